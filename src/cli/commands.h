@@ -1,0 +1,20 @@
+#pragma once
+
+namespace CLI {
+class App;
+}
+
+namespace jobgate {
+
+enum ExitCode : int { kExitOk = 0, kExitRefused = 1, kExitTrouble = 2 };
+
+// Runs the command that `argv` names. A Failure thrown by a command is printed and becomes kExitTrouble.
+int RunCommandLine(int argc, char** argv);
+
+// Each adds one subcommand, whose callback does the work and sets `exit_code`.
+void AddLintCommand(CLI::App& app, int& exit_code);
+void AddDefaultCommand(CLI::App& app, int& exit_code);
+void AddExplainCommand(CLI::App& app, int& exit_code);
+void AddPolicyCommand(CLI::App& app, int& exit_code);
+
+}  // namespace jobgate

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "defaults/edits.h"
+#include "workload/workload.h"
+
+namespace jobgate {
+
+// A policy's `defaults`.
+struct PlatformDefaults {
+  using Strings = std::map<std::string, std::string>;
+
+  Strings labels;
+  Strings annotations;
+  std::string queue;
+  std::optional<int64_t> ttl_seconds;
+  std::optional<int64_t> deadline_seconds;
+
+  Strings env;
+  std::vector<std::string> image_pull_secrets;
+  Strings gpu_node_selector;
+  std::vector<Json> gpu_tolerations;
+  bool shared_memory = false;
+  std::string shared_memory_limit;  // Empty for none.
+
+  std::optional<int64_t> autostop_minutes;  // For SkyPilot tasks.
+};
+
+// Labels, annotations, queue, TTL and deadline, each where `job` says that its kind keeps it.
+void WriteJobDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits);
+
+// The rest, for a role whose pod template is in the object that `edits` changes.
+void WritePodDefaults(const Role& role, const PlatformDefaults& defaults, Edits& edits);
+
+}  // namespace jobgate

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "document/path.h"
+
+namespace jobgate {
+
+// A stretch of one line. Lines and columns count characters from 1; line 0 means unknown.
+struct Position {
+  int line = 0;
+  int column = 0;
+  int width = 1;
+};
+
+// Where each value of a document was written.
+struct SourceMap {
+  Position key;       // Unknown for a list item and for the root.
+  Position value;     // For a list or a map, its first character.
+  std::string plain;  // An unquoted scalar as written: "3.10".
+  bool is_scalar = false;
+  std::vector<SourceMap> items;
+  std::vector<std::pair<std::string, SourceMap>> members;  // Sorted by key.
+
+  // Null if nothing was written at `path`.
+  const SourceMap* Find(const Path& path) const;
+  // The key or list item at `path`, or else the nearest one above it.
+  Position Locate(const Path& path) const;
+};
+
+}  // namespace jobgate

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kinds/kind.h"
+#include "validate/findings.h"
+
+namespace jobgate {
+
+// Holds a Mark as JSON. Anyone can write an annotation, so it counts only on a job that is really held.
+inline constexpr std::string_view kMarkAnnotation = "jobgate.dev/failed";
+
+// Why a stored job is marked failed, and what holding it took away.
+struct Mark {
+  std::vector<std::string> reasons;  // "path: message; fix [rule]".
+  std::string withheld_queue;        // Kueue's label.
+  bool was_held = false;             // Its author had suspended it already.
+
+  // For a status or an Event.
+  std::string Message() const;
+};
+
+// Of the errors among `findings`.
+Mark MakeMark(const Kind& kind, const Workload& job, const std::vector<Finding>& findings);
+
+// The mark of a job that has one and is held.
+std::optional<Mark> ReadMark(const Kind& kind, const Workload& job);
+
+// Holds the job, withholds it from Kueue and stores the mark. Doing it again changes nothing.
+void ApplyMark(const Kind& kind, const Workload& job, const Mark& mark, Edits& edits);
+
+// Gives back the job as its author wrote it.
+void RemoveMark(const Kind& kind, const Workload& job, const Mark& mark, Edits& edits);
+
+// Edits `status` to what jobgate wants there: failed if the job is marked, else Lifecycle::AmendStatus.
+// Both the controller and the mutator on the status subresource use it.
+void SettleStatus(const Kind& kind, const Workload& job, const StatusOptions& options, Edits& edits);
+
+}  // namespace jobgate

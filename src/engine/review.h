@@ -1,0 +1,69 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kinds/kind.h"
+#include "policy/policy.h"
+#include "validate/findings.h"
+
+// The one judgement behind the webhook, the linter and the controller. No I/O, no clock; safe on many threads at once.
+namespace jobgate {
+
+enum class Operation { kCreate, kUpdate, kDelete };
+
+struct Request {
+  const Kind* kind = nullptr;  // For the scale subresource, the parent's.
+  Operation operation = Operation::kCreate;
+  const Json* object = nullptr;      // Null on delete.
+  const Json* old_object = nullptr;  // Null on create.
+  std::string space = "default";
+  std::string subresource;
+  User user;
+  bool from_file = false;  // No CRD has seen it, so unknown fields count.
+};
+
+// The accounts that Trainer's own manifests and chart run its controller as.
+std::vector<std::string> DefaultTrainerUsers();
+
+struct Settings {
+  const PolicySet* policies = nullptr;
+  // Schemas that replace the built-in ones.
+  std::map<const Kind*, Schema> schemas;
+  // False for a server with no cluster access: it refuses a job that only a status write could mark failed.
+  bool can_write_status = true;
+  // Refuses nothing and patches nothing; what would be refused is audited.
+  bool observe = false;
+  std::vector<std::string> trainer_users = DefaultTrainerUsers();
+};
+
+enum class Decision { kAllow, kMarkFailed, kDeny };
+
+struct Verdict {
+  Decision decision = Decision::kAllow;
+  // An error refuses or marks the job. What a policy only warns of or audits is a warning, with `action` set.
+  std::vector<Finding> findings;
+  size_t omitted = 0;     // Findings past kMaxFindings.
+  std::string unchecked;  // Which checks were left out, and why.
+  Json patch;             // RFC 6902; null if nothing changes.
+};
+
+// The mutating step: defaults, and the hold on a job to be marked failed, whose reasons are then the findings.
+// It never denies.
+Verdict Mutate(const Request& request, const Settings& settings, const Context& context);
+
+// The validating step: judges the object as it is, and has no patch.
+Verdict Validate(const Request& request, const Settings& settings, const Context& context);
+
+// Both, as the API server runs them.
+Verdict Review(const Request& request, const Settings& settings, const Context& context);
+
+// "allow", "mark-failed" or "deny".
+std::string_view DecisionName(Decision decision);
+
+// "the message; the fix [rule]": a finding in one line, less its path.
+std::string Describe(const Finding& finding);
+
+}  // namespace jobgate

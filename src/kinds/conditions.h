@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string_view>
+
+#include "defaults/edits.h"
+#include "document/node.h"
+#include "document/time.h"
+#include "workload/state.h"
+
+// For kinds whose status is a list of standard conditions.
+namespace jobgate {
+
+struct Condition {
+  std::string_view type;
+  bool status = true;
+  std::string_view reason;
+  std::string_view message;
+};
+
+// The condition of that type in `status.conditions` if it is True; else a missing Node.
+Node TrueCondition(const Node& root, std::string_view type);
+
+// `state`, with the condition's reason (or else its type) and message.
+JobState StateFromCondition(State state, const Node& condition);
+
+// Puts the condition last, where the State column looks. lastTransitionTime moves only if `status` does.
+void SetLastCondition(const Condition& condition, Time now, Edits& edits);
+
+}  // namespace jobgate

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "defaults/platform.h"
+#include "kinds/lifecycle.h"
+#include "validate/rule.h"
+#include "validate/schema.h"
+#include "workload/workload.h"
+
+namespace jobgate {
+
+struct KindInfo {
+  std::string_view group;  // Empty for what is no Kubernetes object.
+  std::string_view version;
+  std::string_view kind;
+  std::string_view plural;
+  std::string_view schema_file;  // In schemas/. Empty if the kind's rules check its shape.
+  std::string_view schema;
+  SchemaOptions schema_options;  // For a file. In a cluster, a field that the CRD let through is never refused.
+  bool namespaced = true;
+  bool is_job = true;  // False for a template of jobs, which has no size, state or defaults of its own.
+
+  std::string api_version() const { return std::string(group) + "/" + std::string(version); }
+  // The name of its CRD.
+  std::string resource() const { return std::string(plural) + "." + std::string(group); }
+};
+
+// One kind of job: where its parts are, its own rules and its defaults. Stateless, so threads may share it.
+class Kind {
+ public:
+  Kind(KindInfo info, RuleList rules) : info_(info), rules_(std::move(rules)) {}
+  virtual ~Kind() = default;
+
+  const KindInfo& info() const { return info_; }
+  // In the order that they run, PodRules() among them. Of two errors at one field the first is kept.
+  const RuleList& rules() const { return rules_; }
+
+  // Takes any object, however malformed, and never throws.
+  virtual Workload Read(const Node& root, std::string_view space, const Context& context) const = 0;
+
+  // Writes out what the operator would assume anyway. When an update drops one of these it is put back.
+  virtual void WriteDefaults(const Workload& /*job*/, Edits& /*edits*/) const {}
+  // Called for each policy, before WriteDefaults. As it stands it suits a kind that holds its own pod templates.
+  virtual void WritePlatformDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits) const;
+
+  // Makes the change that `kubectl scale` stands for, or returns why it cannot be made.
+  virtual std::optional<std::string> Scale(const Workload& job, int64_t replicas, Edits& edits) const;
+
+  // Null for a kind that has no status.
+  virtual const Lifecycle* lifecycle() const { return nullptr; }
+
+ private:
+  KindInfo info_;
+  RuleList rules_;
+};
+
+}  // namespace jobgate

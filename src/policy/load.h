@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "policy/policy.h"
+
+namespace jobgate {
+
+struct PolicyFile {
+  std::string name;
+  std::string text;
+
+  bool operator==(const PolicyFile& other) const = default;
+};
+
+// A file, or the YAML and JSON files of a folder in name order. Throws Failure if they cannot be read.
+std::vector<PolicyFile> ReadPolicyFiles(const std::string& path);
+
+// Throws Failure that lists every fault, each on a line that starts with "file:line:column".
+PolicySet ParsePolicies(const std::vector<PolicyFile>& files, const PolicyVocabulary& vocabulary);
+
+}  // namespace jobgate

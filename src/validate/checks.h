@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+
+#include "document/text.h"
+#include "validate/findings.h"
+
+// Small checks that many rules share. Each passes an absent field, and returns whether the field is fine.
+namespace jobgate {
+
+// An empty string counts as absent.
+bool CheckOneOf(const Node& field, Words choices, Findings& out, Severity severity = Severity::kError);
+bool CheckAtLeast(const Node& field, int64_t minimum, Findings& out);
+bool CheckBetween(const Node& field, int64_t minimum, int64_t maximum, Findings& out);
+
+// Keys and values of `metadata.labels` or a node selector.
+void CheckLabels(const Node& labels, Findings& out);
+void CheckAnnotations(const Node& annotations, Findings& out);
+
+// The field's key, or "key[2]" for a list item: what a message calls it.
+std::string FieldName(const Node& field);
+
+// Equality as an operator sees it after decoding: absent, null, zero and empty are the same, and so are equal
+// quantities under resources. Returns the first field of `now` that differs.
+std::optional<Node> FindDifference(const Node& now, const Node& before);
+// Reports the first such difference as a change that an update may not make.
+bool CheckUnchanged(const Node& now, const Node& before, Findings& out);
+
+}  // namespace jobgate

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "document/node.h"
+#include "validate/rule.h"
+
+namespace jobgate {
+
+// One review reports no more than this many errors, and as many warnings.
+inline constexpr size_t kMaxFindings = 200;
+
+// What becomes of a job with an error, mildest first.
+enum class Action { kAudit, kWarn, kMarkFailed, kDeny };
+
+struct Finding {
+  std::string rule;
+  Severity severity = Severity::kError;
+  Path path;
+  std::string message;  // Lower case, no full stop, with the offending value. One printable line.
+  std::string fix;      // What to type next.
+
+  // For a fault that has a size, such as a length or a sum: an update is refused only if it makes that greater.
+  std::optional<double> magnitude;
+  std::string subject;  // What the magnitude measures, if `path` can move between updates.
+
+  std::string policy;            // Whose requirement it is; empty for a built-in rule.
+  std::optional<Action> action;  // Set by the engine on what was found as an error, even if it is now a warning.
+  bool crashes_operator = false;
+  bool needs_context = false;
+};
+
+// Collects the findings of one review, and keeps one mistake from becoming several: a field gets one error from the
+// built-in rules, and nothing more is said about a field that failed the schema, or about what lies below it.
+class Findings {
+ public:
+  // What is added from now on is of this rule, and of this policy.
+  void Begin(const Rule& rule, std::string_view policy = {});
+
+  // The result is for setting `magnitude`, and is valid until the next call.
+  Finding& Error(const Node& at, std::string message, std::string fix);
+  Finding& Warn(const Node& at, std::string message, std::string fix);
+  Finding& Add(Severity severity, Origin at, std::string message, std::string fix);
+
+  // Silences later findings at or under `path`.
+  void MarkBroken(Path path);
+  // Whether something at, above or under `node` failed the schema. A rule that concludes from a whole list ("no
+  // container is named pytorch") asks first, since a mistyped value reads as empty.
+  bool Broken(const Node& node) const;
+
+  // Findings past kMaxFindings, which were dropped.
+  size_t omitted() const { return omitted_; }
+  std::vector<Finding> Take() { return std::move(findings_); }
+
+ private:
+  bool UnderBroken(const Path& path) const;
+
+  const Rule* rule_ = nullptr;
+  std::string_view policy_;
+  std::vector<Finding> findings_;
+  std::set<Path> broken_;
+  std::set<Path> faulted_;
+  size_t errors_ = 0;
+  size_t omitted_ = 0;
+  Finding discarded_;
+};
+
+// Runs each rule's `check`, and, if there is a `before`, its `check_update`.
+void RunRules(const RuleList& rules, const Workload& job, const Workload* before, Findings& out);
+
+}  // namespace jobgate

@@ -1,0 +1,7 @@
+#include "validate/pod/pod_rules.h"
+
+namespace jobgate {
+
+RuleList PodRules() { return Gather({}); }
+
+}  // namespace jobgate

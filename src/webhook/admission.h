@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "engine/review.h"
+
+namespace jobgate {
+
+enum class Door { kMutate, kValidate };
+
+// The answer to one request, and what the log and the metrics say of it.
+struct Answer {
+  int status = 200;
+  std::string_view content_type = "application/json";
+  std::string body;
+
+  std::string_view kind = "other";  // One of our kinds' names, so fit for a metric's label.
+  std::string_view operation = "none";
+  // allow, deny, mark-failed, patched, skipped (not ours), bad-request or error.
+  std::string_view outcome = "bad-request";
+  std::string user;
+  std::string space;
+  std::string name;
+  bool dry_run = false;
+  std::vector<Finding> findings;  // Their messages hold the manifest's values, and are not for a log.
+};
+
+// Answers an AdmissionReview. Never sees HTTP and never throws.
+Answer AnswerReview(Door door, std::string_view body, const Settings& settings, const Context& context);
+
+}  // namespace jobgate

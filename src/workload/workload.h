@@ -1,0 +1,87 @@
+#pragma once
+
+#include <any>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "document/node.h"
+#include "workload/context.h"
+
+namespace jobgate {
+
+inline constexpr std::string_view kKueueQueueLabel = "kueue.x-k8s.io/queue-name";
+inline constexpr std::string_view kKueuePriorityLabel = "kueue.x-k8s.io/priority-class";
+
+// What the operator puts into a pod after the user's template, which pod rules must allow for.
+struct PodAdditions {
+  std::vector<std::string> volumes;          // May be mounted, but not declared.
+  std::vector<std::string> mount_paths;      // Mounted in every container but init containers.
+  std::vector<std::string> init_containers;  // Their names are taken.
+  std::string image_for;                     // The container whose image may be left for later.
+  bool sets_restart_policy = false;          // The template's own is never used.
+  bool sets_hostname = false;                // Likewise its hostname and subdomain.
+};
+
+struct Container {
+  Node node;
+  std::string_view name;
+  bool init = false;
+
+  bool is_sidecar() const { return init && node["restartPolicy"].text() == "Always"; }
+};
+
+// A set of identical pods.
+struct Role {
+  // `pod_template` holds metadata and spec. If it is nowhere(), the pod is unknown and pod rules pass it by.
+  Role(std::string role_name, const Node& role_node, const Node& pod_template);
+
+  std::string name;
+  Node node;
+  Node pod;
+  Node spec;
+  std::vector<Container> containers;  // Init containers first.
+
+  Node replicas_field;       // Where the count is, or would be, written.
+  int64_t replicas = 1;      // With the operator's default applied. May be negative, if the user wrote that.
+  int64_t max_replicas = 0;  // The most that an elastic role may grow to; 0 if it is not elastic.
+  PodAdditions added;
+
+  // What limits count.
+  int64_t peak_replicas() const { return std::max({replicas, max_replicas, int64_t{0}}); }
+};
+
+// A job of any kind. Its Nodes point into the Tree that it was read from, or into one of `derived`.
+struct Workload {
+  Workload(const Node& object, std::string_view object_space, const Context& surroundings);
+
+  Node root;
+  std::string_view space;  // The namespace.
+  const Context* context;
+
+  // With generateName and no name yet, the prefix and "xxxxx", so that it has the final length.
+  std::string name;
+  Node name_field;
+  Node labels;
+
+  std::vector<Role> roles;
+
+  // Where the kind keeps each, written or not; nowhere() if it has no such field.
+  Node queue;  // Kueue's label, unless the kind's own queue field is to be used.
+  Node priority_class;
+  Node ttl;
+  std::vector<Node> deadlines;  // Seconds. All of them are needed to bound the run time.
+  Node suspend;
+  std::string_view default_queue;  // Where a job that names none runs.
+
+  // Set if a part of the job, such as its runtime, is unknown: says which checks are left out.
+  std::string unchecked;
+
+  std::vector<std::shared_ptr<const Tree>> derived;
+  std::any detail;  // What the kind's reader worked out for the kind's own rules.
+};
+
+}  // namespace jobgate

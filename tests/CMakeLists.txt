@@ -1,0 +1,21 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+add_executable(unit_tests unit/main.cpp)
+target_link_libraries(unit_tests PRIVATE GTest::gtest)
+
+# One translation unit for each folder, as in src/. Tests are not optimised: compiling them costs more than running them.
+file(GLOB entries CONFIGURE_DEPENDS LIST_DIRECTORIES true unit/*)
+foreach(entry ${entries})
+  file(GLOB sources CONFIGURE_DEPENDS ${entry}/*.cpp)
+  if(sources)
+    get_filename_component(name ${entry} NAME)
+    add_library(${name}_tests OBJECT ${sources})
+    target_include_directories(${name}_tests PRIVATE unit)
+    target_compile_options(${name}_tests PRIVATE -O0)
+    target_link_libraries(${name}_tests PUBLIC webhook lint GTest::gmock rapidcheck)
+    target_link_libraries(unit_tests PRIVATE ${name}_tests)
+  endif()
+endforeach()
+
+add_test(NAME unit COMMAND unit_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

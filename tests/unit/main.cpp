@@ -1,0 +1,10 @@
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+
+int main(int argc, char** argv) {
+  // Property tests are seeded, so a failure repeats. Set RC_PARAMS to explore other seeds.
+  setenv("RC_PARAMS", "seed=20170925 max_success=200 verbose_progress=0", /*replace=*/0);
+  testing::InitGoogleTest(&argc, argv);
+  return RUN_ALL_TESTS();
+}
