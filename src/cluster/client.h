@@ -1,0 +1,90 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cluster/credentials.h"
+#include "document/json.h"
+
+namespace jobgate {
+
+// A collection in the API. `group` is empty for the core group.
+struct Resource {
+  std::string group;
+  std::string version;
+  std::string plural;
+
+  // Of one object, or with no `name` of the collection. An empty `space` means every namespace, or none.
+  std::string Url(std::string_view space = {}, std::string_view name = {}) const;
+  // "pods", "jobs.batch".
+  std::string name() const { return group.empty() ? plural : plural + "." + group; }
+  bool operator==(const Resource& other) const = default;
+};
+
+struct Response {
+  int status = 0;     // 0 if no whole answer came.
+  Json body;          // Null if it was streamed, or is not JSON.
+  std::string error;  // Unless ok(): the server's message, or why there is none. May quote a manifest.
+  std::chrono::seconds retry_after{0};
+
+  bool ok() const { return status >= 200 && status < 300; }
+  // What went wrong, fit for a log: it leaves out a message that could quote a manifest.
+  std::string Brief() const;
+};
+
+struct Call {
+  std::string method = "GET";
+  std::string url;  // The path and query, escaped.
+  std::string body;
+  std::string content_type = "application/json";
+  std::string accept = "application/json";
+  std::chrono::seconds patience{10};  // How long the server may be silent.
+  std::stop_token stop;               // Ends this call alone.
+  // If set, takes a successful answer's body piece by piece, and returns false to hang up.
+  std::function<bool(std::string_view)> receive;
+};
+
+// Talks to one API server over kept connections. Threads may share it. Calls never throw, and are repeated only once,
+// with fresh credentials after a 401: backing off is for the caller.
+class Client {
+ public:
+  // Does no I/O. Throws Failure if the server's address is not a URL.
+  explicit Client(ClusterConfig config);
+  ~Client();
+
+  Response Send(const Call& call);
+
+  Response Get(const std::string& url);
+  Response Create(const std::string& collection_url, const Json& object);
+  Response Replace(const std::string& url, const Json& object);
+  // RFC 7386. With metadata.resourceVersion in `patch`, a write that lost a race is answered 409.
+  Response MergePatch(const std::string& url, const Json& patch);
+
+  // Ends the calls under way at once, and fails all later ones.
+  void Stop() { stop_.request_stop(); }
+
+  const ClusterConfig& config() const { return config_; }
+
+ private:
+  class Connection;
+
+  Response SendAs(const Call& call, const std::shared_ptr<const Credential>& credential);
+  std::unique_ptr<Connection> TakeConnection(const std::shared_ptr<const Credential>& credential);
+
+  const ClusterConfig config_;
+  Credentials credentials_;
+  std::stop_source stop_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Connection>> idle_;
+};
+
+// For one segment of a path, or one value of a query.
+std::string EscapeUrl(std::string_view text);
+
+}  // namespace jobgate

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace jobgate {
+
+// A program that prints an ExecCredential, as cloud providers' kubeconfigs name one.
+struct ExecPlugin {
+  std::string api_version;
+  std::string command;
+  std::vector<std::string> args;
+  std::map<std::string, std::string> env;
+  bool wants_cluster_info = false;
+  std::string install_hint;
+};
+
+// Given in place, or in a file that is read again from time to time.
+struct Material {
+  std::string data;
+  std::string file;
+};
+
+// Where an API server is, and who we are to it.
+struct ClusterConfig {
+  std::string server;             // "https://host:port", perhaps with a path after it.
+  std::string space = "default";  // The context's namespace, or the pod's own.
+  std::string tls_server_name;
+  std::string proxy_url;
+  bool insecure = false;
+  Material authority;  // PEM. With none, the system's authorities are trusted.
+
+  Material token;
+  Material certificate;  // PEM.
+  Material key;          // PEM.
+  std::optional<ExecPlugin> exec;
+  std::string act_as;
+  std::vector<std::string> act_as_groups;
+};
+
+// Reads `path`, or if that is empty the files of $KUBECONFIG, or else ~/.kube/config. An empty `context` means the
+// current one. Throws Failure.
+ClusterConfig LoadKubeconfig(const std::string& path, const std::string& context = {});
+
+// The service account that is mounted in a pod. Throws Failure outside one.
+ClusterConfig InClusterConfig(const std::string& mount = "/var/run/secrets/kubernetes.io/serviceaccount");
+
+}  // namespace jobgate

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "cluster/config.h"
+#include "cluster/lease.h"
+#include "engine/review.h"
+#include "policy/policy_store.h"
+
+namespace jobgate {
+
+struct ControllerOptions {
+  // An empty `space` means the ClusterConfig's.
+  LeaseOptions lease;
+  // How long an operator may take over a job's first status. Zero: no job is ever called stuck.
+  std::chrono::seconds stuck_after{120};
+  // The webhook's own, so that both judge alike; `policies` is not used. With `observe`, no job is written to.
+  Settings settings;
+};
+
+struct ControllerCounts {
+  bool leader = false;
+  bool synced = false;  // Every kind that the cluster has is listed and watched.
+  // Now, by Kind's name, with a zero for each watched kind that has none. Every replica counts them.
+  std::map<std::string, int64_t> stuck_jobs;
+  std::map<std::string, int64_t> cached_objects;
+  // Since the start.
+  uint64_t writes = 0;  // To jobs.
+  uint64_t errors = 0;  // Calls to the API server that failed, lost races aside.
+};
+
+// Keeps the cache that admission reads, and while it holds the Lease makes the writes that admission cannot.
+//
+// It needs: get, list and watch on customresourcedefinitions; list and watch on runtimes and Volcano's queues; get,
+// list, watch and patch on each job kind, and patch on its status; get, list and create on events; list on pods and
+// batch jobs; and get, create and update on its Lease.
+class Controller {
+ public:
+  // Does no I/O. Borrows `policies`, and notices a reload by itself. Throws Failure if the server's URL is not one.
+  Controller(const ClusterConfig& cluster, const PolicyStore& policies, ControllerOptions options);
+  ~Controller();
+
+  // Starts its threads and returns at once, whether or not the API server answers.
+  void Start();
+  // Ends its threads and releases the Lease: at once, or within 2 s if the API server hangs. Also run on destruction.
+  void Stop();
+
+  // Any thread may use these, before Start and after Stop too. What is not cached yet is unknown.
+  const Context& context() const;
+  ControllerCounts Counts() const;
+
+ private:
+  class Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace jobgate
