@@ -69,7 +69,7 @@ class Converter:
     def _convert(self, source: Json) -> Json:
         if reference := source.get("allOf", [source])[0].get("$ref"):
             return self._refer_to(reference.rpartition("/")[2])
-        schema = {key: source[key] for key in ("type", "format", "required") if key in source}
+        schema: Json = {key: source[key] for key in ("type", "format", "required") if key in source}
         if "x-kubernetes-list-map-keys" in source:
             schema["x-kubernetes-list-map-keys"] = source["x-kubernetes-list-map-keys"]
         if source.get("x-kubernetes-list-type") == "set":

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Self
 
 from rig.certs import make_certificates
-from rig.kinds import kind_of
+from rig.kinds import ALL_KINDS, kind_of
 from rig.paths import control_plane_assets
 from rig.process import Process, free_port, scratch_dir
 from rig.rest import Json, Response, Rest
 
 ADMIN = "admin"
 TRAINER_CONTROLLER = "system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager"
-# Each user's groups. Only the admin has rights until `grant` gives some.
+# Each user's groups. All but the admin may touch only jobs, runtimes and queues.
 USERS = {
     ADMIN: ["system:masters"],
     "alice": ["researchers"],
@@ -47,6 +47,7 @@ class ControlPlane:
             self._start_etcd()
             self._write_credentials()
             self.start_api_server()
+            self._let_users_manage_jobs()
             self.create_namespace("default")
         except BaseException:
             self.stop()
@@ -175,6 +176,15 @@ class ControlPlane:
         rows = (f'{self._tokens[user]},{user},{user},"{",".join(groups)}"\n' for user, groups in USERS.items())
         (self.dir / "tokens.csv").write_text("".join(rows))
         make_certificates(self.dir / "signing")  # for its key, which signs service-account tokens
+
+    def _let_users_manage_jobs(self) -> None:
+        rbac = "/apis/rbac.authorization.k8s.io/v1"
+        metadata = {"name": "rig-job-users"}
+        rule = {"apiGroups": sorted({kind.group for kind in ALL_KINDS}), "resources": ["*"], "verbs": ["*"]}
+        self._ensure(f"{rbac}/clusterroles", {"metadata": metadata, "rules": [rule]})
+        subjects = [{"kind": "User", "name": user} for user in USERS]
+        binding = {"metadata": metadata, "roleRef": {"kind": "ClusterRole", **metadata}, "subjects": subjects}
+        self._ensure(f"{rbac}/clusterrolebindings", binding)
 
     def _token(self, user: str) -> str:
         if user not in self._tokens and user.startswith("system:serviceaccount:"):

@@ -103,6 +103,7 @@ def install_crds(cluster: ControlPlane, *wanted: Kind) -> None:
         cluster.api.post(CRDS, _without_descriptions(crd)).check()
     for kind in missing:
         wait_for(functools.partial(_is_served, cluster, kind), f"{kind.resource} to be served", timeout=60)
+        wait_for(functools.partial(_backdate, cluster, kind), f"the status of {kind.resource} to settle")
     if missing:
         cluster.forget_discovery()
 
@@ -120,6 +121,15 @@ def _is_served(cluster: ControlPlane, kind: Kind) -> bool:
     discovery = cluster.api.get(f"/apis/{kind.api_version}")
     listed = discovery.ok and any(entry["name"] == kind.plural for entry in discovery.json["resources"])
     return listed and cluster.api.get(kind.path() + "?limit=1").ok
+
+
+def _backdate(cluster: ControlPlane, kind: Kind) -> bool:
+    """The API server holds each create for 2 s while a CRD is new, so that its peers catch up. Ours has none."""
+    path = f"{CRDS}/{kind.resource}/status"
+    crd = cluster.api.get(path).check()
+    for condition in crd["status"]["conditions"]:
+        condition["lastTransitionTime"] = "2020-01-01T00:00:00Z"
+    return cluster.api.put(path, crd).ok
 
 
 def _without_descriptions(node: object) -> object:

@@ -1,0 +1,61 @@
+"""Fixtures of the end-to-end tests. tools/rig/README.md describes them."""
+
+import contextlib
+import os
+import subprocess
+
+import pytest
+
+from rig.control_plane import ControlPlane
+from rig.crds import install_crds
+from rig.gate import Gate
+from rig.paths import ROOT, control_plane_assets, jobgate_binary
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    if control_plane_assets() is None:
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up("no control plane: run `tools/install.sh control-plane`, or set KUBEBUILDER_ASSETS")
+    with ControlPlane() as control_plane:
+        install_crds(control_plane)
+        yield control_plane
+
+
+@pytest.fixture
+def namespace(cluster):
+    return cluster.create_namespace()
+
+
+@pytest.fixture(scope="session")
+def binary():
+    if not jobgate_binary().is_file():
+        pytest.fail(f"{jobgate_binary()} is missing: run `make`, or set JOBGATE", pytrace=False)
+    return jobgate_binary()
+
+
+@pytest.fixture
+def start_gate(binary):
+    with contextlib.ExitStack() as stack:
+
+        def start(*args, policy=None):
+            gate = stack.enter_context(Gate(*args, policy=policy))
+            stack.callback(lambda: print(gate.log()[-5000:]))  # pytest shows it when the test fails
+            return gate
+
+        yield start
+
+
+@pytest.fixture
+def gate(cluster, namespace, start_gate):
+    started = start_gate()
+    started.register(cluster, namespace)
+    return started
+
+
+@pytest.fixture(scope="session")
+def jobgate(binary):
+    def run(*args, stdin=""):
+        return subprocess.run([binary, *args], input=stdin, capture_output=True, text=True, cwd=ROOT, timeout=120)
+
+    return run
