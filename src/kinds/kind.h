@@ -46,6 +46,9 @@ class Kind {
   // Called for each policy, before WriteDefaults. As it stands it suits a kind that holds its own pod templates.
   virtual void WritePlatformDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits) const;
 
+  // On an update: keeps what the operator or jobgate wrote into `before`, where `job` only leaves it out.
+  virtual void CarryOver(const Workload& /*job*/, const Workload& /*before*/, Edits& /*edits*/) const {}
+
   // Makes the change that `kubectl scale` stands for, or returns why it cannot be made.
   virtual std::optional<std::string> Scale(const Workload& job, int64_t replicas, Edits& edits) const;
 
