@@ -1,0 +1,117 @@
+#!/usr/bin/env bash
+# Installs what jobgate's build, tests and demo need. Does nothing when it is all there.
+set -euo pipefail
+
+usage() {
+  cat <<'END'
+Usage: tools/install.sh GROUP...
+
+  build          the compiler, CMake and the libraries
+  test           GoogleTest and RapidCheck
+  python         pytest, ruff and mypy, in $JOBGATE_TOOLS/venv
+  control-plane  etcd, kube-apiserver and kubectl, in $JOBGATE_TOOLS/control-plane,
+                 unless $KUBEBUILDER_ASSETS names a folder that has them
+  lint           clang, clang-format, clang-tidy and shellcheck
+  bench          wrk and hyperfine; opa and conftest in $JOBGATE_TOOLS/peers
+  skypilot       SkyPilot, in $JOBGATE_TOOLS/skypilot
+
+System packages come from apt, through sudo unless you are root.
+JOBGATE_TOOLS defaults to ${XDG_CACHE_HOME:-$HOME/.cache}/jobgate.
+END
+}
+
+here=$(cd "$(dirname "$0")" && pwd)
+tools=${JOBGATE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/jobgate}
+
+say() { echo "install.sh: $*" >&2; }
+die() { say "$@" && exit 1; }
+have() { command -v "$1" >/dev/null; }
+
+apt_install() {
+  if ! have apt-get || ! have dpkg-query; then
+    # There is no telling what is installed, so go on: the step that needs a package will name it.
+    say "this system has no apt. Make sure that it has the equivalents of these Debian packages: $*"
+    return
+  fi
+  local installed package missing=() as_root=()
+  installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' "$@" 2>/dev/null || true)
+  for package; do
+    grep -qxF "installed $package" <<<"$installed" || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    have sudo || die "there is no sudo. As root, run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  say "installing ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq || say "apt-get update failed; trying the package lists that are here"
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq -y --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}" >/dev/null
+}
+
+# venv_install FOLDER REQUIREMENTS. The copy of the requirements is written last, and marks a finished install.
+venv_install() {
+  local venv=$tools/$1 requirements=$here/$2
+  if [[ -x $venv/bin/python ]] && cmp -s "$requirements" "$venv/installed.txt"; then return; fi
+  python3 -c 'import ensurepip' 2>/dev/null || apt_install python3 python3-venv
+  python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' || die "python3 must be 3.11 or later"
+  say "installing $2 into $venv"
+  [[ -x $venv/bin/python && -x $venv/bin/pip ]] || python3 -m venv --clear "$venv"
+  "$venv/bin/python" -m pip install --quiet --disable-pip-version-check -r "$requirements"
+  cp "$requirements" "$venv/installed.txt"
+}
+
+# conda_install FOLDER PACKAGE...
+conda_install() {
+  local prefix=$tools/$1 action=create
+  shift
+  [[ $(cat "$prefix/installed.txt" 2>/dev/null) != "$*" ]] || return 0
+  have micromamba || { say "micromamba is not on PATH, so conda-forge's $* cannot be installed" && return 1; }
+  say "installing $* into $prefix"
+  [[ ! -d $prefix/conda-meta ]] || action=install
+  micromamba "$action" --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$@" >/dev/null || return 1
+  echo "$*" >"$prefix/installed.txt"
+}
+
+install_group() {
+  case $1 in
+    build)
+      apt_install g++ cmake ninja-build pkg-config git nlohmann-json3-dev libvalijson-dev libre2-dev libyaml-dev \
+        libspdlog-dev libcli11-dev prometheus-cpp-dev libsimdjson-dev libssl-dev zlib1g-dev
+      ;;
+    test) apt_install libgtest-dev libgmock-dev librapidcheck-dev ;;
+    python)
+      have openssl || apt_install openssl # the rig makes its certificates with it
+      venv_install venv requirements.txt
+      ;;
+    control-plane)
+      [[ -n ${KUBEBUILDER_ASSETS:-} ]] ||
+        conda_install control-plane kubernetes-server=1.34 kubernetes-client=1.34 etcd ||
+        say "going on without a control plane. To use one, install micromamba, or set KUBEBUILDER_ASSETS" \
+          "to a folder that holds etcd, kube-apiserver and kubectl"
+      ;;
+    lint) apt_install clang clang-format clang-tidy libclang-rt-dev shellcheck ;;
+    bench)
+      apt_install wrk hyperfine
+      conda_install peers opa conftest || die "the benchmarks need opa and conftest in $tools/peers/bin"
+      ;;
+    skypilot) venv_install skypilot requirements-skypilot.txt ;;
+  esac
+}
+
+(($#)) || { usage >&2 && exit 2; }
+for group; do
+  case $group in
+    build | test | python | control-plane | lint | bench | skypilot) ;;
+    -h | --help) usage && exit 0 ;;
+    *) say "unknown group '$group'; see --help" && exit 2 ;;
+  esac
+done
+
+mkdir -p "$tools"
+if have flock; then
+  # make -j may run several of us at once.
+  exec 9>"$tools/install.lock"
+  flock 9
+fi
+for group; do install_group "$group" 9>&-; done
