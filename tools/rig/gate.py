@@ -1,5 +1,6 @@
 """A running `jobgate serve`."""
 
+import contextlib
 import shutil
 from pathlib import Path
 from typing import Self
@@ -37,7 +38,9 @@ class Gate:
 
     def __exit__(self, *_: object) -> None:
         try:
-            self.unregister()
+            # Ctrl-C reaches the API server too, which may be gone by now.
+            with contextlib.suppress(OSError):
+                self.unregister()
         finally:
             self.stop()
             shutil.rmtree(self.dir, ignore_errors=True)

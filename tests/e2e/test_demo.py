@@ -1,0 +1,43 @@
+"""The demo plays to its end, and leaves nothing behind."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from rig.paths import ROOT
+
+DEMO = [sys.executable, ROOT / "tools" / "demo.py"]
+
+
+@pytest.fixture
+def environment(binary, tmp_path):
+    yield os.environ | {"TMPDIR": str(tmp_path)}
+    assert list(tmp_path.glob("jobgate-*")) == []
+
+
+@pytest.mark.usefixtures("cluster")  # skips when there is no control plane
+def test_it_plays_on_a_control_plane(environment):
+    result = subprocess.run(DEMO, env=environment, capture_output=True, text=True, timeout=180)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert 'The TfJob "mnist-no-log-dir" is invalid' in result.stdout
+
+
+def test_without_a_control_plane_it_posts_the_reviews_and_says_so(environment, tmp_path):
+    environment["KUBEBUILDER_ASSETS"] = str(tmp_path)
+    result = subprocess.run(DEMO, env=environment, capture_output=True, text=True, timeout=60)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "no control plane" in result.stdout
+    assert "spec.tensorboard.logDir" in result.stdout
+
+
+@pytest.mark.usefixtures("cluster")
+def test_it_cleans_up_when_it_is_ended_early(environment):
+    with subprocess.Popen(DEMO, env=environment, stdout=subprocess.PIPE, text=True, process_group=0) as demo:
+        next(line for line in demo.stdout if line.startswith("#"))
+        demo.terminate()
+        assert demo.wait(timeout=60) == 128 + signal.SIGTERM
+    with pytest.raises(ProcessLookupError):
+        os.killpg(demo.pid, 0)

@@ -1,0 +1,109 @@
+#!/usr/bin/env python3
+"""Shows jobgate refusing broken training jobs and completing a good one, on a throwaway control plane."""
+
+import sys
+import textwrap
+from collections.abc import Callable
+
+from rig import kinds
+from rig.control_plane import ControlPlane
+from rig.crds import install_crds
+from rig.gate import Gate
+from rig.manifests import load
+from rig.paths import ROOT, control_plane_assets, jobgate_binary
+from rig.reviews import patch_of
+from rig.stage import heading, run_jobgate, run_kubectl, show
+
+NO_LOG_DIR = "examples/invalid/tfjob-2017-no-log-dir.yaml"
+THREE_FAULTS = "examples/invalid/pytorchjob-three-faults.yaml"
+GOOD_JOB = "examples/valid/tfjob-2017.yaml"
+
+REPLICA_COLUMNS = (
+    "custom-columns=TYPES:.spec.replicaSpecs[*].tfReplicaType,"
+    "REPLICAS:.spec.replicaSpecs[*].replicas,PORTS:.spec.replicaSpecs[*].tfPort"
+)
+
+
+def without_the_gate(cluster: ControlPlane) -> None:
+    heading("Without jobgate, the cluster accepts a TfJob whose TensorBoard has no logDir. It will never run.")
+    run_kubectl(cluster, "apply", "-f", NO_LOG_DIR)
+    cluster.kubectl("delete", "-f", ROOT / NO_LOG_DIR)
+
+
+def refuse_the_broken_job(cluster: ControlPlane) -> None:
+    heading("With jobgate, the same job is refused, with the field and the fix.")
+    run_kubectl(cluster, "apply", "-f", NO_LOG_DIR, refused=True)
+
+
+def give_every_reason(cluster: ControlPlane) -> None:
+    heading("A job with three faults gets all three at once.")
+    run_kubectl(cluster, "apply", "-f", THREE_FAULTS, refused=True)
+
+
+def complete_the_good_job(cluster: ControlPlane) -> None:
+    heading("A good job is accepted, and the defaults that it left out are written into it.")
+    run_kubectl(cluster, "apply", "-f", GOOD_JOB)
+    run_kubectl(cluster, "get", "-f", GOOD_JOB, "-o", REPLICA_COLUMNS)
+
+
+# Played in order, with jobgate registered.
+SCENES: list[Callable[[ControlPlane], None]] = [refuse_the_broken_job, give_every_reason, complete_the_good_job]
+
+
+def play_on_a_cluster() -> None:
+    print("Starting a throwaway etcd and kube-apiserver on loopback...", flush=True)
+    with ControlPlane() as cluster, Gate() as gate:
+        install_crds(cluster, kinds.TFJOB_2017, kinds.PYTORCHJOB)
+        without_the_gate(cluster)
+        gate.register(cluster)
+        for scene in SCENES:
+            scene(cluster)
+
+
+def post_review(gate: Gate, file: str, refused: bool = False) -> None:
+    response = gate.validate(load(ROOT / file))
+    verdict = "allowed" if response["allowed"] else "refused:\n" + textwrap.indent(response["status"]["message"], "  ")
+    show(f"POST /validate  {file}", verdict, as_expected=response["allowed"] != refused)
+
+
+def play_without_a_cluster(gate: Gate) -> None:
+    print("There is no control plane here (see `tools/install.sh control-plane`), so this demo posts")
+    print("the reviews that an API server would send straight to `jobgate serve`.")
+    heading("Broken jobs are refused, with every reason.")
+    post_review(gate, NO_LOG_DIR, refused=True)
+    post_review(gate, THREE_FAULTS, refused=True)
+    heading("A good job is allowed, and gets the defaults that it left out.")
+    post_review(gate, GOOD_JOB)
+    patch = patch_of(gate.mutate(load(ROOT / GOOD_JOB)))
+    steps = (f"{step['op']} {step['path']}: {step.get('value')}" for step in patch)
+    show(f"POST /mutate  {GOOD_JOB}", "\n".join(steps), as_expected=bool(patch))
+
+
+def lint_offline() -> None:
+    heading("The linter gives the same answer without a cluster, and points at the line.")
+    run_jobgate("lint", NO_LOG_DIR, exit_code=1)
+
+
+def main() -> int:
+    if not jobgate_binary().is_file():
+        print(f"demo: {jobgate_binary()} is missing: run `make demo`, or set JOBGATE", file=sys.stderr)
+        return 2
+    try:
+        if control_plane_assets():
+            play_on_a_cluster()
+        else:
+            with Gate() as gate:
+                play_without_a_cluster(gate)
+        lint_offline()
+    except KeyboardInterrupt:
+        print("\nInterrupted. Everything that the demo started is stopped.", file=sys.stderr)
+        return 130
+    except (RuntimeError, TimeoutError) as error:
+        print(f"demo: {error}", file=sys.stderr)
+        return 1
+    print("\nDone. Everything that the demo started is stopped and removed.")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
