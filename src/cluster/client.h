@@ -48,6 +48,8 @@ struct Call {
   std::stop_token stop;               // Ends this call alone.
   // If set, takes a successful answer's body piece by piece, and returns false to hang up.
   std::function<bool(std::string_view)> receive;
+  // If set, called when a successful answer starts, before any of its body.
+  std::function<void()> on_accepted;
 };
 
 // Talks to one API server over kept connections. Threads may share it. Calls never throw, and are repeated only once,
@@ -74,7 +76,7 @@ class Client {
  private:
   class Connection;
 
-  Response SendAs(const Call& call, const std::shared_ptr<const Credential>& credential);
+  Response SendAs(const Call& call, const std::shared_ptr<const Credential>& credential, const std::stop_token& stop);
   std::unique_ptr<Connection> TakeConnection(const std::shared_ptr<const Credential>& credential);
 
   const ClusterConfig config_;

@@ -42,7 +42,7 @@ class Election {
   bool MayTake(const Json& lease);
   Json Claimed(Json lease) const;
   void Release();
-  void Report(const Response& response);
+  void Report(const Response& response, const std::stop_token& stop);
 
   Client* client_;
   LeaseOptions options_;

@@ -1,0 +1,161 @@
+#include "cluster/config.h"
+
+#include <openssl/evp.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <memory>
+
+#include "document/failure.h"
+#include "document/file.h"
+#include "document/reader.h"
+#include "document/text.h"
+
+namespace jobgate {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string EnvironmentValue(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): jobgate never sets a variable.
+  return value == nullptr ? "" : value;
+}
+
+std::string DecodeKubeconfigData(const Node& field) {
+  const std::string text(field.text());
+  const std::unique_ptr<EVP_ENCODE_CTX, void (*)(EVP_ENCODE_CTX*)> decoder(EVP_ENCODE_CTX_new(), EVP_ENCODE_CTX_free);
+  const std::vector<unsigned char> input(text.begin(), text.end());
+  std::vector<unsigned char> bytes(input.size() + 3);
+  int size = 0;
+  int rest = 0;
+  EVP_DecodeInit(decoder.get());
+  if (EVP_DecodeUpdate(decoder.get(), bytes.data(), &size, input.data(), static_cast<int>(input.size())) < 0 ||
+      EVP_DecodeFinal(decoder.get(), &bytes[size], &rest) < 0 || size + rest == 0) {
+    throw Failure(fmt::format("the kubeconfig's {} is not base64", field.path().str()));
+  }
+  return {bytes.begin(), bytes.begin() + size + rest};
+}
+
+// A cluster, user or context, and the folder that its paths start from.
+struct KubeconfigEntry {
+  Node node;
+  fs::path folder;
+
+  std::string Text(const char* key) const { return std::string(node[key].text()); }
+  std::string File(const char* key) const { return Text(key).empty() ? "" : (folder / Text(key)).string(); }
+  Material Pem(const std::string& key) const {
+    const Node data = node[key + "-data"];
+    if (data.text().empty()) return {.file = File(key.c_str())};
+    return {.data = DecodeKubeconfigData(data)};
+  }
+};
+
+// Of several files, the first to name a thing wins.
+class Kubeconfigs {
+ public:
+  explicit Kubeconfigs(const std::vector<std::string>& paths) : names_(Join(paths, ", ")) {
+    for (const std::string& path : paths) {
+      const std::string text = DecodeText(ReadFile(path));
+      trees_.emplace_back(ReadOneDocument(text, path), Derivation{});
+      folders_.push_back(fs::absolute(path).parent_path());
+    }
+  }
+
+  std::string CurrentContext() const {
+    for (const Tree& tree : trees_) {
+      if (const auto name = tree.root()["current-context"].text(); !name.empty()) return std::string(name);
+    }
+    throw Failure(fmt::format("{} has no current-context; choose one with `kubectl config use-context`", names_));
+  }
+
+  KubeconfigEntry Find(const std::string& what, const std::string& name) const {
+    for (size_t i = 0; i < trees_.size(); ++i) {
+      if (const Node item = trees_[i].root()[what + "s"].find("name", name)) return {item[what], folders_[i]};
+    }
+    throw Failure(fmt::format("{} has no {} named {}", names_, what, Quote(name)));
+  }
+
+ private:
+  std::string names_;
+  std::deque<Tree> trees_;
+  std::vector<fs::path> folders_;
+};
+
+std::vector<std::string> UsualKubeconfigPaths() {
+  const std::string listed = EnvironmentValue("KUBECONFIG");
+  const std::string wanted = listed.empty() ? EnvironmentValue("HOME") + "/.kube/config" : listed;
+  std::vector<std::string> paths;
+  for (const std::string_view path : Split(wanted, ':')) {
+    std::error_code ignored;
+    if (fs::exists(path, ignored)) paths.emplace_back(path);
+  }
+  if (paths.empty()) throw Failure(fmt::format("there is no kubeconfig at {}; pass --kubeconfig FILE", wanted));
+  return paths;
+}
+
+std::vector<std::string> KubeconfigStrings(const Node& list) {
+  std::vector<std::string> strings;
+  for (const Node item : list.items()) strings.emplace_back(item.text());
+  return strings;
+}
+
+ExecPlugin ReadExecPlugin(const KubeconfigEntry& exec) {
+  ExecPlugin plugin{.api_version = exec.Text("apiVersion"),
+                    .command = exec.Text("command"),
+                    .args = KubeconfigStrings(exec.node["args"]),
+                    .wants_cluster_info = exec.node["provideClusterInfo"].is_true(),
+                    .install_hint = exec.Text("installHint")};
+  if (plugin.command.empty()) throw Failure("the kubeconfig's exec plugin has no command");
+  if (plugin.command.find('/') != std::string::npos) plugin.command = exec.File("command");
+  for (const Node variable : exec.node["env"].items()) {
+    plugin.env[std::string(variable["name"].text())] = variable["value"].text();
+  }
+  return plugin;
+}
+
+void ReadKubeconfigUser(const KubeconfigEntry& user, ClusterConfig& config) {
+  config.token = {.data = user.Text("token"), .file = user.File("tokenFile")};
+  config.certificate = user.Pem("client-certificate");
+  config.key = user.Pem("client-key");
+  config.act_as = user.Text("as");
+  config.act_as_groups = KubeconfigStrings(user.node["as-groups"]);
+  if (user.node["exec"]) config.exec = ReadExecPlugin({user.node["exec"], user.folder});
+  for (const char* method : {"auth-provider", "password"}) {
+    if (!user.node[method]) continue;
+    throw Failure(
+        fmt::format("the kubeconfig's user has {}, which jobgate cannot use; give it a token, a client certificate or "
+                    "an exec plugin",
+                    method));
+  }
+}
+
+}  // namespace
+
+ClusterConfig LoadKubeconfig(const std::string& path, const std::string& context) {
+  const Kubeconfigs files(path.empty() ? UsualKubeconfigPaths() : std::vector{path});
+  const KubeconfigEntry chosen = files.Find("context", context.empty() ? files.CurrentContext() : context);
+  const KubeconfigEntry cluster = files.Find("cluster", chosen.Text("cluster"));
+  ClusterConfig config{.server = cluster.Text("server"),
+                       .tls_server_name = cluster.Text("tls-server-name"),
+                       .proxy_url = cluster.Text("proxy-url"),
+                       .insecure = cluster.node["insecure-skip-tls-verify"].is_true(),
+                       .authority = cluster.Pem("certificate-authority")};
+  if (!chosen.Text("namespace").empty()) config.space = chosen.Text("namespace");
+  if (!chosen.Text("user").empty()) ReadKubeconfigUser(files.Find("user", chosen.Text("user")), config);
+  return config;
+}
+
+ClusterConfig InClusterConfig(const std::string& mount) {
+  const std::string host = EnvironmentValue("KUBERNETES_SERVICE_HOST");
+  const std::string port = EnvironmentValue("KUBERNETES_SERVICE_PORT");
+  if (host.empty() || port.empty()) {
+    throw Failure("KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT are not set; outside a pod, use --kubeconfig");
+  }
+  const bool ipv6 = host.find(':') != std::string::npos;
+  return {.server = fmt::format("https://{}:{}", ipv6 ? "[" + host + "]" : host, port),
+          .space = std::string(Trim(ReadFile(mount + "/namespace"))),
+          .authority = {.file = mount + "/ca.crt"},
+          .token = {.file = mount + "/token"}};
+}
+
+}  // namespace jobgate
