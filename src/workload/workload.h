@@ -54,6 +54,19 @@ struct Role {
   int64_t peak_replicas() const { return std::max({replicas, max_replicas, int64_t{0}}); }
 };
 
+// A type of accelerator that a job names, such as "A100".
+struct AcceleratorChoice {
+  std::string type;
+  Node field;
+};
+
+// For a kind whose job lists several ways to run. Any of them may be taken, so each must be allowed.
+struct Choices {
+  std::vector<AcceleratorChoice> accelerators;
+  std::vector<Node> queues;            // Besides Workload::queue.
+  std::vector<Node> priority_classes;  // Besides Workload::priority_class.
+};
+
 // A job of any kind. Its Nodes point into the Tree that it was read from, or into one of `derived`.
 struct Workload {
   Workload(const Node& object, std::string_view object_space, const Context& surroundings);
@@ -76,6 +89,8 @@ struct Workload {
   std::vector<Node> deadlines;  // Seconds. All of them are needed to bound the run time.
   Node suspend;
   std::string_view default_queue;  // Where a job that names none runs.
+
+  Choices choices;
 
   // Set if a part of the job, such as its runtime, is unknown: says which checks are left out.
   std::string unchecked;
