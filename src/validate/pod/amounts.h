@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "document/quantity.h"
+
+namespace jobgate::pod {
+
+// A request or limit as the API server stores it: rounded up to a thousandth.
+std::optional<Quantity> ReadAmount(const Node& field);
+
+// For a count of bytes such as "512m", the "512Mi" that was meant. Else empty.
+std::string MeantForMillibytes(const Node& field);
+
+}  // namespace jobgate::pod

@@ -1,0 +1,82 @@
+#include "validate/pod/claim.h"
+
+#include "document/quantity.h"
+#include "validate/pod/fields.h"
+#include "validate/pod/selector.h"
+
+namespace jobgate {
+namespace {
+
+constexpr std::string_view kAccessModes[] = {"ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"};
+constexpr std::string_view kVolumeModes[] = {"Filesystem", "Block"};
+
+void CheckAccessModes(const Node& modes, Findings& out) {
+  if (modes.size() == 0) {
+    out.Error(modes, "the claim has no access mode", "set accessModes, such as [ReadWriteOnce]");
+    return;
+  }
+  bool one_pod = false;
+  bool wider = false;
+  for (const Node mode : modes.items()) {
+    if (pod::RequireOneOf(mode, kAccessModes, out)) (mode.text() == "ReadWriteOncePod" ? one_pod : wider) = true;
+  }
+  if (one_pod && wider) {
+    out.Error(modes, "ReadWriteOncePod is listed with other access modes", "keep it alone, or remove it");
+  }
+}
+
+void CheckStorageRequest(const Node& storage, Findings& out) {
+  if (!storage) {
+    out.Error(storage, "the claim asks for no storage", "set resources.requests.storage, such as 10Gi");
+  } else if (const auto size = Quantity::Read(storage); size && *size <= Quantity()) {
+    out.Error(storage, fmt::format("the claim asks for {} of storage", Show(storage)), "ask for more than 0");
+  }
+}
+
+void CheckDataSource(const Node& source, Findings& out) {
+  if (!source) return;
+  const Node kind = source["kind"];
+  const Node group = source["apiGroup"];
+  pod::Require(source["name"], out);
+  pod::CheckNameIfFilled(group, NameFormat::kDnsSubdomain, "the API group", out);
+  pod::CheckNameIfFilled(source["namespace"], NameFormat::kDnsLabel, "the namespace", out);
+  if (pod::Require(kind, out) && !pod::IsFilled(group) && kind.text() != "PersistentVolumeClaim") {
+    out.Error(kind, fmt::format("with no apiGroup, the kind cannot be {}", Show(kind)),
+              "use PersistentVolumeClaim, or set apiGroup");
+  }
+}
+
+void CheckDataSourcesAgree(const Node& source, const Node& reference, Findings& out) {
+  if (!source || !reference || out.Broken(source) || out.Broken(reference)) return;
+  if (pod::IsFilled(reference["namespace"])) {
+    pod::ReportConflict(source, "dataSourceRef.namespace", out);
+    return;
+  }
+  for (const char* key : {"apiGroup", "kind", "name"}) {
+    if (source[key].text() == reference[key].text()) continue;
+    out.Error(source[key],
+              fmt::format("{} is {}, but in dataSourceRef it is {}", key, Show(source[key]), Show(reference[key])),
+              "remove dataSource, or make the two the same");
+    return;
+  }
+}
+
+}  // namespace
+
+void CheckClaimSpec(const Node& spec, Findings& out) {
+  if (!spec) {
+    out.Error(spec, "the claim has no spec", "add one with accessModes and resources.requests.storage");
+    return;
+  }
+  CheckAccessModes(spec["accessModes"], out);
+  CheckStorageRequest(spec["resources"]["requests"]["storage"], out);
+  CheckLabelSelector(spec["selector"], out);
+  pod::CheckOneOfIfWritten(spec["volumeMode"], kVolumeModes, out);
+  pod::CheckNameIfFilled(spec["storageClassName"], NameFormat::kDnsSubdomain, "the storage class", out);
+  pod::CheckNameIfFilled(spec["volumeAttributesClassName"], NameFormat::kDnsSubdomain, "the attributes class", out);
+  CheckDataSource(spec["dataSource"], out);
+  CheckDataSource(spec["dataSourceRef"], out);
+  CheckDataSourcesAgree(spec["dataSource"], spec["dataSourceRef"], out);
+}
+
+}  // namespace jobgate

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "validate/findings.h"
+
+namespace jobgate {
+
+// Reports what kube-apiserver would refuse in the `spec` of a PersistentVolumeClaim, a missing one too.
+void CheckClaimSpec(const Node& spec, Findings& out);
+
+}  // namespace jobgate

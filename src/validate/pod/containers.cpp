@@ -1,0 +1,150 @@
+#include <algorithm>
+
+#include "validate/image.h"
+#include "validate/pod/fields.h"
+#include "validate/pod/topics.h"
+
+namespace jobgate::pod {
+namespace {
+
+constexpr std::string_view kPullPolicies[] = {"Always", "IfNotPresent", "Never"};
+constexpr std::string_view kTerminationMessagePolicies[] = {"File", "FallbackToLogsOnError"};
+constexpr std::string_view kResizableResources[] = {"cpu", "memory"};
+constexpr std::string_view kResizeRestartPolicies[] = {"NotRequired", "RestartContainer"};
+// Keys of a container that only a long-running one may have.
+constexpr std::string_view kLongRunningFields[] = {"lifecycle", "livenessProbe", "readinessProbe", "startupProbe"};
+
+void CheckContainerNames(const Role& role, Findings& out) {
+  if (role.containers.empty() || role.containers.back().init) {
+    out.Error(role.spec["containers"], "the pod has no containers", "add one, with a name and an image");
+  }
+  NameSet names;
+  for (const Container& container : role.containers) {
+    const Node name = container.node["name"];
+    if (!CheckName(name, NameFormat::kDnsLabel, "the container name", out)) continue;
+    if (std::ranges::count(role.added.init_containers, container.name) > 0) {
+      out.Error(name, fmt::format("the operator adds a container named {} itself", Quote(container.name)),
+                "choose another name");
+    } else {
+      CheckUnique(name, names, "the container name", out);
+    }
+  }
+}
+
+bool IsPadded(std::string_view text) {
+  // The last is a no-break space, which comes with text copied from a web page.
+  constexpr std::string_view kSpaces[] = {" ", "\t", "\n", "\v", "\f", "\r", "\xC2\xA0"};
+  return std::ranges::any_of(kSpaces, [&](auto space) { return text.starts_with(space) || text.ends_with(space); });
+}
+
+void CheckImage(const Role& role, const Container& container, Findings& out) {
+  const Node image = container.node["image"];
+  if (IsPadded(image.text())) {
+    out.Error(image, fmt::format("the image {} starts or ends with white space", Show(image)),
+              "remove the white space");
+  } else if (image.text().empty() && (role.added.image_for.empty() || role.added.image_for != container.name)) {
+    out.Error(image, "the container has no image", "set image");
+  }
+  CheckOneOf(container.node["imagePullPolicy"], kPullPolicies, out);
+}
+
+void WarnOfUnpullableImage(const Role& /*role*/, const Container& container, Findings& out) {
+  const Node image = container.node["image"];
+  if (image.text().empty() || ParseImage(image.text()) || IsPadded(image.text())) return;
+  out.Warn(image, fmt::format("{} is not an image reference, so no node can pull it", Show(image)),
+           image.text().find("://") != std::string_view::npos
+               ? "remove the scheme, as in registry.example.com/team/image:tag"
+               : "write it as registry.example.com/team/image:tag, with the name in lower case");
+}
+
+void CheckResizePolicies(const Role& role, const Node& policies, Findings& out) {
+  const bool never_restarts = !role.added.sets_restart_policy && role.spec["restartPolicy"].text() == "Never";
+  NameSet resources;
+  for (const Node policy : policies.items()) {
+    const Node resource = policy["resourceName"];
+    const Node restart = policy["restartPolicy"];
+    if (RequireOneOf(resource, kResizableResources, out)) CheckUnique(resource, resources, "the resource", out);
+    if (RequireOneOf(restart, kResizeRestartPolicies, out) && never_restarts && restart.text() != "NotRequired") {
+      out.Error(restart, "a resize cannot restart a container in a pod whose restartPolicy is Never",
+                "use NotRequired");
+    }
+  }
+}
+
+void CheckContainerPolicies(const Role& role, const Container& container, Findings& out) {
+  CheckOneOf(container.node["terminationMessagePolicy"], kTerminationMessagePolicies, out);
+  if (const Node policies = container.node["resizePolicy"]) CheckResizePolicies(role, policies, out);
+}
+
+std::vector<std::string_view> LongRunningFieldsOf(const Container& container) {
+  std::vector<std::string_view> found;
+  for (const std::string_view key : kLongRunningFields) {
+    if (container.node[key]) found.push_back(key);
+  }
+  return found;
+}
+
+void CheckInitContainer(const Role& /*role*/, const Container& container, Findings& out) {
+  if (!container.init || container.is_sidecar()) return;
+  const std::vector<std::string_view> fields = LongRunningFieldsOf(container);
+  if (fields.empty()) return;
+  const Node policy = container.node["restartPolicy"];
+  out.Error(policy ? policy : container.node[fields.front()],
+            fmt::format("an init container can have {} only if it is a sidecar", ListOf(fields, "and")),
+            fmt::format("give it restartPolicy: Always, or remove {}", ListOf(fields, "and")));
+}
+
+void WarnOfContainerRestartPolicy(const Role& /*role*/, const Container& container, Findings& out) {
+  const Node policy = container.node["restartPolicy"];
+  if (!policy || container.is_sidecar() || (container.init && !LongRunningFieldsOf(container).empty())) return;
+  out.Warn(policy, fmt::format("Kubernetes 1.34 ignores restartPolicy {} on this container", Show(policy)),
+           container.init ? "write Always for a sidecar, or remove it"
+                          : "set the restart policy of the pod or role instead");
+}
+
+constexpr Rule kContainerRules[] = {
+    {.id = "pod/containers",
+     .why = "A pod needs a container, and each container a name of its own that is a DNS label.",
+     .example = "containers: [{name: Trainer_1, image: busybox}]\n",
+     .fix = "Name each container with up to 63 lower-case letters, digits and '-'.",
+     .check = EachPod<CheckContainerNames>},
+    {.id = "pod/image",
+     .why = "The API server refuses a container with no image, with white space around it, or with an unknown pull "
+            "policy.",
+     .example = "containers: [{name: main}]\n",
+     .fix = "Set image, and leave imagePullPolicy out or use Always, IfNotPresent or Never.",
+     .check = EachContainer<CheckImage>},
+    {.id = "pod/image-reference",
+     .severity = Severity::kWarning,
+     .why =
+         "The API server takes any text as an image. If it is no image reference, the pod waits in InvalidImageName.",
+     .example = "containers: [{name: main, image: \"https://registry.example.com/Train\"}]\n",
+     .fix = "Write [registry/]name[:tag][@digest], with the name in lower case.",
+     .check = EachContainer<WarnOfUnpullableImage>},
+    {.id = "pod/container-policies",
+     .why = "The API server refuses an unknown terminationMessagePolicy, and a resizePolicy that it cannot follow.",
+     .example = "containers: [{name: main, image: busybox, terminationMessagePolicy: Logs}]\n",
+     .fix = "Use one of the values that the finding lists.",
+     .check = EachContainer<CheckContainerPolicies>},
+    {.id = "pod/sidecar",
+     .why = "An init container runs to its end, so it can have no probes or hooks unless it is a sidecar.",
+     .example = R"(initContainers:
+  - {name: proxy, image: envoy, readinessProbe: {tcpSocket: {port: 9901}}}
+containers: [{name: main, image: busybox}]
+)",
+     .fix = "Give the init container restartPolicy: Always, or remove its probes and lifecycle.",
+     .check = EachContainer<CheckInitContainer>},
+    {.id = "pod/container-restart-policy",
+     .severity = Severity::kWarning,
+     .why = "Unless the ContainerRestartRules feature gate is on, a container's restartPolicy is dropped without a "
+            "word. The one exception is Always on an init container, which makes a sidecar.",
+     .example = "containers: [{name: main, image: busybox, restartPolicy: Never}]\n",
+     .fix = "Set the restart policy of the pod or role.",
+     .check = EachContainer<WarnOfContainerRestartPolicy>},
+};
+
+}  // namespace
+
+RuleTable ContainerRules() { return kContainerRules; }
+
+}  // namespace jobgate::pod

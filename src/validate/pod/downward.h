@@ -1,0 +1,13 @@
+#pragma once
+
+#include "validate/findings.h"
+
+// The downward API: a pod's own fields and resources, given to it as variables or as files.
+namespace jobgate::pod {
+
+enum class Downward { kEnv, kVolume };
+
+void CheckFieldRef(const Node& reference, Downward use, Findings& out);
+void CheckResourceFieldRef(const Node& reference, Downward use, Findings& out);
+
+}  // namespace jobgate::pod

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string_view>
+
+#include "document/text.h"
+#include "validate/checks.h"
+#include "validate/findings.h"
+#include "validate/names.h"
+#include "validate/pod/name_set.h"
+
+// Checks of single fields, in the API server's terms. Each returns whether the field is fine.
+namespace jobgate::pod {
+
+inline constexpr int64_t kMaxInt32 = std::numeric_limits<int32_t>::max();
+
+inline bool IsAsciiAlphanumeric(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
+}
+
+// Neither absent, nor an empty string, nor an empty list.
+bool IsFilled(const Node& field);
+bool Require(const Node& field, Findings& out);
+
+// The API server reads "" as "not set" in some fields (see CheckOneOf), and as a wrong value in these.
+bool CheckOneOfIfWritten(const Node& field, Words choices, Findings& out);
+bool RequireOneOf(const Node& field, Words choices, Findings& out);
+bool RequireBetween(const Node& field, int64_t minimum, int64_t maximum, Findings& out);
+
+// As CheckName, but passes an absent or empty field.
+bool CheckNameIfFilled(const Node& field, NameFormat format, std::string_view what, Findings& out);
+
+// Adds the field's text to `seen`, and reports it if it was there. Passes an empty one. `what` is as in "the path".
+bool CheckUnique(const Node& field, NameSet& seen, std::string_view what, Findings& out);
+
+// Reports `second`, which the caller has found to be set together with `first`.
+void ReportConflict(const Node& second, std::string_view first, Findings& out);
+
+// `parent` takes exactly one of `keys`; returns it, or nothing after a finding. A key that is in neither `keys` nor
+// `others` may be a choice that a newer Kubernetes has, so then none is fine too.
+std::string_view ChooseOne(const Node& parent, Words keys, Words others, Findings& out);
+
+bool CheckNoParentStep(const Node& path, Findings& out);
+// Relative, and with no "..".
+bool CheckRelativePath(const Node& path, Findings& out);
+
+// The `name` of each item of a list that other fields refer to, such as the pod's volumes.
+class Declarations {
+ public:
+  explicit Declarations(const Node& list);
+
+  // Reports a `reference` that names none of them, unless a broken item may be the one meant.
+  bool CheckReference(const Node& reference, std::string_view noun, std::string_view list_name, Findings& out) const;
+  void Add(std::string_view name) { names_.Insert(name); }
+
+ private:
+  NameSet names_;
+  bool complete_ = true;
+};
+
+}  // namespace jobgate::pod

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "validate/findings.h"
+
+namespace jobgate::pod {
+
+// The port of a probe or hook: a number, or the name of one of the container's ports.
+void CheckPortNumberOrName(const Node& port, Findings& out);
+
+}  // namespace jobgate::pod

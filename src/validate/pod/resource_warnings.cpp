@@ -1,0 +1,157 @@
+#include <algorithm>
+#include <map>
+
+#include "validate/pod/amounts.h"
+#include "validate/pod/fields.h"
+#include "validate/pod/topics.h"
+#include "workload/totals.h"
+
+namespace jobgate::pod {
+namespace {
+
+constexpr int64_t kLeastUsableMemory = int64_t{4} << 20;
+
+bool IsRequestAboveLimit(const Node& resources, std::string_view name) {
+  const std::optional<Quantity> limit = ReadAmount(resources["limits"][name]);
+  return limit && ReadAmount(resources["requests"][name]) > limit;
+}
+
+void WarnIfMillibytes(const Node& field, Findings& out) {
+  const std::string meant = MeantForMillibytes(field);
+  if (meant.empty()) return;
+  out.Warn(field, fmt::format("{} is in thousandths of a byte", Show(field)), fmt::format("did you mean {}?", meant));
+}
+
+void WarnOfMillibyteResources(const Node& resources, Findings& out) {
+  for (const auto [side, amounts] : resources.members()) {
+    for (const auto [name, field] : amounts.members()) {
+      if (!field.text().ends_with('m') || !Contains({"memory", "ephemeral-storage", "storage"}, name)) continue;
+      if (!IsRequestAboveLimit(resources, name)) WarnIfMillibytes(field, out);
+    }
+  }
+}
+
+void WarnOfMillibytes(const Role& role, Findings& out) {
+  WarnOfMillibyteResources(role.spec["resources"], out);
+  for (const Container& container : role.containers) WarnOfMillibyteResources(container.node["resources"], out);
+  for (const Node volume : role.spec["volumes"].items()) {
+    for (const auto [type, source] : volume.members()) {
+      if (type == "emptyDir") WarnIfMillibytes(source["sizeLimit"], out);
+      if (type == "ephemeral") WarnOfMillibyteResources(source["volumeClaimTemplate"]["spec"]["resources"], out);
+    }
+  }
+}
+
+void WarnIfTinyMemory(const Node& resources, Findings& out) {
+  const Node limit = resources["limits"]["memory"];
+  const std::optional<Quantity> bytes = Quantity::Read(limit);
+  if (!bytes || *bytes <= Quantity() || *bytes >= Quantity(kLeastUsableMemory)) return;
+  if (!MeantForMillibytes(limit).empty() || IsRequestAboveLimit(resources, "memory")) return;
+  out.Warn(limit,
+           fmt::format("the memory limit {} is {}, too little to start a container", Show(limit),
+                       Count(bytes->units(), "byte")),
+           "give it a unit such as Mi or Gi, as in 16Gi");
+}
+
+void WarnOfTinyMemory(const Role& role, Findings& out) {
+  if (const Node resources = role.spec["resources"]) WarnIfTinyMemory(resources, out);
+  for (const Container& container : role.containers) WarnIfTinyMemory(container.node["resources"], out);
+}
+
+// NVIDIA has many real names near this one (vgpu, gpumem, gpu.shared, mig-1g.5gb), so nearness alone is not enough.
+bool IsMisspeltGpu(std::string_view name) {
+  const size_t slash = name.find('/');
+  if (name == kNvidiaGpu || slash == std::string_view::npos) return false;
+  if (!Contains({"gpu", "gpus", "gup", "pgu", "gp", "gpuu", "ggpu", "gppu"}, Lower(name.substr(slash + 1))))
+    return false;
+  constexpr std::string_view kVendor[] = {"nvidia", "nvidiacom"};
+  const std::string_view vendor = name.substr(0, std::min(slash, name.find('.')));
+  return (Contains(kVendor, vendor) || !Closest(vendor, kVendor).empty()) &&
+         IsValidName(name, NameFormat::kQualifiedName);
+}
+
+void WarnOfMisspeltGpu(const Role& /*role*/, const Container& container, Findings& out) {
+  // A device that is only under requests is an error already.
+  for (const auto [name, limit] : container.node["resources"]["limits"].members()) {
+    if (!IsMisspeltGpu(name)) continue;
+    out.Warn(limit, fmt::format("{} looks misspelt, and the pod stays Pending if no node offers it", Quote(name)),
+             fmt::format("did you mean \"{}\"?", kNvidiaGpu));
+  }
+}
+
+// For each volume, the summed memory limits of the containers that mount it; nothing if one of them has no limit.
+using MemoryByVolume = std::map<std::string_view, std::optional<Quantity>>;
+
+MemoryByVolume MemoryOfMounters(const Role& role) {
+  MemoryByVolume memory;
+  for (const Container& container : role.containers) {
+    const std::optional<Quantity> limit = Quantity::Read(container.node["resources"]["limits"]["memory"]);
+    NameSet counted;
+    for (const Node mount : container.node["volumeMounts"].items()) {
+      const std::string_view name = mount["name"].text();
+      if (!counted.Insert(name)) continue;
+      std::optional<Quantity>& sum = memory.try_emplace(name, Quantity()).first->second;
+      sum = sum && limit > Quantity() ? std::optional(*sum + limit.value_or(Quantity())) : std::nullopt;
+    }
+  }
+  return memory;
+}
+
+void WarnOfOversizedMemoryVolumes(const Role& role, Findings& out) {
+  std::optional<MemoryByVolume> memory;
+  for (const Node volume : role.spec["volumes"].items()) {
+    const Node source = volume["emptyDir"];
+    const std::optional<Quantity> size = Quantity::Read(source["sizeLimit"]);
+    if (!size || source["medium"].text() != "Memory") continue;
+    if (!memory) memory = MemoryOfMounters(role);
+    std::optional<Quantity> limit = (*memory)[volume["name"].text()];
+    if (!limit) limit = Quantity::Read(role.spec["resources"]["limits"]["memory"]);
+    if (!limit || *size <= *limit || *limit < Quantity(kLeastUsableMemory)) continue;
+    out.Warn(source["sizeLimit"],
+             fmt::format("this volume may grow to {}, but its files count against a memory limit of {}", size->str(),
+                         limit->str()),
+             "raise the memory limit, or lower sizeLimit");
+  }
+}
+
+constexpr Rule kResourceWarningRules[] = {
+    {.id = "pod/millibytes",
+     .severity = Severity::kWarning,
+     .why = "The suffix m means thousandths, so 512m of memory or storage is about half a byte.",
+     .example = "containers: [{name: main, image: busybox, resources: {requests: {memory: 512m}}}]\n",
+     .fix = "Write Mi.",
+     .check = EachPod<WarnOfMillibytes>},
+    {.id = "pod/tiny-memory-limit",
+     .severity = Severity::kWarning,
+     .why = "Memory with no unit is counted in bytes, and a container cannot start in less than a few MiB.",
+     .example = "containers: [{name: main, image: busybox, resources: {limits: {memory: 16}}}]\n",
+     .fix = "Add a unit, as in 16Gi.",
+     .check = EachPod<WarnOfTinyMemory>},
+    {.id = "pod/misspelt-gpu",
+     .severity = Severity::kWarning,
+     .why =
+         "Any name with a domain is a legal resource, so a pod with a misspelt one waits for a node that never comes.",
+     .example = "containers: [{name: main, image: busybox, resources: {limits: {nvidia.com/gpus: 1}}}]\n",
+     .fix = "Write nvidia.com/gpu.",
+     .check = EachContainer<WarnOfMisspeltGpu>},
+    {.id = "pod/memory-volume-above-limit",
+     .severity = Severity::kWarning,
+     .why =
+         "Files in a memory-backed emptyDir, such as /dev/shm, count as the memory of the container that wrote them, "
+         "which is killed before the volume is full.",
+     .example = R"(containers:
+  - name: main
+    image: busybox
+    resources: {limits: {memory: 8Gi}}
+    volumeMounts: [{name: shm, mountPath: /dev/shm}]
+volumes: [{name: shm, emptyDir: {medium: Memory, sizeLimit: 32Gi}}]
+)",
+     .fix = "Make the memory limit cover both the program and the volume.",
+     .check = EachPod<WarnOfOversizedMemoryVolumes>},
+};
+
+}  // namespace
+
+RuleTable ResourceWarningRules() { return kResourceWarningRules; }
+
+}  // namespace jobgate::pod

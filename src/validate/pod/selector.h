@@ -1,0 +1,13 @@
+#pragma once
+
+#include "validate/findings.h"
+
+namespace jobgate {
+
+// A LabelSelector: matchLabels and matchExpressions. Passes an absent one.
+void CheckLabelSelector(const Node& selector, Findings& out);
+
+// A term of a node affinity. The API server checks label values only in a required term.
+void CheckNodeSelectorTerm(const Node& term, bool required, Findings& out);
+
+}  // namespace jobgate

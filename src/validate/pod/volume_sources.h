@@ -1,0 +1,25 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "validate/findings.h"
+
+namespace jobgate::pod {
+
+// One type of volume, such as `nfs`.
+struct VolumeSource {
+  std::string_view key;
+  std::array<std::string_view, 3> required;  // Its fields that cannot be empty.
+  void (*check)(const Node& source, Findings& out) = nullptr;
+};
+
+// Null for a key that is not a type of volume that Kubernetes 1.34 has on by default.
+const VolumeSource* FindVolumeSource(std::string_view key);
+
+// The sources that make files of API objects.
+void CheckKeyFiles(const Node& source, Findings& out);
+void CheckDownwardFiles(const Node& source, Findings& out);
+void CheckProjectedFiles(const Node& source, Findings& out);
+
+}  // namespace jobgate::pod
