@@ -1,0 +1,85 @@
+#include "controller/controller.h"
+
+#include <thread>
+#include <vector>
+
+#include "controller/cache_feed.h"
+#include "controller/reconciler.h"
+
+namespace jobgate {
+namespace {
+
+constexpr int kSettlingThreads = 4;
+
+}  // namespace
+
+class Controller::Parts {
+ public:
+  Parts(const ClusterConfig& cluster, const PolicyStore& policies, ControllerOptions options)
+      : options_(std::move(options)),
+        client_(cluster),
+        lease_client_(cluster),
+        election_(lease_client_, options_.lease),
+        cache_([this](const JobKey& key, bool marked) { reconciler_.Notice(key, marked); }),
+        feed_(client_, cache_),
+        reconciler_(client_, cache_, election_, policies, options_) {}
+
+  void Start() {
+    using Stop = const std::stop_token&;
+    electing_ = std::jthread([this](Stop stop) { election_.Run(stop, [this] { cache_.Replay(); }); });
+    working_.emplace_back([this](Stop stop) { feed_.Run(stop); });
+    working_.emplace_back([this](Stop stop) { reconciler_.AttendToStuckJobs(stop); });
+    working_.emplace_back([this](Stop stop) { reconciler_.ReplayOnNewPolicy(stop); });
+    for (int i = 0; i < kSettlingThreads; ++i) {
+      working_.emplace_back([this](Stop stop) { reconciler_.SettleChangedJobs(stop); });
+    }
+  }
+
+  void Stop() {
+    for (std::jthread& thread : working_) thread.request_stop();
+    client_.Stop();
+    working_.clear();
+    // Last, so that the next leader starts only once this one has stopped writing.
+    electing_ = {};
+  }
+
+  const Context& context() const { return cache_; }
+
+  ControllerCounts Counts() const {
+    ControllerCounts counts{.leader = election_.leading(),
+                            .synced = feed_.synced(),
+                            .stuck_jobs = cache_.Sizes(/*only_jobs=*/true),
+                            .cached_objects = cache_.Sizes(/*only_jobs=*/false),
+                            .writes = reconciler_.writes(),
+                            .errors = reconciler_.errors() + feed_.errors() + election_.errors()};
+    for (auto& [kind, count] : counts.stuck_jobs) count = 0;
+    for (const StuckJob& job : reconciler_.StuckJobs()) ++counts.stuck_jobs[std::string(job.kind)];
+    return counts;
+  }
+
+ private:
+  const ControllerOptions options_;
+  Client client_;
+  Client lease_client_;  // Still works after client_ is stopped.
+  Election election_;
+  Cache cache_;
+  CacheFeed feed_;
+  Reconciler reconciler_;
+  std::jthread electing_;
+  std::vector<std::jthread> working_;
+};
+
+Controller::Controller(const ClusterConfig& cluster, const PolicyStore& policies, ControllerOptions options)
+    : parts_(std::make_unique<Parts>(cluster, policies, std::move(options))) {}
+
+Controller::~Controller() { Stop(); }
+
+void Controller::Start() { parts_->Start(); }
+
+void Controller::Stop() { parts_->Stop(); }
+
+const Context& Controller::context() const { return parts_->context(); }
+
+ControllerCounts Controller::Counts() const { return parts_->Counts(); }
+
+}  // namespace jobgate

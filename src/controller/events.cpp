@@ -1,0 +1,54 @@
+#include "controller/events.h"
+
+#include "cluster/watch.h"
+#include "controller/summary.h"
+#include "document/text.h"
+#include "document/time.h"
+
+namespace jobgate {
+namespace {
+
+Resource EventResource() { return {"", "v1", "events"}; }
+
+std::string EventName(const Node& metadata, std::string_view reason) {
+  std::string_view name = metadata["name"].text().substr(0, 150);
+  while (name.ends_with('.') || name.ends_with('-')) name.remove_suffix(1);
+  return fmt::format("{}.{}.{}", name, Lower(reason), metadata["uid"].text());
+}
+
+}  // namespace
+
+Response WarnOnce(Client& client, const Json& object, std::string_view reason, std::string_view message) {
+  const Tree tree(object);
+  const Node metadata = tree.root()["metadata"];
+  const std::string_view space = metadata["namespace"].text();
+  const std::string name = EventName(metadata, reason);
+  if (Response found = client.Get(EventResource().Url(space, name)); found.status != 404) return found;
+
+  const std::string now = FormatTime(CurrentTime());
+  const Json about = {{"apiVersion", tree.root()["apiVersion"].text()},
+                      {"kind", tree.root()["kind"].text()},
+                      {"namespace", space},
+                      {"name", metadata["name"].text()},
+                      {"uid", metadata["uid"].text()}};
+  const Json event = {{"metadata", {{"name", name}}},
+                      {"involvedObject", about},
+                      {"type", "Warning"},
+                      {"reason", reason},
+                      {"message", Shorten(message, 32768)},
+                      {"source", {{"component", kEventSource}}},
+                      {"reportingComponent", kEventSource},
+                      {"firstTimestamp", now},
+                      {"lastTimestamp", now},
+                      {"count", 1}};
+  const Response created = client.Create(EventResource().Url(space), event);
+  return created.status == 409 ? Response{.status = 200} : created;
+}
+
+Response ListWarnings(Client& client, const std::string& space, std::string_view name, std::vector<Json>& events) {
+  Selection warnings{.resource = EventResource(), .space = space, .field_selector = "type=Warning"};
+  if (!name.empty()) warnings.field_selector += fmt::format(",involvedObject.name={}", name);
+  return List(client, warnings, [&events](Json event) { events.push_back(WithoutBookkeeping(std::move(event))); });
+}
+
+}  // namespace jobgate

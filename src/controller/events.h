@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cluster/client.h"
+
+namespace jobgate {
+
+inline constexpr std::string_view kEventSource = "jobgate";
+
+// Gives `object` a Warning event, unless it has one of ours with that reason. The name is derived from the object's
+// uid, so neither a restart nor a second leader makes another.
+Response WarnOnce(Client& client, const Json& object, std::string_view reason, std::string_view message);
+
+// Appends the Warning events of a namespace (or of all, if `space` is empty), or only those about objects called
+// `name`.
+Response ListWarnings(Client& client, const std::string& space, std::string_view name, std::vector<Json>& events);
+
+}  // namespace jobgate

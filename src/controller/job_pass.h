@@ -1,0 +1,76 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include "cluster/client.h"
+#include "cluster/log.h"
+#include "controller/cache.h"
+#include "engine/review.h"
+
+namespace jobgate {
+
+// One look at one job, by the leader. It starts from the cached summary, and reads the whole job only when there is
+// something to write, so a settled job costs no call. After one call has failed, no other is made.
+class JobPass {
+ public:
+  // Pure: it may be run twice, on the summary and then on the live job.
+  using Change = std::function<void(const Workload& job, Edits& edits)>;
+
+  // Borrows all but `cached`.
+  JobPass(Client& client, const Context& context, const Settings& settings, const JobKey& key, CachedJob cached);
+
+  Client& client() const { return *client_; }
+  const Settings& settings() const { return *settings_; }
+  const ServedKind& served() const { return cached_.served; }
+  const Kind& kind() const { return *cached_.served.kind; }
+  const JobKey& key() const { return *key_; }
+  const JobNotes& notes() const { return cached_.notes; }
+  // The summary, or else what was last read or written. ReadLive and Write end its life, and that of its Nodes.
+  const Workload& job() const { return *job_; }
+
+  // Replaces the summary with the whole job. False if that fails, or the job is gone.
+  bool ReadLive();
+  // Stores what `change` edits, guarded by the resourceVersion: the object first, then its status. Returns whether
+  // anything was stored. Does nothing under Settings::observe.
+  bool Write(const Change& change);
+  // Gives the job one Warning event for `reason`, ever. Returns whether it has it now.
+  bool Warn(std::string_view reason, std::string_view message);
+  // For a call of one's own: keeps a failure, so that the job is tried again. Returns response.ok().
+  bool Check(const Response& response);
+
+  const std::optional<Response>& failure() const { return failure_; }
+  // Lets the pass go on after a failure that the caller has an answer to.
+  void ForgetFailure() { failure_.reset(); }
+  int writes() const { return writes_; }
+  // A write was accepted and changed nothing: a field was pruned, or a webhook undid it.
+  bool wrote_in_vain() const { return wrote_in_vain_; }
+
+  // Logs with the job's kind, namespace and name.
+  void Tell(LogLevel level, std::string_view message, std::string_view detail = {}) const;
+
+ private:
+  void Adopt(Json object);
+  Json PatchFor(const Change& change) const;
+  bool Send(std::string_view subresource, Json patch);
+  std::string Url() const { return served().resource.Url(key_->space, key_->name); }
+
+  Client* client_;
+  const Context* context_;
+  const Settings* settings_;
+  const JobKey* key_;
+  CachedJob cached_;
+  Json object_;
+  std::optional<Tree> tree_;
+  std::unique_ptr<const Workload> job_;
+  bool live_ = false;
+  int writes_ = 0;
+  bool wrote_in_vain_ = false;
+  std::optional<Response> failure_;
+};
+
+// The merge patch (RFC 7386) that turns one object into another.
+Json MergePatchBetween(const Json& from, const Json& to);
+
+}  // namespace jobgate

@@ -1,0 +1,133 @@
+#include "controller/job_state.h"
+
+#include <algorithm>
+
+#include "controller/events.h"
+#include "document/text.h"
+#include "engine/mark.h"
+
+namespace jobgate {
+namespace {
+
+bool IsBuiltInError(const Finding& finding) {
+  return finding.policy.empty() && (finding.severity == Severity::kError || finding.action.has_value());
+}
+
+std::string CauseLine(const Finding& finding) { return finding.path.str() + ": " + Describe(finding); }
+
+bool IsWarningAbout(const Kind& kind, const Workload& job, const Node& event) {
+  if (event["type"].text() != "Warning" || event["source"]["component"].text() == kEventSource) return false;
+  const Node about = event["involvedObject"];
+  if (about["name"].text() != job.name || about["namespace"].text() != job.space) return false;
+  if (kind.info().kind == "TrainJob" && about["kind"].text() == "JobSet") return true;
+  return about["uid"] ? about["uid"].text() == job.root["metadata"]["uid"].text()
+                      : about["kind"].text() == kind.info().kind;
+}
+
+Time LastSeen(const Node& event) {
+  Time latest;
+  for (const Node& field : {event["lastTimestamp"], event["eventTime"], event["series"]["lastObservedTime"],
+                            event["metadata"]["creationTimestamp"]}) {
+    latest = std::max(latest, ParseTime(field.text()).value_or(Time()));
+  }
+  return latest;
+}
+
+// Who created a stored job is not known, so it may have been anyone for whom a rule was lifted.
+bool LiftedForSomeone(const std::vector<const Policy*>& policies, const Workload& job, std::string_view rule) {
+  const auto lifts = [&](const Exception& exception) {
+    return exception.is_personal() && (exception.rules.empty() || MatchesAnyGlob(exception.rules, rule)) &&
+           (exception.namespaces.empty() || MatchesAnyGlob(exception.namespaces, job.space));
+  };
+  return std::ranges::any_of(policies,
+                             [&](const Policy* policy) { return std::ranges::any_of(policy->exceptions, lifts); });
+}
+
+bool MayBeMarked(const Kind& kind, const Workload& job) {
+  const bool child_of_a_job = job.root["metadata"]["ownerReferences"].find("kind", "TrainJob").exists();
+  return AwaitsOperator(kind, job) && !job.suspend.is_true() && !kind.lifecycle()->ManagedElsewhere(job) &&
+         !child_of_a_job;
+}
+
+}  // namespace
+
+JobState StateOf(const Kind& kind, const Workload& job) {
+  if (kind.lifecycle() == nullptr) return {};
+  JobState state = kind.lifecycle()->ReadState(job);
+  if (IsTerminal(state.state)) return state;
+  if (const auto mark = ReadMark(kind, job)) return {State::kFailed, std::string(kMarkedFailedReason), mark->Message()};
+  const std::string_view queue = job.labels[kKueueQueueLabel].text();
+  if (!queue.empty() && job.suspend.is_true()) {
+    return {State::kPending, "Queued", "waits in Kueue's queue " + Quote(queue)};
+  }
+  return state;
+}
+
+bool AwaitsOperator(const Kind& kind, const Workload& job) {
+  if (kind.lifecycle() == nullptr || kind.lifecycle()->OperatorHasReported(job)) return false;
+  const State state = StateOf(kind, job).state;
+  return (state == State::kPending || state == State::kSuspended) && !job.root["metadata"]["deletionTimestamp"];
+}
+
+Verdict JudgeStored(const Kind& kind, const Workload& job, const Settings& settings) {
+  Edits authored(job.root.json());
+  if (const auto mark = ReadMark(kind, job)) RemoveMark(kind, job, *mark, authored);
+  authored.Remove({"status"});
+  Request request{.kind = &kind, .object = &authored.result(), .space = std::string(job.space)};
+  if (job.root["metadata"]["ownerReferences"].find("kind", "TrainJob") && !settings.trainer_users.empty()) {
+    request.user.name = settings.trainer_users.front();
+  }
+  return Review(request, settings, *job.context);
+}
+
+std::string CauseInFindings(const std::vector<Finding>& findings) {
+  std::vector<std::string> lines;
+  for (const Finding& finding : findings) {
+    const bool lacks_something = finding.needs_context && finding.policy.empty();
+    if (IsBuiltInError(finding) || lacks_something) lines.push_back(CauseLine(finding));
+  }
+  return Join(lines, "\n");
+}
+
+std::string CauseInEvents(const Kind& kind, const Workload& job, std::span<const Json> events) {
+  std::string cause;
+  Time latest;
+  for (const Json& object : events) {
+    const Tree tree(object);
+    const Node event = tree.root();
+    if (!IsWarningAbout(kind, job, event) || LastSeen(event) < latest) continue;
+    latest = LastSeen(event);
+    cause = Printable(Shorten(fmt::format("{}: {}", event["reason"].text(), event["message"].text()), 2000));
+  }
+  if (!cause.empty()) return cause;
+  if (kind.lifecycle()->ManagedElsewhere(job))
+    return "its managedBy names another controller; check that this one runs";
+  return fmt::format("no fault was found and there is no Warning event; check that the operator for {} runs",
+                     kind.info().resource());
+}
+
+std::vector<Finding> GroundsToMark(const Kind& kind, const Workload& job, const Settings& settings) {
+  if (settings.observe || settings.policies == nullptr || !MayBeMarked(kind, job)) return {};
+  const auto policies = settings.policies->Matching(job.space, kind.info().kind, kind.info().group);
+  if (std::ranges::none_of(policies, [](const Policy* policy) { return policy->on_invalid == Action::kMarkFailed; })) {
+    return {};
+  }
+  // What is an error with no policy and no context: not a warning that a policy made one, nor a stale cache's word.
+  const PolicySet no_policies;
+  Settings plain = settings;
+  plain.policies = &no_policies;
+  const Request request{.kind = &kind, .object = &job.root.json(), .space = std::string(job.space)};
+  const std::vector<Finding> certain = Validate(request, plain, EmptyContext()).findings;
+
+  std::vector<Finding> grounds = Validate(request, settings, EmptyContext()).findings;
+  std::erase_if(grounds, [&](const Finding& finding) {
+    const auto same_error = [&finding](const Finding& other) {
+      return other.severity == Severity::kError && other.rule == finding.rule && other.path == finding.path;
+    };
+    return finding.action != Action::kMarkFailed || finding.needs_context || finding.crashes_operator ||
+           std::ranges::none_of(certain, same_error) || LiftedForSomeone(policies, job, finding.rule);
+  });
+  return grounds;
+}
+
+}  // namespace jobgate

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/review.h"
+
+// What is to be said of a stored job. Pure, and shared by the controller and `jobgate status`.
+namespace jobgate {
+
+// Total: any object of any kind has a state and a one-word reason.
+JobState StateOf(const Kind& kind, const Workload& job);
+
+// The operator has written no status, and the job is neither marked, started, finished nor being deleted. Once such a
+// job is old enough, it is stuck.
+bool AwaitsOperator(const Kind& kind, const Workload& job);
+
+// What would be said if the job were created today as its author wrote it.
+Verdict JudgeStored(const Kind& kind, const Workload& job, const Settings& settings);
+
+// The findings that would keep the job from running, in one text; empty if there are none.
+std::string CauseInFindings(const std::vector<Finding>& findings);
+
+// Else: the latest Warning among `events` that is about the job or its JobSet, or what there is left to check.
+std::string CauseInEvents(const Kind& kind, const Workload& job, std::span<const Json> events);
+
+// The findings for which a stuck job may be marked failed, if it has no pod. Empty unless a policy asks for that.
+std::vector<Finding> GroundsToMark(const Kind& kind, const Workload& job, const Settings& settings);
+
+}  // namespace jobgate

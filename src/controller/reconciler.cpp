@@ -1,0 +1,147 @@
+#include "controller/reconciler.h"
+
+#include <algorithm>
+#include <map>
+
+#include "cluster/wait.h"
+#include "controller/steps.h"
+
+namespace jobgate {
+namespace {
+
+using namespace std::chrono_literals;
+using Steady = std::chrono::steady_clock;
+
+constexpr int kFreeQuickWrites = 10;
+constexpr int kTriesInVain = 5;
+constexpr size_t kStuckJobsPerSweep = 20;
+
+// 100 ms, 200 ms, ... up to about 100 s.
+std::chrono::milliseconds DoublingDelay(int times) { return 100ms * (1 << std::clamp(times - 1, 0, 10)); }
+
+// How long after its last write a job must wait for the next. Only a fight with another writer gets that far.
+std::chrono::milliseconds WriteBrake(const JobNotes& notes) {
+  return notes.quick_writes < kFreeQuickWrites ? 0ms : DoublingDelay(notes.quick_writes - kFreeQuickWrites + 1);
+}
+
+void NoteWrite(JobNotes& notes) {
+  const bool quick = Steady::now() - notes.last_write < WriteBrake(notes) * 2 + 1s;
+  notes.quick_writes = quick ? notes.quick_writes + 1 : 0;
+  notes.last_write = Steady::now();
+}
+
+}  // namespace
+
+void Reconciler::Notice(const JobKey& key, bool marked) {
+  // A new leader replays the whole cache.
+  if (!election_->leading()) return;
+  queue_.Add(key, marked ? WorkQueue::kUrgent : Steady::now());
+  if (key.resource == kJobSetCrd) queue_.Add({std::string(kTrainJobCrd), key.space, key.name}, Steady::now());
+}
+
+Reconciler::Outcome Reconciler::RunPass(const JobKey& key, CachedJob job, const PolicySet& policies,
+                                        const std::stop_token& stop, const std::function<void(JobPass&)>& step) {
+  Settings settings = options_->settings;
+  settings.policies = &policies;
+  JobPass pass(*client_, *cache_, settings, key, std::move(job));
+  try {
+    step(pass);
+  } catch (const std::exception&) {
+    // One odd job must not take the webhook down with it. The text could quote the job, so it is not logged.
+    pass.Check({.error = "internal error"});
+  }
+  writes_ += pass.writes();
+  Outcome outcome{.wrote = pass.writes() > 0, .wrote_in_vain = pass.wrote_in_vain()};
+  if (const std::optional<Response>& failure = pass.failure()) {
+    outcome.failed = true;
+    outcome.retry_after = failure->retry_after;
+    if (failure->status != 404 && failure->status != 409 && !stop.stop_requested()) {
+      ++errors_;
+      pass.Tell(LogLevel::kWarning, "cannot settle a job; will try again", failure->Brief());
+    }
+  }
+  return outcome;
+}
+
+void Reconciler::SettleChangedJobs(const std::stop_token& stop) {
+  while (const std::optional<JobKey> key = queue_.Take(stop)) {
+    if (election_->leading()) Settle(*key, stop);
+    queue_.Done(*key);
+  }
+}
+
+void Reconciler::Settle(const JobKey& key, const std::stop_token& stop) {
+  std::optional<CachedJob> job = cache_->FindJob(key);
+  if (!job) return;
+  if (const auto allowed = job->notes.last_write + WriteBrake(job->notes); allowed > Steady::now()) {
+    queue_.Add(key, allowed);
+    return;
+  }
+  const std::string uid = job->uid;
+  bool announced = false;
+  const Outcome outcome = RunPass(key, std::move(*job), *policies_->Current(), stop,
+                                  [&announced](JobPass& pass) { announced = SettleJob(pass); });
+  int failures = 0;
+  cache_->EditNotes(key, uid, [&](JobNotes& notes) {
+    notes.mark_announced = notes.mark_announced || announced;
+    if (outcome.wrote) NoteWrite(notes);
+    failures = notes.failures = outcome.failed || outcome.wrote_in_vain ? notes.failures + 1 : 0;
+  });
+  // For a moment after its CRD changes, the API server still prunes by the old schema.
+  if (outcome.failed || (outcome.wrote_in_vain && failures < kTriesInVain)) {
+    queue_.Add(key, Steady::now() + DoublingDelay(failures));
+  }
+  SleepFor(outcome.retry_after, stop);
+}
+
+std::vector<StuckJob> Reconciler::StuckJobs() const {
+  if (options_->stuck_after <= 0s) return {};
+  return cache_->Stuck(CurrentTime() - options_->stuck_after);
+}
+
+Reconciler::Outcome Reconciler::Attend(const JobKey& key, const PolicySet& policies, const std::stop_token& stop) {
+  std::optional<CachedJob> job = cache_->FindJob(key);
+  if (!job) return {};
+  const std::string uid = job->uid;
+  bool announced = false;
+  const Outcome outcome = RunPass(key, std::move(*job), policies, stop,
+                                  [&announced](JobPass& pass) { announced = AttendToStuckJob(pass); });
+  cache_->EditNotes(key, uid, [&](JobNotes& notes) {
+    notes.stuck_announced = notes.stuck_announced || announced;
+    notes.stuck_failures = outcome.failed ? notes.stuck_failures + 1 : 0;
+    notes.stuck_retry_at = Steady::now() + DoublingDelay(notes.stuck_failures);
+    if (!outcome.failed) notes.stuck_judged_by = policies.hash;
+  });
+  return outcome;
+}
+
+void Reconciler::AttendToStuckJobs(const std::stop_token& stop) {
+  while (SleepFor(500ms, stop)) {
+    if (!election_->leading()) continue;
+    const auto policies = policies_->Current();
+    std::vector<StuckJob> jobs = StuckJobs();
+    std::erase_if(jobs, [&](const StuckJob& job) {
+      return job.notes.stuck_judged_by == policies->hash || job.notes.stuck_retry_at > Steady::now();
+    });
+    // The newest first: someone is likely to be waiting for those.
+    std::ranges::sort(jobs, std::greater(), &StuckJob::created);
+    jobs.resize(std::min(jobs.size(), kStuckJobsPerSweep));
+    for (const StuckJob& job : jobs) {
+      const auto started = Steady::now();
+      const Outcome outcome = Attend(job.key, *policies, stop);
+      // An operator that is down makes every job stuck at once. Resting spares an API server that is slow to answer.
+      const auto took = std::chrono::ceil<std::chrono::milliseconds>(Steady::now() - started);
+      if (!SleepFor(took + outcome.retry_after, stop) || !election_->leading()) break;
+    }
+  }
+}
+
+void Reconciler::ReplayOnNewPolicy(const std::stop_token& stop) {
+  std::shared_ptr<const PolicySet> seen;
+  do {
+    const auto current = policies_->Current();
+    if (std::exchange(seen, current) != current) cache_->Replay();
+  } while (SleepFor(250ms, stop));
+}
+
+}  // namespace jobgate

@@ -1,0 +1,42 @@
+#include <algorithm>
+
+#include "controller/steps.h"
+#include "engine/mark.h"
+
+namespace jobgate {
+namespace {
+
+// The API server's default. An older job's Event has expired, and is not made again at each restart.
+constexpr std::chrono::hours kEventLifetime{1};
+
+StatusOptions StatusOptionsOf(const JobPass& pass) {
+  const KindInfo& info = pass.kind().info();
+  const auto policies = pass.settings().policies->Matching(pass.key().space, info.kind, info.group);
+  return {.train_job_conditions = std::ranges::any_of(policies, &Policy::train_job_conditions)};
+}
+
+bool SettleJobStatus(JobPass& pass) {
+  const StatusOptions options = StatusOptionsOf(pass);
+  return pass.Write([&](const Workload& job, Edits& edits) { SettleStatus(pass.kind(), job, options, edits); });
+}
+
+bool AnnounceMark(JobPass& pass, bool wrote_status) {
+  if (pass.notes().mark_announced) return true;
+  const std::optional<Mark> mark = ReadMark(pass.kind(), pass.job());
+  if (!mark || pass.settings().observe) return false;
+  if (wrote_status) pass.Tell(LogLevel::kInfo, "marked a job failed");
+  const Time created = ParseTime(pass.job().root["metadata"]["creationTimestamp"].text()).value_or(Time());
+  const bool is_news = wrote_status || pass.notes().failures > 0 || CurrentTime() - created < kEventLifetime;
+  return !is_news || pass.Warn(kMarkedFailedReason, mark->Message());
+}
+
+}  // namespace
+
+bool SettleJob(JobPass& pass) {
+  if (pass.job().root["metadata"]["deletionTimestamp"]) return pass.notes().mark_announced;
+  const bool announced = AnnounceMark(pass, SettleJobStatus(pass));
+  // A kind's own steps go here.
+  return announced;
+}
+
+}  // namespace jobgate

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "controller/job_pass.h"
+
+// What the leader does to one job. Each is safe to repeat, and writes nothing to a job that is settled.
+namespace jobgate {
+
+// Whenever a job, its JobSet, its CRD or the policy changes. Returns whether the job has its mark's Event.
+bool SettleJob(JobPass& pass);
+
+// Once a job is stuck, and again if its spec or the policy changes: marks it failed if that is asked for and safe,
+// and else gives it an Event with the cause. Returns whether it has that Event.
+bool AttendToStuckJob(JobPass& pass);
+
+}  // namespace jobgate
