@@ -16,5 +16,6 @@ void AddLintCommand(CLI::App& app, int& exit_code);
 void AddDefaultCommand(CLI::App& app, int& exit_code);
 void AddExplainCommand(CLI::App& app, int& exit_code);
 void AddPolicyCommand(CLI::App& app, int& exit_code);
+void AddServeCommand(CLI::App& app, int& exit_code);
 
 }  // namespace jobgate

@@ -1,0 +1,112 @@
+#include "webhook/connection_set.h"
+
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "document/failure.h"
+
+namespace jobgate {
+namespace {
+
+constexpr std::chrono::milliseconds kSweepInterval{250};
+constexpr std::chrono::milliseconds kSurplusTimeout{2000};
+
+size_t WorkerSeats() { return std::clamp(std::thread::hardware_concurrency(), 2U, 8U); }
+
+}  // namespace
+
+ConnectionSet::ConnectionSet(const ServerLimits& limits, Serve serve)
+    : limits_(limits),
+      serve_(std::move(serve)),
+      epoll_(epoll_create1(EPOLL_CLOEXEC)),
+      stop_event_(eventfd(0, EFD_CLOEXEC)) {
+  epoll_event stop{.events = EPOLLIN, .data = {.ptr = nullptr}};
+  if (epoll_ctl(epoll_, EPOLL_CTL_ADD, stop_event_, &stop) != 0) throw Failure("cannot watch connections with epoll");
+  workers_.emplace(WorkerSeats(), [this](WorkerPool::Turn& turn) { return ServeNext(turn); });
+  sweeper_ = std::thread([this] { SweepUntilClosed(); });
+}
+
+ConnectionSet::~ConnectionSet() {
+  {
+    const std::lock_guard lock(mutex_);
+    closing_ = true;
+  }
+  emptied_.notify_all();
+  sweeper_.join();
+  eventfd_write(stop_event_, 1);
+  workers_.reset();
+  close(stop_event_);
+  close(epoll_);
+}
+
+bool ConnectionSet::Add(int socket, SSL_CTX* context) {
+  const std::lock_guard lock(mutex_);
+  if (entries_.size() >= limits_.connections + limits_.surplus_connections) {
+    close(socket);
+    return false;
+  }
+  Entry& entry = entries_.emplace_front(socket, context);
+  std::unique_lock serving(entry.serving);
+  entry.self = entries_.begin();
+  entry.surplus = entries_.size() > limits_.connections;
+  entry.first_deadline = std::chrono::steady_clock::now() + (entry.surplus ? kSurplusTimeout : limits_.request_timeout);
+  if (Park(entry, EPOLL_CTL_ADD)) return true;
+  serving.unlock();
+  entries_.pop_front();
+  return false;
+}
+
+size_t ConnectionSet::size() const {
+  const std::lock_guard lock(mutex_);
+  return entries_.size();
+}
+
+bool ConnectionSet::ServeNext(WorkerPool::Turn& turn) {
+  epoll_event event{};
+  if (epoll_wait(epoll_, &event, 1, -1) != 1) return true;
+  if (event.data.ptr == nullptr) return false;
+  Entry& entry = *static_cast<Entry*>(event.data.ptr);
+  std::unique_lock serving(entry.serving);
+  entry.expires = Deadline::max();
+  if (serve_(entry.connection, entry.surplus, turn) && Park(entry, EPOLL_CTL_MOD)) return true;
+  serving.unlock();
+  Remove(entry);
+  return true;
+}
+
+bool ConnectionSet::Park(Entry& entry, int operation) {
+  const bool may_idle = entry.connection.established() && !entry.surplus;
+  entry.expires = may_idle ? std::chrono::steady_clock::now() + limits_.idle_timeout : entry.first_deadline;
+  epoll_event event{.events = EPOLLONESHOT | (entry.connection.wants_to_write() ? EPOLLOUT : EPOLLIN),
+                    .data = {.ptr = &entry}};
+  return epoll_ctl(epoll_, operation, entry.connection.socket(), &event) == 0;
+}
+
+void ConnectionSet::Remove(Entry& entry) {
+  std::list<Entry> removed;  // Closed once the lock is released.
+  const std::lock_guard lock(mutex_);
+  removed.splice(removed.end(), entries_, entry.self);
+  if (closing_ && entries_.empty()) emptied_.notify_all();
+}
+
+// Only a worker frees an entry. Shutting its socket wakes one, which finds the end of input.
+void ConnectionSet::HangUpExpired(Deadline now) {
+  for (const Entry& entry : entries_) {
+    if (entry.expires.load() < now) shutdown(entry.connection.socket(), SHUT_RDWR);
+  }
+}
+
+void ConnectionSet::SweepUntilClosed() {
+  std::unique_lock lock(mutex_);
+  while (!emptied_.wait_for(lock, kSweepInterval, [&] { return closing_; })) {
+    HangUpExpired(std::chrono::steady_clock::now());
+  }
+  // The first wait gives a connection that was only just accepted the time to send its request.
+  while (!emptied_.wait_for(lock, kSweepInterval, [&] { return entries_.empty(); })) HangUpExpired(Deadline::max());
+}
+
+}  // namespace jobgate

@@ -1,0 +1,287 @@
+#include "webhook/https_server.h"
+
+#include <fmt/core.h>
+#include <httplib.h>
+
+#include <algorithm>
+#include <system_error>
+
+#include "document/failure.h"
+#include "webhook/connection_set.h"
+#include "webhook/large_bodies.h"
+#include "webhook/rejection.h"
+#include "webhook/request_stream.h"
+
+namespace jobgate {
+namespace {
+
+constexpr std::chrono::seconds kLingerTime{2};
+
+// One request and its reply.
+struct Exchange {
+  RequestStream& stream;
+  const TlsConnection& connection;
+  bool surplus = false;
+  bool head_read = false;
+  const Route* route = nullptr;
+  const Rejection* rejection = nullptr;
+  bool closes = false;
+};
+
+// cpp-httplib's hooks take no argument of ours, but they run on the thread that called process_request.
+thread_local Exchange* current_exchange = nullptr;
+
+// Accepting a connection only hands it to the ConnectionSet, which needs no thread.
+class InlineTaskQueue : public httplib::TaskQueue {
+ public:
+  bool enqueue(std::function<void()> task) override {
+    task();
+    return true;
+  }
+  void shutdown() override {}
+};
+
+// For a request that cpp-httplib gave up on.
+const Rejection& DiagnoseFailedRead(const Exchange& exchange, int status) {
+  const RequestStream& stream = exchange.stream;
+  if (stream.fault() == RequestStream::Fault::kTimedOut) return kRequestTimedOut;
+  if (!exchange.head_read) {
+    return kMaxHeadBytes - stream.allowance() > CPPHTTPLIB_HEADER_MAX_LENGTH ? kHeadTooLarge : kMalformedRequest;
+  }
+  if (status == kBodyTooLarge.status) return kBodyTooLarge;
+  return status == kUnknownEncoding.status ? kUnknownEncoding : kMalformedBody;
+}
+
+}  // namespace
+
+// cpp-httplib listens, parses and formats. Connections, threads and deadlines are ours.
+class HttpsServer::Implementation : private httplib::Server {
+ public:
+  Implementation(ServerOptions options, const TlsIdentity& identity, std::vector<Route> routes)
+      : options_(std::move(options)),
+        identity_(&identity),
+        routes_(std::move(routes)),
+        large_bodies_(options_.limits.large_body_bytes),
+        connections_(options_.limits, std::bind_front(&Implementation::Serve, this)) {
+    Configure();
+    InstallHooks();
+    Bind();
+    acceptor_ = std::thread([this] { Accept(); });
+    wait_until_ready();
+  }
+
+  ~Implementation() override {
+    RetireConnections();
+    stop();
+    acceptor_.join();
+  }
+
+  int port() const { return options_.port; }
+  size_t open_connections() const { return connections_.size(); }
+  void RetireConnections() { retiring_ = true; }
+
+ private:
+  void Configure() {
+    new_task_queue = [] { return new InlineTaskQueue; };
+    set_tcp_nodelay(true);
+    set_payload_max_length(options_.limits.body_bytes);
+    // The default, SO_REUSEPORT, would let a second server share the port unnoticed.
+    set_socket_options([](socket_t socket) {
+      const int on = 1;
+      setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+    });
+  }
+
+  void InstallHooks() {
+    using httplib::Request, httplib::Response;
+    set_pre_routing_handler([](const Request& /*request*/, Response& response) {
+      return AnswerWithoutBody(*current_exchange, response) ? HandlerResponse::Handled : HandlerResponse::Unhandled;
+    });
+    // A pattern with a parameter is the one kind that is not matched with std::regex.
+    Post("/:route", [this](const Request& request, Response& response, const httplib::ContentReader& reader) {
+      AnswerWithBody(*current_exchange, request, reader, response);
+    });
+    set_exception_handler([](const Request& /*request*/, Response& response, const std::exception_ptr& /*error*/) {
+      Reject(*current_exchange, kHandlerFailed, response);
+    });
+    set_error_handler([this](const Request& /*request*/, Response& response) {
+      if (response.body.empty()) ExplainRejection(*current_exchange, response);
+    });
+    set_post_routing_handler(
+        [this](const Request& /*request*/, Response& response) { SettleConnection(*current_exchange, response); });
+  }
+
+  void Bind() {
+    errno = 0;
+    const int wanted = options_.port;
+    if (wanted == 0) options_.port = bind_to_any_port(options_.host);
+    if (wanted == 0 ? options_.port > 0 : bind_to_port(options_.host, wanted)) return;
+    throw Failure(fmt::format("cannot listen on {} port {}: {}; choose another address with --listen", options_.host,
+                              wanted, errno == 0 ? "no such host" : std::generic_category().message(errno)));
+  }
+
+  // cpp-httplib closes the socket after any error from accept. Better to be restarted than to stay up and deaf.
+  void Accept() {
+    if (!listen_after_bind() && !retiring_) std::terminate();
+  }
+
+  bool process_and_close_socket(socket_t socket) override {
+    if (!connections_.Add(socket, identity_->context().get())) Report(kTooManyConnections);
+    return true;
+  }
+
+  bool Serve(TlsConnection& connection, bool surplus, WorkerPool::Turn& turn) {
+    RequestStream stream(connection, turn);
+    while (true) {
+      const ssize_t arrived = stream.Fill();
+      if (arrived <= 0) return arrived == TlsConnection::kMustWait;
+      Exchange exchange{.stream = stream, .connection = connection, .surplus = surplus};
+      if (!ServeRequest(exchange)) return false;
+      if (exchange.closes) {
+        turn.StepAside();
+        connection.Linger(std::chrono::steady_clock::now() + kLingerTime);
+        return false;
+      }
+      if (!stream.is_readable()) return true;
+      turn.StepAside();  // A peer that pipelines could keep a seat for ever.
+    }
+  }
+
+  // False if no reply was sent, or the peer asked to close.
+  bool ServeRequest(Exchange& exchange) {
+    exchange.stream.BeginRequest(std::chrono::steady_clock::now() + options_.limits.request_timeout);
+    exchange.stream.Allow(kMaxHeadBytes);
+    current_exchange = &exchange;
+    bool peer_closes = false;
+    bool replied = false;
+    try {
+      replied = process_request(exchange.stream, {}, 0, {}, 0, false, peer_closes,
+                                [&](httplib::Request& request) { Admit(exchange, request); });
+    } catch (const std::exception&) {
+      Report(kHandlerFailed);
+    }
+    current_exchange = nullptr;
+    return replied && (exchange.rejection != nullptr || !peer_closes);
+  }
+
+  // Decides from the head alone whether the body is worth reading.
+  void Admit(Exchange& exchange, httplib::Request& request) const {
+    exchange.head_read = true;
+    const auto route = std::find_if(routes_.begin(), routes_.end(), [&](auto& r) { return r.path == request.path; });
+    exchange.route = route == routes_.end() ? nullptr : &*route;
+    exchange.rejection = Screen(exchange, request);
+    exchange.stream.Allow(exchange.rejection == nullptr ? kMaxHeadBytes : 0);
+    if (exchange.rejection != nullptr) request.headers.erase("Expect");
+    // These would make cpp-httplib compress or slice a reply, parse a form, or start a WebSocket.
+    for (const char* name : {"Accept-Encoding", "Content-Type", "Upgrade"}) request.headers.erase(name);
+    request.ranges.clear();
+  }
+
+  const Rejection* Screen(const Exchange& exchange, const httplib::Request& request) const {
+    if (exchange.route == nullptr) return &kUnknownPath;
+    if (exchange.route->method == Route::Method::kGet) {
+      return request.method == "GET" || request.method == "HEAD" ? nullptr : &kWrongMethod;
+    }
+    if (request.method != "POST") return &kWrongMethod;
+    if (exchange.surplus) return &kTooManyConnections;
+    if (options_.require_client_certificate && !exchange.connection.has_client_certificate()) {
+      return &kNoClientCertificate;
+    }
+    return request.get_header_value_u64("Content-Length") > options_.limits.body_bytes ? &kBodyTooLarge : nullptr;
+  }
+
+  static bool AnswerWithoutBody(Exchange& exchange, httplib::Response& response) {
+    if (exchange.rejection != nullptr) {
+      Reject(exchange, *exchange.rejection, response);
+      return true;
+    }
+    if (exchange.route->method != Route::Method::kGet) return false;
+    Send(exchange.route->handle({}), response);
+    return true;
+  }
+
+  void AnswerWithBody(Exchange& exchange, const httplib::Request& request, const httplib::ContentReader& reader,
+                      httplib::Response& response) {
+    LargeBodies::Share share(large_bodies_);
+    std::string body;
+    body.reserve(std::min(request.get_header_value_u64("Content-Length"), kLargeBodyBytes));
+    const bool complete = reader([&](const char* data, size_t size) {
+      // Chunk headers, trailers and empty compressed blocks yield no body, so they are bounded like the head.
+      exchange.stream.Allow(kMaxHeadBytes);
+      if (body.size() + size > kLargeBodyBytes) {
+        exchange.stream.StepAside();
+        if (!share.GrowTo(body.size() + size)) exchange.rejection = &kTooManyLargeBodies;
+      }
+      if (exchange.rejection == nullptr) body.append(data, size);
+      return exchange.rejection == nullptr;
+    });
+    if (!complete) {
+      Reject(exchange, exchange.rejection ? *exchange.rejection : DiagnoseFailedRead(exchange, response.status),
+             response);
+    } else if (body.size() > kLargeBodyBytes && !share.AwaitTurn(exchange.stream.deadline())) {
+      Reject(exchange, kTooManyLargeBodies, response);
+    } else {
+      Send(exchange.route->handle(body), response);
+    }
+  }
+
+  static void Send(Reply reply, httplib::Response& response) {
+    response.status = reply.status;
+    response.set_content(std::move(reply.body), std::string(reply.content_type));
+  }
+
+  // The error handler adds the text.
+  static void Reject(Exchange& exchange, const Rejection& rejection, httplib::Response& response) {
+    exchange.rejection = &rejection;
+    response.status = rejection.status;
+  }
+
+  void ExplainRejection(Exchange& exchange, httplib::Response& response) const {
+    if (exchange.rejection == nullptr) exchange.rejection = &DiagnoseFailedRead(exchange, response.status);
+    const Rejection& rejection = *exchange.rejection;
+    Report(rejection);
+    std::string text(rejection.message);
+    if (&rejection == &kBodyTooLarge) text += fmt::format(": the limit is {} MiB", options_.limits.body_bytes >> 20U);
+    if (&rejection == &kWrongMethod) {
+      response.set_header("Allow", exchange.route->method == Route::Method::kGet ? "GET, HEAD" : "POST");
+    }
+    if (rejection.status == kTooManyConnections.status) response.set_header("Retry-After", "1");
+    Send({.status = rejection.status, .body = text + "\n"}, response);
+  }
+
+  void SettleConnection(Exchange& exchange, httplib::Response& response) const {
+    response.headers.erase("Keep-Alive");
+    exchange.closes = response.has_header("Connection");
+    if (!exchange.closes && (retiring_ || exchange.surplus)) {
+      exchange.closes = true;
+      response.set_header("Connection", "close");
+    }
+    // Otherwise cpp-httplib would go on to read what is left of the body.
+    if (exchange.closes) exchange.stream.Allow(0);
+  }
+
+  void Report(const Rejection& rejection) const {
+    if (options_.on_rejected) options_.on_rejected(rejection.reason);
+  }
+
+  ServerOptions options_;
+  const TlsIdentity* identity_;
+  std::vector<Route> routes_;
+  LargeBodies large_bodies_;
+  std::atomic<bool> retiring_ = false;
+  std::thread acceptor_;
+  ConnectionSet connections_;  // Last, so that its workers finish before anything that they use is destroyed.
+};
+
+HttpsServer::HttpsServer(ServerOptions options, const TlsIdentity& identity, std::vector<Route> routes)
+    : implementation_(std::make_unique<Implementation>(std::move(options), identity, std::move(routes))) {}
+
+HttpsServer::~HttpsServer() = default;
+
+int HttpsServer::port() const { return implementation_->port(); }
+
+size_t HttpsServer::open_connections() const { return implementation_->open_connections(); }
+
+void HttpsServer::RetireConnections() { implementation_->RetireConnections(); }
+
+}  // namespace jobgate

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "webhook/server_limits.h"
+#include "webhook/tls_identity.h"
+
+namespace jobgate {
+
+struct Reply {
+  int status = 200;
+  std::string_view content_type = "text/plain; charset=utf-8";
+  std::string body;
+};
+
+struct Route {
+  enum class Method { kGet, kPost };
+
+  Method method = Method::kGet;
+  std::string path;  // One segment, such as "/validate". The query is ignored.
+  // Called on many threads at once. If it throws, the reply is a 500.
+  std::function<Reply(std::string_view body)> handle;
+};
+
+struct ServerOptions {
+  std::string host = "127.0.0.1";
+  int port = 8443;  // 0 takes a free one.
+  ServerLimits limits;
+  // A POST needs a client certificate. A GET never does, since the kubelet's probes have none.
+  bool require_client_certificate = false;
+  // Told of each request or connection that is turned away before its handler: "too-large", "timeout" and so on.
+  std::function<void(std::string_view reason)> on_rejected;
+};
+
+// HTTP/1.1 over TLS, within ServerLimits. Knows nothing of Kubernetes.
+class HttpsServer {
+ public:
+  // Serves from now on, on threads of its own. Throws Failure if it cannot listen. `identity` must outlive it.
+  HttpsServer(ServerOptions options, const TlsIdentity& identity, std::vector<Route> routes);
+  // Stops listening, and returns when the requests in progress have been answered.
+  ~HttpsServer();
+
+  int port() const;
+  size_t open_connections() const;
+
+  // From now on every reply says `Connection: close`, which moves pooled clients to another replica.
+  void RetireConnections();
+
+ private:
+  class Implementation;
+  std::unique_ptr<Implementation> implementation_;
+};
+
+}  // namespace jobgate

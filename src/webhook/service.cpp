@@ -1,0 +1,133 @@
+#include "webhook/service.h"
+
+#include "cluster/log.h"
+#include "engine/catalog.h"
+#include "webhook/decision_log.h"
+
+namespace jobgate {
+namespace {
+
+// A new replica waits this long for its cache, so that it judges as the others do. It does not wait longer, since
+// "unknown" is a legal answer and being unready while the API server is away would only prolong an outage.
+constexpr std::chrono::seconds kCachePatience{3};
+
+}  // namespace
+
+Service::Service(ServiceOptions options)
+    : options_(std::move(options)),
+      policy_store_(options_.policy, Vocabulary()),
+      certificate_files_(options_.certificates, identity_) {
+  options_.settings.can_write_status = options_.cluster.has_value();
+  EnforceCurrentPolicy();
+  if (options_.cluster) JoinCluster(*options_.cluster);
+
+  options_.server.require_client_certificate = !options_.certificates.client_authorities.empty();
+  options_.server.on_rejected = [this](std::string_view reason) { metrics_.CountRejection(reason); };
+  server_ = std::make_unique<HttpsServer>(options_.server, identity_, Routes());
+  listening_ = server_.get();
+  if (controller_) controller_->Start();
+  Log(LogLevel::kInfo, "listening",
+      {{"host", options_.server.host},
+       {"port", port()},
+       {"observe", options_.settings.observe},
+       {"cluster", options_.cluster.has_value()},
+       {"policies", policy_store_.Current()->policies.size()},
+       {"policyHash", policy_store_.Current()->hash}});
+}
+
+Service::~Service() {
+  server_.reset();
+  controller_.reset();
+}
+
+void Service::JoinCluster(const ClusterConfig& cluster) {
+  options_.controller.settings = options_.settings;
+  controller_ = std::make_unique<Controller>(cluster, policy_store_, options_.controller);
+  context_ = &controller_->context();
+  if (options_.keeper.secret.empty()) return;
+  keeper_ = std::make_unique<CertificateKeeper>(cluster, options_.keeper,
+                                                [this](const KeyPair& pair) { ServeCertificate(identity_, pair); });
+}
+
+void Service::EnforceCurrentPolicy() {
+  auto next = std::make_shared<InForce>(InForce{policy_store_.Current(), options_.settings});
+  next->settings.policies = next->policies.get();
+  in_force_.Set(std::move(next));
+}
+
+void Service::Reload() {
+  if (!certificate_files_.Reload()) ++certificate_file_errors_;
+
+  const PolicyStore::Reloaded reloaded = policy_store_.Reload();
+  if (reloaded.outcome == PolicyStore::Outcome::kUnchanged) return;
+  const bool loaded = reloaded.outcome == PolicyStore::Outcome::kLoaded;
+  if (loaded) EnforceCurrentPolicy();
+  policy_broken_ = !loaded;
+  metrics_.CountPolicyReload(loaded);
+  const std::shared_ptr<const PolicySet> current = policy_store_.Current();
+  if (loaded) {
+    Log(LogLevel::kInfo, "loaded the policy", {{"policies", current->policies.size()}, {"policyHash", current->hash}});
+  } else {
+    Log(LogLevel::kError, "keeping the last good policy", {{"error", reloaded.error}, {"policyHash", current->hash}});
+  }
+}
+
+void Service::BeginShutdown() {
+  server_->RetireConnections();
+  shutting_down_ = true;
+}
+
+std::vector<Route> Service::Routes() {
+  return {
+      JudgingRoute("validate", Reports::kFindings, std::bind_front(AnswerReview, Door::kValidate)),
+      JudgingRoute("mutate", Reports::kErrorsOnly, std::bind_front(AnswerReview, Door::kMutate)),
+      {.path = "/healthz", .handle = [](std::string_view /*body*/) { return Reply{.body = "ok\n"}; }},
+      {.path = "/readyz", .handle = [this](std::string_view /*body*/) { return Readiness(); }},
+      {.path = "/metrics", .handle = [this](std::string_view /*body*/) { return Scrape(); }},
+  };
+}
+
+Route Service::JudgingRoute(std::string_view name, Reports reports, Judge judge) {
+  auto handle = [this, name, reports, judge = std::move(judge),
+                 &latency = metrics_.Latency(name)](std::string_view body) {
+    const auto start = std::chrono::steady_clock::now();
+    const std::shared_ptr<const InForce> in_force = in_force_.Get();
+    Answer answer = judge(body, in_force->settings, *context_);
+    metrics_.CountAnswer(name, answer);
+    if (reports == Reports::kFindings || answer.outcome == "error") {
+      metrics_.CountFindings(answer);
+      LogDecision(name, answer, in_force->policies->hash);
+    }
+    latency.Observe(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    return Reply{answer.status, answer.content_type, std::move(answer.body)};
+  };
+  return {Route::Method::kPost, "/" + std::string(name), std::move(handle)};
+}
+
+Reply Service::Readiness() {
+  if (shutting_down_) return {.status = 503, .body = "shutting down\n"};
+  if (keeper_ && !keeper_->serving()) return {.status = 503, .body = "waiting for the certificate\n"};
+  if (!warm_ && controller_ && !controller_->Counts().synced &&
+      std::chrono::steady_clock::now() < started_ + kCachePatience) {
+    return {.status = 503, .body = "filling the cache\n"};
+  }
+  warm_ = true;
+  return {.body = "ok\n"};
+}
+
+Reply Service::Scrape() const {
+  Readings readings{.policy_hash = in_force_.Get()->policies->hash,
+                    .policy_broken = policy_broken_,
+                    .observe = options_.settings.observe,
+                    .serving_expiry = identity_.expiry(),
+                    .certificate_errors = certificate_file_errors_};
+  if (const HttpsServer* server = listening_) readings.open_connections = server->open_connections();
+  if (keeper_) {
+    readings.authority_expiry = keeper_->authority_expiry();
+    readings.certificate_errors += keeper_->errors();
+  }
+  if (controller_) readings.controller = controller_->Counts();
+  return {.content_type = "text/plain; version=0.0.4; charset=utf-8", .body = metrics_.Render(readings)};
+}
+
+}  // namespace jobgate
