@@ -1,0 +1,13 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - namespace.yaml
+  - rbac.yaml
+  - rbac-certificates.yaml
+  - policy.yaml
+  - deployment.yaml
+  - service.yaml
+  - webhooks.yaml
+labels:
+  - pairs:
+      app.kubernetes.io/name: jobgate

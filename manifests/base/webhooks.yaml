@@ -1,0 +1,109 @@
+# jobgate fills in each caBundle. Deletes are never sent, so a job can be removed while jobgate is down.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: jobgate
+webhooks:
+  - name: validate.jobgate.dev
+    clientConfig:
+      service: {name: jobgate, namespace: jobgate-system, path: /validate}
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    sideEffects: None
+    admissionReviewVersions: [v1]
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [jobgate-system, kube-system]}
+    rules:
+      - apiGroups: [tensorflow.org]
+        apiVersions: [v1alpha1]
+        resources: [tfjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [kubeflow.org]
+        apiVersions: [v1]
+        resources: [tfjobs, pytorchjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [kubeflow.org]
+        apiVersions: [v2beta1]
+        resources: [mpijobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [trainer.kubeflow.org]
+        apiVersions: [v1alpha1]
+        resources: [trainjobs, trainingruntimes, clustertrainingruntimes]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [jobset.x-k8s.io]
+        apiVersions: [v1alpha2]
+        resources: [jobsets]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [batch.volcano.sh]
+        apiVersions: [v1alpha1]
+        resources: [jobs]
+        operations: [CREATE, UPDATE]
+      # Without these, `kubectl scale` would pass every limit.
+      - apiGroups: [kubeflow.org]
+        apiVersions: [v1]
+        resources: [pytorchjobs/scale, paddlejobs/scale, jaxjobs/scale]
+        operations: [UPDATE]
+      - apiGroups: [batch.volcano.sh]
+        apiVersions: [v1alpha1]
+        resources: [jobs/scale]
+        operations: [UPDATE]
+---
+# Both fail open: the validator judges whatever comes out of them.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: jobgate
+webhooks:
+  - name: mutate.jobgate.dev
+    clientConfig:
+      service: {name: jobgate, namespace: jobgate-system, path: /mutate}
+    failurePolicy: Ignore
+    reinvocationPolicy: IfNeeded
+    timeoutSeconds: 10
+    sideEffects: None
+    admissionReviewVersions: [v1]
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [jobgate-system, kube-system]}
+    rules:
+      - apiGroups: [tensorflow.org]
+        apiVersions: [v1alpha1]
+        resources: [tfjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [kubeflow.org]
+        apiVersions: [v1]
+        resources: [tfjobs, pytorchjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [kubeflow.org]
+        apiVersions: [v2beta1]
+        resources: [mpijobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [trainer.kubeflow.org]
+        apiVersions: [v1alpha1]
+        resources: [trainjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [jobset.x-k8s.io]
+        apiVersions: [v1alpha2]
+        resources: [jobsets]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [batch.volcano.sh]
+        apiVersions: [v1alpha1]
+        resources: [jobs]
+        operations: [CREATE, UPDATE]
+  # Keeps jobgate's conditions when Trainer's controller writes a TrainJob's status.
+  - name: status.jobgate.dev
+    clientConfig:
+      service: {name: jobgate, namespace: jobgate-system, path: /mutate}
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    sideEffects: None
+    admissionReviewVersions: [v1]
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [jobgate-system, kube-system]}
+    rules:
+      - apiGroups: [trainer.kubeflow.org]
+        apiVersions: [v1alpha1]
+        resources: [trainjobs/status]
+        operations: [UPDATE]

@@ -1,0 +1,6 @@
+# For the Prometheus Operator: scraping, and example alerts.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources:
+  - service-monitor.yaml
+  - alerts.yaml
