@@ -1,0 +1,201 @@
+// What the API server asks of a batch Job. JobSet checks none of it, and writes no status when its Job is refused.
+#include "kinds/jobset/rules.h"
+#include "validate/checks.h"
+
+namespace jobgate {
+namespace {
+
+constexpr int64_t kMaxIndexedCount = 100'000;
+// Above kMaxIndexedCount completions, for a Job that counts failures by index.
+constexpr int64_t kMaxTrackedIndexes = 10'000;
+
+constexpr std::string_view kCompletionModes[] = {"Indexed", "NonIndexed"};
+constexpr std::string_view kReplacementPolicies[] = {"Failed", "TerminatingOrFailed"};
+
+void WarnOfIdleJob(const ReplicatedJob& entry, Findings& out) {
+  if (entry.replicas == 0) return;
+  if (entry.completions == 0) {
+    out.Warn(entry.spec["completions"], "with 0 completions the Job succeeds at once, and no pod runs",
+             "set it to the number of pods");
+  } else if (entry.parallelism == 0) {
+    out.Warn(entry.spec["parallelism"], "with a parallelism of 0 the Job starts no pod and never finishes",
+             "set it to the number of pods");
+  }
+}
+
+void CheckJobCounts(const Workload& job, Findings& out) {
+  const JobSetView& view = ViewOf(job);
+  for (const ReplicatedJob& entry : view.jobs) {
+    const Node parallelism = entry.spec["parallelism"];
+    const Node completions = entry.spec["completions"];
+    const bool known_mode = CheckChoice(entry.spec["completionMode"], kCompletionModes, out);
+    if (entry.sized_later || !CheckAtLeast(parallelism, 0, out)) continue;
+    if (entry.indexed && entry.parallelism > kMaxIndexedCount) {
+      out.Error(parallelism, fmt::format("{} pods are too many for one Indexed Job", entry.parallelism),
+                fmt::format("use at most {}", kMaxIndexedCount));
+    }
+    // Trainer sets completions to the parallelism.
+    if (view.holder != JobSetView::Holder::kJobSet) continue;
+    if (known_mode && entry.indexed && parallelism.integer() && !completions) {
+      out.Error(completions, "the Job is Indexed, and so needs completions once it has a parallelism",
+                fmt::format("set completions to {}", entry.parallelism));
+    } else if (CheckAtLeast(completions, 0, out)) {
+      WarnOfIdleJob(entry, out);
+    }
+  }
+}
+
+void CheckFailedIndexLimits(const ReplicatedJob& entry, Findings& out) {
+  const Node per_index = entry.spec["backoffLimitPerIndex"];
+  const Node max_failed = entry.spec["maxFailedIndexes"];
+  if (!per_index && !max_failed) return;
+  if (!entry.indexed) {
+    const Node field = per_index ? per_index : max_failed;
+    out.Error(field, fmt::format("{} needs an Indexed Job", FieldName(field)), "remove it, or completionMode");
+    return;
+  }
+  if (!per_index) {
+    out.Error(per_index, "maxFailedIndexes needs backoffLimitPerIndex", "set it, or remove maxFailedIndexes");
+  }
+  const int64_t completions = entry.completions.value_or(entry.parallelism);
+  if (entry.sized_later || completions < 0) return;
+  if (completions <= kMaxIndexedCount) {
+    CheckBetween(max_failed, 0, completions, out);
+    return;
+  }
+  if (!max_failed) {
+    out.Error(max_failed, fmt::format("with {} completions, backoffLimitPerIndex needs maxFailedIndexes", completions),
+              fmt::format("set it to at most {}", kMaxTrackedIndexes));
+  }
+  CheckBetween(max_failed, 0, kMaxTrackedIndexes, out);
+  CheckBetween(entry.spec["parallelism"], 0, kMaxTrackedIndexes, out);
+}
+
+void CheckJobLimits(const Workload& job, Findings& out) {
+  for (const ReplicatedJob& entry : ViewOf(job).jobs) {
+    for (const char* key : {"activeDeadlineSeconds", "backoffLimit", "backoffLimitPerIndex", "maxFailedIndexes",
+                            "ttlSecondsAfterFinished"}) {
+      CheckAtLeast(entry.spec[key], 0, out);
+    }
+    CheckFailedIndexLimits(entry, out);
+  }
+}
+
+void CheckJobRestartPolicy(const Workload& job, Findings& out) {
+  for (const ReplicatedJob& entry : ViewOf(job).jobs) {
+    const Node restart = entry.pod["spec"]["restartPolicy"];
+    const Node replacement = entry.spec["podReplacementPolicy"];
+    const bool known_replacement = CheckChoice(replacement, kReplacementPolicies, out);
+    if (!entry.spec["podFailurePolicy"]) {
+      if (Contains({"", "OnFailure", "Never"}, restart.text())) continue;
+      out.Error(restart, fmt::format("a Job's pods cannot have the restart policy {}", Show(restart)),
+                "use OnFailure or Never");
+      continue;
+    }
+    if (restart.text() != "Never") {
+      out.Error(restart,
+                fmt::format("podFailurePolicy does not work with the restart policy {}",
+                            restart.text().empty() ? "OnFailure, which JobSet fills in" : Show(restart)),
+                "set restartPolicy to Never");
+    }
+    if (known_replacement && replacement && replacement.text() != "Failed") {
+      out.Error(replacement, fmt::format("podFailurePolicy does not work with {}", Show(replacement)),
+                "set podReplacementPolicy to Failed, or remove it");
+    }
+  }
+}
+
+void CheckJobSelector(const ReplicatedJob& entry, Findings& out) {
+  const Node selector = entry.spec["selector"];
+  const bool manual = entry.spec["manualSelector"].is_true();
+  if (manual && !selector) out.Error(selector, "manualSelector needs a selector", "remove manualSelector");
+  for (const auto [key, value] : selector["matchLabels"].members()) {
+    if (!manual) {
+      out.Error(selector, "Kubernetes makes a Job's selector itself", "remove the selector");
+      return;
+    }
+    const bool from_job_set = key.starts_with("jobset.sigs.k8s.io/");
+    if (!from_job_set && entry.pod["metadata"]["labels"][key].json() != value.json()) {
+      out.Error(value, fmt::format("the pods lack the label {} with the value {}", Quote(key), Show(value)),
+                "add it to the pod template, or remove selector and manualSelector");
+    }
+  }
+}
+
+void CheckJobMetadata(const Workload& job, Findings& out) {
+  for (const ReplicatedJob& entry : ViewOf(job).jobs) {
+    const Node metadata = entry.node["template"]["metadata"];
+    CheckLabels(metadata["labels"], out);
+    CheckAnnotations(metadata["annotations"], out);
+    CheckManagedBy(entry.spec["managedBy"], out);
+    CheckJobSelector(entry, out);
+  }
+}
+
+constexpr Rule kBatchRules[] = {
+    {.id = "batch/counts",
+     .why = "JobSet makes its Jobs Indexed, and the API server refuses one that has a parallelism but no completions, "
+            "or a negative count. The set then gets no status.",
+     .example = R"(kind: JobSet
+spec:
+  replicatedJobs:
+    - name: workers
+      template:
+        spec:
+          parallelism: 4
+          template: ...)",
+     .fix = "Set both parallelism and completions to the number of pods.",
+     .check = CheckJobCounts},
+    {.id = "batch/limits",
+     .why = "The API server refuses a Job with a negative limit, or with limits on failed indexes that do not fit it.",
+     .example = R"(kind: JobSet
+spec:
+  replicatedJobs:
+    - name: workers
+      template:
+        spec:
+          backoffLimit: -1
+          template: ...)",
+     .fix = "Use 0 or more, and set maxFailedIndexes only beside backoffLimitPerIndex, no higher than completions.",
+     .check = CheckJobLimits},
+    {.id = "batch/restart-policy",
+     .why = "A Job's pods must be able to end. With a podFailurePolicy they must not restart in place either, "
+            "which is what JobSet's default does.",
+     .example = R"(kind: JobSet
+spec:
+  replicatedJobs:
+    - name: workers
+      template:
+        spec:
+          podFailurePolicy:
+            rules: [{action: Ignore, onPodConditions: [{type: DisruptionTarget, status: "True"}]}]
+          template:
+            spec:
+              containers: [{name: main, image: "registry.example.com/train:1.0"}])",
+     .fix = "Set the pod's restartPolicy to Never.",
+     .check = CheckJobRestartPolicy},
+    {.id = "batch/metadata",
+     .why = "The API server refuses a Job with a malformed label or managedBy, or a selector that misses its pods.",
+     .example = R"(kind: JobSet
+spec:
+  replicatedJobs:
+    - name: workers
+      template:
+        spec:
+          selector: {matchLabels: {app: train}}
+          template: ...)",
+     .fix = "Correct the value, and leave the selector to Kubernetes.",
+     .check = CheckJobMetadata},
+};
+
+}  // namespace
+
+RuleTable BatchJobRules() { return kBatchRules; }
+
+bool CheckChoice(const Node& field, Words choices, Findings& out) {
+  if (!field.is_string() || !field.text().empty()) return CheckOneOf(field, choices, out);
+  out.Error(field, fmt::format("{} is empty", FieldName(field)), fmt::format("use {}", ListOf(choices)));
+  return false;
+}
+
+}  // namespace jobgate

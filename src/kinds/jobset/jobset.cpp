@@ -1,0 +1,118 @@
+#include "kinds/jobset/jobset.h"
+
+#include "kinds/conditions.h"
+#include "kinds/jobset/progress.h"
+#include "kinds/jobset/rules.h"
+#include "validate/pod/pod_rules.h"
+
+namespace jobgate {
+namespace {
+
+class JobSetLifecycle : public Lifecycle {
+ public:
+  JobState ReadState(const Workload& job) const override {
+    const Node status = job.root["status"];
+    for (const auto& [type, state] : {std::pair{"Failed", State::kFailed}, {"Completed", State::kSucceeded}}) {
+      if (const Node condition = TrueCondition(job.root, type)) return StateFromCondition(state, condition);
+      if (status["terminalState"].text() == type) return {state, type, ""};
+    }
+    if (job.suspend.is_true()) return {State::kSuspended, "Suspended", ""};
+    if (status["replicatedJobsStatus"].size() == 0) return {};
+    return ReadProgress(ViewOf(job), status["replicatedJobsStatus"],
+                        TrueCondition(job.root, kStartupPolicyInProgress).exists());
+  }
+
+  bool OperatorHasReported(const Workload& job) const override {
+    const Node status = job.root["status"];
+    for (const Node condition : status["conditions"].items()) {
+      if (condition["reason"].text() != kMarkedFailedReason) return true;
+    }
+    return status["replicatedJobsStatus"].size() > 0;
+  }
+
+  bool ManagedElsewhere(const Workload& job) const override {
+    const Node manager = job.root["spec"]["managedBy"];
+    return manager && manager.text() != "jobset.sigs.k8s.io/jobset-controller";
+  }
+
+  void WriteFailed(const Workload& job, std::string_view reasons, Edits& edits) const override {
+    if (TrueCondition(job.root, "Completed")) return;
+    if (!TrueCondition(job.root, "Failed")) {
+      SetLastCondition({.type = "Failed", .reason = kMarkedFailedReason, .message = reasons}, job.context->Now(),
+                       edits);
+    }
+    // What `kubectl get` shows.
+    if (job.root["status"]["terminalState"].text() != "Failed") edits.Set({"status", "terminalState"}, "Failed");
+  }
+};
+
+class JobSet : public Kind {
+ public:
+  JobSet()
+      : Kind({.group = "jobset.x-k8s.io",
+              .version = "v1alpha2",
+              .kind = "JobSet",
+              .plural = "jobsets",
+              .schema_file = "jobset.yaml",
+              .schema = "JobSet"},
+             Gather({JobSetUpdateRules()}, WithJobSetRules({}))) {}
+
+  Workload Read(const Node& root, std::string_view space, const Context& context) const override {
+    Workload job(root, space, context);
+    AdoptView(std::make_shared<JobSetView>(JobSetView::Holder::kJobSet, root), job);
+    job.ttl = root["spec"]["ttlSecondsAfterFinished"];
+    job.suspend = root["spec"]["suspend"];
+    for (const ReplicatedJob& entry : ViewOf(job).jobs) job.deadlines.push_back(entry.spec["activeDeadlineSeconds"]);
+    return job;
+  }
+
+  // The same values as JobSet's own mutator, so their order does not matter. That one runs on create only, and a second
+  // client-side apply sends whole lists without them, which JobSet would refuse as a change.
+  void WriteDefaults(const Workload& job, Edits& edits) const override {
+    const JobSetView& view = ViewOf(job);
+    if (view.jobs.empty()) return;
+    const Path spec{"spec"};
+    edits.Default(spec / "successPolicy", {{"operator", "All"}});
+    edits.Default(spec / "startupPolicy", {{"startupPolicyOrder", "AnyOrder"}});
+    edits.Default(spec / "network" / "enableDNSHostnames", true);
+    edits.Default(spec / "network" / "publishNotReadyAddresses", true);
+    for (const ReplicatedJob& entry : view.jobs) {
+      if (!entry.pod["spec"].is_object()) continue;
+      if (!entry.spec["completionMode"]) edits.Default(entry.spec["completionMode"].path(), "Indexed");
+      const Node restart = entry.pod["spec"]["restartPolicy"];
+      // Beside a podFailurePolicy the default is an error, and is best reported as the absence that the user sees.
+      if (!restart && !entry.spec["podFailurePolicy"]) edits.Default(restart.path(), "OnFailure");
+    }
+    size_t index = 0;
+    for (const Node rule : view.spec["failurePolicy"]["rules"].items()) {
+      if (!rule["name"]) edits.Default(rule["name"].path(), DefaultFailureRuleName(index));
+      ++index;
+    }
+    for (const Node policy : view.spec["volumeClaimPolicies"].items()) {
+      if (!policy["retentionPolicy"]) edits.Default(policy["retentionPolicy"].path(), {{"whenDeleted", "Delete"}});
+    }
+  }
+
+  const Lifecycle* lifecycle() const override { return &lifecycle_; }
+
+ private:
+  JobSetLifecycle lifecycle_;
+};
+
+}  // namespace
+
+RuleList WithJobSetRules(RuleList onto) {
+  RuleList rules =
+      Gather({BatchJobRules(), BatchPolicyRules(), JobSetLayoutRules(), JobSetOutcomeRules(), JobSetClaimRules()},
+             std::move(onto));
+  const RuleList pod_rules = PodRules();
+  rules.insert(rules.end(), pod_rules.begin(), pod_rules.end());
+  return rules;
+}
+
+const Kind& JobSetKind() {
+  static const JobSet kKind;
+  return kKind;
+}
+
+}  // namespace jobgate

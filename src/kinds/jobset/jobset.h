@@ -1,0 +1,12 @@
+#pragma once
+
+#include "kinds/kind.h"
+
+namespace jobgate {
+
+inline constexpr std::string_view kJobSetResource = "jobsets.jobset.x-k8s.io";
+
+// jobset.x-k8s.io/v1alpha2 JobSet.
+const Kind& JobSetKind();
+
+}  // namespace jobgate

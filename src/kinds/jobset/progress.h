@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string_view>
+
+#include "kinds/jobset/view.h"
+#include "workload/state.h"
+
+namespace jobgate {
+
+inline constexpr std::string_view kComponentsNotCreated = "ComponentsNotCreated";
+inline constexpr std::string_view kComponentsInitializing = "ComponentsInitializing";
+inline constexpr std::string_view kStartupPolicyInProgress = "StartupPolicyInProgress";
+inline constexpr std::string_view kComponentsReady = "ComponentsReady";
+
+// Pending or Running, with one of the reasons above, for a set that is neither finished nor suspended.
+// `counts` is a JobSet's replicatedJobsStatus or a TrainJob's jobsStatus. A job that `view` lacks has one replica.
+JobState ReadProgress(const JobSetView& view, const Node& counts, bool starting_in_order);
+
+}  // namespace jobgate

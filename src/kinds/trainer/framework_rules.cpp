@@ -1,0 +1,225 @@
+// What a runtime's framework and scheduler ask of a TrainJob.
+#include "kinds/trainer/rules.h"
+#include "kinds/trainer/runtime.h"
+#include "kinds/trainer/trainer.h"
+#include "validate/names.h"
+
+namespace jobgate {
+namespace {
+
+void CheckManagedEnv(const Workload& job, Findings& out) {
+  const RuntimeView& view = RuntimeViewOf(job);
+  if (view.framework == nullptr) return;
+  const Node trainer = job.root["spec"]["trainer"];
+  // Before 2.2, Trainer minds only in a torch job that sets numProcPerNode.
+  const bool refused =
+      view.framework->refuses_env && (!view.before_2_2 || (view.Uses("torch") && trainer["numProcPerNode"]));
+  for (const Node variable : trainer["env"].items()) {
+    const Node name = variable["name"];
+    if (!Contains(view.framework->managed_env, name.text())) continue;
+    out.Add(refused ? Severity::kError : Severity::kWarning, name.origin(),
+            fmt::format("Trainer sets {} itself for {}", Show(name), view.framework->name),
+            "remove it; numNodes and numProcPerNode set the job's size");
+  }
+}
+
+void CheckTrainerTakesEffect(const Workload& job, Findings& out) {
+  const RuntimeView& view = RuntimeViewOf(job);
+  if (view.partial || view.jobs.empty()) return;
+  const Node trainer = job.root["spec"]["trainer"];
+  const ReplicatedJob* entry = view.FindStep(kTrainerStep);
+  if (entry == nullptr || !entry->FindContainer(kNode)) {
+    if (trainer.size() == 0) return;
+    out.Warn(trainer, "the runtime has no trainer job with a container \"node\", so these settings are ignored",
+             "use another runtime, or remove spec.trainer");
+  } else if (!trainer && entry->parallelism > 1 && view.framework != nullptr && view.framework->has_leader &&
+             !view.Uses("flux")) {
+    out.Warn(trainer,
+             fmt::format("without spec.trainer the {} nodes are not told how to find each other", entry->parallelism),
+             fmt::format("add trainer: {{numNodes: {}}}", entry->parallelism));
+  } else if (trainer["resourcesPerNode"] && !view.ml_policy && !view.before_2_2) {
+    out.Warn(trainer["resourcesPerNode"], "Trainer 2.3 ignores resourcesPerNode, as the runtime has no mlPolicy",
+             "add mlPolicy: {numNodes: 1} to the runtime");
+  }
+}
+
+void CheckMpiJob(const Workload& job, Findings& out) {
+  const RuntimeView& view = RuntimeViewOf(job);
+  if (!view.Uses("mpi")) return;
+  const Node trainer = job.root["spec"]["trainer"];
+  const Node nodes = trainer["numNodes"];
+  const ReplicatedJob* workers = view.Find(kNode);
+  const bool has_both = workers != nullptr && view.Find(kLauncher) != nullptr;
+  if (view.launcher_is_node() && !has_both && nodes.integer() > 1) {
+    out.Error(nodes, fmt::format("{} nodes need a runtime with both a \"launcher\" and a \"node\" job", Show(nodes)),
+              "set numNodes to 1, or use another runtime");
+  }
+  if (view.launcher_is_node() && has_both && nodes.integer() == 1) {
+    out.Warn(nodes, "1 node still starts two pods, the launcher and a worker, each with resourcesPerNode",
+             "set numNodes to 2 to say so, or use a runtime with only a launcher");
+  }
+  if (has_both && StepOf(*workers) == kTrainerStep && trainer["command"]) {
+    out.Warn(trainer["command"], "the runtime labels its MPI workers as the trainer, so this replaces their SSH server",
+             "in the runtime, keep the trainer label on the launcher only");
+  }
+}
+
+void CheckFluxNodes(const Workload& job, Findings& out) {
+  const Node nodes = job.root["spec"]["trainer"]["numNodes"];
+  if (!RuntimeViewOf(job).Uses("flux") || nodes) return;
+  out.Error(nodes, "a Flux job without numNodes makes Trainer's controller panic", "set spec.trainer.numNodes");
+}
+
+void CheckFluxName(const Workload& job, Findings& out) {
+  const RuntimeView& view = RuntimeViewOf(job);
+  if (!view.Uses("flux") || view.Find(kNode) == nullptr || job.name.empty()) return;
+  CheckChildName(job, job.name + "-flux-entrypoint", NameFormat::kDnsLabel, "the volume", out);
+}
+
+void CheckVolcanoQueueName(const Workload& job, Findings& out) {
+  const RuntimeView& view = RuntimeViewOf(job);
+  const Node queue = view.metadata["annotations"][kVolcanoQueueAnnotation];
+  if (!view.gang_policy["volcano"] || !queue.is_string() || !queue.text().empty()) return;
+  out.Error(queue, "the name of the Volcano queue is empty", "name a queue, or remove the annotation");
+}
+
+constexpr Rule kFrameworkRules[] = {
+    {.id = "trainjob/managed-env",
+     .why = "Trainer sets the variables by which nodes find each other. It refuses a torch, MPI or XGBoost job that "
+            "sets one too, and in a JAX job the two clash.",
+     .example = R"(kind: ClusterTrainingRuntime
+metadata: {name: torch}
+spec:
+  mlPolicy: {torch: {}}
+  template:
+    spec:
+      replicatedJobs:
+        - name: node
+          template:
+            metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+            spec: {template: {spec: {containers: [{name: node, image: "registry.example.com/train:1.0"}]}}}
+---
+kind: TrainJob
+spec:
+  runtimeRef: {name: torch}
+  trainer:
+    env: [{name: PET_NNODES, value: "4"}])",
+     .fix = "Remove the variable, and set numNodes or numProcPerNode.",
+     .needs_context = true,
+     .check = CheckManagedEnv},
+    {.id = "trainjob/trainer",
+     .severity = Severity::kWarning,
+     .why = "Trainer tells nodes how to find each other only if the job has spec.trainer, and silently drops those "
+            "settings if the runtime has no place for them.",
+     .example = R"(kind: ClusterTrainingRuntime
+metadata: {name: torch}
+spec:
+  mlPolicy: {numNodes: 4, torch: {}}
+  template:
+    spec:
+      replicatedJobs:
+        - name: node
+          template:
+            metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+            spec: {template: {spec: {containers: [{name: node, image: "registry.example.com/train:1.0"}]}}}
+---
+kind: TrainJob
+spec:
+  runtimeRef: {name: torch})",
+     .fix = "Add spec.trainer with numNodes, and use a runtime that has a trainer job.",
+     .needs_context = true,
+     .check = CheckTrainerTakesEffect},
+    {.id = "trainjob/mpi",
+     .why = "Under MPI, numNodes sizes the job named node, and the command is for the launcher.",
+     .example = R"(kind: ClusterTrainingRuntime
+metadata: {name: mpi}
+spec:
+  mlPolicy: {mpi: {runLauncherAsNode: true}}
+  template:
+    spec:
+      replicatedJobs:
+        - name: node
+          template:
+            metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+            spec: {template: {spec: {containers: [{name: node, image: "registry.example.com/train:1.0"}]}}}
+---
+kind: TrainJob
+spec:
+  runtimeRef: {name: mpi}
+  trainer: {numNodes: 4})",
+     .fix = "Use a runtime with a launcher job, labelled as the trainer, and a node job.",
+     .needs_context = true,
+     .check = CheckMpiJob},
+    {.id = "trainjob/flux-nodes",
+     .why = "Trainer's controller panics on a Flux job that does not state numNodes, even a suspended one.",
+     .example = R"(kind: ClusterTrainingRuntime
+metadata: {name: flux}
+spec:
+  mlPolicy: {flux: {}}
+  template:
+    spec:
+      replicatedJobs:
+        - name: node
+          template:
+            metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+            spec: {template: {spec: {containers: [{name: node, image: "registry.example.com/train:1.0"}]}}}
+---
+kind: TrainJob
+spec:
+  runtimeRef: {name: flux})",
+     .fix = "Set spec.trainer.numNodes.",
+     .crashes_operator = true,
+     .needs_context = true,
+     .check = CheckFluxNodes},
+    {.id = "trainjob/flux-name",
+     .why = "A Flux job's pods get a volume named NAME-flux-entrypoint, so its name may have 47 characters.",
+     .example = R"(kind: ClusterTrainingRuntime
+metadata: {name: flux}
+spec:
+  mlPolicy: {flux: {}}
+  template:
+    spec:
+      replicatedJobs:
+        - name: node
+          template:
+            metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+            spec: {template: {spec: {containers: [{name: node, image: "registry.example.com/train:1.0"}]}}}
+---
+kind: TrainJob
+metadata: {name: molecular-dynamics-of-the-small-test-system-no-2}
+spec:
+  runtimeRef: {name: flux}
+  trainer: {numNodes: 2})",
+     .fix = "Shorten the name.",
+     .needs_context = true,
+     .check = CheckFluxName},
+    {.id = "trainjob/volcano-queue",
+     .why = "Trainer refuses an empty queue name when the runtime schedules with Volcano.",
+     .example = R"(kind: ClusterTrainingRuntime
+metadata: {name: gang}
+spec:
+  podGroupPolicy: {volcano: {}}
+  template:
+    spec:
+      replicatedJobs:
+        - name: node
+          template:
+            metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+            spec: {template: {spec: {containers: [{name: node, image: "registry.example.com/train:1.0"}]}}}
+---
+kind: TrainJob
+spec:
+  runtimeRef: {name: gang}
+  runtimePatches:
+    - manager: example.com/queues
+      trainingRuntimeSpec: {template: {metadata: {annotations: {scheduling.volcano.sh/queue-name: ""}}}})",
+     .fix = "Name a queue, or remove the annotation.",
+     .needs_context = true,
+     .check = CheckVolcanoQueueName},
+};
+
+}  // namespace
+
+RuleTable TrainJobFrameworkRules() { return kFrameworkRules; }
+
+}  // namespace jobgate

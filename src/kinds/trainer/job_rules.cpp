@@ -1,0 +1,252 @@
+// A TrainJob's own fields, and its reference to a runtime.
+#include "kinds/jobset/rules.h"
+#include "kinds/trainer/merge.h"
+#include "kinds/trainer/rules.h"
+#include "kinds/trainer/runtime.h"
+#include "kinds/trainer/trainer.h"
+#include "validate/checks.h"
+#include "validate/names.h"
+
+namespace jobgate {
+namespace {
+
+constexpr size_t kMaxTrainerItems = 128;
+constexpr size_t kMaxImageLength = 500;
+
+constexpr std::string_view kRuntimeGroups[] = {kTrainerGroup};
+constexpr std::string_view kRuntimeKinds[] = {kClusterRuntimeKind, kNamespacedRuntimeKind};
+constexpr std::string_view kTrainJobManagers[] = {kTrainerController, "kueue.x-k8s.io/multikueue"};
+
+// With no runtime, the jobs that the TrainJob names are sure to exist. Its trainer's is only likely to be "node".
+void CheckNameWithoutRuntime(const Workload& job, const RuntimeView& view, Findings& out) {
+  std::string certain;
+  std::string likely;
+  for (ReplicatedJob entry : view.jobs) {
+    entry.replicas = 1;
+    entry.completions = entry.completions.value_or(1);
+    if (!IsValidName(entry.name, NameFormat::kDnsLabel)) continue;
+    if (StepOf(entry) == kTrainerStep) {
+      likely = LongestChildName(job.name, entry);
+      entry.name = "n";
+    }
+    if (std::string child = LongestChildName(job.name, entry); child.size() > certain.size())
+      certain = std::move(child);
+  }
+  if (certain.size() > kMaxLabelLength) {
+    CheckChildName(job, likely.size() > certain.size() ? likely : certain, NameFormat::kServiceName, "the pod", out);
+  } else if (likely.size() > kMaxLabelLength) {
+    out.Warn(job.name_field,
+             fmt::format("with most runtimes a pod would be named {}, which is over {} characters", Quote(likely),
+                         kMaxLabelLength),
+             fmt::format("shorten the name by {}",
+                         Count(static_cast<int64_t>(likely.size() - kMaxLabelLength), "character")));
+  }
+}
+
+void CheckTrainJobName(const Workload& job, Findings& out) {
+  if (job.name.empty()) return;
+  // A long name is left to the pods' names, which set the real limit.
+  const auto fault =
+      job.name.size() <= kMaxLabelLength ? FindNameFault(job.name, NameFormat::kServiceName) : std::nullopt;
+  if (fault) {
+    out.Error(job.name_field, fmt::format("the name {} {}", Quote(job.name), fault->problem), fault->fix);
+  } else if (const RuntimeView& view = RuntimeViewOf(job); view.partial) {
+    CheckNameWithoutRuntime(job, view, out);
+  }
+}
+
+void CheckRuntimeRef(const Workload& job, Findings& out) {
+  const Node reference = job.root["spec"]["runtimeRef"];
+  if (!job.root["spec"]) {
+    out.Error(reference, "the TrainJob names no runtime", "set spec.runtimeRef.name");
+    return;
+  }
+  CheckChoice(reference["apiGroup"], kRuntimeGroups, out);
+  CheckChoice(reference["kind"], kRuntimeKinds, out);
+  CheckName(reference["name"], NameFormat::kDnsSubdomain, "the runtime's name", out);
+}
+
+void WarnOfAbsentRuntime(const Workload& job, const Node& field, Findings& out) {
+  const RuntimeRef reference(field);
+  const bool cluster_wide = reference.kind == kClusterRuntimeKind;
+  RuntimeRef other = reference;
+  other.kind = cluster_wide ? kNamespacedRuntimeKind : kClusterRuntimeKind;
+  out.Warn(field["name"],
+           fmt::format("there is no {} named {}{}, and the job cannot start without it", reference.kind,
+                       Quote(reference.name), cluster_wide ? "" : " in this namespace"),
+           other.Find(job.space, *job.context).object
+               ? fmt::format("set runtimeRef.kind to {}: there is one of that name", other.kind)
+               : fmt::format("create it, or pick one from `kubectl get {}s`", Lower(reference.kind)));
+}
+
+void CheckRuntimeExists(const Workload& job, Findings& out) {
+  const Node field = job.root["spec"]["runtimeRef"];
+  const RuntimeRef reference(field);
+  const Lookup runtime = reference.Find(job.space, *job.context);
+  if (runtime.object) {
+    const Tree tree(*runtime.object);
+    if (tree.root()["metadata"]["labels"]["trainer.kubeflow.org/support"].text() != "deprecated") return;
+    out.Warn(field["name"], fmt::format("the runtime {} is deprecated", Quote(reference.name)), "move to a newer one");
+  } else if (runtime.absent && IsValidName(reference.name, NameFormat::kDnsSubdomain)) {
+    WarnOfAbsentRuntime(job, field, out);
+  }
+}
+
+void CheckTrainJobManager(const Workload& job, Findings& out) {
+  CheckChoice(job.root["spec"]["managedBy"], kTrainJobManagers, out);
+}
+
+void CheckTrainerSize(const Workload& job, Findings& out) {
+  const Node trainer = job.root["spec"]["trainer"];
+  if (CheckAtLeast(trainer["numNodes"], 0, out) && trainer["numNodes"].integer() == 0) {
+    out.Warn(trainer["numNodes"], "with 0 nodes the job completes without training", "set it to 1 or more");
+  }
+  const Node processes = trainer["numProcPerNode"];
+  const RuntimeView& view = RuntimeViewOf(job);
+  if (processes.is_string() && (view.Uses("mpi") || view.Uses("flux"))) {
+    out.Error(processes,
+              fmt::format("an {} runtime needs a number of processes, not {}", view.framework->name, Show(processes)),
+              "write a number without quotes, or remove it");
+  }
+  CheckProcessesPerNode(processes, out);
+}
+
+void CheckTrainerLengths(const Workload& job, Findings& out) {
+  if (RuntimeViewOf(job).before_2_2) return;
+  const Node spec = job.root["spec"];
+  for (const char* key : {"command", "args", "env"}) CheckMaxItems(spec["trainer"][key], kMaxTrainerItems, out);
+  for (const InitializerStep& step : kInitializerSteps) {
+    CheckMaxItems(spec["initializer"][step.field]["env"], kMaxTrainerItems, out);
+  }
+  if (const Node image = spec["trainer"]["image"]; image.text().size() > kMaxImageLength) {
+    out.Error(image, fmt::format("the image has {} characters", image.text().size()),
+              fmt::format("use at most {}", kMaxImageLength));
+  }
+}
+
+void CheckLimitsWithoutRuntime(const Workload& job, Findings& out) {
+  if (!RuntimeViewOf(job).partial) return;
+  const Node resources = job.root["spec"]["trainer"]["resourcesPerNode"];
+  for (const auto [name, amount] : resources["requests"].members()) {
+    const Node limit = resources["limits"][name];
+    if (!NeedsLimit(name) || limit) continue;
+    out.Warn(
+        limit,
+        fmt::format("{} has a request but no limit, so no pod starts unless the runtime has that limit", Quote(name)),
+        fmt::format("set the limit to {}", Show(amount)));
+  }
+}
+
+void CheckTrainJobUpdate(const Workload& job, const Workload& before, Findings& out) {
+  const Node spec = job.root["spec"];
+  const Node old = before.root["spec"];
+  const RuntimeRef reference(spec["runtimeRef"]);
+  const RuntimeRef old_reference(old["runtimeRef"]);
+  if (old["runtimeRef"] && (reference.name != old_reference.name || reference.kind != old_reference.kind ||
+                            reference.group != old_reference.group)) {
+    CheckUnchanged(spec["runtimeRef"], old["runtimeRef"], out);
+  }
+  for (const char* key : {"managedBy", "activeDeadlineSeconds"}) CheckUnchangedIfBothSet(spec[key], old[key], out);
+  if (RuntimeViewOf(job).before_2_2 || RuntimeViewOf(before).before_2_2) return;
+  for (const char* key : {"trainer", "initializer"}) CheckUnchangedIfBothSet(spec[key], old[key], out);
+}
+
+constexpr Rule kTrainJobRules[] = {
+    {.id = "trainjob/name",
+     .why = "The name goes into the names of a Service and of every pod, so it must start with a letter and leave "
+            "room: 48 characters with most runtimes, and 33 with a dataset initializer.",
+     .example = R"(kind: TrainJob
+metadata: {name: 7b-fine-tune}
+spec:
+  runtimeRef: {name: torch})",
+     .fix = "Start with a letter, use lower-case letters, digits and dashes, and keep it short.",
+     .check = CheckTrainJobName},
+    {.id = "trainjob/runtime-ref",
+     .why = "A TrainJob runs only on a ClusterTrainingRuntime or a TrainingRuntime.",
+     .example = R"(kind: TrainJob
+spec:
+  runtimeRef: {name: torch, kind: ClusterRuntime})",
+     .fix = "Name the runtime, and give its kind if it is a TrainingRuntime.",
+     .check = CheckRuntimeRef},
+    {.id = "trainjob/runtime-exists",
+     .severity = Severity::kWarning,
+     .why = "A job cannot start without its runtime, and a deprecated one will go. A missing runtime is only a "
+            "warning, since it may have been created a moment ago.",
+     .example = R"(kind: ClusterTrainingRuntime
+metadata: {name: torch, labels: {trainer.kubeflow.org/support: deprecated}}
+spec:
+  template:
+    spec:
+      replicatedJobs:
+        - name: node
+          template:
+            metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+            spec: {template: {spec: {containers: [{name: node, image: "registry.example.com/train:1.0"}]}}}
+---
+kind: TrainJob
+spec:
+  runtimeRef: {name: torch})",
+     .fix = "Pick one from `kubectl get clustertrainingruntimes`.",
+     .needs_context = true,
+     .check = CheckRuntimeExists},
+    {.id = "trainjob/managed-by",
+     .why = "Only Trainer's own controller and MultiKueue can manage a TrainJob.",
+     .example = R"(kind: TrainJob
+spec:
+  runtimeRef: {name: torch}
+  managedBy: example.com/scheduler)",
+     .fix = "Leave managedBy out.",
+     .check = CheckTrainJobManager},
+    {.id = "trainjob/size",
+     .why = "Trainer takes any number. With a negative numNodes the job gets no pod, with 0 it completes at once, and "
+            "with no processes its launcher fails.",
+     .example = R"(kind: TrainJob
+spec:
+  runtimeRef: {name: torch}
+  trainer: {numNodes: -1})",
+     .fix = "Use 1 or more.",
+     .check = CheckTrainerSize},
+    {.id = "trainjob/lengths",
+     .why = "Trainer's CRD takes an image of up to 500 characters, and up to 128 items of command, args and env.",
+     .example = R"(kind: TrainJob
+spec:
+  runtimeRef: {name: torch}
+  trainer:
+    args: [-v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v,
+           -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v,
+           -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v,
+           -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v,
+           -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v])",
+     .fix = "Move long lists into a script or a ConfigMap.",
+     .check = CheckTrainerLengths},
+    {.id = "trainjob/request-without-limit",
+     .severity = Severity::kWarning,
+     .why = "A pod that requests GPUs needs an equal limit. When the runtime is not known, it may or may not have it.",
+     .example = R"(kind: TrainJob
+spec:
+  runtimeRef: {name: elsewhere}
+  trainer:
+    resourcesPerNode: {requests: {nvidia.com/gpu: 2}})",
+     .fix = "Write GPUs under limits.",
+     .check = CheckLimitsWithoutRuntime},
+    {.id = "trainjob/immutable",
+     .why =
+         "A TrainJob's runtimeRef, trainer, initializer, deadline and manager are fixed, even while it is suspended.",
+     .example = R"(kind: TrainJob
+spec: {runtimeRef: {name: torch}, trainer: {numNodes: 2}}
+---
+kind: TrainJob
+spec: {runtimeRef: {name: torch}, trainer: {numNodes: 4}})",
+     .fix = "Delete the TrainJob and create it again.",
+     .check_update = CheckTrainJobUpdate},
+};
+
+}  // namespace
+
+RuleTable TrainJobRules() { return kTrainJobRules; }
+
+Severity SeveritySince22(const Workload& job) {
+  return RuntimeViewOf(job).before_2_2 ? Severity::kWarning : Severity::kError;
+}
+
+}  // namespace jobgate

@@ -1,0 +1,217 @@
+#include "kinds/trainer/merge.h"
+
+#include <algorithm>
+
+#include "document/text.h"
+#include "kinds/trainer/overlay.h"
+#include "kinds/trainer/patches.h"
+#include "kinds/trainer/runtime.h"
+
+namespace jobgate {
+namespace {
+
+const Path& JobSetPath() {
+  static const Path kPath{"spec", "template"};
+  return kPath;
+}
+
+Path JobListPath() { return JobSetPath() / "spec" / "replicatedJobs"; }
+Path PodPathOf(const Path& job) { return job / Path{"template", "spec", "template"}; }
+
+Json StandInJob(std::string_view name, std::string_view step) {
+  Json job = {{"name", name}};
+  job["template"]["metadata"]["labels"][kStepLabel] = step;
+  job["template"]["spec"]["template"]["spec"]["containers"].push_back({{"name", ContainerOfStep(step)}});
+  return job;
+}
+
+// The least that any runtime of this TrainJob must hold.
+Json StandInRuntime(const Node& spec) {
+  Json runtime;
+  runtime["spec"]["mlPolicy"] = Json::object();
+  Json& jobs = runtime["spec"]["template"]["spec"]["replicatedJobs"];
+  for (const InitializerStep& step : kInitializerSteps) {
+    if (spec["initializer"][step.field]) jobs.push_back(StandInJob(step.name, step.name));
+  }
+  jobs.push_back(StandInJob(kNode, kTrainerStep));
+  return runtime;
+}
+
+class Merger {
+ public:
+  Merger(const Node& spec, const Node& runtime, bool stand_in)
+      : spec_(spec),
+        trainer_(spec["trainer"]),
+        runtime_(JobSetView::Holder::kRuntime, runtime["spec"]),
+        stand_in_(stand_in),
+        overlay_({{"spec", runtime["spec"].json()}}, stand_in ? Path() : spec["runtimeRef"].path(),
+                 fmt::format("runtime {}", Quote(spec["runtimeRef"]["name"].text()))) {}
+
+  std::shared_ptr<const Tree> Run() && {
+    MergeMetadata(JobSetPath(), spec_);
+    for (const Node entry : spec_[kRuntimePatches].items())
+      MergeMetadata(JobSetPath(), PatchedJobSet(entry)["metadata"]);
+    for (const JobPatch& patch : ReadJobPatches(spec_)) ApplyPatch(patch);
+    for (const ReplicatedJob& job : runtime_.jobs) {
+      const auto path = overlay_.Find(JobListPath(), "name", job.name);
+      if (!path) continue;
+      SetCounts(job, *path);
+      FillTrainer(job, *path);
+      FillInitializer(job, *path);
+    }
+    return std::move(overlay_).Finish();
+  }
+
+ private:
+  void MergeMetadata(const Path& object, const Node& metadata) {
+    for (const char* key : {"labels", "annotations"}) {
+      if (const Node map = metadata[key]) overlay_.Merge(object / "metadata" / key, map);
+    }
+  }
+
+  // A target that the runtime lacks is left out here, and has a rule of its own.
+  void ApplyPatch(const JobPatch& patch) {
+    for (const Node& target : patch.targets) {
+      // A stand-in could grow without bound, and one pod is enough to show what the patch holds.
+      if (stand_in_ && &target != &patch.targets.front() && target.text() != kNode) continue;
+      auto job = overlay_.Find(JobListPath(), "name", target.text());
+      if (!job && stand_in_) job = AddPatchedJob(target);
+      if (!job) continue;
+      MergeMetadata(*job / "template", patch.job_metadata);
+      MergeMetadata(PodPathOf(*job), patch.pod_metadata);
+      MergePodSpec(PodPathOf(*job) / "spec", patch.pod_spec);
+    }
+  }
+
+  // It counts for no pods: under MPI a launcher may be one of numNodes.
+  Path AddPatchedJob(const Node& name) {
+    Path job = overlay_.Append(JobListPath(), "name", {{"name", name.text()}, {"replicas", 0}});
+    overlay_.Attribute(job / "name", name);
+    return job;
+  }
+
+  void MergePodSpec(const Path& pod, const Node& patch) {
+    for (const auto [key, value] : patch.members()) {
+      if (key == "containers" || key == "initContainers") {
+        for (const Node container : value.items()) MergeContainer(pod / key, container);
+      } else if (key != "targetJobs") {
+        overlay_.Merge(pod / key, value);
+      }
+    }
+  }
+
+  void MergeContainer(const Path& list, const Node& patch) {
+    auto container = overlay_.Find(list, "name", patch["name"].text());
+    if (!container && stand_in_) {
+      container = overlay_.Append(list, "name", {{"name", patch["name"].text()}});
+      overlay_.Attribute(*container / "name", patch["name"]);
+    }
+    if (!container) return;
+    for (const char* key : {"env", "volumeMounts", "securityContext"}) overlay_.Merge(*container / key, patch[key]);
+  }
+
+  void SetCounts(const ReplicatedJob& job, const Path& path) {
+    const std::string_view step = StepOf(job);
+    // A replicas of 0 is lost on the way to the JobSet, whose default is 1.
+    if (!ContainerOfStep(step).empty() || job.replicas == 0) overlay_.Put(path / "replicas", 1);
+
+    int64_t count = job.parallelism;
+    if (step == kTrainerStep && runtime_.ml_policy) count = runtime_.ml_policy["numNodes"].integer().value_or(1);
+    const Node nodes = trainer_["numNodes"];
+    const bool sized_by_job = runtime_.Uses("mpi") ? job.name == kNode : step == kTrainerStep;
+    if (const auto asked = nodes.integer(); asked && sized_by_job) {
+      count = runtime_.launcher_is_node() ? std::max<int64_t>(*asked, 2) - 1 : *asked;
+    }
+    for (const char* key : {"parallelism", "completions"}) {
+      const Path field = path / "template" / "spec" / key;
+      overlay_.Put(field, count);
+      if (sized_by_job) overlay_.Attribute(field, nodes);
+    }
+  }
+
+  std::optional<Path> FindStepContainer(const Path& job, std::string_view name) {
+    return overlay_.Find(PodPathOf(job) / "spec" / "containers", "name", name);
+  }
+
+  void FillTrainer(const ReplicatedJob& job, const Path& path) {
+    const bool is_trainer = StepOf(job) == kTrainerStep;
+    if (!is_trainer && !(runtime_.launcher_is_node() && job.name == kNode)) return;
+    const auto container = FindStepContainer(path, kNode);
+    if (!container) return;
+    overlay_.Upsert(*container / "env", trainer_["env"]);
+    MergeResources(*container / "resources");
+    if (!is_trainer) return;
+    for (const char* key : {"image", "command", "args"}) overlay_.Replace(*container / key, trainer_[key]);
+    if (!stand_in_ && job.FindContainer(kNode)["image"].text().empty()) {
+      overlay_.Attribute(*container / "image", trainer_["image"]);
+    }
+  }
+
+  void MergeResources(const Path& resources) {
+    const Node asked = trainer_["resourcesPerNode"];
+    if (!asked.is_object()) return;
+    // Before 2.3 they replace the runtime's.
+    if (stand_in_ || runtime_.before_2_2 || UsesFieldsBefore22(spec_)) {
+      overlay_.Put(resources, Json::object());
+      overlay_.Attribute(resources, asked);
+    }
+    for (const auto& [side, other] : {std::pair{"requests", "limits"}, {"limits", "requests"}}) {
+      for (const auto [name, amount] : asked[side].members()) {
+        overlay_.Replace(resources / side / name, amount);
+        // If the two sides disagree, the user can settle it, whichever of them the runtime wrote.
+        overlay_.Attribute(resources / other / name, asked[other][name]);
+      }
+    }
+    if (!stand_in_) return;
+    // The runtime may well have that limit.
+    for (const auto [name, amount] : asked["requests"].members()) {
+      if (NeedsLimit(name) && !asked["limits"][name]) overlay_.Replace(resources / "limits" / name, amount);
+    }
+  }
+
+  void FillInitializer(const ReplicatedJob& job, const Path& path) {
+    for (const InitializerStep& step : kInitializerSteps) {
+      const Node initializer = spec_["initializer"][step.field];
+      if (!initializer || StepOf(job) != step.name) continue;
+      const auto container = FindStepContainer(path, step.name);
+      if (!container) continue;
+      overlay_.Upsert(*container / "env", initializer["env"]);
+      if (const Node secret = initializer["secretRef"]) {
+        overlay_.Replace(overlay_.Append(*container / "envFrom", "", Json::object()) / "secretRef", secret);
+      }
+    }
+  }
+
+  Node spec_;
+  Node trainer_;
+  RuntimeView runtime_;  // As written.
+  bool stand_in_;
+  Overlay overlay_;
+};
+
+}  // namespace
+
+RuntimeRef::RuntimeRef(const Node& reference)
+    : group(reference["apiGroup"] ? reference["apiGroup"].text() : kTrainerGroup),
+      kind(reference["kind"] ? reference["kind"].text() : kClusterRuntimeKind),
+      name(reference["name"].text()) {}
+
+Lookup RuntimeRef::Find(std::string_view space, const Context& context) const {
+  if (group != kTrainerGroup || name.empty()) return {};
+  if (kind == kClusterRuntimeKind) return context.Find({"clustertrainingruntimes.trainer.kubeflow.org", "", name});
+  if (kind == kNamespacedRuntimeKind) return context.Find({"trainingruntimes.trainer.kubeflow.org", space, name});
+  return {};
+}
+
+std::shared_ptr<const Tree> MergeWithRuntime(const Node& spec, const Json* runtime) {
+  const Json stand_in = runtime == nullptr ? StandInRuntime(spec) : Json();
+  const Tree tree(runtime == nullptr ? stand_in : *runtime);
+  return Merger(spec, tree.root(), runtime == nullptr).Run();
+}
+
+bool NeedsLimit(std::string_view resource) {
+  if (resource.starts_with("hugepages-")) return true;
+  return resource.find('/') != std::string_view::npos && resource.find("kubernetes.io/") == std::string_view::npos;
+}
+
+}  // namespace jobgate

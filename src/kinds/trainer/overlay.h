@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "document/node.h"
+
+namespace jobgate {
+
+// Lays a user's values over a base document, and remembers which field each came from. A value of the wrong type that
+// stands in the way is replaced. List indexes in a path must exist.
+class Overlay {
+ public:
+  // The other two are as in Derivation.
+  Overlay(Json base, Path fallback, std::string fallback_name);
+
+  // Each passes by a `from` that is missing.
+  void Replace(const Path& to, const Node& from);
+  // As a strategic merge patch of a pod: maps merge, lists merge by their key if they have one, and all else replaces.
+  void Merge(const Path& to, const Node& from);
+  // Each item of `from` replaces the item of its name, or is appended.
+  void Upsert(const Path& list, const Node& from);
+
+  // For a value that is worked out, not copied.
+  void Put(const Path& to, Json value);
+  // Findings at or under `to` point at `from`, which need not exist.
+  void Attribute(const Path& to, const Node& from, bool same_shape = true);
+
+  // The item of `list` whose `key` is `value`.
+  std::optional<Path> Find(const Path& list, std::string_view key, std::string_view value);
+  Path Append(const Path& list, std::string_view key, Json item);
+
+  std::shared_ptr<const Tree> Finish() &&;
+
+ private:
+  using Index = std::unordered_map<std::string, size_t>;
+
+  Json& Reach(const Path& path);
+  Index& IndexOf(const Path& list, std::string_view key);
+  Path FindOrAppend(const Path& list, std::string_view key, const Node& item);
+
+  Json document_;
+  Derivation derivation_;
+  std::map<Path, Index> indexes_;  // Keeps many merges into one list linear.
+};
+
+}  // namespace jobgate

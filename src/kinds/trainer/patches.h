@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "document/node.h"
+
+namespace jobgate {
+
+// A TrainJob changes its runtime's pods through one of these: in Trainer 2.0, in 2.1, and since 2.2.
+inline constexpr std::string_view kSpecOverrides = "podSpecOverrides";
+inline constexpr std::string_view kTemplateOverrides = "podTemplateOverrides";
+inline constexpr std::string_view kRuntimePatches = "runtimePatches";
+inline constexpr std::string_view kOverrideFields[] = {kSpecOverrides, kTemplateOverrides, kRuntimePatches};
+
+// A change to some of the runtime's jobs, in whichever of the three forms it was written.
+struct JobPatch {
+  std::vector<Node> targets;  // Their names, each once.
+  Node job_metadata;
+  Node pod_metadata;
+  Node pod_spec;
+};
+
+// In the order that Trainer applies them. `spec` is a TrainJob's.
+std::vector<JobPatch> ReadJobPatches(const Node& spec);
+
+// The JobSet template of an entry of runtimePatches.
+inline Node PatchedJobSet(const Node& entry) { return entry["trainingRuntimeSpec"]["template"]; }
+
+// Whether the TrainJob has a field that only Trainer 2.0 and 2.1 know.
+bool UsesFieldsBefore22(const Node& spec);
+
+}  // namespace jobgate

@@ -1,0 +1,168 @@
+#include "kinds/trainer/platform_defaults.h"
+
+#include <algorithm>
+
+#include "kinds/trainer/patches.h"
+#include "kinds/trainer/runtime.h"
+#include "kinds/trainer/trainer.h"
+
+namespace jobgate {
+namespace {
+
+constexpr std::string_view kDefaultsManager = "jobgate.dev/defaults";
+// The CRD's limits, less one patch for Kueue.
+constexpr size_t kRoomForPatches = 15;
+constexpr size_t kRoomForItems = 128;
+
+bool IsManagedEnv(const RuntimeView& view, std::string_view name) {
+  return std::ranges::any_of(Frameworks(), [&](const Framework& framework) {
+    return (view.partial || &framework == view.framework) && Contains(framework.managed_env, name);
+  });
+}
+
+// The variable would reach every container that spec.trainer.env goes to, so none of them may have it yet.
+bool MayDefaultEnv(const RuntimeView& view, std::string_view name) {
+  bool has_trainer = false;
+  for (const ReplicatedJob& entry : view.jobs) {
+    if (StepOf(entry) != kTrainerStep && !(view.launcher_is_node() && entry.name == kNode)) continue;
+    const Node container = entry.FindContainer(kNode);
+    if (container["env"].find("name", name)) return false;
+    has_trainer = has_trainer || container;
+  }
+  return has_trainer && !IsManagedEnv(view, name);
+}
+
+void WriteTrainerEnv(const Workload& job, const PlatformDefaults::Strings& env, Edits& edits) {
+  size_t count = job.root["spec"]["trainer"]["env"].size();
+  for (const auto& [name, value] : env) {
+    if (!MayDefaultEnv(RuntimeViewOf(job), name) || ++count > kRoomForItems) continue;
+    edits.DefaultItem({"spec", "trainer", "env"}, "name", {{"name", name}, {"value", value}});
+  }
+}
+
+// The items that defaults appended to a list; null if none.
+Json AppendedItems(const Node& now, const Node& before) {
+  Json items;
+  for (size_t i = before.size(); i < now.size(); ++i) items.push_back(now.item(i).json());
+  return items;
+}
+
+// The patch that turns the pod spec `before` into `now`, to which defaults have only added; null if they are the same.
+Json PodPatchBetween(const Node& now, const Node& before) {
+  Json patch;
+  for (const auto [key, value] : now["nodeSelector"].members()) {
+    if (!before["nodeSelector"][key]) patch["nodeSelector"][key] = value.json();
+  }
+  // A patch replaces this list, so it must repeat what is there.
+  const size_t tolerations = now["tolerations"].size();
+  if (tolerations != before["tolerations"].size() && tolerations <= kRoomForItems) {
+    patch["tolerations"] = now["tolerations"].json();
+  }
+  for (const char* list : {"imagePullSecrets", "volumes"}) {
+    if (Json items = AppendedItems(now[list], before[list]); !items.is_null()) patch[list] = std::move(items);
+  }
+  for (const char* list : {"containers", "initContainers"}) {
+    for (size_t i = 0; i < now[list].size(); ++i) {
+      const Node container = now[list].item(i);
+      Json mounts = AppendedItems(container["volumeMounts"], before[list].item(i)["volumeMounts"]);
+      if (!mounts.is_null())
+        patch[list].push_back({{"name", container["name"].text()}, {"volumeMounts", std::move(mounts)}});
+    }
+  }
+  return patch;
+}
+
+// Runs the shared pod defaults on the merged pod, and returns what they added.
+Json PodDefaultsPatch(const RuntimeView& view, const Role& role, PlatformDefaults defaults) {
+  defaults.env.clear();
+  // Flux mounts its own.
+  if (view.Uses("flux") && role.name == kNode) defaults.shared_memory = false;
+  const Tree before(role.pod.json());
+  Role alone(role.name, before.root(), before.root());
+  alone.added = role.added;
+  Edits pod(role.pod.json());
+  WritePodDefaults(alone, defaults, pod);
+  const Tree after(pod.result());
+  return PodPatchBetween(after.root()["spec"], alone.spec);
+}
+
+// The path of the item of `list` whose `key` is `value`, which is appended if there is none.
+std::optional<Path> ReachItem(const Path& list, const char* key, std::string_view value, Edits& edits) {
+  edits.DefaultItem(list, key, {{key, value}});
+  const Json* items = edits.Find(list);
+  if (items == nullptr) return std::nullopt;
+  const Tree tree(*items);
+  const Node item = tree.root().find(key, value);
+  return item ? std::optional(list / item.path()) : std::nullopt;
+}
+
+// The JobSet template in jobgate's entry of runtimePatches. It goes last, so that the user's entries keep their
+// indexes, and has no `time`: Trainer's mutator keeps the stored one for an entry that is otherwise the same.
+std::optional<Path> ReachOwnPatch(const Node& spec, Edits& edits) {
+  const Node patches = spec[kRuntimePatches];
+  if (patches.size() >= kRoomForPatches && !patches.find("manager", kDefaultsManager)) return std::nullopt;
+  const auto entry = ReachItem(Path{"spec"} / kRuntimePatches, "manager", kDefaultsManager, edits);
+  return entry ? std::optional(*entry / "trainingRuntimeSpec" / "template") : std::nullopt;
+}
+
+// An earlier policy may have begun the same patch.
+void AddToPatch(const Path& to, const Json& patch, Edits& edits) {
+  for (const auto& [key, value] : patch.items()) {
+    if (value.is_object()) {
+      AddToPatch(to / key, value, edits);
+    } else if (value.is_array() && key != "tolerations") {
+      for (const Json& item : value) edits.DefaultItem(to / key, "name", item);
+    } else {
+      edits.Set(to / key, value);
+    }
+  }
+}
+
+std::string_view OverrideFieldOf(const Workload& job) {
+  for (const std::string_view field : kOverrideFields) {
+    if (job.root["spec"][field].size() > 0) return field;
+  }
+  return RuntimeViewOf(job).before_2_2 ? kTemplateOverrides : kRuntimePatches;
+}
+
+void WritePodPatch(const Workload& job, const std::string& target, Json patch, Edits& edits) {
+  const std::string_view field = OverrideFieldOf(job);
+  // Trainer 2.0 cannot override these.
+  if (field == kSpecOverrides && patch.is_object()) patch.erase("imagePullSecrets");
+  if (patch.empty()) return;
+  if (field != kRuntimePatches) {
+    Json entry = field == kSpecOverrides ? std::move(patch) : Json{{"spec", std::move(patch)}};
+    entry["targetJobs"].push_back({{"name", target}});
+    edits.Insert(Path{"spec"} / field, std::numeric_limits<size_t>::max(), std::move(entry));
+    return;
+  }
+  const auto own = ReachOwnPatch(job.root["spec"], edits);
+  const auto entry = own ? ReachItem(*own / "spec" / "replicatedJobs", "name", target, edits) : std::nullopt;
+  if (entry) AddToPatch(*entry / Path{"template", "spec", "template", "spec"}, patch, edits);
+}
+
+void WriteVolcanoQueue(const Workload& job, const std::string& queue, Edits& edits) {
+  if (queue.empty() || job.queue) return;
+  const bool patched = OverrideFieldOf(job) == kRuntimePatches;
+  const auto own = patched ? ReachOwnPatch(job.root["spec"], edits) : Path{"spec"};
+  if (own) edits.Default((patched ? *own / "metadata" : *own) / "annotations" / kVolcanoQueueAnnotation, queue);
+}
+
+}  // namespace
+
+void WriteTrainJobDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits) {
+  if (!job.root["spec"].is_object()) return;
+  const RuntimeView& view = RuntimeViewOf(job);
+
+  // The shared code writes where these point, and some point into the runtime.
+  PlatformDefaults shared = defaults;
+  if (!job.default_queue.empty()) WriteVolcanoQueue(job, std::exchange(shared.queue, ""), edits);
+  if (view.before_2_2 || std::ranges::all_of(job.deadlines, &Node::exists)) shared.deadline_seconds.reset();
+  WriteJobDefaults(job, shared, edits);
+
+  WriteTrainerEnv(job, defaults.env, edits);
+  if (view.partial) return;
+  for (const Role& role : job.roles) WritePodPatch(job, role.name, PodDefaultsPatch(view, role, defaults), edits);
+}
+
+}  // namespace jobgate

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "defaults/platform.h"
+
+namespace jobgate {
+
+// Writes a policy's defaults into the TrainJob that `job` was read from, which must be what `edits` holds now.
+// Pod defaults need the runtime, since a patch for a job that it lacks would stop the TrainJob.
+void WriteTrainJobDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits);
+
+}  // namespace jobgate

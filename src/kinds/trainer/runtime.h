@@ -1,0 +1,66 @@
+#pragma once
+
+#include <string_view>
+
+#include "document/text.h"
+#include "kinds/jobset/view.h"
+
+namespace jobgate {
+
+inline constexpr std::string_view kTrainerGroup = "trainer.kubeflow.org";
+inline constexpr std::string_view kClusterRuntimeKind = "ClusterTrainingRuntime";
+inline constexpr std::string_view kNamespacedRuntimeKind = "TrainingRuntime";
+
+// On a Job template: says which part of a TrainJob fills that job in.
+inline constexpr std::string_view kStepLabel = "trainer.kubeflow.org/trainjob-ancestor-step";
+inline constexpr std::string_view kTrainerStep = "trainer";
+// The trainer's container, and the job that Trainer expects the workers in.
+inline constexpr std::string_view kNode = "node";
+inline constexpr std::string_view kLauncher = "launcher";
+
+// An initializer's step, job and container all have the same name.
+struct InitializerStep {
+  std::string_view field;  // In a TrainJob's `initializer`.
+  std::string_view name;
+};
+inline constexpr InitializerStep kInitializerSteps[] = {{"dataset", "dataset-initializer"},
+                                                        {"model", "model-initializer"}};
+
+// A member of `mlPolicy`.
+struct Framework {
+  std::string_view name;
+  Words managed_env;         // What Trainer sets for it.
+  bool refuses_env = false;  // Trainer's webhook refuses a TrainJob that sets one of those.
+  bool has_leader = false;   // Its pods look for NAME-node-0-0.NAME.
+};
+std::span<const Framework> Frameworks();
+
+// A runtime's spec: as written, or with a TrainJob merged in.
+struct RuntimeView : JobSetView {
+  RuntimeView(Holder held_by, const Node& runtime_spec);
+
+  bool Uses(std::string_view framework_name) const { return framework != nullptr && framework->name == framework_name; }
+  bool launcher_is_node() const { return ml_policy["mpi"]["runLauncherAsNode"].is_true(); }
+  // The first job of that step; null if there is none.
+  const ReplicatedJob* FindStep(std::string_view step) const;
+
+  Node ml_policy;
+  Node gang_policy;
+  const Framework* framework = nullptr;
+  // It or its TrainJob has a field that only Trainer 2.0 and 2.1 know, so later versions' rules do not apply.
+  bool before_2_2 = false;
+};
+
+std::string_view StepOf(const ReplicatedJob& job);
+// The container that a step fills in; empty for a step that Trainer does not know.
+std::string_view ContainerOfStep(std::string_view step);
+
+// As AdoptView, and tells the roles what Trainer adds to their pods.
+void AdoptRuntimeView(const std::shared_ptr<const RuntimeView>& view, Workload& job);
+// For a runtime or a TrainJob.
+const RuntimeView& RuntimeViewOf(const Workload& job);
+
+// Whether Trainer gives the pods of `job` a volume of that name.
+bool TrainerAddsVolume(const RuntimeView& view, std::string_view job, std::string_view volume);
+
+}  // namespace jobgate

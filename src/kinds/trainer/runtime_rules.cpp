@@ -1,0 +1,293 @@
+// What a TrainingRuntime or ClusterTrainingRuntime must meet beyond the rules of the JobSet in it.
+#include "kinds/jobset/rules.h"
+#include "kinds/trainer/rules.h"
+#include "kinds/trainer/runtime.h"
+#include "validate/checks.h"
+
+namespace jobgate {
+namespace {
+
+constexpr std::string_view kSteps[] = {kTrainerStep, kInitializerSteps[0].name, kInitializerSteps[1].name};
+
+void CheckElasticPolicy(const Node& policy, Findings& out) {
+  const Node elastic = policy["torch"]["elasticPolicy"];
+  if (!elastic) return;
+  if (policy["numNodes"]) {
+    out.Error(policy["numNodes"], "numNodes cannot be used together with torch.elasticPolicy", "remove one of them");
+  }
+  const auto least = elastic["minNodes"].integer();
+  const auto most = elastic["maxNodes"].integer();
+  if (least && most && *most < *least) {
+    out.Warn(elastic["maxNodes"], fmt::format("maxNodes is {}, below the minNodes of {}", *most, *least), "swap them");
+  }
+}
+
+void CheckMlPolicy(const Workload& job, Findings& out) {
+  const RuntimeView& view = RuntimeViewOf(job);
+  const Node& policy = view.ml_policy;
+  for (const Framework& framework : Frameworks()) {
+    if (!policy[framework.name]) continue;
+    CheckProcessesPerNode(policy[framework.name]["numProcPerNode"], out);
+    if (&framework == view.framework) continue;
+    out.Error(policy[framework.name],
+              fmt::format("the runtime is for both {} and {}", view.framework->name, framework.name),
+              "keep one, and make another runtime for the other");
+  }
+  if (CheckAtLeast(policy["numNodes"], 0, out) && policy["numNodes"].integer() == 0) {
+    out.Warn(policy["numNodes"], "with 0 nodes, a TrainJob that sets no numNodes completes without running",
+             "set it to 1 or more");
+  }
+  CheckElasticPolicy(policy, out);
+}
+
+void CheckStep(const ReplicatedJob& entry, Findings& out) {
+  const std::string_view step = StepOf(entry);
+  const std::string_view container = ContainerOfStep(step);
+  if (container.empty()) {
+    CheckOneOf(entry.node["template"]["metadata"]["labels"][kStepLabel], kSteps, out, Severity::kWarning);
+    return;
+  }
+  if (const Node replicas = entry.node["replicas"]; replicas.integer().value_or(1) != 1) {
+    out.Error(replicas, fmt::format("the {} job must have 1 replica, not {}", step, Show(replicas)),
+              step == kTrainerStep ? "remove replicas, and set mlPolicy.numNodes" : "remove replicas");
+  }
+  const Node containers = entry.pod["spec"]["containers"];
+  if (!containers.find("name", container) && !out.Broken(containers)) {
+    out.Error(containers, fmt::format("the {} job has no container named {}", step, Quote(container)),
+              fmt::format("name its main container {}", container));
+  }
+}
+
+void CheckSteps(const Workload& job, Findings& out) {
+  const RuntimeView& view = RuntimeViewOf(job);
+  bool misspelt = false;
+  for (const ReplicatedJob& entry : view.jobs) {
+    CheckStep(entry, out);
+    misspelt = misspelt || (!StepOf(entry).empty() && ContainerOfStep(StepOf(entry)).empty());
+  }
+  const Node list = view.spec["replicatedJobs"];
+  if (view.FindStep(kTrainerStep) != nullptr || view.jobs.empty() || misspelt || out.Broken(list)) return;
+  out.Warn(list, "no job is labelled as the trainer, so a TrainJob's image, command and nodes would be ignored",
+           fmt::format("add the label {}: trainer to one job's template.metadata", kStepLabel));
+}
+
+void CheckLeaderAddress(const Workload& job, Findings& out) {
+  const RuntimeView& view = RuntimeViewOf(job);
+  const ReplicatedJob* trainer = view.FindStep(kTrainerStep);
+  if (view.framework == nullptr || trainer == nullptr) return;
+  const Node network = view.spec["network"];
+  if (network["enableDNSHostnames"].boolean() == false) {
+    out.Warn(network["enableDNSHostnames"], "without host names, the nodes cannot find each other", "remove it");
+  }
+  if (!view.framework->has_leader) return;
+  const auto warn = [&](const Node& field, const char* fix) {
+    out.Warn(field,
+             fmt::format("{} nodes look for their leader at NAME-node-0-0.NAME, which does not exist when {} is {}",
+                         view.framework->name, FieldName(field), Show(field)),
+             fix);
+  };
+  if (trainer->name != kNode) warn(trainer->node["name"], "name the trainer's job node");
+  if (!trainer->indexed) warn(trainer->spec["completionMode"], "remove completionMode");
+  if (!network["subdomain"].text().empty()) warn(network["subdomain"], "remove the subdomain");
+}
+
+void CheckGangPolicy(const Workload& job, Findings& out) {
+  const Node& policy = RuntimeViewOf(job).gang_policy;
+  if (!policy["coscheduling"] || !policy["volcano"]) return;
+  out.Warn(policy, "with both coscheduling and volcano, a job gets two pod groups and may stay pending",
+           "keep the one for the scheduler that places these pods");
+}
+
+void CheckVolumesLeftToJobs(const Workload& job, Findings& out) {
+  const RuntimeView& view = RuntimeViewOf(job);
+  const auto claims = ClaimTemplateNames(view.spec);
+  for (const Role& role : job.roles) {
+    if (out.Broken(role.spec["volumes"])) continue;
+    for (const auto& [volume, mount] : UndeclaredMounts(role)) {
+      if (claims.contains(volume) || TrainerAddsVolume(view, role.name, volume)) continue;
+      out.Warn(mount["name"],
+               fmt::format("the pod has no volume named {}, so only a TrainJob that adds it can run", Quote(volume)),
+               "add it to volumes, unless each TrainJob is meant to");
+    }
+  }
+}
+
+void CheckRuntimeUpdate(const Workload& job, const Workload& before, Findings& out) {
+  CheckFrozenJobSetFields(ViewOf(job), ViewOf(before), out);
+}
+
+void CheckEnvInjection(const Workload& job, Findings& out) {
+  const RuntimeView& view = RuntimeViewOf(job);
+  const Node targets = view.ml_policy["torch"]["envInjection"]["targets"];
+  if (out.Broken(targets)) return;
+  for (const Node target : targets.items()) {
+    if (!CheckJobExists(view, target["jobName"], out)) continue;
+    const ReplicatedJob& entry = *view.Find(target["jobName"].text());
+    for (const Node name : target["containerNames"].items()) {
+      if (name.text() == kNode) {
+        out.Error(name, "the container \"node\" gets these variables anyway, and may not be listed", "remove it");
+      } else if (!entry.FindContainer(name.text()) && !out.Broken(entry.pod["spec"]["containers"])) {
+        out.Error(name, fmt::format("job {} has no container named {}", Quote(entry.name), Show(name)),
+                  "name one of its containers or init containers");
+      }
+    }
+  }
+}
+
+void CheckMpiImplementation(const Workload& job, Findings& out) {
+  const RuntimeView& view = RuntimeViewOf(job);
+  const Node implementation = view.ml_policy["mpi"]["mpiImplementation"];
+  if (!implementation.is_string() || !implementation.text().empty() || view.Find(kLauncher) == nullptr) return;
+  out.Error(implementation, "mpiImplementation is empty, and Trainer then builds no JobSet", "set it to OpenMPI");
+}
+
+constexpr Rule kRuntimeRules[] = {
+    {.id = "runtime/ml-policy",
+     .why = "A runtime is for one framework, with counts of nodes and processes that can run.",
+     .example = R"(kind: TrainingRuntime
+spec:
+  mlPolicy: {torch: {}, mpi: {}}
+  template:
+    spec:
+      replicatedJobs:
+        - name: node
+          template:
+            metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+            spec: {template: {spec: {containers: [{name: node, image: "registry.example.com/train:1.0"}]}}})",
+     .fix = "Keep one of torch, mpi, jax, xgboost and flux, and use counts of 1 or more.",
+     .check = CheckMlPolicy},
+    {.id = "runtime/steps",
+     .why = "Trainer finds the job to fill in by its trainjob-ancestor-step label, and the container by its name. "
+            "Such a job has one replica, since numNodes sets its size.",
+     .example = R"(kind: TrainingRuntime
+spec:
+  template:
+    spec:
+      replicatedJobs:
+        - name: node
+          template:
+            metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+            spec: {template: {spec: {containers: [{name: pytorch, image: "registry.example.com/torch:2.5"}]}}})",
+     .fix = "Label one job as trainer, name its container node, and leave replicas out.",
+     .check = CheckSteps},
+    {.id = "runtime/leader-address",
+     .severity = Severity::kWarning,
+     .why = "Trainer tells every node that the leader is NAME-node-0-0.NAME, whatever the runtime calls its job or "
+            "subdomain. The nodes then wait for a host that does not exist.",
+     .example = R"(kind: TrainingRuntime
+spec:
+  mlPolicy: {torch: {}}
+  template:
+    spec:
+      network: {subdomain: train}
+      replicatedJobs:
+        - name: node
+          template:
+            metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+            spec: {template: {spec: {containers: [{name: node, image: "registry.example.com/train:1.0"}]}}})",
+     .fix = "Name the trainer's job node, and leave network.subdomain out.",
+     .check = CheckLeaderAddress},
+    {.id = "runtime/gang-policy",
+     .severity = Severity::kWarning,
+     .why = "Each gang scheduler gets its own pod group, but only one of them places the pods.",
+     .example = R"(kind: TrainingRuntime
+spec:
+  podGroupPolicy: {coscheduling: {}, volcano: {}}
+  template:
+    spec:
+      replicatedJobs:
+        - name: node
+          template:
+            metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+            spec: {template: {spec: {containers: [{name: node, image: "registry.example.com/train:1.0"}]}}})",
+     .fix = "Keep one of coscheduling and volcano.",
+     .check = CheckGangPolicy},
+    {.id = "runtime/undeclared-volume",
+     .severity = Severity::kWarning,
+     .why = "A runtime may mount a volume that each TrainJob supplies, but a TrainJob that does not gets no pod.",
+     .example = R"(kind: TrainingRuntime
+spec:
+  template:
+    spec:
+      replicatedJobs:
+        - name: node
+          template:
+            metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+            spec: {template: {spec: {containers: [{name: node, volumeMounts: [{name: data, mountPath: /data}]}]}}})",
+     .fix = "Declare the volume in the runtime.",
+     .check = CheckVolumesLeftToJobs},
+    {.id = "runtime/immutable",
+     .why = "A runtime inherits JobSet's schema, in which the network, the policies and dependsOn cannot change.",
+     .example = R"(kind: TrainingRuntime
+spec:
+  template:
+    spec:
+      failurePolicy: {maxRestarts: 1}
+      replicatedJobs:
+        - name: node
+          template:
+            metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+            spec: {template: {spec: {containers: [{name: node, image: "registry.example.com/train:1.0"}]}}}
+---
+kind: TrainingRuntime
+spec:
+  template:
+    spec:
+      failurePolicy: {maxRestarts: 3}
+      replicatedJobs:
+        - name: node
+          template:
+            metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+            spec: {template: {spec: {containers: [{name: node, image: "registry.example.com/train:1.0"}]}}})",
+     .fix = "Create the changed runtime under a new name.",
+     .check_update = CheckRuntimeUpdate},
+};
+
+constexpr Rule kRuntimePolicyRules[] = {
+    {.id = "runtime/env-injection",
+     .why = "Trainer refuses every TrainJob whose runtime injects torch variables into a container that it lacks.",
+     .example = R"(kind: TrainingRuntime
+spec:
+  mlPolicy:
+    torch: {envInjection: {targets: [{jobName: node, containerNames: [preflight]}]}}
+  template:
+    spec:
+      replicatedJobs:
+        - name: node
+          template:
+            metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+            spec: {template: {spec: {containers: [{name: node, image: "registry.example.com/train:1.0"}]}}})",
+     .fix = "List containers or init containers of that job, other than node.",
+     .check = CheckEnvInjection},
+    {.id = "runtime/mpi-implementation",
+     .why = "The CRD takes an empty mpiImplementation, but Trainer can set up a launcher only for OpenMPI.",
+     .example = R"(kind: TrainingRuntime
+spec:
+  mlPolicy:
+    mpi: {mpiImplementation: ""}
+  template:
+    spec:
+      replicatedJobs:
+        - name: launcher
+          template:
+            metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+            spec: {template: {spec: {containers: [{name: node}]}}})",
+     .fix = "Set it to OpenMPI, or leave it out.",
+     .check = CheckMpiImplementation},
+};
+
+}  // namespace
+
+RuleTable RuntimeRules() { return kRuntimeRules; }
+RuleTable RuntimePolicyRules() { return kRuntimePolicyRules; }
+
+void CheckProcessesPerNode(const Node& field, Findings& out) {
+  if (!field.is_string()) {
+    CheckAtLeast(field, 1, out);
+  } else if (!Contains({"auto", "cpu", "gpu"}, field.text())) {
+    out.Error(field, fmt::format("numProcPerNode cannot be the text {}", Show(field)),
+              "write a number without quotes, or remove it to get one process for each GPU");
+  }
+}
+
+}  // namespace jobgate

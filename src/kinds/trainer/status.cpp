@@ -1,0 +1,219 @@
+#include "kinds/trainer/status.h"
+
+#include <algorithm>
+
+#include "document/text.h"
+#include "kinds/conditions.h"
+#include "kinds/jobset/jobset.h"
+#include "kinds/jobset/progress.h"
+#include "kinds/trainer/trainer.h"
+
+namespace jobgate {
+namespace {
+
+// The CRD refuses a status with more.
+constexpr size_t kMaxConditions = 8;
+constexpr std::string_view kSuspended = "Suspended";
+constexpr std::string_view kFinished = "Finished";
+
+// The reason tells ours from those of a later Trainer that has conditions of the same names.
+bool IsOurCondition(const Node& condition) {
+  return Contains({"Started", "Pending", "Running"}, condition["type"].text()) &&
+         Contains({kComponentsNotCreated, kComponentsInitializing, kStartupPolicyInProgress, kComponentsReady,
+                   kSuspended, kFinished},
+                  condition["reason"].text());
+}
+
+// Trainer 2.0 never writes jobsStatus, so one that jobgate filled in must be kept fresh by jobgate too.
+bool OperatorOwnsJobsStatus(const Node& root) {
+  if (root["status"]["jobsStatus"].size() == 0) return false;
+  for (const Node entry : root["metadata"]["managedFields"].items()) {
+    if (entry["fieldsV1"]["f:status"]["f:jobsStatus"] && !entry["manager"].text().starts_with("jobgate")) return true;
+  }
+  return false;
+}
+
+// A TrainJob's JobSet, if it is known. One left by an earlier TrainJob of the same name is not it.
+class OwnedJobSet {
+ public:
+  explicit OwnedJobSet(const Workload& job) : lookup_(job.context->Find({kJobSetResource, job.space, job.name})) {
+    if (!lookup_.object) return;
+    const Node candidate = tree_.emplace(*lookup_.object).root();
+    const Node owner = candidate["metadata"]["ownerReferences"].find("kind", "TrainJob");
+    if (owner && owner["uid"].text() == job.root["metadata"]["uid"].text()) root_ = candidate;
+  }
+
+  const Node& root() const { return root_; }
+  Node counts() const { return root_["status"]["replicatedJobsStatus"]; }
+  // False if the Context cannot say whether there is one.
+  bool known() const { return lookup_.object || lookup_.absent; }
+  bool finished() const { return TrueCondition(root_, "Completed") || TrueCondition(root_, "Failed"); }
+
+ private:
+  Lookup lookup_;
+  std::optional<Tree> tree_;
+  Node root_;
+};
+
+JobState ReadTrainJobProgress(const Workload& job, const OwnedJobSet& job_set) {
+  // The operator's counts come with the object, so every replica of jobgate reads them alike.
+  const bool from_job_set = job_set.counts().size() > 0 && !OperatorOwnsJobsStatus(job.root);
+  const Node counts = from_job_set ? job_set.counts() : job.root["status"]["jobsStatus"];
+  if (job_set.root()) {
+    return ReadProgress(JobSetView(JobSetView::Holder::kJobSet, job_set.root()), counts,
+                        TrueCondition(job_set.root(), kStartupPolicyInProgress).exists());
+  }
+  if (counts.size() == 0 && job_set.known()) {
+    return {State::kPending, std::string(kComponentsNotCreated), "the JobSet has not been created"};
+  }
+  return ReadProgress(ViewOf(job), counts, false);
+}
+
+Json JobsStatusOf(const Node& counts) {
+  Json list = Json::array();
+  for (const Node job : counts.items()) {
+    Json& entry = list.emplace_back(Json{{"name", job["name"].text()}});
+    for (const char* key : {"ready", "succeeded", "failed", "active", "suspended"}) {
+      entry[key] = job[key].integer().value_or(0);
+    }
+  }
+  return list;
+}
+
+void FillJobsStatus(const Workload& job, const OwnedJobSet& job_set, Edits& edits) {
+  if (job_set.counts().size() == 0 || OperatorOwnsJobsStatus(job.root)) return;
+  Json wanted = JobsStatusOf(job_set.counts());
+  // JobSet lists them in a new order each time, which is no reason to write.
+  if (std::ranges::is_permutation(wanted, JobsStatusOf(job.root["status"]["jobsStatus"]))) return;
+  edits.Set({"status", "jobsStatus"}, std::move(wanted));
+}
+
+Json ConditionJson(const Workload& job, const Condition& condition) {
+  const char* status = condition.status ? "True" : "False";
+  const Node old = job.root["status"]["conditions"].find("type", condition.type);
+  const bool same = old["status"].text() == status && old["lastTransitionTime"];
+  return {{"type", condition.type},
+          {"status", status},
+          {"reason", condition.reason},
+          {"message", condition.message},
+          {"lastTransitionTime", same ? old["lastTransitionTime"].json() : Json(FormatTime(job.context->Now()))}};
+}
+
+// Replaces our conditions with `ours`. The State column shows the last type whatever its status, so the operator's
+// condition `headline`, if there is one, stays behind them.
+void WriteConditions(const Workload& job, std::vector<Json> ours, const Node& headline, Edits& edits) {
+  const Node before = job.root["status"]["conditions"];
+  Json list = Json::array();
+  for (const Node condition : before.items()) {
+    if (IsOurCondition(condition) || &condition.json() == &headline.json()) continue;
+    list.push_back(condition.json());
+    std::erase_if(ours, [&](const Json& own) { return own["type"] == condition["type"].json(); });
+  }
+  const size_t taken = list.size() + (headline ? 1 : 0);
+  const size_t kept = std::min(ours.size(), kMaxConditions - std::min(taken, kMaxConditions));
+  for (size_t i = ours.size() - kept; i < ours.size(); ++i) list.push_back(std::move(ours[i]));
+  if (headline) list.push_back(headline.json());
+
+  if (list == before.json() || (list.empty() && before.size() == 0)) return;
+  if (!list.empty()) {
+    edits.Set({"status", "conditions"}, std::move(list));
+  } else {
+    // The CRD refuses an empty status.
+    edits.Remove(job.root["status"].size() == 1 ? Path{"status"} : Path{"status", "conditions"});
+  }
+}
+
+std::vector<Json> UnfinishedConditions(const Workload& job, const JobState& state) {
+  const bool running = state.state == State::kRunning;
+  const auto make = [&](std::string_view type, bool status) {
+    return ConditionJson(job, {.type = type, .status = status, .reason = state.reason, .message = state.message});
+  };
+  if (running) return {make("Started", true), make("Pending", false), make("Running", true)};
+  return {make("Started", false), make("Running", false), make("Pending", state.state == State::kPending)};
+}
+
+std::vector<Json> FinishedConditions(const Workload& job) {
+  const Node old = job.root["status"]["conditions"].find("type", "Started");
+  const bool started = TrueCondition(job.root, "Complete") || old["status"].text() == "True";
+  const auto make = [&](std::string_view type, bool status) {
+    return ConditionJson(job, {.type = type, .status = status, .reason = kFinished, .message = "the job has finished"});
+  };
+  return {make("Started", started), make("Pending", false), make("Running", false)};
+}
+
+Node TerminalCondition(const Node& root) {
+  const Node failed = TrueCondition(root, "Failed");
+  return failed ? failed : TrueCondition(root, "Complete");
+}
+
+class TrainJobStatus : public Lifecycle {
+ public:
+  JobState ReadState(const Workload& job) const override {
+    if (const Node end = TerminalCondition(job.root)) {
+      return StateFromCondition(end["type"].text() == "Failed" ? State::kFailed : State::kSucceeded, end);
+    }
+    if (job.suspend.is_true()) return {State::kSuspended, std::string(kSuspended), ""};
+    const OwnedJobSet job_set(job);
+    if (job_set.counts().size() > 0 || job.root["status"]["jobsStatus"].size() > 0) {
+      return ReadTrainJobProgress(job, job_set);
+    }
+    for (const auto& [type, state] : {std::pair{"Running", State::kRunning}, {"Pending", State::kPending}}) {
+      if (const Node condition = TrueCondition(job.root, type)) return StateFromCondition(state, condition);
+    }
+    return {};
+  }
+
+  bool OperatorHasReported(const Workload& job) const override {
+    const Node status = job.root["status"];
+    for (const Node condition : status["conditions"].items()) {
+      if (!IsOurCondition(condition) && condition["reason"].text() != kMarkedFailedReason) return true;
+    }
+    return status["jobsStatus"].size() > 0 || status["trainerStatus"];
+  }
+
+  bool ManagedElsewhere(const Workload& job) const override {
+    const Node manager = job.root["spec"]["managedBy"];
+    return manager && manager.text() != kTrainerController;
+  }
+
+  void WriteFailed(const Workload& job, std::string_view reasons, Edits& edits) const override {
+    const Node end = TerminalCondition(job.root);
+    WriteConditions(job, {}, end, edits);
+    if (end) return;
+    // Trainer removes this on every pass, and it is put back inside that write. A fixed time makes the write a no-op.
+    const Time since = ParseTime(job.root["metadata"]["creationTimestamp"].text()).value_or(job.context->Now());
+    SetLastCondition({.type = "Failed", .reason = kMarkedFailedReason, .message = reasons}, since, edits);
+  }
+
+  void AmendStatus(const Workload& job, const StatusOptions& options, Edits& edits) const override {
+    // MultiKueue overwrites the whole status with that of the cluster where the job runs.
+    if (ManagedElsewhere(job)) return;
+    if (!options.train_job_conditions) {
+      // Any that were written earlier would go stale.
+      WriteConditions(job, {}, Node(), edits);
+      return;
+    }
+    const OwnedJobSet job_set(job);
+    FillJobsStatus(job, job_set, edits);
+    if (const Node end = TerminalCondition(job.root)) {
+      WriteConditions(job, FinishedConditions(job), end, edits);
+    } else if (job.suspend.is_true()) {
+      // Pending, until the operator confirms it.
+      const Node confirmed = TrueCondition(job.root, kSuspended);
+      const JobState state{confirmed ? State::kSuspended : State::kPending, std::string(kSuspended),
+                           "the job is suspended"};
+      WriteConditions(job, UnfinishedConditions(job, state), confirmed, edits);
+    } else if (!job_set.finished()) {  // Otherwise the operator is about to say how it ended.
+      WriteConditions(job, UnfinishedConditions(job, ReadTrainJobProgress(job, job_set)), Node(), edits);
+    }
+  }
+};
+
+}  // namespace
+
+const Lifecycle& TrainJobLifecycle() {
+  static const TrainJobStatus kLifecycle;
+  return kLifecycle;
+}
+
+}  // namespace jobgate

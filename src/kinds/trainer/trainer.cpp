@@ -1,0 +1,117 @@
+#include "kinds/trainer/trainer.h"
+
+#include <algorithm>
+
+#include "kinds/jobset/rules.h"
+#include "kinds/trainer/merge.h"
+#include "kinds/trainer/patches.h"
+#include "kinds/trainer/platform_defaults.h"
+#include "kinds/trainer/rules.h"
+#include "kinds/trainer/runtime.h"
+#include "kinds/trainer/status.h"
+
+namespace jobgate {
+namespace {
+
+KindInfo TrainerKindInfo(std::string_view kind, std::string_view plural) {
+  const bool is_job = kind == "TrainJob";
+  return {.group = kTrainerGroup,
+          .version = "v1alpha1",
+          .kind = kind,
+          .plural = plural,
+          .schema_file = "trainer.yaml",
+          .schema = is_job ? "TrainJob" : "TrainingRuntime",
+          .namespaced = kind != kClusterRuntimeKind,
+          .is_job = is_job};
+}
+
+class Runtime : public Kind {
+ public:
+  Runtime(std::string_view kind, std::string_view plural)
+      : Kind(TrainerKindInfo(kind, plural), WithJobSetRules(Gather({RuntimeRules(), RuntimePolicyRules()}))) {}
+
+  Workload Read(const Node& root, std::string_view space, const Context& context) const override {
+    Workload job(root, space, context);
+    const auto view = std::make_shared<RuntimeView>(JobSetView::Holder::kRuntime, root["spec"]);
+    for (ReplicatedJob& entry : view->jobs) {
+      entry.sized_later = StepOf(entry) == kTrainerStep || (view->Uses("mpi") && entry.name == kNode);
+      if (entry.sized_later) entry.parallelism = 1;
+      // As Trainer will hand them to JobSet.
+      entry.completions = entry.parallelism;
+      if (entry.replicas == 0) entry.replicas = 1;
+    }
+    AdoptRuntimeView(view, job);
+    return job;
+  }
+};
+
+// The job's own deadline, unless it has none and the runtime bounds every one of its Jobs.
+std::vector<Node> TrainJobDeadlines(const Node& spec, const RuntimeView& view) {
+  std::vector<Node> of_jobs;
+  of_jobs.reserve(view.jobs.size());
+  for (const ReplicatedJob& entry : view.jobs) of_jobs.push_back(entry.spec["activeDeadlineSeconds"]);
+  const Node own = spec["activeDeadlineSeconds"];
+  if (own || of_jobs.empty() || !std::ranges::all_of(of_jobs, &Node::exists)) return {own};
+  return of_jobs;
+}
+
+class TrainJob : public Kind {
+ public:
+  TrainJob()
+      : Kind(TrainerKindInfo("TrainJob", "trainjobs"),
+             WithJobSetRules(Gather({TrainJobRules(), TrainJobInitializerRules(), TrainJobFrameworkRules(),
+                                     TorchTuneRules(), TrainJobPatchRules(), RuntimePolicyRules()}))) {}
+
+  Workload Read(const Node& root, std::string_view space, const Context& context) const override {
+    Workload job(root, space, context);
+    const Node spec = root["spec"];
+    const RuntimeRef reference(spec["runtimeRef"]);
+    const Lookup runtime = reference.Find(space, context);
+    const Tree& merged = *job.derived.emplace_back(MergeWithRuntime(spec, runtime.object.get()));
+
+    const auto view = std::make_shared<RuntimeView>(JobSetView::Holder::kTrainJob, merged.root()["spec"]);
+    view->partial = runtime.object == nullptr;
+    view->before_2_2 = view->before_2_2 || UsesFieldsBefore22(spec);
+    AdoptRuntimeView(view, job);
+
+    job.suspend = spec["suspend"];
+    job.deadlines = TrainJobDeadlines(spec, *view);
+    if (view->gang_policy["volcano"] && !job.queue) {
+      job.queue = view->metadata["annotations"][kVolcanoQueueAnnotation];
+      job.default_queue = "default";
+    }
+    if (view->partial && !reference.name.empty()) {
+      job.unchecked =
+          fmt::format("runtime {} is not known, so the checks that need it were left out", Quote(reference.name));
+    }
+    return job;
+  }
+
+  void WritePlatformDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits) const override {
+    // Read again, to see the pods with what earlier policies have patched in.
+    const Json so_far = edits.result();
+    const Tree tree(so_far);
+    WriteTrainJobDefaults(Read(tree.root(), job.space, *job.context), defaults, edits);
+  }
+
+  const Lifecycle* lifecycle() const override { return &TrainJobLifecycle(); }
+};
+
+}  // namespace
+
+const Kind& TrainJobKind() {
+  static const TrainJob kKind;
+  return kKind;
+}
+
+const Kind& TrainingRuntimeKind() {
+  static const Runtime kKind(kNamespacedRuntimeKind, "trainingruntimes");
+  return kKind;
+}
+
+const Kind& ClusterTrainingRuntimeKind() {
+  static const Runtime kKind(kClusterRuntimeKind, "clustertrainingruntimes");
+  return kKind;
+}
+
+}  // namespace jobgate
