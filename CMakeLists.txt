@@ -21,6 +21,8 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 include(cmake/Schemas.cmake)
 
+add_compile_definitions(JOBGATE_VERSION="${PROJECT_VERSION}")
+
 jobgate_layer(document nlohmann_json::nlohmann_json fmt::fmt simdjson::simdjson PkgConfig::yaml)
 jobgate_layer(workload document)
 jobgate_layer(validate workload embedded_schemas valijson_headers PkgConfig::re2)
@@ -41,7 +43,6 @@ jobgate_layer(webhook controller prometheus-cpp::core)
 jobgate_layer(lint engine)
 jobgate_layer(cli webhook lint CLI11::CLI11)
 
-target_compile_definitions(lint PUBLIC JOBGATE_VERSION="${PROJECT_VERSION}")
 
 add_executable(jobgate src/main.cpp)
 target_link_libraries(jobgate PRIVATE cli)

@@ -10,7 +10,7 @@
 
 namespace jobgate {
 
-// Aliases may add this much to one text: far more than a job that the API server would store.
+// Aliases may add this much to one text, plus 16 times its length: far more than the API server would store.
 inline constexpr size_t kMaxAliasBytes = size_t{32} << 20;
 
 // How unquoted scalars are read.
