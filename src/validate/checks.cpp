@@ -1,0 +1,120 @@
+#include "validate/checks.h"
+
+#include <algorithm>
+
+#include "document/quantity.h"
+#include "validate/names.h"
+
+namespace jobgate {
+namespace {
+
+bool IsZeroValue(const Node& node) {
+  if (node.is_object()) {
+    for (const auto [key, value] : node.members()) {
+      if (!IsZeroValue(value)) return false;
+    }
+    return true;
+  }
+  if (node.is_array()) return node.size() == 0;
+  if (node.is_string()) return node.text().empty();
+  return !node || node.integer() == 0 || node.boolean() == false;
+}
+
+bool HoldsQuantities(std::string_view key) {
+  return Contains({"limits", "requests", "overhead", "minResources", "sizeLimit", "divisor"}, key);
+}
+
+std::optional<Node> FindDifferenceIn(const Node& now, const Node& before, bool quantities) {
+  if (now.json() == before.json()) return std::nullopt;
+  if (now.is_array() && before.is_array() && now.size() == before.size()) {
+    for (size_t i = 0; i < now.size(); ++i) {
+      if (auto difference = FindDifferenceIn(now.item(i), before.item(i), false)) return difference;
+    }
+    return std::nullopt;
+  }
+  if (now.is_object() && before.is_object()) {
+    for (const auto [key, value] : now.members()) {
+      if (auto difference = FindDifferenceIn(value, before[key], quantities || HoldsQuantities(key))) return difference;
+    }
+    for (const auto [key, value] : before.members()) {
+      if (!now[key] && !IsZeroValue(value)) return now[key];
+    }
+    return std::nullopt;
+  }
+  if (quantities && Quantity::Read(now) && Quantity::Read(now) == Quantity::Read(before)) return std::nullopt;
+  return IsZeroValue(now) && IsZeroValue(before) ? std::nullopt : std::optional(now);
+}
+
+bool CheckKey(const Node& at, std::string_view key, std::string_view as_checked, std::string_view what, Findings& out) {
+  const std::optional<NameFault> fault = FindNameFault(as_checked, NameFormat::kQualifiedName);
+  if (fault) out.Error(at, fmt::format("the {} key {} {}", what, Quote(key), fault->problem), fault->fix);
+  return !fault;
+}
+
+}  // namespace
+
+bool CheckOneOf(const Node& field, Words choices, Findings& out, Severity severity) {
+  const std::string_view word = field.text();
+  if (word.empty() || Contains(choices, word)) return true;
+  out.Add(severity, field.origin(), fmt::format("{} cannot be {}", FieldName(field), Quote(word)),
+          SuggestOneOf(word, choices));
+  return false;
+}
+
+bool CheckAtLeast(const Node& field, int64_t minimum, Findings& out) {
+  const std::optional<int64_t> value = field.integer();
+  if (!value || *value >= minimum) return true;
+  out.Error(field, fmt::format("{} cannot be {}", FieldName(field), *value), fmt::format("use {} or more", minimum));
+  return false;
+}
+
+bool CheckBetween(const Node& field, int64_t minimum, int64_t maximum, Findings& out) {
+  const std::optional<int64_t> value = field.integer();
+  if (!value || (*value >= minimum && *value <= maximum)) return true;
+  out.Error(field, fmt::format("{} cannot be {}", FieldName(field), *value),
+            fmt::format("use a number from {} to {}", minimum, maximum));
+  return false;
+}
+
+void CheckLabels(const Node& labels, Findings& out) {
+  for (const auto [key, value] : labels.members()) {
+    if (CheckKey(value, key, key, "label", out)) CheckName(value, NameFormat::kLabelValue, "the label value", out);
+  }
+}
+
+void CheckAnnotations(const Node& annotations, Findings& out) {
+  constexpr size_t kMostBytes = size_t{256} << 10;
+  size_t bytes = 0;
+  for (const auto [key, value] : annotations.members()) {
+    CheckKey(value, key, Lower(key), "annotation", out);
+    bytes += key.size() + value.text().size();
+  }
+  if (bytes <= kMostBytes) return;
+  out.Error(annotations, fmt::format("the annotations take {} bytes, above the {} allowed", bytes, kMostBytes),
+            "move the large ones to a ConfigMap")
+      .magnitude = static_cast<double>(bytes);
+}
+
+std::string FieldName(const Node& field) {
+  const Path path = field.path();
+  const auto& steps = path.steps();
+  auto key = steps.end();
+  while (key != steps.begin() && !std::holds_alternative<std::string>(*--key)) {
+  }
+  const std::string name = Path(std::vector<Path::Step>(key, steps.end())).str();
+  // A lone odd key reads better without its brackets.
+  if (name.starts_with("[\"") && name.ends_with("\"]")) return name.substr(1, name.size() - 2);
+  return name.empty() ? "the document" : name;
+}
+
+std::optional<Node> FindDifference(const Node& now, const Node& before) { return FindDifferenceIn(now, before, false); }
+
+bool CheckUnchanged(const Node& now, const Node& before, Findings& out) {
+  const std::optional<Node> difference = FindDifference(now, before);
+  if (!difference) return true;
+  out.Error(*difference, fmt::format("{} cannot be changed once the object exists", FieldName(*difference)),
+            "undo the change, or delete the object and create it again");
+  return false;
+}
+
+}  // namespace jobgate

@@ -1,0 +1,77 @@
+#include "validate/findings.h"
+
+#include <algorithm>
+
+#include "document/text.h"
+
+namespace jobgate {
+
+void Findings::Begin(const Rule& rule, std::string_view policy) {
+  rule_ = &rule;
+  policy_ = policy;
+}
+
+Finding& Findings::Error(const Node& at, std::string message, std::string fix) {
+  return Add(Severity::kError, at.origin(), std::move(message), std::move(fix));
+}
+
+Finding& Findings::Warn(const Node& at, std::string message, std::string fix) {
+  return Add(Severity::kWarning, at.origin(), std::move(message), std::move(fix));
+}
+
+Finding& Findings::Add(Severity severity, Origin at, std::string message, std::string fix) {
+  // What a policy requires is reported whatever else is wrong, since the other fault may only draw a warning.
+  const bool built_in = policy_.empty();
+  // Many fields of a runtime share the one path that refers to it.
+  const Path place = at.note.empty() ? at.path : at.path / at.note;
+  if (built_in && (UnderBroken(at.path) || faulted_.contains(place))) return discarded_;
+
+  const bool is_error = severity == Severity::kError;
+  if ((is_error ? errors_ : findings_.size() - errors_) == kMaxFindings) {
+    ++omitted_;
+    return discarded_;
+  }
+  errors_ += is_error ? 1 : 0;
+  if (built_in && is_error) faulted_.insert(place);
+  if (!at.note.empty()) message = fmt::format("{}: {}", at.note, message);
+  return findings_.emplace_back(Finding{.rule = std::string(rule_->id),
+                                        .severity = severity,
+                                        .path = std::move(at.path),
+                                        .message = Printable(message),
+                                        .fix = Printable(fix),
+                                        .policy = std::string(policy_),
+                                        .crashes_operator = rule_->crashes_operator,
+                                        .needs_context = rule_->needs_context});
+}
+
+void Findings::MarkBroken(Path path) {
+  if (errors_ < kMaxFindings) broken_.insert(std::move(path));
+}
+
+bool Findings::UnderBroken(const Path& path) const {
+  return std::ranges::any_of(broken_, [&](const Path& broken) { return path.StartsWith(broken); });
+}
+
+bool Findings::Broken(const Node& node) const {
+  if (broken_.empty()) return false;
+  const Path path = node.origin().path;
+  const auto next = broken_.lower_bound(path);
+  return (next != broken_.end() && next->StartsWith(path)) || UnderBroken(path);
+}
+
+void RunRules(const RuleList& rules, const Workload& job, const Workload* before, Findings& out) {
+  for (const Rule* rule : rules) {
+    out.Begin(*rule);
+    if (rule->check != nullptr && (before == nullptr || !rule->create_only)) rule->check(job, out);
+    if (rule->check_update != nullptr && before != nullptr) rule->check_update(job, *before, out);
+  }
+}
+
+RuleList Gather(std::initializer_list<RuleTable> tables, RuleList onto) {
+  for (const RuleTable table : tables) {
+    for (const Rule& rule : table) onto.push_back(&rule);
+  }
+  return onto;
+}
+
+}  // namespace jobgate

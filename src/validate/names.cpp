@@ -1,0 +1,139 @@
+#include "validate/names.h"
+
+#include <algorithm>
+
+#include "document/text.h"
+
+namespace jobgate {
+namespace {
+
+constexpr size_t kMaxSubdomainLength = 253;
+
+bool IsLowerLetter(char c) { return c >= 'a' && c <= 'z'; }
+bool IsLowerAlphanumeric(char c) { return IsLowerLetter(c) || (c >= '0' && c <= '9'); }
+bool IsAlphanumeric(char c) { return IsLowerAlphanumeric(c) || (c >= 'A' && c <= 'Z'); }
+
+struct Alphabet {
+  bool (*is_edge)(char);
+  std::string_view inner;
+  size_t max_length;
+  std::string_view advice;
+};
+
+constexpr Alphabet kLabelAlphabet{IsLowerAlphanumeric, "-", kMaxLabelLength, "use lower-case letters, digits and -"};
+constexpr Alphabet kSubdomainAlphabet{IsLowerAlphanumeric, "-.", kMaxSubdomainLength,
+                                      "use lower-case letters, digits, - and ."};
+constexpr Alphabet kValueAlphabet{IsAlphanumeric, "-_.", kMaxLabelLength, "use letters, digits, -, _ and ."};
+
+NameFault StrayCharacter(std::string_view name, size_t at, std::string_view advice) {
+  size_t length = 1;
+  while (at + length < name.size() && (static_cast<unsigned char>(name[at + length]) & 0xC0) == 0x80) ++length;
+  return {fmt::format("has the character {}", Quote(name.substr(at, length))), std::string(advice)};
+}
+
+std::optional<NameFault> FindAlphabetFault(std::string_view name, const Alphabet& alphabet) {
+  if (name.empty()) return NameFault{"is empty", std::string(alphabet.advice)};
+  for (size_t at = 0; at < name.size(); ++at) {
+    if (!alphabet.is_edge(name[at]) && alphabet.inner.find(name[at]) == std::string_view::npos) {
+      return StrayCharacter(name, at, alphabet.advice);
+    }
+  }
+  if (!alphabet.is_edge(name.front()) || !alphabet.is_edge(name.back())) {
+    return NameFault{"starts or ends with punctuation", "start and end it with a letter or a digit"};
+  }
+  if (name.size() > alphabet.max_length) {
+    return NameFault{fmt::format("has {} characters, above the {} allowed", name.size(), alphabet.max_length),
+                     "shorten it by " + Count(static_cast<int64_t>(name.size() - alphabet.max_length), "character")};
+  }
+  return std::nullopt;
+}
+
+std::optional<NameFault> FindSubdomainFault(std::string_view name) {
+  if (auto fault = FindAlphabetFault(name, kSubdomainAlphabet)) return fault;
+  for (size_t dot = name.find('.'); dot != std::string_view::npos; dot = name.find('.', dot + 1)) {
+    if (!IsLowerAlphanumeric(name[dot - 1]) || !IsLowerAlphanumeric(name[dot + 1])) {
+      return NameFault{"has punctuation next to a dot", "put a letter or a digit on both sides of each dot"};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<NameFault> InPart(std::string_view part, std::optional<NameFault> fault) {
+  if (fault) fault->problem += fmt::format(" in the part {} the /", part);
+  return fault;
+}
+
+std::optional<NameFault> FindQualifiedFault(std::string_view name) {
+  const size_t slash = name.find('/');
+  if (slash == std::string_view::npos) return FindAlphabetFault(name, kValueAlphabet);
+  if (auto fault = InPart("before", FindSubdomainFault(name.substr(0, slash)))) return fault;
+  return InPart("after", FindAlphabetFault(name.substr(slash + 1), kValueAlphabet));
+}
+
+std::optional<NameFault> FindDomainPathFault(std::string_view name) {
+  constexpr std::string_view kAdvice = "write it as example.com/name";
+  const size_t slash = name.find('/');
+  if (slash == std::string_view::npos || slash + 1 == name.size()) {
+    return NameFault{"is not a domain and a path", std::string(kAdvice)};
+  }
+  if (auto fault = InPart("before", FindSubdomainFault(name.substr(0, slash)))) return fault;
+  for (size_t at = slash; at < name.size(); ++at) {
+    if (!IsAlphanumeric(name[at]) && std::string_view("/-._~%!$&'()*+,;=:").find(name[at]) == std::string_view::npos) {
+      return StrayCharacter(name, at, kAdvice);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<NameFault> FindNameFault(std::string_view name, NameFormat format) {
+  switch (format) {
+    case NameFormat::kServiceName:
+      if (!name.empty() && name[0] >= '0' && name[0] <= '9')
+        return NameFault{"starts with a digit", "start it with a letter"};
+      return FindAlphabetFault(name, kLabelAlphabet);
+    case NameFormat::kDnsLabel:
+      return FindAlphabetFault(name, kLabelAlphabet);
+    case NameFormat::kDnsSubdomain:
+      return FindSubdomainFault(name);
+    case NameFormat::kQualifiedName:
+      return FindQualifiedFault(name);
+    case NameFormat::kLabelValue:
+      return name.empty() ? std::nullopt : FindAlphabetFault(name, kValueAlphabet);
+    case NameFormat::kDomainPath:
+      break;
+  }
+  return FindDomainPathFault(name);
+}
+
+bool CheckName(const Node& field, NameFormat format, std::string_view what, Findings& out) {
+  const std::optional<NameFault> fault = FindNameFault(field.text(), format);
+  if (!fault) return true;
+  if (field.text().empty()) {
+    out.Error(field, fmt::format("{} is missing", what), "set it");
+  } else {
+    out.Error(field, fmt::format("{} {} {}", what, Quote(field.text()), fault->problem), fault->fix);
+  }
+  return false;
+}
+
+bool CheckChildName(const Workload& job, std::string_view child, NameFormat format, std::string_view what,
+                    Findings& out) {
+  // A missing name is reported by its own rule.
+  const std::optional<NameFault> fault = job.name.empty() ? std::nullopt : FindNameFault(child, format);
+  if (!fault) return true;
+  const size_t limit = format == NameFormat::kDnsSubdomain ? kMaxSubdomainLength : kMaxLabelLength;
+  const size_t excess = child.size() > limit ? child.size() - limit : 0;
+  const size_t written = job.name_field.text().size();
+  const size_t kept = job.name == job.name_field.text() ? written : job.name.size() - std::string_view("xxxxx").size();
+  std::string fix = "rename the job: " + fault->fix;
+  if (excess > 0 && excess < kept && fault->fix.starts_with("shorten")) {
+    fix = fmt::format("shorten the name from {} to {} characters or fewer", written, kept - excess);
+  }
+  out.Error(job.name_field, fmt::format("{} would be named {}, which {}", what, Quote(child), fault->problem), fix)
+      .magnitude = static_cast<double>(excess);
+  return false;
+}
+
+}  // namespace jobgate

@@ -1,0 +1,192 @@
+#include "validate/schema.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "document/quantity.h"
+#include "document/text.h"
+#include "document/time.h"
+#include "validate/checks.h"
+#include "validate/schema_messages.h"
+#include "validate/schema_node.h"
+
+namespace jobgate {
+namespace {
+
+constexpr Rule kSchemaRules[] = {
+    {.id = "schema/type",
+     .why = "The API server refuses a value of the wrong type. With no CRD schema, it stalls the operator instead.",
+     .example = "{kind: JAXJob, spec: {jaxReplicaSpecs: {Worker: {replicas: \"2\", template: ...}}}}",
+     .fix = "Write the type that the field takes. Quote a number or a yes that is meant as text."},
+    {.id = "schema/unknown-field",
+     .why = "kubectl refuses a field that the CRD does not know, and laxer clients drop it without a word. Only lint "
+            "refuses it: the webhook trusts the cluster's CRD, which may be newer. On a 2017 TfJob it is a warning.",
+     .example = "{kind: JAXJob, spec: {jaxReplicaSpecs: {Worker: {replica: 2, template: ...}}}}",
+     .fix = "Correct the spelling or the indentation. For a newer operator, give lint its CRD with --crd."},
+    {.id = "schema/required",
+     .why = "The API server refuses an object without a field that its schema requires.",
+     .example = "{kind: JAXJob, spec: {runPolicy: {backoffLimit: 3}}}",
+     .fix = "Add the field."},
+    {.id = "schema/value",
+     .why = "The API server refuses a value outside the range, length, pattern or choices that the schema gives.",
+     .example = "{apiVersion: kubeflow.org/v2beta1, kind: MPIJob, spec: {mpiImplementation: OpenMpi, mpiReplicaSpecs: "
+                "{Launcher: {template: ...}}}}",
+     .fix = "Use a value that the message offers."},
+    {.id = "schema/quantity",
+     .why = "An amount must be a Kubernetes quantity. A CRD takes it as a whole number or a string, never as 0.5.",
+     .example = "{kind: JAXJob, spec: {jaxReplicaSpecs: {Worker: {template: {spec: {containers: [{name: jax, image: "
+                "\"jax:1\", resources: {limits: {memory: 16GB}}}]}}}}}}",
+     .fix = "Write 16Gi or 16G, and 500m or \"0.5\"."},
+    {.id = "schema/repeated-item",
+     .why = "The CRD keys some lists, such as env by name and volumeMounts by path, and refuses a repeated key.",
+     .example = "{kind: JAXJob, spec: {jaxReplicaSpecs: {Worker: {template: {spec: {containers: [{name: jax, image: "
+                "\"jax:1\", env: [{name: LR, value: a}, {name: LR, value: b}]}]}}}}}}",
+     .fix = "Keep one of the two items."},
+};
+enum SchemaRule { kWrongType, kUnknownField, kRequired, kBadValue, kBadQuantity, kRepeatedItem };
+
+unsigned TypeOf(const Node& value) {
+  if (value.is_string()) return kStringType;
+  if (value.is_object()) return kObjectType;
+  if (value.is_array()) return kArrayType;
+  if (value.json().is_number()) return value.integer() ? kIntegerType : kFractionType;
+  return value ? kBooleanType : kNullType;
+}
+
+class SchemaWalk {
+ public:
+  SchemaWalk(const SchemaOptions& options, Findings& out) : options_(options), out_(out) {}
+
+  void Check(const SchemaNode& schema, const Node& value) {
+    const unsigned type = TypeOf(value);
+    if (schema.format == SchemaNode::Format::kQuantity && (type & (kStringType | kIntegerType | kFractionType)) != 0) {
+      return CheckQuantity(schema, value, type);
+    }
+    if ((schema.types & type) == 0) return Refuse(kWrongType, value, WordWrongType(value, schema.types));
+    if (type == kObjectType) CheckMap(schema, value);
+    if (type == kArrayType) CheckList(schema, value);
+    CheckFormat(schema, value);
+    for (const ValueConstraint& constraint : schema.constraints) {
+      if (type != kNullType && !constraint.schema->Accepts(value.json())) {
+        return Refuse(kBadValue, value, WordFailedConstraint(value, constraint));
+      }
+    }
+  }
+
+ private:
+  void Refuse(SchemaRule rule, const Node& at, Wording wording) {
+    out_.Begin(kSchemaRules[rule]);
+    Finding& finding = out_.Error(at, std::move(wording.message), std::move(wording.fix));
+    // With no CRD to refuse it, such a value would be stored, and the operator could then decode no job at all.
+    finding.crashes_operator = !options_.enforced_by_crd && rule != kRequired;
+    out_.MarkBroken(at.path());
+  }
+
+  void CheckQuantity(const SchemaNode& schema, const Node& value, unsigned type) {
+    const std::optional<Quantity> quantity = Quantity::Read(value);
+    if (!quantity) return Refuse(kBadQuantity, value, WordBadQuantity(value));
+    if ((schema.types & type) != 0 || !options_.enforced_by_crd || options_.fractional_quantities) return;
+    Refuse(kBadQuantity, value,
+           {fmt::format("the CRD takes no bare fraction such as {}", Show(value)),
+            fmt::format("write {}, or put it in quotes", quantity->str())});
+  }
+
+  void CheckFormat(const SchemaNode& schema, const Node& value) {
+    using Int32 = std::numeric_limits<int32_t>;
+    if (schema.format == SchemaNode::Format::kInt32) {
+      const int64_t number = value.integer().value_or(0);
+      if (number >= Int32::min() && number <= Int32::max()) return;
+      Refuse(kBadValue, value,
+             {fmt::format("{} does not fit the 32 bits of {}", number, FieldName(value)), "use a smaller number"});
+    } else if (schema.format == SchemaNode::Format::kDateTime && value.is_string() && !ParseTime(value.text())) {
+      Refuse(kBadValue, value, {fmt::format("{} is not a time", Show(value)), "write it as 2026-01-31T12:00:00Z"});
+    }
+  }
+
+  void CheckMap(const SchemaNode& schema, const Node& map) {
+    maps_.push_back({&schema, map});
+    for (const auto [key, value] : map.members()) {
+      if (const auto property = schema.properties.find(key); property != schema.properties.end()) {
+        Check(*property->second, value);
+      } else if (schema.other_properties != nullptr) {
+        Check(*schema.other_properties, value);
+      } else if (schema.closed && options_.unknown_fields != UnknownFields::kIgnore) {
+        ReportUnknown(key, value);
+      }
+    }
+    maps_.pop_back();
+    for (const std::string_view name : schema.required) {
+      if (map[name] || !DefaultOf(schema, name).is_null()) continue;
+      Refuse(kRequired, map[name], {fmt::format("{} is missing", name), fmt::format("add {}", name)});
+    }
+  }
+
+  void ReportUnknown(std::string_view key, const Node& value) {
+    // Guessing is slow, and past the limit nobody would read it.
+    FieldGuess guess = out_.omitted() == 0 ? GuessField(key, maps_) : FieldGuess();
+    if (options_.unknown_fields == UnknownFields::kWarn) {
+      out_.Begin(kSchemaRules[kUnknownField]);
+      out_.Warn(value, fmt::format("the operator ignores the unknown field {}", Quote(key)), std::move(guess.fix));
+      return;
+    }
+    Refuse(kUnknownField, value, {fmt::format("{} is not a field here", Quote(key)), std::move(guess.fix)});
+    if (guess.meant) out_.MarkBroken(std::move(*guess.meant));
+  }
+
+  static const Json& DefaultOf(const SchemaNode& schema, std::string_view name) {
+    const auto property = schema.properties.find(name);
+    return property == schema.properties.end() ? Node().json() : property->second->default_value;
+  }
+
+  void CheckList(const SchemaNode& schema, const Node& list) {
+    if (schema.items == nullptr) return;
+    for (const Node item : list.items()) Check(*schema.items, item);
+    if (options_.enforced_by_crd && list.size() > 1 && (schema.is_set || !schema.list_keys.empty())) {
+      CheckRepeats(schema, list);
+    }
+  }
+
+  // Empty if the item lacks a key, which is reported as missing.
+  static std::string IdentityOf(const SchemaNode& schema, const Node& item) {
+    if (schema.is_set) return DumpJson(item.json());
+    std::string identity;
+    for (const std::string_view key : schema.list_keys) {
+      const Node field = item[key];
+      const Json& value = field ? field.json() : DefaultOf(*schema.items, key);
+      if (value.is_null()) return {};
+      if (!identity.empty()) identity += '/';
+      identity += value.is_string()           ? value.get_ref<const std::string&>()
+                  : value.is_number_integer() ? std::to_string(value.get<int64_t>())
+                                              : DumpJson(value);
+    }
+    return identity;
+  }
+
+  void CheckRepeats(const SchemaNode& schema, const Node& list) {
+    std::vector<std::pair<std::string, size_t>> identities;
+    identities.reserve(list.size());
+    for (size_t i = 0; i < list.size(); ++i) identities.emplace_back(IdentityOf(schema, list.item(i)), i);
+    std::ranges::sort(identities);
+    for (size_t i = 1; i < identities.size(); ++i) {
+      const auto& [identity, index] = identities[i];
+      if (identity.empty() || identity != identities[i - 1].first) continue;
+      const Node repeated = schema.is_set ? list.item(index) : list.item(index)[schema.list_keys[0]];
+      Refuse(kRepeatedItem, repeated,
+             {fmt::format("{} is in {} twice", Show(repeated), FieldName(list)), "remove or change one of the two"});
+    }
+  }
+
+  const SchemaOptions& options_;
+  Findings& out_;
+  std::vector<Enclosing> maps_;
+};
+
+}  // namespace
+
+void Schema::Check(const Node& root, const SchemaOptions& options, Findings& out) const {
+  SchemaWalk(options, out).Check(*root_, root);
+}
+
+RuleTable SchemaRules() { return kSchemaRules; }
+
+}  // namespace jobgate

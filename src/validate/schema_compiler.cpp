@@ -1,0 +1,163 @@
+#include <mutex>
+
+#include "document/failure.h"
+#include "document/reader.h"
+#include "document/text.h"
+#include "validate/schema.h"
+#include "validate/schema_node.h"
+
+namespace jobgate {
+namespace {
+
+constexpr std::string_view kValueKeywords[] = {"enum",          "minimum",  "maximum",   "minLength",
+                                               "maxLength",     "minItems", "maxItems",  "minProperties",
+                                               "maxProperties", "pattern",  "multipleOf"};
+
+unsigned TypeNamed(const Json& name) {
+  static const std::map<std::string, unsigned> kTypes = {
+      {"object", kObjectType},   {"array", kArrayType},     {"string", kStringType},
+      {"integer", kIntegerType}, {"boolean", kBooleanType}, {"number", kIntegerType | kFractionType},
+      {"null", kNullType}};
+  unsigned types = 0;
+  for (const Json& one : name) {
+    const auto found = kTypes.find(one.get<std::string>());
+    if (found == kTypes.end()) throw Failure("unknown type " + Quote(one.get<std::string>()));
+    types |= found->second;
+  }
+  return types;
+}
+
+SchemaNode::Format FormatOf(const Json& schema) {
+  const std::string format = schema.value("format", "");
+  // CRDs know a quantity only by its pattern, whose suffixes give it away.
+  if (format == "quantity" || schema.value("pattern", "").find("[KMGTPE]i") != std::string::npos) {
+    return SchemaNode::Format::kQuantity;
+  }
+  if (format == "int32") return SchemaNode::Format::kInt32;
+  return format == "date-time" ? SchemaNode::Format::kDateTime : SchemaNode::Format::kNone;
+}
+
+void AddConstraints(const Json& schema, SchemaNode& node) {
+  for (const auto& [keyword, argument] : schema.get_ref<const Json::object_t&>()) {
+    if (!Contains(kValueKeywords, keyword) || node.format == SchemaNode::Format::kQuantity) continue;
+    // OpenAPI makes a bound exclusive with a flag beside it.
+    const std::string exclusive = keyword == "minimum"   ? "exclusiveMinimum"
+                                  : keyword == "maximum" ? "exclusiveMaximum"
+                                                         : "";
+    const std::string name = schema.value(exclusive, false) ? exclusive : keyword;
+    node.constraints.push_back({name, argument, std::make_unique<JsonSchema>(Json{{name, argument}})});
+  }
+}
+
+// The files of schemas/, parsed and compiled as they are first needed.
+class SchemaLibrary {
+ public:
+  const SchemaNode* Compile(std::string_view file, std::string_view definition) {
+    return compiler_.Compile({{"$ref", definition}}, [&](const std::string& name) -> const Json& {
+      // The last two hold what several kinds share.
+      for (const std::string_view candidate :
+           {file, std::string_view("kubernetes.json"), std::string_view("jobset.yaml")}) {
+        const Json& definitions = Load(candidate).at("definitions");
+        if (const auto found = definitions.find(name); found != definitions.end()) return *found;
+      }
+      throw Failure(fmt::format("schemas/{} has no definition {}", file, name));
+    });
+  }
+
+ private:
+  const Json& Load(std::string_view file) {
+    Json& parsed = files_[std::string(file)];
+    if (parsed.is_null()) {
+      const std::string_view text = EmbeddedSchemaFile(file);
+      parsed = file.ends_with(".json") ? ParseJson(text) : ReadOneDocument(text, file);
+    }
+    return parsed;
+  }
+
+  SchemaCompiler compiler_;
+  std::map<std::string, Json> files_;
+};
+
+}  // namespace
+
+SchemaNode* SchemaCompiler::Compile(const Json& schema, const Definitions& definitions) {
+  const auto reference = schema.find("$ref");
+  if (reference == schema.end()) {
+    SchemaNode& node = nodes_.emplace_back();
+    Fill(node, schema, definitions);
+    return &node;
+  }
+  const auto& target = reference->get_ref<const std::string&>();
+  const std::string name = target.substr(target.rfind('/') + 1);
+  SchemaNode*& node = named_[name];
+  if (node == nullptr) {
+    node = &nodes_.emplace_back();
+    Fill(*node, definitions(name), definitions);
+  }
+  return node;
+}
+
+void SchemaCompiler::Fill(SchemaNode& node, const Json& schema, const Definitions& definitions) {
+  node.format = FormatOf(schema);
+  for (const auto& [keyword, value] : schema.get_ref<const Json::object_t&>()) {
+    if (keyword == "type") {
+      node.types = TypeNamed(value);
+    } else if (keyword == "properties") {
+      node.closed = true;
+      for (const auto& [name, property] : value.get_ref<const Json::object_t&>()) {
+        node.properties.emplace_hint(node.properties.end(), name, Compile(property, definitions));
+      }
+    } else if (keyword == "additionalProperties" && value.is_object()) {
+      node.other_properties = Compile(value, definitions);
+    } else if (keyword == "items") {
+      node.items = Compile(value, definitions);
+    } else if (keyword == "required") {
+      value.get_to(node.required);
+    } else if (keyword == "default") {
+      node.default_value = value;
+    } else if (keyword == "x-kubernetes-list-map-keys") {
+      value.get_to(node.list_keys);
+    } else if (keyword == "x-kubernetes-list-type") {
+      node.is_set = value == "set";
+    } else if (keyword == "x-kubernetes-int-or-string" && value == true) {
+      node.types = kIntegerType | kStringType;
+    }
+  }
+  if (schema.value("nullable", false)) node.types |= kNullType;
+  if (schema.value("x-kubernetes-preserve-unknown-fields", false) ||
+      schema.value("additionalProperties", Json()) == true) {
+    node.closed = false;
+  }
+  AddConstraints(schema, node);
+}
+
+const Schema& Schema::BuiltIn(std::string_view file, std::string_view definition) {
+  static std::mutex mutex;
+  static SchemaLibrary library;
+  static std::map<std::string, Schema, std::less<>> schemas;
+  const std::lock_guard lock(mutex);
+  if (const auto found = schemas.find(definition); found != schemas.end()) return found->second;
+  return schemas.emplace(definition, Schema(nullptr, library.Compile(file, definition))).first->second;
+}
+
+Schema Schema::FromCrd(const Json& open_api_schema) {
+  const SchemaNode* metadata = BuiltIn("kubernetes.json", "ObjectMeta").root_;
+  const SchemaNode* anything = nullptr;
+  auto compiler = std::make_shared<SchemaCompiler>();
+  const auto no_definitions = [](const std::string& /*name*/) -> const Json& {
+    throw Failure("a CRD cannot use $ref");
+  };
+  SchemaNode* root = nullptr;
+  try {
+    root = compiler->Compile(open_api_schema, no_definitions);
+    anything = compiler->Compile(Json::object(), no_definitions);
+  } catch (const Json::exception& error) {
+    throw Failure("the schema is malformed: " + Printable(error.what()));
+  }
+  // The API server judges these itself, and drops a status that is sent with the object.
+  root->properties["metadata"] = metadata;
+  for (const char* name : {"apiVersion", "kind", "status"}) root->properties[name] = anything;
+  return {std::move(compiler), root};
+}
+
+}  // namespace jobgate

@@ -1,0 +1,141 @@
+#include "validate/schema_messages.h"
+
+#include <deque>
+
+#include "document/quantity.h"
+#include "document/text.h"
+#include "validate/checks.h"
+
+namespace jobgate {
+namespace {
+
+std::string NameTypes(unsigned types) {
+  std::vector<std::string_view> names;
+  if ((types & kObjectType) != 0) names.emplace_back("a map");
+  if ((types & kArrayType) != 0) names.emplace_back("a list");
+  if ((types & kIntegerType) != 0) names.emplace_back((types & kFractionType) != 0 ? "a number" : "a whole number");
+  if ((types & kStringType) != 0) names.emplace_back("a string");
+  if ((types & kBooleanType) != 0) names.emplace_back("true or false");
+  return ListOf(names);
+}
+
+std::string FixForType(const Node& value, unsigned wanted) {
+  const std::string_view text = value.text();
+  if (!value) return "give the item a value, or remove it";
+  if ((wanted & kStringType) != 0) {
+    if (value.boolean()) return "put it in quotes; YAML reads true, false, yes, no, on, off, y and n as booleans";
+    if (value.is_object()) return "write a single value; put it in quotes if it holds \": \" or starts with {";
+    return value.is_array() ? "write a single value" : "put it in quotes";
+  }
+  if ((wanted & kArrayType) != 0) return "write it as a list, with \"- \" before each item";
+  if ((wanted & kObjectType) != 0) {
+    if (value.is_array()) return "remove the \"- \" before its keys";
+    return text.find(':') != std::string_view::npos ? "put a space after the colon" : "write it as key: value pairs";
+  }
+  const bool quoted = (wanted & kBooleanType) != 0
+                          ? Contains({"true", "false"}, Lower(text))
+                          : !text.empty() && text.find_first_not_of("-0123456789") == text.npos;
+  return quoted ? "remove the quotes" : "write " + NameTypes(wanted);
+}
+
+// The nearest map below `schema` that has `key`.
+std::optional<Path> FindBelow(const SchemaNode& schema, std::string_view key) {
+  constexpr size_t kDeepest = 3;
+  std::deque<std::pair<const SchemaNode*, Path>> queue = {{&schema, Path()}};
+  for (; !queue.empty(); queue.pop_front()) {
+    const auto& [at, path] = queue.front();
+    if (at->properties.contains(key)) return path;
+    if (path.steps().size() == kDeepest) continue;
+    for (const auto& [name, child] : at->properties) {
+      if (!child->properties.empty()) queue.emplace_back(child, path / name);
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Path> IfAbsent(const Node& field) { return field ? std::nullopt : std::optional(field.path()); }
+
+}  // namespace
+
+Wording WordWrongType(const Node& value, unsigned wanted_types) {
+  return {
+      fmt::format("{} must be {}, not {}", FieldName(value), NameTypes(wanted_types), value ? Show(value) : "empty"),
+      FixForType(value, wanted_types)};
+}
+
+Wording WordBadQuantity(const Node& value) {
+  std::string guess(value.text());
+  std::erase(guess, ' ');
+  if (guess.ends_with('B') || guess.ends_with('b')) guess.pop_back();
+  const size_t unit = guess.find_first_not_of("0123456789.");
+  if (unit != std::string::npos && unit > 0) {
+    const std::string folded = Lower(guess.substr(unit));
+    for (const std::string_view suffix : {"Ki", "Mi", "Gi", "Ti", "Pi", "k", "M", "G", "T", "P"}) {
+      if (folded == Lower(suffix)) guess.replace(unit, std::string::npos, suffix);
+    }
+  }
+  return {fmt::format("{} is not a quantity", Show(value)),
+          Quantity::Parse(guess) ? fmt::format("did you mean {}?", Quote(guess))
+                                 : "write a number with an optional suffix, such as 8, 500m or 16Gi"};
+}
+
+Wording WordFailedConstraint(const Node& value, const ValueConstraint& constraint) {
+  const std::string& keyword = constraint.keyword;
+  const std::string name = FieldName(value);
+  const std::string limit = DumpJson(constraint.argument);
+  const std::string cannot_be = fmt::format("{} cannot be {}", name, Show(value));
+  if (keyword == "enum") {
+    std::vector<std::string> texts;
+    for (const Json& choice : constraint.argument)
+      texts.push_back(choice.is_string() ? choice.get<std::string>() : DumpJson(choice));
+    return {cannot_be, SuggestOneOf(value.text(), std::vector<std::string_view>(texts.begin(), texts.end()))};
+  }
+  if (keyword == "minimum") return {cannot_be, fmt::format("use {} or more", limit)};
+  if (keyword == "maximum") return {cannot_be, fmt::format("use {} or less", limit)};
+  if (keyword == "exclusiveMinimum") return {cannot_be, "use more than " + limit};
+  if (keyword == "exclusiveMaximum") return {cannot_be, "use less than " + limit};
+  if (keyword == "multipleOf") return {cannot_be, "use a multiple of " + limit};
+  if (keyword == "pattern") {
+    const auto& pattern = constraint.argument.get_ref<const std::string&>();
+    if (!pattern.starts_with("^[a-z0-9]([-a-z0-9]*[a-z0-9])?")) return {cannot_be, "make it match " + pattern};
+    return {cannot_be, fmt::format("use lower-case letters, digits{} and start and end with a letter or a digit",
+                                   pattern.find("\\.") == std::string::npos ? " and -," : ", - and .,")};
+  }
+  const auto size = static_cast<int64_t>(value.is_string() ? value.text().size() : value.size());
+  const std::string has = Count(size, value.is_string() ? "character" : value.is_array() ? "item" : "field");
+  if (keyword.starts_with("max"))
+    return {fmt::format("{} has {}, above the {} allowed", name, has, limit), "shorten it"};
+  if (size == 0) return {name + " is empty", "fill it in"};
+  return {fmt::format("{} has {}", name, has), "give it at least " + limit};
+}
+
+FieldGuess GuessField(std::string_view key, std::span<const Enclosing> maps) {
+  const Enclosing& here = maps.back();
+  std::vector<std::string_view> known;
+  for (const auto& [name, schema] : here.schema->properties) known.emplace_back(name);
+  if (const std::string_view closest = Closest(key, known); !closest.empty()) {
+    return {fmt::format("did you mean {}?", Quote(closest)), IfAbsent(here.node[closest])};
+  }
+  if (const std::optional<Path> below = FindBelow(*here.schema, key)) {
+    Node meant = here.node;
+    for (const Path::Step& step : below->steps()) {
+      if (meant) meant = meant[std::get<std::string>(step)];
+    }
+    return {"move it under " + below->str(), IfAbsent(meant ? meant[key] : meant)};
+  }
+  for (const auto& [name, schema] : here.schema->properties) {
+    if (schema->items != nullptr && schema->items->properties.contains(key) && here.node[name]) {
+      return {fmt::format("move it into an item of {}", name)};
+    }
+  }
+  for (auto above = maps.rbegin() + 1; above != maps.rend(); ++above) {
+    if (!above->schema->properties.contains(key)) continue;
+    const std::string place = above->node.path().str();
+    return {"move it up to " + (place.empty() ? "the top level" : place), IfAbsent(above->node[key])};
+  }
+  constexpr size_t kFewFields = 12;
+  return {known.empty() || known.size() > kFewFields ? "remove it"
+                                                     : "remove it; the fields here are " + ListOf(known, "and")};
+}
+
+}  // namespace jobgate

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "document/node.h"
+#include "validate/schema_node.h"
+
+// Puts what failed a schema in plain words.
+namespace jobgate {
+
+struct Wording {
+  std::string message;
+  std::string fix;
+};
+
+Wording WordWrongType(const Node& value, unsigned wanted_types);
+Wording WordBadQuantity(const Node& value);
+Wording WordFailedConstraint(const Node& value, const ValueConstraint& constraint);
+
+// A map on the way from the root to the value being checked.
+struct Enclosing {
+  const SchemaNode* schema;
+  Node node;
+};
+
+struct FieldGuess {
+  std::string fix;
+  std::optional<Path> meant;  // The field that was probably meant, if nothing is there.
+};
+
+// What to do about the unknown `key` of the last of `maps`: it may be misspelt, or indented too little or too much.
+FieldGuess GuessField(std::string_view key, std::span<const Enclosing> maps);
+
+}  // namespace jobgate
