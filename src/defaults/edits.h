@@ -28,6 +28,8 @@ class Edits {
   const Json* Find(const Path& path) const;
   const Json& result() const { return edited_ ? *edited_ : *original_; }
   bool changed() const { return edited_ && *edited_ != *original_; }
+  // Ends the editing.
+  Json TakeResult() { return edited_ ? std::move(*edited_) : Json(*original_); }
   // RFC 6902, from the original to the result.
   Json Patch() const;
 
