@@ -1,0 +1,174 @@
+#include <algorithm>
+
+#include "document/text.h"
+#include "policy/requirements.h"
+
+namespace jobgate {
+namespace {
+
+// What one pod of a role takes of a limited resource, whose name may be a glob.
+Quantity AmountOf(std::string_view limited, const Role& role, const ResourceAmounts& requests) {
+  if (limited == kResourceClaims) return Quantity(static_cast<int64_t>(role.spec["resourceClaims"].size()));
+  Quantity amount;
+  for (const auto& [resource, request] : requests) {
+    if (MatchesGlob(limited, resource)) amount = amount + request;
+  }
+  return amount;
+}
+
+std::string WithUnit(const Quantity& amount, std::string_view resource) {
+  if (resource == kNvidiaGpu) return amount.str() + (amount == Quantity(1) ? " GPU" : " GPUs");
+  if (resource == "cpu") return amount.str() + " CPUs";
+  return fmt::format("{} of {}", amount.str(), resource);
+}
+
+// Adds up the roles' shares, and words the sum only if it is too great.
+class RoleSum {
+ public:
+  void Add(const Role& role, const Quantity& per_pod) {
+    const Quantity share = per_pod * role.peak_replicas();
+    if (share == Quantity()) return;
+    terms_.emplace_back(&role, per_pod);
+    total_ = total_ + share;
+    if (share <= largest_share_) return;
+    largest_share_ = share;
+    largest_ = &role;
+  }
+
+  const Quantity& total() const { return total_; }
+  // The field to change: the count of the role that takes most.
+  Node culprit() const { return largest_->replicas_field.nowhere() ? largest_->node : largest_->replicas_field; }
+
+  // "Master 1 × 8 + Worker 9 × 8".
+  std::string Terms(bool with_amounts) const {
+    constexpr size_t kMostTerms = 8;
+    constexpr size_t kLongestName = 63;
+    std::vector<std::string> terms;
+    for (const auto& [role, per_pod] : terms_) {
+      if (terms.size() == kMostTerms) {
+        terms.push_back(fmt::format("{} more", terms_.size() - kMostTerms));
+        break;
+      }
+      terms.push_back(fmt::format("{} {}{}{}", Shorten(role->name, kLongestName), role->peak_replicas(),
+                                  role->max_replicas > role->replicas ? " (elastic maximum)" : "",
+                                  with_amounts ? " \u00d7 " + per_pod.str() : ""));
+    }
+    return Join(terms, " + ");
+  }
+
+ private:
+  std::vector<std::pair<const Role*, Quantity>> terms_;
+  Quantity total_;
+  Quantity largest_share_;
+  const Role* largest_ = nullptr;
+};
+
+void SetSize(Finding& finding, std::string subject, const Quantity& amount) {
+  finding.subject = std::move(subject);
+  finding.magnitude = amount.approximate();
+}
+
+void CheckReplicaLimit(const Policy& policy, const Workload& job, Findings& out) {
+  RoleSum sum;
+  for (const Role& role : job.roles) sum.Add(role, Quantity(1));
+  const int64_t limit = policy.limits.replicas.value_or(0);
+  if (sum.total() <= Quantity(limit)) return;
+  SetSize(out.Error(sum.culprit(),
+                    fmt::format("{} = {}, above the {} of policy {}", sum.Terms(false),
+                                Count(sum.total().units(), "pod"), limit, policy.name),
+                    fmt::format("run {} or fewer", Count(limit, "pod"))),
+          "replicas", sum.total());
+}
+
+void CheckResourceLimits(const Policy& policy, const Workload& job, Findings& out) {
+  std::vector<ResourceAmounts> requests;
+  requests.reserve(job.roles.size());
+  for (const Role& role : job.roles) requests.push_back(PodRequests(role));
+  for (const auto& [resource, limit] : policy.limits.resources) {
+    RoleSum sum;
+    for (size_t i = 0; i < job.roles.size(); ++i) sum.Add(job.roles[i], AmountOf(resource, job.roles[i], requests[i]));
+    if (sum.total() <= limit) continue;
+    SetSize(
+        out.Error(sum.culprit(),
+                  fmt::format("{} = {}, above the {} of policy {}", sum.Terms(true), WithUnit(sum.total(), resource),
+                              limit.str(), policy.name),
+                  fmt::format("use fewer replicas or less in each pod, to stay within {}", WithUnit(limit, resource))),
+        resource, sum.total());
+  }
+}
+
+Node FieldThatAsksFor(std::string_view limited, const Role& role) {
+  for (const Container& container : role.containers) {
+    for (const char* side : {"requests", "limits"}) {
+      for (const auto [resource, amount] : container.node["resources"][side].members()) {
+        if (MatchesGlob(limited, resource)) return amount;
+      }
+    }
+  }
+  return role.spec;
+}
+
+void CheckPodLimits(const Policy& policy, const Workload& job, Findings& out) {
+  for (const Role& role : job.roles) {
+    const ResourceAmounts requests = PodRequests(role);
+    for (const auto& [resource, limit] : policy.limits.pod_resources) {
+      const Quantity amount = AmountOf(resource, role, requests);
+      if (amount <= limit) continue;
+      SetSize(out.Error(FieldThatAsksFor(resource, role),
+                        fmt::format("a pod of {} takes {}, above the {} for one pod of policy {}", Quote(role.name),
+                                    WithUnit(amount, resource), limit.str(), policy.name),
+                        fmt::format("ask for {} or less in each pod", WithUnit(limit, resource))),
+              role.name + " " + resource, amount);
+    }
+  }
+}
+
+void CheckRunTime(const Policy& policy, const Workload& job, Findings& out) {
+  const std::chrono::seconds limit = policy.limits.run_time.value_or(std::chrono::seconds());
+  for (const Node& deadline : job.deadlines) {
+    const std::optional<int64_t> seconds = deadline.integer();
+    if (seconds && *seconds <= limit.count()) continue;
+    const std::string has =
+        seconds ? "the deadline is " + FormatDuration(std::chrono::seconds(*seconds)) : "there is no deadline";
+    out.Error(deadline, fmt::format("{}, and policy {} lets a job run for {}", has, policy.name, FormatDuration(limit)),
+              fmt::format("set activeDeadlineSeconds to {} or less", limit.count()))
+        .magnitude = seconds ? static_cast<double>(*seconds) : std::numeric_limits<double>::max();
+  }
+}
+
+constexpr Requirement kLimitRequirements[] = {
+    {{.id = "policy/replicas",
+      .why = "The job has more pods than limits.replicas. An elastic job counts at its maximum.",
+      .example = "limits: {replicas: 2}",
+      .fix = "Run fewer replicas, or ask the platform team for an exception."},
+     Concern::kSize,
+     [](const Policy& policy) { return policy.limits.replicas.has_value(); },
+     CheckReplicaLimit},
+    {{.id = "policy/resources",
+      .why = "Summed over its roles and replicas, the job takes more of a resource than limits.resources.",
+      .example = "limits: {resources: {nvidia.com/gpu: 2}}",
+      .fix = "Use fewer replicas or less in each pod, or ask the platform team for an exception."},
+     Concern::kSize,
+     [](const Policy& policy) { return !policy.limits.resources.empty(); },
+     CheckResourceLimits},
+    {{.id = "policy/pod-resources",
+      .why = "One pod takes more of a resource than limits.podResources.",
+      .example = "limits: {podResources: {nvidia.com/gpu: 1}}",
+      .fix = "Spread the work over more pods that each ask for less."},
+     Concern::kSize,
+     [](const Policy& policy) { return !policy.limits.pod_resources.empty(); },
+     CheckPodLimits},
+    {{.id = "policy/run-time",
+      .why = "The job has no deadline, or one longer than limits.runTime.",
+      .example = "limits: {runTime: 72h}",
+      .fix = "Set activeDeadlineSeconds where the finding points."},
+     Concern::kObject,
+     [](const Policy& policy) { return policy.limits.run_time.has_value(); },
+     CheckRunTime},
+};
+
+}  // namespace
+
+std::span<const Requirement> LimitRequirements() { return kLimitRequirements; }
+
+}  // namespace jobgate

@@ -1,0 +1,79 @@
+#include "document/text.h"
+#include "policy/requirements.h"
+
+namespace jobgate {
+namespace {
+
+void CheckRequiredLabels(const Policy& policy, const Workload& job, Findings& out) {
+  for (const std::string_view label : policy.required_labels) {
+    if (!job.labels[label].text().empty()) continue;
+    out.Error(job.labels[label], fmt::format("policy {} requires the label {}", policy.name, Quote(label)),
+              fmt::format("add \"{}: VALUE\" under {}", label, job.labels.origin().path.str()));
+  }
+}
+
+// Returns whether `field` names anything.
+bool CheckAllowed(const Policy& policy, const Node& field, const std::vector<std::string>& allowed,
+                  std::string_view what, Findings& out) {
+  if (field.text().empty()) return false;
+  if (!MatchesAnyGlob(allowed, field.text())) {
+    out.Error(field, fmt::format("policy {} does not allow the {} {}", policy.name, what, Show(field)),
+              "use " + ListChoices(allowed));
+  }
+  return true;
+}
+
+// The kind's own field and Kueue's label, unless they are one.
+std::vector<Node> OwnAndKueue(const Node& own, const Node& label) {
+  if (own && &own.json() == &label.json()) return {own};
+  return {own, label};
+}
+
+void CheckQueues(const Policy& policy, const Workload& job, Findings& out) {
+  if (job.queue.nowhere()) return;
+  bool named = false;
+  for (const Node& field : OwnAndKueue(job.queue, job.labels[kKueueQueueLabel])) {
+    named = CheckAllowed(policy, field, policy.allowed_queues, "queue", out) || named;
+  }
+  // Leaving the queue out must not be the way around the list.
+  const bool falls_back = !job.default_queue.empty() && job.queue.text().empty();
+  if (falls_back ? MatchesAnyGlob(policy.allowed_queues, job.default_queue) : named) return;
+  out.Error(job.queue, fmt::format("the job names no queue, and policy {} requires one", policy.name),
+            "use " + ListChoices(policy.allowed_queues));
+}
+
+void CheckPriorityClasses(const Policy& policy, const Workload& job, Findings& out) {
+  std::vector<Node> fields = OwnAndKueue(job.priority_class, job.labels[kKueuePriorityLabel]);
+  for (const Role& role : job.roles) fields.push_back(role.spec["priorityClassName"]);
+  for (const Node& field : fields) CheckAllowed(policy, field, policy.allowed_priority_classes, "priority class", out);
+}
+
+constexpr Requirement kObjectRequirements[] = {
+    {{.id = "policy/label",
+      .why = "The job lacks one of requiredLabels, or its value is empty.",
+      .example = "requiredLabels: [cost-centre]",
+      .fix = "Add the label under metadata.labels."},
+     Concern::kObject,
+     [](const Policy& policy) { return !policy.required_labels.empty(); },
+     CheckRequiredLabels},
+    {{.id = "policy/queue",
+      .why = "The job names no queue, or one that is not among allowedQueues, in its own field or in Kueue's label.",
+      .example = "allowedQueues: [research]",
+      .fix = "Name an allowed queue."},
+     Concern::kObject,
+     [](const Policy& policy) { return !policy.allowed_queues.empty(); },
+     CheckQueues},
+    {{.id = "policy/priority-class",
+      .why = "The job or one of its pods names a priority class that is not among allowedPriorityClasses.",
+      .example = "allowedPriorityClasses: [batch-low]",
+      .fix = "Name an allowed class, or none."},
+     Concern::kObject,
+     [](const Policy& policy) { return !policy.allowed_priority_classes.empty(); },
+     CheckPriorityClasses},
+};
+
+}  // namespace
+
+std::span<const Requirement> ObjectRequirements() { return kObjectRequirements; }
+
+}  // namespace jobgate

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "policy/policy.h"
+
+namespace jobgate {
+
+// Reads one document of a policy file, and reports every fault in it. The result is of use only if there is none.
+Policy ReadPolicy(const Node& root, const PolicyVocabulary& vocabulary, Findings& faults);
+
+// Its `defaults`, which are checked so that they cannot make a valid job invalid.
+PlatformDefaults ReadPolicyDefaults(const Node& defaults, const Policy& policy, Findings& faults);
+
+// The strings of a list.
+std::vector<std::string> ReadStrings(const Node& list);
+
+}  // namespace jobgate

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <span>
+
+#include "policy/policy.h"
+
+namespace jobgate {
+
+// What a requirement is about, which decides whom it holds for.
+enum class Concern {
+  kPods,    // What runs: also for a runtime, and for the JobSet of an admitted TrainJob.
+  kSize,    // How much runs: also for that JobSet.
+  kObject,  // How the job is labelled, queued and timed: only for what a user submits.
+};
+
+// One thing that a policy can require. Its rule has no `check`, since it needs the policy too.
+struct Requirement {
+  Rule rule;
+  Concern concern;
+  bool (*stated)(const Policy& policy);
+  void (*check)(const Policy& policy, const Workload& job, Findings& out);
+};
+
+// The pseudo-resource by which limits count a pod's resource claims.
+inline constexpr std::string_view kResourceClaims = "resourceClaims";
+
+std::span<const Requirement> LimitRequirements();
+std::span<const Requirement> PodRequirements();
+std::span<const Requirement> ObjectRequirements();
+// All three.
+const std::vector<const Requirement*>& AllRequirements();
+
+Concern ConcernOf(const CustomRule& rule);
+void CheckCustomRule(const Policy& policy, const CustomRule& rule, const Workload& job, Findings& out);
+
+// "a, b or c".
+std::string ListChoices(const std::vector<std::string>& choices);
+
+}  // namespace jobgate
