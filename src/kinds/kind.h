@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -38,12 +39,15 @@ class Kind {
   // In the order that they run, PodRules() among them. Of two errors at one field the first is kept.
   const RuleList& rules() const { return rules_; }
 
+  // Null if info().schema_file is empty. Compiled on first use.
+  const Schema* schema() const;
+
   // Takes any object, however malformed, and never throws.
   virtual Workload Read(const Node& root, std::string_view space, const Context& context) const = 0;
 
   // Writes out what the operator would assume anyway. When an update drops one of these it is put back.
   virtual void WriteDefaults(const Workload& /*job*/, Edits& /*edits*/) const {}
-  // Called for each policy, before WriteDefaults. As it stands it suits a kind that holds its own pod templates.
+  // Called for each policy, after WriteDefaults. As it stands it suits a kind that holds its own pod templates.
   virtual void WritePlatformDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits) const;
 
   // On an update: keeps what the operator or jobgate wrote into `before`, where `job` only leaves it out.
@@ -58,6 +62,10 @@ class Kind {
  private:
   KindInfo info_;
   RuleList rules_;
+  mutable std::atomic<const Schema*> schema_ = nullptr;
 };
+
+// A kind's own tables, then PodRules().
+RuleList WithPodRules(std::initializer_list<RuleTable> own);
 
 }  // namespace jobgate

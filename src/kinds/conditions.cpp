@@ -1,0 +1,46 @@
+#include "kinds/conditions.h"
+
+namespace jobgate {
+
+Node TrueCondition(const Node& root, std::string_view type) {
+  const Node conditions = root["status"]["conditions"];
+  const Node condition = conditions.find("type", type);
+  return condition["status"].text() == "True" ? condition : conditions.item(conditions.size());
+}
+
+JobState StateFromCondition(State state, const Node& condition) {
+  std::string_view reason = condition["reason"].text();
+  if (reason.empty()) reason = condition["type"].text();
+  if (reason.empty()) reason = StateName(state);
+  return {state, std::string(reason), std::string(condition["message"].text())};
+}
+
+void SetLastCondition(const Condition& condition, Time now, Edits& edits) {
+  const Path path = {"status", "conditions"};
+  Json written = {{"type", condition.type},
+                  {"status", condition.status ? "True" : "False"},
+                  {"reason", condition.reason},
+                  {"message", condition.message},
+                  {"lastTransitionTime", FormatTime(now)}};
+  Json conditions = Json::array();
+  const Json* present = edits.Find(path);
+  if (present != nullptr && present->is_array()) {
+    for (const Json& other : *present) {
+      if (!other.is_object() || other.value("type", Json()) != condition.type) {
+        conditions.push_back(other);
+        continue;
+      }
+      // Fields that the operator added to it stay.
+      Json merged = other;
+      if (other.value("status", Json()) == written["status"] && other.contains("lastTransitionTime")) {
+        written["lastTransitionTime"] = other["lastTransitionTime"];
+      }
+      merged.update(written);
+      written = std::move(merged);
+    }
+  }
+  conditions.push_back(std::move(written));
+  if (present == nullptr || *present != conditions) edits.Set(path, std::move(conditions));
+}
+
+}  // namespace jobgate

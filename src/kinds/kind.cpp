@@ -1,0 +1,29 @@
+#include "kinds/kind.h"
+
+#include <fmt/core.h>
+
+#include "validate/pod/pod_rules.h"
+
+namespace jobgate {
+
+const Schema* Kind::schema() const {
+  if (schema_ == nullptr && !info_.schema_file.empty()) schema_ = &Schema::BuiltIn(info_.schema_file, info_.schema);
+  return schema_;
+}
+
+void Kind::WritePlatformDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits) const {
+  WriteJobDefaults(job, defaults, edits);
+  for (const Role& role : job.roles) WritePodDefaults(role, defaults, edits);
+}
+
+std::optional<std::string> Kind::Scale(const Workload& /*job*/, int64_t /*replicas*/, Edits& /*edits*/) const {
+  return fmt::format("a {} cannot be scaled", info_.kind);
+}
+
+RuleList WithPodRules(std::initializer_list<RuleTable> own) {
+  RuleList rules = Gather(own);
+  for (const Rule* rule : PodRules()) rules.push_back(rule);
+  return rules;
+}
+
+}  // namespace jobgate

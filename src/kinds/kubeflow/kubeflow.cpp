@@ -1,0 +1,174 @@
+#include "kinds/kubeflow/kubeflow.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "kinds/kubeflow/framework.h"
+
+namespace jobgate {
+namespace kubeflow {
+namespace {
+
+constexpr std::string_view kTensorFlowRoles[] = {"Chief", "Master", "Worker", "PS", "Evaluator"};
+constexpr std::string_view kMasterAndWorker[] = {"Master", "Worker"};
+constexpr std::string_view kWorkerOnly[] = {"Worker"};
+constexpr std::string_view kMpiRoles[] = {"Launcher", "Worker"};
+
+constexpr Framework kFrameworks[] = {
+    {Id::kPyTorch, "PyTorchJob", "pytorchjobs", "pytorchReplicaSpecs", kMasterAndWorker, "pytorch", "pytorchjob-port",
+     23456, "OnFailure"},
+    {Id::kTensorFlow, "TFJob", "tfjobs", "tfReplicaSpecs", kTensorFlowRoles, "tensorflow", "tfjob-port", 2222, "Never"},
+    {Id::kXGBoost, "XGBoostJob", "xgboostjobs", "xgbReplicaSpecs", kMasterAndWorker, "xgboost", "xgboostjob-port", 9999,
+     "Never"},
+    {Id::kPaddle, "PaddleJob", "paddlejobs", "paddleReplicaSpecs", kMasterAndWorker, "paddle", "master", 36543,
+     "OnFailure"},
+    {Id::kJax, "JAXJob", "jaxjobs", "jaxReplicaSpecs", kWorkerOnly, "jax", "jaxjob-port", 6666, "Never"},
+    {Id::kMpiV1, "MPIJob", "mpijobs", "mpiReplicaSpecs", kMpiRoles, "", "", 0, "Never"},
+    {Id::kMpiV2, "MPIJob", "mpijobs", "mpiReplicaSpecs", kMpiRoles, "", "", 0, "Never"},
+};
+
+PodAdditions AdditionsTo(const Framework& framework, std::string_view role, const Node& roles) {
+  PodAdditions added{.sets_restart_policy = true};
+  const bool launcher = role == "Launcher";
+  if (framework.id == Id::kMpiV1) {
+    added.volumes = {"mpi-job-config"};
+    if (launcher) added.volumes.emplace_back("mpi-job-kubectl");
+    if (launcher) added.init_containers = {"kubectl-delivery"};
+  } else if (framework.id == Id::kMpiV2) {
+    added.volumes = {"ssh-auth"};
+    if (launcher) added.volumes.emplace_back("mpi-job-config");
+    added.sets_hostname = true;
+  } else if (framework.id == Id::kPyTorch && role == "Worker" && roles["Master"]) {
+    added.init_containers = {"init-pytorch"};
+  }
+  return added;
+}
+
+// The port that the operator would append, unless its own number is taken, which kubeflow/port reports.
+void DefaultPort(const Framework& framework, const Role& role, Edits& edits) {
+  const Node container = role.spec["containers"].find("name", framework.container);
+  if (!container || container["ports"].find("name", framework.port_name)) return;
+  for (const Node port : container["ports"].items()) {
+    if (port["containerPort"].integer() == framework.port) return;
+  }
+  edits.Insert(container.path() / "ports", SIZE_MAX,
+               {{"name", framework.port_name}, {"containerPort", framework.port}, {"protocol", "TCP"}});
+}
+
+KindInfo InfoOf(const Framework& framework) {
+  const bool v2 = framework.id == Id::kMpiV2;
+  return {.group = "kubeflow.org",
+          .version = v2 ? "v2beta1" : "v1",
+          .kind = framework.kind,
+          .plural = framework.plural,
+          .schema_file = "kubeflow.yaml",
+          .schema = !framework.is_mpi() ? framework.kind
+                    : v2                ? "MPIJobV2"
+                                        : "MPIJobV1"};
+}
+
+class KubeflowJob : public Kind {
+ public:
+  explicit KubeflowJob(const Framework& framework)
+      : Kind(InfoOf(framework), WithPodRules({RoleRules(), ChildRules(), RunPolicyRules(), ElasticRules()})),
+        framework_(framework) {}
+
+  Workload Read(const Node& root, std::string_view space, const Context& context) const override {
+    Workload job(root, space, context);
+    job.detail = &framework_;
+    const Node run_policy = root["spec"]["runPolicy"];
+    const Node scheduling = run_policy["schedulingPolicy"];
+    if (scheduling["queue"] || !job.queue) job.queue = scheduling["queue"];
+    job.priority_class = scheduling["priorityClass"];
+    job.ttl = run_policy["ttlSecondsAfterFinished"];
+    job.deadlines = {run_policy["activeDeadlineSeconds"]};
+    job.suspend = run_policy["suspend"];
+
+    const Node roles = RoleMap(job);
+    const Node elastic = root["spec"]["elasticPolicy"];
+    job.roles.reserve(roles.size());
+    for (const auto [name, node] : roles.members()) {
+      // mpi-operator makes nothing for a role that it does not know.
+      if (!node.is_object() || (framework_.id == Id::kMpiV2 && KnownRole(framework_, name).empty())) continue;
+      Role& role = job.roles.emplace_back(std::string(name), node, node["template"]);
+      role.replicas_field = node["replicas"];
+      role.replicas = role.replicas_field.integer().value_or(framework_.is_mpi() && name == "Worker" ? 0 : 1);
+      role.added = AdditionsTo(framework_, name, roles);
+      if (name != "Worker") continue;
+      role.max_replicas = elastic["maxReplicas"].integer().value_or(elastic["minReplicas"].integer().value_or(0));
+    }
+    return job;
+  }
+
+  void WriteDefaults(const Workload& job, Edits& edits) const override {
+    for (const Role& role : job.roles) {
+      // An MPI Worker's default of 0 is a mistake, and writing it out would put it in the user's mouth.
+      if (!role.replicas_field && role.replicas == 1 && !NeedsWrittenCount(framework_, role.name)) {
+        edits.Default(role.replicas_field.path(), 1);
+      }
+      if (const Node policy = role.node["restartPolicy"]; !policy) {
+        edits.Default(policy.path(), DefaultRestartPolicy(framework_, role.name));
+      }
+      if (!framework_.is_mpi()) DefaultPort(framework_, role, edits);
+    }
+  }
+
+  std::optional<std::string> Scale(const Workload& job, int64_t replicas, Edits& edits) const override {
+    const Node worker = RoleMap(job)["Worker"];
+    if (!worker) return "the job has no Worker to scale; add that role to the job first";
+    edits.Set(worker["replicas"].path(), replicas);
+    return std::nullopt;
+  }
+
+  const Lifecycle* lifecycle() const override { return &JobLifecycle(); }
+
+ private:
+  const Framework& framework_;
+};
+
+}  // namespace
+
+const Framework& FrameworkOf(const Workload& job) { return *std::any_cast<const Framework*>(job.detail); }
+
+Node RoleMap(const Workload& job) { return job.root["spec"][FrameworkOf(job).roles_field]; }
+
+std::string_view KnownRole(const Framework& framework, std::string_view name) {
+  for (const std::string_view role : framework.roles) {
+    if (role == name || (framework.id == Id::kTensorFlow && Lower(role) == Lower(name))) return role;
+  }
+  return {};
+}
+
+const Role* FindRole(const Workload& job, std::string_view known_role) {
+  const auto found = std::ranges::find_if(
+      job.roles, [&](const Role& role) { return KnownRole(FrameworkOf(job), role.name) == known_role; });
+  return found == job.roles.end() ? nullptr : &*found;
+}
+
+const Role* DecidingRole(const Workload& job) {
+  for (const std::string_view name : FrameworkOf(job).roles) {
+    if (const Role* role = FindRole(job, name)) return role;
+    if (name == "Worker") break;
+  }
+  return nullptr;
+}
+
+std::string_view DefaultRestartPolicy(const Framework& framework, std::string_view role) {
+  return framework.id == Id::kMpiV2 && role == "Launcher" ? "OnFailure" : framework.restart_policy;
+}
+
+bool NeedsWrittenCount(const Framework& framework, std::string_view role) {
+  return role == "Master" && (framework.id == Id::kPyTorch || framework.id == Id::kXGBoost);
+}
+
+}  // namespace kubeflow
+
+std::vector<const Kind*> KubeflowKinds() {
+  static const std::deque<kubeflow::KubeflowJob> kJobs(std::begin(kubeflow::kFrameworks),
+                                                       std::end(kubeflow::kFrameworks));
+  std::vector<const Kind*> kinds;
+  for (const Kind& kind : kJobs) kinds.push_back(&kind);
+  return kinds;
+}
+
+}  // namespace jobgate

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "kinds/kind.h"
+
+namespace jobgate {
+
+// The six kinds of training-operator (kubeflow.org/v1), and mpi-operator's MPIJob (v2beta1).
+std::vector<const Kind*> KubeflowKinds();
+
+}  // namespace jobgate

@@ -1,0 +1,93 @@
+#include "kinds/tfjob/tfjob.h"
+
+namespace jobgate {
+namespace tfjob {
+namespace {
+
+constexpr int kDefaultPort = 2222;
+constexpr std::string_view kDefaultImage = "tensorflow/tensorflow:1.3.0";
+
+// The pod that the operator makes for a parameter server with no template, or for TensorBoard, so that rules and
+// policy see its image and its volumes. `block` is what asks for it.
+Node StockPod(const Node& block, Workload& job) {
+  const Node image = job.root["spec"]["tfImage"];
+  Json container = {{"name", "tensorflow"}, {"image", image.text().empty() ? kDefaultImage : image.text()}};
+  if (block["volumeMounts"]) container["volumeMounts"] = block["volumeMounts"].json();
+  Json spec = {{"restartPolicy", "OnFailure"}, {"containers", Json::array({std::move(container)})}};
+  if (block["volumes"]) spec["volumes"] = block["volumes"].json();
+
+  const Path first = {"spec", "containers", size_t{0}};
+  Derivation derivation{.sources = {{first / "image", {image.path()}},
+                                    {first / "volumeMounts", {block["volumeMounts"].path()}},
+                                    {{"spec", "volumes"}, {block["volumes"].path()}}},
+                        .fallback = block.path()};
+  return job.derived.emplace_back(std::make_shared<Tree>(Json{{"spec", std::move(spec)}}, std::move(derivation)))
+      ->root();
+}
+
+class TfJob : public Kind {
+ public:
+  TfJob()
+      : Kind({.group = "tensorflow.org",
+              .version = "v1alpha1",
+              .kind = "TfJob",
+              .plural = "tfjobs",
+              .schema_file = "tfjob.yaml",
+              .schema = "TfJob2017",
+              .schema_options = {.unknown_fields = UnknownFields::kWarn, .enforced_by_crd = false}},
+             WithPodRules({Rules()})) {}
+
+  Workload Read(const Node& root, std::string_view space, const Context& context) const override {
+    Workload job(root, space, context);
+    job.queue = Node();
+    for (const Node replica : root["spec"]["replicaSpecs"].items()) {
+      if (!replica.is_object()) continue;
+      const bool stock = !replica["template"] && TypeOf(replica) == kParameterServer;
+      Role& role = job.roles.emplace_back(std::string(TypeOf(replica)), replica,
+                                          stock ? StockPod(replica, job) : replica["template"]);
+      role.replicas_field = replica["replicas"];
+      role.replicas = role.replicas_field.integer().value_or(1);
+      if (replica["template"]["spec"]) job.deadlines.push_back(role.spec["activeDeadlineSeconds"]);
+    }
+    if (const Node tensorboard = root["spec"]["tensorboard"]; tensorboard.is_object()) {
+      // It serves beside the job, and is no replica of it.
+      job.roles.emplace_back("tensorboard", tensorboard, StockPod(tensorboard, job)).replicas = 0;
+    }
+    return job;
+  }
+
+  void WriteDefaults(const Workload& job, Edits& edits) const override {
+    for (const Node replica : job.root["spec"]["replicaSpecs"].items()) {
+      if (!replica.is_object()) continue;
+      const Path path = replica.path();
+      edits.Default(path / "tfReplicaType", kMaster);
+      edits.Default(path / "replicas", 1);
+      edits.Default(path / "tfPort", kDefaultPort);
+    }
+  }
+
+  void WritePlatformDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits) const override {
+    WriteJobDefaults(job, defaults, edits);
+    for (const Role& role : job.roles) {
+      if (role.node["template"]) WritePodDefaults(role, defaults, edits);
+    }
+  }
+
+  const Lifecycle* lifecycle() const override { return &JobLifecycle(); }
+};
+
+}  // namespace
+
+std::string_view TypeOf(const Node& replica) {
+  const std::string_view type = replica["tfReplicaType"].text();
+  return type.empty() ? kMaster : type;
+}
+
+}  // namespace tfjob
+
+const Kind& TfJobKind() {
+  static const tfjob::TfJob kKind;
+  return kKind;
+}
+
+}  // namespace jobgate

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "kinds/kind.h"
+
+namespace jobgate {
+
+// tensorflow.org/v1alpha1 TfJob, as the operator of December 2017 knew it.
+const Kind& TfJobKind();
+
+namespace tfjob {
+
+inline constexpr std::string_view kMaster = "MASTER";
+inline constexpr std::string_view kParameterServer = "PS";
+inline constexpr std::string_view kWorker = "WORKER";
+
+// Of an item of replicaSpecs, with the operator's default.
+std::string_view TypeOf(const Node& replica);
+
+RuleTable Rules();
+const Lifecycle& JobLifecycle();
+
+}  // namespace tfjob
+}  // namespace jobgate
