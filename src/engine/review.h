@@ -22,7 +22,8 @@ struct Request {
   std::string space = "default";
   std::string subresource;
   User user;
-  bool from_file = false;  // No CRD has seen it, so unknown fields count.
+  bool from_file = false;                // No CRD has seen it, so unknown fields count.
+  std::vector<Finding> reader_findings;  // Faults of its text, which policy treats as it does any built-in rule.
 };
 
 // The accounts that Trainer's own manifests and chart run its controller as.

@@ -1,0 +1,92 @@
+#include "engine/defaulting.h"
+
+#include "defaults/additions.h"
+#include "document/failure.h"
+
+namespace jobgate {
+namespace {
+
+Node AnnotationOf(const Workload& job, std::string_view key) { return job.root["metadata"]["annotations"][key]; }
+
+Path AnnotationPath(std::string_view key) { return {"metadata", "annotations", std::string(key)}; }
+
+Json RecordedAdditions(const Workload& job) {
+  const std::string_view text = AnnotationOf(job, kDefaultsAnnotation).text();
+  try {
+    const Json record = text.empty() ? Json() : ParseJson(text);
+    if (record.contains("added") && record["added"].is_object()) return record["added"];
+  } catch (const Failure&) {
+    // Someone edited it. There is then nothing to restore.
+  }
+  return Json::object();
+}
+
+void RecordAdditions(const Json& additions, const Workload& job, Edits& edits) {
+  // Kubernetes allows 256 KiB of annotations, and the record must not be what breaks that.
+  constexpr size_t kRoom = size_t{192} << 10;
+  Json added = RecordedAdditions(job);
+  added.merge_patch(additions);
+  const std::string record = DumpJson({{"v", 1}, {"added", added}});
+  if (record.size() + DumpJson(job.root["metadata"]["annotations"].json()).size() > kRoom) return;
+  edits.Set(AnnotationPath(kDefaultsAnnotation), record);
+}
+
+void AddPlatformDefaults(const Kind& kind, const Scope& scope, Draft& draft) {
+  std::optional<Json> before;
+  for (const Policy* policy : scope.policies()) {
+    if (!policy->defaults) continue;
+    if (!before) before = draft.object();
+    draft.Edit([&](const Workload& job, Edits& edits) { kind.WritePlatformDefaults(job, *policy->defaults, edits); });
+  }
+  if (!before || kind.info().group.empty()) return;
+  const Json additions = ListAdditions(*before, draft.object());
+  if (!additions.empty())
+    draft.Edit([&](const Workload& job, Edits& edits) { RecordAdditions(additions, job, edits); });
+}
+
+void NoteExceptions(const Scope& scope, Draft& draft) {
+  const std::string note = scope.ExceptionsNote();
+  draft.Edit([&](const Workload& /*job*/, Edits& edits) {
+    if (note.empty()) return edits.Remove(AnnotationPath(kExceptionsAnnotation));
+    edits.Set(AnnotationPath(kExceptionsAnnotation), note);
+  });
+}
+
+void RestoreKindDefaults(const Kind& kind, const Workload& before, Draft& draft) {
+  Edits defaults(draft.object());
+  kind.WriteDefaults(draft.job(), defaults);
+  if (!defaults.changed()) return;
+  Json restored = draft.object();
+  RestoreAdditions(ListAdditions(draft.object(), defaults.result()), before.root.json(), &defaults.result(), restored);
+  draft.Replace(std::move(restored));
+}
+
+void RestorePlatformDefaults(const Workload& before, Draft& draft) {
+  const Json additions = RecordedAdditions(before);
+  if (additions.empty()) return;
+  Json restored = draft.object();
+  RestoreAdditions(additions, before.root.json(), nullptr, restored);
+  draft.Replace(std::move(restored));
+}
+
+}  // namespace
+
+void AddDefaults(const Kind& kind, const Scope& scope, Draft& draft) {
+  if (scope.is_trainers()) return;
+  draft.Edit([&](const Workload& job, Edits& edits) { kind.WriteDefaults(job, edits); });
+  if (kind.info().is_job) AddPlatformDefaults(kind, scope, draft);
+  if (IsTrainJob(kind)) NoteExceptions(scope, draft);
+}
+
+void RestoreDefaults(const Kind& kind, const Workload& before, Draft& draft) {
+  RestoreKindDefaults(kind, before, draft);
+  RestorePlatformDefaults(before, draft);
+  draft.Edit([&](const Workload& job, Edits& edits) {
+    kind.CarryOver(job, before, edits);
+    for (const std::string_view key : {kDefaultsAnnotation, kExceptionsAnnotation}) {
+      if (const Node note = AnnotationOf(before, key)) edits.Default(AnnotationPath(key), note.json());
+    }
+  });
+}
+
+}  // namespace jobgate

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "engine/draft.h"
+#include "engine/scope.h"
+
+namespace jobgate {
+
+// Which fields policy defaults added, as {"v": 1, "added": ...} (see defaults/additions.h). A kind's own defaults
+// never change, so they need no record; a policy may have changed by the time of an update.
+inline constexpr std::string_view kDefaultsAnnotation = "jobgate.dev/defaults";
+
+// On create: the kind's own defaults, then each policy's.
+void AddDefaults(const Kind& kind, const Scope& scope, Draft& draft);
+
+// On update: puts back what AddDefaults added to `before` and the update dropped. Adds nothing new.
+void RestoreDefaults(const Kind& kind, const Workload& before, Draft& draft);
+
+}  // namespace jobgate

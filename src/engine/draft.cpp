@@ -1,0 +1,33 @@
+#include "engine/draft.h"
+
+#include "defaults/json_patch.h"
+
+namespace jobgate {
+
+Draft::Draft(const Json& object, const Request& request, const Context& context)
+    : request_(request), context_(context), original_(&object), object_(&object) {}
+
+const Workload& Draft::job() const {
+  if (!job_) job_.emplace(request_.kind->Read(tree_.emplace(*object_).root(), request_.space, context_));
+  return *job_;
+}
+
+void Draft::Edit(const std::function<void(const Workload&, Edits&)>& edit) {
+  Edits edits(*object_);
+  edit(job(), edits);
+  if (edits.changed()) Replace(edits.TakeResult());
+}
+
+void Draft::Replace(Json object) {
+  job_.reset();
+  tree_.reset();
+  edited_ = std::move(object);
+  object_ = &edited_;
+}
+
+Json Draft::Patch() const {
+  Json patch = changed() ? MakePatch(*original_, *object_) : Json();
+  return patch.empty() ? Json() : patch;
+}
+
+}  // namespace jobgate

@@ -1,0 +1,132 @@
+#include "engine/judge.h"
+
+#include <algorithm>
+
+#include "engine/ratchet.h"
+#include "validate/object_rules.h"
+
+namespace jobgate {
+namespace {
+
+void CheckSchema(const Request& request, const Settings& settings, const Workload& job, Findings& out) {
+  SchemaOptions options = request.kind->info().schema_options;
+  // A field that reaches the webhook is one that the cluster's own CRD knows.
+  if (!request.from_file && options.enforced_by_crd) options.unknown_fields = UnknownFields::kIgnore;
+  const auto replaced = settings.schemas.find(request.kind);
+  const Schema* schema = replaced != settings.schemas.end() ? &replaced->second : request.kind->schema();
+  if (schema != nullptr) schema->Check(job.root, options, out);
+}
+
+}  // namespace
+
+void Judge::KeepBuiltIn(std::vector<Finding> findings, Verdict& verdict) const {
+  for (Finding& finding : findings) {
+    if (const std::optional<RuleLevel> level = scope_.LevelOf(finding.rule)) {
+      if (*level == RuleLevel::kOff) continue;
+      finding.severity = *level == RuleLevel::kError ? Severity::kError : Severity::kWarning;
+    }
+    if (finding.severity == Severity::kError) finding.action = scope_.on_invalid();
+    verdict.findings.push_back(std::move(finding));
+  }
+}
+
+void Judge::FindBuiltIn(const Workload& job, const Workload* before, Verdict& verdict) const {
+  static const RuleList kObjectRules = Gather({ObjectRules()});
+  const Kind& kind = *request_.kind;
+  Findings found;
+  CheckSchema(request_, settings_, job, found);
+  if (!kind.info().group.empty()) RunRules(kObjectRules, job, before, found);
+  if (scope_.changes_rules()) {
+    // A rule that is off must not run: its error at a field would hide another rule's.
+    RuleList rules = kind.rules();
+    std::erase_if(rules, [&](const Rule* rule) { return scope_.LevelOf(rule->id) == RuleLevel::kOff; });
+    RunRules(rules, job, before, found);
+  } else {
+    RunRules(kind.rules(), job, before, found);
+  }
+  verdict.omitted += found.omitted();
+  KeepBuiltIn(found.Take(), verdict);
+}
+
+void Judge::FindRequired(const Workload& job, std::optional<Concern> only, Verdict& verdict) const {
+  for (const Policy* policy : scope_.policies()) {
+    // Each has its own Findings, so that a flood from one cannot crowd out another.
+    const auto run = [&](std::string_view rule, Concern concern, const auto& check) {
+      if (concern != only.value_or(concern) || !scope_.Holds(concern) || scope_.Lifts(*policy, rule)) return;
+      Findings found;
+      check(found);
+      verdict.omitted += found.omitted();
+      for (Finding& finding : found.Take()) {
+        if (finding.severity == Severity::kError) finding.action = policy->action;
+        verdict.findings.push_back(std::move(finding));
+      }
+    };
+    for (const Requirement* requirement : AllRequirements()) {
+      if (!requirement->stated(*policy)) continue;
+      run(requirement->rule.id, requirement->concern, [&](Findings& found) {
+        found.Begin(requirement->rule, policy->name);
+        requirement->check(*policy, job, found);
+      });
+    }
+    for (const CustomRule& rule : policy->custom) {
+      run(rule.id, ConcernOf(rule), [&](Findings& found) { CheckCustomRule(*policy, rule, job, found); });
+    }
+  }
+}
+
+void Judge::Decide(Verdict& verdict) const {
+  for (Finding& finding : verdict.findings) {
+    if (!finding.action) continue;
+    if (finding.action == Action::kMarkFailed) {
+      const bool markable = scope_.may_mark() && !finding.crashes_operator &&
+                            (settings_.can_write_status || !request_.kind->lifecycle()->has_status_subresource());
+      if (!markable) finding.action = Action::kDeny;
+    }
+    if (settings_.observe) finding.action = Action::kAudit;
+    if (finding.action <= Action::kWarn) {
+      finding.severity = Severity::kWarning;
+    } else {
+      verdict.decision =
+          std::max(verdict.decision, finding.action == Action::kDeny ? Decision::kDeny : Decision::kMarkFailed);
+    }
+  }
+}
+
+Verdict Judge::Full(const Workload& job, const Workload* before) const {
+  Verdict verdict{.unchecked = job.unchecked};
+  KeepBuiltIn(request_.reader_findings, verdict);
+  FindBuiltIn(job, before, verdict);
+  FindRequired(job, std::nullopt, verdict);
+  const auto is_error = [](const Finding& finding) { return finding.action.has_value(); };
+  if (before != nullptr && std::ranges::any_of(verdict.findings, is_error)) {
+    Verdict earlier;
+    FindBuiltIn(*before, nullptr, earlier);
+    FindRequired(*before, std::nullopt, earlier);
+    ForgiveOldErrors(earlier.findings, verdict.findings);
+  }
+  Decide(verdict);
+  return verdict;
+}
+
+Verdict Judge::SizeOnly(const Workload& job) const {
+  Verdict verdict;
+  FindRequired(job, Concern::kSize, verdict);
+  Decide(verdict);
+  return verdict;
+}
+
+Verdict Judge::Early(const Workload& job) const {
+  RuleList rules;
+  std::ranges::copy_if(request_.kind->rules(), std::back_inserter(rules), &Rule::before_mutators);
+  Findings found;
+  RunRules(rules, job, nullptr, found);
+  Verdict verdict;
+  KeepBuiltIn(found.Take(), verdict);
+  for (Finding& finding : verdict.findings) {
+    finding.severity = Severity::kWarning;
+    finding.action.reset();
+  }
+  return verdict;
+}
+
+}  // namespace jobgate

@@ -1,0 +1,87 @@
+#include "engine/mark.h"
+
+#include "document/failure.h"
+#include "document/text.h"
+#include "engine/review.h"
+#include "policy/read_policy.h"
+
+namespace jobgate {
+namespace {
+
+// A condition's message may hold 32 KiB, and all annotations together 256 KiB.
+constexpr size_t kMostReasonBytes = size_t{28} << 10;
+
+const Path kMarkPath = {"metadata", "annotations", std::string(kMarkAnnotation)};
+const Path kQueueLabelPath = {"metadata", "labels", std::string(kKueueQueueLabel)};
+
+}  // namespace
+
+std::string Mark::Message() const {
+  return Shorten(Printable("jobgate marked this job failed: " + Join(reasons, " | ")), kMostReasonBytes + 2048);
+}
+
+Mark MakeMark(const Kind& kind, const Workload& job, const std::vector<Finding>& findings) {
+  Mark mark{.withheld_queue = std::string(job.labels[kKueueQueueLabel].text()),
+            .was_held = kind.lifecycle()->IsHeld(job)};
+  size_t bytes = 0;
+  int64_t left_out = 0;
+  for (const Finding& finding : findings) {
+    if (finding.severity != Severity::kError) continue;
+    std::string reason = finding.path.str() + ": " + Describe(finding);
+    bytes += reason.size();
+    if (bytes <= kMostReasonBytes) {
+      mark.reasons.push_back(std::move(reason));
+    } else {
+      ++left_out;
+    }
+  }
+  if (left_out > 0) mark.reasons.push_back(fmt::format("and {} more; jobgate lint lists them", left_out));
+  return mark;
+}
+
+std::optional<Mark> ReadMark(const Kind& kind, const Workload& job) {
+  const Node annotation = job.root["metadata"]["annotations"][kMarkAnnotation];
+  // Kueue would resume a job that has its label.
+  if (!annotation || kind.lifecycle() == nullptr || !kind.lifecycle()->IsHeld(job) || job.labels[kKueueQueueLabel]) {
+    return std::nullopt;
+  }
+  Json stored;
+  try {
+    stored = ParseJson(annotation.text());
+  } catch (const Failure&) {
+    return std::nullopt;
+  }
+  const Tree tree(stored);
+  const Node root = tree.root();
+  if (root["reasons"].size() == 0) return std::nullopt;
+  return Mark{.reasons = ReadStrings(root["reasons"]),
+              .withheld_queue = std::string(root["withheldQueue"].text()),
+              .was_held = root["wasHeld"].is_true()};
+}
+
+void ApplyMark(const Kind& kind, const Workload& job, const Mark& mark, Edits& edits) {
+  Json stored = {{"v", 1}, {"reasons", mark.reasons}};
+  if (!mark.withheld_queue.empty()) stored["withheldQueue"] = mark.withheld_queue;
+  if (mark.was_held) stored["wasHeld"] = true;
+  edits.Set(kMarkPath, DumpJson(stored));
+  edits.Remove(kQueueLabelPath);
+  kind.lifecycle()->Hold(job, mark.Message(), edits);
+}
+
+void RemoveMark(const Kind& kind, const Workload& job, const Mark& mark, Edits& edits) {
+  edits.Remove(kMarkPath);
+  if (!mark.withheld_queue.empty()) edits.Set(kQueueLabelPath, mark.withheld_queue);
+  if (!mark.was_held) kind.lifecycle()->Release(job, edits);
+}
+
+void SettleStatus(const Kind& kind, const Workload& job, const StatusOptions& options, Edits& edits) {
+  const Lifecycle* lifecycle = kind.lifecycle();
+  if (lifecycle == nullptr) return;
+  if (const std::optional<Mark> mark = ReadMark(kind, job)) {
+    lifecycle->WriteFailed(job, mark->Message(), edits);
+  } else {
+    lifecycle->AmendStatus(job, options, edits);
+  }
+}
+
+}  // namespace jobgate

@@ -1,0 +1,69 @@
+#include "engine/mutate.h"
+
+#include "engine/defaulting.h"
+#include "engine/judge.h"
+#include "engine/mark.h"
+
+namespace jobgate {
+namespace {
+
+Verdict MutateNew(const Request& request, const Settings& settings, const Scope& scope, Draft& draft) {
+  const Kind& kind = *request.kind;
+  // A mark that comes with a new job is from a copy of a failed one, or from our own first pass. It is judged afresh.
+  if (!Unmark(kind, draft) && draft.job().root["metadata"]["annotations"][kMarkAnnotation]) {
+    draft.Edit([](const Workload& job, Edits& edits) {
+      edits.Remove(job.root["metadata"]["annotations"][kMarkAnnotation].path());
+    });
+  }
+  const Judge judge(request, settings, scope);
+  Verdict early = judge.Early(draft.job());
+  AddDefaults(kind, scope, draft);
+  if (!scope.may_mark()) return early;
+
+  Verdict verdict = judge.Full(draft.job(), nullptr);
+  if (verdict.decision != Decision::kMarkFailed) return early;
+  draft.Edit(
+      [&](const Workload& job, Edits& edits) { ApplyMark(kind, job, MakeMark(kind, job, verdict.findings), edits); });
+  return verdict;
+}
+
+void MutateUpdate(const Request& request, const Context& context, Draft& draft) {
+  const Kind& kind = *request.kind;
+  const Draft stored(*request.old_object, request, context);
+  RestoreDefaults(kind, stored.job(), draft);
+  if (const std::optional<Mark> mark = ReadMark(kind, stored.job())) {
+    draft.Edit([&](const Workload& job, Edits& edits) { ApplyMark(kind, job, *mark, edits); });
+  }
+}
+
+}  // namespace
+
+bool Unmark(const Kind& kind, Draft& draft) {
+  const std::optional<Mark> mark = ReadMark(kind, draft.job());
+  if (mark) draft.Edit([&](const Workload& job, Edits& edits) { RemoveMark(kind, job, *mark, edits); });
+  return mark.has_value();
+}
+
+Verdict MutateDraft(const Request& request, const Settings& settings, const Context& context, Draft& draft) {
+  if (settings.observe) return {};
+  const Scope scope(request, settings, context);
+  if (request.subresource == "status") {
+    draft.Edit(
+        [&](const Workload& job, Edits& edits) { SettleStatus(*request.kind, job, scope.status_options(), edits); });
+  } else if (request.subresource.empty() && request.old_object != nullptr) {
+    MutateUpdate(request, context, draft);
+  } else if (request.subresource.empty()) {
+    return MutateNew(request, settings, scope, draft);
+  }
+  return {};
+}
+
+Verdict Mutate(const Request& request, const Settings& settings, const Context& context) {
+  if (request.operation == Operation::kDelete) return {};
+  Draft draft(*request.object, request, context);
+  Verdict verdict = MutateDraft(request, settings, context, draft);
+  verdict.patch = draft.Patch();
+  return verdict;
+}
+
+}  // namespace jobgate

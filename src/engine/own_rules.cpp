@@ -1,0 +1,48 @@
+#include "engine/own_rules.h"
+
+namespace jobgate {
+
+constexpr Rule kRepeatedKeyRule{
+    .id = "input/repeated-key",
+    .severity = Severity::kWarning,
+    .why = "Of two equal keys in a map, kubectl keeps the last and drops the first without a word.",
+    .example = "kind: JAXJob\nspec:\n  runPolicy: {backoffLimit: 3}\n  runPolicy: {suspend: true}",
+    .fix = "Merge the two into one."};
+
+constexpr Rule kSyntaxRule{
+    .id = "input/syntax",
+    .why =
+        "kubectl cannot read the text: bad indentation, a tab, a non-breaking space, invalid UTF-8, or a template "
+        "that was not rendered.",
+    .example = "kind: JAXJob\nmetadata:\n  name: {{ .Release.Name }}",
+    .fix = "Correct the line that the finding names."};
+
+constexpr Rule kNearMissRule{
+    .id = "input/kind",
+    .why = "The apiVersion or the kind is nearly one that jobgate knows, and no cluster serves it.",
+    .example = "{apiVersion: kubeflow.org/v1, kind: PytorchJob}",
+    .fix = "Use the spelling that the finding offers."};
+
+constexpr Rule kMarkedRule{
+    .id = "gate/marked-failed",
+    .why = "A job that is marked failed stays failed and held, so that a later sync cannot start it.",
+    .example = "kubectl apply -f corrected.yaml  # onto a job that is marked failed",
+    .fix = "Delete the job, and create it again."};
+
+constexpr Rule kScaleRule{
+    .id = "gate/scale",
+    .why = "A scale that could not be carried out is refused, so that kubectl never says \"scaled\" in vain.",
+    .example = "kubectl scale vcjob/finished --replicas=8",
+    .fix = "Do what the message says, or edit the job's replicas directly."};
+
+constexpr Rule kClaimedExceptionRule{
+    .id = "gate/exception",
+    .why =
+        "jobgate notes on a TrainJob which personal exceptions its author had, so that its JobSet has them too. "
+        "Nobody else may write that note.",
+    .example = "kubectl annotate trainjob/fit jobgate.dev/exceptions=...",
+    .fix = "Leave the annotation jobgate.dev/exceptions alone."};
+
+RuleList FixedRules() { return {&kSyntaxRule, &kNearMissRule, &kMarkedRule, &kScaleRule, &kClaimedExceptionRule}; }
+
+}  // namespace jobgate

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "validate/rule.h"
+
+// Rules that the engine and the linter report themselves.
+namespace jobgate {
+
+// A policy can change this one like any rule.
+extern const Rule kRepeatedKeyRule;
+
+extern const Rule kSyntaxRule;
+extern const Rule kNearMissRule;
+extern const Rule kMarkedRule;
+extern const Rule kScaleRule;
+extern const Rule kClaimedExceptionRule;
+
+// The five above, which no policy can change.
+RuleList FixedRules();
+
+}  // namespace jobgate

@@ -1,0 +1,192 @@
+#include "engine/review.h"
+
+#include <algorithm>
+
+#include "document/text.h"
+#include "engine/defaulting.h"
+#include "engine/judge.h"
+#include "engine/mark.h"
+#include "engine/mutate.h"
+#include "engine/own_rules.h"
+#include "validate/checks.h"
+
+namespace jobgate {
+namespace {
+
+constexpr std::string_view kRecreate = "delete the job and create it again";
+
+// No policy softens these, but an observing server still refuses nothing.
+void AddRefusal(const Rule& rule, Path path, std::string message, std::string_view fix, const Settings& settings,
+                Verdict& verdict) {
+  verdict.findings.push_back({.rule = std::string(rule.id),
+                              .severity = settings.observe ? Severity::kWarning : Severity::kError,
+                              .path = std::move(path),
+                              .message = std::move(message),
+                              .fix = std::string(fix),
+                              .action = settings.observe ? Action::kAudit : Action::kDeny});
+  if (!settings.observe) verdict.decision = Decision::kDeny;
+}
+
+// Whether an update changes nothing that a rule reads, or only suspends: finalizers, owners and the like.
+bool IsHousekeeping(const Draft& now, const Draft& before) {
+  const Node root = now.job().root;
+  const Node old = before.job().root;
+  for (const char* part : {"labels", "annotations"}) {
+    if (root["metadata"][part].json() != old["metadata"][part].json()) return false;
+  }
+  if (root["spec"].json() == old["spec"].json()) return true;
+  if (!now.job().suspend.is_true() || before.job().suspend.is_true()) return false;
+  Edits suspended(before.object());
+  suspended.Set(now.job().suspend.path(), true);
+  const Json* spec = suspended.Find({"spec"});
+  return spec != nullptr && *spec == root["spec"].json();
+}
+
+Verdict ValidateMarked(const Request& request, const Settings& settings, const Mark& mark, Draft& now, Draft& before) {
+  const Kind& kind = *request.kind;
+  const Path spec = {"spec"};
+  Verdict verdict;
+  if (!ReadMark(kind, now.job())) {
+    AddRefusal(kMarkedRule, spec, "this job is marked failed, and cannot be released", kRecreate, settings, verdict);
+    return verdict;
+  }
+  for (Draft* draft : {&now, &before}) {
+    draft->Edit([&](const Workload& job, Edits& edits) { kind.lifecycle()->Release(job, edits); });
+  }
+  if (const std::optional<Node> changed = FindDifference(now.job().root["spec"], before.job().root["spec"])) {
+    AddRefusal(kMarkedRule, changed->path(), "this job is marked failed, and a changed spec would not start it",
+               kRecreate, settings, verdict);
+  } else {
+    verdict.findings.push_back(
+        {.rule = std::string(kMarkedRule.id),
+         .severity = Severity::kWarning,
+         .path = spec,
+         .message = "this job stays marked failed, for " + Printable(Shorten(mark.reasons[0], 200)),
+         .fix = std::string(kRecreate)});
+  }
+  return verdict;
+}
+
+// The note is trusted later, so only the mutator's own value may be stored.
+void CheckExceptionsNote(const Workload& job, const Workload* before, const Scope& scope, const Settings& settings,
+                         Verdict& verdict) {
+  const Node note = job.root["metadata"]["annotations"][kExceptionsAnnotation];
+  if (!note) return;
+  const std::string allowed = before != nullptr
+                                  ? std::string(before->root["metadata"]["annotations"][kExceptionsAnnotation].text())
+                                  : scope.ExceptionsNote();
+  if (note.text() == allowed) return;
+  AddRefusal(kClaimedExceptionRule, note.path(), "only jobgate may write this annotation", "remove it", settings,
+             verdict);
+}
+
+Verdict ValidateNew(const Request& request, const Settings& settings, const Scope& scope, Draft& now) {
+  // An observing server patches nothing, but should report what an enforcing one would refuse.
+  if (settings.observe) AddDefaults(*request.kind, scope, now);
+  const bool marked = Unmark(*request.kind, now);
+  Verdict verdict = Judge(request, settings, scope).Full(now.job(), nullptr);
+  if (verdict.decision == Decision::kMarkFailed && !marked) verdict.decision = Decision::kDeny;
+  if (IsTrainJob(*request.kind)) CheckExceptionsNote(now.job(), nullptr, scope, settings, verdict);
+  return verdict;
+}
+
+Verdict ValidateUpdate(const Request& request, const Settings& settings, const Scope& scope, Draft& now,
+                       Draft& before) {
+  const Kind& kind = *request.kind;
+  const std::optional<Mark> mark = ReadMark(kind, before.job());
+  if (IsHousekeeping(now, before) && (!mark || ReadMark(kind, now.job()))) return {};
+  if (mark) return ValidateMarked(request, settings, *mark, now, before);
+  // The controller marks a stuck job with an update.
+  Unmark(kind, now);
+  Verdict verdict = Judge(request, settings, scope).Full(now.job(), &before.job());
+  if (IsTrainJob(kind)) CheckExceptionsNote(now.job(), &before.job(), scope, settings, verdict);
+  return verdict;
+}
+
+// With no parent to add up, the scaled role alone can still be too large.
+Verdict ValidateLoneScale(const Request& request, const Settings& settings, const Scope& scope, const Node& scale,
+                          const Context& context) {
+  Workload job(scale, request.space, context);
+  Role& role = job.roles.emplace_back("replicas", scale, Node());
+  role.replicas = scale["spec"]["replicas"].integer().value_or(0);
+  Verdict verdict = Judge(request, settings, scope).SizeOnly(job);
+  verdict.unchecked = "the job is not in the cache, so only the replica limit was checked";
+  return verdict;
+}
+
+// A review of /scale holds only the counts. It is judged as the update of its parent that it stands for.
+Verdict ValidateScale(const Request& request, const Settings& settings, const Scope& scope, const Context& context) {
+  const Tree tree(*request.object);
+  const Tree old_tree(request.old_object != nullptr ? *request.old_object : *request.object);
+  const Node field = tree.root()["spec"]["replicas"];
+  const int64_t replicas = field.integer().value_or(0);
+  const bool grows = replicas > old_tree.root()["spec"]["replicas"].integer().value_or(0);
+  const std::string resource = request.kind->info().resource();
+  const Lookup parent = context.Find({resource, request.space, tree.root()["metadata"]["name"].text()});
+
+  Verdict verdict;
+  if (parent.object) {
+    Draft before(*parent.object, request, context);
+    Draft now(*parent.object, request, context);
+    std::optional<std::string> refusal;
+    now.Edit([&](const Workload& job, Edits& edits) { refusal = request.kind->Scale(job, replicas, edits); });
+    if (refusal) {
+      AddRefusal(kScaleRule, {}, Printable(*refusal), "", settings, verdict);
+    } else {
+      verdict = ValidateUpdate(request, settings, scope, now, before);
+    }
+  } else if (grows) {
+    verdict = ValidateLoneScale(request, settings, scope, tree.root(), context);
+  }
+  // The cache may lag behind the count that the API server shows.
+  if (!grows && std::erase_if(verdict.findings, [](const Finding& finding) { return !finding.policy.empty(); }) > 0 &&
+      std::ranges::count(verdict.findings, Severity::kError, &Finding::severity) == 0) {
+    verdict.decision = Decision::kAllow;
+  }
+  for (Finding& finding : verdict.findings) {
+    if (finding.severity == Severity::kError) finding.path = field.path();
+  }
+  return verdict;
+}
+
+Verdict ValidateDraft(const Request& request, const Settings& settings, const Context& context, Draft& now) {
+  const Scope scope(request, settings, context);
+  if (request.subresource == "scale") return ValidateScale(request, settings, scope, context);
+  if (!request.subresource.empty()) return {};
+  if (request.old_object == nullptr) return ValidateNew(request, settings, scope, now);
+  Draft before(*request.old_object, request, context);
+  return ValidateUpdate(request, settings, scope, now, before);
+}
+
+}  // namespace
+
+Verdict Validate(const Request& request, const Settings& settings, const Context& context) {
+  if (request.operation == Operation::kDelete) return {};
+  Draft draft(*request.object, request, context);
+  return ValidateDraft(request, settings, context, draft);
+}
+
+Verdict Review(const Request& request, const Settings& settings, const Context& context) {
+  if (request.operation == Operation::kDelete) return {};
+  Draft draft(*request.object, request, context);
+  MutateDraft(request, settings, context, draft);
+  Json patch = draft.Patch();
+  Verdict verdict = ValidateDraft(request, settings, context, draft);
+  verdict.patch = std::move(patch);
+  return verdict;
+}
+
+std::vector<std::string> DefaultTrainerUsers() {
+  return {"system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager",
+          "system:serviceaccount:kubeflow:kubeflow-trainer-controller-manager"};
+}
+
+std::string_view DecisionName(Decision decision) {
+  return decision == Decision::kAllow ? "allow" : decision == Decision::kDeny ? "deny" : "mark-failed";
+}
+
+std::string Describe(const Finding& finding) {
+  return fmt::format("{}{}{} [{}]", finding.message, finding.fix.empty() ? "" : "; ", finding.fix, finding.rule);
+}
+
+}  // namespace jobgate

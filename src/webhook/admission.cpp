@@ -1,0 +1,161 @@
+#include "webhook/admission.h"
+
+#include <simdjson.h>
+
+#include "document/failure.h"
+#include "document/text.h"
+#include "engine/catalog.h"
+#include "webhook/admission_response.h"
+
+namespace jobgate {
+namespace {
+
+using Element = simdjson::simdjson_result<simdjson::dom::element>;
+
+std::string_view TextOf(const Element& element) {
+  std::string_view text;
+  return element.get(text) == simdjson::SUCCESS ? text : std::string_view();
+}
+
+// Keeps its buffers between the requests of a thread, unless a rare large one would leave them large.
+class BodyParser {
+ public:
+  explicit BodyParser(std::string_view body) {
+    constexpr size_t kMostKeptBytes = size_t{64} << 10;
+    constexpr size_t kEnvelopeDepth = 3;
+    thread_local simdjson::dom::parser kept;
+    simdjson::dom::parser& parser = body.size() <= kMostKeptBytes ? kept : own_;
+    simdjson::error_code error = simdjson::SUCCESS;
+    if (parser.capacity() < body.size()) error = parser.allocate(body.size(), kMaxNestingDepth + kEnvelopeDepth);
+    if (error == simdjson::SUCCESS) error = parser.parse(body.data(), body.size()).get(root_);
+    if (error == simdjson::DEPTH_ERROR)
+      throw Failure(fmt::format("it nests more than {} levels deep", kMaxNestingDepth));
+    if (error == simdjson::EMPTY) throw Failure("it is empty");
+    if (error != simdjson::SUCCESS) throw Failure(fmt::format("it is not JSON: {}", simdjson::error_message(error)));
+  }
+
+  const simdjson::dom::element& root() const { return root_; }
+
+ private:
+  simdjson::dom::parser own_;
+  simdjson::dom::element root_;
+};
+
+Element RequestOf(const simdjson::dom::element& review) {
+  if (TextOf(review["kind"]) != "AdmissionReview") throw Failure("its kind is not AdmissionReview");
+  if (TextOf(review["apiVersion"]) != "admission.k8s.io/v1") throw Failure("its apiVersion is not admission.k8s.io/v1");
+  Element request = review["request"];
+  if (!request.is_object()) throw Failure("it has no request");
+  if (TextOf(request["uid"]).empty()) throw Failure("its request has no uid");
+  return request;
+}
+
+// No rule reads managedFields, which is often most of an object.
+Json ObjectOf(const Element& request, std::string_view field) {
+  simdjson::dom::object fields;
+  if (request[field].get(fields) != simdjson::SUCCESS) throw Failure(fmt::format("its request has no {}", field));
+  Json object = Json::object();
+  for (const auto& [key, value] : fields) {
+    if (key != "metadata" || !value.is_object()) {
+      object[std::string(key)] = ToJson(value);
+      continue;
+    }
+    Json& metadata = object["metadata"] = Json::object();
+    const simdjson::dom::object entries = value.get_object().value_unsafe();
+    for (const auto& [name, entry] : entries) {
+      if (name != "managedFields") metadata[std::string(name)] = ToJson(entry);
+    }
+  }
+  return object;
+}
+
+const Kind* KindOf(const Element& request) {
+  // A subresource has a kind of its own, such as Scale, but its parent's resource.
+  const Element resource = request["resource"];
+  if (!TextOf(request["subResource"]).empty()) {
+    return FindKindByResource(TextOf(resource["group"]), TextOf(resource["version"]), TextOf(resource["resource"]));
+  }
+  const Element kind = request["kind"];
+  if (TextOf(kind["kind"]).empty()) throw Failure("its request has no kind");
+  return FindKind(fmt::format("{}/{}", TextOf(kind["group"]), TextOf(kind["version"])), TextOf(kind["kind"]));
+}
+
+User UserOf(const Element& request) {
+  User user{.name = std::string(TextOf(request["userInfo"]["username"]))};
+  simdjson::dom::array groups;
+  if (request["userInfo"]["groups"].get(groups) != simdjson::SUCCESS) return user;
+  for (simdjson::dom::element group : groups) user.groups.emplace_back(TextOf(Element(std::move(group))));
+  return user;
+}
+
+std::string_view OperationOf(const Element& request) {
+  for (const std::string_view operation : {"CREATE", "UPDATE", "DELETE", "CONNECT"}) {
+    if (TextOf(request["operation"]) == operation) return operation;
+  }
+  throw Failure("its operation is not CREATE, UPDATE, DELETE or CONNECT");
+}
+
+Verdict Judged(Door door, const Element& review, const Kind& kind, const Settings& settings, const Context& context,
+               Answer& answer) {
+  const bool is_update = answer.operation == "UPDATE";
+  const Json object = ObjectOf(review, "object");
+  const Json old_object = is_update ? ObjectOf(review, "oldObject") : Json();
+  const Tree tree(object);
+  const Node metadata = tree.root()["metadata"];
+  if (answer.name.empty()) answer.name = metadata[metadata["name"] ? "name" : "generateName"].text();
+  if (answer.space.empty()) answer.space = metadata["namespace"].text();
+
+  const Request request{.kind = &kind,
+                        .operation = is_update ? Operation::kUpdate : Operation::kCreate,
+                        .object = &object,
+                        .old_object = is_update ? &old_object : nullptr,
+                        .space = answer.space.empty() && kind.info().namespaced ? "default" : answer.space,
+                        .subresource = std::string(TextOf(review["subResource"])),
+                        .user = UserOf(review)};
+  return door == Door::kMutate ? Mutate(request, settings, context) : Validate(request, settings, context);
+}
+
+void AnswerRequest(Door door, const Element& review, const Settings& settings, const Context& context, Answer& answer) {
+  answer.operation = OperationOf(review);
+  answer.user = TextOf(review["userInfo"]["username"]);
+  answer.space = TextOf(review["namespace"]);
+  answer.name = TextOf(review["name"]);
+  bool dry_run = false;
+  answer.dry_run = review["dryRun"].get(dry_run) == simdjson::SUCCESS && dry_run;
+
+  const Kind* kind = KindOf(review);
+  if (kind != nullptr) answer.kind = kind->info().kind;
+  Verdict verdict;
+  if (kind != nullptr && (answer.operation == "CREATE" || answer.operation == "UPDATE")) {
+    verdict = Judged(door, review, *kind, settings, context, answer);
+  }
+  answer.body = WriteResponse(TextOf(review["uid"]), kind, answer.name, verdict);
+  answer.outcome = kind == nullptr ? "skipped" : DecisionName(verdict.decision);
+  // A mark is counted where it is let in.
+  if (door == Door::kMutate && kind != nullptr) answer.outcome = verdict.patch.is_null() ? "allow" : "patched";
+  if (door == Door::kValidate) answer.findings = std::move(verdict.findings);
+}
+
+}  // namespace
+
+Answer AnswerReview(Door door, std::string_view body, const Settings& settings, const Context& context) {
+  Answer answer;
+  try {
+    const BodyParser parsed(body);
+    AnswerRequest(door, RequestOf(parsed.root()), settings, context, answer);
+    return answer;
+  } catch (const Failure& failure) {
+    answer.status = 400;
+    answer.outcome = "bad-request";
+    answer.body = fmt::format("the body is not an AdmissionReview that jobgate can judge: {}\n", failure.what());
+  } catch (const std::exception&) {
+    // The webhook's failurePolicy then decides. The exception's text could hold the manifest's values.
+    answer.status = 500;
+    answer.outcome = "error";
+    answer.body = "jobgate failed to judge this request, which is a fault in jobgate\n";
+  }
+  answer.content_type = "text/plain; charset=utf-8";
+  return answer;
+}
+
+}  // namespace jobgate

@@ -1,0 +1,107 @@
+#include "webhook/admission_response.h"
+
+#include <openssl/evp.h>
+
+#include "document/text.h"
+
+namespace jobgate {
+namespace {
+
+// Past this many characters of warnings, the API server cuts each one short and drops the rest.
+constexpr size_t kWarningBytes = 3800;
+constexpr size_t kAuditBytes = 4096;
+
+std::string EncodePatch(const std::string& patch) {
+  std::string encoded((patch.size() + 2) / 3 * 4 + 1, '\0');
+  encoded.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(encoded.data()),
+                                 reinterpret_cast<const unsigned char*>(patch.data()), static_cast<int>(patch.size())));
+  return encoded;
+}
+
+std::string LineOf(const Finding& finding) {
+  return finding.path.empty() ? Describe(finding) : finding.path.str() + ": " + Describe(finding);
+}
+
+// The reasons for a mark come first, since the list may be cut.
+Json WarningsOf(const Verdict& verdict) {
+  std::vector<std::string> lines;
+  for (const Severity severity : {Severity::kError, Severity::kWarning}) {
+    if (severity == Severity::kError && verdict.decision != Decision::kMarkFailed) continue;
+    for (const Finding& finding : verdict.findings) {
+      if (finding.severity == severity && finding.action != Action::kAudit) lines.push_back(LineOf(finding));
+    }
+  }
+  Json warnings = Json::array();
+  size_t bytes = 0;
+  for (const std::string& line : lines) {
+    bytes += line.size();
+    if (bytes <= kWarningBytes) warnings.push_back(line);
+  }
+  if (warnings.size() < lines.size()) {
+    warnings.push_back(fmt::format("spec: and {} more; jobgate lint lists them all", lines.size() - warnings.size()));
+  }
+  if (verdict.decision == Decision::kMarkFailed) {
+    warnings.push_back(
+        "status: this job is stored as failed and will not start; correct it, delete it and create it again");
+  }
+  return warnings;
+}
+
+// kubectl prints either the causes or the message, so each holds every error.
+Json RefusalOf(const Kind& kind, std::string_view name, const Verdict& verdict) {
+  Json causes = Json::array();
+  std::vector<std::string> lines;
+  size_t omitted = verdict.omitted;
+  for (const Finding& finding : verdict.findings) {
+    if (finding.severity != Severity::kError) continue;
+    if (causes.size() == kMaxFindings) {
+      ++omitted;
+      continue;
+    }
+    causes.push_back({{"reason", "FieldValueInvalid"}, {"field", finding.path.str()}, {"message", Describe(finding)}});
+    lines.push_back(LineOf(finding));
+  }
+  if (omitted > 0) {
+    lines.push_back(fmt::format("and {} more, past the limit of {} findings in one reply", omitted, kMaxFindings));
+    causes.push_back({{"reason", "FieldValueTooMany"}, {"field", "spec"}, {"message", lines.back()}});
+  }
+  const KindInfo& info = kind.info();
+  const std::string shown_name = Printable(Shorten(name, 253));
+  return {
+      {"status", "Failure"},
+      {"code", 422},
+      {"reason", "Invalid"},
+      {"message", fmt::format("{} {} is invalid:\n* {}", info.kind, Quote(name), Join(lines, "\n* "))},
+      {"details", {{"group", info.group}, {"kind", info.kind}, {"name", shown_name}, {"causes", std::move(causes)}}}};
+}
+
+// An audit log is kept for long and read widely, so this names rules and fields but no values.
+std::string AuditedOf(const Verdict& verdict) {
+  std::vector<std::string> entries;
+  for (const Finding& finding : verdict.findings) {
+    if (!finding.action || finding.action == Action::kDeny) continue;
+    entries.push_back(fmt::format("{} at {} ({}{}{})", finding.rule, finding.path.str(), ActionName(*finding.action),
+                                  finding.policy.empty() ? "" : ", policy ", finding.policy));
+  }
+  return Shorten(Join(entries, "; "), kAuditBytes);
+}
+
+}  // namespace
+
+std::string WriteResponse(std::string_view uid, const Kind* kind, std::string_view name, const Verdict& verdict) {
+  Json response = Json::object();
+  response["uid"] = uid;
+  response["allowed"] = verdict.decision != Decision::kDeny;
+  if (verdict.decision == Decision::kDeny) response["status"] = RefusalOf(*kind, name, verdict);
+  if (!verdict.patch.is_null()) {
+    response["patchType"] = "JSONPatch";
+    response["patch"] = EncodePatch(DumpJson(verdict.patch));
+  }
+  if (!verdict.findings.empty()) {
+    if (Json warnings = WarningsOf(verdict); !warnings.empty()) response["warnings"] = std::move(warnings);
+    if (std::string audited = AuditedOf(verdict); !audited.empty()) response["auditAnnotations"]["findings"] = audited;
+  }
+  return R"({"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":)" + DumpJson(response) + "}";
+}
+
+}  // namespace jobgate
