@@ -22,6 +22,12 @@ definitions:
           networkTopology: {$ref: VolcanoNetworkTopology}
           runningEstimate: {type: string}
           ttlSecondsAfterFinished: {type: integer, format: int32, minimum: 0}
+          scale: # Ours: manifests/volcano-scale/crd-patch.json adds it.
+            type: object
+            properties:
+              replicas: {type: integer, format: int32, minimum: 0}
+              applied: {type: integer, format: int32, minimum: 0}
+              selector: {type: string}
       status: {type: object, x-kubernetes-preserve-unknown-fields: true}
 
   VolcanoTask:

@@ -1,0 +1,109 @@
+#include "kinds/volcano/defaults.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "document/quantity.h"
+#include "kinds/volcano/job.h"
+
+namespace jobgate::volcano {
+namespace {
+
+constexpr std::string_view kHostDnsPolicy = "ClusterFirstWithHostNet";
+
+// Built by hand, since asking a Node for its path indexes the whole document.
+Path TaskPath(const Task& task) { return {"spec", "tasks", task.index}; }
+
+bool LacksHostDnsPolicy(const Task& task) {
+  return task.pod_spec()["hostNetwork"].is_true() && !task.pod_spec()["dnsPolicy"];
+}
+
+// The CRD refuses `cpu: 0.5`. Volcano's mutator happens to make it a string, but only on create and only when it has
+// a task default to add, which after ours it has not.
+void QuoteFractions(const Node& value, bool holds_quantities, Edits& edits) {
+  for (const Node item : value.items()) QuoteFractions(item, false, edits);
+  for (const auto [key, member] : value.members()) {
+    if (!member.json().is_number_float()) {
+      QuoteFractions(member, key == "limits" || key == "requests" || key == "overhead", edits);
+    } else if (holds_quantities || key == "sizeLimit" || key == "divisor") {
+      if (const auto amount = Quantity::Read(member)) edits.Set(member.path(), amount->str());
+    }
+  }
+}
+
+void WriteTaskDefaults(const Task& task, Edits& edits) {
+  if (!task.node.is_object()) return;
+  const Path path = TaskPath(task);
+  edits.Default(path / "name", task.name);
+  edits.Default(path / "maxRetry", kDefaultMaxRetry);
+  if (task.minimum >= 0 && task.minimum <= task.replicas && task.minimum <= INT32_MAX) {
+    edits.Default(path / "minAvailable", task.minimum);
+  }
+  if (LacksHostDnsPolicy(task)) edits.Default(path / "template" / "spec" / "dnsPolicy", kHostDnsPolicy);
+}
+
+void RestoreMaxRetry(const Node& now, const Node& before, const Path& owner, Edits& edits) {
+  const bool unset = !now["maxRetry"] || now["maxRetry"].integer() == 0;
+  if (unset && before["maxRetry"].integer() == kDefaultMaxRetry) edits.Set(owner / "maxRetry", kDefaultMaxRetry);
+}
+
+void RestoreTaskFields(const Task& task, const Task& before, Edits& edits) {
+  if (!task.node.is_object() || task.name != before.name) return;
+  const Path path = TaskPath(task);
+  RestoreMaxRetry(task.node, before.node, path, edits);
+  if (before.node["name"]) edits.Default(path / "name", task.name);
+  // Not the old value: this default follows replicas.
+  if (before.node["minAvailable"] && task.minimum >= 0) edits.Default(path / "minAvailable", task.minimum);
+  if (LacksHostDnsPolicy(task) && before.pod_spec()["dnsPolicy"].text() == kHostDnsPolicy) {
+    edits.Default(path / "template" / "spec" / "dnsPolicy", kHostDnsPolicy);
+  }
+}
+
+void RestoreClaimNames(const Job& job, const Job& before, Edits& edits) {
+  std::unordered_map<std::string_view, std::string_view> claims;
+  for (const Node volume : before.spec["volumes"].items()) {
+    if (volume["volumeClaim"]) claims.emplace(volume["mountPath"].text(), volume["volumeClaimName"].text());
+  }
+  for (const Node volume : job.spec["volumes"].items()) {
+    const auto claim = claims.find(volume["mountPath"].text());
+    if (claim == claims.end() || claim->second.empty() || !volume["volumeClaim"]) continue;
+    if (!volume["volumeClaimName"]) edits.Default(volume["volumeClaimName"].path(), claim->second);
+  }
+}
+
+}  // namespace
+
+void WriteOperatorDefaults(const Workload& workload, Edits& edits) {
+  const Job& job = JobOf(workload);
+  for (const Task& task : job.tasks) WriteTaskDefaults(task, edits);
+  QuoteFractions(job.spec["tasks"], false, edits);
+  for (const Plugin& plugin : job.plugins) {
+    if (!plugin.node) edits.Default(Path{"spec", "plugins"} / plugin.name, Json::array());
+  }
+  const bool sound = std::ranges::all_of(job.tasks, [](const Task& task) { return task.minimum <= task.replicas; });
+  if (sound && job.minimum > 0 && job.minimum <= INT32_MAX) edits.Default({"spec", "minAvailable"}, job.minimum);
+}
+
+void RestoreOperatorFields(const Workload& workload, const Workload& before, Edits& edits) {
+  const Job& job = JobOf(workload);
+  const Job& old_job = JobOf(before);
+  if (!job.spec.is_object()) return;
+  const Path spec{"spec"};
+  RestoreMaxRetry(job.spec, old_job.spec, spec, edits);
+  if (const Node name = old_job.spec["schedulerName"]) edits.Default(spec / "schedulerName", name.json());
+  // Volcano's controller leaves out a zero, but only where the old job had one too.
+  if (const auto minimum = old_job.spec["minAvailable"].integer(); minimum > 0 && !job.spec["minAvailable"]) {
+    edits.Default(spec / "minAvailable", std::min(*minimum, Gang(job.tasks).replicas));
+  }
+  for (const Task& task : job.tasks) {
+    if (task.index < old_job.tasks.size()) RestoreTaskFields(task, old_job.tasks[task.index], edits);
+  }
+  QuoteFractions(job.spec["tasks"], false, edits);
+  for (const Plugin& plugin : job.plugins) {
+    if (plugin.node || !old_job.spec["plugins"][plugin.name]) continue;
+    edits.Default(spec / "plugins" / plugin.name, Json::array());
+  }
+  RestoreClaimNames(job, old_job, edits);
+}
+
+}  // namespace jobgate::volcano

@@ -1,0 +1,138 @@
+#include "kinds/volcano/job.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "document/quantity.h"
+#include "document/text.h"
+
+namespace jobgate::volcano {
+namespace {
+
+constexpr size_t kMaxSuggestedTasks = 8;
+
+int64_t DefaultMinimum(const Node& task, int64_t replicas) {
+  const Node partitions = task["partitionPolicy"];
+  const int64_t least = partitions["minPartitions"].integer().value_or(0);
+  return least > 0 ? SaturatingMultiply(least, partitions["partitionSize"].integer().value_or(0)) : replicas;
+}
+
+Task ReadTask(const Node& node, size_t index) {
+  Task task{.node = node, .index = index, .name = std::string(node["name"].text())};
+  if (task.name.empty()) task.name = fmt::format("default{}", index);
+  task.replicas = node["replicas"].integer().value_or(0);
+  task.minimum = node["minAvailable"].integer().value_or(DefaultMinimum(node, task.replicas));
+  return task;
+}
+
+std::vector<Mount> ReadMounts(const Job& job) {
+  std::vector<Mount> mounts;
+  if (job.FindPlugin("svc") != nullptr) mounts.push_back({"/etc/volcano", "svc"});
+  if (const Plugin* ssh = job.FindPlugin("ssh")) mounts.push_back({ssh->Flag("ssh-key-file-path").value, "ssh"});
+  std::unordered_set<std::string_view> claims;
+  for (const Node volume : job.spec["volumes"].items()) {
+    // Volcano mounts a claim once, at its first path.
+    const std::string_view claim = volume["volumeClaimName"].text();
+    if (claim.empty() || claims.insert(claim).second) mounts.push_back({volume["mountPath"].text()});
+  }
+  std::erase_if(mounts, [](const Mount& mount) { return mount.path.empty(); });
+  return mounts;
+}
+
+Job ReadSpec(const Node& root) {
+  Job job{.spec = root["spec"], .stored = !root["metadata"]["resourceVersion"].text().empty()};
+  job.tasks.reserve(job.spec["tasks"].size());
+  for (const Node node : job.spec["tasks"].items()) {
+    const Task& task = job.tasks.emplace_back(ReadTask(node, job.tasks.size()));
+    job.task_indexes.emplace(task.name, task.index);
+  }
+  job.plugins = ReadPlugins(job.spec["plugins"]);
+  job.mounts = ReadMounts(job);
+  job.minimum = job.spec["minAvailable"].integer().value_or(0);
+  if (job.minimum == 0 && !job.stored) job.minimum = Gang(job.tasks).minimums;
+  return job;
+}
+
+Role ReadRole(const Task& task, const std::vector<Mount>& mounts) {
+  // Each role gets a copy, so a bound keeps reading linear. volcano/mount-path checks them all.
+  constexpr size_t kMaxListedMounts = 32;
+  Role role(task.name, task.node, task.node["template"]);
+  role.replicas_field = task.node["replicas"];
+  role.replicas = task.replicas;
+  for (size_t i = 0; i < std::min(mounts.size(), kMaxListedMounts); ++i) {
+    role.added.mount_paths.emplace_back(mounts[i].path);
+  }
+  return role;
+}
+
+}  // namespace
+
+std::string_view Task::restart_policy() const {
+  const std::string_view written = pod_spec()["restartPolicy"].text();
+  return written.empty() ? "Always" : written;
+}
+
+Gang::Gang(const std::vector<Task>& tasks) {
+  for (const Task& task : tasks) {
+    replicas = SaturatingAdd(replicas, task.replicas);
+    minimums = SaturatingAdd(minimums, task.minimum);
+    if (task.waits()) {
+      waiting_minimums = SaturatingAdd(waiting_minimums, task.minimum);
+    } else {
+      replicas_at_start = SaturatingAdd(replicas_at_start, task.replicas);
+    }
+  }
+}
+
+int64_t Gang::LargestThatStarts() const {
+  // From the sum of the minimums upwards, the scheduler also demands each task's own minimum.
+  return waiting_minimums > 0 ? std::min(replicas_at_start, SaturatingAdd(minimums, -1)) : replicas_at_start;
+}
+
+const Task* Job::FindTask(std::string_view name) const {
+  const auto found = task_indexes.find(std::string(name));
+  return found == task_indexes.end() ? nullptr : &tasks[found->second];
+}
+
+const Plugin* Job::FindPlugin(std::string_view name) const {
+  const auto found = std::ranges::find(plugins, name, &Plugin::name);
+  return found == plugins.end() ? nullptr : &*found;
+}
+
+Workload ReadJob(const Node& root, std::string_view space, const Context& context) {
+  Workload workload(root, space, context);
+  Job job = ReadSpec(root);
+  workload.roles.reserve(job.tasks.size());
+  for (const Task& task : job.tasks) {
+    workload.roles.push_back(ReadRole(task, job.mounts));
+    workload.deadlines.push_back(task.pod_spec()["activeDeadlineSeconds"]);
+  }
+  workload.queue = job.spec["queue"];
+  workload.default_queue = kDefaultQueue;
+  workload.priority_class = job.spec["priorityClassName"];
+  workload.ttl = job.spec["ttlSecondsAfterFinished"];
+  workload.detail = std::move(job);
+  return workload;
+}
+
+const Job& JobOf(const Workload& job) { return std::any_cast<const Job&>(job.detail); }
+
+bool TaskNamesAreKnown(const Job& job, const Findings& out) {
+  return !job.tasks.empty() && job.task_indexes.size() == job.tasks.size() &&
+         std::ranges::none_of(job.tasks, [&](const Task& task) { return out.Broken(task.node["name"]); });
+}
+
+bool ReplicasAreKnown(const Job& job, const Findings& out) {
+  return !job.tasks.empty() &&
+         std::ranges::none_of(job.tasks, [&](const Task& task) { return out.Broken(task.node["replicas"]); });
+}
+
+std::string SuggestTask(const Job& job, std::string_view name) {
+  if (job.tasks.empty() || job.tasks.size() > kMaxSuggestedTasks) return "use the name of one of the tasks";
+  std::vector<std::string_view> names;
+  names.reserve(job.tasks.size());
+  for (const Task& task : job.tasks) names.emplace_back(task.name);
+  return Printable(SuggestOneOf(name, names));
+}
+
+}  // namespace jobgate::volcano

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "kinds/volcano/plugins.h"
+#include "validate/findings.h"
+#include "workload/workload.h"
+
+namespace jobgate::volcano {
+
+inline constexpr std::string_view kDefaultQueue = "default";
+inline constexpr int64_t kDefaultMaxRetry = 3;
+
+// An item of spec.tasks, with Volcano's defaults applied. Workload::roles has the same order.
+struct Task {
+  Node node;
+  size_t index = 0;
+  std::string name;
+  int64_t replicas = 0;
+  int64_t minimum = 0;
+
+  Node pod_spec() const { return node["template"]["spec"]; }
+  bool waits() const { return node["dependsOn"]["name"].size() > 0; }
+  // The pod's own default, if the template has none.
+  std::string_view restart_policy() const;
+};
+
+// The sums over all tasks that the gang scheduler compares with spec.minAvailable.
+struct Gang {
+  explicit Gang(const std::vector<Task>& tasks);
+
+  // The greatest spec.minAvailable that lets the first pods start, when some tasks wait for others.
+  int64_t LargestThatStarts() const;
+
+  int64_t replicas = 0;
+  int64_t minimums = 0;
+  int64_t replicas_at_start = 0;  // Of the tasks that wait for nothing.
+  int64_t waiting_minimums = 0;
+};
+
+// A path at which Volcano mounts something in every pod.
+struct Mount {
+  std::string_view path;
+  std::string_view plugin;  // Empty for an item of spec.volumes, which init containers do not get.
+};
+
+// Workload::detail of a Volcano job.
+struct Job {
+  // The first of that name; null if there is none.
+  const Task* FindTask(std::string_view name) const;
+  // Null unless it is on, whether the job asks for it or another plugin does.
+  const Plugin* FindPlugin(std::string_view name) const;
+
+  Node spec;
+  std::vector<Task> tasks;
+  std::unordered_map<std::string, size_t> task_indexes;
+  std::vector<Plugin> plugins;
+  std::vector<Mount> mounts;
+  int64_t minimum = 0;
+  bool stored = false;  // It came from a cluster, so defaults were applied long ago and zeros may be left out.
+};
+
+Workload ReadJob(const Node& root, std::string_view space, const Context& context);
+
+// For a Workload that ReadJob made.
+const Job& JobOf(const Workload& job);
+
+// Whether there are tasks and all have sound names, so that a name that is not found is really missing.
+bool TaskNamesAreKnown(const Job& job, const Findings& out);
+// Likewise for their replicas, so that sums of them mean something.
+bool ReplicasAreKnown(const Job& job, const Findings& out);
+// A fix for a name that is no task's.
+std::string SuggestTask(const Job& job, std::string_view name);
+
+}  // namespace jobgate::volcano

@@ -1,0 +1,104 @@
+#include "kinds/volcano/lifecycle.h"
+
+#include <algorithm>
+
+#include "kinds/volcano/scale.h"
+
+namespace jobgate::volcano {
+namespace {
+
+// Constant, because holding a job again on an update must give the very same volume.
+constexpr std::string_view kHoldClaim = "jobgate-marked-failed-do-not-create";
+constexpr std::string_view kHoldPath = "/jobgate-marked-failed";
+
+struct Phase {
+  std::string_view name;
+  State state;
+};
+
+// Completing and Terminating lead only to Completed and Terminated. An aborted job can be resumed.
+constexpr Phase kPhases[] = {
+    {"Pending", State::kPending},      {"Restarting", State::kPending},  {"Running", State::kRunning},
+    {"Aborting", State::kSuspended},   {"Aborted", State::kSuspended},   {"Completing", State::kSucceeded},
+    {"Completed", State::kSucceeded},  {"Terminating", State::kFailed},  {"Terminated", State::kFailed},
+    {"Failed", State::kFailed},
+};
+
+// Beside a volumeClaim, the name could be edited.
+bool IsHoldVolume(const Node& volume) {
+  return volume["volumeClaimName"].text() == kHoldClaim && volume["mountPath"].text() == kHoldPath &&
+         !volume["volumeClaim"];
+}
+
+// Looks at the edits so far, so that it follows any other change to the list.
+void RemoveHoldVolumes(Edits& edits) {
+  const Path path{"spec", "volumes"};
+  const Json* volumes = edits.Find(path);
+  if (volumes == nullptr || !volumes->is_array()) return;
+  const Tree tree(*volumes);
+  Json others = Json::array();
+  for (const Node volume : tree.root().items()) {
+    if (!IsHoldVolume(volume)) others.push_back(volume.json());
+  }
+  if (others.size() == volumes->size()) return;
+  if (others.empty()) {
+    edits.Remove(path);
+  } else {
+    edits.Set(path, std::move(others));
+  }
+}
+
+class VolcanoLifecycle final : public Lifecycle {
+ public:
+  JobState ReadState(const Workload& job) const override {
+    const Node state = job.root["status"]["state"];
+    const std::string_view name = state["phase"].text();
+    if (name.empty()) return {};
+    const auto* phase = std::ranges::find(kPhases, name, &Phase::name);
+    if (phase == std::end(kPhases)) return {.reason = "UnknownPhase", .message = std::string(name)};
+    const bool marked = phase->state == State::kFailed && state["reason"].text() == kMarkedFailedReason;
+    return {phase->state, std::string(marked ? kMarkedFailedReason : name), std::string(state["message"].text())};
+  }
+
+  bool OperatorHasReported(const Workload& job) const override {
+    const Node state = job.root["status"]["state"];
+    return !state["phase"].text().empty() && state["reason"].text() != kMarkedFailedReason;
+  }
+
+  void Hold(const Workload& /*job*/, std::string_view /*reasons*/, Edits& edits) const override {
+    RemoveHoldVolumes(edits);
+    // First: behind a volumeClaim, each of the controller's retries would create another claim.
+    edits.Insert({"spec", "volumes"}, 0, {{"mountPath", kHoldPath}, {"volumeClaimName", kHoldClaim}});
+  }
+
+  bool IsHeld(const Workload& job) const override { return IsHoldVolume(job.root["spec"]["volumes"].item(0)); }
+
+  void Release(const Workload& /*job*/, Edits& edits) const override { RemoveHoldVolumes(edits); }
+
+  void WriteFailed(const Workload& job, std::string_view reasons, Edits& edits) const override {
+    const Node status = job.root["status"];
+    const Path state{"status", "state"};
+    // Volcano counts the time to live from lastTransitionTime.
+    const Node since = status["state"]["lastTransitionTime"];
+    const bool settled = status["state"]["phase"].text() == "Failed" && since.is_string();
+    const std::string time = settled ? std::string(since.text()) : FormatTime(job.context->Now());
+    edits.Set(state / "phase", "Failed");
+    edits.Set(state / "reason", kMarkedFailedReason);
+    edits.Set(state / "message", reasons);
+    edits.Set(state / "lastTransitionTime", time);
+    edits.DefaultItem({"status", "conditions"}, "status", {{"status", "Failed"}, {"lastTransitionTime", time}});
+  }
+
+  void AmendStatus(const Workload& job, const StatusOptions& /*options*/, Edits& edits) const override {
+    WriteScaleStatus(job, edits);
+  }
+};
+
+}  // namespace
+
+const Lifecycle& JobLifecycle() {
+  static const VolcanoLifecycle lifecycle;
+  return lifecycle;
+}
+
+}  // namespace jobgate::volcano

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "document/node.h"
+
+namespace jobgate::volcano {
+
+enum class FlagType { kText, kTask, kBoolean, kInteger };
+
+struct PluginFlag {
+  std::string_view name;
+  FlagType type = FlagType::kText;
+  std::string_view value;  // The default, unless `argument` exists.
+  Node argument;
+};
+
+// The argument at which Go's flag parser gives up. Volcano ignores it and all that follow.
+struct ArgumentFault {
+  enum class Cause { kNotAFlag, kUnknownFlag, kNoValue, kBadValue };
+
+  Cause cause;
+  Node argument;
+  std::string_view flag;
+};
+
+struct Plugin {
+  // `flag_name` must be one of this plugin's.
+  const PluginFlag& Flag(std::string_view flag_name) const;
+
+  std::string_view name;
+  Node node;  // Missing if another plugin turned this one on.
+  std::vector<PluginFlag> flags;
+  std::optional<ArgumentFault> fault;
+};
+
+std::vector<std::string_view> PluginNames();
+
+// The known plugins of spec.plugins and those that they imply, with their arguments read as Volcano reads them.
+std::vector<Plugin> ReadPlugins(const Node& plugins);
+
+// As Go reads an integer flag: with a sign, a base prefix, or underscores between digits.
+std::optional<int64_t> ParseGoInteger(std::string_view text);
+
+}  // namespace jobgate::volcano

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "kinds/volcano/job.h"
+
+namespace jobgate::volcano {
+
+// A policy's `event`, and the items of its `events`.
+std::vector<Node> EventsOf(const Node& policy);
+
+// The first of a list of policies that reacts to `event`, by name or by "*"; a missing Node if none does.
+Node PolicyFor(const Node& policies, std::string_view event);
+
+}  // namespace jobgate::volcano

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "validate/rule.h"
+
+namespace jobgate::volcano {
+
+RuleTable TaskRules();
+RuleTable NameRules();
+RuleTable QueueRules();
+RuleTable DependencyRules();
+RuleTable PolicyRules();
+RuleTable PluginRules();
+RuleTable VolumeRules();
+RuleTable UpdateRules();
+
+}  // namespace jobgate::volcano

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "defaults/edits.h"
+#include "kinds/volcano/job.h"
+
+// The scale subresource cannot point into a list, so manifests/volcano-scale/crd-patch.json points it at spec.scale:
+//   replicas  what /scale reads and writes;
+//   applied   the count at which `replicas` and the task last agreed, which tells which of them has moved since;
+//   selector  the task's pods.
+namespace jobgate::volcano {
+
+inline constexpr std::string_view kScaleTaskAnnotation = "jobgate.dev/scale-task";
+
+// The task that the annotation names, else "worker", else the only one. Null if there is none.
+const Task* ScaledTask(const Workload& job);
+
+// A count that was written to spec.scale and is not yet the scaled task's. Nothing if there is no scaled task.
+std::optional<int64_t> RequestedReplicas(const Workload& job);
+
+// Kind::Scale. Lowers the minimums along with the replicas, and never raises them.
+std::optional<std::string> ScaleJob(const Workload& job, int64_t replicas, Edits& edits);
+
+// Makes spec.scale say what the scaled task does, which drops any request; removes it if there is no such task.
+void MirrorScale(const Workload& job, Edits& edits);
+
+// On an update of a job that had spec.scale: puts it back if it was dropped, and mirrors an edit of the task.
+void KeepScaleInStep(const Workload& job, const Workload& before, Edits& edits);
+
+// For a job that has spec.scale: counts the scaled task's unfinished pods in status.scale.
+void WriteScaleStatus(const Workload& job, Edits& edits);
+
+}  // namespace jobgate::volcano

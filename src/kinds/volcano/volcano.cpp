@@ -1,0 +1,65 @@
+#include "kinds/volcano/volcano.h"
+
+#include "kinds/volcano/defaults.h"
+#include "kinds/volcano/job.h"
+#include "kinds/volcano/lifecycle.h"
+#include "kinds/volcano/rules.h"
+#include "kinds/volcano/scale.h"
+#include "validate/pod/pod_rules.h"
+
+namespace jobgate {
+namespace volcano {
+namespace {
+
+constexpr KindInfo kJobInfo{
+    .group = "batch.volcano.sh",
+    .version = "v1alpha1",
+    .kind = "Job",
+    .plural = "jobs",
+    .schema_file = "volcano.yaml",
+    .schema = "VolcanoJob",
+    .schema_options = {.fractional_quantities = true},
+};
+
+RuleList JobRules() {
+  RuleList rules = Gather({TaskRules(), NameRules(), QueueRules(), DependencyRules(), PolicyRules(), PluginRules(),
+                           VolumeRules(), UpdateRules()});
+  const RuleList pod_rules = PodRules();
+  rules.insert(rules.end(), pod_rules.begin(), pod_rules.end());
+  return rules;
+}
+
+class JobKind final : public Kind {
+ public:
+  JobKind() : Kind(kJobInfo, JobRules()) {}
+
+  Workload Read(const Node& root, std::string_view space, const Context& context) const override {
+    Workload job = ReadJob(root, space, context);
+    // A count that is asked for but not yet carried to its task already counts against limits.
+    if (const auto requested = RequestedReplicas(job)) job.roles[ScaledTask(job)->index].max_replicas = *requested;
+    return job;
+  }
+
+  void WriteDefaults(const Workload& job, Edits& edits) const override { WriteOperatorDefaults(job, edits); }
+
+  void CarryOver(const Workload& job, const Workload& before, Edits& edits) const override {
+    RestoreOperatorFields(job, before, edits);
+    KeepScaleInStep(job, before, edits);
+  }
+
+  std::optional<std::string> Scale(const Workload& job, int64_t replicas, Edits& edits) const override {
+    return ScaleJob(job, replicas, edits);
+  }
+
+  const Lifecycle* lifecycle() const override { return &JobLifecycle(); }
+};
+
+}  // namespace
+}  // namespace volcano
+
+const Kind& VolcanoJobKind() {
+  static const volcano::JobKind kind;
+  return kind;
+}
+
+}  // namespace jobgate
