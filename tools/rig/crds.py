@@ -66,11 +66,17 @@ def stand_in_crd(kind: Kind) -> Json:
             "statusReplicasPath": ".status.replicaStatuses.Worker.active",
             "labelSelectorPath": ".status.replicaStatuses.Worker.selector",
         }
+    schema: Json = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    if kind == kinds.VOLCANO_JOB:
+        # The scale patch adds to these two sets of properties, and the API server drops an empty set.
+        spec = {**schema, "properties": {"queue": {"type": "string", "default": "default"}}}
+        status = {**schema, "properties": {"running": {"type": "integer"}}}
+        schema["properties"] = {"spec": spec, "status": status}
     version = {
         "name": kind.version,
         "served": True,
         "storage": True,
-        "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}},
+        "schema": {"openAPIV3Schema": schema},
         "subresources": subresources,
         "additionalPrinterColumns": [
             {"name": name, "type": type_, "jsonPath": path, "priority": int(name in _WIDE_ONLY)}

@@ -1,4 +1,3 @@
-#include "document/quantity.h"
 #include "document/text.h"
 #include "document/time.h"
 #include "kinds/volcano/lifecycle.h"
@@ -17,12 +16,8 @@ constexpr std::string_view kFrozenJobFields[] = {
 constexpr std::string_view kFrozenTaskFields[] = {"name",     "dependsOn",      "maxRetry", "partitionPolicy",
                                                   "policies", "topologyPolicy", "template"};
 
-void ReplaceByAmount(Json& value) {
-  const Tree tree(value);
-  if (const auto amount = Quantity::Read(tree.root())) value = amount->millis();
-}
-
-// Volcano's controller writes durations and quantities back in Go's own spelling.
+// Hides what Volcano's controller changes when it writes a job back: it adds claim names, spells durations as Go
+// does, and writes an absent divisor as "0".
 void Canonicalize(Json& value) {
   if (value.is_array()) {
     for (Json& item : value) Canonicalize(item);
@@ -34,10 +29,8 @@ void Canonicalize(Json& value) {
   for (auto& [key, member] : value.get_ref<Json::object_t&>()) {
     if ((key == "timeout" || key == "runningEstimate") && member.is_string()) {
       if (const auto duration = ParseDuration(member.get_ref<const std::string&>())) member = duration->count();
-    } else if (key == "sizeLimit" || key == "divisor") {
-      ReplaceByAmount(member);
-    } else if (key == "overhead" && member.is_object()) {
-      for (Json& amount : member) ReplaceByAmount(amount);
+    } else if (key == "divisor" && member == "0") {
+      member = 0;
     } else {
       Canonicalize(member);
     }
