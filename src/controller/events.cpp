@@ -18,11 +18,12 @@ std::string EventName(const Node& metadata, std::string_view reason) {
 
 }  // namespace
 
-Response WarnOnce(Client& client, const Json& object, std::string_view reason, std::string_view message) {
+Response WarnOnce(Client& client, const Json& object, std::string_view reason, std::string_view message,
+                  std::string_view occasion) {
   const Tree tree(object);
   const Node metadata = tree.root()["metadata"];
   const std::string_view space = metadata["namespace"].text();
-  const std::string name = EventName(metadata, reason);
+  const std::string name = EventName(metadata, fmt::format("{}{}", reason, occasion));
   if (Response found = client.Get(EventResource().Url(space, name)); found.status != 404) return found;
 
   const std::string now = FormatTime(CurrentTime());

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "controller/steps.h"
+#include "controller/volcano_scale.h"
 #include "engine/mark.h"
 
 namespace jobgate {
@@ -35,7 +36,7 @@ bool AnnounceMark(JobPass& pass, bool wrote_status) {
 bool SettleJob(JobPass& pass) {
   if (pass.job().root["metadata"]["deletionTimestamp"]) return pass.notes().mark_announced;
   const bool announced = AnnounceMark(pass, SettleJobStatus(pass));
-  // A kind's own steps go here.
+  SettleVolcanoScale(pass);
   return announced;
 }
 

@@ -94,7 +94,8 @@ void CheckGangDeadlock(const Workload& workload, Findings& out) {
   const Gang gang(job.tasks);
   const int64_t largest = gang.LargestThatStarts();
   if (job.minimum <= largest || !GangIsWellFormed(job, gang, out)) return;
-  const auto needed = std::ranges::find_if(job.tasks, [](const Task& task) { return task.waits() && task.minimum > 0; });
+  const auto needed =
+      std::ranges::find_if(job.tasks, [](const Task& task) { return task.waits() && task.minimum > 0; });
   const Task& waiting = needed != job.tasks.end() ? *needed : *std::ranges::find_if(job.tasks, &Task::waits);
   out.Error(job.spec["minAvailable"],
             fmt::format("the job never starts: its gang of {} needs pods of task {}, which dependsOn holds back until "

@@ -18,9 +18,9 @@ struct Phase {
 
 // Completing and Terminating lead only to Completed and Terminated. An aborted job can be resumed.
 constexpr Phase kPhases[] = {
-    {"Pending", State::kPending},      {"Restarting", State::kPending},  {"Running", State::kRunning},
-    {"Aborting", State::kSuspended},   {"Aborted", State::kSuspended},   {"Completing", State::kSucceeded},
-    {"Completed", State::kSucceeded},  {"Terminating", State::kFailed},  {"Terminated", State::kFailed},
+    {"Pending", State::kPending},     {"Restarting", State::kPending}, {"Running", State::kRunning},
+    {"Aborting", State::kSuspended},  {"Aborted", State::kSuspended},  {"Completing", State::kSucceeded},
+    {"Completed", State::kSucceeded}, {"Terminating", State::kFailed}, {"Terminated", State::kFailed},
     {"Failed", State::kFailed},
 };
 

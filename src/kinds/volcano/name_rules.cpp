@@ -61,12 +61,12 @@ void CheckHostNames(const Workload& workload, Findings& out) {
     const size_t length = PodNameLength(workload, task, task.replicas - 1);
     if (length <= kMaxLabelLength) continue;
     const size_t digits = kMaxLabelLength + 1 - PodNameLength(workload, task, 0);
-    out.Error(task.node["replicas"],
-              fmt::format("with {} the last host name, {}, has {} characters, and the limit is {}",
-                          Count(task.replicas, "replica"), PodName(workload, task, task.replicas - 1), length,
-                          kMaxLabelLength),
-              fmt::format("use at most 1{} replicas, or a shorter name for the job or the task",
-                          std::string(digits, '0')))
+    out.Error(
+           task.node["replicas"],
+           fmt::format("with {} the last host name, {}, has {} characters, and the limit is {}",
+                       Count(task.replicas, "replica"), PodName(workload, task, task.replicas - 1), length,
+                       kMaxLabelLength),
+           fmt::format("use at most 1{} replicas, or a shorter name for the job or the task", std::string(digits, '0')))
         .magnitude = static_cast<double>(task.replicas);
   }
 }

@@ -20,7 +20,9 @@ constexpr PluginPort kPluginPorts[] = {
     {"ray", "dashboardPort", "dashboard"}, {"ray", "clientPort", "client-server"},
 };
 
-const Node& PlaceOf(const Plugin& plugin, const PluginFlag& flag) { return flag.argument ? flag.argument : plugin.node; }
+const Node& PlaceOf(const Plugin& plugin, const PluginFlag& flag) {
+  return flag.argument ? flag.argument : plugin.node;
+}
 
 const Task* TaskOf(const Job& job, const Plugin& plugin, std::string_view flag) {
   return job.FindTask(plugin.Flag(flag).value);
@@ -39,7 +41,8 @@ std::string SuggestFlag(const Plugin& plugin, std::string_view name) {
   std::vector<std::string_view> names;
   names.reserve(plugin.flags.size());
   for (const PluginFlag& flag : plugin.flags) names.push_back(flag.name);
-  if (const std::string_view close = Closest(name, names); !close.empty()) return fmt::format("write --{}=VALUE", close);
+  if (const std::string_view close = Closest(name, names); !close.empty())
+    return fmt::format("write --{}=VALUE", close);
   return fmt::format("write --FLAG=VALUE, where FLAG is {}", ListOf(names));
 }
 
@@ -47,7 +50,8 @@ std::string SuggestFlag(const Plugin& plugin, std::string_view name) {
 std::string DescribeFault(const Plugin& plugin, const ArgumentFault& fault) {
   using enum ArgumentFault::Cause;
   if (fault.cause == kNoValue) return fmt::format("--{} has no value", fault.flag);
-  if (fault.cause == kBadValue) return fmt::format("--{} cannot be {}", fault.flag, Quote(plugin.Flag(fault.flag).value));
+  if (fault.cause == kBadValue)
+    return fmt::format("--{} cannot be {}", fault.flag, Quote(plugin.Flag(fault.flag).value));
   if (fault.cause == kUnknownFlag) {
     return fmt::format("it has no flag {}", Quote(fault.flag.substr(0, fault.flag.find_first_of(" \n"))));
   }
@@ -69,9 +73,10 @@ void CheckArguments(const Workload& workload, Findings& out) {
     if (!plugin.fault) continue;
     const ArgumentFault& fault = *plugin.fault;
     if (fault.cause == ArgumentFault::Cause::kBadValue && IsOpenedPort(job, plugin, fault.flag)) continue;
-    out.Warn(fault.argument,
-             fmt::format("the {} plugin ignores its arguments from here on: {}", plugin.name, DescribeFault(plugin, fault)),
-             SuggestFlag(plugin, fault.flag.substr(0, fault.flag.find(' '))));
+    out.Warn(
+        fault.argument,
+        fmt::format("the {} plugin ignores its arguments from here on: {}", plugin.name, DescribeFault(plugin, fault)),
+        SuggestFlag(plugin, fault.flag.substr(0, fault.flag.find(' '))));
   }
 }
 
@@ -109,7 +114,8 @@ void CheckRayContainer(const Job& job, const Plugin& ray, std::string_view role,
   if (containers.size() == 0 || out.Broken(containers)) return;
   const std::string_view name = ray.Flag(flag).value;
   if (const Node container = containers.find("name", name); !container) {
-    out.Warn(containers, fmt::format("the ray plugin starts Ray in a container named {}, and there is none", Quote(name)),
+    out.Warn(containers,
+             fmt::format("the ray plugin starts Ray in a container named {}, and there is none", Quote(name)),
              fmt::format("rename the container, or pass --{}=NAME to the plugin", flag));
   } else if (container["command"].size() > 0) {
     out.Warn(container["command"], "the ray plugin replaces this command with `ray start`",
@@ -125,7 +131,8 @@ void CheckRoleSizes(const Job& job, const Plugin& plugin, Findings& out) {
   } else if (plugin.name == "pytorch") {
     const Task* master = TaskOf(job, plugin, "master");
     if (master == nullptr || master->replicas <= 1) return;
-    out.Warn(master->node["replicas"], fmt::format("all {} masters get RANK=0 from the pytorch plugin", master->replicas),
+    out.Warn(master->node["replicas"],
+             fmt::format("all {} masters get RANK=0 from the pytorch plugin", master->replicas),
              "use 1 master, and move the others to the worker task");
   }
 }
@@ -175,10 +182,11 @@ void CheckAddedPort(const Job& job, const Plugin& plugin, const PluginPort& port
     if (HasPort(container, number) || !GetsPort(job, plugin, role, container)) continue;
     if (const Node same_name = container.node["ports"].find("name", port.name);
         same_name && !out.Broken(same_name["containerPort"])) {
-      out.Error(same_name["name"],
-                fmt::format("the {} plugin adds port {} under the name {} too, and a pod may not repeat it", plugin.name,
-                            number, Quote(port.name)),
-                fmt::format("rename this port, or pass --{}={} to the plugin", port.flag, Show(same_name["containerPort"])));
+      out.Error(
+          same_name["name"],
+          fmt::format("the {} plugin adds port {} under the name {} too, and a pod may not repeat it", plugin.name,
+                      number, Quote(port.name)),
+          fmt::format("rename this port, or pass --{}={} to the plugin", port.flag, Show(same_name["containerPort"])));
     }
     if (!container.init && role.spec["hostNetwork"].is_true() && ++opened_on_host == 2) {
       out.Error(role.spec["hostNetwork"],

@@ -61,7 +61,8 @@ void CheckPolicyList(const Node& policies, Findings& out) {
   for (const Node policy : policies.items()) {
     const bool has_events = policy["event"] || policy["events"].size() > 0;
     if (has_events && policy["exitCode"]) {
-      out.Error(policy["exitCode"], fmt::format("the policy has both an event and exit code {}", Show(policy["exitCode"])),
+      out.Error(policy["exitCode"],
+                fmt::format("the policy has both an event and exit code {}", Show(policy["exitCode"])),
                 "split it into two policies");
     } else if (has_events) {
       CheckEventPolicy(policy, index, claimed, out);
@@ -87,7 +88,8 @@ void CheckPolicies(const Workload& workload, Findings& out) {
 void CheckDurations(const Workload& workload, Findings& out) {
   const auto check = [&](const Node& field) {
     if (!field.is_string() || ParseDuration(field.text())) return;
-    out.Error(field, fmt::format("{} is not a duration", Show(field)), "use hours, minutes or seconds, as in 36h or 90s");
+    out.Error(field, fmt::format("{} is not a duration", Show(field)),
+              "use hours, minutes or seconds, as in 36h or 90s");
   };
   const Job& job = JobOf(workload);
   check(job.spec["runningEstimate"]);
@@ -119,7 +121,8 @@ void WarnOfIdleExitCode(const Node& policy, const Governed& pods, Findings& out)
   } else if (value < 0 || value > kMaxExitCode) {
     out.Warn(code, fmt::format("no Linux container exits with code {}", value), "use a code from 1 to 255");
   } else if (pods.never_fail) {
-    out.Warn(code, fmt::format("exit code {} is never seen: the container is restarted, and its pod does not fail", value),
+    out.Warn(code,
+             fmt::format("exit code {} is never seen: the container is restarted, and its pod does not fail", value),
              "set restartPolicy: Never in the template");
   } else if (pods.several_containers) {
     out.Warn(code, fmt::format("exit code {} is looked for only in the first container of a pod's status", value),
@@ -136,7 +139,8 @@ void WarnOfIdlePolicies(const Node& policies, std::span<const Task> tasks, Findi
     for (const Node& event : events) {
       if (event.text() == "JobUpdated") out.Warn(event, "Volcano never raises JobUpdated", "remove it");
       if (event.text() == "PodPending" && !policy["timeout"]) {
-        out.Warn(event, "PodPending is ignored in a policy that has no timeout", "add timeout: 10m, or as long as suits");
+        out.Warn(event, "PodPending is ignored in a policy that has no timeout",
+                 "add timeout: 10m, or as long as suits");
       }
     }
   }

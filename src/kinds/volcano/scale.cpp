@@ -21,8 +21,9 @@ std::string ExplainNoTask(const Workload& job) {
     return fmt::format("the annotation {} names {}, which is not a task; {}", kScaleTaskAnnotation, Show(named),
                        SuggestTask(JobOf(job), named.text()));
   }
-  return fmt::format("the job has {} and none is named worker; say which to scale with `kubectl annotate vcjob {} {}=TASK`",
-                     Count(std::ssize(JobOf(job).tasks), "task"), Printable(job.name), kScaleTaskAnnotation);
+  return fmt::format(
+      "the job has {} and none is named worker; say which to scale with `kubectl annotate vcjob {} {}=TASK`",
+      Count(std::ssize(JobOf(job).tasks), "task"), Printable(job.name), kScaleTaskAnnotation);
 }
 
 std::optional<std::string> FindObstacle(const Workload& job, const Task& task) {
@@ -70,9 +71,7 @@ const Task* ScaledTask(const Workload& workload) {
 std::optional<int64_t> RequestedReplicas(const Workload& job) {
   const Node scale = JobOf(job).spec["scale"];
   const std::optional<int64_t> replicas = scale["replicas"].integer();
-  if (!replicas || replicas == scale["applied"].integer()) return std::nullopt;
-  const Task* task = ScaledTask(job);
-  return task != nullptr && task->replicas != *replicas ? replicas : std::nullopt;
+  return replicas == scale["applied"].integer() ? std::nullopt : replicas;
 }
 
 std::optional<std::string> ScaleJob(const Workload& workload, int64_t replicas, Edits& edits) {

@@ -12,12 +12,13 @@
 //   selector  the task's pods.
 namespace jobgate::volcano {
 
+inline constexpr std::string_view kScaleReplicasPath = ".spec.scale.replicas";
 inline constexpr std::string_view kScaleTaskAnnotation = "jobgate.dev/scale-task";
 
 // The task that the annotation names, else "worker", else the only one. Null if there is none.
 const Task* ScaledTask(const Workload& job);
 
-// A count that was written to spec.scale and is not yet the scaled task's. Nothing if there is no scaled task.
+// A count that was written to spec.scale, and that the controller has not yet carried to the task or turned down.
 std::optional<int64_t> RequestedReplicas(const Workload& job);
 
 // Kind::Scale. Lowers the minimums along with the replicas, and never raises them.

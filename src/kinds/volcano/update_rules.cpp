@@ -68,9 +68,10 @@ void CheckFrozen(const Workload& workload, const Workload& before, Findings& out
   const Node old = old_tree.root()["spec"];
   CheckFrozenFields(now, old, kFrozenJobFields, out);
   if (job.tasks.size() != old_job.tasks.size()) {
-    out.Error(job.spec["tasks"],
-              fmt::format("the job has {}, and cannot go to {}", Count(std::ssize(old_job.tasks), "task"), job.tasks.size()),
-              "set a task's replicas to 0, or delete the job and create it again");
+    out.Error(
+        job.spec["tasks"],
+        fmt::format("the job has {}, and cannot go to {}", Count(std::ssize(old_job.tasks), "task"), job.tasks.size()),
+        "set a task's replicas to 0, or delete the job and create it again");
     return;
   }
   for (const Task& task : job.tasks) {
@@ -79,14 +80,16 @@ void CheckFrozen(const Workload& workload, const Workload& before, Findings& out
 }
 
 // A removed pod always counts as evicted, and also as failed if it ends with a non-zero code.
-bool WarnOfRemovedPods(const Task& task, int64_t removed, std::string_view event, const Node& job_policy, Findings& out) {
+bool WarnOfRemovedPods(const Task& task, int64_t removed, std::string_view event, const Node& job_policy,
+                       Findings& out) {
   const Node task_policy = PolicyFor(task.node["policies"], event);
   const Node& policy = task_policy ? task_policy : job_policy;
   if (!policy || policy["action"].text() == "ResumeJob") return false;
-  out.Warn(task.node["replicas"],
-           fmt::format("removing {} {} {}, and {} answers that with {}", Count(removed, "pod"),
-                       event == "PodEvicted" ? "raises" : "may raise", event, policy.path().str(), Show(policy["action"])),
-           "to shrink a job undisturbed, create it without that policy");
+  out.Warn(
+      task.node["replicas"],
+      fmt::format("removing {} {} {}, and {} answers that with {}", Count(removed, "pod"),
+                  event == "PodEvicted" ? "raises" : "may raise", event, policy.path().str(), Show(policy["action"])),
+      "to shrink a job undisturbed, create it without that policy");
   return true;
 }
 

@@ -36,7 +36,9 @@ class JobKind final : public Kind {
   Workload Read(const Node& root, std::string_view space, const Context& context) const override {
     Workload job = ReadJob(root, space, context);
     // A count that is asked for but not yet carried to its task already counts against limits.
-    if (const auto requested = RequestedReplicas(job)) job.roles[ScaledTask(job)->index].max_replicas = *requested;
+    const std::optional<int64_t> requested = RequestedReplicas(job);
+    const Task* task = requested ? ScaledTask(job) : nullptr;
+    if (task != nullptr && *requested > task->replicas) job.roles[task->index].max_replicas = *requested;
     return job;
   }
 

@@ -45,9 +45,10 @@ void CheckOneClaim(const Workload& workload, Findings& out) {
 
 void ReportTakenPath(const Node& path, const Mount& mount, Findings& out) {
   out.Error(path,
-            fmt::format("{} is mounted at {} too, and a pod with two mounts at one path is refused",
-                        mount.plugin.empty() ? "an item of spec.volumes" : fmt::format("the {} plugin's volume", mount.plugin),
-                        Quote(mount.path)),
+            fmt::format(
+                "{} is mounted at {} too, and a pod with two mounts at one path is refused",
+                mount.plugin.empty() ? "an item of spec.volumes" : fmt::format("the {} plugin's volume", mount.plugin),
+                Quote(mount.path)),
             mount.plugin == "ssh" ? "use another path, or move the keys with the plugin's --ssh-key-file-path"
                                   : "use another path");
 }
@@ -82,7 +83,8 @@ void CheckAddedMounts(const Workload& workload, Findings& out) {
   if (const Plugin* ssh = job.FindPlugin("ssh")) {
     const PluginFlag& keys = ssh->Flag("ssh-key-file-path");
     if (keys.value.empty()) {
-      out.Error(keys.argument, "the ssh plugin cannot mount its keys at an empty path", "give a folder, as in /root/.ssh");
+      out.Error(keys.argument, "the ssh plugin cannot mount its keys at an empty path",
+                "give a folder, as in /root/.ssh");
     } else if (const Mount* first = taken.at(keys.value); first->plugin != "ssh") {
       ReportTakenPath(keys.argument, *first, out);
     }
@@ -90,7 +92,8 @@ void CheckAddedMounts(const Workload& workload, Findings& out) {
   if (taken.empty()) return;
   for (const Node volume : job.spec["volumes"].items()) {
     const auto found = taken.find(volume["mountPath"].text());
-    if (found != taken.end() && !found->second->plugin.empty()) ReportTakenPath(volume["mountPath"], *found->second, out);
+    if (found != taken.end() && !found->second->plugin.empty())
+      ReportTakenPath(volume["mountPath"], *found->second, out);
   }
   for (const Role& role : workload.roles) {
     CheckOwnMounts(role, taken, out);

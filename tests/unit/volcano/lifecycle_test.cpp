@@ -76,7 +76,8 @@ TEST(VolcanoLifecycle, NoUpdateReleasesAMarkedJob) {
 }
 
 TEST(VolcanoLifecycle, WritesFailedOnceAndOverTerminated) {
-  const Json job = With(VolcanoJob("{}"), "/status", "{state: {phase: Terminated}, conditions: [{status: Terminated}]}");
+  const Json job =
+      With(VolcanoJob("{}"), "/status", "{state: {phase: Terminated}, conditions: [{status: Terminated}]}");
   const Json failed = EditedVolcanoJob(job, FailVolcanoJob);
   EXPECT_EQ(failed["status"], Yaml(R"(
 state: {phase: Failed, reason: InvalidJob, message: reasons, lastTransitionTime: "2026-06-01T12:00:00Z"}
