@@ -2,11 +2,15 @@
 
 #include "controller/events.h"
 #include "document/text.h"
+#include "engine/mark.h"
 #include "kinds/volcano/scale.h"
 #include "kinds/volcano/volcano.h"
 
 namespace jobgate {
 namespace {
+
+// The webhook lets nobody change a marked job's spec.
+bool IsFrozenByMark(const JobPass& pass) { return ReadMark(pass.kind(), pass.job()).has_value(); }
 
 // Volcano creates a claim and then stores its name. If a write of ours makes that one lose, it creates another.
 bool VolcanoIsNamingClaims(const JobPass& pass) {
@@ -37,7 +41,9 @@ void TurnScaleDown(JobPass& pass, int64_t replicas, std::string_view reason) {
   const std::string occasion = std::to_string(root["metadata"]["generation"].integer().value_or(0));
   // Before the request is erased, so that a crash in between cannot lose the reason.
   const Response warned = WarnOnce(pass.client(), root.json(), "ScaleRefused", message, occasion);
-  if (pass.Write(volcano::MirrorScale)) pass.Tell(LogLevel::kWarning, "could not scale a job; its Event says why");
+  if (!IsFrozenByMark(pass) && pass.Write(volcano::MirrorScale)) {
+    pass.Tell(LogLevel::kWarning, "could not scale a job; its Event says why");
+  }
   if (!pass.failure()) pass.Check(warned);
 }
 
@@ -48,7 +54,7 @@ void SettleVolcanoScale(JobPass& pass) {
   if (pass.settings().observe || (volcano::RequestedReplicas(pass.job()) && !pass.ReadLive())) return;
   if (const std::optional<int64_t> replicas = volcano::RequestedReplicas(pass.job())) {
     if (const auto refusal = CarryScaleToTask(pass, *replicas)) TurnScaleDown(pass, *replicas, *refusal);
-  } else if (!VolcanoIsNamingClaims(pass)) {
+  } else if (!VolcanoIsNamingClaims(pass) && !IsFrozenByMark(pass)) {
     // The live job may hold a request that the summary lacks. Its own watch event brings another pass.
     pass.Write([](const Workload& job, Edits& edits) {
       if (!volcano::RequestedReplicas(job)) volcano::MirrorScale(job, edits);

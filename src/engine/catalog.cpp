@@ -5,6 +5,7 @@
 #include "engine/own_rules.h"
 #include "kinds/kubeflow/kubeflow.h"
 #include "kinds/tfjob/tfjob.h"
+#include "kinds/volcano/volcano.h"
 #include "policy/requirements.h"
 #include "validate/object_rules.h"
 
@@ -14,6 +15,7 @@ const std::vector<const Kind*>& AllKinds() {
   static const std::vector<const Kind*> kKinds = [] {
     std::vector<const Kind*> kinds = KubeflowKinds();
     kinds.push_back(&TfJobKind());
+    kinds.push_back(&VolcanoJobKind());
     return kinds;
   }();
   return kKinds;

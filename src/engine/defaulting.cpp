@@ -31,6 +31,16 @@ void RecordAdditions(const Json& additions, const Workload& job, Edits& edits) {
   edits.Set(AnnotationPath(kDefaultsAnnotation), record);
 }
 
+// A CRD writes its default queue before any webhook runs. Where `placed` has another, that one counts as not given.
+Json WithoutCrdQueue(const Json& object, const Workload& placed) {
+  Edits edits(object);
+  if (!placed.default_queue.empty() && placed.queue && placed.queue.text() != placed.default_queue) {
+    const Json* queue = edits.Find(placed.queue.path());
+    if (queue != nullptr && *queue == placed.default_queue) edits.Remove(placed.queue.path());
+  }
+  return edits.result();
+}
+
 void AddPlatformDefaults(const Kind& kind, const Scope& scope, Draft& draft) {
   std::optional<Json> before;
   for (const Policy* policy : scope.policies()) {
@@ -39,7 +49,7 @@ void AddPlatformDefaults(const Kind& kind, const Scope& scope, Draft& draft) {
     draft.Edit([&](const Workload& job, Edits& edits) { kind.WritePlatformDefaults(job, *policy->defaults, edits); });
   }
   if (!before || kind.info().group.empty()) return;
-  const Json additions = ListAdditions(*before, draft.object());
+  const Json additions = ListAdditions(WithoutCrdQueue(*before, draft.job()), draft.object());
   if (!additions.empty())
     draft.Edit([&](const Workload& job, Edits& edits) { RecordAdditions(additions, job, edits); });
 }
@@ -64,7 +74,8 @@ void RestoreKindDefaults(const Kind& kind, const Workload& before, Draft& draft)
 void RestorePlatformDefaults(const Workload& before, Draft& draft) {
   const Json additions = RecordedAdditions(before);
   if (additions.empty()) return;
-  Json restored = draft.object();
+  const bool gave_queue = additions.contains("spec") && additions["spec"].contains("queue");
+  Json restored = gave_queue ? WithoutCrdQueue(draft.object(), before) : draft.object();
   RestoreAdditions(additions, before.root.json(), nullptr, restored);
   draft.Replace(std::move(restored));
 }

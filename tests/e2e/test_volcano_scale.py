@@ -23,7 +23,7 @@ metadata: {name: research}
 spec:
   limits: {resources: {nvidia.com/gpu: 16}}
   exceptions:
-    - {users: [bob], reason: a capacity test, expires: "2999-01-01T00:00:00Z"}
+    - {name: capacity-test, users: [bob], rules: [policy/resources], reason: a test, until: "2999-01-01T00:00:00Z"}
 """
 
 

@@ -233,7 +233,8 @@ spec:
      .check = CheckPluginNames},
     {.id = "volcano/plugin-arguments",
      .severity = Severity::kWarning,
-     .why = "A plugin stops reading its arguments, and tells no one, at the first bare word, unknown flag or bad value.",
+     .why =
+         "A plugin stops reading its arguments, and tells no one, at the first bare word, unknown flag or bad value.",
      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
@@ -260,7 +261,7 @@ spec:
      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
-  plugins: {pytorch: ["--port=$(PORT)"]}
+  plugins: {pytorch: ["--port=$PORT"]}
   tasks:
     - {name: master, replicas: 1, template: ...})",
      .fix = "Pass a plain number from 1 to 65535, the same as in the container's port of that name.",

@@ -5,7 +5,6 @@
 #include "kinds/volcano/lifecycle.h"
 #include "kinds/volcano/rules.h"
 #include "kinds/volcano/scale.h"
-#include "validate/pod/pod_rules.h"
 
 namespace jobgate {
 namespace volcano {
@@ -22,11 +21,8 @@ constexpr KindInfo kJobInfo{
 };
 
 RuleList JobRules() {
-  RuleList rules = Gather({TaskRules(), NameRules(), QueueRules(), DependencyRules(), PolicyRules(), PluginRules(),
-                           VolumeRules(), UpdateRules()});
-  const RuleList pod_rules = PodRules();
-  rules.insert(rules.end(), pod_rules.begin(), pod_rules.end());
-  return rules;
+  return WithPodRules({TaskRules(), NameRules(), QueueRules(), DependencyRules(), PolicyRules(), PluginRules(),
+                       VolumeRules(), UpdateRules()});
 }
 
 class JobKind final : public Kind {
