@@ -15,7 +15,11 @@ int RunCommandLine(int argc, char** argv) {
   app.footer("Run jobgate COMMAND --help for a command's options and examples.");
 
   int exit_code = kExitOk;
+  AddLintCommand(app, exit_code);
   AddServeCommand(app, exit_code);
+  AddDefaultCommand(app, exit_code);
+  AddExplainCommand(app, exit_code);
+  AddPolicyCommand(app, exit_code);
   app.add_subcommand("version", "Print the version")->callback([] { std::puts("jobgate " JOBGATE_VERSION); });
 
   try {

@@ -27,7 +27,7 @@ Mark MakeMark(const Kind& kind, const Workload& job, const std::vector<Finding>&
   int64_t left_out = 0;
   for (const Finding& finding : findings) {
     if (finding.severity != Severity::kError) continue;
-    std::string reason = finding.path.str() + ": " + Describe(finding);
+    std::string reason = DescribeWithPath(finding);
     bytes += reason.size();
     if (bytes <= kMostReasonBytes) {
       mark.reasons.push_back(std::move(reason));

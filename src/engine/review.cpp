@@ -189,4 +189,8 @@ std::string Describe(const Finding& finding) {
   return fmt::format("{}{}{} [{}]", finding.message, finding.fix.empty() ? "" : "; ", finding.fix, finding.rule);
 }
 
+std::string DescribeWithPath(const Finding& finding) {
+  return finding.path.empty() ? Describe(finding) : finding.path.str() + ": " + Describe(finding);
+}
+
 }  // namespace jobgate

@@ -66,5 +66,7 @@ std::string_view DecisionName(Decision decision);
 
 // "the message; the fix [rule]": a finding in one line, less its path.
 std::string Describe(const Finding& finding);
+// The same, after "path: ".
+std::string DescribeWithPath(const Finding& finding);
 
 }  // namespace jobgate

@@ -31,7 +31,7 @@ class PolicyParser {
     for (const Document& document : ReadDocuments(text, {.positions = true})) {
       if (document.error) {
         Report(document.error->position, document.error->message, document.error->fix);
-      } else if (!document.value.contains("kind") || document.value["kind"] != "PolicyTest") {
+      } else {
         ParseDocument(document);
       }
     }

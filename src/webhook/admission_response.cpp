@@ -1,7 +1,6 @@
 #include "webhook/admission_response.h"
 
-#include <openssl/evp.h>
-
+#include "cluster/base64.h"
 #include "document/text.h"
 
 namespace jobgate {
@@ -11,24 +10,13 @@ namespace {
 constexpr size_t kWarningBytes = 3800;
 constexpr size_t kAuditBytes = 4096;
 
-std::string EncodePatch(const std::string& patch) {
-  std::string encoded((patch.size() + 2) / 3 * 4 + 1, '\0');
-  encoded.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(encoded.data()),
-                                 reinterpret_cast<const unsigned char*>(patch.data()), static_cast<int>(patch.size())));
-  return encoded;
-}
-
-std::string LineOf(const Finding& finding) {
-  return finding.path.empty() ? Describe(finding) : finding.path.str() + ": " + Describe(finding);
-}
-
 // The reasons for a mark come first, since the list may be cut.
 Json WarningsOf(const Verdict& verdict) {
   std::vector<std::string> lines;
   for (const Severity severity : {Severity::kError, Severity::kWarning}) {
     if (severity == Severity::kError && verdict.decision != Decision::kMarkFailed) continue;
     for (const Finding& finding : verdict.findings) {
-      if (finding.severity == severity && finding.action != Action::kAudit) lines.push_back(LineOf(finding));
+      if (finding.severity == severity && finding.action != Action::kAudit) lines.push_back(DescribeWithPath(finding));
     }
   }
   Json warnings = Json::array();
@@ -59,7 +47,7 @@ Json RefusalOf(const Kind& kind, std::string_view name, const Verdict& verdict) 
       continue;
     }
     causes.push_back({{"reason", "FieldValueInvalid"}, {"field", finding.path.str()}, {"message", Describe(finding)}});
-    lines.push_back(LineOf(finding));
+    lines.push_back(DescribeWithPath(finding));
   }
   if (omitted > 0) {
     lines.push_back(fmt::format("and {} more, past the limit of {} findings in one reply", omitted, kMaxFindings));
@@ -95,7 +83,7 @@ std::string WriteResponse(std::string_view uid, const Kind* kind, std::string_vi
   if (verdict.decision == Decision::kDeny) response["status"] = RefusalOf(*kind, name, verdict);
   if (!verdict.patch.is_null()) {
     response["patchType"] = "JSONPatch";
-    response["patch"] = EncodePatch(DumpJson(verdict.patch));
+    response["patch"] = EncodeBase64(DumpJson(verdict.patch));
   }
   if (!verdict.findings.empty()) {
     if (Json warnings = WarningsOf(verdict); !warnings.empty()) response["warnings"] = std::move(warnings);

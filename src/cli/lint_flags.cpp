@@ -1,0 +1,58 @@
+#include "cli/lint_flags.h"
+
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <cstdlib>
+
+#include "document/failure.h"
+#include "document/text.h"
+#include "engine/catalog.h"
+#include "lint/crds.h"
+#include "policy/load.h"
+#include "validate/names.h"
+
+namespace jobgate {
+
+void LintFlags::AddTo(CLI::App& command) {
+  // An unset variable in a CI script must not quietly mean "no policy".
+  const auto not_empty = [](const std::string& value) { return std::string(value.empty() ? "the path is empty" : ""); };
+  command.add_option("--policy", policy_path_, "A policy file, or a folder of them")
+      ->type_name("PATH")
+      ->check(not_empty);
+  command.add_option("-n,--namespace", options_.space, "The namespace of objects that name none (default: default)")
+      ->type_name("NS");
+  command.add_option("--as", options_.user.name, "The submitting user, for a policy's exceptions")->type_name("USER");
+  command.add_option("--as-group", options_.user.groups, "A group of that user; may be repeated")
+      ->type_name("GROUP")
+      ->allow_extra_args(false);
+  command
+      .add_option("--crd", crd_paths_,
+                  "A cluster's own CRDs, which replace the built-in schemas; their CEL rules are not evaluated")
+      ->type_name("PATH")
+      ->allow_extra_args(false);
+}
+
+LintOptions LintFlags::Load() {
+  if (const auto fault = FindNameFault(options_.space, NameFormat::kDnsLabel)) {
+    throw Failure(fmt::format("the namespace {} {}; {}", Quote(options_.space), fault->problem, fault->fix));
+  }
+  if (!policy_path_.empty()) policies_ = LoadPolicies(policy_path_);
+  options_.settings.policies = &policies_;
+  if (!crd_paths_.empty()) {
+    UseCrds(crd_paths_, options_);
+    fmt::print(stderr, "jobgate: the given CRDs replace the built-in schemas; their CEL rules are not evaluated\n");
+  }
+  return options_;
+}
+
+PolicySet LoadPolicies(const std::string& path) { return ParsePolicies(ReadPolicyFiles(path), Vocabulary()); }
+
+bool WantsColour(int descriptor) {
+  const char* no_colour = std::getenv("NO_COLOR");
+  const char* terminal = std::getenv("TERM");
+  return isatty(descriptor) != 0 && (no_colour == nullptr || *no_colour == '\0') &&
+         (terminal == nullptr || std::string_view(terminal) != "dumb");
+}
+
+}  // namespace jobgate

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/commands.h"
+#include "lint/linter.h"
+
+namespace jobgate {
+
+// The flags that say how files are judged, which `lint` and `default` share.
+class LintFlags {
+ public:
+  void AddTo(CLI::App& command);
+  // Loads the policy and the CRDs. The result points into this object. Throws Failure.
+  LintOptions Load();
+
+ private:
+  std::string policy_path_;
+  std::vector<std::string> crd_paths_;
+  LintOptions options_;
+  PolicySet policies_;
+};
+
+// Throws Failure, with every fault and its line, if it is broken.
+PolicySet LoadPolicies(const std::string& path);
+
+// Whether `descriptor` is a terminal that takes colour, and NO_COLOR is not set.
+bool WantsColour(int descriptor);
+
+}  // namespace jobgate

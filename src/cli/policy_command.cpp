@@ -1,0 +1,86 @@
+#include <CLI/CLI.hpp>
+
+#include "cli/lint_flags.h"
+#include "document/failure.h"
+#include "document/text.h"
+#include "engine/catalog.h"
+#include "lint/expectation.h"
+#include "policy/load.h"
+
+namespace jobgate {
+namespace {
+
+int CheckPolicy(const std::string& path) {
+  const std::vector<PolicyFile> files = ReadPolicyFiles(path);
+  PolicySet set;
+  try {
+    set = ParsePolicies(files, Vocabulary());
+  } catch (const Failure& faults) {
+    fmt::print(stderr, "{}\n", faults.what());
+    return kExitRefused;
+  }
+  for (const Policy& policy : set.policies) {
+    fmt::print("policy {} is valid\n", policy.name);
+    for (const Exception& exception : policy.exceptions) {
+      if (CurrentTime() < exception.until) continue;
+      fmt::print("  the exception for {} expired at {}\n", Quote(exception.reason), FormatTime(exception.until));
+    }
+  }
+  fmt::print("hash {}\n", set.hash);
+  return kExitOk;
+}
+
+int TestPolicy(const std::string& path, const std::vector<std::string>& job_paths) {
+  const PolicySet policies = LoadPolicies(path);
+  const Inputs inputs = FindInputs(job_paths);
+  if (!inputs.troubles.empty()) throw Failure(Join(inputs.troubles, "\n"));
+  int passed = 0;
+  int failed = 0;
+  for (const Input& input : inputs.files) {
+    const TestOutcome outcome = TestAgainstComments(input, inputs, {.settings = {.policies = &policies}});
+    if (!outcome.has_jobs) continue;
+    ++(outcome.mismatches.empty() ? passed : failed);
+    fmt::print("{} {}\n", outcome.mismatches.empty() ? "ok  " : "FAIL", Printable(input.name()));
+    for (const std::string& mismatch : outcome.mismatches) fmt::print("     {}\n", mismatch);
+  }
+  if (passed + failed == 0) throw Failure("no job found, so nothing was tested");
+  fmt::print("{} passed, {} failed\n", passed, failed);
+  return failed > 0 ? kExitRefused : kExitOk;
+}
+
+}  // namespace
+
+void AddPolicyCommand(CLI::App& app, int& exit_code) {
+  struct Arguments {
+    std::string policy;
+    std::vector<std::string> jobs;
+  };
+  const auto arguments = std::make_shared<Arguments>();
+  CLI::App& command = *app.add_subcommand("policy", "Check a policy, test it on jobs, or print its schema");
+  command.require_subcommand(1);
+
+  CLI::App& check = *command.add_subcommand("check", "Report every fault in a policy, with its line");
+  check.add_option("policy", arguments->policy, "A policy file, or a folder of them")->type_name("PATH")->required();
+  check.footer("Exits 0 if it is valid, 1 if not, 2 if it cannot be read.");
+  check.callback([arguments, &exit_code] { exit_code = CheckPolicy(arguments->policy); });
+
+  CLI::App& test = *command.add_subcommand("test", "Compare jobs' verdicts with the ones that their comments expect");
+  test.add_option("policy", arguments->policy, "A policy file, or a folder of them")->type_name("PATH")->required();
+  test.add_option("jobs", arguments->jobs, "Job files, or folders of them")->type_name("PATH")->required();
+  test.footer(
+      "Each job file starts with comments, of which only the first is required:\n"
+      "  # expect: deny policy/resources     allow, warn, deny or mark-failed, then the rules\n"
+      "  # namespace: research-vision\n"
+      "  # as: alice\n"
+      "  # groups: interns\n"
+      "  # at: 2026-06-01\n\n"
+      "Example:\n"
+      "  jobgate policy test policy.yaml tests/");
+  test.callback([arguments, &exit_code] { exit_code = TestPolicy(arguments->policy, arguments->jobs); });
+
+  command.add_subcommand("schema", "Print the JSON Schema of a policy, for editors")->callback([] {
+    fmt::print("{}", EmbeddedSchemaFile("policy.schema.json"));
+  });
+}
+
+}  // namespace jobgate

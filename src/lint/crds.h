@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lint/linter.h"
+
+namespace jobgate {
+
+// Makes the CRDs in these files and folders replace the built-in schemas. Throws Failure if one cannot be read, or if
+// none is of a kind that jobgate knows.
+void UseCrds(const std::vector<std::string>& paths, LintOptions& options);
+
+}  // namespace jobgate

@@ -1,0 +1,116 @@
+#include "lint/linter.h"
+
+#include <algorithm>
+
+#include "document/failure.h"
+#include "document/text.h"
+#include "engine/catalog.h"
+#include "engine/own_rules.h"
+#include "lint/file_context.h"
+#include "lint/locator.h"
+#include "lint/near_miss.h"
+#include "lint/objects.h"
+
+namespace jobgate {
+namespace {
+
+std::vector<Finding> RepeatedKeysUnder(const Document& document, const Path& prefix) {
+  std::vector<Finding> findings;
+  for (const RepeatedKey& key : document.repeated_keys) {
+    if (!key.path.StartsWith(prefix)) continue;
+    const auto& steps = key.path.steps();
+    findings.push_back(
+        {.rule = std::string(kRepeatedKeyRule.id),
+         .severity = Severity::kWarning,
+         .path = Path(std::vector<Path::Step>(steps.begin() + std::ssize(prefix.steps()), steps.end())),
+         .message = fmt::format("{} is on line {} and again on line {}, and only the last counts",
+                                Quote(std::get<std::string>(steps.back())), key.first.line, key.second.line),
+         .fix = "merge the two, or remove one"});
+  }
+  return findings;
+}
+
+class FileLinter {
+ public:
+  FileLinter(const Input& input, std::string_view text, const LintOptions& options, const Context& context)
+      : input_(input),
+        options_(options),
+        context_({&input, 1}, options.space, context),
+        locator_(text, Dialect::kKubectl) {}
+
+  void Lint(const Document& document) {
+    if (document.error) {
+      Result& result = results_.emplace_back(Result{.file = input_.name(), .line = document.line});
+      // A folder holds all sorts of YAML, and templates of it.
+      if (input_.named || MentionsKnownKind(document.text)) locator_.AttachError(*document.error, result);
+      return;
+    }
+    const Tree tree(document.value);
+    ForEachObject(tree.root(), [&](const Node& object) { LintObject(document, object); });
+  }
+
+  std::vector<Result> Take() { return std::move(results_); }
+
+ private:
+  void LintObject(const Document& document, const Node& object) {
+    const Path prefix = object.path();
+    const Node metadata = object["metadata"];
+    Result& result =
+        results_.emplace_back(Result{.file = input_.name(),
+                                     .line = prefix.empty() ? document.line : locator_.Find(document, prefix).line,
+                                     .api_version = std::string(object["apiVersion"].text()),
+                                     .kind = std::string(object["kind"].text()),
+                                     .space = std::string(metadata["namespace"].text()),
+                                     .name = std::string(metadata[metadata["name"] ? "name" : "generateName"].text())});
+    if (options_.keep_objects) result.object = object.json();
+
+    const Kind* kind = FindKind(result.api_version, result.kind);
+    if (kind == nullptr) return LintUnknown(document, object, result);
+    if (result.space.empty() && kind->info().namespaced) result.space = options_.space;
+    Verdict verdict = Review({.kind = kind,
+                              .object = &object.json(),
+                              .space = result.space,
+                              .user = options_.user,
+                              .from_file = true,
+                              .reader_findings = RepeatedKeysUnder(document, prefix)},
+                             options_.settings, context_);
+    RecordVerdict(verdict, options_, result);
+    locator_.Attach(std::move(verdict.findings), document, prefix, result);
+  }
+
+  void LintUnknown(const Document& document, const Node& object, Result& result) {
+    if (options_.served.contains(result.api_version + " " + result.kind)) {
+      result.unchecked = "jobgate has no rules for this version";
+    } else if (std::optional<Finding> near_miss = FindNearMiss(object)) {
+      result.decision = Decision::kDeny;
+      locator_.Attach({std::move(*near_miss)}, document, object.path(), result);
+    }
+  }
+
+  const Input& input_;
+  const LintOptions& options_;
+  FileContext context_;
+  Locator locator_;
+  std::vector<Result> results_;
+};
+
+}  // namespace
+
+void RecordVerdict(const Verdict& verdict, const LintOptions& options, Result& result) {
+  const auto is_shown = [](const Finding& finding) { return finding.action != Action::kAudit; };
+  const bool too_strict =
+      options.strict && verdict.decision == Decision::kAllow && std::ranges::any_of(verdict.findings, is_shown);
+  result.decision = too_strict ? Decision::kDeny : verdict.decision;
+  result.omitted = verdict.omitted;
+  result.unchecked = Printable(verdict.unchecked);
+  if (options.keep_objects) result.patch = verdict.patch.is_null() ? Json::array() : verdict.patch;
+}
+
+std::vector<Result> LintFile(const Input& input, const LintOptions& options, const Context& context) {
+  const std::string text = input.Read();
+  FileLinter linter(input, text, options, context);
+  for (const Document& document : ReadDocuments(text)) linter.Lint(document);
+  return linter.Take();
+}
+
+}  // namespace jobgate

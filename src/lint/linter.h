@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/review.h"
+#include "lint/inputs.h"
+#include "lint/result.h"
+
+namespace jobgate {
+
+struct LintOptions {
+  Settings settings;
+  std::string space = "default";  // For an object that names none.
+  User user;
+  bool strict = false;  // A warning denies.
+  bool keep_objects = false;
+  // "apiVersion kind" of each version that a given CRD serves. Such an object is no misspelling.
+  std::set<std::string> served;
+};
+
+// A result for each document. A runtime in the same file wins over one in `context`. Throws Failure if a file that
+// was named cannot be read.
+std::vector<Result> LintFile(const Input& input, const LintOptions& options, const Context& context);
+
+// Lints on all cores, and hands over each file's results in the order of `inputs`, one call at a time.
+// Returns why some inputs could not be linted.
+std::vector<std::string> LintFiles(const Inputs& inputs, const LintOptions& options,
+                                   const std::function<void(const std::vector<Result>&)>& on_file);
+
+// Puts a verdict into `result`, but for its findings, which a Locator attaches.
+void RecordVerdict(const Verdict& verdict, const LintOptions& options, Result& result);
+
+}  // namespace jobgate

@@ -1,0 +1,92 @@
+#include "lint/locator.h"
+
+#include <algorithm>
+#include <set>
+
+#include "document/syntax_hints.h"
+#include "document/text.h"
+#include "engine/catalog.h"
+#include "engine/own_rules.h"
+
+namespace jobgate {
+namespace {
+
+bool StartsCharacter(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
+
+// What is left of `text` after that many characters.
+std::string_view SkipCharacters(std::string_view text, int count) {
+  size_t at = 0;
+  for (; at < text.size(); ++at) {
+    if (StartsCharacter(text[at]) && count-- <= 0) break;
+  }
+  return text.substr(at);
+}
+
+// These parse, but into something else than was meant, and the rule that objects cannot know why.
+void NameHiddenCause(LocatedFinding& located) {
+  const std::string& message = located.finding.message;
+  if (message.find("{{") != std::string::npos) {
+    located.finding.fix = "{{ }} is a template that has not been rendered; lint the rendered output";
+  } else if (message.find(Printable(kNoBreakSpace)) != std::string::npos) {
+    located.finding.fix = "\\u00a0 is a non-breaking space; delete it, or replace it with a plain space";
+  }
+}
+
+}  // namespace
+
+Position Locator::Find(const Document& document, const Path& path) {
+  if (document.source.value.line > 0) return document.source.Locate(path);
+  if (mapped_ != &document) {
+    std::vector<Document> again = ReadDocuments(document.text, {.dialect = dialect_, .positions = true});
+    if (again.empty()) return {document.line, 1};
+    mapped_ = &document;
+    map_ = std::move(again[0].source);
+    lines_above_ = document.line - again[0].line;
+  }
+  Position position = map_.Locate(path);
+  if (position.line == 0) return {document.line, 1};
+  position.line += lines_above_;
+  return position;
+}
+
+std::string_view Locator::Line(int number) {
+  if (lines_.empty()) lines_ = Split(text_, '\n');
+  if (number < 1 || number > std::ssize(lines_)) return {};
+  const std::string_view line = lines_[number - 1];
+  return line.ends_with('\r') ? line.substr(0, line.size() - 1) : line;
+}
+
+void Locator::AddExcerpt(LocatedFinding& located) {
+  constexpr int kMostBefore = 80;
+  constexpr size_t kMostBytesAfter = 100;
+  const int before = located.position.column - 1;
+  const std::string_view start = SkipCharacters(Line(located.position.line), before - kMostBefore);
+  const std::string_view rest = SkipCharacters(start, std::min(before, kMostBefore));
+  located.excerpt = (before > kMostBefore ? "..." : "") + Printable(start.substr(0, start.size() - rest.size()));
+  located.excerpt_column = static_cast<int>(std::ranges::count_if(located.excerpt, StartsCharacter)) + 1;
+  located.excerpt += Printable(Shorten(rest, kMostBytesAfter));
+}
+
+void Locator::Attach(std::vector<Finding> findings, const Document& document, const Path& prefix, Result& result) {
+  std::set<int> secret_lines;
+  for (Finding& finding : findings) {
+    const Position position = Find(document, prefix / finding.path);
+    if (const Rule* rule = FindRule(finding.rule); rule != nullptr && rule->about_secret)
+      secret_lines.insert(position.line);
+    NameHiddenCause(result.findings.emplace_back(LocatedFinding{std::move(finding), position}));
+  }
+  for (LocatedFinding& located : result.findings) {
+    if (!secret_lines.contains(located.position.line)) AddExcerpt(located);
+  }
+  std::ranges::stable_sort(result.findings, {}, [](const LocatedFinding& located) {
+    return std::pair(located.position.line, located.position.column);
+  });
+}
+
+void Locator::AttachError(const SyntaxError& error, Result& result) {
+  result.decision = Decision::kDeny;
+  Finding finding{.rule = std::string(kSyntaxRule.id), .message = Printable(error.message), .fix = error.fix};
+  AddExcerpt(result.findings.emplace_back(LocatedFinding{std::move(finding), error.position}));
+}
+
+}  // namespace jobgate

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "document/reader.h"
+#include "lint/result.h"
+
+namespace jobgate {
+
+// Finds where findings are in a file's text. It reads positions only when first asked, so a clean file costs nothing.
+class Locator {
+ public:
+  // Borrows `text`.
+  Locator(std::string_view text, Dialect dialect) : text_(text), dialect_(dialect) {}
+
+  // `document` was read from the text.
+  Position Find(const Document& document, const Path& path);
+
+  // Gives `result` these findings, about the object at `prefix` of `document`.
+  void Attach(std::vector<Finding> findings, const Document& document, const Path& prefix, Result& result);
+  // Denies `result` for the document's syntax error.
+  void AttachError(const SyntaxError& error, Result& result);
+
+ private:
+  std::string_view Line(int number);
+  void AddExcerpt(LocatedFinding& located);
+
+  std::string_view text_;
+  Dialect dialect_;
+  std::vector<std::string_view> lines_;
+  const Document* mapped_ = nullptr;
+  SourceMap map_;
+  int lines_above_ = 0;
+};
+
+}  // namespace jobgate

@@ -1,0 +1,85 @@
+#include "lint/near_miss.h"
+
+#include <algorithm>
+
+#include "document/text.h"
+#include "engine/catalog.h"
+#include "engine/own_rules.h"
+
+namespace jobgate {
+namespace {
+
+enum Likeness { kUnlike, kAlike, kSame };
+
+bool IsNear(std::string_view written, std::string_view known) { return !Closest(written, {&known, 1}).empty(); }
+
+Likeness CompareGroups(const Node& object, const KindInfo& info) {
+  const std::string_view api_version = Trim(object["apiVersion"].text());
+  const std::string_view group = api_version.substr(0, api_version.find('/'));
+  if (group == info.group) return kSame;
+  // Kubeflow's groups are easily mixed up, and so are Volcano's.
+  const std::string_view domain = info.group.substr(info.group.rfind('.', info.group.rfind('.') - 1) + 1);
+  const bool related = group.ends_with(domain) && domain != "x-k8s.io";
+  const bool shortened = info.group.starts_with(std::string(group) + ".") && group != "batch";
+  // Kubernetes has a Job of its own, which has no tasks.
+  const bool plain = group.empty() || group == "v1" || group == "batch";
+  const bool distinctive = info.kind != "Job" || object["spec"]["tasks"].is_array();
+  return IsNear(group, info.group) || related || shortened || (plain && distinctive) ? kAlike : kUnlike;
+}
+
+Likeness CompareKinds(std::string_view kind, const KindInfo& info) {
+  if (kind == info.kind) return kSame;
+  const bool nickname = info.kind == "Job" && Contains({"vcjob", "volcanojob"}, Lower(kind));
+  return IsNear(kind, info.kind) || nickname ? kAlike : kUnlike;
+}
+
+Finding NearMissAt(const Node& field, std::string message, std::string fix) {
+  return {.rule = std::string(kNearMissRule.id),
+          .path = {std::get<std::string>(field.path().steps().back())},
+          .message = std::move(message),
+          .fix = std::move(fix)};
+}
+
+}  // namespace
+
+std::optional<Finding> FindNearMiss(const Node& object) {
+  const Node kind = object["kind"];
+  const Node api_version = object["apiVersion"];
+  const KindInfo* best = nullptr;
+  int best_score = 0;
+  for (const Kind* known : AllKinds()) {
+    const KindInfo& info = known->info();
+    if (info.group.empty()) continue;
+    if (kind.text().empty() && api_version.text() == info.api_version()) {
+      return NearMissAt(kind, fmt::format("this {} object has no kind", info.api_version()), "add kind, in lower case");
+    }
+    const Likeness kinds = CompareKinds(kind.text(), info);
+    const Likeness groups = kinds == kUnlike ? kUnlike : CompareGroups(object, info);
+    // With no apiVersion it may be anyone's file that has a key called `kind`.
+    if (groups == kUnlike || (!api_version && !object["spec"])) continue;
+    const int score = 2 * groups + kinds + (api_version.text().ends_with(info.version) ? 1 : 0);
+    if (score <= best_score) continue;
+    best_score = score;
+    best = &info;
+  }
+  if (best == nullptr) return std::nullopt;
+
+  const bool kind_is_right = kind.text() == best->kind;
+  std::vector<std::string> changes;
+  if (api_version.text() != best->api_version()) changes.push_back("apiVersion: " + best->api_version());
+  if (!kind_is_right) changes.push_back(fmt::format("kind: {}", best->kind));
+  return NearMissAt(kind_is_right ? api_version : kind,
+                    api_version ? fmt::format("there is no kind {} in {}", Show(kind), Show(api_version))
+                                : std::string("the object has no apiVersion"),
+                    "write " + Join(changes, " and "));
+}
+
+bool MentionsKnownKind(std::string_view text) {
+  return std::ranges::any_of(AllKinds(), [&](const Kind* kind) {
+    const KindInfo& info = kind->info();
+    return !info.group.empty() && text.find(std::string(info.group) + "/v") != std::string_view::npos &&
+           text.find(info.kind) != std::string_view::npos;
+  });
+}
+
+}  // namespace jobgate

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <functional>
+
+#include "document/node.h"
+
+namespace jobgate {
+
+// Calls `visit` with the document, or, for a List, with each of its items.
+void ForEachObject(const Node& document, const std::function<void(const Node& object)>& visit);
+
+}  // namespace jobgate
