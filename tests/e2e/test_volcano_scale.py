@@ -23,7 +23,7 @@ metadata: {name: research}
 spec:
   limits: {resources: {nvidia.com/gpu: 16}}
   exceptions:
-    - {name: capacity-test, users: [bob], rules: [policy/resources], reason: a test, until: "2999-01-01T00:00:00Z"}
+    - {users: [bob], rules: [policy/resources], reason: a test, until: "2999-01-01T00:00:00Z"}
 """
 
 

@@ -42,6 +42,10 @@ Json ComparableSpec(const Job& job) {
   Json spec = job.spec.is_object() ? job.spec.json() : Json::object();
   if (!job.spec["queue"]) spec["queue"] = kDefaultQueue;
   if (!job.spec["maxRetry"]) spec["maxRetry"] = kDefaultMaxRetry;
+  // An empty list still turns a plugin on.
+  for (const auto [name, arguments] : job.spec["plugins"].members()) {
+    if (arguments.size() == 0) spec["plugins"][name] = true;
+  }
   Canonicalize(spec);
   return {{"spec", std::move(spec)}};
 }

@@ -120,8 +120,8 @@ TEST(VolcanoScale, ARequestCountsAgainstLimitsWhenItIsMade) {
 }
 
 TEST(VolcanoScale, CountsTheTasksUnfinishedPods) {
-  const Json job = With(StoredVolcanoJob(kMasterAndWorkers), "/status", R"(
-taskStatusCount: {master: {phase: {Running: 1}}, worker: {phase: {Running: 2, Pending: 1, Failed: 1}}})");
+  const Json job = With(StoredVolcanoJob(kMasterAndWorkers), "/status", R"({taskStatusCount: {
+      master: {phase: {Running: 1}}, worker: {phase: {Running: 2, Pending: 1, Failed: 1}}}})");
   EXPECT_EQ(EditedVolcanoJob(job, volcano::WriteScaleStatus), job);
   const Json counted = EditedVolcanoJob(Mirrored(job), volcano::WriteScaleStatus);
   EXPECT_EQ(counted["status"]["scale"]["replicas"], 3);
