@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "engine/own_rules.h"
+#include "kinds/jobset/jobset.h"
 #include "kinds/kubeflow/kubeflow.h"
 #include "kinds/tfjob/tfjob.h"
+#include "kinds/trainer/trainer.h"
 #include "kinds/volcano/volcano.h"
 #include "policy/requirements.h"
 #include "validate/object_rules.h"
@@ -16,6 +18,7 @@ const std::vector<const Kind*>& AllKinds() {
     std::vector<const Kind*> kinds = KubeflowKinds();
     kinds.push_back(&TfJobKind());
     kinds.push_back(&VolcanoJobKind());
+    kinds.insert(kinds.end(), {&TrainJobKind(), &TrainingRuntimeKind(), &ClusterTrainingRuntimeKind(), &JobSetKind()});
     return kinds;
   }();
   return kKinds;

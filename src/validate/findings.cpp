@@ -22,8 +22,11 @@ Finding& Findings::Warn(const Node& at, std::string message, std::string fix) {
 Finding& Findings::Add(Severity severity, Origin at, std::string message, std::string fix) {
   // What a policy requires is reported whatever else is wrong, since the other fault may only draw a warning.
   const bool built_in = policy_.empty();
+  // A runtime's warnings are for its own author. With no path, the value only stands in for a runtime that is unknown.
+  const bool from_runtime = !at.note.empty();
+  if (from_runtime && (at.path.empty() || (built_in && severity == Severity::kWarning))) return discarded_;
   // Many fields of a runtime share the one path that refers to it.
-  const Path place = at.note.empty() ? at.path : at.path / at.note;
+  const Path place = from_runtime ? at.path / at.note : at.path;
   if (built_in && (UnderBroken(at.path) || faulted_.contains(place))) return discarded_;
 
   const bool is_error = severity == Severity::kError;
@@ -31,17 +34,21 @@ Finding& Findings::Add(Severity severity, Origin at, std::string message, std::s
     ++omitted_;
     return discarded_;
   }
+  if (from_runtime) message = fmt::format("{}: {}", at.note, message);
+  message = Printable(message);
+  // One field of a TrainJob can reach several pods.
+  const auto same = [&](const Finding& other) { return other.message == message && other.path == at.path; };
+  if (std::ranges::any_of(findings_, same)) return discarded_;
   errors_ += is_error ? 1 : 0;
   if (built_in && is_error) faulted_.insert(place);
-  if (!at.note.empty()) message = fmt::format("{}: {}", at.note, message);
   return findings_.emplace_back(Finding{.rule = std::string(rule_->id),
                                         .severity = severity,
                                         .path = std::move(at.path),
-                                        .message = Printable(message),
+                                        .message = std::move(message),
                                         .fix = Printable(fix),
                                         .policy = std::string(policy_),
                                         .crashes_operator = rule_->crashes_operator,
-                                        .needs_context = rule_->needs_context});
+                                        .needs_context = rule_->needs_context || from_runtime});
 }
 
 void Findings::MarkBroken(Path path) {

@@ -1,6 +1,7 @@
 // What the API server asks of a batch Job. JobSet checks none of it, and writes no status when its Job is refused.
 #include "kinds/jobset/rules.h"
 #include "validate/checks.h"
+#include "validate/pod/selector.h"
 
 namespace jobgate {
 namespace {
@@ -29,7 +30,9 @@ void CheckJobCounts(const Workload& job, Findings& out) {
     const Node parallelism = entry.spec["parallelism"];
     const Node completions = entry.spec["completions"];
     const bool known_mode = CheckChoice(entry.spec["completionMode"], kCompletionModes, out);
-    if (entry.sized_later || !CheckAtLeast(parallelism, 0, out)) continue;
+    // Trainer makes a runtime's count at least 1.
+    if (entry.sized_later || (view.holder != JobSetView::Holder::kRuntime && !CheckAtLeast(parallelism, 0, out)))
+      continue;
     if (entry.indexed && entry.parallelism > kMaxIndexedCount) {
       out.Error(parallelism, fmt::format("{} pods are too many for one Indexed Job", entry.parallelism),
                 fmt::format("use at most {}", kMaxIndexedCount));
@@ -105,20 +108,33 @@ void CheckJobRestartPolicy(const Workload& job, Findings& out) {
   }
 }
 
-void CheckJobSelector(const ReplicatedJob& entry, Findings& out) {
+// These are often pasted in from a Job that has run.
+void CheckGeneratedSelector(const ReplicatedJob& entry, Findings& out) {
   const Node selector = entry.spec["selector"];
-  const bool manual = entry.spec["manualSelector"].is_true();
-  if (manual && !selector) out.Error(selector, "manualSelector needs a selector", "remove manualSelector");
+  if (selector["matchLabels"].size() > 0 || selector["matchExpressions"].size() > 0) {
+    // An expression can happen to fit the labels that Kubernetes adds.
+    out.Add(selector["matchLabels"].size() > 0 ? Severity::kError : Severity::kWarning, selector.origin(),
+            "Kubernetes makes a Job's selector itself", "remove the selector");
+  }
+  for (const char* key :
+       {"job-name", "controller-uid", "batch.kubernetes.io/job-name", "batch.kubernetes.io/controller-uid"}) {
+    const Node label = entry.pod["metadata"]["labels"][key];
+    if (!label) continue;
+    const bool may_match = std::string_view(key).ends_with("job-name") && entry.replicas == 1 &&
+                           label.text().ends_with(fmt::format("-{}-0", entry.name));
+    if (!may_match)
+      out.Error(label, fmt::format("Kubernetes sets the label {} of a Job's pods itself", key), "remove it");
+  }
+}
+
+void CheckManualSelector(const ReplicatedJob& entry, Findings& out) {
+  const Node selector = entry.spec["selector"];
+  if (!selector) out.Error(selector, "manualSelector needs a selector", "remove manualSelector");
+  CheckLabelSelector(selector, out);
   for (const auto [key, value] : selector["matchLabels"].members()) {
-    if (!manual) {
-      out.Error(selector, "Kubernetes makes a Job's selector itself", "remove the selector");
-      return;
-    }
-    const bool from_job_set = key.starts_with("jobset.sigs.k8s.io/");
-    if (!from_job_set && entry.pod["metadata"]["labels"][key].json() != value.json()) {
-      out.Error(value, fmt::format("the pods lack the label {} with the value {}", Quote(key), Show(value)),
-                "add it to the pod template, or remove selector and manualSelector");
-    }
+    if (key.starts_with("jobset.sigs.k8s.io/") || entry.pod["metadata"]["labels"][key].json() == value.json()) continue;
+    out.Error(value, fmt::format("the pods lack the label {} with the value {}", Quote(key), Show(value)),
+              "add it to the pod template, or remove selector and manualSelector");
   }
 }
 
@@ -128,7 +144,11 @@ void CheckJobMetadata(const Workload& job, Findings& out) {
     CheckLabels(metadata["labels"], out);
     CheckAnnotations(metadata["annotations"], out);
     CheckManagedBy(entry.spec["managedBy"], out);
-    CheckJobSelector(entry, out);
+    if (entry.spec["manualSelector"].is_true()) {
+      CheckManualSelector(entry, out);
+    } else {
+      CheckGeneratedSelector(entry, out);
+    }
   }
 }
 

@@ -57,6 +57,8 @@ void CheckClaimTemplates(const Workload& job, Findings& out) {
   const VolumeUse use = FindVolumeUse(job);
   std::unordered_set<std::string_view> seen;
   for (const Node policy : view.spec["volumeClaimPolicies"].items()) {
+    if (!policy["templates"])
+      out.Error(policy["templates"], "the policy has no templates", "add one, or remove the policy");
     for (const Node claim : policy["templates"].items()) {
       const Node metadata = claim["metadata"];
       CheckClaimSpec(claim["spec"], out);

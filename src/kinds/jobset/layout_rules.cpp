@@ -54,7 +54,8 @@ void CheckSetNames(const Workload& job, Findings& out) {
   const JobSetView& view = ViewOf(job);
   const std::string longest = CheckJobNames(view, job.name, out);
   if (view.holder == JobSetView::Holder::kRuntime || view.partial || job.name.empty() || longest.empty()) return;
-  CheckChildName(job, longest, NameFormat::kServiceName, longest.ends_with(kPodSuffix) ? "the pod" : "the Job", out);
+  CheckChildName(job, longest, NameFormat::kServiceName, longest.ends_with(kPodSuffix) ? "the pod" : "the Job or host",
+                 out);
 }
 
 void CheckSetFields(const Workload& job, Findings& out) {
@@ -74,10 +75,13 @@ void CheckDependsOn(const Workload& job, Findings& out) {
   const bool in_order = view.spec["startupPolicy"]["startupPolicyOrder"].text() == "InOrder";
   for (const ReplicatedJob& entry : view.jobs) {
     const Node list = entry.node["dependsOn"];
-    if (in_order && list.size() > 0) {
+    if (in_order && list) {
       out.Error(list, "dependsOn cannot be used together with the startup order InOrder",
                 "remove startupPolicy, or every dependsOn");
       return;
+    }
+    if (list && list.size() == 0 && &entry == &view.jobs.front() && view.holder == JobSetView::Holder::kJobSet) {
+      out.Error(list, "the first job may not have dependsOn, even an empty one", "remove it");
     }
     for (const Node dependency : list.items()) {
       const Node name = dependency["name"];
@@ -222,7 +226,9 @@ std::string LongestChildName(std::string_view job_set, const ReplicatedJob& job)
   // JobSet checks the index -1 for a count of 0, though nothing gets that name.
   const auto last = [](int64_t count) { return count < 0 ? 0 : count - 1; };
   const std::string name = fmt::format("{}-{}-{}", job_set, job.name, last(job.replicas));
-  if (!job.indexed || !job.completions) return name;
+  if (!job.indexed) return name;
+  // JobSet then checks no pod's name, but the API server checks the host name of the one pod.
+  if (!job.completions) return name + "-0";
   return fmt::format("{}-{}{}", name, last(*job.completions), kPodSuffix);
 }
 

@@ -25,13 +25,15 @@ void CheckSuccessTargets(const Workload& job, Findings& out) {
   for (const Node name : view.spec["successPolicy"]["targetReplicatedJobs"].items()) CheckJobExists(view, name, out);
 }
 
-void CheckFailureRuleNames(const Node& rules, Findings& out) {
+void CheckFailureRuleNames(const JobSetView& view, const Node& rules, Findings& out) {
   static const RE2 kRuleName("[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?");
   std::unordered_set<std::string> seen;
   for (size_t i = 0; i < rules.size(); ++i) {
     const Node field = rules.item(i)["name"];
     const std::string name = field.text().empty() ? DefaultFailureRuleName(i) : std::string(field.text());
-    if (name.size() > kMaxRuleNameLength || !RE2::FullMatch(name, kRuleName)) {
+    if (!field && view.holder == JobSetView::Holder::kRuntime) {
+      out.Error(field, "a failure rule in a runtime needs a name", "give it one, such as restartOnEviction");
+    } else if (name.size() > kMaxRuleNameLength || !RE2::FullMatch(name, kRuleName)) {
       out.Error(field, fmt::format("{} cannot name a failure rule", Quote(name)),
                 "use up to 128 letters, digits and underscores, starting with a letter, as in restartOnEviction");
     } else if (!seen.insert(name).second) {
@@ -54,7 +56,7 @@ void CheckFailureRules(const Workload& job, Findings& out) {
   const JobSetView& view = ViewOf(job);
   const Node rules = view.spec["failurePolicy"]["rules"];
   if (!rules.is_array()) return;
-  CheckFailureRuleNames(rules, out);
+  CheckFailureRuleNames(view, rules, out);
   size_t patterns = 0;
   for (const Node rule : rules.items()) {
     for (const Node name : rule["targetReplicatedJobs"].items()) CheckJobExists(view, name, out);

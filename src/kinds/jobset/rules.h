@@ -18,7 +18,7 @@ RuleTable BatchJobRules();
 RuleTable BatchPolicyRules();
 RuleTable JobSetUpdateRules();
 
-// The longest name that JobSet derives for `job`: a pod's, or else a Job's.
+// The longest name that JobSet derives for `job`: a pod's, a host's or a Job's.
 std::string LongestChildName(std::string_view job_set, const ReplicatedJob& job);
 // What JobSet calls a failure rule that has no name.
 std::string DefaultFailureRuleName(size_t index);

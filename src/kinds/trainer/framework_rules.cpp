@@ -43,6 +43,19 @@ void CheckTrainerTakesEffect(const Workload& job, Findings& out) {
   }
 }
 
+void CheckResourceClaimsSurvive(const Workload& job, Findings& out) {
+  const Node resources = job.root["spec"]["trainer"]["resourcesPerNode"];
+  if (resources["claims"].size() > 0) {
+    out.Warn(resources["claims"], "Trainer does not pass these claims on, so the pods would not get their devices",
+             "put the claims in the runtime, and leave resourcesPerNode out");
+    return;
+  }
+  const ReplicatedJob* entry = RuntimeViewOf(job).FindStep(kTrainerStep);
+  if (!resources || entry == nullptr || entry->pod["spec"]["resourceClaims"].size() == 0) return;
+  out.Warn(resources, "with resourcesPerNode, Trainer drops the resource claims of the runtime's trainer container",
+           "leave resourcesPerNode out, and set the resources in the runtime");
+}
+
 void CheckMpiJob(const Workload& job, Findings& out) {
   const RuntimeView& view = RuntimeViewOf(job);
   if (!view.Uses("mpi")) return;
@@ -129,6 +142,18 @@ spec:
      .fix = "Add spec.trainer with numNodes, and use a runtime that has a trainer job.",
      .needs_context = true,
      .check = CheckTrainerTakesEffect},
+    {.id = "trainjob/resource-claims",
+     .severity = Severity::kWarning,
+     .why =
+         "From resourcesPerNode, Trainer builds the container's resources anew, with requests and limits only. The job "
+         "then runs without the devices that it or its runtime claimed.",
+     .example = R"(kind: TrainJob
+spec:
+  runtimeRef: {name: torch}
+  trainer:
+    resourcesPerNode: {claims: [{name: gpus}]})",
+     .fix = "Set claims, requests and limits in the runtime.",
+     .check = CheckResourceClaimsSurvive},
     {.id = "trainjob/mpi",
      .why = "Under MPI, numNodes sizes the job named node, and the command is for the launcher.",
      .example = R"(kind: ClusterTrainingRuntime

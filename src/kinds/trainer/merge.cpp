@@ -117,6 +117,7 @@ class Merger {
 
     int64_t count = job.parallelism;
     if (step == kTrainerStep && runtime_.ml_policy) count = runtime_.ml_policy["numNodes"].integer().value_or(1);
+    count = std::max<int64_t>(count, 1);  // Not so for the TrainJob's own numNodes.
     const Node nodes = trainer_["numNodes"];
     const bool sized_by_job = runtime_.Uses("mpi") ? job.name == kNode : step == kTrainerStep;
     if (const auto asked = nodes.integer(); asked && sized_by_job) {
@@ -150,16 +151,17 @@ class Merger {
   void MergeResources(const Path& resources) {
     const Node asked = trainer_["resourcesPerNode"];
     if (!asked.is_object()) return;
-    // Before 2.3 they replace the runtime's.
-    if (stand_in_ || runtime_.before_2_2 || UsesFieldsBefore22(spec_)) {
+    // Before 2.3 they replace the runtime's, and only those versions heed them if there is no mlPolicy.
+    if (!stand_in_ && (!runtime_.ml_policy || runtime_.before_2_2 || UsesFieldsBefore22(spec_))) {
       overlay_.Put(resources, Json::object());
       overlay_.Attribute(resources, asked);
     }
+    overlay_.Put(resources / "claims", nullptr);  // Trainer drops them.
     for (const auto& [side, other] : {std::pair{"requests", "limits"}, {"limits", "requests"}}) {
       for (const auto [name, amount] : asked[side].members()) {
         overlay_.Replace(resources / side / name, amount);
         // If the two sides disagree, the user can settle it, whichever of them the runtime wrote.
-        overlay_.Attribute(resources / other / name, asked[other][name]);
+        if (!stand_in_) overlay_.Attribute(resources / other / name, asked[other][name]);
       }
     }
     if (!stand_in_) return;

@@ -31,7 +31,8 @@ void Overlay::Replace(const Path& to, const Node& from) {
 }
 
 void Overlay::Merge(const Path& to, const Node& from) {
-  if (!from) return;
+  // Trainer's types leave an empty list out, so that cannot clear one.
+  if (!from || (from.is_array() && from.size() == 0)) return;
   const std::string_view key = MergeKeyOf(to);
   if (!key.empty() && from.is_array()) {
     for (const Node item : from.items()) {

@@ -33,9 +33,8 @@ void CheckMlPolicy(const Workload& job, Findings& out) {
               fmt::format("the runtime is for both {} and {}", view.framework->name, framework.name),
               "keep one, and make another runtime for the other");
   }
-  if (CheckAtLeast(policy["numNodes"], 0, out) && policy["numNodes"].integer() == 0) {
-    out.Warn(policy["numNodes"], "with 0 nodes, a TrainJob that sets no numNodes completes without running",
-             "set it to 1 or more");
+  if (const Node nodes = policy["numNodes"]; nodes.integer().value_or(1) < 1) {
+    out.Warn(nodes, fmt::format("Trainer takes {} nodes to mean 1", Show(nodes)), "set it to 1 or more");
   }
   CheckElasticPolicy(policy, out);
 }

@@ -35,7 +35,7 @@ class Runtime : public Kind {
     const auto view = std::make_shared<RuntimeView>(JobSetView::Holder::kRuntime, root["spec"]);
     for (ReplicatedJob& entry : view->jobs) {
       entry.sized_later = StepOf(entry) == kTrainerStep || (view->Uses("mpi") && entry.name == kNode);
-      if (entry.sized_later) entry.parallelism = 1;
+      if (entry.sized_later || entry.parallelism < 1) entry.parallelism = 1;
       // As Trainer will hand them to JobSet.
       entry.completions = entry.parallelism;
       if (entry.replicas == 0) entry.replicas = 1;
@@ -76,8 +76,9 @@ class TrainJob : public Kind {
 
     job.suspend = spec["suspend"];
     job.deadlines = TrainJobDeadlines(spec, *view);
-    if (view->gang_policy["volcano"] && !job.queue) {
-      job.queue = view->metadata["annotations"][kVolcanoQueueAnnotation];
+    const Node volcano_queue = view->metadata["annotations"][kVolcanoQueueAnnotation];
+    if (!job.queue && (view->gang_policy["volcano"] || (view->partial && volcano_queue))) {
+      job.queue = volcano_queue;
       job.default_queue = "default";
     }
     if (view->partial && !reference.name.empty()) {
@@ -88,10 +89,7 @@ class TrainJob : public Kind {
   }
 
   void WritePlatformDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits) const override {
-    // Read again, to see the pods with what earlier policies have patched in.
-    const Json so_far = edits.result();
-    const Tree tree(so_far);
-    WriteTrainJobDefaults(Read(tree.root(), job.space, *job.context), defaults, edits);
+    WriteTrainJobDefaults(job, defaults, edits);
   }
 
   const Lifecycle* lifecycle() const override { return &TrainJobLifecycle(); }
