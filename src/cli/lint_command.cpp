@@ -19,6 +19,7 @@ struct LintArguments {
   std::vector<std::string> excludes;
   std::string output = "text";
   bool strict = false;
+  bool only_jobs = false;
 };
 
 // A line on a terminal that counts files, once a run has gone on for a while.
@@ -69,7 +70,8 @@ Inputs InputsOf(const LintArguments& arguments) {
 int RunLint(LintArguments& arguments) {
   LintOptions options = arguments.flags.Load();
   options.strict = arguments.strict;
-  const Inputs inputs = InputsOf(arguments);
+  Inputs inputs = InputsOf(arguments);
+  for (Input& input : inputs.files) input.named = input.named && !arguments.only_jobs;
   if (inputs.files.empty() && !inputs.troubles.empty()) throw Failure(Join(inputs.troubles, "\n"));
 
   const std::unique_ptr<Report> report = MakeReport(arguments.output);
@@ -106,6 +108,8 @@ void AddLintCommand(CLI::App& app, int& exit_code) {
       .add_option("--exclude", arguments->excludes, "A file or folder to leave out, by name or path; may be repeated")
       ->type_name("GLOB")
       ->allow_extra_args(false);
+  command.add_flag("--only-jobs", arguments->only_jobs,
+                   "As in a folder, skip a named file that does not parse unless it is plainly a job");
   command.add_flag("--strict", arguments->strict, "Deny a job for a warning too");
   command.add_option("-o,--output", arguments->output, "The report's format (default: text)")
       ->check(CLI::IsMember({"text", "json", "sarif", "junit", "github"}));

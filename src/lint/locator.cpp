@@ -35,7 +35,7 @@ void NameHiddenCause(LocatedFinding& located) {
 }  // namespace
 
 Position Locator::Find(const Document& document, const Path& path) {
-  if (document.source.value.line > 0) return document.source.Locate(path);
+  if (!document.source.members.empty()) return document.source.Locate(path);
   if (mapped_ != &document) {
     std::vector<Document> again = ReadDocuments(document.text, {.dialect = dialect_, .positions = true});
     if (again.empty()) return {document.line, 1};

@@ -1,0 +1,47 @@
+# Each target installs what it lacks. Downloaded tools go to $(JOBGATE_TOOLS), outside the checkout.
+export JOBGATE_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/jobgate
+VENV := $(JOBGATE_TOOLS)/venv/bin
+BUILD := cmake --build build --parallel $(shell nproc)
+
+# $(call configure,OPTIONS) keeps the options of earlier runs, so that targets share one build folder.
+configure = cmake -S . -B build -G Ninja --log-level=WARNING $(1) $(CMAKE_FLAGS)
+
+.PHONY: all demo test test-unit test-e2e lint format docs clean
+.NOTPARALLEL:
+
+all:
+	@tools/install.sh build
+	@$(call configure)
+	@$(BUILD) --target jobgate
+
+demo: all
+	@tools/install.sh python control-plane
+	@$(VENV)/python tools/demo.py
+
+test: test-unit test-e2e
+
+test-unit:
+	@tools/install.sh build test
+	@$(call configure,-DJOBGATE_TESTS=ON)
+	@$(BUILD) --target jobgate unit_tests
+	build/unit_tests --gtest_brief=1
+
+test-e2e: all
+	@tools/install.sh python control-plane
+	$(VENV)/pytest tests/e2e
+
+lint:
+	@tools/install.sh build test lint python
+	@$(call configure,-DJOBGATE_TESTS=ON)
+	tools/lint.sh
+
+format:
+	@tools/install.sh lint python
+	git ls-files -z '*.h' '*.cpp' | xargs -0 clang-format -i
+	$(VENV)/ruff format
+
+docs: all
+	build/jobgate explain --markdown > docs/rules.md
+
+clean:
+	rm -rf build build-* dist
