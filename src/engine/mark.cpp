@@ -77,7 +77,9 @@ void RemoveMark(const Kind& kind, const Workload& job, const Mark& mark, Edits& 
 void SettleStatus(const Kind& kind, const Workload& job, const StatusOptions& options, Edits& edits) {
   const Lifecycle* lifecycle = kind.lifecycle();
   if (lifecycle == nullptr) return;
-  if (const std::optional<Mark> mark = ReadMark(kind, job)) {
+  // Anyone may suspend and annotate a job that has succeeded, and a terminal state is never left.
+  const std::optional<Mark> mark = ReadMark(kind, job);
+  if (mark && lifecycle->ReadState(job).state != State::kSucceeded) {
     lifecycle->WriteFailed(job, mark->Message(), edits);
   } else {
     lifecycle->AmendStatus(job, options, edits);

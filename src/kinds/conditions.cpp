@@ -10,7 +10,7 @@ Node TrueCondition(const Node& root, std::string_view type) {
 
 JobState StateFromCondition(State state, const Node& condition) {
   std::string_view reason = condition["reason"].text();
-  if (reason.empty()) reason = condition["type"].text();
+  if (reason.empty() || reason.find(' ') != std::string_view::npos) reason = condition["type"].text();
   if (reason.empty()) reason = StateName(state);
   return {state, std::string(reason), std::string(condition["message"].text())};
 }
