@@ -1,11 +1,9 @@
 #include "cluster/config.h"
 
-#include <openssl/evp.h>
-
 #include <cstdlib>
 #include <filesystem>
-#include <memory>
 
+#include "cluster/base64.h"
 #include "document/failure.h"
 #include "document/file.h"
 #include "document/reader.h"
@@ -22,18 +20,9 @@ std::string EnvironmentValue(const char* name) {
 }
 
 std::string DecodeKubeconfigData(const Node& field) {
-  const std::string text(field.text());
-  const std::unique_ptr<EVP_ENCODE_CTX, void (*)(EVP_ENCODE_CTX*)> decoder(EVP_ENCODE_CTX_new(), EVP_ENCODE_CTX_free);
-  const std::vector<unsigned char> input(text.begin(), text.end());
-  std::vector<unsigned char> bytes(input.size() + 3);
-  int size = 0;
-  int rest = 0;
-  EVP_DecodeInit(decoder.get());
-  if (EVP_DecodeUpdate(decoder.get(), bytes.data(), &size, input.data(), static_cast<int>(input.size())) < 0 ||
-      EVP_DecodeFinal(decoder.get(), &bytes[size], &rest) < 0 || size + rest == 0) {
-    throw Failure(fmt::format("the kubeconfig's {} is not base64", field.path().str()));
-  }
-  return {bytes.begin(), bytes.begin() + size + rest};
+  std::optional<std::string> bytes = DecodeBase64(field.text());
+  if (!bytes || bytes->empty()) throw Failure(fmt::format("the kubeconfig's {} is not base64", field.path().str()));
+  return std::move(*bytes);
 }
 
 // A cluster, user or context, and the folder that its paths start from.

@@ -132,8 +132,9 @@ Response Client::Connection::Send(const Call& call) {
   httplib::Request request;
   request.method = call.method;
   request.path = endpoint_.prefix + call.url;
-  // As kubectl does, keep a token off a connection that is not encrypted.
-  request.headers = HeadersFor(call, *config_, endpoint_.tls ? credential_->token : "");
+  // A token never crosses a network in the clear.
+  const bool is_private = endpoint_.tls || Contains({"127.0.0.1", "::1", "localhost"}, endpoint_.host);
+  request.headers = HeadersFor(call, *config_, is_private ? credential_->token : "");
   request.body = call.body;
   request.response_handler = [&](const httplib::Response& head) {
     response.status = head.status;

@@ -1,9 +1,8 @@
 #include "cluster/credentials.h"
 
-#include <openssl/evp.h>
-
 #include <algorithm>
 
+#include "cluster/base64.h"
 #include "cluster/subprocess.h"
 #include "document/failure.h"
 #include "document/file.h"
@@ -22,20 +21,13 @@ std::string ReadMaterial(const Material& material) {
   return material.file.empty() ? material.data : ReadFile(material.file);
 }
 
-std::string EncodeForPlugin(const std::string& text) {
-  const std::vector<unsigned char> bytes(text.begin(), text.end());
-  std::vector<unsigned char> encoded((bytes.size() + 2) / 3 * 4 + 1);
-  const int size = EVP_EncodeBlock(encoded.data(), bytes.data(), static_cast<int>(bytes.size()));
-  return {encoded.begin(), encoded.begin() + size};
-}
-
 Json PluginRequest(const ClusterConfig& config, const ExecPlugin& plugin, const std::string& authority) {
   Json request = {{"apiVersion", plugin.api_version}, {"kind", "ExecCredential"}, {"spec", {{"interactive", false}}}};
   if (plugin.wants_cluster_info) {
     request["spec"]["cluster"] = {{"server", config.server},
                                   {"tls-server-name", config.tls_server_name},
                                   {"insecure-skip-tls-verify", config.insecure},
-                                  {"certificate-authority-data", EncodeForPlugin(authority)},
+                                  {"certificate-authority-data", EncodeBase64(authority)},
                                   {"proxy-url", config.proxy_url}};
   }
   return request;

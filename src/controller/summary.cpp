@@ -63,6 +63,18 @@ void Thin(Json& value, size_t longest_text) {
   }
 }
 
+// A TrainJob's lifecycle reads from managedFields whether Trainer or jobgate keeps its jobsStatus.
+Json JobsStatusWriters(const Json& metadata) {
+  const Tree tree(metadata);
+  Json writers = Json::array();
+  for (const Node entry : tree.root()["managedFields"].items()) {
+    if (!entry["fieldsV1"]["f:status"]["f:jobsStatus"]) continue;
+    writers.push_back({{"manager", entry["manager"].text()}});
+    writers.back()["fieldsV1"]["f:status"]["f:jobsStatus"] = Json::object();
+  }
+  return writers;
+}
+
 }  // namespace
 
 Json Summarize(Json job) {
@@ -74,7 +86,11 @@ Json Summarize(Json job) {
 Json WithoutBookkeeping(Json object) {
   const auto metadata = object.find("metadata");
   if (metadata == object.end() || !metadata->is_object()) return object;
-  metadata->erase("managedFields");
+  if (Json writers = JobsStatusWriters(*metadata); writers.empty()) {
+    metadata->erase("managedFields");
+  } else {
+    (*metadata)["managedFields"] = std::move(writers);
+  }
   const auto annotations = metadata->find("annotations");
   if (annotations != metadata->end() && annotations->is_object()) {
     annotations->erase("kubectl.kubernetes.io/last-applied-configuration");
