@@ -20,6 +20,8 @@ int RunCommandLine(int argc, char** argv) {
   AddDefaultCommand(app, exit_code);
   AddExplainCommand(app, exit_code);
   AddPolicyCommand(app, exit_code);
+  AddStatusCommand(app, exit_code);
+  AddAuditCommand(app, exit_code);
   app.add_subcommand("version", "Print the version")->callback([] { std::puts("jobgate " JOBGATE_VERSION); });
 
   try {

@@ -3,11 +3,14 @@
 #include <algorithm>
 
 #include "controller/events.h"
+#include "controller/served_kind.h"
 #include "document/text.h"
 #include "engine/mark.h"
 
 namespace jobgate {
 namespace {
+
+Node OwningTrainJob(const Workload& job) { return job.root["metadata"]["ownerReferences"].find("kind", "TrainJob"); }
 
 bool IsBuiltInError(const Finding& finding) {
   return finding.policy.empty() && (finding.severity == Severity::kError || finding.action.has_value());
@@ -36,7 +39,7 @@ Time LastSeen(const Node& event) {
 // Who created a stored job is not known, so it may have been anyone for whom a rule was lifted.
 bool LiftedForSomeone(const std::vector<const Policy*>& policies, const Workload& job, std::string_view rule) {
   const auto lifts = [&](const Exception& exception) {
-    return exception.is_personal() && (exception.rules.empty() || MatchesAnyGlob(exception.rules, rule)) &&
+    return exception.is_personal() && std::ranges::find(exception.rules, rule) != exception.rules.end() &&
            (exception.namespaces.empty() || MatchesAnyGlob(exception.namespaces, job.space));
   };
   return std::ranges::any_of(policies,
@@ -44,9 +47,8 @@ bool LiftedForSomeone(const std::vector<const Policy*>& policies, const Workload
 }
 
 bool MayBeMarked(const Kind& kind, const Workload& job) {
-  const bool child_of_a_job = job.root["metadata"]["ownerReferences"].find("kind", "TrainJob").exists();
   return AwaitsOperator(kind, job) && !job.suspend.is_true() && !kind.lifecycle()->ManagedElsewhere(job) &&
-         !child_of_a_job;
+         !OwningTrainJob(job);
 }
 
 }  // namespace
@@ -69,12 +71,17 @@ bool AwaitsOperator(const Kind& kind, const Workload& job) {
   return (state == State::kPending || state == State::kSuspended) && !job.root["metadata"]["deletionTimestamp"];
 }
 
+bool IsPartOfListedTrainJob(const Workload& job) {
+  const Node owner = OwningTrainJob(job);
+  return owner && job.context->Find({kTrainJobCrd, job.space, owner["name"].text()}).object;
+}
+
 Verdict JudgeStored(const Kind& kind, const Workload& job, const Settings& settings) {
   Edits authored(job.root.json());
   if (const auto mark = ReadMark(kind, job)) RemoveMark(kind, job, *mark, authored);
   authored.Remove({"status"});
   Request request{.kind = &kind, .object = &authored.result(), .space = std::string(job.space)};
-  if (job.root["metadata"]["ownerReferences"].find("kind", "TrainJob") && !settings.trainer_users.empty()) {
+  if (OwningTrainJob(job) && !settings.trainer_users.empty()) {
     request.user.name = settings.trainer_users.front();
   }
   return Review(request, settings, *job.context);

@@ -1,0 +1,132 @@
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <memory>
+
+#include "cli/commands.h"
+#include "cli/job_source.h"
+#include "controller/job_state.h"
+#include "document/text.h"
+#include "engine/catalog.h"
+#include "policy/load.h"
+
+namespace jobgate {
+namespace {
+
+struct AuditArguments {
+  JobSource source;
+  std::string policy;
+  std::string output = "text";
+};
+
+struct AuditResult {
+  const Kind* kind = nullptr;
+  std::string space;
+  std::string name;
+  State state = State::kPending;
+  Verdict verdict;
+};
+
+// The findings kept are those that refuse or mark a job, or would if the policy did more than warn or audit.
+std::vector<AuditResult> AuditInventory(const Inventory& inventory, const std::string& space,
+                                        const PolicySet& policies) {
+  std::vector<AuditResult> results;
+  inventory.ForEach(space, [&](const Kind& kind, const Workload& job) {
+    if (IsPartOfListedTrainJob(job)) return;
+    Verdict verdict = JudgeStored(kind, job, {.policies = &policies});
+    verdict.patch = nullptr;
+    std::erase_if(verdict.findings,
+                  [](const Finding& finding) { return finding.severity != Severity::kError && !finding.action; });
+    results.push_back({&kind, std::string(job.space), job.name, StateOf(kind, job).state, std::move(verdict)});
+  });
+  return results;
+}
+
+int64_t CountAudited(const std::vector<AuditResult>& results, Decision decision) {
+  return std::ranges::count_if(results, [=](const AuditResult& result) { return result.verdict.decision == decision; });
+}
+
+std::string_view AuditSeverity(const Finding& finding) {
+  return finding.severity == Severity::kError ? "error" : "warning";
+}
+
+std::string AuditHeading(const AuditResult& result) {
+  const Decision decision = result.verdict.decision;
+  std::string_view outcome = "would be let in, since the policy only warns or audits";
+  if (decision != Decision::kAllow)
+    outcome = decision == Decision::kDeny ? "would be refused" : "would be marked failed";
+  const std::string name = result.space.empty() ? result.name : result.space + "/" + result.name;
+  const std::string state = result.kind->info().is_job ? fmt::format(" ({})", StateName(result.state)) : "";
+  return fmt::format("{} {}{} {}", result.kind->info().kind, Printable(name), state, outcome);
+}
+
+void PrintAuditText(const std::vector<AuditResult>& results) {
+  int64_t partly_checked = 0;
+  for (const AuditResult& result : results) {
+    if (!result.verdict.unchecked.empty()) ++partly_checked;
+    if (result.verdict.findings.empty()) continue;
+    fmt::print("{}:\n", AuditHeading(result));
+    for (const Finding& finding : result.verdict.findings) {
+      fmt::print("  {}: {}: {}\n", AuditSeverity(finding), finding.path.str(), Describe(finding));
+    }
+    if (result.verdict.omitted > 0) fmt::print("  and {} more\n", result.verdict.omitted);
+    fmt::print("\n");
+  }
+  fmt::print("{}: {} would be refused, {} marked failed, {} allowed.\n", Count(std::ssize(results), "object"),
+             CountAudited(results, Decision::kDeny), CountAudited(results, Decision::kMarkFailed),
+             CountAudited(results, Decision::kAllow));
+  if (partly_checked > 0) fmt::print("{} checked only in part; -o json says why.\n", Count(partly_checked, "object"));
+}
+
+Json AuditResultAsJson(const AuditResult& result) {
+  Json findings = Json::array();
+  for (const Finding& finding : result.verdict.findings) {
+    findings.push_back({{"rule", finding.rule},
+                        {"severity", AuditSeverity(finding)},
+                        {"action", ActionName(finding.action.value_or(Action::kDeny))},
+                        {"path", finding.path.str()},
+                        {"message", finding.message},
+                        {"fix", finding.fix}});
+  }
+  Json object = {{"apiVersion", result.kind->info().api_version()},
+                 {"kind", result.kind->info().kind},
+                 {"namespace", result.space},
+                 {"name", result.name},
+                 {"verdict", DecisionName(result.verdict.decision)},
+                 {"findings", findings}};
+  if (result.kind->info().is_job) object["state"] = StateName(result.state);
+  if (!result.verdict.unchecked.empty()) object["unchecked"] = result.verdict.unchecked;
+  return object;
+}
+
+void PrintAuditJson(const std::vector<AuditResult>& results) {
+  Json list = Json::array();
+  for (const AuditResult& result : results) list.push_back(AuditResultAsJson(result));
+  const Json summary = {{"allowed", CountAudited(results, Decision::kAllow)},
+                        {"denied", CountAudited(results, Decision::kDeny)},
+                        {"markedFailed", CountAudited(results, Decision::kMarkFailed)}};
+  fmt::print("{}\n", DumpJson({{"results", list}, {"summary", summary}}, 2));
+}
+
+int RunAudit(const AuditArguments& arguments) {
+  const PolicySet policies =
+      arguments.policy.empty() ? PolicySet() : ParsePolicies(ReadPolicyFiles(arguments.policy), Vocabulary());
+  Inventory inventory(CurrentTime());
+  const std::string space = ReadJobSource(arguments.source, inventory);
+  const std::vector<AuditResult> results = AuditInventory(inventory, space, policies);
+  (arguments.output == "json" ? PrintAuditJson : PrintAuditText)(results);
+  return CountAudited(results, Decision::kAllow) == std::ssize(results) ? kExitOk : kExitRefused;
+}
+
+}  // namespace
+
+void AddAuditCommand(CLI::App& app, int& exit_code) {
+  const auto arguments = std::make_shared<AuditArguments>();
+  CLI::App* command = app.add_subcommand("audit", "Show which stored jobs a policy would refuse; writes nothing");
+  command->add_option("--policy", arguments->policy, "A policy file or folder; without it, only the built-in rules")
+      ->type_name("PATH");
+  AddJobSourceOptions(*command, arguments->source);
+  command->add_option("-o,--output", arguments->output, "Default: text")->check(CLI::IsMember({"text", "json"}));
+  command->callback([arguments, &exit_code] { exit_code = RunAudit(*arguments); });
+}
+
+}  // namespace jobgate

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "controller/inventory.h"
+
+namespace CLI {
+class App;
+}
+
+namespace jobgate {
+
+// Where `status` and `audit` find stored jobs: in files if any is named, else in a cluster.
+struct JobSource {
+  std::vector<std::string> files;
+  std::string kubeconfig;
+  std::string context;
+  std::string space;
+  bool all_spaces = false;
+  bool wants_events = false;
+};
+
+void AddJobSourceOptions(CLI::App& command, JobSource& source);
+
+// Fills `inventory`, and returns the namespace to report on, or "" for all. Says on standard error which kinds the
+// user may not list. Throws Failure.
+std::string ReadJobSource(const JobSource& source, Inventory& inventory);
+
+// Every document of a file, or of standard input for "-". Throws Failure if one does not parse.
+std::vector<Json> ReadJobFile(const std::string& path);
+
+}  // namespace jobgate

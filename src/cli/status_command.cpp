@@ -1,0 +1,57 @@
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <memory>
+
+#include "cli/commands.h"
+#include "cli/job_source.h"
+#include "cli/status_report.h"
+#include "document/failure.h"
+#include "document/text.h"
+
+namespace jobgate {
+namespace {
+
+struct StatusArguments {
+  JobSource source{.wants_events = true};
+  std::string output = "text";
+  std::string stuck_after = "2m";
+};
+
+std::chrono::seconds StatusStuckAfter(const std::string& text) {
+  const auto duration = ParseDuration(text);
+  if (!duration || duration->count() < 0) {
+    throw Failure(fmt::format("--stuck-after {} is not a duration, such as 90s or 2m", Quote(text)));
+  }
+  return std::chrono::ceil<std::chrono::seconds>(*duration);
+}
+
+int RunStatus(const StatusArguments& arguments) {
+  const std::chrono::seconds stuck_after = StatusStuckAfter(arguments.stuck_after);
+  Inventory inventory(CurrentTime());
+  const std::string space = ReadJobSource(arguments.source, inventory);
+  const std::vector<StatusRow> rows = StatusRows(inventory, space, stuck_after);
+
+  if (arguments.output == "json") {
+    fmt::print("{}", StatusAsJson(rows, inventory.Now()));
+  } else if (rows.empty()) {
+    fmt::print(stderr, "No jobs found{}.\n", space.empty() ? "" : " in namespace " + Quote(space));
+  } else {
+    const bool mixed = std::ranges::any_of(rows, [&rows](const StatusRow& row) { return row.space != rows[0].space; });
+    fmt::print("{}", StatusAsTable(rows, arguments.source.all_spaces || mixed, inventory.Now()));
+  }
+  return kExitOk;
+}
+
+}  // namespace
+
+void AddStatusCommand(CLI::App& app, int& exit_code) {
+  const auto arguments = std::make_shared<StatusArguments>();
+  CLI::App* command = app.add_subcommand("status", "Show the state of every job, from a cluster or from files");
+  AddJobSourceOptions(*command, arguments->source);
+  command->add_option("-o,--output", arguments->output, "Default: text")->check(CLI::IsMember({"text", "json"}));
+  command->add_option("--stuck-after", arguments->stuck_after, "Age at which a job with no status is stuck; default 2m")
+      ->type_name("DURATION");
+  command->callback([arguments, &exit_code] { exit_code = RunStatus(*arguments); });
+}
+
+}  // namespace jobgate

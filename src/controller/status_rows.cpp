@@ -1,0 +1,46 @@
+#include "controller/status_rows.h"
+
+#include "controller/job_state.h"
+#include "workload/totals.h"
+
+namespace jobgate {
+namespace {
+
+// As Cache::Stuck has it: a TrainJob's JobSet speaks for it.
+bool JobSetHasReported(const Kind& kind, const Workload& job) {
+  if (kind.info().resource() != kTrainJobCrd) return false;
+  const Lookup child = job.context->Find({kJobSetCrd, job.space, job.name});
+  return child.object && !child.object->value("status", Json::object()).empty();
+}
+
+std::string StuckCause(const Inventory& inventory, const Kind& kind, const Workload& job) {
+  const PolicySet no_policies;
+  const std::string cause = CauseInFindings(JudgeStored(kind, job, {.policies = &no_policies}).findings);
+  return cause.empty() ? CauseInEvents(kind, job, inventory.Events(job.space, job.name)) : cause;
+}
+
+}  // namespace
+
+std::vector<StatusRow> StatusRows(const Inventory& inventory, const std::string& space,
+                                  std::chrono::seconds stuck_after) {
+  std::vector<StatusRow> rows;
+  inventory.ForEach(space, [&](const Kind& kind, const Workload& job) {
+    if (!kind.info().is_job || IsPartOfListedTrainJob(job)) return;
+    StatusRow row{.api_version = kind.info().api_version(),
+                  .kind = std::string(kind.info().kind),
+                  .space = std::string(job.space),
+                  .name = job.name,
+                  .state = StateOf(kind, job),
+                  .created = ParseTime(job.root["metadata"]["creationTimestamp"].text())};
+    if (job.unchecked.empty()) row.gpus = TotalGpus(job);
+    const bool old = stuck_after.count() > 0 && row.created && inventory.Now() - *row.created > stuck_after;
+    // Waiting in Kueue, or being suspended, says more about such a job than its operator's silence does.
+    if (old && !job.suspend.is_true() && AwaitsOperator(kind, job) && !JobSetHasReported(kind, job)) {
+      row.state = {State::kPending, "Stuck", StuckCause(inventory, kind, job)};
+    }
+    rows.push_back(std::move(row));
+  });
+  return rows;
+}
+
+}  // namespace jobgate

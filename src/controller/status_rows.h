@@ -1,0 +1,29 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "controller/inventory.h"
+#include "workload/state.h"
+
+namespace jobgate {
+
+// One line of `jobgate status`, whatever it was read from.
+struct StatusRow {
+  std::string api_version;
+  std::string kind;
+  std::string space;
+  std::string name;
+  JobState state;               // A stuck job's reason is "Stuck", and its message the cause.
+  std::optional<int64_t> gpus;  // Unknown if the job's runtime is.
+  std::optional<Time> created;
+};
+
+// A row for each job in `space`, or in all if that is empty. A TrainJob's own JobSet gets none: it is the same job.
+std::vector<StatusRow> StatusRows(const Inventory& inventory, const std::string& space,
+                                  std::chrono::seconds stuck_after);
+
+}  // namespace jobgate
