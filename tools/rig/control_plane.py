@@ -128,6 +128,7 @@ class ControlPlane:
             f"--tls-cert-file={self.certificates.cert}",
             f"--tls-private-key-file={self.certificates.key}",
             f"--token-auth-file={self.dir / 'tokens.csv'}",
+            f"--client-ca-file={self.certificates.ca}",
             "--authorization-mode=RBAC",
             "--service-account-issuer=https://kubernetes.default.svc",
             f"--service-account-key-file={self.dir / 'signing' / 'tls.crt'}",

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "controller/served_kind.h"
+#include "engine/catalog.h"
+#include "support/judge.h"
+
+namespace jobgate::test {
+
+// An example of each kind of job.
+inline const Strings kJobExamples = {"tfjob-2017", "tfjob",          "pytorchjob", "xgboostjob", "paddlejob",  "jaxjob",
+                                     "mpijob-v1",  "mpijob-v2beta1", "trainjob",   "jobset",     "volcano-job"};
+
+inline const Kind& KindOfSample(const Json& object) {
+  return *FindKind(object["apiVersion"].get<std::string>(), object["kind"].get<std::string>());
+}
+
+inline ServedKind ServedKindOf(const Json& object) {
+  return *std::ranges::find(ReadableKinds(), &KindOfSample(object), &ServedKind::kind);
+}
+
+// An object, read as a job.
+struct Sample {
+  explicit Sample(Json value) : object(std::move(value)) {}
+
+  Json object;
+  const Kind& kind = KindOfSample(object);
+  Tree tree{object};
+  FakeContext context;
+  Workload job = kind.Read(tree.root(), "default", context);
+};
+
+}  // namespace jobgate::test
