@@ -4,11 +4,10 @@ import json
 import time
 
 import pytest
-import yaml
 
 from rig.crds import CRDS
 from rig.gate import Gate
-from rig.kinds import VOLCANO_JOB, VOLCANO_QUEUE
+from rig.kinds import TFJOB_2017, VOLCANO_JOB, VOLCANO_QUEUE
 from rig.manifests import example
 from rig.paths import ROOT
 from rig.rest import JSON_PATCH
@@ -77,6 +76,21 @@ class Job:
         return [event["message"] for event in self.cluster.api.get(path).check()["items"]]
 
 
+def count_patches(cluster):
+    """Asks the API server, since a write whose fields it prunes leaves no other trace."""
+    labels = ("apiserver_request_total{", 'group="batch.volcano.sh"', 'subresource=""', 'verb="PATCH"')
+    lines = cluster.api.get("/metrics").text.splitlines()
+    return sum(float(line.split()[-1]) for line in lines if all(label in line for label in labels))
+
+
+def wait_for_controller(cluster, namespace):
+    """Gives it some other work, and waits for that: by then it has had its look at earlier jobs."""
+    manifest = {**example("valid/tfjob-2017"), "status": {"phase": "Failed"}}
+    path = TFJOB_2017.path(namespace, manifest["metadata"]["name"])
+    cluster.create(manifest, namespace).check()
+    wait_for(lambda: cluster.api.get(path).check()["status"].get("state") == "Failed", "the controller")
+
+
 @pytest.fixture(scope="module")
 def controller(cluster, binary):
     with Gate("--kubeconfig", cluster.kubeconfig(), policy=POLICY) as gate:
@@ -89,11 +103,12 @@ def controller(cluster, binary):
 
 @pytest.fixture(scope="module")
 def before_patch(cluster, controller):
-    """A job as it is once the controller has seen it, and the answer to scaling it."""
+    """A job, the patches that it got once the controller had seen it, and the answer to scaling it."""
+    patches = count_patches(cluster)
     job = Job(cluster, cluster.create_namespace(), "older")
     job.set_status({"taskStatusCount": {"worker": {"phase": {"Running": 3}}}})
-    wait_for(lambda: 'jobgate_leader 1' in controller.http.get("/metrics").text, "the Lease")
-    return job, job.get(), job.scale(5)
+    wait_for_controller(cluster, job.namespace)
+    return job, count_patches(cluster) - patches, job.scale(5)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -115,11 +130,9 @@ def job(cluster, namespace):
 
 
 def test_nothing_acts_without_the_patch(before_patch):
-    _, stored, reply = before_patch
+    _, patches, reply = before_patch
     assert reply.status == 404
-    assert stored["metadata"]["generation"] == 1
-    assert "scale" not in stored["spec"]
-    assert "scale" not in stored["status"]
+    assert patches == 0
 
 
 def test_a_job_older_than_the_patch_has_true_counts_and_a_selector(before_patch):
@@ -289,8 +302,8 @@ def test_reports_a_missing_or_closed_queue(cluster, namespace):
 
     assert submit().ok
     assert any("does not exist" in warning for warning in submit().warnings)
-    queue = f"{{apiVersion: {VOLCANO_QUEUE.api_version}, kind: Queue, metadata: {{name: {namespace}}}, spec: {{}}}}"
-    cluster.create(yaml.safe_load(queue)).check()
+    queue = {"apiVersion": VOLCANO_QUEUE.api_version, "kind": "Queue", "metadata": {"name": namespace}, "spec": {}}
+    cluster.create(queue).check()
     wait_for(lambda: not submit().warnings, "the queue to be cached")
     cluster.api.patch(path + "/status", {"status": {"state": "Closed"}}).check()
     wait_for(lambda: submit().status == 422, "the closed queue to be cached")
