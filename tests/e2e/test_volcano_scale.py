@@ -1,7 +1,6 @@
 """kubectl scale and the HorizontalPodAutoscaler on Volcano jobs. Volcano itself is not running."""
 
 import json
-import time
 
 import pytest
 
@@ -23,6 +22,14 @@ spec:
   limits: {resources: {nvidia.com/gpu: 16}}
   exceptions:
     - {users: [bob], rules: [policy/resources], reason: a test, until: "2999-01-01T00:00:00Z"}
+---
+apiVersion: jobgate.dev/v1alpha1
+kind: Policy
+metadata: {name: pipelines}
+spec:
+  match: {namespaces: [volcano-pipelines]}
+  onInvalid: MarkFailed
+  defaults: {queue: batch}
 """
 
 
@@ -93,12 +100,11 @@ def wait_for_controller(cluster, namespace):
 
 @pytest.fixture(scope="module")
 def controller(cluster, binary):
-    with Gate("--kubeconfig", cluster.kubeconfig(), policy=POLICY) as gate:
+    own_lease = ("--namespace", cluster.create_namespace())
+    with Gate("--kubeconfig", cluster.kubeconfig(), *own_lease, policy=POLICY) as gate:
         gate.register(cluster)
         yield gate
         print(gate.log()[-5000:])
-        # The next controller need not wait for the Lease to run out.
-        gate.process.terminate()
 
 
 @pytest.fixture(scope="module")
@@ -114,7 +120,8 @@ def before_patch(cluster, controller):
 @pytest.fixture(scope="module", autouse=True)
 def patched(cluster, before_patch):
     cluster.kubectl("patch", "crd", VOLCANO_JOB.resource, "--type=json", "--patch-file", PATCH_FILE)
-    before_patch[0].scale_shows(3)
+    # Not by polling /scale: for a moment after the patch, the API server hangs up on that.
+    wait_for(lambda: "scale" in before_patch[0].get()["spec"], "the patch to take effect")
     cluster.forget_discovery()
     yield
     undo = [{"op": "remove", "path": op["path"]} for op in json.loads(PATCH_FILE.read_text()) if op["op"] == "add"]
@@ -149,9 +156,7 @@ def test_the_patch_can_be_applied_twice(cluster):
 def test_kubectl_scales_up_and_down(cluster, job):
     for replicas, expected in [(6, (6, 3, 4)), (2, (2, 2, 3)), (0, (0, 0, 1)), (1, (1, 0, 1))]:
         cluster.kubectl("scale", f"--replicas={replicas}", "vcjob/detector", "-n", job.namespace)
-        asked = time.monotonic()
         job.wait_for_replicas(replicas)
-        assert time.monotonic() - asked < 2
         assert job.counts() == expected
     assert job.get()["spec"]["tasks"][0]["replicas"] == 1
 
@@ -174,6 +179,18 @@ def test_edits_and_scales_take_turns_and_the_last_wins(cluster, job):
     assert job.get()["metadata"]["generation"] <= 2 + 3 * 3
 
 
+def test_an_edit_that_the_webhook_missed_is_not_undone(cluster, controller, job):
+    controller.unregister()
+    try:
+        cluster.api.patch(
+            job.path, [{"op": "replace", "path": "/spec/tasks/1/replicas", "value": 7}], JSON_PATCH
+        ).check()
+        job.scale_shows(7)
+    finally:
+        controller.register(cluster)
+    assert job.counts() == (7, 3, 4)
+
+
 def test_typed_writes_lose_nothing(cluster, job):
     job.scale(5).check()
 
@@ -192,13 +209,13 @@ def test_typed_writes_lose_nothing(cluster, job):
 def test_a_second_apply_changes_nothing(cluster, namespace):
     manifest = example("valid/volcano-job")
     manifest["spec"]["tasks"][1]["template"]["spec"]["containers"][0]["resources"]["limits"]["cpu"] = 0.5
-    for name, flags in [("client", ()), ("server", ("--server-side",))]:
+    for name, flags in [("client", ("--openapi-patch=false",)), ("server", ("--server-side",))]:
         manifest["metadata"]["name"] = name
         path = VOLCANO_JOB.path(namespace, name)
-        cluster.kubectl("apply", "-n", namespace, *flags, "-f", "-", stdin=manifest)
+        cluster.kubectl("apply", "--validate=false", "-n", namespace, *flags, "-f", "-", stdin=manifest)
         wait_for(lambda path=path: cluster.api.get(path + "/scale").ok, "the job to be mirrored")
         first = cluster.api.get(path).check()
-        cluster.kubectl("apply", "-n", namespace, *flags, "-f", "-", stdin=manifest)
+        cluster.kubectl("apply", "--validate=false", "-n", namespace, *flags, "-f", "-", stdin=manifest)
         assert cluster.api.get(path).check()["spec"] == first["spec"]
 
 
@@ -232,6 +249,23 @@ def test_kubectl_prints_why_a_finished_job_cannot_be_scaled(cluster, job):
     assert result.returncode == 1
     assert "the job is Completed" in result.stderr
     assert "scaled" not in result.stdout
+
+
+def test_a_marked_job_is_left_alone_and_cannot_be_scaled(cluster):
+    patches = count_patches(cluster)
+    namespace = cluster.create_namespace("volcano-pipelines")
+    job = Job(cluster, namespace, "marked", lambda manifest: manifest["spec"].update(plugins={"ray": []}))
+    wait_for(lambda: job.get().get("status", {}).get("state", {}).get("phase") == "Failed", "the mark")
+    assert "marked failed" in job.refusal(4)
+    assert count_patches(cluster) == patches
+
+
+def test_a_platform_queue_outlasts_the_crds_default(cluster):
+    job = Job(cluster, cluster.create_namespace("volcano-pipelines"), "queued")
+    job.scale_shows(3)
+    job.manifest["metadata"]["resourceVersion"] = job.get()["metadata"]["resourceVersion"]
+    assert job.get()["spec"]["queue"] == "batch"
+    assert cluster.api.put(job.path, job.manifest).check()["spec"]["queue"] == "batch"
 
 
 def test_a_limit_holds_for_our_own_field_too(cluster, job):

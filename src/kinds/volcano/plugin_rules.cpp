@@ -103,8 +103,7 @@ void CheckTaskFlag(const Job& job, const Plugin& plugin, const PluginFlag& flag,
   out.Add(optional ? Severity::kWarning : needed->severity, PlaceOf(plugin, flag).origin(),
           fmt::format("the {} plugin's {} is task {}, which the job lacks, so {}", plugin.name, flag.name,
                       Quote(flag.value), optional ? "no pod has that role" : needed->outcome),
-          flag.argument ? SuggestTask(job, flag.value)
-                        : fmt::format("name a task {}, or pass --{}=TASK to the plugin", flag.value, flag.name));
+          fmt::format("name a task {}, or pass --{}=TASK with a task that the job has", Quote(flag.value), flag.name));
 }
 
 void CheckRayContainer(const Job& job, const Plugin& ray, std::string_view role, std::string_view flag, Findings& out) {
