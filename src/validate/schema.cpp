@@ -78,7 +78,7 @@ class SchemaWalk {
     out_.Begin(kSchemaRules[rule]);
     Finding& finding = out_.Error(at, std::move(wording.message), std::move(wording.fix));
     // With no CRD to refuse it, such a value would be stored, and the operator could then decode no job at all.
-    finding.crashes_operator = !options_.enforced_by_crd && rule != kRequired;
+    finding.crashes_operator = !options_.enforced_by_crd;
     out_.MarkBroken(at.path());
   }
 
@@ -115,6 +115,7 @@ class SchemaWalk {
       }
     }
     maps_.pop_back();
+    if (!options_.enforced_by_crd) return;  // A decoder requires nothing, and the pod rules know what a pod does.
     for (const std::string_view name : schema.required) {
       if (map[name] || !DefaultOf(schema, name).is_null()) continue;
       Refuse(kRequired, map[name], {fmt::format("{} is missing", name), fmt::format("add {}", name)});

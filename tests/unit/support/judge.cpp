@@ -90,7 +90,8 @@ Strings Summary(const Verdict& verdict) {
 }
 
 Verdict JudgePod(std::string_view pod_spec, const PodAdditions& added) {
-  const Json pod = {{"spec", Yaml(pod_spec)}};
+  Json pod = Yaml(pod_spec);
+  if (!pod.contains("spec")) pod = {{"spec", pod}};  // The examples of rules about metadata are whole templates.
   const Tree tree(pod);
   const EmptyContext context;
   Workload job(tree.root(), "default", context);
