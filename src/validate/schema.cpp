@@ -139,9 +139,17 @@ class SchemaWalk {
     return property == schema.properties.end() ? Node().json() : property->second->default_value;
   }
 
+  // With no CRD to refuse it, a null in one of a pod's lists is decoded as an empty item, which the pod rules judge.
+  bool TakesNullItems() const {
+    const auto is_pod = [](const Enclosing& map) { return map.schema->properties.contains("containers"); };
+    return !options_.enforced_by_crd && std::ranges::any_of(maps_, is_pod);
+  }
+
   void CheckList(const SchemaNode& schema, const Node& list) {
     if (schema.items == nullptr) return;
-    for (const Node item : list.items()) Check(*schema.items, item);
+    for (const Node item : list.items()) {
+      if (item || !TakesNullItems()) Check(*schema.items, item);
+    }
     if (options_.enforced_by_crd && list.size() > 1 && (schema.is_set || !schema.list_keys.empty())) {
       CheckRepeats(schema, list);
     }

@@ -45,7 +45,8 @@ class Editor:
     def __init__(self, templates, seed):
         self.templates = templates
         self.random = random.Random(seed)
-        self.places = [(name, path) for name, template in templates.items() for path, _ in places(template)]
+        # A template with no spec is reported by its kind, not by the pod rules.
+        self.places = [(name, path) for name in templates for path, _ in places(templates[name]) if path != ("spec",)]
         self.values_by_field = defaultdict(list)
         for template in templates.values():
             for path, value in places(template):
