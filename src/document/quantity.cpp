@@ -7,6 +7,8 @@
 #include <charconv>
 #include <limits>
 
+#include "document/text.h"
+
 namespace jobgate {
 namespace {
 
@@ -91,7 +93,7 @@ std::optional<Quantity> Quantity::Parse(std::string_view text) {
 }
 
 std::optional<Quantity> Quantity::Read(const Node& value) {
-  if (value.is_string()) return Parse(value.text());
+  if (value.is_string()) return Parse(Trim(value.text()));  // As Kubernetes decodes it.
   if (const std::optional<int64_t> whole = value.integer()) return Quantity(*whole);
   return value.json().is_number() ? Parse(DumpJson(value.json())) : std::nullopt;
 }

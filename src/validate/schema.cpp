@@ -53,6 +53,12 @@ unsigned TypeOf(const Node& value) {
   return value ? kBooleanType : kNullType;
 }
 
+// Such as "Gi", which a template leaves when its number is unset.
+bool LacksOnlyDigits(std::string_view quantity) {
+  std::string text(Trim(quantity));
+  return !text.empty() && Quantity::Parse(text.insert(text[0] == '+' || text[0] == '-' ? 1 : 0, "0")).has_value();
+}
+
 class SchemaWalk {
  public:
   SchemaWalk(const SchemaOptions& options, Findings& out) : options_(options), out_(out) {}
@@ -84,7 +90,14 @@ class SchemaWalk {
 
   void CheckQuantity(const SchemaNode& schema, const Node& value, unsigned type) {
     const std::optional<Quantity> quantity = Quantity::Read(value);
-    if (!quantity) return Refuse(kBadQuantity, value, WordBadQuantity(value));
+    if (!quantity && !options_.enforced_by_crd && LacksOnlyDigits(value.text())) {
+      out_.Begin(kSchemaRules[kBadQuantity]);
+      out_.Warn(value, fmt::format("{} has no digits, and is read as 0", Show(value)), "write an amount such as 16Gi");
+      return;
+    }
+    // A CRD's pattern takes no spaces, though a decoder does.
+    const bool padded = options_.enforced_by_crd && Trim(value.text()) != value.text();
+    if (!quantity || padded) return Refuse(kBadQuantity, value, WordBadQuantity(value));
     if ((schema.types & type) != 0 || !options_.enforced_by_crd || options_.fractional_quantities) return;
     Refuse(kBadQuantity, value,
            {fmt::format("the CRD takes no bare fraction such as {}", Show(value)),

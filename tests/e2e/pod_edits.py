@@ -11,7 +11,7 @@ NUMBERS = [-1, 0, 1, 2, 101, 256, 512, 599, 755, 65535, 65536, 2**31 - 1, 2**31,
 ODD_TEXTS = [
     *["has space", " padded", "under_score", "-dash", "dash-", "a--b", "dot.ted", "a/b", "a/b/c", "a=b", "é", "8080"],
     *["/absolute", "../up", "a/../b", "..hidden", ".", "a" * 16, "a" * 64, "a" * 254, "010.0.0.1", "10.0.0.256"],
-    *["0", "-1", "0.5", "100m", "0.0001", "3Mi", "1Ti", "1e3", "1024", "1GB", "$(NAME)"],
+    *["0", "-1", "0.5", "100m", "0.0001", "3Mi", "1Ti", "1e3", "1024", "1GB", "Gi", "$(NAME)"],
 ]
 ODD_KEYS = ["gpu", "a b", "a/b/c", "example.com/thing", "requests.example.com/x", "hugepages-1Gi", "hugepages-x", "cpu"]
 # Maps whose keys are the user's own.

@@ -6,6 +6,8 @@ namespace jobgate::pod {
 
 std::optional<Quantity> ReadAmount(const Node& field) {
   const std::optional<Quantity> exact = Quantity::Read(field);
+  const Quantity most_binary(std::numeric_limits<int64_t>::max());
+  if (exact > most_binary && field.text().ends_with('i')) return most_binary;
   if (!exact || exact->is_whole() || *exact < Quantity()) return exact;
   static const Quantity kMilli = Quantity::Parse("1m").value_or(Quantity());
   const int64_t millis = exact->millis();

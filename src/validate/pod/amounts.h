@@ -7,7 +7,7 @@
 
 namespace jobgate::pod {
 
-// A request or limit as the API server stores it: rounded up to a thousandth.
+// A request or limit as the API server stores it: rounded up to a thousandth, and at most 8Ei if binary.
 std::optional<Quantity> ReadAmount(const Node& field);
 
 // For a count of bytes such as "512m", the "512Mi" that was meant. Else empty.

@@ -33,17 +33,20 @@ void CheckStorageRequest(const Node& storage, Findings& out) {
   }
 }
 
-void CheckDataSource(const Node& source, Findings& out) {
-  if (!source) return;
+bool CheckDataSource(const Node& source, Findings& out) {
+  if (!source) return true;
   const Node kind = source["kind"];
   const Node group = source["apiGroup"];
-  pod::Require(source["name"], out);
-  pod::CheckNameIfFilled(group, NameFormat::kDnsSubdomain, "the API group", out);
+  const bool named = pod::Require(source["name"], out);
+  const bool grouped = pod::CheckNameIfFilled(group, NameFormat::kDnsSubdomain, "the API group", out);
   pod::CheckNameIfFilled(source["namespace"], NameFormat::kDnsLabel, "the namespace", out);
-  if (pod::Require(kind, out) && !pod::IsFilled(group) && kind.text() != "PersistentVolumeClaim") {
+  if (!pod::Require(kind, out)) return false;
+  if (!pod::IsFilled(group) && kind.text() != "PersistentVolumeClaim") {
     out.Error(kind, fmt::format("with no apiGroup, the kind cannot be {}", Show(kind)),
               "use PersistentVolumeClaim, or set apiGroup");
+    return false;
   }
+  return named && grouped;
 }
 
 void CheckDataSourcesAgree(const Node& source, const Node& reference, Findings& out) {
@@ -74,9 +77,9 @@ void CheckClaimSpec(const Node& spec, Findings& out) {
   pod::CheckOneOfIfWritten(spec["volumeMode"], kVolumeModes, out);
   pod::CheckNameIfFilled(spec["storageClassName"], NameFormat::kDnsSubdomain, "the storage class", out);
   pod::CheckNameIfFilled(spec["volumeAttributesClassName"], NameFormat::kDnsSubdomain, "the attributes class", out);
-  CheckDataSource(spec["dataSource"], out);
-  CheckDataSource(spec["dataSourceRef"], out);
-  CheckDataSourcesAgree(spec["dataSource"], spec["dataSourceRef"], out);
+  const bool source_valid = CheckDataSource(spec["dataSource"], out);
+  if (CheckDataSource(spec["dataSourceRef"], out) && source_valid)
+    CheckDataSourcesAgree(spec["dataSource"], spec["dataSourceRef"], out);
 }
 
 }  // namespace jobgate

@@ -14,10 +14,18 @@ constexpr std::string_view kResizeRestartPolicies[] = {"NotRequired", "RestartCo
 // Keys of a container that only a long-running one may have.
 constexpr std::string_view kLongRunningFields[] = {"lifecycle", "livenessProbe", "readinessProbe", "startupProbe"};
 
-void CheckContainerNames(const Role& role, Findings& out) {
-  if (role.containers.empty() || role.containers.back().init) {
-    out.Error(role.spec["containers"], "the pod has no containers", "add one, with a name and an image");
+void CheckContainerLists(const Role& role, Findings& out) {
+  const Node containers = role.spec["containers"];
+  if (containers.size() == 0) out.Error(containers, "the pod has no containers", "add one, with a name and an image");
+  for (const Node& list : {role.spec["initContainers"], containers}) {
+    for (const Node item : list.items()) {
+      if (!item) out.Error(item, "this container is empty", "give it a name and an image, or remove it");
+    }
   }
+}
+
+void CheckContainerNames(const Role& role, Findings& out) {
+  CheckContainerLists(role, out);
   NameSet names;
   for (const Container& container : role.containers) {
     const Node name = container.node["name"];
@@ -79,7 +87,9 @@ void CheckContainerPolicies(const Role& role, const Container& container, Findin
 std::vector<std::string_view> LongRunningFieldsOf(const Container& container) {
   std::vector<std::string_view> found;
   for (const std::string_view key : kLongRunningFields) {
-    if (container.node[key]) found.push_back(key);
+    const Node field = container.node[key];
+    // A stopSignal is dropped while its feature gate is off, and takes an otherwise empty lifecycle with it.
+    if (field && !(field.size() == 1 && field["stopSignal"])) found.push_back(key);
   }
   return found;
 }

@@ -42,12 +42,13 @@ void CheckSubscriptedPath(const Node& field, Findings& out) {
 
 void CheckDivisor(const Node& field, Words units, Findings& out) {
   const std::optional<Quantity> divisor = Quantity::Read(field);
-  if (!divisor || *divisor == Quantity() || *divisor == Quantity(1)) return;
-  // The API server compares canonical spellings, in which 1000 is 1k but 1024 is not 1Ki.
+  if (!divisor || *divisor == Quantity()) return;
+  const bool exponent = field.text().find('e') != std::string_view::npos;
+  // The API server compares canonical spellings, in which 1000 is 1k but 1e3 is not, nor is 1024 1Ki.
   const auto same = [&](std::string_view unit) {
     return Quantity::Parse(unit) == divisor && unit.ends_with('i') == Trim(field.text()).ends_with('i');
   };
-  if (std::ranges::any_of(units, same)) return;
+  if (!exponent && std::ranges::any_of(units, same)) return;
   out.Error(field, fmt::format("the divisor {} is not a unit of this resource", Show(field)), "use " + ListOf(units));
 }
 

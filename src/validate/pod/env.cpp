@@ -38,8 +38,8 @@ void CheckDataKey(const Node& field, Findings& out) {
 
 void CheckValueFrom(const Node& variable, const Node& from, Findings& out) {
   const std::string_view source = ChooseOne(from, kValueSources, {}, out);
-  if (source.empty()) return;
   if (!variable["value"].text().empty()) ReportConflict(from, "value", out);
+  if (source.empty()) return;
   const Node reference = from[source];
   if (source == "fieldRef") {
     CheckFieldRef(reference, Downward::kEnv, out);

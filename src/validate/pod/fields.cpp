@@ -79,7 +79,7 @@ bool CheckRelativePath(const Node& path, Findings& out) {
   return false;
 }
 
-Declarations::Declarations(const Node& list) : complete_(!list || list.is_array()) {
+Declarations::Declarations(const Node& list) : list_(list), complete_(!list || list.is_array()) {
   for (const Node item : list.items()) {
     const std::string_view name = item["name"].text();
     if (name.empty()) {
@@ -95,8 +95,9 @@ bool Declarations::CheckReference(const Node& reference, std::string_view noun, 
   if (!Require(reference, out)) return false;
   const std::string_view name = reference.text();
   if (names_.Has(name)) return true;
-  if (!complete_) return false;
+  if (!complete_ || (!list_ && out.Broken(list_))) return false;
   const std::string_view meant = Closest(name, names_.first_few());
+  if (!meant.empty() && !IsValidName(meant, NameFormat::kDnsLabel)) return false;
   out.Error(
       reference, fmt::format("the pod has no {} named {}", noun, Quote(name)),
       meant.empty() ? fmt::format("add it to the pod's {}", list_name) : fmt::format("did you mean {}?", Quote(meant)));

@@ -55,6 +55,7 @@ class Declarations {
   void Add(std::string_view name) { names_.Insert(name); }
 
  private:
+  Node list_;
   NameSet names_;
   bool complete_ = true;
 };

@@ -7,6 +7,7 @@ namespace jobgate::pod {
 namespace {
 
 constexpr std::string_view kDeletionCost = "controller.kubernetes.io/pod-deletion-cost";
+constexpr std::string_view kMirrorPod = "kubernetes.io/config.mirror";
 constexpr std::string_view kPodSeccomp = "seccomp.security.alpha.kubernetes.io/pod";
 constexpr std::string_view kContainerSeccomp = "container.seccomp.security.alpha.kubernetes.io/";
 constexpr std::string_view kContainerAppArmor = "container.apparmor.security.beta.kubernetes.io/";
@@ -93,6 +94,9 @@ void CheckPodAnnotations(const Role& role, Findings& out) {
   CheckAnnotations(annotations, out);
   bool about_containers = false;
   for (const auto [key, value] : annotations.members()) {
+    if (key == kMirrorPod && !IsFilled(role.spec["nodeName"])) {
+      out.Error(value, "this annotation marks a pod that a kubelet has started itself", "remove it");
+    }
     if (key == kDeletionCost) CheckDeletionCost(value, out);
     if (key == kPodSeccomp) CheckSeccompAnnotation(value, role.spec["securityContext"]["seccompProfile"], out);
     about_containers = about_containers || key.starts_with("container.");

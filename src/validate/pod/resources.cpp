@@ -193,6 +193,7 @@ void CheckPodResources(const Role& role, Findings& out) {
   if (huge_pages && !NamesCpuOrMemory(resources) && !peak.contains("cpu") && !peak.contains("memory")) {
     ReportHugePagesAlone(resources, out);
   }
+  if (out.Broken(role.spec["containers"]) || out.Broken(role.spec["initContainers"])) return;
   for (const auto& [name, total] : peak) {
     const Node request = resources["requests"][name];
     const Node field = request ? request : resources["limits"][name];

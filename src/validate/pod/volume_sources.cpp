@@ -12,6 +12,19 @@ namespace {
 constexpr int64_t kMaxDiskUnit = 255;
 constexpr std::string_view kHostPathTypes[] = {"Directory", "DirectoryOrCreate", "File",       "FileOrCreate",
                                                "Socket",    "CharDevice",        "BlockDevice"};
+constexpr std::string_view kObjectOnlyMetadata[] = {"name",
+                                                    "generateName",
+                                                    "namespace",
+                                                    "finalizers",
+                                                    "ownerReferences",
+                                                    "uid",
+                                                    "resourceVersion",
+                                                    "generation",
+                                                    "selfLink",
+                                                    "managedFields",
+                                                    "creationTimestamp",
+                                                    "deletionTimestamp",
+                                                    "deletionGracePeriodSeconds"};
 constexpr std::string_view kAzureCachingModes[] = {"None", "ReadOnly", "ReadWrite"};
 constexpr std::string_view kAzureDiskKinds[] = {"Shared", "Dedicated", "Managed"};
 
@@ -56,8 +69,7 @@ void CheckEphemeral(const Node& source, Findings& out) {
       CheckLabels(value, out);
     } else if (key == "annotations") {
       CheckAnnotations(value, out);
-    } else if (Contains({"name", "generateName", "namespace", "finalizers", "ownerReferences", "uid"}, key) &&
-               IsFilled(value)) {
+    } else if (Contains(kObjectOnlyMetadata, key) && IsFilled(value) && value.integer() != 0) {
       out.Error(value, fmt::format("a claim template cannot set {}", key), "keep only labels and annotations");
     }
   }

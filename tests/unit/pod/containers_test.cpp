@@ -10,6 +10,7 @@ TEST(PodContainers, JudgesNamesAndImages) {
       {"plain", {}, ""},
       {"no list", {.spec = "containers: null"}, "containers containers"},
       {"only init", {.spec = "containers: [], initContainers: [{name: a, image: b}]"}, "containers containers"},
+      {"empty item", {.spec = "initContainers: [null]"}, "containers initContainers[0]"},
       {"capital", {"name: Main"}, "containers name"},
       {"name of an init container", {.spec = "initContainers: [{name: main, image: b}]"}, "containers name"},
       {"no image", {"image: null"}, "image image"},

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "document/text.h"
 #include "pod/pod_cases.h"
 
 namespace jobgate::test {
@@ -23,11 +24,32 @@ TEST(PodFindings, SayWhatToTypeNext) {
   }
 }
 
+TEST(PodFindings, AreStricterOnlyWhereACrdIs) {
+  const struct {
+    const char* field;
+    const char* value;
+  } cases[] = {
+      {"resources", "{limits: {memory: ' 1Gi'}}"},
+      {"resources", "{limits: {memory: Gi}}"},
+      {"args", "[null]"},
+      {"livenessProbe", "{httpGet: {port: 1, httpHeaders: [{name: A}]}}"},
+  };
+  for (const auto& c : cases) {
+    const std::string pointer = std::string("/spec/replicaSpecs/0/template/spec/containers/0/") + c.field;
+    EXPECT_NE(Gate().Create(With(Example("tfjob-2017"), pointer, c.value)).decision, Decision::kDeny) << c.value;
+    EXPECT_EQ(JudgePod(fmt::format("containers: [{{name: a, image: b, {}: {}}}]", c.field, c.value)).decision,
+              Decision::kDeny)
+        << c.value;
+  }
+}
+
 TEST(PodFindings, LeaveAMissingSpecToTheKind) { EXPECT_TRUE(PodFindings(Yaml("{metadata: {}}")).empty()); }
 
 TEST(PodFindings, AddNothingToAMistypedField) {
   const char* const specs[] = {
       "{containers: {name: a, image: b}}",
+      "{containers: [busybox]}",
+      "{containers: [{name: a, image: b, volumeMounts: [{name: v, mountPath: /v}]}], volume: [{name: v}]}",
       "{containers: [{name: a, image: b, volumeMounts: [{name: v, mountPath: /v}]}], volumes: {name: v}}",
       "{containers: [{name: a, image: b, securityContext: {procMount: Unmasked}}], hostUsers: 'false'}",
       "{containers: [{name: a, image: b, lifecycle: {preStop: {sleep: {seconds: 50}}}}], "

@@ -17,6 +17,7 @@ TEST(PodResources, ComparesRequestsWithLimitsExactly) {
        {"resources: {requests: {memory: '1152921504606846977'}, limits: {memory: 1Ei}}"},
        "resources resources.requests.memory"},
       {"both round up to 1m", {"resources: {requests: {cpu: 900u}, limits: {cpu: 100u}}"}, ""},
+      {"both stop at 8Ei", {"resources: {requests: {memory: 16Ei}, limits: {memory: 8Ei}}"}, ""},
       {"negative limit", {"resources: {requests: {cpu: 1}, limits: {cpu: -1}}"}, "resources resources.limits.cpu"},
       {"bare gpu", {"resources: {limits: {gpu: 1}}"}, "resources resources.limits.gpu"},
       {"GPU limit alone", {"resources: {limits: {nvidia.com/gpu: 8}}"}, ""},

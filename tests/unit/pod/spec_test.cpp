@@ -45,6 +45,9 @@ TEST(PodSpec, OnlyWarnsOfFieldsBehindFeatureGates) {
   ExpectPodCases({
       {"host name", {.spec = "hostnameOverride: NOT_A_NAME"}, "warning feature-gate hostnameOverride"},
       {"signal", {"lifecycle: {stopSignal: SIGNONE}"}, "warning feature-gate lifecycle.stopSignal"},
+      {"signal of an init container",
+       {.spec = "initContainers: [{name: a, image: b, lifecycle: {stopSignal: SIGINT}}]"},
+       "warning feature-gate initContainers[0].lifecycle.stopSignal"},
       {"env file",
        {"env: [{name: A, valueFrom: {fileKeyRef: {}}}]"},
        "warning feature-gate env[0].valueFrom.fileKeyRef"},
