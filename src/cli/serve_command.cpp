@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <CLI/CLI.hpp>
@@ -143,6 +144,16 @@ void RaiseOpenFileLimit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+// Left alone, glibc learns from one large body to keep such blocks, in each thread's arena.
+void ReturnLargeBlocksToTheSystem() {
+#ifdef __GLIBC__
+  // NOLINTBEGIN(concurrency-mt-unsafe): no thread has started.
+  mallopt(M_MMAP_THRESHOLD, 256 << 10);
+  mallopt(M_TRIM_THRESHOLD, 2 << 20);
+  // NOLINTEND(concurrency-mt-unsafe)
+#endif
+}
+
 // Reloads until one of `signals` comes, and returns it; or until the deadline, and returns 0.
 int ReloadUntilSignal(Service& service, const sigset_t& signals, std::chrono::steady_clock::time_point deadline) {
   const timespec interval{.tv_sec = 0, .tv_nsec = std::chrono::nanoseconds(kReloadInterval).count()};
@@ -156,12 +167,13 @@ int ReloadUntilSignal(Service& service, const sigset_t& signals, std::chrono::st
 void RunServe(const ServeFlags& flags) {
   StartLogging(LogLevels().at(flags.log_level));
   RaiseOpenFileLimit();
+  ReturnLargeBlocksToTheSystem();
+  ServiceOptions options = ResolveServeFlags(flags);
   // Blocked before any thread starts, so that only this one takes them.
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGTERM);
   sigaddset(&signals, SIGINT);
-  ServiceOptions options = ResolveServeFlags(flags);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
   {

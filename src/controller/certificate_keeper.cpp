@@ -115,6 +115,8 @@ void CertificateKeeper::Reconcile() {
   const bool supplied = IsSuppliedSecret(secret);
   std::optional<CertificateSet> set = supplied ? ReadCertificateSet(secret) : Renew(std::move(secret), registrations);
   if (!set) set = ReadCertificateSet(ReadSecret());  // Another replica was first.
+  // Our own CA, left behind in a supplied Secret, did not sign its certificate.
+  if (supplied && WasIssuedByJobgate(set->authorities)) set->authorities.clear();
   Adopt(*set);
   supplied_ = supplied;
   Publish(std::move(registrations));

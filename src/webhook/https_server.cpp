@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "document/failure.h"
+#include "document/text.h"
 #include "webhook/connection_set.h"
 #include "webhook/large_bodies.h"
 #include "webhook/rejection.h"
@@ -175,10 +176,17 @@ class HttpsServer::Implementation : private httplib::Server {
     // These would make cpp-httplib compress or slice a reply, parse a form, or start a WebSocket.
     for (const char* name : {"Accept-Encoding", "Content-Type", "Upgrade"}) request.headers.erase(name);
     request.ranges.clear();
+    // Without a length, it would wait for a body until the connection closed.
+    if (!request.has_header("Content-Length") && !request.has_header("Transfer-Encoding")) {
+      request.set_header("Content-Length", "0");
+    }
   }
 
   const Rejection* Screen(const Exchange& exchange, const httplib::Request& request) const {
     if (exchange.route == nullptr) return &kUnknownPath;
+    if (request.has_header("Transfer-Encoding") && Lower(request.get_header_value("Transfer-Encoding")) != "chunked") {
+      return &kUnknownEncoding;
+    }
     if (exchange.route->method == Route::Method::kGet) {
       return request.method == "GET" || request.method == "HEAD" ? nullptr : &kWrongMethod;
     }

@@ -20,7 +20,8 @@ inline constexpr Rejection kUnknownPath{404, "not-found", "there is nothing at t
 inline constexpr Rejection kWrongMethod{405, "method", "this path does not take this method"};
 inline constexpr Rejection kRequestTimedOut{408, "timeout", "the request did not arrive in time"};
 inline constexpr Rejection kBodyTooLarge{413, "too-large", "the body is too large"};
-inline constexpr Rejection kUnknownEncoding{415, "malformed", "the only Content-Encodings are gzip and deflate"};
+inline constexpr Rejection kUnknownEncoding{415, "malformed",
+                                            "a body may be chunked, and compressed with gzip or deflate"};
 inline constexpr Rejection kHeadTooLarge{431, "too-large", "headers are limited to 8 KiB each, and 32 KiB in all"};
 inline constexpr Rejection kHandlerFailed{500, "error", "the server failed to answer"};
 inline constexpr Rejection kTooManyConnections{503, "overloaded", "too many connections are open; try again"};

@@ -1,6 +1,8 @@
 #include "webhook/tls_connection.h"
 
 #include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <poll.h>
@@ -28,7 +30,14 @@ TlsConnection::~TlsConnection() {
 }
 
 ssize_t TlsConnection::Read(std::span<char> buffer) {
-  return broken_ ? kClosed : Outcome(SSL_read(session_, buffer.data(), static_cast<int>(buffer.size())));
+  if (broken_) return kClosed;
+  const ssize_t count = Outcome(SSL_read(session_, buffer.data(), static_cast<int>(buffer.size())));
+  if (count == kMustWait) {
+    // A client without TCP_NODELAY holds back the rest until what it sent is acknowledged, which would take 40 ms.
+    const int on = 1;
+    setsockopt(socket_, IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
+  }
+  return count;
 }
 
 ssize_t TlsConnection::Write(std::string_view text) {
