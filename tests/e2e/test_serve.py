@@ -32,7 +32,7 @@ def test_an_unknown_kind_is_allowed_untouched(start_gate):
 
 
 def test_logs_hold_no_value_from_a_manifest(start_gate):
-    gate = start_gate()
+    gate = start_gate("--shutdown-delay=0s")
     marker = "private-4f9c2e"
     job = example("valid/pytorchjob")
     job["metadata"]["annotations"] = {"note": marker}
