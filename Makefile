@@ -27,7 +27,7 @@ test-unit:
 	build/unit_tests --gtest_brief=1
 
 test-e2e: all
-	@tools/install.sh python control-plane
+	@tools/install.sh python control-plane package
 	$(VENV)/pytest tests/e2e
 
 lint:
@@ -42,6 +42,17 @@ format:
 
 docs: all
 	build/jobgate explain --markdown > docs/rules.md
+
+PREFIX ?= /usr/local
+.PHONY: install package
+
+install: all
+	cmake --install build --strip --prefix "$(PREFIX)"
+
+package: all
+	@tools/install.sh package
+	cpack --config build/CPackConfig.cmake -B dist
+	@rm -rf dist/_CPack_Packages
 
 clean:
 	rm -rf build build-* dist

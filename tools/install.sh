@@ -13,6 +13,7 @@ Usage: tools/install.sh GROUP...
                  unless $KUBEBUILDER_ASSETS names a folder that has them
   lint           clang, clang-format, clang-tidy and shellcheck
   bench          wrk and hyperfine; opa and conftest in $JOBGATE_TOOLS/peers
+  package        what makes a .deb
   skypilot       SkyPilot, in $JOBGATE_TOOLS/skypilot
 
 System packages come from apt, through sudo unless you are root.
@@ -95,6 +96,7 @@ install_group() {
       apt_install wrk hyperfine
       conda_install peers opa conftest || die "the benchmarks need opa and conftest in $tools/peers/bin"
       ;;
+    package) apt_install dpkg-dev file ;;
     skypilot) venv_install skypilot requirements-skypilot.txt ;;
   esac
 }
@@ -102,7 +104,7 @@ install_group() {
 (($#)) || { usage >&2 && exit 2; }
 for group; do
   case $group in
-    build | test | python | control-plane | lint | bench | skypilot) ;;
+    build | test | python | control-plane | lint | bench | package | skypilot) ;;
     -h | --help) usage && exit 0 ;;
     *) say "unknown group '$group'; see --help" && exit 2 ;;
   esac

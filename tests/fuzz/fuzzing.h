@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+
+#include "engine/catalog.h"
+#include "engine/review.h"
+#include "policy/load.h"
+
+namespace jobgate::fuzz {
+
+inline std::string_view AsText(const uint8_t* data, size_t size) { return {reinterpret_cast<const char*>(data), size}; }
+
+// Makes a broken promise a crash, so that libFuzzer keeps the input.
+inline void Require(bool holds, const char* promise) {
+  if (holds) return;
+  std::fprintf(stderr, "broken promise: %s\n", promise);
+  std::abort();
+}
+
+// Enough policy that limits, defaults and failed marks are all reached.
+inline const Settings& PolicedSettings() {
+  static const PolicySet policies = ParsePolicies({{"fuzz.yaml", R"(
+apiVersion: jobgate.dev/v1alpha1
+kind: Policy
+metadata: {name: limits}
+spec:
+  limits: {replicas: 32, resources: {nvidia.com/gpu: 64, memory: 4Ti}}
+  requiredLabels: [team]
+  allowedRegistries: [registry.example.com]
+  defaults:
+    labels: {cost-center: research}
+    queue: research
+    ttlSecondsAfterFinished: 3600
+    env: {NCCL_DEBUG: WARN}
+    imagePullSecrets: [registry]
+    gpuPods: {nodeSelector: {pool: gpu}}
+  status: {trainJobConditions: true}
+---
+apiVersion: jobgate.dev/v1alpha1
+kind: Policy
+metadata: {name: marks}
+spec:
+  match: {namespaces: ["mark-*"]}
+  onInvalid: MarkFailed
+)"}},
+                                                  Vocabulary());
+  static const Settings settings{.policies = &policies};
+  return settings;
+}
+
+}  // namespace jobgate::fuzz
