@@ -5,6 +5,7 @@
 #include "engine/own_rules.h"
 #include "kinds/jobset/jobset.h"
 #include "kinds/kubeflow/kubeflow.h"
+#include "kinds/skypilot/skypilot.h"
 #include "kinds/tfjob/tfjob.h"
 #include "kinds/trainer/trainer.h"
 #include "kinds/volcano/volcano.h"
@@ -19,6 +20,7 @@ const std::vector<const Kind*>& AllKinds() {
     kinds.push_back(&TfJobKind());
     kinds.push_back(&VolcanoJobKind());
     kinds.insert(kinds.end(), {&TrainJobKind(), &TrainingRuntimeKind(), &ClusterTrainingRuntimeKind(), &JobSetKind()});
+    kinds.push_back(&SkyTaskKind());
     return kinds;
   }();
   return kKinds;

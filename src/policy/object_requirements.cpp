@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "document/text.h"
 #include "policy/requirements.h"
 
@@ -26,6 +28,7 @@ bool CheckAllowed(const Policy& policy, const Node& field, const std::vector<std
 // The kind's own field and Kueue's label, unless they are one.
 std::vector<Node> OwnAndKueue(const Node& own, const Node& label) {
   if (own && &own.json() == &label.json()) return {own};
+  if (own && own.json() == label.json() && own.origin().path == label.origin().path) return {own};
   return {own, label};
 }
 
@@ -35,6 +38,7 @@ void CheckQueues(const Policy& policy, const Workload& job, Findings& out) {
   for (const Node& field : OwnAndKueue(job.queue, job.labels[kKueueQueueLabel])) {
     named = CheckAllowed(policy, field, policy.allowed_queues, "queue", out) || named;
   }
+  for (const Node& field : job.choices.queues) CheckAllowed(policy, field, policy.allowed_queues, "queue", out);
   // Leaving the queue out must not be the way around the list.
   const bool falls_back = !job.default_queue.empty() && job.queue.text().empty();
   if (falls_back ? MatchesAnyGlob(policy.allowed_queues, job.default_queue) : named) return;
@@ -44,8 +48,19 @@ void CheckQueues(const Policy& policy, const Workload& job, Findings& out) {
 
 void CheckPriorityClasses(const Policy& policy, const Workload& job, Findings& out) {
   std::vector<Node> fields = OwnAndKueue(job.priority_class, job.labels[kKueuePriorityLabel]);
+  fields.insert(fields.end(), job.choices.priority_classes.begin(), job.choices.priority_classes.end());
   for (const Role& role : job.roles) fields.push_back(role.spec["priorityClassName"]);
   for (const Node& field : fields) CheckAllowed(policy, field, policy.allowed_priority_classes, "priority class", out);
+}
+
+// SkyPilot reads a type's name in any case.
+void CheckAcceleratorTypes(const Policy& policy, const Workload& job, Findings& out) {
+  for (const auto& [type, field] : job.choices.accelerators) {
+    const auto allows = [name = Lower(type)](const std::string& glob) { return MatchesGlob(Lower(glob), name); };
+    if (std::ranges::any_of(policy.allowed_accelerators, allows)) continue;
+    out.Error(field, fmt::format("policy {} does not allow the accelerator {}", policy.name, Quote(type)),
+              "use " + ListChoices(policy.allowed_accelerators));
+  }
 }
 
 constexpr Requirement kObjectRequirements[] = {
@@ -70,6 +85,13 @@ constexpr Requirement kObjectRequirements[] = {
      Concern::kObject,
      [](const Policy& policy) { return !policy.allowed_priority_classes.empty(); },
      CheckPriorityClasses},
+    {{.id = "policy/accelerator",
+      .why = "A SkyPilot task names an accelerator, in any of its alternatives, that is not among allowedAccelerators.",
+      .example = "allowedAccelerators: [T4]",
+      .fix = "Name only allowed types."},
+     Concern::kPods,
+     [](const Policy& policy) { return !policy.allowed_accelerators.empty(); },
+     CheckAcceleratorTypes},
 };
 
 }  // namespace

@@ -1,0 +1,116 @@
+// No finding here shows a value: any of them may be a secret.
+
+#include <re2/re2.h>
+
+#include "kinds/skypilot/rules.h"
+
+namespace jobgate::skypilot {
+namespace {
+
+constexpr std::string_view kSecretReference = "secrets:";
+
+const Json::object_t& EntriesOf(const Node& map) {
+  static const Json::object_t kNone;
+  return map.is_object() ? map.json().get_ref<const Json::object_t&>() : kNone;
+}
+
+void CheckEnvs(const Workload& job, Findings& out) {
+  static const RE2 kName("[a-zA-Z_][a-zA-Z0-9_]*");
+  const Node envs = job.root["envs"];
+  if (envs && !envs.is_object()) out.Error(envs, "envs must be a map", "write each variable as NAME: value");
+  for (const auto& [name, value] : EntriesOf(envs)) {
+    if (RE2::FullMatch(name, kName)) continue;
+    out.Error(envs[name], "this is not the name of an environment variable",
+              R"(use letters, digits and "_", and do not start with a digit)");
+  }
+}
+
+void CheckUnexpandedValues(const Workload& job, Findings& out) {
+  static const RE2 kOnlyAVariable(R"(\$(\w+|\{\w+\}))");
+  for (const auto& [map, flag] : {std::pair("envs", "--env"), std::pair("secrets", "--secret")}) {
+    for (const auto [name, value] : job.root[map].members()) {
+      if (!RE2::FullMatch(value.text(), kOnlyAVariable)) continue;
+      out.Warn(value, fmt::format("SkyPilot does not expand variables in {}, so the job gets this text as it is", map),
+               fmt::format("leave the value empty, and launch with {} {}", flag, Printable(Shorten(name, 60))));
+    }
+  }
+}
+
+void CheckSecrets(const Workload& job, Findings& out) {
+  const Node secrets = job.root["secrets"];
+  if (secrets && !secrets.is_object() && !secrets.is_array()) {
+    out.Error(secrets, "secrets must be a map or a list",
+              "write each secret as NAME: null, and launch with --secret NAME");
+  }
+  for (const Node item : secrets.items()) {
+    if (item.text().starts_with(kSecretReference)) continue;
+    out.Error(item, R"(an item of a list of secrets must start with "secrets:")",
+              "write secrets:NAME for a managed secret, or make secrets a map of NAME: null");
+  }
+  for (const auto [name, value] : secrets.members()) {
+    if (!name.starts_with(kSecretReference)) continue;
+    out.Error(value, "a reference to a managed secret cannot have a value",
+              R"(remove the value, or the "secrets:" prefix)");
+  }
+  for (const Node item : job.root["managed_secrets"].items()) {
+    if (item.is_string() ||
+        (item.is_object() && item.size() <= 1 && (item.size() == 0 || item.json().front().is_object())))
+      continue;
+    out.Error(item, "a managed secret must be a name, or one name with its options",
+              "write NAME, or NAME: {mount_path: PATH}");
+  }
+}
+
+void CheckDockerLogin(const Workload& job, Findings& out) {
+  const Node envs = job.root["envs"];
+  const Node secrets = job.root["secrets"];
+  std::vector<std::string_view> missing;
+  Node in_envs;
+  Node in_secrets;
+  for (const char* name : {"SKYPILOT_DOCKER_USERNAME", "SKYPILOT_DOCKER_PASSWORD", "SKYPILOT_DOCKER_SERVER"}) {
+    if (envs.json().contains(name)) in_envs = envs[name];
+    if (secrets.json().contains(name)) in_secrets = secrets[name];
+    if (!envs.json().contains(name) && !secrets.json().contains(name)) missing.emplace_back(name);
+  }
+  if (!in_envs.nowhere() && !in_secrets.nowhere()) {
+    if (!in_secrets && TaskOf(job).from_skypilot) return;
+    out.Error(in_envs, "the Docker login is split between envs and secrets", "move all three variables to secrets");
+  } else if (const Node& given = in_envs.nowhere() ? in_secrets : in_envs; !given.nowhere() && !missing.empty()) {
+    out.Warn(
+        given,
+        fmt::format("the Docker login lacks {}, so the launch fails unless a flag gives that", ListOf(missing, "and")),
+        "set all three variables together");
+  }
+}
+
+constexpr Rule kEnvRules[] = {
+    {.id = "skypilot/envs",
+     .why = "SkyPilot exports each entry of `envs` in a shell, and refuses a name that a shell cannot hold.",
+     .example = "envs:\n  LEARNING-RATE: '0.1'",
+     .fix = "Use letters, digits and `_`.",
+     .check = CheckEnvs},
+    {.id = "skypilot/unexpanded",
+     .severity = Severity::kWarning,
+     .why = "SkyPilot never expands the values of `envs` and `secrets`, so the job gets the placeholder itself.",
+     .example = "envs:\n  HF_TOKEN: $HF_TOKEN",
+     .fix = "Leave the value empty, and launch with `--env NAME` or `--secret NAME`.",
+     .check = CheckUnexpandedValues},
+    {.id = "skypilot/secrets",
+     .why = "`secrets` is a map of names, or a list of references to managed secrets.",
+     .example = "secrets: [HF_TOKEN]",
+     .fix = "Write `NAME: null` and launch with `--secret NAME`, or write `secrets:NAME`.",
+     .check = CheckSecrets},
+    {.id = "skypilot/docker-login",
+     .why =
+         "SkyPilot needs the user name, password and server of a registry together, all in `envs` or all in `secrets`.",
+     .example = "envs: {SKYPILOT_DOCKER_USERNAME: ci, SKYPILOT_DOCKER_SERVER: registry.example.com}\n"
+                "secrets: {SKYPILOT_DOCKER_PASSWORD: null}",
+     .fix = "Put all three in `secrets`.",
+     .check = CheckDockerLogin},
+};
+
+}  // namespace
+
+RuleTable EnvRules() { return kEnvRules; }
+
+}  // namespace jobgate::skypilot

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "document/reader.h"
+#include "validate/findings.h"
+
+// What only a file shows: how its values were written, and how its documents go together.
+namespace jobgate::skypilot {
+
+// `document` must have been read with positions.
+void CheckSpelling(const Document& document, Findings& out);
+
+// The header of a pipeline or a job group, and the names of the tasks that follow it.
+class Pipeline {
+ public:
+  // Borrows all of them. `header` is null if there is none.
+  Pipeline(const Json* header, std::vector<const Json*> tasks);
+
+  void CheckHeader(Findings& out) const;
+  // What a job group asks of its task at `index`.
+  void CheckMember(size_t index, Findings& out) const;
+
+ private:
+  void CheckGroupHeader(const Node& header, Findings& out) const;
+  void CheckJobName(const Node& at, std::string_view name, Findings& out) const;
+
+  const Json* header_;
+  std::vector<const Json*> tasks_;
+  bool is_group_ = false;
+  std::map<std::string_view, size_t> first_with_name_;
+};
+
+}  // namespace jobgate::skypilot

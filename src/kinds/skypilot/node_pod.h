@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "document/node.h"
+#include "document/quantity.h"
+
+namespace jobgate::skypilot {
+
+// Builds the pod that stands for one node of a task, and remembers where each part of it came from.
+class NodePod {
+ public:
+  // Keeps the largest amount of each resource.
+  void Need(std::string_view resource, const Quantity& amount, const Node& source);
+  void AddImage(std::string_view image, const Node& source);
+  // Adds the containers and volumes of a `pod_config`. None replaces another's, so none can hide another's.
+  void AddPodConfig(const Node& pod_config);
+
+  // A tree of {"labels": ..., "pod": {"spec": ...}}.
+  std::shared_ptr<const Tree> Build(Json labels) &&;
+
+ private:
+  struct Amount {
+    Quantity quantity;
+    Node source;
+  };
+
+  void NeedAll(const Node& resources);
+  // `same_shape` is as in Derivation::Source.
+  void Append(const char* list, Json item, const Node& source, bool same_shape);
+  void Trace(Path derived, const Node& source, bool same_shape);
+
+  // The first container holds the node's size and the first image.
+  Json spec_ = {{"containers", Json::array({{{"name", "node"}}})}};
+  std::map<std::string, Amount, std::less<>> amounts_;
+  Derivation derivation_;
+};
+
+}  // namespace jobgate::skypilot

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string_view>
+
+#include "kinds/skypilot/task.h"
+#include "validate/findings.h"
+
+namespace jobgate::skypilot {
+
+inline constexpr std::string_view kSchemaFile = "skypilot.yaml";
+
+// First, since it finishes the schema's work.
+RuleTable ShapeRules();
+RuleTable ResourceRules();
+RuleTable PlacementRules();
+RuleTable EnvRules();
+RuleTable MountRules();
+RuleTable ServiceRules();
+// Of a file rather than of one task: file_rules.h reports them.
+RuleTable FileRules();
+
+// Reports `word`, which `field` holds, unless it is among `choices` in any case. These lists grow with each release,
+// so a task that SkyPilot sent passes.
+void CheckChoice(const Task& task, const Node& field, std::string_view word, Words choices, Findings& out);
+
+}  // namespace jobgate::skypilot

@@ -1,0 +1,147 @@
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "kinds/skypilot/rules.h"
+#include "validate/checks.h"
+#include "validate/schema.h"
+
+namespace jobgate::skypilot {
+namespace {
+
+// A field that is either a scalar or a map with a schema of its own.
+struct Either {
+  Node field;
+  std::string_view definition;
+  std::string_view example;  // Of the string form. Empty if another rule checks what is not a map.
+};
+
+std::vector<Either> FieldsOfTwoShapes(const Task& task) {
+  std::vector<Either> fields = {{task.root["workdir"], "SkyGitWorkdir", "."},
+                                {task.root["service"]["readiness_probe"], "SkyProbe", "/health"},
+                                {task.root["service"]["pool"], "SkyPool"}};
+  for (const Node& block : task.blocks) {
+    fields.push_back({block["job_recovery"], "SkyJobRecovery", "FAILOVER"});
+    fields.push_back({block["autostop"], "SkyAutostop"});
+  }
+  for (const auto [destination, source] : task.root["file_mounts"].members()) {
+    fields.push_back({source, "SkyStorage", "./data"});
+  }
+  return fields;
+}
+
+void CheckShapes(const Workload& job, Findings& out) {
+  const Task& task = TaskOf(job);
+  const std::vector<Either> fields = FieldsOfTwoShapes(task);
+  for (const auto& [field, definition, example] : fields) {
+    if (!field || field.is_string() || field.is_object() || example.empty()) continue;
+    out.Error(field, fmt::format("{} must be a string or a map, not {}", FieldName(field), Show(field)),
+              fmt::format("write a string such as {}", Quote(example)));
+  }
+  for (const char* key : {"inputs", "outputs"}) {
+    if (const Node field = task.root[key]; field.is_object() && field.size() != 1) {
+      out.Error(field, fmt::format("{} has {} entries, and takes exactly one", key, field.size()),
+                "keep one location, with its size in gigabytes");
+    }
+  }
+  // Last, since these report under the schema's own rules.
+  const SchemaOptions options = {.unknown_fields =
+                                     task.from_skypilot ? UnknownFields::kIgnore : UnknownFields::kRefuse};
+  for (const Either& either : fields) {
+    if (either.field.is_object()) Schema::BuiltIn(kSchemaFile, either.definition).Check(either.field, options, out);
+  }
+  if (const Node hooks = task.root["config"]["hooks"])
+    Schema::BuiltIn(kSchemaFile, "SkyHooks").Check(hooks, options, out);
+}
+
+void RefuseEmptyValues(const Node& map, std::initializer_list<std::string_view> excused, Findings& out) {
+  if (!map.is_object()) return;
+  for (const auto& [key, value] : map.json().get_ref<const Json::object_t&>()) {
+    if (!value.is_null() || Contains(excused, key)) continue;
+    out.Error(map[key], fmt::format("{} has no value, which SkyPilot refuses here", Quote(key)),
+              "give it a value, or remove the line");
+  }
+}
+
+void CheckEmptyValues(const Workload& job, Findings& out) {
+  const Task& task = TaskOf(job);
+  for (const char* key : {"envs", "inputs", "outputs"}) {
+    if (!task.root[key].is_null()) continue;
+    out.Error(task.root[key], fmt::format("{} has no value, and SkyPilot fails to load such a task", key),
+              "indent its entries below it, or remove the line");
+  }
+  RefuseEmptyValues(task.root["file_mounts"], {}, out);
+  RefuseEmptyValues(task.root["volumes"], {}, out);
+  for (const Alternative& alternative : task.alternatives) {
+    RefuseEmptyValues(alternative.entry, {"ports", "image_id"}, out);
+  }
+  for (const Node& block : task.blocks) {
+    for (const char* key : {"labels", "autostop", "accelerator_args"}) RefuseEmptyValues(block[key], {}, out);
+  }
+  for (const char* key : {"accelerators", "gpus"}) {
+    const Node field = task.blocks.front()[key];
+    if (!field.is_null() || !task.AcceleratorsInUse().empty()) continue;
+    out.Warn(field, fmt::format("{} has no value, so the task gets a machine with no GPU", key),
+             "name one, such as L4:1, or remove the line");
+  }
+}
+
+void CheckTaskName(const Workload& job, Findings& out) {
+  static const RE2 kName("[a-zA-Z0-9]+([._-]{1,2}[a-zA-Z0-9]+)*");
+  static const RE2 kOthers("[^a-zA-Z0-9]+");
+  if (!job.name_field.is_string() || RE2::FullMatch(job.name, kName)) return;
+  std::string better = Shorten(job.name, 60);
+  RE2::GlobalReplace(&better, kOthers, " ");
+  better = std::string(Trim(better));
+  std::ranges::replace(better, ' ', '-');
+  out.Error(
+      job.name_field,
+      fmt::format(R"(the name {} is not letters and digits joined by one or two of ".", "_" and "-")", Quote(job.name)),
+      fmt::format("use a name such as {}", Quote(better.empty() ? "train" : better)));
+}
+
+void CheckMisplacedFields(const Workload& job, Findings& out) {
+  const Task& task = TaskOf(job);
+  for (const Node& block : task.blocks) {
+    if (!block["hooks"] || task.from_skypilot) continue;
+    out.Error(block["hooks"], "hooks does not belong under resources", "move it to config.hooks");
+  }
+}
+
+constexpr Rule kShapeRules[] = {
+    {.id = "skypilot/shape",
+     .why = "Some fields of a task are either a string or a map, and SkyPilot refuses anything else.",
+     .example = "workdir: [src, data]",
+     .fix = "Write the field in one of its two forms.",
+     .check = CheckShapes},
+    {.id = "skypilot/empty-value",
+     .why = "SkyPilot refuses some keys that have no value, and drops an empty `accelerators` without a word.",
+     .example = "envs:\nrun: python train.py",
+     .fix = "Give the key a value, or remove it.",
+     .check = CheckEmptyValues},
+    {.id = "skypilot/name",
+     .why = "SkyPilot names clusters and jobs after the task, and refuses a name with other characters.",
+     .example = "name: my first task",
+     .fix = "Use letters and digits, joined by `.`, `_` or `-`.",
+     .check = CheckTaskName},
+    {.id = "skypilot/hooks",
+     .why = "SkyPilot reads lifecycle hooks from `config`, and refuses them under `resources`.",
+     .example = "resources:\n  hooks: [{run: ./save.sh}]",
+     .fix = "Move them to `config.hooks`.",
+     .check = CheckMisplacedFields},
+};
+
+}  // namespace
+
+RuleTable ShapeRules() { return kShapeRules; }
+
+void CheckChoice(const Task& task, const Node& field, std::string_view word, Words choices, Findings& out) {
+  if (task.from_skypilot || !field.is_string()) return;
+  const std::string lower = Lower(word);
+  if (std::ranges::any_of(choices, [&](std::string_view choice) { return Lower(choice) == lower; })) return;
+  const std::string name = FieldName(field);
+  out.Error(field, fmt::format("SkyPilot has no {} called {}", name == "infra" ? "cloud" : name, Quote(word)),
+            SuggestOneOf(word, choices));
+}
+
+}  // namespace jobgate::skypilot

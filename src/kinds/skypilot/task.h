@@ -1,0 +1,65 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "kinds/skypilot/values.h"
+#include "workload/workload.h"
+
+namespace jobgate::skypilot {
+
+// One way to run a task: an entry of `any_of` or `ordered` laid over `resources`, or `resources` alone.
+struct Alternative {
+  Node base;
+  Node entry;  // Nowhere if the task lists none.
+  Infra infra;
+
+  Node operator[](const char* key) const { return entry[key] ? entry[key] : base[key]; }
+  Node accelerators() const;
+  // The map to write a field of this alternative into.
+  const Node& own() const { return entry.nowhere() ? base : entry; }
+};
+
+// What the rules and the defaults need of a task. Kept in Workload::detail.
+struct Task {
+  explicit Task(const Node& task_root);
+
+  // The values of a field of `resources` that some alternative ends up with, each once.
+  std::vector<Node> InUse(const char* key) const;
+  std::vector<Node> AcceleratorsInUse() const;
+  // For rules that look at each alternative's every field, and would otherwise be quadratic.
+  std::span<const Alternative> first_alternatives() const;
+
+  Node root;
+  std::vector<Node> blocks;               // `resources`, then each entry below it.
+  std::vector<Alternative> alternatives;  // Never empty.
+
+  // Set if SkyPilot itself sent the task. It has then accepted every name in it, whether or not we know that name.
+  bool from_skypilot = false;
+  bool starts_cluster = true;  // As `sky launch` does; a managed job or a service looks after its own clusters.
+};
+
+const Task& TaskOf(const Workload& job);
+
+// A block's `accelerators`, under either of its names.
+Node AcceleratorsOf(const Node& block);
+
+// Tells a review what came with a task that SkyPilot sent.
+class LaunchContext : public Context {
+ public:
+  static constexpr ObjectKey kKey = {.resource = "launches.skypilot"};
+
+  // `request_name` is as in the admin policy protocol; `config` is SkyPilot's own. Borrows `outer`.
+  LaunchContext(std::string_view request_name, Json config, const Context& outer);
+
+  Lookup Find(const ObjectKey& key) const override;
+  Time Now() const override { return outer_->Now(); }
+
+ private:
+  std::shared_ptr<const Json> launch_;  // {"request": ..., "config": ...}
+  const Context* outer_;
+};
+
+}  // namespace jobgate::skypilot
