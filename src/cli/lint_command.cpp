@@ -8,6 +8,7 @@
 #include "cli/lint_flags.h"
 #include "document/failure.h"
 #include "document/text.h"
+#include "kinds/skypilot/candidates.h"
 #include "lint/report.h"
 
 namespace jobgate {
@@ -18,6 +19,7 @@ struct LintArguments {
   std::vector<std::string> paths;
   std::vector<std::string> excludes;
   std::string output = "text";
+  std::optional<std::string> gpus;
   bool strict = false;
   bool only_jobs = false;
 };
@@ -70,6 +72,7 @@ Inputs InputsOf(const LintArguments& arguments) {
 int RunLint(LintArguments& arguments) {
   LintOptions options = arguments.flags.Load();
   options.strict = arguments.strict;
+  if (arguments.gpus) options.candidates = skypilot::ParseCandidates(*arguments.gpus);
   Inputs inputs = InputsOf(arguments);
   for (Input& input : inputs.files) input.named = input.named && !arguments.only_jobs;
   if (inputs.files.empty() && !inputs.troubles.empty()) throw Failure(Join(inputs.troubles, "\n"));
@@ -110,6 +113,11 @@ void AddLintCommand(CLI::App& app, int& exit_code) {
       ->allow_extra_args(false);
   command.add_flag("--only-jobs", arguments->only_jobs,
                    "As in a folder, skip a named file that does not parse unless it is plainly a job");
+  command
+      .add_option_function<std::string>(
+          "--gpus", [arguments](const std::string& list) { arguments->gpus = list; },
+          "Judge each SkyPilot task once with each of these accelerators")
+      ->type_name("NAME[:COUNT],...");
   command.add_flag("--strict", arguments->strict, "Deny a job for a warning too");
   command.add_option("-o,--output", arguments->output, "The report's format (default: text)")
       ->check(CLI::IsMember({"text", "json", "sarif", "junit", "github"}));

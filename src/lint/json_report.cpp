@@ -26,6 +26,7 @@ class JsonReport : public Report {
                   {"kind", result.kind},         {"namespace", result.space}, {"name", result.name},
                   {"verdict", result.verdict()}, {"findings", Json::array()}};
     for (const LocatedFinding& located : result.findings) entry["findings"].push_back(FindingAsJson(located));
+    if (!result.candidate.empty()) entry["candidate"] = result.candidate;
     if (result.omitted > 0) entry["omitted"] = result.omitted;
     if (!result.unchecked.empty()) entry["unchecked"] = result.unchecked;
     out_ << std::exchange(separator_, ",\n") << DumpJson(entry);

@@ -10,6 +10,7 @@
 #include "lint/locator.h"
 #include "lint/near_miss.h"
 #include "lint/objects.h"
+#include "lint/sky_tasks.h"
 
 namespace jobgate {
 namespace {
@@ -109,8 +110,14 @@ void RecordVerdict(const Verdict& verdict, const LintOptions& options, Result& r
 std::vector<Result> LintFile(const Input& input, const LintOptions& options, const Context& context) {
   const std::string text = input.Read();
   FileLinter linter(input, text, options, context);
-  for (const Document& document : ReadDocuments(text)) linter.Lint(document);
-  return linter.Take();
+  std::vector<Document> documents = ReadDocuments(text);
+  std::vector<Result> tasks = LintSkyTasks(input, text, documents, options, context);
+  for (const Document& document : documents) linter.Lint(document);
+  std::vector<Result> results = linter.Take();
+  if (tasks.empty()) return results;
+  std::ranges::move(tasks, std::back_inserter(results));
+  std::ranges::stable_sort(results, {}, &Result::line);
+  return results;
 }
 
 }  // namespace jobgate

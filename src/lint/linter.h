@@ -17,6 +17,7 @@ struct LintOptions {
   User user;
   bool strict = false;  // A warning denies.
   bool keep_objects = false;
+  std::vector<std::string> candidates;  // Accelerators, each of which a SkyPilot task is judged with.
   // "apiVersion kind" of each version that a given CRD serves. Such an object is no misspelling.
   std::set<std::string> served;
 };

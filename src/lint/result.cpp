@@ -6,7 +6,8 @@ namespace jobgate {
 
 std::string Result::title() const {
   if (kind.empty()) return "document";
-  return Printable(Shorten(name.empty() ? kind : kind + " " + name, 300));
+  return Printable(Shorten(name.empty() ? kind : kind + " " + name, 300) +
+                   (candidate.empty() ? "" : " with " + candidate));
 }
 
 void Tally::Add(const Result& result) {

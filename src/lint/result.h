@@ -25,6 +25,7 @@ struct Result {
   std::string kind;
   std::string space;
   std::string name;
+  std::string candidate;  // The accelerator that a SkyPilot task was judged with, if it was given one.
 
   std::optional<Decision> decision;      // None if it was skipped.
   std::vector<LocatedFinding> findings;  // In the order of their lines.

@@ -20,6 +20,7 @@ class TextReport : public Report {
     if (result.omitted > 0)
       note(fmt::format("{} more findings are past the limit of {}", result.omitted, kMaxFindings));
     if (!result.unchecked.empty()) note(result.unchecked);
+    if (!result.candidate.empty()) note(result.failed() ? "would be refused" : "allowed");
     if (result.decision == Decision::kMarkFailed) note("the cluster would store it, marked failed");
   }
 
