@@ -3,6 +3,7 @@
 #include "cluster/log.h"
 #include "engine/catalog.h"
 #include "webhook/decision_log.h"
+#include "webhook/sky_policy.h"
 
 namespace jobgate {
 namespace {
@@ -81,6 +82,7 @@ std::vector<Route> Service::Routes() {
   return {
       JudgingRoute("validate", Reports::kFindings, std::bind_front(AnswerReview, Door::kValidate)),
       JudgingRoute("mutate", Reports::kErrorsOnly, std::bind_front(AnswerReview, Door::kMutate)),
+      JudgingRoute("skypilot", Reports::kFindings, AnswerSkyPilot),
       {.path = "/healthz", .handle = [](std::string_view /*body*/) { return Reply{.body = "ok\n"}; }},
       {.path = "/readyz", .handle = [this](std::string_view /*body*/) { return Readiness(); }},
       {.path = "/metrics", .handle = [this](std::string_view /*body*/) { return Scrape(); }},

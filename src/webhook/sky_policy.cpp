@@ -1,0 +1,142 @@
+#include "webhook/sky_policy.h"
+
+#include "document/failure.h"
+#include "document/reader.h"
+#include "document/yaml_rewrite.h"
+#include "kinds/skypilot/read.h"
+#include "kinds/skypilot/secrets.h"
+#include "kinds/skypilot/skypilot.h"
+#include "kinds/skypilot/task.h"
+
+namespace jobgate {
+namespace {
+
+constexpr std::string_view kSkyTextType = "text/plain; charset=utf-8";
+
+// SkyPilot sends a JSON string that holds a JSON object.
+Json DecodeSkyRequest(std::string_view body) {
+  Json request = ParseJson(body);
+  if (request.is_string()) request = ParseJson(request.get_ref<const std::string&>());
+  const Tree tree(request);
+  if (!tree.root()["task"].is_string()) throw Failure("it has no task");
+  if (const Node config = tree.root()["skypilot_config"]; config && !config.is_string()) {
+    throw Failure("its skypilot_config is not YAML text");
+  }
+  return request;
+}
+
+// A syntax error's own message may quote the text, and so is not passed on.
+Json ReadSkyYaml(std::string_view text, std::string_view what) {
+  std::vector<Document> documents = ReadDocuments(text, {.dialect = Dialect::kPyYaml});
+  if (documents.empty()) return Json::object();
+  if (documents.size() > 1 || !documents.front().value.is_object()) {
+    throw Failure(fmt::format("its {} is not one YAML map", what));
+  }
+  return std::move(documents.front().value);
+}
+
+// The caller is not authenticated, so its word must not pass for a Kubernetes user's.
+std::string SkyUserName(const Node& request) {
+  const Json user = ReadSkyYaml(request["user"].text(), "user");
+  const std::string_view name = Tree(user).root()["name"].text();
+  return name.empty() ? std::string() : fmt::format("skypilot:{}", name);
+}
+
+std::string_view SkyOperation(std::string_view request_name) {
+  static constexpr std::string_view kNames[] = {"validate",        "optimize",
+                                                "launch",          "exec",
+                                                "jobs.launch",     "jobs.launch_cluster",
+                                                "jobs.pool_apply", "serve.up",
+                                                "serve.update",    "serve.launch_replica"};
+  const auto* known = std::ranges::find(kNames, request_name);
+  return known == std::end(kNames) ? "none" : *known;
+}
+
+std::string EncodeSkyReply(std::string_view task, const Node& request) {
+  const Node config = request["skypilot_config"];
+  return DumpJson(DumpJson({{"task", task}, {"skypilot_config", config ? config.text() : "{}\n"}}));
+}
+
+std::string ListSkyReasons(const Verdict& verdict) {
+  std::string text = "jobgate refused this task:\n";
+  for (const Finding& finding : verdict.findings) {
+    if (finding.severity != Severity::kError) continue;
+    text += fmt::format("- {}{}{}\n", finding.path.str(), finding.path.empty() ? "" : ": ", Describe(finding));
+  }
+  if (verdict.omitted > 0) text += fmt::format("- and {} more\n", verdict.omitted);
+  return text;
+}
+
+void JudgeSkyTask(const Node& request, const Settings& settings, const Context& context, Answer& answer) {
+  const std::string_view task_text = request["task"].text();
+  const Json sent = {{"task", ReadSkyYaml(task_text, "task")},
+                     {"config", ReadSkyYaml(request["skypilot_config"].text(), "skypilot_config")}};
+  const Tree tree(sent);
+  const Json& task = sent["task"];
+
+  Request review = {.kind = &SkyTaskKind(), .object = &task, .user = {.name = SkyUserName(request)}};
+  if (const std::string_view space = skypilot::NamespaceOf(tree.root()["task"], tree.root()["config"]);
+      !space.empty()) {
+    review.space = space;
+  }
+  const skypilot::LaunchContext launch(request["request_name"].text(), sent["config"], context);
+  const Verdict verdict = Review(review, settings, launch);
+
+  answer.user = review.user.name;
+  answer.space = review.space;
+  for (const Finding& finding : verdict.findings) {
+    answer.findings.push_back(
+        {.rule = finding.rule, .severity = finding.severity, .policy = finding.policy, .action = finding.action});
+  }
+  if (!verdict.findings.empty()) {
+    answer.name = skypilot::HideSecrets(Shorten(tree.root()["task"]["name"].text(), 256), sent);
+  }
+
+  if (verdict.decision != Decision::kAllow) {
+    answer.status = 400;
+    answer.content_type = kSkyTextType;
+    answer.outcome = "deny";
+    answer.body = skypilot::HideSecrets(ListSkyReasons(verdict), sent);
+  } else if (verdict.patch.empty()) {
+    answer.outcome = "allow";
+    answer.body = EncodeSkyReply(task_text, request);
+  } else {
+    answer.outcome = "patched";
+    answer.body = EncodeSkyReply(RewriteYaml(task_text, task, task.patch(verdict.patch)), request);
+  }
+}
+
+}  // namespace
+
+Answer AnswerSkyPilot(std::string_view body, const Settings& settings, const Context& context) {
+  Answer answer = {.kind = SkyTaskKind().info().kind};
+  try {
+    const Json decoded = DecodeSkyRequest(body);
+    const Tree tree(decoded);
+    const Node request = tree.root();
+    const std::string_view request_name = request["request_name"].text();
+    answer.operation = SkyOperation(request_name);
+    answer.dry_run = request["request_options"]["dryrun"].is_true();
+    // SkyPilot writes these tasks itself. The user's task that they run comes here too.
+    if (Contains({"jobs.launch_controller", "serve.launch_controller"}, request_name)) {
+      answer.outcome = "skipped";
+      answer.body = EncodeSkyReply(request["task"].text(), request);
+    } else {
+      JudgeSkyTask(request, settings, context, answer);
+    }
+    return answer;
+  } catch (const Failure& failure) {
+    return {.status = 400,
+            .content_type = kSkyTextType,
+            .body = fmt::format("jobgate cannot read this as a request to an admin policy: {}\n", failure.what())};
+  } catch (const std::exception&) {
+    // A library's message may quote the task.
+    return {.status = 500,
+            .content_type = kSkyTextType,
+            .body = "jobgate failed to judge this task\n",
+            .kind = answer.kind,
+            .outcome = "error"};
+  }
+}
+
+}  // namespace jobgate

@@ -1,0 +1,114 @@
+#include <gmock/gmock.h>
+
+#include "document/reader.h"
+#include "document/text.h"
+#include "support/judge.h"
+#include "webhook/sky_policy.h"
+
+namespace jobgate::skypilot {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+Answer Ask(std::string_view policy, std::string_view task, const Json& fields = Json::object()) {
+  Json request = {{"task", task}, {"skypilot_config", "a: 010 # kept\n"}, {"request_name", "launch"}, {"user", ""}};
+  request.update(fields);
+  const test::Gate gate(policy);
+  return AnswerSkyPilot(DumpJson(DumpJson(request)), gate.settings(), gate.context);
+}
+
+Json ReplyOf(const Answer& answer) { return ParseJson(ParseJson(answer.body).get<std::string>()); }
+
+TEST(SkyDoor, EchoesATaskThatItDoesNotChange) {
+  const char* const task =
+      "future: 1 # a note\nresources:\n  infra: newcloud\n  disk_tier: warp\n  image_id: {null: 'docker:a'}\n  future: "
+      "2\n"
+      "  autostop: {future: 3}\nfile_mounts:\n  /a: {name: a, store: newstore, future: 4}\n";
+  const Answer answer = Ask("{}", task);
+  ASSERT_EQ(answer.status, 200) << answer.body;
+  EXPECT_EQ(ReplyOf(answer), (Json{{"task", task}, {"skypilot_config", "a: 010 # kept\n"}}));
+}
+
+TEST(SkyDoor, DefaultsOnlyWhatIsSafeToDefault) {
+  const struct {
+    const char* request;
+    const char* task;
+    const char* added;
+  } cases[] = {
+      {"launch", "resources: {infra: aws}", "resources: {autostop: {idle_minutes: 9, down: false}}"},
+      {"launch", "resources: {infra: aws, use_spot: true}", "resources: {autostop: {idle_minutes: 9, down: true}}"},
+      {"launch", "resources: {infra: kubernetes}", "resources: {autostop: {idle_minutes: 9, down: true}}"},
+      {"validate", "run: a", "resources: {autostop: {idle_minutes: 9, down: true}}"},
+      {"launch", "resources: {infra: verda}", "{}"},
+      {"launch", "resources: {autostop: false}", "{}"},
+      {"validate", "service: {pool: {workers: 1}}", "{}"},
+      {"serve.launch_replica", "run: a", "{}"},
+      {"jobs.launch", "run: a", "{}"},
+  };
+  for (const auto& c : cases) {
+    Json expected = test::Yaml(c.task);
+    expected.merge_patch(test::Yaml(c.added));
+    const Answer answer = Ask("defaults: {autostopMinutes: 9}", c.task, {{"request_name", c.request}});
+    EXPECT_EQ(test::Yaml(ReplyOf(answer)["task"].get<std::string>()), expected) << c.request << " " << c.task;
+  }
+}
+
+TEST(SkyDoor, NeverReplacesWhatTheTaskSays) {
+  const Answer answer =
+      Ask("defaults: {labels: {team: x}, env: {A: x, B: x, C: x}, queue: q}",
+          "{resources: {labels: {team: a}, _cluster_config_overrides: {docker: {}}}, envs: {A: a}, secrets: {B: b}}");
+  EXPECT_EQ(test::Yaml(ReplyOf(answer)["task"].get<std::string>()),
+            test::Yaml("{resources: {labels: {team: a}, _cluster_config_overrides: {docker: {}, kubernetes: {kueue:"
+                       " {local_queue_name: q}}}}, envs: {A: a, C: x}, secrets: {B: b}}"));
+}
+
+TEST(SkyDoor, RefusesInPlainTextWithEveryReason) {
+  const Answer answer =
+      Ask("{requiredLabels: [team], limits: {replicas: 1}, action: MarkFailed}", "{num_nodes: 2, name: a b}");
+  EXPECT_EQ(answer.status, 400);
+  EXPECT_THAT(answer.content_type, HasSubstr("text/plain"));
+  for (const char* rule : {"[skypilot/name]", "[policy/replicas]", "[policy/label]"})
+    EXPECT_THAT(answer.body, HasSubstr(rule));
+}
+
+TEST(SkyDoor, MatchesPolicyByTheNamespaceInTheConfig) {
+  const char* const policy = "{match: {namespaces: [research]}, requiredLabels: [team]}";
+  EXPECT_EQ(Ask(policy, "run: a").status, 200);
+  EXPECT_EQ(Ask(policy, "run: a", {{"skypilot_config", "kubernetes: {namespace: research}"}}).status, 400);
+}
+
+TEST(SkyDoor, AUsersNameCannotPassForAKubernetesUsers) {
+  EXPECT_EQ(Ask("{}", "run: a", {{"user", "id: 1a\nname: alice\n"}}).user, "skypilot:alice");
+}
+
+TEST(SkyDoor, NoAnswerButAnAcceptanceHoldsASecret) {
+  const std::string secret = "Zq8" + std::string(300, 'x') + "Kd2";
+  for (const std::string& task : {
+           fmt::format("secrets: {0}", secret),
+           fmt::format("secrets: [{0}]", secret),
+           fmt::format("secrets: {{A: {0}, B: *{0}}}", secret),
+           fmt::format("secrets: {{A: {0}}}\nname: a {0}\nfile_mounts: {{/{0}/: a}}", secret),
+           fmt::format("envs: {{HF_TOKEN: {0}}}\nworkdir: {{ref: a, {0}: b}}\nresources: {{cpus: {0}}}", secret),
+           fmt::format("resources: {{_docker_login_config: {{password: {0}}}, ports: {0}}}", secret),
+       }) {
+    const Answer answer = Ask("{}", task);
+    EXPECT_EQ(answer.status, 400);
+    std::string said = answer.body + answer.name;
+    for (const Finding& finding : answer.findings) said += finding.path.str() + Describe(finding);
+    EXPECT_THAT(said, Not(testing::ContainsRegex("Zq8|xxxx|Kd2")));
+  }
+}
+
+TEST(SkyDoor, AnswersAMalformedRequestWith400) {
+  const test::Gate gate;
+  for (const char* body : {"", "[", "\"text\"", "\"[]\"", "7", R"("{\"task\": 1}")", R"("{\"task\": \"- a\"}")",
+                           R"({"task": "a: 1\n---\nb: 2"})", R"({"task": "", "skypilot_config": {}})"}) {
+    const Answer answer = AnswerSkyPilot(body, gate.settings(), gate.context);
+    EXPECT_EQ(answer.status, 400) << body;
+    EXPECT_EQ(answer.outcome, "bad-request") << body;
+  }
+}
+
+}  // namespace
+}  // namespace jobgate::skypilot
