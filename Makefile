@@ -6,7 +6,7 @@ BUILD := cmake --build build --parallel $(shell nproc)
 # $(call configure,OPTIONS) keeps the options of earlier runs, so that targets share one build folder.
 configure = cmake -S . -B build -G Ninja --log-level=WARNING $(1) $(CMAKE_FLAGS)
 
-.PHONY: all demo test test-unit test-e2e lint format docs clean
+.PHONY: all demo test test-unit test-e2e test-skypilot lint format docs clean
 .NOTPARALLEL:
 
 all:
@@ -29,6 +29,10 @@ test-unit:
 test-e2e: all
 	@tools/install.sh python control-plane package
 	$(VENV)/pytest tests/e2e
+
+test-skypilot: all
+	@tools/install.sh python skypilot
+	$(VENV)/pytest tests/skypilot
 
 lint:
 	@tools/install.sh build test lint python
