@@ -50,13 +50,15 @@ Element RequestOf(const simdjson::dom::element& review) {
   return request;
 }
 
-// No rule reads managedFields, which is often most of an object.
+// No rule reads managedFields, which is often most of an object. A status write needs it, to know whose fields are
+// whose.
 Json ObjectOf(const Element& request, std::string_view field) {
   simdjson::dom::object fields;
   if (request[field].get(fields) != simdjson::SUCCESS) throw Failure(fmt::format("its request has no {}", field));
+  const bool whole = TextOf(request["subResource"]) == "status";
   Json object = Json::object();
   for (const auto& [key, value] : fields) {
-    if (key != "metadata" || !value.is_object()) {
+    if (whole || key != "metadata" || !value.is_object()) {
       object[std::string(key)] = ToJson(value);
       continue;
     }

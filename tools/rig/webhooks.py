@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rig.control_plane import ControlPlane
-from rig.kinds import GATED_KINDS
+from rig.kinds import GATED_KINDS, TRAINJOB
 from rig.rest import Json
 from rig.wait import wait_for
 
@@ -30,6 +30,8 @@ class Webhooks:
         """With `namespaces`, other namespaces are left alone. Cluster-scoped kinds are always sent."""
         for door, collection in _CONFIGURATIONS.items():
             webhooks = [self._webhook(door, namespaces), self._sentinel(door)]
+            if door == "mutate":
+                webhooks.append(self._status_webhook(namespaces))
             self._cluster.api.post(collection, {"metadata": {"name": self.name}, "webhooks": webhooks}).check()
         wait_for(lambda: all(map(self._in_force, _CONFIGURATIONS)), "the webhooks to be in force")
 
@@ -64,6 +66,17 @@ class Webhooks:
             among = {"key": "kubernetes.io/metadata.name", "operator": "In", "values": list(namespaces)}
             webhook["namespaceSelector"] = {"matchExpressions": [among]}
         return webhook
+
+    def _status_webhook(self, namespaces: Sequence[str]) -> Json:
+        """Fails open, as in the manifests: Trainer must be able to write a status while jobgate is down."""
+        rule = {
+            "apiGroups": [TRAINJOB.group],
+            "apiVersions": [TRAINJOB.version],
+            "resources": [f"{TRAINJOB.plural}/status"],
+            "operations": ["UPDATE"],
+        }
+        own = {"name": "status.jobgate.dev", "rules": [rule], "failurePolicy": "Ignore"}
+        return self._webhook("mutate", namespaces) | own
 
     def _sentinel(self, door: str) -> Json:
         """Shows when a configuration is loaded, without calling the server or adding to its logs and metrics.

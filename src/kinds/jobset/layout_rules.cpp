@@ -18,6 +18,10 @@ void CheckJobCount(const Workload& job, Findings& out) {
   }
   bool any_replicas = view.jobs.empty();
   for (const ReplicatedJob& entry : view.jobs) {
+    if (!entry.pod["spec"] && !out.Broken(entry.node)) {
+      out.Error(entry.pod["spec"]["containers"], fmt::format("job {} has no pod to run", Quote(entry.name)),
+                "add template.spec.template.spec, with its containers");
+    }
     any_replicas = any_replicas || entry.replicas != 0;
     if (!CheckAtLeast(entry.node["replicas"], 0, out)) continue;
     if (entry.replicas * entry.parallelism > std::numeric_limits<int32_t>::max() && entry.replicas > 1) {

@@ -10,6 +10,17 @@ namespace {
 
 using Keys = std::initializer_list<std::string_view>;
 
+// To a CRD, a list keyed by name is the same in any order.
+Json WithNamedListsSorted(Json value) {
+  if (!value.is_structured()) return value;
+  for (Json& child : value) child = WithNamedListsSorted(std::move(child));
+  if (value.is_array() && std::ranges::all_of(value, [](const Json& item) { return item.contains("name"); })) {
+    std::stable_sort(value.begin(), value.end(),
+                     [](const Json& left, const Json& right) { return left["name"] < right["name"]; });
+  }
+  return value;
+}
+
 // Returns whether the two maps are the same but for the `free` keys.
 bool CheckUnchangedBut(const Node& now, const Node& before, Keys free, Findings& out) {
   for (const Node* side : {&now, &before}) {
@@ -121,7 +132,10 @@ spec:
 RuleTable JobSetUpdateRules() { return kSetUpdateRules; }
 
 void CheckUnchangedIfBothSet(const Node& now, const Node& before, Findings& out) {
-  if (now && before) CheckUnchanged(now, before, out);
+  if (!now || !before || now.json() == before.json()) return;
+  const Json sorted_now = WithNamedListsSorted(now.json());
+  const Json sorted_before = WithNamedListsSorted(before.json());
+  if (FindDifference(Tree(sorted_now).root(), Tree(sorted_before).root())) CheckUnchanged(now, before, out);
 }
 
 void CheckFrozenJobSetFields(const JobSetView& now, const JobSetView& before, Findings& out) {

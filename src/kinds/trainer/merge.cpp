@@ -140,15 +140,16 @@ class Merger {
     const auto container = FindStepContainer(path, kNode);
     if (!container) return;
     overlay_.Upsert(*container / "env", trainer_["env"]);
-    MergeResources(*container / "resources");
+    const Node of_runtime = job.FindContainer(kNode);
+    MergeResources(*container / "resources", of_runtime["resources"]);
     if (!is_trainer) return;
     for (const char* key : {"image", "command", "args"}) overlay_.Replace(*container / key, trainer_[key]);
-    if (!stand_in_ && job.FindContainer(kNode)["image"].text().empty()) {
+    if (!stand_in_ && of_runtime["image"].text().empty()) {
       overlay_.Attribute(*container / "image", trainer_["image"]);
     }
   }
 
-  void MergeResources(const Path& resources) {
+  void MergeResources(const Path& resources, const Node& of_runtime) {
     const Node asked = trainer_["resourcesPerNode"];
     if (!asked.is_object()) return;
     // Before 2.3 they replace the runtime's, and only those versions heed them if there is no mlPolicy.
@@ -156,7 +157,7 @@ class Merger {
       overlay_.Put(resources, Json::object());
       overlay_.Attribute(resources, asked);
     }
-    overlay_.Put(resources / "claims", nullptr);  // Trainer drops them.
+    if (of_runtime["claims"]) overlay_.Put(resources / "claims", Json::array());  // Trainer drops them.
     for (const auto& [side, other] : {std::pair{"requests", "limits"}, {"limits", "requests"}}) {
       for (const auto [name, amount] : asked[side].members()) {
         overlay_.Replace(resources / side / name, amount);

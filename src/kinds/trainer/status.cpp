@@ -133,12 +133,14 @@ std::vector<Json> UnfinishedConditions(const Workload& job, const JobState& stat
 }
 
 std::vector<Json> FinishedConditions(const Workload& job) {
-  const Node old = job.root["status"]["conditions"].find("type", "Started");
-  const bool started = TrueCondition(job.root, "Complete") || old["status"].text() == "True";
   const auto make = [&](std::string_view type, bool status) {
     return ConditionJson(job, {.type = type, .status = status, .reason = kFinished, .message = "the job has finished"});
   };
-  return {make("Started", started), make("Pending", false), make("Running", false)};
+  if (TrueCondition(job.root, "Complete") || TrueCondition(job.root, "Started")) {
+    return {make("Started", true), make("Pending", false), make("Running", false)};
+  }
+  // A job's pods stop being ready before it fails, so a False here would not mean that it never started.
+  return {make("Pending", false), make("Running", false)};
 }
 
 Node TerminalCondition(const Node& root) {

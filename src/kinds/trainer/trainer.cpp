@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "document/quantity.h"
 #include "kinds/jobset/rules.h"
 #include "kinds/trainer/merge.h"
 #include "kinds/trainer/patches.h"
@@ -90,6 +91,21 @@ class TrainJob : public Kind {
 
   void WritePlatformDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits) const override {
     WriteTrainJobDefaults(job, defaults, edits);
+  }
+
+  // When Trainer's mutator stamps a patch it also respells quantities, 8 as "8". The CRD compares their spelling, so a
+  // second apply of the same file would be refused as a change.
+  void CarryOver(const Workload& job, const Workload& before, Edits& edits) const override {
+    const Node resources = job.root["spec"]["trainer"]["resourcesPerNode"];
+    const Node stored = before.root["spec"]["trainer"]["resourcesPerNode"];
+    for (const char* side : {"requests", "limits"}) {
+      for (const auto [name, amount] : resources[side].members()) {
+        const Node old = stored[side][name];
+        if (amount.json() == old.json()) continue;
+        if (const auto value = Quantity::Read(amount); value && value == Quantity::Read(old))
+          edits.Set(amount.path(), old.json());
+      }
+    }
   }
 
   const Lifecycle* lifecycle() const override { return &TrainJobLifecycle(); }

@@ -30,6 +30,7 @@ TEST(JobSet, GivesOneFindingForEachMistake) {
       {"no parallelism", {{"JOB/parallelism", "0"}}, {"warning batch/counts JOB.parallelism"}},
       {"too parallel", {{"JOB/parallelism", "100001"}}, {"error batch/counts JOB.parallelism"}},
       {"no jobs", {{"/spec/replicatedJobs", "[]"}}, {"error jobset/jobs spec.replicatedJobs"}},
+      {"no pod", {{"/spec/replicatedJobs/0/template", "{}"}}, {"error jobset/jobs POD.containers"}},
       {"negative replicas",
        {{"/spec/replicatedJobs/0/replicas", "-1"}},
        {"error jobset/jobs spec.replicatedJobs[0].replicas"}},

@@ -101,10 +101,7 @@ TEST(TrainJobConditions, FollowTheJobSetAndEndWithTheTruth) {
        OwnedSet(running),
        {condition("Complete", "True")},
        "Started=True/Finished Pending=False Running=False Complete=True"},
-      {"failed",
-       nullptr,
-       {condition("Failed", "True")},
-       "Started=False/Finished Pending=False Running=False Failed=True"},
+      {"failed", nullptr, {condition("Failed", "True")}, "Pending=False Running=False Failed=True"},
       {"managed elsewhere", nullptr, {{"/spec/managedBy", "kueue.x-k8s.io/multikueue"}}, ""},
   };
   for (const auto& c : cases) {
@@ -157,7 +154,7 @@ TEST(TrainJobConditions, NeverHideTheEndNorOverflowTheList) {
           {{"type", i == place ? end : fmt::format("Other{}", i)}, {"status", "True"}});
     }
     const Json conditions = Amended(job, context)["status"]["conditions"];
-    RC_ASSERT(conditions.size() == std::min<size_t>(others + 4, 8));
+    RC_ASSERT(conditions.size() == std::min<size_t>(others + (end == "Complete" ? 4 : 3), 8));
     RC_ASSERT(conditions.back()["type"].get<std::string>() == end);
   }));
 }

@@ -283,6 +283,13 @@ TEST(TrainJob, TorchTuneHasARecipeForOnlySomeJobs) {
   }
 }
 
+TEST(TrainJob, ASecondApplyKeepsTheQuantitiesAsTrainerRespeltThem) {
+  const Json stored = TrainJobWith({{kPerNode, "{limits: {cpu: '8', memory: 1Gi}}"}});
+  EXPECT_EQ(Gate().Stored(TrainJobWith({{kPerNode, "{limits: {cpu: 8, memory: 1024Mi}}"}}), &stored), stored);
+  const Json changed = TrainJobWith({{kPerNode, "{limits: {cpu: 4, memory: 1Gi}}"}});
+  EXPECT_EQ(Gate().Stored(changed, &stored), changed);
+}
+
 TEST(TrainJob, AllowsOnlyTheUpdatesThatTrainerDoes) {
   const std::pair<std::string, std::string> suspended{"/spec/suspend", "true"};
   const std::pair<std::string, std::string> pool_a{kPatches, PodPatchYaml("{nodeSelector: {pool: a}}")};
@@ -297,6 +304,14 @@ TEST(TrainJob, AllowsOnlyTheUpdatesThatTrainerDoes) {
       {"the CRD's defaults", {{"/spec/runtimeRef/kind", "ClusterTrainingRuntime"}}, {}, {}},
       {"runtime", {}, {{"/spec/runtimeRef/name", "jax"}}, {"error spec.runtimeRef.name"}},
       {"nodes", {suspended}, {suspended, {"/spec/trainer/numNodes", "4"}}, {"error spec.trainer.numNodes"}},
+      {"order of variables",
+       {{"/spec/trainer/env", "[{name: A}, {name: B}]"}},
+       {{"/spec/trainer/env", "[{name: B}, {name: A}]"}},
+       {}},
+      {"order of arguments",
+       {{"/spec/trainer/args", "[a, b]"}},
+       {{"/spec/trainer/args", "[b, a]"}},
+       {"error spec.trainer.args[0]"}},
       {"nodes before 2.2", {old_version}, {old_version, {"/spec/trainer/numNodes", "4"}}, {}},
       {"a patch's time", {pool_a, {kPatches + "/0/time", "'2026-01-02T03:04:05Z'"}}, {pool_a}, {}},
       {"placement while resuming", {suspended, pool_a}, {pool_b}, {}},
