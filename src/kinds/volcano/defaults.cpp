@@ -14,12 +14,14 @@ constexpr std::string_view kHostDnsPolicy = "ClusterFirstWithHostNet";
 // Built by hand, since asking a Node for its path indexes the whole document.
 Path TaskPath(const Task& task) { return {"spec", "tasks", task.index}; }
 
+// As a Helm chart writes a value that is not set.
+bool IsBlank(const Node& field) { return field.is_string() && field.text().empty(); }
+bool IsUnset(const Node& field) { return !field || IsBlank(field); }
+
 bool LacksHostDnsPolicy(const Task& task) {
-  return task.pod_spec()["hostNetwork"].is_true() && !task.pod_spec()["dnsPolicy"];
+  return task.pod_spec()["hostNetwork"].is_true() && IsUnset(task.pod_spec()["dnsPolicy"]);
 }
 
-// The CRD refuses `cpu: 0.5`. Volcano's mutator happens to make it a string, but only on create and only when it has
-// a task default to add, which after ours it has not.
 void QuoteFractions(const Node& value, bool holds_quantities, Edits& edits) {
   for (const Node item : value.items()) QuoteFractions(item, false, edits);
   for (const auto [key, member] : value.members()) {
@@ -31,15 +33,28 @@ void QuoteFractions(const Node& value, bool holds_quantities, Edits& edits) {
   }
 }
 
+// The CRD refuses `cpu: 0.5` and a blank enum. Volcano's mutator happens to mend both by rewriting the tasks, but only
+// on create and only when it has a task default to add, which after ours it has not.
+void MendForCrd(const Task& task, Edits& edits) {
+  const auto drop_blank = [&](const Node& field) {
+    if (IsBlank(field)) edits.Remove(field.path());
+  };
+  drop_blank(task.node["topologyPolicy"]);
+  drop_blank(task.node["partitionPolicy"]["networkTopology"]["mode"]);
+  for (const Node policy : task.node["policies"].items()) drop_blank(policy["event"]);
+  QuoteFractions(task.node["template"], false, edits);
+}
+
 void WriteTaskDefaults(const Task& task, Edits& edits) {
   if (!task.node.is_object()) return;
   const Path path = TaskPath(task);
-  edits.Default(path / "name", task.name);
+  MendForCrd(task, edits);
+  if (IsUnset(task.node["name"])) edits.Set(path / "name", task.name);
   edits.Default(path / "maxRetry", kDefaultMaxRetry);
   if (task.minimum >= 0 && task.minimum <= task.replicas && task.minimum <= INT32_MAX) {
     edits.Default(path / "minAvailable", task.minimum);
   }
-  if (LacksHostDnsPolicy(task)) edits.Default(path / "template" / "spec" / "dnsPolicy", kHostDnsPolicy);
+  if (LacksHostDnsPolicy(task)) edits.Set(path / "template" / "spec" / "dnsPolicy", kHostDnsPolicy);
 }
 
 void RestoreMaxRetry(const Node& now, const Node& before, const Path& owner, Edits& edits) {
@@ -51,11 +66,12 @@ void RestoreTaskFields(const Task& task, const Task& before, Edits& edits) {
   if (!task.node.is_object() || task.name != before.name) return;
   const Path path = TaskPath(task);
   RestoreMaxRetry(task.node, before.node, path, edits);
-  if (before.node["name"]) edits.Default(path / "name", task.name);
+  MendForCrd(task, edits);
+  if (before.node["name"] && IsUnset(task.node["name"])) edits.Set(path / "name", task.name);
   // Not the old value: this default follows replicas.
   if (before.node["minAvailable"] && task.minimum >= 0) edits.Default(path / "minAvailable", task.minimum);
   if (LacksHostDnsPolicy(task) && before.pod_spec()["dnsPolicy"].text() == kHostDnsPolicy) {
-    edits.Default(path / "template" / "spec" / "dnsPolicy", kHostDnsPolicy);
+    edits.Set(path / "template" / "spec" / "dnsPolicy", kHostDnsPolicy);
   }
 }
 
@@ -76,7 +92,7 @@ void RestoreClaimNames(const Job& job, const Job& before, Edits& edits) {
 void WriteOperatorDefaults(const Workload& workload, Edits& edits) {
   const Job& job = JobOf(workload);
   for (const Task& task : job.tasks) WriteTaskDefaults(task, edits);
-  QuoteFractions(job.spec["tasks"], false, edits);
+  if (IsBlank(job.spec["queue"])) edits.Set({"spec", "queue"}, kDefaultQueue);
   for (const Plugin& plugin : job.plugins) {
     if (!plugin.node) edits.Default(Path{"spec", "plugins"} / plugin.name, Json::array());
   }
@@ -90,15 +106,15 @@ void RestoreOperatorFields(const Workload& workload, const Workload& before, Edi
   if (!job.spec.is_object()) return;
   const Path spec{"spec"};
   RestoreMaxRetry(job.spec, old_job.spec, spec, edits);
-  if (const Node name = old_job.spec["schedulerName"]) edits.Default(spec / "schedulerName", name.json());
-  // Volcano's controller leaves out a zero, but only where the old job had one too.
+  for (const std::string_view key : {"queue", "schedulerName"}) {
+    if (old_job.spec[key] && IsUnset(job.spec[key])) edits.Set(spec / key, old_job.spec[key].json());
+  }
   if (const auto minimum = old_job.spec["minAvailable"].integer(); minimum > 0 && !job.spec["minAvailable"]) {
     edits.Default(spec / "minAvailable", std::min(*minimum, Gang(job.tasks).replicas));
   }
   for (const Task& task : job.tasks) {
     if (task.index < old_job.tasks.size()) RestoreTaskFields(task, old_job.tasks[task.index], edits);
   }
-  QuoteFractions(job.spec["tasks"], false, edits);
   for (const Plugin& plugin : job.plugins) {
     if (plugin.node || !old_job.spec["plugins"][plugin.name]) continue;
     edits.Default(spec / "plugins" / plugin.name, Json::array());

@@ -14,6 +14,10 @@ void CheckTasks(const Workload& workload, Findings& out) {
     out.Error(job.spec["tasks"], "the job has no tasks", "add a task with a name, replicas and a template");
   }
   for (const Task& task : job.tasks) {
+    if (!task.pod_spec()) {
+      out.Error(task.pod_spec()["containers"], fmt::format("task {} has no pod", Quote(task.name)),
+                "add a template with at least one container");
+    }
     const size_t first = job.FindTask(task.name)->index;
     if (first == task.index) continue;
     out.Error(task.node["name"], fmt::format("tasks[{}] is named {} too", first, Quote(task.name)),
@@ -133,7 +137,8 @@ void CheckNumaPolicy(const Workload& workload, Findings& out) {
 
 constexpr Rule kTaskRules[] = {
     {.id = "volcano/tasks",
-     .why = "Volcano refuses a job with no tasks, or with two of one name. A task with no name is called default0, "
+     .why = "Volcano refuses a job with no tasks, a task with no pod, or two of one name. A task with no name is "
+            "called default0, "
             "default1 and so on, by its position.",
      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job

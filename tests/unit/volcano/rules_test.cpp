@@ -61,6 +61,14 @@ TEST(VolcanoRules, Tasks) {
   });
 }
 
+TEST(VolcanoRules, ATaskNeedsAPod) {
+  for (const char* pod : {"null", "{}", "{spec: {restartPolicy: Never}}"}) {
+    const Verdict verdict = Gate().Create(With(VolcanoJob("{}"), "/spec/tasks/0/template", pod));
+    EXPECT_THAT(Summary(verdict), testing::ElementsAre(testing::EndsWith("spec.tasks[0].template.spec.containers")));
+    EXPECT_EQ(verdict.decision, Decision::kDeny) << pod;
+  }
+}
+
 TEST(VolcanoRules, OneMistakeIsOneFinding) {
   for (const char* spec : {
            "{tasks: []}",

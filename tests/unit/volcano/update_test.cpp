@@ -38,6 +38,16 @@ TEST(VolcanoDefaults, AreThoseOfVolcanosMutator) {
   EXPECT_FALSE(spec.contains("schedulerName"));
 }
 
+TEST(VolcanoDefaults, BlanksThatVolcanoWouldMendAreMendedEveryTime) {
+  const Json file = VolcanoJob(R"({queue: "", tasks: [{name: "", replicas: 1, topologyPolicy: "",
+      policies: [{event: "", exitCode: 3, action: AbortJob}], template: {spec: {hostNetwork: true, dnsPolicy: ""}}}]})");
+  const Json stored = Gate().Stored(file);
+  EXPECT_EQ(stored, Gate().Stored(VolcanoJob(R"({queue: default, tasks: [{replicas: 1,
+      policies: [{exitCode: 3, action: AbortJob}], template: {spec: {hostNetwork: true}}}]})")));
+  EXPECT_EQ(Summary(Gate().Create(file)), Strings{});
+  EXPECT_EQ(Gate().Stored(file, &stored), stored);
+}
+
 TEST(VolcanoDefaults, APlatformQueueReplacesOnlyTheDefaultOne) {
   const Gate gate("{defaults: {queue: research}}");
   EXPECT_EQ(gate.Stored(VolcanoJob("{}"))["spec"]["queue"], "research");
