@@ -51,6 +51,9 @@ jobgate_layer(cli webhook lint CLI11::CLI11)
 add_executable(jobgate src/main.cpp)
 target_link_libraries(jobgate PRIVATE cli)
 
+add_executable(floor EXCLUDE_FROM_ALL bench/floor.cpp)
+target_link_libraries(floor PRIVATE webhook)
+
 if(JOBGATE_TESTS)
   enable_testing()
   add_subdirectory(tests)

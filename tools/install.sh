@@ -12,7 +12,7 @@ Usage: tools/install.sh GROUP...
   control-plane  etcd, kube-apiserver and kubectl, in $JOBGATE_TOOLS/control-plane,
                  unless $KUBEBUILDER_ASSETS names a folder that has them
   lint           clang, clang-format, clang-tidy and shellcheck
-  bench          wrk and hyperfine; opa and conftest in $JOBGATE_TOOLS/peers
+  bench          wrk and GNU time; opa and conftest in $JOBGATE_TOOLS/peers
   package        what makes a .deb
   skypilot       SkyPilot, in $JOBGATE_TOOLS/skypilot
 
@@ -93,7 +93,7 @@ install_group() {
       ;;
     lint) apt_install clang clang-format clang-tidy libclang-rt-dev shellcheck ;;
     bench)
-      apt_install wrk hyperfine
+      apt_install wrk time
       conda_install peers opa conftest || die "the benchmarks need opa and conftest in $tools/peers/bin"
       ;;
     package) apt_install dpkg-dev file ;;

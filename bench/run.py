@@ -1,0 +1,42 @@
+"""`make bench`: jobgate beside OPA and conftest, in turn, on loopback. docs/performance.md has the method."""
+
+import argparse
+
+import linting
+import serving
+from workloads import POLICY, applied_job
+
+from rig.control_plane import ControlPlane
+from rig.crds import install_crds
+from rig.gate import Gate
+
+PARTS = ("serve", "requests", "create", "lint", "growth")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=PARTS, action="append", help="run only this part; may be repeated")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=int, default=5)
+    options = parser.parse_args()
+    parts = options.only or PARTS
+
+    with Gate(policy=POLICY) as gate:
+        # The control plane is stopped again before anything else is timed.
+        with ControlPlane() as cluster:
+            install_crds(cluster)
+            job = applied_job(cluster)
+            if "create" in parts:
+                serving.added_latency(cluster, gate)
+        if "serve" in parts:
+            serving.compare(gate, job, options.rounds, options.seconds)
+        if "requests" in parts:
+            serving.other_requests(gate, job, options.seconds)
+        if "lint" in parts:
+            linting.compare(gate.dir)
+        if "growth" in parts:
+            linting.growth(gate.dir)
+
+
+if __name__ == "__main__":
+    main()

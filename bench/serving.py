@@ -1,0 +1,143 @@
+"""Reviews over TLS: jobgate beside OPA and beside its own floor."""
+
+import contextlib
+import json
+import re
+import statistics
+import subprocess
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from workloads import HERE, JOB, POLICY, REGO, many_env, with_workers
+
+from rig.control_plane import ControlPlane
+from rig.gate import Gate
+from rig.manifests import load
+from rig.paths import jobgate_binary, tools_dir
+from rig.process import Process, free_port
+from rig.rest import Json, Rest
+from rig.reviews import admission_review
+
+CONNECTIONS = 32
+
+
+@dataclass
+class Target:
+    process: Process
+    http: Rest
+    port: int
+    path: str
+
+
+@dataclass
+class Figures:
+    rate: float
+    p99_ms: float
+    peak_mb: float
+
+
+def peak_mb(process: Process) -> float:
+    status = Path(f"/proc/{process.popen.pid}/status").read_text()
+    return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1000
+
+
+@contextlib.contextmanager
+def start(name: str, gate: Gate) -> Iterator[Target]:
+    """A fresh process each time, so that peak memory is this load's."""
+    port, tls = free_port(), gate.certificates
+    address, cert, key = f"127.0.0.1:{port}", str(tls.cert), str(tls.key)
+    commands: dict[str, list[str | Path]] = {
+        "jobgate": [jobgate_binary(), "serve", "--listen", address, "--tls-cert", cert, "--tls-key", key],
+        "floor": [jobgate_binary().with_name("floor"), str(port), cert, key],
+        "OPA": [tools_dir() / "peers/bin/opa", "run", "--server", "--skip-version-check", "--log-level=error", REGO],
+    }
+    commands["jobgate"] += ["--policy", POLICY]
+    commands["OPA"] += ["--addr", address, "--tls-cert-file", cert, "--tls-private-key-file", key]
+    process = Process(commands[name], gate.dir / f"{name}.log")
+    target = Target(process, Rest(port, tls.ca), port, "/v0/data/main/answer" if name == "OPA" else "/validate")
+    try:
+        process.wait_until(lambda: target.http.get("/").status > 0)
+        yield target
+    finally:
+        process.kill()
+
+
+def expect_verdict(target: Target, review: Json, allowed: bool) -> None:
+    response = target.http.post(target.path, review).check()["response"]
+    if (response["allowed"], response["uid"]) != (allowed, review["request"]["uid"]):
+        raise SystemExit(f"wrong verdict from {target.path}: {response}")
+
+
+def run_wrk(target: Target, review: Json, scratch: Path, seconds: int) -> Figures:
+    body = scratch / "review.json"
+    body.write_text(json.dumps(review, separators=(",", ":")))
+    url = f"https://127.0.0.1:{target.port}{target.path}"
+    command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout=10s", "-s", str(HERE / "post.lua"), url]
+    output = subprocess.run([*command, "--", body], check=True, capture_output=True, text=True).stdout
+    outcome = json.loads(output.splitlines()[-1])
+    if outcome["failed"]:
+        raise SystemExit(f"{outcome['failed']} requests to {url} failed")
+    return Figures(outcome["rate"], outcome["p99_ms"], peak_mb(target.process))
+
+
+def median_of(runs: list[Figures]) -> Figures:
+    return Figures(*(statistics.median(getattr(run, name) for run in runs) for name in ("rate", "p99_ms", "peak_mb")))
+
+
+def print_row(name: str, figures: Figures) -> None:
+    print(f"  {name:28} {figures.rate:9,.0f} /s   p99 {figures.p99_ms:7.1f} ms   peak {figures.peak_mb:6.1f} MB")
+
+
+def compare(gate: Gate, job: Json, rounds: int, seconds: int) -> None:
+    review = admission_review(job)
+    size = len(json.dumps(review, separators=(",", ":")))
+    print(f"\nA review of {size:,} bytes, {CONNECTIONS} connections; medians of {rounds} rounds of {seconds} s")
+    runs: dict[str, list[Figures]] = {"jobgate": [], "OPA": [], "floor": []}
+    for _ in range(rounds):
+        for name, figures in runs.items():
+            with start(name, gate) as target:
+                if name != "floor":
+                    expect_verdict(target, review, allowed=True)
+                    expect_verdict(target, admission_review(with_workers(job, 8)), allowed=False)
+                figures.append(run_wrk(target, review, gate.dir, seconds))
+    ours, theirs, floor = (median_of(figures) for figures in runs.values())
+    for name, medians in zip(runs, (ours, theirs, floor), strict=True):
+        print_row(name, medians)
+    print(
+        f"  jobgate has {ours.rate / theirs.rate:.1f} x OPA's rate, 1/{theirs.p99_ms / ours.p99_ms:.0f} of its p99, "
+        f"{ours.peak_mb / theirs.peak_mb:.2f} of its memory, and {ours.rate / floor.rate:.2f} of the floor's rate"
+    )
+
+
+def other_requests(gate: Gate, job: Json, seconds: int) -> None:
+    print(f"\nOther requests to jobgate, one round of {seconds} s")
+    requests = {
+        "a refused job": ("/validate", admission_review(with_workers(job, 8)), False),
+        "an UPDATE": ("/validate", admission_review(with_workers(job, 4), job), True),
+        "/mutate": ("/mutate", admission_review(job), True),
+        "a 1 MB job": ("/validate", admission_review(many_env(23_000)), True),
+    }
+    for name, (path, review, allowed) in requests.items():
+        with start("jobgate", gate) as target:
+            target.path = path
+            expect_verdict(target, review, allowed)
+            print_row(name, run_wrk(target, review, gate.dir, seconds))
+
+
+def added_latency(cluster: ControlPlane, gate: Gate, creates: int = 300) -> None:
+    """Creates in turn in a namespace that jobgate guards and in one that it does not."""
+    times: dict[str, list[float]] = {cluster.create_namespace(): [], cluster.create_namespace(): []}
+    gate.register(cluster, next(iter(times)))
+    job = load(JOB)
+    job["metadata"]["generateName"] = job["metadata"].pop("name") + "-"
+    for _ in range(creates):
+        for namespace, taken in times.items():
+            began = time.perf_counter()
+            cluster.create(job, namespace).check()
+            taken.append((time.perf_counter() - began) * 1000)
+    gate.unregister()
+    guarded, bare = (statistics.median(taken) for taken in times.values())
+    print(f"\nA create through kube-apiserver, median of {creates}")
+    print(f"  {bare:.1f} ms without jobgate, {guarded:.1f} ms with both webhooks: {guarded - bare:.1f} ms more")
