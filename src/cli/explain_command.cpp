@@ -34,7 +34,7 @@ std::string ExampleOf(const Rule& rule) {
 
 std::string_view ExampleTitle(const Rule& rule) {
   if (FamilyOf(rule) == "policy") return "Set in a policy by";
-  if (FamilyOf(rule) == "pod") return "Bad example, a pod template's spec";
+  if (FamilyOf(rule) == "pod") return "Bad example, in a pod template";
   return rule.check_update != nullptr && rule.check == nullptr ? "Bad example, before and after" : "Bad example";
 }
 

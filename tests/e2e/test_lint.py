@@ -235,7 +235,10 @@ def test_a_runtime_may_be_in_any_file_of_the_run(lint, tmp_path):
 
 def test_a_given_crd_replaces_the_schema(lint, jobgate, tmp_path):
     anything = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-    spec = {"type": "object", "properties": {"jaxReplicaSpecs": anything, "tier": {"type": "string", "pattern": "^a+$"}}}
+    spec = {
+        "type": "object",
+        "properties": {"jaxReplicaSpecs": anything, "tier": {"type": "string", "pattern": "^a+$"}},
+    }
     version = {"name": "v1", "schema": {"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}}}
     names = {"group": "kubeflow.org", "names": {"kind": "JAXJob"}, "versions": [version]}
     crd = tmp_path / "crd.json"

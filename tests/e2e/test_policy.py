@@ -72,7 +72,9 @@ def test_policy_defaults_survive_a_second_apply(cluster, namespace, start_gate, 
         return [cluster.api.get(kind_of(job).path(namespace, job["metadata"]["name"])).json for job in jobs]
 
     first = apply()
-    assert all("NCCL_DEBUG" in json.dumps(job["spec"]) and "/dev/shm" in json.dumps(job["spec"]) for job in first)
+    assert all("NCCL_DEBUG" in json.dumps(job["spec"]) for job in first)
+    # With its runtime unknown, a TrainJob has no container to mount it in.
+    assert [job["kind"] for job in first if "/dev/shm" not in json.dumps(job["spec"])] == ["TrainJob"]
     assert apply() == first
 
 

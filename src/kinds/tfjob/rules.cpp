@@ -32,7 +32,7 @@ void CheckReplicas(const Workload& job, Findings& out) {
   }
   std::set<std::string_view> types;
   for (const Node replica : replicas.items()) {
-    if (!CheckOneOf(replica["tfReplicaType"], kTypes, out)) continue;
+    if (!CheckOneOf(replica["tfReplicaType"], kTypes, out) || out.Broken(replica["tfReplicaType"])) continue;
     const Node count = replica["replicas"];
     if (TypeOf(replica) == kMaster && count.integer().value_or(1) != 1) {
       out.Error(

@@ -99,6 +99,7 @@ constexpr Rule kCredentialRules[] = {
     env: [{name: DB_PASSWORD, value: correct-horse-battery}]
 )",
      .fix = "Put it in a Secret, and use valueFrom.secretKeyRef.",
+     .about_secret = true,
      .check = EachContainer<WarnOfPlainCredentials>},
 };
 

@@ -37,6 +37,10 @@ Json CompleteExample(Json object) {
 }
 
 Verdict JudgeExample(const Rule& rule) {
+  if (rule.id.starts_with("pod/") && rule.example.starts_with("metadata:")) {
+    return Gate().Create(
+        With(Example("mpijob-v1"), "/spec/mpiReplicaSpecs/Worker/template", DumpJson(Yaml(rule.example))));
+  }
   if (rule.id.starts_with("pod/")) return JudgePod(rule.example);
   if (rule.id.starts_with("policy/")) {
     Json job = Example("pytorchjob", "spec: {runPolicy: {schedulingPolicy: {priorityClass: urgent}}}");

@@ -96,7 +96,7 @@ TEST(Requirements, HoldExactlyWhereStated) {
        "policy/registry"},
       {"allowedRegistries: [registry.example.com]", JaxJobOf(1, "{}", "initContainers: [{name: a, image: ubuntu}]"),
        "policy/registry"},
-      {"allowedRegistries: [registry.example.com]",
+      {"{allowedRegistries: [registry.example.com], rules: {pod/feature-gate: off}}",
        JaxJobOf(1, "{}", "volumes: [{name: a, image: {reference: ubuntu}}]"), "policy/registry"},
       {"allowedRegistries: ['*.example.com']", JaxJobOf(1, "image: evil.io/a.example.com/x"), "policy/registry"},
       {"allowedRegistries: [r.io/ml]", JaxJobOf(1, "image: r.io/ml/x"), ""},
