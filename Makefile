@@ -6,11 +6,7 @@ BUILD := cmake --build build --parallel $(shell nproc)
 # $(call configure,OPTIONS) keeps the options of earlier runs, so that targets share one build folder.
 configure = cmake -S . -B build -G Ninja --log-level=WARNING $(1) $(CMAKE_FLAGS)
 
-<<<<<<< HEAD
-.PHONY: all demo test test-unit test-e2e test-skypilot lint format docs clean
-=======
-.PHONY: all demo test test-unit test-e2e bench lint format docs clean
->>>>>>> 0f7a3c1 (Add the benchmark, the lint and policy tests, and their docs)
+.PHONY: all demo test test-unit test-e2e test-skypilot bench lint format docs install package clean
 .NOTPARALLEL:
 
 all:
@@ -34,16 +30,14 @@ test-e2e: all
 	@tools/install.sh python control-plane package
 	$(VENV)/pytest tests/e2e
 
-<<<<<<< HEAD
 test-skypilot: all
 	@tools/install.sh python skypilot
 	$(VENV)/pytest tests/skypilot
-=======
+
 bench: all
 	@tools/install.sh python control-plane bench
 	@$(BUILD) --target floor
 	PYTHONPATH=tools $(VENV)/python -u bench/run.py $(BENCH_FLAGS)
->>>>>>> 0f7a3c1 (Add the benchmark, the lint and policy tests, and their docs)
 
 lint:
 	@tools/install.sh build test lint python
@@ -59,8 +53,6 @@ docs: all
 	build/jobgate explain --markdown > docs/rules.md
 
 PREFIX ?= /usr/local
-.PHONY: install package
-
 install: all
 	cmake --install build --strip --prefix "$(PREFIX)"
 
