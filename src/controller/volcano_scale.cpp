@@ -35,7 +35,7 @@ std::optional<std::string> CarryScaleToTask(JobPass& pass, int64_t replicas) {
   return refusal;
 }
 
-void TurnScaleDown(JobPass& pass, int64_t replicas, std::string_view reason) {
+void RefuseScale(JobPass& pass, int64_t replicas, std::string_view reason) {
   const Node root = pass.job().root;
   const std::string message = fmt::format("not scaled to {}: {}", replicas, Printable(reason));
   const std::string occasion = std::to_string(root["metadata"]["generation"].integer().value_or(0));
@@ -53,7 +53,7 @@ void SettleVolcanoScale(JobPass& pass) {
   if (&pass.kind() != &VolcanoJobKind() || pass.served().scale_path != volcano::kScaleReplicasPath) return;
   if (pass.settings().observe || (volcano::RequestedReplicas(pass.job()) && !pass.ReadLive())) return;
   if (const std::optional<int64_t> replicas = volcano::RequestedReplicas(pass.job())) {
-    if (const auto refusal = CarryScaleToTask(pass, *replicas)) TurnScaleDown(pass, *replicas, *refusal);
+    if (const auto refusal = CarryScaleToTask(pass, *replicas)) RefuseScale(pass, *replicas, *refusal);
   } else if (!VolcanoIsNamingClaims(pass) && !IsFrozenByMark(pass)) {
     // The live job may hold a request that the summary lacks. Its own watch event brings another pass.
     pass.Write([](const Workload& job, Edits& edits) {

@@ -16,13 +16,13 @@ inline constexpr std::string_view kScaleReplicasPath = ".spec.scale.replicas";
 inline constexpr std::string_view kScaleTaskAnnotation = "jobgate.dev/scale-task";
 
 // The task that the annotation names, else "worker", else the only one. Null if there is none.
-const Task* ScaledTask(const Workload& job);
+const Task* ScaledTask(const Workload& workload);
 
 // A count that was written to spec.scale, and that the controller has not yet carried to the task or turned down.
 std::optional<int64_t> RequestedReplicas(const Workload& job);
 
 // Kind::Scale. Lowers the minimums along with the replicas, and never raises them.
-std::optional<std::string> ScaleJob(const Workload& job, int64_t replicas, Edits& edits);
+std::optional<std::string> ScaleJob(const Workload& workload, int64_t replicas, Edits& edits);
 
 // Makes spec.scale say what the scaled task does, which drops any request; removes it if there is no such task.
 void MirrorScale(const Workload& job, Edits& edits);
