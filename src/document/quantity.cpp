@@ -7,8 +7,6 @@
 #include <charconv>
 #include <limits>
 
-#include "document/text.h"
-
 namespace jobgate {
 namespace {
 
@@ -93,7 +91,13 @@ std::optional<Quantity> Quantity::Parse(std::string_view text) {
 }
 
 std::optional<Quantity> Quantity::Read(const Node& value) {
-  if (value.is_string()) return Parse(Trim(value.text()));  // As Kubernetes decodes it.
+  if (value.is_string()) {
+    // Kubernetes's decoder takes spaces around it, but no other white space.
+    std::string_view text = value.text();
+    while (text.starts_with(' ')) text.remove_prefix(1);
+    while (text.ends_with(' ')) text.remove_suffix(1);
+    return Parse(text);
+  }
   if (const std::optional<int64_t> whole = value.integer()) return Quantity(*whole);
   return value.json().is_number() ? Parse(DumpJson(value.json())) : std::nullopt;
 }

@@ -55,7 +55,7 @@ unsigned TypeOf(const Node& value) {
 
 // Such as "Gi", which a template leaves when its number is unset.
 bool LacksOnlyDigits(std::string_view quantity) {
-  std::string text(Trim(quantity));
+  std::string text(quantity);
   return !text.empty() && Quantity::Parse(text.insert(text[0] == '+' || text[0] == '-' ? 1 : 0, "0")).has_value();
 }
 

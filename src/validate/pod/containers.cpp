@@ -107,6 +107,7 @@ void CheckInitContainer(const Role& /*role*/, const Container& container, Findin
 void WarnOfContainerRestartPolicy(const Role& /*role*/, const Container& container, Findings& out) {
   const Node policy = container.node["restartPolicy"];
   if (!policy || container.is_sidecar() || (container.init && !LongRunningFieldsOf(container).empty())) return;
+  if (IsFilled(container.node["restartPolicyRules"])) return;  // Meant, then: pod/feature-gate reports the rules.
   out.Warn(policy, fmt::format("Kubernetes 1.34 ignores restartPolicy {} on this container", Show(policy)),
            container.init ? "write Always for a sidecar, or remove it"
                           : "set the restart policy of the pod or role instead");

@@ -36,6 +36,9 @@ TEST(PodContainers, TellsSidecarsFromInitContainers) {
       {"misspelt, with a probe",
        {.spec = "initContainers: [{name: a, image: b, restartPolicy: always, startupProbe: {}}]"},
        "sidecar initContainers[0].restartPolicy"},
+      {"with rules",
+       {"restartPolicy: Never, restartPolicyRules: [{action: Restart}]"},
+       "warning feature-gate restartPolicyRules"},
       {"dropped", {"restartPolicy: Never"}, "warning container-restart-policy restartPolicy"},
   });
 }

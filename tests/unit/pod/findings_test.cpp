@@ -43,6 +43,12 @@ TEST(PodFindings, AreStricterOnlyWhereACrdIs) {
   }
 }
 
+TEST(PodFindings, RefuseAQuantityWithALineBreakEvenWithNoCrd) {
+  const Json job = With(Example("tfjob-2017"), "/spec/replicaSpecs/0/template/spec/containers/0/resources",
+                        R"({limits: {memory: "1Gi\n"}})");
+  EXPECT_EQ(Gate().Create(job).decision, Decision::kDeny);
+}
+
 TEST(PodFindings, LeaveAMissingSpecToTheKind) { EXPECT_TRUE(PodFindings(Yaml("{metadata: {}}")).empty()); }
 
 TEST(PodFindings, AddNothingToAMistypedField) {
