@@ -58,8 +58,8 @@ TEST(PodFindings, AddNothingToAMistypedField) {
       "{containers: [{name: a, image: b, volumeMounts: [{name: v, mountPath: /v}]}], volume: [{name: v}]}",
       "{containers: [{name: a, image: b, volumeMounts: [{name: v, mountPath: /v}]}], volumes: {name: v}}",
       "{containers: [{name: a, image: b, securityContext: {procMount: Unmasked}}], hostUsers: 'false'}",
-      "{containers: [{name: a, image: b, lifecycle: {preStop: {sleep: {seconds: 50}}}}], "
-      "terminationGracePeriodSeconds: '60'}",
+      R"({containers: [{name: a, image: b, lifecycle: {preStop: {sleep: {seconds: 50}}}}],
+          terminationGracePeriodSeconds: '60'})",
       "{containers: [{name: a, image: b, resources: {requests: {nvidia.com/gpu: 1}, limits: [1]}}]}",
       "{containers: [{name: a, image: b, livenessProbe: {httpget: {port: 1}}}]}",
       "{containers: [{name: a, image: b}], tolerations: [{operator: true}]}",
