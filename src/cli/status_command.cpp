@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/job_source.h"
+#include "cli/sky_status.h"
 #include "cli/status_report.h"
 #include "document/failure.h"
 #include "document/text.h"
@@ -13,6 +14,7 @@ namespace {
 
 struct StatusArguments {
   JobSource source{.wants_events = true};
+  SkyStatusFlags sky;
   std::string output = "text";
   std::string stuck_after = "2m";
 };
@@ -26,6 +28,10 @@ std::chrono::seconds StatusStuckAfter(const std::string& text) {
 }
 
 int RunStatus(const StatusArguments& arguments) {
+  if (!arguments.sky.clusters.empty()) {
+    fmt::print("{}", SkyStatusReport(arguments.sky, arguments.output == "json"));
+    return kExitOk;
+  }
   const std::chrono::seconds stuck_after = StatusStuckAfter(arguments.stuck_after);
   Inventory inventory(CurrentTime());
   const std::string space = ReadJobSource(arguments.source, inventory);
@@ -48,6 +54,7 @@ void AddStatusCommand(CLI::App& app, int& exit_code) {
   const auto arguments = std::make_shared<StatusArguments>();
   CLI::App* command = app.add_subcommand("status", "Show the state of every job, from a cluster or from files");
   AddJobSourceOptions(*command, arguments->source);
+  AddSkyStatusOptions(*command, arguments->sky);
   command->add_option("-o,--output", arguments->output, "Default: text")->check(CLI::IsMember({"text", "json"}));
   command->add_option("--stuck-after", arguments->stuck_after, "Age at which a job with no status is stuck; default 2m")
       ->type_name("DURATION");

@@ -31,6 +31,8 @@ std::string TableMessage(const JobState& state) {
   return Shorten(line, kLongestTableMessage);
 }
 
+}  // namespace
+
 std::string AlignColumns(const std::vector<TableLine>& lines) {
   std::vector<size_t> widths(lines.front().size());
   for (const TableLine& line : lines) {
@@ -44,8 +46,6 @@ std::string AlignColumns(const std::vector<TableLine>& lines) {
   }
   return table;
 }
-
-}  // namespace
 
 std::string StatusAsTable(const std::vector<StatusRow>& rows, bool with_namespace, Time now) {
   std::vector<TableLine> lines = {{"NAMESPACE", "KIND", "NAME", "STATE", "REASON", "GPUS", "AGE", "MESSAGE"}};

@@ -7,6 +7,9 @@
 
 namespace jobgate {
 
+// Lines of equally many cells, the first of them the heading.
+std::string AlignColumns(const std::vector<std::vector<std::string>>& lines);
+
 // Aligned columns, a line for each row.
 std::string StatusAsTable(const std::vector<StatusRow>& rows, bool with_namespace, Time now);
 
