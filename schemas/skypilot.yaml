@@ -21,7 +21,7 @@ definitions:
       volumes: {$ref: SkyMap}
       service: {$ref: SkyService}
       pool: {$ref: SkyPool}
-      config: {$ref: SkyMap}
+      config: {$ref: SkyConfig}
       inputs: {type: object, additionalProperties: {type: number}}
       outputs: {type: object, additionalProperties: {type: number}}
       api_server_access: {type: boolean}
@@ -60,7 +60,13 @@ definitions:
         ports: {$ref: SkyAny}
         labels: {type: object, additionalProperties: {type: string}}
         image_id: {$ref: SkyAny}
-        volumes: {type: array, items: {$ref: SkyMap}}
+        volumes:
+          type: array
+          items:
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+            required: [path]
+            properties: {path: {type: string}, name: {type: string}}
         job_recovery: {$ref: SkyAny}
         autostop: {$ref: SkyAny}
         priority: {type: integer, minimum: -1000, maximum: 1000}
@@ -73,6 +79,21 @@ definitions:
         _requires_fuse: {type: boolean}
       any_of: {type: array, items: {type: object, properties: *resource_fields}}
       ordered: {type: array, items: {type: object, properties: *resource_fields}}
+
+  SkyConfig:
+    type: object
+    x-kubernetes-preserve-unknown-fields: true  # plugins add fields
+    properties:
+      hooks: {$ref: SkyHooks}
+      docker: {$ref: SkyMap}
+      ssh: &pod_settings
+        type: object
+        x-kubernetes-preserve-unknown-fields: true
+        properties:
+          pod_config: {$ref: SkyMap}
+          custom_metadata: {$ref: SkyMap}
+          provision_timeout: {type: integer}
+      kubernetes: *pod_settings
 
   SkyService:
     type: object
@@ -119,7 +140,7 @@ definitions:
       endpoint_probe_interval_seconds: {type: number}
       consecutive_failure_threshold_timeout: {type: number}
       post_data: {$ref: SkyAny}
-      headers: {$ref: SkyAny}
+      headers: {type: object, additionalProperties: {type: string}}
 
   SkyGitWorkdir:
     type: object
@@ -162,7 +183,10 @@ definitions:
       persistent: {type: boolean}
       mode: {type: string}
       type: {type: string}
-      config: {$ref: SkyMap}
+      config:
+        type: object
+        x-kubernetes-preserve-unknown-fields: true
+        properties: {mount: {$ref: SkyMap}, mount_cached: {$ref: SkyMap}}
       _is_sky_managed: {type: boolean}
       _bucket_sub_path: {type: string}
       _force_delete: {type: boolean}

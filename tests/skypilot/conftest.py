@@ -33,7 +33,9 @@ def sky(gate, tmp_path_factory):
         "REQUESTS_CA_BUNDLE": str(gate.certificates.ca),
     }
     command = [python, Path(__file__).with_name("real_client.py")]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=env, cwd=home) as client:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=env, cwd=home
+    ) as client:
 
         def ask(call, **arguments):
             print(json.dumps({"call": call, **arguments}), file=client.stdin, flush=True)

@@ -18,7 +18,7 @@ fine:
   - "resources: {disk_size: 2048MB, local_disk: 'NVMe:500+', disk_tier: Best}"
   - "resources: {ports: '80, 8000-8010'}"
   - "resources: {ports: [22:22]}"
-  - "resources: {autostop: -1}"
+  - "resources: {autostop: 0}"
   - "resources: {autostop: 1W}"
   - "resources: {autostop: {idle_minutes: 5, down: true, wait_for: JOBS}}"
   - "resources: {job_recovery: {strategy: null, recover_on_exit_codes: [3, 4]}}"
@@ -49,6 +49,7 @@ found:
   "num_nodes: 0": error schema/value num_nodes
   "num_nodes: '2'": error schema/type num_nodes
   "num_nodes: 1e1": error schema/type num_nodes
+  "num_nodes: 2.0": error skypilot/shape num_nodes
   "name: 12": error schema/type name
   "name: a b": error skypilot/name name
   "name: a---b": error skypilot/name name
@@ -77,6 +78,7 @@ found:
   "resources: {accelerators: '8:A100'}": error skypilot/accelerators resources.accelerators
   "resources: {accelerators: 'A100:8:1'}": error skypilot/accelerators resources.accelerators
   "resources: {accelerators: 'A100:'}": error skypilot/accelerators resources.accelerators
+  "resources: {accelerators: []}": error skypilot/accelerators resources.accelerators
   "resources: {accelerators: 8}": error skypilot/accelerators resources.accelerators
   "resources: {accelerators: [L4, 'T4:-1']}": error skypilot/accelerators resources.accelerators[1]
   "resources: {accelerators: [{A100: 8}]}": error skypilot/accelerators resources.accelerators[0]
@@ -141,12 +143,17 @@ found:
   "file_mounts: {a: {name: b, source: [data, ./data]}}": error skypilot/storage file_mounts.a.source[1]
   "file_mounts: {a: {name: b, source: ['s3://b']}}": error skypilot/storage file_mounts.a.source[0]
   "{envs: {P: b/c}, file_mounts: {a: {source: 's3://${P}'}}}": error skypilot/storage file_mounts.a.source
+  "file_mounts: {a: {name: b, type: DATASET_RO}}": error skypilot/storage file_mounts.a.type
+  "file_mounts: {a: {name: b, config: {mount_cached: {transfers: 2}}}}": error skypilot/storage file_mounts.a.config.mount_cached
   "volumes: {a: shared}": error skypilot/volume volumes.a
   "{service: {replicas: 1}, pool: {workers: 1}}": error skypilot/service pool
   "service: {replicas: 1, replica_policy: {min_replicas: 1}}": error skypilot/service service.replicas
   "service: {replica_policy: {min_replicas: 1, max_replicas: 2}}":
     error skypilot/service service.replica_policy.target_qps_per_replica
   "pool: {min_workers: 3, max_workers: 2}": error skypilot/service pool.max_workers
+  "service: {readiness_probe: health}": error skypilot/service service.readiness_probe
+  "config: {kubernetes: {pod_config: [a]}}": error schema/type config.kubernetes.pod_config
+  "config: {hooks: [{run: a, events: [halt]}]}": error skypilot/hooks config.hooks[0].events[0]
   "config: {hooks: [{timeout: 5}]}": error schema/required config.hooks[0].run
   "name: p\nexecution: paralel\n---\nname: a": error skypilot/pipeline execution
   "name: p\nexecution: serial\nprimary_tasks: [a]\n---\nname: a": error skypilot/pipeline primary_tasks

@@ -1,6 +1,7 @@
 """Lint and SkyPilot's own loader agree on each task file."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,12 @@ def test_agrees_with_skypilot(sky, jobgate, text):
     assert json.loads(lint.stdout)["summary"]["skipped"] == 0
     real = sky("parse", text=with_run(text))
     assert lint.returncode == int("error" in real) == int(CASES[text].startswith("error")), (lint.stdout, real)
+
+
+@pytest.mark.parametrize("text", TABLE["fine"])
+def test_a_valid_task_is_still_valid_as_skypilot_sends_it(sky, gate, text):
+    message = sky("apply", text=with_run(text), url=f"{gate.url}/skypilot").get("message", "")
+    assert {rule.split("/")[0] for rule in re.findall(r"\[([\w/-]+)\]$", message, re.M)} == {"policy"}, message
 
 
 @pytest.mark.parametrize(("name", "refused"), [("finetune", False), ("pipeline", False), ("three-faults", True)])

@@ -125,6 +125,16 @@ void CheckStorageSource(const Task& task, const Node& storage, Findings& out) {
   }
 }
 
+void CheckCacheSettings(const Task& task, const Node& storage, Findings& out) {
+  const auto mode = Expand(task, storage["mode"].text());
+  if (!mode || !Contains({"", "mount", "copy"}, Lower(*mode))) return;
+  for (const Node& setting : {storage["type"], storage["config"]["mount_cached"]}) {
+    if (!setting) continue;
+    out.Error(setting, "this setting is only for a cached mount", "set mode: MOUNT_CACHED, or remove it");
+    return;
+  }
+}
+
 void CheckStorages(const Workload& job, Findings& out) {
   static constexpr std::string_view kStores[] = {"s3",     "gcs",       "azure",    "r2", "ibm",   "oci",
                                                  "nebius", "coreweave", "vastdata", "hf", "volume"};
@@ -143,6 +153,7 @@ void CheckStorages(const Workload& job, Findings& out) {
       out.Error(storage["name"], fmt::format("{} is a bucket's URI, not a name", Quote(name)),
                 "write it as source instead");
     }
+    CheckCacheSettings(task, storage, out);
     CheckStorageSource(task, storage, out);
   }
 }

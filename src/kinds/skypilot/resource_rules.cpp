@@ -17,6 +17,10 @@ bool CheckAcceleratorForm(const Node& field, bool in_entry, Findings& out) {
   if (!field.is_string() && !field.is_object() && !field.is_array()) {
     return refuse(field, fmt::format("{} names no accelerator", Show(field)), "write NAME:COUNT, such as A100:8");
   }
+  if (!field.is_string() && field.size() == 0) {
+    return refuse(field, "no accelerator is listed, and SkyPilot fails to load such a task",
+                  "name one, or remove the line");
+  }
   if (in_entry && (field.is_array() || field.size() > 1)) {
     return refuse(field, "an entry of any_of or ordered takes one accelerator, not several",
                   "give each accelerator an entry of its own");
@@ -107,7 +111,7 @@ void CheckDisks(const Workload& job, Findings& out) {
               text.find_first_of(".+") == std::string::npos ? FixSize(text, kFix) : std::string(kFix));
   }
   for (const Node& field : task.InUse("ephemeral_storage")) {
-    const bool readable = ParseDiskGigabytes(ScalarText(field)).has_value();
+    const bool readable = field.integer() || ParseDiskGigabytes(ScalarText(field)).has_value();
     out.Add(readable ? Severity::kWarning : Severity::kError, field.origin(),
             readable ? "SkyPilot ignores ephemeral_storage" : fmt::format("{} is not a size", Show(field)),
             "remove it, and set disk_size");
@@ -152,7 +156,7 @@ void CheckAutostop(const Workload& job, Findings& out) {
   const Task& task = TaskOf(job);
   for (const Node& field : task.InUse("autostop")) {
     CheckChoice(task, field["wait_for"], field["wait_for"].text(), kWaitFor, out);
-    if (field.is_object() || field.boolean().has_value() || field.json().is_number_integer()) continue;
+    if (field.is_object() || field.boolean().has_value() || field.integer()) continue;
     if (RE2::FullMatch(field.text(), kTime)) continue;
     out.Error(field, fmt::format("autostop must be whole minutes, hours, days or weeks, not {}", Show(field)),
               "write a time such as 30, 90m or 2h");

@@ -35,6 +35,12 @@ void CheckPool(const Node& pool, Findings& out) {
   }
 }
 
+void CheckProbe(const Node& probe, Findings& out) {
+  const Node path = probe.is_object() ? probe["path"] : probe;
+  if (!path.is_string() || path.text().starts_with('/') || path.text().starts_with('$')) return;
+  out.Error(path, fmt::format("the probe's path {} does not start with a slash", Show(path)), "write it like /health");
+}
+
 void CheckService(const Workload& job, Findings& out) {
   const Node service = job.root["service"];
   if (service && job.root["pool"]) {
@@ -45,6 +51,7 @@ void CheckService(const Workload& job, Findings& out) {
     out.Error(service["replicas"], "replicas cannot be set together with replica_policy",
               "remove it, and set replica_policy.min_replicas");
   }
+  CheckProbe(service["readiness_probe"], out);
   CheckReplicaPolicy(service["replica_policy"], out);
   CheckPool(job.root["pool"], out);
 }

@@ -44,14 +44,16 @@ void CheckShapes(const Workload& job, Findings& out) {
                 "keep one location, with its size in gigabytes");
     }
   }
+  if (const Node nodes = task.root["num_nodes"]; nodes.json().is_number_float()) {
+    out.Error(nodes, fmt::format("num_nodes must be written as a whole number, not {}", Show(nodes)),
+              "remove the fraction");
+  }
   // Last, since these report under the schema's own rules.
   const SchemaOptions options = {.unknown_fields =
                                      task.from_skypilot ? UnknownFields::kIgnore : UnknownFields::kRefuse};
   for (const Either& either : fields) {
     if (either.field.is_object()) Schema::BuiltIn(kSchemaFile, either.definition).Check(either.field, options, out);
   }
-  if (const Node hooks = task.root["config"]["hooks"])
-    Schema::BuiltIn(kSchemaFile, "SkyHooks").Check(hooks, options, out);
 }
 
 void RefuseEmptyValues(const Node& map, std::initializer_list<std::string_view> excused, Findings& out) {
@@ -100,8 +102,14 @@ void CheckTaskName(const Workload& job, Findings& out) {
       fmt::format("use a name such as {}", Quote(better.empty() ? "train" : better)));
 }
 
-void CheckMisplacedFields(const Workload& job, Findings& out) {
+void CheckHooks(const Workload& job, Findings& out) {
+  static constexpr std::string_view kEvents[] = {"stop", "preemption", "down"};
   const Task& task = TaskOf(job);
+  for (const Node hook : task.root["config"]["hooks"].items()) {
+    for (const Node event : hook["events"].items()) {
+      if (!task.from_skypilot) CheckOneOf(event, kEvents, out);
+    }
+  }
   for (const Node& block : task.blocks) {
     if (!block["hooks"] || task.from_skypilot) continue;
     out.Error(block["hooks"], "hooks does not belong under resources", "move it to config.hooks");
@@ -125,10 +133,10 @@ constexpr Rule kShapeRules[] = {
      .fix = "Use letters and digits, joined by `.`, `_` or `-`.",
      .check = CheckTaskName},
     {.id = "skypilot/hooks",
-     .why = "SkyPilot reads lifecycle hooks from `config`, and refuses them under `resources`.",
+     .why = "SkyPilot reads lifecycle hooks from `config`, not `resources`, and knows three events.",
      .example = "resources:\n  hooks: [{run: ./save.sh}]",
-     .fix = "Move them to `config.hooks`.",
-     .check = CheckMisplacedFields},
+     .fix = "Put them in `config.hooks`, for `stop`, `preemption` or `down`.",
+     .check = CheckHooks},
 };
 
 }  // namespace

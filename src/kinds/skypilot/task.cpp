@@ -5,7 +5,7 @@
 namespace jobgate::skypilot {
 namespace {
 
-constexpr size_t kMaxComparedAlternatives = 256;
+constexpr size_t kMaxComparedAlternatives = 64;
 
 // `inherited`, with what `block` says of it.
 Infra ReadInfra(const Node& block, Infra inherited) {
