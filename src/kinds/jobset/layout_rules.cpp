@@ -229,7 +229,7 @@ RuleTable JobSetLayoutRules() { return kLayoutRules; }
 std::string LongestChildName(std::string_view job_set, const ReplicatedJob& job) {
   // JobSet checks the index -1 for a count of 0, though nothing gets that name.
   const auto last = [](int64_t count) { return count < 0 ? 0 : count - 1; };
-  const std::string name = fmt::format("{}-{}-{}", job_set, job.name, last(job.replicas));
+  std::string name = fmt::format("{}-{}-{}", job_set, job.name, last(job.replicas));
   if (!job.indexed) return name;
   // JobSet then checks no pod's name, but the API server checks the host name of the one pod.
   if (!job.completions) return name + "-0";

@@ -29,12 +29,14 @@ void CheckVolumeSource(const Node& volume, Findings& out) {
 
 void CheckVolumes(const Role& role, Findings& out) {
   NameSet names;
+  NameSet added;
+  for (const std::string& name : role.added.volumes) added.Insert(name);
   for (const Node volume : role.spec["volumes"].items()) {
     if (volume["image"]) continue;  // Dropped whole, unless a feature gate is on.
     CheckVolumeSource(volume, out);
     const Node name = volume["name"];
     if (!CheckName(name, NameFormat::kDnsLabel, "the volume name", out)) continue;
-    if (std::ranges::count(role.added.volumes, name.text()) > 0) {
+    if (added.Has(name.text())) {
       out.Error(name, fmt::format("the operator adds a volume named {} itself", Show(name)),
                 "choose another name, or remove this volume and mount the operator's");
     } else {
