@@ -90,8 +90,7 @@ Strings Summary(const Verdict& verdict) {
 }
 
 Verdict JudgePod(std::string_view pod_spec, const PodAdditions& added) {
-  Json pod = Yaml(pod_spec);
-  if (!pod.contains("spec")) pod = {{"spec", pod}};  // The examples of rules about metadata are whole templates.
+  const Json pod = {{"spec", Yaml(pod_spec)}};
   const Tree tree(pod);
   const EmptyContext context;
   Workload job(tree.root(), "default", context);
