@@ -24,7 +24,7 @@ class ConnectionSet {
   // Lets requests in progress finish, and closes the rest.
   ~ConnectionSet();
 
-  // Owns `socket`. False if there was no room, and it is closed.
+  // Owns `socket`, which must be non-blocking. False if there was no room, and it is closed.
   bool Add(int socket, SSL_CTX* context);
   size_t size() const;
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <system_error>
 
+#include "cluster/wait.h"
 #include "document/failure.h"
 #include "document/text.h"
 #include "webhook/connection_set.h"
@@ -17,6 +18,7 @@ namespace jobgate {
 namespace {
 
 constexpr std::chrono::seconds kLingerTime{2};
+constexpr std::chrono::milliseconds kAcceptRetry{10};
 
 // One request and its reply.
 struct Exchange {
@@ -32,16 +34,6 @@ struct Exchange {
 // cpp-httplib's hooks take no argument of ours, but they run on the thread that called process_request.
 thread_local Exchange* current_exchange = nullptr;
 
-// Accepting a connection only hands it to the ConnectionSet, which needs no thread.
-class InlineTaskQueue : public httplib::TaskQueue {
- public:
-  bool enqueue(std::function<void()> task) override {
-    task();
-    return true;
-  }
-  void shutdown() override {}
-};
-
 // For a request that cpp-httplib gave up on.
 const Rejection& DiagnoseFailedRead(const Exchange& exchange, int status) {
   const RequestStream& stream = exchange.stream;
@@ -55,7 +47,7 @@ const Rejection& DiagnoseFailedRead(const Exchange& exchange, int status) {
 
 }  // namespace
 
-// cpp-httplib listens, parses and formats. Connections, threads and deadlines are ours.
+// cpp-httplib binds, parses and formats. Connections, threads and deadlines are ours.
 class HttpsServer::Implementation : private httplib::Server {
  public:
   Implementation(ServerOptions options, const TlsIdentity& identity, std::vector<Route> routes)
@@ -67,14 +59,15 @@ class HttpsServer::Implementation : private httplib::Server {
     Configure();
     InstallHooks();
     Bind();
-    acceptor_ = std::thread([this] { Accept(); });
-    wait_until_ready();
+    acceptor_ = std::jthread([this](const std::stop_token& stop) { Accept(stop); });
   }
 
   ~Implementation() override {
     RetireConnections();
-    stop();
+    acceptor_.request_stop();
+    shutdown(svr_sock_, SHUT_RDWR);  // Wakes accept.
     acceptor_.join();
+    close(svr_sock_);
   }
 
   int port() const { return options_.port; }
@@ -83,8 +76,7 @@ class HttpsServer::Implementation : private httplib::Server {
 
  private:
   void Configure() {
-    new_task_queue = [] { return new InlineTaskQueue; };
-    set_tcp_nodelay(true);
+    set_tcp_nodelay(true);  // Accepted sockets inherit it.
     set_payload_max_length(options_.limits.body_bytes);
     // The default, SO_REUSEPORT, would let a second server share the port unnoticed.
     set_socket_options([](socket_t socket) {
@@ -121,14 +113,16 @@ class HttpsServer::Implementation : private httplib::Server {
                               wanted, errno == 0 ? "no such host" : std::generic_category().message(errno)));
   }
 
-  // cpp-httplib closes the socket after any error from accept. Better to be restarted than to stay up and deaf.
-  void Accept() {
-    if (!listen_after_bind() && !retiring_) std::terminate();
-  }
-
-  bool process_and_close_socket(socket_t socket) override {
-    if (!connections_.Add(socket, identity_->context().get())) Report(kTooManyConnections);
-    return true;
+  // No error ends it, as one would end cpp-httplib's own loop: a lack of descriptors or memory passes.
+  void Accept(const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      const int socket = accept4(svr_sock_, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK);
+      if (socket < 0) {
+        SleepFor(kAcceptRetry, stop);
+      } else if (!connections_.Add(socket, identity_->context().get())) {
+        Report(kTooManyConnections);
+      }
+    }
   }
 
   bool Serve(TlsConnection& connection, bool surplus, WorkerPool::Turn& turn) {
@@ -277,7 +271,7 @@ class HttpsServer::Implementation : private httplib::Server {
   std::vector<Route> routes_;
   LargeBodies large_bodies_;
   std::atomic<bool> retiring_ = false;
-  std::thread acceptor_;
+  std::jthread acceptor_;
   ConnectionSet connections_;  // Last, so that its workers finish before anything that they use is destroyed.
 };
 

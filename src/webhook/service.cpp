@@ -80,26 +80,23 @@ void Service::BeginShutdown() {
 
 std::vector<Route> Service::Routes() {
   return {
-      JudgingRoute("validate", Reports::kFindings, std::bind_front(AnswerReview, Door::kValidate)),
-      JudgingRoute("mutate", Reports::kErrorsOnly, std::bind_front(AnswerReview, Door::kMutate)),
-      JudgingRoute("skypilot", Reports::kFindings, AnswerSkyPilot),
+      JudgingRoute("validate", std::bind_front(AnswerReview, Door::kValidate)),
+      JudgingRoute("mutate", std::bind_front(AnswerReview, Door::kMutate)),
+      JudgingRoute("skypilot", AnswerSkyPilot),
       {.path = "/healthz", .handle = [](std::string_view /*body*/) { return Reply{.body = "ok\n"}; }},
       {.path = "/readyz", .handle = [this](std::string_view /*body*/) { return Readiness(); }},
       {.path = "/metrics", .handle = [this](std::string_view /*body*/) { return Scrape(); }},
   };
 }
 
-Route Service::JudgingRoute(std::string_view name, Reports reports, Judge judge) {
-  auto handle = [this, name, reports, judge = std::move(judge),
-                 &latency = metrics_.Latency(name)](std::string_view body) {
+Route Service::JudgingRoute(std::string_view name, Judge judge) {
+  auto handle = [this, name, judge = std::move(judge), &latency = metrics_.Latency(name)](std::string_view body) {
     const auto start = std::chrono::steady_clock::now();
     const std::shared_ptr<const InForce> in_force = in_force_.Get();
     Answer answer = judge(body, in_force->settings, *context_);
     metrics_.CountAnswer(name, answer);
-    if (reports == Reports::kFindings || answer.outcome == "error") {
-      metrics_.CountFindings(answer);
-      LogDecision(name, answer, in_force->policies->hash);
-    }
+    metrics_.CountFindings(answer);
+    LogDecision(name, answer, in_force->policies->hash);
     latency.Observe(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
     return Reply{answer.status, answer.content_type, std::move(answer.body)};
   };

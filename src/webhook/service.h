@@ -47,13 +47,11 @@ class Service {
     Settings settings;
   };
   using Judge = std::function<Answer(std::string_view body, const Settings& settings, const Context& context)>;
-  // The validator sees again what the mutator found, so only one of them reports it.
-  enum class Reports { kFindings, kErrorsOnly };
 
   void JoinCluster(const ClusterConfig& cluster);
   void EnforceCurrentPolicy();
   std::vector<Route> Routes();
-  Route JudgingRoute(std::string_view name, Reports reports, Judge judge);
+  Route JudgingRoute(std::string_view name, Judge judge);
   Reply Readiness();
   Reply Scrape() const;
 

@@ -1,6 +1,5 @@
 #include "webhook/tls_connection.h"
 
-#include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <openssl/err.h>
@@ -15,7 +14,7 @@
 namespace jobgate {
 
 TlsConnection::TlsConnection(int socket, SSL_CTX* context) : socket_(socket), session_(SSL_new(context)) {
-  if (session_ == nullptr || SSL_set_fd(session_, socket) != 1 || fcntl(socket, F_SETFL, O_NONBLOCK) != 0) {
+  if (session_ == nullptr || SSL_set_fd(session_, socket) != 1) {
     broken_ = true;
     return;
   }

@@ -18,7 +18,7 @@ class TlsConnection {
   static constexpr ssize_t kClosed = 0;
   static constexpr ssize_t kMustWait = -1;
 
-  // Owns `socket`.
+  // Owns `socket`, which must be non-blocking.
   TlsConnection(int socket, SSL_CTX* context);
   ~TlsConnection();
   TlsConnection(const TlsConnection&) = delete;

@@ -30,6 +30,7 @@ from rig.installation import (
 from rig.manifests import example
 from rig.metrics import metric
 from rig.paths import ROOT
+from rig.rest import JSON_PATCH
 from rig.reviews import admission_review
 from rig.wait import wait_for
 
@@ -198,16 +199,41 @@ def test_deleting_the_secret_starts_an_orderly_rotation(site):
     assert served_certificate(replica.port, before["ca.crt"]) == before["tls.crt"]
 
 
+def encoded(path):
+    return base64.b64encode(path.read_bytes()).decode()
+
+
 def test_a_supplied_secret_is_served_and_never_written(site, tmp_path):
     made = make_certificates(tmp_path, SERVICE_NAME)
-    files = {"tls.crt": made.cert, "tls.key": made.key, "ca.crt": made.ca}
-    data = {key: base64.b64encode(path.read_bytes()).decode() for key, path in files.items()}
+    data = {"tls.crt": encoded(made.cert), "tls.key": encoded(made.key), "ca.crt": encoded(made.ca)}
     supplied = {"metadata": {"name": "jobgate-tls"}, "type": "kubernetes.io/tls", "data": data}
     stored = site.cluster.api.post(SECRET.rpartition("/")[0], supplied).check()
     (replica,) = site.start(1)
     wait_until_enforced(site)
     assert served_certificate(replica.port, made.ca.read_text()) == made.cert.read_text()
     assert site.cluster.api.get(SECRET).json == stored
+
+
+def test_a_certificate_put_over_ours_is_kept_and_so_is_its_ca_bundle(site, tmp_path):
+    (replica,) = site.start(1, "--cert-lifetime=10s")
+    wait_for(lambda: site.ca_bundles() == {site.secret()["ca.crt"]}, "the caBundle")
+    made = make_certificates(tmp_path, SERVICE_NAME)
+    stored = site.cluster.api.patch(
+        SECRET, {"data": {"tls.crt": encoded(made.cert), "tls.key": encoded(made.key)}}
+    ).check()
+    wait_for(
+        lambda: ssl.get_server_certificate(("127.0.0.1", replica.port)) == made.cert.read_text(), "it to be served"
+    )
+    bundle = [{"op": "replace", "path": "/webhooks/0/clientConfig/caBundle", "value": encoded(made.ca)}]
+    validator = site.cluster.api.patch(VALIDATOR, bundle, JSON_PATCH).check()
+
+    def looks():
+        return metric(site.cluster.api, "apiserver_request_total", resource="secrets", verb="GET")
+
+    before = looks()
+    wait_for(lambda: looks() >= before + 3, "jobgate to look again")
+    assert site.cluster.api.get(SECRET).json == stored
+    assert site.cluster.api.get(VALIDATOR).json == validator
 
 
 def test_the_account_can_mark_and_report_jobs_and_releases_the_lease(site):

@@ -228,6 +228,18 @@ def test_500_idle_and_500_stalled_connections_hold_up_nobody(start_gate, many_fi
     wait_for(lambda: metric(gate.http, "jobgate_open_connections") == 1, "the connections to be closed")
 
 
+def test_running_out_of_descriptors_does_not_end_it(start_gate):
+    gate = start_gate()
+    pid = gate.process.popen.pid
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, (32, 32))
+    with contextlib.ExitStack() as stack:
+        for _ in range(64):
+            stack.enter_context(socket.create_connection(("127.0.0.1", gate.port)))
+        wait_for(lambda: len(list(Path(f"/proc/{pid}/fd").iterdir())) == 32, "every descriptor to be in use")
+        assert gate.validate(example(GOOD))["allowed"]
+    assert Rest(gate.port, gate.certificates.ca).get("/readyz").ok
+
+
 def test_the_deadline_is_for_the_whole_request(start_gate):
     gate = start_gate("--request-timeout=1s")
     with connect(gate, trusting(gate)) as dribbler, socket.create_connection(("127.0.0.1", gate.port), 30) as silent:
