@@ -128,14 +128,16 @@ def test_a_resumed_job_does_not_go_on_reading_as_suspended(cluster, space):
 def test_a_mark_outlasts_an_operator_that_removes_it_with_no_write(cluster, space):
     job = cluster.create(trainjob("marked", make=broken_job), space).check()
     wait_for(lambda: stored_failure(cluster, job), "the mark")
-    without_mark = {"conditions": [condition("Suspended")]}
-    settled = operator_writes(cluster, job, without_mark)
-    assert failure_of(settled)
 
-    # A time taken from the clock would make a write in any later second a change, and so wake the operator again.
-    second = int(time.time())
-    wait_for(lambda: int(time.time()) > second, "the next second")
-    assert operator_writes(cluster, job, without_mark) == settled
+    def remove_mark():
+        # In a new second each time: a mark dated by the clock would then be a change, and wake the operator again.
+        second = int(time.time())
+        wait_for(lambda: int(time.time()) > second, "the next second")
+        return operator_writes(cluster, job, {"conditions": [condition("Suspended")]})
+
+    assert failure_of(remove_mark())
+    settled = remove_mark()  # The API server may reorder managedFields once.
+    assert remove_mark() == settled
     assert state_column(cluster, job) == "Failed"
 
 
