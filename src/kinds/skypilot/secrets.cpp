@@ -41,7 +41,7 @@ std::string HideSecrets(std::string text, const Json& request) {
   const std::string lower = Lower(text);
   const auto for_each_piece = [&](auto visit) {
     for (size_t length = kShortestSecret; length <= kPieceLength; ++length) {
-      for (size_t at = 0; at + length <= lower.size(); ++at) visit(at, std::string_view(lower).substr(at, length));
+      for (size_t at = 0; at + length <= lower.size(); ++at) visit(at, std::string_view{lower}.substr(at, length));
     }
   };
   Pieces pieces;

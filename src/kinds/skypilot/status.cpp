@@ -186,7 +186,7 @@ Json ParseSkyOutput(std::string_view text, std::string_view name) {
   for (size_t at = 0; at < plain.size() && tries < kMostTries; at = std::min(plain.find('\n', at), plain.size()) + 1) {
     if (plain[at] != '[' && plain[at] != '{') continue;
     try {
-      return ParseJson(std::string_view(plain).substr(at));
+      return ParseJson(std::string_view{plain}.substr(at));
     } catch (const Failure&) {
       ++tries;
     }

@@ -141,7 +141,7 @@ std::vector<AcceleratorItem> ListAccelerators(const Node& field) {
   if (!field.is_object()) return items;
   // Not members(), which skips the null values that make up a set.
   for (const auto& [key, value] : field.json().get_ref<const Json::object_t&>()) {
-    const Node count = field[std::string_view(key)];
+    const Node count = field[std::string_view{key}];
     items.push_back({value.is_null() ? key : key + ":" + ScalarText(count), count});
   }
   return items;
