@@ -22,6 +22,10 @@ bool VolcanoIsNamingClaims(const JobPass& pass) {
   return unnamed;
 }
 
+void MirrorUnlessRequested(const Workload& job, Edits& edits) {
+  if (!volcano::RequestedReplicas(job)) volcano::MirrorScale(job, edits);
+}
+
 // Returns why it cannot be done. An outage is no such reason: that fails the pass, which is tried again.
 std::optional<std::string> CarryScaleToTask(JobPass& pass, int64_t replicas) {
   std::optional<std::string> refusal;
@@ -51,15 +55,15 @@ void RefuseScale(JobPass& pass, int64_t replicas, std::string_view reason) {
 
 void SettleVolcanoScale(JobPass& pass) {
   if (&pass.kind() != &VolcanoJobKind() || pass.served().scale_path != volcano::kScaleReplicasPath) return;
-  if (pass.settings().observe || (volcano::RequestedReplicas(pass.job()) && !pass.ReadLive())) return;
+  if (pass.settings().observe) return;
+  // A watch that is older than the CRD's patch prunes our fields from the summary. The first write then reads the live
+  // job, so each later step must look at the job afresh.
+  if (!VolcanoIsNamingClaims(pass) && !IsFrozenByMark(pass)) pass.Write(MirrorUnlessRequested);
+  if (volcano::RequestedReplicas(pass.job()) && !pass.ReadLive()) return;
   if (const std::optional<int64_t> replicas = volcano::RequestedReplicas(pass.job())) {
     if (const auto refusal = CarryScaleToTask(pass, *replicas)) RefuseScale(pass, *replicas, *refusal);
-  } else if (!VolcanoIsNamingClaims(pass) && !IsFrozenByMark(pass)) {
-    // The live job may hold a request that the summary lacks. Its own watch event brings another pass.
-    pass.Write([](const Workload& job, Edits& edits) {
-      if (!volcano::RequestedReplicas(job)) volcano::MirrorScale(job, edits);
-    });
   }
+  pass.Write(volcano::WriteScaleStatus);
 }
 
 }  // namespace jobgate

@@ -142,10 +142,13 @@ def test_nothing_acts_without_the_patch(before_patch):
     assert patches == 0
 
 
-def test_a_job_older_than_the_patch_has_true_counts_and_a_selector(before_patch):
+def test_a_job_older_than_the_patch_scales_and_has_true_counts_and_a_selector(before_patch):
+    """Runs within seconds of the patch, while the controller's watch still prunes by the old schema."""
     job = before_patch[0]
     wait_for(lambda: job.scale_shows(3)["status"]["replicas"] == 3, "the pods to be counted")
     assert job.scale_shows(3)["status"]["selector"] == "volcano.sh/job-name=older,volcano.sh/task-spec=worker"
+    job.scale(5).check()
+    job.wait_for_replicas(5)
 
 
 def test_the_patch_can_be_applied_twice(cluster):
