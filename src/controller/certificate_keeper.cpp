@@ -110,7 +110,7 @@ void CertificateKeeper::Run(const std::stop_token& stop) {
 // The configurations are read before the Secret, so a bundle that is out of date by the time it is written meets a
 // conflict, and cannot replace a newer one.
 void CertificateKeeper::Reconcile() {
-  std::vector<Registration> registrations = ReadRegistrations();
+  const std::vector<Registration> registrations = ReadRegistrations();
   Json secret = ReadSecret();
   const bool supplied = IsSuppliedSecret(secret);
   std::optional<CertificateSet> set = supplied ? ReadCertificateSet(secret) : Renew(std::move(secret), registrations);
@@ -119,7 +119,7 @@ void CertificateKeeper::Reconcile() {
   if (supplied && WasIssuedByJobgate(set->authorities)) set->authorities.clear();
   Adopt(*set);
   supplied_ = supplied;
-  Publish(std::move(registrations));
+  Publish(registrations);
 }
 
 std::vector<CertificateKeeper::Registration> CertificateKeeper::ReadRegistrations() {
@@ -185,11 +185,11 @@ void CertificateKeeper::Adopt(const CertificateSet& set) {
   serving_ = true;
 }
 
-void CertificateKeeper::Publish(std::vector<Registration> registrations) {
+void CertificateKeeper::Publish(const std::vector<Registration>& registrations) {
   if (adopted_.authorities.empty()) return;  // A supplied Secret may leave the caBundle to its owner.
   const std::string bundle = EncodeBase64(adopted_.authorities);
   bool in_force = true;
-  for (Registration& registration : registrations) {
+  for (const Registration& registration : registrations) {
     Json wanted = registration.configuration;
     if (!wanted.contains("webhooks")) continue;
     for (Json& webhook : wanted["webhooks"]) webhook["clientConfig"]["caBundle"] = bundle;

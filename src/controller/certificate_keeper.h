@@ -49,7 +49,7 @@ class CertificateKeeper {
   Json ReadSecret();
   std::optional<CertificateSet> Renew(Json secret, const std::vector<Registration>& registrations);
   void Adopt(const CertificateSet& set);
-  void Publish(std::vector<Registration> registrations);
+  void Publish(const std::vector<Registration>& registrations);
 
   Client client_;
   KeeperOptions options_;
