@@ -1,8 +1,9 @@
 #include "engine/mutate.h"
 
+#include "document/text.h"
 #include "engine/defaulting.h"
 #include "engine/judge.h"
-#include "engine/mark.h"
+#include "engine/own_rules.h"
 
 namespace jobgate {
 namespace {
@@ -27,16 +28,27 @@ Verdict MutateNew(const Request& request, const Settings& settings, const Scope&
   return verdict;
 }
 
-void MutateUpdate(const Request& request, const Context& context, Draft& draft) {
+Verdict MutateUpdate(const Request& request, const Context& context, Draft& draft) {
   const Kind& kind = *request.kind;
   const Draft stored(*request.old_object, request, context);
   RestoreDefaults(kind, stored.job(), draft);
-  if (const std::optional<Mark> mark = ReadMark(kind, stored.job())) {
-    draft.Edit([&](const Workload& job, Edits& edits) { ApplyMark(kind, job, *mark, edits); });
-  }
+  const std::optional<Mark> mark = ReadMark(kind, stored.job());
+  if (!mark) return {};
+  draft.Edit([&](const Workload& job, Edits& edits) { ApplyMark(kind, job, *mark, edits); });
+  if (draft.job().root["spec"].json() == stored.job().root["spec"].json()) return {};
+  // A CRD that holds the spec immutable refuses a correction before our validator sees it.
+  return {.findings = {StaysMarked(*mark)}};
 }
 
 }  // namespace
+
+Finding StaysMarked(const Mark& mark) {
+  return {.rule = std::string(kMarkedRule.id),
+          .severity = Severity::kWarning,
+          .path = {"spec"},
+          .message = "this job stays marked failed, for " + Printable(Shorten(mark.reasons[0], 200)),
+          .fix = std::string(kRecreate)};
+}
 
 bool Unmark(const Kind& kind, Draft& draft) {
   const std::optional<Mark> mark = ReadMark(kind, draft.job());
@@ -51,7 +63,7 @@ Verdict MutateDraft(const Request& request, const Settings& settings, const Cont
     draft.Edit(
         [&](const Workload& job, Edits& edits) { SettleStatus(*request.kind, job, scope.status_options(), edits); });
   } else if (request.subresource.empty() && request.old_object != nullptr) {
-    MutateUpdate(request, context, draft);
+    return MutateUpdate(request, context, draft);
   } else if (request.subresource.empty()) {
     return MutateNew(request, settings, scope, draft);
   }

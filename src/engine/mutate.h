@@ -1,11 +1,17 @@
 #pragma once
 
 #include "engine/draft.h"
+#include "engine/mark.h"
 
 namespace jobgate {
 
 // Mutate(), leaving the result in `draft` instead of making a patch.
 Verdict MutateDraft(const Request& request, const Settings& settings, const Context& context, Draft& draft);
+
+inline constexpr std::string_view kRecreate = "delete the job and create it again";
+
+// The warning on an update of a marked job. Both webhooks may give it; the API server shows it once.
+Finding StaysMarked(const Mark& mark);
 
 // Takes the mark and the hold off a job that has both. Returns whether it had.
 bool Unmark(const Kind& kind, Draft& draft);

@@ -13,8 +13,6 @@
 namespace jobgate {
 namespace {
 
-constexpr std::string_view kRecreate = "delete the job and create it again";
-
 // No policy softens these, but an observing server still refuses nothing.
 void AddRefusal(const Rule& rule, Path path, std::string message, std::string_view fix, const Settings& settings,
                 Verdict& verdict) {
@@ -57,12 +55,7 @@ Verdict ValidateMarked(const Request& request, const Settings& settings, const M
     AddRefusal(kMarkedRule, changed->path(), "this job is marked failed, and a changed spec would not start it",
                kRecreate, settings, verdict);
   } else {
-    verdict.findings.push_back(
-        {.rule = std::string(kMarkedRule.id),
-         .severity = Severity::kWarning,
-         .path = spec,
-         .message = "this job stays marked failed, for " + Printable(Shorten(mark.reasons[0], 200)),
-         .fix = std::string(kRecreate)});
+    verdict.findings.push_back(StaysMarked(mark));
   }
   return verdict;
 }
