@@ -32,6 +32,7 @@ Cache::Entry Cache::MakeEntry(const ServedKind& served, const Name& name, Json o
   }
   const EmptyContext nothing;
   const Workload job = served.kind->Read(tree.root(), name.first, nothing);
+  entry.train_job_uid = OwningTrainJob(job.root)["uid"].text();
   entry.marked = ReadMark(*served.kind, job).has_value();
   entry.awaits_operator = AwaitsOperator(*served.kind, job);
   entry.summary = DumpJson(*kept);
@@ -168,7 +169,7 @@ std::vector<StuckJob> Cache::Stuck(Time created_before) const {
       if (!entry.awaits_operator || entry.created >= created_before) continue;
       // Trainer 2.0 leaves a running TrainJob's status empty: its JobSet speaks for it.
       const Entry* child = crd == kTrainJobCrd ? FindEntry(kJobSetCrd, name) : nullptr;
-      if (child != nullptr && !child->awaits_operator && child->created >= entry.created) continue;
+      if (child != nullptr && !child->awaits_operator && child->train_job_uid == entry.uid) continue;
       stuck.push_back({{crd, name.first, name.second}, table.served.kind_name(), entry.created, entry.notes});
     }
   }

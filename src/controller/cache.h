@@ -85,6 +85,7 @@ class Cache : public Context {
  private:
   struct Entry {
     std::string uid;
+    std::string train_job_uid;  // Of the TrainJob that owns it.
     int64_t generation = 0;
     Time created;
     std::string summary;                // A job's, as text: a tenth of the size of its Json.

@@ -10,8 +10,6 @@
 namespace jobgate {
 namespace {
 
-Node OwningTrainJob(const Workload& job) { return job.root["metadata"]["ownerReferences"].find("kind", "TrainJob"); }
-
 bool IsBuiltInError(const Finding& finding) {
   return finding.policy.empty() && (finding.severity == Severity::kError || finding.action.has_value());
 }
@@ -48,7 +46,7 @@ bool LiftedForSomeone(const std::vector<const Policy*>& policies, const Workload
 
 bool MayBeMarked(const Kind& kind, const Workload& job) {
   return AwaitsOperator(kind, job) && !job.suspend.is_true() && !kind.lifecycle()->ManagedElsewhere(job) &&
-         !OwningTrainJob(job);
+         !OwningTrainJob(job.root);
 }
 
 }  // namespace
@@ -71,8 +69,10 @@ bool AwaitsOperator(const Kind& kind, const Workload& job) {
   return (state == State::kPending || state == State::kSuspended) && !job.root["metadata"]["deletionTimestamp"];
 }
 
+Node OwningTrainJob(const Node& root) { return root["metadata"]["ownerReferences"].find("kind", "TrainJob"); }
+
 bool IsPartOfListedTrainJob(const Workload& job) {
-  const Node owner = OwningTrainJob(job);
+  const Node owner = OwningTrainJob(job.root);
   return owner && job.context->Find({kTrainJobCrd, job.space, owner["name"].text()}).object;
 }
 
@@ -81,17 +81,19 @@ Verdict JudgeStored(const Kind& kind, const Workload& job, const Settings& setti
   if (const auto mark = ReadMark(kind, job)) RemoveMark(kind, job, *mark, authored);
   authored.Remove({"status"});
   Request request{.kind = &kind, .object = &authored.result(), .space = std::string(job.space)};
-  if (OwningTrainJob(job) && !settings.trainer_users.empty()) {
+  if (OwningTrainJob(job.root) && !settings.trainer_users.empty()) {
     request.user.name = settings.trainer_users.front();
   }
   return Review(request, settings, *job.context);
 }
 
-std::string CauseInFindings(const std::vector<Finding>& findings) {
+std::string CauseInFindings(const Verdict& verdict) {
   std::vector<std::string> lines;
-  for (const Finding& finding : findings) {
-    const bool lacks_something = finding.needs_context && finding.policy.empty();
-    if (IsBuiltInError(finding) || lacks_something) lines.push_back(CauseLine(finding));
+  for (const Finding& finding : verdict.findings) {
+    // Only warnings at admission, where they may be a moment away. Any other warning would hide the real cause.
+    const bool lacks_runtime = finding.needs_context && !verdict.unchecked.empty();
+    const bool lacks_queue = finding.rule == "volcano/queue-state";
+    if (IsBuiltInError(finding) || lacks_runtime || lacks_queue) lines.push_back(CauseLine(finding));
   }
   return Join(lines, "\n");
 }

@@ -16,6 +16,8 @@ JobState StateOf(const Kind& kind, const Workload& job);
 // job is old enough, it is stuck.
 bool AwaitsOperator(const Kind& kind, const Workload& job);
 
+// The owner reference, if there is one.
+Node OwningTrainJob(const Node& root);
 // A JobSet whose TrainJob is in its Context: the two are one job.
 bool IsPartOfListedTrainJob(const Workload& job);
 
@@ -23,7 +25,7 @@ bool IsPartOfListedTrainJob(const Workload& job);
 Verdict JudgeStored(const Kind& kind, const Workload& job, const Settings& settings);
 
 // The findings that would keep the job from running, in one text; empty if there are none.
-std::string CauseInFindings(const std::vector<Finding>& findings);
+std::string CauseInFindings(const Verdict& verdict);
 
 // Else: the latest Warning among `events` that is about the job or its JobSet, or what there is left to check.
 std::string CauseInEvents(const Kind& kind, const Workload& job, std::span<const Json> events);

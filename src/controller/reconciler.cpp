@@ -1,9 +1,9 @@
 #include "controller/reconciler.h"
 
 #include <algorithm>
-#include <map>
 
 #include "cluster/wait.h"
+#include "controller/pacing.h"
 #include "controller/steps.h"
 
 namespace jobgate {
@@ -12,23 +12,8 @@ namespace {
 using namespace std::chrono_literals;
 using Steady = std::chrono::steady_clock;
 
-constexpr int kFreeQuickWrites = 10;
 constexpr int kTriesInVain = 5;
 constexpr size_t kStuckJobsPerSweep = 20;
-
-// 100 ms, 200 ms, ... up to about 100 s.
-std::chrono::milliseconds DoublingDelay(int times) { return 100ms * (1 << std::clamp(times - 1, 0, 10)); }
-
-// How long after its last write a job must wait for the next. Only a fight with another writer gets that far.
-std::chrono::milliseconds WriteBrake(const JobNotes& notes) {
-  return notes.quick_writes < kFreeQuickWrites ? 0ms : DoublingDelay(notes.quick_writes - kFreeQuickWrites + 1);
-}
-
-void NoteWrite(JobNotes& notes) {
-  const bool quick = Steady::now() - notes.last_write < WriteBrake(notes) * 2 + 1s;
-  notes.quick_writes = quick ? notes.quick_writes + 1 : 0;
-  notes.last_write = Steady::now();
-}
 
 }  // namespace
 
@@ -73,7 +58,7 @@ void Reconciler::SettleChangedJobs(const std::stop_token& stop) {
 void Reconciler::Settle(const JobKey& key, const std::stop_token& stop) {
   std::optional<CachedJob> job = cache_->FindJob(key);
   if (!job) return;
-  if (const auto allowed = job->notes.last_write + WriteBrake(job->notes); allowed > Steady::now()) {
+  if (const auto allowed = NextWriteAt(job->notes); allowed > Steady::now()) {
     queue_.Add(key, allowed);
     return;
   }
@@ -84,7 +69,7 @@ void Reconciler::Settle(const JobKey& key, const std::stop_token& stop) {
   int failures = 0;
   cache_->EditNotes(key, uid, [&](JobNotes& notes) {
     notes.mark_announced = notes.mark_announced || announced;
-    if (outcome.wrote) NoteWrite(notes);
+    if (outcome.wrote) NoteWrite(notes, Steady::now());
     failures = notes.failures = outcome.failed || outcome.wrote_in_vain ? notes.failures + 1 : 0;
   });
   // For a moment after its CRD changes, the API server still prunes by the old schema.

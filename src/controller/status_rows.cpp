@@ -10,12 +10,15 @@ namespace {
 bool JobSetHasReported(const Kind& kind, const Workload& job) {
   if (kind.info().resource() != kTrainJobCrd) return false;
   const Lookup child = job.context->Find({kJobSetCrd, job.space, job.name});
-  return child.object && !child.object->value("status", Json::object()).empty();
+  if (!child.object) return false;
+  const Tree tree(*child.object);
+  const Node owner = OwningTrainJob(tree.root());
+  return owner && owner["uid"].text() == job.root["metadata"]["uid"].text() && tree.root()["status"].size() > 0;
 }
 
 std::string StuckCause(const Inventory& inventory, const Kind& kind, const Workload& job) {
   const PolicySet no_policies;
-  const std::string cause = CauseInFindings(JudgeStored(kind, job, {.policies = &no_policies}).findings);
+  const std::string cause = CauseInFindings(JudgeStored(kind, job, {.policies = &no_policies}));
   return cause.empty() ? CauseInEvents(kind, job, inventory.Events(job.space, job.name)) : cause;
 }
 

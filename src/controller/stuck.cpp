@@ -51,7 +51,7 @@ bool MarkStuckJob(JobPass& pass) {
 }
 
 std::string FindStuckCause(JobPass& pass) {
-  std::string cause = CauseInFindings(JudgeStored(pass.kind(), pass.job(), pass.settings()).findings);
+  std::string cause = CauseInFindings(JudgeStored(pass.kind(), pass.job(), pass.settings()));
   if (!cause.empty()) return cause;
   std::vector<Json> events;
   pass.Check(ListWarnings(pass.client(), pass.key().space, pass.key().name, events));

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <thread>
 
+#include "controller/pacing.h"
 #include "controller/summary.h"
 #include "controller/work_queue.h"
 #include "engine/mark.h"
@@ -82,14 +83,19 @@ TEST(Cache, CountsAsStuckOnlyWhatNoOperatorHasEverReportedOn) {
   cache.Put(kTorchCrd, StoredExample("pytorchjob", "wiped", running));
   cache.Put(kTorchCrd, StoredExample("pytorchjob", "wiped"));
   cache.Put(kTorchCrd, StoredExample("pytorchjob", "going", "metadata: {deletionTimestamp: '2026-01-01T00:00:01Z'}"));
-  cache.Put(std::string(kTrainJobCrd), StoredExample("trainjob", "old-trainer"));
-  cache.Put(std::string(kJobSetCrd),
-            StoredExample("jobset", "old-trainer", "status: {replicatedJobsStatus: [{name: node, ready: 1}]}"));
+  const std::string reported =
+      "{metadata: {ownerReferences: [{kind: TrainJob, uid: uid-old-trainer}]},"
+      " status: {replicatedJobsStatus: [{name: node, ready: 1}]}}";
+  for (const char* name : {"old-trainer", "namesake"}) {
+    cache.Put(std::string(kTrainJobCrd), StoredExample("trainjob", name));
+    cache.Put(std::string(kJobSetCrd), StoredExample("jobset", name, reported));
+  }
 
   EXPECT_TRUE(cache.Stuck(ParseTime("2025-12-31T00:00:00Z").value()).empty());
   const std::vector<StuckJob> stuck = cache.Stuck(ParseTime("2026-01-02T00:00:00Z").value());
-  ASSERT_EQ(stuck.size(), 1);
+  ASSERT_EQ(stuck.size(), 2);
   EXPECT_EQ(stuck[0].key.name, "silent");
+  EXPECT_EQ(stuck[1].key.name, "namesake");
 }
 
 TEST(Cache, ForgetsItsNotesWhenAJobIsMadeAgain) {
@@ -139,6 +145,21 @@ TEST(CacheConcurrency, ReadersAndWorkersSeeWholeJobsWhileAWriterRelists) {
     if (round % 3 == 0) cache.Remove(kTorchCrd, job);
     if (round % 7 == 0) cache.Close(kTorchCrd);
   }
+}
+
+TEST(Pacing, SlowsAFightAndForgetsItAfterAPause) {
+  JobNotes notes;
+  std::chrono::steady_clock::time_point now{std::chrono::hours(1)};
+  int writes = 0;
+  for (const auto end = now + std::chrono::hours(1); now < end; ++writes) {
+    NoteWrite(notes, now);
+    EXPECT_EQ(NextWriteAt(notes) == now, writes < 9) << writes;
+    now = NextWriteAt(notes) + std::chrono::milliseconds(10);
+  }
+  EXPECT_LT(writes, 60);
+  now += std::chrono::minutes(5);
+  NoteWrite(notes, now);
+  EXPECT_EQ(NextWriteAt(notes), now);
 }
 
 TEST(WorkQueue, HandsOutTheUrgentFirstAndEachOnce) {

@@ -136,7 +136,7 @@ TEST(StateOf, TellsAQueuedJobFromASuspendedOne) {
 TEST(GroundsToMark, NeedAnExplicitPolicyACertainErrorAndAJobThatNeverStarted) {
   const std::string name = "metadata: {name: " + std::string(60, 'a') + "}\n";
   const std::string mark = "onInvalid: MarkFailed\n";
-  const std::string lifted = "exceptions: [{name: e, reason: r, until: '2999-01-01T00:00:00Z', users: [bob], rules: [" +
+  const std::string lifted = "exceptions: [{reason: r, until: '2999-01-01T00:00:00Z', users: [bob], rules: [" +
                              Gate().Create(Example("pytorchjob", name)).findings.at(0).rule + "]}]";
   const struct {
     const char* name;
@@ -162,6 +162,19 @@ TEST(GroundsToMark, NeedAnExplicitPolicyACertainErrorAndAJobThatNeverStarted) {
     settings.observe = true;
     EXPECT_TRUE(GroundsToMark(sample.kind, sample.job, settings).empty()) << c.name;
   }
+}
+
+TEST(CauseInFindings, NamesAMissingRuntimeButNoMereWarning) {
+  const auto cause = [](const FakeContext& context) {
+    const Sample sample(Example("trainjob"));
+    return CauseInFindings(JudgeStored(sample.kind, sample.kind.Read(sample.tree.root(), "default", context), {}));
+  };
+  FakeContext context;
+  context.complete = true;
+  EXPECT_THAT(cause(context), testing::StartsWith("spec.runtimeRef"));
+  context.Add("clustertrainingruntimes.trainer.kubeflow.org",
+              Example("clustertrainingruntime", "metadata: {labels: {trainer.kubeflow.org/support: deprecated}}"));
+  EXPECT_EQ(cause(context), "");
 }
 
 TEST(CauseInEvents, IsTheLatestWarningThatIsAboutThisJobAndNotOurs) {
