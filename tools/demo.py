@@ -7,17 +7,26 @@ from collections.abc import Callable
 
 from rig import kinds
 from rig.control_plane import ControlPlane
+from rig.controller import policy_of
 from rig.crds import install_crds
 from rig.gate import Gate
 from rig.manifests import load
 from rig.paths import ROOT, control_plane_assets, jobgate_binary
 from rig.reviews import patch_of
 from rig.stage import heading, run_jobgate, run_kubectl, show
+from rig.wait import wait_for
 
 NO_LOG_DIR = "examples/invalid/tfjob-2017-no-log-dir.yaml"
 THREE_FAULTS = "examples/invalid/pytorchjob-three-faults.yaml"
 GOOD_JOB = "examples/valid/tfjob-2017.yaml"
+RUNTIME = "examples/valid/clustertrainingruntime.yaml"
+TRAINJOB = "examples/valid/trainjob.yaml"
+VOLCANO_JOB = "examples/valid/volcano-job.yaml"
+SCALE_PATCH = "manifests/volcano-scale/crd-patch.json"
 
+CONTROLLER_POLICY = policy_of(onInvalid="MarkFailed", status={"trainJobConditions": True})
+
+TASK_COLUMNS = "custom-columns=TASKS:.spec.tasks[*].name,REPLICAS:.spec.tasks[*].replicas"
 REPLICA_COLUMNS = (
     "custom-columns=TYPES:.spec.replicaSpecs[*].tfReplicaType,"
     "REPLICAS:.spec.replicaSpecs[*].replicas,PORTS:.spec.replicaSpecs[*].tfPort"
@@ -50,6 +59,54 @@ def complete_the_good_job(cluster: ControlPlane) -> None:
 SCENES: list[Callable[[ControlPlane], None]] = [refuse_the_broken_job, give_every_reason, complete_the_good_job]
 
 
+def mark_the_broken_job_failed(cluster: ControlPlane) -> None:
+    heading("Where nobody reads a refusal, the policy `onInvalid: MarkFailed` stores a broken job as failed instead.")
+    run_kubectl(cluster, "apply", "-f", THREE_FAULTS)
+    run_kubectl(cluster, "wait", "--for=condition=Failed", "-f", THREE_FAULTS)
+    run_kubectl(cluster, "get", "pytorchjobs")
+
+
+def show_trainjob_conditions(cluster: ControlPlane) -> None:
+    heading("With `status: {trainJobConditions: true}`, a TrainJob's state is not blank.")
+    run_kubectl(cluster, "apply", "-f", RUNTIME, "-f", TRAINJOB)
+    cluster.kubectl("wait", "--for=condition=Pending", "-f", ROOT / TRAINJOB)
+    run_kubectl(cluster, "get", "trainjobs")
+    heading("No operator runs here, so the demo reports in Trainer's place that the pods are ready.")
+    ready = {"name": "node", "ready": 1, "active": 1, "succeeded": 0, "failed": 0, "suspended": 0}
+    cluster.api.patch(kinds.TRAINJOB.path(name="fine-tune") + "/status", {"status": {"jobsStatus": [ready]}}).check()
+    run_kubectl(cluster, "wait", "--for=condition=Running", "trainjob/fine-tune")
+    run_kubectl(cluster, "get", "trainjobs")
+
+
+def scale_a_volcano_job(cluster: ControlPlane) -> None:
+    heading("After one patch to Volcano's CRD, `kubectl scale` changes a job's workers.")
+    run_kubectl(cluster, "patch", "crd", kinds.VOLCANO_JOB.resource, "--type=json", "--patch-file", SCALE_PATCH)
+    cluster.forget_discovery()
+    run_kubectl(cluster, "apply", "-f", VOLCANO_JOB)
+    path = kinds.VOLCANO_JOB.path(name="detector")
+    wait_for(lambda: cluster.api.get(path + "/scale").ok, "the job to have a scale")
+    run_kubectl(cluster, "scale", "--replicas=6", "vcjob/detector")
+    wait_for(lambda: cluster.api.get(path).check()["spec"]["tasks"][1]["replicas"] == 6, "six workers")
+    run_kubectl(cluster, "get", "vcjob/detector", "-o", TASK_COLUMNS)
+
+
+def show_every_state(cluster: ControlPlane) -> None:
+    heading("One command shows the state of every kind of job.")
+    run_jobgate("status", kubeconfig=cluster.kubeconfig())
+
+
+# Then these, with a jobgate that has cluster access and CONTROLLER_POLICY.
+CONTROLLER_SCENES = [mark_the_broken_job_failed, show_trainjob_conditions, scale_a_volcano_job, show_every_state]
+
+
+def play_with_the_controller(cluster: ControlPlane) -> None:
+    install_crds(cluster, kinds.TRAINJOB, kinds.CLUSTER_RUNTIME, kinds.JOBSET, kinds.VOLCANO_JOB)
+    with Gate("--kubeconfig", cluster.kubeconfig(), policy=CONTROLLER_POLICY) as gate:
+        gate.register(cluster)
+        for scene in CONTROLLER_SCENES:
+            scene(cluster)
+
+
 def play_on_a_cluster() -> None:
     print("Starting a throwaway etcd and kube-apiserver on loopback...", flush=True)
     with ControlPlane() as cluster, Gate() as gate:
@@ -58,6 +115,8 @@ def play_on_a_cluster() -> None:
         gate.register(cluster)
         for scene in SCENES:
             scene(cluster)
+        gate.unregister()
+        play_with_the_controller(cluster)
 
 
 def post_review(gate: Gate, file: str, refused: bool = False) -> None:

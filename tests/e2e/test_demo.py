@@ -1,6 +1,7 @@
 """The demo plays to its end, and leaves nothing behind."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -23,6 +24,9 @@ def test_it_plays_on_a_control_plane(environment):
     result = subprocess.run(DEMO, env=environment, capture_output=True, text=True, timeout=180)
     assert result.returncode == 0, result.stdout + result.stderr
     assert 'The TfJob "mnist-no-log-dir" is invalid' in result.stdout
+    assert re.search(r"PyTorchJob +\S+ +Failed +InvalidJob", result.stdout)
+    assert re.search(r"fine-tune +Running", result.stdout)
+    assert re.search(r"master,worker +1,6", result.stdout)
 
 
 def test_without_a_control_plane_it_posts_the_reviews_and_says_so(environment, tmp_path):

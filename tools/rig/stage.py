@@ -5,6 +5,7 @@ import os
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 from rig.control_plane import ControlPlane
 from rig.paths import ROOT, jobgate_binary
@@ -30,6 +31,8 @@ def run_kubectl(cluster: ControlPlane, *args: str, refused: bool = False) -> Non
     show(f"$ kubectl {shlex.join(args)}", result.stderr + result.stdout, as_expected)
 
 
-def run_jobgate(*args: str, exit_code: int = 0) -> None:
-    result = subprocess.run([jobgate_binary(), *args], cwd=ROOT, capture_output=True, text=True)
+def run_jobgate(*args: str, exit_code: int = 0, kubeconfig: Path | None = None) -> None:
+    """It never sees the reader's own kubeconfig."""
+    env = os.environ | {"KUBECONFIG": str(kubeconfig or os.devnull)}
+    result = subprocess.run([jobgate_binary(), *args], cwd=ROOT, env=env, capture_output=True, text=True)
     show(f"$ jobgate {shlex.join(args)}", result.stdout + result.stderr, result.returncode == exit_code)
