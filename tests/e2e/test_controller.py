@@ -14,7 +14,6 @@ from rig.controller import (
     cached,
     containers_of,
     is_leader,
-    metric,
     our_events,
     path_of,
     policy_of,
@@ -24,10 +23,10 @@ from rig.controller import (
 from rig.crds import CRDS, install_crds, remove_crd, stand_in_crd
 from rig.kinds import kind_of
 from rig.manifests import example
+from rig.metrics import metric
 from rig.wait import wait_for
 
 MARK_FAILED = policy_of(onInvalid="MarkFailed")
-STUCK = 'jobgate_stuck_jobs{kind="PyTorchJob"}'
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
 SERVED = (kinds.PYTORCHJOB, kinds.PADDLEJOB, kinds.JAXJOB, kinds.TRAINJOB, kinds.RUNTIME, kinds.CLUSTER_RUNTIME)
 SERVED += (kinds.JOBSET, kinds.VOLCANO_JOB, kinds.VOLCANO_QUEUE, kinds.TFJOB_2017)
@@ -95,7 +94,7 @@ def test_scale_obeys_limits(own_cluster, space, start):
         own_cluster.api.patch(path_of(job) + "/scale", {"spec": {"replicas": most}}).check()
         refused = own_cluster.kubectl("scale", "-n", space, f"{of}/a", f"--replicas={most + 1}", check=False)
         assert refused.returncode == 1
-        assert "nvidia.com/gpu" in refused.stderr
+        assert "9 GPUs" in refused.stderr
         assert own_cluster.api.get(path_of(job) + "/scale").check()["spec"]["replicas"] == most
 
 
@@ -140,9 +139,10 @@ def test_a_stuck_job_gets_one_event_with_its_cause(own_cluster, space, start):
     gate = start("--stuck-after=1s", "--shutdown-delay=0")
     assert "resources.requests.cpu" in wait_for_event(own_cluster, invalid)["message"]
     assert "FailedCreatePod: exceeded quota" in wait_for_event(own_cluster, refused)["message"]
-    assert metric(gate, STUCK) == 2
+    assert metric(gate.http, "jobgate_stuck_jobs", kind="PyTorchJob") == 2
 
     assert gate.process.terminate(timeout=5) == 0
+    assert "cannot list or watch" not in gate.log()
     assert not own_cluster.api.get(lease_path(space)).check()["spec"]["holderIdentity"]
     gate.start()
     wait_for(lambda: gate.log().count("a job is stuck") == 4, "the next leader to look at both")
@@ -150,7 +150,7 @@ def test_a_stuck_job_gets_one_event_with_its_cause(own_cluster, space, start):
     assert own_cluster.api.get(path_of(invalid)).check() == invalid
 
     own_cluster.api.patch(path_of(refused) + "/status", {"status": {"startTime": "2026-01-01T00:00:00Z"}}).check()
-    wait_for(lambda: metric(gate, STUCK) == 1, "the count to fall")
+    wait_for(lambda: metric(gate.http, "jobgate_stuck_jobs", kind="PyTorchJob") == 1, "the count to fall")
 
 
 def test_a_stuck_job_is_marked_only_when_that_is_safe(own_cluster, space, start):
@@ -188,6 +188,25 @@ def test_a_stuck_job_is_marked_only_when_that_is_safe(own_cluster, space, start)
         assert own_cluster.api.get(path_of(job)).check() == job
 
 
+def test_a_stuck_job_whose_hold_is_refused_gets_the_status_alone(own_cluster, space, start):
+    job = own_cluster.create(broken_job("volcano-job", "frozen"), space).check()
+    # In place of Volcano's webhook, which lets no update add a volume.
+    admission, metadata = "/apis/admissionregistration.k8s.io/v1", {"name": "frozen"}
+    rule = {"apiGroups": ["batch.volcano.sh"], "apiVersions": ["*"], "resources": ["jobs"], "operations": ["UPDATE"]}
+    match = {"resourceRules": [rule | {"resourceNames": ["frozen"]}]}
+    policy = {"matchConstraints": match, "validations": [{"expression": "false"}]}
+    binding = {"policyName": "frozen", "validationActions": ["Deny"]}
+    for plural, spec in (("validatingadmissionpolicies", policy), ("validatingadmissionpolicybindings", binding)):
+        own_cluster.api.post(f"{admission}/{plural}", {"metadata": metadata, "spec": spec}).check()
+    relabel = {"metadata": {"labels": {"a": "b"}}}
+    wait_for(lambda: not own_cluster.api.patch(path_of(job) + "?dryRun=All", relabel).ok, "updates to be refused")
+
+    start("--stuck-after=1s", policy=MARK_FAILED)
+    assert wait_for_event(own_cluster, job)["reason"] == "InvalidJob"
+    assert "cpu" in stored_failure(own_cluster, job)
+    assert own_cluster.api.get(path_of(job)).check()["spec"] == job["spec"]
+
+
 def test_observe_writes_to_no_job(own_cluster, space, start):
     founding = example("invalid/tfjob-2017-no-log-dir") | {"status": {"phase": "Failed"}}
     jobs = [own_cluster.create(job, space).check() for job in (founding, broken_job("pytorchjob", "a"))]
@@ -203,7 +222,7 @@ def test_another_replica_finishes_the_marks_of_a_killed_leader(own_cluster, spac
     follower.register(own_cluster, space)
     first = own_cluster.create(broken_job("pytorchjob", "first"), space).check()
     wait_for_event(own_cluster, first)
-    assert (is_leader(follower), metric(follower, "jobgate_controller_writes_total")) == (False, 0)
+    assert (is_leader(follower), metric(follower.http, "jobgate_controller_writes_total")) == (False, 0)
 
     leader.stop()
     second = own_cluster.create(broken_job("pytorchjob", "second"), space).check()
@@ -212,7 +231,7 @@ def test_another_replica_finishes_the_marks_of_a_killed_leader(own_cluster, spac
     wait_for(lambda: stored_failure(own_cluster, second), "the follower to take over", timeout=40)
     wait_for_event(own_cluster, second)
     assert own_cluster.api.get(lease_path(space)).check()["spec"]["leaseTransitions"] == 1
-    assert metric(follower, "jobgate_controller_writes_total") == 1
+    assert metric(follower.http, "jobgate_controller_writes_total") == 1
     assert len(our_events(own_cluster, first)) == 1
 
 
@@ -236,12 +255,12 @@ def test_a_mark_outlasts_a_jobgate_killed_between_its_two_steps(own_cluster, spa
 def test_a_crd_may_come_and_go(own_cluster, space, start):
     gate = start(policy=MARK_FAILED)
     gate.register(own_cluster, space)
-    assert cached(gate, kinds.XGBOOSTJOB) is None
+    assert kinds.XGBOOSTJOB.resource not in gate.log()
     install_crds(own_cluster, kinds.XGBOOSTJOB)
     job = own_cluster.create(broken_job("xgboostjob", "a"), space).check()
     wait_for(lambda: stored_failure(own_cluster, job), "a job of the new kind to be marked")
     remove_crd(own_cluster, kinds.XGBOOSTJOB)
-    wait_for(lambda: cached(gate, kinds.XGBOOSTJOB) is None, "the watch to end")
+    wait_for(lambda: "stopped watching a kind" in gate.log(), "the watch to end")
 
 
 def test_takes_each_kind_of_credential(own_cluster, space, jobgate, tmp_path):
@@ -293,14 +312,14 @@ def test_outlasts_an_api_server_restart(own_cluster, space, start):
     gate = start(policy=MARK_FAILED)
     gate.register(own_cluster, space)
     own_cluster.stop_api_server()
-    wait_for(lambda: metric(gate, "jobgate_cache_synced") == 0, "the loss to be noticed")
+    wait_for(lambda: metric(gate.http, "jobgate_cache_synced") == 0, "the loss to be noticed")
     assert gate.http.get("/readyz").ok
     assert gate.validate(valid_job("trainjob", "a"))["allowed"]
 
     own_cluster.start_api_server()
     job = own_cluster.create(broken_job("pytorchjob", "a"), space).check()
     wait_for(lambda: stored_failure(own_cluster, job), "a mark after the restart")
-    wait_for(lambda: metric(gate, "jobgate_cache_synced") == 1, "every watch to be back")
+    wait_for(lambda: metric(gate.http, "jobgate_cache_synced") == 1, "every watch to be back")
 
 
 def test_holds_5000_jobs_and_100_of_a_megabyte_in_under_100_mb(own_cluster, space, start):
@@ -318,7 +337,7 @@ def test_holds_5000_jobs_and_100_of_a_megabyte_in_under_100_mb(own_cluster, spac
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(create, range(5100)))
-    gate = start(policy=MARK_FAILED)
+    gate = start("--stuck-after=0", policy=MARK_FAILED)
     wait_for(lambda: cached(gate, kinds.TFJOB) == 5100, "every job to be cached", timeout=120)
     gate.register(own_cluster, space)
     job = own_cluster.create(broken_job("pytorchjob", "a"), space).check()

@@ -7,6 +7,7 @@ from rig.control_plane import ControlPlane
 from rig.gate import Gate
 from rig.kinds import kind_of
 from rig.manifests import example
+from rig.metrics import metric
 from rig.rest import Json
 
 MARK = "jobgate.dev/failed"
@@ -78,16 +79,10 @@ def our_events(cluster: ControlPlane, job: Json) -> list[Json]:
     return events
 
 
-def metric(gate: Gate, series: str) -> float | None:
-    """`series` is a name with its labels, as /metrics prints them."""
-    lines = (line.rpartition(" ") for line in gate.http.get("/metrics").text.splitlines())
-    return next((float(value) for name, _, value in lines if name == series), None)
-
-
 def is_leader(gate: Gate) -> bool:
-    return metric(gate, "jobgate_controller_leader") == 1
+    return metric(gate.http, "jobgate_controller_leader") == 1
 
 
-def cached(gate: Gate, kind: kinds.Kind) -> float | None:
-    """How many objects of that kind it has cached; None if it does not watch the kind."""
-    return metric(gate, f'jobgate_cached_objects{{kind="{kind.kind}"}}')
+def cached(gate: Gate, kind: kinds.Kind) -> float:
+    """How many objects of that kind it has cached."""
+    return metric(gate.http, "jobgate_cached_objects", kind=kind.kind)
