@@ -7,6 +7,7 @@
 #include <optional>
 #include <shared_mutex>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "controller/served_kind.h"
@@ -20,7 +21,9 @@ struct JobKey {
   std::string space;
   std::string name;
 
-  auto operator<=>(const JobKey& other) const = default;
+  bool operator<(const JobKey& other) const {
+    return std::tie(resource, space, name) < std::tie(other.resource, other.space, other.name);
+  }
 };
 
 // What the controller remembers of its work on one job. Losing it costs reads, never a wrong write.
