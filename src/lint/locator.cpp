@@ -49,18 +49,24 @@ Position Locator::Find(const Document& document, const Path& path) {
   return position;
 }
 
-std::string_view Locator::Line(int number) {
-  if (lines_.empty()) lines_ = Split(text_, '\n');
+std::string_view Locator::LineFrom(int number, int characters) {
+  if (lines_.empty()) {
+    lines_ = Split(text_, '\n');
+    one_byte_each_ = std::ranges::all_of(text_, StartsCharacter);
+  }
   if (number < 1 || number > std::ssize(lines_)) return {};
-  const std::string_view line = lines_[number - 1];
-  return line.ends_with('\r') ? line.substr(0, line.size() - 1) : line;
+  std::string_view line = lines_[number - 1];
+  if (line.ends_with('\r')) line.remove_suffix(1);
+  // A List in JSON may be one line of many megabytes, too long to count through for each finding.
+  return one_byte_each_ ? line.substr(std::min<size_t>(std::max(characters, 0), line.size()))
+                        : SkipCharacters(line, characters);
 }
 
 void Locator::AddExcerpt(LocatedFinding& located) {
   constexpr int kMostBefore = 80;
   constexpr size_t kMostBytesAfter = 100;
   const int before = located.position.column - 1;
-  const std::string_view start = SkipCharacters(Line(located.position.line), before - kMostBefore);
+  const std::string_view start = LineFrom(located.position.line, before - kMostBefore);
   const std::string_view rest = SkipCharacters(start, std::min(before, kMostBefore));
   located.excerpt = (before > kMostBefore ? "..." : "") + Printable(start.substr(0, start.size() - rest.size()));
   located.excerpt_column = static_cast<int>(std::ranges::count_if(located.excerpt, StartsCharacter)) + 1;

@@ -24,12 +24,13 @@ class Locator {
   void AttachError(const SyntaxError& error, Result& result);
 
  private:
-  std::string_view Line(int number);
+  std::string_view LineFrom(int number, int characters);
   void AddExcerpt(LocatedFinding& located);
 
   std::string_view text_;
   Dialect dialect_;
   std::vector<std::string_view> lines_;
+  bool one_byte_each_ = false;
   const Document* mapped_ = nullptr;
   SourceMap map_;
   int lines_above_ = 0;

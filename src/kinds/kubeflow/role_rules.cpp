@@ -76,8 +76,7 @@ void CheckSomeRoleDecides(const Workload& job, Findings& out) {
   }
 }
 
-void CheckCount(const Workload& job, const Role& role, Findings& out) {
-  const Framework& framework = FrameworkOf(job);
+void CheckCount(const Framework& framework, const Role& role, bool decides, Findings& out) {
   const Node& field = role.replicas_field;
   if (NeedsWrittenCount(framework, role.name) || (framework.is_mpi() && role.name == "Launcher")) {
     if (role.replicas != 1) {
@@ -97,7 +96,7 @@ void CheckCount(const Workload& job, const Role& role, Findings& out) {
     out.Error(field,
               fmt::format("the operator refuses a {} with 0 replicas{}", role.name, field ? "" : ", the default"),
               "set replicas to 1 or more, or remove the role");
-  } else if (&role == DecidingRole(job)) {
+  } else if (decides) {
     out.Error(field,
               fmt::format("with 0 replicas of {}, the job would succeed at once with nothing trained", role.name),
               "set replicas to 1 or more");
@@ -107,7 +106,8 @@ void CheckCount(const Workload& job, const Role& role, Findings& out) {
 }
 
 void CheckCounts(const Workload& job, Findings& out) {
-  for (const Role& role : job.roles) CheckCount(job, role, out);
+  const Role* deciding = DecidingRole(job);
+  for (const Role& role : job.roles) CheckCount(FrameworkOf(job), role, &role == deciding, out);
 }
 
 void CheckRoleTemplates(const Workload& job, Findings& out) {
