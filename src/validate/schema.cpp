@@ -85,7 +85,7 @@ class SchemaWalk {
     Finding& finding = out_.Error(at, std::move(wording.message), std::move(wording.fix));
     // With no CRD to refuse it, such a value would be stored, and the operator could then decode no job at all.
     finding.crashes_operator = !options_.enforced_by_crd;
-    out_.MarkBroken(at.path());
+    out_.MarkBroken(at.origin().path);
   }
 
   void CheckQuantity(const SchemaNode& schema, const Node& value, unsigned type) {

@@ -30,6 +30,9 @@ class Schema {
   // Reports what does not fit, and marks those fields as broken.
   void Check(const Node& root, const SchemaOptions& options, Findings& out) const;
 
+  // The object as a decoder that ignores the case of keys reads it: `logdir` as `logDir`. Null if that is no different.
+  std::shared_ptr<const Tree> FoldKeys(const Node& root) const;
+
  private:
   Schema(std::shared_ptr<const void> storage, const SchemaNode* root) : storage_(std::move(storage)), root_(root) {}
 

@@ -103,7 +103,31 @@ void CheckChildNames(const Workload& job, Findings& out) {
   if (job.name.size() > kMaxLabelLength) CheckChildName(job, job.name, NameFormat::kLabelValue, "its pods' label", out);
 }
 
+void WarnOfRespeltKeys(const Node& node, Findings& out) {
+  for (const Node item : node.items()) WarnOfRespeltKeys(item, out);
+  for (const auto [key, member] : node.members()) {
+    const std::string written = std::get<std::string>(member.origin().path.steps().back());
+    if (written != key) {
+      out.Warn(member,
+               fmt::format("the operator reads {} as {}, but the job then gets no defaults", Quote(written), key),
+               fmt::format("did you mean {}?", Quote(key)));
+    }
+    WarnOfRespeltKeys(member, out);
+  }
+}
+
+void CheckKeyCase(const Workload& job, Findings& out) {
+  if (HasKeysInOtherCase(job)) WarnOfRespeltKeys(job.root, out);
+}
+
 constexpr Rule kRules[] = {
+    {.id = "tfjob/key-case",
+     .severity = Severity::kWarning,
+     .why = "The operator takes a key in any case, and jobgate judges it so. A default could override such a key, so "
+            "none is written.",
+     .example = "{kind: TfJob, spec: {tensorboard: {logdir: /logs}, replicaSpecs: [{template: ...}]}}",
+     .fix = "Use the spelling that the finding offers.",
+     .check = CheckKeyCase},
     {.id = "tfjob/log-dir",
      .why = "The operator gives up on a job whose tensorboard block has no logDir, and leaves its state empty.",
      .example = "{kind: TfJob, spec: {tensorboard: {logDir: \"\"}, replicaSpecs: [{template: ...}]}}",

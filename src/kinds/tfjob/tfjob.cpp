@@ -17,10 +17,10 @@ Node StockPod(const Node& block, Workload& job) {
   if (block["volumes"]) spec["volumes"] = block["volumes"].json();
 
   const Path first = {"spec", "containers", size_t{0}};
-  Derivation derivation{.sources = {{first / "image", {image.path()}},
-                                    {first / "volumeMounts", {block["volumeMounts"].path()}},
-                                    {{"spec", "volumes"}, {block["volumes"].path()}}},
-                        .fallback = block.path()};
+  Derivation derivation{.sources = {{first / "image", {image.origin().path}},
+                                    {first / "volumeMounts", {block["volumeMounts"].origin().path}},
+                                    {{"spec", "volumes"}, {block["volumes"].origin().path}}},
+                        .fallback = block.origin().path};
   return job.derived.emplace_back(std::make_shared<Tree>(Json{{"spec", std::move(spec)}}, std::move(derivation)))
       ->root();
 }
@@ -37,8 +37,13 @@ class TfJob : public Kind {
               .schema_options = {.unknown_fields = UnknownFields::kWarn, .enforced_by_crd = false}},
              WithPodRules({Rules()})) {}
 
-  Workload Read(const Node& root, std::string_view space, const Context& context) const override {
+  Workload Read(const Node& written, std::string_view space, const Context& context) const override {
+    // No CRD checks the keys, and the operator takes them in any case. Rules and policy must see what it sees.
+    std::shared_ptr<const Tree> folded = schema()->FoldKeys(written);
+    const Node root = folded ? folded->root() : written;
     Workload job(root, space, context);
+    job.detail = folded != nullptr;
+    if (folded) job.derived.push_back(std::move(folded));
     job.queue = Node();
     for (const Node replica : root["spec"]["replicaSpecs"].items()) {
       if (!replica.is_object()) continue;
@@ -57,6 +62,7 @@ class TfJob : public Kind {
   }
 
   void WriteDefaults(const Workload& job, Edits& edits) const override {
+    if (HasKeysInOtherCase(job)) return;
     for (const Node replica : job.root["spec"]["replicaSpecs"].items()) {
       if (!replica.is_object()) continue;
       const Path path = replica.path();
@@ -67,6 +73,7 @@ class TfJob : public Kind {
   }
 
   void WritePlatformDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits) const override {
+    if (HasKeysInOtherCase(job)) return;
     WriteJobDefaults(job, defaults, edits);
     for (const Role& role : job.roles) {
       if (role.node["template"]) WritePodDefaults(role, defaults, edits);
@@ -77,6 +84,8 @@ class TfJob : public Kind {
 };
 
 }  // namespace
+
+bool HasKeysInOtherCase(const Workload& job) { return std::any_cast<bool>(job.detail); }
 
 std::string_view TypeOf(const Node& replica) {
   const std::string_view type = replica["tfReplicaType"].text();

@@ -16,6 +16,9 @@ inline constexpr std::string_view kWorker = "WORKER";
 // Of an item of replicaSpecs, with the operator's default.
 std::string_view TypeOf(const Node& replica);
 
+// Such a job gets no defaults: one written beside `Replicas` would override it.
+bool HasKeysInOtherCase(const Workload& job);
+
 RuleTable Rules();
 const Lifecycle& JobLifecycle();
 

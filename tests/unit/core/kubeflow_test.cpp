@@ -123,6 +123,7 @@ TEST(TfJob2017, JudgesEachMistakeOnce) {
       {"/spec/replicaSpecs/0/template/spec/restartPolicy", "null",
        "error tfjob/restart-policy spec.replicaSpecs[0].template.spec.restartPolicy"},
       {"/spec/replicaSpecs/0/replica", "1", "warning schema/unknown-field spec.replicaSpecs[0].replica"},
+      {"/spec/tensorboard", "{logdir: /l}", "warning tfjob/key-case spec.tensorboard.logdir"},
       {"/spec/replicaSpecs", "[]", "error tfjob/replicas spec.replicaSpecs"},
       {"/metadata/name", "a.b", "error tfjob/name metadata.name"},
   };

@@ -122,6 +122,15 @@ TEST(Requirements, HoldExactlyWhereStated) {
   }
 }
 
+TEST(Requirements, SeeAKeyInAnyCaseWhereTheOperatorDoes) {
+  const Json job =
+      With(With(Example("tfjob-2017"), "/spec/replicaSpecs/1/replicas", "null"), "/spec/replicaSpecs/1/Replicas", "9");
+  const Verdict verdict = Gate("limits: {replicas: 4}").Create(job);
+  EXPECT_EQ(Summary(verdict), (Strings{"warning tfjob/key-case spec.replicaSpecs[1].Replicas",
+                                       "error policy/replicas spec.replicaSpecs[1].Replicas"}));
+  EXPECT_TRUE(verdict.patch.is_null());
+}
+
 TEST(Actions, OnlyStatedValuesCompete) {
   const struct {
     Strings policies;
