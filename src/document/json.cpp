@@ -7,7 +7,7 @@
 
 namespace jobgate {
 
-Json ParseJson(std::string_view text) {
+Json ParseJson(std::string_view text, size_t max_values) {
   simdjson::dom::parser parser;
   simdjson::dom::element root;
   simdjson::error_code error = parser.allocate(text.size(), kMaxNestingDepth);
@@ -16,7 +16,27 @@ Json ParseJson(std::string_view text) {
     throw Failure(fmt::format("the JSON nests more than {} levels deep", kMaxNestingDepth));
   }
   if (error != simdjson::SUCCESS) throw Failure(fmt::format("not JSON: {}", simdjson::error_message(error)));
+  if (text.size() > max_values && CountValues(root) > max_values) {
+    throw Failure(fmt::format("the JSON holds more than {} values", max_values));
+  }
   return ToJson(root);
+}
+
+size_t CountValues(const Json& value) {
+  size_t count = 1;
+  if (!value.is_structured()) return count;
+  for (const Json& child : value) count += CountValues(child);
+  return count;
+}
+
+size_t CountValues(const simdjson::dom::element& element) {
+  size_t count = 1;
+  if (simdjson::dom::object fields; element.get(fields) == simdjson::SUCCESS) {
+    for (const auto& [key, value] : fields) count += CountValues(value);
+  } else if (simdjson::dom::array items; element.get(items) == simdjson::SUCCESS) {
+    for (const simdjson::dom::element item : items) count += CountValues(item);
+  }
+  return count;
 }
 
 Json ToJson(const simdjson::dom::element& element) {

@@ -15,8 +15,15 @@ using Json = nlohmann::json;
 // Deeper input is refused when it is read, so code may recurse over any Json. Real jobs nest about 20 deep.
 inline constexpr size_t kMaxNestingDepth = 100;
 
-// Throws Failure, naming the cause but not the content, if `text` is not one JSON value.
-Json ParseJson(std::string_view text);
+// Bounds the memory and the time of one review. The largest real job that the API server can store has half as many.
+inline constexpr size_t kMaxValues = 400'000;
+
+// Throws Failure, naming the cause but not the content, if `text` is not one JSON value or holds too many.
+Json ParseJson(std::string_view text, size_t max_values = SIZE_MAX);
+
+// Maps, lists and scalars, at any depth.
+size_t CountValues(const Json& value);
+size_t CountValues(const simdjson::dom::element& element);
 
 // Copies a value that simdjson has parsed. For callers that want only a part of a large text.
 Json ToJson(const simdjson::dom::element& element);

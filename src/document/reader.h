@@ -23,6 +23,7 @@ struct ReadOptions {
   Dialect dialect = Dialect::kKubectl;
   // Costs as much again as reading, so ask only when there is something to point at.
   bool positions = false;
+  size_t max_values = SIZE_MAX;  // In one YAML document, as written.
 };
 
 struct SyntaxError {

@@ -11,8 +11,8 @@ const SourceMap* ChildSource(const SourceMap& parent, const Path::Step& step) {
   }
   const auto& key = std::get<std::string>(step);
   const auto found = std::partition_point(parent.members.begin(), parent.members.end(),
-                                          [&](const auto& member) { return member.first < key; });
-  return found != parent.members.end() && found->first == key ? &found->second : nullptr;
+                                          [&](const auto& member) { return member.name < key; });
+  return found != parent.members.end() && found->name == key ? &found->source : nullptr;
 }
 
 }  // namespace

@@ -152,6 +152,8 @@ class DocumentBuilder {
   Json ReadUnanchored(SourceMap& source) {
     source.value = events_.position();
     bytes_ += kBytesPerValue;
+    if (++values_ > options_.max_values)
+      Fail(fmt::format("it holds more than {} values", options_.max_values), "split it");
     if (events_.event().type == YAML_SCALAR_EVENT) return ReadScalar(source);
     Reach(trail_.size() + 1);
     source.value.width = 1;
@@ -237,7 +239,7 @@ class DocumentBuilder {
       slot->second = ReadValue(member);
       trail_.pop_back();
       member.key = position;
-      if (options_.positions) source.members.emplace_back(slot->first, std::move(member));
+      if (options_.positions) source.members.push_back({slot->first, std::move(member)});
     }
     KeepLastOfEachKey(source);
     return map;
@@ -259,7 +261,7 @@ class DocumentBuilder {
         if (options_.dialect == Dialect::kPyYaml && written.Find(&slot->first)) continue;
         slot->second = std::move(value);
         if (!options_.positions) continue;
-        source.members.emplace_back(key, *(is_list ? from_source.items[i] : from_source).Find({key}));
+        source.members.push_back({key, *(is_list ? from_source.items[i] : from_source).Find({key})});
       }
     }
   }
@@ -270,7 +272,7 @@ class DocumentBuilder {
     std::map<std::string, SourceMap> by_key;
     for (auto& [key, member] : members) by_key[std::move(key)] = std::move(member);
     members.clear();
-    for (auto& [key, member] : by_key) members.emplace_back(key, std::move(member));
+    for (auto& [key, member] : by_key) members.push_back({key, std::move(member)});
   }
 
   void NoteRepeat(std::optional<Position> first, Position second) {
@@ -287,6 +289,7 @@ class DocumentBuilder {
   std::map<std::string, Anchor, std::less<>> anchors_;
   std::vector<std::pair<const std::string*, size_t>> trail_;  // The key or index at each level above the current value.
   size_t bytes_ = 0;
+  size_t values_ = 0;
   size_t deepest_ = 0;
 };
 

@@ -68,6 +68,12 @@ class FileLinter {
     const Kind* kind = FindKind(result.api_version, result.kind);
     if (kind == nullptr) return LintUnknown(document, object, result);
     if (result.space.empty() && kind->info().namespaced) result.space = options_.space;
+    if (CountValues(object.json()) > kMaxValues) {
+      return locator_.AttachError({{result.line, 1},
+                                   fmt::format("the object holds more than {} values", kMaxValues),
+                                   "move its data to a file or a ConfigMap"},
+                                  result);
+    }
     Verdict verdict = Review({.kind = kind,
                               .object = &object.json(),
                               .space = result.space,

@@ -30,7 +30,9 @@ Finding& Findings::Add(Severity severity, Origin at, std::string message, std::s
   if (built_in && (UnderBroken(at.path) || faulted_.contains(place))) return discarded_;
 
   const bool is_error = severity == Severity::kError;
-  if ((is_error ? errors_ : findings_.size() - errors_) == kMaxFindings) {
+  // Each rule's first finding is kept even past the limit, so that a flood which policy tolerates hides no other rule.
+  const bool is_first = reported_.emplace(rule_, severity).second;
+  if (!is_first && (is_error ? errors_ : findings_.size() - errors_) >= kMaxFindings) {
     ++omitted_;
     return discarded_;
   }

@@ -10,7 +10,7 @@
 
 namespace jobgate {
 
-// One review reports no more than this many errors, and as many warnings.
+// Past this many errors, or as many warnings, only each rule's first is reported.
 inline constexpr size_t kMaxFindings = 200;
 
 // What becomes of a job with an error, mildest first.
@@ -63,6 +63,7 @@ class Findings {
   std::vector<Finding> findings_;
   std::set<Path> broken_;
   std::set<Path> faulted_;
+  std::set<std::pair<const Rule*, Severity>> reported_;
   size_t errors_ = 0;
   size_t omitted_ = 0;
   Finding discarded_;

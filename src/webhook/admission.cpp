@@ -32,6 +32,12 @@ class BodyParser {
       throw Failure(fmt::format("it nests more than {} levels deep", kMaxNestingDepth));
     if (error == simdjson::EMPTY) throw Failure("it is empty");
     if (error != simdjson::SUCCESS) throw Failure(fmt::format("it is not JSON: {}", simdjson::error_message(error)));
+    for (const char* field : {"object", "oldObject"}) {
+      simdjson::dom::element object;
+      if (body.size() <= kMaxValues || root_["request"][field].get(object) != simdjson::SUCCESS) continue;
+      if (CountValues(object) > kMaxValues)
+        throw Failure(fmt::format("its {} holds more than {} values", field, kMaxValues));
+    }
   }
 
   const simdjson::dom::element& root() const { return root_; }

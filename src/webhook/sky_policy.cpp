@@ -15,8 +15,8 @@ constexpr std::string_view kSkyTextType = "text/plain; charset=utf-8";
 
 // SkyPilot sends a JSON string that holds a JSON object.
 Json DecodeSkyRequest(std::string_view body) {
-  Json request = ParseJson(body);
-  if (request.is_string()) request = ParseJson(request.get_ref<const std::string&>());
+  Json request = ParseJson(body, kMaxValues);
+  if (request.is_string()) request = ParseJson(request.get_ref<const std::string&>(), kMaxValues);
   const Tree tree(request);
   if (!tree.root()["task"].is_string()) throw Failure("it has no task");
   if (const Node config = tree.root()["skypilot_config"]; config && !config.is_string()) {
@@ -27,7 +27,7 @@ Json DecodeSkyRequest(std::string_view body) {
 
 // A syntax error's own message may quote the text, and so is not passed on.
 Json ReadSkyYaml(std::string_view text, std::string_view what) {
-  std::vector<Document> documents = ReadDocuments(text, {.dialect = Dialect::kPyYaml});
+  std::vector<Document> documents = ReadDocuments(text, {.dialect = Dialect::kPyYaml, .max_values = kMaxValues});
   if (documents.empty()) return Json::object();
   if (documents.size() > 1 || !documents.front().value.is_object()) {
     throw Failure(fmt::format("its {} is not one YAML map", what));

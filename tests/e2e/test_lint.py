@@ -13,6 +13,7 @@ import yaml
 
 from rig.manifests import example
 from rig.paths import EXAMPLES, REAL_CRDS
+from rig.reviews import admission_review
 
 NO_LOG_DIR = (EXAMPLES / "invalid" / "tfjob-2017-no-log-dir.yaml").read_text()
 THREE_FAULTS = (EXAMPLES / "invalid" / "pytorchjob-three-faults.yaml").read_text()
@@ -164,6 +165,14 @@ def test_a_near_miss_is_an_error_and_another_kind_is_not(lint, api_version, kind
     [result] = lint("-", stdin=json.dumps({"apiVersion": api_version, "kind": kind, "spec": {}}))[1]
     assert [finding["fix"] for finding in result["findings"]] == ([fix] if fix else [])
     assert result["verdict"] == ("deny" if fix else "skipped")
+
+
+def test_a_job_of_too_many_values_is_refused_unread(lint, start_gate):
+    job = example("valid/jaxjob")
+    job["spec"]["jaxReplicaSpecs"]["Worker"]["template"]["spec"]["containers"] = [{}] * 400_000
+    reply = start_gate().http.post("/validate", admission_review(job))
+    assert (reply.status, "more than 400000 values" in reply.text) == (400, True)
+    assert "more than 400000 values" in lint("-", stdin=json.dumps(job))[1][0]["findings"][0]["message"]
 
 
 def test_a_repeated_key_warns_and_strict_denies(lint):

@@ -150,7 +150,8 @@ void CheckCoordinator(const Workload& job, Findings& out) {
               fmt::format("set completions to {}", entry->parallelism));
     return;
   }
-  const auto pods = entry->sized_later ? std::nullopt : entry->completions;
+  std::optional<int64_t> pods = entry->completions;
+  if (entry->sized_later) pods.reset();
   const bool job_fits = CheckCoordinatorIndex(coordinator["jobIndex"], entry->replicas, "replica", out);
   const bool pod_fits = CheckCoordinatorIndex(coordinator["podIndex"], pods, "pod", out);
   if (job_fits && pod_fits) CheckCoordinatorAddress(job, view, out);

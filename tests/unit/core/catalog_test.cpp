@@ -112,6 +112,17 @@ TEST(EveryKind, ReportsAMistypedFieldAtThatFieldAndNowhereElse) {
   }
 }
 
+TEST(EveryKind, RefusesARoleWithNoPod) {
+  for (const std::string& name : kJobExamples) {
+    const Json valid = Example(name);
+    for (const Json::json_pointer& place : PlacesIn(valid)) {
+      if (place.back() != "template" && place.back() != "spec" && place.back() != "containers") continue;
+      const Verdict verdict = Gate().Create(With(valid, place.to_string(), "null"));
+      EXPECT_THAT(Summary(verdict), testing::ElementsAre(testing::StartsWith("error "))) << name << place;
+    }
+  }
+}
+
 TEST(EveryKind, SurvivesAnyValueAnywhere) {
   const Gate gate(
       R"({onInvalid: MarkFailed, limits: {replicas: 4, resources: {cpu: 1}, runTime: 1h}, requiredLabels: [a],

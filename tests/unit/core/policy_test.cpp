@@ -158,6 +158,8 @@ TEST(Actions, AFloodOfWarnedErrorsHidesNoRequirement) {
   const Verdict verdict = Gate("{onInvalid: Warn, limits: {replicas: 2}}").Create(job);
   EXPECT_EQ(verdict.decision, Decision::kDeny);
   EXPECT_EQ(verdict.omitted, 500 - kMaxFindings);
+  job["spec"]["jaxReplicaSpecs"]["Worker"]["replicas"] = 0;
+  EXPECT_EQ(Gate("rules: {object/metadata: warning}").Create(job).decision, Decision::kDeny);
 }
 
 TEST(Exceptions, HoldForTheirPeopleUntilTheEndOfTheirDay) {
