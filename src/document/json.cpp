@@ -16,7 +16,7 @@ Json ParseJson(std::string_view text, size_t max_values) {
     throw Failure(fmt::format("the JSON nests more than {} levels deep", kMaxNestingDepth));
   }
   if (error != simdjson::SUCCESS) throw Failure(fmt::format("not JSON: {}", simdjson::error_message(error)));
-  if (text.size() > max_values && CountValues(root) > max_values) {
+  if (text.size() > max_values && CountParsedValues(root) > max_values) {
     throw Failure(fmt::format("the JSON holds more than {} values", max_values));
   }
   return ToJson(root);
@@ -29,12 +29,12 @@ size_t CountValues(const Json& value) {
   return count;
 }
 
-size_t CountValues(const simdjson::dom::element& element) {
+size_t CountParsedValues(const simdjson::dom::element& element) {
   size_t count = 1;
   if (simdjson::dom::object fields; element.get(fields) == simdjson::SUCCESS) {
-    for (const auto& [key, value] : fields) count += CountValues(value);
+    for (const auto& [key, value] : fields) count += CountParsedValues(value);
   } else if (simdjson::dom::array items; element.get(items) == simdjson::SUCCESS) {
-    for (const simdjson::dom::element item : items) count += CountValues(item);
+    for (const simdjson::dom::element item : items) count += CountParsedValues(item);
   }
   return count;
 }

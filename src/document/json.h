@@ -23,7 +23,7 @@ Json ParseJson(std::string_view text, size_t max_values = SIZE_MAX);
 
 // Maps, lists and scalars, at any depth.
 size_t CountValues(const Json& value);
-size_t CountValues(const simdjson::dom::element& element);
+size_t CountParsedValues(const simdjson::dom::element& element);
 
 // Copies a value that simdjson has parsed. For callers that want only a part of a large text.
 Json ToJson(const simdjson::dom::element& element);

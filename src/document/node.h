@@ -167,10 +167,22 @@ class Tree {
   mutable std::deque<std::string> kept_keys_;
 };
 
+// A key to look up in a map of strings. Most comparisons end at the first byte, and so need no call of memcmp.
+struct MapKey {
+  std::string_view text;
+
+  static bool Less(std::string_view left, std::string_view right) {
+    if (left.empty() || right.empty() || left[0] == right[0]) return left < right;
+    return static_cast<unsigned char>(left[0]) < static_cast<unsigned char>(right[0]);
+  }
+  friend bool operator<(const std::string& stored, MapKey key) { return Less(stored, key.text); }
+  friend bool operator<(MapKey key, const std::string& stored) { return Less(key.text, stored); }
+};
+
 inline Node Node::operator[](std::string_view key) const {
   if (is_object()) {
     const auto& object = value_->get_ref<const Json::object_t&>();
-    if (const auto found = object.find(key); found != object.end()) return {tree_, &found->second};
+    if (const auto found = object.find(MapKey{key}); found != object.end()) return {tree_, &found->second};
   }
   Node child = *this;
   child.missing_ = true;

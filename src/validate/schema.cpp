@@ -119,7 +119,7 @@ class SchemaWalk {
   void CheckMap(const SchemaNode& schema, const Node& map) {
     maps_.push_back({&schema, map});
     for (const auto [key, value] : map.members()) {
-      if (const auto property = schema.properties.find(key); property != schema.properties.end()) {
+      if (const auto property = schema.properties.find(MapKey{key}); property != schema.properties.end()) {
         Check(*property->second, value);
       } else if (schema.other_properties != nullptr) {
         Check(*schema.other_properties, value);

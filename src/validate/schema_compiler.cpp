@@ -133,7 +133,8 @@ void SchemaCompiler::Fill(SchemaNode& node, const Json& schema, const Definition
 
 const Schema& Schema::BuiltIn(std::string_view file, std::string_view definition) {
   static std::mutex mutex;
-  static SchemaLibrary library;
+  // Never freed, which would take a twentieth of a short run.
+  static SchemaLibrary& library = *new SchemaLibrary;
   static std::map<std::string, Schema, std::less<>> schemas;
   const std::lock_guard lock(mutex);
   if (const auto found = schemas.find(definition); found != schemas.end()) return found->second;

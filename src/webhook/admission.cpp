@@ -35,7 +35,7 @@ class BodyParser {
     for (const char* field : {"object", "oldObject"}) {
       simdjson::dom::element object;
       if (body.size() <= kMaxValues || root_["request"][field].get(object) != simdjson::SUCCESS) continue;
-      if (CountValues(object) > kMaxValues)
+      if (CountParsedValues(object) > kMaxValues)
         throw Failure(fmt::format("its {} holds more than {} values", field, kMaxValues));
     }
   }

@@ -103,13 +103,13 @@ void CheckDependsOn(const Workload& job, Findings& out) {
   }
 }
 
-bool CheckCoordinatorIndex(const Node& index, std::optional<int64_t> count, std::string_view noun, Findings& out) {
+bool CheckCoordinatorIndex(const Node& index, int64_t count, std::string_view noun, Findings& out) {
   const int64_t value = index.integer().value_or(0);
   if (!CheckAtLeast(index, 0, out)) return false;
-  if (!count || *count < 0 || value < *count) return true;
+  if (count < 0 || value < count) return true;
   out.Error(index,
-            fmt::format("{} is {}, but the coordinator's job has {}", FieldName(index), value, Count(*count, noun)),
-            *count > 0 ? fmt::format("count from 0: use at most {}", *count - 1) : "choose a job that runs");
+            fmt::format("{} is {}, but the coordinator's job has {}", FieldName(index), value, Count(count, noun)),
+            count > 0 ? fmt::format("count from 0: use at most {}", count - 1) : "choose a job that runs");
   return false;
 }
 
@@ -150,10 +150,9 @@ void CheckCoordinator(const Workload& job, Findings& out) {
               fmt::format("set completions to {}", entry->parallelism));
     return;
   }
-  std::optional<int64_t> pods = entry->completions;
-  if (entry->sized_later) pods.reset();
   const bool job_fits = CheckCoordinatorIndex(coordinator["jobIndex"], entry->replicas, "replica", out);
-  const bool pod_fits = CheckCoordinatorIndex(coordinator["podIndex"], pods, "pod", out);
+  const bool pod_fits =
+      CheckCoordinatorIndex(coordinator["podIndex"], entry->sized_later ? INT32_MAX : *entry->completions, "pod", out);
   if (job_fits && pod_fits) CheckCoordinatorAddress(job, view, out);
 }
 
