@@ -6,7 +6,8 @@ BUILD := cmake --build build --parallel $(shell nproc)
 # $(call configure,OPTIONS) keeps the options of earlier runs, so that targets share one build folder.
 configure = cmake -S . -B build -G Ninja --log-level=WARNING $(1) $(CMAKE_FLAGS)
 
-.PHONY: all demo test test-unit test-e2e test-skypilot bench lint format docs install package clean
+.PHONY: all demo test test-unit test-e2e test-skypilot test-asan test-tsan build-fuzz fuzz bench lint format docs \
+  install package clean
 .NOTPARALLEL:
 
 all:
@@ -38,6 +39,26 @@ bench: all
 	@tools/install.sh python control-plane bench
 	@$(BUILD) --target floor
 	PYTHONPATH=tools $(VENV)/python -u bench/run.py $(BENCH_FLAGS)
+
+# One instrumented build serves both the unit tests and the fuzzers.
+build-fuzz:
+	@tools/install.sh build test lint python
+	@cmake -S . -B build-fuzz -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None \
+	  -DJOBGATE_FUZZ=ON -DJOBGATE_TESTS=ON
+	@cmake --build build-fuzz --parallel $(shell nproc) --target unit_tests fuzzers
+
+test-asan: build-fuzz
+	build-fuzz/unit_tests --gtest_brief=1
+
+fuzz: build-fuzz
+	$(VENV)/python tools/fuzz.py $(FUZZ_FLAGS)
+
+test-tsan:
+	@tools/install.sh build test lint
+	@cmake -S . -B build-tsan -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None \
+	  -DJOBGATE_SANITIZE=thread -DJOBGATE_TESTS=ON '-DJOBGATE_TEST_FOLDER=controller;webhook'
+	@cmake --build build-tsan --parallel $(shell nproc) --target unit_tests
+	build-tsan/unit_tests --gtest_brief=1
 
 lint:
 	@tools/install.sh build test lint python

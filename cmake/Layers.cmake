@@ -11,7 +11,8 @@ function(jobgate_layer folder)
   add_library(${target} STATIC ${sources})
   target_link_libraries(${target} PUBLIC ${ARGN})
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
-                                           $<$<BOOL:${JOBGATE_WERROR}>:-Werror>)
+                                           $<$<BOOL:${JOBGATE_WERROR}>:-Werror>
+                                           $<$<BOOL:${JOBGATE_FUZZ}>:-fsanitize=fuzzer-no-link>)
   if(NOT folder MATCHES "/")
     set(view ${CMAKE_BINARY_DIR}/layers/${folder})
     file(MAKE_DIRECTORY ${view})

@@ -1,13 +1,14 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
-set(JOBGATE_TEST_FOLDER "*" CACHE STRING "Build only the unit tests in this folder of tests/unit")
+set(JOBGATE_TEST_FOLDER "*" CACHE STRING "Build only the unit tests in these folders of tests/unit")
 
 add_executable(unit_tests unit/main.cpp)
 target_link_libraries(unit_tests PRIVATE GTest::gtest)
 
 # One translation unit for each folder, as in src/. Tests are not optimised: compiling them costs more than running them.
-file(GLOB entries CONFIGURE_DEPENDS LIST_DIRECTORIES true unit/support unit/${JOBGATE_TEST_FOLDER})
+list(TRANSFORM JOBGATE_TEST_FOLDER PREPEND unit/ OUTPUT_VARIABLE folders)
+file(GLOB entries CONFIGURE_DEPENDS LIST_DIRECTORIES true unit/support ${folders})
 foreach(entry ${entries})
   file(GLOB sources CONFIGURE_DEPENDS ${entry}/*.cpp)
   if(sources)

@@ -1,0 +1,11 @@
+# Instruments everything that is defined after this.
+if(JOBGATE_FUZZ)
+  if(NOT CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+    message(FATAL_ERROR "JOBGATE_FUZZ needs Clang: configure a new folder with -DCMAKE_CXX_COMPILER=clang++")
+  endif()
+  set(JOBGATE_SANITIZE address,undefined)
+endif()
+if(JOBGATE_SANITIZE)
+  add_compile_options(-fsanitize=${JOBGATE_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=${JOBGATE_SANITIZE})
+endif()
