@@ -10,68 +10,13 @@
 #include "document/scalars.h"
 #include "document/syntax_hints.h"
 #include "document/text.h"
+#include "document/yaml_events.h"
 
 namespace jobgate {
 namespace {
 
 constexpr size_t kMostRepeatedKeys = 100;
 constexpr size_t kBytesPerValue = 64;  // About what a Json costs in a map.
-
-std::string_view ViewOf(const yaml_char_t* text) { return text == nullptr ? "" : reinterpret_cast<const char*>(text); }
-
-// libyaml's events, one at a time. Throws SyntaxError.
-class EventStream {
- public:
-  EventStream(std::string_view text, int first_line) : text_(text), first_line_(first_line) {
-    yaml_parser_initialize(&parser_);
-    yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(text.data()), text.size());
-    yaml_parser_set_encoding(&parser_, YAML_UTF8_ENCODING);
-  }
-  EventStream(const EventStream&) = delete;
-  EventStream& operator=(const EventStream&) = delete;
-  ~EventStream() {
-    yaml_event_delete(&event_);
-    yaml_parser_delete(&parser_);
-  }
-
-  yaml_event_type_t Next() {
-    yaml_event_delete(&event_);
-    if (yaml_parser_parse(&parser_, &event_) == 0) throw Error();
-    return event_.type;
-  }
-  const yaml_event_t& event() const { return event_; }
-  std::string_view scalar() const {
-    return {reinterpret_cast<const char*>(event_.data.scalar.value), event_.data.scalar.length};
-  }
-  Position position() const {
-    Position position = At(event_.start_mark);
-    if (event_.end_mark.line == event_.start_mark.line) {
-      position.width = static_cast<int>(event_.end_mark.column - event_.start_mark.column);
-    }
-    return position;
-  }
-
- private:
-  Position At(const yaml_mark_t& mark) const {
-    return {.line = first_line_ + static_cast<int>(mark.line), .column = static_cast<int>(mark.column) + 1};
-  }
-
-  SyntaxError Error() const {
-    if (parser_.error == YAML_READER_ERROR) return ExplainBadByte(text_, first_line_, parser_.problem_offset);
-    SyntaxError error{.position = At(parser_.problem_mark),
-                      .message = parser_.problem == nullptr ? "out of memory" : parser_.problem,
-                      .fix = "check the indentation, colons and quotes on this line and the one above"};
-    if (parser_.context != nullptr) {
-      error.message += fmt::format(" {} that starts on line {}", parser_.context, At(parser_.context_mark).line);
-    }
-    return error;
-  }
-
-  std::string_view text_;
-  int first_line_;
-  yaml_parser_t parser_{};
-  yaml_event_t event_{};
-};
 
 // The keys that one mapping spells out, as opposed to those that it merges in.
 class WrittenKeys {
@@ -135,9 +80,9 @@ class DocumentBuilder {
   Json ReadValue(SourceMap& source) {
     const yaml_event_t& event = events_.event();
     if (event.type == YAML_ALIAS_EVENT) return ReadAlias(source);
-    const std::string anchor(ViewOf(event.type == YAML_SCALAR_EVENT           ? event.data.scalar.anchor
-                                    : event.type == YAML_SEQUENCE_START_EVENT ? event.data.sequence_start.anchor
-                                                                              : event.data.mapping_start.anchor));
+    const std::string anchor(YamlText(event.type == YAML_SCALAR_EVENT           ? event.data.scalar.anchor
+                                      : event.type == YAML_SEQUENCE_START_EVENT ? event.data.sequence_start.anchor
+                                                                                : event.data.mapping_start.anchor));
     if (anchor.empty()) return ReadUnanchored(source);
 
     const size_t bytes_before = bytes_;
@@ -161,7 +106,7 @@ class DocumentBuilder {
   }
 
   Json ReadAlias(SourceMap& source) {
-    const std::string_view name = ViewOf(events_.event().data.alias.anchor);
+    const std::string_view name = YamlText(events_.event().data.alias.anchor);
     const auto found = anchors_.find(name);
     if (found == anchors_.end()) {
       Fail(fmt::format("the alias {} has no anchor above it in this document", Quote("*" + std::string(name))),
@@ -177,7 +122,7 @@ class DocumentBuilder {
 
   Json ReadScalar(SourceMap& source) {
     const std::string_view text = events_.scalar();
-    const std::string_view tag = ViewOf(events_.event().data.scalar.tag);
+    const std::string_view tag = YamlText(events_.event().data.scalar.tag);
     const bool plain = tag.empty() && events_.event().data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
     bytes_ += text.size();
     source.is_scalar = true;
@@ -282,7 +227,7 @@ class DocumentBuilder {
     document_.repeated_keys.push_back({Path(std::move(steps)), *first, second});
   }
 
-  EventStream events_;
+  YamlEvents events_;
   const ReadOptions& options_;
   size_t& alias_budget_;
   Document& document_;

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "document/failure.h"
+#include "document/yaml_emitter.h"
+#include "document/yaml_events.h"
 
 namespace jobgate {
 namespace {
@@ -23,34 +25,21 @@ struct Written {
 
 class WrittenReader {
  public:
-  explicit WrittenReader(std::string_view text) {
-    yaml_parser_initialize(&parser_);
-    yaml_parser_set_input_string(&parser_, reinterpret_cast<const yaml_char_t*>(text.data()), text.size());
-  }
-  WrittenReader(const WrittenReader&) = delete;
-  WrittenReader& operator=(const WrittenReader&) = delete;
-  ~WrittenReader() {
-    yaml_event_delete(&event_);
-    yaml_parser_delete(&parser_);
-  }
+  explicit WrittenReader(std::string_view text) : events_(text, 1) {}
 
   // Null at the end of the enclosing map, list or stream.
   std::shared_ptr<const Written> Read() {
-    do {
-      yaml_event_delete(&event_);
-      if (yaml_parser_parse(&parser_, &event_) == 0) throw Failure("the YAML to rewrite does not parse");
-    } while (event_.type == YAML_STREAM_START_EVENT || event_.type == YAML_DOCUMENT_START_EVENT);
-
-    const auto& data = event_.data;
-    switch (event_.type) {
+    yaml_event_type_t type = events_.Next();
+    while (type == YAML_STREAM_START_EVENT || type == YAML_DOCUMENT_START_EVENT) type = events_.Next();
+    const auto& data = events_.event().data;
+    switch (type) {
       case YAML_ALIAS_EVENT:
         return anchors_[Text(data.alias.anchor)];
       case YAML_SCALAR_EVENT:
-        return Keep(Text(data.scalar.anchor),
-                    {.type = event_.type,
-                     .tag = Text(data.scalar.tag),
-                     .text = std::string(reinterpret_cast<const char*>(data.scalar.value), data.scalar.length),
-                     .style = data.scalar.style});
+        return Keep(Text(data.scalar.anchor), {.type = type,
+                                               .tag = Text(data.scalar.tag),
+                                               .text = std::string(events_.scalar()),
+                                               .style = data.scalar.style});
       case YAML_SEQUENCE_START_EVENT:
         return ReadChildren(Text(data.sequence_start.anchor), Text(data.sequence_start.tag));
       case YAML_MAPPING_START_EVENT:
@@ -61,12 +50,10 @@ class WrittenReader {
   }
 
  private:
-  static std::string Text(const yaml_char_t* text) {
-    return text == nullptr ? "" : reinterpret_cast<const char*>(text);
-  }
+  static std::string Text(const yaml_char_t* text) { return std::string(YamlText(text)); }
 
   std::shared_ptr<const Written> ReadChildren(const std::string& anchor, std::string tag) {
-    Written node = {.type = event_.type, .tag = std::move(tag)};
+    Written node = {.type = events_.event().type, .tag = std::move(tag)};
     while (auto child = Read()) node.children.push_back(std::move(child));
     return Keep(anchor, std::move(node));
   }
@@ -75,41 +62,22 @@ class WrittenReader {
     return anchors_[anchor] = std::make_shared<const Written>(std::move(node));
   }
 
-  yaml_parser_t parser_{};
-  yaml_event_t event_{};
+  YamlEvents events_;
   std::map<std::string, std::shared_ptr<const Written>> anchors_;
 };
 
 class Rewriter {
  public:
-  Rewriter() {
-    yaml_emitter_initialize(&emitter_);
-    yaml_emitter_set_unicode(&emitter_, 1);
-    yaml_emitter_set_width(&emitter_, -1);
-    yaml_emitter_set_output(&emitter_, Append, &output_);
-  }
-  Rewriter(const Rewriter&) = delete;
-  Rewriter& operator=(const Rewriter&) = delete;
-  ~Rewriter() { yaml_emitter_delete(&emitter_); }
-
   std::string Run(const Written& root, const Json& before, const Json& after) {
-    Emit(yaml_stream_start_event_initialize(&event_, YAML_UTF8_ENCODING));
-    Emit(yaml_document_start_event_initialize(&event_, nullptr, nullptr, nullptr, 1));
     Merge(root, before, after);
-    Emit(yaml_document_end_event_initialize(&event_, 1));
-    Emit(yaml_stream_end_event_initialize(&event_));
-    return std::move(output_);
+    return out_.Finish();
   }
 
  private:
-  static int Append(void* output, unsigned char* bytes, size_t size) {
-    static_cast<std::string*>(output)->append(reinterpret_cast<const char*>(bytes), size);
-    return 1;
+  static YamlEmitter::Collection CollectionOf(const Written& node) {
+    return node.type == YAML_MAPPING_START_EVENT ? YamlEmitter::Collection::kMap : YamlEmitter::Collection::kList;
   }
-  static const yaml_char_t* Bytes(const std::string& text) {
-    return reinterpret_cast<const yaml_char_t*>(text.c_str());
-  }
-  static const yaml_char_t* TagOf(const Written& node) { return node.tag.empty() ? nullptr : Bytes(node.tag); }
+
   static const Json& Member(const Json& map, const std::string& key) {
     static const Json kNothing;
     const auto found = map.find(key);
@@ -119,23 +87,8 @@ class Rewriter {
   // .nan is not equal to itself.
   static bool Same(const Json& left, const Json& right) { return left == right || DumpJson(left) == DumpJson(right); }
 
-  void Emit(int initialized) {
-    if (initialized == 0 || yaml_emitter_emit(&emitter_, &event_) == 0) throw Failure("the YAML cannot be rewritten");
-  }
-
-  // Always in block style: in flow style, libyaml would quote a number such as 22:22.
-  void Open(const Written& node) {
-    const int implicit = node.tag.empty() ? 1 : 0;
-    Emit(
-        node.type == YAML_MAPPING_START_EVENT
-            ? yaml_mapping_start_event_initialize(&event_, nullptr, TagOf(node), implicit, YAML_BLOCK_MAPPING_STYLE)
-            : yaml_sequence_start_event_initialize(&event_, nullptr, TagOf(node), implicit, YAML_BLOCK_SEQUENCE_STYLE));
-  }
-
-  void Close(const Written& node) {
-    Emit(node.type == YAML_MAPPING_START_EVENT ? yaml_mapping_end_event_initialize(&event_)
-                                               : yaml_sequence_end_event_initialize(&event_));
-  }
+  void Open(const Written& node) { out_.Open(CollectionOf(node), node.tag); }
+  void Close(const Written& node) { out_.Close(CollectionOf(node)); }
 
   void Copy(const Written& node) {
     if (node.type != YAML_SCALAR_EVENT) {
@@ -144,13 +97,11 @@ class Rewriter {
       Close(node);
       return;
     }
-    const int implicit = node.tag.empty() ? 1 : 0;
     const std::string text =
         node.text.empty() && node.tag.empty() && node.style == YAML_PLAIN_SCALAR_STYLE ? "null" : node.text;
     // libyaml can add a line break when it folds.
     const auto style = node.style == YAML_FOLDED_SCALAR_STYLE ? YAML_LITERAL_SCALAR_STYLE : node.style;
-    Emit(yaml_scalar_event_initialize(&event_, nullptr, TagOf(node), Bytes(text), static_cast<int>(text.size()),
-                                      implicit, implicit, style));
+    out_.Scalar(text, style, node.tag);
   }
 
   void Write(const Json& value) {
@@ -202,15 +153,18 @@ class Rewriter {
     Close(node);
   }
 
-  yaml_emitter_t emitter_{};
-  yaml_event_t event_{};
-  std::string output_;
+  YamlEmitter out_;
 };
 
 }  // namespace
 
 std::string RewriteYaml(std::string_view text, const Json& before, const Json& after) {
-  const auto root = WrittenReader(text).Read();
+  std::shared_ptr<const Written> root;
+  try {
+    root = WrittenReader(text).Read();
+  } catch (const SyntaxError&) {
+    throw Failure("the YAML to rewrite does not parse");
+  }
   return Rewriter().Run(root ? *root : Written{.type = YAML_MAPPING_START_EVENT}, before, after);
 }
 

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <yaml.h>
+
+#include <string_view>
+
+#include "document/reader.h"
+
+namespace jobgate {
+
+// An anchor or a tag; empty if there is none.
+inline std::string_view YamlText(const yaml_char_t* text) {
+  return text == nullptr ? "" : reinterpret_cast<const char*>(text);
+}
+
+// libyaml's events, one at a time.
+class YamlEvents {
+ public:
+  // Borrows `text`, which starts on line `first_line` of its file.
+  YamlEvents(std::string_view text, int first_line);
+  YamlEvents(const YamlEvents&) = delete;
+  YamlEvents& operator=(const YamlEvents&) = delete;
+  ~YamlEvents();
+
+  // Throws SyntaxError.
+  yaml_event_type_t Next();
+
+  // Of the current event, and valid until the next.
+  const yaml_event_t& event() const { return event_; }
+  std::string_view scalar() const {
+    return {reinterpret_cast<const char*>(event_.data.scalar.value), event_.data.scalar.length};
+  }
+  Position position() const;
+
+ private:
+  Position At(const yaml_mark_t& mark) const;
+  SyntaxError Error() const;
+
+  std::string_view text_;
+  int first_line_;
+  yaml_parser_t parser_{};
+  yaml_event_t event_{};
+};
+
+}  // namespace jobgate
