@@ -3,9 +3,9 @@
 #include <httplib.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "document/failure.h"
+#include "document/numbers.h"
 #include "document/text.h"
 
 namespace jobgate {
@@ -14,13 +14,6 @@ namespace {
 constexpr std::chrono::seconds kConnectLimit{5};
 constexpr size_t kMaxResponseBytes = size_t{32} << 20;
 constexpr int kLongestRetryAfter = 300;
-
-// 0 unless all of `text` is a number.
-int WholeNumberOrZero(std::string_view text) {
-  int number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size() ? number : 0;
-}
 
 std::string NumericAddress(const std::string& host) {
   std::vector<std::string> addresses;
@@ -92,7 +85,7 @@ Endpoint ParseEndpoint(const std::string& url) {
   std::string_view host = rest.substr(0, rest.find('/'));
   endpoint.prefix = rest.substr(host.size());
   if (const size_t colon = host.rfind(':'); colon != std::string_view::npos && !host.ends_with(']')) {
-    endpoint.port = WholeNumberOrZero(host.substr(colon + 1));
+    endpoint.port = ParseWholly<int>(host.substr(colon + 1)).value_or(0);
     host = host.substr(0, colon);
   }
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
@@ -154,7 +147,7 @@ Response Client::Connection::Send(const Call& call) {
   }
   response.status = result->status;
   response.retry_after = std::chrono::seconds(
-      std::clamp(WholeNumberOrZero(result->get_header_value("Retry-After")), 0, kLongestRetryAfter));
+      std::clamp(ParseWholly<int>(result->get_header_value("Retry-After")).value_or(0), 0, kLongestRetryAfter));
   ReadResponseBody(text, response);
   return response;
 }

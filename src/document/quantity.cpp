@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <limits>
+
+#include "document/numbers.h"
 
 namespace jobgate {
 namespace {
@@ -32,10 +33,9 @@ std::optional<Scale> ParseSuffix(std::string_view suffix) {
   }
   if (suffix[0] != 'e' && suffix[0] != 'E') return std::nullopt;
   suffix.remove_prefix(suffix.size() > 2 && suffix[1] == '+' && suffix[2] != '-' ? 2 : 1);
-  int32_t exponent = 0;
-  const auto [end, error] = std::from_chars(suffix.data(), suffix.data() + suffix.size(), exponent);
-  if (error != std::errc() || end != suffix.data() + suffix.size()) return std::nullopt;
-  return Scale{.power_of_ten = int64_t{exponent} + 9};
+  const std::optional<int32_t> exponent = ParseWholly<int32_t>(suffix);
+  if (!exponent) return std::nullopt;
+  return Scale{.power_of_ten = int64_t{*exponent} + 9};
 }
 
 Wide DivideUp(Wide value, Wide divisor) { return value / divisor + (value % divisor > 0 ? 1 : 0); }

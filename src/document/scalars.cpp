@@ -1,24 +1,16 @@
 #include "document/scalars.h"
 
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <optional>
 
+#include "document/numbers.h"
 #include "document/text.h"
 
 namespace jobgate {
 namespace {
 
 constexpr std::string_view kDecimalDigits = "0123456789";
-
-template <typename Number, typename... Base>
-std::optional<Number> ParseWholly(std::string_view text, Base... base) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, base...);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return number;
-}
 
 // Without its sign: decimal, 0x, 0b, or octal with a leading 0.
 std::optional<uint64_t> ParseMagnitude(std::string_view digits, Dialect dialect) {

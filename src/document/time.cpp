@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <charconv>
 #include <utility>
+
+#include "document/numbers.h"
 
 namespace jobgate {
 namespace {
@@ -87,11 +88,10 @@ std::optional<std::chrono::nanoseconds> ParseDuration(std::string_view text) {
     text.remove_prefix(digits.size());
     const std::string_view unit = text.substr(0, text.find_first_of(kNumber));
     text.remove_prefix(unit.size());
-    double count = 0;
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), count);
+    const std::optional<double> count = ParseWholly<double>(digits);
     const std::optional<double> scale = NanosecondsPer(unit);
-    if (error != std::errc() || end != digits.data() + digits.size() || !scale) return std::nullopt;
-    total += count * *scale;
+    if (!count || !scale) return std::nullopt;
+    total += *count * *scale;
   }
   if (total >= kLongest) return std::nullopt;
   return std::chrono::nanoseconds(static_cast<int64_t>(negative ? -total : total));

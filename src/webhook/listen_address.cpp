@@ -3,10 +3,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <charconv>
 #include <cstdint>
 
 #include "document/failure.h"
+#include "document/numbers.h"
 #include "document/text.h"
 
 namespace jobgate {
@@ -29,13 +29,12 @@ ListenAddress ParseListenAddress(std::string_view text) {
   if (bracketed) host = host.substr(1, host.size() - 2);
 
   const std::string_view digits = colon == std::string_view::npos ? "" : text.substr(colon + 1);
-  uint16_t port = 0;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), port);
-  if (error != std::errc() || end != digits.end() || host.find_first_of(bracketed ? "[]" : "[]:") != host.npos) {
+  const std::optional<uint16_t> port = ParseWholly<uint16_t>(digits);
+  if (!port || host.find_first_of(bracketed ? "[]" : "[]:") != host.npos) {
     throw Failure(
         fmt::format("cannot listen on {}; write HOST:PORT, such as 127.0.0.1:8443 or [::1]:8443", Quote(text)));
   }
-  return {host.empty() ? EveryAddress() : std::string(host), port};
+  return {host.empty() ? EveryAddress() : std::string(host), *port};
 }
 
 }  // namespace jobgate

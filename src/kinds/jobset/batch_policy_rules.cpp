@@ -1,7 +1,7 @@
 // A batch Job's own podFailurePolicy and successPolicy.
-#include <charconv>
 #include <limits>
 
+#include "document/numbers.h"
 #include "kinds/jobset/rules.h"
 #include "validate/checks.h"
 #include "validate/names.h"
@@ -75,10 +75,7 @@ void CheckPodFailurePolicy(const Workload& job, Findings& out) {
 
 std::optional<int64_t> ParseIndex(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
-  int32_t index = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), index);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return index;
+  return ParseWholly<int32_t>(text);
 }
 
 // How many indexes "0,2-4" lists; nothing unless they rise and stay below `completions`.

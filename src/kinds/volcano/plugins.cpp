@@ -1,8 +1,8 @@
 #include "kinds/volcano/plugins.h"
 
 #include <algorithm>
-#include <charconv>
 
+#include "document/numbers.h"
 #include "document/text.h"
 
 namespace jobgate::volcano {
@@ -131,11 +131,8 @@ std::optional<int64_t> ParseGoInteger(std::string_view text) {
   }
   std::string digits(text);
   std::erase(digits, '_');
-  int64_t value = 0;
-  const char* end = digits.data() + digits.size();
-  const auto [stop, error] = std::from_chars(digits.data(), end, value, base);
-  if (error != std::errc() || stop != end) return std::nullopt;
-  return negative ? -value : value;
+  const std::optional<int64_t> value = ParseWholly<int64_t>(digits, base);
+  return value && negative ? -*value : value;
 }
 
 }  // namespace jobgate::volcano

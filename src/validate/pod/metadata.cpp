@@ -1,5 +1,5 @@
-#include <charconv>
 
+#include "document/numbers.h"
 #include "validate/pod/fields.h"
 #include "validate/pod/topics.h"
 
@@ -15,10 +15,8 @@ constexpr std::string_view kLocalProfile = "localhost/";
 
 void CheckDeletionCost(const Node& value, Findings& out) {
   const std::string_view text = value.text();
-  int32_t cost = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), cost);
   const bool padded = text.size() > 1 && text.front() == '0';
-  if (error == std::errc() && end == text.data() + text.size() && !padded) return;
+  if (ParseWholly<int32_t>(text) && !padded) return;
   out.Error(value, fmt::format("the deletion cost {} is not a 32-bit whole number", Show(value)),
             "write one such as \"100\", with no leading zero or plus sign");
 }
