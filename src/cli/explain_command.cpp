@@ -55,11 +55,9 @@ void ExplainRule(const std::string& id) {
       if (FamilyOf(*known) == id) return ListRules(id);
       ids.push_back(known->id);
     }
-    const std::string_view closest = Closest(id, ids);
     throw Failure(fmt::format("there is no rule {}; {}", Quote(id),
                               id.starts_with("custom/") ? "a custom rule is explained in the policy that has it"
-                              : closest.empty()         ? "jobgate explain lists them"
-                                                        : "did you mean " + Quote(closest) + "?"));
+                                                        : SuggestClosest(id, ids, "jobgate explain lists them")));
   }
   fmt::print("{} ({})\n\n{}\n\n{}:\n", rule->id, SeverityName(rule->severity), rule->why, ExampleTitle(*rule));
   const std::string example = ExampleOf(*rule);

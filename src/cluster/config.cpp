@@ -82,16 +82,10 @@ std::vector<std::string> UsualKubeconfigPaths() {
   return paths;
 }
 
-std::vector<std::string> KubeconfigStrings(const Node& list) {
-  std::vector<std::string> strings;
-  for (const Node item : list.items()) strings.emplace_back(item.text());
-  return strings;
-}
-
 ExecPlugin ReadExecPlugin(const KubeconfigEntry& exec) {
   ExecPlugin plugin{.api_version = exec.Text("apiVersion"),
                     .command = exec.Text("command"),
-                    .args = KubeconfigStrings(exec.node["args"]),
+                    .args = ReadStrings(exec.node["args"]),
                     .wants_cluster_info = exec.node["provideClusterInfo"].is_true(),
                     .install_hint = exec.Text("installHint")};
   if (plugin.command.empty()) throw Failure("the kubeconfig's exec plugin has no command");
@@ -107,7 +101,7 @@ void ReadKubeconfigUser(const KubeconfigEntry& user, ClusterConfig& config) {
   config.certificate = user.Pem("client-certificate");
   config.key = user.Pem("client-key");
   config.act_as = user.Text("as");
-  config.act_as_groups = KubeconfigStrings(user.node["as-groups"]);
+  config.act_as_groups = ReadStrings(user.node["as-groups"]);
   if (user.node["exec"]) config.exec = ReadExecPlugin({user.node["exec"], user.folder});
   for (const char* method : {"auth-provider", "password"}) {
     if (!user.node[method]) continue;

@@ -8,8 +8,7 @@ namespace jobgate {
 namespace {
 
 int ColumnAt(std::string_view line, size_t offset) {
-  const auto starts_character = [](unsigned char byte) { return (byte & 0xC0) != 0x80; };
-  return static_cast<int>(std::ranges::count_if(line.substr(0, offset), starts_character)) + 1;
+  return static_cast<int>(std::ranges::count_if(line.substr(0, offset), StartsCharacter)) + 1;
 }
 
 std::optional<SyntaxError> FindStrayText(std::string_view line, int number) {

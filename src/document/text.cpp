@@ -12,8 +12,6 @@ struct Character {
   size_t bytes = 0;  // 0 if the text does not start with valid UTF-8.
 };
 
-bool IsContinuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
-
 Character FirstCharacter(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
   if (lead < 0x80) return {lead, 1};
@@ -21,7 +19,7 @@ Character FirstCharacter(std::string_view text) {
   if (lead < 0xC2 || lead > 0xF4 || text.size() < bytes) return {};
   char32_t code = lead & (0x7F >> bytes);
   for (size_t i = 1; i < bytes; ++i) {
-    if (!IsContinuation(text[i])) return {};
+    if (StartsCharacter(text[i])) return {};
     code = code << 6 | (text[i] & 0x3F);
   }
   const bool overlong = (bytes == 3 && code < 0x800) || (bytes == 4 && code < 0x10000);
@@ -81,7 +79,7 @@ std::string Printable(std::string_view text) {
 
 std::string Shorten(std::string_view text, size_t limit) {
   if (text.size() <= limit) return std::string(text);
-  while (limit > 0 && IsContinuation(text[limit])) --limit;
+  while (limit > 0 && !StartsCharacter(text[limit])) --limit;
   return std::string(text.substr(0, limit)) + "...";
 }
 
@@ -125,9 +123,13 @@ std::string_view Closest(std::string_view word, Words candidates) {
   return closest;
 }
 
+std::string SuggestClosest(std::string_view word, Words candidates, std::string otherwise) {
+  const std::string_view closest = Closest(word, candidates);
+  return closest.empty() ? std::move(otherwise) : "did you mean " + Quote(closest) + "?";
+}
+
 std::string SuggestOneOf(std::string_view word, Words choices) {
-  const std::string_view closest = Closest(word, choices);
-  return closest.empty() ? "use " + ListOf(choices) : "did you mean " + Quote(closest) + "?";
+  return SuggestClosest(word, choices, "use " + ListOf(choices));
 }
 
 std::string ListOf(Words words, std::string_view conjunction) {
@@ -185,6 +187,12 @@ size_t FindInvalidUtf8(std::string_view text) {
     at += bytes;
   }
   return std::string_view::npos;
+}
+
+std::vector<std::string> ReadStrings(const Node& list) {
+  std::vector<std::string> strings;
+  for (const Node item : list.items()) strings.emplace_back(item.text());
+  return strings;
 }
 
 }  // namespace jobgate

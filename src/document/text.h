@@ -23,11 +23,15 @@ std::string Shorten(std::string_view text, size_t limit);
 std::string Quote(std::string_view text);
 // A value for a message: a quoted string, a number, "a list", "a map" or "nothing".
 std::string Show(const Node& value);
+// The items of a list of strings.
+std::vector<std::string> ReadStrings(const Node& list);
 
 bool Contains(Words words, std::string_view word);
 bool Contains(std::initializer_list<std::string_view> words, std::string_view word);
 // The candidate that `word` is probably a misspelling of; empty if none is close.
 std::string_view Closest(std::string_view word, Words candidates);
+// A fix that offers the closest candidate, `did you mean "Never"?`; `otherwise` if none is close.
+std::string SuggestClosest(std::string_view word, Words candidates, std::string otherwise);
 // A fix for a word that is not among `choices`: `did you mean "Never"?`, or else `use Always, OnFailure or Never`.
 std::string SuggestOneOf(std::string_view word, Words choices);
 // "a, b or c".
@@ -39,6 +43,11 @@ std::string_view Trim(std::string_view text);
 std::string Lower(std::string_view text);
 // "1 pod", "2 pods".
 std::string Count(int64_t count, std::string_view noun);
+inline bool IsAsciiAlphanumeric(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
+}
+// False for the later bytes of a character in UTF-8.
+inline bool StartsCharacter(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
 // The offset of the first byte that is not valid UTF-8, or npos.
 size_t FindInvalidUtf8(std::string_view text);
 

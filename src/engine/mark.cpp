@@ -3,7 +3,6 @@
 #include "document/failure.h"
 #include "document/text.h"
 #include "engine/review.h"
-#include "policy/read_policy.h"
 
 namespace jobgate {
 namespace {

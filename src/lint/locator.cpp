@@ -11,8 +11,6 @@
 namespace jobgate {
 namespace {
 
-bool StartsCharacter(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
-
 // What is left of `text` after that many characters.
 std::string_view SkipCharacters(std::string_view text, int count) {
   size_t at = 0;

@@ -113,9 +113,8 @@ std::vector<std::string> ReadMutableTags(const Node& field) {
 
 bool CheckRuleId(std::string_view id, const Node& at, Words known, Findings& faults) {
   if (Contains(known, id)) return true;
-  const std::string_view closest = Closest(id, known);
   faults.Error(at, fmt::format("there is no rule {}", Quote(id)),
-               closest.empty() ? "jobgate explain lists the rules" : fmt::format("did you mean {}?", Quote(closest)));
+               SuggestClosest(id, known, "jobgate explain lists the rules"));
   return false;
 }
 
@@ -184,12 +183,6 @@ Exception ReadException(const Node& entry, const PolicyVocabulary& vocabulary, c
 }
 
 }  // namespace
-
-std::vector<std::string> ReadStrings(const Node& list) {
-  std::vector<std::string> strings;
-  for (const Node item : list.items()) strings.emplace_back(item.text());
-  return strings;
-}
 
 Policy ReadPolicy(const Node& root, const PolicyVocabulary& vocabulary, Findings& faults) {
   Schema::BuiltIn("policy.schema.json", "Policy").Check(root, {}, faults);

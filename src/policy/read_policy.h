@@ -10,7 +10,4 @@ Policy ReadPolicy(const Node& root, const PolicyVocabulary& vocabulary, Findings
 // Its `defaults`, which are checked so that they cannot make a valid job invalid.
 PlatformDefaults ReadPolicyDefaults(const Node& defaults, const Policy& policy, Findings& faults);
 
-// The strings of a list.
-std::vector<std::string> ReadStrings(const Node& list);
-
 }  // namespace jobgate

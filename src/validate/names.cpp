@@ -11,7 +11,6 @@ constexpr size_t kMaxSubdomainLength = 253;
 
 bool IsLowerLetter(char c) { return c >= 'a' && c <= 'z'; }
 bool IsLowerAlphanumeric(char c) { return IsLowerLetter(c) || (c >= '0' && c <= '9'); }
-bool IsAlphanumeric(char c) { return IsLowerAlphanumeric(c) || (c >= 'A' && c <= 'Z'); }
 
 struct Alphabet {
   bool (*is_edge)(char);
@@ -23,11 +22,11 @@ struct Alphabet {
 constexpr Alphabet kLabelAlphabet{IsLowerAlphanumeric, "-", kMaxLabelLength, "use lower-case letters, digits and -"};
 constexpr Alphabet kSubdomainAlphabet{IsLowerAlphanumeric, "-.", kMaxSubdomainLength,
                                       "use lower-case letters, digits, - and ."};
-constexpr Alphabet kValueAlphabet{IsAlphanumeric, "-_.", kMaxLabelLength, "use letters, digits, -, _ and ."};
+constexpr Alphabet kValueAlphabet{IsAsciiAlphanumeric, "-_.", kMaxLabelLength, "use letters, digits, -, _ and ."};
 
 NameFault StrayCharacter(std::string_view name, size_t at, std::string_view advice) {
   size_t length = 1;
-  while (at + length < name.size() && (static_cast<unsigned char>(name[at + length]) & 0xC0) == 0x80) ++length;
+  while (at + length < name.size() && !StartsCharacter(name[at + length])) ++length;
   return {fmt::format("has the character {}", Quote(name.substr(at, length))), std::string(advice)};
 }
 
@@ -78,7 +77,8 @@ std::optional<NameFault> FindDomainPathFault(std::string_view name) {
   }
   if (auto fault = InPart("before", FindSubdomainFault(name.substr(0, slash)))) return fault;
   for (size_t at = slash; at < name.size(); ++at) {
-    if (!IsAlphanumeric(name[at]) && std::string_view("/-._~%!$&'()*+,;=:").find(name[at]) == std::string_view::npos) {
+    if (!IsAsciiAlphanumeric(name[at]) &&
+        std::string_view("/-._~%!$&'()*+,;=:").find(name[at]) == std::string_view::npos) {
       return StrayCharacter(name, at, kAdvice);
     }
   }

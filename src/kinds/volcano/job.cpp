@@ -132,7 +132,7 @@ std::string SuggestTask(const Job& job, std::string_view name) {
   std::vector<std::string_view> names;
   names.reserve(job.tasks.size());
   for (const Task& task : job.tasks) names.emplace_back(task.name);
-  return Printable(SuggestOneOf(name, names));
+  return SuggestOneOf(name, names);
 }
 
 }  // namespace jobgate::volcano

@@ -15,10 +15,6 @@ namespace jobgate::pod {
 
 inline constexpr int64_t kMaxInt32 = std::numeric_limits<int32_t>::max();
 
-inline bool IsAsciiAlphanumeric(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
-}
-
 // Neither absent, nor an empty string, nor an empty list.
 bool IsFilled(const Node& field);
 bool Require(const Node& field, Findings& out);

@@ -41,9 +41,8 @@ std::string SuggestResource(std::string_view name, Scope scope) {
   if (scope == Scope::kPod) return "use cpu, memory or hugepages-SIZE here, and put others on a container";
   if (name.starts_with(kQuotaPrefix)) return "remove \"requests.\" from the name";
   if (Lower(name).find("gpu") != std::string::npos) return "name it with its vendor, such as nvidia.com/gpu";
-  const std::string_view meant = Closest(name, kContainerResources);
-  if (!meant.empty()) return fmt::format("did you mean {}?", Quote(meant));
-  return "use cpu, memory, ephemeral-storage, hugepages-SIZE or a name such as example.com/device";
+  return SuggestClosest(name, kContainerResources,
+                        "use cpu, memory, ephemeral-storage, hugepages-SIZE or a name such as example.com/device");
 }
 
 bool CheckWholePages(std::string_view name, const Node& field, const Quantity& amount, Findings& out) {
