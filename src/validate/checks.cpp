@@ -61,6 +61,16 @@ bool CheckOneOf(const Node& field, Words choices, Findings& out, Severity severi
   return false;
 }
 
+bool CheckOneOfIfWritten(const Node& field, Words choices, Findings& out) {
+  return !field || RequireOneOf(field, choices, out);
+}
+
+bool RequireOneOf(const Node& field, Words choices, Findings& out) {
+  if (!field.text().empty()) return CheckOneOf(field, choices, out);
+  out.Error(field, fmt::format("{} is {}", FieldName(field), field ? "empty" : "missing"), "use " + ListOf(choices));
+  return false;
+}
+
 bool CheckAtLeast(const Node& field, int64_t minimum, Findings& out) {
   const std::optional<int64_t> value = field.integer();
   if (!value || *value >= minimum) return true;
@@ -73,6 +83,13 @@ bool CheckBetween(const Node& field, int64_t minimum, int64_t maximum, Findings&
   if (!value || (*value >= minimum && *value <= maximum)) return true;
   out.Error(field, fmt::format("{} cannot be {}", FieldName(field), *value),
             fmt::format("use a number from {} to {}", minimum, maximum));
+  return false;
+}
+
+bool CheckMaxItems(const Node& list, size_t most, Findings& out) {
+  if (list.size() <= most) return true;
+  out.Error(list, fmt::format("{} has {} items", FieldName(list), list.size()), fmt::format("use at most {}", most))
+      .magnitude = static_cast<double>(list.size());
   return false;
 }
 

@@ -10,6 +10,11 @@ namespace jobgate {
 
 // An empty string counts as absent.
 bool CheckOneOf(const Node& field, Words choices, Findings& out, Severity severity = Severity::kError);
+// For a field in which an empty string is a wrong value.
+bool CheckOneOfIfWritten(const Node& field, Words choices, Findings& out);
+// The one check here that reports an absent field too.
+bool RequireOneOf(const Node& field, Words choices, Findings& out);
+bool CheckMaxItems(const Node& list, size_t most, Findings& out);
 bool CheckAtLeast(const Node& field, int64_t minimum, Findings& out);
 bool CheckBetween(const Node& field, int64_t minimum, int64_t maximum, Findings& out);
 

@@ -36,7 +36,7 @@ void CheckExitCodeValues(const Node& values, bool matches_in, Findings& out) {
 }
 
 void CheckExitCodes(const ReplicatedJob& entry, const Node& match, Findings& out) {
-  CheckChoice(match["operator"], kExitCodeOperators, out);
+  CheckOneOfIfWritten(match["operator"], kExitCodeOperators, out);
   CheckExitCodeValues(match["values"], match["operator"].text() == "In", out);
   const Node name = match["containerName"];
   if (name && !entry.FindContainer(name.text()) && !out.Broken(entry.pod["spec"]["containers"])) {
@@ -47,7 +47,7 @@ void CheckExitCodes(const ReplicatedJob& entry, const Node& match, Findings& out
 
 void CheckPodFailureRule(const ReplicatedJob& entry, const Node& rule, Findings& out) {
   const Node action = rule["action"];
-  CheckChoice(action, kPodFailureActions, out);
+  CheckOneOfIfWritten(action, kPodFailureActions, out);
   if (action.text() == "FailIndex" && !entry.spec["backoffLimitPerIndex"]) {
     out.Error(action, "the action FailIndex needs backoffLimitPerIndex", "set that on the Job, or use FailJob");
   }
@@ -165,12 +165,5 @@ spec:
 }  // namespace
 
 RuleTable BatchPolicyRules() { return kBatchPolicyRules; }
-
-bool CheckMaxItems(const Node& list, size_t most, Findings& out) {
-  if (list.size() <= most) return true;
-  out.Error(list, fmt::format("{} has {} items", FieldName(list), list.size()), fmt::format("use at most {}", most))
-      .magnitude = static_cast<double>(list.size());
-  return false;
-}
 
 }  // namespace jobgate

@@ -29,7 +29,7 @@ void CheckJobCounts(const Workload& job, Findings& out) {
   for (const ReplicatedJob& entry : view.jobs) {
     const Node parallelism = entry.spec["parallelism"];
     const Node completions = entry.spec["completions"];
-    const bool known_mode = CheckChoice(entry.spec["completionMode"], kCompletionModes, out);
+    const bool known_mode = CheckOneOfIfWritten(entry.spec["completionMode"], kCompletionModes, out);
     // Trainer makes a runtime's count at least 1.
     if (entry.sized_later || (view.holder != JobSetView::Holder::kRuntime && !CheckAtLeast(parallelism, 0, out)))
       continue;
@@ -88,7 +88,7 @@ void CheckJobRestartPolicy(const Workload& job, Findings& out) {
   for (const ReplicatedJob& entry : ViewOf(job).jobs) {
     const Node restart = entry.pod["spec"]["restartPolicy"];
     const Node replacement = entry.spec["podReplacementPolicy"];
-    const bool known_replacement = CheckChoice(replacement, kReplacementPolicies, out);
+    const bool known_replacement = CheckOneOfIfWritten(replacement, kReplacementPolicies, out);
     if (!entry.spec["podFailurePolicy"]) {
       if (Contains({"", "OnFailure", "Never"}, restart.text())) continue;
       out.Error(restart, fmt::format("a Job's pods cannot have the restart policy {}", Show(restart)),
@@ -211,11 +211,5 @@ spec:
 }  // namespace
 
 RuleTable BatchJobRules() { return kBatchRules; }
-
-bool CheckChoice(const Node& field, Words choices, Findings& out) {
-  if (!field.is_string() || !field.text().empty()) return CheckOneOf(field, choices, out);
-  out.Error(field, fmt::format("{} is empty", FieldName(field)), fmt::format("use {}", ListOf(choices)));
-  return false;
-}
 
 }  // namespace jobgate

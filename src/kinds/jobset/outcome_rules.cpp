@@ -60,7 +60,7 @@ void CheckFailureRules(const Workload& job, Findings& out) {
   size_t patterns = 0;
   for (const Node rule : rules.items()) {
     for (const Node name : rule["targetReplicatedJobs"].items()) CheckJobExists(view, name, out);
-    for (const Node reason : rule["onJobFailureReasons"].items()) CheckChoice(reason, kJobFailureReasons, out);
+    for (const Node reason : rule["onJobFailureReasons"].items()) CheckOneOfIfWritten(reason, kJobFailureReasons, out);
     for (const Node pattern : rule["onJobFailureMessagePatterns"].items()) {
       if (++patterns <= kMaxCheckedPatterns) CheckMessagePattern(pattern, out);
     }

@@ -23,11 +23,8 @@ std::string LongestChildName(std::string_view job_set, const ReplicatedJob& job)
 // What JobSet calls a failure rule that has no name.
 std::string DefaultFailureRuleName(size_t index);
 
-// As those of validate/checks.h, these return whether the field is fine.
+// Reports `name` unless it is that of one of the jobs, and returns whether it is.
 bool CheckJobExists(const JobSetView& view, const Node& name, Findings& out);
-bool CheckMaxItems(const Node& list, size_t most, Findings& out);
-// As CheckOneOf, for a field in which an empty string is not the same as none.
-bool CheckChoice(const Node& field, Words choices, Findings& out);
 void CheckManagedBy(const Node& field, Findings& out);
 
 // As a CRD's `self == oldSelf`, which passes a field that either side lacks.

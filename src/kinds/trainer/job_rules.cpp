@@ -61,8 +61,8 @@ void CheckRuntimeRef(const Workload& job, Findings& out) {
     out.Error(reference, "the TrainJob names no runtime", "set spec.runtimeRef.name");
     return;
   }
-  CheckChoice(reference["apiGroup"], kRuntimeGroups, out);
-  CheckChoice(reference["kind"], kRuntimeKinds, out);
+  CheckOneOfIfWritten(reference["apiGroup"], kRuntimeGroups, out);
+  CheckOneOfIfWritten(reference["kind"], kRuntimeKinds, out);
   CheckName(reference["name"], NameFormat::kDnsSubdomain, "the runtime's name", out);
 }
 
@@ -93,7 +93,7 @@ void CheckRuntimeExists(const Workload& job, Findings& out) {
 }
 
 void CheckTrainJobManager(const Workload& job, Findings& out) {
-  CheckChoice(job.root["spec"]["managedBy"], kTrainJobManagers, out);
+  CheckOneOfIfWritten(job.root["spec"]["managedBy"], kTrainJobManagers, out);
 }
 
 void CheckTrainerSize(const Workload& job, Findings& out) {

@@ -18,7 +18,7 @@ void CheckAccessModes(const Node& modes, Findings& out) {
   bool one_pod = false;
   bool wider = false;
   for (const Node mode : modes.items()) {
-    if (pod::RequireOneOf(mode, kAccessModes, out)) (mode.text() == "ReadWriteOncePod" ? one_pod : wider) = true;
+    if (RequireOneOf(mode, kAccessModes, out)) (mode.text() == "ReadWriteOncePod" ? one_pod : wider) = true;
   }
   if (one_pod && wider) {
     out.Error(modes, "ReadWriteOncePod is listed with other access modes", "keep it alone, or remove it");
@@ -74,7 +74,7 @@ void CheckClaimSpec(const Node& spec, Findings& out) {
   CheckAccessModes(spec["accessModes"], out);
   CheckStorageRequest(spec["resources"]["requests"]["storage"], out);
   CheckLabelSelector(spec["selector"], out);
-  pod::CheckOneOfIfWritten(spec["volumeMode"], kVolumeModes, out);
+  CheckOneOfIfWritten(spec["volumeMode"], kVolumeModes, out);
   pod::CheckNameIfFilled(spec["storageClassName"], NameFormat::kDnsSubdomain, "the storage class", out);
   pod::CheckNameIfFilled(spec["volumeAttributesClassName"], NameFormat::kDnsSubdomain, "the attributes class", out);
   const bool source_valid = CheckDataSource(spec["dataSource"], out);

@@ -33,14 +33,9 @@ void CheckIpAddress(const Node& field, Findings& out) {
             "write one such as 10.0.0.10, with no port or mask");
 }
 
-void CheckListLength(const Node& list, size_t most, Findings& out) {
-  if (list.size() <= most) return;
-  out.Error(list, fmt::format("{} has {} items", FieldName(list), list.size()), fmt::format("keep at most {}", most));
-}
-
 void CheckSearchDomains(const Node& searches, Findings& out) {
   static const RE2 kDomain(R"(_?[a-z0-9]([a-z0-9_-]*[a-z0-9])?(\._?[a-z0-9]([a-z0-9_-]*[a-z0-9])?)*)");
-  CheckListLength(searches, kMaxSearchDomains, out);
+  CheckMaxItems(searches, kMaxSearchDomains, out);
   size_t length = 0;
   for (const Node search : searches.items()) {
     std::string_view domain = search.text();
@@ -67,7 +62,7 @@ void CheckDns(const Role& role, Findings& out) {
               "set dnsConfig.nameservers, or remove dnsPolicy");
   }
   if (config) {
-    CheckListLength(nameservers, kMaxNameservers, out);
+    CheckMaxItems(nameservers, kMaxNameservers, out);
     for (const Node server : nameservers.items()) CheckIpAddress(server, out);
     CheckSearchDomains(config["searches"], out);
     for (const Node option : config["options"].items()) Require(option["name"], out);

@@ -15,16 +15,6 @@ bool Require(const Node& field, Findings& out) {
   return false;
 }
 
-bool CheckOneOfIfWritten(const Node& field, Words choices, Findings& out) {
-  return !field || RequireOneOf(field, choices, out);
-}
-
-bool RequireOneOf(const Node& field, Words choices, Findings& out) {
-  if (!field.text().empty()) return CheckOneOf(field, choices, out);
-  out.Error(field, fmt::format("{} is {}", FieldName(field), field ? "empty" : "missing"), "use " + ListOf(choices));
-  return false;
-}
-
 bool RequireBetween(const Node& field, int64_t minimum, int64_t maximum, Findings& out) {
   return Require(field, out) && CheckBetween(field, minimum, maximum, out);
 }

@@ -19,9 +19,6 @@ inline constexpr int64_t kMaxInt32 = std::numeric_limits<int32_t>::max();
 bool IsFilled(const Node& field);
 bool Require(const Node& field, Findings& out);
 
-// The API server reads "" as "not set" in some fields (see CheckOneOf), and as a wrong value in these.
-bool CheckOneOfIfWritten(const Node& field, Words choices, Findings& out);
-bool RequireOneOf(const Node& field, Words choices, Findings& out);
 bool RequireBetween(const Node& field, int64_t minimum, int64_t maximum, Findings& out);
 
 // As CheckName, but passes an absent or empty field.

@@ -29,7 +29,7 @@ void CheckExpression(const Node& expression, Words operators, bool check_values,
   const Node values = expression["values"];
   const Node op = expression["operator"];
   CheckName(expression["key"], NameFormat::kQualifiedName, "the label key", out);
-  if (pod::RequireOneOf(op, operators, out)) CheckValueCount(values, op.text(), out);
+  if (RequireOneOf(op, operators, out)) CheckValueCount(values, op.text(), out);
   if (!check_values) return;
   for (const Node value : values.items()) {
     pod::CheckNameIfFilled(value, NameFormat::kLabelValue, "the label value", out);
@@ -39,8 +39,8 @@ void CheckExpression(const Node& expression, Words operators, bool check_values,
 void CheckNodeFieldExpression(const Node& expression, Findings& out) {
   const Node values = expression["values"];
   const Node op = expression["operator"];
-  if (pod::RequireOneOf(op, kNodeFieldOperators, out)) CheckSingleValue(values, op.text(), out);
-  if (!pod::RequireOneOf(expression["key"], kNodeFields, out)) return;
+  if (RequireOneOf(op, kNodeFieldOperators, out)) CheckSingleValue(values, op.text(), out);
+  if (!RequireOneOf(expression["key"], kNodeFields, out)) return;
   for (const Node value : values.items()) CheckName(value, NameFormat::kDnsSubdomain, "the node name", out);
 }
 
