@@ -6,19 +6,19 @@ namespace jobgate {
 namespace {
 
 // A negative amount is refused elsewhere, and must not offset another here.
-void SetAmounts(const Node& written, ResourceAmounts& amounts) {
+void SetAmounts(const Node& written, ResourceAmounts& amounts, AmountReader read = Quantity::Read) {
   for (const auto [resource, value] : written.members()) {
-    if (const std::optional<Quantity> amount = Quantity::Read(value)) {
+    if (const std::optional<Quantity> amount = read(value)) {
       amounts[std::string(resource)] = std::max(*amount, Quantity());
     }
   }
 }
 
-ResourceAmounts ContainerRequests(const Container& container) {
+ResourceAmounts ContainerRequests(const Container& container, AmountReader read) {
   ResourceAmounts amounts;
   const Node resources = container.node["resources"];
-  SetAmounts(resources["limits"], amounts);
-  SetAmounts(resources["requests"], amounts);
+  SetAmounts(resources["limits"], amounts, read);
+  SetAmounts(resources["requests"], amounts, read);
   return amounts;
 }
 
@@ -39,25 +39,30 @@ void ApplyPodLevel(const Node& resources, ResourceAmounts& sum) {
 
 }  // namespace
 
-ResourceAmounts PodRequests(const Role& role) {
+ResourceAmounts PeakRequests(const Role& role, AmountReader read) {
   ResourceAmounts running;
   ResourceAmounts starting;
   for (const Container& container : role.containers) {
     if (!container.init || container.is_sidecar()) {
-      AddAmounts(ContainerRequests(container), running);
+      AddAmounts(ContainerRequests(container, read), running);
       continue;
     }
     // An init container runs beside the sidecars above it.
-    for (const auto& [resource, amount] : ContainerRequests(container)) {
+    for (const auto& [resource, amount] : ContainerRequests(container, read)) {
       starting[resource] = std::max(starting[resource], running[resource] + amount);
     }
   }
   for (const auto& [resource, amount] : starting) running[resource] = std::max(running[resource], amount);
-  ApplyPodLevel(role.spec["resources"], running);
+  return running;
+}
+
+ResourceAmounts PodRequests(const Role& role) {
+  ResourceAmounts sum = PeakRequests(role, Quantity::Read);
+  ApplyPodLevel(role.spec["resources"], sum);
   ResourceAmounts overhead;
   SetAmounts(role.spec["overhead"], overhead);
-  AddAmounts(overhead, running);
-  return running;
+  AddAmounts(overhead, sum);
+  return sum;
 }
 
 bool IsGpuResource(std::string_view resource) {

@@ -13,8 +13,12 @@ inline constexpr std::string_view kNvidiaGpu = "nvidia.com/gpu";
 
 using ResourceAmounts = std::map<std::string, Quantity, std::less<>>;
 
-// What the scheduler reserves for one pod: limits stand in for absent requests, sidecars add up, other init
-// containers run alone, pod-level resources replace the containers' sum, and overhead comes on top.
+using AmountReader = std::optional<Quantity> (*)(const Node& field);
+
+// The most that a pod's containers request at any one time: limits stand in for absent requests, sidecars add up, and
+// other init containers run alone.
+ResourceAmounts PeakRequests(const Role& role, AmountReader read);
+// What the scheduler reserves for one pod: that peak or the pod-level resources, with overhead on top.
 ResourceAmounts PodRequests(const Role& role);
 
 // Whole GPUs of any maker, by the resource's name. Slices and shares of a GPU are not.

@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <map>
 
 #include "validate/pod/amounts.h"
 #include "validate/pod/fields.h"
 #include "validate/pod/topics.h"
+#include "workload/totals.h"
 
 namespace jobgate::pod {
 namespace {
@@ -145,25 +145,6 @@ void CheckContainerResources(const Role& /*role*/, const Container& container, F
   }
 }
 
-// For each resource, the most that the pod's containers request at any one time.
-std::map<std::string_view, Quantity> PeakRequests(const Role& role) {
-  std::map<std::string_view, Quantity> running;
-  std::map<std::string_view, Quantity> peak;
-  for (const Container& container : role.containers) {
-    const Node resources = container.node["resources"];
-    const auto add = [&](std::string_view name, const Node& field) {
-      const Quantity total = running[name] + ReadAmount(field).value_or(Quantity());
-      peak[name] = std::max(peak[name], total);
-      if (!container.init || container.is_sidecar()) running[name] = total;
-    };
-    for (const auto [name, request] : resources["requests"].members()) add(name, request);
-    for (const auto [name, limit] : resources["limits"].members()) {
-      if (!resources["requests"][name]) add(name, limit);
-    }
-  }
-  return peak;
-}
-
 // Returns the resources that were reported.
 NameSet CheckContainerLimitsFit(const Role& role, const Node& pod_limits, Findings& out) {
   NameSet reported;
@@ -188,7 +169,7 @@ void CheckPodResources(const Role& role, Findings& out) {
   }
   const bool huge_pages = CheckRequestsAndLimits(resources, Scope::kPod, out);
   const NameSet reported = CheckContainerLimitsFit(role, resources["limits"], out);
-  const std::map<std::string_view, Quantity> peak = PeakRequests(role);
+  const ResourceAmounts peak = PeakRequests(role, ReadAmount);
   if (huge_pages && !NamesCpuOrMemory(resources) && !peak.contains("cpu") && !peak.contains("memory")) {
     ReportHugePagesAlone(resources, out);
   }
