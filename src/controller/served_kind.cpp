@@ -1,6 +1,7 @@
 #include "controller/served_kind.h"
 
 #include "engine/catalog.h"
+#include "kinds/conditions.h"
 
 namespace jobgate {
 
@@ -21,7 +22,7 @@ const std::vector<ServedKind>& ReadableKinds() {
 std::optional<ServedKind> ReadCrd(const Json& crd) {
   const Tree tree(crd);
   const Node root = tree.root();
-  if (root["status"]["conditions"].find("type", "Established")["status"].text() != "True") return std::nullopt;
+  if (!TrueCondition(root, "Established")) return std::nullopt;
   std::optional<ServedKind> best;
   for (const ServedKind& readable : ReadableKinds()) {
     if (readable.resource.name() != root["metadata"]["name"].text()) continue;

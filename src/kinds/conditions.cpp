@@ -1,5 +1,7 @@
 #include "kinds/conditions.h"
 
+#include "kinds/lifecycle.h"
+
 namespace jobgate {
 
 Node TrueCondition(const Node& root, std::string_view type) {
@@ -15,13 +17,26 @@ JobState StateFromCondition(State state, const Node& condition) {
   return {state, std::string(reason), std::string(condition["message"].text())};
 }
 
+bool HasOperatorCondition(const Node& root) {
+  for (const Node condition : root["status"]["conditions"].items()) {
+    if (condition["reason"].text() != kMarkedFailedReason) return true;
+  }
+  return false;
+}
+
+Json ConditionJson(const Condition& condition, const Node& stored, Time now) {
+  const char* status = condition.status ? "True" : "False";
+  const Node since = stored["lastTransitionTime"];
+  return {{"type", condition.type},
+          {"status", status},
+          {"reason", condition.reason},
+          {"message", condition.message},
+          {"lastTransitionTime", since && stored["status"].text() == status ? since.json() : Json(FormatTime(now))}};
+}
+
 void SetLastCondition(const Condition& condition, Time now, Edits& edits) {
   const Path path = {"status", "conditions"};
-  Json written = {{"type", condition.type},
-                  {"status", condition.status ? "True" : "False"},
-                  {"reason", condition.reason},
-                  {"message", condition.message},
-                  {"lastTransitionTime", FormatTime(now)}};
+  Json written = ConditionJson(condition, Node(), now);
   Json conditions = Json::array();
   const Json* present = edits.Find(path);
   if (present != nullptr && present->is_array()) {
@@ -31,12 +46,8 @@ void SetLastCondition(const Condition& condition, Time now, Edits& edits) {
         continue;
       }
       // Fields that the operator added to it stay.
-      Json merged = other;
-      if (other.value("status", Json()) == written["status"] && other.contains("lastTransitionTime")) {
-        written["lastTransitionTime"] = other["lastTransitionTime"];
-      }
-      merged.update(written);
-      written = std::move(merged);
+      written = other;
+      written.update(ConditionJson(condition, Tree(other).root(), now));
     }
   }
   conditions.push_back(std::move(written));

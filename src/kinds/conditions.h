@@ -23,7 +23,12 @@ Node TrueCondition(const Node& root, std::string_view type);
 // `state`, with the condition's reason (or else its type) and message.
 JobState StateFromCondition(State state, const Node& condition);
 
-// Puts the condition last, where the State column looks. lastTransitionTime moves only if `status` does.
+// Whether there is a condition other than jobgate's mark.
+bool HasOperatorCondition(const Node& root);
+
+// As it is written over `stored`, which may be missing: lastTransitionTime moves only if `status` does.
+Json ConditionJson(const Condition& condition, const Node& stored, Time now);
+// Puts the condition last, where the State column looks.
 void SetLastCondition(const Condition& condition, Time now, Edits& edits);
 
 }  // namespace jobgate

@@ -23,11 +23,7 @@ class JobSetLifecycle : public Lifecycle {
   }
 
   bool OperatorHasReported(const Workload& job) const override {
-    const Node status = job.root["status"];
-    for (const Node condition : status["conditions"].items()) {
-      if (condition["reason"].text() != kMarkedFailedReason) return true;
-    }
-    return status["replicatedJobsStatus"].size() > 0;
+    return HasOperatorCondition(job.root) || job.root["status"]["replicatedJobsStatus"].size() > 0;
   }
 
   bool ManagedElsewhere(const Workload& job) const override {

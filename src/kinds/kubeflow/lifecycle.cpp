@@ -18,11 +18,7 @@ class KubeflowLifecycle : public Lifecycle {
   }
 
   bool OperatorHasReported(const Workload& job) const override {
-    const Node status = job.root["status"];
-    for (const Node condition : status["conditions"].items()) {
-      if (condition["reason"].text() != kMarkedFailedReason) return true;
-    }
-    return status["startTime"].exists();
+    return HasOperatorCondition(job.root) || job.root["status"]["startTime"].exists();
   }
 
   bool ManagedElsewhere(const Workload& job) const override {

@@ -88,15 +88,8 @@ void FillJobsStatus(const Workload& job, const OwnedJobSet& job_set, Edits& edit
   edits.Set({"status", "jobsStatus"}, std::move(wanted));
 }
 
-Json ConditionJson(const Workload& job, const Condition& condition) {
-  const char* status = condition.status ? "True" : "False";
-  const Node old = job.root["status"]["conditions"].find("type", condition.type);
-  const bool same = old["status"].text() == status && old["lastTransitionTime"];
-  return {{"type", condition.type},
-          {"status", status},
-          {"reason", condition.reason},
-          {"message", condition.message},
-          {"lastTransitionTime", same ? old["lastTransitionTime"].json() : Json(FormatTime(job.context->Now()))}};
+Json OwnCondition(const Workload& job, const Condition& condition) {
+  return ConditionJson(condition, job.root["status"]["conditions"].find("type", condition.type), job.context->Now());
 }
 
 // Replaces our conditions with `ours`. The State column shows the last type whatever its status, so the operator's
@@ -126,7 +119,7 @@ void WriteConditions(const Workload& job, std::vector<Json> ours, const Node& he
 std::vector<Json> UnfinishedConditions(const Workload& job, const JobState& state) {
   const bool running = state.state == State::kRunning;
   const auto make = [&](std::string_view type, bool status) {
-    return ConditionJson(job, {.type = type, .status = status, .reason = state.reason, .message = state.message});
+    return OwnCondition(job, {.type = type, .status = status, .reason = state.reason, .message = state.message});
   };
   if (running) return {make("Started", true), make("Pending", false), make("Running", true)};
   return {make("Started", false), make("Running", false), make("Pending", state.state == State::kPending)};
@@ -134,7 +127,7 @@ std::vector<Json> UnfinishedConditions(const Workload& job, const JobState& stat
 
 std::vector<Json> FinishedConditions(const Workload& job) {
   const auto make = [&](std::string_view type, bool status) {
-    return ConditionJson(job, {.type = type, .status = status, .reason = kFinished, .message = "the job has finished"});
+    return OwnCondition(job, {.type = type, .status = status, .reason = kFinished, .message = "the job has finished"});
   };
   if (TrueCondition(job.root, "Complete") || TrueCondition(job.root, "Started")) {
     return {make("Started", true), make("Pending", false), make("Running", false)};
