@@ -6,6 +6,8 @@
 #include "controller/job_state.h"
 #include "controller/summary.h"
 #include "engine/mark.h"
+#include "kinds/jobset/jobset.h"
+#include "kinds/trainer/trainer.h"
 
 namespace jobgate {
 namespace {
@@ -94,7 +96,7 @@ void Cache::SetCurrent(const std::string& resource, bool current) {
   const bool was_current = std::exchange(tables_.at(resource).current, current);
   lock.unlock();
   // That a TrainJob has no JobSet is known only now.
-  if (current && !was_current && resource == kJobSetCrd) Replay(kTrainJobCrd);
+  if (current && !was_current && resource == kJobSetResource) Replay(kTrainJobResource);
 }
 
 void Cache::Put(const std::string& resource, Json object) {
@@ -168,7 +170,7 @@ std::vector<StuckJob> Cache::Stuck(Time created_before) const {
     for (const auto& [name, entry] : table.entries) {
       if (!entry.awaits_operator || entry.created >= created_before) continue;
       // Trainer 2.0 leaves a running TrainJob's status empty: its JobSet speaks for it.
-      const Entry* child = crd == kTrainJobCrd ? FindEntry(kJobSetCrd, name) : nullptr;
+      const Entry* child = crd == kTrainJobResource ? FindEntry(kJobSetResource, name) : nullptr;
       if (child != nullptr && !child->awaits_operator && child->train_job_uid == entry.uid) continue;
       stuck.push_back({{crd, name.first, name.second}, table.served.kind_name(), entry.created, entry.notes});
     }

@@ -6,6 +6,7 @@
 #include "controller/served_kind.h"
 #include "document/text.h"
 #include "engine/mark.h"
+#include "kinds/trainer/trainer.h"
 
 namespace jobgate {
 namespace {
@@ -69,11 +70,9 @@ bool AwaitsOperator(const Kind& kind, const Workload& job) {
   return (state == State::kPending || state == State::kSuspended) && !job.root["metadata"]["deletionTimestamp"];
 }
 
-Node OwningTrainJob(const Node& root) { return root["metadata"]["ownerReferences"].find("kind", "TrainJob"); }
-
 bool IsPartOfListedTrainJob(const Workload& job) {
   const Node owner = OwningTrainJob(job.root);
-  return owner && job.context->Find({kTrainJobCrd, job.space, owner["name"].text()}).object;
+  return owner && job.context->Find({kTrainJobResource, job.space, owner["name"].text()}).object;
 }
 
 Verdict JudgeStored(const Kind& kind, const Workload& job, const Settings& settings) {

@@ -16,8 +16,6 @@ JobState StateOf(const Kind& kind, const Workload& job);
 // job is old enough, it is stuck.
 bool AwaitsOperator(const Kind& kind, const Workload& job);
 
-// The owner reference, if there is one.
-Node OwningTrainJob(const Node& root);
 // A JobSet whose TrainJob is in its Context: the two are one job.
 bool IsPartOfListedTrainJob(const Workload& job);
 

@@ -5,6 +5,8 @@
 #include "cluster/wait.h"
 #include "controller/pacing.h"
 #include "controller/steps.h"
+#include "kinds/jobset/jobset.h"
+#include "kinds/trainer/trainer.h"
 
 namespace jobgate {
 namespace {
@@ -21,7 +23,7 @@ void Reconciler::Notice(const JobKey& key, bool marked) {
   // A new leader replays the whole cache.
   if (!election_->leading()) return;
   queue_.Add(key, marked ? WorkQueue::kUrgent : Steady::now());
-  if (key.resource == kJobSetCrd) queue_.Add({std::string(kTrainJobCrd), key.space, key.name}, Steady::now());
+  if (key.resource == kJobSetResource) queue_.Add({std::string(kTrainJobResource), key.space, key.name}, Steady::now());
 }
 
 Reconciler::Outcome Reconciler::RunPass(const JobKey& key, CachedJob job, const PolicySet& policies,

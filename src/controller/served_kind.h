@@ -10,9 +10,6 @@
 
 namespace jobgate {
 
-inline constexpr std::string_view kTrainJobCrd = "trainjobs.trainer.kubeflow.org";
-inline constexpr std::string_view kJobSetCrd = "jobsets.jobset.x-k8s.io";
-
 // A kind that jobgate reads, as one cluster serves it.
 struct ServedKind {
   const Kind* kind = nullptr;  // Null for what is only looked up: Volcano's queues.

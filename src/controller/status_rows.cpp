@@ -1,6 +1,8 @@
 #include "controller/status_rows.h"
 
 #include "controller/job_state.h"
+#include "kinds/jobset/jobset.h"
+#include "kinds/trainer/trainer.h"
 #include "workload/totals.h"
 
 namespace jobgate {
@@ -8,8 +10,8 @@ namespace {
 
 // As Cache::Stuck has it: a TrainJob's JobSet speaks for it.
 bool JobSetHasReported(const Kind& kind, const Workload& job) {
-  if (kind.info().resource() != kTrainJobCrd) return false;
-  const Lookup child = job.context->Find({kJobSetCrd, job.space, job.name});
+  if (kind.info().resource() != kTrainJobResource) return false;
+  const Lookup child = job.context->Find({kJobSetResource, job.space, job.name});
   if (!child.object) return false;
   const Tree tree(*child.object);
   const Node owner = OwningTrainJob(tree.root());

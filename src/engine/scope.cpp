@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "document/text.h"
+#include "kinds/trainer/trainer.h"
 
 namespace jobgate {
 namespace {
 
-constexpr std::string_view kTrainerGroup = "trainer.kubeflow.org";
 constexpr std::string_view kTrainJob = "TrainJob";
 
 template <typename Strings>
@@ -16,7 +16,7 @@ bool Has(const Strings& strings, std::string_view wanted) {
 }
 
 Node TrainJobOwner(const Node& object) {
-  const Node owner = object["metadata"]["ownerReferences"].find("kind", kTrainJob);
+  const Node owner = OwningTrainJob(object);
   return owner["apiVersion"].text().starts_with(kTrainerGroup) ? owner : Node();
 }
 
@@ -28,7 +28,7 @@ bool IsFor(const Exception& exception, const User& user) {
 
 // The note on the owning TrainJob. Nothing if the cache does not have that job yet, which is no reason to refuse.
 std::optional<std::string> InheritedNote(const Node& owner, std::string_view space, const Context& context) {
-  const Lookup parent = context.Find({"trainjobs.trainer.kubeflow.org", space, owner["name"].text()});
+  const Lookup parent = context.Find({kTrainJobResource, space, owner["name"].text()});
   if (!parent.object) return std::nullopt;
   const Tree tree(*parent.object);
   const Node metadata = tree.root()["metadata"];

@@ -4,6 +4,7 @@
 #include "document/reader.h"
 #include "document/text.h"
 #include "engine/catalog.h"
+#include "kinds/volcano/volcano.h"
 #include "lint/objects.h"
 
 namespace jobgate {
@@ -35,7 +36,7 @@ void FileContext::Index(const Input& file) const {
       if (!is_queue && (kind == nullptr || kind->info().is_job)) return;
       std::string_view space = object["metadata"]["namespace"].text();
       if (space.empty()) space = default_space_;
-      const std::string resource = is_queue ? "queues.scheduling.volcano.sh" : kind->info().resource();
+      const std::string resource = is_queue ? std::string(kVolcanoQueueResource) : kind->info().resource();
       // Of two with one name the last wins, as it would with kubectl apply.
       objects_[IndexKey({resource, !is_queue && kind->info().namespaced ? space : "",
                          object["metadata"]["name"].text()})] = std::make_shared<const Json>(object.json());

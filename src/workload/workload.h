@@ -15,6 +15,7 @@ namespace jobgate {
 
 inline constexpr std::string_view kKueueQueueLabel = "kueue.x-k8s.io/queue-name";
 inline constexpr std::string_view kKueuePriorityLabel = "kueue.x-k8s.io/priority-class";
+inline constexpr std::string_view kMultiKueue = "kueue.x-k8s.io/multikueue";  // As a value of managedBy.
 
 // What the operator puts into a pod after the user's template, which pod rules must allow for.
 struct PodAdditions {

@@ -4,8 +4,6 @@
 namespace jobgate::kubeflow {
 namespace {
 
-constexpr std::string_view kMultiKueue = "kueue.x-k8s.io/multikueue";
-
 Node RunPolicyOf(const Workload& job) { return job.root["spec"]["runPolicy"]; }
 
 // For a word that the operator does not check, and takes for `read_as`.

@@ -15,7 +15,7 @@ constexpr size_t kMaxImageLength = 500;
 
 constexpr std::string_view kRuntimeGroups[] = {kTrainerGroup};
 constexpr std::string_view kRuntimeKinds[] = {kClusterRuntimeKind, kNamespacedRuntimeKind};
-constexpr std::string_view kTrainJobManagers[] = {kTrainerController, "kueue.x-k8s.io/multikueue"};
+constexpr std::string_view kTrainJobManagers[] = {kTrainerController, kMultiKueue};
 
 // With no runtime, the jobs that the TrainJob names are sure to exist. Its trainer's is only likely to be "node".
 void CheckNameWithoutRuntime(const Workload& job, const RuntimeView& view, Findings& out) {

@@ -4,10 +4,10 @@
 
 #include "document/text.h"
 #include "kinds/jobset/view.h"
+#include "kinds/trainer/trainer.h"
 
 namespace jobgate {
 
-inline constexpr std::string_view kTrainerGroup = "trainer.kubeflow.org";
 inline constexpr std::string_view kClusterRuntimeKind = "ClusterTrainingRuntime";
 inline constexpr std::string_view kNamespacedRuntimeKind = "TrainingRuntime";
 

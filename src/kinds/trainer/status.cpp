@@ -39,7 +39,7 @@ class OwnedJobSet {
   explicit OwnedJobSet(const Workload& job) : lookup_(job.context->Find({kJobSetResource, job.space, job.name})) {
     if (!lookup_.object) return;
     const Node candidate = tree_.emplace(*lookup_.object).root();
-    const Node owner = candidate["metadata"]["ownerReferences"].find("kind", "TrainJob");
+    const Node owner = OwningTrainJob(candidate);
     if (owner && owner["uid"].text() == job.root["metadata"]["uid"].text()) root_ = candidate;
   }
 

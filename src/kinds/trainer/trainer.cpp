@@ -128,4 +128,6 @@ const Kind& ClusterTrainingRuntimeKind() {
   return kKind;
 }
 
+Node OwningTrainJob(const Node& root) { return root["metadata"]["ownerReferences"].find("kind", "TrainJob"); }
+
 }  // namespace jobgate

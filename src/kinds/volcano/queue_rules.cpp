@@ -1,12 +1,11 @@
 #include "document/text.h"
 #include "kinds/volcano/job.h"
 #include "kinds/volcano/rules.h"
+#include "kinds/volcano/volcano.h"
 #include "validate/names.h"
 
 namespace jobgate::volcano {
 namespace {
-
-constexpr std::string_view kQueueResource = "queues.scheduling.volcano.sh";
 
 std::string_view QueueName(const Workload& job) { return job.queue ? job.queue.text() : kDefaultQueue; }
 
@@ -29,7 +28,7 @@ void CheckQueueName(const Workload& job, Findings& out) {
 void CheckQueueState(const Workload& job, Findings& out) {
   const std::string_view name = QueueName(job);
   if (name.empty() || !CanTakeJobs(name)) return;
-  const Lookup queue = job.context->Find({.resource = kQueueResource, .name = name});
+  const Lookup queue = job.context->Find({.resource = kVolcanoQueueResource, .name = name});
   if (queue.absent) {
     out.Warn(job.queue, fmt::format("the queue {} does not exist, and Volcano takes no job until it does", Quote(name)),
              "create it, or pick one from `kubectl get queues.scheduling.volcano.sh`");

@@ -9,6 +9,8 @@
 #include "controller/summary.h"
 #include "controller/work_queue.h"
 #include "engine/mark.h"
+#include "kinds/jobset/jobset.h"
+#include "kinds/trainer/trainer.h"
 #include "samples.h"
 #include "workload/totals.h"
 
@@ -87,8 +89,8 @@ TEST(Cache, CountsAsStuckOnlyWhatNoOperatorHasEverReportedOn) {
       "{metadata: {ownerReferences: [{kind: TrainJob, uid: uid-old-trainer}]},"
       " status: {replicatedJobsStatus: [{name: node, ready: 1}]}}";
   for (const char* name : {"old-trainer", "namesake"}) {
-    cache.Put(std::string(kTrainJobCrd), StoredExample("trainjob", name));
-    cache.Put(std::string(kJobSetCrd), StoredExample("jobset", name, reported));
+    cache.Put(std::string(kTrainJobResource), StoredExample("trainjob", name));
+    cache.Put(std::string(kJobSetResource), StoredExample("jobset", name, reported));
   }
 
   EXPECT_TRUE(cache.Stuck(ParseTime("2025-12-31T00:00:00Z").value()).empty());
