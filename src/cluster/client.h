@@ -34,6 +34,8 @@ struct Response {
   std::chrono::seconds retry_after{0};
 
   bool ok() const { return status >= 200 && status < 300; }
+  // Validation, a webhook or RBAC turned the write down, so sending it again would not help.
+  bool refused() const { return status == 400 || status == 403 || status == 422; }
   // What went wrong, fit for a log: it leaves out a message that could quote a manifest.
   std::string Brief() const;
 };

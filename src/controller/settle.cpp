@@ -1,8 +1,8 @@
-#include <algorithm>
 
 #include "controller/steps.h"
 #include "controller/volcano_scale.h"
 #include "engine/mark.h"
+#include "engine/scope.h"
 
 namespace jobgate {
 namespace {
@@ -10,14 +10,10 @@ namespace {
 // The API server's default. An older job's Event has expired, and is not made again at each restart.
 constexpr std::chrono::hours kEventLifetime{1};
 
-StatusOptions StatusOptionsOf(const JobPass& pass) {
-  const KindInfo& info = pass.kind().info();
-  const auto policies = pass.settings().policies->Matching(pass.key().space, info.kind, info.group);
-  return {.train_job_conditions = std::ranges::any_of(policies, &Policy::train_job_conditions)};
-}
-
 bool SettleJobStatus(JobPass& pass) {
-  const StatusOptions options = StatusOptionsOf(pass);
+  const KindInfo& info = pass.kind().info();
+  const StatusOptions options =
+      StatusOptionsOf(pass.settings().policies->Matching(pass.key().space, info.kind, info.group));
   return pass.Write([&](const Workload& job, Edits& edits) { SettleStatus(pass.kind(), job, options, edits); });
 }
 

@@ -38,8 +38,7 @@ bool MarkStuckJob(JobPass& pass) {
   bool marked = pass.Write([&](const Workload& job, Edits& edits) { ApplyMark(kind, job, mark, edits); });
 
   // An operator's webhook may refuse any update of an invalid job. It has no pod, so the status alone will do.
-  const int refusal = pass.failure().value_or(Response()).status;
-  if (refusal == 400 || refusal == 403 || refusal == 422) {
+  if (pass.failure().value_or(Response()).refused()) {
     pass.ForgetFailure();
     marked = pass.Write(
         [&](const Workload& job, Edits& edits) { kind.lifecycle()->WriteFailed(job, mark.Message(), edits); });

@@ -32,7 +32,7 @@ std::optional<std::string> CarryScaleToTask(JobPass& pass, int64_t replicas) {
   const auto scale = [&](const Workload& job, Edits& edits) { refusal = volcano::ScaleJob(job, replicas, edits); };
   if (pass.Write(scale)) pass.Tell(LogLevel::kInfo, "scaled a job");
   const std::optional<Response>& failure = pass.failure();
-  if (failure && (failure->status == 400 || failure->status == 403 || failure->status == 422)) {
+  if (failure && failure->refused()) {
     refusal = failure->error;
     pass.ForgetFailure();
   }

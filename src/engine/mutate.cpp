@@ -60,8 +60,9 @@ Verdict MutateDraft(const Request& request, const Settings& settings, const Cont
   if (settings.observe) return {};
   const Scope scope(request, settings, context);
   if (request.subresource == "status") {
-    draft.Edit(
-        [&](const Workload& job, Edits& edits) { SettleStatus(*request.kind, job, scope.status_options(), edits); });
+    draft.Edit([&](const Workload& job, Edits& edits) {
+      SettleStatus(*request.kind, job, StatusOptionsOf(scope.policies()), edits);
+    });
   } else if (request.subresource.empty() && request.old_object != nullptr) {
     return MutateUpdate(request, context, draft);
   } else if (request.subresource.empty()) {

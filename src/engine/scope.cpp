@@ -102,8 +102,8 @@ bool Scope::may_mark() const {
          (on_invalid() == Action::kMarkFailed || std::ranges::any_of(policies_, marks));
 }
 
-StatusOptions Scope::status_options() const {
-  return {.train_job_conditions = std::ranges::any_of(policies_, &Policy::train_job_conditions)};
+StatusOptions StatusOptionsOf(const std::vector<const Policy*>& policies) {
+  return {.train_job_conditions = std::ranges::any_of(policies, &Policy::train_job_conditions)};
 }
 
 std::string Scope::ExceptionsNote() const {

@@ -30,7 +30,6 @@ class Scope {
 
   Action on_invalid() const;
   bool may_mark() const;
-  StatusOptions status_options() const;
 
   // What kExceptionsAnnotation should hold for this request; empty for nothing.
   std::string ExceptionsNote() const;
@@ -49,5 +48,8 @@ class Scope {
 };
 
 bool IsTrainJob(const Kind& kind);
+
+// What any of the policies that match a job asks for.
+StatusOptions StatusOptionsOf(const std::vector<const Policy*>& policies);
 
 }  // namespace jobgate
