@@ -4,10 +4,10 @@
 
 #include "cli/commands.h"
 #include "cli/job_source.h"
+#include "cli/lint_flags.h"
 #include "controller/job_state.h"
 #include "document/text.h"
-#include "engine/catalog.h"
-#include "policy/load.h"
+#include "lint/result.h"
 
 namespace jobgate {
 namespace {
@@ -45,10 +45,6 @@ int64_t CountAudited(const std::vector<AuditResult>& results, Decision decision)
   return std::ranges::count_if(results, [=](const AuditResult& result) { return result.verdict.decision == decision; });
 }
 
-std::string_view AuditSeverity(const Finding& finding) {
-  return finding.severity == Severity::kError ? "error" : "warning";
-}
-
 std::string AuditHeading(const AuditResult& result) {
   const Decision decision = result.verdict.decision;
   std::string_view outcome = "would be let in, since the policy only warns or audits";
@@ -66,7 +62,7 @@ void PrintAuditText(const std::vector<AuditResult>& results) {
     if (result.verdict.findings.empty()) continue;
     fmt::print("{}:\n", AuditHeading(result));
     for (const Finding& finding : result.verdict.findings) {
-      fmt::print("  {}: {}: {}\n", AuditSeverity(finding), finding.path.str(), Describe(finding));
+      fmt::print("  {}: {}\n", SeverityName(finding.severity), DescribeWithPath(finding));
     }
     if (result.verdict.omitted > 0) fmt::print("  and {} more\n", result.verdict.omitted);
     fmt::print("\n");
@@ -81,7 +77,7 @@ Json AuditResultAsJson(const AuditResult& result) {
   Json findings = Json::array();
   for (const Finding& finding : result.verdict.findings) {
     findings.push_back({{"rule", finding.rule},
-                        {"severity", AuditSeverity(finding)},
+                        {"severity", SeverityName(finding.severity)},
                         {"action", ActionName(finding.action.value_or(Action::kDeny))},
                         {"path", finding.path.str()},
                         {"message", finding.message},
@@ -108,8 +104,7 @@ void PrintAuditJson(const std::vector<AuditResult>& results) {
 }
 
 int RunAudit(const AuditArguments& arguments) {
-  const PolicySet policies =
-      arguments.policy.empty() ? PolicySet() : ParsePolicies(ReadPolicyFiles(arguments.policy), Vocabulary());
+  const PolicySet policies = arguments.policy.empty() ? PolicySet() : LoadPolicies(arguments.policy);
   Inventory inventory(CurrentTime());
   const std::string space = ReadJobSource(arguments.source, inventory);
   const std::vector<AuditResult> results = AuditInventory(inventory, space, policies);

@@ -15,8 +15,6 @@ bool IsBuiltInError(const Finding& finding) {
   return finding.policy.empty() && (finding.severity == Severity::kError || finding.action.has_value());
 }
 
-std::string CauseLine(const Finding& finding) { return finding.path.str() + ": " + Describe(finding); }
-
 bool IsWarningAbout(const Kind& kind, const Workload& job, const Node& event) {
   if (event["type"].text() != "Warning" || event["source"]["component"].text() == kEventSource) return false;
   const Node about = event["involvedObject"];
@@ -92,7 +90,7 @@ std::string CauseInFindings(const Verdict& verdict) {
     // Only warnings at admission, where they may be a moment away. Any other warning would hide the real cause.
     const bool lacks_runtime = finding.needs_context && !verdict.unchecked.empty();
     const bool lacks_queue = finding.rule == "volcano/queue-state";
-    if (IsBuiltInError(finding) || lacks_runtime || lacks_queue) lines.push_back(CauseLine(finding));
+    if (IsBuiltInError(finding) || lacks_runtime || lacks_queue) lines.push_back(DescribeWithPath(finding));
   }
   return Join(lines, "\n");
 }

@@ -61,7 +61,7 @@ std::string ListSkyReasons(const Verdict& verdict) {
   std::string text = "jobgate refused this task:\n";
   for (const Finding& finding : verdict.findings) {
     if (finding.severity != Severity::kError) continue;
-    text += fmt::format("- {}{}{}\n", finding.path.str(), finding.path.empty() ? "" : ": ", Describe(finding));
+    text += fmt::format("- {}\n", DescribeWithPath(finding));
   }
   if (verdict.omitted > 0) text += fmt::format("- and {} more\n", verdict.omitted);
   return text;
