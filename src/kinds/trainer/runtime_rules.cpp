@@ -115,31 +115,6 @@ void CheckRuntimeUpdate(const Workload& job, const Workload& before, Findings& o
   CheckFrozenJobSetFields(ViewOf(job), ViewOf(before), out);
 }
 
-void CheckEnvInjection(const Workload& job, Findings& out) {
-  const RuntimeView& view = RuntimeViewOf(job);
-  const Node targets = view.ml_policy["torch"]["envInjection"]["targets"];
-  if (out.Broken(targets)) return;
-  for (const Node target : targets.items()) {
-    if (!CheckJobExists(view, target["jobName"], out)) continue;
-    const ReplicatedJob& entry = *view.Find(target["jobName"].text());
-    for (const Node name : target["containerNames"].items()) {
-      if (name.text() == kNode) {
-        out.Error(name, "the container \"node\" gets these variables anyway, and may not be listed", "remove it");
-      } else if (!entry.FindContainer(name.text()) && !out.Broken(entry.pod["spec"]["containers"])) {
-        out.Error(name, fmt::format("job {} has no container named {}", Quote(entry.name), Show(name)),
-                  "name one of its containers or init containers");
-      }
-    }
-  }
-}
-
-void CheckMpiImplementation(const Workload& job, Findings& out) {
-  const RuntimeView& view = RuntimeViewOf(job);
-  const Node implementation = view.ml_policy["mpi"]["mpiImplementation"];
-  if (!implementation.is_string() || !implementation.text().empty() || view.Find(kLauncher) == nullptr) return;
-  out.Error(implementation, "mpiImplementation is empty, and Trainer then builds no JobSet", "set it to OpenMPI");
-}
-
 constexpr Rule kRuntimeRules[] = {
     {.id = "runtime/ml-policy",
      .why = "A runtime is for one framework, with counts of nodes and processes that can run.",
@@ -242,43 +217,9 @@ spec:
      .check_update = CheckRuntimeUpdate},
 };
 
-constexpr Rule kRuntimePolicyRules[] = {
-    {.id = "runtime/env-injection",
-     .why = "Trainer refuses every TrainJob whose runtime injects torch variables into a container that it lacks.",
-     .example = R"(kind: TrainingRuntime
-spec:
-  mlPolicy:
-    torch: {envInjection: {targets: [{jobName: node, containerNames: [preflight]}]}}
-  template:
-    spec:
-      replicatedJobs:
-        - name: node
-          template:
-            metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-            spec: {template: {spec: {containers: [{name: node, image: "registry.example.com/train:1.0"}]}}})",
-     .fix = "List containers or init containers of that job, other than node.",
-     .check = CheckEnvInjection},
-    {.id = "runtime/mpi-implementation",
-     .why = "The CRD takes an empty mpiImplementation, but Trainer can set up a launcher only for OpenMPI.",
-     .example = R"(kind: TrainingRuntime
-spec:
-  mlPolicy:
-    mpi: {mpiImplementation: ""}
-  template:
-    spec:
-      replicatedJobs:
-        - name: launcher
-          template:
-            metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-            spec: {template: {spec: {containers: [{name: node}]}}})",
-     .fix = "Set it to OpenMPI, or leave it out.",
-     .check = CheckMpiImplementation},
-};
-
 }  // namespace
 
 RuleTable RuntimeRules() { return kRuntimeRules; }
-RuleTable RuntimePolicyRules() { return kRuntimePolicyRules; }
 
 void CheckProcessesPerNode(const Node& field, Findings& out) {
   if (!field.is_string()) {

@@ -12,5 +12,6 @@ RuleTable PolicyRules();
 RuleTable PluginRules();
 RuleTable VolumeRules();
 RuleTable UpdateRules();
+RuleTable ScaleRules();
 
 }  // namespace jobgate::volcano

@@ -22,7 +22,7 @@ constexpr KindInfo kJobInfo{
 
 RuleList JobRules() {
   return WithPodRules({TaskRules(), NameRules(), QueueRules(), DependencyRules(), PolicyRules(), PluginRules(),
-                       VolumeRules(), UpdateRules()});
+                       VolumeRules(), UpdateRules(), ScaleRules()});
 }
 
 class JobKind final : public Kind {
