@@ -25,6 +25,19 @@ std::string ReadJobsFromCluster(const JobSource& source, Inventory& inventory) {
   return space;
 }
 
+// Throws Failure if a document does not parse.
+std::vector<Json> ReadJobFile(const std::string& path) {
+  const std::string text = DecodeText(ReadFile(path));
+  std::vector<Json> values;
+  for (Document& document : ReadDocuments(text)) {
+    if (const auto& error = document.error) {
+      throw Failure(fmt::format("{}:{}: {}", Printable(path), error->position.line, error->message));
+    }
+    values.push_back(std::move(document.value));
+  }
+  return values;
+}
+
 }  // namespace
 
 void AddJobSourceOptions(CLI::App& command, JobSource& source) {
@@ -48,18 +61,6 @@ std::string ReadJobSource(const JobSource& source, Inventory& inventory) {
       inventory.Add(document, source.space.empty() ? "default" : source.space);
   }
   return source.all_spaces ? "" : source.space;
-}
-
-std::vector<Json> ReadJobFile(const std::string& path) {
-  const std::string text = DecodeText(ReadFile(path));
-  std::vector<Json> values;
-  for (Document& document : ReadDocuments(text)) {
-    if (const auto& error = document.error) {
-      throw Failure(fmt::format("{}:{}: {}", Printable(path), error->position.line, error->message));
-    }
-    values.push_back(std::move(document.value));
-  }
-  return values;
 }
 
 }  // namespace jobgate

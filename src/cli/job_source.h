@@ -27,7 +27,4 @@ void AddJobSourceOptions(CLI::App& command, JobSource& source);
 // user may not list. Throws Failure.
 std::string ReadJobSource(const JobSource& source, Inventory& inventory);
 
-// Every document of a file, or of standard input for "-". Throws Failure if one does not parse.
-std::vector<Json> ReadJobFile(const std::string& path);
-
 }  // namespace jobgate

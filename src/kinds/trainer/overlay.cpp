@@ -65,9 +65,7 @@ void Overlay::Put(const Path& to, Json value) {
   forget(derivation_.sources);
 }
 
-void Overlay::Attribute(const Path& to, const Node& from, bool same_shape) {
-  derivation_.sources[to] = {from.path(), same_shape};
-}
+void Overlay::Attribute(const Path& to, const Node& from) { derivation_.sources[to] = {from.path()}; }
 
 std::optional<Path> Overlay::Find(const Path& list, std::string_view key, std::string_view value) {
   const Index& index = IndexOf(list, key);

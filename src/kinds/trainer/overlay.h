@@ -27,7 +27,7 @@ class Overlay {
   // For a value that is worked out, not copied.
   void Put(const Path& to, Json value);
   // Findings at or under `to` point at `from`, which need not exist.
-  void Attribute(const Path& to, const Node& from, bool same_shape = true);
+  void Attribute(const Path& to, const Node& from);
 
   // The item of `list` whose `key` is `value`.
   std::optional<Path> Find(const Path& list, std::string_view key, std::string_view value);
