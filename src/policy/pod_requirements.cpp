@@ -51,7 +51,7 @@ void CheckMutableTags(const Policy& policy, const Workload& job, Findings& out) 
               fmt::format("the image {} has {}, which policy {} forbids", Show(field),
                           image->tag.empty() ? "no tag and so follows latest" : "a tag that can move", policy.name),
               MatchesAnyGlob(policy.mutable_tags, "1.0") ? "pin it by digest, as in image@sha256:..."
-                                                         : "pin a version or a digest");
+                                                         : "pin a version or a digest, as in image:1.4.2");
   }
 }
 
@@ -59,7 +59,7 @@ void CheckPrivileged(const Policy& policy, const Workload& job, Findings& out) {
   const auto forbid = [&](const Node& field) {
     if (!field.is_true()) return;
     out.Error(field, fmt::format("policy {} forbids privileged containers", policy.name),
-              "remove it, and add only the capabilities that you need");
+              "remove it, and list what you need in securityContext.capabilities.add");
   };
   for (const Role& role : job.roles) {
     forbid(role.spec["securityContext"]["windowsOptions"]["hostProcess"]);

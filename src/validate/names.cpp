@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "document/text.h"
+#include "validate/checks.h"
 
 namespace jobgate {
 namespace {
@@ -111,7 +112,7 @@ bool CheckName(const Node& field, NameFormat format, std::string_view what, Find
   const std::optional<NameFault> fault = FindNameFault(field.text(), format);
   if (!fault) return true;
   if (field.text().empty()) {
-    out.Error(field, fmt::format("{} is missing", what), "set it");
+    out.Error(field, fmt::format("{} is missing", what), "set " + FieldName(field));
   } else {
     out.Error(field, fmt::format("{} {} {}", what, Quote(field.text()), fault->problem), fault->fix);
   }

@@ -104,8 +104,8 @@ Wording WordFailedConstraint(const Node& value, const ValueConstraint& constrain
   const auto size = static_cast<int64_t>(value.is_string() ? value.text().size() : value.size());
   const std::string has = Count(size, value.is_string() ? "character" : value.is_array() ? "item" : "field");
   if (keyword.starts_with("max"))
-    return {fmt::format("{} has {}, above the {} allowed", name, has, limit), "shorten it"};
-  if (size == 0) return {name + " is empty", "fill it in"};
+    return {fmt::format("{} has {}, above the {} allowed", name, has, limit), "shorten it to " + limit};
+  if (size == 0) return {name + " is empty", value.is_array() ? "add an item to it" : "give it a value"};
   return {fmt::format("{} has {}", name, has), "give it at least " + limit};
 }
 

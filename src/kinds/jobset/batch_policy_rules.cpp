@@ -49,7 +49,8 @@ void CheckPodFailureRule(const ReplicatedJob& entry, const Node& rule, Findings&
   const Node action = rule["action"];
   CheckOneOfIfWritten(action, kPodFailureActions, out);
   if (action.text() == "FailIndex" && !entry.spec["backoffLimitPerIndex"]) {
-    out.Error(action, "the action FailIndex needs backoffLimitPerIndex", "set that on the Job, or use FailJob");
+    out.Error(action, "the action FailIndex needs backoffLimitPerIndex",
+              "set backoffLimitPerIndex beside podFailurePolicy, or use FailJob");
   }
   const Node codes = rule["onExitCodes"];
   const Node conditions = rule["onPodConditions"];
@@ -118,7 +119,7 @@ void CheckJobSuccessPolicy(const Workload& job, Findings& out) {
     const Node policy = entry.spec["successPolicy"];
     if (!policy) continue;
     if (!entry.indexed) {
-      out.Error(policy, "a Job's successPolicy needs an Indexed Job", "remove it, or completionMode");
+      out.Error(policy, "a Job's successPolicy needs an Indexed Job", "remove it, or set completionMode to Indexed");
       continue;
     }
     const Node rules = policy["rules"];

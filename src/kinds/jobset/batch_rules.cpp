@@ -54,11 +54,13 @@ void CheckFailedIndexLimits(const ReplicatedJob& entry, Findings& out) {
   if (!per_index && !max_failed) return;
   if (!entry.indexed) {
     const Node field = per_index ? per_index : max_failed;
-    out.Error(field, fmt::format("{} needs an Indexed Job", FieldName(field)), "remove it, or completionMode");
+    out.Error(field, fmt::format("{} needs an Indexed Job", FieldName(field)),
+              "remove it, or set completionMode to Indexed");
     return;
   }
   if (!per_index) {
-    out.Error(per_index, "maxFailedIndexes needs backoffLimitPerIndex", "set it, or remove maxFailedIndexes");
+    out.Error(per_index, "maxFailedIndexes needs backoffLimitPerIndex",
+              "set backoffLimitPerIndex to the retries that each pod gets, or remove maxFailedIndexes");
   }
   const int64_t completions = entry.completions.value_or(entry.parallelism);
   if (entry.sized_later || completions < 0) return;

@@ -107,9 +107,9 @@ bool CheckCoordinatorIndex(const Node& index, int64_t count, std::string_view no
   const int64_t value = index.integer().value_or(0);
   if (!CheckAtLeast(index, 0, out)) return false;
   if (count < 0 || value < count) return true;
-  out.Error(index,
-            fmt::format("{} is {}, but the coordinator's job has {}", FieldName(index), value, Count(count, noun)),
-            count > 0 ? fmt::format("count from 0: use at most {}", count - 1) : "choose a job that runs");
+  out.Error(
+      index, fmt::format("{} is {}, but the coordinator's job has {}", FieldName(index), value, Count(count, noun)),
+      count > 0 ? fmt::format("count from 0: use at most {}", count - 1) : "set replicatedJob to a job that has pods");
   return false;
 }
 

@@ -91,7 +91,7 @@ void CheckMpiMounts(const Workload& job, Findings& out) {
     for (const Node mount : role.spec["containers"].item(0)["volumeMounts"].items()) {
       if (!Contains(taken, mount["mountPath"].text())) continue;
       out.Error(mount["mountPath"], fmt::format("the operator mounts its own volume at {}", Show(mount["mountPath"])),
-                "mount this one elsewhere");
+                "choose another mountPath");
     }
   }
 }

@@ -123,7 +123,7 @@ void CheckRoleTemplates(const Workload& job, Findings& out) {
       if (role.containers.empty() || std::ranges::any_of(role.containers, unreadable)) continue;
       if (containers.size() > 1) {
         out.Error(containers, fmt::format("no container is named {}", Quote(wanted)),
-                  "give that name to the one that trains");
+                  fmt::format("rename the one that trains to {}", wanted));
         continue;
       }
       const Node name = containers.item(0)["name"];

@@ -121,7 +121,8 @@ void CheckStorageSource(const Task& task, const Node& storage, Findings& out) {
     CheckNoFinalSlash(source, "source", *path, out);
   }
   if (!named && !out.Broken(storage)) {
-    out.Error(storage["name"], "a local source is uploaded to a bucket, which has no name", "set name");
+    out.Error(storage["name"], "a local source is uploaded to a bucket, which has no name",
+              "set name to what the new bucket is to be called");
   }
 }
 

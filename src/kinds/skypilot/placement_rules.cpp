@@ -139,7 +139,8 @@ void CheckImageForRegion(const Alternative& alternative, const Node& images, Fin
     has_regions = has_regions || key != "docker";
   }
   if (has_regions) {
-    out.Error(images, fmt::format("image_id has no image for the region {}", Quote(region)), "add one for that region");
+    out.Error(images, fmt::format("image_id has no image for the region {}", Quote(region)),
+              "add REGION: IMAGE for it under image_id");
   }
 }
 

@@ -57,7 +57,7 @@ void CheckTemplates(const Workload& job, Findings& out) {
       out.Error(pod ? pod["spec"] : pod, "the replica has no pod template",
                 "add template.spec; only a PS may leave it out");
     } else if (containers.size() > 0 && !containers.find("name", "tensorflow") && !out.Broken(containers)) {
-      out.Error(containers, "no container is named \"tensorflow\"", "give that name to the one that trains");
+      out.Error(containers, "no container is named \"tensorflow\"", "rename the one that trains to tensorflow");
     }
   }
 }
@@ -93,7 +93,8 @@ void CheckHasMaster(const Workload& job, Findings& out) {
   for (const Node replica : replicas.items()) {
     if (TypeOf(replica) == kMaster || !Contains(kTypes, TypeOf(replica))) return;
   }
-  out.Warn(replicas, "only a MASTER ends the job, so this one would stay Running", "make one replica the MASTER");
+  out.Warn(replicas, "only a MASTER ends the job, so this one would stay Running",
+           "set tfReplicaType: MASTER on an item that has 1 replica");
 }
 
 void CheckChildNames(const Workload& job, Findings& out) {

@@ -86,7 +86,8 @@ void CheckRuntimeExists(const Workload& job, Findings& out) {
   if (runtime.object) {
     const Tree tree(*runtime.object);
     if (tree.root()["metadata"]["labels"]["trainer.kubeflow.org/support"].text() != "deprecated") return;
-    out.Warn(field["name"], fmt::format("the runtime {} is deprecated", Quote(reference.name)), "move to a newer one");
+    out.Warn(field["name"], fmt::format("the runtime {} is deprecated", Quote(reference.name)),
+             fmt::format("pick a newer one from `kubectl get {}s`", Lower(reference.kind)));
   } else if (runtime.absent && IsValidName(reference.name, NameFormat::kDnsSubdomain)) {
     WarnOfAbsentRuntime(job, field, out);
   }
@@ -104,9 +105,10 @@ void CheckTrainerSize(const Workload& job, Findings& out) {
   const Node processes = trainer["numProcPerNode"];
   const RuntimeView& view = RuntimeViewOf(job);
   if (processes.is_string() && (view.Uses("mpi") || view.Uses("flux"))) {
-    out.Error(processes,
-              fmt::format("an {} runtime needs a number of processes, not {}", view.framework->name, Show(processes)),
-              "write a number without quotes, or remove it");
+    out.Error(
+        processes,
+        fmt::format("a runtime for {} needs a number of processes, not {}", view.framework->name, Show(processes)),
+        "write a number without quotes, or remove it");
   }
   CheckProcessesPerNode(processes, out);
 }

@@ -37,8 +37,9 @@ void CheckQueueState(const Workload& job, Findings& out) {
   const Tree tree(*queue.object);
   const std::string_view state = tree.root()["status"]["state"].text();
   if (state == "Closed" || state == "Closing") {
-    out.Error(job.queue, fmt::format("the queue {} is {}, and takes no new jobs", Quote(name), Lower(state)),
-              "use an open queue, or have this one opened");
+    out.Error(
+        job.queue, fmt::format("the queue {} is {}, and takes no new jobs", Quote(name), Lower(state)),
+        "pick an open one from `kubectl get queues.scheduling.volcano.sh`, or ask the platform team to open this one");
   }
 }
 

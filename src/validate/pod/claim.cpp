@@ -29,7 +29,7 @@ void CheckStorageRequest(const Node& storage, Findings& out) {
   if (!storage) {
     out.Error(storage, "the claim asks for no storage", "set resources.requests.storage, such as 10Gi");
   } else if (const auto size = Quantity::Read(storage); size && *size <= Quantity()) {
-    out.Error(storage, fmt::format("the claim asks for {} of storage", Show(storage)), "ask for more than 0");
+    out.Error(storage, fmt::format("the claim asks for {} of storage", Show(storage)), "write a size such as 10Gi");
   }
 }
 

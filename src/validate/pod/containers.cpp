@@ -51,7 +51,7 @@ void CheckImage(const Role& role, const Container& container, Findings& out) {
     out.Error(image, fmt::format("the image {} starts or ends with white space", Show(image)),
               "remove the white space");
   } else if (image.text().empty() && (role.added.image_for.empty() || role.added.image_for != container.name)) {
-    out.Error(image, "the container has no image", "set image");
+    out.Error(image, "the container has no image", "set image, as in registry.example.com/team/train:1.0");
   }
   CheckOneOf(container.node["imagePullPolicy"], kPullPolicies, out);
 }

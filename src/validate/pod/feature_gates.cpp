@@ -9,7 +9,7 @@ void WarnIfUsed(const Node& field, std::string_view gate, Findings& out) {
   out.Warn(field,
            fmt::format("this {} needs the {} feature gate, which is off by default in Kubernetes 1.34",
                        FieldName(field), gate),
-           "check that the cluster has it on, or do without it");
+           "remove it, or ask the platform team whether that gate is on");
 }
 
 void WarnOfGatedVolume(const Node& volume, Findings& out) {

@@ -82,7 +82,7 @@ constexpr Rule kPortRules[] = {
      .example = R"(containers:
   - {name: main, image: busybox, ports: [{name: tensorboard-http, containerPort: 6006}]}
 )",
-     .fix = "Correct the name or number.",
+     .fix = "Use a number from 1 to 65535 and a short name such as http, each once.",
      .check = EachPod<CheckPorts>},
 };
 

@@ -116,7 +116,7 @@ void CheckFibreChannel(const Node& source, Findings& out) {
 void CheckFlocker(const Node& source, Findings& out) {
   const Node name = source["datasetName"];
   if (RequireEither(source, "datasetName", "datasetUUID", out) && name.text().find('/') != std::string_view::npos) {
-    out.Error(name, fmt::format("the dataset name {} has a \"/\"", Show(name)), "remove it");
+    out.Error(name, fmt::format("the dataset name {} has a \"/\"", Show(name)), "remove the \"/\"");
   }
 }
 
@@ -125,7 +125,7 @@ void CheckFlexVolume(const Node& source, Findings& out) {
     const std::string domain = "." + Lower(key.substr(0, key.find('/')));
     if (!domain.ends_with(".kubernetes.io") && !domain.ends_with(".k8s.io")) continue;
     out.Error(value, fmt::format("the option {} is in a domain that Kubernetes keeps for itself", Quote(key)),
-              "rename it");
+              "use a key outside kubernetes.io and k8s.io");
   }
 }
 
