@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "defaults/json_patch.h"
-
 namespace jobgate {
 
 const Json* Edits::Find(const Path& path) const {
@@ -71,7 +69,5 @@ void Edits::Remove(const Path& path) {
   Json& parent = path.steps().size() == 1 ? *edited_ : *Reach(path.parent());
   std::visit([&](const auto& step) { parent.erase(step); }, path.steps().back());
 }
-
-Json Edits::Patch() const { return edited_ ? MakePatch(*original_, *edited_) : Json::array(); }
 
 }  // namespace jobgate

@@ -30,8 +30,6 @@ class Edits {
   bool changed() const { return edited_ && *edited_ != *original_; }
   // Ends the editing.
   Json TakeResult() { return edited_ ? std::move(*edited_) : Json(*original_); }
-  // RFC 6902, from the original to the result.
-  Json Patch() const;
 
  private:
   Json* Reach(const Path& path);
