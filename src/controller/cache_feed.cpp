@@ -65,8 +65,12 @@ void CacheFeed::Put(Json crd) {
   const std::string name = WantedCrdName(crd);
   if (name.empty()) return;
   listed_.insert(name);
+  // A fetch that fails for a while does not end the watch, so no Resumed would follow it.
+  const bool was_current = crds_current_;
   const std::optional<ServedKind> served = FetchCrd(name);
-  if (!stop_.stop_requested()) Serve(name, served);
+  if (stop_.stop_requested()) return;
+  Serve(name, served);
+  crds_current_ = was_current;
 }
 
 void CacheFeed::Remove(const Json& crd) { Serve(WantedCrdName(crd), std::nullopt); }

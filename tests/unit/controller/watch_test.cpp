@@ -4,6 +4,7 @@
 
 #include "cluster/json_stream.h"
 #include "controller/cache.h"
+#include "controller/cache_feed.h"
 #include "document/text.h"
 #include "scripted_server.h"
 
@@ -62,6 +63,21 @@ class QueueMirror : public Mirror {
  private:
   Cache cache_{[](const JobKey&, bool) {}};
 };
+
+TEST(CacheFeed, IsSyncedAgainOnceAFailedReadOfACrdSucceeds) {
+  ScriptedServer server({{.body = Page("1", "")},
+                         {.body = Change("ADDED", Named("queues.scheduling.volcano.sh", "2"))},
+                         {.status = 500},
+                         {.body = "{}"}});
+  Client client(server.config());
+  Cache cache([](const JobKey&, bool) {});
+  CacheFeed feed(client, cache);
+  const std::jthread running([&feed](const std::stop_token& stop) { feed.Run(stop); });
+
+  ASSERT_TRUE(server.Requests(5).at(4).watch);
+  EXPECT_EQ(feed.errors(), 1U);
+  EXPECT_TRUE(feed.synced());
+}
 
 TEST(ListAndWatch, RecoversFromEachFault) {
   const std::string a = Named("a");
