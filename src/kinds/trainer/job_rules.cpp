@@ -114,6 +114,13 @@ void CheckTrainerSize(const Workload& job, Findings& out) {
 }
 
 void CheckTrainerLengths(const Workload& job, Findings& out) {
+  if (RuntimeViewOf(job).too_large) {
+    out.Error(job.root["spec"],
+              fmt::format("copied into each of the runtime's jobs, these settings take more than {} MiB",
+                          kMaxRepeatedBytes >> 20),
+              "move long values into a ConfigMap, or use a runtime with fewer jobs")
+        .needs_context = true;
+  }
   if (RuntimeViewOf(job).before_2_2) return;
   const Node spec = job.root["spec"];
   for (const char* key : {"command", "args", "env"}) CheckMaxItems(spec["trainer"][key], kMaxTrainerItems, out);
@@ -209,7 +216,8 @@ spec:
      .fix = "Use 1 or more.",
      .check = CheckTrainerSize},
     {.id = "trainjob/lengths",
-     .why = "Trainer's CRD takes an image of up to 500 characters, and up to 128 items of command, args and env.",
+     .why = "Trainer's CRD takes an image of up to 500 characters, and up to 128 items of command, args and env. "
+            "Copied into each job of the runtime, the settings must still fit in one JobSet.",
      .example = R"(kind: TrainJob
 spec:
   runtimeRef: {name: torch}

@@ -37,6 +37,17 @@ Json StandInRuntime(const Node& spec) {
   return runtime;
 }
 
+// About the bytes that a copy of `value` takes.
+size_t WeightOf(const Json& value) {
+  constexpr size_t kBytesPerValue = 64;
+  size_t weight = kBytesPerValue + (value.is_string() ? value.get_ref<const std::string&>().size() : 0);
+  if (!value.is_structured()) return weight;
+  for (auto item = value.begin(); item != value.end(); ++item) {
+    weight += WeightOf(*item) + (value.is_object() ? item.key().size() : 0);
+  }
+  return weight;
+}
+
 class Merger {
  public:
   Merger(const Node& spec, const Node& runtime, bool stand_in)
@@ -45,9 +56,10 @@ class Merger {
         runtime_(JobSetView::Holder::kRuntime, runtime["spec"]),
         stand_in_(stand_in),
         overlay_({{"spec", runtime["spec"].json()}}, stand_in ? Path() : spec["runtimeRef"].path(),
-                 fmt::format("runtime {}", Quote(spec["runtimeRef"]["name"].text()))) {}
+                 fmt::format("runtime {}", Quote(spec["runtimeRef"]["name"].text()))),
+        budget_(kMaxRepeatedBytes + 2 * WeightOf(spec.json())) {}
 
-  std::shared_ptr<const Tree> Run() && {
+  Merged Run() && {
     MergeMetadata(JobSetPath(), spec_);
     for (const Node entry : spec_[kRuntimePatches].items())
       MergeMetadata(JobSetPath(), PatchedJobSet(entry)["metadata"]);
@@ -59,10 +71,20 @@ class Merger {
       FillTrainer(job, *path);
       FillInitializer(job, *path);
     }
-    return std::move(overlay_).Finish();
+    return {.tree = std::move(overlay_).Finish(), .too_large = too_large_};
   }
 
  private:
+  // Call before each copy of a part of the TrainJob. Once one is refused, so are all that follow.
+  bool Afford(std::initializer_list<Node> parts) {
+    if (too_large_) return false;
+    size_t weight = 0;
+    for (const Node& part : parts) weight += WeightOf(part.json());
+    too_large_ = weight > budget_;
+    if (!too_large_) budget_ -= weight;
+    return !too_large_;
+  }
+
   void MergeMetadata(const Path& object, const Node& metadata) {
     for (const char* key : {"labels", "annotations"}) {
       if (const Node map = metadata[key]) overlay_.Merge(object / "metadata" / key, map);
@@ -76,7 +98,7 @@ class Merger {
       if (stand_in_ && &target != &patch.targets.front() && target.text() != kNode) continue;
       auto job = overlay_.Find(JobListPath(), "name", target.text());
       if (!job && stand_in_) job = AddPatchedJob(target);
-      if (!job) continue;
+      if (!job || !Afford({patch.job_metadata, patch.pod_metadata, patch.pod_spec})) continue;
       MergeMetadata(*job / "template", patch.job_metadata);
       MergeMetadata(PodPathOf(*job), patch.pod_metadata);
       MergePodSpec(PodPathOf(*job) / "spec", patch.pod_spec);
@@ -138,7 +160,7 @@ class Merger {
     const bool is_trainer = StepOf(job) == kTrainerStep;
     if (!is_trainer && !(runtime_.launcher_is_node() && job.name == kNode)) return;
     const auto container = FindStepContainer(path, kNode);
-    if (!container) return;
+    if (!container || !Afford({trainer_})) return;
     overlay_.Upsert(*container / "env", trainer_["env"]);
     const Node of_runtime = job.FindContainer(kNode);
     MergeResources(*container / "resources", of_runtime["resources"]);
@@ -177,7 +199,7 @@ class Merger {
       const Node initializer = spec_["initializer"][step.field];
       if (!initializer || StepOf(job) != step.name) continue;
       const auto container = FindStepContainer(path, step.name);
-      if (!container) continue;
+      if (!container || !Afford({initializer})) continue;
       overlay_.Upsert(*container / "env", initializer["env"]);
       if (const Node secret = initializer["secretRef"]) {
         overlay_.Replace(overlay_.Append(*container / "envFrom", "", Json::object()) / "secretRef", secret);
@@ -190,6 +212,8 @@ class Merger {
   RuntimeView runtime_;  // As written.
   bool stand_in_;
   Overlay overlay_;
+  size_t budget_;
+  bool too_large_ = false;
 };
 
 }  // namespace
@@ -206,7 +230,7 @@ Lookup RuntimeRef::Find(std::string_view space, const Context& context) const {
   return {};
 }
 
-std::shared_ptr<const Tree> MergeWithRuntime(const Node& spec, const Json* runtime) {
+Merged MergeWithRuntime(const Node& spec, const Json* runtime) {
   const Json stand_in = runtime == nullptr ? StandInRuntime(spec) : Json();
   const Tree tree(runtime == nullptr ? stand_in : *runtime);
   return Merger(spec, tree.root(), runtime == nullptr).Run();

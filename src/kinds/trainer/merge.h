@@ -20,11 +20,20 @@ struct RuntimeRef {
   std::string_view name;
 };
 
+// A TrainJob's settings are copied into each job that they are for, which multiplies them. This much may be copied on
+// top of twice their size: several times what the API server would store as a JobSet.
+inline constexpr size_t kMaxRepeatedBytes = size_t{16} << 20;
+
+struct Merged {
+  std::shared_ptr<const Tree> tree;
+  bool too_large = false;  // The copying stopped at that limit.
+};
+
 // The runtime as Trainer fills it in for the TrainJob `spec`: its `spec.template` is then the JobSet. A finding points
 // at the TrainJob's own field, or else at its runtimeRef.
 //
 // With no `runtime`, a stand-in holds only what the TrainJob says, and nothing else in it has an origin.
-std::shared_ptr<const Tree> MergeWithRuntime(const Node& spec, const Json* runtime);
+Merged MergeWithRuntime(const Node& spec, const Json* runtime);
 
 // Whether a pod must have a limit equal to its request for that resource.
 bool NeedsLimit(std::string_view resource);

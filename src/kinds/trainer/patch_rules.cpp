@@ -49,7 +49,7 @@ void CheckPatchedContainers(const ReplicatedJob& entry, const Node& patch, const
 
 void CheckPatchTargets(const Workload& job, Findings& out) {
   const RuntimeView& view = RuntimeViewOf(job);
-  if (view.partial) return;
+  if (view.partial || view.too_large) return;
   for (const JobPatch& patch : ReadJobPatches(job.root["spec"])) {
     for (const Node& target : patch.targets) {
       const ReplicatedJob* entry = view.Find(target.text());

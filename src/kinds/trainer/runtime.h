@@ -49,6 +49,7 @@ struct RuntimeView : JobSetView {
   const Framework* framework = nullptr;
   // It or its TrainJob has a field that only Trainer 2.0 and 2.1 know, so later versions' rules do not apply.
   bool before_2_2 = false;
+  bool too_large = false;  // As in Merged.
 };
 
 std::string_view StepOf(const ReplicatedJob& job);

@@ -68,9 +68,10 @@ class TrainJob : public Kind {
     const Node spec = root["spec"];
     const RuntimeRef reference(spec["runtimeRef"]);
     const Lookup runtime = reference.Find(space, context);
-    const Tree& merged = *job.derived.emplace_back(MergeWithRuntime(spec, runtime.object.get()));
-
-    const auto view = std::make_shared<RuntimeView>(JobSetView::Holder::kTrainJob, merged.root()["spec"]);
+    const Merged merged = MergeWithRuntime(spec, runtime.object.get());
+    job.derived.push_back(merged.tree);
+    const auto view = std::make_shared<RuntimeView>(JobSetView::Holder::kTrainJob, merged.tree->root()["spec"]);
+    view->too_large = merged.too_large;
     view->partial = runtime.object == nullptr;
     view->before_2_2 = view->before_2_2 || UsesFieldsBefore22(spec);
     AdoptRuntimeView(view, job);

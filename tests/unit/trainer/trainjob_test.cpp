@@ -37,6 +37,29 @@ Strings Places(const Verdict& verdict) {
   return lines;
 }
 
+TEST(TrainJob, IsNotCopiedWithoutBoundIntoARuntimeOfManyJobs) {
+  Changes runtime;
+  std::string targets;
+  for (int i = 1; i <= 40; ++i) {
+    const std::string name = "job" + std::to_string(i);
+    runtime.emplace_back(kRuntimeJobs + "/" + std::to_string(i), ReplicatedJobYaml(name, "node", "trainer"));
+    targets += "{name: " + name + "},";
+  }
+  const auto errors = [&](const Changes& job) {
+    Strings lines = Brief(JudgeMerged(runtime, job));
+    std::erase_if(lines, [](const std::string& line) { return !line.starts_with("error"); });
+    return lines;
+  };
+  const auto args = [](size_t bytes) { return Changes{{"/spec/trainer/args", "[" + std::string(bytes, 'x') + "]"}}; };
+  const std::string patch = "[{targetJobs: [" + targets + "], spec: {volumes: [{name: v, hostPath: {path: /" +
+                            std::string(500'000, 'x') + "}}]}}]";
+  const Strings refused = {"error trainjob/lengths spec"};
+
+  EXPECT_EQ(errors(args(30'000)), Strings());
+  EXPECT_EQ(errors(args(500'000)), refused);
+  EXPECT_EQ(errors({{"/spec/podTemplateOverrides", patch}}), refused);
+}
+
 TEST(TrainJob, MergedWithItsRuntimePointsAtWhatTheUserCanChange) {
   const Changes gpu_runtime = {
       {"POD/containers/0/resources", "{requests: {nvidia.com/gpu: 2}, limits: {nvidia.com/gpu: 2}}"}};
