@@ -9,9 +9,9 @@
 namespace jobgate {
 
 Node Node::operator[](const std::string& key) const {
-  const Node child = (*this)[std::string_view(key)];
+  const Node child = (*this)[std::string_view{key}];
   if (child.present() || nowhere()) return child;
-  return (*this)[std::string_view(tree_->kept_keys_.emplace_back(key))];
+  return (*this)[std::string_view{tree_->kept_keys_.emplace_back(key)}];
 }
 
 Node Node::item(size_t index) const {

@@ -109,7 +109,7 @@ bool IsDirectivesOnly(std::string_view part) {
 
 std::string DecodeText(std::string bytes) {
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-    return DecodeUtf16(std::string_view(bytes).substr(2), bytes[0] == '\xFE');
+    return DecodeUtf16(std::string_view{bytes}.substr(2), bytes[0] == '\xFE');
   }
   if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
   return bytes;

@@ -63,7 +63,7 @@ std::optional<Time> ParseTime(std::string_view text) {
   const minutes minute(DigitsAt(text, 14, 2));
   const seconds second(DigitsAt(text, 17, 2));
   if (!offset || !date.ok() || hour > 23h || minute > 59min || second > 59s) return std::nullopt;
-  return sys_days(date) + hour + minute + second - *offset;
+  return sys_days{date} + hour + minute + second - *offset;
 }
 
 std::string FormatTime(Time time) {

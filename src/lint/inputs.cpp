@@ -63,7 +63,7 @@ class Walker {
     if (error) found_.troubles.push_back(fmt::format("cannot list {}: {}", Printable(folder), error.message()));
     std::ranges::sort(names);
     for (const std::string& name : names) {
-      const std::string path = folder == "." ? name : folder + (folder.ends_with('/') ? "" : "/") + name;
+      const std::string path = folder == "." ? name : (fs::path(folder) / name).string();
       struct stat info {};
       if (Contains({".git", "node_modules"}, name) || Excluded(path) || stat(path.c_str(), &info) != 0) continue;
       const std::string lower = Lower(name);

@@ -38,6 +38,7 @@ Finding& Findings::Add(Severity severity, Origin at, std::string message, std::s
   }
   if (from_runtime) message = fmt::format("{}: {}", at.note, message);
   message = Printable(message);
+  fix = Printable(fix);
   // One field of a TrainJob can reach several pods.
   const auto same = [&](const Finding& other) { return other.message == message && other.path == at.path; };
   if (std::ranges::any_of(findings_, same)) return discarded_;
@@ -47,7 +48,7 @@ Finding& Findings::Add(Severity severity, Origin at, std::string message, std::s
                                         .severity = severity,
                                         .path = std::move(at.path),
                                         .message = std::move(message),
-                                        .fix = Printable(fix),
+                                        .fix = std::move(fix),
                                         .policy = std::string(policy_),
                                         .crashes_operator = rule_->crashes_operator,
                                         .needs_context = rule_->needs_context || from_runtime});

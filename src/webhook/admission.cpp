@@ -92,7 +92,9 @@ User UserOf(const Element& request) {
   User user{.name = std::string(TextOf(request["userInfo"]["username"]))};
   simdjson::dom::array groups;
   if (request["userInfo"]["groups"].get(groups) != simdjson::SUCCESS) return user;
-  for (simdjson::dom::element group : groups) user.groups.emplace_back(TextOf(Element(std::move(group))));
+  for (const simdjson::dom::element group : groups) {
+    if (std::string_view name; group.get(name) == simdjson::SUCCESS) user.groups.emplace_back(name);
+  }
   return user;
 }
 

@@ -167,6 +167,7 @@ std::vector<const Kind*> KubeflowKinds() {
   static const std::deque<kubeflow::KubeflowJob> kJobs(std::begin(kubeflow::kFrameworks),
                                                        std::end(kubeflow::kFrameworks));
   std::vector<const Kind*> kinds;
+  kinds.reserve(kJobs.size());
   for (const Kind& kind : kJobs) kinds.push_back(&kind);
   return kinds;
 }
