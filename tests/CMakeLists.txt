@@ -4,7 +4,7 @@ find_package(rapidcheck REQUIRED)
 set(JOBGATE_TEST_FOLDER "*" CACHE STRING "Build only the unit tests in these folders of tests/unit")
 
 add_executable(unit_tests unit/main.cpp)
-target_link_libraries(unit_tests PRIVATE GTest::gtest)
+target_link_libraries(unit_tests PRIVATE GTest::gtest spdlog::spdlog)
 
 # One translation unit for each folder, as in src/. Tests are not optimised: compiling them costs more than running them.
 list(TRANSFORM JOBGATE_TEST_FOLDER PREPEND unit/ OUTPUT_VARIABLE folders)

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <set>
+#include <map>
 
 #include "document/failure.h"
 #include "document/file.h"
@@ -48,9 +48,13 @@ class Walker {
   bool Excluded(const std::string& path) const { return MatchesAnyGlob(excludes_, path); }
 
   void Add(const std::string& path, const struct stat& info, bool named) {
-    if (!seen_.emplace(info.st_dev, info.st_ino).second) return;
-    if (S_ISDIR(info.st_mode)) return Walk(path);
-    found_.files.push_back({.path = path, .named = named});
+    const auto [entry, is_new] = seen_.emplace(std::pair(info.st_dev, info.st_ino), found_.files.size());
+    if (S_ISDIR(info.st_mode)) {
+      if (is_new) Walk(path);
+      return;
+    }
+    if (is_new) found_.files.push_back({.path = path});
+    if (named) found_.files[entry->second].named = true;
   }
 
   void Walk(const std::string& folder) {
@@ -73,7 +77,7 @@ class Walker {
   }
 
   std::vector<std::string> excludes_;
-  std::set<std::pair<dev_t, ino_t>> seen_;
+  std::map<std::pair<dev_t, ino_t>, size_t> seen_;  // For a file, its place in found_.
   Inputs found_;
 };
 

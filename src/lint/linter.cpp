@@ -20,6 +20,15 @@ std::vector<Finding> RepeatedKeysUnder(const Document& document, const Path& pre
   for (const RepeatedKey& key : document.repeated_keys) {
     if (!key.path.StartsWith(prefix)) continue;
     const auto& steps = key.path.steps();
+    if (key.path == Path{"apiVersion"}) {
+      return {{.rule = std::string(kRepeatedKeyRule.id),
+               .severity = Severity::kWarning,
+               .path = key.path,
+               .message =
+                   fmt::format("apiVersion is on line {} and again on line {}, so the second object replaces the first",
+                               key.first.line, key.second.line),
+               .fix = fmt::format("put a line with --- above line {}", key.second.line)}};
+    }
     findings.push_back(
         {.rule = std::string(kRepeatedKeyRule.id),
          .severity = Severity::kWarning,
@@ -29,6 +38,14 @@ std::vector<Finding> RepeatedKeysUnder(const Document& document, const Path& pre
          .fix = "merge the two, or remove one"});
   }
   return findings;
+}
+
+// The items of a PyTorchJobList need not say what they are.
+void TakeKindFromList(const Document& list, Result& item) {
+  const Tree tree(list.value);
+  const std::string_view kind = tree.root()["kind"].text();
+  item.api_version = tree.root()["apiVersion"].text();
+  item.kind = kind.substr(0, kind.rfind("List"));
 }
 
 class FileLinter {
@@ -64,6 +81,7 @@ class FileLinter {
                                      .space = std::string(metadata["namespace"].text()),
                                      .name = std::string(metadata[metadata["name"] ? "name" : "generateName"].text())});
     if (options_.keep_objects) result.object = object.json();
+    if (!prefix.empty() && result.api_version.empty() && result.kind.empty()) TakeKindFromList(document, result);
 
     const Kind* kind = FindKind(result.api_version, result.kind);
     if (kind == nullptr) return LintUnknown(document, object, result);

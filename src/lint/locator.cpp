@@ -7,6 +7,7 @@
 #include "document/text.h"
 #include "engine/catalog.h"
 #include "engine/own_rules.h"
+#include "validate/secrets.h"
 
 namespace jobgate {
 namespace {
@@ -69,6 +70,10 @@ void Locator::AddExcerpt(LocatedFinding& located) {
   located.excerpt = (before > kMostBefore ? "..." : "") + Printable(start.substr(0, start.size() - rest.size()));
   located.excerpt_column = static_cast<int>(std::ranges::count_if(located.excerpt, StartsCharacter)) + 1;
   located.excerpt += Printable(Shorten(rest, kMostBytesAfter));
+  // A variable's name is often on the line above its value.
+  const std::string above = Shorten(LineFrom(located.position.line - 1, 0), kMostBytesAfter + kMostBefore);
+  const bool by_name = !MayHoldCredential(above) && MayHoldCredential(above + "\n" + located.excerpt);
+  if (by_name || MayHoldCredential(located.excerpt)) located.excerpt.clear();
 }
 
 void Locator::Attach(std::vector<Finding> findings, const Document& document, const Path& prefix, Result& result) {

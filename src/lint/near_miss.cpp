@@ -22,15 +22,30 @@ Likeness CompareGroups(const Node& object, const KindInfo& info) {
   const bool related = group.ends_with(domain) && domain != "x-k8s.io";
   const bool shortened = info.group.starts_with(std::string(group) + ".") && group != "batch";
   // Kubernetes has a Job of its own, which has no tasks.
-  const bool plain = group.empty() || group == "v1" || group == "batch";
+  const bool plain = group.find('.') == std::string_view::npos;
   const bool distinctive = info.kind != "Job" || object["spec"]["tasks"].is_array();
   return IsNear(group, info.group) || related || shortened || (plain && distinctive) ? kAlike : kUnlike;
 }
 
-Likeness CompareKinds(std::string_view kind, const KindInfo& info) {
+// A field of the spec that no other kind has.
+bool HasTellingField(const Node& object, std::string_view kind) {
+  constexpr std::pair<std::string_view, std::string_view> kFields[] = {{"PyTorchJob", "pytorchReplicaSpecs"},
+                                                                       {"TFJob", "tfReplicaSpecs"},
+                                                                       {"XGBoostJob", "xgbReplicaSpecs"},
+                                                                       {"PaddleJob", "paddleReplicaSpecs"},
+                                                                       {"JAXJob", "jaxReplicaSpecs"},
+                                                                       {"MPIJob", "mpiReplicaSpecs"},
+                                                                       {"TrainJob", "runtimeRef"},
+                                                                       {"JobSet", "replicatedJobs"}};
+  return std::ranges::any_of(kFields,
+                             [&](const auto& field) { return field.first == kind && object["spec"][field.second]; });
+}
+
+Likeness CompareKinds(const Node& object, const KindInfo& info) {
+  const std::string_view kind = object["kind"].text();
   if (kind == info.kind) return kSame;
   const bool nickname = info.kind == "Job" && Contains({"vcjob", "volcanojob"}, Lower(kind));
-  return IsNear(kind, info.kind) || nickname ? kAlike : kUnlike;
+  return IsNear(kind, info.kind) || nickname || HasTellingField(object, info.kind) ? kAlike : kUnlike;
 }
 
 Finding NearMissAt(const Node& field, std::string message, std::string fix) {
@@ -53,7 +68,7 @@ std::optional<Finding> FindNearMiss(const Node& object) {
     if (kind.text().empty() && api_version.text() == info.api_version()) {
       return NearMissAt(kind, fmt::format("this {} object has no kind", info.api_version()), "add kind, in lower case");
     }
-    const Likeness kinds = CompareKinds(kind.text(), info);
+    const Likeness kinds = CompareKinds(object, info);
     const Likeness groups = kinds == kUnlike ? kUnlike : CompareGroups(object, info);
     // With no apiVersion it may be anyone's file that has a key called `kind`.
     if (groups == kUnlike || (!api_version && !object["spec"])) continue;
@@ -74,11 +89,12 @@ std::optional<Finding> FindNearMiss(const Node& object) {
                     "write " + Join(changes, " and "));
 }
 
-bool MentionsKnownKind(std::string_view text) {
+bool MentionsKnownKind(std::string_view written) {
+  const std::string text = Lower(written);
   return std::ranges::any_of(AllKinds(), [&](const Kind* kind) {
     const KindInfo& info = kind->info();
     return !info.group.empty() && text.find(std::string(info.group) + "/v") != std::string_view::npos &&
-           text.find(info.kind) != std::string_view::npos;
+           text.find(Lower(info.kind)) != std::string_view::npos;
   });
 }
 

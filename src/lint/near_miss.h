@@ -11,6 +11,6 @@ namespace jobgate {
 std::optional<Finding> FindNearMiss(const Node& object);
 
 // For text that does not parse: whether it names one of our kinds and its API group.
-bool MentionsKnownKind(std::string_view text);
+bool MentionsKnownKind(std::string_view written);
 
 }  // namespace jobgate

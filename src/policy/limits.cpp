@@ -22,6 +22,17 @@ std::string WithUnit(const Quantity& amount, std::string_view resource) {
   return fmt::format("{} of {}", amount.str(), resource);
 }
 
+Node FieldThatAsksFor(std::string_view limited, const Role& role) {
+  for (const Container& container : role.containers) {
+    for (const char* side : {"requests", "limits"}) {
+      for (const auto [resource, amount] : container.node["resources"][side].members()) {
+        if (MatchesGlob(limited, resource)) return amount;
+      }
+    }
+  }
+  return role.spec;
+}
+
 // Adds up the roles' shares, and words the sum only if it is too great.
 class RoleSum {
  public:
@@ -36,8 +47,13 @@ class RoleSum {
   }
 
   const Quantity& total() const { return total_; }
-  // The field to change: the count of the role that takes most.
-  Node culprit() const { return largest_->replicas_field.nowhere() ? largest_->node : largest_->replicas_field; }
+  // The field to change, in the role that takes most: its count, or what its only pod asks of `resource`.
+  Node Culprit(std::string_view resource = {}) const {
+    const Role& role = *largest_;
+    if (role.max_replicas > role.replicas && role.max_replicas_field) return role.max_replicas_field;
+    if (role.peak_replicas() == 1 && !resource.empty()) return FieldThatAsksFor(resource, role);
+    return role.replicas_field.nowhere() ? role.node : role.replicas_field;
+  }
 
   // "Master 1 × 8 + Worker 9 × 8".
   std::string Terms(bool with_amounts) const {
@@ -73,7 +89,7 @@ void CheckReplicaLimit(const Policy& policy, const Workload& job, Findings& out)
   for (const Role& role : job.roles) sum.Add(role, Quantity(1));
   const int64_t limit = policy.limits.replicas.value_or(0);
   if (sum.total() <= Quantity(limit)) return;
-  SetSize(out.Error(sum.culprit(),
+  SetSize(out.Error(sum.Culprit(),
                     fmt::format("{} = {}, above the {} of policy {}", sum.Terms(false),
                                 Count(sum.total().units(), "pod"), limit, policy.name),
                     fmt::format("run {} or fewer", Count(limit, "pod"))),
@@ -89,23 +105,12 @@ void CheckResourceLimits(const Policy& policy, const Workload& job, Findings& ou
     for (size_t i = 0; i < job.roles.size(); ++i) sum.Add(job.roles[i], AmountOf(resource, job.roles[i], requests[i]));
     if (sum.total() <= limit) continue;
     SetSize(
-        out.Error(sum.culprit(),
+        out.Error(sum.Culprit(resource),
                   fmt::format("{} = {}, above the {} of policy {}", sum.Terms(true), WithUnit(sum.total(), resource),
                               limit.str(), policy.name),
                   fmt::format("use fewer replicas or less in each pod, to stay within {}", WithUnit(limit, resource))),
         resource, sum.total());
   }
-}
-
-Node FieldThatAsksFor(std::string_view limited, const Role& role) {
-  for (const Container& container : role.containers) {
-    for (const char* side : {"requests", "limits"}) {
-      for (const auto [resource, amount] : container.node["resources"][side].members()) {
-        if (MatchesGlob(limited, resource)) return amount;
-      }
-    }
-  }
-  return role.spec;
 }
 
 void CheckPodLimits(const Policy& policy, const Workload& job, Findings& out) {
@@ -127,7 +132,8 @@ void CheckRunTime(const Policy& policy, const Workload& job, Findings& out) {
   const std::chrono::seconds limit = policy.limits.run_time.value_or(std::chrono::seconds());
   for (const Node& deadline : job.deadlines) {
     const std::optional<int64_t> seconds = deadline.integer();
-    if (seconds && *seconds <= limit.count()) continue;
+    // One of another type is refused as that.
+    if (deadline && seconds.value_or(0) <= limit.count()) continue;
     const std::string has =
         seconds ? "the deadline is " + FormatDuration(std::chrono::seconds(*seconds)) : "there is no deadline";
     out.Error(deadline, fmt::format("{}, and policy {} lets a job run for {}", has, policy.name, FormatDuration(limit)),

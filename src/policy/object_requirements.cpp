@@ -33,6 +33,14 @@ std::vector<Node> OwnAndKueue(const Node& own, const Node& label) {
 }
 
 void CheckQueues(const Policy& policy, const Workload& job, Findings& out) {
+  // Kueue and Volcano also take a queue from the pods themselves.
+  for (const Role& role : job.roles) {
+    const Node metadata = role.pod["metadata"];
+    for (const Node& field :
+         {metadata["labels"][kKueueQueueLabel], metadata["annotations"]["scheduling.volcano.sh/queue-name"]}) {
+      CheckAllowed(policy, field, policy.allowed_queues, "queue", out);
+    }
+  }
   if (job.queue.nowhere()) return;
   bool named = false;
   for (const Node& field : OwnAndKueue(job.queue, job.labels[kKueueQueueLabel])) {
@@ -49,7 +57,10 @@ void CheckQueues(const Policy& policy, const Workload& job, Findings& out) {
 void CheckPriorityClasses(const Policy& policy, const Workload& job, Findings& out) {
   std::vector<Node> fields = OwnAndKueue(job.priority_class, job.labels[kKueuePriorityLabel]);
   fields.insert(fields.end(), job.choices.priority_classes.begin(), job.choices.priority_classes.end());
-  for (const Role& role : job.roles) fields.push_back(role.spec["priorityClassName"]);
+  for (const Role& role : job.roles) {
+    fields.push_back(role.spec["priorityClassName"]);
+    fields.push_back(role.pod["metadata"]["labels"][kKueuePriorityLabel]);
+  }
   for (const Node& field : fields) CheckAllowed(policy, field, policy.allowed_priority_classes, "priority class", out);
 }
 

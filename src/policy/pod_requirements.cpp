@@ -9,7 +9,7 @@ namespace {
 
 // Every field that makes a node pull an image.
 std::vector<Node> ImageFields(const Workload& job) {
-  std::vector<Node> fields;
+  std::vector<Node> fields = job.choices.images;
   const auto add = [&](const Node& field) {
     if (!field.text().empty()) fields.push_back(field);
   };

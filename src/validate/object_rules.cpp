@@ -10,7 +10,9 @@ void CheckObjectName(const Workload& job, Findings& out) {
   if (job.name.empty()) {
     out.Error(job.name_field, "the object has no name", "set metadata.name or metadata.generateName");
   } else if (const auto fault = FindNameFault(job.name, NameFormat::kDnsSubdomain)) {
-    out.Error(job.name_field, fmt::format("the name {} {}", Show(job.name_field), fault->problem), fault->fix);
+    out.Error(job.name_field, fmt::format("the name {} {}", Show(job.name_field), fault->problem),
+              // Most kinds refuse a dot, which a name in general may have.
+              fault->problem.starts_with("has the character") ? "use lower-case letters, digits and -" : fault->fix);
   }
 }
 

@@ -68,7 +68,9 @@ class SchemaWalk {
     if (schema.format == SchemaNode::Format::kQuantity && (type & (kStringType | kIntegerType | kFractionType)) != 0) {
       return CheckQuantity(schema, value, type);
     }
-    if ((schema.types & type) == 0) return Refuse(kWrongType, value, WordWrongType(value, schema.types));
+    if ((schema.types & type) == 0)
+      return Refuse(kWrongType, value,
+                    WordWrongType(value, schema.types, maps_.empty() ? "" : maps_.back().node["name"].text()));
     if (type == kObjectType) CheckMap(schema, value);
     if (type == kArrayType) CheckList(schema, value);
     CheckFormat(schema, value);
@@ -101,7 +103,9 @@ class SchemaWalk {
     if ((schema.types & type) != 0 || !options_.enforced_by_crd || options_.fractional_quantities) return;
     Refuse(kBadQuantity, value,
            {fmt::format("the CRD takes no bare fraction such as {}", Show(value)),
-            fmt::format("write {}, or put it in quotes", quantity->str())});
+            FieldName(value).find('/') != std::string::npos
+                ? "use a whole number: a device cannot be split"
+                : fmt::format("write {}, or put it in quotes", quantity->str())});
   }
 
   void CheckFormat(const SchemaNode& schema, const Node& value) {

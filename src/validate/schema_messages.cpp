@@ -1,10 +1,12 @@
 #include "validate/schema_messages.h"
 
+#include <algorithm>
 #include <deque>
 
 #include "document/quantity.h"
 #include "document/text.h"
 #include "validate/checks.h"
+#include "validate/secrets.h"
 
 namespace jobgate {
 namespace {
@@ -57,10 +59,13 @@ std::optional<Path> IfAbsent(const Node& field) { return field ? std::nullopt : 
 
 }  // namespace
 
-Wording WordWrongType(const Node& value, unsigned wanted_types) {
-  return {
-      fmt::format("{} must be {}, not {}", FieldName(value), NameTypes(wanted_types), value ? Show(value) : "empty"),
-      FixForType(value, wanted_types)};
+Wording WordWrongType(const Node& value, unsigned wanted_types, std::string_view owner) {
+  std::string shown = value ? Show(value) : "empty";
+  if (value && value.size() == 0 && MayHoldCredential(fmt::format("{}={}", owner, shown))) {
+    shown = value.is_string() ? "this string" : "this value";
+  }
+  return {fmt::format("{} must be {}, not {}", FieldName(value), NameTypes(wanted_types), shown),
+          FixForType(value, wanted_types)};
 }
 
 Wording WordBadQuantity(const Node& value) {
@@ -132,6 +137,14 @@ FieldGuess GuessField(std::string_view key, std::span<const Enclosing> maps) {
     if (!above->schema->properties.contains(key)) continue;
     const std::string place = above->node.path().str();
     return {"move it up to " + (place.empty() ? "the top level" : place), IfAbsent(above->node[key])};
+  }
+  for (const auto& [name, schema] : here.schema->properties) {
+    if (schema->other_properties == nullptr) continue;
+    const Node map = here.node[name];
+    if (map.is_null()) return {"indent it under " + name, map.path()};
+    if (!map && here.node[key].is_object() && std::ranges::count(here.schema->required, name) > 0) {
+      return {fmt::format("did you mean {}?", Quote(name)), map.path()};
+    }
   }
   constexpr size_t kFewFields = 12;
   return {known.empty() || known.size() > kFewFields ? "remove it"

@@ -14,7 +14,8 @@ struct Wording {
   std::string fix;
 };
 
-Wording WordWrongType(const Node& value, unsigned wanted_types);
+// `owner` is the name of the map that holds the value, such as a variable's, which may give away that it is a secret.
+Wording WordWrongType(const Node& value, unsigned wanted_types, std::string_view owner);
 Wording WordBadQuantity(const Node& value);
 Wording WordFailedConstraint(const Node& value, const ValueConstraint& constraint);
 

@@ -49,6 +49,7 @@ struct Role {
   Node replicas_field;       // Where the count is, or would be, written.
   int64_t replicas = 1;      // With the operator's default applied. May be negative, if the user wrote that.
   int64_t max_replicas = 0;  // The most that an elastic role may grow to; 0 if it is not elastic.
+  Node max_replicas_field;
   PodAdditions added;
 
   // What limits count.
@@ -61,11 +62,12 @@ struct AcceleratorChoice {
   Node field;
 };
 
-// For a kind whose job lists several ways to run. Any of them may be taken, so each must be allowed.
+// What a job names outside the usual fields, such as several ways to run. Each must be allowed.
 struct Choices {
   std::vector<AcceleratorChoice> accelerators;
   std::vector<Node> queues;            // Besides Workload::queue.
   std::vector<Node> priority_classes;  // Besides Workload::priority_class.
+  std::vector<Node> images;            // Besides those in the pod templates.
 };
 
 // A job of any kind. Its Nodes point into the Tree that it was read from, or into one of `derived`.

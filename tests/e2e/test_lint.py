@@ -124,7 +124,7 @@ def test_a_folder_is_walked_once_and_strangers_are_skipped(lint, jobgate, tmp_pa
         ("c/job.yaml", "allow"),
     ]
     assert "tab" in results[1]["findings"][0]["message"]
-    assert jobgate("lint", tmp_path / "a.yaml").returncode == 1
+    assert lint(tmp_path, tmp_path / "a.yaml")[1][0]["verdict"] == "deny"
     assert "no job found" in jobgate("lint", "--only-jobs", tmp_path / "a.yaml").stdout
 
 
@@ -152,6 +152,7 @@ def test_a_missing_file_exits_2_and_the_rest_are_linted(jobgate):
         ("kubeflow.org/v1", "TfJob", "write kind: TFJob"),
         ("kubeflow.org/v1alpha1", "TrainJob", "write apiVersion: trainer.kubeflow.org/v1alpha1"),
         ("batch.volcano.sh/v1", "Job", "write apiVersion: batch.volcano.sh/v1alpha1"),
+        ("apps/v1", "PyTorchJob", "write apiVersion: kubeflow.org/v1"),
         ("batch/v1", "Job", None),
         ("batch/v1", "CronJob", None),
         ("kubeflow.org/v1", "MXJob", None),
@@ -165,6 +166,11 @@ def test_a_near_miss_is_an_error_and_another_kind_is_not(lint, api_version, kind
     [result] = lint("-", stdin=json.dumps({"apiVersion": api_version, "kind": kind, "spec": {}}))[1]
     assert [finding["fix"] for finding in result["findings"]] == ([fix] if fix else [])
     assert result["verdict"] == ("deny" if fix else "skipped")
+
+
+def test_a_wrong_kind_is_known_by_its_spec(lint):
+    [result] = lint("-", stdin=VALID.replace("kind: JAXJob", "kind: Jax"))[1]
+    assert result["findings"][0]["fix"] == "write kind: JAXJob"
 
 
 def test_a_job_of_too_many_values_is_refused_unread(lint, start_gate):
@@ -193,6 +199,33 @@ def test_a_credential_is_never_printed(jobgate, output):
         printed = jobgate("lint", "--output", output, "-", stdin=text).stdout
         assert "HF_TOKEN" in printed
         assert "Zq8Lw3" not in printed
+
+
+@pytest.mark.parametrize(
+    "env",
+    [
+        "- HF_TOKEN=Zq8Lw3Rt6",
+        "- {name: DB_PASSWORD, value: 83749201}",
+        "- name: DB_PASSWORD\n  value: 83749201",
+        "- name: HF_TOKEN\n  Value: Zq8Lw3Rt6",
+        "- name: HUB\n  valueFrom: hf_Zq8Lw3Rt6Yp1Xc4Vb7Nm0",
+        "- name: HF_TOKEN\n\tvalue: Zq8Lw3Rt6",
+    ],
+)
+def test_a_miswritten_credential_is_not_printed_either(jobgate, env):
+    lines = "".join(f"{' ' * 14 if line[0] != chr(9) else ''}{line}\n" for line in ["env:", *env.splitlines()])
+    done = jobgate("lint", "-", stdin=VALID + lines)
+    assert done.returncode == 1
+    assert "Zq8Lw3" not in done.stdout
+    assert "83749201" not in done.stdout
+
+
+def test_a_typed_list_and_a_forgotten_separator(lint):
+    item = {key: yaml.safe_load(NO_LOG_DIR)[key] for key in ("metadata", "spec")}
+    typed = {"apiVersion": "tensorflow.org/v1alpha1", "kind": "TfJobList", "items": [item]}
+    assert rules(lint("-", stdin=json.dumps(typed))[1][0]) == ["tfjob/log-dir"]
+    [finding] = lint("-", stdin=VALID + VALID)[1][0]["findings"]
+    assert finding["fix"] == f"put a line with --- above line {len(VALID.splitlines()) + 1}"
 
 
 class TestReportsKeepTextAsText:

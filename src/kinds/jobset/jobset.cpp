@@ -1,5 +1,6 @@
 #include "kinds/jobset/jobset.h"
 
+#include "defaults/fractions.h"
 #include "kinds/conditions.h"
 #include "kinds/jobset/progress.h"
 #include "kinds/jobset/rules.h"
@@ -50,7 +51,8 @@ class JobSet : public Kind {
               .kind = "JobSet",
               .plural = "jobsets",
               .schema_file = "jobset.yaml",
-              .schema = "JobSet"},
+              .schema = "JobSet",
+              .schema_options = {.fractional_quantities = true}},
              Gather({JobSetUpdateRules()}, WithJobSetRules({}))) {}
 
   Workload Read(const Node& root, std::string_view space, const Context& context) const override {
@@ -67,6 +69,7 @@ class JobSet : public Kind {
   void WriteDefaults(const Workload& job, Edits& edits) const override {
     const JobSetView& view = ViewOf(job);
     if (view.jobs.empty()) return;
+    RespellFractions(view.spec, edits);
     const Path spec{"spec"};
     edits.Default(spec / "successPolicy", {{"operator", "All"}});
     edits.Default(spec / "startupPolicy", {{"startupPolicyOrder", "AnyOrder"}});
@@ -87,6 +90,10 @@ class JobSet : public Kind {
     for (const Node policy : view.spec["volumeClaimPolicies"].items()) {
       if (!policy["retentionPolicy"]) edits.Default(policy["retentionPolicy"].path(), {{"whenDeleted", "Delete"}});
     }
+  }
+
+  void CarryOver(const Workload& job, const Workload& /*before*/, Edits& edits) const override {
+    RespellFractions(job.root["spec"], edits);
   }
 
   const Lifecycle* lifecycle() const override { return &lifecycle_; }

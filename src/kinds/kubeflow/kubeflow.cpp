@@ -95,7 +95,8 @@ class KubeflowJob : public Kind {
       role.replicas = role.replicas_field.integer().value_or(framework_.is_mpi() && name == "Worker" ? 0 : 1);
       role.added = AdditionsTo(framework_, name, roles);
       if (name != "Worker") continue;
-      role.max_replicas = elastic["maxReplicas"].integer().value_or(elastic["minReplicas"].integer().value_or(0));
+      role.max_replicas_field = elastic[elastic["maxReplicas"] ? "maxReplicas" : "minReplicas"];
+      role.max_replicas = role.max_replicas_field.integer().value_or(0);
     }
     return job;
   }

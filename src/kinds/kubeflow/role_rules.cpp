@@ -53,6 +53,12 @@ void CheckRoleSet(const Workload& job, Findings& out) {
               fmt::format("add a {} with 1 replica", needed));
   }
   if (framework.id != Id::kTensorFlow) return;
+  for (const Role& role : job.roles) {
+    const std::string_view known = KnownRole(framework, role.name);
+    if (known.empty() || role.name == known || !roles[known]) continue;
+    out.Warn(role.node, fmt::format("{} and {} are one role, and the operator keeps only one", Quote(role.name), known),
+             "merge the two");
+  }
   if (FindRole(job, "Chief") != nullptr && FindRole(job, "Master") != nullptr) {
     // Upstream's webhook sees the clash only in these spellings.
     out.Add(roles["Chief"] && roles["Master"] ? Severity::kError : Severity::kWarning,

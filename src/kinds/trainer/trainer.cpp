@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "defaults/fractions.h"
 #include "document/quantity.h"
 #include "kinds/jobset/rules.h"
 #include "kinds/trainer/merge.h"
@@ -82,12 +83,19 @@ class TrainJob : public Kind {
     if (!job.queue && (view->gang_policy["volcano"] || (view->partial && volcano_queue))) {
       job.queue = volcano_queue;
       job.default_queue = "default";
+    } else {
+      job.choices.queues.push_back(volcano_queue);
     }
     if (view->partial && !reference.name.empty()) {
       job.unchecked =
           fmt::format("runtime {} is not known, so the checks that need it were left out", Quote(reference.name));
     }
     return job;
+  }
+
+  // Trainer's mutator respells them when it has a patch to stamp. With none, the CRD refuses a fraction.
+  void WriteDefaults(const Workload& job, Edits& edits) const override {
+    if (job.root["spec"][kRuntimePatches].size() > 0) RespellFractions(job.root["spec"], edits);
   }
 
   void WritePlatformDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits) const override {
@@ -97,6 +105,7 @@ class TrainJob : public Kind {
   // When Trainer's mutator stamps a patch it also respells quantities, 8 as "8". The CRD compares their spelling, so a
   // second apply of the same file would be refused as a change.
   void CarryOver(const Workload& job, const Workload& before, Edits& edits) const override {
+    WriteDefaults(job, edits);
     const Node resources = job.root["spec"]["trainer"]["resourcesPerNode"];
     const Node stored = before.root["spec"]["trainer"]["resourcesPerNode"];
     for (const char* side : {"requests", "limits"}) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "document/quantity.h"
+#include "defaults/fractions.h"
 #include "kinds/volcano/job.h"
 
 namespace jobgate::volcano {
@@ -22,17 +22,6 @@ bool LacksHostDnsPolicy(const Task& task) {
   return task.pod_spec()["hostNetwork"].is_true() && IsUnset(task.pod_spec()["dnsPolicy"]);
 }
 
-void QuoteFractions(const Node& value, bool holds_quantities, Edits& edits) {
-  for (const Node item : value.items()) QuoteFractions(item, false, edits);
-  for (const auto [key, member] : value.members()) {
-    if (!member.json().is_number_float()) {
-      QuoteFractions(member, key == "limits" || key == "requests" || key == "overhead", edits);
-    } else if (holds_quantities || key == "sizeLimit" || key == "divisor") {
-      if (const auto amount = Quantity::Read(member)) edits.Set(member.path(), amount->str());
-    }
-  }
-}
-
 // The CRD refuses `cpu: 0.5` and a blank enum. Volcano's mutator happens to mend both by rewriting the tasks, but only
 // on create and only when it has a task default to add, which after ours it has not.
 void MendForCrd(const Task& task, Edits& edits) {
@@ -42,7 +31,7 @@ void MendForCrd(const Task& task, Edits& edits) {
   drop_blank(task.node["topologyPolicy"]);
   drop_blank(task.node["partitionPolicy"]["networkTopology"]["mode"]);
   for (const Node policy : task.node["policies"].items()) drop_blank(policy["event"]);
-  QuoteFractions(task.node["template"], false, edits);
+  RespellFractions(task.node["template"], edits);
 }
 
 void WriteTaskDefaults(const Task& task, Edits& edits) {

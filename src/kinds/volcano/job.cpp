@@ -65,6 +65,17 @@ Role ReadRole(const Task& task, const std::vector<Mount>& mounts) {
   return role;
 }
 
+// The pytorch plugin can add an init container that waits for the master, with an image of the author's choice.
+void AddPluginImages(const Job& job, Workload& workload) {
+  for (const Plugin& plugin : job.plugins) {
+    if (plugin.name != "pytorch") continue;
+    const PluginFlag& image = plugin.Flag("wait-master-image");
+    if (!image.argument) continue;
+    const auto alone = std::make_shared<Tree>(Json(image.value), Derivation{.fallback = image.argument.path()});
+    workload.choices.images.push_back(workload.derived.emplace_back(alone)->root());
+  }
+}
+
 }  // namespace
 
 std::string_view Task::restart_policy() const {
@@ -111,6 +122,7 @@ Workload ReadJob(const Node& root, std::string_view space, const Context& contex
   workload.default_queue = kDefaultQueue;
   workload.priority_class = job.spec["priorityClassName"];
   workload.ttl = job.spec["ttlSecondsAfterFinished"];
+  AddPluginImages(job, workload);
   workload.detail = std::move(job);
   return workload;
 }

@@ -103,6 +103,19 @@ TEST(Defaults, AnUpdateGetsBackWhatWasAddedAndNothingNew) {
   EXPECT_EQ(Gate("defaults: {env: {SECOND: '2'}}").Stored(edited, &job), edited);
 }
 
+TEST(Defaults, AFractionPassesWhereTheOperatorsMutatorRespellsIt) {
+  const std::string cpu = "/spec/replicatedJobs/0/template/spec/template/spec/containers/0/resources/limits/cpu";
+  const Json jobset = With(Example("jobset"), cpu, "0.5");
+  const Json stored = Gate().Stored(jobset);
+  EXPECT_EQ(Summary(Gate().Create(jobset)), Strings{});
+  EXPECT_EQ(stored[Json::json_pointer(cpu)], "500m");
+  EXPECT_EQ(Gate().Stored(jobset, &stored), stored);
+
+  const Json job = With(Example("trainjob"), "/spec/trainer/resourcesPerNode/limits/cpu", "0.5");
+  EXPECT_EQ(Gate().Create(job).decision, Decision::kDeny);
+  EXPECT_EQ(Gate().Create(With(job, "/spec/runtimePatches", "[{manager: example.com/a}]")).decision, Decision::kAllow);
+}
+
 TEST(Defaults, TheStoredRecordOfVersionOneStillRestores) {
   const Json job = Example("jaxjob");
   Json stored = With(job, "/metadata/labels/site", "west");

@@ -68,7 +68,8 @@ TEST(Limits, ShowTheSumAndTakeAnElasticJobAtItsMaximum) {
             "Master 1 \u00d7 8 + Worker 9 \u00d7 8 = 80 GPUs, above the 64 of policy test");
   job["spec"]["pytorchReplicaSpecs"]["Worker"]["replicas"] = 1;
   EXPECT_EQ(gate.Create(With(job, "/spec/elasticPolicy", "{maxReplicas: 7}")).decision, Decision::kAllow);
-  EXPECT_EQ(gate.Create(With(job, "/spec/elasticPolicy", "{maxReplicas: 8}")).decision, Decision::kDeny);
+  EXPECT_EQ(Summary(gate.Create(With(job, "/spec/elasticPolicy", "{maxReplicas: 8}"))),
+            Strings{"error policy/resources spec.elasticPolicy.maxReplicas"});
 }
 
 TEST(Requirements, HoldExactlyWhereStated) {
@@ -107,6 +108,18 @@ TEST(Requirements, HoldExactlyWhereStated) {
       {"allowedQueues: [a]", With(JaxJobOf(1), "/metadata/labels", "{kueue.x-k8s.io/queue-name: a}"), ""},
       {"allowedQueues: [a]", With(JaxJobOf(1), "/metadata/labels", "{kueue.x-k8s.io/queue-name: b}"), "policy/queue"},
       {"{allowedQueues: [a], defaults: {queue: a}}", JaxJobOf(1), ""},
+      {"{allowedQueues: [a], defaults: {queue: a}}",
+       With(JaxJobOf(1), "/spec/jaxReplicaSpecs/Worker/template/metadata/annotations",
+            "{scheduling.volcano.sh/queue-name: b}"),
+       "policy/queue"},
+      {"{allowedQueues: [a], defaults: {queue: a}}",
+       Example("trainjob",
+               "{metadata: {labels: {kueue.x-k8s.io/queue-name: a}}, spec: {annotations: "
+               "{scheduling.volcano.sh/queue-name: b}}}"),
+       "policy/queue"},
+      {"allowedRegistries: [registry.example.com]",
+       With(Example("volcano-job"), "/spec/plugins/pytorch", "[--wait-master-image=evil.io/x]"), "policy/registry"},
+      {"limits: {runTime: 1h}", With(JaxJobOf(1), "/spec/runPolicy/activeDeadlineSeconds", "'10'"), "schema/type"},
       {"allowedPriorityClasses: [low]", JaxJobOf(1, "{}", "priorityClassName: high"), "policy/priority-class"},
       {"{match: {namespaces: [research-*]}, requiredLabels: [a]}", JaxJobOf(1), ""},
       {"{match: {namespaces: [def*], kinds: [JAXJob.kubeflow.org]}, requiredLabels: [a]}", JaxJobOf(1), "policy/label"},

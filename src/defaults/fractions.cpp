@@ -1,0 +1,23 @@
+#include "defaults/fractions.h"
+
+#include "document/quantity.h"
+
+namespace jobgate {
+namespace {
+
+void RespellUnder(const Node& value, bool holds_quantities, Edits& edits) {
+  for (const Node item : value.items()) RespellUnder(item, false, edits);
+  for (const auto [key, member] : value.members()) {
+    if (!member.json().is_number_float()) {
+      RespellUnder(member, key == "limits" || key == "requests" || key == "overhead", edits);
+    } else if (holds_quantities || key == "sizeLimit" || key == "divisor") {
+      if (const auto amount = Quantity::Read(member)) edits.Set(member.path(), amount->str());
+    }
+  }
+}
+
+}  // namespace
+
+void RespellFractions(const Node& value, Edits& edits) { RespellUnder(value, false, edits); }
+
+}  // namespace jobgate
