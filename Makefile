@@ -41,10 +41,11 @@ bench: all
 	PYTHONPATH=tools $(VENV)/python -u bench/run.py $(BENCH_FLAGS)
 
 # One instrumented build serves both the unit tests and the fuzzers.
+FUZZ_OPTIMISE ?= -O1
 build-fuzz:
 	@tools/install.sh build test lint python
 	@cmake -S . -B build-fuzz -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None \
-	  -DJOBGATE_FUZZ=ON -DJOBGATE_TESTS=ON
+	  -DJOBGATE_FUZZ=ON -DJOBGATE_TESTS=ON -DCMAKE_CXX_FLAGS=$(FUZZ_OPTIMISE)
 	@cmake --build build-fuzz --parallel $(shell nproc) --target unit_tests fuzzers
 
 test-asan: build-fuzz

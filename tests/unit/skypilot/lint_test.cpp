@@ -88,7 +88,8 @@ TEST(SkyLint, PolicyAsksNothingOfAHeader) {
 TEST(SkyLint, ShowsNoSecretInAnExcerpt) {
   const Result result = LintText("run: a\nenvs: {API-TOKEN: tr0ub4dor}").back();
   ASSERT_EQ(result.findings.size(), 1U);
-  EXPECT_EQ(result.findings[0].excerpt, "envs: {API-TOKEN: *********}");
+  EXPECT_EQ(result.findings[0].excerpt, "");
+  EXPECT_EQ(LintText("run: a\nsecrets: {A-B: tr0ub4dor}").back().findings.at(0).excerpt, "secrets: {A-B: *********}");
 }
 
 TEST(SkyCandidates, EachReplacesTheTasksOwnAccelerators) {
@@ -122,15 +123,16 @@ TEST(SkyPolicy, HoldsForEveryAlternative) {
   } cases[] = {
       {kGpus, "{num_nodes: 2, resources: {accelerators: [A100:4, L4:4]}}", ""},
       {kGpus, "{num_nodes: 2, resources: {accelerators: {T4, L4:8}}}", "resources num_nodes"},
-      {kGpus, "resources: {ordered: [{gpus: T4}, {gpus: 'L4:9'}]}", "resources resources"},
+      {kGpus, "resources: {ordered: [{gpus: T4}, {gpus: 'L4:9'}]}", "resources resources.ordered[1].gpus"},
       {kGpus, "resources: {accelerators: 'L4:16', any_of: [{gpus: T4}]}", ""},
-      {kGpus, "resources: {accelerators: 'NVIDIA:80GB+:9'}", "resources resources"},
+      {kGpus, "resources: {accelerators: 'NVIDIA:80GB+:9'}", "resources resources.accelerators"},
       {kGpus, "resources: {accelerators: [MI300X:16, tpu-v6e-16, Trainium:16]}", ""},
-      {kGpus, "resources: {instance_type: '4CPU--16GB--H100:16'}", "resources resources"},
+      {kGpus, "resources: {instance_type: '4CPU--16GB--H100:16'}", "resources resources.instance_type"},
       {kGpus, "{num_nodes: 9223372036854775807, resources: {accelerators: 'L4:1e300'}}", "resources num_nodes"},
       {kGpus, "{service: {replicas: 9}, resources: {accelerators: L4}}", "resources resources"},
       {kGpus, "{pool: {min_workers: 1, max_workers: 9}, resources: {accelerators: L4}}", "resources resources"},
-      {"limits: {resources: {google.com/tpu: 8}}", "resources: {accelerators: tpu-v6e-16}", "resources resources"},
+      {"limits: {resources: {google.com/tpu: 8}}", "resources: {accelerators: tpu-v6e-16}",
+       "resources resources.accelerators"},
       {"limits: {resources: {memory: 1Ti}}", "{num_nodes: 2, resources: {memory: 512+}}", ""},
       {"limits: {podResources: {cpu: 4}}", "resources: {any_of: [{cpus: 2}, {cpus: 8+}]}",
        "pod-resources resources.any_of[1].cpus"},
@@ -166,8 +168,9 @@ TEST(SkyPolicy, PodConfigIsNoWayAround) {
       " forbidHostPaths: true, allowedPriorityClasses: [low]}";
   const std::pair<const char*, const char*> cases[] = {
       {"containers: [{resources: {limits: {nvidia.com/gpu: 8}}}]", ""},
-      {"containers: [{resources: {limits: {nvidia.com/gpu: 9}}}]", "resources"},
-      {"containers: [{name: side, resources: {limits: {nvidia.com/gpu: 1}}}]", "resources"},
+      {"containers: [{resources: {limits: {nvidia.com/gpu: 9}}}]",
+       "containers[0].resources.limits[\"nvidia.com/gpu\"]"},
+      {"containers: [{name: side, resources: {limits: {nvidia.com/gpu: 1}}}]", "resources.accelerators"},
       {"containers: [{image: ubuntu}]", "pod_config.spec.containers[0].image"},
       {"initContainers: [{name: a, securityContext: {privileged: true}}]",
        "initContainers[0].securityContext.privileged"},
