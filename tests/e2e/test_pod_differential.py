@@ -56,7 +56,7 @@ def as_job(template):
 
 def is_objection(finding):
     """Sets the operator's own rules aside. An unknown field is a warning in this kind, and an error in the others."""
-    if finding["rule"] == "schema/unknown-field":
+    if finding["rule"] in ("schema/unknown-field", "tfjob/key-case"):
         return True
     return finding["severity"] == "error" and not finding["rule"].startswith("tfjob/")
 
