@@ -11,6 +11,7 @@
 #include "lint/near_miss.h"
 #include "lint/objects.h"
 #include "lint/sky_tasks.h"
+#include "workload/size.h"
 
 namespace jobgate {
 namespace {
@@ -86,11 +87,12 @@ class FileLinter {
     const Kind* kind = FindKind(result.api_version, result.kind);
     if (kind == nullptr) return LintUnknown(document, object, result);
     if (result.space.empty() && kind->info().namespaced) result.space = options_.space;
-    if (CountValues(object.json()) > kMaxValues) {
-      return locator_.AttachError({{result.line, 1},
-                                   fmt::format("the object holds more than {} values", kMaxValues),
-                                   "move its data to a file or a ConfigMap"},
-                                  result);
+    if (CountValues(object.json()) > kMaxValues || HasTooManyRoles(object)) {
+      return locator_.AttachError(
+          {{result.line, 1},
+           fmt::format("the object holds more than {} values, or more than {} roles or tasks", kMaxValues, kMaxRoles),
+           "split the job, or move its data to a file"},
+          result);
     }
     Verdict verdict = Review({.kind = kind,
                               .object = &object.json(),

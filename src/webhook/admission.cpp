@@ -6,6 +6,7 @@
 #include "document/text.h"
 #include "engine/catalog.h"
 #include "webhook/admission_response.h"
+#include "workload/size.h"
 
 namespace jobgate {
 namespace {
@@ -111,6 +112,7 @@ Verdict Judged(Door door, const Element& review, const Kind& kind, const Setting
   const Json object = ObjectOf(review, "object");
   const Json old_object = is_update ? ObjectOf(review, "oldObject") : Json();
   const Tree tree(object);
+  if (HasTooManyRoles(tree.root())) throw Failure(fmt::format("its object has more than {} roles or tasks", kMaxRoles));
   const Node metadata = tree.root()["metadata"];
   if (answer.name.empty()) answer.name = metadata[metadata["name"] ? "name" : "generateName"].text();
   if (answer.space.empty()) answer.space = metadata["namespace"].text();

@@ -181,6 +181,14 @@ def test_a_job_of_too_many_values_is_refused_unread(lint, start_gate):
     assert "more than 400000 values" in lint("-", stdin=json.dumps(job))[1][0]["findings"][0]["message"]
 
 
+def test_a_job_of_too_many_tasks_is_refused_unread(lint, start_gate):
+    job = example("valid/volcano-job")
+    job["spec"]["tasks"] = [{}] * 30_001
+    reply = start_gate().http.post("/validate", admission_review(job))
+    assert (reply.status, "more than 30000 roles" in reply.text) == (400, True)
+    assert "more than 30000 roles" in lint("-", stdin=json.dumps(job))[1][0]["findings"][0]["message"]
+
+
 def test_a_repeated_key_warns_and_strict_denies(lint):
     text = VALID + "kind: JAXJob\n"
     code, [result] = lint("-", stdin=text)
