@@ -44,13 +44,16 @@ ConnectionSet::~ConnectionSet() {
 }
 
 bool ConnectionSet::Add(int socket, SSL_CTX* context) {
-  const std::lock_guard lock(mutex_);
-  if (entries_.size() >= limits_.connections + limits_.surplus_connections) {
+  if (size() >= limits_.connections + limits_.surplus_connections) {
     close(socket);
     return false;
   }
-  Entry& entry = entries_.emplace_front(socket, context);
+  // An entry's lock comes before the set's, since a handler may ask for size().
+  std::list<Entry> added;
+  Entry& entry = added.emplace_front(socket, context);
   std::unique_lock serving(entry.serving);
+  const std::lock_guard lock(mutex_);
+  entries_.splice(entries_.begin(), added);
   entry.self = entries_.begin();
   entry.surplus = entries_.size() > limits_.connections;
   entry.first_deadline = std::chrono::steady_clock::now() + (entry.surplus ? kSurplusTimeout : limits_.request_timeout);
