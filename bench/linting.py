@@ -62,7 +62,7 @@ def compare(scratch: Path) -> None:
         run_once(tool(refused), exit_code=1)
 
     print("\nlint, whole process")
-    for name, path, runs in (("one file", JOB, 41), ("1,000 files", folder_of(1000, scratch), 5)):
+    for name, path, runs in (("one file", JOB, 201), ("1,000 files", folder_of(1000, scratch), 5)):
         ours, theirs = costs([jobgate(path), conftest(path)], runs)
         print(
             f"  {name:13} jobgate {ours.ms:7.1f} ms {ours.peak_mb:5.1f} MB   conftest {theirs.ms:7.1f} ms "

@@ -150,6 +150,7 @@ void ReturnLargeBlocksToTheSystem() {
   // NOLINTBEGIN(concurrency-mt-unsafe): no thread has started.
   mallopt(M_MMAP_THRESHOLD, 256 << 10);
   mallopt(M_TRIM_THRESHOLD, 2 << 20);
+  mallopt(M_ARENA_MAX, 4);
   // NOLINTEND(concurrency-mt-unsafe)
 #endif
 }

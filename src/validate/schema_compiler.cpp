@@ -53,25 +53,32 @@ void AddConstraints(const Json& schema, SchemaNode& node) {
 class SchemaLibrary {
  public:
   const SchemaNode* Compile(std::string_view file, std::string_view definition) {
-    return compiler_.Compile({{"$ref", definition}}, [&](const std::string& name) -> const Json& {
+    return compiler_.Compile({{"$ref", definition}}, [this, own = std::string(file)](const std::string& name) {
       // The last two hold what several kinds share.
       for (const std::string_view candidate :
-           {file, std::string_view("kubernetes.json"), std::string_view("jobset.yaml")}) {
-        const Json& definitions = Load(candidate).at("definitions");
-        if (const auto found = definitions.find(name); found != definitions.end()) return *found;
+           {std::string_view(own), kGeneratedFile, std::string_view("jobset.yaml")}) {
+        if (Json found = Find(candidate, name); !found.is_null()) return found;
       }
-      throw Failure(fmt::format("schemas/{} has no definition {}", file, name));
+      throw Failure(fmt::format("schemas/{} has no definition {}", own, name));
     });
   }
 
  private:
-  const Json& Load(std::string_view file) {
-    Json& parsed = files_[std::string(file)];
-    if (parsed.is_null()) {
-      const std::string_view text = EmbeddedSchemaFile(file);
-      parsed = file.ends_with(".json") ? ParseJson(text) : ReadOneDocument(text, file);
+  static constexpr std::string_view kGeneratedFile = "kubernetes.json";
+
+  Json Find(std::string_view file, const std::string& name) {
+    std::string_view text = EmbeddedSchemaFile(file);
+    if (file == kGeneratedFile) {
+      // It is large, and has one definition a line.
+      const std::string start = fmt::format("\n\"{}\":", name);
+      const size_t at = text.find(start);
+      if (at == std::string_view::npos) return nullptr;
+      text.remove_prefix(at + start.size());
+      return ParseJson(text.substr(0, text.rfind('}', text.find('\n')) + 1));
     }
-    return parsed;
+    Json& parsed = files_[std::string(file)];
+    if (parsed.is_null()) parsed = file.ends_with(".json") ? ParseJson(text) : ReadOneDocument(text, file);
+    return parsed.at("definitions").value(name, Json());
   }
 
   SchemaCompiler compiler_;
@@ -81,18 +88,30 @@ class SchemaLibrary {
 }  // namespace
 
 SchemaNode* SchemaCompiler::Compile(const Json& schema, const Definitions& definitions) {
+  const std::lock_guard lock(mutex_);
+  return Add(schema, definitions);
+}
+
+SchemaNode* SchemaCompiler::Add(const Json& schema, const Definitions& definitions) {
   const auto reference = schema.find("$ref");
   if (reference == schema.end()) {
     SchemaNode& node = nodes_.emplace_back();
     Fill(node, schema, definitions);
     return &node;
   }
+  if (!definitions) throw Failure("this schema cannot use $ref");
   const auto& target = reference->get_ref<const std::string&>();
   const std::string name = target.substr(target.rfind('/') + 1);
   SchemaNode*& node = named_[name];
   if (node == nullptr) {
     node = &nodes_.emplace_back();
-    Fill(*node, definitions(name), definitions);
+    node->pending = true;
+    node->compile = [this, later = node, name, definitions] {
+      const std::lock_guard lock(mutex_);
+      if (!later->pending) return;
+      Fill(*later, definitions(name), definitions);
+      later->pending = false;
+    };
   }
   return node;
 }
@@ -105,12 +124,12 @@ void SchemaCompiler::Fill(SchemaNode& node, const Json& schema, const Definition
     } else if (keyword == "properties") {
       node.closed = true;
       for (const auto& [name, property] : value.get_ref<const Json::object_t&>()) {
-        node.properties.emplace_hint(node.properties.end(), name, Compile(property, definitions));
+        node.properties.emplace_hint(node.properties.end(), name, Add(property, definitions));
       }
     } else if (keyword == "additionalProperties" && value.is_object()) {
-      node.other_properties = Compile(value, definitions);
+      node.other_properties = Add(value, definitions);
     } else if (keyword == "items") {
-      node.items = Compile(value, definitions);
+      node.items = Add(value, definitions);
     } else if (keyword == "required") {
       value.get_to(node.required);
     } else if (keyword == "default") {
@@ -138,20 +157,18 @@ const Schema& Schema::BuiltIn(std::string_view file, std::string_view definition
   static std::map<std::string, Schema, std::less<>> schemas;
   const std::lock_guard lock(mutex);
   if (const auto found = schemas.find(definition); found != schemas.end()) return found->second;
-  return schemas.emplace(definition, Schema(nullptr, library.Compile(file, definition))).first->second;
+  return schemas.emplace(definition, Schema(nullptr, SchemaLink(library.Compile(file, definition)).get()))
+      .first->second;
 }
 
 Schema Schema::FromCrd(const Json& open_api_schema) {
   const SchemaNode* metadata = BuiltIn("kubernetes.json", "ObjectMeta").root_;
   const SchemaNode* anything = nullptr;
   auto compiler = std::make_shared<SchemaCompiler>();
-  const auto no_definitions = [](const std::string& /*name*/) -> const Json& {
-    throw Failure("a CRD cannot use $ref");
-  };
   SchemaNode* root = nullptr;
   try {
-    root = compiler->Compile(open_api_schema, no_definitions);
-    anything = compiler->Compile(Json::object(), no_definitions);
+    root = compiler->Compile(open_api_schema, nullptr);
+    anything = compiler->Compile(Json::object(), nullptr);
   } catch (const Json::exception& error) {
     throw Failure("the schema is malformed: " + Printable(error.what()));
   }

@@ -8,8 +8,7 @@ namespace jobgate {
 namespace {
 
 // The field that Go's decoder would fill from `key`; null if there is none.
-const std::pair<const std::string, const SchemaNode*>* FieldInAnyCase(const SchemaNode& schema,
-                                                                      const std::string& key) {
+const std::pair<const std::string, SchemaLink>* FieldInAnyCase(const SchemaNode& schema, const std::string& key) {
   auto field = schema.properties.find(key);
   if (field == schema.properties.end()) {
     field = std::ranges::find_if(schema.properties, [&](const auto& known) {

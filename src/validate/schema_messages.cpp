@@ -49,7 +49,7 @@ std::optional<Path> FindBelow(const SchemaNode& schema, std::string_view key) {
     if (at->properties.contains(key)) return path;
     if (path.steps().size() == kDeepest) continue;
     for (const auto& [name, child] : at->properties) {
-      if (!child->properties.empty()) queue.emplace_back(child, path / name);
+      if (!child->properties.empty()) queue.emplace_back(child.get(), path / name);
     }
   }
   return std::nullopt;

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -31,6 +33,22 @@ struct ValueConstraint {
   std::unique_ptr<const JsonSchema> schema;
 };
 
+struct SchemaNode;
+
+// Points at a node, and compiles it when first followed: a job uses few of the definitions that a pod can reach.
+class SchemaLink {
+ public:
+  SchemaLink(const SchemaNode* node = nullptr) : node_(node) {}  // NOLINT(google-explicit-constructor)
+
+  const SchemaNode* get() const;
+  const SchemaNode* operator->() const { return get(); }
+  const SchemaNode& operator*() const { return *get(); }
+  bool operator==(std::nullptr_t) const { return node_ == nullptr; }
+
+ private:
+  const SchemaNode* node_;
+};
+
 struct SchemaNode {
   enum class Format { kNone, kInt32, kQuantity, kDateTime };
 
@@ -39,28 +57,38 @@ struct SchemaNode {
   Json default_value;
   std::vector<ValueConstraint> constraints;
 
-  std::map<std::string, const SchemaNode*, std::less<>> properties;
-  const SchemaNode* other_properties = nullptr;
+  std::map<std::string, SchemaLink, std::less<>> properties;
+  SchemaLink other_properties;
   bool closed = false;
   std::vector<std::string> required;
 
-  const SchemaNode* items = nullptr;
+  SchemaLink items;
   std::vector<std::string> list_keys;
   bool is_set = false;
+
+  std::atomic<bool> pending = false;
+  std::function<void()> compile;  // Fills in a pending node. Threads may call it at once.
 };
+
+inline const SchemaNode* SchemaLink::get() const {
+  if (node_->pending.load(std::memory_order_acquire)) node_->compile();
+  return node_;
+}
 
 // Compiles schemas, and owns the result.
 class SchemaCompiler {
  public:
-  // Finds a definition by name, or throws Failure.
-  using Definitions = std::function<const Json&(const std::string& name)>;
+  // Finds a definition by name, or throws Failure. Empty if the schema may refer to none.
+  using Definitions = std::function<Json(const std::string& name)>;
 
   // Throws Failure if `schema` is malformed.
   SchemaNode* Compile(const Json& schema, const Definitions& definitions);
 
  private:
+  SchemaNode* Add(const Json& schema, const Definitions& definitions);
   void Fill(SchemaNode& node, const Json& schema, const Definitions& definitions);
 
+  std::mutex mutex_;
   std::deque<SchemaNode> nodes_;
   std::map<std::string, SchemaNode*> named_;
 };
