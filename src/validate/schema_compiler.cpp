@@ -56,7 +56,7 @@ class SchemaLibrary {
     return compiler_.Compile({{"$ref", definition}}, [this, own = std::string(file)](const std::string& name) {
       // The last two hold what several kinds share.
       for (const std::string_view candidate :
-           {std::string_view(own), kGeneratedFile, std::string_view("jobset.yaml")}) {
+           std::initializer_list<std::string_view>{own, kGeneratedFile, "jobset.yaml"}) {
         if (Json found = Find(candidate, name); !found.is_null()) return found;
       }
       throw Failure(fmt::format("schemas/{} has no definition {}", own, name));
