@@ -20,23 +20,23 @@ struct AuditArguments {
 
 struct AuditResult {
   const Kind* kind = nullptr;
-  std::string space;
+  std::string namespace_name;
   std::string name;
   State state = State::kPending;
   Verdict verdict;
 };
 
 // The findings kept are those that refuse or mark a job, or would if the policy did more than warn or audit.
-std::vector<AuditResult> AuditInventory(const Inventory& inventory, const std::string& space,
+std::vector<AuditResult> AuditInventory(const Inventory& inventory, const std::string& namespace_name,
                                         const PolicySet& policies) {
   std::vector<AuditResult> results;
-  inventory.ForEach(space, [&](const Kind& kind, const Workload& job) {
+  inventory.ForEach(namespace_name, [&](const Kind& kind, const Workload& job) {
     if (IsPartOfListedTrainJob(job)) return;
     Verdict verdict = JudgeStored(kind, job, {.policies = &policies});
     verdict.patch = nullptr;
     std::erase_if(verdict.findings,
                   [](const Finding& finding) { return finding.severity != Severity::kError && !finding.action; });
-    results.push_back({&kind, std::string(job.space), job.name, StateOf(kind, job).state, std::move(verdict)});
+    results.push_back({&kind, std::string(job.namespace_name), job.name, StateOf(kind, job).state, std::move(verdict)});
   });
   return results;
 }
@@ -50,7 +50,7 @@ std::string AuditHeading(const AuditResult& result) {
   std::string_view outcome = "would be let in, since the policy only warns or audits";
   if (decision != Decision::kAllow)
     outcome = decision == Decision::kDeny ? "would be refused" : "would be marked failed";
-  const std::string name = result.space.empty() ? result.name : result.space + "/" + result.name;
+  const std::string name = result.namespace_name.empty() ? result.name : result.namespace_name + "/" + result.name;
   const std::string state = result.kind->info().is_job ? fmt::format(" ({})", StateName(result.state)) : "";
   return fmt::format("{} {}{} {}", result.kind->info().kind, Printable(name), state, outcome);
 }
@@ -85,7 +85,7 @@ Json AuditResultAsJson(const AuditResult& result) {
   }
   Json object = {{"apiVersion", result.kind->info().api_version()},
                  {"kind", result.kind->info().kind},
-                 {"namespace", result.space},
+                 {"namespace", result.namespace_name},
                  {"name", result.name},
                  {"verdict", DecisionName(result.verdict.decision)},
                  {"findings", findings}};
@@ -106,8 +106,8 @@ void PrintAuditJson(const std::vector<AuditResult>& results) {
 int RunAudit(const AuditArguments& arguments) {
   const PolicySet policies = arguments.policy.empty() ? PolicySet() : LoadPolicies(arguments.policy);
   Inventory inventory(CurrentTime());
-  const std::string space = ReadJobSource(arguments.source, inventory);
-  const std::vector<AuditResult> results = AuditInventory(inventory, space, policies);
+  const std::string namespace_name = ReadJobSource(arguments.source, inventory);
+  const std::vector<AuditResult> results = AuditInventory(inventory, namespace_name, policies);
   (arguments.output == "json" ? PrintAuditJson : PrintAuditText)(results);
   return CountAudited(results, Decision::kAllow) == std::ssize(results) ? kExitOk : kExitRefused;
 }

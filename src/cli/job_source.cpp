@@ -13,16 +13,16 @@ namespace {
 
 std::string ReadJobsFromCluster(const JobSource& source, Inventory& inventory) {
   Client client(LoadKubeconfig(source.kubeconfig, source.context));
-  std::string space = source.space.empty() ? client.config().space : source.space;
-  if (source.all_spaces) space.clear();
-  for (const std::string& refusal : inventory.AddCluster(client, space)) {
+  std::string namespace_name = source.namespace_name.empty() ? client.config().namespace_name : source.namespace_name;
+  if (source.all_namespaces) namespace_name.clear();
+  for (const std::string& refusal : inventory.AddCluster(client, namespace_name)) {
     fmt::print(stderr, "jobgate: left out: {}\n", refusal);
   }
   // Events only sharpen a stuck job's cause, so a user who may not read them loses little.
   std::vector<Json> events;
-  if (source.wants_events) ListWarnings(client, space, {}, events);
+  if (source.wants_events) ListWarnings(client, namespace_name, {}, events);
   for (const Json& event : events) inventory.AddEvent(event);
-  return space;
+  return namespace_name;
 }
 
 // Throws Failure if a document does not parse.
@@ -49,18 +49,18 @@ void AddJobSourceOptions(CLI::App& command, JobSource& source) {
   command.add_option("--context", source.context, "Default: the kubeconfig's current context")
       ->type_name("NAME")
       ->excludes(files);
-  command.add_option("-n,--namespace", source.space, "Default: the context's namespace; for files, all")
+  command.add_option("-n,--namespace", source.namespace_name, "Default: the context's namespace; for files, all")
       ->type_name("NS");
-  command.add_flag("-A,--all-namespaces", source.all_spaces, "Read every namespace");
+  command.add_flag("-A,--all-namespaces", source.all_namespaces, "Read every namespace");
 }
 
 std::string ReadJobSource(const JobSource& source, Inventory& inventory) {
   if (source.files.empty()) return ReadJobsFromCluster(source, inventory);
   for (const std::string& path : source.files) {
     for (const Json& document : ReadJobFile(path))
-      inventory.Add(document, source.space.empty() ? "default" : source.space);
+      inventory.Add(document, source.namespace_name.empty() ? "default" : source.namespace_name);
   }
-  return source.all_spaces ? "" : source.space;
+  return source.all_namespaces ? "" : source.namespace_name;
 }
 
 }  // namespace jobgate

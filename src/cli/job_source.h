@@ -16,8 +16,8 @@ struct JobSource {
   std::vector<std::string> files;
   std::string kubeconfig;
   std::string context;
-  std::string space;
-  bool all_spaces = false;
+  std::string namespace_name;
+  bool all_namespaces = false;
   bool wants_events = false;
 };
 

@@ -20,7 +20,9 @@ void LintFlags::AddTo(CLI::App& command) {
   command.add_option("--policy", policy_path_, "A policy file, or a folder of them")
       ->type_name("PATH")
       ->check(not_empty);
-  command.add_option("-n,--namespace", options_.space, "The namespace of objects that name none (default: default)")
+  command
+      .add_option("-n,--namespace", options_.namespace_name,
+                  "The namespace of objects that name none (default: default)")
       ->type_name("NS");
   command.add_option("--as", options_.user.name, "The submitting user, for a policy's exceptions")->type_name("USER");
   command.add_option("--as-group", options_.user.groups, "A group of that user; may be repeated")
@@ -34,8 +36,8 @@ void LintFlags::AddTo(CLI::App& command) {
 }
 
 LintOptions LintFlags::Load() {
-  if (const auto fault = FindNameFault(options_.space, NameFormat::kDnsLabel)) {
-    throw Failure(fmt::format("the namespace {} {}; {}", Quote(options_.space), fault->problem, fault->fix));
+  if (const auto fault = FindNameFault(options_.namespace_name, NameFormat::kDnsLabel)) {
+    throw Failure(fmt::format("the namespace {} {}; {}", Quote(options_.namespace_name), fault->problem, fault->fix));
   }
   if (!policy_path_.empty()) policies_ = LoadPolicies(policy_path_);
   options_.settings.policies = &policies_;

@@ -22,7 +22,7 @@ struct ServeFlags {
   std::string listen = "127.0.0.1:8443";
   std::string kubeconfig;
   bool in_cluster = false;
-  std::string space;
+  std::string namespace_name;
   std::chrono::seconds shutdown_delay{5};
   std::chrono::seconds request_timeout = std::chrono::floor<std::chrono::seconds>(ServerLimits().request_timeout);
   std::string log_level = "info";
@@ -83,7 +83,7 @@ void AddServeClusterFlags(CLI::App& serve, ServeFlags& flags) {
       ->excludes(kubeconfig)
       ->group(group);
   serve
-      .add_option("--namespace", flags.space,
+      .add_option("--namespace", flags.namespace_name,
                   "Where the Lease and the Secret are; by default the pod's or the context's")
       ->type_name("NS")
       ->group(group);
@@ -126,7 +126,7 @@ ServiceOptions ResolveServeFlags(const ServeFlags& flags) {
   options.server.limits.request_timeout = flags.request_timeout;
   if (flags.in_cluster) options.cluster = InClusterConfig();
   if (!flags.kubeconfig.empty()) options.cluster = LoadKubeconfig(flags.kubeconfig);
-  if (options.cluster && !flags.space.empty()) options.cluster->space = flags.space;
+  if (options.cluster && !flags.namespace_name.empty()) options.cluster->namespace_name = flags.namespace_name;
   if (!options.cluster && !options.keeper.secret.empty()) {
     throw Failure("--tls-secret needs a cluster; add --in-cluster or --kubeconfig");
   }

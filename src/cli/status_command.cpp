@@ -34,16 +34,17 @@ int RunStatus(const StatusArguments& arguments) {
   }
   const std::chrono::seconds stuck_after = StatusStuckAfter(arguments.stuck_after);
   Inventory inventory(CurrentTime());
-  const std::string space = ReadJobSource(arguments.source, inventory);
-  const std::vector<StatusRow> rows = StatusRows(inventory, space, stuck_after);
+  const std::string namespace_name = ReadJobSource(arguments.source, inventory);
+  const std::vector<StatusRow> rows = StatusRows(inventory, namespace_name, stuck_after);
 
   if (arguments.output == "json") {
     fmt::print("{}", StatusAsJson(rows, inventory.Now()));
   } else if (rows.empty()) {
-    fmt::print(stderr, "No jobs found{}.\n", space.empty() ? "" : " in namespace " + Quote(space));
+    fmt::print(stderr, "No jobs found{}.\n", namespace_name.empty() ? "" : " in namespace " + Quote(namespace_name));
   } else {
-    const bool mixed = std::ranges::any_of(rows, [&rows](const StatusRow& row) { return row.space != rows[0].space; });
-    fmt::print("{}", StatusAsTable(rows, arguments.source.all_spaces || mixed, inventory.Now()));
+    const bool mixed = std::ranges::any_of(
+        rows, [&rows](const StatusRow& row) { return row.namespace_name != rows[0].namespace_name; });
+    fmt::print("{}", StatusAsTable(rows, arguments.source.all_namespaces || mixed, inventory.Now()));
   }
   return kExitOk;
 }

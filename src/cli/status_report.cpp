@@ -50,7 +50,7 @@ std::string AlignColumns(const std::vector<TableLine>& lines) {
 std::string StatusAsTable(const std::vector<StatusRow>& rows, bool with_namespace, Time now) {
   std::vector<TableLine> lines = {{"NAMESPACE", "KIND", "NAME", "STATE", "REASON", "GPUS", "AGE", "MESSAGE"}};
   for (const StatusRow& row : rows) {
-    lines.push_back({row.space, row.kind, row.name, std::string(StateName(row.state.state)), row.state.reason,
+    lines.push_back({row.namespace_name, row.kind, row.name, std::string(StateName(row.state.state)), row.state.reason,
                      row.gpus ? std::to_string(*row.gpus) : "?",
                      row.created ? ShortAge(AgeInSeconds(*row.created, now)) : "", TableMessage(row.state)});
   }
@@ -66,7 +66,7 @@ std::string StatusAsJson(const std::vector<StatusRow>& rows, Time now) {
   for (const StatusRow& row : rows) {
     jobs.push_back({{"apiVersion", row.api_version},
                     {"kind", row.kind},
-                    {"namespace", row.space},
+                    {"namespace", row.namespace_name},
                     {"name", row.name},
                     {"state", StateName(row.state.state)},
                     {"reason", row.state.reason},

@@ -29,9 +29,9 @@ std::string EscapeUrl(std::string_view text) {
   return escaped;
 }
 
-std::string Resource::Url(std::string_view space, std::string_view name) const {
+std::string Resource::Url(std::string_view namespace_name, std::string_view name) const {
   std::string url = group.empty() ? "/api/" + version : fmt::format("/apis/{}/{}", group, version);
-  if (!space.empty()) url += "/namespaces/" + EscapeUrl(space);
+  if (!namespace_name.empty()) url += "/namespaces/" + EscapeUrl(namespace_name);
   url += "/" + plural;
   if (!name.empty()) url += "/" + EscapeUrl(name);
   return url;

@@ -20,8 +20,8 @@ struct Resource {
   std::string version;
   std::string plural;
 
-  // Of one object, or with no `name` of the collection. An empty `space` means every namespace, or none.
-  std::string Url(std::string_view space = {}, std::string_view name = {}) const;
+  // Of one object, or with no `name` of the collection. An empty `namespace_name` means every namespace, or none.
+  std::string Url(std::string_view namespace_name = {}, std::string_view name = {}) const;
   // "pods", "jobs.batch".
   std::string name() const { return group.empty() ? plural : plural + "." + group; }
   bool operator==(const Resource& other) const = default;

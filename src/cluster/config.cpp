@@ -123,7 +123,7 @@ ClusterConfig LoadKubeconfig(const std::string& path, const std::string& context
                        .proxy_url = cluster.Text("proxy-url"),
                        .insecure = cluster.node["insecure-skip-tls-verify"].is_true(),
                        .authority = cluster.Pem("certificate-authority")};
-  if (!chosen.Text("namespace").empty()) config.space = chosen.Text("namespace");
+  if (!chosen.Text("namespace").empty()) config.namespace_name = chosen.Text("namespace");
   if (!chosen.Text("user").empty()) ReadKubeconfigUser(files.Find("user", chosen.Text("user")), config);
   return config;
 }
@@ -136,7 +136,7 @@ ClusterConfig InClusterConfig(const std::string& mount) {
   }
   const bool ipv6 = host.find(':') != std::string::npos;
   return {.server = fmt::format("https://{}:{}", ipv6 ? "[" + host + "]" : host, port),
-          .space = std::string(Trim(ReadFile(mount + "/namespace"))),
+          .namespace_name = std::string(Trim(ReadFile(mount + "/namespace"))),
           .authority = {.file = mount + "/ca.crt"},
           .token = {.file = mount + "/token"}};
 }

@@ -25,8 +25,8 @@ struct Material {
 
 // Where an API server is, and who we are to it.
 struct ClusterConfig {
-  std::string server;             // "https://host:port", perhaps with a path after it.
-  std::string space = "default";  // The context's namespace, or the pod's own.
+  std::string server;                      // "https://host:port", perhaps with a path after it.
+  std::string namespace_name = "default";  // The context's namespace, or the pod's own.
   std::string tls_server_name;
   std::string proxy_url;
   bool insecure = false;

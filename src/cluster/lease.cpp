@@ -17,8 +17,8 @@ namespace {
 constexpr std::chrono::seconds kLeaseCallPatience{4};
 constexpr std::chrono::milliseconds kReleaseLimit{1500};
 
-std::string LeaseUrl(std::string_view space, std::string_view name = {}) {
-  return Resource{"coordination.k8s.io", "v1", "leases"}.Url(space, name);
+std::string LeaseUrl(std::string_view namespace_name, std::string_view name = {}) {
+  return Resource{"coordination.k8s.io", "v1", "leases"}.Url(namespace_name, name);
 }
 
 std::string NewIdentity() {
@@ -44,7 +44,7 @@ std::string HolderOf(const Json& lease) {
 
 Election::Election(Client& client, LeaseOptions options) : client_(&client), options_(std::move(options)) {
   if (options_.identity.empty()) options_.identity = NewIdentity();
-  if (options_.space.empty()) options_.space = client.config().space;
+  if (options_.namespace_name.empty()) options_.namespace_name = client.config().namespace_name;
 }
 
 void Election::Run(const std::stop_token& stop, const std::function<void()>& on_elected) {
@@ -61,7 +61,7 @@ void Election::Run(const std::stop_token& stop, const std::function<void()>& on_
     last_error_.clear();
     if (std::exchange(led, true)) continue;
     Log(LogLevel::kInfo, "became the leader",
-        {{"identity", options_.identity}, {"lease", options_.space + "/" + options_.name}});
+        {{"identity", options_.identity}, {"lease", options_.namespace_name + "/" + options_.name}});
     on_elected();
   } while (SleepFor(options_.retry, stop));
   leading_until_ = Clock::time_point::min();
@@ -69,7 +69,7 @@ void Election::Run(const std::stop_token& stop, const std::function<void()>& on_
 }
 
 bool Election::TryToHold(const std::stop_token& stop) {
-  Call call{.url = LeaseUrl(options_.space, options_.name), .patience = kLeaseCallPatience, .stop = stop};
+  Call call{.url = LeaseUrl(options_.namespace_name, options_.name), .patience = kLeaseCallPatience, .stop = stop};
   Response response = client_->Send(call);
   if (response.ok() && !MayTake(response.body)) {
     leading_until_ = Clock::time_point::min();
@@ -81,7 +81,7 @@ bool Election::TryToHold(const std::stop_token& stop) {
     call.body = DumpJson(Claimed(response.body));
   } else if (response.status == 404) {
     call.method = "POST";
-    call.url = LeaseUrl(options_.space);
+    call.url = LeaseUrl(options_.namespace_name);
     call.body = DumpJson(Claimed(
         {{"apiVersion", "coordination.k8s.io/v1"}, {"kind", "Lease"}, {"metadata", {{"name", options_.name}}}}));
   }
@@ -126,7 +126,7 @@ void Election::Release() {
   const std::jthread timer([&too_late](const std::stop_token& done) {
     if (SleepFor(kReleaseLimit, done)) too_late.request_stop();
   });
-  Call call{.url = LeaseUrl(options_.space, options_.name), .stop = too_late.get_token()};
+  Call call{.url = LeaseUrl(options_.namespace_name, options_.name), .stop = too_late.get_token()};
   Json lease = client_->Send(call).body;
   if (HolderOf(lease) != options_.identity) return;
   lease.merge_patch({{"spec", {{"holderIdentity", ""}, {"leaseDurationSeconds", 1}, {"renewTime", MicroTimeNow()}}}});
@@ -139,7 +139,7 @@ void Election::Report(const Response& response, const std::stop_token& stop) {
   ++errors_;
   if (std::exchange(last_error_, response.Brief()) != response.Brief()) {
     Log(LogLevel::kWarning, "cannot hold the Lease",
-        {{"lease", options_.space + "/" + options_.name}, {"error", last_error_}});
+        {{"lease", options_.namespace_name + "/" + options_.name}, {"error", last_error_}});
   }
   SleepFor(response.retry_after, stop);
 }

@@ -12,7 +12,7 @@
 namespace jobgate {
 
 struct LeaseOptions {
-  std::string space;
+  std::string namespace_name;
   std::string name = "jobgate";
   std::string identity;  // Empty: the host's name and a random suffix.
   // How long others wait for a holder that has gone silent.

@@ -10,7 +10,7 @@ namespace jobgate {
 
 struct Selection {
   Resource resource;
-  std::string space;  // Empty for every namespace.
+  std::string namespace_name;  // Empty for every namespace.
   std::string field_selector;
   bool metadata_only = false;
 };

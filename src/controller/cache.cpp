@@ -12,7 +12,7 @@
 namespace jobgate {
 namespace {
 
-std::pair<std::string, std::string> SpaceAndName(const Json& object) {
+std::pair<std::string, std::string> NamespaceAndName(const Json& object) {
   const Tree tree(object);
   const Node metadata = tree.root()["metadata"];
   return {std::string(metadata["namespace"].text()), std::string(metadata["name"].text())};
@@ -51,7 +51,7 @@ const Cache::Entry* Cache::FindEntry(std::string_view resource, const Name& name
 
 Lookup Cache::Find(const ObjectKey& key) const {
   std::shared_lock lock(mutex_);
-  const Entry* entry = FindEntry(key.resource, Name(key.space, key.name));
+  const Entry* entry = FindEntry(key.resource, Name(key.namespace_name, key.name));
   if (entry == nullptr) {
     const auto table = tables_.find(key.resource);
     return {.absent = table != tables_.end() && table->second.current};
@@ -104,7 +104,7 @@ void Cache::Put(const std::string& resource, Json object) {
   const ServedKind served = tables_.at(resource).served;
   reading.unlock();
 
-  const Name name = SpaceAndName(object);
+  const Name name = NamespaceAndName(object);
   Entry entry = MakeEntry(served, name, std::move(object));
   const bool marked = entry.marked;
   {
@@ -125,7 +125,7 @@ void Cache::Put(const std::string& resource, Json object) {
 }
 
 void Cache::Remove(const std::string& resource, const Json& object) {
-  const Name name = SpaceAndName(object);
+  const Name name = NamespaceAndName(object);
   std::unique_lock lock(mutex_);
   Table& table = tables_.at(resource);
   const bool was_job = table.entries.erase(name) > 0 && table.served.is_job();
@@ -135,7 +135,7 @@ void Cache::Remove(const std::string& resource, const Json& object) {
 
 std::optional<CachedJob> Cache::FindJob(const JobKey& key) const {
   std::shared_lock lock(mutex_);
-  const Entry* entry = FindEntry(key.resource, {key.space, key.name});
+  const Entry* entry = FindEntry(key.resource, {key.namespace_name, key.name});
   if (entry == nullptr || entry->whole) return std::nullopt;
   CachedJob job{.served = tables_.at(key.resource).served, .uid = entry->uid, .notes = entry->notes};
   const std::string summary = entry->summary;
@@ -146,7 +146,7 @@ std::optional<CachedJob> Cache::FindJob(const JobKey& key) const {
 
 void Cache::EditNotes(const JobKey& key, std::string_view uid, const std::function<void(JobNotes&)>& edit) {
   const std::lock_guard lock(mutex_);
-  const Name name(key.space, key.name);
+  const Name name(key.namespace_name, key.name);
   const Entry* entry = FindEntry(key.resource, name);
   if (entry != nullptr && entry->uid == uid) edit(tables_.at(key.resource).entries.at(name).notes);
 }

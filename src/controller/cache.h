@@ -18,11 +18,11 @@ namespace jobgate {
 // An ObjectKey that owns its text.
 struct JobKey {
   std::string resource;
-  std::string space;
+  std::string namespace_name;
   std::string name;
 
   bool operator<(const JobKey& other) const {
-    return std::tie(resource, space, name) < std::tie(other.resource, other.space, other.name);
+    return std::tie(resource, namespace_name, name) < std::tie(other.resource, other.namespace_name, other.name);
   }
 };
 

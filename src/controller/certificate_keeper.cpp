@@ -25,8 +25,8 @@ std::chrono::milliseconds SettlingTime(const CertificateLifetimes& lifetimes) {
   return std::min<std::chrono::milliseconds>(std::chrono::milliseconds(lifetimes.serving) / 6, std::chrono::minutes(5));
 }
 
-std::string SecretsUrl(std::string_view space, std::string_view name) {
-  return Resource{"", "v1", "secrets"}.Url(space, name);
+std::string SecretsUrl(std::string_view namespace_name, std::string_view name) {
+  return Resource{"", "v1", "secrets"}.Url(namespace_name, name);
 }
 
 void RequireAnswer(const Response& response, std::string_view attempt) {
@@ -136,7 +136,7 @@ std::vector<CertificateKeeper::Registration> CertificateKeeper::ReadRegistration
 
 // An absent Secret is created empty, by an apply: unlike a POST, RBAC can confine that to one name.
 Json CertificateKeeper::ReadSecret() {
-  const std::string url = SecretsUrl(client_.config().space, options_.secret);
+  const std::string url = SecretsUrl(client_.config().namespace_name, options_.secret);
   Response response = client_.Get(url);
   if (response.status == 404) {
     const Json empty = {{"apiVersion", "v1"}, {"kind", "Secret"}, {"metadata", {{"name", options_.secret}}}};
@@ -156,7 +156,7 @@ std::optional<CertificateSet> CertificateKeeper::Renew(Json secret, const std::v
   // The Secret was deleted. Carrying on from what is being served, less the CA's key, makes that an orderly rotation.
   if (stored == CertificateSet() && !supplied_) start = {adopted_.authorities, {}, adopted_.serving};
 
-  std::set<std::string> names{fmt::format("jobgate.{}.svc", client_.config().space)};
+  std::set<std::string> names{fmt::format("jobgate.{}.svc", client_.config().namespace_name)};
   for (const Registration& registration : registrations) AddCalledNames(registration.configuration, names);
   const bool settled =
       stored == adopted_ && published_since_ && Clock::now() - *published_since_ >= SettlingTime(options_.lifetimes);
@@ -165,7 +165,7 @@ std::optional<CertificateSet> CertificateKeeper::Renew(Json secret, const std::v
   if (next == stored) return next;
 
   WriteCertificateSet(next, secret);
-  const Response response = client_.Replace(SecretsUrl(client_.config().space, options_.secret), secret);
+  const Response response = client_.Replace(SecretsUrl(client_.config().namespace_name, options_.secret), secret);
   if (response.status == 409) return std::nullopt;
   RequireAnswer(response, "write the Secret");
   Log(LogLevel::kInfo, "wrote the certificates",

@@ -14,7 +14,7 @@
 namespace jobgate {
 
 struct ControllerOptions {
-  // An empty `space` means the ClusterConfig's.
+  // An empty `namespace_name` means the ClusterConfig's.
   LeaseOptions lease;
   // How long an operator may take over a job's first status. Zero: no job is ever called stuck.
   std::chrono::seconds stuck_after{120};

@@ -22,14 +22,14 @@ Response WarnOnce(Client& client, const Json& object, std::string_view reason, s
                   std::string_view occasion) {
   const Tree tree(object);
   const Node metadata = tree.root()["metadata"];
-  const std::string_view space = metadata["namespace"].text();
+  const std::string_view namespace_name = metadata["namespace"].text();
   const std::string name = EventName(metadata, fmt::format("{}{}", reason, occasion));
-  if (Response found = client.Get(EventResource().Url(space, name)); found.status != 404) return found;
+  if (Response found = client.Get(EventResource().Url(namespace_name, name)); found.status != 404) return found;
 
   const std::string now = FormatTime(CurrentTime());
   const Json about = {{"apiVersion", tree.root()["apiVersion"].text()},
                       {"kind", tree.root()["kind"].text()},
-                      {"namespace", space},
+                      {"namespace", namespace_name},
                       {"name", metadata["name"].text()},
                       {"uid", metadata["uid"].text()}};
   const Json event = {{"metadata", {{"name", name}}},
@@ -42,12 +42,13 @@ Response WarnOnce(Client& client, const Json& object, std::string_view reason, s
                       {"firstTimestamp", now},
                       {"lastTimestamp", now},
                       {"count", 1}};
-  const Response created = client.Create(EventResource().Url(space), event);
+  const Response created = client.Create(EventResource().Url(namespace_name), event);
   return created.status == 409 ? Response{.status = 200} : created;
 }
 
-Response ListWarnings(Client& client, const std::string& space, std::string_view name, std::vector<Json>& events) {
-  Selection warnings{.resource = EventResource(), .space = space, .field_selector = "type=Warning"};
+Response ListWarnings(Client& client, const std::string& namespace_name, std::string_view name,
+                      std::vector<Json>& events) {
+  Selection warnings{.resource = EventResource(), .namespace_name = namespace_name, .field_selector = "type=Warning"};
   if (!name.empty()) warnings.field_selector += fmt::format(",involvedObject.name={}", name);
   return List(client, warnings, [&events](Json event) { events.push_back(WithoutBookkeeping(std::move(event))); });
 }

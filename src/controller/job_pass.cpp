@@ -29,7 +29,7 @@ JobPass::JobPass(Client& client, const Context& context, const Settings& setting
 void JobPass::Adopt(Json object) {
   object_ = std::move(object);
   tree_.emplace(object_);
-  job_ = std::make_unique<const Workload>(kind().Read(tree_->root(), key_->space, *context_));
+  job_ = std::make_unique<const Workload>(kind().Read(tree_->root(), key_->namespace_name, *context_));
 }
 
 bool JobPass::Check(const Response& response) {
@@ -84,12 +84,12 @@ bool JobPass::Warn(std::string_view reason, std::string_view message) {
   return !failure_ && Check(WarnOnce(*client_, object_, reason, message));
 }
 
-void JobPass::Tell(LogLevel level, std::string_view message, std::string_view detail) const {
+void JobPass::LogWithJob(LogLevel level, std::string_view message, std::string_view detail) const {
   const LogField kind_field{"kind", served().kind_name()};
   if (detail.empty()) {
-    Log(level, message, {kind_field, {"namespace", key_->space}, {"name", key_->name}});
+    Log(level, message, {kind_field, {"namespace", key_->namespace_name}, {"name", key_->name}});
   } else {
-    Log(level, message, {kind_field, {"namespace", key_->space}, {"name", key_->name}, {"detail", detail}});
+    Log(level, message, {kind_field, {"namespace", key_->namespace_name}, {"name", key_->name}, {"detail", detail}});
   }
 }
 

@@ -48,13 +48,13 @@ class JobPass {
   bool wrote_in_vain() const { return wrote_in_vain_; }
 
   // Logs with the job's kind, namespace and name.
-  void Tell(LogLevel level, std::string_view message, std::string_view detail = {}) const;
+  void LogWithJob(LogLevel level, std::string_view message, std::string_view detail = {}) const;
 
  private:
   void Adopt(Json object);
   Json PatchFor(const Change& change) const;
   bool Send(std::string_view subresource, Json patch);
-  std::string Url() const { return served().resource.Url(key_->space, key_->name); }
+  std::string Url() const { return served().resource.Url(key_->namespace_name, key_->name); }
 
   Client* client_;
   const Context* context_;

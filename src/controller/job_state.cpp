@@ -18,7 +18,7 @@ bool IsBuiltInError(const Finding& finding) {
 bool IsWarningAbout(const Kind& kind, const Workload& job, const Node& event) {
   if (event["type"].text() != "Warning" || event["source"]["component"].text() == kEventSource) return false;
   const Node about = event["involvedObject"];
-  if (about["name"].text() != job.name || about["namespace"].text() != job.space) return false;
+  if (about["name"].text() != job.name || about["namespace"].text() != job.namespace_name) return false;
   if (kind.info().kind == "TrainJob" && about["kind"].text() == "JobSet") return true;
   return about["uid"] ? about["uid"].text() == job.root["metadata"]["uid"].text()
                       : about["kind"].text() == kind.info().kind;
@@ -37,7 +37,7 @@ Time LastSeen(const Node& event) {
 bool LiftedForSomeone(const std::vector<const Policy*>& policies, const Workload& job, std::string_view rule) {
   const auto lifts = [&](const Exception& exception) {
     return exception.is_personal() && std::ranges::find(exception.rules, rule) != exception.rules.end() &&
-           (exception.namespaces.empty() || MatchesAnyGlob(exception.namespaces, job.space));
+           (exception.namespaces.empty() || MatchesAnyGlob(exception.namespaces, job.namespace_name));
   };
   return std::ranges::any_of(policies,
                              [&](const Policy* policy) { return std::ranges::any_of(policy->exceptions, lifts); });
@@ -70,14 +70,14 @@ bool AwaitsOperator(const Kind& kind, const Workload& job) {
 
 bool IsPartOfListedTrainJob(const Workload& job) {
   const Node owner = OwningTrainJob(job.root);
-  return owner && job.context->Find({kTrainJobResource, job.space, owner["name"].text()}).object;
+  return owner && job.context->Find({kTrainJobResource, job.namespace_name, owner["name"].text()}).object;
 }
 
 Verdict JudgeStored(const Kind& kind, const Workload& job, const Settings& settings) {
   Edits authored(job.root.json());
   if (const auto mark = ReadMark(kind, job)) RemoveMark(kind, job, *mark, authored);
   authored.Remove({"status"});
-  Request request{.kind = &kind, .object = &authored.result(), .space = std::string(job.space)};
+  Request request{.kind = &kind, .object = &authored.result(), .namespace_name = std::string(job.namespace_name)};
   if (OwningTrainJob(job.root) && !settings.trainer_users.empty()) {
     request.user.name = settings.trainer_users.front();
   }
@@ -114,7 +114,7 @@ std::string CauseInEvents(const Kind& kind, const Workload& job, std::span<const
 
 std::vector<Finding> GroundsToMark(const Kind& kind, const Workload& job, const Settings& settings) {
   if (settings.observe || settings.policies == nullptr || !MayBeMarked(kind, job)) return {};
-  const auto policies = settings.policies->Matching(job.space, kind.info().kind, kind.info().group);
+  const auto policies = settings.policies->Matching(job.namespace_name, kind.info().kind, kind.info().group);
   if (std::ranges::none_of(policies, [](const Policy* policy) { return policy->on_invalid == Action::kMarkFailed; })) {
     return {};
   }
@@ -122,7 +122,7 @@ std::vector<Finding> GroundsToMark(const Kind& kind, const Workload& job, const 
   const PolicySet no_policies;
   Settings plain = settings;
   plain.policies = &no_policies;
-  const Request request{.kind = &kind, .object = &job.root.json(), .space = std::string(job.space)};
+  const Request request{.kind = &kind, .object = &job.root.json(), .namespace_name = std::string(job.namespace_name)};
   const std::vector<Finding> certain = Validate(request, plain, EmptyContext()).findings;
 
   std::vector<Finding> grounds = Validate(request, settings, EmptyContext()).findings;

@@ -23,7 +23,8 @@ void Reconciler::Notice(const JobKey& key, bool marked) {
   // A new leader replays the whole cache.
   if (!election_->leading()) return;
   queue_.Add(key, marked ? WorkQueue::kUrgent : Steady::now());
-  if (key.resource == kJobSetResource) queue_.Add({std::string(kTrainJobResource), key.space, key.name}, Steady::now());
+  if (key.resource == kJobSetResource)
+    queue_.Add({std::string(kTrainJobResource), key.namespace_name, key.name}, Steady::now());
 }
 
 Reconciler::Outcome Reconciler::RunPass(const JobKey& key, CachedJob job, const PolicySet& policies,
@@ -44,7 +45,7 @@ Reconciler::Outcome Reconciler::RunPass(const JobKey& key, CachedJob job, const 
     outcome.retry_after = failure->retry_after;
     if (failure->status != 404 && failure->status != 409 && !stop.stop_requested()) {
       ++errors_;
-      pass.Tell(LogLevel::kWarning, "cannot settle a job; will try again", failure->Brief());
+      pass.LogWithJob(LogLevel::kWarning, "cannot settle a job; will try again", failure->Brief());
     }
   }
   return outcome;

@@ -13,7 +13,7 @@ constexpr std::chrono::hours kEventLifetime{1};
 bool SettleJobStatus(JobPass& pass) {
   const KindInfo& info = pass.kind().info();
   const StatusOptions options =
-      StatusOptionsOf(pass.settings().policies->Matching(pass.key().space, info.kind, info.group));
+      StatusOptionsOf(pass.settings().policies->Matching(pass.key().namespace_name, info.kind, info.group));
   return pass.Write([&](const Workload& job, Edits& edits) { SettleStatus(pass.kind(), job, options, edits); });
 }
 
@@ -21,7 +21,7 @@ bool AnnounceMark(JobPass& pass, bool wrote_status) {
   if (pass.notes().mark_announced) return true;
   const std::optional<Mark> mark = ReadMark(pass.kind(), pass.job());
   if (!mark || pass.settings().observe) return false;
-  if (wrote_status) pass.Tell(LogLevel::kInfo, "marked a job failed");
+  if (wrote_status) pass.LogWithJob(LogLevel::kInfo, "marked a job failed");
   const Time created = ParseTime(pass.job().root["metadata"]["creationTimestamp"].text()).value_or(Time());
   const bool is_news = wrote_status || pass.notes().failures > 0 || CurrentTime() - created < kEventLifetime;
   return !is_news || pass.Warn(kMarkedFailedReason, mark->Message());

@@ -11,7 +11,7 @@ namespace {
 // As Cache::Stuck has it: a TrainJob's JobSet speaks for it.
 bool JobSetHasReported(const Kind& kind, const Workload& job) {
   if (kind.info().resource() != kTrainJobResource) return false;
-  const Lookup child = job.context->Find({kJobSetResource, job.space, job.name});
+  const Lookup child = job.context->Find({kJobSetResource, job.namespace_name, job.name});
   if (!child.object) return false;
   const Tree tree(*child.object);
   const Node owner = OwningTrainJob(tree.root());
@@ -21,19 +21,19 @@ bool JobSetHasReported(const Kind& kind, const Workload& job) {
 std::string StuckCause(const Inventory& inventory, const Kind& kind, const Workload& job) {
   const PolicySet no_policies;
   const std::string cause = CauseInFindings(JudgeStored(kind, job, {.policies = &no_policies}));
-  return cause.empty() ? CauseInEvents(kind, job, inventory.Events(job.space, job.name)) : cause;
+  return cause.empty() ? CauseInEvents(kind, job, inventory.Events(job.namespace_name, job.name)) : cause;
 }
 
 }  // namespace
 
-std::vector<StatusRow> StatusRows(const Inventory& inventory, const std::string& space,
+std::vector<StatusRow> StatusRows(const Inventory& inventory, const std::string& namespace_name,
                                   std::chrono::seconds stuck_after) {
   std::vector<StatusRow> rows;
-  inventory.ForEach(space, [&](const Kind& kind, const Workload& job) {
+  inventory.ForEach(namespace_name, [&](const Kind& kind, const Workload& job) {
     if (!kind.info().is_job || IsPartOfListedTrainJob(job)) return;
     StatusRow row{.api_version = kind.info().api_version(),
                   .kind = std::string(kind.info().kind),
-                  .space = std::string(job.space),
+                  .namespace_name = std::string(job.namespace_name),
                   .name = job.name,
                   .state = StateOf(kind, job),
                   .created = ParseTime(job.root["metadata"]["creationTimestamp"].text())};

@@ -15,15 +15,16 @@ namespace jobgate {
 struct StatusRow {
   std::string api_version;
   std::string kind;
-  std::string space;
+  std::string namespace_name;
   std::string name;
   JobState state;               // A stuck job's reason is "Stuck", and its message the cause.
   std::optional<int64_t> gpus;  // Unknown if the job's runtime is.
   std::optional<Time> created;
 };
 
-// A row for each job in `space`, or in all if that is empty. A TrainJob's own JobSet gets none: it is the same job.
-std::vector<StatusRow> StatusRows(const Inventory& inventory, const std::string& space,
+// A row for each job in `namespace_name`, or in all if that is empty. A TrainJob's own JobSet gets none: it is the same
+// job.
+std::vector<StatusRow> StatusRows(const Inventory& inventory, const std::string& namespace_name,
                                   std::chrono::seconds stuck_after);
 
 }  // namespace jobgate

@@ -24,7 +24,8 @@ bool SurelyHasNoChildren(JobPass& pass) {
   for (const Resource& resource : {Resource{"batch", "v1", "jobs"}, Resource{"", "v1", "pods"}}) {
     bool found = false;
     const auto look = [&](const Json& object) { found = found || MayBelongTo(pass.job(), object); };
-    const Selection everything{.resource = resource, .space = pass.key().space, .metadata_only = true};
+    const Selection everything{
+        .resource = resource, .namespace_name = pass.key().namespace_name, .metadata_only = true};
     if (!pass.Check(List(pass.client(), everything, look)) || found) return false;
   }
   return true;
@@ -44,7 +45,7 @@ bool MarkStuckJob(JobPass& pass) {
         [&](const Workload& job, Edits& edits) { kind.lifecycle()->WriteFailed(job, mark.Message(), edits); });
   }
   if (!marked) return false;
-  pass.Tell(LogLevel::kInfo, "marked a stuck job failed");
+  pass.LogWithJob(LogLevel::kInfo, "marked a stuck job failed");
   pass.Warn(kMarkedFailedReason, mark.Message());
   return true;
 }
@@ -53,7 +54,7 @@ std::string FindStuckCause(JobPass& pass) {
   std::string cause = CauseInFindings(JudgeStored(pass.kind(), pass.job(), pass.settings()));
   if (!cause.empty()) return cause;
   std::vector<Json> events;
-  pass.Check(ListWarnings(pass.client(), pass.key().space, pass.key().name, events));
+  pass.Check(ListWarnings(pass.client(), pass.key().namespace_name, pass.key().name, events));
   return CauseInEvents(pass.kind(), pass.job(), events);
 }
 
@@ -68,7 +69,7 @@ bool AttendToStuckJob(JobPass& pass) {
   if (unmarked && unmarked->status == 409) return false;
   pass.ForgetFailure();
   const bool warned = pass.Warn("Stuck", "the operator has written no status: " + FindStuckCause(pass));
-  if (warned) pass.Tell(LogLevel::kWarning, "a job is stuck; its Event has the cause");
+  if (warned) pass.LogWithJob(LogLevel::kWarning, "a job is stuck; its Event has the cause");
   if (unmarked) pass.Check(*unmarked);
   return warned;
 }

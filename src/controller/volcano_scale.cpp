@@ -30,7 +30,7 @@ void MirrorUnlessRequested(const Workload& job, Edits& edits) {
 std::optional<std::string> CarryScaleToTask(JobPass& pass, int64_t replicas) {
   std::optional<std::string> refusal;
   const auto scale = [&](const Workload& job, Edits& edits) { refusal = volcano::ScaleJob(job, replicas, edits); };
-  if (pass.Write(scale)) pass.Tell(LogLevel::kInfo, "scaled a job");
+  if (pass.Write(scale)) pass.LogWithJob(LogLevel::kInfo, "scaled a job");
   const std::optional<Response>& failure = pass.failure();
   if (failure && failure->refused()) {
     refusal = failure->error;
@@ -46,7 +46,7 @@ void RefuseScale(JobPass& pass, int64_t replicas, std::string_view reason) {
   // Before the request is erased, so that a crash in between cannot lose the reason.
   const Response warned = WarnOnce(pass.client(), root.json(), "ScaleRefused", message, occasion);
   if (!IsFrozenByMark(pass) && pass.Write(volcano::MirrorScale)) {
-    pass.Tell(LogLevel::kWarning, "could not scale a job; its Event says why");
+    pass.LogWithJob(LogLevel::kWarning, "could not scale a job; its Event says why");
   }
   if (!pass.failure()) pass.Check(warned);
 }

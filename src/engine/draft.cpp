@@ -8,7 +8,7 @@ Draft::Draft(const Json& object, const Request& request, const Context& context)
     : request_(request), context_(context), original_(&object), object_(&object) {}
 
 const Workload& Draft::job() const {
-  if (!job_) job_.emplace(request_.kind->Read(tree_.emplace(*object_).root(), request_.space, context_));
+  if (!job_) job_.emplace(request_.kind->Read(tree_.emplace(*object_).root(), request_.namespace_name, context_));
   return *job_;
 }
 

@@ -99,7 +99,7 @@ Verdict ValidateUpdate(const Request& request, const Settings& settings, const S
 // With no parent to add up, the scaled role alone can still be too large.
 Verdict ValidateLoneScale(const Request& request, const Settings& settings, const Scope& scope, const Node& scale,
                           const Context& context) {
-  Workload job(scale, request.space, context);
+  Workload job(scale, request.namespace_name, context);
   Role& role = job.roles.emplace_back("replicas", scale, Node());
   role.replicas = scale["spec"]["replicas"].integer().value_or(0);
   Verdict verdict = Judge(request, settings, scope).SizeOnly(job);
@@ -115,7 +115,7 @@ Verdict ValidateScale(const Request& request, const Settings& settings, const Sc
   const int64_t replicas = field.integer().value_or(0);
   const bool grows = replicas > old_tree.root()["spec"]["replicas"].integer().value_or(0);
   const std::string resource = request.kind->info().resource();
-  const Lookup parent = context.Find({resource, request.space, tree.root()["metadata"]["name"].text()});
+  const Lookup parent = context.Find({resource, request.namespace_name, tree.root()["metadata"]["name"].text()});
 
   Verdict verdict;
   if (parent.object) {

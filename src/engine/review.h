@@ -19,7 +19,7 @@ struct Request {
   Operation operation = Operation::kCreate;
   const Json* object = nullptr;      // Null on delete.
   const Json* old_object = nullptr;  // Null on create.
-  std::string space = "default";
+  std::string namespace_name = "default";
   std::string subresource;
   User user;
   bool from_file = false;                // No CRD has seen it, so unknown fields count.

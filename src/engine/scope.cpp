@@ -27,8 +27,8 @@ bool IsFor(const Exception& exception, const User& user) {
 }
 
 // The note on the owning TrainJob. Nothing if the cache does not have that job yet, which is no reason to refuse.
-std::optional<std::string> InheritedNote(const Node& owner, std::string_view space, const Context& context) {
-  const Lookup parent = context.Find({kTrainJobResource, space, owner["name"].text()});
+std::optional<std::string> InheritedNote(const Node& owner, std::string_view namespace_name, const Context& context) {
+  const Lookup parent = context.Find({kTrainJobResource, namespace_name, owner["name"].text()});
   if (!parent.object) return std::nullopt;
   const Tree tree(*parent.object);
   const Node metadata = tree.root()["metadata"];
@@ -49,17 +49,17 @@ Scope::Scope(const Request& request, const Settings& settings, const Context& co
   is_trainers_ = from_trainer;
   if (settings.policies == nullptr) return;
 
-  const std::string_view space = info.namespaced ? request.space : std::string_view();
-  policies_ = is_trainers_ ? settings.policies->Matching(space, kTrainJob, kTrainerGroup)
-                           : settings.policies->Matching(space, info.kind, info.group);
+  const std::string_view namespace_name = info.namespaced ? request.namespace_name : std::string_view();
+  policies_ = is_trainers_ ? settings.policies->Matching(namespace_name, kTrainJob, kTrainerGroup)
+                           : settings.policies->Matching(namespace_name, info.kind, info.group);
   for (const Policy* policy : policies_) {
     changes_rules_ = changes_rules_ || !policy->rules.empty();
     for (const Exception& exception : policy->exceptions) {
       if (context.Now() >= exception.until) continue;
-      if (!exception.namespaces.empty() && !MatchesAnyGlob(exception.namespaces, space)) continue;
+      if (!exception.namespaces.empty() && !MatchesAnyGlob(exception.namespaces, namespace_name)) continue;
       if (exception.is_personal() && !IsFor(exception, request.user)) {
         if (!owner) continue;
-        const std::optional<std::string> note = InheritedNote(owner, space, context);
+        const std::optional<std::string> note = InheritedNote(owner, namespace_name, context);
         if (note && note->find(DumpJson(exception.name)) == std::string::npos) continue;
       }
       lifted_.push_back({policy, &exception});

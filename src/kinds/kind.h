@@ -43,7 +43,7 @@ class Kind {
   const Schema* schema() const;
 
   // Takes any object, however malformed, and never throws.
-  virtual Workload Read(const Node& root, std::string_view space, const Context& context) const = 0;
+  virtual Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const = 0;
 
   // Writes out what the operator would assume anyway. When an update drops one of these it is put back.
   virtual void WriteDefaults(const Workload& /*job*/, Edits& /*edits*/) const {}

@@ -70,10 +70,11 @@ TestOutcome TestAgainstComments(const Input& input, const Inputs& others, LintOp
                               SuggestOneOf(expected[0], kVerdicts)));
   }
   if (!expected.empty()) std::sort(expected.begin() + 1, expected.end());
-  if (const WordList space = CommentOf(text, "namespace"); !space.empty()) options.space = space[0];
+  if (const WordList namespace_name = CommentOf(text, "namespace"); !namespace_name.empty())
+    options.namespace_name = namespace_name[0];
   options.user = {.name = Join(CommentOf(text, "as"), " "), .groups = CommentOf(text, "groups")};
   const FixedClock clock(TimeOfTest(input, CommentOf(text, "at")));
-  const FileContext context(others.files, options.space, clock);
+  const FileContext context(others.files, options.namespace_name, clock);
 
   std::vector<Result> results = LintFile(input, options, context);
   std::erase_if(results, [](const Result& result) { return !result.decision; });

@@ -10,7 +10,9 @@
 namespace jobgate {
 namespace {
 
-std::string IndexKey(const ObjectKey& key) { return fmt::format("{} {} {}", key.resource, key.space, key.name); }
+std::string IndexKey(const ObjectKey& key) {
+  return fmt::format("{} {} {}", key.resource, key.namespace_name, key.name);
+}
 
 bool MayHoldContext(std::string_view text) {
   return text.find("mlPolicy") != text.npos || text.find("scheduling.volcano.sh/v") != text.npos ||
@@ -34,11 +36,11 @@ void FileContext::Index(const Input& file) const {
       const Kind* kind = FindKind(api_version, object["kind"].text());
       const bool is_queue = object["kind"].text() == "Queue" && api_version.starts_with("scheduling.volcano.sh/");
       if (!is_queue && (kind == nullptr || kind->info().is_job)) return;
-      std::string_view space = object["metadata"]["namespace"].text();
-      if (space.empty()) space = default_space_;
+      std::string_view namespace_name = object["metadata"]["namespace"].text();
+      if (namespace_name.empty()) namespace_name = default_namespace_;
       const std::string resource = is_queue ? std::string(kVolcanoQueueResource) : kind->info().resource();
       // Of two with one name the last wins, as it would with kubectl apply.
-      objects_[IndexKey({resource, !is_queue && kind->info().namespaced ? space : "",
+      objects_[IndexKey({resource, !is_queue && kind->info().namespaced ? namespace_name : "",
                          object["metadata"]["name"].text()})] = std::make_shared<const Json>(object.json());
     });
   }

@@ -15,8 +15,8 @@ namespace jobgate {
 class FileContext : public Context {
  public:
   // Borrows `files` and `outer`, which is asked for what they lack and for the time.
-  FileContext(std::span<const Input> files, std::string default_space, const Context& outer)
-      : files_(files), default_space_(std::move(default_space)), outer_(outer) {}
+  FileContext(std::span<const Input> files, std::string default_namespace, const Context& outer)
+      : files_(files), default_namespace_(std::move(default_namespace)), outer_(outer) {}
 
   Lookup Find(const ObjectKey& key) const override;
   Time Now() const override { return outer_.Now(); }
@@ -25,7 +25,7 @@ class FileContext : public Context {
   void Index(const Input& file) const;
 
   std::span<const Input> files_;
-  std::string default_space_;
+  std::string default_namespace_;
   const Context& outer_;
   mutable std::once_flag indexed_;
   mutable std::map<std::string, std::shared_ptr<const Json>> objects_;

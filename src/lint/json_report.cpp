@@ -22,9 +22,14 @@ class JsonReport : public Report {
   explicit JsonReport(std::ostream& out) : out_(out) { out_ << R"({"results": [)"; }
 
   void Add(const Result& result) override {
-    Json entry = {{"file", result.file},         {"line", result.line},       {"apiVersion", result.api_version},
-                  {"kind", result.kind},         {"namespace", result.space}, {"name", result.name},
-                  {"verdict", result.verdict()}, {"findings", Json::array()}};
+    Json entry = {{"file", result.file},
+                  {"line", result.line},
+                  {"apiVersion", result.api_version},
+                  {"kind", result.kind},
+                  {"namespace", result.namespace_name},
+                  {"name", result.name},
+                  {"verdict", result.verdict()},
+                  {"findings", Json::array()}};
     for (const LocatedFinding& located : result.findings) entry["findings"].push_back(FindingAsJson(located));
     if (!result.candidate.empty()) entry["candidate"] = result.candidate;
     if (result.omitted > 0) entry["omitted"] = result.omitted;

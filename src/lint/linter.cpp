@@ -54,7 +54,7 @@ class FileLinter {
   FileLinter(const Input& input, std::string_view text, const LintOptions& options, const Context& context)
       : input_(input),
         options_(options),
-        context_({&input, 1}, options.space, context),
+        context_({&input, 1}, options.namespace_name, context),
         locator_(text, Dialect::kKubectl) {}
 
   void Lint(const Document& document) {
@@ -79,14 +79,14 @@ class FileLinter {
                                      .line = prefix.empty() ? document.line : locator_.Find(document, prefix).line,
                                      .api_version = std::string(object["apiVersion"].text()),
                                      .kind = std::string(object["kind"].text()),
-                                     .space = std::string(metadata["namespace"].text()),
+                                     .namespace_name = std::string(metadata["namespace"].text()),
                                      .name = std::string(metadata[metadata["name"] ? "name" : "generateName"].text())});
     if (options_.keep_objects) result.object = object.json();
     if (!prefix.empty() && result.api_version.empty() && result.kind.empty()) TakeKindFromList(document, result);
 
     const Kind* kind = FindKind(result.api_version, result.kind);
     if (kind == nullptr) return LintUnknown(document, object, result);
-    if (result.space.empty() && kind->info().namespaced) result.space = options_.space;
+    if (result.namespace_name.empty() && kind->info().namespaced) result.namespace_name = options_.namespace_name;
     if (CountValues(object.json()) > kMaxValues || HasTooManyRoles(object)) {
       return locator_.AttachError(
           {{result.line, 1},
@@ -96,7 +96,7 @@ class FileLinter {
     }
     Verdict verdict = Review({.kind = kind,
                               .object = &object.json(),
-                              .space = result.space,
+                              .namespace_name = result.namespace_name,
                               .user = options_.user,
                               .from_file = true,
                               .reader_findings = RepeatedKeysUnder(document, prefix)},

@@ -13,7 +13,7 @@ namespace jobgate {
 
 struct LintOptions {
   Settings settings;
-  std::string space = "default";  // For an object that names none.
+  std::string namespace_name = "default";  // For an object that names none.
   User user;
   bool strict = false;  // A warning denies.
   bool keep_objects = false;

@@ -28,7 +28,7 @@ class OrderedRun {
       : files_(inputs.files),
         options_(options),
         on_file_(on_file),
-        context_(files_, options.space, clock_),
+        context_(files_, options.namespace_name, clock_),
         troubles_(inputs.troubles) {}
 
   void Work() {

@@ -23,7 +23,7 @@ struct Result {
   int line = 1;
   std::string api_version;
   std::string kind;
-  std::string space;
+  std::string namespace_name;
   std::string name;
   std::string candidate;  // The accelerator that a SkyPilot task was judged with, if it was given one.
 

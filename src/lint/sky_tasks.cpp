@@ -62,7 +62,7 @@ class SkyFileLinter {
     return results_.emplace_back(Result{.file = input_.name(),
                                         .line = document.line,
                                         .kind = kind,
-                                        .space = options_.space,
+                                        .namespace_name = options_.namespace_name,
                                         .name = std::string(Tree(document.value).root()["name"].text()),
                                         .object = options_.keep_objects ? document.value : Json()});
   }
@@ -70,7 +70,7 @@ class SkyFileLinter {
   Verdict Judge(const Json& task, std::vector<Finding> of_text) const {
     return Review({.kind = &SkyTaskKind(),
                    .object = &task,
-                   .space = options_.space,
+                   .namespace_name = options_.namespace_name,
                    .user = options_.user,
                    .from_file = true,
                    .reader_findings = std::move(of_text)},

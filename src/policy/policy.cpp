@@ -30,20 +30,20 @@ bool MatchesAnyGlob(const std::vector<std::string>& globs, std::string_view text
   return std::ranges::any_of(globs, [&](const std::string& glob) { return MatchesGlob(glob, text); });
 }
 
-bool Policy::Matches(std::string_view space, std::string_view kind, std::string_view group) const {
+bool Policy::Matches(std::string_view namespace_name, std::string_view kind, std::string_view group) const {
   const auto names_kind = [&](std::string_view listed) {
     const size_t dot = listed.find('.');
     return listed.substr(0, dot) == kind && (dot == std::string_view::npos || listed.substr(dot + 1) == group);
   };
-  return (namespaces.empty() || MatchesAnyGlob(namespaces, space)) &&
+  return (namespaces.empty() || MatchesAnyGlob(namespaces, namespace_name)) &&
          (kinds.empty() || std::ranges::any_of(kinds, names_kind));
 }
 
-std::vector<const Policy*> PolicySet::Matching(std::string_view space, std::string_view kind,
+std::vector<const Policy*> PolicySet::Matching(std::string_view namespace_name, std::string_view kind,
                                                std::string_view group) const {
   std::vector<const Policy*> matching;
   for (const Policy& policy : policies) {
-    if (policy.Matches(space, kind, group)) matching.push_back(&policy);
+    if (policy.Matches(namespace_name, kind, group)) matching.push_back(&policy);
   }
   return matching;
 }

@@ -86,7 +86,7 @@ struct Policy {
   std::vector<Exception> exceptions;
   bool train_job_conditions = false;
 
-  bool Matches(std::string_view space, std::string_view kind, std::string_view group) const;
+  bool Matches(std::string_view namespace_name, std::string_view kind, std::string_view group) const;
 };
 
 // Immutable once loaded, so threads may share it.
@@ -94,7 +94,8 @@ struct PolicySet {
   std::vector<Policy> policies;
   std::string hash;  // Of the text that it was loaded from.
 
-  std::vector<const Policy*> Matching(std::string_view space, std::string_view kind, std::string_view group) const;
+  std::vector<const Policy*> Matching(std::string_view namespace_name, std::string_view kind,
+                                      std::string_view group) const;
 };
 
 // `*` matches any run of characters, `?` any one.

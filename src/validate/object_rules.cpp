@@ -18,8 +18,8 @@ void CheckObjectName(const Workload& job, Findings& out) {
 
 void CheckObjectMetadata(const Workload& job, Findings& out) {
   const Node metadata = job.root["metadata"];
-  if (const Node space = metadata["namespace"]; !space.text().empty()) {
-    CheckName(space, NameFormat::kDnsLabel, "the namespace", out);
+  if (const Node namespace_name = metadata["namespace"]; !namespace_name.text().empty()) {
+    CheckName(namespace_name, NameFormat::kDnsLabel, "the namespace", out);
   }
   CheckLabels(job.labels, out);
   CheckAnnotations(metadata["annotations"], out);

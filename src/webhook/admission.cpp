@@ -106,8 +106,8 @@ std::string_view OperationOf(const Element& request) {
   throw Failure("its operation is not CREATE, UPDATE, DELETE or CONNECT");
 }
 
-Verdict Judged(Door door, const Element& review, const Kind& kind, const Settings& settings, const Context& context,
-               Answer& answer) {
+Verdict Judged(Webhook webhook, const Element& review, const Kind& kind, const Settings& settings,
+               const Context& context, Answer& answer) {
   const bool is_update = answer.operation == "UPDATE";
   const Json object = ObjectOf(review, "object");
   const Json old_object = is_update ? ObjectOf(review, "oldObject") : Json();
@@ -115,22 +115,24 @@ Verdict Judged(Door door, const Element& review, const Kind& kind, const Setting
   if (HasTooManyRoles(tree.root())) throw Failure(fmt::format("its object has more than {} roles or tasks", kMaxRoles));
   const Node metadata = tree.root()["metadata"];
   if (answer.name.empty()) answer.name = metadata[metadata["name"] ? "name" : "generateName"].text();
-  if (answer.space.empty()) answer.space = metadata["namespace"].text();
+  if (answer.namespace_name.empty()) answer.namespace_name = metadata["namespace"].text();
 
-  const Request request{.kind = &kind,
-                        .operation = is_update ? Operation::kUpdate : Operation::kCreate,
-                        .object = &object,
-                        .old_object = is_update ? &old_object : nullptr,
-                        .space = answer.space.empty() && kind.info().namespaced ? "default" : answer.space,
-                        .subresource = std::string(TextOf(review["subResource"])),
-                        .user = UserOf(review)};
-  return door == Door::kMutate ? Mutate(request, settings, context) : Validate(request, settings, context);
+  const Request request{
+      .kind = &kind,
+      .operation = is_update ? Operation::kUpdate : Operation::kCreate,
+      .object = &object,
+      .old_object = is_update ? &old_object : nullptr,
+      .namespace_name = answer.namespace_name.empty() && kind.info().namespaced ? "default" : answer.namespace_name,
+      .subresource = std::string(TextOf(review["subResource"])),
+      .user = UserOf(review)};
+  return webhook == Webhook::kMutate ? Mutate(request, settings, context) : Validate(request, settings, context);
 }
 
-void AnswerRequest(Door door, const Element& review, const Settings& settings, const Context& context, Answer& answer) {
+void AnswerRequest(Webhook webhook, const Element& review, const Settings& settings, const Context& context,
+                   Answer& answer) {
   answer.operation = OperationOf(review);
   answer.user = TextOf(review["userInfo"]["username"]);
-  answer.space = TextOf(review["namespace"]);
+  answer.namespace_name = TextOf(review["namespace"]);
   answer.name = TextOf(review["name"]);
   bool dry_run = false;
   answer.dry_run = review["dryRun"].get(dry_run) == simdjson::SUCCESS && dry_run;
@@ -139,22 +141,22 @@ void AnswerRequest(Door door, const Element& review, const Settings& settings, c
   if (kind != nullptr) answer.kind = kind->info().kind;
   Verdict verdict;
   if (kind != nullptr && (answer.operation == "CREATE" || answer.operation == "UPDATE")) {
-    verdict = Judged(door, review, *kind, settings, context, answer);
+    verdict = Judged(webhook, review, *kind, settings, context, answer);
   }
   answer.body = WriteResponse(TextOf(review["uid"]), kind, answer.name, verdict);
   answer.outcome = kind == nullptr ? "skipped" : DecisionName(verdict.decision);
   // A mark is counted where it is let in.
-  if (door == Door::kMutate && kind != nullptr) answer.outcome = verdict.patch.is_null() ? "allow" : "patched";
-  if (door == Door::kValidate) answer.findings = std::move(verdict.findings);
+  if (webhook == Webhook::kMutate && kind != nullptr) answer.outcome = verdict.patch.is_null() ? "allow" : "patched";
+  if (webhook == Webhook::kValidate) answer.findings = std::move(verdict.findings);
 }
 
 }  // namespace
 
-Answer AnswerReview(Door door, std::string_view body, const Settings& settings, const Context& context) {
+Answer AnswerReview(Webhook webhook, std::string_view body, const Settings& settings, const Context& context) {
   Answer answer;
   try {
     const BodyParser parsed(body);
-    AnswerRequest(door, RequestOf(parsed.root()), settings, context, answer);
+    AnswerRequest(webhook, RequestOf(parsed.root()), settings, context, answer);
     return answer;
   } catch (const Failure& failure) {
     answer.status = 400;

@@ -7,7 +7,7 @@
 
 namespace jobgate {
 
-enum class Door { kMutate, kValidate };
+enum class Webhook { kMutate, kValidate };
 
 // The answer to one request, and what the log and the metrics say of it.
 struct Answer {
@@ -20,13 +20,13 @@ struct Answer {
   // allow, deny, mark-failed, patched, skipped (not ours), bad-request or error.
   std::string_view outcome = "bad-request";
   std::string user;
-  std::string space;
+  std::string namespace_name;
   std::string name;
   bool dry_run = false;
   std::vector<Finding> findings;  // Their messages hold the manifest's values, and are not for a log.
 };
 
 // Answers an AdmissionReview. Never sees HTTP and never throws.
-Answer AnswerReview(Door door, std::string_view body, const Settings& settings, const Context& context);
+Answer AnswerReview(Webhook webhook, std::string_view body, const Settings& settings, const Context& context);
 
 }  // namespace jobgate

@@ -26,7 +26,7 @@ ConnectionSet::ConnectionSet(const ServerLimits& limits, Serve serve)
       stop_event_(eventfd(0, EFD_CLOEXEC)) {
   epoll_event stop{.events = EPOLLIN, .data = {.ptr = nullptr}};
   if (epoll_ctl(epoll_, EPOLL_CTL_ADD, stop_event_, &stop) != 0) throw Failure("cannot watch connections with epoll");
-  workers_.emplace(WorkerSeats(), [this](WorkerPool::Turn& turn) { return ServeNext(turn); });
+  workers_.emplace(WorkerSeats(), [this](WorkerPool::Iteration& turn) { return ServeNext(turn); });
   sweeper_ = std::thread([this] { SweepUntilClosed(); });
 }
 
@@ -68,7 +68,7 @@ size_t ConnectionSet::size() const {
   return entries_.size();
 }
 
-bool ConnectionSet::ServeNext(WorkerPool::Turn& turn) {
+bool ConnectionSet::ServeNext(WorkerPool::Iteration& turn) {
   epoll_event event{};
   if (epoll_wait(epoll_, &event, 1, -1) != 1) return true;
   if (event.data.ptr == nullptr) return false;

@@ -18,7 +18,7 @@ namespace jobgate {
 class ConnectionSet {
  public:
   // Serves what has arrived on a connection, and returns whether to keep it. `surplus`: it came past the limit.
-  using Serve = std::function<bool(TlsConnection& connection, bool surplus, WorkerPool::Turn& turn)>;
+  using Serve = std::function<bool(TlsConnection& connection, bool surplus, WorkerPool::Iteration& turn)>;
 
   ConnectionSet(const ServerLimits& limits, Serve serve);
   // Lets requests in progress finish, and closes the rest.
@@ -39,7 +39,7 @@ class ConnectionSet {
     std::atomic<Deadline> expires{Deadline::max()};  // The maximum while a worker has it.
   };
 
-  bool ServeNext(WorkerPool::Turn& turn);
+  bool ServeNext(WorkerPool::Iteration& turn);
   bool Park(Entry& entry, int operation);
   void Remove(Entry& entry);
   void HangUpExpired(Deadline now);

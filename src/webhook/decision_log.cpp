@@ -41,7 +41,7 @@ void LogDecision(std::string_view route, const Answer& answer, std::string_view 
        {"operation", answer.operation},
        {"user", Shorten(answer.user, kMaxLoggedNameBytes)},
        {"kind", answer.kind},
-       {"namespace", Shorten(answer.space, kMaxLoggedNameBytes)},
+       {"namespace", Shorten(answer.namespace_name, kMaxLoggedNameBytes)},
        {"name", Shorten(answer.name, kMaxLoggedNameBytes)},
        {"dryRun", answer.dry_run},
        {"rules", rules},

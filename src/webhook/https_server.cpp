@@ -125,7 +125,7 @@ class HttpsServer::Implementation : private httplib::Server {
     }
   }
 
-  bool Serve(TlsConnection& connection, bool surplus, WorkerPool::Turn& turn) {
+  bool Serve(TlsConnection& connection, bool surplus, WorkerPool::Iteration& turn) {
     RequestStream stream(connection, turn);
     while (true) {
       const ssize_t arrived = stream.Fill();
@@ -133,12 +133,12 @@ class HttpsServer::Implementation : private httplib::Server {
       Exchange exchange{.stream = stream, .connection = connection, .surplus = surplus};
       if (!ServeRequest(exchange)) return false;
       if (exchange.closes) {
-        turn.StepAside();
+        turn.Yield();
         connection.Linger(std::chrono::steady_clock::now() + kLingerTime);
         return false;
       }
       if (!stream.is_readable()) return true;
-      turn.StepAside();  // A peer that pipelines could keep a seat for ever.
+      turn.Yield();  // A peer that pipelines could keep a seat for ever.
     }
   }
 
@@ -211,7 +211,7 @@ class HttpsServer::Implementation : private httplib::Server {
       // Chunk headers, trailers and empty compressed blocks yield no body, so they are bounded like the head.
       exchange.stream.Allow(kMaxHeadBytes);
       if (body.size() + size > kLargeBodyBytes) {
-        exchange.stream.StepAside();
+        exchange.stream.Yield();
         if (!share.GrowTo(body.size() + size)) exchange.rejection = &kTooManyLargeBodies;
       }
       if (exchange.rejection == nullptr) body.append(data, size);

@@ -12,7 +12,7 @@ ssize_t RequestStream::Fill() {
 }
 
 bool RequestStream::WaitForPeer() {
-  StepAside();
+  Yield();
   if (connection_->Wait(deadline_)) return true;
   fault_ = Fault::kTimedOut;
   return false;

@@ -16,7 +16,7 @@ class RequestStream : public httplib::Stream {
   enum class Fault { kNone, kTimedOut, kOverAllowance };
 
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): clearing the buffer would cost every request.
-  RequestStream(TlsConnection& connection, WorkerPool::Turn& turn) : connection_(&connection), turn_(&turn) {}
+  RequestStream(TlsConnection& connection, WorkerPool::Iteration& turn) : connection_(&connection), turn_(&turn) {}
 
   // Reads without waiting, and returns as TlsConnection::Read does.
   ssize_t Fill();
@@ -27,7 +27,7 @@ class RequestStream : public httplib::Stream {
   size_t allowance() const { return allowance_; }
   Deadline deadline() const { return deadline_; }
   Fault fault() const { return fault_; }
-  void StepAside() { turn_->StepAside(); }
+  void Yield() { turn_->Yield(); }
 
   ssize_t read(char* data, size_t size) override;
   ssize_t write(const char* data, size_t size) override;
@@ -46,7 +46,7 @@ class RequestStream : public httplib::Stream {
   bool FillOrWait();
 
   TlsConnection* connection_;
-  WorkerPool::Turn* turn_;
+  WorkerPool::Iteration* turn_;
   Deadline deadline_;
   size_t allowance_ = 0;
   Fault fault_ = Fault::kNone;

@@ -80,8 +80,8 @@ void Service::BeginShutdown() {
 
 std::vector<Route> Service::Routes() {
   return {
-      JudgingRoute("validate", std::bind_front(AnswerReview, Door::kValidate)),
-      JudgingRoute("mutate", std::bind_front(AnswerReview, Door::kMutate)),
+      JudgingRoute("validate", std::bind_front(AnswerReview, Webhook::kValidate)),
+      JudgingRoute("mutate", std::bind_front(AnswerReview, Webhook::kMutate)),
       JudgingRoute("skypilot", AnswerSkyPilot),
       {.path = "/healthz", .handle = [](std::string_view /*body*/) { return Reply{.body = "ok\n"}; }},
       {.path = "/readyz", .handle = [this](std::string_view /*body*/) { return Readiness(); }},

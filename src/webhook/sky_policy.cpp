@@ -75,15 +75,15 @@ void JudgeSkyTask(const Node& request, const Settings& settings, const Context& 
   const Json& task = sent["task"];
 
   Request review = {.kind = &SkyTaskKind(), .object = &task, .user = {.name = SkyUserName(request)}};
-  if (const std::string_view space = skypilot::NamespaceOf(tree.root()["task"], tree.root()["config"]);
-      !space.empty()) {
-    review.space = space;
+  if (const std::string_view namespace_name = skypilot::NamespaceOf(tree.root()["task"], tree.root()["config"]);
+      !namespace_name.empty()) {
+    review.namespace_name = namespace_name;
   }
   const skypilot::LaunchContext launch(request["request_name"].text(), sent["config"], context);
   const Verdict verdict = Review(review, settings, launch);
 
   answer.user = review.user.name;
-  answer.space = review.space;
+  answer.namespace_name = review.namespace_name;
   for (const Finding& finding : verdict.findings) {
     answer.findings.push_back(
         {.rule = finding.rule, .severity = finding.severity, .policy = finding.policy, .action = finding.action});

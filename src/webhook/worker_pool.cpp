@@ -13,11 +13,11 @@ constexpr std::chrono::seconds kSpareThreadLifetime{5};
 
 }  // namespace
 
-void WorkerPool::Turn::StepAside() {
+void WorkerPool::Iteration::Yield() {
   if (seated_) seated_ = !pool_->OfferSeat();
 }
 
-WorkerPool::WorkerPool(size_t seats, std::function<bool(Turn&)> work) : work_(std::move(work)) {
+WorkerPool::WorkerPool(size_t seats, std::function<bool(Iteration&)> work) : work_(std::move(work)) {
   const std::lock_guard lock(mutex_);
   while (threads_.size() < seats && StartThread()) {
   }
@@ -66,7 +66,7 @@ bool WorkerPool::AwaitSeat() {
 
 void WorkerPool::Run(Threads::iterator self) {
   while (true) {
-    Turn turn(*this);
+    Iteration turn(*this);
     if (!work_(turn) || (!turn.seated_ && !AwaitSeat())) break;
   }
   std::unique_lock lock(mutex_);

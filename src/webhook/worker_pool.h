@@ -13,20 +13,20 @@ namespace jobgate {
 class WorkerPool {
  public:
   // One call of the function.
-  class Turn {
+  class Iteration {
    public:
     // Call before anything slow. The thread finishes this turn beside the pool. Calling it again does nothing.
-    void StepAside();
+    void Yield();
 
    private:
     friend class WorkerPool;
-    explicit Turn(WorkerPool& pool) : pool_(&pool) {}
+    explicit Iteration(WorkerPool& pool) : pool_(&pool) {}
     WorkerPool* pool_;
     bool seated_ = true;
   };
 
   // `work` returns false to end its thread, and must do so on every thread before the pool is destroyed.
-  WorkerPool(size_t seats, std::function<bool(Turn&)> work);
+  WorkerPool(size_t seats, std::function<bool(Iteration&)> work);
   ~WorkerPool();
 
  private:
@@ -37,7 +37,7 @@ class WorkerPool {
   bool AwaitSeat();
   void Run(Threads::iterator self);
 
-  std::function<bool(Turn&)> work_;
+  std::function<bool(Iteration&)> work_;
   std::mutex mutex_;
   std::condition_variable seat_offered_;
   std::condition_variable thread_ended_;

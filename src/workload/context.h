@@ -8,11 +8,11 @@
 
 namespace jobgate {
 
-// Names an object. `resource` is its CRD's name, such as "queues.scheduling.volcano.sh"; `space` is its namespace,
-// and empty for a cluster-wide object.
+// Names an object. `resource` is its CRD's name, such as "queues.scheduling.volcano.sh"; `namespace_name` is its
+// namespace, and empty for a cluster-wide object.
 struct ObjectKey {
   std::string_view resource;
-  std::string_view space;
+  std::string_view namespace_name;
   std::string_view name;
 };
 

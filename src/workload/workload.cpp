@@ -11,8 +11,8 @@ Role::Role(std::string role_name, const Node& role_node, const Node& pod_templat
   }
 }
 
-Workload::Workload(const Node& object, std::string_view object_space, const Context& surroundings)
-    : root(object), space(object_space), context(&surroundings) {
+Workload::Workload(const Node& object, std::string_view object_namespace, const Context& surroundings)
+    : root(object), namespace_name(object_namespace), context(&surroundings) {
   const Node metadata = root["metadata"];
   name_field = metadata["name"];
   name = name_field.text();

@@ -72,10 +72,10 @@ struct Choices {
 
 // A job of any kind. Its Nodes point into the Tree that it was read from, or into one of `derived`.
 struct Workload {
-  Workload(const Node& object, std::string_view object_space, const Context& surroundings);
+  Workload(const Node& object, std::string_view object_namespace, const Context& surroundings);
 
   Node root;
-  std::string_view space;  // The namespace.
+  std::string_view namespace_name;  // The namespace.
   const Context* context;
 
   // With generateName and no name yet, the prefix and "xxxxx", so that it has the final length.

@@ -10,14 +10,14 @@ extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size);
 namespace jobgate::fuzz {
 namespace {
 
-void CheckAnswer(Door door, std::string_view body) {
-  const Answer answer = AnswerReview(door, body, PolicedSettings(), EmptyContext());
+void CheckAnswer(Webhook webhook, std::string_view body) {
+  const Answer answer = AnswerReview(webhook, body, PolicedSettings(), EmptyContext());
   Require(answer.outcome != "error", "judging throws nothing");
   if (answer.status == 400) return;
   const Json response = ParseJson(answer.body).at("response");
-  Require(door == Door::kValidate || response.at("allowed") == true, "the mutator never refuses");
+  Require(webhook == Webhook::kValidate || response.at("allowed") == true, "the mutator never refuses");
   if (!response.contains("patch")) return;
-  Require(door == Door::kMutate, "the validator never patches");
+  Require(webhook == Webhook::kMutate, "the validator never patches");
 
   // A patch that does not apply is a 500 whatever the failure policy. Here it throws. Readers disagree on a repeated
   // key, which no API server sends, so only a body in its canonical form is held to this.
@@ -72,6 +72,7 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace jobgate;
-  for (const Door door : {Door::kMutate, Door::kValidate}) fuzz::CheckAnswer(door, fuzz::AsText(data, size));
+  for (const Webhook webhook : {Webhook::kMutate, Webhook::kValidate})
+    fuzz::CheckAnswer(webhook, fuzz::AsText(data, size));
   return 0;
 }

@@ -64,8 +64,9 @@ void CheckClaimTemplates(const Workload& job, Findings& out) {
       CheckClaimSpec(claim["spec"], out);
       CheckLabels(metadata["labels"], out);
       CheckAnnotations(metadata["annotations"], out);
-      if (const Node space = metadata["namespace"]; !space.text().empty()) {
-        out.Error(space, fmt::format("a claim template cannot choose the namespace {}", Show(space)), "remove it");
+      if (const Node namespace_name = metadata["namespace"]; !namespace_name.text().empty()) {
+        out.Error(namespace_name, fmt::format("a claim template cannot choose the namespace {}", Show(namespace_name)),
+                  "remove it");
       }
       // It becomes the name of a volume, which is stricter than that of a claim.
       const Node name = metadata["name"];

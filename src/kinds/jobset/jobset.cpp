@@ -55,8 +55,8 @@ class JobSet : public Kind {
               .schema_options = {.fractional_quantities = true}},
              Gather({JobSetUpdateRules()}, WithJobSetRules({}))) {}
 
-  Workload Read(const Node& root, std::string_view space, const Context& context) const override {
-    Workload job(root, space, context);
+  Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {
+    Workload job(root, namespace_name, context);
     AdoptView(std::make_shared<JobSetView>(JobSetView::Holder::kJobSet, root), job);
     job.ttl = root["spec"]["ttlSecondsAfterFinished"];
     job.suspend = root["spec"]["suspend"];

@@ -73,8 +73,8 @@ class KubeflowJob : public Kind {
       : Kind(InfoOf(framework), WithPodRules({RoleRules(), ChildRules(), RunPolicyRules(), ElasticRules()})),
         framework_(framework) {}
 
-  Workload Read(const Node& root, std::string_view space, const Context& context) const override {
-    Workload job(root, space, context);
+  Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {
+    Workload job(root, namespace_name, context);
     job.detail = &framework_;
     const Node run_policy = root["spec"]["runPolicy"];
     const Node scheduling = run_policy["schedulingPolicy"];

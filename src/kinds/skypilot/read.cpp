@@ -197,14 +197,15 @@ std::string_view NamespaceOf(const Node& root, const Node& config) {
   if (first == task.alternatives.end()) return {};
   for (const Node& section : {ActiveWorkspace(config)["kubernetes"], config["kubernetes"]}) {
     for (const Node& scope : {section["context_configs"][first->infra.region], section}) {
-      if (const std::string_view space = scope["namespace"].text(); !space.empty()) return space;
+      if (const std::string_view namespace_name = scope["namespace"].text(); !namespace_name.empty())
+        return namespace_name;
     }
   }
   return {};
 }
 
-Workload ReadTask(const Node& root, std::string_view space, const Context& context) {
-  Workload job(root, space, context);
+Workload ReadTask(const Node& root, std::string_view namespace_name, const Context& context) {
+  Workload job(root, namespace_name, context);
   job.name_field = root["name"];
   job.name = job.name_field.text();
 

@@ -65,8 +65,8 @@ class SkyTask : public Kind {
              Gather({ShapeRules(), ResourceRules(), PlacementRules(), EnvRules(), MountRules(), ServiceRules(),
                      FileRules()})) {}
 
-  Workload Read(const Node& root, std::string_view space, const Context& context) const override {
-    return ReadTask(root, space, context);
+  Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {
+    return ReadTask(root, namespace_name, context);
   }
 
   void WritePlatformDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits) const override {

@@ -37,11 +37,11 @@ class TfJob : public Kind {
               .schema_options = {.unknown_fields = UnknownFields::kWarn, .enforced_by_crd = false}},
              WithPodRules({Rules()})) {}
 
-  Workload Read(const Node& written, std::string_view space, const Context& context) const override {
+  Workload Read(const Node& written, std::string_view namespace_name, const Context& context) const override {
     // No CRD checks the keys, and the operator takes them in any case. Rules and policy must see what it sees.
     std::shared_ptr<const Tree> folded = schema()->FoldKeys(written);
     const Node root = folded ? folded->root() : written;
-    Workload job(root, space, context);
+    Workload job(root, namespace_name, context);
     job.detail = folded != nullptr;
     if (folded) job.derived.push_back(std::move(folded));
     job.queue = Node();

@@ -74,7 +74,7 @@ void WarnOfAbsentRuntime(const Workload& job, const Node& field, Findings& out) 
   out.Warn(field["name"],
            fmt::format("there is no {} named {}{}, and the job cannot start without it", reference.kind,
                        Quote(reference.name), cluster_wide ? "" : " in this namespace"),
-           other.Find(job.space, *job.context).object
+           other.Find(job.namespace_name, *job.context).object
                ? fmt::format("set runtimeRef.kind to {}: there is one of that name", other.kind)
                : fmt::format("create it, or pick one from `kubectl get {}s`", Lower(reference.kind)));
 }
@@ -82,7 +82,7 @@ void WarnOfAbsentRuntime(const Workload& job, const Node& field, Findings& out) 
 void CheckRuntimeExists(const Workload& job, Findings& out) {
   const Node field = job.root["spec"]["runtimeRef"];
   const RuntimeRef reference(field);
-  const Lookup runtime = reference.Find(job.space, *job.context);
+  const Lookup runtime = reference.Find(job.namespace_name, *job.context);
   if (runtime.object) {
     const Tree tree(*runtime.object);
     if (tree.root()["metadata"]["labels"]["trainer.kubeflow.org/support"].text() != "deprecated") return;

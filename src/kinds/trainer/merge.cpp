@@ -223,10 +223,11 @@ RuntimeRef::RuntimeRef(const Node& reference)
       kind(reference["kind"] ? reference["kind"].text() : kClusterRuntimeKind),
       name(reference["name"].text()) {}
 
-Lookup RuntimeRef::Find(std::string_view space, const Context& context) const {
+Lookup RuntimeRef::Find(std::string_view namespace_name, const Context& context) const {
   if (group != kTrainerGroup || name.empty()) return {};
   if (kind == kClusterRuntimeKind) return context.Find({"clustertrainingruntimes.trainer.kubeflow.org", "", name});
-  if (kind == kNamespacedRuntimeKind) return context.Find({"trainingruntimes.trainer.kubeflow.org", space, name});
+  if (kind == kNamespacedRuntimeKind)
+    return context.Find({"trainingruntimes.trainer.kubeflow.org", namespace_name, name});
   return {};
 }
 

@@ -13,7 +13,7 @@ struct RuntimeRef {
   explicit RuntimeRef(const Node& reference);
 
   // Unknown unless the group and kind are Trainer's.
-  Lookup Find(std::string_view space, const Context& context) const;
+  Lookup Find(std::string_view namespace_name, const Context& context) const;
 
   std::string_view group;
   std::string_view kind;

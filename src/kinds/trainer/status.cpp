@@ -36,7 +36,8 @@ bool OperatorOwnsJobsStatus(const Node& root) {
 // A TrainJob's JobSet, if it is known. One left by an earlier TrainJob of the same name is not it.
 class OwnedJobSet {
  public:
-  explicit OwnedJobSet(const Workload& job) : lookup_(job.context->Find({kJobSetResource, job.space, job.name})) {
+  explicit OwnedJobSet(const Workload& job)
+      : lookup_(job.context->Find({kJobSetResource, job.namespace_name, job.name})) {
     if (!lookup_.object) return;
     const Node candidate = tree_.emplace(*lookup_.object).root();
     const Node owner = OwningTrainJob(candidate);

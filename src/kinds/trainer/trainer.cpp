@@ -32,8 +32,8 @@ class Runtime : public Kind {
   Runtime(std::string_view kind, std::string_view plural)
       : Kind(TrainerKindInfo(kind, plural), WithJobSetRules(Gather({RuntimeRules(), RuntimePolicyRules()}))) {}
 
-  Workload Read(const Node& root, std::string_view space, const Context& context) const override {
-    Workload job(root, space, context);
+  Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {
+    Workload job(root, namespace_name, context);
     const auto view = std::make_shared<RuntimeView>(JobSetView::Holder::kRuntime, root["spec"]);
     for (ReplicatedJob& entry : view->jobs) {
       entry.sized_later = StepOf(entry) == kTrainerStep || (view->Uses("mpi") && entry.name == kNode);
@@ -64,11 +64,11 @@ class TrainJob : public Kind {
              WithJobSetRules(Gather({TrainJobRules(), TrainJobInitializerRules(), TrainJobFrameworkRules(),
                                      TorchTuneRules(), TrainJobPatchRules(), RuntimePolicyRules()}))) {}
 
-  Workload Read(const Node& root, std::string_view space, const Context& context) const override {
-    Workload job(root, space, context);
+  Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {
+    Workload job(root, namespace_name, context);
     const Node spec = root["spec"];
     const RuntimeRef reference(spec["runtimeRef"]);
-    const Lookup runtime = reference.Find(space, context);
+    const Lookup runtime = reference.Find(namespace_name, context);
     const Merged merged = MergeWithRuntime(spec, runtime.object.get());
     job.derived.push_back(merged.tree);
     const auto view = std::make_shared<RuntimeView>(JobSetView::Holder::kTrainJob, merged.tree->root()["spec"]);

@@ -110,8 +110,8 @@ const Plugin* Job::FindPlugin(std::string_view name) const {
   return found == plugins.end() ? nullptr : &*found;
 }
 
-Workload ReadJob(const Node& root, std::string_view space, const Context& context) {
-  Workload workload(root, space, context);
+Workload ReadJob(const Node& root, std::string_view namespace_name, const Context& context) {
+  Workload workload(root, namespace_name, context);
   Job job = ReadSpec(root);
   workload.roles.reserve(job.tasks.size());
   for (const Task& task : job.tasks) {

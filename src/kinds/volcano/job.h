@@ -64,7 +64,7 @@ struct Job {
   bool stored = false;  // It came from a cluster, so defaults were applied long ago and zeros may be left out.
 };
 
-Workload ReadJob(const Node& root, std::string_view space, const Context& context);
+Workload ReadJob(const Node& root, std::string_view namespace_name, const Context& context);
 
 // For a Workload that ReadJob made.
 const Job& JobOf(const Workload& job);

@@ -29,8 +29,8 @@ class JobKind final : public Kind {
  public:
   JobKind() : Kind(kJobInfo, JobRules()) {}
 
-  Workload Read(const Node& root, std::string_view space, const Context& context) const override {
-    Workload job = ReadJob(root, space, context);
+  Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {
+    Workload job = ReadJob(root, namespace_name, context);
     // A count that is asked for but not yet carried to its task already counts against limits.
     const std::optional<int64_t> requested = RequestedReplicas(job);
     const Task* task = requested ? ScaledTask(job) : nullptr;

@@ -53,7 +53,8 @@ void CheckPodAffinityTerm(const Role& role, const Node& term, Findings& out) {
   CheckName(term["topologyKey"], NameFormat::kQualifiedName, "the topology key", out);
   CheckLabelSelector(term["labelSelector"], out);
   CheckLabelSelector(term["namespaceSelector"], out);
-  for (const Node space : term["namespaces"].items()) CheckName(space, NameFormat::kDnsLabel, "the namespace", out);
+  for (const Node namespace_name : term["namespaces"].items())
+    CheckName(namespace_name, NameFormat::kDnsLabel, "the namespace", out);
   CheckMatchLabelKeys(role, term, out);
   CheckLabelKeys(term["mismatchLabelKeys"], term["labelSelector"], out);
 }

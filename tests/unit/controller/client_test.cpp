@@ -29,7 +29,7 @@ TEST(Kubeconfig, ReadsDataInPlaceAndPathsFromItsOwnFolder) {
       "config", KubeconfigWith("{tokenFile: token, client-certificate-data: Y2VydA==, client-key: /keys/tls.key,"
                                " exec: {command: bin/login, args: [a], env: [{name: N, value: v}]}}",
                                "{server: 'https://127.0.0.1:1', certificate-authority: ca.crt}")));
-  EXPECT_EQ(config.space, "team");
+  EXPECT_EQ(config.namespace_name, "team");
   EXPECT_EQ(config.authority.file, folder.path("ca.crt"));
   EXPECT_EQ(config.token.file, folder.path("token"));
   EXPECT_EQ(config.certificate.data, "cert");
@@ -64,7 +64,7 @@ TEST(InClusterConfig, BracketsAnIpv6HostAndReadsTheMount) {
   const ClusterConfig config = InClusterConfig(mount.path("."));
   unsetenv("KUBERNETES_SERVICE_HOST");
   EXPECT_EQ(config.server, "https://[::1]:6443");
-  EXPECT_EQ(config.space, "jobgate-system");
+  EXPECT_EQ(config.namespace_name, "jobgate-system");
   EXPECT_EQ(config.token.file, mount.path("./token"));
   EXPECT_THAT(FailureOf([&] { InClusterConfig(mount.path(".")); }), HasSubstr("use --kubeconfig"));
 }

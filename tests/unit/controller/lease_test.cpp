@@ -22,7 +22,7 @@ struct Candidate {
                      std::chrono::milliseconds renew_deadline = 1h)
       : server(std::make_unique<ScriptedServer>(std::move(replies))),
         client(server->config()),
-        election(client, {.space = "ns", .identity = "me", .renew_deadline = renew_deadline, .retry = retry}),
+        election(client, {.namespace_name = "ns", .identity = "me", .renew_deadline = renew_deadline, .retry = retry}),
         thread([this](const std::stop_token& stop) { election.Run(stop, [this] { ++elected; }); }) {}
   ~Candidate() { client.Stop(); }
 

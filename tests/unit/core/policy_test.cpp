@@ -178,8 +178,8 @@ TEST(Actions, AFloodOfWarnedErrorsHidesNoRequirement) {
 TEST(Exceptions, HoldForTheirPeopleUntilTheEndOfTheirDay) {
   Gate gate(R"({limits: {replicas: 1}, exceptions: [{namespaces: [lab], users: [alice], groups: [ops],
                 rules: [policy/replicas], reason: a deadline, until: 2026-06-01}]})");
-  const auto allows = [&](const char* space, User user, const char* time) {
-    gate.space = space;
+  const auto allows = [&](const char* namespace_name, User user, const char* time) {
+    gate.namespace_name = namespace_name;
     gate.user = std::move(user);
     gate.context.now = ParseTime(time).value();
     return gate.Create(JaxJobOf(2)).decision == Decision::kAllow;

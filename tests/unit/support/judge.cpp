@@ -12,7 +12,7 @@
 namespace jobgate::test {
 namespace {
 
-std::string KeyOf(const ObjectKey& key) { return fmt::format("{}/{}/{}", key.resource, key.space, key.name); }
+std::string KeyOf(const ObjectKey& key) { return fmt::format("{}/{}/{}", key.resource, key.namespace_name, key.name); }
 
 }  // namespace
 
@@ -45,8 +45,9 @@ void FakeContext::Add(std::string_view resource, const Json& object) {
   const Tree tree(object);
   const Node metadata = tree.root()["metadata"];
   const bool cluster_wide = resource.starts_with("cluster") || resource.starts_with("queues.");
-  const std::string_view space = metadata["namespace"] || cluster_wide ? metadata["namespace"].text() : "default";
-  objects_[KeyOf({resource, space, metadata["name"].text()})] = std::make_shared<const Json>(object);
+  const std::string_view namespace_name =
+      metadata["namespace"] || cluster_wide ? metadata["namespace"].text() : "default";
+  objects_[KeyOf({resource, namespace_name, metadata["name"].text()})] = std::make_shared<const Json>(object);
 }
 
 Lookup FakeContext::Find(const ObjectKey& key) const {
@@ -62,7 +63,7 @@ Request Gate::RequestFor(const Json& object, const Json* before) const {
           .operation = before == nullptr ? Operation::kCreate : Operation::kUpdate,
           .object = &object,
           .old_object = before,
-          .space = space,
+          .namespace_name = namespace_name,
           .user = user,
           .from_file = from_file};
 }

@@ -52,7 +52,7 @@ struct Gate {
   PolicySet policies;
   FakeContext context;
   User user;
-  std::string space = "default";
+  std::string namespace_name = "default";
   bool from_file = true;
 };
 
