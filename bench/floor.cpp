@@ -5,7 +5,7 @@
 #include <string>
 
 #include "document/file.h"
-#include "webhook/https_server.h"
+#include "https/server.h"
 
 int main(int argc, char** argv) {
   if (argc != 4) {

@@ -8,7 +8,7 @@
 #include "cluster/log.h"
 #include "document/failure.h"
 #include "document/text.h"
-#include "webhook/listen_address.h"
+#include "https/listen_address.h"
 #include "webhook/service.h"
 
 namespace jobgate {

@@ -5,10 +5,10 @@
 #include <optional>
 #include <string>
 
-#include "controller/certificate_keeper.h"
+#include "certificates/keeper.h"
 #include "controller/controller.h"
-#include "webhook/certificate_files.h"
-#include "webhook/https_server.h"
+#include "https/certificate_files.h"
+#include "https/server.h"
 #include "webhook/metrics.h"
 
 namespace jobgate {

@@ -1,4 +1,4 @@
-#include "webhook/https_server.h"
+#include "https/server.h"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>

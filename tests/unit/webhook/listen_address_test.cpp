@@ -1,4 +1,4 @@
-#include "webhook/listen_address.h"
+#include "https/listen_address.h"
 
 #include <gmock/gmock.h>
 

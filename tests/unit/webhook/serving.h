@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "controller/certificate.h"
-#include "controller/openssl.h"
+#include "certificates/certificate.h"
+#include "certificates/openssl.h"
 
 namespace jobgate::test {
 

@@ -1,8 +1,8 @@
-#include "webhook/tls_identity.h"
+#include "https/tls_identity.h"
 
 #include <openssl/ssl.h>
 
-#include "controller/openssl.h"
+#include "certificates/openssl.h"
 
 namespace jobgate {
 namespace {

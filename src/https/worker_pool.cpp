@@ -1,4 +1,4 @@
-#include "webhook/worker_pool.h"
+#include "https/worker_pool.h"
 
 #include <system_error>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "webhook/large_bodies.h"
+#include "https/large_bodies.h"
 
 namespace jobgate {
 

@@ -1,4 +1,4 @@
-#include "controller/certificate_keeper.h"
+#include "certificates/keeper.h"
 
 #include <fmt/core.h>
 #include <re2/re2.h>

@@ -1,4 +1,4 @@
-#include "controller/openssl.h"
+#include "certificates/openssl.h"
 
 #include <fmt/core.h>
 #include <openssl/err.h>

@@ -7,8 +7,8 @@
 #include <thread>
 #include <vector>
 
+#include "certificates/rotation.h"
 #include "cluster/client.h"
-#include "controller/certificate_rotation.h"
 
 namespace jobgate {
 

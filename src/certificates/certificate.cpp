@@ -1,4 +1,4 @@
-#include "controller/certificate.h"
+#include "certificates/certificate.h"
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
@@ -8,7 +8,7 @@
 
 #include <array>
 
-#include "controller/openssl.h"
+#include "certificates/openssl.h"
 #include "document/text.h"
 
 namespace jobgate {

@@ -1,4 +1,4 @@
-#include "webhook/tls_connection.h"
+#include "https/tls_connection.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>

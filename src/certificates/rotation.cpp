@@ -1,4 +1,4 @@
-#include "controller/certificate_rotation.h"
+#include "certificates/rotation.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "webhook/connection_set.h"
+#include "https/connection_set.h"
 
 #include <sys/epoll.h>
 #include <sys/eventfd.h>

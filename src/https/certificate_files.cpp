@@ -1,4 +1,4 @@
-#include "webhook/certificate_files.h"
+#include "https/certificate_files.h"
 
 #include <fmt/core.h>
 

@@ -8,9 +8,9 @@
 #include <optional>
 #include <thread>
 
-#include "webhook/server_limits.h"
-#include "webhook/tls_connection.h"
-#include "webhook/worker_pool.h"
+#include "https/server_limits.h"
+#include "https/tls_connection.h"
+#include "https/worker_pool.h"
 
 namespace jobgate {
 

@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "webhook/tls_connection.h"
-#include "webhook/worker_pool.h"
+#include "https/tls_connection.h"
+#include "https/worker_pool.h"
 
 namespace jobgate {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "controller/certificate.h"
+#include "certificates/certificate.h"
 
 namespace jobgate {
 

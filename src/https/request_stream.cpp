@@ -1,4 +1,4 @@
-#include "webhook/request_stream.h"
+#include "https/request_stream.h"
 
 #include <algorithm>
 

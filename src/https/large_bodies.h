@@ -3,7 +3,7 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "webhook/tls_connection.h"
+#include "https/tls_connection.h"
 
 namespace jobgate {
 

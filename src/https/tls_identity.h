@@ -7,8 +7,8 @@
 #include <optional>
 #include <string>
 
-#include "controller/certificate.h"
-#include "webhook/latest.h"
+#include "certificates/certificate.h"
+#include "https/latest.h"
 
 namespace jobgate {
 

@@ -1,4 +1,4 @@
-#include "webhook/https_server.h"
+#include "https/server.h"
 
 #include <fmt/core.h>
 #include <httplib.h>
@@ -9,10 +9,10 @@
 #include "cluster/wait.h"
 #include "document/failure.h"
 #include "document/text.h"
-#include "webhook/connection_set.h"
-#include "webhook/large_bodies.h"
-#include "webhook/rejection.h"
-#include "webhook/request_stream.h"
+#include "https/connection_set.h"
+#include "https/large_bodies.h"
+#include "https/rejection.h"
+#include "https/request_stream.h"
 
 namespace jobgate {
 namespace {

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "webhook/server_limits.h"
-#include "webhook/tls_identity.h"
+#include "https/server_limits.h"
+#include "https/tls_identity.h"
 
 namespace jobgate {
 

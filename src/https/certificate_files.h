@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "webhook/tls_identity.h"
+#include "https/tls_identity.h"
 
 namespace jobgate {
 
