@@ -5,7 +5,7 @@
 #include "cli/commands.h"
 #include "cli/job_source.h"
 #include "cli/lint_flags.h"
-#include "controller/job_state.h"
+#include "diagnose/job_state.h"
 #include "document/text.h"
 #include "lint/result.h"
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "controller/inventory.h"
+#include "inventory/inventory.h"
 
 namespace CLI {
 class App;

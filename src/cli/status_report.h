@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "controller/status_rows.h"
+#include "inventory/status_rows.h"
 
 namespace jobgate {
 

@@ -3,7 +3,7 @@
 #include <thread>
 #include <vector>
 
-#include "controller/cache_feed.h"
+#include "cache/cache_feed.h"
 #include "controller/reconciler.h"
 
 namespace jobgate {

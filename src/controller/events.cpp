@@ -1,7 +1,8 @@
 #include "controller/events.h"
 
+#include "cache/summary.h"
 #include "cluster/watch.h"
-#include "controller/summary.h"
+#include "diagnose/job_state.h"
 #include "document/text.h"
 #include "document/time.h"
 

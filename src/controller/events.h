@@ -8,8 +8,6 @@
 
 namespace jobgate {
 
-inline constexpr std::string_view kEventSource = "jobgate";
-
 // Gives `object` a Warning event, unless it has one of ours with that reason. The name is derived from the object's
 // uid, so neither a restart nor a second leader makes another. For what can happen again, each `occasion` gets one.
 Response WarnOnce(Client& client, const Json& object, std::string_view reason, std::string_view message,

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string_view>
 
+#include "cache/cache.h"
 #include "cluster/client.h"
 #include "cluster/log.h"
-#include "controller/cache.h"
 #include "engine/review.h"
 
 namespace jobgate {

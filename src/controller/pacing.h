@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "controller/cache.h"
+#include "cache/cache.h"
 
 namespace jobgate {
 

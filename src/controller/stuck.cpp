@@ -1,7 +1,7 @@
 #include "cluster/watch.h"
 #include "controller/events.h"
-#include "controller/job_state.h"
 #include "controller/steps.h"
+#include "diagnose/job_state.h"
 #include "document/text.h"
 #include "engine/mark.h"
 

@@ -8,7 +8,7 @@
 #include <set>
 #include <stop_token>
 
-#include "controller/cache.h"
+#include "cache/cache.h"
 
 namespace jobgate {
 

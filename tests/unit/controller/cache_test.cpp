@@ -1,12 +1,12 @@
-#include "controller/cache.h"
+#include "cache/cache.h"
 
 #include <gmock/gmock.h>
 
 #include <atomic>
 #include <thread>
 
+#include "cache/summary.h"
 #include "controller/pacing.h"
-#include "controller/summary.h"
 #include "controller/work_queue.h"
 #include "engine/mark.h"
 #include "kinds/jobset/jobset.h"

@@ -1,11 +1,11 @@
-#include "controller/job_state.h"
+#include "diagnose/job_state.h"
 
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
 #include "controller/job_pass.h"
-#include "controller/status_rows.h"
 #include "engine/mark.h"
+#include "inventory/status_rows.h"
 #include "samples.h"
 
 namespace jobgate::test {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "controller/served_kind.h"
+#include "cache/served_kind.h"
 #include "engine/catalog.h"
 #include "support/judge.h"
 

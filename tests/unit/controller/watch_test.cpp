@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include "cache/cache.h"
+#include "cache/cache_feed.h"
 #include "cluster/json_stream.h"
-#include "controller/cache.h"
-#include "controller/cache_feed.h"
 #include "document/text.h"
 #include "scripted_server.h"
 

@@ -9,8 +9,8 @@
 #include <string>
 #include <thread>
 
+#include "cache/cache.h"
 #include "cluster/watch.h"
-#include "controller/cache.h"
 
 namespace jobgate {
 

@@ -1,4 +1,4 @@
-#include "controller/served_kind.h"
+#include "cache/served_kind.h"
 
 #include "engine/catalog.h"
 #include "kinds/conditions.h"

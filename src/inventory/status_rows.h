@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "controller/inventory.h"
+#include "inventory/inventory.h"
 #include "workload/state.h"
 
 namespace jobgate {

@@ -1,4 +1,4 @@
-#include "controller/summary.h"
+#include "cache/summary.h"
 
 #include <array>
 

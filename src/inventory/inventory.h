@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "cache/cache.h"
 #include "cluster/client.h"
-#include "controller/cache.h"
 #include "kinds/kind.h"
 
 namespace jobgate {

@@ -1,6 +1,6 @@
-#include "controller/status_rows.h"
+#include "inventory/status_rows.h"
 
-#include "controller/job_state.h"
+#include "diagnose/job_state.h"
 #include "kinds/jobset/jobset.h"
 #include "kinds/trainer/trainer.h"
 #include "workload/totals.h"

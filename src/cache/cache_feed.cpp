@@ -1,4 +1,4 @@
-#include "controller/cache_feed.h"
+#include "cache/cache_feed.h"
 
 #include <algorithm>
 

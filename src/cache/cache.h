@@ -10,7 +10,7 @@
 #include <tuple>
 #include <vector>
 
-#include "controller/served_kind.h"
+#include "cache/served_kind.h"
 #include "workload/context.h"
 
 namespace jobgate {

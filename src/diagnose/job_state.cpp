@@ -1,9 +1,7 @@
-#include "controller/job_state.h"
+#include "diagnose/job_state.h"
 
 #include <algorithm>
 
-#include "controller/events.h"
-#include "controller/served_kind.h"
 #include "document/text.h"
 #include "engine/mark.h"
 #include "kinds/trainer/trainer.h"

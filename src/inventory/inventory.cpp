@@ -1,9 +1,8 @@
-#include "controller/inventory.h"
+#include "inventory/inventory.h"
 
+#include "cache/summary.h"
 #include "cluster/watch.h"
-#include "controller/events.h"
-#include "controller/job_state.h"
-#include "controller/summary.h"
+#include "diagnose/job_state.h"
 #include "document/failure.h"
 #include "document/text.h"
 

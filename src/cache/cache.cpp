@@ -1,10 +1,10 @@
-#include "controller/cache.h"
+#include "cache/cache.h"
 
 #include <algorithm>
 #include <mutex>
 
-#include "controller/job_state.h"
-#include "controller/summary.h"
+#include "cache/summary.h"
+#include "diagnose/job_state.h"
 #include "engine/mark.h"
 #include "kinds/jobset/jobset.h"
 #include "kinds/trainer/trainer.h"
