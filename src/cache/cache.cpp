@@ -8,6 +8,7 @@
 #include "engine/mark.h"
 #include "kinds/jobset/jobset.h"
 #include "kinds/trainer/trainer.h"
+#include "workload/owner.h"
 
 namespace jobgate {
 namespace {
@@ -34,7 +35,7 @@ Cache::Entry Cache::MakeEntry(const ServedKind& served, const Name& name, Json o
   }
   const EmptyContext nothing;
   const Workload job = served.kind->Read(tree.root(), name.first, nothing);
-  entry.train_job_uid = OwningTrainJob(job.root)["uid"].text();
+  entry.train_job_uid = OwnerOf(job.root).uid;
   entry.marked = ReadMark(*served.kind, job).has_value();
   entry.awaits_operator = AwaitsOperator(*served.kind, job);
   entry.summary = DumpJson(*kept);

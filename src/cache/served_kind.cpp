@@ -8,9 +8,9 @@ namespace jobgate {
 const std::vector<ServedKind>& ReadableKinds() {
   static const std::vector<ServedKind> kReadable = [] {
     std::vector<ServedKind> kinds = {{.resource = {"scheduling.volcano.sh", "v1beta1", "queues"}}};
-    for (const Kind* kind : AllKinds()) {
+    for (const Kind* kind : BuiltInCatalog().kinds()) {
       const KindInfo& info = kind->info();
-      if (info.group.empty() || info.plural.empty()) continue;
+      if (!info.is_kubernetes_object) continue;
       kinds.push_back(
           {.kind = kind, .resource = {std::string(info.group), std::string(info.version), std::string(info.plural)}});
     }

@@ -7,6 +7,7 @@
 #include "cli/lint_flags.h"
 #include "diagnose/job_state.h"
 #include "document/text.h"
+#include "engine/scope.h"
 #include "lint/result.h"
 
 namespace jobgate {
@@ -31,7 +32,7 @@ std::vector<AuditResult> AuditInventory(const Inventory& inventory, const std::s
                                         const PolicySet& policies) {
   std::vector<AuditResult> results;
   inventory.ForEach(namespace_name, [&](const Kind& kind, const Workload& job) {
-    if (IsPartOfListedTrainJob(job)) return;
+    if (IsPartOfKnownJob(BuiltInCatalog(), kind, job)) return;
     Verdict verdict = JudgeStored(kind, job, {.policies = &policies});
     verdict.patch = nullptr;
     std::erase_if(verdict.findings,

@@ -40,18 +40,18 @@ std::string_view ExampleTitle(const Rule& rule) {
 
 void ListRules(std::string_view family) {
   size_t width = 0;
-  for (const Rule* rule : AllRules()) width = std::max(width, rule->id.size());
-  for (const Rule* rule : AllRules()) {
+  for (const Rule* rule : BuiltInCatalog().rules()) width = std::max(width, rule->id.size());
+  for (const Rule* rule : BuiltInCatalog().rules()) {
     if (!family.empty() && FamilyOf(*rule) != family) continue;
     fmt::print("{:<{}}  {:<7}  {}\n", rule->id, width, SeverityName(rule->severity), FirstSentence(rule->why));
   }
 }
 
 void ExplainRule(const std::string& id) {
-  const Rule* rule = FindRule(id);
+  const Rule* rule = BuiltInCatalog().FindRule(id);
   if (rule == nullptr) {
     std::vector<std::string_view> ids;
-    for (const Rule* known : AllRules()) {
+    for (const Rule* known : BuiltInCatalog().rules()) {
       if (FamilyOf(*known) == id) return ListRules(id);
       ids.push_back(known->id);
     }
@@ -82,7 +82,7 @@ void PrintRulesPage() {
       "listed\n"
       "as an error may also warn. A [policy](policy.md#changing-built-in-rules) can change a rule's level.\n");
   std::string_view family;
-  for (const Rule* rule : AllRules()) {
+  for (const Rule* rule : BuiltInCatalog().rules()) {
     if (std::exchange(family, FamilyOf(*rule)) != FamilyOf(*rule)) {
       fmt::print("\n## {}\n\n| Rule | Severity | Why | Fix |\n|---|---|---|---|\n", family);
     }

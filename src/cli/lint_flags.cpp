@@ -48,7 +48,9 @@ LintOptions LintFlags::Load() {
   return options_;
 }
 
-PolicySet LoadPolicies(const std::string& path) { return ParsePolicies(ReadPolicyFiles(path), Vocabulary()); }
+PolicySet LoadPolicies(const std::string& path) {
+  return ParsePolicies(ReadPolicyFiles(path), BuiltInCatalog().vocabulary());
+}
 
 bool WantsColour(int descriptor) {
   const char* no_colour = std::getenv("NO_COLOR");

@@ -14,7 +14,7 @@ int CheckPolicy(const std::string& path) {
   const std::vector<PolicyFile> files = ReadPolicyFiles(path);
   PolicySet set;
   try {
-    set = ParsePolicies(files, Vocabulary());
+    set = ParsePolicies(files, BuiltInCatalog().vocabulary());
   } catch (const Failure& faults) {
     fmt::print(stderr, "{}\n", faults.what());
     return kExitRefused;

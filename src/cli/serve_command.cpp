@@ -60,8 +60,10 @@ void AddServerFlags(CLI::App& serve, ServeFlags& flags) {
   serve.add_flag("--observe", service.settings.observe,
                  "Only log and count: refuse nothing, patch nothing, write to no job");
   serve
-      .add_option("--trainer-user", service.settings.trainer_users,
-                  "The user that Kubeflow Trainer's controller runs as, if not the usual; may be repeated")
+      .add_option_function<std::vector<std::string>>(
+          "--trainer-user",
+          [&service](const std::vector<std::string>& users) { service.settings.controller_users["trainer"] = users; },
+          "The user that Kubeflow Trainer's controller runs as, if not the usual; may be repeated")
       ->type_name("USER");
   serve.add_option("--max-connections", service.server.limits.connections, "Past this many, reviews get a 503")
       ->check(CLI::Range(1, 1'000'000).description(""))

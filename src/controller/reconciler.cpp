@@ -5,8 +5,6 @@
 #include "cluster/wait.h"
 #include "controller/pacing.h"
 #include "controller/steps.h"
-#include "kinds/jobset/jobset.h"
-#include "kinds/trainer/trainer.h"
 
 namespace jobgate {
 namespace {
@@ -23,8 +21,12 @@ void Reconciler::Notice(const JobKey& key, bool marked) {
   // A new leader replays the whole cache.
   if (!election_->leading()) return;
   queue_.Add(key, marked ? WorkQueue::kUrgent : Steady::now());
-  if (key.resource == kJobSetResource)
-    queue_.Add({std::string(kTrainJobResource), key.namespace_name, key.name}, Steady::now());
+  // A child with its job's name speaks for that job.
+  for (const Kind* parent : BuiltInCatalog().kinds()) {
+    const ChildInfo* namesake = parent->info().namesake();
+    if (namesake == nullptr || namesake->type.resource() != key.resource) continue;
+    queue_.Add({parent->info().resource(), key.namespace_name, key.name}, Steady::now());
+  }
 }
 
 Reconciler::Outcome Reconciler::RunPass(const JobKey& key, CachedJob job, const PolicySet& policies,

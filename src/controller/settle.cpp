@@ -1,6 +1,5 @@
 
 #include "controller/steps.h"
-#include "controller/volcano_scale.h"
 #include "engine/mark.h"
 #include "engine/scope.h"
 
@@ -32,7 +31,7 @@ bool AnnounceMark(JobPass& pass, bool wrote_status) {
 bool SettleJob(JobPass& pass) {
   if (pass.job().root["metadata"]["deletionTimestamp"]) return pass.notes().mark_announced;
   const bool announced = AnnounceMark(pass, SettleJobStatus(pass));
-  SettleVolcanoScale(pass);
+  SettleMirroredScale(pass);
   return announced;
 }
 

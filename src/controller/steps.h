@@ -8,6 +8,10 @@ namespace jobgate {
 // Whenever a job, its JobSet, its CRD or the policy changes. Returns whether the job has its mark's Event.
 bool SettleJob(JobPass& pass);
 
+// For a kind with a ScaleMirror whose CRD has our patch: carries out what was written to /scale, and otherwise keeps
+// /scale true to the job. A count that cannot be carried out is put back, and gets an Event.
+void SettleMirroredScale(JobPass& pass);
+
 // Once a job is stuck, and again if its spec or the policy changes: marks it failed if that is asked for and safe,
 // and else gives it an Event with the cause. Returns whether it has that Event.
 bool AttendToStuckJob(JobPass& pass);

@@ -4,7 +4,7 @@
 
 #include "document/text.h"
 #include "engine/mark.h"
-#include "kinds/trainer/trainer.h"
+#include "engine/scope.h"
 
 namespace jobgate {
 namespace {
@@ -17,7 +17,8 @@ bool IsWarningAbout(const Kind& kind, const Workload& job, const Node& event) {
   if (event["type"].text() != "Warning" || event["source"]["component"].text() == kEventSource) return false;
   const Node about = event["involvedObject"];
   if (about["name"].text() != job.name || about["namespace"].text() != job.namespace_name) return false;
-  if (kind.info().kind == "TrainJob" && about["kind"].text() == "JobSet") return true;
+  const ChildInfo* namesake = kind.info().namesake();
+  if (namesake != nullptr && about["kind"].text() == namesake->type.kind) return true;
   return about["uid"] ? about["uid"].text() == job.root["metadata"]["uid"].text()
                       : about["kind"].text() == kind.info().kind;
 }
@@ -41,9 +42,9 @@ bool LiftedForSomeone(const std::vector<const Policy*>& policies, const Workload
                              [&](const Policy* policy) { return std::ranges::any_of(policy->exceptions, lifts); });
 }
 
-bool MayBeMarked(const Kind& kind, const Workload& job) {
+bool MayBeMarked(const Catalog& catalog, const Kind& kind, const Workload& job) {
   return AwaitsOperator(kind, job) && !job.suspend.is_true() && !kind.lifecycle()->ManagedElsewhere(job) &&
-         !OwningTrainJob(job.root);
+         catalog.KindOfOwner(kind, job.root) == nullptr;
 }
 
 }  // namespace
@@ -66,18 +67,14 @@ bool AwaitsOperator(const Kind& kind, const Workload& job) {
   return (state == State::kPending || state == State::kSuspended) && !job.root["metadata"]["deletionTimestamp"];
 }
 
-bool IsPartOfListedTrainJob(const Workload& job) {
-  const Node owner = OwningTrainJob(job.root);
-  return owner && job.context->Find({kTrainJobResource, job.namespace_name, owner["name"].text()}).object;
-}
-
 Verdict JudgeStored(const Kind& kind, const Workload& job, const Settings& settings) {
   Edits authored(job.root.json());
   if (const auto mark = ReadMark(kind, job)) RemoveMark(kind, job, *mark, authored);
   authored.Remove({"status"});
   Request request{.kind = &kind, .object = &authored.result(), .namespace_name = std::string(job.namespace_name)};
-  if (OwningTrainJob(job.root) && !settings.trainer_users.empty()) {
-    request.user.name = settings.trainer_users.front();
+  if (IsPartOfKnownJob(*settings.catalog, kind, job)) {
+    const auto users = settings.UsersOf(settings.catalog->KindOfOwner(kind, job.root)->info().controller);
+    if (!users.empty()) request.user.name = users.front();
   }
   return Review(request, settings, *job.context);
 }
@@ -87,8 +84,7 @@ std::string CauseInFindings(const Verdict& verdict) {
   for (const Finding& finding : verdict.findings) {
     // Only warnings at admission, where they may be a moment away. Any other warning would hide the real cause.
     const bool lacks_runtime = finding.needs_context && !verdict.unchecked.empty();
-    const bool lacks_queue = finding.rule == "volcano/queue-state";
-    if (IsBuiltInError(finding) || lacks_runtime || lacks_queue) lines.push_back(DescribeWithPath(finding));
+    if (IsBuiltInError(finding) || lacks_runtime || finding.stalls_job) lines.push_back(DescribeWithPath(finding));
   }
   return Join(lines, "\n");
 }
@@ -111,7 +107,7 @@ std::string CauseInEvents(const Kind& kind, const Workload& job, std::span<const
 }
 
 std::vector<Finding> GroundsToMark(const Kind& kind, const Workload& job, const Settings& settings) {
-  if (settings.observe || settings.policies == nullptr || !MayBeMarked(kind, job)) return {};
+  if (settings.observe || settings.policies == nullptr || !MayBeMarked(*settings.catalog, kind, job)) return {};
   const auto policies = settings.policies->Matching(job.namespace_name, kind.info().kind, kind.info().group);
   if (std::ranges::none_of(policies, [](const Policy* policy) { return policy->on_invalid == Action::kMarkFailed; })) {
     return {};

@@ -19,9 +19,6 @@ JobState StateOf(const Kind& kind, const Workload& job);
 // job is old enough, it is stuck.
 bool AwaitsOperator(const Kind& kind, const Workload& job);
 
-// A JobSet whose TrainJob is in its Context: the two are one job.
-bool IsPartOfListedTrainJob(const Workload& job);
-
 // What would be said if the job were created today as its author wrote it.
 Verdict JudgeStored(const Kind& kind, const Workload& job, const Settings& settings);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <string_view>
 #include <vector>
 
@@ -8,17 +9,41 @@
 
 namespace jobgate {
 
-// Every kind that jobgate judges.
-const std::vector<const Kind*>& AllKinds();
-// Null if unknown.
-const Kind* FindKind(std::string_view api_version, std::string_view kind);
-const Kind* FindKindByResource(std::string_view group, std::string_view version, std::string_view plural);
+// The kinds that jobgate judges, and their rules. It never changes, so threads may share it.
+class Catalog {
+ public:
+  // Borrows the kinds.
+  explicit Catalog(std::vector<const Kind*> kinds) : kinds_(std::move(kinds)) {}
 
-// Every rule, sorted by id.
-const RuleList& AllRules();
-const Rule* FindRule(std::string_view id);
+  const std::vector<const Kind*>& kinds() const { return kinds_; }
+  // These two find Kubernetes objects only, and return null for an unknown one.
+  const Kind* Find(std::string_view api_version, std::string_view kind) const;
+  const Kind* FindByResource(std::string_view group, std::string_view version, std::string_view plural) const;
+  // The kind that the owner reference of `object`, a `kind`, names. Null unless its controller makes such objects.
+  const Kind* KindOfOwner(const Kind& kind, const Node& object) const;
 
-// The rule ids and kinds that a policy may name.
-const PolicyVocabulary& Vocabulary();
+  // Every rule, sorted by id.
+  const RuleList& rules() const { return index().rules; }
+  // Null if unknown.
+  const Rule* FindRule(std::string_view id) const;
+  // The rule ids and kinds that a policy may name.
+  const PolicyVocabulary& vocabulary() const { return index().vocabulary; }
+
+ private:
+  struct Index {
+    RuleList rules;
+    PolicyVocabulary vocabulary;
+  };
+
+  // Made on first use, since linting a file with no policy needs none of it.
+  const Index& index() const;
+
+  std::vector<const Kind*> kinds_;
+  mutable std::once_flag indexed_;
+  mutable Index index_;
+};
+
+// The kinds that are written in C++.
+const Catalog& BuiltInCatalog();
 
 }  // namespace jobgate

@@ -48,7 +48,7 @@ void AddPlatformDefaults(const Kind& kind, const Scope& scope, Draft& draft) {
     if (!before) before = draft.object();
     draft.Edit([&](const Workload& job, Edits& edits) { kind.WritePlatformDefaults(job, *policy->defaults, edits); });
   }
-  if (!before || kind.info().group.empty()) return;
+  if (!before || !kind.info().is_kubernetes_object) return;
   const Json additions = ListAdditions(WithoutCrdQueue(*before, draft.job()), draft.object());
   if (!additions.empty())
     draft.Edit([&](const Workload& job, Edits& edits) { RecordAdditions(additions, job, edits); });
@@ -83,10 +83,10 @@ void RestorePlatformDefaults(const Workload& before, Draft& draft) {
 }  // namespace
 
 void AddDefaults(const Kind& kind, const Scope& scope, Draft& draft) {
-  if (scope.is_trainers()) return;
+  if (scope.parent_kind() != nullptr) return;
   draft.Edit([&](const Workload& job, Edits& edits) { kind.WriteDefaults(job, edits); });
   if (kind.info().is_job) AddPlatformDefaults(kind, scope, draft);
-  if (IsTrainJob(kind)) NoteExceptions(scope, draft);
+  if (kind.info().passes_on_exceptions()) NoteExceptions(scope, draft);
 }
 
 void RestoreDefaults(const Kind& kind, const Workload& before, Draft& draft) {

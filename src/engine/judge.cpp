@@ -35,7 +35,7 @@ void Judge::FindBuiltIn(const Workload& job, const Workload* before, Verdict& ve
   const Kind& kind = *request_.kind;
   Findings found;
   CheckSchema(request_, settings_, job, found);
-  if (!kind.info().group.empty()) RunRules(kObjectRules, job, before, found);
+  if (kind.info().is_kubernetes_object) RunRules(kObjectRules, job, before, found);
   if (scope_.changes_rules()) {
     // A rule that is off must not run: its error at a field would hide another rule's.
     RuleList rules = kind.rules();
@@ -79,7 +79,7 @@ void Judge::Decide(Verdict& verdict) const {
     if (!finding.action) continue;
     if (finding.action == Action::kMarkFailed) {
       const bool markable = scope_.may_mark() && !finding.crashes_operator &&
-                            (settings_.can_write_status || !request_.kind->lifecycle()->has_status_subresource());
+                            (settings_.can_write_status || !request_.kind->info().has_status);
       if (!markable) finding.action = Action::kDeny;
     }
     if (settings_.observe) finding.action = Action::kAudit;

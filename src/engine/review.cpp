@@ -79,7 +79,7 @@ Verdict ValidateNew(const Request& request, const Settings& settings, const Scop
   const bool marked = Unmark(*request.kind, now);
   Verdict verdict = Judge(request, settings, scope).Full(now.job(), nullptr);
   if (verdict.decision == Decision::kMarkFailed && !marked) verdict.decision = Decision::kDeny;
-  if (IsTrainJob(*request.kind)) CheckExceptionsNote(now.job(), nullptr, scope, settings, verdict);
+  if (request.kind->info().passes_on_exceptions()) CheckExceptionsNote(now.job(), nullptr, scope, settings, verdict);
   return verdict;
 }
 
@@ -92,7 +92,7 @@ Verdict ValidateUpdate(const Request& request, const Settings& settings, const S
   // The controller marks a stuck job with an update.
   Unmark(kind, now);
   Verdict verdict = Judge(request, settings, scope).Full(now.job(), &before.job());
-  if (IsTrainJob(kind)) CheckExceptionsNote(now.job(), &before.job(), scope, settings, verdict);
+  if (kind.info().passes_on_exceptions()) CheckExceptionsNote(now.job(), &before.job(), scope, settings, verdict);
   return verdict;
 }
 
@@ -169,9 +169,10 @@ Verdict Review(const Request& request, const Settings& settings, const Context& 
   return verdict;
 }
 
-std::vector<std::string> DefaultTrainerUsers() {
-  return {"system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager",
-          "system:serviceaccount:kubeflow:kubeflow-trainer-controller-manager"};
+std::vector<std::string_view> Settings::UsersOf(const ControllerInfo& controller) const {
+  const auto given = controller_users.find(controller.name);
+  if (given == controller_users.end()) return controller.users;
+  return {given->second.begin(), given->second.end()};
 }
 
 std::string_view DecisionName(Decision decision) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/catalog.h"
 #include "kinds/kind.h"
 #include "policy/policy.h"
 #include "validate/findings.h"
@@ -26,9 +27,6 @@ struct Request {
   std::vector<Finding> reader_findings;  // Faults of its text, which policy treats as it does any built-in rule.
 };
 
-// The accounts that Trainer's own manifests and chart run its controller as.
-std::vector<std::string> DefaultTrainerUsers();
-
 struct Settings {
   const PolicySet* policies = nullptr;
   // Schemas that replace the built-in ones.
@@ -37,7 +35,11 @@ struct Settings {
   bool can_write_status = true;
   // Refuses nothing and patches nothing; what would be refused is audited.
   bool observe = false;
-  std::vector<std::string> trainer_users = DefaultTrainerUsers();
+  // By ControllerInfo::name: the users that a controller runs as, in place of its usual ones.
+  std::map<std::string, std::vector<std::string>, std::less<>> controller_users;
+  const Catalog* catalog = &BuiltInCatalog();
+
+  std::vector<std::string_view> UsersOf(const ControllerInfo& controller) const;
 };
 
 enum class Decision { kAllow, kMarkFailed, kDeny };

@@ -3,21 +3,32 @@
 #include <algorithm>
 
 #include "document/text.h"
-#include "kinds/trainer/trainer.h"
+#include "workload/owner.h"
 
 namespace jobgate {
 namespace {
-
-constexpr std::string_view kTrainJob = "TrainJob";
 
 template <typename Strings>
 bool Has(const Strings& strings, std::string_view wanted) {
   return std::ranges::find(strings, wanted) != strings.end();
 }
 
-Node TrainJobOwner(const Node& object) {
-  const Node owner = OwningTrainJob(object);
-  return owner["apiVersion"].text().starts_with(kTrainerGroup) ? owner : Node();
+// Anyone can write an owner reference, so a child is known by the account that writes it.
+const Kind* KindWhoseControllerWrites(const Request& request, const Settings& settings) {
+  const KindInfo& info = request.kind->info();
+  for (const Kind* parent : settings.catalog->kinds()) {
+    if (parent->info().FindChild(info.group, info.kind) == nullptr) continue;
+    if (Has(settings.UsersOf(parent->info().controller), request.user.name)) return parent;
+  }
+  return nullptr;
+}
+
+// Null unless the Context has the very object that `owner` refers to.
+std::shared_ptr<const Json> FindOwner(const Kind& kind, const Owner& owner, std::string_view namespace_name,
+                                      const Context& context) {
+  Lookup found = context.Find({kind.info().resource(), namespace_name, owner.name});
+  if (!found.object || !owner.Is(Tree(*found.object).root())) return nullptr;
+  return std::move(found.object);
 }
 
 bool IsFor(const Exception& exception, const User& user) {
@@ -26,42 +37,43 @@ bool IsFor(const Exception& exception, const User& user) {
          });
 }
 
-// The note on the owning TrainJob. Nothing if the cache does not have that job yet, which is no reason to refuse.
-std::optional<std::string> InheritedNote(const Node& owner, std::string_view namespace_name, const Context& context) {
-  const Lookup parent = context.Find({kTrainJobResource, namespace_name, owner["name"].text()});
-  if (!parent.object) return std::nullopt;
-  const Tree tree(*parent.object);
-  const Node metadata = tree.root()["metadata"];
-  if (metadata["uid"].text() != owner["uid"].text()) return std::nullopt;
-  return std::string(metadata["annotations"][kExceptionsAnnotation].text());
+// Until the cache has the parent, any exception may have been its author's, which is no reason to refuse.
+bool MayInherit(const Exception& exception, const Json* parent) {
+  if (parent == nullptr) return true;
+  const Tree tree(*parent);
+  const std::string_view note = tree.root()["metadata"]["annotations"][kExceptionsAnnotation].text();
+  return note.find(DumpJson(exception.name)) != std::string_view::npos;
 }
 
 }  // namespace
 
-bool IsTrainJob(const Kind& kind) { return kind.info().kind == kTrainJob; }
+bool IsPartOfKnownJob(const Catalog& catalog, const Kind& kind, const Workload& child) {
+  const Kind* parent = catalog.KindOfOwner(kind, child.root);
+  if (parent == nullptr) return false;
+  const Owner owner = OwnerOf(child.root);
+  if (parent->info().FindChild(kind.info().group, kind.info().kind)->same_name && owner.name != child.name)
+    return false;
+  return FindOwner(*parent, owner, child.namespace_name, *child.context) != nullptr;
+}
 
-Scope::Scope(const Request& request, const Settings& settings, const Context& context) : request_(request) {
-  const KindInfo& info = request.kind->info();
-  const Tree tree(*request.object);
-  // Anyone can write an owner reference, so it counts only from the controller's own account.
-  const bool from_trainer = info.kind == "JobSet" && Has(settings.trainer_users, request.user.name);
-  const Node owner = from_trainer ? TrainJobOwner(tree.root()) : Node();
-  is_trainers_ = from_trainer;
+Scope::Scope(const Request& request, const Settings& settings, const Context& context)
+    : request_(request), parent_kind_(KindWhoseControllerWrites(request, settings)) {
   if (settings.policies == nullptr) return;
-
+  const KindInfo& info = (parent_kind_ != nullptr ? parent_kind_ : request.kind)->info();
   const std::string_view namespace_name = info.namespaced ? request.namespace_name : std::string_view();
-  policies_ = is_trainers_ ? settings.policies->Matching(namespace_name, kTrainJob, kTrainerGroup)
-                           : settings.policies->Matching(namespace_name, info.kind, info.group);
+  policies_ = settings.policies->Matching(namespace_name, info.kind, info.group);
+
+  const Tree tree(*request.object);
+  const bool inherits =
+      parent_kind_ != nullptr && settings.catalog->KindOfOwner(*request.kind, tree.root()) == parent_kind_;
+  const auto parent = inherits ? FindOwner(*parent_kind_, OwnerOf(tree.root()), namespace_name, context) : nullptr;
   for (const Policy* policy : policies_) {
     changes_rules_ = changes_rules_ || !policy->rules.empty();
     for (const Exception& exception : policy->exceptions) {
       if (context.Now() >= exception.until) continue;
       if (!exception.namespaces.empty() && !MatchesAnyGlob(exception.namespaces, namespace_name)) continue;
-      if (exception.is_personal() && !IsFor(exception, request.user)) {
-        if (!owner) continue;
-        const std::optional<std::string> note = InheritedNote(owner, namespace_name, context);
-        if (note && note->find(DumpJson(exception.name)) == std::string::npos) continue;
-      }
+      const bool is_theirs = !exception.is_personal() || IsFor(exception, request.user);
+      if (!is_theirs && !(inherits && MayInherit(exception, parent.get()))) continue;
       lifted_.push_back({policy, &exception});
       changes_rules_ = true;
     }
@@ -70,7 +82,7 @@ Scope::Scope(const Request& request, const Settings& settings, const Context& co
 
 bool Scope::Holds(Concern concern) const {
   if (!request_.kind->info().is_job) return concern == Concern::kPods;
-  return concern != Concern::kObject || !is_trainers_;
+  return concern != Concern::kObject || parent_kind_ == nullptr;
 }
 
 bool Scope::Lifts(const Policy& policy, std::string_view rule) const {
@@ -93,12 +105,12 @@ Action Scope::on_invalid() const {
   std::optional<Action> strictest;
   for (const Policy* policy : policies_) strictest = std::max(strictest, policy->on_invalid);
   const Action action = strictest.value_or(Action::kDeny);
-  return is_trainers_ ? std::min(action, Action::kWarn) : action;
+  return parent_kind_ != nullptr ? std::min(action, Action::kWarn) : action;
 }
 
 bool Scope::may_mark() const {
   const auto marks = [](const Policy* policy) { return policy->action == Action::kMarkFailed; };
-  return !is_trainers_ && request_.operation == Operation::kCreate && request_.kind->lifecycle() != nullptr &&
+  return parent_kind_ == nullptr && request_.operation == Operation::kCreate && request_.kind->lifecycle() != nullptr &&
          (on_invalid() == Action::kMarkFailed || std::ranges::any_of(policies_, marks));
 }
 

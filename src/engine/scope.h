@@ -9,7 +9,7 @@
 
 namespace jobgate {
 
-// On a TrainJob: the personal exceptions that its author had, as a JSON list, for its JobSet to inherit.
+// The personal exceptions that a job's author had, as a JSON list, for the job's children to inherit.
 inline constexpr std::string_view kExceptionsAnnotation = "jobgate.dev/exceptions";
 
 // Which policies hold for one request, and what is lifted for it.
@@ -18,8 +18,9 @@ class Scope {
   Scope(const Request& request, const Settings& settings, const Context& context);
 
   const std::vector<const Policy*>& policies() const { return policies_; }
-  // A JobSet that Trainer's controller makes from a TrainJob. It is judged as that TrainJob, which was admitted.
-  bool is_trainers() const { return is_trainers_; }
+  // Set for a child, such as a TrainJob's JobSet, that is written by its parent's controller. It is judged as that
+  // parent, which was admitted.
+  const Kind* parent_kind() const { return parent_kind_; }
 
   bool Holds(Concern concern) const;
   // Whether an exception lifts a requirement of `policy`.
@@ -41,13 +42,15 @@ class Scope {
   };
 
   const Request& request_;
-  bool is_trainers_ = false;
+  const Kind* parent_kind_ = nullptr;
   bool changes_rules_ = false;
   std::vector<const Policy*> policies_;
   std::vector<Lifted> lifted_;
 };
 
-bool IsTrainJob(const Kind& kind);
+// Whether a stored object is the child of a job that its Context has, so that the two are one job. An owner reference
+// alone does not do: group, kind and uid must be that job's, and the child must be one that its controller would make.
+bool IsPartOfKnownJob(const Catalog& catalog, const Kind& kind, const Workload& child);
 
 // What any of the policies that match a job asks for.
 StatusOptions StatusOptionsOf(const std::vector<const Policy*>& policies);

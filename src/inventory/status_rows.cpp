@@ -1,21 +1,21 @@
 #include "inventory/status_rows.h"
 
 #include "diagnose/job_state.h"
-#include "kinds/jobset/jobset.h"
-#include "kinds/trainer/trainer.h"
+#include "engine/scope.h"
+#include "workload/owner.h"
 #include "workload/totals.h"
 
 namespace jobgate {
 namespace {
 
-// As Cache::Stuck has it: a TrainJob's JobSet speaks for it.
-bool JobSetHasReported(const Kind& kind, const Workload& job) {
-  if (kind.info().resource() != kTrainJobResource) return false;
-  const Lookup child = job.context->Find({kJobSetResource, job.namespace_name, job.name});
+// A child with the job's name speaks for the job.
+bool NamesakeHasReported(const Kind& kind, const Workload& job) {
+  const ChildInfo* namesake = kind.info().namesake();
+  if (namesake == nullptr) return false;
+  const Lookup child = job.context->Find({namesake->type.resource(), job.namespace_name, job.name});
   if (!child.object) return false;
   const Tree tree(*child.object);
-  const Node owner = OwningTrainJob(tree.root());
-  return owner && owner["uid"].text() == job.root["metadata"]["uid"].text() && tree.root()["status"].size() > 0;
+  return OwnerOf(tree.root()).Is(job.root) && tree.root()["status"].size() > 0;
 }
 
 std::string StuckCause(const Inventory& inventory, const Kind& kind, const Workload& job) {
@@ -30,7 +30,7 @@ std::vector<StatusRow> StatusRows(const Inventory& inventory, const std::string&
                                   std::chrono::seconds stuck_after) {
   std::vector<StatusRow> rows;
   inventory.ForEach(namespace_name, [&](const Kind& kind, const Workload& job) {
-    if (!kind.info().is_job || IsPartOfListedTrainJob(job)) return;
+    if (!kind.info().is_job || IsPartOfKnownJob(BuiltInCatalog(), kind, job)) return;
     StatusRow row{.api_version = kind.info().api_version(),
                   .kind = std::string(kind.info().kind),
                   .namespace_name = std::string(job.namespace_name),
@@ -40,7 +40,7 @@ std::vector<StatusRow> StatusRows(const Inventory& inventory, const std::string&
     if (job.unchecked.empty()) row.gpus = TotalGpus(job);
     const bool old = stuck_after.count() > 0 && row.created && inventory.Now() - *row.created > stuck_after;
     // Waiting in Kueue, or being suspended, says more about such a job than its operator's silence does.
-    if (old && !job.suspend.is_true() && AwaitsOperator(kind, job) && !JobSetHasReported(kind, job)) {
+    if (old && !job.suspend.is_true() && AwaitsOperator(kind, job) && !NamesakeHasReported(kind, job)) {
       row.state = {State::kPending, "Stuck", StuckCause(inventory, kind, job)};
     }
     rows.push_back(std::move(row));

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "defaults/platform.h"
+#include "kinds/kind_info.h"
 #include "kinds/lifecycle.h"
 #include "validate/rule.h"
 #include "validate/schema.h"
@@ -13,26 +14,13 @@
 
 namespace jobgate {
 
-struct KindInfo {
-  std::string_view group;  // Empty for what is no Kubernetes object.
-  std::string_view version;
-  std::string_view kind;
-  std::string_view plural;
-  std::string_view schema_file;  // In schemas/. Empty if the kind's rules check its shape.
-  std::string_view schema;
-  SchemaOptions schema_options;  // For a file. In a cluster, a field that the CRD let through is never refused.
-  bool namespaced = true;
-  bool is_job = true;  // False for a template of jobs, which has no size, state or defaults of its own.
-
-  std::string api_version() const { return std::string(group) + "/" + std::string(version); }
-  // The name of its CRD.
-  std::string resource() const { return std::string(plural) + "." + std::string(group); }
-};
+class FileFormat;
+class ScaleMirror;
 
 // One kind of job: where its parts are, its own rules and its defaults. Stateless, so threads may share it.
 class Kind {
  public:
-  Kind(KindInfo info, RuleList rules) : info_(info), rules_(std::move(rules)) {}
+  Kind(KindInfo info, RuleList rules) : info_(std::move(info)), rules_(std::move(rules)) {}
   virtual ~Kind() = default;
 
   const KindInfo& info() const { return info_; }
@@ -47,7 +35,7 @@ class Kind {
 
   // Writes out what the operator would assume anyway. When an update drops one of these it is put back.
   virtual void WriteDefaults(const Workload& /*job*/, Edits& /*edits*/) const {}
-  // Called for each policy, after WriteDefaults. As it stands it suits a kind that holds its own pod templates.
+  // Called for each policy, after WriteDefaults. The default writes to the job and to each role's template.
   virtual void WritePlatformDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits) const;
 
   // On an update: keeps what the operator or jobgate wrote into `before`, where `job` only leaves it out.
@@ -58,6 +46,10 @@ class Kind {
 
   // Null for a kind that has no status.
   virtual const Lifecycle* lifecycle() const { return nullptr; }
+  // Null unless jobgate's controller has to carry out /scale for it.
+  virtual const ScaleMirror* scale_mirror() const { return nullptr; }
+  // Null for a Kubernetes object.
+  virtual const FileFormat* file_format() const { return nullptr; }
 
  private:
   KindInfo info_;

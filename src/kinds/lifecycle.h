@@ -29,14 +29,13 @@ class Lifecycle {
   virtual bool OperatorHasReported(const Workload& job) const = 0;
   virtual bool ManagedElsewhere(const Workload& /*job*/) const { return false; }
 
-  // Keeps the operator from starting a pod; `reasons` is for a kind that takes a status on create. As they stand,
-  // these three use Workload::suspend. Holding twice is holding once, and Release undoes it.
+  // Keeps the operator from starting a pod; `reasons` is for a kind that takes a status on create. By default
+  // these three use Workload::suspend. Holding twice is holding once, and Release undoes it. For a kind with no status
+  // subresource, Hold must itself make the job read as failed.
   virtual void Hold(const Workload& job, std::string_view reasons, Edits& edits) const;
   virtual bool IsHeld(const Workload& job) const;
   virtual void Release(const Workload& job, Edits& edits) const;
 
-  // False if Hold itself makes the job read as failed, and status is written with the object.
-  virtual bool has_status_subresource() const { return true; }
   // Edits `status` so that the job reads as failed. No change if it already says so.
   virtual void WriteFailed(const Workload& job, std::string_view reasons, Edits& edits) const = 0;
   // Edits `status` to add what the operator leaves out. No change once that is there.

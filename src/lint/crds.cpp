@@ -16,7 +16,7 @@ int UseCrd(const Node& crd, LintOptions& options) {
   for (const Node version : crd["spec"]["versions"].items()) {
     const std::string api_version = fmt::format("{}/{}", crd["spec"]["group"].text(), version["name"].text());
     options.served.insert(fmt::format("{} {}", api_version, name));
-    const Kind* kind = FindKind(api_version, name);
+    const Kind* kind = options.settings.catalog->Find(api_version, name);
     const Node schema = version["schema"]["openAPIV3Schema"];
     if (kind == nullptr) continue;
     ++known;

@@ -78,8 +78,8 @@ TestOutcome TestAgainstComments(const Input& input, const Inputs& others, LintOp
 
   std::vector<Result> results = LintFile(input, options, context);
   std::erase_if(results, [](const Result& result) { return !result.decision; });
-  const auto is_runtime = [](const Result& result) {
-    const Kind* kind = FindKind(result.api_version, result.kind);
+  const auto is_runtime = [&](const Result& result) {
+    const Kind* kind = options.settings.catalog->Find(result.api_version, result.kind);
     return kind != nullptr && !kind->info().is_job;
   };
   // A runtime is there for the jobs' sake, unless the file is about it alone.

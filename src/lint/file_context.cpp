@@ -33,7 +33,7 @@ void FileContext::Index(const Input& file) const {
     const Tree tree(document.value);
     ForEachObject(tree.root(), [&](const Node& object) {
       const std::string_view api_version = object["apiVersion"].text();
-      const Kind* kind = FindKind(api_version, object["kind"].text());
+      const Kind* kind = BuiltInCatalog().Find(api_version, object["kind"].text());
       const bool is_queue = object["kind"].text() == "Queue" && api_version.starts_with("scheduling.volcano.sh/");
       if (!is_queue && (kind == nullptr || kind->info().is_job)) return;
       std::string_view namespace_name = object["metadata"]["namespace"].text();

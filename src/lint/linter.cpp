@@ -10,7 +10,7 @@
 #include "lint/locator.h"
 #include "lint/near_miss.h"
 #include "lint/objects.h"
-#include "lint/sky_tasks.h"
+#include "lint/own_formats.h"
 #include "workload/size.h"
 
 namespace jobgate {
@@ -61,7 +61,8 @@ class FileLinter {
     if (document.error) {
       Result& result = results_.emplace_back(Result{.file = input_.name(), .line = document.line});
       // A folder holds all sorts of YAML, and templates of it.
-      if (input_.named || MentionsKnownKind(document.text)) locator_.AttachError(*document.error, result);
+      if (input_.named || MentionsKnownKind(*options_.settings.catalog, document.text))
+        locator_.AttachError(*document.error, result);
       return;
     }
     const Tree tree(document.value);
@@ -84,7 +85,7 @@ class FileLinter {
     if (options_.keep_objects) result.object = object.json();
     if (!prefix.empty() && result.api_version.empty() && result.kind.empty()) TakeKindFromList(document, result);
 
-    const Kind* kind = FindKind(result.api_version, result.kind);
+    const Kind* kind = options_.settings.catalog->Find(result.api_version, result.kind);
     if (kind == nullptr) return LintUnknown(document, object, result);
     if (result.namespace_name.empty() && kind->info().namespaced) result.namespace_name = options_.namespace_name;
     if (CountValues(object.json()) > kMaxValues || HasTooManyRoles(object)) {
@@ -108,7 +109,7 @@ class FileLinter {
   void LintUnknown(const Document& document, const Node& object, Result& result) {
     if (options_.served.contains(result.api_version + " " + result.kind)) {
       result.unchecked = "jobgate has no rules for this version";
-    } else if (std::optional<Finding> near_miss = FindNearMiss(object)) {
+    } else if (std::optional<Finding> near_miss = FindNearMiss(*options_.settings.catalog, object)) {
       result.decision = Decision::kDeny;
       locator_.Attach({std::move(*near_miss)}, document, object.path(), result);
     }
@@ -137,7 +138,7 @@ std::vector<Result> LintFile(const Input& input, const LintOptions& options, con
   const std::string text = input.Read();
   FileLinter linter(input, text, options, context);
   std::vector<Document> documents = ReadDocuments(text);
-  std::vector<Result> tasks = LintSkyTasks(input, text, documents, options, context);
+  std::vector<Result> tasks = LintOwnFormats(input, text, documents, options, context);
   for (const Document& document : documents) linter.Lint(document);
   std::vector<Result> results = linter.Take();
   if (tasks.empty()) return results;

@@ -5,7 +5,6 @@
 
 #include "document/syntax_hints.h"
 #include "document/text.h"
-#include "engine/catalog.h"
 #include "engine/own_rules.h"
 #include "validate/secrets.h"
 
@@ -80,8 +79,7 @@ void Locator::Attach(std::vector<Finding> findings, const Document& document, co
   std::set<int> secret_lines;
   for (Finding& finding : findings) {
     const Position position = Find(document, prefix / finding.path);
-    if (const Rule* rule = FindRule(finding.rule); rule != nullptr && rule->about_secret)
-      secret_lines.insert(position.line);
+    if (finding.about_secret) secret_lines.insert(position.line);
     NameHiddenCause(result.findings.emplace_back(LocatedFinding{std::move(finding), position}));
   }
   for (LocatedFinding& located : result.findings) {

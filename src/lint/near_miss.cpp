@@ -13,6 +13,10 @@ enum Likeness { kUnlike, kAlike, kSame };
 
 bool IsNear(std::string_view written, std::string_view known) { return !Closest(written, {&known, 1}).empty(); }
 
+bool HasTellingField(const Node& object, const KindInfo& info) {
+  return !info.telling_field.empty() && object["spec"][info.telling_field].exists();
+}
+
 Likeness CompareGroups(const Node& object, const KindInfo& info) {
   const std::string_view api_version = Trim(object["apiVersion"].text());
   const std::string_view group = api_version.substr(0, api_version.find('/'));
@@ -21,31 +25,16 @@ Likeness CompareGroups(const Node& object, const KindInfo& info) {
   const std::string_view domain = info.group.substr(info.group.rfind('.', info.group.rfind('.') - 1) + 1);
   const bool related = group.ends_with(domain) && domain != "x-k8s.io";
   const bool shortened = info.group.starts_with(std::string(group) + ".") && group != "batch";
-  // Kubernetes has a Job of its own, which has no tasks.
   const bool plain = group.find('.') == std::string_view::npos;
-  const bool distinctive = info.kind != "Job" || object["spec"]["tasks"].is_array();
+  const bool distinctive = !info.has_common_name || HasTellingField(object, info);
   return IsNear(group, info.group) || related || shortened || (plain && distinctive) ? kAlike : kUnlike;
-}
-
-// A field of the spec that no other kind has.
-bool HasTellingField(const Node& object, std::string_view kind) {
-  constexpr std::pair<std::string_view, std::string_view> kFields[] = {{"PyTorchJob", "pytorchReplicaSpecs"},
-                                                                       {"TFJob", "tfReplicaSpecs"},
-                                                                       {"XGBoostJob", "xgbReplicaSpecs"},
-                                                                       {"PaddleJob", "paddleReplicaSpecs"},
-                                                                       {"JAXJob", "jaxReplicaSpecs"},
-                                                                       {"MPIJob", "mpiReplicaSpecs"},
-                                                                       {"TrainJob", "runtimeRef"},
-                                                                       {"JobSet", "replicatedJobs"}};
-  return std::ranges::any_of(kFields,
-                             [&](const auto& field) { return field.first == kind && object["spec"][field.second]; });
 }
 
 Likeness CompareKinds(const Node& object, const KindInfo& info) {
   const std::string_view kind = object["kind"].text();
   if (kind == info.kind) return kSame;
-  const bool nickname = info.kind == "Job" && Contains({"vcjob", "volcanojob"}, Lower(kind));
-  return IsNear(kind, info.kind) || nickname || HasTellingField(object, info.kind) ? kAlike : kUnlike;
+  const bool by_field = !info.has_common_name && HasTellingField(object, info);
+  return IsNear(kind, info.kind) || Contains(info.aliases, Lower(kind)) || by_field ? kAlike : kUnlike;
 }
 
 Finding NearMissAt(const Node& field, std::string message, std::string fix) {
@@ -57,14 +46,14 @@ Finding NearMissAt(const Node& field, std::string message, std::string fix) {
 
 }  // namespace
 
-std::optional<Finding> FindNearMiss(const Node& object) {
+std::optional<Finding> FindNearMiss(const Catalog& catalog, const Node& object) {
   const Node kind = object["kind"];
   const Node api_version = object["apiVersion"];
   const KindInfo* best = nullptr;
   int best_score = 0;
-  for (const Kind* known : AllKinds()) {
+  for (const Kind* known : catalog.kinds()) {
     const KindInfo& info = known->info();
-    if (info.group.empty()) continue;
+    if (!info.is_kubernetes_object) continue;
     if (kind.text().empty() && api_version.text() == info.api_version()) {
       return NearMissAt(kind, fmt::format("this {} object has no kind", info.api_version()), "add kind, in lower case");
     }
@@ -89,11 +78,11 @@ std::optional<Finding> FindNearMiss(const Node& object) {
                     "write " + Join(changes, " and "));
 }
 
-bool MentionsKnownKind(std::string_view written) {
+bool MentionsKnownKind(const Catalog& catalog, std::string_view written) {
   const std::string text = Lower(written);
-  return std::ranges::any_of(AllKinds(), [&](const Kind* kind) {
+  return std::ranges::any_of(catalog.kinds(), [&](const Kind* kind) {
     const KindInfo& info = kind->info();
-    return !info.group.empty() && text.find(std::string(info.group) + "/v") != std::string_view::npos &&
+    return info.is_kubernetes_object && text.find(std::string(info.group) + "/v") != std::string_view::npos &&
            text.find(Lower(info.kind)) != std::string_view::npos;
   });
 }

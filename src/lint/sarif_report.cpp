@@ -63,7 +63,7 @@ class SarifReport : public Report {
     for (size_t i = 0; i < rules_.size(); ++i) {
       if (rules_[i]["id"] == finding.rule) return i;
     }
-    const Rule* rule = FindRule(finding.rule);
+    const Rule* rule = BuiltInCatalog().FindRule(finding.rule);
     rules_.push_back({{"id", finding.rule},
                       {"shortDescription", SarifMessage(rule != nullptr ? rule->why : finding.message)},
                       {"help", SarifMessage(rule != nullptr ? rule->fix : finding.fix)}});

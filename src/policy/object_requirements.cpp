@@ -36,8 +36,7 @@ void CheckQueues(const Policy& policy, const Workload& job, Findings& out) {
   // Kueue and Volcano also take a queue from the pods themselves.
   for (const Role& role : job.roles) {
     const Node metadata = role.pod["metadata"];
-    for (const Node& field :
-         {metadata["labels"][kKueueQueueLabel], metadata["annotations"]["scheduling.volcano.sh/queue-name"]}) {
+    for (const Node& field : {metadata["labels"][kKueueQueueLabel], metadata["annotations"][kGangQueueAnnotation]}) {
       CheckAllowed(policy, field, policy.allowed_queues, "queue", out);
     }
   }

@@ -51,7 +51,9 @@ Finding& Findings::Add(Severity severity, Origin at, std::string message, std::s
                                         .fix = std::move(fix),
                                         .policy = std::string(policy_),
                                         .crashes_operator = rule_->crashes_operator,
-                                        .needs_context = rule_->needs_context || from_runtime});
+                                        .needs_context = rule_->needs_context || from_runtime,
+                                        .about_secret = rule_->about_secret,
+                                        .stalls_job = rule_->stalls_job});
 }
 
 void Findings::MarkBroken(Path path) {

@@ -31,6 +31,8 @@ struct Finding {
   std::optional<Action> action;  // Set by the engine on what was found as an error, even if it is now a warning.
   bool crashes_operator = false;
   bool needs_context = false;
+  bool about_secret = false;
+  bool stalls_job = false;
 };
 
 // Collects the findings of one review, and keeps one mistake from becoming several: a field gets one error from the

@@ -28,6 +28,7 @@ struct Rule {
   bool create_only = false;       // `check` does not run on an update.
   bool before_mutators = false;   // The operator's mutator erases the fault, so our mutator gives the warning too.
   bool about_secret = false;      // Reports do not quote the line that it points at.
+  bool stalls_job = false;        // Even its warning, if it still holds, is why a stored job does not start.
   // Neither is set for a rule that is reported from elsewhere, such as the schema's.
   void (*check)(const Workload& job, Findings& out) = nullptr;
   void (*check_update)(const Workload& job, const Workload& before, Findings& out) = nullptr;

@@ -78,15 +78,15 @@ Json ObjectOf(const Element& request, std::string_view field) {
   return object;
 }
 
-const Kind* KindOf(const Element& request) {
+const Kind* KindOf(const Element& request, const Catalog& catalog) {
   // A subresource has a kind of its own, such as Scale, but its parent's resource.
   const Element resource = request["resource"];
   if (!TextOf(request["subResource"]).empty()) {
-    return FindKindByResource(TextOf(resource["group"]), TextOf(resource["version"]), TextOf(resource["resource"]));
+    return catalog.FindByResource(TextOf(resource["group"]), TextOf(resource["version"]), TextOf(resource["resource"]));
   }
   const Element kind = request["kind"];
   if (TextOf(kind["kind"]).empty()) throw Failure("its request has no kind");
-  return FindKind(fmt::format("{}/{}", TextOf(kind["group"]), TextOf(kind["version"])), TextOf(kind["kind"]));
+  return catalog.Find(fmt::format("{}/{}", TextOf(kind["group"]), TextOf(kind["version"])), TextOf(kind["kind"]));
 }
 
 User UserOf(const Element& request) {
@@ -137,7 +137,7 @@ void AnswerRequest(Webhook webhook, const Element& review, const Settings& setti
   bool dry_run = false;
   answer.dry_run = review["dryRun"].get(dry_run) == simdjson::SUCCESS && dry_run;
 
-  const Kind* kind = KindOf(review);
+  const Kind* kind = KindOf(review, *settings.catalog);
   if (kind != nullptr) answer.kind = kind->info().kind;
   Verdict verdict;
   if (kind != nullptr && (answer.operation == "CREATE" || answer.operation == "UPDATE")) {

@@ -16,7 +16,7 @@ constexpr std::chrono::seconds kCachePatience{3};
 
 Service::Service(ServiceOptions options)
     : options_(std::move(options)),
-      policy_store_(options_.policy, Vocabulary()),
+      policy_store_(options_.policy, options_.settings.catalog->vocabulary()),
       certificate_files_(options_.certificates, identity_) {
   options_.settings.can_write_status = options_.cluster.has_value();
   EnforceCurrentPolicy();

@@ -16,6 +16,8 @@ namespace jobgate {
 inline constexpr std::string_view kKueueQueueLabel = "kueue.x-k8s.io/queue-name";
 inline constexpr std::string_view kKueuePriorityLabel = "kueue.x-k8s.io/priority-class";
 inline constexpr std::string_view kMultiKueue = "kueue.x-k8s.io/multikueue";  // As a value of managedBy.
+// Volcano schedules the pods of any kind, and takes their queue from this annotation.
+inline constexpr std::string_view kGangQueueAnnotation = "scheduling.volcano.sh/queue-name";
 
 // What the operator puts into a pod after the user's template, which pod rules must allow for.
 struct PodAdditions {
@@ -75,7 +77,7 @@ struct Workload {
   Workload(const Node& object, std::string_view object_namespace, const Context& surroundings);
 
   Node root;
-  std::string_view namespace_name;  // The namespace.
+  std::string_view namespace_name;
   const Context* context;
 
   // With generateName and no name yet, the prefix and "xxxxx", so that it has the final length.

@@ -46,7 +46,7 @@ spec:
   match: {namespaces: ["mark-*"]}
   onInvalid: MarkFailed
 )"}},
-                                                  Vocabulary());
+                                                  BuiltInCatalog().vocabulary());
   static const Settings settings{.policies = &policies};
   return settings;
 }

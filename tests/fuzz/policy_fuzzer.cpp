@@ -25,13 +25,14 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace jobgate;
   PolicySet policies;
   try {
-    policies = ParsePolicies({{"policy.yaml", std::string(fuzz::AsText(data, size))}}, Vocabulary());
+    policies = ParsePolicies({{"policy.yaml", std::string(fuzz::AsText(data, size))}}, BuiltInCatalog().vocabulary());
   } catch (const Failure& failure) {
     fuzz::Require(std::string_view(failure.what()).find("policy.yaml") != std::string_view::npos,
                   "a fault names its file");
     return 0;
   }
   static const Json job = ReadOneDocument(kJob, "job");
-  Review({.kind = FindKind("kubeflow.org/v1", "PyTorchJob"), .object = &job}, {.policies = &policies}, EmptyContext());
+  Review({.kind = BuiltInCatalog().Find("kubeflow.org/v1", "PyTorchJob"), .object = &job}, {.policies = &policies},
+         EmptyContext());
   return 0;
 }

@@ -46,13 +46,20 @@ class JobSetLifecycle : public Lifecycle {
 class JobSet : public Kind {
  public:
   JobSet()
-      : Kind({.group = "jobset.x-k8s.io",
-              .version = "v1alpha2",
-              .kind = "JobSet",
-              .plural = "jobsets",
+      : Kind({.group = kJobSetType.group,
+              .version = kJobSetType.version,
+              .kind = kJobSetType.kind,
+              .plural = kJobSetType.plural,
               .schema_file = "jobset.yaml",
               .schema = "JobSet",
-              .schema_options = {.fractional_quantities = true}},
+              .schema_options = {.fractional_quantities = true},
+              .telling_field = "replicatedJobs",
+              .controller = {"jobset",
+                             {"system:serviceaccount:jobset-system:jobset-controller-manager",
+                              "system:serviceaccount:kubeflow-system:jobset-controller-manager",
+                              "system:serviceaccount:kubeflow:jobset-controller-manager"}},
+              .children = {{kBatchJobType}},
+              .pod_label = kJobSetPodLabel},
              Gather({JobSetUpdateRules()}, WithJobSetRules({}))) {}
 
   Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {

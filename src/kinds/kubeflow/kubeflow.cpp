@@ -57,14 +57,27 @@ void DefaultPort(const Framework& framework, const Role& role, Edits& edits) {
 
 KindInfo InfoOf(const Framework& framework) {
   const bool v2 = framework.id == Id::kMpiV2;
-  return {.group = "kubeflow.org",
-          .version = v2 ? "v2beta1" : "v1",
-          .kind = framework.kind,
-          .plural = framework.plural,
-          .schema_file = "kubeflow.yaml",
-          .schema = !framework.is_mpi() ? framework.kind
-                    : v2                ? "MPIJobV2"
-                                        : "MPIJobV1"};
+  const bool scales = framework.id == Id::kPyTorch || framework.id == Id::kPaddle || framework.id == Id::kJax;
+  KindInfo info{.group = "kubeflow.org",
+                .version = v2 ? "v2beta1" : "v1",
+                .kind = framework.kind,
+                .plural = framework.plural,
+                .schema_file = "kubeflow.yaml",
+                .schema = !framework.is_mpi() ? framework.kind
+                          : v2                ? "MPIJobV2"
+                                              : "MPIJobV1",
+                .telling_field = framework.roles_field,
+                .scale_path = scales ? fmt::format(".spec.{}.Worker.replicas", framework.roles_field) : "",
+                .controller = {"training-operator", {"system:serviceaccount:kubeflow:training-operator"}},
+                .children = {{kPodType}},
+                .pod_label = "training.kubeflow.org/job-name"};
+  if (v2) {
+    info.controller = {
+        "mpi-operator",
+        {"system:serviceaccount:mpi-operator:mpi-operator", "system:serviceaccount:kubeflow:mpi-operator"}};
+    info.children.push_back({kBatchJobType});
+  }
+  return info;
 }
 
 class KubeflowJob : public Kind {

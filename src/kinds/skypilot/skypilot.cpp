@@ -5,6 +5,7 @@
 #include "kinds/skypilot/read.h"
 #include "kinds/skypilot/rules.h"
 #include "kinds/skypilot/task.h"
+#include "kinds/skypilot/task_files.h"
 
 namespace jobgate {
 namespace skypilot {
@@ -61,13 +62,20 @@ void DefaultQueue(const Workload& job, const Task& task, const std::string& queu
 class SkyTask : public Kind {
  public:
   SkyTask()
-      : Kind({.kind = "SkyTask", .plural = "skytasks", .schema_file = kSchemaFile, .schema = "SkyTask"},
+      : Kind({.kind = "SkyTask",
+              .plural = "skytasks",
+              .schema_file = kSchemaFile,
+              .schema = "SkyTask",
+              .is_kubernetes_object = false,
+              .has_status = false},
              Gather({ShapeRules(), ResourceRules(), PlacementRules(), EnvRules(), MountRules(), ServiceRules(),
                      FileRules()})) {}
 
   Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {
     return ReadTask(root, namespace_name, context);
   }
+
+  const FileFormat* file_format() const override { return &TaskFiles(); }
 
   void WritePlatformDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits) const override {
     const Task& task = TaskOf(job);

@@ -31,8 +31,6 @@ class TfJobLifecycle : public Lifecycle {
   bool IsHeld(const Workload& job) const override { return job.root["status"]["state"].text() == "Failed"; }
   void Release(const Workload& /*job*/, Edits& edits) const override { edits.Remove({"status"}); }
 
-  bool has_status_subresource() const override { return false; }
-
   void WriteFailed(const Workload& /*job*/, std::string_view reasons, Edits& edits) const override {
     edits.Set({"status", "phase"}, "Failed");
     edits.Set({"status", "state"}, "Failed");

@@ -34,7 +34,11 @@ class TfJob : public Kind {
               .plural = "tfjobs",
               .schema_file = "tfjob.yaml",
               .schema = "TfJob2017",
-              .schema_options = {.unknown_fields = UnknownFields::kWarn, .enforced_by_crd = false}},
+              .schema_options = {.unknown_fields = UnknownFields::kWarn, .enforced_by_crd = false},
+              .has_status = false,
+              .controller = {"tf-operator", {}},
+              .children = {{kBatchJobType}},
+              .pod_label = "tf_job_name"},
              WithPodRules({Rules()})) {}
 
   Workload Read(const Node& written, std::string_view namespace_name, const Context& context) const override {

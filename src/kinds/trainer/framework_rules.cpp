@@ -91,7 +91,7 @@ void CheckFluxName(const Workload& job, Findings& out) {
 
 void CheckVolcanoQueueName(const Workload& job, Findings& out) {
   const RuntimeView& view = RuntimeViewOf(job);
-  const Node queue = view.metadata["annotations"][kVolcanoQueueAnnotation];
+  const Node queue = view.metadata["annotations"][kGangQueueAnnotation];
   if (!view.gang_policy["volcano"] || !queue.is_string() || !queue.text().empty()) return;
   out.Error(queue, "the name of the Volcano queue is empty", "name a queue, or remove the annotation");
 }

@@ -145,7 +145,7 @@ void WriteVolcanoQueue(const Workload& job, const std::string& queue, Edits& edi
   if (queue.empty() || job.queue) return;
   const bool patched = OverrideFieldOf(job) == kRuntimePatches;
   const auto own = patched ? ReachOwnPatch(job.root["spec"], edits) : Path{"spec"};
-  if (own) edits.Default((patched ? *own / "metadata" : *own) / "annotations" / kVolcanoQueueAnnotation, queue);
+  if (own) edits.Default((patched ? *own / "metadata" : *own) / "annotations" / kGangQueueAnnotation, queue);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "kinds/jobset/jobset.h"
 #include "kinds/jobset/progress.h"
 #include "kinds/trainer/trainer.h"
+#include "workload/owner.h"
 
 namespace jobgate {
 namespace {
@@ -40,8 +41,7 @@ class OwnedJobSet {
       : lookup_(job.context->Find({kJobSetResource, job.namespace_name, job.name})) {
     if (!lookup_.object) return;
     const Node candidate = tree_.emplace(*lookup_.object).root();
-    const Node owner = OwningTrainJob(candidate);
-    if (owner && owner["uid"].text() == job.root["metadata"]["uid"].text()) root_ = candidate;
+    if (OwnerOf(candidate).Is(job.root)) root_ = candidate;
   }
 
   const Node& root() const { return root_; }

@@ -4,6 +4,7 @@
 
 #include "defaults/fractions.h"
 #include "document/quantity.h"
+#include "kinds/jobset/jobset.h"
 #include "kinds/jobset/rules.h"
 #include "kinds/trainer/merge.h"
 #include "kinds/trainer/patches.h"
@@ -15,22 +16,44 @@
 namespace jobgate {
 namespace {
 
-KindInfo TrainerKindInfo(std::string_view kind, std::string_view plural) {
-  const bool is_job = kind == "TrainJob";
+constexpr ResourceType kRuntimeType{kTrainerGroup, "v1alpha1", kNamespacedRuntimeKind, "trainingruntimes"};
+constexpr ResourceType kClusterRuntimeType{kTrainerGroup, "v1alpha1", kClusterRuntimeKind, "clustertrainingruntimes",
+                                           false};
+
+KindInfo RuntimeKindInfo(const ResourceType& type) {
+  return {.group = type.group,
+          .version = type.version,
+          .kind = type.kind,
+          .plural = type.plural,
+          .schema_file = "trainer.yaml",
+          .schema = "TrainingRuntime",
+          .namespaced = type.namespaced,
+          .is_job = false,
+          .has_status = false};
+}
+
+KindInfo TrainJobKindInfo() {
   return {.group = kTrainerGroup,
           .version = "v1alpha1",
-          .kind = kind,
-          .plural = plural,
+          .kind = "TrainJob",
+          .plural = "trainjobs",
           .schema_file = "trainer.yaml",
-          .schema = is_job ? "TrainJob" : "TrainingRuntime",
-          .namespaced = kind != kClusterRuntimeKind,
-          .is_job = is_job};
+          .schema = "TrainJob",
+          .telling_field = "runtimeRef",
+          .amends_status_writes = true,
+          .controller = {"trainer",
+                         {"system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager",
+                          "system:serviceaccount:kubeflow:kubeflow-trainer-controller-manager"}},
+          // A runtime can be unknown at admission, or be edited later.
+          .children = {{.type = kJobSetType, .same_name = true, .limits_hold = true}},
+          .pod_label = kJobSetPodLabel,
+          .lookups = {kRuntimeType, kClusterRuntimeType, kJobSetType}};
 }
 
 class Runtime : public Kind {
  public:
-  Runtime(std::string_view kind, std::string_view plural)
-      : Kind(TrainerKindInfo(kind, plural), WithJobSetRules(Gather({RuntimeRules(), RuntimePolicyRules()}))) {}
+  explicit Runtime(const ResourceType& type)
+      : Kind(RuntimeKindInfo(type), WithJobSetRules(Gather({RuntimeRules(), RuntimePolicyRules()}))) {}
 
   Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {
     Workload job(root, namespace_name, context);
@@ -60,7 +83,7 @@ std::vector<Node> TrainJobDeadlines(const Node& spec, const RuntimeView& view) {
 class TrainJob : public Kind {
  public:
   TrainJob()
-      : Kind(TrainerKindInfo("TrainJob", "trainjobs"),
+      : Kind(TrainJobKindInfo(),
              WithJobSetRules(Gather({TrainJobRules(), TrainJobInitializerRules(), TrainJobFrameworkRules(),
                                      TorchTuneRules(), TrainJobPatchRules(), RuntimePolicyRules()}))) {}
 
@@ -79,7 +102,7 @@ class TrainJob : public Kind {
 
     job.suspend = spec["suspend"];
     job.deadlines = TrainJobDeadlines(spec, *view);
-    const Node volcano_queue = view->metadata["annotations"][kVolcanoQueueAnnotation];
+    const Node volcano_queue = view->metadata["annotations"][kGangQueueAnnotation];
     if (!job.queue && (view->gang_policy["volcano"] || (view->partial && volcano_queue))) {
       job.queue = volcano_queue;
       job.default_queue = "default";
@@ -129,15 +152,13 @@ const Kind& TrainJobKind() {
 }
 
 const Kind& TrainingRuntimeKind() {
-  static const Runtime kKind(kNamespacedRuntimeKind, "trainingruntimes");
+  static const Runtime kKind(kRuntimeType);
   return kKind;
 }
 
 const Kind& ClusterTrainingRuntimeKind() {
-  static const Runtime kKind(kClusterRuntimeKind, "clustertrainingruntimes");
+  static const Runtime kKind(kClusterRuntimeType);
   return kKind;
 }
-
-Node OwningTrainJob(const Node& root) { return root["metadata"]["ownerReferences"].find("kind", "TrainJob"); }
 
 }  // namespace jobgate

@@ -7,15 +7,10 @@ namespace jobgate {
 inline constexpr std::string_view kTrainerGroup = "trainer.kubeflow.org";
 inline constexpr std::string_view kTrainJobResource = "trainjobs.trainer.kubeflow.org";
 inline constexpr std::string_view kTrainerController = "trainer.kubeflow.org/trainjob-controller";
-// On the JobSet of a runtime that schedules with Volcano.
-inline constexpr std::string_view kVolcanoQueueAnnotation = "scheduling.volcano.sh/queue-name";
 
 // trainer.kubeflow.org/v1alpha1, as in Trainer 2.0 to 2.3.
 const Kind& TrainJobKind();
 const Kind& TrainingRuntimeKind();
 const Kind& ClusterTrainingRuntimeKind();
-
-// A JobSet's owner reference to a TrainJob, if it has one.
-Node OwningTrainJob(const Node& root);
 
 }  // namespace jobgate

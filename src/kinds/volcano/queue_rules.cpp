@@ -71,6 +71,7 @@ spec:
      .fix = "Use an open queue, or create or open this one.",
      .needs_context = true,
      .create_only = true,
+     .stalls_job = true,
      .check = CheckQueueState},
 };
 

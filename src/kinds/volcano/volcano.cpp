@@ -1,5 +1,6 @@
 #include "kinds/volcano/volcano.h"
 
+#include "kinds/scale_mirror.h"
 #include "kinds/volcano/defaults.h"
 #include "kinds/volcano/job.h"
 #include "kinds/volcano/lifecycle.h"
@@ -10,14 +11,41 @@ namespace jobgate {
 namespace volcano {
 namespace {
 
-constexpr KindInfo kJobInfo{
-    .group = "batch.volcano.sh",
-    .version = "v1alpha1",
-    .kind = "Job",
-    .plural = "jobs",
-    .schema_file = "volcano.yaml",
-    .schema = "VolcanoJob",
-    .schema_options = {.fractional_quantities = true},
+KindInfo JobInfo() {
+  return {.group = "batch.volcano.sh",
+          .version = "v1alpha1",
+          .kind = "Job",
+          .plural = "jobs",
+          .schema_file = "volcano.yaml",
+          .schema = "VolcanoJob",
+          .schema_options = {.fractional_quantities = true},
+          .aliases = {"vcjob", "vj", "volcanojob"},
+          .telling_field = "tasks",
+          .has_common_name = true,
+          .scale_path = std::string(kScaleReplicasPath),
+          .controller = {"volcano", {"system:serviceaccount:volcano-system:volcano-controllers"}},
+          .children = {{kPodType}, {{"scheduling.volcano.sh", "v1beta1", "PodGroup", "podgroups"}}},
+          .pod_label = "volcano.sh/job-name",
+          .lookups = {{"scheduling.volcano.sh", "v1beta1", "Queue", "queues", false}}};
+}
+
+class TaskMirror final : public ScaleMirror {
+ public:
+  std::optional<int64_t> RequestedReplicas(const Workload& job) const override {
+    return volcano::RequestedReplicas(job);
+  }
+  void Mirror(const Workload& job, Edits& edits) const override { MirrorScale(job, edits); }
+  void WriteStatus(const Workload& job, Edits& edits) const override { WriteScaleStatus(job, edits); }
+
+  // Volcano creates a claim and then stores its name. If a write of ours makes that one lose, it creates another.
+  bool MustYieldToOperator(const Workload& job) const override {
+    if (IsTerminal(JobLifecycle().ReadState(job).state)) return false;
+    bool unnamed = false;
+    for (const Node volume : job.root["spec"]["volumes"].items()) {
+      unnamed = unnamed || volume["volumeClaimName"].text().empty();
+    }
+    return unnamed;
+  }
 };
 
 RuleList JobRules() {
@@ -27,7 +55,7 @@ RuleList JobRules() {
 
 class JobKind final : public Kind {
  public:
-  JobKind() : Kind(kJobInfo, JobRules()) {}
+  JobKind() : Kind(JobInfo(), JobRules()) {}
 
   Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {
     Workload job = ReadJob(root, namespace_name, context);
@@ -50,6 +78,10 @@ class JobKind final : public Kind {
   }
 
   const Lifecycle* lifecycle() const override { return &JobLifecycle(); }
+  const ScaleMirror* scale_mirror() const override { return &mirror_; }
+
+ private:
+  TaskMirror mirror_;
 };
 
 }  // namespace

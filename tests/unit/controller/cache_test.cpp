@@ -86,7 +86,8 @@ TEST(Cache, CountsAsStuckOnlyWhatNoOperatorHasEverReportedOn) {
   cache.Put(kTorchCrd, StoredExample("pytorchjob", "wiped"));
   cache.Put(kTorchCrd, StoredExample("pytorchjob", "going", "metadata: {deletionTimestamp: '2026-01-01T00:00:01Z'}"));
   const std::string reported =
-      "{metadata: {ownerReferences: [{kind: TrainJob, uid: uid-old-trainer}]},"
+      "{metadata: {ownerReferences: [{apiVersion: trainer.kubeflow.org/v1alpha1, kind: TrainJob, uid: "
+      "uid-old-trainer}]},"
       " status: {replicatedJobsStatus: [{name: node, ready: 1}]}}";
   for (const char* name : {"old-trainer", "namesake"}) {
     cache.Put(std::string(kTrainJobResource), StoredExample("trainjob", name));

@@ -93,7 +93,7 @@ TEST(StateOf, NeverLeavesATerminalState) {
       const State state = StateOf(before.kind, before.job).state;
       Edits late(before.object);
       // A TfJob's hold is its status, which is no annotation's doing.
-      if (*rc::gen::arbitrary<bool>() && before.kind.lifecycle()->has_status_subresource()) {
+      if (*rc::gen::arbitrary<bool>() && before.kind.info().has_status) {
         ApplyMark(before.kind, before.job, {.reasons = {"spec: wrong"}}, late);
       }
       const Sample touched(late.result());

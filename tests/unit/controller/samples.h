@@ -14,7 +14,7 @@ inline const Strings kJobExamples = {"tfjob-2017", "tfjob",          "pytorchjob
                                      "mpijob-v1",  "mpijob-v2beta1", "trainjob",   "jobset",     "volcano-job"};
 
 inline const Kind& KindOfSample(const Json& object) {
-  return *FindKind(object["apiVersion"].get<std::string>(), object["kind"].get<std::string>());
+  return *BuiltInCatalog().Find(object["apiVersion"].get<std::string>(), object["kind"].get<std::string>());
 }
 
 inline ServedKind ServedKindOf(const Json& object) {

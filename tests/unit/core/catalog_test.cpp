@@ -27,7 +27,7 @@ Json CompleteExample(Json object) {
                                                          {"PyTorchJob", "pytorch"}, {"XGBoostJob", "xgboost"},
                                                          {"PaddleJob", "paddle"},   {"JAXJob", "jax"}};
   const std::string kind = object.at("kind");
-  for (const Kind* known : AllKinds()) {
+  for (const Kind* known : BuiltInCatalog().kinds()) {
     if (known->info().kind == kind && !object.contains("apiVersion"))
       object["apiVersion"] = known->info().api_version();
   }
@@ -61,7 +61,8 @@ Verdict JudgeExample(const Rule& rule) {
   for (const Json& object : objects) {
     if (&object == &last) break;
     if (object["kind"] == last["kind"]) return gate.Update(last, gate.Stored(object));
-    const Kind* kind = FindKind(object["apiVersion"].get<std::string>(), object["kind"].get<std::string>());
+    const Kind* kind =
+        BuiltInCatalog().Find(object["apiVersion"].get<std::string>(), object["kind"].get<std::string>());
     gate.context.Add(kind != nullptr ? kind->info().resource() : "queues.scheduling.volcano.sh", object);
   }
   return gate.Create(last);
@@ -69,7 +70,7 @@ Verdict JudgeExample(const Rule& rule) {
 
 TEST(Catalog, EachRuleIsDescribedAndHasItsOwnId) {
   std::set<std::string_view> ids;
-  for (const Rule* rule : AllRules()) {
+  for (const Rule* rule : BuiltInCatalog().rules()) {
     SCOPED_TRACE(rule->id);
     EXPECT_TRUE(ids.insert(rule->id).second);
     EXPECT_THAT(std::string(rule->id), testing::MatchesRegex("[a-z]+/[a-z0-9-]+"));
@@ -79,7 +80,7 @@ TEST(Catalog, EachRuleIsDescribedAndHasItsOwnId) {
 }
 
 TEST(Catalog, EachRulesExampleBreaksIt) {
-  for (const Rule* rule : AllRules()) {
+  for (const Rule* rule : BuiltInCatalog().rules()) {
     // These are about text, commands and tasks, and have tests of their own.
     if (Contains({"input", "gate", "skypilot", "sky"}, rule->id.substr(0, rule->id.find('/')))) continue;
     if (rule->id == "policy/accelerator") continue;

@@ -234,12 +234,12 @@ TEST(PolicyLoading, NamesEachFaultWithItsLine) {
         "apiVersion: jobgate.dev/v1alpha1\nkind: Policy\nmetadata: {name: p}\nspec:\n  " + line + "\n";
     EXPECT_THAT(
         [&] {
-          ParsePolicies({{"p.yaml", text}}, Vocabulary());
+          ParsePolicies({{"p.yaml", text}}, BuiltInCatalog().vocabulary());
         },
         testing::ThrowsMessage<Failure>(testing::AllOf(testing::StartsWith("p.yaml:5:"), testing::HasSubstr(fault),
                                                        testing::Not(testing::HasSubstr("\n")))));
   }
-  EXPECT_THROW(ParsePolicies({{"p.yaml", ""}}, Vocabulary()), Failure);
+  EXPECT_THROW(ParsePolicies({{"p.yaml", ""}}, BuiltInCatalog().vocabulary()), Failure);
 }
 
 }  // namespace

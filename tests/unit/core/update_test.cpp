@@ -115,7 +115,8 @@ TEST(TrainersJobSet, IsKnownByItsAuthorAndKeepsItsParentsExceptions) {
     for (const Finding& finding : gate.Create(jobset).findings) rules.push_back(finding.rule);
     return rules;
   };
-  const std::string trainer = DefaultTrainerUsers()[0];
+  const std::string trainer =
+      std::string(BuiltInCatalog().Find("trainer.kubeflow.org/v1alpha1", "TrainJob")->info().controller.users[0]);
   EXPECT_EQ(rules_for("bob"), (Strings{"policy/replicas", "policy/label"}));
   gate.context.Add("trainjobs.trainer.kubeflow.org", gate.Stored(parent));
   EXPECT_EQ(rules_for(trainer), Strings{"policy/replicas"});

@@ -38,7 +38,7 @@ PolicySet PolicyOf(std::string_view spec) {
                        {"kind", "Policy"},
                        {"metadata", {{"name", "test"}}},
                        {"spec", Yaml(spec)}};
-  return ParsePolicies({{"policy.json", DumpJson(policy)}}, Vocabulary());
+  return ParsePolicies({{"policy.json", DumpJson(policy)}}, BuiltInCatalog().vocabulary());
 }
 
 void FakeContext::Add(std::string_view resource, const Json& object) {
@@ -57,7 +57,7 @@ Lookup FakeContext::Find(const ObjectKey& key) const {
 
 Request Gate::RequestFor(const Json& object, const Json* before) const {
   const Tree tree(object);
-  const Kind* kind = FindKind(tree.root()["apiVersion"].text(), tree.root()["kind"].text());
+  const Kind* kind = BuiltInCatalog().Find(tree.root()["apiVersion"].text(), tree.root()["kind"].text());
   if (kind == nullptr) throw std::invalid_argument("unknown kind: " + DumpJson(object));
   return {.kind = kind,
           .operation = before == nullptr ? Operation::kCreate : Operation::kUpdate,

@@ -9,11 +9,12 @@ namespace {
 
 // A set of "data", then "node", whose `status` and other spec fields are given.
 Json OwnedSet(const std::string& status, Changes changes = {}) {
-  changes.insert(changes.begin(),
-                 {{"/metadata", "{name: fine-tune, namespace: default, ownerReferences: [{kind: TrainJob, uid: u1}]}"},
-                  {"/spec/replicatedJobs/0/name", "data"},
-                  {"/spec/replicatedJobs/1", ReplicatedJobYaml("node", "node")},
-                  {"/status", status}});
+  changes.insert(changes.begin(), {{"/metadata",
+                                    "{name: fine-tune, namespace: default, ownerReferences: [{apiVersion: "
+                                    "trainer.kubeflow.org/v1alpha1, kind: TrainJob, uid: u1}]}"},
+                                   {"/spec/replicatedJobs/0/name", "data"},
+                                   {"/spec/replicatedJobs/1", ReplicatedJobYaml("node", "node")},
+                                   {"/status", status}});
   return JobSetWith(changes);
 }
 

@@ -40,9 +40,9 @@ ResourceNames SentTo(std::string_view webhook_name) {
 
 ResourceNames WritesOfKinds(bool jobs_only) {
   ResourceNames writes;
-  for (const Kind* kind : AllKinds()) {
+  for (const Kind* kind : BuiltInCatalog().kinds()) {
     const KindInfo& info = kind->info();
-    if (info.group.empty() || (jobs_only && !info.is_job)) continue;
+    if (!info.is_kubernetes_object || (jobs_only && !info.is_job)) continue;
     for (const char* operation : {"CREATE", "UPDATE"}) {
       writes.insert(fmt::format("{}/{} {}", info.api_version(), info.plural, operation));
     }
@@ -82,9 +82,9 @@ TEST(Manifests, TheMutatorIsSentEveryKindOfJob) {
 
 TEST(Manifests, TheControllerMayWatchEveryKindAndPatchOnlyJobs) {
   const ResourceNames rights = ClusterRights();
-  for (const Kind* kind : AllKinds()) {
+  for (const Kind* kind : BuiltInCatalog().kinds()) {
     const KindInfo& info = kind->info();
-    if (info.group.empty()) continue;
+    if (!info.is_kubernetes_object) continue;
     SCOPED_TRACE(info.resource());
     EXPECT_TRUE(rights.contains(info.resource() + " list"));
     EXPECT_TRUE(rights.contains(info.resource() + " watch"));
