@@ -6,6 +6,39 @@
 #include "document/failure.h"
 
 namespace jobgate {
+namespace {
+
+// The control character that valid UTF-8 `text` starts with, if JSON lets it stand unescaped; else 0. A terminal obeys
+// DEL and the C1 controls, and the others reorder or break the text around them.
+char32_t UnescapedControl(std::string_view text) {
+  const auto byte = [&](size_t at) -> char32_t { return static_cast<unsigned char>(text[at]); };
+  if (byte(0) == 0x7F) return 0x7F;
+  if (byte(0) == 0xC2 && byte(1) < 0xA0) return byte(1);
+  if (byte(0) == 0xD8 && byte(1) == 0x9C) return 0x061C;
+  if (byte(0) != 0xE2) return 0;
+  const char32_t code = 0x2000 | (byte(1) & 0x3F) << 6 | (byte(2) & 0x3F);
+  const bool control =
+      code == 0x200E || code == 0x200F || (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+  return control ? code : 0;
+}
+
+std::string EscapeControls(std::string json) {
+  std::string escaped;
+  size_t copied = 0;
+  for (size_t at = 0; at < json.size(); ++at) {
+    if (static_cast<unsigned char>(json[at]) < 0x7F) continue;
+    const char32_t code = UnescapedControl(std::string_view{json}.substr(at));
+    if (code == 0) continue;
+    escaped.append(json, copied, at - copied);
+    escaped += fmt::format("\\u{:04x}", static_cast<uint32_t>(code));
+    copied = at + (code < 0x80 ? 1 : code < 0x800 ? 2 : 3);
+  }
+  if (copied == 0) return json;
+  escaped.append(json, copied);
+  return escaped;
+}
+
+}  // namespace
 
 Json ParseJson(std::string_view text, size_t max_values) {
   simdjson::dom::parser parser;
@@ -73,7 +106,7 @@ Json ToJson(const simdjson::dom::element& element) {
 }
 
 std::string DumpJson(const Json& value, int indent) {
-  return value.dump(indent, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
+  return EscapeControls(value.dump(indent, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace));
 }
 
 }  // namespace jobgate

@@ -29,7 +29,7 @@ Character FirstCharacter(std::string_view text) {
 
 // Controls, and what looks like a space or like nothing, or reorders the text around it.
 bool IsInvisible(char32_t code) {
-  return code < 0x20 || (code >= 0x7F && code <= 0xA0) || (code >= 0x200B && code <= 0x200F) ||
+  return code < 0x20 || (code >= 0x7F && code <= 0xA0) || code == 0x061C || (code >= 0x200B && code <= 0x200F) ||
          (code >= 0x2028 && code <= 0x202F) || (code >= 0x2060 && code <= 0x2069) || code == 0xFEFF || code == 0xFFFE ||
          code == 0xFFFF;
 }

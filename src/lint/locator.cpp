@@ -43,34 +43,25 @@ Position Locator::Find(const Document& document, const Path& path) {
   }
   Position position = map_.Locate(path);
   if (position.line == 0) return {document.line, 1};
+  // An object of a JSON stream may start in the middle of a line.
+  if (position.line == 1) position.column += index().ColumnAt(document.text.data() - text_.data()) - 1;
   position.line += lines_above_;
   return position;
 }
 
-std::string_view Locator::LineFrom(int number, int characters) {
-  if (lines_.empty()) {
-    lines_ = Split(text_, '\n');
-    one_byte_each_ = std::ranges::all_of(text_, StartsCharacter);
-  }
-  if (number < 1 || number > std::ssize(lines_)) return {};
-  std::string_view line = lines_[number - 1];
-  if (line.ends_with('\r')) line.remove_suffix(1);
-  // A List in JSON may be one line of many megabytes, too long to count through for each finding.
-  return one_byte_each_ ? line.substr(std::min<size_t>(std::max(characters, 0), line.size()))
-                        : SkipCharacters(line, characters);
-}
+const TextIndex& Locator::index() { return index_ ? *index_ : index_.emplace(text_); }
 
 void Locator::AddExcerpt(LocatedFinding& located) {
   constexpr int kMostBefore = 80;
   constexpr size_t kMostBytesAfter = 100;
   const int before = located.position.column - 1;
-  const std::string_view start = LineFrom(located.position.line, before - kMostBefore);
+  const std::string_view start = index().Line(located.position.line, before - kMostBefore);
   const std::string_view rest = SkipCharacters(start, std::min(before, kMostBefore));
   located.excerpt = (before > kMostBefore ? "..." : "") + Printable(start.substr(0, start.size() - rest.size()));
   located.excerpt_column = static_cast<int>(std::ranges::count_if(located.excerpt, StartsCharacter)) + 1;
   located.excerpt += Printable(Shorten(rest, kMostBytesAfter));
   // A variable's name is often on the line above its value.
-  const std::string above = Shorten(LineFrom(located.position.line - 1, 0), kMostBytesAfter + kMostBefore);
+  const std::string above = Shorten(index().Line(located.position.line - 1), kMostBytesAfter + kMostBefore);
   const bool by_name = !MayHoldCredential(above) && MayHoldCredential(above + "\n" + located.excerpt);
   if (by_name || MayHoldCredential(located.excerpt)) located.excerpt.clear();
 }

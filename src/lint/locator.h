@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "document/reader.h"
+#include "document/text_index.h"
 #include "lint/result.h"
 
 namespace jobgate {
@@ -24,13 +25,12 @@ class Locator {
   void AttachError(const SyntaxError& error, Result& result);
 
  private:
-  std::string_view LineFrom(int number, int characters);
+  const TextIndex& index();
   void AddExcerpt(LocatedFinding& located);
 
   std::string_view text_;
   Dialect dialect_;
-  std::vector<std::string_view> lines_;
-  bool one_byte_each_ = false;
+  std::optional<TextIndex> index_;
   const Document* mapped_ = nullptr;
   SourceMap map_;
   int lines_above_ = 0;
