@@ -7,7 +7,7 @@ BUILD := cmake --build build --parallel $(shell nproc)
 configure = cmake -S . -B build -G Ninja --log-level=WARNING $(1) $(CMAKE_FLAGS)
 
 .PHONY: all demo test test-unit test-e2e test-skypilot test-asan test-tsan build-fuzz fuzz bench lint format docs \
-  install package clean
+  manifests install package clean
 .NOTPARALLEL:
 
 all:
@@ -73,6 +73,9 @@ format:
 
 docs: all
 	build/jobgate explain --markdown > docs/rules.md
+
+manifests: all
+	tools/write_manifests.sh
 
 PREFIX ?= /usr/local
 install: all

@@ -1,3 +1,4 @@
+# Written by `jobgate manifests rbac`.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -13,26 +14,26 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [get, list, watch]
+  - apiGroups: [kubeflow.org]
+    resources: [pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs]
+    verbs: [get, list, watch]
   - apiGroups: [tensorflow.org]
     resources: [tfjobs]
-    verbs: [get, list, watch]
-  - apiGroups: [kubeflow.org]
-    resources: [tfjobs, pytorchjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs]
-    verbs: [get, list, watch]
-  - apiGroups: [trainer.kubeflow.org]
-    resources: [trainjobs]
-    verbs: [get, list, watch]
-  - apiGroups: [trainer.kubeflow.org]
-    resources: [trainingruntimes, clustertrainingruntimes]
-    verbs: [list, watch]
-  - apiGroups: [jobset.x-k8s.io]
-    resources: [jobsets]
     verbs: [get, list, watch]
   - apiGroups: [batch.volcano.sh]
     resources: [jobs]
     verbs: [get, list, watch]
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [trainjobs]
+    verbs: [get, list, watch]
+  - apiGroups: [jobset.x-k8s.io]
+    resources: [jobsets]
+    verbs: [get, list, watch]
   - apiGroups: [scheduling.volcano.sh]
     resources: [queues]
+    verbs: [list, watch]
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [trainingruntimes, clustertrainingruntimes]
     verbs: [list, watch]
   - apiGroups: [batch]
     resources: [jobs]
@@ -52,21 +53,18 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: jobgate}
 subjects:
   - {kind: ServiceAccount, name: jobgate, namespace: jobgate-system}
 ---
-# To mark a job failed, give it a state, and carry a Volcano job's scale to its task.
+# To mark a job failed, give it a state, and carry out its scale.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: jobgate-job-writer
 rules:
-  - apiGroups: [tensorflow.org]
-    resources: [tfjobs]
-    verbs: [patch]
   - apiGroups: [kubeflow.org]
     resources:
-      - tfjobs
-      - tfjobs/status
       - pytorchjobs
       - pytorchjobs/status
+      - tfjobs
+      - tfjobs/status
       - xgboostjobs
       - xgboostjobs/status
       - paddlejobs
@@ -76,14 +74,17 @@ rules:
       - mpijobs
       - mpijobs/status
     verbs: [patch]
+  - apiGroups: [tensorflow.org]
+    resources: [tfjobs]
+    verbs: [patch]
+  - apiGroups: [batch.volcano.sh]
+    resources: [jobs, jobs/status]
+    verbs: [patch]
   - apiGroups: [trainer.kubeflow.org]
     resources: [trainjobs, trainjobs/status]
     verbs: [patch]
   - apiGroups: [jobset.x-k8s.io]
     resources: [jobsets, jobsets/status]
-    verbs: [patch]
-  - apiGroups: [batch.volcano.sh]
-    resources: [jobs, jobs/status]
     verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,3 +1,4 @@
+# Written by `jobgate manifests webhooks`.
 # jobgate fills in each caBundle. Deletes are never sent, so a job can be removed while jobgate is down.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -15,17 +16,21 @@ webhooks:
       matchExpressions:
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: [jobgate-system, kube-system]}
     rules:
-      - apiGroups: [tensorflow.org]
-        apiVersions: [v1alpha1]
-        resources: [tfjobs]
-        operations: [CREATE, UPDATE]
       - apiGroups: [kubeflow.org]
         apiVersions: [v1]
-        resources: [tfjobs, pytorchjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs]
+        resources: [pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs]
         operations: [CREATE, UPDATE]
       - apiGroups: [kubeflow.org]
         apiVersions: [v2beta1]
         resources: [mpijobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [tensorflow.org]
+        apiVersions: [v1alpha1]
+        resources: [tfjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [batch.volcano.sh]
+        apiVersions: [v1alpha1]
+        resources: [jobs]
         operations: [CREATE, UPDATE]
       - apiGroups: [trainer.kubeflow.org]
         apiVersions: [v1alpha1]
@@ -35,11 +40,6 @@ webhooks:
         apiVersions: [v1alpha2]
         resources: [jobsets]
         operations: [CREATE, UPDATE]
-      - apiGroups: [batch.volcano.sh]
-        apiVersions: [v1alpha1]
-        resources: [jobs]
-        operations: [CREATE, UPDATE]
-      # Without these, `kubectl scale` would pass every limit.
       - apiGroups: [kubeflow.org]
         apiVersions: [v1]
         resources: [pytorchjobs/scale, paddlejobs/scale, jaxjobs/scale]
@@ -49,7 +49,8 @@ webhooks:
         resources: [jobs/scale]
         operations: [UPDATE]
 ---
-# Both fail open: the validator judges whatever comes out of them.
+# These fail open: the validator judges whatever comes out of them. The one for status keeps jobgate's conditions when
+# a controller writes a job's status.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
@@ -67,17 +68,21 @@ webhooks:
       matchExpressions:
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: [jobgate-system, kube-system]}
     rules:
-      - apiGroups: [tensorflow.org]
-        apiVersions: [v1alpha1]
-        resources: [tfjobs]
-        operations: [CREATE, UPDATE]
       - apiGroups: [kubeflow.org]
         apiVersions: [v1]
-        resources: [tfjobs, pytorchjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs]
+        resources: [pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs]
         operations: [CREATE, UPDATE]
       - apiGroups: [kubeflow.org]
         apiVersions: [v2beta1]
         resources: [mpijobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [tensorflow.org]
+        apiVersions: [v1alpha1]
+        resources: [tfjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [batch.volcano.sh]
+        apiVersions: [v1alpha1]
+        resources: [jobs]
         operations: [CREATE, UPDATE]
       - apiGroups: [trainer.kubeflow.org]
         apiVersions: [v1alpha1]
@@ -87,11 +92,6 @@ webhooks:
         apiVersions: [v1alpha2]
         resources: [jobsets]
         operations: [CREATE, UPDATE]
-      - apiGroups: [batch.volcano.sh]
-        apiVersions: [v1alpha1]
-        resources: [jobs]
-        operations: [CREATE, UPDATE]
-  # Keeps jobgate's conditions when Trainer's controller writes a TrainJob's status.
   - name: status.jobgate.dev
     clientConfig:
       service: {name: jobgate, namespace: jobgate-system, path: /mutate}

@@ -22,6 +22,7 @@ int RunCommandLine(int argc, char** argv) {
   AddPolicyCommand(app, exit_code);
   AddStatusCommand(app, exit_code);
   AddAuditCommand(app, exit_code);
+  AddCatalogCommands(app);
   app.add_subcommand("version", "Print the version")->callback([] { std::puts("jobgate " JOBGATE_VERSION); });
 
   try {

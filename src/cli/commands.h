@@ -19,5 +19,7 @@ void AddPolicyCommand(CLI::App& app, int& exit_code);
 void AddServeCommand(CLI::App& app, int& exit_code);
 void AddStatusCommand(CLI::App& app, int& exit_code);
 void AddAuditCommand(CLI::App& app, int& exit_code);
+// `kinds` and `manifests`.
+void AddCatalogCommands(CLI::App& app);
 
 }  // namespace jobgate

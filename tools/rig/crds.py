@@ -60,9 +60,9 @@ def real_crd(kind: Kind) -> Json | None:
 def stand_in_crd(kind: Kind) -> Json:
     """The same names, subresources and columns as the real CRD, but any field is let through."""
     subresources: Json = {"status": {}} if kind.has_status else {}
-    if kind.scaled_roles:
+    if kind.scale_path:
         subresources["scale"] = {
-            "specReplicasPath": f".spec.{kind.scaled_roles}.Worker.replicas",
+            "specReplicasPath": kind.scale_path,
             "statusReplicasPath": ".status.replicaStatuses.Worker.active",
             "labelSelectorPath": ".status.replicaStatuses.Worker.selector",
         }

@@ -1,7 +1,10 @@
-"""The custom resources that jobgate deals with, and where the API server keeps each."""
+"""The resources that jobgate deals with, as the binary lists them, and where the API server keeps each."""
 
+import json
+import subprocess
 from dataclasses import dataclass
 
+from rig.paths import jobgate_binary
 from rig.rest import Json
 
 
@@ -9,10 +12,12 @@ from rig.rest import Json
 class Kind:
     api_version: str
     kind: str
+    plural: str
     schema: str = ""  # its root definition in schemas/
     namespaced: bool = True
     has_status: bool = True  # as a subresource
-    scaled_roles: str = ""  # the field under spec whose Worker is behind /scale
+    scale_path: str = ""  # the field behind /scale, in the operator's own CRD
+    amends_status_writes: bool = False
     short_names: tuple[str, ...] = ()
 
     @property
@@ -22,10 +27,6 @@ class Kind:
     @property
     def version(self) -> str:
         return self.api_version.rpartition("/")[2]
-
-    @property
-    def plural(self) -> str:
-        return self.kind.lower() + "s"
 
     @property
     def resource(self) -> str:
@@ -38,43 +39,50 @@ class Kind:
         return f"/apis/{self.api_version}{scope}/{self.plural}/{name}".removesuffix("/")
 
 
-TFJOB_2017 = Kind("tensorflow.org/v1alpha1", "TfJob", "TfJob2017", has_status=False)
-TFJOB = Kind("kubeflow.org/v1", "TFJob", "TFJob")
-PYTORCHJOB = Kind("kubeflow.org/v1", "PyTorchJob", "PyTorchJob", scaled_roles="pytorchReplicaSpecs")
-XGBOOSTJOB = Kind("kubeflow.org/v1", "XGBoostJob", "XGBoostJob")
-PADDLEJOB = Kind("kubeflow.org/v1", "PaddleJob", "PaddleJob", scaled_roles="paddleReplicaSpecs")
-JAXJOB = Kind("kubeflow.org/v1", "JAXJob", "JAXJob", scaled_roles="jaxReplicaSpecs")
-MPIJOB_V1 = Kind("kubeflow.org/v1", "MPIJob", "MPIJobV1")
-MPIJOB_V2 = Kind("kubeflow.org/v2beta1", "MPIJob", "MPIJobV2")
-TRAINJOB = Kind("trainer.kubeflow.org/v1alpha1", "TrainJob", "TrainJob")
-RUNTIME = Kind("trainer.kubeflow.org/v1alpha1", "TrainingRuntime", "TrainingRuntime", has_status=False)
-CLUSTER_RUNTIME = Kind(
-    "trainer.kubeflow.org/v1alpha1", "ClusterTrainingRuntime", "TrainingRuntime", namespaced=False, has_status=False
-)
-JOBSET = Kind("jobset.x-k8s.io/v1alpha2", "JobSet", "JobSet")
-VOLCANO_JOB = Kind("batch.volcano.sh/v1alpha1", "Job", "VolcanoJob", short_names=("vcjob", "vj"))
-VOLCANO_QUEUE = Kind("scheduling.volcano.sh/v1beta1", "Queue", namespaced=False, short_names=("q", "queue-v1beta1"))
+def _from_catalog(entry: Json) -> Kind:
+    return Kind(
+        api_version=entry["apiVersion"],
+        kind=entry["kind"],
+        plural=entry["plural"],
+        schema=entry.get("schema", ""),
+        namespaced=entry["namespaced"],
+        has_status=entry.get("hasStatus", True),
+        scale_path="" if entry.get("scaleNeedsPatch") else entry.get("scalePath", ""),
+        amends_status_writes=entry.get("amendsStatusWrites", False),
+        short_names=tuple(entry.get("aliases", ())),
+    )
 
-GATED_KINDS = (
-    TFJOB_2017,
-    TFJOB,
-    PYTORCHJOB,
-    XGBOOSTJOB,
-    PADDLEJOB,
-    JAXJOB,
-    MPIJOB_V1,
-    MPIJOB_V2,
-    TRAINJOB,
-    RUNTIME,
-    CLUSTER_RUNTIME,
-    JOBSET,
-    VOLCANO_JOB,
-)
-ALL_KINDS = (*GATED_KINDS, VOLCANO_QUEUE)
+
+_CATALOG = json.loads(subprocess.check_output([jobgate_binary(), "kinds", "-o", "json"]))["kinds"]
+GATED_KINDS = tuple(_from_catalog(entry) for entry in _CATALOG if entry["apiVersion"])
+_GATED_RESOURCES = {kind.resource for kind in GATED_KINDS}
+_LOOKED_UP = dict.fromkeys(_from_catalog(lookup) for entry in _CATALOG for lookup in entry["lookups"])
+ALL_KINDS = (*GATED_KINDS, *(kind for kind in _LOOKED_UP if kind.resource not in _GATED_RESOURCES))
+
+
+def find(api_version: str, name: str) -> Kind:
+    for kind in ALL_KINDS:
+        if (kind.api_version, kind.kind) == (api_version, name):
+            return kind
+    raise LookupError(f"jobgate does not know {api_version} {name}")
 
 
 def kind_of(manifest: Json) -> Kind:
-    for kind in ALL_KINDS:
-        if (kind.api_version, kind.kind) == (manifest["apiVersion"], manifest["kind"]):
-            return kind
-    raise LookupError(f"the rig does not know {manifest['apiVersion']} {manifest['kind']}")
+    return find(manifest["apiVersion"], manifest["kind"])
+
+
+# Names for the kinds that tests single out.
+TFJOB_2017 = find("tensorflow.org/v1alpha1", "TfJob")
+TFJOB = find("kubeflow.org/v1", "TFJob")
+PYTORCHJOB = find("kubeflow.org/v1", "PyTorchJob")
+XGBOOSTJOB = find("kubeflow.org/v1", "XGBoostJob")
+PADDLEJOB = find("kubeflow.org/v1", "PaddleJob")
+JAXJOB = find("kubeflow.org/v1", "JAXJob")
+MPIJOB_V1 = find("kubeflow.org/v1", "MPIJob")
+MPIJOB_V2 = find("kubeflow.org/v2beta1", "MPIJob")
+TRAINJOB = find("trainer.kubeflow.org/v1alpha1", "TrainJob")
+RUNTIME = find("trainer.kubeflow.org/v1alpha1", "TrainingRuntime")
+CLUSTER_RUNTIME = find("trainer.kubeflow.org/v1alpha1", "ClusterTrainingRuntime")
+JOBSET = find("jobset.x-k8s.io/v1alpha2", "JobSet")
+VOLCANO_JOB = find("batch.volcano.sh/v1alpha1", "Job")
+VOLCANO_QUEUE = find("scheduling.volcano.sh/v1beta1", "Queue")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rig.control_plane import ControlPlane
-from rig.kinds import GATED_KINDS, TRAINJOB
+from rig.kinds import GATED_KINDS
 from rig.rest import Json
 from rig.wait import wait_for
 
@@ -28,9 +28,9 @@ class Webhooks:
 
     def register(self, namespaces: Sequence[str] = ()) -> None:
         """With `namespaces`, other namespaces are left alone. Cluster-scoped kinds are always sent."""
-        for door, collection in _CONFIGURATIONS.items():
-            webhooks = [self._webhook(door, namespaces), self._sentinel(door)]
-            if door == "mutate":
+        for route, collection in _CONFIGURATIONS.items():
+            webhooks = [self._webhook(route, namespaces), self._sentinel(route)]
+            if route == "mutate":
                 webhooks.append(self._status_webhook(namespaces))
             self._cluster.api.post(collection, {"metadata": {"name": self.name}, "webhooks": webhooks}).check()
         wait_for(lambda: all(map(self._in_force, _CONFIGURATIONS)), "the webhooks to be in force")
@@ -40,15 +40,15 @@ class Webhooks:
             self._cluster.api.delete(f"{collection}/{self.name}")
         wait_for(lambda: not any(map(self._in_force, _CONFIGURATIONS)), "the webhooks to be gone")
 
-    def _common(self, door: str) -> Json:
+    def _common(self, route: str) -> Json:
         return {
-            "clientConfig": {"url": f"{self._url}/{door}", "caBundle": self._ca_bundle},
+            "clientConfig": {"url": f"{self._url}/{route}", "caBundle": self._ca_bundle},
             "admissionReviewVersions": ["v1"],
             "sideEffects": "None",
             "failurePolicy": "Fail",
         }
 
-    def _webhook(self, door: str, namespaces: Sequence[str]) -> Json:
+    def _webhook(self, route: str, namespaces: Sequence[str]) -> Json:
         # Deletes are sent too, so that tests notice if jobgate ever stands in the way of one.
         rules = [
             {
@@ -59,8 +59,8 @@ class Webhooks:
             }
             for kind in GATED_KINDS
         ]
-        webhook = {**self._common(door), "name": f"{door}.jobgate.dev", "rules": rules}
-        if door == "mutate":
+        webhook = {**self._common(route), "name": f"{route}.jobgate.dev", "rules": rules}
+        if route == "mutate":
             webhook["reinvocationPolicy"] = "IfNeeded"
         if namespaces:
             among = {"key": "kubernetes.io/metadata.name", "operator": "In", "values": list(namespaces)}
@@ -69,35 +69,39 @@ class Webhooks:
 
     def _status_webhook(self, namespaces: Sequence[str]) -> Json:
         """Fails open, as in the manifests: Trainer must be able to write a status while jobgate is down."""
-        rule = {
-            "apiGroups": [TRAINJOB.group],
-            "apiVersions": [TRAINJOB.version],
-            "resources": [f"{TRAINJOB.plural}/status"],
-            "operations": ["UPDATE"],
-        }
-        own = {"name": "status.jobgate.dev", "rules": [rule], "failurePolicy": "Ignore"}
+        rules = [
+            {
+                "apiGroups": [kind.group],
+                "apiVersions": [kind.version],
+                "resources": [f"{kind.plural}/status"],
+                "operations": ["UPDATE"],
+            }
+            for kind in GATED_KINDS
+            if kind.amends_status_writes
+        ]
+        own = {"name": "status.jobgate.dev", "rules": rules, "failurePolicy": "Ignore"}
         return self._webhook("mutate", namespaces) | own
 
-    def _sentinel(self, door: str) -> Json:
+    def _sentinel(self, route: str) -> Json:
         """Shows when a configuration is loaded, without calling the server or adding to its logs and metrics.
 
         It matches only our probe, and its condition cannot be evaluated, so the API server refuses that probe.
         """
         return {
-            **self._common(door),
+            **self._common(route),
             "name": "sentinel.rig.jobgate.dev",
             "rules": [
                 {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"], "operations": ["CREATE"]}
             ],
-            "objectSelector": {"matchLabels": self._probe_labels(door)},
+            "objectSelector": {"matchLabels": self._probe_labels(route)},
             "matchConditions": [{"name": "never-evaluates", "expression": "object.rigSentinel == true"}],
         }
 
-    def _probe_labels(self, door: str) -> dict[str, str]:
-        return {_PROBE_LABEL: f"{self.name}-{door}"}
+    def _probe_labels(self, route: str) -> dict[str, str]:
+        return {_PROBE_LABEL: f"{self.name}-{route}"}
 
-    def _in_force(self, door: str) -> bool:
-        probe = {"metadata": {"name": self.name, "labels": self._probe_labels(door)}}
+    def _in_force(self, route: str) -> bool:
+        probe = {"metadata": {"name": self.name, "labels": self._probe_labels(route)}}
         reply = self._cluster.api.post("/api/v1/namespaces/default/configmaps?dryRun=All", probe)
         if "rigSentinel" in reply.text:
             return True

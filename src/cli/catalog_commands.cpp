@@ -1,0 +1,74 @@
+#include <CLI/CLI.hpp>
+#include <memory>
+
+#include "cli/commands.h"
+#include "deploy/manifests.h"
+#include "document/text.h"
+
+namespace jobgate {
+namespace {
+
+Json TypeAsJson(const ResourceType& type) {
+  return {{"apiVersion", type.api_version()},
+          {"kind", type.kind},
+          {"plural", type.plural},
+          {"namespaced", type.namespaced}};
+}
+
+Json KindAsJson(const Kind& kind) {
+  const KindInfo& info = kind.info();
+  Json entry = TypeAsJson(info.type());
+  if (!info.is_kubernetes_object) entry["apiVersion"] = "";
+  entry["schema"] = info.schema;
+  entry["job"] = info.is_job;
+  entry["aliases"] = info.aliases;
+  entry["hasStatus"] = info.has_status;
+  entry["scalePath"] = info.scale_path;
+  entry["scaleNeedsPatch"] = kind.scale_mirror() != nullptr;
+  entry["amendsStatusWrites"] = info.amends_status_writes;
+  entry["controller"] = {{"name", info.controller.name}, {"users", info.controller.users}};
+  entry["podLabel"] = info.pod_label;
+  entry["children"] = Json::array();
+  for (const ChildInfo& child : info.children) entry["children"].push_back(TypeAsJson(child.type));
+  entry["lookups"] = Json::array();
+  for (const ResourceType& type : info.lookups) entry["lookups"].push_back(TypeAsJson(type));
+  return entry;
+}
+
+void PrintKinds(const Catalog& catalog, bool as_json) {
+  if (as_json) {
+    Json kinds = Json::array();
+    for (const Kind* kind : catalog.kinds()) kinds.push_back(KindAsJson(*kind));
+    return fmt::print("{}\n", DumpJson({{"kinds", kinds}}, 2));
+  }
+  const auto print = [](std::string_view kind, std::string_view api_version, std::string_view controller) {
+    fmt::print("{}\n", Trim(fmt::format("{:<23} {:<31} {}", kind, api_version, controller)));
+  };
+  print("KIND", "APIVERSION", "CONTROLLER");
+  for (const Kind* kind : catalog.kinds()) {
+    const KindInfo& info = kind->info();
+    print(info.kind, info.is_kubernetes_object ? info.api_version() : "", info.controller.name);
+  }
+}
+
+}  // namespace
+
+void AddCatalogCommands(CLI::App& app) {
+  const auto output = std::make_shared<std::string>("text");
+  CLI::App& kinds = *app.add_subcommand("kinds", "List the kinds that jobgate judges");
+  kinds.add_option("-o,--output", *output, "Default: text")->check(CLI::IsMember({"text", "json"}));
+  kinds.callback([output] { PrintKinds(BuiltInCatalog(), *output == "json"); });
+
+  const auto part = std::make_shared<std::string>();
+  CLI::App& manifests = *app.add_subcommand("manifests", "Print the webhook rules and the RBAC that those kinds need");
+  manifests.add_option("part", *part, "Default: both")->check(CLI::IsMember({"webhooks", "rbac"}));
+  manifests.footer("Example:\n  jobgate manifests rbac | kubectl apply -f -");
+  manifests.callback([part] {
+    std::vector<std::string> texts;
+    if (*part != "webhooks") texts.push_back(RbacManifests(BuiltInCatalog()));
+    if (*part != "rbac") texts.push_back(WebhookManifests(BuiltInCatalog()));
+    fmt::print("{}", Join(texts, "---\n"));
+  });
+}
+
+}  // namespace jobgate

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "engine/catalog.h"
+
+// The objects that an installation needs for a catalogue's kinds, as YAML. `make manifests` writes them to manifests/.
+namespace jobgate {
+
+// The validating and the mutating webhook configuration.
+std::string WebhookManifests(const Catalog& catalog);
+
+// The server's account, its roles and their bindings.
+std::string RbacManifests(const Catalog& catalog);
+
+}  // namespace jobgate

@@ -1,0 +1,128 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "deploy/manifests.h"
+#include "deploy/resource_groups.h"
+
+namespace jobgate {
+namespace {
+
+// The rules of one role, by their verbs.
+class Rights {
+ public:
+  void Grant(std::string_view verbs, std::string_view group, std::string_view resource) {
+    auto found = std::ranges::find(by_verbs_, verbs, &Entry::first);
+    if (found == by_verbs_.end()) found = by_verbs_.insert(found, {verbs, {}});
+    found->second.Add(group, "", std::string(resource));
+  }
+
+  std::string Yaml() const {
+    std::string text;
+    for (const auto& [verbs, resources] : by_verbs_) {
+      for (const ResourceGroups::Group& group : resources.groups()) {
+        text += fmt::format("  - apiGroups: [{}]\n{}    verbs: [{}]\n", YamlGroup(group.name),
+                            YamlList(4, "resources", group.resources), verbs);
+      }
+    }
+    return text;
+  }
+
+ private:
+  using Entry = std::pair<std::string_view, ResourceGroups>;
+  std::vector<Entry> by_verbs_;
+};
+
+Rights ReaderRights(const Catalog& catalog) {
+  Rights rights;
+  rights.Grant("get, list, watch", "apiextensions.k8s.io", "customresourcedefinitions");
+  for (const Kind* kind : catalog.kinds()) {
+    const KindInfo& info = kind->info();
+    if (!info.is_kubernetes_object) continue;
+    rights.Grant(info.is_job ? "get, list, watch" : "list, watch", info.group, info.plural);
+    for (const ResourceType& type : info.lookups) {
+      if (catalog.Find(type.api_version(), type.kind) == nullptr) rights.Grant("list, watch", type.group, type.plural);
+    }
+  }
+  for (const ResourceType& type : {kBatchJobType, kPodType}) rights.Grant("list", type.group, type.plural);
+  rights.Grant("get, list, create", "", "events");
+  return rights;
+}
+
+Rights WriterRights(const Catalog& catalog) {
+  Rights rights;
+  for (const Kind* kind : catalog.kinds()) {
+    const KindInfo& info = kind->info();
+    if (!info.is_kubernetes_object || kind->lifecycle() == nullptr) continue;
+    rights.Grant("patch", info.group, info.plural);
+    if (info.has_status) rights.Grant("patch", info.group, fmt::format("{}/status", info.plural));
+  }
+  return rights;
+}
+
+std::string BoundClusterRole(std::string_view name, std::string_view purpose, const Rights& rights) {
+  return fmt::format(R"(# {1}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {0}
+rules:
+{2}---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {0}
+roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {0}}}
+subjects:
+  - {{kind: ServiceAccount, name: jobgate, namespace: jobgate-system}}
+---
+)",
+                     name, purpose, rights.Yaml());
+}
+
+constexpr std::string_view kAccountYaml = R"(# Written by `jobgate manifests rbac`.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: jobgate
+  namespace: jobgate-system
+---
+)";
+
+constexpr std::string_view kLeaseRoleYaml = R"(apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: jobgate-lease
+  namespace: jobgate-system
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [jobgate]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: jobgate-lease
+  namespace: jobgate-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: jobgate-lease}
+subjects:
+  - {kind: ServiceAccount, name: jobgate, namespace: jobgate-system}
+)";
+
+}  // namespace
+
+std::string RbacManifests(const Catalog& catalog) {
+  return fmt::format(
+      "{}{}{}{}", kAccountYaml,
+      BoundClusterRole("jobgate", "To fill the cache that admission reads, and to say why a job is stuck.",
+                       ReaderRights(catalog)),
+      BoundClusterRole("jobgate-job-writer", "To mark a job failed, give it a state, and carry out its scale.",
+                       WriterRights(catalog)),
+      kLeaseRoleYaml);
+}
+
+}  // namespace jobgate

@@ -1,0 +1,83 @@
+#include <fmt/core.h>
+
+#include "deploy/manifests.h"
+#include "deploy/resource_groups.h"
+
+namespace jobgate {
+namespace {
+
+struct WebhookEntry {
+  std::string_view name;
+  std::string_view path;
+  bool fails_open = false;
+  bool reinvoked = false;
+  int timeout_seconds = 10;
+  ResourceGroups objects;
+  ResourceGroups subresources;
+};
+
+std::string WebhookRules(const ResourceGroups& resources, std::string_view operations) {
+  std::string text;
+  for (const ResourceGroups::Group& group : resources.groups()) {
+    text += fmt::format("      - apiGroups: [{}]\n        apiVersions: [{}]\n{}        operations: [{}]\n",
+                        YamlGroup(group.name), group.version, YamlList(8, "resources", group.resources), operations);
+  }
+  return text;
+}
+
+std::string WebhookYaml(const WebhookEntry& webhook) {
+  const std::string rules =
+      WebhookRules(webhook.objects, "CREATE, UPDATE") + WebhookRules(webhook.subresources, "UPDATE");
+  if (rules.empty()) return "";
+  return fmt::format(R"(  - name: {}.jobgate.dev
+    clientConfig:
+      service: {{name: jobgate, namespace: jobgate-system, path: {}}}
+    failurePolicy: {}
+{}    timeoutSeconds: {}
+    sideEffects: None
+    admissionReviewVersions: [v1]
+    namespaceSelector:
+      matchExpressions:
+        - {{key: kubernetes.io/metadata.name, operator: NotIn, values: [jobgate-system, kube-system]}}
+    rules:
+{})",
+                     webhook.name, webhook.path, webhook.fails_open ? "Ignore" : "Fail",
+                     webhook.reinvoked ? "    reinvocationPolicy: IfNeeded\n" : "", webhook.timeout_seconds, rules);
+}
+
+}  // namespace
+
+std::string WebhookManifests(const Catalog& catalog) {
+  WebhookEntry validate{.name = "validate", .path = "/validate"};
+  WebhookEntry mutate{.name = "mutate", .path = "/mutate", .fails_open = true, .reinvoked = true};
+  WebhookEntry status{.name = "status", .path = "/mutate", .fails_open = true, .timeout_seconds = 2};
+  for (const Kind* kind : catalog.kinds()) {
+    const KindInfo& info = kind->info();
+    if (!info.is_kubernetes_object) continue;
+    const std::string plural(info.plural);
+    validate.objects.Add(info.group, info.version, plural);
+    // Without this, `kubectl scale` would pass every limit.
+    if (!info.scale_path.empty()) validate.subresources.Add(info.group, info.version, plural + "/scale");
+    if (info.is_job) mutate.objects.Add(info.group, info.version, plural);
+    if (info.amends_status_writes) status.subresources.Add(info.group, info.version, plural + "/status");
+  }
+  return fmt::format(R"(# Written by `jobgate manifests webhooks`.
+# jobgate fills in each caBundle. Deletes are never sent, so a job can be removed while jobgate is down.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: jobgate
+webhooks:
+{}---
+# These fail open: the validator judges whatever comes out of them. The one for status keeps jobgate's conditions when
+# a controller writes a job's status.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: jobgate
+webhooks:
+{}{})",
+                     WebhookYaml(validate), WebhookYaml(mutate), WebhookYaml(status));
+}
+
+}  // namespace jobgate
