@@ -1,4 +1,7 @@
+#include <simdjson.h>
+
 #include <mutex>
+#include <optional>
 
 #include "document/failure.h"
 #include "document/reader.h"
@@ -67,21 +70,26 @@ class SchemaLibrary {
   static constexpr std::string_view kGeneratedFile = "kubernetes.json";
 
   Json Find(std::string_view file, const std::string& name) {
-    std::string_view text = EmbeddedSchemaFile(file);
-    if (file == kGeneratedFile) {
-      // It is large, and has one definition a line.
-      const std::string start = fmt::format("\n\"{}\":", name);
-      const size_t at = text.find(start);
-      if (at == std::string_view::npos) return nullptr;
-      text.remove_prefix(at + start.size());
-      return ParseJson(text.substr(0, text.rfind('}', text.find('\n')) + 1));
-    }
+    if (file == kGeneratedFile) return FindGenerated(name);
+    const std::string_view text = EmbeddedSchemaFile(file);
     Json& parsed = files_[std::string(file)];
     if (parsed.is_null()) parsed = file.ends_with(".json") ? ParseJson(text) : ReadOneDocument(text, file);
     return parsed.at("definitions").value(name, Json());
   }
 
+  // A run needs few of this file's many definitions, so only those are copied out of simdjson's document.
+  Json FindGenerated(const std::string& name) {
+    if (!generated_) {
+      const std::string_view text = EmbeddedSchemaFile(kGeneratedFile);
+      generated_ = parser_.parse(text.data(), text.size())["definitions"].get_object().value();
+    }
+    simdjson::dom::element definition;
+    return generated_->at_key(name).get(definition) == simdjson::SUCCESS ? ToJson(definition) : Json();
+  }
+
   SchemaCompiler compiler_;
+  simdjson::dom::parser parser_;
+  std::optional<simdjson::dom::object> generated_;
   std::map<std::string, Json> files_;
 };
 
