@@ -8,7 +8,7 @@
 
 #include <array>
 
-#include "certificates/openssl.h"
+#include "cluster/openssl.h"
 #include "document/text.h"
 
 namespace jobgate {

@@ -26,7 +26,7 @@ struct Validity {
 KeyPair MakeAuthority(Validity validity);
 KeyPair MakeServingCertificate(const KeyPair& authority, const std::vector<std::string>& names, Validity validity);
 
-// The rest look at the first certificate of a PEM text, and answer "no" if there is none.
+// These read the first certificate of a PEM text. If there is none, they return false or nothing.
 std::optional<Validity> ValidityOf(std::string_view certificate);
 bool KeyMatches(const KeyPair& pair);
 bool IsSignedBy(std::string_view certificate, std::string_view authority);

@@ -16,6 +16,7 @@ namespace jobgate {
 namespace {
 
 constexpr const char* kOwnCertificatesAnnotation = "jobgate.dev/self-signed";
+constexpr std::chrono::milliseconds kConflictRetry{50};
 
 std::chrono::milliseconds KeeperPollInterval(const CertificateLifetimes& lifetimes) {
   return std::min(std::chrono::milliseconds(lifetimes.serving) / 40, std::chrono::milliseconds(2000));
@@ -48,7 +49,8 @@ void WriteCertificateSet(const CertificateSet& set, Json& secret) {
   data["tls.key"] = EncodeBase64(set.serving.key);
 }
 
-// The annotation alone will not do: it outlives a `kubectl apply` of someone's own certificate over ours.
+// Whether someone else put the certificate there. Our annotation does not settle that, since it stays when they apply
+// their own certificate over ours.
 bool IsSuppliedSecret(const Json& secret) {
   const CertificateSet set = ReadCertificateSet(secret);
   if (set.serving.certificate.empty()) return false;
@@ -95,7 +97,8 @@ void CertificateKeeper::Run(const std::stop_token& stop) {
   std::string last_error;
   do {
     try {
-      Reconcile();
+      while (!Reconcile() && SleepFor(kConflictRetry, stop)) {
+      }
       last_error.clear();
     } catch (const std::exception& error) {
       if (stop.stop_requested()) return;
@@ -109,17 +112,20 @@ void CertificateKeeper::Run(const std::stop_token& stop) {
 
 // The configurations are read before the Secret, so a bundle that is out of date by the time it is written meets a
 // conflict, and cannot replace a newer one.
-void CertificateKeeper::Reconcile() {
+//
+// Returns false if another replica wrote the Secret meanwhile. That write may only have created it, still empty.
+bool CertificateKeeper::Reconcile() {
   const std::vector<Registration> registrations = ReadRegistrations();
   Json secret = ReadSecret();
   const bool supplied = IsSuppliedSecret(secret);
   std::optional<CertificateSet> set = supplied ? ReadCertificateSet(secret) : Renew(std::move(secret), registrations);
-  if (!set) set = ReadCertificateSet(ReadSecret());  // Another replica was first.
+  if (!set) return false;
   // Our own CA, left behind in a supplied Secret, did not sign its certificate.
   if (supplied && WasIssuedByJobgate(set->authorities)) set->authorities.clear();
   Adopt(*set);
   supplied_ = supplied;
   Publish(registrations);
+  return true;
 }
 
 std::vector<CertificateKeeper::Registration> CertificateKeeper::ReadRegistrations() {
@@ -149,11 +155,11 @@ Json CertificateKeeper::ReadSecret() {
   return std::move(response.body);
 }
 
-// Returns nothing if it lost a race.
+// Returns nothing if the write met a conflict.
 std::optional<CertificateSet> CertificateKeeper::Renew(Json secret, const std::vector<Registration>& registrations) {
   const CertificateSet stored = ReadCertificateSet(secret);
   CertificateSet start = stored;
-  // The Secret was deleted. Carrying on from what is being served, less the CA's key, makes that an orderly rotation.
+  // If the Secret was deleted, start from the certificates in use, without the CA's key. That begins a normal rotation.
   if (stored == CertificateSet() && !supplied_) start = {adopted_.authorities, {}, adopted_.serving};
 
   std::set<std::string> names{fmt::format("jobgate.{}.svc", client_.config().namespace_name)};

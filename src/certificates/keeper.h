@@ -32,7 +32,7 @@ class CertificateKeeper {
   // Any thread may ask these.
   bool serving() const { return serving_; }
   uint64_t errors() const { return errors_; }
-  // Of the newest authority.
+  // When the newest CA expires.
   std::optional<Time> authority_expiry() const;
 
  private:
@@ -44,7 +44,7 @@ class CertificateKeeper {
   };
 
   void Run(const std::stop_token& stop);
-  void Reconcile();
+  bool Reconcile();
   std::vector<Registration> ReadRegistrations();
   Json ReadSecret();
   std::optional<CertificateSet> Renew(Json secret, const std::vector<Registration>& registrations);
@@ -56,7 +56,7 @@ class CertificateKeeper {
   std::function<void(const KeyPair&)> serve_;
   CertificateSet adopted_;
   bool supplied_ = false;
-  std::optional<Clock::time_point> published_since_;  // Since when `adopted_` has been seen in force.
+  std::optional<Clock::time_point> published_since_;  // Since when every caBundle has held `adopted_`.
   std::atomic<bool> serving_ = false;
   std::atomic<uint64_t> errors_ = 0;
   std::atomic<Time> authority_expiry_{};

@@ -11,7 +11,7 @@ namespace jobgate {
 // What the Secret holds.
 struct CertificateSet {
   std::string authorities;    // PEM, newest first: the webhooks' caBundle.
-  std::string authority_key;  // Of the newest.
+  std::string authority_key;  // The private key of the newest CA.
   KeyPair serving;
 
   bool operator==(const CertificateSet& other) const = default;
@@ -25,7 +25,7 @@ struct CertificateLifetimes {
 
 struct RotationFacts {
   Time now;
-  std::vector<std::string> names;  // That the serving certificate must cover.
+  std::vector<std::string> names;  // The serving certificate must cover these.
   // The set has been stored and published for long enough that every API server and every replica uses it.
   bool settled = false;
 };

@@ -44,10 +44,7 @@ std::string Response::Brief() const {
 }
 
 Client::Client(ClusterConfig config) : config_(std::move(config)), credentials_(config_) {
-  ParseEndpoint(config_.server);
-  if (!config_.proxy_url.empty() && ParseEndpoint(config_.proxy_url).tls) {
-    throw Failure("the kubeconfig's proxy-url must start with http://");
-  }
+  ProxyFor(config_);  // Checks both addresses.
   // OpenSSL writes to a closed socket without MSG_NOSIGNAL.
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
 }

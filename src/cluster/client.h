@@ -58,7 +58,7 @@ struct Call {
 // with fresh credentials after a 401: backing off is for the caller.
 class Client {
  public:
-  // Does no I/O. Throws Failure if the server's address is not a URL.
+  // Does no I/O. Throws Failure if the server's or the proxy's address is not a URL.
   explicit Client(ClusterConfig config);
   ~Client();
 

@@ -14,11 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string EnvironmentValue(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): jobgate never sets a variable.
-  return value == nullptr ? "" : value;
-}
-
 std::string DecodeKubeconfigData(const Node& field) {
   std::optional<std::string> bytes = DecodeBase64(field.text());
   if (!bytes || bytes->empty()) throw Failure(fmt::format("the kubeconfig's {} is not base64", field.path().str()));
@@ -87,7 +82,8 @@ ExecPlugin ReadExecPlugin(const KubeconfigEntry& exec) {
                     .command = exec.Text("command"),
                     .args = ReadStrings(exec.node["args"]),
                     .wants_cluster_info = exec.node["provideClusterInfo"].is_true(),
-                    .install_hint = exec.Text("installHint")};
+                    .install_hint = exec.Text("installHint"),
+                    .interactive_mode = exec.Text("interactiveMode")};
   if (plugin.command.empty()) throw Failure("the kubeconfig's exec plugin has no command");
   if (plugin.command.find('/') != std::string::npos) plugin.command = exec.File("command");
   for (const Node variable : exec.node["env"].items()) {
@@ -114,6 +110,11 @@ void ReadKubeconfigUser(const KubeconfigEntry& user, ClusterConfig& config) {
 
 }  // namespace
 
+std::string EnvironmentValue(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): jobgate never sets a variable.
+  return value == nullptr ? "" : value;
+}
+
 ClusterConfig LoadKubeconfig(const std::string& path, const std::string& context) {
   const Kubeconfigs files(path.empty() ? UsualKubeconfigPaths() : std::vector{path});
   const KubeconfigEntry chosen = files.Find("context", context.empty() ? files.CurrentContext() : context);
@@ -122,7 +123,12 @@ ClusterConfig LoadKubeconfig(const std::string& path, const std::string& context
                        .tls_server_name = cluster.Text("tls-server-name"),
                        .proxy_url = cluster.Text("proxy-url"),
                        .insecure = cluster.node["insecure-skip-tls-verify"].is_true(),
+                       .disable_compression = cluster.node["disable-compression"].is_true(),
                        .authority = cluster.Pem("certificate-authority")};
+  if (const Node extension =
+          cluster.node["extensions"].find("name", "client.authentication.k8s.io/exec")["extension"]) {
+    config.exec_extension = extension.json();
+  }
   if (!chosen.Text("namespace").empty()) config.namespace_name = chosen.Text("namespace");
   if (!chosen.Text("user").empty()) ReadKubeconfigUser(files.Find("user", chosen.Text("user")), config);
   return config;

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "document/json.h"
+
 namespace jobgate {
 
 // A program that prints an ExecCredential, as cloud providers' kubeconfigs name one.
@@ -15,9 +17,10 @@ struct ExecPlugin {
   std::map<std::string, std::string> env;
   bool wants_cluster_info = false;
   std::string install_hint;
+  std::string interactive_mode;  // Whether it gets the terminal: Never, Always, or IfAvailable, which empty means too.
 };
 
-// Given in place, or in a file that is read again from time to time.
+// A token, certificate or key. It is given in place, or in a file that is read again from time to time.
 struct Material {
   std::string data;
   std::string file;
@@ -30,7 +33,9 @@ struct ClusterConfig {
   std::string tls_server_name;
   std::string proxy_url;
   bool insecure = false;
-  Material authority;  // PEM. With none, the system's authorities are trusted.
+  bool disable_compression = false;  // Only passed on to the exec plugin. jobgate never asks for compression.
+  Json exec_extension;               // What the cluster's entry holds for the exec plugin.
+  Material authority;                // PEM. With none, the system's authorities are trusted.
 
   Material token;
   Material certificate;  // PEM.
@@ -43,6 +48,9 @@ struct ClusterConfig {
 // Reads `path`, or if that is empty the files of $KUBECONFIG, or else ~/.kube/config. An empty `context` means the
 // current one. Throws Failure.
 ClusterConfig LoadKubeconfig(const std::string& path, const std::string& context = {});
+
+// Empty if the variable is not set.
+std::string EnvironmentValue(const char* name);
 
 // The service account that is mounted in a pod. Throws Failure outside one.
 ClusterConfig InClusterConfig(const std::string& mount = "/var/run/secrets/kubernetes.io/serviceaccount");

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cluster/openssl.h"
 #include "document/failure.h"
 #include "document/numbers.h"
 #include "document/text.h"
@@ -15,27 +16,35 @@ constexpr std::chrono::seconds kConnectLimit{5};
 constexpr size_t kMaxResponseBytes = size_t{32} << 20;
 constexpr int kLongestRetryAfter = 300;
 
-std::string NumericAddress(const std::string& host) {
-  std::vector<std::string> addresses;
-  httplib::hosted_at(host, addresses);
-  if (addresses.empty()) throw Failure(fmt::format("cannot resolve {}", Quote(host)));
-  return addresses.front();
+void PresentClientCertificate(SSL_CTX* context, const Credential& credential) {
+  const std::vector<X509Ptr> chain = ReadCertificates(credential.certificate);
+  const KeyPtr key = ReadPrivateKey(credential.key);
+  RequireOpenSsl(!chain.empty() && key && SSL_CTX_use_certificate(context, chain[0].get()) == 1 &&
+                     SSL_CTX_use_PrivateKey(context, key.get()) == 1 && SSL_CTX_check_private_key(context) == 1,
+                 "the client certificate and key are not PEM, or do not belong together");
+  for (size_t i = 1; i < chain.size(); ++i) {
+    RequireOpenSsl(SSL_CTX_add1_chain_cert(context, chain[i].get()) == 1, "cannot use the client certificate's chain");
+  }
 }
 
-std::unique_ptr<httplib::ClientImpl> MakeTlsClient(const ClusterConfig& config, const Endpoint& endpoint,
-                                                   const Credential& credential) {
-  httplib::SSLClient::PemMemory pem{};
-  if (!credential.certificate.empty()) {
-    pem = {credential.certificate.c_str(), credential.certificate.size(), credential.key.c_str(),
-           credential.key.size()};
-  }
-  const std::string& name = config.tls_server_name.empty() ? endpoint.host : config.tls_server_name;
-  auto client = std::make_unique<httplib::SSLClient>(name, endpoint.port, pem);
-  if (!client->is_valid()) throw Failure("the client certificate and key are not PEM, or do not belong together");
-  if (name != endpoint.host) client->set_hostname_addr_map({{name, NumericAddress(endpoint.host)}});
-  client->load_ca_cert_store(credential.authority.data(), credential.authority.size());
-  client->enable_server_certificate_verification(!config.insecure);
-  return client;
+// cpp-httplib has one name for the address, the proxy's tunnel and TLS, and tls-server-name is for TLS alone. So
+// OpenSSL checks the name, and it is put in the ClientHello as the handshake starts. `name` must outlive the context.
+void ExpectServerName(SSL_CTX* context, std::string& name) {
+  X509_VERIFY_PARAM* checks = SSL_CTX_get0_param(context);
+  if (X509_VERIFY_PARAM_set1_ip_asc(checks, name.c_str()) == 1) return;
+  RequireOpenSsl(X509_VERIFY_PARAM_set1_host(checks, name.c_str(), name.size()) == 1, "cannot use the server's name");
+  SSL_CTX_set_app_data(context, name.data());
+  SSL_CTX_set_info_callback(context, [](const SSL* session, int event, int /*value*/) {
+    if (event != SSL_CB_HANDSHAKE_START) return;
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): OpenSSL has no other hook before the ClientHello.
+    SSL_set_tlsext_host_name(const_cast<SSL*>(session), SSL_CTX_get_app_data(SSL_get_SSL_CTX(session)));
+  });
+}
+
+std::string WhyNoAnswer(const httplib::Result& result) {
+  if (result.error() != httplib::Error::SSLServerVerification) return httplib::to_string(result.error());
+  return fmt::format("its certificate is not trusted: {}",
+                     X509_verify_cert_error_string(static_cast<int>(result.ssl_backend_error())));
 }
 
 // A watch may be silent for minutes, so only the kernel can tell that its peer is gone.
@@ -72,44 +81,38 @@ void ReadResponseBody(const std::string& text, Response& response) {
 
 }  // namespace
 
-Endpoint ParseEndpoint(const std::string& url) {
-  const auto fail = [&url] { return Failure(fmt::format("{} is not an http or https URL", Quote(url))); };
-  Endpoint endpoint;
-  std::string_view rest = url;
-  if (const size_t scheme_end = rest.find("://"); scheme_end != std::string_view::npos) {
-    if (!Contains({"http", "https"}, rest.substr(0, scheme_end))) throw fail();
-    if (rest.starts_with("http:")) endpoint = {.tls = false, .port = 80};
-    rest.remove_prefix(scheme_end + 3);
-  }
-  while (rest.ends_with('/')) rest.remove_suffix(1);
-  std::string_view host = rest.substr(0, rest.find('/'));
-  endpoint.prefix = rest.substr(host.size());
-  if (const size_t colon = host.rfind(':'); colon != std::string_view::npos && !host.ends_with(']')) {
-    endpoint.port = ParseWholly<int>(host.substr(colon + 1)).value_or(0);
-    host = host.substr(0, colon);
-  }
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  if (host.empty() || host.find_first_of("@ ") != std::string_view::npos) throw fail();
-  if (endpoint.port < 1 || endpoint.port > 65535) throw fail();
-  endpoint.host = host;
-  return endpoint;
-}
-
 Client::Connection::Connection(const ClusterConfig& config, std::shared_ptr<const Credential> credential)
     : config_(&config),
       credential_(std::move(credential)),
       endpoint_(ParseEndpoint(config.server)),
-      http_(endpoint_.tls ? MakeTlsClient(config, endpoint_, *credential_)
-                          : std::make_unique<httplib::ClientImpl>(endpoint_.host, endpoint_.port)) {
-  if (!config.proxy_url.empty()) {
-    const Endpoint proxy = ParseEndpoint(config.proxy_url);
-    http_->set_proxy(proxy.host, proxy.port);
-  }
+      proxy_(ProxyFor(config)),
+      server_name_(config.tls_server_name.empty() ? endpoint_.host : config.tls_server_name),
+      http_(endpoint_.tls ? MakeTlsClient() : std::make_unique<httplib::ClientImpl>(endpoint_.host, endpoint_.port)) {
+  if (proxy_) http_->set_proxy(proxy_->endpoint.host, proxy_->endpoint.port);
   http_->set_keep_alive(true);
   http_->set_tcp_nodelay(true);
   http_->set_path_encode(false);
   http_->set_connection_timeout(kConnectLimit);
   http_->set_socket_options([this](int socket) { Adopt(socket); });
+}
+
+std::unique_ptr<httplib::ClientImpl> Client::Connection::MakeTlsClient() {
+  auto client = std::make_unique<httplib::SSLClient>(endpoint_.host, endpoint_.port);
+  RequireOpenSsl(client->is_valid(), "cannot set up TLS");
+  auto* context = static_cast<SSL_CTX*>(client->tls_context());
+  if (!credential_->certificate.empty()) PresentClientCertificate(context, *credential_);
+  client->load_ca_cert_store(credential_->authority.data(), credential_->authority.size());
+  // As in kubectl, a CA that is named is trusted whether or not it is a root.
+  X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
+  ExpectServerName(context, server_name_);
+  client->enable_server_hostname_verification(false);
+  client->enable_server_certificate_verification(!config_->insecure);
+  // The tunnel is up by now. cpp-httplib would go on to send the proxy's password through it, to the API server.
+  client->set_session_verifier([this](httplib::tls::session_t /*session*/) {
+    http_->set_proxy_basic_auth({}, {});
+    return httplib::SSLVerifierResponse::NoDecisionMade;
+  });
+  return client;
 }
 
 Client::Connection::~Connection() {
@@ -126,7 +129,7 @@ Response Client::Connection::Send(const Call& call) {
   request.method = call.method;
   request.path = endpoint_.prefix + call.url;
   // A token never crosses a network in the clear.
-  const bool is_private = endpoint_.tls || Contains({"127.0.0.1", "::1", "localhost"}, endpoint_.host);
+  const bool is_private = endpoint_.tls || (endpoint_.is_loopback() && !proxy_);
   request.headers = HeadersFor(call, *config_, is_private ? credential_->token : "");
   request.body = call.body;
   request.response_handler = [&](const httplib::Response& head) {
@@ -143,7 +146,15 @@ Response Client::Connection::Send(const Call& call) {
 
   const httplib::Result result = http_->send(request);
   if (!result) {
-    return {.error = fmt::format("no answer from {}: {}", config_->server, httplib::to_string(result.error()))};
+    const std::string route =
+        proxy_ ? fmt::format(" through the proxy {}:{}", proxy_->endpoint.host, proxy_->endpoint.port) : "";
+    return {.error = fmt::format("no answer from {}{}: {}", config_->server, route, WhyNoAnswer(result))};
+  }
+  // The status is then the proxy's, and a caller would take its 403 or 404 for the API server's.
+  if (result.error() == httplib::Error::ProxyConnection) {
+    return {.error = fmt::format("the proxy {}:{} did not connect to {}: {} {}", proxy_->endpoint.host,
+                                 proxy_->endpoint.port, config_->server, result->status,
+                                 httplib::status_message(result->status))};
   }
   response.status = result->status;
   response.retry_after = std::chrono::seconds(
@@ -159,8 +170,10 @@ void Client::Connection::Abort() {
   if (socket_ >= 0) shutdown(socket_, SHUT_RDWR);
 }
 
+// cpp-httplib calls this with each new socket, before it connects.
 void Client::Connection::Adopt(int socket) {
   ProbeWhenIdle(socket);
+  if (proxy_) http_->set_proxy_basic_auth(proxy_->user, proxy_->password);
   const std::lock_guard lock(mutex_);
   if (socket_ >= 0) close(socket_);
   socket_ = fcntl(socket, F_DUPFD_CLOEXEC, 0);

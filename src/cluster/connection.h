@@ -2,25 +2,17 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include "cluster/client.h"
+#include "cluster/proxy.h"
 
 namespace httplib {
 class ClientImpl;
 }
 
 namespace jobgate {
-
-struct Endpoint {
-  bool tls = true;
-  std::string host;
-  int port = 443;
-  std::string prefix;  // A path before the API's own, as behind a gateway.
-};
-
-// Throws Failure unless `url` is http or https.
-Endpoint ParseEndpoint(const std::string& url);
 
 // One HTTP connection, made again when it breaks. One thread calls Send; any thread may call Abort.
 class Client::Connection {
@@ -30,17 +22,20 @@ class Client::Connection {
   ~Connection();
 
   Response Send(const Call& call);
-  // Ends the call under way, even in the midst of connecting, and spoils the connection for good.
+  // Ends the call under way, even while it connects. The connection cannot be used again.
   void Abort();
 
   const std::shared_ptr<const Credential>& credential() const { return credential_; }
 
  private:
+  std::unique_ptr<httplib::ClientImpl> MakeTlsClient();
   void Adopt(int socket);
 
   const ClusterConfig* config_;
   std::shared_ptr<const Credential> credential_;
   Endpoint endpoint_;
+  std::optional<Proxy> proxy_;
+  std::string server_name_;  // The name that the server is asked for, and that its certificate must have.
   std::unique_ptr<httplib::ClientImpl> http_;
 
   std::mutex mutex_;

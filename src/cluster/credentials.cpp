@@ -1,5 +1,7 @@
 #include "cluster/credentials.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "cluster/base64.h"
@@ -21,16 +23,24 @@ std::string ReadMaterial(const Material& material) {
   return material.file.empty() ? material.data : ReadFile(material.file);
 }
 
-Json PluginRequest(const ClusterConfig& config, const ExecPlugin& plugin, const std::string& authority) {
-  Json request = {{"apiVersion", plugin.api_version}, {"kind", "ExecCredential"}, {"spec", {{"interactive", false}}}};
-  if (plugin.wants_cluster_info) {
-    request["spec"]["cluster"] = {{"server", config.server},
-                                  {"tls-server-name", config.tls_server_name},
-                                  {"insecure-skip-tls-verify", config.insecure},
-                                  {"certificate-authority-data", EncodeBase64(authority)},
-                                  {"proxy-url", config.proxy_url}};
+// The fields that client-go gives a plugin. As there, one that is empty or false is left out.
+Json ClusterInfo(const ClusterConfig& config, const std::string& authority) {
+  Json cluster = {{"server", config.server}, {"config", config.exec_extension}};
+  if (!config.tls_server_name.empty()) cluster["tls-server-name"] = config.tls_server_name;
+  if (config.insecure) cluster["insecure-skip-tls-verify"] = true;
+  if (!authority.empty()) cluster["certificate-authority-data"] = EncodeBase64(authority);
+  if (!config.proxy_url.empty()) cluster["proxy-url"] = config.proxy_url;
+  if (config.disable_compression) cluster["disable-compression"] = true;
+  return cluster;
+}
+
+bool IsInteractive(const ExecPlugin& plugin) {
+  if (plugin.interactive_mode == "Never") return false;
+  const bool terminal = isatty(STDIN_FILENO) == 1;
+  if (!terminal && plugin.interactive_mode == "Always") {
+    throw Failure("the kubeconfig's exec plugin has interactiveMode: Always, and standard input is not a terminal");
   }
-  return request;
+  return terminal;
 }
 
 // Fills in `credential`, and returns how long it is good for.
@@ -39,10 +49,14 @@ std::chrono::seconds AskPlugin(const ClusterConfig& config, const ExecPlugin& pl
   std::vector<std::string> command = plugin.args;
   command.insert(command.begin(), plugin.command);
   auto env = plugin.env;
-  env["KUBERNETES_EXEC_INFO"] = DumpJson(PluginRequest(config, plugin, credential.authority));
+  const bool interactive = IsInteractive(plugin);
+  Json request = {
+      {"apiVersion", plugin.api_version}, {"kind", "ExecCredential"}, {"spec", {{"interactive", interactive}}}};
+  if (plugin.wants_cluster_info) request["spec"]["cluster"] = ClusterInfo(config, credential.authority);
+  env["KUBERNETES_EXEC_INFO"] = DumpJson(request);
   Json answer;
   try {
-    answer = ParseJson(RunProgram(command, env, kPluginTimeLimit, stop));
+    answer = ParseJson(RunProgram(command, env, interactive, kPluginTimeLimit, stop));
   } catch (const Failure& failure) {
     const std::string hint = plugin.install_hint.empty() ? "" : "; " + Printable(Trim(plugin.install_hint));
     throw Failure(fmt::format("the kubeconfig's exec plugin gave no credential: {}{}", failure.what(), hint));
@@ -87,8 +101,11 @@ void Credentials::Refresh(const std::stop_token& stop) {
                    .certificate = ReadMaterial(config_.certificate),
                    .key = ReadMaterial(config_.key),
                    .authority = ReadMaterial(config_.authority)};
+  // As in client-go, the plugin does not run for a user who has a token, or a certificate with its key.
+  const bool has_credential =
+      !fresh.token.empty() || !config_.token.file.empty() || (!fresh.certificate.empty() && !fresh.key.empty());
   const auto life =
-      config_.exec && fresh.token.empty() ? AskPlugin(config_, *config_.exec, fresh, stop) : kRereadFilesAfter;
+      config_.exec && !has_credential ? AskPlugin(config_, *config_.exec, fresh, stop) : kRereadFilesAfter;
   fresh_until_ = std::chrono::steady_clock::now() + life;
   if (!current_ || *current_ != fresh) current_ = std::make_shared<const Credential>(std::move(fresh));
 }

@@ -26,9 +26,9 @@ class Credentials {
  public:
   explicit Credentials(ClusterConfig config) : config_(std::move(config)) {}
 
-  // The same pointer for as long as nothing has changed. Throws Failure.
+  // Returns the same pointer for as long as nothing has changed. Throws Failure.
   std::shared_ptr<const Credential> Current(const std::stop_token& stop);
-  // The server answered 401 to `refused`: the next Current looks again.
+  // Call it when the server has answered 401 to `refused`. The next Current reads the files or runs the plugin again.
   void Expire(const std::shared_ptr<const Credential>& refused);
 
  private:

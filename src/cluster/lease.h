@@ -22,7 +22,8 @@ struct LeaseOptions {
   std::chrono::milliseconds retry{2'000};
 };
 
-// Competes for a Lease. That does not fence: a write that must not be made twice needs its own resourceVersion.
+// Competes for a Lease. Two replicas can briefly both think that they lead, so a write that must not be made twice
+// needs its own resourceVersion.
 class Election {
  public:
   // Borrows `client`, which must still work after Run is stopped, for the release.

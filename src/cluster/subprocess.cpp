@@ -39,11 +39,12 @@ std::vector<std::string> EnvironmentWith(const std::map<std::string, std::string
 }
 
 // Returns 0, or an errno.
-int SpawnWithOutput(pid_t& pid, std::vector<std::string>& command, std::vector<std::string>& environment, int output) {
+int SpawnWithOutput(pid_t& pid, std::vector<std::string>& command, std::vector<std::string>& environment,
+                    bool interactive, int output) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  if (!interactive) posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 
   // A server blocks and ignores signals, and a child would inherit that.
   sigset_t none;
@@ -65,11 +66,11 @@ int SpawnWithOutput(pid_t& pid, std::vector<std::string>& command, std::vector<s
 
 class ChildProcess {
  public:
-  ChildProcess(std::vector<std::string>& command, std::vector<std::string> environment) {
+  ChildProcess(std::vector<std::string>& command, std::vector<std::string> environment, bool interactive) {
     std::array<int, 2> ends{};
     int error = pipe2(ends.data(), O_CLOEXEC) == 0 ? 0 : errno;
     if (error == 0) {
-      error = SpawnWithOutput(pid_, command, environment, ends[1]);
+      error = SpawnWithOutput(pid_, command, environment, interactive, ends[1]);
       close(ends[1]);
       if (error != 0) close(ends[0]);
     }
@@ -112,10 +113,10 @@ class ChildProcess {
 }  // namespace
 
 std::string RunProgram(std::vector<std::string> command, const std::map<std::string, std::string>& extra_env,
-                       std::chrono::seconds limit, const std::stop_token& stop) {
+                       bool interactive, std::chrono::seconds limit, const std::stop_token& stop) {
   const auto deadline = std::chrono::steady_clock::now() + limit;
   const std::string name = Quote(command.front());
-  ChildProcess child(command, EnvironmentWith(extra_env));
+  ChildProcess child(command, EnvironmentWith(extra_env), interactive);
   std::string printed;
   while (!stop.stop_requested() && std::chrono::steady_clock::now() < deadline) {
     const std::optional<bool> succeeded = child.Advance(printed);

@@ -2,7 +2,7 @@
 
 #include <openssl/ssl.h>
 
-#include "certificates/openssl.h"
+#include "cluster/openssl.h"
 
 namespace jobgate {
 namespace {

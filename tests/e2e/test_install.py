@@ -128,6 +128,11 @@ class Load:
         self._done.wait(0.05)
 
 
+def logged_errors(site):
+    lines = (line for replica in site.replicas for line in replica.process.log().splitlines())
+    return [line for line in lines if '"level":"error"' in line]
+
+
 def replace_replica(site, old, flags):
     """One step of a rolling update. The endpoint goes only after the signal, as it does in a cluster."""
     site.start(1, *flags)
@@ -164,7 +169,7 @@ def test_no_request_fails_across_renewal_rotation_reload_and_restart(site):
     assert load.failures == []
     assert len(load.certificates) >= 3
     assert metric(site.cluster.api, "apiserver_admission_webhook_fail_open_count") == failed_open
-    assert not any('"level":"error"' in replica.process.log() for replica in site.replicas)
+    assert logged_errors(site) == []
 
 
 def test_replicas_that_start_together_agree_on_one_certificate(site):
@@ -173,6 +178,29 @@ def test_replicas_that_start_together_agree_on_one_certificate(site):
     wait_for(lambda: site.ca_bundles() == {secret["ca.crt"]}, "the caBundle")
     assert {served_certificate(replica.port, secret["ca.crt"]) for replica in replicas} == {secret["tls.crt"]}
     assert sum(replica.process.log().count("wrote the certificates") for replica in replicas) == 1
+    assert logged_errors(site) == []
+
+
+def test_a_conflict_over_a_secret_that_is_still_empty_is_no_error(site):
+    """Each replica that finds no Secret applies an empty one, which can fail another's first write."""
+    empty = site.cluster.api.post(SECRET.rpartition("/")[0], {"metadata": {"name": "jobgate-tls"}}).check()
+    done = threading.Event()
+
+    def touch():
+        api, count = site.cluster.client("admin"), 0
+        while count < 300 and not done.is_set() and not site.secret():
+            count += 1
+            api.patch(SECRET, {"metadata": {"labels": {"touched": str(count)}}}).check()
+
+    writer = threading.Thread(target=touch)
+    writer.start()
+    try:
+        site.start(3)
+    finally:
+        done.set()
+        writer.join()
+    assert site.cluster.api.get(SECRET).json["metadata"]["uid"] == empty["metadata"]["uid"]
+    assert logged_errors(site) == []
 
 
 def test_the_ca_bundle_survives_an_apply_and_returns_after_a_replace(site):

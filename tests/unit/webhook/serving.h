@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "certificates/certificate.h"
-#include "certificates/openssl.h"
+#include "cluster/openssl.h"
 
 namespace jobgate::test {
 

@@ -1,4 +1,4 @@
-#include "certificates/openssl.h"
+#include "cluster/openssl.h"
 
 #include <fmt/core.h>
 #include <openssl/err.h>
