@@ -15,7 +15,7 @@ int main(int argc, char** argv) {
   using namespace jobgate;
   TlsIdentity identity;
   identity.Use({ReadFile(argv[2]), ReadFile(argv[3])});
-  const auto nothing = [](std::string_view /*body*/) {
+  const auto nothing = [](const HttpRequest& /*request*/) {
     return Reply{.content_type = "application/json", .body = "{}"};
   };
   const HttpsServer server({.port = std::stoi(argv[1])}, identity, {{Route::Method::kPost, "/validate", nothing}});

@@ -72,6 +72,12 @@ void AddServerFlags(CLI::App& serve, ServeFlags& flags) {
   AddDurationFlag(serve, "--request-timeout", flags.request_timeout, std::chrono::seconds(1),
                   "The deadline of a whole request");
   AddDurationFlag(serve, "--shutdown-delay", flags.shutdown_delay, {}, "How long to go on answering after SIGTERM");
+  serve
+      .add_option("--metrics-namespaces", service.metrics_namespaces,
+                  "Label reviews and refusals by namespace, for this many namespaces at most")
+      ->check(CLI::Range(0, 1000).description(""))
+      ->type_name("N")
+      ->capture_default_str();
   serve.add_option("--log-level", flags.log_level, "The least that is logged")
       ->check(CLI::IsMember(LogLevels()))
       ->capture_default_str();
@@ -168,7 +174,6 @@ int ReloadUntilSignal(Service& service, const sigset_t& signals, std::chrono::st
 }
 
 void RunServe(const ServeFlags& flags) {
-  StartLogging(LogLevels().at(flags.log_level));
   RaiseOpenFileLimit();
   ReturnLargeBlocksToTheSystem();
   ServiceOptions options = ResolveServeFlags(flags);
@@ -179,6 +184,7 @@ void RunServe(const ServeFlags& flags) {
   sigaddset(&signals, SIGINT);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
+  const Logging logging(LogLevels().at(flags.log_level));
   {
     Service service(std::move(options));
     const int signal = ReloadUntilSignal(service, signals, std::chrono::steady_clock::time_point::max());

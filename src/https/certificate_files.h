@@ -19,8 +19,8 @@ class CertificateFiles {
   // Throws Failure if the files cannot be used.
   CertificateFiles(CertificatePaths paths, TlsIdentity& identity);
 
-  // Compares content, so a swapped symlink is seen as any edit is. Files that cannot be used, as halfway through a
-  // renewal, leave what was in use. Returns false for as long as that is so, and logs it once.
+  // Reads the files again, and uses them if their content has changed. While they cannot be used, as halfway through a
+  // renewal, it keeps the certificate in use and returns false. It logs each error once.
   bool Reload();
 
  private:

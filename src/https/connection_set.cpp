@@ -15,18 +15,22 @@ namespace {
 constexpr std::chrono::milliseconds kSweepInterval{250};
 constexpr std::chrono::milliseconds kSurplusTimeout{2000};
 
-size_t WorkerSeats() { return std::clamp(std::thread::hardware_concurrency(), 2U, 8U); }
+constexpr size_t kProbeThreads = 2;
+
+size_t WorkThreads() { return std::clamp(std::thread::hardware_concurrency(), 2U, 8U); }
 
 }  // namespace
 
 ConnectionSet::ConnectionSet(const ServerLimits& limits, Serve serve)
-    : limits_(limits),
-      serve_(std::move(serve)),
-      epoll_(epoll_create1(EPOLL_CLOEXEC)),
-      stop_event_(eventfd(0, EFD_CLOEXEC)) {
+    : limits_(limits), serve_(std::move(serve)), stop_event_(eventfd(0, EFD_CLOEXEC)) {
   epoll_event stop{.events = EPOLLIN, .data = {.ptr = nullptr}};
-  if (epoll_ctl(epoll_, EPOLL_CTL_ADD, stop_event_, &stop) != 0) throw Failure("cannot watch connections with epoll");
-  workers_.emplace(WorkerSeats(), [this](WorkerPool::Iteration& turn) { return ServeNext(turn); });
+  for (Queue* queue : {&probes_, &work_}) {
+    queue->epoll = epoll_create1(EPOLL_CLOEXEC);
+    if (epoll_ctl(queue->epoll, EPOLL_CTL_ADD, stop_event_, &stop) != 0)
+      throw Failure("cannot watch connections with epoll");
+  }
+  probes_.workers.emplace(kProbeThreads, std::bind_front(&ConnectionSet::ServeNext, this, Lane::kProbe));
+  work_.workers.emplace(WorkThreads(), std::bind_front(&ConnectionSet::ServeNext, this, Lane::kWork));
   sweeper_ = std::thread([this] { SweepUntilClosed(); });
 }
 
@@ -38,9 +42,11 @@ ConnectionSet::~ConnectionSet() {
   emptied_.notify_all();
   sweeper_.join();
   eventfd_write(stop_event_, 1);
-  workers_.reset();
+  for (Queue* queue : {&probes_, &work_}) {
+    queue->workers.reset();
+    close(queue->epoll);
+  }
   close(stop_event_);
-  close(epoll_);
 }
 
 bool ConnectionSet::Add(int socket, SSL_CTX* context) {
@@ -57,7 +63,7 @@ bool ConnectionSet::Add(int socket, SSL_CTX* context) {
   entry.self = entries_.begin();
   entry.surplus = entries_.size() > limits_.connections;
   entry.first_deadline = std::chrono::steady_clock::now() + (entry.surplus ? kSurplusTimeout : limits_.request_timeout);
-  if (Park(entry, EPOLL_CTL_ADD)) return true;
+  if (Park(entry, Lane::kProbe, EPOLL_CTL_ADD)) return true;
   serving.unlock();
   entries_.pop_front();
   return false;
@@ -68,25 +74,28 @@ size_t ConnectionSet::size() const {
   return entries_.size();
 }
 
-bool ConnectionSet::ServeNext(WorkerPool::Iteration& turn) {
+bool ConnectionSet::ServeNext(Lane lane, WorkerPool::Iteration& iteration) {
   epoll_event event{};
-  if (epoll_wait(epoll_, &event, 1, -1) != 1) return true;
+  if (epoll_wait(QueueOf(lane).epoll, &event, 1, -1) != 1) return true;
   if (event.data.ptr == nullptr) return false;
   Entry& entry = *static_cast<Entry*>(event.data.ptr);
   std::unique_lock serving(entry.serving);
   entry.expires = Deadline::max();
-  if (serve_(entry.connection, entry.surplus, turn) && Park(entry, EPOLL_CTL_MOD)) return true;
+  if (const std::optional<Lane> next = serve_(entry.connection, lane, entry.surplus, iteration)) {
+    if (*next != lane) epoll_ctl(QueueOf(lane).epoll, EPOLL_CTL_DEL, entry.connection.socket(), nullptr);
+    if (Park(entry, *next, *next == lane ? EPOLL_CTL_MOD : EPOLL_CTL_ADD)) return true;
+  }
   serving.unlock();
   Remove(entry);
   return true;
 }
 
-bool ConnectionSet::Park(Entry& entry, int operation) {
+bool ConnectionSet::Park(Entry& entry, Lane lane, int operation) {
   const bool may_idle = entry.connection.established() && !entry.surplus;
   entry.expires = may_idle ? std::chrono::steady_clock::now() + limits_.idle_timeout : entry.first_deadline;
   epoll_event event{.events = EPOLLONESHOT | (entry.connection.wants_to_write() ? EPOLLOUT : EPOLLIN),
                     .data = {.ptr = &entry}};
-  return epoll_ctl(epoll_, operation, entry.connection.socket(), &event) == 0;
+  return epoll_ctl(QueueOf(lane).epoll, operation, entry.connection.socket(), &event) == 0;
 }
 
 void ConnectionSet::Remove(Entry& entry) {

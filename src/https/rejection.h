@@ -4,7 +4,7 @@
 
 namespace jobgate {
 
-// Why a request is turned away before it reaches a handler.
+// Why a request is answered by the server, and not by a handler.
 struct Rejection {
   int status;
   std::string_view reason;  // A metric's label.
@@ -25,6 +25,8 @@ inline constexpr Rejection kUnknownEncoding{415, "malformed",
 inline constexpr Rejection kHeadTooLarge{431, "too-large", "headers are limited to 8 KiB each, and 32 KiB in all"};
 inline constexpr Rejection kHandlerFailed{500, "error", "the server failed to answer"};
 inline constexpr Rejection kTooManyConnections{503, "overloaded", "too many connections are open; try again"};
-inline constexpr Rejection kTooManyLargeBodies{503, "overloaded", "too many large requests are in progress; try again"};
+inline constexpr Rejection kTooManyHeavyRequests{503, "overloaded",
+                                                 "too many large requests are in progress; try again"};
+inline constexpr Rejection kTooManyRequests{503, "overloaded", "too many requests are in progress; try again"};
 
 }  // namespace jobgate

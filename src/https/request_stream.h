@@ -9,14 +9,16 @@
 
 namespace jobgate {
 
-// What cpp-httplib reads requests from and writes replies to. Its own stream times each read, so a peer that dribbles
-// can hold a thread for ever; this one has a deadline for the whole request and a bound on what may be read.
+// What cpp-httplib reads requests from and writes replies to. Its own stream times each read, so a peer that sends a
+// byte at a time can hold a thread for ever; this one has a deadline for the whole request and a bound on what may be
+// read.
 class RequestStream : public httplib::Stream {
  public:
   enum class Fault { kNone, kTimedOut, kOverAllowance };
 
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): clearing the buffer would cost every request.
-  RequestStream(TlsConnection& connection, WorkerPool::Iteration& turn) : connection_(&connection), turn_(&turn) {}
+  RequestStream(TlsConnection& connection, WorkerPool::Iteration& iteration)
+      : connection_(&connection), iteration_(&iteration) {}
 
   // Reads without waiting, and returns as TlsConnection::Read does.
   ssize_t Fill();
@@ -27,7 +29,8 @@ class RequestStream : public httplib::Stream {
   size_t allowance() const { return allowance_; }
   Deadline deadline() const { return deadline_; }
   Fault fault() const { return fault_; }
-  void Yield() { turn_->Yield(); }
+  void Yield() { iteration_->Yield(); }
+  bool yielded() const { return iteration_->yielded(); }
 
   ssize_t read(char* data, size_t size) override;
   ssize_t write(const char* data, size_t size) override;
@@ -46,7 +49,7 @@ class RequestStream : public httplib::Stream {
   bool FillOrWait();
 
   TlsConnection* connection_;
-  WorkerPool::Iteration* turn_;
+  WorkerPool::Iteration* iteration_;
   Deadline deadline_;
   size_t allowance_ = 0;
   Fault fault_ = Fault::kNone;

@@ -6,11 +6,12 @@
 #include <algorithm>
 #include <system_error>
 
+#include "cluster/log.h"
 #include "cluster/wait.h"
 #include "document/failure.h"
 #include "document/text.h"
+#include "https/capacity.h"
 #include "https/connection_set.h"
-#include "https/large_bodies.h"
 #include "https/rejection.h"
 #include "https/request_stream.h"
 
@@ -20,10 +21,17 @@ namespace {
 constexpr std::chrono::seconds kLingerTime{2};
 constexpr std::chrono::milliseconds kAcceptRetry{10};
 
+using Lane = ConnectionSet::Lane;
+
+// What HttpRequest::on_heavy throws.
+struct HeavyRequestMustWait {};
+
 // One request and its reply.
 struct Exchange {
   RequestStream& stream;
   const TlsConnection& connection;
+  Capacity::Share large_bytes;  // Of the body, and then of the reply until it has been sent.
+  Lane lane = Lane::kProbe;
   bool surplus = false;
   bool head_read = false;
   const Route* route = nullptr;
@@ -45,6 +53,18 @@ const Rejection& DiagnoseFailedRead(const Exchange& exchange, int status) {
   return status == kUnknownEncoding.status ? kUnknownEncoding : kMalformedBody;
 }
 
+void LogEscapedException(const Exchange& exchange, const std::exception_ptr& thrown) {
+  std::string text = "not a std::exception";
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const std::exception& error) {
+    text = Shorten(error.what(), 512);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): `text` already says so.
+  }
+  Log(LogLevel::kError, "failed to answer a request",
+      {{"path", exchange.route != nullptr ? exchange.route->path : ""}, {"error", text}});
+}
+
 }  // namespace
 
 // cpp-httplib binds, parses and formats. Connections, threads and deadlines are ours.
@@ -54,7 +74,7 @@ class HttpsServer::Implementation : private httplib::Server {
       : options_(std::move(options)),
         identity_(&identity),
         routes_(std::move(routes)),
-        large_bodies_(options_.limits.large_body_bytes),
+        large_bytes_(options_.limits.large_body_bytes),
         connections_(options_.limits, std::bind_front(&Implementation::Serve, this)) {
     Configure();
     InstallHooks();
@@ -94,7 +114,8 @@ class HttpsServer::Implementation : private httplib::Server {
     Post("/:route", [this](const Request& request, Response& response, const httplib::ContentReader& reader) {
       AnswerWithBody(*current_exchange, request, reader, response);
     });
-    set_exception_handler([](const Request& /*request*/, Response& response, const std::exception_ptr& /*error*/) {
+    set_exception_handler([](const Request& /*request*/, Response& response, const std::exception_ptr& error) {
+      LogEscapedException(*current_exchange, error);
       Reject(*current_exchange, kHandlerFailed, response);
     });
     set_error_handler([this](const Request& /*request*/, Response& response) {
@@ -113,7 +134,7 @@ class HttpsServer::Implementation : private httplib::Server {
                               wanted, errno == 0 ? "no such host" : std::generic_category().message(errno)));
   }
 
-  // No error ends it, as one would end cpp-httplib's own loop: a lack of descriptors or memory passes.
+  // cpp-httplib's own loop ends at an error. This one goes on, since a lack of descriptors or memory is temporary.
   void Accept(const std::stop_token& stop) {
     while (!stop.stop_requested()) {
       const int socket = accept4(svr_sock_, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK);
@@ -125,20 +146,27 @@ class HttpsServer::Implementation : private httplib::Server {
     }
   }
 
-  bool Serve(TlsConnection& connection, bool surplus, WorkerPool::Iteration& turn) {
-    RequestStream stream(connection, turn);
+  std::optional<Lane> Serve(TlsConnection& connection, Lane lane, bool surplus, WorkerPool::Iteration& iteration) {
+    RequestStream stream(connection, iteration);
     while (true) {
       const ssize_t arrived = stream.Fill();
-      if (arrived <= 0) return arrived == TlsConnection::kMustWait;
-      Exchange exchange{.stream = stream, .connection = connection, .surplus = surplus};
-      if (!ServeRequest(exchange)) return false;
+      if (arrived == TlsConnection::kMustWait) return lane;
+      if (arrived == TlsConnection::kClosed) return std::nullopt;
+      Exchange exchange{.stream = stream,
+                        .connection = connection,
+                        .large_bytes = Capacity::Share(large_bytes_),
+                        .lane = lane,
+                        .surplus = surplus};
+      if (!ServeRequest(exchange)) return std::nullopt;
+      exchange.large_bytes.Release();
       if (exchange.closes) {
-        turn.Yield();
+        iteration.Yield();
         connection.Linger(std::chrono::steady_clock::now() + kLingerTime);
-        return false;
+        return std::nullopt;
       }
-      if (!stream.is_readable()) return true;
-      turn.Yield();  // A peer that pipelines could keep a seat for ever.
+      lane = exchange.route != nullptr && exchange.route->method == Route::Method::kPost ? Lane::kWork : Lane::kProbe;
+      if (!stream.is_readable()) return lane;
+      iteration.Yield();  // A peer that pipelines could keep one of the pool's threads for ever.
     }
   }
 
@@ -153,6 +181,7 @@ class HttpsServer::Implementation : private httplib::Server {
       replied = process_request(exchange.stream, {}, 0, {}, 0, false, peer_closes,
                                 [&](httplib::Request& request) { Admit(exchange, request); });
     } catch (const std::exception&) {
+      LogEscapedException(exchange, std::current_exception());
       Report(kHandlerFailed);
     }
     current_exchange = nullptr;
@@ -204,7 +233,7 @@ class HttpsServer::Implementation : private httplib::Server {
 
   void AnswerWithBody(Exchange& exchange, const httplib::Request& request, const httplib::ContentReader& reader,
                       httplib::Response& response) {
-    LargeBodies::Share share(large_bodies_);
+    if (exchange.lane == Lane::kProbe) exchange.stream.Yield();
     std::string body;
     body.reserve(std::min(request.get_header_value_u64("Content-Length"), kLargeBodyBytes));
     const bool complete = reader([&](const char* data, size_t size) {
@@ -212,7 +241,7 @@ class HttpsServer::Implementation : private httplib::Server {
       exchange.stream.Allow(kMaxHeadBytes);
       if (body.size() + size > kLargeBodyBytes) {
         exchange.stream.Yield();
-        if (!share.GrowTo(body.size() + size)) exchange.rejection = &kTooManyLargeBodies;
+        if (!exchange.large_bytes.Hold(body.size() + size)) exchange.rejection = &kTooManyHeavyRequests;
       }
       if (exchange.rejection == nullptr) body.append(data, size);
       return exchange.rejection == nullptr;
@@ -220,11 +249,44 @@ class HttpsServer::Implementation : private httplib::Server {
     if (!complete) {
       Reject(exchange, exchange.rejection ? *exchange.rejection : DiagnoseFailedRead(exchange, response.status),
              response);
-    } else if (body.size() > kLargeBodyBytes && !share.AwaitTurn(exchange.stream.deadline())) {
-      Reject(exchange, kTooManyLargeBodies, response);
-    } else {
-      Send(exchange.route->handle(body), response);
+      return;
     }
+    std::optional<Reply> reply = RunHandler(exchange, body);
+    if (reply && !exchange.large_bytes.Hold(reply->body.size() > kLargeBodyBytes ? reply->body.size() : 0)) {
+      reply.reset();
+      exchange.rejection = &kTooManyHeavyRequests;
+    }
+    if (reply) {
+      Send(std::move(*reply), response);
+    } else {
+      Reject(exchange, *exchange.rejection, response);
+    }
+  }
+
+  // Runs the handler within the limit of the request's class. If there is no room by the request's deadline, it sets
+  // the exchange's rejection and returns nothing.
+  std::optional<Reply> RunHandler(Exchange& exchange, std::string_view body) {
+    RequestStream& stream = exchange.stream;
+    Capacity::Share heavy(heavy_handlers_);
+    if (body.size() <= kLargeBodyBytes) {
+      Capacity::Share light(yielded_light_handlers_);
+      if (stream.yielded() && !light.Hold(1, stream.deadline())) {
+        exchange.rejection = &kTooManyRequests;
+        return std::nullopt;
+      }
+      const auto become_heavy = [&] {
+        stream.Yield();
+        if (!heavy.Hold(1)) throw HeavyRequestMustWait();
+        light.Release();
+      };
+      try {
+        return exchange.route->handle({body, std::ref(become_heavy)});
+      } catch (const HeavyRequestMustWait&) {  // NOLINT(bugprone-empty-catch): it waits below.
+      }
+    }
+    if (heavy.Hold(1, stream.deadline())) return exchange.route->handle({body});
+    exchange.rejection = &kTooManyHeavyRequests;
+    return std::nullopt;
   }
 
   static void Send(Reply reply, httplib::Response& response) {
@@ -269,7 +331,9 @@ class HttpsServer::Implementation : private httplib::Server {
   ServerOptions options_;
   const TlsIdentity* identity_;
   std::vector<Route> routes_;
-  LargeBodies large_bodies_;
+  Capacity large_bytes_;
+  Capacity heavy_handlers_{kHeavyHandlers};
+  Capacity yielded_light_handlers_{kYieldedLightHandlers};
   std::atomic<bool> retiring_ = false;
   std::jthread acceptor_;
   ConnectionSet connections_;  // Last, so that its workers finish before anything that they use is destroyed.

@@ -12,6 +12,14 @@
 
 namespace jobgate {
 
+struct HttpRequest {
+  std::string_view body;
+  // A handler calls this as soon as it finds that the request takes much memory or time. Few heavy requests run at
+  // once, so the call may throw an exception that is no std::exception. The handler must let that pass, and is called
+  // again from the start when there is room: a request that waits then holds nothing but its body.
+  std::function<void()> on_heavy = [] {};
+};
+
 struct Reply {
   int status = 200;
   std::string_view content_type = "text/plain; charset=utf-8";
@@ -23,8 +31,9 @@ struct Route {
 
   Method method = Method::kGet;
   std::string path;  // One segment, such as "/validate". The query is ignored.
-  // Called on many threads at once. If it throws, the reply is a 500.
-  std::function<Reply(std::string_view body)> handle;
+  // Called on many threads at once. If it throws, the reply is a 500 and the exception is logged. A GET's handler
+  // must be quick, since probes share its threads.
+  std::function<Reply(const HttpRequest& request)> handle;
 };
 
 struct ServerOptions {
@@ -33,7 +42,7 @@ struct ServerOptions {
   ServerLimits limits;
   // A POST needs a client certificate. A GET never does, since the kubelet's probes have none.
   bool require_client_certificate = false;
-  // Told of each request or connection that is turned away before its handler: "too-large", "timeout" and so on.
+  // Called for each request or connection that the server turns away, with the reason: "too-large", "timeout"...
   std::function<void(std::string_view reason)> on_rejected;
 };
 

@@ -7,17 +7,21 @@ namespace jobgate {
 
 // The request line and all headers. cpp-httplib also holds each line to 8 KiB, and their number to 100.
 inline constexpr size_t kMaxHeadBytes = size_t{32} << 10;
-// A body past this size draws on ServerLimits::large_body_bytes, and waits its turn to be judged.
+// A request's body or a reply past this size draws on ServerLimits::large_body_bytes, and such a request is heavy.
 inline constexpr size_t kLargeBodyBytes = size_t{64} << 10;
+// Handlers that run at once for heavy requests. One of them can take a quarter of the Deployment's memory.
+inline constexpr size_t kHeavyHandlers = 1;
+// Handlers that run at once for light requests on threads that have left their WorkerPool, and so are not few.
+inline constexpr size_t kYieldedLightHandlers = 8;
 
 struct ServerLimits {
   // After decompression. An update holds two objects of up to 3 MiB each.
   size_t body_bytes = size_t{7} << 20;
-  // All large bodies in memory at once. Past it they get a 503, and ordinary ones are still served.
+  // All large bodies and replies in memory at once. Past it they get a 503, and ordinary ones are still served.
   size_t large_body_bytes = size_t{64} << 20;
-  // Past it, a POST gets a 503 that the API server retries. Three API servers park about 150.
+  // Past it, a POST gets a 503 that the API server retries. Three API servers keep about 150 open.
   size_t connections = 1024;
-  // Further connections that are accepted to be told so, or to probe. Past these, they are closed at once.
+  // Connections past that limit that are still accepted, for a probe or for the 503. Any more are closed at once.
   size_t surplus_connections = 256;
   // For a handshake, and for a request from its first byte to the last of its reply.
   std::chrono::milliseconds request_timeout = std::chrono::seconds(10);

@@ -81,7 +81,7 @@ bool TlsConnection::established() const { return !broken_ && SSL_is_init_finishe
 
 bool TlsConnection::has_pending_input() const { return !broken_ && SSL_has_pending(session_) == 1; }
 
-// One that failed verification has ended the handshake.
+// A certificate that failed verification would have ended the handshake, so any certificate here is trusted.
 bool TlsConnection::has_client_certificate() const { return SSL_get0_peer_certificate(session_) != nullptr; }
 
 }  // namespace jobgate

@@ -24,20 +24,20 @@ class TlsConnection {
   TlsConnection(const TlsConnection&) = delete;
   TlsConnection& operator=(const TlsConnection&) = delete;
 
-  // Carries the handshake on first, if it is not done.
+  // Continues the handshake first, if that has not finished.
   ssize_t Read(std::span<char> buffer);
   // Writes all or nothing. After kMustWait, call it again with the same text.
   ssize_t Write(std::string_view text);
   // After kMustWait: blocks until trying again may help. False if the deadline came first.
   bool Wait(Deadline deadline) const;
-  // Says goodbye, and discards what the peer is still sending: closing on unread input would reset the connection,
-  // and the peer might lose the reply.
+  // Sends close_notify, and discards what the peer is still sending: closing on unread input would reset the
+  // connection, and the peer might lose the reply.
   void Linger(Deadline deadline);
 
   int socket() const { return socket_; }
   bool wants_to_write() const { return wants_to_write_; }
   bool established() const;
-  // Input has left the socket that Read has not yet returned.
+  // Whether OpenSSL holds input that Read has not yet returned. epoll does not see that input.
   bool has_pending_input() const;
   bool has_client_certificate() const;
 

@@ -8,18 +8,18 @@
 namespace jobgate {
 namespace {
 
-constexpr size_t kMaxSpareThreads = 16;
+constexpr size_t kMaxSpareThreads = 8;
 constexpr std::chrono::seconds kSpareThreadLifetime{5};
 
 }  // namespace
 
 void WorkerPool::Iteration::Yield() {
-  if (seated_) seated_ = !pool_->OfferSeat();
+  if (!yielded_) yielded_ = pool_->OfferPlace();
 }
 
-WorkerPool::WorkerPool(size_t seats, std::function<bool(Iteration&)> work) : work_(std::move(work)) {
+WorkerPool::WorkerPool(size_t size, std::function<bool(Iteration&)> work) : work_(std::move(work)) {
   const std::lock_guard lock(mutex_);
-  while (threads_.size() < seats && StartThread()) {
+  while (threads_.size() < size && StartThread()) {
   }
   if (threads_.empty()) throw Failure("cannot start a thread");
 }
@@ -27,7 +27,7 @@ WorkerPool::WorkerPool(size_t seats, std::function<bool(Iteration&)> work) : wor
 WorkerPool::~WorkerPool() {
   std::unique_lock lock(mutex_);
   closing_ = true;
-  seat_offered_.notify_all();
+  place_offered_.notify_all();
   thread_ended_.wait(lock, [&] { return threads_.empty(); });
   lock.unlock();
   last_ended_.join();
@@ -45,29 +45,29 @@ bool WorkerPool::StartThread() {
   }
 }
 
-bool WorkerPool::OfferSeat() {
+bool WorkerPool::OfferPlace() {
   const std::lock_guard lock(mutex_);
-  if (spares_ == offered_seats_) return StartThread();
-  ++offered_seats_;
-  seat_offered_.notify_one();
+  if (spares_ == offered_places_) return StartThread();
+  ++offered_places_;
+  place_offered_.notify_one();
   return true;
 }
 
-bool WorkerPool::AwaitSeat() {
+bool WorkerPool::AwaitPlace() {
   std::unique_lock lock(mutex_);
   if (spares_ >= kMaxSpareThreads) return false;
   ++spares_;
-  seat_offered_.wait_for(lock, kSpareThreadLifetime, [&] { return offered_seats_ > 0 || closing_; });
+  place_offered_.wait_for(lock, kSpareThreadLifetime, [&] { return offered_places_ > 0 || closing_; });
   --spares_;
-  if (offered_seats_ == 0) return false;
-  --offered_seats_;
+  if (offered_places_ == 0) return false;
+  --offered_places_;
   return true;
 }
 
 void WorkerPool::Run(Threads::iterator self) {
   while (true) {
-    Iteration turn(*this);
-    if (!work_(turn) || (!turn.seated_ && !AwaitSeat())) break;
+    Iteration iteration(*this);
+    if (!work_(iteration) || (iteration.yielded_ && !AwaitPlace())) break;
   }
   std::unique_lock lock(mutex_);
   std::thread before = std::exchange(last_ended_, std::move(*self));

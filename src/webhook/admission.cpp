@@ -2,6 +2,10 @@
 
 #include <simdjson.h>
 
+#include <memory>
+#include <mutex>
+#include <vector>
+
 #include "document/failure.h"
 #include "document/text.h"
 #include "engine/catalog.h"
@@ -18,14 +22,43 @@ std::string_view TextOf(const Element& element) {
   return element.get(text) == simdjson::SUCCESS ? text : std::string_view();
 }
 
-// Keeps its buffers between the requests of a thread, unless a rare large one would leave them large.
+// Parsers whose buffers are kept for the next request. They are not kept by thread: a thread may go on to wait for a
+// slow peer, and there can be a thousand of those.
+class ParserPool {
+ public:
+  struct GiveBack {
+    void operator()(simdjson::dom::parser* used) const {
+      std::unique_ptr<simdjson::dom::parser> parser(used);
+      if (parser->capacity() > kMostKeptBytes) return;
+      const std::lock_guard lock(pool->mutex_);
+      pool->idle_.push_back(std::move(parser));
+    }
+    ParserPool* pool;
+  };
+  using Loan = std::unique_ptr<simdjson::dom::parser, GiveBack>;
+
+  static Loan Borrow() {
+    static ParserPool pool;
+    const std::lock_guard lock(pool.mutex_);
+    if (pool.idle_.empty()) pool.idle_.push_back(std::make_unique<simdjson::dom::parser>());
+    Loan loan(pool.idle_.back().release(), {&pool});
+    pool.idle_.pop_back();
+    return loan;
+  }
+
+ private:
+  static constexpr size_t kMostKeptBytes = size_t{64} << 10;
+
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<simdjson::dom::parser>> idle_;
+};
+
+// A request's body, parsed within the limits on depth and values. Throws Failure.
 class BodyParser {
  public:
   explicit BodyParser(std::string_view body) {
-    constexpr size_t kMostKeptBytes = size_t{64} << 10;
     constexpr size_t kEnvelopeDepth = 3;
-    thread_local simdjson::dom::parser kept;
-    simdjson::dom::parser& parser = body.size() <= kMostKeptBytes ? kept : own_;
+    simdjson::dom::parser& parser = *parser_;
     simdjson::error_code error = simdjson::SUCCESS;
     if (parser.capacity() < body.size()) error = parser.allocate(body.size(), kMaxNestingDepth + kEnvelopeDepth);
     if (error == simdjson::SUCCESS) error = parser.parse(body.data(), body.size()).get(root_);
@@ -44,7 +77,7 @@ class BodyParser {
   const simdjson::dom::element& root() const { return root_; }
 
  private:
-  simdjson::dom::parser own_;
+  ParserPool::Loan parser_ = ParserPool::Borrow();
   simdjson::dom::element root_;
 };
 
@@ -106,8 +139,8 @@ std::string_view OperationOf(const Element& request) {
   throw Failure("its operation is not CREATE, UPDATE, DELETE or CONNECT");
 }
 
-Verdict Judged(Webhook webhook, const Element& review, const Kind& kind, const Settings& settings,
-               const Context& context, Answer& answer) {
+Verdict ReviewObject(Webhook webhook, const Element& review, const Kind& kind, const Settings& settings,
+                     const Context& context, Answer& answer) {
   const bool is_update = answer.operation == "UPDATE";
   const Json object = ObjectOf(review, "object");
   const Json old_object = is_update ? ObjectOf(review, "oldObject") : Json();
@@ -130,6 +163,7 @@ Verdict Judged(Webhook webhook, const Element& review, const Kind& kind, const S
 
 void AnswerRequest(Webhook webhook, const Element& review, const Settings& settings, const Context& context,
                    Answer& answer) {
+  answer.uid = TextOf(review["uid"]);
   answer.operation = OperationOf(review);
   answer.user = TextOf(review["userInfo"]["username"]);
   answer.namespace_name = TextOf(review["namespace"]);
@@ -141,11 +175,11 @@ void AnswerRequest(Webhook webhook, const Element& review, const Settings& setti
   if (kind != nullptr) answer.kind = kind->info().kind;
   Verdict verdict;
   if (kind != nullptr && (answer.operation == "CREATE" || answer.operation == "UPDATE")) {
-    verdict = Judged(webhook, review, *kind, settings, context, answer);
+    verdict = ReviewObject(webhook, review, *kind, settings, context, answer);
   }
-  answer.body = WriteResponse(TextOf(review["uid"]), kind, answer.name, verdict);
+  answer.body = WriteResponse(answer.uid, kind, answer.name, verdict);
   answer.outcome = kind == nullptr ? "skipped" : DecisionName(verdict.decision);
-  // A mark is counted where it is let in.
+  // A job that is marked failed is counted as that by the validator, and as patched here.
   if (webhook == Webhook::kMutate && kind != nullptr) answer.outcome = verdict.patch.is_null() ? "allow" : "patched";
   if (webhook == Webhook::kValidate) answer.findings = std::move(verdict.findings);
 }
@@ -161,9 +195,11 @@ Answer AnswerReview(Webhook webhook, std::string_view body, const Settings& sett
   } catch (const Failure& failure) {
     answer.status = 400;
     answer.outcome = "bad-request";
+    answer.error = failure.what();
     answer.body = fmt::format("the body is not an AdmissionReview that jobgate can judge: {}\n", failure.what());
-  } catch (const std::exception&) {
-    // The webhook's failurePolicy then decides. The exception's text could hold the manifest's values.
+  } catch (const std::exception& error) {
+    // The webhook's failurePolicy then decides. The text is for the platform's log, and not for the job's author.
+    answer.error = error.what();
     answer.status = 500;
     answer.outcome = "error";
     answer.body = "jobgate failed to judge this request, which is a fault in jobgate\n";

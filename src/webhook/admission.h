@@ -19,6 +19,8 @@ struct Answer {
   std::string_view operation = "none";
   // allow, deny, mark-failed, patched, skipped (not ours), bad-request or error.
   std::string_view outcome = "bad-request";
+  std::string uid;    // Of the AdmissionReview's request.
+  std::string error;  // The text of the exception, if one ended the review.
   std::string user;
   std::string namespace_name;
   std::string name;
@@ -26,7 +28,7 @@ struct Answer {
   std::vector<Finding> findings;  // Their messages hold the manifest's values, and are not for a log.
 };
 
-// Answers an AdmissionReview. Never sees HTTP and never throws.
+// Answers an AdmissionReview, without knowing of HTTP. Any std::exception becomes an answer.
 Answer AnswerReview(Webhook webhook, std::string_view body, const Settings& settings, const Context& context);
 
 }  // namespace jobgate

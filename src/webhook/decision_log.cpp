@@ -10,8 +10,9 @@ namespace jobgate {
 namespace {
 
 constexpr size_t kMaxLoggedNameBytes = 256;
+constexpr size_t kMaxLoggedErrorBytes = 512;
 
-// A plain warning decides nothing.
+// Whether the finding refuses the job, or would if its policy were enforced.
 bool IsDecisive(const Finding& finding) {
   return finding.severity == Severity::kError || finding.action == Action::kAudit;
 }
@@ -19,13 +20,32 @@ bool IsDecisive(const Finding& finding) {
 std::string_view DecisionMessage(const Answer& answer) {
   if (answer.outcome == "deny") return "refused a job";
   if (answer.outcome == "mark-failed") return "admitted a job as failed";
-  if (answer.outcome == "error") return "failed to judge a job";
   return std::any_of(answer.findings.begin(), answer.findings.end(), IsDecisive) ? "audited a job" : "";
+}
+
+void LogException(std::string_view route, const Answer& answer) {
+  const bool our_fault = answer.outcome == "error";
+  // Without a uid the body was no review at all, and its sender has the reason.
+  if (!our_fault && answer.uid.empty()) return;
+  Log(our_fault ? LogLevel::kError : LogLevel::kWarning, our_fault ? "failed to judge a job" : "cannot read a job",
+      {{"route", route},
+       {"outcome", answer.outcome},
+       {"uid", Shorten(answer.uid, kMaxLoggedNameBytes)},
+       {"error", Shorten(answer.error, kMaxLoggedErrorBytes)},
+       {"operation", answer.operation},
+       {"user", Shorten(answer.user, kMaxLoggedNameBytes)},
+       {"kind", answer.kind},
+       {"namespace", Shorten(answer.namespace_name, kMaxLoggedNameBytes)},
+       {"name", Shorten(answer.name, kMaxLoggedNameBytes)}});
 }
 
 }  // namespace
 
 void LogDecision(std::string_view route, const Answer& answer, std::string_view policy_hash) {
+  if (answer.outcome == "error" || answer.outcome == "bad-request") {
+    LogException(route, answer);
+    return;
+  }
   const std::string_view message = DecisionMessage(answer);
   if (message.empty()) return;
   std::set<std::string> rules;
@@ -35,7 +55,7 @@ void LogDecision(std::string_view route, const Answer& answer, std::string_view 
     rules.insert(finding.rule);
     if (!finding.policy.empty()) policies.insert(finding.policy);
   }
-  Log(answer.outcome == "error" ? LogLevel::kError : LogLevel::kInfo, message,
+  Log(LogLevel::kInfo, message,
       {{"route", route},
        {"outcome", answer.outcome},
        {"operation", answer.operation},

@@ -1,10 +1,18 @@
 #include "webhook/metrics.h"
 
+#include <fmt/core.h>
 #include <prometheus/gauge.h>
 #include <prometheus/text_serializer.h>
 
 namespace jobgate {
 namespace {
+
+// No namespace, rule or policy can have this name.
+constexpr const char* kOtherLabelValue = "_other";
+constexpr size_t kMaxLabelValueBytes = 253;
+// Policies name their own rules, and may come and go.
+constexpr size_t kMaxRuleLabels = 2000;
+constexpr size_t kMaxRefusalSeries = 5000;
 
 prometheus::Family<prometheus::Counter>& CounterFamily(prometheus::Registry& registry, const char* name,
                                                        const char* help) {
@@ -53,6 +61,8 @@ std::string RenderReadings(const Readings& readings) {
   if (readings.authority_expiry) sheet.Expiry("authority", *readings.authority_expiry);
   sheet.Total("jobgate_certificate_errors_total", "Failed attempts to load, renew or publish a certificate.",
               readings.certificate_errors);
+  sheet.Total("jobgate_log_lines_dropped_total", "Log lines that standard error did not take.",
+              readings.dropped_log_lines);
   if (readings.controller) AddControllerCounts(*readings.controller, sheet);
   return sheet.Render();
 }
@@ -64,22 +74,30 @@ std::string_view SeverityLabel(const Finding& finding) {
 
 }  // namespace
 
-Metrics::Metrics()
+bool LabelLimit::Admits(const std::string& value) {
+  const std::lock_guard lock(mutex_);
+  if (admitted_.size() < most_) admitted_.insert(value);
+  return admitted_.contains(value);
+}
+
+Metrics::Metrics(size_t namespaces)
     : latency_(&prometheus::BuildHistogram()
                     .Name("jobgate_request_duration_seconds")
                     .Help("From a request's last byte to its answer.")
                     .Register(registry_)),
-      requests_(CounterFamily(registry_, "jobgate_requests_total", "Reviews that were answered."),
-                {"route", "kind", "operation", "outcome"}),
-      findings_(CounterFamily(registry_, "jobgate_findings_total", "Findings that were reported."),
-                {"rule", "severity"}),
-      rejections_(CounterFamily(registry_, "jobgate_rejected_requests_total", "Requests turned away unjudged."),
-                  {"reason"}),
-      policy_reloads_(CounterFamily(registry_, "jobgate_policy_reloads_total", "Changes to the policy's files."),
-                      {"result"}) {
+      requests_(&CounterFamily(registry_, "jobgate_requests_total", "Reviews that were answered.")),
+      exceptions_(&CounterFamily(registry_, "jobgate_exceptions_total", "Requests that a fault in jobgate ended.")),
+      findings_(&CounterFamily(registry_, "jobgate_findings_total", "Findings that were reported.")),
+      refusals_(&CounterFamily(registry_, "jobgate_refusals_total", "Jobs that a rule refused or had marked failed.")),
+      rejections_(&CounterFamily(registry_, "jobgate_rejected_requests_total", "Requests turned away unjudged.")),
+      policy_reloads_(&CounterFamily(registry_, "jobgate_policy_reloads_total", "Changes to the policy's files.")),
+      namespaces_(namespaces),
+      rules_(kMaxRuleLabels),
+      refusal_series_(kMaxRefusalSeries) {
   // An alert on a rate misses the first increment of a series that did not start at zero.
-  for (const char* result : {"loaded", "broken"}) policy_reloads_.At({result});
-  for (const char* reason : {"overloaded", "timeout", "too-large", "error"}) rejections_.At({reason});
+  exceptions_->Add({});
+  for (const char* result : {"loaded", "broken"}) policy_reloads_->Add({{"result", result}});
+  for (const char* reason : {"overloaded", "timeout", "too-large", "error"}) rejections_->Add({{"reason", reason}});
 }
 
 prometheus::Histogram& Metrics::Latency(std::string_view route) {
@@ -88,17 +106,59 @@ prometheus::Histogram& Metrics::Latency(std::string_view route) {
                                                                0.025, 0.1, 0.25, 1, 5});
 }
 
+prometheus::Labels Metrics::NamespaceLabel(const Answer& answer) {
+  if (namespaces_.most() == 0) return {};
+  const std::string& name = answer.namespace_name;
+  const bool own_label = name.empty() || (name.size() <= kMaxLabelValueBytes && namespaces_.Admits(name));
+  return {{"namespace", own_label ? name : kOtherLabelValue}};
+}
+
 void Metrics::CountAnswer(std::string_view route, const Answer& answer) {
-  requests_.At({route, answer.kind, answer.operation, answer.outcome}).Increment();
+  prometheus::Labels labels = NamespaceLabel(answer);
+  labels.emplace("route", route);
+  labels.emplace("kind", answer.kind);
+  labels.emplace("operation", answer.operation);
+  labels.emplace("outcome", answer.outcome);
+  requests_->Add(labels).Increment();
+  if (answer.outcome == "error") exceptions_->Add({}).Increment();
+  if (answer.outcome == "deny" || answer.outcome == "mark-failed") CountRefusal(answer);
+}
+
+// A job counts once for each rule, however many of its fields break that rule.
+void Metrics::CountRefusal(const Answer& answer) {
+  std::set<std::pair<std::string_view, std::string_view>> causes;
+  for (const Finding& finding : answer.findings) {
+    if (finding.severity == Severity::kError) causes.emplace(finding.rule, finding.policy);
+  }
+  const prometheus::Labels common = NamespaceLabel(answer);
+  const std::string namespace_label = common.empty() ? "" : common.begin()->second;
+  for (const auto& [rule, policy] : causes) {
+    const bool own_series = refusal_series_.Admits(fmt::format("{} {} {}", namespace_label, rule, policy));
+    prometheus::Labels labels = common;
+    labels.emplace("rule", own_series ? rule : kOtherLabelValue);
+    labels.emplace("policy", own_series ? policy : kOtherLabelValue);
+    refusals_->Add(labels).Increment();
+  }
 }
 
 void Metrics::CountFindings(const Answer& answer) {
-  for (const Finding& finding : answer.findings) findings_.At({finding.rule, SeverityLabel(finding)}).Increment();
+  std::map<std::pair<std::string, std::string_view>, double> counts;
+  for (const Finding& finding : answer.findings) ++counts[{finding.rule, SeverityLabel(finding)}];
+  for (const auto& [key, count] : counts) {
+    const auto& [rule, severity] = key;
+    findings_->Add({{"rule", rules_.Admits(rule) ? rule : kOtherLabelValue}, {"severity", std::string(severity)}})
+        .Increment(count);
+  }
 }
 
-void Metrics::CountRejection(std::string_view reason) { rejections_.At({reason}).Increment(); }
+void Metrics::CountRejection(std::string_view reason) {
+  rejections_->Add({{"reason", std::string(reason)}}).Increment();
+  if (reason == "error") exceptions_->Add({}).Increment();
+}
 
-void Metrics::CountPolicyReload(bool loaded) { policy_reloads_.At({loaded ? "loaded" : "broken"}).Increment(); }
+void Metrics::CountPolicyReload(bool loaded) {
+  policy_reloads_->Add({{"result", loaded ? "loaded" : "broken"}}).Increment();
+}
 
 std::string Metrics::Render(const Readings& readings) const {
   return prometheus::TextSerializer().Serialize(registry_.Collect()) + RenderReadings(readings);

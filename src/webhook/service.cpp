@@ -17,6 +17,7 @@ constexpr std::chrono::seconds kCachePatience{3};
 Service::Service(ServiceOptions options)
     : options_(std::move(options)),
       policy_store_(options_.policy, options_.settings.catalog->vocabulary()),
+      metrics_(options_.metrics_namespaces),
       certificate_files_(options_.certificates, identity_) {
   options_.settings.can_write_status = options_.cluster.has_value();
   EnforceCurrentPolicy();
@@ -80,20 +81,21 @@ void Service::BeginShutdown() {
 
 std::vector<Route> Service::Routes() {
   return {
-      JudgingRoute("validate", std::bind_front(AnswerReview, Webhook::kValidate)),
-      JudgingRoute("mutate", std::bind_front(AnswerReview, Webhook::kMutate)),
-      JudgingRoute("skypilot", AnswerSkyPilot),
-      {.path = "/healthz", .handle = [](std::string_view /*body*/) { return Reply{.body = "ok\n"}; }},
-      {.path = "/readyz", .handle = [this](std::string_view /*body*/) { return Readiness(); }},
-      {.path = "/metrics", .handle = [this](std::string_view /*body*/) { return Scrape(); }},
+      ReviewRoute("validate", std::bind_front(AnswerReview, Webhook::kValidate)),
+      ReviewRoute("mutate", std::bind_front(AnswerReview, Webhook::kMutate)),
+      ReviewRoute("skypilot", AnswerSkyPilot),
+      {.path = "/healthz", .handle = [](const HttpRequest& /*request*/) { return Reply{.body = "ok\n"}; }},
+      {.path = "/readyz", .handle = [this](const HttpRequest& /*request*/) { return Readiness(); }},
+      {.path = "/metrics", .handle = [this](const HttpRequest& /*request*/) { return Scrape(); }},
   };
 }
 
-Route Service::JudgingRoute(std::string_view name, Judge judge) {
-  auto handle = [this, name, judge = std::move(judge), &latency = metrics_.Latency(name)](std::string_view body) {
+Route Service::ReviewRoute(std::string_view name, Reviewer reviewer) {
+  auto handle = [this, name, reviewer = std::move(reviewer),
+                 &latency = metrics_.Latency(name)](const HttpRequest& request) {
     const auto start = std::chrono::steady_clock::now();
     const std::shared_ptr<const InForce> in_force = in_force_.Get();
-    Answer answer = judge(body, in_force->settings, *context_);
+    Answer answer = reviewer(request.body, in_force->settings, *context_);
     metrics_.CountAnswer(name, answer);
     metrics_.CountFindings(answer);
     LogDecision(name, answer, in_force->policies->hash);
@@ -119,7 +121,8 @@ Reply Service::Scrape() const {
                     .policy_broken = policy_broken_,
                     .observe = options_.settings.observe,
                     .serving_expiry = identity_.expiry(),
-                    .certificate_errors = certificate_file_errors_};
+                    .certificate_errors = certificate_file_errors_,
+                    .dropped_log_lines = DroppedLogLines()};
   if (const HttpsServer* server = listening_) readings.open_connections = server->open_connections();
   if (keeper_) {
     readings.authority_expiry = keeper_->authority_expiry();

@@ -16,10 +16,11 @@ namespace jobgate {
 struct ServiceOptions {
   ServerOptions server;
   CertificatePaths certificates;
-  std::string policy;  // A file or a folder; empty for none.
-  Settings settings;   // `policies` and `can_write_status` are filled in.
+  std::string policy;             // A file or a folder; empty for none.
+  Settings settings;              // `policies` and `can_write_status` are filled in.
+  size_t metrics_namespaces = 0;  // How many namespaces get a label of their own in the metrics. 0 for no label.
 
-  // Without one, the rest is not used.
+  // Without a cluster, the options below are not used.
   std::optional<ClusterConfig> cluster;
   ControllerOptions controller;  // `settings` is filled in.
   KeeperOptions keeper;          // With no `secret`, jobgate keeps no certificates.
@@ -46,12 +47,12 @@ class Service {
     std::shared_ptr<const PolicySet> policies;
     Settings settings;
   };
-  using Judge = std::function<Answer(std::string_view body, const Settings& settings, const Context& context)>;
+  using Reviewer = std::function<Answer(std::string_view body, const Settings& settings, const Context& context)>;
 
   void JoinCluster(const ClusterConfig& cluster);
   void EnforceCurrentPolicy();
   std::vector<Route> Routes();
-  Route JudgingRoute(std::string_view name, Judge judge);
+  Route ReviewRoute(std::string_view name, Reviewer reviewer);
   Reply Readiness();
   Reply Scrape() const;
 

@@ -67,10 +67,10 @@ std::string ListSkyReasons(const Verdict& verdict) {
   return text;
 }
 
-void JudgeSkyTask(const Node& request, const Settings& settings, const Context& context, Answer& answer) {
+// `sent` holds the request's task and config, as maps.
+void ReviewSkyTask(const Node& request, const Json& sent, const Settings& settings, const Context& context,
+                   Answer& answer) {
   const std::string_view task_text = request["task"].text();
-  const Json sent = {{"task", ReadSkyYaml(task_text, "task")},
-                     {"config", ReadSkyYaml(request["skypilot_config"].text(), "skypilot_config")}};
   const Tree tree(sent);
   const Json& task = sent["task"];
 
@@ -110,6 +110,7 @@ void JudgeSkyTask(const Node& request, const Settings& settings, const Context& 
 
 Answer AnswerSkyPilot(std::string_view body, const Settings& settings, const Context& context) {
   Answer answer = {.kind = SkyTaskKind().info().kind};
+  Json sent;
   try {
     const Json decoded = DecodeSkyRequest(body);
     const Tree tree(decoded);
@@ -122,20 +123,23 @@ Answer AnswerSkyPilot(std::string_view body, const Settings& settings, const Con
       answer.outcome = "skipped";
       answer.body = EncodeSkyReply(request["task"].text(), request);
     } else {
-      JudgeSkyTask(request, settings, context, answer);
+      sent = {{"task", ReadSkyYaml(request["task"].text(), "task")},
+              {"config", ReadSkyYaml(request["skypilot_config"].text(), "skypilot_config")}};
+      ReviewSkyTask(request, sent, settings, context, answer);
     }
     return answer;
   } catch (const Failure& failure) {
     return {.status = 400,
             .content_type = kSkyTextType,
             .body = fmt::format("jobgate cannot read this as a request to an admin policy: {}\n", failure.what())};
-  } catch (const std::exception&) {
-    // A library's message may quote the task.
+  } catch (const std::exception& error) {
+    // A library's message may quote the task, secrets included.
     return {.status = 500,
             .content_type = kSkyTextType,
             .body = "jobgate failed to judge this task\n",
             .kind = answer.kind,
-            .outcome = "error"};
+            .outcome = "error",
+            .error = skypilot::HideSecrets(error.what(), sent)};
   }
 }
 

@@ -6,7 +6,7 @@
 
 namespace jobgate {
 
-// Answers SkyPilot's RESTful admin policy protocol. Never sees HTTP and never throws. Of a request's secrets, the
+// Answers SkyPilot's RESTful admin policy protocol. Any std::exception becomes an answer. Of a request's secrets, the
 // answer holds only those in the task and the config that it hands back.
 Answer AnswerSkyPilot(std::string_view body, const Settings& settings, const Context& context);
 

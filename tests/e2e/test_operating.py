@@ -125,6 +125,43 @@ def test_a_users_text_stays_text_in_the_log_and_out_of_the_metrics(start_gate):
     assert "MadeUp" not in gate.http.get("/metrics").text
 
 
+def test_a_log_that_nobody_reads_stops_neither_admission_nor_shutdown(binary):
+    port = free_port()
+    command = [binary, "serve", f"--listen=127.0.0.1:{port}", "--shutdown-delay=0s"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, pipesize=4096) as process:
+        try:
+            assert json.loads(process.stderr.readline())["message"] == "listening"
+            server = Rest(port, None)
+            empty = admission_review({"apiVersion": "kubeflow.org/v1", "kind": "PyTorchJob", "metadata": {"name": "a"}})
+            for _ in range(1100):
+                assert not server.post("/validate", empty).json["response"]["allowed"]
+            assert metric(server, "jobgate_log_lines_dropped_total") > 0
+            assert server.get("/healthz").ok
+            server.close()
+            process.terminate()
+            assert process.wait(30) == 0
+        finally:
+            process.kill()
+
+
+def test_the_last_lines_reach_a_pipe_before_it_exits(binary):
+    command = [binary, "serve", "--listen=127.0.0.1:0", "--shutdown-delay=0s"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
+        process.stderr.readline()
+        process.terminate()
+        assert [json.loads(line)["message"] for line in process.stderr] == ["shutting down", "stopped"]
+    assert process.returncode == 0
+
+
+def test_a_job_that_cannot_be_read_is_logged_with_the_cause_and_the_uid(start_gate):
+    gate = start_gate()
+    review = admission_review(example(GOOD))
+    del review["request"]["object"]
+    assert gate.http.post("/validate", review).status == 400
+    line = log_lines(gate.process)[-1]
+    assert (line["uid"], line["error"]) == (review["request"]["uid"], "its request has no object")
+
+
 def test_a_broken_policy_is_reported_until_it_is_put_back(start_gate):
     gate = start_gate(policy=policy(limits={"replicas": 1}))
     good = gate.policy_file.read_text()

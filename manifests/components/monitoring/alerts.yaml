@@ -45,7 +45,7 @@ spec:
           annotations:
             summary: jobgate's replicas enforce different policies.
         - alert: JobgateCannotJudge
-          expr: sum(rate(jobgate_requests_total{outcome="error"}[10m])) > 0
+          expr: sum(rate(jobgate_exceptions_total[10m])) > 0
           labels: {severity: warning}
           annotations:
             summary: jobgate failed on a request. Its log names the job.

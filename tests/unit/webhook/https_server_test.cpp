@@ -4,8 +4,11 @@
 #include <gmock/gmock.h>
 #include <zlib.h>
 
+#include <atomic>
+#include <condition_variable>
 #include <future>
 #include <list>
+#include <mutex>
 #include <thread>
 
 #include "document/failure.h"
@@ -44,10 +47,16 @@ class HttpsServerTest : public testing::Test {
     server_.emplace(
         options_, identity_,
         std::vector<Route>{
-            {post, "/size", [](std::string_view body) { return Reply{.body = std::to_string(body.size())}; }},
-            {post, "/throw", [](std::string_view /*body*/) -> Reply { throw Failure("secret"); }},
-            {post, "/hold", [this](std::string_view /*body*/) { return Hold(); }},
-            {.path = "/probe", .handle = [](std::string_view /*body*/) { return Reply{.body = "ok"}; }},
+            {post, "/size",
+             [](const HttpRequest& request) { return Reply{.body = std::to_string(request.body.size())}; }},
+            {post, "/throw", [](const HttpRequest& /*request*/) -> Reply { throw Failure("secret"); }},
+            {post, "/hold", [this](const HttpRequest& /*request*/) { return Hold(); }},
+            {post, "/block", [this](const HttpRequest& request) { return Block(request); }},
+            {post, "/inflate",
+             [](const HttpRequest& request) {
+               return Reply{.body = std::string(std::stoul(std::string(request.body)), 'x')};
+             }},
+            {.path = "/probe", .handle = [](const HttpRequest& /*request*/) { return Reply{.body = "ok"}; }},
         });
     return server_->port();
   }
@@ -58,6 +67,38 @@ class HttpsServerTest : public testing::Test {
     return {.body = "released"};
   }
 
+  // Runs until Unblock. A request whose body is "heavy" says so first.
+  Reply Block(const HttpRequest& request) {
+    ++started_;
+    if (request.body == "heavy") request.on_heavy();
+    std::unique_lock lock(mutex_);
+    most_running_ = std::max(most_running_, ++running_);
+    unblock_.wait(lock, [&] { return unblocked_; });
+    --running_;
+    return {.body = std::string(request.body)};
+  }
+
+  void AwaitStarted(size_t handlers) const {
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
+    while (started_ < handlers && std::chrono::steady_clock::now() < deadline)
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    EXPECT_GE(started_, handlers);
+  }
+
+  void Unblock() {
+    const std::lock_guard lock(mutex_);
+    unblocked_ = true;
+    unblock_.notify_all();
+  }
+
+  void TearDown() override { Unblock(); }
+
+  std::atomic<size_t> started_ = 0;
+  std::mutex mutex_;
+  std::condition_variable unblock_;
+  bool unblocked_ = false;
+  size_t running_ = 0;
+  size_t most_running_ = 0;
   ServerOptions options_{.port = 0, .limits = {.body_bytes = kTestBodyBytes}};
   TlsIdentity identity_;
   std::promise<void> held_;
@@ -182,6 +223,56 @@ TEST_F(HttpsServerTest, LargeBodiesShareABudgetThatSmallOnesDoNotNeed) {
   released_.set_value();
   EXPECT_EQ(first.Receive().status, 200);
   EXPECT_EQ(RawClient(port).Exchange(PostRequest("/size", large)).status, 200);
+}
+
+TEST_F(HttpsServerTest, ProbesAreAnsweredWhileEveryHandlerIsBusy) {
+  const int port = Start();
+  std::list<RawClient> clients;
+  for (int i = 0; i < 12; ++i) ASSERT_EQ(clients.emplace_back(port).Exchange(PostRequest("/size", "a")).status, 200);
+  for (int i = 0; i < 20; ++i) clients.emplace_back(port);
+  for (RawClient& client : clients) client.Send(PostRequest("/block", "light"));
+  AwaitStarted(kYieldedLightHandlers + 2);
+  EXPECT_EQ(RawClient(port).Exchange(GetRequest("/probe")).body, "ok");
+  Unblock();
+  for (RawClient& client : clients) EXPECT_EQ(client.Receive().body, "light");
+}
+
+TEST_F(HttpsServerTest, FewHandlersRunAtOnceHoweverManyThreadsWaitedForTheirPeers) {
+  const int port = Start();
+  std::list<RawClient> clients;
+  for (int i = 0; i < 30; ++i) clients.emplace_back(port).Send("POST /block HTTP/1.1\r\nContent-Length: 2\r\n\r\na");
+  for (RawClient& client : clients) client.Send("b");
+  AwaitStarted(kYieldedLightHandlers);
+  EXPECT_EQ(RawClient(port).Exchange(GetRequest("/probe")).status, 200);
+  Unblock();
+  for (RawClient& client : clients) EXPECT_EQ(client.Receive().body, "ab");
+  EXPECT_LE(most_running_, kYieldedLightHandlers);
+}
+
+TEST_F(HttpsServerTest, SmallRequestsThatTurnOutHeavyRunOneAtATimeAndHoldUpNoLightOne) {
+  const int port = Start();
+  RawClient light(port);
+  ASSERT_EQ(light.Exchange(PostRequest("/size", "a")).status, 200);
+  std::list<RawClient> heavy;
+  for (int i = 0; i < 24; ++i) {
+    RawClient& client = heavy.emplace_back(port);
+    if (i % 2 == 0) ASSERT_EQ(client.Exchange(PostRequest("/size", "a")).status, 200);
+    client.Send(PostRequest("/block", "heavy"));
+  }
+  AwaitStarted(heavy.size());
+  EXPECT_EQ(light.Exchange(PostRequest("/size", "abc")).body, "3");
+  EXPECT_EQ(RawClient(port).Exchange(PostRequest("/size", "abc")).body, "3");
+  Unblock();
+  for (RawClient& client : heavy) EXPECT_EQ(client.Receive().body, "heavy");
+  EXPECT_EQ(most_running_, kHeavyHandlers);
+}
+
+TEST_F(HttpsServerTest, LargeRepliesDrawOnTheBudgetOfLargeBodies) {
+  options_.limits.large_body_bytes = kTestBodyBytes;
+  const int port = Start();
+  RawClient client(port);
+  for (int i = 0; i < 3; ++i) EXPECT_EQ(client.Exchange(PostRequest("/inflate", "1000000")).body.size(), 1000000);
+  EXPECT_EQ(client.Exchange(PostRequest("/inflate", "2000000")).status, 503);
 }
 
 TEST_F(HttpsServerTest, RetiresAConnectionWithItsNextReply) {

@@ -27,6 +27,30 @@ TEST(Metrics, LosesNoCountWhenThreadsMeetNewSeriesTogether) {
   }
 }
 
+TEST(Metrics, CountsARefusalOnceForEachRuleAndPolicy) {
+  Metrics metrics;
+  const Finding limit{.rule = "policy/limits", .policy = "gpu"};
+  metrics.CountAnswer("validate", {.outcome = "deny",
+                                   .namespace_name = "speech",
+                                   .findings = {limit, limit, {.rule = "pod/image", .severity = Severity::kWarning}}});
+  const std::string text = metrics.Render({});
+  EXPECT_THAT(text, testing::HasSubstr("jobgate_refusals_total{policy=\"gpu\",rule=\"policy/limits\"} 1\n"));
+  EXPECT_THAT(text, testing::Not(testing::ContainsRegex("pod/image|speech")));
+}
+
+TEST(Metrics, LabelsOnlyAsManyNamespacesAsItIsTold) {
+  Metrics metrics(2);
+  for (const char* name : {"a", "b", "c", "d", "a"}) {
+    metrics.CountAnswer("validate", {.outcome = "deny", .namespace_name = name, .findings = {{.rule = "r"}}});
+  }
+  const std::string text = metrics.Render({});
+  for (const char* series :
+       {R"("a",policy="",rule="r"} 2)", R"("b",policy="",rule="r"} 1)", R"("_other",policy="",rule="r"} 2)"}) {
+    EXPECT_THAT(text, testing::HasSubstr(std::string("jobgate_refusals_total{namespace=") + series));
+  }
+  EXPECT_THAT(text, testing::Not(testing::HasSubstr(R"(namespace="c")")));
+}
+
 TEST(Metrics, ReportsTheControllerOnlyIfThereIsOne) {
   const Metrics metrics;
   EXPECT_THAT(metrics.Render({}), testing::Not(testing::HasSubstr("jobgate_controller")));
