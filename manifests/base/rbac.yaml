@@ -53,6 +53,36 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: jobgate}
 subjects:
   - {kind: ServiceAccount, name: jobgate, namespace: jobgate-system}
 ---
+# To tell whether a job can ever run here. Each resource may be left out.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: jobgate-cluster-checks
+rules:
+  - apiGroups: [""]
+    resources: [namespaces, nodes, limitranges, resourcequotas, serviceaccounts, persistentvolumeclaims]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses]
+    verbs: [list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [localqueues, clusterqueues, resourceflavors, cohorts]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: jobgate-cluster-checks
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: jobgate-cluster-checks}
+subjects:
+  - {kind: ServiceAccount, name: jobgate, namespace: jobgate-system}
+---
 # To mark a job failed, give it a state, and carry out its scale.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -6,9 +6,6 @@
 #include "cache/summary.h"
 #include "diagnose/job_state.h"
 #include "engine/mark.h"
-#include "kinds/jobset/jobset.h"
-#include "kinds/trainer/trainer.h"
-#include "workload/owner.h"
 
 namespace jobgate {
 namespace {
@@ -21,26 +18,16 @@ std::pair<std::string, std::string> NamespaceAndName(const Json& object) {
 
 }  // namespace
 
-Cache::Entry Cache::MakeEntry(const ServedKind& served, const Name& name, Json object) {
-  auto kept = std::make_shared<const Json>(served.is_job() ? Summarize(std::move(object))
-                                                           : WithoutBookkeeping(std::move(object)));
-  const Tree tree(*kept);
+Cache::Entry Cache::MakeEntry(const Kind& kind, const Json& object) {
+  const Tree tree(object);
   const Node metadata = tree.root()["metadata"];
-  Entry entry{.uid = std::string(metadata["uid"].text()),
-              .generation = metadata["generation"].integer().value_or(0),
-              .created = ParseTime(metadata["creationTimestamp"].text()).value_or(CurrentTime())};
-  if (!served.is_job()) {
-    entry.whole = kept;
-    return entry;
-  }
   const EmptyContext nothing;
-  const Workload job = served.kind->Read(tree.root(), name.first, nothing);
-  entry.train_job_uid = OwnerOf(job.root).uid;
-  entry.marked = ReadMark(*served.kind, job).has_value();
-  entry.awaits_operator = AwaitsOperator(*served.kind, job);
-  entry.summary = DumpJson(*kept);
-  entry.summary.shrink_to_fit();
-  return entry;
+  const Workload job = kind.Read(tree.root(), metadata["namespace"].text(), nothing);
+  return {.uid = std::string(metadata["uid"].text()),
+          .generation = metadata["generation"].integer().value_or(0),
+          .created = ParseTime(metadata["creationTimestamp"].text()).value_or(CurrentTime()),
+          .marked = ReadMark(kind, job).has_value(),
+          .awaits_operator = AwaitsOperator(kind, job)};
 }
 
 const Cache::Entry* Cache::FindEntry(std::string_view resource, const Name& name) const {
@@ -50,67 +37,76 @@ const Cache::Entry* Cache::FindEntry(std::string_view resource, const Name& name
   return found == table->second.entries.end() ? nullptr : &found->second;
 }
 
-Lookup Cache::Find(const ObjectKey& key) const {
-  std::shared_lock lock(mutex_);
-  const Entry* entry = FindEntry(key.resource, Name(key.namespace_name, key.name));
-  if (entry == nullptr) {
-    const auto table = tables_.find(key.resource);
-    return {.absent = table != tables_.end() && table->second.current};
-  }
-  if (entry->whole) return {.object = entry->whole};
-  const std::string summary = entry->summary;
-  lock.unlock();
-  return {.object = std::make_shared<const Json>(ParseJson(summary))};
-}
-
 void Cache::Open(const ServedKind& served) {
   {
     const std::lock_guard lock(mutex_);
-    tables_[served.resource.name()].served = served;
+    tables_[served.type.resource()].served = served;
   }
-  Replay(served.resource.name());
+  Replay(served.type.resource());
 }
 
 void Cache::Close(const std::string& resource) {
-  std::unique_lock lock(mutex_);
-  const auto freed_after_unlocking = tables_.extract(resource);
-  lock.unlock();
+  const std::lock_guard lock(mutex_);
+  tables_.erase(resource);
+  store_.Drop(resource);
 }
 
 void Cache::BeginList(const std::string& resource) {
   const std::lock_guard lock(mutex_);
-  Table& table = tables_.at(resource);
-  table.current = false;
-  for (auto& [name, entry] : table.entries) entry.listed = false;
+  if (Feed& feed = tables_.at(resource).feed; feed == Feed::kCurrent) feed = Feed::kBehind;
+  store_.BeginList(resource);
 }
 
 void Cache::EndList(const std::string& resource) {
   {
     const std::lock_guard lock(mutex_);
-    std::erase_if(tables_.at(resource).entries, [](const auto& named) { return !named.second.listed; });
+    store_.EndList(resource);
+    std::erase_if(tables_.at(resource).entries, [&](const auto& named) {
+      return !store_.FindStored({resource, named.first.first, named.first.second});
+    });
   }
-  SetCurrent(resource, true);
+  SetFeed(resource, Feed::kCurrent);
 }
 
-void Cache::SetCurrent(const std::string& resource, bool current) {
+void Cache::SetFeed(const std::string& resource, Feed feed) {
   std::unique_lock lock(mutex_);
-  const bool was_current = std::exchange(tables_.at(resource).current, current);
+  Jobs& table = tables_.at(resource);
+  if (std::exchange(table.feed, feed) == feed) return;
+  if (feed == Feed::kBehind) return store_.MarkIncomplete(resource);
+  if (feed != Feed::kCurrent) {
+    table.entries.clear();
+    return store_.Drop(resource);
+  }
+  store_.MarkComplete(resource);
+  // That a job has no child of this kind is known only now.
+  std::vector<std::string> parents;
+  for (const auto& [name, other] : tables_) {
+    const ChildInfo* namesake = other.served.is_job() ? other.served.kind->info().namesake() : nullptr;
+    if (namesake != nullptr && namesake->type.resource() == resource) parents.push_back(name);
+  }
   lock.unlock();
-  // That a TrainJob has no JobSet is known only now.
-  if (current && !was_current && resource == kJobSetResource) Replay(kTrainJobResource);
+  for (const std::string& parent : parents) Replay(parent);
 }
 
-void Cache::Put(const std::string& resource, Json object) {
+bool Cache::Put(const std::string& resource, Json object) {
   std::shared_lock reading(mutex_);
   const ServedKind served = tables_.at(resource).served;
   reading.unlock();
+  if (!served.is_job()) return store_.Put(served.type, std::move(object));
 
   const Name name = NamespaceAndName(object);
-  Entry entry = MakeEntry(served, name, std::move(object));
+  object = served.scale_path.empty() ? Summarize(std::move(object)) : SummarizeIfLarge(std::move(object));
+  Entry entry = MakeEntry(*served.kind, object);
   const bool marked = entry.marked;
+  auto packed = Pack(served.type, std::move(object));
   {
     const std::lock_guard lock(mutex_);
-    Entry& stored = tables_.at(resource).entries[name];
+    std::map<Name, Entry>& entries = tables_.at(resource).entries;
+    if (!store_.Put(resource, std::move(packed))) {
+      entries.erase(name);
+      return false;
+    }
+    Entry& stored = entries[name];
     if (!stored.uid.empty() && stored.uid == entry.uid) {
       entry.notes = stored.notes;
       // A job that was seen to start or to finish is never stuck, even if its status is wiped.
@@ -120,16 +116,17 @@ void Cache::Put(const std::string& resource, Json object) {
       entry.notes.stuck_judged_by.reset();
       entry.notes.quick_writes = 0;
     }
-    std::swap(stored, entry);
+    stored = std::move(entry);
   }
-  if (served.is_job()) on_change_({resource, name.first, name.second}, marked);
+  on_change_({resource, name.first, name.second}, marked);
+  return true;
 }
 
 void Cache::Remove(const std::string& resource, const Json& object) {
   const Name name = NamespaceAndName(object);
   std::unique_lock lock(mutex_);
-  Table& table = tables_.at(resource);
-  const bool was_job = table.entries.erase(name) > 0 && table.served.is_job();
+  store_.Remove({resource, name.first, name.second});
+  const bool was_job = tables_.at(resource).entries.erase(name) > 0;
   lock.unlock();
   if (was_job) on_change_({resource, name.first, name.second}, false);
 }
@@ -137,11 +134,11 @@ void Cache::Remove(const std::string& resource, const Json& object) {
 std::optional<CachedJob> Cache::FindJob(const JobKey& key) const {
   std::shared_lock lock(mutex_);
   const Entry* entry = FindEntry(key.resource, {key.namespace_name, key.name});
-  if (entry == nullptr || entry->whole) return std::nullopt;
+  if (entry == nullptr) return std::nullopt;
   CachedJob job{.served = tables_.at(key.resource).served, .uid = entry->uid, .notes = entry->notes};
-  const std::string summary = entry->summary;
+  const auto stored = store_.FindStored({key.resource, key.namespace_name, key.name});
   lock.unlock();
-  job.summary = ParseJson(summary);
+  job.summary = stored->Parse();
   return job;
 }
 
@@ -156,12 +153,22 @@ void Cache::Replay(std::string_view resource) const {
   std::vector<std::pair<JobKey, bool>> jobs;
   std::shared_lock lock(mutex_);
   for (const auto& [crd, table] : tables_) {
-    if (!table.served.is_job() || (!resource.empty() && crd != resource)) continue;
+    if (!resource.empty() && crd != resource) continue;
     for (const auto& [name, entry] : table.entries)
       jobs.emplace_back(JobKey{crd, name.first, name.second}, entry.marked);
   }
   lock.unlock();
   for (const auto& [key, marked] : jobs) on_change_(key, marked);
+}
+
+// Some operators leave a running job's status empty, and its child of the same name speaks for it.
+bool Cache::NamesakeHasReported(const Kind& kind, const Name& name, const Entry& job) const {
+  const ChildInfo* namesake = kind.info().namesake();
+  if (namesake == nullptr) return false;
+  const std::string resource = namesake->type.resource();
+  const Entry* child = FindEntry(resource, name);
+  return child != nullptr && !child->awaits_operator &&
+         store_.FindStored({resource, name.first, name.second})->owner == job.uid;
 }
 
 std::vector<StuckJob> Cache::Stuck(Time created_before) const {
@@ -170,27 +177,19 @@ std::vector<StuckJob> Cache::Stuck(Time created_before) const {
   for (const auto& [crd, table] : tables_) {
     for (const auto& [name, entry] : table.entries) {
       if (!entry.awaits_operator || entry.created >= created_before) continue;
-      // Trainer 2.0 leaves a running TrainJob's status empty: its JobSet speaks for it.
-      const Entry* child = crd == kTrainJobResource ? FindEntry(kJobSetResource, name) : nullptr;
-      if (child != nullptr && !child->awaits_operator && child->train_job_uid == entry.uid) continue;
+      if (NamesakeHasReported(*table.served.kind, name, entry)) continue;
       stuck.push_back({{crd, name.first, name.second}, table.served.kind_name(), entry.created, entry.notes});
     }
   }
   return stuck;
 }
 
-std::map<std::string, int64_t> Cache::Sizes(bool only_jobs) const {
-  std::map<std::string, int64_t> sizes;
+std::vector<Cache::Table> Cache::Tables() const {
   const std::shared_lock lock(mutex_);
-  for (const auto& [crd, table] : tables_) {
-    if (table.served.is_job() || !only_jobs) sizes[std::string(table.served.kind_name())] += std::ssize(table.entries);
-  }
-  return sizes;
-}
-
-bool Cache::AllCurrent() const {
-  const std::shared_lock lock(mutex_);
-  return std::ranges::all_of(tables_, [](const auto& named) { return named.second.current; });
+  std::vector<Table> tables;
+  tables.reserve(tables_.size());
+  for (const auto& [resource, table] : tables_) tables.push_back({table.served, table.feed});
+  return tables;
 }
 
 }  // namespace jobgate

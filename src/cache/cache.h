@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "cache/served_kind.h"
-#include "workload/context.h"
+#include "store/store.h"
 
 namespace jobgate {
 
@@ -53,25 +53,41 @@ struct StuckJob {
   JobNotes notes;
 };
 
-// Runtimes and queues whole, and a summary of each job. Threads may share it; each kind has one writer.
-class Cache : public Context {
+// The server's Store, and beside it what the controller needs to know of each job. Threads may share it; each kind has
+// one writer.
+class Cache {
  public:
+  // A quarter of the Deployment's memory limit.
+  static constexpr size_t kMaxBytes = size_t{256} << 20;
+
   // `marked` jobs are the urgent ones. Called outside the lock, also for a job that is gone.
   using OnChange = std::function<void(const JobKey& key, bool marked)>;
 
-  explicit Cache(OnChange on_change) : on_change_(std::move(on_change)) {}
+  enum class Feed {
+    kStarting,  // The first list is under way.
+    kCurrent,
+    kBehind,     // What the store lacks is unknown rather than absent.
+    kForbidden,  // All of it is unknown.
+    kNotServed,  // Likewise, for a built-in resource that is newer than the cluster.
+  };
+  struct Table {
+    ServedKind served;
+    Feed feed = Feed::kStarting;
+  };
 
-  Lookup Find(const ObjectKey& key) const override;
-  Time Now() const override { return CurrentTime(); }
+  explicit Cache(OnChange on_change, size_t max_bytes = kMaxBytes)
+      : on_change_(std::move(on_change)), store_({.max_bytes = max_bytes}) {}
+
+  const Store& store() const { return store_; }
 
   // For a kind's writer. Open starts a kind, or updates what its CRD says; the others need it open.
   void Open(const ServedKind& served);
   void Close(const std::string& resource);
   void BeginList(const std::string& resource);
   void EndList(const std::string& resource);
-  // While a kind is not current, what it lacks is unknown rather than absent.
-  void SetCurrent(const std::string& resource, bool current);
-  void Put(const std::string& resource, Json object);
+  void SetFeed(const std::string& resource, Feed feed);
+  // False if the object was skipped for its size.
+  bool Put(const std::string& resource, Json object);
   void Remove(const std::string& resource, const Json& object);
 
   std::optional<CachedJob> FindJob(const JobKey& key) const;
@@ -81,36 +97,32 @@ class Cache : public Context {
   void Replay(std::string_view resource = {}) const;
   std::vector<StuckJob> Stuck(Time created_before) const;
 
-  // By Kind's name.
-  std::map<std::string, int64_t> Sizes(bool only_jobs) const;
-  bool AllCurrent() const;
+  // The kinds that are open.
+  std::vector<Table> Tables() const;
 
  private:
   struct Entry {
     std::string uid;
-    std::string train_job_uid;  // Of the TrainJob that owns it.
     int64_t generation = 0;
     Time created;
-    std::string summary;                // A job's, as text: a tenth of the size of its Json.
-    std::shared_ptr<const Json> whole;  // Anything else.
     bool marked = false;
     bool awaits_operator = false;
-    bool listed = true;  // Seen since BeginList.
     JobNotes notes;
   };
   using Name = std::pair<std::string, std::string>;  // With the namespace first.
-  struct Table {
-    ServedKind served;
-    bool current = false;
-    std::map<Name, Entry> entries;
+  struct Jobs : Table {
+    std::map<Name, Entry> entries;  // Empty unless the kind is one of jobs.
   };
 
-  static Entry MakeEntry(const ServedKind& served, const Name& name, Json object);
+  static Entry MakeEntry(const Kind& kind, const Json& object);
+  // These need the lock.
   const Entry* FindEntry(std::string_view resource, const Name& name) const;
+  bool NamesakeHasReported(const Kind& kind, const Name& name, const Entry& job) const;
 
   const OnChange on_change_;
-  mutable std::shared_mutex mutex_;
-  std::map<std::string, Table, std::less<>> tables_;
+  Store store_;
+  mutable std::shared_mutex mutex_;  // Taken before the store's own.
+  std::map<std::string, Jobs, std::less<>> tables_;
 };
 
 }  // namespace jobgate

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cluster/live_view.h"
 #include "cluster/log.h"
 #include "cluster/wait.h"
 
@@ -10,42 +11,89 @@ namespace {
 
 Resource CrdResource() { return {"apiextensions.k8s.io", "v1", "customresourcedefinitions"}; }
 
-// Empty unless jobgate reads that kind.
-std::string WantedCrdName(const Json& crd) {
-  const Tree tree(crd);
-  const std::string name(tree.root()["metadata"]["name"].text());
-  const auto is_it = [&name](const ServedKind& readable) { return readable.resource.name() == name; };
-  return std::ranges::any_of(ReadableKinds(), is_it) ? name : "";
+bool IsSettled(const Cache::Table& table) {
+  return table.feed != Cache::Feed::kStarting && table.feed != Cache::Feed::kBehind;
 }
 
 }  // namespace
 
 class CacheFeed::KindMirror : public Mirror {
  public:
-  KindMirror(CacheFeed& feed, std::string resource) : feed_(&feed), resource_(std::move(resource)) {}
+  KindMirror(CacheFeed& feed, const ServedKind& served)
+      : feed_(&feed), resource_(served.type.resource()), built_in_(served.type.built_in()), is_job_(served.is_job()) {}
 
   void BeginList() override { feed_->cache_->BeginList(resource_); }
   void EndList() override { feed_->cache_->EndList(resource_); }
-  void Put(Json object) override { feed_->cache_->Put(resource_, std::move(object)); }
+  void Put(Json object) override {
+    if (feed_->cache_->Put(resource_, std::move(object)) || std::exchange(told_of_skipping_, true)) return;
+    Log(LogLevel::kWarning, "the cache has no room for some objects, which stay unknown", {{"resource", resource_}});
+  }
   void Remove(const Json& object) override { feed_->cache_->Remove(resource_, object); }
   void Interrupted(const Response& response) override {
-    feed_->cache_->SetCurrent(resource_, false);
-    // A CRD that is being made or deleted is not served for a moment.
-    if (response.status != 404) feed_->Report(resource_, response, last_error_);
+    Cache::Feed feed = Cache::Feed::kBehind;
+    if (response.status == 403) feed = Cache::Feed::kForbidden;
+    if (response.status == 404 && built_in_) feed = Cache::Feed::kNotServed;
+    feed_->cache_->SetFeed(resource_, feed);
+    if (response.status == 403 && !is_job_) {
+      // A role may leave these out on purpose, so this is no error.
+      if (std::exchange(last_error_, "forbidden") == "forbidden") return;
+      Log(LogLevel::kWarning, "may not list and watch a resource; the checks that need it are left out",
+          {{"resource", resource_}});
+    } else if (response.status != 404) {  // A CRD that is being made or deleted is not served for a moment.
+      feed_->Report(resource_, response, last_error_);
+    }
   }
   void Resumed() override {
-    feed_->cache_->SetCurrent(resource_, true);
+    feed_->cache_->SetFeed(resource_, Cache::Feed::kCurrent);
     last_error_.clear();
   }
 
  private:
   CacheFeed* feed_;
   std::string resource_;
+  bool built_in_;
+  bool is_job_;
+  bool told_of_skipping_ = false;
   std::string last_error_;
 };
 
+std::string CacheFeed::WantedCrdName(const Json& crd) const {
+  const Tree tree(crd);
+  const std::string name(tree.root()["metadata"]["name"].text());
+  const auto is_it = [&name](const ServedKind& kind) { return !kind.type.built_in() && kind.type.resource() == name; };
+  return std::ranges::any_of(readable_, is_it) ? name : "";
+}
+
+bool CacheFeed::synced() const {
+  return crds_current_ && std::ranges::all_of(cache_->Tables(), [](const Cache::Table& table) {
+           return table.served.is_job() ? table.feed == Cache::Feed::kCurrent : IsSettled(table);
+         });
+}
+
+bool CacheFeed::settled() const {
+  return (crds_current_ || crds_forbidden_) && std::ranges::all_of(cache_->Tables(), IsSettled);
+}
+
+Lookup CacheFeed::Fetch(const ObjectKey& key) const {
+  constexpr int kMostAtOnce = 2;
+  const auto is_it = [&key](const ServedKind& kind) { return kind.is_job() && kind.type.resource() == key.resource; };
+  const auto wanted = std::ranges::find_if(readable_, is_it);
+  if (wanted == readable_.end() || key.name.empty()) return {};
+  Response response;
+  if (++fetches_ <= kMostAtOnce) {
+    response = client_->Send(
+        {.url = ResourceOf(wanted->type).Url(key.namespace_name, key.name), .patience = std::chrono::seconds(1)});
+  }
+  --fetches_;
+  if (!response.ok()) return {};
+  return {.object = std::make_shared<const Json>(WithoutBookkeeping(std::move(response.body)))};
+}
+
 void CacheFeed::Run(const std::stop_token& stop) {
   stop_ = stop;
+  for (const ServedKind& kind : readable_) {
+    if (kind.type.built_in()) Serve(kind.type.resource(), kind);
+  }
   // Only their metadata: a cluster may have hundreds of CRDs, of a megabyte each.
   ListAndWatch(*client_, {.resource = CrdResource(), .metadata_only = true}, *this, stop);
   for (auto& [name, watch] : watches_) watch.thread.request_stop();
@@ -55,8 +103,8 @@ void CacheFeed::Run(const std::stop_token& stop) {
 void CacheFeed::BeginList() { listed_.clear(); }
 
 void CacheFeed::EndList() {
-  for (const ServedKind& readable : ReadableKinds()) {
-    if (!listed_.contains(readable.resource.name())) Serve(readable.resource.name(), std::nullopt);
+  for (const ServedKind& kind : readable_) {
+    if (!kind.type.built_in() && !listed_.contains(kind.type.resource())) Serve(kind.type.resource(), std::nullopt);
   }
   crds_current_ = true;
 }
@@ -77,6 +125,7 @@ void CacheFeed::Remove(const Json& crd) { Serve(WantedCrdName(crd), std::nullopt
 
 void CacheFeed::Interrupted(const Response& response) {
   crds_current_ = false;
+  crds_forbidden_ = response.status == 403;
   Report(CrdResource().name(), response, last_error_);
 }
 
@@ -89,7 +138,7 @@ std::optional<ServedKind> CacheFeed::FetchCrd(const std::string& name) {
   Backoff backoff(std::chrono::milliseconds(200), std::chrono::seconds(10));
   while (true) {
     const Response response = client_->Send({.url = CrdResource().Url({}, name), .stop = stop_});
-    if (response.ok()) return ReadCrd(response.body);
+    if (response.ok()) return ReadCrd(response.body, readable_);
     if (response.status == 404 || stop_.stop_requested()) return std::nullopt;
     Interrupted(response);
     SleepFor(backoff.Next(response.retry_after), stop_);
@@ -99,7 +148,7 @@ std::optional<ServedKind> CacheFeed::FetchCrd(const std::string& name) {
 void CacheFeed::Serve(const std::string& name, const std::optional<ServedKind>& served) {
   if (const auto found = watches_.find(name); found != watches_.end()) {
     ServedKind& before = found->second.served;
-    if (served && served->crd_uid == before.crd_uid && served->resource == before.resource) {
+    if (served && served->crd_uid == before.crd_uid && served->type == before.type) {
       if (std::exchange(before, *served) != *served) cache_->Open(*served);
       return;
     }
@@ -109,12 +158,14 @@ void CacheFeed::Serve(const std::string& name, const std::optional<ServedKind>& 
   }
   if (!served) return;
   cache_->Open(*served);
-  const auto watch = [this, resource = served->resource](const std::stop_token& stop) {
-    KindMirror mirror(*this, resource.name());
-    ListAndWatch(*client_, {.resource = resource}, mirror, stop);
+  const auto watch = [this, kind = *served](const std::stop_token& stop) {
+    KindMirror mirror(*this, kind);
+    const Selection all{.resource = ResourceOf(kind.type), .field_selector = std::string(kind.type.field_selector)};
+    ListAndWatch(*client_, all, mirror, stop);
   };
   watches_.emplace(name, Watch{*served, std::jthread(watch)});
-  Log(LogLevel::kInfo, "watching a kind", {{"resource", name}, {"version", served->resource.version}});
+  if (served->type.built_in()) return;
+  Log(LogLevel::kInfo, "watching a kind", {{"resource", name}, {"version", served->type.version}});
 }
 
 void CacheFeed::Report(const std::string& resource, const Response& response, std::string& last) {

@@ -8,23 +8,30 @@
 #include <stop_token>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "cache/cache.h"
 #include "cluster/watch.h"
 
 namespace jobgate {
 
-// Watches the cluster's CRDs, and keeps a watch that fills the cache on each kind for as long as its CRD is there.
+// Fills the cache, with a watch on each built-in resource, and on each other kind for as long as its CRD is there.
 class CacheFeed : private Mirror {
  public:
-  // Borrows both.
-  CacheFeed(Client& client, Cache& cache) : client_(&client), cache_(&cache) {}
+  // Borrows `client` and `cache`.
+  CacheFeed(Client& client, Cache& cache, std::vector<ServedKind> readable)
+      : client_(&client), cache_(&cache), readable_(std::move(readable)) {}
 
   // Until stopped. The cache keeps what it has then.
   void Run(const std::stop_token& stop);
 
-  // Any thread may ask these.
-  bool synced() const { return crds_current_ && cache_->AllCurrent(); }
+  // Any thread may use the rest.
+  // Every kind of job is listed and watched, and so is whatever else jobgate may read.
+  bool synced() const;
+  // Nothing is left to wait for: each resource is listed, or may not be.
+  bool settled() const;
+  // As Context::Fetch. Only a few run at once, so that a slow API server cannot take up every worker.
+  Lookup Fetch(const ObjectKey& key) const;
   uint64_t errors() const { return errors_; }
 
  private:
@@ -41,6 +48,8 @@ class CacheFeed : private Mirror {
   void Interrupted(const Response& response) override;
   void Resumed() override;
 
+  // Empty unless jobgate reads that kind.
+  std::string WantedCrdName(const Json& crd) const;
   std::optional<ServedKind> FetchCrd(const std::string& name);
   void Serve(const std::string& name, const std::optional<ServedKind>& served);
   // Logs a failure only if it is not the `last` again.
@@ -48,8 +57,11 @@ class CacheFeed : private Mirror {
 
   Client* client_;
   Cache* cache_;
+  const std::vector<ServedKind> readable_;
   std::stop_token stop_;
   std::atomic<bool> crds_current_ = false;
+  std::atomic<bool> crds_forbidden_ = false;
+  mutable std::atomic<int> fetches_ = 0;
   std::atomic<uint64_t> errors_ = 0;
   std::string last_error_;
   std::set<std::string> listed_;

@@ -1,35 +1,30 @@
 #include "cache/served_kind.h"
 
-#include "engine/catalog.h"
+#include "engine/stored_types.h"
 #include "kinds/conditions.h"
 
 namespace jobgate {
 
-const std::vector<ServedKind>& ReadableKinds() {
-  static const std::vector<ServedKind> kReadable = [] {
-    std::vector<ServedKind> kinds = {{.resource = {"scheduling.volcano.sh", "v1beta1", "queues"}}};
-    for (const Kind* kind : BuiltInCatalog().kinds()) {
-      const KindInfo& info = kind->info();
-      if (!info.is_kubernetes_object) continue;
-      kinds.push_back(
-          {.kind = kind, .resource = {std::string(info.group), std::string(info.version), std::string(info.plural)}});
-    }
-    return kinds;
-  }();
-  return kReadable;
+std::vector<ServedKind> ReadableKinds(const Catalog& catalog) {
+  std::vector<ServedKind> kinds;
+  for (const std::vector<StoredType>& types : {JobTypes(catalog), LookedUpTypes(catalog)}) {
+    for (const StoredType& type : types)
+      kinds.push_back({.kind = catalog.Find(type.api_version(), type.kind), .type = type});
+  }
+  return kinds;
 }
 
-std::optional<ServedKind> ReadCrd(const Json& crd) {
+std::optional<ServedKind> ReadCrd(const Json& crd, std::span<const ServedKind> readable) {
   const Tree tree(crd);
   const Node root = tree.root();
   if (!TrueCondition(root, "Established")) return std::nullopt;
   std::optional<ServedKind> best;
-  for (const ServedKind& readable : ReadableKinds()) {
-    if (readable.resource.name() != root["metadata"]["name"].text()) continue;
-    const Node version = root["spec"]["versions"].find("name", readable.resource.version);
+  for (const ServedKind& wanted : readable) {
+    if (wanted.type.resource() != root["metadata"]["name"].text()) continue;
+    const Node version = root["spec"]["versions"].find("name", wanted.type.version);
     if (!version["served"].is_true() || (best && !version["storage"].is_true())) continue;
-    best = ServedKind{.kind = readable.kind,
-                      .resource = readable.resource,
+    best = ServedKind{.kind = wanted.kind,
+                      .type = wanted.type,
                       .crd_uid = std::string(root["metadata"]["uid"].text()),
                       .has_status = version["subresources"]["status"].exists(),
                       .scale_path = std::string(version["subresources"]["scale"]["specReplicasPath"].text())};

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "document/text.h"
+#include "store/trim.h"
 
 namespace jobgate {
 namespace {
@@ -13,6 +14,7 @@ constexpr auto kKeptPodFields =
     std::to_array<SummaryKey>({"containers", "initContainers", "resources", "overhead", "restartPolicy", "hostname",
                                "subdomain", "priorityClassName", "schedulerName", "activeDeadlineSeconds"});
 constexpr auto kKeptContainerFields = std::to_array<SummaryKey>({"name", "image", "resources", "restartPolicy"});
+constexpr size_t kLargestWholeJob = size_t{12} << 10;
 constexpr size_t kMostOtherTags = 32;
 constexpr size_t kLongestTag = 256;
 constexpr size_t kLongestSpecText = 512;
@@ -63,39 +65,18 @@ void Thin(Json& value, size_t longest_text) {
   }
 }
 
-// A TrainJob's lifecycle reads from managedFields whether Trainer or jobgate keeps its jobsStatus.
-Json JobsStatusWriters(const Json& metadata) {
-  const Tree tree(metadata);
-  Json writers = Json::array();
-  for (const Node entry : tree.root()["managedFields"].items()) {
-    if (!entry["fieldsV1"]["f:status"]["f:jobsStatus"]) continue;
-    writers.push_back({{"manager", entry["manager"].text()}});
-    writers.back()["fieldsV1"]["f:status"]["f:jobsStatus"] = Json::object();
-  }
-  return writers;
-}
-
 }  // namespace
 
 Json Summarize(Json job) {
   job = WithoutBookkeeping(std::move(job));
   Thin(job, kLongestSpecText);
+  if (job.is_object()) job[kSummaryField] = true;
   return job;
 }
 
-Json WithoutBookkeeping(Json object) {
-  const auto metadata = object.find("metadata");
-  if (metadata == object.end() || !metadata->is_object()) return object;
-  if (Json writers = JobsStatusWriters(*metadata); writers.empty()) {
-    metadata->erase("managedFields");
-  } else {
-    (*metadata)["managedFields"] = std::move(writers);
-  }
-  const auto annotations = metadata->find("annotations");
-  if (annotations != metadata->end() && annotations->is_object()) {
-    annotations->erase("kubectl.kubernetes.io/last-applied-configuration");
-  }
-  return object;
+Json SummarizeIfLarge(Json job) {
+  job = WithoutBookkeeping(std::move(job));
+  return DumpJson(job).size() <= kLargestWholeJob ? job : Summarize(std::move(job));
 }
 
 }  // namespace jobgate

@@ -8,7 +8,7 @@ namespace jobgate {
 // it. Commands, environments, pod volumes and large annotations go; jobgate's own annotations stay whole.
 Json Summarize(Json job);
 
-// Drops what the API server and kubectl keep for themselves, which is often most of an object.
-Json WithoutBookkeeping(Json object);
+// For a job that can be scaled. A policy may read any of its fields then, so one of a usual size is kept whole.
+Json SummarizeIfLarge(Json job);
 
 }  // namespace jobgate

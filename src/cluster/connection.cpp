@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cluster/json_stream.h"
 #include "cluster/openssl.h"
 #include "document/failure.h"
 #include "document/numbers.h"
@@ -69,7 +70,7 @@ httplib::Headers HeadersFor(const Call& call, const ClusterConfig& config, const
 
 void ReadResponseBody(const std::string& text, Response& response) {
   try {
-    if (!text.empty()) response.body = ParseJson(text);
+    if (!text.empty()) response.body = ParseAnswer(text);
   } catch (const Failure& failure) {
     if (response.ok()) response = {.error = fmt::format("the answer is not JSON: {}", failure.what())};
   }
@@ -92,7 +93,6 @@ Client::Connection::Connection(const ClusterConfig& config, std::shared_ptr<cons
   http_->set_keep_alive(true);
   http_->set_tcp_nodelay(true);
   http_->set_path_encode(false);
-  http_->set_connection_timeout(kConnectLimit);
   http_->set_socket_options([this](int socket) { Adopt(socket); });
 }
 
@@ -141,6 +141,7 @@ Response Client::Connection::Send(const Call& call) {
     if (call.receive && response.ok()) return call.receive({data, size});
     return text.append(data, size).size() <= kMaxResponseBytes;
   };
+  http_->set_connection_timeout(std::min<std::chrono::seconds>(kConnectLimit, call.patience));
   http_->set_read_timeout(call.patience);
   http_->set_write_timeout(call.patience);
 

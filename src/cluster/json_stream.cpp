@@ -9,7 +9,33 @@ namespace {
 
 constexpr size_t kMaxStreamedObjectBytes = size_t{32} << 20;
 
+std::string WithoutDeepValues(std::string_view text) {
+  constexpr size_t kDeepest = kMaxNestingDepth - 1;
+  std::string shallow;
+  size_t depth = 0;
+  bool in_string = false;
+  bool escaped = false;
+  for (const char byte : text) {
+    if (!in_string && (byte == '{' || byte == '[') && ++depth == kDeepest + 1) shallow += "null";
+    if (depth <= kDeepest) shallow += byte;
+    if (!in_string && (byte == '}' || byte == ']') && depth > 0) --depth;
+    if (byte == '"' && !escaped) in_string = !in_string;
+    escaped = in_string && !escaped && byte == '\\';
+  }
+  return shallow;
+}
+
 }  // namespace
+
+Json ParseAnswer(std::string_view text) {
+  try {
+    return ParseJson(text);
+  } catch (const Failure&) {
+    Json value = Json::parse(WithoutDeepValues(text), nullptr, /*allow_exceptions=*/false);
+    if (value.is_discarded()) throw;
+    return value;
+  }
+}
 
 bool JsonStream::InString(char byte) {
   if (!in_string_) {
@@ -41,7 +67,7 @@ void JsonStream::Feed(std::string_view piece) {
     keep_until(i + 1);
     in_object_ = false;
     if (shape_ == Shape::kList) envelope_ += "null";
-    on_object_(ParseJson(std::exchange(object_, {})));
+    on_object_(ParseAnswer(std::exchange(object_, {})));
   }
   keep_until(piece.size());
   if (object_.size() + envelope_.size() + open_.size() > kMaxStreamedObjectBytes) {

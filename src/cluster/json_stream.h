@@ -8,6 +8,10 @@
 
 namespace jobgate {
 
+// Parses whatever an API server can store, which is more than ParseJson takes: what nests too deep reads as null, and a
+// whole number that is too large reads as a fraction. Throws Failure if `text` is not JSON.
+Json ParseAnswer(std::string_view text);
+
 // Cuts JSON that arrives in arbitrary pieces into objects, holding only one at a time: a page of a list may be
 // hundreds of megabytes.
 class JsonStream {

@@ -132,9 +132,10 @@ class Watcher {
                 std::clamp<int64_t>(root["details"]["retryAfterSeconds"].integer().value_or(0), 0, 300))};
   }
 
-  // The version is too old, or, after etcd was restored or the CRD made anew, not one that the server knows.
+  // The version is too old, or, after etcd was restored or the CRD made anew, not one that the server knows. After
+  // a 403 the mirror drops what it has.
   static bool NeedsRelist(const Response& response) {
-    return response.status == 410 || response.status == 404 || response.status == 400 ||
+    return response.status == 410 || response.status == 404 || response.status == 403 || response.status == 400 ||
            response.error.find("Too large resource version") != std::string::npos;
   }
 

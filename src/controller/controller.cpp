@@ -11,6 +11,17 @@ namespace {
 
 constexpr int kSettlingThreads = 4;
 
+// The cache, and for the few reviews that it cannot answer, the API server.
+class AdmissionView : public ForwardingContext {
+ public:
+  AdmissionView(const Cache& cache, const CacheFeed& feed) : ForwardingContext(cache.store()), feed_(&feed) {}
+
+  Lookup Fetch(const ObjectKey& key) const override { return feed_->Fetch(key); }
+
+ private:
+  const CacheFeed* feed_;
+};
+
 }  // namespace
 
 class Controller::Parts {
@@ -21,7 +32,8 @@ class Controller::Parts {
         lease_client_(cluster),
         election_(lease_client_, options_.lease),
         cache_([this](const JobKey& key, bool marked) { reconciler_.Notice(key, marked); }),
-        feed_(client_, cache_),
+        feed_(client_, cache_, ReadableKinds(*options_.settings.catalog)),
+        view_(cache_, feed_),
         reconciler_(client_, cache_, election_, policies, options_) {}
 
   void Start() {
@@ -43,16 +55,23 @@ class Controller::Parts {
     electing_ = {};
   }
 
-  const Context& context() const { return cache_; }
+  const Context& context() const { return view_; }
+  const Store& store() const { return cache_.store(); }
+  bool settled() const { return feed_.settled(); }
 
   ControllerCounts Counts() const {
     ControllerCounts counts{.leader = election_.leading(),
                             .synced = feed_.synced(),
-                            .stuck_jobs = cache_.Sizes(/*only_jobs=*/true),
-                            .cached_objects = cache_.Sizes(/*only_jobs=*/false),
                             .writes = reconciler_.writes(),
                             .errors = reconciler_.errors() + feed_.errors() + election_.errors()};
-    for (auto& [kind, count] : counts.stuck_jobs) count = 0;
+    for (const Cache::Table& table : cache_.Tables()) {
+      const std::string kind(table.served.kind_name());
+      const Store::Size size = cache_.store().SizeOf(table.served.type.resource());
+      counts.cached_objects[kind] += size.objects;
+      counts.skipped_objects[kind] += size.skipped;
+      counts.forbidden[kind] += table.feed == Cache::Feed::kForbidden ? 1 : 0;
+      if (table.served.is_job()) counts.stuck_jobs[kind] = 0;
+    }
     for (const StuckJob& job : reconciler_.StuckJobs()) ++counts.stuck_jobs[std::string(job.kind)];
     return counts;
   }
@@ -64,6 +83,7 @@ class Controller::Parts {
   Election election_;
   Cache cache_;
   CacheFeed feed_;
+  AdmissionView view_;
   Reconciler reconciler_;
   std::jthread electing_;
   std::vector<std::jthread> working_;
@@ -79,6 +99,10 @@ void Controller::Start() { parts_->Start(); }
 void Controller::Stop() { parts_->Stop(); }
 
 const Context& Controller::context() const { return parts_->context(); }
+
+const Store& Controller::store() const { return parts_->store(); }
+
+bool Controller::settled() const { return parts_->settled(); }
 
 ControllerCounts Controller::Counts() const { return parts_->Counts(); }
 

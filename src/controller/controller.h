@@ -10,6 +10,7 @@
 #include "cluster/lease.h"
 #include "engine/review.h"
 #include "policy/policy_store.h"
+#include "store/store.h"
 
 namespace jobgate {
 
@@ -28,6 +29,8 @@ struct ControllerCounts {
   // Now, by Kind's name, with a zero for each watched kind that has none. Every replica counts them.
   std::map<std::string, int64_t> stuck_jobs;
   std::map<std::string, int64_t> cached_objects;
+  std::map<std::string, int64_t> skipped_objects;  // For want of room.
+  std::map<std::string, int64_t> forbidden;        // 1 for a kind that jobgate may not list and watch.
   // Since the start.
   uint64_t writes = 0;  // To jobs.
   uint64_t errors = 0;  // Calls to the API server that failed, lost races aside.
@@ -35,7 +38,7 @@ struct ControllerCounts {
 
 // Keeps the cache that admission reads, and while it holds the Lease makes the writes that admission cannot.
 //
-// It needs: get, list and watch on customresourcedefinitions; list and watch on runtimes and Volcano's queues; get,
+// It needs: get, list and watch on customresourcedefinitions; list and watch on LookedUpTypes, if it may; get,
 // list, watch and patch on each job kind, and patch on its status; get, list and create on events; list on pods and
 // batch jobs; and get, create and update on its Lease.
 class Controller {
@@ -51,6 +54,9 @@ class Controller {
 
   // Any thread may use these, before Start and after Stop too. What is not cached yet is unknown.
   const Context& context() const;
+  const Store& store() const;
+  // Each resource has been listed, or may not be: waiting would teach the cache nothing.
+  bool settled() const;
   ControllerCounts Counts() const;
 
  private:

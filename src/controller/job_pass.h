@@ -6,6 +6,7 @@
 
 #include "cache/cache.h"
 #include "cluster/client.h"
+#include "cluster/live_view.h"
 #include "cluster/log.h"
 #include "engine/review.h"
 
@@ -54,7 +55,7 @@ class JobPass {
   void Adopt(Json object);
   Json PatchFor(const Change& change) const;
   bool Send(std::string_view subresource, Json patch);
-  std::string Url() const { return served().resource.Url(key_->namespace_name, key_->name); }
+  std::string Url() const { return ResourceOf(served().type).Url(key_->namespace_name, key_->name); }
 
   Client* client_;
   const Context* context_;

@@ -33,7 +33,7 @@ Reconciler::Outcome Reconciler::RunPass(const JobKey& key, CachedJob job, const 
                                         const std::stop_token& stop, const std::function<void(JobPass&)>& step) {
   Settings settings = options_->settings;
   settings.policies = &policies;
-  JobPass pass(*client_, *cache_, settings, key, std::move(job));
+  JobPass pass(*client_, cache_->store(), settings, key, std::move(job));
   try {
     step(pass);
   } catch (const std::exception&) {

@@ -1,9 +1,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "deploy/manifests.h"
 #include "deploy/resource_groups.h"
+#include "store/cluster_types.h"
 
 namespace jobgate {
 namespace {
@@ -46,6 +48,15 @@ Rights ReaderRights(const Catalog& catalog) {
   }
   for (const ResourceType& type : {kBatchJobType, kPodType}) rights.Grant("list", type.group, type.plural);
   rights.Grant("get, list, create", "", "events");
+  return rights;
+}
+
+Rights ClusterCheckRights() {
+  Rights rights;
+  std::set<std::string> granted;
+  for (const StoredType& type : ClusterTypes()) {
+    if (granted.insert(type.resource()).second) rights.Grant("list, watch", type.group, type.plural);
+  }
   return rights;
 }
 
@@ -117,9 +128,11 @@ subjects:
 
 std::string RbacManifests(const Catalog& catalog) {
   return fmt::format(
-      "{}{}{}{}", kAccountYaml,
+      "{}{}{}{}{}", kAccountYaml,
       BoundClusterRole("jobgate", "To fill the cache that admission reads, and to say why a job is stuck.",
                        ReaderRights(catalog)),
+      BoundClusterRole("jobgate-cluster-checks",
+                       "To tell whether a job can ever run here. Each resource may be left out.", ClusterCheckRights()),
       BoundClusterRole("jobgate-job-writer", "To mark a job failed, give it a state, and carry out its scale.",
                        WriterRights(catalog)),
       kLeaseRoleYaml);

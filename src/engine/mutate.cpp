@@ -4,6 +4,7 @@
 #include "engine/defaulting.h"
 #include "engine/judge.h"
 #include "engine/own_rules.h"
+#include "store/review_view.h"
 
 namespace jobgate {
 namespace {
@@ -71,7 +72,8 @@ Verdict MutateDraft(const Request& request, const Settings& settings, const Cont
   return {};
 }
 
-Verdict Mutate(const Request& request, const Settings& settings, const Context& context) {
+Verdict Mutate(const Request& request, const Settings& settings, const Context& cluster) {
+  const ReviewView context(cluster);
   if (request.operation == Operation::kDelete) return {};
   Draft draft(*request.object, request, context);
   Verdict verdict = MutateDraft(request, settings, context, draft);

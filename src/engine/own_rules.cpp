@@ -29,11 +29,12 @@ constexpr Rule kMarkedRule{
     .example = "kubectl apply -f corrected.yaml  # onto a job that is marked failed",
     .fix = "Delete the job, and create it again."};
 
-constexpr Rule kScaleRule{
-    .id = "gate/scale",
-    .why = "A scale that could not be carried out is refused, so that kubectl never says \"scaled\" in vain.",
-    .example = "kubectl scale vcjob/finished --replicas=8",
-    .fix = "Do what the message says, or edit the job's replicas directly."};
+constexpr Rule kScaleRule{.id = "gate/scale",
+                          .why =
+                              "A scale that could not be carried out is refused, so that kubectl never says \"scaled\" "
+                              "in vain. So is growth under a limit, while jobgate cannot read the job.",
+                          .example = "kubectl scale vcjob/finished --replicas=8",
+                          .fix = "Do what the message says, or edit the job's replicas directly."};
 
 constexpr Rule kClaimedExceptionRule{
     .id = "gate/exception",

@@ -8,6 +8,8 @@
 #include "engine/mark.h"
 #include "engine/mutate.h"
 #include "engine/own_rules.h"
+#include "engine/scaled_job.h"
+#include "store/review_view.h"
 #include "validate/checks.h"
 
 namespace jobgate {
@@ -104,6 +106,12 @@ Verdict ValidateLoneScale(const Request& request, const Settings& settings, cons
   role.replicas = scale["spec"]["replicas"].integer().value_or(0);
   Verdict verdict = Judge(request, settings, scope).SizeOnly(job);
   verdict.unchecked = "the job is not in the cache, so only the replica limit was checked";
+  const Policy* limiting = context.has_cluster() ? PolicyThatLimitsGrowth(scope) : nullptr;
+  if (limiting != nullptr && verdict.decision == Decision::kAllow) {
+    AddRefusal(kScaleRule, {},
+               fmt::format("jobgate cannot read the job just now, to check it against policy {}", limiting->name),
+               "try again", settings, verdict);
+  }
   return verdict;
 }
 
@@ -113,14 +121,16 @@ Verdict ValidateScale(const Request& request, const Settings& settings, const Sc
   const Tree old_tree(request.old_object != nullptr ? *request.old_object : *request.object);
   const Node field = tree.root()["spec"]["replicas"];
   const int64_t replicas = field.integer().value_or(0);
-  const bool grows = replicas > old_tree.root()["spec"]["replicas"].integer().value_or(0);
-  const std::string resource = request.kind->info().resource();
-  const Lookup parent = context.Find({resource, request.namespace_name, tree.root()["metadata"]["name"].text()});
+  const int64_t old_replicas = old_tree.root()["spec"]["replicas"].integer().value_or(0);
+  // A mirrored count is a field that the tenant can write, so it says nothing of how large the job is.
+  const bool mirrored = request.kind->scale_mirror() != nullptr;
 
   Verdict verdict;
-  if (parent.object) {
-    Draft before(*parent.object, request, context);
-    Draft now(*parent.object, request, context);
+  if (const auto parent = FindScaledJob(request, old_tree.root(), context)) {
+    Draft before(*parent, request, context);
+    Draft now(*parent, request, context);
+    if (!mirrored)
+      before.Edit([&](const Workload& job, Edits& edits) { request.kind->Scale(job, old_replicas, edits); });
     std::optional<std::string> refusal;
     now.Edit([&](const Workload& job, Edits& edits) { refusal = request.kind->Scale(job, replicas, edits); });
     if (refusal) {
@@ -128,14 +138,12 @@ Verdict ValidateScale(const Request& request, const Settings& settings, const Sc
     } else {
       verdict = ValidateUpdate(request, settings, scope, now, before);
     }
-  } else if (grows) {
+  } else if (replicas > (mirrored && context.has_cluster() ? 0 : old_replicas)) {
     verdict = ValidateLoneScale(request, settings, scope, tree.root(), context);
   }
-  // The cache may lag behind the count that the API server shows.
-  if (!grows && std::erase_if(verdict.findings, [](const Finding& finding) { return !finding.policy.empty(); }) > 0 &&
-      std::ranges::count(verdict.findings, Severity::kError, &Finding::severity) == 0) {
-    verdict.decision = Decision::kAllow;
-  }
+  // Whoever shrinks a job need not hear that it is still too large.
+  const auto is_forgiven = [](const Finding& finding) { return finding.magnitude && !finding.action; };
+  if (replicas <= old_replicas) std::erase_if(verdict.findings, is_forgiven);
   for (Finding& finding : verdict.findings) {
     if (finding.severity == Severity::kError) finding.path = field.path();
   }
@@ -153,14 +161,16 @@ Verdict ValidateDraft(const Request& request, const Settings& settings, const Co
 
 }  // namespace
 
-Verdict Validate(const Request& request, const Settings& settings, const Context& context) {
+Verdict Validate(const Request& request, const Settings& settings, const Context& cluster) {
   if (request.operation == Operation::kDelete) return {};
+  const ReviewView context(cluster);
   Draft draft(*request.object, request, context);
   return ValidateDraft(request, settings, context, draft);
 }
 
-Verdict Review(const Request& request, const Settings& settings, const Context& context) {
+Verdict Review(const Request& request, const Settings& settings, const Context& cluster) {
   if (request.operation == Operation::kDelete) return {};
+  const ReviewView context(cluster);
   Draft draft(*request.object, request, context);
   MutateDraft(request, settings, context, draft);
   Json patch = draft.Patch();

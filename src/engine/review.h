@@ -55,13 +55,13 @@ struct Verdict {
 
 // The mutating step: defaults, and the hold on a job to be marked failed, whose reasons are then the findings.
 // It never denies.
-Verdict Mutate(const Request& request, const Settings& settings, const Context& context);
+Verdict Mutate(const Request& request, const Settings& settings, const Context& cluster);
 
 // The validating step: judges the object as it is, and has no patch.
-Verdict Validate(const Request& request, const Settings& settings, const Context& context);
+Verdict Validate(const Request& request, const Settings& settings, const Context& cluster);
 
 // Both, as the API server runs them.
-Verdict Review(const Request& request, const Settings& settings, const Context& context);
+Verdict Review(const Request& request, const Settings& settings, const Context& cluster);
 
 // "allow", "mark-failed" or "deny".
 std::string_view DecisionName(Decision decision);

@@ -74,9 +74,9 @@ TestOutcome TestAgainstComments(const Input& input, const Inputs& others, LintOp
     options.namespace_name = namespace_name[0];
   options.user = {.name = Join(CommentOf(text, "as"), " "), .groups = CommentOf(text, "groups")};
   const FixedClock clock(TimeOfTest(input, CommentOf(text, "at")));
-  const FileContext context(others.files, options.namespace_name, clock);
+  const FileIndex index(others.files, options.namespace_name, *options.settings.catalog);
 
-  std::vector<Result> results = LintFile(input, options, context);
+  std::vector<Result> results = LintFile(input, options, clock, &index);
   std::erase_if(results, [](const Result& result) { return !result.decision; });
   const auto is_runtime = [&](const Result& result) {
     const Kind* kind = options.settings.catalog->Find(result.api_version, result.kind);

@@ -51,10 +51,12 @@ void TakeKindFromList(const Document& list, Result& item) {
 
 class FileLinter {
  public:
-  FileLinter(const Input& input, std::string_view text, const LintOptions& options, const Context& context)
+  FileLinter(const Input& input, std::string_view text, const LintOptions& options, FileContext& neighbours)
       : input_(input),
         options_(options),
-        context_({&input, 1}, options.namespace_name, context),
+        neighbours_(neighbours),
+        own_index_({&input, 1}, options.namespace_name, *options.settings.catalog),
+        context_(own_index_, input, neighbours),
         locator_(text, Dialect::kKubectl) {}
 
   void Lint(const Document& document) {
@@ -95,15 +97,30 @@ class FileLinter {
            "split the job, or move its data to a file"},
           result);
     }
-    Verdict verdict = Review({.kind = kind,
-                              .object = &object.json(),
-                              .namespace_name = result.namespace_name,
-                              .user = options_.user,
-                              .from_file = true,
-                              .reader_findings = RepeatedKeysUnder(document, prefix)},
-                             options_.settings, context_);
+    Verdict verdict = StrictestReview({.kind = kind,
+                                       .object = &object.json(),
+                                       .namespace_name = result.namespace_name,
+                                       .user = options_.user,
+                                       .from_file = true,
+                                       .reader_findings = RepeatedKeysUnder(document, prefix)});
     RecordVerdict(verdict, options_, result);
     locator_.Attach(std::move(verdict.findings), document, prefix, result);
+  }
+
+  // Where files are equally near and disagree, either may be the one that is applied last.
+  Verdict StrictestReview(const Request& request) {
+    constexpr size_t kMostTries = 16;
+    std::optional<Verdict> strictest;
+    for (size_t choice = 0, ties = 1; choice < std::min(ties, kMostTries); ++choice) {
+      neighbours_.BreakTies(choice);
+      Verdict verdict = Review(request, options_.settings, context_);
+      const FileContext::Rivalry rivalry = neighbours_.TakeRivalry();
+      ties = std::max(ties, rivalry.ties);
+      for (const std::string& note : rivalry.notes) verdict.unchecked += (verdict.unchecked.empty() ? "" : "; ") + note;
+      const auto strictness = [](const Verdict& one) { return std::pair(one.decision, one.findings.size()); };
+      if (!strictest || strictness(verdict) > strictness(*strictest)) strictest = std::move(verdict);
+    }
+    return std::move(strictest).value_or(Verdict());
   }
 
   void LintUnknown(const Document& document, const Node& object, Result& result) {
@@ -117,6 +134,8 @@ class FileLinter {
 
   const Input& input_;
   const LintOptions& options_;
+  FileContext& neighbours_;
+  FileIndex own_index_;
   FileContext context_;
   Locator locator_;
   std::vector<Result> results_;
@@ -134,8 +153,11 @@ void RecordVerdict(const Verdict& verdict, const LintOptions& options, Result& r
   if (options.keep_objects) result.patch = verdict.patch.is_null() ? Json::array() : verdict.patch;
 }
 
-std::vector<Result> LintFile(const Input& input, const LintOptions& options, const Context& context) {
+std::vector<Result> LintFile(const Input& input, const LintOptions& options, const Context& outer,
+                             const FileIndex* others) {
   const std::string text = input.Read();
+  const FileIndex none({}, {}, *options.settings.catalog);
+  FileContext context(others != nullptr ? *others : none, input, outer);
   FileLinter linter(input, text, options, context);
   std::vector<Document> documents = ReadDocuments(text);
   std::vector<Result> tasks = LintOwnFormats(input, text, documents, options, context);

@@ -11,6 +11,8 @@
 
 namespace jobgate {
 
+class FileIndex;
+
 struct LintOptions {
   Settings settings;
   std::string namespace_name = "default";  // For an object that names none.
@@ -20,11 +22,14 @@ struct LintOptions {
   std::vector<std::string> candidates;  // Accelerators, each of which a SkyPilot task is judged with.
   // "apiVersion kind" of each version that a given CRD serves. Such an object is no misspelling.
   std::set<std::string> served;
+  // The cluster or snapshot that jobs are meant for; null if there is none.
+  std::shared_ptr<const Context> cluster;
 };
 
-// A result for each document. A runtime in the same file wins over one in `context`. Throws Failure if a file that
-// was named cannot be read.
-std::vector<Result> LintFile(const Input& input, const LintOptions& options, const Context& context);
+// A result for each document. An object in the same file wins over one in `others`, and that over one in `outer`.
+// Throws Failure if a file that was named cannot be read.
+std::vector<Result> LintFile(const Input& input, const LintOptions& options, const Context& outer,
+                             const FileIndex* others = nullptr);
 
 // Lints on all cores, and hands over each file's results in the order of `inputs`, one call at a time.
 // Returns why some inputs could not be linted.

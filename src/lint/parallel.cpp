@@ -28,7 +28,7 @@ class OrderedRun {
       : files_(inputs.files),
         options_(options),
         on_file_(on_file),
-        context_(files_, options.namespace_name, clock_),
+        index_(files_, options.namespace_name, *options.settings.catalog),
         troubles_(inputs.troubles) {}
 
   void Work() {
@@ -57,7 +57,7 @@ class OrderedRun {
 
   Outcome Lint(const Input& file) const {
     try {
-      return {.results = LintFile(file, options_, context_)};
+      return {.results = LintFile(file, options_, options_.cluster ? *options_.cluster : clock_, &index_)};
     } catch (const Failure& failure) {
       return {.trouble = failure.what()};
     } catch (const std::exception& error) {
@@ -79,8 +79,8 @@ class OrderedRun {
   const std::vector<Input>& files_;
   const LintOptions& options_;
   const OnFile& on_file_;
-  EmptyContext clock_;
-  FileContext context_;
+  const EmptyContext clock_;
+  FileIndex index_;
 
   std::mutex mutex_;
   std::condition_variable delivered_more_;

@@ -46,6 +46,8 @@ void AddControllerCounts(const ControllerCounts& counts, ScrapeSheet& sheet) {
   sheet.Flag("jobgate_controller_leader", "1 on the replica that holds the Lease.", counts.leader);
   sheet.Flag("jobgate_cache_synced", "1 if every kind in the cluster is listed and watched.", counts.synced);
   sheet.ByKind("jobgate_cached_objects", "Objects in the watch cache.", counts.cached_objects);
+  sheet.ByKind("jobgate_cache_skipped_objects", "Objects that the cache has no room for.", counts.skipped_objects);
+  sheet.ByKind("jobgate_cache_forbidden", "1 for a kind that jobgate may not list and watch.", counts.forbidden);
   sheet.ByKind("jobgate_stuck_jobs", "Jobs to which no operator has given a state in time.", counts.stuck_jobs);
   sheet.Total("jobgate_controller_writes_total", "Writes to jobs.", counts.writes);
   sheet.Total("jobgate_controller_errors_total", "The controller's failed calls to the API server.", counts.errors);

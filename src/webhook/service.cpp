@@ -108,7 +108,7 @@ Route Service::ReviewRoute(std::string_view name, Reviewer reviewer) {
 Reply Service::Readiness() {
   if (shutting_down_) return {.status = 503, .body = "shutting down\n"};
   if (keeper_ && !keeper_->serving()) return {.status = 503, .body = "waiting for the certificate\n"};
-  if (!warm_ && controller_ && !controller_->Counts().synced &&
+  if (!warm_ && controller_ && !controller_->settled() &&
       std::chrono::steady_clock::now() < started_ + kCachePatience) {
     return {.status = 503, .body = "filling the cache\n"};
   }

@@ -63,11 +63,11 @@ std::span<const Alternative> Task::first_alternatives() const {
 const Task& TaskOf(const Workload& job) { return std::any_cast<const Task&>(job.detail); }
 
 LaunchContext::LaunchContext(std::string_view request_name, Json config, const Context& outer)
-    : launch_(std::make_shared<const Json>(Json{{"request", request_name}, {"config", std::move(config)}})),
-      outer_(&outer) {}
+    : ForwardingContext(outer),
+      launch_(std::make_shared<const Json>(Json{{"request", request_name}, {"config", std::move(config)}})) {}
 
 Lookup LaunchContext::Find(const ObjectKey& key) const {
-  return key.resource == kKey.resource ? Lookup{.object = launch_} : outer_->Find(key);
+  return key.resource == kKey.resource ? Lookup{.object = launch_} : ForwardingContext::Find(key);
 }
 
 }  // namespace jobgate::skypilot

@@ -47,7 +47,7 @@ const Task& TaskOf(const Workload& job);
 Node AcceleratorsOf(const Node& block);
 
 // Tells a review what came with a task that SkyPilot sent.
-class LaunchContext : public Context {
+class LaunchContext : public ForwardingContext {
  public:
   static constexpr ObjectKey kKey = {.resource = "launches.skypilot"};
 
@@ -55,11 +55,9 @@ class LaunchContext : public Context {
   LaunchContext(std::string_view request_name, Json config, const Context& outer);
 
   Lookup Find(const ObjectKey& key) const override;
-  Time Now() const override { return outer_->Now(); }
 
  private:
   std::shared_ptr<const Json> launch_;  // {"request": ..., "config": ...}
-  const Context* outer_;
 };
 
 }  // namespace jobgate::skypilot

@@ -65,14 +65,14 @@ TEST(Summarize, IsSmallWhereverTheBulkIs) {
 
 TEST(Cache, CallsAThingAbsentOnlyWhileItsKindIsCurrent) {
   Cache cache([](const JobKey&, bool) {});
-  const auto absent = [&cache] { return cache.Find({kTorchCrd, "ns", "a"}).absent; };
+  const auto absent = [&cache] { return cache.store().Find({kTorchCrd, "ns", "a"}).absent; };
   EXPECT_FALSE(absent());
   cache.Open(ServedKindOf(Example("pytorchjob")));
   cache.BeginList(kTorchCrd);
   EXPECT_FALSE(absent());
   cache.EndList(kTorchCrd);
   EXPECT_TRUE(absent());
-  cache.SetCurrent(kTorchCrd, false);
+  cache.SetFeed(kTorchCrd, Cache::Feed::kBehind);
   EXPECT_FALSE(absent());
 }
 
@@ -132,7 +132,7 @@ TEST(CacheConcurrency, ReadersAndWorkersSeeWholeJobsWhileAWriterRelists) {
   };
   const auto read = [&](const std::stop_token& stop) {
     while (!stop.stop_requested()) {
-      const auto found = cache.Find({kTorchCrd, "ns", "a"}).object;
+      const auto found = cache.store().Find({kTorchCrd, "ns", "a"}).object;
       EXPECT_TRUE(!found || (*found)["metadata"]["uid"] == "uid-a");
       EXPECT_LE(cache.Stuck(CurrentTime()).size(), 1);
       cache.Replay();

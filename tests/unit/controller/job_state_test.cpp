@@ -72,7 +72,8 @@ TEST(StateOf, IsTotalOverEveryKind) {
     const Sample bare({{"apiVersion", job["apiVersion"]}, {"kind", job["kind"]}});
     EXPECT_EQ(StateOf(bare.kind, bare.job).state, State::kPending) << example;
   }
-  for (const ServedKind& served : ReadableKinds()) EXPECT_EQ(covered.contains(served.kind), served.is_job());
+  for (const ServedKind& served : ReadableKinds(BuiltInCatalog()))
+    EXPECT_EQ(covered.contains(served.kind), served.is_job());
 }
 
 TEST(StateOf, NeverLeavesATerminalState) {

@@ -18,7 +18,7 @@ inline const Kind& KindOfSample(const Json& object) {
 }
 
 inline ServedKind ServedKindOf(const Json& object) {
-  return *std::ranges::find(ReadableKinds(), &KindOfSample(object), &ServedKind::kind);
+  return {.kind = &KindOfSample(object), .type = {KindOfSample(object).info().type()}};
 }
 
 // An object, read as a job.

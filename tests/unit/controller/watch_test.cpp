@@ -40,10 +40,12 @@ std::string Change(std::string_view type, const std::string& object) {
   return fmt::format("{{\"type\":\"{}\",\"object\":{}}}\n", type, object);
 }
 
+const ServedKind kQueues{.type = {{"scheduling.volcano.sh", "v1beta1", "Queue", "queues", false}}};
+
 // Feeds a real Cache, as the controller does.
 class QueueMirror : public Mirror {
  public:
-  QueueMirror() { cache_.Open({.resource = resource}); }
+  QueueMirror() { cache_.Open(kQueues); }
 
   void BeginList() override { cache_.BeginList(resource.name()); }
   void EndList() override { cache_.EndList(resource.name()); }
@@ -54,7 +56,8 @@ class QueueMirror : public Mirror {
 
   std::string Names() const {
     std::string names;
-    for (const char* name : {"a", "b", "c"}) names += cache_.Find({resource.name(), "", name}).object ? name : "";
+    for (const char* name : {"a", "b", "c"})
+      names += cache_.store().Find({resource.name(), "", name}).object ? name : "";
     return names;
   }
 
@@ -71,7 +74,7 @@ TEST(CacheFeed, IsSyncedAgainOnceAFailedReadOfACrdSucceeds) {
                          {.body = "{}"}});
   Client client(server.config());
   Cache cache([](const JobKey&, bool) {});
-  CacheFeed feed(client, cache);
+  CacheFeed feed(client, cache, {kQueues});
   const std::jthread running([&feed](const std::stop_token& stop) { feed.Run(stop); });
 
   ASSERT_TRUE(server.Requests(5).at(4).watch);

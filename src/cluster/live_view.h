@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <set>
+#include <span>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "cluster/watch.h"
+#include "store/store.h"
+
+namespace jobgate {
+
+Resource ResourceOf(const ResourceType& type);
+
+// Lists one namespace of a type, or all if `namespace_name` is empty, into `store`, and marks it complete there.
+Response ListInto(Client& client, const StoredType& type, std::string_view namespace_name, Store& store);
+
+// A cluster as a command sees it, with its user's rights. Each thing is read when it is first asked for, and only once.
+// What the user may not read, or the cluster does not serve, is unknown.
+class LiveView : public Context {
+ public:
+  // Borrows `client`. A resource that is not among `types` is unknown.
+  LiveView(Client& client, std::vector<StoredType> types) : client_(&client), types_(std::move(types)) {}
+
+  // These throw Failure if the API server cannot be reached, or fails.
+  Lookup Find(const ObjectKey& key) const override;
+  Listing List(std::string_view resource, std::string_view namespace_name) const override;
+  std::shared_ptr<const Digest> DigestOf(std::string_view resource, Digest::Maker make) const override;
+
+  bool has_cluster() const override { return true; }
+  Time Now() const override { return CurrentTime(); }
+
+  // Of the resources that were asked for, those that could not be read.
+  std::set<std::string> Forbidden() const;
+  std::set<std::string> NotServed() const;
+
+ private:
+  // These need the lock. They return the last answer's HTTP status.
+  int ListOnce(std::string_view resource, std::string_view namespace_name) const;
+  int Get(const ObjectKey& key) const;
+  void Note(std::string_view resource, int status) const;
+
+  using Name = std::tuple<std::string, std::string, std::string>;
+
+  Client* client_;
+  const std::vector<StoredType> types_;
+  mutable std::mutex mutex_;
+  mutable Store store_;
+  mutable std::map<std::pair<std::string, std::string>, int> lists_;  // By resource and namespace, the status.
+  mutable std::map<Name, bool> asked_;                                // Whether it is absent.
+  mutable std::set<std::string> forbidden_;
+  mutable std::set<std::string> not_served_;
+};
+
+}  // namespace jobgate

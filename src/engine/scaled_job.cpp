@@ -1,0 +1,42 @@
+#include "engine/scaled_job.h"
+
+#include <algorithm>
+
+#include "store/trim.h"
+
+namespace jobgate {
+namespace {
+
+// A Scale carries the resourceVersion of its job.
+bool IsWholeAndCurrent(const Json& job, const Node& scale) {
+  const Tree tree(job);
+  const Node version = scale["metadata"]["resourceVersion"];
+  return !tree.root()[kSummaryField] &&
+         (!version || version.text() == tree.root()["metadata"]["resourceVersion"].text());
+}
+
+}  // namespace
+
+std::shared_ptr<const Json> FindScaledJob(const Request& request, const Node& scale, const Context& context) {
+  const std::string resource = request.kind->info().resource();
+  const ObjectKey key{resource, request.namespace_name, scale["metadata"]["name"].text()};
+  const Lookup cached = context.Find(key);
+  return cached.object && IsWholeAndCurrent(*cached.object, scale) ? cached.object : context.Fetch(key).object;
+}
+
+const Policy* PolicyThatLimitsGrowth(const Scope& scope) {
+  for (const Policy* policy : scope.policies()) {
+    if (policy->action <= Action::kWarn) continue;
+    const auto may_refuse = [&](const CustomRule& rule) {
+      return rule.severity == Severity::kError && !scope.Lifts(*policy, rule.id);
+    };
+    if ((policy->limits.replicas && !scope.Lifts(*policy, "policy/replicas")) ||
+        (!policy->limits.resources.empty() && !scope.Lifts(*policy, "policy/resources")) ||
+        std::ranges::any_of(policy->custom, may_refuse)) {
+      return policy;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace jobgate

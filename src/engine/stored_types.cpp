@@ -1,0 +1,29 @@
+#include "engine/stored_types.h"
+
+#include "store/cluster_types.h"
+
+namespace jobgate {
+
+std::vector<StoredType> LookedUpTypes(const Catalog& catalog) {
+  std::vector<StoredType> types(ClusterTypes().begin(), ClusterTypes().end());
+  const auto add = [&](const ResourceType& type) {
+    const Kind* kind = catalog.Find(type.api_version(), type.kind);
+    const bool is_job = kind != nullptr && kind->info().is_job;
+    if (!is_job && FindType(types, type.api_version(), type.kind) == nullptr) types.push_back({type});
+  };
+  for (const Kind* kind : catalog.kinds()) {
+    if (kind->info().is_kubernetes_object) add(kind->info().type());
+    for (const ResourceType& type : kind->info().lookups) add(type);
+  }
+  return types;
+}
+
+std::vector<StoredType> JobTypes(const Catalog& catalog) {
+  std::vector<StoredType> types;
+  for (const Kind* kind : catalog.kinds()) {
+    if (kind->info().is_kubernetes_object && kind->info().is_job) types.push_back({kind->info().type()});
+  }
+  return types;
+}
+
+}  // namespace jobgate

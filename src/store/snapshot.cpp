@@ -1,0 +1,173 @@
+#include "store/snapshot.h"
+
+#include <algorithm>
+#include <set>
+
+#include "document/failure.h"
+#include "document/reader.h"
+#include "document/text.h"
+
+namespace jobgate {
+namespace {
+
+constexpr std::string_view kSnapshotVersion = "jobgate.dev/v1alpha1";
+
+class SnapshotReader {
+ public:
+  SnapshotReader(std::string_view text, std::string_view file_name, std::span<const StoredType> types, Store& store)
+      : text_(text), file_name_(file_name), types_(types), store_(&store) {}
+
+  void Read() {
+    const std::vector<Document> documents = ReadDocuments(text_);
+    if (documents.empty()) throw Failure(fmt::format("{}:1: the snapshot is empty", Printable(file_name_)));
+    for (const Document& document : documents) {
+      if (const auto& error = document.error) Fail(error->position.line, error->message);
+      const Tree tree(document.value);
+      const Node root = tree.root();
+      if (root["kind"].text() == "Snapshot") {
+        ReadDeclared(root);
+      } else if (root["kind"].text().ends_with("List")) {
+        ReadPlainList(root);
+      } else {
+        ReadObject(root, {});
+      }
+      ++document_index_;
+    }
+  }
+
+ private:
+  [[noreturn]] void Fail(int line, std::string_view message) const {
+    throw Failure(fmt::format("{}:{}: {}", Printable(file_name_), line, message));
+  }
+
+  [[noreturn]] void Fail(const Node& field, std::string_view message) const {
+    const Document document = std::move(ReadDocuments(text_, {.positions = true}).at(document_index_));
+    const Path path = field.path();
+    Fail(path.empty() ? document.line : document.source.Locate(path).line,
+         path.empty() ? std::string(message) : fmt::format("{}: {}", Printable(path.str()), message));
+  }
+
+  std::vector<std::string> ReadNames(const Node& list) const {
+    if (list && !list.is_array()) Fail(list, "must be a list of names, and is " + Show(list));
+    for (const Node item : list.items()) {
+      if (item.text().empty()) Fail(item, "must be a name, and is " + Show(item));
+    }
+    return ReadStrings(list);
+  }
+
+  Node ItemsOf(const Node& list) const {
+    const Node items = list["items"];
+    if (items && !items.is_array()) Fail(items, "must be a list of objects, and is " + Show(items));
+    return items;
+  }
+
+  void ReadDeclared(const Node& root) {
+    static constexpr std::string_view kFields[] = {"apiVersion", "kind", "metadata", "complete", "namespaces", "items"};
+    if (root["apiVersion"].text() != kSnapshotVersion) {
+      Fail(root["apiVersion"], fmt::format("must be {}, and is {}", kSnapshotVersion, Show(root["apiVersion"])));
+    }
+    for (const auto [key, value] : root.members()) {
+      if (!Contains(kFields, key)) Fail(value, "a Snapshot has no such field; " + SuggestOneOf(key, kFields));
+    }
+    const std::vector<std::string> complete = ReadNames(root["complete"]);
+    const std::vector<std::string> namespaces =
+        root["namespaces"] ? ReadNames(root["namespaces"]) : std::vector<std::string>{""};
+    // Without its items, a file that was cut short would say that nothing exists.
+    if (!root["items"] && !root["items"].is_null()) Fail(root, "the Snapshot has no items; write items: [] for none");
+    for (const Node item : ItemsOf(root).items()) ReadObject(item, {});
+    for (const StoredType& type : types_) {
+      const std::string resource = type.resource();
+      if (std::ranges::find(complete, resource) == complete.end() || unread_.contains(resource)) continue;
+      if (resource == "namespaces" && root["namespaces"]) continue;  // Other namespaces are unknown.
+      if (!type.namespaced) store_->MarkComplete(resource);
+      for (const std::string& namespace_name : namespaces) store_->MarkComplete(resource, namespace_name);
+    }
+  }
+
+  void ReadPlainList(const Node& list) {
+    std::set<const StoredType*> types;
+    std::set<std::string_view> namespaces;
+    for (const Node item : ItemsOf(list).items()) {
+      if (const StoredType* type = ReadObject(item, list)) types.insert(type);
+      if (const Node named = item["metadata"]["namespace"]; !named.text().empty()) namespaces.insert(named.text());
+    }
+    for (const StoredType* type : types) {
+      if (unread_.contains(type->resource())) continue;
+      if (!type->namespaced) store_->MarkComplete(type->resource());
+      for (const std::string_view name : namespaces) store_->MarkComplete(type->resource(), name);
+    }
+  }
+
+  // The items of a NodeList need not say what they are.
+  const StoredType* ReadObject(const Node& object, const Node& list) {
+    if (!object.is_object()) Fail(object, "expected a Snapshot or Kubernetes objects, and found " + Show(object));
+    std::string_view kind = object["kind"].text();
+    std::string_view api_version = object["apiVersion"].text();
+    if (kind.empty() && api_version.empty() && list) {
+      kind = list["kind"].text().substr(0, list["kind"].text().rfind("List"));
+      api_version = list["apiVersion"].text();
+    }
+    if (kind.empty() || api_version.empty()) Fail(object, "an object needs an apiVersion and a kind");
+    const StoredType* type = FindType(types_, api_version, kind);
+    if (type == nullptr) {
+      NoteOtherVersion(api_version, kind);
+      return nullptr;
+    }
+    if (object["metadata"]["name"].text().empty()) Fail(object, fmt::format("this {} has no metadata.name", kind));
+    store_->Put(*type, object.json(), "default");
+    return type;
+  }
+
+  // An object in a version that jobgate cannot read is there all the same, so its resource is not complete.
+  void NoteOtherVersion(std::string_view api_version, std::string_view kind) {
+    for (const StoredType& type : types_) {
+      if (type.kind == kind && api_version.starts_with(std::string(type.group) + "/")) unread_.insert(type.resource());
+    }
+  }
+
+  std::string_view text_;
+  std::string_view file_name_;
+  std::span<const StoredType> types_;
+  Store* store_;
+  size_t document_index_ = 0;
+  std::set<std::string> unread_;
+};
+
+// At any depth, since each kind keeps its pod templates somewhere else.
+void RemoveSecretText(Json& value) {
+  if (!value.is_structured()) return;
+  if (value.is_object()) value.erase("kubectl.kubernetes.io/last-applied-configuration");
+  if (const auto env = value.find("env"); env != value.end() && env->is_array()) {
+    for (Json& variable : *env) {
+      if (variable.is_object()) variable.erase("value");
+    }
+  }
+  for (Json& child : value) RemoveSecretText(child);
+}
+
+}  // namespace
+
+void ReadSnapshot(std::string_view text, std::string_view file_name, std::span<const StoredType> types, Store& store) {
+  SnapshotReader(text, file_name, types, store).Read();
+}
+
+Json MakeSnapshot(const Context& cluster, std::span<const StoredType> types, const std::string& namespace_name) {
+  Json snapshot = {
+      {"apiVersion", kSnapshotVersion}, {"kind", "Snapshot"}, {"complete", Json::array()}, {"items", Json::array()}};
+  if (!namespace_name.empty()) snapshot["namespaces"] = Json::array({namespace_name});
+  std::set<std::string> written = {"secrets"};
+  for (const StoredType& type : types) {
+    const std::string resource = type.resource();
+    if (!written.insert(resource).second) continue;
+    const Listing listing = cluster.List(resource, type.namespaced ? namespace_name : "");
+    if (listing.complete) snapshot["complete"].push_back(resource);
+    for (const auto& stored : listing.objects) {
+      Json object = stored->Parse();
+      RemoveSecretText(object);
+      snapshot["items"].push_back(std::move(object));
+    }
+  }
+  return snapshot;
+}
+
+}  // namespace jobgate

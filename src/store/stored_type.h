@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "document/json.h"
+#include "store/trim.h"
+#include "workload/resource_type.h"
+
+namespace jobgate {
+
+// A type of object that jobgate reads from a cluster, and what it keeps of each.
+struct StoredType : ResourceType {
+  using Trim = Json (*)(Json object);
+
+  Trim trim = WithoutBookkeeping;
+  std::string_view field_selector;  // Which of its objects to read; empty for all.
+
+  // Served with no CRD.
+  bool built_in() const { return group.find('.') == std::string_view::npos || group.ends_with(".k8s.io"); }
+  bool operator==(const StoredType& other) const = default;
+};
+
+// The one of `types` that an object is; null if none.
+const StoredType* FindType(std::span<const StoredType> types, std::string_view api_version, std::string_view kind);
+
+}  // namespace jobgate
