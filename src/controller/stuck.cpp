@@ -42,7 +42,7 @@ bool MarkStuckJob(JobPass& pass) {
   if (pass.failure().value_or(Response()).refused()) {
     pass.ForgetFailure();
     marked = pass.Write(
-        [&](const Workload& job, Edits& edits) { kind.lifecycle()->WriteFailed(job, mark.Message(), edits); });
+        [&](const Workload& job, Edits& edits) { kind.lifecycle()->WriteFailed(job, {mark.Message()}, edits); });
   }
   if (!marked) return false;
   pass.LogWithJob(LogLevel::kInfo, "marked a stuck job failed");

@@ -18,12 +18,44 @@ void DefaultNumber(const Node& field, std::optional<int64_t> value, Edits& edits
   if (value && !field.nowhere()) edits.Default(field.path(), *value);
 }
 
-void DefaultQueue(const Workload& job, const std::string& queue, Edits& edits) {
-  if (queue.empty() || job.queue.nowhere()) return;
+void DefaultQueue(const Workload& job, const PlatformDefaults& defaults, Edits& edits) {
+  const Node field = QueueField(job, defaults.queue_system);
+  if (defaults.queue.empty() || field.nowhere()) return;
   // A CRD writes its own default before any webhook sees the job, so that one counts as not given.
-  const Path path = job.queue.path();
+  const Path path = field.path();
   const Json* given = edits.Find(path);
-  if (given == nullptr || (!job.default_queue.empty() && *given == job.default_queue)) edits.Set(path, queue);
+  const bool is_crds =
+      given != nullptr && job.suspend.nowhere() && !job.default_queue.empty() && *given == job.default_queue;
+  if (given == nullptr || is_crds) edits.Set(path, defaults.queue);
+}
+
+void DefaultDeadline(const Workload& job, std::optional<int64_t> seconds, Edits& edits) {
+  if (!seconds || std::ranges::all_of(job.deadlines, &Node::exists)) return;
+  const bool given_a_queue = !job.volcano_queue.nowhere() && edits.Find(job.volcano_queue.path()) != nullptr;
+  if (job.deadline_counts_queue_time && (job.waits_in_volcano || given_a_queue)) {
+    edits.Default(Path{"metadata", "annotations"} / kDeadlineAnnotation, std::to_string(*seconds));
+    return;
+  }
+  for (const Node& deadline : job.deadlines) DefaultNumber(deadline, seconds, edits);
+}
+
+// A pod inherits its ServiceAccount's pull secrets only if it lists none, so they are listed before the defaults.
+void DefaultPullSecrets(const Workload& job, const Role& role, const std::vector<std::string>& names, Edits& edits) {
+  if (names.empty()) return;
+  const Path list = role.spec.path() / "imagePullSecrets";
+  if (role.spec["imagePullSecrets"].size() == 0) {
+    std::string_view name = role.spec["serviceAccountName"].text();
+    if (name.empty()) name = role.spec["serviceAccount"].text();
+    const Lookup account =
+        job.context->Find({kServiceAccountResource, job.namespace_name, name.empty() ? "default" : name});
+    if (account.object) {
+      const Tree tree(*account.object);
+      for (const Node secret : tree.root()["imagePullSecrets"].items()) {
+        if (!secret["name"].text().empty()) edits.DefaultItem(list, "name", {{"name", secret["name"].text()}});
+      }
+    }
+  }
+  for (const std::string& name : names) edits.DefaultItem(list, "name", {{"name", name}});
 }
 
 bool UsesSharedMemoryPath(const Container& container) {
@@ -81,12 +113,21 @@ void DefaultPlacement(const Role& role, const PlatformDefaults& defaults, Edits&
 void WriteJobDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits) {
   if (!job.labels.nowhere()) DefaultEach(job.labels.path(), defaults.labels, edits);
   DefaultEach({"metadata", "annotations"}, defaults.annotations, edits);
-  DefaultQueue(job, defaults.queue, edits);
-  DefaultNumber(job.ttl, defaults.ttl_seconds, edits);
-  for (const Node& deadline : job.deadlines) DefaultNumber(deadline, defaults.deadline_seconds, edits);
+  DefaultQueue(job, defaults, edits);
+  if (!job.owns_claims) DefaultNumber(job.ttl, defaults.ttl_seconds, edits);
+  DefaultDeadline(job, defaults.deadline_seconds, edits);
 }
 
-void WritePodDefaults(const Role& role, const PlatformDefaults& defaults, Edits& edits) {
+PlatformDefaults WithoutPodDefaults(PlatformDefaults defaults) {
+  defaults.env.clear();
+  defaults.image_pull_secrets.clear();
+  defaults.gpu_node_selector.clear();
+  defaults.gpu_tolerations.clear();
+  defaults.shared_memory = false;
+  return defaults;
+}
+
+void WritePodDefaults(const Workload& job, const Role& role, const PlatformDefaults& defaults, Edits& edits) {
   if (role.containers.empty()) return;
   for (const Container& container : role.containers) {
     if (container.init) continue;
@@ -94,9 +135,7 @@ void WritePodDefaults(const Role& role, const PlatformDefaults& defaults, Edits&
       edits.DefaultItem(container.node.path() / "env", "name", {{"name", name}, {"value", value}});
     }
   }
-  for (const std::string& name : defaults.image_pull_secrets) {
-    edits.DefaultItem(role.spec.path() / "imagePullSecrets", "name", {{"name", name}});
-  }
+  DefaultPullSecrets(job, role, defaults.image_pull_secrets, edits);
   DefaultPlacement(role, defaults, edits);
   if (defaults.shared_memory) DefaultSharedMemory(role, defaults.shared_memory_limit, edits);
 }

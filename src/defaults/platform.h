@@ -18,6 +18,7 @@ struct PlatformDefaults {
   Strings labels;
   Strings annotations;
   std::string queue;
+  QueueSystem queue_system = QueueSystem::kEither;
   std::optional<int64_t> ttl_seconds;
   std::optional<int64_t> deadline_seconds;
 
@@ -28,13 +29,20 @@ struct PlatformDefaults {
   bool shared_memory = false;
   std::string shared_memory_limit;  // Empty for none.
 
-  std::optional<int64_t> autostop_minutes;  // For SkyPilot tasks.
+  // For SkyPilot tasks.
+  std::optional<int64_t> autostop_minutes;
+  bool delete_idle_clusters = false;
 };
+
+inline constexpr std::string_view kServiceAccountResource = "serviceaccounts";
+
+// `defaults` less all that goes into a pod.
+PlatformDefaults WithoutPodDefaults(PlatformDefaults defaults);
 
 // Labels, annotations, queue, TTL and deadline, each where `job` says that its kind keeps it.
 void WriteJobDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits);
 
-// The rest, for a role whose pod template is in the object that `edits` changes.
-void WritePodDefaults(const Role& role, const PlatformDefaults& defaults, Edits& edits);
+// The rest, for a role of `job` whose pod template is in the object that `edits` changes.
+void WritePodDefaults(const Workload& job, const Role& role, const PlatformDefaults& defaults, Edits& edits);
 
 }  // namespace jobgate

@@ -79,7 +79,7 @@ void SettleStatus(const Kind& kind, const Workload& job, const StatusOptions& op
   // Anyone may suspend and annotate a job that has succeeded, and a terminal state is never left.
   const std::optional<Mark> mark = ReadMark(kind, job);
   if (mark && lifecycle->ReadState(job).state != State::kSucceeded) {
-    lifecycle->WriteFailed(job, mark->Message(), edits);
+    lifecycle->WriteFailed(job, {mark->Message()}, edits);
   } else {
     lifecycle->AmendStatus(job, options, edits);
   }

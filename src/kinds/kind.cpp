@@ -13,7 +13,7 @@ const Schema* Kind::schema() const {
 
 void Kind::WritePlatformDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits) const {
   WriteJobDefaults(job, defaults, edits);
-  for (const Role& role : job.roles) WritePodDefaults(role, defaults, edits);
+  for (const Role& role : job.roles) WritePodDefaults(job, role, defaults, edits);
 }
 
 std::optional<std::string> Kind::Scale(const Workload& /*job*/, int64_t /*replicas*/, Edits& /*edits*/) const {

@@ -1,5 +1,9 @@
 #include "kinds/lifecycle.h"
 
+#include <algorithm>
+
+#include "document/quantity.h"
+
 namespace jobgate {
 
 void Lifecycle::Hold(const Workload& job, std::string_view /*reasons*/, Edits& edits) const {
@@ -9,5 +13,24 @@ void Lifecycle::Hold(const Workload& job, std::string_view /*reasons*/, Edits& e
 bool Lifecycle::IsHeld(const Workload& job) const { return job.suspend.is_true(); }
 
 void Lifecycle::Release(const Workload& job, Edits& edits) const { edits.Set(job.suspend.path(), false); }
+
+Activity Lifecycle::ReadActivity(const Workload& job) const {
+  return {.running = ReadState(job).state == State::kRunning};
+}
+
+std::optional<int64_t> Lifecycle::ReadDeadline(const Workload& job) const {
+  const bool adds_up = RunsInStages(job);
+  std::optional<int64_t> total;
+  for (const Node& field : job.deadlines) {
+    const int64_t seconds = field.integer().value_or(0);
+    if (seconds <= 0) return std::nullopt;
+    total = adds_up ? SaturatingAdd(total.value_or(0), seconds) : std::max(total.value_or(0), seconds);
+  }
+  return total;
+}
+
+void Lifecycle::FreePods(const Workload& job, Edits& edits) const {
+  if (!job.suspend.nowhere()) edits.Set(job.suspend.path(), true);
+}
 
 }  // namespace jobgate

@@ -10,15 +10,33 @@
 
 namespace jobgate {
 
-// The `reason` of every failed status that jobgate writes.
+// The `reason` of a failed status that jobgate writes: for a job that never started, and for one that it stopped.
 inline constexpr std::string_view kMarkedFailedReason = "InvalidJob";
+inline constexpr std::string_view kDeadlineReason = "DeadlineExceeded";
+inline constexpr std::string_view kStuckReason = "Stuck";
+
+// How the message begins in the status of a job that jobgate stopped.
+inline constexpr std::string_view kStoppedPrefix = "jobgate stopped this job: ";
+
+// What a failed status says.
+struct FailedStatus {
+  std::string_view message;
+  std::string_view reason = kMarkedFailedReason;
+};
+
+// What a job's status tells of the time that counts against its deadline.
+struct Activity {
+  bool running = false;  // As opposed to waiting in a queue.
+  std::optional<Time> since;
+  bool spans_restarts = false;  // `since` is the start of the whole run, and stays once the job has ended.
+};
 
 // A policy's `status`.
 struct StatusOptions {
   bool train_job_conditions = false;
 };
 
-// What a kind's status means, and how to stop a job of that kind before it starts. All of it is pure.
+// What a kind's status means, and how to hold or stop a job of that kind. All of it is pure.
 class Lifecycle {
  public:
   virtual ~Lifecycle() = default;
@@ -35,11 +53,30 @@ class Lifecycle {
   virtual void Hold(const Workload& job, std::string_view reasons, Edits& edits) const;
   virtual bool IsHeld(const Workload& job) const;
   virtual void Release(const Workload& job, Edits& edits) const;
+  // False if a held job that breaks this rule would still take resources, or keep its operator busy.
+  virtual bool HoldIsHarmless(const Workload& /*job*/, std::string_view /*rule*/) const { return true; }
 
   // Edits `status` so that the job reads as failed. No change if it already says so.
-  virtual void WriteFailed(const Workload& job, std::string_view reasons, Edits& edits) const = 0;
+  virtual void WriteFailed(const Workload& job, const FailedStatus& failed, Edits& edits) const = 0;
   // Edits `status` to add what the operator leaves out. No change once that is there.
   virtual void AmendStatus(const Workload& /*job*/, const StatusOptions& /*options*/, Edits& /*edits*/) const {}
+
+  virtual Activity ReadActivity(const Workload& job) const;
+  // Seconds that the whole job may run; nothing if a part of it has no deadline.
+  std::optional<int64_t> ReadDeadline(const Workload& job) const;
+  // Whether some parts start only after others, so that their deadlines add up.
+  virtual bool RunsInStages(const Workload& /*job*/) const { return false; }
+
+  // Whether WriteFailed and FreePods end a job that has started.
+  virtual bool can_stop() const { return true; }
+  // Edits a job that has ended so that its operator removes the pods that still run. No change if the operator does
+  // that anyway. The default suspends the job.
+  virtual void FreePods(const Workload& job, Edits& edits) const;
 };
+
+// Whether jobgate stopped a job that is in this state.
+inline bool WasStopped(const JobState& state) {
+  return state.state == State::kFailed && state.message.starts_with(kStoppedPrefix);
+}
 
 }  // namespace jobgate

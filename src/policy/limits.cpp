@@ -142,6 +142,23 @@ void CheckRunTime(const Policy& policy, const Workload& job, Findings& out) {
   }
 }
 
+bool LimitsGpus(const Policy& policy) {
+  const auto has_gpus = [](const ResourceAmounts& limits) {
+    return std::ranges::any_of(
+        limits, [](const auto& limit) { return IsGpuResource(limit.first) || MatchesGlob(limit.first, kNvidiaGpu); });
+  };
+  return has_gpus(policy.limits.resources) || has_gpus(policy.limits.pod_resources) ||
+         !policy.allowed_accelerators.empty();
+}
+
+void CheckSizeIsKnown(const Policy& policy, const Workload& job, Findings& out) {
+  for (const Node& field : job.choices.unsized) {
+    out.Add(policy.limits.refuse_unknown_size ? Severity::kError : Severity::kWarning, field.origin(),
+            fmt::format("how many GPUs {} has is unknown, so policy {} cannot count them", Show(field), policy.name),
+            "add the accelerators that it has, or ask for cpus and memory in its place");
+  }
+}
+
 constexpr Requirement kLimitRequirements[] = {
     {{.id = "policy/replicas",
       .why = "The job has more pods than limits.replicas. An elastic job counts at its maximum.",
@@ -164,6 +181,14 @@ constexpr Requirement kLimitRequirements[] = {
      Concern::kSize,
      [](const Policy& policy) { return !policy.limits.pod_resources.empty(); },
      CheckPodLimits},
+    {{.id = "policy/unknown-size",
+      .why = "A SkyPilot task names an instance_type and no accelerators, so a limit on GPUs cannot count them. This "
+             "is a warning, unless limits.refuseUnknownSize is set.",
+      .example = "limits: {resources: {nvidia.com/gpu: 8}, refuseUnknownSize: true}",
+      .fix = "Write the accelerators beside the instance_type."},
+     Concern::kSize,
+     [](const Policy& policy) { return policy.limits.refuse_unknown_size || LimitsGpus(policy); },
+     CheckSizeIsKnown},
     {{.id = "policy/run-time",
       .why = "The job has no deadline, or one longer than limits.runTime.",
       .example = "limits: {runTime: 72h}",

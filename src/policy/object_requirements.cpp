@@ -32,25 +32,36 @@ std::vector<Node> OwnAndKueue(const Node& own, const Node& label) {
   return {own, label};
 }
 
+// Every field in which the job may name a queue of the policy's system.
+std::vector<Node> QueueFields(const Workload& job, QueueSystem system) {
+  const Node own = QueueField(job, system);
+  if (own.nowhere()) return {};
+  return system == QueueSystem::kEither ? OwnAndKueue(own, job.labels[kKueueQueueLabel]) : std::vector{own};
+}
+
 void CheckQueues(const Policy& policy, const Workload& job, Findings& out) {
+  const auto check = [&](const Node& field) {
+    return CheckAllowed(policy, field, policy.allowed_queues, "queue", out);
+  };
+  const QueueSystem system = policy.queue_system;
   // Kueue and Volcano also take a queue from the pods themselves.
   for (const Role& role : job.roles) {
     const Node metadata = role.pod["metadata"];
-    for (const Node& field : {metadata["labels"][kKueueQueueLabel], metadata["annotations"][kGangQueueAnnotation]}) {
-      CheckAllowed(policy, field, policy.allowed_queues, "queue", out);
-    }
+    if (system != QueueSystem::kVolcano) check(metadata["labels"][kKueueQueueLabel]);
+    if (system != QueueSystem::kKueue) check(metadata["annotations"][kGangQueueAnnotation]);
   }
-  if (job.queue.nowhere()) return;
-  bool named = false;
-  for (const Node& field : OwnAndKueue(job.queue, job.labels[kKueueQueueLabel])) {
-    named = CheckAllowed(policy, field, policy.allowed_queues, "queue", out) || named;
-  }
-  for (const Node& field : job.choices.queues) CheckAllowed(policy, field, policy.allowed_queues, "queue", out);
+  const std::vector<Node> fields = QueueFields(job, system);
+  if (fields.empty()) return;
+  const bool named = std::ranges::count_if(fields, check) > 0;
+  const bool means_label = system == QueueSystem::kKueue && !job.suspend.nowhere();
+  if (!means_label && system != QueueSystem::kVolcano) std::ranges::for_each(job.choices.queues, check);
   // Leaving the queue out must not be the way around the list.
-  const bool falls_back = !job.default_queue.empty() && job.queue.text().empty();
+  const bool falls_back = !means_label && !job.default_queue.empty() && fields.front().text().empty();
   if (falls_back ? MatchesAnyGlob(policy.allowed_queues, job.default_queue) : named) return;
-  out.Error(job.queue, fmt::format("the job names no queue, and policy {} requires one", policy.name),
-            "use " + ListChoices(policy.allowed_queues));
+  out.Error(fields.front(),
+            fmt::format("the job names no queue{}, and policy {} requires one", means_label ? " of Kueue's" : "",
+                        policy.name),
+            (means_label ? "set this label to " : "use ") + ListChoices(policy.allowed_queues));
 }
 
 void CheckPriorityClasses(const Policy& policy, const Workload& job, Findings& out) {

@@ -33,6 +33,7 @@ struct Limits {
   ResourceAmounts resources;
   ResourceAmounts pod_resources;
   std::optional<std::chrono::seconds> run_time;
+  bool refuse_unknown_size = false;
 };
 
 struct CustomRule {
@@ -74,6 +75,7 @@ struct Policy {
   std::vector<std::string> required_labels;
   std::vector<std::string> allowed_registries;
   std::vector<std::string> allowed_queues;
+  QueueSystem queue_system = QueueSystem::kEither;
   std::vector<std::string> allowed_priority_classes;
   std::vector<std::string> allowed_accelerators;
   std::vector<std::string> mutable_tags;  // Globs; if there are any, an image with no tag is refused too.

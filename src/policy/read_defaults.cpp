@@ -68,13 +68,18 @@ PlatformDefaults ReadPolicyDefaults(const Node& defaults, const Policy& policy, 
   PlatformDefaults read{.labels = ReadStringMap(defaults["labels"]),
                         .annotations = ReadStringMap(defaults["annotations"]),
                         .queue = std::string(defaults["queue"].text()),
+                        .queue_system = policy.queue_system,
                         .ttl_seconds = defaults["ttlSecondsAfterFinished"].integer(),
                         .deadline_seconds = defaults["activeDeadlineSeconds"].integer(),
                         .env = ReadStringMap(defaults["env"]),
                         .image_pull_secrets = ReadStrings(defaults["imagePullSecrets"]),
                         .gpu_node_selector = ReadStringMap(defaults["gpuPods"]["nodeSelector"]),
                         .shared_memory = shared_memory.is_true() || shared_memory.is_object(),
-                        .autostop_minutes = defaults["autostopMinutes"].integer()};
+                        .autostop_minutes = defaults["autostopMinutes"].integer(),
+                        .delete_idle_clusters = defaults["deleteIdleClusters"].is_true()};
+  if (read.delete_idle_clusters && !defaults["autostopMinutes"]) {
+    faults.Error(defaults["deleteIdleClusters"], "nothing says when a cluster is idle", "add autostopMinutes");
+  }
   for (const Node toleration : defaults["gpuPods"]["tolerations"].items())
     read.gpu_tolerations.push_back(toleration.json());
   if (const std::optional<Quantity> limit = Quantity::Read(shared_memory["sizeLimit"])) {

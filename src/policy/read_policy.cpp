@@ -22,6 +22,11 @@ std::optional<Action> ReadAction(const Node& field) {
   return std::nullopt;
 }
 
+QueueSystem ReadQueueSystem(const Node& field) {
+  if (field.text() == "Kueue") return QueueSystem::kKueue;
+  return field.text() == "Volcano" ? QueueSystem::kVolcano : QueueSystem::kEither;
+}
+
 std::string WithoutWildcards(std::string glob) {
   std::ranges::replace_if(
       glob, [](char c) { return c == '*' || c == '?'; }, 'x');
@@ -77,7 +82,8 @@ ResourceAmounts ReadAmounts(const Node& map, Findings& faults) {
 Limits ReadLimits(const Node& limits, Findings& faults) {
   Limits read{.replicas = limits["replicas"].integer(),
               .resources = ReadAmounts(limits["resources"], faults),
-              .pod_resources = ReadAmounts(limits["podResources"], faults)};
+              .pod_resources = ReadAmounts(limits["podResources"], faults),
+              .refuse_unknown_size = limits["refuseUnknownSize"].is_true()};
   if (const Node run_time = limits["runTime"]) {
     const auto duration = ParseDuration(run_time.text()).value_or(std::chrono::nanoseconds());
     read.run_time = std::chrono::floor<std::chrono::seconds>(duration);
@@ -204,6 +210,7 @@ Policy ReadPolicy(const Node& root, const PolicyVocabulary& vocabulary, Findings
                 .required_labels = ReadStrings(spec["requiredLabels"]),
                 .allowed_registries = ReadRegistries(spec["allowedRegistries"], faults),
                 .allowed_queues = ReadStrings(spec["allowedQueues"]),
+                .queue_system = ReadQueueSystem(spec["queueSystem"]),
                 .allowed_priority_classes = ReadStrings(spec["allowedPriorityClasses"]),
                 .allowed_accelerators = ReadStrings(spec["allowedAccelerators"]),
                 .mutable_tags = ReadMutableTags(spec["forbidMutableTags"]),

@@ -1,5 +1,8 @@
 #include "workload/workload.h"
 
+#include <algorithm>
+#include <charconv>
+
 namespace jobgate {
 
 Role::Role(std::string role_name, const Node& role_node, const Node& pod_template)
@@ -23,6 +26,28 @@ Workload::Workload(const Node& object, std::string_view object_namespace, const 
   }
   labels = metadata["labels"];
   queue = labels[kKueueQueueLabel];
+}
+
+Node QueueField(const Workload& job, QueueSystem system) {
+  if (system == QueueSystem::kVolcano) return job.volcano_queue;
+  return system == QueueSystem::kKueue && !job.suspend.nowhere() ? job.labels[kKueueQueueLabel] : job.queue;
+}
+
+bool NamesVolcanoScheduler(const Workload& job) {
+  return std::ranges::any_of(job.roles,
+                             [](const Role& role) { return role.spec["schedulerName"].text() == kVolcanoScheduler; });
+}
+
+void ReadDeadlineAnnotation(Workload& job) {
+  job.deadline_counts_queue_time = true;
+  const Node annotation = job.root["metadata"]["annotations"][kDeadlineAnnotation];
+  if (!annotation || std::ranges::any_of(job.deadlines, &Node::exists)) return;
+  const std::string_view text = annotation.text();
+  int64_t seconds = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seconds);
+  if (error != std::errc() || end != text.data() + text.size() || seconds <= 0) return;
+  const auto value = std::make_shared<Tree>(Json(seconds), Derivation{.fallback = annotation.path()});
+  job.deadlines = {job.derived.emplace_back(value)->root()};
 }
 
 }  // namespace jobgate

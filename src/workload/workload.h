@@ -19,6 +19,13 @@ inline constexpr std::string_view kMultiKueue = "kueue.x-k8s.io/multikueue";  //
 // Volcano schedules the pods of any kind, and takes their queue from this annotation.
 inline constexpr std::string_view kGangQueueAnnotation = "scheduling.volcano.sh/queue-name";
 
+inline constexpr std::string_view kVolcanoScheduler = "volcano";
+// Seconds that a job may run. jobgate keeps this deadline itself, where the kind's own would count time in a queue.
+inline constexpr std::string_view kDeadlineAnnotation = "jobgate.dev/deadline-seconds";
+
+// Whose queues a policy means.
+enum class QueueSystem { kEither, kKueue, kVolcano };
+
 // What the operator puts into a pod after the user's template, which pod rules must allow for.
 struct PodAdditions {
   std::vector<std::string> volumes;          // May be mounted, but not declared.
@@ -70,6 +77,7 @@ struct Choices {
   std::vector<Node> queues;            // Besides Workload::queue.
   std::vector<Node> priority_classes;  // Besides Workload::priority_class.
   std::vector<Node> images;            // Besides those in the pod templates.
+  std::vector<Node> unsized;           // Machine types whose GPUs only their cloud knows.
 };
 
 // A job of any kind. Its Nodes point into the Tree that it was read from, or into one of `derived`.
@@ -89,11 +97,16 @@ struct Workload {
 
   // Where the kind keeps each, written or not; nowhere() if it has no such field.
   Node queue;  // Kueue's label, unless the kind's own queue field is to be used.
+  Node volcano_queue;
   Node priority_class;
   Node ttl;
   std::vector<Node> deadlines;  // Seconds. All of them are needed to bound the run time.
   Node suspend;
   std::string_view default_queue;  // Where a job that names none runs.
+
+  bool waits_in_volcano = false;
+  bool deadline_counts_queue_time = false;  // The operator's clock runs while the job waits in Volcano's queue.
+  bool owns_claims = false;                 // Deleting the job deletes volumes that were made for it.
 
   Choices choices;
 
@@ -103,5 +116,15 @@ struct Workload {
   std::vector<std::shared_ptr<const Tree>> derived;
   std::any detail;  // What the kind's reader worked out for the kind's own rules.
 };
+
+// Where a job names its queue in `system`; nowhere() if that system cannot queue it. A kind that Kueue cannot suspend
+// keeps its own field.
+Node QueueField(const Workload& job, QueueSystem system);
+
+// Whether a pod template asks for Volcano's scheduler.
+bool NamesVolcanoScheduler(const Workload& job);
+
+// For the reader of a kind whose deadline counts time in a queue: lets kDeadlineAnnotation stand in for a missing one.
+void ReadDeadlineAnnotation(Workload& job);
 
 }  // namespace jobgate

@@ -44,7 +44,7 @@ def test_adds_defaults_and_changes_nothing_else(apply):
         config=config,
     )
     [before], [after] = reply["before"], reply["after"]
-    assert after["resources"].pop("autostop") == {"idle_minutes": 30, "down": True}
+    assert "autostop" not in after["resources"]  # Kubernetes could only delete the cluster.
     assert after["resources"]["labels"].pop("cost-center") == "research"
     assert after == before
     assert reply["config"]["kubernetes"] == config["kubernetes"]

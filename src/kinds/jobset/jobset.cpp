@@ -32,15 +32,22 @@ class JobSetLifecycle : public Lifecycle {
     return manager && manager.text() != "jobset.sigs.k8s.io/jobset-controller";
   }
 
-  void WriteFailed(const Workload& job, std::string_view reasons, Edits& edits) const override {
+  void WriteFailed(const Workload& job, const FailedStatus& failed, Edits& edits) const override {
     if (TrueCondition(job.root, "Completed")) return;
     if (!TrueCondition(job.root, "Failed")) {
-      SetLastCondition({.type = "Failed", .reason = kMarkedFailedReason, .message = reasons}, job.context->Now(),
+      SetLastCondition({.type = "Failed", .reason = failed.reason, .message = failed.message}, job.context->Now(),
                        edits);
     }
     // What `kubectl get` shows.
     if (job.root["status"]["terminalState"].text() != "Failed") edits.Set({"status", "terminalState"}, "Failed");
   }
+
+  Activity ReadActivity(const Workload& job) const override {
+    return {.running = AnyJobRuns(job.root["status"]["replicatedJobsStatus"], job.waits_in_volcano)};
+  }
+  bool RunsInStages(const Workload& job) const override { return StartsInStages(ViewOf(job)); }
+  // JobSet deletes the active Jobs of a set that has ended.
+  void FreePods(const Workload& /*job*/, Edits& /*edits*/) const override {}
 };
 
 class JobSet : public Kind {
@@ -68,6 +75,10 @@ class JobSet : public Kind {
     job.ttl = root["spec"]["ttlSecondsAfterFinished"];
     job.suspend = root["spec"]["suspend"];
     for (const ReplicatedJob& entry : ViewOf(job).jobs) job.deadlines.push_back(entry.spec["activeDeadlineSeconds"]);
+    job.waits_in_volcano = NamesVolcanoScheduler(job);
+    for (const Node policy : root["spec"]["volumeClaimPolicies"].items()) {
+      job.owns_claims = job.owns_claims || policy["retentionPolicy"]["whenDeleted"].text() != "Retain";
+    }
     return job;
   }
 

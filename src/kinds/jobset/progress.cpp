@@ -75,4 +75,16 @@ JobState ReadProgress(const JobSetView& view, const Node& counts, bool starting_
   return pending(kComponentsInitializing, fmt::format("not all pods of job {} are ready", Quote(lagging->first)));
 }
 
+bool AnyJobRuns(const Node& counts, bool may_be_queued) {
+  for (const Node job : counts.items()) {
+    if (job["ready"].integer() > 0 || (!may_be_queued && job["active"].integer() > 0)) return true;
+  }
+  return false;
+}
+
+bool StartsInStages(const JobSetView& view) {
+  return view.spec["startupPolicy"]["startupPolicyOrder"].text() == "InOrder" ||
+         std::ranges::any_of(view.jobs, [](const ReplicatedJob& job) { return job.node["dependsOn"].size() > 0; });
+}
+
 }  // namespace jobgate

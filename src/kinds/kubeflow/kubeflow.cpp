@@ -55,6 +55,12 @@ void DefaultPort(const Framework& framework, const Role& role, Edits& edits) {
                {{"name", framework.port_name}, {"containerPort", framework.port}, {"protocol", "TCP"}});
 }
 
+// An operator that is set up for Volcano queues every job there, and nothing in the job need say so.
+bool MayWaitInVolcano(const Workload& job) {
+  return job.volcano_queue || job.root["metadata"]["annotations"][kGangQueueAnnotation] || NamesVolcanoScheduler(job) ||
+         job.context->Find({"queues.scheduling.volcano.sh", "", "default"}).object;
+}
+
 KindInfo InfoOf(const Framework& framework) {
   const bool v2 = framework.id == Id::kMpiV2;
   const bool scales = framework.id == Id::kPyTorch || framework.id == Id::kPaddle || framework.id == Id::kJax;
@@ -92,6 +98,7 @@ class KubeflowJob : public Kind {
     const Node run_policy = root["spec"]["runPolicy"];
     const Node scheduling = run_policy["schedulingPolicy"];
     if (scheduling["queue"] || !job.queue) job.queue = scheduling["queue"];
+    job.volcano_queue = scheduling["queue"];
     job.priority_class = scheduling["priorityClass"];
     job.ttl = run_policy["ttlSecondsAfterFinished"];
     job.deadlines = {run_policy["activeDeadlineSeconds"]};
@@ -110,6 +117,10 @@ class KubeflowJob : public Kind {
       if (name != "Worker") continue;
       role.max_replicas_field = elastic[elastic["maxReplicas"] ? "maxReplicas" : "minReplicas"];
       role.max_replicas = role.max_replicas_field.integer().value_or(0);
+    }
+    if (framework_.id == Id::kMpiV2) {
+      job.waits_in_volcano = MayWaitInVolcano(job);
+      ReadDeadlineAnnotation(job);
     }
     return job;
   }

@@ -4,6 +4,11 @@
 namespace jobgate::kubeflow {
 namespace {
 
+// mpi-operator stops a launcher only by suspending it, and does that only for a job with no completionTime.
+bool AwaitsLauncherSuspension(const Workload& job) {
+  return FrameworkOf(job).id == Id::kMpiV2 && !TrueCondition(job.root, "Suspended");
+}
+
 class KubeflowLifecycle : public Lifecycle {
  public:
   JobState ReadState(const Workload& job) const override {
@@ -29,10 +34,35 @@ class KubeflowLifecycle : public Lifecycle {
   }
 
   // Without completionTime, mpi-operator still makes pods, and training-operator errs on a TTL.
-  void WriteFailed(const Workload& job, std::string_view reasons, Edits& edits) const override {
+  void WriteFailed(const Workload& job, const FailedStatus& failed, Edits& edits) const override {
     const Time now = job.context->Now();
-    SetLastCondition({.type = "Failed", .reason = kMarkedFailedReason, .message = reasons}, now, edits);
-    edits.Default({"status", "completionTime"}, FormatTime(now));
+    SetLastCondition({.type = "Failed", .reason = failed.reason, .message = failed.message}, now, edits);
+    if (failed.reason == kMarkedFailedReason || !AwaitsLauncherSuspension(job)) {
+      edits.Default({"status", "completionTime"}, FormatTime(now));
+    }
+  }
+
+  Activity ReadActivity(const Workload& job) const override {
+    const Node status = job.root["status"];
+    // mpi-operator sets startTime while the pods still wait in Volcano's queue. Its counts are of running pods.
+    if (job.deadline_counts_queue_time && job.waits_in_volcano && !IsTerminal(ReadState(job).state)) {
+      const Node running = TrueCondition(job.root, "Running");
+      const auto has_pods = [&](const char* role) { return status["replicaStatuses"][role]["active"].integer() > 0; };
+      return {.running = running || has_pods("Launcher") || has_pods("Worker"),
+              .since = ParseTime(running["lastTransitionTime"].text())};
+    }
+    const std::optional<Time> started = ParseTime(status["startTime"].text());
+    return {.running = started.has_value(), .since = started, .spans_restarts = true};
+  }
+
+  void FreePods(const Workload& job, Edits& edits) const override {
+    const Node spec = job.root["spec"];
+    // MPIJob v1 has a second cleanPodPolicy, and its operator refuses a job in which the two differ.
+    for (const Node& policy : {spec["runPolicy"]["cleanPodPolicy"], spec["cleanPodPolicy"]}) {
+      if (policy.text() == "None") edits.Set(policy.path(), "Running");
+    }
+    if (!spec["cleanPodPolicy"]) edits.Default({"spec", "runPolicy", "cleanPodPolicy"}, "Running");
+    if (AwaitsLauncherSuspension(job) && !job.root["status"]["completionTime"]) edits.Set(job.suspend.path(), true);
   }
 };
 

@@ -11,6 +11,11 @@ namespace {
 constexpr std::string_view kBucketSchemes[] = {"s3",  "gs",     "https", "r2",       "cos",
                                                "oci", "nebius", "cw",    "vastdata", "hf"};
 
+// Whether a value in `envs` only stands for what --env will give: nothing, or words in angle brackets.
+bool IsPlaceholder(const Task& task, std::string_view value) {
+  return value.empty() || (!task.from_skypilot && value.find('>', value.find('<')) != std::string_view::npos);
+}
+
 // `text` with $NAME and ${NAME} filled in from `envs`. Nothing if one has no value yet, or is a secret, which no
 // message may show.
 std::optional<std::string> Expand(const Task& task, std::string_view text) {
@@ -23,9 +28,8 @@ std::optional<std::string> Expand(const Task& task, std::string_view text) {
   while (RE2::Consume(&rest, kVariable, &before, &name)) {
     const Node value = task.root["envs"][name];
     if (value.text().size() > kLongest || expanded.size() > kLongest) return std::nullopt;
-    // An empty string is a common placeholder for what --env will give.
     const std::string filling = ScalarText(value);
-    if (filling.empty() || task.root["secrets"].json().contains(name)) return std::nullopt;
+    if (IsPlaceholder(task, filling) || task.root["secrets"].json().contains(name)) return std::nullopt;
     expanded += before + filling;
   }
   return expanded.append(rest.data(), rest.size());
@@ -121,8 +125,11 @@ void CheckStorageSource(const Task& task, const Node& storage, Findings& out) {
     CheckNoFinalSlash(source, "source", *path, out);
   }
   if (!named && !out.Broken(storage)) {
-    out.Error(storage["name"], "a local source is uploaded to a bucket, which has no name",
-              "set name to what the new bucket is to be called");
+    // Whether a source that starts with a variable is local can still change with --env.
+    const bool may_change = !task.from_skypilot && source.text().starts_with('$');
+    out.Add(may_change ? Severity::kWarning : Severity::kError, storage["name"].origin(),
+            "a local source is uploaded to a bucket, which has no name",
+            "set name to what the new bucket is to be called");
   }
 }
 

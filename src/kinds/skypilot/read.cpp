@@ -54,10 +54,15 @@ void ReadSize(const Task& task, NodePod& pod, Workload& job) {
     const Memory memory = ParseMemory(ScalarText(field)).value_or(Memory());
     pod.Need("memory", AmountOf(memory.gigabytes * (memory.per_cpu ? most_cpus : 1), "Gi"), field);
   }
+  std::set<const Json*> in_catalog;
   for (const Node& field : task.InUse("instance_type")) {
-    if (!ReadInstanceType(field, pod, job) && job.choices.accelerators.empty()) {
-      job.unchecked = "the size of an instance_type is known only to SkyPilot, so limits do not count it";
-    }
+    if (!ReadInstanceType(field, pod, job)) in_catalog.insert(&field.json());
+  }
+  for (const Alternative& alternative : task.alternatives) {
+    const Node field = alternative["instance_type"];
+    if (alternative.accelerators() || in_catalog.erase(&field.json()) == 0) continue;
+    job.choices.unsized.push_back(field);
+    job.unchecked = "the size of an instance_type is known only to SkyPilot, so limits do not count it";
   }
 }
 

@@ -29,18 +29,26 @@ void DefaultEnvs(const Task& task, const PlatformDefaults& defaults, Edits& edit
 
 // SkyPilot passes over a cloud that cannot do what `autostop` asks, and fails the launch if no other is left.
 bool CanStop(const Alternative& alternative) {
-  return Contains({"aws", "azure", "gcp"}, alternative.infra.cloud) && !alternative["use_spot"].is_true();
+  const auto is_tpu = [](const AcceleratorItem& item) { return Lower(item.text).starts_with("tpu"); };
+  return Contains({"aws", "azure", "gcp"}, alternative.infra.cloud) && !alternative["use_spot"].is_true() &&
+         std::ranges::none_of(ListAccelerators(alternative.accelerators()), is_tpu);
 }
+
+// A machine that stops loses what is on its local disks.
+bool KeepsDataWhenStopped(const Alternative& alternative) { return CanStop(alternative) && !alternative["local_disk"]; }
 
 bool CanTearDown(const Alternative& alternative) {
   return !Contains({"hyperbolic", "primeintellect", "verda", "yotta"}, alternative.infra.cloud);
 }
 
-void DefaultAutostop(const Task& task, int64_t minutes, Edits& edits) {
+void DefaultAutostop(const Task& task, const PlatformDefaults& defaults, Edits& edits) {
+  if (!defaults.autostop_minutes) return;
   if (!task.starts_cluster || task.root["service"] || task.root["pool"] || !task.InUse("autostop").empty()) return;
-  if (!std::ranges::all_of(task.alternatives, CanTearDown)) return;
+  if (!std::ranges::all_of(task.alternatives, defaults.delete_idle_clusters ? CanTearDown : KeepsDataWhenStopped))
+    return;
   // All alternatives must have the same setting.
-  const Json autostop = {{"idle_minutes", minutes}, {"down", !std::ranges::all_of(task.alternatives, CanStop)}};
+  const Json autostop = {{"idle_minutes", *defaults.autostop_minutes},
+                         {"down", !std::ranges::all_of(task.alternatives, CanStop)}};
   for (const Alternative& alternative : task.alternatives)
     edits.Default(alternative.own().path() / "autostop", autostop);
 }
@@ -79,10 +87,10 @@ class SkyTask : public Kind {
 
   void WritePlatformDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits) const override {
     const Task& task = TaskOf(job);
-    DefaultLabels(task, defaults, edits);
     DefaultEnvs(task, defaults, edits);
-    DefaultQueue(job, task, defaults.queue, edits);
-    if (defaults.autostop_minutes) DefaultAutostop(task, *defaults.autostop_minutes, edits);
+    DefaultLabels(task, defaults, edits);
+    if (defaults.queue_system != QueueSystem::kVolcano) DefaultQueue(job, task, defaults.queue, edits);
+    DefaultAutostop(task, defaults, edits);
   }
 };
 

@@ -26,15 +26,17 @@ class TfJobLifecycle : public Lifecycle {
 
   // The operator passes by a job whose state is Failed. The phase alone would not stop it.
   void Hold(const Workload& job, std::string_view reasons, Edits& edits) const override {
-    WriteFailed(job, reasons, edits);
+    WriteFailed(job, {reasons}, edits);
   }
   bool IsHeld(const Workload& job) const override { return job.root["status"]["state"].text() == "Failed"; }
   void Release(const Workload& /*job*/, Edits& edits) const override { edits.Remove({"status"}); }
+  // It leaves the pods of a failed job running, too.
+  bool can_stop() const override { return false; }
 
-  void WriteFailed(const Workload& /*job*/, std::string_view reasons, Edits& edits) const override {
+  void WriteFailed(const Workload& /*job*/, const FailedStatus& failed, Edits& edits) const override {
     edits.Set({"status", "phase"}, "Failed");
     edits.Set({"status", "state"}, "Failed");
-    edits.Set({"status", "reason"}, reasons);
+    edits.Set({"status", "reason"}, failed.message);
   }
 
   void AmendStatus(const Workload& job, const StatusOptions& /*options*/, Edits& edits) const override {

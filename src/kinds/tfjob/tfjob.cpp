@@ -80,7 +80,7 @@ class TfJob : public Kind {
     if (HasKeysInOtherCase(job)) return;
     WriteJobDefaults(job, defaults, edits);
     for (const Role& role : job.roles) {
-      if (role.node["template"]) WritePodDefaults(role, defaults, edits);
+      if (role.node["template"]) WritePodDefaults(job, role, defaults, edits);
     }
   }
 

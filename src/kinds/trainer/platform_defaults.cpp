@@ -10,6 +10,7 @@ namespace jobgate {
 namespace {
 
 constexpr std::string_view kDefaultsManager = "jobgate.dev/defaults";
+constexpr std::string_view kKueueManager = "kueue.x-k8s.io/manager";
 // The CRD's limits, less one patch for Kueue.
 constexpr size_t kRoomForPatches = 15;
 constexpr size_t kRoomForItems = 128;
@@ -73,15 +74,15 @@ Json PodPatchBetween(const Node& now, const Node& before) {
 }
 
 // Runs the shared pod defaults on the merged pod, and returns what they added.
-Json PodDefaultsPatch(const RuntimeView& view, const Role& role, PlatformDefaults defaults) {
+Json PodDefaultsPatch(const Workload& job, const Role& role, PlatformDefaults defaults) {
   defaults.env.clear();
   // Flux mounts its own.
-  if (view.Uses("flux") && role.name == kNode) defaults.shared_memory = false;
+  if (RuntimeViewOf(job).Uses("flux") && role.name == kNode) defaults.shared_memory = false;
   const Tree before(role.pod.json());
   Role alone(role.name, before.root(), before.root());
   alone.added = role.added;
   Edits pod(role.pod.json());
-  WritePodDefaults(alone, defaults, pod);
+  WritePodDefaults(job, alone, defaults, pod);
   const Tree after(pod.result());
   return PodPatchBetween(after.root()["spec"], alone.spec);
 }
@@ -96,11 +97,24 @@ std::optional<Path> ReachItem(const Path& list, const char* key, std::string_vie
   return item ? std::optional(list / item.path()) : std::nullopt;
 }
 
-// The JobSet template in jobgate's entry of runtimePatches. It goes last, so that the user's entries keep their
-// indexes, and has no `time`: Trainer's mutator keeps the stored one for an entry that is otherwise the same.
+// The position of a manager's entry in runtimePatches; their number if it has none.
+size_t PositionOfPatch(const Node& patches, std::string_view manager) {
+  size_t position = 0;
+  while (position < patches.size() && patches.item(position)["manager"].text() != manager) ++position;
+  return position;
+}
+
+// The JobSet template in jobgate's entry of runtimePatches. It goes after the user's entries, which so keep their
+// indexes, and before Kueue's, whose placement must hold. It has no `time`: Trainer's mutator keeps the stored one for
+// an entry that is otherwise the same.
 std::optional<Path> ReachOwnPatch(const Node& spec, Edits& edits) {
   const Node patches = spec[kRuntimePatches];
-  if (patches.size() >= kRoomForPatches && !patches.find("manager", kDefaultsManager)) return std::nullopt;
+  const Json* so_far = edits.Find(patches.path());
+  if (so_far == nullptr || !Tree(*so_far).root().find("manager", kDefaultsManager)) {
+    if (patches.size() >= kRoomForPatches) return std::nullopt;
+    const bool kueue_is_last = PositionOfPatch(patches, kKueueManager) + 1 == patches.size();
+    edits.Insert(patches.path(), patches.size() - (kueue_is_last ? 1 : 0), {{"manager", kDefaultsManager}});
+  }
   const auto entry = ReachItem(Path{"spec"} / kRuntimePatches, "manager", kDefaultsManager, edits);
   return entry ? std::optional(*entry / "trainingRuntimeSpec" / "template") : std::nullopt;
 }
@@ -142,13 +156,49 @@ void WritePodPatch(const Workload& job, const std::string& target, Json patch, E
 }
 
 void WriteVolcanoQueue(const Workload& job, const std::string& queue, Edits& edits) {
-  if (queue.empty() || job.queue) return;
+  if (queue.empty() || job.volcano_queue) return;
   const bool patched = OverrideFieldOf(job) == kRuntimePatches;
   const auto own = patched ? ReachOwnPatch(job.root["spec"], edits) : Path{"spec"};
   if (own) edits.Default((patched ? *own / "metadata" : *own) / "annotations" / kGangQueueAnnotation, queue);
 }
 
+Node PatchedJobs(const Workload& job, std::string_view manager) {
+  return PatchedJobSet(job.root["spec"][kRuntimePatches].find("manager", manager))["spec"]["replicatedJobs"];
+}
+
+Node PatchedTolerations(const Node& patched_job) {
+  return patched_job["template"]["spec"]["template"]["spec"]["tolerations"];
+}
+
 }  // namespace
+
+void KeepTolerationsUnderKueue(const Workload& job, const Workload& before, Edits& edits) {
+  const Node patches = job.root["spec"][kRuntimePatches];
+  const Node own_jobs = PatchedJobs(job, kDefaultsManager);
+  const Node placed_jobs = PatchedJobs(job, kKueueManager);
+  // Trainer refuses a change to the patches of a job that runs.
+  if (!before.suspend.is_true() || own_jobs.size() > kRoomForItems || placed_jobs.size() > kRoomForItems) return;
+  bool joined = false;
+  for (const Node placed : placed_jobs.items()) {
+    const Node kueues = PatchedTolerations(placed);
+    const Node own = PatchedTolerations(own_jobs.find("name", placed["name"].text()));
+    if (!kueues.is_array() || kueues.size() == 0 || !own.is_array() || own.size() + kueues.size() > kRoomForItems)
+      continue;
+    Json both = own.json();
+    for (const Json& toleration : kueues.json()) {
+      if (std::find(both.begin(), both.end(), toleration) == both.end()) both.push_back(toleration);
+    }
+    edits.Set(kueues.path(), std::move(both));
+    joined = true;
+  }
+  // An earlier release, or a second apply, may have left jobgate's entry last.
+  const size_t position = PositionOfPatch(patches, kKueueManager);
+  if (!joined || position > PositionOfPatch(patches, kDefaultsManager)) return;
+  const Path kueues = patches.path() / position;
+  Json entry = *edits.Find(kueues);
+  edits.Remove(kueues);
+  edits.Insert(patches.path(), SIZE_MAX, std::move(entry));
+}
 
 void WriteTrainJobDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits) {
   if (!job.root["spec"].is_object()) return;
@@ -156,13 +206,16 @@ void WriteTrainJobDefaults(const Workload& job, const PlatformDefaults& defaults
 
   // The shared code writes where these point, and some point into the runtime.
   PlatformDefaults shared = defaults;
-  if (!job.default_queue.empty()) WriteVolcanoQueue(job, std::exchange(shared.queue, ""), edits);
-  if (view.before_2_2 || std::ranges::all_of(job.deadlines, &Node::exists)) shared.deadline_seconds.reset();
+  const bool means_volcano = defaults.queue_system == QueueSystem::kEither
+                                 ? !job.labels[kKueueQueueLabel]
+                                 : defaults.queue_system == QueueSystem::kVolcano;
+  if (means_volcano && !job.volcano_queue.nowhere()) WriteVolcanoQueue(job, std::exchange(shared.queue, ""), edits);
+  if (view.before_2_2) shared.deadline_seconds.reset();
   WriteJobDefaults(job, shared, edits);
 
   WriteTrainerEnv(job, defaults.env, edits);
   if (view.partial) return;
-  for (const Role& role : job.roles) WritePodPatch(job, role.name, PodDefaultsPatch(view, role, defaults), edits);
+  for (const Role& role : job.roles) WritePodPatch(job, role.name, PodDefaultsPatch(job, role, defaults), edits);
 }
 
 }  // namespace jobgate

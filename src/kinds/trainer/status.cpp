@@ -6,6 +6,7 @@
 #include "kinds/conditions.h"
 #include "kinds/jobset/jobset.h"
 #include "kinds/jobset/progress.h"
+#include "kinds/trainer/runtime.h"
 #include "kinds/trainer/trainer.h"
 #include "workload/owner.h"
 
@@ -172,13 +173,35 @@ class TrainJobStatus : public Lifecycle {
     return manager && manager.text() != kTrainerController;
   }
 
-  void WriteFailed(const Workload& job, std::string_view reasons, Edits& edits) const override {
+  void WriteFailed(const Workload& job, const FailedStatus& failed, Edits& edits) const override {
     const Node end = TerminalCondition(job.root);
     WriteConditions(job, {}, end, edits);
     if (end) return;
     // Trainer removes this on every pass, and it is put back inside that write. A fixed time makes the write a no-op.
-    const Time since = ParseTime(job.root["metadata"]["creationTimestamp"].text()).value_or(job.context->Now());
-    SetLastCondition({.type = "Failed", .reason = kMarkedFailedReason, .message = reasons}, since, edits);
+    const Time now = job.context->Now();
+    const Time created = ParseTime(job.root["metadata"]["creationTimestamp"].text()).value_or(now);
+    const Time since = failed.reason == kMarkedFailedReason ? created : now;
+    SetLastCondition({.type = "Failed", .reason = failed.reason, .message = failed.message}, since, edits);
+  }
+
+  // Trainer makes a suspended job's PodGroup, which reserves its queue's GPUs, and its JobSet, again and again if
+  // that is refused.
+  bool HoldIsHarmless(const Workload& job, std::string_view rule) const override {
+    const RuntimeView& view = RuntimeViewOf(job);
+    return !view.gang_policy["volcano"] && (view.partial || !rule.starts_with("jobset/"));
+  }
+
+  Activity ReadActivity(const Workload& job) const override {
+    const OwnedJobSet job_set(job);
+    const Node own = job.root["status"]["jobsStatus"];
+    return {.running = AnyJobRuns(own.size() > 0 ? own : job_set.counts(), job.waits_in_volcano)};
+  }
+
+  bool RunsInStages(const Workload& job) const override { return StartsInStages(ViewOf(job)); }
+
+  // The pods are the JobSet's, which is stopped with the job. One that Trainer has yet to make must start none.
+  void FreePods(const Workload& job, Edits& edits) const override {
+    if (!OwnedJobSet(job).root() && job.root["status"]["jobsStatus"].size() == 0) Lifecycle::FreePods(job, edits);
   }
 
   void AmendStatus(const Workload& job, const StatusOptions& options, Edits& edits) const override {

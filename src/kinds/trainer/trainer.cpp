@@ -80,6 +80,20 @@ std::vector<Node> TrainJobDeadlines(const Node& spec, const RuntimeView& view) {
   return of_jobs;
 }
 
+// Trainer gives a Flux job's nodes an init container, whose image a variable of the trainer can change.
+void AddFluxImage(const RuntimeView& view, Workload& job) {
+  constexpr std::string_view kFluxImage = "ghcr.io/converged-computing/flux-view-ubuntu:tag-jammy";
+  if (!view.Uses("flux") || view.Find(kNode) == nullptr) return;
+  const ReplicatedJob* trainer = view.FindStep(kTrainerStep);
+  const Node chosen =
+      trainer != nullptr ? trainer->FindContainer(kNode)["env"].find("name", "FLUX_VIEW_IMAGE") : Node();
+  if (chosen["value"]) return job.choices.images.push_back(chosen["value"]);
+  Derivation derivation{.fallback = {"spec", "runtimeRef"},
+                        .fallback_name = "the init container that Trainer adds for Flux"};
+  const auto added = std::make_shared<Tree>(Json{{"FLUX_VIEW_IMAGE", kFluxImage}}, std::move(derivation));
+  job.choices.images.push_back(job.derived.emplace_back(added)->root()["FLUX_VIEW_IMAGE"]);
+}
+
 class TrainJob : public Kind {
  public:
   TrainJob()
@@ -102,10 +116,16 @@ class TrainJob : public Kind {
 
     job.suspend = spec["suspend"];
     job.deadlines = TrainJobDeadlines(spec, *view);
+    ReadDeadlineAnnotation(job);
     const Node volcano_queue = view->metadata["annotations"][kGangQueueAnnotation];
-    if (!job.queue && (view->gang_policy["volcano"] || (view->partial && volcano_queue))) {
-      job.queue = volcano_queue;
+    if (view->gang_policy["volcano"] || (view->partial && volcano_queue)) {
+      job.volcano_queue = volcano_queue;
       job.default_queue = "default";
+    }
+    job.waits_in_volcano = !job.volcano_queue.nowhere() || NamesVolcanoScheduler(job);
+    AddFluxImage(*view, job);
+    if (!job.queue && !job.volcano_queue.nowhere()) {
+      job.queue = volcano_queue;
     } else {
       job.choices.queues.push_back(volcano_queue);
     }
@@ -129,6 +149,7 @@ class TrainJob : public Kind {
   // second apply of the same file would be refused as a change.
   void CarryOver(const Workload& job, const Workload& before, Edits& edits) const override {
     WriteDefaults(job, edits);
+    KeepTolerationsUnderKueue(job, before, edits);
     const Node resources = job.root["spec"]["trainer"]["resourcesPerNode"];
     const Node stored = before.root["spec"]["trainer"]["resourcesPerNode"];
     for (const char* side : {"requests", "limits"}) {

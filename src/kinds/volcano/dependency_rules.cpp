@@ -94,15 +94,25 @@ void CheckGangDeadlock(const Workload& workload, Findings& out) {
   const Gang gang(job.tasks);
   const int64_t largest = gang.LargestThatStarts();
   if (job.minimum <= largest || !GangIsWellFormed(job, gang, out)) return;
-  const auto needed =
-      std::ranges::find_if(job.tasks, [](const Task& task) { return task.waits() && task.minimum > 0; });
-  const Task& waiting = needed != job.tasks.end() ? *needed : *std::ranges::find_if(job.tasks, &Task::waits);
-  out.Error(job.spec["minAvailable"],
-            fmt::format("the job never starts: its gang of {} needs pods of task {}, which dependsOn holds back until "
-                        "the gang runs",
-                        job.minimum, Quote(waiting.name)),
-            largest > 0 ? fmt::format("set minAvailable to {} or less, or remove dependsOn", largest)
-                        : "give the waiting tasks minAvailable: 0, or remove dependsOn");
+  const Task* waiting = nullptr;
+  bool certain = false;
+  bool possible = false;
+  for (const Task& task : job.tasks) {
+    if (gang.held_back[task.index]) {
+      if (waiting == nullptr || (waiting->minimum == 0 && task.minimum > 0)) waiting = &task;
+      continue;
+    }
+    // A scheduler of another name may be Volcano's too.
+    certain = certain || SchedulerOf(job, task) == kVolcanoScheduler;
+    possible = possible || SchedulerOf(job, task) != "default-scheduler";
+  }
+  if (waiting == nullptr || !possible) return;
+  out.Add(certain ? Severity::kError : Severity::kWarning, job.spec["minAvailable"].origin(),
+          fmt::format("{}the job never starts: its gang of {} needs pods of task {}, which dependsOn holds back until "
+                      "the gang runs",
+                      certain ? "" : "if its scheduler is Volcano's, ", job.minimum, Quote(waiting->name)),
+          largest > 0 ? fmt::format("set minAvailable to {} or less, or remove dependsOn", largest)
+                      : "give the waiting tasks minAvailable: 0, or remove dependsOn");
 }
 
 constexpr Rule kDependencyRules[] = {

@@ -76,6 +76,14 @@ void AddPluginImages(const Job& job, Workload& workload) {
   }
 }
 
+// Volcano waits until the awaited task's minimum of pods is ready, so a minimum of 0 holds nothing back.
+bool IsHeldBack(const Task& task, const std::unordered_set<std::string_view>& ready_at_once) {
+  const Node depends_on = task.node["dependsOn"];
+  size_t ready = 0;
+  for (const Node name : depends_on["name"].items()) ready += ready_at_once.count(name.text());
+  return task.waits() && (depends_on["iteration"].text() == "any" ? ready == 0 : ready < depends_on["name"].size());
+}
+
 }  // namespace
 
 std::string_view Task::restart_policy() const {
@@ -84,10 +92,15 @@ std::string_view Task::restart_policy() const {
 }
 
 Gang::Gang(const std::vector<Task>& tasks) {
+  std::unordered_set<std::string_view> ready_at_once;
   for (const Task& task : tasks) {
+    if (task.minimum == 0) ready_at_once.insert(task.name);
+  }
+  for (const Task& task : tasks) {
+    held_back.push_back(IsHeldBack(task, ready_at_once));
     replicas = SaturatingAdd(replicas, task.replicas);
     minimums = SaturatingAdd(minimums, task.minimum);
-    if (task.waits()) {
+    if (held_back.back()) {
       waiting_minimums = SaturatingAdd(waiting_minimums, task.minimum);
     } else {
       replicas_at_start = SaturatingAdd(replicas_at_start, task.replicas);
@@ -119,7 +132,12 @@ Workload ReadJob(const Node& root, std::string_view namespace_name, const Contex
     workload.deadlines.push_back(task.pod_spec()["activeDeadlineSeconds"]);
   }
   workload.queue = job.spec["queue"];
+  workload.volcano_queue = workload.queue;
   workload.default_queue = kDefaultQueue;
+  workload.waits_in_volcano = true;
+  for (const Node volume : job.spec["volumes"].items()) {
+    workload.owns_claims = workload.owns_claims || volume["volumeClaim"];
+  }
   workload.priority_class = job.spec["priorityClassName"];
   workload.ttl = job.spec["ttlSecondsAfterFinished"];
   AddPluginImages(job, workload);
@@ -128,6 +146,18 @@ Workload ReadJob(const Node& root, std::string_view namespace_name, const Contex
 }
 
 const Job& JobOf(const Workload& job) { return std::any_cast<const Job&>(job.detail); }
+
+std::string_view SchedulerOf(const Job& job, const Task& task) {
+  for (const Node& field : {task.pod_spec()["schedulerName"], job.spec["schedulerName"]}) {
+    if (!field.text().empty()) return field.text();
+  }
+  return kVolcanoScheduler;
+}
+
+bool MayUseGangs(const Job& job) {
+  return std::ranges::any_of(job.tasks,
+                             [&](const Task& task) { return SchedulerOf(job, task) != "default-scheduler"; });
+}
 
 bool TaskNamesAreKnown(const Job& job, const Findings& out) {
   return !job.tasks.empty() && job.task_indexes.size() == job.tasks.size() &&

@@ -38,7 +38,8 @@ struct Gang {
 
   int64_t replicas = 0;
   int64_t minimums = 0;
-  int64_t replicas_at_start = 0;  // Of the tasks that wait for nothing.
+  std::vector<bool> held_back;    // By task: its pods are made only once other pods run.
+  int64_t replicas_at_start = 0;  // Of the other tasks.
   int64_t waiting_minimums = 0;
 };
 
@@ -68,6 +69,11 @@ Workload ReadJob(const Node& root, std::string_view namespace_name, const Contex
 
 // For a Workload that ReadJob made.
 const Job& JobOf(const Workload& job);
+
+// The scheduler of a task's pods.
+std::string_view SchedulerOf(const Job& job, const Task& task);
+// False if every pod goes to Kubernetes' own scheduler, which knows no gangs.
+bool MayUseGangs(const Job& job);
 
 // Whether there are tasks and all have sound names, so that a name that is not found is really missing.
 bool TaskNamesAreKnown(const Job& job, const Findings& out);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "document/text.h"
 #include "kinds/volcano/scale.h"
 
 namespace jobgate::volcano {
@@ -56,8 +57,10 @@ class VolcanoLifecycle final : public Lifecycle {
     if (name.empty()) return {};
     const auto* phase = std::ranges::find(kPhases, name, &Phase::name);
     if (phase == std::end(kPhases)) return {.reason = "UnknownPhase", .message = std::string(name)};
-    const bool marked = phase->state == State::kFailed && state["reason"].text() == kMarkedFailedReason;
-    return {phase->state, std::string(marked ? kMarkedFailedReason : name), std::string(state["message"].text())};
+    const std::string_view reason = state["reason"].text();
+    const bool ours =
+        phase->state == State::kFailed && Contains({kMarkedFailedReason, kDeadlineReason, kStuckReason}, reason);
+    return {phase->state, std::string(ours ? reason : name), std::string(state["message"].text())};
   }
 
   bool OperatorHasReported(const Workload& job) const override {
@@ -75,7 +78,7 @@ class VolcanoLifecycle final : public Lifecycle {
 
   void Release(const Workload& /*job*/, Edits& edits) const override { RemoveHoldVolumes(edits); }
 
-  void WriteFailed(const Workload& job, std::string_view reasons, Edits& edits) const override {
+  void WriteFailed(const Workload& job, const FailedStatus& failed, Edits& edits) const override {
     const Node status = job.root["status"];
     const Path state{"status", "state"};
     // Volcano counts the time to live from lastTransitionTime.
@@ -83,8 +86,8 @@ class VolcanoLifecycle final : public Lifecycle {
     const bool settled = status["state"]["phase"].text() == "Failed" && since.is_string();
     const std::string time = settled ? std::string(since.text()) : FormatTime(job.context->Now());
     edits.Set(state / "phase", "Failed");
-    edits.Set(state / "reason", kMarkedFailedReason);
-    edits.Set(state / "message", reasons);
+    edits.Set(state / "reason", failed.reason);
+    edits.Set(state / "message", failed.message);
     edits.Set(state / "lastTransitionTime", time);
     edits.DefaultItem({"status", "conditions"}, "status", {{"status", "Failed"}, {"lastTransitionTime", time}});
   }
@@ -92,6 +95,15 @@ class VolcanoLifecycle final : public Lifecycle {
   void AmendStatus(const Workload& job, const StatusOptions& /*options*/, Edits& edits) const override {
     WriteScaleStatus(job, edits);
   }
+
+  // The status keeps only the latest time of each phase, so earlier attempts leave no trace in it.
+  Activity ReadActivity(const Workload& job) const override {
+    const Node status = job.root["status"];
+    if (status["state"]["phase"].text() != "Running") return {.running = status["running"].integer() > 0};
+    return {.running = true, .since = ParseTime(status["state"]["lastTransitionTime"].text())};
+  }
+
+  bool RunsInStages(const Workload& job) const override { return std::ranges::any_of(JobOf(job).tasks, &Task::waits); }
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "document/quantity.h"
 #include "document/text.h"
 #include "kinds/volcano/lifecycle.h"
+#include "kinds/volcano/minimums.h"
 
 namespace jobgate::volcano {
 namespace {
@@ -40,26 +41,6 @@ std::optional<std::string> FindObstacle(const Workload& job, const Task& task) {
   return std::nullopt;
 }
 
-// The job's minimum once a task has shrunk: a gang that was made of the tasks' minimums still is, and one that could
-// start before the tasks that wait still can.
-int64_t LoweredMinimum(int64_t minimum, const Gang& before, const Gang& after) {
-  int64_t ceiling = minimum <= before.minimums ? after.minimums : after.replicas;
-  if (minimum <= before.LargestThatStarts()) ceiling = std::min(ceiling, after.LargestThatStarts());
-  return std::max<int64_t>(std::min({minimum, ceiling, after.replicas}), 0);
-}
-
-void LowerMinimums(const Job& job, const Task& task, int64_t replicas, Edits& edits) {
-  std::vector<Task> tasks = job.tasks;
-  tasks[task.index].replicas = replicas;
-  tasks[task.index].minimum = std::min(task.minimum, replicas);
-  if (task.node["minAvailable"] && task.minimum > replicas) {
-    edits.Set({"spec", "tasks", task.index, "minAvailable"}, replicas);
-  }
-  const int64_t minimum = job.spec["minAvailable"].integer().value_or(0);
-  const int64_t lowered = LoweredMinimum(minimum, Gang(job.tasks), Gang(tasks));
-  if (lowered < minimum) edits.Set({"spec", "minAvailable"}, lowered);
-}
-
 }  // namespace
 
 const Task* ScaledTask(const Workload& workload) {
@@ -82,8 +63,8 @@ std::optional<std::string> ScaleJob(const Workload& workload, int64_t replicas, 
   if (replicas != task->replicas) {
     if (auto obstacle = FindObstacle(workload, *task)) return obstacle;
     edits.Set({"spec", "tasks", task->index, "replicas"}, replicas);
+    ScaleMinimums(workload, *task, replicas, edits);
   }
-  if (replicas < task->replicas) LowerMinimums(job, *task, replicas, edits);
   if (job.spec["scale"]) WriteScale(workload, *task, replicas, edits);
   return std::nullopt;
 }

@@ -173,8 +173,7 @@ spec:
      .fix = "Make replicas equal totalPartitions times partitionSize, and leave the task's minAvailable out.",
      .check = CheckPartitions},
     {.id = "volcano/min-available",
-     .why = "A gang cannot need more pods than there are. Both minimums are fixed when the job is created, so an edit "
-            "that lowers replicas must lower them too.",
+     .why = "A gang cannot need more pods than there are. Volcano refuses such a job.",
      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:

@@ -4,6 +4,7 @@
 #include "kinds/volcano/defaults.h"
 #include "kinds/volcano/job.h"
 #include "kinds/volcano/lifecycle.h"
+#include "kinds/volcano/minimums.h"
 #include "kinds/volcano/rules.h"
 #include "kinds/volcano/scale.h"
 
@@ -70,6 +71,7 @@ class JobKind final : public Kind {
 
   void CarryOver(const Workload& job, const Workload& before, Edits& edits) const override {
     RestoreOperatorFields(job, before, edits);
+    KeepMinimumsInStep(job, before, edits);
     KeepScaleInStep(job, before, edits);
   }
 

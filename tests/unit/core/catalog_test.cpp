@@ -83,7 +83,7 @@ TEST(Catalog, EachRulesExampleBreaksIt) {
   for (const Rule* rule : BuiltInCatalog().rules()) {
     // These are about text, commands and tasks, and have tests of their own.
     if (Contains({"input", "gate", "skypilot", "sky"}, rule->id.substr(0, rule->id.find('/')))) continue;
-    if (rule->id == "policy/accelerator") continue;
+    if (Contains({"policy/accelerator", "policy/unknown-size"}, rule->id)) continue;
     SCOPED_TRACE(rule->id);
     const Verdict verdict = JudgeExample(*rule);
     EXPECT_THAT(Summary(verdict), testing::Contains(testing::HasSubstr(fmt::format(" {} ", rule->id))));

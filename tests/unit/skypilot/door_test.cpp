@@ -2,6 +2,7 @@
 
 #include "document/reader.h"
 #include "document/text.h"
+#include "kinds/skypilot/skypilot.h"
 #include "support/judge.h"
 #include "webhook/sky_policy.h"
 
@@ -49,9 +50,51 @@ TEST(SkyDoor, DefaultsOnlyWhatIsSafeToDefault) {
   for (const auto& c : cases) {
     Json expected = test::Yaml(c.task);
     expected.merge_patch(test::Yaml(c.added));
-    const Answer answer = Ask("defaults: {autostopMinutes: 9}", c.task, {{"request_name", c.request}});
+    const Answer answer =
+        Ask("defaults: {autostopMinutes: 9, deleteIdleClusters: true}", c.task, {{"request_name", c.request}});
     EXPECT_EQ(test::Yaml(ReplyOf(answer)["task"].get<std::string>()), expected) << c.request << " " << c.task;
   }
+}
+
+TEST(SkyDoor, NoDefaultLosesDataUnlessThePolicySaysSo) {
+  const char* const policy = "defaults: {autostopMinutes: 9}";
+  for (const char* task :
+       {"run: a", "resources: {infra: kubernetes}", "resources: {infra: aws, use_spot: true}",
+        "resources: {infra: aws, local_disk: 'nvme:1000+'}", "resources: {infra: gcp, accelerators: tpu-v4-32}",
+        "resources: {any_of: [{infra: aws}, {infra: lambda}]}"}) {
+    EXPECT_EQ(ReplyOf(Ask(policy, task))["task"], task);
+  }
+  EXPECT_EQ(test::Yaml(ReplyOf(Ask(policy, "resources: {infra: aws}"))["task"].get<std::string>()),
+            test::Yaml("resources: {infra: aws, autostop: {idle_minutes: 9, down: false}}"));
+}
+
+TEST(SkyDoor, SaysThatTheGpusOfAnInstanceTypeAreUnknown) {
+  const char* const limit = "limits: {resources: {nvidia.com/gpu: 4}}";
+  const char* const strict = "limits: {resources: {nvidia.com/gpu: 4}, refuseUnknownSize: true}";
+  for (const char* task : {"resources: {infra: aws, instance_type: p5.48xlarge}",
+                           "resources: {any_of: [{accelerators: L4}, {infra: aws, instance_type: p5.48xlarge}]}"}) {
+    const Answer warned = Ask(limit, task);
+    EXPECT_EQ(warned.status, 200);
+    ASSERT_EQ(warned.findings.size(), 1);
+    EXPECT_EQ(warned.findings[0].rule, "policy/unknown-size");
+    EXPECT_THAT(Ask(strict, task).body, HasSubstr(R"(how many GPUs "p5.48xlarge" has is unknown)"));
+    EXPECT_TRUE(Ask("limits: {replicas: 4}", task).findings.empty());
+  }
+  EXPECT_EQ(Ask(strict, "resources: {infra: aws, instance_type: g6.xlarge, accelerators: L4}").status, 200);
+  EXPECT_EQ(Ask(strict, "resources: {infra: k8s, instance_type: '2CPU--8GB--L4:1'}").status, 200);
+}
+
+TEST(SkyTask, AVariableInAFileMayStandForWhatTheLaunchGives) {
+  const auto judge = [](std::string_view value) {
+    const Json task =
+        test::Yaml(fmt::format("{{envs: {{W: '{}'}}, file_mounts: {{/w: {{source: $W, mode: COPY}}}}}}", value));
+    const test::Gate gate;
+    return test::Summary(
+        Review({.kind = &SkyTaskKind(), .object = &task, .from_file = true}, gate.settings(), gate.context));
+  };
+  EXPECT_EQ(judge("<your-bucket>"), test::Strings{});
+  EXPECT_THAT(judge("CHANGEME"), testing::ElementsAre(testing::StartsWith("warning skypilot/storage")));
+  EXPECT_EQ(Ask("{}", "{envs: {W: '<your-bucket>'}, file_mounts: {/w: {source: $W, mode: COPY}}}").status, 400);
 }
 
 TEST(SkyDoor, NeverReplacesWhatTheTaskSays) {

@@ -181,7 +181,7 @@ TEST(JobSet, AFailedMarkShowsInTerminalStateAndIsWrittenOnce) {
   const Json held = JobSetWith({{"/spec/suspend", "true"}});
   const Tree tree(held);
   Edits edits(held);
-  lifecycle.WriteFailed(JobSetKind().Read(tree.root(), "default", context), "why", edits);
+  lifecycle.WriteFailed(JobSetKind().Read(tree.root(), "default", context), {"why"}, edits);
   EXPECT_EQ(edits.result()["status"]["terminalState"], "Failed");
 
   const Tree failed_tree(edits.result());
@@ -190,7 +190,7 @@ TEST(JobSet, AFailedMarkShowsInTerminalStateAndIsWrittenOnce) {
   EXPECT_EQ(lifecycle.ReadState(failed).message, "why");
   EXPECT_FALSE(lifecycle.OperatorHasReported(failed));
   Edits again(edits.result());
-  lifecycle.WriteFailed(failed, "why", again);
+  lifecycle.WriteFailed(failed, {"why"}, again);
   EXPECT_FALSE(again.changed());
 }
 

@@ -167,7 +167,7 @@ TEST(TrainJobMark, IsTheSameEachTimeThatTrainerRemovesIt) {
   const auto mark = [&](const Json& job) {
     const Tree tree(job);
     Edits edits(job);
-    TrainJobKind().lifecycle()->WriteFailed(TrainJobKind().Read(tree.root(), "default", context), "why", edits);
+    TrainJobKind().lifecycle()->WriteFailed(TrainJobKind().Read(tree.root(), "default", context), {"why"}, edits);
     return edits.result();
   };
   const Json marked = mark(stripped);

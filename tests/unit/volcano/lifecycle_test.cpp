@@ -10,7 +10,7 @@ const Lifecycle& VolcanoLife() { return *VolcanoJobKind().lifecycle(); }
 
 void HoldVolcanoJob(const Workload& job, Edits& edits) { VolcanoLife().Hold(job, "reasons", edits); }
 void ReleaseVolcanoJob(const Workload& job, Edits& edits) { VolcanoLife().Release(job, edits); }
-void FailVolcanoJob(const Workload& job, Edits& edits) { VolcanoLife().WriteFailed(job, "reasons", edits); }
+void FailVolcanoJob(const Workload& job, Edits& edits) { VolcanoLife().WriteFailed(job, {"reasons"}, edits); }
 
 bool IsVolcanoJobHeld(const Json& object) {
   const Tree tree(object);
