@@ -1,17 +1,21 @@
-# docker build -t jobgate:0.1.0 .
+# docker build -t jobgate:0.1.0 --build-arg JOBGATE_COMMIT=$(git rev-parse --short=12 HEAD) .
+# `make image` builds the last stage of this file too, with the tarball in dist/ in place of the first.
 FROM debian:12-slim AS build
 # cpp-httplib is fetched over HTTPS.
 RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates make
 WORKDIR /src
 COPY tools/install.sh tools/
-RUN tools/install.sh build package
+RUN tools/install.sh build static
 COPY . .
-RUN make package
+ARG JOBGATE_COMMIT
+RUN make tarball && mkdir /release && tar -xzf dist/jobgate-*-linux-*.tar.gz --strip-components=1 -C /release
 
-FROM debian:12-slim
-COPY --from=build /src/dist/*.deb /tmp/
-RUN apt-get update && apt-get install -y --no-install-recommends /tmp/*.deb \
-    && rm -rf /tmp/*.deb /var/lib/apt/lists/*
+FROM scratch
+COPY --from=build /release/bin/jobgate /usr/bin/jobgate
+COPY --from=build /release/share/doc/jobgate/LICENSE /usr/share/doc/jobgate/
+COPY --from=build /release/share/doc/jobgate/third-party /usr/share/doc/jobgate/third-party
+LABEL org.opencontainers.image.title=jobgate org.opencontainers.image.licenses=Apache-2.0
+ENV PATH=/usr/bin
 # jobgate writes no file, so the root file system can be read-only.
 USER 65532:65532
 EXPOSE 8443

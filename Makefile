@@ -7,7 +7,7 @@ BUILD := cmake --build build --parallel $(shell nproc)
 configure = cmake -S . -B build -G Ninja --log-level=WARNING $(1) $(CMAKE_FLAGS)
 
 .PHONY: all demo test test-unit test-e2e test-skypilot test-asan test-tsan build-fuzz fuzz bench lint format docs \
-  manifests install package clean
+  manifests install static tarball package image chart release push test-upgrade test-node clean
 .NOTPARALLEL:
 
 all:
@@ -27,8 +27,8 @@ test-unit:
 	@$(BUILD) --target jobgate unit_tests
 	build/unit_tests --gtest_brief=1
 
-test-e2e: all
-	@tools/install.sh python control-plane package
+test-e2e: static
+	@tools/install.sh python control-plane package image helm shipping
 	$(VENV)/pytest tests/e2e
 
 test-skypilot: all
@@ -81,10 +81,36 @@ PREFIX ?= /usr/local
 install: all
 	cmake --install build --strip --prefix "$(PREFIX)"
 
-package: all
+# docs/releases.md describes these.
+static:
+	@tools/install.sh build static
+	@$(call configure,-DJOBGATE_STATIC_SOURCES=$(JOBGATE_TOOLS)/static)
+	@$(BUILD) --target jobgate jobgate-static
+
+tarball: static
+	tools/release.sh tarball
+
+package: tarball
 	@tools/install.sh package
 	cpack --config build/CPackConfig.cmake -B dist
 	@rm -rf dist/_CPack_Packages
+
+image: tarball
+	@tools/install.sh image
+	tools/release.sh images
+
+chart:
+	@tools/install.sh helm
+	tools/release.sh chart
+
+# These two work on the tarballs in dist/, which may come from machines of several architectures.
+release:
+	@tools/install.sh image helm
+	tools/release.sh check-tag images chart krew checksums
+
+push:
+	@tools/install.sh image helm
+	tools/release.sh push
 
 clean:
 	rm -rf build build-* dist

@@ -1,21 +1,24 @@
-# What `make install` copies, and `make package` packs. The schemas are inside the binary.
+# What `make install` copies, and the .deb holds. tools/release.sh makes the tarball of the same, with the static binary.
 include(GNUInstallDirs)
+include(cmake/Commit.cmake)
+include(cmake/Static.cmake)
 
 install(TARGETS jobgate)
-install(DIRECTORY manifests examples DESTINATION ${CMAKE_INSTALL_DATADIR}/jobgate)
+# kubectl finds a plugin, and its completion, by these names.
+foreach(name kubectl-jobgate kubectl_complete-jobgate)
+  file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/links)
+  file(CREATE_LINK jobgate ${CMAKE_BINARY_DIR}/links/${name} SYMBOLIC)
+  install(FILES ${CMAKE_BINARY_DIR}/links/${name} TYPE BIN)
+endforeach()
+install(DIRECTORY manifests charts examples DESTINATION ${CMAKE_INSTALL_DATADIR}/jobgate)
 install(PROGRAMS certs/generate.sh DESTINATION ${CMAKE_INSTALL_DATADIR}/jobgate/certs)
 install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
-set(CPACK_GENERATOR TGZ)
-find_program(DPKG_SHLIBDEPS dpkg-shlibdeps)
-if(DPKG_SHLIBDEPS)
-  list(APPEND CPACK_GENERATOR DEB)
-endif()
+set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Admission webhook and linter for ML training jobs on Kubernetes")
 set(CPACK_PACKAGE_DESCRIPTION "Says what is wrong with a training job, where, and how to fix it,\nat kubectl apply and in CI.")
 set(CPACK_PACKAGE_CONTACT "The jobgate project")
-set(CPACK_PACKAGE_FILE_NAME jobgate-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_STRIP_FILES ON)
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)

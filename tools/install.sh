@@ -14,6 +14,11 @@ Usage: tools/install.sh GROUP...
   lint           clang, clang-format, clang-tidy and shellcheck
   bench          wrk and GNU time; opa and conftest in $JOBGATE_TOOLS/peers
   package        what makes a .deb
+  static         the sources of the libraries that Debian has no static build of, in $JOBGATE_TOOLS/static
+  image          buildah
+  helm           Helm, in $JOBGATE_TOOLS/helm, unless it is on PATH
+  shipping       what the tests of a release run: actionlint, in $JOBGATE_TOOLS/actionlint; curl, Lua, zsh and fish
+  node           qemu and mmdebstrap; a kubelet in $JOBGATE_TOOLS/node, for a guest only
   skypilot       SkyPilot, in $JOBGATE_TOOLS/skypilot
 
 System packages come from apt, through sudo unless you are root.
@@ -74,6 +79,32 @@ conda_install() {
   echo "$*" >"$prefix/installed.txt"
 }
 
+# Unpacks Debian's source of each installed library, with Debian's patches. The system's own apt lists stay as they are.
+static_sources_install() {
+  local folder=$tools/static wanted source
+  have apt-get || die "the static binary is built on Debian or Ubuntu"
+  # shellcheck disable=SC2016 # dpkg-query and apt-get expand these
+  wanted=$(dpkg-query -W -f '${source:Package}=${source:Version}\n' libfmt-dev libspdlog-dev libsimdjson-dev prometheus-cpp-dev)
+  [[ $(cat "$folder/installed.txt" 2>/dev/null) != "$wanted" ]] || return 0
+  say "fetching the sources of ${wanted//$'\n'/ }"
+  rm -rf "$folder"
+  mkdir -p "$folder/apt/lists/partial"
+  # shellcheck disable=SC2016
+  apt-get indextargets --format '$(ORIGIN) $(REPO_URI) $(RELEASE) $(COMPONENT)' 'Created-By: Packages' |
+    sed -nE 's/^(Debian|Ubuntu) /deb-src /p' | sort -u >"$folder/apt/sources.list"
+  [[ -s $folder/apt/sources.list ]] || die "apt has no package lists; run apt-get update"
+  local apt=(apt-get -qq -o "Dir::Etc::SourceList=$folder/apt/sources.list" -o Dir::Etc::SourceParts=/dev/null
+    -o "Dir::State::Lists=$folder/apt/lists" -o "Dir::Cache=$folder/apt" -o "APT::Sandbox::User=$(id -un)")
+  "${apt[@]}" update
+  for source in $wanted; do
+    (cd "$folder/apt" && "${apt[@]}" source --download-only "$source" >/dev/null)
+    dpkg-source -q --no-copy --extract "$folder/apt/${source%%=*}"_*.dsc "$folder/${source%%=*}" 2>/dev/null ||
+      die "cannot unpack the source of $source"
+  done
+  rm -rf "$folder/apt"
+  echo "$wanted" >"$folder/installed.txt"
+}
+
 install_group() {
   case $1 in
     build)
@@ -97,6 +128,20 @@ install_group() {
       conda_install peers opa conftest || die "the benchmarks need opa and conftest in $tools/peers/bin"
       ;;
     package) apt_install dpkg-dev file ;;
+    static)
+      apt_install dpkg-dev python3
+      static_sources_install
+      ;;
+    image) have buildah || apt_install buildah ;;
+    helm) have helm || conda_install helm kubernetes-helm || die "install Helm, or micromamba" ;;
+    shipping)
+      apt_install curl lua5.1 zsh fish
+      conda_install actionlint actionlint || die "the tests of the workflow need actionlint in $tools/actionlint/bin"
+      ;;
+    node)
+      apt_install qemu-system-x86 mmdebstrap e2fsprogs busybox-static
+      conda_install node kubernetes-node=1.34 || die "the guest needs a kubelet in $tools/node/bin"
+      ;;
     skypilot) venv_install skypilot requirements-skypilot.txt ;;
   esac
 }
@@ -105,6 +150,7 @@ install_group() {
 for group; do
   case $group in
     build | test | python | control-plane | lint | bench | package | skypilot) ;;
+    static | image | helm | shipping | node) ;;
     -h | --help) usage && exit 0 ;;
     *) say "unknown group '$group'; see --help" && exit 2 ;;
   esac

@@ -1,18 +1,34 @@
 #include "cli/commands.h"
 
+#include <openssl/crypto.h>
+
 #include <CLI/CLI.hpp>
 #include <cstdio>
+#include <filesystem>
 
+#include "cli/completion.h"
 #include "document/failure.h"
 #include "document/text.h"
 
 namespace jobgate {
 
+const char* BuildCommit();  // cmake/Commit.cmake defines it.
+
+namespace {
+
+void PrintVersion() {
+  fmt::print("jobgate {}\ncommit {}\n{}\n", JOBGATE_VERSION, BuildCommit(), OpenSSL_version(OPENSSL_VERSION));
+}
+
+}  // namespace
+
 int RunCommandLine(int argc, char** argv) {
-  CLI::App app("Says what is wrong with a machine-learning job, where, and how to fix it.", "jobgate");
+  const std::string program = std::filesystem::path(argc > 0 ? argv[0] : "").filename();
+  const std::string name = program == "kubectl-jobgate" ? "kubectl jobgate" : "jobgate";
+  CLI::App app("Says what is wrong with a machine-learning job, where, and how to fix it.", name);
   app.set_version_flag("--version", "jobgate " JOBGATE_VERSION);
   app.require_subcommand(0, 1);
-  app.footer("Run jobgate COMMAND --help for a command's options and examples.");
+  app.footer(fmt::format("Run {} COMMAND --help for a command's options and examples.", name));
 
   int exit_code = kExitOk;
   AddLintCommand(app, exit_code);
@@ -23,7 +39,15 @@ int RunCommandLine(int argc, char** argv) {
   AddStatusCommand(app, exit_code);
   AddAuditCommand(app, exit_code);
   AddCatalogCommands(app);
-  app.add_subcommand("version", "Print the version")->callback([] { std::puts("jobgate " JOBGATE_VERSION); });
+  AddCompletionCommand(app);
+  app.add_subcommand("version", "Print the version, the commit and OpenSSL's version")->callback(PrintVersion);
+
+  // The words to complete are not a valid command line yet, so CLI11 must not parse them.
+  const bool asked_by_shell = argc > 1 && std::string_view(argv[1]) == "__complete";
+  if (asked_by_shell || program == "kubectl_complete-jobgate") {
+    PrintCompletions(app, {argv + (asked_by_shell ? 2 : 1), argv + argc});
+    return kExitOk;
+  }
 
   try {
     app.parse(argc, argv);

@@ -1,6 +1,7 @@
 """Where the checkout, the binary and the installed tools are."""
 
 import os
+import shutil
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -17,6 +18,12 @@ def tools_dir() -> Path:
     """Where tools/install.sh puts what apt does not provide."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     return Path(os.environ.get("JOBGATE_TOOLS") or cache / "jobgate")
+
+
+def tool(name: str) -> Path:
+    """A program that tools/install.sh puts in a folder of the same name, unless it is on PATH."""
+    own = tools_dir() / name / "bin" / name
+    return own if own.is_file() else Path(shutil.which(name) or own)
 
 
 def control_plane_assets() -> Path | None:
