@@ -3,6 +3,7 @@
 
 import argparse
 import json
+import random
 import re
 import subprocess
 import sys
@@ -51,6 +52,13 @@ def review_seeds() -> Iterator[str]:
             yield json.dumps(review, sort_keys=True, separators=(",", ":"))
 
 
+def update_seeds() -> Iterator[str]:
+    """Its input is a list of choices, so any bytes will do."""
+    choices = random.Random(1)
+    for _ in range(300):
+        yield "".join(chr(choices.randrange(128)) for _ in range(200))
+
+
 def skypilot_seeds() -> Iterator[str]:
     tasks = [text for text in example_texts() if "apiVersion" not in text]
     for task in ["num_nodes: 2\nresources: {accelerators: 'A100:8'}\nrun: python train.py\n", *tasks]:
@@ -62,6 +70,7 @@ SEEDS: dict[str, Callable[[], Iterator[str]]] = {
     "yaml": yaml_seeds,
     "quantity": quantity_seeds,
     "review": review_seeds,
+    "update": update_seeds,
     "policy": policy_seeds,
     "skypilot": skypilot_seeds,
 }

@@ -1,8 +1,15 @@
 #include "defaults/edits.h"
+#include "document/budget.h"
 
 #include <algorithm>
 
 namespace jobgate {
+namespace {
+
+// What is added is held three times: in the object, in the record of defaults and in the patch.
+void SpendOnAddition(const Json& value) { Budget::Spend(3 * Footprint(value)); }
+
+}  // namespace
 
 const Json* Edits::Find(const Path& path) const {
   const Json* at = &result();
@@ -48,15 +55,18 @@ void Edits::DefaultItem(const Path& list, std::string_view key, Json item) {
   const auto same_key = [&](const Json& other) {
     return other.is_object() && other.contains(key) && item.contains(key) && other[key] == item[key];
   };
+  if (items != nullptr) SpendOnSearch(items->size());
   if (items != nullptr && std::any_of(items->begin(), items->end(), same_key)) return;
   Insert(list, SIZE_MAX, std::move(item));
 }
 
 void Edits::Set(const Path& path, Json value) {
+  SpendOnAddition(value);
   if (Json* slot = Reach(path)) *slot = std::move(value);
 }
 
 void Edits::Insert(const Path& list, size_t index, Json item) {
+  SpendOnAddition(item);
   Json* slot = Reach(list);
   if (slot != nullptr && slot->is_null()) *slot = Json::array();
   if (slot == nullptr || !slot->is_array()) return;

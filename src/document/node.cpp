@@ -1,4 +1,5 @@
 #include "document/node.h"
+#include "document/budget.h"
 
 #include <fmt/core.h>
 
@@ -11,7 +12,15 @@ namespace jobgate {
 Node Node::operator[](const std::string& key) const {
   const Node child = (*this)[std::string_view{key}];
   if (child.present() || nowhere()) return child;
-  return (*this)[std::string_view{tree_->kept_keys_.emplace_back(key)}];
+  return (*this)[std::string_view{*tree_->kept_keys_.insert(key).first}];
+}
+
+void Node::SpillMissingKeys() {
+  missing_count_ = 0;
+  if (nowhere()) return;
+  std::vector<std::string> keys = spilled_keys_ != nullptr ? *spilled_keys_ : std::vector<std::string>();
+  keys.insert(keys.end(), missing_keys_.begin(), missing_keys_.end());
+  spilled_keys_ = &*tree_->spilled_keys_.insert(std::move(keys)).first;
 }
 
 Node Node::item(size_t index) const {
@@ -22,6 +31,7 @@ Node Node::item(size_t index) const {
 }
 
 Node Node::find(std::string_view key, std::string_view value) const {
+  SpendOnSearch(size());
   for (const Node candidate : items()) {
     const Node field = candidate[key];
     if (field.is_string() && field.text() == value) return candidate;
@@ -53,6 +63,8 @@ const Json& Node::json() const {
 Path Node::path() const {
   if (nowhere()) return {};
   Path path = tree_->PathOf(value_);
+  if (spilled_keys_ != nullptr)
+    path = path / Path(std::vector<Path::Step>(spilled_keys_->begin(), spilled_keys_->end()));
   for (size_t i = 0; i < missing_count_; ++i) path = path / missing_keys_[i];
   return path;
 }
@@ -60,7 +72,9 @@ Path Node::path() const {
 Origin Node::origin() const { return nowhere() ? Origin{} : tree_->OriginOf(path()); }
 
 Tree::Tree(Json derived, Derivation derivation)
-    : owned_(std::move(derived)), root_(&owned_), derivation_(std::move(derivation)) {}
+    : owned_(std::move(derived)), root_(&owned_), derivation_(std::move(derivation)) {
+  Budget::Spend(Footprint(owned_));
+}
 
 void Tree::IndexChildren(const Json& parent) const {
   if (parent.is_object()) {
@@ -82,6 +96,8 @@ Path Tree::PathOf(const Json* value) const {
   while (value != root_) {
     const Link& link = links_.at(value);
     if (link.key != nullptr) {
+      // A path is made for each finding, so one long key above many faults would be copied for each.
+      if (constexpr size_t kLongKey = 256; link.key->size() > kLongKey) Budget::Spend(link.key->size());
       steps.emplace_back(*link.key);
     } else {
       steps.emplace_back(static_cast<size_t>(value - link.parent->get_ref<const Json::array_t&>().data()));

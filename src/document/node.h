@@ -2,12 +2,13 @@
 
 #include <array>
 #include <cstdint>
-#include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
 #include "document/json.h"
 #include "document/path.h"
@@ -22,8 +23,9 @@ struct Origin {
   std::string note;  // Set if the value is really elsewhere: "in runtime torch, at spec.template...".
 };
 
-// A place in a Tree, whether or not a value is there. Reading never throws: a missing, null or mistyped value reads
-// as empty. A Node is cheap, and works out its path only when asked. It must not outlive its Tree.
+// A place in a Tree, whether or not a value is there. A missing, null or mistyped value reads as empty, and
+// only an open Budget makes anything throw. A Node is cheap, and works out its path only when asked. It must not
+// outlive its Tree.
 class Node {
  public:
   template <bool kMembers>
@@ -71,16 +73,19 @@ class Node {
 
  private:
   friend class Tree;
-  static constexpr size_t kMaxMissingKeys = 6;
 
   Node(const Tree* tree, const Json* value) : tree_(tree), value_(value) {}
   bool present() const { return value_ != nullptr && !missing_; }
+  // Hands the missing keys to the tree, to make room for more.
+  void SpillMissingKeys();
 
   const Tree* tree_ = nullptr;
   const Json* value_ = nullptr;  // If missing_, the nearest value above that is there.
   bool missing_ = false;
   uint8_t missing_count_ = 0;
-  std::array<std::string_view, kMaxMissingKeys> missing_keys_;
+  // The keys that lead from `value_` to here: first the spilled ones, if any, then those that are held in place.
+  const std::vector<std::string>* spilled_keys_ = nullptr;
+  std::array<std::string_view, 4> missing_keys_;
 };
 
 template <bool kMembers>
@@ -164,7 +169,8 @@ class Tree {
   const Json* root_;
   std::optional<Derivation> derivation_;
   mutable std::unordered_map<const Json*, Link> links_;  // Built by the first PathOf.
-  mutable std::deque<std::string> kept_keys_;
+  mutable std::set<std::string> kept_keys_;
+  mutable std::set<std::vector<std::string>> spilled_keys_;
 };
 
 // A key to look up in a map of strings. Most comparisons end at the first byte, and so need no call of memcmp.
@@ -186,7 +192,8 @@ inline Node Node::operator[](std::string_view key) const {
   }
   Node child = *this;
   child.missing_ = true;
-  if (missing_count_ < kMaxMissingKeys) child.missing_keys_[child.missing_count_++] = key;
+  if (missing_count_ == missing_keys_.size()) child.SpillMissingKeys();
+  child.missing_keys_[child.missing_count_++] = key;
   return child;
 }
 

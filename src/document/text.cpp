@@ -1,4 +1,5 @@
 #include "document/text.h"
+#include "document/budget.h"
 
 #include <algorithm>
 #include <cctype>
@@ -110,6 +111,8 @@ bool Contains(std::initializer_list<std::string_view> words, std::string_view wo
 std::string_view Closest(std::string_view word, Words candidates) {
   constexpr size_t kLongest = 100;
   if (word.empty() || word.size() > kLongest) return {};
+  // Comparing two words costs about as much as a search of as many items as they have letters.
+  SpendOnSearch(candidates.size() > 64 ? candidates.size() * word.size() : 0);
   const std::string folded = Lower(word);
   size_t to_beat = std::min<size_t>(word.size() / 4, 3) + 1 + (word.size() == 3 ? 1 : 0);
   std::string_view closest;
@@ -187,6 +190,11 @@ size_t FindInvalidUtf8(std::string_view text) {
     at += bytes;
   }
   return std::string_view::npos;
+}
+
+uint64_t HashText(std::string_view text, uint64_t hash) {
+  for (const unsigned char byte : text) hash = (hash ^ byte) * 0x100000001b3;
+  return hash;
 }
 
 std::vector<std::string> ReadStrings(const Node& list) {

@@ -41,6 +41,8 @@ std::string Join(const std::vector<std::string>& parts, std::string_view separat
 std::vector<std::string_view> Split(std::string_view text, char separator);
 std::string_view Trim(std::string_view text);
 std::string Lower(std::string_view text);
+// FNV-1a, which is the same in every release. It tells texts apart, and guards nothing.
+uint64_t HashText(std::string_view text, uint64_t hash = 0xcbf29ce484222325);
 // "1 pod", "2 pods".
 std::string Count(int64_t count, std::string_view noun);
 inline bool IsAsciiAlphanumeric(char c) {

@@ -7,6 +7,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "document/budget.h"
 #include "document/scalars.h"
 #include "document/syntax_hints.h"
 #include "document/text.h"
@@ -114,6 +115,7 @@ class DocumentBuilder {
     }
     const Anchor& anchor = found->second;
     SpendOnAliases(anchor.bytes);
+    Budget::Announce(bytes_ + anchor.bytes);
     Reach(trail_.size() + anchor.depth);
     bytes_ += anchor.bytes;
     source = anchor.source;

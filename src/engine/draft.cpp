@@ -1,6 +1,8 @@
 #include "engine/draft.h"
 
+#include <utility>
 #include "defaults/json_patch.h"
+#include "document/budget.h"
 
 namespace jobgate {
 
@@ -8,7 +10,11 @@ Draft::Draft(const Json& object, const Request& request, const Context& context)
     : request_(request), context_(context), original_(&object), object_(&object) {}
 
 const Workload& Draft::job() const {
-  if (!job_) job_.emplace(request_.kind->Read(tree_.emplace(*object_).root(), request_.namespace_name, context_));
+  if (!job_) {
+    const size_t spent = Budget::Spent();
+    job_.emplace(request_.kind->Read(tree_.emplace(*object_).root(), request_.namespace_name, context_));
+    cost_of_reading_ = Budget::Spent() - spent;
+  }
   return *job_;
 }
 
@@ -19,6 +25,7 @@ void Draft::Edit(const std::function<void(const Workload&, Edits&)>& edit) {
 }
 
 void Draft::Replace(Json object) {
+  Budget::Refund(std::exchange(cost_of_reading_, 0));
   job_.reset();
   tree_.reset();
   edited_ = std::move(object);

@@ -30,6 +30,7 @@ class Draft {
   Json edited_;
   mutable std::optional<Tree> tree_;
   mutable std::optional<Workload> job_;
+  mutable size_t cost_of_reading_ = 0;
 };
 
 }  // namespace jobgate

@@ -30,30 +30,33 @@ void Judge::KeepBuiltIn(std::vector<Finding> findings, Verdict& verdict) const {
   }
 }
 
-void Judge::FindBuiltIn(const Workload& job, const Workload* before, Verdict& verdict) const {
+FindingsOptions Judge::BuiltInOptions(bool exhaustive) const {
+  FindingsOptions options{.exhaustive = exhaustive};
+  if (scope_.changes_rules()) {
+    options.is_softened = [this](std::string_view rule) {
+      return scope_.LevelOf(rule).value_or(RuleLevel::kError) != RuleLevel::kError;
+    };
+  }
+  return options;
+}
+
+void Judge::FindBuiltIn(const Workload& job, const Workload* before, bool exhaustive, Verdict& verdict) const {
   static const RuleList kObjectRules = Gather({ObjectRules()});
   const Kind& kind = *request_.kind;
-  Findings found;
+  Findings found(BuiltInOptions(exhaustive));
   CheckSchema(request_, settings_, job, found);
   if (kind.info().is_kubernetes_object) RunRules(kObjectRules, job, before, found);
-  if (scope_.changes_rules()) {
-    // A rule that is off must not run: its error at a field would hide another rule's.
-    RuleList rules = kind.rules();
-    std::erase_if(rules, [&](const Rule* rule) { return scope_.LevelOf(rule->id) == RuleLevel::kOff; });
-    RunRules(rules, job, before, found);
-  } else {
-    RunRules(kind.rules(), job, before, found);
-  }
+  RunRules(kind.rules(), job, before, found);
   verdict.omitted += found.omitted();
   KeepBuiltIn(found.Take(), verdict);
 }
 
-void Judge::FindRequired(const Workload& job, std::optional<Concern> only, Verdict& verdict) const {
+void Judge::FindRequired(const Workload& job, std::optional<Concern> only, bool exhaustive, Verdict& verdict) const {
   for (const Policy* policy : scope_.policies()) {
     // Each has its own Findings, so that a flood from one cannot crowd out another.
     const auto run = [&](std::string_view rule, Concern concern, const auto& check) {
-      if (concern != only.value_or(concern) || !scope_.Holds(concern) || scope_.Lifts(*policy, rule)) return;
-      Findings found;
+      if (concern != only.value_or(concern) || scope_.Lifts(*policy, rule) || !scope_.Holds(concern)) return;
+      Findings found({.exhaustive = exhaustive});
       check(found);
       verdict.omitted += found.omitted();
       for (Finding& finding : found.Take()) {
@@ -63,9 +66,10 @@ void Judge::FindRequired(const Workload& job, std::optional<Concern> only, Verdi
     };
     for (const Requirement* requirement : AllRequirements()) {
       if (!requirement->stated(*policy)) continue;
-      run(requirement->rule.id, requirement->concern, [&](Findings& found) {
+      const bool in_part = requirement->check_part != nullptr && !scope_.Holds(requirement->concern);
+      run(requirement->rule.id, in_part ? Concern::kPods : requirement->concern, [&](Findings& found) {
         found.Begin(requirement->rule, policy->name);
-        requirement->check(*policy, job, found);
+        (in_part ? requirement->check_part : requirement->check)(*policy, job, found);
       });
     }
     for (const CustomRule& rule : policy->custom) {
@@ -92,25 +96,30 @@ void Judge::Decide(Verdict& verdict) const {
   }
 }
 
-Verdict Judge::Full(const Workload& job, const Workload* before) const {
+Verdict Judge::Full(const Draft& now, const Draft* stored) const {
+  const Workload& job = now.job();
+  const Workload* before = stored != nullptr ? &stored->job() : nullptr;
   Verdict verdict{.unchecked = job.unchecked};
   KeepBuiltIn(request_.reader_findings, verdict);
-  FindBuiltIn(job, before, verdict);
-  FindRequired(job, std::nullopt, verdict);
+  // On an update no finding may be dropped before the comparison, or an old fault could hide a new one.
+  const bool is_update = before != nullptr;
+  FindBuiltIn(job, before, is_update, verdict);
+  FindRequired(job, std::nullopt, is_update, verdict);
   const auto is_error = [](const Finding& finding) { return finding.action.has_value(); };
-  if (before != nullptr && std::ranges::any_of(verdict.findings, is_error)) {
+  if (is_update && std::ranges::any_of(verdict.findings, is_error)) {
     Verdict earlier;
-    FindBuiltIn(*before, nullptr, earlier);
-    FindRequired(*before, std::nullopt, earlier);
-    ForgiveOldErrors(earlier.findings, verdict.findings);
+    FindBuiltIn(*before, nullptr, /*exhaustive=*/true, earlier);
+    FindRequired(*before, std::nullopt, /*exhaustive=*/true, earlier);
+    ForgiveOldErrors(earlier.findings, stored->object(), verdict.findings, now.object());
   }
   Decide(verdict);
+  if (is_update) ThinFindings(verdict);
   return verdict;
 }
 
 Verdict Judge::SizeOnly(const Workload& job) const {
   Verdict verdict;
-  FindRequired(job, Concern::kSize, verdict);
+  FindRequired(job, Concern::kSize, /*exhaustive=*/false, verdict);
   Decide(verdict);
   return verdict;
 }
@@ -118,7 +127,7 @@ Verdict Judge::SizeOnly(const Workload& job) const {
 Verdict Judge::Early(const Workload& job) const {
   RuleList rules;
   std::ranges::copy_if(request_.kind->rules(), std::back_inserter(rules), &Rule::before_mutators);
-  Findings found;
+  Findings found(BuiltInOptions(/*exhaustive=*/false));
   RunRules(rules, job, nullptr, found);
   Verdict verdict;
   KeepBuiltIn(found.Take(), verdict);

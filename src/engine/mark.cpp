@@ -52,7 +52,7 @@ std::optional<Mark> ReadMark(const Kind& kind, const Workload& job) {
   }
   const Tree tree(stored);
   const Node root = tree.root();
-  if (root["reasons"].size() == 0) return std::nullopt;
+  if (!root["reasons"].is_array() || root["reasons"].size() == 0) return std::nullopt;
   return Mark{.reasons = ReadStrings(root["reasons"]),
               .withheld_queue = std::string(root["withheldQueue"].text()),
               .was_held = root["wasHeld"].is_true()};

@@ -4,7 +4,6 @@
 #include "engine/defaulting.h"
 #include "engine/judge.h"
 #include "engine/own_rules.h"
-#include "store/review_view.h"
 
 namespace jobgate {
 namespace {
@@ -22,10 +21,11 @@ Verdict MutateNew(const Request& request, const Settings& settings, const Scope&
   AddDefaults(kind, scope, draft);
   if (!scope.may_mark()) return early;
 
-  Verdict verdict = judge.Full(draft.job(), nullptr);
+  Verdict verdict = judge.Full(draft, nullptr);
   if (verdict.decision != Decision::kMarkFailed) return early;
   draft.Edit(
       [&](const Workload& job, Edits& edits) { ApplyMark(kind, job, MakeMark(kind, job, verdict.findings), edits); });
+  verdict.unchecked.clear();  // The validator says so.
   return verdict;
 }
 
@@ -70,15 +70,6 @@ Verdict MutateDraft(const Request& request, const Settings& settings, const Cont
     return MutateNew(request, settings, scope, draft);
   }
   return {};
-}
-
-Verdict Mutate(const Request& request, const Settings& settings, const Context& cluster) {
-  const ReviewView context(cluster);
-  if (request.operation == Operation::kDelete) return {};
-  Draft draft(*request.object, request, context);
-  Verdict verdict = MutateDraft(request, settings, context, draft);
-  verdict.patch = draft.Patch();
-  return verdict;
 }
 
 }  // namespace jobgate

@@ -44,6 +44,16 @@ constexpr Rule kClaimedExceptionRule{
     .example = "kubectl annotate trainjob/fit jobgate.dev/exceptions=...",
     .fix = "Leave the annotation jobgate.dev/exceptions alone."};
 
-RuleList FixedRules() { return {&kSyntaxRule, &kNearMissRule, &kMarkedRule, &kScaleRule, &kClaimedExceptionRule}; }
+constexpr Rule kTooLargeRule{
+    .id = "gate/too-large",
+    .why =
+        "With its aliases, its runtime and the platform's defaults worked in, the job takes more than one review may: "
+        "64 MiB, or as much work. One such job could otherwise hold up every team's.",
+    .example = "containers: [{}, {}, ...]  # 100,000 of them, each of which gets the default variables",
+    .fix = "Use fewer roles, containers and list items, and move data to a file or a ConfigMap."};
+
+RuleList FixedRules() {
+  return {&kTooLargeRule, &kSyntaxRule, &kNearMissRule, &kMarkedRule, &kScaleRule, &kClaimedExceptionRule};
+}
 
 }  // namespace jobgate

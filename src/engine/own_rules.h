@@ -13,8 +13,9 @@ extern const Rule kNearMissRule;
 extern const Rule kMarkedRule;
 extern const Rule kScaleRule;
 extern const Rule kClaimedExceptionRule;
+extern const Rule kTooLargeRule;
 
-// The five above, which no policy can change.
+// The rules above, which no policy can change.
 RuleList FixedRules();
 
 }  // namespace jobgate

@@ -1,39 +1,50 @@
 #include "engine/ratchet.h"
 
-#include <map>
+#include <set>
+#include <tuple>
 
-#include "document/text.h"
+#include "validate/identity.h"
 
 namespace jobgate {
-namespace {
 
-// What makes two findings the same fault. List indexes are left out, since adding an item moves its neighbours.
-std::string FaultKey(const Finding& finding) {
-  std::string key = finding.rule + '\n' + finding.policy + '\n';
-  if (!finding.subject.empty()) return key + finding.subject;
-  for (const Path::Step& step : finding.path.steps()) {
-    if (const auto* name = std::get_if<std::string>(&step)) key += *name + '\n';
-  }
-  return finding.magnitude ? key : key + finding.message;
-}
-
-}  // namespace
-
-void ForgiveOldErrors(const std::vector<Finding>& earlier, std::vector<Finding>& now) {
-  std::multimap<std::pair<std::string, double>, const Finding*> unmatched;
+void ForgiveOldErrors(const std::vector<Finding>& earlier, const Json& old_object, std::vector<Finding>& now,
+                      const Json& object) {
+  std::multiset<std::pair<Identity, double>> unmatched;
   for (const Finding& finding : earlier) {
-    if (finding.action) unmatched.emplace(std::pair(FaultKey(finding), finding.magnitude.value_or(0)), &finding);
+    if (finding.action) unmatched.emplace(IdentityOf(finding, old_object), finding.magnitude.value_or(0));
   }
   for (Finding& finding : now) {
     if (!finding.action) continue;
-    const std::pair key(FaultKey(finding), finding.magnitude.value_or(0));
+    const std::pair key(IdentityOf(finding, object), finding.magnitude.value_or(0));
     const auto at_least_as_bad = unmatched.lower_bound(key);
-    if (at_least_as_bad == unmatched.end() || at_least_as_bad->first.first != key.first) continue;
+    if (at_least_as_bad == unmatched.end() || at_least_as_bad->first != key.first) continue;
     unmatched.erase(at_least_as_bad);
     finding.severity = Severity::kWarning;
     // What a policy only audits stays out of the user's sight.
     if (finding.action != Action::kAudit) finding.action.reset();
   }
+}
+
+void ThinFindings(Verdict& verdict) {
+  if (verdict.findings.size() < 2) return;
+  std::set<std::pair<Path, std::string>> refused_fields;
+  std::set<std::tuple<Severity, std::string, std::string, Path, std::string>> said;
+  std::set<std::pair<Severity, std::string>> rules;
+  size_t errors = 0;
+  std::vector<Finding> kept;
+  for (Finding& finding : verdict.findings) {
+    const bool is_error = finding.severity == Severity::kError;
+    const bool is_first = rules.emplace(finding.severity, finding.rule).second;
+    if (!is_first && (is_error ? errors : kept.size() - errors) >= kMaxFindings) {
+      ++verdict.omitted;
+      continue;
+    }
+    if (!said.emplace(finding.severity, finding.rule, finding.policy, finding.path, finding.message).second) continue;
+    if (is_error && finding.policy.empty() && !refused_fields.emplace(finding.path, finding.detail).second) continue;
+    errors += is_error ? 1 : 0;
+    kept.push_back(std::move(finding));
+  }
+  verdict.findings = std::move(kept);
 }
 
 }  // namespace jobgate

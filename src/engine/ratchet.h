@@ -2,12 +2,18 @@
 
 #include <vector>
 
-#include "validate/findings.h"
+#include "engine/review.h"
 
+// An update may keep the faults that the object had, but add none and worsen none.
 namespace jobgate {
 
-// Lowers to a warning each error of `now` that the stored object had too, unless it has grown. Otherwise a job that
-// was stored before a rule or a policy existed could never be relabelled, resumed or cleaned up.
-void ForgiveOldErrors(const std::vector<Finding>& earlier, std::vector<Finding>& now);
+// Turns into a warning each error of `now` that was in `earlier` too and has not grown. An old error excuses one new
+// one. Both lists must be exhaustive.
+void ForgiveOldErrors(const std::vector<Finding>& earlier, const Json& old_object, std::vector<Finding>& now,
+                      const Json& object);
+
+// Cuts an exhaustive verdict down to what a person would read: one error for a field, and kMaxFindings of each
+// severity.
+void ThinFindings(Verdict& verdict);
 
 }  // namespace jobgate

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "document/budget.h"
 #include "document/text.h"
 #include "engine/defaulting.h"
 #include "engine/judge.h"
@@ -27,13 +28,16 @@ void AddRefusal(const Rule& rule, Path path, std::string message, std::string_vi
   if (!settings.observe) verdict.decision = Decision::kDeny;
 }
 
+bool KeepsLabelsAndAnnotations(const Node& root, const Node& old) {
+  return root["metadata"]["labels"].json() == old["metadata"]["labels"].json() &&
+         root["metadata"]["annotations"].json() == old["metadata"]["annotations"].json();
+}
+
 // Whether an update changes nothing that a rule reads, or only suspends: finalizers, owners and the like.
 bool IsHousekeeping(const Draft& now, const Draft& before) {
   const Node root = now.job().root;
   const Node old = before.job().root;
-  for (const char* part : {"labels", "annotations"}) {
-    if (root["metadata"][part].json() != old["metadata"][part].json()) return false;
-  }
+  if (!KeepsLabelsAndAnnotations(root, old)) return false;
   if (root["spec"].json() == old["spec"].json()) return true;
   if (!now.job().suspend.is_true() || before.job().suspend.is_true()) return false;
   Edits suspended(before.object());
@@ -79,7 +83,7 @@ Verdict ValidateNew(const Request& request, const Settings& settings, const Scop
   // An observing server patches nothing, but should report what an enforcing one would refuse.
   if (settings.observe) AddDefaults(*request.kind, scope, now);
   const bool marked = Unmark(*request.kind, now);
-  Verdict verdict = Judge(request, settings, scope).Full(now.job(), nullptr);
+  Verdict verdict = Judge(request, settings, scope).Full(now, nullptr);
   if (verdict.decision == Decision::kMarkFailed && !marked) verdict.decision = Decision::kDeny;
   if (request.kind->info().passes_on_exceptions()) CheckExceptionsNote(now.job(), nullptr, scope, settings, verdict);
   return verdict;
@@ -93,7 +97,7 @@ Verdict ValidateUpdate(const Request& request, const Settings& settings, const S
   if (mark) return ValidateMarked(request, settings, *mark, now, before);
   // The controller marks a stuck job with an update.
   Unmark(kind, now);
-  Verdict verdict = Judge(request, settings, scope).Full(now.job(), &before.job());
+  Verdict verdict = Judge(request, settings, scope).Full(now, &before);
   if (kind.info().passes_on_exceptions()) CheckExceptionsNote(now.job(), &before.job(), scope, settings, verdict);
   return verdict;
 }
@@ -159,24 +163,63 @@ Verdict ValidateDraft(const Request& request, const Settings& settings, const Co
   return ValidateUpdate(request, settings, scope, now, before);
 }
 
+// A job that is stored already can still get a status, and lose its finalizers.
+Verdict RefuseAsTooLarge(const Request& request, const Settings& settings) {
+  if (request.subresource == "status") return {};
+  if (request.old_object != nullptr) {
+    const Tree now(*request.object);
+    const Tree old(*request.old_object);
+    if (KeepsLabelsAndAnnotations(now.root(), old.root()) && now.root()["spec"].json() == old.root()["spec"].json())
+      return {};
+  }
+  Verdict verdict;
+  AddRefusal(kTooLargeRule, request.kind->info().is_kubernetes_object ? Path{"spec"} : Path(),
+             fmt::format("with all that is merged into it and added to it, the job is too large to judge in {} MiB",
+                         Budget::kLimit >> 20),
+             "use fewer roles, containers and list items, and move data to a file", settings, verdict);
+  return verdict;
+}
+
+template <typename Step>
+Verdict WithinBudget(const Request& request, const Settings& settings, const Context& cluster, const Step& step) {
+  if (request.operation == Operation::kDelete) return {};
+  const Budget budget;
+  const ReviewView context(cluster);
+  try {
+    Draft draft(*request.object, request, context);
+    return step(context, draft);
+  } catch (const OverBudget&) {
+    return RefuseAsTooLarge(request, settings);
+  }
+}
+
 }  // namespace
 
+Verdict Mutate(const Request& request, const Settings& settings, const Context& cluster) {
+  Verdict result = WithinBudget(request, settings, cluster, [&](const Context& context, Draft& draft) {
+    Verdict verdict = MutateDraft(request, settings, context, draft);
+    verdict.patch = draft.Patch();
+    return verdict;
+  });
+  // An update needs none of our defaults to be safe, so the validator may decide.
+  if (result.decision == Decision::kDeny && request.old_object != nullptr) return {};
+  return result;
+}
+
 Verdict Validate(const Request& request, const Settings& settings, const Context& cluster) {
-  if (request.operation == Operation::kDelete) return {};
-  const ReviewView context(cluster);
-  Draft draft(*request.object, request, context);
-  return ValidateDraft(request, settings, context, draft);
+  return WithinBudget(request, settings, cluster, [&](const Context& context, Draft& draft) {
+    return ValidateDraft(request, settings, context, draft);
+  });
 }
 
 Verdict Review(const Request& request, const Settings& settings, const Context& cluster) {
-  if (request.operation == Operation::kDelete) return {};
-  const ReviewView context(cluster);
-  Draft draft(*request.object, request, context);
-  MutateDraft(request, settings, context, draft);
-  Json patch = draft.Patch();
-  Verdict verdict = ValidateDraft(request, settings, context, draft);
-  verdict.patch = std::move(patch);
-  return verdict;
+  return WithinBudget(request, settings, cluster, [&](const Context& context, Draft& draft) {
+    MutateDraft(request, settings, context, draft);
+    Json patch = draft.Patch();
+    Verdict verdict = ValidateDraft(request, settings, context, draft);
+    verdict.patch = std::move(patch);
+    return verdict;
+  });
 }
 
 std::vector<std::string_view> Settings::UsersOf(const ControllerInfo& controller) const {

@@ -54,7 +54,7 @@ struct Verdict {
 };
 
 // The mutating step: defaults, and the hold on a job to be marked failed, whose reasons are then the findings.
-// It never denies.
+// It denies only a new job that is over its Budget.
 Verdict Mutate(const Request& request, const Settings& settings, const Context& cluster);
 
 // The validating step: judges the object as it is, and has no patch.

@@ -66,14 +66,14 @@ Scope::Scope(const Request& request, const Settings& settings, const Context& co
   const Tree tree(*request.object);
   const bool inherits =
       parent_kind_ != nullptr && settings.catalog->KindOfOwner(*request.kind, tree.root()) == parent_kind_;
-  const auto parent = inherits ? FindOwner(*parent_kind_, OwnerOf(tree.root()), namespace_name, context) : nullptr;
+  if (inherits) parent_ = FindOwner(*parent_kind_, OwnerOf(tree.root()), namespace_name, context);
   for (const Policy* policy : policies_) {
     changes_rules_ = changes_rules_ || !policy->rules.empty();
     for (const Exception& exception : policy->exceptions) {
       if (context.Now() >= exception.until) continue;
       if (!exception.namespaces.empty() && !MatchesAnyGlob(exception.namespaces, namespace_name)) continue;
       const bool is_theirs = !exception.is_personal() || IsFor(exception, request.user);
-      if (!is_theirs && !(inherits && MayInherit(exception, parent.get()))) continue;
+      if (!is_theirs && !(inherits && MayInherit(exception, parent_.get()))) continue;
       lifted_.push_back({policy, &exception});
       changes_rules_ = true;
     }
@@ -82,7 +82,18 @@ Scope::Scope(const Request& request, const Settings& settings, const Context& co
 
 bool Scope::Holds(Concern concern) const {
   if (!request_.kind->info().is_job) return concern == Concern::kPods;
-  return concern != Concern::kObject || parent_kind_ == nullptr;
+  if (parent_kind_ == nullptr || concern == Concern::kPods || concern == Concern::kSize) return true;
+  return concern == Concern::kRunTime && ParentLeavesDeadlineToChild();
+}
+
+// Until the cache has the parent, it may have a deadline, which is no reason to refuse.
+bool Scope::ParentLeavesDeadlineToChild() const {
+  if (!parent_) return false;
+  const Tree tree(*parent_);
+  // With no context, the parent is read without its runtime, so any deadline that it shows is its own.
+  const EmptyContext nothing;
+  const Workload parent = parent_kind_->Read(tree.root(), request_.namespace_name, nothing);
+  return std::ranges::none_of(parent.deadlines, &Node::exists);
 }
 
 bool Scope::Lifts(const Policy& policy, std::string_view rule) const {

@@ -41,8 +41,11 @@ class Scope {
     const Exception* exception;
   };
 
+  bool ParentLeavesDeadlineToChild() const;
+
   const Request& request_;
   const Kind* parent_kind_ = nullptr;
+  std::shared_ptr<const Json> parent_;  // If it is known.
   bool changes_rules_ = false;
   std::vector<const Policy*> policies_;
   std::vector<Lifted> lifted_;

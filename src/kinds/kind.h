@@ -30,7 +30,7 @@ class Kind {
   // Null if info().schema_file is empty. Compiled on first use.
   const Schema* schema() const;
 
-  // Takes any object, however malformed, and never throws.
+  // Takes any object, however malformed. Throws nothing but OverBudget.
   virtual Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const = 0;
 
   // Writes out what the operator would assume anyway. When an update drops one of these it is put back.

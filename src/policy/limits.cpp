@@ -84,7 +84,36 @@ void SetSize(Finding& finding, std::string subject, const Quantity& amount) {
   finding.magnitude = amount.approximate();
 }
 
+// The operator may read more than jobgate does, so under a limit such a value counts as too much.
+void RefuseUnread(const Policy& policy, const Node& field, std::string_view limited, std::string fix, Findings& out) {
+  out.Error(field,
+            fmt::format("{} cannot be read, so it counts as above the limit on {} of policy {}", Show(field), limited,
+                        policy.name),
+            std::move(fix));
+}
+
+void RefuseUnreadCounts(const Policy& policy, const Role& role, std::string_view limited, Findings& out) {
+  for (const Node& count : {role.replicas_field, role.max_replicas_field}) {
+    if (count && !count.integer()) RefuseUnread(policy, count, limited, "write a whole number", out);
+  }
+}
+
+void RefuseUnreadAmounts(const Policy& policy, const Role& role, std::string_view limited, Findings& out) {
+  const auto check = [&](const Node& amounts) {
+    for (const auto [resource, amount] : amounts.members()) {
+      if (!MatchesGlob(limited, resource) || Quantity::Read(amount)) continue;
+      RefuseUnread(policy, amount, limited, "write a plain amount, such as 8 or 16Gi", out);
+    }
+  };
+  for (const char* side : {"requests", "limits"}) {
+    for (const Container& container : role.containers) check(container.node["resources"][side]);
+    check(role.spec["resources"][side]);
+  }
+  check(role.spec["overhead"]);
+}
+
 void CheckReplicaLimit(const Policy& policy, const Workload& job, Findings& out) {
+  for (const Role& role : job.roles) RefuseUnreadCounts(policy, role, "replicas", out);
   RoleSum sum;
   for (const Role& role : job.roles) sum.Add(role, Quantity(1));
   const int64_t limit = policy.limits.replicas.value_or(0);
@@ -102,7 +131,13 @@ void CheckResourceLimits(const Policy& policy, const Workload& job, Findings& ou
   for (const Role& role : job.roles) requests.push_back(PodRequests(role));
   for (const auto& [resource, limit] : policy.limits.resources) {
     RoleSum sum;
-    for (size_t i = 0; i < job.roles.size(); ++i) sum.Add(job.roles[i], AmountOf(resource, job.roles[i], requests[i]));
+    for (size_t i = 0; i < job.roles.size(); ++i) {
+      const Role& role = job.roles[i];
+      const Quantity per_pod = AmountOf(resource, role, requests[i]);
+      RefuseUnreadAmounts(policy, role, resource, out);
+      if (per_pod > Quantity()) RefuseUnreadCounts(policy, role, resource, out);
+      sum.Add(role, per_pod);
+    }
     if (sum.total() <= limit) continue;
     SetSize(
         out.Error(sum.Culprit(resource),
@@ -117,6 +152,7 @@ void CheckPodLimits(const Policy& policy, const Workload& job, Findings& out) {
   for (const Role& role : job.roles) {
     const ResourceAmounts requests = PodRequests(role);
     for (const auto& [resource, limit] : policy.limits.pod_resources) {
+      RefuseUnreadAmounts(policy, role, resource, out);
       const Quantity amount = AmountOf(resource, role, requests);
       if (amount <= limit) continue;
       SetSize(out.Error(FieldThatAsksFor(resource, role),
@@ -132,7 +168,7 @@ void CheckRunTime(const Policy& policy, const Workload& job, Findings& out) {
   const std::chrono::seconds limit = policy.limits.run_time.value_or(std::chrono::seconds());
   for (const Node& deadline : job.deadlines) {
     const std::optional<int64_t> seconds = deadline.integer();
-    // One of another type is refused as that.
+    if (deadline && !seconds) RefuseUnread(policy, deadline, "run time", "write a whole number of seconds", out);
     if (deadline && seconds.value_or(0) <= limit.count()) continue;
     const std::string has =
         seconds ? "the deadline is " + FormatDuration(std::chrono::seconds(*seconds)) : "there is no deadline";
@@ -193,7 +229,7 @@ constexpr Requirement kLimitRequirements[] = {
       .why = "The job has no deadline, or one longer than limits.runTime.",
       .example = "limits: {runTime: 72h}",
       .fix = "Set activeDeadlineSeconds where the finding points."},
-     Concern::kObject,
+     Concern::kRunTime,
      [](const Policy& policy) { return policy.limits.run_time.has_value(); },
      CheckRunTime},
 };

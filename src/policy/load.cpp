@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "document/failure.h"
 #include "document/file.h"
@@ -12,13 +13,41 @@
 namespace jobgate {
 namespace {
 
-// FNV-1a: it tells policies apart in a log, and guards nothing.
+namespace fs = std::filesystem;
+
 std::string HashOf(const std::vector<PolicyFile>& files) {
-  uint64_t hash = 0xcbf29ce484222325;
-  for (const PolicyFile& file : files) {
-    for (const unsigned char byte : file.text) hash = (hash ^ byte) * 0x100000001b3;
-  }
+  uint64_t hash = HashText("");
+  for (const PolicyFile& file : files) hash = HashText(file.text, hash);
   return fmt::format("{:016x}", hash);
+}
+
+bool IsBlank(std::string_view text) { return text.find_first_not_of(" \t\r\n") == std::string_view::npos; }
+
+// `shown` is the folder as the user calls it. `seen` ends loops of symbolic links.
+void ReadPolicyFolder(const fs::path& folder, const fs::path& shown, std::set<fs::path>& seen,
+                      std::vector<PolicyFile>& files) {
+  std::error_code error;
+  const bool is_top = seen.empty();
+  // A mounted ConfigMap swaps all its files at once, through this link. Following it once never mixes two versions.
+  fs::path version = fs::canonical(folder / "..data", error);
+  if (version.empty()) version = fs::canonical(folder, error);
+  if (!error && !seen.insert(version).second) return;
+  fs::directory_iterator entry(version, error);
+  for (; !error && entry != fs::directory_iterator(); entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (name.starts_with('.')) continue;
+    if (std::error_code ignored; entry->is_directory(ignored)) {
+      // That is where `jobgate policy test` looks for sample jobs.
+      if (name != "tests") ReadPolicyFolder(entry->path(), shown / name, seen, files);
+    } else if (Contains({".yaml", ".yml", ".json"}, entry->path().extension().native())) {
+      std::string text = ReadFile(entry->path());
+      // A subfolder may hold other things, such as jobs.
+      const std::string decoded = is_top ? "" : DecodeText(text);
+      if (IsBlank(decoded) || decoded.find("jobgate.dev/v") != std::string::npos)
+        files.push_back({shown / name, std::move(text)});
+    }
+  }
+  if (error) throw Failure(fmt::format("cannot read {}: {}", Printable(shown.native()), error.message()));
 }
 
 class PolicyParser {
@@ -28,6 +57,10 @@ class PolicyParser {
   void Parse(const PolicyFile& file) {
     file_name_ = Printable(file.name);
     const std::string text = DecodeText(file.text);
+    // A file caught half written is empty, and must not lift its requirements.
+    if (IsBlank(text))
+      Report({1, 1}, "there is no policy here",
+             "write one, with `spec: {}` if it is to require nothing, or remove the file");
     for (const Document& document : ReadDocuments(text, {.positions = true})) {
       if (document.error) {
         Report(document.error->position, document.error->message, document.error->fix);
@@ -74,20 +107,10 @@ class PolicyParser {
 }  // namespace
 
 std::vector<PolicyFile> ReadPolicyFiles(const std::string& path) {
-  namespace fs = std::filesystem;
-  std::error_code error;
-  if (!fs::is_directory(path, error)) return {{path, ReadFile(path)}};
-
-  // A mounted ConfigMap swaps all its files at once, through this link. Following it once never mixes two versions.
-  const fs::path version = fs::canonical(fs::path(path) / "..data", error);
+  if (std::error_code ignored; !fs::is_directory(path, ignored)) return {{path, ReadFile(path)}};
   std::vector<PolicyFile> files;
-  fs::directory_iterator entry(version.empty() ? fs::path(path) : version, error);
-  for (; !error && entry != fs::directory_iterator(); entry.increment(error)) {
-    const std::string name = entry->path().filename();
-    if (name.starts_with('.') || !Contains({".yaml", ".yml", ".json"}, entry->path().extension().native())) continue;
-    files.push_back({fs::path(path) / name, ReadFile(entry->path())});
-  }
-  if (error) throw Failure(fmt::format("cannot read {}: {}", Printable(path), error.message()));
+  std::set<fs::path> seen;
+  ReadPolicyFolder(path, path, seen, files);
   if (files.empty()) throw Failure(fmt::format("{} holds no .yaml, .yml or .json file", Printable(path)));
   std::ranges::sort(files, {}, &PolicyFile::name);
   return files;
@@ -97,7 +120,6 @@ PolicySet ParsePolicies(const std::vector<PolicyFile>& files, const PolicyVocabu
   PolicyParser parser(vocabulary);
   for (const PolicyFile& file : files) parser.Parse(file);
   PolicySet set{.policies = parser.Finish(), .hash = HashOf(files)};
-  // A file caught half written is empty, and must not lift every requirement.
   if (set.policies.empty() && !files.empty()) {
     throw Failure(
         fmt::format("{}:1:1: there is no policy here; write one, with `spec: {{}}` if it is to require nothing",

@@ -14,15 +14,11 @@ void CheckRequiredLabels(const Policy& policy, const Workload& job, Findings& ou
   }
 }
 
-// Returns whether `field` names anything.
-bool CheckAllowed(const Policy& policy, const Node& field, const std::vector<std::string>& allowed,
+void CheckAllowed(const Policy& policy, const Node& field, const std::vector<std::string>& allowed,
                   std::string_view what, Findings& out) {
-  if (field.text().empty()) return false;
-  if (!MatchesAnyGlob(allowed, field.text())) {
-    out.Error(field, fmt::format("policy {} does not allow the {} {}", policy.name, what, Show(field)),
-              "use " + ListChoices(allowed));
-  }
-  return true;
+  if (field.text().empty() || MatchesAnyGlob(allowed, field.text())) return;
+  out.Error(field, fmt::format("policy {} does not allow the {} {}", policy.name, what, Show(field)),
+            "use " + ListChoices(allowed));
 }
 
 // The kind's own field and Kueue's label, unless they are one.
@@ -39,10 +35,12 @@ std::vector<Node> QueueFields(const Workload& job, QueueSystem system) {
   return system == QueueSystem::kEither ? OwnAndKueue(own, job.labels[kKueueQueueLabel]) : std::vector{own};
 }
 
-void CheckQueues(const Policy& policy, const Workload& job, Findings& out) {
-  const auto check = [&](const Node& field) {
-    return CheckAllowed(policy, field, policy.allowed_queues, "queue", out);
-  };
+bool MeansKueuesLabel(const Policy& policy, const Workload& job) {
+  return policy.queue_system == QueueSystem::kKueue && !job.suspend.nowhere();
+}
+
+void CheckNamedQueues(const Policy& policy, const Workload& job, Findings& out) {
+  const auto check = [&](const Node& field) { CheckAllowed(policy, field, policy.allowed_queues, "queue", out); };
   const QueueSystem system = policy.queue_system;
   // Kueue and Volcano also take a queue from the pods themselves.
   for (const Role& role : job.roles) {
@@ -52,9 +50,17 @@ void CheckQueues(const Policy& policy, const Workload& job, Findings& out) {
   }
   const std::vector<Node> fields = QueueFields(job, system);
   if (fields.empty()) return;
-  const bool named = std::ranges::count_if(fields, check) > 0;
-  const bool means_label = system == QueueSystem::kKueue && !job.suspend.nowhere();
-  if (!means_label && system != QueueSystem::kVolcano) std::ranges::for_each(job.choices.queues, check);
+  std::ranges::for_each(fields, check);
+  if (!MeansKueuesLabel(policy, job) && system != QueueSystem::kVolcano)
+    std::ranges::for_each(job.choices.queues, check);
+}
+
+void CheckQueues(const Policy& policy, const Workload& job, Findings& out) {
+  CheckNamedQueues(policy, job, out);
+  const std::vector<Node> fields = QueueFields(job, policy.queue_system);
+  if (fields.empty()) return;
+  const bool named = std::ranges::any_of(fields, [](const Node& field) { return !field.text().empty(); });
+  const bool means_label = MeansKueuesLabel(policy, job);
   // Leaving the queue out must not be the way around the list.
   const bool falls_back = !means_label && !job.default_queue.empty() && fields.front().text().empty();
   if (falls_back ? MatchesAnyGlob(policy.allowed_queues, job.default_queue) : named) return;
@@ -98,12 +104,13 @@ constexpr Requirement kObjectRequirements[] = {
       .fix = "Name an allowed queue."},
      Concern::kObject,
      [](const Policy& policy) { return !policy.allowed_queues.empty(); },
-     CheckQueues},
+     CheckQueues,
+     CheckNamedQueues},
     {{.id = "policy/priority-class",
       .why = "The job or one of its pods names a priority class that is not among allowedPriorityClasses.",
       .example = "allowedPriorityClasses: [batch-low]",
       .fix = "Name an allowed class, or none."},
-     Concern::kObject,
+     Concern::kPods,
      [](const Policy& policy) { return !policy.allowed_priority_classes.empty(); },
      CheckPriorityClasses},
     {{.id = "policy/accelerator",

@@ -2,6 +2,7 @@
 
 #include "document/text.h"
 #include "policy/requirements.h"
+#include "validate/identity.h"
 #include "validate/image.h"
 
 namespace jobgate {
@@ -77,7 +78,8 @@ void CheckHostPaths(const Policy& policy, const Workload& job, Findings& out) {
       if (!host_path) continue;
       out.Error(host_path,
                 fmt::format("policy {} forbids mounting the node's {}", policy.name, Show(host_path["path"])),
-                "use a persistentVolumeClaim or an emptyDir");
+                "use a persistentVolumeClaim or an emptyDir")
+          .detail += Fingerprint(host_path["path"].json());
     }
   }
 }

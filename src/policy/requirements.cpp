@@ -24,13 +24,14 @@ void CheckCustomRule(const Policy& policy, const CustomRule& rule, const Workloa
   const Rule described{.id = rule.id};
   out.Begin(described, policy.name);
   const auto check = [&](const Node& target) {
-    const std::optional<Path> fault = target ? rule.schema->FindFault(target.json()) : std::nullopt;
-    if (!fault) return;
-    Node at = target;
-    for (const Path::Step& step : fault->steps()) {
-      at = std::holds_alternative<size_t>(step) ? at.item(std::get<size_t>(step)) : at[std::get<std::string>(step)];
+    if (!target) return;
+    for (const JsonSchema::Fault& fault : rule.schema->FindFaults(target.json())) {
+      Node at = target;
+      for (const Path::Step& step : fault.path.steps()) {
+        at = std::holds_alternative<size_t>(step) ? at.item(std::get<size_t>(step)) : at[std::get<std::string>(step)];
+      }
+      out.Add(rule.severity, at.origin(), rule.message, rule.fix).detail += fault.detail;
     }
-    out.Add(rule.severity, at.origin(), rule.message, rule.fix);
   };
   if (rule.target == CustomRule::Target::kObject) return check(job.root);
   for (const Role& role : job.roles) {

@@ -8,9 +8,10 @@ namespace jobgate {
 
 // What a requirement is about, which decides whom it holds for.
 enum class Concern {
-  kPods,    // What runs: also for a runtime, and for the JobSet of an admitted TrainJob.
-  kSize,    // How much runs: also for that JobSet.
-  kObject,  // How the job is labelled, queued and timed: only for what a user submits.
+  kPods,     // What runs: also for a runtime, and for the JobSet of an admitted TrainJob.
+  kSize,     // How much runs: also for that JobSet.
+  kRunTime,  // How long it runs: also for that JobSet, unless its TrainJob has a deadline of its own.
+  kObject,   // How the job is labelled and queued: only for what a user submits.
 };
 
 // One thing that a policy can require. Its rule has no `check`, since it needs the policy too.
@@ -19,6 +20,8 @@ struct Requirement {
   Concern concern;
   bool (*stated)(const Policy& policy);
   void (*check)(const Policy& policy, const Workload& job, Findings& out);
+  // If set, the part of `check` that holds wherever kPods does.
+  void (*check_part)(const Policy& policy, const Workload& job, Findings& out) = nullptr;
 };
 
 // The pseudo-resource by which limits count a pod's resource claims.

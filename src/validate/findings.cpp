@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "document/budget.h"
 #include "document/text.h"
 
 namespace jobgate {
@@ -29,26 +30,32 @@ Finding& Findings::Add(Severity severity, Origin at, std::string message, std::s
   const Path place = from_runtime ? at.path / at.note : at.path;
   if (built_in && (UnderBroken(at.path) || faulted_.contains(place))) return discarded_;
 
-  const bool is_error = severity == Severity::kError;
+  const bool is_error = severity == Severity::kError && !IsSoftened();
   // Each rule's first finding is kept even past the limit, so that a flood which policy tolerates hides no other rule.
   const bool is_first = reported_.emplace(rule_, severity).second;
-  if (!is_first && (is_error ? errors_ : findings_.size() - errors_) >= kMaxFindings) {
+  if (!options_.exhaustive && !is_first && (is_error ? errors_ : findings_.size() - errors_) >= kMaxFindings) {
     ++omitted_;
     return discarded_;
   }
   if (from_runtime) message = fmt::format("{}: {}", at.note, message);
   message = Printable(message);
   fix = Printable(fix);
-  // One field of a TrainJob can reach several pods.
-  const auto same = [&](const Finding& other) { return other.message == message && other.path == at.path; };
-  if (std::ranges::any_of(findings_, same)) return discarded_;
+  if (!options_.exhaustive) {
+    // One field of a TrainJob can reach several pods.
+    const auto same = [&](const Finding& other) {
+      return other.message == message && other.path == at.path && other.rule == rule_->id;
+    };
+    if (std::ranges::any_of(findings_, same)) return discarded_;
+    if (built_in && is_error) faulted_.insert(place);
+  }
   errors_ += is_error ? 1 : 0;
-  if (built_in && is_error) faulted_.insert(place);
+  Budget::Spend(sizeof(Finding) + at.path.steps().size() * sizeof(Path::Step) + message.size() + fix.size());
   return findings_.emplace_back(Finding{.rule = std::string(rule_->id),
                                         .severity = severity,
                                         .path = std::move(at.path),
                                         .message = std::move(message),
                                         .fix = std::move(fix),
+                                        .detail = std::move(at.note),
                                         .policy = std::string(policy_),
                                         .crashes_operator = rule_->crashes_operator,
                                         .needs_context = rule_->needs_context || from_runtime,
@@ -57,11 +64,15 @@ Finding& Findings::Add(Severity severity, Origin at, std::string message, std::s
 }
 
 void Findings::MarkBroken(Path path) {
-  if (errors_ < kMaxFindings) broken_.insert(std::move(path));
+  if (IsSoftened() || (errors_ >= kMaxFindings && !options_.exhaustive) || UnderBroken(path)) return;
+  auto below = broken_.lower_bound(path);
+  while (below != broken_.end() && below->StartsWith(path)) below = broken_.erase(below);
+  broken_.insert(below, std::move(path));
 }
 
 bool Findings::UnderBroken(const Path& path) const {
-  return std::ranges::any_of(broken_, [&](const Path& broken) { return path.StartsWith(broken); });
+  const auto after = broken_.upper_bound(path);
+  return after != broken_.begin() && path.StartsWith(*std::prev(after));
 }
 
 bool Findings::Broken(const Node& node) const {

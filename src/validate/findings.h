@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
@@ -26,6 +27,8 @@ struct Finding {
   // For a fault that has a size, such as a length or a sum: an update is refused only if it makes that greater.
   std::optional<double> magnitude;
   std::string subject;  // What the magnitude measures, if `path` can move between updates.
+  // Tells apart the faults that one rule can find at one field, where the field's own value does not. See IdentityOf.
+  std::string detail;
 
   std::string policy;            // Whose requirement it is; empty for a built-in rule.
   std::optional<Action> action;  // Set by the engine on what was found as an error, even if it is now a warning.
@@ -35,10 +38,20 @@ struct Finding {
   bool stalls_job = false;
 };
 
+struct FindingsOptions {
+  // Keeps every finding, with no limit and however many a field has. For comparing two versions of an object.
+  bool exhaustive = false;
+  // Whether a rule's errors will not count as errors. Those must not silence another rule's.
+  std::function<bool(std::string_view rule)> is_softened;
+};
+
 // Collects the findings of one review, and keeps one mistake from becoming several: a field gets one error from the
 // built-in rules, and nothing more is said about a field that failed the schema, or about what lies below it.
 class Findings {
  public:
+  Findings() = default;
+  explicit Findings(FindingsOptions options) : options_(std::move(options)) {}
+
   // What is added from now on is of this rule, and of this policy.
   void Begin(const Rule& rule, std::string_view policy = {});
 
@@ -47,7 +60,7 @@ class Findings {
   Finding& Warn(const Node& at, std::string message, std::string fix);
   Finding& Add(Severity severity, Origin at, std::string message, std::string fix);
 
-  // Silences later findings at or under `path`.
+  // Silences later findings at or under `path`, unless the current rule is softened.
   void MarkBroken(Path path);
   // Whether something at, above or under `node` failed the schema. A rule that concludes from a whole list ("no
   // container is named pytorch") asks first, since a mistyped value reads as empty.
@@ -55,15 +68,19 @@ class Findings {
 
   // Findings past kMaxFindings, which were dropped.
   size_t omitted() const { return omitted_; }
+  // Nobody will read what is added now, so a costly fix is not worth working out.
+  bool is_flooded() const { return omitted_ > 0 || findings_.size() > 2 * kMaxFindings; }
   std::vector<Finding> Take() { return std::move(findings_); }
 
  private:
   bool UnderBroken(const Path& path) const;
+  bool IsSoftened() const { return options_.is_softened && options_.is_softened(rule_->id); }
 
+  FindingsOptions options_;
   const Rule* rule_ = nullptr;
   std::string_view policy_;
   std::vector<Finding> findings_;
-  std::set<Path> broken_;
+  std::set<Path> broken_;  // None is under another.
   std::set<Path> faulted_;
   std::set<std::pair<const Rule*, Severity>> reported_;
   size_t errors_ = 0;

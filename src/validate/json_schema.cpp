@@ -1,52 +1,16 @@
 #include "validate/json_schema.h"
 
-#include <re2/re2.h>
-
 #include <charconv>
-#include <set>
-#include <valijson/adapters/nlohmann_json_adapter.hpp>
-#include <valijson/constraint_builder.hpp>
-#include <valijson/schema.hpp>
-#include <valijson/schema_parser.hpp>
 #include <valijson/validator.hpp>
 
+#include "document/budget.h"
 #include "document/failure.h"
 #include "document/text.h"
+#include "validate/identity.h"
+#include "validate/json_schema_keywords.h"
 
 namespace jobgate {
 namespace {
-
-using JsonAdapter = valijson::adapters::NlohmannJsonAdapter;
-
-constexpr std::string_view kRe2Keyword = "x-re2-pattern";
-
-class Re2Constraint : public valijson::constraints::PolyConstraint {
- public:
-  explicit Re2Constraint(const std::string& pattern) : pattern_(std::make_shared<RE2>(pattern, RE2::Quiet)) {
-    if (!pattern_->ok()) {
-      throw Failure(fmt::format("the pattern {} is not valid RE2: {}", Quote(pattern), Printable(pattern_->error())));
-    }
-  }
-
-  bool validate(const valijson::adapters::Adapter& target, const std::vector<std::string>& context,
-                valijson::ValidationResults* results) const override {
-    if (!target.isString() || RE2::PartialMatch(target.getString(), *pattern_)) return true;
-    if (results != nullptr) results->pushError(context, "pattern");
-    return false;
-  }
-
- private:
-  Constraint* cloneInto(void* memory) const override { return new (memory) Re2Constraint(*this); }
-  size_t sizeOf() const override { return sizeof(*this); }
-
-  std::shared_ptr<const RE2> pattern_;
-};
-
-struct Re2Builder : valijson::ConstraintBuilder {
-  valijson::constraints::Constraint* make(const valijson::adapters::Adapter& pattern) const override {
-    return new Re2Constraint(pattern.getString());
-  }
-};
 
 // Makes a schema safe for valijson: no std::regex, no reference that can loop, and no keyword silently ignored.
 class SchemaRewriter {
@@ -63,7 +27,16 @@ class SchemaRewriter {
     Json safe = Json::object();
     for (const auto& [keyword, value] : schema.get_ref<const Json::object_t&>()) {
       if (Contains(kNotes, keyword) || keyword.starts_with("x-")) continue;
-      safe[keyword == "pattern" ? std::string(kRe2Keyword) : keyword] = RewriteValue(keyword, value, depth + 1);
+      Json rewritten = RewriteValue(keyword, value, depth + 1);
+      if (keyword == "pattern") {
+        safe[kRe2Keyword] = std::move(rewritten);
+      } else if (keyword == "uniqueItems") {
+        safe[kUniqueKeyword] = std::move(rewritten);
+      } else if (keyword == "propertyNames") {
+        safe[kKeysKeyword] = DumpJson(rewritten);
+      } else {
+        safe[keyword] = std::move(rewritten);
+      }
     }
     return safe;
   }
@@ -136,22 +109,54 @@ class SchemaRewriter {
 };
 
 // valijson writes "<root>", then "[key]" and "[0]" alike.
-Path PathOfContext(const Json& root, const std::vector<std::string>& context) {
-  Path path;
+Path PathOfContext(const Json& root, const ValijsonContext& context) {
+  std::vector<Path::Step> steps;
   const Json* at = &root;
   for (size_t i = 1; i < context.size(); ++i) {
     const std::string step = context[i].substr(1, context[i].size() - 2);
     size_t index = 0;
     std::from_chars(step.data(), step.data() + step.size(), index);
     if (at->is_array() && index < at->size()) {
-      path = path / index;
+      steps.emplace_back(index);
       at = &(*at)[index];
     } else if (at->is_object() && at->contains(step)) {
-      path = path / step;
+      steps.emplace_back(step);
       at = &(*at)[step];
     }
   }
-  return path;
+  return Path(std::move(steps));
+}
+
+// valijson copies the keys above each value that it visits. Returns how many values there are.
+size_t SpendOnLongKeys(const Json& value) {
+  constexpr size_t kLongKey = 256;
+  size_t count = 1;
+  if (!value.is_structured()) return count;
+  for (auto child = value.begin(); child != value.end(); ++child) {
+    const size_t below = SpendOnLongKeys(*child);
+    if (value.is_object() && child.key().size() > kLongKey) Budget::Spend(below * child.key().size());
+    count += below;
+  }
+  return count;
+}
+
+// Keeps the errors that have no other below them: after each, valijson adds one for every schema around it.
+std::vector<JsonSchema::Fault> FaultsOf(const valijson::ValidationResults& results, const Json& value) {
+  std::vector<JsonSchema::Fault> faults;
+  for (const valijson::ValidationResults::Error& error : results) {
+    Path path = PathOfContext(value, error.context);
+    const std::string_view text = error.description;
+    const bool wraps = text.starts_with("Failed to validate") && !faults.empty() && faults.back().path.StartsWith(path);
+    if (!wraps) {
+      faults.push_back({std::move(path), Shorten(text, 300)});
+    } else if (text.find("anyOf") != std::string_view::npos || text.find("oneOf") != std::string_view::npos) {
+      // Meeting one alternative would do, so they are all shown at the field where the first fails.
+      auto first = faults.end();
+      while (first != faults.begin() && std::prev(first)->path.StartsWith(path)) --first;
+      for (auto other = std::next(first); other != faults.end(); ++other) other->path = first->path;
+    }
+  }
+  return faults;
 }
 
 }  // namespace
@@ -162,10 +167,7 @@ struct JsonSchema::Compiled {
 
 JsonSchema::JsonSchema(const Json& schema) : compiled_(std::make_unique<Compiled>()) {
   try {
-    const Json safe = SchemaRewriter(schema).Rewrite(schema);
-    valijson::SchemaParser parser(valijson::SchemaParser::kDraft7);
-    parser.addConstraintBuilder(std::string(kRe2Keyword), new Re2Builder);  // The parser deletes it.
-    parser.populateSchema(JsonAdapter(safe), compiled_->schema);
+    CompileSafeSchema(SchemaRewriter(schema).Rewrite(schema), compiled_->schema);
   } catch (const Failure&) {
     throw;
   } catch (const std::exception& error) {
@@ -179,11 +181,19 @@ bool JsonSchema::Accepts(const Json& value) const {
   return valijson::Validator().validate(compiled_->schema, JsonAdapter(value), nullptr);
 }
 
-std::optional<Path> JsonSchema::FindFault(const Json& value) const {
-  if (Accepts(value)) return std::nullopt;
+std::vector<JsonSchema::Fault> JsonSchema::FindFaults(const Json& value) const {
+  // valijson keeps several errors for each fault, each with its whole path.
+  constexpr size_t kMostValuesToList = 20'000;
+  constexpr size_t kBytesPerListedValue = 1024;
+  const size_t values = SpendOnLongKeys(value);
+  if (Accepts(value)) return {};
+  if (values > kMostValuesToList) return {{.detail = Fingerprint(value)}};
+  Budget::Announce(values * kBytesPerListedValue);
   valijson::ValidationResults results;
   valijson::Validator().validate(compiled_->schema, JsonAdapter(value), &results);
-  return results.numErrors() == 0 ? Path() : PathOfContext(value, results.begin()->context);
+  std::vector<Fault> faults = FaultsOf(results, value);
+  if (faults.empty()) faults.emplace_back();
+  return faults;
 }
 
 }  // namespace jobgate

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <memory>
-#include <optional>
+#include <string>
+#include <vector>
 
 #include "document/json.h"
 #include "document/path.h"
@@ -12,13 +13,18 @@ namespace jobgate {
 // crashes. Immutable, so threads may share it.
 class JsonSchema {
  public:
+  struct Fault {
+    Path path;           // Within the value.
+    std::string detail;  // Tells it from another fault at that path. Not for people.
+  };
+
   // Throws Failure, saying why, if `schema` is malformed or uses a keyword that is not supported.
   explicit JsonSchema(const Json& schema);
   ~JsonSchema();
 
   bool Accepts(const Json& value) const;
-  // The field within `value` that first fails; nothing if it is accepted.
-  std::optional<Path> FindFault(const Json& value) const;
+  // Every way in which `value` fails; none if it is accepted.
+  std::vector<Fault> FindFaults(const Json& value) const;
 
  private:
   struct Compiled;

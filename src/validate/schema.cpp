@@ -141,7 +141,7 @@ class SchemaWalk {
 
   void ReportUnknown(std::string_view key, const Node& value) {
     // Guessing is slow, and past the limit nobody would read it.
-    FieldGuess guess = out_.omitted() == 0 ? GuessField(key, maps_) : FieldGuess();
+    FieldGuess guess = !out_.is_flooded() ? GuessField(key, maps_) : FieldGuess();
     if (options_.unknown_fields == UnknownFields::kWarn) {
       out_.Begin(kSchemaRules[kUnknownField]);
       out_.Warn(value, fmt::format("the operator ignores the unknown field {}", Quote(key)), std::move(guess.fix));

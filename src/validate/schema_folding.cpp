@@ -7,12 +7,24 @@
 namespace jobgate {
 namespace {
 
+// Go folds two letters beyond ASCII into it: the long s and the Kelvin sign.
+std::string FoldAsGo(std::string_view key) {
+  std::string folded = Lower(key);
+  for (const auto& [letter, plain] : {std::pair<std::string_view, const char*>{"\u017f", "s"}, {"\u212a", "k"}}) {
+    for (size_t at = folded.find(letter); at != std::string::npos; at = folded.find(letter, at))
+      folded.replace(at, letter.size(), plain);
+  }
+  return folded;
+}
+
 // The field that Go's decoder would fill from `key`; null if there is none.
 const std::pair<const std::string, SchemaLink>* FieldInAnyCase(const SchemaNode& schema, const std::string& key) {
   auto field = schema.properties.find(key);
-  if (field == schema.properties.end()) {
+  if (constexpr size_t kLongerThanAnyField = 200;
+      field == schema.properties.end() && key.size() < kLongerThanAnyField) {
+    const std::string folded = FoldAsGo(key);
     field = std::ranges::find_if(schema.properties, [&](const auto& known) {
-      return known.first.size() == key.size() && Lower(known.first) == Lower(key);
+      return known.first.size() == folded.size() && Lower(known.first) == folded;
     });
   }
   return field == schema.properties.end() ? nullptr : &*field;

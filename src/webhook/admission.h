@@ -26,6 +26,7 @@ struct Answer {
   std::string name;
   bool dry_run = false;
   std::vector<Finding> findings;  // Their messages hold the manifest's values, and are not for a log.
+  std::string unchecked;          // Which checks were left out, and why.
 };
 
 // Answers an AdmissionReview, without knowing of HTTP. Any std::exception becomes an answer.

@@ -28,6 +28,8 @@ Json WarningsOf(const Verdict& verdict) {
   if (warnings.size() < lines.size()) {
     warnings.push_back(fmt::format("spec: and {} more; jobgate lint lists them all", lines.size() - warnings.size()));
   }
+  if (!verdict.unchecked.empty())
+    warnings.push_back("spec: checked only in part: " + Printable(Shorten(verdict.unchecked, 220)));
   if (verdict.decision == Decision::kMarkFailed) {
     warnings.push_back(
         "status: this job is stored as failed and will not start; correct it, delete it and create it again");
@@ -85,7 +87,7 @@ std::string WriteResponse(std::string_view uid, const Kind* kind, std::string_vi
     response["patchType"] = "JSONPatch";
     response["patch"] = EncodeBase64(DumpJson(verdict.patch));
   }
-  if (!verdict.findings.empty()) {
+  if (!verdict.findings.empty() || !verdict.unchecked.empty()) {
     if (Json warnings = WarningsOf(verdict); !warnings.empty()) response["warnings"] = std::move(warnings);
     if (std::string audited = AuditedOf(verdict); !audited.empty()) response["auditAnnotations"]["findings"] = audited;
   }

@@ -20,7 +20,8 @@ bool IsDecisive(const Finding& finding) {
 std::string_view DecisionMessage(const Answer& answer) {
   if (answer.outcome == "deny") return "refused a job";
   if (answer.outcome == "mark-failed") return "admitted a job as failed";
-  return std::any_of(answer.findings.begin(), answer.findings.end(), IsDecisive) ? "audited a job" : "";
+  if (std::any_of(answer.findings.begin(), answer.findings.end(), IsDecisive)) return "audited a job";
+  return answer.unchecked.empty() ? "" : "admitted a job that was checked only in part";
 }
 
 void LogException(std::string_view route, const Answer& answer) {
@@ -66,6 +67,7 @@ void LogDecision(std::string_view route, const Answer& answer, std::string_view 
        {"dryRun", answer.dry_run},
        {"rules", rules},
        {"policies", policies},
+       {"unchecked", Shorten(answer.unchecked, kMaxLoggedErrorBytes)},
        {"policyHash", policy_hash}});
 }
 

@@ -90,6 +90,7 @@ Metrics::Metrics(size_t namespaces)
       requests_(&CounterFamily(registry_, "jobgate_requests_total", "Reviews that were answered.")),
       exceptions_(&CounterFamily(registry_, "jobgate_exceptions_total", "Requests that a fault in jobgate ended.")),
       findings_(&CounterFamily(registry_, "jobgate_findings_total", "Findings that were reported.")),
+      unchecked_(&CounterFamily(registry_, "jobgate_unchecked_total", "Jobs that were checked only in part.")),
       refusals_(&CounterFamily(registry_, "jobgate_refusals_total", "Jobs that a rule refused or had marked failed.")),
       rejections_(&CounterFamily(registry_, "jobgate_rejected_requests_total", "Requests turned away unjudged.")),
       policy_reloads_(&CounterFamily(registry_, "jobgate_policy_reloads_total", "Changes to the policy's files.")),
@@ -123,6 +124,7 @@ void Metrics::CountAnswer(std::string_view route, const Answer& answer) {
   labels.emplace("outcome", answer.outcome);
   requests_->Add(labels).Increment();
   if (answer.outcome == "error") exceptions_->Add({}).Increment();
+  if (!answer.unchecked.empty()) unchecked_->Add({{"kind", std::string(answer.kind)}}).Increment();
   if (answer.outcome == "deny" || answer.outcome == "mark-failed") CountRefusal(answer);
 }
 

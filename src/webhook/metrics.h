@@ -69,6 +69,7 @@ class Metrics {
   Counters* requests_;
   Counters* exceptions_;
   Counters* findings_;
+  Counters* unchecked_;
   Counters* refusals_;
   Counters* rejections_;
   Counters* policy_reloads_;

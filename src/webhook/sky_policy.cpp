@@ -88,6 +88,7 @@ void ReviewSkyTask(const Node& request, const Json& sent, const Settings& settin
     answer.findings.push_back(
         {.rule = finding.rule, .severity = finding.severity, .policy = finding.policy, .action = finding.action});
   }
+  answer.unchecked = verdict.unchecked;
   if (!verdict.findings.empty()) {
     answer.name = skypilot::HideSecrets(Shorten(tree.root()["task"]["name"].text(), 256), sent);
   }

@@ -1,4 +1,5 @@
 #include "workload/workload.h"
+#include "document/budget.h"
 
 #include <algorithm>
 #include <charconv>
@@ -7,6 +8,9 @@ namespace jobgate {
 
 Role::Role(std::string role_name, const Node& role_node, const Node& pod_template)
     : name(std::move(role_name)), node(role_node), pod(pod_template), spec(pod_template["spec"]) {
+  const size_t count = spec["initContainers"].size() + spec["containers"].size();
+  Budget::Spend(count * sizeof(Container));
+  containers.reserve(count);
   for (const bool init : {true, false}) {
     for (const Node container : spec[init ? "initContainers" : "containers"].items()) {
       if (container.is_object()) containers.push_back({container, container["name"].text(), init});

@@ -8,6 +8,7 @@
 #include "engine/catalog.h"
 #include "engine/review.h"
 #include "policy/load.h"
+#include "webhook/admission.h"
 
 namespace jobgate::fuzz {
 
@@ -19,6 +20,8 @@ inline void Require(bool holds, const char* promise) {
   std::fprintf(stderr, "broken promise: %s\n", promise);
   std::abort();
 }
+
+inline bool IsTooLarge(const Answer& answer) { return answer.body.find("[gate/too-large]") != std::string::npos; }
 
 // Enough policy that limits, defaults and failed marks are all reached.
 inline const Settings& PolicedSettings() {

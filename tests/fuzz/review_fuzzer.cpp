@@ -15,7 +15,8 @@ void CheckAnswer(Webhook webhook, std::string_view body) {
   Require(answer.outcome != "error", "judging throws nothing");
   if (answer.status == 400) return;
   const Json response = ParseJson(answer.body).at("response");
-  Require(webhook == Webhook::kValidate || response.at("allowed") == true, "the mutator never refuses");
+  Require(webhook == Webhook::kValidate || response.at("allowed") == true || IsTooLarge(answer),
+          "the mutator refuses only what is too large");
   if (!response.contains("patch")) return;
   Require(webhook == Webhook::kMutate, "the validator never patches");
 

@@ -1,4 +1,5 @@
 #include "kinds/tfjob/tfjob.h"
+#include "document/text.h"
 
 namespace jobgate {
 namespace tfjob {
@@ -11,7 +12,10 @@ constexpr std::string_view kDefaultImage = "tensorflow/tensorflow:1.3.0";
 // policy see its image and its volumes. `block` is what asks for it.
 Node StockPod(const Node& block, Workload& job) {
   const Node image = job.root["spec"]["tfImage"];
-  Json container = {{"name", "tensorflow"}, {"image", image.text().empty() ? kDefaultImage : image.text()}};
+  // No image reference is this long, and each stock pod has a copy.
+  constexpr size_t kLongestImage = 1024;
+  Json container = {{"name", "tensorflow"},
+                    {"image", Shorten(image.text().empty() ? kDefaultImage : image.text(), kLongestImage)}};
   if (block["volumeMounts"]) container["volumeMounts"] = block["volumeMounts"].json();
   Json spec = {{"restartPolicy", "OnFailure"}, {"containers", Json::array({std::move(container)})}};
   if (block["volumes"]) spec["volumes"] = block["volumes"].json();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "document/budget.h"
 #include "document/text.h"
 #include "kinds/trainer/overlay.h"
 #include "kinds/trainer/patches.h"
@@ -37,17 +38,6 @@ Json StandInRuntime(const Node& spec) {
   return runtime;
 }
 
-// About the bytes that a copy of `value` takes.
-size_t WeightOf(const Json& value) {
-  constexpr size_t kBytesPerValue = 64;
-  size_t weight = kBytesPerValue + (value.is_string() ? value.get_ref<const std::string&>().size() : 0);
-  if (!value.is_structured()) return weight;
-  for (auto item = value.begin(); item != value.end(); ++item) {
-    weight += WeightOf(*item) + (value.is_object() ? item.key().size() : 0);
-  }
-  return weight;
-}
-
 class Merger {
  public:
   Merger(const Node& spec, const Node& runtime, bool stand_in)
@@ -57,7 +47,7 @@ class Merger {
         stand_in_(stand_in),
         overlay_({{"spec", runtime["spec"].json()}}, stand_in ? Path() : spec["runtimeRef"].path(),
                  fmt::format("runtime {}", Quote(spec["runtimeRef"]["name"].text()))),
-        budget_(kMaxRepeatedBytes + 2 * WeightOf(spec.json())) {}
+        budget_(kMaxRepeatedBytes + 2 * Footprint(spec.json())) {}
 
   Merged Run() && {
     MergeMetadata(JobSetPath(), spec_);
@@ -79,7 +69,7 @@ class Merger {
   bool Afford(std::initializer_list<Node> parts) {
     if (too_large_) return false;
     size_t weight = 0;
-    for (const Node& part : parts) weight += WeightOf(part.json());
+    for (const Node& part : parts) weight += Footprint(part.json());
     too_large_ = weight > budget_;
     if (!too_large_) budget_ -= weight;
     return !too_large_;
@@ -147,7 +137,8 @@ class Merger {
     }
     for (const char* key : {"parallelism", "completions"}) {
       const Path field = path / "template" / "spec" / key;
-      overlay_.Put(field, count);
+      // A count that cannot be read stays so, for limits to see.
+      overlay_.Put(field, sized_by_job && nodes && !nodes.integer() ? nodes.json() : Json(count));
       if (sized_by_job) overlay_.Attribute(field, nodes);
     }
   }
@@ -232,6 +223,7 @@ Lookup RuntimeRef::Find(std::string_view namespace_name, const Context& context)
 }
 
 Merged MergeWithRuntime(const Node& spec, const Json* runtime) {
+  if (runtime != nullptr) Budget::Announce(Footprint(*runtime));
   const Json stand_in = runtime == nullptr ? StandInRuntime(spec) : Json();
   const Tree tree(runtime == nullptr ? stand_in : *runtime);
   return Merger(spec, tree.root(), runtime == nullptr).Run();

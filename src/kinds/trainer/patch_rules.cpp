@@ -1,4 +1,6 @@
 // A TrainJob's changes to its runtime's pods. What they put there is judged by the pod rules, after the merge.
+#include <map>
+#include <set>
 #include "kinds/jobset/rules.h"
 #include "kinds/trainer/patches.h"
 #include "kinds/trainer/rules.h"
@@ -29,17 +31,32 @@ void CheckPatchForm(const Workload& job, Findings& out) {
   }
 }
 
-void CheckPatchedContainers(const ReplicatedJob& entry, const Node& patch, const char* list, Findings& out) {
-  if (patch[list].size() == 0) return;
-  std::vector<std::string_view> names;
-  for (const Node container : entry.pod["spec"][list].items()) names.push_back(container["name"].text());
+// The names of one of the runtime's jobs' containers, each with the list that it is in.
+using ContainerLists = std::set<std::pair<std::string_view, std::string_view>>;
+
+ContainerLists ListContainers(const ReplicatedJob& entry) {
+  ContainerLists known;
+  for (const char* list : {"containers", "initContainers"}) {
+    for (const Node container : entry.pod["spec"][list].items()) known.emplace(container["name"].text(), list);
+  }
+  return known;
+}
+
+void CheckPatchedContainers(const ReplicatedJob& entry, const ContainerLists& known, const Node& patch,
+                            const char* list, Findings& out) {
+  constexpr size_t kMostSuggested = 16;
+  const std::string_view other_list = std::string_view(list) == "containers" ? "initContainers" : "containers";
   for (const Node container : patch[list].items()) {
     const Node name = container["name"];
-    if (Contains(names, name.text())) continue;
+    if (known.contains({name.text(), list})) continue;
     std::string fix = "remove it: a patch cannot add a container";
-    if (entry.FindContainer(name.text())) {
-      fix = fmt::format("move it to {}", std::string_view(list) == "containers" ? "initContainers" : "containers");
-    } else if (!names.empty()) {
+    if (known.contains({name.text(), other_list})) {
+      fix = fmt::format("move it to {}", other_list);
+    } else if (const Node others = entry.pod["spec"][list]; others.size() > kMostSuggested) {
+      fix = "use the name of one of them";
+    } else if (others.size() > 0) {
+      std::vector<std::string_view> names;
+      for (const Node other : others.items()) names.push_back(other["name"].text());
       fix = SuggestOneOf(name.text(), names);
     }
     out.Error(name, fmt::format("the runtime's job {} has no {} among its {}", Quote(entry.name), Show(name), list),
@@ -50,6 +67,7 @@ void CheckPatchedContainers(const ReplicatedJob& entry, const Node& patch, const
 void CheckPatchTargets(const Workload& job, Findings& out) {
   const RuntimeView& view = RuntimeViewOf(job);
   if (view.partial || view.too_large) return;
+  std::map<const ReplicatedJob*, ContainerLists> containers;
   for (const JobPatch& patch : ReadJobPatches(job.root["spec"])) {
     for (const Node& target : patch.targets) {
       const ReplicatedJob* entry = view.Find(target.text());
@@ -57,8 +75,10 @@ void CheckPatchTargets(const Workload& job, Findings& out) {
         out.Error(target, fmt::format("the runtime has no job named {}", Show(target)), view.SuggestJob(target.text()));
         continue;
       }
+      const auto [known, is_new] = containers.try_emplace(entry);
+      if (is_new) known->second = ListContainers(*entry);
       for (const char* list : {"containers", "initContainers"})
-        CheckPatchedContainers(*entry, patch.pod_spec, list, out);
+        CheckPatchedContainers(*entry, known->second, patch.pod_spec, list, out);
     }
   }
 }

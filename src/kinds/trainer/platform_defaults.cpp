@@ -1,6 +1,9 @@
 #include "kinds/trainer/platform_defaults.h"
 
 #include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
 
 #include "kinds/trainer/patches.h"
 #include "kinds/trainer/runtime.h"
@@ -87,16 +90,6 @@ Json PodDefaultsPatch(const Workload& job, const Role& role, PlatformDefaults de
   return PodPatchBetween(after.root()["spec"], alone.spec);
 }
 
-// The path of the item of `list` whose `key` is `value`, which is appended if there is none.
-std::optional<Path> ReachItem(const Path& list, const char* key, std::string_view value, Edits& edits) {
-  edits.DefaultItem(list, key, {{key, value}});
-  const Json* items = edits.Find(list);
-  if (items == nullptr) return std::nullopt;
-  const Tree tree(*items);
-  const Node item = tree.root().find(key, value);
-  return item ? std::optional(list / item.path()) : std::nullopt;
-}
-
 // The position of a manager's entry in runtimePatches; their number if it has none.
 size_t PositionOfPatch(const Node& patches, std::string_view manager) {
   size_t position = 0;
@@ -115,8 +108,51 @@ std::optional<Path> ReachOwnPatch(const Node& spec, Edits& edits) {
     const bool kueue_is_last = PositionOfPatch(patches, kKueueManager) + 1 == patches.size();
     edits.Insert(patches.path(), patches.size() - (kueue_is_last ? 1 : 0), {{"manager", kDefaultsManager}});
   }
-  const auto entry = ReachItem(Path{"spec"} / kRuntimePatches, "manager", kDefaultsManager, edits);
-  return entry ? std::optional(*entry / "trainingRuntimeSpec" / "template") : std::nullopt;
+  const Json* now = edits.Find(patches.path());
+  if (now == nullptr || !now->is_array()) return std::nullopt;
+  return patches.path() / PositionOfPatch(Tree(*now).root(), kDefaultsManager) / "trainingRuntimeSpec" / "template";
+}
+
+// The replicatedJobs of jobgate's patch, which is made when the first of them is reached.
+class OwnPatchJobs {
+ public:
+  OwnPatchJobs(const Node& spec, Edits& edits) : spec_(spec), edits_(edits) {}
+
+  // The path of the entry with this name, which is appended if there is none.
+  std::optional<Path> Reach(const std::string& name) {
+    if (!std::exchange(opened_, true)) Open();
+    if (!list_) return std::nullopt;
+    const auto [entry, is_new] = positions_.try_emplace(name, size_);
+    if (is_new) edits_.Insert(*list_, size_++, {{"name", name}});
+    return *list_ / entry->second;
+  }
+
+ private:
+  void Open() {
+    const auto own = ReachOwnPatch(spec_, edits_);
+    if (!own) return;
+    list_ = *own / "spec" / "replicatedJobs";
+    const Json* items = edits_.Find(*list_);
+    if (items == nullptr) return;
+    const Tree tree(*items);
+    for (const Node item : tree.root().items()) positions_.emplace(item["name"].text(), size_++);
+  }
+
+  Node spec_;
+  Edits& edits_;
+  bool opened_ = false;
+  std::optional<Path> list_;
+  std::unordered_map<std::string, size_t> positions_;
+  size_t size_ = 0;
+};
+
+void AppendNewlyNamed(const Path& list, const Json& items, Edits& edits) {
+  std::unordered_set<std::string> names;
+  const auto is_new = [&](const Json& item) { return names.emplace(Tree(item).root()["name"].text()).second; };
+  if (const Json* present = edits.Find(list)) std::for_each(present->begin(), present->end(), is_new);
+  for (const Json& item : items) {
+    if (is_new(item)) edits.Insert(list, SIZE_MAX, item);
+  }
 }
 
 // An earlier policy may have begun the same patch.
@@ -125,7 +161,7 @@ void AddToPatch(const Path& to, const Json& patch, Edits& edits) {
     if (value.is_object()) {
       AddToPatch(to / key, value, edits);
     } else if (value.is_array() && key != "tolerations") {
-      for (const Json& item : value) edits.DefaultItem(to / key, "name", item);
+      AppendNewlyNamed(to / key, value, edits);
     } else {
       edits.Set(to / key, value);
     }
@@ -139,7 +175,7 @@ std::string_view OverrideFieldOf(const Workload& job) {
   return RuntimeViewOf(job).before_2_2 ? kTemplateOverrides : kRuntimePatches;
 }
 
-void WritePodPatch(const Workload& job, const std::string& target, Json patch, Edits& edits) {
+void WritePodPatch(const Workload& job, const std::string& target, Json patch, OwnPatchJobs& own_jobs, Edits& edits) {
   const std::string_view field = OverrideFieldOf(job);
   // Trainer 2.0 cannot override these.
   if (field == kSpecOverrides && patch.is_object()) patch.erase("imagePullSecrets");
@@ -150,8 +186,7 @@ void WritePodPatch(const Workload& job, const std::string& target, Json patch, E
     edits.Insert(Path{"spec"} / field, std::numeric_limits<size_t>::max(), std::move(entry));
     return;
   }
-  const auto own = ReachOwnPatch(job.root["spec"], edits);
-  const auto entry = own ? ReachItem(*own / "spec" / "replicatedJobs", "name", target, edits) : std::nullopt;
+  const auto entry = own_jobs.Reach(target);
   if (entry) AddToPatch(*entry / Path{"template", "spec", "template", "spec"}, patch, edits);
 }
 
@@ -215,7 +250,10 @@ void WriteTrainJobDefaults(const Workload& job, const PlatformDefaults& defaults
 
   WriteTrainerEnv(job, defaults.env, edits);
   if (view.partial) return;
-  for (const Role& role : job.roles) WritePodPatch(job, role.name, PodDefaultsPatch(job, role, defaults), edits);
+  OwnPatchJobs own_jobs(job.root["spec"], edits);
+  for (const Role& role : job.roles) {
+    WritePodPatch(job, role.name, PodDefaultsPatch(job, role, defaults), own_jobs, edits);
+  }
 }
 
 }  // namespace jobgate

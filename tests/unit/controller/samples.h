@@ -9,10 +9,6 @@
 
 namespace jobgate::test {
 
-// An example of each kind of job.
-inline const Strings kJobExamples = {"tfjob-2017", "tfjob",          "pytorchjob", "xgboostjob", "paddlejob",  "jaxjob",
-                                     "mpijob-v1",  "mpijob-v2beta1", "trainjob",   "jobset",     "volcano-job"};
-
 inline const Kind& KindOfSample(const Json& object) {
   return *BuiltInCatalog().Find(object["apiVersion"].get<std::string>(), object["kind"].get<std::string>());
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "document/json.h"
+#include "support/judge.h"
 
 // Random values and random edits, for property tests. Call them inside rc::check.
 namespace jobgate::test {
@@ -43,9 +44,5 @@ inline std::vector<Json::json_pointer> PlacesIn(const Json& object) {
   std::erase_if(pointers, [](const auto& at) { return at.to_string() == "/kind" || at.to_string() == "/apiVersion"; });
   return pointers;
 }
-
-inline const std::vector<std::string> kJobExamples = {"tfjob-2017", "tfjob",  "pytorchjob", "xgboostjob",
-                                                      "paddlejob",  "jaxjob", "mpijob-v1",  "mpijob-v2beta1",
-                                                      "trainjob",   "jobset", "volcano-job"};
 
 }  // namespace jobgate::test

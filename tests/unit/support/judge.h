@@ -11,6 +11,10 @@ namespace jobgate::test {
 
 using Strings = std::vector<std::string>;
 
+// An example of each kind of job.
+inline const Strings kJobExamples = {"tfjob-2017", "tfjob",          "pytorchjob", "xgboostjob", "paddlejob",  "jaxjob",
+                                     "mpijob-v1",  "mpijob-v2beta1", "trainjob",   "jobset",     "volcano-job"};
+
 // One YAML document.
 Json Yaml(std::string_view text);
 // The text of a file, by its path from the project's root, which is where tests run.
