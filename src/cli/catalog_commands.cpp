@@ -2,6 +2,7 @@
 #include <memory>
 
 #include "cli/commands.h"
+#include "cli/controller_flags.h"
 #include "deploy/manifests.h"
 #include "document/text.h"
 
@@ -63,10 +64,12 @@ void AddCatalogCommands(CLI::App& app) {
   CLI::App& manifests = *app.add_subcommand("manifests", "Print the webhook rules and the RBAC that those kinds need");
   manifests.add_option("part", *part, "Default: both")->check(CLI::IsMember({"webhooks", "rbac"}));
   manifests.footer("Example:\n  jobgate manifests rbac | kubectl apply -f -");
-  manifests.callback([part] {
+  const auto settings = std::make_shared<Settings>();
+  AddControllerUserFlags(manifests, *settings);
+  manifests.callback([part, settings] {
     std::vector<std::string> texts;
     if (*part != "webhooks") texts.push_back(RbacManifests(BuiltInCatalog()));
-    if (*part != "rbac") texts.push_back(WebhookManifests(BuiltInCatalog()));
+    if (*part != "rbac") texts.push_back(WebhookManifests(*settings));
     fmt::print("{}", Join(texts, "---\n"));
   });
 }

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "cli/commands.h"
+#include "cli/controller_flags.h"
 #include "cluster/log.h"
 #include "document/failure.h"
 #include "document/text.h"
@@ -59,12 +60,7 @@ void AddServerFlags(CLI::App& serve, ServeFlags& flags) {
   serve.add_option("--policy", service.policy, "A policy file or folder, reloaded when it changes")->type_name("PATH");
   serve.add_flag("--observe", service.settings.observe,
                  "Only log and count: refuse nothing, patch nothing, write to no job");
-  serve
-      .add_option_function<std::vector<std::string>>(
-          "--trainer-user",
-          [&service](const std::vector<std::string>& users) { service.settings.controller_users["trainer"] = users; },
-          "The user that Kubeflow Trainer's controller runs as, if not the usual; may be repeated")
-      ->type_name("USER");
+  AddControllerUserFlags(serve, service.settings);
   serve.add_option("--max-connections", service.server.limits.connections, "Past this many, reviews get a 503")
       ->check(CLI::Range(1, 1'000'000).description(""))
       ->type_name("N")

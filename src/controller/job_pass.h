@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <chrono>
 #include <functional>
 #include <optional>
 #include <string_view>
@@ -41,6 +43,10 @@ class JobPass {
   // For a call of one's own: keeps a failure, so that the job is tried again. Returns response.ok().
   bool Check(const Response& response);
 
+  // Asks for another pass then, even if nothing changes.
+  void LookAgainIn(std::chrono::seconds delay) { look_again_ = std::min(look_again_.value_or(delay), delay); }
+  std::optional<std::chrono::seconds> look_again() const { return look_again_; }
+
   const std::optional<Response>& failure() const { return failure_; }
   // Lets the pass go on after a failure that the caller has an answer to.
   void ForgetFailure() { failure_.reset(); }
@@ -69,6 +75,7 @@ class JobPass {
   int writes_ = 0;
   bool wrote_in_vain_ = false;
   std::optional<Response> failure_;
+  std::optional<std::chrono::seconds> look_again_;
 };
 
 // The merge patch (RFC 7386) that turns one object into another.

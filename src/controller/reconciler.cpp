@@ -69,8 +69,12 @@ void Reconciler::Settle(const JobKey& key, const std::stop_token& stop) {
   }
   const std::string uid = job->uid;
   bool announced = false;
-  const Outcome outcome = RunPass(key, std::move(*job), *policies_->Current(), stop,
-                                  [&announced](JobPass& pass) { announced = SettleJob(pass); });
+  const Outcome outcome = RunPass(key, std::move(*job), *policies_->Current(), stop, [&](JobPass& pass) {
+    announced = SettleJob(pass);
+    // A day at most, so that the entry of a deleted job does not stay.
+    if (const auto delay = pass.look_again())
+      queue_.Add(key, Steady::now() + std::min<std::chrono::seconds>(*delay, 24h));
+  });
   int failures = 0;
   cache_->EditNotes(key, uid, [&](JobNotes& notes) {
     notes.mark_announced = notes.mark_announced || announced;

@@ -31,6 +31,7 @@ bool AnnounceMark(JobPass& pass, bool wrote_status) {
 bool SettleJob(JobPass& pass) {
   if (pass.job().root["metadata"]["deletionTimestamp"]) return pass.notes().mark_announced;
   const bool announced = AnnounceMark(pass, SettleJobStatus(pass));
+  KeepDeadline(pass);
   SettleMirroredScale(pass);
   return announced;
 }

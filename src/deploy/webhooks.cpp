@@ -2,6 +2,7 @@
 
 #include "deploy/manifests.h"
 #include "deploy/resource_groups.h"
+#include "engine/controllers.h"
 
 namespace jobgate {
 namespace {
@@ -12,6 +13,7 @@ struct WebhookEntry {
   bool fails_open = false;
   bool reinvoked = false;
   int timeout_seconds = 10;
+  std::string match_conditions;
   ResourceGroups objects;
   ResourceGroups subresources;
 };
@@ -39,19 +41,40 @@ std::string WebhookYaml(const WebhookEntry& webhook) {
     namespaceSelector:
       matchExpressions:
         - {{key: kubernetes.io/metadata.name, operator: NotIn, values: [jobgate-system, kube-system]}}
-    rules:
+{}    rules:
 {})",
                      webhook.name, webhook.path, webhook.fails_open ? "Ignore" : "Fail",
-                     webhook.reinvoked ? "    reinvocationPolicy: IfNeeded\n" : "", webhook.timeout_seconds, rules);
+                     webhook.reinvoked ? "    reinvocationPolicy: IfNeeded\n" : "", webhook.timeout_seconds,
+                     webhook.match_conditions, rules);
+}
+
+// The condition that is true of an update that must go on while jobgate is down, or with `negated` its opposite: one by
+// Kueue or a job's controller, or one that changes only finalizers or owners, as a deletion does.
+std::string UpkeepCondition(const Settings& settings, bool negated) {
+  std::string users;
+  for (const std::string_view user : ControllerUsers(settings))
+    users += fmt::format("              {},\n", DumpJson(user));
+  return fmt::format(R"cel(    matchConditions:
+      - name: {}
+        expression: |-
+          {}(request.operation == "UPDATE" && (
+            request.userInfo.username in [
+{}            ] ||
+            size(object) == size(oldObject) &&
+            object.all(key, key == "metadata" || key in oldObject && object[key] == oldObject[key]) &&
+            object.metadata.?labels == oldObject.metadata.?labels &&
+            object.metadata.?annotations == oldObject.metadata.?annotations))
+)cel",
+                     negated ? "not-upkeep" : "upkeep", negated ? "!" : "", users);
 }
 
 }  // namespace
 
-std::string WebhookManifests(const Catalog& catalog) {
-  WebhookEntry validate{.name = "validate", .path = "/validate"};
+std::string WebhookManifests(const Settings& settings) {
+  WebhookEntry validate{.name = "validate", .path = "/validate", .match_conditions = UpkeepCondition(settings, true)};
   WebhookEntry mutate{.name = "mutate", .path = "/mutate", .fails_open = true, .reinvoked = true};
   WebhookEntry status{.name = "status", .path = "/mutate", .fails_open = true, .timeout_seconds = 2};
-  for (const Kind* kind : catalog.kinds()) {
+  for (const Kind* kind : settings.catalog->kinds()) {
     const KindInfo& info = kind->info();
     if (!info.is_kubernetes_object) continue;
     const std::string plural(info.plural);
@@ -61,14 +84,22 @@ std::string WebhookManifests(const Catalog& catalog) {
     if (info.is_job) mutate.objects.Add(info.group, info.version, plural);
     if (info.amends_status_writes) status.subresources.Add(info.group, info.version, plural + "/status");
   }
+  const WebhookEntry upkeep{.name = "upkeep",
+                            .path = "/validate",
+                            .fails_open = true,
+                            .timeout_seconds = 2,
+                            .match_conditions = UpkeepCondition(settings, false),
+                            .objects = validate.objects,
+                            .subresources = validate.subresources};
   return fmt::format(R"(# Written by `jobgate manifests webhooks`.
 # jobgate fills in each caBundle. Deletes are never sent, so a job can be removed while jobgate is down.
+# Each write goes to one of these two. The second takes the updates that start, evict and delete jobs, and fails open.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   name: jobgate
 webhooks:
-{}---
+{}{}---
 # These fail open: the validator judges whatever comes out of them. The one for status keeps jobgate's conditions when
 # a controller writes a job's status.
 apiVersion: admissionregistration.k8s.io/v1
@@ -77,7 +108,7 @@ metadata:
   name: jobgate
 webhooks:
 {}{})",
-                     WebhookYaml(validate), WebhookYaml(mutate), WebhookYaml(status));
+                     WebhookYaml(validate), WebhookYaml(upkeep), WebhookYaml(mutate), WebhookYaml(status));
 }
 
 }  // namespace jobgate

@@ -2,6 +2,8 @@
 
 #include "defaults/additions.h"
 #include "document/failure.h"
+#include "engine/kueue.h"
+#include "engine/run_clock.h"
 
 namespace jobgate {
 namespace {
@@ -46,7 +48,18 @@ void AddPlatformDefaults(const Kind& kind, const Scope& scope, Draft& draft) {
   for (const Policy* policy : scope.policies()) {
     if (!policy->defaults) continue;
     if (!before) before = draft.object();
-    draft.Edit([&](const Workload& job, Edits& edits) { kind.WritePlatformDefaults(job, *policy->defaults, edits); });
+    const PlatformDefaults& defaults = *policy->defaults;
+    const bool had_label = draft.job().labels[kKueueQueueLabel].exists();
+    draft.Edit([&](const Workload& job, Edits& edits) {
+      if (NamesPrebuiltWorkload(job)) return kind.WritePlatformDefaults(job, WithoutPodDefaults(defaults), edits);
+      kind.WritePlatformDefaults(job, defaults, edits);
+    });
+    if (had_label || (defaults.queue.empty() && defaults.labels.empty()) || !draft.job().labels[kKueueQueueLabel])
+      continue;
+    // A plain `queue` may be meant for Volcano, in a cluster where nothing would resume the job.
+    const bool means_kueue =
+        defaults.queue_system == QueueSystem::kKueue || defaults.labels.contains(std::string(kKueueQueueLabel));
+    if (means_kueue || KueueIsInstalled(draft.job())) draft.Edit(SuspendForKueue);
   }
   if (!before || !kind.info().is_kubernetes_object) return;
   const Json additions = ListAdditions(WithoutCrdQueue(*before, draft.job()), draft.object());
@@ -84,7 +97,9 @@ void RestorePlatformDefaults(const Workload& before, Draft& draft) {
 
 void AddDefaults(const Kind& kind, const Scope& scope, Draft& draft) {
   if (scope.parent_kind() != nullptr) return;
-  draft.Edit([&](const Workload& job, Edits& edits) { kind.WriteDefaults(job, edits); });
+  if (!NamesPrebuiltWorkload(draft.job())) {
+    draft.Edit([&](const Workload& job, Edits& edits) { kind.WriteDefaults(job, edits); });
+  }
   if (kind.info().is_job) AddPlatformDefaults(kind, scope, draft);
   if (kind.info().passes_on_exceptions()) NoteExceptions(scope, draft);
 }
@@ -94,6 +109,7 @@ void RestoreDefaults(const Kind& kind, const Workload& before, Draft& draft) {
   RestorePlatformDefaults(before, draft);
   draft.Edit([&](const Workload& job, Edits& edits) {
     kind.CarryOver(job, before, edits);
+    GuardRunClock(kind, job, before, edits);
     for (const std::string_view key : {kDefaultsAnnotation, kExceptionsAnnotation}) {
       if (const Node note = AnnotationOf(before, key)) edits.Default(AnnotationPath(key), note.json());
     }

@@ -63,7 +63,7 @@ class Lifecycle {
 
   virtual Activity ReadActivity(const Workload& job) const;
   // Seconds that the whole job may run; nothing if a part of it has no deadline.
-  std::optional<int64_t> ReadDeadline(const Workload& job) const;
+  virtual std::optional<int64_t> ReadDeadline(const Workload& job) const;
   // Whether some parts start only after others, so that their deadlines add up.
   virtual bool RunsInStages(const Workload& /*job*/) const { return false; }
 

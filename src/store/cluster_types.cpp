@@ -17,6 +17,8 @@ Json TrimNode(Json object) {
 
 Json TrimToSpec(Json object) { return KeepFields(std::move(object), {"spec"}); }
 
+Json TrimServiceAccount(Json object) { return KeepFields(std::move(object), {"imagePullSecrets"}); }
+
 Json TrimVolumeClaim(Json object) {
   return KeepFields(std::move(object), {"metadata.deletionTimestamp", "spec.accessModes", "status.accessModes"});
 }
@@ -36,7 +38,7 @@ constexpr StoredType kClusterTypes[] = {
     {{"", "v1", "Node", "nodes", false}, TrimNode},
     {{"", "v1", "LimitRange", "limitranges"}, TrimToSpec},
     {{"", "v1", "ResourceQuota", "resourcequotas"}, TrimToSpec},
-    {{"", "v1", "ServiceAccount", "serviceaccounts"}, TrimToName},
+    {{"", "v1", "ServiceAccount", "serviceaccounts"}, TrimServiceAccount},
     {{"", "v1", "PersistentVolumeClaim", "persistentvolumeclaims"}, TrimVolumeClaim},
     {{"scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses", false}, TrimPriorityClass},
     {{"node.k8s.io", "v1", "RuntimeClass", "runtimeclasses", false}, TrimRuntimeClass},

@@ -61,10 +61,10 @@ class Installation:
             {"op": "replace", "path": "/spec", "value": {"type": "ExternalName", "externalName": "localhost"}},
         ]
         patches = [{"target": {"kind": "Service"}, "patch": yaml.safe_dump(service)}]
-        for kind, count in (("ValidatingWebhookConfiguration", 1), ("MutatingWebhookConfiguration", 2)):
+        for kind in ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"):
             ports = [
                 {"op": "add", "path": f"/webhooks/{index}/clientConfig/service/port", "value": self.balancer.port}
-                for index in range(count)
+                for index in range(2)
             ]
             patches.append({"target": {"kind": kind}, "patch": yaml.safe_dump(ports)})
         return write_overlay(self.dir / "overlay", base, patches=patches)

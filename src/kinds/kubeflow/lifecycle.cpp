@@ -45,7 +45,8 @@ class KubeflowLifecycle : public Lifecycle {
   Activity ReadActivity(const Workload& job) const override {
     const Node status = job.root["status"];
     // mpi-operator sets startTime while the pods still wait in Volcano's queue. Its counts are of running pods.
-    if (job.deadline_counts_queue_time && job.waits_in_volcano && !IsTerminal(ReadState(job).state)) {
+    const bool may_be_queued = job.waits_in_volcano || job.root["metadata"]["annotations"][kDeadlineAnnotation];
+    if (job.deadline_counts_queue_time && may_be_queued && !IsTerminal(ReadState(job).state)) {
       const Node running = TrueCondition(job.root, "Running");
       const auto has_pods = [&](const char* role) { return status["replicaStatuses"][role]["active"].integer() > 0; };
       return {.running = running || has_pods("Launcher") || has_pods("Worker"),
@@ -62,7 +63,10 @@ class KubeflowLifecycle : public Lifecycle {
       if (policy.text() == "None") edits.Set(policy.path(), "Running");
     }
     if (!spec["cleanPodPolicy"]) edits.Default({"spec", "runPolicy", "cleanPodPolicy"}, "Running");
-    if (AwaitsLauncherSuspension(job) && !job.root["status"]["completionTime"]) edits.Set(job.suspend.path(), true);
+    const JobState state = ReadState(job);
+    if (!WasStopped(state) || job.root["status"]["completionTime"]) return;
+    if (AwaitsLauncherSuspension(job)) return edits.Set(job.suspend.path(), true);
+    WriteFailed(job, {state.message, state.reason}, edits);
   }
 };
 

@@ -178,9 +178,10 @@ class TrainJobStatus : public Lifecycle {
     WriteConditions(job, {}, end, edits);
     if (end) return;
     // Trainer removes this on every pass, and it is put back inside that write. A fixed time makes the write a no-op.
+    // Only at a deadline does it stay.
     const Time now = job.context->Now();
     const Time created = ParseTime(job.root["metadata"]["creationTimestamp"].text()).value_or(now);
-    const Time since = failed.reason == kMarkedFailedReason ? created : now;
+    const Time since = failed.reason == kDeadlineReason ? now : created;
     SetLastCondition({.type = "Failed", .reason = failed.reason, .message = failed.message}, since, edits);
   }
 
@@ -194,14 +195,26 @@ class TrainJobStatus : public Lifecycle {
   Activity ReadActivity(const Workload& job) const override {
     const OwnedJobSet job_set(job);
     const Node own = job.root["status"]["jobsStatus"];
-    return {.running = AnyJobRuns(own.size() > 0 ? own : job_set.counts(), job.waits_in_volcano)};
+    return {.running =
+                AnyJobRuns(own.size() > 0 ? own : job_set.counts(), job.waits_in_volcano || ViewOf(job).partial)};
+  }
+
+  // A deadline that came from the runtime is the JobSet's, whatever has become of the runtime since.
+  std::optional<int64_t> ReadDeadline(const Workload& job) const override {
+    if (job.root["spec"]["activeDeadlineSeconds"] || job.root["metadata"]["annotations"][kDeadlineAnnotation]) {
+      return Lifecycle::ReadDeadline(job);
+    }
+    const OwnedJobSet job_set(job);
+    if (!job_set.root()) return std::nullopt;
+    return JobSetKind().lifecycle()->ReadDeadline(JobSetKind().Read(job_set.root(), job.namespace_name, *job.context));
   }
 
   bool RunsInStages(const Workload& job) const override { return StartsInStages(ViewOf(job)); }
 
   // The pods are the JobSet's, which is stopped with the job. One that Trainer has yet to make must start none.
   void FreePods(const Workload& job, Edits& edits) const override {
-    if (!OwnedJobSet(job).root() && job.root["status"]["jobsStatus"].size() == 0) Lifecycle::FreePods(job, edits);
+    const bool never_started = !OwnedJobSet(job).root() && job.root["status"]["jobsStatus"].size() == 0;
+    if (never_started && ReadState(job).reason == kStuckReason) Lifecycle::FreePods(job, edits);
   }
 
   void AmendStatus(const Workload& job, const StatusOptions& options, Edits& edits) const override {

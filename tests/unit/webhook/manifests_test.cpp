@@ -72,6 +72,7 @@ TEST(Manifests, TheValidatorIsSentEveryKindAndItsScale) {
   wanted.insert({"kubeflow.org/v1/pytorchjobs/scale UPDATE", "kubeflow.org/v1/paddlejobs/scale UPDATE",
                  "kubeflow.org/v1/jaxjobs/scale UPDATE", "batch.volcano.sh/v1alpha1/jobs/scale UPDATE"});
   EXPECT_THAT(SentTo("validate.jobgate.dev"), testing::ContainerEq(wanted));
+  EXPECT_THAT(SentTo("upkeep.jobgate.dev"), testing::ContainerEq(wanted));
 }
 
 TEST(Manifests, TheMutatorIsSentEveryKindOfJob) {

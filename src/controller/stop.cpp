@@ -1,0 +1,70 @@
+#include "controller/stop.h"
+
+#include <string>
+
+#include "document/text.h"
+#include "workload/owner.h"
+
+namespace jobgate {
+namespace {
+
+// A condition's message may hold 32 KiB.
+constexpr size_t kMostStopBytes = size_t{28} << 10;
+
+// A child that speaks for its job holds the pods, and the job's operator copies its status, so it is failed first.
+bool StopNamesake(JobPass& pass, const FailedStatus& failed) {
+  const ChildInfo* namesake = pass.kind().info().namesake();
+  const Kind* kind =
+      namesake == nullptr ? nullptr : pass.settings().catalog->Find(namesake->type.api_version(), namesake->type.kind);
+  if (kind == nullptr || kind->lifecycle() == nullptr) return true;
+  const std::string url = ResourceOf(namesake->type).Url(pass.key().namespace_name, pass.key().name);
+  const Response read = pass.client().Get(url);
+  if (read.status == 404) return true;
+  if (!pass.Check(read)) return false;
+
+  const Tree tree(read.body);
+  if (!OwnerOf(tree.root()).Is(pass.job().root)) return true;
+  const Workload child = kind->Read(tree.root(), pass.key().namespace_name, *pass.job().context);
+  // It has ended by itself, and the operator is about to say how.
+  if (const JobState state = kind->lifecycle()->ReadState(child); IsTerminal(state.state)) return WasStopped(state);
+  Edits edits(read.body);
+  kind->lifecycle()->WriteFailed(child, failed, edits);
+  Json patch = MergePatchBetween(read.body, edits.result());
+  patch["metadata"]["resourceVersion"] = tree.root()["metadata"]["resourceVersion"].json();
+  return pass.Check(pass.client().MergePatch(url + "/status", patch));
+}
+
+bool FreeStoppedPods(JobPass& pass) {
+  return pass.Write([&](const Workload& job, Edits& edits) { pass.kind().lifecycle()->FreePods(job, edits); });
+}
+
+}  // namespace
+
+bool StopJob(JobPass& pass, std::string_view reason, std::string_view why) {
+  const Lifecycle* lifecycle = pass.kind().lifecycle();
+  if (pass.settings().observe || lifecycle == nullptr || !lifecycle->can_stop() || !pass.ReadLive()) return false;
+  if (IsTerminal(lifecycle->ReadState(pass.job()).state) || lifecycle->ManagedElsewhere(pass.job()) ||
+      pass.job().root["metadata"]["deletionTimestamp"]) {
+    return false;
+  }
+  const std::string message = Shorten(Printable(fmt::format("{}{}", kStoppedPrefix, why)), kMostStopBytes);
+  const FailedStatus failed{message, reason};
+  if (!StopNamesake(pass, failed)) return false;
+  // The status comes first, since Kueue would resume a job that was only suspended.
+  if (!pass.Write([&](const Workload& job, Edits& edits) { lifecycle->WriteFailed(job, failed, edits); })) return false;
+  pass.LogWithJob(LogLevel::kInfo, "stopped a job", reason);
+  FreeStoppedPods(pass);
+  pass.Warn("Stopped", message);
+  return true;
+}
+
+bool FinishStopping(JobPass& pass) {
+  if (pass.kind().lifecycle() == nullptr || pass.settings().observe) return false;
+  const JobState state = pass.kind().lifecycle()->ReadState(pass.job());
+  if (!WasStopped(state)) return false;
+  // The pass that began it may have been cut short before the Event.
+  if (FreeStoppedPods(pass) || pass.notes().failures > 0) pass.Warn("Stopped", state.message);
+  return true;
+}
+
+}  // namespace jobgate
