@@ -1,6 +1,7 @@
-// The floor of the benchmark: jobgate's HTTPS server with a handler that does nothing.
+// The floor of the benchmark: jobgate's HTTPS server with a handler that judges nothing.
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <string>
 
@@ -15,9 +16,14 @@ int main(int argc, char** argv) {
   using namespace jobgate;
   TlsIdentity identity;
   identity.Use({ReadFile(argv[2]), ReadFile(argv[3])});
-  const auto nothing = [](const HttpRequest& /*request*/) {
-    return Reply{.content_type = "application/json", .body = "{}"};
+  // The API server writes the request's uid before any object's.
+  const auto allow = [](const HttpRequest& request) {
+    const std::string_view uid = request.body.substr(std::min(request.body.find("\"uid\""), request.body.size()));
+    return Reply{.content_type = "application/json",
+                 .body = R"({"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{"allowed":true,)" +
+                         std::string(uid.substr(0, uid.find(','))) + "}}"};
   };
-  const HttpsServer server({.port = std::stoi(argv[1])}, identity, {{Route::Method::kPost, "/validate", nothing}});
+  const HttpsServer server({.port = std::stoi(argv[1])}, identity,
+                           {{Route::Method::kPost, "/validate", allow}, {Route::Method::kPost, "/mutate", allow}});
   pause();
 }

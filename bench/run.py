@@ -2,15 +2,17 @@
 
 import argparse
 
+import creates
 import linting
 import serving
+import tenants
 from workloads import POLICY, applied_job
 
 from rig.control_plane import ControlPlane
 from rig.crds import install_crds
 from rig.gate import Gate
 
-PARTS = ("serve", "requests", "create", "lint", "growth")
+PARTS = ("serve", "requests", "tenants", "create", "lint", "growth")
 
 
 def main() -> None:
@@ -27,11 +29,14 @@ def main() -> None:
             install_crds(cluster)
             job = applied_job(cluster)
             if "create" in parts:
-                serving.added_latency(cluster, gate)
+                creates.compare(cluster, gate)
         if "serve" in parts:
             serving.compare(gate, job, options.rounds, options.seconds)
         if "requests" in parts:
             serving.other_requests(gate, job, options.seconds)
+        if "tenants" in parts:
+            tenants.many_policies(gate, job, options.rounds, options.seconds)
+            tenants.flood(gate, job, options.seconds)
         if "lint" in parts:
             linting.compare(gate.dir)
         if "growth" in parts:

@@ -5,16 +5,13 @@ import json
 import re
 import statistics
 import subprocess
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from workloads import HERE, JOB, POLICY, REGO, many_env, with_workers
+from workloads import CEL_POLICY, HERE, POLICY, REGO, many_env, with_workers
 
-from rig.control_plane import ControlPlane
 from rig.gate import Gate
-from rig.manifests import load
 from rig.paths import jobgate_binary, tools_dir
 from rig.process import Process, free_port
 from rig.rest import Json, Rest
@@ -44,7 +41,7 @@ def peak_mb(process: Process) -> float:
 
 
 @contextlib.contextmanager
-def start(name: str, gate: Gate) -> Iterator[Target]:
+def start(name: str, gate: Gate, policy: Path = POLICY) -> Iterator[Target]:
     """A fresh process each time, so that peak memory is this load's."""
     port, tls = free_port(), gate.certificates
     address, cert, key = f"127.0.0.1:{port}", str(tls.cert), str(tls.key)
@@ -53,7 +50,7 @@ def start(name: str, gate: Gate) -> Iterator[Target]:
         "floor": [jobgate_binary().with_name("floor"), str(port), cert, key],
         "OPA": [tools_dir() / "peers/bin/opa", "run", "--server", "--skip-version-check", "--log-level=error", REGO],
     }
-    commands["jobgate"] += ["--policy", POLICY]
+    commands["jobgate"] += ["--policy", policy]
     commands["OPA"] += ["--addr", address, "--tls-cert-file", cert, "--tls-private-key-file", key]
     process = Process(commands[name], gate.dir / f"{name}.log")
     target = Target(process, Rest(port, tls.ca), port, "/v0/data/main/answer" if name == "OPA" else "/validate")
@@ -70,15 +67,23 @@ def expect_verdict(target: Target, review: Json, allowed: bool) -> None:
         raise SystemExit(f"wrong verdict from {target.path}: {response}")
 
 
-def run_wrk(target: Target, review: Json, scratch: Path, seconds: int) -> Figures:
-    body = scratch / "review.json"
+def start_wrk(target: Target, review: Json, scratch: Path, seconds: int, connections: int) -> "subprocess.Popen[str]":
+    body = scratch / f"{review['request']['uid']}.json"
     body.write_text(json.dumps(review, separators=(",", ":")))
     url = f"https://127.0.0.1:{target.port}{target.path}"
-    command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout=10s", "-s", str(HERE / "post.lua"), url]
-    output = subprocess.run([*command, "--", body], check=True, capture_output=True, text=True).stdout
+    command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=10s", "-s", str(HERE / "post.lua"), url]
+    return subprocess.Popen([*command, "--", body], stdout=subprocess.PIPE, text=True)
+
+
+def run_wrk(target: Target, review: Json, scratch: Path, seconds: int, connections: int = CONNECTIONS) -> Figures:
+    return figures_of(start_wrk(target, review, scratch, seconds, connections), target)
+
+
+def figures_of(wrk: "subprocess.Popen[str]", target: Target) -> Figures:
+    output = wrk.communicate()[0]
     outcome = json.loads(output.splitlines()[-1])
     if outcome["failed"]:
-        raise SystemExit(f"{outcome['failed']} requests to {url} failed")
+        raise SystemExit(f"{outcome['failed']} requests to {target.path} failed")
     return Figures(outcome["rate"], outcome["p99_ms"], peak_mb(target.process))
 
 
@@ -94,21 +99,22 @@ def compare(gate: Gate, job: Json, rounds: int, seconds: int) -> None:
     review = admission_review(job)
     size = len(json.dumps(review, separators=(",", ":")))
     print(f"\nA review of {size:,} bytes, {CONNECTIONS} connections; medians of {rounds} rounds of {seconds} s")
-    runs: dict[str, list[Figures]] = {"jobgate": [], "OPA": [], "floor": []}
+    runs: dict[str, list[Figures]] = {"jobgate": [], "jobgate, the checks in CEL": [], "OPA": [], "floor": []}
     for _ in range(rounds):
         for name, figures in runs.items():
-            with start(name, gate) as target:
+            with start(name.partition(",")[0], gate, CEL_POLICY if "CEL" in name else POLICY) as target:
                 if name != "floor":
                     expect_verdict(target, review, allowed=True)
                     expect_verdict(target, admission_review(with_workers(job, 8)), allowed=False)
                 figures.append(run_wrk(target, review, gate.dir, seconds))
-    ours, theirs, floor = (median_of(figures) for figures in runs.values())
-    for name, medians in zip(runs, (ours, theirs, floor), strict=True):
+    ours, in_cel, theirs, floor = (median_of(figures) for figures in runs.values())
+    for name, medians in zip(runs, (ours, in_cel, theirs, floor), strict=True):
         print_row(name, medians)
     print(
         f"  jobgate has {ours.rate / theirs.rate:.1f} x OPA's rate, 1/{theirs.p99_ms / ours.p99_ms:.0f} of its p99, "
         f"{ours.peak_mb / theirs.peak_mb:.2f} of its memory, and {ours.rate / floor.rate:.2f} of the floor's rate"
     )
+    print(f"  With the checks in CEL it has {in_cel.rate / ours.rate:.2f} of its own rate")
 
 
 def other_requests(gate: Gate, job: Json, seconds: int) -> None:
@@ -124,20 +130,3 @@ def other_requests(gate: Gate, job: Json, seconds: int) -> None:
             target.path = path
             expect_verdict(target, review, allowed)
             print_row(name, run_wrk(target, review, gate.dir, seconds))
-
-
-def added_latency(cluster: ControlPlane, gate: Gate, creates: int = 300) -> None:
-    """Creates in turn in a namespace that jobgate guards and in one that it does not."""
-    times: dict[str, list[float]] = {cluster.create_namespace(): [], cluster.create_namespace(): []}
-    gate.register(cluster, next(iter(times)))
-    job = load(JOB)
-    job["metadata"]["generateName"] = job["metadata"].pop("name") + "-"
-    for _ in range(creates):
-        for namespace, taken in times.items():
-            began = time.perf_counter()
-            cluster.create(job, namespace).check()
-            taken.append((time.perf_counter() - began) * 1000)
-    gate.unregister()
-    guarded, bare = (statistics.median(taken) for taken in times.values())
-    print(f"\nA create through kube-apiserver, median of {creates}")
-    print(f"  {bare:.1f} ms without jobgate, {guarded:.1f} ms with both webhooks: {guarded - bare:.1f} ms more")

@@ -12,6 +12,7 @@ from rig.rest import Json
 HERE = Path(__file__).parent
 JOB = HERE / "job.yaml"
 POLICY = HERE / "policy.yaml"
+CEL_POLICY = HERE / "policy-cel.yaml"
 REGO = HERE / "checks.rego"
 
 
