@@ -20,3 +20,19 @@ derive() {
 
 derive manifests/base/webhooks.yaml "$jobgate" manifests webhooks
 derive manifests/base/rbac.yaml "$jobgate" manifests rbac
+
+from_kinds() { "$jobgate" kinds -o json | python3 tools/derived_from_kinds.py "$1"; }
+derive manifests/argocd/argocd-cm-patch.yaml from_kinds argocd
+
+# A chart cannot read files outside its folder, so it has copies.
+files=charts/jobgate/files
+derive $files/resources.txt from_kinds resources
+derive $files/rbac-volcano-scale.yaml cat manifests/components/volcano-scale/rbac.yaml
+for source in manifests/base/{webhooks,rbac,rbac-certificates}.yaml manifests/components/monitoring/{alerts.yaml,dashboard.json}; do
+  derive "$files/${source##*/}" cat "$source"
+done
+for source in manifests/crds/*.yaml; do
+  [[ -f $source && $source != */kustomization.yaml ]] || continue
+  mkdir -p $files/crds
+  derive "$files/crds/${source##*/}" cat "$source"
+done

@@ -40,6 +40,7 @@ spec:
       containers:
         - name: jobgate
           image: jobgate:0.1.0
+          imagePullPolicy: IfNotPresent
           args:
             - serve
             - --tls-secret=jobgate-tls

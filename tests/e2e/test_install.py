@@ -360,7 +360,8 @@ def test_components_combine(own_cluster, tmp_path):
     for kind in ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"):
         assert by_kind[kind]["metadata"]["annotations"] == {"cert-manager.io/inject-ca-from": f"{NAMESPACE}/jobgate"}
     bindings = [manifest for manifest in objects if manifest["kind"].endswith("RoleBinding")]
-    assert {binding["metadata"]["name"] for binding in bindings if binding["subjects"]} == {"jobgate", "jobgate-lease"}
+    emptied = {binding["metadata"]["name"] for binding in bindings if not binding["subjects"]}
+    assert emptied == {"jobgate-certificates", "jobgate-job-writer"}
 
     built_in = [manifest for manifest in objects if manifest["apiVersion"].split("/")[0].endswith(("k8s.io", "apps"))]
     assert own_cluster.kubectl("apply", "--dry-run=server", "-f", "-", stdin=yaml.safe_dump_all(built_in)).stderr == ""

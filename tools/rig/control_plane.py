@@ -10,7 +10,7 @@ from typing import Self
 
 from rig.certs import make_certificates
 from rig.kinds import ALL_KINDS, kind_of
-from rig.paths import control_plane_assets
+from rig.paths import control_plane_assets, tool
 from rig.process import Process, free_port, scratch_dir
 from rig.rest import Json, Response, Rest
 
@@ -28,7 +28,8 @@ USERS = {
 class ControlPlane:
     """Use it in a `with` block. `api` is a REST client that acts as the admin."""
 
-    def __init__(self) -> None:
+    def __init__(self, *api_server_flags: str) -> None:
+        self._api_server_flags = api_server_flags
         assets = control_plane_assets()
         if assets is None:
             raise RuntimeError("no control plane: run `tools/install.sh control-plane`, or set KUBEBUILDER_ASSETS")
@@ -97,6 +98,14 @@ class ControlPlane:
             raise RuntimeError(f"kubectl {' '.join(map(str, args))} failed:\n{result.stderr}")
         return result
 
+    def helm(self, *args: str | Path) -> str:
+        """Runs the real Helm as the admin, and returns what it printed."""
+        env = {**self._environment(), "KUBECONFIG": str(self.kubeconfig())}
+        result = subprocess.run([tool("helm"), *args], env=env, capture_output=True, text=True, timeout=600)
+        if result.returncode != 0:
+            raise RuntimeError(f"helm {' '.join(map(str, args))} failed:\n{result.stderr}")
+        return result.stdout
+
     def forget_discovery(self) -> None:
         """Empties kubectl's cache, which goes stale when a CRD is replaced."""
         shutil.rmtree(self.dir / ".kube", ignore_errors=True)
@@ -136,6 +145,7 @@ class ControlPlane:
             "--service-cluster-ip-range=10.96.0.0/16",
             "--endpoint-reconciler-type=none",
             "--allow-privileged",
+            *self._api_server_flags,
         )
         self._api_server.wait_until(lambda: self.api.get("/readyz").ok)
 

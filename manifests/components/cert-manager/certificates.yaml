@@ -35,6 +35,6 @@ metadata:
   namespace: jobgate-system
 spec:
   secretName: jobgate-tls
-  dnsNames: [jobgate.jobgate-system.svc]
+  dnsNames: [jobgate.$(JOBGATE_CERTIFICATE_NAMESPACE).svc]
   privateKey: {algorithm: ECDSA, size: 256, rotationPolicy: Always}
   issuerRef: {name: jobgate-ca}

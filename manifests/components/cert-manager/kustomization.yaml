@@ -19,7 +19,14 @@ patches:
     patch: |
       - op: add
         path: /metadata/annotations
-        value: {cert-manager.io/inject-ca-from: jobgate-system/jobgate}
+        value: {cert-manager.io/inject-ca-from: $(JOBGATE_CERTIFICATE_NAMESPACE)/jobgate}
   - target: {kind: .*RoleBinding, name: jobgate-certificates}
     patch: |
       - {op: replace, path: /subjects, value: []}
+# Kustomize calls `vars` deprecated, but nothing else follows an overlay's `namespace:` into part of a string.
+vars:
+  - name: JOBGATE_CERTIFICATE_NAMESPACE
+    objref: {apiVersion: v1, kind: Service, name: jobgate, namespace: jobgate-system}
+    fieldref: {fieldPath: metadata.namespace}
+configurations:
+  - references.yaml

@@ -1,0 +1,149 @@
+# Written by `jobgate manifests rbac`.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: jobgate
+  namespace: jobgate-system
+---
+# To fill the cache that admission reads, and to say why a job is stuck.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: jobgate
+rules:
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get, list, watch]
+  - apiGroups: [kubeflow.org]
+    resources: [pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs]
+    verbs: [get, list, watch]
+  - apiGroups: [tensorflow.org]
+    resources: [tfjobs]
+    verbs: [get, list, watch]
+  - apiGroups: [batch.volcano.sh]
+    resources: [jobs]
+    verbs: [get, list, watch]
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [trainjobs]
+    verbs: [get, list, watch]
+  - apiGroups: [jobset.x-k8s.io]
+    resources: [jobsets]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [queues]
+    verbs: [list, watch]
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [trainingruntimes, clustertrainingruntimes]
+    verbs: [list, watch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [get, list, create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: jobgate
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: jobgate}
+subjects:
+  - {kind: ServiceAccount, name: jobgate, namespace: jobgate-system}
+---
+# To tell whether a job can ever run here. Each resource may be left out.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: jobgate-cluster-checks
+rules:
+  - apiGroups: [""]
+    resources: [namespaces, nodes, limitranges, resourcequotas, serviceaccounts, persistentvolumeclaims]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses]
+    verbs: [list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [localqueues, clusterqueues, resourceflavors, cohorts]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: jobgate-cluster-checks
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: jobgate-cluster-checks}
+subjects:
+  - {kind: ServiceAccount, name: jobgate, namespace: jobgate-system}
+---
+# To mark a job failed, give it a state, and carry out its scale.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: jobgate-job-writer
+rules:
+  - apiGroups: [kubeflow.org]
+    resources:
+      - pytorchjobs
+      - pytorchjobs/status
+      - tfjobs
+      - tfjobs/status
+      - xgboostjobs
+      - xgboostjobs/status
+      - paddlejobs
+      - paddlejobs/status
+      - jaxjobs
+      - jaxjobs/status
+      - mpijobs
+      - mpijobs/status
+    verbs: [patch]
+  - apiGroups: [tensorflow.org]
+    resources: [tfjobs]
+    verbs: [patch]
+  - apiGroups: [batch.volcano.sh]
+    resources: [jobs, jobs/status]
+    verbs: [patch]
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [trainjobs, trainjobs/status]
+    verbs: [patch]
+  - apiGroups: [jobset.x-k8s.io]
+    resources: [jobsets, jobsets/status]
+    verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: jobgate-job-writer
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: jobgate-job-writer}
+subjects:
+  - {kind: ServiceAccount, name: jobgate, namespace: jobgate-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: jobgate-lease
+  namespace: jobgate-system
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [jobgate]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: jobgate-lease
+  namespace: jobgate-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: jobgate-lease}
+subjects:
+  - {kind: ServiceAccount, name: jobgate, namespace: jobgate-system}

@@ -1,0 +1,193 @@
+# Written by `jobgate manifests webhooks`.
+# jobgate fills in each caBundle. Deletes are never sent, so a job can be removed while jobgate is down.
+# Each write goes to one of these two. The second takes the updates that start, evict and delete jobs, and fails open.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: jobgate
+webhooks:
+  - name: validate.jobgate.dev
+    clientConfig:
+      service: {name: jobgate, namespace: jobgate-system, path: /validate}
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    sideEffects: None
+    admissionReviewVersions: [v1]
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [jobgate-system, kube-system]}
+    matchConditions:
+      - name: not-upkeep
+        expression: |-
+          !(request.operation == "UPDATE" && (
+            request.userInfo.username in [
+              "system:serviceaccount:kueue-system:kueue-controller-manager",
+              "system:serviceaccount:kubeflow:training-operator",
+              "system:serviceaccount:mpi-operator:mpi-operator",
+              "system:serviceaccount:kubeflow:mpi-operator",
+              "system:serviceaccount:volcano-system:volcano-controllers",
+              "system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager",
+              "system:serviceaccount:kubeflow:kubeflow-trainer-controller-manager",
+              "system:serviceaccount:jobset-system:jobset-controller-manager",
+              "system:serviceaccount:kubeflow-system:jobset-controller-manager",
+              "system:serviceaccount:kubeflow:jobset-controller-manager",
+            ] ||
+            size(object) == size(oldObject) &&
+            object.all(key, key == "metadata" || key in oldObject && object[key] == oldObject[key]) &&
+            object.metadata.?labels == oldObject.metadata.?labels &&
+            object.metadata.?annotations == oldObject.metadata.?annotations))
+    rules:
+      - apiGroups: [kubeflow.org]
+        apiVersions: [v1]
+        resources: [pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [kubeflow.org]
+        apiVersions: [v2beta1]
+        resources: [mpijobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [tensorflow.org]
+        apiVersions: [v1alpha1]
+        resources: [tfjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [batch.volcano.sh]
+        apiVersions: [v1alpha1]
+        resources: [jobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [trainer.kubeflow.org]
+        apiVersions: [v1alpha1]
+        resources: [trainjobs, trainingruntimes, clustertrainingruntimes]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [jobset.x-k8s.io]
+        apiVersions: [v1alpha2]
+        resources: [jobsets]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [kubeflow.org]
+        apiVersions: [v1]
+        resources: [pytorchjobs/scale, paddlejobs/scale, jaxjobs/scale]
+        operations: [UPDATE]
+      - apiGroups: [batch.volcano.sh]
+        apiVersions: [v1alpha1]
+        resources: [jobs/scale]
+        operations: [UPDATE]
+  - name: upkeep.jobgate.dev
+    clientConfig:
+      service: {name: jobgate, namespace: jobgate-system, path: /validate}
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    sideEffects: None
+    admissionReviewVersions: [v1]
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [jobgate-system, kube-system]}
+    matchConditions:
+      - name: upkeep
+        expression: |-
+          (request.operation == "UPDATE" && (
+            request.userInfo.username in [
+              "system:serviceaccount:kueue-system:kueue-controller-manager",
+              "system:serviceaccount:kubeflow:training-operator",
+              "system:serviceaccount:mpi-operator:mpi-operator",
+              "system:serviceaccount:kubeflow:mpi-operator",
+              "system:serviceaccount:volcano-system:volcano-controllers",
+              "system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager",
+              "system:serviceaccount:kubeflow:kubeflow-trainer-controller-manager",
+              "system:serviceaccount:jobset-system:jobset-controller-manager",
+              "system:serviceaccount:kubeflow-system:jobset-controller-manager",
+              "system:serviceaccount:kubeflow:jobset-controller-manager",
+            ] ||
+            size(object) == size(oldObject) &&
+            object.all(key, key == "metadata" || key in oldObject && object[key] == oldObject[key]) &&
+            object.metadata.?labels == oldObject.metadata.?labels &&
+            object.metadata.?annotations == oldObject.metadata.?annotations))
+    rules:
+      - apiGroups: [kubeflow.org]
+        apiVersions: [v1]
+        resources: [pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [kubeflow.org]
+        apiVersions: [v2beta1]
+        resources: [mpijobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [tensorflow.org]
+        apiVersions: [v1alpha1]
+        resources: [tfjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [batch.volcano.sh]
+        apiVersions: [v1alpha1]
+        resources: [jobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [trainer.kubeflow.org]
+        apiVersions: [v1alpha1]
+        resources: [trainjobs, trainingruntimes, clustertrainingruntimes]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [jobset.x-k8s.io]
+        apiVersions: [v1alpha2]
+        resources: [jobsets]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [kubeflow.org]
+        apiVersions: [v1]
+        resources: [pytorchjobs/scale, paddlejobs/scale, jaxjobs/scale]
+        operations: [UPDATE]
+      - apiGroups: [batch.volcano.sh]
+        apiVersions: [v1alpha1]
+        resources: [jobs/scale]
+        operations: [UPDATE]
+---
+# These fail open: the validator judges whatever comes out of them. The one for status keeps jobgate's conditions when
+# a controller writes a job's status.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: jobgate
+webhooks:
+  - name: mutate.jobgate.dev
+    clientConfig:
+      service: {name: jobgate, namespace: jobgate-system, path: /mutate}
+    failurePolicy: Ignore
+    reinvocationPolicy: IfNeeded
+    timeoutSeconds: 10
+    sideEffects: None
+    admissionReviewVersions: [v1]
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [jobgate-system, kube-system]}
+    rules:
+      - apiGroups: [kubeflow.org]
+        apiVersions: [v1]
+        resources: [pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [kubeflow.org]
+        apiVersions: [v2beta1]
+        resources: [mpijobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [tensorflow.org]
+        apiVersions: [v1alpha1]
+        resources: [tfjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [batch.volcano.sh]
+        apiVersions: [v1alpha1]
+        resources: [jobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [trainer.kubeflow.org]
+        apiVersions: [v1alpha1]
+        resources: [trainjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [jobset.x-k8s.io]
+        apiVersions: [v1alpha2]
+        resources: [jobsets]
+        operations: [CREATE, UPDATE]
+  - name: status.jobgate.dev
+    clientConfig:
+      service: {name: jobgate, namespace: jobgate-system, path: /mutate}
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    sideEffects: None
+    admissionReviewVersions: [v1]
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [jobgate-system, kube-system]}
+    rules:
+      - apiGroups: [trainer.kubeflow.org]
+        apiVersions: [v1alpha1]
+        resources: [trainjobs/status]
+        operations: [UPDATE]

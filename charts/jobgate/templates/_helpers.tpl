@@ -1,0 +1,81 @@
+{{/* What the objects are called. A Service's name must start with a letter and hold no dot, and a release's need not. */}}
+{{- define "jobgate.name" -}}
+{{- $release := replace "." "-" .Release.Name -}}
+{{- hasPrefix "jobgate" $release | ternary $release (printf "jobgate-%s" $release) -}}
+{{- end -}}
+
+{{- define "jobgate.selector" -}}
+app.kubernetes.io/name: jobgate
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end -}}
+
+{{- define "jobgate.labels" -}}
+{{ include "jobgate.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end -}}
+
+{{/* The metadata of a namespaced object. It takes (list ROOT SUFFIX), and ends in the labels, so more can follow. */}}
+{{- define "jobgate.metadata" -}}
+{{- $root := first . -}}
+metadata:
+  name: {{ include "jobgate.name" $root }}{{ last . }}
+  namespace: {{ $root.Release.Namespace | quote }}
+  labels:
+    {{- include "jobgate.labels" $root | nindent 4 }}
+{{- end -}}
+
+{{/*
+The objects in a file of the Kustomize base, with this release's names, namespace and labels. It takes (list ROOT PATH),
+and gives a JSON array. `make manifests` copies those files to files/.
+*/}}
+{{- define "jobgate.objectsOf" -}}
+{{- $root := first . -}}
+{{- $name := include "jobgate.name" $root -}}
+{{- $namespace := $root.Release.Namespace -}}
+{{- $account := printf "system:serviceaccount:%s:%s" $namespace $name -}}
+{{- $text := $root.Files.Get (last .) | replace "system:serviceaccount:jobgate-system:jobgate" $account -}}
+{{- $objects := list -}}
+{{- range splitList "\n---\n" $text -}}
+  {{- $object := fromYaml . -}}
+  {{- $references := concat (list $object.metadata $object.roleRef) (default list $object.subjects) -}}
+  {{- range $object.webhooks }}{{ $references = append $references .clientConfig.service }}{{ end -}}
+  {{- range compact $references -}}
+    {{- if hasPrefix "jobgate" .name }}{{ $_ := set . "name" (print $name (trimPrefix "jobgate" .name)) }}{{ end -}}
+    {{- if .namespace }}{{ $_ := set . "namespace" $namespace }}{{ end -}}
+  {{- end -}}
+  {{- $labels := merge (include "jobgate.labels" $root | fromYaml) (default dict $object.metadata.labels) -}}
+  {{- $_ := set $object.metadata "labels" $labels -}}
+  {{- $objects = append $objects $object -}}
+{{- end -}}
+{{- toJson $objects -}}
+{{- end -}}
+
+{{/* The resources, as PLURAL.GROUP, that the value `kinds` leaves out. It gives a JSON array. */}}
+{{- define "jobgate.leftOut" -}}
+{{- $known := .Files.Lines "files/resources.txt" | compact -}}
+{{- $kinds := .Values.kinds -}}
+{{- range concat $kinds.include $kinds.exclude -}}
+  {{- if not (has . $known) }}{{ fail (printf "kinds: %q is not one of %s" . (join ", " $known)) }}{{ end -}}
+{{- end -}}
+{{- $leftOut := $kinds.exclude -}}
+{{- range $known -}}
+  {{- if and $kinds.include (not (has . $kinds.include)) }}{{ $leftOut = append $leftOut . }}{{ end -}}
+{{- end -}}
+{{- toJson $leftOut -}}
+{{- end -}}
+
+{{/* A webhook's or a role's rules, without the resources that are left out. It takes (list ROOT RULES). */}}
+{{- define "jobgate.chosenRules" -}}
+{{- $leftOut := include "jobgate.leftOut" (first .) | fromJsonArray -}}
+{{- $rules := list -}}
+{{- range $rule := last . -}}
+  {{- $kept := list -}}
+  {{- range $rule.resources -}}
+    {{- $resource := printf "%s.%s" (splitList "/" . | first) (first $rule.apiGroups) -}}
+    {{- if not (has $resource $leftOut) }}{{ $kept = append $kept . }}{{ end -}}
+  {{- end -}}
+  {{- if $kept }}{{ $rules = append $rules (set $rule "resources" $kept) }}{{ end -}}
+{{- end -}}
+{{- toJson $rules -}}
+{{- end -}}

@@ -1,0 +1,77 @@
+# enforce: refuse and patch jobs, and block them while jobgate is down.
+# observe: only log and count. The webhooks fail open, and jobgate has no right to write to a job.
+mode: enforce
+
+image:
+  repository: jobgate
+  tag: ""  # The chart's appVersion, if empty.
+  digest: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []  # Names of Secrets.
+
+# The spec of each Policy, by its name. docs/policy.md says what can go in one. `cluster: null` removes the default.
+policies:
+  cluster: {}
+# A ConfigMap of policy files that you keep yourself. `policies` is then not used.
+existingPolicyConfigMap: ""
+
+# Which built-in kinds are judged, by resource, such as pytorchjobs.kubeflow.org. An empty `include` means all of them.
+kinds:
+  include: []
+  exclude: []
+# The spec of each JobKind, by its name.
+declaredKinds: {}
+
+# Lets jobgate read nodes, quotas and queues, and so tell whether a job can ever run here.
+clusterChecks: true
+
+# Lets the `edit` and `admin` roles scale Volcano jobs. It goes with the CRD patch in docs/volcano.md.
+volcanoScale: false
+
+# Jobs in these namespaces are not judged.
+exemptNamespaces: [kube-system]
+# Turn this off if training jobs run in the release's namespace too.
+exemptOwnNamespace: true
+
+certificates:
+  # jobgate: it makes and renews its own. cert-manager: that must be installed already.
+  issuer: jobgate
+
+# jobgate's own CustomResourceDefinitions. An uninstall leaves them, and the policies that are stored in them.
+crds: true
+
+# These need the Prometheus Operator's CRDs, except for the dashboard.
+monitoring:
+  serviceMonitor: false
+  alerts: false
+  dashboard: false  # A ConfigMap that Grafana's sidecar loads.
+  labels: {}  # For the three above, such as the one that your Prometheus selects by.
+  namespaces: 0  # Label reviews and refusals by namespace, for this many namespaces at most.
+
+replicas: 2
+podDisruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+networkPolicy:
+  enabled: false
+  # Peers that may connect: the API servers, Prometheus and SkyPilot. If empty, anyone may.
+  from: []
+  # The API servers' addresses, as peers. If empty, any address on these ports.
+  to: []
+  apiServerPorts: [443, 6443]
+
+# A training job must not preempt the gate that admits its successors.
+priorityClassName: system-cluster-critical
+# No CPU limit: throttling would hold up every job's admission.
+resources:
+  requests: {cpu: 100m, memory: 64Mi}
+  limits: {memory: 1Gi}
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+affinity: {}
+podLabels: {}
+podAnnotations: {}
+extraArgs: []  # More flags for `jobgate serve`.
+extraEnv: []

@@ -1,0 +1,2 @@
+varReference:
+  - {kind: Certificate, path: spec/dnsNames}

@@ -1,0 +1,223 @@
+"""The Helm chart: that it says what the Kustomize manifests say, and its life on a real API server."""
+
+import json
+import re
+import subprocess
+
+import pytest
+import yaml
+
+from rig import kinds
+from rig.balancer import Balancer
+from rig.control_plane import ControlPlane
+from rig.crds import install_crds
+from rig.installation import DEPLOYMENT, MUTATOR, POLICY, VALIDATOR, Installation, write_overlay
+from rig.manifests import example
+from rig.metrics import metric
+from rig.paths import ROOT, control_plane_assets, tool
+from rig.process import scratch_dir
+from rig.release import make_release_files
+from rig.wait import wait_for
+
+CHART = ROOT / "charts" / "jobgate"
+GOOD = "valid/pytorchjob"
+BAD = "invalid/pytorchjob-three-faults"
+HELMS_OWN = ("app.kubernetes.io/instance", "app.kubernetes.io/version", "app.kubernetes.io/managed-by", "helm.sh/")
+ALL_MONITORING = {"monitoring": {"serviceMonitor": True, "alerts": True, "dashboard": True}}
+
+
+def helm_template(values, release="jobgate", namespace="jobgate-system", chart=CHART):
+    command = [tool("helm"), "template", release, chart, f"--namespace={namespace}", "--values=-"]
+    return subprocess.run(command, input=json.dumps(values), capture_output=True, text=True)
+
+
+def rendered(values, **options):
+    result = helm_template(values, **options)
+    assert result.returncode == 0, result.stderr
+    return by_name(result.stdout)
+
+
+def by_name(text):
+    return {(found["kind"], found["metadata"]["name"]): found for found in yaml.safe_load_all(text) if found}
+
+
+def kustomized(folder, components, **fields):
+    if control_plane_assets() is None:
+        pytest.skip("there is no kubectl")
+    paths = [f"manifests/components/{name}" for name in components]
+    overlay = write_overlay(folder, "manifests/base", components=paths, **fields)
+    command = [control_plane_assets() / "kubectl", "kustomize", overlay]
+    return by_name(subprocess.run(command, check=True, capture_output=True, text=True).stdout)
+
+
+def meaning(value):
+    """Without what only tells the two tools' objects apart, and with the files in a ConfigMap parsed."""
+    if isinstance(value, list):
+        return [meaning(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if value.get("kind") == "ConfigMap":
+        value = value | {"data": {name: list(yaml.safe_load_all(text)) for name, text in value["data"].items()}}
+    kept = {key: meaning(item) for key, item in value.items() if not key.startswith(HELMS_OWN)}
+    if "labels" in kept and "name" in kept:
+        kept["labels"].pop("app.kubernetes.io/name", None)
+    return {key: item for key, item in kept.items() if item or key not in ("labels", "annotations")}
+
+
+@pytest.mark.parametrize(
+    ("values", "components", "namespace"),
+    [
+        ({}, [], "jobgate-system"),
+        (ALL_MONITORING, ["monitoring"], "elsewhere"),
+        (
+            {"mode": "observe", "certificates": {"issuer": "cert-manager"}, "volcanoScale": True, **ALL_MONITORING},
+            ["observe", "cert-manager", "volcano-scale", "monitoring"],
+            "elsewhere",
+        ),
+    ],
+    ids=["defaults", "monitored", "every-component"],
+)
+def test_the_chart_and_kustomize_say_the_same(tmp_path, values, components, namespace):
+    base = kustomized(tmp_path, components, namespace=namespace)
+    assert namespace == "jobgate-system" or "jobgate-system" not in json.dumps(list(base.values()))
+    del base["Namespace", namespace]
+    # Kustomize cannot remove an object, so it empties a binding. Helm leaves out the binding and its role.
+    for kind, name in [key for key, found in base.items() if found.get("subjects") == []]:
+        del base[kind, name], base[kind.removesuffix("Binding"), name]
+    chart = rendered(values, namespace=namespace)
+    assert chart.keys() == base.keys()
+    for key in base:
+        assert meaning(chart[key]) == meaning(base[key]), key
+
+
+def test_any_release_name_and_namespace_reach_every_reference():
+    values = {"certificates": {"issuer": "cert-manager"}, "networkPolicy": {"enabled": True}, **ALL_MONITORING}
+    objects = rendered(values, release="1.gate", namespace="123")
+    assert "jobgate-system" not in json.dumps(list(objects.values()))
+    for (kind, name), found in objects.items():
+        assert kind == "CustomResourceDefinition" or name.startswith("jobgate-1-gate")
+        assert found["metadata"].get("namespace", "123") == "123"
+        if "roleRef" in found:
+            assert (found["roleRef"]["kind"], found["roleRef"]["name"]) in objects
+            assert found["subjects"] == [{"kind": "ServiceAccount", "name": "jobgate-1-gate", "namespace": "123"}]
+    assert objects["Certificate", "jobgate-1-gate"]["spec"]["dnsNames"] == ["jobgate-1-gate.123.svc"]
+    assert "configuration jobgate-1-gate" in json.dumps(objects["PrometheusRule", "jobgate-1-gate"])
+
+
+def resources_in(rules):
+    return {f"{name.partition('/')[0]}.{rule['apiGroups'][0]}" for rule in rules for name in rule["resources"]}
+
+
+def test_kinds_and_cluster_checks_can_be_left_out():
+    wanted = {"pytorchjobs.kubeflow.org", "jobs.batch.volcano.sh"}
+    chosen = {"include": [*wanted, "tfjobs.kubeflow.org"], "exclude": ["tfjobs.kubeflow.org"]}
+    objects = rendered({"kinds": chosen, "clusterChecks": False})
+    for kind in ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"):
+        webhooks = objects[kind, "jobgate"]["webhooks"]
+        assert all(webhook["rules"] for webhook in webhooks)
+        sent = resources_in(rule for webhook in webhooks for rule in webhook["rules"])
+        assert {name for name in sent if not name.endswith(".jobgate.dev")} == wanted
+    assert wanted <= resources_in(objects["ClusterRole", "jobgate-job-writer"]["rules"])
+    assert "tfjobs.kubeflow.org" not in resources_in(objects["ClusterRole", "jobgate-job-writer"]["rules"])
+    assert not any(name == "jobgate-cluster-checks" for _, name in objects)
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({"mode": "audit"}, "observe"),
+        ({"replicaCount": 3}, "replicaCount"),
+        ({"kinds": {"exclude": ["PyTorchJob"]}}, "pytorchjobs.kubeflow.org"),
+        ({"declaredKinds": {"a": {"group": "example.com"}}}, "versions"),
+    ],
+    ids=str,
+)
+def test_a_wrong_value_is_named(values, message):
+    result = helm_template(values)
+    assert result.returncode != 0
+    assert message in result.stderr
+
+
+def test_the_packed_chart_has_the_binarys_version_and_the_releases_image(jobgate, tmp_path):
+    version = jobgate("--version").stdout.split()[1]
+    described = yaml.safe_load((CHART / "Chart.yaml").read_text())
+    assert described["version"] == described["appVersion"] == version
+    (packed,) = make_release_files(tmp_path, "chart", IMAGE="example.com/team/jobgate")
+    pod = rendered({}, chart=packed)["Deployment", "jobgate"]["spec"]["template"]["spec"]
+    assert pod["containers"][0]["image"] == f"example.com/team/jobgate:{version}"
+
+
+@pytest.fixture(scope="module")
+def own_cluster(cluster):
+    """The chart fails closed for the whole cluster. As on GKE, a critical pod needs a quota for its class."""
+    critical = {"scopeName": "PriorityClass", "operator": "In", "values": ["system-cluster-critical"]}
+    quota = {
+        "apiVersion": "apiserver.config.k8s.io/v1",
+        "kind": "ResourceQuotaConfiguration",
+        "limitedResources": [{"resource": "pods", "matchScopes": [critical]}],
+    }
+    admission = scratch_dir("admission") / "config.json"
+    header = {"apiVersion": "apiserver.config.k8s.io/v1", "kind": "AdmissionConfiguration"}
+    admission.write_text(json.dumps({**header, "plugins": [{"name": "ResourceQuota", "configuration": quota}]}))
+    with ControlPlane(f"--admission-control-config-file={admission}") as control_plane:
+        install_crds(control_plane, kinds.PYTORCHJOB)
+        yield control_plane
+
+
+def check_that_the_quota_lets_our_pod_in(site):
+    api = site.cluster.api
+    pod = api.get(site.path(DEPLOYMENT)).json["spec"]["template"] | {"metadata": {"name": "a"}}
+    elsewhere = pod | {"spec": pod["spec"] | {"serviceAccountName": "default", "serviceAccount": "default"}}
+    assert "insufficient quota" in api.post("/api/v1/namespaces/default/pods?dryRun=All", elsewhere).text
+    manager = site.cluster.start_controller_manager("resourcequota")
+    try:
+        wait_for(lambda: api.post(f"/api/v1/namespaces/{site.namespace}/pods?dryRun=All", pod).ok, "our pod to pass")
+    finally:
+        manager.kill()
+
+
+def test_install_upgrade_and_uninstall(own_cluster, binary, tmp_path):
+    cluster, api = own_cluster, own_cluster.api
+    namespace = cluster.create_namespace("platform", {"pod-security.kubernetes.io/enforce": "restricted"})
+    release = ("gate", CHART, f"--namespace={namespace}")
+
+    def try_create(name):
+        return cluster.create(example(name), dry_run=True)
+
+    with Balancer() as balancer:
+        site = Installation(cluster, balancer, namespace, "jobgate-gate")
+        assert "mutatingwebhookconfiguration jobgate-gate" in cluster.helm("install", *release)
+        check_that_the_quota_lets_our_pod_in(site)
+        site.route_to_balancer()
+        site.mount_policy()
+        try:
+            (replica,) = site.start(1)
+            wait_for(lambda: "denied the request" in try_create(BAD).text, "the API server to call jobgate")
+            assert try_create(GOOD).ok
+            wait_for(lambda: site.ca_bundles() == {site.secret()["ca.crt"]}, "every caBundle")
+            wait_for(lambda: metric(replica.http, "jobgate_cache_synced"), "the cache")
+            assert re.findall('.*"level":"(?:error|warning)".*', replica.process.log()) == []
+
+            # With jobgate stopped, nothing could put back a caBundle that the upgrade removed.
+            bundles = site.ca_bundles()
+            site.kill_replicas()
+            values = tmp_path / "values.json"
+            changes = {"kinds": {"exclude": ["jobsets.jobset.x-k8s.io"]}, "networkPolicy": {"enabled": True}}
+            values.write_text(json.dumps({"policies": {"small": {"limits": {"replicas": 1}}}, **changes}))
+            cluster.helm("upgrade", *release, f"--values={values}")
+            assert "jobsets" not in json.dumps(api.get(site.path(VALIDATOR)).json["webhooks"][0]["rules"])
+            assert site.ca_bundles() == bundles
+            site.mount_policy()
+            site.start(1)
+            wait_for(lambda: "small" in try_create(GOOD).text, "the new policy")
+        finally:
+            site.kill_replicas()
+
+        crds = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+        before = {crd["metadata"]["name"] for crd in api.get(crds).json["items"]}
+        cluster.helm("uninstall", "gate", f"--namespace={namespace}")
+        assert [api.get(site.path(path)).status for path in (VALIDATOR, MUTATOR, DEPLOYMENT)] == [404] * 3
+        wait_for(lambda: try_create(BAD).ok, "jobs to pass")
+        assert "small" in api.get(site.path(POLICY)).json["data"]["policy.yaml"]
+        left = api.get(crds).json["items"]
+        assert {crd["metadata"]["name"] for crd in left if "deletionTimestamp" not in crd["metadata"]} == before
