@@ -3,21 +3,30 @@
 #include <algorithm>
 
 #include "document/text.h"
+#include "engine/judge.h"
 
 namespace jobgate {
 namespace {
 
 // Every kind calls its pod templates, and the patches to them, `template`.
-void RemovePlacement(Json& value) {
+void RemoveAdditions(Json& value) {
   if (value.is_array()) {
-    for (Json& item : value) RemovePlacement(item);
+    for (Json& item : value) RemoveAdditions(item);
   }
   if (!value.is_object()) return;
   for (const char* key : {"nodeSelector", "affinity", "tolerations", "schedulingGates"}) value.erase(key);
+  if (const auto init = value.find("initContainers"); init != value.end() && init->is_array() && !init->empty()) {
+    if (Tree(init->back()).root()["name"].text() == "flux-installer") init->erase(init->size() - 1);
+  }
   for (auto& [key, member] : value.get_ref<Json::object_t&>()) {
     if (key == "template" && member.is_object()) member.erase("metadata");
-    RemovePlacement(member);
+    RemoveAdditions(member);
   }
+}
+
+Json WithoutAdditions(Json object) {
+  if (object.contains("spec")) RemoveAdditions(object["spec"]);
+  return object;
 }
 
 }  // namespace
@@ -43,9 +52,32 @@ std::vector<std::string_view> ControllerUsers(const Settings& settings) {
   return users;
 }
 
-Json WithoutPlacement(Json object) {
-  if (object.contains("spec")) RemovePlacement(object["spec"]);
-  return object;
+Verdict JudgeWrite(const Request& request, const Settings& settings, const Scope& scope, const Draft& now,
+                   const Draft* stored) {
+  const Judge judge(request, settings, scope);
+  Verdict verdict = judge.Full(now, stored);
+  const auto may_be_excused = [](const Finding& finding) {
+    return finding.action && !finding.rule.starts_with("policy/");
+  };
+  if (std::ranges::none_of(verdict.findings, may_be_excused)) return verdict;
+  if (stored == nullptr ? scope.parent_kind() == nullptr : !Contains(ControllerUsers(settings), request.user.name))
+    return verdict;
+
+  // A fault is the author's only if it is there without the additions too.
+  const Json bare = WithoutAdditions(now.object());
+  const Json bare_stored = stored != nullptr ? WithoutAdditions(stored->object()) : Json();
+  const Draft before(bare_stored, request, *now.job().context);
+  const Verdict without = judge.Full(Draft(bare, request, *now.job().context), stored != nullptr ? &before : nullptr);
+  std::erase_if(verdict.findings, [&](const Finding& finding) {
+    return may_be_excused(finding) && std::ranges::none_of(without.findings, [&](const Finding& other) {
+             return other.action && other.rule == finding.rule && other.policy == finding.policy &&
+                    other.path == finding.path;
+           });
+  });
+  if (std::ranges::count(verdict.findings, Severity::kError, &Finding::severity) == 0 && without.omitted == 0) {
+    verdict.decision = Decision::kAllow;
+  }
+  return verdict;
 }
 
 }  // namespace jobgate

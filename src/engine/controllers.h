@@ -3,7 +3,8 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/review.h"
+#include "engine/draft.h"
+#include "engine/scope.h"
 
 // The programs that write to a job after it has been admitted. They are known by their authenticated user.
 namespace jobgate {
@@ -14,8 +15,10 @@ std::vector<const ControllerInfo*> KnownControllers(const Catalog& catalog);
 // The users of them all, each once.
 std::vector<std::string_view> ControllerUsers(const Settings& settings);
 
-// `object` less what a controller adds to its pod templates to place them: selectors, affinity, tolerations,
-// scheduling gates, labels and annotations.
-Json WithoutPlacement(Json object);
+// Judge::Full, for a request that may be a controller's. If it is, the job's author is not blamed for what controllers
+// add to a pod: selectors, affinity, tolerations, scheduling gates, labels, annotations and containers of their own.
+// A policy's limits, and its lists of what is allowed, hold all the same.
+Verdict JudgeWrite(const Request& request, const Settings& settings, const Scope& scope, const Draft& now,
+                   const Draft* stored);
 
 }  // namespace jobgate

@@ -51,6 +51,7 @@ void AddPlatformDefaults(const Kind& kind, const Scope& scope, Draft& draft) {
     const PlatformDefaults& defaults = *policy->defaults;
     const bool had_label = draft.job().labels[kKueueQueueLabel].exists();
     draft.Edit([&](const Workload& job, Edits& edits) {
+      if (!scope.starts_pods()) return kind.WritePlatformDefaults(job, {.env = defaults.env}, edits);
       if (NamesPrebuiltWorkload(job)) return kind.WritePlatformDefaults(job, WithoutPodDefaults(defaults), edits);
       kind.WritePlatformDefaults(job, defaults, edits);
     });

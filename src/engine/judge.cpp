@@ -51,6 +51,12 @@ void Judge::FindBuiltIn(const Workload& job, const Workload* before, bool exhaus
   KeepBuiltIn(found.Take(), verdict);
 }
 
+Action Judge::ActionFor(const Policy& policy, Concern concern) const {
+  // A held job's controller still makes its child, which would be refused for the same fault, again and again.
+  const bool child_is_refused = concern != Concern::kObject && request_.kind->info().passes_on_exceptions();
+  return policy.action == Action::kMarkFailed && child_is_refused ? Action::kDeny : policy.action;
+}
+
 void Judge::FindRequired(const Workload& job, std::optional<Concern> only, bool exhaustive, Verdict& verdict) const {
   for (const Policy* policy : scope_.policies()) {
     // Each has its own Findings, so that a flood from one cannot crowd out another.
@@ -60,7 +66,7 @@ void Judge::FindRequired(const Workload& job, std::optional<Concern> only, bool 
       check(found);
       verdict.omitted += found.omitted();
       for (Finding& finding : found.Take()) {
-        if (finding.severity == Severity::kError) finding.action = policy->action;
+        if (finding.severity == Severity::kError) finding.action = ActionFor(*policy, concern);
         verdict.findings.push_back(std::move(finding));
       }
     };
@@ -72,17 +78,19 @@ void Judge::FindRequired(const Workload& job, std::optional<Concern> only, bool 
         (in_part ? requirement->check_part : requirement->check)(*policy, job, found);
       });
     }
+    if (!request_.starts_pods) continue;
     for (const CustomRule& rule : policy->custom) {
       run(rule.id, ConcernOf(rule), [&](Findings& found) { CheckCustomRule(*policy, rule, job, found); });
     }
   }
 }
 
-void Judge::Decide(Verdict& verdict) const {
+void Judge::Decide(const Workload& job, Verdict& verdict) const {
   for (Finding& finding : verdict.findings) {
     if (!finding.action) continue;
     if (finding.action == Action::kMarkFailed) {
       const bool markable = scope_.may_mark() && !finding.crashes_operator &&
+                            request_.kind->lifecycle()->HoldIsHarmless(job, finding.rule) &&
                             (settings_.can_write_status || !request_.kind->info().has_status);
       if (!markable) finding.action = Action::kDeny;
     }
@@ -112,7 +120,7 @@ Verdict Judge::Full(const Draft& now, const Draft* stored) const {
     FindRequired(*before, std::nullopt, /*exhaustive=*/true, earlier);
     ForgiveOldErrors(earlier.findings, stored->object(), verdict.findings, now.object());
   }
-  Decide(verdict);
+  Decide(job, verdict);
   if (is_update) ThinFindings(verdict);
   return verdict;
 }
@@ -120,7 +128,7 @@ Verdict Judge::Full(const Draft& now, const Draft* stored) const {
 Verdict Judge::SizeOnly(const Workload& job) const {
   Verdict verdict;
   FindRequired(job, Concern::kSize, /*exhaustive=*/false, verdict);
-  Decide(verdict);
+  Decide(job, verdict);
   return verdict;
 }
 

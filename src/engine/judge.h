@@ -24,7 +24,8 @@ class Judge {
   void FindRequired(const Workload& job, std::optional<Concern> only, bool exhaustive, Verdict& verdict) const;
   FindingsOptions BuiltInOptions(bool exhaustive) const;
   void KeepBuiltIn(std::vector<Finding> findings, Verdict& verdict) const;
-  void Decide(Verdict& verdict) const;
+  Action ActionFor(const Policy& policy, Concern concern) const;
+  void Decide(const Workload& job, Verdict& verdict) const;
 
   const Request& request_;
   const Settings& settings_;

@@ -3,6 +3,7 @@
 #include "document/text.h"
 #include "engine/defaulting.h"
 #include "engine/judge.h"
+#include "engine/kueue.h"
 #include "engine/own_rules.h"
 
 namespace jobgate {
@@ -11,7 +12,8 @@ namespace {
 Verdict MutateNew(const Request& request, const Settings& settings, const Scope& scope, Draft& draft) {
   const Kind& kind = *request.kind;
   // A mark that comes with a new job is from a copy of a failed one, or from our own first pass. It is judged afresh.
-  if (!Unmark(kind, draft) && draft.job().root["metadata"]["annotations"][kMarkAnnotation]) {
+  const std::optional<Mark> earlier = Unmark(kind, draft);
+  if (!earlier && draft.job().root["metadata"]["annotations"][kMarkAnnotation]) {
     draft.Edit([](const Workload& job, Edits& edits) {
       edits.Remove(job.root["metadata"]["annotations"][kMarkAnnotation].path());
     });
@@ -19,10 +21,12 @@ Verdict MutateNew(const Request& request, const Settings& settings, const Scope&
   const Judge judge(request, settings, scope);
   Verdict early = judge.Early(draft.job());
   AddDefaults(kind, scope, draft);
-  if (!scope.may_mark()) return early;
-
-  Verdict verdict = judge.Full(draft, nullptr);
-  if (verdict.decision != Decision::kMarkFailed) return early;
+  Verdict verdict = scope.may_mark() ? judge.Full(draft, nullptr) : Verdict();
+  if (verdict.decision != Decision::kMarkFailed) {
+    // If Kueue's mutator ran while the mark withheld the label, it did not suspend the job.
+    if (earlier && !earlier->withheld_queue.empty() && KueueIsInstalled(draft.job())) draft.Edit(SuspendForKueue);
+    return early;
+  }
   draft.Edit(
       [&](const Workload& job, Edits& edits) { ApplyMark(kind, job, MakeMark(kind, job, verdict.findings), edits); });
   verdict.unchecked.clear();  // The validator says so.
@@ -41,6 +45,16 @@ Verdict MutateUpdate(const Request& request, const Context& context, Draft& draf
   return {.findings = {StaysMarked(*mark)}};
 }
 
+// Trainer takes a Failed condition that is not its own out of a job's status.
+void KeepStopped(const Request& request, const Context& context, Draft& draft) {
+  const Lifecycle* lifecycle = request.kind->lifecycle();
+  if (lifecycle == nullptr || request.old_object == nullptr || IsTerminal(lifecycle->ReadState(draft.job()).state))
+    return;
+  const JobState was = lifecycle->ReadState(Draft(*request.old_object, request, context).job());
+  if (!WasStopped(was)) return;
+  draft.Edit([&](const Workload& job, Edits& edits) { lifecycle->WriteFailed(job, {was.message, was.reason}, edits); });
+}
+
 }  // namespace
 
 Finding StaysMarked(const Mark& mark) {
@@ -51,16 +65,17 @@ Finding StaysMarked(const Mark& mark) {
           .fix = std::string(kRecreate)};
 }
 
-bool Unmark(const Kind& kind, Draft& draft) {
-  const std::optional<Mark> mark = ReadMark(kind, draft.job());
+std::optional<Mark> Unmark(const Kind& kind, Draft& draft) {
+  std::optional<Mark> mark = ReadMark(kind, draft.job());
   if (mark) draft.Edit([&](const Workload& job, Edits& edits) { RemoveMark(kind, job, *mark, edits); });
-  return mark.has_value();
+  return mark;
 }
 
 Verdict MutateDraft(const Request& request, const Settings& settings, const Context& context, Draft& draft) {
   if (settings.observe) return {};
   const Scope scope(request, settings, context);
   if (request.subresource == "status") {
+    KeepStopped(request, context, draft);
     draft.Edit([&](const Workload& job, Edits& edits) {
       SettleStatus(*request.kind, job, StatusOptionsOf(scope.policies()), edits);
     });

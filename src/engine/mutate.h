@@ -13,7 +13,7 @@ inline constexpr std::string_view kRecreate = "delete the job and create it agai
 // The warning on an update of a marked job. Both webhooks may give it; the API server shows it once.
 Finding StaysMarked(const Mark& mark);
 
-// Takes the mark and the hold off a job that has both. Returns whether it had.
-bool Unmark(const Kind& kind, Draft& draft);
+// Takes the mark and the hold off a job that has both. Returns that mark.
+std::optional<Mark> Unmark(const Kind& kind, Draft& draft);
 
 }  // namespace jobgate

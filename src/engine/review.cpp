@@ -4,6 +4,7 @@
 
 #include "document/budget.h"
 #include "document/text.h"
+#include "engine/controllers.h"
 #include "engine/defaulting.h"
 #include "engine/judge.h"
 #include "engine/mark.h"
@@ -82,9 +83,14 @@ void CheckExceptionsNote(const Workload& job, const Workload* before, const Scop
 Verdict ValidateNew(const Request& request, const Settings& settings, const Scope& scope, Draft& now) {
   // An observing server patches nothing, but should report what an enforcing one would refuse.
   if (settings.observe) AddDefaults(*request.kind, scope, now);
-  const bool marked = Unmark(*request.kind, now);
-  Verdict verdict = Judge(request, settings, scope).Full(now, nullptr);
-  if (verdict.decision == Decision::kMarkFailed && !marked) verdict.decision = Decision::kDeny;
+  const std::optional<Mark> mark = Unmark(*request.kind, now);
+  Verdict verdict = JudgeWrite(request, settings, scope, now, nullptr);
+  if (verdict.decision == Decision::kMarkFailed && !mark) verdict.decision = Decision::kDeny;
+  // A mutator has mended it since ours last ran, but it is still held, and its author must hear so.
+  if (verdict.decision == Decision::kAllow && mark && !settings.observe) {
+    verdict.decision = Decision::kMarkFailed;
+    verdict.findings.push_back(StaysMarked(*mark));
+  }
   if (request.kind->info().passes_on_exceptions()) CheckExceptionsNote(now.job(), nullptr, scope, settings, verdict);
   return verdict;
 }
@@ -97,7 +103,7 @@ Verdict ValidateUpdate(const Request& request, const Settings& settings, const S
   if (mark) return ValidateMarked(request, settings, *mark, now, before);
   // The controller marks a stuck job with an update.
   Unmark(kind, now);
-  Verdict verdict = Judge(request, settings, scope).Full(now, &before);
+  Verdict verdict = JudgeWrite(request, settings, scope, now, &before);
   if (kind.info().passes_on_exceptions()) CheckExceptionsNote(now.job(), &before.job(), scope, settings, verdict);
   return verdict;
 }

@@ -25,6 +25,8 @@ struct Request {
   User user;
   bool from_file = false;                // No CRD has seen it, so unknown fields count.
   std::vector<Finding> reader_findings;  // Faults of its text, which policy treats as it does any built-in rule.
+  // False for work that joins what was admitted earlier, as `sky exec` does. It is held only to what it says it needs.
+  bool starts_pods = true;
 };
 
 struct Settings {

@@ -82,7 +82,8 @@ Scope::Scope(const Request& request, const Settings& settings, const Context& co
 
 bool Scope::Holds(Concern concern) const {
   if (!request_.kind->info().is_job) return concern == Concern::kPods;
-  if (parent_kind_ == nullptr || concern == Concern::kPods || concern == Concern::kSize) return true;
+  if ((parent_kind_ == nullptr && request_.starts_pods) || concern == Concern::kPods || concern == Concern::kSize)
+    return true;
   return concern == Concern::kRunTime && ParentLeavesDeadlineToChild();
 }
 

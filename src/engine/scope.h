@@ -22,6 +22,8 @@ class Scope {
   // parent, which was admitted.
   const Kind* parent_kind() const { return parent_kind_; }
 
+  bool starts_pods() const { return request_.starts_pods; }
+
   bool Holds(Concern concern) const;
   // Whether an exception lifts a requirement of `policy`.
   bool Lifts(const Policy& policy, std::string_view rule) const;

@@ -177,7 +177,7 @@ void AnswerRequest(Webhook webhook, const Element& review, const Settings& setti
   if (kind != nullptr && (answer.operation == "CREATE" || answer.operation == "UPDATE")) {
     verdict = ReviewObject(webhook, review, *kind, settings, context, answer);
   }
-  answer.body = WriteResponse(answer.uid, kind, answer.name, verdict);
+  answer.body = WriteResponse(webhook, answer.uid, kind, answer.name, verdict);
   answer.outcome = kind == nullptr ? "skipped" : DecisionName(verdict.decision);
   // A job that is marked failed is counted as that by the validator, and as patched here.
   if (webhook == Webhook::kMutate && kind != nullptr) answer.outcome = verdict.patch.is_null() ? "allow" : "patched";

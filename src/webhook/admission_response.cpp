@@ -11,7 +11,7 @@ constexpr size_t kWarningBytes = 3800;
 constexpr size_t kAuditBytes = 4096;
 
 // The reasons for a mark come first, since the list may be cut.
-Json WarningsOf(const Verdict& verdict) {
+Json WarningsOf(Webhook webhook, const Verdict& verdict) {
   std::vector<std::string> lines;
   for (const Severity severity : {Severity::kError, Severity::kWarning}) {
     if (severity == Severity::kError && verdict.decision != Decision::kMarkFailed) continue;
@@ -30,7 +30,8 @@ Json WarningsOf(const Verdict& verdict) {
   }
   if (!verdict.unchecked.empty())
     warnings.push_back("spec: checked only in part: " + Printable(Shorten(verdict.unchecked, 220)));
-  if (verdict.decision == Decision::kMarkFailed) {
+  // Only the validator knows: a later mutator may yet mend the job.
+  if (verdict.decision == Decision::kMarkFailed && webhook == Webhook::kValidate) {
     warnings.push_back(
         "status: this job is stored as failed and will not start; correct it, delete it and create it again");
   }
@@ -78,7 +79,8 @@ std::string AuditedOf(const Verdict& verdict) {
 
 }  // namespace
 
-std::string WriteResponse(std::string_view uid, const Kind* kind, std::string_view name, const Verdict& verdict) {
+std::string WriteResponse(Webhook webhook, std::string_view uid, const Kind* kind, std::string_view name,
+                          const Verdict& verdict) {
   Json response = Json::object();
   response["uid"] = uid;
   response["allowed"] = verdict.decision != Decision::kDeny;
@@ -88,7 +90,7 @@ std::string WriteResponse(std::string_view uid, const Kind* kind, std::string_vi
     response["patch"] = EncodeBase64(DumpJson(verdict.patch));
   }
   if (!verdict.findings.empty() || !verdict.unchecked.empty()) {
-    if (Json warnings = WarningsOf(verdict); !warnings.empty()) response["warnings"] = std::move(warnings);
+    if (Json warnings = WarningsOf(webhook, verdict); !warnings.empty()) response["warnings"] = std::move(warnings);
     if (std::string audited = AuditedOf(verdict); !audited.empty()) response["auditAnnotations"]["findings"] = audited;
   }
   return R"({"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":)" + DumpJson(response) + "}";

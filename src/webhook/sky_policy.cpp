@@ -1,5 +1,8 @@
 #include "webhook/sky_policy.h"
 
+#include <algorithm>
+#include <set>
+
 #include "document/failure.h"
 #include "document/reader.h"
 #include "document/yaml_rewrite.h"
@@ -67,6 +70,30 @@ std::string ListSkyReasons(const Verdict& verdict) {
   return text;
 }
 
+// `sky exec` runs a task on a cluster that exists. The validation before it looks like any other, except that it has
+// no options. Those before a managed job or a service have none either, and the request that follows them is judged.
+bool StartsCluster(const Node& request) {
+  const std::string_view name = request["request_name"].text();
+  return name != "exec" && !(name == "validate" && request["request_options"].is_null());
+}
+
+// SkyPilot's client names no user, so what some user may launch passes there. Its server then asks again, with the
+// name.
+std::set<std::string> UsersWithExceptions(const Settings& settings, const Verdict& refusal) {
+  std::set<std::string> users;
+  const auto error = std::ranges::find(refusal.findings, Severity::kError, &Finding::severity);
+  if (settings.policies == nullptr || error == refusal.findings.end()) return users;
+  for (const Policy& policy : settings.policies->policies) {
+    for (const Exception& exception : policy.exceptions) {
+      if (std::ranges::find(exception.rules, error->rule) == exception.rules.end()) continue;
+      // A glob matches its own text.
+      for (const std::string& glob : exception.users)
+        users.insert(glob.starts_with("skypilot:") ? glob : "skypilot:" + glob);
+    }
+  }
+  return users;
+}
+
 // `sent` holds the request's task and config, as maps.
 void ReviewSkyTask(const Node& request, const Json& sent, const Settings& settings, const Context& context,
                    Answer& answer) {
@@ -80,9 +107,19 @@ void ReviewSkyTask(const Node& request, const Json& sent, const Settings& settin
     review.namespace_name = namespace_name;
   }
   const skypilot::LaunchContext launch(request["request_name"].text(), sent["config"], context);
-  const Verdict verdict = Review(review, settings, launch);
-
+  review.starts_pods = StartsCluster(request);
   answer.user = review.user.name;
+  Verdict verdict = Review(review, settings, launch);
+  if (verdict.decision != Decision::kAllow && request["at_client_side"].is_true() && review.user.name.empty()) {
+    for (const std::string& user : UsersWithExceptions(settings, verdict)) {
+      review.user.name = user;
+      Verdict theirs = Review(review, settings, launch);
+      if (theirs.decision != Decision::kAllow) continue;
+      verdict = std::move(theirs);
+      break;
+    }
+  }
+
   answer.namespace_name = review.namespace_name;
   for (const Finding& finding : verdict.findings) {
     answer.findings.push_back(

@@ -97,6 +97,35 @@ TEST(SkyTask, AVariableInAFileMayStandForWhatTheLaunchGives) {
   EXPECT_EQ(Ask("{}", "{envs: {W: '<your-bucket>'}, file_mounts: {/w: {source: $W, mode: COPY}}}").status, 400);
 }
 
+TEST(SkyDoor, ExecIsHeldOnlyToWhatItSaysItNeeds) {
+  const char* const policy = R"({requiredLabels: [team], allowedQueues: [q], allowedAccelerators: [L4],
+      custom: [{name: spot, schema: {required: [resources]}, message: m, fix: f}],
+      defaults: {labels: {a: b}, env: {A: a}, autostopMinutes: 9, deleteIdleClusters: true}})";
+  for (const char* name : {"exec", "validate"}) {
+    const Json fields = {{"request_name", name}, {"request_options", nullptr}};
+    const Answer answer = Ask(policy, "run: nvidia-smi", fields);
+    ASSERT_EQ(answer.status, 200) << answer.body;
+    EXPECT_EQ(test::Yaml(ReplyOf(answer)["task"].get<std::string>()), test::Yaml("{run: nvidia-smi, envs: {A: a}}"));
+    EXPECT_EQ(Ask(policy, "resources: {accelerators: H100}", fields).status, 400);
+  }
+  for (const char* name : {"launch", "validate", "jobs.launch"}) {
+    EXPECT_EQ(Ask(policy, "run: nvidia-smi", {{"request_name", name}, {"request_options", {{"down", false}}}}).status,
+              400);
+  }
+}
+
+TEST(SkyDoor, TheClientMayLaunchWhatSomeUserMay) {
+  const char* const policy = R"({limits: {replicas: 1}, requiredLabels: [team], exceptions: [
+      {users: ["skypilot:al*"], rules: [policy/replicas], reason: r, until: 2999-01-01},
+      {users: [bob], rules: [policy/label], reason: r, until: 2999-01-01}]})";
+  const char* const large = "{num_nodes: 2, resources: {labels: {team: a}}}";
+  EXPECT_EQ(Ask(policy, large, {{"at_client_side", true}}).status, 200);
+  EXPECT_EQ(Ask(policy, large, {{"user", "name: alice"}}).status, 200);
+  EXPECT_EQ(Ask(policy, large, {{"user", "name: carol"}}).status, 400);
+  EXPECT_EQ(Ask(policy, large).status, 400);
+  EXPECT_EQ(Ask(policy, "run: a", {{"at_client_side", true}}).status, 400);
+}
+
 TEST(SkyDoor, NeverReplacesWhatTheTaskSays) {
   const Answer answer =
       Ask("defaults: {labels: {team: x}, env: {A: x, B: x, C: x}, queue: q}",
