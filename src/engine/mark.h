@@ -9,9 +9,6 @@
 
 namespace jobgate {
 
-// Holds a Mark as JSON. Anyone can write an annotation, so it counts only on a job that is really held.
-inline constexpr std::string_view kMarkAnnotation = "jobgate.dev/failed";
-
 // Why a stored job is marked failed, and what holding it took away.
 struct Mark {
   std::vector<std::string> reasons;  // "path: message; fix [rule]".

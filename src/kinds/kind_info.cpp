@@ -4,6 +4,10 @@
 
 namespace jobgate {
 
+bool KindInfo::HasVersion(std::string_view wanted) const {
+  return wanted == version || std::ranges::count(other_versions, wanted) > 0;
+}
+
 const ChildInfo* KindInfo::FindChild(std::string_view child_group, std::string_view child_kind) const {
   const auto found = std::ranges::find_if(children, [&](const ChildInfo& child) {
     return child.type.group == child_group && child.type.kind == child_kind;

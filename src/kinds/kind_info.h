@@ -50,6 +50,18 @@ struct KindInfo {
   std::string_view pod_label;         // Each pod of a job has this label, with the job's name as its value.
   std::vector<ResourceType> lookups;  // What its reader and rules ask their Context for.
 
+  std::vector<std::string_view> other_versions;  // Served too, in the same shape.
+  std::string_view qualified_name;               // "Job.batch", if another kind has the plain name.
+
+  // For a kind that a cluster is full of: which of its objects are training work, in CEL. See kinds/selection.h.
+  std::string selector;
+  // A policy with one of these in match.kinds holds for every object of the kind, selected or not.
+  std::vector<std::string_view> selected_by_names;
+  bool is_patched = true;  // False if jobgate's controller never has anything to write to one.
+
+  // As policies, metrics and logs call it.
+  std::string_view name() const { return qualified_name.empty() ? kind : qualified_name; }
+  bool HasVersion(std::string_view wanted) const;
   ResourceType type() const { return {group, version, kind, plural, namespaced}; }
   std::string api_version() const { return type().api_version(); }
   std::string resource() const { return type().resource(); }

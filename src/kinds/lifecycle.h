@@ -10,6 +10,10 @@
 
 namespace jobgate {
 
+// Holds the reasons for which a job is marked failed. Anyone can write an annotation, so it counts only on a job that
+// is really held.
+inline constexpr std::string_view kMarkAnnotation = "jobgate.dev/failed";
+
 // The `reason` of a failed status that jobgate writes: for a job that never started, and for one that it stopped.
 inline constexpr std::string_view kMarkedFailedReason = "InvalidJob";
 inline constexpr std::string_view kDeadlineReason = "DeadlineExceeded";

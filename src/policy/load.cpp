@@ -50,9 +50,23 @@ void ReadPolicyFolder(const fs::path& folder, const fs::path& shown, std::set<fs
   if (error) throw Failure(fmt::format("cannot read {}: {}", Printable(shown.native()), error.message()));
 }
 
+constexpr std::string_view kDeclarationKind = "JobKind";
+
+bool IsDeclaration(const Document& document) { return Tree(document.value).root()["kind"].text() == kDeclarationKind; }
+
 class PolicyParser {
  public:
-  explicit PolicyParser(const PolicyVocabulary& vocabulary) : vocabulary_(vocabulary) {}
+  explicit PolicyParser(PolicyVocabulary vocabulary) : vocabulary_(std::move(vocabulary)) {}
+
+  // Comes first for every file, since a policy may name a kind that a later file declares.
+  void ParseKinds(const PolicyFile& file) {
+    file_name_ = Printable(file.name);
+    const std::string text = DecodeText(file.text);
+    if (text.find(kDeclarationKind) == std::string::npos) return;
+    for (const Document& document : ReadDocuments(text, {.positions = true})) {
+      if (IsDeclaration(document)) ParseDeclaration(document);
+    }
+  }
 
   void Parse(const PolicyFile& file) {
     file_name_ = Printable(file.name);
@@ -64,15 +78,15 @@ class PolicyParser {
     for (const Document& document : ReadDocuments(text, {.positions = true})) {
       if (document.error) {
         Report(document.error->position, document.error->message, document.error->fix);
-      } else {
+      } else if (!IsDeclaration(document)) {
         ParseDocument(document);
       }
     }
   }
 
-  std::vector<Policy> Finish() {
+  PolicySet Finish() {
     if (!faults_.empty()) throw Failure(Join(faults_, "\n"));
-    return std::move(policies_);
+    return {.policies = std::move(policies_), .declared_kinds = std::move(kinds_)};
   }
 
  private:
@@ -80,17 +94,44 @@ class PolicyParser {
     faults_.push_back(fmt::format("{}:{}:{}: {}; {}", file_name_, at.line, at.column, message, fix));
   }
 
-  void ParseDocument(const Document& document) {
+  void ReportFaults(const Document& document, Findings& faults) {
     for (const RepeatedKey& key : document.repeated_keys) {
       Report(key.second, fmt::format("{} is also on line {}", key.path.str(), key.first.line), "keep one of the two");
     }
-    const Tree tree(document.value);
-    Findings faults;
-    Policy policy = ReadPolicy(tree.root(), vocabulary_, faults);
     for (const Finding& fault : faults.Take()) {
       if (fault.severity != Severity::kError) continue;
       Report(document.source.Locate(fault.path), fault.message, fault.fix);
     }
+  }
+
+  void ParseDeclaration(const Document& document) {
+    const Tree tree(document.value);
+    Findings faults;
+    KindDeclaration declared = ReadKindDeclaration(tree.root(), faults);
+    ReportFaults(document, faults);
+    const std::string full_name = declared.kind + "." + declared.group;
+    const auto has_resource = [&](const KindDeclaration& other) {
+      return other.group == declared.group && other.resource == declared.resource;
+    };
+    if (std::ranges::count(vocabulary_.kinds, full_name) > 0) {
+      Report(document.source.Locate({"spec", "kind"}),
+             fmt::format("jobgate knows the kind {} already", Quote(full_name)),
+             "remove this JobKind; one can list several versions");
+    } else if (std::ranges::any_of(kinds_, has_resource)) {
+      Report(document.source.Locate({"spec", "resource"}),
+             "another JobKind has the resource " + Quote(declared.resource),
+             "write the plural that `kubectl api-resources` shows");
+    }
+    if (std::ranges::count(vocabulary_.kinds, declared.kind) == 0) vocabulary_.kinds.push_back(declared.kind);
+    vocabulary_.kinds.push_back(full_name);
+    kinds_.push_back(std::move(declared));
+  }
+
+  void ParseDocument(const Document& document) {
+    const Tree tree(document.value);
+    Findings faults;
+    Policy policy = ReadPolicy(tree.root(), vocabulary_, faults);
+    ReportFaults(document, faults);
     if (!policy.name.empty() && std::ranges::count(policies_, policy.name, &Policy::name) > 0) {
       Report(document.source.Locate({"metadata", "name"}), "another policy is named " + Quote(policy.name),
              "rename one");
@@ -98,10 +139,11 @@ class PolicyParser {
     policies_.push_back(std::move(policy));
   }
 
-  const PolicyVocabulary& vocabulary_;
+  PolicyVocabulary vocabulary_;
   std::string file_name_;
   std::vector<std::string> faults_;
   std::vector<Policy> policies_;
+  std::vector<KindDeclaration> kinds_;
 };
 
 }  // namespace
@@ -118,9 +160,11 @@ std::vector<PolicyFile> ReadPolicyFiles(const std::string& path) {
 
 PolicySet ParsePolicies(const std::vector<PolicyFile>& files, const PolicyVocabulary& vocabulary) {
   PolicyParser parser(vocabulary);
+  for (const PolicyFile& file : files) parser.ParseKinds(file);
   for (const PolicyFile& file : files) parser.Parse(file);
-  PolicySet set{.policies = parser.Finish(), .hash = HashOf(files)};
-  if (set.policies.empty() && !files.empty()) {
+  PolicySet set = parser.Finish();
+  set.hash = HashOf(files);
+  if (set.policies.empty() && set.declared_kinds.empty() && !files.empty()) {
     throw Failure(
         fmt::format("{}:1:1: there is no policy here; write one, with `spec: {{}}` if it is to require nothing",
                     Printable(files[0].name)));

@@ -33,7 +33,8 @@ bool MatchesAnyGlob(const std::vector<std::string>& globs, std::string_view text
 bool Policy::Matches(std::string_view namespace_name, std::string_view kind, std::string_view group) const {
   const auto names_kind = [&](std::string_view listed) {
     const size_t dot = listed.find('.');
-    return listed.substr(0, dot) == kind && (dot == std::string_view::npos || listed.substr(dot + 1) == group);
+    return listed == kind ||
+           (dot != std::string_view::npos && listed.substr(0, dot) == kind && listed.substr(dot + 1) == group);
   };
   return (namespaces.empty() || MatchesAnyGlob(namespaces, namespace_name)) &&
          (kinds.empty() || std::ranges::any_of(kinds, names_kind));

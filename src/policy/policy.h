@@ -10,6 +10,7 @@
 
 #include "defaults/platform.h"
 #include "document/time.h"
+#include "policy/kind_declaration.h"
 #include "validate/findings.h"
 #include "validate/json_schema.h"
 #include "workload/totals.h"
@@ -88,12 +89,14 @@ struct Policy {
   std::vector<Exception> exceptions;
   bool train_job_conditions = false;
 
+  // `kind` is KindInfo::name(), so "Job" does not match what is called "Job.batch".
   bool Matches(std::string_view namespace_name, std::string_view kind, std::string_view group) const;
 };
 
 // Immutable once loaded, so threads may share it.
 struct PolicySet {
   std::vector<Policy> policies;
+  std::vector<KindDeclaration> declared_kinds;
   std::string hash;  // Of the text that it was loaded from.
 
   std::vector<const Policy*> Matching(std::string_view namespace_name, std::string_view kind,

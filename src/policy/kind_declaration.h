@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "document/path.h"
+#include "validate/findings.h"
+
+namespace jobgate {
+
+// Where a declared kind keeps one role, or a map or list of them. Paths hold keys only; an empty one was not declared.
+struct RoleDeclaration {
+  std::string name;
+  Path each;  // With it, the other paths start at each of its members. Without it they start at the object.
+  Path pod_template;
+  Path replicas;
+  Path max_replicas;
+  int64_t default_replicas = 1;
+  std::vector<std::string> added_volumes;  // The operator's, which a pod may mount without declaring them.
+};
+
+// A JobKind document: a kind of job that has no code of its own.
+struct KindDeclaration {
+  std::string name;
+  std::string group;
+  std::vector<std::string> versions;
+  std::string kind;
+  std::string resource;
+  std::vector<RoleDeclaration> roles;
+
+  Path suspend;
+  Path queue;  // Volcano's. Kueue's label is read anyway.
+  Path priority_class;
+  Path deadline;
+  Path ttl;
+  Path scale;  // What /scale writes.
+  std::string pod_label;
+  bool only_with_accelerators = false;
+};
+
+// Reports each fault of the document. The result may be used only if there is none.
+KindDeclaration ReadKindDeclaration(const Node& root, Findings& faults);
+
+}  // namespace jobgate
