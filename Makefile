@@ -35,6 +35,14 @@ test-skypilot: all
 	@tools/install.sh python skypilot
 	$(VENV)/pytest tests/skypilot
 
+test-upgrade: all
+	@tools/install.sh python control-plane
+	$(VENV)/pytest tests/upgrade
+
+test-node: image
+	@tools/install.sh python control-plane helm node
+	$(VENV)/pytest -v tests/node
+
 bench: all
 	@tools/install.sh python control-plane bench
 	@$(BUILD) --target floor

@@ -6,6 +6,7 @@ import re
 import socket
 import ssl
 import threading
+import time
 
 import pytest
 import yaml
@@ -27,6 +28,7 @@ from rig.installation import (
     Installation,
     write_overlay,
 )
+from rig.load import Load
 from rig.manifests import example
 from rig.metrics import metric
 from rig.paths import ROOT
@@ -87,61 +89,6 @@ def served_certificate(port, ca_bundle):
         return ssl.DER_cert_to_PEM_cert(peer.getpeercert(binary_form=True))
 
 
-class Load:
-    """Dry-run creates through the API server, and new TLS connections, which pooled requests would not make."""
-
-    def __init__(self, site):
-        self.site = site
-        self.passed = 0
-        self.failures = []
-        self.certificates = set()
-        self._job = example(GOOD)
-        self._done = threading.Event()
-        steps = (self._create, self._create, self._create, self._connect)
-        self._threads = [threading.Thread(target=self._repeat, args=(step,)) for step in steps]
-
-    def __enter__(self):
-        for thread in self._threads:
-            thread.start()
-        return self
-
-    def __exit__(self, *_):
-        self._done.set()
-        for thread in self._threads:
-            thread.join()
-
-    def _repeat(self, step):
-        while not self._done.is_set():
-            try:
-                step()
-            except Exception as error:
-                self.failures.append(repr(error))
-
-    def _create(self):
-        reply = self.site.cluster.create(self._job, dry_run=True)
-        assert has_defaults(reply), reply.text
-        self.passed += 1
-
-    def _connect(self):
-        for bundle in self.site.ca_bundles():
-            self.certificates.add(served_certificate(self.site.balancer.port, bundle))
-        self._done.wait(0.05)
-
-
-def logged_errors(site):
-    lines = (line for replica in site.replicas for line in replica.process.log().splitlines())
-    return [line for line in lines if '"level":"error"' in line]
-
-
-def replace_replica(site, old, flags):
-    """One step of a rolling update. The endpoint goes only after the signal, as it does in a cluster."""
-    site.start(1, *flags)
-    old.process.popen.terminate()
-    wait_for(lambda: old.http.get("/readyz").status == 503, "the old replica to go unready")
-    site.remove_endpoint(old)
-    assert old.process.popen.wait(30) == 0
-
-
 def test_no_request_fails_across_renewal_rotation_reload_and_restart(site):
     flags = ("--cert-lifetime=14s", "--ca-lifetime=28s", "--shutdown-delay=2s")
     first_replicas = site.start(2, *flags)
@@ -149,27 +96,39 @@ def test_no_request_fails_across_renewal_rotation_reload_and_restart(site):
     first = site.secret()
     failed_open = metric(site.cluster.api, "apiserver_admission_webhook_fail_open_count")
 
-    with Load(site) as load:
+    job, certificates = example(GOOD), set()
+
+    def create():
+        reply = site.cluster.create(job, dry_run=True)
+        assert has_defaults(reply), reply.text
+
+    def connect():
+        """Pooled requests would make no new TLS connection."""
+        for bundle in site.ca_bundles():
+            certificates.add(served_certificate(site.balancer.port, bundle))
+        time.sleep(0.05)
+
+    with Load(create, create, create, connect) as load:
         site.set_policy({"limits": {"replicas": 100}})
         for replica in first_replicas:
             wait_for(lambda r=replica: metric(r.http, "jobgate_policy_reloads_total", result="loaded"), "a reload")
 
-        wait_for(lambda: len(load.certificates) > 1, "a renewed certificate to be served")
+        wait_for(lambda: len(certificates) > 1, "a renewed certificate to be served")
         assert site.secret()["ca.key"] == first["ca.key"]
 
         wait_for(lambda: site.secret()["ca.key"] != first["ca.key"], "a new CA")
         assert first["ca.crt"] in site.secret()["ca.crt"]
         for replica in first_replicas:
-            replace_replica(site, replica, flags)
+            site.replace(replica, *flags)
         wait_for(lambda: not any(first["ca.crt"] in bundle for bundle in site.ca_bundles()), "the old CA to go")
-        passed = load.passed
-        wait_for(lambda: load.passed > passed + 30 or load.failures, "requests under the new CA alone")
+        passed = load.passed[create]
+        wait_for(lambda: load.passed[create] > passed + 30 or load.failures, "requests under the new CA alone")
 
-    print(f"{load.passed} creates, {len(load.certificates)} certificates")
+    print(f"{load.passed[create]} creates, {len(certificates)} certificates")
     assert load.failures == []
-    assert len(load.certificates) >= 3
+    assert len(certificates) >= 3
     assert metric(site.cluster.api, "apiserver_admission_webhook_fail_open_count") == failed_open
-    assert logged_errors(site) == []
+    assert site.logged_errors() == []
 
 
 def test_replicas_that_start_together_agree_on_one_certificate(site):
@@ -178,7 +137,7 @@ def test_replicas_that_start_together_agree_on_one_certificate(site):
     wait_for(lambda: site.ca_bundles() == {secret["ca.crt"]}, "the caBundle")
     assert {served_certificate(replica.port, secret["ca.crt"]) for replica in replicas} == {secret["tls.crt"]}
     assert sum(replica.process.log().count("wrote the certificates") for replica in replicas) == 1
-    assert logged_errors(site) == []
+    assert site.logged_errors() == []
 
 
 def test_a_conflict_over_a_secret_that_is_still_empty_is_no_error(site):
@@ -200,7 +159,7 @@ def test_a_conflict_over_a_secret_that_is_still_empty_is_no_error(site):
         done.set()
         writer.join()
     assert site.cluster.api.get(SECRET).json["metadata"]["uid"] == empty["metadata"]["uid"]
-    assert logged_errors(site) == []
+    assert site.logged_errors() == []
 
 
 def test_the_ca_bundle_survives_an_apply_and_returns_after_a_replace(site):

@@ -168,6 +168,12 @@ class ControlPlane:
             *flags,
         )
 
+    def start_scheduler(self) -> Process:
+        """Kill the result when done."""
+        return self._run(
+            "kube-scheduler", f"--kubeconfig={self.kubeconfig()}", "--leader-elect=false", "--secure-port=0"
+        )
+
     def _start_etcd(self) -> None:
         peer_url = f"http://127.0.0.1:{free_port()}"
         # The API server retries until etcd answers, so the two start side by side.

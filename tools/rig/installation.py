@@ -15,6 +15,7 @@ from rig.control_plane import ControlPlane
 from rig.paths import ROOT, jobgate_binary
 from rig.process import Process, free_port, scratch_dir
 from rig.rest import JSON_PATCH, Json, Rest
+from rig.wait import wait_for
 
 NAMESPACE = "jobgate-system"
 ACCOUNT = f"system:serviceaccount:{NAMESPACE}:jobgate"
@@ -132,6 +133,20 @@ class Installation:
             replica.wait_until_ready()
             self.balancer.backends = [*self.balancer.backends, replica.port]
         return started
+
+    def replace(self, old: Replica, *extra: str) -> Replica:
+        """One step of a rolling update. The endpoint goes only after the signal, as it does in a cluster."""
+        (new,) = self.start(1, *extra)
+        old.process.popen.terminate()
+        wait_for(lambda: old.http.get("/readyz").status == 503, "the old replica to go unready")
+        self.remove_endpoint(old)
+        if code := old.process.popen.wait(30):
+            raise RuntimeError(f"the old replica exited with {code}")
+        return new
+
+    def logged_errors(self) -> list[str]:
+        lines = (line for replica in self.replicas for line in replica.process.log().splitlines())
+        return [line for line in lines if '"level":"error"' in line]
 
     def remove_endpoint(self, replica: Replica) -> None:
         self.balancer.backends = [port for port in self.balancer.backends if port != replica.port]

@@ -1,0 +1,9 @@
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
+cgroupDriver: cgroupfs
+makeIPTablesUtilChains: false
+localStorageCapacityIsolation: false
+enableServer: false
+runtimeRequestTimeout: 10m
+serializeImagePulls: false
