@@ -15,7 +15,7 @@ spec:
           containers:
             - name: trainer
               image: registry.example.com/vision/detector:5.2.0
-              command: [torchrun, train.py]
+              command: [python, train.py]
               resources:
                 limits: {cpu: 8, memory: 32Gi, nvidia.com/gpu: 1}
     - name: worker
@@ -26,6 +26,6 @@ spec:
           containers:
             - name: trainer
               image: registry.example.com/vision/detector:5.2.0
-              command: [torchrun, train.py]
+              command: [python, train.py]
               resources:
                 limits: {cpu: 8, memory: 32Gi, nvidia.com/gpu: 1}

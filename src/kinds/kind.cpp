@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "validate/launch/launch_rules.h"
 #include "validate/pod/pod_rules.h"
 
 namespace jobgate {
@@ -23,6 +24,7 @@ std::optional<std::string> Kind::Scale(const Workload& /*job*/, int64_t /*replic
 RuleList WithPodRules(std::initializer_list<RuleTable> own) {
   RuleList rules = Gather(own);
   for (const Rule* rule : PodRules()) rules.push_back(rule);
+  for (const Rule* rule : LaunchRules()) rules.push_back(rule);
   return rules;
 }
 

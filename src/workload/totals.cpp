@@ -77,6 +77,17 @@ bool UsesGpus(const Role& role) {
   });
 }
 
+GpuRequest ContainerGpus(const Node& container) {
+  const Node resources = container["resources"];
+  if (resources["claims"].size() > 0) return {};
+  // Kubernetes takes no request for a device without a limit.
+  for (const auto [resource, value] : resources["limits"].members()) {
+    const std::optional<Quantity> amount = IsGpuResource(resource) ? Quantity::Read(value) : std::nullopt;
+    if (amount && *amount > Quantity()) return {amount->units(), value};
+  }
+  return {};
+}
+
 int64_t TotalGpus(const Workload& job) {
   Quantity total;
   for (const Role& role : job.roles) {

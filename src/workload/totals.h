@@ -25,6 +25,12 @@ ResourceAmounts PodRequests(const Role& role);
 bool IsGpuResource(std::string_view resource);
 // Whether the pod asks for GPUs or slices of them.
 bool UsesGpus(const Role& role);
+struct GpuRequest {
+  int64_t count = 0;
+  Node field;
+};
+// The whole GPUs that one container asks for. None if it also claims devices, whose number its manifest does not say.
+GpuRequest ContainerGpus(const Node& container);
 // Whole GPUs at the job's current size.
 int64_t TotalGpus(const Workload& job);
 

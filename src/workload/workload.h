@@ -10,6 +10,7 @@
 
 #include "document/node.h"
 #include "workload/context.h"
+#include "workload/wiring.h"
 
 namespace jobgate {
 
@@ -60,6 +61,7 @@ struct Role {
   int64_t max_replicas = 0;  // The most that an elastic role may grow to; 0 if it is not elastic.
   Node max_replicas_field;
   PodAdditions added;
+  Wiring wiring;
 
   // What limits count.
   int64_t peak_replicas() const { return std::max({replicas, max_replicas, int64_t{0}}); }

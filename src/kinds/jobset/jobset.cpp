@@ -4,7 +4,6 @@
 #include "kinds/conditions.h"
 #include "kinds/jobset/progress.h"
 #include "kinds/jobset/rules.h"
-#include "validate/pod/pod_rules.h"
 
 namespace jobgate {
 namespace {
@@ -126,7 +125,7 @@ RuleList WithJobSetRules(RuleList onto) {
   RuleList rules =
       Gather({BatchJobRules(), BatchPolicyRules(), JobSetLayoutRules(), JobSetOutcomeRules(), JobSetClaimRules()},
              std::move(onto));
-  const RuleList pod_rules = PodRules();
+  const RuleList pod_rules = WithPodRules({});
   rules.insert(rules.end(), pod_rules.begin(), pod_rules.end());
   return rules;
 }

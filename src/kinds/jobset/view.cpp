@@ -69,6 +69,8 @@ void AdoptView(std::shared_ptr<const JobSetView> view, Workload& job) {
     Role& role = job.roles.emplace_back(std::string(entry.name), entry.node, entry.pod);
     role.replicas = entry.pods();
     role.replicas_field = entry.replicas > entry.parallelism ? entry.node["replicas"] : entry.spec["parallelism"];
+    role.wiring.groups = entry.parallelism > 1 ? entry.replicas : 1;
+    role.wiring.needs_cluster_dns = view->spec["network"]["enableDNSHostnames"].boolean().value_or(true);
     if (claims.empty()) continue;
     for (const auto& [volume, mount] : UndeclaredMounts(role)) {
       if (claims.contains(volume)) role.added.volumes.emplace_back(volume);

@@ -34,10 +34,14 @@ std::string_view DefaultRestartPolicy(const Framework& framework, std::string_vi
 // Whether the operator's own webhook insists that this role's count of 1 is written out.
 bool NeedsWrittenCount(const Framework& framework, std::string_view role);
 
+// Tells the roles how the operator joins their pods.
+void ReadWiring(Workload& job);
+
 RuleTable RoleRules();
 RuleTable ChildRules();
 RuleTable RunPolicyRules();
 RuleTable ElasticRules();
+RuleTable WiringRules();
 const Lifecycle& JobLifecycle();
 
 }  // namespace jobgate::kubeflow

@@ -89,7 +89,8 @@ KindInfo InfoOf(const Framework& framework) {
 class KubeflowJob : public Kind {
  public:
   explicit KubeflowJob(const Framework& framework)
-      : Kind(InfoOf(framework), WithPodRules({RoleRules(), ChildRules(), RunPolicyRules(), ElasticRules()})),
+      : Kind(InfoOf(framework),
+             WithPodRules({RoleRules(), ChildRules(), RunPolicyRules(), ElasticRules(), WiringRules()})),
         framework_(framework) {}
 
   Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {
@@ -122,6 +123,7 @@ class KubeflowJob : public Kind {
       job.waits_in_volcano = MayWaitInVolcano(job);
       ReadDeadlineAnnotation(job);
     }
+    ReadWiring(job);
     return job;
   }
 

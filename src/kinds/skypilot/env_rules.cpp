@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include "kinds/skypilot/rules.h"
+#include "validate/secrets.h"
 
 namespace jobgate::skypilot {
 namespace {
@@ -83,6 +84,38 @@ void CheckDockerLogin(const Workload& job, Findings& out) {
   }
 }
 
+void CheckPlainCredentials(const Workload& job, Findings& out) {
+  // By the time that SkyPilot sends a task, it has put the values of --env among those of the file.
+  if (TaskOf(job).from_skypilot) return;
+  for (const auto [name, value] : job.root["envs"].members()) {
+    if (!HoldsCredential(name, value.text())) continue;
+    const std::string shown = Printable(Shorten(name, 60));
+    out.Warn(value,
+             fmt::format("{} seems to hold a credential, which anyone who can read the task can see", Quote(name)),
+             name == "SKYPILOT_DOCKER_PASSWORD"
+                 ? fmt::format(
+                       "move all three Docker variables to secrets, leave this one empty, and launch with --secret {}",
+                       shown)
+                 : fmt::format("write secrets: {{{}: null}} instead, and launch with --secret {}", shown, shown));
+  }
+}
+
+void CheckRunVariablesInSetup(const Workload& job, Findings& out) {
+  // Not in a comment, after a backslash, or with a fallback as in ${NAME:-0}.
+  static const RE2 kUse(
+      R"((?m)^(?:[^#\n]*[^#\\\n])?\$(?:SKYPILOT_(NODE_RANK|NODE_IPS|NUM_GPUS_PER_NODE)\b|\{SKYPILOT_(NODE_RANK|NODE_IPS|NUM_GPUS_PER_NODE)\}))");
+  // Such a script may be writing another, which `run` starts.
+  static const RE2 kWritesScript(R"(<<-?\s*['"\\]|'[^'\n]*\$\{?SKYPILOT_[^'\n]*'\s*>)");
+  const Node setup = job.root["setup"];
+  std::string bare;
+  std::string braced;
+  if (!RE2::PartialMatch(setup.text(), kUse, &bare, &braced) || RE2::PartialMatch(setup.text(), kWritesScript)) return;
+  const std::string name = "SKYPILOT_" + bare + braced;
+  if (job.root["envs"][name] || setup.text().find(name + "=") != std::string_view::npos) return;
+  out.Warn(setup, fmt::format("SkyPilot sets {} only for run, so in setup it is empty", name),
+           fmt::format("use SKYPILOT_SETUP_{}{}, or move these lines to run", bare, braced));
+}
+
 constexpr Rule kEnvRules[] = {
     {.id = "skypilot/envs",
      .why = "SkyPilot exports each entry of `envs` in a shell, and refuses a name that a shell cannot hold.",
@@ -107,6 +140,22 @@ constexpr Rule kEnvRules[] = {
                 "secrets: {SKYPILOT_DOCKER_PASSWORD: null}",
      .fix = "Put all three in `secrets`.",
      .check = CheckDockerLogin},
+    {.id = "skypilot/plain-credential",
+     .severity = Severity::kWarning,
+     .why = "A token written in `envs` ends up in version control, and SkyPilot shows `envs` in its dashboard and "
+            "logs. The finding never holds the value.",
+     .example = "envs:\n  DB_PASSWORD: correct-horse-battery",
+     .fix = "Name it under `secrets` with no value, and launch with `--secret NAME`.",
+     .about_secret = true,
+     .check = CheckPlainCredentials},
+    {.id = "skypilot/setup-variable",
+     .severity = Severity::kWarning,
+     .why = "SkyPilot sets a node's rank, the nodes' addresses and the count of GPUs under other names in `setup` than "
+            "in `run`.",
+     .example = "setup: ./fetch-data.sh --shard $SKYPILOT_NODE_RANK\nrun: ./train.sh",
+     .fix = "In `setup`, use `SKYPILOT_SETUP_NODE_RANK`, `SKYPILOT_SETUP_NODE_IPS` and "
+            "`SKYPILOT_SETUP_NUM_GPUS_PER_NODE`.",
+     .check = CheckRunVariablesInSetup},
 };
 
 }  // namespace

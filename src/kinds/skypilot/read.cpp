@@ -225,6 +225,7 @@ Workload ReadTask(const Node& root, std::string_view namespace_name, const Conte
 
   Role& role = job.roles.emplace_back("nodes", root["resources"], derived["pod"]);
   role.replicas = root["num_nodes"].integer().value_or(1);
+  role.wiring = {.script = root["run"], .needs_cluster_dns = false, .adds_shared_memory = true};
   // With one node, a limit's finding belongs at `resources`.
   if (role.replicas > 1) role.replicas_field = root["num_nodes"];
   if (const int64_t copies = MostCopies(root); copies > 1)

@@ -57,6 +57,27 @@ void CheckAccelerators(const Workload& job, Findings& out) {
   }
 }
 
+// SkyPilot takes any name, since a Kubernetes cluster may label its GPUs as it likes.
+void CheckCountInName(const Workload& job, Findings& out) {
+  static const RE2 kCountLast(R"((?i)\s*([a-z]+-?\d+[a-z]?(?:-\w+)*?)(?:\s*[x*]\s*|\s+|[=/])(\d{1,2})\s*)");
+  static const RE2 kCountFirst(R"((?i)\s*(\d{1,2})\s*[x* ]\s*([a-z]+-?\d+[\w-]*)\s*)");
+  for (const Node& field : TaskOf(job).AcceleratorsInUse()) {
+    for (const AcceleratorItem& item : ListAccelerators(field)) {
+      const Accelerator accelerator = ParseAccelerator(item.text);
+      std::string name;
+      std::string count;
+      if (Lower(accelerator.type).starts_with("tpu") || accelerator.count != 1) continue;
+      if (!RE2::FullMatch(accelerator.type, kCountLast, &name, &count) &&
+          !RE2::FullMatch(accelerator.type, kCountFirst, &count, &name))
+        continue;
+      out.Warn(
+          item.field,
+          fmt::format("{} is read as one accelerator of that name, which no cloud offers", Quote(accelerator.type)),
+          fmt::format("write {}:{}", Shorten(name, 60), count));
+    }
+  }
+}
+
 void CheckCpus(const Workload& job, Findings& out) {
   for (const Node& field : TaskOf(job).InUse("cpus")) {
     const std::string text = ScalarText(field);
@@ -192,6 +213,12 @@ constexpr Rule kResourceRules[] = {
      .example = "resources:\n  accelerators: A100:8,T4",
      .fix = "Write several as a list, in order of preference: `[A100:8, T4]`.",
      .check = CheckAccelerators},
+    {.id = "skypilot/accelerator-count",
+     .severity = Severity::kWarning,
+     .why = "Only a colon sets the count apart. SkyPilot reads `H100x8` as a name, and finds nowhere to run it.",
+     .example = "resources:\n  accelerators: H100x8",
+     .fix = "Write NAME:COUNT, such as `H100:8`.",
+     .check = CheckCountInName},
     {.id = "skypilot/cpus",
      .why = "SkyPilot counts whole or fractional CPUs, and does not read Kubernetes' millicores.",
      .example = "resources:\n  cpus: 500m",

@@ -6,6 +6,7 @@
 #include "kinds/skypilot/rules.h"
 #include "kinds/skypilot/task.h"
 #include "kinds/skypilot/task_files.h"
+#include "validate/launch/launch_rules.h"
 
 namespace jobgate {
 namespace skypilot {
@@ -77,7 +78,8 @@ class SkyTask : public Kind {
               .is_kubernetes_object = false,
               .has_status = false},
              Gather({ShapeRules(), ResourceRules(), PlacementRules(), EnvRules(), MountRules(), ServiceRules(),
-                     FileRules()})) {}
+                     FileRules()},
+                    LaunchRules())) {}
 
   Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {
     return ReadTask(root, namespace_name, context);

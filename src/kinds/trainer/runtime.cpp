@@ -1,4 +1,5 @@
 #include "kinds/trainer/runtime.h"
+#include "kinds/trainer/wiring.h"
 
 #include <algorithm>
 
@@ -75,6 +76,7 @@ void AdoptRuntimeView(const std::shared_ptr<const RuntimeView>& view, Workload& 
     if (incomplete) role.added.image_for = kNode;
     role.max_replicas = view->ml_policy["torch"]["elasticPolicy"]["maxNodes"].integer().value_or(0);
   }
+  ReadTrainerWiring(*view, job);
 }
 
 const RuntimeView& RuntimeViewOf(const Workload& job) { return static_cast<const RuntimeView&>(ViewOf(job)); }

@@ -5,6 +5,7 @@
 
 #include "document/quantity.h"
 #include "document/text.h"
+#include "kinds/volcano/wiring.h"
 
 namespace jobgate::volcano {
 namespace {
@@ -141,6 +142,7 @@ Workload ReadJob(const Node& root, std::string_view namespace_name, const Contex
   workload.priority_class = job.spec["priorityClassName"];
   workload.ttl = job.spec["ttlSecondsAfterFinished"];
   AddPluginImages(job, workload);
+  ReadWiring(job, workload);
   workload.detail = std::move(job);
   return workload;
 }

@@ -7,6 +7,7 @@
 #include "document/time.h"
 #include "kinds/volcano/policies.h"
 #include "kinds/volcano/rules.h"
+#include "workload/totals.h"
 
 namespace jobgate::volcano {
 namespace {
@@ -174,15 +175,15 @@ void CheckRestartAlways(const Workload& workload, Findings& out) {
   }
 }
 
-// Once for the job, since one policy mends every task.
+// Only where GPUs are held meanwhile, and once for the job, since one policy mends every task.
 void CheckCrashLoop(const Workload& workload, Findings& out) {
   const Job& job = JobOf(workload);
   if (PolicyFor(job.spec["policies"], "TaskFailed")) return;
   for (const Task& task : job.tasks) {
     if (task.restart_policy() != "OnFailure" || task.pod_spec()["activeDeadlineSeconds"]) continue;
-    if (PolicyFor(task.node["policies"], "TaskFailed")) continue;
+    if (PolicyFor(task.node["policies"], "TaskFailed") || !UsesGpus(workload.roles[task.index])) continue;
     out.Warn(task.pod_spec()["restartPolicy"],
-             "with OnFailure and no TaskFailed policy, a crashing container restarts for ever in a Running job",
+             "with OnFailure and no TaskFailed policy, a crashing container restarts for ever and keeps its GPUs",
              "add {event: TaskFailed, action: TerminateJob} to spec.policies, or use Never");
     return;
   }
@@ -245,7 +246,8 @@ spec:
     {.id = "volcano/crash-loop",
      .severity = Severity::kWarning,
      .why = "With OnFailure, a task's maxRetry only raises the TaskFailed event. If no policy reacts, a crashing "
-            "container restarts for ever and keeps its GPUs, while the job shows Running.",
+            "container restarts for ever and keeps its GPUs, while the job shows Running. Tasks without GPUs are left "
+            "alone.",
      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
@@ -256,7 +258,7 @@ spec:
         spec:
           restartPolicy: OnFailure
           containers:
-            - {name: main, image: "trainer:1.0"})",
+            - {name: main, image: "trainer:1.0", resources: {limits: {nvidia.com/gpu: 1}}})",
      .fix = "Add a TaskFailed policy or an activeDeadlineSeconds, or use restartPolicy: Never.",
      .check = CheckCrashLoop},
 };

@@ -58,6 +58,21 @@ void WarnOfTinyMemory(const Role& role, Findings& out) {
   for (const Container& container : role.containers) WarnIfTinyMemory(container.node["resources"], out);
 }
 
+// 100m and 250m are common ways to ask for little. 32m and 96m are the sizes of machines.
+void WarnOfMillicores(const Role& /*role*/, const Container& container, Findings& out) {
+  constexpr int64_t kMostCores = 256;
+  constexpr int64_t kLeastUsableLimit = 100;
+  for (const std::string_view side : {"limits", "requests"}) {
+    const Node field = container.node["resources"][side]["cpu"];
+    if (!field.text().ends_with('m') || IsRequestAboveLimit(container.node["resources"], "cpu")) continue;
+    const int64_t millis = Quantity::Read(field).value_or(Quantity()).millis();
+    const bool is_odd = millis % 5 != 0 || (side == "limits" && millis < kLeastUsableLimit);
+    if (millis < 2 || millis > kMostCores || !is_odd || ContainerGpus(container.node).count == 0) continue;
+    out.Warn(field, fmt::format("{} is {} thousandths of one CPU, too little to feed a GPU", Show(field), millis),
+             fmt::format("did you mean {}, without the m?", millis));
+  }
+}
+
 // NVIDIA has many real names near this one (vgpu, gpumem, gpu.shared, mig-1g.5gb), so nearness alone is not enough.
 bool IsMisspeltGpu(std::string_view name) {
   const size_t slash = name.find('/');
@@ -127,6 +142,13 @@ constexpr Rule kResourceWarningRules[] = {
      .example = "containers: [{name: main, image: busybox, resources: {limits: {memory: 16}}}]\n",
      .fix = "Add a unit, as in 16Gi.",
      .check = EachPod<WarnOfTinyMemory>},
+    {.id = "pod/millicores",
+     .severity = Severity::kWarning,
+     .why = "The suffix m means thousandths, so a container with 32m has a thirtieth of one CPU, and its GPUs wait for "
+            "it.",
+     .example = "containers: [{name: main, image: busybox, resources: {limits: {cpu: 32m, nvidia.com/gpu: 1}}}]\n",
+     .fix = "Write whole CPUs with no suffix.",
+     .check = EachContainer<WarnOfMillicores>},
     {.id = "pod/misspelt-gpu",
      .severity = Severity::kWarning,
      .why =

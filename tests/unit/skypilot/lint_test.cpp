@@ -49,6 +49,7 @@ TEST(SkyLint, OneMistakeGivesOneFinding) {
 
 TEST(SkyLint, EachRuleFindsItsExample) {
   for (const Rule* rule : SkyTaskKind().rules()) {
+    if (rule->example.starts_with("kind:") || rule->example.starts_with("apiVersion:")) continue;  // For every kind.
     const std::string text = WithRun(std::string(rule->example));
     EXPECT_THAT(FindingsOf(LintText(text)), testing::Contains(HasSubstr(std::string(rule->id)))) << text;
   }

@@ -62,6 +62,7 @@ TEST(TrainJob, IsNotCopiedWithoutBoundIntoARuntimeOfManyJobs) {
 
 TEST(TrainJob, MergedWithItsRuntimePointsAtWhatTheUserCanChange) {
   const Changes gpu_runtime = {
+      {"POD/hostIPC", "true"},
       {"POD/containers/0/resources", "{requests: {nvidia.com/gpu: 2}, limits: {nvidia.com/gpu: 2}}"}};
   const Changes mounting_runtime = {{"POD/containers/0/volumeMounts", "[{name: data, mountPath: /data}]"}};
   const Changes flux = {{"/spec/mlPolicy", "{flux: {}}"}};

@@ -180,7 +180,9 @@ TEST(VolcanoRules, FindsACycleThroughThousandsOfTasks) {
 
 TEST(VolcanoRules, Policies) {
   const auto on_failure = [](const std::string& task) {
-    return "tasks: [{replicas: 1, template: {spec: {restartPolicy: OnFailure}}, " + task + "}]";
+    return "tasks: [{replicas: 1, template: {spec: {restartPolicy: OnFailure, containers: [{name: main, image: 'a:1', "
+           "resources: {limits: {nvidia.com/gpu: 1}}}]}}, " +
+           task + "}]";
   };
   const std::string server = "{name: ps, replicas: 1, template: {spec: {restartPolicy: null}}}";
   ExpectFindings({
@@ -217,6 +219,7 @@ TEST(VolcanoRules, Policies) {
       {"crash loop",
        "{" + on_failure("name: a") + "}",
        {"warning volcano/crash-loop spec.tasks[0].template.spec.restartPolicy"}},
+      {"crash loop that holds no GPU", "{tasks: [{replicas: 1, template: {spec: {restartPolicy: OnFailure}}}]}", {}},
       {"crash loop ended by *", "{policies: [{event: '*', action: AbortJob}], " + on_failure("name: a") + "}", {}},
       {"Always",
        "{tasks: [" + server + "]}",

@@ -15,6 +15,8 @@ spec:
               image: registry.example.com/language/pretrain:3.2
               resources:
                 limits: {nvidia.com/gpu: 8}
+              volumeMounts: [{name: shm, mountPath: /dev/shm}]
+          volumes: [{name: shm, emptyDir: {medium: Memory}}]
     Worker:
       replicas: 9
       template: *pod

@@ -1,0 +1,164 @@
+// How the operators join a job's pods, and the ways in which a job keeps them from it.
+#include <algorithm>
+
+#include "document/quantity.h"
+#include "kinds/kubeflow/framework.h"
+#include "validate/launch/topics.h"
+#include "workload/totals.h"
+
+namespace jobgate::kubeflow {
+namespace {
+
+// A job with a Master gets the first five, and an elastic one the last two. Every job gets the two between.
+constexpr std::string_view kPyTorchVariables[] = {
+    "MASTER_ADDR",        "PET_MASTER_ADDR",   "WORLD_SIZE",      "RANK", "PET_NODE_RANK", "PET_NNODES",
+    "PET_NPROC_PER_NODE", "PET_RDZV_ENDPOINT", "PET_RDZV_BACKEND"};
+constexpr size_t kMasterVariables = 5;
+constexpr size_t kElasticVariables = 2;
+constexpr std::string_view kXgboostVariables[] = {"MASTER_ADDR", "WORLD_SIZE", "RANK"};
+
+void WirePyTorch(Workload& job) {
+  const Node spec = job.root["spec"];
+  const Node elastic = spec["elasticPolicy"];
+  const bool has_master = FindRole(job, "Master") != nullptr;
+  Words variables = kPyTorchVariables;
+  if (!has_master) variables = variables.subspan(kMasterVariables);
+  if (!elastic) variables = variables.first(variables.size() - kElasticVariables);
+  const int64_t pods = launch::CountPods(job);
+  for (Role& role : job.roles) {
+    role.wiring.peers = has_master || elastic ? pods : 0;
+    role.wiring.leads = role.name == (has_master && !elastic ? "Master" : "Worker");
+    role.wiring.variables = variables;
+    role.wiring.processes = elastic["nProcPerNode"] ? elastic["nProcPerNode"] : spec["nprocPerNode"];
+  }
+}
+
+void WireMpi(Workload& job) {
+  const Node spec = job.root["spec"];
+  const bool v2 = FrameworkOf(job).id == Id::kMpiV2;
+  const Role* worker = FindRole(job, "Worker");
+  const int64_t workers = worker != nullptr ? std::max<int64_t>(worker->replicas, 0) : 0;
+  for (Role& role : job.roles) {
+    // v1 reaches its workers with kubectl exec, and v2beta1 sets dnsPolicy itself.
+    role.wiring.needs_cluster_dns = false;
+    if (role.name != "Launcher" || workers == 0) continue;
+    // In v1, a launcher that has GPUs is in the hostfile too.
+    const bool is_host = v2 ? spec["runLauncherAsWorker"].is_true() : UsesGpus(role);
+    role.wiring.hosts = SaturatingAdd(workers, is_host ? 1 : 0);
+    role.wiring.slots_field = spec["slotsPerWorker"];
+    // Intel MPI and MPICH go round the hostfile again.
+    if (Contains({"", "OpenMPI"}, spec["mpiImplementation"].text()))
+      role.wiring.slots = spec["slotsPerWorker"].integer().value_or(1);
+    role.wiring.mounts_root_ssh_key = v2 && Contains({"", "/root/.ssh"}, spec["sshAuthMountPath"].text());
+  }
+}
+
+// Whether the author says where to meet, or launch/rendezvous will report that they do not.
+bool HasOwnRendezvous(const launch::Startup& startup) {
+  const auto counts_nodes = [](const launch::Launcher& launcher) {
+    return launch::NodesOf(launcher).most > 0 || !launcher.complete;
+  };
+  return !startup.readable || startup.may_have_more_variables() ||
+         std::ranges::any_of(startup.launchers, counts_nodes) ||
+         startup.Mentions(
+             {"rdzv", "master_addr", "master-addr", "main_process_ip", "standalone", "init_method", "init-method"});
+}
+
+void CheckLeader(const Workload& job, Findings& out) {
+  const Role* worker = FindRole(job, "Worker");
+  if (FrameworkOf(job).id != Id::kPyTorch || worker == nullptr || worker->replicas < 2 || RoleMap(job).size() > 1)
+    return;
+  const Node elastic = job.root["spec"]["elasticPolicy"];
+  if (elastic || out.Broken(elastic) || out.Broken(RoleMap(job))) return;
+  if (std::ranges::any_of(launch::ReadStartups(job), HasOwnRendezvous)) return;
+  out.Warn(
+      worker->node,
+      fmt::format("with no Master and no elasticPolicy, the {} workers are given no address or rank, and never meet",
+                  worker->replicas),
+      fmt::format("add a Master with 1 replica and keep {} as Worker, or add elasticPolicy: {{rdzvBackend: c10d}} if "
+                  "they run torchrun",
+                  worker->replicas - 1));
+}
+
+void CheckLauncherGang(const Workload& job, Findings& out) {
+  const Node policy = job.root["spec"]["launcherCreationPolicy"];
+  const Role* worker = FindRole(job, "Worker");
+  if (policy.text() != "WaitForWorkersReady" || worker == nullptr || worker->replicas <= 0) return;
+  // Only the operator's flags say whether it makes gangs, but these show that the author expects it to.
+  const Node scheduling = job.root["spec"]["runPolicy"]["schedulingPolicy"];
+  const std::string_view scheduler = worker->spec["schedulerName"].text();
+  const bool expects_gang = scheduling["minAvailable"] || scheduling["queue"] || scheduling["minResources"] ||
+                            scheduling["scheduleTimeoutSeconds"] ||
+                            Contains({"volcano", "scheduler-plugins-scheduler"}, scheduler);
+  const int64_t gang = scheduling["minAvailable"].integer().value_or(SaturatingAdd(worker->replicas, 1));
+  if (!expects_gang || gang <= worker->replicas || out.Broken(scheduling)) return;
+  out.Warn(policy,
+           fmt::format("the launcher is created once the {} are ready, but a gang of {} places none of them without it",
+                       Count(worker->replicas, "worker"), gang),
+           fmt::format("set runPolicy.schedulingPolicy.minAvailable to {}, or use AtStartup", worker->replicas));
+}
+
+void CheckBackoffUnderExitCode(const Workload& job, Findings& out) {
+  const Node limit = job.root["spec"]["runPolicy"]["backoffLimit"];
+  // A limit of 0 does end the job at its first failed pod.
+  if (FrameworkOf(job).is_mpi() || limit.integer().value_or(0) <= 0) return;
+  const auto remade =
+      std::ranges::find_if(job.roles, [](const Role& role) { return role.node["restartPolicy"].text() == "ExitCode"; });
+  if (remade == job.roles.end()) return;
+  out.Warn(limit,
+           fmt::format("backoffLimit counts container restarts, and under ExitCode {} gets a new pod instead, so it is "
+                       "retried without end",
+                       Quote(remade->name)),
+           "use restartPolicy: OnFailure, or bound the job with activeDeadlineSeconds in place of backoffLimit");
+}
+
+constexpr Rule kWiringRules[] = {
+    {.id = "kubeflow/no-leader",
+     .severity = Severity::kWarning,
+     .why = "The operator gives a PyTorchJob's pods an address and a rank only if the job has a Master or an "
+            "elasticPolicy. "
+            "Without either, torchrun is still told how many nodes to wait for.",
+     .example = "{kind: PyTorchJob, spec: {pytorchReplicaSpecs: {Worker: {replicas: 4, template: ...}}}}",
+     .fix = "Make one of the pods a Master, or add an elasticPolicy.",
+     .check = CheckLeader},
+    {.id = "kubeflow/launcher-gang",
+     .severity = Severity::kWarning,
+     .why =
+         "Under WaitForWorkersReady the launcher is created last. If the operator schedules gangs, the gang counts the "
+         "launcher by default, so no worker is ever placed.",
+     .example = R"(apiVersion: kubeflow.org/v2beta1
+kind: MPIJob
+spec:
+  launcherCreationPolicy: WaitForWorkersReady
+  runPolicy: {schedulingPolicy: {minAvailable: 3}}
+  mpiReplicaSpecs:
+    Launcher: {template: ...}
+    Worker: {replicas: 2, template: ...})",
+     .fix = "Set minAvailable to the number of workers, or create the launcher AtStartup.",
+     .check = CheckLauncherGang},
+    {.id = "kubeflow/backoff-ignored",
+     .severity = Severity::kWarning,
+     .why =
+         "backoffLimit counts the restarts of containers. Under ExitCode the operator replaces the whole pod, so a job "
+         "that is killed by a signal each time, as for lack of memory, never reaches the limit.",
+     .example = "{kind: TFJob, spec: {runPolicy: {backoffLimit: 3}, tfReplicaSpecs: {Worker: {restartPolicy: ExitCode, "
+                "template: ...}}}}",
+     .fix = "Use restartPolicy: OnFailure, or bound the job with activeDeadlineSeconds.",
+     .check = CheckBackoffUnderExitCode},
+};
+
+}  // namespace
+
+void ReadWiring(Workload& job) {
+  const Framework& framework = FrameworkOf(job);
+  if (framework.id == Id::kPyTorch) return WirePyTorch(job);
+  if (framework.is_mpi()) return WireMpi(job);
+  if (framework.id != Id::kXGBoost) return;
+  const int64_t pods = launch::CountPods(job);
+  for (Role& role : job.roles)
+    role.wiring = {.peers = pods, .leads = role.name == "Master", .variables = kXgboostVariables};
+}
+
+RuleTable WiringRules() { return kWiringRules; }
+
+}  // namespace jobgate::kubeflow

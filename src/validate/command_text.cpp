@@ -1,0 +1,50 @@
+#include "validate/command_text.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "document/text.h"
+#include "validate/secrets.h"
+
+namespace jobgate {
+namespace {
+
+bool CanShowLine(std::string_view line) {
+  constexpr size_t kLongest = 120;
+  const std::string lower = Lower(line);
+  const auto mentions = [&](std::string_view word) { return lower.find(word) != std::string::npos; };
+  // A flag's value follows a space, which MayHoldCredential does not look for.
+  return line.size() <= kLongest && Printable(line) == line && !MayHoldCredential(line) && !mentions("token ") &&
+         !mentions("key ") && !mentions("password ") && !mentions("secret ") && !mentions("login ");
+}
+
+bool NeedsShell(std::string_view line) { return line.find_first_of("&|;<>$`*?~'\"\\\n(#") != std::string_view::npos; }
+
+// Each in quotes, so that a number stays a string.
+std::string ListWords(std::string_view line) {
+  std::vector<std::string> words;
+  for (const std::string_view word : Split(line, ' ')) {
+    if (!word.empty()) words.push_back(DumpJson(word));
+  }
+  return "[" + Join(words, ", ") + "]";
+}
+
+}  // namespace
+
+std::string FixForCommandLine(std::string_view line) {
+  line = Trim(line);
+  const std::string_view first = line.substr(0, line.find(' '));
+  const bool builtin = first.find('=') != std::string_view::npos || Contains({"cd", "source", "export", "exec"}, first);
+  if (builtin || NeedsShell(line)) {
+    return fmt::format(R"(write command: ["sh", "-c", {}])", CanShowLine(line) ? DumpJson(line) : "THE WHOLE LINE");
+  }
+  return CanShowLine(line) ? "write command: " + ListWords(line) : "write a list with one item for each word";
+}
+
+std::string FixForArguments(std::string_view line) {
+  line = Trim(line);
+  return CanShowLine(line) && !NeedsShell(line) ? "write one item for each word: " + ListWords(line)
+                                                : "write one item for each word";
+}
+
+}  // namespace jobgate

@@ -1,0 +1,215 @@
+// What the pods of one run need of their templates, whatever their command is.
+#include <algorithm>
+#include <map>
+
+#include "document/text.h"
+#include "validate/image.h"
+#include "validate/launch/topics.h"
+#include "workload/totals.h"
+
+namespace jobgate::launch {
+namespace {
+
+bool CoversSharedMemory(std::string_view path) { return Contains({"/dev/shm", "/dev/shm/", "/dev", "/dev/"}, path); }
+
+bool HasSharedMemory(const Role& role, const Node& container) {
+  if (role.wiring.adds_shared_memory || role.spec["hostIPC"].is_true()) return true;
+  for (const Node mount : container["volumeMounts"].items()) {
+    if (CoversSharedMemory(mount["mountPath"].text())) return true;
+  }
+  return std::ranges::any_of(role.added.mount_paths, CoversSharedMemory) ||
+         container["env"].find("name", "NCCL_SHM_DISABLE")["value"].text() == "1";
+}
+
+void CheckSharedMemory(const Workload& job, Findings& out) {
+  for (const Role& role : job.roles) {
+    for (const Container& container : role.containers) {
+      const GpuRequest gpus = ContainerGpus(container.node);
+      if (container.init || gpus.count < 2 || role.replicas <= 0 || HasSharedMemory(role, container.node)) continue;
+      if (out.Broken(container.node["volumeMounts"]) || out.Broken(role.spec["hostIPC"])) continue;
+      out.Warn(
+          gpus.field,
+          fmt::format(
+              "the {} GPUs of this container talk through /dev/shm, which has 64 MiB unless a volume is mounted there",
+              gpus.count),
+          "add the volume {name: shm, emptyDir: {medium: Memory}}, and mount it at /dev/shm");
+    }
+  }
+}
+
+// A tag without the words that name a build for other hardware, or for one role.
+std::string ReleaseOf(const ImageReference& image, const Role& role) {
+  std::string tag = Lower(image.tag.empty() ? "latest" : image.tag);
+  std::ranges::replace(tag, '_', '-');
+  std::vector<std::string> kept;
+  for (const std::string_view word : Split(tag, '-')) {
+    const bool is_cuda = word.starts_with("cu") && word.find_first_not_of("cuda0123456789.") == std::string_view::npos;
+    if (is_cuda ||
+        Contains({"cpu", "gpu", "rocm", "tpu", "aarch64", "arm64", "amd64", "head", "launcher", "worker"}, word) ||
+        word == Lower(role.name))
+      continue;
+    kept.emplace_back(word);
+  }
+  return kept.empty() ? "latest" : Join(kept, "-");
+}
+
+void CheckImageTags(const Workload& job, Findings& out) {
+  struct Use {
+    const Role* role;
+    Node image;
+    std::string release;
+  };
+  if (job.roles.size() < 2) return;
+  std::map<std::string, Use> first_uses;
+  for (const Role& role : job.roles) {
+    const Node field = role.spec["containers"].item(0)["image"];
+    const std::optional<ImageReference> image = ParseImage(field.text());
+    if (!image || !image->digest.empty() || role.replicas <= 0) continue;
+    const Use use{&role, field, ReleaseOf(*image, role)};
+    const Use& first = first_uses.emplace(image->registry + "/" + image->repository, use).first->second;
+    if (first.release == use.release) continue;
+    out.Warn(OwnField(field, first.image),
+             fmt::format("{} runs {} and {} runs {}, so they may not understand each other", Quote(first.role->name),
+                         Show(first.image), Quote(role.name), Show(field)),
+             "use one tag in every role");
+  }
+}
+
+void CheckHostNetworkDns(const Workload& job, Findings& out) {
+  if (CountPods(job) < 2) return;
+  for (const Role& role : job.roles) {
+    const Node host_network = role.spec["hostNetwork"];
+    const Node policy = role.spec["dnsPolicy"];
+    if (!host_network.is_true() || !role.wiring.needs_cluster_dns || out.Broken(policy)) continue;
+    if (!Contains({"", "ClusterFirst"}, policy.text()) && !(policy.text() == "Default" && role.wiring.peers > 1))
+      continue;
+    out.Warn(policy ? policy : host_network,
+             "on the host's network this pod asks the node's DNS, which does not know the job's other pods",
+             "set dnsPolicy: ClusterFirstWithHostNet");
+  }
+}
+
+void CheckSshKeyMode(const Workload& job, Findings& out) {
+  for (const Role& role : job.roles) {
+    const Node pod = role.spec["securityContext"];
+    if (!role.wiring.mounts_root_ssh_key || !pod["fsGroup"].integer()) continue;
+    // ssh minds the mode only of a key that its own user owns.
+    const Node own_user = role.spec["containers"].item(0)["securityContext"]["runAsUser"];
+    if ((own_user ? own_user : pod["runAsUser"]).integer().value_or(0) != 0) continue;
+    out.Warn(pod["fsGroup"],
+             "fsGroup lets the group read the SSH key in /root/.ssh, and ssh run as root then ignores the key",
+             fmt::format("write supplementalGroups: [{}] in its place, or run as a user other than root",
+                         Show(pod["fsGroup"])));
+  }
+}
+
+void CheckKueuePodSets(const Workload& job, Findings& out) {
+  constexpr size_t kMostPodSets = 18;
+  const Node queue = job.labels[kKueueQueueLabel];
+  // Kueue manages only the kinds that it can suspend.
+  if (job.roles.size() <= kMostPodSets || !queue || job.suspend.nowhere()) return;
+  out.Warn(OwnField(job.roles[kMostPodSets].node, queue),
+           fmt::format("Kueue takes up to {} pod templates in one job and this has {}, so it stays suspended",
+                       kMostPodSets, job.roles.size()),
+           "use replicas for templates that are alike, or split the job");
+}
+
+constexpr Rule kPeerRules[] = {
+    {.id = "launch/shared-memory",
+     .severity = Severity::kWarning,
+     .why = "NCCL and PyTorch's data loaders pass data through /dev/shm. A container has 64 MiB there by default, and "
+            "with "
+            "several GPUs it soon fails or hangs.",
+     .example = R"(kind: PyTorchJob
+spec:
+  elasticPolicy: {rdzvBackend: c10d}
+  pytorchReplicaSpecs:
+    Worker:
+      replicas: 2
+      template:
+        spec:
+          containers:
+            - name: pytorch
+              image: "trainer:1.0"
+              command: [torchrun, train.py]
+              resources: {limits: {nvidia.com/gpu: 8}})",
+     .fix = "Mount a Memory emptyDir at /dev/shm. A policy can add one to every job, with defaults.sharedMemory.",
+     .check = CheckSharedMemory},
+    {.id = "launch/image-tags",
+     .severity = Severity::kWarning,
+     .why = "Roles that run two releases of one image may disagree on their protocol, and often one was missed in an "
+            "update. "
+            "Tags that differ only by a word such as gpu are one release.",
+     .example = R"(kind: TFJob
+spec:
+  tfReplicaSpecs:
+    Chief: {template: {spec: {containers: [{name: tensorflow, image: "trainer:1.1"}]}}}
+    Worker: {template: {spec: {containers: [{name: tensorflow, image: "trainer:1.0"}]}}})",
+     .fix = "Use one tag in every role.",
+     .create_only = true,
+     .check = CheckImageTags},
+    {.id = "launch/host-network-dns",
+     .severity = Severity::kWarning,
+     .why = "Pods find each other by names that only the cluster's DNS knows. On the host's network a pod asks the "
+            "node's DNS, "
+            "unless its dnsPolicy says otherwise. Volcano and MPIJob v2beta1 set that themselves.",
+     .example = R"(kind: JAXJob
+spec:
+  jaxReplicaSpecs:
+    Worker:
+      replicas: 2
+      template: {spec: {hostNetwork: true, containers: [{name: jax, image: "jax:1"}]}})",
+     .fix = "Set dnsPolicy: ClusterFirstWithHostNet.",
+     .check = CheckHostNetworkDns},
+    {.id = "launch/ssh-key",
+     .severity = Severity::kWarning,
+     .why = "MPIJob v2beta1 and Volcano mount root's SSH key with mode 0600. fsGroup makes that 0640, so ssh ignores "
+            "the key "
+            "and the launcher cannot reach its workers.",
+     .example = R"(apiVersion: kubeflow.org/v2beta1
+kind: MPIJob
+spec:
+  mpiReplicaSpecs:
+    Launcher:
+      template: {spec: {securityContext: {fsGroup: 2000}, containers: [{name: launcher, image: "solver:1.0"}]}}
+    Worker: {replicas: 2, template: ...})",
+     .fix = "Use supplementalGroups on the launcher, or run as another user and mount the key in that user's home.",
+     .check = CheckSshKeyMode},
+    {.id = "kueue/pod-sets",
+     .severity = Severity::kWarning,
+     .why = "Kueue makes a pod set of each pod template, and its Workload takes 18 in v0.19, and fewer in older "
+            "releases. A job with "
+            "more gets no Workload, and stays suspended.",
+     .example = R"(kind: JobSet
+metadata:
+  labels: {kueue.x-k8s.io/queue-name: research}
+spec:
+  replicatedJobs:
+    - {name: a, template: &job {spec: {template: ...}}}
+    - {name: b, template: *job}
+    - {name: c, template: *job}
+    - {name: d, template: *job}
+    - {name: e, template: *job}
+    - {name: f, template: *job}
+    - {name: g, template: *job}
+    - {name: h, template: *job}
+    - {name: i, template: *job}
+    - {name: j, template: *job}
+    - {name: k, template: *job}
+    - {name: l, template: *job}
+    - {name: m, template: *job}
+    - {name: n, template: *job}
+    - {name: o, template: *job}
+    - {name: p, template: *job}
+    - {name: q, template: *job}
+    - {name: r, template: *job}
+    - {name: s, template: *job})",
+     .fix = "Use replicas for templates that are alike, or split the job.",
+     .check = CheckKueuePodSets},
+};
+
+}  // namespace
+
+RuleTable PeerRules() { return kPeerRules; }
+
+}  // namespace jobgate::launch

@@ -1,0 +1,175 @@
+#include "validate/launch/startup.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "document/text.h"
+
+namespace jobgate::launch {
+namespace {
+
+constexpr int kDeepestShell = 3;
+// A script that starts more is a test suite. The bound keeps each rule's work linear.
+constexpr size_t kMostLaunchers = 8;
+constexpr size_t kFirstVariable = std::numeric_limits<size_t>::max() / 2;
+
+// torchrun takes each flag that is not given from a variable.
+constexpr std::pair<std::string_view, Setting Launcher::*> kTorchrunVariables[] = {
+    {"PET_NNODES", &Launcher::nodes},           {"PET_NPROC_PER_NODE", &Launcher::processes},
+    {"PET_NODE_RANK", &Launcher::rank},         {"PET_MASTER_ADDR", &Launcher::address},
+    {"PET_RDZV_ENDPOINT", &Launcher::endpoint}, {"PET_RDZV_BACKEND", &Launcher::backend}};
+
+// How many words at the front only pass the rest on as a command.
+size_t CountWrapperWords(std::span<const Word> words) {
+  const std::string_view program = ProgramName(words[0].text);
+  if (Contains({"exec", "env", "time", "nohup", "tini", "dumb-init", "--", "export"}, program)) return 1;
+  if (program.ends_with("entrypoint.sh")) return 1;
+  return Contains({"uv", "poetry", "pixi"}, program) && words.size() > 1 && words[1].text == "run" ? 2 : 0;
+}
+
+bool ContainsIgnoringCase(std::string_view text, std::initializer_list<std::string_view> lower_case_words) {
+  const std::string lower = Lower(text);
+  return std::ranges::any_of(lower_case_words, [&](auto word) { return lower.find(word) != std::string::npos; });
+}
+
+}  // namespace
+
+Command ReadCommand(const Node& container) {
+  Command words;
+  words.reserve(container["command"].size() + container["args"].size());
+  for (const char* list : {"command", "args"}) {
+    for (const Node item : container[list].items()) {
+      const size_t variable = item.text().find('$');
+      words.push_back({std::string(item.text().substr(0, variable)),
+                       item.is_string() && variable == std::string_view::npos, words.size()});
+    }
+  }
+  return words;
+}
+
+Node ItemOf(const Node& container, size_t item) {
+  const Node command = container["command"];
+  const size_t in_command = command.is_array() ? command.size() : 0;
+  return item < in_command ? command.item(item) : container["args"].item(item - in_command);
+}
+
+bool IsShell(std::string_view program) { return Contains({"sh", "bash", "dash", "ash", "zsh", "ksh"}, program); }
+
+std::optional<size_t> FindShellScript(std::span<const Word> words) {
+  if (words.empty() || !IsShell(ProgramName(words[0].text))) return std::nullopt;
+  bool takes_script = false;
+  for (size_t at = 1; at < words.size(); ++at) {
+    const std::string& word = words[at].text;
+    if (!word.starts_with('-') && !word.starts_with('+')) return takes_script ? std::optional(at) : std::nullopt;
+    if (word.starts_with("--")) continue;
+    takes_script = takes_script || word.find('c') != std::string::npos;
+    if (word.find_first_of("oO") != std::string::npos) ++at;  // As in -euo pipefail.
+  }
+  return std::nullopt;
+}
+
+Startup::Startup(const Role& of_role, const Node& main) : role(&of_role), container(main) {
+  if (!role->wiring.script.nowhere()) {
+    ReadScript(role->wiring.script.text(), 0, 1);
+  } else {
+    ReadWords(ReadCommand(container), 0);
+  }
+  readable = readable && launchers.size() <= kMostLaunchers;
+  if (readable) return;
+  launchers.clear();
+  assignments_.clear();
+}
+
+void Startup::ReadScript(std::string_view script, size_t item, int depth) {
+  const auto commands = depth <= kDeepestShell ? SplitScript(script, item) : std::nullopt;
+  readable = readable && commands.has_value();
+  if (!commands) return;
+  for (const Command& command : *commands) ReadWords(command, depth);
+}
+
+void Startup::ReadWords(std::span<const Word> words, int depth) {
+  while (!words.empty()) {
+    const size_t skipped = TakeAssignment(words[0]) ? 1 : CountWrapperWords(words);
+    if (skipped == 0) break;
+    words = words.subspan(skipped);
+  }
+  if (words.empty() || launchers.size() > kMostLaunchers) return;
+  has_sourced_ = has_sourced_ || Contains({"source", "."}, words[0].text);
+  if (const std::optional<size_t> at = FindShellScript(words)) {
+    const Word& script = words[*at];
+    // In a script within a script, the outer shell has filled in the variables first.
+    readable = readable && (depth == 0 || script.literal);
+    ReadScript(depth == 0 ? ItemOf(container, script.item).text() : script.text, script.item, depth + 1);
+  } else if (std::optional<Launcher> launcher = ReadLauncher(words)) {
+    if (launcher->program == Program::kTorchrun && launcher->complete) FillFromVariables(*launcher);
+    launchers.push_back(std::move(*launcher));
+  }
+}
+
+bool Startup::TakeAssignment(const Word& word) {
+  const size_t equals = word.text.find('=');
+  if (equals == std::string::npos || equals == 0) return false;
+  std::string name = word.text.substr(0, equals);
+  if (!std::ranges::all_of(name, [](char c) { return IsAsciiAlphanumeric(c) || c == '_'; })) return false;
+  assignments_.push_back({std::move(name), {word.text.substr(equals + 1), word.literal, word.item}});
+  return true;
+}
+
+void Startup::FillFromVariables(Launcher& launcher) {
+  for (const auto& [name, setting] : kTorchrunVariables) {
+    if ((launcher.*setting).given()) continue;
+    const Variable variable = Find(name);
+    if (!variable.field && !OperatorSets(name)) continue;
+    launcher.*
+        setting = {std::string(name),
+                   {std::string(variable.value), !variable.value.empty(), kFirstVariable + variable_fields_.size()}};
+    variable_fields_.push_back(variable.field);
+  }
+}
+
+Node Startup::FieldOf(size_t item) const {
+  if (item >= kFirstVariable) return variable_fields_[item - kFirstVariable];
+  return role->wiring.script.nowhere() ? ItemOf(container, item) : role->wiring.script;
+}
+
+bool Startup::OperatorSets(std::string_view name) const {
+  const Wiring& wiring = role->wiring;
+  return (wiring.container.empty() || wiring.container == container["name"].text()) && Contains(wiring.variables, name);
+}
+
+Variable Startup::Find(std::string_view name) const {
+  const auto assigned =
+      std::find_if(assignments_.rbegin(), assignments_.rend(), [&](const Setting& one) { return one.name == name; });
+  if (assigned != assignments_.rend()) return {assigned->text(), FieldOf(*assigned), true};
+  if (OperatorSets(name)) return {};
+  const Node entry = container["env"].find("name", name);
+  const std::string_view value = entry["value"].text();
+  const bool known = readable && value.find('$') == std::string_view::npos;
+  return {known ? value : std::string_view(), value.empty() ? entry : entry["value"]};
+}
+
+bool Startup::Mentions(std::initializer_list<std::string_view> lower_case_words) const {
+  const auto mentioned_in = [&](const Node& field) {
+    return field && ContainsIgnoringCase(field.is_string() ? std::string(field.text()) : DumpJson(field.json()),
+                                         lower_case_words);
+  };
+  return mentioned_in(role->wiring.script) || mentioned_in(container["command"]) || mentioned_in(container["args"]) ||
+         mentioned_in(container["env"]);
+}
+
+std::vector<Startup> ReadStartups(const Workload& job) {
+  std::vector<Startup> startups;
+  for (const Role& role : job.roles) {
+    if (role.replicas <= 0) continue;
+    if (!role.wiring.script.nowhere()) {
+      startups.emplace_back(role, role.spec["containers"].item(0));
+      continue;
+    }
+    for (const Container& container : role.containers) {
+      if (!container.init) startups.emplace_back(role, container.node);
+    }
+  }
+  return startups;
+}
+
+}  // namespace jobgate::launch

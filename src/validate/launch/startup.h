@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "validate/launch/launcher.h"
+#include "workload/workload.h"
+
+namespace jobgate::launch {
+
+// A container's command and then its args, as the kubelet joins them.
+Command ReadCommand(const Node& container);
+// Where that word of ReadCommand is written.
+Node ItemOf(const Node& container, size_t item);
+
+bool IsShell(std::string_view program);
+// For `sh -c SCRIPT`, the index of SCRIPT.
+std::optional<size_t> FindShellScript(std::span<const Word> words);
+
+// A variable that says who the peers are, such as RANK, as the container's program finds it.
+struct Variable {
+  std::string_view value;  // Empty if it is not set, or not known.
+  Node field;
+  bool in_script = false;  // The script sets it, after the operator has.
+};
+
+// How one container starts, as far as the manifest says.
+class Startup {
+ public:
+  // `main` may be nowhere if the role has a script.
+  Startup(const Role& of_role, const Node& main);
+
+  // Where a word is written.
+  Node FieldOf(size_t item) const;
+  Node FieldOf(const Setting& setting) const { return FieldOf(setting.value.item); }
+
+  bool OperatorSets(std::string_view name) const;
+  Variable Find(std::string_view name) const;
+  // Whether any of `lower_case_words` is in the command or in `env`, in any case.
+  bool Mentions(std::initializer_list<std::string_view> lower_case_words) const;
+  // Whether a variable may come from somewhere that jobgate cannot read.
+  bool may_have_more_variables() const { return has_sourced_ || container["envFrom"].size() > 0; }
+
+  const Role* role;
+  Node container;
+  std::vector<Launcher> launchers;
+  bool readable = true;  // False for shell that is not plain.
+
+ private:
+  void ReadScript(std::string_view script, size_t item, int depth);
+  void ReadWords(std::span<const Word> words, int depth);
+  bool TakeAssignment(const Word& word);
+  void FillFromVariables(Launcher& launcher);
+
+  std::vector<Setting> assignments_;
+  std::vector<Node> variable_fields_;  // Numbered as items, from kFirstVariable.
+  bool has_sourced_ = false;
+};
+
+// One for each container, but init containers, of each role that has pods.
+std::vector<Startup> ReadStartups(const Workload& job);
+
+}  // namespace jobgate::launch
