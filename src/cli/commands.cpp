@@ -36,6 +36,7 @@ int RunCommandLine(int argc, char** argv) {
   AddDefaultCommand(app, exit_code);
   AddExplainCommand(app, exit_code);
   AddPolicyCommand(app, exit_code);
+  AddSchemaCommand(app, exit_code);
   AddStatusCommand(app, exit_code);
   AddAuditCommand(app, exit_code);
   AddCatalogCommands(app);

@@ -14,12 +14,12 @@
 
 namespace jobgate {
 
+std::string RefuseEmptyPath(const std::string& path) { return path.empty() ? "the path is empty" : ""; }
+
 void LintFlags::AddTo(CLI::App& command) {
-  // An unset variable in a CI script must not quietly mean "no policy".
-  const auto not_empty = [](const std::string& value) { return std::string(value.empty() ? "the path is empty" : ""); };
   command.add_option("--policy", policy_path_, "A policy file, or a folder of them")
       ->type_name("PATH")
-      ->check(not_empty);
+      ->check(RefuseEmptyPath);
   command
       .add_option("-n,--namespace", options_.namespace_name,
                   "The namespace of objects that name none (default: default)")

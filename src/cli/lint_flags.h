@@ -22,6 +22,9 @@ class LintFlags {
   PolicySet policies_;
 };
 
+// For CLI::Option::check. An unset variable in a CI script must not quietly mean "no policy".
+std::string RefuseEmptyPath(const std::string& path);
+
 // Throws Failure, with every fault and its line, if it is broken.
 PolicySet LoadPolicies(const std::string& path);
 

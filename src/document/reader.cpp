@@ -4,6 +4,7 @@
 
 #include "document/failure.h"
 #include "document/text.h"
+#include "document/yaml_events.h"
 #include "document/yaml_parser.h"
 
 namespace jobgate {
@@ -83,11 +84,7 @@ std::optional<SyntaxError> CheckSeparator(std::string_view part, int line) {
 // YAML nearly includes JSON, and its parser knows positions. Where the two differ, the value is JSON's.
 void ParseJsonDocument(int line, int indent, const ReadOptions& options, size_t& alias_budget, Document& document) {
   const std::string_view json = document.text;
-  std::string yaml = std::string(indent, ' ') + std::string(json);
-  // YAML has no escaped surrogate pairs.
-  for (size_t at = yaml.find("\\u"); at != std::string::npos && at + 2 < yaml.size(); at = yaml.find("\\u", at + 2)) {
-    if (yaml[at + 2] == 'd' || yaml[at + 2] == 'D') yaml[at + 2] = '4';
-  }
+  const std::string yaml = std::string(indent, ' ') + WithoutSurrogates(json);
   document.text = yaml;
   ParseYamlDocument(line, options, alias_budget, document);
   document.text = json;

@@ -35,26 +35,6 @@ bool IsInvisible(char32_t code) {
          code == 0xFFFF;
 }
 
-// Insertions, deletions, replacements and swaps of neighbours.
-size_t EditDistance(std::string_view from, std::string_view to) {
-  std::vector<size_t> before_last(to.size() + 1);
-  std::vector<size_t> last(to.size() + 1);
-  std::vector<size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (size_t i = 1; i <= from.size(); ++i) {
-    before_last.swap(last);
-    last.swap(row);
-    row[0] = i;
-    for (size_t j = 1; j <= to.size(); ++j) {
-      row[j] = std::min({last[j] + 1, row[j - 1] + 1, last[j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1)});
-      if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1]) {
-        row[j] = std::min(row[j], before_last[j - 2] + 1);
-      }
-    }
-  }
-  return row.back();
-}
-
 }  // namespace
 
 std::string Printable(std::string_view text) {
@@ -106,6 +86,25 @@ bool Contains(Words words, std::string_view word) { return std::ranges::find(wor
 
 bool Contains(std::initializer_list<std::string_view> words, std::string_view word) {
   return Contains(Words(words.begin(), words.size()), word);
+}
+
+size_t EditDistance(std::string_view from, std::string_view to) {
+  std::vector<size_t> before_last(to.size() + 1);
+  std::vector<size_t> last(to.size() + 1);
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (size_t i = 1; i <= from.size(); ++i) {
+    before_last.swap(last);
+    last.swap(row);
+    row[0] = i;
+    for (size_t j = 1; j <= to.size(); ++j) {
+      row[j] = std::min({last[j] + 1, row[j - 1] + 1, last[j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1)});
+      if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1]) {
+        row[j] = std::min(row[j], before_last[j - 2] + 1);
+      }
+    }
+  }
+  return row.back();
 }
 
 std::string_view Closest(std::string_view word, Words candidates) {

@@ -28,6 +28,8 @@ std::vector<std::string> ReadStrings(const Node& list);
 
 bool Contains(Words words, std::string_view word);
 bool Contains(std::initializer_list<std::string_view> words, std::string_view word);
+// Counts insertions, deletions, replacements and swaps of neighbours.
+size_t EditDistance(std::string_view from, std::string_view to);
 // The candidate that `word` is probably a misspelling of; empty if none is close.
 std::string_view Closest(std::string_view word, Words candidates);
 // A fix that offers the closest candidate, `did you mean "Never"?`; `otherwise` if none is close.

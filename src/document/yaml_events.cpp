@@ -6,6 +6,14 @@
 
 namespace jobgate {
 
+std::string WithoutSurrogates(std::string_view json) {
+  std::string yaml(json);
+  for (size_t at = yaml.find("\\u"); at != std::string::npos && at + 2 < yaml.size(); at = yaml.find("\\u", at + 2)) {
+    if (yaml[at + 2] == 'd' || yaml[at + 2] == 'D') yaml[at + 2] = '4';
+  }
+  return yaml;
+}
+
 YamlEvents::YamlEvents(std::string_view text, int first_line) : text_(text), first_line_(first_line) {
   yaml_parser_initialize(&parser_);
   yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(text.data()), text.size());

@@ -2,6 +2,7 @@
 
 #include <yaml.h>
 
+#include <string>
 #include <string_view>
 
 #include "document/reader.h"
@@ -12,6 +13,9 @@ namespace jobgate {
 inline std::string_view YamlText(const yaml_char_t* text) {
   return text == nullptr ? "" : reinterpret_cast<const char*>(text);
 }
+
+// JSON text that libyaml can read, of the same length: YAML has no escaped surrogate pairs. Such strings change.
+std::string WithoutSurrogates(std::string_view json);
 
 // libyaml's events, one at a time.
 class YamlEvents {

@@ -23,6 +23,21 @@ constexpr Rule kNearMissRule{
     .example = "{apiVersion: kubeflow.org/v1, kind: PytorchJob}",
     .fix = "Use the spelling that the finding offers."};
 
+constexpr Rule kPlaceholderRule{
+    .id = "input/placeholder",
+    .why =
+        "kubectl fills in no variables. It would send ${NODES} or $IMAGE as it is, where a name, a number or a "
+        "quantity belongs.",
+    .example = "kind: JAXJob\nspec:\n  jaxReplicaSpecs:\n    Worker:\n      replicas: ${NODES}",
+    .fix = "Lint what envsubst prints, or pass --allow-placeholders to judge the rest of the job."};
+
+constexpr Rule kIgnoreCommentRule{
+    .id = "input/ignore-comment",
+    .severity = Severity::kWarning,
+    .why = "A comment that tells lint to ignore a finding counts only with the rule's id and a reason.",
+    .example = "kind: JAXJob  # jobgate: ignore policy/label",
+    .fix = "Write it as # jobgate: ignore RULE -- reason."};
+
 constexpr Rule kMarkedRule{
     .id = "gate/marked-failed",
     .why = "A job that is marked failed stays failed and held, so that a later sync cannot start it.",
@@ -53,7 +68,8 @@ constexpr Rule kTooLargeRule{
     .fix = "Use fewer roles, containers and list items, and move data to a file or a ConfigMap."};
 
 RuleList FixedRules() {
-  return {&kTooLargeRule, &kSyntaxRule, &kNearMissRule, &kMarkedRule, &kScaleRule, &kClaimedExceptionRule};
+  return {&kTooLargeRule,      &kSyntaxRule, &kNearMissRule, &kPlaceholderRule,
+          &kIgnoreCommentRule, &kMarkedRule, &kScaleRule,    &kClaimedExceptionRule};
 }
 
 }  // namespace jobgate

@@ -10,6 +10,8 @@ extern const Rule kRepeatedKeyRule;
 
 extern const Rule kSyntaxRule;
 extern const Rule kNearMissRule;
+extern const Rule kPlaceholderRule;
+extern const Rule kIgnoreCommentRule;
 extern const Rule kMarkedRule;
 extern const Rule kScaleRule;
 extern const Rule kClaimedExceptionRule;

@@ -29,6 +29,8 @@ class FileFormat {
   virtual std::vector<FileEntry> Read(std::string_view text) const = 0;
   // `job` as it would be launched on that accelerator.
   virtual Json WithCandidate(Json job, const std::string& candidate) const = 0;
+  // Whether the format itself gives $`name` at this place of `job` a meaning, so that it is no placeholder.
+  virtual bool OwnsVariable(const Json& job, const Path& place, std::string_view name) const = 0;
   // `text` with stars in place of the secrets of `job`.
   virtual std::string HideSecrets(std::string text, const Json& job) const = 0;
 };

@@ -20,7 +20,9 @@ class GithubReport : public Report {
 
   void Add(const Result& result) override {
     const std::string file = EscapeForRunner(result.file, "%:,");
-    for (const auto& [finding, at, excerpt, excerpt_column] : result.findings) {
+    for (const LocatedFinding& located : result.findings) {
+      const Finding& finding = located.finding;
+      const Position& at = located.position;
       out_ << fmt::format("::{} file={},line={},col={},endColumn={},title={}::{}\n", SeverityName(finding.severity),
                           file, at.line, at.column, at.column + std::max(at.width, 1) - 1,
                           EscapeForRunner(finding.rule, "%:,"), EscapeForRunner(DescribeWithPath(finding), "%"));
@@ -29,7 +31,12 @@ class GithubReport : public Report {
     out_ << fmt::format("::notice file={},line={}::{}\n", file, result.line, EscapeForRunner(result.unchecked, "%"));
   }
 
-  void Finish(const Tally& tally) override { out_ << tally.Line() << '\n'; }
+  void Finish(const Tally& tally) override {
+    for (const Note& note : tally.notes) {
+      out_ << fmt::format("::{}::{}\n", note.is_warning ? "warning" : "notice", EscapeForRunner(note.text, "%"));
+    }
+    out_ << tally.Line() << '\n';
+  }
 
  private:
   std::ostream& out_;

@@ -14,6 +14,15 @@ Json FindingAsJson(const LocatedFinding& located) {
                 {"fix", finding.fix}};
   if (!finding.policy.empty()) entry["policy"] = finding.policy;
   if (finding.action) entry["action"] = ActionName(*finding.action);
+  if (located.rendered_line > 0) entry["renderedLine"] = located.rendered_line;
+  return entry;
+}
+
+Json SuppressedAsJson(const SuppressedFinding& finding) {
+  Json entry = FindingAsJson(finding.located);
+  const bool by_comment = finding.suppression.by == Suppression::By::kComment;
+  entry["by"] = by_comment ? "comment" : "baseline";
+  if (by_comment) entry["reason"] = finding.suppression.reason;
   return entry;
 }
 
@@ -33,16 +42,28 @@ class JsonReport : public Report {
     for (const LocatedFinding& located : result.findings) entry["findings"].push_back(FindingAsJson(located));
     if (!result.candidate.empty()) entry["candidate"] = result.candidate;
     if (result.omitted > 0) entry["omitted"] = result.omitted;
+    for (const SuppressedFinding& finding : result.suppressed) entry["suppressed"].push_back(SuppressedAsJson(finding));
+    if (!result.within.empty()) entry["within"] = result.within;
+    if (result.is_template) entry["template"] = true;
+    if (!result.placeholders.empty()) {
+      entry["placeholders"] = result.placeholders;
+      entry["unchecked"] = "the values of its placeholders";
+    }
     if (!result.unchecked.empty()) entry["unchecked"] = result.unchecked;
     out_ << std::exchange(separator_, ",\n") << DumpJson(entry);
   }
 
   void Finish(const Tally& tally) override {
-    const Json summary = {{"allowed", tally.allowed},
-                          {"denied", tally.denied},
-                          {"markedFailed", tally.marked_failed},
-                          {"skipped", tally.skipped}};
-    out_ << "\n], \"summary\": " << DumpJson(summary) << "}\n";
+    Json summary = {{"allowed", tally.allowed},
+                    {"denied", tally.denied},
+                    {"markedFailed", tally.marked_failed},
+                    {"skipped", tally.skipped}};
+    if (tally.ignored > 0) summary["ignored"] = tally.ignored;
+    if (tally.mended) summary.update({{"known", tally.known}, {"mended", *tally.mended}});
+    Json notes;
+    for (const Note& note : tally.notes) notes.push_back(note.text);
+    out_ << "\n], " << (notes.empty() ? "" : "\"notes\": " + DumpJson(notes) + ", ")
+         << "\"summary\": " << DumpJson(summary) << "}\n";
   }
 
  private:

@@ -20,7 +20,9 @@ class JunitReport : public Report {
 
   void Add(const Result& result) override {
     std::string details;
-    for (const auto& [finding, at, excerpt, excerpt_column] : result.findings) {
+    for (const LocatedFinding& located : result.findings) {
+      const Finding& finding = located.finding;
+      const Position& at = located.position;
       details += EscapeXml(fmt::format("{}:{}:{}: {}: {}", result.file, at.line, at.column,
                                        SeverityName(finding.severity), DescribeWithPath(finding)));
       details += '\n';
@@ -33,7 +35,8 @@ class JunitReport : public Report {
       cases_ += fmt::format(R"(<failure type="{}" message="{}">{}</failure>)", result.verdict(),
                             Count(std::ssize(result.findings), "finding"), details);
     } else if (!result.decision) {
-      cases_ += R"(<skipped message="not a kind that jobgate knows"/>)";
+      cases_ += fmt::format(R"(<skipped message="{}"/>)",
+                            result.is_template ? "an unrendered template" : "not a kind that jobgate knows");
     } else if (!details.empty()) {
       cases_ += "<system-out>" + details + "</system-out>";
     }

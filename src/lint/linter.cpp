@@ -1,16 +1,23 @@
 #include "lint/linter.h"
 
 #include <algorithm>
+#include <span>
 
+#include "defaults/edits.h"
 #include "document/failure.h"
 #include "document/text.h"
 #include "engine/catalog.h"
 #include "engine/own_rules.h"
+#include "lint/embedded.h"
 #include "lint/file_context.h"
+#include "lint/ignore_comments.h"
+#include "lint/linted_text.h"
 #include "lint/locator.h"
 #include "lint/near_miss.h"
 #include "lint/objects.h"
 #include "lint/own_formats.h"
+#include "lint/rendered.h"
+#include "lint/variables.h"
 #include "workload/size.h"
 
 namespace jobgate {
@@ -49,47 +56,111 @@ void TakeKindFromList(const Document& list, Result& item) {
   item.kind = kind.substr(0, kind.rfind("List"));
 }
 
-class FileLinter {
- public:
-  FileLinter(const Input& input, std::string_view text, const LintOptions& options, FileContext& neighbours)
-      : input_(input),
-        options_(options),
-        neighbours_(neighbours),
-        own_index_({&input, 1}, options.namespace_name, *options.settings.catalog),
-        context_(own_index_, input, neighbours),
-        locator_(text, Dialect::kKubectl) {}
+// Whether a field such as containerName or primaryContainerName, or an annotation's key, names this container.
+bool RefersToContainer(const Node& node, std::string_view name) {
+  for (const auto [key, value] : node.members()) {
+    const bool about_one = Lower(key).find("container") != std::string::npos && !Lower(key).ends_with("containers");
+    if (about_one && (value.text() == name || key.ends_with(fmt::format("/{}", name)))) return true;
+    if (RefersToContainer(value, name)) return true;
+  }
+  for (const Node item : node.items()) {
+    if (RefersToContainer(item, name)) return true;
+  }
+  return false;
+}
 
-  void Lint(const Document& document) {
-    if (document.error) {
-      Result& result = results_.emplace_back(Result{.file = input_.name(), .line = document.line});
-      // A folder holds all sorts of YAML, and templates of it.
-      if (input_.named || MentionsKnownKind(*options_.settings.catalog, document.text))
-        locator_.AttachError(*document.error, result);
-      return;
+// Renaming a container is the one right answer only while nothing else uses its name.
+void DropRenamesOfUsedContainers(const Node& object, std::span<Result> results) {
+  for (Result& result : results) {
+    for (LocatedFinding& located : result.findings) {
+      std::optional<FieldEdit>& edit = located.finding.edit;
+      const Path& path = located.finding.path;
+      const Path list = path.parent().parent();
+      const bool renames = edit && edit->action == FieldEdit::Action::kSet && edit->from.is_string() &&
+                           path == path.parent() / "name" && list == list.parent() / "containers";
+      if (renames && RefersToContainer(object, edit->from.get_ref<const std::string&>())) edit.reset();
     }
-    const Tree tree(document.value);
-    ForEachObject(tree.root(), [&](const Node& object) { LintObject(document, object); });
+  }
+}
+
+// What holds for the objects inside a wrapper, such as a Katib Experiment. Empty for any other object.
+struct Enclosure {
+  std::string title;
+  std::string namespace_name;
+  std::vector<std::string_view> parameter_starts;
+  std::string generate_name;
+};
+
+// Lints the Kubernetes objects of a text.
+class ObjectLinter {
+ public:
+  // Borrows all three. `context` has the text's own file in front of `neighbours`.
+  ObjectLinter(LintedText& text, const Context& context, FileContext& neighbours)
+      : text_(text),
+        input_(text.input()),
+        options_(text.options()),
+        context_(context),
+        neighbours_(neighbours),
+        locator_(text.text(), Dialect::kKubectl) {}
+
+  std::vector<Result> Lint(const Enclosure& enclosure) {
+    for (const Document& document : text_.documents()) {
+      const bool may_be_rendered = input_.piped && enclosure.title.empty();
+      if (document.error) {
+        Result& result = results_.emplace_back(Result{.file = input_.name(), .line = document.line});
+        text_.JudgeBroken(document, MentionsKnownKind(*options_.settings.catalog, document.text), locator_, result);
+        if (may_be_rendered) result.rendered_from = FindRenderedFrom(document, {});
+        continue;
+      }
+      const Tree tree(document.value);
+      ForEachObject(tree.root(), [&](const Node& object) {
+        const size_t first = results_.size();
+        LintObject(document, object, enclosure);
+        const std::span<Result> added = std::span(results_).subspan(first);
+        DropRenamesOfUsedContainers(object, added);
+        if (options_.keep_objects) added.front().object = object.json();
+        for (Result& result : may_be_rendered ? added : added.first(0)) {
+          result.rendered_from = FindRenderedFrom(document, object);
+        }
+      });
+    }
+    return std::move(results_);
   }
 
-  std::vector<Result> Take() { return std::move(results_); }
-
  private:
-  void LintObject(const Document& document, const Node& object) {
+  // Adds at least one result.
+  void LintObject(const Document& document, const Node& object, const Enclosure& enclosure) {
     const Path prefix = object.path();
     const Node metadata = object["metadata"];
-    Result& result =
-        results_.emplace_back(Result{.file = input_.name(),
-                                     .line = prefix.empty() ? document.line : locator_.Find(document, prefix).line,
-                                     .api_version = std::string(object["apiVersion"].text()),
-                                     .kind = std::string(object["kind"].text()),
-                                     .namespace_name = std::string(metadata["namespace"].text()),
-                                     .name = std::string(metadata[metadata["name"] ? "name" : "generateName"].text())});
-    if (options_.keep_objects) result.object = object.json();
-    if (!prefix.empty() && result.api_version.empty() && result.kind.empty()) TakeKindFromList(document, result);
+    Result result{.file = input_.name(),
+                  .line = prefix.empty() ? document.line : locator_.Find(document, prefix).line,
+                  .api_version = std::string(object["apiVersion"].text()),
+                  .kind = std::string(object["kind"].text()),
+                  .namespace_name = std::string(metadata["namespace"].text()),
+                  .name = std::string(metadata[metadata["name"] ? "name" : "generateName"].text()),
+                  .within = enclosure.title};
+    const bool is_list_item = !prefix.empty() && enclosure.title.empty();
+    if (is_list_item && result.api_version.empty() && result.kind.empty()) TakeKindFromList(document, result);
 
-    const Kind* kind = options_.settings.catalog->Find(result.api_version, result.kind);
-    if (kind == nullptr) return LintUnknown(document, object, result);
-    if (result.namespace_name.empty() && kind->info().namespaced) result.namespace_name = options_.namespace_name;
+    if (const Kind* kind = options_.settings.catalog->Find(result.api_version, result.kind)) {
+      LintJob(*kind, document, object, enclosure, result);
+    } else if (LintWrapper(document, object, enclosure, result)) {
+      return;
+    } else {
+      LintUnknown(document, object, result);
+    }
+    results_.push_back(std::move(result));
+  }
+
+  // A namespace that is a placeholder is as good as none.
+  std::string NamespaceOf(const Result& result, const Enclosure& enclosure) const {
+    if (!result.namespace_name.empty() && FindVariables(result.namespace_name).empty()) return result.namespace_name;
+    return enclosure.namespace_name.empty() ? input_.NamespaceOr(options_.namespace_name) : enclosure.namespace_name;
+  }
+
+  void LintJob(const Kind& kind, const Document& document, const Node& object, const Enclosure& enclosure,
+               Result& result) {
+    if (kind.info().namespaced) result.namespace_name = NamespaceOf(result, enclosure);
     if (CountValues(object.json()) > kMaxValues || HasTooManyRoles(object)) {
       return locator_.AttachError(
           {{result.line, 1},
@@ -97,14 +168,84 @@ class FileLinter {
            "split the job, or move its data to a file"},
           result);
     }
-    Verdict verdict = StrictestReview({.kind = kind,
-                                       .object = &object.json(),
-                                       .namespace_name = result.namespace_name,
-                                       .user = options_.user,
-                                       .from_file = true,
-                                       .reader_findings = RepeatedKeysUnder(document, prefix)});
-    RecordVerdict(verdict, options_, result);
-    locator_.Attach(std::move(verdict.findings), document, prefix, result);
+    Edits named(object.json());
+    if (!enclosure.generate_name.empty()) {
+      named.Remove({"metadata", "name"});
+      named.Set({"metadata", "generateName"}, enclosure.generate_name);
+    }
+    const Path prefix = object.path();
+    text_.Judge(
+        {.request = {.kind = &kind,
+                     .object = &named.result(),
+                     .namespace_name = result.namespace_name,
+                     .user = options_.user,
+                     .from_file = true,
+                     .reader_findings = RepeatedKeysUnder(document, prefix)},
+         .document = &document,
+         .prefix = prefix,
+         .parameter_starts = enclosure.parameter_starts},
+        [this](const Request& request) { return StrictestReview(request); }, context_, locator_, result);
+  }
+
+  // The jobs inside a wrapper stand in its place. Returns false, and adds no result, if it holds none.
+  bool LintWrapper(const Document& document, const Node& wrapper, const Enclosure& outer, const Result& own) {
+    const size_t start = results_.size();
+    for (const EmbeddedObject& embedded : FindEmbeddedObjects(wrapper)) {
+      Enclosure enclosure{own.title(), NamespaceOf(own, outer), outer.parameter_starts, embedded.generate_name};
+      if (!embedded.parameter_start.empty()) enclosure.parameter_starts.push_back(embedded.parameter_start);
+      const size_t first = results_.size();
+      if (embedded.manifest.is_string()) {
+        LintManifestText(document, embedded.manifest, enclosure);
+      } else {
+        LintObject(document, embedded.manifest, enclosure);
+      }
+      for (Result& result : std::span(results_).subspan(first)) StartPathsAt(wrapper, embedded, document, result);
+    }
+    const auto is_stranger = [](const Result& result) { return !result.judged() && !result.is_template; };
+    results_.erase(std::remove_if(results_.begin() + static_cast<ptrdiff_t>(start), results_.end(), is_stranger),
+                   results_.end());
+    return results_.size() > start;
+  }
+
+  void StartPathsAt(const Node& wrapper, const EmbeddedObject& embedded, const Document& document, Result& result) {
+    const Path prefix = wrapper.path();
+    std::vector<Path::Step> steps = embedded.manifest.path().steps();
+    steps.erase(steps.begin(), steps.begin() + std::ssize(prefix.steps()));
+    for (LocatedFinding& located : result.findings) {
+      Path& path = located.finding.path;
+      if (embedded.generate_name.empty() || path != Path{"metadata", "generateName"}) {
+        path = Path(steps) / path;
+        continue;
+      }
+      // The job is named after its wrapper.
+      path = {"metadata", "name"};
+      located.position = locator_.Find(document, prefix / path);
+      locator_.AddExcerpt(located);
+    }
+    result.SortFindings();
+    result.patch = nullptr;
+    if (result.editable) result.editable->object = prefix;
+  }
+
+  // The lines of a literal block are the file's own, but for their indentation. Any other string has only its key.
+  void LintManifestText(const Document& document, const Node& manifest, const Enclosure& enclosure) {
+    LintedText inner(std::string(manifest.text()), input_, options_, enclosure.parameter_starts);
+    const TextIndex inner_lines(manifest.text());
+    const Position key = locator_.Find(document, manifest.path());
+    const auto in_file = [&](Position at) {
+      const std::string_view line = inner_lines.Line(at.line);
+      std::string written(locator_.Line(key.line + at.line));
+      Unmask(written);
+      if (line.empty() || !written.ends_with(line)) return key;
+      return Position{key.line + at.line, at.column + static_cast<int>(written.size() - line.size()), at.width};
+    };
+    for (Result& result : ObjectLinter(inner, context_, neighbours_).Lint(enclosure)) {
+      result.line = in_file({result.line, 1}).line;
+      for (LocatedFinding& located : result.findings) located.position = in_file(located.position);
+      result.editable.reset();
+      result.object = nullptr;
+      results_.push_back(std::move(result));
+    }
   }
 
   // Where files are equally near and disagree, either may be the one that is applied last.
@@ -127,16 +268,20 @@ class FileLinter {
     if (options_.served.contains(result.api_version + " " + result.kind)) {
       result.unchecked = "jobgate has no rules for this version";
     } else if (std::optional<Finding> near_miss = FindNearMiss(*options_.settings.catalog, object)) {
+      const bool is_open = !FindVariables(result.api_version + " " + result.kind).empty();
+      result.is_template = is_open && (!input_.named || options_.allow_placeholders || !result.within.empty());
+      if (result.is_template) return;
       result.decision = Decision::kDeny;
       locator_.Attach({std::move(*near_miss)}, document, object.path(), result);
+      if (text_.masked()) result.editable.reset();
     }
   }
 
+  LintedText& text_;
   const Input& input_;
   const LintOptions& options_;
+  const Context& context_;
   FileContext& neighbours_;
-  FileIndex own_index_;
-  FileContext context_;
   Locator locator_;
   std::vector<Result> results_;
 };
@@ -155,17 +300,21 @@ void RecordVerdict(const Verdict& verdict, const LintOptions& options, Result& r
 
 std::vector<Result> LintFile(const Input& input, const LintOptions& options, const Context& outer,
                              const FileIndex* others) {
-  const std::string text = input.Read();
-  const FileIndex none({}, {}, *options.settings.catalog);
-  FileContext context(others != nullptr ? *others : none, input, outer);
-  FileLinter linter(input, text, options, context);
-  std::vector<Document> documents = ReadDocuments(text);
-  std::vector<Result> tasks = LintOwnFormats(input, text, documents, options, context);
-  for (const Document& document : documents) linter.Lint(document);
-  std::vector<Result> results = linter.Take();
-  if (tasks.empty()) return results;
-  std::ranges::move(tasks, std::back_inserter(results));
-  std::ranges::stable_sort(results, {}, &Result::line);
+  const Catalog& catalog = *options.settings.catalog;
+  LintedText text(input.Read(), input, options);
+  const FileIndex none({}, {}, catalog);
+  FileContext neighbours(others != nullptr ? *others : none, input, outer);
+  const FileIndex own_index({&input, 1}, options.namespace_name, catalog);
+  const FileContext context(own_index, input, neighbours);
+
+  std::vector<Result> tasks = LintOwnFormats(text, neighbours);
+  std::vector<Result> results = ObjectLinter(text, context, neighbours).Lint({});
+  if (!tasks.empty()) {
+    std::ranges::move(tasks, std::back_inserter(results));
+    std::ranges::stable_sort(results, {}, &Result::line);
+  }
+  if (options.ignore_comments) ApplyIgnoreComments(text.text(), options, results);
+  if (input.piped) MoveToSourceFiles(options.rendered_from, results);
   return results;
 }
 

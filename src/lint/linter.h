@@ -19,6 +19,9 @@ struct LintOptions {
   User user;
   bool strict = false;  // A warning denies.
   bool keep_objects = false;
+  bool allow_placeholders = false;      // In a named file, as they always are in a folder.
+  bool ignore_comments = false;         // Whether `# jobgate: ignore` counts.
+  std::string rendered_from;            // The chart or kustomization of piped input; empty to look for it.
   std::vector<std::string> candidates;  // Accelerators, each of which a SkyPilot task is judged with.
   // "apiVersion kind" of each version that a given CRD serves. Such an object is no misspelling.
   std::set<std::string> served;
@@ -34,7 +37,7 @@ std::vector<Result> LintFile(const Input& input, const LintOptions& options, con
 // Lints on all cores, and hands over each file's results in the order of `inputs`, one call at a time.
 // Returns why some inputs could not be linted.
 std::vector<std::string> LintFiles(const Inputs& inputs, const LintOptions& options,
-                                   const std::function<void(const std::vector<Result>&)>& on_file);
+                                   const std::function<void(std::vector<Result>&)>& on_file);
 
 // Puts a verdict into `result`, but for its findings, which a Locator attaches.
 void RecordVerdict(const Verdict& verdict, const LintOptions& options, Result& result);

@@ -6,6 +6,7 @@
 #include "document/syntax_hints.h"
 #include "document/text.h"
 #include "engine/own_rules.h"
+#include "lint/objects.h"
 #include "validate/secrets.h"
 
 namespace jobgate {
@@ -23,7 +24,7 @@ std::string_view SkipCharacters(std::string_view text, int count) {
 // These parse, but into something else than was meant, and the rule that objects cannot know why.
 void NameHiddenCause(LocatedFinding& located) {
   const std::string& message = located.finding.message;
-  if (message.find("{{") != std::string::npos) {
+  if (message.find("{{") != std::string::npos && located.finding.rule != kPlaceholderRule.id) {
     located.finding.fix = "{{ }} is a template that has not been rendered; lint the rendered output";
   } else if (message.find(Printable(kNoBreakSpace)) != std::string::npos) {
     located.finding.fix = "\\u00a0 is a non-breaking space; delete it, or replace it with a plain space";
@@ -67,24 +68,28 @@ void Locator::AddExcerpt(LocatedFinding& located) {
 }
 
 void Locator::Attach(std::vector<Finding> findings, const Document& document, const Path& prefix, Result& result) {
+  if (findings.empty()) return;
+  result.editable = {static_cast<size_t>(document.text.data() - text_.data()), document.text.size(), dialect_, prefix};
+  const Json& object = ValueAt(document.value, prefix);
   std::set<int> secret_lines;
   for (Finding& finding : findings) {
     const Position position = Find(document, prefix / finding.path);
     if (finding.about_secret) secret_lines.insert(position.line);
-    NameHiddenCause(result.findings.emplace_back(LocatedFinding{std::move(finding), position}));
+    Identity identity = IdentityOf(finding, object);
+    NameHiddenCause(result.findings.emplace_back(
+        LocatedFinding{.finding = std::move(finding), .position = position, .identity = std::move(identity)}));
   }
   for (LocatedFinding& located : result.findings) {
     if (!secret_lines.contains(located.position.line)) AddExcerpt(located);
   }
-  std::ranges::stable_sort(result.findings, {}, [](const LocatedFinding& located) {
-    return std::pair(located.position.line, located.position.column);
-  });
+  result.SortFindings();
 }
 
-void Locator::AttachError(const SyntaxError& error, Result& result) {
+void Locator::AttachError(const SyntaxError& error, Result& result, const Rule& rule) {
   result.decision = Decision::kDeny;
-  Finding finding{.rule = std::string(kSyntaxRule.id), .message = Printable(error.message), .fix = error.fix};
-  AddExcerpt(result.findings.emplace_back(LocatedFinding{std::move(finding), error.position}));
+  Finding finding{.rule = std::string(rule.id), .message = Printable(error.message), .fix = error.fix};
+  AddExcerpt(result.findings.emplace_back(
+      LocatedFinding{.finding = std::move(finding), .position = error.position, .identity = {std::string(rule.id)}}));
 }
 
 }  // namespace jobgate

@@ -6,6 +6,7 @@
 
 #include "document/reader.h"
 #include "document/text_index.h"
+#include "engine/own_rules.h"
 #include "lint/result.h"
 
 namespace jobgate {
@@ -22,11 +23,16 @@ class Locator {
   // Gives `result` these findings, about the object at `prefix` of `document`.
   void Attach(std::vector<Finding> findings, const Document& document, const Path& prefix, Result& result);
   // Denies `result` for the document's syntax error.
-  void AttachError(const SyntaxError& error, Result& result);
+  void AttachError(const SyntaxError& error, Result& result, const Rule& rule = kSyntaxRule);
+  // Quotes the text at the finding's position.
+  void AddExcerpt(LocatedFinding& located);
+
+  std::string_view Line(int number) { return index().Line(number); }
+  // Where the document's text starts, which may be above its first value.
+  int FirstLineOf(const Document& document) { return index().LineAt(document.text.data() - text_.data()); }
 
  private:
   const TextIndex& index();
-  void AddExcerpt(LocatedFinding& located);
 
   std::string_view text_;
   Dialect dialect_;

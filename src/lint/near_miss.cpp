@@ -5,6 +5,7 @@
 #include "document/text.h"
 #include "engine/catalog.h"
 #include "engine/own_rules.h"
+#include "validate/respelling.h"
 
 namespace jobgate {
 namespace {
@@ -72,10 +73,13 @@ std::optional<Finding> FindNearMiss(const Catalog& catalog, const Node& object) 
   std::vector<std::string> changes;
   if (api_version.text() != best->api_version()) changes.push_back("apiVersion: " + best->api_version());
   if (!kind_is_right) changes.push_back(fmt::format("kind: {}", best->kind));
-  return NearMissAt(kind_is_right ? api_version : kind,
-                    api_version ? fmt::format("there is no kind {} in {}", Show(kind), Show(api_version))
-                                : std::string("the object has no apiVersion"),
-                    "write " + Join(changes, " and "));
+  Finding finding = NearMissAt(kind_is_right ? api_version : kind,
+                               api_version ? fmt::format("there is no kind {} in {}", Show(kind), Show(api_version))
+                                           : std::string("the object has no apiVersion"),
+                               "write " + Join(changes, " and "));
+  // Another version or group may have other fields, so only the kind is safe to correct.
+  if (api_version.text() == best->api_version()) finding.edit = RespellValue(kind.text(), {&best->kind, 1});
+  return finding;
 }
 
 bool MentionsKnownKind(const Catalog& catalog, std::string_view written) {

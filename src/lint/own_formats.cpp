@@ -5,23 +5,24 @@
 #include "document/text.h"
 #include "kinds/file_format.h"
 #include "lint/locator.h"
+#include "lint/variables.h"
 
 namespace jobgate {
 namespace {
 
 class OwnFormatLinter {
  public:
-  OwnFormatLinter(const Kind& kind, const Input& input, std::string_view text, const LintOptions& options,
-                  const Context& context)
+  OwnFormatLinter(const Kind& kind, const LintedText& text, const Context& context)
       : kind_(kind),
         format_(*kind.file_format()),
-        input_(input),
-        options_(options),
+        text_(text),
+        options_(text.options()),
+        namespace_name_(text.input().NamespaceOr(options_.namespace_name)),
         context_(context),
-        locator_(text, format_.dialect()) {}
+        locator_(text.text(), format_.dialect()) {}
 
   void Lint(const FileEntry& entry) {
-    if (entry.document.error) return locator_.AttachError(*entry.document.error, Start(entry));
+    if (entry.document.error) return text_.JudgeBroken(entry.document, true, locator_, Start(entry));
     entry.is_header ? LintHeader(entry) : LintJob(entry);
   }
 
@@ -30,48 +31,51 @@ class OwnFormatLinter {
  private:
   // A header runs nothing, so no requirement of a policy applies. What a policy says of built-in rules does.
   void LintHeader(const FileEntry& entry) {
-    Verdict verdict = ReviewOf(Json::object(), entry);
+    const Json no_job = Json::object();
+    Verdict verdict = Review(RequestFor(no_job, entry), options_.settings, context_);
     std::erase_if(verdict.findings, [](const Finding& finding) { return !finding.policy.empty(); });
     const bool refused = std::ranges::count(verdict.findings, Severity::kError, &Finding::severity) > 0;
     verdict.decision = refused ? Decision::kDeny : Decision::kAllow;
     verdict.patch = nullptr;
-    Finish(std::move(verdict), entry.document, Start(entry));
+    Result& result = Start(entry);
+    RecordVerdict(verdict, options_, result);
+    locator_.Attach(std::move(verdict.findings), entry.document, {}, result);
+    result.editable.reset();
   }
 
   void LintJob(const FileEntry& entry) {
     const Document& document = entry.document;
-    if (options_.candidates.empty()) Finish(ReviewOf(document.value, entry), document, Start(entry));
+    if (options_.candidates.empty()) Judge(document.value, entry, Start(entry));
     for (const std::string& candidate : options_.candidates) {
       Result& result = Start(entry);
       result.candidate = candidate;
-      Finish(ReviewOf(format_.WithCandidate(document.value, candidate), entry), document, result);
+      Judge(format_.WithCandidate(document.value, candidate), entry, result);
     }
   }
 
   Result& Start(const FileEntry& entry) {
     const Document& document = entry.document;
-    return results_.emplace_back(Result{.file = input_.name(),
+    return results_.emplace_back(Result{.file = text_.input().name(),
                                         .line = document.line,
                                         .kind = std::string(entry.kind_name),
-                                        .namespace_name = options_.namespace_name,
+                                        .namespace_name = namespace_name_,
                                         .name = std::string(Tree(document.value).root()["name"].text()),
                                         .object = options_.keep_objects ? document.value : Json()});
   }
 
-  Verdict ReviewOf(const Json& job, const FileEntry& entry) const {
-    return Review({.kind = &kind_,
-                   .object = &job,
-                   .namespace_name = options_.namespace_name,
-                   .user = options_.user,
-                   .from_file = true,
-                   .reader_findings = entry.findings},
-                  options_.settings, context_);
+  Request RequestFor(const Json& job, const FileEntry& entry) const {
+    return {.kind = &kind_,
+            .object = &job,
+            .namespace_name = namespace_name_,
+            .user = options_.user,
+            .from_file = true,
+            .reader_findings = entry.findings};
   }
 
-  void Finish(Verdict verdict, const Document& document, Result& result) {
-    RecordVerdict(verdict, options_, result);
-    locator_.Attach(std::move(verdict.findings), document, {}, result);
-    HideSecretsInExcerpts(document.value, result);
+  void Judge(const Json& job, const FileEntry& entry, Result& result) {
+    const auto review = [this](const Request& request) { return Review(request, options_.settings, context_); };
+    text_.Judge({RequestFor(job, entry), &entry.document}, review, context_, locator_, result);
+    HideSecretsInExcerpts(entry.document.value, result);
   }
 
   // A report ends up in the log of a CI run.
@@ -86,8 +90,9 @@ class OwnFormatLinter {
 
   const Kind& kind_;
   const FileFormat& format_;
-  const Input& input_;
+  const LintedText& text_;
   const LintOptions& options_;
+  const std::string& namespace_name_;
   const Context& context_;
   Locator locator_;
   std::vector<Result> results_;
@@ -104,15 +109,18 @@ void DropDocumentsWithin(const std::vector<FileEntry>& taken, std::vector<Docume
 
 }  // namespace
 
-std::vector<Result> LintOwnFormats(const Input& input, std::string_view text, std::vector<Document>& documents,
-                                   const LintOptions& options, const Context& context) {
-  for (const Kind* kind : options.settings.catalog->kinds()) {
+std::vector<Result> LintOwnFormats(LintedText& text, const Context& context) {
+  std::vector<Document>& documents = text.documents();
+  for (const Kind* kind : text.options().settings.catalog->kinds()) {
     const FileFormat* format = kind->file_format();
     const auto recognised = [&](const Document& document) { return format->Recognises(document); };
     if (format == nullptr || std::ranges::none_of(documents, recognised)) continue;
-    const std::vector<FileEntry> entries = format->Read(text);
+    std::vector<FileEntry> entries = format->Read(text.text());
+    for (FileEntry& entry : entries) {
+      if (text.masked()) Unmask(entry.document.value);
+    }
     DropDocumentsWithin(entries, documents);
-    OwnFormatLinter linter(*kind, input, text, options, context);
+    OwnFormatLinter linter(*kind, text, context);
     for (const FileEntry& entry : entries) linter.Lint(entry);
     return linter.Take();
   }

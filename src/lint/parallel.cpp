@@ -22,7 +22,7 @@ size_t UsableCores() {
 // Hands out files to any number of threads, and delivers their results in order.
 class OrderedRun {
  public:
-  using OnFile = std::function<void(const std::vector<Result>&)>;
+  using OnFile = std::function<void(std::vector<Result>&)>;
 
   OrderedRun(const Inputs& inputs, const LintOptions& options, const OnFile& on_file)
       : files_(inputs.files),
@@ -68,7 +68,7 @@ class OrderedRun {
 
   void Deliver() {
     for (; !waiting_.empty() && waiting_.begin()->first == delivered_; ++delivered_) {
-      const Outcome& outcome = waiting_.begin()->second;
+      Outcome& outcome = waiting_.begin()->second;
       if (!outcome.trouble.empty()) troubles_.push_back(outcome.trouble);
       on_file_(outcome.results);
       waiting_.erase(waiting_.begin());
@@ -93,7 +93,7 @@ class OrderedRun {
 }  // namespace
 
 std::vector<std::string> LintFiles(const Inputs& inputs, const LintOptions& options,
-                                   const std::function<void(const std::vector<Result>&)>& on_file) {
+                                   const std::function<void(std::vector<Result>&)>& on_file) {
   OrderedRun run(inputs, options, on_file);
   {
     std::vector<std::jthread> helpers;

@@ -21,5 +21,6 @@ std::unique_ptr<Report> MakeJsonReport(std::ostream& out);
 std::unique_ptr<Report> MakeSarifReport(std::ostream& out);
 std::unique_ptr<Report> MakeJunitReport(std::ostream& out);
 std::unique_ptr<Report> MakeGithubReport(std::ostream& out);
+std::unique_ptr<Report> MakeGitlabReport(std::ostream& out);
 
 }  // namespace jobgate

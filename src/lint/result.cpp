@@ -1,13 +1,72 @@
 #include "lint/result.h"
 
+#include <algorithm>
+
 #include "document/text.h"
 
 namespace jobgate {
+namespace {
+
+Decision DecisionFor(const Finding& finding, bool strict) {
+  if (finding.severity == Severity::kError) {
+    return finding.action == Action::kMarkFailed ? Decision::kMarkFailed : Decision::kDeny;
+  }
+  return strict && finding.action != Action::kAudit ? Decision::kDeny : Decision::kAllow;
+}
+
+Decision DecideAgain(const Result& result, bool strict) {
+  const auto gravest = [&](bool with_warnings) {
+    Decision decision = Decision::kAllow;
+    for (const LocatedFinding& located : result.findings) {
+      decision = std::max(decision, DecisionFor(located.finding, with_warnings));
+    }
+    return decision;
+  };
+  // Nothing is known of the findings past the limit, so they keep a job refused.
+  if (result.omitted > 0 && result.failed()) return result.decision.value_or(Decision::kDeny);
+  const Decision by_errors = gravest(false);
+  return by_errors == Decision::kAllow ? gravest(strict) : by_errors;
+}
+
+}  // namespace
 
 std::string Result::title() const {
   if (kind.empty()) return "document";
   return Printable(Shorten(name.empty() ? kind : kind + " " + name, 300) +
+                   (within.empty() ? "" : " in " + Shorten(within, 300)) +
                    (candidate.empty() ? "" : " with " + candidate));
+}
+
+void Result::AddWarning(LocatedFinding warning, bool strict) {
+  const auto line_of = [](const LocatedFinding& located) { return located.position.line; };
+  warning.identity = {.rule = warning.finding.rule};
+  const auto place = std::ranges::upper_bound(findings, warning.position.line, {}, line_of);
+  findings.insert(place, std::move(warning));
+  decision = DecideAgain(*this, strict);
+}
+
+void Result::Suppress(bool strict, const std::function<std::optional<Suppression>(const LocatedFinding&)>& why) {
+  if (findings.empty()) return;
+  for (LocatedFinding& located : std::exchange(findings, {})) {
+    if (std::optional<Suppression> suppression = why(located)) {
+      suppressed.push_back({std::move(located), std::move(*suppression)});
+    } else {
+      findings.push_back(std::move(located));
+    }
+  }
+  if (!suppressed.empty()) decision = DecideAgain(*this, strict);
+}
+
+void Result::SortFindings() {
+  std::ranges::stable_sort(findings, {}, [](const LocatedFinding& located) {
+    return std::pair(located.position.line, located.position.column);
+  });
+}
+
+Decision DecisionFor(const std::vector<Finding>& findings) {
+  Decision decision = Decision::kAllow;
+  for (const Finding& finding : findings) decision = std::max(decision, DecisionFor(finding, false));
+  return decision;
 }
 
 void Tally::Add(const Result& result) {
@@ -16,16 +75,25 @@ void Tally::Add(const Result& result) {
      : result.decision == Decision::kDeny  ? denied
                                            : marked_failed);
   for (const LocatedFinding& located : result.findings) {
-    ++(located.finding.severity == Severity::kError ? errors : warnings);
+    const bool is_error = located.finding.severity == Severity::kError;
+    OfRule& of_rule = rules[located.finding.rule];
+    ++(is_error ? errors : warnings);
+    ++(is_error ? of_rule.errors : of_rule.warnings);
+  }
+  for (const SuppressedFinding& finding : result.suppressed) {
+    ++(finding.suppression.by == Suppression::By::kComment ? ignored : known);
   }
 }
 
 std::string Tally::Line() const {
-  if (judged() == 0)
-    return fmt::format("no job found, so nothing was checked ({} skipped)", Count(skipped, "document"));
-  return fmt::format("{} allowed, {} denied, {}{} skipped; {}, {}", allowed, denied,
-                     marked_failed > 0 ? fmt::format("{} marked failed, ", marked_failed) : "", skipped,
-                     Count(errors, "error"), Count(warnings, "warning"));
+  std::string line = judged() == 0
+                         ? fmt::format("no job found, so nothing was checked ({} skipped)", Count(skipped, "document"))
+                         : fmt::format("{} allowed, {} denied, {}{} skipped; {}, {}", allowed, denied,
+                                       marked_failed > 0 ? fmt::format("{} marked failed, ", marked_failed) : "",
+                                       skipped, Count(errors, "error"), Count(warnings, "warning"));
+  if (ignored > 0) line += fmt::format(", {} ignored", ignored);
+  if (mended) line += fmt::format("; baseline: {} known, {} mended", known, *mended);
+  return line;
 }
 
 std::string_view SeverityName(Severity severity) { return severity == Severity::kError ? "error" : "warning"; }

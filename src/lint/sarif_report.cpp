@@ -37,7 +37,9 @@ class SarifReport : public Report {
   }
 
   void Add(const Result& result) override {
-    for (const auto& [finding, at, excerpt, excerpt_column] : result.findings) {
+    for (const LocatedFinding& located : result.findings) {
+      const Finding& finding = located.finding;
+      const Position& at = located.position;
       const Json region = {{"startLine", at.line},
                            {"startColumn", at.column},
                            {"endLine", at.line},
@@ -53,9 +55,15 @@ class SarifReport : public Report {
     }
   }
 
-  void Finish(const Tally& /*tally*/) override {
+  void Finish(const Tally& tally) override {
     const Json driver = {{"name", "jobgate"}, {"version", JOBGATE_VERSION}, {"rules", rules_}};
-    out_ << "\n], \"tool\": {\"driver\": " << DumpJson(driver) << "}}]}\n";
+    Json invocation = {{"executionSuccessful", true}};
+    for (const Note& note : tally.notes) {
+      invocation["toolExecutionNotifications"].push_back(
+          {{"level", note.is_warning ? "warning" : "note"}, {"message", SarifMessage(note.text)}});
+    }
+    out_ << "\n], \"invocations\": [" << DumpJson(invocation) << R"(], "tool": {"driver": )" << DumpJson(driver)
+         << "}}]}\n";
   }
 
  private:
@@ -64,9 +72,14 @@ class SarifReport : public Report {
       if (rules_[i]["id"] == finding.rule) return i;
     }
     const Rule* rule = BuiltInCatalog().FindRule(finding.rule);
+    // GitHub takes up to 1024 characters, and escaping adds some.
+    constexpr size_t kLongest = 900;
+    const std::string why(rule != nullptr ? rule->why : finding.message);
+    const std::string fix(rule != nullptr ? rule->fix : finding.fix);
     rules_.push_back({{"id", finding.rule},
-                      {"shortDescription", SarifMessage(rule != nullptr ? rule->why : finding.message)},
-                      {"help", SarifMessage(rule != nullptr ? rule->fix : finding.fix)}});
+                      {"shortDescription", SarifMessage(Shorten(why, kLongest))},
+                      {"fullDescription", SarifMessage(Shorten(why + (rule != nullptr ? " " : "; ") + fix, kLongest))},
+                      {"help", SarifMessage(fix.empty() ? why : fix)}});
     return rules_.size() - 1;
   }
 

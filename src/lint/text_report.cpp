@@ -24,7 +24,14 @@ class TextReport : public Report {
     if (result.decision == Decision::kMarkFailed) note("the cluster would store it, marked failed");
   }
 
-  void Finish(const Tally& tally) override { out_ << Paint(kBold, tally.Line()) << '\n'; }
+  void Finish(const Tally& tally) override {
+    constexpr int64_t kMostToReadThrough = 9;
+    if (tally.errors + tally.warnings > kMostToReadThrough) WriteRuleCounts(tally);
+    for (const Note& note : tally.notes) {
+      out_ << (note.is_warning ? Paint(kYellow, "warning:") : Paint(kCyan, "note:")) << ' ' << note.text << '\n';
+    }
+    out_ << Paint(kBold, tally.Line()) << '\n';
+  }
 
  private:
   static constexpr std::string_view kBold = "1";
@@ -35,6 +42,20 @@ class TextReport : public Report {
 
   std::string Paint(std::string_view style, std::string_view text) const {
     return colour_ ? fmt::format("\x1b[{}m{}\x1b[0m", style, text) : std::string(text);
+  }
+
+  void WriteRuleCounts(const Tally& tally) {
+    std::vector<std::pair<std::string, Tally::OfRule>> rules(tally.rules.begin(), tally.rules.end());
+    std::ranges::stable_sort(rules, std::greater(),
+                             [](const auto& rule) { return std::pair(rule.second.errors, rule.second.warnings); });
+    out_ << Paint(kBold, "Findings by rule:") << '\n';
+    for (const auto& [rule, counts] : rules) {
+      const std::string warnings = counts.warnings == 0 ? ""
+                                   : counts.errors == 0 ? " (warning)"
+                                                        : " (" + Count(counts.warnings, "warning") + ")";
+      out_ << fmt::format("{:>5} {}{}\n", counts.errors + counts.warnings, Printable(rule), warnings);
+    }
+    out_ << '\n';
   }
 
   void WriteFinding(const std::string& file, const LocatedFinding& located) {

@@ -4,6 +4,7 @@
 
 #include "document/quantity.h"
 #include "validate/names.h"
+#include "validate/respelling.h"
 
 namespace jobgate {
 namespace {
@@ -57,7 +58,8 @@ bool CheckOneOf(const Node& field, Words choices, Findings& out, Severity severi
   const std::string_view word = field.text();
   if (word.empty() || Contains(choices, word)) return true;
   out.Add(severity, field.origin(), fmt::format("{} cannot be {}", FieldName(field), Quote(word)),
-          SuggestOneOf(word, choices));
+          SuggestOneOf(word, choices))
+      .edit = RespellValue(word, choices);
   return false;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "document/field_edit.h"
 #include "document/node.h"
 #include "validate/rule.h"
 
@@ -23,6 +24,8 @@ struct Finding {
   Path path;
   std::string message;  // Lower case, no full stop, with the offending value. One printable line.
   std::string fix;      // What to type next.
+
+  std::optional<FieldEdit> edit;  // Set if there is only one right way to mend it.
 
   // For a fault that has a size, such as a length or a sum: an update is refused only if it makes that greater.
   std::optional<double> magnitude;
@@ -55,7 +58,7 @@ class Findings {
   // What is added from now on is of this rule, and of this policy.
   void Begin(const Rule& rule, std::string_view policy = {});
 
-  // The result is for setting `magnitude`, and is valid until the next call.
+  // The result is for setting `magnitude` or `edit`, and is valid until the next call.
   Finding& Error(const Node& at, std::string message, std::string fix);
   Finding& Warn(const Node& at, std::string message, std::string fix);
   Finding& Add(Severity severity, Origin at, std::string message, std::string fix);

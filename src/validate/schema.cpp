@@ -85,6 +85,7 @@ class SchemaWalk {
   void Refuse(SchemaRule rule, const Node& at, Wording wording) {
     out_.Begin(kSchemaRules[rule]);
     Finding& finding = out_.Error(at, std::move(wording.message), std::move(wording.fix));
+    finding.edit = std::move(wording.edit);
     // With no CRD to refuse it, such a value would be stored, and the operator could then decode no job at all.
     finding.crashes_operator = !options_.enforced_by_crd;
     out_.MarkBroken(at.origin().path);
@@ -101,11 +102,12 @@ class SchemaWalk {
     const bool padded = options_.enforced_by_crd && Trim(value.text()) != value.text();
     if (!quantity || padded) return Refuse(kBadQuantity, value, WordBadQuantity(value));
     if ((schema.types & type) != 0 || !options_.enforced_by_crd || options_.fractional_quantities) return;
+    const std::string message = fmt::format("the CRD takes no bare fraction such as {}", Show(value));
     Refuse(kBadQuantity, value,
-           {fmt::format("the CRD takes no bare fraction such as {}", Show(value)),
-            FieldName(value).find('/') != std::string::npos
-                ? "use a whole number: a device cannot be split"
-                : fmt::format("write {}, or put it in quotes", quantity->str())});
+           FieldName(value).find('/') != std::string::npos
+               ? Wording{message, "use a whole number: a device cannot be split"}
+               : Wording{message, fmt::format("write {}, or put it in quotes", quantity->str()),
+                         FieldEdit{FieldEdit::Action::kQuote, value.json()}});
   }
 
   void CheckFormat(const SchemaNode& schema, const Node& value) {
@@ -144,10 +146,12 @@ class SchemaWalk {
     FieldGuess guess = !out_.is_flooded() ? GuessField(key, maps_) : FieldGuess();
     if (options_.unknown_fields == UnknownFields::kWarn) {
       out_.Begin(kSchemaRules[kUnknownField]);
-      out_.Warn(value, fmt::format("the operator ignores the unknown field {}", Quote(key)), std::move(guess.fix));
+      out_.Warn(value, fmt::format("the operator ignores the unknown field {}", Quote(key)), std::move(guess.fix))
+          .edit = std::move(guess.edit);
       return;
     }
-    Refuse(kUnknownField, value, {fmt::format("{} is not a field here", Quote(key)), std::move(guess.fix)});
+    Refuse(kUnknownField, value,
+           {fmt::format("{} is not a field here", Quote(key)), std::move(guess.fix), std::move(guess.edit)});
     if (guess.meant) out_.MarkBroken(std::move(*guess.meant));
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "validate/findings.h"
@@ -32,6 +33,10 @@ class Schema {
 
   // The object as a decoder that ignores the case of keys reads it: `logdir` as `logDir`. Null if that is no different.
   std::shared_ptr<const Tree> FoldKeys(const Node& root) const;
+
+  // As a JSON Schema of draft 7 that asks no more than Check does. It refers to what it adds to `definitions`, its root
+  // among them under `name`.
+  Json Export(const SchemaOptions& options, const std::string& name, Json& definitions) const;
 
  private:
   Schema(std::shared_ptr<const void> storage, const SchemaNode* root) : storage_(std::move(storage)), root_(root) {}

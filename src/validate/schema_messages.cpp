@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <deque>
 
+#include "document/numbers.h"
 #include "document/quantity.h"
 #include "document/text.h"
 #include "validate/checks.h"
+#include "validate/respelling.h"
 #include "validate/secrets.h"
 
 namespace jobgate {
@@ -40,6 +42,23 @@ std::string FixForType(const Node& value, unsigned wanted) {
   return quoted ? "remove the quotes" : "write " + NameTypes(wanted);
 }
 
+// Adds the quotes, or takes them away.
+std::optional<FieldEdit> EditForType(const Node& value, unsigned wanted) {
+  if ((wanted & kStringType) != 0) {
+    // A field that takes a number too does not want `yes` or 1.5 as a string.
+    const bool is_text = (wanted & kIntegerType) == 0 && (value.boolean() || value.json().is_number());
+    return is_text ? std::optional(FieldEdit{FieldEdit::Action::kQuote, value.json()}) : std::nullopt;
+  }
+  const std::string text = Lower(value.text());
+  if ((wanted & kBooleanType) != 0 && Contains({"true", "false"}, text)) {
+    return FieldEdit{FieldEdit::Action::kSet, value.json(), text == "true"};
+  }
+  // "0644" may be meant as octal or not.
+  const std::optional<int64_t> number = ParseWholly<int64_t>(text);
+  if ((wanted & kIntegerType) == 0 || !number || std::to_string(*number) != text) return std::nullopt;
+  return FieldEdit{FieldEdit::Action::kSet, value.json(), *number};
+}
+
 // The nearest map below `schema` that has `key`.
 std::optional<Path> FindBelow(const SchemaNode& schema, std::string_view key) {
   constexpr size_t kDeepest = 3;
@@ -57,6 +76,23 @@ std::optional<Path> FindBelow(const SchemaNode& schema, std::string_view key) {
 
 std::optional<Path> IfAbsent(const Node& field) { return field ? std::nullopt : std::optional(field.path()); }
 
+// Not if the key may rather be indented wrongly, or its value has another shape than the field takes.
+std::optional<FieldEdit> EditForUnknownKey(std::string_view key, Words known, std::span<const Enclosing> maps) {
+  const auto& [schema, map] = maps.back();
+  std::optional<FieldEdit> edit = RespellKey(key, known);
+  // The field that was meant may be there as a default. If the file has it too, the edit is not made.
+  if (!edit) return std::nullopt;
+  const auto has_key = [&](const SchemaNode& other) { return other.properties.contains(key); };
+  const bool belongs_above = std::ranges::any_of(maps, [&](const Enclosing& above) { return has_key(*above.schema); });
+  const bool belongs_below =
+      std::ranges::any_of(schema->properties, [&](auto& field) { return has_key(*field.second); });
+  const unsigned shape = map[key].is_object()  ? kObjectType
+                         : map[key].is_array() ? kArrayType
+                                               : kStringType | kIntegerType | kBooleanType;
+  const bool fits = (schema->properties.find(edit->to.get<std::string>())->second->types & shape) != 0;
+  return fits && !belongs_above && !belongs_below ? edit : std::nullopt;
+}
+
 }  // namespace
 
 Wording WordWrongType(const Node& value, unsigned wanted_types, std::string_view owner) {
@@ -65,7 +101,7 @@ Wording WordWrongType(const Node& value, unsigned wanted_types, std::string_view
     shown = value.is_string() ? "this string" : "this value";
   }
   return {fmt::format("{} must be {}, not {}", FieldName(value), NameTypes(wanted_types), shown),
-          FixForType(value, wanted_types)};
+          FixForType(value, wanted_types), EditForType(value, wanted_types)};
 }
 
 Wording WordBadQuantity(const Node& value) {
@@ -79,9 +115,12 @@ Wording WordBadQuantity(const Node& value) {
       if (folded == Lower(suffix)) guess.replace(unit, std::string::npos, suffix);
     }
   }
+  // 16GiB can only be 16Gi, but people write 16GB for both 16G and 16Gi.
+  const bool is_sure = guess.ends_with('i') && Quantity::Parse(guess);
   return {fmt::format("{} is not a quantity", Show(value)),
           Quantity::Parse(guess) ? fmt::format("did you mean {}?", Quote(guess))
-                                 : "write a number with an optional suffix, such as 8, 500m or 16Gi"};
+                                 : "write a number with an optional suffix, such as 8, 500m or 16Gi",
+          is_sure ? std::optional(FieldEdit{FieldEdit::Action::kSet, value.json(), guess}) : std::nullopt};
 }
 
 Wording WordFailedConstraint(const Node& value, const ValueConstraint& constraint) {
@@ -93,7 +132,8 @@ Wording WordFailedConstraint(const Node& value, const ValueConstraint& constrain
     std::vector<std::string> texts;
     for (const Json& choice : constraint.argument)
       texts.push_back(choice.is_string() ? choice.get<std::string>() : DumpJson(choice));
-    return {cannot_be, SuggestOneOf(value.text(), std::vector<std::string_view>(texts.begin(), texts.end()))};
+    const std::vector<std::string_view> choices(texts.begin(), texts.end());
+    return {cannot_be, SuggestOneOf(value.text(), choices), RespellValue(value.text(), choices)};
   }
   if (keyword == "minimum") return {cannot_be, fmt::format("use {} or more", limit)};
   if (keyword == "maximum") return {cannot_be, fmt::format("use {} or less", limit)};
@@ -119,7 +159,8 @@ FieldGuess GuessField(std::string_view key, std::span<const Enclosing> maps) {
   std::vector<std::string_view> known;
   for (const auto& [name, schema] : here.schema->properties) known.emplace_back(name);
   if (const std::string_view closest = Closest(key, known); !closest.empty()) {
-    return {fmt::format("did you mean {}?", Quote(closest)), IfAbsent(here.node[closest])};
+    return {fmt::format("did you mean {}?", Quote(closest)), IfAbsent(here.node[closest]),
+            EditForUnknownKey(key, known, maps)};
   }
   if (const std::optional<Path> below = FindBelow(*here.schema, key)) {
     Node meant = here.node;

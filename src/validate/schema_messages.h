@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 
+#include "document/field_edit.h"
 #include "document/node.h"
 #include "validate/schema_node.h"
 
@@ -12,6 +14,7 @@ namespace jobgate {
 struct Wording {
   std::string message;
   std::string fix;
+  std::optional<FieldEdit> edit;
 };
 
 // `owner` is the name of the map that holds the value, such as a variable's, which may give away that it is a secret.
@@ -28,6 +31,7 @@ struct Enclosing {
 struct FieldGuess {
   std::string fix;
   std::optional<Path> meant;  // The field that was probably meant, if nothing is there.
+  std::optional<FieldEdit> edit;
 };
 
 // What to do about the unknown `key` of the last of `maps`: it may be misspelt, or indented too little or too much.

@@ -2,6 +2,7 @@
 
 #include "kinds/kubeflow/framework.h"
 #include "validate/checks.h"
+#include "validate/respelling.h"
 
 namespace jobgate::kubeflow {
 namespace {
@@ -28,7 +29,8 @@ void CheckRoleNames(const Workload& job, Findings& out) {
                (RoleMap(job)["Launcher"] || Closest(name, framework.roles) != "Launcher")) {
       out.Warn(role, fmt::format("the operator ignores the role {}, and makes no pods for it", Quote(name)), fix);
     } else {
-      out.Error(role, fmt::format("{} has no role {}", framework.kind, Quote(name)), fix);
+      out.Error(role, fmt::format("{} has no role {}", framework.kind, Quote(name)), fix).edit =
+          RespellKey(name, framework.roles);
     }
   }
   for (const std::string_view name : framework.roles) {
@@ -133,8 +135,11 @@ void CheckRoleTemplates(const Workload& job, Findings& out) {
         continue;
       }
       const Node name = containers.item(0)["name"];
-      out.Error(name, fmt::format("the operator looks for a container named {}, not {}", Quote(wanted), Show(name)),
-                fmt::format("rename it to {}", wanted));
+      Finding& finding =
+          out.Error(name, fmt::format("the operator looks for a container named {}, not {}", Quote(wanted), Show(name)),
+                    fmt::format("rename it to {}", wanted));
+      if (!role.spec["initContainers"].find("name", wanted))
+        finding.edit = {FieldEdit::Action::kSet, name.json(), wanted};
     }
   }
 }

@@ -1,5 +1,6 @@
 #include "kinds/kubeflow/framework.h"
 #include "validate/checks.h"
+#include "validate/respelling.h"
 
 namespace jobgate::kubeflow {
 namespace {
@@ -10,7 +11,8 @@ Node RunPolicyOf(const Workload& job) { return job.root["spec"]["runPolicy"]; }
 void WarnIfMisread(const Node& field, Words choices, std::string_view read_as, Findings& out) {
   if (field.text().empty() || Contains(choices, field.text())) return;
   out.Warn(field, fmt::format("the operator does not know {}, and acts as for {}", Show(field), read_as),
-           SuggestOneOf(field.text(), choices));
+           SuggestOneOf(field.text(), choices))
+      .edit = RespellValue(field.text(), choices);
 }
 
 void CheckRunNumbers(const Workload& job, Findings& out) {

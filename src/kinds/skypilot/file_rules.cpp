@@ -69,7 +69,8 @@ void CheckSpelling(const Document& document, Findings& out) {
                map == std::string_view("secrets")
                    ? "this secret is not read as text, and reaches the job changed"
                    : fmt::format("{} reaches the job as {}", Shorten(source->plain, 60), ScalarText(value)),
-               "put it in quotes");
+               "put it in quotes")
+          .edit = {FieldEdit::Action::kQuote, value.json()};
     }
   }
 }

@@ -4,6 +4,7 @@
 
 #include "kinds/skypilot/rules.h"
 #include "validate/checks.h"
+#include "validate/respelling.h"
 #include "validate/schema.h"
 
 namespace jobgate::skypilot {
@@ -149,7 +150,8 @@ void CheckChoice(const Task& task, const Node& field, std::string_view word, Wor
   if (std::ranges::any_of(choices, [&](std::string_view choice) { return Lower(choice) == lower; })) return;
   const std::string name = FieldName(field);
   out.Error(field, fmt::format("SkyPilot has no {} called {}", name == "infra" ? "cloud" : name, Quote(word)),
-            SuggestOneOf(word, choices));
+            SuggestOneOf(word, choices))
+      .edit = RespellValue(word, choices);
 }
 
 }  // namespace jobgate::skypilot

@@ -1,5 +1,6 @@
 #include "kinds/skypilot/task_files.h"
 
+#include <algorithm>
 #include "kinds/skypilot/candidates.h"
 #include "kinds/skypilot/file_rules.h"
 #include "kinds/skypilot/recognise.h"
@@ -43,6 +44,17 @@ class TaskFileFormat final : public FileFormat {
 
   Json WithCandidate(Json job, const std::string& candidate) const override {
     return skypilot::WithCandidate(std::move(job), candidate);
+  }
+
+  bool OwnsVariable(const Json& job, const Path& place, std::string_view name) const override {
+    // In these SkyPilot or a shell fills in any variable, which --env may give.
+    constexpr std::string_view kFilledIn[] = {"run",     "setup",       "event_callback", "envs",    "secrets",
+                                              "workdir", "file_mounts", "volumes",        "service", "pool"};
+    const Tree tree(job);
+    const auto declares = [&](const char* map) { return tree.root()[map].json().contains(name); };
+    const auto is_under = [&](std::string_view key) { return place.StartsWith({std::string(key)}); };
+    return name.starts_with("SKYPILOT_") || declares("envs") || declares("secrets") ||
+           std::ranges::any_of(kFilledIn, is_under);
   }
 
   std::string HideSecrets(std::string text, const Json& job) const override {

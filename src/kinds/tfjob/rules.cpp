@@ -111,7 +111,8 @@ void WarnOfRespeltKeys(const Node& node, Findings& out) {
     if (written != key) {
       out.Warn(member,
                fmt::format("the operator reads {} as {}, but the job then gets no defaults", Quote(written), key),
-               fmt::format("did you mean {}?", Quote(key)));
+               fmt::format("did you mean {}?", Quote(key)))
+          .edit = {FieldEdit::Action::kRename, written, key};
     }
     WarnOfRespeltKeys(member, out);
   }

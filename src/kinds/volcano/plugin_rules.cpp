@@ -3,6 +3,7 @@
 #include "document/text.h"
 #include "kinds/volcano/job.h"
 #include "kinds/volcano/rules.h"
+#include "validate/respelling.h"
 
 namespace jobgate::volcano {
 namespace {
@@ -32,7 +33,8 @@ void CheckPluginNames(const Workload& workload, Findings& out) {
   const Job& job = JobOf(workload);
   for (const auto [name, arguments] : job.spec["plugins"].members()) {
     if (job.FindPlugin(name) != nullptr) continue;
-    out.Error(arguments, fmt::format("Volcano has no job plugin {}", Quote(name)), SuggestOneOf(name, PluginNames()));
+    out.Error(arguments, fmt::format("Volcano has no job plugin {}", Quote(name)), SuggestOneOf(name, PluginNames()))
+        .edit = RespellKey(name, PluginNames());
   }
 }
 

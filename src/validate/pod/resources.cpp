@@ -3,6 +3,7 @@
 #include "validate/pod/amounts.h"
 #include "validate/pod/fields.h"
 #include "validate/pod/topics.h"
+#include "validate/respelling.h"
 #include "workload/totals.h"
 
 namespace jobgate::pod {
@@ -64,7 +65,8 @@ std::optional<Quantity> CheckAmount(std::string_view name, ResourceType type, co
     out.Error(field,
               fmt::format("{} is not a resource that a {} can ask for", Quote(name),
                           scope == Scope::kPod ? "whole pod" : "container"),
-              SuggestResource(name, scope));
+              SuggestResource(name, scope))
+        .edit = scope == Scope::kPod ? std::nullopt : RespellKey(name, kContainerResources);
     return std::nullopt;
   }
   const std::optional<Quantity> amount = ReadAmount(field);
@@ -121,9 +123,12 @@ bool CheckRequestsAndLimits(const Node& resources, Scope scope, Findings& out) {
     if (limits[name]) continue;
     const ResourceType type = TypeOfResource(name, scope);
     const std::optional<Quantity> amount = CheckAmount(name, type, request, scope, out);
-    if (!amount || type == ResourceType::kShared) continue;
+    // A request that is a template's variable needs a limit whatever its value.
+    const bool is_variable = type == ResourceType::kDevice && request.text().starts_with('$');
+    if ((!amount && !is_variable) || type == ResourceType::kShared) continue;
     out.Error(limits[name], fmt::format("{} has a request of {} but no limit", name, Show(request)),
-              fmt::format("add {}: {} to limits", name, amount->str()));
+              fmt::format("add {}: {} to limits", name, amount ? amount->str() : Shorten(request.text(), 60)))
+        .edit = {FieldEdit::Action::kSet, nullptr, request.json()};
   }
   return huge_pages;
 }

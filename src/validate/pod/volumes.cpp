@@ -3,6 +3,7 @@
 #include "validate/pod/fields.h"
 #include "validate/pod/topics.h"
 #include "validate/pod/volume_sources.h"
+#include "validate/respelling.h"
 
 namespace jobgate::pod {
 namespace {
@@ -51,7 +52,8 @@ void WarnOfUnknownMedium(const Role& role, Findings& out) {
     const std::string_view text = medium.text();
     if (text.empty() || Contains(kMediums, text) || text.starts_with("HugePages-")) continue;
     out.Warn(medium, fmt::format("no node knows the medium {}, so the volume cannot be mounted", Quote(text)),
-             SuggestOneOf(text, kMediums));
+             SuggestOneOf(text, kMediums))
+        .edit = RespellValue(text, kMediums);
   }
 }
 

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "lint/result.h"
+
+namespace jobgate {
+
+// The findings that a repository is known to have. A finding is known by its file, its object and its identity, so
+// lines may move and messages may be reworded. One that has a size stays known only while it gets no greater.
+class Baseline {
+ public:
+  // Throws Failure if the file cannot be read, or is no baseline.
+  static Baseline Load(const std::string& path);
+  // The same, but the file may be missing or empty.
+  static Baseline ToRewrite(const std::string& path);
+
+  // Says that this run judged all of a file. What the baseline holds for other files is neither mended nor dropped.
+  void Cover(const std::string& file);
+  // The same for each of the baseline's files that would be in one of `folders`, and is gone.
+  void CoverDeletedFiles(const std::vector<std::string>& folders);
+
+  // Suppresses the findings that are known. Each entry answers for one finding.
+  void Apply(Result& result, bool strict);
+  // The entries of covered files that no finding has matched.
+  int64_t CountMended() const;
+
+  void Record(const Result& result);
+  // Replaces the entries of covered files with what was recorded, and returns how many the file then has.
+  // Throws Failure.
+  int64_t Write() const;
+
+  // Hex digits that stand for what a baseline knows a finding by.
+  static std::string Digest(const std::string& file, const Result& result, const Identity& identity);
+
+ private:
+  struct Key {
+    std::string file;
+    std::string object;
+    std::string rule;
+    std::string policy;
+    std::string place;
+    std::string value;
+
+    auto operator<=>(const Key& other) const = default;
+  };
+  // The size of each finding with one key; none for a finding that has no size.
+  using Entries = std::map<Key, std::multiset<std::optional<double>>>;
+
+  explicit Baseline(std::string path);
+  void Read(std::string_view text);
+  std::string StoredName(const std::string& file) const;
+  static Key KeyOf(const std::string& file, const Result& result, const Identity& identity);
+  bool TakeEntry(const Key& key, std::optional<double> size);
+
+  std::string path_;
+  std::string folder_;
+  Entries entries_;  // Less those that a finding has matched.
+  std::map<Key, int64_t> grown_;
+  Entries recorded_;
+  std::set<std::string> covered_;
+};
+
+}  // namespace jobgate

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "lint/linter.h"
+#include "lint/locator.h"
+#include "lint/placeholders.h"
+
+namespace jobgate {
+
+// A text that is being linted, which may be a template. Kubernetes objects and the other formats share these steps.
+class LintedText {
+ public:
+  // `parameter_starts` is for the text of a manifest inside another object: see PlaceholderOptions. Borrows `input`
+  // and `options`.
+  LintedText(std::string text, const Input& input, const LintOptions& options,
+             const std::vector<std::string_view>& parameter_starts = {});
+  LintedText(const LintedText&) = delete;
+  LintedText& operator=(const LintedText&) = delete;
+
+  const Input& input() const { return input_; }
+  const LintOptions& options() const { return options_; }
+  // Where variables kept it from parsing, they are masked in the text, but not in the documents' values.
+  std::string_view text() const { return text_; }
+  bool masked() const { return masked_; }
+  std::vector<Document>& documents() { return documents_; }
+
+  // For a document with a syntax error. A folder holds all sorts of YAML, so there it counts only if `is_job`.
+  void JudgeBroken(const Document& document, bool is_job, Locator& locator, Result& result) const;
+
+  struct Job {
+    Request request;
+    const Document* document = nullptr;
+    Path prefix;  // Where the job is in the document.
+    std::vector<std::string_view> parameter_starts;
+  };
+  // Gives `result` its verdict and findings, or leaves it skipped if the job proves to be a template.
+  void Judge(const Job& job, const std::function<Verdict(const Request&)>& review, const Context& context,
+             Locator& locator, Result& result) const;
+
+ private:
+  bool allows_placeholders() const { return !input_.named || options_.allow_placeholders; }
+  void ReadMasked(bool braces_too);
+
+  const Input& input_;
+  const LintOptions& options_;
+  std::string text_;
+  std::vector<Document> documents_;
+  bool masked_ = false;
+  bool is_embedded_ = false;
+  std::map<int, SyntaxError> errors_as_written_;  // By the document's line, if the text is masked.
+};
+
+}  // namespace jobgate
