@@ -12,7 +12,7 @@ from rig.balancer import Balancer
 from rig.certs import make_certificates
 from rig.control_plane import ControlPlane
 from rig.crds import install_crds
-from rig.guest import API_SERVER_ADDRESS, NODE_NAME, SHELL_IMAGE, Guest
+from rig.guest import API_SERVER_ADDRESS, SHELL_IMAGE, Guest
 from rig.installation import Installation
 from rig.manifests import example
 from rig.paths import ROOT, jobgate_binary
@@ -53,7 +53,7 @@ def guest(cluster):
     image = os.environ.get("JOBGATE_IMAGE") or max((ROOT / "dist").glob("jobgate-image-*-amd64.tar"))
     started = Guest(cluster, [Path(image)])
     try:
-        started.process.wait_until(lambda: is_ready(cluster.api.get(f"/api/v1/nodes/{NODE_NAME}").json), PATIENCE)
+        started.process.wait_until(lambda: any(map(is_ready, cluster.api.get("/api/v1/nodes").json["items"])), PATIENCE)
         yield started
     finally:
         print(started.process.log()[-20_000:])

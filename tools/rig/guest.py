@@ -15,7 +15,6 @@ from rig.control_plane import ControlPlane
 from rig.paths import ROOT, tools_dir
 from rig.process import Process, free_port, scratch_dir
 
-NODE_NAME = "guest"
 API_SERVER_ADDRESS = "10.96.0.1"
 SHELL_IMAGE = "docker.io/library/shell:test"
 _POD_ADDRESSES = [f"10.96.0.{host}" for host in range(32, 64)]
