@@ -20,3 +20,10 @@ function(jobgate_layer folder)
     target_include_directories(${target} PUBLIC ${view})
   endif()
 endfunction()
+
+# CEL, which `validate` and the layers above it use.
+function(jobgate_expression_layer)
+  jobgate_layer(expression document PkgConfig::re2)
+  target_link_libraries(validate PUBLIC expression)
+endfunction()
+cmake_language(DEFER CALL jobgate_expression_layer)

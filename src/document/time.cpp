@@ -32,19 +32,32 @@ std::optional<std::chrono::minutes> ParseZone(std::string_view zone) {
   return zone[0] == '-' ? -offset : offset;
 }
 
-std::optional<double> NanosecondsPer(std::string_view unit) {
-  constexpr std::array<std::pair<std::string_view, double>, 8> kUnits = {{{"ns", 1},
-                                                                          {"us", 1e3},
-                                                                          {"\u00b5s", 1e3},
-                                                                          {"\u03bcs", 1e3},
-                                                                          {"ms", 1e6},
-                                                                          {"s", 1e9},
-                                                                          {"m", 60e9},
-                                                                          {"h", 3600e9}}};
+std::optional<int64_t> NanosecondsPer(std::string_view unit) {
+  constexpr std::array<std::pair<std::string_view, int64_t>, 8> kUnits = {{{"ns", 1},
+                                                                           {"us", 1'000},
+                                                                           {"\u00b5s", 1'000},
+                                                                           {"\u03bcs", 1'000},
+                                                                           {"ms", 1'000'000},
+                                                                           {"s", 1'000'000'000},
+                                                                           {"m", 60'000'000'000},
+                                                                           {"h", 3'600'000'000'000}}};
   for (const auto& [name, nanoseconds] : kUnits) {
     if (name == unit) return nanoseconds;
   }
   return std::nullopt;
+}
+
+// Exact, where a double would make 4.35s a nanosecond short.
+std::optional<int64_t> ScaledNumber(std::string_view number, int64_t scale) {
+  const size_t point = std::min(number.find('.'), number.size());
+  const std::string_view fraction = number.substr(std::min(point + 1, number.size()));
+  const std::optional<int64_t> whole =
+      point == 0 && !fraction.empty() ? 0 : ParseWholly<int64_t>(number.substr(0, point));
+  if (!whole || fraction.find('.') != std::string_view::npos) return std::nullopt;
+  int64_t part = 0;
+  for (size_t i = fraction.size(); i > 0; --i) part = (part + (fraction[i - 1] - '0') * scale) / 10;
+  if (*whole > (INT64_MAX - part) / scale) return std::nullopt;
+  return *whole * scale + part;
 }
 
 }  // namespace
@@ -77,24 +90,22 @@ std::string FormatTime(Time time) {
 
 std::optional<std::chrono::nanoseconds> ParseDuration(std::string_view text) {
   constexpr std::string_view kNumber = "0123456789.";
-  constexpr double kLongest = 9.223372036854775e18;
   const bool negative = text.starts_with('-');
   if (negative || text.starts_with('+')) text.remove_prefix(1);
   if (text == "0") return std::chrono::nanoseconds(0);
   if (text.empty()) return std::nullopt;
-  double total = 0;
+  int64_t total = 0;
   while (!text.empty()) {
     const std::string_view digits = text.substr(0, text.find_first_not_of(kNumber));
     text.remove_prefix(digits.size());
     const std::string_view unit = text.substr(0, text.find_first_of(kNumber));
     text.remove_prefix(unit.size());
-    const std::optional<double> count = ParseWholly<double>(digits);
-    const std::optional<double> scale = NanosecondsPer(unit);
-    if (!count || !scale) return std::nullopt;
-    total += *count * *scale;
+    const std::optional<int64_t> scale = NanosecondsPer(unit);
+    const std::optional<int64_t> part = scale ? ScaledNumber(digits, *scale) : std::nullopt;
+    if (!part || *part > INT64_MAX - total) return std::nullopt;
+    total += *part;
   }
-  if (total >= kLongest) return std::nullopt;
-  return std::chrono::nanoseconds(static_cast<int64_t>(negative ? -total : total));
+  return std::chrono::nanoseconds(negative ? -total : total);
 }
 
 std::string FormatDuration(std::chrono::seconds duration) {
