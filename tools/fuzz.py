@@ -35,6 +35,19 @@ def policy_seeds() -> Iterator[str]:
     yield "apiVersion: jobgate.dev/v1alpha1\nkind: Policy\nmetadata: {name: a}\nspec:\n  limits: {replicas: 2}\n"
 
 
+def expression_seeds() -> Iterator[str]:
+    yield from (
+        "object.l.all(i, v, i < 3 || v.k == 4) && object.m.?c.d[?1].orValue(0) % 4u == 2.0e0",
+        "{'a': [1, ?object.?n], ?'b': optional.none()}.transformMapEntry(k, v, {k + 'x': v.map(x, x > 1, -x)})",
+        r"object.s.replace('a', r'\d', 1).split('-').join('\u00e9').substring(1, 3).findAll('[a-z]+')",
+        "'%s %.2f %x'.format([object.m, object.x, b'\\xff']).lastIndexOf('a', 2) in lists.range(9).sortBy(i, -i)",
+        "object.q.add(quantity('500m')).sub(3).compareTo(quantity('1e3')) < int('12') ? object.z : has(object.m.a)",
+        "(timestamp('2024-02-29T23:30:00.5+05:30') + duration('-1h30.5m')).getDayOfYear('Europe/Paris')",
+        "[url('https://u:p@[::1]:80/a%2Fb?k=a+b#f').getQuery(), cidr('10.0.0.1/8').masked().containsIP(ip('::1'))]",
+        "semver('v1.2.3-rc.1+b', true).isLessThan(semver('1.2.3')) && format.uri().validate(object.s).hasValue()",
+    )
+
+
 def reviews_of(job: Json) -> Iterator[Json]:
     scale = {"apiVersion": "autoscaling/v1", "kind": "Scale", "metadata": job["metadata"], "spec": {"replicas": 3}}
     create = admission_review(job)
@@ -72,6 +85,7 @@ SEEDS: dict[str, Callable[[], Iterator[str]]] = {
     "review": review_seeds,
     "update": update_seeds,
     "policy": policy_seeds,
+    "expression": expression_seeds,
     "skypilot": skypilot_seeds,
 }
 

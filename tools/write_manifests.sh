@@ -20,6 +20,7 @@ derive() {
 
 derive manifests/base/webhooks.yaml "$jobgate" manifests webhooks
 derive manifests/base/rbac.yaml "$jobgate" manifests rbac
+derive manifests/crds/policies.yaml "$jobgate" manifests crds
 
 from_kinds() { "$jobgate" kinds -o json | python3 tools/derived_from_kinds.py "$1"; }
 derive manifests/argocd/argocd-cm-patch.yaml from_kinds argocd

@@ -5,6 +5,7 @@
 #include "cluster/live_view.h"
 #include "cluster/log.h"
 #include "cluster/wait.h"
+#include "store/cluster_types.h"
 
 namespace jobgate {
 namespace {
@@ -76,7 +77,9 @@ bool CacheFeed::settled() const {
 
 Lookup CacheFeed::Fetch(const ObjectKey& key) const {
   constexpr int kMostAtOnce = 2;
-  const auto is_it = [&key](const ServedKind& kind) { return kind.is_job() && kind.type.resource() == key.resource; };
+  const auto is_it = [&key](const ServedKind& kind) {
+    return (kind.is_job() || key.resource == kNamespaces) && kind.type.resource() == key.resource;
+  };
   const auto wanted = std::ranges::find_if(readable_, is_it);
   if (wanted == readable_.end() || key.name.empty()) return {};
   Response response;

@@ -1,12 +1,15 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <map>
 #include <memory>
+#include <set>
 
 #include "cli/commands.h"
 #include "cli/job_source.h"
 #include "cli/lint_flags.h"
 #include "diagnose/job_state.h"
 #include "document/text.h"
+#include "engine/defaulting.h"
 #include "engine/scope.h"
 #include "lint/result.h"
 
@@ -16,6 +19,7 @@ namespace {
 struct AuditArguments {
   JobSource source;
   std::string policy;
+  std::string old_policy;
   std::string output = "text";
 };
 
@@ -25,6 +29,7 @@ struct AuditResult {
   std::string name;
   State state = State::kPending;
   Verdict verdict;
+  std::optional<Decision> was;  // Under the policy that it is compared with.
 };
 
 // The findings kept are those that refuse or mark a job, or would if the policy did more than warn or audit.
@@ -33,7 +38,11 @@ std::vector<AuditResult> AuditInventory(const Inventory& inventory, const std::s
   std::vector<AuditResult> results;
   inventory.ForEach(namespace_name, [&](const Kind& kind, const Workload& job) {
     if (IsPartOfKnownJob(BuiltInCatalog(), kind, job)) return;
-    Verdict verdict = JudgeStored(kind, job, {.policies = &policies});
+    // The defaults of an earlier policy are not its author's doing, and today it would get others.
+    const Json authored = WithoutPolicyDefaults(job);
+    const Tree tree(authored);
+    Verdict verdict =
+        JudgeStored(kind, kind.Read(tree.root(), job.namespace_name, *job.context), {.policies = &policies});
     verdict.patch = nullptr;
     std::erase_if(verdict.findings,
                   [](const Finding& finding) { return finding.severity != Severity::kError && !finding.action; });
@@ -42,33 +51,52 @@ std::vector<AuditResult> AuditInventory(const Inventory& inventory, const std::s
   return results;
 }
 
+// The decision and, for a job that is let in, the rules that a policy warns of or audits.
+std::pair<Decision, std::set<std::string>> AuditOutcome(const Verdict& verdict) {
+  std::set<std::string> rules;
+  for (const Finding& finding : verdict.findings) {
+    if (verdict.decision == Decision::kAllow) rules.insert(finding.rule);
+  }
+  return {verdict.decision, rules};
+}
+
+// `old` is of the same objects, in the same order.
+void KeepChanged(std::vector<AuditResult>& results, const std::vector<AuditResult>& old) {
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (AuditOutcome(results[i].verdict) != AuditOutcome(old[i].verdict)) results[i].was = old[i].verdict.decision;
+  }
+  std::erase_if(results, [](const AuditResult& result) { return !result.was; });
+}
+
 int64_t CountAudited(const std::vector<AuditResult>& results, Decision decision) {
   return std::ranges::count_if(results, [=](const AuditResult& result) { return result.verdict.decision == decision; });
 }
 
 std::string AuditHeading(const AuditResult& result) {
   const Decision decision = result.verdict.decision;
-  std::string_view outcome = "would be let in, since the policy only warns or audits";
+  std::string_view outcome =
+      result.verdict.findings.empty() ? "would be let in" : "would be let in, since the policy only warns or audits";
   if (decision != Decision::kAllow)
     outcome = decision == Decision::kDeny ? "would be refused" : "would be marked failed";
   const std::string name = result.namespace_name.empty() ? result.name : result.namespace_name + "/" + result.name;
   const std::string state = result.kind->info().is_job ? fmt::format(" ({})", StateName(result.state)) : "";
-  return fmt::format("{} {}{} {}", result.kind->info().kind, Printable(name), state, outcome);
+  const std::string was = result.was ? fmt::format(" (was: {})", DecisionName(*result.was)) : "";
+  return fmt::format("{} {}{} {}{}", result.kind->info().kind, Printable(name), state, outcome, was);
 }
 
-void PrintAuditText(const std::vector<AuditResult>& results) {
+void PrintAuditText(const std::vector<AuditResult>& results, std::string_view counted) {
   int64_t partly_checked = 0;
   for (const AuditResult& result : results) {
     if (!result.verdict.unchecked.empty()) ++partly_checked;
-    if (result.verdict.findings.empty()) continue;
-    fmt::print("{}:\n", AuditHeading(result));
+    if (result.verdict.findings.empty() && !result.was) continue;
+    fmt::print("{}{}\n", AuditHeading(result), result.verdict.findings.empty() ? "" : ":");
     for (const Finding& finding : result.verdict.findings) {
       fmt::print("  {}: {}\n", SeverityName(finding.severity), DescribeWithPath(finding));
     }
     if (result.verdict.omitted > 0) fmt::print("  and {} more\n", result.verdict.omitted);
     fmt::print("\n");
   }
-  fmt::print("{}: {} would be refused, {} marked failed, {} allowed.\n", Count(std::ssize(results), "object"),
+  fmt::print("{}: {} would be refused, {} marked failed, {} allowed.\n", counted,
              CountAudited(results, Decision::kDeny), CountAudited(results, Decision::kMarkFailed),
              CountAudited(results, Decision::kAllow));
   if (partly_checked > 0) fmt::print("{} checked only in part; -o json says why.\n", Count(partly_checked, "object"));
@@ -90,6 +118,7 @@ Json AuditResultAsJson(const AuditResult& result) {
                  {"name", result.name},
                  {"verdict", DecisionName(result.verdict.decision)},
                  {"findings", findings}};
+  if (result.was) object["previousVerdict"] = DecisionName(*result.was);
   if (result.kind->info().is_job) object["state"] = StateName(result.state);
   if (!result.verdict.unchecked.empty()) object["unchecked"] = result.verdict.unchecked;
   return object;
@@ -108,8 +137,17 @@ int RunAudit(const AuditArguments& arguments) {
   const PolicySet policies = arguments.policy.empty() ? PolicySet() : LoadPolicies(arguments.policy);
   Inventory inventory(CurrentTime());
   const std::string namespace_name = ReadJobSource(arguments.source, inventory);
-  const std::vector<AuditResult> results = AuditInventory(inventory, namespace_name, policies);
-  (arguments.output == "json" ? PrintAuditJson : PrintAuditText)(results);
+  std::vector<AuditResult> results = AuditInventory(inventory, namespace_name, policies);
+  std::string counted = Count(std::ssize(results), "object");
+  if (!arguments.old_policy.empty()) {
+    KeepChanged(results, AuditInventory(inventory, namespace_name, LoadPolicies(arguments.old_policy)));
+    counted = fmt::format("The verdict changes for {} of {}", results.size(), counted);
+  }
+  if (arguments.output == "json") {
+    PrintAuditJson(results);
+  } else {
+    PrintAuditText(results, counted);
+  }
   return CountAudited(results, Decision::kAllow) == std::ssize(results) ? kExitOk : kExitRefused;
 }
 
@@ -120,6 +158,10 @@ void AddAuditCommand(CLI::App& app, int& exit_code) {
   CLI::App* command = app.add_subcommand("audit", "Show which stored jobs a policy would refuse; writes nothing");
   command->add_option("--policy", arguments->policy, "A policy file or folder; without it, only the built-in rules")
       ->type_name("PATH");
+  command
+      ->add_option("--compare", arguments->old_policy,
+                   "The policy in force; shows only the verdicts that differ from its")
+      ->type_name("OLD");
   AddJobSourceOptions(*command, arguments->source);
   command->add_option("-o,--output", arguments->output, "Default: text")->check(CLI::IsMember({"text", "json"}));
   command->callback([arguments, &exit_code] { exit_code = RunAudit(*arguments); });

@@ -61,15 +61,17 @@ void AddCatalogCommands(CLI::App& app) {
   kinds.callback([output] { PrintKinds(BuiltInCatalog(), *output == "json"); });
 
   const auto part = std::make_shared<std::string>();
-  CLI::App& manifests = *app.add_subcommand("manifests", "Print the webhook rules and the RBAC that those kinds need");
-  manifests.add_option("part", *part, "Default: both")->check(CLI::IsMember({"webhooks", "rbac"}));
+  CLI::App& manifests = *app.add_subcommand(
+      "manifests", "Print the webhook rules and the RBAC that those kinds need, or jobgate's own CRDs");
+  manifests.add_option("part", *part, "Default: rbac and webhooks")->check(CLI::IsMember({"webhooks", "rbac", "crds"}));
   manifests.footer("Example:\n  jobgate manifests rbac | kubectl apply -f -");
   const auto settings = std::make_shared<Settings>();
   AddControllerUserFlags(manifests, *settings);
   manifests.callback([part, settings] {
     std::vector<std::string> texts;
-    if (*part != "webhooks") texts.push_back(RbacManifests(BuiltInCatalog()));
-    if (*part != "rbac") texts.push_back(WebhookManifests(*settings));
+    if (*part == "crds") texts.push_back(CrdManifests());
+    if (part->empty() || *part == "rbac") texts.push_back(RbacManifests(BuiltInCatalog()));
+    if (part->empty() || *part == "webhooks") texts.push_back(WebhookManifests(*settings));
     fmt::print("{}", Join(texts, "---\n"));
   });
 }

@@ -24,13 +24,20 @@ void LintFlags::AddTo(CLI::App& command) {
       .add_option("-n,--namespace", options_.namespace_name,
                   "The namespace of objects that name none (default: default)")
       ->type_name("NS");
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--namespace-labels,--namespace-label",
+          [this](const std::vector<std::string>& pairs) { options_.settings.namespace_labels = ReadLabelPairs(pairs); },
+          "The labels of the jobs' namespace, for a policy that goes by them; '' for none")
+      ->type_name("KEY=VALUE,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
   command.add_option("--as", options_.user.name, "The submitting user, for a policy's exceptions")->type_name("USER");
   command.add_option("--as-group", options_.user.groups, "A group of that user; may be repeated")
       ->type_name("GROUP")
       ->allow_extra_args(false);
   command
-      .add_option("--crd", crd_paths_,
-                  "A cluster's own CRDs, which replace the built-in schemas; their CEL rules are not evaluated")
+      .add_option("--crd", crd_paths_, "A cluster's own CRDs, which replace the built-in schemas, with their CEL rules")
       ->type_name("PATH")
       ->allow_extra_args(false);
 }
@@ -39,11 +46,12 @@ LintOptions LintFlags::Load() {
   if (const auto fault = FindNameFault(options_.namespace_name, NameFormat::kDnsLabel)) {
     throw Failure(fmt::format("the namespace {} {}; {}", Quote(options_.namespace_name), fault->problem, fault->fix));
   }
-  if (!policy_path_.empty()) policies_ = LoadPolicies(policy_path_);
+  if (!policy_path_.empty())
+    policies_ = ParsePolicies(ReadPolicyFiles(policy_path_), BuiltInCatalog().vocabulary(), options_.namespace_name);
   options_.settings.policies = &policies_;
   if (!crd_paths_.empty()) {
     UseCrds(crd_paths_, options_);
-    fmt::print(stderr, "jobgate: the given CRDs replace the built-in schemas; their CEL rules are not evaluated\n");
+    fmt::print(stderr, "jobgate: the given CRDs replace the built-in schemas\n");
   }
   return options_;
 }

@@ -1,11 +1,14 @@
 #include <CLI/CLI.hpp>
 
+#include "cli/eval_command.h"
 #include "cli/lint_flags.h"
 #include "document/failure.h"
 #include "document/text.h"
 #include "engine/catalog.h"
 #include "lint/expectation.h"
+#include "policy/conflicts.h"
 #include "policy/load.h"
+#include "policy/requirements.h"
 
 namespace jobgate {
 namespace {
@@ -19,12 +22,14 @@ int CheckPolicy(const std::string& path) {
     fmt::print(stderr, "{}\n", faults.what());
     return kExitRefused;
   }
-  for (const Policy& policy : set.policies) {
-    fmt::print("policy {} is valid\n", policy.name);
-    for (const Exception& exception : policy.exceptions) {
-      if (CurrentTime() < exception.until) continue;
-      fmt::print("  the exception for {} expired at {}\n", Quote(exception.reason), FormatTime(exception.until));
+  for (const Policy* policy : set.All()) {
+    fmt::print("policy {} is valid\n", policy->name);
+    for (const Exception& exception : policy->exceptions) {
+      if (CurrentTime() + kExpiryNotice < exception.until) continue;
+      fmt::print("  the exception for {} {} at {}\n", Quote(exception.reason),
+                 CurrentTime() < exception.until ? "expires" : "expired", FormatTime(exception.until));
     }
+    for (const std::string& conflict : FindRefusedDefaults(*policy, set)) fmt::print("  warning: {}\n", conflict);
   }
   fmt::print("hash {}\n", set.hash);
   return kExitOk;
@@ -56,7 +61,8 @@ void AddPolicyCommand(CLI::App& app, int& exit_code) {
     std::vector<std::string> jobs;
   };
   const auto arguments = std::make_shared<Arguments>();
-  CLI::App& command = *app.add_subcommand("policy", "Check a policy, test it on jobs, or print its schema");
+  CLI::App& command =
+      *app.add_subcommand("policy", "Check a policy, test it on jobs, try an expression, or print its schema");
   command.require_subcommand(1);
 
   CLI::App& check = *command.add_subcommand("check", "Report every fault in a policy, with its line");
@@ -71,12 +77,15 @@ void AddPolicyCommand(CLI::App& app, int& exit_code) {
       "Each job file starts with comments, of which only the first is required:\n"
       "  # expect: deny policy/resources     allow, warn, deny or mark-failed, then the rules\n"
       "  # namespace: research-vision\n"
+      "  # namespace-labels: tier=gpu\n"
       "  # as: alice\n"
       "  # groups: interns\n"
       "  # at: 2026-06-01\n\n"
       "Example:\n"
       "  jobgate policy test policy.yaml tests/");
   test.callback([arguments, &exit_code] { exit_code = TestPolicy(arguments->policy, arguments->jobs); });
+
+  AddEvalCommand(command, exit_code);
 
   command.add_subcommand("schema", "Print the JSON Schema of a policy, for editors")->callback([] {
     fmt::print("{}", EmbeddedSchemaFile("policy.schema.json"));

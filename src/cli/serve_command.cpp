@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/controller_flags.h"
 #include "cluster/log.h"
+#include "document/days.h"
 #include "document/failure.h"
 #include "document/text.h"
 #include "https/listen_address.h"
@@ -40,7 +41,7 @@ const std::map<std::string, LogLevel>& LogLevels() {
 CLI::Option* AddDurationFlag(CLI::App& command, const std::string& name, std::chrono::seconds& value,
                              std::chrono::seconds least, const std::string& help) {
   const auto read = [name, least, &value](const std::string& text) {
-    const auto duration = ParseDuration(text);
+    const auto duration = ParseDurationWithDays(text);
     if (!duration) throw Failure(fmt::format("{} is {}; write a duration such as 30s or 2m", name, Quote(text)));
     if (*duration < least) {
       throw Failure(fmt::format("{} is {}; it must be at least {}", name, Quote(text), FormatDuration(least)));

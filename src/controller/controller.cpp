@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cache/cache_feed.h"
+#include "controller/policy_feed.h"
 #include "controller/reconciler.h"
 
 namespace jobgate {
@@ -26,7 +27,7 @@ class AdmissionView : public ForwardingContext {
 
 class Controller::Parts {
  public:
-  Parts(const ClusterConfig& cluster, const PolicyStore& policies, ControllerOptions options)
+  Parts(const ClusterConfig& cluster, PolicyStore& policies, ControllerOptions options)
       : options_(std::move(options)),
         client_(cluster),
         lease_client_(cluster),
@@ -34,12 +35,14 @@ class Controller::Parts {
         cache_([this](const JobKey& key, bool marked) { reconciler_.Notice(key, marked); }),
         feed_(client_, cache_, ReadableKinds(*options_.settings.catalog)),
         view_(cache_, feed_),
+        policy_feed_(client_, election_, policies),
         reconciler_(client_, cache_, election_, policies, options_) {}
 
   void Start() {
     using Stop = const std::stop_token&;
     electing_ = std::jthread([this](Stop stop) { election_.Run(stop, [this] { cache_.Replay(); }); });
     working_.emplace_back([this](Stop stop) { feed_.Run(stop); });
+    working_.emplace_back([this](Stop stop) { policy_feed_.Run(stop); });
     working_.emplace_back([this](Stop stop) { reconciler_.AttendToStuckJobs(stop); });
     working_.emplace_back([this](Stop stop) { reconciler_.ReplayOnNewPolicy(stop); });
     for (int i = 0; i < kSettlingThreads; ++i) {
@@ -60,10 +63,13 @@ class Controller::Parts {
   bool settled() const { return feed_.settled(); }
 
   ControllerCounts Counts() const {
-    ControllerCounts counts{.leader = election_.leading(),
-                            .synced = feed_.synced(),
-                            .writes = reconciler_.writes(),
-                            .errors = reconciler_.errors() + feed_.errors() + election_.errors()};
+    ControllerCounts counts{
+        .leader = election_.leading(),
+        .synced = feed_.synced(),
+        .policy_kinds_unavailable = policy_feed_.unavailable(),
+        .policies_not_ready = policy_feed_.not_ready(),
+        .writes = reconciler_.writes(),
+        .errors = reconciler_.errors() + feed_.errors() + policy_feed_.errors() + election_.errors()};
     for (const Cache::Table& table : cache_.Tables()) {
       const std::string kind(table.served.kind_name());
       const Store::Size size = cache_.store().SizeOf(table.served.type.resource());
@@ -84,12 +90,13 @@ class Controller::Parts {
   Cache cache_;
   CacheFeed feed_;
   AdmissionView view_;
+  PolicyFeed policy_feed_;
   Reconciler reconciler_;
   std::jthread electing_;
   std::vector<std::jthread> working_;
 };
 
-Controller::Controller(const ClusterConfig& cluster, const PolicyStore& policies, ControllerOptions options)
+Controller::Controller(const ClusterConfig& cluster, PolicyStore& policies, ControllerOptions options)
     : parts_(std::make_unique<Parts>(cluster, policies, std::move(options))) {}
 
 Controller::~Controller() { Stop(); }

@@ -29,8 +29,10 @@ struct ControllerCounts {
   // Now, by Kind's name, with a zero for each watched kind that has none. Every replica counts them.
   std::map<std::string, int64_t> stuck_jobs;
   std::map<std::string, int64_t> cached_objects;
-  std::map<std::string, int64_t> skipped_objects;  // For want of room.
-  std::map<std::string, int64_t> forbidden;        // 1 for a kind that jobgate may not list and watch.
+  std::map<std::string, int64_t> skipped_objects;           // For want of room.
+  std::map<std::string, int64_t> forbidden;                 // 1 for a kind that jobgate may not list and watch.
+  std::map<std::string, int64_t> policy_kinds_unavailable;  // 1 if its CRD is missing, or jobgate may not read it.
+  int64_t policies_not_ready = 0;
   // Since the start.
   uint64_t writes = 0;  // To jobs.
   uint64_t errors = 0;  // Calls to the API server that failed, lost races aside.
@@ -43,8 +45,9 @@ struct ControllerCounts {
 // batch jobs; and get, create and update on its Lease.
 class Controller {
  public:
-  // Does no I/O. Borrows `policies`, and notices a reload by itself. Throws Failure if the server's URL is not one.
-  Controller(const ClusterConfig& cluster, const PolicyStore& policies, ControllerOptions options);
+  // Does no I/O. Borrows `policies`, adds the cluster's policy objects to it, and notices a reload by itself. Throws
+  // Failure if the server's URL is not one.
+  Controller(const ClusterConfig& cluster, PolicyStore& policies, ControllerOptions options);
   ~Controller();
 
   // Starts its threads and returns at once, whether or not the API server answers.

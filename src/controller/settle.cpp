@@ -11,8 +11,8 @@ constexpr std::chrono::hours kEventLifetime{1};
 
 bool SettleJobStatus(JobPass& pass) {
   const KindInfo& info = pass.kind().info();
-  const StatusOptions options =
-      StatusOptionsOf(pass.settings().policies->Matching(pass.key().namespace_name, info.kind, info.group));
+  const StatusOptions options = StatusOptionsOf(pass.settings().policies->Matching(
+      JobNamespace(pass.key().namespace_name, *pass.job().context), info.kind, info.group));
   return pass.Write([&](const Workload& job, Edits& edits) { SettleStatus(pass.kind(), job, options, edits); });
 }
 

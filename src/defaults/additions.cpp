@@ -89,6 +89,23 @@ Json AdditionsTo(const Json* before, const Json& after) {
 
 Json ListAdditions(const Json& before, const Json& after) { return AdditionsTo(&before, after); }
 
+void RemoveAdditions(const Json& additions, Json& object) {
+  if (!additions.is_object() || !object.is_structured()) return;
+  const std::vector<std::string> keys = Children(object).keys;
+  for (size_t position = keys.size(); position-- > 0;) {
+    const auto part = additions.find(keys[position]);
+    if (part == additions.end()) continue;
+    Json& child = object.is_array() ? object[position] : object[keys[position]];
+    RemoveAdditions(*part, child);
+    if (part->is_object() && !child.empty()) continue;
+    if (object.is_array()) {
+      object.erase(position);
+    } else {
+      object.erase(keys[position]);
+    }
+  }
+}
+
 void RestoreAdditions(const Json& additions, const Json& old, const Json* expected, Json& object) {
   if (!additions.is_object() || !old.is_structured() || (!object.is_null() && object.type() != old.type())) return;
   const Children had(old);

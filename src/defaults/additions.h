@@ -10,6 +10,9 @@ namespace jobgate {
 // What `after` has and `before` lacks. An empty map if that is nothing.
 Json ListAdditions(const Json& before, const Json& after);
 
+// Takes each of `additions` out of `object`, and any map or list that held nothing else.
+void RemoveAdditions(const Json& additions, Json& object);
+
 // Copies each of `additions` from `old` into `object`, unless it has a value there or the list item is gone.
 // With `expected`, only those whose value in `old` is the same as in `expected`.
 void RestoreAdditions(const Json& additions, const Json& old, const Json* expected, Json& object);

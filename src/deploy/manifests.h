@@ -10,6 +10,9 @@ namespace jobgate {
 // The validating and the mutating webhook configuration, for the catalogue and the controllers' users in `settings`.
 std::string WebhookManifests(const Settings& settings);
 
+// The CRDs of Policy and NamespacePolicy.
+std::string CrdManifests();
+
 // The server's account, its roles and their bindings.
 std::string RbacManifests(const Catalog& catalog);
 

@@ -5,6 +5,7 @@
 
 #include "deploy/manifests.h"
 #include "deploy/resource_groups.h"
+#include "policy/policy_objects.h"
 #include "store/cluster_types.h"
 
 namespace jobgate {
@@ -71,6 +72,16 @@ Rights WriterRights(const Catalog& catalog) {
   return rights;
 }
 
+Rights PolicyRights() {
+  Rights rights;
+  for (const PolicyKind& kind : kPolicyKinds) {
+    rights.Grant("list, watch", kPolicyGroup, kind.plural);
+    rights.Grant("patch", kPolicyGroup, fmt::format("{}/status", kind.plural));
+  }
+  rights.Grant("get, list, watch", "", "namespaces");
+  return rights;
+}
+
 std::string BoundClusterRole(std::string_view name, std::string_view purpose, const Rights& rights) {
   return fmt::format(R"(# {1}
 apiVersion: rbac.authorization.k8s.io/v1
@@ -97,6 +108,30 @@ kind: ServiceAccount
 metadata:
   name: jobgate
   namespace: jobgate-system
+---
+)";
+
+constexpr std::string_view kNamespacePolicyRolesYaml =
+    R"(# Whoever is a namespace's admin may write its NamespacePolicies, and whoever may view it may read them.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: jobgate-namespace-policy-admin
+  labels: {rbac.authorization.k8s.io/aggregate-to-admin: "true"}
+rules:
+  - apiGroups: [jobgate.dev]
+    resources: [namespacepolicies]
+    verbs: [get, list, watch, create, update, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: jobgate-namespace-policy-viewer
+  labels: {rbac.authorization.k8s.io/aggregate-to-view: "true"}
+rules:
+  - apiGroups: [jobgate.dev]
+    resources: [namespacepolicies]
+    verbs: [get, list, watch]
 ---
 )";
 
@@ -128,14 +163,16 @@ subjects:
 
 std::string RbacManifests(const Catalog& catalog) {
   return fmt::format(
-      "{}{}{}{}{}", kAccountYaml,
+      "{}{}{}{}{}{}{}", kAccountYaml,
       BoundClusterRole("jobgate", "To fill the cache that admission reads, and to say why a job is stuck.",
                        ReaderRights(catalog)),
       BoundClusterRole("jobgate-cluster-checks",
                        "To tell whether a job can ever run here. Each resource may be left out.", ClusterCheckRights()),
       BoundClusterRole("jobgate-job-writer", "To mark a job failed, give it a state, and carry out its scale.",
                        WriterRights(catalog)),
-      kLeaseRoleYaml);
+      BoundClusterRole("jobgate-policies", "To put policy objects in force, and match them by a namespace's labels.",
+                       PolicyRights()),
+      kNamespacePolicyRolesYaml, kLeaseRoleYaml);
 }
 
 }  // namespace jobgate

@@ -3,6 +3,7 @@
 #include "deploy/manifests.h"
 #include "deploy/resource_groups.h"
 #include "engine/controllers.h"
+#include "policy/policy_objects.h"
 
 namespace jobgate {
 namespace {
@@ -84,6 +85,9 @@ std::string WebhookManifests(const Settings& settings) {
     if (info.is_job) mutate.objects.Add(info.group, info.version, plural);
     if (info.amends_status_writes) status.subresources.Add(info.group, info.version, plural + "/status");
   }
+  WebhookEntry policies{.name = "policies", .path = "/validate", .fails_open = true};
+  for (const PolicyKind& kind : kPolicyKinds)
+    policies.objects.Add(kPolicyGroup, kPolicyVersion, std::string(kind.plural));
   const WebhookEntry upkeep{.name = "upkeep",
                             .path = "/validate",
                             .fails_open = true,
@@ -93,13 +97,14 @@ std::string WebhookManifests(const Settings& settings) {
                             .subresources = validate.subresources};
   return fmt::format(R"(# Written by `jobgate manifests webhooks`.
 # jobgate fills in each caBundle. Deletes are never sent, so a job can be removed while jobgate is down.
-# Each write goes to one of these two. The second takes the updates that start, evict and delete jobs, and fails open.
+# Each write of a job goes to one of the first two. The second takes the updates that start, evict and delete jobs, and
+# fails open. So does the one for policy objects, since a broken one is never put in force.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   name: jobgate
 webhooks:
-{}{}---
+{}{}{}---
 # These fail open: the validator judges whatever comes out of them. The one for status keeps jobgate's conditions when
 # a controller writes a job's status.
 apiVersion: admissionregistration.k8s.io/v1
@@ -108,7 +113,8 @@ metadata:
   name: jobgate
 webhooks:
 {}{})",
-                     WebhookYaml(validate), WebhookYaml(upkeep), WebhookYaml(mutate), WebhookYaml(status));
+                     WebhookYaml(validate), WebhookYaml(upkeep), WebhookYaml(policies), WebhookYaml(mutate),
+                     WebhookYaml(status));
 }
 
 }  // namespace jobgate

@@ -5,6 +5,7 @@
 #include "document/text.h"
 #include "engine/mark.h"
 #include "engine/scope.h"
+#include "store/cluster_types.h"
 
 namespace jobgate {
 namespace {
@@ -41,6 +42,18 @@ bool LiftedForSomeone(const std::vector<const Policy*>& policies, const Workload
   return std::ranges::any_of(policies,
                              [&](const Policy* policy) { return std::ranges::any_of(policy->exceptions, lifts); });
 }
+
+// Enough of a cluster to say which policies match.
+class NamespacesOnly : public EmptyContext {
+ public:
+  explicit NamespacesOnly(const Context& cluster) : cluster_(&cluster) {}
+  Lookup Find(const ObjectKey& key) const override {
+    return key.resource == kNamespaces ? cluster_->Find(key) : Lookup();
+  }
+
+ private:
+  const Context* cluster_;
+};
 
 bool MayBeMarked(const Catalog& catalog, const Kind& kind, const Workload& job) {
   return AwaitsOperator(kind, job) && !job.suspend.is_true() && !kind.lifecycle()->ManagedElsewhere(job) &&
@@ -108,7 +121,10 @@ std::string CauseInEvents(const Kind& kind, const Workload& job, std::span<const
 
 std::vector<Finding> GroundsToMark(const Kind& kind, const Workload& job, const Settings& settings) {
   if (settings.observe || settings.policies == nullptr || !MayBeMarked(*settings.catalog, kind, job)) return {};
-  const auto policies = settings.policies->Matching(job.namespace_name, kind.info().kind, kind.info().group);
+  std::vector<const Policy*> undecided;
+  const auto policies = settings.policies->Matching(JobNamespace(job.namespace_name, *job.context), kind.info().kind,
+                                                    kind.info().group, &undecided);
+  if (settings.policies->loading || !undecided.empty()) return {};
   if (std::ranges::none_of(policies, [](const Policy* policy) { return policy->on_invalid == Action::kMarkFailed; })) {
     return {};
   }
@@ -119,7 +135,7 @@ std::vector<Finding> GroundsToMark(const Kind& kind, const Workload& job, const 
   const Request request{.kind = &kind, .object = &job.root.json(), .namespace_name = std::string(job.namespace_name)};
   const std::vector<Finding> certain = Validate(request, plain, EmptyContext()).findings;
 
-  std::vector<Finding> grounds = Validate(request, settings, EmptyContext()).findings;
+  std::vector<Finding> grounds = Validate(request, settings, NamespacesOnly(*job.context)).findings;
   std::erase_if(grounds, [&](const Finding& finding) {
     const auto same_error = [&finding](const Finding& other) {
       return other.severity == Severity::kError && other.rule == finding.rule && other.path == finding.path;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/own_rules.h"
+#include "engine/policy_rules.h"
 #include "policy/requirements.h"
 #include "validate/object_rules.h"
 #include "workload/owner.h"
@@ -19,7 +20,7 @@ const Kind* FindObjectKind(const std::vector<const Kind*>& kinds, Predicate matc
 
 RuleList RulesOf(const std::vector<const Kind*>& kinds) {
   RuleList rules = Gather({SchemaRules(), ObjectRules()}, FixedRules());
-  rules.push_back(&kRepeatedKeyRule);
+  rules.insert(rules.end(), {&kRepeatedKeyRule, &kCrdValidationRule, &kTryAgainRule, &kExpiringExceptionRule});
   for (const Requirement* requirement : AllRequirements()) rules.push_back(&requirement->rule);
   for (const Kind* kind : kinds) rules.insert(rules.end(), kind->rules().begin(), kind->rules().end());
   std::ranges::sort(rules, {}, [](const Rule* rule) { return std::pair(rule->id, rule); });
@@ -29,7 +30,8 @@ RuleList RulesOf(const std::vector<const Kind*>& kinds) {
 
 PolicyVocabulary VocabularyOf(const std::vector<const Kind*>& kinds, const RuleList& rules) {
   PolicyVocabulary vocabulary;
-  const RuleList fixed = FixedRules();
+  RuleList fixed = FixedRules();
+  fixed.insert(fixed.end(), {&kTryAgainRule, &kExpiringExceptionRule});
   for (const Rule* rule : rules) {
     if (std::ranges::find(fixed, rule) == fixed.end()) vocabulary.rule_ids.push_back(rule->id);
   }

@@ -1,8 +1,10 @@
 #include "engine/defaulting.h"
 
+#include <algorithm>
 #include "defaults/additions.h"
 #include "document/failure.h"
 #include "engine/kueue.h"
+#include "engine/policy_defaults.h"
 #include "engine/run_clock.h"
 
 namespace jobgate {
@@ -44,26 +46,11 @@ Json WithoutCrdQueue(const Json& object, const Workload& placed) {
 }
 
 void AddPlatformDefaults(const Kind& kind, const Scope& scope, Draft& draft) {
-  std::optional<Json> before;
-  for (const Policy* policy : scope.policies()) {
-    if (!policy->defaults) continue;
-    if (!before) before = draft.object();
-    const PlatformDefaults& defaults = *policy->defaults;
-    const bool had_label = draft.job().labels[kKueueQueueLabel].exists();
-    draft.Edit([&](const Workload& job, Edits& edits) {
-      if (!scope.starts_pods()) return kind.WritePlatformDefaults(job, {.env = defaults.env}, edits);
-      if (NamesPrebuiltWorkload(job)) return kind.WritePlatformDefaults(job, WithoutPodDefaults(defaults), edits);
-      kind.WritePlatformDefaults(job, defaults, edits);
-    });
-    if (had_label || (defaults.queue.empty() && defaults.labels.empty()) || !draft.job().labels[kKueueQueueLabel])
-      continue;
-    // A plain `queue` may be meant for Volcano, in a cluster where nothing would resume the job.
-    const bool means_kueue =
-        defaults.queue_system == QueueSystem::kKueue || defaults.labels.contains(std::string(kKueueQueueLabel));
-    if (means_kueue || KueueIsInstalled(draft.job())) draft.Edit(SuspendForKueue);
-  }
-  if (!before || !kind.info().is_kubernetes_object) return;
-  const Json additions = ListAdditions(WithoutCrdQueue(*before, draft.job()), draft.object());
+  if (std::ranges::none_of(scope.policies(), [](const Policy* policy) { return policy->defaults.has_value(); })) return;
+  const Json before = draft.object();
+  WritePolicyDefaults(scope, draft);
+  if (!kind.info().is_kubernetes_object) return;
+  const Json additions = ListAdditions(WithoutCrdQueue(before, draft.job()), draft.object());
   if (!additions.empty())
     draft.Edit([&](const Workload& job, Edits& edits) { RecordAdditions(additions, job, edits); });
 }
@@ -103,6 +90,14 @@ void AddDefaults(const Kind& kind, const Scope& scope, Draft& draft) {
   }
   if (kind.info().is_job) AddPlatformDefaults(kind, scope, draft);
   if (kind.info().passes_on_exceptions()) NoteExceptions(scope, draft);
+}
+
+Json WithoutPolicyDefaults(const Workload& job) {
+  Json object = job.root.json();
+  RemoveAdditions(RecordedAdditions(job), object);
+  Edits edits(object);
+  edits.Remove(AnnotationPath(kDefaultsAnnotation));
+  return edits.result();
 }
 
 void RestoreDefaults(const Kind& kind, const Workload& before, Draft& draft) {

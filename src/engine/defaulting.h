@@ -12,6 +12,9 @@ inline constexpr std::string_view kDefaultsAnnotation = "jobgate.dev/defaults";
 // On create: the kind's own defaults, then each policy's.
 void AddDefaults(const Kind& kind, const Scope& scope, Draft& draft);
 
+// A stored job as it was before policy defaults were written into it.
+Json WithoutPolicyDefaults(const Workload& job);
+
 // On update: puts back what AddDefaults added to `before` and the update dropped. Adds nothing new.
 void RestoreDefaults(const Kind& kind, const Workload& before, Draft& draft);
 

@@ -2,7 +2,13 @@
 
 #include <algorithm>
 
+#include "document/budget.h"
+#include "document/text.h"
+#include "engine/policy_rules.h"
+#include "engine/policy_wording.h"
 #include "engine/ratchet.h"
+#include "policy/custom_rules.h"
+#include "validate/crd_validations.h"
 #include "validate/object_rules.h"
 
 namespace jobgate {
@@ -47,6 +53,11 @@ void Judge::FindBuiltIn(const Workload& job, const Workload* before, bool exhaus
   CheckSchema(request_, settings_, job, found);
   if (kind.info().is_kubernetes_object) RunRules(kObjectRules, job, before, found);
   RunRules(kind.rules(), job, before, found);
+  // Last, since where a built-in rule finds the same fault it says more.
+  if (const auto validations = settings_.validations.find(&kind); validations != settings_.validations.end()) {
+    found.Begin(kCrdValidationRule);
+    validations->second->Check(job.root, found);
+  }
   verdict.omitted += found.omitted();
   KeepBuiltIn(found.Take(), verdict);
 }
@@ -57,30 +68,93 @@ Action Judge::ActionFor(const Policy& policy, Concern concern) const {
   return policy.action == Action::kMarkFailed && child_is_refused ? Action::kDeny : policy.action;
 }
 
-void Judge::FindRequired(const Workload& job, std::optional<Concern> only, bool exhaustive, Verdict& verdict) const {
-  for (const Policy* policy : scope_.policies()) {
-    // Each has its own Findings, so that a flood from one cannot crowd out another.
-    const auto run = [&](std::string_view rule, Concern concern, const auto& check) {
-      if (concern != only.value_or(concern) || scope_.Lifts(*policy, rule) || !scope_.Holds(concern)) return;
-      Findings found({.exhaustive = exhaustive});
-      check(found);
-      verdict.omitted += found.omitted();
-      for (Finding& finding : found.Take()) {
-        if (finding.severity == Severity::kError) finding.action = ActionFor(*policy, concern);
-        verdict.findings.push_back(std::move(finding));
-      }
-    };
-    for (const Requirement* requirement : AllRequirements()) {
-      if (!requirement->stated(*policy)) continue;
-      const bool in_part = requirement->check_part != nullptr && !scope_.Holds(requirement->concern);
-      run(requirement->rule.id, in_part ? Concern::kPods : requirement->concern, [&](Findings& found) {
-        found.Begin(requirement->rule, policy->name);
-        (in_part ? requirement->check_part : requirement->check)(*policy, job, found);
-      });
+void Judge::FindRequiredBy(const Policy& policy, JobModel& model, const Search& search, Verdict& verdict) const {
+  // Each has its own Findings, so that a flood from one cannot crowd out another.
+  const auto run = [&](std::string_view rule, Concern concern, const auto& check) {
+    if (concern != search.only.value_or(concern) || scope_.Lifts(policy, rule) || !scope_.Holds(concern)) return;
+    Findings found({.exhaustive = search.exhaustive});
+    check(found);
+    verdict.omitted += found.omitted();
+    for (Finding& finding : found.Take()) {
+      if (finding.severity == Severity::kError) finding.action = ActionFor(policy, concern);
+      verdict.findings.push_back(std::move(finding));
     }
-    if (!request_.starts_pods) continue;
-    for (const CustomRule& rule : policy->custom) {
-      run(rule.id, ConcernOf(rule), [&](Findings& found) { CheckCustomRule(*policy, rule, job, found); });
+  };
+  for (const Requirement* requirement : AllRequirements()) {
+    if (!requirement->stated(policy)) continue;
+    const bool in_part = requirement->check_part != nullptr && !scope_.Holds(requirement->concern);
+    run(requirement->rule.id, in_part ? Concern::kPods : requirement->concern, [&](Findings& found) {
+      found.Begin(requirement->rule, policy.name);
+      (in_part ? requirement->check_part : requirement->check)(policy, model.job(), found);
+    });
+  }
+  // A count alone is too little for a rule about a job.
+  if (search.only || !request_.starts_pods) return;
+  int64_t budget = kMaxPolicyCost;
+  for (const CustomRule& rule : policy.custom) {
+    run(rule.id, ConcernOf(rule), [&](Findings& found) {
+      const Unknown unknown = CheckCustomRule(policy, rule, model, budget, found);
+      if (unknown == Unknown::kNamespace)
+        scope_.NoteUnknownNamespace(fmt::format("{} of policy {}", rule.id, policy.name));
+      if (unknown != Unknown::kUser) return;
+      verdict.unchecked += fmt::format("{}{} of policy {} depends on who submits the job",
+                                       verdict.unchecked.empty() ? "" : "; ", rule.id, policy.name);
+    });
+  }
+}
+
+void Judge::FindRequired(const Workload& job, const Search& search, Verdict& verdict) const {
+  const bool knows_user = request_.from_file || request_.can_retry || !request_.user.name.empty();
+  JobModel model(job, {.kind = (scope_.parent_kind() != nullptr ? scope_.parent_kind() : request_.kind)->info().kind,
+                       .old_object = search.old_object,
+                       .user = knows_user ? &request_.user : nullptr,
+                       .job_namespace = &scope_.job_namespace()});
+  for (const Policy* policy : scope_.policies()) {
+    if (!policy->own_namespace.empty()) {
+      if (search.cluster_only) continue;
+      // A tenant wrote both the policy and the job, so what they cost together counts.
+      for (const Role& role : job.roles) Budget::Spend(policy->size * (1 + role.containers.size()));
+    }
+    FindRequiredBy(*policy, model, search, verdict);
+  }
+}
+
+std::set<std::tuple<std::string, std::string, Path>> Judge::BrokenClusterRequirements(const Workload& job) const {
+  Verdict verdict;
+  FindRequired(job, {.exhaustive = true, .cluster_only = true}, verdict);
+  std::set<std::tuple<std::string, std::string, Path>> broken;
+  for (const Finding& finding : verdict.findings) {
+    // An expression's finding points at what it read last, which a default can change.
+    if (finding.action)
+      broken.emplace(finding.policy, finding.rule + finding.subject, finding.subject.empty() ? finding.path : Path());
+  }
+  return broken;
+}
+
+// Only of an exception that this job needs.
+void Judge::WarnOfExpiry(const Workload& job, Verdict& verdict) const {
+  std::set<Time> ends;
+  for (const Scope::Lifted& lifted : scope_.lifted()) {
+    if (lifted.exception->until <= job.context->Now() + kExpiryNotice) ends.insert(lifted.exception->until);
+  }
+  for (const Time end : ends) {
+    const Scope later(request_, settings_, *job.context, end);
+    const Judge judge(request_, settings_, later);
+    Verdict then;
+    judge.FindBuiltIn(job, nullptr, /*exhaustive=*/false, then);
+    judge.FindRequired(job, {}, then);
+    for (const Scope::Lifted& lifted : scope_.lifted()) {
+      const auto needed = std::ranges::find_if(then.findings, [&](const Finding& finding) {
+        return finding.action >= Action::kMarkFailed && lifted.Covers(finding.policy, finding.rule);
+      });
+      if (lifted.exception->until != end || needed == then.findings.end()) continue;
+      verdict.findings.push_back(
+          {.rule = std::string(kExpiringExceptionRule.id),
+           .severity = Severity::kWarning,
+           .path = needed->path,
+           .message = fmt::format("the job passes {} only by the exception {} of policy {}, which expires at {}",
+                                  needed->rule, Quote(lifted.exception->reason), lifted.policy->name, FormatTime(end)),
+           .fix = "have the exception renewed, or meet the rule by then"});
     }
   }
 }
@@ -112,22 +186,26 @@ Verdict Judge::Full(const Draft& now, const Draft* stored) const {
   // On an update no finding may be dropped before the comparison, or an old fault could hide a new one.
   const bool is_update = before != nullptr;
   FindBuiltIn(job, before, is_update, verdict);
-  FindRequired(job, std::nullopt, is_update, verdict);
+  FindRequired(job, {.exhaustive = is_update, .old_object = is_update ? &stored->object() : nullptr}, verdict);
   const auto is_error = [](const Finding& finding) { return finding.action.has_value(); };
   if (is_update && std::ranges::any_of(verdict.findings, is_error)) {
     Verdict earlier;
     FindBuiltIn(*before, nullptr, /*exhaustive=*/true, earlier);
-    FindRequired(*before, std::nullopt, /*exhaustive=*/true, earlier);
+    FindRequired(*before, {.exhaustive = true}, earlier);
     ForgiveOldErrors(earlier.findings, stored->object(), verdict.findings, now.object());
   }
+  KeepTightestCaps(scope_, verdict.findings);
   Decide(job, verdict);
   if (is_update) ThinFindings(verdict);
+  AddPolicyRemarks(scope_, verdict.findings);
+  if (!is_update && verdict.decision == Decision::kAllow && !settings_.observe) WarnOfExpiry(job, verdict);
+  scope_.ReportUnapplied(verdict);
   return verdict;
 }
 
 Verdict Judge::SizeOnly(const Workload& job) const {
   Verdict verdict;
-  FindRequired(job, Concern::kSize, /*exhaustive=*/false, verdict);
+  FindRequired(job, {.only = Concern::kSize}, verdict);
   Decide(job, verdict);
   return verdict;
 }

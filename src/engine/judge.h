@@ -1,9 +1,17 @@
 #pragma once
 
+#include <optional>
+#include <set>
+#include <string>
+#include <tuple>
+#include <vector>
+
 #include "engine/draft.h"
 #include "engine/scope.h"
 
 namespace jobgate {
+
+class JobModel;
 
 // Finds faults, and says what policy makes of them. It knows nothing of holds or of patches.
 class Judge {
@@ -18,10 +26,21 @@ class Judge {
   Verdict SizeOnly(const Workload& job) const;
   // The warnings that an operator's mutator would hide from the validator.
   Verdict Early(const Workload& job) const;
+  // The policy, rule and place of each requirement of the cluster's own policies that the job breaks.
+  std::set<std::tuple<std::string, std::string, Path>> BrokenClusterRequirements(const Workload& job) const;
 
  private:
+  struct Search {
+    std::optional<Concern> only;
+    bool exhaustive = false;
+    const Json* old_object = nullptr;
+    bool cluster_only = false;  // Passes over each NamespacePolicy.
+  };
+
   void FindBuiltIn(const Workload& job, const Workload* before, bool exhaustive, Verdict& verdict) const;
-  void FindRequired(const Workload& job, std::optional<Concern> only, bool exhaustive, Verdict& verdict) const;
+  void FindRequired(const Workload& job, const Search& search, Verdict& verdict) const;
+  void FindRequiredBy(const Policy& policy, JobModel& model, const Search& search, Verdict& verdict) const;
+  void WarnOfExpiry(const Workload& job, Verdict& verdict) const;
   FindingsOptions BuiltInOptions(bool exhaustive) const;
   void KeepBuiltIn(std::vector<Finding> findings, Verdict& verdict) const;
   Action ActionFor(const Policy& policy, Concern concern) const;

@@ -21,6 +21,10 @@ Verdict MutateNew(const Request& request, const Settings& settings, const Scope&
   const Judge judge(request, settings, scope);
   Verdict early = judge.Early(draft.job());
   AddDefaults(kind, scope, draft);
+  // The validator may know more by the time that it runs, and would then admit a job that lacks its defaults.
+  Verdict unapplied;
+  scope.ReportUnapplied(unapplied);
+  if (unapplied.decision == Decision::kDeny) return unapplied;
   Verdict verdict = scope.may_mark() ? judge.Full(draft, nullptr) : Verdict();
   if (verdict.decision != Decision::kMarkFailed) {
     // If Kueue's mutator ran while the mark withheld the label, it did not suspend the job.

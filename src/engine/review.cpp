@@ -115,6 +115,7 @@ Verdict ValidateLoneScale(const Request& request, const Settings& settings, cons
   Role& role = job.roles.emplace_back("replicas", scale, Node());
   role.replicas = scale["spec"]["replicas"].integer().value_or(0);
   Verdict verdict = Judge(request, settings, scope).SizeOnly(job);
+  if (verdict.decision == Decision::kAllow) scope.ReportUnapplied(verdict);
   verdict.unchecked = "the job is not in the cache, so only the replica limit was checked";
   const Policy* limiting = context.has_cluster() ? PolicyThatLimitsGrowth(scope) : nullptr;
   if (limiting != nullptr && verdict.decision == Decision::kAllow) {
@@ -204,7 +205,7 @@ Verdict WithinBudget(const Request& request, const Settings& settings, const Con
 Verdict Mutate(const Request& request, const Settings& settings, const Context& cluster) {
   Verdict result = WithinBudget(request, settings, cluster, [&](const Context& context, Draft& draft) {
     Verdict verdict = MutateDraft(request, settings, context, draft);
-    verdict.patch = draft.Patch();
+    if (verdict.decision != Decision::kDeny) verdict.patch = draft.Patch();
     return verdict;
   });
   // An update needs none of our defaults to be safe, so the validator may decide.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +14,8 @@
 // The one judgement behind the webhook, the linter and the controller. No I/O, no clock; safe on many threads at once.
 namespace jobgate {
 
+class CrdValidations;
+
 enum class Operation { kCreate, kUpdate, kDelete };
 
 struct Request {
@@ -24,6 +27,7 @@ struct Request {
   std::string subresource;
   User user;
   bool from_file = false;                // No CRD has seen it, so unknown fields count.
+  bool can_retry = false;                // Its sender can be told to try again, as a webhook's can.
   std::vector<Finding> reader_findings;  // Faults of its text, which policy treats as it does any built-in rule.
   // False for work that joins what was admitted earlier, as `sky exec` does. It is held only to what it says it needs.
   bool starts_pods = true;
@@ -33,6 +37,10 @@ struct Settings {
   const PolicySet* policies = nullptr;
   // Schemas that replace the built-in ones.
   std::map<const Kind*, Schema> schemas;
+  // The CEL rules of the CRDs that those come from.
+  std::map<const Kind*, std::shared_ptr<const CrdValidations>> validations;
+  // If not null, a map that stands in for the labels of each job's namespace.
+  Json namespace_labels;
   // False for a server with no cluster access: it refuses a job that only a status write could mark failed.
   bool can_write_status = true;
   // Refuses nothing and patches nothing; what would be refused is audited.
@@ -56,7 +64,7 @@ struct Verdict {
 };
 
 // The mutating step: defaults, and the hold on a job to be marked failed, whose reasons are then the findings.
-// It denies only a new job that is over its Budget.
+// It denies only a new job: one that is over its Budget, or whose defaults cannot be known yet.
 Verdict Mutate(const Request& request, const Settings& settings, const Context& cluster);
 
 // The validating step: judges the object as it is, and has no patch.

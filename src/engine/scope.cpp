@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "document/text.h"
+#include "engine/policy_rules.h"
 #include "workload/owner.h"
 
 namespace jobgate {
@@ -45,6 +46,22 @@ bool MayInherit(const Exception& exception, const Json* parent) {
   return note.find(DumpJson(exception.name)) != std::string_view::npos;
 }
 
+void RaiseLimits(const Limits& raised, Limits& limits) {
+  limits.replicas = std::max(limits.replicas, raised.replicas);
+  limits.run_time = std::max(limits.run_time, raised.run_time);
+  for (const auto amounts : {&Limits::resources, &Limits::pod_resources}) {
+    for (const auto& [resource, amount] : raised.*amounts) {
+      Quantity& limit = (limits.*amounts)[resource];
+      limit = std::max(limit, amount);
+    }
+  }
+}
+
+std::string_view NameOfJob(const Node& root, const KindInfo& info) {
+  if (!info.is_kubernetes_object) return root["name"].text();
+  return root["metadata"][root["metadata"]["name"] ? "name" : "generateName"].text();
+}
+
 }  // namespace
 
 bool IsPartOfKnownJob(const Catalog& catalog, const Kind& kind, const Workload& child) {
@@ -56,28 +73,90 @@ bool IsPartOfKnownJob(const Catalog& catalog, const Kind& kind, const Workload& 
   return FindOwner(*parent, owner, child.namespace_name, *child.context) != nullptr;
 }
 
-Scope::Scope(const Request& request, const Settings& settings, const Context& context)
-    : request_(request), parent_kind_(KindWhoseControllerWrites(request, settings)) {
+Scope::Scope(const Request& request, const Settings& settings, const Context& context, std::optional<Time> at)
+    : request_(request),
+      settings_(settings),
+      parent_kind_(KindWhoseControllerWrites(request, settings)),
+      namespace_(request.kind->info().namespaced ? request.namespace_name : std::string_view(), context,
+                 settings.namespace_labels.is_null() ? nullptr : &settings.namespace_labels) {
   if (settings.policies == nullptr) return;
   const KindInfo& info = (parent_kind_ != nullptr ? parent_kind_ : request.kind)->info();
-  const std::string_view namespace_name = info.namespaced ? request.namespace_name : std::string_view();
-  policies_ = settings.policies->Matching(namespace_name, info.kind, info.group);
+  std::vector<const Policy*> undecided;
+  policies_ = settings.policies->Matching(namespace_, info.kind, info.group, &undecided);
+  for (const Policy* policy : undecided) NoteUnknownNamespace("policy " + policy->name);
 
   const Tree tree(*request.object);
   const bool inherits =
       parent_kind_ != nullptr && settings.catalog->KindOfOwner(*request.kind, tree.root()) == parent_kind_;
-  if (inherits) parent_ = FindOwner(*parent_kind_, OwnerOf(tree.root()), namespace_name, context);
-  for (const Policy* policy : policies_) {
+  if (inherits) parent_ = FindOwner(*parent_kind_, OwnerOf(tree.root()), namespace_.name(), context);
+  for (const Policy*& policy : policies_) {
     changes_rules_ = changes_rules_ || !policy->rules.empty();
-    for (const Exception& exception : policy->exceptions) {
-      if (context.Now() >= exception.until) continue;
-      if (!exception.namespaces.empty() && !MatchesAnyGlob(exception.namespaces, namespace_name)) continue;
-      const bool is_theirs = !exception.is_personal() || IsFor(exception, request.user);
-      if (!is_theirs && !(inherits && MayInherit(exception, parent_.get()))) continue;
-      lifted_.push_back({policy, &exception});
-      changes_rules_ = true;
+    if (policy->exceptions.empty()) continue;
+    FindExceptions(policy, inherits ? OwnerOf(tree.root()).name : NameOfJob(tree.root(), info), inherits,
+                   at.value_or(context.Now()));
+  }
+}
+
+void Scope::FindExceptions(const Policy*& policy, std::string_view job_name, bool inherits, Time now) {
+  std::vector<const Exception*> holding;
+  for (const Exception& exception : policy->exceptions) {
+    if (!exception.namespaces.empty() && !MatchesAnyGlob(exception.namespaces, namespace_.name())) continue;
+    if (!exception.jobs.empty() && !MatchesAnyGlob(exception.jobs, job_name)) continue;
+    const bool is_theirs = !exception.is_personal() || IsFor(exception, request_.user);
+    if (now >= exception.until) {
+      if (is_theirs) expired_.push_back({policy, &exception});
+    } else if (is_theirs || (inherits && MayInherit(exception, parent_.get()))) {
+      holding.push_back(&exception);
     }
   }
+  if (std::ranges::any_of(holding, [](const Exception* exception) { return !exception->raised_rules.empty(); })) {
+    Policy& raised = *raised_.emplace_back(std::make_unique<Policy>(*policy));
+    for (const Exception* exception : holding) RaiseLimits(exception->limits, raised.limits);
+    policy = &raised;
+  }
+  for (const Exception* exception : holding) lifted_.push_back({policy, exception});
+  changes_rules_ = changes_rules_ || !holding.empty();
+}
+
+bool Scope::Lifted::Covers(std::string_view owner, std::string_view rule) const {
+  return (owner.empty() || owner == policy->name) &&
+         (Has(exception->rules, rule) || Has(exception->raised_rules, rule));
+}
+
+const Exception* Scope::FindExpired(std::string_view owner, std::string_view rule) const {
+  const Exception* latest = nullptr;
+  for (const Lifted& expired : expired_) {
+    if (expired.Covers(owner, rule) && (latest == nullptr || expired.exception->until > latest->until))
+      latest = expired.exception;
+  }
+  // One that was renewed is no longer the reason.
+  const auto covers = [&](const Lifted& lifted) { return lifted.Covers(owner, rule); };
+  return std::ranges::any_of(lifted_, covers) ? nullptr : latest;
+}
+
+void Scope::ReportUnapplied(Verdict& verdict) const {
+  const bool loading = settings_.policies != nullptr && settings_.policies->loading;
+  if (!loading && unapplied_.empty()) return;
+  const std::vector<std::string_view> parts(unapplied_.begin(), unapplied_.end());
+  const std::string reason = loading
+                                 ? "jobgate has not read the cluster's policy objects yet"
+                                 : fmt::format("the labels of namespace {} are not known, so {} could not be applied",
+                                               Quote(namespace_.name()), ListOf(parts, "and"));
+  if (!request_.can_retry || settings_.observe) {
+    verdict.unchecked += (verdict.unchecked.empty() ? "" : "; ") + reason;
+    if (request_.from_file)
+      verdict.unchecked += " (give them with --namespace-labels, a Namespace in the files, or --snapshot)";
+    return;
+  }
+  // What was found may be wrong too, since what is missing could have added a default or an exception.
+  verdict = {
+      .decision = Decision::kDeny,
+      .findings = {
+          {.rule = std::string(kTryAgainRule.id),
+           .path = request_.kind->info().is_kubernetes_object ? Path{"metadata"} : Path(),
+           .message = reason,
+           .fix = settings_.can_write_status ? "try again" : "try again once jobgate is run with access to the cluster",
+           .action = Action::kDeny}}};
 }
 
 bool Scope::Holds(Concern concern) const {
@@ -114,9 +193,13 @@ std::optional<RuleLevel> Scope::LevelOf(std::string_view rule) const {
 }
 
 Action Scope::on_invalid() const {
-  std::optional<Action> strictest;
-  for (const Policy* policy : policies_) strictest = std::max(strictest, policy->on_invalid);
-  const Action action = strictest.value_or(Action::kDeny);
+  std::optional<Action> of_cluster;
+  std::optional<Action> of_namespace;
+  for (const Policy* policy : policies_) {
+    std::optional<Action>& strictest = policy->own_namespace.empty() ? of_cluster : of_namespace;
+    strictest = std::max(strictest, policy->on_invalid);
+  }
+  const Action action = std::max(of_cluster.value_or(Action::kDeny), of_namespace.value_or(Action::kAudit));
   return parent_kind_ != nullptr ? std::min(action, Action::kWarn) : action;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,8 +16,15 @@ inline constexpr std::string_view kExceptionsAnnotation = "jobgate.dev/exception
 // Which policies hold for one request, and what is lifted for it.
 class Scope {
  public:
-  Scope(const Request& request, const Settings& settings, const Context& context);
+  // Borrows all three. With `at`, exceptions hold as they will at that time.
+  Scope(const Request& request, const Settings& settings, const Context& context,
+        std::optional<Time> at = std::nullopt);
+  Scope(const Scope&) = delete;
 
+  const Request& request() const { return request_; }
+  const Settings& settings() const { return settings_; }
+  const JobNamespace& job_namespace() const { return namespace_; }
+  // With their limits as exceptions have raised them.
   const std::vector<const Policy*>& policies() const { return policies_; }
   // Set for a child, such as a TrainJob's JobSet, that is written by its parent's controller. It is judged as that
   // parent, which was admitted.
@@ -37,20 +45,39 @@ class Scope {
   // What kExceptionsAnnotation should hold for this request; empty for nothing.
   std::string ExceptionsNote() const;
 
- private:
   struct Lifted {
     const Policy* policy;
     const Exception* exception;
-  };
 
+    // `owner` is the name of the policy whose requirement the rule is; empty for a built-in rule.
+    bool Covers(std::string_view owner, std::string_view rule) const;
+  };
+  // The exceptions that hold for this request.
+  const std::vector<Lifted>& lifted() const { return lifted_; }
+  // The latest exception that would cover the rule for this request, had it not expired; null if there is none.
+  const Exception* FindExpired(std::string_view owner, std::string_view rule) const;
+
+  // `what`, such as "policy gpu", could not be applied, since the namespace's labels are unknown.
+  void NoteUnknownNamespace(std::string what) const { unapplied_.insert(std::move(what)); }
+  // Unknown is no way past a policy. If any part of it could not be applied, this asks the sender to try again, or
+  // else says in `unchecked` what was left out.
+  void ReportUnapplied(Verdict& verdict) const;
+
+ private:
   bool ParentLeavesDeadlineToChild() const;
+  void FindExceptions(const Policy*& policy, std::string_view job_name, bool inherits, Time now);
 
   const Request& request_;
+  const Settings& settings_;
   const Kind* parent_kind_ = nullptr;
+  JobNamespace namespace_;
   std::shared_ptr<const Json> parent_;  // If it is known.
   bool changes_rules_ = false;
   std::vector<const Policy*> policies_;
+  std::vector<std::unique_ptr<Policy>> raised_;  // Copies with higher limits, which `policies_` points at.
   std::vector<Lifted> lifted_;
+  std::vector<Lifted> expired_;
+  mutable std::set<std::string> unapplied_;
 };
 
 // Whether a stored object is the child of a job that its Context has, so that the two are one job. An owner reference

@@ -5,6 +5,7 @@
 #include "document/text.h"
 #include "engine/catalog.h"
 #include "lint/objects.h"
+#include "validate/crd_validations.h"
 
 namespace jobgate {
 namespace {
@@ -20,6 +21,11 @@ int UseCrd(const Node& crd, LintOptions& options) {
     const Node schema = version["schema"]["openAPIV3Schema"];
     if (kind == nullptr) continue;
     ++known;
+    const auto validations = std::make_shared<const CrdValidations>(schema.json());
+    options.settings.validations[kind] = validations;
+    for (const std::string& rule : validations->left_out()) {
+      fmt::print(stderr, "jobgate: a rule of the CRD for {} is left out: {}\n", name, rule);
+    }
     // A CRD that takes anything says less than the built-in schema does.
     if (schema["properties"]["spec"]["properties"])
       options.settings.schemas.insert_or_assign(kind, Schema::FromCrd(schema.json()));

@@ -72,6 +72,8 @@ TestOutcome TestAgainstComments(const Input& input, const Inputs& others, LintOp
   if (!expected.empty()) std::sort(expected.begin() + 1, expected.end());
   if (const WordList namespace_name = CommentOf(text, "namespace"); !namespace_name.empty())
     options.namespace_name = namespace_name[0];
+  if (text.find("# namespace-labels:") != std::string::npos)
+    options.settings.namespace_labels = ReadLabelPairs(CommentOf(text, "namespace-labels"));
   options.user = {.name = Join(CommentOf(text, "as"), " "), .groups = CommentOf(text, "groups")};
   const FixedClock clock(TimeOfTest(input, CommentOf(text, "at")));
   const FileIndex index(others.files, options.namespace_name, *options.settings.catalog);
@@ -89,6 +91,12 @@ TestOutcome TestAgainstComments(const Input& input, const Inputs& others, LintOp
   if (results.empty() && !expected.empty()) test.mismatches.emplace_back("there is no job in it");
   for (const Result& result : results) {
     const WordList outcome = OutcomeOf(result);
+    // A test must not pass because the policy was never applied.
+    if (result.unchecked.find("the labels of namespace") != std::string::npos) {
+      test.mismatches.push_back(Printable(result.title()) +
+                                ": the policy goes by the namespace's labels; add a \"# namespace-labels:\" comment");
+      continue;
+    }
     if (!expected.empty() && Meets(outcome, expected)) continue;
     test.mismatches.push_back(Printable(fmt::format(
         "{} on line {}: {}, got {}", result.title(), result.line,

@@ -56,7 +56,8 @@ bool IsDeclaration(const Document& document) { return Tree(document.value).root(
 
 class PolicyParser {
  public:
-  explicit PolicyParser(PolicyVocabulary vocabulary) : vocabulary_(std::move(vocabulary)) {}
+  PolicyParser(PolicyVocabulary vocabulary, std::string_view default_namespace)
+      : vocabulary_(std::move(vocabulary)), default_namespace_(default_namespace) {}
 
   // Comes first for every file, since a policy may name a kind that a later file declares.
   void ParseKinds(const PolicyFile& file) {
@@ -84,9 +85,14 @@ class PolicyParser {
     }
   }
 
+  // A list may well be empty.
+  bool found_any() const { return has_list_ || !policies_.empty() || !kinds_.empty(); }
+
   PolicySet Finish() {
     if (!faults_.empty()) throw Failure(Join(faults_, "\n"));
-    return {.policies = std::move(policies_), .declared_kinds = std::move(kinds_)};
+    PolicySet set{.declared_kinds = kinds_};
+    for (const Policy& policy : policies_) set.Add(std::make_shared<const Policy>(policy));
+    return set;
   }
 
  private:
@@ -129,17 +135,27 @@ class PolicyParser {
 
   void ParseDocument(const Document& document) {
     const Tree tree(document.value);
+    const Node root = tree.root();
+    // As `kubectl get policies -o yaml` prints them.
+    if (!root["kind"].text().ends_with("List") || !root["items"].is_array()) return ParseObject(document, root);
+    has_list_ = true;
+    for (const Node item : root["items"].items()) ParseObject(document, item);
+  }
+
+  void ParseObject(const Document& document, const Node& object) {
     Findings faults;
-    Policy policy = ReadPolicy(tree.root(), vocabulary_, faults);
+    Policy policy = ReadPolicy(object, vocabulary_, faults, default_namespace_);
     ReportFaults(document, faults);
     if (!policy.name.empty() && std::ranges::count(policies_, policy.name, &Policy::name) > 0) {
-      Report(document.source.Locate({"metadata", "name"}), "another policy is named " + Quote(policy.name),
-             "rename one");
+      Report(document.source.Locate(object.path() / "metadata" / "name"),
+             "another policy is named " + Quote(policy.name), "rename one");
     }
     policies_.push_back(std::move(policy));
   }
 
   PolicyVocabulary vocabulary_;
+  std::string_view default_namespace_;
+  bool has_list_ = false;
   std::string file_name_;
   std::vector<std::string> faults_;
   std::vector<Policy> policies_;
@@ -158,13 +174,14 @@ std::vector<PolicyFile> ReadPolicyFiles(const std::string& path) {
   return files;
 }
 
-PolicySet ParsePolicies(const std::vector<PolicyFile>& files, const PolicyVocabulary& vocabulary) {
-  PolicyParser parser(vocabulary);
+PolicySet ParsePolicies(const std::vector<PolicyFile>& files, const PolicyVocabulary& vocabulary,
+                        std::string_view default_namespace) {
+  PolicyParser parser(vocabulary, default_namespace);
   for (const PolicyFile& file : files) parser.ParseKinds(file);
   for (const PolicyFile& file : files) parser.Parse(file);
   PolicySet set = parser.Finish();
   set.hash = HashOf(files);
-  if (set.policies.empty() && set.declared_kinds.empty() && !files.empty()) {
+  if (!parser.found_any() && !files.empty()) {
     throw Failure(
         fmt::format("{}:1:1: there is no policy here; write one, with `spec: {{}}` if it is to require nothing",
                     Printable(files[0].name)));

@@ -18,6 +18,8 @@ struct PolicyFile {
 std::vector<PolicyFile> ReadPolicyFiles(const std::string& path);
 
 // Throws Failure that lists every fault, each on a line that starts with "file:line:column".
-PolicySet ParsePolicies(const std::vector<PolicyFile>& files, const PolicyVocabulary& vocabulary);
+// A NamespacePolicy that names no namespace is for `default_namespace`.
+PolicySet ParsePolicies(const std::vector<PolicyFile>& files, const PolicyVocabulary& vocabulary,
+                        std::string_view default_namespace = "default");
 
 }  // namespace jobgate

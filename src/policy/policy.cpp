@@ -1,6 +1,7 @@
 #include "policy/policy.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace jobgate {
 
@@ -30,23 +31,53 @@ bool MatchesAnyGlob(const std::vector<std::string>& globs, std::string_view text
   return std::ranges::any_of(globs, [&](const std::string& glob) { return MatchesGlob(glob, text); });
 }
 
-bool Policy::Matches(std::string_view namespace_name, std::string_view kind, std::string_view group) const {
+std::optional<bool> Policy::Matches(const JobNamespace& job_namespace, std::string_view kind,
+                                    std::string_view group) const {
   const auto names_kind = [&](std::string_view listed) {
     const size_t dot = listed.find('.');
     return listed == kind ||
            (dot != std::string_view::npos && listed.substr(0, dot) == kind && listed.substr(dot + 1) == group);
   };
-  return (namespaces.empty() || MatchesAnyGlob(namespaces, namespace_name)) &&
-         (kinds.empty() || std::ranges::any_of(kinds, names_kind));
+  const std::string_view where = job_namespace.name();
+  if (!namespaces.empty() && !MatchesAnyGlob(namespaces, where)) return false;
+  if (!where.empty() && MatchesAnyGlob(excluded_namespaces, where)) return false;
+  if (!kinds.empty() && std::ranges::none_of(kinds, names_kind)) return false;
+  if (namespace_selector.empty()) return true;
+  return where.empty() ? false : job_namespace.Meets(namespace_selector);
 }
 
-std::vector<const Policy*> PolicySet::Matching(std::string_view namespace_name, std::string_view kind,
-                                               std::string_view group) const {
+void PolicySet::Add(std::shared_ptr<const Policy> policy) {
+  if (policy->own_namespace.empty()) return policies.push_back(*policy);
+  const std::string& own_namespace = policy->own_namespace;
+  by_namespace.emplace(own_namespace, std::move(policy));
+}
+
+std::vector<const Policy*> PolicySet::All() const {
+  std::vector<const Policy*> all;
+  all.reserve(policies.size() + by_namespace.size());
+  for (const Policy& policy : policies) all.push_back(&policy);
+  for (const auto& [own_namespace, policy] : by_namespace) all.push_back(policy.get());
+  return all;
+}
+
+std::vector<const Policy*> PolicySet::Matching(const JobNamespace& job_namespace, std::string_view kind,
+                                               std::string_view group, std::vector<const Policy*>* undecided) const {
   std::vector<const Policy*> matching;
-  for (const Policy& policy : policies) {
-    if (policy.Matches(namespace_name, kind, group)) matching.push_back(&policy);
-  }
+  const auto consider = [&](const Policy& policy) {
+    const std::optional<bool> matches = policy.Matches(job_namespace, kind, group);
+    if (matches == true) matching.push_back(&policy);
+    if (!matches && undecided != nullptr) undecided->push_back(&policy);
+  };
+  for (const Policy& policy : policies) consider(policy);
+  for (auto [own, end] = by_namespace.equal_range(job_namespace.name()); own != end; ++own) consider(*own->second);
   return matching;
+}
+
+void SortForDefaults(std::vector<const Policy*>& policies) {
+  if (policies.size() < 2) return;
+  std::ranges::stable_sort(policies, std::greater(), [](const Policy* policy) {
+    return std::pair(!policy->own_namespace.empty(), policy->priority);
+  });
 }
 
 std::string_view ActionName(Action action) {

@@ -10,6 +10,7 @@
 
 #include "defaults/platform.h"
 #include "document/time.h"
+#include "policy/job_namespace.h"
 #include "policy/kind_declaration.h"
 #include "validate/findings.h"
 #include "validate/json_schema.h"
@@ -17,10 +18,16 @@
 
 namespace jobgate {
 
+namespace cel {
+class Expression;
+}
+
 // Who asks, as the API server authenticated them.
 struct User {
   std::string name;
   std::vector<std::string> groups;
+  std::string uid;
+  std::map<std::string, std::vector<std::string>> extra;
 };
 
 // What a policy may name; the engine knows it.
@@ -38,23 +45,30 @@ struct Limits {
 };
 
 struct CustomRule {
-  enum class Target { kObject, kPod, kContainer };
+  enum class Target { kObject, kRole, kPod, kContainer };
 
   std::string id;  // "custom/NAME".
   Target target = Target::kObject;
   Severity severity = Severity::kError;
+  // One of these two.
   std::shared_ptr<const JsonSchema> schema;
+  std::shared_ptr<const cel::Expression> expression;
+  std::shared_ptr<const cel::Expression> message_expression;
   std::string message;
   std::string fix;
 };
 
-// Lifts some rules for some requests. Each list that is not empty must match; users and groups count as one list.
+// Lifts some rules, or raises some limits, for some requests. Each list of globs that is not empty must match; users
+// and groups count as one list.
 struct Exception {
   std::string name;
   std::vector<std::string> namespaces;
   std::vector<std::string> users;
   std::vector<std::string> groups;
-  std::vector<std::string> rules;
+  std::vector<std::string> jobs;
+  std::vector<std::string> rules;         // Lifted.
+  std::vector<std::string> raised_rules;  // Those of `limits`.
+  Limits limits;
   std::string reason;
   Time until;  // The first moment at which it no longer holds.
 
@@ -63,11 +77,15 @@ struct Exception {
 
 enum class RuleLevel { kOff, kWarning, kError };
 
-// One document of a policy file. An empty list requires nothing.
+// A Policy or a NamespacePolicy, from a file or a cluster. An empty list requires nothing.
 struct Policy {
-  std::string name;
+  std::string name;                     // Of a NamespacePolicy, "namespace/name".
+  std::string own_namespace;            // Of a NamespacePolicy, which holds only there and can only tighten.
   std::vector<std::string> namespaces;  // Globs.
+  std::vector<std::string> excluded_namespaces;
+  Json namespace_selector;  // Null for none.
   std::vector<std::string> kinds;
+  int64_t priority = 0;  // Of its defaults.
 
   std::optional<Action> on_invalid;
   Action action = Action::kDeny;
@@ -87,21 +105,36 @@ struct Policy {
   std::map<std::string, RuleLevel, std::less<>> rules;
   std::vector<CustomRule> custom;
   std::vector<Exception> exceptions;
+  std::map<std::string, std::string> messages;  // To add to a finding's fix, by a glob of its rule's id.
   bool train_job_conditions = false;
 
+  // Of a NamespacePolicy, in bytes: its text, and about what it holds once compiled.
+  size_t size = 0;
+  size_t memory = 0;
+  uint64_t text_hash = 0;  // Of an object in a cluster.
+
   // `kind` is KindInfo::name(), so "Job" does not match what is called "Job.batch".
-  bool Matches(std::string_view namespace_name, std::string_view kind, std::string_view group) const;
+  // Nothing if that depends on namespace labels that are unknown.
+  std::optional<bool> Matches(const JobNamespace& job_namespace, std::string_view kind, std::string_view group) const;
 };
 
 // Immutable once loaded, so threads may share it.
 struct PolicySet {
-  std::vector<Policy> policies;
+  std::vector<Policy> policies;  // The cluster's: those of files, then objects by name.
+  std::multimap<std::string, std::shared_ptr<const Policy>, std::less<>> by_namespace;  // Each NamespacePolicy.
   std::vector<KindDeclaration> declared_kinds;
-  std::string hash;  // Of the text that it was loaded from.
+  std::string hash;      // Of the text that `policies` and any other files' documents were loaded from.
+  bool loading = false;  // The cluster's policy objects have not been read yet.
 
-  std::vector<const Policy*> Matching(std::string_view namespace_name, std::string_view kind,
-                                      std::string_view group) const;
+  void Add(std::shared_ptr<const Policy> policy);
+  std::vector<const Policy*> All() const;
+  // The cluster's come first. One that would match if the namespace's unknown labels did goes to `undecided` instead.
+  std::vector<const Policy*> Matching(const JobNamespace& job_namespace, std::string_view kind, std::string_view group,
+                                      std::vector<const Policy*>* undecided = nullptr) const;
 };
+
+// Into the order in which their defaults are written: a namespace's own first, then by priority. Ties keep their order.
+void SortForDefaults(std::vector<const Policy*>& policies);
 
 // `*` matches any run of characters, `?` any one.
 bool MatchesGlob(std::string_view glob, std::string_view text);

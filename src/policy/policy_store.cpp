@@ -1,13 +1,57 @@
 #include "policy/policy_store.h"
 
 #include "document/failure.h"
+#include "document/text.h"
 
 namespace jobgate {
 
 PolicyStore::PolicyStore(std::string path, const PolicyVocabulary& vocabulary)
     : path_(std::move(path)), vocabulary_(&vocabulary) {
   if (!path_.empty()) files_ = ReadPolicyFiles(path_);
-  current_ = std::make_shared<const PolicySet>(ParsePolicies(files_, vocabulary));
+  from_files_ = ParsePolicies(files_, vocabulary);
+  Publish();
+}
+
+void PolicyStore::Publish() {
+  auto next = std::make_shared<PolicySet>(from_files_);
+  next->loading = loading_;
+  for (const auto& policy : objects_) {
+    next->Add(policy);
+    // A new hash makes the controller look at every job again, which a tenant must not be able to cause.
+    if (policy->own_namespace.empty()) next->hash = fmt::format("{:016x}", HashText(next->hash, policy->text_hash));
+  }
+  if (on_change_) on_change_(next);
+  const std::lock_guard lock(mutex_);
+  current_ = std::move(next);
+}
+
+PolicyVocabulary PolicyStore::vocabulary() const {
+  PolicyVocabulary vocabulary = *vocabulary_;
+  const std::shared_ptr<const PolicySet> current = Current();
+  for (const KindDeclaration& declared : current->declared_kinds) {
+    vocabulary.kinds.insert(vocabulary.kinds.end(), {declared.kind, declared.kind + "." + declared.group});
+  }
+  return vocabulary;
+}
+
+void PolicyStore::AwaitObjects() {
+  const std::lock_guard lock(change_mutex_);
+  loading_ = true;
+  Publish();
+}
+
+void PolicyStore::SetObjects(std::vector<std::shared_ptr<const Policy>> objects) {
+  const std::lock_guard lock(change_mutex_);
+  if (!loading_ && objects == objects_) return;
+  loading_ = false;
+  objects_ = std::move(objects);
+  Publish();
+}
+
+void PolicyStore::Subscribe(std::function<void(std::shared_ptr<const PolicySet>)> on_change) {
+  const std::lock_guard lock(change_mutex_);
+  on_change_ = std::move(on_change);
+  on_change_(Current());
 }
 
 std::shared_ptr<const PolicySet> PolicyStore::Current() const {
@@ -22,11 +66,12 @@ PolicyStore::Reloaded PolicyStore::Reload() {
     if (files == files_ && last_error_.empty()) return {};
     // A file that is being rewritten in place reads differently the second time.
     if (files != ReadPolicyFiles(path_)) return {};
-    auto loaded = std::make_shared<const PolicySet>(ParsePolicies(files, *vocabulary_));
+    PolicySet loaded = ParsePolicies(files, *vocabulary_);
     files_ = std::move(files);
     last_error_.clear();
-    const std::lock_guard lock(mutex_);
-    current_ = std::move(loaded);
+    const std::lock_guard lock(change_mutex_);
+    from_files_ = std::move(loaded);
+    Publish();
     return {.outcome = Outcome::kLoaded};
   } catch (const Failure& failure) {
     if (last_error_ == failure.what()) return {};

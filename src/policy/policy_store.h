@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -9,7 +10,7 @@
 
 namespace jobgate {
 
-// The policy in force in a server. Any thread may call Current; one thread calls Reload.
+// The policy in force in a server: its files, and the cluster's objects. Threads may share it; only one calls Reload.
 class PolicyStore {
  public:
   enum class Outcome { kUnchanged, kLoaded, kBroken };
@@ -28,12 +29,30 @@ class PolicyStore {
   // is reported once, and leaves the last good one in force.
   Reloaded Reload();
 
+  // Current() is loading from now until SetObjects.
+  void AwaitObjects();
+  // Replaces the policies that come from the cluster.
+  void SetObjects(std::vector<std::shared_ptr<const Policy>> objects);
+  // `on_change` gets each new Current(), in order, starting with this one.
+  void Subscribe(std::function<void(std::shared_ptr<const PolicySet>)> on_change);
+
+  // What a policy object may name: the kinds that the files declare too.
+  PolicyVocabulary vocabulary() const;
+
  private:
+  // Needs `change_mutex_`.
+  void Publish();
+
   std::string path_;
   const PolicyVocabulary* vocabulary_;
   std::vector<PolicyFile> files_;
   std::string last_error_;
-  mutable std::mutex mutex_;
+  std::mutex change_mutex_;
+  PolicySet from_files_;
+  std::vector<std::shared_ptr<const Policy>> objects_;
+  bool loading_ = false;
+  std::function<void(std::shared_ptr<const PolicySet>)> on_change_;
+  mutable std::mutex mutex_;  // For `current_`.
   std::shared_ptr<const PolicySet> current_;
 };
 

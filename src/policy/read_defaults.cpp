@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "document/text.h"
+#include "policy/namespace_defaults.h"
 #include "policy/read_policy.h"
 #include "policy/requirements.h"
 #include "validate/checks.h"
@@ -18,7 +19,8 @@ PlatformDefaults::Strings ReadStringMap(const Node& map) {
 
 void CheckOwnRequirements(const Node& defaults, const Policy& policy, Findings& faults) {
   const Node queue = defaults["queue"];
-  if (queue && !policy.allowed_queues.empty() && !MatchesAnyGlob(policy.allowed_queues, queue.text())) {
+  const bool is_fixed = queue && queue.text().find("${") == std::string_view::npos;
+  if (is_fixed && !policy.allowed_queues.empty() && !MatchesAnyGlob(policy.allowed_queues, queue.text())) {
     faults.Error(queue, fmt::format("the default queue {} is not among allowedQueues", Show(queue)),
                  "use " + ListChoices(policy.allowed_queues));
   }
@@ -52,7 +54,7 @@ void CheckPlacement(const Node& gpu_pods, Findings& faults) {
   if (!gpu_pods.is_object()) return;
   Json spec = gpu_pods.json();
   spec["containers"] = Json::array({{{"name", "main"}, {"image", "main:1"}}});
-  const Tree pod({{"spec", std::move(spec)}}, {.sources = {{{"spec"}, {gpu_pods.path()}}}});
+  const Tree pod({{"spec", std::move(spec)}}, {.sources = {{{"spec"}, {gpu_pods.origin().path}}}});
   const EmptyContext context;
   Workload job(pod.root(), "default", context);
   job.roles.emplace_back("main", pod.root(), pod.root());
@@ -62,7 +64,8 @@ void CheckPlacement(const Node& gpu_pods, Findings& faults) {
 }  // namespace
 
 PlatformDefaults ReadPolicyDefaults(const Node& defaults, const Policy& policy, Findings& faults) {
-  CheckDefaultNames(defaults, faults);
+  const Tree sample(WithSampleNamespace(defaults, faults), {.sources = {{Path(), {defaults.path()}}}});
+  CheckDefaultNames(sample.root(), faults);
   CheckOwnRequirements(defaults, policy, faults);
   const Node shared_memory = defaults["sharedMemory"];
   PlatformDefaults read{.labels = ReadStringMap(defaults["labels"]),
@@ -86,7 +89,7 @@ PlatformDefaults ReadPolicyDefaults(const Node& defaults, const Policy& policy, 
     if (*limit <= Quantity()) faults.Error(shared_memory["sizeLimit"], "the size must be above 0", "write it as 8Gi");
     read.shared_memory_limit = limit->str();
   }
-  CheckPlacement(defaults["gpuPods"], faults);
+  CheckPlacement(sample.root()["gpuPods"], faults);
   return read;
 }
 

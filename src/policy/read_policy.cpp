@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
-#include "document/failure.h"
+#include "document/days.h"
 #include "document/text.h"
+#include "policy/custom_rules.h"
+#include "policy/namespace_policy.h"
 #include "policy/requirements.h"
 #include "validate/checks.h"
 #include "validate/image.h"
 #include "validate/names.h"
+#include "validate/pod/selector.h"
 #include "validate/schema.h"
 
 namespace jobgate {
@@ -85,10 +88,10 @@ Limits ReadLimits(const Node& limits, Findings& faults) {
               .pod_resources = ReadAmounts(limits["podResources"], faults),
               .refuse_unknown_size = limits["refuseUnknownSize"].is_true()};
   if (const Node run_time = limits["runTime"]) {
-    const auto duration = ParseDuration(run_time.text()).value_or(std::chrono::nanoseconds());
+    const auto duration = ParseDurationWithDays(run_time.text()).value_or(std::chrono::nanoseconds());
     read.run_time = std::chrono::floor<std::chrono::seconds>(duration);
     if (duration < std::chrono::seconds(1)) {
-      faults.Error(run_time, fmt::format("{} is not a length of time", Show(run_time)), "write it as 72h or 90m");
+      faults.Error(run_time, fmt::format("{} is not a length of time", Show(run_time)), "write it as 3d, 72h or 90m");
     }
   }
   return read;
@@ -137,23 +140,73 @@ void ReadRuleLevels(const Node& rules, const PolicyVocabulary& vocabulary, Polic
   }
 }
 
-CustomRule ReadCustomRule(const Node& entry, Findings& faults) {
-  using Target = CustomRule::Target;
-  CheckName(entry["name"], NameFormat::kDnsLabel, "the rule's name", faults);
-  const std::string_view target = entry["target"].text();
-  CustomRule rule{.id = "custom/" + std::string(entry["name"].text()),
-                  .target = target == "pod"         ? Target::kPod
-                            : target == "container" ? Target::kContainer
-                                                    : Target::kObject,
-                  .severity = entry["severity"].text() == "warning" ? Severity::kWarning : Severity::kError,
-                  .message = std::string(Trim(entry["message"].text())),
-                  .fix = std::string(Trim(entry["fix"].text()))};
-  try {
-    rule.schema = std::make_shared<JsonSchema>(entry["schema"].json());
-  } catch (const Failure& failure) {
-    faults.Error(entry["schema"], failure.what(), "correct the schema");
+void ReadCustomRules(const Node& entries, Policy& policy, Findings& faults) {
+  for (const Node entry : entries.items()) {
+    policy.custom.push_back(ReadCustomRule(entry, faults));
+    if (policy.own_namespace.empty()) continue;
+    policy.memory += MemoryOf(policy.custom.back(), entry);
+    if (policy.memory <= kMaxNamespacePolicyMemory) continue;
+    faults.Error(
+        entry, fmt::format("a NamespacePolicy's rules may take {} MiB once compiled", kMaxNamespacePolicyMemory >> 20),
+        "use fewer regular expressions and smaller constants");
+    return;
   }
-  return rule;
+}
+
+void ReadMessages(const Node& messages, Policy& policy, Findings& faults) {
+  std::vector<std::string_view> ids;
+  for (const Requirement* requirement : AllRequirements()) ids.push_back(requirement->rule.id);
+  for (const CustomRule& rule : policy.custom) ids.emplace_back(rule.id);
+  for (const auto message : messages.members()) {
+    policy.messages.emplace(message.key, Trim(message.value.text()));
+    if (std::ranges::any_of(ids, [&](std::string_view id) { return MatchesGlob(message.key, id); })) continue;
+    faults.Error(message.value, fmt::format("{} is not the id of a policy's requirement or rule", Quote(message.key)),
+                 SuggestClosest(message.key, ids, "use one such as policy/resources, or \"*\" for all"));
+  }
+}
+
+// Notes which of the policy's limits the exception raises. A rule whose limit it raises is not lifted.
+void ReadRaisedLimits(const Node& limits, const Policy& policy, Exception& exception, Findings& faults) {
+  const Limits& raised = exception.limits = ReadLimits(limits, faults);
+  const auto check = [&](std::string_view rule, const Node& at, bool has_limit, bool raises) {
+    if (!at) return;
+    if (std::ranges::count(exception.raised_rules, rule) == 0) exception.raised_rules.emplace_back(rule);
+    std::erase(exception.rules, rule);
+    if (!has_limit)
+      faults.Error(at, "this policy has no such limit to raise", "put the exception in the policy that has it");
+    if (has_limit && !raises)
+      faults.Error(at, "an exception cannot lower a limit", "put a lower limit in a policy of its own");
+  };
+  const Limits& own = policy.limits;
+  check("policy/replicas", limits["replicas"], own.replicas.has_value(), raised.replicas >= own.replicas);
+  check("policy/run-time", limits["runTime"], own.run_time.has_value(), raised.run_time >= own.run_time);
+  const auto check_each = [&](std::string_view rule, const Node& map, ResourceAmounts Limits::*amounts) {
+    for (const auto& [resource, amount] : raised.*amounts) {
+      const auto limit = (own.*amounts).find(resource);
+      const bool has_limit = limit != (own.*amounts).end();
+      check(rule, map[resource], has_limit, has_limit && amount >= limit->second);
+    }
+  };
+  check_each("policy/resources", limits["resources"], &Limits::resources);
+  check_each("policy/pod-resources", limits["podResources"], &Limits::pod_resources);
+  if (limits["refuseUnknownSize"])
+    faults.Error(limits["refuseUnknownSize"], "this is no limit to raise", "lift policy/unknown-size under rules");
+}
+
+void ReadMatch(const Node& match, const PolicyVocabulary& vocabulary, Policy& policy, Findings& faults) {
+  const std::vector<std::string_view> kinds(vocabulary.kinds.begin(), vocabulary.kinds.end());
+  for (const Node kind : match["kinds"].items()) CheckOneOf(kind, kinds, faults);
+  CheckLabelSelector(match["namespaceSelector"], faults);
+  policy.kinds = ReadStrings(match["kinds"]);
+  policy.namespaces = ReadNamespaceGlobs(match["namespaces"], faults);
+  policy.excluded_namespaces = ReadNamespaceGlobs(match["excludeNamespaces"], faults);
+  policy.namespace_selector = match["namespaceSelector"].json();
+  if (!policy.own_namespace.empty() && !policy.namespaces.empty() &&
+      !MatchesAnyGlob(policy.namespaces, policy.own_namespace)) {
+    faults.Error(match["namespaces"],
+                 fmt::format("a NamespacePolicy holds only in its own namespace, {}", Quote(policy.own_namespace)),
+                 "remove namespaces");
+  }
 }
 
 Time ReadExpiry(const Node& field, Findings& faults) {
@@ -167,12 +220,22 @@ Exception ReadException(const Node& entry, const PolicyVocabulary& vocabulary, c
   Exception exception{.namespaces = ReadNamespaceGlobs(entry["namespaces"], faults),
                       .users = ReadStrings(entry["users"]),
                       .groups = ReadStrings(entry["groups"]),
+                      .jobs = ReadStrings(entry["jobs"]),
                       .rules = ReadStrings(entry["rules"]),
                       .reason = std::string(entry["reason"].text()),
                       .until = ReadExpiry(entry["until"], faults)};
   exception.name = fmt::format("{}/{}/{}/{}", policy.name, Join(exception.users, "+"), Join(exception.groups, "+"),
                                Join(exception.rules, "+"));
-  if (exception.namespaces.empty() && !exception.is_personal() && !faults.Broken(entry)) {
+  // The name is stored on jobs, so one that has neither of these stays as it always was.
+  if (entry["jobs"] || entry["limits"])
+    exception.name += fmt::format("/{:x}", HashText(DumpJson({entry["jobs"].json(), entry["limits"].json()})));
+  ReadRaisedLimits(entry["limits"], policy, exception, faults);
+  if (!entry["rules"] && exception.raised_rules.empty() && !faults.Broken(entry)) {
+    faults.Error(entry["rules"], "the exception lifts no rule and raises no limit", "add rules or limits");
+  }
+  // Anyone can give a job any name, so `jobs` alone is for nobody in particular.
+  if (policy.own_namespace.empty() && exception.namespaces.empty() && !exception.is_personal() &&
+      !faults.Broken(entry)) {
     faults.Error(entry, "the exception does not say whom it is for", "add namespaces, users or groups");
   }
   std::vector<std::string_view> known = vocabulary.rule_ids;
@@ -190,20 +253,26 @@ Exception ReadException(const Node& entry, const PolicyVocabulary& vocabulary, c
 
 }  // namespace
 
-Policy ReadPolicy(const Node& root, const PolicyVocabulary& vocabulary, Findings& faults) {
+Policy ReadPolicy(const Node& root, const PolicyVocabulary& vocabulary, Findings& faults,
+                  std::string_view default_namespace) {
   Schema::BuiltIn("policy.schema.json", "Policy").Check(root, {}, faults);
   faults.Begin(kPolicyFault);
   const Node spec = root["spec"];
   RefuseEmptyValues(spec, faults);
   CheckName(root["metadata"]["name"], NameFormat::kDnsSubdomain, "the policy's name", faults);
-  const std::vector<std::string_view> kinds(vocabulary.kinds.begin(), vocabulary.kinds.end());
-  for (const Node kind : spec["match"]["kinds"].items()) CheckOneOf(kind, kinds, faults);
+  const Node written_namespace = root["metadata"]["namespace"];
+  const bool namespaced = root["kind"].text() == "NamespacePolicy";
+  if (written_namespace && namespaced) CheckName(written_namespace, NameFormat::kDnsLabel, "the namespace", faults);
+  if (written_namespace && !namespaced) {
+    faults.Error(written_namespace, "a Policy is cluster-wide, and has no namespace",
+                 "use match.namespaces, or kind: NamespacePolicy");
+  }
+  if (namespaced && !CheckNamespacePolicySpec(spec, faults)) return {};
   for (const Node label : spec["requiredLabels"].items())
     CheckName(label, NameFormat::kQualifiedName, "the label", faults);
 
   Policy policy{.name = std::string(root["metadata"]["name"].text()),
-                .namespaces = ReadNamespaceGlobs(spec["match"]["namespaces"], faults),
-                .kinds = ReadStrings(spec["match"]["kinds"]),
+                .priority = spec["priority"].integer().value_or(0),
                 .on_invalid = ReadAction(spec["onInvalid"]),
                 .action = ReadAction(spec["action"]).value_or(Action::kDeny),
                 .limits = ReadLimits(spec["limits"], faults),
@@ -217,8 +286,15 @@ Policy ReadPolicy(const Node& root, const PolicyVocabulary& vocabulary, Findings
                 .forbid_privileged = spec["forbidPrivileged"].is_true(),
                 .forbid_host_paths = spec["forbidHostPaths"].is_true(),
                 .train_job_conditions = spec["status"]["trainJobConditions"].is_true()};
+  if (namespaced) {
+    policy.own_namespace = written_namespace.text().empty() ? default_namespace : written_namespace.text();
+    policy.name = fmt::format("{}/{}", policy.own_namespace, policy.name);
+    policy.size = DumpJson(spec.json()).size();
+  }
+  ReadMatch(spec["match"], vocabulary, policy, faults);
   ReadRuleLevels(spec["rules"], vocabulary, policy, faults);
-  for (const Node entry : spec["custom"].items()) policy.custom.push_back(ReadCustomRule(entry, faults));
+  ReadCustomRules(spec["custom"], policy, faults);
+  ReadMessages(spec["messages"], policy, faults);
   for (const Node entry : spec["exceptions"].items()) {
     policy.exceptions.push_back(ReadException(entry, vocabulary, policy, faults));
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <span>
 
 #include "policy/policy.h"
@@ -24,6 +25,9 @@ struct Requirement {
   void (*check_part)(const Policy& policy, const Workload& job, Findings& out) = nullptr;
 };
 
+// How long before an exception expires its users are warned.
+inline constexpr std::chrono::days kExpiryNotice{14};
+
 // The pseudo-resource by which limits count a pod's resource claims.
 inline constexpr std::string_view kResourceClaims = "resourceClaims";
 
@@ -32,9 +36,6 @@ std::span<const Requirement> PodRequirements();
 std::span<const Requirement> ObjectRequirements();
 // All three.
 const std::vector<const Requirement*>& AllRequirements();
-
-Concern ConcernOf(const CustomRule& rule);
-void CheckCustomRule(const Policy& policy, const CustomRule& rule, const Workload& job, Findings& out);
 
 // "a, b or c".
 std::string ListChoices(const std::vector<std::string>& choices);

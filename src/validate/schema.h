@@ -25,7 +25,7 @@ class Schema {
  public:
   // A definition in a file of schemas/, which may refer to the files it needs. Compiled on first use, and kept.
   static const Schema& BuiltIn(std::string_view file, std::string_view definition);
-  // From a CRD's openAPIV3Schema, whose CEL rules are not evaluated. Throws Failure if it is malformed.
+  // From a CRD's openAPIV3Schema, whose CEL rules are for CrdValidations. Throws Failure if it is malformed.
   static Schema FromCrd(const Json& open_api_schema);
 
   // Reports what does not fit, and marks those fields as broken.

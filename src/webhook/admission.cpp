@@ -9,6 +9,7 @@
 #include "document/failure.h"
 #include "document/text.h"
 #include "engine/catalog.h"
+#include "policy/policy_objects.h"
 #include "webhook/admission_response.h"
 #include "workload/size.h"
 
@@ -122,13 +123,24 @@ const Kind* KindOf(const Element& request, const Catalog& catalog) {
   return catalog.Find(fmt::format("{}/{}", TextOf(kind["group"]), TextOf(kind["version"])), TextOf(kind["kind"]));
 }
 
-User UserOf(const Element& request) {
-  User user{.name = std::string(TextOf(request["userInfo"]["username"]))};
-  simdjson::dom::array groups;
-  if (request["userInfo"]["groups"].get(groups) != simdjson::SUCCESS) return user;
-  for (const simdjson::dom::element group : groups) {
-    if (std::string_view name; group.get(name) == simdjson::SUCCESS) user.groups.emplace_back(name);
+std::vector<std::string> TextsOf(const Element& list) {
+  std::vector<std::string> texts;
+  simdjson::dom::array items;
+  if (list.get(items) != simdjson::SUCCESS) return texts;
+  for (const simdjson::dom::element item : items) {
+    if (std::string_view text; item.get(text) == simdjson::SUCCESS) texts.emplace_back(text);
   }
+  return texts;
+}
+
+User UserOf(const Element& request) {
+  const Element info = request["userInfo"];
+  User user{.name = std::string(TextOf(info["username"])),
+            .groups = TextsOf(info["groups"]),
+            .uid = std::string(TextOf(info["uid"]))};
+  simdjson::dom::object extra;
+  if (info["extra"].get(extra) != simdjson::SUCCESS) return user;
+  for (const auto& [key, values] : extra) user.extra.emplace(key, TextsOf(simdjson::dom::element(values)));
   return user;
 }
 
@@ -157,8 +169,31 @@ Verdict ReviewObject(Webhook webhook, const Element& review, const Kind& kind, c
       .old_object = is_update ? &old_object : nullptr,
       .namespace_name = answer.namespace_name.empty() && kind.info().namespaced ? "default" : answer.namespace_name,
       .subresource = std::string(TextOf(review["subResource"])),
-      .user = UserOf(review)};
+      .user = UserOf(review),
+      .can_retry = true};
   return webhook == Webhook::kMutate ? Mutate(request, settings, context) : Validate(request, settings, context);
+}
+
+// Null unless the request writes a Policy or a NamespacePolicy.
+const PolicyKind* PolicyKindOf(const Element& review, const Answer& answer) {
+  if (TextOf(review["kind"]["group"]) != kPolicyGroup || !TextOf(review["subResource"]).empty()) return nullptr;
+  if (answer.operation != "CREATE" && answer.operation != "UPDATE") return nullptr;
+  const auto* found = std::ranges::find(kPolicyKinds, TextOf(review["kind"]["kind"]), &PolicyKind::kind);
+  return found != std::end(kPolicyKinds) ? found : nullptr;
+}
+
+void AnswerPolicyObject(const PolicyKind& kind, const Element& review, const Settings& settings, Answer& answer) {
+  Json object = ObjectOf(review, "object");
+  object.erase("status");
+  // A stored policy that is broken can still be labelled, and lose its finalizers.
+  const bool keeps_spec = answer.operation == "UPDATE" && ObjectOf(review, "oldObject")["spec"] == object["spec"];
+  Verdict verdict;
+  if (!keeps_spec) verdict.findings = ReadPolicyObject(object, settings.catalog->vocabulary()).faults;
+  if (!verdict.findings.empty() && !settings.observe) verdict.decision = Decision::kDeny;
+  for (Finding& fault : verdict.findings) fault.severity = settings.observe ? Severity::kWarning : Severity::kError;
+  answer.kind = kind.kind;
+  answer.outcome = DecisionName(verdict.decision);
+  answer.body = WriteResponse(Webhook::kValidate, answer.uid, {kPolicyGroup, kind.kind, answer.name}, verdict);
 }
 
 void AnswerRequest(Webhook webhook, const Element& review, const Settings& settings, const Context& context,
@@ -171,13 +206,17 @@ void AnswerRequest(Webhook webhook, const Element& review, const Settings& setti
   bool dry_run = false;
   answer.dry_run = review["dryRun"].get(dry_run) == simdjson::SUCCESS && dry_run;
 
+  if (const PolicyKind* policy = webhook == Webhook::kValidate ? PolicyKindOf(review, answer) : nullptr) {
+    return AnswerPolicyObject(*policy, review, settings, answer);
+  }
   const Kind* kind = KindOf(review, *settings.catalog);
   if (kind != nullptr) answer.kind = kind->info().kind;
   Verdict verdict;
   if (kind != nullptr && (answer.operation == "CREATE" || answer.operation == "UPDATE")) {
     verdict = ReviewObject(webhook, review, *kind, settings, context, answer);
   }
-  answer.body = WriteResponse(webhook, answer.uid, kind, answer.name, verdict);
+  answer.body = WriteResponse(webhook, answer.uid,
+                              {kind != nullptr ? kind->info().group : "", answer.kind, answer.name}, verdict);
   answer.outcome = kind == nullptr ? "skipped" : DecisionName(verdict.decision);
   // A job that is marked failed is counted as that by the validator, and as patched here.
   if (webhook == Webhook::kMutate && kind != nullptr) answer.outcome = verdict.patch.is_null() ? "allow" : "patched";

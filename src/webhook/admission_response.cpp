@@ -2,6 +2,7 @@
 
 #include "cluster/base64.h"
 #include "document/text.h"
+#include "engine/policy_rules.h"
 
 namespace jobgate {
 namespace {
@@ -39,7 +40,15 @@ Json WarningsOf(Webhook webhook, const Verdict& verdict) {
 }
 
 // kubectl prints either the causes or the message, so each holds every error.
-Json RefusalOf(const Kind& kind, std::string_view name, const Verdict& verdict) {
+Json RefusalOf(const ReviewedObject& object, const Verdict& verdict) {
+  if (!verdict.findings.empty() && verdict.findings[0].rule == kTryAgainRule.id) {
+    // kubectl and other Go clients then try again by themselves.
+    return {{"status", "Failure"},
+            {"code", 503},
+            {"reason", "ServiceUnavailable"},
+            {"message", Describe(verdict.findings[0])},
+            {"details", {{"retryAfterSeconds", 1}}}};
+  }
   Json causes = Json::array();
   std::vector<std::string> lines;
   size_t omitted = verdict.omitted;
@@ -56,14 +65,13 @@ Json RefusalOf(const Kind& kind, std::string_view name, const Verdict& verdict) 
     lines.push_back(fmt::format("and {} more, past the limit of {} findings in one reply", omitted, kMaxFindings));
     causes.push_back({{"reason", "FieldValueTooMany"}, {"field", "spec"}, {"message", lines.back()}});
   }
-  const KindInfo& info = kind.info();
-  const std::string shown_name = Printable(Shorten(name, 253));
-  return {
-      {"status", "Failure"},
-      {"code", 422},
-      {"reason", "Invalid"},
-      {"message", fmt::format("{} {} is invalid:\n* {}", info.kind, Quote(name), Join(lines, "\n* "))},
-      {"details", {{"group", info.group}, {"kind", info.kind}, {"name", shown_name}, {"causes", std::move(causes)}}}};
+  const std::string shown_name = Printable(Shorten(object.name, 253));
+  return {{"status", "Failure"},
+          {"code", 422},
+          {"reason", "Invalid"},
+          {"message", fmt::format("{} {} is invalid:\n* {}", object.kind, Quote(object.name), Join(lines, "\n* "))},
+          {"details",
+           {{"group", object.group}, {"kind", object.kind}, {"name", shown_name}, {"causes", std::move(causes)}}}};
 }
 
 // An audit log is kept for long and read widely, so this names rules and fields but no values.
@@ -79,12 +87,11 @@ std::string AuditedOf(const Verdict& verdict) {
 
 }  // namespace
 
-std::string WriteResponse(Webhook webhook, std::string_view uid, const Kind* kind, std::string_view name,
-                          const Verdict& verdict) {
+std::string WriteResponse(Webhook webhook, std::string_view uid, const ReviewedObject& object, const Verdict& verdict) {
   Json response = Json::object();
   response["uid"] = uid;
   response["allowed"] = verdict.decision != Decision::kDeny;
-  if (verdict.decision == Decision::kDeny) response["status"] = RefusalOf(*kind, name, verdict);
+  if (verdict.decision == Decision::kDeny) response["status"] = RefusalOf(object, verdict);
   if (!verdict.patch.is_null()) {
     response["patchType"] = "JSONPatch";
     response["patch"] = EncodeBase64(DumpJson(verdict.patch));

@@ -8,8 +8,13 @@
 
 namespace jobgate {
 
-// The AdmissionReview that answers the request `uid` about the object `name`. `kind` may be null if it is allowed.
-std::string WriteResponse(Webhook webhook, std::string_view uid, const Kind* kind, std::string_view name,
-                          const Verdict& verdict);
+struct ReviewedObject {
+  std::string_view group;
+  std::string_view kind;
+  std::string_view name;
+};
+
+// The AdmissionReview that answers the request `uid`.
+std::string WriteResponse(Webhook webhook, std::string_view uid, const ReviewedObject& object, const Verdict& verdict);
 
 }  // namespace jobgate

@@ -48,6 +48,10 @@ void AddControllerCounts(const ControllerCounts& counts, ScrapeSheet& sheet) {
   sheet.ByKind("jobgate_cached_objects", "Objects in the watch cache.", counts.cached_objects);
   sheet.ByKind("jobgate_cache_skipped_objects", "Objects that the cache has no room for.", counts.skipped_objects);
   sheet.ByKind("jobgate_cache_forbidden", "1 for a kind that jobgate may not list and watch.", counts.forbidden);
+  sheet.ByKind("jobgate_policy_objects_unavailable",
+               "1 for a kind of policy object that has no CRD, or may not be read.", counts.policy_kinds_unavailable);
+  sheet.Gauge("jobgate_policy_objects_not_ready", "Policy objects that are not in force as written.",
+              static_cast<double>(counts.policies_not_ready));
   sheet.ByKind("jobgate_stuck_jobs", "Jobs to which no operator has given a state in time.", counts.stuck_jobs);
   sheet.Total("jobgate_controller_writes_total", "Writes to jobs.", counts.writes);
   sheet.Total("jobgate_controller_errors_total", "The controller's failed calls to the API server.", counts.errors);

@@ -20,7 +20,7 @@ Service::Service(ServiceOptions options)
       metrics_(options_.metrics_namespaces),
       certificate_files_(options_.certificates, identity_) {
   options_.settings.can_write_status = options_.cluster.has_value();
-  EnforceCurrentPolicy();
+  policy_store_.Subscribe([this](std::shared_ptr<const PolicySet> policies) { Enforce(std::move(policies)); });
   if (options_.cluster) JoinCluster(*options_.cluster);
 
   options_.server.require_client_certificate = !options_.certificates.client_authorities.empty();
@@ -51,8 +51,8 @@ void Service::JoinCluster(const ClusterConfig& cluster) {
                                                 [this](const KeyPair& pair) { ServeCertificate(identity_, pair); });
 }
 
-void Service::EnforceCurrentPolicy() {
-  auto next = std::make_shared<InForce>(InForce{policy_store_.Current(), options_.settings});
+void Service::Enforce(std::shared_ptr<const PolicySet> policies) {
+  auto next = std::make_shared<InForce>(InForce{std::move(policies), options_.settings});
   next->settings.policies = next->policies.get();
   in_force_.Set(std::move(next));
 }
@@ -63,7 +63,6 @@ void Service::Reload() {
   const PolicyStore::Reloaded reloaded = policy_store_.Reload();
   if (reloaded.outcome == PolicyStore::Outcome::kUnchanged) return;
   const bool loaded = reloaded.outcome == PolicyStore::Outcome::kLoaded;
-  if (loaded) EnforceCurrentPolicy();
   policy_broken_ = !loaded;
   metrics_.CountPolicyReload(loaded);
   const std::shared_ptr<const PolicySet> current = policy_store_.Current();
@@ -108,7 +107,7 @@ Route Service::ReviewRoute(std::string_view name, Reviewer reviewer) {
 Reply Service::Readiness() {
   if (shutting_down_) return {.status = 503, .body = "shutting down\n"};
   if (keeper_ && !keeper_->serving()) return {.status = 503, .body = "waiting for the certificate\n"};
-  if (!warm_ && controller_ && !controller_->settled() &&
+  if (!warm_ && controller_ && (!controller_->settled() || in_force_.Get()->policies->loading) &&
       std::chrono::steady_clock::now() < started_ + kCachePatience) {
     return {.status = 503, .body = "filling the cache\n"};
   }

@@ -50,7 +50,7 @@ class Service {
   using Reviewer = std::function<Answer(std::string_view body, const Settings& settings, const Context& context)>;
 
   void JoinCluster(const ClusterConfig& cluster);
-  void EnforceCurrentPolicy();
+  void Enforce(std::shared_ptr<const PolicySet> policies);
   std::vector<Route> Routes();
   Route ReviewRoute(std::string_view name, Reviewer reviewer);
   Reply Readiness();

@@ -101,7 +101,7 @@ void ReviewSkyTask(const Node& request, const Json& sent, const Settings& settin
   const Tree tree(sent);
   const Json& task = sent["task"];
 
-  Request review = {.kind = &SkyTaskKind(), .object = &task, .user = {.name = SkyUserName(request)}};
+  Request review = {.kind = &SkyTaskKind(), .object = &task, .user = {.name = SkyUserName(request)}, .can_retry = true};
   if (const std::string_view namespace_name = skypilot::NamespaceOf(tree.root()["task"], tree.root()["config"]);
       !namespace_name.empty()) {
     review.namespace_name = namespace_name;

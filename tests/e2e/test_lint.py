@@ -296,7 +296,7 @@ def test_a_given_crd_replaces_the_schema(lint, jobgate, tmp_path):
     assert rules(lint("-", stdin=VALID + "  tier: aa\n")[1][0]) == ["schema/unknown-field"]
     assert rules(lint("--crd", crd, "-", stdin=VALID + f"  tier: {'a' * 200_000}\n")[1][0]) == []
     assert rules(lint("--crd", crd, "-", stdin=VALID + "  tier: b\n")[1][0]) == ["schema/value"]
-    assert "CEL rules are not evaluated" in jobgate("lint", "--crd", crd, "-", stdin=VALID).stderr
+    assert "replace the built-in schemas" in jobgate("lint", "--crd", crd, "-", stdin=VALID).stderr
 
 
 @pytest.mark.skipif(not REAL_CRDS.is_dir(), reason="the operators' CRDs are not here")

@@ -1,27 +1,12 @@
 #pragma once
 
-#include <cstdint>
-#include <cstdio>
-#include <cstdlib>
-#include <string_view>
-
 #include "engine/catalog.h"
 #include "engine/review.h"
 #include "policy/load.h"
+#include "promises.h"
 #include "webhook/admission.h"
 
 namespace jobgate::fuzz {
-
-inline std::string_view AsText(const uint8_t* data, size_t size) { return {reinterpret_cast<const char*>(data), size}; }
-
-// Makes a broken promise a crash, so that libFuzzer keeps the input.
-inline void Require(bool holds, const char* promise) {
-  if (holds) return;
-  std::fprintf(stderr, "broken promise: %s\n", promise);
-  std::abort();
-}
-
-inline bool IsTooLarge(const Answer& answer) { return answer.body.find("[gate/too-large]") != std::string::npos; }
 
 // Enough policy that limits, defaults and failed marks are all reached.
 inline const Settings& PolicedSettings() {

@@ -9,7 +9,7 @@ import yaml
 from rig import kinds
 from rig.control_plane import ControlPlane
 from rig.kinds import Kind
-from rig.paths import REAL_CRDS
+from rig.paths import REAL_CRDS, ROOT
 from rig.rest import Json
 from rig.wait import wait_for
 
@@ -112,6 +112,15 @@ def install_crds(cluster: ControlPlane, *wanted: Kind) -> None:
         wait_for(functools.partial(_backdate, cluster, kind), f"the status of {kind.resource} to settle")
     if missing:
         cluster.forget_discovery()
+
+
+def install_policy_crds(cluster: ControlPlane) -> None:
+    """jobgate's own, from manifests/crds."""
+    for crd in yaml.safe_load_all((ROOT / "manifests" / "crds" / "policies.yaml").read_text()):
+        cluster.api.post("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", crd)
+    plurals = ("policies", "namespacepolicies")
+    wait_for(lambda: all(cluster.api.get(f"/apis/jobgate.dev/v1alpha1/{p}").ok for p in plurals), "the policy CRDs")
+    cluster.forget_discovery()
 
 
 def remove_crd(cluster: ControlPlane, kind: Kind) -> None:

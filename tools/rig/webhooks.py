@@ -59,6 +59,8 @@ class Webhooks:
             }
             for kind in GATED_KINDS
         ]
+        policies = {"apiGroups": ["jobgate.dev"], "apiVersions": ["*"], "resources": ["*"], "operations": ["*"]}
+        rules += [policies] if route == "validate" else []
         webhook = {**self._common(route), "name": f"{route}.jobgate.dev", "rules": rules}
         if route == "mutate":
             webhook["reinvocationPolicy"] = "IfNeeded"

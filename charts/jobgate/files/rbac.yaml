@@ -125,6 +125,51 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: jobgate-
 subjects:
   - {kind: ServiceAccount, name: jobgate, namespace: jobgate-system}
 ---
+# To put policy objects in force, and match them by a namespace's labels.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: jobgate-policies
+rules:
+  - apiGroups: [jobgate.dev]
+    resources: [policies, namespacepolicies]
+    verbs: [list, watch]
+  - apiGroups: [jobgate.dev]
+    resources: [policies/status, namespacepolicies/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: jobgate-policies
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: jobgate-policies}
+subjects:
+  - {kind: ServiceAccount, name: jobgate, namespace: jobgate-system}
+---
+# Whoever is a namespace's admin may write its NamespacePolicies, and whoever may view it may read them.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: jobgate-namespace-policy-admin
+  labels: {rbac.authorization.k8s.io/aggregate-to-admin: "true"}
+rules:
+  - apiGroups: [jobgate.dev]
+    resources: [namespacepolicies]
+    verbs: [get, list, watch, create, update, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: jobgate-namespace-policy-viewer
+  labels: {rbac.authorization.k8s.io/aggregate-to-view: "true"}
+rules:
+  - apiGroups: [jobgate.dev]
+    resources: [namespacepolicies]
+    verbs: [get, list, watch]
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

@@ -1,6 +1,7 @@
 # Written by `jobgate manifests webhooks`.
 # jobgate fills in each caBundle. Deletes are never sent, so a job can be removed while jobgate is down.
-# Each write goes to one of these two. The second takes the updates that start, evict and delete jobs, and fails open.
+# Each write of a job goes to one of the first two. The second takes the updates that start, evict and delete jobs, and
+# fails open. So does the one for policy objects, since a broken one is never put in force.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
@@ -132,6 +133,21 @@ webhooks:
         apiVersions: [v1alpha1]
         resources: [jobs/scale]
         operations: [UPDATE]
+  - name: policies.jobgate.dev
+    clientConfig:
+      service: {name: jobgate, namespace: jobgate-system, path: /validate}
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    sideEffects: None
+    admissionReviewVersions: [v1]
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [jobgate-system, kube-system]}
+    rules:
+      - apiGroups: [jobgate.dev]
+        apiVersions: [v1alpha1]
+        resources: [policies, namespacepolicies]
+        operations: [CREATE, UPDATE]
 ---
 # These fail open: the validator judges whatever comes out of them. The one for status keeps jobgate's conditions when
 # a controller writes a job's status.

@@ -213,7 +213,7 @@ TEST(PolicyLoading, NamesEachFaultWithItsLine) {
       {"limits: {resources: {gpu: 4}}", "write nvidia.com/gpu"},
       {"limits: {resources: {nvidia.com/gpus: 4}}", "did you mean \"nvidia.com/gpu\"?"},
       {"limits: {resources: {memory: 4TB}}", "did you mean \"4T\"?"},
-      {"limits: {runTime: 3d}", "72h"},
+      {"limits: {runTime: 3w}", "72h"},
       {"match: {kinds: [PytorchJob]}", "did you mean \"PyTorchJob\"?"},
       {"match: {namespaces: ['research-[a']}", "can match no namespace"},
       {"rules: {kubeflow/nmae: off}", "did you mean \"kubeflow/name\"?"},

@@ -1,0 +1,19 @@
+# expect: deny policy/run-time
+# namespace: speech
+# namespace-labels: tier=gold
+apiVersion: kubeflow.org/v1
+kind: PyTorchJob
+metadata:
+  name: speech-for-a-day
+spec:
+  runPolicy: {activeDeadlineSeconds: 86400}
+  pytorchReplicaSpecs:
+    Worker:
+      replicas: 1
+      template:
+        spec:
+          containers:
+            - name: pytorch
+              image: registry.example.com/train:1.4
+              resources:
+                limits: {nvidia.com/gpu: 8}

@@ -1,0 +1,28 @@
+#include "engine/policy_rules.h"
+
+namespace jobgate {
+
+constexpr Rule kCrdValidationRule{
+    .id = "input/crd-rule",
+    .why =
+        "The API server refuses an object that breaks one of the CEL rules in its CRD. lint evaluates them with --crd.",
+    .example = "jobgate lint --crd crds/ job.yaml",
+    .fix = "Do what the CRD's message says."};
+
+constexpr Rule kTryAgainRule{
+    .id = "gate/try-again",
+    .why =
+        "jobgate does not know all of the policy yet: it has just started, or cannot read the labels of the job's "
+        "namespace. "
+        "Admitting the job would be a way past that policy.",
+    .example = "kubectl apply -f job.yaml  # just after jobgate has started",
+    .fix = "Try again. If it lasts, check that jobgate can reach the API server and may read namespaces."};
+
+constexpr Rule kExpiringExceptionRule{
+    .id = "gate/exception-expires",
+    .severity = Severity::kWarning,
+    .why = "The job passes only by an exception, and that ends within 14 days.",
+    .example = "exceptions: [{users: [alice], rules: [policy/resources], reason: a deadline, until: TOMORROW}]",
+    .fix = "Have the exception renewed, or meet the rule by then."};
+
+}  // namespace jobgate

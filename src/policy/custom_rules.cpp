@@ -1,0 +1,202 @@
+#include "policy/custom_rules.h"
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+
+#include "document/budget.h"
+#include "document/failure.h"
+#include "document/text.h"
+#include "policy/own_cause.h"
+#include "validate/checks.h"
+#include "validate/names.h"
+
+namespace jobgate {
+namespace {
+
+using Target = CustomRule::Target;
+
+constexpr size_t kBytesPerCost = 4;
+// An expression that needs more than this makes its review a heavy one, which may have to wait its turn.
+constexpr int64_t kLightCost = 20'000;
+constexpr size_t kLongestMessage = 1000;
+
+std::shared_ptr<const cel::Expression> ReadExpression(const Node& field, Target target, cel::Type result,
+                                                      Findings& faults) {
+  if (!field.is_string()) return nullptr;
+  try {
+    return std::make_shared<const cel::Expression>(field.text(), VariablesOf(target), Only(result));
+  } catch (const Failure& failure) {
+    const std::string_view what = failure.what();
+    const size_t advice = what.rfind("; ");
+    const bool needs_target = what.find(R"(unknown variable "role")") != std::string_view::npos ||
+                              what.find(R"(unknown variable "pod")") != std::string_view::npos ||
+                              what.find(R"(unknown variable "container")") != std::string_view::npos;
+    faults.Error(field, fmt::format("in the expression, {}", what.substr(0, advice)),
+                 needs_target                       ? "set the rule's target to the name of that variable"
+                 : advice != std::string_view::npos ? std::string(what.substr(advice + 2))
+                                                    : "try it with jobgate policy eval");
+    return nullptr;
+  }
+}
+
+void CheckRuleFields(const Node& entry, Findings& faults) {
+  if (faults.Broken(entry)) return;
+  if (entry["schema"].exists() == entry["expression"].exists()) {
+    faults.Error(entry, "a rule needs either an expression or a schema", "give it one of the two");
+  } else if (entry["schema"] && entry["messageExpression"]) {
+    faults.Error(entry["messageExpression"], "messageExpression goes with expression", "use message");
+  } else if (entry["schema"] && entry["target"].text() == "role") {
+    faults.Error(entry["target"], "a schema cannot be about a role", "use the target pod, or an expression");
+  } else if (!entry["message"] && !entry["messageExpression"]) {
+    faults.Error(entry["message"], "the rule has no message", "add message or messageExpression");
+  }
+}
+
+void CheckWithSchema(const CustomRule& rule, const Node& target, Findings& out) {
+  if (!target) return;
+  const std::vector<JsonSchema::Fault> faults = rule.schema->FindFaults(target.json());
+  for (const JsonSchema::Fault& fault : faults) {
+    Node at = target;
+    for (const Path::Step& step : fault.path.steps()) {
+      at = std::holds_alternative<size_t>(step) ? at.item(std::get<size_t>(step)) : at[std::get<std::string>(step)];
+    }
+    if (faults.size() == 1) at = FindOwnCause(*rule.schema, target, at);
+    out.Add(rule.severity, OwnOriginOf(at), rule.message, rule.fix).detail += fault.detail;
+  }
+}
+
+// Whether its pods only stand in for those of a runtime that is unknown.
+bool HasUnknownPods(const Workload& job) {
+  return !job.unchecked.empty() && std::ranges::any_of(job.roles, [](const Role& role) {
+    const Origin origin = role.spec.origin();
+    return origin.path.empty() && !origin.note.empty();
+  });
+}
+
+// Evaluates one rule's expressions, within its policy's budget.
+class ExpressionCheck {
+ public:
+  ExpressionCheck(const CustomRule& rule, JobModel& model, int64_t& budget)
+      : rule_(rule), model_(model), budget_(budget) {}
+
+  Unknown unknown() const { return unknown_; }
+
+  // False if there is no point in going on to other targets.
+  bool Check(const RuleTarget& target, Findings& out) {
+    const cel::Value result = Evaluate(*rule_.expression, target);
+    const JobModel::Reads reads = model_.reads();
+    if (reads.unknown_namespace || (reads.unknown_user && !result.is_true())) {
+      unknown_ = reads.unknown_namespace ? Unknown::kNamespace : Unknown::kUser;
+    } else if (!result.is_true()) {
+      Report(target, result, reads, out);
+    }
+    return budget_ > 0;
+  }
+
+ private:
+  cel::Value Evaluate(const cel::Expression& expression, const RuleTarget& target) {
+    const int64_t allowed = std::clamp<int64_t>(budget_, 0, cel::kMaxExpressionCost);
+    cel::Value result = model_.Evaluate(expression, target, evaluation_.emplace(std::min(allowed, kLightCost)));
+    if (evaluation_->exhausted() && allowed > kLightCost) {
+      Budget::Announce(Budget::kHeavy);
+      result = model_.Evaluate(expression, target, evaluation_.emplace(allowed));
+    }
+    budget_ -= evaluation_->cost();
+    Budget::Spend(static_cast<size_t>(evaluation_->cost()) * kBytesPerCost);
+    return result;
+  }
+
+  void Report(const RuleTarget& target, const cel::Value& result, const JobModel::Reads& reads, Findings& out) {
+    const Node field = model_.LastField(target, *evaluation_);
+    Origin origin = OwnOriginOf(field);
+    const bool has_value = field && !field.json().is_structured();
+    // With its runtime unknown, a job's pods are known only as far as the job itself spells them out.
+    const bool uncertain = !result.is_false() || (reads.pods && (!has_value || !origin.note.empty()));
+    if (uncertain && !evaluation_->exhausted() && HasUnknownPods(model_.job())) return;
+    if (origin.path.empty() && !origin.note.empty()) origin = model_.job().root["spec"].origin();
+
+    std::string message = result.is_false() ? MessageFor(target) : DescribeFailure(result);
+    Finding& finding = out.Add(rule_.severity, std::move(origin), std::move(message), rule_.fix);
+    // The field that was read last can change with an unrelated edit, so it is no part of the fault's identity.
+    finding.magnitude = reads.size;
+    finding.subject =
+        fmt::format("{}/{}/{}", target.role != nullptr ? target.role->name : "",
+                    target.container != nullptr ? target.container->name : "", result.is_false() ? "" : "error");
+    if (has_value && !reads.size) finding.subject += fmt::format("{:016x}", HashText(DumpJson(field.json())));
+  }
+
+  std::string DescribeFailure(const cel::Value& result) const {
+    const std::string reason = result.is_error()
+                                   ? std::string(result.text())
+                                   : fmt::format("its result is of type {}, not bool", PlainName(result.type()));
+    return fmt::format("{}the rule cannot be evaluated, since {}", rule_.message.empty() ? "" : rule_.message + ": ",
+                       reason);
+  }
+
+  std::string MessageFor(const RuleTarget& target) {
+    if (rule_.message_expression) {
+      const cel::Value text = Evaluate(*rule_.message_expression, target);
+      if (text.is(cel::Type::kString) && !Trim(text.text()).empty()) return Shorten(Trim(text.text()), kLongestMessage);
+    }
+    return !rule_.message.empty() ? rule_.message : "this is false: " + Shorten(rule_.expression->source(), 200);
+  }
+
+  const CustomRule& rule_;
+  JobModel& model_;
+  int64_t& budget_;
+  std::optional<cel::Evaluation> evaluation_;
+  Unknown unknown_ = Unknown::kNothing;
+};
+
+}  // namespace
+
+CustomRule ReadCustomRule(const Node& entry, Findings& faults) {
+  CheckName(entry["name"], NameFormat::kDnsLabel, "the rule's name", faults);
+  CheckRuleFields(entry, faults);
+  const std::string_view target = entry["target"].text();
+  CustomRule rule{.id = "custom/" + std::string(entry["name"].text()),
+                  .target = target == "role"        ? Target::kRole
+                            : target == "pod"       ? Target::kPod
+                            : target == "container" ? Target::kContainer
+                                                    : Target::kObject,
+                  .severity = entry["severity"].text() == "warning" ? Severity::kWarning : Severity::kError,
+                  .message = std::string(Trim(entry["message"].text())),
+                  .fix = std::string(Trim(entry["fix"].text()))};
+  rule.expression = ReadExpression(entry["expression"], rule.target, cel::Type::kBool, faults);
+  rule.message_expression = ReadExpression(entry["messageExpression"], rule.target, cel::Type::kString, faults);
+  try {
+    if (entry["schema"]) rule.schema = std::make_shared<JsonSchema>(entry["schema"].json());
+  } catch (const Failure& failure) {
+    faults.Error(entry["schema"], failure.what(), "correct the schema");
+  }
+  return rule;
+}
+
+Concern ConcernOf(const CustomRule& rule) {
+  // A pod's own rule may ask for what only the finished job has, such as a default.
+  if (!rule.expression) return rule.target == Target::kObject ? Concern::kObject : Concern::kSize;
+  // The object that a controller makes from an admitted job has other metadata and another author, and no queue.
+  const cel::Expression& expression = *rule.expression;
+  const bool about_submission = expression.Reads(kObjectVariable) || expression.Reads(kOldObjectVariable) ||
+                                expression.Reads(kRequestVariable) || expression.Names("queue");
+  return about_submission ? Concern::kObject : Concern::kSize;
+}
+
+Unknown CheckCustomRule(const Policy& policy, const CustomRule& rule, JobModel& model, int64_t& budget, Findings& out) {
+  const Rule described{.id = rule.id};
+  out.Begin(described, policy.name);
+  ExpressionCheck check(rule, model, budget);
+  model.ForEachTarget(rule.target, [&](const RuleTarget& target) {
+    if (rule.expression) return check.Check(target, out);
+    CheckWithSchema(rule,
+                    target.container != nullptr ? target.container->node
+                    : target.role != nullptr    ? target.role->pod
+                                                : model.job().root,
+                    out);
+    return true;
+  });
+  return check.unknown();
+}
+
+}  // namespace jobgate

@@ -1,0 +1,409 @@
+#include "policy/job_model.h"
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "expression/collections.h"
+#include "policy/node_values.h"
+#include "policy/requirements.h"
+
+namespace jobgate {
+namespace {
+
+using cel::Only;
+using cel::Shape;
+using cel::Type;
+using cel::Value;
+using MaybeValue = std::optional<Value>;
+
+// resources['cpu'] is what the container asks for: its request, or else its limit.
+const Json* FindRequest(const Json& resources, std::string_view name) {
+  for (const char* side : {"requests", "limits"}) {
+    const auto amounts = resources.find(side);
+    if (amounts == resources.end()) continue;
+    if (const auto amount = amounts->find(name); amount != amounts->end()) return &*amount;
+  }
+  return nullptr;
+}
+
+// The order of a record's fields is that of its enum below.
+struct ModelShapes {
+  Json empty = Json::object();
+  Shape text{.types = Only(Type::kString)};
+  Shape count{.types = Only(Type::kInt)};
+  Shape amount{.types = Only(Type::kQuantity)};
+  Shape texts{.types = Only(Type::kList), .element = &text};
+  Shape text_map{.types = Only(Type::kMap), .element = &text};
+  Shape texts_map{.types = Only(Type::kMap), .element = &texts};
+  Shape amounts{.types = Only(Type::kMap), .element = &amount};
+  Shape resources{.types = Only(Type::kMap),
+                  .fields = {{"requests", &amounts}, {"limits", &amounts}, {"claims"}},
+                  .element = &amount,
+                  .find_elsewhere = FindRequest};
+  Shape container{.types = Only(Type::kMap), .fields = {{"resources", &resources, "", &empty}}};
+  Shape containers{.types = Only(Type::kList), .element = &container};
+  Shape pod_spec{.types = Only(Type::kMap),
+                 .fields = {{"containers", &containers}, {"initContainers", &containers}, {"resources", &resources}}};
+  Shape pod{
+      .types = Only(Type::kMap), .name = "pod", .fields = {{"metadata"}, {"spec", &pod_spec}, {"resources", &amounts}}};
+  Shape role{.types = Only(Type::kMap),
+             .name = "role",
+             .fields = {{"name", &text},
+                        {"replicas", &count},
+                        {"gpus", &count},
+                        {"resources", &amounts},
+                        {"pod", &pod},
+                        {"nodeValues", &texts_map}}};
+  Shape roles{.types = Only(Type::kList), .element = &role};
+  Shape job{.types = Only(Type::kMap),
+            .name = "job",
+            .fields = {{"kind", &text},
+                       {"pods", &count},
+                       {"gpus", &count},
+                       {"resources", &amounts},
+                       {"queue", &text},
+                       {"roles", &roles}}};
+  Shape user{.types = Only(Type::kMap),
+             .name = "userInfo",
+             .fields = {{"username", &text}, {"uid", &text}, {"groups", &texts}, {"extra", &texts_map}}};
+  Shape request{.types = Only(Type::kMap),
+                .name = "request",
+                .fields = {{"operation", &text}, {"name", &text}, {"namespace", &text}, {"userInfo", &user}}};
+  Shape metadata{.types = Only(Type::kMap),
+                 .name = "the namespace's metadata",
+                 .fields = {{"name", &text}, {"labels", &text_map}, {"annotations", &text_map}}};
+  Shape namespace_object{.types = Only(Type::kMap), .name = "namespaceObject", .fields = {{"metadata", &metadata}}};
+};
+
+enum class PodField : uint8_t { kMetadata, kSpec, kResources };
+enum class RoleField : uint8_t { kName, kReplicas, kGpus, kResources, kPod, kNodeValues };
+enum class JobField : uint8_t { kKind, kPods, kGpus, kResources, kQueue, kRoles };
+enum class RequestField : uint8_t { kOperation, kName, kNamespace, kUserInfo };
+
+const ModelShapes& Shapes() {
+  static const ModelShapes shapes;
+  return shapes;
+}
+
+// Amounts by name, as a CEL map.
+class AmountMap {
+ public:
+  explicit AmountMap(ResourceAmounts amounts) : amounts_(std::move(amounts)) {}
+
+  const ResourceAmounts& amounts() const { return amounts_; }
+  int64_t gpus() const {
+    Quantity total;
+    for (const auto& [resource, amount] : amounts_) total = IsGpuResource(resource) ? total + amount : total;
+    return total.units();
+  }
+  Value value() {
+    if (entries_.empty()) {
+      contents_.reserve(amounts_.size());
+      entries_.reserve(amounts_.size());
+      for (const auto& [resource, amount] : amounts_) {
+        entries_.push_back(
+            {Value::String(resource), Value::Pointing(Type::kQuantity, &contents_.emplace_back(cel::Amount{amount}))});
+      }
+    }
+    return Value::Map(entries_);
+  }
+
+ private:
+  ResourceAmounts amounts_;
+  std::vector<cel::Amount> contents_;
+  std::vector<cel::Entry> entries_;
+};
+
+// A record whose fields a member function of `Owner` gives.
+template <typename Owner, MaybeValue (Owner::*kField)(size_t)>
+class RecordOf : public cel::Record {
+ public:
+  explicit RecordOf(Owner* owner) : owner_(owner) {}
+  MaybeValue Field(size_t index) const override { return (owner_->*kField)(index); }
+
+ private:
+  Owner* owner_;
+};
+
+// What the expression that is being evaluated has read.
+struct Trail {
+  JobModel::Reads reads;
+  // The last count, amount or placement, and whose it was; null for the job's.
+  std::optional<RoleField> field;
+  const Role* role = nullptr;
+  bool queue = false;
+
+  void Note(RoleField read, const Role* of) {
+    field = read;
+    role = of;
+    queue = false;
+  }
+  Value Size(int64_t size) {
+    reads.size = reads.size.value_or(0) + static_cast<double>(size);
+    return Value::Int(size);
+  }
+};
+
+class RoleModel {
+ public:
+  RoleModel(const Role& role, Trail& trail) : role_(&role), trail_(&trail) {}
+  RoleModel(const RoleModel&) = delete;
+
+  Value value() const { return Value::View(record_, Shapes().role); }
+  Value pod() const { return Value::View(pod_record_, Shapes().pod); }
+  AmountMap& requests() {
+    if (!requests_) {
+      ResourceAmounts amounts = PodRequests(*role_);
+      const auto claims = static_cast<int64_t>(role_->spec["resourceClaims"].size());
+      if (claims > 0) amounts.emplace(kResourceClaims, Quantity(claims));
+      requests_.emplace(std::move(amounts));
+    }
+    return *requests_;
+  }
+
+ private:
+  MaybeValue ReadRole(size_t index) {
+    const auto field = static_cast<RoleField>(index);
+    if (field != RoleField::kName) trail_->Note(field, role_);
+    switch (field) {
+      case RoleField::kName:
+        return Value::String(role_->name);
+      case RoleField::kReplicas:
+        return trail_->Size(role_->peak_replicas());
+      case RoleField::kGpus:
+        return trail_->Size(requests().gpus());
+      case RoleField::kResources:
+        return requests().value();
+      case RoleField::kPod:
+        return pod();
+      case RoleField::kNodeValues:
+        break;
+    }
+    trail_->reads.pods = true;
+    if (node_values_.is_null()) node_values_ = AllowedNodeValues(role_->spec);
+    return Value::View(node_values_, nullptr);
+  }
+
+  MaybeValue ReadPod(size_t index) {
+    if (static_cast<PodField>(index) == PodField::kResources)
+      return ReadRole(static_cast<size_t>(RoleField::kResources));
+    trail_->reads.pods = true;
+    trail_->Note(RoleField::kPod, role_);
+    const bool is_spec = static_cast<PodField>(index) == PodField::kSpec;
+    const Node part = is_spec ? role_->spec : role_->pod["metadata"];
+    return Value::View(part.is_object() ? part.json() : Shapes().empty, is_spec ? &Shapes().pod_spec : nullptr);
+  }
+
+  const Role* role_;
+  Trail* trail_;
+  std::optional<AmountMap> requests_;
+  Json node_values_;
+  RecordOf<RoleModel, &RoleModel::ReadRole> record_{this};
+  RecordOf<RoleModel, &RoleModel::ReadPod> pod_record_{this};
+};
+
+// The Node under `node` whose value is `wanted` itself.
+std::optional<Node> FindByAddress(const Node& node, const Json* wanted) {
+  if (&node.json() == wanted) return node;
+  for (const Node item : node.items()) {
+    if (std::optional<Node> found = FindByAddress(item, wanted)) return found;
+  }
+  for (const auto [key, member] : node.members()) {
+    if (std::optional<Node> found = FindByAddress(member, wanted)) return found;
+  }
+  return std::nullopt;
+}
+
+Node ResourcesField(const Role& role) {
+  for (const Container& container : role.containers) {
+    if (!container.init && container.node["resources"]) return container.node["resources"];
+  }
+  return role.containers.empty() ? role.node : role.containers.back().node["resources"];
+}
+
+Node FieldOfRole(const Role& role, RoleField field) {
+  if (field == RoleField::kGpus || field == RoleField::kResources) return ResourcesField(role);
+  if (field == RoleField::kNodeValues)
+    return role.spec[role.spec["affinity"] && !role.spec["nodeSelector"] ? "affinity" : "nodeSelector"];
+  if (field == RoleField::kPod) return role.pod;
+  return role.max_replicas > role.replicas && role.max_replicas_field ? role.max_replicas_field : role.replicas_field;
+}
+
+}  // namespace
+
+class JobModel::Parts {
+ public:
+  Parts(const Workload& job, const RequestFacts& facts) : job_(&job), facts_(&facts), roles_(job.roles.size()) {}
+
+  std::array<Value, kVariableCount> Begin(const RuleTarget& target) {
+    trail = {};
+    std::array<Value, kVariableCount> values;
+    if (job_->root.is_object()) values[kObjectVariable] = Value::View(job_->root.json(), nullptr);
+    if (facts_->old_object != nullptr) values[kOldObjectVariable] = Value::View(*facts_->old_object, nullptr);
+    values[kRequestVariable] = Value::View(request_record_, Shapes().request);
+    values[kNamespaceVariable] = Value::View(namespace_record_, Shapes().namespace_object);
+    values[kJobVariable] = Value::View(job_record_, Shapes().job);
+    if (target.role != nullptr) {
+      values[kRoleVariable] = ModelOf(*target.role).value();
+      values[kPodVariable] = ModelOf(*target.role).pod();
+    }
+    if (target.container != nullptr) {
+      const Node& node = target.container->node;
+      values[kContainerVariable] = Value::View(node.is_object() ? node.json() : Shapes().empty, &Shapes().container);
+    }
+    return values;
+  }
+
+  Trail trail;
+
+ private:
+  RoleModel& ModelOf(const Role& role) {
+    std::optional<RoleModel>& model = roles_[static_cast<size_t>(&role - job_->roles.data())];
+    return model ? *model : model.emplace(role, trail);
+  }
+
+  AmountMap& Totals() {
+    if (totals_) return *totals_;
+    ResourceAmounts sum;
+    for (const Role& role : job_->roles) {
+      for (const auto& [resource, amount] : ModelOf(role).requests().amounts()) {
+        Quantity& total = sum[resource];
+        total = total + amount * role.peak_replicas();
+      }
+    }
+    return totals_.emplace(std::move(sum));
+  }
+
+  int64_t Pods() {
+    if (pods_) return *pods_;
+    int64_t pods = 0;
+    for (const Role& role : job_->roles) pods = SaturatingAdd(pods, role.peak_replicas());
+    return pods_.emplace(pods);
+  }
+
+  std::string_view Queue() const {
+    for (const std::string_view queue : {job_->queue.text(), job_->labels[kKueueQueueLabel].text()}) {
+      if (!queue.empty()) return queue;
+    }
+    return job_->default_queue;
+  }
+
+  MaybeValue ReadJob(size_t index) {
+    switch (static_cast<JobField>(index)) {
+      case JobField::kKind:
+        return Value::String(facts_->kind);
+      case JobField::kPods:
+        trail.Note(RoleField::kReplicas, nullptr);
+        return trail.Size(Pods());
+      case JobField::kGpus:
+        trail.Note(RoleField::kReplicas, nullptr);
+        return trail.Size(Totals().gpus());
+      case JobField::kResources:
+        trail.Note(RoleField::kReplicas, nullptr);
+        trail.Size(Pods());
+        return Totals().value();
+      case JobField::kQueue:
+        trail.queue = true;
+        return Value::String(Queue());
+      case JobField::kRoles:
+        break;
+    }
+    if (role_values_.empty()) {
+      for (const Role& role : job_->roles) role_values_.push_back(ModelOf(role).value());
+    }
+    return Value::List(role_values_);
+  }
+
+  MaybeValue ReadRequest(size_t index) {
+    switch (static_cast<RequestField>(index)) {
+      case RequestField::kOperation:
+        return Value::String(facts_->old_object != nullptr ? "UPDATE" : "CREATE");
+      case RequestField::kName:
+        return Value::String(job_->name_field.text());
+      case RequestField::kNamespace:
+        return Value::String(facts_->job_namespace->name());
+      case RequestField::kUserInfo:
+        break;
+    }
+    trail.reads.unknown_user = facts_->user == nullptr;
+    if (user_.is_null()) {
+      const User user = facts_->user != nullptr ? *facts_->user : User();
+      user_ = {{"username", user.name}, {"uid", user.uid}, {"groups", user.groups}, {"extra", user.extra}};
+    }
+    return Value::View(user_, nullptr);
+  }
+
+  MaybeValue ReadNamespace(size_t /*index*/) { return Value::View(metadata_record_, Shapes().metadata); }
+
+  MaybeValue ReadMetadata(size_t index) {
+    if (index == 0) return Value::String(facts_->job_namespace->name());
+    const Json* metadata = facts_->job_namespace->metadata();
+    trail.reads.unknown_namespace = metadata == nullptr;
+    const std::string& key = Shapes().metadata.fields[index].name;
+    if (metadata == nullptr || !metadata->contains(key)) return std::nullopt;
+    return Value::View(metadata->at(key), nullptr);
+  }
+
+  const Workload* job_;
+  const RequestFacts* facts_;
+  std::vector<std::optional<RoleModel>> roles_;
+  std::vector<Value> role_values_;
+  std::optional<AmountMap> totals_;
+  std::optional<int64_t> pods_;
+  Json user_;
+  RecordOf<Parts, &Parts::ReadJob> job_record_{this};
+  RecordOf<Parts, &Parts::ReadRequest> request_record_{this};
+  RecordOf<Parts, &Parts::ReadNamespace> namespace_record_{this};
+  RecordOf<Parts, &Parts::ReadMetadata> metadata_record_{this};
+};
+
+std::span<const cel::Variable> VariablesOf(CustomRule::Target target) {
+  static const std::array<cel::Variable, kVariableCount> variables = {{{"object"},
+                                                                       {"oldObject"},
+                                                                       {"request", &Shapes().request},
+                                                                       {"namespaceObject", &Shapes().namespace_object},
+                                                                       {"job", &Shapes().job},
+                                                                       {"role", &Shapes().role},
+                                                                       {"pod", &Shapes().pod},
+                                                                       {"container", &Shapes().container}}};
+  return std::span(variables).first(target == CustomRule::Target::kObject      ? kRoleVariable
+                                    : target == CustomRule::Target::kContainer ? kVariableCount
+                                                                               : kContainerVariable);
+}
+
+JobModel::JobModel(const Workload& job, const RequestFacts& facts) : job_(&job), facts_(facts) {}
+
+JobModel::~JobModel() = default;
+
+cel::Value JobModel::Evaluate(const cel::Expression& expression, const RuleTarget& target,
+                              cel::Evaluation& evaluation) {
+  if (!parts_) parts_ = std::make_unique<Parts>(*job_, facts_);
+  const std::array<Value, kVariableCount> values = parts_->Begin(target);
+  parts_->trail.reads.pods = target.container != nullptr;
+  return expression.Evaluate(values, evaluation);
+}
+
+const JobModel::Reads& JobModel::reads() const { return parts_->trail.reads; }
+
+Node JobModel::LastField(const RuleTarget& target, const cel::Evaluation& evaluation) const {
+  const Trail& trail = parts_->trail;
+  const Role* role = trail.role != nullptr ? trail.role : target.role;
+  if (const Json* value = evaluation.last_read()) {
+    for (const Node& within : {target.container != nullptr ? target.container->node : Node(),
+                               role != nullptr ? role->pod : Node(), target.role == nullptr ? job_->root : Node()}) {
+      if (const std::optional<Node> found = FindByAddress(within, value)) return *found;
+    }
+  }
+  if (target.container != nullptr) return target.container->node;
+  if (trail.queue && !job_->queue.nowhere()) return job_->queue;
+  if (role == nullptr && trail.field && !job_->roles.empty())
+    role = &*std::ranges::max_element(job_->roles, {}, &Role::peak_replicas);
+  if (role == nullptr) return job_->root["spec"] ? job_->root["spec"] : job_->root;
+  const Node field = FieldOfRole(*role, trail.field.value_or(RoleField::kPod));
+  return field.nowhere() ? role->node : field;
+}
+
+}  // namespace jobgate

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "expression/expression.h"
+#include "policy/job_namespace.h"
+#include "policy/policy.h"
+
+namespace jobgate {
+
+// The positions of a policy expression's variables.
+enum ModelVariable : size_t {
+  kObjectVariable,
+  kOldObjectVariable,
+  kRequestVariable,
+  kNamespaceVariable,
+  kJobVariable,
+  kRoleVariable,
+  kPodVariable,
+  kContainerVariable,
+  kVariableCount,
+};
+
+// Those that a rule with this target sees.
+std::span<const cel::Variable> VariablesOf(CustomRule::Target target);
+
+// What an expression sees of a request, besides the job.
+struct RequestFacts {
+  std::string_view kind;
+  const Json* old_object = nullptr;  // Null on create.
+  const User* user = nullptr;        // Null if nobody asks, as in an audit.
+  const JobNamespace* job_namespace = nullptr;
+};
+
+// What an expression is evaluated for: the job, one of its roles, or a container in that role.
+struct RuleTarget {
+  const Role* role = nullptr;
+  const Container* container = nullptr;
+};
+
+// A job as expressions see it, whatever its kind. Each part is worked out when it is first read. For one thread.
+class JobModel {
+ public:
+  // What an expression has read of the model.
+  struct Reads {
+    bool pods = false;               // A pod's template, or what comes from it.
+    bool unknown_user = false;       // It saw an empty one.
+    bool unknown_namespace = false;  // It saw no labels.
+    std::optional<double> size;      // The sum of the counts of GPUs and pods.
+  };
+
+  // Borrows the job, and what `facts` points at.
+  JobModel(const Workload& job, const RequestFacts& facts);
+  ~JobModel();
+
+  // The result lives as long as both this and `evaluation`.
+  cel::Value Evaluate(const cel::Expression& expression, const RuleTarget& target, cel::Evaluation& evaluation);
+  // These two are about the last Evaluate().
+  const Reads& reads() const;
+  // The field that the expression read last, which is usually the one at fault; else the target itself.
+  Node LastField(const RuleTarget& target, const cel::Evaluation& evaluation) const;
+
+  // Calls `visit` with each target of this kind in the job, for as long as it returns true.
+  template <typename Visit>
+  void ForEachTarget(CustomRule::Target kind, Visit visit) const {
+    if (kind == CustomRule::Target::kObject) {
+      visit(RuleTarget());
+      return;
+    }
+    for (const Role& role : job_->roles) {
+      if (kind != CustomRule::Target::kContainer) {
+        if ((kind == CustomRule::Target::kRole || role.pod) && !visit(RuleTarget{&role})) return;
+        continue;
+      }
+      for (const Container& container : role.containers) {
+        if (!visit(RuleTarget{&role, &container})) return;
+      }
+    }
+  }
+
+  const Workload& job() const { return *job_; }
+
+  class Parts;
+
+ private:
+  const Workload* job_;
+  RequestFacts facts_;
+  std::unique_ptr<Parts> parts_;  // Made by the first Evaluate().
+};
+
+}  // namespace jobgate

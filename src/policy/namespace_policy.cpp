@@ -1,0 +1,81 @@
+#include "policy/namespace_policy.h"
+
+#include <string>
+
+#include "document/text.h"
+#include "expression/expression.h"
+
+namespace jobgate {
+namespace {
+
+constexpr size_t kMaxSpecBytes = size_t{64} << 10;
+constexpr size_t kMaxSchemaBytes = size_t{4} << 10;
+constexpr size_t kMaxDefaultValues = 100;
+
+void RefuseLoosening(const Node& at, std::string_view what, Findings& faults) {
+  faults.Error(at, fmt::format("a NamespacePolicy can only tighten, so it cannot {}", what),
+               "remove it, or ask the platform team to put it in a Policy");
+}
+
+// A field that is not listed here is for the cluster's policies alone.
+void CheckOnlyTightens(const Node& spec, Findings& faults) {
+  for (const auto [key, value] : spec.members()) {
+    if (Contains({"onInvalid", "onUnrunnable"}, key)) {
+      if (value.text() == "Warn" || value.text() == "Audit")
+        RefuseLoosening(value, fmt::format("set {} to {}", key, value.text()), faults);
+    } else if (!key.starts_with("allowed") && !key.starts_with("forbid") &&
+               !Contains({"match", "action", "priority", "queueSystem", "limits", "requiredLabels", "defaults", "rules",
+                          "custom", "exceptions", "messages"},
+                         key)) {
+      RefuseLoosening(value, fmt::format("set {}", Quote(key)), faults);
+    }
+  }
+  for (const auto [id, level] : spec["rules"].members()) {
+    if (level.text() != "error") RefuseLoosening(level, fmt::format("lower the rule {}", Quote(id)), faults);
+  }
+  for (const Node exception : spec["exceptions"].items()) {
+    for (const Node id : exception["rules"].items()) {
+      if (id.text().starts_with("policy/") || id.text().starts_with("custom/")) continue;
+      RefuseLoosening(id, fmt::format("lift the built-in rule {}", Show(id)), faults);
+    }
+  }
+}
+
+}  // namespace
+
+bool CheckNamespacePolicySpec(const Node& spec, Findings& faults) {
+  CheckOnlyTightens(spec, faults);
+  bool fits = true;
+  const auto too_large = [&](const Node& at, std::string message, std::string fix) {
+    faults.Error(at, "in a NamespacePolicy, " + std::move(message), std::move(fix));
+    fits = false;
+  };
+  if (DumpJson(spec.json()).size() > kMaxSpecBytes) {
+    too_large(spec, fmt::format("spec may be at most {} KiB", kMaxSpecBytes >> 10), "shorten it");
+  }
+  if (CountValues(spec["defaults"].json()) > kMaxDefaultValues) {
+    too_large(spec["defaults"], fmt::format("defaults may hold at most {} values", kMaxDefaultValues), "remove some");
+  }
+  for (const Node rule : spec["custom"].items()) {
+    // References can make the work on a schema exponential in its size.
+    const std::string schema = DumpJson(rule["schema"].json());
+    if (schema.size() <= kMaxSchemaBytes && schema.find(R"("$ref")") == std::string::npos) continue;
+    too_large(rule["schema"], fmt::format("a schema may be at most {} KiB, with no $ref", kMaxSchemaBytes >> 10),
+              "write the rule as an expression");
+  }
+  return fits;
+}
+
+size_t MemoryOf(const CustomRule& rule, const Node& entry) {
+  constexpr size_t kBytesPerPattern = size_t{256} << 10;
+  size_t bytes = 0;
+  for (const auto& expression : {rule.expression, rule.message_expression})
+    bytes += expression ? expression->footprint() : 0;
+  const std::string schema = DumpJson(entry["schema"].json());
+  for (size_t at = schema.find(R"("pattern")"); at != std::string::npos; at = schema.find(R"("pattern")", at + 1)) {
+    bytes += kBytesPerPattern;
+  }
+  return bytes;
+}
+
+}  // namespace jobgate

@@ -1,0 +1,151 @@
+#include "policy/policy_objects.h"
+
+#include <algorithm>
+#include <exception>
+
+#include "document/failure.h"
+#include "document/text.h"
+#include "policy/namespace_policy.h"
+#include "policy/read_policy.h"
+
+namespace jobgate {
+namespace {
+
+// A namespace's policies are taken in name order, until they hold this much. Each counts as at least a sixteenth.
+constexpr size_t kNamespaceMemory = kMaxNamespacePolicyMemory;
+
+// Null, with `faults` set, if it is broken.
+std::shared_ptr<const Policy> CompileSpec(const StoredObject& stored, const std::string& spec,
+                                          const PolicyVocabulary& vocabulary, std::string& faults) {
+  constexpr size_t kLongestFaults = 4000;
+  try {
+    const bool namespaced = !stored.namespace_name.empty();
+    Json object = {{"apiVersion", fmt::format("{}/{}", kPolicyGroup, kPolicyVersion)},
+                   {"kind", kPolicyKinds[namespaced ? 1 : 0].kind},
+                   {"metadata", {{"name", stored.name}}},
+                   {"spec", ParseJson(spec)}};
+    if (namespaced) object["metadata"]["namespace"] = stored.namespace_name;
+    ReadPolicyObjectResult read = ReadPolicyObject(object, vocabulary);
+    std::vector<std::string> lines;
+    for (const Finding& fault : read.faults)
+      lines.push_back(fmt::format("{}: {}; {}", fault.path.str(), fault.message, fault.fix));
+    faults = Shorten(Join(lines, "\n"), kLongestFaults);
+    read.policy.text_hash = HashText(spec, HashText(stored.name));
+    return lines.empty() ? std::make_shared<const Policy>(std::move(read.policy)) : nullptr;
+  } catch (const std::exception& error) {
+    faults = Printable(Shorten(error.what(), kLongestFaults));
+    return nullptr;
+  }
+}
+
+}  // namespace
+
+ReadPolicyObjectResult ReadPolicyObject(const Json& object, const PolicyVocabulary& vocabulary) {
+  const Tree tree(object);
+  Findings faults;
+  ReadPolicyObjectResult read{.policy = ReadPolicy(tree.root(), vocabulary, faults), .faults = faults.Take()};
+  std::erase_if(read.faults, [](const Finding& fault) { return fault.severity != Severity::kError; });
+  return read;
+}
+
+void PolicyObjects::Refresh(State& state, const std::shared_ptr<const StoredObject>& stored) {
+  if (state.stored == stored) return;
+  const Json object = stored->Parse();
+  const Tree tree(object);
+  const Node root = tree.root();
+  if (root["metadata"]["uid"].text() != state.uid) {
+    // The status carries the last good version across a restart.
+    state = {.uid = std::string(root["metadata"]["uid"].text()),
+             .good_spec = std::string(root["status"]["lastGoodSpec"].text())};
+  }
+  std::string spec = DumpJson(root["spec"].json());
+  state.compiled = state.compiled && spec == state.spec;
+  state.spec = std::move(spec);
+  state.stored = stored;
+  state.generation = root["metadata"]["generation"].integer().value_or(0);
+  state.status = root["status"].json();
+}
+
+void PolicyObjects::Compile(State& state, const PolicyVocabulary& vocabulary) {
+  state.compiled = true;
+  if (auto policy = CompileSpec(*state.stored, state.spec, vocabulary, state.faults)) {
+    state.policy = std::move(policy);
+    state.good_spec = state.spec;
+  } else if (std::string ignored; !state.policy && !state.good_spec.empty()) {
+    state.policy = CompileSpec(*state.stored, state.good_spec, vocabulary, ignored);
+  }
+}
+
+void PolicyObjects::Update(const std::vector<std::shared_ptr<const StoredObject>>& objects,
+                           const PolicyVocabulary& vocabulary) {
+  decltype(states_) earlier = std::exchange(states_, {});
+  const bool other_kinds = std::exchange(kinds_, vocabulary.kinds) != vocabulary.kinds;
+  std::map<std::string_view, size_t> memory;
+  for (const auto& stored : objects) {
+    const std::pair key(stored->namespace_name, stored->name);
+    states_.insert(earlier.extract(key));
+    State& state = states_[key];
+    Refresh(state, stored);
+    size_t& used = memory[stored->namespace_name];
+    state.no_room = !stored->namespace_name.empty() && used >= kNamespaceMemory;
+    if (state.no_room) {
+      state.policy = nullptr;
+      state.compiled = false;
+      continue;
+    }
+    if (!state.compiled || other_kinds) Compile(state, vocabulary);
+    used += std::max(kNamespaceMemory / 16, state.policy ? state.policy->memory : 0);
+  }
+}
+
+std::vector<std::shared_ptr<const Policy>> PolicyObjects::InForce() const {
+  std::vector<std::shared_ptr<const Policy>> policies;
+  for (const auto& [key, state] : states_) {
+    if (state.policy) policies.push_back(state.policy);
+  }
+  return policies;
+}
+
+int64_t PolicyObjects::CountNotReady() const {
+  return std::ranges::count_if(states_,
+                               [](const auto& entry) { return entry.second.no_room || !entry.second.faults.empty(); });
+}
+
+Json PolicyObjects::ReadyCondition(const State& state) {
+  const auto condition = [&](bool ready, std::string_view reason, std::string_view message) {
+    return Json{{"type", "Ready"},
+                {"status", ready ? "True" : "False"},
+                {"reason", reason},
+                {"message", message},
+                {"observedGeneration", state.generation}};
+  };
+  if (state.no_room) {
+    return condition(false, "TooManyPolicies",
+                     "it is not in force: a namespace may have 16 policies, or fewer if they have many patterns; merge "
+                     "or delete some");
+  }
+  if (state.faults.empty()) return condition(true, "InForce", "it is in force");
+  return condition(
+      false, "Invalid",
+      fmt::format("{}: {}", state.policy ? "its last good version is in force" : "it is not in force", state.faults));
+}
+
+std::vector<PolicyObjects::StatusWrite> PolicyObjects::StatusWrites(Time now) const {
+  std::vector<StatusWrite> writes;
+  for (const auto& [key, state] : states_) {
+    const Tree tree(state.status);
+    const Node stored = tree.root()["conditions"].find("type", "Ready");
+    Json ready = ReadyCondition(state);
+    const bool changed = stored["status"].json() != ready["status"] || !stored["lastTransitionTime"].is_string();
+    ready["lastTransitionTime"] = changed ? Json(FormatTime(now)) : stored["lastTransitionTime"].json();
+    if (stored.json() == ready && tree.root()["lastGoodSpec"].text() == state.good_spec) continue;
+    const Json status = {{"observedGeneration", state.generation},
+                         {"conditions", Json::array({ready})},
+                         {"lastGoodSpec", state.good_spec.empty() ? Json() : Json(state.good_spec)}};
+    // With the uid, the patch cannot reach a later object of the same name.
+    writes.push_back({key.first, key.second, {{"metadata", {{"uid", state.uid}}}, {"status", status}}});
+  }
+  return writes;
+}
+
+}  // namespace jobgate

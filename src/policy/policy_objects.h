@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "policy/policy.h"
+
+// Policies that are stored in a cluster, as Policy and NamespacePolicy objects.
+namespace jobgate {
+
+inline constexpr std::string_view kPolicyGroup = "jobgate.dev";
+inline constexpr std::string_view kPolicyVersion = "v1alpha1";
+
+struct PolicyKind {
+  std::string_view kind;
+  std::string_view plural;
+  bool namespaced = false;
+};
+
+inline constexpr PolicyKind kPolicyKinds[] = {{"Policy", "policies"}, {"NamespacePolicy", "namespacepolicies", true}};
+
+struct ReadPolicyObjectResult {
+  Policy policy;  // Must not be used if there are faults.
+  std::vector<Finding> faults;
+};
+
+ReadPolicyObjectResult ReadPolicyObject(const Json& object, const PolicyVocabulary& vocabulary);
+
+// What is in force of a cluster's policy objects. A broken one keeps its last good version, and holds up no other. It
+// does no I/O. For one thread.
+class PolicyObjects {
+ public:
+  struct StatusWrite {
+    std::string namespace_name;  // Empty for a Policy.
+    std::string name;
+    Json patch;  // A merge patch.
+  };
+
+  // `objects` are all that there are now, of both kinds, by namespace and name. Only those that changed are compiled,
+  // unless the vocabulary did.
+  void Update(const std::vector<std::shared_ptr<const StoredObject>>& objects, const PolicyVocabulary& vocabulary);
+
+  std::vector<std::shared_ptr<const Policy>> InForce() const;
+  // How many are not in force as they are written.
+  int64_t CountNotReady() const;
+  // For each object whose stored status is out of date.
+  std::vector<StatusWrite> StatusWrites(Time now) const;
+
+ private:
+  struct State {
+    std::shared_ptr<const StoredObject> stored;
+    std::string uid;
+    int64_t generation = 0;
+    std::string spec;  // As JSON.
+    Json status;
+
+    bool compiled = false;  // `spec` has been read.
+    bool no_room = false;
+    std::string faults;
+    std::shared_ptr<const Policy> policy;  // Of `good_spec`.
+    std::string good_spec;
+  };
+
+  static void Refresh(State& state, const std::shared_ptr<const StoredObject>& stored);
+  static void Compile(State& state, const PolicyVocabulary& vocabulary);
+  static Json ReadyCondition(const State& state);
+
+  std::vector<std::string> kinds_;  // Of the vocabulary that they were compiled with.
+  std::map<std::pair<std::string, std::string>, State> states_;
+};
+
+}  // namespace jobgate
