@@ -1,6 +1,7 @@
 #include "cluster/config.h"
 
 #include <cstdlib>
+#include <deque>
 #include <filesystem>
 
 #include "cluster/base64.h"

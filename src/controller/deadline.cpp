@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include <fmt/core.h>
+
 #include "controller/steps.h"
 #include "controller/stop.h"
 #include "engine/run_clock.h"

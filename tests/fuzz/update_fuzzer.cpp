@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
+#include <set>
 
 #include "cluster/base64.h"
 #include "diagnose/job_state.h"
@@ -91,8 +93,9 @@ class Tenant {
 
   // Starts from what jobgate wrote there, if it wrote anything.
   void ForgeAnnotation(Edits& edits) {
-    std::set<std::string> keys = {"jobgate.dev/failed", "jobgate.dev/defaults", "jobgate.dev/exceptions",
-                                  "jobgate.dev/scale-task"};
+    std::set<std::string> keys = {"jobgate.dev/failed",     "jobgate.dev/defaults",      "jobgate.dev/exceptions",
+                                  "jobgate.dev/scale-task", "jobgate.dev/min-available", "jobgate.dev/deadline-seconds",
+                                  "jobgate.dev/run-time",   "jobgate.dev/summary"};
     const Path annotations = {"metadata", "annotations"};
     if (const Json* present = edits.Find(annotations); present != nullptr && present->is_object()) {
       for (const auto& entry : present->items()) keys.insert(entry.key());
@@ -116,7 +119,7 @@ class Tenant {
     if (choice == 2) edits.Set({"status"}, AnyValue(4));
     if (choice == 3) edits.Set({"spec", "scale"}, {{"replicas", AnyValue(0)}, {"applied", AnyValue(0)}});
     if (choice == 4 && lifecycle != nullptr) ApplyMark(kind, job, {.reasons = {"a reason"}}, edits);
-    if (choice == 5 && lifecycle != nullptr) lifecycle->WriteFailed(job, "a reason", edits);
+    if (choice == 5 && lifecycle != nullptr) lifecycle->WriteFailed(job, {"a reason"}, edits);
     if (choice == 6 && lifecycle != nullptr) lifecycle->Hold(job, "a reason", edits);
     Json edited = edits.TakeResult();
     if (choice >= 7) ChangeWithin(edited[choices_.PickValueInArray({"spec", "spec", "status", "metadata"})]);

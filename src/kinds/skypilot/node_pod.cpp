@@ -13,14 +13,20 @@ bool IsTaskContainer(const Node& container) { return !container["name"] || conta
 void NodePod::Need(std::string_view resource, const Quantity& amount, const Node& source) {
   if (amount <= Quantity()) return;
   Amount& largest = amounts_[std::string(resource)];
-  if (amount > largest.quantity) largest = {amount, source};
+  if (amount > largest.quantity && largest.unread.empty()) largest = {amount, source};
+}
+
+void NodePod::NeedUnknown(std::string_view resource, std::string written, const Node& source) {
+  if (!written.empty()) amounts_[std::string(resource)] = {.source = source, .unread = std::move(written)};
 }
 
 void NodePod::NeedAll(const Node& resources) {
   for (const char* side : {"requests", "limits"}) {
     for (const auto [resource, value] : resources[side].members()) {
       const bool only_a_ceiling = side == std::string_view("limits") && resources["requests"][resource];
-      if (const auto amount = Quantity::Read(value); amount && !only_a_ceiling) Need(resource, *amount, value);
+      const auto amount = Quantity::Read(value);
+      if (!amount) NeedUnknown(resource, std::string(value.text()), value);
+      if (amount && !only_a_ceiling) Need(resource, *amount, value);
     }
   }
 }
@@ -73,7 +79,8 @@ void NodePod::Trace(Path derived, const Node& source, bool same_shape) {
 std::shared_ptr<const Tree> NodePod::Build(Json labels) && {
   for (const auto& [resource, amount] : amounts_) {
     for (const char* side : {"requests", "limits"}) {
-      spec_["containers"][0]["resources"][side][resource] = amount.quantity.str();
+      spec_["containers"][0]["resources"][side][resource] =
+          amount.unread.empty() ? amount.quantity.str() : amount.unread;
       Trace(Path{"pod", "spec", "containers", size_t{0}, "resources", side} / resource, amount.source, false);
     }
   }

@@ -15,6 +15,8 @@ class NodePod {
  public:
   // Keeps the largest amount of each resource.
   void Need(std::string_view resource, const Quantity& amount, const Node& source);
+  // For an amount that cannot be read. It stays as it was written, so that a limit does not count it as 0.
+  void NeedUnknown(std::string_view resource, std::string written, const Node& source);
   void AddImage(std::string_view image, const Node& source);
   // Adds the containers and volumes of a `pod_config`. None replaces another's, so none can hide another's.
   void AddPodConfig(const Node& pod_config);
@@ -26,6 +28,7 @@ class NodePod {
   struct Amount {
     Quantity quantity;
     Node source;
+    std::string unread;
   };
 
   void NeedAll(const Node& resources);

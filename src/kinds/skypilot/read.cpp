@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <set>
 
+#include "document/budget.h"
 #include "kinds/skypilot/node_pod.h"
 #include "kinds/skypilot/task.h"
+#include "workload/totals.h"
 
 namespace jobgate::skypilot {
 namespace {
@@ -18,7 +20,9 @@ Quantity AmountOf(double number, std::string_view suffix = "") {
 
 void ReadAccelerator(std::string_view text, const Node& field, NodePod& pod, Workload& job) {
   Accelerator accelerator = ParseAccelerator(text);
-  if (!accelerator.problem.empty()) return;
+  if (!accelerator.problem.empty()) {
+    return pod.NeedUnknown(accelerator.resource.empty() ? kNvidiaGpu : accelerator.resource, std::string(text), field);
+  }
   pod.Need(accelerator.resource, AmountOf(accelerator.count), field);
   if (accelerator.type.empty()) {
     job.unchecked = "only SkyPilot knows which accelerators have that much memory, so their types are judged at launch";
@@ -210,6 +214,8 @@ std::string_view NamespaceOf(const Node& root, const Node& config) {
 }
 
 Workload ReadTask(const Node& root, std::string_view namespace_name, const Context& context) {
+  // Aliases make a large task of a small text, and a task is held several times: as sent, as edited and as rewritten.
+  Budget::Spend(4 * Footprint(root.json()));
   Workload job(root, namespace_name, context);
   job.name_field = root["name"];
   job.name = job.name_field.text();
@@ -227,7 +233,7 @@ Workload ReadTask(const Node& root, std::string_view namespace_name, const Conte
   role.replicas = root["num_nodes"].integer().value_or(1);
   role.wiring = {.script = root["run"], .needs_cluster_dns = false, .adds_shared_memory = true};
   // With one node, a limit's finding belongs at `resources`.
-  if (role.replicas > 1) role.replicas_field = root["num_nodes"];
+  if (role.replicas > 1 || (root["num_nodes"] && !root["num_nodes"].integer())) role.replicas_field = root["num_nodes"];
   if (const int64_t copies = MostCopies(root); copies > 1)
     role.max_replicas = SaturatingMultiply(role.replicas, copies);
   job.detail = std::move(task);

@@ -9,6 +9,7 @@
 #include "document/reader.h"
 #include "engine/mark.h"
 #include "engine/scope.h"
+#include "kinds/skypilot/skypilot.h"
 #include "policy/load.h"
 #include "support/judge.h"
 #include "validate/identity.h"
@@ -143,6 +144,19 @@ TEST(Budget, ALongKeyIsNotCopiedForEachFaultBelowIt) {
   EXPECT_THAT(ErrorRules(Gate().Create(job)), ElementsAre("gate/too-large"));
 }
 
+TEST(Budget, AliasesMakeATaskHeavyAndThenTooLarge) {
+  std::string text = "run: x\nenvs: &e {";
+  for (int i = 0; i < 1000; ++i) text += fmt::format("K{}: v, ", i);
+  text += "}\nresources: {any_of: [";
+  for (int i = 0; i < 240; ++i) text += "{labels: *e}, ";
+  bool heavy = false;
+  const Budget budget([&] { heavy = true; });
+  const Json task = ReadOneDocument(text + "]}", "task", Dialect::kPyYaml);
+  EXPECT_TRUE(heavy);
+  const Request request{.kind = &SkyTaskKind(), .object = &task};
+  EXPECT_THAT(ErrorRules(Review(request, {}, EmptyContext())), ElementsAre("gate/too-large"));
+}
+
 TEST(Cost, IsLinearInARuntimesJobs) {
   const auto cost = [](size_t jobs) {
     Gate gate("{defaults: {imagePullSecrets: [s], sharedMemory: true}}");
@@ -209,6 +223,19 @@ TEST(UnreadValue, CountsAsTooMuchUnderALimit) {
     EXPECT_EQ(Gate("{onInvalid: Warn, limits: {resources: {example.com/other: 1}}}").Create(job).decision,
               Decision::kAllow)
         << pointer;
+  }
+}
+
+TEST(UnreadValue, CountsAsTooMuchInASkyPilotTask) {
+  const Gate gate("{onInvalid: Warn, limits: {resources: {nvidia.com/gpu: 800}}}");
+  for (const char* text : {"{run: x, resources: {accelerators: 'A100:eight'}}",
+                           "{run: x, num_nodes: '9', resources: {accelerators: A100}}",
+                           "{run: x, config: {kubernetes: {pod_config: {spec: {containers: [{resources: {limits: "
+                           "{nvidia.com/gpu: '8e4294967296'}}}]}}}}}"}) {
+    const Json task = Yaml(text);
+    EXPECT_THAT(ErrorRules(Review({.kind = &SkyTaskKind(), .object = &task}, gate.settings(), gate.context)),
+                ElementsAre("policy/resources"))
+        << text;
   }
 }
 
