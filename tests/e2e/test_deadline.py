@@ -87,7 +87,8 @@ def test_a_quiet_job_is_stopped_at_its_deadline_and_its_pods_are_freed(cluster, 
     [event] = wait_for(lambda: our_events(cluster, job), "the Event")
     assert (event["reason"], event["message"]) == ("Stopped", STOPPED + "2s")
     assert clean_pod_policy(cluster, job) == "Running"
-    assert read(cluster, job)["status"]["conditions"][-1]["reason"] == "DeadlineExceeded"
+    conditions = [(each["type"], each["status"], each["reason"]) for each in read(cluster, job)["status"]["conditions"]]
+    assert conditions == [("Running", "False", "DeadlineExceeded"), ("Failed", "True", "DeadlineExceeded")]
 
 
 def test_no_other_job_is_touched(cluster, spaces, keeper):

@@ -88,6 +88,13 @@ def test_passes_skypilots_own_controllers(apply, request_name):
     assert reply["after"] == reply["before"]
 
 
+@pytest.mark.parametrize("request_name", ["validate", "exec"])
+def test_does_not_take_exec_for_a_launch(apply, request_name):
+    assert "policy/label" in apply("run: nvidia-smi")["message"]
+    reply = apply("run: nvidia-smi", request=request_name)
+    assert reply["after"] == reply["before"]
+
+
 def test_keeps_secrets_out_of_messages_and_logs(apply, gate):
     reply = apply(f"name: leaky\nsecrets: {{SIG: {SECRET}}}\nfile_mounts: {{/d: 'https://example.com/$SIG/'}}")
     assert "ends in a slash" in reply["message"]

@@ -23,6 +23,7 @@ spec:
   limits:
     runTime: 72h
     podResources: {nvidia.com/gpu: 8}
+  queueSystem: Kueue
   allowedQueues: [shared, preemptible]
   defaults:
     queue: shared

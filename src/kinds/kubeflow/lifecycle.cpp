@@ -36,6 +36,9 @@ class KubeflowLifecycle : public Lifecycle {
   // Without completionTime, mpi-operator still makes pods, and training-operator errs on a TTL.
   void WriteFailed(const Workload& job, const FailedStatus& failed, Edits& edits) const override {
     const Time now = job.context->Now();
+    if (const Node running = TrueCondition(job.root, "Running")) {
+      edits.Set(running.path(), ConditionJson({"Running", false, failed.reason, failed.message}, running, now));
+    }
     SetLastCondition({.type = "Failed", .reason = failed.reason, .message = failed.message}, now, edits);
     if (failed.reason == kMarkedFailedReason || !AwaitsLauncherSuspension(job)) {
       edits.Default({"status", "completionTime"}, FormatTime(now));

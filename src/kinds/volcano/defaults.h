@@ -5,7 +5,7 @@
 
 namespace jobgate::volcano {
 
-// Writes what Volcano's mutator would, with the same values, so their order does not matter. It leaves alone the
+// Writes what Volcano's mutator would, with the same values, so either may run first. It leaves alone the
 // scheduler's name, which depends on how Volcano is set up, and a zero that Volcano replaces, which a rule warns of.
 void WriteOperatorDefaults(const Workload& workload, Edits& edits);
 
