@@ -8,6 +8,7 @@
 
 #include "cluster/log.h"
 #include "cluster/wait.h"
+#include "document/budget.h"
 #include "document/failure.h"
 #include "document/text.h"
 #include "https/capacity.h"
@@ -23,7 +24,7 @@ constexpr std::chrono::milliseconds kAcceptRetry{10};
 
 using Lane = ConnectionSet::Lane;
 
-// What HttpRequest::on_heavy throws.
+// Unwinds a handler that has turned heavy while another heavy one runs.
 struct HeavyRequestMustWait {};
 
 // One request and its reply.
@@ -280,13 +281,17 @@ class HttpsServer::Implementation : private httplib::Server {
         light.Release();
       };
       try {
-        return exchange.route->handle({body, std::ref(become_heavy)});
+        const Budget budget(std::ref(become_heavy));
+        return exchange.route->handle({body});
       } catch (const HeavyRequestMustWait&) {  // NOLINT(bugprone-empty-catch): it waits below.
       }
     }
-    if (heavy.Hold(1, stream.deadline())) return exchange.route->handle({body});
-    exchange.rejection = &kTooManyHeavyRequests;
-    return std::nullopt;
+    if (!heavy.Hold(1, stream.deadline())) {
+      exchange.rejection = &kTooManyHeavyRequests;
+      return std::nullopt;
+    }
+    const Budget budget;
+    return exchange.route->handle({body});
   }
 
   static void Send(Reply reply, httplib::Response& response) {

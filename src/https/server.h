@@ -14,10 +14,6 @@ namespace jobgate {
 
 struct HttpRequest {
   std::string_view body;
-  // A handler calls this as soon as it finds that the request takes much memory or time. Few heavy requests run at
-  // once, so the call may throw an exception that is no std::exception. The handler must let that pass, and is called
-  // again from the start when there is room: a request that waits then holds nothing but its body.
-  std::function<void()> on_heavy = [] {};
 };
 
 struct Reply {
@@ -33,6 +29,10 @@ struct Route {
   std::string path;  // One segment, such as "/validate". The query is ignored.
   // Called on many threads at once. If it throws, the reply is a 500 and the exception is logged. A GET's handler
   // must be quick, since probes share its threads.
+  //
+  // A POST's handler runs under a Budget, and its request turns heavy when that does. Few heavy requests run at once,
+  // so spending may throw an exception that is no std::exception. The handler must let that pass, and is called again
+  // from the start when there is room: a request that waits then holds nothing but its body.
   std::function<Reply(const HttpRequest& request)> handle;
 };
 

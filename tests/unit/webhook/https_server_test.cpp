@@ -11,6 +11,7 @@
 #include <mutex>
 #include <thread>
 
+#include "document/budget.h"
 #include "document/failure.h"
 #include "webhook/serving.h"
 
@@ -67,10 +68,10 @@ class HttpsServerTest : public testing::Test {
     return {.body = "released"};
   }
 
-  // Runs until Unblock. A request whose body is "heavy" says so first.
+  // Runs until Unblock. A request whose body is "heavy" spends much first.
   Reply Block(const HttpRequest& request) {
     ++started_;
-    if (request.body == "heavy") request.on_heavy();
+    if (request.body == "heavy") Budget::Spend(2 * Budget::kHeavy);
     std::unique_lock lock(mutex_);
     most_running_ = std::max(most_running_, ++running_);
     unblock_.wait(lock, [&] { return unblocked_; });
