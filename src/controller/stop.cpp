@@ -55,7 +55,25 @@ bool StopJob(JobPass& pass, std::string_view reason, std::string_view why) {
   pass.LogWithJob(LogLevel::kInfo, "stopped a job", reason);
   FreeStoppedPods(pass);
   pass.Warn("Stopped", message);
+  ReleaseGang(pass);
   return true;
+}
+
+// Trainer leaves its PodGroup when the JobSet's pods go, and Volcano then queues the empty group again. Deleting it
+// would only have Trainer make another.
+void ReleaseGang(JobPass& pass) {
+  if (pass.failure() || pass.kind().info().namesake() == nullptr || pass.job().volcano_queue.nowhere()) return;
+  const std::string url =
+      Resource{"scheduling.volcano.sh", "v1beta1", "podgroups"}.Url(pass.key().namespace_name, pass.key().name);
+  const Response read = pass.client().Get(url);
+  if (read.status == 404 || !pass.Check(read)) return;
+  const Tree tree(read.body);
+  const Node group = tree.root();
+  if (!OwnerOf(group).Is(pass.job().root) || group["spec"]["minResources"].size() == 0) return;
+  Json patch;
+  patch["metadata"]["resourceVersion"] = group["metadata"]["resourceVersion"].json();
+  patch["spec"]["minResources"] = nullptr;
+  pass.Check(pass.client().MergePatch(url, patch));
 }
 
 bool FinishStopping(JobPass& pass) {
@@ -64,6 +82,7 @@ bool FinishStopping(JobPass& pass) {
   if (!WasStopped(state)) return false;
   // The pass that began it may have been cut short before the Event.
   if (FreeStoppedPods(pass) || pass.notes().failures > 0) pass.Warn("Stopped", state.message);
+  ReleaseGang(pass);
   return true;
 }
 

@@ -16,6 +16,9 @@ namespace jobgate {
 // Settings::observe.
 bool StopJob(JobPass& pass, std::string_view reason, std::string_view why);
 
+// For a job that has ended: takes back what its PodGroup reserves in Volcano's queue, where its operator would not.
+void ReleaseGang(JobPass& pass);
+
 // For a job that was stopped: does what is left to do, if anything. Returns whether it is such a job.
 bool FinishStopping(JobPass& pass);
 

@@ -13,6 +13,7 @@ from rig.manifests import example
 from rig.wait import wait_for
 
 CLOCK = "jobgate.dev/run-time"
+POD_GROUP = kinds.Kind("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups")
 STOPPED = "jobgate stopped this job: it has run for its deadline of "
 
 
@@ -46,7 +47,7 @@ def keeper(cluster, spaces, binary):
         policy("trial", 3600, limits=limits, action="Warn"),
         policy("free", 3600),
     ]
-    install_crds(cluster, kinds.MPIJOB_V2)
+    install_crds(cluster, kinds.MPIJOB_V2, POD_GROUP)
     runtime = example("valid/clustertrainingruntime") | {"kind": "TrainingRuntime"}
     runtime["spec"]["podGroupPolicy"] = {"volcano": {}}
     cluster.create(runtime, spaces["brief"]).check()
@@ -170,6 +171,11 @@ def test_a_trainjob_is_stopped_through_its_jobset(cluster, spaces, keeper):
     owner = {key: job[key] for key in ("apiVersion", "kind")} | {"name": "gang", "uid": job["metadata"]["uid"]}
     child["metadata"]["ownerReferences"] = [owner | {"controller": True}]
     child = cluster.create(child, spaces["brief"]).check()
+    group = {"apiVersion": POD_GROUP.api_version, "kind": "PodGroup", "spec": {"minResources": {"nvidia.com/gpu": "2"}}}
+    group["metadata"] = {"name": "gang", "ownerReferences": child["metadata"]["ownerReferences"]}
+    cluster.api.post(POD_GROUP.path(spaces["brief"]), group).check()
     report(cluster, job, jobsStatus=counts("node", ready=1))
     assert wait_for(lambda: stored_failure(cluster, job), "the failed status") == STOPPED + "2s"
     assert stored_failure(cluster, child) == STOPPED + "2s"
+    path = POD_GROUP.path(spaces["brief"], "gang")
+    wait_for(lambda: "minResources" not in cluster.api.get(path).check()["spec"], "the queue to get its GPUs back")
