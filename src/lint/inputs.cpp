@@ -112,6 +112,7 @@ class Walker {
 
 // The chart that has this file among its templates; empty if there is none.
 std::string ChartOf(const std::string& file) {
+  if (file.find("templates/") == std::string::npos) return {};
   std::error_code ignored;
   for (fs::path folder = fs::path(file).parent_path(); folder.has_relative_path(); folder = folder.parent_path()) {
     if (folder.filename() != "templates" || !fs::exists(folder.parent_path() / "Chart.yaml", ignored)) continue;
@@ -174,7 +175,7 @@ void LeaveOutTemplatesAndPatches(const Catalog& catalog, Inputs& inputs) {
   std::erase_if(inputs.files, [&](const Input& file) {
     if (file.named || file.piped) return false;
     if (const std::string chart = ChartOf(file.path); !chart.empty()) {
-      if (left_out.first_chart.empty()) left_out.first_chart = chart;
+      if (left_out.first_chart.empty() && MentionsJob(catalog, file)) left_out.first_chart = chart;
       left_out.chart_templates.Add(file.path);
       return true;
     }

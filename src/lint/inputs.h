@@ -42,7 +42,7 @@ struct Examples {
 // Files in a folder that are not what kubectl would be given.
 struct LeftOut {
   Examples chart_templates;
-  std::string first_chart;
+  std::string first_chart;    // That has a job among its templates.
   Examples patches;           // Those that a kustomization lists, which are parts of objects.
   Examples unread_templates;  // By their names: job.yaml-template, job.yaml.j2.
   std::set<std::string> unread_endings;

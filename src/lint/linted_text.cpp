@@ -37,7 +37,8 @@ LintedText::LintedText(std::string text, const Input& input, const LintOptions& 
       options_(options),
       text_(std::move(text)),
       documents_(ReadDocuments(text_)),
-      is_embedded_(!parameter_starts.empty()) {
+      is_embedded_(!parameter_starts.empty()),
+      may_hold_variables_(text_.find('$') != std::string::npos || text_.find("{{") != std::string::npos) {
   // In a folder, a file with bare {{ }} is left out.
   const bool braces_too = Contains(parameter_starts, "{{") || (input.named && options.allow_placeholders);
   const bool may_help = braces_too || (allows_placeholders() && text_.find("${") != std::string::npos);
@@ -93,7 +94,8 @@ void LintedText::Judge(const Job& job, const std::function<Verdict(const Request
     request.object = &filled;
     return review(request);
   };
-  TemplateVerdict judged = ReviewWithPlaceholders(object, review_as, placeholders);
+  TemplateVerdict judged =
+      may_hold_variables_ ? ReviewWithPlaceholders(object, review_as, placeholders) : TemplateVerdict{review(request)};
   if (judged.has_braces && !input_.named) {
     result.is_template = true;
     result.policies.reset();

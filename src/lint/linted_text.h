@@ -50,7 +50,8 @@ class LintedText {
   std::string text_;
   std::vector<Document> documents_;
   bool masked_ = false;
-  bool is_embedded_ = false;
+  bool is_embedded_;
+  bool may_hold_variables_;
   std::map<int, SyntaxError> errors_as_written_;  // By the document's line, if the text is masked.
 };
 

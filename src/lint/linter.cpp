@@ -1,6 +1,8 @@
 #include "lint/linter.h"
 
 #include <algorithm>
+#include <optional>
+#include <set>
 #include <span>
 
 #include "defaults/edits.h"
@@ -56,29 +58,30 @@ void TakeKindFromList(const Document& list, Result& item) {
   item.kind = kind.substr(0, kind.rfind("List"));
 }
 
-// Whether a field such as containerName or primaryContainerName, or an annotation's key, names this container.
-bool RefersToContainer(const Node& node, std::string_view name) {
+// The names in fields such as containerName and primaryContainerName, and in the keys of containers' annotations.
+void FindContainerReferences(const Node& node, std::set<std::string_view>& names) {
   for (const auto [key, value] : node.members()) {
-    const bool about_one = Lower(key).find("container") != std::string::npos && !Lower(key).ends_with("containers");
-    if (about_one && (value.text() == name || key.ends_with(fmt::format("/{}", name)))) return true;
-    if (RefersToContainer(value, name)) return true;
+    const std::string lower = Lower(key);
+    if (lower.find("container") != std::string::npos && !lower.ends_with("containers")) {
+      names.insert({value.text(), key.substr(key.rfind('/') + 1)});
+    }
+    FindContainerReferences(value, names);
   }
-  for (const Node item : node.items()) {
-    if (RefersToContainer(item, name)) return true;
-  }
-  return false;
+  for (const Node item : node.items()) FindContainerReferences(item, names);
 }
 
 // Renaming a container is the one right answer only while nothing else uses its name.
 void DropRenamesOfUsedContainers(const Node& object, std::span<Result> results) {
+  std::optional<std::set<std::string_view>> used;
   for (Result& result : results) {
     for (LocatedFinding& located : result.findings) {
       std::optional<FieldEdit>& edit = located.finding.edit;
+      if (!edit || edit->action != FieldEdit::Action::kSet || !edit->from.is_string()) continue;
       const Path& path = located.finding.path;
       const Path list = path.parent().parent();
-      const bool renames = edit && edit->action == FieldEdit::Action::kSet && edit->from.is_string() &&
-                           path == path.parent() / "name" && list == list.parent() / "containers";
-      if (renames && RefersToContainer(object, edit->from.get_ref<const std::string&>())) edit.reset();
+      if (path != path.parent() / "name" || list != list.parent() / "containers") continue;
+      if (!used) FindContainerReferences(object, used.emplace());
+      if (used->contains(edit->from.get_ref<const std::string&>())) edit.reset();
     }
   }
 }

@@ -25,17 +25,27 @@ size_t FindKeyEnd(std::string_view line) {
   return colon == line.npos && line.ends_with(':') ? line.size() - 1 : colon;
 }
 
+// 2 if the template's value is the rendered one, 1 if it may have become that, and 0 if it cannot.
+int ValueLikeness(std::string_view value, std::string_view rendered_line) {
+  const std::string_view line = Trim(rendered_line);
+  const size_t colon = FindKeyEnd(line);
+  const std::string_view rendered = colon == std::string_view::npos ? "" : Unquoted(Trim(line.substr(colon + 1)));
+  if (value == rendered) return 2;
+  const size_t open = value.find("{{");
+  return open != std::string_view::npos && rendered.starts_with(value.substr(0, open)) ? 1 : 0;
+}
+
 }  // namespace
 
 struct Outline::Match {
   bool same_kind = false;
   size_t name_length = 0;  // Kustomize may put a prefix and a suffix around the name.
   size_t depth = 0;
-  bool same_value = false;
+  int value_likeness = 0;
   int same_steps = 0;  // A loop or a patch can move list items, and a template can fill in keys.
   Position position{1, 1};
 
-  auto rank() const { return std::tie(same_kind, name_length, depth, same_value, same_steps); }
+  auto rank() const { return std::tie(same_kind, name_length, depth, value_likeness, same_steps); }
 };
 
 Outline::Outline(std::string_view text) {
@@ -93,7 +103,7 @@ void Outline::Search(const Entry& entry, const Field& field, Match so_far, Match
     if (child.step != step && (child.step.index() != step.index() || !is_open)) continue;
     Match deeper = so_far;
     ++deeper.depth;
-    deeper.same_value = !child.value.empty() && Trim(field.rendered_line).ends_with(" " + child.value);
+    deeper.value_likeness = ValueLikeness(child.value, field.rendered_line);
     deeper.same_steps += child.step == step ? 1 : 0;
     deeper.position = child.position;
     Search(child, field, deeper, best);

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
+#include <tuple>
+#include <utility>
 
 #include "defaults/edits.h"
 #include "document/text.h"
@@ -211,6 +214,7 @@ class PlaceholderReview {
     if (trials.empty()) trials.push_back(std::move(as_written));
 
     std::set<std::string> unchecked;
+    DropCustomRulesThatReadNames(trials, unchecked);
     std::vector<Counts> counts;
     for (const std::vector<Finding>& trial : trials) {
       Counts& count = counts.emplace_back();
@@ -230,6 +234,26 @@ class PlaceholderReview {
       }
     }
     if (!unchecked.empty()) NoteUnchecked(unchecked);
+  }
+
+  // An expression's finding does not point at the fields that it read. If it read a name, it fails in other words, or
+  // not at all, once the name is gone.
+  void DropCustomRulesThatReadNames(std::vector<std::vector<Finding>>& trials, std::set<std::string>& unchecked) const {
+    const auto is_custom = [](const Finding& finding) { return finding.rule.starts_with("custom/"); };
+    if (std::ranges::none_of(trials[0], is_custom)) return;
+    const Json least = Filled(0).value_or(object_);
+    Edits nameless(least);
+    for (const auto& [path, use] : placeholders_) {
+      if (use.is_name && std::holds_alternative<std::string>(path.steps().back())) nameless.Remove(path);
+    }
+    if (!nameless.changed()) return;
+    std::set<std::tuple<std::string, Path, std::string>> standing;
+    for (const Finding& one : review_(nameless.result()).findings) standing.emplace(one.rule, one.path, one.message);
+    std::erase_if(trials[0], [&](const Finding& one) {
+      const bool reads_name = is_custom(one) && !standing.contains({one.rule, one.path, one.message});
+      if (reads_name) unchecked.insert(one.rule);
+      return reads_name;
+    });
   }
 
   void NoteUnchecked(const std::set<std::string>& rules) {

@@ -20,6 +20,7 @@ class SourceFinder {
   struct Source {
     std::string path;
     std::optional<Outline> outline;  // None if the file was not found.
+    bool is_ambiguous = false;
   };
 
   explicit SourceFinder(std::string folder) : folder_(std::move(folder)) {}
@@ -28,6 +29,7 @@ class SourceFinder {
     const auto [entry, is_new] = sources_.try_emplace(from.path, Source{from.path});
     if (!is_new) return entry->second;
     const std::set<std::string> paths = Candidates(from);
+    entry->second.is_ambiguous = paths.size() > 1;
     if (paths.size() != 1) return entry->second;
     entry->second.path = *paths.begin();
     try {
@@ -86,7 +88,7 @@ class SourceFinder {
   std::optional<std::vector<FilePath>> markers_;
 };
 
-void MoveToSource(const RenderedFrom& from, const SourceFinder::Source& source, Result& result) {
+void MoveToSource(RenderedFrom& from, const SourceFinder::Source& source, Result& result) {
   const auto locate = [&](const Path& path, std::string_view line, Position rendered) {
     if (!source.outline)
       return Position{std::max(rendered.line - from.first_line, 0) + 1, rendered.column, rendered.width};
@@ -98,6 +100,7 @@ void MoveToSource(const RenderedFrom& from, const SourceFinder::Source& source, 
     located.rendered_line = located.position.line;
     located.position = locate(located.finding.path, located.excerpt, located.position);
   };
+  from.is_ambiguous = source.is_ambiguous;
   result.file = source.path;
   result.line = locate({}, "", {result.line, 1}).line;
   std::ranges::for_each(result.findings, move);

@@ -79,6 +79,7 @@ void Tally::Add(const Result& result) {
     OfRule& of_rule = rules[located.finding.rule];
     ++(is_error ? errors : warnings);
     ++(is_error ? of_rule.errors : of_rule.warnings);
+    if (located.finding.edit && result.editable && !result.rendered_from) ++with_edits;
   }
   for (const SuppressedFinding& finding : result.suppressed) {
     ++(finding.suppression.by == Suppression::By::kComment ? ignored : known);

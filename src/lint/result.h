@@ -40,7 +40,8 @@ struct SuppressedFinding {
 struct RenderedFrom {
   std::string path;
   bool by_helm = false;
-  int first_line = 1;  // Of the rendered document.
+  int first_line = 1;         // Of the rendered document.
+  bool is_ambiguous = false;  // Several charts or kustomizations have such a file.
 };
 
 // Where a document is in its file's text, for editing it.
@@ -114,6 +115,7 @@ struct Tally {
   int64_t skipped = 0;
   int64_t errors = 0;
   int64_t warnings = 0;
+  int64_t with_edits = 0;
   int64_t ignored = 0;            // By a comment.
   int64_t known = 0;              // To the baseline.
   std::optional<int64_t> mended;  // The baseline's findings that are gone; none with no baseline.

@@ -27,6 +27,8 @@ void RunNotes::AddFile(const std::vector<Result>& results) {
     if (!result.placeholders.empty()) {
       with_placeholders_.Add(fmt::format("{} in {}", Shorten(result.placeholders[0], 60), result.file));
     }
+    if (result.rendered_from && result.rendered_from->is_ambiguous && !result.findings.empty())
+      ambiguous_sources_.Add(result.file);
     if (!result.policies) continue;
     matched_policies_.insert(result.policies->begin(), result.policies->end());
     if (result.namespace_name.empty()) continue;
@@ -74,7 +76,8 @@ void RunNotes::NotePolicies(std::vector<Note>& notes) const {
     if (idle.size() == 1 && !first.kinds.empty()) text += "; it is for the kinds " + ListAll(first.kinds);
     if (idle.size() == 1 && !first.namespaces.empty())
       text += "; it is for the namespaces " + ListAll(first.namespaces);
-    if (!namespaces_.empty()) {
+    const auto names_namespaces = [](const Policy* policy) { return !policy->namespaces.empty(); };
+    if (!namespaces_.empty() && std::ranges::any_of(idle, names_namespaces)) {
       text +=
           fmt::format("; the jobs are in {}, and --namespace sets that for those that name none", ListAll(namespaces_));
     }
@@ -94,6 +97,11 @@ std::vector<Note> RunNotes::Finish() const {
   }
   if (unused_ignores_.count > 0) {
     notes.push_back({"no finding matches " + CountExamples(unused_ignores_, "ignore comment")});
+  }
+  if (ambiguous_sources_.count > 0) {
+    notes.push_back({fmt::format(
+        "several folders here could be the source of {}; for true paths and lines, name it with --rendered-from",
+        Printable(ambiguous_sources_.first))});
   }
   if (policies_ != nullptr) NotePolicies(notes);
   return notes;

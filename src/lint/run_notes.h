@@ -27,6 +27,7 @@ class RunNotes {
   Examples other_templates_;
   Examples with_placeholders_;
   Examples unused_ignores_;
+  Examples ambiguous_sources_;
   Examples without_policy_;
   std::set<std::string> matched_policies_;
   std::set<std::string> namespaces_;

@@ -6,7 +6,6 @@
 
 #include "document/scalars.h"
 #include "document/text.h"
-#include "document/text_index.h"
 #include "lint/objects.h"
 #include "lint/yaml_layout.h"
 
@@ -55,7 +54,7 @@ Json& ReachValue(Json& root, const Path& path) {
 class SplicePlanner {
  public:
   SplicePlanner(std::string_view text, const Layout& root, const Json& value)
-      : text_(text), index_(text), root_(root), value_(value) {}
+      : text_(text), root_(root), value_(value) {}
 
   std::optional<PlannedSplice> Plan(const PlacedEdit& placed) const {
     const auto& [path, edit] = placed;
@@ -118,7 +117,8 @@ class SplicePlanner {
 
   std::optional<Splice> Replace(const Layout& scalar, std::string text) const {
     if (scalar.type != Layout::Type::kScalar || scalar.labelled || scalar.quote == '|') return std::nullopt;
-    if (index_.LineAt(scalar.begin) != index_.LineAt(scalar.end)) return std::nullopt;
+    const std::string_view written = text_.substr(scalar.begin, scalar.end - scalar.begin);
+    if (written.find_first_of("\r\n") != std::string_view::npos) return std::nullopt;
     return Splice{scalar.begin, scalar.end - scalar.begin, std::move(text)};
   }
 
@@ -129,7 +129,7 @@ class SplicePlanner {
     const char quote = reached.key != nullptr && parent.flow ? reached.key->quote : '\0';
     if (parent.type == Layout::Type::kMap && !reached.rest.empty()) {
       if (parent.flow) return AddToFlowMap(parent, SpellFlowMember(reached.rest, value, quote));
-      return AddLines(parent.end, IndentOf(parent.children[0]), IndentStep(parent), reached.rest, value);
+      return AddLines(parent.end, parent.children[0].indent, IndentStep(parent), reached.rest, value);
     }
     // What is left is a null, which is either spelt out or an empty place after a colon.
     if (parent.begin != parent.end || parent.flow || reached.rest.empty()) {
@@ -138,14 +138,14 @@ class SplicePlanner {
       return Replace(parent, parent.begin == parent.end ? " " + text : text);
     }
     if (reached.key == nullptr) return std::nullopt;
-    return AddLines(parent.end, IndentOf(*reached.key) + kUsualStep, kUsualStep, reached.rest, value);
+    return AddLines(parent.end, reached.key->indent + kUsualStep, kUsualStep, reached.rest, value);
   }
 
   Splice AddToFlowMap(const Layout& map, const std::string& member) const {
     if (map.children.empty()) return {map.end - 1, 0, member};
     const size_t last_key = map.children[map.children.size() - 2].begin;
     const size_t before = text_.find_last_not_of(" \t", last_key - 1);
-    const bool on_own_lines = text_[before] == '\n';
+    const bool on_own_lines = text_[before] == '\n' || text_[before] == '\r';
     const std::string gap =
         on_own_lines ? LineEndingAt(last_key) + std::string(text_.substr(before + 1, last_key - before - 1)) : " ";
     return {map.children.back().end, 0, "," + gap + member};
@@ -168,13 +168,10 @@ class SplicePlanner {
     return text_[at] == '\r' ? "\r" : at > 0 && text_[at - 1] == '\r' ? "\r\n" : "\n";
   }
 
-  size_t IndentOf(const Layout& key) const { return index_.ColumnAt(key.begin) - 1; }
-
   // How far the maps in a block map are indented.
-  size_t IndentStep(const Layout& map) const {
+  static size_t IndentStep(const Layout& map) {
     for (const Layout& child : map.children) {
-      if (child.type == Layout::Type::kMap && !child.flow)
-        return IndentOf(child.children[0]) - IndentOf(map.children[0]);
+      if (child.type == Layout::Type::kMap && !child.flow) return child.children[0].indent - map.children[0].indent;
     }
     return kUsualStep;
   }
@@ -182,7 +179,6 @@ class SplicePlanner {
   static constexpr size_t kUsualStep = 2;
 
   std::string_view text_;
-  TextIndex index_;
   const Layout& root_;
   const Json& value_;
 };

@@ -55,6 +55,7 @@ class TextReport : public Report {
                                                         : " (" + Count(counts.warnings, "warning") + ")";
       out_ << fmt::format("{:>5} {}{}\n", counts.errors + counts.warnings, Printable(rule), warnings);
     }
+    if (tally.with_edits > 0) out_ << fmt::format("--fix may mend {} of them.\n", tally.with_edits);
     out_ << '\n';
   }
 

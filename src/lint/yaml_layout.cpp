@@ -35,6 +35,7 @@ class LayoutReader {
     const yaml_event_t& event = events_.event();
     Layout value{.begin = index_.OffsetAfter(event.start_mark.index),
                  .end = index_.OffsetAfter(event.end_mark.index),
+                 .indent = event.start_mark.column,
                  .flow = in_flow};
     if (event.type == YAML_ALIAS_EVENT) {
       value.type = Layout::Type::kAlias;

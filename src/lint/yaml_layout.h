@@ -14,6 +14,7 @@ struct Layout {
   Type type = Type::kScalar;
   size_t begin = 0;
   size_t end = 0;                // For a block map or list, the end of its last value.
+  size_t indent = 0;             // The characters before it on its line.
   bool flow = false;             // It is written in brackets, or inside them.
   bool labelled = false;         // It has an anchor or a tag, which `begin` includes.
   bool shared = false;           // An alias refers to it.

@@ -128,6 +128,7 @@ class TestRenderedOutput:
     def test_of_two_charts_with_one_name_the_flag_chooses(self, repo, rendered):
         repo.write({name.replace("app", "copy"): text for name, text in CHART.items()})
         assert repo.findings(*self.FLAGS, stdin=rendered)[0][:2] == ("train/templates/job.yaml", 9)
+        assert "name it with --rendered-from" in repo.lint(*self.FLAGS, stdin=rendered)[1]
         [found] = repo.findings(*self.FLAGS, "--rendered-from", "charts/copy", stdin=rendered)
         assert found[:2] == ("charts/copy/templates/job.yaml", 12)
 
@@ -337,7 +338,8 @@ def test_a_long_report_ends_with_a_count_for_each_rule(repo):
     repo.write({f"{number}.yaml": THREE_FAULTS for number in range(3)} | {"x.yaml": MISSPELT})
     counts = repo.lint(".")[1].split("Findings by rule:\n")[1].splitlines()
     assert counts[0].split() == ["4", "pod/resources"]
-    assert sum(int(line.split()[0]) for line in counts[:-2]) == 12
+    assert sum(int(line.split()[0]) for line in counts[:-3]) == 12
+    assert counts[-3] == "--fix may mend 6 of them."
     assert "by rule" not in repo.lint("x.yaml")[1]
 
 

@@ -41,6 +41,7 @@ TEST(Splice, AddsAFieldInTheStyleAroundIt) {
       {"r:\r\n    q:\r\n        g: 1", "r:\r\n    q:\r\n        g: 1\r\n    l:\r\n        g: 1"},
       {"r:\n  l:  # none\n  q: {}\n", "r:\n  l:  # none\n    g: 1\n  q: {}\n"},
       {"r:\n  l:\n    g:\n", "r:\n  l:\n    g: 1\n"},
+      {"r:\r  q: 1\r", "r:\r  q: 1\r  l:\r    g: 1\r"},
       {"r:\n  l: ~\n", "r:\n  l: {g: 1}\n"},
       {"r: {l: {}}", "r: {l: {g: 1}}"},
       {"r: {q: {g: 1},}", "r: {q: {g: 1}, l: {g: 1},}"},

@@ -78,6 +78,18 @@ TEST(Placeholders, ALimitIsUncheckedOnlyIfItDependsOnOne) {
   EXPECT_THAT(over.findings[0].finding.message, HasSubstr("Master 1 \u00d7 8 = 8 GPUs"));
 }
 
+TEST(Placeholders, ACustomRuleThatReadsANameIsUnchecked) {
+  const std::string job = JobWithContainer("- {name: pytorch, image: $IMAGE}");
+  const auto with_rule = [&](std::string_view schema) {
+    return InFolder(
+        job, fmt::format("custom: [{{name: own, target: container, message: m, fix: f, schema: {}}}]", schema))[0];
+  };
+  const Result about_image = with_rule("{properties: {image: {pattern: '^r.io/'}}}");
+  EXPECT_EQ(about_image.verdict(), "allow");
+  EXPECT_THAT(about_image.unchecked, HasSubstr("custom/own cannot be checked"));
+  EXPECT_EQ(with_rule("{required: [command]}").verdict(), "deny");
+}
+
 TEST(Placeholders, MayKeepAFileFromParsing) {
   const std::string in_flow = JobWithContainer("- {name: pytorch, image: a:1, args: [--n=${N:-1}], tty: maybe}");
   EXPECT_THAT(Outcome(AsNamed(in_flow)), ElementsAre("11 input/placeholder "));
@@ -207,13 +219,15 @@ spec:
       {{- end }}
       - name: RATE
         value: 0.1
+      - name: "{{ .name }}"
       resources:
         {{- toYaml .resources | nindent 8 }}
     {{- end }})");
   const Path role = {"spec", "roles", "Worker"};
   EXPECT_EQ(outline.Locate({"Job", "fit", role / "env" / size_t{0} / "value", "  value: 0.1"}).line, 17);
   EXPECT_EQ(outline.Locate({"Job", "fit", role / "env" / size_t{0} / "value", "  value: 1"}).line, 14);
-  EXPECT_EQ(outline.Locate({"Job", "fit", role / "resources" / "limits" / "cpu", "cpu: x"}).line, 18);
+  EXPECT_EQ(outline.Locate({"Job", "fit", role / "resources" / "limits" / "cpu", "cpu: x"}).line, 19);
+  EXPECT_EQ(outline.Locate({"Job", "fit", role / "env" / size_t{1} / "name", "- name: \"\""}).line, 18);
   EXPECT_EQ(outline.Locate({"Job", "fit", {"spec", "roles"}, ""}).line, 8);
   EXPECT_EQ(outline.Locate({"Job", "fit", {}, ""}).line, 6);
 }
