@@ -16,6 +16,8 @@ DOCUMENTS = ("api/v1", "apis/batch/v1", "apis/autoscaling/v2")
 ROOTS = ("PodTemplateSpec", "JobTemplateSpec", "PersistentVolumeClaim", "MetricSpec", "ObjectMeta")
 
 STRING: Json = {"type": "string"}
+INT32: Json = {"type": "integer", "format": "int32"}
+INT64: Json = {"type": "integer", "format": "int64"}
 # Types with their own JSON encoding, written in place wherever they are used.
 INLINED: dict[str, Json] = {
     "Quantity": {"x-kubernetes-int-or-string": True, "format": "quantity"},
@@ -24,10 +26,33 @@ INLINED: dict[str, Json] = {
     "FieldsV1": {"type": "object", "x-kubernetes-preserve-unknown-fields": True},
 }
 
+
+def map_of(**fields: Json) -> Json:
+    return {"type": "object", "properties": fields}
+
+
 # Operators built against a Kubernetes later than 1.34 have these in their CRDs.
 NEWER_FIELDS: dict[str, Json] = {
-    "PodCertificateProjection": {"userAnnotations": {"type": "object", "additionalProperties": STRING}},
+    "ClusterTrustBundleProjection": {"user": INT64},
+    "ConfigMapVolumeSource": {"defaultUser": INT64},
+    "DownwardAPIVolumeFile": {"user": INT64},
+    "DownwardAPIVolumeSource": {"defaultUser": INT64},
+    "EmptyDirVolumeSource": {"mode": INT32},
+    "GRPCAction": {"mode": STRING},
+    "HTTPGetAction": {"protocol": STRING},
+    "JobSpec": {"scheduling": {"$ref": "JobScheduling"}},
+    "KeyToPath": {"user": INT64},
+    "PodCertificateProjection": {"user": INT64, "userAnnotations": {"type": "object", "additionalProperties": STRING}},
+    "ProjectedVolumeSource": {"defaultUser": INT64},
+    "SecretVolumeSource": {"defaultUser": INT64},
+    "ServiceAccountTokenProjection": {"user": INT64},
+    "VolumeMount": {"bindMountOptions": {"type": "array", "x-kubernetes-list-type": "set", "items": STRING}},
     "PodSpec": {
+        "evictionResponders": {
+            "type": "array",
+            "x-kubernetes-list-map-keys": ["name"],
+            "items": map_of(name=STRING, priority=INT32) | {"required": ["name", "priority"]},
+        },
         "schedulingGroup": {"type": "object", "properties": {"podGroupName": STRING}},
         "workloadRef": {
             "type": "object",
@@ -35,6 +60,16 @@ NEWER_FIELDS: dict[str, Json] = {
             "properties": {"name": STRING, "podGroup": STRING, "podGroupReplicaKey": STRING},
         },
     },
+}
+NEWER_TYPES: dict[str, Json] = {
+    "JobDisruptionMode": map_of(all=map_of(), single=map_of()),
+    "JobScheduling": map_of(
+        disruptionMode={"$ref": "JobDisruptionMode"},
+        resourceClaims={"type": "array", "items": {"$ref": "PodResourceClaim"}},
+        schedulingConstraints={"$ref": "JobSchedulingConstraints"},
+        schedulingPolicy=map_of(basic=map_of(), gang=map_of(minCount=INT32)),
+    ),
+    "JobSchedulingConstraints": map_of(topology={"type": "array", "items": map_of(key=STRING) | {"required": ["key"]}}),
 }
 NO_LONGER_REQUIRED = {"PodFailurePolicyOnPodConditionsPattern": "status"}
 
@@ -103,6 +138,7 @@ def download() -> dict[str, Json]:
 
 def match_crds(definitions: dict[str, Json]) -> None:
     """Makes up for the ways in which the operators' CRDs differ from the API server's own types."""
+    definitions.update(NEWER_TYPES)
     for name, fields in NEWER_FIELDS.items():
         definitions[name]["properties"] = dict(sorted((fields | definitions[name]["properties"]).items()))
     for name, field in NO_LONGER_REQUIRED.items():

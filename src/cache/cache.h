@@ -79,6 +79,8 @@ class Cache {
       : on_change_(std::move(on_change)), store_({.max_bytes = max_bytes}) {}
 
   const Store& store() const { return store_; }
+  // For what no table holds: the server's version, and the fields of CRDs.
+  Store& versions() { return store_; }
 
   // For a kind's writer. Open starts a kind, or updates what its CRD says; the others need it open.
   void Open(const ServedKind& served);

@@ -6,6 +6,7 @@
 
 #include "cli/commands.h"
 #include "cli/controller_flags.h"
+#include "cli/version_flag.h"
 #include "cluster/log.h"
 #include "document/days.h"
 #include "document/failure.h"
@@ -62,6 +63,7 @@ void AddServerFlags(CLI::App& serve, ServeFlags& flags) {
   serve.add_flag("--observe", service.settings.observe,
                  "Only log and count: refuse nothing, patch nothing, write to no job");
   AddControllerUserFlags(serve, service.settings);
+  AddKubernetesVersionFlag(serve, service.settings.versions.kubernetes_minor);
   serve.add_option("--max-connections", service.server.limits.connections, "Past this many, reviews get a 503")
       ->check(CLI::Range(1, 1'000'000).description(""))
       ->type_name("N")

@@ -5,6 +5,7 @@
 #include "document/failure.h"
 #include "document/text.h"
 #include "store/cluster_types.h"
+#include "store/version_types.h"
 
 namespace jobgate {
 namespace {
@@ -35,6 +36,17 @@ Response ListInto(Client& client, const StoredType& type, std::string_view names
   Response response = List(client, selection, [&](Json object) { store.Put(type, std::move(object)); });
   if (response.ok()) store.MarkComplete(type.resource(), selection.namespace_name);
   return response;
+}
+
+bool ReadVersionInto(Client& client, Store& store, const std::stop_token& stop) {
+  const Response response = client.Send({.url = "/version", .stop = stop});
+  const std::optional<int> minor = response.ok() ? ReadServerMinor(response.body) : std::nullopt;
+  if (minor) store.Put(kStoredVersion, VersionObject(*minor));
+  return minor.has_value();
+}
+
+LiveView::LiveView(Client& client, std::vector<StoredType> types) : client_(&client), types_(std::move(types)) {
+  types_.push_back(kStoredCrd);
 }
 
 void LiveView::Note(std::string_view resource, int status) const {
@@ -80,9 +92,14 @@ Lookup LiveView::Find(const ObjectKey& key) const {
     return known;
   const Name name(key.resource, key.namespace_name, key.name);
   if (const auto asked = asked_.find(name); asked != asked_.end()) return {.absent = asked->second};
+  if (key.resource == kVersionKey.resource) {
+    asked_[name] = false;
+    ReadVersionInto(*client_, store_);
+    return store_.Find(key);
+  }
   int status = Get(key);
-  // A role may allow a list and not a get.
-  if (status == 403 && ListOnce(key.resource, key.namespace_name) == 200) status = 200;
+  // A role may allow a list and not a get. All of a cluster's CRDs would be too much to read.
+  if (status == 403 && key.resource != kCrdResource && ListOnce(key.resource, key.namespace_name) == 200) status = 200;
   Note(key.resource, status);
   asked_[name] = status == kObjectIsAbsent;
   return status == kObjectIsAbsent ? Lookup{.absent = true} : store_.Find(key);

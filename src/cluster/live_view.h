@@ -18,12 +18,15 @@ Resource ResourceOf(const ResourceType& type);
 // Lists one namespace of a type, or all if `namespace_name` is empty, into `store`, and marks it complete there.
 Response ListInto(Client& client, const StoredType& type, std::string_view namespace_name, Store& store);
 
+// Asks the API server for its version, and puts that in `store`. Returns whether it answered.
+bool ReadVersionInto(Client& client, Store& store, const std::stop_token& stop = {});
+
 // A cluster as a command sees it, with its user's rights. Each thing is read when it is first asked for, and only once.
 // What the user may not read, or the cluster does not serve, is unknown.
 class LiveView : public Context {
  public:
   // Borrows `client`. A resource that is not among `types` is unknown.
-  LiveView(Client& client, std::vector<StoredType> types) : client_(&client), types_(std::move(types)) {}
+  LiveView(Client& client, std::vector<StoredType> types);
 
   // These throw Failure if the API server cannot be reached, or fails.
   Lookup Find(const ObjectKey& key) const override;
@@ -46,7 +49,7 @@ class LiveView : public Context {
   using Name = std::tuple<std::string, std::string, std::string>;
 
   Client* client_;
-  const std::vector<StoredType> types_;
+  std::vector<StoredType> types_;
   mutable std::mutex mutex_;
   mutable Store store_;
   mutable std::map<std::pair<std::string, std::string>, int> lists_;  // By resource and namespace, the status.

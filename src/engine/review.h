@@ -10,6 +10,7 @@
 #include "kinds/kind.h"
 #include "policy/policy.h"
 #include "validate/findings.h"
+#include "workload/versions.h"
 
 // The one judgement behind the webhook, the linter and the controller. No I/O, no clock; safe on many threads at once.
 namespace jobgate {
@@ -48,6 +49,7 @@ struct Settings {
   // By ControllerInfo::name: the users that a controller runs as, in place of its usual ones.
   std::map<std::string, std::vector<std::string>, std::less<>> controller_users;
   const Catalog* catalog = &BuiltInCatalog();
+  StatedVersions versions;
 
   std::vector<std::string_view> UsersOf(const ControllerInfo& controller) const;
 };

@@ -30,6 +30,10 @@ int UseCrd(const Node& crd, LintOptions& options) {
     if (schema["properties"]["spec"]["properties"])
       options.settings.schemas.insert_or_assign(kind, Schema::FromCrd(schema.json()));
   }
+  if (known > 0) {
+    options.settings.versions.crds[std::string(crd["metadata"]["name"].text())] =
+        std::make_shared<const Json>(KeepCrdFieldNames(crd.json()));
+  }
   return known;
 }
 

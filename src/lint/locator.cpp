@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "document/as_written.h"
 #include "document/syntax_hints.h"
 #include "document/text.h"
 #include "engine/own_rules.h"
@@ -28,6 +29,13 @@ void NameHiddenCause(LocatedFinding& located) {
     located.finding.fix = "{{ }} is a template that has not been rendered; lint the rendered output";
   } else if (message.find(Printable(kNoBreakSpace)) != std::string::npos) {
     located.finding.fix = "\\u00a0 is a non-breaking space; delete it, or replace it with a plain space";
+  }
+}
+
+void ShowSpelling(const SourceMap* source, Dialect dialect, Finding& finding) {
+  constexpr std::string_view kQuoteIt = "put it in quotes";
+  if (ShowAsWritten(source, dialect, finding.message) && finding.fix.starts_with(kQuoteIt)) {
+    finding.fix.insert(kQuoteIt.size(), ": " + Quote(source->plain));
   }
 }
 
@@ -74,6 +82,8 @@ void Locator::Attach(std::vector<Finding> findings, const Document& document, co
   std::set<int> secret_lines;
   for (Finding& finding : findings) {
     const Position position = Find(document, prefix / finding.path);
+    ShowSpelling((document.source.members.empty() ? map_ : document.source).Find(prefix / finding.path), dialect_,
+                 finding);
     if (finding.about_secret) secret_lines.insert(position.line);
     Identity identity = IdentityOf(finding, object);
     NameHiddenCause(result.findings.emplace_back(

@@ -38,6 +38,14 @@ Likeness CompareKinds(const Node& object, const KindInfo& info) {
   return IsNear(kind, info.kind) || Contains(info.aliases, Lower(kind)) || by_field ? kAlike : kUnlike;
 }
 
+std::string DescribeMiss(const Node& kind, const Node& api_version) {
+  if (!api_version) return "the object has no apiVersion";
+  if (kind.text() == kBatchJobType.kind && api_version.text() == kBatchJobType.api_version()) {
+    return "a Job in batch/v1 has no tasks, and Volcano's Job has";
+  }
+  return fmt::format("there is no kind {} in {}", Show(kind), Show(api_version));
+}
+
 Finding NearMissAt(const Node& field, std::string message, std::string fix) {
   return {.rule = std::string(kNearMissRule.id),
           .path = {std::get<std::string>(field.path().steps().back())},
@@ -73,9 +81,7 @@ std::optional<Finding> FindNearMiss(const Catalog& catalog, const Node& object) 
   std::vector<std::string> changes;
   if (api_version.text() != best->api_version()) changes.push_back("apiVersion: " + best->api_version());
   if (!kind_is_right) changes.push_back(fmt::format("kind: {}", best->kind));
-  Finding finding = NearMissAt(kind_is_right ? api_version : kind,
-                               api_version ? fmt::format("there is no kind {} in {}", Show(kind), Show(api_version))
-                                           : std::string("the object has no apiVersion"),
+  Finding finding = NearMissAt(kind_is_right ? api_version : kind, DescribeMiss(kind, api_version),
                                "write " + Join(changes, " and "));
   // Another version or group may have other fields, so only the kind is safe to correct.
   if (api_version.text() == best->api_version()) finding.edit = RespellValue(kind.text(), {&best->kind, 1});

@@ -173,7 +173,9 @@ void CheckRunTime(const Policy& policy, const Workload& job, Findings& out) {
     const std::string has =
         seconds ? "the deadline is " + FormatDuration(std::chrono::seconds(*seconds)) : "there is no deadline";
     out.Error(deadline, fmt::format("{}, and policy {} lets a job run for {}", has, policy.name, FormatDuration(limit)),
-              fmt::format("set activeDeadlineSeconds to {} or less", limit.count()))
+              deadline.origin().path.StartsWith({"metadata"})
+                  ? fmt::format(R"(set the annotation {} to "{}" or less)", kDeadlineAnnotation, limit.count())
+                  : fmt::format("set activeDeadlineSeconds to {} or less", limit.count()))
         .magnitude = seconds ? static_cast<double>(*seconds) : std::numeric_limits<double>::max();
   }
 }

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <set>
 
+#include "document/as_written.h"
 #include "document/failure.h"
 #include "document/file.h"
 #include "document/reader.h"
@@ -106,7 +107,9 @@ class PolicyParser {
     }
     for (const Finding& fault : faults.Take()) {
       if (fault.severity != Severity::kError) continue;
-      Report(document.source.Locate(fault.path), fault.message, fault.fix);
+      std::string message = fault.message;
+      ShowAsWritten(document.source.Find(fault.path), Dialect::kKubectl, message);
+      Report(document.source.Locate(fault.path), message, fault.fix);
     }
   }
 

@@ -51,7 +51,10 @@ void RefuseEmptyValues(const Node& node, Findings& faults) {
   if (!node.is_object()) return;
   for (const auto& [key, value] : node.json().get_ref<const Json::object_t&>()) {
     if (value.is_null())
-      faults.Error(node[key], fmt::format("{} has no value", Quote(key)), "give it one, or remove it");
+      faults.Error(node[key], fmt::format("{} has no value", Quote(key)),
+                   key == "match" || node.path().StartsWith({"spec", "match"})
+                       ? "give it one: without it, the policy is for more jobs"
+                       : "give it one, or remove it if nothing is to be set");
     if (key != "schema") RefuseEmptyValues(node[key], faults);
   }
 }

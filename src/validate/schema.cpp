@@ -69,8 +69,7 @@ class SchemaWalk {
       return CheckQuantity(schema, value, type);
     }
     if ((schema.types & type) == 0)
-      return Refuse(kWrongType, value,
-                    WordWrongType(value, schema.types, maps_.empty() ? "" : maps_.back().node["name"].text()));
+      return Refuse(kWrongType, value, WordWrongType(value, schema, maps_.empty() ? Node() : maps_.back().node));
     if (type == kObjectType) CheckMap(schema, value);
     if (type == kArrayType) CheckList(schema, value);
     CheckFormat(schema, value);

@@ -7,6 +7,8 @@
 #include "document/quantity.h"
 #include "document/text.h"
 #include "validate/checks.h"
+#include "validate/command_text.h"
+#include "validate/field_hints.h"
 #include "validate/respelling.h"
 #include "validate/secrets.h"
 
@@ -23,7 +25,36 @@ std::string NameTypes(unsigned types) {
   return ListOf(names);
 }
 
-std::string FixForType(const Node& value, unsigned wanted) {
+// The least that such a map holds, as "{name: ...}"; empty if it has no field that it needs.
+std::string SketchOf(const SchemaNode& schema) {
+  if (schema.properties.contains("name") && schema.properties.contains("valueFrom")) return "{name: NAME, value: TEXT}";
+  std::vector<std::string> fields;
+  for (const std::string& name : schema.required) fields.push_back(name + ": ...");
+  if (fields.empty() && schema.properties.size() == 1) fields.push_back(schema.properties.begin()->first + ": ...");
+  return fields.empty() ? "" : "{" + Join(fields, ", ") + "}";
+}
+
+std::string FixForList(const Node& value, const SchemaNode& schema, const Node& map) {
+  const std::string name = FieldName(value);
+  if (value.is_string() && name == "command") return FixForCommandLine(value.text());
+  if (value.is_string() && name == "args") {
+    // Only a shell, or an entrypoint that may be one, takes a whole line.
+    const Node command = map["command"];
+    const std::string_view last = command.size() > 0 ? command.item(command.size() - 1).text() : command.text();
+    if (last.empty()) return "write a list with one item for each word, or with one item if the entrypoint is a shell";
+    const bool is_script = last == "--" || (last.ends_with('c') && last.find('-') != std::string_view::npos);
+    return is_script ? R"(write it as a list of one item, with "- " before it)" : FixForArguments(value.text());
+  }
+  const bool is_one_item = value.is_object() && schema.items != nullptr && !value.json().empty() &&
+                           schema.items->properties.contains(value.json().begin().key());
+  if (is_one_item) return R"(write it as a list, with "- " before the first key of each item)";
+  const std::string sketch = schema.items != nullptr ? SketchOf(*schema.items) : "";
+  return sketch.empty() ? R"(write it as a list, with "- " before each item)"
+                        : "write it as a list, with each item as - " + sketch;
+}
+
+std::string FixForType(const Node& value, const SchemaNode& schema, const Node& map) {
+  const unsigned wanted = schema.types;
   const std::string_view text = value.text();
   if (!value) return "give the item a value, or remove it";
   if ((wanted & kStringType) != 0) {
@@ -31,9 +62,10 @@ std::string FixForType(const Node& value, unsigned wanted) {
     if (value.is_object()) return "write a single value; put it in quotes if it holds \": \" or starts with {";
     return value.is_array() ? "write a single value" : "put it in quotes";
   }
-  if ((wanted & kArrayType) != 0) return "write it as a list, with \"- \" before each item";
+  if ((wanted & kArrayType) != 0) return FixForList(value, schema, map);
   if ((wanted & kObjectType) != 0) {
     if (value.is_array()) return "remove the \"- \" before its keys";
+    if (const std::string sketch = SketchOf(schema); !sketch.empty()) return "write it as " + sketch;
     return text.find(':') != std::string_view::npos ? "put a space after the colon" : "write it as key: value pairs";
   }
   const bool quoted = (wanted & kBooleanType) != 0
@@ -57,6 +89,25 @@ std::optional<FieldEdit> EditForType(const Node& value, unsigned wanted) {
   const std::optional<int64_t> number = ParseWholly<int64_t>(text);
   if ((wanted & kIntegerType) == 0 || !number || std::to_string(*number) != text) return std::nullopt;
   return FieldEdit{FieldEdit::Action::kSet, value.json(), *number};
+}
+
+// Whatever the field holds was meant to have some effect, so only an empty one is safe to remove.
+std::string FixForStrangeField(std::string_view key, const Node& map, Words known) {
+  constexpr size_t kShortestPart = 4;
+  constexpr size_t kFewFields = 24;
+  const Node value = map[key];
+  if ((value.json().is_structured() && value.size() == 0) || (value.is_string() && value.text().empty()))
+    return "remove it";
+  const std::string part = Lower(key);
+  const auto holds_part = [&](std::string_view name) {
+    return !map[name] && Lower(name).find(part) != std::string::npos;
+  };
+  if (part.size() >= kShortestPart && std::ranges::count_if(known, holds_part) == 1) {
+    return fmt::format("did you mean {}?", Quote(*std::ranges::find_if(known, holds_part)));
+  }
+  if (known.empty()) return "check its indentation: the map that it is in takes no fields";
+  return known.size() > kFewFields ? "check its name and its indentation; `jobgate schema KIND` prints every field"
+                                   : "check its name and its indentation; the fields here are " + ListOf(known, "and");
 }
 
 // The nearest map below `schema` that has `key`.
@@ -95,13 +146,15 @@ std::optional<FieldEdit> EditForUnknownKey(std::string_view key, Words known, st
 
 }  // namespace
 
-Wording WordWrongType(const Node& value, unsigned wanted_types, std::string_view owner) {
+Wording WordWrongType(const Node& value, const SchemaNode& schema, const Node& map) {
+  const unsigned wanted_types = schema.types;
+  const std::string_view owner = map["name"].text();
   std::string shown = value ? Show(value) : "empty";
   if (value && value.size() == 0 && MayHoldCredential(fmt::format("{}={}", owner, shown))) {
     shown = value.is_string() ? "this string" : "this value";
   }
   return {fmt::format("{} must be {}, not {}", FieldName(value), NameTypes(wanted_types), shown),
-          FixForType(value, wanted_types), EditForType(value, wanted_types)};
+          FixForType(value, schema, map), EditForType(value, wanted_types)};
 }
 
 Wording WordBadQuantity(const Node& value) {
@@ -158,7 +211,12 @@ FieldGuess GuessField(std::string_view key, std::span<const Enclosing> maps) {
   const Enclosing& here = maps.back();
   std::vector<std::string_view> known;
   for (const auto& [name, schema] : here.schema->properties) known.emplace_back(name);
-  if (const std::string_view closest = Closest(key, known); !closest.empty()) {
+  const std::string_view closest = Closest(key, known);
+  // A field that differs only in its case is surely the one meant.
+  if (Lower(closest) != Lower(key)) {
+    if (std::string hint = HintForField(*here.schema, key, here.node[key]); !hint.empty()) return {std::move(hint)};
+  }
+  if (!closest.empty()) {
     return {fmt::format("did you mean {}?", Quote(closest)), IfAbsent(here.node[closest]),
             EditForUnknownKey(key, known, maps)};
   }
@@ -187,9 +245,7 @@ FieldGuess GuessField(std::string_view key, std::span<const Enclosing> maps) {
       return {fmt::format("did you mean {}?", Quote(name)), map.path()};
     }
   }
-  constexpr size_t kFewFields = 12;
-  return {known.empty() || known.size() > kFewFields ? "remove it"
-                                                     : "remove it; the fields here are " + ListOf(known, "and")};
+  return {FixForStrangeField(key, here.node, known)};
 }
 
 }  // namespace jobgate

@@ -17,8 +17,9 @@ struct Wording {
   std::optional<FieldEdit> edit;
 };
 
-// `owner` is the name of the map that holds the value, such as a variable's, which may give away that it is a secret.
-Wording WordWrongType(const Node& value, unsigned wanted_types, std::string_view owner);
+// `map` is the nearest one that holds the value. Its name, such as a variable's, may give away that the value is a
+// secret.
+Wording WordWrongType(const Node& value, const SchemaNode& schema, const Node& map);
 Wording WordBadQuantity(const Node& value);
 Wording WordFailedConstraint(const Node& value, const ValueConstraint& constraint);
 

@@ -109,7 +109,8 @@ void CheckCount(const Framework& framework, const Role& role, bool decides, Find
               fmt::format("with 0 replicas of {}, the job would succeed at once with nothing trained", role.name),
               "set replicas to 1 or more");
   } else {
-    out.Warn(field, "with 0 replicas, the operator creates and deletes a pod over and over", "remove the role");
+    out.Warn(field, "with 0 replicas, the operator creates and deletes a pod over and over",
+             "set replicas to 1 or more, or remove the role");
   }
 }
 

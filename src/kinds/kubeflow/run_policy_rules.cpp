@@ -52,7 +52,8 @@ void CheckManager(const Workload& job, Findings& out) {
   if (!field) return;
   if (id == Id::kJax) {
     if (field.text() == "kubeflow.org/training-operator") return;
-    out.Warn(field, "the operator ignores managedBy on a JAXJob, and runs it here", "remove managedBy");
+    out.Warn(field, "the operator ignores managedBy on a JAXJob, and runs it here",
+             "remove managedBy to run it here, or create the job on the other cluster");
     return;
   }
   const std::string_view managers[] = {

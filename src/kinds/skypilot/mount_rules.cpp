@@ -88,7 +88,8 @@ void CheckBucketSource(const Task& task, const Node& storage, std::string_view u
   const std::string scheme = Lower(UriScheme(uri));
   CheckChoice(task, storage["source"], scheme, kBucketSchemes, out);
   if (!storage["name"].text().empty()) {
-    out.Error(storage["name"], "a bucket that source names cannot be given a name as well", "remove name");
+    out.Error(storage["name"], "a bucket that source names cannot be given a name as well",
+              "remove name to mount that bucket, or give source a local path to upload it to a new one");
   }
   const std::string mode = storage["mode"] ? Lower(Expand(task, storage["mode"].text()).value_or("")) : "mount";
   if (!Contains({"mount", "mount_cached"}, mode) || Contains({"hf", "https"}, scheme)) return;

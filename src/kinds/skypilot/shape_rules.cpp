@@ -85,7 +85,7 @@ void CheckEmptyValues(const Workload& job, Findings& out) {
     const Node field = task.blocks.front()[key];
     if (!field.is_null() || !task.AcceleratorsInUse().empty()) continue;
     out.Warn(field, fmt::format("{} has no value, so the task gets a machine with no GPU", key),
-             "name one, such as L4:1, or remove the line");
+             "name one, such as L4:1, or remove the line if the task needs no GPU");
   }
 }
 

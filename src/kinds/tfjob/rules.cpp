@@ -3,6 +3,7 @@
 #include "kinds/tfjob/tfjob.h"
 #include "validate/checks.h"
 #include "validate/names.h"
+#include "validate/pod/feature_gates.h"
 
 namespace jobgate::tfjob {
 namespace {
@@ -99,8 +100,8 @@ void CheckHasMaster(const Workload& job, Findings& out) {
 
 void CheckChildNames(const Workload& job, Findings& out) {
   constexpr size_t kKeptCharacters = 40;
-  CheckChildName(job, job.name.substr(0, kKeptCharacters) + "-master-xxxx-0", NameFormat::kServiceName, "its Service",
-                 out);
+  CheckChildName(job, job.name.substr(0, kKeptCharacters) + "-master-xxxx-0", pod::ServiceNameFormat(job),
+                 "its Service", out);
   if (job.name.size() > kMaxLabelLength) CheckChildName(job, job.name, NameFormat::kLabelValue, "its pods' label", out);
 }
 

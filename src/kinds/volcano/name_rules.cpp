@@ -2,6 +2,7 @@
 #include "kinds/volcano/job.h"
 #include "kinds/volcano/rules.h"
 #include "validate/names.h"
+#include "validate/pod/feature_gates.h"
 
 namespace jobgate::volcano {
 namespace {
@@ -78,8 +79,8 @@ void CheckChildNames(const Workload& workload, Findings& out) {
     if (used) CheckChildName(workload, workload.name + std::string(suffix), format, what, out);
   };
   check(job.spec["volumes"].size() > 0, "-xxxxxxxxxxxx", NameFormat::kDnsLabel, "the pod volume");
-  check(job.FindPlugin("ray") != nullptr, "-head-svc", NameFormat::kServiceName, "the ray plugin's Service");
-  check(job.FindPlugin("svc") != nullptr, "", NameFormat::kServiceName, "the svc plugin's Service");
+  check(job.FindPlugin("ray") != nullptr, "-head-svc", pod::ServiceNameFormat(workload), "the ray plugin's Service");
+  check(job.FindPlugin("svc") != nullptr, "", pod::ServiceNameFormat(workload), "the svc plugin's Service");
   check(job.FindPlugin("ssh") != nullptr, "-ssh", NameFormat::kDnsLabel, "the ssh plugin's volume");
 }
 

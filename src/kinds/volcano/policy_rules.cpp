@@ -138,7 +138,9 @@ void WarnOfIdlePolicies(const Node& policies, std::span<const Task> tasks, Findi
     const std::vector<Node> events = EventsOf(policy);
     if (events.empty()) WarnOfIdleExitCode(policy, pods, out);
     for (const Node& event : events) {
-      if (event.text() == "JobUpdated") out.Warn(event, "Volcano never raises JobUpdated", "remove it");
+      if (event.text() == "JobUpdated")
+        out.Warn(event, "Volcano never raises JobUpdated",
+                 "use an event that it raises, such as PodFailed, or remove this one");
       if (event.text() == "PodPending" && !policy["timeout"]) {
         out.Warn(event, "PodPending is ignored in a policy that has no timeout",
                  "add timeout: 10m, or as long as suits");

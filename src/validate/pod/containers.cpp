@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "validate/image.h"
+#include "validate/pod/feature_gates.h"
 #include "validate/pod/fields.h"
 #include "validate/pod/topics.h"
 
@@ -104,13 +105,22 @@ void CheckInitContainer(const Role& /*role*/, const Container& container, Findin
             fmt::format("give it restartPolicy: Always, or remove {}", ListOf(fields, "and")));
 }
 
-void WarnOfContainerRestartPolicy(const Role& /*role*/, const Container& container, Findings& out) {
+void WarnOfContainerRestartPolicy(const Workload& job, const Container& container, Findings& out) {
   const Node policy = container.node["restartPolicy"];
   if (!policy || container.is_sidecar() || (container.init && !LongRunningFieldsOf(container).empty())) return;
   if (IsFilled(container.node["restartPolicyRules"])) return;  // Meant, then: pod/feature-gate reports the rules.
-  out.Warn(policy, fmt::format("Kubernetes 1.34 ignores restartPolicy {} on this container", Show(policy)),
+  if (kContainerRestartRules.IsOnFor(job)) return;
+  out.Warn(policy,
+           fmt::format("Kubernetes 1.{} ignores restartPolicy {} on this container", KubernetesMinor(*job.context),
+                       Show(policy)),
            container.init ? "write Always for a sidecar, or remove it"
                           : "set the restart policy of the pod or role instead");
+}
+
+void WarnOfContainerRestartPolicies(const Workload& job, Findings& out) {
+  for (const Role& role : job.roles) {
+    for (const Container& container : role.containers) WarnOfContainerRestartPolicy(job, container, out);
+  }
 }
 
 constexpr Rule kContainerRules[] = {
@@ -147,11 +157,12 @@ containers: [{name: main, image: busybox}]
      .check = EachContainer<CheckInitContainer>},
     {.id = "pod/container-restart-policy",
      .severity = Severity::kWarning,
-     .why = "Unless the ContainerRestartRules feature gate is on, a container's restartPolicy is dropped without a "
+     .why = "Before Kubernetes 1.35, unless the ContainerRestartRules feature gate is on, a container's restartPolicy "
+            "is dropped without a "
             "word. The one exception is Always on an init container, which makes a sidecar.",
      .example = "containers: [{name: main, image: busybox, restartPolicy: Never}]\n",
      .fix = "Set the restart policy of the pod or role.",
-     .check = EachContainer<WarnOfContainerRestartPolicy>},
+     .check = WarnOfContainerRestartPolicies},
 };
 
 }  // namespace

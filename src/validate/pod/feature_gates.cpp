@@ -1,61 +1,187 @@
+#include "validate/pod/feature_gates.h"
+
+#include <algorithm>
+
 #include "validate/pod/fields.h"
 #include "validate/pod/topics.h"
 
 namespace jobgate::pod {
 namespace {
 
-void WarnIfUsed(const Node& field, std::string_view gate, Findings& out) {
-  if (!IsFilled(field)) return;
-  out.Warn(field,
-           fmt::format("this {} needs the {} feature gate, which is off by default in Kubernetes 1.34",
-                       FieldName(field), gate),
-           "remove it, or ask the platform team whether that gate is on");
-}
+constexpr Gate kVolumeUsers{"AtomicWriteVolumeUserFields", 37};
+constexpr Gate kDynamicResources{"DynamicResourceAllocation", 26, 34};
+constexpr Gate kWorkloads{"GenericWorkload", 35};
 
-void WarnOfGatedVolume(const Node& volume, Findings& out) {
-  for (const auto [type, source] : volume.members()) {
-    if (type == "image") WarnIfUsed(source, "ImageVolume", out);
-    if (type != "projected") continue;
-    for (const Node projection : source["sources"].items()) {
-      WarnIfUsed(projection["clusterTrustBundle"], "ClusterTrustBundleProjection", out);
-      WarnIfUsed(projection["podCertificate"], "PodCertificateRequest", out);
+// Finds the fields of one pod whose gates are off by default.
+class GateCheck {
+ public:
+  GateCheck(const Workload& job, Findings& out) : job_(job), out_(out) {}
+
+  void CheckPod(const Role& role) {
+    for (const auto [key, value] : role.spec.members()) {
+      if (key == "hostnameOverride") Need(kHostnameOverride, value);
+      if (key == "resourceClaims") Need(kDynamicResources, value);
+      if (key == "resources" && value.size() > 0) Need({"PodLevelResources", 32, 34}, value);
+      if (key == "hostUsers" && !value.is_true()) Need({"UserNamespacesSupport", 25, 33}, value);
+      if (key == "workloadRef" || key == "schedulingGroup") Need(kWorkloads, value);
+      if (key == "evictionResponders") Need({"EvictionRequestAPI", 37}, value);
+      if (key == "securityContext") CheckSecurityContext(value);
+      if (key == "tolerations") CheckTolerations(value);
+      if (key == "affinity") CheckAffinity(value);
+      if (key == "volumes") CheckVolumes(value);
+    }
+    for (const Container& container : role.containers) CheckContainer(container.node);
+  }
+
+ private:
+  void Need(const Gate& gate, const Node& field) {
+    if (!IsFilled(field)) return;
+    if (minor_ == 0) minor_ = KubernetesMinor(*job_.context);
+    if (minor_ >= gate.on_by_default) return;
+    const std::string name = FieldName(field);
+    const bool comes_on = gate.on_by_default != Gate::kNotYet;
+    const std::string from = comes_on ? fmt::format("; it is on from 1.{}", gate.on_by_default) : "";
+    if (minor_ < gate.added) {
+      out_.Warn(field,
+                fmt::format("this {} needs the {} feature gate, which Kubernetes 1.{} does not have", name, gate.name,
+                            minor_),
+                fmt::format("run the job on Kubernetes 1.{} or later{}, or do this another way",
+                            comes_on ? gate.on_by_default : gate.added, comes_on ? "" : " with that gate on"));
+    } else {
+      out_.Warn(field,
+                fmt::format("this {} needs the {} feature gate, which is off by default in Kubernetes 1.{}", name,
+                            gate.name, minor_),
+                "ask the platform team whether that gate is on" + from);
     }
   }
-}
 
-void WarnOfGatedContainerFields(const Container& container, Findings& out) {
-  for (const auto [key, value] : container.node.members()) {
-    if (key == "restartPolicyRules") WarnIfUsed(value, "ContainerRestartRules", out);
-    if (key == "lifecycle") WarnIfUsed(value["stopSignal"], "ContainerStopSignals", out);
-    if (key != "env") continue;
-    for (const Node variable : value.items()) {
-      if (const Node from = variable["valueFrom"]) WarnIfUsed(from["fileKeyRef"], "EnvFiles", out);
+  void CheckSecurityContext(const Node& context) {
+    for (const auto [key, value] : context.members()) {
+      if (key == "appArmorProfile") Need({"AppArmorFields", 30, 30}, value);
+      if (key == "procMount" && value.text() == "Unmasked") Need({"ProcMountType", 12, 33}, value);
+      if (key == "supplementalGroupsPolicy") Need({"SupplementalGroupsPolicy", 31, 33}, value);
+      if (key != "seLinuxChangePolicy") continue;
+      Need(value.text() == "MountOption" ? Gate{"SELinuxMount", 30, 37} : Gate{"SELinuxChangePolicy", 32, 33}, value);
     }
   }
-}
 
-void WarnOfGatedFields(const Role& role, Findings& out) {
-  for (const auto [key, value] : role.spec.members()) {
-    if (key == "hostnameOverride") WarnIfUsed(value, "HostnameOverride", out);
-    if (key == "securityContext" && value["seLinuxChangePolicy"].text() == "MountOption") {
-      WarnIfUsed(value["seLinuxChangePolicy"], "SELinuxMount", out);
+  // Before the gate exists, pod/tolerations refuses these.
+  void CheckTolerations(const Node& tolerations) {
+    for (const Node toleration : tolerations.items()) {
+      if (Contains({"Gt", "Lt"}, toleration["operator"].text())) Need(kComparisonTolerations, toleration["operator"]);
     }
-    if (key != "volumes") continue;
-    for (const Node volume : value.items()) WarnOfGatedVolume(volume, out);
   }
-  for (const Container& container : role.containers) WarnOfGatedContainerFields(container, out);
+
+  void CheckAffinity(const Node& affinity) {
+    constexpr Gate kLabelKeys{"MatchLabelKeysInPodAffinity", 29, 31};
+    for (const char* kind : {"podAffinity", "podAntiAffinity"}) {
+      for (const auto [when, terms] : affinity[kind].members()) {
+        for (const Node item : terms.items()) {
+          const Node term = item["podAffinityTerm"] ? item["podAffinityTerm"] : item;
+          for (const char* key : {"matchLabelKeys", "mismatchLabelKeys"}) Need(kLabelKeys, term[key]);
+        }
+      }
+    }
+  }
+
+  void CheckFileOwners(const Node& source) {
+    for (const auto [key, value] : source.members()) {
+      if (key == "defaultUser" || key == "user") Need(kVolumeUsers, value);
+      if (key != "items") continue;
+      for (const Node item : value.items()) Need(kVolumeUsers, item["user"]);
+    }
+  }
+
+  void CheckProjections(const Node& projected) {
+    for (const Node projection : projected["sources"].items()) {
+      for (const auto [type, source] : projection.members()) {
+        if (type == "clusterTrustBundle") Need({"ClusterTrustBundleProjection", 29, 37}, source);
+        if (type == "podCertificate") Need({"PodCertificateRequest", 34, 37}, source);
+        CheckFileOwners(source);
+      }
+    }
+  }
+
+  void CheckVolumes(const Node& volumes) {
+    for (const Node volume : volumes.items()) {
+      for (const auto [type, source] : volume.members()) {
+        if (type == "image") Need(kImageVolume, source);
+        if (type == "emptyDir") Need({"EmptyDirVolumeMode", 37}, source["mode"]);
+        if (type == "projected") CheckProjections(source);
+        if (Contains({"configMap", "secret", "downwardAPI", "projected"}, type)) CheckFileOwners(source);
+      }
+    }
+  }
+
+  // A probe, or a lifecycle hook.
+  void CheckHandler(const Node& handler) {
+    Need({"H2CContainerProbe", 37}, handler["httpGet"]["protocol"]);
+    Need({"GRPCContainerProbeTLS", 37}, handler["grpc"]["mode"]);
+    Need({"PodLifecycleSleepAction", 29, 30}, handler["sleep"]);
+    if (handler["sleep"]["seconds"].integer() == 0)
+      Need({"PodLifecycleSleepActionAllowZero", 32, 33}, handler["sleep"]["seconds"]);
+  }
+
+  void CheckVariables(const Node& env) {
+    for (const Node variable : env.items()) {
+      if (const Node from = variable["valueFrom"]) Need(kEnvFiles, from["fileKeyRef"]);
+      const std::string_view name = variable["name"].text();
+      const bool is_strict = name.find_first_of("0123456789") != 0 && std::ranges::all_of(name, [](char c) {
+                               return IsAsciiAlphanumeric(c) || c == '_' || c == '-' || c == '.';
+                             });
+      if (!is_strict) Need({"RelaxedEnvironmentVariableValidation", 30, 32}, variable["name"]);
+    }
+  }
+
+  void CheckMounts(const Node& mounts) {
+    for (const Node mount : mounts.items()) {
+      Need({"RecursiveReadOnlyMounts", 30, 31}, mount["recursiveReadOnly"]);
+      Need({"VolumeBindMountOptions", 37}, mount["bindMountOptions"]);
+    }
+  }
+
+  void CheckContainer(const Node& container) {
+    for (const auto [key, value] : container.members()) {
+      if (key == "env") CheckVariables(value);
+      if (key == "volumeMounts") CheckMounts(value);
+      if (key == "securityContext") CheckSecurityContext(value);
+      if (key == "resizePolicy") Need({"InPlacePodVerticalScaling", 27, 33}, value);
+      if (key.ends_with("Probe")) CheckHandler(value);
+      if (key == "lifecycle") {
+        Need({"ContainerStopSignals", 33}, value["stopSignal"]);
+        for (const char* hook : {"postStart", "preStop"}) CheckHandler(value[hook]);
+      }
+      if (key == "restartPolicyRules") CheckRestartRules(value);
+    }
+  }
+
+  void CheckRestartRules(const Node& rules) {
+    Need(kContainerRestartRules, rules);
+    const Node restart_all = rules.find("action", "RestartAllContainers");
+    if (restart_all && kContainerRestartRules.IsOnFor(job_)) Need(kRestartAllContainers, restart_all["action"]);
+  }
+
+  const Workload& job_;
+  Findings& out_;
+  int minor_ = 0;  // Most pods have no such field, and need not ask.
+};
+
+void WarnOfGatedFields(const Workload& job, Findings& out) {
+  GateCheck check(job, out);
+  for (const Role& role : job.roles) check.CheckPod(role);
 }
 
 constexpr Rule kFeatureGateRules[] = {
     {.id = "pod/feature-gate",
      .severity = Severity::kWarning,
      .why = "While a field's feature gate is off, the API server drops the field without a word, or refuses the pod. "
-            "jobgate cannot see a cluster's gates, so it judges such a field no further.",
+            "jobgate knows each version's default gates, and cannot see which others a cluster has turned on.",
      .example = R"(containers: [{name: main, image: busybox}]
 volumes: [{name: weights, image: {reference: "registry.example.com/weights:1"}}]
 )",
-     .fix = "If the cluster has the gate on, turn this rule off in the policy.",
-     .check = EachPod<WarnOfGatedFields>},
+     .fix = "For a newer cluster, give lint --kubernetes-version. If the cluster has the gate on, turn this rule off "
+            "in the policy.",
+     .check = WarnOfGatedFields},
 };
 
 }  // namespace

@@ -8,7 +8,8 @@ RuleList PodRules() {
   return Gather({pod::MetadataRules(), pod::SpecRules(), pod::ContainerRules(), pod::PortRules(), pod::EnvRules(),
                  pod::CredentialRules(), pod::ResourceRules(), pod::ResourceWarningRules(), pod::ResourceClaimRules(),
                  pod::VolumeRules(), pod::MountRules(), pod::ProbeRules(), pod::SecurityRules(), pod::OsRules(),
-                 pod::SchedulingRules(), pod::AffinityRules(), pod::DnsRules(), pod::FeatureGateRules()});
+                 pod::SchedulingRules(), pod::AffinityRules(), pod::DnsRules(), pod::NewerFieldRules(),
+                 pod::FeatureGateRules()});
 }
 
 }  // namespace jobgate

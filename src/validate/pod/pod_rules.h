@@ -4,7 +4,7 @@
 
 namespace jobgate {
 
-// Judges each role's pod as kube-apiserver 1.34 would, allowing for Role::added.
+// Judges each role's pod as the kube-apiserver of KubernetesMinor would, allowing for Role::added.
 RuleList PodRules();
 
 }  // namespace jobgate

@@ -1,3 +1,5 @@
+#include "document/numbers.h"
+#include "validate/pod/feature_gates.h"
 #include "validate/pod/fields.h"
 #include "validate/pod/topics.h"
 
@@ -23,11 +25,20 @@ void CheckNodeSelection(const Role& role, Findings& out) {
   }
 }
 
-void CheckTolerationMatch(const Node& toleration, Findings& out) {
+void CheckTolerationMatch(const Workload& job, const Node& toleration, Findings& out) {
   const Node key = toleration["key"];
   const Node op = toleration["operator"];
   const Node value = toleration["value"];
   CheckNameIfFilled(key, NameFormat::kQualifiedName, "the taint key", out);
+  // pod/feature-gate says that these need a gate.
+  if (Contains({"Gt", "Lt"}, op.text()) && kComparisonTolerations.ExistsFor(job)) {
+    const std::optional<int64_t> number = ParseWholly<int64_t>(value.text());
+    if (Require(key, out) && (!number || std::to_string(*number) != value.text())) {
+      out.Error(value, fmt::format("{} compares with a whole number, not {}", op.text(), Show(value)),
+                R"(write one in quotes, such as "80")");
+    }
+    return;
+  }
   if (!CheckOneOf(op, kTolerationOperators, out) || (op && !op.is_string())) return;
   if (op.text() == "Exists") {
     if (IsFilled(value)) ReportConflict(value, "operator: Exists", out);
@@ -38,9 +49,9 @@ void CheckTolerationMatch(const Node& toleration, Findings& out) {
   }
 }
 
-void CheckTolerations(const Role& role, Findings& out) {
+void CheckPodTolerations(const Workload& job, const Role& role, Findings& out) {
   for (const Node toleration : role.spec["tolerations"].items()) {
-    CheckTolerationMatch(toleration, out);
+    CheckTolerationMatch(job, toleration, out);
     const Node effect = toleration["effect"];
     if (CheckOneOf(effect, kTaintEffects, out) && toleration["tolerationSeconds"].integer() &&
         effect.text() != "NoExecute") {
@@ -48,6 +59,10 @@ void CheckTolerations(const Role& role, Findings& out) {
                 "use NoExecute, or remove tolerationSeconds");
     }
   }
+}
+
+void CheckTolerations(const Workload& job, Findings& out) {
+  for (const Role& role : job.roles) CheckPodTolerations(job, role, out);
 }
 
 constexpr Rule kSchedulingRules[] = {
@@ -66,7 +81,7 @@ containers: [{name: main, image: busybox}]
 containers: [{name: main, image: busybox}]
 )",
      .fix = "Use Equal with a key and value, or Exists with no value.",
-     .check = EachPod<CheckTolerations>},
+     .check = CheckTolerations},
 };
 
 }  // namespace

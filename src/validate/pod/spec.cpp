@@ -32,7 +32,8 @@ void CheckSpecField(const Role& role, std::string_view key, const Node& value, F
     out.Error(value, "a new pod cannot have ephemeral containers",
               "remove them; `kubectl debug` adds one to a running pod");
   } else if (key == "overhead" && value.size() > 0 && !role.spec["runtimeClassName"]) {
-    out.Error(value, "overhead is set, but only a runtime class can give a pod one", "remove overhead");
+    out.Error(value, "overhead is set, but only a runtime class can give a pod one",
+              "set runtimeClassName, or add these amounts to a container's requests instead");
   }
 }
 

@@ -22,6 +22,7 @@ RuleTable OsRules();
 RuleTable SchedulingRules();
 RuleTable AffinityRules();
 RuleTable DnsRules();
+RuleTable NewerFieldRules();
 RuleTable FeatureGateRules();
 
 // Makes a Rule's `check` of a check of one pod. A role with no pod spec is for its kind to report.

@@ -161,6 +161,7 @@ constexpr VolumeSource kVolumeSources[] = {
     {"projected", {}, CheckProjectedFiles},
     {"downwardAPI", {}, CheckDownwardFiles},
     {"ephemeral", {"volumeClaimTemplate"}, CheckEphemeral},
+    {"image"},
     {"awsElasticBlockStore", {"volumeID"}, CheckPartition},
     {"azureDisk", {"diskName", "diskURI"}, CheckAzureDisk},
     {"azureFile", {"secretName", "shareName"}},

@@ -14,7 +14,7 @@ struct VolumeSource {
   void (*check)(const Node& source, Findings& out) = nullptr;
 };
 
-// Null for a key that is not a type of volume that Kubernetes 1.34 has on by default.
+// Null for a key that is not a type of volume that jobgate knows.
 const VolumeSource* FindVolumeSource(std::string_view key);
 
 // The sources that make files of API objects.

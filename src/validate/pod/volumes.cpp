@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "validate/pod/feature_gates.h"
 #include "validate/pod/fields.h"
 #include "validate/pod/topics.h"
 #include "validate/pod/volume_sources.h"
@@ -28,12 +29,12 @@ void CheckVolumeSource(const Node& volume, Findings& out) {
   }
 }
 
-void CheckVolumes(const Role& role, Findings& out) {
+void CheckPodVolumes(const Workload& job, const Role& role, Findings& out) {
   NameSet names;
   NameSet added;
   for (const std::string& name : role.added.volumes) added.Insert(name);
   for (const Node volume : role.spec["volumes"].items()) {
-    if (volume["image"]) continue;  // Dropped whole, unless a feature gate is on.
+    if (volume["image"] && !kImageVolume.IsOnFor(job)) continue;  // It is dropped whole.
     CheckVolumeSource(volume, out);
     const Node name = volume["name"];
     if (!CheckName(name, NameFormat::kDnsLabel, "the volume name", out)) continue;
@@ -44,6 +45,10 @@ void CheckVolumes(const Role& role, Findings& out) {
       CheckUnique(name, names, "the volume name", out);
     }
   }
+}
+
+void CheckVolumes(const Workload& job, Findings& out) {
+  for (const Role& role : job.roles) CheckPodVolumes(job, role, out);
 }
 
 void WarnOfUnknownMedium(const Role& role, Findings& out) {
@@ -65,7 +70,7 @@ constexpr Rule kVolumeRules[] = {
 volumes: [{name: scripts, configMap: {name: scripts, defaultMode: 755}}]
 )",
      .fix = "Correct the field. File modes are octal, so write 0755.",
-     .check = EachPod<CheckVolumes>},
+     .check = CheckVolumes},
     {.id = "pod/empty-dir-medium",
      .severity = Severity::kWarning,
      .why = "The API server takes any medium for an emptyDir. With an unknown one, the pod waits in ContainerCreating.",

@@ -8,6 +8,7 @@
 #include "engine/catalog.h"
 #include "policy/load.h"
 #include "validate/pod/pod_rules.h"
+#include "workload/versions.h"
 
 namespace jobgate::test {
 namespace {
@@ -93,7 +94,12 @@ Strings Summary(const Verdict& verdict) {
 Verdict JudgePod(std::string_view pod_spec, const PodAdditions& added) {
   const Json pod = {{"spec", Yaml(pod_spec)}};
   const Tree tree(pod);
-  const EmptyContext context;
+  constexpr std::string_view kVersionComment = "# On Kubernetes ";
+  StatedVersions stated;
+  if (pod_spec.starts_with(kVersionComment))
+    stated.kubernetes_minor = ParseKubernetesMinor(pod_spec.substr(kVersionComment.size()));
+  const EmptyContext nothing;
+  const StatedContext context(nothing, stated);
   Workload job(tree.root(), "default", context);
   job.roles.emplace_back("main", tree.root(), tree.root()).added = added;
   Findings found;
