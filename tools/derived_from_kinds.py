@@ -11,7 +11,7 @@ from typing import Any
 
 HEALTH_SCRIPT = Path(__file__).resolve().parents[1] / "manifests" / "argocd" / "health.lua"
 # Their status has another shape, and a key for one would replace any check that Argo CD has for it.
-GROUPS_LEFT_TO_ARGO_CD = {"batch", "ray.io"}
+GROUPS_LEFT_TO_ARGO_CD = {"batch", "ray.io", "leaderworkerset.x-k8s.io"}
 
 
 def group_of(kind: dict[str, Any]) -> str:

@@ -6,6 +6,7 @@
 #include "cache/summary.h"
 #include "diagnose/job_state.h"
 #include "engine/mark.h"
+#include "kinds/selection.h"
 
 namespace jobgate {
 namespace {
@@ -15,6 +16,16 @@ std::pair<std::string, std::string> NamespaceAndName(const Json& object) {
   const Node metadata = tree.root()["metadata"];
   return {std::string(metadata["namespace"].text()), std::string(metadata["name"].text())};
 }
+
+// Of a kind that the cluster is full of, only the selected objects are kept.
+bool IsWanted(const Kind& kind, const Json& object) {
+  if (kind.info().selector.empty()) return true;
+  const Tree tree(object);
+  const EmptyContext nothing;
+  return IsSelected(kind.info(), kind.Read(tree.root(), "", nothing));
+}
+
+bool KeepsOnlySome(const ServedKind& served) { return served.kind != nullptr && !served.kind->info().selector.empty(); }
 
 }  // namespace
 
@@ -61,6 +72,7 @@ void Cache::EndList(const std::string& resource) {
   {
     const std::lock_guard lock(mutex_);
     store_.EndList(resource);
+    if (KeepsOnlySome(tables_.at(resource).served)) store_.MarkIncomplete(resource);
     std::erase_if(tables_.at(resource).entries, [&](const auto& named) {
       return !store_.FindStored({resource, named.first.first, named.first.second});
     });
@@ -77,7 +89,7 @@ void Cache::SetFeed(const std::string& resource, Feed feed) {
     table.entries.clear();
     return store_.Drop(resource);
   }
-  store_.MarkComplete(resource);
+  if (!KeepsOnlySome(table.served)) store_.MarkComplete(resource);
   // That a job has no child of this kind is known only now.
   std::vector<std::string> parents;
   for (const auto& [name, other] : tables_) {
@@ -94,6 +106,10 @@ bool Cache::Put(const std::string& resource, Json object) {
   reading.unlock();
   if (!served.is_job()) return store_.Put(served.type, std::move(object));
 
+  if (!IsWanted(*served.kind, object)) {
+    Remove(resource, object);
+    return true;
+  }
   const Name name = NamespaceAndName(object);
   object = served.scale_path.empty() ? Summarize(std::move(object)) : SummarizeIfLarge(std::move(object));
   Entry entry = MakeEntry(*served.kind, object);

@@ -76,16 +76,20 @@ bool CacheFeed::settled() const {
 }
 
 Lookup CacheFeed::Fetch(const ObjectKey& key) const {
-  constexpr int kMostAtOnce = 2;
   const auto is_it = [&key](const ServedKind& kind) {
     return (kind.is_job() || key.resource == kNamespaces) && kind.type.resource() == key.resource;
   };
   const auto wanted = std::ranges::find_if(readable_, is_it);
-  if (wanted == readable_.end() || key.name.empty()) return {};
+  return wanted == readable_.end() ? Lookup() : Fetch(wanted->type, key);
+}
+
+Lookup CacheFeed::Fetch(const ResourceType& type, const ObjectKey& key) const {
+  constexpr int kMostAtOnce = 2;
+  if (key.name.empty()) return {};
   Response response;
   if (++fetches_ <= kMostAtOnce) {
-    response = client_->Send(
-        {.url = ResourceOf(wanted->type).Url(key.namespace_name, key.name), .patience = std::chrono::seconds(1)});
+    response =
+        client_->Send({.url = ResourceOf(type).Url(key.namespace_name, key.name), .patience = std::chrono::seconds(1)});
   }
   --fetches_;
   if (!response.ok()) return {};

@@ -32,6 +32,8 @@ class CacheFeed : private Mirror {
   bool settled() const;
   // As Context::Fetch. Only a few run at once, so that a slow API server cannot take up every worker.
   Lookup Fetch(const ObjectKey& key) const;
+  // Likewise, for a type that is not watched.
+  Lookup Fetch(const ResourceType& type, const ObjectKey& key) const;
   uint64_t errors() const { return errors_; }
 
  private:

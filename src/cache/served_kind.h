@@ -19,7 +19,7 @@ struct ServedKind {
   std::string scale_path;   // The scale subresource's specReplicasPath; empty if the CRD has none.
 
   bool is_job() const { return kind != nullptr && kind->info().is_job && kind->lifecycle() != nullptr; }
-  std::string_view kind_name() const { return type.kind; }
+  std::string_view kind_name() const { return kind != nullptr ? kind->info().name() : type.kind; }
   bool operator==(const ServedKind& other) const = default;
 };
 

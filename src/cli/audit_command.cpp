@@ -10,7 +10,9 @@
 #include "diagnose/job_state.h"
 #include "document/text.h"
 #include "engine/defaulting.h"
+#include "engine/reach.h"
 #include "engine/scope.h"
+#include "kinds/selection.h"
 #include "lint/result.h"
 
 namespace jobgate {
@@ -34,10 +36,12 @@ struct AuditResult {
 
 // The findings kept are those that refuse or mark a job, or would if the policy did more than warn or audit.
 std::vector<AuditResult> AuditInventory(const Inventory& inventory, const std::string& namespace_name,
-                                        const PolicySet& policies) {
+                                        const PolicySet& policies, const PolicySet& compared) {
   std::vector<AuditResult> results;
   inventory.ForEach(namespace_name, [&](const Kind& kind, const Workload& job) {
-    if (IsPartOfKnownJob(BuiltInCatalog(), kind, job)) return;
+    const bool is_named = PolicyThatSelectsAll(&policies, kind.info()) != nullptr ||
+                          PolicyThatSelectsAll(&compared, kind.info()) != nullptr;
+    if ((!is_named && !IsSelected(kind.info(), job)) || IsPartOfKnownJob(BuiltInCatalog(), kind, job)) return;
     // The defaults of an earlier policy are not its author's doing, and today it would get others.
     const Json authored = WithoutPolicyDefaults(job);
     const Tree tree(authored);
@@ -79,9 +83,9 @@ std::string AuditHeading(const AuditResult& result) {
   if (decision != Decision::kAllow)
     outcome = decision == Decision::kDeny ? "would be refused" : "would be marked failed";
   const std::string name = result.namespace_name.empty() ? result.name : result.namespace_name + "/" + result.name;
-  const std::string state = result.kind->info().is_job ? fmt::format(" ({})", StateName(result.state)) : "";
+  const std::string state = result.kind->lifecycle() != nullptr ? fmt::format(" ({})", StateName(result.state)) : "";
   const std::string was = result.was ? fmt::format(" (was: {})", DecisionName(*result.was)) : "";
-  return fmt::format("{} {}{} {}{}", result.kind->info().kind, Printable(name), state, outcome, was);
+  return fmt::format("{} {}{} {}{}", result.kind->info().name(), Printable(name), state, outcome, was);
 }
 
 void PrintAuditText(const std::vector<AuditResult>& results, std::string_view counted) {
@@ -119,7 +123,7 @@ Json AuditResultAsJson(const AuditResult& result) {
                  {"verdict", DecisionName(result.verdict.decision)},
                  {"findings", findings}};
   if (result.was) object["previousVerdict"] = DecisionName(*result.was);
-  if (result.kind->info().is_job) object["state"] = StateName(result.state);
+  if (result.kind->lifecycle() != nullptr) object["state"] = StateName(result.state);
   if (!result.verdict.unchecked.empty()) object["unchecked"] = result.verdict.unchecked;
   return object;
 }
@@ -135,12 +139,14 @@ void PrintAuditJson(const std::vector<AuditResult>& results) {
 
 int RunAudit(const AuditArguments& arguments) {
   const PolicySet policies = arguments.policy.empty() ? PolicySet() : LoadPolicies(arguments.policy);
-  Inventory inventory(CurrentTime());
+  const PolicySet old = arguments.old_policy.empty() ? PolicySet() : LoadPolicies(arguments.old_policy);
+  const Catalog catalog(BuiltInCatalog(), policies);
+  Inventory inventory(CurrentTime(), catalog);
   const std::string namespace_name = ReadJobSource(arguments.source, inventory);
-  std::vector<AuditResult> results = AuditInventory(inventory, namespace_name, policies);
+  std::vector<AuditResult> results = AuditInventory(inventory, namespace_name, policies, old);
   std::string counted = Count(std::ssize(results), "object");
   if (!arguments.old_policy.empty()) {
-    KeepChanged(results, AuditInventory(inventory, namespace_name, LoadPolicies(arguments.old_policy)));
+    KeepChanged(results, AuditInventory(inventory, namespace_name, old, policies));
     counted = fmt::format("The verdict changes for {} of {}", results.size(), counted);
   }
   if (arguments.output == "json") {

@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/controller_flags.h"
+#include "cli/lint_flags.h"
 #include "deploy/manifests.h"
 #include "document/text.h"
 
@@ -20,6 +21,8 @@ Json KindAsJson(const Kind& kind) {
   const KindInfo& info = kind.info();
   Json entry = TypeAsJson(info.type());
   if (!info.is_kubernetes_object) entry["apiVersion"] = "";
+  entry["name"] = info.name();
+  entry["selector"] = info.selector;
   entry["schema"] = info.schema;
   entry["job"] = info.is_job;
   entry["aliases"] = info.aliases;
@@ -48,7 +51,7 @@ void PrintKinds(const Catalog& catalog, bool as_json) {
   print("KIND", "APIVERSION", "CONTROLLER");
   for (const Kind* kind : catalog.kinds()) {
     const KindInfo& info = kind->info();
-    print(info.kind, info.is_kubernetes_object ? info.api_version() : "", info.controller.name);
+    print(info.name(), info.is_kubernetes_object ? info.api_version() : "", info.controller.name);
   }
 }
 
@@ -58,7 +61,10 @@ void AddCatalogCommands(CLI::App& app) {
   const auto output = std::make_shared<std::string>("text");
   CLI::App& kinds = *app.add_subcommand("kinds", "List the kinds that jobgate judges");
   kinds.add_option("-o,--output", *output, "Default: text")->check(CLI::IsMember({"text", "json"}));
-  kinds.callback([output] { PrintKinds(BuiltInCatalog(), *output == "json"); });
+  const auto policy_path = std::make_shared<std::string>();
+  const auto load = [policy_path] { return policy_path->empty() ? PolicySet() : LoadPolicies(*policy_path); };
+  kinds.add_option("--policy", *policy_path, "Adds the kinds that a policy file or folder declares")->type_name("PATH");
+  kinds.callback([output, load] { PrintKinds(Catalog(BuiltInCatalog(), load()), *output == "json"); });
 
   const auto part = std::make_shared<std::string>();
   CLI::App& manifests = *app.add_subcommand(
@@ -67,11 +73,18 @@ void AddCatalogCommands(CLI::App& app) {
   manifests.footer("Example:\n  jobgate manifests rbac | kubectl apply -f -");
   const auto settings = std::make_shared<Settings>();
   AddControllerUserFlags(manifests, *settings);
-  manifests.callback([part, settings] {
+  manifests.add_option("--policy", *policy_path, "Adds what a policy needs for the kinds that it declares or names")
+      ->type_name("PATH");
+  manifests.callback([part, given = settings, load] {
+    const PolicySet policies = load();
+    const Catalog catalog(BuiltInCatalog(), policies);
+    Settings whole = *given;
+    whole.policies = &policies;
+    whole.catalog = &catalog;
     std::vector<std::string> texts;
     if (*part == "crds") texts.push_back(CrdManifests());
-    if (part->empty() || *part == "rbac") texts.push_back(RbacManifests(BuiltInCatalog()));
-    if (part->empty() || *part == "webhooks") texts.push_back(WebhookManifests(*settings));
+    if (part->empty() || *part == "rbac") texts.push_back(RbacManifests(catalog));
+    if (part->empty() || *part == "webhooks") texts.push_back(WebhookManifests(whole));
     fmt::print("{}", Join(texts, "---\n"));
   });
 }

@@ -49,6 +49,7 @@ LintOptions LintFlags::Load() {
   if (!policy_path_.empty())
     policies_ = ParsePolicies(ReadPolicyFiles(policy_path_), BuiltInCatalog().vocabulary(), options_.namespace_name);
   options_.settings.policies = &policies_;
+  options_.settings.catalog = &catalog_.emplace(BuiltInCatalog(), policies_);
   if (!crd_paths_.empty()) {
     UseCrds(crd_paths_, options_);
     fmt::print(stderr, "jobgate: the given CRDs replace the built-in schemas\n");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,7 @@ class LintFlags {
   std::vector<std::string> crd_paths_;
   LintOptions options_;
   PolicySet policies_;
+  std::optional<Catalog> catalog_;
 };
 
 // For CLI::Option::check. An unset variable in a CI script must not quietly mean "no policy".

@@ -5,6 +5,7 @@
 #include "document/failure.h"
 #include "document/text.h"
 #include "engine/catalog.h"
+#include "engine/reach.h"
 #include "lint/expectation.h"
 #include "policy/conflicts.h"
 #include "policy/load.h"
@@ -12,6 +13,24 @@
 
 namespace jobgate {
 namespace {
+
+// The shipped webhooks send neither a declared kind nor a Job that is not selected.
+void PrintNeededRules(const PolicySet& set, const std::string& path) {
+  bool needed = !set.declared_kinds.empty();
+  for (const KindDeclaration& declared : set.declared_kinds) {
+    fmt::print("kind {}.{} is valid\n", declared.kind, declared.group);
+  }
+  for (const Kind* kind : BuiltInCatalog().kinds()) {
+    const Policy* policy = PolicyThatSelectsAll(&set, kind->info());
+    if (policy == nullptr) continue;
+    fmt::print("policy {} holds for every {}, but the shipped webhooks send only those with accelerators or a queue\n",
+               policy->name, kind->info().name());
+    needed = true;
+  }
+  if (needed)
+    fmt::print("this needs wider webhook rules, which this prints: jobgate manifests webhooks --policy {}\n",
+               Printable(path));
+}
 
 int CheckPolicy(const std::string& path) {
   const std::vector<PolicyFile> files = ReadPolicyFiles(path);
@@ -31,18 +50,21 @@ int CheckPolicy(const std::string& path) {
     }
     for (const std::string& conflict : FindRefusedDefaults(*policy, set)) fmt::print("  warning: {}\n", conflict);
   }
+  PrintNeededRules(set, path);
   fmt::print("hash {}\n", set.hash);
   return kExitOk;
 }
 
 int TestPolicy(const std::string& path, const std::vector<std::string>& job_paths) {
   const PolicySet policies = LoadPolicies(path);
+  const Catalog catalog(BuiltInCatalog(), policies);
   const Inputs inputs = FindInputs(job_paths);
   if (!inputs.troubles.empty()) throw Failure(Join(inputs.troubles, "\n"));
   int passed = 0;
   int failed = 0;
   for (const Input& input : inputs.files) {
-    const TestOutcome outcome = TestAgainstComments(input, inputs, {.settings = {.policies = &policies}});
+    const TestOutcome outcome =
+        TestAgainstComments(input, inputs, {.settings = {.policies = &policies, .catalog = &catalog}});
     if (!outcome.has_jobs) continue;
     ++(outcome.mismatches.empty() ? passed : failed);
     fmt::print("{} {}\n", outcome.mismatches.empty() ? "ok  " : "FAIL", Printable(input.name()));

@@ -18,13 +18,13 @@ std::vector<const Kind*> KindsCalled(const Catalog& catalog, const std::string& 
   for (const Kind* kind : catalog.kinds()) {
     const KindInfo& info = kind->info();
     if (info.schema_file.empty()) continue;
-    if (!Contains(known, info.kind)) known.push_back(info.kind);
+    if (!Contains(known, info.name())) known.push_back(info.name());
     const std::string qualified = fmt::format("{}.{}", info.kind, info.group);
-    if (name == info.kind || name == qualified) exact.push_back(kind);
+    if (name == info.name() || name == qualified) exact.push_back(kind);
     const std::string lower = Lower(name);
     const bool called = Contains({Lower(info.kind), Lower(qualified), info.plural, info.resource()}, lower) ||
                         Contains(info.aliases, lower);
-    if (called && (loose.empty() || loose[0]->info().kind == info.kind)) loose.push_back(kind);
+    if (called && (loose.empty() || loose[0]->info().name() == info.name())) loose.push_back(kind);
   }
   if (exact.empty() && loose.empty()) {
     throw Failure(fmt::format("jobgate has no schema for {}; {}", Quote(name), SuggestOneOf(name, known)));

@@ -15,12 +15,21 @@ constexpr int kSettlingThreads = 4;
 // The cache, and for the few reviews that it cannot answer, the API server.
 class AdmissionView : public ForwardingContext {
  public:
-  AdmissionView(const Cache& cache, const CacheFeed& feed) : ForwardingContext(cache.store()), feed_(&feed) {}
+  AdmissionView(const Cache& cache, const CacheFeed& feed, const PolicyStore& policies)
+      : ForwardingContext(cache.store()), feed_(&feed), policies_(&policies) {}
 
-  Lookup Fetch(const ObjectKey& key) const override { return feed_->Fetch(key); }
+  Lookup Fetch(const ObjectKey& key) const override {
+    const std::shared_ptr<const PolicySet> policies = policies_->Current();
+    for (const KindDeclaration& declared : policies->declared_kinds) {
+      const ResourceType type{declared.group, declared.versions.front(), declared.kind, declared.resource};
+      if (type.resource() == key.resource) return feed_->Fetch(type, key);
+    }
+    return feed_->Fetch(key);
+  }
 
  private:
   const CacheFeed* feed_;
+  const PolicyStore* policies_;
 };
 
 }  // namespace
@@ -34,7 +43,7 @@ class Controller::Parts {
         election_(lease_client_, options_.lease),
         cache_([this](const JobKey& key, bool marked) { reconciler_.Notice(key, marked); }),
         feed_(client_, cache_, ReadableKinds(*options_.settings.catalog)),
-        view_(cache_, feed_),
+        view_(cache_, feed_, policies),
         policy_feed_(client_, election_, policies),
         reconciler_(client_, cache_, election_, policies, options_) {}
 

@@ -23,6 +23,7 @@ std::optional<std::chrono::seconds> TimeLeft(const JobPass& pass) {
 }
 
 bool HasUnfinishedPods(JobPass& pass) {
+  if (pass.kind().info().pod_label.empty()) return true;
   const std::string label = fmt::format("{}={}", pass.kind().info().pod_label, pass.key().name);
   const Response pods = pass.client().Get(
       fmt::format("{}?limit=1&labelSelector={}&fieldSelector={}", ResourceOf(kPodType).Url(pass.key().namespace_name),

@@ -12,7 +12,7 @@ constexpr std::chrono::hours kEventLifetime{1};
 bool SettleJobStatus(JobPass& pass) {
   const KindInfo& info = pass.kind().info();
   const StatusOptions options = StatusOptionsOf(pass.settings().policies->Matching(
-      JobNamespace(pass.key().namespace_name, *pass.job().context), info.kind, info.group));
+      JobNamespace(pass.key().namespace_name, *pass.job().context), info.name(), info.group));
   return pass.Write([&](const Workload& job, Edits& edits) { SettleStatus(pass.kind(), job, options, edits); });
 }
 

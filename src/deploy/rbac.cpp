@@ -42,6 +42,11 @@ Rights ReaderRights(const Catalog& catalog) {
   for (const Kind* kind : catalog.kinds()) {
     const KindInfo& info = kind->info();
     if (!info.is_kubernetes_object) continue;
+    // A declared kind is not watched. It is read only to judge a scale.
+    if (info.is_job && kind->lifecycle() == nullptr) {
+      if (!info.scale_path.empty()) rights.Grant("get", info.group, info.plural);
+      continue;
+    }
     rights.Grant(info.is_job ? "get, list, watch" : "list, watch", info.group, info.plural);
     for (const ResourceType& type : info.lookups) {
       if (catalog.Find(type.api_version(), type.kind) == nullptr) rights.Grant("list, watch", type.group, type.plural);
@@ -65,7 +70,7 @@ Rights WriterRights(const Catalog& catalog) {
   Rights rights;
   for (const Kind* kind : catalog.kinds()) {
     const KindInfo& info = kind->info();
-    if (!info.is_kubernetes_object || kind->lifecycle() == nullptr) continue;
+    if (!info.is_kubernetes_object || kind->lifecycle() == nullptr || !info.is_patched) continue;
     rights.Grant("patch", info.group, info.plural);
     if (info.has_status) rights.Grant("patch", info.group, fmt::format("{}/status", info.plural));
   }

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "deploy/kind_conditions.h"
 #include "deploy/manifests.h"
 #include "deploy/resource_groups.h"
 #include "engine/controllers.h"
@@ -72,17 +73,27 @@ std::string UpkeepCondition(const Settings& settings, bool negated) {
 }  // namespace
 
 std::string WebhookManifests(const Settings& settings) {
-  WebhookEntry validate{.name = "validate", .path = "/validate", .match_conditions = UpkeepCondition(settings, true)};
+  const std::string of_kinds = KindConditions(settings);
+  WebhookEntry validate{
+      .name = "validate", .path = "/validate", .match_conditions = UpkeepCondition(settings, true) + of_kinds};
   WebhookEntry mutate{.name = "mutate", .path = "/mutate", .fails_open = true, .reinvoked = true};
+  if (!of_kinds.empty()) mutate.match_conditions = "    matchConditions:\n" + of_kinds;
+  // A Scale does not show whether its object is selected, so this one is sent them all, and must not hold them up.
+  WebhookEntry scale{.name = "scale", .path = "/validate", .fails_open = true, .timeout_seconds = 2};
   WebhookEntry status{.name = "status", .path = "/mutate", .fails_open = true, .timeout_seconds = 2};
   for (const Kind* kind : settings.catalog->kinds()) {
     const KindInfo& info = kind->info();
     if (!info.is_kubernetes_object) continue;
     const std::string plural(info.plural);
-    validate.objects.Add(info.group, info.version, plural);
-    // Without this, `kubectl scale` would pass every limit.
-    if (!info.scale_path.empty()) validate.subresources.Add(info.group, info.version, plural + "/scale");
-    if (info.is_job) mutate.objects.Add(info.group, info.version, plural);
+    std::vector<std::string_view> versions = info.other_versions;
+    versions.insert(versions.begin(), info.version);
+    for (const std::string_view version : versions) {
+      validate.objects.Add(info.group, version, plural);
+      // Without this, `kubectl scale` would pass every limit.
+      if (!info.scale_path.empty())
+        (info.selector.empty() ? validate : scale).subresources.Add(info.group, version, plural + "/scale");
+      if (info.is_job) mutate.objects.Add(info.group, version, plural);
+    }
     if (info.amends_status_writes) status.subresources.Add(info.group, info.version, plural + "/status");
   }
   WebhookEntry policies{.name = "policies", .path = "/validate", .fails_open = true};
@@ -92,7 +103,7 @@ std::string WebhookManifests(const Settings& settings) {
                             .path = "/validate",
                             .fails_open = true,
                             .timeout_seconds = 2,
-                            .match_conditions = UpkeepCondition(settings, false),
+                            .match_conditions = UpkeepCondition(settings, false) + of_kinds,
                             .objects = validate.objects,
                             .subresources = validate.subresources};
   return fmt::format(R"(# Written by `jobgate manifests webhooks`.
@@ -113,8 +124,8 @@ metadata:
   name: jobgate
 webhooks:
 {}{})",
-                     WebhookYaml(validate), WebhookYaml(upkeep), WebhookYaml(policies), WebhookYaml(mutate),
-                     WebhookYaml(status));
+                     WebhookYaml(validate), WebhookYaml(upkeep), WebhookYaml(policies) + WebhookYaml(scale),
+                     WebhookYaml(mutate), WebhookYaml(status));
 }
 
 }  // namespace jobgate

@@ -122,7 +122,7 @@ std::string CauseInEvents(const Kind& kind, const Workload& job, std::span<const
 std::vector<Finding> GroundsToMark(const Kind& kind, const Workload& job, const Settings& settings) {
   if (settings.observe || settings.policies == nullptr || !MayBeMarked(*settings.catalog, kind, job)) return {};
   std::vector<const Policy*> undecided;
-  const auto policies = settings.policies->Matching(JobNamespace(job.namespace_name, *job.context), kind.info().kind,
+  const auto policies = settings.policies->Matching(JobNamespace(job.namespace_name, *job.context), kind.info().name(),
                                                     kind.info().group, &undecided);
   if (settings.policies->loading || !undecided.empty()) return {};
   if (std::ranges::none_of(policies, [](const Policy* policy) { return policy->on_invalid == Action::kMarkFailed; })) {

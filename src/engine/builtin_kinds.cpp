@@ -1,6 +1,9 @@
 #include "engine/catalog.h"
+#include "kinds/batch/batch.h"
 #include "kinds/jobset/jobset.h"
 #include "kinds/kubeflow/kubeflow.h"
+#include "kinds/lws/lws.h"
+#include "kinds/ray/ray.h"
 #include "kinds/skypilot/skypilot.h"
 #include "kinds/tfjob/tfjob.h"
 #include "kinds/trainer/trainer.h"
@@ -14,6 +17,8 @@ const Catalog& BuiltInCatalog() {
     kinds.push_back(&TfJobKind());
     kinds.push_back(&VolcanoJobKind());
     kinds.insert(kinds.end(), {&TrainJobKind(), &TrainingRuntimeKind(), &ClusterTrainingRuntimeKind(), &JobSetKind()});
+    for (const Kind* kind : RayKinds()) kinds.push_back(kind);
+    kinds.insert(kinds.end(), {&BatchJobKind(), &CronJobKind(), &LeaderWorkerSetKind()});
     kinds.push_back(&SkyTaskKind());
     return kinds;
   }());

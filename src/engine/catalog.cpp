@@ -4,6 +4,7 @@
 
 #include "engine/own_rules.h"
 #include "engine/policy_rules.h"
+#include "kinds/declared/declared.h"
 #include "policy/requirements.h"
 #include "validate/object_rules.h"
 #include "workload/owner.h"
@@ -19,7 +20,7 @@ const Kind* FindObjectKind(const std::vector<const Kind*>& kinds, Predicate matc
 }
 
 RuleList RulesOf(const std::vector<const Kind*>& kinds) {
-  RuleList rules = Gather({SchemaRules(), ObjectRules()}, FixedRules());
+  RuleList rules = Gather({SchemaRules(), ObjectRules(), DeclaredRules()}, FixedRules());
   rules.insert(rules.end(), {&kRepeatedKeyRule, &kCrdValidationRule, &kTryAgainRule, &kExpiringExceptionRule});
   for (const Requirement* requirement : AllRequirements()) rules.push_back(&requirement->rule);
   for (const Kind* kind : kinds) rules.insert(rules.end(), kind->rules().begin(), kind->rules().end());
@@ -37,10 +38,11 @@ PolicyVocabulary VocabularyOf(const std::vector<const Kind*>& kinds, const RuleL
   }
   std::vector<std::string> qualified;
   for (const Kind* kind : kinds) {
-    const std::string name(kind->info().kind);
+    const std::string name(kind->info().name());
     if (std::ranges::count(vocabulary.kinds, name) > 0) continue;
     vocabulary.kinds.push_back(name);
-    if (kind->info().is_kubernetes_object) qualified.push_back(name + "." + std::string(kind->info().group));
+    if (kind->info().is_kubernetes_object && kind->info().qualified_name.empty())
+      qualified.push_back(name + "." + std::string(kind->info().group));
   }
   vocabulary.kinds.insert(vocabulary.kinds.end(), qualified.begin(), qualified.end());
   return vocabulary;
@@ -48,14 +50,25 @@ PolicyVocabulary VocabularyOf(const std::vector<const Kind*>& kinds, const RuleL
 
 }  // namespace
 
+Catalog::Catalog(const Catalog& base, const PolicySet& policies) : kinds_(base.kinds_) {
+  for (const KindDeclaration& declaration : policies.declared_kinds) {
+    const auto has_name = [&](const Kind* other) { return other->info().kind == declaration.kind; };
+    declared_.push_back(MakeDeclaredKind(declaration, std::ranges::any_of(kinds_, has_name)));
+    kinds_.push_back(declared_.back().get());
+  }
+}
+
 const Kind* Catalog::Find(std::string_view api_version, std::string_view kind) const {
-  return FindObjectKind(kinds_,
-                        [&](const KindInfo& info) { return info.kind == kind && info.api_version() == api_version; });
+  const std::string_view group = GroupOf(api_version);
+  const std::string_view version = api_version.substr(group.empty() ? 0 : group.size() + 1);
+  return FindObjectKind(kinds_, [&](const KindInfo& info) {
+    return info.kind == kind && info.group == group && info.HasVersion(version);
+  });
 }
 
 const Kind* Catalog::FindByResource(std::string_view group, std::string_view version, std::string_view plural) const {
   return FindObjectKind(kinds_, [&](const KindInfo& info) {
-    return info.plural == plural && info.group == group && info.version == version;
+    return info.plural == plural && info.group == group && info.HasVersion(version);
   });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <mutex>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,8 @@ class Catalog {
  public:
   // Borrows the kinds.
   explicit Catalog(std::vector<const Kind*> kinds) : kinds_(std::move(kinds)) {}
+  // The kinds of `base`, which it borrows, and then those that `policies` declares.
+  Catalog(const Catalog& base, const PolicySet& policies);
 
   const std::vector<const Kind*>& kinds() const { return kinds_; }
   // These two find Kubernetes objects only, and return null for an unknown one.
@@ -39,6 +42,7 @@ class Catalog {
   const Index& index() const;
 
   std::vector<const Kind*> kinds_;
+  std::vector<std::unique_ptr<const Kind>> declared_;
   mutable std::once_flag indexed_;
   mutable Index index_;
 };

@@ -16,8 +16,9 @@ namespace {
 
 void CheckSchema(const Request& request, const Settings& settings, const Workload& job, Findings& out) {
   SchemaOptions options = request.kind->info().schema_options;
-  // A field that reaches the webhook is one that the cluster's own CRD knows.
-  if (!request.from_file && options.enforced_by_crd) options.unknown_fields = UnknownFields::kIgnore;
+  // A field that reaches the webhook is one that the cluster knows, unless the kind has no schema there at all.
+  if (!request.from_file && options.unknown_fields == UnknownFields::kRefuse)
+    options.unknown_fields = UnknownFields::kIgnore;
   const auto replaced = settings.schemas.find(request.kind);
   const Schema* schema = replaced != settings.schemas.end() ? &replaced->second : request.kind->schema();
   if (schema != nullptr) schema->Check(job.root, options, out);

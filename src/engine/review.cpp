@@ -10,6 +10,7 @@
 #include "engine/mark.h"
 #include "engine/mutate.h"
 #include "engine/own_rules.h"
+#include "engine/reach.h"
 #include "engine/scaled_job.h"
 #include "store/review_view.h"
 #include "validate/checks.h"
@@ -146,6 +147,11 @@ Verdict ValidateScale(const Request& request, const Settings& settings, const Sc
     now.Edit([&](const Workload& job, Edits& edits) { refusal = request.kind->Scale(job, replicas, edits); });
     if (refusal) {
       AddRefusal(kScaleRule, {}, Printable(*refusal), "", settings, verdict);
+    } else if (!request.kind->info().selector.empty()) {
+      // Only the job, and not its Scale, shows whether it is selected.
+      Request whole = request;
+      whole.object = parent.get();
+      verdict = ValidateUpdate(request, settings, Scope(whole, settings, context), now, before);
     } else {
       verdict = ValidateUpdate(request, settings, scope, now, before);
     }
@@ -189,7 +195,7 @@ Verdict RefuseAsTooLarge(const Request& request, const Settings& settings) {
 
 template <typename Step>
 Verdict WithinBudget(const Request& request, const Settings& settings, const Context& cluster, const Step& step) {
-  if (request.operation == Operation::kDelete) return {};
+  if (request.operation == Operation::kDelete || IsSettledChild(request, settings)) return {};
   const Budget budget;
   const ReviewView context(cluster);
   try {

@@ -4,7 +4,10 @@
 
 #include "document/text.h"
 #include "engine/policy_rules.h"
+#include "engine/reach.h"
+#include "kinds/selection.h"
 #include "workload/owner.h"
+#include "workload/totals.h"
 
 namespace jobgate {
 namespace {
@@ -68,9 +71,15 @@ bool IsPartOfKnownJob(const Catalog& catalog, const Kind& kind, const Workload& 
   const Kind* parent = catalog.KindOfOwner(kind, child.root);
   if (parent == nullptr) return false;
   const Owner owner = OwnerOf(child.root);
-  if (parent->info().FindChild(kind.info().group, kind.info().kind)->same_name && owner.name != child.name)
-    return false;
-  return FindOwner(*parent, owner, child.namespace_name, *child.context) != nullptr;
+  const bool same_name = parent->info().FindChild(kind.info().group, kind.info().kind)->same_name;
+  if (same_name && owner.name != child.name) return false;
+  const std::shared_ptr<const Json> found = FindOwner(*parent, owner, child.namespace_name, *child.context);
+  if (found == nullptr || same_name) return found != nullptr;
+  // Naming a small job as its owner must not hide a large one.
+  const Tree tree(*found);
+  Workload whole = parent->Read(tree.root(), child.namespace_name, *child.context);
+  for (Role& role : whole.roles) role.replicas = role.peak_replicas();
+  return TotalGpus(child) <= TotalGpus(whole);
 }
 
 Scope::Scope(const Request& request, const Settings& settings, const Context& context, std::optional<Time> at)
@@ -82,7 +91,12 @@ Scope::Scope(const Request& request, const Settings& settings, const Context& co
   if (settings.policies == nullptr) return;
   const KindInfo& info = (parent_kind_ != nullptr ? parent_kind_ : request.kind)->info();
   std::vector<const Policy*> undecided;
-  policies_ = settings.policies->Matching(namespace_, info.kind, info.group, &undecided);
+  policies_ = settings.policies->Matching(namespace_, info.name(), info.group, &undecided);
+  for (const std::string_view name : info.selected_by_names) {
+    for (const Policy* policy : settings.policies->Matching(namespace_, name, info.group)) {
+      if (std::ranges::count(policies_, policy) == 0) policies_.push_back(policy);
+    }
+  }
   for (const Policy* policy : undecided) NoteUnknownNamespace("policy " + policy->name);
 
   const Tree tree(*request.object);
@@ -95,6 +109,17 @@ Scope::Scope(const Request& request, const Settings& settings, const Context& co
     FindExceptions(policy, inherits ? OwnerOf(tree.root()).name : NameOfJob(tree.root(), info), inherits,
                    at.value_or(context.Now()));
   }
+  if (!info.selector.empty()) SetAsideUnlessSelected(context);
+}
+
+void Scope::SetAsideUnlessSelected(const Context& context) {
+  const Kind& kind = *request_.kind;
+  const Tree tree(*request_.object);
+  if (policies_.empty() || IsSelected(kind.info(), kind.Read(tree.root(), request_.namespace_name, context))) return;
+  const auto others = std::stable_partition(policies_.begin(), policies_.end(),
+                                            [&](const Policy* policy) { return SelectsAll(*policy, kind.info()); });
+  set_aside_.assign(others, policies_.end());
+  policies_.erase(others, policies_.end());
 }
 
 void Scope::FindExceptions(const Policy*& policy, std::string_view job_name, bool inherits, Time now) {
@@ -189,6 +214,12 @@ std::optional<RuleLevel> Scope::LevelOf(std::string_view rule) const {
     if (!lifted && stated == policy->rules.end()) continue;
     strictest = std::max(strictest.value_or(RuleLevel::kOff), lifted ? RuleLevel::kOff : stated->second);
   }
+  for (const Policy* policy : set_aside_) {
+    if (strictest) break;
+    const auto stated = policy->rules.find(rule);
+    if (stated != policy->rules.end() && stated->second != RuleLevel::kError) strictest = stated->second;
+    if (Lifts(*policy, rule)) strictest = RuleLevel::kOff;
+  }
   return strictest;
 }
 
@@ -198,6 +229,10 @@ Action Scope::on_invalid() const {
   for (const Policy* policy : policies_) {
     std::optional<Action>& strictest = policy->own_namespace.empty() ? of_cluster : of_namespace;
     strictest = std::max(strictest, policy->on_invalid);
+  }
+  for (const Policy* policy : set_aside_) {
+    if (!of_cluster && policy->own_namespace.empty() && policy->on_invalid <= Action::kWarn)
+      of_cluster = policy->on_invalid;
   }
   const Action action = std::max(of_cluster.value_or(Action::kDeny), of_namespace.value_or(Action::kAudit));
   return parent_kind_ != nullptr ? std::min(action, Action::kWarn) : action;

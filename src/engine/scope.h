@@ -64,6 +64,7 @@ class Scope {
   void ReportUnapplied(Verdict& verdict) const;
 
  private:
+  void SetAsideUnlessSelected(const Context& context);
   bool ParentLeavesDeadlineToChild() const;
   void FindExceptions(const Policy*& policy, std::string_view job_name, bool inherits, Time now);
 
@@ -75,6 +76,8 @@ class Scope {
   bool changes_rules_ = false;
   std::vector<const Policy*> policies_;
   std::vector<std::unique_ptr<Policy>> raised_;  // Copies with higher limits, which `policies_` points at.
+  // They match, but the job is not selected. They may soften the built-in rules for it, and do nothing else.
+  std::vector<const Policy*> set_aside_;
   std::vector<Lifted> lifted_;
   std::vector<Lifted> expired_;
   mutable std::set<std::string> unapplied_;

@@ -210,7 +210,7 @@ void AnswerRequest(Webhook webhook, const Element& review, const Settings& setti
     return AnswerPolicyObject(*policy, review, settings, answer);
   }
   const Kind* kind = KindOf(review, *settings.catalog);
-  if (kind != nullptr) answer.kind = kind->info().kind;
+  if (kind != nullptr) answer.kind = kind->info().name();
   Verdict verdict;
   if (kind != nullptr && (answer.operation == "CREATE" || answer.operation == "UPDATE")) {
     verdict = ReviewObject(webhook, review, *kind, settings, context, answer);

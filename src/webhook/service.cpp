@@ -54,6 +54,8 @@ void Service::JoinCluster(const ClusterConfig& cluster) {
 void Service::Enforce(std::shared_ptr<const PolicySet> policies) {
   auto next = std::make_shared<InForce>(InForce{std::move(policies), options_.settings});
   next->settings.policies = next->policies.get();
+  next->catalog = std::make_unique<const Catalog>(*options_.settings.catalog, *next->policies);
+  next->settings.catalog = next->catalog.get();
   in_force_.Set(std::move(next));
 }
 

@@ -46,6 +46,7 @@ class Service {
   struct InForce {
     std::shared_ptr<const PolicySet> policies;
     Settings settings;
+    std::unique_ptr<const Catalog> catalog;  // With the kinds that the policy declares.
   };
   using Reviewer = std::function<Answer(std::string_view body, const Settings& settings, const Context& context)>;
 

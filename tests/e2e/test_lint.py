@@ -81,7 +81,7 @@ def test_an_encoding_changes_nothing(lint, tmp_path, encode):
     ids=["helm", "json-stream", "list", "json-list"],
 )
 def test_each_object_gets_a_result_in_order(lint, wrap):
-    text = wrap([yaml.safe_load(VALID), {"apiVersion": "batch/v1", "kind": "Job"}, yaml.safe_load(NO_LOG_DIR)])
+    text = wrap([yaml.safe_load(VALID), {"apiVersion": "v1", "kind": "Service"}, yaml.safe_load(NO_LOG_DIR)])
     code, results = lint("-", stdin=text)
     assert (code, [result["verdict"] for result in results]) == (1, ["allow", "skipped", "deny"])
     assert "logDir" in text.splitlines()[results[2]["findings"][0]["line"] - 1]
@@ -153,11 +153,12 @@ def test_a_missing_file_exits_2_and_the_rest_are_linted(jobgate):
         ("kubeflow.org/v1alpha1", "TrainJob", "write apiVersion: trainer.kubeflow.org/v1alpha1"),
         ("batch.volcano.sh/v1", "Job", "write apiVersion: batch.volcano.sh/v1alpha1"),
         ("apps/v1", "PyTorchJob", "write apiVersion: kubeflow.org/v1"),
-        ("batch/v1", "Job", None),
-        ("batch/v1", "CronJob", None),
+        ("batch/v1beta1", "CronJob", "write apiVersion: batch/v1"),
+        ("example.com/v1", "Job", None),
+        ("batch.volcano.sh/v1alpha1", "CronJob", None),
         ("kubeflow.org/v1", "MXJob", None),
         ("kubeflow.org/v1", "Notebook", None),
-        ("ray.io/v1", "RayJob", None),
+        ("ray.io/v1", "RayCronJob", None),
         ("training.kubedl.io/v1alpha1", "PyTorchJob", None),
         ("batch.paddlepaddle.org/v1", "PaddleJob", None),
     ],

@@ -22,6 +22,7 @@ KEYWORDS = BOUNDS | {
     "x-kubernetes-preserve-unknown-fields",
 }
 SCHEMA_FILES = ["kubernetes.json", "tfjob.yaml", "kubeflow.yaml", "trainer.yaml", "jobset.yaml", "volcano.yaml"]
+SCHEMA_FILES += ["ray.yaml", "batch.yaml", "lws.yaml"]
 
 
 @pytest.fixture(scope="module")

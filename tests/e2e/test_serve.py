@@ -26,7 +26,7 @@ def test_a_body_that_is_no_admission_review_gets_a_400_that_says_why(start_gate,
 
 def test_an_unknown_kind_is_allowed_untouched(start_gate):
     gate = start_gate()
-    job = {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "not-volcano"}, "spec": {}}
+    job = {"apiVersion": "example.com/v1", "kind": "Job", "metadata": {"name": "not-volcano"}, "spec": {}}
     assert gate.validate(job)["allowed"]
     assert "patch" not in gate.mutate(job)
 

@@ -244,12 +244,4 @@ bool CheckJobExists(const JobSetView& view, const Node& name, Findings& out) {
   return false;
 }
 
-void CheckManagedBy(const Node& field, Findings& out) {
-  if (!field || !CheckName(field, NameFormat::kDomainPath, "managedBy", out)) return;
-  if (field.text().size() > kMaxLabelLength) {
-    out.Error(field, fmt::format("managedBy {} has {} characters", Show(field), field.text().size()),
-              fmt::format("use at most {}", kMaxLabelLength));
-  }
-}
-
 }  // namespace jobgate

@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "document/text.h"
+#include "kinds/batch/rules.h"
 #include "kinds/jobset/view.h"
 #include "validate/findings.h"
 
@@ -14,8 +15,6 @@ RuleList WithJobSetRules(RuleList onto);
 RuleTable JobSetLayoutRules();
 RuleTable JobSetOutcomeRules();
 RuleTable JobSetClaimRules();
-RuleTable BatchJobRules();
-RuleTable BatchPolicyRules();
 RuleTable JobSetUpdateRules();
 
 // The longest name that JobSet derives for `job`: a pod's, a host's or a Job's.
@@ -25,7 +24,6 @@ std::string DefaultFailureRuleName(size_t index);
 
 // Reports `name` unless it is that of one of the jobs, and returns whether it is.
 bool CheckJobExists(const JobSetView& view, const Node& name, Findings& out);
-void CheckManagedBy(const Node& field, Findings& out);
 
 // As a CRD's `self == oldSelf`, which passes a field that either side lacks.
 void CheckUnchangedIfBothSet(const Node& now, const Node& before, Findings& out);

@@ -1,7 +1,6 @@
 #include "kinds/jobset/view.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "document/text.h"
 
@@ -11,33 +10,16 @@ namespace {
 // More than this are no help in a fix, and slow to search for a near miss.
 constexpr size_t kMaxSuggestedJobs = 16;
 
-// The schema reports a count beyond int32; clamping it keeps every sum and product in range.
-std::optional<int64_t> ReadCount(const Node& field) {
-  const auto count = field.integer();
-  if (!count) return std::nullopt;
-  return std::clamp<int64_t>(*count, std::numeric_limits<int32_t>::min(), std::numeric_limits<int32_t>::max());
+JobSpec::Maker MakerOf(JobSetView::Holder holder) {
+  if (holder == JobSetView::Holder::kJobSet) return JobSpec::Maker::kJobSet;
+  return holder == JobSetView::Holder::kRuntime ? JobSpec::Maker::kRuntime : JobSpec::Maker::kTrainer;
 }
 
 }  // namespace
 
-ReplicatedJob::ReplicatedJob(const Node& entry)
-    : node(entry),
-      name(entry["name"].text()),
-      spec(entry["template"]["spec"]),
-      pod(spec["template"]),
-      replicas(ReadCount(entry["replicas"]).value_or(1)),
-      parallelism(ReadCount(spec["parallelism"]).value_or(1)),
-      completions(ReadCount(spec["completions"])),
-      indexed(spec["completionMode"].text() != "NonIndexed") {}
-
-int64_t ReplicatedJob::pods() const {
-  const int64_t at_once = std::min(parallelism, completions.value_or(parallelism));
-  return std::max<int64_t>(replicas, 0) * std::max<int64_t>(at_once, 0);
-}
-
-Node ReplicatedJob::FindContainer(std::string_view container) const {
-  const Node found = pod["spec"]["containers"].find("name", container);
-  return found ? found : pod["spec"]["initContainers"].find("name", container);
+ReplicatedJob::ReplicatedJob(Maker made_by, const Node& entry) : JobSpec(made_by, entry["template"]), node(entry) {
+  name = entry["name"].text();
+  replicas = ReadCount(entry["replicas"]).value_or(1);
 }
 
 JobSetView::JobSetView(Holder held_by, const Node& job_set)
@@ -45,8 +27,15 @@ JobSetView::JobSetView(Holder held_by, const Node& job_set)
   for (const Node entry : spec["replicatedJobs"].items()) {
     if (!entry.is_object()) continue;
     index_.emplace(entry["name"].text(), jobs.size());
-    jobs.emplace_back(entry);
+    jobs.emplace_back(MakerOf(holder), entry);
   }
+}
+
+std::vector<const JobSpec*> JobSetView::specs() const {
+  std::vector<const JobSpec*> all;
+  all.reserve(jobs.size());
+  for (const ReplicatedJob& job : jobs) all.push_back(&job);
+  return all;
 }
 
 const ReplicatedJob* JobSetView::Find(std::string_view name) const {
@@ -76,12 +65,10 @@ void AdoptView(std::shared_ptr<const JobSetView> view, Workload& job) {
       if (claims.contains(volume)) role.added.volumes.emplace_back(volume);
     }
   }
-  job.detail = std::move(view);
+  job.detail = std::shared_ptr<const JobSpecs>(std::move(view));
 }
 
-const JobSetView& ViewOf(const Workload& job) {
-  return *std::any_cast<const std::shared_ptr<const JobSetView>&>(job.detail);
-}
+const JobSetView& ViewOf(const Workload& job) { return static_cast<const JobSetView&>(JobSpecsOf(job)); }
 
 std::unordered_set<std::string_view> ClaimTemplateNames(const Node& spec) {
   std::unordered_set<std::string_view> names;

@@ -1,45 +1,32 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
+#include "kinds/batch/job_spec.h"
 #include "workload/workload.h"
 
 namespace jobgate {
 
 // One entry of `replicatedJobs`, with the defaults of JobSet and of batch Job applied.
-struct ReplicatedJob {
-  explicit ReplicatedJob(const Node& entry);
+struct ReplicatedJob : JobSpec {
+  ReplicatedJob(Maker made_by, const Node& entry);
 
   Node node;
-  std::string_view name;
-  Node spec;  // The batch Job's.
-  Node pod;   // Its pod template.
-  int64_t replicas = 1;
-  int64_t parallelism = 1;
-  std::optional<int64_t> completions;  // Nothing if it is not written.
-  bool indexed = true;
-  bool sized_later = false;  // Each TrainJob decides the two counts, so nothing can be held against them.
-
-  // Pods that run at once, over all replicas.
-  int64_t pods() const;
-  // Among containers and init containers; missing if there is none.
-  Node FindContainer(std::string_view container) const;
 };
 
 // A JobSet's spec, wherever it stands. JobSet rules read this, so they serve all three.
-struct JobSetView {
+struct JobSetView : JobSpecs {
   enum class Holder { kJobSet, kRuntime, kTrainJob };
 
   JobSetView(Holder held_by, const Node& job_set);
 
+  std::vector<const JobSpec*> specs() const override;
   // Null if there is none of that name.
   const ReplicatedJob* Find(std::string_view name) const;
   // The fix for a name that Find does not know.

@@ -81,8 +81,8 @@ TEST(Catalog, EachRuleIsDescribedAndHasItsOwnId) {
 
 TEST(Catalog, EachRulesExampleBreaksIt) {
   for (const Rule* rule : BuiltInCatalog().rules()) {
-    // These are about text, commands and tasks, and have tests of their own.
-    if (Contains({"input", "gate", "skypilot", "sky"}, rule->id.substr(0, rule->id.find('/')))) continue;
+    // These are about text, commands, tasks and declared kinds, and have tests of their own.
+    if (Contains({"input", "gate", "skypilot", "sky", "declared"}, rule->id.substr(0, rule->id.find('/')))) continue;
     if (Contains({"policy/accelerator", "policy/unknown-size"}, rule->id)) continue;
     SCOPED_TRACE(rule->id);
     const Verdict verdict = JudgeExample(*rule);

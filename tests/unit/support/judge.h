@@ -12,8 +12,10 @@ namespace jobgate::test {
 using Strings = std::vector<std::string>;
 
 // An example of each kind of job.
-inline const Strings kJobExamples = {"tfjob-2017", "tfjob",          "pytorchjob", "xgboostjob", "paddlejob",  "jaxjob",
-                                     "mpijob-v1",  "mpijob-v2beta1", "trainjob",   "jobset",     "volcano-job"};
+inline const Strings kJobExamples = {"tfjob-2017",  "tfjob",          "pytorchjob",     "xgboostjob", "paddlejob",
+                                     "jaxjob",      "mpijob-v1",      "mpijob-v2beta1", "trainjob",   "jobset",
+                                     "volcano-job", "rayjob",         "raycluster",     "rayservice", "batch-job",
+                                     "cronjob",     "leaderworkerset"};
 
 // One YAML document.
 Json Yaml(std::string_view text);

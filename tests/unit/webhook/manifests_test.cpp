@@ -4,6 +4,7 @@
 #include <set>
 
 #include "document/reader.h"
+#include "document/text.h"
 #include "engine/catalog.h"
 #include "support/judge.h"
 
@@ -45,6 +46,8 @@ ResourceNames WritesOfKinds(bool jobs_only) {
     if (!info.is_kubernetes_object || (jobs_only && !info.is_job)) continue;
     for (const char* operation : {"CREATE", "UPDATE"}) {
       writes.insert(fmt::format("{}/{} {}", info.api_version(), info.plural, operation));
+      for (const std::string_view version : info.other_versions)
+        writes.insert(fmt::format("{}/{}/{} {}", info.group, version, info.plural, operation));
     }
   }
   return writes;
@@ -70,7 +73,8 @@ ResourceNames ClusterRights() {
 TEST(Manifests, TheValidatorIsSentEveryKindAndItsScale) {
   ResourceNames wanted = WritesOfKinds(false);
   wanted.insert({"kubeflow.org/v1/pytorchjobs/scale UPDATE", "kubeflow.org/v1/paddlejobs/scale UPDATE",
-                 "kubeflow.org/v1/jaxjobs/scale UPDATE", "batch.volcano.sh/v1alpha1/jobs/scale UPDATE"});
+                 "kubeflow.org/v1/jaxjobs/scale UPDATE", "batch.volcano.sh/v1alpha1/jobs/scale UPDATE",
+                 "leaderworkerset.x-k8s.io/v1/leaderworkersets/scale UPDATE"});
   EXPECT_THAT(SentTo("validate.jobgate.dev"), testing::ContainerEq(wanted));
   EXPECT_THAT(SentTo("upkeep.jobgate.dev"), testing::ContainerEq(wanted));
 }
@@ -89,7 +93,8 @@ TEST(Manifests, TheControllerMayWatchEveryKindAndPatchOnlyJobs) {
     SCOPED_TRACE(info.resource());
     EXPECT_TRUE(rights.contains(info.resource() + " list"));
     EXPECT_TRUE(rights.contains(info.resource() + " watch"));
-    EXPECT_EQ(rights.contains(info.resource() + " patch"), info.is_job);
+    EXPECT_EQ(rights.contains(info.resource() + " patch"),
+              info.is_job && !Contains({"CronJob", "LeaderWorkerSet"}, info.kind));
     EXPECT_FALSE(rights.contains(info.resource() + " delete"));
   }
 }

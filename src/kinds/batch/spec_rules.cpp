@@ -1,6 +1,8 @@
-// What the API server asks of a batch Job. JobSet checks none of it, and writes no status when its Job is refused.
-#include "kinds/jobset/rules.h"
+// What the API server asks of a batch Job's spec. JobSet checks none of it, and writes no status when its Job is
+// refused.
+#include "kinds/batch/rules.h"
 #include "validate/checks.h"
+#include "validate/names.h"
 #include "validate/pod/selector.h"
 
 namespace jobgate {
@@ -13,7 +15,7 @@ constexpr int64_t kMaxTrackedIndexes = 10'000;
 constexpr std::string_view kCompletionModes[] = {"Indexed", "NonIndexed"};
 constexpr std::string_view kReplacementPolicies[] = {"Failed", "TerminatingOrFailed"};
 
-void WarnOfIdleJob(const ReplicatedJob& entry, Findings& out) {
+void WarnOfIdleJob(const JobSpec& entry, Findings& out) {
   if (entry.replicas == 0) return;
   if (entry.completions == 0) {
     out.Warn(entry.spec["completions"], "with 0 completions the Job succeeds at once, and no pod runs",
@@ -25,22 +27,25 @@ void WarnOfIdleJob(const ReplicatedJob& entry, Findings& out) {
 }
 
 void CheckJobCounts(const Workload& job, Findings& out) {
-  const JobSetView& view = ViewOf(job);
-  for (const ReplicatedJob& entry : view.jobs) {
+  for (const JobSpec* each : JobSpecsOf(job).specs()) {
+    const JobSpec& entry = *each;
     const Node parallelism = entry.spec["parallelism"];
     const Node completions = entry.spec["completions"];
     const bool known_mode = CheckOneOfIfWritten(entry.spec["completionMode"], kCompletionModes, out);
     // Trainer makes a runtime's count at least 1.
-    if (entry.sized_later || (view.holder != JobSetView::Holder::kRuntime && !CheckAtLeast(parallelism, 0, out)))
-      continue;
+    if (entry.sized_later || (entry.maker != JobSpec::Maker::kRuntime && !CheckAtLeast(parallelism, 0, out))) continue;
     if (entry.indexed && entry.parallelism > kMaxIndexedCount) {
       out.Error(parallelism, fmt::format("{} pods are too many for one Indexed Job", entry.parallelism),
                 fmt::format("use at most {}", kMaxIndexedCount));
     }
     // Trainer sets completions to the parallelism.
-    if (view.holder != JobSetView::Holder::kJobSet) continue;
-    if (known_mode && entry.indexed && parallelism.integer() && !completions) {
-      out.Error(completions, "the Job is Indexed, and so needs completions once it has a parallelism",
+    if (entry.maker == JobSpec::Maker::kTrainer || entry.maker == JobSpec::Maker::kRuntime) continue;
+    // A CronJob's template is checked before the counts get their defaults.
+    if (known_mode && entry.indexed && !completions &&
+        (parallelism.integer() || entry.maker == JobSpec::Maker::kCronJob)) {
+      out.Error(completions,
+                parallelism ? "the Job is Indexed, and so needs completions once it has a parallelism"
+                            : "the Job is Indexed, and so needs completions",
                 fmt::format("set completions to {}", entry.parallelism));
     } else if (CheckAtLeast(completions, 0, out)) {
       WarnOfIdleJob(entry, out);
@@ -48,7 +53,7 @@ void CheckJobCounts(const Workload& job, Findings& out) {
   }
 }
 
-void CheckFailedIndexLimits(const ReplicatedJob& entry, Findings& out) {
+void CheckFailedIndexLimits(const JobSpec& entry, Findings& out) {
   const Node per_index = entry.spec["backoffLimitPerIndex"];
   const Node max_failed = entry.spec["maxFailedIndexes"];
   if (!per_index && !max_failed) return;
@@ -77,30 +82,39 @@ void CheckFailedIndexLimits(const ReplicatedJob& entry, Findings& out) {
 }
 
 void CheckJobLimits(const Workload& job, Findings& out) {
-  for (const ReplicatedJob& entry : ViewOf(job).jobs) {
+  for (const JobSpec* each : JobSpecsOf(job).specs()) {
+    const JobSpec& entry = *each;
     for (const char* key : {"activeDeadlineSeconds", "backoffLimit", "backoffLimitPerIndex", "maxFailedIndexes",
                             "ttlSecondsAfterFinished"}) {
       CheckAtLeast(entry.spec[key], 0, out);
     }
     CheckFailedIndexLimits(entry, out);
+    if (const Node deadline = entry.spec["activeDeadlineSeconds"]; deadline.integer() == 0) {
+      out.Warn(deadline, "with a deadline of 0 seconds the Job fails at once",
+               "remove it, or set the time that the Job may run");
+    }
   }
 }
 
 void CheckJobRestartPolicy(const Workload& job, Findings& out) {
-  for (const ReplicatedJob& entry : ViewOf(job).jobs) {
+  for (const JobSpec* each : JobSpecsOf(job).specs()) {
+    const JobSpec& entry = *each;
     const Node restart = entry.pod["spec"]["restartPolicy"];
     const Node replacement = entry.spec["podReplacementPolicy"];
     const bool known_replacement = CheckOneOfIfWritten(replacement, kReplacementPolicies, out);
+    const std::string shown = !restart.text().empty() ? Show(restart)
+                              : entry.in_job_set()    ? "OnFailure, which JobSet fills in"
+                                                      : "Always, which is the default";
     if (!entry.spec["podFailurePolicy"]) {
-      if (Contains({"", "OnFailure", "Never"}, restart.text())) continue;
-      out.Error(restart, fmt::format("a Job's pods cannot have the restart policy {}", Show(restart)),
+      // A pod that is missing altogether has its own rule.
+      const bool is_filled_in = restart.text().empty() && (entry.in_job_set() || !entry.pod["spec"]);
+      if (is_filled_in || Contains({"OnFailure", "Never"}, restart.text())) continue;
+      out.Error(restart, fmt::format("a Job's pods cannot have the restart policy {}", shown),
                 "use OnFailure or Never");
       continue;
     }
     if (restart.text() != "Never") {
-      out.Error(restart,
-                fmt::format("podFailurePolicy does not work with the restart policy {}",
-                            restart.text().empty() ? "OnFailure, which JobSet fills in" : Show(restart)),
+      out.Error(restart, fmt::format("podFailurePolicy does not work with the restart policy {}", shown),
                 "set restartPolicy to Never");
     }
     if (known_replacement && replacement && replacement.text() != "Failed") {
@@ -110,41 +124,57 @@ void CheckJobRestartPolicy(const Workload& job, Findings& out) {
   }
 }
 
+constexpr std::string_view kGeneratedLabels[] = {"job-name", "controller-uid", "batch.kubernetes.io/job-name",
+                                                 "batch.kubernetes.io/controller-uid"};
+
+// Whether Kubernetes would give the Job's pods this very label. By admission it has done so.
+bool MayBeGenerated(const JobSpec& entry, std::string_view key, const Node& value) {
+  if (!Contains(kGeneratedLabels, key) || value.text().empty()) return false;
+  const bool is_name = key.ends_with("job-name");
+  if (entry.maker == JobSpec::Maker::kAuthor)
+    return value.text() == (is_name ? entry.name : entry.metadata["uid"].text());
+  return is_name && entry.in_job_set() && entry.replicas == 1 &&
+         value.text().ends_with(fmt::format("-{}-0", entry.name));
+}
+
 // These are often pasted in from a Job that has run.
-void CheckGeneratedSelector(const ReplicatedJob& entry, Findings& out) {
+void CheckGeneratedSelector(const JobSpec& entry, Findings& out) {
   const Node selector = entry.spec["selector"];
-  if (selector["matchLabels"].size() > 0 || selector["matchExpressions"].size() > 0) {
+  bool misses_pods = false;
+  for (const auto [key, value] : selector["matchLabels"].members())
+    misses_pods = misses_pods || !MayBeGenerated(entry, key, value);
+  if (misses_pods || selector["matchExpressions"].size() > 0) {
     // An expression can happen to fit the labels that Kubernetes adds.
-    out.Add(selector["matchLabels"].size() > 0 ? Severity::kError : Severity::kWarning, selector.origin(),
+    out.Add(misses_pods ? Severity::kError : Severity::kWarning, selector.origin(),
             "Kubernetes makes a Job's selector itself", "remove the selector");
   }
-  for (const char* key :
-       {"job-name", "controller-uid", "batch.kubernetes.io/job-name", "batch.kubernetes.io/controller-uid"}) {
+  for (const std::string_view key : kGeneratedLabels) {
     const Node label = entry.pod["metadata"]["labels"][key];
-    if (!label) continue;
-    const bool may_match = std::string_view(key).ends_with("job-name") && entry.replicas == 1 &&
-                           label.text().ends_with(fmt::format("-{}-0", entry.name));
-    if (!may_match)
-      out.Error(label, fmt::format("Kubernetes sets the label {} of a Job's pods itself", key), "remove it");
+    if (!label || MayBeGenerated(entry, key, label)) continue;
+    out.Error(label, fmt::format("Kubernetes sets the label {} of a Job's pods itself", key), "remove it");
   }
 }
 
-void CheckManualSelector(const ReplicatedJob& entry, Findings& out) {
+void CheckManualSelector(const JobSpec& entry, Findings& out) {
   const Node selector = entry.spec["selector"];
   if (!selector) out.Error(selector, "manualSelector needs a selector", "remove manualSelector");
   CheckLabelSelector(selector, out);
   for (const auto [key, value] : selector["matchLabels"].members()) {
-    if (key.starts_with("jobset.sigs.k8s.io/") || entry.pod["metadata"]["labels"][key].json() == value.json()) continue;
+    if ((entry.in_job_set() && key.starts_with("jobset.sigs.k8s.io/")) ||
+        entry.pod["metadata"]["labels"][key].json() == value.json())
+      continue;
     out.Error(value, fmt::format("the pods lack the label {} with the value {}", Quote(key), Show(value)),
               "add it to the pod template, or remove selector and manualSelector");
   }
 }
 
 void CheckJobMetadata(const Workload& job, Findings& out) {
-  for (const ReplicatedJob& entry : ViewOf(job).jobs) {
-    const Node metadata = entry.node["template"]["metadata"];
-    CheckLabels(metadata["labels"], out);
-    CheckAnnotations(metadata["annotations"], out);
+  for (const JobSpec* each : JobSpecsOf(job).specs()) {
+    const JobSpec& entry = *each;
+    if (entry.maker != JobSpec::Maker::kAuthor) {
+      CheckLabels(entry.metadata["labels"], out);
+      CheckAnnotations(entry.metadata["annotations"], out);
+    }
     CheckManagedBy(entry.spec["managedBy"], out);
     if (entry.spec["manualSelector"].is_true()) {
       CheckManualSelector(entry, out);
@@ -156,8 +186,9 @@ void CheckJobMetadata(const Workload& job, Findings& out) {
 
 constexpr Rule kBatchRules[] = {
     {.id = "batch/counts",
-     .why = "JobSet makes its Jobs Indexed, and the API server refuses one that has a parallelism but no completions, "
-            "or a negative count. The set then gets no status.",
+     .why = "The API server refuses a Job with a negative count, and an Indexed one with a parallelism but no "
+            "completions. "
+            "JobSet makes its Jobs Indexed, and then gets no status.",
      .example = R"(kind: JobSet
 spec:
   replicatedJobs:
@@ -211,6 +242,14 @@ spec:
 };
 
 }  // namespace
+
+void CheckManagedBy(const Node& field, Findings& out) {
+  if (!field || !CheckName(field, NameFormat::kDomainPath, "managedBy", out)) return;
+  if (field.text().size() > kMaxLabelLength) {
+    out.Error(field, fmt::format("managedBy {} has {} characters", Show(field), field.text().size()),
+              fmt::format("use at most {}", kMaxLabelLength));
+  }
+}
 
 RuleTable BatchJobRules() { return kBatchRules; }
 

@@ -2,7 +2,7 @@
 #include <limits>
 
 #include "document/numbers.h"
-#include "kinds/jobset/rules.h"
+#include "kinds/batch/rules.h"
 #include "validate/checks.h"
 #include "validate/names.h"
 
@@ -35,8 +35,8 @@ void CheckExitCodeValues(const Node& values, bool matches_in, Findings& out) {
   }
 }
 
-void CheckExitCodes(const ReplicatedJob& entry, const Node& match, Findings& out) {
-  CheckOneOfIfWritten(match["operator"], kExitCodeOperators, out);
+void CheckExitCodes(const JobSpec& entry, const Node& match, Findings& out) {
+  RequireOneOf(match["operator"], kExitCodeOperators, out);
   CheckExitCodeValues(match["values"], match["operator"].text() == "In", out);
   const Node name = match["containerName"];
   if (name && !entry.FindContainer(name.text()) && !out.Broken(entry.pod["spec"]["containers"])) {
@@ -45,9 +45,9 @@ void CheckExitCodes(const ReplicatedJob& entry, const Node& match, Findings& out
   }
 }
 
-void CheckPodFailureRule(const ReplicatedJob& entry, const Node& rule, Findings& out) {
+void CheckPodFailureRule(const JobSpec& entry, const Node& rule, Findings& out) {
   const Node action = rule["action"];
-  CheckOneOfIfWritten(action, kPodFailureActions, out);
+  RequireOneOf(action, kPodFailureActions, out);
   if (action.text() == "FailIndex" && !entry.spec["backoffLimitPerIndex"]) {
     out.Error(action, "the action FailIndex needs backoffLimitPerIndex",
               "set backoffLimitPerIndex beside podFailurePolicy, or use FailJob");
@@ -67,7 +67,8 @@ void CheckPodFailureRule(const ReplicatedJob& entry, const Node& rule, Findings&
 }
 
 void CheckPodFailurePolicy(const Workload& job, Findings& out) {
-  for (const ReplicatedJob& entry : ViewOf(job).jobs) {
+  for (const JobSpec* each : JobSpecsOf(job).specs()) {
+    const JobSpec& entry = *each;
     const Node rules = entry.spec["podFailurePolicy"]["rules"];
     if (!CheckMaxItems(rules, kMaxPolicyItems, out)) continue;
     for (const Node rule : rules.items()) CheckPodFailureRule(entry, rule, out);
@@ -115,7 +116,8 @@ void CheckJobSuccessRule(const Node& rule, int64_t completions, Findings& out) {
 }
 
 void CheckJobSuccessPolicy(const Workload& job, Findings& out) {
-  for (const ReplicatedJob& entry : ViewOf(job).jobs) {
+  for (const JobSpec* each : JobSpecsOf(job).specs()) {
+    const JobSpec& entry = *each;
     const Node policy = entry.spec["successPolicy"];
     if (!policy) continue;
     if (!entry.indexed) {

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "kinds/kind.h"
+
+namespace jobgate {
+
+// batch/v1 Job and CronJob.
+const Kind& BatchJobKind();
+const Kind& CronJobKind();
+
+}  // namespace jobgate

@@ -1,0 +1,40 @@
+#include "kinds/batch/job_spec.h"
+
+#include <algorithm>
+#include <any>
+#include <limits>
+
+namespace jobgate {
+
+std::optional<int64_t> ReadCount(const Node& field) {
+  const auto count = field.integer();
+  if (!count) return std::nullopt;
+  return std::clamp<int64_t>(*count, std::numeric_limits<int32_t>::min(), std::numeric_limits<int32_t>::max());
+}
+
+JobSpec::JobSpec(Maker made_by, const Node& job)
+    : maker(made_by),
+      metadata(job["metadata"]),
+      spec(job["spec"]),
+      pod(spec["template"]),
+      parallelism(ReadCount(spec["parallelism"]).value_or(1)),
+      completions(ReadCount(spec["completions"])) {
+  const std::string_view mode = spec["completionMode"].text();
+  indexed = in_job_set() ? mode != "NonIndexed" : mode == "Indexed";
+}
+
+int64_t JobSpec::pods() const {
+  const int64_t at_once = std::min(parallelism, completions.value_or(parallelism));
+  return std::max<int64_t>(replicas, 0) * std::max<int64_t>(at_once, 0);
+}
+
+Node JobSpec::FindContainer(std::string_view container) const {
+  const Node found = pod["spec"]["containers"].find("name", container);
+  return found ? found : pod["spec"]["initContainers"].find("name", container);
+}
+
+const JobSpecs& JobSpecsOf(const Workload& job) {
+  return *std::any_cast<const std::shared_ptr<const JobSpecs>&>(job.detail);
+}
+
+}  // namespace jobgate

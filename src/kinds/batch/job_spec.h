@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "workload/workload.h"
+
+namespace jobgate {
+
+// A batch Job, or the template of one, with the API server's defaults applied.
+struct JobSpec {
+  // Who makes the Job, which decides what is filled in on the way.
+  enum class Maker {
+    kAuthor,
+    kCronJob,
+    kJobSet,   // Makes it Indexed, and restarts its pods on failure, unless it says otherwise.
+    kTrainer,  // Makes a JobSet, and sets completions to the parallelism.
+    kRuntime,  // Likewise, and raises the parallelism to 1.
+  };
+
+  // `job` holds metadata and spec.
+  JobSpec(Maker made_by, const Node& job);
+
+  Maker maker;
+  Node metadata;
+  Node spec;
+  Node pod;              // Its pod template.
+  int64_t replicas = 1;  // How many such Jobs are made.
+  int64_t parallelism = 1;
+  std::optional<int64_t> completions;  // Nothing if it is not written.
+  bool indexed = false;
+  bool sized_later = false;  // Each TrainJob decides the two counts, so nothing can be held against them.
+  std::string_view name;     // The Job's own, or its part in the names that JobSet makes.
+
+  bool in_job_set() const { return maker != Maker::kAuthor && maker != Maker::kCronJob; }
+  // Pods that run at once, over all replicas.
+  int64_t pods() const;
+  // Among containers and init containers; missing if there is none.
+  Node FindContainer(std::string_view container) const;
+};
+
+// A count that the schema holds to 32 bits. Clamping one beyond that keeps every sum and product in range.
+std::optional<int64_t> ReadCount(const Node& field);
+
+// The batch/ rules read this, so they serve any kind that keeps a shared_ptr<const JobSpecs> as its Workload::detail.
+class JobSpecs {
+ public:
+  virtual ~JobSpecs() = default;
+  virtual std::vector<const JobSpec*> specs() const = 0;
+};
+
+const JobSpecs& JobSpecsOf(const Workload& job);
+
+}  // namespace jobgate

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "kinds/batch/job_spec.h"
+#include "kinds/lifecycle.h"
+#include "validate/findings.h"
+
+namespace jobgate {
+
+// What the API server asks of a Job's spec, for any kind that has JobSpecs.
+RuleTable BatchJobRules();
+RuleTable BatchPolicyRules();
+
+// For a Job and a CronJob themselves.
+RuleTable JobObjectRules();
+RuleTable CronJobRules();
+
+const Lifecycle& BatchJobLifecycle();
+const Lifecycle& CronJobLifecycle();
+
+void CheckManagedBy(const Node& field, Findings& out);
+// Reports the name of `job` if the last pod of an Indexed Job that is called `job_name` could have no host name.
+void CheckIndexedHostName(const Workload& job, std::string_view job_name, Findings& out);
+
+}  // namespace jobgate

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+
+#include "kinds/kind.h"
+#include "policy/kind_declaration.h"
+
+namespace jobgate {
+
+// The kind that a JobKind document describes. With `name_is_taken`, policies and metrics call it KIND.GROUP.
+std::unique_ptr<const Kind> MakeDeclaredKind(KindDeclaration declaration, bool name_is_taken);
+
+// What is checked of any such kind, besides its pods.
+RuleTable DeclaredRules();
+
+}  // namespace jobgate

@@ -1,0 +1,122 @@
+#include "kinds/lws/lws.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <string>
+#include <unordered_set>
+
+#include "kinds/conditions.h"
+#include "kinds/lws/shape.h"
+
+namespace jobgate {
+namespace lws {
+namespace {
+
+constexpr ResourceType kStatefulSetType{"apps", "v1", "StatefulSet", "statefulsets"};
+
+// A set serves until it is deleted. It has no finished state, and nothing that would hold it.
+class SetLifecycle : public Lifecycle {
+ public:
+  JobState ReadState(const Workload& job) const override {
+    if (!OperatorHasReported(job)) return {};
+    const int64_t groups = Shape(job.root).groups;
+    if (groups == 0) return {State::kSuspended, "ScaledToZero"};
+    const int64_t ready = job.root["status"]["readyReplicas"].integer().value_or(0);
+    const char* reason = TrueCondition(job.root, "UpdateInProgress") ? "UpdateInProgress"
+                         : TrueCondition(job.root, "Available")      ? "Available"
+                                                                     : "Progressing";
+    return {ready > 0 ? State::kRunning : State::kPending, reason,
+            fmt::format("{} of {} groups are ready", ready, groups)};
+  }
+
+  bool OperatorHasReported(const Workload& job) const override {
+    return job.root["status"]["conditions"].size() > 0 || job.root["status"]["hpaPodSelector"];
+  }
+
+  bool HoldIsHarmless(const Workload& /*job*/, std::string_view /*rule*/) const override { return false; }
+  void Hold(const Workload& /*job*/, std::string_view /*reasons*/, Edits& /*edits*/) const override {}
+  void Release(const Workload& /*job*/, Edits& /*edits*/) const override {}
+  void WriteFailed(const Workload& /*job*/, const FailedStatus& /*failed*/, Edits& /*edits*/) const override {}
+  bool can_stop() const override { return false; }
+};
+
+// Both templates may mount a claim template without declaring it, and a volume of its name is replaced.
+std::vector<std::string> ClaimedVolumes(const Shape& shape, const Role& role) {
+  std::unordered_set<std::string_view> declared;
+  for (const Node volume : role.spec["volumes"].items()) declared.insert(volume["name"].text());
+  std::vector<std::string> names;
+  for (const Node claim : shape.group["volumeClaimTemplates"].items()) {
+    const std::string_view name = claim["metadata"]["name"].text();
+    if (declared.insert(name).second) names.emplace_back(name);
+  }
+  return names;
+}
+
+void AddRole(const Shape& shape, const char* name, const Node& pod, int64_t pods_in_group, Workload& job) {
+  Role& role = job.roles.emplace_back(name, pod, pod);
+  role.replicas = std::max<int64_t>(shape.groups, 0) * pods_in_group;
+  role.replicas_field = shape.groups > 1 || pods_in_group == 1 ? shape.spec["replicas"] : shape.group["size"];
+  if (shape.peak_groups() > shape.groups) {
+    role.max_replicas = shape.peak_groups() * pods_in_group;
+    role.max_replicas_field = role.replicas_field;
+  }
+  role.added.volumes = ClaimedVolumes(shape, role);
+  role.added.sets_hostname = true;
+  role.wiring.groups = std::max<int64_t>(shape.groups, 1);
+}
+
+class LeaderWorkerSet : public Kind {
+ public:
+  LeaderWorkerSet()
+      : Kind({.group = "leaderworkerset.x-k8s.io",
+              .version = "v1",
+              .kind = "LeaderWorkerSet",
+              .plural = "leaderworkersets",
+              .schema_file = "lws.yaml",
+              .schema = "LeaderWorkerSet",
+              .schema_options = {.fractional_quantities = true},
+              .aliases = {"lws"},
+              .telling_field = "leaderWorkerTemplate",
+              .scale_path = ".spec.replicas",
+              .controller = {"lws", {"system:serviceaccount:lws-system:lws-controller-manager"}},
+              .children = {{kStatefulSetType}},
+              .pod_label = "leaderworkerset.sigs.k8s.io/name",
+              .is_patched = false},
+             WithPodRules({Rules()})) {}
+
+  Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {
+    Workload job(root, namespace_name, context);
+    const Shape shape(root);
+    const Node leader = shape.group["leaderTemplate"];
+    const Node worker = shape.group["workerTemplate"];
+    if (!leader) {
+      AddRole(shape, "worker", worker, std::max<int64_t>(shape.size, 1), job);
+      return job;
+    }
+    AddRole(shape, "leader", leader, 1, job);
+    // In a group of one the worker's template is never used.
+    if (shape.size > 1) AddRole(shape, "worker", worker, shape.size - 1, job);
+    return job;
+  }
+
+  std::optional<std::string> Scale(const Workload& /*job*/, int64_t replicas, Edits& edits) const override {
+    edits.Set({"spec", "replicas"}, replicas);
+    return std::nullopt;
+  }
+
+  const Lifecycle* lifecycle() const override { return &lifecycle_; }
+
+ private:
+  SetLifecycle lifecycle_;
+};
+
+}  // namespace
+}  // namespace lws
+
+const Kind& LeaderWorkerSetKind() {
+  static const lws::LeaderWorkerSet kKind;
+  return kKind;
+}
+
+}  // namespace jobgate

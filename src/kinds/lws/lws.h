@@ -1,0 +1,10 @@
+#pragma once
+
+#include "kinds/kind.h"
+
+namespace jobgate {
+
+// leaderworkerset.x-k8s.io/v1 LeaderWorkerSet.
+const Kind& LeaderWorkerSetKind();
+
+}  // namespace jobgate

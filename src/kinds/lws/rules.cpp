@@ -1,0 +1,222 @@
+#include <algorithm>
+#include <limits>
+#include <string>
+
+#include "kinds/lws/shape.h"
+#include "validate/checks.h"
+#include "validate/names.h"
+#include "validate/pod/claim.h"
+
+namespace jobgate::lws {
+namespace {
+
+constexpr std::string_view kRetentionPolicies[] = {"Retain", "Delete"};
+constexpr std::string_view kSubgroupTopology = "leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology";
+
+// Each pod has a label "<StatefulSet>-<hash>". The hash has 10 characters three times in four, and hardly ever under 8.
+constexpr int64_t kLongestHash = 10;
+constexpr int64_t kShortestHash = 8;
+
+void CheckSetName(const Workload& job, Findings& out) {
+  if (job.name.empty()) return;
+  const Shape shape(job.root);
+  const size_t suffix = shape.size > 1 ? 1 + std::to_string(std::max<int64_t>(shape.groups - 1, 0)).size() : 0;
+  const int64_t safe = static_cast<int64_t>(kMaxLabelLength - suffix) - 1 - kLongestHash;
+  const int64_t excess = std::ssize(job.name) - safe;
+  const std::string fix = fmt::format("shorten the name by {}", Count(excess, "character"));
+  if (excess > kLongestHash - kShortestHash) {
+    out.Error(job.name_field,
+              fmt::format("the name has {} characters, and its pods' revision label has room for {}", job.name.size(),
+                          safe),
+              fix)
+        .magnitude = static_cast<double>(excess);
+  } else if (const auto fault = FindNameFault(job.name, NameFormat::kServiceName)) {
+    out.Error(job.name_field,
+              fmt::format("the name {} is also a Service's, and {}", Show(job.name_field), fault->problem), fault->fix);
+  } else if (excess > 0) {
+    out.Warn(job.name_field,
+             fmt::format("with {} characters, the name fits its pods' revision label only if the hash there is short, "
+                         "and most are not",
+                         job.name.size()),
+             fix);
+  }
+}
+
+void CheckSetSize(const Workload& job, Findings& out) {
+  const Shape shape(job.root);
+  if (!CheckAtLeast(shape.group["size"], 1, out) || shape.groups * shape.size <= std::numeric_limits<int32_t>::max())
+    return;
+  out.Error(shape.spec["replicas"],
+            fmt::format("{} groups of {} are more pods than can be counted", shape.groups, shape.size),
+            "use fewer or smaller groups");
+}
+
+void CheckRolloutNumbers(const Workload& job, Findings& out) {
+  const Shape shape(job.root);
+  CheckAtLeast(shape.rollout["partition"], 0, out);
+  for (const char* key : {"maxUnavailable", "maxSurge"}) {
+    const Node field = shape.rollout[key];
+    if (!field.is_string()) {
+      CheckAtLeast(field, 0, out);
+    } else if (Percentage(field).value_or(101) > 100) {
+      out.Error(field, fmt::format("{} is not a percentage up to 100", Show(field)),
+                "write a number of groups without quotes, or a share such as 25%");
+    }
+  }
+}
+
+void ReportStandstill(const Shape& shape, Severity severity, Findings& out) {
+  if (shape.groups <= 0 || shape.unavailable != 0 || shape.surge != 0) return;
+  out.Add(severity, shape.rollout["maxUnavailable"].origin(),
+          fmt::format(
+              "with {}, both maxUnavailable and maxSurge come to 0, and the operator refuses any edit of such a set",
+              Count(shape.groups, "group")),
+          "set maxUnavailable or maxSurge to 1");
+}
+
+void CheckRolloutMoves(const Workload& job, Findings& out) { ReportStandstill(Shape(job.root), Severity::kError, out); }
+
+// /scale goes around the operator's webhook, and a set must always be able to shrink.
+void CheckRolloutStillMoves(const Workload& job, const Workload& before, Findings& out) {
+  const Shape shape(job.root);
+  const bool only_scaled = shape.rollout.json() == Shape(before.root).rollout.json();
+  ReportStandstill(shape, only_scaled ? Severity::kWarning : Severity::kError, out);
+}
+
+void CheckSubgroups(const Workload& job, Findings& out) {
+  const Shape shape(job.root);
+  const Node policy = shape.group["subGroupPolicy"];
+  if (!policy) {
+    if (const Node topology = job.root["metadata"]["annotations"][kSubgroupTopology]) {
+      out.Error(topology, "this annotation places subgroups, and the set has none",
+                "add a subGroupPolicy, or remove the annotation");
+    }
+    return;
+  }
+  // Later releases can list the subgroups instead.
+  if (policy["subGroupPlacement"] || shape.size < 1 || out.Broken(shape.group["size"]) || out.Broken(policy)) return;
+  const Node field = policy["subGroupSize"];
+  const int64_t each = field.integer().value_or(0);
+  if (each < 1 || each > shape.size) {
+    out.Error(field, fmt::format("a group of {} cannot have subgroups of {}", Count(shape.size, "pod"), Show(field)),
+              fmt::format("set subGroupSize between 1 and {}", shape.size));
+    return;
+  }
+  const bool without_leader = policy["subGroupPolicyType"].text() == "LeaderExcluded";
+  if ((shape.size - 1) % each == 0 || (!without_leader && shape.size % each == 0)) return;
+  out.Error(field,
+            without_leader ? fmt::format("the {} workers do not divide into subgroups of {}", shape.size - 1, each)
+                           : fmt::format("neither {} pods nor {} workers divide into subgroups of {}", shape.size,
+                                         shape.size - 1, each),
+            "change size or subGroupSize");
+}
+
+void CheckSubgroupsStay(const Workload& job, const Workload& before, Findings& out) {
+  const Node now = Shape(job.root).group["subGroupPolicy"];
+  const Node old = Shape(before.root).group["subGroupPolicy"];
+  if (now.exists() == old.exists() && now["subGroupSize"].json() == old["subGroupSize"].json()) return;
+  out.Error(now && old ? now["subGroupSize"] : now, "subgroups cannot be added, removed or resized",
+            "restore them, or delete the set and create it again");
+}
+
+void CheckStatefulPods(const Workload& job, Findings& out) {
+  for (const Role& role : job.roles) {
+    if (const Node restart = role.spec["restartPolicy"]; !Contains({"", "Always"}, restart.text())) {
+      out.Error(restart,
+                fmt::format("these pods belong to a StatefulSet, which takes no restart policy {}", Show(restart)),
+                "remove restartPolicy from the pod");
+    }
+    if (const Node deadline = role.spec["activeDeadlineSeconds"]) {
+      out.Error(deadline, "these pods belong to a StatefulSet, which takes no deadline",
+                "remove activeDeadlineSeconds");
+    }
+  }
+}
+
+void CheckClaimTemplates(const Workload& job, Findings& out) {
+  const Node group = Shape(job.root).group;
+  for (const Node claim : group["volumeClaimTemplates"].items()) {
+    CheckName(claim["metadata"]["name"], NameFormat::kDnsLabel, "the claim template's name", out);
+    CheckClaimSpec(claim["spec"], out);
+  }
+  for (const char* key : {"whenDeleted", "whenScaled"}) {
+    CheckOneOf(group["persistentVolumeClaimRetentionPolicy"][key], kRetentionPolicies, out);
+  }
+}
+
+void WarnOfChangedClaims(const Workload& job, const Workload& before, Findings& out) {
+  const Node now = Shape(job.root).group["volumeClaimTemplates"];
+  const std::optional<Node> changed = FindDifference(now, Shape(before.root).group["volumeClaimTemplates"]);
+  if (!changed) return;
+  out.Warn(*changed, "a StatefulSet's claim templates cannot change, so the set will neither roll out nor scale",
+           "restore them, or delete the set and create it again");
+}
+
+constexpr Rule kSetRules[] = {
+    {.id = "lws/name",
+     .why = "The name becomes a Service's, and with a group's number and a hash it must fit a label of 63 characters. "
+            "If it does not, every pod is refused.",
+     .example = R"(kind: LeaderWorkerSet
+metadata: {name: llama-405b-instruct-with-a-long-context-for-the-evaluation}
+spec: {leaderWorkerTemplate: {size: 2, workerTemplate: ...}})",
+     .fix = "Start with a letter, and keep to 50 characters.",
+     .check = CheckSetName},
+    {.id = "lws/size",
+     .why = "size counts the leader too, so it is at least 1.",
+     .example = "{kind: LeaderWorkerSet, spec: {leaderWorkerTemplate: {size: 0, workerTemplate: ...}}}",
+     .fix = "Set size to the number of pods in one group.",
+     .check = CheckSetSize},
+    {.id = "lws/rollout",
+     .why = "The operator refuses a rollout with a negative number, or a share above 100%.",
+     .example = R"(kind: LeaderWorkerSet
+spec:
+  rolloutStrategy: {rollingUpdateConfiguration: {maxSurge: 200%}}
+  leaderWorkerTemplate: {workerTemplate: ...})",
+     .fix = "Write a number of groups, or a share up to 100%.",
+     .check = CheckRolloutNumbers},
+    {.id = "lws/rollout-standstill",
+     .why = "A rollout must be able to stop a group or to add one. A share in maxUnavailable is rounded down.",
+     .example = R"(kind: LeaderWorkerSet
+spec:
+  replicas: 2
+  rolloutStrategy: {rollingUpdateConfiguration: {maxUnavailable: 25%}}
+  leaderWorkerTemplate: {workerTemplate: ...})",
+     .fix = "Set maxUnavailable or maxSurge to 1.",
+     .create_only = true,
+     .check = CheckRolloutMoves,
+     .check_update = CheckRolloutStillMoves},
+    {.id = "lws/subgroups",
+     .why = "Subgroups must divide a group's pods, or its workers, evenly. They are fixed once the set exists.",
+     .example = R"(kind: LeaderWorkerSet
+spec:
+  leaderWorkerTemplate: {size: 8, subGroupPolicy: {subGroupSize: 3}, workerTemplate: ...})",
+     .fix = "Choose a subGroupSize that divides size, or size less one.",
+     .check = CheckSubgroups,
+     .check_update = CheckSubgroupsStay},
+    {.id = "lws/pod",
+     .why = "The operator does not look at the pod templates, but its StatefulSets refuse a pod that can end. The set "
+            "is then stored, and has no pods.",
+     .example = R"(kind: LeaderWorkerSet
+spec:
+  leaderWorkerTemplate:
+    workerTemplate:
+      spec: {restartPolicy: Never, containers: [{name: main, image: "registry.example.com/serve:1.0"}]})",
+     .fix = "Remove restartPolicy and activeDeadlineSeconds from the pod. For work that ends, use a JobSet.",
+     .check = CheckStatefulPods},
+    {.id = "lws/claims",
+     .why = "Each pod waits for a claim made from each template. A StatefulSet takes no change to those templates.",
+     .example = R"(kind: LeaderWorkerSet
+spec:
+  leaderWorkerTemplate:
+    volumeClaimTemplates: [{metadata: {name: weights}, spec: {accessModes: [ReadWriteOnce]}}]
+    workerTemplate: ...)",
+     .fix = "Give each template a name, access modes and a size, and leave it unchanged.",
+     .check = CheckClaimTemplates,
+     .check_update = WarnOfChangedClaims},
+};
+
+}  // namespace
+
+RuleTable Rules() { return kSetRules; }
+
+}  // namespace jobgate::lws

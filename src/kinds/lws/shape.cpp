@@ -1,0 +1,46 @@
+#include "kinds/lws/shape.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "document/numbers.h"
+
+namespace jobgate::lws {
+namespace {
+
+// The schema reports a count beyond int32; clamping it keeps every product in range.
+int64_t Clamped(int64_t count) {
+  return std::clamp<int64_t>(count, std::numeric_limits<int32_t>::min(), std::numeric_limits<int32_t>::max());
+}
+
+std::optional<int64_t> ShareOf(const Node& field, int64_t groups, int64_t fallback, bool round_up) {
+  if (!field) return fallback;
+  if (const auto count = field.integer()) return Clamped(*count);
+  const auto percentage = Percentage(field);
+  if (!percentage) return std::nullopt;
+  return (*percentage * std::max<int64_t>(groups, 0) + (round_up ? 99 : 0)) / 100;
+}
+
+}  // namespace
+
+std::optional<int64_t> Percentage(const Node& field) {
+  const std::string_view text = field.text();
+  if (!text.ends_with('%') || text.starts_with('-')) return std::nullopt;
+  return ParseWholly<int32_t>(text.substr(0, text.size() - 1));
+}
+
+Shape::Shape(const Node& root)
+    : spec(root["spec"]),
+      group(spec["leaderWorkerTemplate"]),
+      rollout(spec["rolloutStrategy"]["rollingUpdateConfiguration"]),
+      groups(Clamped(spec["replicas"].integer().value_or(1))),
+      size(Clamped(group["size"].integer().value_or(1))),
+      surge(ShareOf(rollout["maxSurge"], groups, 0, /*round_up=*/true)),
+      unavailable(ShareOf(rollout["maxUnavailable"], groups, 1, /*round_up=*/false)) {}
+
+int64_t Shape::peak_groups() const {
+  const int64_t steady = std::max<int64_t>(groups, 0);
+  return steady + std::clamp<int64_t>(surge.value_or(0), 0, steady);
+}
+
+}  // namespace jobgate::lws

@@ -1,0 +1,144 @@
+#include <string>
+
+#include "document/text.h"
+#include "kinds/conditions.h"
+#include "kinds/ray/rules.h"
+
+namespace jobgate::ray {
+namespace {
+
+// On a held RayJob whose shutdownAfterJobFinishes is jobgate's doing, so that Release can take it back.
+constexpr std::string_view kAddedShutdownAnnotation = "jobgate.dev/added-shutdown";
+
+bool HasOtherManager(const Workload& job) {
+  const std::string_view manager = job.root["spec"]["managedBy"].text();
+  return !manager.empty() && manager != "ray.io/kuberay-operator";
+}
+
+class JobLifecycle : public Lifecycle {
+ public:
+  JobState ReadState(const Workload& job) const override {
+    const Node status = job.root["status"];
+    const std::string_view phase = status["jobDeploymentStatus"].text();
+    const std::string_view outcome = status["jobStatus"].text();
+    const auto in = [&](State state, std::string_view fallback) {
+      const std::string_view reason = status["reason"].text();
+      const bool usable = IsTerminal(state) && !reason.empty() && reason.find(' ') == std::string_view::npos;
+      return JobState{state, std::string(usable ? reason : fallback), std::string(status["message"].text())};
+    };
+    if (phase == "Failed" || phase == "ValidationFailed") return in(State::kFailed, phase);
+    if (phase == "Complete") {
+      // KubeRay calls a job complete that someone stopped in Ray, and so did its older releases one that failed.
+      if (outcome == "STOPPED" || outcome == "FAILED")
+        return in(State::kFailed, outcome == "FAILED" ? "AppFailed" : "Stopped");
+      return in(State::kSucceeded, phase);
+    }
+    if (job.suspend.is_true()) return {State::kSuspended, "Suspended"};
+    if (phase == "Running") return in(State::kRunning, outcome.empty() || outcome == "PENDING" ? "Submitting" : phase);
+    if (phase == "Waiting")
+      return {State::kRunning, "Waiting", "the cluster is up, and waits for a job to be submitted"};
+    if (Contains({"Initializing", "Retrying", "Suspending", "Suspended"}, phase)) {
+      return in(State::kPending, phase == "Retrying" ? phase : "Initializing");
+    }
+    return {};
+  }
+
+  bool OperatorHasReported(const Workload& job) const override {
+    const Node status = job.root["status"];
+    return status["startTime"] ||
+           (!status["jobDeploymentStatus"].text().empty() && status["reason"].text() != kMarkedFailedReason);
+  }
+
+  bool ManagedElsewhere(const Workload& job) const override { return HasOtherManager(job); }
+
+  // KubeRay suspends no job that runs on another's cluster.
+  bool HoldIsHarmless(const Workload& job, std::string_view /*rule*/) const override {
+    return !ViewOf(job).selects_cluster;
+  }
+
+  // Without shutdownAfterJobFinishes, KubeRay would fail the suspended job with a reason of its own that hides ours.
+  void Hold(const Workload& job, std::string_view reasons, Edits& edits) const override {
+    const View& view = ViewOf(job);
+    const Node note = view.annotations[kAddedShutdownAnnotation];
+    const Node shutdown = view.spec["shutdownAfterJobFinishes"];
+    Lifecycle::Hold(job, reasons, edits);
+    if (shutdown.is_true() || (job.suspend.is_true() && !note)) return;
+    edits.Set(shutdown.path(), true);
+    edits.Set(note.path(), "true");
+  }
+
+  void Release(const Workload& job, Edits& edits) const override {
+    const View& view = ViewOf(job);
+    Lifecycle::Release(job, edits);
+    const Node note = view.annotations[kAddedShutdownAnnotation];
+    if (!note) return;
+    edits.Remove(view.spec["shutdownAfterJobFinishes"].path());
+    edits.Remove(note.path());
+  }
+
+  void WriteFailed(const Workload& job, const FailedStatus& failed, Edits& edits) const override {
+    // KubeRay writes ValidationFailed again after any other value.
+    if (Contains({"Failed", "ValidationFailed", "Complete"}, job.root["status"]["jobDeploymentStatus"].text())) return;
+    edits.Set({"status", "jobDeploymentStatus"}, "Failed");
+    edits.Set({"status", "reason"}, failed.reason);
+    edits.Set({"status", "message"}, failed.message);
+    // KubeRay panics on a failed job that has none.
+    edits.Default({"status", "endTime"}, FormatTime(job.context->Now()));
+  }
+
+  Activity ReadActivity(const Workload& job) const override {
+    const std::optional<Time> started = ParseTime(job.root["status"]["startTime"].text());
+    return {.running = started.has_value(), .since = started, .spans_restarts = true};
+  }
+
+  // KubeRay removes the cluster of a job that has failed, if the job lets it.
+  void FreePods(const Workload& job, Edits& edits) const override {
+    const View& view = ViewOf(job);
+    if (!view.selects_cluster && !view.spec["deletionStrategy"])
+      edits.Set(view.spec["shutdownAfterJobFinishes"].path(), true);
+  }
+};
+
+// A RayCluster or a RayService. Neither ends, so only jobgate's own condition makes one failed.
+class StandingLifecycle : public Lifecycle {
+ public:
+  JobState ReadState(const Workload& job) const override {
+    if (const Node failed = TrueCondition(job.root, "Failed")) return StateFromCondition(State::kFailed, failed);
+    if (job.suspend.is_true()) return {State::kSuspended, "Suspended"};
+    const Node status = job.root["status"];
+    if (TrueCondition(job.root, "Ready") || status["serviceStatus"].text() == "Running" ||
+        status["state"].text() == "ready" || TrueCondition(job.root, "RayClusterProvisioned")) {
+      return {State::kRunning, "Ready"};
+    }
+    if (const Node refused = TrueCondition(job.root, "ReplicaFailure"))
+      return StateFromCondition(State::kPending, refused);
+    for (const char* type : {"Ready", "RayClusterProvisioned"}) {
+      if (const Node unmet = status["conditions"].find("type", type)) return StateFromCondition(State::kPending, unmet);
+    }
+    return OperatorHasReported(job) ? JobState{State::kPending, "Initializing"} : JobState();
+  }
+
+  bool OperatorHasReported(const Workload& job) const override {
+    const Node status = job.root["status"];
+    return HasOperatorCondition(job.root) || status["lastUpdateTime"] || status["observedGeneration"];
+  }
+
+  bool ManagedElsewhere(const Workload& job) const override { return HasOtherManager(job); }
+
+  // KubeRay keeps a condition that it does not know, and adds its own after it.
+  void WriteFailed(const Workload& job, const FailedStatus& failed, Edits& edits) const override {
+    if (TrueCondition(job.root, "Failed")) return;
+    SetLastCondition({.type = "Failed", .reason = failed.reason, .message = failed.message}, job.context->Now(), edits);
+  }
+};
+
+}  // namespace
+
+const Lifecycle& LifecycleOf(Holder holder) {
+  static const JobLifecycle kOfJob;
+  static const StandingLifecycle kOfOthers;
+  if (holder == Holder::kJob) return kOfJob;
+  return kOfOthers;
+}
+
+}  // namespace jobgate::ray

@@ -1,0 +1,206 @@
+// The options of a Ray cluster that depend on each other: autoscaling, fault tolerance, tokens, TLS and network policy.
+#include <unordered_set>
+
+#include "kinds/ray/rules.h"
+#include "validate/checks.h"
+#include "validate/names.h"
+
+namespace jobgate::ray {
+namespace {
+
+constexpr std::string_view kAutoscalerVariable = "RAY_enable_autoscaler_v2";
+constexpr std::string_view kToleranceOptions = "gcsFaultToleranceOptions";
+
+bool IsSwitchedOn(const Node& variable) { return Contains({"1", "true"}, variable["value"].text()); }
+
+void CheckAutoscaledGroup(const View& view, const Group& group, bool second_version, Findings& out) {
+  const Node restart = group.pod["spec"]["restartPolicy"];
+  if (view.autoscales && view.cluster["autoscalerOptions"]["version"].text() == "v2" &&
+      !Contains({"", "Never"}, restart.text())) {
+    out.Error(restart, fmt::format("autoscaler v2 replaces pods itself, and takes no restart policy {}", Show(restart)),
+              "remove restartPolicy, or set it to Never");
+  }
+  if (view.autoscales && group.node["suspend"].is_true()) Exclude(group.node["suspend"], "autoscaling", out);
+  const Node timeout = group.node["idleTimeoutSeconds"];
+  const Node priority = group.node["priority"];
+  const bool has_priority = priority.integer().value_or(0) != 0;
+  CheckAtLeast(timeout, 0, out);
+  if (has_priority) RequireRayVersion(view, 56, "a group's priority", out);
+  if (second_version || out.Broken(view.cluster["autoscalerOptions"])) return;
+  for (const Node& field : {timeout, has_priority ? priority : Node()}) {
+    if (!field) continue;
+    out.Error(field, fmt::format("a group's {} needs autoscaler v2", FieldName(field)),
+              "set autoscalerOptions.version to v2, or remove this field");
+  }
+}
+
+void CheckAutoscaler(const Workload& job, Findings& out) {
+  const View& view = ViewOf(job);
+  if (view.groups.empty()) return;
+  const Node options = view.cluster["autoscalerOptions"];
+  const Node variable = view.groups.front().Variable(kAutoscalerVariable);
+  if (view.autoscales && options["version"]) Exclude(variable, "autoscalerOptions.version", out);
+  if (!view.autoscales && IsSwitchedOn(variable) && !out.Broken(view.cluster["enableInTreeAutoscaling"])) {
+    out.Error(variable, fmt::format("{} is on, but the cluster has no autoscaler", kAutoscalerVariable),
+              "set enableInTreeAutoscaling: true, or remove the variable");
+  }
+  CheckAtLeast(options["idleTimeoutSeconds"], 0, out);
+  if (const Node own = options["env"].find("name", "KUBERAY_GEN_AUTOSCALER_START_CMD")) {
+    out.Error(own, "the operator sets KUBERAY_GEN_AUTOSCALER_START_CMD itself", "remove it");
+  }
+  const bool second_version = options["version"].text() == "v2" || IsSwitchedOn(variable);
+  for (const Group& group : view.groups) CheckAutoscaledGroup(view, group, second_version, out);
+}
+
+// To the operator an empty string is no value.
+Node IfFilled(const Node& field) { return field.is_string() && field.text().empty() ? Node() : field; }
+
+void CheckToleranceBackend(const Group& head, const Node& options, Findings& out) {
+  const Node storage = options["storage"];
+  if (options["backend"].text() != "rocksdb") {
+    if (!out.Broken(options["backend"])) Exclude(storage, "the redis backend", out);
+    return;
+  }
+  for (const Node& field :
+       {options["redisAddress"], options["redisUsername"], options["redisPassword"],
+        options["externalStorageNamespace"], head.Variable("RAY_gcs_storage"), head.Variable("RAY_gcs_storage_path"),
+        head.pod["spec"]["volumes"].find("name", "gcs-storage")}) {
+    Exclude(IfFilled(field), "the rocksdb backend", out);
+  }
+  if (storage["claimName"].text().empty()) return;
+  for (const char* key : {"size", "storageClassName"}) Exclude(storage[key], "claimName", out);
+  if (storage["accessModes"].size() > 0) Exclude(storage["accessModes"], "claimName", out);
+}
+
+void CheckFaultTolerance(const Workload& job, Findings& out) {
+  const View& view = ViewOf(job);
+  if (view.groups.empty()) return;
+  const Group& head = view.groups.front();
+  const Node options = view.cluster[kToleranceOptions];
+  const Node annotation = view.annotations["ray.io/ft-enabled"];
+  const Node address = head.Variable("RAY_REDIS_ADDRESS");
+  for (const Node& field : {IfFilled(head.params["redis-username"]), head.Variable("REDIS_USERNAME")}) {
+    if (!field) continue;
+    out.Error(field, "KubeRay takes Redis's user name only from gcsFaultToleranceOptions",
+              "move it to redisUsername there");
+  }
+  if (options) {
+    for (const Node& field : {annotation, view.annotations["ray.io/external-storage-namespace"], address,
+                              head.Variable("REDIS_PASSWORD"), head.params["redis-password"]}) {
+      Exclude(IfFilled(field), kToleranceOptions, out);
+    }
+    CheckToleranceBackend(head, options, out);
+  } else if (address && Lower(annotation.text()) != "true" && !out.Broken(annotation)) {
+    out.Error(address, "RAY_REDIS_ADDRESS is set, but fault tolerance is off",
+              "move the address to gcsFaultToleranceOptions.redisAddress");
+  }
+}
+
+void CheckTokens(const View& view, Findings& out) {
+  const Node options = view.cluster["authOptions"];
+  const Node cluster_tokens = options["enableK8sTokenAuth"];
+  const bool has_tokens = options["mode"].text() == "token";
+  if (has_tokens) RequireRayVersion(view, cluster_tokens.is_true() ? 55 : 52, "this kind of token", out);
+  if (!cluster_tokens.is_true()) return;
+  if (view.holder != Holder::kCluster) {
+    out.Error(cluster_tokens, "only a RayCluster can use Kubernetes' tokens", "remove enableK8sTokenAuth");
+  } else if (!has_tokens) {
+    out.Error(options["mode"], "enableK8sTokenAuth needs the mode token", "set mode: token");
+  }
+  Exclude(IfFilled(options["secretName"]), "enableK8sTokenAuth", out);
+}
+
+void CheckOwnTls(const Node& container, Findings& out) {
+  for (const char* name : {"RAY_USE_TLS", "RAY_TLS_SERVER_CERT", "RAY_TLS_SERVER_KEY", "RAY_TLS_CA_CERT"}) {
+    Exclude(container["env"].find("name", name), "tlsOptions", out);
+  }
+  Exclude(container["volumeMounts"].find("name", "ray-tls"), "tlsOptions", out);
+}
+
+void CheckNetworkPolicy(const View& view, Findings& out) {
+  const Node policy = view.cluster["networkPolicy"];
+  if (!policy) return;
+  const std::string_view mode = policy["mode"].text();
+  const auto check_rules = [&](const Node& rules) {
+    const Node unused = mode == "DenyAllEgress"    ? rules["ingressRules"]
+                        : mode == "DenyAllIngress" ? rules["egressRules"]
+                                                   : Node();
+    if (unused.size() > 0) Exclude(unused, fmt::format("the mode {}", mode), out);
+  };
+  check_rules(policy["head"]);
+  check_rules(policy["worker"]);
+  std::unordered_set<std::string_view> names;
+  for (const Group& group : view.groups) {
+    if (group.is_head) continue;
+    names.insert(group.name);
+    CheckName(group.node["groupName"], NameFormat::kDnsLabel, "beside networkPolicy, the group name", out);
+  }
+  for (const Node entry : policy["workerGroups"].items()) {
+    check_rules(entry);
+    if (names.contains(entry["groupName"].text()) || out.Broken(view.cluster["workerGroupSpecs"])) continue;
+    out.Error(entry["groupName"], fmt::format("there is no worker group named {}", Show(entry["groupName"])),
+              "name one of workerGroupSpecs");
+  }
+}
+
+void CheckSecurityOptions(const Workload& job, Findings& out) {
+  const View& view = ViewOf(job);
+  CheckTokens(view, out);
+  CheckNetworkPolicy(view, out);
+  if (!view.cluster["tlsOptions"]["enabled"].is_true()) return;
+  for (const Group& group : view.groups) CheckOwnTls(group.ray, out);
+  CheckOwnTls(view.cluster["autoscalerOptions"], out);
+}
+
+void CheckInnerUpgradeStrategy(const Workload& job, Findings& out) {
+  const View& view = ViewOf(job);
+  const Node type = view.cluster["upgradeStrategy"]["type"];
+  if (!type || view.holder == Holder::kCluster || view.selects_cluster) return;
+  out.Error(type, "KubeRay builds no cluster with an upgradeStrategy of its own for a RayJob or a RayService",
+            "remove it");
+}
+
+constexpr Rule kRayOptionRules[] = {
+    {.id = "ray/autoscaler",
+     .why = "KubeRay builds nothing if the autoscaler's version, a group's options and the pods' restart policy do not "
+            "fit together.",
+     .example = R"(kind: RayCluster
+spec:
+  enableInTreeAutoscaling: true
+  headGroupSpec: {template: ...}
+  workerGroupSpecs: [{groupName: gpu, maxReplicas: 4, idleTimeoutSeconds: 60, template: ...}])",
+     .fix = "Choose the version in autoscalerOptions.version alone, and leave restartPolicy out.",
+     .check = CheckAutoscaler},
+    {.id = "ray/fault-tolerance",
+     .why = "Fault tolerance is set up either by gcsFaultToleranceOptions or by an annotation and variables. KubeRay "
+            "builds nothing for a mixture.",
+     .example = R"(kind: RayCluster
+spec:
+  gcsFaultToleranceOptions: {redisAddress: "redis:6379"}
+  headGroupSpec:
+    rayStartParams: {redis-password: $REDIS_PASSWORD}
+    template: ...)",
+     .fix = "Put all of it in gcsFaultToleranceOptions.",
+     .about_secret = true,
+     .check = CheckFaultTolerance},
+    {.id = "ray/security-options",
+     .why = "KubeRay builds nothing if authOptions need a later Ray, or if tlsOptions or networkPolicy contradict the "
+            "rest of the spec.",
+     .example = "{kind: RayCluster, spec: {authOptions: {mode: token}, headGroupSpec: {template: ...}}}",
+     .fix = "State rayVersion, and leave TLS variables to the operator.",
+     .check = CheckSecurityOptions},
+    {.id = "ray/cluster-upgrade",
+     .why = "Only a RayCluster that stands alone may say how it is upgraded.",
+     .example = R"(kind: RayJob
+spec:
+  entrypoint: python train.py
+  rayClusterSpec: {upgradeStrategy: {type: Recreate}, headGroupSpec: {template: ...}})",
+     .fix = "Remove upgradeStrategy from the cluster's spec.",
+     .check = CheckInnerUpgradeStrategy},
+};
+
+}  // namespace
+
+RuleTable OptionRules() { return kRayOptionRules; }
+
+}  // namespace jobgate::ray

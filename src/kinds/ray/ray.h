@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "kinds/kind.h"
+
+namespace jobgate {
+
+// ray.io/v1 RayJob, RayCluster and RayService.
+std::vector<const Kind*> RayKinds();
+
+}  // namespace jobgate

@@ -1,0 +1,68 @@
+#include "kinds/ray/view.h"
+
+#include <algorithm>
+#include <any>
+#include <memory>
+
+#include "document/numbers.h"
+#include "document/text.h"
+
+namespace jobgate::ray {
+namespace {
+
+// The schema reports a count beyond int32; clamping it keeps every product in range.
+int64_t CountOr(const Node& field, int64_t fallback) {
+  return std::clamp(field.integer().value_or(fallback), -kNoMaximum, kNoMaximum);
+}
+
+Node ClusterSpecIn(Holder holder, const Node& spec) {
+  if (holder == Holder::kCluster) return spec;
+  return spec[holder == Holder::kJob ? "rayClusterSpec" : "rayClusterConfig"];
+}
+
+}  // namespace
+
+Group::Group(const Node& group, bool head)
+    : node(group),
+      is_head(head),
+      name(head ? "head" : group["groupName"].text()),
+      pod(group["template"]),
+      ray(pod["spec"]["containers"].item(0)),
+      params(group["rayStartParams"]) {
+  if (head) return;
+  replicas = CountOr(group["replicas"], 0);
+  min_replicas = CountOr(group["minReplicas"], 0);
+  max_replicas = CountOr(group["maxReplicas"], kNoMaximum);
+  hosts = CountOr(group["numOfHosts"], 1);
+}
+
+View::View(Holder held_by, const Node& root)
+    : holder(held_by),
+      spec(root["spec"]),
+      cluster(ClusterSpecIn(held_by, spec)),
+      annotations(root["metadata"]["annotations"]),
+      autoscales(cluster["enableInTreeAutoscaling"].is_true()) {
+  if (holder == Holder::kJob) {
+    selects_cluster = spec["clusterSelector"].size() > 0;
+    mode = spec["submissionMode"].text().empty() ? kJobMode : spec["submissionMode"].text();
+  }
+  if (!cluster["headGroupSpec"].is_object()) return;
+  groups.emplace_back(cluster["headGroupSpec"], /*head=*/true);
+  for (const Node group : cluster["workerGroupSpecs"].items()) {
+    if (group.is_object()) groups.emplace_back(group, /*head=*/false);
+  }
+}
+
+const View& ViewOf(const Workload& job) { return *std::any_cast<const std::shared_ptr<const View>&>(job.detail); }
+
+std::optional<Version> ParseVersion(std::string_view text) {
+  text = Trim(text);
+  if (text.starts_with('v')) text.remove_prefix(1);
+  const size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
+  const std::vector<std::string_view> parts = Split(text.substr(0, end), '.');
+  const std::optional<int64_t> first = ParseWholly<int64_t>(parts[0]);
+  if (!first) return std::nullopt;
+  return Version{*first, parts.size() > 1 ? ParseWholly<int64_t>(parts[1]).value_or(0) : 0, text.substr(end)};
+}
+
+}  // namespace jobgate::ray

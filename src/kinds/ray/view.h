@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "workload/workload.h"
+
+namespace jobgate::ray {
+
+// What the CRD writes for a maxReplicas that is left out.
+inline constexpr int64_t kNoMaximum = std::numeric_limits<int32_t>::max();
+
+inline constexpr std::string_view kJobMode = "K8sJobMode";
+inline constexpr std::string_view kSidecarMode = "SidecarMode";
+inline constexpr std::string_view kInteractiveMode = "InteractiveMode";
+
+enum class Holder { kCluster, kJob, kService };
+
+// The head, or one of workerGroupSpecs, with the CRD's defaults applied.
+struct Group {
+  Group(const Node& group, bool head);
+
+  Node node;
+  bool is_head;
+  std::string_view name;
+  Node pod;     // Its template, as written.
+  Node ray;     // The container that runs Ray: the first, whatever its name.
+  Node params;  // rayStartParams.
+  int64_t replicas = 1;
+  int64_t min_replicas = 1;
+  int64_t max_replicas = 1;
+  int64_t hosts = 1;  // Pods in each replica.
+
+  Node Variable(std::string_view variable) const { return ray["env"].find("name", variable); }
+};
+
+// A Ray cluster's spec, wherever it stands, and the object that holds it.
+struct View {
+  View(Holder held_by, const Node& root);
+
+  Holder holder;
+  Node spec;     // Of the object itself.
+  Node cluster;  // Missing if a RayJob has none.
+  Node annotations;
+  std::vector<Group> groups;  // The head first. Empty if there is no head.
+  bool autoscales = false;
+  bool selects_cluster = false;  // A RayJob that runs on an existing cluster. `cluster` is then checked, but not built.
+  std::string_view mode;         // A RayJob's submissionMode.
+
+  // Null unless there is a head, and the operator builds it.
+  const Group* BuiltHead() const { return groups.empty() || selects_cluster ? nullptr : &groups.front(); }
+};
+
+const View& ViewOf(const Workload& job);
+
+// The start of a version such as "2.52.0".
+struct Version {
+  int64_t major_part = 0;
+  int64_t minor_part = 0;
+  std::string_view suffix;  // What follows the numbers.
+
+  bool IsAtLeast(int64_t major_needed, int64_t minor_needed) const {
+    return major_part > major_needed || (major_part == major_needed && minor_part >= minor_needed);
+  }
+};
+// Nothing unless `text` starts with a number.
+std::optional<Version> ParseVersion(std::string_view text);
+
+}  // namespace jobgate::ray
