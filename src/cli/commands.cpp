@@ -39,6 +39,7 @@ int RunCommandLine(int argc, char** argv) {
   AddSchemaCommand(app, exit_code);
   AddStatusCommand(app, exit_code);
   AddAuditCommand(app, exit_code);
+  AddSnapshotCommand(app);
   AddCatalogCommands(app);
   AddCompletionCommand(app);
   app.add_subcommand("version", "Print the version, the commit and OpenSSL's version")->callback(PrintVersion);

@@ -20,6 +20,7 @@ void AddSchemaCommand(CLI::App& app, int& exit_code);
 void AddServeCommand(CLI::App& app, int& exit_code);
 void AddStatusCommand(CLI::App& app, int& exit_code);
 void AddAuditCommand(CLI::App& app, int& exit_code);
+void AddSnapshotCommand(CLI::App& app);
 // `kinds` and `manifests`.
 void AddCatalogCommands(CLI::App& app);
 

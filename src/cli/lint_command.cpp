@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "cli/cluster_source.h"
 #include "cli/lint_config.h"
 #include "cli/lint_flags.h"
 #include "cli/progress.h"
@@ -22,6 +23,7 @@ namespace {
 
 struct LintArguments {
   LintFlags flags;
+  ClusterFlags cluster;
   std::vector<std::string> paths;
   InputFilter filter;
   std::string output = "text";
@@ -69,8 +71,15 @@ class LintRun {
         paths_given_(!arguments.paths.empty()),
         config_(LoadLintConfig(arguments, command)),
         options_(arguments.flags.Load()),
+        cluster_(arguments.cluster.Open(*options_.settings.catalog)),
         // Someone who types the input needs the line for that.
         progress_(std::ranges::count(arguments.paths, "-") > 0 && isatty(STDIN_FILENO) != 0 ? "" : "reading files") {
+    if (cluster_) {
+      options_.cluster = {cluster_, &cluster_->context()};
+      // As for kubectl.
+      if (command.count("--namespace") == 0 && !cluster_->namespace_name().empty())
+        options_.namespace_name = cluster_->namespace_name();
+    }
     options_.strict = arguments.strict;
     options_.allow_placeholders = arguments.allow_placeholders;
     options_.ignore_comments = !arguments.no_ignore_comments;
@@ -87,6 +96,7 @@ class LintRun {
     FindFiles();
     if (arguments_.fix) Fix();
     const Tally tally = Lint();
+    if (cluster_) cluster_->ReportGaps();
     if (!inputs_.troubles.empty()) throw Failure(Join(inputs_.troubles, "\n"));
     if (baseline_ && writes_baseline()) {
       fmt::print(stderr, "jobgate: wrote {} to {}\n", Count(baseline_->Write(), "finding"),
@@ -223,6 +233,7 @@ class LintRun {
   bool paths_given_;
   LintConfig config_;
   LintOptions options_;
+  std::shared_ptr<const ClusterSource> cluster_;
   Progress progress_;
   std::optional<Baseline> baseline_;
   Inputs inputs_;
@@ -277,6 +288,7 @@ void AddLintCommand(CLI::App& app, int& exit_code) {
   CLI::App& command = *app.add_subcommand("lint", "Judge job files offline, as the webhook would");
   command.add_option("paths", arguments->paths, "Files, folders, or - for standard input")->type_name("PATH");
   arguments->flags.AddTo(command);
+  arguments->cluster.AddTo(command);
   AddFileOptions(command, *arguments);
   command
       .add_option_function<std::string>(
@@ -292,6 +304,7 @@ void AddLintCommand(CLI::App& app, int& exit_code) {
       "  jobgate lint job.yaml\n"
       "  jobgate lint jobs/ --policy policy.yaml --namespace research --exclude 'draft-*'\n"
       "  helm template . | jobgate lint - --policy policy.yaml --namespace research\n"
+      "  jobgate lint job.yaml --cluster\n"
       "  jobgate lint . --fix --dry-run\n"
       "  jobgate lint . --write-baseline jobgate-baseline.json\n"
       "  jobgate lint . --baseline jobgate-baseline.json --output sarif > jobgate.sarif\n\n"

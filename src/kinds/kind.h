@@ -10,6 +10,7 @@
 #include "kinds/lifecycle.h"
 #include "validate/rule.h"
 #include "validate/schema.h"
+#include "workload/start_plan.h"
 #include "workload/workload.h"
 
 namespace jobgate {
@@ -43,6 +44,9 @@ class Kind {
 
   // Makes the change that `kubectl scale` stands for, or returns why it cannot be made.
   virtual std::optional<std::string> Scale(const Workload& job, int64_t replicas, Edits& edits) const;
+
+  // What the job needs in order to start. The default is every pod of every role at once, each as its template says.
+  virtual StartPlan Plan(const Workload& job) const { return StartPlan(job); }
 
   // Null for a kind that has no status.
   virtual const Lifecycle* lifecycle() const { return nullptr; }

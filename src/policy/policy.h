@@ -88,6 +88,8 @@ struct Policy {
   int64_t priority = 0;  // Of its defaults.
 
   std::optional<Action> on_invalid;
+  std::optional<Action> on_unrunnable;
+  bool fixed_nodes = false;  // No autoscaler will add other nodes.
   Action action = Action::kDeny;
 
   Limits limits;

@@ -12,7 +12,7 @@ Json TrimNamespace(Json object) { return KeepFields(std::move(object), {"metadat
 
 Json TrimNode(Json object) {
   return KeepFields(std::move(object), {"metadata.labels", "spec.taints.key", "spec.taints.value", "spec.taints.effect",
-                                        "status.allocatable", "status.capacity"});
+                                        "spec.unschedulable", "status.allocatable", "status.capacity"});
 }
 
 Json TrimToSpec(Json object) { return KeepFields(std::move(object), {"spec"}); }
@@ -30,6 +30,8 @@ Json TrimPriorityClass(Json object) {
 Json TrimRuntimeClass(Json object) { return KeepFields(std::move(object), {"overhead", "scheduling"}); }
 
 Json TrimDeviceClass(Json object) { return KeepFields(std::move(object), {"spec.extendedResourceName"}); }
+
+Json TrimAdmissionCheck(Json object) { return KeepFields(std::move(object), {"spec.controllerName"}); }
 
 constexpr std::string_view kKueueGroup = "kueue.x-k8s.io";
 
@@ -51,6 +53,8 @@ constexpr StoredType kClusterTypes[] = {
     {{kKueueGroup, "v1beta1", "ResourceFlavor", "resourceflavors", false}, TrimToSpec},
     {{kKueueGroup, "v1beta2", "Cohort", "cohorts", false}, TrimToSpec},
     {{kKueueGroup, "v1beta1", "Cohort", "cohorts", false}, TrimToSpec},
+    {{kKueueGroup, "v1beta2", "AdmissionCheck", "admissionchecks", false}, TrimAdmissionCheck},
+    {{kKueueGroup, "v1beta1", "AdmissionCheck", "admissionchecks", false}, TrimAdmissionCheck},
 };
 
 constexpr StoredType kNamedOnlyTypes[] = {

@@ -6,6 +6,7 @@
 #include "document/failure.h"
 #include "document/reader.h"
 #include "document/text.h"
+#include "store/cluster_types.h"
 
 namespace jobgate {
 namespace {
@@ -78,7 +79,7 @@ class SnapshotReader {
     for (const StoredType& type : types_) {
       const std::string resource = type.resource();
       if (std::ranges::find(complete, resource) == complete.end() || unread_.contains(resource)) continue;
-      if (resource == "namespaces" && root["namespaces"]) continue;  // Other namespaces are unknown.
+      if (resource == kNamespaces && root["namespaces"]) continue;  // Other namespaces are unknown.
       if (!type.namespaced) store_->MarkComplete(resource);
       for (const std::string& namespace_name : namespaces) store_->MarkComplete(resource, namespace_name);
     }
@@ -159,6 +160,11 @@ Json MakeSnapshot(const Context& cluster, std::span<const StoredType> types, con
   for (const StoredType& type : types) {
     const std::string resource = type.resource();
     if (!written.insert(resource).second) continue;
+    if (resource == kNamespaces && !namespace_name.empty()) {
+      if (const Lookup own = cluster.Find({resource, {}, namespace_name}); own.object)
+        snapshot["items"].push_back(*own.object);
+      continue;
+    }
     const Listing listing = cluster.List(resource, type.namespaced ? namespace_name : "");
     if (listing.complete) snapshot["complete"].push_back(resource);
     for (const auto& stored : listing.objects) {

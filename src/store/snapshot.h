@@ -16,8 +16,8 @@ namespace jobgate {
 // each namespace that it has an object in. Throws Failure, with `file_name` and the line, if the text is broken.
 void ReadSnapshot(std::string_view text, std::string_view file_name, std::span<const StoredType> types, Store& store);
 
-// A Snapshot of `resources` in one namespace, or in all if `namespace_name` is empty. It holds no Secret, and no
-// environment variable's value.
+// A Snapshot of the objects of `types` in one namespace, or in all if `namespace_name` is empty. It holds no Secret,
+// and no environment variable's value.
 Json MakeSnapshot(const Context& cluster, std::span<const StoredType> types, const std::string& namespace_name);
 
 }  // namespace jobgate

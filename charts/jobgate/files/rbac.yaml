@@ -72,7 +72,7 @@ rules:
     resources: [deviceclasses]
     verbs: [list, watch]
   - apiGroups: [kueue.x-k8s.io]
-    resources: [localqueues, clusterqueues, resourceflavors, cohorts]
+    resources: [localqueues, clusterqueues, resourceflavors, cohorts, admissionchecks]
     verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

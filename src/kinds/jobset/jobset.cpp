@@ -4,6 +4,7 @@
 #include "kinds/conditions.h"
 #include "kinds/jobset/progress.h"
 #include "kinds/jobset/rules.h"
+#include "kinds/jobset/start_plan.h"
 
 namespace jobgate {
 namespace {
@@ -112,6 +113,8 @@ class JobSet : public Kind {
   void CarryOver(const Workload& job, const Workload& /*before*/, Edits& edits) const override {
     RespellFractions(job.root["spec"], edits);
   }
+
+  StartPlan Plan(const Workload& job) const override { return PlanJobSetStart(job); }
 
   const Lifecycle* lifecycle() const override { return &lifecycle_; }
 

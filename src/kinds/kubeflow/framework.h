@@ -37,6 +37,9 @@ bool NeedsWrittenCount(const Framework& framework, std::string_view role);
 // Tells the roles how the operator joins their pods.
 void ReadWiring(Workload& job);
 
+// Kind::Plan.
+StartPlan PlanStart(const Workload& job);
+
 RuleTable RoleRules();
 RuleTable ChildRules();
 RuleTable RunPolicyRules();

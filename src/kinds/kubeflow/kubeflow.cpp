@@ -147,6 +147,8 @@ class KubeflowJob : public Kind {
     return std::nullopt;
   }
 
+  StartPlan Plan(const Workload& job) const override { return PlanStart(job); }
+
   const Lifecycle* lifecycle() const override { return &JobLifecycle(); }
 
  private:

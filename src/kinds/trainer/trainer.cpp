@@ -6,6 +6,7 @@
 #include "document/quantity.h"
 #include "kinds/jobset/jobset.h"
 #include "kinds/jobset/rules.h"
+#include "kinds/jobset/start_plan.h"
 #include "kinds/trainer/merge.h"
 #include "kinds/trainer/patches.h"
 #include "kinds/trainer/platform_defaults.h"
@@ -161,6 +162,8 @@ class TrainJob : public Kind {
       }
     }
   }
+
+  StartPlan Plan(const Workload& job) const override { return PlanJobSetStart(job); }
 
   const Lifecycle* lifecycle() const override { return &TrainJobLifecycle(); }
 };

@@ -7,6 +7,7 @@
 #include "kinds/volcano/minimums.h"
 #include "kinds/volcano/rules.h"
 #include "kinds/volcano/scale.h"
+#include "kinds/volcano/start_plan.h"
 
 namespace jobgate {
 namespace volcano {
@@ -78,6 +79,8 @@ class JobKind final : public Kind {
   std::optional<std::string> Scale(const Workload& job, int64_t replicas, Edits& edits) const override {
     return ScaleJob(job, replicas, edits);
   }
+
+  StartPlan Plan(const Workload& job) const override { return PlanStart(job); }
 
   const Lifecycle* lifecycle() const override { return &JobLifecycle(); }
   const ScaleMirror* scale_mirror() const override { return &mirror_; }

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "fit/pods.h"
+#include "fit/report.h"
+
+// The rules that need only the job's namespace and the classes that it names.
+namespace jobgate::fit {
+
+void CheckPodSecurity(Placement& at, Report& out);
+void CheckLimitRanges(Placement& at, Report& out);
+void CheckQuotas(Placement& at, Report& out);
+
+void CheckPriorityClasses(Placement& at, Report& out);
+void CheckRuntimeClasses(Placement& at, Report& out);
+void CheckServiceAccounts(Placement& at, Report& out);
+void CheckSecrets(Placement& at, Report& out);
+void CheckConfigMaps(Placement& at, Report& out);
+void CheckClaims(Placement& at, Report& out);
+
+void CheckVolcanoQueue(Placement& at, Report& out);
+
+// The PriorityClass of a pod that names none; nowhere if there is none.
+Node DefaultPriorityClass(Site& site);
+
+}  // namespace jobgate::fit

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "workload/start_plan.h"
+
+namespace jobgate {
+
+// Kind::Plan for whatever has a JobSetView.
+StartPlan PlanJobSetStart(const Workload& job);
+
+}  // namespace jobgate
