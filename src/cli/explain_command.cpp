@@ -1,6 +1,8 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
 
 #include "cli/commands.h"
+#include "diagnose/stuck_rules.h"
 #include "document/failure.h"
 #include "document/reader.h"
 #include "document/text.h"
@@ -12,6 +14,16 @@ namespace jobgate {
 namespace {
 
 std::string_view FamilyOf(const Rule& rule) { return rule.id.substr(0, rule.id.find('/')); }
+
+// Sorted by id.
+const RuleList& ExplainedRules() {
+  static const RuleList kRules = [] {
+    RuleList rules = Gather({StuckRules()}, BuiltInCatalog().rules());
+    std::ranges::stable_sort(rules, {}, &Rule::id);
+    return rules;
+  }();
+  return kRules;
+}
 
 std::string_view FirstSentence(std::string_view text) {
   const size_t end = text.find(". ");
@@ -34,24 +46,26 @@ std::string ExampleOf(const Rule& rule) {
 
 std::string_view ExampleTitle(const Rule& rule) {
   if (FamilyOf(rule) == "policy") return "Set in a policy by";
+  if (FamilyOf(rule) == "stuck") return "What the cluster shows";
   if (FamilyOf(rule) == "pod") return "Bad example, in a pod template";
   return rule.check_update != nullptr && rule.check == nullptr ? "Bad example, before and after" : "Bad example";
 }
 
 void ListRules(std::string_view family) {
   size_t width = 0;
-  for (const Rule* rule : BuiltInCatalog().rules()) width = std::max(width, rule->id.size());
-  for (const Rule* rule : BuiltInCatalog().rules()) {
+  for (const Rule* rule : ExplainedRules()) width = std::max(width, rule->id.size());
+  for (const Rule* rule : ExplainedRules()) {
     if (!family.empty() && FamilyOf(*rule) != family) continue;
     fmt::print("{:<{}}  {:<7}  {}\n", rule->id, width, SeverityName(rule->severity), FirstSentence(rule->why));
   }
 }
 
 void ExplainRule(const std::string& id) {
-  const Rule* rule = BuiltInCatalog().FindRule(id);
+  const auto found = std::ranges::find(ExplainedRules(), id, &Rule::id);
+  const Rule* rule = found == ExplainedRules().end() ? nullptr : *found;
   if (rule == nullptr) {
     std::vector<std::string_view> ids;
-    for (const Rule* known : BuiltInCatalog().rules()) {
+    for (const Rule* known : ExplainedRules()) {
       if (FamilyOf(*known) == id) return ListRules(id);
       ids.push_back(known->id);
     }
@@ -82,7 +96,7 @@ void PrintRulesPage() {
       "listed\n"
       "as an error may also warn. A [policy](policy.md#changing-built-in-rules) can change a rule's level.\n");
   std::string_view family;
-  for (const Rule* rule : BuiltInCatalog().rules()) {
+  for (const Rule* rule : ExplainedRules()) {
     if (std::exchange(family, FamilyOf(*rule)) != FamilyOf(*rule)) {
       fmt::print("\n## {}\n\n| Rule | Severity | Why | Fix |\n|---|---|---|---|\n", family);
     }

@@ -19,6 +19,7 @@ constexpr std::chrono::seconds kListPatience = 65s;  // The API server gives up 
 Call SelectionCall(const Selection& selection, std::string_view query, std::string_view metadata_kind) {
   Call call{.url = fmt::format("{}?{}", selection.resource.Url(selection.namespace_name), query)};
   if (!selection.field_selector.empty()) call.url += "&fieldSelector=" + EscapeUrl(selection.field_selector);
+  if (!selection.label_selector.empty()) call.url += "&labelSelector=" + EscapeUrl(selection.label_selector);
   if (selection.metadata_only) {
     call.accept = fmt::format("application/json;as={};g=meta.k8s.io;v=v1,application/json", metadata_kind);
   }

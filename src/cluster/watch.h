@@ -12,6 +12,7 @@ struct Selection {
   Resource resource;
   std::string namespace_name;  // Empty for every namespace.
   std::string field_selector;
+  std::string label_selector;
   bool metadata_only = false;
 };
 

@@ -1,0 +1,388 @@
+#include "diagnose/diagnosis.h"
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "diagnose/evidence_types.h"
+#include "diagnose/inquiry.h"
+#include "diagnose/job_state.h"
+#include "diagnose/manifest_causes.h"
+#include "diagnose/stuck_rules.h"
+#include "document/text.h"
+#include "kinds/volcano/pod_group.h"
+
+namespace jobgate {
+namespace stuck {
+namespace {
+
+constexpr size_t kMostCauses = 20;
+
+void Append(std::vector<Cause> more, std::vector<Cause>& causes) {
+  std::ranges::move(more, std::back_inserter(causes));
+}
+
+// These follow from another cause, if there is one.
+bool IsSymptom(const Cause& cause) { return Contains({kWaitsForPeer, kStarting, kNotReady, kPartialGang}, cause.rule); }
+
+void PutRootCauseFirst(std::vector<Cause>& causes) {
+  std::ranges::stable_sort(causes, {}, [](const Cause& cause) {
+    return std::tuple(IsSymptom(cause), cause.rule == kWaitsForPeer, cause.outlook == Outlook::kWaiting,
+                      cause.blame == Blame::kNobody);
+  });
+}
+
+// The operator has left no trace of itself.
+bool OperatorIsSilent(const Inquiry& inquiry) {
+  return AwaitsOperator(inquiry.kind, inquiry.job) &&
+         std::ranges::all_of(inquiry.family.members(),
+                             [](const auto& member) { return member.resource == kKueueWorkloads; });
+}
+
+bool RunsOnAnotherCluster(const Inquiry& inquiry) {
+  return inquiry.kind.lifecycle()->ManagedElsewhere(inquiry.job) &&
+         (!AwaitsOperator(inquiry.kind, inquiry.job) || inquiry.job.labels[kKueueQueueLabel]);
+}
+
+Cause Elsewhere(const Inquiry& inquiry) {
+  Cause cause{.rule = kElsewhere,
+              .message = "the job's managedBy hands it to another controller, so its pods are not here",
+              .fix = "ask `jobgate why` on the cluster that runs it",
+              .outlook = Outlook::kWaiting,
+              .blame = Blame::kNobody};
+  for (const Node& workload : inquiry.family.Of(kKueueWorkloads)) {
+    if (const Node cluster = workload["status"]["clusterName"]) {
+      cause.message =
+          fmt::format("MultiKueue has sent the job to the cluster {}, so its pods are not here", Show(cluster));
+    }
+  }
+  return cause;
+}
+
+Cause Suspended(const Inquiry& inquiry) {
+  const bool by_field = inquiry.job.suspend.is_true();
+  return {.rule = kSuspended,
+          .message = by_field ? "the job is suspended, and no queue will resume it"
+                              : fmt::format("the job is suspended ({})", Relay(inquiry.state.reason)),
+          .fix = by_field ? "set suspend to false" : "resume it with its operator's command",
+          .blame = Blame::kNobody,
+          .field = by_field ? PathInManifest(inquiry.job.suspend) : ""};
+}
+
+// "REASON: MESSAGE", or nothing.
+std::string LatestWarning(const Inquiry& inquiry) {
+  Node latest;
+  const auto look_at = [&](const Node& object) {
+    for (const Node& event : inquiry.family.EventsAbout(object)) {
+      if (event["type"].text() == "Warning" && LastSeen(event) >= LastSeen(latest)) latest = event;
+    }
+  };
+  look_at(inquiry.job.root);
+  for (const JobFamily::Member& member : inquiry.family.members()) look_at(member.object);
+  return latest ? fmt::format("{}: {}", Relay(latest["reason"].text()), Relay(latest["message"].text())) : "";
+}
+
+Cause NoOperator(const Inquiry& inquiry, std::string message, std::string_view resource) {
+  if (const std::string warning = LatestWarning(inquiry); !warning.empty())
+    message += "; the latest Warning is " + warning;
+  return {.rule = kNoOperator,
+          .subject = std::string(resource),
+          .message = std::move(message),
+          .fix = inquiry.kind.lifecycle()->ManagedElsewhere(inquiry.job)
+                     ? "its managedBy names another controller; check that this one runs"
+                     : fmt::format("check that the operator for {} runs, and read its log", resource),
+          .outlook = inquiry.OutlookAfter(inquiry.released, kTimeToAnswer)};
+}
+
+// A child that should have made something in its turn, while nothing of the job has made a pod.
+const JobFamily::Member* BarrenChild(const Inquiry& inquiry) {
+  if (!inquiry.pods.empty() || !inquiry.family.Knows(kPodType.plural)) return nullptr;
+  const JobFamily::Member* last = nullptr;
+  for (const JobFamily::Member& member : inquiry.family.members()) {
+    if (member.resource != kKueueWorkloads && member.resource != volcano::PodGroupType().resource()) last = &member;
+  }
+  return last;
+}
+
+Cause Unknown(const Inquiry& inquiry) {
+  std::vector<std::string> seen = {"the job's status"};
+  std::vector<std::string> unseen;
+  for (const std::string& resource : inquiry.family.resources()) {
+    const size_t count = inquiry.family.Of(resource).size();
+    if (count > 0 || inquiry.family.Knows(resource)) {
+      seen.push_back(fmt::format("its {} ({})", resource, count));
+    } else {
+      unseen.push_back(resource);
+    }
+  }
+  (inquiry.family.Knows(kEvents) ? seen : unseen).emplace_back(kEvents);
+  std::string message = fmt::format("no cause was found in {}", Join(seen, ", "));
+  if (!unseen.empty()) message += "; not read: " + Join(unseen, ", ");
+  if (const std::string warning = LatestWarning(inquiry); !warning.empty())
+    message += "; the latest Warning is " + warning;
+  if (!inquiry.state.message.empty()) message += "; the status says: " + Relay(inquiry.state.message);
+  const JobFamily::Member* child = BarrenChild(inquiry);
+  const bool saw_pods = !inquiry.pods.empty() || inquiry.family.Knows(kPodType.plural);
+  return {.rule = kUnknown,
+          .message = std::move(message),
+          .fix = fmt::format("check that the controller for {} runs, and read its log",
+                             child != nullptr ? child->resource : inquiry.kind.info().resource()),
+          .outlook = saw_pods ? inquiry.OutlookAfter(inquiry.released, kTimeToWork) : Outlook::kWaiting,
+          .blame = saw_pods ? Blame::kUnclear : Blame::kNobody};
+}
+
+std::vector<Cause> CausesInPods(const Inquiry& inquiry) {
+  PodCauses like;
+  std::vector<const JobPod*> crashing;
+  for (const JobPod& pod : inquiry.pods) {
+    if (!pod.is_live()) continue;
+    if (!pod.is_scheduled()) {
+      like.Add(pod, SchedulingCause(inquiry, pod));
+    } else if (std::optional<Cause> cause = StartCause(inquiry, pod)) {
+      like.Add(pod, *std::move(cause));
+    } else if (Crashes(inquiry, pod)) {
+      crashing.push_back(&pod);
+    }
+  }
+  std::vector<Cause> causes = like.Take(inquiry);
+  if (!crashing.empty()) causes.push_back(CrashCause(inquiry, crashing));
+  return causes;
+}
+
+// Ranks that cannot reach an absent peer time out and exit, so their crash says nothing of its own.
+void BlameCrashOnAbsentPeer(std::vector<Cause>& causes) {
+  const auto crash = std::ranges::find(causes, kCrashLoop, &Cause::rule);
+  const auto keeps_pods_away = [](const Cause& cause) {
+    return cause.rule.starts_with("stuck/") && cause.rule != kCrashLoop && cause.rule != kNotReady &&
+           cause.rule != kWaitsForPeer && (cause.rule != kStarting || cause.subject.empty());
+  };
+  const auto root = std::ranges::find_if(causes, keeps_pods_away);
+  if (crash == causes.end() || root == causes.end() || !crash->field.empty()) return;
+  crash->message += "; that may be because the other pods have not started";
+  crash->outlook = root->outlook;
+  crash->blame = Blame::kUnclear;
+  if (crash < root) std::rotate(crash, std::next(crash), std::next(root));
+}
+
+std::optional<Cause> PartialGang(const Inquiry& inquiry, const Cause& root, bool refused) {
+  Cause cause{.rule = kPartialGang,
+              .fix =
+                  "remove the cause above, or delete the job to free them; gang scheduling, as by Kueue or Volcano, "
+                  "prevents this",
+              .outlook = root.outlook};
+  int64_t gpus = 0;
+  int64_t unscheduled = 0;
+  for (const JobPod& pod : inquiry.pods) {
+    if (!pod.is_live()) continue;
+    unscheduled += pod.is_scheduled() ? 0 : 1;
+    const int64_t held = pod.is_scheduled() ? pod.Gpus() : 0;
+    if (held <= 0) continue;
+    gpus = SaturatingAdd(gpus, held);
+    if (++cause.pods <= 3) cause.objects.push_back(ReferenceTo(pod.root));
+  }
+  if (gpus == 0 || (unscheduled == 0 && !refused)) return std::nullopt;
+  const int64_t live = std::ranges::count_if(inquiry.pods, &JobPod::is_live);
+  const int64_t all = refused ? std::max(live, inquiry.wanted_pods) : live;
+  const int64_t waiting = all - (live - unscheduled);
+  cause.message = fmt::format("{} of {} {} {} while {} for a node", cause.pods, Count(all, "pod"),
+                              cause.pods == 1 ? "holds" : "hold", Count(gpus, "GPU"),
+                              waiting == 1 ? "1 waits" : fmt::format("{} wait", waiting));
+  return cause;
+}
+
+// What can be seen to keep a job that is neither queued nor suspended from running.
+std::vector<Cause> ObservedCauses(const Inquiry& inquiry) {
+  std::vector<Cause> causes = CausesInPods(inquiry);
+  if (std::optional<Cause> refusal = RefusalCause(inquiry)) causes.insert(causes.begin(), *std::move(refusal));
+  if (causes.empty() && inquiry.lacks_pods()) {
+    if (std::optional<Cause> failure = FirstFailure(inquiry)) {
+      failure->outlook = Outlook::kWaiting;
+      failure->message += "; the operator has yet to replace it, or to fail the job";
+      causes.push_back(*std::move(failure));
+    }
+  }
+  return causes;
+}
+
+std::vector<Cause> CausesOfFailedJob(const Inquiry& inquiry) {
+  std::vector<Cause> causes = {CauseOfEnd(inquiry)};
+  if (causes.front().rule != kDeadline && causes.front().rule != kFailed) return causes;
+  // It may have spent its time without ever starting.
+  std::vector<Cause> before = CausesInPods(inquiry);
+  if (std::optional<Cause> refusal = RefusalCause(inquiry)) before.push_back(*std::move(refusal));
+  std::erase_if(before, IsSymptom);
+  for (Cause& cause : before) cause.outlook = Outlook::kFinal;
+  const bool status_says_little = causes.front().rule == kFailed;
+  causes.insert(status_says_little ? causes.begin() : causes.end(), before.begin(), before.end());
+  return causes;
+}
+
+std::vector<RoleTally> TallyRoles(const Inquiry& inquiry) {
+  std::vector<RoleTally> roles;
+  roles.reserve(inquiry.job.roles.size() + 1);
+  for (const Role& role : inquiry.job.roles)
+    roles.push_back({Printable(role.name), std::max<int64_t>(role.replicas, 0)});
+  roles.emplace_back();
+  for (const JobPod& pod : inquiry.pods) {
+    std::vector<PodTally>& tallies =
+        (pod.role == nullptr ? roles.back() : roles[static_cast<size_t>(pod.role - inquiry.job.roles.data())]).pods;
+    const std::string status = pod.Status();
+    auto tally = std::ranges::find(tallies, status, &PodTally::status);
+    if (tally == tallies.end()) tally = tallies.insert(tally, {status, 0, Printable(pod.name)});
+    ++tally->count;
+  }
+  std::erase_if(roles, [](const RoleTally& role) { return role.wanted == 0 && role.pods.empty(); });
+  return roles;
+}
+
+bool MakesProgress(const Inquiry& inquiry) {
+  if (inquiry.state.state != State::kRunning) return false;
+  const auto works = [&](const JobPod& pod) {
+    return pod.phase == "Succeeded" || (pod.is_live() && pod.phase == "Running" && !Crashes(inquiry, pod));
+  };
+  const auto runs = [&](const JobPod& pod) { return pod.phase == "Running" && works(pod); };
+  return std::ranges::any_of(inquiry.pods, runs) && std::ranges::count_if(inquiry.pods, works) >= inquiry.wanted_pods;
+}
+
+class Diagnostician {
+ public:
+  Diagnostician(Inquiry& inquiry, const Settings* settings) : inquiry_(inquiry), settings_(settings) {}
+
+  Diagnosis Run() {
+    result_.state = inquiry_.state;
+    result_.roles = TallyRoles(inquiry_);
+    if (inquiry_.state.state == State::kFailed) {
+      result_.causes = CausesOfFailedJob(inquiry_);
+    } else if (inquiry_.job.root["metadata"]["deletionTimestamp"]) {
+      result_.causes = {Deleting()};
+    } else if (inquiry_.state.state != State::kSucceeded) {
+      ExamineUnfinishedJob();
+    }
+    if (result_.causes.size() > kMostCauses) result_.causes.resize(kMostCauses);
+    for (Cause& cause : result_.causes) cause.since = std::max(cause.since, inquiry_.released);
+    return std::move(result_);
+  }
+
+ private:
+  Cause Deleting() const {
+    const std::vector<std::string> finalizers = ReadStrings(inquiry_.job.root["metadata"]["finalizers"]);
+    return {.rule = kDeleting,
+            .message = "the job is being deleted" +
+                       (finalizers.empty() ? "" : ", and waits for " + Relay(Join(finalizers, ", "))),
+            .fix = "wait; if it lasts, check the controllers that own its finalizers",
+            .outlook = Outlook::kWaiting,
+            .blame = Blame::kNobody};
+  }
+
+  void ExamineUnfinishedJob() {
+    std::vector<Cause>& causes = result_.causes;
+    const bool running = inquiry_.state.state == State::kRunning;
+    if (RunsOnAnotherCluster(inquiry_)) {
+      if (!running)
+        causes = {QueueCause(inquiry_).value_or(inquiry_.state.state == State::kSuspended ? Suspended(inquiry_)
+                                                                                          : Elsewhere(inquiry_))};
+      return;
+    }
+    result_.makes_progress = MakesProgress(inquiry_);
+    std::optional<Cause> held = result_.makes_progress ? std::nullopt : QueueCause(inquiry_);
+    if (!held && inquiry_.state.state == State::kSuspended) held = Suspended(inquiry_);
+    if (held) {
+      // Unlike Kueue, a gang scheduler does not say when a job is too large for ever.
+      result_.wants_closer_look = held->rule == kQueueBusy && !inquiry_.job.suspend.is_true();
+      causes = {*std::move(held)};
+      AddManifestCauses(ReadManifest());
+      return;
+    }
+    const auto is_unscheduled = [](const JobPod& pod) { return pod.is_live() && !pod.is_scheduled(); };
+    const bool is_placed = !inquiry_.lacks_pods() && std::ranges::none_of(inquiry_.pods, is_unscheduled);
+    ManifestCauses manifest = is_placed || result_.makes_progress ? ManifestCauses() : ReadManifest();
+    inquiry_.node_findings = manifest.of_nodes;
+    causes = ObservedCauses(inquiry_);
+    if (running && causes.empty()) {
+      result_.wants_closer_look = !inquiry_.pods.empty() && inquiry_.lacks_pods() && !result_.makes_progress;
+      return;
+    }
+    const bool refused = !causes.empty() && Contains({kRefused, kQuotaInUse}, causes.front().rule);
+    AddManifestCauses(std::move(manifest));
+    if (causes.empty()) return ExplainSilence();
+    BlameCrashOnAbsentPeer(causes);
+    if (result_.makes_progress) return;
+    if (std::optional<Cause> gang = PartialGang(inquiry_, causes.front(), refused)) causes.push_back(*std::move(gang));
+  }
+
+  ManifestCauses ReadManifest() const {
+    return settings_ == nullptr ? ManifestCauses() : CausesInManifest(inquiry_, *settings_);
+  }
+
+  // A manifest's faults show as pods that are never made. Of pods that exist, what was seen says more.
+  void AddManifestCauses(ManifestCauses manifest) {
+    std::vector<Cause>& causes = result_.causes;
+    const bool refused = !causes.empty() && Contains({kRefused, kQuotaInUse}, causes.front().rule);
+    const bool suspended = !causes.empty() && causes.front().rule == kSuspended;
+    // Until something has refused the job, a finding is only a forecast.
+    for (Cause& cause : manifest.errors) cause.blame = refused ? Blame::kJob : Blame::kUnclear;
+    for (Cause& cause : manifest.of_cluster) cause.blame = refused ? Blame::kJob : Blame::kUnclear;
+    if (inquiry_.lacks_pods() && (!inquiry_.job.suspend.is_true() || AwaitsOperator(inquiry_.kind, inquiry_.job))) {
+      causes.insert(causes.begin(), manifest.errors.begin(), manifest.errors.end());
+    }
+    if (causes.empty() && OperatorIsSilent(inquiry_)) ExplainSilence();
+    if (inquiry_.lacks_pods()) Append(std::move(manifest.of_cluster), causes);
+    if (causes.empty() && inquiry_.lacks_pods()) Append(std::exchange(manifest.doubts, {}), causes);
+    if (!suspended) PutRootCauseFirst(causes);
+    if (!inquiry_.pods.empty() || causes.empty() || causes.front().rule != kQueueBusy) return;
+    // What the job will meet when its turn comes, unless that has changed by then.
+    for (Cause& cause : manifest.doubts) cause.outlook = Outlook::kWaiting;
+    Append(std::move(manifest.doubts), causes);
+  }
+
+  void ExplainSilence() {
+    const ChildInfo* namesake = inquiry_.kind.info().namesake();
+    const JobFamily::Member* child = BarrenChild(inquiry_);
+    const bool some_live = std::ranges::any_of(inquiry_.pods, &JobPod::is_live);
+    if (OperatorIsSilent(inquiry_)) {
+      result_.causes = {NoOperator(inquiry_, "the operator has written no status, and made nothing for the job",
+                                   inquiry_.kind.info().resource())};
+    } else if (child != nullptr && namesake != nullptr && child->resource == namesake->type.resource() &&
+               inquiry_.state.reason == JobState().reason) {
+      result_.causes = {
+          NoOperator(inquiry_, fmt::format("{} has no status, and nothing was made for it", ReferenceTo(child->object)),
+                     child->resource)};
+    } else if (some_live && (!inquiry_.lacks_pods() || inquiry_.kind.lifecycle()->RunsInStages(inquiry_.job))) {
+      // Its pods run, and the status is about to say so, or an early stage is at work.
+      result_.wants_closer_look = inquiry_.lacks_pods();
+    } else {
+      result_.causes = {Unknown(inquiry_)};
+    }
+  }
+
+  Inquiry& inquiry_;
+  const Settings* settings_;
+  Diagnosis result_;
+};
+
+}  // namespace
+}  // namespace stuck
+
+bool Diagnosis::in_trouble() const {
+  return !IsTerminal(state.state) && !makes_progress && !causes.empty() && causes.front().blame != Blame::kNobody;
+}
+
+bool Diagnosis::IsStuck(Time now, std::chrono::seconds patience) const {
+  if (!in_trouble()) return false;
+  const std::optional<Time>& since = causes.front().since;
+  return since && now - *since > patience;
+}
+
+bool Diagnosis::is_hopeless() const {
+  return in_trouble() && causes.front().blame == Blame::kJob && causes.front().outlook != Outlook::kWaiting;
+}
+
+Diagnosis Diagnose(const Kind& kind, const Workload& job, const JobFamily& family, const Settings* settings) {
+  if (kind.lifecycle() == nullptr) return {};
+  stuck::Inquiry inquiry(kind, job, family);
+  return stuck::Diagnostician(inquiry, settings).Run();
+}
+
+}  // namespace jobgate

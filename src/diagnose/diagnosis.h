@@ -1,0 +1,52 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "diagnose/cause.h"
+#include "diagnose/family.h"
+#include "engine/review.h"
+#include "workload/state.h"
+
+// Why a stored job is not running. Pure, and shared by `why`, `status` and the controller.
+namespace jobgate {
+
+inline constexpr std::chrono::seconds kDefaultStuckAfter{120};
+
+// The pods of one role that are in one state.
+struct PodTally {
+  std::string status;  // As `kubectl get pods` shows it.
+  int64_t count = 0;
+  std::string example;  // One pod's name.
+};
+
+struct RoleTally {
+  std::string name;  // Empty for pods whose role cannot be told.
+  int64_t wanted = 0;
+  std::vector<PodTally> pods;
+};
+
+struct Diagnosis {
+  JobState state;
+  std::vector<Cause> causes;  // The root cause first. None for a job that is well.
+  std::vector<RoleTally> roles;
+  // Enough of its pods run for it to get on, whatever is wrong with the others.
+  bool makes_progress = false;
+  // Its events or its whole manifest may show what this diagnosis missed.
+  bool wants_closer_look = false;
+
+  // It has not ended, and does not run, for a cause other than an ordinary wait.
+  bool in_trouble() const;
+  // In trouble since more than `patience` before `now`.
+  bool IsStuck(Time now, std::chrono::seconds patience) const;
+  // Its root cause is its own, and will not pass by itself.
+  bool is_hopeless() const;
+};
+
+// Without `settings`, as for a job of which only a summary is at hand, no rule is run on the manifest.
+Diagnosis Diagnose(const Kind& kind, const Workload& job, const JobFamily& family, const Settings* settings);
+
+}  // namespace jobgate

@@ -1,0 +1,162 @@
+#include "diagnose/evidence_types.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "document/text.h"
+#include "engine/stored_types.h"
+#include "kinds/volcano/pod_group.h"
+#include "store/cluster_types.h"
+
+namespace jobgate {
+namespace {
+
+Json TrimPod(Json pod) {
+  return KeepFields(std::move(pod), {"metadata.uid",
+                                     "metadata.labels",
+                                     "metadata.ownerReferences",
+                                     "metadata.creationTimestamp",
+                                     "metadata.deletionTimestamp",
+                                     "spec.nodeName",
+                                     "spec.schedulerName",
+                                     "spec.schedulingGates",
+                                     "spec.resourceClaims.name",
+                                     "spec.containers.name",
+                                     "spec.containers.image",
+                                     "spec.containers.resources",
+                                     "spec.initContainers.name",
+                                     "spec.initContainers.image",
+                                     "spec.initContainers.resources",
+                                     "spec.initContainers.restartPolicy",
+                                     "status.phase",
+                                     "status.reason",
+                                     "status.message",
+                                     "status.nominatedNodeName",
+                                     "status.conditions",
+                                     "status.containerStatuses.name",
+                                     "status.containerStatuses.image",
+                                     "status.containerStatuses.restartCount",
+                                     "status.containerStatuses.state",
+                                     "status.containerStatuses.lastState",
+                                     "status.initContainerStatuses.name",
+                                     "status.initContainerStatuses.image",
+                                     "status.initContainerStatuses.restartCount",
+                                     "status.initContainerStatuses.state",
+                                     "status.initContainerStatuses.lastState"});
+}
+
+Json TrimEvent(Json event) {
+  return KeepFields(std::move(event), {"metadata.creationTimestamp", "involvedObject.kind", "involvedObject.namespace",
+                                       "involvedObject.name", "involvedObject.uid", "type", "reason", "message",
+                                       "source.component", "lastTimestamp", "eventTime", "series.lastObservedTime"});
+}
+
+Json TrimKueueWorkload(Json workload) {
+  return KeepFields(std::move(workload),
+                    {"metadata.uid", "metadata.creationTimestamp", "metadata.ownerReferences", "spec.queueName",
+                     "spec.active", "status.conditions.type", "status.conditions.status", "status.conditions.reason",
+                     "status.conditions.message", "status.conditions.lastTransitionTime", "status.admissionChecks.name",
+                     "status.admissionChecks.state", "status.admissionChecks.message", "status.clusterName"});
+}
+
+// Of an object between a job and its pods, only the link matters.
+Json TrimToLink(Json child) {
+  return KeepFields(std::move(child), {"metadata.uid", "metadata.creationTimestamp", "metadata.ownerReferences"});
+}
+
+constexpr StoredType kKueueWorkloadTypes[] = {
+    {{"kueue.x-k8s.io", "v1beta2", "Workload", "workloads"}, TrimKueueWorkload},
+    {{"kueue.x-k8s.io", "v1beta1", "Workload", "workloads"}, TrimKueueWorkload},
+};
+
+bool AddType(const StoredType& type, std::vector<StoredType>& types) {
+  const bool is_new = FindType(types, type.api_version(), type.kind) == nullptr;
+  if (is_new) types.push_back(type);
+  return is_new;
+}
+
+std::vector<StoredType> TypesOfEveryFamily() {
+  return {{kPodType, TrimPod}, kKueueWorkloadTypes[0], kKueueWorkloadTypes[1], volcano::PodGroupType()};
+}
+
+void AddChildTypes(const Catalog& catalog, const Kind& kind, std::vector<StoredType>& types) {
+  for (const ChildInfo& child : kind.info().children) {
+    if (!AddType({child.type, TrimToLink}, types)) continue;
+    if (const Kind* known = catalog.Find(child.type.api_version(), child.type.kind)) {
+      AddChildTypes(catalog, *known, types);
+    }
+  }
+}
+
+bool HasRestarted(const Node& status) {
+  for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
+    for (const Node container : status[list].items()) {
+      if (container["restartCount"].integer() > 0) return true;
+    }
+  }
+  return false;
+}
+
+bool NeedsNoDetail(const Json& pod) {
+  const Tree tree(pod);
+  const Node status = tree.root()["status"];
+  if (status["phase"].text() == "Succeeded") return true;
+  return status["phase"].text() == "Running" && status["conditions"].find("type", "Ready")["status"].text() == "True" &&
+         !HasRestarted(status);
+}
+
+// Removes the conditions that say nothing is wrong, and shortens the others.
+void ThinConditions(Json& pod) {
+  if (!pod.contains("status") || !pod["status"].is_object() || !pod["status"]["conditions"].is_array()) return;
+  auto& conditions = pod["status"]["conditions"].get_ref<Json::array_t&>();
+  std::erase_if(conditions, [](const Json& condition) {
+    const Tree tree(condition);
+    return tree.root()["status"].text() != "False" || !Contains({"PodScheduled", "Ready"}, tree.root()["type"].text());
+  });
+}
+
+}  // namespace
+
+const StoredType& EventType() {
+  static constexpr StoredType kType{{"", "v1", "Event", kEvents}, TrimEvent};
+  return kType;
+}
+
+std::vector<StoredType> FamilyTypes(const Catalog& catalog, const Kind& kind) {
+  std::vector<StoredType> types = TypesOfEveryFamily();
+  AddChildTypes(catalog, kind, types);
+  return types;
+}
+
+std::vector<StoredType> FamilyTypes(const Catalog& catalog) {
+  std::vector<StoredType> types = TypesOfEveryFamily();
+  for (const Kind* kind : catalog.kinds()) AddChildTypes(catalog, *kind, types);
+  return types;
+}
+
+std::vector<StoredType> DiagnosisTypes(const Catalog& catalog) {
+  std::vector<StoredType> types = JobTypes(catalog);
+  for (const StoredType& type : LookedUpTypes(catalog)) AddType(type, types);
+  for (const StoredType& type : FamilyTypes(catalog)) AddType(type, types);
+  types.push_back(EventType());
+  return types;
+}
+
+// The Store keeps a pod's owner beside it.
+Json TrimPodForScreening(Json pod) {
+  if (NeedsNoDetail(pod))
+    return KeepFields(std::move(pod), {"metadata.uid", "metadata.deletionTimestamp", "status.phase"});
+  ThinConditions(pod);
+  return KeepFields(
+      std::move(pod),
+      {"metadata.uid", "metadata.creationTimestamp", "metadata.deletionTimestamp", "spec.nodeName",
+       "spec.schedulingGates", "status.phase", "status.conditions.type", "status.conditions.status",
+       "status.conditions.reason", "status.containerStatuses.restartCount",
+       "status.containerStatuses.state.waiting.reason", "status.containerStatuses.state.running",
+       "status.containerStatuses.state.terminated.exitCode", "status.containerStatuses.lastState.terminated.exitCode",
+       "status.containerStatuses.lastState.terminated.startedAt",
+       "status.containerStatuses.lastState.terminated.finishedAt",
+       "status.initContainerStatuses.state.waiting.reason"});
+}
+
+}  // namespace jobgate

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "engine/catalog.h"
+#include "store/stored_type.h"
+
+// The objects that tell why a job is not running, and what is kept of each. None keeps a command or an environment.
+namespace jobgate {
+
+inline constexpr std::string_view kEvents = "events";
+inline constexpr std::string_view kKueueWorkloads = "workloads.kueue.x-k8s.io";
+
+const StoredType& EventType();
+
+// What a job of this kind may own, directly or not: its children, their children, pods, and what queues make for it.
+// Of a resource's versions the newest is first.
+std::vector<StoredType> FamilyTypes(const Catalog& catalog, const Kind& kind);
+// The same for every kind of job.
+std::vector<StoredType> FamilyTypes(const Catalog& catalog);
+
+// All that a diagnosis reads: jobs, their families, events, and what the rules look up.
+std::vector<StoredType> DiagnosisTypes(const Catalog& catalog);
+
+// For the server, which keeps every job's pods. A diagnosis of these tells whether a job is in trouble, but not all of
+// why.
+Json TrimPodForScreening(Json pod);
+
+}  // namespace jobgate

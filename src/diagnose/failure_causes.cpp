@@ -1,0 +1,325 @@
+#include <algorithm>
+#include <charconv>
+#include <set>
+#include <tuple>
+
+#include "diagnose/inquiry.h"
+#include "diagnose/stuck_rules.h"
+#include "document/text.h"
+
+namespace jobgate::stuck {
+namespace {
+
+// Times are whole seconds, on the clocks of different nodes.
+constexpr std::chrono::seconds kClockSlack{1};
+// The kubelet forgets a container's crashes once it has run this long.
+constexpr std::chrono::minutes kHealthyRun{10};
+constexpr int64_t kRestartsOfALoop = 3;
+constexpr int64_t kKilled = 137;
+constexpr int64_t kTerminated = 143;
+
+// One end of one pod or container.
+struct PodFailure {
+  // The more telling first.
+  enum class How { kOutOfMemory, kPreempted, kEvicted, kDeadline, kExit, kSignal };
+
+  std::string pod_name;
+  const JobPod* pod = nullptr;  // Null if it is gone.
+  How how = How::kExit;
+  Time at = Time::max();
+  std::string_view container;
+  int64_t exit_code = 0;
+  std::string_view detail;
+  bool previous = false;
+};
+
+PodFailure::How HowOfExit(int64_t code) {
+  return code == kKilled || code == kTerminated ? PodFailure::How::kSignal : PodFailure::How::kExit;
+}
+
+std::optional<PodFailure> FailureOfContainer(const JobPod& pod, const JobPod::ContainerStatus& container,
+                                             bool previous) {
+  const Node ended = container.status[previous ? "lastState" : "state"]["terminated"];
+  const int64_t code = ended["exitCode"].integer().value_or(0);
+  const bool out_of_memory = ended["reason"].text() == "OOMKilled";
+  if (code == 0 && !out_of_memory) return std::nullopt;
+  // A sidecar is killed when its pod's work is done.
+  if (container.is_sidecar() && !out_of_memory && pod.has_ended()) return std::nullopt;
+  return PodFailure{.pod_name = std::string(pod.name),
+                    .pod = &pod,
+                    .how = out_of_memory ? PodFailure::How::kOutOfMemory : HowOfExit(code),
+                    .at = ParseTime(ended["finishedAt"].text()).value_or(Time::max()),
+                    .container = container.name,
+                    .exit_code = code,
+                    .detail = ended["message"].text(),
+                    // While it backs off, the failed run is still the one whose log is served.
+                    .previous = previous && !container.waiting()};
+}
+
+// What was done to the pod from outside, which is why its containers ended.
+std::optional<PodFailure> Disruption(const JobPod& pod) {
+  using How = PodFailure::How;
+  const Node condition = pod.condition("DisruptionTarget");
+  const bool targeted = condition["status"].text() == "True";
+  const std::string_view reason = pod.root["status"]["reason"].text();
+  if (!targeted && (pod.phase != "Failed" || reason.empty())) return std::nullopt;
+  const bool preempted = reason == "Preempting" || (targeted && Mentions(condition["reason"].text(), "Preempt"));
+  const Node message = pod.root["status"]["message"];
+  PodFailure failure{.pod_name = std::string(pod.name),
+                     .pod = &pod,
+                     .how = preempted ? How::kPreempted : How::kEvicted,
+                     .detail = (message ? message : condition["message"]).text()};
+  if (reason == "DeadlineExceeded") failure.how = How::kDeadline;
+  if (failure.detail.empty()) failure.detail = targeted ? condition["reason"].text() : reason;
+  if (targeted) failure.at = ParseTime(condition["lastTransitionTime"].text()).value_or(Time::max());
+  // Its node turned it away.
+  if (!targeted && pod.containers.empty()) failure.at = pod.created.value_or(Time::max());
+  return failure;
+}
+
+std::optional<PodFailure> FailureOfPod(const JobPod& pod) {
+  std::optional<PodFailure> first;
+  for (const JobPod::ContainerStatus& container : pod.containers) {
+    for (const bool previous : {true, false}) {
+      // It timed out, and then found its peer.
+      if (previous && container.init && container.status["state"]["terminated"]["exitCode"].integer() == 0) continue;
+      std::optional<PodFailure> failure = FailureOfContainer(pod, container, previous);
+      if (failure && (!first || std::tie(failure->at, failure->how) < std::tie(first->at, first->how))) {
+        first = std::move(failure);
+      }
+    }
+  }
+  std::optional<PodFailure> disruption = Disruption(pod);
+  if (!disruption) return first;
+  if (first && disruption->at != Time::max() && first->at < disruption->at - kClockSlack) return first;
+  if (first) disruption->at = std::min(disruption->at, first->at);
+  return disruption;
+}
+
+// An operator that deletes a failed pod may leave "Pod: NAMESPACE.NAME exited with code N".
+void AddFailuresOfDeletedPods(const Inquiry& inquiry, std::vector<PodFailure>& failures) {
+  std::set<std::string, std::less<>> known;
+  for (const PodFailure& failure : failures) known.insert(failure.pod_name);
+  for (const Node& event : inquiry.family.EventsAbout(inquiry.job.root)) {
+    const std::string_view message = event["message"].text();
+    const std::string_view name = TextAfter(message, fmt::format("Pod: {}.", inquiry.job.namespace_name), " ");
+    const std::string_view number = TextAfter(message, "exited with code ", " ");
+    int64_t code = 0;
+    std::from_chars(number.data(), number.data() + number.size(), code);
+    if (code == 0 || name.empty() || !known.emplace(name).second) continue;
+    // The event is repeated for as long as the pod is there.
+    const Time at = ParseTime(event["metadata"]["creationTimestamp"].text()).value_or(Time::max());
+    failures.push_back({.pod_name = std::string(name),
+                        .how = HowOfExit(code),
+                        .at = std::min(at, LastSeen(event)),
+                        .exit_code = code});
+  }
+}
+
+std::string_view MeaningOfExitCode(int64_t code) {
+  switch (code) {
+    case 126:
+      return " (the command is not executable)";
+    case 127:
+      return " (no such command)";
+    case 134:
+      return " (it aborted)";
+    case kKilled:
+      return " (it was killed, and not for its own memory limit)";
+    case 139:
+      return " (a segmentation fault)";
+    case kTerminated:
+      return " (it was told to stop)";
+    default:
+      return "";
+  }
+}
+
+// The message continues the pod's name.
+Cause CauseOfFailure(const Inquiry& inquiry, const PodFailure& failure) {
+  using How = PodFailure::How;
+  Cause cause{.outlook = Outlook::kFinal, .objects = {"Pod/" + Printable(failure.pod_name)}, .pods = 1};
+  const Node written = failure.pod == nullptr ? Node() : failure.pod->WrittenContainer(failure.container);
+  const std::string container = failure.container.empty() ? "it" : "its container " + Quote(failure.container);
+  const std::string detail = failure.detail.empty() ? "" : ": " + Relay(failure.detail);
+  if (failure.pod != nullptr && !failure.container.empty()) {
+    cause.log = LogSource{failure.pod_name, std::string(failure.container), failure.previous};
+  }
+  if (failure.how == How::kOutOfMemory) {
+    const auto status = std::ranges::find(failure.pod->containers, failure.container, &JobPod::ContainerStatus::name);
+    const Node limit = status->spec["resources"]["limits"]["memory"];
+    cause.rule = kOutOfMemory;
+    cause.message = fmt::format("{} ran out of memory (OOMKilled){}", container,
+                                limit ? " at its limit of " + Relay(limit.text()) : "");
+    cause.fix = "raise the container's memory, or use less, as with fewer data loader workers";
+    cause.field = written ? PathInManifest(written["resources"]["limits"]["memory"]) : "";
+  } else if (failure.how == How::kPreempted) {
+    cause.rule = kPreempted;
+    cause.message = "it was preempted" + detail;
+    cause.fix = "run the job again from a checkpoint, or with a higher priority";
+  } else if (failure.how == How::kEvicted) {
+    cause.rule = kEvicted;
+    cause.message = "it was evicted" + detail;
+    cause.fix = "run the job again; if the node ran short of memory or disk, request as much as the pod uses";
+  } else if (failure.how == How::kDeadline) {
+    cause.rule = kDeadline;
+    cause.message = "it reached its own deadline" + detail;
+    cause.fix = "raise the pod's activeDeadlineSeconds";
+    if (failure.pod->role != nullptr) cause.field = PathInManifest(failure.pod->role->spec["activeDeadlineSeconds"]);
+  } else {
+    cause.rule = kExitCode;
+    cause.subject = std::to_string(failure.exit_code);
+    cause.message = fmt::format("{} exited with code {}{}{}", container, failure.exit_code,
+                                MeaningOfExitCode(failure.exit_code), detail);
+    cause.fix = !cause.log ? "the pod is gone, so look for its log wherever the cluster keeps them"
+                           : fmt::format("read its log: `kubectl logs -n {} {} -c {}{}`",
+                                         Printable(inquiry.job.namespace_name), Printable(failure.pod_name),
+                                         Printable(failure.container), failure.previous ? " --previous" : "");
+    const bool no_command = failure.exit_code == 126 || failure.exit_code == 127;
+    if (written && no_command) cause.field = PathInManifest(written["command"]);
+  }
+  return cause;
+}
+
+// `failures` has one for each pod, and is not empty.
+Cause CauseOfFirst(const Inquiry& inquiry, std::vector<PodFailure> failures) {
+  std::ranges::stable_sort(failures, {}, &PodFailure::at);
+  const Time earliest = failures.front().at;
+  const auto later =
+      std::ranges::find_if(failures, [&](const PodFailure& failure) { return failure.at - kClockSlack > earliest; });
+  // Only memory or a disruption tells enough to outweigh a second.
+  const auto weight = [](const PodFailure& failure) {
+    return std::tuple(std::min(failure.how, PodFailure::How::kExit), failure.at, failure.how);
+  };
+  const PodFailure& first = *std::ranges::min_element(failures.begin(), later, {}, weight);
+  const int64_t ties = std::count_if(failures.begin(), later,
+                                     [&](const PodFailure& failure) { return weight(failure) == weight(first); }) -
+                       1;
+  const int64_t followers = std::ssize(failures) - 1 - ties;
+
+  Cause cause = CauseOfFailure(inquiry, first);
+  cause.message =
+      fmt::format("{} failed{}: {}", Printable(first.pod_name), failures.size() > 1 ? " first" : "", cause.message);
+  if (ties > 0)
+    cause.message += fmt::format("; {} failed in the same second, and may have been first", Count(ties, "other pod"));
+  if (followers > 0) cause.message += fmt::format("; {} followed", Count(followers, "other pod"));
+  constexpr size_t kMostTiesNamed = 10;
+  for (auto other = failures.begin(); other != later && cause.objects.size() < kMostTiesNamed; ++other) {
+    if (&*other != &first && weight(*other) == weight(first))
+      cause.objects.push_back("Pod/" + Printable(other->pod_name));
+  }
+  return cause;
+}
+
+enum class Crashing { kNo, kRunsForNow, kDown };
+
+Crashing CrashingOf(const Inquiry& inquiry, const JobPod& pod, const JobPod::ContainerStatus& container) {
+  if (WaitsForPeer(pod, container)) return Crashing::kNo;
+  const int64_t restarts = container.status["restartCount"].integer().value_or(0);
+  const Node state = container.status["state"];
+  if (state["waiting"]["reason"].text() == "CrashLoopBackOff") return Crashing::kDown;
+  if (restarts > 0 && state["terminated"]["exitCode"].integer().value_or(0) != 0) return Crashing::kDown;
+  const Node last = container.status["lastState"]["terminated"];
+  const auto started = ParseTime(state["running"]["startedAt"].text());
+  const auto last_started = ParseTime(last["startedAt"].text());
+  const auto last_ended = ParseTime(last["finishedAt"].text());
+  if (restarts < kRestartsOfALoop || !started || !last_started || !last_ended || last["exitCode"].integer() == 0) {
+    return Crashing::kNo;
+  }
+  // It has yet to get clearly further than last time.
+  const std::chrono::seconds last_run = *last_ended - *last_started;
+  return last_run < kHealthyRun && inquiry.now - *started < last_run + std::chrono::minutes(1) ? Crashing::kRunsForNow
+                                                                                               : Crashing::kNo;
+}
+
+std::string OnOneLine(std::string_view text) {
+  std::string line;
+  for (const std::string_view part : Split(text, '\n')) line.append(line.empty() ? "" : " | ").append(part);
+  return line;
+}
+
+Cause CauseInFailedStatus(const Inquiry& inquiry) {
+  const JobState& state = inquiry.state;
+  Cause cause{
+      .rule = kFailed,
+      .message = fmt::format("the job failed ({}){}{}", Relay(state.reason), state.message.empty() ? "" : ": ",
+                             Relay(state.message)),
+      .fix = inquiry.family.Knows(kPodType.plural)
+                 ? "no failed pod is left to tell more; to keep them next time, have the operator leave its pods"
+                 : "its pods were not read; they may tell more",
+      .outlook = Outlook::kFinal};
+  if (Mentions(state.reason, kDeadlineReason) || Mentions(state.message, "specified deadline")) {
+    cause.rule = kDeadline;
+    cause.message = "the job reached its deadline: " + Relay(state.message.empty() ? state.reason : state.message);
+    cause.fix = "raise the deadline, or continue from a checkpoint in a new job";
+    const auto set = std::ranges::find_if(inquiry.job.deadlines, &Node::exists);
+    if (set != inquiry.job.deadlines.end()) cause.field = PathInManifest(*set);
+  } else if (WasStopped(state) || state.reason == kMarkedFailedReason) {
+    cause.rule = kMarkedFailed;
+    cause.message = Printable(Shorten(OnOneLine(state.message), 2000));
+    cause.fix = "correct that, then delete the job and create it again";
+  }
+  return cause;
+}
+
+}  // namespace
+
+bool Crashes(const Inquiry& inquiry, const JobPod& pod) {
+  return std::ranges::any_of(
+      pod.containers, [&](const auto& container) { return CrashingOf(inquiry, pod, container) != Crashing::kNo; });
+}
+
+Cause CrashCause(const Inquiry& inquiry, std::span<const JobPod* const> crashing) {
+  std::vector<PodFailure> failures;
+  int64_t restarts = 0;
+  bool down = false;
+  for (const JobPod* pod : crashing) {
+    std::optional<PodFailure> failure;
+    for (const JobPod::ContainerStatus& container : pod->containers) {
+      const Crashing how = CrashingOf(inquiry, *pod, container);
+      if (how == Crashing::kNo) continue;
+      down = down || how == Crashing::kDown;
+      restarts = std::max(restarts, container.status["restartCount"].integer().value_or(0));
+      if (!failure) failure = FailureOfContainer(*pod, container, !container.status["state"]["terminated"]);
+      // Under restartPolicy: Always, even an exit with 0 is a crash.
+      if (!failure) failure = PodFailure{.pod_name = std::string(pod->name), .pod = pod, .container = container.name};
+    }
+    if (failure) failures.push_back(*std::move(failure));
+  }
+  // Each pod backs off by itself, so the times of the latest crashes do not say which came first.
+  const PodFailure& telling = *std::ranges::min_element(failures, {}, [](const PodFailure& failure) {
+    return std::tuple(failure.how, failure.exit_code == 1, failure.at);
+  });
+  Cause cause = CauseOfFailure(inquiry, telling);
+  cause.message = fmt::format("{} of {} cannot stay up, after {}: in {}, {}", crashing.size(),
+                              Count(std::ranges::count_if(inquiry.pods, &JobPod::is_live), "pod"),
+                              Count(restarts, "restart"), Printable(telling.pod_name), cause.message);
+  if (cause.rule == kExitCode) cause.rule = kCrashLoop;
+  cause.subject.clear();
+  cause.outlook = cause.rule == kOutOfMemory ? Outlook::kFinal : Outlook::kNeedsAction;
+  cause.blame = Blame::kJob;
+  cause.pods = std::ssize(crashing);
+  cause.since = telling.pod->created;
+  cause.between_crashes = !down;
+  return cause;
+}
+
+std::optional<Cause> FirstFailure(const Inquiry& inquiry) {
+  std::vector<PodFailure> failures;
+  for (const JobPod& pod : inquiry.pods) {
+    if (pod.phase == "Succeeded" || (pod.is_live() && inquiry.state.state != State::kFailed)) continue;
+    if (std::optional<PodFailure> failure = FailureOfPod(pod)) failures.push_back(*std::move(failure));
+  }
+  if (inquiry.state.state == State::kFailed) AddFailuresOfDeletedPods(inquiry, failures);
+  if (failures.empty()) return std::nullopt;
+  return CauseOfFirst(inquiry, std::move(failures));
+}
+
+Cause CauseOfEnd(const Inquiry& inquiry) {
+  Cause told = CauseInFailedStatus(inquiry);
+  // The pods of a job that was ended from outside were killed for that.
+  if (told.rule != kFailed) return told;
+  return FirstFailure(inquiry).value_or(told);
+}
+
+}  // namespace jobgate::stuck

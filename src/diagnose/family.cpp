@@ -1,0 +1,103 @@
+#include "diagnose/family.h"
+
+#include <algorithm>
+
+#include "diagnose/evidence_types.h"
+#include "diagnose/job_state.h"
+#include "document/text.h"
+
+namespace jobgate {
+
+const OwnerIndex::Shelf& OwnerIndex::ShelfOf(const std::string& resource, std::string_view namespace_name) {
+  const auto [shelf, is_new] = shelves_.try_emplace({resource, std::string(namespace_name)});
+  if (is_new) {
+    shelf->second.listing = source_->List(resource, namespace_name);
+    for (const auto& object : shelf->second.listing.objects) {
+      if (!object->owner.empty()) shelf->second.by_owner[object->owner].push_back(object.get());
+    }
+  }
+  return shelf->second;
+}
+
+OwnerIndex::Objects OwnerIndex::OwnedBy(const std::string& resource, std::string_view namespace_name,
+                                        std::string_view owner) {
+  const Shelf& shelf = ShelfOf(resource, namespace_name);
+  const auto found = shelf.by_owner.find(owner);
+  return found == shelf.by_owner.end() ? Objects() : Objects(found->second);
+}
+
+bool OwnerIndex::IsComplete(const std::string& resource, std::string_view namespace_name) {
+  return ShelfOf(resource, namespace_name).listing.complete;
+}
+
+JobFamily::JobFamily(const Catalog& catalog, const Kind& kind, const Workload& job, OwnerIndex& index)
+    : resources_(ResourcesOf(FamilyTypes(catalog, kind))) {
+  std::vector<std::string_view> owners = {job.root["metadata"]["uid"].text()};
+  // Anyone can write an owner reference, so they may form a ring.
+  std::set<std::string_view> seen(owners.begin(), owners.end());
+  for (size_t next = 0; next < owners.size(); ++next) {
+    const std::string_view owner = owners[next];
+    for (const std::string& resource : resources_) {
+      for (const StoredObject* stored : index.OwnedBy(resource, job.namespace_name, owner)) {
+        Member member{resource, kept_.emplace_back(stored->Parse()).tree.root(), stored->owner};
+        if (!member.uid().empty() && seen.insert(member.uid()).second) owners.push_back(member.uid());
+        members_.push_back(std::move(member));
+      }
+    }
+  }
+  AddEventsAbout(job.root, job.namespace_name, index);
+  for (const Member& member : members_) AddEventsAbout(member.object, job.namespace_name, index);
+  for (const std::string& resource : resources_) {
+    if (index.IsComplete(resource, job.namespace_name)) complete_.insert(resource);
+  }
+  if (index.IsComplete(std::string(kEvents), job.namespace_name)) complete_.emplace(kEvents);
+}
+
+void JobFamily::AddEventsAbout(const Node& object, std::string_view namespace_name, OwnerIndex& index) {
+  const Node metadata = object["metadata"];
+  std::vector<Node> events;
+  for (const StoredObject* stored : index.OwnedBy(std::string(kEvents), namespace_name, metadata["name"].text())) {
+    const Node event = kept_.emplace_back(stored->Parse()).tree.root();
+    const Node about = event["involvedObject"];
+    const bool same = about["uid"] && metadata["uid"] ? about["uid"].text() == metadata["uid"].text()
+                                                      : about["kind"].text() == object["kind"].text();
+    if (same && event["source"]["component"].text() != kEventSource) events.push_back(event);
+  }
+  std::ranges::stable_sort(events, {}, LastSeen);
+  if (!events.empty()) events_[&object.json()] = std::move(events);
+}
+
+std::vector<Node> JobFamily::Of(std::string_view resource) const {
+  std::vector<Node> objects;
+  for (const Member& member : members_) {
+    if (member.resource == resource) objects.push_back(member.object);
+  }
+  return objects;
+}
+
+std::span<const Node> JobFamily::EventsAbout(const Node& object) const {
+  const auto found = events_.find(&object.json());
+  return found == events_.end() ? std::span<const Node>() : found->second;
+}
+
+std::vector<std::string> ResourcesOf(std::span<const StoredType> types) {
+  std::vector<std::string> resources;
+  for (const StoredType& type : types) {
+    if (std::ranges::count(resources, type.resource()) == 0) resources.push_back(type.resource());
+  }
+  return resources;
+}
+
+Time LastSeen(const Node& event) {
+  Time latest;
+  for (const Node& field : {event["lastTimestamp"], event["eventTime"], event["series"]["lastObservedTime"]}) {
+    latest = std::max(latest, ParseTime(field.text()).value_or(Time()));
+  }
+  return latest != Time() ? latest : ParseTime(event["metadata"]["creationTimestamp"].text()).value_or(Time());
+}
+
+std::string ReferenceTo(const Node& object) {
+  return Printable(fmt::format("{}/{}", object["kind"].text(), object["metadata"]["name"].text()));
+}
+
+}  // namespace jobgate

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <memory>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "engine/catalog.h"
+#include "store/stored_type.h"
+
+namespace jobgate {
+
+// Finds a Context's objects by their owner. Each resource is listed once for a namespace, so that many jobs cost no
+// more than one. For one thread.
+class OwnerIndex {
+ public:
+  using Objects = std::span<const StoredObject* const>;
+
+  // Borrows `source`.
+  explicit OwnerIndex(const Context& source) : source_(&source) {}
+
+  // `owner` is as in StoredObject. The objects last as long as the index.
+  Objects OwnedBy(const std::string& resource, std::string_view namespace_name, std::string_view owner);
+  bool IsComplete(const std::string& resource, std::string_view namespace_name);
+
+ private:
+  struct Shelf {
+    Listing listing;
+    std::unordered_map<std::string_view, std::vector<const StoredObject*>> by_owner;
+  };
+  const Shelf& ShelfOf(const std::string& resource, std::string_view namespace_name);
+
+  const Context* source_;
+  std::map<std::pair<std::string, std::string>, Shelf> shelves_;
+};
+
+// What a job owns, directly or not, and the events about all of that. Names are reused, so it goes by uid.
+class JobFamily {
+ public:
+  struct Member {
+    std::string resource;
+    Node object;
+    std::string owner_uid;
+
+    std::string_view name() const { return object["metadata"]["name"].text(); }
+    std::string_view uid() const { return object["metadata"]["uid"].text(); }
+  };
+
+  JobFamily(const Catalog& catalog, const Kind& kind, const Workload& job, OwnerIndex& index);
+  // Its Nodes point into it.
+  JobFamily(const JobFamily&) = delete;
+  JobFamily& operator=(const JobFamily&) = delete;
+
+  // Those that were looked for.
+  const std::vector<std::string>& resources() const { return resources_; }
+  // Owners come before what they own.
+  const std::vector<Member>& members() const { return members_; }
+  std::vector<Node> Of(std::string_view resource) const;
+  // About the job or a member, oldest first. jobgate's own are left out.
+  std::span<const Node> EventsAbout(const Node& object) const;
+  // Whether it has all that there are. If not, that it has none proves nothing.
+  bool Knows(std::string_view resource) const { return complete_.contains(resource); }
+
+ private:
+  struct Kept {
+    explicit Kept(Json value) : json(std::move(value)), tree(json) {}
+    Json json;
+    Tree tree;
+  };
+
+  void AddEventsAbout(const Node& object, std::string_view namespace_name, OwnerIndex& index);
+
+  std::vector<std::string> resources_;
+  std::list<Kept> kept_;
+  std::vector<Member> members_;
+  std::map<const Json*, std::vector<Node>> events_;
+  std::set<std::string, std::less<>> complete_;
+};
+
+// The resources of `types`, each once.
+std::vector<std::string> ResourcesOf(std::span<const StoredType> types);
+
+// When an Event last happened.
+Time LastSeen(const Node& event);
+
+// "Pod/asr-worker-0".
+std::string ReferenceTo(const Node& object);
+
+}  // namespace jobgate

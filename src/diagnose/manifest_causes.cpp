@@ -1,0 +1,37 @@
+#include "diagnose/manifest_causes.h"
+
+#include "diagnose/job_state.h"
+
+namespace jobgate::stuck {
+namespace {
+
+Cause CauseOfFinding(const Finding& finding, Outlook outlook) {
+  return {.rule = finding.rule,
+          .subject = finding.path.str(),
+          .message = finding.message,
+          .fix = finding.fix,
+          .outlook = outlook,
+          .field = finding.path.str()};
+}
+
+bool KeepsJobFromRunning(const Finding& finding, const Verdict& verdict) {
+  if (finding.rule.starts_with("cluster/")) return false;
+  const bool is_error = finding.policy.empty() && (finding.severity == Severity::kError || finding.action.has_value());
+  // Only warnings at admission, where they may be a moment away. Any other warning would hide the real cause.
+  const bool lacks_runtime = finding.needs_context && !verdict.unchecked.empty();
+  return is_error || lacks_runtime || finding.stalls_job;
+}
+
+}  // namespace
+
+ManifestCauses CausesInManifest(const Inquiry& inquiry, const Settings& settings) {
+  ManifestCauses causes;
+  const Verdict verdict = JudgeStored(inquiry.kind, inquiry.job, settings);
+  for (const Finding& finding : verdict.findings) {
+    if (!KeepsJobFromRunning(finding, verdict)) continue;
+    causes.errors.push_back(CauseOfFinding(finding, finding.needs_context ? Outlook::kNeedsAction : Outlook::kFinal));
+  }
+  return causes;
+}
+
+}  // namespace jobgate::stuck

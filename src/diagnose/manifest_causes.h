@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "diagnose/inquiry.h"
+#include "engine/review.h"
+
+namespace jobgate::stuck {
+
+// What the other families of rules say of a stored job.
+struct ManifestCauses {
+  std::vector<Cause> errors;      // Of the built-in rules.
+  std::vector<Cause> of_cluster;  // The errors of the cluster/ rules, but for those about nodes.
+  std::vector<Cause> doubts;      // Their warnings, and what they say of nodes.
+  std::vector<Finding> of_nodes;  // Why the nodes that there are will never do.
+};
+
+ManifestCauses CausesInManifest(const Inquiry& inquiry, const Settings& settings);
+
+}  // namespace jobgate::stuck

@@ -1,0 +1,247 @@
+#include <algorithm>
+#include <set>
+
+#include "diagnose/evidence_types.h"
+#include "diagnose/inquiry.h"
+#include "diagnose/stuck_rules.h"
+#include "document/text.h"
+#include "kinds/conditions.h"
+#include "kinds/volcano/pod_group.h"
+#include "store/cluster_types.h"
+
+namespace jobgate::stuck {
+namespace {
+
+Cause OrdinaryWait(std::string_view queue, std::string message) {
+  return {.rule = kQueueBusy,
+          .subject = std::string(queue),
+          .message = std::move(message),
+          .fix = "wait for other jobs to end, or ask for less",
+          .outlook = Outlook::kWaiting,
+          .blame = Blame::kNobody};
+}
+
+Cause MissingLocalQueue(const Inquiry& inquiry, std::string_view queue) {
+  const Listing queues = inquiry.job.context->List(kLocalQueues, inquiry.job.namespace_name);
+  std::vector<std::string_view> names;
+  names.reserve(queues.objects.size());
+  for (const auto& stored : queues.objects) names.emplace_back(stored->name);
+  std::erase(names, queue);
+  const std::string where = Printable(inquiry.job.namespace_name);
+  return {.rule = kQueueMissing,
+          .subject = std::string(queue),
+          .message =
+              fmt::format("the LocalQueue {} does not exist in {}, so Kueue never starts the job", Quote(queue), where),
+          .fix = SuggestClosest(queue, names,
+                                fmt::format("create it, or pick one from `kubectl get localqueues -n {}`", where)),
+          .blame = Blame::kJob};
+}
+
+// Kueue gives a reason for each flavor that it tried. One that only lacks unused quota will do in time.
+bool SomeFlavorIsOnlyBusy(std::string_view reasons) {
+  constexpr std::string_view kBusy = "insufficient unused quota for ";
+  constexpr std::string_view kSmall = "insufficient quota for ";
+  const auto flavors_after = [reasons](std::string_view mark) {
+    std::set<std::string_view> flavors;
+    for (size_t at = reasons.find(mark); at != std::string_view::npos; at = reasons.find(mark, at + 1)) {
+      flavors.insert(TextAfter(reasons.substr(at), " in flavor ", ","));
+    }
+    return flavors;
+  };
+  return !std::ranges::includes(flavors_after(kSmall), flavors_after(kBusy));
+}
+
+// The part of the message about a pod set that no flavor can ever take; empty if there is none.
+std::string_view HopelessPodSet(std::string_view message) {
+  for (const std::string_view part : Split(message, ';')) {
+    if (Mentions(part, "unavailable in ClusterQueue")) return part;
+    const bool never = MentionsAny(part, {"maximum capacity", "untolerated taint", "doesn't match node affinity"});
+    if (never && !SomeFlavorIsOnlyBusy(part) && !Mentions(part, "topology")) return part;
+  }
+  return {};
+}
+
+// Empty if the ClusterQueue cannot be read, or is only stopped.
+std::string WhatClusterQueueLacks(const Inquiry& inquiry, std::string_view name) {
+  const Lookup found = inquiry.job.context->Find({.resource = kClusterQueues, .name = name});
+  if (!found.object) return {};
+  const Tree tree(*found.object);
+  for (const Node group : tree.root()["spec"]["resourceGroups"].items()) {
+    for (const Node flavor : group["flavors"].items()) {
+      if (inquiry.job.context->Find({.resource = kResourceFlavors, .name = flavor["name"].text()}).absent) {
+        return fmt::format(" (its ResourceFlavor {} does not exist)", Show(flavor["name"]));
+      }
+    }
+  }
+  return {};
+}
+
+Cause CauseWithoutQuota(const Inquiry& inquiry, std::string_view queue, std::string_view message) {
+  const auto fault = [&](const char* rule, std::string_view what, std::string fix, Blame blame) {
+    return Cause{.rule = rule,
+                 .subject = std::string(queue),
+                 .message = fmt::format("Kueue's queue {} {}: {}", Quote(queue), what, Relay(message)),
+                 .fix = std::move(fix),
+                 .blame = blame};
+  };
+  if (Mentions(message, "doesn't exist")) {
+    if (message.starts_with("LocalQueue")) return MissingLocalQueue(inquiry, queue);
+    return fault(kQueueMissing, "leads nowhere",
+                 "ask the platform team to create the ClusterQueue, or use another queue", Blame::kUnclear);
+  }
+  if (MentionsAny(message, {"is inactive", "is stopped"})) {
+    Cause cause = fault(kQueueStopped, "is stopped or inactive",
+                        "ask the platform team to resume it, or use another queue", Blame::kUnclear);
+    cause.message += WhatClusterQueueLacks(inquiry, TextAfter(message, "ClusterQueue ", " "));
+    return cause;
+  }
+  if (Mentions(message, "doesn't match ClusterQueue selector")) {
+    return fault(kQueueMismatch, "takes no job from this namespace",
+                 "use another queue, or have the ClusterQueue's namespaceSelector widened", Blame::kJob);
+  }
+  if (MentionsAny(message, {"resources validation failed", "didn't satisfy LimitRange"})) {
+    return fault(kQueueMismatch, "does not accept the job's resources", "correct the requests and limits", Blame::kJob);
+  }
+  const std::string_view hopeless = HopelessPodSet(message);
+  if (Mentions(hopeless, "maximum capacity")) {
+    return fault(kQueueTooSmall, "is too small for the job, even when idle",
+                 "ask for less, use another queue, or have this queue's quota raised", Blame::kJob);
+  }
+  if (!hopeless.empty()) {
+    return fault(kQueueMismatch, "has no flavor for the job's pods",
+                 "change the pods' resources, selector or tolerations, or use another queue", Blame::kJob);
+  }
+  return OrdinaryWait(queue, fmt::format("the job waits in Kueue's queue {}{}{}", Quote(queue),
+                                         message.empty() ? "" : ": ", Relay(message)));
+}
+
+Cause CauseInAdmissionChecks(std::string_view queue, const Node& workload) {
+  Cause cause = OrdinaryWait(queue, "the job has its quota, and waits for Kueue to admit it");
+  for (const Node check : workload["status"]["admissionChecks"].items()) {
+    if (check["state"].text() == "Ready") continue;
+    cause.rule = kAdmissionCheck;
+    cause.message = fmt::format("the job has its quota, and waits for the admission check {}", Show(check["name"]));
+    if (!check["message"].text().empty()) cause.message += ": " + Relay(check["message"].text());
+    cause.fix = "wait, or ask the platform team about that check";
+    break;
+  }
+  return cause;
+}
+
+std::optional<Cause> CauseInWorkload(const Inquiry& inquiry, const Node& workload) {
+  const std::string_view named = workload["spec"]["queueName"].text();
+  const std::string_view queue = named.empty() ? inquiry.job.labels[kKueueQueueLabel].text() : named;
+  const Node evicted = TrueCondition(workload, "Evicted");
+  if (workload["spec"]["active"].boolean() == false) {
+    return Cause{.rule = kDeactivated,
+                 .message = fmt::format("the job's Workload is deactivated, so Kueue does not queue it{}{}",
+                                        evicted ? ": " : "", Relay(evicted["message"].text())),
+                 .fix = fmt::format("set spec.active: true on {}", ReferenceTo(workload))};
+  }
+  if (TrueCondition(workload, "Admitted")) {
+    if (!inquiry.job.suspend.is_true() || evicted || inquiry.kind.lifecycle()->ManagedElsewhere(inquiry.job)) {
+      return std::nullopt;
+    }
+    return Cause{.rule = kNoOperator,
+                 .subject = "kueue",
+                 .message = "Kueue has admitted the job and holds quota for it, but has not resumed it",
+                 .fix = "check that Kueue runs, and look in its log for an update of the job that was refused",
+                 .outlook = inquiry.OutlookAfter(inquiry.released, kTimeToAnswer)};
+  }
+  if (TrueCondition(workload, "QuotaReserved")) return CauseInAdmissionChecks(queue, workload);
+  const std::string_view message = workload["status"]["conditions"].find("type", "QuotaReserved")["message"].text();
+  if (message.empty() && inquiry.job.context->Find({kLocalQueues, inquiry.job.namespace_name, queue}).absent) {
+    return MissingLocalQueue(inquiry, queue);
+  }
+  Cause cause = CauseWithoutQuota(inquiry, queue, message);
+  if (evicted && cause.rule == kQueueBusy) {
+    cause.message += fmt::format(" (it was evicted: {})", Relay(evicted["message"].text()));
+  }
+  return cause;
+}
+
+std::optional<Cause> CauseWithoutWorkload(const Inquiry& inquiry) {
+  const std::string_view queue = inquiry.job.labels[kKueueQueueLabel].text();
+  if (queue.empty() || !inquiry.job.suspend.is_true()) return std::nullopt;
+  if (inquiry.job.context->Find({kLocalQueues, inquiry.job.namespace_name, queue}).absent) {
+    return MissingLocalQueue(inquiry, queue);
+  }
+  if (!inquiry.family.Knows(kKueueWorkloads) || inquiry.kind.lifecycle()->ManagedElsewhere(inquiry.job)) {
+    return OrdinaryWait(queue, "the job waits in Kueue's queue " + Quote(queue));
+  }
+  return Cause{
+      .rule = kNoWorkload,
+      .subject = std::string(queue),
+      .message =
+          fmt::format("the job is suspended for Kueue's queue {}, and Kueue has made no Workload for it", Quote(queue)),
+      .fix = fmt::format("check that Kueue runs, and that its integrations include {}", inquiry.kind.info().kind),
+      .outlook = inquiry.OutlookAfter(inquiry.released, kTimeToAnswer)};
+}
+
+std::optional<Cause> KueueCause(const Inquiry& inquiry) {
+  std::vector<Node> workloads = inquiry.family.Of(kKueueWorkloads);
+  if (workloads.empty()) return CauseWithoutWorkload(inquiry);
+  std::erase_if(workloads, [](const Node& workload) { return TrueCondition(workload, "Finished").exists(); });
+  for (const Node& workload : workloads) {
+    if (std::optional<Cause> cause = CauseInWorkload(inquiry, workload)) {
+      cause->objects = {ReferenceTo(workload)};
+      return cause;
+    }
+  }
+  return std::nullopt;
+}
+
+Cause CauseOfWait(const Inquiry& inquiry, QueueWait wait, const Node& object) {
+  using Reason = QueueWait::Reason;
+  Cause cause{.subject = std::move(wait.queue),
+              .message = std::move(wait.message),
+              .fix = std::move(wait.fix),
+              .blame = wait.shared ? Blame::kUnclear : Blame::kJob,
+              .objects = {ReferenceTo(object)},
+              .since = ParseTime(object["metadata"]["creationTimestamp"].text())};
+  switch (wait.reason) {
+    case Reason::kBusy:
+      cause.rule = kQueueBusy;
+      cause.outlook = Outlook::kWaiting;
+      cause.blame = Blame::kNobody;
+      break;
+    case Reason::kMissing:
+      cause.rule = kQueueMissing;
+      break;
+    case Reason::kStopped:
+      cause.rule = kQueueStopped;
+      break;
+    case Reason::kTooSmall:
+      cause.rule = kQueueTooSmall;
+      break;
+    case Reason::kUnattended:
+      cause.rule = kNoScheduler;
+      cause.outlook = inquiry.OutlookAfter(cause.since, kTimeToAnswer);
+      break;
+  }
+  return cause;
+}
+
+}  // namespace
+
+std::optional<Cause> QueueCause(const Inquiry& inquiry) {
+  if (std::optional<Cause> cause = KueueCause(inquiry)) {
+    if (const Node label = inquiry.job.labels[kKueueQueueLabel]) cause->field = PathInManifest(label);
+    return cause;
+  }
+  // A PodGroup holds back only the pods that name its scheduler.
+  if (inquiry.job.suspend.is_true() ||
+      std::ranges::any_of(inquiry.pods, [](const JobPod& pod) { return pod.is_live() && pod.is_scheduled(); })) {
+    return std::nullopt;
+  }
+  for (const Node& group : inquiry.family.Of(volcano::PodGroupType().resource())) {
+    if (auto wait = volcano::ReadPodGroup(group, inquiry.family.EventsAbout(group), *inquiry.job.context)) {
+      Cause cause = CauseOfWait(inquiry, *std::move(wait), group);
+      if (inquiry.job.volcano_queue) cause.field = PathInManifest(inquiry.job.volcano_queue);
+      return cause;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace jobgate::stuck

@@ -1,0 +1,230 @@
+#include "diagnose/stuck_rules.h"
+
+namespace jobgate {
+namespace stuck {
+namespace {
+
+// A warning is a cause that passes by itself.
+constexpr Rule kStuckRules[] = {
+    {.id = kNoOperator,
+     .why = "No controller has acted on the job: it has no status and no children, or Kueue admitted it and did not "
+            "resume it.",
+     .example = "{kind: PyTorchJob, status: {}}",
+     .fix = "Check that the operator for this kind runs, and read its log."},
+    {.id = kNoScheduler,
+     .why = "No scheduler has looked at the pods. A scheduler that is absent or misspelt leaves no condition and no "
+            "event.",
+     .example = "{kind: Pod, spec: {schedulerName: volcanoo}, status: {phase: Pending}}",
+     .fix = "Correct schedulerName, or start that scheduler."},
+    {.id = kRefused,
+     .why = "The API server refuses a pod or another child of the job, as for a missing ServiceAccount, Pod Security "
+            "or a webhook. Only an event tells of it.",
+     .example =
+         R"({kind: Event, type: Warning, reason: FailedCreatePod, message: 'pods is forbidden: serviceaccount "trainer" not found'})",
+     .fix = "Correct what the message names."},
+    {.id = kQuotaInUse,
+     .severity = Severity::kWarning,
+     .why = "Other pods use up a ResourceQuota of the namespace, so the job's pods are refused for now.",
+     .example = "{kind: Event, type: Warning, reason: FailedCreatePod, message: 'exceeded quota: team, requested: "
+                "pods=1, used: pods=8, limited: pods=8'}",
+     .fix = "Wait, or have the quota raised."},
+    {.id = kNoWorkload,
+     .why = "The job is suspended for Kueue, which has made no Workload for it. Kueue is down, or is not configured "
+            "for this kind.",
+     .example = "{kind: PyTorchJob, metadata: {labels: {kueue.x-k8s.io/queue-name: gpus}}, spec: {runPolicy: {suspend: "
+                "true}}}",
+     .fix = "Start Kueue, or add the kind to its integrations."},
+    {.id = kQueueMissing,
+     .why = "The job's queue does not exist, or leads to a ClusterQueue that does not.",
+     .example =
+         R"({kind: Workload, status: {conditions: [{type: QuotaReserved, status: 'False', message: "LocalQueue gpus doesn't exist"}]}})",
+     .fix = "Create the queue, or name another."},
+    {.id = kQueueStopped,
+     .why = "The job's queue is stopped or closed, or is inactive because it lacks a flavor or an admission check.",
+     .example = "{kind: Workload, status: {conditions: [{type: QuotaReserved, status: 'False', message: ClusterQueue "
+                "main is inactive}]}}",
+     .fix = "Have the queue resumed, or name another."},
+    {.id = kQueueTooSmall,
+     .why = "The job needs more than its queue could give even if nothing else ran.",
+     .example = "{kind: Workload, status: {conditions: [{type: QuotaReserved, status: 'False', message: 'request (16) "
+                "> maximum capacity (8)'}]}}",
+     .fix = "Ask for less, or use a larger queue."},
+    {.id = kQueueMismatch,
+     .why = "Kueue's queue does not take the job's namespace, has no quota for one of its resources, or has no flavor "
+            "that suits its pods.",
+     .example = "{kind: Workload, status: {conditions: [{type: QuotaReserved, status: 'False', message: resource "
+                "memory unavailable in ClusterQueue}]}}",
+     .fix = "Change the job to suit the queue, or name another."},
+    {.id = kQueueBusy,
+     .severity = Severity::kWarning,
+     .why = "The job waits its turn in a queue of Kueue or Volcano. Nothing is wrong.",
+     .example = "{kind: Workload, status: {conditions: [{type: QuotaReserved, status: 'False', message: 'insufficient "
+                "unused quota for cpu in flavor a, 2 more needed'}]}}",
+     .fix = "Wait, or ask for less."},
+    {.id = kAdmissionCheck,
+     .severity = Severity::kWarning,
+     .why = "Kueue has reserved quota, and waits for an admission check, such as for new nodes or another cluster.",
+     .example = "{kind: Workload, status: {conditions: [{type: QuotaReserved, status: 'True'}], admissionChecks: "
+                "[{name: nodes, state: Pending}]}}",
+     .fix = "Wait."},
+    {.id = kDeactivated,
+     .why = "The job's Workload was deactivated, by someone or by Kueue, and is in no queue.",
+     .example = "{kind: Workload, spec: {active: false}}",
+     .fix = "Set spec.active to true on the Workload."},
+    {.id = kSuspended,
+     .why = "The job is suspended, and no queue will resume it.",
+     .example = "{kind: PyTorchJob, spec: {runPolicy: {suspend: true}}}",
+     .fix = "Resume the job."},
+    {.id = kElsewhere,
+     .severity = Severity::kWarning,
+     .why = "Another controller, such as MultiKueue, manages the job, and its pods are not in this cluster.",
+     .example = "{kind: PyTorchJob, spec: {runPolicy: {managedBy: kueue.x-k8s.io/multikueue}}}",
+     .fix = "Ask on the cluster that runs it."},
+    {.id = kDeleting,
+     .severity = Severity::kWarning,
+     .why = "The job is being deleted.",
+     .example = "{kind: PyTorchJob, metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}}",
+     .fix = "Wait, or check the controllers that own its finalizers."},
+    {.id = kGated,
+     .severity = Severity::kWarning,
+     .why = "The pods have a scheduling gate, and no scheduler looks at them until its controller removes it.",
+     .example = "{kind: Pod, spec: {schedulingGates: [{name: example.com/capacity}]}, status: {phase: Pending}}",
+     .fix = "Wait for that controller."},
+    {.id = kNoNodeFits,
+     .why = "No node could take the pods even if it were empty, and no autoscaler is adding one.",
+     .example =
+         R"({kind: Pod, status: {conditions: [{type: PodScheduled, status: 'False', message: "0/4 nodes are available: 4 node(s) didn't match Pod's node affinity/selector."}]}})",
+     .fix = "Change the pods' requests, selector or tolerations, or have a node added."},
+    {.id = kNodesBusy,
+     .severity = Severity::kWarning,
+     .why = "No node has room for the pods now. One may when other pods end, or when a node comes back.",
+     .example = "{kind: Pod, status: {conditions: [{type: PodScheduled, status: 'False', message: '0/4 nodes are "
+                "available: 4 Insufficient nvidia.com/gpu.'}]}}",
+     .fix = "Wait, or ask for less."},
+    {.id = kScalingUp,
+     .severity = Severity::kWarning,
+     .why = "No node has room for the pods, and an autoscaler is adding some.",
+     .example = "{kind: Pod, status: {conditions: [{type: PodScheduled, status: 'False'}]}}\n---\n{kind: Event, "
+                "reason: TriggeredScaleUp, message: pod triggered scale-up}",
+     .fix = "Wait for the new nodes."},
+    {.id = kPartialGang,
+     .why = "Some of the job's pods hold GPUs and do no work, while the rest wait for a node.",
+     .example = "{kind: Pod, spec: {containers: [{resources: {limits: {nvidia.com/gpu: 8}}}]}, status: {phase: "
+                "Running}}\n---\n{kind: Pod, status: {conditions: [{type: PodScheduled, status: 'False'}]}}",
+     .fix = "Remove the other pods' cause, or use gang scheduling."},
+    {.id = kMissingClaim,
+     .why = "A pod is not scheduled while a PersistentVolumeClaim that it mounts does not exist.",
+     .example =
+         R"({kind: Pod, status: {conditions: [{type: PodScheduled, status: 'False', message: 'persistentvolumeclaim "data" not found'}]}})",
+     .fix = "Create the claim, or correct claimName."},
+    {.id = kUnboundClaim,
+     .why = "A pod is not scheduled while a claim that it mounts has no volume.",
+     .example = "{kind: Pod, status: {conditions: [{type: PodScheduled, status: 'False', message: pod has unbound "
+                "immediate PersistentVolumeClaims}]}}",
+     .fix = "Check the claim's storage class and its events."},
+    {.id = kImage,
+     .why = "The image does not exist, may not be pulled, or has a name that is not valid.",
+     .example = "{kind: Pod, status: {containerStatuses: [{state: {waiting: {reason: ErrImagePull, message: manifest "
+                "unknown}}}]}}",
+     .fix = "Correct the image, or add an imagePullSecret."},
+    {.id = kRegistry,
+     .why = "The image's registry does not answer, limits its rate, or cannot be found or trusted.",
+     .example =
+         "{kind: Pod, status: {containerStatuses: [{state: {waiting: {reason: ErrImagePull, message: i/o timeout}}}]}}",
+     .fix = "Check the registry's name, and otherwise wait."},
+    {.id = kMissingSecret,
+     .why =
+         "A Secret, or a key of one, that the pods need does not exist. They hold their nodes while they wait for it.",
+     .example =
+         R"({kind: Pod, status: {containerStatuses: [{state: {waiting: {reason: CreateContainerConfigError, message: 'secret "hub" not found'}}}]}})",
+     .fix = "Create the Secret, or correct its name."},
+    {.id = kMissingConfigMap,
+     .why = "A ConfigMap, or a key of one, that the pods need does not exist. They hold their nodes while they wait "
+            "for it.",
+     .example =
+         R"({kind: Pod, status: {containerStatuses: [{state: {waiting: {reason: CreateContainerConfigError, message: 'configmap "run" not found'}}}]}})",
+     .fix = "Create the ConfigMap, or correct its name."},
+    {.id = kContainerConfig,
+     .why = "The node cannot create a container, as when runAsNonRoot meets an image that runs as root.",
+     .example = "{kind: Pod, status: {containerStatuses: [{state: {waiting: {reason: CreateContainerConfigError, "
+                "message: image will run as root}}}]}}",
+     .fix = "Correct what the message names."},
+    {.id = kMount,
+     .why = "The node cannot mount one of the pod's volumes.",
+     .example = "{kind: Pod, spec: {nodeName: gpu-0}}\n---\n{kind: Event, type: Warning, reason: FailedMount, message: "
+                "access denied by server}",
+     .fix = "Correct the volume, or check its server or driver."},
+    {.id = kAttach,
+     .why = "A disk cannot be attached to the pod's node, often because a pod on another node has it.",
+     .example = "{kind: Pod, spec: {nodeName: gpu-0}}\n---\n{kind: Event, type: Warning, reason: FailedAttachVolume, "
+                "message: Multi-Attach error}",
+     .fix = "Use a ReadWriteMany claim, or one claim for each pod."},
+    {.id = kSandbox,
+     .why = "The node cannot set up the pod's network or runtime.",
+     .example = "{kind: Pod, spec: {nodeName: gpu-0}}\n---\n{kind: Event, type: Warning, reason: "
+                "FailedCreatePodSandBox, message: no IP addresses available}",
+     .fix = "Check the node's network plugin and container runtime."},
+    {.id = kStarting,
+     .severity = Severity::kWarning,
+     .why = "The pods have nodes, and are pulling images or running init containers. No fault has shown.",
+     .example = "{kind: Pod, status: {containerStatuses: [{state: {waiting: {reason: ContainerCreating}}}]}}",
+     .fix = "Wait."},
+    {.id = kWaitsForPeer,
+     .severity = Severity::kWarning,
+     .why = "The pods wait for another pod of the job, in an init container that the operator adds or in their gang.",
+     .example = "{kind: Pod, status: {initContainerStatuses: [{name: init-pytorch, state: {running: {}}}]}}",
+     .fix = "Remove the other pod's cause, or check the cluster's DNS."},
+    {.id = kNotReady,
+     .severity = Severity::kWarning,
+     .why = "The pods have started and are not ready: a probe fails, or their node no longer reports.",
+     .example = "{kind: Pod, status: {phase: Running, conditions: [{type: Ready, status: 'False'}]}}",
+     .fix = "Check the readiness probe, the log and the node."},
+    {.id = kCrashLoop,
+     .why = "A container exits soon after each start, and is restarted.",
+     .example = "{kind: Pod, status: {phase: Running, containerStatuses: [{restartCount: 5, state: {waiting: {reason: "
+                "CrashLoopBackOff}}, lastState: {terminated: {exitCode: 1}}}]}}",
+     .fix = "Read the container's log."},
+    {.id = kOutOfMemory,
+     .why = "A container was killed for the memory that it used. A GPU that runs out of memory shows as an exit code "
+            "instead.",
+     .example = "{kind: Pod, status: {phase: Failed, containerStatuses: [{state: {terminated: {reason: OOMKilled, "
+                "exitCode: 137}}}]}}",
+     .fix = "Raise the container's memory, or use less."},
+    {.id = kExitCode,
+     .why = "The pod that failed first exited with an error. The other pods of a distributed job then fail too.",
+     .example = "{kind: Pod, status: {phase: Failed, containerStatuses: [{state: {terminated: {exitCode: 1}}}]}}",
+     .fix = "Read that pod's log."},
+    {.id = kEvicted,
+     .why = "The pod that failed first was evicted, or turned away by its node.",
+     .example = "{kind: Pod, status: {phase: Failed, reason: Evicted}}",
+     .fix = "Run the job again, and request as much as it uses."},
+    {.id = kPreempted,
+     .why = "The pod that failed first had to make room for one of higher priority.",
+     .example = "{kind: Pod, status: {phase: Failed, conditions: [{type: DisruptionTarget, status: 'True', reason: "
+                "PreemptionByScheduler}]}}",
+     .fix = "Run the job again from a checkpoint."},
+    {.id = kDeadline,
+     .why = "The job, or one of its pods, ran for as long as its deadline allows.",
+     .example = "{kind: PyTorchJob, status: {conditions: [{type: Failed, status: 'True', reason: DeadlineExceeded}]}}",
+     .fix = "Raise the deadline, or continue in a new job."},
+    {.id = kMarkedFailed,
+     .why = "jobgate marked the job failed, as a policy asks, because it was invalid or stuck.",
+     .example = "{kind: PyTorchJob, status: {conditions: [{type: Failed, status: 'True', reason: InvalidJob, message: "
+                "'spec: ...'}]}}",
+     .fix = "Correct what the message names, then delete the job and create it again."},
+    {.id = kFailed,
+     .why = "The job has failed, and no pod is left to tell how.",
+     .example = "{kind: PyTorchJob, status: {conditions: [{type: Failed, status: 'True', reason: PyTorchJobFailed}]}}",
+     .fix = "Read the status, and have the operator keep the pods next time."},
+    {.id = kUnknown,
+     .why = "The job is not running, and nothing that jobgate read says why. The message lists what it read.",
+     .example = "{kind: PyTorchJob, status: {conditions: [{type: Created, status: 'True'}]}}",
+     .fix = "Read the operator's log."},
+};
+
+}  // namespace
+}  // namespace stuck
+
+RuleTable StuckRules() { return stuck::kStuckRules; }
+
+}  // namespace jobgate
