@@ -1,33 +1,66 @@
 #include "cli/job_source.h"
 
 #include <CLI/CLI.hpp>
+#include <memory>
+#include <set>
 
-#include "controller/events.h"
+#include "cluster/live_view.h"
+#include "diagnose/evidence_types.h"
 #include "document/failure.h"
 #include "document/file.h"
 #include "document/reader.h"
 #include "document/text.h"
+#include "store/snapshot.h"
 
 namespace jobgate {
 namespace {
 
+// A cluster, of which each resource is listed at most once: in every namespace, if that is what was asked for.
+class ListedCluster : public Context {
+ public:
+  ListedCluster(ClusterConfig config, bool all_namespaces)
+      : client_(std::move(config)),
+        view_(client_, DiagnosisTypesWithNames(BuiltInCatalog())),
+        all_namespaces_(all_namespaces) {}
+
+  Client& client() { return client_; }
+
+  Lookup Find(const ObjectKey& key) const override { return view_.Find(key); }
+  Listing List(std::string_view resource, std::string_view namespace_name) const override {
+    if (all_namespaces_ && listed_.emplace(resource).second) view_.List(resource, {});
+    Listing listing = view_.List(resource, namespace_name);
+    // Where Kueue is not installed, a job has no Workload.
+    if (resource == kKueueWorkloads && view_.NotServed().contains(std::string(resource))) listing.complete = true;
+    return listing;
+  }
+  std::shared_ptr<const Digest> DigestOf(std::string_view resource, Digest::Maker make) const override {
+    return view_.DigestOf(resource, make);
+  }
+  bool has_cluster() const override { return true; }
+  Time Now() const override { return CurrentTime(); }
+
+ private:
+  Client client_;
+  LiveView view_;
+  bool all_namespaces_;
+  mutable std::set<std::string> listed_;
+};
+
 std::string ReadJobsFromCluster(const JobSource& source, Inventory& inventory) {
-  Client client(LoadKubeconfig(source.kubeconfig, source.context));
+  const auto cluster =
+      std::make_shared<ListedCluster>(LoadKubeconfig(source.kubeconfig, source.context), source.all_namespaces);
+  Client& client = cluster->client();
   std::string namespace_name = source.namespace_name.empty() ? client.config().namespace_name : source.namespace_name;
   if (source.all_namespaces) namespace_name.clear();
-  for (const std::string& refusal : inventory.AddCluster(client, namespace_name)) {
-    fmt::print(stderr, "jobgate: left out: {}\n", refusal);
+  if (const std::vector<std::string> forbidden = inventory.AddCluster(client, namespace_name); !forbidden.empty()) {
+    fmt::print(stderr, "jobgate: left out, since you are forbidden to list them: {}\n", Join(forbidden, ", "));
   }
-  // Events only sharpen a stuck job's cause, so a user who may not read them loses little.
-  std::vector<Json> events;
-  if (source.wants_events) ListWarnings(client, namespace_name, {}, events);
-  for (const Json& event : events) inventory.AddEvent(event);
+  inventory.SetSurroundings(cluster);
   return namespace_name;
 }
 
 // Throws Failure if a document does not parse.
-std::vector<Json> ReadJobFile(const std::string& path) {
-  const std::string text = DecodeText(ReadFile(path));
+std::vector<Json> ReadJobFile(const std::string& path, const std::string& text) {
   std::vector<Json> values;
   for (Document& document : ReadDocuments(text)) {
     if (const auto& error = document.error) {
@@ -57,8 +90,17 @@ void AddJobSourceOptions(CLI::App& command, JobSource& source) {
 std::string ReadJobSource(const JobSource& source, Inventory& inventory) {
   if (source.files.empty()) return ReadJobsFromCluster(source, inventory);
   for (const std::string& path : source.files) {
-    for (const Json& document : ReadJobFile(path))
+    const std::string text = DecodeText(ReadFile(path));
+    const std::vector<Json> documents = ReadJobFile(path, text);
+    for (const Json& document : documents) {
       inventory.Add(document, source.namespace_name.empty() ? "default" : source.namespace_name);
+    }
+    // Only a Snapshot says what its cluster lacks.
+    if (source.files.size() == 1 && documents.size() == 1 && Tree(documents[0]).root()["kind"].text() == "Snapshot") {
+      const auto snapshot = std::make_shared<Store>();
+      ReadSnapshot(text, path, DiagnosisTypes(BuiltInCatalog()), *snapshot);
+      inventory.SetSurroundings(snapshot);
+    }
   }
   return source.all_namespaces ? "" : source.namespace_name;
 }

@@ -18,7 +18,6 @@ struct JobSource {
   std::string context;
   std::string namespace_name;
   bool all_namespaces = false;
-  bool wants_events = false;
 };
 
 void AddJobSourceOptions(CLI::App& command, JobSource& source);

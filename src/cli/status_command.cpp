@@ -13,7 +13,7 @@ namespace jobgate {
 namespace {
 
 struct StatusArguments {
-  JobSource source{.wants_events = true};
+  JobSource source;
   SkyStatusFlags sky;
   std::string output = "text";
   std::string stuck_after = "2m";
@@ -57,7 +57,9 @@ void AddStatusCommand(CLI::App& app, int& exit_code) {
   AddJobSourceOptions(*command, arguments->source);
   AddSkyStatusOptions(*command, arguments->sky);
   command->add_option("-o,--output", arguments->output, "Default: text")->check(CLI::IsMember({"text", "json"}));
-  command->add_option("--stuck-after", arguments->stuck_after, "Age at which a job with no status is stuck; default 2m")
+  command
+      ->add_option("--stuck-after", arguments->stuck_after,
+                   "How long a job may fail to run before it is stuck; default 2m")
       ->type_name("DURATION");
   command->callback([arguments, &exit_code] { exit_code = RunStatus(*arguments); });
 }

@@ -24,8 +24,9 @@ std::string ShortAge(int64_t seconds) {
 }
 
 // An operator's words for a job that is doing well only repeat its state.
-std::string TableMessage(const JobState& state) {
-  if (state.state == State::kRunning || state.state == State::kSucceeded) return "";
+std::string TableMessage(const StatusRow& row) {
+  const JobState& state = row.state;
+  if (!row.cause && (state.state == State::kRunning || state.state == State::kSucceeded)) return "";
   std::string line;
   for (const std::string_view part : Split(state.message, '\n')) line.append(line.empty() ? "" : " | ").append(part);
   return Shorten(line, kLongestTableMessage);
@@ -52,7 +53,7 @@ std::string StatusAsTable(const std::vector<StatusRow>& rows, bool with_namespac
   for (const StatusRow& row : rows) {
     lines.push_back({row.namespace_name, row.kind, row.name, std::string(StateName(row.state.state)), row.state.reason,
                      row.gpus ? std::to_string(*row.gpus) : "?",
-                     row.created ? ShortAge(AgeInSeconds(*row.created, now)) : "", TableMessage(row.state)});
+                     row.created ? ShortAge(AgeInSeconds(*row.created, now)) : "", TableMessage(row)});
   }
   for (TableLine& line : lines) {
     if (!with_namespace) line.erase(line.begin());
@@ -71,6 +72,7 @@ std::string StatusAsJson(const std::vector<StatusRow>& rows, Time now) {
                     {"state", StateName(row.state.state)},
                     {"reason", row.state.reason},
                     {"message", row.state.message},
+                    {"cause", row.cause ? CauseAsJson(*row.cause) : Json()},
                     {"gpus", row.gpus ? Json(*row.gpus) : Json()},
                     {"created", row.created ? Json(FormatTime(*row.created)) : Json()},
                     {"ageSeconds", row.created ? Json(AgeInSeconds(*row.created, now)) : Json()}});

@@ -15,7 +15,6 @@
 #include "document/text.h"
 #include "inventory/find_job.h"
 #include "inventory/live_family.h"
-#include "store/cluster_types.h"
 #include "store/snapshot.h"
 
 namespace jobgate {
@@ -98,9 +97,7 @@ FoundJob FindJobInCluster(const LiveView& cluster, const std::string& namespace_
 
 int RunWhyOnCluster(const WhyArguments& arguments) {
   Client client(LoadKubeconfig(arguments.kubeconfig, arguments.context));
-  std::vector<StoredType> types = DiagnosisTypes(BuiltInCatalog());
-  types.insert(types.end(), NamedOnlyTypes().begin(), NamedOnlyTypes().end());
-  const LiveView cluster(client, std::move(types));
+  const LiveView cluster(client, DiagnosisTypesWithNames(BuiltInCatalog()));
   const std::string& namespace_name =
       arguments.namespace_name.empty() ? client.config().namespace_name : arguments.namespace_name;
   const FoundJob found = FindJobInCluster(cluster, namespace_name, arguments.job);

@@ -76,7 +76,7 @@ std::string LatestWarning(const Inquiry& inquiry) {
   Node latest;
   const auto look_at = [&](const Node& object) {
     for (const Node& event : inquiry.family.EventsAbout(object)) {
-      if (event["type"].text() == "Warning" && LastSeen(event) >= LastSeen(latest)) latest = event;
+      if (event["type"].text() == "Warning" && TimeOfEvent(event) >= TimeOfEvent(latest)) latest = event;
     }
   };
   look_at(inquiry.job.root);

@@ -142,6 +142,12 @@ std::vector<StoredType> DiagnosisTypes(const Catalog& catalog) {
   return types;
 }
 
+std::vector<StoredType> DiagnosisTypesWithNames(const Catalog& catalog) {
+  std::vector<StoredType> types = DiagnosisTypes(catalog);
+  types.insert(types.end(), NamedOnlyTypes().begin(), NamedOnlyTypes().end());
+  return types;
+}
+
 // The Store keeps a pod's owner beside it.
 Json TrimPodForScreening(Json pod) {
   if (NeedsNoDetail(pod))
@@ -151,9 +157,9 @@ Json TrimPodForScreening(Json pod) {
       std::move(pod),
       {"metadata.uid", "metadata.creationTimestamp", "metadata.deletionTimestamp", "spec.nodeName",
        "spec.schedulingGates", "status.phase", "status.conditions.type", "status.conditions.status",
-       "status.conditions.reason", "status.containerStatuses.restartCount",
-       "status.containerStatuses.state.waiting.reason", "status.containerStatuses.state.running",
-       "status.containerStatuses.state.terminated.exitCode", "status.containerStatuses.lastState.terminated.exitCode",
+       "status.conditions.reason", "status.containerStatuses.restartCount", "status.containerStatuses.state.waiting",
+       "status.containerStatuses.state.running", "status.containerStatuses.state.terminated.exitCode",
+       "status.containerStatuses.lastState.terminated.exitCode",
        "status.containerStatuses.lastState.terminated.startedAt",
        "status.containerStatuses.lastState.terminated.finishedAt",
        "status.initContainerStatuses.state.waiting.reason"});

@@ -22,6 +22,8 @@ std::vector<StoredType> FamilyTypes(const Catalog& catalog);
 
 // All that a diagnosis reads: jobs, their families, events, and what the rules look up.
 std::vector<StoredType> DiagnosisTypes(const Catalog& catalog);
+// With Secrets and ConfigMaps, for a command, which may ask for one by name.
+std::vector<StoredType> DiagnosisTypesWithNames(const Catalog& catalog);
 
 // For the server, which keeps every job's pods. A diagnosis of these tells whether a job is in trouble, but not all of
 // why.

@@ -111,7 +111,7 @@ void AddFailuresOfDeletedPods(const Inquiry& inquiry, std::vector<PodFailure>& f
     const Time at = ParseTime(event["metadata"]["creationTimestamp"].text()).value_or(Time::max());
     failures.push_back({.pod_name = std::string(name),
                         .how = HowOfExit(code),
-                        .at = std::min(at, LastSeen(event)),
+                        .at = std::min(at, TimeOfEvent(event)),
                         .exit_code = code});
   }
 }

@@ -63,7 +63,7 @@ void JobFamily::AddEventsAbout(const Node& object, std::string_view namespace_na
                                                       : about["kind"].text() == object["kind"].text();
     if (same && event["source"]["component"].text() != kEventSource) events.push_back(event);
   }
-  std::ranges::stable_sort(events, {}, LastSeen);
+  std::ranges::stable_sort(events, {}, TimeOfEvent);
   if (!events.empty()) events_[&object.json()] = std::move(events);
 }
 
@@ -88,7 +88,7 @@ std::vector<std::string> ResourcesOf(std::span<const StoredType> types) {
   return resources;
 }
 
-Time LastSeen(const Node& event) {
+Time TimeOfEvent(const Node& event) {
   Time latest;
   for (const Node& field : {event["lastTimestamp"], event["eventTime"], event["series"]["lastObservedTime"]}) {
     latest = std::max(latest, ParseTime(field.text()).value_or(Time()));

@@ -87,7 +87,7 @@ class JobFamily {
 std::vector<std::string> ResourcesOf(std::span<const StoredType> types);
 
 // When an Event last happened.
-Time LastSeen(const Node& event);
+Time TimeOfEvent(const Node& event);
 
 // "Pod/asr-worker-0".
 std::string ReferenceTo(const Node& object);

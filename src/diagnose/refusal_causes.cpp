@@ -97,7 +97,7 @@ Cause CauseOfRefusal(const Inquiry& inquiry, const Node& object, const Node& eve
 // An event outlasts what it tells of.
 bool PodCameLater(const Inquiry& inquiry, const Node& object, const Node& event) {
   return std::ranges::any_of(inquiry.pods, [&](const JobPod& pod) {
-    return pod.owner_uid == object["metadata"]["uid"].text() && pod.created > LastSeen(event) + kTimeToAnswer;
+    return pod.owner_uid == object["metadata"]["uid"].text() && pod.created > TimeOfEvent(event) + kTimeToAnswer;
   });
 }
 
@@ -113,8 +113,8 @@ std::optional<Cause> RefusalCause(const Inquiry& inquiry) {
   Time latest;
   for (const Node& maker : makers) {
     for (const Node& event : inquiry.family.EventsAbout(maker)) {
-      if (LastSeen(event) < latest || !TellsOfRefusal(event) || PodCameLater(inquiry, maker, event)) continue;
-      latest = LastSeen(event);
+      if (TimeOfEvent(event) < latest || !TellsOfRefusal(event) || PodCameLater(inquiry, maker, event)) continue;
+      latest = TimeOfEvent(event);
       cause = CauseOfRefusal(inquiry, maker, event);
     }
   }

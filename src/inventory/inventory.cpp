@@ -4,6 +4,7 @@
 #include <set>
 
 #include "cluster/live_view.h"
+#include "diagnose/evidence_types.h"
 #include "diagnose/job_state.h"
 #include "document/failure.h"
 #include "document/text.h"
@@ -11,16 +12,9 @@
 #include "store/cluster_types.h"
 
 namespace jobgate {
-namespace {
-
-constexpr StoredType kSavedEventType{{"", "v1", "Event", "events"}};
-
-}  // namespace
 
 Inventory::Inventory(Time now, const Catalog& catalog)
-    : Store({.has_cluster = false}), now_(now), catalog_(&catalog), types_(JobTypes(catalog)) {
-  std::ranges::copy(LookedUpTypes(catalog), std::back_inserter(types_));
-}
+    : Store({.has_cluster = false}), now_(now), catalog_(&catalog), types_(DiagnosisTypes(catalog)) {}
 
 void Inventory::Add(const Json& document, const std::string& namespace_name) {
   const Tree tree(document);
@@ -29,8 +23,10 @@ void Inventory::Add(const Json& document, const std::string& namespace_name) {
   if (kind.ends_with("List") || kind == "Snapshot") {
     for (const Node item : tree.root()["items"].items()) Add(item.json(), namespace_name);
   }
-  if (kind == "Event" && api_version == "v1") AddEvent(document);
-  if (const StoredType* type = FindType(types_, api_version, kind)) AddObject(*type, document, namespace_name);
+  const std::string_view of_event = tree.root()["involvedObject"]["namespace"].text();
+  if (const StoredType* type = FindType(types_, api_version, kind)) {
+    AddObject(*type, document, of_event.empty() ? namespace_name : std::string(of_event));
+  }
 }
 
 void Inventory::AddObject(const StoredType& type, const Json& object, const std::string& namespace_name) {
@@ -60,29 +56,30 @@ bool Inventory::Supersedes(const Json& object, const ObjectKey& key) const {
   return !IsTerminal(StateOf(*kind, kind->Read(earlier.root(), key.namespace_name, *this)).state);
 }
 
-void Inventory::AddEvent(const Json& event) {
-  const Tree tree(event);
-  AddObject(kSavedEventType, event, std::string(tree.root()["involvedObject"]["namespace"].text()));
-}
-
 std::vector<std::string> Inventory::AddCluster(Client& client, const std::string& namespace_name) {
   std::vector<std::string> forbidden;
   std::set<std::string> listed;
   bool saw_jobs = false;
-  for (const StoredType& type : types_) {
+  std::string refusal;
+  std::vector<StoredType> types = JobTypes(*catalog_);
+  std::ranges::copy(LookedUpTypes(*catalog_), std::back_inserter(types));
+  for (const StoredType& type : types) {
     if (listed.contains(type.resource()) || FindType(ClusterTypes(), type.api_version(), type.kind) != nullptr)
       continue;
     const Kind* kind = catalog_->Find(type.api_version(), type.kind);
     const bool is_job = kind != nullptr && kind->info().is_job;
     const Response response = ListInto(client, type, namespace_name, *this);
     if (response.ok()) listed.insert(type.resource());
-    if (response.status == 403 && is_job) forbidden.push_back(response.error);
+    if (response.status == 403 && is_job) {
+      if (forbidden.empty()) refusal = response.error;
+      forbidden.push_back(type.resource());
+    }
     if (response.ok() || response.status == 404) saw_jobs = saw_jobs || is_job;
     if (!response.ok() && response.status != 403 && response.status != 404) {
       throw Failure(fmt::format("cannot list {}: {}", type.resource(), response.Brief()));
     }
   }
-  if (!saw_jobs && !forbidden.empty()) throw Failure("cannot list any kind of job: " + forbidden.front());
+  if (!saw_jobs && !forbidden.empty()) throw Failure("cannot list any kind of job: " + refusal);
   forbidden.erase(std::unique(forbidden.begin(), forbidden.end()), forbidden.end());
   return forbidden;
 }
@@ -98,14 +95,6 @@ void Inventory::ForEach(const std::string& namespace_name,
       if (const Kind* kind = KindOf(tree.root())) visit(*kind, kind->Read(tree.root(), stored->namespace_name, *this));
     }
   }
-}
-
-std::vector<Json> Inventory::Events(std::string_view namespace_name, std::string_view name) const {
-  std::vector<Json> events;
-  for (const auto& stored : List(kSavedEventType.plural, namespace_name).objects) {
-    if (stored->owner == name) events.push_back(stored->Parse());
-  }
-  return events;
 }
 
 }  // namespace jobgate

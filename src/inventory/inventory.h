@@ -1,7 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "cluster/client.h"
@@ -20,16 +22,17 @@ class Inventory : public Store {
   // Takes one object or a list of them, and ignores kinds that jobgate does not read. An object that names no namespace
   // is put in `namespace_name`. Of two copies of a job the later counts, unless the earlier shows that it has finished.
   void Add(const Json& document, const std::string& namespace_name);
-  void AddEvent(const Json& event);
 
-  // Reads the jobs of one namespace, or of all if `namespace_name` is empty, and what their kinds look up. Returns a
-  // line for each kind of job that the user may not list. Throws Failure if that is every kind, or on any other error.
+  // Reads the jobs of one namespace, or of all if `namespace_name` is empty, and what their kinds look up. Returns the
+  // resources of jobs that the user may not list. Throws Failure if that is all of them, or on any other error.
   std::vector<std::string> AddCluster(Client& client, const std::string& namespace_name);
+
+  // Where the jobs' pods and events, and the rest of their cluster, are found. By default among what was added.
+  void SetSurroundings(std::shared_ptr<const Context> cluster) { surroundings_ = std::move(cluster); }
+  const Context& surroundings() const { return surroundings_ ? *surroundings_ : *this; }
 
   // Jobs and runtimes, by kind, namespace and name. An empty `namespace_name` means all.
   void ForEach(const std::string& namespace_name, const std::function<void(const Kind&, const Workload&)>& visit) const;
-  // Those about objects of that name.
-  std::vector<Json> Events(std::string_view namespace_name, std::string_view name) const;
 
   Time Now() const override { return now_; }
 
@@ -41,6 +44,7 @@ class Inventory : public Store {
   Time now_;
   const Catalog* catalog_;
   std::vector<StoredType> types_;
+  std::shared_ptr<const Context> surroundings_;
   size_t nameless_ = 0;
 };
 

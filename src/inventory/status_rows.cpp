@@ -1,27 +1,35 @@
 #include "inventory/status_rows.h"
 
+#include "diagnose/diagnosis.h"
 #include "diagnose/job_state.h"
+#include "diagnose/stuck_rules.h"
+#include "document/text.h"
 #include "engine/scope.h"
-#include "workload/owner.h"
 #include "workload/totals.h"
 
 namespace jobgate {
 namespace {
 
-// A child with the job's name speaks for the job.
-bool NamesakeHasReported(const Kind& kind, const Workload& job) {
-  const ChildInfo* namesake = kind.info().namesake();
-  if (namesake == nullptr) return false;
-  const Lookup child = job.context->Find({namesake->type.resource(), job.namespace_name, job.name});
-  if (!child.object) return false;
-  const Tree tree(*child.object);
-  return OwnerOf(tree.root()).Is(job.root) && tree.root()["status"].size() > 0;
+// Whether the cause says more than the job's own status does.
+bool AddsToStatus(const Cause& cause) {
+  if (cause.rule == stuck::kUnknown || cause.rule == stuck::kNoOperator) return cause.outlook != Outlook::kWaiting;
+  return !Contains({stuck::kFailed, stuck::kMarkedFailed, stuck::kSuspended}, cause.rule);
 }
 
-std::string StuckCause(const Inventory& inventory, const Kind& kind, const Workload& job) {
+void AddFirstCause(const Inventory& inventory, const Kind& kind, const Workload& listed, OwnerIndex& index,
+                   std::chrono::seconds stuck_after, StatusRow& row) {
   const PolicySet no_policies;
-  const std::string cause = CauseInFindings(JudgeStored(kind, job, {.policies = &no_policies}));
-  return cause.empty() ? CauseInEvents(kind, job, inventory.Events(job.namespace_name, job.name)) : cause;
+  const Settings settings{.policies = &no_policies};
+  // The family comes first: once its resources are listed, reading the job again asks the cluster for little.
+  const JobFamily family(*settings.catalog, kind, listed, index);
+  const Workload job = kind.Read(listed.root, listed.namespace_name, inventory.surroundings());
+  const Diagnosis diagnosis = Diagnose(kind, job, family, &settings);
+  if (diagnosis.causes.empty()) return;
+  const Cause& cause = row.cause.emplace(diagnosis.causes.front());
+  const bool is_stuck = stuck_after.count() > 0 && diagnosis.IsStuck(job.context->Now(), stuck_after);
+  if (is_stuck) row.state.reason = kStuckReason;
+  if (is_stuck || AddsToStatus(cause))
+    row.state.message = cause.blame == Blame::kNobody ? cause.message : Describe(cause);
 }
 
 }  // namespace
@@ -29,6 +37,7 @@ std::string StuckCause(const Inventory& inventory, const Kind& kind, const Workl
 std::vector<StatusRow> StatusRows(const Inventory& inventory, const std::string& namespace_name,
                                   std::chrono::seconds stuck_after) {
   std::vector<StatusRow> rows;
+  OwnerIndex index(inventory.surroundings());
   inventory.ForEach(namespace_name, [&](const Kind& kind, const Workload& job) {
     if (!kind.info().is_job || IsPartOfKnownJob(BuiltInCatalog(), kind, job)) return;
     StatusRow row{.api_version = kind.info().api_version(),
@@ -38,11 +47,7 @@ std::vector<StatusRow> StatusRows(const Inventory& inventory, const std::string&
                   .state = StateOf(kind, job),
                   .created = ParseTime(job.root["metadata"]["creationTimestamp"].text())};
     if (job.unchecked.empty()) row.gpus = TotalGpus(job);
-    const bool old = stuck_after.count() > 0 && row.created && inventory.Now() - *row.created > stuck_after;
-    // Waiting in Kueue, or being suspended, says more about such a job than its operator's silence does.
-    if (old && !job.suspend.is_true() && AwaitsOperator(kind, job) && !NamesakeHasReported(kind, job)) {
-      row.state = {State::kPending, "Stuck", StuckCause(inventory, kind, job)};
-    }
+    if (row.state.state != State::kSucceeded) AddFirstCause(inventory, kind, job, index, stuck_after, row);
     rows.push_back(std::move(row));
   });
   return rows;

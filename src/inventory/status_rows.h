@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "diagnose/cause.h"
 #include "inventory/inventory.h"
 #include "workload/state.h"
 
@@ -20,6 +21,7 @@ struct StatusRow {
   JobState state;               // A stuck job's reason is "Stuck", and its message the cause.
   std::optional<int64_t> gpus;  // Unknown if the job's runtime is.
   std::optional<Time> created;
+  std::optional<Cause> cause;  // The first that `why` gives.
 };
 
 // A row for each job in `namespace_name`, or in all if that is empty. A TrainJob's own JobSet gets none: it is the same

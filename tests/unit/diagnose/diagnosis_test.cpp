@@ -1,0 +1,466 @@
+#include "diagnose/diagnosis.h"
+
+#include <gmock/gmock.h>
+#include <rapidcheck.h>
+
+#include "diagnose/evidence_types.h"
+#include "diagnose/stuck_rules.h"
+#include "document/reader.h"
+#include "document/text.h"
+#include "scene.h"
+
+namespace jobgate::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+constexpr std::string_view kBusyNodes =
+    "0/2 nodes are available: 2 Insufficient nvidia.com/gpu. preemption: 0/2 nodes are available: 2 No preemption "
+    "victims found for incoming pod.";
+constexpr std::string_view kNoSuchLabel =
+    "0/2 nodes are available: 2 node(s) didn't match Pod's node affinity/selector.";
+
+Scene SceneOfExample(const Rule& rule) {
+  Scene scene;
+  std::string about;
+  int pods = 0;
+  for (const Document& document : ReadDocuments(rule.example)) {
+    const Json& object = document.value;
+    if (object["kind"] == "PyTorchJob") scene = Scene("pytorchjob", DumpJson(object));
+    if (object["kind"] == "Workload")
+      scene = Scene("pytorchjob", kJobQueued).Add("Workload", "queued", DumpJson(object));
+    if (object["kind"] == "Pod") {
+      scene.Pod(fmt::format("worker-{}", pods), DumpJson(object));
+      about = fmt::format("asr-worker-{}", pods++);
+    }
+    if (object["kind"] == "Event")
+      scene.Event(about, object.value("type", "Normal"), object.value("reason", ""), object.value("message", ""));
+  }
+  return scene;
+}
+
+TEST(StuckRules, EachExampleShowsItsCause) {
+  for (const Rule& rule : StuckRules()) {
+    SCOPED_TRACE(rule.id);
+    EXPECT_TRUE(rule.why.ends_with('.') && rule.fix.ends_with('.'));
+    const Diagnosis diagnosis = SceneOfExample(rule).Diagnose();
+    const auto cause = std::ranges::find(diagnosis.causes, rule.id, &Cause::rule);
+    ASSERT_NE(cause, diagnosis.causes.end());
+    EXPECT_FALSE(cause->message.empty() || cause->fix.empty());
+    if (rule.severity == Severity::kWarning) {
+      EXPECT_EQ(cause->outlook, Outlook::kWaiting);
+    }
+  }
+}
+
+TEST(Diagnose, FindsNothingInAJobThatIsWell) {
+  EXPECT_THAT(Scene("pytorchjob", kJobRuns).AllPods(kRunningPod).Causes(), IsEmpty());
+  EXPECT_THAT(Scene().AllPods(kRunningPod).Causes(), IsEmpty()) << "its status lags";
+  EXPECT_THAT(Scene("pytorchjob", "status: {conditions: [{type: Succeeded, status: 'True'}]}")
+                  .Pod("worker-0", Exited(1, 0))
+                  .Causes(),
+              IsEmpty());
+  EXPECT_THAT(Scene("pytorchjob", kJobRuns)
+                  .AllPods(kRunningPod)
+                  .Pod("worker-replaced", Exited(1, 0))
+                  .Event("", "Warning", "FailedCreatePod", "exceeded quota")
+                  .Event("asr-worker-0", "Warning", "FailedMount", R"(secret "hub" not found)")
+                  .Causes(),
+              IsEmpty())
+      << "its troubles are over";
+}
+
+TEST(Diagnose, MakesOneCauseOfLikePodsAndPointsAtTheField) {
+  Scene scene;
+  scene.job = With(scene.job, "/spec/pytorchReplicaSpecs/Worker/template/spec/containers/0/envFrom",
+                   "[{secretRef: {name: hub}}]");
+  scene.Pod("master-0", kRunningPod);
+  for (int i = 0; i < 12; ++i)
+    scene.Pod(fmt::format("worker-{}", i), Waiting("CreateContainerConfigError", R"(secret "hub" not found)"));
+  ASSERT_THAT(scene.Causes(), ElementsAre("stuck/missing-secret needs-action"));
+  const Cause cause = scene.First();
+  EXPECT_EQ(cause.message, R"(12 of 13 pods cannot start: the Secret "hub" does not exist)");
+  EXPECT_EQ(cause.fix, "create the Secret in speech, or correct envFrom[0]");
+  EXPECT_EQ(cause.field, "spec.pytorchReplicaSpecs.Worker.template.spec.containers[0].envFrom[0].secretRef.name");
+  EXPECT_EQ(cause.objects.at(2), "Pod/asr-worker-2");
+}
+
+TEST(Diagnose, FollowsOwnersByUidAndNotByName) {
+  const std::string stale = Waiting("ErrImagePull", "not found");
+  EXPECT_THAT(Scene("pytorchjob", kJobRuns).AllPods(kRunningPod).Pod("worker-9", stale, "an-earlier-asr").Causes(),
+              IsEmpty());
+
+  Scene train("trainjob", "status: {}");
+  train.Add("JobSet", "asr", "{}").Add("Job", "asr-node-0", "{}", "asr").Pod("node-0-0", stale, "asr-node-0");
+  EXPECT_THAT(train.Causes(), ElementsAre("stuck/image needs-action")) << "the operator is not to blame";
+
+  Scene ring;
+  ring.Add("PodGroup", "a", "{metadata: {uid: uid-job}, status: {phase: Running}}");
+  EXPECT_THAT(ring.Causes(), ElementsAre("stuck/unknown needs-action"));
+}
+
+TEST(Diagnose, ReadsOnlyEventsAboutThisJobThatAreNotOurs) {
+  const auto cause_with = [](std::string_view patch) {
+    Json event =
+        Yaml("{type: Warning, reason: FailedCreatePod, message: m, involvedObject: {kind: PyTorchJob, name: asr}}");
+    event.merge_patch(Yaml(patch));
+    return Scene().Add("Event", "e", DumpJson(event)).First().rule;
+  };
+  EXPECT_EQ(cause_with("{}"), "stuck/refused");
+  EXPECT_EQ(cause_with("involvedObject: {uid: uid-job}"), "stuck/refused");
+  for (const char* other : {"involvedObject: {uid: earlier}", "involvedObject: {kind: Service}", "type: Normal",
+                            "source: {component: jobgate}"}) {
+    EXPECT_EQ(cause_with(other), "stuck/unknown") << other;
+  }
+  EXPECT_THAT(Scene()
+                  .Event("", "Warning", "FailedCreatePod", "earlier")
+                  .Event("", "Warning", "FailedCreatePod", "latest")
+                  .First()
+                  .message,
+              HasSubstr("FailedCreatePod: latest"));
+  Scene train("trainjob", "status: {}");
+  EXPECT_THAT(train.Add("JobSet", "asr", "{}").Event("asr", "Warning", "JobCreationFailed", "m").First().message,
+              HasSubstr("JobSet/asr cannot create what it needs: JobCreationFailed: m"));
+}
+
+TEST(Diagnose, NamesAnInvalidManifestOrAMissingRuntimeButNoMereWarning) {
+  Scene invalid("pytorchjob", "status: {}");
+  invalid.job = With(invalid.job, "/spec/pytorchReplicaSpecs/Worker/template/spec/containers/0/resources",
+                     "{requests: {cpu: 3}, limits: {cpu: 1}}");
+  EXPECT_THAT(invalid.First().field, HasSubstr("resources.requests.cpu"));
+  EXPECT_FALSE(invalid.Diagnose().is_hopeless()) << "the operator may be down as well";
+  EXPECT_TRUE(invalid.Event("", "Warning", "FailedCreatePod", "Pod is invalid").Diagnose().is_hopeless());
+
+  Scene train("trainjob", "status: {}");
+  train.Complete("clustertrainingruntimes.trainer.kubeflow.org");
+  EXPECT_THAT(Describe(train.First()), testing::StartsWith("spec.runtimeRef"));
+  const Json runtime =
+      Example("clustertrainingruntime", "metadata: {labels: {trainer.kubeflow.org/support: deprecated}}");
+  train.Add("ClusterTrainingRuntime", "any", DumpJson(runtime));
+  EXPECT_THAT(train.Causes(), ElementsAre("stuck/no-operator needs-action"));
+  EXPECT_THAT(train.First().fix, HasSubstr("check that the operator for trainjobs"));
+  EXPECT_THAT(train.Add("JobSet", "asr", "status: null").First().fix, HasSubstr("check that the operator for jobsets"));
+}
+
+TEST(Diagnose, GivesAnOperatorAndASchedulerAMoment) {
+  Scene silent("pytorchjob", "status: {}");
+  Scene unseen = Scene().AllPods("{}");
+  silent.now = unseen.now = ParseTime("2026-06-01T11:00:03Z").value();
+  EXPECT_THAT(silent.Causes(), ElementsAre("stuck/no-operator waiting"));
+  EXPECT_THAT(unseen.Causes(), ElementsAre("stuck/no-scheduler waiting"));
+}
+
+TEST(Diagnose, SaysWhatItLookedAtWhenItDoesNotKnow) {
+  const Cause cause = Scene().Forget(kEvents).First();
+  EXPECT_THAT(cause.message, HasSubstr("its pods (0)"));
+  EXPECT_THAT(cause.message, HasSubstr("not read: events"));
+  EXPECT_FALSE(Scene().Forget("pods").Diagnose().in_trouble());
+}
+
+struct Expected {
+  std::string evidence;
+  std::string cause;
+  bool hopeless;  // onStuck may stop the job.
+};
+
+void ExpectFirstCause(const Scene& scene, const Expected& expected) {
+  SCOPED_TRACE(expected.evidence);
+  EXPECT_EQ(scene.Causes().at(0), expected.cause);
+  EXPECT_EQ(scene.Diagnose().is_hopeless(), expected.hopeless);
+}
+
+TEST(Diagnose, TellsAQueueThatIsBusyFromOneThatWillNeverDo) {
+  const std::string small =
+      "insufficient quota for nvidia.com/gpu in flavor a, previously considered podsets requests (0) + current podset "
+      "request (16) > maximum capacity (8)";
+  const Expected cases[] = {
+      {"LocalQueue gpus doesn't exist", "stuck/queue-missing needs-action", true},
+      {"ClusterQueue main doesn't exist", "stuck/queue-missing needs-action", false},
+      {"LocalQueue gpus is inactive", "stuck/queue-stopped needs-action", false},
+      {"workload namespace doesn't match ClusterQueue selector", "stuck/queue-mismatch needs-action", true},
+      {small, "stuck/queue-too-small needs-action", true},
+      {small + ", insufficient unused quota for cpu in flavor a, 2 more needed", "stuck/queue-too-small needs-action",
+       true},
+      {small + ", insufficient unused quota for nvidia.com/gpu in flavor b, 2 more needed", "stuck/queue-busy waiting",
+       false},
+      {"pod set master: insufficient unused quota for cpu in flavor b, 2 more needed; pod set worker: " + small,
+       "stuck/queue-too-small needs-action", true},
+      {"flavor a doesn't match node affinity", "stuck/queue-mismatch needs-action", true},
+      {"flavor a doesn't match node affinity, insufficient unused quota for cpu in flavor b, 1 more needed",
+       "stuck/queue-busy waiting", false},
+      {"", "stuck/queue-busy waiting", false},
+  };
+  for (const Expected& expected : cases) {
+    Json workload = Yaml("status: {conditions: [{type: QuotaReserved, status: 'False'}]}");
+    workload["status"]["conditions"][0]["message"] = expected.evidence;
+    const Scene scene = Scene("pytorchjob", kJobQueued).Add("Workload", "w", DumpJson(workload));
+    ExpectFirstCause(scene, expected);
+    EXPECT_EQ(scene.Diagnose().in_trouble(), expected.cause != "stuck/queue-busy waiting");
+  }
+}
+
+TEST(Diagnose, SuggestsALocalQueueAndTrustsAQueueThatItCannotRead) {
+  Scene scene("pytorchjob", kJobQueued);
+  EXPECT_THAT(scene.Forget(kKueueWorkloads).Causes(), ElementsAre("stuck/queue-busy waiting"));
+  scene.Add("LocalQueue", "gpu", "{}").Complete("localqueues.kueue.x-k8s.io");
+  EXPECT_EQ(scene.First().fix, R"(did you mean "gpu"?)");
+}
+
+TEST(Diagnose, NeverCallsAMultiKueueJobStuck) {
+  for (const char* suspend : {"true", "false"}) {
+    Scene scene("pytorchjob", kJobQueued);
+    scene.job.erase("status");
+    scene.job["spec"]["runPolicy"] =
+        Yaml(fmt::format("{{managedBy: kueue.x-k8s.io/multikueue, suspend: {}}}", suspend));
+    EXPECT_FALSE(scene.Diagnose().in_trouble());
+    EXPECT_EQ(scene.First().outlook, Outlook::kWaiting);
+  }
+}
+
+TEST(Diagnose, ReadsAVolcanoQueueThroughThePodGroupOfAnyKind) {
+  const Expected cases[] = {
+      {"{status: {state: Open}, spec: {capability: {nvidia.com/gpu: 4, cpu: 0}}}", "stuck/queue-busy waiting", false},
+      {"{status: {state: Open}, spec: {capability: {nvidia.com/gpu: 3}}}", "stuck/queue-too-small needs-action", true},
+      {"{status: {state: Closed}}", "stuck/queue-stopped needs-action", false},
+      {"{metadata: {name: another}}", "stuck/queue-missing needs-action", true},
+  };
+  for (const Expected& expected : cases) {
+    for (const char* example : {"pytorchjob", "volcano-job"}) {
+      Scene scene(example, "status: {state: {phase: Pending}, conditions: [{type: Created, status: 'True'}]}");
+      scene.Add("PodGroup", "g",
+                "{spec: {queue: night, minResources: {nvidia.com/gpu: 4, cpu: 8}}, status: {phase: Pending}}");
+      ExpectFirstCause(scene.Add("Queue", "night", expected.evidence).Complete("queues.scheduling.volcano.sh"),
+                       expected);
+    }
+  }
+}
+
+TEST(Diagnose, TellsNeverFromNotNowByTheSchedulersWords) {
+  const Expected cases[] = {
+      {std::string(kBusyNodes), "stuck/nodes-busy waiting", false},
+      {std::string(kNoSuchLabel), "stuck/no-node-fits needs-action", true},
+      {"0/2 nodes are available: 2 node(s) had untolerated taint {team: vision}.", "stuck/no-node-fits needs-action",
+       true},
+      {"0/2 nodes are available: 2 Insufficient nvidia.com/gpu. preemption: 0/2 nodes are available: 2 Preemption is "
+       "not helpful for scheduling.",
+       "stuck/no-node-fits needs-action", false},
+      {"0/12 nodes are available: 10 Insufficient cpu, 2 node(s) had untolerated taint {a: b}. preemption: 0/12 nodes "
+       "are available: 10 No "
+       "preemption victims found for incoming pod, 2 Preemption is not helpful for scheduling.",
+       "stuck/nodes-busy waiting", false},
+      {"0/2 nodes are available: 2 node(s) had untolerated taint {node.kubernetes.io/not-ready: }.",
+       "stuck/nodes-busy waiting", false},
+      {"0/2 nodes are available: 1 node(s) were unschedulable, 1 node(s) didn't match Pod's node affinity/selector.",
+       "stuck/nodes-busy waiting", false},
+      {"no nodes available to schedule pods", "stuck/nodes-busy waiting", false},
+      {R"(0/2 nodes are available: persistentvolumeclaim "data" not found.)", "stuck/missing-claim needs-action", true},
+  };
+  for (const Expected& expected : cases) ExpectFirstCause(Scene().AllPods(Unschedulable(expected.evidence)), expected);
+
+  Scene scaling = Scene().AllPods(Unschedulable(kNoSuchLabel));
+  EXPECT_THAT(scaling.Event("asr-worker-0", "Normal", "TriggeredScaleUp", "0->2").Causes(),
+              ElementsAre("stuck/scaling-up waiting"));
+  EXPECT_THAT(scaling.Event("asr-worker-0", "Normal", "NotTriggerScaleUp", "").Causes(),
+              ElementsAre("stuck/no-node-fits needs-action"));
+}
+
+TEST(Diagnose, CountsTheGpusThatAPartOfAGangHolds) {
+  Scene scene("pytorchjob", kJobRuns);
+  scene.Pod("master-0", kRunningPod)
+      .Pod("worker-0", kRunningPod)
+      .Pod("worker-1", kRunningPod)
+      .Pod("worker-2", Unschedulable(kBusyNodes));
+  ASSERT_THAT(scene.Causes(), ElementsAre("stuck/nodes-busy waiting", "stuck/partial-gang waiting"));
+  EXPECT_EQ(scene.Diagnose().causes[1].message, "3 of 4 pods hold 3 GPUs while 1 waits for a node");
+  EXPECT_TRUE(scene.Diagnose().in_trouble());
+}
+
+TEST(Diagnose, TellsABadImageFromARegistryThatIsDown) {
+  const Expected cases[] = {
+      {R"(failed to resolve reference "hub.example/timeout:1": not found)", "stuck/image needs-action", true},
+      {"pull access denied, repository does not exist or may require authorization", "stuck/image needs-action", true},
+      {"failed to authorize: dial tcp 10.0.0.1:443: i/o timeout", "stuck/registry waiting", false},
+      {"unexpected status: 503 Service Unavailable", "stuck/registry waiting", false},
+      {"429 Too Many Requests", "stuck/registry waiting", false},
+      {"dial tcp: lookup hub.example: no such host", "stuck/registry needs-action", false},
+      {"words that are new", "stuck/image needs-action", false},
+  };
+  for (const Expected& expected : cases) {
+    ExpectFirstCause(Scene().AllPods(Waiting("ErrImagePull", expected.evidence)), expected);
+    Scene backing_off = Scene().AllPods(Waiting("ImagePullBackOff", R"(Back-off pulling image "hub.example/asr:1")"));
+    EXPECT_FALSE(backing_off.Diagnose().is_hopeless());
+    backing_off.Event("asr-worker-1", "Warning", "Failed",
+                      R"(Failed to pull image "hub.example/asr:1": )" + expected.evidence);
+    ExpectFirstCause(backing_off, expected);
+    EXPECT_EQ(backing_off.First().pods, 4);
+  }
+}
+
+TEST(Diagnose, TellsARefusalOfThisJobFromAnOutage) {
+  const Expected cases[] = {
+      {R"(pods "a" is forbidden: violates PodSecurity "restricted:latest")", "stuck/refused needs-action", true},
+      {"is forbidden: exceeded quota: q, requested: cpu=2, used: cpu=7, limited: cpu=8", "stuck/quota-in-use waiting",
+       false},
+      {"is forbidden: exceeded quota: q, requested: cpu=9, used: cpu=0, limited: cpu=8", "stuck/refused needs-action",
+       true},
+      {R"(Internal error occurred: failed calling webhook "a": connection refused)", "stuck/refused needs-action",
+       false},
+      {R"(pods is forbidden: User "operator" cannot create resource "pods")", "stuck/refused needs-action", false},
+  };
+  for (const Expected& expected : cases)
+    ExpectFirstCause(Scene().Event("", "Warning", "FailedCreatePod", expected.evidence), expected);
+}
+
+TEST(Diagnose, ReadsMountsInEventsUntilTheyHaveWorked) {
+  Scene scene;
+  scene.job = With(scene.job, "/spec/pytorchReplicaSpecs/Worker/template/spec/volumes",
+                   "[{name: keys, secret: {secretName: hub}}]");
+  scene.Pod("worker-0", Waiting("ContainerCreating"));
+  EXPECT_EQ(Scene(scene).Complete("secrets").First().rule, "stuck/missing-secret") << "with no event left";
+  scene.Event("asr-worker-0", "Warning", "FailedMount",
+              R"(MountVolume.SetUp failed for volume "keys" : secret "hub" not found)");
+  scene.Event("asr-worker-0", "Warning", "FailedMount",
+              "Unable to attach or mount volumes: timed out waiting for the condition");
+  EXPECT_EQ(scene.First().fix, "create the Secret in speech, or correct volumes[0]");
+  EXPECT_THAT(scene.Event("asr-worker-0", "Normal", "Pulling", "").Causes(), ElementsAre("stuck/starting waiting"));
+
+  EXPECT_THAT(Scene()
+                  .AllPods(Waiting("CreateContainerConfigError", "couldn't find key lr in ConfigMap speech/run"))
+                  .First()
+                  .message,
+              HasSubstr(R"(the ConfigMap "run" has no key "lr")"));
+}
+
+constexpr std::string_view kCrashingPod = R"(
+  spec: {nodeName: gpu-0}
+  status:
+    phase: Running
+    containerStatuses:
+    - {name: pytorch, restartCount: 6, state: {waiting: {reason: CrashLoopBackOff}},
+       lastState: {terminated: {exitCode: 1, startedAt: '2026-06-01T11:58:00Z', finishedAt: '2026-06-01T11:58:30Z'}}})";
+
+TEST(Diagnose, PutsThePeerThatOthersWaitForFirst) {
+  const std::string in_init =
+      "{spec: {nodeName: a}, status: {initContainerStatuses: [{name: init-pytorch, restartCount: 2, state: {waiting: "
+      "{reason: CrashLoopBackOff}}}]}}";
+  EXPECT_THAT(Scene()
+                  .Pod("worker-0", in_init)
+                  .Pod("worker-1", in_init)
+                  .Pod("master-0", Waiting("ErrImagePull", "not found"))
+                  .Causes(),
+              ElementsAre("stuck/image needs-action", "stuck/waits-for-peer waiting"));
+
+  const Scene timing_out = Scene().Pod("worker-0", kCrashingPod).Pod("master-0", Unschedulable(kBusyNodes));
+  EXPECT_THAT(timing_out.Causes(),
+              ElementsAre("stuck/nodes-busy waiting", "stuck/crash-loop waiting", "stuck/partial-gang waiting"));
+}
+
+TEST(Diagnose, SeesACrashLoopBetweenItsCrashesButNotAfterThem) {
+  EXPECT_TRUE(Scene("pytorchjob", kJobRuns).AllPods(kCrashingPod).Diagnose().is_hopeless());
+  const auto running_since = [](const char* time) {
+    return Scene("pytorchjob", kJobRuns)
+        .AllPods(DumpJson(With(Yaml(kCrashingPod), "/status/containerStatuses/0/state",
+                               fmt::format("running: {{startedAt: '2026-06-01T{}Z'}}", time))));
+  };
+  EXPECT_TRUE(running_since("11:59:50").First().between_crashes);
+  EXPECT_THAT(running_since("11:55:00").Causes(), IsEmpty());
+}
+
+TEST(Diagnose, NamesThePodThatFailedFirstAndNotThoseThatFollowed) {
+  Scene scene("pytorchjob", kJobFailed);
+  for (int i = 0; i < 64; ++i)
+    scene.Pod(fmt::format("worker-{}", i), i == 41 ? Exited(137, 11, "OOMKilled") : Exited(1, 10 + i % 30));
+  ASSERT_THAT(scene.Causes(), ElementsAre("stuck/out-of-memory final"));
+  const Cause cause = scene.First();
+  EXPECT_EQ(
+      cause.message,
+      R"(asr-worker-41 failed first: its container "pytorch" ran out of memory (OOMKilled) at its limit of 2Gi; 63 other pods followed)");
+  EXPECT_THAT(cause.objects, ElementsAre("Pod/asr-worker-41"));
+  EXPECT_THAT(cause.field, testing::EndsWith("Worker.template.spec.containers[0].resources.limits.memory"));
+  EXPECT_EQ(cause.log.value().pod, "asr-worker-41");
+}
+
+TEST(Diagnose, WeighsFailuresByTheirTimeAndKind) {
+  const auto first = [](const std::string& one, const std::string& other) {
+    return Scene("pytorchjob", kJobFailed).Pod("master-0", one).Pod("worker-0", other).First();
+  };
+  EXPECT_THAT(first(Exited(137, 20, "OOMKilled"), Exited(127, 5)).message,
+              HasSubstr("worker-0 failed first: its container \"pytorch\" exited with code 127"));
+  EXPECT_EQ(first(Exited(137, 5), Exited(1, 9)).rule, "stuck/exit-code") << "137 is not proof of memory";
+  EXPECT_THAT(first(Exited(143, 5), Exited(1, 5)).objects, ElementsAre("Pod/asr-worker-0"));
+  EXPECT_THAT(first(Exited(1, 5), Exited(1, 5)).message, HasSubstr("1 other pod failed in the same second"));
+  const std::string preempted = DumpJson(With(Yaml(Exited(143, 40)), "/status/conditions",
+                                              "[{type: DisruptionTarget, status: 'True', reason: "
+                                              "PreemptionByScheduler, lastTransitionTime: '2026-06-01T11:30:10Z'}]"));
+  EXPECT_EQ(first(Exited(1, 20), preempted).rule, "stuck/preempted");
+
+  Scene gone("pytorchjob", kJobFailed);
+  gone.Event("", "Normal", "ExitedWithCode", "Pod: speech.asr-worker-2 exited with code 3");
+  EXPECT_THAT(gone.First().message, HasSubstr("asr-worker-2 failed: it exited with code 3"));
+
+  Scene late(
+      "pytorchjob",
+      "status: {conditions: [{type: Failed, status: 'True', message: it was active longer than specified deadline}]}");
+  EXPECT_THAT(late.AllPods(Exited(137, 1)).Causes(), ElementsAre("stuck/deadline final"));
+}
+
+TEST(Diagnose, KeepsOtherProgramsTextOnOneLine) {
+  const Cause cause = Scene().AllPods(Waiting("ErrImagePull", "a\nb\x1b[2J" + std::string(5000, 'x'))).First();
+  EXPECT_THAT(cause.message, Not(testing::ContainsRegex("[\n\x1b]")));
+  EXPECT_LT(cause.message.size(), 1000);
+}
+
+template <typename T>
+T AnyOf(const std::vector<T>& choices) {
+  return choices.at(*rc::gen::resize(100, rc::gen::inRange<size_t>(0, choices.size())));
+}
+
+const Strings& PodSamples() {
+  static const Strings kPods = {std::string(kRunningPod),
+                                std::string(kRunningPod),
+                                std::string(kCrashingPod),
+                                "{}",
+                                Waiting("ContainerCreating"),
+                                Waiting("ErrImagePull", "not found"),
+                                Unschedulable(kBusyNodes),
+                                Unschedulable(kNoSuchLabel),
+                                Exited(1, 3),
+                                Exited(137, 3, "OOMKilled"),
+                                "status: {phase: Succeeded}"};
+  return kPods;
+}
+
+TEST(Diagnose, OfWhatTheCacheKeepsAgreesOnWhetherAJobIsInTrouble) {
+  EXPECT_TRUE(rc::check([] {
+    Scene scene("pytorchjob", AnyOf<std::string_view>({"{}", kJobRuns, kJobRuns, kJobQueued}));
+    const std::string usual = AnyOf(PodSamples());
+    for (const char* name : {"master-0", "worker-0", "worker-1"}) scene.Pod(name, usual);
+    scene.Pod("worker-2", AnyOf(PodSamples()));
+    RC_ASSERT(scene.Diagnose(true).in_trouble() == scene.Diagnose().in_trouble());
+  }));
+}
+
+TEST(Diagnose, TakesPodsWithAnyFieldMistyped) {
+  EXPECT_TRUE(rc::check([] {
+    Json pod = Yaml(AnyOf(PodSamples()));
+    pod["status"]["initContainerStatuses"] = pod["status"].value("containerStatuses", Json::array());
+    const Json leaves = pod.flatten();
+    Strings places;
+    for (const auto& leaf : leaves.items()) places.push_back(leaf.key());
+    Json::json_pointer place(AnyOf(places));
+    if (AnyOf<int>({0, 1}) == 1) place = place.parent_pointer();
+    pod[place] = Yaml(AnyOf<std::string>({"[]", "{}", "''", "-1", "9223372036854775807", "[[]]", "true"}));
+    const Scene scene =
+        Scene("pytorchjob", AnyOf<std::string_view>({"{}", kJobRuns, kJobFailed})).Pod("worker-0", DumpJson(pod));
+    for (const bool screening : {false, true}) {
+      for (const Cause& cause : scene.Diagnose(screening).causes)
+        RC_ASSERT(!cause.message.empty() && !cause.fix.empty());
+    }
+  }));
+}
+
+}  // namespace
+}  // namespace jobgate::test

@@ -1,0 +1,138 @@
+#include "scene.h"
+
+#include <algorithm>
+
+#include "diagnose/evidence_types.h"
+#include "document/text.h"
+
+namespace jobgate::test {
+namespace {
+
+constexpr const char* kCreated = "2026-06-01T11:00:00Z";
+
+const std::vector<StoredType>& SceneTypes() {
+  static const std::vector<StoredType> kTypes = DiagnosisTypesWithNames(BuiltInCatalog());
+  return kTypes;
+}
+
+class StoreAtTime : public Store {
+ public:
+  explicit StoreAtTime(Time now) : now_(now) {}
+  Time Now() const override { return now_; }
+
+ private:
+  Time now_;
+};
+
+}  // namespace
+
+Scene::Scene(const std::string& example, std::string_view patch)
+    : job(Example(example, "status: {conditions: [{type: Created, status: 'True'}]}")),
+      complete_(ResourcesOf(FamilyTypes(BuiltInCatalog()))) {
+  complete_.emplace_back(kEvents);
+  job["metadata"].update(
+      {{"name", "asr"}, {"namespace", "speech"}, {"uid", "uid-job"}, {"creationTimestamp", kCreated}});
+  const Json changes = Yaml(patch);
+  if (changes.contains("status")) job.erase("status");
+  job.merge_patch(changes);
+}
+
+Scene& Scene::Add(std::string_view kind, const std::string& name, std::string_view yaml, const std::string& owner) {
+  const auto type = std::ranges::find_if(
+      SceneTypes(), [&](const StoredType& one) { return one.kind == kind && (kind != "Job" || one.group == "batch"); });
+  const Json reference = {{"apiVersion", "v1"}, {"kind", "Any"}, {"uid", "uid-" + (owner.empty() ? "job" : owner)}};
+  Json object = {{"apiVersion", type->api_version()},
+                 {"kind", kind},
+                 {"metadata",
+                  {{"name", name},
+                   {"uid", "uid-" + name},
+                   {"creationTimestamp", kCreated},
+                   {"ownerReferences", Json::array({reference})}}}};
+  object.merge_patch(Yaml(yaml));
+  objects_.push_back(std::move(object));
+  return *this;
+}
+
+Scene& Scene::Pod(const std::string& name, std::string_view yaml, const std::string& owner) {
+  Json pod = Yaml(
+      "{spec: {containers: [{name: pytorch, image: 'hub.example/asr:1', resources: {limits: {nvidia.com/gpu: 1, "
+      "memory: 2Gi}}}]}, status: {phase: Pending}}");
+  pod["metadata"]["labels"]["replica-type"] = name.substr(0, name.find('-'));
+  pod.merge_patch(Yaml(yaml));
+  return Add("Pod", "asr-" + name, DumpJson(pod), owner);
+}
+
+Scene& Scene::AllPods(std::string_view yaml) {
+  for (const char* name : {"master-0", "worker-0", "worker-1", "worker-2"}) Pod(name, yaml);
+  return *this;
+}
+
+Scene& Scene::Event(const std::string& about, std::string_view type, std::string_view reason,
+                    std::string_view message) {
+  const Time time = now - std::chrono::minutes(5) + std::chrono::seconds(objects_.size());
+  const Json event = {
+      {"involvedObject", {{"name", about.empty() ? "asr" : about}, {"uid", "uid-" + (about.empty() ? "job" : about)}}},
+      {"metadata", {{"creationTimestamp", FormatTime(time)}}},
+      {"type", type},
+      {"reason", reason},
+      {"message", message},
+      {"lastTimestamp", FormatTime(time)}};
+  return Add("Event", fmt::format("event-{}", objects_.size()), DumpJson(event));
+}
+
+Scene& Scene::Complete(std::string_view resource) {
+  complete_.emplace_back(resource);
+  return *this;
+}
+
+Scene& Scene::Forget(std::string_view resource) {
+  std::erase(complete_, resource);
+  return *this;
+}
+
+Diagnosis Scene::Diagnose(bool screening) const {
+  StoreAtTime store(now);
+  for (const Json& object : objects_) {
+    StoredType type =
+        *FindType(SceneTypes(), object["apiVersion"].get<std::string>(), object["kind"].get<std::string>());
+    if (screening && type.kind == "Pod") type.trim = TrimPodForScreening;
+    if (!screening || type.kind != "Event") store.Put(type, object, "speech");
+  }
+  for (const std::string& resource : complete_) store.MarkComplete(resource);
+  const Kind& kind = *BuiltInCatalog().Find(job["apiVersion"].get<std::string>(), job["kind"].get<std::string>());
+  const Tree tree(job);
+  const Workload workload = kind.Read(tree.root(), "speech", store);
+  OwnerIndex index(store);
+  const PolicySet no_policies;
+  const Settings settings{.policies = &no_policies};
+  return jobgate::Diagnose(kind, workload, JobFamily(BuiltInCatalog(), kind, workload, index),
+                           screening ? nullptr : &settings);
+}
+
+Strings Scene::Causes() const {
+  Strings lines;
+  for (const Cause& cause : Diagnose().causes)
+    lines.push_back(fmt::format("{} {}", cause.rule, OutlookName(cause.outlook)));
+  return lines;
+}
+
+std::string Waiting(std::string_view reason, std::string_view message) {
+  Json pod = Yaml("{spec: {nodeName: gpu-0}, status: {containerStatuses: [{name: pytorch}]}}");
+  pod["status"]["containerStatuses"][0]["state"]["waiting"] = {{"reason", reason}, {"message", message}};
+  return DumpJson(pod);
+}
+
+std::string Unschedulable(std::string_view message) {
+  Json pod = Yaml("status: {conditions: [{type: PodScheduled, status: 'False', reason: Unschedulable}]}");
+  pod["status"]["conditions"][0]["message"] = message;
+  return DumpJson(pod);
+}
+
+std::string Exited(int code, int second, std::string_view reason) {
+  Json pod = Yaml("{spec: {nodeName: gpu-0}, status: {phase: Failed, containerStatuses: [{name: pytorch}]}}");
+  pod["status"]["containerStatuses"][0]["state"]["terminated"] = {
+      {"exitCode", code}, {"reason", reason}, {"finishedAt", fmt::format("2026-06-01T11:30:{:02}Z", second)}};
+  return DumpJson(pod);
+}
+
+}  // namespace jobgate::test
