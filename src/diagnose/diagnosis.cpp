@@ -321,6 +321,10 @@ class Diagnostician {
     std::vector<Cause>& causes = result_.causes;
     const bool refused = !causes.empty() && Contains({kRefused, kQuotaInUse}, causes.front().rule);
     const bool suspended = !causes.empty() && causes.front().rule == kSuspended;
+    // What a rule says of the job's queue has been said already.
+    if (!causes.empty() && causes.front().rule.starts_with("stuck/queue-")) {
+      std::erase_if(manifest.errors, [](const Cause& cause) { return cause.outlook != Outlook::kFinal; });
+    }
     // Until something has refused the job, a finding is only a forecast.
     for (Cause& cause : manifest.errors) cause.blame = refused ? Blame::kJob : Blame::kUnclear;
     for (Cause& cause : manifest.of_cluster) cause.blame = refused ? Blame::kJob : Blame::kUnclear;

@@ -363,7 +363,7 @@ TEST(Diagnose, SeesACrashLoopBetweenItsCrashesButNotAfterThem) {
   const auto running_since = [](const char* time) {
     return Scene("pytorchjob", kJobRuns)
         .AllPods(DumpJson(With(Yaml(kCrashingPod), "/status/containerStatuses/0/state",
-                               fmt::format("running: {{startedAt: '2026-06-01T{}Z'}}", time))));
+                               fmt::format("{{running: {{startedAt: '2026-06-01T{}Z'}}}}", time))));
   };
   EXPECT_TRUE(running_since("11:59:50").First().between_crashes);
   EXPECT_THAT(running_since("11:55:00").Causes(), IsEmpty());
@@ -446,7 +446,7 @@ TEST(Diagnose, OfWhatTheCacheKeepsAgreesOnWhetherAJobIsInTrouble) {
 TEST(Diagnose, TakesPodsWithAnyFieldMistyped) {
   EXPECT_TRUE(rc::check([] {
     Json pod = Yaml(AnyOf(PodSamples()));
-    pod["status"]["initContainerStatuses"] = pod["status"].value("containerStatuses", Json::array());
+    pod["status"]["initContainerStatuses"] = Json(pod["status"]["containerStatuses"]);
     const Json leaves = pod.flatten();
     Strings places;
     for (const auto& leaf : leaves.items()) places.push_back(leaf.key());
