@@ -10,6 +10,7 @@ function(jobgate_layer folder)
   endif()
   add_library(${target} STATIC ${sources})
   target_link_libraries(${target} PUBLIC ${ARGN})
+  jobgate_precompile(${target} sources nlohmann_json::nlohmann_json fmt::fmt)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
                                            $<$<BOOL:${JOBGATE_WERROR}>:-Werror>
                                            $<$<BOOL:${JOBGATE_FUZZ}>:-fsanitize=fuzzer-no-link>)
@@ -20,10 +21,3 @@ function(jobgate_layer folder)
     target_include_directories(${target} PUBLIC ${view})
   endif()
 endfunction()
-
-# CEL, which `validate` and the layers above it use.
-function(jobgate_expression_layer)
-  jobgate_layer(expression document PkgConfig::re2)
-  target_link_libraries(validate PUBLIC expression)
-endfunction()
-cmake_language(DEFER CALL jobgate_expression_layer)

@@ -62,7 +62,7 @@ void AddClusterFindings(const Kind& kind, const Scope& scope, const Workload& jo
   std::vector<Finding> findings = ClusterFindings(kind, scope, job);
   if (before != nullptr && !findings.empty()) {
     const Workload& earlier = AsksForMore(job, *before) ? *before : job;
-    ForgiveOldErrors(ClusterFindings(kind, scope, earlier), earlier.written.json(), findings, job.written.json());
+    ForgiveOldErrors(ClusterFindings(kind, scope, earlier), earlier.root.json(), findings, job.root.json());
   }
   const auto known = std::ssize(verdict.findings);
   for (Finding& finding : findings) {

@@ -1,0 +1,26 @@
+# Builds for sanitizers and for quick edits compile the libraries' headers, and the code in them, only once.
+# The shipped build does not, so it still finds a missing include.
+option(JOBGATE_PRECOMPILE "Precompile the libraries' headers (Clang only)" OFF)
+if(JOBGATE_PRECOMPILE)
+  # Clang uses a precompiled header only where the options are the same.
+  add_compile_options(-pthread -ffunction-sections)
+  add_link_options(-Wl,--gc-sections)
+endif()
+
+# jobgate_precompile(TARGET NAME LIBRARY...) gives TARGET the header cmake/precompiled/NAME.h, which needs LIBRARY....
+function(jobgate_precompile target name)
+  if(NOT JOBGATE_PRECOMPILE)
+    return()
+  endif()
+  set(library precompiled_${name})
+  if(NOT TARGET ${library})
+    file(CONFIGURE OUTPUT ${CMAKE_BINARY_DIR}/${library}.cpp CONTENT "")
+    add_library(${library} STATIC ${CMAKE_BINARY_DIR}/${library}.cpp)
+    target_link_libraries(${library} PUBLIC ${ARGN})
+    target_precompile_headers(${library} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled/${name}.h)
+    target_compile_options(${library} PRIVATE -fpch-codegen "SHELL:-Xclang -building-pch-with-obj"
+                                              $<$<STREQUAL:${name},tests>:-O0>)
+  endif()
+  target_precompile_headers(${target} REUSE_FROM ${library})
+  target_link_libraries(${target} PUBLIC ${library})
+endfunction()
