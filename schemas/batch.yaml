@@ -11,6 +11,7 @@ definitions:
 
   CronJob:
     type: object
+    required: [spec]
     properties:
       apiVersion: {type: string}
       kind: {type: string}

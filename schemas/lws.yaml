@@ -2,6 +2,7 @@
 definitions:
   LeaderWorkerSet:
     type: object
+    required: [spec]
     properties:
       apiVersion: {type: string}
       kind: {type: string}

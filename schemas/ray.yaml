@@ -2,6 +2,7 @@
 definitions:
   RayCluster:
     type: object
+    required: [spec]
     properties:
       apiVersion: {type: string}
       kind: {type: string}
@@ -20,6 +21,7 @@ definitions:
 
   RayService:
     type: object
+    required: [spec]
     properties:
       apiVersion: {type: string}
       kind: {type: string}

@@ -1,5 +1,6 @@
 # trainer.kubeflow.org/v1alpha1. Trainer v2.0 to v2.3 share that apiVersion, so this is the union of
 # their fields, and where they constrain a field differently, the loosest constraint.
+imports: [jobset.yaml]
 definitions:
   TrainJob:
     type: object

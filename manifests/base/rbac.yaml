@@ -29,6 +29,15 @@ rules:
   - apiGroups: [jobset.x-k8s.io]
     resources: [jobsets]
     verbs: [get, list, watch]
+  - apiGroups: [ray.io]
+    resources: [rayjobs, rayclusters, rayservices]
+    verbs: [get, list, watch]
+  - apiGroups: [batch]
+    resources: [jobs, cronjobs]
+    verbs: [get, list, watch]
+  - apiGroups: [leaderworkerset.x-k8s.io]
+    resources: [leaderworkersets]
+    verbs: [get, list, watch]
   - apiGroups: [scheduling.volcano.sh]
     resources: [queues]
     verbs: [list, watch]
@@ -83,12 +92,51 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: jobgate-
 subjects:
   - {kind: ServiceAccount, name: jobgate, namespace: jobgate-system}
 ---
+# To follow a job to its pods, and say why they do not run.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: jobgate-stuck-jobs
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [podgroups]
+    verbs: [list, watch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch]
+  - apiGroups: [jobset.x-k8s.io]
+    resources: [jobsets]
+    verbs: [list, watch]
+  - apiGroups: [ray.io]
+    resources: [rayclusters]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: jobgate-stuck-jobs
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: jobgate-stuck-jobs}
+subjects:
+  - {kind: ServiceAccount, name: jobgate, namespace: jobgate-system}
+---
 # To mark a job failed, give it a state, and carry out its scale.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: jobgate-job-writer
 rules:
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [podgroups]
+    verbs: [get, patch]
   - apiGroups: [kubeflow.org]
     resources:
       - pytorchjobs
@@ -115,6 +163,12 @@ rules:
     verbs: [patch]
   - apiGroups: [jobset.x-k8s.io]
     resources: [jobsets, jobsets/status]
+    verbs: [patch]
+  - apiGroups: [ray.io]
+    resources: [rayjobs, rayjobs/status, rayclusters, rayclusters/status, rayservices, rayservices/status]
+    verbs: [patch]
+  - apiGroups: [batch]
+    resources: [jobs, jobs/status]
     verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

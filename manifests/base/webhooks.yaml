@@ -32,11 +32,63 @@ webhooks:
               "system:serviceaccount:jobset-system:jobset-controller-manager",
               "system:serviceaccount:kubeflow-system:jobset-controller-manager",
               "system:serviceaccount:kubeflow:jobset-controller-manager",
+              "system:serviceaccount:default:kuberay-operator",
+              "system:serviceaccount:kuberay:kuberay-operator",
+              "system:serviceaccount:kuberay-system:kuberay-operator",
+              "system:serviceaccount:ray-system:kuberay-operator",
+              "system:serviceaccount:kube-system:cronjob-controller",
+              "system:kube-controller-manager",
+              "system:serviceaccount:lws-system:lws-controller-manager",
             ] ||
             size(object) == size(oldObject) &&
             object.all(key, key == "metadata" || key in oldObject && object[key] == oldObject[key]) &&
             object.metadata.?labels == oldObject.metadata.?labels &&
             object.metadata.?annotations == oldObject.metadata.?annotations))
+      - name: ray.io/rayclusters
+        expression: |-
+          request.resource.group != "ray.io" || request.resource.resource != "rayclusters" ||
+          !(request.userInfo.username in [
+            "system:serviceaccount:default:kuberay-operator",
+            "system:serviceaccount:kuberay:kuberay-operator",
+            "system:serviceaccount:kuberay-system:kuberay-operator",
+            "system:serviceaccount:ray-system:kuberay-operator",
+          ])
+      - name: batch/jobs
+        expression: |-
+          request.resource.group != "batch" || request.resource.resource != "jobs" ||
+          !(request.userInfo.username in [
+            "system:serviceaccount:mpi-operator:mpi-operator",
+            "system:serviceaccount:kubeflow:mpi-operator",
+            "system:serviceaccount:jobset-system:jobset-controller-manager",
+            "system:serviceaccount:kubeflow-system:jobset-controller-manager",
+            "system:serviceaccount:kubeflow:jobset-controller-manager",
+            "system:serviceaccount:default:kuberay-operator",
+            "system:serviceaccount:kuberay:kuberay-operator",
+            "system:serviceaccount:kuberay-system:kuberay-operator",
+            "system:serviceaccount:ray-system:kuberay-operator",
+            "system:serviceaccount:kube-system:cronjob-controller",
+            "system:kube-controller-manager",
+          ]) &&
+          (object[?"metadata"][?"labels"][?"kueue.x-k8s.io/queue-name"].hasValue() ||
+          object[?"metadata"][?"annotations"][?"jobgate.dev/failed"].hasValue() ||
+          [object[?"spec"][?"template"].orValue({})].exists(pod,
+            pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
+              ["limits", "requests"].exists(side, container.?resources[?side].orValue({}).exists(name,
+                string(container.resources[side][name]) != "0" &&
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)")))))
+      - name: batch/cronjobs
+        expression: |-
+          request.resource.group != "batch" || request.resource.resource != "cronjobs" ||
+          (object[?"metadata"][?"labels"][?"kueue.x-k8s.io/queue-name"].hasValue() ||
+          object[?"spec"][?"jobTemplate"][?"metadata"][?"labels"][?"kueue.x-k8s.io/queue-name"].hasValue() ||
+          object[?"metadata"][?"annotations"][?"jobgate.dev/failed"].hasValue() ||
+          [object[?"spec"][?"jobTemplate"][?"spec"][?"template"].orValue({})].exists(pod,
+            pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
+              ["limits", "requests"].exists(side, container.?resources[?side].orValue({}).exists(name,
+                string(container.resources[side][name]) != "0" &&
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)")))))
     rules:
       - apiGroups: [kubeflow.org]
         apiVersions: [v1]
@@ -62,6 +114,22 @@ webhooks:
         apiVersions: [v1alpha2]
         resources: [jobsets]
         operations: [CREATE, UPDATE]
+      - apiGroups: [ray.io]
+        apiVersions: [v1]
+        resources: [rayjobs, rayclusters, rayservices]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [ray.io]
+        apiVersions: [v1alpha1]
+        resources: [rayjobs, rayclusters, rayservices]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [batch]
+        apiVersions: [v1]
+        resources: [jobs, cronjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [leaderworkerset.x-k8s.io]
+        apiVersions: [v1]
+        resources: [leaderworkersets]
+        operations: [CREATE, UPDATE]
       - apiGroups: [kubeflow.org]
         apiVersions: [v1]
         resources: [pytorchjobs/scale, paddlejobs/scale, jaxjobs/scale]
@@ -69,6 +137,10 @@ webhooks:
       - apiGroups: [batch.volcano.sh]
         apiVersions: [v1alpha1]
         resources: [jobs/scale]
+        operations: [UPDATE]
+      - apiGroups: [leaderworkerset.x-k8s.io]
+        apiVersions: [v1]
+        resources: [leaderworkersets/scale]
         operations: [UPDATE]
   - name: upkeep.jobgate.dev
     clientConfig:
@@ -95,11 +167,63 @@ webhooks:
               "system:serviceaccount:jobset-system:jobset-controller-manager",
               "system:serviceaccount:kubeflow-system:jobset-controller-manager",
               "system:serviceaccount:kubeflow:jobset-controller-manager",
+              "system:serviceaccount:default:kuberay-operator",
+              "system:serviceaccount:kuberay:kuberay-operator",
+              "system:serviceaccount:kuberay-system:kuberay-operator",
+              "system:serviceaccount:ray-system:kuberay-operator",
+              "system:serviceaccount:kube-system:cronjob-controller",
+              "system:kube-controller-manager",
+              "system:serviceaccount:lws-system:lws-controller-manager",
             ] ||
             size(object) == size(oldObject) &&
             object.all(key, key == "metadata" || key in oldObject && object[key] == oldObject[key]) &&
             object.metadata.?labels == oldObject.metadata.?labels &&
             object.metadata.?annotations == oldObject.metadata.?annotations))
+      - name: ray.io/rayclusters
+        expression: |-
+          request.resource.group != "ray.io" || request.resource.resource != "rayclusters" ||
+          !(request.userInfo.username in [
+            "system:serviceaccount:default:kuberay-operator",
+            "system:serviceaccount:kuberay:kuberay-operator",
+            "system:serviceaccount:kuberay-system:kuberay-operator",
+            "system:serviceaccount:ray-system:kuberay-operator",
+          ])
+      - name: batch/jobs
+        expression: |-
+          request.resource.group != "batch" || request.resource.resource != "jobs" ||
+          !(request.userInfo.username in [
+            "system:serviceaccount:mpi-operator:mpi-operator",
+            "system:serviceaccount:kubeflow:mpi-operator",
+            "system:serviceaccount:jobset-system:jobset-controller-manager",
+            "system:serviceaccount:kubeflow-system:jobset-controller-manager",
+            "system:serviceaccount:kubeflow:jobset-controller-manager",
+            "system:serviceaccount:default:kuberay-operator",
+            "system:serviceaccount:kuberay:kuberay-operator",
+            "system:serviceaccount:kuberay-system:kuberay-operator",
+            "system:serviceaccount:ray-system:kuberay-operator",
+            "system:serviceaccount:kube-system:cronjob-controller",
+            "system:kube-controller-manager",
+          ]) &&
+          (object[?"metadata"][?"labels"][?"kueue.x-k8s.io/queue-name"].hasValue() ||
+          object[?"metadata"][?"annotations"][?"jobgate.dev/failed"].hasValue() ||
+          [object[?"spec"][?"template"].orValue({})].exists(pod,
+            pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
+              ["limits", "requests"].exists(side, container.?resources[?side].orValue({}).exists(name,
+                string(container.resources[side][name]) != "0" &&
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)")))))
+      - name: batch/cronjobs
+        expression: |-
+          request.resource.group != "batch" || request.resource.resource != "cronjobs" ||
+          (object[?"metadata"][?"labels"][?"kueue.x-k8s.io/queue-name"].hasValue() ||
+          object[?"spec"][?"jobTemplate"][?"metadata"][?"labels"][?"kueue.x-k8s.io/queue-name"].hasValue() ||
+          object[?"metadata"][?"annotations"][?"jobgate.dev/failed"].hasValue() ||
+          [object[?"spec"][?"jobTemplate"][?"spec"][?"template"].orValue({})].exists(pod,
+            pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
+              ["limits", "requests"].exists(side, container.?resources[?side].orValue({}).exists(name,
+                string(container.resources[side][name]) != "0" &&
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)")))))
     rules:
       - apiGroups: [kubeflow.org]
         apiVersions: [v1]
@@ -125,6 +249,22 @@ webhooks:
         apiVersions: [v1alpha2]
         resources: [jobsets]
         operations: [CREATE, UPDATE]
+      - apiGroups: [ray.io]
+        apiVersions: [v1]
+        resources: [rayjobs, rayclusters, rayservices]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [ray.io]
+        apiVersions: [v1alpha1]
+        resources: [rayjobs, rayclusters, rayservices]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [batch]
+        apiVersions: [v1]
+        resources: [jobs, cronjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [leaderworkerset.x-k8s.io]
+        apiVersions: [v1]
+        resources: [leaderworkersets]
+        operations: [CREATE, UPDATE]
       - apiGroups: [kubeflow.org]
         apiVersions: [v1]
         resources: [pytorchjobs/scale, paddlejobs/scale, jaxjobs/scale]
@@ -132,6 +272,10 @@ webhooks:
       - apiGroups: [batch.volcano.sh]
         apiVersions: [v1alpha1]
         resources: [jobs/scale]
+        operations: [UPDATE]
+      - apiGroups: [leaderworkerset.x-k8s.io]
+        apiVersions: [v1]
+        resources: [leaderworkersets/scale]
         operations: [UPDATE]
   - name: policies.jobgate.dev
     clientConfig:
@@ -167,6 +311,52 @@ webhooks:
     namespaceSelector:
       matchExpressions:
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: [jobgate-system, kube-system]}
+    matchConditions:
+      - name: ray.io/rayclusters
+        expression: |-
+          request.resource.group != "ray.io" || request.resource.resource != "rayclusters" ||
+          !(request.userInfo.username in [
+            "system:serviceaccount:default:kuberay-operator",
+            "system:serviceaccount:kuberay:kuberay-operator",
+            "system:serviceaccount:kuberay-system:kuberay-operator",
+            "system:serviceaccount:ray-system:kuberay-operator",
+          ])
+      - name: batch/jobs
+        expression: |-
+          request.resource.group != "batch" || request.resource.resource != "jobs" ||
+          !(request.userInfo.username in [
+            "system:serviceaccount:mpi-operator:mpi-operator",
+            "system:serviceaccount:kubeflow:mpi-operator",
+            "system:serviceaccount:jobset-system:jobset-controller-manager",
+            "system:serviceaccount:kubeflow-system:jobset-controller-manager",
+            "system:serviceaccount:kubeflow:jobset-controller-manager",
+            "system:serviceaccount:default:kuberay-operator",
+            "system:serviceaccount:kuberay:kuberay-operator",
+            "system:serviceaccount:kuberay-system:kuberay-operator",
+            "system:serviceaccount:ray-system:kuberay-operator",
+            "system:serviceaccount:kube-system:cronjob-controller",
+            "system:kube-controller-manager",
+          ]) &&
+          (object[?"metadata"][?"labels"][?"kueue.x-k8s.io/queue-name"].hasValue() ||
+          object[?"metadata"][?"annotations"][?"jobgate.dev/failed"].hasValue() ||
+          [object[?"spec"][?"template"].orValue({})].exists(pod,
+            pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
+              ["limits", "requests"].exists(side, container.?resources[?side].orValue({}).exists(name,
+                string(container.resources[side][name]) != "0" &&
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)")))))
+      - name: batch/cronjobs
+        expression: |-
+          request.resource.group != "batch" || request.resource.resource != "cronjobs" ||
+          (object[?"metadata"][?"labels"][?"kueue.x-k8s.io/queue-name"].hasValue() ||
+          object[?"spec"][?"jobTemplate"][?"metadata"][?"labels"][?"kueue.x-k8s.io/queue-name"].hasValue() ||
+          object[?"metadata"][?"annotations"][?"jobgate.dev/failed"].hasValue() ||
+          [object[?"spec"][?"jobTemplate"][?"spec"][?"template"].orValue({})].exists(pod,
+            pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
+              ["limits", "requests"].exists(side, container.?resources[?side].orValue({}).exists(name,
+                string(container.resources[side][name]) != "0" &&
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)")))))
     rules:
       - apiGroups: [kubeflow.org]
         apiVersions: [v1]
@@ -191,6 +381,22 @@ webhooks:
       - apiGroups: [jobset.x-k8s.io]
         apiVersions: [v1alpha2]
         resources: [jobsets]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [ray.io]
+        apiVersions: [v1]
+        resources: [rayjobs, rayclusters, rayservices]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [ray.io]
+        apiVersions: [v1alpha1]
+        resources: [rayjobs, rayclusters, rayservices]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [batch]
+        apiVersions: [v1]
+        resources: [jobs, cronjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [leaderworkerset.x-k8s.io]
+        apiVersions: [v1]
+        resources: [leaderworkersets]
         operations: [CREATE, UPDATE]
   - name: status.jobgate.dev
     clientConfig:

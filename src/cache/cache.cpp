@@ -18,8 +18,10 @@ std::pair<std::string, std::string> NamespaceAndName(const Json& object) {
 }
 
 // Of a kind that the cluster is full of, only the selected objects are kept.
-bool IsWanted(const Kind& kind, const Json& object) {
-  if (kind.info().selector.empty()) return true;
+bool IsWanted(const ServedKind& served, const Json& object) {
+  if (served.type.wanted != nullptr) return served.type.wanted(object);
+  if (!served.is_job() || served.kind->info().selector.empty()) return true;
+  const Kind& kind = *served.kind;
   const Tree tree(object);
   const EmptyContext nothing;
   return IsSelected(kind.info(), kind.Read(tree.root(), "", nothing));
@@ -38,7 +40,8 @@ Cache::Entry Cache::MakeEntry(const Kind& kind, const Json& object) {
           .generation = metadata["generation"].integer().value_or(0),
           .created = ParseTime(metadata["creationTimestamp"].text()).value_or(CurrentTime()),
           .marked = ReadMark(kind, job).has_value(),
-          .awaits_operator = AwaitsOperator(kind, job)};
+          .awaits_operator = AwaitsOperator(kind, job),
+          .ended = IsTerminal(StateOf(kind, job).state)};
 }
 
 const Cache::Entry* Cache::FindEntry(std::string_view resource, const Name& name) const {
@@ -104,11 +107,13 @@ bool Cache::Put(const std::string& resource, Json object) {
   std::shared_lock reading(mutex_);
   const ServedKind served = tables_.at(resource).served;
   reading.unlock();
-  if (!served.is_job()) return store_.Put(served.type, std::move(object));
-
-  if (!IsWanted(*served.kind, object)) {
+  if (!IsWanted(served, object)) {
     Remove(resource, object);
     return true;
+  }
+  if (!served.is_job()) {
+    if (served.type.metadata_only) object.erase("kind");  // It is PartialObjectMetadata.
+    return store_.Put(served.type, std::move(object));
   }
   const Name name = NamespaceAndName(object);
   object = served.scale_path.empty() ? Summarize(std::move(object)) : SummarizeIfLarge(std::move(object));
@@ -128,10 +133,7 @@ bool Cache::Put(const std::string& resource, Json object) {
       // A job that was seen to start or to finish is never stuck, even if its status is wiped.
       entry.awaits_operator = entry.awaits_operator && stored.awaits_operator;
     }
-    if (stored.generation != entry.generation) {
-      entry.notes.stuck_judged_by.reset();
-      entry.notes.quick_writes = 0;
-    }
+    if (stored.generation != entry.generation) entry.notes.quick_writes = 0;
     stored = std::move(entry);
   }
   on_change_({resource, name.first, name.second}, marked);
@@ -194,10 +196,21 @@ std::vector<StuckJob> Cache::Stuck(Time created_before) const {
     for (const auto& [name, entry] : table.entries) {
       if (!entry.awaits_operator || entry.created >= created_before) continue;
       if (NamesakeHasReported(*table.served.kind, name, entry)) continue;
-      stuck.push_back({{crd, name.first, name.second}, table.served.kind_name(), entry.created, entry.notes});
+      stuck.push_back({{crd, name.first, name.second}, table.served.kind_name()});
     }
   }
   return stuck;
+}
+
+std::vector<JobKey> Cache::Unfinished(Time created_before) const {
+  std::vector<JobKey> jobs;
+  const std::shared_lock lock(mutex_);
+  for (const auto& [resource, table] : tables_) {
+    for (const auto& [name, entry] : table.entries) {
+      if (!entry.ended && entry.created < created_before) jobs.push_back({resource, name.first, name.second});
+    }
+  }
+  return jobs;
 }
 
 std::vector<Cache::Table> Cache::Tables() const {

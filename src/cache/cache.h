@@ -32,11 +32,6 @@ struct JobNotes {
   int failures = 0;      // In a row.
   int quick_writes = 0;  // In a row. Forgotten when the spec changes.
   std::chrono::steady_clock::time_point last_write;
-
-  bool stuck_announced = false;
-  std::optional<std::string> stuck_judged_by;  // A policy's hash. Forgotten when the spec changes.
-  int stuck_failures = 0;
-  std::chrono::steady_clock::time_point stuck_retry_at;
 };
 
 struct CachedJob {
@@ -49,8 +44,6 @@ struct CachedJob {
 struct StuckJob {
   JobKey key;
   std::string_view kind;
-  Time created;
-  JobNotes notes;
 };
 
 // The server's Store, and beside it what the controller needs to know of each job. Threads may share it; each kind has
@@ -97,7 +90,10 @@ class Cache {
   void EditNotes(const JobKey& key, std::string_view uid, const std::function<void(JobNotes&)>& edit);
   // Reports each job of a kind, or of every kind, as changed.
   void Replay(std::string_view resource = {}) const;
+  // Those to which no operator has given a status.
   std::vector<StuckJob> Stuck(Time created_before) const;
+  // Those that have not ended, by kind, namespace and name.
+  std::vector<JobKey> Unfinished(Time created_before) const;
 
   // The kinds that are open.
   std::vector<Table> Tables() const;
@@ -109,6 +105,7 @@ class Cache {
     Time created;
     bool marked = false;
     bool awaits_operator = false;
+    bool ended = false;
     JobNotes notes;
   };
   using Name = std::pair<std::string, std::string>;  // With the namespace first.

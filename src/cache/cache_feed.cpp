@@ -5,7 +5,9 @@
 #include "cluster/live_view.h"
 #include "cluster/log.h"
 #include "cluster/wait.h"
+#include "fit/fit.h"
 #include "store/cluster_types.h"
+#include "store/version_types.h"
 
 namespace jobgate {
 namespace {
@@ -24,7 +26,10 @@ class CacheFeed::KindMirror : public Mirror {
       : feed_(&feed), resource_(served.type.resource()), built_in_(served.type.built_in()), is_job_(served.is_job()) {}
 
   void BeginList() override { feed_->cache_->BeginList(resource_); }
-  void EndList() override { feed_->cache_->EndList(resource_); }
+  void EndList() override {
+    feed_->cache_->EndList(resource_);
+    PrepareFit(feed_->cache_->store(), resource_);
+  }
   void Put(Json object) override {
     if (feed_->cache_->Put(resource_, std::move(object)) || std::exchange(told_of_skipping_, true)) return;
     Log(LogLevel::kWarning, "the cache has no room for some objects, which stay unknown", {{"resource", resource_}});
@@ -107,7 +112,10 @@ void CacheFeed::Run(const std::stop_token& stop) {
   watches_.clear();
 }
 
-void CacheFeed::BeginList() { listed_.clear(); }
+void CacheFeed::BeginList() {
+  listed_.clear();
+  ReadVersionInto(*client_, cache_->versions(), stop_);
+}
 
 void CacheFeed::EndList() {
   for (const ServedKind& kind : readable_) {
@@ -128,7 +136,11 @@ void CacheFeed::Put(Json crd) {
   crds_current_ = was_current;
 }
 
-void CacheFeed::Remove(const Json& crd) { Serve(WantedCrdName(crd), std::nullopt); }
+void CacheFeed::Remove(const Json& crd) {
+  const std::string name = WantedCrdName(crd);
+  cache_->versions().Remove({.resource = kCrdResource, .name = name});
+  Serve(name, std::nullopt);
+}
 
 void CacheFeed::Interrupted(const Response& response) {
   crds_current_ = false;
@@ -137,6 +149,8 @@ void CacheFeed::Interrupted(const Response& response) {
 }
 
 void CacheFeed::Resumed() {
+  // An upgrade of the API server ends every watch.
+  ReadVersionInto(*client_, cache_->versions(), stop_);
   crds_current_ = true;
   last_error_.clear();
 }
@@ -145,7 +159,10 @@ std::optional<ServedKind> CacheFeed::FetchCrd(const std::string& name) {
   Backoff backoff(std::chrono::milliseconds(200), std::chrono::seconds(10));
   while (true) {
     const Response response = client_->Send({.url = CrdResource().Url({}, name), .stop = stop_});
-    if (response.ok()) return ReadCrd(response.body, readable_);
+    if (response.ok()) {
+      cache_->versions().Put(kStoredCrd, response.body);
+      return ReadCrd(response.body, readable_);
+    }
     if (response.status == 404 || stop_.stop_requested()) return std::nullopt;
     Interrupted(response);
     SleepFor(backoff.Next(response.retry_after), stop_);
@@ -167,7 +184,9 @@ void CacheFeed::Serve(const std::string& name, const std::optional<ServedKind>& 
   cache_->Open(*served);
   const auto watch = [this, kind = *served](const std::stop_token& stop) {
     KindMirror mirror(*this, kind);
-    const Selection all{.resource = ResourceOf(kind.type), .field_selector = std::string(kind.type.field_selector)};
+    const Selection all{.resource = ResourceOf(kind.type),
+                        .field_selector = std::string(kind.type.field_selector),
+                        .metadata_only = kind.type.metadata_only};
     ListAndWatch(*client_, all, mirror, stop);
   };
   watches_.emplace(name, Watch{*served, std::jthread(watch)});

@@ -41,12 +41,12 @@ std::vector<AuditResult> AuditInventory(const Inventory& inventory, const std::s
   inventory.ForEach(namespace_name, [&](const Kind& kind, const Workload& job) {
     const bool is_named = PolicyThatSelectsAll(&policies, kind.info()) != nullptr ||
                           PolicyThatSelectsAll(&compared, kind.info()) != nullptr;
-    if ((!is_named && !IsSelected(kind.info(), job)) || IsPartOfKnownJob(BuiltInCatalog(), kind, job)) return;
+    if ((!is_named && !IsSelected(kind.info(), job)) || IsPartOfKnownJob(inventory.catalog(), kind, job)) return;
     // The defaults of an earlier policy are not its author's doing, and today it would get others.
     const Json authored = WithoutPolicyDefaults(job);
     const Tree tree(authored);
-    Verdict verdict =
-        JudgeStored(kind, kind.Read(tree.root(), job.namespace_name, *job.context), {.policies = &policies});
+    Verdict verdict = JudgeStored(kind, kind.Read(tree.root(), job.namespace_name, inventory.surroundings()),
+                                  {.policies = &policies, .catalog = &inventory.catalog()});
     verdict.patch = nullptr;
     std::erase_if(verdict.findings,
                   [](const Finding& finding) { return finding.severity != Severity::kError && !finding.action; });
@@ -163,11 +163,13 @@ void AddAuditCommand(CLI::App& app, int& exit_code) {
   const auto arguments = std::make_shared<AuditArguments>();
   CLI::App* command = app.add_subcommand("audit", "Show which stored jobs a policy would refuse; writes nothing");
   command->add_option("--policy", arguments->policy, "A policy file or folder; without it, only the built-in rules")
-      ->type_name("PATH");
+      ->type_name("PATH")
+      ->check(RefuseEmptyPath);
   command
       ->add_option("--compare", arguments->old_policy,
                    "The policy in force; shows only the verdicts that differ from its")
-      ->type_name("OLD");
+      ->type_name("OLD")
+      ->check(RefuseEmptyPath);
   AddJobSourceOptions(*command, arguments->source);
   command->add_option("-o,--output", arguments->output, "Default: text")->check(CLI::IsMember({"text", "json"}));
   command->callback([arguments, &exit_code] { exit_code = RunAudit(*arguments); });

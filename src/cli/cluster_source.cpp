@@ -4,12 +4,14 @@
 #include <map>
 
 #include "cli/lint_flags.h"
+#include "diagnose/evidence_types.h"
 #include "document/failure.h"
 #include "document/text.h"
 #include "engine/stored_types.h"
 #include "lint/inputs.h"
 #include "store/cluster_types.h"
 #include "store/snapshot.h"
+#include "workload/versions.h"
 
 namespace jobgate {
 namespace {
@@ -29,7 +31,7 @@ void KubeconfigFlags::AddTo(CLI::App& command) {
 
 ClusterSource::ClusterSource(const KubeconfigFlags& kubeconfig, const Catalog& catalog)
     : client_(std::make_unique<Client>(LoadKubeconfig(kubeconfig.path, kubeconfig.context))),
-      live_(std::make_unique<LiveView>(*client_, TypesForCommands(catalog))),
+      live_(std::make_unique<LiveView>(*client_, DiagnosisTypesWithNames(catalog))),
       recorder_(std::make_unique<GapRecorder>(*live_)),
       namespace_name_(client_->config().namespace_name) {
   // Every user who is signed in may read this, so one clear error takes the place of one for each file.
@@ -48,16 +50,18 @@ ClusterSource::ClusterSource(const std::string& snapshot_path, const Catalog& ca
   for (const Input& file : inputs.files) ReadSnapshot(file.Read(), file.name(), types, snapshot_);
 }
 
-void ClusterSource::ReportGaps() const {
+void ClusterSource::ReportGaps(bool with_unserved) const {
   const std::set<std::string> forbidden = live_ ? live_->Forbidden() : std::set<std::string>();
   const std::set<std::string> not_served = live_ ? live_->NotServed() : std::set<std::string>();
   std::map<std::string_view, std::vector<std::string>> by_cause;
   for (const std::string& resource : recorder_->gaps()) {
     // These can only excuse a job, and few clusters have any.
     if (resource == kDeviceClasses) continue;
+    // Without these, the versions are the documented defaults.
+    if (resource == kVersionKey.resource || resource == kCrdResource) continue;
     if (!live_) by_cause["the snapshot lacks them"].push_back(resource);
     if (forbidden.contains(resource)) by_cause["you may not read them"].push_back(resource);
-    if (not_served.contains(resource)) by_cause["the cluster does not serve them"].push_back(resource);
+    if (with_unserved && not_served.contains(resource)) by_cause["the cluster does not serve them"].push_back(resource);
   }
   for (const auto& [cause, resources] : by_cause) {
     fmt::print(stderr, "jobgate: left out, since {}: {}\n", cause, Join(resources, ", "));

@@ -28,7 +28,7 @@ class ClusterSource {
   // That of the kubeconfig's context; empty for a snapshot.
   const std::string& namespace_name() const { return namespace_name_; }
   // Says on standard error which resources were needed and unknown, and why.
-  void ReportGaps() const;
+  void ReportGaps(bool with_unserved = true) const;
 
  private:
   std::unique_ptr<Client> client_;

@@ -38,6 +38,7 @@ int RunCommandLine(int argc, char** argv) {
   AddPolicyCommand(app, exit_code);
   AddSchemaCommand(app, exit_code);
   AddStatusCommand(app, exit_code);
+  AddWhyCommand(app, exit_code);
   AddAuditCommand(app, exit_code);
   AddSnapshotCommand(app);
   AddCatalogCommands(app);

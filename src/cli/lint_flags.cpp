@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <cstdlib>
 
+#include "cli/version_flag.h"
 #include "document/failure.h"
 #include "document/text.h"
 #include "engine/catalog.h"
@@ -32,6 +33,7 @@ void LintFlags::AddTo(CLI::App& command) {
       ->type_name("KEY=VALUE,...")
       ->delimiter(',')
       ->allow_extra_args(false);
+  AddKubernetesVersionFlag(command, options_.settings.versions.kubernetes_minor);
   command.add_option("--as", options_.user.name, "The submitting user, for a policy's exceptions")->type_name("USER");
   command.add_option("--as-group", options_.user.groups, "A group of that user; may be repeated")
       ->type_name("GROUP")

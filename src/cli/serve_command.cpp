@@ -95,7 +95,7 @@ void AddServeClusterFlags(CLI::App& serve, ServeFlags& flags) {
       ->type_name("NS")
       ->group(group);
   AddDurationFlag(serve, "--stuck-after", flags.service.controller.stuck_after, {},
-                  "How long a job may have no state before it is reported; 0 for never")
+                  "How long a job may fail to run before it is reported; 0 for never")
       ->group(group);
 }
 

@@ -71,7 +71,7 @@ class Watcher {
     while (!stop_.stop_requested()) {
       const auto started = std::chrono::steady_clock::now();
       const bool listing = version_.empty();
-      const Response response = listing ? Relist() : Watch();
+      const Response response = !listing ? Watch() : watch_forbidden_ ? TryWatch() : Relist();
       if (stop_.stop_requested()) return;
       if (!response.ok() && response.status != 410) mirror_->Interrupted(response);
       if (listing && !version_.empty()) continue;
@@ -109,7 +109,19 @@ class Watcher {
     const Response sent = SendInto(*client_, call, stream);
     Response response = error_event.value_or(sent);
     if (NeedsRelist(response)) version_.clear();
+    watch_forbidden_ = response.status == 403;
     return response;
+  }
+
+  // A role may allow a list and no watch. Listing a whole cluster again and again would load the API server for
+  // nothing.
+  Response TryWatch() {
+    Call call = SelectionCall(*selection_, "watch=true&timeoutSeconds=1&resourceVersion=0", "PartialObjectMetadata");
+    call.stop = stop_;
+    call.on_accepted = [this] { watch_forbidden_ = false; };
+    call.receive = [](std::string_view /*piece*/) { return false; };
+    const Response response = client_->Send(call);
+    return watch_forbidden_ ? response : Relist();
   }
 
   void Apply(Json event, std::optional<Response>& error_event) {
@@ -144,6 +156,7 @@ class Watcher {
   const Selection* selection_;
   Mirror* mirror_;
   std::stop_token stop_;
+  bool watch_forbidden_ = false;
   std::string version_;  // Empty when a list is needed.
 };
 

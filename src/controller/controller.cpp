@@ -6,11 +6,14 @@
 #include "cache/cache_feed.h"
 #include "controller/policy_feed.h"
 #include "controller/reconciler.h"
+#include "controller/stuck_watch.h"
 
 namespace jobgate {
 namespace {
 
 constexpr int kSettlingThreads = 4;
+
+}  // namespace
 
 // The cache, and for the few reviews that it cannot answer, the API server.
 class AdmissionView : public ForwardingContext {
@@ -32,8 +35,6 @@ class AdmissionView : public ForwardingContext {
   const PolicyStore* policies_;
 };
 
-}  // namespace
-
 class Controller::Parts {
  public:
   Parts(const ClusterConfig& cluster, PolicyStore& policies, ControllerOptions options)
@@ -45,14 +46,15 @@ class Controller::Parts {
         feed_(client_, cache_, ReadableKinds(*options_.settings.catalog)),
         view_(cache_, feed_, policies),
         policy_feed_(client_, election_, policies),
-        reconciler_(client_, cache_, election_, policies, options_) {}
+        reconciler_(client_, cache_, election_, policies, options_),
+        stuck_watch_(client_, cache_, election_, policies, options_, reconciler_) {}
 
   void Start() {
     using Stop = const std::stop_token&;
     electing_ = std::jthread([this](Stop stop) { election_.Run(stop, [this] { cache_.Replay(); }); });
     working_.emplace_back([this](Stop stop) { feed_.Run(stop); });
     working_.emplace_back([this](Stop stop) { policy_feed_.Run(stop); });
-    working_.emplace_back([this](Stop stop) { reconciler_.AttendToStuckJobs(stop); });
+    working_.emplace_back([this](Stop stop) { stuck_watch_.Run(stop); });
     working_.emplace_back([this](Stop stop) { reconciler_.ReplayOnNewPolicy(stop); });
     for (int i = 0; i < kSettlingThreads; ++i) {
       working_.emplace_back([this](Stop stop) { reconciler_.SettleChangedJobs(stop); });
@@ -77,6 +79,7 @@ class Controller::Parts {
         .synced = feed_.synced(),
         .policy_kinds_unavailable = policy_feed_.unavailable(),
         .policies_not_ready = policy_feed_.not_ready(),
+        .stuck = stuck_watch_.Counts(),
         .writes = reconciler_.writes(),
         .errors = reconciler_.errors() + feed_.errors() + policy_feed_.errors() + election_.errors()};
     for (const Cache::Table& table : cache_.Tables()) {
@@ -85,9 +88,13 @@ class Controller::Parts {
       counts.cached_objects[kind] += size.objects;
       counts.skipped_objects[kind] += size.skipped;
       counts.forbidden[kind] += table.feed == Cache::Feed::kForbidden ? 1 : 0;
-      if (table.served.is_job()) counts.stuck_jobs[kind] = 0;
+      if (!table.served.is_job()) continue;
+      counts.stuck_jobs[kind] = 0;
+      counts.stuck.idle_gpus.emplace(kind, 0);
     }
-    for (const StuckJob& job : reconciler_.StuckJobs()) ++counts.stuck_jobs[std::string(job.kind)];
+    if (options_.stuck_after.count() <= 0) return counts;
+    for (const StuckJob& job : cache_.Stuck(CurrentTime() - options_.stuck_after))
+      ++counts.stuck_jobs[std::string(job.kind)];
     return counts;
   }
 
@@ -101,6 +108,7 @@ class Controller::Parts {
   AdmissionView view_;
   PolicyFeed policy_feed_;
   Reconciler reconciler_;
+  StuckWatch stuck_watch_;
   std::jthread electing_;
   std::vector<std::jthread> working_;
 };

@@ -17,10 +17,16 @@ namespace jobgate {
 struct ControllerOptions {
   // An empty `namespace_name` means the ClusterConfig's.
   LeaseOptions lease;
-  // How long an operator may take over a job's first status. Zero: no job is ever called stuck.
+  // How long a job may fail to run. Zero: no job is ever called stuck.
   std::chrono::seconds stuck_after{120};
   // The webhook's own, so that both judge alike; `policies` is not used. With `observe`, no job is written to.
   Settings settings;
+};
+
+// Of the jobs that are stuck now. Only the leader knows them.
+struct StuckCounts {
+  std::map<std::pair<std::string, std::string>, int64_t> causes;  // By Kind's name, and the first cause's rule.
+  std::map<std::string, int64_t> idle_gpus;                       // What their pods hold, by Kind's name.
 };
 
 struct ControllerCounts {
@@ -33,16 +39,14 @@ struct ControllerCounts {
   std::map<std::string, int64_t> forbidden;                 // 1 for a kind that jobgate may not list and watch.
   std::map<std::string, int64_t> policy_kinds_unavailable;  // 1 if its CRD is missing, or jobgate may not read it.
   int64_t policies_not_ready = 0;
+  StuckCounts stuck;
   // Since the start.
   uint64_t writes = 0;  // To jobs.
   uint64_t errors = 0;  // Calls to the API server that failed, lost races aside.
 };
 
 // Keeps the cache that admission reads, and while it holds the Lease makes the writes that admission cannot.
-//
-// It needs: get, list and watch on customresourcedefinitions; list and watch on LookedUpTypes, if it may; get,
-// list, watch and patch on each job kind, and patch on its status; get, list and create on events; list on pods and
-// batch jobs; and get, create and update on its Lease.
+// `jobgate manifests rbac` prints the rights that it needs.
 class Controller {
  public:
   // Does no I/O. Borrows `policies`, adds the cluster's policy objects to it, and notices a reload by itself. Throws

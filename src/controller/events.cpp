@@ -47,11 +47,4 @@ Response WarnOnce(Client& client, const Json& object, std::string_view reason, s
   return created.status == 409 ? Response{.status = 200} : created;
 }
 
-Response ListWarnings(Client& client, const std::string& namespace_name, std::string_view name,
-                      std::vector<Json>& events) {
-  Selection warnings{.resource = EventResource(), .namespace_name = namespace_name, .field_selector = "type=Warning"};
-  if (!name.empty()) warnings.field_selector += fmt::format(",involvedObject.name={}", name);
-  return List(client, warnings, [&events](Json event) { events.push_back(WithoutBookkeeping(std::move(event))); });
-}
-
 }  // namespace jobgate

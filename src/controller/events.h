@@ -13,9 +13,4 @@ namespace jobgate {
 Response WarnOnce(Client& client, const Json& object, std::string_view reason, std::string_view message,
                   std::string_view occasion = {});
 
-// Appends the Warning events of a namespace (or of all, if `namespace_name` is empty), or only those about objects
-// called `name`.
-Response ListWarnings(Client& client, const std::string& namespace_name, std::string_view name,
-                      std::vector<Json>& events);
-
 }  // namespace jobgate

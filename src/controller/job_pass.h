@@ -38,8 +38,8 @@ class JobPass {
   // Stores what `change` edits, guarded by the resourceVersion: the object first, then its status. Returns whether
   // anything was stored. Does nothing under Settings::observe.
   bool Write(const Change& change);
-  // Gives the job one Warning event for `reason`, ever. Returns whether it has it now.
-  bool Warn(std::string_view reason, std::string_view message);
+  // Gives the job one Warning event for `reason` and `occasion`, ever. Returns whether it has it now.
+  bool Warn(std::string_view reason, std::string_view message, std::string_view occasion = {});
   // For a call of one's own: keeps a failure, so that the job is tried again. Returns response.ok().
   bool Check(const Response& response);
 

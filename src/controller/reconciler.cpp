@@ -13,7 +13,6 @@ using namespace std::chrono_literals;
 using Steady = std::chrono::steady_clock;
 
 constexpr int kTriesInVain = 5;
-constexpr size_t kStuckJobsPerSweep = 20;
 
 }  // namespace
 
@@ -22,7 +21,7 @@ void Reconciler::Notice(const JobKey& key, bool marked) {
   if (!election_->leading()) return;
   queue_.Add(key, marked ? WorkQueue::kUrgent : Steady::now());
   // A child with its job's name speaks for that job.
-  for (const Kind* parent : BuiltInCatalog().kinds()) {
+  for (const Kind* parent : options_->settings.catalog->kinds()) {
     const ChildInfo* namesake = parent->info().namesake();
     if (namesake == nullptr || namesake->type.resource() != key.resource) continue;
     queue_.Add({parent->info().resource(), key.namespace_name, key.name}, Steady::now());
@@ -33,7 +32,8 @@ Reconciler::Outcome Reconciler::RunPass(const JobKey& key, CachedJob job, const 
                                         const std::stop_token& stop, const std::function<void(JobPass&)>& step) {
   Settings settings = options_->settings;
   settings.policies = &policies;
-  JobPass pass(*client_, cache_->store(), settings, key, std::move(job));
+  const StatedContext context(cache_->store(), settings.versions);
+  JobPass pass(*client_, context, settings, key, std::move(job));
   try {
     step(pass);
   } catch (const std::exception&) {
@@ -86,48 +86,6 @@ void Reconciler::Settle(const JobKey& key, const std::stop_token& stop) {
     queue_.Add(key, Steady::now() + DoublingDelay(failures));
   }
   SleepFor(outcome.retry_after, stop);
-}
-
-std::vector<StuckJob> Reconciler::StuckJobs() const {
-  if (options_->stuck_after <= 0s) return {};
-  return cache_->Stuck(CurrentTime() - options_->stuck_after);
-}
-
-Reconciler::Outcome Reconciler::Attend(const JobKey& key, const PolicySet& policies, const std::stop_token& stop) {
-  std::optional<CachedJob> job = cache_->FindJob(key);
-  if (!job) return {};
-  const std::string uid = job->uid;
-  bool announced = false;
-  const Outcome outcome = RunPass(key, std::move(*job), policies, stop,
-                                  [&announced](JobPass& pass) { announced = AttendToStuckJob(pass); });
-  cache_->EditNotes(key, uid, [&](JobNotes& notes) {
-    notes.stuck_announced = notes.stuck_announced || announced;
-    notes.stuck_failures = outcome.failed ? notes.stuck_failures + 1 : 0;
-    notes.stuck_retry_at = Steady::now() + DoublingDelay(notes.stuck_failures);
-    if (!outcome.failed) notes.stuck_judged_by = policies.hash;
-  });
-  return outcome;
-}
-
-void Reconciler::AttendToStuckJobs(const std::stop_token& stop) {
-  while (SleepFor(500ms, stop)) {
-    if (!election_->leading()) continue;
-    const auto policies = policies_->Current();
-    std::vector<StuckJob> jobs = StuckJobs();
-    std::erase_if(jobs, [&](const StuckJob& job) {
-      return job.notes.stuck_judged_by == policies->hash || job.notes.stuck_retry_at > Steady::now();
-    });
-    // The newest first: someone is likely to be waiting for those.
-    std::ranges::sort(jobs, std::greater(), &StuckJob::created);
-    jobs.resize(std::min(jobs.size(), kStuckJobsPerSweep));
-    for (const StuckJob& job : jobs) {
-      const auto started = Steady::now();
-      const Outcome outcome = Attend(job.key, *policies, stop);
-      // An operator that is down makes every job stuck at once. Resting spares an API server that is slow to answer.
-      const auto took = std::chrono::ceil<std::chrono::milliseconds>(Steady::now() - started);
-      if (!SleepFor(took + outcome.retry_after, stop) || !election_->leading()) break;
-    }
-  }
 }
 
 void Reconciler::ReplayOnNewPolicy(const std::stop_token& stop) {

@@ -26,14 +26,11 @@ class Reconciler {
 
   // Each runs until stopped. Several threads may run the first.
   void SettleChangedJobs(const std::stop_token& stop);
-  void AttendToStuckJobs(const std::stop_token& stop);
   void ReplayOnNewPolicy(const std::stop_token& stop);
 
-  std::vector<StuckJob> StuckJobs() const;
   uint64_t writes() const { return writes_; }
   uint64_t errors() const { return errors_; }
 
- private:
   struct Outcome {
     bool failed = false;
     bool wrote = false;
@@ -41,10 +38,12 @@ class Reconciler {
     std::chrono::seconds retry_after{0};
   };
 
+  // Runs `step` on one job, and counts its writes and its failure.
   Outcome RunPass(const JobKey& key, CachedJob job, const PolicySet& policies, const std::stop_token& stop,
                   const std::function<void(JobPass&)>& step);
+
+ private:
   void Settle(const JobKey& key, const std::stop_token& stop);
-  Outcome Attend(const JobKey& key, const PolicySet& policies, const std::stop_token& stop);
 
   Client* client_;
   Cache* cache_;

@@ -15,8 +15,8 @@ void KeepDeadline(JobPass& pass);
 // /scale true to the job. A count that cannot be carried out is put back, and gets an Event.
 void SettleMirroredScale(JobPass& pass);
 
-// Once a job is stuck, and again if its spec or the policy changes: marks it failed if that is asked for and safe,
-// and else gives it an Event with the cause. Returns whether it has that Event.
-bool AttendToStuckJob(JobPass& pass);
+// For a job that was read live: marks it failed if it is invalid, its operator has done nothing, and a policy asks for
+// that. Returns whether it did.
+bool MarkSilentJob(JobPass& pass);
 
 }  // namespace jobgate

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "document/text.h"
+#include "kinds/gang_scheduler.h"
 #include "workload/owner.h"
 
 namespace jobgate {
@@ -62,17 +63,18 @@ bool StopJob(JobPass& pass, std::string_view reason, std::string_view why) {
 // Trainer leaves its PodGroup when the JobSet's pods go, and Volcano then queues the empty group again. Deleting it
 // would only have Trainer make another.
 void ReleaseGang(JobPass& pass) {
-  if (pass.failure() || pass.kind().info().namesake() == nullptr || pass.job().volcano_queue.nowhere()) return;
-  const std::string url =
-      Resource{"scheduling.volcano.sh", "v1beta1", "podgroups"}.Url(pass.key().namespace_name, pass.key().name);
+  const GangScheduler* scheduler = pass.settings().catalog->gang_scheduler();
+  if (pass.failure() || scheduler == nullptr || pass.kind().info().namesake() == nullptr ||
+      pass.job().gang_queue.nowhere())
+    return;
+  const std::string url = ResourceOf(scheduler->group_type()).Url(pass.key().namespace_name, pass.key().name);
   const Response read = pass.client().Get(url);
   if (read.status == 404 || !pass.Check(read)) return;
   const Tree tree(read.body);
   const Node group = tree.root();
-  if (!OwnerOf(group).Is(pass.job().root) || group["spec"]["minResources"].size() == 0) return;
-  Json patch;
+  Json patch = scheduler->ReleasePatch(group);
+  if (!OwnerOf(group).Is(pass.job().root) || patch.is_null()) return;
   patch["metadata"]["resourceVersion"] = group["metadata"]["resourceVersion"].json();
-  patch["spec"]["minResources"] = nullptr;
   pass.Check(pass.client().MergePatch(url, patch));
 }
 

@@ -31,8 +31,8 @@ void DefaultQueue(const Workload& job, const PlatformDefaults& defaults, Edits& 
 
 void DefaultDeadline(const Workload& job, std::optional<int64_t> seconds, Edits& edits) {
   if (!seconds || std::ranges::all_of(job.deadlines, &Node::exists)) return;
-  const bool given_a_queue = !job.volcano_queue.nowhere() && edits.Find(job.volcano_queue.path()) != nullptr;
-  if (job.deadline_counts_queue_time && (job.waits_in_volcano || given_a_queue)) {
+  const bool given_a_queue = !job.gang_queue.nowhere() && edits.Find(job.gang_queue.path()) != nullptr;
+  if (job.deadline_counts_queue_time && (job.waits_in_gang_queue || given_a_queue)) {
     edits.Default(Path{"metadata", "annotations"} / kDeadlineAnnotation, std::to_string(*seconds));
     return;
   }

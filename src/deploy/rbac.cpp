@@ -5,6 +5,8 @@
 
 #include "deploy/manifests.h"
 #include "deploy/resource_groups.h"
+#include "diagnose/evidence_types.h"
+#include "kinds/gang_scheduler.h"
 #include "policy/policy_objects.h"
 #include "store/cluster_types.h"
 
@@ -66,8 +68,19 @@ Rights ClusterCheckRights() {
   return rights;
 }
 
+Rights StuckJobRights(const Catalog& catalog) {
+  Rights rights;
+  std::set<std::string> granted;
+  for (const StoredType& type : FamilyTypes(catalog)) {
+    if (granted.insert(type.resource()).second) rights.Grant("list, watch", type.group, type.plural);
+  }
+  return rights;
+}
+
 Rights WriterRights(const Catalog& catalog) {
   Rights rights;
+  if (const GangScheduler* scheduler = catalog.gang_scheduler())
+    rights.Grant("get, patch", scheduler->group_type().group, scheduler->group_type().plural);
   for (const Kind* kind : catalog.kinds()) {
     const KindInfo& info = kind->info();
     if (!info.is_kubernetes_object || kind->lifecycle() == nullptr || !info.is_patched) continue;
@@ -168,11 +181,13 @@ subjects:
 
 std::string RbacManifests(const Catalog& catalog) {
   return fmt::format(
-      "{}{}{}{}{}{}{}", kAccountYaml,
+      "{}{}{}{}{}{}{}{}", kAccountYaml,
       BoundClusterRole("jobgate", "To fill the cache that admission reads, and to say why a job is stuck.",
                        ReaderRights(catalog)),
       BoundClusterRole("jobgate-cluster-checks",
                        "To tell whether a job can ever run here. Each resource may be left out.", ClusterCheckRights()),
+      BoundClusterRole("jobgate-stuck-jobs", "To follow a job to its pods, and say why they do not run.",
+                       StuckJobRights(catalog)),
       BoundClusterRole("jobgate-job-writer", "To mark a job failed, give it a state, and carry out its scale.",
                        WriterRights(catalog)),
       BoundClusterRole("jobgate-policies", "To put policy objects in force, and match them by a namespace's labels.",

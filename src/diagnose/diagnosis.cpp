@@ -12,7 +12,6 @@
 #include "diagnose/manifest_causes.h"
 #include "diagnose/stuck_rules.h"
 #include "document/text.h"
-#include "kinds/volcano/pod_group.h"
 
 namespace jobgate {
 namespace stuck {
@@ -101,7 +100,7 @@ const JobFamily::Member* BarrenChild(const Inquiry& inquiry) {
   if (!inquiry.pods.empty() || !inquiry.family.Knows(kPodType.plural)) return nullptr;
   const JobFamily::Member* last = nullptr;
   for (const JobFamily::Member& member : inquiry.family.members()) {
-    if (member.resource != kKueueWorkloads && member.resource != volcano::PodGroupType().resource()) last = &member;
+    if (member.resource != kKueueWorkloads && !inquiry.family.IsGangGroup(member.resource)) last = &member;
   }
   return last;
 }
@@ -253,6 +252,9 @@ class Diagnostician {
   Diagnosis Run() {
     result_.state = inquiry_.state;
     result_.roles = TallyRoles(inquiry_);
+    for (const JobPod& pod : inquiry_.pods) {
+      if (pod.is_live() && pod.is_scheduled()) result_.held_gpus = SaturatingAdd(result_.held_gpus, pod.Gpus());
+    }
     if (inquiry_.state.state == State::kFailed) {
       result_.causes = CausesOfFailedJob(inquiry_);
     } else if (inquiry_.job.root["metadata"]["deletionTimestamp"]) {
@@ -291,6 +293,8 @@ class Diagnostician {
     if (held) {
       // Unlike Kueue, a gang scheduler does not say when a job is too large for ever.
       result_.wants_closer_look = held->rule == kQueueBusy && !inquiry_.job.suspend.is_true();
+      // An operator gives a suspended job a status too, unless it is invalid.
+      result_.wants_closer_look |= held->rule == kSuspended && AwaitsOperator(inquiry_.kind, inquiry_.job);
       causes = {*std::move(held)};
       AddManifestCauses(ReadManifest());
       return;

@@ -35,6 +35,7 @@ struct Diagnosis {
   std::vector<RoleTally> roles;
   // Enough of its pods run for it to get on, whatever is wrong with the others.
   bool makes_progress = false;
+  int64_t held_gpus = 0;  // By its live pods that have a node.
   // Its events or its whole manifest may show what this diagnosis missed.
   bool wants_closer_look = false;
 

@@ -5,8 +5,9 @@
 
 #include "document/text.h"
 #include "engine/stored_types.h"
-#include "kinds/volcano/pod_group.h"
+#include "kinds/gang_scheduler.h"
 #include "store/cluster_types.h"
+#include "workload/owner.h"
 
 namespace jobgate {
 namespace {
@@ -75,13 +76,15 @@ bool AddType(const StoredType& type, std::vector<StoredType>& types) {
   return is_new;
 }
 
-std::vector<StoredType> TypesOfEveryFamily() {
-  return {{kPodType, TrimPod}, kKueueWorkloadTypes[0], kKueueWorkloadTypes[1], volcano::PodGroupType()};
+std::vector<StoredType> TypesOfEveryFamily(const Catalog& catalog) {
+  std::vector<StoredType> types = {{kPodType, TrimPod}, kKueueWorkloadTypes[0], kKueueWorkloadTypes[1]};
+  if (const GangScheduler* scheduler = catalog.gang_scheduler()) types.push_back(scheduler->group_type());
+  return types;
 }
 
 void AddChildTypes(const Catalog& catalog, const Kind& kind, std::vector<StoredType>& types) {
   for (const ChildInfo& child : kind.info().children) {
-    if (!AddType({child.type, TrimToLink}, types)) continue;
+    if (!AddType({child.type, TrimToLink, nullptr, /*metadata_only=*/true}, types)) continue;
     if (const Kind* known = catalog.Find(child.type.api_version(), child.type.kind)) {
       AddChildTypes(catalog, *known, types);
     }
@@ -105,6 +108,12 @@ bool NeedsNoDetail(const Json& pod) {
          !HasRestarted(status);
 }
 
+// Most of a cluster's pods are a Deployment's or a DaemonSet's, and no job owns those.
+bool MayBeOfAJob(const Json& pod) {
+  const Tree tree(pod);
+  return !Contains({"", "ReplicaSet", "DaemonSet", "Node"}, OwnerOf(tree.root()).kind);
+}
+
 // Removes the conditions that say nothing is wrong, and shortens the others.
 void ThinConditions(Json& pod) {
   if (!pod.contains("status") || !pod["status"].is_object() || !pod["status"]["conditions"].is_array()) return;
@@ -123,13 +132,13 @@ const StoredType& EventType() {
 }
 
 std::vector<StoredType> FamilyTypes(const Catalog& catalog, const Kind& kind) {
-  std::vector<StoredType> types = TypesOfEveryFamily();
+  std::vector<StoredType> types = TypesOfEveryFamily(catalog);
   AddChildTypes(catalog, kind, types);
   return types;
 }
 
 std::vector<StoredType> FamilyTypes(const Catalog& catalog) {
-  std::vector<StoredType> types = TypesOfEveryFamily();
+  std::vector<StoredType> types = TypesOfEveryFamily(catalog);
   for (const Kind* kind : catalog.kinds()) AddChildTypes(catalog, *kind, types);
   return types;
 }
@@ -163,6 +172,12 @@ Json TrimPodForScreening(Json pod) {
        "status.containerStatuses.lastState.terminated.startedAt",
        "status.containerStatuses.lastState.terminated.finishedAt",
        "status.initContainerStatuses.state.waiting.reason"});
+}
+
+std::vector<StoredType> ScreeningTypes(const Catalog& catalog) {
+  std::vector<StoredType> types = FamilyTypes(catalog);
+  *std::ranges::find(types, kPodType.kind, &StoredType::kind) = {kPodType, TrimPodForScreening, MayBeOfAJob};
+  return types;
 }
 
 }  // namespace jobgate

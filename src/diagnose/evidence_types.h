@@ -29,4 +29,7 @@ std::vector<StoredType> DiagnosisTypesWithNames(const Catalog& catalog);
 // why.
 Json TrimPodForScreening(Json pod);
 
+// FamilyTypes, with pods kept in that way.
+std::vector<StoredType> ScreeningTypes(const Catalog& catalog);
+
 }  // namespace jobgate

@@ -5,6 +5,7 @@
 #include "diagnose/evidence_types.h"
 #include "diagnose/job_state.h"
 #include "document/text.h"
+#include "kinds/gang_scheduler.h"
 
 namespace jobgate {
 
@@ -31,7 +32,7 @@ bool OwnerIndex::IsComplete(const std::string& resource, std::string_view namesp
 }
 
 JobFamily::JobFamily(const Catalog& catalog, const Kind& kind, const Workload& job, OwnerIndex& index)
-    : resources_(ResourcesOf(FamilyTypes(catalog, kind))) {
+    : gang_scheduler_(catalog.gang_scheduler()), resources_(ResourcesOf(FamilyTypes(catalog, kind))) {
   std::vector<std::string_view> owners = {job.root["metadata"]["uid"].text()};
   // Anyone can write an owner reference, so they may form a ring.
   std::set<std::string_view> seen(owners.begin(), owners.end());
@@ -65,6 +66,10 @@ void JobFamily::AddEventsAbout(const Node& object, std::string_view namespace_na
   }
   std::ranges::stable_sort(events, {}, TimeOfEvent);
   if (!events.empty()) events_[&object.json()] = std::move(events);
+}
+
+bool JobFamily::IsGangGroup(std::string_view resource) const {
+  return gang_scheduler_ != nullptr && gang_scheduler_->group_type().resource() == resource;
 }
 
 std::vector<Node> JobFamily::Of(std::string_view resource) const {

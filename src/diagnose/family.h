@@ -57,6 +57,11 @@ class JobFamily {
   JobFamily(const JobFamily&) = delete;
   JobFamily& operator=(const JobFamily&) = delete;
 
+  // Null if there is none.
+  const GangScheduler* gang_scheduler() const { return gang_scheduler_; }
+  // Whether the gang scheduler's groups are of this resource.
+  bool IsGangGroup(std::string_view resource) const;
+
   // Those that were looked for.
   const std::vector<std::string>& resources() const { return resources_; }
   // Owners come before what they own.
@@ -76,6 +81,7 @@ class JobFamily {
 
   void AddEventsAbout(const Node& object, std::string_view namespace_name, OwnerIndex& index);
 
+  const GangScheduler* gang_scheduler_;
   std::vector<std::string> resources_;
   std::list<Kept> kept_;
   std::vector<Member> members_;

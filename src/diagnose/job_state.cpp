@@ -10,29 +10,6 @@
 namespace jobgate {
 namespace {
 
-bool IsBuiltInError(const Finding& finding) {
-  return finding.policy.empty() && (finding.severity == Severity::kError || finding.action.has_value());
-}
-
-bool IsWarningAbout(const Kind& kind, const Workload& job, const Node& event) {
-  if (event["type"].text() != "Warning" || event["source"]["component"].text() == kEventSource) return false;
-  const Node about = event["involvedObject"];
-  if (about["name"].text() != job.name || about["namespace"].text() != job.namespace_name) return false;
-  const ChildInfo* namesake = kind.info().namesake();
-  if (namesake != nullptr && about["kind"].text() == namesake->type.kind) return true;
-  return about["uid"] ? about["uid"].text() == job.root["metadata"]["uid"].text()
-                      : about["kind"].text() == kind.info().kind;
-}
-
-Time LastSeen(const Node& event) {
-  Time latest;
-  for (const Node& field : {event["lastTimestamp"], event["eventTime"], event["series"]["lastObservedTime"],
-                            event["metadata"]["creationTimestamp"]}) {
-    latest = std::max(latest, ParseTime(field.text()).value_or(Time()));
-  }
-  return latest;
-}
-
 // Who created a stored job is not known, so it may have been anyone for whom a rule was lifted.
 bool LiftedForSomeone(const std::vector<const Policy*>& policies, const Workload& job, std::string_view rule) {
   const auto lifts = [&](const Exception& exception) {
@@ -90,33 +67,6 @@ Verdict JudgeStored(const Kind& kind, const Workload& job, const Settings& setti
     if (!users.empty()) request.user.name = users.front();
   }
   return Review(request, settings, *job.context);
-}
-
-std::string CauseInFindings(const Verdict& verdict) {
-  std::vector<std::string> lines;
-  for (const Finding& finding : verdict.findings) {
-    // Only warnings at admission, where they may be a moment away. Any other warning would hide the real cause.
-    const bool lacks_runtime = finding.needs_context && !verdict.unchecked.empty();
-    if (IsBuiltInError(finding) || lacks_runtime || finding.stalls_job) lines.push_back(DescribeWithPath(finding));
-  }
-  return Join(lines, "\n");
-}
-
-std::string CauseInEvents(const Kind& kind, const Workload& job, std::span<const Json> events) {
-  std::string cause;
-  Time latest;
-  for (const Json& object : events) {
-    const Tree tree(object);
-    const Node event = tree.root();
-    if (!IsWarningAbout(kind, job, event) || LastSeen(event) < latest) continue;
-    latest = LastSeen(event);
-    cause = Printable(Shorten(fmt::format("{}: {}", event["reason"].text(), event["message"].text()), 2000));
-  }
-  if (!cause.empty()) return cause;
-  if (kind.lifecycle()->ManagedElsewhere(job))
-    return "its managedBy names another controller; check that this one runs";
-  return fmt::format("no fault was found and there is no Warning event; check that the operator for {} runs",
-                     kind.info().resource());
 }
 
 std::vector<Finding> GroundsToMark(const Kind& kind, const Workload& job, const Settings& settings) {

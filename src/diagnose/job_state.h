@@ -22,12 +22,6 @@ bool AwaitsOperator(const Kind& kind, const Workload& job);
 // What would be said if the job were created today as its author wrote it.
 Verdict JudgeStored(const Kind& kind, const Workload& job, const Settings& settings);
 
-// The findings that would keep the job from running, in one text; empty if there are none.
-std::string CauseInFindings(const Verdict& verdict);
-
-// Else: the latest Warning among `events` that is about the job or its JobSet, or what there is left to check.
-std::string CauseInEvents(const Kind& kind, const Workload& job, std::span<const Json> events);
-
 // The findings for which a stuck job may be marked failed, if it has no pod. Empty unless a policy asks for that.
 std::vector<Finding> GroundsToMark(const Kind& kind, const Workload& job, const Settings& settings);
 

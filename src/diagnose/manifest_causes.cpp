@@ -1,6 +1,8 @@
 #include "diagnose/manifest_causes.h"
 
 #include "diagnose/job_state.h"
+#include "document/text.h"
+#include "fit/fit.h"
 
 namespace jobgate::stuck {
 namespace {
@@ -30,6 +32,15 @@ ManifestCauses CausesInManifest(const Inquiry& inquiry, const Settings& settings
   for (const Finding& finding : verdict.findings) {
     if (!KeepsJobFromRunning(finding, verdict)) continue;
     causes.errors.push_back(CauseOfFinding(finding, finding.needs_context ? Outlook::kNeedsAction : Outlook::kFinal));
+  }
+  // As if the nodes were fixed: whether an autoscaler will add any shows in the pods' events.
+  const FitOptions options{.fixed_nodes = true, .gang_scheduler = inquiry.family.gang_scheduler()};
+  for (const Finding& finding : CheckFit(inquiry.kind, inquiry.job, options)) {
+    const bool certain = finding.severity == Severity::kError;
+    const bool of_nodes = Contains({"cluster/node", "cluster/gang"}, finding.rule);
+    if (certain && of_nodes) causes.of_nodes.push_back(finding);
+    (certain && !of_nodes ? causes.of_cluster : causes.doubts)
+        .push_back(CauseOfFinding(finding, of_nodes && !certain ? Outlook::kWaiting : Outlook::kNeedsAction));
   }
   return causes;
 }

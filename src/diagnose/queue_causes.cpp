@@ -6,7 +6,7 @@
 #include "diagnose/stuck_rules.h"
 #include "document/text.h"
 #include "kinds/conditions.h"
-#include "kinds/volcano/pod_group.h"
+#include "kinds/gang_scheduler.h"
 #include "store/cluster_types.h"
 
 namespace jobgate::stuck {
@@ -234,10 +234,12 @@ std::optional<Cause> QueueCause(const Inquiry& inquiry) {
       std::ranges::any_of(inquiry.pods, [](const JobPod& pod) { return pod.is_live() && pod.is_scheduled(); })) {
     return std::nullopt;
   }
-  for (const Node& group : inquiry.family.Of(volcano::PodGroupType().resource())) {
-    if (auto wait = volcano::ReadPodGroup(group, inquiry.family.EventsAbout(group), *inquiry.job.context)) {
+  const GangScheduler* scheduler = inquiry.family.gang_scheduler();
+  if (scheduler == nullptr) return std::nullopt;
+  for (const Node& group : inquiry.family.Of(scheduler->group_type().resource())) {
+    if (auto wait = scheduler->ReadGroup(group, inquiry.family.EventsAbout(group), *inquiry.job.context)) {
       Cause cause = CauseOfWait(inquiry, *std::move(wait), group);
-      if (inquiry.job.volcano_queue) cause.field = PathInManifest(inquiry.job.volcano_queue);
+      if (inquiry.job.gang_queue) cause.field = PathInManifest(inquiry.job.gang_queue);
       return cause;
     }
   }

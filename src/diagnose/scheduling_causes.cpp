@@ -4,7 +4,7 @@
 #include "diagnose/inquiry.h"
 #include "diagnose/stuck_rules.h"
 #include "document/text.h"
-#include "kinds/volcano/pod_group.h"
+#include "kinds/gang_scheduler.h"
 
 namespace jobgate::stuck {
 namespace {
@@ -190,7 +190,8 @@ Cause SchedulingCause(const Inquiry& inquiry, const JobPod& pod) {
   const Node event = pod.LatestEvent({"FailedScheduling"});
   if (!condition && !event) return UnseenPod(inquiry, pod);
   const std::string_view message = (condition["message"] ? condition : event)["message"].text();
-  if (volcano::WaitsForItsGang(message)) {
+  const GangScheduler* gangs = inquiry.family.gang_scheduler();
+  if (gangs != nullptr && gangs->WaitsForItsGang(message)) {
     return {.rule = kWaitsForPeer,
             .subject = "gang",
             .message = "would fit a node, and must wait until the rest of the gang does",

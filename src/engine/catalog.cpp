@@ -1,9 +1,11 @@
 #include "engine/catalog.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "engine/own_rules.h"
 #include "engine/policy_rules.h"
+#include "fit/fit.h"
 #include "kinds/declared/declared.h"
 #include "policy/requirements.h"
 #include "validate/object_rules.h"
@@ -21,6 +23,7 @@ const Kind* FindObjectKind(const std::vector<const Kind*>& kinds, Predicate matc
 
 RuleList RulesOf(const std::vector<const Kind*>& kinds) {
   RuleList rules = Gather({SchemaRules(), ObjectRules(), DeclaredRules()}, FixedRules());
+  std::ranges::copy(ClusterRules(), std::back_inserter(rules));
   rules.insert(rules.end(), {&kRepeatedKeyRule, &kCrdValidationRule, &kTryAgainRule, &kExpiringExceptionRule});
   for (const Requirement* requirement : AllRequirements()) rules.push_back(&requirement->rule);
   for (const Kind* kind : kinds) rules.insert(rules.end(), kind->rules().begin(), kind->rules().end());
@@ -79,6 +82,11 @@ const Kind* Catalog::KindOfOwner(const Kind& kind, const Node& object) const {
     return info.kind == owner.kind && info.group == owner.group &&
            info.FindChild(kind.info().group, kind.info().kind) != nullptr;
   });
+}
+
+const GangScheduler* Catalog::gang_scheduler() const {
+  const auto found = std::ranges::find_if(kinds_, [](const Kind* kind) { return kind->gang_scheduler() != nullptr; });
+  return found == kinds_.end() ? nullptr : (*found)->gang_scheduler();
 }
 
 const Rule* Catalog::FindRule(std::string_view id) const {

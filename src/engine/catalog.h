@@ -25,6 +25,9 @@ class Catalog {
   // The kind that the owner reference of `object`, a `kind`, names. Null unless its controller makes such objects.
   const Kind* KindOfOwner(const Kind& kind, const Node& object) const;
 
+  // Null if no kind comes with one.
+  const GangScheduler* gang_scheduler() const;
+
   // Every rule, sorted by id.
   const RuleList& rules() const { return index().rules; }
   // Null if unknown.

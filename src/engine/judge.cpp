@@ -7,6 +7,7 @@
 #include "engine/policy_rules.h"
 #include "engine/policy_wording.h"
 #include "engine/ratchet.h"
+#include "engine/unrunnable.h"
 #include "policy/custom_rules.h"
 #include "validate/crd_validations.h"
 #include "validate/object_rules.h"
@@ -195,6 +196,7 @@ Verdict Judge::Full(const Draft& now, const Draft* stored) const {
     FindRequired(*before, {.exhaustive = true}, earlier);
     ForgiveOldErrors(earlier.findings, stored->object(), verdict.findings, now.object());
   }
+  AddClusterFindings(*request_.kind, scope_, job, before, verdict);
   KeepTightestCaps(scope_, verdict.findings);
   Decide(job, verdict);
   if (is_update) ThinFindings(verdict);

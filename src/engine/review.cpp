@@ -197,7 +197,8 @@ template <typename Step>
 Verdict WithinBudget(const Request& request, const Settings& settings, const Context& cluster, const Step& step) {
   if (request.operation == Operation::kDelete || IsSettledChild(request, settings)) return {};
   const Budget budget;
-  const ReviewView context(cluster);
+  const StatedContext stated(cluster, settings.versions);
+  const ReviewView context(stated);
   try {
     Draft draft(*request.object, request, context);
     return step(context, draft);

@@ -93,7 +93,7 @@ Scope::Scope(const Request& request, const Settings& settings, const Context& co
   std::vector<const Policy*> undecided;
   policies_ = settings.policies->Matching(namespace_, info.name(), info.group, &undecided);
   for (const std::string_view name : info.selected_by_names) {
-    for (const Policy* policy : settings.policies->Matching(namespace_, name, info.group)) {
+    for (const Policy* policy : settings.policies->Matching(namespace_, name, info.group, &undecided)) {
       if (std::ranges::count(policies_, policy) == 0) policies_.push_back(policy);
     }
   }
@@ -239,13 +239,15 @@ Action Scope::on_invalid() const {
 }
 
 bool Scope::may_mark() const {
-  const auto marks = [](const Policy* policy) { return policy->action == Action::kMarkFailed; };
+  const auto marks = [](const Policy* policy) {
+    return policy->action == Action::kMarkFailed || policy->on_unrunnable == Action::kMarkFailed;
+  };
   return parent_kind_ == nullptr && request_.operation == Operation::kCreate && request_.kind->lifecycle() != nullptr &&
          (on_invalid() == Action::kMarkFailed || std::ranges::any_of(policies_, marks));
 }
 
 StatusOptions StatusOptionsOf(const std::vector<const Policy*>& policies) {
-  return {.train_job_conditions = std::ranges::any_of(policies, &Policy::train_job_conditions)};
+  return {.extra_conditions = std::ranges::any_of(policies, &Policy::extra_conditions)};
 }
 
 std::string Scope::ExceptionsNote() const {

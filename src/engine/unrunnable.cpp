@@ -4,6 +4,7 @@
 
 #include "engine/ratchet.h"
 #include "fit/fit.h"
+#include "kinds/selection.h"
 
 namespace jobgate {
 namespace {
@@ -21,7 +22,9 @@ bool AsksForMore(const Workload& job, const Workload& before) {
 }
 
 std::vector<Finding> ClusterFindings(const Kind& kind, const Scope& scope, const Workload& job) {
-  std::vector<Finding> findings = CheckFit(kind, job, {.fixed_nodes = HasFixedNodes(scope.policies())});
+  std::vector<Finding> findings = CheckFit(
+      kind, job,
+      {.fixed_nodes = HasFixedNodes(scope.policies()), .gang_scheduler = scope.settings().catalog->gang_scheduler()});
   std::erase_if(findings, [&scope](const Finding& finding) { return scope.LevelOf(finding.rule) == RuleLevel::kOff; });
   for (Finding& finding : findings) {
     if (const std::optional<RuleLevel> level = scope.LevelOf(finding.rule)) {
@@ -53,6 +56,8 @@ void AddClusterFindings(const Kind& kind, const Scope& scope, const Workload& jo
                         Verdict& verdict) {
   // A controller's child was judged as its parent.
   if (!job.context->has_cluster() || scope.parent_kind() != nullptr) return;
+  // A backup or a Helm hook is not ours to judge.
+  if (!IsSelected(kind.info(), job) && scope.policies().empty()) return;
   // Kueue starts and stops a job with such an update, which adds or removes selectors of its own.
   if (before != nullptr && job.suspend.is_true() != before->suspend.is_true()) return;
   // A mistyped value reads as empty, and nothing sound follows from that.

@@ -17,7 +17,7 @@ void CheckSecrets(Placement& at, Report& out);
 void CheckConfigMaps(Placement& at, Report& out);
 void CheckClaims(Placement& at, Report& out);
 
-void CheckVolcanoQueue(Placement& at, Report& out);
+void CheckGangQueue(Placement& at, const GangScheduler* scheduler, Report& out);
 
 // The PriorityClass of a pod that names none; nowhere if there is none.
 Node DefaultPriorityClass(Site& site);

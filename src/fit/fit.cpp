@@ -11,11 +11,12 @@ namespace {
 
 struct JobInCluster {
   JobInCluster(const Kind& kind, const Workload& job, const FitOptions& options)
-      : at(kind, job), kueue(at), nodes(at, kueue, options.fixed_nodes) {}
+      : at(kind, job), kueue(at), nodes(at, kueue, options.fixed_nodes), gang_scheduler(options.gang_scheduler) {}
 
   Placement at;
   KueueRoute kueue;
   NodeFit nodes;
+  const GangScheduler* gang_scheduler;
 };
 
 struct ClusterRule {
@@ -288,7 +289,7 @@ spec:
       .fix = "Make the job smaller, or use a queue with more quota.",
       .needs_context = true},
      [](JobInCluster& job, Report& out) { job.kueue.CheckSize(out); }},
-    {{.id = "cluster/volcano-queue",
+    {{.id = "cluster/gang-queue",
       .why = "Volcano starts no pod of a job whose minimum is above the capability of its queue.",
       .example = R"(apiVersion: scheduling.volcano.sh/v1beta1
 kind: Queue
@@ -302,7 +303,7 @@ spec:
     - {name: worker, replicas: 8, template: ...})",
       .fix = "Make the job or its minAvailable smaller, or use a larger queue.",
       .needs_context = true},
-     [](JobInCluster& job, Report& out) { CheckVolcanoQueue(job.at, out); }},
+     [](JobInCluster& job, Report& out) { CheckGangQueue(job.at, job.gang_scheduler, out); }},
     {{.id = "cluster/node",
       .why = "No node has the labels and the size that a pod needs, without a taint that keeps it off. This is an "
              "error only under the policy's cluster.fixedNodes, since an autoscaler may add other nodes.",

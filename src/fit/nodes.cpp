@@ -20,7 +20,7 @@ struct Member {
 
 // Another scheduler may share GPUs under names of its own.
 bool IsJudgedAsUsual(const Pod& pod) {
-  return !pod.size_varies && Contains({"", "default-scheduler", "volcano", "scheduler-plugins-scheduler"},
+  return !pod.size_varies && Contains({"", "default-scheduler", kGangSchedulerName, "scheduler-plugins-scheduler"},
                                       pod.role->spec["schedulerName"].text());
 }
 

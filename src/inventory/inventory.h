@@ -34,6 +34,7 @@ class Inventory : public Store {
   // Jobs and runtimes, by kind, namespace and name. An empty `namespace_name` means all.
   void ForEach(const std::string& namespace_name, const std::function<void(const Kind&, const Workload&)>& visit) const;
 
+  const Catalog& catalog() const { return *catalog_; }
   Time Now() const override { return now_; }
 
  private:

@@ -7,7 +7,7 @@
 #include "diagnose/evidence_types.h"
 #include "diagnose/job_pod.h"
 #include "document/text.h"
-#include "kinds/volcano/pod_group.h"
+#include "kinds/gang_scheduler.h"
 #include "validate/names.h"
 
 namespace jobgate {
@@ -95,7 +95,8 @@ void LiveFamily::ReadChildren(const std::string& resource) {
   } else if (resource == kKueueWorkloads) {
     query.labels = fmt::format("kueue.x-k8s.io/job-uid={}", job_->root["metadata"]["uid"].text());
     if (!is_cached && !job_->labels[kKueueQueueLabel] && !job_->suspend.is_true()) wanted = 0;
-  } else if (resource != volcano::PodGroupType().resource()) {
+  } else if (const GangScheduler* gangs = catalog_->gang_scheduler();
+             gangs == nullptr || resource != gangs->group_type().resource()) {
     query.labels = ByPodLabel(*kind_, job_->name);
   }
   bool whole = (is_cached && cached.empty()) || Read(resource, query);
@@ -138,7 +139,7 @@ void LiveFamily::ReadEvents() {
   for (const JobFamily::Member& member : family_->members()) {
     if (member.resource == kKueueWorkloads || member.name() == job_->name) continue;
     if (member.resource != kPodType.plural) {
-      const bool is_group = member.resource == volcano::PodGroupType().resource();
+      const bool is_group = family_->IsGangGroup(member.resource);
       (is_group && first.size() < kMostEventQueries ? first : others).insert(member.name());
       continue;
     }

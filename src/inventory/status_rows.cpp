@@ -19,7 +19,7 @@ bool AddsToStatus(const Cause& cause) {
 void AddFirstCause(const Inventory& inventory, const Kind& kind, const Workload& listed, OwnerIndex& index,
                    std::chrono::seconds stuck_after, StatusRow& row) {
   const PolicySet no_policies;
-  const Settings settings{.policies = &no_policies};
+  const Settings settings{.policies = &no_policies, .catalog = &inventory.catalog()};
   // The family comes first: once its resources are listed, reading the job again asks the cluster for little.
   const JobFamily family(*settings.catalog, kind, listed, index);
   const Workload job = kind.Read(listed.root, listed.namespace_name, inventory.surroundings());
@@ -39,7 +39,7 @@ std::vector<StatusRow> StatusRows(const Inventory& inventory, const std::string&
   std::vector<StatusRow> rows;
   OwnerIndex index(inventory.surroundings());
   inventory.ForEach(namespace_name, [&](const Kind& kind, const Workload& job) {
-    if (!kind.info().is_job || IsPartOfKnownJob(BuiltInCatalog(), kind, job)) return;
+    if (!kind.info().is_job || IsPartOfKnownJob(inventory.catalog(), kind, job)) return;
     StatusRow row{.api_version = kind.info().api_version(),
                   .kind = std::string(kind.info().kind),
                   .namespace_name = std::string(job.namespace_name),

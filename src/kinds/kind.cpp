@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "validate/findings.h"
 #include "validate/launch/launch_rules.h"
 #include "validate/pod/pod_rules.h"
 
@@ -27,5 +28,26 @@ RuleList WithPodRules(std::initializer_list<RuleTable> own) {
   for (const Rule* rule : LaunchRules()) rules.push_back(rule);
   return rules;
 }
+
+namespace {
+
+void CheckRolesHavePods(const Workload& job, Findings& out) {
+  for (const Role& role : job.roles) {
+    if (role.spec || role.pod.nowhere() || out.Broken(role.spec)) continue;
+    out.Error(role.spec, "the pod template has no spec", "add one, with a list of containers");
+  }
+}
+
+constexpr Rule kRequiredPodRules[] = {
+    {.id = "object/no-pod",
+     .why = "A pod template with no spec makes no pod. The API server or the operator refuses it.",
+     .example = "{apiVersion: batch/v1, kind: Job, spec: {template: {}}}",
+     .fix = "Give the template a spec with containers.",
+     .check = CheckRolesHavePods},
+};
+
+}  // namespace
+
+RuleTable RequiredPodRules() { return kRequiredPodRules; }
 
 }  // namespace jobgate

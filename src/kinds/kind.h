@@ -16,6 +16,7 @@
 namespace jobgate {
 
 class FileFormat;
+class GangScheduler;
 class ScaleMirror;
 
 // One kind of job: where its parts are, its own rules and its defaults. Stateless, so threads may share it.
@@ -52,6 +53,8 @@ class Kind {
   virtual const Lifecycle* lifecycle() const { return nullptr; }
   // Null unless jobgate's controller has to carry out /scale for it.
   virtual const ScaleMirror* scale_mirror() const { return nullptr; }
+  // Null unless its controller comes with one, which then serves every kind.
+  virtual const GangScheduler* gang_scheduler() const { return nullptr; }
   // Null for a Kubernetes object.
   virtual const FileFormat* file_format() const { return nullptr; }
 
@@ -60,6 +63,9 @@ class Kind {
   RuleList rules_;
   mutable std::atomic<const Schema*> schema_ = nullptr;
 };
+
+// For a kind whose schema and own rules let a role have no pod.
+RuleTable RequiredPodRules();
 
 // A kind's own tables, then PodRules().
 RuleList WithPodRules(std::initializer_list<RuleTable> own);

@@ -37,7 +37,7 @@ struct Activity {
 
 // A policy's `status`.
 struct StatusOptions {
-  bool train_job_conditions = false;
+  bool extra_conditions = false;  // status.trainJobConditions.
 };
 
 // What a kind's status means, and how to hold or stop a job of that kind. All of it is pure.

@@ -91,7 +91,8 @@ class PolicyParser {
 
   PolicySet Finish() {
     if (!faults_.empty()) throw Failure(Join(faults_, "\n"));
-    PolicySet set{.declared_kinds = kinds_};
+    PolicySet set;
+    set.declared_kinds = kinds_;
     for (const Policy& policy : policies_) set.Add(std::make_shared<const Policy>(policy));
     return set;
   }

@@ -45,14 +45,13 @@ void CheckNamedQueues(const Policy& policy, const Workload& job, Findings& out) 
   // Kueue and Volcano also take a queue from the pods themselves.
   for (const Role& role : job.roles) {
     const Node metadata = role.pod["metadata"];
-    if (system != QueueSystem::kVolcano) check(metadata["labels"][kKueueQueueLabel]);
+    if (system != QueueSystem::kGang) check(metadata["labels"][kKueueQueueLabel]);
     if (system != QueueSystem::kKueue) check(metadata["annotations"][kGangQueueAnnotation]);
   }
   const std::vector<Node> fields = QueueFields(job, system);
   if (fields.empty()) return;
   std::ranges::for_each(fields, check);
-  if (!MeansKueuesLabel(policy, job) && system != QueueSystem::kVolcano)
-    std::ranges::for_each(job.choices.queues, check);
+  if (!MeansKueuesLabel(policy, job) && system != QueueSystem::kGang) std::ranges::for_each(job.choices.queues, check);
 }
 
 void CheckQueues(const Policy& policy, const Workload& job, Findings& out) {

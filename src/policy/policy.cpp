@@ -47,9 +47,42 @@ std::optional<bool> Policy::Matches(const JobNamespace& job_namespace, std::stri
 }
 
 void PolicySet::Add(std::shared_ptr<const Policy> policy) {
-  if (policy->own_namespace.empty()) return policies.push_back(*policy);
-  const std::string& own_namespace = policy->own_namespace;
-  by_namespace.emplace(own_namespace, std::move(policy));
+  if (const std::string& own_namespace = policy->own_namespace; !own_namespace.empty()) {
+    by_namespace.emplace(own_namespace, std::move(policy));
+    return;
+  }
+  const size_t place = policies.size();
+  policies.push_back(*policy);
+  for (const std::string& glob : policy->namespaces)
+    by_prefix_[glob.substr(0, glob.find_first_of("*?"))].push_back(place);
+  if (!policy->namespaces.empty()) return;
+  const Tree selector(policy->namespace_selector);
+  for (const auto [key, value] : selector.root()["matchLabels"].members()) {
+    if (key != kNamespaceNameLabel) return by_label_[std::string(key)][std::string(value.text())].push_back(place);
+  }
+  others_.push_back(place);
+}
+
+PolicySet::Places PolicySet::PlacesThatMayMatch(const JobNamespace& job_namespace) const {
+  Places places = others_;
+  const auto add = [&places](const Places& more) { places.insert(places.end(), more.begin(), more.end()); };
+  const auto add_found = [&add](const PlacesByText& index, std::string_view text) {
+    if (const auto found = index.find(text); found != index.end()) add(found->second);
+  };
+  const std::string_view name = job_namespace.name();
+  for (size_t length = 0; length <= name.size() && !by_prefix_.empty(); ++length)
+    add_found(by_prefix_, name.substr(0, length));
+  for (const auto& [key, by_value] : by_label_) {
+    if (name.empty()) break;
+    if (const Json* metadata = job_namespace.metadata()) {
+      add_found(by_value, Tree(*metadata).root()["labels"][key].text());
+    } else {
+      for (const auto& [value, of_value] : by_value) add(of_value);
+    }
+  }
+  std::ranges::sort(places);
+  places.erase(std::unique(places.begin(), places.end()), places.end());
+  return places;
 }
 
 std::vector<const Policy*> PolicySet::All() const {
@@ -68,7 +101,7 @@ std::vector<const Policy*> PolicySet::Matching(const JobNamespace& job_namespace
     if (matches == true) matching.push_back(&policy);
     if (!matches && undecided != nullptr) undecided->push_back(&policy);
   };
-  for (const Policy& policy : policies) consider(policy);
+  for (const size_t place : PlacesThatMayMatch(job_namespace)) consider(policies[place]);
   for (auto [own, end] = by_namespace.equal_range(job_namespace.name()); own != end; ++own) consider(*own->second);
   return matching;
 }

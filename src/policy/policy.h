@@ -89,7 +89,8 @@ struct Policy {
 
   std::optional<Action> on_invalid;
   std::optional<Action> on_unrunnable;
-  bool fixed_nodes = false;  // No autoscaler will add other nodes.
+  bool fixed_nodes = false;                              // No autoscaler will add other nodes.
+  std::optional<std::chrono::seconds> stop_stuck_after;  // onStuck, if its action is MarkFailed.
   Action action = Action::kDeny;
 
   Limits limits;
@@ -108,7 +109,7 @@ struct Policy {
   std::vector<CustomRule> custom;
   std::vector<Exception> exceptions;
   std::map<std::string, std::string> messages;  // To add to a finding's fix, by a glob of its rule's id.
-  bool train_job_conditions = false;
+  bool extra_conditions = false;                // status.trainJobConditions.
 
   // Of a NamespacePolicy, in bytes: its text, and about what it holds once compiled.
   size_t size = 0;
@@ -128,11 +129,23 @@ struct PolicySet {
   std::string hash;      // Of the text that `policies` and any other files' documents were loaded from.
   bool loading = false;  // The cluster's policy objects have not been read yet.
 
+  // The only way to add to `policies` and `by_namespace`.
   void Add(std::shared_ptr<const Policy> policy);
   std::vector<const Policy*> All() const;
   // The cluster's come first. One that would match if the namespace's unknown labels did goes to `undecided` instead.
   std::vector<const Policy*> Matching(const JobNamespace& job_namespace, std::string_view kind, std::string_view group,
                                       std::vector<const Policy*>* undecided = nullptr) const;
+
+ private:
+  // Each place in `policies` is in one of these, so that a review does not pay for other namespaces' policies.
+  using Places = std::vector<size_t>;
+  using PlacesByText = std::map<std::string, Places, std::less<>>;
+
+  Places PlacesThatMayMatch(const JobNamespace& job_namespace) const;
+
+  PlacesByText by_prefix_;                                     // Of each namespace glob, up to its first wildcard.
+  std::map<std::string, PlacesByText, std::less<>> by_label_;  // One label that its selector needs, and the values.
+  Places others_;
 };
 
 // Into the order in which their defaults are written: a namespace's own first, then by priority. Ties keep their order.

@@ -27,7 +27,7 @@ std::optional<Action> ReadAction(const Node& field) {
 
 QueueSystem ReadQueueSystem(const Node& field) {
   if (field.text() == "Kueue") return QueueSystem::kKueue;
-  return field.text() == "Volcano" ? QueueSystem::kVolcano : QueueSystem::kEither;
+  return field.text() == "Volcano" ? QueueSystem::kGang : QueueSystem::kEither;
 }
 
 std::string WithoutWildcards(std::string glob) {
@@ -85,18 +85,25 @@ ResourceAmounts ReadAmounts(const Node& map, Findings& faults) {
   return amounts;
 }
 
+std::chrono::seconds ReadLengthOfTime(const Node& field, Findings& faults) {
+  const auto duration = ParseDurationWithDays(field.text()).value_or(std::chrono::nanoseconds());
+  if (duration < std::chrono::seconds(1))
+    faults.Error(field, fmt::format("{} is not a length of time", Show(field)), "write it as 3d, 72h or 90m");
+  return std::chrono::floor<std::chrono::seconds>(duration);
+}
+
+std::optional<std::chrono::seconds> ReadStopStuckAfter(const Node& on_stuck, Findings& faults) {
+  constexpr std::chrono::seconds kDefault = std::chrono::minutes(30);
+  const std::chrono::seconds after = on_stuck["after"] ? ReadLengthOfTime(on_stuck["after"], faults) : kDefault;
+  return ReadAction(on_stuck["action"]) == Action::kMarkFailed ? std::optional(after) : std::nullopt;
+}
+
 Limits ReadLimits(const Node& limits, Findings& faults) {
   Limits read{.replicas = limits["replicas"].integer(),
               .resources = ReadAmounts(limits["resources"], faults),
               .pod_resources = ReadAmounts(limits["podResources"], faults),
               .refuse_unknown_size = limits["refuseUnknownSize"].is_true()};
-  if (const Node run_time = limits["runTime"]) {
-    const auto duration = ParseDurationWithDays(run_time.text()).value_or(std::chrono::nanoseconds());
-    read.run_time = std::chrono::floor<std::chrono::seconds>(duration);
-    if (duration < std::chrono::seconds(1)) {
-      faults.Error(run_time, fmt::format("{} is not a length of time", Show(run_time)), "write it as 3d, 72h or 90m");
-    }
-  }
+  if (const Node run_time = limits["runTime"]) read.run_time = ReadLengthOfTime(run_time, faults);
   return read;
 }
 
@@ -277,6 +284,9 @@ Policy ReadPolicy(const Node& root, const PolicyVocabulary& vocabulary, Findings
   Policy policy{.name = std::string(root["metadata"]["name"].text()),
                 .priority = spec["priority"].integer().value_or(0),
                 .on_invalid = ReadAction(spec["onInvalid"]),
+                .on_unrunnable = ReadAction(spec["onUnrunnable"]),
+                .fixed_nodes = spec["cluster"]["fixedNodes"].is_true(),
+                .stop_stuck_after = ReadStopStuckAfter(spec["onStuck"], faults),
                 .action = ReadAction(spec["action"]).value_or(Action::kDeny),
                 .limits = ReadLimits(spec["limits"], faults),
                 .required_labels = ReadStrings(spec["requiredLabels"]),
@@ -288,7 +298,7 @@ Policy ReadPolicy(const Node& root, const PolicyVocabulary& vocabulary, Findings
                 .mutable_tags = ReadMutableTags(spec["forbidMutableTags"]),
                 .forbid_privileged = spec["forbidPrivileged"].is_true(),
                 .forbid_host_paths = spec["forbidHostPaths"].is_true(),
-                .train_job_conditions = spec["status"]["trainJobConditions"].is_true()};
+                .extra_conditions = spec["status"]["trainJobConditions"].is_true()};
   if (namespaced) {
     policy.own_namespace = written_namespace.text().empty() ? default_namespace : written_namespace.text();
     policy.name = fmt::format("{}/{}", policy.own_namespace, policy.name);

@@ -7,6 +7,7 @@
 #include "document/reader.h"
 #include "document/text.h"
 #include "store/cluster_types.h"
+#include "store/version_types.h"
 
 namespace jobgate {
 namespace {
@@ -63,12 +64,18 @@ class SnapshotReader {
   }
 
   void ReadDeclared(const Node& root) {
-    static constexpr std::string_view kFields[] = {"apiVersion", "kind", "metadata", "complete", "namespaces", "items"};
+    static constexpr std::string_view kFields[] = {"apiVersion", "kind",  "metadata",         "complete",
+                                                   "namespaces", "items", "kubernetesVersion"};
     if (root["apiVersion"].text() != kSnapshotVersion) {
       Fail(root["apiVersion"], fmt::format("must be {}, and is {}", kSnapshotVersion, Show(root["apiVersion"])));
     }
     for (const auto [key, value] : root.members()) {
       if (!Contains(kFields, key)) Fail(value, "a Snapshot has no such field; " + SuggestOneOf(key, kFields));
+    }
+    if (const Node version = root["kubernetesVersion"]) {
+      const std::optional<int> minor = ParseKubernetesMinor(version.text());
+      if (!minor) Fail(version, "must be a version in quotes, such as \"1.34\", and is " + Show(version));
+      store_->Put(kStoredVersion, VersionObject(*minor));
     }
     const std::vector<std::string> complete = ReadNames(root["complete"]);
     const std::vector<std::string> namespaces =
@@ -109,6 +116,7 @@ class SnapshotReader {
       api_version = list["apiVersion"].text();
     }
     if (kind.empty() || api_version.empty()) Fail(object, "an object needs an apiVersion and a kind");
+    if (kind == kCrdType.kind && object["metadata"]["name"].is_string()) store_->Put(kStoredCrd, object.json());
     const StoredType* type = FindType(types_, api_version, kind);
     if (type == nullptr) {
       NoteOtherVersion(api_version, kind);
@@ -137,7 +145,10 @@ class SnapshotReader {
 // At any depth, since each kind keeps its pod templates somewhere else.
 void RemoveSecretText(Json& value) {
   if (!value.is_structured()) return;
-  if (value.is_object()) value.erase("kubectl.kubernetes.io/last-applied-configuration");
+  // The last two are YAML in a string, and may hold environment variables.
+  for (const char* key : {"kubectl.kubernetes.io/last-applied-configuration", "runtimeEnvYAML", "serveConfigV2"}) {
+    if (value.is_object()) value.erase(key);
+  }
   if (const auto env = value.find("env"); env != value.end() && env->is_array()) {
     for (Json& variable : *env) {
       if (variable.is_object()) variable.erase("value");
@@ -156,6 +167,7 @@ Json MakeSnapshot(const Context& cluster, std::span<const StoredType> types, con
   Json snapshot = {
       {"apiVersion", kSnapshotVersion}, {"kind", "Snapshot"}, {"complete", Json::array()}, {"items", Json::array()}};
   if (!namespace_name.empty()) snapshot["namespaces"] = Json::array({namespace_name});
+  if (cluster.Find(kVersionKey).object) snapshot["kubernetesVersion"] = fmt::format("1.{}", KubernetesMinor(cluster));
   std::set<std::string> written = {"secrets"};
   for (const StoredType& type : types) {
     const std::string resource = type.resource();

@@ -57,10 +57,12 @@ class SchemaLibrary {
  public:
   const SchemaNode* Compile(std::string_view file, std::string_view definition) {
     return compiler_.Compile({{"$ref", definition}}, [this, own = std::string(file)](const std::string& name) {
-      // The last two hold what several kinds share.
-      for (const std::string_view candidate :
-           std::initializer_list<std::string_view>{own, kGeneratedFile, "jobset.yaml"}) {
+      for (const std::string_view candidate : {std::string_view(own), kGeneratedFile}) {
         if (Json found = Find(candidate, name); !found.is_null()) return found;
+      }
+      for (const Json& imported :
+           (own == kGeneratedFile ? Json::array() : files_[own].value("imports", Json::array()))) {
+        if (Json found = Find(imported.get_ref<const std::string&>(), name); !found.is_null()) return found;
       }
       throw Failure(fmt::format("schemas/{} has no definition {}", own, name));
     });

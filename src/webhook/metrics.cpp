@@ -53,6 +53,12 @@ void AddControllerCounts(const ControllerCounts& counts, ScrapeSheet& sheet) {
   sheet.Gauge("jobgate_policy_objects_not_ready", "Policy objects that are not in force as written.",
               static_cast<double>(counts.policies_not_ready));
   sheet.ByKind("jobgate_stuck_jobs", "Jobs to which no operator has given a state in time.", counts.stuck_jobs);
+  for (const auto& [key, count] : counts.stuck.causes) {
+    sheet.Gauge("jobgate_stuck_causes", "Stuck jobs, by their first cause. Only the leader counts them.",
+                static_cast<double>(count), {{"kind", key.first}, {"rule", key.second}});
+  }
+  sheet.ByKind("jobgate_idle_gpus", "GPUs that the pods of stuck jobs hold. Only the leader counts them.",
+               counts.stuck.idle_gpus);
   sheet.Total("jobgate_controller_writes_total", "Writes to jobs.", counts.writes);
   sheet.Total("jobgate_controller_errors_total", "The controller's failed calls to the API server.", counts.errors);
 }

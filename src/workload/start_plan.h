@@ -34,6 +34,15 @@ struct StartPlan {
     for (const Role& role : job.roles) stages[0].counts.push_back(std::max<int64_t>(role.replicas, 0));
   }
 
+  // For a job whose pods do not wait for each other, and so can run in waves.
+  static StartPlan OnePodAtATime(const Workload& job) {
+    StartPlan plan(job);
+    const std::vector<int64_t> all = std::move(plan.stages.front().counts);
+    plan.stages.assign(all.size(), {.counts = std::vector<int64_t>(all.size())});
+    for (size_t i = 0; i < all.size(); ++i) plan.stages[i].counts[i] = std::min<int64_t>(all[i], 1);
+    return plan;
+  }
+
   std::vector<Stage> stages;  // Each may end before the next begins.
 
   std::vector<AddedContainer> containers;  // The sizes of those that PodAdditions::init_containers names.

@@ -33,13 +33,13 @@ Workload::Workload(const Node& object, std::string_view object_namespace, const 
 }
 
 Node QueueField(const Workload& job, QueueSystem system) {
-  if (system == QueueSystem::kVolcano) return job.volcano_queue;
+  if (system == QueueSystem::kGang) return job.gang_queue;
   return system == QueueSystem::kKueue && !job.suspend.nowhere() ? job.labels[kKueueQueueLabel] : job.queue;
 }
 
-bool NamesVolcanoScheduler(const Workload& job) {
+bool NamesGangScheduler(const Workload& job) {
   return std::ranges::any_of(job.roles,
-                             [](const Role& role) { return role.spec["schedulerName"].text() == kVolcanoScheduler; });
+                             [](const Role& role) { return role.spec["schedulerName"].text() == kGangSchedulerName; });
 }
 
 void ReadDeadlineAnnotation(Workload& job) {

@@ -20,12 +20,12 @@ inline constexpr std::string_view kMultiKueue = "kueue.x-k8s.io/multikueue";  //
 // Volcano schedules the pods of any kind, and takes their queue from this annotation.
 inline constexpr std::string_view kGangQueueAnnotation = "scheduling.volcano.sh/queue-name";
 
-inline constexpr std::string_view kVolcanoScheduler = "volcano";
+inline constexpr std::string_view kGangSchedulerName = "volcano";
 // Seconds that a job may run. jobgate keeps this deadline itself, where the kind's own would count time in a queue.
 inline constexpr std::string_view kDeadlineAnnotation = "jobgate.dev/deadline-seconds";
 
 // Whose queues a policy means.
-enum class QueueSystem { kEither, kKueue, kVolcano };
+enum class QueueSystem { kEither, kKueue, kGang };
 
 // What the operator puts into a pod after the user's template, which pod rules must allow for.
 struct PodAdditions {
@@ -98,15 +98,15 @@ struct Workload {
   std::vector<Role> roles;
 
   // Where the kind keeps each, written or not; nowhere() if it has no such field.
-  Node queue;  // Kueue's label, unless the kind's own queue field is to be used.
-  Node volcano_queue;
+  Node queue;       // Kueue's label, unless the kind's own queue field is to be used.
+  Node gang_queue;  // In the gang scheduler.
   Node priority_class;
   Node ttl;
   std::vector<Node> deadlines;  // Seconds. All of them are needed to bound the run time.
   Node suspend;
   std::string_view default_queue;  // Where a job that names none runs.
 
-  bool waits_in_volcano = false;
+  bool waits_in_gang_queue = false;
   bool deadline_counts_queue_time = false;  // The operator's clock runs while the job waits in Volcano's queue.
   bool owns_claims = false;                 // Deleting the job deletes volumes that were made for it.
 
@@ -124,7 +124,7 @@ struct Workload {
 Node QueueField(const Workload& job, QueueSystem system);
 
 // Whether a pod template asks for Volcano's scheduler.
-bool NamesVolcanoScheduler(const Workload& job);
+bool NamesGangScheduler(const Workload& job);
 
 // For the reader of a kind whose deadline counts time in a queue: lets kDeadlineAnnotation stand in for a missing one.
 void ReadDeadlineAnnotation(Workload& job);

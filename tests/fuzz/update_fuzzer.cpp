@@ -175,7 +175,7 @@ void Reconcile(const Kind& kind, const Json& stored, const std::string& namespac
   Require(kind.lifecycle() == nullptr || !StateOf(kind, job).reason.empty(), "every job has a state and a reason");
   JudgeStored(kind, job, PolicedSettings());
   Edits edits(stored);
-  SettleStatus(kind, job, {.train_job_conditions = true}, edits);
+  SettleStatus(kind, job, {.extra_conditions = true}, edits);
   if (const ScaleMirror* mirror = kind.scale_mirror()) {
     if (const auto replicas = mirror->RequestedReplicas(job)) kind.Scale(job, *replicas, edits);
     mirror->Mirror(job, edits);

@@ -54,7 +54,7 @@ class BatchJob : public Kind {
               .qualified_name = kQualifiedJobName,
               .selector = SelectorFor({{.pod = {"spec", "template"}}}),
               .selected_by_names = {kQualifiedJobName}},
-             WithPodRules({JobObjectRules(), BatchJobRules(), BatchPolicyRules()})) {}
+             WithPodRules({RequiredPodRules(), JobObjectRules(), BatchJobRules(), BatchPolicyRules()})) {}
 
   Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {
     Workload job(root, namespace_name, context);
@@ -78,6 +78,7 @@ class BatchJob : public Kind {
     Kind::WritePlatformDefaults(labelled, defaults, edits);
   }
 
+  StartPlan Plan(const Workload& job) const override { return StartPlan::OnePodAtATime(job); }
   const Lifecycle* lifecycle() const override { return &BatchJobLifecycle(); }
 
  private:
@@ -129,7 +130,7 @@ class CronJob : public Kind {
              // Its Jobs are not judged again, so a policy for Jobs must hold for it.
              .selected_by_names = {kQualifiedJobName, "CronJob", "CronJob.batch"},
              .is_patched = false},
-            WithPodRules({CronJobRules(), BatchJobRules(), BatchPolicyRules()})) {}
+            WithPodRules({RequiredPodRules(), CronJobRules(), BatchJobRules(), BatchPolicyRules()})) {}
 
   Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {
     Workload job(root, namespace_name, context);
@@ -141,6 +142,7 @@ class CronJob : public Kind {
     return job;
   }
 
+  StartPlan Plan(const Workload& job) const override { return StartPlan::OnePodAtATime(job); }
   const Lifecycle* lifecycle() const override { return &CronJobLifecycle(); }
 };
 

@@ -50,7 +50,7 @@ void ReadRole(const RoleDeclaration& declared, std::string name, const Node& nod
   role.max_replicas_field = Follow(node, declared.max_replicas);
   role.max_replicas = CountAt(role.max_replicas_field, 0);
   // What its operator does for the pods is not known, so the launch/ rules assume that it may do the rest.
-  role.wiring = {.sized_later = true, .needs_cluster_dns = false};
+  role.wiring = {.sized_later = true, .needs_cluster_dns = false, .adds_shared_memory = true};
   for (const std::string& volume : declared.added_volumes) {
     if (!role.spec["volumes"].find("name", volume)) role.added.volumes.push_back(volume);
   }
@@ -166,12 +166,15 @@ class DeclaredKind : private Description, public Kind {
     job.priority_class = Follow(root, declaration.priority_class);
     if (!declaration.deadline.empty()) job.deadlines = {Follow(root, declaration.deadline)};
     if (!declaration.queue.empty()) {
-      job.volcano_queue = Follow(root, declaration.queue);
-      if (job.volcano_queue || !job.queue) job.queue = job.volcano_queue;
+      job.gang_queue = Follow(root, declaration.queue);
+      if (job.gang_queue || !job.queue) job.queue = job.gang_queue;
     }
     job.detail = std::move(reading);
     return job;
   }
+
+  // Whether its pods wait for each other is not known.
+  StartPlan Plan(const Workload& job) const override { return StartPlan::OnePodAtATime(job); }
 
   std::optional<std::string> Scale(const Workload& job, int64_t replicas, Edits& edits) const override {
     if (declaration.scale.empty()) return Kind::Scale(job, replicas, edits);

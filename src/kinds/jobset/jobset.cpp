@@ -43,7 +43,7 @@ class JobSetLifecycle : public Lifecycle {
   }
 
   Activity ReadActivity(const Workload& job) const override {
-    return {.running = AnyJobRuns(job.root["status"]["replicatedJobsStatus"], job.waits_in_volcano)};
+    return {.running = AnyJobRuns(job.root["status"]["replicatedJobsStatus"], job.waits_in_gang_queue)};
   }
   bool RunsInStages(const Workload& job) const override { return StartsInStages(ViewOf(job)); }
   // JobSet deletes the active Jobs of a set that has ended.
@@ -75,7 +75,7 @@ class JobSet : public Kind {
     job.ttl = root["spec"]["ttlSecondsAfterFinished"];
     job.suspend = root["spec"]["suspend"];
     for (const ReplicatedJob& entry : ViewOf(job).jobs) job.deadlines.push_back(entry.spec["activeDeadlineSeconds"]);
-    job.waits_in_volcano = NamesVolcanoScheduler(job);
+    job.waits_in_gang_queue = NamesGangScheduler(job);
     for (const Node policy : root["spec"]["volumeClaimPolicies"].items()) {
       job.owns_claims = job.owns_claims || policy["retentionPolicy"]["whenDeleted"].text() != "Retain";
     }

@@ -58,6 +58,10 @@ void AdoptView(std::shared_ptr<const JobSetView> view, Workload& job) {
     Role& role = job.roles.emplace_back(std::string(entry.name), entry.node, entry.pod);
     role.replicas = entry.pods();
     role.replicas_field = entry.replicas > entry.parallelism ? entry.node["replicas"] : entry.spec["parallelism"];
+    // Limits must see a count that cannot be read.
+    for (const Node& count : {entry.node["replicas"], entry.spec["parallelism"]}) {
+      if (count && !count.integer()) role.replicas_field = count;
+    }
     role.wiring.groups = entry.parallelism > 1 ? entry.replicas : 1;
     role.wiring.needs_cluster_dns = view->spec["network"]["enableDNSHostnames"].boolean().value_or(true);
     if (claims.empty()) continue;

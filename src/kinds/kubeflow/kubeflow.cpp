@@ -57,7 +57,7 @@ void DefaultPort(const Framework& framework, const Role& role, Edits& edits) {
 
 // An operator that is set up for Volcano queues every job there, and nothing in the job need say so.
 bool MayWaitInVolcano(const Workload& job) {
-  return job.volcano_queue || job.root["metadata"]["annotations"][kGangQueueAnnotation] || NamesVolcanoScheduler(job) ||
+  return job.gang_queue || job.root["metadata"]["annotations"][kGangQueueAnnotation] || NamesGangScheduler(job) ||
          job.context->Find({"queues.scheduling.volcano.sh", "", "default"}).object;
 }
 
@@ -99,7 +99,7 @@ class KubeflowJob : public Kind {
     const Node run_policy = root["spec"]["runPolicy"];
     const Node scheduling = run_policy["schedulingPolicy"];
     if (scheduling["queue"] || !job.queue) job.queue = scheduling["queue"];
-    job.volcano_queue = scheduling["queue"];
+    job.gang_queue = scheduling["queue"];
     job.priority_class = scheduling["priorityClass"];
     job.ttl = run_policy["ttlSecondsAfterFinished"];
     job.deadlines = {run_policy["activeDeadlineSeconds"]};
@@ -120,7 +120,7 @@ class KubeflowJob : public Kind {
       role.max_replicas = role.max_replicas_field.integer().value_or(0);
     }
     if (framework_.id == Id::kMpiV2) {
-      job.waits_in_volcano = MayWaitInVolcano(job);
+      job.waits_in_gang_queue = MayWaitInVolcano(job);
       ReadDeadlineAnnotation(job);
     }
     ReadWiring(job);

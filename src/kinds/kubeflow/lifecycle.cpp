@@ -48,7 +48,7 @@ class KubeflowLifecycle : public Lifecycle {
   Activity ReadActivity(const Workload& job) const override {
     const Node status = job.root["status"];
     // mpi-operator sets startTime while the pods still wait in Volcano's queue. Its counts are of running pods.
-    const bool may_be_queued = job.waits_in_volcano || job.root["metadata"]["annotations"][kDeadlineAnnotation];
+    const bool may_be_queued = job.waits_in_gang_queue || job.root["metadata"]["annotations"][kDeadlineAnnotation];
     if (job.deadline_counts_queue_time && may_be_queued && !IsTerminal(ReadState(job).state)) {
       const Node running = TrueCondition(job.root, "Running");
       const auto has_pods = [&](const char* role) { return status["replicaStatuses"][role]["active"].integer() > 0; };

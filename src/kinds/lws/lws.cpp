@@ -83,7 +83,7 @@ class LeaderWorkerSet : public Kind {
               .children = {{kStatefulSetType}},
               .pod_label = "leaderworkerset.sigs.k8s.io/name",
               .is_patched = false},
-             WithPodRules({Rules()})) {}
+             WithPodRules({RequiredPodRules(), Rules()})) {}
 
   Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {
     Workload job(root, namespace_name, context);
@@ -103,6 +103,13 @@ class LeaderWorkerSet : public Kind {
   std::optional<std::string> Scale(const Workload& /*job*/, int64_t replicas, Edits& edits) const override {
     edits.Set({"spec", "replicas"}, replicas);
     return std::nullopt;
+  }
+
+  // Each group serves by itself.
+  StartPlan Plan(const Workload& job) const override {
+    StartPlan plan(job);
+    for (int64_t& count : plan.stages.front().counts) count /= std::max<int64_t>(Shape(job.root).groups, 1);
+    return plan;
   }
 
   const Lifecycle* lifecycle() const override { return &lifecycle_; }

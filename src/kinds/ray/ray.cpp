@@ -49,7 +49,7 @@ KindInfo InfoOf(Holder holder) {
 
 RuleList RulesOf(Holder holder) {
   const bool is_job = holder == Holder::kJob;
-  return WithPodRules({is_job ? JobRules() : RuleTable(), is_job ? DeletionRules() : RuleTable(),
+  return WithPodRules({RequiredPodRules(), is_job ? JobRules() : RuleTable(), is_job ? DeletionRules() : RuleTable(),
                        holder == Holder::kService ? ServiceRules() : RuleTable(), ObjectRules(), GroupRules(),
                        OptionRules(), PortRules()});
 }
@@ -68,8 +68,8 @@ class RayKind : public Kind {
     // Kueue suspends a RayService's cluster, and so does a mark: older CRDs have no other field.
     if (holder_ == Holder::kService && !job.suspend.is_true()) job.suspend = view->cluster["suspend"];
     job.choices.priority_classes = {job.labels["ray.io/priority-class-name"]};
-    job.volcano_queue = job.labels["volcano.sh/queue-name"];
-    if (job.volcano_queue) job.queue = job.volcano_queue;
+    job.gang_queue = job.labels["volcano.sh/queue-name"];
+    if (job.gang_queue) job.queue = job.gang_queue;
     job.detail = std::move(view);
     return job;
   }
@@ -78,7 +78,7 @@ class RayKind : public Kind {
     const View& view = ViewOf(job);
     PlatformDefaults defaults = given;
     // A default must not be what gets a job refused.
-    if (given.queue_system != QueueSystem::kVolcano && KueueWouldRefuse(view)) defaults.queue.clear();
+    if (given.queue_system != QueueSystem::kGang && KueueWouldRefuse(view)) defaults.queue.clear();
     WriteJobDefaults(job, defaults, edits);
     // The roles hold the operator's sidecars, so these are made from the templates as they are written.
     for (const Group& group : view.groups) {
@@ -90,6 +90,14 @@ class RayKind : public Kind {
     defaults.shared_memory = false;
     const Node submitter = view.spec["submitterPodTemplate"];
     if (view.mode == kJobMode) WritePodDefaults(job, Role("", submitter, submitter), defaults, edits);
+  }
+
+  // A RayJob is submitted only once every pod of its cluster runs. Any other cluster works with its head alone.
+  StartPlan Plan(const Workload& job) const override {
+    StartPlan plan(job);
+    std::vector<int64_t>& counts = plan.stages.front().counts;
+    if (holder_ != Holder::kJob && !counts.empty()) std::fill(counts.begin() + 1, counts.end(), 0);
+    return plan;
   }
 
   const Lifecycle* lifecycle() const override { return &LifecycleOf(holder_); }

@@ -191,7 +191,7 @@ void WritePodPatch(const Workload& job, const std::string& target, Json patch, O
 }
 
 void WriteVolcanoQueue(const Workload& job, const std::string& queue, Edits& edits) {
-  if (queue.empty() || job.volcano_queue) return;
+  if (queue.empty() || job.gang_queue) return;
   const bool patched = OverrideFieldOf(job) == kRuntimePatches;
   const auto own = patched ? ReachOwnPatch(job.root["spec"], edits) : Path{"spec"};
   if (own) edits.Default((patched ? *own / "metadata" : *own) / "annotations" / kGangQueueAnnotation, queue);
@@ -243,8 +243,8 @@ void WriteTrainJobDefaults(const Workload& job, const PlatformDefaults& defaults
   PlatformDefaults shared = defaults;
   const bool means_volcano = defaults.queue_system == QueueSystem::kEither
                                  ? !job.labels[kKueueQueueLabel]
-                                 : defaults.queue_system == QueueSystem::kVolcano;
-  if (means_volcano && !job.volcano_queue.nowhere()) WriteVolcanoQueue(job, std::exchange(shared.queue, ""), edits);
+                                 : defaults.queue_system == QueueSystem::kGang;
+  if (means_volcano && !job.gang_queue.nowhere()) WriteVolcanoQueue(job, std::exchange(shared.queue, ""), edits);
   if (view.before_2_2) shared.deadline_seconds.reset();
   WriteJobDefaults(job, shared, edits);
 

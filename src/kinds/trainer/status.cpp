@@ -196,7 +196,7 @@ class TrainJobStatus : public Lifecycle {
     const OwnedJobSet job_set(job);
     const Node own = job.root["status"]["jobsStatus"];
     return {.running =
-                AnyJobRuns(own.size() > 0 ? own : job_set.counts(), job.waits_in_volcano || ViewOf(job).partial)};
+                AnyJobRuns(own.size() > 0 ? own : job_set.counts(), job.waits_in_gang_queue || ViewOf(job).partial)};
   }
 
   // A deadline that came from the runtime is the JobSet's, whatever has become of the runtime since.
@@ -220,7 +220,7 @@ class TrainJobStatus : public Lifecycle {
   void AmendStatus(const Workload& job, const StatusOptions& options, Edits& edits) const override {
     // MultiKueue overwrites the whole status with that of the cluster where the job runs.
     if (ManagedElsewhere(job)) return;
-    if (!options.train_job_conditions) {
+    if (!options.extra_conditions) {
       // Any that were written earlier would go stale.
       WriteConditions(job, {}, Node(), edits);
       return;

@@ -118,17 +118,17 @@ class TrainJob : public Kind {
     job.suspend = spec["suspend"];
     job.deadlines = TrainJobDeadlines(spec, *view);
     ReadDeadlineAnnotation(job);
-    const Node volcano_queue = view->metadata["annotations"][kGangQueueAnnotation];
-    if (view->gang_policy["volcano"] || (view->partial && volcano_queue)) {
-      job.volcano_queue = volcano_queue;
+    const Node gang_queue = view->metadata["annotations"][kGangQueueAnnotation];
+    if (view->gang_policy["volcano"] || (view->partial && gang_queue)) {
+      job.gang_queue = gang_queue;
       job.default_queue = "default";
     }
-    job.waits_in_volcano = !job.volcano_queue.nowhere() || NamesVolcanoScheduler(job);
+    job.waits_in_gang_queue = !job.gang_queue.nowhere() || NamesGangScheduler(job);
     AddFluxImage(*view, job);
-    if (!job.queue && !job.volcano_queue.nowhere()) {
-      job.queue = volcano_queue;
+    if (!job.queue && !job.gang_queue.nowhere()) {
+      job.queue = gang_queue;
     } else {
-      job.choices.queues.push_back(volcano_queue);
+      job.choices.queues.push_back(gang_queue);
     }
     if (view->partial && !reference.name.empty()) {
       job.unchecked =

@@ -133,9 +133,9 @@ Workload ReadJob(const Node& root, std::string_view namespace_name, const Contex
     workload.deadlines.push_back(task.pod_spec()["activeDeadlineSeconds"]);
   }
   workload.queue = job.spec["queue"];
-  workload.volcano_queue = workload.queue;
+  workload.gang_queue = workload.queue;
   workload.default_queue = kDefaultQueue;
-  workload.waits_in_volcano = true;
+  workload.waits_in_gang_queue = true;
   for (const Node volume : job.spec["volumes"].items()) {
     workload.owns_claims = workload.owns_claims || volume["volumeClaim"];
   }
@@ -153,7 +153,7 @@ std::string_view SchedulerOf(const Job& job, const Task& task) {
   for (const Node& field : {task.pod_spec()["schedulerName"], job.spec["schedulerName"]}) {
     if (!field.text().empty()) return field.text();
   }
-  return kVolcanoScheduler;
+  return kGangSchedulerName;
 }
 
 bool MayUseGangs(const Job& job) {

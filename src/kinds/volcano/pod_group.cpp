@@ -44,12 +44,17 @@ bool IsNodeResource(std::string_view key) {
   return key == "cpu" || key == "memory" || key.find('/') != std::string_view::npos;
 }
 
+// To Volcano, zero CPU or memory means no limit.
+std::optional<Quantity> LimitIn(const Node& queue, std::string_view resource) {
+  const std::optional<Quantity> most = Quantity::Read(queue["spec"]["capability"][resource]);
+  return most == Quantity() && Contains({"cpu", "memory"}, resource) ? std::nullopt : most;
+}
+
 std::optional<QueueWait> AboveCapability(const Node& needs, const Node& queue, const std::string& name) {
   for (const auto [resource, value] : needs.members()) {
-    const std::optional<Quantity> most = Quantity::Read(queue["spec"]["capability"][resource]);
+    const std::optional<Quantity> most = LimitIn(queue, resource);
     const Quantity needed = Quantity::Read(value).value_or(Quantity());
-    const bool unlimited = !most || (*most == Quantity() && Contains({"cpu", "memory"}, resource));
-    if (unlimited || needed <= *most) continue;
+    if (!most || needed <= *most) continue;
     return QueueWait{WaitReason::kTooSmall, name,
                      fmt::format("the job needs {} of {} at once, and Volcano's queue {} never gives more than {}",
                                  needed.str(), Printable(resource), Quote(name), most->str()),
@@ -91,13 +96,6 @@ std::optional<QueueWait> FaultOfQueue(const Node& needs, const Context& cluster,
   return AboveCapability(needs, queue.root(), name);
 }
 
-}  // namespace
-
-const StoredType& PodGroupType() {
-  static constexpr StoredType kType{{"scheduling.volcano.sh", "v1beta1", "PodGroup", "podgroups"}, TrimPodGroup};
-  return kType;
-}
-
 std::optional<QueueWait> ReadPodGroup(const Node& pod_group, std::span<const Node> events, const Context& cluster) {
   const Node status = pod_group["status"];
   if (!Contains({"", "Pending"}, status["phase"].text())) return std::nullopt;
@@ -121,8 +119,48 @@ std::optional<QueueWait> ReadPodGroup(const Node& pod_group, std::span<const Nod
                    "wait for other jobs to end, or ask for less"};
 }
 
-bool WaitsForItsGang(std::string_view scheduling_message) {
-  return scheduling_message.find("can possibly be assigned") != std::string_view::npos;
+class VolcanoScheduler : public GangScheduler {
+ public:
+  std::string_view name() const override { return "Volcano"; }
+  std::string_view default_queue() const override { return kDefaultQueue; }
+
+  const StoredType& group_type() const override {
+    static constexpr StoredType kType{{"scheduling.volcano.sh", "v1beta1", "PodGroup", "podgroups"}, TrimPodGroup};
+    return kType;
+  }
+
+  Json CapabilityOf(std::string_view queue, const Context& cluster) const override {
+    Json limits = Json::object();
+    const Lookup found = cluster.Find({.resource = kVolcanoQueueResource, .name = queue});
+    if (!found.object) return limits;
+    const Tree tree(*found.object);
+    for (const auto [resource, value] : tree.root()["spec"]["capability"].members()) {
+      if (LimitIn(tree.root(), resource)) limits[std::string(resource)] = value.json();
+    }
+    return limits;
+  }
+
+  std::optional<QueueWait> ReadGroup(const Node& group, std::span<const Node> events,
+                                     const Context& cluster) const override {
+    return ReadPodGroup(group, events, cluster);
+  }
+
+  bool WaitsForItsGang(std::string_view scheduling_message) const override {
+    return scheduling_message.find("can possibly be assigned") != std::string_view::npos;
+  }
+
+  Json ReleasePatch(const Node& group) const override {
+    Json patch;
+    if (group["spec"]["minResources"].size() > 0) patch["spec"]["minResources"] = nullptr;
+    return patch;
+  }
+};
+
+}  // namespace
+
+const GangScheduler& Scheduler() {
+  static const VolcanoScheduler kScheduler;
+  return kScheduler;
 }
 
 }  // namespace jobgate::volcano

@@ -5,6 +5,7 @@
 #include "kinds/volcano/job.h"
 #include "kinds/volcano/lifecycle.h"
 #include "kinds/volcano/minimums.h"
+#include "kinds/volcano/pod_group.h"
 #include "kinds/volcano/rules.h"
 #include "kinds/volcano/scale.h"
 #include "kinds/volcano/start_plan.h"
@@ -83,6 +84,7 @@ class JobKind final : public Kind {
   StartPlan Plan(const Workload& job) const override { return PlanStart(job); }
 
   const Lifecycle* lifecycle() const override { return &JobLifecycle(); }
+  const GangScheduler* gang_scheduler() const override { return &volcano::Scheduler(); }
   const ScaleMirror* scale_mirror() const override { return &mirror_; }
 
  private:

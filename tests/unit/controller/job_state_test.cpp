@@ -99,7 +99,7 @@ TEST(StateOf, NeverLeavesATerminalState) {
       }
       const Sample touched(late.result());
       Edits edits(touched.object);
-      SettleStatus(touched.kind, touched.job, {.train_job_conditions = true}, edits);
+      SettleStatus(touched.kind, touched.job, {.extra_conditions = true}, edits);
       const Sample after(edits.result());
       RC_ASSERT(!IsTerminal(state) || StateOf(after.kind, after.job).state == state);
     }));
@@ -108,6 +108,7 @@ TEST(StateOf, NeverLeavesATerminalState) {
 
 TEST(StateOf, ReadsAMarkAsFailedBeforeItsStatusIsWrittenAndSettlesInOneWrite) {
   for (const std::string& example : kJobExamples) {
+    if (example == "cronjob" || example == "leaderworkerset") continue;  // Their status has no failed state.
     SCOPED_TRACE(example);
     const Sample fresh(Example(example));
     Edits hold(fresh.object);
@@ -163,37 +164,6 @@ TEST(GroundsToMark, NeedAnExplicitPolicyACertainErrorAndAJobThatNeverStarted) {
     settings.observe = true;
     EXPECT_TRUE(GroundsToMark(sample.kind, sample.job, settings).empty()) << c.name;
   }
-}
-
-TEST(CauseInFindings, NamesAMissingRuntimeButNoMereWarning) {
-  const auto cause = [](const FakeContext& context) {
-    const Sample sample(Example("trainjob"));
-    return CauseInFindings(JudgeStored(sample.kind, sample.kind.Read(sample.tree.root(), "default", context), {}));
-  };
-  FakeContext context;
-  context.complete = true;
-  EXPECT_THAT(cause(context), testing::StartsWith("spec.runtimeRef"));
-  context.Add("clustertrainingruntimes.trainer.kubeflow.org",
-              Example("clustertrainingruntime", "metadata: {labels: {trainer.kubeflow.org/support: deprecated}}"));
-  EXPECT_EQ(cause(context), "");
-}
-
-TEST(CauseInEvents, IsTheLatestWarningThatIsAboutThisJobAndNotOurs) {
-  const Sample sample(Example("trainjob", "metadata: {name: a, uid: u1}"));
-  const auto event = [](const char* reason, const char* minute, const char* patch) {
-    Json object = Yaml("{type: Warning, message: m, involvedObject: {kind: TrainJob, namespace: default, name: a}}");
-    object.merge_patch(Yaml(patch));
-    object.update({{"reason", reason}, {"lastTimestamp", std::string("2026-01-01T00:") + minute + ":00Z"}});
-    return object;
-  };
-  std::vector<Json> events = {event("Latest", "02", "involvedObject: {uid: u1}"), event("Earlier", "01", "{}"),
-                              event("Normal", "03", "type: Normal"),
-                              event("Ours", "03", "source: {component: jobgate}"),
-                              event("Namesake", "03", "involvedObject: {uid: u0}")};
-  EXPECT_EQ(CauseInEvents(sample.kind, sample.job, events), "Latest: m");
-  events.push_back(event("OfItsJobSet", "04", "involvedObject: {kind: JobSet, uid: u2}"));
-  EXPECT_EQ(CauseInEvents(sample.kind, sample.job, events), "OfItsJobSet: m");
-  EXPECT_THAT(CauseInEvents(sample.kind, sample.job, {}), testing::HasSubstr("check that the operator"));
 }
 
 TEST(MergePatchBetween, TurnsOneObjectIntoTheOther) {

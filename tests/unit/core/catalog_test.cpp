@@ -5,6 +5,9 @@
 #include "core/values.h"
 #include "document/reader.h"
 #include "document/text.h"
+#include "engine/stored_types.h"
+#include "store/cluster_types.h"
+#include "store/store.h"
 #include "support/judge.h"
 
 namespace jobgate::test {
@@ -36,12 +39,30 @@ Json CompleteExample(Json object) {
   return object;
 }
 
+// The last document, in a cluster that has the others and nothing else.
+Verdict JudgeInCluster(std::string_view example) {
+  std::vector<StoredType> types = LookedUpTypes(BuiltInCatalog());
+  types.insert(types.end(), NamedOnlyTypes().begin(), NamedOnlyTypes().end());
+  const std::vector<Document> documents = ReadDocuments(example);
+  Store cluster;
+  for (const Document& document : std::span(documents).first(documents.size() - 1)) {
+    const Tree tree(document.value);
+    cluster.Put(*FindType(types, tree.root()["apiVersion"].text(), tree.root()["kind"].text()), document.value,
+                "default");
+  }
+  for (const StoredType& type : types) cluster.MarkComplete(type.resource());
+  const Gate gate;
+  const Json job = CompleteExample(documents.back().value);
+  return Review(gate.RequestFor(job), gate.settings(), cluster);
+}
+
 Verdict JudgeExample(const Rule& rule) {
   if (rule.id.starts_with("pod/") && rule.example.starts_with("metadata:")) {
     return Gate().Create(
         With(Example("mpijob-v1"), "/spec/mpiReplicaSpecs/Worker/template", DumpJson(Yaml(rule.example))));
   }
   if (rule.id.starts_with("pod/")) return JudgePod(rule.example);
+  if (rule.id.starts_with("cluster/")) return JudgeInCluster(rule.example);
   if (rule.id.starts_with("policy/")) {
     Json job = Example("pytorchjob", "spec: {runPolicy: {schedulingPolicy: {priorityClass: urgent}}}");
     job["spec"]["pytorchReplicaSpecs"]["Worker"] = Yaml(R"(

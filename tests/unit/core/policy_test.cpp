@@ -27,7 +27,7 @@ Strings RulesOf(const Verdict& verdict) {
 Gate GateOf(const Strings& specs) {
   Gate gate;
   for (const std::string& spec : specs) {
-    gate.policies.policies.push_back(PolicyOf(spec).policies[0]);
+    gate.policies.Add(std::make_shared<const Policy>(PolicyOf(spec).policies[0]));
     gate.policies.policies.back().name += std::to_string(gate.policies.policies.size());
   }
   return gate;

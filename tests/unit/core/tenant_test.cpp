@@ -144,7 +144,7 @@ TEST(Budget, ALongKeyIsNotCopiedForEachFaultBelowIt) {
   EXPECT_THAT(ErrorRules(Gate().Create(job)), ElementsAre("gate/too-large"));
 }
 
-TEST(Budget, AliasesMakeATaskHeavyAndThenTooLarge) {
+TEST(Budget, AliasesMakeATaskHeavyAndCountInFull) {
   std::string text = "run: x\nenvs: &e {";
   for (int i = 0; i < 1000; ++i) text += fmt::format("K{}: v, ", i);
   text += "}\nresources: {any_of: [";
@@ -153,8 +153,7 @@ TEST(Budget, AliasesMakeATaskHeavyAndThenTooLarge) {
   const Budget budget([&] { heavy = true; });
   const Json task = ReadOneDocument(text + "]}", "task", Dialect::kPyYaml);
   EXPECT_TRUE(heavy);
-  const Request request{.kind = &SkyTaskKind(), .object = &task};
-  EXPECT_THAT(ErrorRules(Review(request, {}, EmptyContext())), ElementsAre("gate/too-large"));
+  EXPECT_GT(Budget::Spent(), Footprint(task) / 2);
 }
 
 TEST(Cost, IsLinearInARuntimesJobs) {
@@ -213,6 +212,7 @@ TEST(UnreadValue, CountsAsTooMuchUnderALimit) {
       {"jaxjob", "/spec/jaxReplicaSpecs/Worker/replicas", "'500'", "{replicas: 900}", "policy/replicas"},
       {"jaxjob", "/spec/runPolicy/activeDeadlineSeconds", "'9'", "{runTime: 1h}", "policy/run-time"},
       {"tfjob-2017", "/spec/replicaSpecs/1/replicas", "1e30", "{replicas: 900}", "policy/replicas"},
+      {"jobset", "/spec/replicatedJobs/0/replicas", "many", "{replicas: 900}", "policy/replicas"},
       {"volcano-job", "/spec/tasks/0/replicas", "2.5", "{replicas: 900}", "policy/replicas"},
       {"trainjob", "/spec/trainer/numNodes", "'500'", "{replicas: 900}", "policy/replicas"},
   };

@@ -462,5 +462,11 @@ TEST(Diagnose, TakesPodsWithAnyFieldMistyped) {
   }));
 }
 
+TEST(Diagnosis, NamesAMissingRuntimeButNoMereWarning) {
+  Scene scene("trainjob", "{status: {}}");
+  scene.Complete("clustertrainingruntimes.trainer.kubeflow.org");
+  EXPECT_THAT(scene.First().field, testing::StartsWith("spec.runtimeRef"));
+}
+
 }  // namespace
 }  // namespace jobgate::test

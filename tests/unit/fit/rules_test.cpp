@@ -25,7 +25,9 @@ Strings FitLines(const Context& cluster, const Json& job) {
   const Json stored = gate.Stored(job);
   const Kind& kind = *gate.RequestFor(stored).kind;
   const Tree tree(stored);
-  return ClusterLines({.findings = CheckFit(kind, kind.Read(tree.root(), "default", cluster), {.fixed_nodes = true})});
+  return ClusterLines(
+      {.findings = CheckFit(kind, kind.Read(tree.root(), "default", cluster),
+                            {.fixed_nodes = true, .gang_scheduler = BuiltInCatalog().gang_scheduler()})});
 }
 
 // A trimmed object must get the verdict of the whole one, so each case is judged against both.
@@ -328,11 +330,11 @@ TEST(ClusterRules, Queues) {
       {"MultiKueue, by managedBy", spot, PyTorch(1, Torch(16), "", "runPolicy: {managedBy: kueue.x-k8s.io/multikueue}"),
        ""},
       {"Volcano's capability", volcano("nvidia.com/gpu: 8"), VolcanoTasks(4, 1, ""),
-       "error volcano-queue: the job needs 10 GPUs at once"},
+       "error gang-queue: the job needs 10 GPUs at once"},
       {"holds the minimum", volcano("nvidia.com/gpu: 8"), VolcanoTasks(4, 1, "minAvailable: 3"), ""},
-      {"zero GPUs is zero", volcano("nvidia.com/gpu: 0, cpu: 0"), VolcanoTasks(0, 1, ""), "error volcano-queue"},
+      {"zero GPUs is zero", volcano("nvidia.com/gpu: 0, cpu: 0"), VolcanoTasks(0, 1, ""), "error gang-queue"},
       {"an operator that may not use Volcano", volcano("nvidia.com/gpu: 8"),
-       PyTorch(2, Torch(8), "", "runPolicy: {schedulingPolicy: {queue: default}}"), "warning volcano-queue"},
+       PyTorch(2, Torch(8), "", "runPolicy: {schedulingPolicy: {queue: default}}"), "warning gang-queue"},
   });
 }
 

@@ -70,7 +70,7 @@ TEST(DeclaredKinds, AreCountedInAMapOrAList) {
   EXPECT_THAT(listed.findings.at(0).message,
               testing::StartsWith("big 4 (elastic maximum) × 2 + trials[1] 1 × 2 = 10 GPUs"));
   EXPECT_EQ(Summary(gate.Create(Sweep("[{count: '64', pod: ...}]"))),
-            Strings{"error declared/replicas spec.trials[0].count"});
+            (Strings{"error declared/replicas spec.trials[0].count", "error policy/resources spec.trials[0].count"}));
 }
 
 TEST(DeclaredKinds, GetPodRulesAndDefaults) {

@@ -73,7 +73,7 @@ TEST(Placeholders, ALimitIsUncheckedOnlyIfItDependsOnOne) {
   }
   EXPECT_EQ(judged("limits: {podResources: {nvidia.com/gpu: 8}}").unchecked, "");
   // However few workers there are.
-  const Result over = judged("limits: {resources: {nvidia.com/gpu: 4}}");
+  const Result over = judged("{limits: {resources: {nvidia.com/gpu: 4}}, rules: {launch/shared-memory: off}}");
   ASSERT_EQ(over.findings.size(), 1);
   EXPECT_THAT(over.findings[0].finding.message, HasSubstr("Master 1 \u00d7 8 = 8 GPUs"));
 }

@@ -45,7 +45,8 @@ PolicySet PolicyOf(std::string_view spec) {
 void FakeContext::Add(std::string_view resource, const Json& object) {
   const Tree tree(object);
   const Node metadata = tree.root()["metadata"];
-  const bool cluster_wide = resource.starts_with("cluster") || resource.starts_with("queues.");
+  const bool cluster_wide =
+      resource.starts_with("cluster") || resource == "namespaces" || resource.starts_with("queues.");
   const std::string_view namespace_name =
       metadata["namespace"] || cluster_wide ? metadata["namespace"].text() : "default";
   objects_[KeyOf({resource, namespace_name, metadata["name"].text()})] = std::make_shared<const Json>(object);

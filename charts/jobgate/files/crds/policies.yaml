@@ -65,6 +65,13 @@ spec:
                   type: string
                 minItems: 1
                 type: array
+              cluster:
+                properties:
+                  fixedNodes:
+                    description: No autoscaler will add other nodes, so a job that fits none has an error.
+                    type: boolean
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               custom:
                 items:
                   properties:
@@ -344,6 +351,28 @@ spec:
                 type: object
               onInvalid:
                 description: What an error of a built-in rule leads to.
+                enum:
+                - Deny
+                - MarkFailed
+                - Warn
+                - Audit
+                type: string
+              onStuck:
+                description: What becomes of a job that does not run, for a cause of its own.
+                properties:
+                  action:
+                    description: 'MarkFailed stops the job. Default: Report.'
+                    enum:
+                    - Report
+                    - MarkFailed
+                    type: string
+                  after:
+                    description: How long the cause must last, such as 30m, the default.
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              onUnrunnable:
+                description: 'What an error of a cluster/ rule leads to. Default: Warn.'
                 enum:
                 - Deny
                 - MarkFailed
@@ -479,6 +508,13 @@ spec:
                   type: string
                 minItems: 1
                 type: array
+              cluster:
+                properties:
+                  fixedNodes:
+                    description: No autoscaler will add other nodes, so a job that fits none has an error.
+                    type: boolean
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               custom:
                 items:
                   properties:
@@ -758,6 +794,28 @@ spec:
                 type: object
               onInvalid:
                 description: What an error of a built-in rule leads to.
+                enum:
+                - Deny
+                - MarkFailed
+                - Warn
+                - Audit
+                type: string
+              onStuck:
+                description: What becomes of a job that does not run, for a cause of its own.
+                properties:
+                  action:
+                    description: 'MarkFailed stops the job. Default: Report.'
+                    enum:
+                    - Report
+                    - MarkFailed
+                    type: string
+                  after:
+                    description: How long the cause must last, such as 30m, the default.
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              onUnrunnable:
+                description: 'What an error of a cluster/ rule leads to. Default: Warn.'
                 enum:
                 - Deny
                 - MarkFailed

@@ -31,7 +31,9 @@ bool SurelyHasNoChildren(JobPass& pass) {
   return true;
 }
 
-bool MarkStuckJob(JobPass& pass) {
+}  // namespace
+
+bool MarkSilentJob(JobPass& pass) {
   const Kind& kind = pass.kind();
   const std::vector<Finding> grounds = GroundsToMark(kind, pass.job(), pass.settings());
   if (grounds.empty() || !SurelyHasNoChildren(pass)) return false;
@@ -48,30 +50,6 @@ bool MarkStuckJob(JobPass& pass) {
   pass.LogWithJob(LogLevel::kInfo, "marked a stuck job failed");
   pass.Warn(kMarkedFailedReason, mark.Message());
   return true;
-}
-
-std::string FindStuckCause(JobPass& pass) {
-  std::string cause = CauseInFindings(JudgeStored(pass.kind(), pass.job(), pass.settings()));
-  if (!cause.empty()) return cause;
-  std::vector<Json> events;
-  pass.Check(ListWarnings(pass.client(), pass.key().namespace_name, pass.key().name, events));
-  return CauseInEvents(pass.kind(), pass.job(), events);
-}
-
-}  // namespace
-
-bool AttendToStuckJob(JobPass& pass) {
-  const bool announced = pass.notes().stuck_announced;
-  if (!pass.ReadLive() || !AwaitsOperator(pass.kind(), pass.job()) || MarkStuckJob(pass) || announced) return announced;
-
-  // Whatever kept the job from being marked is tried again later, and must not keep its owner from hearing of it.
-  const std::optional<Response> unmarked = pass.failure();
-  if (unmarked && unmarked->status == 409) return false;
-  pass.ForgetFailure();
-  const bool warned = pass.Warn("Stuck", "the operator has written no status: " + FindStuckCause(pass));
-  if (warned) pass.LogWithJob(LogLevel::kWarning, "a job is stuck; its Event has the cause");
-  if (unmarked) pass.Check(*unmarked);
-  return warned;
 }
 
 }  // namespace jobgate
