@@ -62,8 +62,14 @@ jobgate_layer(lint engine)
 jobgate_layer(deploy diagnose)
 jobgate_layer(cli deploy webhook inventory lint CLI11::CLI11)
 
-add_executable(jobgate src/main.cpp)
-target_link_libraries(jobgate PRIVATE cli)
+# Where there is a static binary it is build/jobgate, since it starts several times as fast, and this is build/shared/jobgate.
+set(JOBGATE_STATIC_SOURCES "" CACHE PATH "The folder that `tools/install.sh static` fills")
+set(shared_binary jobgate)
+if(JOBGATE_STATIC_SOURCES)
+  set(shared_binary jobgate-shared)
+endif()
+add_executable(${shared_binary} src/main.cpp)
+target_link_libraries(${shared_binary} PRIVATE cli)
 
 add_executable(floor EXCLUDE_FROM_ALL bench/floor.cpp)
 target_link_libraries(floor PRIVATE https)

@@ -6,13 +6,15 @@ BUILD := cmake --build build --parallel $(shell nproc)
 # $(call configure,OPTIONS) keeps the options of earlier runs, so that targets share one build folder.
 configure = cmake -S . -B build -G Ninja --log-level=WARNING $(1) $(CMAKE_FLAGS)
 
-.PHONY: all demo test test-unit test-e2e test-skypilot test-asan test-tsan build-fuzz fuzz bench lint format docs \
+.PHONY: all demo test test-unit test-e2e test-skypilot test-tsan build-fuzz fuzz bench lint format docs \
   manifests install static tarball package image chart release push test-upgrade test-node clean
 .NOTPARALLEL:
 
+# The static binary needs Debian's sources. Without them it falls back on shared libraries.
 all:
 	@tools/install.sh build
-	@$(call configure)
+	@if tools/install.sh static; then sources=$(JOBGATE_TOOLS)/static; else echo "going on with shared libraries"; fi; \
+	  $(call configure,-DJOBGATE_STATIC_SOURCES=$$sources)
 	@$(BUILD) --target jobgate
 
 demo: all
@@ -21,13 +23,10 @@ demo: all
 
 test: test-unit test-e2e
 
-test-unit:
-	@tools/install.sh build test
-	@$(call configure,-DJOBGATE_TESTS=ON)
-	@$(BUILD) --target jobgate unit_tests
-	build/unit_tests --gtest_brief=1
+test-unit: build-fuzz
+	build-fuzz/unit_tests --gtest_brief=1
 
-test-e2e: static
+test-e2e: all
 	@tools/install.sh python control-plane package image helm shipping
 	$(VENV)/pytest tests/e2e
 
@@ -48,30 +47,26 @@ bench: all
 	@$(BUILD) --target floor
 	PYTHONPATH=tools $(VENV)/python -u bench/run.py $(BENCH_FLAGS)
 
-# One instrumented build serves both the unit tests and the fuzzers.
-FUZZ_OPTIMISE ?= -O1
+# $(call instrument,FOLDER,OPTIONS) configures a build with sanitizers.
+instrument = cmake -S . -B $(1) -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None \
+  -DJOBGATE_TESTS=ON -DJOBGATE_PRECOMPILE=ON $(2) $(CMAKE_FLAGS)
+
+# One build, under AddressSanitizer and UndefinedBehaviorSanitizer, serves the unit tests, the fuzzers and clang-tidy.
 build-fuzz:
 	@tools/install.sh build test lint python
-	@cmake -S . -B build-fuzz -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None \
-	  -DJOBGATE_FUZZ=ON -DJOBGATE_TESTS=ON -DCMAKE_CXX_FLAGS=$(FUZZ_OPTIMISE)
+	@$(call instrument,build-fuzz,-DJOBGATE_FUZZ=ON)
 	@cmake --build build-fuzz --parallel $(shell nproc) --target unit_tests fuzzers
-
-test-asan: build-fuzz
-	build-fuzz/unit_tests --gtest_brief=1
 
 fuzz: build-fuzz
 	$(VENV)/python tools/fuzz.py $(FUZZ_FLAGS)
 
 test-tsan:
 	@tools/install.sh build test lint
-	@cmake -S . -B build-tsan -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None \
-	  -DJOBGATE_SANITIZE=thread -DJOBGATE_TESTS=ON '-DJOBGATE_TEST_FOLDER=controller;webhook'
+	@$(call instrument,build-tsan,-DJOBGATE_SANITIZE=thread '-DJOBGATE_TEST_FOLDER=controller;webhook')
 	@cmake --build build-tsan --parallel $(shell nproc) --target unit_tests
 	build-tsan/unit_tests --gtest_brief=1
 
-lint:
-	@tools/install.sh build test lint python
-	@$(call configure,-DJOBGATE_TESTS=ON)
+lint: build-fuzz
 	tools/lint.sh
 
 format:
@@ -93,7 +88,7 @@ install: all
 static:
 	@tools/install.sh build static
 	@$(call configure,-DJOBGATE_STATIC_SOURCES=$(JOBGATE_TOOLS)/static)
-	@$(BUILD) --target jobgate jobgate-static
+	@$(BUILD) --target jobgate
 
 tarball: static
 	tools/release.sh tarball

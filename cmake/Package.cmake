@@ -3,7 +3,7 @@ include(GNUInstallDirs)
 include(cmake/Commit.cmake)
 include(cmake/Static.cmake)
 
-install(TARGETS jobgate)
+install(TARGETS ${shared_binary})
 # kubectl finds a plugin, and its completion, by these names.
 foreach(name kubectl-jobgate kubectl_complete-jobgate)
   file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/links)

@@ -1,10 +1,11 @@
-# Provides the target `jobgate-static`: the objects of `jobgate`, linked so that they need no other file.
+# Provides the target `jobgate`: the objects of `jobgate-shared`, linked so that they need no other file.
 # Debian has no static fmt, spdlog, simdjson or prometheus-cpp. `tools/install.sh static` fetches the sources of the
 # installed versions, and they are compiled here.
-set(JOBGATE_STATIC_SOURCES "" CACHE PATH "The folder that `tools/install.sh static` fills")
 if(NOT JOBGATE_STATIC_SOURCES)
   return()
 endif()
+
+set_target_properties(jobgate-shared PROPERTIES OUTPUT_NAME jobgate RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/shared)
 
 set(from ${JOBGATE_STATIC_SOURCES})
 file(GLOB_RECURSE prometheus_sources ${from}/prometheus-cpp/core/src/*.cc)
@@ -17,16 +18,17 @@ target_link_libraries(static_libraries PRIVATE fmt::fmt spdlog::spdlog simdjson:
 
 # Linking the layers' targets would bring their shared libraries along, so their archives are named as files.
 get_directory_property(targets BUILDSYSTEM_TARGETS)
-add_executable(jobgate-static EXCLUDE_FROM_ALL src/main.cpp src/static_setup.cpp)
-set_target_properties(jobgate-static PROPERTIES UNITY_BUILD OFF)
-target_include_directories(jobgate-static PRIVATE $<TARGET_PROPERTY:cli,INTERFACE_INCLUDE_DIRECTORIES>)
+add_executable(jobgate src/main.cpp src/static_setup.cpp)
+add_dependencies(jobgate jobgate-shared)
+set_target_properties(jobgate PROPERTIES UNITY_BUILD OFF)
+target_include_directories(jobgate PRIVATE $<TARGET_PROPERTY:cli,INTERFACE_INCLUDE_DIRECTORIES>)
 foreach(target ${targets})
   get_target_property(type ${target} TYPE)
   if(type STREQUAL STATIC_LIBRARY)
     list(APPEND archives $<TARGET_FILE:${target}>)
-    add_dependencies(jobgate-static ${target})
+    add_dependencies(jobgate ${target})
   endif()
 endforeach()
 # As a position-independent executable, it keeps address randomisation.
-target_link_libraries(jobgate-static PRIVATE -static-pie -pthread -Wl,--gc-sections,-z,relro,-z,now
+target_link_libraries(jobgate PRIVATE -static-pie -pthread -Wl,--gc-sections,-z,relro,-z,now
                       -Wl,--start-group ${archives} -Wl,--end-group ${re2_STATIC_LDFLAGS} -lyaml -lssl -lcrypto -lz)

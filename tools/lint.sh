@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Formatters, linters and type checkers, over sources and tests. `make lint` installs them and configures build/.
+# Formatters, linters and type checkers, over sources and tests. `make lint` installs them and makes build-fuzz/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 venv=${JOBGATE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/jobgate}/venv/bin
@@ -11,7 +11,7 @@ git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
 "$venv/mypy"
 
 # Each folder is one translation unit, so the libraries' headers are walked once a folder.
-sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' build/compile_commands.json |
-  xargs -d '\n' -P "$(nproc)" -n 1 clang-tidy --quiet -p build --config-file=.clang-tidy 2>&1 |
+sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' build-fuzz/compile_commands.json | grep -v /precompiled_ |
+  xargs -d '\n' -P "$(nproc)" -n 1 clang-tidy --quiet -p build-fuzz --config-file=.clang-tidy 2>&1 |
   { grep -v 'warnings\{0,1\} generated' || true; }
 echo "lint: clean"

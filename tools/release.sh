@@ -38,7 +38,7 @@ step_tarball() {
   name=jobgate-$version-linux-$(uname -m)
   root=$work/$name
   cmake --install "$build" --prefix "$root" >/dev/null
-  strip -o "$root/bin/jobgate" "$build/jobgate-static"
+  strip -o "$root/bin/jobgate" "$build/jobgate"
   python3 tools/bill_of_materials.py "$root" "$build/_deps/httplib/httplib.h" >"$dist/$name.cdx.json"
   cp "$dist/$name.cdx.json" "$root/share/doc/jobgate/third-party/bill-of-materials.cdx.json"
   tar --create --gzip --sort=name --owner=0 --group=0 --numeric-owner --file "$dist/$name.tar.gz" -C "$work" "$name"

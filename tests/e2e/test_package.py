@@ -61,7 +61,7 @@ def deb_prefix(deb, packages):
 
 @pytest.fixture(scope="module")
 def tarball(binary, packages):
-    if not (binary.parent / "jobgate-static").is_file() and not os.environ.get("CI"):
+    if not (binary.parent / "shared" / "jobgate").is_file() and not os.environ.get("CI"):
         pytest.skip("there is no static binary: run make static")
     return make_release_files(packages / "dist", "tarball")[0]
 
