@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Shows jobgate refusing broken training jobs and completing a good one, on a throwaway control plane."""
+"""Shows jobgate refusing broken training jobs and explaining a stuck one, on a throwaway control plane."""
 
 import sys
 import textwrap
@@ -11,7 +11,10 @@ from rig.controller import policy_of
 from rig.crds import install_crds
 from rig.gate import Gate
 from rig.manifests import load
+from rig.metrics import metric
+from rig.nodes import create_node, gpu_node
 from rig.paths import ROOT, control_plane_assets, jobgate_binary
+from rig.pods import RUNNING, make_pods, missing_secret, report_job, report_pods
 from rig.reviews import patch_of
 from rig.stage import heading, run_jobgate, run_kubectl, show
 from rig.wait import wait_for
@@ -22,9 +25,14 @@ GOOD_JOB = "examples/valid/tfjob-2017.yaml"
 RUNTIME = "examples/valid/clustertrainingruntime.yaml"
 TRAINJOB = "examples/valid/trainjob.yaml"
 VOLCANO_JOB = "examples/valid/volcano-job.yaml"
+TOO_LARGE = "examples/stuck/pretrain.yaml"
+NEEDS_A_SECRET = "examples/stuck/asr.yaml"
 SCALE_PATCH = "manifests/volcano-scale/crd-patch.json"
 
-CONTROLLER_POLICY = policy_of(onInvalid="MarkFailed", status={"trainJobConditions": True})
+CONTROLLER_POLICY = policy_of(
+    onInvalid="MarkFailed", onUnrunnable="Deny", cluster={"fixedNodes": True}, status={"trainJobConditions": True}
+)
+NODES = [gpu_node(f"gpu-{index}", 8) for index in range(4)]
 
 TASK_COLUMNS = "custom-columns=TASKS:.spec.tasks[*].name,REPLICAS:.spec.tasks[*].replicas"
 REPLICA_COLUMNS = (
@@ -57,6 +65,11 @@ def complete_the_good_job(cluster: ControlPlane) -> None:
 
 # Played in order, with jobgate registered.
 SCENES: list[Callable[[ControlPlane], None]] = [refuse_the_broken_job, give_every_reason, complete_the_good_job]
+
+
+def refuse_what_can_never_start(cluster: ControlPlane) -> None:
+    heading("This cluster has four nodes of 8 GPUs. With `onUnrunnable: Deny`, a job that fits none is refused.")
+    run_kubectl(cluster, "apply", "-f", TOO_LARGE, refused=True)
 
 
 def mark_the_broken_job_failed(cluster: ControlPlane) -> None:
@@ -95,16 +108,43 @@ def show_every_state(cluster: ControlPlane) -> None:
     run_jobgate("status", kubeconfig=cluster.kubeconfig())
 
 
+def say_why_a_job_is_stuck(cluster: ControlPlane) -> None:
+    heading("This job is well made, but needs a Secret that nobody has created.")
+    run_kubectl(cluster, "apply", "-f", NEEDS_A_SECRET)
+    heading("The demo reports its pods as an operator and a kubelet would. `why` finds the cause.")
+    job = cluster.api.get(kinds.PYTORCHJOB.path(name="asr")).check()
+    master, *workers = make_pods(cluster, job)
+    report_pods(cluster, [master], RUNNING)
+    report_pods(cluster, workers, missing_secret("hub"))
+    report_job(cluster, job, "Created")
+    run_jobgate("why", "asr", exit_code=1, kubeconfig=cluster.kubeconfig())
+
+
 # Then these, with a jobgate that has cluster access and CONTROLLER_POLICY.
-CONTROLLER_SCENES = [mark_the_broken_job_failed, show_trainjob_conditions, scale_a_volcano_job, show_every_state]
+CONTROLLER_SCENES = [
+    refuse_what_can_never_start,
+    mark_the_broken_job_failed,
+    show_trainjob_conditions,
+    scale_a_volcano_job,
+    show_every_state,
+    say_why_a_job_is_stuck,
+]
 
 
 def play_with_the_controller(cluster: ControlPlane) -> None:
     install_crds(cluster, kinds.TRAINJOB, kinds.CLUSTER_RUNTIME, kinds.JOBSET, kinds.VOLCANO_JOB)
+    for node in NODES:
+        create_node(cluster, node)
     with Gate("--kubeconfig", cluster.kubeconfig(), policy=CONTROLLER_POLICY) as gate:
+        wait_for(lambda: metric(gate.http, "jobgate_cache_synced"), "jobgate to read the cluster")
         gate.register(cluster)
         for scene in CONTROLLER_SCENES:
             scene(cluster)
+
+
+def lint_offline() -> None:
+    heading("The linter gives the same answer without a cluster, and points at the line.")
+    run_jobgate("lint", NO_LOG_DIR, exit_code=1)
 
 
 def play_on_a_cluster() -> None:
@@ -116,6 +156,7 @@ def play_on_a_cluster() -> None:
         for scene in SCENES:
             scene(cluster)
         gate.unregister()
+        lint_offline()
         play_with_the_controller(cluster)
 
 
@@ -138,11 +179,6 @@ def play_without_a_cluster(gate: Gate) -> None:
     show(f"POST /mutate  {GOOD_JOB}", "\n".join(steps), as_expected=bool(patch))
 
 
-def lint_offline() -> None:
-    heading("The linter gives the same answer without a cluster, and points at the line.")
-    run_jobgate("lint", NO_LOG_DIR, exit_code=1)
-
-
 def main() -> int:
     if not jobgate_binary().is_file():
         print(f"demo: {jobgate_binary()} is missing: run `make demo`, or set JOBGATE", file=sys.stderr)
@@ -153,7 +189,7 @@ def main() -> int:
         else:
             with Gate() as gate:
                 play_without_a_cluster(gate)
-        lint_offline()
+            lint_offline()
     except KeyboardInterrupt:
         print("\nInterrupted. Everything that the demo started is stopped.", file=sys.stderr)
         return 130
