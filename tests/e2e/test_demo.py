@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from rig.manual import Command, steps_of
 from rig.paths import ROOT
 
 DEMO = [sys.executable, ROOT / "tools" / "demo.py"]
@@ -21,12 +22,20 @@ def environment(binary, tmp_path):
 
 @pytest.mark.usefixtures("cluster")  # skips when there is no control plane
 def test_it_plays_on_a_control_plane(environment):
-    result = subprocess.run(DEMO, env=environment, capture_output=True, text=True, timeout=180)
+    result = subprocess.run(DEMO, env=environment, capture_output=True, text=True, timeout=300)
     assert result.returncode == 0, result.stdout + result.stderr
     assert 'The TfJob "mnist-no-log-dir" is invalid' in result.stdout
     assert re.search(r"PyTorchJob +\S+ +Failed +InvalidJob", result.stdout)
     assert re.search(r"fine-tune +Running", result.stdout)
     assert re.search(r"master,worker +1,6", result.stdout)
+
+    # A command's output runs up to the next command or heading, or to the last line.
+    played = re.findall(r"^\$ ([^\n]*)\n(.*?)(?=^\$ |^# |^Done)", result.stdout, re.MULTILINE | re.DOTALL)
+    promised = [step for step in steps_of(ROOT / "README.md") if isinstance(step, Command)]
+    assert len(promised) == 3
+    for step in promised:
+        assert any(command == step.text and step.shows(output) for command, output in played), step.text
+    assert played[-1][0] == "jobgate why asr"
 
 
 def test_without_a_control_plane_it_posts_the_reviews_and_says_so(environment, tmp_path):
