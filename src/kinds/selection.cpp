@@ -70,7 +70,7 @@ std::string SelectorFor(const std::vector<TemplatePlace>& templates, const std::
   (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
     ["limits", "requests"].exists(side, container.?resources[?side].orValue({{}}).exists(name,
       string(container.resources[side][name]) != "0" &&
-      name.matches("{}")))))cel",
+      name.matches("{}"))))))cel",
                               lists.size() == 1 ? lists[0] : "(" + Join(lists, " +\n") + ")", kAcceleratorPattern));
   return Join(terms, " ||\n");
 }
