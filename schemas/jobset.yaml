@@ -1,4 +1,4 @@
-# jobset.x-k8s.io/v1alpha2 JobSet (v0.12). Training runtimes embed JobSetSpec.
+# jobset.x-k8s.io/v1alpha2 JobSet (v0.12 and v0.13). Training runtimes embed JobSetSpec.
 definitions:
   JobSet:
     type: object
@@ -43,6 +43,51 @@ definitions:
       managedBy: {type: string}
       suspend: {type: boolean}
       ttlSecondsAfterFinished: {type: integer, format: int32, minimum: 0}
+      # Since v0.13.
+      activeDeadlineSeconds: {type: integer, format: int64, minimum: 1}
+      scheduling: {$ref: JobSetScheduling}
+
+  JobSetScheduling:
+    type: object
+    properties:
+      schedulingPolicy: {$ref: JobSetGroupPolicy}
+      schedulingConstraints: {$ref: JobSetGroupConstraints}
+      disruptionMode: {$ref: JobSetGroupDisruption}
+      replicatedJobs: {type: array, maxItems: 50, items: {$ref: JobSetGroup}}
+
+  JobSetGroup:
+    type: object
+    required: [targetReplicatedJobs]
+    properties:
+      targetReplicatedJobs: {type: array, minItems: 1, maxItems: 50, x-kubernetes-list-type: set, items: {type: string}}
+      schedulingPolicy: {$ref: JobSetGroupPolicy}
+      schedulingConstraints: {$ref: JobSetGroupConstraints}
+      disruptionMode: {$ref: JobSetGroupDisruption}
+      job:
+        type: object
+        properties:
+          schedulingPolicy:
+            type: object
+            properties:
+              basic: {type: object, properties: {}}
+              gang: {type: object, properties: {minCount: {type: integer, format: int32}}}
+          schedulingConstraints: {$ref: JobSetGroupConstraints}
+          disruptionMode: {$ref: JobSetGroupDisruption}
+          resourceClaims: {type: array, maxItems: 4, items: {$ref: PodResourceClaim}}
+
+  JobSetGroupPolicy:
+    type: object
+    properties:
+      basic: {type: object, properties: {}}
+      gang: {type: object, properties: {minGroupCount: {type: integer, format: int32}}}
+
+  JobSetGroupConstraints:
+    type: object
+    properties: {topology: {type: array, items: {type: object, required: [key], properties: {key: {type: string}}}}}
+
+  JobSetGroupDisruption:
+    type: object
+    properties: {single: {type: object, properties: {}}, all: {type: object, properties: {}}}
 
   JobSetReplicatedJob:
     type: object

@@ -1,4 +1,4 @@
-# trainer.kubeflow.org/v1alpha1. Trainer v2.0 to v2.3 share that apiVersion, so this is the union of
+# trainer.kubeflow.org/v1alpha1. Trainer v2.0 to v2.4 share that apiVersion, so this is the union of
 # their fields, and where they constrain a field differently, the loosest constraint.
 imports: [jobset.yaml]
 definitions:
@@ -42,6 +42,15 @@ definitions:
       numNodes: {type: integer, format: int32}
       numProcPerNode: {x-kubernetes-int-or-string: true}
       resourcesPerNode: {$ref: ResourceRequirements}
+      # Since v2.4.
+      resourceClaimsPerNode:
+        type: array
+        maxItems: 32
+        x-kubernetes-list-map-keys: [name]
+        items:
+          type: object
+          required: [name, resourceClaimTemplateName]
+          properties: {name: {type: string}, resourceClaimTemplateName: {$ref: TrainerName}}
 
   TrainJobInitializer:
     type: object
@@ -144,6 +153,9 @@ definitions:
       terminationGracePeriodSeconds: {type: integer, format: int64, minimum: 0}
       tolerations: {type: array, maxItems: 128, items: {$ref: Toleration}}
       volumes: {type: array, maxItems: 128, x-kubernetes-list-map-keys: [name], items: {$ref: Volume}}
+      # Since v2.4.
+      resourceClaims: {type: array, maxItems: 32, x-kubernetes-list-map-keys: [name], items: {$ref: PodResourceClaim}}
+      schedulerName: {$ref: TrainerName}
 
   RuntimePatchContainers:
     type: array
@@ -155,6 +167,7 @@ definitions:
       properties:
         name: {$ref: TrainerName}
         env: {type: array, maxItems: 128, x-kubernetes-list-map-keys: [name], items: {$ref: EnvVar}}
+        resources: {$ref: ResourceRequirements}  # since v2.4
         securityContext: {$ref: SecurityContext}
         volumeMounts: {type: array, maxItems: 128, x-kubernetes-list-map-keys: [name], items: {$ref: VolumeMount}}
 
@@ -173,6 +186,7 @@ definitions:
         properties:
           mlPolicy: {$ref: RuntimeMlPolicy}
           podGroupPolicy: {$ref: RuntimePodGroupPolicy}
+          scheduling: {$ref: JobSetScheduling}  # since v2.4
           template: {type: object, properties: {metadata: {$ref: ObjectMeta}, spec: {$ref: JobSetSpec}}}
       status: {type: object, x-kubernetes-preserve-unknown-fields: true}
 

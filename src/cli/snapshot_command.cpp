@@ -7,8 +7,10 @@
 #include "document/text.h"
 #include "document/yaml_writer.h"
 #include "engine/stored_types.h"
+#include "kinds/trainer/release.h"
 #include "store/snapshot.h"
 #include "validate/names.h"
+#include "workload/versions.h"
 
 namespace jobgate {
 namespace {
@@ -32,9 +34,14 @@ void RunSnapshot(const SnapshotArguments& arguments) {
   if (!namespace_name.empty() && cluster.context().Find({"namespaces", {}, namespace_name}).absent) {
     throw Failure(fmt::format("the namespace {} does not exist", Quote(namespace_name)));
   }
-  const Json snapshot = MakeSnapshot(
-      cluster.context(), arguments.no_jobs ? LookedUpTypes(BuiltInCatalog()) : DiagnosisTypes(BuiltInCatalog()),
-      namespace_name);
+  Json snapshot = MakeSnapshot(cluster.context(),
+                               arguments.no_jobs ? LookedUpTypes(BuiltInCatalog()) : DiagnosisTypes(BuiltInCatalog()),
+                               namespace_name);
+  // Only the names of their fields are kept, which tell the operator's release.
+  for (const ResourceType& type : kTypesWithReleases) {
+    const Lookup crd = cluster.context().Find({.resource = kCrdResource, .name = type.resource()});
+    if (crd.object) snapshot["items"].push_back(*crd.object);
+  }
   // Few clusters have every operator.
   cluster.ReportGaps(/*with_unserved=*/false);
   if (snapshot["complete"].empty()) throw Failure("you may read nothing that a snapshot holds");

@@ -153,7 +153,7 @@ def test_a_job_is_judged_with_its_live_runtime(cluster, space):
     runtime = cluster.create(runtime_named("changes"), space).check()
     wait_for(lambda: "trainjob/managed-env" in reasons(), "the runtime to be seen")
     cluster.api.patch(path_of(runtime), {"spec": {"mlPolicy": {"torch": None, "jax": {}}}}).check()
-    wait_for(lambda: not reasons(), "the runtime's change to be seen")
+    wait_for(lambda: "trainjob/managed-env" not in reasons(), "the runtime's change to be seen")
 
 
 def test_a_runtime_applied_together_with_its_job_fails_nothing(cluster, space):

@@ -157,7 +157,7 @@ def test_the_patch_can_be_applied_twice(cluster):
 
 
 def test_kubectl_scales_up_and_down(cluster, job):
-    for replicas, expected in [(6, (6, 3, 4)), (2, (2, 2, 3)), (0, (0, 0, 1)), (1, (1, 0, 1))]:
+    for replicas, expected in [(6, (6, 3, 4)), (2, (2, 2, 3)), (0, (0, 0, 1)), (1, (1, 1, 2))]:
         cluster.kubectl("scale", f"--replicas={replicas}", "vcjob/detector", "-n", job.namespace)
         job.wait_for_replicas(replicas)
         assert job.counts() == expected

@@ -5,6 +5,7 @@
 #include "kinds/jobset/progress.h"
 #include "kinds/jobset/rules.h"
 #include "kinds/jobset/start_plan.h"
+#include "workload/versions.h"
 
 namespace jobgate {
 namespace {
@@ -50,6 +51,12 @@ class JobSetLifecycle : public Lifecycle {
   void FreePods(const Workload& /*job*/, Edits& /*edits*/) const override {}
 };
 
+bool KeepsOwnDeadline(const Workload& job) {
+  if (!job.root["spec"]["activeDeadlineSeconds"]) return false;
+  const CrdFields crd(kJobSetType, *job.context);
+  return !crd.known() || crd.Has("activeDeadlineSeconds");
+}
+
 class JobSet : public Kind {
  public:
   JobSet()
@@ -74,7 +81,8 @@ class JobSet : public Kind {
     AdoptView(std::make_shared<JobSetView>(JobSetView::Holder::kJobSet, root), job);
     job.ttl = root["spec"]["ttlSecondsAfterFinished"];
     job.suspend = root["spec"]["suspend"];
-    for (const ReplicatedJob& entry : ViewOf(job).jobs) job.deadlines.push_back(entry.spec["activeDeadlineSeconds"]);
+    // A default goes to the Jobs, since JobSet refuses the set's own field unless a feature gate is on.
+    job.deadlines = DeadlinesOf(ViewOf(job), KeepsOwnDeadline(job));
     job.waits_in_gang_queue = NamesGangScheduler(job);
     for (const Node policy : root["spec"]["volumeClaimPolicies"].items()) {
       job.owns_claims = job.owns_claims || policy["retentionPolicy"]["whenDeleted"].text() != "Retain";
@@ -125,9 +133,9 @@ class JobSet : public Kind {
 }  // namespace
 
 RuleList WithJobSetRules(RuleList onto) {
-  RuleList rules =
-      Gather({BatchJobRules(), BatchPolicyRules(), JobSetLayoutRules(), JobSetOutcomeRules(), JobSetClaimRules()},
-             std::move(onto));
+  RuleList rules = Gather({BatchJobRules(), BatchPolicyRules(), JobSetLayoutRules(), JobSetOutcomeRules(),
+                           JobSetClaimRules(), JobSetSchedulingRules()},
+                          std::move(onto));
   const RuleList pod_rules = WithPodRules({});
   rules.insert(rules.end(), pod_rules.begin(), pod_rules.end());
   return rules;

@@ -15,7 +15,15 @@ RuleList WithJobSetRules(RuleList onto);
 RuleTable JobSetLayoutRules();
 RuleTable JobSetOutcomeRules();
 RuleTable JobSetClaimRules();
+RuleTable JobSetSchedulingRules();
 RuleTable JobSetUpdateRules();
+
+// Kubernetes' limit for one job.
+inline constexpr size_t kMostPodGroups = 8;
+// `scheduling` puts the set's pods in Kubernetes' pod groups. It is the set's own, or that of a runtime.
+void CheckPodGroups(const JobSetView& view, const Node& scheduling, Findings& out);
+// One group for all jobs never fills if some jobs wait for others.
+void CheckOneGroupCanStart(const JobSetView& view, const Node& scheduling, Findings& out);
 
 // The longest name that JobSet derives for `job`: a pod's, a host's or a Job's.
 std::string LongestChildName(std::string_view job_set, const ReplicatedJob& job);

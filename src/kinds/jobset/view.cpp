@@ -74,6 +74,14 @@ void AdoptView(std::shared_ptr<const JobSetView> view, Workload& job) {
 
 const JobSetView& ViewOf(const Workload& job) { return static_cast<const JobSetView&>(JobSpecsOf(job)); }
 
+std::vector<Node> DeadlinesOf(const JobSetView& view, bool knows_own) {
+  if (const Node own = view.spec["activeDeadlineSeconds"]; own && knows_own) return {own};
+  std::vector<Node> deadlines;
+  deadlines.reserve(view.jobs.size());
+  for (const ReplicatedJob& entry : view.jobs) deadlines.push_back(entry.spec["activeDeadlineSeconds"]);
+  return deadlines;
+}
+
 std::unordered_set<std::string_view> ClaimTemplateNames(const Node& spec) {
   std::unordered_set<std::string_view> names;
   for (const Node policy : spec["volumeClaimPolicies"].items()) {

@@ -46,6 +46,9 @@ struct JobSetView : JobSpecs {
 void AdoptView(std::shared_ptr<const JobSetView> view, Workload& job);
 const JobSetView& ViewOf(const Workload& job);
 
+// The set's own deadline, if it has one and `knows_own` says that JobSet does (since 0.13); else each job's.
+std::vector<Node> DeadlinesOf(const JobSetView& view, bool knows_own);
+
 // The volumes that JobSet adds to a pod that mounts them. `spec` is the set's.
 std::unordered_set<std::string_view> ClaimTemplateNames(const Node& spec);
 // The names that the role's containers mount and its pod does not declare, each with its first mount.

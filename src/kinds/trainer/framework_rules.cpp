@@ -3,6 +3,7 @@
 #include "kinds/trainer/runtime.h"
 #include "kinds/trainer/trainer.h"
 #include "validate/names.h"
+#include "workload/totals.h"
 
 namespace jobgate {
 namespace {
@@ -13,10 +14,10 @@ void CheckManagedEnv(const Workload& job, Findings& out) {
   const Node trainer = job.root["spec"]["trainer"];
   // Before 2.2, Trainer minds only in a torch job that sets numProcPerNode.
   const bool refused =
-      view.framework->refuses_env && (!view.before_2_2 || (view.Uses("torch") && trainer["numProcPerNode"]));
+      view.framework->refuses_env && (!view.release.before_2_2() || (view.Uses("torch") && trainer["numProcPerNode"]));
   for (const Node variable : trainer["env"].items()) {
     const Node name = variable["name"];
-    if (!Contains(view.framework->managed_env, name.text())) continue;
+    if (!view.framework->Manages(name.text(), view.release)) continue;
     out.Add(refused ? Severity::kError : Severity::kWarning, name.origin(),
             fmt::format("Trainer sets {} itself for {}", Show(name), view.framework->name),
             "remove it; numNodes and numProcPerNode set the job's size");
@@ -33,17 +34,36 @@ void CheckTrainerTakesEffect(const Workload& job, Findings& out) {
     out.Warn(trainer, "the runtime has no trainer job with a container \"node\", so these settings are ignored",
              "use another runtime, or remove spec.trainer");
   } else if (!trainer && entry->parallelism > 1 && view.framework != nullptr && view.framework->has_leader &&
-             !view.Uses("flux")) {
+             !view.Uses("flux") && !view.release.since_2_4()) {
     out.Warn(trainer,
              fmt::format("without spec.trainer the {} nodes are not told how to find each other", entry->parallelism),
              fmt::format("add trainer: {{numNodes: {}}}", entry->parallelism));
-  } else if (trainer["resourcesPerNode"] && !view.ml_policy && !view.before_2_2) {
-    out.Warn(trainer["resourcesPerNode"], "Trainer 2.3 ignores resourcesPerNode, as the runtime has no mlPolicy",
+  } else if (trainer["resourcesPerNode"] && !view.ml_policy && !view.release.before_2_2()) {
+    out.Warn(trainer["resourcesPerNode"], "since 2.3 Trainer ignores resourcesPerNode, as the runtime has no mlPolicy",
              "add mlPolicy: {numNodes: 1} to the runtime");
   }
 }
 
+void CheckClaimsPerNode(const Workload& job, Findings& out) {
+  const RuntimeView& view = RuntimeViewOf(job);
+  const Node trainer = job.root["spec"]["trainer"];
+  if (const Node claims = trainer["resourcesPerNode"]["claims"]; claims.size() > 0) {
+    out.Error(claims, "since 2.4 Trainer takes no claims in resourcesPerNode",
+              "write trainer.resourceClaimsPerNode: [{name: NAME, resourceClaimTemplateName: TEMPLATE}]");
+  }
+  const ReplicatedJob* entry = view.FindStep(kTrainerStep);
+  if (!view.Uses("torch") || entry == nullptr || trainer["numProcPerNode"]) return;
+  const Node resources = entry->FindContainer(kNode)["resources"];
+  if (resources["claims"].size() == 0) return;
+  for (const auto [name, amount] : resources["limits"].members()) {
+    if (IsGpuResource(name)) return;
+  }
+  out.Warn(trainer["numProcPerNode"], "Trainer cannot count the GPUs in a claim, so it starts a process for each CPU",
+           "set numProcPerNode to the number of GPUs of a node");
+}
+
 void CheckResourceClaimsSurvive(const Workload& job, Findings& out) {
+  if (RuntimeViewOf(job).release.since_2_4()) return CheckClaimsPerNode(job, out);
   const Node resources = job.root["spec"]["trainer"]["resourcesPerNode"];
   if (resources["claims"].size() > 0) {
     out.Warn(resources["claims"], "Trainer does not pass these claims on, so the pods would not get their devices",
@@ -79,7 +99,7 @@ void CheckMpiJob(const Workload& job, Findings& out) {
 
 void CheckFluxNodes(const Workload& job, Findings& out) {
   const Node nodes = job.root["spec"]["trainer"]["numNodes"];
-  if (!RuntimeViewOf(job).Uses("flux") || nodes) return;
+  if (const RuntimeView& view = RuntimeViewOf(job); !view.Uses("flux") || nodes || view.release.since_2_4()) return;
   out.Error(nodes, "a Flux job without numNodes makes Trainer's controller panic", "set spec.trainer.numNodes");
 }
 
@@ -122,7 +142,8 @@ spec:
      .check = CheckManagedEnv},
     {.id = "trainjob/trainer",
      .severity = Severity::kWarning,
-     .why = "Trainer tells nodes how to find each other only if the job has spec.trainer, and silently drops those "
+     .why = "Before 2.4, Trainer tells nodes how to find each other only if the job has spec.trainer. It silently "
+            "drops those "
             "settings if the runtime has no place for them.",
      .example = R"(kind: ClusterTrainingRuntime
 metadata: {name: torch}
@@ -143,16 +164,15 @@ spec:
      .needs_context = true,
      .check = CheckTrainerTakesEffect},
     {.id = "trainjob/resource-claims",
-     .severity = Severity::kWarning,
-     .why =
-         "From resourcesPerNode, Trainer builds the container's resources anew, with requests and limits only. The job "
-         "then runs without the devices that it or its runtime claimed.",
+     .why = "Until 2.3, Trainer builds the container's resources anew from resourcesPerNode, and the job runs without "
+            "the devices that it or its runtime claimed. 2.4 refuses claims there, and cannot count a claim's GPUs.",
      .example = R"(kind: TrainJob
 spec:
   runtimeRef: {name: torch}
   trainer:
     resourcesPerNode: {claims: [{name: gpus}]})",
-     .fix = "Set claims, requests and limits in the runtime.",
+     .fix = "On 2.4, use resourceClaimsPerNode and numProcPerNode. Before that, set claims, requests and limits in the "
+            "runtime.",
      .check = CheckResourceClaimsSurvive},
     {.id = "trainjob/mpi",
      .why = "Under MPI, numNodes sizes the job named node, and the command is for the launcher.",
@@ -176,7 +196,7 @@ spec:
      .needs_context = true,
      .check = CheckMpiJob},
     {.id = "trainjob/flux-nodes",
-     .why = "Trainer's controller panics on a Flux job that does not state numNodes, even a suspended one.",
+     .why = "Before 2.4, Trainer's controller panics on a Flux job that does not state numNodes, even a suspended one.",
      .example = R"(kind: ClusterTrainingRuntime
 metadata: {name: flux}
 spec:

@@ -20,7 +20,7 @@ void CheckInitializerJob(const RuntimeView& view, const InitializerStep& step, c
   } else if (StepOf(*entry) != step.name) {
     out.Warn(field, fmt::format("the runtime's job {} lacks its step label, so this is ignored", Quote(step.name)),
              fmt::format("label that job's template {}: {}", kStepLabel, step.name));
-  } else if (!container["volumeMounts"].find("name", "initializer") && !view.before_2_2) {
+  } else if (!container["volumeMounts"].find("name", "initializer") && !view.release.before_2_2()) {
     // Only a warning, since Trainer 2.2 runs such a job, and cannot be told from 2.3.
     out.Warn(field,
              fmt::format("Trainer 2.3 refuses this, as the runtime's container {} mounts no volume \"initializer\"",

@@ -97,6 +97,19 @@ void CheckTrainJobManager(const Workload& job, Findings& out) {
   CheckOneOfIfWritten(job.root["spec"]["managedBy"], kTrainJobManagers, out);
 }
 
+// Since 2.4 the trainer job may have several replicas, such as slices of a TPU, which share the nodes.
+void CheckNodesDivide(const RuntimeView& view, const Node& nodes, Findings& out) {
+  const ReplicatedJob* entry = view.FindStep(kTrainerStep);
+  if (entry == nullptr || entry->replicas <= 1 || view.Uses("mpi") || (!nodes && !view.ml_policy)) return;
+  const int64_t total = (nodes ? nodes : view.ml_policy["numNodes"]).integer().value_or(1);
+  if (total % entry->replicas == 0) return;
+  out.Error(nodes,
+            fmt::format("{} cannot be shared evenly among the runtime's {} trainer replicas", Count(total, "node"),
+                        entry->replicas),
+            fmt::format("set numNodes to a multiple of {}", entry->replicas))
+      .needs_context = true;
+}
+
 void CheckTrainerSize(const Workload& job, Findings& out) {
   const Node trainer = job.root["spec"]["trainer"];
   if (CheckAtLeast(trainer["numNodes"], 0, out) && trainer["numNodes"].integer() == 0) {
@@ -104,6 +117,7 @@ void CheckTrainerSize(const Workload& job, Findings& out) {
   }
   const Node processes = trainer["numProcPerNode"];
   const RuntimeView& view = RuntimeViewOf(job);
+  CheckNodesDivide(view, trainer["numNodes"], out);
   if (processes.is_string() && (view.Uses("mpi") || view.Uses("flux"))) {
     out.Error(
         processes,
@@ -121,7 +135,7 @@ void CheckTrainerLengths(const Workload& job, Findings& out) {
               "move long values into a ConfigMap, or use a runtime with fewer jobs")
         .needs_context = true;
   }
-  if (RuntimeViewOf(job).before_2_2) return;
+  if (RuntimeViewOf(job).release.before_2_2()) return;
   const Node spec = job.root["spec"];
   for (const char* key : {"command", "args", "env"}) CheckMaxItems(spec["trainer"][key], kMaxTrainerItems, out);
   for (const InitializerStep& step : kInitializerSteps) {
@@ -156,7 +170,7 @@ void CheckTrainJobUpdate(const Workload& job, const Workload& before, Findings& 
     CheckUnchanged(spec["runtimeRef"], old["runtimeRef"], out);
   }
   for (const char* key : {"managedBy", "activeDeadlineSeconds"}) CheckUnchangedIfBothSet(spec[key], old[key], out);
-  if (RuntimeViewOf(job).before_2_2 || RuntimeViewOf(before).before_2_2) return;
+  if (RuntimeViewOf(job).release.before_2_2() || RuntimeViewOf(before).release.before_2_2()) return;
   for (const char* key : {"trainer", "initializer"}) CheckUnchangedIfBothSet(spec[key], old[key], out);
 }
 
@@ -208,12 +222,12 @@ spec:
      .check = CheckTrainJobManager},
     {.id = "trainjob/size",
      .why = "Trainer takes any number. With a negative numNodes the job gets no pod, with 0 it completes at once, and "
-            "with no processes its launcher fails.",
+            "with no processes its launcher fails. Where 2.4 has several trainer replicas, each needs as many nodes.",
      .example = R"(kind: TrainJob
 spec:
   runtimeRef: {name: torch}
   trainer: {numNodes: -1})",
-     .fix = "Use 1 or more.",
+     .fix = "Use 1 or more, and a multiple of the trainer's replicas.",
      .check = CheckTrainerSize},
     {.id = "trainjob/lengths",
      .why = "Trainer's CRD takes an image of up to 500 characters, and up to 128 items of command, args and env. "
@@ -256,7 +270,7 @@ spec: {runtimeRef: {name: torch}, trainer: {numNodes: 4}})",
 RuleTable TrainJobRules() { return kTrainJobRules; }
 
 Severity SeveritySince22(const Workload& job) {
-  return RuntimeViewOf(job).before_2_2 ? Severity::kWarning : Severity::kError;
+  return RuntimeViewOf(job).release.before_2_2() ? Severity::kWarning : Severity::kError;
 }
 
 }  // namespace jobgate

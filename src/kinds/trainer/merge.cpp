@@ -40,10 +40,10 @@ Json StandInRuntime(const Node& spec) {
 
 class Merger {
  public:
-  Merger(const Node& spec, const Node& runtime, bool stand_in)
+  Merger(const Node& spec, const Node& runtime, bool stand_in, TrainerRelease release)
       : spec_(spec),
         trainer_(spec["trainer"]),
-        runtime_(JobSetView::Holder::kRuntime, runtime["spec"]),
+        runtime_(JobSetView::Holder::kRuntime, runtime["spec"], release),
         stand_in_(stand_in),
         overlay_({{"spec", runtime["spec"].json()}}, stand_in ? Path() : spec["runtimeRef"].path(),
                  fmt::format("runtime {}", Quote(spec["runtimeRef"]["name"].text()))),
@@ -61,7 +61,7 @@ class Merger {
       FillTrainer(job, *path);
       FillInitializer(job, *path);
     }
-    return {.tree = std::move(overlay_).Finish(), .too_large = too_large_};
+    return {.tree = std::move(overlay_).Finish(), .release = runtime_.release, .too_large = too_large_};
   }
 
  private:
@@ -120,20 +120,29 @@ class Merger {
     }
     if (!container) return;
     for (const char* key : {"env", "volumeMounts", "securityContext"}) overlay_.Merge(*container / key, patch[key]);
+    if (!runtime_.release.since_2_4()) return;
+    MergeAmounts(*container / "resources", patch["resources"]);
+    // A runtime that is not known may be the one that declares them.
+    if (!stand_in_) overlay_.Merge(*container / "resources" / "claims", patch["resources"]["claims"]);
   }
 
   void SetCounts(const ReplicatedJob& job, const Path& path) {
     const std::string_view step = StepOf(job);
+    const bool keeps_replicas = runtime_.release.since_2_4();
     // A replicas of 0 is lost on the way to the JobSet, whose default is 1.
-    if (!ContainerOfStep(step).empty() || job.replicas == 0) overlay_.Put(path / "replicas", 1);
+    if ((!keeps_replicas && !ContainerOfStep(step).empty()) || job.replicas == 0) overlay_.Put(path / "replicas", 1);
+    // Since 2.4, numNodes is shared out among the replicas. A remainder has a rule of its own.
+    const int64_t shares = keeps_replicas ? std::max<int64_t>(job.replicas, 1) : 1;
+    const auto share_of = [shares](int64_t total) { return total / shares + (total % shares > 0 ? 1 : 0); };
 
     int64_t count = job.parallelism;
-    if (step == kTrainerStep && runtime_.ml_policy) count = runtime_.ml_policy["numNodes"].integer().value_or(1);
+    if (step == kTrainerStep && runtime_.ml_policy)
+      count = share_of(runtime_.ml_policy["numNodes"].integer().value_or(1));
     count = std::max<int64_t>(count, 1);  // Not so for the TrainJob's own numNodes.
     const Node nodes = trainer_["numNodes"];
     const bool sized_by_job = runtime_.Uses("mpi") ? job.name == kNode : step == kTrainerStep;
     if (const auto asked = nodes.integer(); asked && sized_by_job) {
-      count = runtime_.launcher_is_node() ? std::max<int64_t>(*asked, 2) - 1 : *asked;
+      count = share_of(runtime_.launcher_is_node() ? std::max<int64_t>(*asked, 2) - 1 : *asked);
     }
     for (const char* key : {"parallelism", "completions"}) {
       const Path field = path / "template" / "spec" / key;
@@ -147,18 +156,60 @@ class Merger {
     return overlay_.Find(PodPathOf(job) / "spec" / "containers", "name", name);
   }
 
-  void FillTrainer(const ReplicatedJob& job, const Path& path) {
+  // Which of spec.trainer's settings go to a job.
+  struct Gets {
+    bool command = false;
+    bool env = false;
+    bool image = false;
+    bool resources = false;
+  };
+
+  Gets SettingsFor(const ReplicatedJob& job) const {
     const bool is_trainer = StepOf(job) == kTrainerStep;
-    if (!is_trainer && !(runtime_.launcher_is_node() && job.name == kNode)) return;
+    const bool runs_training = is_trainer || (runtime_.launcher_is_node() && job.name == kNode);
+    Gets gets{.command = is_trainer, .env = runs_training, .image = is_trainer, .resources = runs_training};
+    if (!runtime_.release.since_2_4()) return gets;
+    if (runtime_.Uses("mpi")) {
+      gets.image = job.name == kNode || job.name == kLauncher;
+      gets.resources = job.name == kNode || (is_trainer && runtime_.launcher_is_node());
+    } else if (!runtime_.ml_policy) {
+      gets.resources = false;
+    }
+    return gets;
+  }
+
+  void FillTrainer(const ReplicatedJob& job, const Path& path) {
+    const Gets gets = SettingsFor(job);
+    if (!gets.env && !gets.image && !gets.resources) return;
     const auto container = FindStepContainer(path, kNode);
     if (!container || !Afford({trainer_})) return;
-    overlay_.Upsert(*container / "env", trainer_["env"]);
     const Node of_runtime = job.FindContainer(kNode);
-    MergeResources(*container / "resources", of_runtime["resources"]);
-    if (!is_trainer) return;
-    for (const char* key : {"image", "command", "args"}) overlay_.Replace(*container / key, trainer_[key]);
-    if (!stand_in_ && of_runtime["image"].text().empty()) {
-      overlay_.Attribute(*container / "image", trainer_["image"]);
+    if (gets.env) overlay_.Upsert(*container / "env", trainer_["env"]);
+    if (gets.resources) {
+      MergeResources(*container / "resources", of_runtime["resources"]);
+      AddClaims(PodPathOf(path) / "spec", *container);
+    }
+    if (gets.command) {
+      for (const char* key : {"command", "args"}) overlay_.Replace(*container / key, trainer_[key]);
+    }
+    if (!gets.image) return;
+    overlay_.Replace(*container / "image", trainer_["image"]);
+    if (!stand_in_ && of_runtime["image"].text().empty()) overlay_.Attribute(*container / "image", trainer_["image"]);
+  }
+
+  // The pod declares each of resourceClaimsPerNode, and the container uses all of it.
+  void AddClaims(const Path& pod, const Path& container) {
+    const Node claims = trainer_["resourceClaimsPerNode"];
+    if (!runtime_.release.since_2_4()) return;
+    overlay_.Upsert(pod / "resourceClaims", claims);
+    for (const Node claim : claims.items()) {
+      if (!claim["name"].is_string()) continue;
+      const Path list = container / "resources" / "claims";
+      Json use = {{"name", claim["name"].text()}};
+      const std::optional<Path> found = overlay_.Find(list, "name", claim["name"].text());
+      const Path place = found ? *found : overlay_.Append(list, "name", use);
+      overlay_.Put(place, std::move(use));
+      overlay_.Attribute(place, claim);
     }
   }
 
@@ -166,11 +217,16 @@ class Merger {
     const Node asked = trainer_["resourcesPerNode"];
     if (!asked.is_object()) return;
     // Before 2.3 they replace the runtime's, and only those versions heed them if there is no mlPolicy.
-    if (!stand_in_ && (!runtime_.ml_policy || runtime_.before_2_2 || UsesFieldsBefore22(spec_))) {
+    if (!stand_in_ && (!runtime_.ml_policy || runtime_.release.before_2_2())) {
       overlay_.Put(resources, Json::object());
       overlay_.Attribute(resources, asked);
     }
-    if (of_runtime["claims"]) overlay_.Put(resources / "claims", Json::array());  // Trainer drops them.
+    // Trainer drops them.
+    if (of_runtime["claims"] && !runtime_.release.since_2_4()) overlay_.Put(resources / "claims", Json::array());
+    MergeAmounts(resources, asked);
+  }
+
+  void MergeAmounts(const Path& resources, const Node& asked) {
     for (const auto& [side, other] : {std::pair{"requests", "limits"}, {"limits", "requests"}}) {
       for (const auto [name, amount] : asked[side].members()) {
         overlay_.Replace(resources / side / name, amount);
@@ -222,11 +278,11 @@ Lookup RuntimeRef::Find(std::string_view namespace_name, const Context& context)
   return {};
 }
 
-Merged MergeWithRuntime(const Node& spec, const Json* runtime) {
+Merged MergeWithRuntime(const Node& spec, const Json* runtime, const Context& context) {
   if (runtime != nullptr) Budget::Announce(Footprint(*runtime));
   const Json stand_in = runtime == nullptr ? StandInRuntime(spec) : Json();
   const Tree tree(runtime == nullptr ? stand_in : *runtime);
-  return Merger(spec, tree.root(), runtime == nullptr).Run();
+  return Merger(spec, tree.root(), runtime == nullptr, ReadTrainerRelease(spec, tree.root()["spec"], context)).Run();
 }
 
 bool NeedsLimit(std::string_view resource) {

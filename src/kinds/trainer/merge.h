@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "document/node.h"
+#include "kinds/trainer/release.h"
 #include "workload/context.h"
 
 namespace jobgate {
@@ -26,6 +27,7 @@ inline constexpr size_t kMaxRepeatedBytes = size_t{16} << 20;
 
 struct Merged {
   std::shared_ptr<const Tree> tree;
+  TrainerRelease release;
   bool too_large = false;  // The copying stopped at that limit.
 };
 
@@ -33,7 +35,7 @@ struct Merged {
 // at the TrainJob's own field, or else at its runtimeRef.
 //
 // With no `runtime`, a stand-in holds only what the TrainJob says, and nothing else in it has an origin.
-Merged MergeWithRuntime(const Node& spec, const Json* runtime);
+Merged MergeWithRuntime(const Node& spec, const Json* runtime, const Context& context);
 
 // Whether a pod must have a limit equal to its request for that resource.
 bool NeedsLimit(std::string_view resource);

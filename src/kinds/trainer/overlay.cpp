@@ -10,7 +10,7 @@ std::string_view MergeKeyOf(const Path& list) {
   const auto* field = std::get_if<std::string>(&list.steps().back());
   if (field == nullptr) return {};
   if (*field == "volumeMounts") return "mountPath";
-  return Contains({"env", "volumes", "imagePullSecrets", "schedulingGates"}, *field) ? "name" : "";
+  return Contains({"env", "volumes", "imagePullSecrets", "schedulingGates", "resourceClaims"}, *field) ? "name" : "";
 }
 
 std::string KeyOfItem(const Json& item, std::string_view key) {

@@ -7,13 +7,43 @@
 #include "kinds/trainer/runtime.h"
 #include "validate/checks.h"
 #include "validate/names.h"
+#include "workload/versions.h"
 
 namespace jobgate {
 namespace {
 
-constexpr const char* kFrozenPatchFields[] = {
-    "serviceAccountName",           "volumes", "imagePullSecrets", "securityContext", "initContainers", "containers",
-    "terminationGracePeriodSeconds"};
+constexpr const char* kFrozenPatchFields[] = {"serviceAccountName",
+                                              "volumes",
+                                              "imagePullSecrets",
+                                              "securityContext",
+                                              "initContainers",
+                                              "containers",
+                                              "terminationGracePeriodSeconds",
+                                              "resourceClaims",
+                                              "schedulerName"};
+
+// The built-in schema has the fields of every release.
+void WarnOfFieldsTheCrdLacks(const Workload& job, Findings& out) {
+  const TrainerRelease release = RuntimeViewOf(job).release;
+  if (!release.from_crd) return;
+  const Node spec = job.root["spec"];
+  std::vector<Node> lacking = release.since_2_4() ? std::vector<Node>() : PatchFieldsSince24(spec);
+  if (const CrdFields crd(kTrainJobType, *job.context); crd.known()) {
+    for (const auto [key, value] : spec.members()) {
+      if (!crd.Has(key)) lacking.push_back(value);
+    }
+    for (const auto [key, value] : spec["trainer"].members()) {
+      if (!crd.Has("trainer", key)) lacking.push_back(value);
+    }
+  }
+  for (const Node& field : lacking) {
+    out.Warn(field,
+             fmt::format("the cluster's Trainer has no field {}, so it would be refused or dropped",
+                         Quote(FieldName(field))),
+             "remove it, or ask the platform team which release of Trainer they run")
+        .needs_context = true;
+  }
+}
 
 void CheckPatchForm(const Workload& job, Findings& out) {
   const Node spec = job.root["spec"];
@@ -29,6 +59,7 @@ void CheckPatchForm(const Workload& job, Findings& out) {
     }
     used = field;
   }
+  WarnOfFieldsTheCrdLacks(job, out);
 }
 
 // The names of one of the runtime's jobs' containers, each with the list that it is in.
@@ -49,7 +80,7 @@ void CheckPatchedContainers(const ReplicatedJob& entry, const ContainerLists& kn
   for (const Node container : patch[list].items()) {
     const Node name = container["name"];
     if (known.contains({name.text(), list})) continue;
-    std::string fix = "remove it: a patch cannot add a container";
+    std::string fix = "put it in the runtime: a patch cannot add a container";
     if (known.contains({name.text(), other_list})) {
       fix = fmt::format("move it to {}", other_list);
     } else if (const Node others = entry.pod["spec"][list]; others.size() > kMostSuggested) {
@@ -133,7 +164,8 @@ void WarnOfFrozenPodChange(const Workload& job, const Workload& before, const No
   for (const ReplicatedJob& entry : RuntimeViewOf(job).jobs) {
     const ReplicatedJob* old_entry = old.Find(entry.name);
     const Node old_pod = old_entry == nullptr ? Node() : old_entry->pod["spec"];
-    for (const char* key : {"affinity", "serviceAccountName", "volumes", "imagePullSecrets", "securityContext"}) {
+    for (const char* key : {"affinity", "serviceAccountName", "volumes", "imagePullSecrets", "securityContext",
+                            "resourceClaims", "schedulerName"}) {
       if (!FindDifference(entry.pod["spec"][key], old_pod[key])) continue;
       out.Warn(changed,
                fmt::format("the job's JobSet exists and takes no change to {}, so the job may never resume", key),
@@ -168,7 +200,8 @@ void CheckPatchUpdate(const Workload& job, const Workload& before, Findings& out
 constexpr Rule kPatchRules[] = {
     {.id = "trainjob/patch-form",
      .why =
-         "Each patch needs a manager such as example.com/team, and each version of Trainer has one field for patches.",
+         "Each patch needs a manager such as example.com/team, and each version of Trainer has one field for patches. "
+         "A field of another version is refused or dropped.",
      .example = R"(kind: TrainJob
 spec:
   runtimeRef: {name: torch}

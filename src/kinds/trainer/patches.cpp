@@ -37,9 +37,4 @@ std::vector<JobPatch> ReadJobPatches(const Node& spec) {
   return patches;
 }
 
-bool UsesFieldsBefore22(const Node& spec) {
-  return spec[kSpecOverrides] || spec[kTemplateOverrides] || spec["labels"] || spec["annotations"] ||
-         spec["trainer"]["numProcPerNode"].is_string();
-}
-
 }  // namespace jobgate

@@ -27,7 +27,4 @@ std::vector<JobPatch> ReadJobPatches(const Node& spec);
 // The JobSet template of an entry of runtimePatches.
 inline Node PatchedJobSet(const Node& entry) { return entry["trainingRuntimeSpec"]["template"]; }
 
-// Whether the TrainJob has a field that only Trainer 2.0 and 2.1 know.
-bool UsesFieldsBefore22(const Node& spec);
-
 }  // namespace jobgate

@@ -20,7 +20,7 @@ constexpr size_t kRoomForItems = 128;
 
 bool IsManagedEnv(const RuntimeView& view, std::string_view name) {
   return std::ranges::any_of(Frameworks(), [&](const Framework& framework) {
-    return (view.partial || &framework == view.framework) && Contains(framework.managed_env, name);
+    return (view.partial || &framework == view.framework) && framework.Manages(name, view.release);
   });
 }
 
@@ -168,11 +168,14 @@ void AddToPatch(const Path& to, const Json& patch, Edits& edits) {
   }
 }
 
+// A field that the CRD lacks would be dropped after admission, without a word.
 std::string_view OverrideFieldOf(const Workload& job) {
+  const TrainerRelease release = RuntimeViewOf(job).release;
   for (const std::string_view field : kOverrideFields) {
-    if (job.root["spec"][field].size() > 0) return field;
+    if (!release.from_crd && job.root["spec"][field].size() > 0) return field;
   }
-  return RuntimeViewOf(job).before_2_2 ? kTemplateOverrides : kRuntimePatches;
+  if (!release.before_2_2()) return kRuntimePatches;
+  return release.minor == 0 ? kSpecOverrides : kTemplateOverrides;
 }
 
 void WritePodPatch(const Workload& job, const std::string& target, Json patch, OwnPatchJobs& own_jobs, Edits& edits) {
@@ -245,7 +248,12 @@ void WriteTrainJobDefaults(const Workload& job, const PlatformDefaults& defaults
                                  ? !job.labels[kKueueQueueLabel]
                                  : defaults.queue_system == QueueSystem::kGang;
   if (means_volcano && !job.gang_queue.nowhere()) WriteVolcanoQueue(job, std::exchange(shared.queue, ""), edits);
-  if (view.before_2_2) shared.deadline_seconds.reset();
+  if (view.release.before_2_2()) {
+    shared.deadline_seconds.reset();
+    if (defaults.deadline_seconds && !std::ranges::all_of(job.deadlines, &Node::exists)) {
+      edits.Default(Path{"metadata", "annotations"} / kDeadlineAnnotation, std::to_string(*defaults.deadline_seconds));
+    }
+  }
   WriteJobDefaults(job, shared, edits);
 
   WriteTrainerEnv(job, defaults.env, edits);

@@ -10,12 +10,14 @@ constexpr std::string_view kTorchEnv[] = {"PET_NNODES", "PET_NPROC_PER_NODE", "P
                                           "PET_MASTER_PORT"};
 constexpr std::string_view kMpiEnv[] = {"OMPI_MCA_orte_default_hostfile", "OMPI_MCA_plm_rsh_args",
                                         "OMPI_MCA_orte_keep_fqdn_hostnames", "OMPI_MCA_orte_set_default_slots"};
+constexpr std::string_view kMpi5Env[] = {"PRTE_MCA_prte_default_hostfile", "PRTE_MCA_plm_ssh_args",
+                                         "PRTE_MCA_prte_keep_fqdn_hostnames", "PRTE_MCA_prte_set_default_slots"};
 constexpr std::string_view kJaxEnv[] = {"JAX_NUM_PROCESSES", "JAX_PROCESS_ID", "JAX_COORDINATOR_ADDRESS"};
 constexpr std::string_view kXgboostEnv[] = {"DMLC_TRACKER_URI", "DMLC_TRACKER_PORT", "DMLC_TASK_ID", "DMLC_NUM_WORKER"};
 
 constexpr Framework kFrameworks[] = {
     {.name = "torch", .managed_env = kTorchEnv, .refuses_env = true, .has_leader = true},
-    {.name = "mpi", .managed_env = kMpiEnv, .refuses_env = true},
+    {.name = "mpi", .managed_env = kMpiEnv, .env_since_2_4 = kMpi5Env, .refuses_env = true},
     {.name = "jax", .managed_env = kJaxEnv, .has_leader = true},
     {.name = "xgboost", .managed_env = kXgboostEnv, .refuses_env = true, .has_leader = true},
     {.name = "flux", .has_leader = true},
@@ -25,11 +27,12 @@ constexpr Framework kFrameworks[] = {
 
 std::span<const Framework> Frameworks() { return kFrameworks; }
 
-RuntimeView::RuntimeView(Holder held_by, const Node& runtime_spec)
+RuntimeView::RuntimeView(Holder held_by, const Node& runtime_spec, TrainerRelease for_release)
     : JobSetView(held_by, runtime_spec["template"]),
       ml_policy(runtime_spec["mlPolicy"]),
       gang_policy(runtime_spec["podGroupPolicy"]),
-      before_2_2(ml_policy["torch"]["numProcPerNode"] || ml_policy["torch"]["elasticPolicy"]) {
+      scheduling(runtime_spec["scheduling"]),
+      release(for_release) {
   for (const Framework& candidate : kFrameworks) {
     if (framework == nullptr && ml_policy[candidate.name]) framework = &candidate;
   }

@@ -4,12 +4,12 @@
 
 #include "document/text.h"
 #include "kinds/jobset/view.h"
-#include "kinds/trainer/trainer.h"
+#include "kinds/trainer/release.h"
 
 namespace jobgate {
 
-inline constexpr std::string_view kClusterRuntimeKind = "ClusterTrainingRuntime";
-inline constexpr std::string_view kNamespacedRuntimeKind = "TrainingRuntime";
+inline constexpr std::string_view kClusterRuntimeKind = kClusterRuntimeType.kind;
+inline constexpr std::string_view kNamespacedRuntimeKind = kRuntimeType.kind;
 
 // On a Job template: says which part of a TrainJob fills that job in.
 inline constexpr std::string_view kStepLabel = "trainer.kubeflow.org/trainjob-ancestor-step";
@@ -29,15 +29,20 @@ inline constexpr InitializerStep kInitializerSteps[] = {{"dataset", "dataset-ini
 // A member of `mlPolicy`.
 struct Framework {
   std::string_view name;
-  Words managed_env;         // What Trainer sets for it.
+  Words managed_env;  // What Trainer sets for it.
+  Words env_since_2_4;
   bool refuses_env = false;  // Trainer's webhook refuses a TrainJob that sets one of those.
   bool has_leader = false;   // Its pods look for NAME-node-0-0.NAME.
+
+  bool Manages(std::string_view variable, TrainerRelease release) const {
+    return Contains(managed_env, variable) || (release.since_2_4() && Contains(env_since_2_4, variable));
+  }
 };
 std::span<const Framework> Frameworks();
 
 // A runtime's spec: as written, or with a TrainJob merged in.
 struct RuntimeView : JobSetView {
-  RuntimeView(Holder held_by, const Node& runtime_spec);
+  RuntimeView(Holder held_by, const Node& runtime_spec, TrainerRelease for_release);
 
   bool Uses(std::string_view framework_name) const { return framework != nullptr && framework->name == framework_name; }
   bool launcher_is_node() const { return ml_policy["mpi"]["runLauncherAsNode"].is_true(); }
@@ -46,9 +51,9 @@ struct RuntimeView : JobSetView {
 
   Node ml_policy;
   Node gang_policy;
+  Node scheduling;  // Trainer's own, beside the JobSet's.
   const Framework* framework = nullptr;
-  // It or its TrainJob has a field that only Trainer 2.0 and 2.1 know, so later versions' rules do not apply.
-  bool before_2_2 = false;
+  TrainerRelease release;
   bool too_large = false;  // As in Merged.
 };
 

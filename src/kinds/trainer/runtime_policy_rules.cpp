@@ -32,7 +32,39 @@ void CheckMpiImplementation(const Workload& job, Findings& out) {
   out.Error(implementation, "mpiImplementation is empty, and Trainer then builds no JobSet", "set it to OpenMPI");
 }
 
+void CheckFrameworkReplicas(const Workload& job, Findings& out) {
+  const RuntimeView& view = RuntimeViewOf(job);
+  if (!view.release.since_2_4() || view.framework == nullptr || view.Uses("jax")) return;
+  for (const ReplicatedJob& entry : view.jobs) {
+    const bool is_wired =
+        view.Uses("mpi") ? entry.name == kLauncher || entry.name == kNode : StepOf(entry) == kTrainerStep;
+    if (!is_wired || entry.replicas <= 1) continue;
+    out.Error(entry.node["replicas"],
+              fmt::format("under {}, job {} must have 1 replica, not {}", view.framework->name, Quote(entry.name),
+                          entry.replicas),
+              "remove replicas, and set numNodes");
+  }
+}
+
 constexpr Rule kRuntimePolicyRules[] = {
+    {.id = "runtime/framework-replicas",
+     .why = "Trainer 2.4 runs several replicas of the trainer only for JAX, or with no framework. It stores any other "
+            "such "
+            "runtime, and refuses each of its TrainJobs.",
+     .example = R"(kind: TrainingRuntime
+spec:
+  mlPolicy: {torch: {}}
+  scheduling: {}  # Only 2.4 has this field.
+  template:
+    spec:
+      replicatedJobs:
+        - name: node
+          replicas: 2
+          template:
+            metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+            spec: {template: {spec: {containers: [{name: node, image: "registry.example.com/train:1.0"}]}}})",
+     .fix = "Leave replicas out, and set numNodes.",
+     .check = CheckFrameworkReplicas},
     {.id = "runtime/env-injection",
      .why = "Trainer refuses every TrainJob whose runtime injects torch variables into a container that it lacks.",
      .example = R"(kind: TrainingRuntime

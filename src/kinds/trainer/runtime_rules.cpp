@@ -39,16 +39,28 @@ void CheckMlPolicy(const Workload& job, Findings& out) {
   CheckElasticPolicy(policy, out);
 }
 
-void CheckStep(const ReplicatedJob& entry, Findings& out) {
+// What Trainer 2.4 asks of every job of a runtime.
+void CheckJobSince24(const ReplicatedJob& entry, Findings& out) {
+  constexpr size_t kLongestName = 20;
+  CheckAtLeast(entry.node["replicas"], 1, out);
+  if (entry.name.size() <= kLongestName) return;
+  out.Error(entry.node["name"], fmt::format("the job name {} has {} characters", Quote(entry.name), entry.name.size()),
+            fmt::format("shorten it to {}, the most that Trainer takes since 2.4", kLongestName));
+}
+
+void CheckStep(const ReplicatedJob& entry, TrainerRelease release, Findings& out) {
+  if (release.since_2_4()) CheckJobSince24(entry, out);
   const std::string_view step = StepOf(entry);
   const std::string_view container = ContainerOfStep(step);
   if (container.empty()) {
     CheckOneOf(entry.node["template"]["metadata"]["labels"][kStepLabel], kSteps, out, Severity::kWarning);
     return;
   }
-  if (const Node replicas = entry.node["replicas"]; replicas.integer().value_or(1) != 1) {
-    out.Error(replicas, fmt::format("the {} job must have 1 replica, not {}", step, Show(replicas)),
-              step == kTrainerStep ? "remove replicas, and set mlPolicy.numNodes" : "remove replicas");
+  if (const Node replicas = entry.node["replicas"]; replicas.integer().value_or(1) != 1 && !release.since_2_4()) {
+    std::string fix = step == kTrainerStep ? "remove replicas, and set mlPolicy.numNodes" : "remove replicas";
+    if (!release.from_crd && replicas.integer() > 1)
+      fix += "; for Trainer 2.4, which takes more, give lint its CRD with --crd";
+    out.Error(replicas, fmt::format("the {} job must have 1 replica, not {}", step, Show(replicas)), std::move(fix));
   }
   const Node containers = entry.pod["spec"]["containers"];
   if (!containers.find("name", container) && !out.Broken(containers)) {
@@ -61,7 +73,7 @@ void CheckSteps(const Workload& job, Findings& out) {
   const RuntimeView& view = RuntimeViewOf(job);
   bool misspelt = false;
   for (const ReplicatedJob& entry : view.jobs) {
-    CheckStep(entry, out);
+    CheckStep(entry, view.release, out);
     misspelt = misspelt || (!StepOf(entry).empty() && ContainerOfStep(StepOf(entry)).empty());
   }
   const Node list = view.spec["replicatedJobs"];
@@ -91,10 +103,47 @@ void CheckLeaderAddress(const Workload& job, Findings& out) {
 }
 
 void CheckGangPolicy(const Workload& job, Findings& out) {
-  const Node& policy = RuntimeViewOf(job).gang_policy;
+  const RuntimeView& view = RuntimeViewOf(job);
+  const Node& policy = view.gang_policy;
+  if (view.release.since_2_4()) CheckAtLeast(policy["coscheduling"]["scheduleTimeoutSeconds"], 0, out);
   if (!policy["coscheduling"] || !policy["volcano"]) return;
-  out.Warn(policy, "with both coscheduling and volcano, a job gets two pod groups and may stay pending",
-           "keep the one for the scheduler that places these pods");
+  out.Add(view.release.since_2_4() ? Severity::kError : Severity::kWarning, policy.origin(),
+          "with both coscheduling and volcano, a job gets two pod groups and may stay pending",
+          "keep the one for the scheduler that places these pods");
+}
+
+// Trainer's own form of JobSet's spec.scheduling, which allows less for a single Job.
+void CheckGroupOfOneJob(const RuntimeView& view, const Node& group, Findings& out) {
+  const ReplicatedJob* entry = view.Find(group["targetReplicatedJobs"].item(0).text());
+  if (!group["job"] || entry == nullptr) return;
+  if (entry->replicas > 1) {
+    out.Error(
+        group["job"],
+        fmt::format("Trainer makes no group for each of the {} replicas of {}", entry->replicas, Quote(entry->name)),
+        "remove job, so that they share one group");
+  }
+  if (const Node count = group["job"]["schedulingPolicy"]["gang"]["minCount"]) {
+    out.Error(count, "Trainer sets minCount itself, from numNodes", "remove it");
+  }
+  for (const Node claim : group["job"]["resourceClaims"].items()) {
+    if (!FindDifference(claim, entry->pod["spec"]["resourceClaims"].find("name", claim["name"].text()))) continue;
+    out.Error(claim,
+              fmt::format("the pods of {} do not declare the claim {} in the same way", Quote(entry->name),
+                          Show(claim["name"])),
+              "copy this entry to their resourceClaims");
+  }
+}
+
+void CheckRuntimeScheduling(const Workload& job, Findings& out) {
+  const RuntimeView& view = RuntimeViewOf(job);
+  if (!view.scheduling || out.Broken(view.scheduling)) return;
+  for (const Node& other : {view.gang_policy, view.spec["scheduling"]}) {
+    if (other) out.Error(other, "spec.scheduling puts these pods in groups already", "remove one of the two");
+  }
+  CheckPodGroups(view, view.scheduling, out);
+  if (view.scheduling["replicatedJobs"].size() > kMostPodGroups) return;
+  for (const Node group : view.scheduling["replicatedJobs"].items()) CheckGroupOfOneJob(view, group, out);
+  if (!view.scheduling["schedulingPolicy"]["basic"]) CheckOneGroupCanStart(view, view.scheduling, out);
 }
 
 void CheckVolumesLeftToJobs(const Workload& job, Findings& out) {
@@ -132,7 +181,8 @@ spec:
      .check = CheckMlPolicy},
     {.id = "runtime/steps",
      .why = "Trainer finds the job to fill in by its trainjob-ancestor-step label, and the container by its name. "
-            "Such a job has one replica, since numNodes sets its size.",
+            "Before 2.4 such a job has one replica. Since then, any job has at least one, and a name of up to 20 "
+            "characters.",
      .example = R"(kind: TrainingRuntime
 spec:
   template:
@@ -161,9 +211,26 @@ spec:
             spec: {template: {spec: {containers: [{name: node, image: "registry.example.com/train:1.0"}]}}})",
      .fix = "Name the trainer's job node, and leave network.subdomain out.",
      .check = CheckLeaderAddress},
+    {.id = "runtime/scheduling",
+     .why =
+         "Trainer 2.4 can put a job's pods in Kubernetes' own pod groups. It refuses a runtime whose groups overlap, "
+         "leave a job out or could never start, or that has another gang scheduler too.",
+     .example = R"(kind: TrainingRuntime
+spec:
+  scheduling: {}
+  podGroupPolicy: {volcano: {}}
+  template:
+    spec:
+      replicatedJobs:
+        - name: node
+          template:
+            metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+            spec: {template: {spec: {containers: [{name: node, image: "registry.example.com/train:1.0"}]}}})",
+     .fix = "Use spec.scheduling alone, with either one policy for all jobs or one entry that names each.",
+     .check = CheckRuntimeScheduling},
     {.id = "runtime/gang-policy",
-     .severity = Severity::kWarning,
-     .why = "Each gang scheduler gets its own pod group, but only one of them places the pods.",
+     .why = "Each gang scheduler gets its own pod group, but only one of them places the pods. Trainer refuses that "
+            "since 2.4.",
      .example = R"(kind: TrainingRuntime
 spec:
   podGroupPolicy: {coscheduling: {}, volcano: {}}

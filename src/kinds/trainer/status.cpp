@@ -177,8 +177,8 @@ class TrainJobStatus : public Lifecycle {
     const Node end = TerminalCondition(job.root);
     WriteConditions(job, {}, end, edits);
     if (end) return;
-    // Trainer removes this on every pass, and it is put back inside that write. A fixed time makes the write a no-op.
-    // Only at a deadline does it stay.
+    // Before 2.4 Trainer removes this on every pass, and it is put back inside that write. A fixed time makes the write
+    // a no-op. Only at a deadline does it stay.
     const Time now = job.context->Now();
     const Time created = ParseTime(job.root["metadata"]["creationTimestamp"].text()).value_or(now);
     const Time since = failed.reason == kDeadlineReason ? now : created;

@@ -57,16 +57,18 @@ void CheckTuneSize(const Workload& job, std::string_view model, Findings& out) {
   const Node nodes = trainer["numNodes"];
   const TuneArgs args = ReadTuneArgs(trainer["args"]);
   const Severity severity = SeveritySince22(job);
-  if (nodes.integer() > 1) {
+  const RuntimeView& view = RuntimeViewOf(job);
+  // Before 2.4, Trainer overlooks the runtime's count.
+  const Node count = !nodes && view.release.since_2_4() ? view.ml_policy["numNodes"] : nodes;
+  if (count.integer() > 1) {
     if (model == kMultiNodeModel && !args.lora && !args.qlora()) return;
     out.Add(severity, nodes.origin(),
-            fmt::format("TorchTune cannot run {} on {} nodes", model == kMultiNodeModel ? "LoRA" : model, Show(nodes)),
+            fmt::format("TorchTune cannot run {} on {} nodes", model == kMultiNodeModel ? "LoRA" : model, Show(count)),
             "set numNodes to 1");
     return;
   }
   // On one device Trainer takes another recipe, which every model has.
-  const bool one_device =
-      trainer["numProcPerNode"].integer() == 1 || GpusSeenByTrainer(RuntimeViewOf(job), trainer) == 1;
+  const bool one_device = trainer["numProcPerNode"].integer() == 1 || GpusSeenByTrainer(view, trainer) == 1;
   if (!args.qlora() || model == kMultiNodeModel || (one_device && model != kQwenModel)) return;
   out.Add(
       severity, args.quantize.origin(),

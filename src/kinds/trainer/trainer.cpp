@@ -17,10 +17,6 @@
 namespace jobgate {
 namespace {
 
-constexpr ResourceType kRuntimeType{kTrainerGroup, "v1alpha1", kNamespacedRuntimeKind, "trainingruntimes"};
-constexpr ResourceType kClusterRuntimeType{kTrainerGroup, "v1alpha1", kClusterRuntimeKind, "clustertrainingruntimes",
-                                           false};
-
 KindInfo RuntimeKindInfo(const ResourceType& type) {
   return {.group = type.group,
           .version = type.version,
@@ -34,10 +30,10 @@ KindInfo RuntimeKindInfo(const ResourceType& type) {
 }
 
 KindInfo TrainJobKindInfo() {
-  return {.group = kTrainerGroup,
-          .version = "v1alpha1",
-          .kind = "TrainJob",
-          .plural = "trainjobs",
+  return {.group = kTrainJobType.group,
+          .version = kTrainJobType.version,
+          .kind = kTrainJobType.kind,
+          .plural = kTrainJobType.plural,
           .schema_file = "trainer.yaml",
           .schema = "TrainJob",
           .telling_field = "runtimeRef",
@@ -58,7 +54,8 @@ class Runtime : public Kind {
 
   Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {
     Workload job(root, namespace_name, context);
-    const auto view = std::make_shared<RuntimeView>(JobSetView::Holder::kRuntime, root["spec"]);
+    const auto view = std::make_shared<RuntimeView>(JobSetView::Holder::kRuntime, root["spec"],
+                                                    ReadTrainerRelease(Node(), root["spec"], context));
     for (ReplicatedJob& entry : view->jobs) {
       entry.sized_later = StepOf(entry) == kTrainerStep || (view->Uses("mpi") && entry.name == kNode);
       if (entry.sized_later || entry.parallelism < 1) entry.parallelism = 1;
@@ -71,14 +68,17 @@ class Runtime : public Kind {
   }
 };
 
-// The job's own deadline, unless it has none and the runtime bounds every one of its Jobs.
-std::vector<Node> TrainJobDeadlines(const Node& spec, const RuntimeView& view) {
-  std::vector<Node> of_jobs;
-  of_jobs.reserve(view.jobs.size());
-  for (const ReplicatedJob& entry : view.jobs) of_jobs.push_back(entry.spec["activeDeadlineSeconds"]);
-  const Node own = spec["activeDeadlineSeconds"];
-  if (own || of_jobs.empty() || !std::ranges::all_of(of_jobs, &Node::exists)) return {own};
-  return of_jobs;
+// The job's own deadline, unless it has none and the runtime bounds the JobSet or every one of its Jobs.
+void ReadTrainJobDeadlines(const RuntimeView& view, Workload& job) {
+  // Before 2.2 the API server would drop the field after admission, so only the annotation can be stored.
+  const bool has_field = !view.release.before_2_2();
+  const Node own = job.root["spec"]["activeDeadlineSeconds"];
+  const bool own_counts = own && (has_field || !view.release.from_crd);
+  job.deadlines = own_counts ? std::vector<Node>{own} : DeadlinesOf(view, view.release.since_2_4());
+  if (!std::ranges::all_of(job.deadlines, &Node::exists)) job.deadlines.clear();
+  ReadDeadlineAnnotation(job);
+  if (job.deadlines.empty())
+    job.deadlines = {has_field ? own : job.root["metadata"]["annotations"][kDeadlineAnnotation]};
 }
 
 // Trainer gives a Flux job's nodes an init container, whose image a variable of the trainer can change.
@@ -107,17 +107,16 @@ class TrainJob : public Kind {
     const Node spec = root["spec"];
     const RuntimeRef reference(spec["runtimeRef"]);
     const Lookup runtime = reference.Find(namespace_name, context);
-    const Merged merged = MergeWithRuntime(spec, runtime.object.get());
+    const Merged merged = MergeWithRuntime(spec, runtime.object.get(), context);
     job.derived.push_back(merged.tree);
-    const auto view = std::make_shared<RuntimeView>(JobSetView::Holder::kTrainJob, merged.tree->root()["spec"]);
+    const auto view =
+        std::make_shared<RuntimeView>(JobSetView::Holder::kTrainJob, merged.tree->root()["spec"], merged.release);
     view->too_large = merged.too_large;
     view->partial = runtime.object == nullptr;
-    view->before_2_2 = view->before_2_2 || UsesFieldsBefore22(spec);
     AdoptRuntimeView(view, job);
 
     job.suspend = spec["suspend"];
-    job.deadlines = TrainJobDeadlines(spec, *view);
-    ReadDeadlineAnnotation(job);
+    ReadTrainJobDeadlines(*view, job);
     const Node gang_queue = view->metadata["annotations"][kGangQueueAnnotation];
     if (view->gang_policy["volcano"] || (view->partial && gang_queue)) {
       job.gang_queue = gang_queue;

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "document/node.h"
+#include "kinds/jobset/jobset.h"
+#include "kinds/trainer/trainer.h"
+#include "workload/context.h"
+
+namespace jobgate {
+
+inline constexpr ResourceType kTrainJobType{kTrainerGroup, "v1alpha1", "TrainJob", "trainjobs"};
+inline constexpr ResourceType kRuntimeType{kTrainerGroup, "v1alpha1", "TrainingRuntime", "trainingruntimes"};
+inline constexpr ResourceType kClusterRuntimeType{kTrainerGroup, "v1alpha1", "ClusterTrainingRuntime",
+                                                  "clustertrainingruntimes", false};
+// The types whose CRDs rules read.
+inline constexpr ResourceType kTypesWithReleases[] = {kTrainJobType, kRuntimeType, kClusterRuntimeType, kJobSetType};
+
+// Which Trainer an object is for. All share one apiVersion.
+struct TrainerRelease {
+  int minor = 3;  // Of 2.x. 2.2 cannot be told from 2.3.
+  bool from_crd = false;
+
+  bool before_2_2() const { return minor < 2; }
+  bool since_2_4() const { return minor >= 4; }
+};
+
+// By the CRDs, if the context has one; else by a field that only some releases have. Either spec may be missing.
+TrainerRelease ReadTrainerRelease(const Node& job_spec, const Node& runtime_spec, const Context& context);
+
+// The fields in a TrainJob's runtimePatches that 2.4 added.
+std::vector<Node> PatchFieldsSince24(const Node& job_spec);
+
+}  // namespace jobgate
