@@ -65,10 +65,11 @@ std::string SelectorFor(const std::vector<TemplatePlace>& templates, const std::
   std::vector<std::string> lists;
   lists.reserve(templates.size());
   for (const TemplatePlace& place : templates) lists.push_back(ListOfTemplates(place));
+  // Without dyn, the API server's type check takes the resources for a list.
   terms.push_back(fmt::format(R"cel({}.exists(pod,
   pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
   (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
-    ["limits", "requests"].exists(side, container.?resources[?side].orValue({{}}).exists(name,
+    ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({{}})).exists(name,
       string(container.resources[side][name]) != "0" &&
       name.matches("{}"))))))cel",
                               lists.size() == 1 ? lists[0] : "(" + Join(lists, " +\n") + ")", kAcceleratorPattern));

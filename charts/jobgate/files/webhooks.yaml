@@ -74,9 +74,9 @@ webhooks:
           [object[?"spec"][?"template"].orValue({})].exists(pod,
             pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
             (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
-              ["limits", "requests"].exists(side, container.?resources[?side].orValue({}).exists(name,
+              ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
-                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)")))))
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))))))
       - name: batch/cronjobs
         expression: |-
           request.resource.group != "batch" || request.resource.resource != "cronjobs" ||
@@ -86,9 +86,9 @@ webhooks:
           [object[?"spec"][?"jobTemplate"][?"spec"][?"template"].orValue({})].exists(pod,
             pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
             (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
-              ["limits", "requests"].exists(side, container.?resources[?side].orValue({}).exists(name,
+              ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
-                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)")))))
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))))))
     rules:
       - apiGroups: [kubeflow.org]
         apiVersions: [v1]
@@ -209,9 +209,9 @@ webhooks:
           [object[?"spec"][?"template"].orValue({})].exists(pod,
             pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
             (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
-              ["limits", "requests"].exists(side, container.?resources[?side].orValue({}).exists(name,
+              ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
-                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)")))))
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))))))
       - name: batch/cronjobs
         expression: |-
           request.resource.group != "batch" || request.resource.resource != "cronjobs" ||
@@ -221,9 +221,9 @@ webhooks:
           [object[?"spec"][?"jobTemplate"][?"spec"][?"template"].orValue({})].exists(pod,
             pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
             (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
-              ["limits", "requests"].exists(side, container.?resources[?side].orValue({}).exists(name,
+              ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
-                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)")))))
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))))))
     rules:
       - apiGroups: [kubeflow.org]
         apiVersions: [v1]
@@ -342,9 +342,9 @@ webhooks:
           [object[?"spec"][?"template"].orValue({})].exists(pod,
             pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
             (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
-              ["limits", "requests"].exists(side, container.?resources[?side].orValue({}).exists(name,
+              ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
-                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)")))))
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))))))
       - name: batch/cronjobs
         expression: |-
           request.resource.group != "batch" || request.resource.resource != "cronjobs" ||
@@ -354,9 +354,9 @@ webhooks:
           [object[?"spec"][?"jobTemplate"][?"spec"][?"template"].orValue({})].exists(pod,
             pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
             (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
-              ["limits", "requests"].exists(side, container.?resources[?side].orValue({}).exists(name,
+              ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
-                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)")))))
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))))))
     rules:
       - apiGroups: [kubeflow.org]
         apiVersions: [v1]
