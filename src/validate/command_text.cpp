@@ -36,13 +36,19 @@ std::string FixForCommandLine(std::string_view line) {
   const std::string_view first = line.substr(0, line.find(' '));
   const bool builtin = first.find('=') != std::string_view::npos || Contains({"cd", "source", "export", "exec"}, first);
   if (builtin || NeedsShell(line)) {
-    return fmt::format(R"(write command: ["sh", "-c", {}])", CanShowLine(line) ? DumpJson(line) : "THE WHOLE LINE");
+    // Debian's sh has no `source`.
+    const char* shell = line.find("source ") == std::string_view::npos ? "sh" : "bash";
+    return fmt::format(R"(write command: ["{}", "-c", {}])", shell,
+                       CanShowLine(line) ? DumpJson(line) : "THE WHOLE LINE");
   }
   return CanShowLine(line) ? "write command: " + ListWords(line) : "write a list with one item for each word";
 }
 
 std::string FixForArguments(std::string_view line) {
   line = Trim(line);
+  const auto has = [&](std::string_view part) { return line.find(part) != std::string_view::npos; };
+  if (has("&&") || has(" | ") || has(" > ") || has("; "))
+    return "write command: [sh, -c], and the program with this line after it as the one item of args";
   return CanShowLine(line) && !NeedsShell(line) ? "write one item for each word: " + ListWords(line)
                                                 : "write one item for each word";
 }

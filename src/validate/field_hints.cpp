@@ -32,6 +32,11 @@ constexpr std::string_view kRuntimeOnlyKeys =
 constexpr std::string_view kRuntimeOnlyFix =
     "a TrainJob cannot set it: put KEY in the pod template of a runtime, and name that in runtimeRef";
 constexpr std::string_view kNodeKeys = "nodes nnodes replicas workers numworkers numreplicas nodecount";
+constexpr std::string_view kContainerKeys = "image imagepullpolicy resources env envfrom volumemounts command args";
+constexpr std::string_view kGpuInContainerFix = "write resources: {limits: {nvidia.com/gpu: VALUE}} in a container";
+// A Ray cluster's autoscalerOptions has the same fields, and the job would run without them.
+constexpr std::string_view kRayContainerFix = "put KEY in the containers of headGroupSpec and workerGroupSpecs";
+constexpr std::string_view kRayWorkersFix = "write replicas: VALUE in an item of workerGroupSpecs";
 
 constexpr FieldHint kFieldHints[] = {
     // A container's resources.
@@ -77,6 +82,28 @@ constexpr FieldHint kFieldHints[] = {
     {"completionMode", "tasks minavailable plugins",
      "this is a field of Volcano's Job, whose apiVersion is batch.volcano.sh/v1alpha1"},
     {"completionMode", "replicas", "write parallelism: VALUE and completions: VALUE", "2"},
+    // A Volcano job's spec.
+    {"minSuccess", "parallelism completions completionmode",
+     "this is a field of the plain Job, whose apiVersion is batch/v1; Volcano has replicas in each of its tasks"},
+    {"minSuccess", "template", "move it into an item of tasks, or write apiVersion: batch/v1 for a plain Job"},
+    // A RayJob, a RayService, their cluster, and its groups.
+    {"runtimeEnvYAML", "command cmd script run", "rename it to entrypoint, and write it as one line"},
+    {"runtimeEnvYAML", "runtimeenv", "write runtimeEnvYAML: | and keep these lines under it"},
+    {"runtimeEnvYAML", kContainerKeys, kRayContainerFix},
+    {"runtimeEnvYAML", kNodeKeys, kRayWorkersFix, "2"},
+    {"serveConfigV2", kContainerKeys, kRayContainerFix},
+    {"headGroupSpec", kContainerKeys, kRayContainerFix},
+    {"headGroupSpec", kNodeKeys, kRayWorkersFix, "2"},
+    {"headService", "replicas", "remove it, since there is always one head; workerGroupSpecs holds the other pods"},
+    {"groupName", "name", "rename it to groupName"},
+    {"numOfHosts", kNodeKeys, "write replicas: VALUE", "2"},
+    // A LeaderWorkerSet's group.
+    {"workerTemplate", "template", "rename it to workerTemplate"},
+    {"workerTemplate", "nodes nnodes workers numworkers", "write size: COUNT, which counts the leader too"},
+    // A pod, and whatever holds its template. A pod's own resources take no GPU.
+    {"initContainers", kGpuKeys, kGpuInContainerFix, "1"},
+    {"template", kGpuKeys, kGpuInContainerFix, "1"},
+    {"template", kContainerKeys, "move it into a container of the pod template"},
     // A policy. Without its match, it would hold for every job.
     {"onInvalid", "matches matching matcher selector scope target targets appliesto applyto", "rename it to match"},
     // A SkyPilot task, and its resources.
@@ -84,6 +111,7 @@ constexpr FieldHint kFieldHints[] = {
     {"num_nodes", "command cmd script", "rename it to run"},
     {"num_nodes", "environment", "rename it to envs"},
     {"use_spot", "gpu accelerator", "write accelerators: NAME:COUNT, such as H100:8"},
+    {"use_spot", kNodeKeys, "write num_nodes: VALUE at the top level", "2"},
     {"use_spot", "image", "write image_id: docker:VALUE", "IMAGE"},
     {"use_spot", "spot preemptible", "rename it to use_spot"},
     {"use_spot", "disk", "rename it to disk_size"},

@@ -1,5 +1,6 @@
 // How the operators join a job's pods, and the ways in which a job keeps them from it.
 #include <algorithm>
+#include <vector>
 
 #include "document/quantity.h"
 #include "kinds/kubeflow/framework.h"
@@ -80,6 +81,35 @@ void CheckLeader(const Workload& job, Findings& out) {
                   worker->replicas - 1));
 }
 
+// The operator hands these fields to torchrun, whose own flags come first.
+void CheckElasticRendezvous(const Workload& job, Findings& out) {
+  const Node elastic = job.root["spec"]["elasticPolicy"];
+  if (FrameworkOf(job).id != Id::kPyTorch || !elastic || out.Broken(elastic) || !launch::SizeIsKnown(job, out)) return;
+  const std::vector<launch::Startup> startups = launch::ReadStartups(job);
+  const auto mentioned = [&](std::string_view word) {
+    return std::ranges::any_of(startups, [&](const launch::Startup& startup) { return startup.Mentions({word}); });
+  };
+  const int64_t pods = launch::CountPods(job);
+  // One bound alone stands for both. With metrics, an autoscaler adds the pods.
+  const Node least = elastic["minReplicas"] ? elastic["minReplicas"] : elastic["maxReplicas"];
+  const int64_t nodes = least.integer().value_or(0);
+  if (pods > 0 && nodes > pods && elastic["metrics"].size() == 0 && !mentioned("--nnode")) {
+    out.Warn(least,
+             fmt::format("torchrun is told to wait for {} nodes and the job has {}, so it never starts", nodes,
+                         Count(pods, "pod")),
+             fmt::format("give the job {} pods, or set minReplicas to {}", nodes, pods));
+  }
+  if (pods < 2) return;
+  if (elastic["standalone"].is_true()) {
+    out.Warn(elastic["standalone"], fmt::format("standalone is for one pod, and this job has {}", pods),
+             "remove standalone, since the operator tells torchrun where to meet");
+  }
+  if (const Node host = elastic["rdzvHost"]; launch::IsLoopback(host.text()) && !mentioned("endpoint")) {
+    out.Warn(host, fmt::format("{} is each pod's own address, so the pods never meet", Show(host)),
+             "remove rdzvHost, and they meet at the first worker");
+  }
+}
+
 void CheckLauncherGang(const Workload& job, Findings& out) {
   const Node policy = job.root["spec"]["launcherCreationPolicy"];
   const Role* worker = FindRole(job, "Worker");
@@ -121,6 +151,15 @@ constexpr Rule kWiringRules[] = {
      .example = "{kind: PyTorchJob, spec: {pytorchReplicaSpecs: {Worker: {replicas: 4, template: ...}}}}",
      .fix = "Make one of the pods a Master, or add an elasticPolicy.",
      .check = CheckLeader},
+    {.id = "kubeflow/elastic-rendezvous",
+     .severity = Severity::kWarning,
+     .why =
+         "The operator passes elasticPolicy on to torchrun. The pods never meet if there are fewer than minReplicas, "
+         "or if each is told to look for the others inside itself.",
+     .example = "{kind: PyTorchJob, spec: {elasticPolicy: {minReplicas: 4, maxReplicas: 8}, pytorchReplicaSpecs: "
+                "{Worker: {replicas: 2, template: ...}}}}",
+     .fix = "Start with at least minReplicas workers, and leave standalone and rdzvHost out.",
+     .check = CheckElasticRendezvous},
     {.id = "kubeflow/launcher-gang",
      .severity = Severity::kWarning,
      .why =

@@ -10,7 +10,7 @@
 namespace jobgate::launch {
 namespace {
 
-constexpr std::string_view kShellOperators[] = {"&&", "||", "|", ">", ">>", "2>&1", "&>"};
+constexpr std::string_view kShellOperators[] = {"&&", "||", "|", ">", ">>", "2>&1", "&>", ";"};
 constexpr std::string_view kBlanks = " \t\n";
 
 bool IsWholeLine(std::string_view program) {
@@ -51,12 +51,36 @@ void CheckJoinedArguments(const Node& container, const Command& words, Findings&
   }
 }
 
+constexpr const char* kUseShell = "write command: [sh, -c], and the whole line as the one item of args";
+
+// The items after the line must not be lost.
+std::string FixWholeLine(const Node& container) {
+  const std::string_view line = container["command"].item(0).text();
+  const bool has_more_items = container["command"].size() > 1;
+  std::string fix = FixForCommandLine(line);
+  const bool adds_shell = fix.find(R"("-c", )") != std::string::npos;
+  if (adds_shell && (has_more_items || container["args"].size() > 0))
+    return "write command: [sh, -c], and this line with all the items after it as the one item of args";
+  return has_more_items ? FixForArguments(line) : fix;
+}
+
+bool IsShellsOwn(std::string_view word) {
+  static const RE2 kAssignment(R"([A-Za-z_]\w*=.*)");
+  return Contains({"cd", "source", "export", "exec"}, word) || RE2::FullMatch(word, kAssignment);
+}
+
 void CheckCommand(const Node& container, Findings& out) {
   const Node first = container["command"].item(0);
   if (!first.is_string()) return;  // The image's entrypoint may be a shell.
   if (IsWholeLine(first.text())) {
     out.Warn(first, "this whole line is taken as the name of one program, so the container cannot start",
-             FixForCommandLine(first.text()));
+             FixWholeLine(container));
+    return;
+  }
+  if (IsShellsOwn(first.text())) {
+    out.Warn(first,
+             "only a shell knows this word, and it is taken as the name of a program, so the container cannot start",
+             kUseShell);
     return;
   }
   const Command words = ReadCommand(container);
@@ -70,7 +94,7 @@ void CheckCommand(const Node& container, Findings& out) {
   }
   // These may hand their arguments to a shell.
   if (!words[0].literal || program.ends_with(".sh") || IsShell(program) ||
-      Contains({"ssh", "su", "watch", "horovodrun"}, program))
+      Contains({"ssh", "su", "watch", "horovodrun", "find"}, program))
     return;
   const auto shell_word =
       std::ranges::find_if(words, [](const Word& word) { return Contains(kShellOperators, word.text); });
@@ -78,7 +102,7 @@ void CheckCommand(const Node& container, Findings& out) {
     out.Warn(ItemOf(container, shell_word->item),
              fmt::format("no shell runs this command, so {} gets {} as an argument", Quote(program),
                          Quote(shell_word->text)),
-             "write command: [sh, -c], and the whole line as the one item of args");
+             kUseShell);
   } else if (IsPython(program) || ReadLauncher(words)) {
     CheckJoinedArguments(container, words, out);
   }

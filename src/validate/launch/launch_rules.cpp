@@ -9,6 +9,15 @@
 
 namespace jobgate {
 namespace launch {
+namespace {
+
+// Of HOST, HOST:PORT or [HOST]:PORT.
+std::string_view HostOf(std::string_view address) {
+  if (address.starts_with('[')) return address.substr(1, address.find(']') - 1);
+  return address.starts_with("::") ? address : address.substr(0, address.find(':'));
+}
+
+}  // namespace
 
 int64_t CountPods(const Workload& job) {
   int64_t pods = 0;
@@ -18,13 +27,30 @@ int64_t CountPods(const Workload& job) {
 
 int64_t PodsInGroup(const Role& role) { return role.replicas / std::max<int64_t>(role.wiring.groups, 1); }
 
+bool IsLeaderWorkerSet(const Workload& job) { return job.root["spec"]["leaderWorkerTemplate"].exists(); }
+
+bool IsLoopback(std::string_view address) {
+  const std::string_view host = HostOf(address);
+  return Contains({"localhost", "::1", "0.0.0.0"}, host) || host.starts_with("127.");
+}
+
+bool SizeIsKnown(const Workload& job, const Findings& out) {
+  return std::ranges::none_of(job.roles, [&](const Role& role) {
+    return role.wiring.sized_later || role.replicas < 0 ||
+           (!role.replicas_field.nowhere() && out.Broken(role.replicas_field));
+  });
+}
+
 Node OwnField(const Node& field, const Node& otherwise) {
   return field.origin().note.empty() || otherwise.nowhere() ? field : otherwise;
 }
 
 std::string Written(const Setting& setting) {
   constexpr size_t kLongest = 80;
-  return Shorten(setting.text().empty() ? setting.name : fmt::format("{}={}", setting.name, setting.text()), kLongest);
+  if (setting.text().empty()) return Shorten(setting.name, kLongest);
+  // mpirun does not take -np=8.
+  const bool one_dash = setting.name.starts_with('-') && !setting.name.starts_with("--");
+  return Shorten(fmt::format("{}{}{}", setting.name, one_dash ? ' ' : '=', setting.text()), kLongest);
 }
 
 NodeRange NodesOf(const Launcher& launcher) {

@@ -9,17 +9,6 @@
 namespace jobgate::launch {
 namespace {
 
-// Of HOST, HOST:PORT or [HOST]:PORT.
-std::string_view HostOf(std::string_view address) {
-  if (address.starts_with('[')) return address.substr(1, address.find(']') - 1);
-  return address.starts_with("::") ? address : address.substr(0, address.find(':'));
-}
-
-bool IsLoopback(std::string_view address) {
-  const std::string_view host = HostOf(address);
-  return Contains({"localhost", "::1", "0.0.0.0"}, host) || host.starts_with("127.");
-}
-
 // An endpoint takes the place of the address, and only a static rendezvous uses the address at all.
 bool IsStatic(const Launcher& launcher) { return !launcher.backend.given() || launcher.backend.text() == "static"; }
 
@@ -41,6 +30,13 @@ std::string FixAddress(const Startup& startup, const Launcher& launcher, std::st
     return fmt::format("remove {}{}, since the operator tells torchrun where to meet", flag,
                        with_backend ? " and " + launcher.backend.name : "");
   }
+  if (launcher.standalone.given()) {
+    // Without these too, torchrun would still run alone.
+    const bool has_count = launcher.nodes.given() && NodesOf(launcher).most != 1;
+    return fmt::format("in place of {}, write {}--rdzv-backend=c10d --rdzv-endpoint={}", flag,
+                       has_count ? "" : "--nnodes=PODS ",
+                       startup.OperatorSets("MASTER_ADDR") ? "$(MASTER_ADDR):29400" : "FIRST_POD:29400");
+  }
   if (startup.OperatorSets("MASTER_ADDR"))
     return fmt::format("in place of {}, use the address in $MASTER_ADDR, which the operator sets", flag);
   return fmt::format("in place of {}, give every pod the address of the first one", flag);
@@ -50,6 +46,9 @@ std::string FixAddress(const Startup& startup, const Launcher& launcher, std::st
 bool AreMeantToMeet(const Startup& startup) {
   const Role& role = *startup.role;
   if (role.wiring.peers > 0) return role.wiring.peers > 1;
+  // The pods of a Job that is not Indexed work off a queue, each by itself.
+  const bool is_queue = role.node["parallelism"] && role.node["completionMode"].text() != "Indexed";
+  if (is_queue || role.wiring.sized_later) return false;
   return PodsInGroup(role) > 1 && !startup.Mentions({"_index", "-index", "node_rank", "hostname", "metadata.name"});
 }
 
@@ -137,13 +136,25 @@ void CheckRendezvous(const Workload& job, Findings& out) {
   for (const Startup& startup : ReadStartups(job)) check.Check(startup);
 }
 
-std::string FixRank(const Startup& startup, std::string_view name, bool is_torchrun) {
+// The variable that numbers the pods of a whole run; empty if the job has none.
+std::string_view IndexVariable(const Workload& job, const Role& role) {
+  if (IsLeaderWorkerSet(job)) return "$(LWS_WORKER_INDEX)";
+  if (!role.wiring.script.nowhere()) return "$SKYPILOT_NODE_RANK";
+  const Node spec = role.node["parallelism"] ? role.node : role.node["template"]["spec"];
+  const bool one_indexed_job = job.roles.size() == 1 && spec["completionMode"].text() == "Indexed" &&
+                               spec["parallelism"].integer() == role.replicas;
+  return one_indexed_job ? "$(JOB_COMPLETION_INDEX)" : "";
+}
+
+std::string FixRank(const Workload& job, const Startup& startup, std::string_view name, bool is_torchrun) {
   if (name == "RANK" && startup.OperatorSets("RANK")) return "leave RANK to the operator";
   if (is_torchrun && startup.OperatorSets("PET_NODE_RANK"))
     return fmt::format("remove {}, since the operator gives each pod its rank", name);
   for (const char* variable : {"RANK", "PET_NODE_RANK"}) {
     if (startup.OperatorSets(variable)) return fmt::format("write {}=$({}), which the operator sets", name, variable);
   }
+  if (const std::string_view index = IndexVariable(job, *startup.role); !index.empty() && name.starts_with('-'))
+    return fmt::format("write {}={}", name, index);
   return fmt::format("take {} from a variable that holds the pod's index", name);
 }
 
@@ -176,16 +187,18 @@ std::optional<FixedRank> FindFixedRank(const Startup& startup) {
 
 void CheckRanks(const Workload& job, Findings& out) {
   std::map<int64_t, const Role*> joined_by_rank;
+  const int64_t pods = CountPods(job);
   for (const Startup& startup : ReadStartups(job)) {
     const std::optional<FixedRank> fixed = FindFixedRank(startup);
     const std::optional<int64_t> rank = fixed ? fixed->setting.number() : std::nullopt;
     if (!fixed || !rank) continue;
     const Role& role = *startup.role;
     const Wiring& wiring = role.wiring;
-    const Role* holder = wiring.peers > 1 ? joined_by_rank.emplace(*rank, &role).first->second : &role;
+    const bool one_run = wiring.peers > 1 || fixed->nodes == pods / std::max<int64_t>(wiring.groups, 1);
+    const Role* holder = one_run ? joined_by_rank.emplace(*rank, &role).first->second : &role;
     std::string fault;
     if (PodsInGroup(role) > 1) {
-      fault = fmt::format("all {} pods of {} have", PodsInGroup(role), Quote(role.name));
+      fault = fmt::format("the {} pods of {} all have", PodsInGroup(role), Quote(role.name));
     } else if (holder != &role) {
       fault = fmt::format("{} and {} both have", Quote(holder->name), Quote(role.name));
     } else if (fixed->nodes > 0 && *rank >= fixed->nodes) {
@@ -197,7 +210,7 @@ void CheckRanks(const Workload& job, Findings& out) {
     }
     out.Warn(OwnField(fixed->field, role.replicas_field),
              fmt::format("{} {} {}, so the ranks never all meet", fault, fixed->setting.name, *rank),
-             FixRank(startup, fixed->setting.name, fixed->is_torchrun));
+             FixRank(job, startup, fixed->setting.name, fixed->is_torchrun));
   }
 }
 

@@ -11,14 +11,6 @@
 namespace jobgate::launch {
 namespace {
 
-// Counts that are wrong, or not known yet, are no measure for a launcher.
-bool SizeIsKnown(const Workload& job, const Findings& out) {
-  return std::ranges::none_of(job.roles, [&](const Role& role) {
-    return role.wiring.sized_later || role.replicas < 0 ||
-           (!role.replicas_field.nowhere() && out.Broken(role.replicas_field));
-  });
-}
-
 // The launcher starts its processes in other pods, over SSH.
 bool StartsRemotely(const Startup& startup, const Launcher& launcher) {
   if (launcher.program == Program::kMpirun || startup.role->wiring.hosts > 0) return true;
@@ -41,7 +33,7 @@ class NodeCheck {
     for (const Startup& startup : startups_) {
       if (startup.launchers.empty()) CheckWorldSize(startup);
       for (const Launcher& launcher : startup.launchers) {
-        if (!launcher.standalone.given()) CheckLauncher(startup, launcher);
+        if (!launcher.standalone.given() || NodesOf(launcher).least > 1) CheckLauncher(startup, launcher);
       }
     }
   }
@@ -53,18 +45,22 @@ class NodeCheck {
     const NodeRange nodes = NodesOf(launcher);
     if (nodes.most == 0) return CheckDefaultOfOne(startup, launcher);
     int64_t pods = wiring.peers > 0 ? wiring.peers : pods_ / std::max<int64_t>(wiring.groups, 1);
+    const bool spans_groups = wiring.peers == 0 && nodes.least > pods && !IsLeaderWorkerSet(job_);
+    if (spans_groups) pods = pods_;
     if (wiring.hosts > 0) pods = wiring.hosts;
+    const char* whole = wiring.groups > 1 && wiring.peers == 0 && !spans_groups ? "each group" : "the job";
+    const char* unit = wiring.hosts > 0 ? "worker" : "pod";
     // One pod that is given its rank may be a part of a run that several objects make up.
     if (pods_ == 1 && wiring.peers == 0 && launcher.rank.number()) return;
     const auto warn = [&](int64_t count, const std::string& outcome) {
       const bool by_operator = launcher.program == Program::kTorchrun && startup.OperatorSets("PET_NNODES");
       out_.Warn(
           OwnField(startup.FieldOf(launcher.nodes), role.replicas_field),
-          fmt::format("{} has {} and the job has {}, so {}", launcher.name, Written(launcher.nodes),
-                      Count(count, wiring.hosts > 0 ? "worker" : "pod"), outcome),
+          fmt::format("{} has {} and {} has {}, so {}", launcher.name, Written(launcher.nodes), whole,
+                      Count(count, unit), outcome),
           by_operator
               ? fmt::format("remove {}, since the operator tells torchrun how many pods there are", launcher.nodes.name)
-              : fmt::format("write {}={}, or give the job {}", launcher.nodes.name, count, Count(nodes.least, "pod")));
+              : fmt::format("give {} {}, or write {}={}", whole, Count(nodes.least, unit), launcher.nodes.name, count));
     };
     if (nodes.least > pods)
       return warn(pods, StartsRemotely(startup, launcher) ? "it cannot start" : "it waits for nodes that never come");
@@ -136,6 +132,18 @@ Processes ProcessesFromOperator(const Startup& startup) {
   return {count, field, FieldName(field), FieldName(field)};
 }
 
+bool UsesOperatorsHosts(const Startup& startup, const Launcher& launcher) {
+  return launcher.program == Program::kMpirun && startup.role->wiring.hosts > 0 && launcher.complete &&
+         (!launcher.hosts.given() || launcher.hosts.text() == "/etc/mpi/hostfile");
+}
+
+// With no count of its own, Open MPI starts a rank in each slot.
+Processes ProcessesFromSlots(const Startup& startup) {
+  const Wiring& wiring = startup.role->wiring;
+  if (!wiring.slots_field.integer() || startup.Mentions({"ppr:", "pernode", "persocket"})) return {};
+  return {wiring.slots, wiring.slots_field, FieldName(wiring.slots_field), FieldName(wiring.slots_field)};
+}
+
 Processes ProcessesOf(const Startup& startup, const Launcher& launcher, int64_t pods) {
   if (launcher.on_cpu.given()) return {};
   if (const Setting& each = launcher.processes; each.given()) {
@@ -143,6 +151,7 @@ Processes ProcessesOf(const Startup& startup, const Launcher& launcher, int64_t 
     return {each.number().value_or(0), startup.FieldOf(each), Written(each), each.name};
   }
   const Setting& total = launcher.total_processes;
+  if (!total.given() && UsesOperatorsHosts(startup, launcher)) return ProcessesFromSlots(startup);
   int64_t nodes = NodesOf(launcher).most;
   if (!launcher.nodes.given() && launcher.complete && pods == 1) nodes = 1;
   if (launcher.program != Program::kAccelerate || !total.number() || nodes == 0) return {};
@@ -210,11 +219,35 @@ void CheckProcesses(const Workload& job, Findings& out) {
   if (SizeIsKnown(job, out)) CheckTotalProcesses(job, out);
 }
 
+// The other GPUs may be for a server beside the trainer.
+bool MayUseOtherGpus(const Startup& startup) {
+  return startup.launchers.size() > 1 || startup.Mentions({"_visible_devices", "vllm", "sglang"});
+}
+
+// One rank on each worker may drive all of its GPUs.
+void CheckTotalRanks(const Workload& job, Findings& out) {
+  if (std::ranges::none_of(job.roles, [](const Role& role) { return role.wiring.hosts > 0; })) return;
+  const int64_t gpus = TotalGpus(job);
+  for (const Startup& startup : ReadStartups(job)) {
+    if (startup.launchers.empty()) continue;
+    const Launcher& mpirun = startup.launchers.back();
+    const Setting& total = mpirun.total_processes;
+    const int64_t ranks = total.number().value_or(0);
+    if (!UsesOperatorsHosts(startup, mpirun) || mpirun.processes.given() || ranks <= startup.role->wiring.hosts ||
+        ranks >= gpus || MayUseOtherGpus(startup))
+      continue;
+    out.Warn(OwnField(startup.FieldOf(total), startup.role->wiring.slots_field),
+             fmt::format("{} starts {} processes and the whole job has {} GPUs, so {} may stay idle", Written(total),
+                         ranks, gpus, gpus - ranks),
+             fmt::format("set {} to {}, with a slot for each GPU, or ask for fewer GPUs", total.name, gpus));
+  }
+}
+
 void CheckIdleGpus(const Workload& job, Findings& out) {
+  if (SizeIsKnown(job, out)) CheckTotalRanks(job, out);
   ForEachProcessCount(job, [&](const Startup& startup, const Processes& processes, const GpuRequest& gpus) {
-    // One process may drive every GPU, and the others may be for a server beside the trainer.
-    if (processes.count < 2 || processes.count >= gpus.count || startup.launchers.size() > 1) return;
-    if (startup.Mentions({"_visible_devices", "vllm", "sglang"})) return;
+    // One process may drive every GPU.
+    if (processes.count < 2 || processes.count >= gpus.count || MayUseOtherGpus(startup)) return;
     out.Warn(
         OwnField(processes.field, gpus.field),
         fmt::format("{}, so {} may stay idle", DescribeProcesses(processes, gpus.count), gpus.count - processes.count),
@@ -222,9 +255,8 @@ void CheckIdleGpus(const Workload& job, Findings& out) {
   });
 }
 
-void CheckSlotsOf(const Startup& startup, const Launcher& mpirun, Findings& out) {
+void CheckSlotsOf(const Startup& startup, const Launcher& mpirun, int64_t gpus, Findings& out) {
   const Wiring& wiring = startup.role->wiring;
-  if (!mpirun.complete || (mpirun.hosts.given() && mpirun.hosts.text() != "/etc/mpi/hostfile")) return;
   const Setting& total = mpirun.total_processes;
   const int64_t ranks = total.number().value_or(0);
   if (ranks > 0 && ranks < wiring.hosts && &mpirun == &startup.launchers.back()) {
@@ -239,21 +271,26 @@ void CheckSlotsOf(const Startup& startup, const Launcher& mpirun, Findings& out)
       std::max(mpirun.processes.number().value_or(0), ranks / wiring.hosts + (ranks % wiring.hosts > 0 ? 1 : 0));
   if (wiring.slots <= 0 || on_each <= wiring.slots || startup.Mentions({"oversubscribe"})) return;
   const Setting& asked = ranks > 0 ? total : mpirun.processes;
+  // More slots would only put two ranks on one GPU.
+  const bool lacks_gpus = gpus > 0 && ranks > gpus;
   out.Warn(
       OwnField(startup.FieldOf(asked), wiring.slots_field),
       fmt::format("mpirun {} {} needs {} slots on each of {}, and the hostfile gives {}, so Open MPI refuses to start",
                   asked.name, asked.text(), on_each, Count(wiring.hosts, "worker"), wiring.slots),
-      fmt::format("set {} to {}, or add workers", wiring.slots_field.path().str(), on_each));
+      lacks_gpus ? fmt::format("add workers, or set {} to {}; the job has {}", total.name,
+                               std::min(gpus, SaturatingMultiply(wiring.slots, wiring.hosts)), Count(gpus, "GPU"))
+                 : fmt::format("set {} to {}, or add workers", wiring.slots_field.path().str(), on_each));
 }
 
 void CheckSlots(const Workload& job, Findings& out) {
   if (std::ranges::none_of(job.roles, [](const Role& role) { return role.wiring.hosts > 0; }) || !SizeIsKnown(job, out))
     return;
+  const int64_t gpus = TotalGpus(job);
   for (const Startup& startup : ReadStartups(job)) {
     const Wiring& wiring = startup.role->wiring;
     if (wiring.hosts <= 0 || out.Broken(wiring.slots_field)) continue;
     for (const Launcher& launcher : startup.launchers) {
-      if (launcher.program == Program::kMpirun) CheckSlotsOf(startup, launcher, out);
+      if (UsesOperatorsHosts(startup, launcher)) CheckSlotsOf(startup, launcher, gpus, out);
     }
   }
 }

@@ -24,7 +24,17 @@ size_t CountWrapperWords(std::span<const Word> words) {
   const std::string_view program = ProgramName(words[0].text);
   if (Contains({"exec", "env", "time", "nohup", "tini", "dumb-init", "--", "export"}, program)) return 1;
   if (program.ends_with("entrypoint.sh")) return 1;
-  return Contains({"uv", "poetry", "pixi"}, program) && words.size() > 1 && words[1].text == "run" ? 2 : 0;
+  const bool runs = Contains({"uv", "poetry", "pixi", "conda", "mamba", "micromamba"}, program) && words.size() > 1 &&
+                    words[1].text == "run";
+  if (!runs && !Contains({"timeout", "stdbuf", "nice", "numactl", "taskset", "nsys"}, program)) return 0;
+  // These have flags of their own, so look for where a launcher starts. An environment may be named after one.
+  constexpr size_t kMostWords = 24;
+  for (size_t at = 1; at < std::min(words.size(), kMostWords); ++at) {
+    if (Contains({"-n", "--name", "-e", "-o", "--with", "--extra", "--group"}, words[at - 1].text)) continue;
+    if (ReadLauncher(words.subspan(at))) return at;
+    if (IsPython(ProgramName(words[at].text)) || words[at].text.ends_with(".py")) break;
+  }
+  return 0;
 }
 
 bool ContainsIgnoringCase(std::string_view text, std::initializer_list<std::string_view> lower_case_words) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 #include "validate/findings.h"
 #include "validate/launch/startup.h"
@@ -17,6 +18,12 @@ RuleTable PeerRules();
 int64_t CountPods(const Workload& job);
 // The pods of one run that are of this role.
 int64_t PodsInGroup(const Role& role);
+// Counts that are wrong, or not known yet, are no measure for a launcher.
+bool SizeIsKnown(const Workload& job, const Findings& out);
+// Its groups are always separate runs, while those of a JobSet may make up one.
+bool IsLeaderWorkerSet(const Workload& job);
+// `address` may have a port.
+bool IsLoopback(std::string_view address);
 
 // `field`, unless it is in a runtime, which the job's author cannot change; then `otherwise`.
 Node OwnField(const Node& field, const Node& otherwise);

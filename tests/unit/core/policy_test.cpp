@@ -68,7 +68,7 @@ TEST(Limits, ShowTheSumAndTakeAnElasticJobAtItsMaximum) {
             "Master 1 \u00d7 8 + Worker 9 \u00d7 8 = 80 GPUs, above the 64 of policy test");
   job["spec"]["pytorchReplicaSpecs"]["Worker"]["replicas"] = 1;
   EXPECT_EQ(gate.Create(With(job, "/spec/elasticPolicy", "{maxReplicas: 7}")).decision, Decision::kAllow);
-  EXPECT_EQ(Summary(gate.Create(With(job, "/spec/elasticPolicy", "{maxReplicas: 8}"))),
+  EXPECT_EQ(Summary(gate.Create(With(job, "/spec/elasticPolicy", "{minReplicas: 1, maxReplicas: 8}"))),
             Strings{"error policy/resources spec.elasticPolicy.maxReplicas"});
 }
 

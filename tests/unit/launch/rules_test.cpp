@@ -23,6 +23,11 @@ TEST(Launch, JudgesFourPodsThatTheOperatorJoins) {
       {"args: [torchrun, --nnodes=5, a.py]", "launch/nodes"},
       {"command: [bash, -lc], args: ['cd /w && A=b exec torchrun --nnodes 5 a.py 2>&1 | tee log']", "launch/nodes"},
       {"command: [sh, -c, 'torchrun --standalone --nnodes=1 prepare.py; torchrun a.py']", ""},
+      {"command: [timeout, 3h, torchrun, --nnodes=5, a.py]", "launch/nodes"},
+      {"command: [conda, run, -n, deepspeed, torchrun, --nnodes=5, a.py]", "launch/nodes"},
+      {"command: [timeout, 3h, python, a.py, torchrun, --nnodes=5, b.py]", ""},
+      {"command: [torchrun, --standalone, --nnodes=3, --nproc_per_node=8, a.py]",
+       "launch/nodes launch/processes launch/rendezvous"},
       {"command: [sh, -c, 'if x; then torchrun --nnodes=5 a.py; fi']", ""},
       {"command: [torchrun, --nnodes=$(N), a.py, --nnodes=5]", ""},
       {"command: [torchrun, --nproc_per_node=8, a.py]", "launch/processes"},
@@ -83,6 +88,9 @@ TEST(Launch, AllowsForSeparateRunsAndForALeaderOnItsOwnLoopback) {
   const Json pair = LaunchPod("command: [torchrun, --nnodes=2, --rdzv_backend=c10d, --rdzv_endpoint=$(FIRST), a.py]");
   EXPECT_EQ(RulesOf(JobSetOf(pair, 2, 3)), "");
   EXPECT_EQ(RulesOf(JobSetOf(pair, 1, 2)), "");
+  const Json six = LaunchPod("command: [torchrun, --nnodes=6, --rdzv_backend=c10d, --rdzv_endpoint=$(FIRST), a.py]");
+  EXPECT_EQ(RulesOf(JobSetOf(six, 2, 3)), "");
+  EXPECT_EQ(RulesOf(JobSetOf(six, 2, 2)), "launch/nodes");
   EXPECT_EQ(
       RulesOf(JobSetOf(LaunchPod("command: [torchrun, --nnodes=2, --node_rank=1, --master_addr=other, a.py]"), 1)), "");
 
@@ -90,6 +98,41 @@ TEST(Launch, AllowsForSeparateRunsAndForALeaderOnItsOwnLoopback) {
   EXPECT_EQ(RulesOf(job), "launch/rank launch/rendezvous");
   job["spec"]["pytorchReplicaSpecs"]["Worker"]["template"] = LaunchPod("command: [torchrun, --node_rank=1, a.py]");
   EXPECT_EQ(RulesOf(job), "");
+}
+
+TEST(Launch, KnowsWhichPodsOfAJobOrALeaderWorkerSetMakeOneRun) {
+  const auto judged = [](const char* head, const char* spec, const char* pointer, const char* flags) {
+    Json job = Yaml(fmt::format("{{{}, metadata: {{name: a}}, spec: {{{}}}}}", head, spec));
+    const bool ends = job["kind"] == "Job";
+    job[Json::json_pointer(pointer)] =
+        LaunchPod(fmt::format("command: [torchrun, {}, a.py]", flags), ends ? "restartPolicy: Never" : "");
+    Strings fixes;
+    for (const Finding& finding : Gate().Create(job).findings) fixes.push_back(finding.fix);
+    return Join(fixes, "; ");
+  };
+  const auto batch = [&](const char* spec, const char* flags) {
+    return judged("apiVersion: batch/v1, kind: Job", spec, "/spec/template", flags);
+  };
+  const char* indexed = "parallelism: 4, completions: 4, completionMode: Indexed";
+  EXPECT_EQ(batch("parallelism: 4", "--standalone"), "");
+  EXPECT_EQ(batch(indexed, "--standalone"),
+            "in place of --standalone, write --nnodes=PODS --rdzv-backend=c10d --rdzv-endpoint=FIRST_POD:29400");
+  EXPECT_EQ(batch(indexed, "--nnodes=4, --node_rank=0, --master_addr=a"), "write --node_rank=$(JOB_COMPLETION_INDEX)");
+
+  const auto groups = [&](const char* flags) {
+    return judged("apiVersion: leaderworkerset.x-k8s.io/v1, kind: LeaderWorkerSet",
+                  "replicas: 2, leaderWorkerTemplate: {size: 4}", "/spec/leaderWorkerTemplate/workerTemplate", flags);
+  };
+  EXPECT_EQ(groups("--nnodes=4, --node_rank=$(I), --master_addr=a"), "");
+  EXPECT_EQ(groups("--nnodes=8, --node_rank=$(I), --master_addr=a"), "give each group 8 pods, or write --nnodes=4");
+  EXPECT_EQ(groups("--nnodes=4, --node_rank=0, --master_addr=a"), "write --node_rank=$(LWS_WORKER_INDEX)");
+}
+
+TEST(Launch, FindsOneRankInTwoRolesThatNoOperatorJoins) {
+  Json job = JobSetOf(LaunchPod("command: [torchrun, --nnodes=2, --node_rank=0, --master_addr=a, a.py]"), 1);
+  Json& jobs = job["spec"]["replicatedJobs"];
+  jobs.push_back(With(jobs[0], "/name", "other"));
+  EXPECT_EQ(RulesOf(job), "launch/rank");
 }
 
 TEST(Launch, ReadsTheOperatorsCountOfProcesses) {
@@ -121,6 +164,12 @@ TEST(Launch, CountsMpiRanksAgainstTheHostfile) {
   const Json sixteen = LaunchPod("command: [mpirun, -np, '16', ./a]");
   EXPECT_EQ(RulesOf(MpiOf(sixteen, "slotsPerWorker: 8", WithGpus("", 4))), "launch/processes");
   EXPECT_EQ(RulesOf(MpiOf(sixteen, "slotsPerWorker: 8", WithGpus("", 8))), "");
+  EXPECT_EQ(RulesOf(MpiOf(sixteen, "slotsPerWorker: 8", WithGpus("", 16))), "launch/idle-gpus");
+  EXPECT_EQ(Gate().Create(MpiOf(sixteen, "slotsPerWorker: 4", WithGpus("", 4))).findings.at(0).fix,
+            "add workers, or set -np to 8; the job has 8 GPUs");
+  const Json uncounted = LaunchPod("command: [mpirun, ./a]");
+  EXPECT_EQ(RulesOf(MpiOf(uncounted, "slotsPerWorker: 8", WithGpus("", 4))), "launch/processes");
+  EXPECT_EQ(RulesOf(MpiOf(uncounted, "slotsPerWorker: 4", WithGpus("", 4))), "");
 }
 
 TEST(Launch, JudgesThePodsOfOneRun) {
@@ -201,6 +250,13 @@ TEST(Launch, KubeflowJobsThatNeverMeetOrNeverEnd) {
   EXPECT_EQ(RulesOf(workers_only("command: [torchrun, --nnodes=4, a.py]")), "launch/rendezvous");
   EXPECT_EQ(RulesOf(workers_only("command: [torchrun, a.py]", "elasticPolicy: {rdzvBackend: c10d}")), "");
   EXPECT_EQ(RulesOf(workers_only("command: [torchrun, --rdzv_backend=c10d, --rdzv_endpoint=job-worker-0, a.py]")), "");
+  for (const char* policy :
+       {"minReplicas: 5, maxReplicas: 8", "maxReplicas: 8", "standalone: true", "rdzvHost: localhost"}) {
+    EXPECT_EQ(RulesOf(workers_only("command: [torchrun, a.py]", fmt::format("elasticPolicy: {{{}}}", policy))),
+              "kubeflow/elastic-rendezvous")
+        << policy;
+  }
+  EXPECT_EQ(RulesOf(workers_only("command: [torchrun, a.py]", "elasticPolicy: {minReplicas: 4, maxReplicas: 8}")), "");
 
   const auto waiting = [](std::string_view scheduling) {
     return MpiOf(LaunchPod(""),

@@ -62,6 +62,23 @@ TEST(SafeFixes, ShowWhereATrainJobKeepsIt) {
             Strings{});
 }
 
+TEST(SafeFixes, SendNothingToAPlaceWhereItWouldBeLost) {
+  const struct {
+    const char* example;
+    const char* pointer;
+    const char* value;
+    const char* fix;
+  } cases[] = {
+      {"rayjob", "/spec/command", "[python, a.py]", "rename it to entrypoint, and write it as one line"},
+      {"rayjob", "/spec/image", "a", "put image in the containers of headGroupSpec and workerGroupSpecs"},
+      {"raycluster", "/spec/env", "[{name: A}]", "put env in the containers of headGroupSpec and workerGroupSpecs"},
+      {"batch-job", "/spec/resources", "{limits: {nvidia.com/gpu: 1}}", "move it into a container of the pod template"},
+      {"batch-job", "/spec/template/spec/gpus", "4", "write resources: {limits: {nvidia.com/gpu: 4}} in a container"},
+  };
+  for (const auto& [example, pointer, value, fix] : cases)
+    EXPECT_EQ(FixesFor(With(Example(example), pointer, value)), fix);
+}
+
 TEST(SafeFixes, NeverWidenAPolicy) {
   for (const char* key : {"mach", "matches", "selector", "whichJobs"}) {
     EXPECT_THAT([&] { PolicyOf(fmt::format("{}: {{namespaces: [a]}}", key)); },
