@@ -7,6 +7,7 @@
 #include "document/failure.h"
 #include "document/file.h"
 #include "document/text.h"
+#include "engine/own_rules.h"
 #include "lint/edited_file.h"
 #include "lint/inputs.h"
 #include "lint/paths.h"
@@ -29,6 +30,11 @@ bool MayBeSecret(const Identity& identity) {
 std::string WithSingleQuotes(std::string text) {
   std::ranges::replace(text, '"', '\'');
   return text;
+}
+
+bool FailsToParse(const Result& result) {
+  return std::ranges::any_of(result.findings,
+                             [](const LocatedFinding& located) { return located.finding.rule == kSyntaxRule.id; });
 }
 
 std::string SpellSize(double size) {
@@ -138,6 +144,7 @@ void Baseline::Apply(Result& result, bool strict) {
   if (!result.judged()) return;
   const std::string file = StoredName(result.file);
   covered_.insert(file);
+  if (FailsToParse(result)) unparsed_.insert(file);
   const Key omitted = KeyOf(file, result, {std::string(kOmittedEntry)});
   if (result.omitted > 0 && TakeEntry(omitted, static_cast<double>(result.omitted))) result.omitted = 0;
   result.Suppress(strict, [&](const LocatedFinding& located) -> std::optional<Suppression> {
@@ -146,10 +153,14 @@ void Baseline::Apply(Result& result, bool strict) {
   });
 }
 
+bool Baseline::WasLookedFor(const Key& key) const {
+  return covered_.contains(key.file) && (key.rule == kSyntaxRule.id || !unparsed_.contains(key.file));
+}
+
 int64_t Baseline::CountMended() const {
   int64_t mended = 0;
   for (const auto& [key, sizes] : entries_) {
-    if (!covered_.contains(key.file)) continue;
+    if (!WasLookedFor(key)) continue;
     const auto grown = grown_.find(key);
     mended += std::max<int64_t>(std::ssize(sizes) - (grown == grown_.end() ? 0 : grown->second), 0);
   }
@@ -160,6 +171,7 @@ void Baseline::Record(const Result& result) {
   if (!result.judged()) return;
   const std::string file = StoredName(result.file);
   covered_.insert(file);
+  if (FailsToParse(result)) unparsed_.insert(file);
   for (const LocatedFinding& located : result.findings) {
     recorded_[KeyOf(file, result, located.identity)].insert(located.finding.magnitude);
   }
@@ -170,7 +182,7 @@ void Baseline::Record(const Result& result) {
 int64_t Baseline::Write() const {
   Entries all = recorded_;
   for (const auto& entry : entries_) {
-    if (!covered_.contains(entry.first.file)) all.insert(entry);
+    if (!WasLookedFor(entry.first)) all.insert(entry);
   }
   // A line for each finding, so that a diff shows which came and which went.
   std::vector<std::string> lines;

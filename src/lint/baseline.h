@@ -56,6 +56,8 @@ class Baseline {
   void Read(std::string_view text);
   std::string StoredName(const std::string& file) const;
   static Key KeyOf(const std::string& file, const Result& result, const Identity& identity);
+  // False if the run would have missed the finding, as in a file that it did not read or could not parse.
+  bool WasLookedFor(const Key& key) const;
   bool TakeEntry(const Key& key, std::optional<double> size);
 
   std::string path_;
@@ -64,6 +66,7 @@ class Baseline {
   std::map<Key, int64_t> grown_;
   Entries recorded_;
   std::set<std::string> covered_;
+  std::set<std::string> unparsed_;
 };
 
 }  // namespace jobgate

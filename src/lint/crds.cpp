@@ -19,7 +19,8 @@ int UseCrd(const Node& crd, LintOptions& options) {
     options.served.insert(fmt::format("{} {}", api_version, name));
     const Kind* kind = options.settings.catalog->Find(api_version, name);
     const Node schema = version["schema"]["openAPIV3Schema"];
-    if (kind == nullptr) continue;
+    // A kind may answer to an older version too, whose schema must not replace its own.
+    if (kind == nullptr || kind->info().api_version() != api_version) continue;
     ++known;
     const auto validations = std::make_shared<const CrdValidations>(schema.json());
     options.settings.validations[kind] = validations;

@@ -15,6 +15,9 @@ enum Likeness { kUnlike, kAlike, kSame };
 bool IsNear(std::string_view written, std::string_view known) { return !Closest(written, {&known, 1}).empty(); }
 
 bool HasTellingField(const Node& object, const KindInfo& info) {
+  // Other kinds have these fields too, but none whose name is like Job or CronJob.
+  if (info.group == kBatchJobType.group)
+    return object["spec"][info.kind == kBatchJobType.kind ? "template" : "jobTemplate"].exists();
   return !info.telling_field.empty() && object["spec"][info.telling_field].exists();
 }
 
@@ -38,11 +41,10 @@ Likeness CompareKinds(const Node& object, const KindInfo& info) {
   return IsNear(kind, info.kind) || Contains(info.aliases, Lower(kind)) || by_field ? kAlike : kUnlike;
 }
 
-std::string DescribeMiss(const Node& kind, const Node& api_version) {
+std::string DescribeMiss(const Node& kind, const Node& api_version, const KindInfo& meant) {
   if (!api_version) return "the object has no apiVersion";
-  if (kind.text() == kBatchJobType.kind && api_version.text() == kBatchJobType.api_version()) {
-    return "a Job in batch/v1 has no tasks, and Volcano's Job has";
-  }
+  if (api_version.text() == meant.api_version() && Lower(kind.text()) == Lower(meant.kind))
+    return fmt::format("{} spells this kind {}, not {}", meant.api_version(), Quote(meant.kind), Show(kind));
   return fmt::format("there is no kind {} in {}", Show(kind), Show(api_version));
 }
 
@@ -81,8 +83,11 @@ std::optional<Finding> FindNearMiss(const Catalog& catalog, const Node& object) 
   std::vector<std::string> changes;
   if (api_version.text() != best->api_version()) changes.push_back("apiVersion: " + best->api_version());
   if (!kind_is_right) changes.push_back(fmt::format("kind: {}", best->kind));
-  Finding finding = NearMissAt(kind_is_right ? api_version : kind, DescribeMiss(kind, api_version),
-                               "write " + Join(changes, " and "));
+  std::string fix = "write " + Join(changes, " and ");
+  if (kind_is_right && object["spec"].size() > 0 && !best->telling_field.empty() && !HasTellingField(object, *best))
+    fix += fmt::format(", and lay out the spec as that version does, with {}", best->telling_field);
+  Finding finding =
+      NearMissAt(kind_is_right ? api_version : kind, DescribeMiss(kind, api_version, *best), std::move(fix));
   // Another version or group may have other fields, so only the kind is safe to correct.
   if (api_version.text() == best->api_version()) finding.edit = RespellValue(kind.text(), {&best->kind, 1});
   return finding;

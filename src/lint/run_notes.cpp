@@ -45,9 +45,10 @@ void RunNotes::NoteLeftOut(std::vector<Note>& notes) const {
     templates.push_back(CountExamples(left_out_.chart_templates, "Helm template"));
   if (other_templates_.count > 0) templates.push_back(CountExamples(other_templates_, "unrendered template"));
   if (!templates.empty()) {
-    notes.push_back({fmt::format("left out {}; lint what they render, as in: helm template {} | jobgate lint -",
-                                 Join(templates, " and "),
-                                 left_out_.first_chart.empty() ? "CHART" : Printable(left_out_.first_chart))});
+    const std::string chart = left_out_.first_chart.empty() ? "CHART" : Printable(left_out_.first_chart);
+    notes.push_back(
+        {fmt::format("left out {}; lint what they render, as in: {} | jobgate lint -", Join(templates, " and "),
+                     left_out_.chart_templates.count > 0 ? "helm template " + chart : "YOUR-RENDERER")});
   }
   if (left_out_.patches.count > 0) {
     notes.push_back({fmt::format("left out {}; lint the result, as in: kustomize build FOLDER | jobgate lint -",
@@ -92,7 +93,7 @@ std::vector<Note> RunNotes::Finish() const {
   std::vector<Note> notes;
   NoteLeftOut(notes);
   if (with_placeholders_.count > 0) {
-    notes.push_back({fmt::format("the values of placeholders were not checked in {}; the rest was",
+    notes.push_back({fmt::format("the values of placeholders were not checked in {}; everything else was checked",
                                  CountExamples(with_placeholders_, "job"))});
   }
   if (unused_ignores_.count > 0) {

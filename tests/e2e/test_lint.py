@@ -169,6 +169,12 @@ def test_a_near_miss_is_an_error_and_another_kind_is_not(lint, api_version, kind
     assert result["verdict"] == ("deny" if fix else "skipped")
 
 
+@pytest.mark.parametrize("api_version", ["v1", "apps/v1", "batch"])
+def test_a_plain_job_in_the_wrong_group_is_known_by_its_spec(lint, api_version):
+    [result] = lint("-", stdin=json.dumps(example("valid/batch-job") | {"apiVersion": api_version}))[1]
+    assert [finding["fix"] for finding in result["findings"]] == ["write apiVersion: batch/v1"]
+
+
 def test_a_wrong_kind_is_known_by_its_spec(lint):
     [result] = lint("-", stdin=VALID.replace("kind: JAXJob", "kind: Jax"))[1]
     assert result["findings"][0]["fix"] == "write kind: JAXJob"
@@ -310,7 +316,7 @@ def test_default_prints_the_manifest_or_its_patch(jobgate):
     args = ("default", "-", "--policy", EXAMPLES / "policies" / "shared-cluster", "--namespace", "team-a")
     stored = yaml.safe_load(jobgate(*args, stdin=VALID).stdout)
     patch = json.loads(jobgate(*args, "--patch", stdin=VALID).stdout)
-    assert stored["spec"]["runPolicy"]["schedulingPolicy"]["queue"] == "shared"
+    assert stored["metadata"]["labels"]["kueue.x-k8s.io/queue-name"] == "shared"
     assert jsonpatch.apply_patch(yaml.safe_load(VALID), patch) == stored
     assert json.loads(jobgate(*args, "--patch", stdin=yaml.safe_dump(stored)).stdout) == []
 
@@ -326,10 +332,12 @@ def test_explain_lists_the_rules_and_explains_one(jobgate):
 @pytest.mark.parametrize("folder", POLICIES, ids=lambda folder: folder.name)
 def test_each_example_policy_is_valid_and_passes_its_tests(jobgate, folder):
     schema = json.loads(jobgate("policy", "schema").stdout)
-    for document in yaml.safe_load_all((folder / "policy.yaml").read_text()):
-        jsonschema.validate(json.loads(json.dumps(document, default=str)), schema)
+    for path in folder.glob("*.yaml"):
+        for document in yaml.safe_load_all(path.read_text()):
+            if document["kind"] != "JobKind":
+                jsonschema.validate(json.loads(json.dumps(document, default=str)), schema)
     assert jobgate("policy", "check", folder).returncode == 0
-    done = jobgate("policy", "test", folder / "policy.yaml", folder / "tests")
+    done = jobgate("policy", "test", folder, folder / "tests")
     assert done.stdout.endswith(f"{len(list((folder / 'tests').iterdir()))} passed, 0 failed\n"), done.stdout
 
 

@@ -386,6 +386,17 @@ def test_json_holds_no_raw_control_character(repo, output):
     assert "object/name" in json.dumps(json.loads(printed))
 
 
+def test_a_file_that_no_longer_parses_has_mended_nothing(repo):
+    repo.write({"job.yaml": THREE_FAULTS})
+    repo.lint(".", "--write-baseline", "known.json")
+    repo.write({"job.yaml": THREE_FAULTS + "\tspec: {}\n"})
+    assert repo.report(".", "--baseline", "known.json")["summary"]["mended"] == 0
+    repo.lint(".", "--write-baseline", "known.json")
+    repo.write({"job.yaml": THREE_FAULTS})
+    summary = repo.report(".", "--baseline", "known.json")["summary"]
+    assert (summary["denied"], summary["known"], summary["mended"]) == (0, 3, 1)
+
+
 class TestSchemaForEditors:
     @staticmethod
     def faults(jobgate, kind, job):
@@ -395,7 +406,8 @@ class TestSchemaForEditors:
     def test_each_valid_example_passes(self, jobgate):
         for path in [*(EXAMPLES / "valid").iterdir(), EXAMPLES / "skypilot" / "finetune.yaml"]:
             for job in yaml.safe_load_all(path.read_text()):
-                assert self.faults(jobgate, job.get("kind", "SkyTask"), job) == [], path
+                kind = f"{job['kind']}.{job['apiVersion'].split('/')[0]}" if "kind" in job else "SkyTask"
+                assert self.faults(jobgate, kind, job) == [], path
 
     @pytest.mark.parametrize(
         ("right", "wrong"),
