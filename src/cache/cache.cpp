@@ -36,11 +36,13 @@ Cache::Entry Cache::MakeEntry(const Kind& kind, const Json& object) {
   const Node metadata = tree.root()["metadata"];
   const EmptyContext nothing;
   const Workload job = kind.Read(tree.root(), metadata["namespace"].text(), nothing);
+  // While it waits for another cluster, MultiKueue leaves a job without a status.
+  const bool queued_elsewhere = job.labels[kKueueQueueLabel] && kind.lifecycle()->ManagedElsewhere(job);
   return {.uid = std::string(metadata["uid"].text()),
           .generation = metadata["generation"].integer().value_or(0),
           .created = ParseTime(metadata["creationTimestamp"].text()).value_or(CurrentTime()),
           .marked = ReadMark(kind, job).has_value(),
-          .awaits_operator = AwaitsOperator(kind, job),
+          .awaits_operator = AwaitsOperator(kind, job) && !queued_elsewhere,
           .ended = IsTerminal(StateOf(kind, job).state)};
 }
 

@@ -8,8 +8,12 @@ namespace jobgate {
 std::vector<ServedKind> ReadableKinds(const Catalog& catalog) {
   std::vector<ServedKind> kinds;
   for (const std::vector<StoredType>& types : {JobTypes(catalog), LookedUpTypes(catalog)}) {
-    for (const StoredType& type : types)
-      kinds.push_back({.kind = catalog.Find(type.api_version(), type.kind), .type = type});
+    for (const StoredType& type : types) {
+      const Kind* kind = catalog.Find(type.api_version(), type.kind);
+      // A built-in kind has no CRD to tell of its subresources.
+      const bool has_status = kind != nullptr && type.built_in() && kind->info().has_status;
+      kinds.push_back({.kind = kind, .type = type, .has_status = has_status});
+    }
   }
   return kinds;
 }

@@ -23,7 +23,7 @@ struct ServedKind {
   bool operator==(const ServedKind& other) const = default;
 };
 
-// Each type and version that the server watches; only `kind` and `type` are set.
+// Each type and version that the server watches; what only a CRD can tell is not set.
 std::vector<ServedKind> ReadableKinds(const Catalog& catalog);
 
 // Nothing unless the CRD is established, and serves one of `readable`.

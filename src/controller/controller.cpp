@@ -47,7 +47,7 @@ class Controller::Parts {
         view_(cache_, feed_, policies),
         policy_feed_(client_, election_, policies),
         reconciler_(client_, cache_, election_, policies, options_),
-        stuck_watch_(client_, cache_, election_, policies, options_, reconciler_) {}
+        stuck_watch_(client_, cache_, feed_, election_, policies, options_, reconciler_) {}
 
   void Start() {
     using Stop = const std::stop_token&;

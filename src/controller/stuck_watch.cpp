@@ -17,6 +17,8 @@ namespace {
 constexpr std::chrono::milliseconds kShortestSweep{500};
 // Screening takes at most this share of a core, and looking at one job this share of the time.
 constexpr int kRestFactor = 20;
+// A resource that cannot be listed must not silence every job for longer than this.
+constexpr std::chrono::seconds kLongestFill{60};
 constexpr size_t kLooksPerSweep = 20;
 constexpr std::chrono::seconds kFirstRepeat{10};
 constexpr std::chrono::seconds kLongestRepeat{600};
@@ -62,8 +64,11 @@ void StuckWatch::Run(const std::stop_token& stop) {
 void StuckWatch::Lead(const std::stop_token& stop) {
   const FamilyCache families(*client_, *options_->settings.catalog);
   std::chrono::milliseconds rest = kShortestSweep;
+  const Steady::time_point began = Steady::now();
   while (SleepFor(rest, stop) && election_->leading()) {
-    if (!families.settled()) continue;
+    // Until its parent's kind is listed, a child looks like a job of its own.
+    const bool filling = !feed_->settled() && Steady::now() - began < kLongestFill;
+    if (filling || !families.settled()) continue;
     const std::shared_ptr<const PolicySet> policies = policies_->Current();
     const Steady::time_point started = Steady::now();
     Screen(families, *policies);
@@ -162,7 +167,7 @@ void StuckWatch::Look(JobPass& pass, const FamilyCache& families, Record& record
   };
   record.rule.clear();
   record.held_gpus = 0;
-  if (!diagnosis.is_hopeless()) record.hopeless_since.reset();
+  if (!diagnosis.is_hopeless() || !record.pods_watched) record.hopeless_since.reset();
   if (!diagnosis.in_trouble()) return;
   look_again_in(std::min(kLongestRepeat, kFirstRepeat * (1 << std::min(record.repeats, 6))));
 
@@ -174,8 +179,10 @@ void StuckWatch::Look(JobPass& pass, const FamilyCache& families, Record& record
   record.rule = cause.rule;
   record.held_gpus = diagnosis.held_gpus;
   // With the cause before it in its name, a cause that comes back gets an Event too, and the latest is true.
-  const std::string occasion = fmt::format("-{:x}", HashText(record.announced + cause.identity()));
-  if (record.announced != cause.identity() && pass.Warn(kStuckReason, Describe(cause), occasion)) {
+  const bool is_news = record.announced != cause.identity();
+  if (is_news) record.occasion = fmt::format("-{:x}", HashText(record.announced + cause.identity()));
+  // An Event expires, and a job may be stuck for days, so each look makes sure that it is there.
+  if (pass.Warn(kStuckReason, Describe(cause), record.occasion) && is_news) {
     record.announced = cause.identity();
     pass.LogWithJob(LogLevel::kWarning, "a job is stuck; its Event has the cause", cause.rule);
   }

@@ -19,10 +19,11 @@ namespace jobgate {
 class StuckWatch {
  public:
   // Borrows all of them.
-  StuckWatch(Client& client, const Cache& cache, const Election& election, const PolicyStore& policies,
-             const ControllerOptions& options, Reconciler& reconciler)
+  StuckWatch(Client& client, const Cache& cache, const CacheFeed& feed, const Election& election,
+             const PolicyStore& policies, const ControllerOptions& options, Reconciler& reconciler)
       : client_(&client),
         cache_(&cache),
+        feed_(&feed),
         election_(&election),
         policies_(&policies),
         options_(&options),
@@ -54,6 +55,7 @@ class StuckWatch {
     std::string rule;  // Of its first cause; empty unless it is stuck.
     int64_t held_gpus = 0;
     std::string announced;  // The identity of the cause in its latest Event.
+    std::string occasion;   // What sets that Event's name apart.
     std::optional<Time> hopeless_since;
 
     bool IsDue(Steady::time_point now) const;
@@ -68,6 +70,7 @@ class StuckWatch {
 
   Client* client_;
   const Cache* cache_;
+  const CacheFeed* feed_;
   const Election* election_;
   const PolicyStore* policies_;
   const ControllerOptions* options_;

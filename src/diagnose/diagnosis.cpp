@@ -12,6 +12,7 @@
 #include "diagnose/manifest_causes.h"
 #include "diagnose/stuck_rules.h"
 #include "document/text.h"
+#include "workload/start_plan.h"
 
 namespace jobgate {
 namespace stuck {
@@ -61,13 +62,15 @@ Cause Elsewhere(const Inquiry& inquiry) {
 }
 
 Cause Suspended(const Inquiry& inquiry) {
-  const bool by_field = inquiry.job.suspend.is_true();
+  const Node field = inquiry.runs_on_a_schedule() ? inquiry.job.root["spec"]["suspend"] : inquiry.job.suspend;
+  const bool by_field = field.is_true();
+  const char* other_way = inquiry.wanted_pods == 0 ? "scale it up" : "resume it with its operator's command";
   return {.rule = kSuspended,
           .message = by_field ? "the job is suspended, and no queue will resume it"
                               : fmt::format("the job is suspended ({})", Relay(inquiry.state.reason)),
-          .fix = by_field ? "set suspend to false" : "resume it with its operator's command",
+          .fix = by_field ? "set suspend to false" : other_way,
           .blame = Blame::kNobody,
-          .field = by_field ? PathInManifest(inquiry.job.suspend) : ""};
+          .field = by_field ? PathInManifest(field) : ""};
 }
 
 // "REASON: MESSAGE", or nothing.
@@ -140,6 +143,7 @@ std::vector<Cause> CausesInPods(const Inquiry& inquiry) {
     if (!pod.is_scheduled()) {
       like.Add(pod, SchedulingCause(inquiry, pod));
     } else if (std::optional<Cause> cause = StartCause(inquiry, pod)) {
+      if (MainContainersRun(inquiry, pod)) cause->blame = Blame::kUnclear;
       like.Add(pod, *std::move(cause));
     } else if (Crashes(inquiry, pod)) {
       crashing.push_back(&pod);
@@ -236,13 +240,79 @@ std::vector<RoleTally> TallyRoles(const Inquiry& inquiry) {
   return roles;
 }
 
+// The pods that are at work, or have done theirs.
+struct Workforce {
+  std::vector<int64_t> of_role;
+  std::vector<bool> role_runs;
+  int64_t of_unknown_role = 0;  // Each counts for whichever role lacks one.
+  bool unknown_role_runs = false;
+  int64_t total = 0;
+
+  bool Fills(const Stage& stage) const {
+    int64_t lacking = 0;
+    bool runs = unknown_role_runs;
+    for (size_t i = 0; i < std::min(stage.counts.size(), of_role.size()); ++i) {
+      lacking = SaturatingAdd(lacking, std::max<int64_t>(stage.counts[i] - of_role[i], 0));
+      runs = runs || (role_runs[i] && (stage.counts[i] > 0 || stage.total > 0));
+    }
+    return runs && lacking <= of_unknown_role && total >= stage.total;
+  }
+};
+
+// Whether it has the pods that it cannot do without: an elastic job its minimum, a Ray cluster its head.
 bool MakesProgress(const Inquiry& inquiry) {
   if (inquiry.state.state != State::kRunning) return false;
-  const auto works = [&](const JobPod& pod) {
-    return pod.phase == "Succeeded" || (pod.is_live() && pod.phase == "Running" && !Crashes(inquiry, pod));
+  const std::vector<Role>& roles = inquiry.job.roles;
+  Workforce force{.of_role = std::vector<int64_t>(roles.size()), .role_runs = std::vector<bool>(roles.size())};
+  bool any_runs = false;
+  for (const JobPod& pod : inquiry.pods) {
+    const bool runs = pod.is_live() && pod.phase == "Running" && !Crashes(inquiry, pod);
+    if (!runs && pod.phase != "Succeeded") continue;
+    any_runs = any_runs || runs;
+    ++force.total;
+    if (pod.role == nullptr) {
+      ++force.of_unknown_role;
+      force.unknown_role_runs = force.unknown_role_runs || runs;
+      continue;
+    }
+    const auto role = static_cast<size_t>(pod.role - roles.data());
+    ++force.of_role[role];
+    if (runs) force.role_runs[role] = true;
+  }
+  if (!any_runs) return false;
+  if (force.total >= inquiry.wanted_pods) return true;
+  // A Job's pods that find each other by name wait for each other, though it could be started in waves.
+  if (roles.size() == 1 && roles[0].spec["subdomain"]) return false;
+  const StartPlan plan = inquiry.kind.Plan(inquiry.job);
+  return std::ranges::any_of(plan.stages, [&](const Stage& stage) { return force.Fills(stage); });
+}
+
+// Between two runs nothing is wrong, unless the next cannot be made.
+std::vector<Cause> CausesBetweenRuns(const Inquiry& inquiry) {
+  std::vector<Cause> causes;
+  std::optional<Cause> refusal = RefusalCause(inquiry);
+  if (refusal && refusal->objects.front() == ReferenceTo(inquiry.job.root)) causes.push_back(*std::move(refusal));
+  const auto succeeded = [](const JobPod& pod) { return pod.phase == "Succeeded"; };
+  std::optional<Cause> failure = std::ranges::any_of(inquiry.pods, succeeded) ? std::nullopt : FirstFailure(inquiry);
+  if (!failure) return causes;
+  failure->message = "in the latest run, " + failure->message;
+  failure->outlook = Outlook::kWaiting;
+  failure->blame = Blame::kNobody;
+  causes.push_back(*std::move(failure));
+  return causes;
+}
+
+// A finding that foretold what the queue has said adds only the field to change.
+void MergeQueueFindings(std::vector<Cause>& findings, Cause& seen) {
+  const auto repeats = [&seen](const Cause& finding) {
+    const bool of_size = Contains({"cluster/queue-size", "cluster/gang-queue"}, finding.rule);
+    return seen.rule == kQueueTooSmall
+               ? of_size
+               : seen.rule == kQueueMismatch && !of_size && finding.rule.starts_with("cluster/queue");
   };
-  const auto runs = [&](const JobPod& pod) { return pod.phase == "Running" && works(pod); };
-  return std::ranges::any_of(inquiry.pods, runs) && std::ranges::count_if(inquiry.pods, works) >= inquiry.wanted_pods;
+  const auto found = std::ranges::find_if(findings, repeats);
+  if (found != findings.end() && !found->field.empty()) seen.field = found->field;
+  std::erase_if(findings, repeats);
 }
 
 class Diagnostician {
@@ -287,6 +357,10 @@ class Diagnostician {
                                                                                           : Elsewhere(inquiry_))};
       return;
     }
+    if (inquiry_.runs_on_a_schedule() && inquiry_.state.state == State::kPending) {
+      causes = CausesBetweenRuns(inquiry_);
+      return;
+    }
     result_.makes_progress = MakesProgress(inquiry_);
     std::optional<Cause> held = result_.makes_progress ? std::nullopt : QueueCause(inquiry_);
     if (!held && inquiry_.state.state == State::kSuspended) held = Suspended(inquiry_);
@@ -312,7 +386,11 @@ class Diagnostician {
     AddManifestCauses(std::move(manifest));
     if (causes.empty()) return ExplainSilence();
     BlameCrashOnAbsentPeer(causes);
-    if (result_.makes_progress) return;
+    if (result_.makes_progress) {
+      // Pods that are kept only for screening may not show their roles, and the one at fault may be the head.
+      result_.wants_closer_look = std::ranges::count(causes, Blame::kJob, &Cause::blame) > 0;
+      return;
+    }
     if (std::optional<Cause> gang = PartialGang(inquiry_, causes.front(), refused)) causes.push_back(*std::move(gang));
   }
 
@@ -323,20 +401,25 @@ class Diagnostician {
   // A manifest's faults show as pods that are never made. Of pods that exist, what was seen says more.
   void AddManifestCauses(ManifestCauses manifest) {
     std::vector<Cause>& causes = result_.causes;
-    const bool refused = !causes.empty() && Contains({kRefused, kQuotaInUse}, causes.front().rule);
+    const bool refused = !causes.empty() && causes.front().rule == kRefused && causes.front().blame == Blame::kJob &&
+                         causes.front().outlook != Outlook::kWaiting;
+    const bool over_quota = !causes.empty() && causes.front().rule == kQuotaInUse;
     const bool suspended = !causes.empty() && causes.front().rule == kSuspended;
     // What a rule says of the job's queue has been said already.
-    if (!causes.empty() && causes.front().rule.starts_with("stuck/queue-")) {
+    const bool queued = !causes.empty() && causes.front().rule.starts_with("stuck/queue-");
+    if (queued) {
       std::erase_if(manifest.errors, [](const Cause& cause) { return cause.outlook != Outlook::kFinal; });
+      MergeQueueFindings(manifest.of_cluster, causes.front());
     }
-    // Until something has refused the job, a finding is only a forecast.
+    // Until something has refused the job, a finding is only a forecast. An outage or a wait confirms none.
     for (Cause& cause : manifest.errors) cause.blame = refused ? Blame::kJob : Blame::kUnclear;
-    for (Cause& cause : manifest.of_cluster) cause.blame = refused ? Blame::kJob : Blame::kUnclear;
+    for (Cause& cause : manifest.of_cluster)
+      cause.blame = refused || (over_quota && cause.rule == "cluster/quota") ? Blame::kJob : Blame::kUnclear;
     if (inquiry_.lacks_pods() && (!inquiry_.job.suspend.is_true() || AwaitsOperator(inquiry_.kind, inquiry_.job))) {
       causes.insert(causes.begin(), manifest.errors.begin(), manifest.errors.end());
     }
     if (causes.empty() && OperatorIsSilent(inquiry_)) ExplainSilence();
-    if (inquiry_.lacks_pods()) Append(std::move(manifest.of_cluster), causes);
+    if (inquiry_.lacks_pods() || queued) Append(std::move(manifest.of_cluster), causes);
     if (causes.empty() && inquiry_.lacks_pods()) Append(std::exchange(manifest.doubts, {}), causes);
     if (!suspended) PutRootCauseFirst(causes);
     if (!inquiry_.pods.empty() || causes.empty() || causes.front().rule != kQueueBusy) return;

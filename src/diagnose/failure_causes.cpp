@@ -6,6 +6,7 @@
 #include "diagnose/inquiry.h"
 #include "diagnose/stuck_rules.h"
 #include "document/text.h"
+#include "workload/totals.h"
 
 namespace jobgate::stuck {
 namespace {
@@ -232,6 +233,24 @@ Crashing CrashingOf(const Inquiry& inquiry, const JobPod& pod, const JobPod::Con
                                                                                                : Crashing::kNo;
 }
 
+// The node's runtime could not start it, as when the GPU driver is broken, and not for a command that is missing.
+bool RuntimeIsAtFault(const PodFailure& failure) {
+  constexpr int64_t kNeverStarted = 128;
+  return failure.exit_code == kNeverStarted && !failure.detail.empty() && !Mentions(failure.detail, "exec: ");
+}
+
+bool HasGpus(const JobPod::ContainerStatus& container) {
+  for (const auto [resource, amount] : container.spec["resources"]["limits"].members()) {
+    if (IsGpuResource(resource)) return true;
+  }
+  return false;
+}
+
+// A service mesh may put its own container first in the pod, so the template decides.
+std::string_view FirstContainer(const JobPod& pod) {
+  return (pod.role != nullptr ? pod.role->spec : pod.root["spec"])["containers"].item(0)["name"].text();
+}
+
 std::string OnOneLine(std::string_view text) {
   std::string line;
   for (const std::string_view part : Split(text, '\n')) line.append(line.empty() ? "" : " | ").append(part);
@@ -269,6 +288,18 @@ bool Crashes(const Inquiry& inquiry, const JobPod& pod) {
       pod.containers, [&](const auto& container) { return CrashingOf(inquiry, pod, container) != Crashing::kNo; });
 }
 
+bool MainContainersRun(const Inquiry& inquiry, const JobPod& pod) {
+  const auto uses_gpus = [](const JobPod::ContainerStatus& container) { return !container.init && HasGpus(container); };
+  const bool by_gpus = std::ranges::any_of(pod.containers, uses_gpus);
+  bool found = false;
+  for (const JobPod::ContainerStatus& container : pod.containers) {
+    if (by_gpus ? !uses_gpus(container) : container.init || container.name != FirstContainer(pod)) continue;
+    if (!container.status["state"]["running"] || CrashingOf(inquiry, pod, container) != Crashing::kNo) return false;
+    found = true;
+  }
+  return found;
+}
+
 Cause CrashCause(const Inquiry& inquiry, std::span<const JobPod* const> crashing) {
   std::vector<PodFailure> failures;
   int64_t restarts = 0;
@@ -297,7 +328,8 @@ Cause CrashCause(const Inquiry& inquiry, std::span<const JobPod* const> crashing
   if (cause.rule == kExitCode) cause.rule = kCrashLoop;
   cause.subject.clear();
   cause.outlook = cause.rule == kOutOfMemory ? Outlook::kFinal : Outlook::kNeedsAction;
-  cause.blame = Blame::kJob;
+  const auto works_on = [&](const JobPod* pod) { return MainContainersRun(inquiry, *pod); };
+  cause.blame = RuntimeIsAtFault(telling) || std::ranges::all_of(crashing, works_on) ? Blame::kUnclear : Blame::kJob;
   cause.pods = std::ssize(crashing);
   cause.since = telling.pod->created;
   cause.between_crashes = !down;

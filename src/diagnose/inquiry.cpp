@@ -18,6 +18,25 @@ std::optional<Time> ChangedAt(const Node& object, std::string_view condition) {
   return ParseTime(object["status"]["conditions"].find("type", condition)["lastTransitionTime"].text());
 }
 
+void ForgetEarlierRuns(const JobFamily& family, std::vector<JobPod>& pods) {
+  const JobFamily::Member* latest = nullptr;
+  const auto order = [](const JobFamily::Member& run) {
+    return std::pair(run.object["metadata"]["creationTimestamp"].text(), run.name());
+  };
+  for (const JobFamily::Member& member : family.members()) {
+    if (member.resource == kBatchJobType.resource() && (latest == nullptr || order(member) > order(*latest)))
+      latest = &member;
+  }
+  if (latest == nullptr) return;
+  std::erase_if(pods, [latest](const JobPod& pod) { return !pod.is_live() && pod.owner_uid != latest->uid(); });
+}
+
+// A pool that is out of stock, or at a limit, may have no node now and one later.
+bool MayBringNodes(const Node& event) {
+  return event["reason"].text() != "NotTriggerScaleUp" ||
+         MentionsAny(event["message"].text(), {"backoff", "not ready for scale-up", "size reached", "limit reached"});
+}
+
 }  // namespace
 
 Inquiry::Inquiry(const Kind& job_kind, const Workload& workload, const JobFamily& job_family)
@@ -25,6 +44,7 @@ Inquiry::Inquiry(const Kind& job_kind, const Workload& workload, const JobFamily
   for (const JobFamily::Member& member : family.members()) {
     if (member.resource == kPodType.plural) pods.emplace_back(member, family, job);
   }
+  if (runs_on_a_schedule()) ForgetEarlierRuns(family, pods);
   // So that worker-2 comes before worker-10.
   std::ranges::sort(pods, {}, [](const JobPod& pod) {
     const std::string_view stem = pod.name.substr(0, pod.name.find_first_of("0123456789", pod.name.rfind('-')));
@@ -32,14 +52,16 @@ Inquiry::Inquiry(const Kind& job_kind, const Workload& workload, const JobFamily
   });
   for (const Role& role : job.roles) wanted_pods = SaturatingAdd(wanted_pods, std::max<int64_t>(role.replicas, 0));
   for (const JobPod& pod : pods) {
-    const Node event = pod.LatestEvent({"TriggeredScaleUp", "NotTriggerScaleUp", "Nominated"});
-    if (event && event["reason"].text() != "NotTriggerScaleUp" && !pod.is_scheduled()) scale_up = event;
+    const Node event = pod.LatestEvent({"TriggeredScaleUp", "NotTriggerScaleUp", "FailedScaleUp", "Nominated"});
+    if (event && MayBringNodes(event) && !pod.is_scheduled()) scale_up = event;
   }
   released = std::max(ParseTime(job.root["metadata"]["creationTimestamp"].text()), ChangedAt(job.root, "Suspended"));
   for (const Node& queued : family.Of(kKueueWorkloads)) released = std::max(released, ChangedAt(queued, "Admitted"));
 }
 
 bool Inquiry::lacks_pods() const {
+  // A job that runs in waves may have any number of pods that are done.
+  if (state.state == State::kPending && std::ranges::none_of(pods, &JobPod::is_live)) return true;
   const auto counts = [](const JobPod& pod) { return pod.is_live() || pod.phase == "Succeeded"; };
   return std::ranges::count_if(pods, counts) < std::max<int64_t>(wanted_pods, 1);
 }
@@ -51,9 +73,11 @@ Outlook Inquiry::OutlookAfter(std::optional<Time> start, std::chrono::seconds pa
 void PodCauses::Add(const JobPod& pod, Cause cause) {
   const auto [place, is_new] = places_.emplace(cause.identity(), causes_.size());
   const Outlook outlook = cause.outlook;
+  const Blame blame = cause.blame;
   if (is_new) causes_.push_back(std::move(cause));
   Cause& shared = causes_[place->second];
   shared.outlook = std::max(shared.outlook, outlook);
+  shared.blame = std::min(shared.blame, blame);
   if (shared.objects.size() < kMostNamedPods) shared.objects.push_back(ReferenceTo(pod.root));
   if (++shared.pods == 1 || pod.created < shared.since) shared.since = pod.created;
 }

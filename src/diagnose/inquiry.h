@@ -33,11 +33,14 @@ struct Inquiry {
   std::vector<JobPod> pods;
   int64_t wanted_pods = 0;
   std::optional<Time> released;  // When it was created, or last resumed or admitted.
-  Node scale_up;                 // An autoscaler's event, if it is adding nodes for a pod that waits.
+  Node scale_up;  // An autoscaler's event, if it is adding nodes for a pod that waits, or will try again.
 
   std::vector<Finding> node_findings;  // Of the cluster/ rules: why the nodes that there are will never do.
   mutable std::map<std::string_view, std::string_view> pull_errors;  // By image, as they are worked out.
+  mutable std::map<std::string_view, bool> offered;  // By resource, whether any node has some; likewise.
 
+  // It makes a new child for each run, as a CronJob does. `pods` then leaves out those of earlier runs.
+  bool runs_on_a_schedule() const { return job.root["spec"]["schedule"].exists(); }
   // Fewer of its pods exist than it wants, as far as can be told.
   bool lacks_pods() const;
   // kWaiting until `patience` has passed, and then kNeedsAction.
@@ -66,6 +69,8 @@ Cause SchedulingCause(const Inquiry& inquiry, const JobPod& pod);
 std::optional<Cause> StartCause(const Inquiry& inquiry, const JobPod& pod);
 // Whether a container of a live pod keeps failing.
 bool Crashes(const Inquiry& inquiry, const JobPod& pod);
+// Whether the containers that do the pod's work run steadily, whatever is wrong with its sidecars.
+bool MainContainersRun(const Inquiry& inquiry, const JobPod& pod);
 // The first crash among such pods.
 Cause CrashCause(const Inquiry& inquiry, std::span<const JobPod* const> crashing);
 // The pod that failed first, and how; nothing if none is known to have failed.

@@ -96,7 +96,9 @@ std::string JobPod::Status() const {
   if (phase == "Succeeded") return "Completed";
   if (root["metadata"]["deletionTimestamp"] && !has_ended()) return "Terminating";
   if (const Node reason = root["status"]["reason"]; !reason.text().empty()) return word(reason.text());
-  if (const Node reason = condition("PodScheduled")["reason"]; !is_scheduled() && reason) return word(reason.text());
+  if (const Node reason = condition("PodScheduled")["reason"];
+      !is_scheduled() && reason && reason.text() != "Schedulable")
+    return word(reason.text());
   for (const ContainerStatus& container : containers) {
     const std::string prefix = container.init ? "Init:" : "";
     const Node ended = container.status["state"]["terminated"];

@@ -222,6 +222,19 @@ Cause CauseOfWait(const Inquiry& inquiry, QueueWait wait, const Node& object) {
   return cause;
 }
 
+// Volcano counts only a template's requests when it lets a group in. Pods that have limits alone are made at once, and
+// wait for the queue's share after that, with no word of any node.
+bool PodsWaitForShare(const Inquiry& inquiry, const GangScheduler& scheduler) {
+  bool any = false;
+  for (const JobPod& pod : inquiry.pods) {
+    const std::string_view message = pod.condition("PodScheduled")["message"].text();
+    if (!pod.is_live() || scheduler.WaitsForItsGang(message)) continue;
+    if (!message.starts_with("pod group is not ready")) return false;
+    any = true;
+  }
+  return any;
+}
+
 }  // namespace
 
 std::optional<Cause> QueueCause(const Inquiry& inquiry) {
@@ -237,11 +250,20 @@ std::optional<Cause> QueueCause(const Inquiry& inquiry) {
   const GangScheduler* scheduler = inquiry.family.gang_scheduler();
   if (scheduler == nullptr) return std::nullopt;
   for (const Node& group : inquiry.family.Of(scheduler->group_type().resource())) {
-    if (auto wait = scheduler->ReadGroup(group, inquiry.family.EventsAbout(group), *inquiry.job.context)) {
-      Cause cause = CauseOfWait(inquiry, *std::move(wait), group);
-      if (inquiry.job.gang_queue) cause.field = PathInManifest(inquiry.job.gang_queue);
-      return cause;
+    std::optional<QueueWait> wait =
+        scheduler->ReadGroup(group, inquiry.family.EventsAbout(group), *inquiry.job.context);
+    if (!wait && PodsWaitForShare(inquiry, *scheduler)) {
+      const std::string_view named = group["spec"]["queue"].text();
+      const std::string queue(named.empty() ? scheduler->default_queue() : named);
+      wait = QueueWait{
+          .queue = queue,
+          .message = fmt::format("the job's pods wait for room in {}'s queue {}", scheduler->name(), Quote(queue)),
+          .fix = "wait for other jobs to end, or ask for less"};
     }
+    if (!wait) continue;
+    Cause cause = CauseOfWait(inquiry, *std::move(wait), group);
+    if (inquiry.job.gang_queue) cause.field = PathInManifest(inquiry.job.gang_queue);
+    return cause;
   }
   return std::nullopt;
 }

@@ -1,9 +1,11 @@
 #include <algorithm>
 
+#include "diagnose/evidence_types.h"
 #include "diagnose/inquiry.h"
 #include "diagnose/stuck_rules.h"
 #include "document/quantity.h"
 #include "document/text.h"
+#include "store/cluster_types.h"
 
 namespace jobgate::stuck {
 namespace {
@@ -45,16 +47,22 @@ bool BlameReference(const Inquiry& inquiry, std::string_view message, Cause& cau
     std::string_view kind;
     std::string_view key;
     std::string_view name;
+    std::string_view resource;
   } references[] = {
-      {"ServiceAccount", "serviceAccountName", TextAfter(message, "serviceaccount \"", "\"")},
-      {"PriorityClass", "priorityClassName", TextAfter(message, "no PriorityClass with name ", " ")},
-      {"RuntimeClass", "runtimeClassName", TextAfter(message, "RuntimeClass \"", "\"")},
+      {"ServiceAccount", "serviceAccountName", TextAfter(message, "serviceaccount \"", "\""), kServiceAccounts},
+      {"PriorityClass", "priorityClassName", TextAfter(message, "no PriorityClass with name ", " "), kPriorityClasses},
+      {"RuntimeClass", "runtimeClassName", TextAfter(message, "RuntimeClass \"", "\""), kRuntimeClasses},
   };
-  for (const auto& [kind, key, name] : references) {
+  for (const auto& [kind, key, name, resource] : references) {
     if (name.empty() || !MentionsAny(message, {"not found", "was found"})) continue;
     cause.subject = fmt::format("{}/{}", kind, name);
     cause.fix = fmt::format("create the {} {}, or correct {}", kind, Quote(name), key);
     cause.field = PathInManifest(FieldThatNames(inquiry.job, key, name));
+    const std::string_view where = resource == kServiceAccounts ? inquiry.job.namespace_name : std::string_view();
+    if (inquiry.job.context->Find({resource, where, name}).object) {
+      cause.fix = fmt::format("the {} exists by now; wait until the operator tries again", kind);
+      cause.outlook = Outlook::kWaiting;
+    }
     return true;
   }
   return false;
@@ -86,7 +94,8 @@ Cause CauseOfRefusal(const Inquiry& inquiry, const Node& object, const Node& eve
   } else if (Mentions(message, "cannot create resource")) {
     cause.fix = "ask the platform team to give the operator that right";
     cause.blame = Blame::kUnclear;
-  } else if (!MentionsAny(message, {"is forbidden", "denied the request"})) {
+  } else if (!MentionsAny(message, {"is forbidden", "denied the request"}) ||
+             Mentions(message, "status unknown for quota")) {
     // A webhook that is down, a timeout, or words that jobgate does not know.
     if (Mentions(message, "failed calling webhook")) cause.fix = "ask the platform team to check that webhook";
     cause.blame = Blame::kUnclear;
@@ -94,11 +103,14 @@ Cause CauseOfRefusal(const Inquiry& inquiry, const Node& object, const Node& eve
   return cause;
 }
 
-// An event outlasts what it tells of.
-bool PodCameLater(const Inquiry& inquiry, const Node& object, const Node& event) {
-  return std::ranges::any_of(inquiry.pods, [&](const JobPod& pod) {
-    return pod.owner_uid == object["metadata"]["uid"].text() && pod.created > TimeOfEvent(event) + kTimeToAnswer;
-  });
+// When the object last made a child; long ago if it has none.
+Time LatestChildOf(const Inquiry& inquiry, const Node& object) {
+  Time latest;
+  for (const JobFamily::Member& member : inquiry.family.members()) {
+    if (member.owner_uid != object["metadata"]["uid"].text() || member.resource == kKueueWorkloads) continue;
+    latest = std::max(latest, ParseTime(member.object["metadata"]["creationTimestamp"].text()).value_or(Time()));
+  }
+  return latest;
 }
 
 }  // namespace
@@ -113,9 +125,14 @@ std::optional<Cause> RefusalCause(const Inquiry& inquiry) {
   Time latest;
   for (const Node& maker : makers) {
     for (const Node& event : inquiry.family.EventsAbout(maker)) {
-      if (TimeOfEvent(event) < latest || !TellsOfRefusal(event) || PodCameLater(inquiry, maker, event)) continue;
+      if (TimeOfEvent(event) < latest || !TellsOfRefusal(event)) continue;
+      // An event outlasts what it tells of.
+      const Time made = LatestChildOf(inquiry, maker);
+      if (made > TimeOfEvent(event) + kTimeToAnswer) continue;
       latest = TimeOfEvent(event);
       cause = CauseOfRefusal(inquiry, maker, event);
+      // That child may have been the next try. A refusal that lasts is told of again.
+      if (made >= latest) cause->blame = Blame::kUnclear;
     }
   }
   return cause;

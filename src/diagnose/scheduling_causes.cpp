@@ -3,8 +3,10 @@
 
 #include "diagnose/inquiry.h"
 #include "diagnose/stuck_rules.h"
+#include "document/quantity.h"
 #include "document/text.h"
 #include "kinds/gang_scheduler.h"
+#include "store/cluster_types.h"
 
 namespace jobgate::stuck {
 namespace {
@@ -21,11 +23,17 @@ Node FieldOfClaim(const JobPod& pod, std::string_view claim) {
   return {};
 }
 
+// The first resource of which the scheduler found too little; empty if there is none.
+std::string_view ScarceResource(std::string_view message) {
+  std::string_view resource = TextAfter(message, "Insufficient ", " ");
+  if (resource.ends_with('.') || resource.ends_with(',')) resource.remove_suffix(1);
+  return resource;
+}
+
 // What the scheduler's message is most likely about.
 Node FieldOfConstraint(const JobPod& pod, std::string_view message) {
   if (pod.role == nullptr) return {};
-  if (std::string_view resource = TextAfter(message, "Insufficient ", " "); !resource.empty()) {
-    if (resource.ends_with('.') || resource.ends_with(',')) resource.remove_suffix(1);
+  if (const std::string_view resource = ScarceResource(message); !resource.empty()) {
     for (const Container& container : pod.role->containers) {
       for (const char* side : {"requests", "limits"}) {
         if (const Node amount = container.node["resources"][side][resource]) return amount;
@@ -113,11 +121,16 @@ bool TellsOfPassingState(std::string_view message) {
                                "node.cloudprovider.kubernetes.io/", "ToBeDeletedByClusterAutoscaler", "karpenter.sh/"});
 }
 
+// The scheduler's message without what it goes on to say of making room.
+std::string_view FailedChecks(std::string_view message) {
+  return message.substr(0, std::min(message.find(" preemption:"), message.find(" no new claims")));
+}
+
 // Whether the scheduler says that no node would do even if it were empty. It gives one failed check for each node, and
 // then on how many of them evicting other pods could not help.
 bool RulesOutEveryNode(std::string_view message) {
   if (TellsOfPassingState(message)) return false;
-  const std::string_view checks = message.substr(0, message.find("preemption:"));
+  const std::string_view checks = FailedChecks(message);
   if (!MentionsAny(checks,
                    {"Insufficient", "Too many pods", "free ports", "pod affinity", "anti-affinity", "topology spread",
                     "ReadWriteOncePod", "max volume count", "pod number exceeded", "claims"})) {
@@ -145,9 +158,28 @@ const Finding* NodeFindingFor(const Inquiry& inquiry, const JobPod& pod) {
   return other == inquiry.node_findings.end() ? nullptr : &*other;
 }
 
+// A device plugin that is down takes its resource from every node.
+bool NoNodeHasWhatIsScarce(const Inquiry& inquiry, std::string_view message) {
+  constexpr std::string_view kScarce = "Insufficient ";
+  for (size_t at = message.find(kScarce); at != std::string_view::npos; at = message.find(kScarce, at + 1)) {
+    const std::string_view resource = ScarceResource(message.substr(at));
+    const auto has_some = [resource](const auto& stored) {
+      const Json node = stored->Parse();
+      const Tree tree(node);
+      return Quantity::Read(tree.root()["status"]["allocatable"][resource]).value_or(Quantity()) > Quantity();
+    };
+    const auto [known, is_new] = inquiry.offered.try_emplace(resource);
+    if (is_new) {
+      const Listing nodes = inquiry.job.context->List(kNodes, {});
+      known->second = std::ranges::any_of(nodes.objects, has_some);
+    }
+    if (!known->second) return true;
+  }
+  return false;
+}
+
 Cause UnschedulablePod(const Inquiry& inquiry, const JobPod& pod, std::string_view message) {
-  const std::string_view checks =
-      message.substr(0, std::min(message.find(" preemption:"), message.find(" no new claims")));
+  const std::string_view checks = FailedChecks(message);
   const std::string said = message.empty() ? "" : " (the scheduler says: " + Relay(checks) + ")";
   Cause cause{.rule = kNodesBusy,
               .message = "cannot be scheduled yet: no node has room for them now" + said,
@@ -155,7 +187,10 @@ Cause UnschedulablePod(const Inquiry& inquiry, const JobPod& pod, std::string_vi
               .outlook = Outlook::kWaiting};
   if (const Node& scaling = inquiry.scale_up) {
     cause.rule = kScalingUp;
-    cause.message = "cannot be scheduled yet: an autoscaler is adding nodes: " + Relay(scaling["message"].text());
+    const bool adding = Contains({"TriggeredScaleUp", "Nominated"}, scaling["reason"].text());
+    cause.message =
+        fmt::format("cannot be scheduled yet: an autoscaler {}: {}",
+                    adding ? "is adding nodes" : "can add no nodes for now", Relay(scaling["message"].text()));
     cause.fix = "wait for the new nodes";
     return cause;
   }
@@ -164,8 +199,8 @@ Cause UnschedulablePod(const Inquiry& inquiry, const JobPod& pod, std::string_vi
 
   cause.rule = kNoNodeFits;
   cause.outlook = Outlook::kNeedsAction;
-  // A device plugin that is down takes its resource from every node.
-  const bool outage = TellsOfPassingState(message) || (finding == nullptr && Mentions(message, "Insufficient"));
+  const bool outage = TellsOfPassingState(message) ||
+                      (finding == nullptr ? Mentions(message, "Insufficient") : NoNodeHasWhatIsScarce(inquiry, checks));
   cause.blame = outage ? Blame::kUnclear : Blame::kJob;
   if (finding != nullptr) {
     cause.subject = finding->rule;

@@ -327,8 +327,10 @@ std::optional<Cause> CauseInRunningPod(const JobPod& pod) {
 }  // namespace
 
 bool WaitsForPeer(const JobPod& pod, const JobPod::ContainerStatus& container) {
-  return container.init && pod.role != nullptr &&
-         std::ranges::count(pod.role->added.init_containers, container.name) > 0;
+  if (!container.init || pod.role == nullptr) return false;
+  // An operator's settings may leave one out, as KubeRay's can, and then the role does not list it.
+  return std::ranges::count(pod.role->added.init_containers, container.name) > 0 ||
+         (container.name.starts_with("wait-") && !pod.WrittenContainer(container.name));
 }
 
 std::optional<Cause> StartCause(const Inquiry& inquiry, const JobPod& pod) {

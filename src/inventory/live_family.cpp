@@ -112,11 +112,12 @@ void LiveFamily::ReadPods() {
   if (selectors[0].empty()) {
     for (const JobFamily::Member& member : family_->members()) {
       const Kind* child = catalog_->Find(member.object["apiVersion"].text(), member.object["kind"].text());
-      if (child != nullptr && selectors.size() <= kMostSelectors)
-        selectors.push_back(ByPodLabel(*child, member.name()));
+      if (child != nullptr) selectors.push_back(ByPodLabel(*child, member.name()));
     }
   }
   std::erase(selectors, "");
+  // One list of the namespace takes the place of many.
+  if (selectors.size() > kMostSelectors) selectors.assign(1, "");
   bool whole =
       std::ranges::all_of(selectors, [&](const std::string& labels) { return Read(pods, {.labels = labels}); });
 

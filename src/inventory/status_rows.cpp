@@ -5,6 +5,7 @@
 #include "diagnose/stuck_rules.h"
 #include "document/text.h"
 #include "engine/scope.h"
+#include "kinds/selection.h"
 #include "workload/totals.h"
 
 namespace jobgate {
@@ -39,7 +40,8 @@ std::vector<StatusRow> StatusRows(const Inventory& inventory, const std::string&
   std::vector<StatusRow> rows;
   OwnerIndex index(inventory.surroundings());
   inventory.ForEach(namespace_name, [&](const Kind& kind, const Workload& job) {
-    if (!kind.info().is_job || IsPartOfKnownJob(inventory.catalog(), kind, job)) return;
+    if (!kind.info().is_job || kind.lifecycle() == nullptr || !IsSelected(kind.info(), job)) return;
+    if (IsPartOfKnownJob(inventory.catalog(), kind, job)) return;
     StatusRow row{.api_version = kind.info().api_version(),
                   .kind = std::string(kind.info().kind),
                   .namespace_name = std::string(job.namespace_name),

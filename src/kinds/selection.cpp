@@ -39,7 +39,8 @@ std::string ListOfTemplates(const TemplatePlace& place) {
   if (place.each.empty()) return fmt::format("[{}.orValue({{}})]", OptionalAt("object", place.pod));
   return fmt::format(
       "[{}.orValue(dyn([]))].map(roles,\n"
-      "  type(roles) == map ? roles.map(key, roles[key]) : roles)[0].map(role, {}.orValue({{}}))",
+      "  type(roles) == map ? roles.map(key, roles[key]) : type(roles) == list ? roles : [])[0]\n"
+      "  .map(role, type(role) == map, {}.orValue({{}}))",
       OptionalAt("object", place.each), OptionalAt("role", place.pod));
 }
 

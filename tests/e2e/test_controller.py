@@ -36,12 +36,12 @@ SERVED += (kinds.JOBSET, kinds.VOLCANO_JOB, kinds.VOLCANO_QUEUE, kinds.TFJOB_201
 def own_cluster(cluster):
     with ControlPlane() as control_plane:
         install_crds(control_plane, *SERVED)
-        grant_documented_rights(control_plane)
+        grant_least_rights(control_plane)
         yield control_plane
 
 
-def grant_documented_rights(cluster):
-    """Those of docs/status.md, to the default service account."""
+def grant_least_rights(cluster):
+    """To the default service account. They leave out watching pods and all that the cluster/ rules read."""
     groups = sorted({kind.group for kind in kinds.ALL_KINDS})
     lookups = (kinds.RUNTIME, kinds.CLUSTER_RUNTIME, kinds.VOLCANO_QUEUE)
     jobs = [kind.plural for kind in kinds.ALL_KINDS if kind not in lookups]

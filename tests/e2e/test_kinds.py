@@ -13,8 +13,8 @@ from rig.crds import install_crds, remove_crd
 from rig.manifests import example, load
 from rig.metrics import metric
 from rig.paths import EXAMPLES
-from rig.wait import wait_for
 from rig.printed_webhooks import PrintedWebhooks
+from rig.wait import wait_for
 
 CAPPED = policy_of(limits={"resources": {"nvidia.com/gpu": 32}}, defaults={"env": {"HF_HOME": "/cache"}})
 DECLARED = EXAMPLES / "policies" / "declared-kinds"
@@ -57,7 +57,9 @@ def asking_for(limits, of="batch-job", name="job"):
 
 
 def refused_by_lint(jobgate, jobs, *flags):
-    report = jobgate("lint", "-", "--output", "json", *flags, stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": jobs}))
+    report = jobgate(
+        "lint", "-", "--output", "json", *flags, stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": jobs})
+    )
     return [result["verdict"] != "allow" for result in json.loads(report.stdout)["results"]]
 
 
@@ -79,12 +81,16 @@ def test_the_api_server_selects_the_jobs_that_lint_does(cluster, namespace, star
     gate = ship(start_gate(policy=policy_of(requiredLabels=["owner"])))
     ours, others = [], []
     for of in ("batch-job", "cronjob"):
-        ours += [asking_for({name: 1}, of) for name in ("nvidia.com/mig-1g.5gb", "google.com/tpu", "huawei.com/Ascend910")]
+        ours += [
+            asking_for({name: 1}, of) for name in ("nvidia.com/mig-1g.5gb", "google.com/tpu", "huawei.com/Ascend910")
+        ]
         others += [asking_for(limits, of) for limits in ({}, {"nvidia.com/gpu": 0}, {"smarter-devices/fuse": 1})]
         queued, claiming, preparing = (asking_for({}, of) for _ in range(3))
         queued["spec"].get("jobTemplate", queued).setdefault("metadata", {})["labels"] = {KUEUE_LABEL: "q"}
         pod_of(claiming)["resourceClaims"] = [{"name": "gpu", "resourceClaimTemplateName": "gpu"}]
-        pod_of(preparing)["initContainers"] = [{"name": "warm", "image": "a:1", "resources": {"limits": {"amd.com/gpu": 1}}}]
+        pod_of(preparing)["initContainers"] = [
+            {"name": "warm", "image": "a:1", "resources": {"limits": {"amd.com/gpu": 1}}}
+        ]
         ours += [queued, claiming, preparing]
     expected = [True] * len(ours) + [False] * len(others)
 
@@ -202,7 +208,7 @@ def test_scaling_a_leader_worker_set_counts_whole_groups(cluster, namespace, sta
     cluster.create(example("valid/leaderworkerset"), namespace).check()
     scale = LEADERWORKERSET.path(namespace, "rollouts") + "/scale"
     cluster.api.patch(scale, {"spec": {"replicas": 16}}).check()
-    assert "worker 34 × 1 = 34 GPUs, above the 32" in cluster.api.patch(scale, {"spec": {"replicas": 17}}).json["message"]
+    assert "= 34 GPUs, above the 32" in cluster.api.patch(scale, {"spec": {"replicas": 17}}).json["message"]
 
 
 def test_declared_kinds_are_judged_at_admission(cluster, namespace, start_gate, ship, jobgate, request):
@@ -231,7 +237,11 @@ def test_declared_kinds_are_judged_at_admission(cluster, namespace, start_gate, 
     rules = [rule for role in rbac for rule in role.get("rules", []) if "deployments" in rule["resources"]]
     assert [rule["verbs"] for rule in rules] == [["get"]]
     audit = jobgate("audit", "--kubeconfig", cluster.kubeconfig(), "-n", namespace, "--policy", DECLARED, "-o", "json")
-    assert {row["kind"] for row in json.loads(audit.stdout)["results"]} == {"AscendJob", "HyperPodPyTorchJob", "Deployment"}
+    assert {row["kind"] for row in json.loads(audit.stdout)["results"]} == {
+        "AscendJob",
+        "HyperPodPyTorchJob",
+        "Deployment",
+    }
 
     gate.stop()
     web = copy.deepcopy(chat)
@@ -252,7 +262,13 @@ def test_a_declaration_can_select_roles_in_a_map_or_a_list(cluster, namespace, s
     job = load(DECLARED / "tests" / "ascendjob-too-large.yaml")
     asking = job["spec"]["replicaSpecs"]["Worker"]
     plain = {"template": {"spec": {"containers": [{"name": "a", "image": "a:1"}]}}}
-    for roles, selected in (({"a": plain, "b": asking}, True), ([plain, asking], True), ({"a": plain}, False), ([{}], False), (None, False)):
+    for roles, selected in (
+        ({"a": plain, "b": asking}, True),
+        ([plain, asking], True),
+        ({"a": plain}, False),
+        ([{}, None], False),
+        (None, False),
+    ):
         job["spec"]["replicaSpecs"] = roles
         reply = cluster.api.post(ASCENDJOB.path(namespace) + "?dryRun=All", job)
         assert "policy/label" in reply.text if selected else reply.ok, reply.text

@@ -50,7 +50,11 @@ def test_why_and_status_name_the_same_cause(cluster, namespace, jobgate, why):
     result = why("asr", "-o", "json")
     report = json.loads(result.stdout)
     assert result.returncode == 1
-    assert (report["job"]["kind"], report["job"]["state"], report["job"]["reason"]) == ("PyTorchJob", "Pending", "Stuck")
+    assert (report["job"]["kind"], report["job"]["state"], report["job"]["reason"]) == (
+        "PyTorchJob",
+        "Pending",
+        "Stuck",
+    )
     (cause,) = report["causes"]
     assert cause["message"] == '3 of 4 pods cannot start: the Secret "hub" does not exist'
     assert (cause["rule"], cause["outlook"]) == ("stuck/missing-secret", "needs-action")
@@ -177,9 +181,26 @@ def test_the_controller_tells_of_each_new_cause_and_stops_only_a_hopeless_job(cl
 
     report_pods(cluster, workers, missing_secret("hub"))
     failure = wait_for(lambda: stored_failure(cluster, changing), "the job to be stopped", timeout=60)
-    assert failure.startswith('jobgate stopped this job: it was stuck for 2s: 3 of 4 pods cannot start: the Secret "hub"')
+    assert failure.startswith(
+        'jobgate stopped this job: it was stuck for 2s: 3 of 4 pods cannot start: the Secret "hub"'
+    )
     assert sorted("stuck/missing-secret" in message for message in messages(cluster, changing)) == [False, True]
     wait_for(lambda: cluster.api.get(path_of(changing)).json["spec"]["runPolicy"].get("cleanPodPolicy"), "its pods")
 
     assert [cluster.api.get(path_of(job)).check() for job in spared] == spared
     assert [len(our_events(cluster, job)) for job in spared] == [0, 0, 1, 1]
+
+
+def test_a_stuck_batch_job_is_stopped_and_an_idle_cronjob_is_not_stuck(cluster, namespace, start_gate):
+    nightly = cluster.create(valid_job("cronjob", "nightly"), namespace).check()
+    job = cluster.create(valid_job("batch-job", "embed"), namespace).check()
+    cluster.api.patch(path_of(job) + "/status", {"status": {"startTime": "2026-01-01T00:00:00Z", "active": 1}}).check()
+    metadata = {"name": "embed-0", "ownerReferences": owned_by(job)}
+    pods = f"/api/v1/namespaces/{namespace}/pods"
+    cluster.api.post(pods, {"metadata": metadata, "spec": job["spec"]["template"]["spec"]}).check()
+    report_pods(cluster, [f"{pods}/embed-0"], missing_secret("hub"))
+
+    start_controller(cluster, namespace, start_gate, onStuck={"after": "1s", "action": "MarkFailed"})
+    (failing,) = wait_for(lambda: cluster.api.get(path_of(job)).json["status"].get("conditions"), "a stop", timeout=60)
+    assert (failing["type"], failing["reason"]) == ("FailureTarget", "Stuck")
+    assert our_events(cluster, nightly) == []

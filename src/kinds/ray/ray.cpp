@@ -92,11 +92,13 @@ class RayKind : public Kind {
     if (view.mode == kJobMode) WritePodDefaults(job, Role("", submitter, submitter), defaults, edits);
   }
 
-  // A RayJob is submitted only once every pod of its cluster runs. Any other cluster works with its head alone.
+  // A RayJob is submitted only once every pod of its cluster runs. After that, as any other cluster, it works with
+  // its head alone.
   StartPlan Plan(const Workload& job) const override {
     StartPlan plan(job);
     std::vector<int64_t>& counts = plan.stages.front().counts;
-    if (holder_ != Holder::kJob && !counts.empty()) std::fill(counts.begin() + 1, counts.end(), 0);
+    const bool awaits_all = holder_ == Holder::kJob && job.root["status"]["jobStatus"].text() != "RUNNING";
+    if (!awaits_all && !counts.empty()) std::fill(counts.begin() + 1, counts.end(), 0);
     return plan;
   }
 

@@ -87,6 +87,9 @@ TEST(Cache, CountsAsStuckOnlyWhatNoOperatorHasEverReportedOn) {
   cache.Put(kTorchCrd, StoredExample("pytorchjob", "wiped", running));
   cache.Put(kTorchCrd, StoredExample("pytorchjob", "wiped"));
   cache.Put(kTorchCrd, StoredExample("pytorchjob", "going", "metadata: {deletionTimestamp: '2026-01-01T00:00:01Z'}"));
+  cache.Put(kTorchCrd, StoredExample("pytorchjob", "queued-elsewhere",
+                                     "{metadata: {labels: {kueue.x-k8s.io/queue-name: a}}, spec: {runPolicy: "
+                                     "{managedBy: kueue.x-k8s.io/multikueue}}}"));
   const std::string reported =
       "{metadata: {ownerReferences: [{apiVersion: trainer.kubeflow.org/v1alpha1, kind: TrainJob, uid: "
       "uid-old-trainer}]},"

@@ -68,8 +68,11 @@ class QueueMirror : public Mirror {
 };
 
 TEST(CacheFeed, IsSyncedAgainOnceAFailedReadOfACrdSucceeds) {
-  ScriptedServer server({{.body = Page("1", "")},
+  const ScriptedServer::Reply version{.body = R"({"major": "1", "minor": "34", "gitVersion": "v1.34.3"})"};
+  ScriptedServer server({version,
+                         {.body = Page("1", "")},
                          {.body = Change("ADDED", Named("queues.scheduling.volcano.sh", "2"))},
+                         version,
                          {.status = 500},
                          {.body = "{}"}});
   Client client(server.config());
@@ -77,7 +80,7 @@ TEST(CacheFeed, IsSyncedAgainOnceAFailedReadOfACrdSucceeds) {
   CacheFeed feed(client, cache, {kQueues});
   const std::jthread running([&feed](const std::stop_token& stop) { feed.Run(stop); });
 
-  ASSERT_TRUE(server.Requests(5).at(4).watch);
+  ASSERT_TRUE(server.Requests(7).at(6).watch);
   EXPECT_EQ(feed.errors(), 1U);
   EXPECT_TRUE(feed.synced());
 }

@@ -238,10 +238,24 @@ TEST(Diagnose, ReadsAVolcanoQueueThroughThePodGroupOfAnyKind) {
   }
 }
 
+TEST(Diagnose, TakesPodsThatWaitForVolcanosShareForAWaitInItsQueue) {
+  const auto causes_under = [](int gpus, std::string_view message) {
+    Scene scene("volcano-job", "{spec: {queue: night}, status: {state: {phase: Pending}}}");
+    scene.Add("PodGroup", "g", "{spec: {queue: night}, status: {phase: Inqueue}}");
+    scene.Add("Queue", "night",
+              fmt::format("{{status: {{state: Open}}, spec: {{capability: {{nvidia.com/gpu: {}}}}}}}", gpus));
+    return scene.Complete("queues.scheduling.volcano.sh").AllPods(Unschedulable(message)).Causes();
+  };
+  EXPECT_THAT(causes_under(4, "pod group is not ready"), ElementsAre("stuck/queue-busy waiting"));
+  EXPECT_EQ(causes_under(2, "pod group is not ready").at(0), "cluster/gang-queue needs-action");
+  EXPECT_THAT(causes_under(4, kBusyNodes), ElementsAre("stuck/nodes-busy waiting"));
+}
+
 TEST(Diagnose, TellsNeverFromNotNowByTheSchedulersWords) {
   const Expected cases[] = {
       {std::string(kBusyNodes), "stuck/nodes-busy waiting", false},
       {std::string(kNoSuchLabel), "stuck/no-node-fits needs-action", true},
+      {std::string(kNoSuchLabel) + " no new claims to free, preemption: none", "stuck/no-node-fits needs-action", true},
       {"0/2 nodes are available: 2 node(s) had untolerated taint {team: vision}.", "stuck/no-node-fits needs-action",
        true},
       {"0/2 nodes are available: 2 Insufficient nvidia.com/gpu. preemption: 0/2 nodes are available: 2 Preemption is "
@@ -367,6 +381,97 @@ TEST(Diagnose, SeesACrashLoopBetweenItsCrashesButNotAfterThem) {
   };
   EXPECT_TRUE(running_since("11:59:50").First().between_crashes);
   EXPECT_THAT(running_since("11:55:00").Causes(), IsEmpty());
+}
+
+TEST(Diagnose, SparesAJobThatHasThePodsThatItNeeds) {
+  const auto is_stopped = [](const char* example, std::string_view patch, const Strings& running, const char* broken) {
+    Scene scene(example, patch);
+    for (const std::string& name : running) scene.Pod(name, kRunningPod);
+    const Diagnosis diagnosis = scene.Pod(broken, kCrashingPod).Diagnose();
+    EXPECT_EQ(diagnosis.causes.at(0).rule, "stuck/crash-loop");
+    EXPECT_EQ(diagnosis.in_trouble(), diagnosis.is_hopeless());
+    return diagnosis.is_hopeless();
+  };
+  const std::string elastic = fmt::format("{}\nspec: {{elasticPolicy: {{minReplicas: 2, maxReplicas: 4}}}}", kJobRuns);
+  EXPECT_FALSE(is_stopped("pytorchjob", elastic, {"master-0", "worker-0"}, "worker-1"));
+  EXPECT_TRUE(is_stopped("pytorchjob", elastic, {"master-0"}, "worker-1"));
+  EXPECT_TRUE(is_stopped("pytorchjob", kJobRuns, {"master-0", "worker-0", "worker-2"}, "worker-1"));
+
+  const std::string batch = "status: {ready: 1, active: 2}";
+  EXPECT_FALSE(is_stopped("batch-job", batch, {"a"}, "b"));
+  EXPECT_TRUE(is_stopped("batch-job", batch + "\nspec: {template: {spec: {subdomain: peers}}}", {"a"}, "b"));
+
+  EXPECT_FALSE(is_stopped("raycluster", "status: {state: ready}", {"head-a"}, "gpu-a"));
+  EXPECT_TRUE(is_stopped("raycluster", "status: {state: ready}", {"gpu-a"}, "head-a"));
+  EXPECT_FALSE(is_stopped("rayjob", "status: {jobDeploymentStatus: Running, jobStatus: RUNNING}", {"head-a"}, "gpu-a"));
+  EXPECT_TRUE(is_stopped("rayjob", "status: {jobDeploymentStatus: Running}", {"head-a", "gpu-a"}, "submitter-a"));
+}
+
+TEST(Diagnose, StopsNoJobForItsSidecarOrForTheNodesRuntime) {
+  for (const char* reason : {"CrashLoopBackOff", "InvalidImageName"}) {
+    for (const bool in_sidecar : {true, false}) {
+      const std::string pod = fmt::format(
+          "{{spec: {{nodeName: a}}, status: {{phase: Running, containerStatuses: [{{name: {}, state: {{running: "
+          "{{}}}}}}, "
+          "{{name: {}, state: {{waiting: {{reason: {}}}}}}}]}}}}",
+          in_sidecar ? "pytorch" : "logs", in_sidecar ? "logs" : "pytorch", reason);
+      const Diagnosis diagnosis = Scene().AllPods(pod).Diagnose();
+      EXPECT_TRUE(diagnosis.in_trouble());
+      EXPECT_EQ(diagnosis.is_hopeless(), !in_sidecar) << reason;
+    }
+  }
+  const Json broken_driver = With(Yaml(kCrashingPod), "/status/containerStatuses/0/lastState/terminated",
+                                  "{exitCode: 128, reason: StartError, message: the driver is not loaded}");
+  EXPECT_FALSE(Scene().AllPods(DumpJson(broken_driver)).Diagnose().is_hopeless());
+}
+
+TEST(Diagnose, StopsNoJobWhileItsNodesMayComeBack) {
+  const auto with_node = [](const char* gpus, int wanted) {
+    Scene scene;
+    scene.job = With(scene.job, "/spec/pytorchReplicaSpecs/Worker/template/spec/containers/0/resources",
+                     fmt::format("{{limits: {{nvidia.com/gpu: {}}}}}", wanted));
+    scene.Add("Node", "a",
+              fmt::format("status: {{allocatable: {{cpu: 64, memory: 1Ti, pods: 110, nvidia.com/gpu: {}}}}}", gpus));
+    return scene.Complete("nodes").Pod("worker-0", Unschedulable(kBusyNodes)).Diagnose();
+  };
+  EXPECT_TRUE(with_node("8", 16).is_hopeless());
+  EXPECT_FALSE(with_node("0", 1).is_hopeless()) << "the device plugin is down";
+
+  Scene out_of_stock = Scene().AllPods(Unschedulable(kNoSuchLabel));
+  EXPECT_THAT(out_of_stock.Event("asr-worker-0", "Normal", "NotTriggerScaleUp", "1 pool is in backoff").Causes(),
+              ElementsAre("stuck/scaling-up waiting"));
+}
+
+TEST(Diagnose, StopsNoJobForARefusalThatMayBeOver) {
+  Scene refused;
+  refused.Event("", "Warning", "FailedCreatePod", R"(is forbidden: serviceaccount "tuner" not found)");
+  EXPECT_TRUE(refused.Diagnose().is_hopeless());
+  EXPECT_THAT(Scene(refused).Add("ServiceAccount", "tuner", "{}").Causes(), ElementsAre("stuck/refused waiting"));
+  const Json next_try = With(Yaml(kRunningPod), "/metadata", "{creationTimestamp: '2026-06-01T11:55:03Z'}");
+  EXPECT_FALSE(refused.Pod("master-0", DumpJson(next_try)).Diagnose().is_hopeless());
+
+  for (const char* passing :
+       {"failed calling webhook", "exceeded quota: q, requested: cpu=2, used: cpu=7, limited: cpu=8"}) {
+    Scene flawed;
+    flawed.job = With(flawed.job, "/spec/pytorchReplicaSpecs/Worker/template/spec/containers/0/resources",
+                      "{requests: {cpu: 3}, limits: {cpu: 1}}");
+    EXPECT_FALSE(flawed.Event("", "Warning", "FailedCreatePod", passing).Diagnose().is_hopeless()) << passing;
+  }
+}
+
+TEST(Diagnose, TakesACronJobBetweenRunsForWellAndReadsOnlyItsLatestRun) {
+  Scene scene("cronjob", "status: {}");
+  EXPECT_THAT(scene.Causes(), IsEmpty());
+  EXPECT_THAT(Scene(scene).Event("", "Warning", "FailedCreate", "Job is invalid").Causes(),
+              ElementsAre("stuck/refused final"));
+  scene.Add("Job", "asr-1", "{}").Pod("1-a", Exited(1, 0), "asr-1");
+  EXPECT_THAT(scene.Causes(), ElementsAre("stuck/exit-code waiting"));
+  EXPECT_FALSE(scene.Diagnose().in_trouble());
+  scene.Add("Job", "asr-2", "{}").Pod("2-a", "status: {phase: Succeeded}", "asr-2");
+  EXPECT_THAT(scene.Causes(), IsEmpty());
+  scene.job["status"] = Yaml("active: [{name: asr-3}]");
+  scene.Add("Job", "asr-3", "{}").Event("asr-3", "Warning", "FailedCreate", "is forbidden: violates PodSecurity");
+  EXPECT_THAT(scene.Causes(), ElementsAre("stuck/refused needs-action"));
 }
 
 TEST(Diagnose, NamesThePodThatFailedFirstAndNotThoseThatFollowed) {
