@@ -10,7 +10,8 @@ namespace jobgate {
 namespace {
 
 bool AsksForMore(const Workload& job, const Workload& before) {
-  if (job.queue.text() != before.queue.text() || job.roles.size() != before.roles.size()) return true;
+  if (job.queue.text() != before.queue.text() || job.gang_queue.text() != before.gang_queue.text()) return true;
+  if (job.roles.size() != before.roles.size()) return true;
   for (size_t i = 0; i < job.roles.size(); ++i) {
     if (job.roles[i].replicas > before.roles[i].replicas) return true;
     ResourceAmounts earlier = PodRequests(before.roles[i]);
@@ -54,8 +55,9 @@ bool HasFixedNodes(const std::vector<const Policy*>& policies) {
 
 void AddClusterFindings(const Kind& kind, const Scope& scope, const Workload& job, const Workload* before,
                         Verdict& verdict) {
+  if (!job.context->has_cluster() && job.gang_queue.nowhere()) return;
   // A controller's child was judged as its parent.
-  if (!job.context->has_cluster() || scope.parent_kind() != nullptr) return;
+  if (scope.parent_kind() != nullptr) return;
   // A backup or a Helm hook is not ours to judge.
   if (!IsSelected(kind.info(), job) && scope.policies().empty()) return;
   // Kueue starts and stops a job with such an update, which adds or removes selectors of its own.

@@ -21,12 +21,13 @@ bool IsServedByDeviceClass(const Context& cluster, std::string_view resource) {
 
 }  // namespace
 
-Candidate::Candidate(Placement& at, const KueueRoute& kueue, const Pod& pod, const NodeIndex& index, Outlook outlook)
+Candidate::Candidate(Placement& at, const KueueRoute& kueue, const Pod& pod, const NodeIndex& index, Outlook outlook,
+                     std::vector<Exclusion> exclusions)
     : pod_(&pod),
       index_(&index),
       outlook_(outlook),
       selected_(SelectNodes(at, kueue, pod, index, outlook == Outlook::kNow)),
-      exclusions_(ExclusionsOf(at, pod, index)) {
+      exclusions_(std::move(exclusions)) {
   for (const auto& [resource, amount] : pod.requests) {
     if (amount > Quantity() && !IsServedByDeviceClass(at.site.context(), resource)) size_.Set(resource, amount);
   }
@@ -95,6 +96,14 @@ int64_t Candidate::PodsPerNode(const NodeShape& shape) const {
   const int64_t pods = PodsBySize(shape);
   if (pods == 0 || Untolerated(shape) != nullptr) return 0;
   return exclusions_.empty() ? pods : 1;
+}
+
+NodeSet Candidate::UsableNodes() const {
+  NodeSet nodes;
+  for (const auto& [key, group] : index_->groups()) {
+    if (PodsPerNode(*group.shape) > 0) nodes = nodes | group.nodes;
+  }
+  return nodes & selected_.nodes;
 }
 
 int64_t Candidate::CountNodes(int64_t enough) const {

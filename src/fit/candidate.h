@@ -18,8 +18,9 @@ enum class Outlook {
 // One role's pod, and where it could go if the cluster were empty.
 class Candidate {
  public:
-  // Borrows all of them.
-  Candidate(Placement& at, const KueueRoute& kueue, const Pod& pod, const NodeIndex& index, Outlook outlook);
+  // Borrows the first four.
+  Candidate(Placement& at, const KueueRoute& kueue, const Pod& pod, const NodeIndex& index, Outlook outlook,
+            std::vector<Exclusion> exclusions);
 
   const Pod& pod() const { return *pod_; }
   // What a node must have, one of its `pods` included.
@@ -30,6 +31,8 @@ class Candidate {
   Quantity Room(const NodeShape& shape, std::string_view resource) const;
   // How many such pods one empty node of that shape takes, if its labels are right.
   int64_t PodsPerNode(const NodeShape& shape) const;
+  // Those that it selects, tolerates and fits.
+  NodeSet UsableNodes() const;
   // These stop counting once there are `enough`.
   int64_t CountNodes(int64_t enough = INT64_MAX) const;
   int64_t CountPods(int64_t enough = INT64_MAX) const;

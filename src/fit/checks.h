@@ -19,6 +19,9 @@ void CheckClaims(Placement& at, Report& out);
 
 void CheckGangQueue(Placement& at, const GangScheduler* scheduler, Report& out);
 
+// Whether the job has a gang queue that is known, and has a capability.
+bool HasCappedGangQueue(const Workload& job, const GangScheduler* scheduler);
+
 // The PriorityClass of a pod that names none; nowhere if there is none.
 Node DefaultPriorityClass(Site& site);
 

@@ -17,7 +17,7 @@ struct Exclusion {
   std::string_view topology;
 };
 
-// Its host ports, and the terms of its required anti-affinity that surely match the pod itself.
-std::vector<Exclusion> ExclusionsOf(const Placement& at, const Pod& pod, const NodeIndex& index);
+// For each of the job's pods: its host ports, and the groups of pods that a required anti-affinity surely keeps apart.
+std::vector<std::vector<Exclusion>> ExclusionsOf(const Placement& at, const NodeIndex& index);
 
 }  // namespace jobgate::fit

@@ -1,5 +1,7 @@
 #include "fit/fit.h"
 
+#include <algorithm>
+
 #include "fit/checks.h"
 #include "fit/kueue.h"
 #include "fit/nodes.h"
@@ -23,6 +25,8 @@ struct ClusterRule {
   Rule rule;
   void (*check)(JobInCluster& job, Report& out);
 };
+
+constexpr std::string_view kGangQueueRule = "cluster/gang-queue";
 
 // In the order in which a job meets them. An example's earlier documents are all that its cluster has.
 constexpr ClusterRule kClusterRules[] = {
@@ -289,18 +293,22 @@ spec:
       .fix = "Make the job smaller, or use a queue with more quota.",
       .needs_context = true},
      [](JobInCluster& job, Report& out) { job.kueue.CheckSize(out); }},
-    {{.id = "cluster/gang-queue",
+    {{.id = kGangQueueRule,
       .why = "Volcano starts no pod of a job whose minimum is above the capability of its queue.",
       .example = R"(apiVersion: scheduling.volcano.sh/v1beta1
 kind: Queue
 metadata: {name: default}
-spec: {capability: {pods: 4}}
+spec: {capability: {nvidia.com/gpu: 4}}
 ---
 apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
   tasks:
-    - {name: worker, replicas: 8, template: ...})",
+    - name: worker
+      replicas: 8
+      template:
+        spec:
+          containers: [{name: main, image: "r.io/a:1", resources: {limits: {nvidia.com/gpu: 1}}}])",
       .fix = "Make the job or its minAvailable smaller, or use a larger queue.",
       .needs_context = true},
      [](JobInCluster& job, Report& out) { CheckGangQueue(job.at, job.gang_scheduler, out); }},
@@ -353,14 +361,27 @@ bool IsOfUsualSize(const Workload& job) {
   return job.roles.size() <= kMostRoles && containers <= kMostContainers;
 }
 
+// With no cluster, a Queue among the linted files still says what the job will meet. Only a job that has a gang queue
+// looks for one, since that makes lint read the other files.
+std::vector<Finding> CheckWithoutCluster(const Kind& kind, const Workload& job, const GangScheduler* scheduler) {
+  if (!HasCappedGangQueue(job, scheduler)) return {};
+  const auto is_it = [](const ClusterRule& entry) { return entry.rule.id == kGangQueueRule; };
+  Placement at(kind, job);
+  Report report(/*doubtful=*/true);
+  report.Begin(std::ranges::find_if(kClusterRules, is_it)->rule);
+  CheckGangQueue(at, scheduler, report);
+  return report.Take();
+}
+
 }  // namespace
 }  // namespace fit
 
 std::vector<Finding> CheckFit(const Kind& kind, const Workload& job, const FitOptions& options) {
-  if (!job.context->has_cluster() || !kind.info().is_job || !kind.info().is_kubernetes_object) return {};
+  if (!kind.info().is_job || !kind.info().is_kubernetes_object) return {};
   if (!job.unchecked.empty() || !fit::IsOfUsualSize(job)) return {};
   if (kind.lifecycle() != nullptr && kind.lifecycle()->ManagedElsewhere(job)) return {};
 
+  if (!job.context->has_cluster()) return fit::CheckWithoutCluster(kind, job, options.gang_scheduler);
   using Elsewhere = fit::KueueRoute::Elsewhere;
   fit::JobInCluster placed(kind, job, options);
   if (placed.kueue.elsewhere() == Elsewhere::kYes) return {};

@@ -18,7 +18,8 @@ struct FitOptions {
 // An error means that the job cannot start until someone changes it or the cluster. A warning is about what may come a
 // moment later, or is not certain. A busy cluster is no finding, and what is unknown is passed over.
 //
-// Finds nothing if the Context has no cluster, if the job runs on another one, or if its pods are not all known.
+// Finds nothing if the job runs on another cluster, or if its pods are not all known. If the Context has no cluster, it
+// only warns of a gang queue that is too small.
 std::vector<Finding> CheckFit(const Kind& kind, const Workload& job, const FitOptions& options = {});
 
 RuleList ClusterRules();

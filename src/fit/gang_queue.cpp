@@ -3,20 +3,31 @@
 #include "kinds/gang_scheduler.h"
 
 namespace jobgate::fit {
+namespace {
+
+// Empty if it has none.
+std::string_view GangQueueOf(const Workload& job, const GangScheduler* scheduler) {
+  if (scheduler == nullptr || job.gang_queue.nowhere()) return {};
+  const Node field = job.gang_queue ? job.gang_queue : job.root["metadata"]["annotations"][kGangQueueAnnotation];
+  return field.text().empty() && job.waits_in_gang_queue ? scheduler->default_queue() : field.text();
+}
+
+}  // namespace
+
+bool HasCappedGangQueue(const Workload& job, const GangScheduler* scheduler) {
+  const std::string_view name = GangQueueOf(job, scheduler);
+  return !name.empty() && !scheduler->CapabilityOf(name, *job.context).empty();
+}
 
 void CheckGangQueue(Placement& at, const GangScheduler* scheduler, Report& out) {
-  if (scheduler == nullptr || at.job.gang_queue.nowhere()) return;
-  const Node field =
-      at.job.gang_queue ? at.job.gang_queue : at.job.root["metadata"]["annotations"][kGangQueueAnnotation];
-  if (!at.job.waits_in_gang_queue && field.text().empty()) return;
-  const std::string_view name = field.text().empty() ? scheduler->default_queue() : field.text();
+  const std::string_view name = GangQueueOf(at.job, scheduler);
+  if (name.empty()) return;
   const Json limits = scheduler->CapabilityOf(name, at.site.context());
   const Tree tree(limits);
   for (const auto& [key, capability] : Amounts(tree.root())) {
     const std::string_view resource = key;
     for (const Stage& stage : at.plan.stages) {
-      const Demand demand(at.pods, stage,
-                          [&](const Pod& pod) { return resource == "pods" ? Quantity(1) : pod.requests[resource]; });
+      const Demand demand(at.pods, stage, [&](const Pod& pod) { return pod.requests[resource]; });
       if (demand.total() <= capability) continue;
       out.AddExcess(at.job.waits_in_gang_queue && !at.plan.scheduler_is_a_setting && !demand.size_varies(),
                     demand.Culprit(resource),

@@ -186,8 +186,12 @@ class KueueRoute::Assignment {
 };
 
 KueueRoute::KueueRoute(Placement& at) : at_(at), label_(at.job.labels[kKueueQueueLabel]) {
-  // Kueue holds a job by suspending it.
-  if (at.job.suspend.nowhere() || (label_ && label_.text().empty())) return;
+  if (label_ && label_.text().empty()) return;
+  // Kueue holds a job by suspending it. Of another kind it may queue the children, and give those a flavor.
+  if (at.job.suspend.nowhere()) {
+    flavors_unknown_ = label_.exists();
+    return;
+  }
   local_queue_ = at.site.Local(kLocalQueues, label_ ? label_.text() : "default");
   if (local_queue_.object) {
     cluster_queue_ = at.site.ClusterWide(kClusterQueues, local_queue_.object["spec"]["clusterQueue"].text());

@@ -63,18 +63,38 @@ Packing PackingOf(const std::vector<Member>& members, const NodeIndex& index) {
   return packing;
 }
 
-std::optional<Obstacle> FindTooFewDomains(const Member& member, const NodeIndex& index) {
-  for (const Exclusion& exclusion : member.candidate->exclusions()) {
-    if (exclusion.topology.empty()) continue;
-    const int64_t domains = std::ranges::count_if(index.label(exclusion.topology).by_value, [&](const auto& value) {
-      return value.second.CountCommon(member.candidate->selected(), 1) > 0;
-    });
-    if (domains >= member.count) continue;
-    return Obstacle{
-        exclusion.field,
-        fmt::format("the anti-affinity of {} allows one pod for each {}, and its {} have only {}",
-                    member.candidate->pod().Subject(), exclusion.topology, Count(member.count, "pod"), domains),
-        "make the anti-affinity preferred, or run fewer pods"};
+// For an anti-affinity by zone, rack or the like.
+std::optional<Obstacle> FindTooFewDomains(const std::vector<Member>& members, const NodeIndex& index) {
+  struct Spread {
+    const Exclusion* exclusion = nullptr;
+    std::vector<std::string> roles;
+    int64_t pods = 0;
+    NodeSet nodes;
+  };
+  std::map<std::string_view, Spread> spreads;
+  for (const Member& member : members) {
+    std::optional<NodeSet> usable;
+    for (const Exclusion& exclusion : member.candidate->exclusions()) {
+      if (exclusion.topology.empty()) continue;
+      if (!usable) usable = member.candidate->UsableNodes();
+      Spread& spread = spreads[exclusion.key];
+      spread.exclusion = &exclusion;
+      spread.roles.push_back(member.candidate->pod().Subject());
+      spread.pods = SaturatingAdd(spread.pods, member.count);
+      spread.nodes = spread.nodes | *usable;
+    }
+  }
+  for (const auto& [key, spread] : spreads) {
+    int64_t domains = 0;
+    for (const auto& [value, nodes] : index.label(spread.exclusion->topology).by_value) {
+      if (nodes.CountCommon(spread.nodes, 1) > 0 && ++domains == spread.pods) break;
+    }
+    if (domains == spread.pods) continue;
+    return Obstacle{spread.exclusion->field,
+                    fmt::format("the anti-affinity of {} allows one pod for each {}; there are {}, and the nodes that "
+                                "they may use are in {}",
+                                SomeOf(spread.roles), spread.exclusion->topology, Count(spread.pods, "pod"), domains),
+                    "make the anti-affinity preferred, or run fewer pods"};
   }
   return std::nullopt;
 }
@@ -100,7 +120,7 @@ std::string TightestNeed(const Candidate& candidate, const NodeIndex& index) {
 std::optional<Obstacle> FindTooFewNodes(const Member& member, const NodeIndex& index) {
   const Candidate& candidate = *member.candidate;
   const int64_t room = candidate.CountPods(member.count);
-  if (room >= member.count) return FindTooFewDomains(member, index);
+  if (room >= member.count) return FindTooFewDomains({member}, index);
   return Obstacle{
       CountField(*candidate.pod().role),
       fmt::format("{} {} pods must run at once, each with {}, and the {} that they may use would hold {} if empty",
@@ -130,6 +150,16 @@ std::optional<Obstacle> FindMixedMisfit(const std::vector<Member>& members, int6
                   "run fewer or smaller pods, or let them use other nodes"};
 }
 
+// Each role by itself first, since that is the plainest to explain.
+std::optional<Obstacle> FindGangMisfit(const std::vector<Member>& members, int64_t pods, const NodeIndex& index) {
+  for (const Member& member : members) {
+    if (member.count == 1) continue;
+    if (std::optional<Obstacle> obstacle = FindTooFewNodes(member, index)) return obstacle;
+  }
+  if (std::optional<Obstacle> obstacle = FindTooFewDomains(members, index)) return obstacle;
+  return FindMixedMisfit(members, pods, index);
+}
+
 // For a job that needs some number of pods, of whichever roles.
 std::optional<Obstacle> FindTooFewOfAny(const std::vector<Candidate>& candidates, const Stage& stage) {
   int64_t room = 0;
@@ -148,10 +178,12 @@ NodeFit::Problems FindNodeProblems(Placement& at, const KueueRoute& kueue, const
   NodeFit::Problems problems;
   std::vector<Candidate> candidates;
   candidates.reserve(std::min(at.pods.size(), kMostCandidates));
+  std::vector<std::vector<Exclusion>> exclusions = ExclusionsOf(at, index);
   bool blocked = false;
   for (const Pod& pod : at.pods) {
     if (candidates.size() == kMostCandidates) break;
-    const Candidate& candidate = candidates.emplace_back(at, kueue, pod, index, outlook);
+    const Candidate& candidate =
+        candidates.emplace_back(at, kueue, pod, index, outlook, std::move(exclusions[candidates.size()]));
     if (candidate.CountNodes(1) > 0) continue;
     problems.of_pods.push_back(candidate.Explain());
     problems.of_pods.back().certain = pod.needed && IsJudgedAsUsual(pod);
@@ -166,9 +198,8 @@ NodeFit::Problems FindNodeProblems(Placement& at, const KueueRoute& kueue, const
       if (count == 0) continue;
       members.push_back({&candidate, count});
       pods = SaturatingAdd(pods, count);
-      if (!problems.of_gang && count > 1) problems.of_gang = FindTooFewNodes(members.back(), index);
     }
-    if (!problems.of_gang) problems.of_gang = FindMixedMisfit(members, pods, index);
+    problems.of_gang = FindGangMisfit(members, pods, index);
     if (!problems.of_gang && stage.total > pods && candidates.size() == at.pods.size()) {
       problems.of_gang = FindTooFewOfAny(candidates, stage);
     }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "document/failure.h"
+#include "document/quantity.h"
 #include "document/reader.h"
 #include "document/text.h"
 #include "store/cluster_types.h"
@@ -123,8 +124,42 @@ class SnapshotReader {
       return nullptr;
     }
     if (object["metadata"]["name"].text().empty()) Fail(object, fmt::format("this {} has no metadata.name", kind));
+    CheckShape(object, kind);
     store_->Put(*type, object.json(), "default");
     return type;
+  }
+
+  void ExpectMap(const Node& map) const {
+    if (map && !map.is_object()) Fail(map, "must be a map, and is " + Show(map));
+  }
+
+  void ExpectList(const Node& list) const {
+    if (list && !list.is_array()) Fail(list, "must be a list, and is " + Show(list));
+  }
+
+  void ExpectAmounts(const Node& amounts) const {
+    ExpectMap(amounts);
+    for (const auto [resource, amount] : amounts.members()) {
+      if (!Quantity::Read(amount)) Fail(amount, "must be a quantity, such as 8 or 64Gi, and is " + Show(amount));
+    }
+  }
+
+  // The rules take what they cannot read to be missing, so a slip here would become a finding about a sound job.
+  void CheckShape(const Node& object, std::string_view kind) const {
+    if (!Contains({"Namespace", "Node", "ResourceQuota", "LimitRange"}, kind)) return;
+    const Node labels = object["metadata"]["labels"];
+    const Node spec = object["spec"];
+    for (const Node& map : {labels, spec, object["status"]}) ExpectMap(map);
+    for (const auto [key, value] : labels.members()) {
+      if (value && !value.is_string()) Fail(value, "must be text in quotes, and is " + Show(value));
+    }
+    for (const Node& amounts : {object["status"]["allocatable"], object["status"]["capacity"], spec["hard"]}) {
+      ExpectAmounts(amounts);
+    }
+    for (const char* key : {"taints", "limits", "scopes"}) ExpectList(spec[key]);
+    for (const Node item : spec["limits"].items()) {
+      for (const char* key : {"min", "max", "default", "defaultRequest"}) ExpectAmounts(item[key]);
+    }
   }
 
   // An object in a version that jobgate cannot read is there all the same, so its resource is not complete.

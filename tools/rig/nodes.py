@@ -1,7 +1,6 @@
-"""Nodes with no kubelet behind them, and the real scheduler to bind pods to them."""
+"""Nodes with no kubelet behind them, and the other objects that decide whether a pod can run."""
 
 from rig.control_plane import ControlPlane
-from rig.process import Process
 from rig.rest import Json
 
 
@@ -11,14 +10,15 @@ def gpu_node(name: str, gpus: int, labels: dict[str, str] | None = None) -> Json
     return {"metadata": metadata, "spec": {"taints": []}, "status": {"capacity": size, "allocatable": size}}
 
 
-def create_node(cluster: ControlPlane, node: Json) -> None:
-    """Tests that share a control plane expect no nodes, so delete it afterwards."""
+def create_node(cluster: ControlPlane, node: Json) -> Json:
+    """Returns it as stored. Tests that share a control plane expect no nodes, so delete it afterwards."""
     cluster.api.post("/api/v1/nodes", node).check()
     # Admission adds a not-ready taint, and no node controller runs to take it off.
-    cluster.api.patch(f"/api/v1/nodes/{node['metadata']['name']}", {"spec": node["spec"]}).check()
+    return cluster.api.patch(f"/api/v1/nodes/{node['metadata']['name']}", {"spec": node["spec"]}).check()
 
 
-def start_scheduler(cluster: ControlPlane) -> Process:
-    """Kill the result when done."""
-    flags = (f"--kubeconfig={cluster.kubeconfig()}", "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500")
-    return Process([cluster.assets / "kube-scheduler", *flags], cluster.dir / "kube-scheduler.log", {})
+def path_of_object(manifest: Json, namespace: str) -> str:
+    """Where to post a built-in object, such as a quota or a class."""
+    version, kind = manifest["apiVersion"], manifest["kind"].lower()
+    scope = "" if kind == "persistentvolume" or kind.endswith("class") else f"/namespaces/{namespace}"
+    return f"/{'apis' if '/' in version else 'api'}/{version}{scope}/{kind}{'es' if kind.endswith('s') else 's'}"

@@ -44,8 +44,9 @@ bool IsNodeResource(std::string_view key) {
   return key == "cpu" || key == "memory" || key.find('/') != std::string_view::npos;
 }
 
-// To Volcano, zero CPU or memory means no limit.
+// To Volcano, zero CPU or memory means no limit. It takes a capability of pods, and does not enforce it.
 std::optional<Quantity> LimitIn(const Node& queue, std::string_view resource) {
+  if (resource == "pods") return std::nullopt;
   const std::optional<Quantity> most = Quantity::Read(queue["spec"]["capability"][resource]);
   return most == Quantity() && Contains({"cpu", "memory"}, resource) ? std::nullopt : most;
 }

@@ -267,6 +267,19 @@ TEST(ClusterRules, Nodes) {
       {"anti-affinity", two, Workers(3, 1, apart("kubernetes.io/hostname")), "error gang"},
       {"by zone", four, Workers(2, 1, apart("zone")),
        "error gang: the anti-affinity of each Worker allows one pod for each zone"},
+      {"the Workers avoid the Master too", two, PyTorch(2, Torch(1, apart("kubernetes.io/hostname")), Torch(1)),
+       "error gang: 3 pods must run at once"},
+      {"and there is room", four, PyTorch(3, Torch(1, apart("kubernetes.io/hostname")), Torch(1)), ""},
+      {"two roles, by zone", four, PyTorch(1, Torch(1, apart("zone")), Torch(1)),
+       "error gang: the anti-affinity of the Master and the Worker allows one pod for each zone; there are 2 pods, and "
+       "the nodes that they may use are in 1"},
+      {"a zone with no GPUs", two + NodesYaml(1, "c", "cpu: 4", "zone: west"), Workers(2, 1, apart("zone")),
+       "error gang"},
+      {"Kueue may give its pods a toleration", tainted("vip"),
+       Queued(Yaml("{apiVersion: leaderworkerset.x-k8s.io/v1, kind: LeaderWorkerSet, metadata: {name: j}, "
+                   "spec: {leaderWorkerTemplate: {workerTemplate: " +
+                   TemplateYaml("c", 1) + "}}}")),
+       ""},
       {"a task that the gang can do without", two, VolcanoTasks(16, 1, "minAvailable: 2"), "warning node"},
   });
 }

@@ -171,6 +171,10 @@ TEST(Snapshot, ThatIsBrokenIsAnErrorWithItsLine) {
       {head + "items: []\ncomplete: nodes", "s.yaml:4: complete: must be a list of names"},
       {head + "items:\n- {apiVersion: v1, kind: Pod}\n- {apiVersion: v1, kind: Node}",
        "s.yaml:5: items[1]: this Node has no metadata.name"},
+      {head + "items:\n- apiVersion: v1\n  kind: Node\n  metadata: {name: a}\n  status: {capacity: {cpu: many}}",
+       "s.yaml:7: items[0].status.capacity.cpu: must be a quantity"},
+      {"apiVersion: v1\nkind: Node\nmetadata: {name: a, labels: {spot: true}}",
+       "s.yaml:3: metadata.labels.spot: must be text"},
       {head + "items:\n- {metadata: {name: a}}", "s.yaml:4: items[0]: an object needs an apiVersion and a kind"},
   };
   for (const auto& [text, message] : cases) {
