@@ -34,6 +34,33 @@ struct AuditResult {
   std::optional<Decision> was;  // Under the policy that it is compared with.
 };
 
+// A pod's spec, less all that a policy's defaults can write.
+Json BeyondDefaults(const Role& role) {
+  if (!role.spec.is_object()) return {};
+  Json spec = role.spec.json();
+  for (const char* key :
+       {"imagePullSecrets", "nodeSelector", "tolerations", "activeDeadlineSeconds", "volumes", "containers"})
+    spec.erase(key);
+  for (const Node volume : role.spec["volumes"].items()) {
+    if (!volume["emptyDir"] || volume.size() != 2) spec["volumes"].push_back(volume.json());
+  }
+  for (const Node container : role.spec["containers"].items()) {
+    Json& kept = spec["containers"].emplace_back(container.json());
+    if (!kept.is_object()) continue;
+    kept.erase("env");
+    kept.erase("volumeMounts");
+  }
+  return spec;
+}
+
+// A tenant can write the record of defaults, so it is believed only if the job has the same pods without them.
+bool HasSamePods(const Workload& job, const Workload& authored) {
+  if (job.priority_class.text() != authored.priority_class.text()) return false;
+  return std::ranges::equal(job.roles, authored.roles, [](const Role& one, const Role& other) {
+    return one.peak_replicas() == other.peak_replicas() && BeyondDefaults(one) == BeyondDefaults(other);
+  });
+}
+
 // The findings kept are those that refuse or mark a job, or would if the policy did more than warn or audit.
 std::vector<AuditResult> AuditInventory(const Inventory& inventory, const std::string& namespace_name,
                                         const PolicySet& policies, const PolicySet& compared) {
@@ -45,7 +72,9 @@ std::vector<AuditResult> AuditInventory(const Inventory& inventory, const std::s
     // The defaults of an earlier policy are not its author's doing, and today it would get others.
     const Json authored = WithoutPolicyDefaults(job);
     const Tree tree(authored);
-    Verdict verdict = JudgeStored(kind, kind.Read(tree.root(), job.namespace_name, inventory.surroundings()),
+    const Workload bare = kind.Read(tree.root(), job.namespace_name, inventory.surroundings());
+    const Workload whole = kind.Read(job.root, job.namespace_name, inventory.surroundings());
+    Verdict verdict = JudgeStored(kind, HasSamePods(whole, bare) ? bare : whole,
                                   {.policies = &policies, .catalog = &inventory.catalog()});
     verdict.patch = nullptr;
     std::erase_if(verdict.findings,

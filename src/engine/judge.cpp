@@ -139,6 +139,9 @@ void Judge::WarnOfExpiry(const Workload& job, Verdict& verdict) const {
   for (const Scope::Lifted& lifted : scope_.lifted()) {
     if (lifted.exception->until <= job.context->Now() + kExpiryNotice) ends.insert(lifted.exception->until);
   }
+  // Each costs a whole judgement, and a team can write hundreds.
+  constexpr size_t kMostEnds = 8;
+  while (ends.size() > kMostEnds) ends.erase(std::prev(ends.end()));
   for (const Time end : ends) {
     const Scope later(request_, settings_, *job.context, end);
     const Judge judge(request_, settings_, later);

@@ -116,8 +116,8 @@ Verdict ValidateLoneScale(const Request& request, const Settings& settings, cons
   Role& role = job.roles.emplace_back("replicas", scale, Node());
   role.replicas = scale["spec"]["replicas"].integer().value_or(0);
   Verdict verdict = Judge(request, settings, scope).SizeOnly(job);
-  if (verdict.decision == Decision::kAllow) scope.ReportUnapplied(verdict);
   verdict.unchecked = "the job is not in the cache, so only the replica limit was checked";
+  if (verdict.decision == Decision::kAllow) scope.ReportUnapplied(verdict);
   const Policy* limiting = context.has_cluster() ? PolicyThatLimitsGrowth(scope) : nullptr;
   if (limiting != nullptr && verdict.decision == Decision::kAllow) {
     AddRefusal(kScaleRule, {},
@@ -185,11 +185,14 @@ Verdict RefuseAsTooLarge(const Request& request, const Settings& settings) {
     if (KeepsLabelsAndAnnotations(now.root(), old.root()) && now.root()["spec"].json() == old.root()["spec"].json())
       return {};
   }
+  std::string fix = "use fewer roles, containers and list items, and move data to a file";
+  if (settings.policies != nullptr && settings.policies->by_namespace.contains(request.namespace_name))
+    fix += "; or simplify this namespace's NamespacePolicies, whose work counts too";
   Verdict verdict;
   AddRefusal(kTooLargeRule, request.kind->info().is_kubernetes_object ? Path{"spec"} : Path(),
              fmt::format("with all that is merged into it and added to it, the job is too large to judge in {} MiB",
                          Budget::kLimit >> 20),
-             "use fewer roles, containers and list items, and move data to a file", settings, verdict);
+             fix, settings, verdict);
   return verdict;
 }
 

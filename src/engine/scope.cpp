@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "document/failure.h"
 #include "document/text.h"
 #include "engine/policy_rules.h"
 #include "engine/reach.h"
@@ -46,7 +47,13 @@ bool MayInherit(const Exception& exception, const Json* parent) {
   if (parent == nullptr) return true;
   const Tree tree(*parent);
   const std::string_view note = tree.root()["metadata"]["annotations"][kExceptionsAnnotation].text();
-  return note.find(DumpJson(exception.name)) != std::string_view::npos;
+  try {
+    // Whole names only: a team's own exception can hold any text in its name.
+    const Json names = ParseJson(note);
+    return names.is_array() && std::find(names.begin(), names.end(), Json(exception.name)) != names.end();
+  } catch (const Failure&) {
+    return false;
+  }
 }
 
 void RaiseLimits(const Limits& raised, Limits& limits) {

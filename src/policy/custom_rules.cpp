@@ -7,8 +7,10 @@
 #include "document/budget.h"
 #include "document/failure.h"
 #include "document/text.h"
+#include "policy/namespace_policy.h"
 #include "policy/own_cause.h"
 #include "validate/checks.h"
+#include "validate/identity.h"
 #include "validate/names.h"
 
 namespace jobgate {
@@ -53,8 +55,24 @@ void CheckRuleFields(const Node& entry, Findings& faults) {
   }
 }
 
-void CheckWithSchema(const CustomRule& rule, const Node& target, Findings& out) {
+// Each part of a tenant's schema can apply to each value of the tenant's job. Nothing for the cluster's own.
+size_t WorstSchemaWork(const Policy& policy, const Node& target) {
+  constexpr size_t kBytesPerValue = 64;
+  if (policy.own_namespace.empty()) return 0;
+  return std::min(policy.size, kMaxNamespaceSchemaBytes) * (Footprint(target.json()) / kBytesPerValue);
+}
+
+void CheckWithSchema(const Policy& policy, const CustomRule& rule, const Node& target, Findings& out) {
+  // Listing the faults takes memory for each part and each value.
+  constexpr size_t kMostWorkToList = size_t{256} << 10;
   if (!target) return;
+  const size_t work = WorstSchemaWork(policy, target);
+  Budget::Spend(work);
+  if (work > kMostWorkToList) {
+    if (!rule.schema->Accepts(target.json()))
+      out.Add(rule.severity, OwnOriginOf(target), rule.message, rule.fix).detail += Fingerprint(target.json());
+    return;
+  }
   const std::vector<JsonSchema::Fault> faults = rule.schema->FindFaults(target.json());
   for (const JsonSchema::Fault& fault : faults) {
     Node at = target;
@@ -189,7 +207,7 @@ Unknown CheckCustomRule(const Policy& policy, const CustomRule& rule, JobModel& 
   ExpressionCheck check(rule, model, budget);
   model.ForEachTarget(rule.target, [&](const RuleTarget& target) {
     if (rule.expression) return check.Check(target, out);
-    CheckWithSchema(rule,
+    CheckWithSchema(policy, rule,
                     target.container != nullptr ? target.container->node
                     : target.role != nullptr    ? target.role->pod
                                                 : model.job().root,

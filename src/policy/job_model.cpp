@@ -1,11 +1,13 @@
 #include "policy/job_model.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "document/budget.h"
 #include "expression/collections.h"
 #include "policy/node_values.h"
 #include "policy/requirements.h"
@@ -33,6 +35,7 @@ const Json* FindRequest(const Json& resources, std::string_view name) {
 struct ModelShapes {
   Json empty = Json::object();
   Shape text{.types = Only(Type::kString)};
+  Shape flag{.types = Only(Type::kBool)};
   Shape count{.types = Only(Type::kInt)};
   Shape amount{.types = Only(Type::kQuantity)};
   Shape texts{.types = Only(Type::kList), .element = &text};
@@ -56,7 +59,8 @@ struct ModelShapes {
                         {"gpus", &count},
                         {"resources", &amounts},
                         {"pod", &pod},
-                        {"nodeValues", &texts_map}}};
+                        {"nodeValues", &texts_map},
+                        {"sharedMemory", &flag}}};
   Shape roles{.types = Only(Type::kList), .element = &role};
   Shape job{.types = Only(Type::kMap),
             .name = "job",
@@ -79,7 +83,7 @@ struct ModelShapes {
 };
 
 enum class PodField : uint8_t { kMetadata, kSpec, kResources };
-enum class RoleField : uint8_t { kName, kReplicas, kGpus, kResources, kPod, kNodeValues };
+enum class RoleField : uint8_t { kName, kReplicas, kGpus, kResources, kPod, kNodeValues, kSharedMemory };
 enum class JobField : uint8_t { kKind, kPods, kGpus, kResources, kQueue, kRoles };
 enum class RequestField : uint8_t { kOperation, kName, kNamespace, kUserInfo };
 
@@ -91,14 +95,17 @@ const ModelShapes& Shapes() {
 // Amounts by name, as a CEL map.
 class AmountMap {
  public:
-  explicit AmountMap(ResourceAmounts amounts) : amounts_(std::move(amounts)) {}
+  explicit AmountMap(ResourceAmounts amounts) : amounts_(std::move(amounts)) {
+    for (const auto& [resource, amount] : amounts_) {
+      if (IsGpuResource(resource)) gpus_ = gpus_ + amount;
+      bulk_ += std::log1p(std::max(0.0, amount.approximate()));
+    }
+  }
 
   const ResourceAmounts& amounts() const { return amounts_; }
-  int64_t gpus() const {
-    Quantity total;
-    for (const auto& [resource, amount] : amounts_) total = IsGpuResource(resource) ? total + amount : total;
-    return total.units();
-  }
+  int64_t gpus() const { return gpus_.units(); }
+  // Grows with each amount, whatever its unit.
+  double bulk() const { return bulk_; }
   Value value() {
     if (entries_.empty()) {
       contents_.reserve(amounts_.size());
@@ -113,6 +120,8 @@ class AmountMap {
 
  private:
   ResourceAmounts amounts_;
+  Quantity gpus_;
+  double bulk_ = 0;
   std::vector<cel::Amount> contents_;
   std::vector<cel::Entry> entries_;
 };
@@ -145,7 +154,22 @@ struct Trail {
     reads.size = reads.size.value_or(0) + static_cast<double>(size);
     return Value::Int(size);
   }
+  Value Amounts(AmountMap& amounts) {
+    reads.size = reads.size.value_or(0) + amounts.bulk();
+    return amounts.value();
+  }
 };
+
+bool GetsOwnSharedMemory(const Role& role) {
+  const auto is_it = [](std::string_view path) { return path == "/dev/shm" || path == "/dev/shm/"; };
+  for (const Container& container : role.containers) {
+    for (const Node mount : container.node["volumeMounts"].items()) {
+      if (!container.init && is_it(mount["mountPath"].text())) return true;
+    }
+  }
+  return role.wiring.adds_shared_memory || role.spec["hostIPC"].is_true() ||
+         std::ranges::any_of(role.added.mount_paths, is_it);
+}
 
 class RoleModel {
  public:
@@ -176,9 +200,13 @@ class RoleModel {
       case RoleField::kGpus:
         return trail_->Size(requests().gpus());
       case RoleField::kResources:
-        return requests().value();
+        return trail_->Amounts(requests());
       case RoleField::kPod:
         return pod();
+      case RoleField::kSharedMemory:
+        trail_->reads.pods = true;
+        if (!shared_memory_) shared_memory_ = GetsOwnSharedMemory(*role_);
+        return Value::Bool(shared_memory_.value_or(false));
       case RoleField::kNodeValues:
         break;
     }
@@ -201,13 +229,16 @@ class RoleModel {
   Trail* trail_;
   std::optional<AmountMap> requests_;
   Json node_values_;
+  std::optional<bool> shared_memory_;
   RecordOf<RoleModel, &RoleModel::ReadRole> record_{this};
   RecordOf<RoleModel, &RoleModel::ReadPod> pod_record_{this};
 };
 
 // The Node under `node` whose value is `wanted` itself.
 std::optional<Node> FindByAddress(const Node& node, const Json* wanted) {
+  constexpr size_t kBytesPerStep = 4;
   if (&node.json() == wanted) return node;
+  Budget::Spend(kBytesPerStep);
   for (const Node item : node.items()) {
     if (std::optional<Node> found = FindByAddress(item, wanted)) return found;
   }
@@ -229,6 +260,7 @@ Node FieldOfRole(const Role& role, RoleField field) {
   if (field == RoleField::kNodeValues)
     return role.spec[role.spec["affinity"] && !role.spec["nodeSelector"] ? "affinity" : "nodeSelector"];
   if (field == RoleField::kPod) return role.pod;
+  if (field == RoleField::kSharedMemory) return role.spec["containers"];
   return role.max_replicas > role.replicas && role.max_replicas_field ? role.max_replicas_field : role.replicas_field;
 }
 
@@ -304,7 +336,7 @@ class JobModel::Parts {
       case JobField::kResources:
         trail.Note(RoleField::kReplicas, nullptr);
         trail.Size(Pods());
-        return Totals().value();
+        return trail.Amounts(Totals());
       case JobField::kQueue:
         trail.queue = true;
         return Value::String(Queue());

@@ -1,16 +1,28 @@
 #include "policy/namespace_policy.h"
 
+#include <re2/re2.h>
+
 #include <string>
+#include <vector>
 
 #include "document/text.h"
 #include "expression/expression.h"
+#include "expression/functions.h"
 
 namespace jobgate {
 namespace {
 
 constexpr size_t kMaxSpecBytes = size_t{64} << 10;
-constexpr size_t kMaxSchemaBytes = size_t{4} << 10;
 constexpr size_t kMaxDefaultValues = 100;
+constexpr size_t kBytesPerPattern = size_t{256} << 10;
+
+void CollectPatterns(const Node& schema, std::vector<Node>& patterns) {
+  for (const Node item : schema.items()) CollectPatterns(item, patterns);
+  for (const auto [key, value] : schema.members()) {
+    if (key == "pattern" && value.is_string()) patterns.push_back(value);
+    CollectPatterns(value, patterns);
+  }
+}
 
 void RefuseLoosening(const Node& at, std::string_view what, Findings& faults) {
   faults.Error(at, fmt::format("a NamespacePolicy can only tighten, so it cannot {}", what),
@@ -27,7 +39,7 @@ void CheckOnlyTightens(const Node& spec, Findings& faults) {
                !Contains({"match", "action", "priority", "queueSystem", "limits", "requiredLabels", "defaults", "rules",
                           "custom", "exceptions", "messages"},
                          key)) {
-      RefuseLoosening(value, fmt::format("set {}", Quote(key)), faults);
+      RefuseLoosening(value, fmt::format("set {}, which is for the cluster to decide", Quote(key)), faults);
     }
   }
   for (const auto [id, level] : spec["rules"].members()) {
@@ -56,26 +68,36 @@ bool CheckNamespacePolicySpec(const Node& spec, Findings& faults) {
   if (CountValues(spec["defaults"].json()) > kMaxDefaultValues) {
     too_large(spec["defaults"], fmt::format("defaults may hold at most {} values", kMaxDefaultValues), "remove some");
   }
+  std::vector<Node> patterns;
   for (const Node rule : spec["custom"].items()) {
+    CollectPatterns(rule["schema"], patterns);
     // References can make the work on a schema exponential in its size.
     const std::string schema = DumpJson(rule["schema"].json());
-    if (schema.size() <= kMaxSchemaBytes && schema.find(R"("$ref")") == std::string::npos) continue;
-    too_large(rule["schema"], fmt::format("a schema may be at most {} KiB, with no $ref", kMaxSchemaBytes >> 10),
+    if (schema.size() <= kMaxNamespaceSchemaBytes && schema.find(R"("$ref")") == std::string::npos) continue;
+    too_large(rule["schema"],
+              fmt::format("a schema may be at most {} KiB, with no $ref", kMaxNamespaceSchemaBytes >> 10),
               "write the rule as an expression");
+  }
+  // Before any schema is compiled, since each of its patterns could take megabytes.
+  constexpr size_t kMostPatterns = kMaxNamespacePolicyMemory / kBytesPerPattern;
+  for (size_t i = 0; fits && i < patterns.size(); ++i) {
+    const auto bytes = static_cast<size_t>(cel::CompilePattern(patterns[i].text())->options().max_mem());
+    if (i < kMostPatterns && bytes <= kBytesPerPattern) continue;
+    too_large(patterns[i],
+              fmt::format("schemas may have {} patterns, each of at most {} KiB once compiled", kMostPatterns,
+                          kBytesPerPattern >> 10),
+              "use fewer patterns, and smaller counts in them");
   }
   return fits;
 }
 
 size_t MemoryOf(const CustomRule& rule, const Node& entry) {
-  constexpr size_t kBytesPerPattern = size_t{256} << 10;
   size_t bytes = 0;
   for (const auto& expression : {rule.expression, rule.message_expression})
     bytes += expression ? expression->footprint() : 0;
-  const std::string schema = DumpJson(entry["schema"].json());
-  for (size_t at = schema.find(R"("pattern")"); at != std::string::npos; at = schema.find(R"("pattern")", at + 1)) {
-    bytes += kBytesPerPattern;
-  }
-  return bytes;
+  std::vector<Node> patterns;
+  CollectPatterns(entry["schema"], patterns);
+  return bytes + patterns.size() * kBytesPerPattern;
 }
 
 }  // namespace jobgate

@@ -7,6 +7,7 @@
 // What a NamespacePolicy may hold. Its author is a tenant, so it can only tighten, and its size is bounded.
 namespace jobgate {
 
+inline constexpr size_t kMaxNamespaceSchemaBytes = size_t{4} << 10;
 inline constexpr size_t kMaxNamespacePolicyMemory = size_t{4} << 20;
 
 // Reports each part of `spec` that would loosen a cluster's policies, or is too large. False if it is too large to

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "document/budget.h"
+
 namespace jobgate {
 
 bool MatchesGlob(std::string_view glob, std::string_view text) {
@@ -10,6 +12,9 @@ bool MatchesGlob(std::string_view glob, std::string_view text) {
   size_t in_glob = 0;
   size_t after_star = kNone;
   size_t star_end = 0;
+  // A tenant can write both the glob and the text, and many of each.
+  constexpr size_t kCharactersPerByte = 16;
+  Budget::Spend(1 + glob.size() / kCharactersPerByte);
   for (size_t in_text = 0; in_text < text.size();) {
     if (in_glob < glob.size() && glob[in_glob] == '*') {
       after_star = ++in_glob;
@@ -18,6 +23,7 @@ bool MatchesGlob(std::string_view glob, std::string_view text) {
       ++in_glob;
       ++in_text;
     } else if (after_star != kNone) {
+      Budget::Spend(1 + in_text - star_end);
       in_glob = after_star;
       in_text = ++star_end;
     } else {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <exception>
 
+#include "document/budget.h"
 #include "document/failure.h"
 #include "document/text.h"
 #include "policy/namespace_policy.h"
@@ -41,9 +42,21 @@ std::shared_ptr<const Policy> CompileSpec(const StoredObject& stored, const std:
 }  // namespace
 
 ReadPolicyObjectResult ReadPolicyObject(const Json& object, const PolicyVocabulary& vocabulary) {
+  const Budget budget;
   const Tree tree(object);
+  // Compiling a rule can take as long as judging a large job.
+  if (tree.root()["spec"]["custom"]) Budget::Announce(Budget::kLimit);
   Findings faults;
-  ReadPolicyObjectResult read{.policy = ReadPolicy(tree.root(), vocabulary, faults), .faults = faults.Take()};
+  ReadPolicyObjectResult read;
+  try {
+    read.policy = ReadPolicy(tree.root(), vocabulary, faults);
+    read.faults = faults.Take();
+  } catch (const OverBudget&) {
+    read.faults.push_back({.rule = "policy",
+                           .path = {"spec"},
+                           .message = "the policy takes too much work to read",
+                           .fix = "shorten its names, globs and lists"});
+  }
   std::erase_if(read.faults, [](const Finding& fault) { return fault.severity != Severity::kError; });
   return read;
 }

@@ -151,10 +151,16 @@ void ReadRuleLevels(const Node& rules, const PolicyVocabulary& vocabulary, Polic
 }
 
 void ReadCustomRules(const Node& entries, Policy& policy, Findings& faults) {
+  constexpr int kMostBroken = 4;
+  int broken = 0;
   for (const Node entry : entries.items()) {
-    policy.custom.push_back(ReadCustomRule(entry, faults));
+    const CustomRule& rule = policy.custom.emplace_back(ReadCustomRule(entry, faults));
     if (policy.own_namespace.empty()) continue;
-    policy.memory += MemoryOf(policy.custom.back(), entry);
+    // What does not compile holds no memory, but may have taken as long as what does.
+    const bool failed =
+        (entry["expression"] && !rule.expression) || (entry["messageExpression"] && !rule.message_expression);
+    if (failed && ++broken == kMostBroken) return;
+    policy.memory += MemoryOf(rule, entry);
     if (policy.memory <= kMaxNamespacePolicyMemory) continue;
     faults.Error(
         entry, fmt::format("a NamespacePolicy's rules may take {} MiB once compiled", kMaxNamespacePolicyMemory >> 20),
@@ -239,6 +245,8 @@ Exception ReadException(const Node& entry, const PolicyVocabulary& vocabulary, c
   // The name is stored on jobs, so one that has neither of these stays as it always was.
   if (entry["jobs"] || entry["limits"])
     exception.name += fmt::format("/{:x}", HashText(DumpJson({entry["jobs"].json(), entry["limits"].json()})));
+  // No policy's name has a colon, so a team cannot give an exception the name of one of the cluster's.
+  if (!policy.own_namespace.empty()) exception.name.insert(0, "namespace:");
   ReadRaisedLimits(entry["limits"], policy, exception, faults);
   if (!entry["rules"] && exception.raised_rules.empty() && !faults.Broken(entry)) {
     faults.Error(entry["rules"], "the exception lifts no rule and raises no limit", "add rules or limits");

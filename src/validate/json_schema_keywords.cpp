@@ -7,8 +7,10 @@
 #include <valijson/schema_parser.hpp>
 #include <valijson/validator.hpp>
 
+#include "document/budget.h"
 #include "document/failure.h"
 #include "document/text.h"
+#include "expression/functions.h"
 #include "validate/identity.h"
 
 namespace jobgate {
@@ -32,7 +34,9 @@ struct OwnBuilder : valijson::ConstraintBuilder {
 
 class Re2Constraint : public OwnConstraint<Re2Constraint> {
  public:
-  explicit Re2Constraint(const Adapter& pattern) : pattern_(std::make_shared<RE2>(pattern.getString(), RE2::Quiet)) {
+  explicit Re2Constraint(const Adapter& pattern) : pattern_(cel::CompilePattern(pattern.getString())) {
+    if (pattern_->error_code() == RE2::ErrorPatternTooLarge)
+      pattern_ = std::make_shared<RE2>(pattern.getString(), RE2::Quiet);
     if (!pattern_->ok()) {
       throw Failure(
           fmt::format("the pattern {} is not valid RE2: {}", Quote(pattern_->pattern()), Printable(pattern_->error())));
@@ -41,7 +45,10 @@ class Re2Constraint : public OwnConstraint<Re2Constraint> {
 
   bool validate(const Adapter& target, const ValijsonContext& context,
                 valijson::ValidationResults* results) const override {
-    if (!target.isString() || RE2::PartialMatch(target.getString(), *pattern_)) return true;
+    if (!target.isString()) return true;
+    const std::string text = target.getString();
+    Budget::Spend(text.size() * static_cast<size_t>(pattern_->ProgramSize()) / 4);
+    if (RE2::PartialMatch(text, *pattern_)) return true;
     if (results != nullptr) results->pushError(context, "pattern");
     return false;
   }

@@ -108,7 +108,9 @@ def test_lint_and_the_api_server_agree(gate, cluster, namespace, linted, path):
     result = linted[str(path)]
     if path in VALID_EXAMPLES:
         assert (result["verdict"], result["findings"]) == ("allow", [])
-        assert (reply.status, reply.warnings) == (201, []), reply.text
+        # This server has no cluster access, so it cannot know a TrainJob's runtime, and says so.
+        partly = ["checked only in part" in warning for warning in reply.warnings]
+        assert (reply.status, partly) == (201, [True] if manifest["kind"] == "TrainJob" else []), reply.text
     else:
         assert result["verdict"] == "deny"
         assert reply.status == 422, reply.text

@@ -172,6 +172,26 @@ def test_audit_compares_two_policies_and_blames_no_earlier_default(cluster, name
     assert (back.returncode, "plain" in back.stdout) == (0, False)
 
 
+@pytest.mark.parametrize("name", ["jaxjob", "trainjob", "rayjob", "cronjob", "volcano-job", "leaderworkerset"])
+def test_audit_believes_a_record_of_defaults_only_if_it_leaves_the_pods_alone(name, jobgate, tmp_path):
+    def policy_file(**spec):
+        (tmp_path / "policy.json").write_text(json.dumps(policy_of(**spec)))
+        return tmp_path / "policy.json"
+
+    def rules(job, **spec):
+        stored = "\n---\n".join(json.dumps(each) for each in (runtime, job))
+        report = json.loads(jobgate("audit", "-", "--policy", policy_file(**spec), "-o", "json", stdin=stored).stdout)
+        return {f["rule"] for result in report["results"] if result["kind"] == job["kind"] for f in result["findings"]}
+
+    runtime = example("valid/clustertrainingruntime")
+    defaults = {"env": {"A": "b"}, "sharedMemory": True, "imagePullSecrets": ["s"], "labels": {"site": "west"}}
+    paths = (EXAMPLES / "valid" / f"{each}.yaml" for each in ("clustertrainingruntime", name))
+    job = list(yaml.safe_load_all(jobgate("default", "--policy", policy_file(defaults=defaults), *paths).stdout))[-1]
+    assert rules(job, requiredLabels=["site"]) == {"policy/label"}
+    job["metadata"]["annotations"]["jobgate.dev/defaults"] = '{"v": 1, "added": {"spec": 1}}'
+    assert rules(job, limits={"replicas": 0}) == {"policy/replicas"}
+
+
 def test_the_example_policy_passes_its_tests_and_gives_each_namespace_its_queue(jobgate):
     tested = jobgate("policy", "test", GPU_CLUSTER, GPU_CLUSTER / "tests")
     assert tested.returncode == 0, tested.stdout + tested.stderr

@@ -1,13 +1,17 @@
 """`jobgate serve` on its own, with no control plane."""
 
+import json
 import socket
 
 import pytest
 
+from rig.controller import policy_of
 from rig.manifests import example
+from rig.metrics import metric
 from rig.process import Process
 from rig.rest import Rest
 from rig.reviews import admission_review
+from rig.wait import wait_for
 
 DEFAULT_PORT = 8443
 
@@ -29,6 +33,21 @@ def test_an_unknown_kind_is_allowed_untouched(start_gate):
     job = {"apiVersion": "example.com/v1", "kind": "Job", "metadata": {"name": "not-volcano"}, "spec": {}}
     assert gate.validate(job)["allowed"]
     assert "patch" not in gate.mutate(job)
+
+
+def test_what_was_not_checked_reaches_the_reply_the_log_and_the_metric(start_gate):
+    gate = start_gate(policy=policy_of(limits={"resources": {"nvidia.com/gpu": 8}}))
+    job = example("valid/trainjob")
+    job["spec"]["trainer"] = {"numNodes": 1000}
+    assert gate.validate(example("valid/tfjob"))["allowed"]
+    gate.mutate(job)
+    response = gate.validate(job)
+    assert response["allowed"]
+    [reason] = [line.partition("checked only in part: ")[2] for line in response["warnings"] if "in part" in line]
+    assert '"torch"' in reason
+    [line] = wait_for(lambda: [line for line in gate.log().splitlines() if "only in part" in line], "the log line")
+    assert json.loads(line)["unchecked"] == reason
+    assert metric(gate.http, "jobgate_unchecked_total", kind="TrainJob") == 1
 
 
 def test_logs_hold_no_value_from_a_manifest(start_gate):

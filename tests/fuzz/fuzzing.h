@@ -1,5 +1,6 @@
 #pragma once
 
+#include "document/file.h"
 #include "engine/catalog.h"
 #include "engine/review.h"
 #include "policy/load.h"
@@ -8,9 +9,11 @@
 
 namespace jobgate::fuzz {
 
-// Enough policy that limits, defaults and failed marks are all reached.
+inline bool IsTooLarge(const Answer& answer) { return answer.body.find("[gate/too-large]") != std::string::npos; }
+
+// Enough policy that limits, defaults, failed marks, CEL, exceptions and a declared kind are all reached.
 inline const Settings& PolicedSettings() {
-  static const PolicySet policies = ParsePolicies({{"fuzz.yaml", R"(
+  static constexpr const char* kPolicies = R"(
 apiVersion: jobgate.dev/v1alpha1
 kind: Policy
 metadata: {name: limits}
@@ -26,6 +29,26 @@ spec:
     imagePullSecrets: [registry]
     gpuPods: {nodeSelector: {pool: gpu}}
   status: {trainJobConditions: true}
+  custom:
+    - name: model
+      target: role
+      expression: size(role.nodeValues) < 3 && (role.sharedMemory || job.gpus < 99)
+      message: m
+      fix: f
+    - name: amounts
+      target: container
+      expression: container.resources.?cpu.orValue(quantity('1')).sign() > 0
+      message: m
+      fix: f
+  exceptions:
+    - {users: [lead], limits: {replicas: 64}, rules: [policy/label], reason: r, until: 2099-01-01}
+---
+apiVersion: jobgate.dev/v1alpha1
+kind: NamespacePolicy
+metadata: {name: team, namespace: default}
+spec:
+  limits: {runTime: 12h}
+  defaults: {activeDeadlineSeconds: 3600, sharedMemory: true}
 ---
 apiVersion: jobgate.dev/v1alpha1
 kind: Policy
@@ -33,9 +56,12 @@ metadata: {name: marks}
 spec:
   match: {namespaces: ["mark-*"]}
   onInvalid: MarkFailed
-)"}},
-                                                  BuiltInCatalog().vocabulary());
-  static const Settings settings{.policies = &policies};
+)";
+  static const PolicySet policies = ParsePolicies(
+      {{"kind.yaml", ReadFile(JOBGATE_EXAMPLES "/policies/declared-kinds/ascendjob.yaml")}, {"fuzz.yaml", kPolicies}},
+      BuiltInCatalog().vocabulary());
+  static const Catalog catalog(BuiltInCatalog(), policies);
+  static const Settings settings{.policies = &policies, .catalog = &catalog};
   return settings;
 }
 

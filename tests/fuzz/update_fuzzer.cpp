@@ -10,6 +10,7 @@
 #include "diagnose/job_state.h"
 #include "document/file.h"
 #include "document/reader.h"
+#include "engine/controllers.h"
 #include "engine/mark.h"
 #include "fuzzing.h"
 #include "kinds/scale_mirror.h"
@@ -26,18 +27,19 @@ struct Example {
 
 const std::vector<Example>& Examples() {
   static const std::vector<Example> kExamples = [] {
-    std::set<std::filesystem::path> files;
+    const Catalog& catalog = *PolicedSettings().catalog;
+    std::set<std::filesystem::path> files = {JOBGATE_EXAMPLES
+                                             "/policies/declared-kinds/tests/ascendjob-too-large.yaml"};
     for (const auto& entry : std::filesystem::directory_iterator(JOBGATE_EXAMPLES "/valid")) files.insert(entry.path());
     std::vector<Example> examples;
     for (const std::filesystem::path& file : files) {
       const std::string text = ReadFile(file);
       for (Document& document : ReadDocuments(text)) {
-        const Kind* kind =
-            BuiltInCatalog().Find(document.value.value("apiVersion", ""), document.value.value("kind", ""));
+        const Kind* kind = catalog.Find(document.value.value("apiVersion", ""), document.value.value("kind", ""));
         if (kind != nullptr) examples.push_back({kind, std::move(document.value)});
       }
     }
-    for (const Kind* kind : BuiltInCatalog().kinds()) {
+    for (const Kind* kind : catalog.kinds()) {
       Require(!kind->info().is_kubernetes_object || std::ranges::count(examples, kind, &Example::kind) > 0,
               "every kind has an example");
     }
@@ -54,6 +56,13 @@ class Tenant {
 
   void Edit(const Kind& kind, Json& object) {
     for (size_t edits = Below(6); edits > 0; --edits) EditOnce(kind, object);
+  }
+
+  // Mostly a plain tenant. Controllers, and a user with an exception, are judged by other paths.
+  std::string AnyUser() {
+    static const std::vector<std::string_view> kControllers = ControllerUsers(PolicedSettings());
+    const size_t choice = Below(6);
+    return std::string(choice < 4 ? "tenant" : choice == 4 ? "lead" : kControllers[Below(kControllers.size())]);
   }
 
   // Its keys and words are those that jobgate's annotations, spec.scale and the operators' statuses have.
@@ -145,6 +154,7 @@ class StoredObjects : public EmptyContext {
     const auto found = objects_.find(std::string(key.resource));
     return found == objects_.end() ? Lookup{.absent = true} : Lookup{.object = found->second};
   }
+  bool has_cluster() const override { return true; }
 
  private:
   std::map<std::string, std::shared_ptr<const Json>> objects_;
@@ -191,7 +201,7 @@ void Play(FuzzedDataProvider& choices) {
   Json request = {{"uid", "u"},
                   {"namespace", namespace_name},
                   {"operation", "CREATE"},
-                  {"userInfo", {{"username", "tenant"}}},
+                  {"userInfo", {{"username", tenant.AnyUser()}}},
                   {"kind", {{"group", info.group}, {"version", info.version}, {"kind", info.kind}}},
                   {"resource", {{"group", info.group}, {"version", info.version}, {"resource", info.plural}}},
                   {"object", example}};
@@ -203,6 +213,7 @@ void Play(FuzzedDataProvider& choices) {
   Reconcile(*kind, stored, namespace_name, context);
 
   request["operation"] = "UPDATE";
+  request["userInfo"]["username"] = tenant.AnyUser();
   request["oldObject"] = stored;
   request["object"] = choices.ConsumeBool() ? stored : example;
   tenant.Edit(*kind, request["object"]);

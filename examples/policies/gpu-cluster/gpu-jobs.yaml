@@ -29,9 +29,8 @@ spec:
 
     - name: shared-memory
       target: role
-      expression: >-
-        role.gpus == 0 || job.gpus == role.gpus
-        || role.pod.spec.containers.exists(c, c.?volumeMounts.orValue([]).exists(m, m.mountPath == '/dev/shm'))
+      # The author of a SkyPilot task writes no pod.
+      expression: role.gpus == 0 || job.gpus == role.gpus || role.sharedMemory || job.kind == 'SkyTask'
       message: NCCL needs /dev/shm when a job has GPUs in several pods
       fix: "mount an emptyDir with medium: Memory at /dev/shm"
 

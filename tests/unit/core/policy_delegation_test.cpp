@@ -93,9 +93,10 @@ TEST(NamespacePolicy, BindsOnlyItsNamespaceAndCanOnlyTighten) {
   EXPECT_EQ(GateOfSeveral({"team {onInvalid: MarkFailed}"}).Create(JaxOf(-1)).decision, Decision::kDeny);
   EXPECT_EQ(GateOfSeveral({"{onInvalid: Warn}", "team {onInvalid: Deny}"}).Create(JaxOf(-1)).decision, Decision::kDeny);
 
-  for (const char* loosening : {"{onInvalid: Warn}", "{rules: {kubeflow/name: warning}}",
-                                "{rules: {kubeflow/name: off}}", "{status: {trainJobConditions: true}}",
-                                "{exceptions: [{rules: [kubeflow/name], reason: r, until: 2099-01-01}]}"}) {
+  for (const char* loosening :
+       {"{onInvalid: Warn}", "{rules: {kubeflow/name: warning}}", "{rules: {kubeflow/name: off}}",
+        "{status: {trainJobConditions: true}}", "{onUnrunnable: Audit}", "{cluster: {fixedNodes: false}}",
+        "{onStuck: {action: Report}}", "{exceptions: [{rules: [kubeflow/name], reason: r, until: 2099-01-01}]}"}) {
     EXPECT_THAT([&] { GateOfSeveral({std::string("team ") + loosening}); },
                 testing::ThrowsMessage<Failure>(HasSubstr("can only tighten")));
   }
@@ -108,11 +109,42 @@ TEST(NamespacePolicy, IsBoundedInSize) {
        {"{custom: [{name: r, message: m, fix: f, expression: \"" + patterns + "true\"}]}",
         std::string(
             "{custom: [{name: r, message: m, fix: f, schema: {$ref: '#/definitions/a', definitions: {a: {}}}}]}"),
+        std::string("{custom: [{name: r, message: m, fix: f, schema: {pattern: '\\pL{20}'}}]}"),
         "{allowedQueues: [" + std::string(70'000, 'a') + "]}"}) {
     EXPECT_NO_THROW(GateOfSeveral({spec}));
     EXPECT_THAT([&] { GateOfSeveral({"team " + spec}); },
                 testing::ThrowsMessage<Failure>(HasSubstr("NamespacePolicy")));
   }
+}
+
+TEST(NamespacePolicy, CannotMakeAReviewCostMoreThanItsBudget) {
+  Json job = JaxOf(1);
+  job["spec"]["runPolicy"]["schedulingPolicy"]["queue"] = std::string(20'000, 'a');
+  job["spec"]["jaxReplicaSpecs"]["Worker"]["template"]["spec"]["containers"][0]["args"] = Strings(20'000, "a");
+  const std::string wide = "{properties: {args: {items: {allOf: [" + Join(Strings(600, "false"), ",") + "]}}}}";
+  for (const std::string& spec :
+       {"{allowedQueues: ['*" + std::string(10'000, 'a') + "b']}",
+        "{custom: [{name: r, target: container, message: m, fix: f, schema: " + wide + "}]}"}) {
+    const Verdict verdict = GateOfSeveral({"team " + spec}).Create(job);
+    ASSERT_THAT(Summary(verdict), ElementsAre("error gate/too-large spec"));
+    EXPECT_THAT(verdict.findings[0].fix, HasSubstr("NamespacePolicies"));
+  }
+}
+
+TEST(NamespacePolicy, CannotPassOnAnExceptionOfTheClusters) {
+  const std::string limit =
+      "{limits: {replicas: 1}, exceptions: [{rules: [policy/replicas], reason: r, until: 2099-01-01, ";
+  Gate gate =
+      GateOfSeveral({limit + "users: [alice]}]}", "team " + limit + R"(users: [bob], groups: ['"p0/alice/']}]})"});
+  gate.user = {"bob"};
+  gate.context.Add("trainjobs.trainer.kubeflow.org",
+                   gate.Stored(Example("trainjob", "metadata: {name: fit, uid: u1}")));
+  gate.user = {
+      std::string(BuiltInCatalog().Find("trainer.kubeflow.org/v1alpha1", "TrainJob")->info().controller.users[0])};
+  const Verdict verdict = gate.Create(Example("jobset", R"(metadata: {ownerReferences: [
+      {apiVersion: trainer.kubeflow.org/v1alpha1, kind: TrainJob, name: fit, uid: u1}]})"));
+  ASSERT_EQ(verdict.decision, Decision::kDeny);
+  EXPECT_EQ(verdict.findings[0].policy, "p0");
 }
 
 Json DefaultedRunPolicy(const Strings& specs) { return GateOfSeveral(specs).Stored(JaxOf(1))["spec"]["runPolicy"]; }

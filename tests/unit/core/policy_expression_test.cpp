@@ -55,6 +55,13 @@ TEST(PolicyExpression, SeesOneModelOfEveryKind) {
   }
 }
 
+TEST(PolicyExpression, CountsSharedMemoryWhoeverMountsIt) {
+  const std::string rule = ExpressionRule("role", "role.gpus == 0 || role.sharedMemory");
+  EXPECT_EQ(Gate(rule).Create(GpuWorkers(2)).decision, Decision::kDeny);
+  EXPECT_EQ(Gate(rule + "\ndefaults: {sharedMemory: true}").Create(GpuWorkers(2)).decision, Decision::kAllow);
+  EXPECT_THAT(CustomFindings(Gate(rule).Create(Example("raycluster"))), IsEmpty());
+}
+
 TEST(PolicyExpression, ReadsResourcesAsQuantities) {
   for (const char* holds :
        {"job.resources.cpu == quantity('128')", "role.resources.cpu.asInteger() == 64",
@@ -114,6 +121,12 @@ TEST(PolicyExpression, ForgivesAStoredJobUnlessTheUpdateWorsensIt) {
   const Gate image(ExpressionRule("container", "container.image.startsWith('good.io/')"));
   EXPECT_EQ(image.Update(GpuWorkers(3), GpuWorkers(2)).decision, Decision::kAllow);
   EXPECT_EQ(image.Update(GpuWorkers(2, "r.io/b:1"), GpuWorkers(2)).decision, Decision::kDeny);
+  const Gate cpus(ExpressionRule("role", "role.resources.cpu.asInteger() <= role.gpus"));
+  const auto with_cpus = [](std::string_view count) {
+    return With(GpuWorkers(2), "/spec/jaxReplicaSpecs/Worker/template/spec/containers/0/resources/limits/cpu", count);
+  };
+  EXPECT_EQ(cpus.Update(with_cpus("63"), GpuWorkers(2)).decision, Decision::kAllow);
+  EXPECT_EQ(cpus.Update(with_cpus("65"), GpuWorkers(2)).decision, Decision::kDeny);
   const Gate frozen(ExpressionRule("object", "oldObject == null || object.spec == oldObject.spec"));
   EXPECT_EQ(frozen.Create(GpuWorkers(2)).decision, Decision::kAllow);
   EXPECT_EQ(frozen.Update(GpuWorkers(1), GpuWorkers(2)).decision, Decision::kDeny);
