@@ -1,10 +1,15 @@
 """A throwaway etcd and kube-apiserver on loopback. There is no kubelet, so no pod ever runs."""
 
+import base64
+import http.client
+import itertools
 import json
 import os
 import secrets
 import shutil
 import subprocess
+from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import Self
 
@@ -120,6 +125,25 @@ class ControlPlane:
         self._ensure("/api/v1/namespaces", {"metadata": {"name": name, "labels": labels or {}}})
         self._ensure(f"/api/v1/namespaces/{name}/serviceaccounts", {"metadata": {"name": "default"}})
         return name
+
+    def store_directly(self, objects: Iterable[tuple[str, str]]) -> None:
+        """Fills a cluster in seconds, by writing to its etcd: nothing is defaulted or checked.
+
+        Each object is its key below /registry, such as "pods/NAMESPACE/NAME", and its JSON with no resourceVersion.
+        """
+
+        def encode(text: str) -> str:
+            return base64.b64encode(text.encode()).decode()
+
+        puts = ({"requestPut": {"key": encode(f"/registry/{key}"), "value": encode(text)}} for key, text in objects)
+        with closing(http.client.HTTPConnection(self._etcd_url.removeprefix("http://"), timeout=60)) as etcd:
+            # etcd takes no more in one transaction.
+            while batch := list(itertools.islice(puts, 128)):
+                etcd.request("POST", "/v3/kv/txn", json.dumps({"success": batch}))
+                reply = etcd.getresponse()
+                text = reply.read()
+                if reply.status != 200:
+                    raise RuntimeError(f"etcd answered {reply.status}: {text!r}")
 
     def service_account_token(self, namespace: str, name: str) -> str:
         request = {"spec": {"expirationSeconds": 86400}}
