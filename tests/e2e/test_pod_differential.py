@@ -58,6 +58,8 @@ def is_objection(finding):
     """Sets the operator's own rules aside. An unknown field is a warning in this kind, and an error in the others."""
     if finding["rule"] in ("schema/unknown-field", "tfjob/key-case"):
         return True
+    if finding["rule"] == "input/placeholder":  # About the file, which is not yet what would be sent.
+        return False
     return finding["severity"] == "error" and not finding["rule"].startswith("tfjob/")
 
 

@@ -149,7 +149,7 @@ def test_a_job_is_judged_with_its_live_runtime(cluster, space):
         reply.check()
         return " ".join(reply.warnings)
 
-    assert "trainjob/runtime-exists" in reasons()
+    wait_for(lambda: "trainjob/runtime-exists" in reasons(), "the runtimes to be listed")
     runtime = cluster.create(runtime_named("changes"), space).check()
     wait_for(lambda: "trainjob/managed-env" in reasons(), "the runtime to be seen")
     cluster.api.patch(path_of(runtime), {"spec": {"mlPolicy": {"torch": None, "jax": {}}}}).check()

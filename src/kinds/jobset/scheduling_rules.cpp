@@ -65,6 +65,7 @@ int64_t CheckGroupForEachJob(const JobSetView& view, const Node& group, Findings
 void CheckListedGroups(const JobSetView& view, const Node& groups, Findings& out) {
   std::set<std::string_view> grouped;
   int64_t count = 0;
+  bool misspelt = false;
   for (const Node group : groups.items()) {
     CheckGroupSettings(group, out);
     count += CheckGroupForEachJob(view, group, out);
@@ -73,6 +74,7 @@ void CheckListedGroups(const JobSetView& view, const Node& groups, Findings& out
       const ReplicatedJob* entry = view.Find(name.text());
       if (entry == nullptr) {
         CheckJobExists(view, name, out);
+        misspelt = true;
       } else if (!grouped.insert(name.text()).second) {
         out.Error(name, fmt::format("job {} is in two pod groups", Show(name)), "name it in one entry only");
       } else if (first == nullptr) {
@@ -87,7 +89,7 @@ void CheckListedGroups(const JobSetView& view, const Node& groups, Findings& out
               "let jobs share an entry, and replicas a group: leave job out");
   }
   for (const ReplicatedJob& entry : view.jobs) {
-    if (grouped.contains(entry.name)) continue;
+    if (misspelt || grouped.contains(entry.name)) continue;
     out.Error(groups, fmt::format("job {} is in no pod group", Quote(entry.name)),
               "name it in an entry's targetReplicatedJobs");
   }
