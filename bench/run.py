@@ -2,9 +2,11 @@
 
 import argparse
 
+import cluster as large_cluster
 import creates
 import linting
 import serving
+import stuck
 import tenants
 from workloads import POLICY, applied_job
 
@@ -12,7 +14,7 @@ from rig.control_plane import ControlPlane
 from rig.crds import install_crds
 from rig.gate import Gate
 
-PARTS = ("serve", "requests", "tenants", "create", "lint", "growth")
+PARTS = ("serve", "requests", "tenants", "create", "lint", "growth", "cluster", "stuck")
 
 
 def main() -> None:
@@ -41,6 +43,10 @@ def main() -> None:
             linting.compare(gate.dir)
         if "growth" in parts:
             linting.growth(gate.dir)
+    if "cluster" in parts:
+        large_cluster.measure()
+    if "stuck" in parts:
+        stuck.measure()
 
 
 if __name__ == "__main__":
