@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -304,8 +303,8 @@ def test_takes_each_kind_of_credential(own_cluster, space, jobgate, tmp_path):
         assert "seen" in run(accepted).stdout, list(accepted)
     assert "seen" in run(user, **{"tls-server-name": "localhost"}).stdout
     assert "401" in run({"token": "wrong"}).stderr
-    assert "verification failed" in run(user, **{"tls-server-name": "other.example.com"}).stderr
-    assert "verification failed" in run(user, **{"certificate-authority": "alice.crt"}).stderr
+    assert "certificate is not trusted" in run(user, **{"tls-server-name": "other.example.com"}).stderr
+    assert "certificate is not trusted" in run(user, **{"certificate-authority": "alice.crt"}).stderr
 
 
 def test_outlasts_an_api_server_restart(own_cluster, space, start):
@@ -331,12 +330,16 @@ def test_holds_5000_jobs_and_100_of_a_megabyte_in_under_100_mb(own_cluster, spac
         container["env"] = [{"name": f"SETTING_{i}", "value": "x" * 40} for i in range(10)]
     next(containers_of(large))["args"] = ["x" * 1000] * 1000
 
-    def create(number):
-        job = large if number < 100 else small
-        own_cluster.create(job | {"metadata": job["metadata"] | {"name": f"job-{number:04}"}}, space).check()
+    for number in range(100):
+        large["metadata"]["name"] = f"large-{number}"
+        own_cluster.create(large, space).check()
 
-    with ThreadPoolExecutor(8) as pool:
-        list(pool.map(create, range(5100)))
+    def stored(number):
+        identity = {"name": f"small-{number}", "namespace": space, "uid": f"uid-{number}"}
+        metadata = small["metadata"] | identity | {"creationTimestamp": "2026-01-01T00:00:00Z"}
+        return f"kubeflow.org/tfjobs/{space}/small-{number}", json.dumps(small | {"metadata": metadata})
+
+    own_cluster.store_directly(map(stored, range(5000)))
     gate = start("--stuck-after=0", policy=MARK_FAILED)
     wait_for(lambda: cached(gate, kinds.TFJOB) == 5100, "every job to be cached", timeout=120)
     gate.register(own_cluster, space)
