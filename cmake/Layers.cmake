@@ -11,9 +11,9 @@ function(jobgate_layer folder)
   add_library(${target} STATIC ${sources})
   target_link_libraries(${target} PUBLIC ${ARGN})
   jobgate_precompile(${target} sources nlohmann_json::nlohmann_json fmt::fmt)
+  jobgate_guide_fuzzers(${target})
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
-                                           $<$<BOOL:${JOBGATE_WERROR}>:-Werror>
-                                           $<$<BOOL:${JOBGATE_FUZZ}>:-fsanitize=fuzzer-no-link>)
+                                           $<$<BOOL:${JOBGATE_WERROR}>:-Werror>)
   if(NOT folder MATCHES "/")
     set(view ${CMAKE_BINARY_DIR}/layers/${folder})
     file(MAKE_DIRECTORY ${view})

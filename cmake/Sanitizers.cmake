@@ -13,3 +13,8 @@ if(JOBGATE_SANITIZE)
   add_compile_options(-fsanitize=${JOBGATE_SANITIZE} -fno-sanitize-recover=all -g1)
   add_link_options(-fsanitize=${JOBGATE_SANITIZE})
 endif()
+
+# Lets libFuzzer see which of TARGET's branches an input takes.
+function(jobgate_guide_fuzzers target)
+  target_compile_options(${target} PRIVATE $<$<BOOL:${JOBGATE_FUZZ}>:-fsanitize=fuzzer-no-link>)
+endfunction()

@@ -162,12 +162,20 @@ void ReturnLargeBlocksToTheSystem() {
 #endif
 }
 
+// glibc returns only the end of its heap by itself, so one large object would leave its peak behind for good.
+void ReturnFreePagesToTheSystem() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
 // Reloads until one of `signals` comes, and returns it; or until the deadline, and returns 0.
 int ReloadUntilSignal(Service& service, const sigset_t& signals, std::chrono::steady_clock::time_point deadline) {
   const timespec interval{.tv_sec = 0, .tv_nsec = std::chrono::nanoseconds(kReloadInterval).count()};
   while (std::chrono::steady_clock::now() < deadline) {
     if (const int signal = sigtimedwait(&signals, nullptr, &interval); signal > 0) return signal;
     service.Reload();
+    ReturnFreePagesToTheSystem();
   }
   return 0;
 }

@@ -33,7 +33,7 @@ struct Diagnosis {
   JobState state;
   std::vector<Cause> causes;  // The root cause first. None for a job that is well.
   std::vector<RoleTally> roles;
-  // Enough of its pods run for it to get on, whatever is wrong with the others.
+  // Enough of its pods run for it to do its work, whatever is wrong with the others.
   bool makes_progress = false;
   int64_t held_gpus = 0;  // By its live pods that have a node.
   // Its events or its whole manifest may show what this diagnosis missed.

@@ -53,7 +53,7 @@ class JobFamily {
   };
 
   JobFamily(const Catalog& catalog, const Kind& kind, const Workload& job, OwnerIndex& index);
-  // Its Nodes point into it.
+  // A copy's Nodes would still point into the original.
   JobFamily(const JobFamily&) = delete;
   JobFamily& operator=(const JobFamily&) = delete;
 

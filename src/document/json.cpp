@@ -57,8 +57,11 @@ Json ParseJson(std::string_view text, size_t max_values) {
 
 size_t CountValues(const Json& value) {
   size_t count = 1;
-  if (!value.is_structured()) return count;
-  for (const Json& child : value) count += CountValues(child);
+  if (value.is_array()) {
+    for (const Json& item : value.get_ref<const Json::array_t&>()) count += CountValues(item);
+  } else if (value.is_object()) {
+    for (const auto& [key, member] : value.get_ref<const Json::object_t&>()) count += CountValues(member);
+  }
   return count;
 }
 

@@ -31,7 +31,8 @@ class Node {
   template <bool kMembers>
   class Children;
 
-  // Nowhere: for a field that a kind does not have.
+  // A Node that is "nowhere" is in no document: it stands for a field that a kind lacks, or an object that is not
+  // known.
   Node() = default;
 
   // A view passed as key must outlive the result, as literals and the document's own strings do.

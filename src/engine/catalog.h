@@ -22,7 +22,7 @@ class Catalog {
   // These two find Kubernetes objects only, and return null for an unknown one.
   const Kind* Find(std::string_view api_version, std::string_view kind) const;
   const Kind* FindByResource(std::string_view group, std::string_view version, std::string_view plural) const;
-  // The kind that the owner reference of `object`, a `kind`, names. Null unless its controller makes such objects.
+  // The kind of the owner of `object`, which is of `kind`. Null unless that owner's controller makes such objects.
   const Kind* KindOfOwner(const Kind& kind, const Node& object) const;
 
   // Null if no kind comes with one.

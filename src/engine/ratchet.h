@@ -7,8 +7,8 @@
 // An update may keep the faults that the object had, but add none and worsen none.
 namespace jobgate {
 
-// Turns into a warning each error of `now` that was in `earlier` too and has not grown. An old error excuses one new
-// one. Both lists must be exhaustive.
+// Turns into a warning each error of `now` that was in `earlier` too and has not grown. Each error of `earlier` excuses
+// at most one of `now`. Both lists must be exhaustive.
 void ForgiveOldErrors(const std::vector<Finding>& earlier, const Json& old_object, std::vector<Finding>& now,
                       const Json& object);
 

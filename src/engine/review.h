@@ -12,7 +12,8 @@
 #include "validate/findings.h"
 #include "workload/versions.h"
 
-// The one judgement behind the webhook, the linter and the controller. No I/O, no clock; safe on many threads at once.
+// The one judgement behind the webhook, the linter and the controller. It reads only its Context, and is safe on many
+// threads at once.
 namespace jobgate {
 
 class CrdValidations;

@@ -9,7 +9,7 @@
 
 namespace jobgate::fit {
 
-// How the nodes are taken.
+// Which state of the nodes a job is judged against.
 enum class Outlook {
   kNow,   // As they are.
   kEver,  // At their best: none cordoned or starting, and every device healthy.

@@ -23,7 +23,7 @@ class NodeSet {
 
   bool empty() const { return words_.empty(); }
   int64_t size() const;
-  // Not if it is empty.
+  // The set must not be empty.
   uint32_t first() const;
   // How many are in both. It stops counting once there are `enough`.
   int64_t CountCommon(const NodeSet& other, int64_t enough = INT64_MAX) const;
@@ -75,7 +75,7 @@ class NodeIndex : public Digest {
   const std::map<std::string, Group>& groups() const { return groups_; }
   const std::map<std::string, Label, std::less<>>& labels() const { return labels_; }
   const Label& label(std::string_view key) const;
-  // As if it were a label.
+  // The nodes by name, in the shape of a label's values.
   const Label& names() const { return names_; }
 
  private:

@@ -28,7 +28,7 @@ class Site {
 
   Found Local(std::string_view resource, std::string_view name) { return Find({resource, namespace_name_, name}); }
   Found ClusterWide(std::string_view resource, std::string_view name) { return Find({resource, {}, name}); }
-  // As many as a review has time for.
+  // These stop after 64 KiB of objects, since a tenant may be able to create any number.
   std::vector<Node> AllLocal(std::string_view resource) { return All(resource, namespace_name_); }
   std::vector<Node> AllClusterWide(std::string_view resource) { return All(resource, {}); }
   // The job's Namespace; nowhere if it is unknown.

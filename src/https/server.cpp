@@ -13,6 +13,7 @@
 #include "document/text.h"
 #include "https/capacity.h"
 #include "https/connection_set.h"
+#include "https/heavy_thread.h"
 #include "https/rejection.h"
 #include "https/request_stream.h"
 
@@ -236,13 +237,16 @@ class HttpsServer::Implementation : private httplib::Server {
                       httplib::Response& response) {
     if (exchange.lane == Lane::kProbe) exchange.stream.Yield();
     std::string body;
-    body.reserve(std::min(request.get_header_value_u64("Content-Length"), kLargeBodyBytes));
+    const size_t length = request.get_header_value_u64("Content-Length");
+    body.reserve(std::min(length, kLargeBodyBytes));
     const bool complete = reader([&](const char* data, size_t size) {
       // Chunk headers, trailers and empty compressed blocks yield no body, so they are bounded like the head.
       exchange.stream.Allow(kMaxHeadBytes);
       if (body.size() + size > kLargeBodyBytes) {
         exchange.stream.Yield();
         if (!exchange.large_bytes.Hold(body.size() + size)) exchange.rejection = &kTooManyHeavyRequests;
+        // Pages that are never written cost nothing, and growing by steps would copy the body again and again.
+        if (exchange.rejection == nullptr) body.reserve(std::min(length, options_.limits.body_bytes));
       }
       if (exchange.rejection == nullptr) body.append(data, size);
       return exchange.rejection == nullptr;
@@ -290,8 +294,13 @@ class HttpsServer::Implementation : private httplib::Server {
       exchange.rejection = &kTooManyHeavyRequests;
       return std::nullopt;
     }
-    const Budget budget;
-    return exchange.route->handle({body});
+    static_assert(kHeavyHandlers == 1);
+    Reply reply;
+    heavy_thread_.Run([&] {
+      const Budget budget;
+      reply = exchange.route->handle({body});
+    });
+    return reply;
   }
 
   static void Send(Reply reply, httplib::Response& response) {
@@ -338,6 +347,7 @@ class HttpsServer::Implementation : private httplib::Server {
   std::vector<Route> routes_;
   Capacity large_bytes_;
   Capacity heavy_handlers_{kHeavyHandlers};
+  HeavyThread heavy_thread_;
   Capacity yielded_light_handlers_{kYieldedLightHandlers};
   std::atomic<bool> retiring_ = false;
   std::jthread acceptor_;

@@ -87,7 +87,7 @@ struct Result {
   // "PyTorchJob mnist", printable.
   std::string title() const;
 
-  // These two decide again. With `strict`, a warning denies.
+  // These two update the verdict. With `strict`, a warning denies.
   void AddWarning(LocatedFinding warning, bool strict);
   // Moves to `suppressed` each finding for which `why` has an answer.
   void Suppress(bool strict, const std::function<std::optional<Suppression>(const LocatedFinding&)>& why);

@@ -13,7 +13,8 @@
 #include "policy/requirements.h"
 
 namespace jobgate {
-namespace {
+// Named, since JobModel::Parts has members of these types.
+namespace job_model {
 
 using cel::Only;
 using cel::Shape;
@@ -264,7 +265,9 @@ Node FieldOfRole(const Role& role, RoleField field) {
   return role.max_replicas > role.replicas && role.max_replicas_field ? role.max_replicas_field : role.replicas_field;
 }
 
-}  // namespace
+}  // namespace job_model
+
+using namespace job_model;
 
 class JobModel::Parts {
  public:

@@ -115,12 +115,6 @@ std::shared_ptr<const Digest> Store::DigestOf(std::string_view resource, Digest:
   return memo->digest;
 }
 
-uint64_t Store::VersionOf(std::string_view resource) const {
-  const std::shared_lock lock(mutex_);
-  const Table* table = FindTable(resource);
-  return table == nullptr ? 0 : table->version;
-}
-
 Store::Size Store::SizeOf(std::string_view resource) const {
   const std::shared_lock lock(mutex_);
   Size size;

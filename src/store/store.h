@@ -43,8 +43,6 @@ class Store : public Context {
 
   // Find, but unparsed. Null if it is absent or unknown.
   std::shared_ptr<const StoredObject> FindStored(const ObjectKey& key) const;
-  // Changes whenever the answer of List does, and only then: an update of a field that is not kept is no change.
-  uint64_t VersionOf(std::string_view resource) const;
   Size SizeOf(std::string_view resource) const;
   size_t bytes() const;
 

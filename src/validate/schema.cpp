@@ -192,13 +192,25 @@ class SchemaWalk {
   }
 
   void CheckRepeats(const SchemaNode& schema, const Node& list) {
-    std::vector<std::pair<std::string, size_t>> identities;
+    // Sorting hashes is several times as fast as sorting the texts.
+    std::vector<std::string> identities;
+    std::vector<std::pair<size_t, size_t>> by_hash;
     identities.reserve(list.size());
-    for (size_t i = 0; i < list.size(); ++i) identities.emplace_back(IdentityOf(schema, list.item(i)), i);
-    std::ranges::sort(identities);
-    for (size_t i = 1; i < identities.size(); ++i) {
-      const auto& [identity, index] = identities[i];
-      if (identity.empty() || identity != identities[i - 1].first) continue;
+    by_hash.reserve(list.size());
+    for (const Node item : list.items()) {
+      identities.push_back(IdentityOf(schema, item));
+      by_hash.emplace_back(std::hash<std::string>()(identities.back()), by_hash.size());
+    }
+    std::ranges::sort(by_hash);
+    std::vector<size_t> repeats;
+    for (size_t i = 1; i < by_hash.size(); ++i) {
+      const std::string& identity = identities[by_hash[i].second];
+      if (by_hash[i].first == by_hash[i - 1].first && !identity.empty() &&
+          identity == identities[by_hash[i - 1].second])
+        repeats.push_back(by_hash[i].second);
+    }
+    std::ranges::sort(repeats);
+    for (const size_t index : repeats) {
       const Node repeated = schema.is_set ? list.item(index) : list.item(index)[schema.list_keys[0]];
       Refuse(kRepeatedItem, repeated,
              {fmt::format("{} is in {} twice", Show(repeated), FieldName(list)), "remove or change one of the two"});

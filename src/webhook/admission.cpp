@@ -67,9 +67,11 @@ class BodyParser {
       throw Failure(fmt::format("it nests more than {} levels deep", kMaxNestingDepth));
     if (error == simdjson::EMPTY) throw Failure("it is empty");
     if (error != simdjson::SUCCESS) throw Failure(fmt::format("it is not JSON: {}", simdjson::error_message(error)));
+    // Each value takes at least one of these, so most large bodies need no count.
+    if (parser.implementation->n_structural_indexes <= kMaxValues) return;
     for (const char* field : {"object", "oldObject"}) {
       simdjson::dom::element object;
-      if (body.size() <= kMaxValues || root_["request"][field].get(object) != simdjson::SUCCESS) continue;
+      if (root_["request"][field].get(object) != simdjson::SUCCESS) continue;
       if (CountParsedValues(object) > kMaxValues)
         throw Failure(fmt::format("its {} holds more than {} values", field, kMaxValues));
     }

@@ -82,6 +82,18 @@ struct Choices {
   std::vector<Node> unsized;           // Machine types whose GPUs only their cloud knows.
 };
 
+// Holds what is worked out from a Workload on first use. It points into that Workload, so a copy starts empty.
+struct Memo {
+  Memo() = default;
+  Memo(const Memo& /*other*/) noexcept {}
+  Memo& operator=(const Memo& other) noexcept {
+    if (this != &other) value.reset();
+    return *this;
+  }
+
+  std::any value;
+};
+
 // A job of any kind. Its Nodes point into the Tree that it was read from, or into one of `derived`.
 struct Workload {
   Workload(const Node& object, std::string_view object_namespace, const Context& surroundings);
@@ -116,7 +128,8 @@ struct Workload {
   std::string unchecked;
 
   std::vector<std::shared_ptr<const Tree>> derived;
-  std::any detail;  // What the kind's reader worked out for the kind's own rules.
+  std::any detail;        // What the kind's reader worked out for the kind's own rules.
+  mutable Memo startups;  // For the launch/ rules.
 };
 
 // Where a job names its queue in `system`; nowhere() if that system cannot queue it. A kind that Kueue cannot suspend

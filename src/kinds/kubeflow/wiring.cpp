@@ -85,7 +85,7 @@ void CheckLeader(const Workload& job, Findings& out) {
 void CheckElasticRendezvous(const Workload& job, Findings& out) {
   const Node elastic = job.root["spec"]["elasticPolicy"];
   if (FrameworkOf(job).id != Id::kPyTorch || !elastic || out.Broken(elastic) || !launch::SizeIsKnown(job, out)) return;
-  const std::vector<launch::Startup> startups = launch::ReadStartups(job);
+  const std::vector<launch::Startup>& startups = launch::ReadStartups(job);
   const auto mentioned = [&](std::string_view word) {
     return std::ranges::any_of(startups, [&](const launch::Startup& startup) { return startup.Mentions({word}); });
   };

@@ -5,7 +5,7 @@
 namespace jobgate {
 
 inline constexpr std::string_view kTrainerGroup = "trainer.kubeflow.org";
-inline constexpr std::string_view kTrainJobResource = "trainjobs.trainer.kubeflow.org";
+
 inline constexpr std::string_view kTrainerController = "trainer.kubeflow.org/trainjob-controller";
 
 // trainer.kubeflow.org/v1alpha1, as in Trainer 2.0 to 2.4.

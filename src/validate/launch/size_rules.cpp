@@ -106,7 +106,7 @@ class NodeCheck {
 
   const Workload& job_;
   Findings& out_;
-  std::vector<Startup> startups_;
+  const std::vector<Startup>& startups_;
   int64_t pods_;
   std::optional<int64_t> gpus_;
   std::map<int64_t, int64_t> pods_by_nodes_;  // The pods whose launchers ask for that many nodes.

@@ -167,7 +167,8 @@ bool Startup::Mentions(std::initializer_list<std::string_view> lower_case_words)
          mentioned_in(container["env"]);
 }
 
-std::vector<Startup> ReadStartups(const Workload& job) {
+const std::vector<Startup>& ReadStartups(const Workload& job) {
+  if (const auto* known = std::any_cast<std::vector<Startup>>(&job.startups.value)) return *known;
   std::vector<Startup> startups;
   for (const Role& role : job.roles) {
     if (role.replicas <= 0) continue;
@@ -179,7 +180,7 @@ std::vector<Startup> ReadStartups(const Workload& job) {
       if (!container.init) startups.emplace_back(role, container.node);
     }
   }
-  return startups;
+  return job.startups.value.emplace<std::vector<Startup>>(std::move(startups));
 }
 
 }  // namespace jobgate::launch

@@ -60,7 +60,8 @@ class Startup {
   bool has_sourced_ = false;
 };
 
-// One for each container, but init containers, of each role that has pods.
-std::vector<Startup> ReadStartups(const Workload& job);
+// One for each container, but init containers, of each role that has pods. They are read once, and live as long as
+// `job`.
+const std::vector<Startup>& ReadStartups(const Workload& job);
 
 }  // namespace jobgate::launch

@@ -95,7 +95,7 @@ TEST(Cache, CountsAsStuckOnlyWhatNoOperatorHasEverReportedOn) {
       "uid-old-trainer}]},"
       " status: {replicatedJobsStatus: [{name: node, ready: 1}]}}";
   for (const char* name : {"old-trainer", "namesake"}) {
-    cache.Put(std::string(kTrainJobResource), StoredExample("trainjob", name));
+    cache.Put(TrainJobKind().info().resource(), StoredExample("trainjob", name));
     cache.Put(std::string(kJobSetResource), StoredExample("jobset", name, reported));
   }
 
