@@ -4,7 +4,8 @@ option(JOBGATE_PRECOMPILE "Precompile the libraries' headers (Clang only)" OFF)
 if(JOBGATE_PRECOMPILE)
   # Clang uses a precompiled header only where the options are the same.
   add_compile_options(-pthread -ffunction-sections)
-  add_link_options(-Wl,--gc-sections)
+  # Some of the headers' unused functions call what no library defines. The fuzzers' tables must not keep them.
+  add_link_options(LINKER:--gc-sections,-z,start-stop-gc)
 endif()
 
 # jobgate_precompile(TARGET NAME LIBRARY...) gives TARGET the header cmake/precompiled/NAME.h, which needs LIBRARY....

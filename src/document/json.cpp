@@ -41,6 +41,8 @@ std::string EscapeControls(std::string json) {
 }  // namespace
 
 Json ParseJson(std::string_view text, size_t max_values) {
+  // simdjson copies from the pointer, which an empty view may lack.
+  if (text.data() == nullptr) text = "";
   simdjson::dom::parser parser;
   simdjson::dom::element root;
   simdjson::error_code error = parser.allocate(text.size(), kMaxNestingDepth);

@@ -75,9 +75,9 @@ std::optional<Mark> Unmark(const Kind& kind, Draft& draft) {
   return mark;
 }
 
-Verdict MutateDraft(const Request& request, const Settings& settings, const Context& context, Draft& draft) {
+Verdict MutateDraft(const Request& request, const Settings& settings, const Scope& scope, const Context& context,
+                    Draft& draft) {
   if (settings.observe) return {};
-  const Scope scope(request, settings, context);
   if (request.subresource == "status") {
     KeepStopped(request, context, draft);
     draft.Edit([&](const Workload& job, Edits& edits) {

@@ -2,11 +2,13 @@
 
 #include "engine/draft.h"
 #include "engine/mark.h"
+#include "engine/scope.h"
 
 namespace jobgate {
 
 // Mutate(), leaving the result in `draft` instead of making a patch.
-Verdict MutateDraft(const Request& request, const Settings& settings, const Context& context, Draft& draft);
+Verdict MutateDraft(const Request& request, const Settings& settings, const Scope& scope, const Context& context,
+                    Draft& draft);
 
 inline constexpr std::string_view kRecreate = "delete the job and create it again";
 

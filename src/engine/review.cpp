@@ -167,8 +167,8 @@ Verdict ValidateScale(const Request& request, const Settings& settings, const Sc
   return verdict;
 }
 
-Verdict ValidateDraft(const Request& request, const Settings& settings, const Context& context, Draft& now) {
-  const Scope scope(request, settings, context);
+Verdict ValidateDraft(const Request& request, const Settings& settings, const Scope& scope, const Context& context,
+                      Draft& now) {
   if (request.subresource == "scale") return ValidateScale(request, settings, scope, context);
   if (!request.subresource.empty()) return {};
   if (request.old_object == nullptr) return ValidateNew(request, settings, scope, now);
@@ -204,7 +204,7 @@ Verdict WithinBudget(const Request& request, const Settings& settings, const Con
   const ReviewView context(stated);
   try {
     Draft draft(*request.object, request, context);
-    return step(context, draft);
+    return step(Scope(request, settings, context), context, draft);
   } catch (const OverBudget&) {
     return RefuseAsTooLarge(request, settings);
   }
@@ -213,27 +213,28 @@ Verdict WithinBudget(const Request& request, const Settings& settings, const Con
 }  // namespace
 
 Verdict Mutate(const Request& request, const Settings& settings, const Context& cluster) {
-  Verdict result = WithinBudget(request, settings, cluster, [&](const Context& context, Draft& draft) {
-    Verdict verdict = MutateDraft(request, settings, context, draft);
-    if (verdict.decision != Decision::kDeny) verdict.patch = draft.Patch();
-    return verdict;
-  });
+  Verdict result =
+      WithinBudget(request, settings, cluster, [&](const Scope& scope, const Context& context, Draft& draft) {
+        Verdict verdict = MutateDraft(request, settings, scope, context, draft);
+        if (verdict.decision != Decision::kDeny) verdict.patch = draft.Patch();
+        return verdict;
+      });
   // An update needs none of our defaults to be safe, so the validator may decide.
   if (result.decision == Decision::kDeny && request.old_object != nullptr) return {};
   return result;
 }
 
 Verdict Validate(const Request& request, const Settings& settings, const Context& cluster) {
-  return WithinBudget(request, settings, cluster, [&](const Context& context, Draft& draft) {
-    return ValidateDraft(request, settings, context, draft);
+  return WithinBudget(request, settings, cluster, [&](const Scope& scope, const Context& context, Draft& draft) {
+    return ValidateDraft(request, settings, scope, context, draft);
   });
 }
 
 Verdict Review(const Request& request, const Settings& settings, const Context& cluster) {
-  return WithinBudget(request, settings, cluster, [&](const Context& context, Draft& draft) {
-    MutateDraft(request, settings, context, draft);
+  return WithinBudget(request, settings, cluster, [&](const Scope& scope, const Context& context, Draft& draft) {
+    MutateDraft(request, settings, scope, context, draft);
     Json patch = draft.Patch();
-    Verdict verdict = ValidateDraft(request, settings, context, draft);
+    Verdict verdict = ValidateDraft(request, settings, scope, context, draft);
     verdict.patch = std::move(patch);
     return verdict;
   });

@@ -59,13 +59,13 @@ class BodyParser {
  public:
   explicit BodyParser(std::string_view body) {
     constexpr size_t kEnvelopeDepth = 3;
+    if (Trim(body).empty()) throw Failure("it is empty");
     simdjson::dom::parser& parser = *parser_;
     simdjson::error_code error = simdjson::SUCCESS;
     if (parser.capacity() < body.size()) error = parser.allocate(body.size(), kMaxNestingDepth + kEnvelopeDepth);
     if (error == simdjson::SUCCESS) error = parser.parse(body.data(), body.size()).get(root_);
     if (error == simdjson::DEPTH_ERROR)
       throw Failure(fmt::format("it nests more than {} levels deep", kMaxNestingDepth));
-    if (error == simdjson::EMPTY) throw Failure("it is empty");
     if (error != simdjson::SUCCESS) throw Failure(fmt::format("it is not JSON: {}", simdjson::error_message(error)));
     // Each value takes at least one of these, so most large bodies need no count.
     if (parser.implementation->n_structural_indexes <= kMaxValues) return;

@@ -84,7 +84,10 @@ TEST(StateOf, NeverLeavesATerminalState) {
       std::optional<State> end;
       for (int sighting = 0; sighting < 3; ++sighting) {
         inventory.Add(WithAnyStatus(job), "default");
-        const State state = StatusRows(inventory, "", {}).at(0).state.state;
+        const std::vector<StatusRow> rows = StatusRows(inventory, "", {});
+        // A batch Job whose spec is noise asks for no GPU, and is not listed.
+        if (rows.empty() && !end && !KindOfSample(job).info().selector.empty()) continue;
+        const State state = rows.at(0).state.state;
         RC_ASSERT(end.value_or(state) == state);
         if (IsTerminal(state)) end = state;
       }

@@ -153,7 +153,9 @@ TEST(Budget, AliasesMakeATaskHeavyAndCountInFull) {
   const Budget budget([&] { heavy = true; });
   const Json task = ReadOneDocument(text + "]}", "task", Dialect::kPyYaml);
   EXPECT_TRUE(heavy);
-  EXPECT_GT(Budget::Spent(), Footprint(task) / 2);
+  const Gate gate;
+  Review({.kind = &SkyTaskKind(), .object = &task}, gate.settings(), gate.context);
+  EXPECT_GT(Budget::Spent(), Footprint(task));
 }
 
 TEST(Cost, IsLinearInARuntimesJobs) {
