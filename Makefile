@@ -53,20 +53,22 @@ instrument = cmake -S . -B $(1) -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILE
 
 # One build, under AddressSanitizer and UndefinedBehaviorSanitizer, serves the unit tests, the fuzzers and clang-tidy.
 build-fuzz:
-	@tools/install.sh build test lint python
+	@tools/install.sh build test sanitizers
 	@$(call instrument,build-fuzz,-DJOBGATE_FUZZ=ON)
 	@cmake --build build-fuzz --parallel $(shell nproc) --target unit_tests fuzzers
 
 fuzz: build-fuzz
+	@tools/install.sh python
 	$(VENV)/python tools/fuzz.py $(FUZZ_FLAGS)
 
 test-tsan:
-	@tools/install.sh build test lint
+	@tools/install.sh build test sanitizers
 	@$(call instrument,build-tsan,-DJOBGATE_SANITIZE=thread '-DJOBGATE_TEST_FOLDER=controller;webhook')
 	@cmake --build build-tsan --parallel $(shell nproc) --target unit_tests
 	build-tsan/unit_tests --gtest_brief=1
 
 lint: build-fuzz
+	@tools/install.sh lint python
 	tools/lint.sh
 
 format:

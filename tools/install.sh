@@ -11,7 +11,8 @@ Usage: tools/install.sh GROUP...
   python         pytest, ruff and mypy, in $JOBGATE_TOOLS/venv
   control-plane  etcd, kube-apiserver and kubectl, in $JOBGATE_TOOLS/control-plane,
                  unless $KUBEBUILDER_ASSETS names a folder that has them
-  lint           clang, clang-format, clang-tidy and shellcheck
+  sanitizers     Clang, with its sanitizers and libFuzzer
+  lint           clang-format, clang-tidy and shellcheck
   bench          wrk and GNU time; opa and conftest in $JOBGATE_TOOLS/peers
   package        what makes a .deb
   static         the sources of the libraries that Debian has no static build of, in $JOBGATE_TOOLS/static
@@ -122,7 +123,8 @@ install_group() {
         say "going on without a control plane. To use one, install micromamba, or set KUBEBUILDER_ASSETS" \
           "to a folder that holds etcd, kube-apiserver and kubectl"
       ;;
-    lint) apt_install clang clang-format clang-tidy libclang-rt-dev shellcheck ;;
+    sanitizers) apt_install clang libclang-rt-dev ;;
+    lint) apt_install clang-format clang-22 clang-tidy-22 shellcheck ;;
     bench)
       apt_install wrk time
       conda_install peers opa conftest || die "the benchmarks need opa and conftest in $tools/peers/bin"
@@ -150,7 +152,7 @@ install_group() {
 for group; do
   case $group in
     build | test | python | control-plane | lint | bench | package | skypilot) ;;
-    static | image | helm | shipping | node) ;;
+    sanitizers | static | image | helm | shipping | node) ;;
     -h | --help) usage && exit 0 ;;
     *) say "unknown group '$group'; see --help" && exit 2 ;;
   esac

@@ -10,8 +10,19 @@ git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
 "$venv/ruff" format --check --quiet
 "$venv/mypy"
 
-# Each folder is one translation unit, so the libraries' headers are walked once a folder.
-sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' build-fuzz/compile_commands.json | grep -v /precompiled_ |
-  xargs -d '\n' -P "$(nproc)" -n 1 clang-tidy --quiet -p build-fuzz --config-file=.clang-tidy 2>&1 |
+# From release 22 clang-tidy passes over the libraries' headers, which makes it several times as fast. It cannot read
+# another release's precompiled headers, so it gets its own.
+tidy=$PWD/build-fuzz/tidy
+mkdir -p "$tidy"
+for header in sources tests; do
+  clang++-22 -std=c++20 -pthread -DFMT_SHARED -D_GLIBCXX_ASSERTIONS -fpch-instantiate-templates \
+    -x c++-header "cmake/precompiled/$header.h" -o "$tidy/$header.pch"
+done
+sed -E "s# -fsanitize=[^ ]+##g; s#( -Xclang [^ ]+)+/precompiled_([a-z]+)\.dir/cmake_pch\.hxx# -include-pch $tidy/\2.pch#" \
+  build-fuzz/compile_commands.json >"$tidy/compile_commands.json"
+# Each folder is one translation unit.
+sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$tidy/compile_commands.json" | grep -v /precompiled_ |
+  xargs -d '\n' -P "$(nproc)" -n 1 clang-tidy-22 --quiet -p "$tidy" --config-file=.clang-tidy \
+    --extra-arg=-Wno-deprecated-declarations --extra-arg="-idirafter$(clang -print-resource-dir)/include" 2>&1 |
   { grep -v 'warnings\{0,1\} generated' || true; }
 echo "lint: clean"

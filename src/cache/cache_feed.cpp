@@ -197,8 +197,7 @@ void CacheFeed::Serve(const std::string& name, const std::optional<ServedKind>& 
 void CacheFeed::Report(const std::string& resource, const Response& response, std::string& last) {
   if (stop_.stop_requested()) return;
   ++errors_;
-  if (std::exchange(last, response.Brief()) == response.Brief()) return;
-  Log(LogLevel::kWarning, "cannot list or watch; will try again", {{"resource", resource}, {"error", last}});
+  LogInterruption(resource, response, last);
 }
 
 }  // namespace jobgate

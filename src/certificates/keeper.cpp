@@ -166,7 +166,7 @@ std::optional<CertificateSet> CertificateKeeper::Renew(Json secret, const std::v
   for (const Registration& registration : registrations) AddCalledNames(registration.configuration, names);
   const bool settled =
       stored == adopted_ && published_since_ && Clock::now() - *published_since_ >= SettlingTime(options_.lifetimes);
-  const CertificateSet next = RotateCertificates(
+  CertificateSet next = RotateCertificates(
       start, options_.lifetimes, {.now = CurrentTime(), .names = {names.begin(), names.end()}, .settled = settled});
   if (next == stored) return next;
 

@@ -72,6 +72,7 @@ class Client {
 
   // Ends the calls under way at once, and fails all later ones.
   void Stop() { stop_.request_stop(); }
+  bool stopped() const { return stop_.stop_requested(); }
 
   const ClusterConfig& config() const { return config_; }
 

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "cluster/json_stream.h"
+#include "cluster/log.h"
 #include "cluster/wait.h"
 #include "document/failure.h"
 #include "document/text.h"
@@ -72,7 +73,7 @@ class Watcher {
       const auto started = std::chrono::steady_clock::now();
       const bool listing = version_.empty();
       const Response response = !listing ? Watch() : watch_forbidden_ ? TryWatch() : Relist();
-      if (stop_.stop_requested()) return;
+      if (stop_.stop_requested() || client_->stopped()) return;
       if (!response.ok() && response.status != 410) mirror_->Interrupted(response);
       if (listing && !version_.empty()) continue;
       // A list proves nothing: a server may allow it and end each watch at once.
@@ -174,6 +175,13 @@ Response List(Client& client, const Selection& selection, const std::function<vo
     next = MetadataText(response.body, "continue");
     if (!response.ok() || next.empty()) return response;
   }
+}
+
+void LogInterruption(const std::string& resource, const Response& response, std::string& last_error) {
+  if (std::exchange(last_error, response.Brief()) == response.Brief()) return;
+  // The API server answers 429 for a moment whenever a CRD is new to it.
+  Log(response.status == 429 ? LogLevel::kInfo : LogLevel::kWarning, "cannot list or watch; will try again",
+      {{"resource", resource}, {"error", last_error}});
 }
 
 void ListAndWatch(Client& client, const Selection& selection, Mirror& mirror, const std::stop_token& stop) {

@@ -37,6 +37,9 @@ class Mirror {
   virtual void Resumed() = 0;
 };
 
+// For a Mirror that was interrupted. Says nothing if the error is `last_error` again, and keeps it there.
+void LogInterruption(const std::string& resource, const Response& response, std::string& last_error);
+
 // Lists, then follows every change, through any failure, until stopped.
 void ListAndWatch(Client& client, const Selection& selection, Mirror& mirror, const std::stop_token& stop);
 

@@ -51,9 +51,7 @@ class PolicyFeed::KindMirror : public Mirror {
     if (response.status != 403 && response.status != 404) {
       // What was listed stays in force, and until there is a list no job is admitted.
       ++feed_->errors_;
-      if (std::exchange(last_error_, response.Brief()) == response.Brief()) return;
-      Log(LogLevel::kWarning, "cannot list or watch; will try again",
-          {{"resource", resource_}, {"error", last_error_}});
+      LogInterruption(resource_, response, last_error_);
     } else if (source_->exchange(Source::kUnavailable) != Source::kUnavailable) {
       Log(LogLevel::kWarning, "cannot read policy objects, so only the policy's files hold",
           {{"resource", resource_}, {"reason", response.status == 403 ? "forbidden" : "its CRD is not installed"}});

@@ -20,7 +20,7 @@ std::optional<JobKey> WorkQueue::Take(const std::stop_token& stop) {
       changed_.wait_until(lock, stop, due, [&] { return !order_.empty() && order_.begin()->first < due; });
       continue;
     }
-    const JobKey key = order_.extract(order_.begin()).value().second;
+    JobKey key = order_.extract(order_.begin()).value().second;
     due_.erase(key);
     taken_.insert(key);
     return key;

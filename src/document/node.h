@@ -110,7 +110,7 @@ class Node::Children {
     return *this;
   }
   auto operator*() const {
-    if constexpr (kMembers) {
+    if constexpr (kMembers) {  // NOLINT(bugprone-branch-clone): their types differ.
       return Member{at_->first, Node(tree_, &at_->second)};
     } else {
       return Node(tree_, &*at_);

@@ -91,7 +91,7 @@ void ParseJsonDocument(int line, int indent, const ReadOptions& options, size_t&
   try {
     document.value = ParseJson(json);
     document.error.reset();
-  } catch (const Failure&) {
+  } catch (const Failure&) {  // NOLINT(bugprone-empty-catch)
     // It is flow-style YAML, or it keeps the YAML parser's error.
   }
 }

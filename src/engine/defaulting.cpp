@@ -19,7 +19,7 @@ Json RecordedAdditions(const Workload& job) {
   try {
     const Json record = text.empty() ? Json() : ParseJson(text);
     if (record.contains("added") && record["added"].is_object()) return record["added"];
-  } catch (const Failure&) {
+  } catch (const Failure&) {  // NOLINT(bugprone-empty-catch)
     // Someone edited it. There is then nothing to restore.
   }
   return Json::object();

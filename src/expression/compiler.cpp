@@ -353,7 +353,7 @@ class Compiler {
       term.operation = Operation::kConstant;
       term.constant = value;
       term.operands = {};
-    } catch (const LimitReached&) {
+    } catch (const LimitReached&) {  // NOLINT(bugprone-empty-catch)
       // It will be worked out, or refused, under the budget of each evaluation.
     }
     return {};

@@ -17,7 +17,8 @@ std::vector<Node> Site::All(std::string_view resource, std::string_view namespac
   std::vector<Node> objects;
   size_t bytes = 0;
   for (const auto& stored : context_->List(resource, namespace_name).objects) {
-    if ((bytes += stored->text.size()) > kMostBytes) break;
+    bytes += stored->text.size();
+    if (bytes > kMostBytes) break;
     objects.push_back(kept_.emplace_back(std::make_shared<const Json>(stored->Parse())).tree.root());
   }
   return objects;

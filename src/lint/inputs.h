@@ -22,7 +22,7 @@ struct Input {
 
   // As reports call it.
   std::string name() const { return path == "-" ? "<stdin>" : path; }
-  const std::string& NamespaceOr(const std::string& fallback) const {
+  std::string NamespaceOr(const std::string& fallback) const {
     return namespace_name.empty() ? fallback : namespace_name;
   }
   // Decoded. Throws Failure.

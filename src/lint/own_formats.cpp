@@ -92,7 +92,7 @@ class OwnFormatLinter {
   const FileFormat& format_;
   const LintedText& text_;
   const LintOptions& options_;
-  const std::string& namespace_name_;
+  const std::string namespace_name_;
   const Context& context_;
   Locator locator_;
   std::vector<Result> results_;

@@ -13,7 +13,7 @@ std::string WholePath(const std::string& path) {
 std::optional<std::string> PathWithin(const std::string& folder, const std::string& path) {
   const std::filesystem::path relative = std::filesystem::path(WholePath(path)).lexically_relative(WholePath(folder));
   if (relative.empty() || *relative.begin() == "..") return std::nullopt;
-  return relative;
+  return relative.string();
 }
 
 std::string ShortPath(const std::string& path) {

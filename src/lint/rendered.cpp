@@ -34,7 +34,7 @@ class SourceFinder {
     entry->second.path = *paths.begin();
     try {
       entry->second.outline.emplace(DecodeText(ReadFile(entry->second.path)));
-    } catch (const Failure&) {
+    } catch (const Failure&) {  // NOLINT(bugprone-empty-catch)
       // Its lines are then only those of the rendered document.
     }
     return entry->second;

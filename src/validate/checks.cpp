@@ -118,7 +118,8 @@ std::string FieldName(const Node& field) {
   const Path path = field.path();
   const auto& steps = path.steps();
   auto key = steps.end();
-  while (key != steps.begin() && !std::holds_alternative<std::string>(*--key)) {
+  while (key != steps.begin()) {
+    if (std::holds_alternative<std::string>(*--key)) break;
   }
   const std::string name = Path(std::vector<Path::Step>(key, steps.end())).str();
   // A lone odd key reads better without its brackets.

@@ -43,7 +43,7 @@ int KubernetesMinor(const Context& context) {
              : kDefaultKubernetes;
 }
 
-Json KeepCrdFieldNames(Json crd) {
+Json KeepCrdFieldNames(Json crd) {  // NOLINT(performance-unnecessary-value-param): it is a StoredType::Trim.
   const Tree tree(crd);
   Json kept = {{"apiVersion", kCrdType.api_version()},
                {"kind", kCrdType.kind},

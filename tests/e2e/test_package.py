@@ -131,7 +131,7 @@ def test_the_bill_of_materials_names_every_library_that_the_other_binary_loads(b
     digest = hashlib.sha256((tarball_prefix / "bin" / "jobgate").read_bytes()).hexdigest()
     assert bill["metadata"]["component"]["hashes"][0]["content"] == digest
     named = {component["name"] for component in bill["components"]}
-    libraries = re.findall(r"NEEDED\s+(\S+)", run("objdump", "--private-headers", binary))
+    libraries = re.findall(r"NEEDED\s+(\S+)", run("objdump", "--private-headers", binary.parent / "shared" / "jobgate"))
     owners = {line.split(":")[0] for line in run("dpkg-query", "--search", *libraries).splitlines()}
     sources = set(run("dpkg-query", "-W", "-f", "${source:Package} ", *owners).split())
     assert "openssl" in sources

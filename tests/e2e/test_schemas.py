@@ -53,7 +53,10 @@ def pairs(real, ours, definitions, path):
             yield from pairs(child, children(ours).get(step), definitions, path + step)
 
 
-@pytest.fixture(params=[kind for kind in kinds.GATED_KINDS if kind != kinds.TFJOB_2017], ids=lambda kind: kind.schema)
+WITH_A_CRD_SCHEMA = [kind for kind in kinds.GATED_KINDS if kind != kinds.TFJOB_2017 and kind.group != "batch"]
+
+
+@pytest.fixture(params=WITH_A_CRD_SCHEMA, ids=lambda kind: kind.schema)
 def fields(request, definitions):
     crd = real_crd(request.param)
     if crd is None:

@@ -9,6 +9,10 @@ patches:
     patch: |
       - {op: replace, path: /webhooks/0/failurePolicy, value: Ignore}
       - {op: replace, path: /webhooks/0/timeoutSeconds, value: 2}
+  - target: {kind: ValidatingWebhookConfiguration, name: jobgate}
+    patch: |
+      - {op: test, path: /webhooks/2/name, value: policies.jobgate.dev}
+      - {op: replace, path: /webhooks/2/timeoutSeconds, value: 2}
   # Emptied, not left out: an apply removes no object, so going back to observing would leave the right in place.
   - target: {kind: ClusterRoleBinding, name: jobgate-job-writer}
     patch: |

@@ -76,22 +76,26 @@ TEST(StateOf, IsTotalOverEveryKind) {
     EXPECT_EQ(covered.contains(served.kind), served.is_job());
 }
 
+TEST(StatusRows, KeepATerminalStateWhateverIsSeenLater) {
+  EXPECT_TRUE(rc::check([] {
+    const Json job = Example(PickFrom(kJobExamples));
+    Inventory inventory(Time{});
+    std::optional<State> end;
+    for (int sighting = 0; sighting < 3; ++sighting) {
+      inventory.Add(WithAnyStatus(job), "default");
+      const std::vector<StatusRow> rows = StatusRows(inventory, "", {});
+      // A batch Job whose spec is noise asks for no GPU, and is not listed.
+      if (rows.empty() && !end && !KindOfSample(job).info().selector.empty()) continue;
+      const State state = rows.at(0).state.state;
+      RC_ASSERT(end.value_or(state) == state);
+      if (IsTerminal(state)) end = state;
+    }
+  }));
+}
+
 TEST(StateOf, NeverLeavesATerminalState) {
   for (const std::string& example : kJobExamples) {
     const Json job = Example(example);
-    EXPECT_TRUE(rc::check(example + ", seen again and again", [&job] {
-      Inventory inventory(Time{});
-      std::optional<State> end;
-      for (int sighting = 0; sighting < 3; ++sighting) {
-        inventory.Add(WithAnyStatus(job), "default");
-        const std::vector<StatusRow> rows = StatusRows(inventory, "", {});
-        // A batch Job whose spec is noise asks for no GPU, and is not listed.
-        if (rows.empty() && !end && !KindOfSample(job).info().selector.empty()) continue;
-        const State state = rows.at(0).state.state;
-        RC_ASSERT(end.value_or(state) == state);
-        if (IsTerminal(state)) end = state;
-      }
-    }));
     EXPECT_TRUE(rc::check(example + ", through our own writes and a late mark", [&job] {
       const Sample before(WithAnyStatus(job));
       const State state = StateOf(before.kind, before.job).state;

@@ -27,7 +27,7 @@ bool PacksByTrial(const fit::Packing& packing, std::vector<fit::Packing::Nodes>&
 }
 
 TEST(Packing, AgreesWithTryingEveryPlacement) {
-  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::mt19937 random(1);
   const auto between = [&random](int least, int most) { return std::uniform_int_distribution(least, most)(random); };
   int impossible = 0;
   for (int round = 0; round < 1000; ++round) {
@@ -74,7 +74,7 @@ std::map<std::string, Strings> Contents(const fit::NodeIndex& index) {
 }
 
 TEST(NodeIndex, IsTheSameWhetherItIsUpdatedOrMadeAfresh) {
-  std::mt19937 random(2);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::mt19937 random(2);
   Store store;
   for (int round = 0; round < 20; ++round) {
     for (int change = 0; change < 25; ++change) {

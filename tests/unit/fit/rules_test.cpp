@@ -91,7 +91,7 @@ std::string GpuQuota(int gpus) {
 
 // `flavors` are pairs of a flavor's name and its quota of GPUs.
 std::string GpuQueue(std::string_view kind, std::string_view name,
-                     std::vector<std::pair<const char*, const char*>> flavors, std::string_view spec) {
+                     const std::vector<std::pair<const char*, const char*>>& flavors, std::string_view spec) {
   std::string list;
   for (const auto& [flavor, quota] : flavors)
     list += fmt::format("{{name: {}, resources: [{{name: nvidia.com/gpu, {}}}]}}, ", flavor, quota);
@@ -100,7 +100,7 @@ std::string GpuQueue(std::string_view kind, std::string_view name,
       fmt::format("spec: {{resourceGroups: [{{coveredResources: [nvidia.com/gpu], flavors: [{}]}}], {}}}", list, spec));
 }
 
-std::string Kueue(std::vector<std::pair<const char*, const char*>> flavors,
+std::string Kueue(const std::vector<std::pair<const char*, const char*>>& flavors,
                   std::string_view spec = "namespaceSelector: {}") {
   return Object("LocalQueue", "team", "spec: {clusterQueue: cq}") +
          GpuQueue("ClusterQueue", "cq", std::move(flavors), spec) +

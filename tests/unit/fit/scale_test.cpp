@@ -70,7 +70,7 @@ TEST(ScaleOfACachedJob, GetsTheVerdictOfAnUpdateOfTheWholeOne) {
       {pod + "/volumes", "[{name: v, emptyDir: {}}]"},
       {"/metadata/annotations/ticket", std::string(300, 't')},
   };
-  std::mt19937 random(3);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::mt19937 random(3);
   std::map<std::pair<Decision, int>, int> outcomes;
   for (int round = 0; round < 100; ++round) {
     const auto from = static_cast<int>(1 + random() % 6);

@@ -89,7 +89,7 @@ TEST(SafeFixes, NeverWidenAPolicy) {
 TEST(SafeFixes, QuoteAValueAsItWasWritten) {
   for (const std::string written : {"3e-4", "3.10", "yes", "0755", "7"}) {
     std::string text = DumpJson(JobSetOf(LaunchPod("env: [{name: LR, value: GAP}]"), 1));
-    text = "# YAML\n" + text.replace(text.find("\"GAP\""), 5, " " + written);
+    text.replace(text.find("\"GAP\""), 5, " " + written).insert(0, "# YAML\n");
     const std::vector<Document> documents = ReadDocuments(text);
     Result result;
     Locator(text, Dialect::kKubectl).Attach(Gate().Create(documents.at(0).value).findings, documents.at(0), {}, result);

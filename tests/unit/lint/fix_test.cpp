@@ -91,8 +91,8 @@ TEST(Fix, LeavesAChoiceToTheAuthor) {
         "- {name: pytorch, image: a:1, ports: [{containerPort: '080'}]}",
         "- {name: one, image: a:1}\n- {name: two, image: a:1}",
         "- {name: main, image: a:1}\ninitContainers: [{name: pytorch, image: a:1}]",
-        "- name: main\n  image: a:1\n  env: [{name: C, valueFrom: {resourceFieldRef: {containerName: main, resource: "
-        "limits.cpu}}}]"}) {
+        ("- name: main\n  image: a:1\n  env: [{name: C, valueFrom: {resourceFieldRef: {containerName: main, resource: "
+         "limits.cpu}}}]")}) {
     const std::string text = JobWithContainer(lines);
     EXPECT_TRUE(LintFile(InMemory(text, true), {}, EmptyContext())[0].failed()) << text;
     EXPECT_EQ(FixedText(text), text);
