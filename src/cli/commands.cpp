@@ -20,18 +20,7 @@ void PrintVersion() {
   fmt::print("jobgate {}\ncommit {}\n{}\n", JOBGATE_VERSION, BuildCommit(), OpenSSL_version(OPENSSL_VERSION));
 }
 
-}  // namespace
-
-int RunCommandLine(int argc, char** argv) {
-  const std::string program = std::filesystem::path(argc > 0 ? argv[0] : "").filename();
-  const std::string name = program == "kubectl-jobgate" ? "kubectl jobgate" : "jobgate";
-  CLI::App app("Says what is wrong with a machine-learning job, where, and how to fix it.", name);
-  app.set_version_flag("--version", "jobgate " JOBGATE_VERSION);
-  app.require_subcommand(0, 1);
-  app.footer(fmt::format("Run {} COMMAND --help for a command's options and examples.", name));
-
-  int exit_code = kExitOk;
-  AddLintCommand(app, exit_code);
+void AddOtherCommands(CLI::App& app, int& exit_code) {
   AddServeCommand(app, exit_code);
   AddDefaultCommand(app, exit_code);
   AddExplainCommand(app, exit_code);
@@ -44,6 +33,23 @@ int RunCommandLine(int argc, char** argv) {
   AddCatalogCommands(app);
   AddCompletionCommand(app);
   app.add_subcommand("version", "Print the version, the commit and OpenSSL's version")->callback(PrintVersion);
+}
+
+}  // namespace
+
+int RunCommandLine(int argc, char** argv) {
+  const std::string program = std::filesystem::path(argc > 0 ? argv[0] : "").filename();
+  const std::string name = program == "kubectl-jobgate" ? "kubectl jobgate" : "jobgate";
+  CLI::App app("Says what is wrong with a machine-learning job, where, and how to fix it.", name);
+  app.set_version_flag("--version", "jobgate " JOBGATE_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer(fmt::format("Run {} COMMAND --help for a command's options and examples.", name));
+
+  int exit_code = kExitOk;
+  AddLintCommand(app, exit_code);
+  // Defining the others would take a fifth of the time that one file does.
+  if (argc < 2 || std::string_view(argv[1]) != "lint" || program == "kubectl_complete-jobgate")
+    AddOtherCommands(app, exit_code);
 
   // The words to complete are not a valid command line yet, so CLI11 must not parse them.
   const bool asked_by_shell = argc > 1 && std::string_view(argv[1]) == "__complete";

@@ -110,6 +110,16 @@ Json ToJson(const simdjson::dom::element& element) {
   return nullptr;
 }
 
+void Dismantle(Json& value) {
+  if (auto* array = value.get_ptr<Json::array_t*>()) {
+    for (Json& item : *array) Dismantle(item);
+    array->clear();
+  } else if (auto* object = value.get_ptr<Json::object_t*>()) {
+    for (auto& [key, member] : *object) Dismantle(member);
+    object->clear();
+  }
+}
+
 std::string DumpJson(const Json& value, int indent) {
   return EscapeControls(value.dump(indent, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace));
 }

@@ -28,6 +28,9 @@ size_t CountParsedValues(const simdjson::dom::element& element);
 // Copies a value that simdjson has parsed. For callers that want only a part of a large text.
 Json ToJson(const simdjson::dom::element& element);
 
+// Empties `value` from its leaves up, at half the cost of its destructor, which guards against any depth.
+void Dismantle(Json& value);
+
 // Never throws: invalid UTF-8 is replaced.
 std::string DumpJson(const Json& value, int indent = -1);
 

@@ -8,6 +8,35 @@
 #include <limits>
 
 namespace jobgate {
+namespace {
+
+// Most maps have a few keys, of different lengths, so a look at each length beats a search.
+const Json* FindMember(const Json::object_t& object, std::string_view key) {
+  constexpr size_t kFewKeys = 4;
+  auto member = object.size() <= kFewKeys ? object.begin() : object.lower_bound(MapKey{key});
+  if (member == object.end()) return nullptr;
+  for (size_t left = object.size() <= kFewKeys ? object.size() : 1; std::string_view{member->first} != key; ++member) {
+    if (--left == 0) return nullptr;
+  }
+  return &member->second;
+}
+
+}  // namespace
+
+Node Node::operator[](std::string_view key) const {
+  if (is_object()) {
+    if (const Json* member = FindMember(value_->get_ref<const Json::object_t&>(), key)) return {tree_, member};
+  }
+  return MissingChild(key);
+}
+
+Node Node::MissingChild(std::string_view key) const {
+  Node child = *this;
+  child.missing_ = true;
+  if (missing_count_ == missing_keys_.size()) child.SpillMissingKeys();
+  child.missing_keys_[child.missing_count_++] = key;
+  return child;
+}
 
 Node Node::operator[](const std::string& key) const {
   const Node child = (*this)[std::string_view{key}];

@@ -37,7 +37,7 @@ class Node {
 
   // A view passed as key must outlive the result, as literals and the document's own strings do.
   Node operator[](std::string_view key) const;
-  Node operator[](const char* key) const { return (*this)[std::string_view(key)]; }
+  [[gnu::always_inline]] Node operator[](const char* key) const { return (*this)[std::string_view(key)]; }
   Node operator[](const std::string& key) const;
   // Past the end of a list, a missing Node with the list's path.
   Node item(size_t index) const;
@@ -77,6 +77,7 @@ class Node {
 
   Node(const Tree* tree, const Json* value) : tree_(tree), value_(value) {}
   bool present() const { return value_ != nullptr && !missing_; }
+  Node MissingChild(std::string_view key) const;
   // Hands the missing keys to the tree, to make room for more.
   void SpillMissingKeys();
 
@@ -185,18 +186,6 @@ struct MapKey {
   friend bool operator<(const std::string& stored, MapKey key) { return Less(stored, key.text); }
   friend bool operator<(MapKey key, const std::string& stored) { return Less(key.text, stored); }
 };
-
-inline Node Node::operator[](std::string_view key) const {
-  if (is_object()) {
-    const auto& object = value_->get_ref<const Json::object_t&>();
-    if (const auto found = object.find(MapKey{key}); found != object.end()) return {tree_, &found->second};
-  }
-  Node child = *this;
-  child.missing_ = true;
-  if (missing_count_ == missing_keys_.size()) child.SpillMissingKeys();
-  child.missing_keys_[child.missing_count_++] = key;
-  return child;
-}
 
 inline Node::Children<false> Node::items() const {
   if (!is_array()) return {};

@@ -27,8 +27,10 @@ RuleList RulesOf(const std::vector<const Kind*>& kinds) {
   rules.insert(rules.end(), {&kRepeatedKeyRule, &kCrdValidationRule, &kTryAgainRule, &kExpiringExceptionRule});
   for (const Requirement* requirement : AllRequirements()) rules.push_back(&requirement->rule);
   for (const Kind* kind : kinds) rules.insert(rules.end(), kind->rules().begin(), kind->rules().end());
-  std::ranges::sort(rules, {}, [](const Rule* rule) { return std::pair(rule->id, rule); });
+  // Most rules are shared by every kind, and addresses sort faster than ids.
+  std::ranges::sort(rules);
   rules.erase(std::unique(rules.begin(), rules.end()), rules.end());
+  std::ranges::stable_sort(rules, {}, &Rule::id);
   return rules;
 }
 

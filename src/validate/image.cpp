@@ -1,12 +1,14 @@
 #include "validate/image.h"
 
+#include <algorithm>
+
 #include "document/text.h"
 
 namespace jobgate {
 namespace {
 
-// Scanned by hand: compiling patterns for these took a tenth of a one-file lint.
-constexpr std::string_view kImageLetters = "abcdefghijklmnopqrstuvwxyz0123456789";
+// Scanned by hand: compiling patterns for these would take a tenth of a one-file lint.
+bool IsImageLetter(char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'); }
 
 bool IsMadeOf(std::string_view text, std::string_view characters) {
   return !text.empty() && text.find_first_not_of(characters) == std::string_view::npos;
@@ -15,11 +17,11 @@ bool IsMadeOf(std::string_view text, std::string_view characters) {
 // Runs of letters and digits, joined by dashes or by one of `joints`.
 bool IsJoinedWords(std::string_view text, std::initializer_list<std::string_view> joints) {
   while (true) {
-    const size_t word_end = text.find_first_not_of(kImageLetters);
-    if (text.empty() || word_end == 0) return false;
-    if (word_end == std::string_view::npos) return true;
+    const size_t word_end = std::ranges::find_if_not(text, IsImageLetter) - text.begin();
+    if (word_end == 0) return false;
+    if (word_end == text.size()) return true;
     text.remove_prefix(word_end);
-    const std::string_view joint = text.substr(0, text.find_first_of(kImageLetters));
+    const std::string_view joint = text.substr(0, std::ranges::find_if(text, IsImageLetter) - text.begin());
     if (!IsMadeOf(joint, "-") && !Contains(joints, joint)) return false;
     text.remove_prefix(joint.size());
   }
@@ -36,7 +38,7 @@ bool IsRegistry(std::string_view host) {
 
 bool IsTag(std::string_view tag) {
   return !tag.empty() && tag[0] != '.' && tag[0] != '-' &&
-         IsMadeOf(Lower(tag), "abcdefghijklmnopqrstuvwxyz0123456789_.-");
+         std::ranges::all_of(tag, [](char c) { return IsAsciiAlphanumeric(c) || c == '_' || c == '.' || c == '-'; });
 }
 
 bool IsDigest(std::string_view digest) {

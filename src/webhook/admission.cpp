@@ -156,8 +156,8 @@ std::string_view OperationOf(const Element& request) {
 Verdict ReviewObject(Webhook webhook, const Element& review, const Kind& kind, const Settings& settings,
                      const Context& context, Answer& answer) {
   const bool is_update = answer.operation == "UPDATE";
-  const Json object = ObjectOf(review, "object");
-  const Json old_object = is_update ? ObjectOf(review, "oldObject") : Json();
+  Json object = ObjectOf(review, "object");
+  Json old_object = is_update ? ObjectOf(review, "oldObject") : Json();
   const Tree tree(object);
   if (HasTooManyRoles(tree.root())) throw Failure(fmt::format("its object has more than {} roles or tasks", kMaxRoles));
   const Node metadata = tree.root()["metadata"];
@@ -173,7 +173,11 @@ Verdict ReviewObject(Webhook webhook, const Element& review, const Kind& kind, c
       .subresource = std::string(TextOf(review["subResource"])),
       .user = UserOf(review),
       .can_retry = true};
-  return webhook == Webhook::kMutate ? Mutate(request, settings, context) : Validate(request, settings, context);
+  Verdict verdict =
+      webhook == Webhook::kMutate ? Mutate(request, settings, context) : Validate(request, settings, context);
+  Dismantle(object);
+  Dismantle(old_object);
+  return verdict;
 }
 
 // Null unless the request writes a Policy or a NamespacePolicy.

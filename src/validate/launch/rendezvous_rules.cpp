@@ -244,8 +244,9 @@ void CheckOperatorSettings(const Workload& job, Findings& out) {
   for (const Startup& startup : ReadStartups(job)) {
     for (const Node variable : startup.container["env"].items()) {
       const Node name = variable["name"];
+      if (!startup.OperatorSets(name.text())) continue;
       const std::string_view value = variable["value"].text();
-      if (value.empty() || value.find('$') != std::string_view::npos || !startup.OperatorSets(name.text())) continue;
+      if (value.empty() || value.find('$') != std::string_view::npos) continue;
       out.Warn(name, fmt::format("the operator sets {} too, and its value replaces this one", name.text()),
                "remove it, or give it another name if your program needs this value");
     }

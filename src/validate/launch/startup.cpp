@@ -126,9 +126,12 @@ bool Startup::TakeAssignment(const Word& word) {
 }
 
 void Startup::FillFromVariables(Launcher& launcher) {
+  // Few jobs set any, so one look at the names saves a search for each.
+  bool any_set = !assignments_.empty();
+  for (const Node entry : container["env"].items()) any_set = any_set || entry["name"].text().starts_with("PET_");
   for (const auto& [name, setting] : kTorchrunVariables) {
     if ((launcher.*setting).given()) continue;
-    const Variable variable = Find(name);
+    const Variable variable = any_set ? Find(name) : Variable();
     if (!variable.field && !OperatorSets(name)) continue;
     launcher.*
         setting = {std::string(name),
@@ -144,7 +147,7 @@ Node Startup::FieldOf(size_t item) const {
 
 bool Startup::OperatorSets(std::string_view name) const {
   const Wiring& wiring = role->wiring;
-  return (wiring.container.empty() || wiring.container == container["name"].text()) && Contains(wiring.variables, name);
+  return Contains(wiring.variables, name) && (wiring.container.empty() || wiring.container == container["name"].text());
 }
 
 Variable Startup::Find(std::string_view name) const {
@@ -170,6 +173,7 @@ bool Startup::Mentions(std::initializer_list<std::string_view> lower_case_words)
 const std::vector<Startup>& ReadStartups(const Workload& job) {
   if (const auto* known = std::any_cast<std::vector<Startup>>(&job.startups.value)) return *known;
   std::vector<Startup> startups;
+  startups.reserve(job.roles.size());
   for (const Role& role : job.roles) {
     if (role.replicas <= 0) continue;
     if (!role.wiring.script.nowhere()) {

@@ -126,7 +126,7 @@ class GateCheck {
     for (const Node variable : env.items()) {
       if (const Node from = variable["valueFrom"]) Need(kEnvFiles, from["fileKeyRef"]);
       const std::string_view name = variable["name"].text();
-      const bool is_strict = name.find_first_of("0123456789") != 0 && std::ranges::all_of(name, [](char c) {
+      const bool is_strict = (name.empty() || name[0] < '0' || name[0] > '9') && std::ranges::all_of(name, [](char c) {
                                return IsAsciiAlphanumeric(c) || c == '_' || c == '-' || c == '.';
                              });
       if (!is_strict) Need({"RelaxedEnvironmentVariableValidation", 30, 32}, variable["name"]);
