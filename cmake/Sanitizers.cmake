@@ -16,5 +16,8 @@ endif()
 
 # Lets libFuzzer see which of TARGET's branches an input takes.
 function(jobgate_guide_fuzzers target)
-  target_compile_options(${target} PRIVATE $<$<BOOL:${JOBGATE_FUZZ}>:-fsanitize=fuzzer-no-link>)
+  if(JOBGATE_FUZZ)
+    # Tracing each comparison as well would slow the fuzzers and the unit tests more than it helps.
+    target_compile_options(${target} PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
+  endif()
 endfunction()

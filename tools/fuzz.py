@@ -108,6 +108,7 @@ def fuzz(target: str, build: Path, seconds: int, seed: int) -> bool:
         "max_total_time": seconds,
         "seed": seed,
         "timeout": 25,
+        "entropic": 0,  # With as many branches as a review takes, weighing the inputs costs more than running them.
         "dict": work / "dict",
         "artifact_prefix": f"{work}/",
     }

@@ -138,10 +138,13 @@ Cause Unknown(const Inquiry& inquiry) {
 std::vector<Cause> CausesInPods(const Inquiry& inquiry) {
   PodCauses like;
   std::vector<const JobPod*> crashing;
+  std::vector<const JobPod*> outliving;
   for (const JobPod& pod : inquiry.pods) {
     if (!pod.is_live()) continue;
     if (!pod.is_scheduled()) {
       like.Add(pod, SchedulingCause(inquiry, pod));
+    } else if (OutlivesAFailure(inquiry, pod)) {
+      outliving.push_back(&pod);
     } else if (std::optional<Cause> cause = StartCause(inquiry, pod)) {
       if (MainContainersRun(inquiry, pod)) cause->blame = Blame::kUnclear;
       like.Add(pod, *std::move(cause));
@@ -151,6 +154,7 @@ std::vector<Cause> CausesInPods(const Inquiry& inquiry) {
   }
   std::vector<Cause> causes = like.Take(inquiry);
   if (!crashing.empty()) causes.push_back(CrashCause(inquiry, crashing));
+  if (!outliving.empty()) causes.push_back(OutlivedFailureCause(inquiry, outliving));
   return causes;
 }
 
@@ -158,8 +162,9 @@ std::vector<Cause> CausesInPods(const Inquiry& inquiry) {
 void BlameCrashOnAbsentPeer(std::vector<Cause>& causes) {
   const auto crash = std::ranges::find(causes, kCrashLoop, &Cause::rule);
   const auto keeps_pods_away = [](const Cause& cause) {
-    return cause.rule.starts_with("stuck/") && cause.rule != kCrashLoop && cause.rule != kNotReady &&
-           cause.rule != kWaitsForPeer && (cause.rule != kStarting || cause.subject.empty());
+    return cause.rule.starts_with("stuck/") &&
+           !Contains({kCrashLoop, kNotReady, kWaitsForPeer, kExitCode}, cause.rule) &&
+           (cause.rule != kStarting || cause.subject.empty());
   };
   const auto root = std::ranges::find_if(causes, keeps_pods_away);
   if (crash == causes.end() || root == causes.end() || !crash->field.empty()) return;
@@ -266,7 +271,8 @@ bool MakesProgress(const Inquiry& inquiry) {
   Workforce force{.of_role = std::vector<int64_t>(roles.size()), .role_runs = std::vector<bool>(roles.size())};
   bool any_runs = false;
   for (const JobPod& pod : inquiry.pods) {
-    const bool runs = pod.is_live() && pod.phase == "Running" && !Crashes(inquiry, pod);
+    const bool runs = pod.is_live() && pod.phase == "Running" && !Crashes(inquiry, pod) &&
+                      (!OutlivesAFailure(inquiry, pod) || MainContainersRun(inquiry, pod));
     if (!runs && pod.phase != "Succeeded") continue;
     any_runs = any_runs || runs;
     ++force.total;

@@ -336,6 +336,26 @@ Cause CrashCause(const Inquiry& inquiry, std::span<const JobPod* const> crashing
   return cause;
 }
 
+bool OutlivesAFailure(const Inquiry& inquiry, const JobPod& pod) {
+  const auto has_failed = [&](const JobPod::ContainerStatus& container) {
+    return !container.init && FailureOfContainer(pod, container, /*previous=*/false);
+  };
+  return pod.phase == "Running" && std::ranges::any_of(pod.containers, has_failed) && !Crashes(inquiry, pod);
+}
+
+// The kubelet takes a moment to end such a pod, and never does while another of its containers runs.
+Cause OutlivedFailureCause(const Inquiry& inquiry, std::span<const JobPod* const> pods) {
+  std::vector<PodFailure> failures;
+  for (const JobPod* pod : pods) failures.push_back(FailureOfPod(*pod).value());
+  const Time first = std::ranges::min(failures, {}, &PodFailure::at).at;
+  Cause cause = CauseOfFirst(inquiry, std::move(failures));
+  const bool works_on = std::ranges::all_of(pods, [&](const JobPod* pod) { return MainContainersRun(inquiry, *pod); });
+  cause.message += "; its pod has not ended, and will not while another of its containers runs";
+  cause.outlook = works_on || first == Time::max() ? Outlook::kWaiting : inquiry.OutlookAfter(first, kTimeToWork);
+  cause.blame = Blame::kUnclear;
+  return cause;
+}
+
 std::optional<Cause> FirstFailure(const Inquiry& inquiry) {
   std::vector<PodFailure> failures;
   for (const JobPod& pod : inquiry.pods) {

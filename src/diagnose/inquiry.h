@@ -73,6 +73,10 @@ bool Crashes(const Inquiry& inquiry, const JobPod& pod);
 bool MainContainersRun(const Inquiry& inquiry, const JobPod& pod);
 // The first crash among such pods.
 Cause CrashCause(const Inquiry& inquiry, std::span<const JobPod* const> crashing);
+// One of its containers has failed, and it has neither ended nor restarted that container.
+bool OutlivesAFailure(const Inquiry& inquiry, const JobPod& pod);
+// `pods` is not empty, and each of them outlives a failure.
+Cause OutlivedFailureCause(const Inquiry& inquiry, std::span<const JobPod* const> pods);
 // The pod that failed first, and how; nothing if none is known to have failed.
 std::optional<Cause> FirstFailure(const Inquiry& inquiry);
 // For a job that has failed.

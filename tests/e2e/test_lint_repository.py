@@ -426,3 +426,16 @@ class TestSchemaForEditors:
     def test_an_unknown_kind_gets_a_suggestion(self, jobgate):
         done = jobgate("schema", "PyTorchJb")
         assert (done.returncode, 'did you mean "PyTorchJob"?' in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("folders", ["abc", "cba"])
+def test_a_job_takes_the_nearest_of_two_runtimes_and_the_stricter_in_a_tie(repo, folders):
+    runtime = (EXAMPLES / "valid" / "clustertrainingruntime.yaml").read_text()
+    job = (EXAMPLES / "valid" / "trainjob.yaml").read_text().partition("    resourcesPerNode")[0]
+    repo.write({f"{folder}/job.yaml": job for folder in folders} | {"policy.yaml": POLICY})
+    repo.write({"a/runtime.yaml": runtime.replace("cpu: 4", "nvidia.com/gpu: 8"), "b/runtime.yaml": runtime})
+    report = repo.report("--policy=policy.yaml", "--namespace=research", *folders)
+    jobs = {result["file"][0]: result for result in report["results"] if result["kind"] == "TrainJob"}
+    assert [jobs[folder]["verdict"] for folder in "abc"] == ["deny", "allow", "deny"]
+    assert "is in both b/runtime.yaml and a/runtime.yaml" in jobs["b"]["unchecked"]
+    assert "neither is nearer" in jobs["c"]["unchecked"]

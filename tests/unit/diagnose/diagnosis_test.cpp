@@ -488,6 +488,27 @@ TEST(Diagnose, NamesThePodThatFailedFirstAndNotThoseThatFollowed) {
   EXPECT_EQ(cause.log.value().pod, "asr-worker-41");
 }
 
+std::string WithRunningProxy(const std::string& ended_pod) {
+  Json pod = Yaml(ended_pod);
+  pod["status"]["phase"] = "Running";
+  pod["status"]["conditions"].push_back(Yaml("{type: Ready, status: 'False'}"));
+  pod["status"]["containerStatuses"].push_back(Yaml("{name: istio-proxy, state: {running: {}}}"));
+  return DumpJson(pod);
+}
+
+TEST(Diagnose, NamesAFailedContainerWhosePodHasNotEnded) {
+  const auto scene_of = [](const std::string& ended) {
+    return Scene("pytorchjob", kJobRuns).AllPods(WithRunningProxy(ended));
+  };
+  Scene scene = scene_of(Exited(42, 0));
+  ASSERT_THAT(scene.Causes(), ElementsAre("stuck/exit-code needs-action"));
+  EXPECT_THAT(scene.First().message, testing::ContainsRegex("exited with code 42.*its pod has not ended"));
+  EXPECT_FALSE(scene.Diagnose().is_hopeless());
+  scene.now = ParseTime("2026-06-01T11:30:05Z").value();
+  EXPECT_THAT(scene.Causes(), ElementsAre("stuck/exit-code waiting"));
+  EXPECT_THAT(scene_of(Exited(137, 0, "OOMKilled")).Causes(), ElementsAre("stuck/out-of-memory needs-action"));
+}
+
 TEST(Diagnose, WeighsFailuresByTheirTimeAndKind) {
   const auto first = [](const std::string& one, const std::string& other) {
     return Scene("pytorchjob", kJobFailed).Pod("master-0", one).Pod("worker-0", other).First();
@@ -533,6 +554,7 @@ const Strings& PodSamples() {
                                 Unschedulable(kBusyNodes),
                                 Unschedulable(kNoSuchLabel),
                                 Exited(1, 3),
+                                WithRunningProxy(Exited(1, 3)),
                                 Exited(137, 3, "OOMKilled"),
                                 "status: {phase: Succeeded}"};
   return kPods;
