@@ -18,7 +18,7 @@ for header in sources tests; do
   clang++-22 -std=c++20 -pthread -DFMT_SHARED -D_GLIBCXX_ASSERTIONS -fpch-instantiate-templates \
     -x c++-header "cmake/precompiled/$header.h" -o "$tidy/$header.pch"
 done
-sed -E "s# -fsanitize[^ ]+##g; s#( -Xclang [^ ]+)+/precompiled_([a-z]+)\.dir/cmake_pch\.hxx# -include-pch $tidy/\2.pch#" \
+sed -E "s# -(fsanitize|O)[^ ]+##g; s#( -Xclang [^ ]+)+/precompiled_([a-z]+)\.dir/cmake_pch\.hxx# -include-pch $tidy/\2.pch#" \
   build-fuzz/compile_commands.json >"$tidy/compile_commands.json"
 # Each folder is one translation unit.
 sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$tidy/compile_commands.json" | grep -v /precompiled_ |

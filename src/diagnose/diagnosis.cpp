@@ -163,7 +163,7 @@ void BlameCrashOnAbsentPeer(std::vector<Cause>& causes) {
   const auto crash = std::ranges::find(causes, kCrashLoop, &Cause::rule);
   const auto keeps_pods_away = [](const Cause& cause) {
     return cause.rule.starts_with("stuck/") &&
-           !Contains({kCrashLoop, kNotReady, kWaitsForPeer, kExitCode}, cause.rule) &&
+           !Contains({kCrashLoop, kNotReady, kWaitsForPeer, kExitCode, kOutOfMemory}, cause.rule) &&
            (cause.rule != kStarting || cause.subject.empty());
   };
   const auto root = std::ranges::find_if(causes, keeps_pods_away);
@@ -271,8 +271,7 @@ bool MakesProgress(const Inquiry& inquiry) {
   Workforce force{.of_role = std::vector<int64_t>(roles.size()), .role_runs = std::vector<bool>(roles.size())};
   bool any_runs = false;
   for (const JobPod& pod : inquiry.pods) {
-    const bool runs = pod.is_live() && pod.phase == "Running" && !Crashes(inquiry, pod) &&
-                      (!OutlivesAFailure(inquiry, pod) || MainContainersRun(inquiry, pod));
+    const bool runs = pod.is_live() && pod.phase == "Running" && !Crashes(inquiry, pod);
     if (!runs && pod.phase != "Succeeded") continue;
     any_runs = any_runs || runs;
     ++force.total;

@@ -97,6 +97,17 @@ std::optional<PodFailure> FailureOfPod(const JobPod& pod) {
   return disruption;
 }
 
+// Of the containers that have failed and not been restarted, the first to end.
+std::optional<PodFailure> StandingFailure(const JobPod& pod) {
+  std::optional<PodFailure> first;
+  for (const JobPod::ContainerStatus& container : pod.containers) {
+    if (container.init) continue;
+    std::optional<PodFailure> failure = FailureOfContainer(pod, container, /*previous=*/false);
+    if (failure && (!first || failure->at < first->at)) first = std::move(failure);
+  }
+  return first;
+}
+
 // An operator that deletes a failed pod may leave "Pod: NAMESPACE.NAME exited with code N".
 void AddFailuresOfDeletedPods(const Inquiry& inquiry, std::vector<PodFailure>& failures) {
   std::set<std::string, std::less<>> known;
@@ -337,22 +348,20 @@ Cause CrashCause(const Inquiry& inquiry, std::span<const JobPod* const> crashing
 }
 
 bool OutlivesAFailure(const Inquiry& inquiry, const JobPod& pod) {
-  const auto has_failed = [&](const JobPod::ContainerStatus& container) {
-    return !container.init && FailureOfContainer(pod, container, /*previous=*/false);
-  };
-  return pod.phase == "Running" && std::ranges::any_of(pod.containers, has_failed) && !Crashes(inquiry, pod);
+  return pod.phase == "Running" && StandingFailure(pod) && !Crashes(inquiry, pod);
 }
 
 // The kubelet takes a moment to end such a pod, and never does while another of its containers runs.
 Cause OutlivedFailureCause(const Inquiry& inquiry, std::span<const JobPod* const> pods) {
   std::vector<PodFailure> failures;
-  for (const JobPod* pod : pods) failures.push_back(FailureOfPod(*pod).value());
+  for (const JobPod* pod : pods) failures.push_back(StandingFailure(*pod).value());
   const Time first = std::ranges::min(failures, {}, &PodFailure::at).at;
   Cause cause = CauseOfFirst(inquiry, std::move(failures));
   const bool works_on = std::ranges::all_of(pods, [&](const JobPod* pod) { return MainContainersRun(inquiry, *pod); });
   cause.message += "; its pod has not ended, and will not while another of its containers runs";
   cause.outlook = works_on || first == Time::max() ? Outlook::kWaiting : inquiry.OutlookAfter(first, kTimeToWork);
   cause.blame = Blame::kUnclear;
+  if (first != Time::max()) cause.since = first;
   return cause;
 }
 

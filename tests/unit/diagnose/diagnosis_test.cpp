@@ -492,7 +492,9 @@ std::string WithRunningProxy(const std::string& ended_pod) {
   Json pod = Yaml(ended_pod);
   pod["status"]["phase"] = "Running";
   pod["status"]["conditions"].push_back(Yaml("{type: Ready, status: 'False'}"));
-  pod["status"]["containerStatuses"].push_back(Yaml("{name: istio-proxy, state: {running: {}}}"));
+  pod["status"]["containerStatuses"].push_back(
+      Yaml("{name: istio-proxy, state: {running: {}}, lastState: "
+           "{terminated: {exitCode: 9, finishedAt: '2026-06-01T09:00:00Z'}}}"));
   return DumpJson(pod);
 }
 
@@ -503,7 +505,7 @@ TEST(Diagnose, NamesAFailedContainerWhosePodHasNotEnded) {
   Scene scene = scene_of(Exited(42, 0));
   ASSERT_THAT(scene.Causes(), ElementsAre("stuck/exit-code needs-action"));
   EXPECT_THAT(scene.First().message, testing::ContainsRegex("exited with code 42.*its pod has not ended"));
-  EXPECT_FALSE(scene.Diagnose().is_hopeless());
+  EXPECT_FALSE(scene.Diagnose().in_trouble()) << "it may have been only a helper";
   scene.now = ParseTime("2026-06-01T11:30:05Z").value();
   EXPECT_THAT(scene.Causes(), ElementsAre("stuck/exit-code waiting"));
   EXPECT_THAT(scene_of(Exited(137, 0, "OOMKilled")).Causes(), ElementsAre("stuck/out-of-memory needs-action"));
