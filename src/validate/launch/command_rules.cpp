@@ -38,14 +38,15 @@ void CheckShellArguments(const Node& container, const Command& words, size_t scr
 
 // Python and the launchers take "--lr 0.1" and "train.py --lr" as one word, which they do not know.
 void CheckJoinedArguments(const Node& container, const Command& words, Findings& out) {
-  static const RE2 kJoined(R"((--[\w-]+(=\S*)? +-|--[\w-]+ +[^\s-]|[^\s=]+\.py +\S|-m +\S))");
   for (size_t at = 1; at < words.size(); ++at) {
     const std::string& before = words[at - 1].text;
     const Node item = ItemOf(container, at);
     // It may be the value of the flag before it.
     const bool follows_flag = before.starts_with('-') && before.find('=') == std::string::npos && before != "-u";
     re2::StringPiece text = item.text();
-    if (follows_flag || item.text().find(' ') == std::string_view::npos || !RE2::Consume(&text, kJoined)) continue;
+    if (follows_flag || item.text().find(' ') == std::string_view::npos) continue;
+    static const RE2 kJoined(R"((--[\w-]+(=\S*)? +-|--[\w-]+ +[^\s-]|[^\s=]+\.py +\S|-m +\S))");
+    if (!RE2::Consume(&text, kJoined)) continue;
     out.Warn(item, "this item holds several arguments, and the program gets them as one", FixForArguments(item.text()));
     return;
   }
@@ -65,8 +66,9 @@ std::string FixWholeLine(const Node& container) {
 }
 
 bool IsShellsOwn(std::string_view word) {
+  if (word.find('=') == std::string_view::npos) return Contains({"cd", "source", "export", "exec"}, word);
   static const RE2 kAssignment(R"([A-Za-z_]\w*=.*)");
-  return Contains({"cd", "source", "export", "exec"}, word) || RE2::FullMatch(word, kAssignment);
+  return RE2::FullMatch(word, kAssignment);
 }
 
 void CheckCommand(const Node& container, Findings& out) {

@@ -59,10 +59,12 @@ void CheckImageTags(const Workload& job, Findings& out) {
     Node image;
     std::string release;
   };
-  if (job.roles.size() < 2) return;
+  const auto image_of = [](const Role& role) { return role.spec["containers"].item(0)["image"]; };
+  const auto differs = [&](const Role& role) { return image_of(role).text() != image_of(job.roles[0]).text(); };
+  if (std::ranges::none_of(job.roles, differs)) return;
   std::map<std::string, Use> first_uses;
   for (const Role& role : job.roles) {
-    const Node field = role.spec["containers"].item(0)["image"];
+    const Node field = image_of(role);
     const std::optional<ImageReference> image = ParseImage(field.text());
     if (!image || !image->digest.empty() || role.replicas <= 0) continue;
     const Use use{&role, field, ReleaseOf(*image, role)};
