@@ -132,7 +132,7 @@ def test_an_mpijob_is_not_timed_in_its_queue_and_has_its_launcher_suspended(clus
     assert read(cluster, job)["status"]["conditions"][-1]["type"] == "Created"
 
     report(cluster, job, conditions=[condition("Running", seconds_ago=3700)])
-    wait_for(lambda: read(cluster, job)["spec"]["runPolicy"]["suspend"], "the suspension")
+    wait_for(lambda: read(cluster, job)["spec"]["runPolicy"].get("suspend"), "the suspension")
     status = read(cluster, job)["status"]
     assert "completionTime" not in status  # With one, mpi-operator would leave the launcher running.
     report(cluster, job, conditions=[*status["conditions"], condition("Suspended")])

@@ -1,17 +1,31 @@
 """The demo plays to its end, and leaves nothing behind."""
 
+import contextlib
 import os
 import re
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from rig.manual import Command, steps_of
 from rig.paths import ROOT
+from rig.wait import wait_for
 
 DEMO = [sys.executable, ROOT / "tools" / "demo.py"]
+
+
+def running_in_group(group):
+    """Leaves out zombies, which a container with no init process never reaps."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            state, _, its_group = (process / "stat").read_text(errors="replace").rpartition(")")[2].split()[:3]
+            if int(its_group) == group and state != "Z":
+                found.append(process.name)
+    return found
 
 
 @pytest.fixture
@@ -50,7 +64,8 @@ def test_without_a_control_plane_it_posts_the_reviews_and_says_so(environment, t
 def test_it_cleans_up_when_it_is_ended_early(environment):
     with subprocess.Popen(DEMO, env=environment, stdout=subprocess.PIPE, text=True, process_group=0) as demo:
         next(line for line in demo.stdout if line.startswith("#"))
+        assert len(running_in_group(demo.pid)) >= 4  # itself, etcd, kube-apiserver and jobgate
         demo.terminate()
         assert demo.wait(timeout=60) == 128 + signal.SIGTERM
-    with pytest.raises(ProcessLookupError):
-        os.killpg(demo.pid, 0)
+    # A kubectl that was just being started ends by itself, a moment later. A server would not.
+    wait_for(lambda: not running_in_group(demo.pid), "the demo's processes to end")
