@@ -102,8 +102,7 @@ std::string GpuQueue(std::string_view kind, std::string_view name,
 
 std::string Kueue(const std::vector<std::pair<const char*, const char*>>& flavors,
                   std::string_view spec = "namespaceSelector: {}") {
-  return Object("LocalQueue", "team", "spec: {clusterQueue: cq}") +
-         GpuQueue("ClusterQueue", "cq", flavors, spec) +
+  return Object("LocalQueue", "team", "spec: {clusterQueue: cq}") + GpuQueue("ClusterQueue", "cq", flavors, spec) +
          Object("ResourceFlavor", "a",
                 "spec: {nodeLabels: {gpu: A100}, tolerations: [{key: spot, operator: Exists}]}") +
          Object("ResourceFlavor", "h", "spec: {nodeLabels: {gpu: H100}}") +
