@@ -13,12 +13,14 @@ namespace {
 // Most maps have a few keys, of different lengths, so a look at each length beats a search.
 const Json* FindMember(const Json::object_t& object, std::string_view key) {
   constexpr size_t kFewKeys = 4;
-  auto member = object.size() <= kFewKeys ? object.begin() : object.lower_bound(MapKey{key});
-  if (member == object.end()) return nullptr;
-  for (size_t left = object.size() <= kFewKeys ? object.size() : 1; std::string_view{member->first} != key; ++member) {
-    if (--left == 0) return nullptr;
+  if (object.size() > kFewKeys) {
+    const auto found = object.find(MapKey{key});
+    return found == object.end() ? nullptr : &found->second;
   }
-  return &member->second;
+  for (const auto& [name, member] : object) {
+    if (std::string_view{name} == key) return &member;
+  }
+  return nullptr;
 }
 
 }  // namespace
