@@ -93,8 +93,9 @@ Lookup CacheFeed::Fetch(const ResourceType& type, const ObjectKey& key) const {
   if (key.name.empty()) return {};
   Response response;
   if (++fetches_ <= kMostAtOnce) {
-    response =
-        client_->Send({.url = ResourceOf(type).Url(key.namespace_name, key.name), .patience = std::chrono::seconds(1)});
+    // A review waits for this answer, so a busy API server is not waited for.
+    response = client_->Send(
+        {.url = ResourceOf(type).Url(key.namespace_name, key.name), .patience = std::chrono::seconds(1), .retries = 0});
   }
   --fetches_;
   if (!response.ok()) return {};
@@ -158,7 +159,7 @@ void CacheFeed::Resumed() {
 std::optional<ServedKind> CacheFeed::FetchCrd(const std::string& name) {
   Backoff backoff(std::chrono::milliseconds(200), std::chrono::seconds(10));
   while (true) {
-    const Response response = client_->Send({.url = CrdResource().Url({}, name), .stop = stop_});
+    const Response response = client_->Send({.url = CrdResource().Url({}, name), .retries = 0, .stop = stop_});
     if (response.ok()) {
       cache_->versions().Put(kStoredCrd, response.body);
       return ReadCrd(response.body, readable_);

@@ -1,9 +1,11 @@
 #include "cluster/client.h"
 
+#include <algorithm>
 #include <cctype>
 #include <csignal>
 
 #include "cluster/connection.h"
+#include "cluster/wait.h"
 #include "document/failure.h"
 #include "document/text.h"
 
@@ -13,6 +15,12 @@ namespace {
 constexpr size_t kMaxIdleConnections = 4;
 // The API server gives a write and its webhooks 34 s.
 constexpr std::chrono::seconds kWritePatience{35};
+constexpr std::chrono::seconds kUsualRetryAfter{1};
+
+// A gateway in front of the API server may answer 429 and name no wait.
+bool AsksToWait(const Response& response) {
+  return response.status == 429 || (response.status >= 500 && response.retry_after.count() > 0);
+}
 
 Call WriteCall(const char* method, const std::string& url, const Json& body) {
   return {.method = method, .url = url, .body = DumpJson(body), .patience = kWritePatience};
@@ -57,13 +65,22 @@ Response Client::Send(const Call& call) {
   const std::stop_callback on_client_stop(stop_.get_token(), relay);
   const std::stop_callback on_call_stop(call.stop, relay);
   if (either.stop_requested()) return {.error = "stopped"};
+  Response response = SendWithCredential(call, either.get_token());
+  for (int retries = 0; retries < call.retries && AsksToWait(response); ++retries) {
+    if (!SleepFor(std::max(response.retry_after, kUsualRetryAfter), either.get_token())) return {.error = "stopped"};
+    response = SendWithCredential(call, either.get_token());
+  }
+  return response;
+}
+
+Response Client::SendWithCredential(const Call& call, const std::stop_token& stop) {
   try {
-    const auto credential = credentials_.Current(either.get_token());
-    Response response = SendAs(call, credential, either.get_token());
+    const auto credential = credentials_.Current(stop);
+    Response response = SendAs(call, credential, stop);
     if (response.status != 401) return response;
     credentials_.Expire(credential);
-    const auto renewed = credentials_.Current(either.get_token());
-    return renewed == credential ? response : SendAs(call, renewed, either.get_token());
+    const auto renewed = credentials_.Current(stop);
+    return renewed == credential ? response : SendAs(call, renewed, stop);
   } catch (const Failure& failure) {
     return {.error = failure.what()};
   }

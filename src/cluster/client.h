@@ -31,7 +31,7 @@ struct Response {
   int status = 0;     // 0 if no whole answer came.
   Json body;          // Null if it was streamed, or is not JSON.
   std::string error;  // Unless ok(): the server's message, or why there is none. May quote a manifest.
-  std::chrono::seconds retry_after{0};
+  std::chrono::seconds retry_after{0};  // 0 if the server named no wait.
 
   bool ok() const { return status >= 200 && status < 300; }
   // Validation, a webhook or RBAC turned the write down, so sending it again would not help.
@@ -47,15 +47,19 @@ struct Call {
   std::string content_type = "application/json";
   std::string accept = "application/json";
   std::chrono::seconds patience{10};  // How long the server may be silent.
-  std::stop_token stop;               // Ends this call alone.
+  // How often the call is made again while the server says that it is busy. Ten is client-go's number. With 0, for a
+  // caller that cannot wait or has a loop of its own, that answer is returned at once.
+  int retries = 10;
+  std::stop_token stop;  // Ends this call alone.
   // If set, takes a successful answer's body piece by piece, and returns false to hang up.
   std::function<bool(std::string_view)> receive;
   // If set, called when a successful answer starts, before any of its body.
   std::function<void()> on_accepted;
 };
 
-// Talks to one API server over kept connections. Threads may share it. Calls never throw, and are repeated only once,
-// with fresh credentials after a 401: backing off is for the caller.
+// Talks to one API server over kept connections. Threads may share it. Calls never throw. One is repeated with fresh
+// credentials after a 401, and after the wait that a 429, or a 5xx with Retry-After, asks for. Backing off from any
+// other failure is for the caller.
 class Client {
  public:
   // Does no I/O. Throws Failure if the server's or the proxy's address is not a URL.
@@ -79,6 +83,7 @@ class Client {
  private:
   class Connection;
 
+  Response SendWithCredential(const Call& call, const std::stop_token& stop);
   Response SendAs(const Call& call, const std::shared_ptr<const Credential>& credential, const std::stop_token& stop);
   std::unique_ptr<Connection> TakeConnection(const std::shared_ptr<const Credential>& credential);
 

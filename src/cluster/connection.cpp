@@ -158,8 +158,9 @@ Response Client::Connection::Send(const Call& call) {
                                  httplib::status_message(result->status))};
   }
   response.status = result->status;
-  response.retry_after = std::chrono::seconds(
-      std::clamp(ParseWholly<int>(result->get_header_value("Retry-After")).value_or(0), 0, kLongestRetryAfter));
+  if (const std::optional<int> seconds = ParseWholly<int>(result->get_header_value("Retry-After"))) {
+    response.retry_after = std::chrono::seconds(std::clamp(*seconds, 1, kLongestRetryAfter));
+  }
   ReadResponseBody(text, response);
   return response;
 }

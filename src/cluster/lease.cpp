@@ -69,7 +69,11 @@ void Election::Run(const std::stop_token& stop, const std::function<void()>& on_
 }
 
 bool Election::TryToHold(const std::stop_token& stop) {
-  Call call{.url = LeaseUrl(options_.namespace_name, options_.name), .patience = kLeaseCallPatience, .stop = stop};
+  // Run tries again with a new renewTime, where a retry would send the old one.
+  Call call{.url = LeaseUrl(options_.namespace_name, options_.name),
+            .patience = kLeaseCallPatience,
+            .retries = 0,
+            .stop = stop};
   Response response = client_->Send(call);
   if (response.ok() && !MayTake(response.body)) {
     leading_until_ = Clock::time_point::min();

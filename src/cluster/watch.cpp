@@ -14,7 +14,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int kPageSize = 250;
-constexpr int kTriesForAPage = 4;
 constexpr std::chrono::seconds kListPatience = 65s;  // The API server gives up after 60.
 
 Call SelectionCall(const Selection& selection, std::string_view query, std::string_view metadata_kind) {
@@ -49,10 +48,6 @@ Response SendInto(Client& client, Call call, JsonStream& stream) {
 Response ListPage(Client& client, const Call& call, const std::function<void(Json)>& each) {
   JsonStream stream(JsonStream::Shape::kList, each);
   Response response = SendInto(client, call, stream);
-  for (int tries = 1; response.status == 429 && tries < kTriesForAPage; ++tries) {
-    if (!SleepFor(std::max(response.retry_after, 1s), call.stop)) break;
-    response = SendInto(client, call, stream);
-  }
   if (!response.ok()) return response;
   try {
     response.body = stream.Envelope();
@@ -102,6 +97,7 @@ class Watcher {
                                           length.count(), EscapeUrl(version_)),
                               "PartialObjectMetadata");
     call.patience = length + 30s;
+    call.retries = 0;  // Run tries again, after it has told the mirror that it is behind.
     call.stop = stop_;
     call.on_accepted = [this] { mirror_->Resumed(); };
 

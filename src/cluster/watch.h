@@ -16,7 +16,7 @@ struct Selection {
   bool metadata_only = false;
 };
 
-// Hands `each` every object, page by page, waiting out a few 429s. If the result is ok(), its body holds the list's
+// Hands `each` every object, page by page. If the result is ok(), its body holds the list's
 // `metadata`; if not, `each` may have seen only some.
 Response List(Client& client, const Selection& selection, const std::function<void(Json)>& each,
               const std::stop_token& stop = {});

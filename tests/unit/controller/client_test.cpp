@@ -4,10 +4,12 @@
 
 #include <cstdlib>
 
+#include "cache/cache_feed.h"
 #include "cluster/connection.h"
 #include "document/file.h"
 #include "document/text.h"
 #include "scripted_server.h"
+#include "workload/resource_type.h"
 
 namespace jobgate::test {
 namespace {
@@ -144,6 +146,41 @@ TEST(Client, StopEndsACallThatTheServerOrAPluginLeavesHanging) {
     caller.join();
     EXPECT_EQ(client.Get("/a").error, "stopped");
   }
+}
+
+TEST(Client, RepeatsAReadAndAWriteThatTheServerWasTooBusyFor) {
+  ScriptedServer server({{429}, {200, "{}"}, {.status = 503, .retry_after = 1}, {201, "{}"}});
+  Client client(server.config());
+  EXPECT_EQ(client.Get("/a").status, 200);
+  EXPECT_EQ(client.Create("/a", {{"a", 1}}).status, 201);
+  const auto seen = server.Requests(4);
+  EXPECT_GE(seen[1].at - seen[0].at, std::chrono::seconds(1));
+  EXPECT_EQ(seen[3].body, R"({"a":1})");
+}
+
+TEST(Client, GivesUpOnAServerThatStaysBusyOrNamesNoWait) {
+  ScriptedServer server({{429}, {429}, {503}, {.status = 403, .retry_after = 1}});
+  Client client(server.config());
+  EXPECT_EQ(client.Send({.url = "/a", .retries = 1}).status, 429);
+  EXPECT_EQ(client.Get("/a").status, 503);
+  EXPECT_EQ(client.Get("/a").status, 403);
+}
+
+TEST(Client, StopEndsTheWaitForABusyServer) {
+  ScriptedServer server({{.status = 429, .retry_after = 300}});
+  Client client(server.config());
+  const std::jthread caller([&] { EXPECT_EQ(client.Get("/a").status, 0); });
+  server.Requests(1);
+  client.Stop();
+}
+
+TEST(CacheFeed, AReviewDoesNotWaitForABusyServer) {
+  ScriptedServer server({{.status = 429, .retry_after = 1}, {200, "{}"}});
+  Client client(server.config());
+  Cache cache([](const JobKey&, bool) {});
+  const CacheFeed feed(client, cache, {});
+  EXPECT_EQ(feed.Fetch(kPodType, {.namespace_name = "team", .name = "a"}).object, nullptr);
+  EXPECT_EQ(server.Requests().size(), 1U);
 }
 
 TEST(Client, KeepsAManifestOutOfWhatIsLogged) {
