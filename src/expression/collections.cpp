@@ -37,6 +37,14 @@ const Shape* ElementShape(const Value& collection) {
   return collection.shape() != nullptr ? collection.shape()->element : nullptr;
 }
 
+std::optional<Value> Witnessed(const Value& map, std::string_view key, std::optional<Value> found,
+                               Evaluation& evaluation, const Json* json = nullptr) {
+  evaluation.TellWitness(map, key, found ? &*found : nullptr, json);
+  return found;
+}
+
+std::string_view KeyText(const Value& key) { return key.is(Type::kString) ? key.text() : std::string_view(); }
+
 std::optional<Value> FindInJson(const Value& map, std::string_view key, Evaluation& evaluation, bool nulls) {
   const Shape* shape = map.shape();
   const Shape::Field* field = shape != nullptr ? shape->FindField(key) : nullptr;
@@ -49,8 +57,9 @@ std::optional<Value> FindInJson(const Value& map, std::string_view key, Evaluati
   }
   if (found != nullptr) evaluation.NoteRead(found);
   if ((found == nullptr || found->is_null()) && field != nullptr && field->fallback != nullptr) found = field->fallback;
-  if (found == nullptr || (found->is_null() && !nulls)) return std::nullopt;
-  return FromJson(*found, field != nullptr ? field->shape : ElementShape(map), evaluation);
+  if (found == nullptr || (found->is_null() && !nulls)) return Witnessed(map, key, std::nullopt, evaluation);
+  const Value value = FromJson(*found, field != nullptr ? field->shape : ElementShape(map), evaluation);
+  return Witnessed(map, key, value, evaluation, found);
 }
 
 std::span<const Entry> EntriesOfJson(const Value& map, Evaluation& evaluation) {
@@ -60,8 +69,9 @@ std::span<const Entry> EntriesOfJson(const Value& map, Evaluation& evaluation) {
   for (const auto& [key, member] : object) {
     if (member.is_null()) continue;
     const Shape::Field* field = map.shape() != nullptr ? map.shape()->FindField(key) : nullptr;
-    entries[count++] = {Value::String(key),
-                        FromJson(member, field != nullptr ? field->shape : ElementShape(map), evaluation)};
+    const Value value = FromJson(member, field != nullptr ? field->shape : ElementShape(map), evaluation);
+    evaluation.TellWitness(map, key, &value, &member);
+    entries[count++] = {Value::String(key), value};
   }
   return entries.first(count);
 }
@@ -94,7 +104,9 @@ Value ItemAt(const Value& list, size_t index, Evaluation& evaluation) {
   if (list.storage() != Value::Storage::kJson) return list.elements<Value>()[index];
   const Json& item = list.content<Json>()[index];
   evaluation.NoteRead(&item);
-  return FromJson(item, ElementShape(list), evaluation);
+  const Value value = FromJson(item, ElementShape(list), evaluation);
+  evaluation.TellWitness(list, {}, &value, &item);
+  return value;
 }
 
 std::span<const Value> ItemsOf(const Value& list, Evaluation& evaluation) {
@@ -103,15 +115,18 @@ std::span<const Value> ItemsOf(const Value& list, Evaluation& evaluation) {
     return list.elements<Value>();
   }
   const std::span<Value> items = evaluation.Allocate<Value>(ListSize(list));
-  for (size_t i = 0; i < items.size(); ++i)
-    items[i] = FromJson(list.content<Json>()[i], ElementShape(list), evaluation);
+  for (size_t i = 0; i < items.size(); ++i) {
+    const Json& item = list.content<Json>()[i];
+    items[i] = FromJson(item, ElementShape(list), evaluation);
+    evaluation.TellWitness(list, {}, &items[i], &item);
+  }
   return items;
 }
 
 std::optional<Value> Find(const Value& map, const Value& key, Evaluation& evaluation, bool nulls) {
   if (map.storage() == Value::Storage::kValues) {
     for (const Entry& entry : map.elements<Entry>()) {
-      if (Equal(entry.key, key, evaluation)) return entry.value;
+      if (Equal(entry.key, key, evaluation)) return Witnessed(map, KeyText(key), entry.value, evaluation);
     }
     return std::nullopt;
   }
@@ -121,12 +136,26 @@ std::optional<Value> Find(const Value& map, const Value& key, Evaluation& evalua
   const Shape::Field* field = map.shape()->FindField(key.text());
   if (field == nullptr) return std::nullopt;
   evaluation.NoteRead(nullptr);
-  return map.content<Record>().Field(static_cast<size_t>(field - map.shape()->fields.data()));
+  const auto index = static_cast<size_t>(field - map.shape()->fields.data());
+  return Witnessed(map, key.text(), map.content<Record>().Field(index), evaluation);
 }
 
 std::span<const Entry> EntriesOf(const Value& map, Evaluation& evaluation) {
-  if (map.storage() == Value::Storage::kValues) return map.elements<Entry>();
-  return map.storage() == Value::Storage::kJson ? EntriesOfJson(map, evaluation) : EntriesOfRecord(map, evaluation);
+  if (map.storage() == Value::Storage::kJson) return EntriesOfJson(map, evaluation);
+  const std::span<const Entry> entries =
+      map.storage() == Value::Storage::kValues ? map.elements<Entry>() : EntriesOfRecord(map, evaluation);
+  if (!evaluation.has_witness()) return entries;
+  for (const Entry& entry : entries) evaluation.TellWitness(map, KeyText(entry.key), &entry.value);
+  return entries;
+}
+
+void ReadWhole(const Value& value, Evaluation& evaluation) {
+  const Evaluation::Descent descent(evaluation);
+  if (value.is(Type::kList)) {
+    for (const Value& item : ItemsOf(value, evaluation)) ReadWhole(item, evaluation);
+  } else if (value.is(Type::kMap)) {
+    for (const Entry& entry : EntriesOf(value, evaluation)) ReadWhole(entry.value, evaluation);
+  }
 }
 
 }  // namespace jobgate::cel

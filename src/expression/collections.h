@@ -21,4 +21,7 @@ std::span<const Value> ItemsOf(const Value& list, Evaluation& evaluation);
 std::optional<Value> Find(const Value& map, const Value& key, Evaluation& evaluation, bool nulls = false);
 std::span<const Entry> EntriesOf(const Value& map, Evaluation& evaluation);
 
+// Shows the evaluation's Witness all that is in a value.
+void ReadWhole(const Value& value, Evaluation& evaluation);
+
 }  // namespace jobgate::cel

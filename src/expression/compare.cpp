@@ -49,6 +49,16 @@ bool EqualMaps(const Value& left, const Value& right, Evaluation& evaluation) {
          });
 }
 
+// A comparison stops at the first difference, but depends on all of both sides.
+bool EqualCollections(const Value& left, const Value& right, Evaluation& evaluation) {
+  const auto compare = left.is(Type::kList) ? EqualLists : EqualMaps;
+  if (!evaluation.has_witness()) return compare(left, right, evaluation);
+  ReadWhole(left, evaluation);
+  ReadWhole(right, evaluation);
+  const Evaluation::Unwitnessed unwitnessed(evaluation);
+  return compare(left, right, evaluation);
+}
+
 bool EqualOptionals(const Value& left, const Value& right, Evaluation& evaluation) {
   const Evaluation::Descent descent(evaluation);
   if (left.held() == nullptr || right.held() == nullptr) return left.held() == right.held();
@@ -82,9 +92,8 @@ bool Equal(const Value& left, const Value& right, Evaluation& evaluation) {
       evaluation.ChargeBytes(std::min(left.text().size(), right.text().size()));
       return left.text() == right.text();
     case Type::kList:
-      return EqualLists(left, right, evaluation);
     case Type::kMap:
-      return EqualMaps(left, right, evaluation);
+      return EqualCollections(left, right, evaluation);
     case Type::kTimestamp:
       return left.time().seconds == right.time().seconds && left.time().nanos == right.time().nanos;
     case Type::kOptional:

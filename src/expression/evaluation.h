@@ -26,10 +26,21 @@ struct LimitReached {
   const char* reason;
 };
 
+// Hears of each look into a list or a map. An evaluation that has a Witness takes no short cut, so it reads all that
+// its result could depend on: each operand, both branches of a condition, and each item.
+class Witness {
+ public:
+  virtual ~Witness() = default;
+  // `key` is empty for a list's item. `found` is null if the map lacks the key. `json` is what it was read from, if
+  // any.
+  virtual void Saw(const Value& from, std::string_view key, const Value* found, const Json* json) = 0;
+};
+
 // The memory and the budget for evaluating one expression. The result lives as long as this does. For one thread.
 class Evaluation {
  public:
-  explicit Evaluation(int64_t budget = kMaxExpressionCost) : budget_(budget) {}
+  explicit Evaluation(int64_t budget = kMaxExpressionCost, Witness* witness = nullptr)
+      : budget_(budget), witness_(witness) {}
 
   int64_t cost() const { return std::min(cost_, budget_); }
   bool exhausted() const { return cost_ > budget_; }
@@ -44,6 +55,12 @@ class Evaluation {
   }
   void ChargeBytes(size_t bytes) { Charge(bytes / 16); }
   void NoteRead(const Json* value) { last_read_ = value; }
+  bool has_witness() const { return witness_ != nullptr; }
+  void TellWitness(const Value& from, std::string_view key, const Value* found, const Json* json = nullptr) {
+    if (witness_ == nullptr) return;
+    ChargeBytes(16 + key.size() + (found != nullptr && found->is(Type::kString) ? found->text().size() : 0));
+    witness_->Saw(from, key, found, json);
+  }
 
   template <typename Element>
   std::span<Element> Allocate(size_t count) {
@@ -90,8 +107,22 @@ class Evaluation {
     size_t& depth_;
   };
 
+  // Keeps from the Witness what is read while it lives.
+  class Unwitnessed {
+   public:
+    explicit Unwitnessed(Evaluation& evaluation)
+        : place_(evaluation.witness_), witness_(std::exchange(place_, nullptr)) {}
+    Unwitnessed(const Unwitnessed&) = delete;
+    ~Unwitnessed() { place_ = witness_; }
+
+   private:
+    Witness*& place_;
+    Witness* witness_;
+  };
+
  private:
   int64_t budget_;
+  Witness* witness_;
   int64_t cost_ = 0;
   size_t depth_ = 0;
   const Json* last_read_ = nullptr;

@@ -60,10 +60,8 @@ class Evaluator {
       case Operation::kAnd:
       case Operation::kOr:
         return Logic(term);
-      case Operation::kConditional: {
-        const Value condition = Condition(term.operands[0]);
-        return condition.is_error() ? condition : Run(term.operands[condition.is_true() ? 1 : 2]);
-      }
+      case Operation::kConditional:
+        return Choose(term);
       case Operation::kOptionalOr:
       case Operation::kOptionalOrValue:
       case Operation::kOptionalMap:
@@ -87,16 +85,27 @@ class Evaluator {
   }
   Value Condition(const Term& term) { return Typed(term, Type::kBool); }
 
+  Value Choose(const Term& term) {
+    const Value condition = Condition(term.operands[0]);
+    if (!evaluation_.has_witness())
+      return condition.is_error() ? condition : Run(term.operands[condition.is_true() ? 1 : 2]);
+    const Value if_true = Run(term.operands[1]);
+    const Value if_false = Run(term.operands[2]);
+    return condition.is_error() ? condition : condition.is_true() ? if_true : if_false;
+  }
+
   // An error counts only if no operand settles the answer.
   Value Logic(const Term& term) {
     const bool decisive = term.operation == Operation::kOr;
     Value result = Value::Bool(!decisive);
+    bool settled = false;
     for (const Term& operand : term.operands) {
       const Value value = Condition(operand);
-      if (!value.is_error() && value.is_true() == decisive) return value;
+      settled = settled || (!value.is_error() && value.is_true() == decisive);
+      if (settled && !evaluation_.has_witness()) break;
       if (!result.is_error()) result = value;
     }
-    return result;
+    return settled ? Value::Bool(decisive) : result;
   }
 
   Value Index(const Term& term) {
@@ -256,12 +265,14 @@ class Evaluator {
   Value Quantify(const Term& term, const Range& range) {
     const bool decisive = term.operation == Operation::kExists;
     Value result = Value::Bool(!decisive);
-    for (size_t i = 0; i < range.size; ++i) {
+    bool settled = false;
+    for (size_t i = 0; i < range.size && (!settled || evaluation_.has_witness()); ++i) {
       Bind(term, range, i);
       const Value value = Condition(term.operands[1]);
-      if (!value.is_error() && value.is_true() == decisive) return value;
+      settled = settled || (!value.is_error() && value.is_true() == decisive);
       if (!result.is_error()) result = value;
     }
+    if (settled) return Value::Bool(decisive);
     // No one item is the cause.
     if (range.collection.storage() == Value::Storage::kJson) evaluation_.NoteRead(&range.collection.content<Json>());
     return result;
