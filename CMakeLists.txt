@@ -31,7 +31,7 @@ jobgate_layer(document nlohmann_json::nlohmann_json fmt::fmt simdjson::simdjson 
 jobgate_layer(workload document)
 jobgate_layer(store workload)
 jobgate_layer(expression document PkgConfig::re2)
-jobgate_layer(validate workload expression embedded_schemas valijson_headers PkgConfig::re2)
+jobgate_layer(validate workload expression embedded_schemas valijson_headers PkgConfig::re2 OpenSSL::Crypto)
 jobgate_layer(validate/pod validate)
 jobgate_layer(validate/launch validate)
 jobgate_layer(defaults validate)

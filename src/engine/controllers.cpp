@@ -29,6 +29,13 @@ Json WithoutAdditions(Json object) {
   return object;
 }
 
+// Starting a job is a controller's doing too.
+Json WithSuspendOf(const Draft& stored, const Draft& now) {
+  Edits edits(now.object());
+  if (const Node& suspend = stored.job().suspend; suspend.is_true()) edits.Set(suspend.path(), true);
+  return edits.result();
+}
+
 }  // namespace
 
 std::vector<const ControllerInfo*> KnownControllers(const Catalog& catalog) {
@@ -55,23 +62,27 @@ std::vector<std::string_view> ControllerUsers(const Settings& settings) {
 Verdict JudgeWrite(const Request& request, const Settings& settings, const Scope& scope, const Draft& now,
                    const Draft* stored) {
   const Judge judge(request, settings, scope);
-  Verdict verdict = judge.Full(now, stored);
+  const bool by_controller =
+      stored == nullptr ? scope.parent_kind() != nullptr : Contains(ControllerUsers(settings), request.user.name);
+  // A child is rewritten from what its parent's author has changed.
+  const Writer writer = by_controller && scope.parent_kind() == nullptr ? Writer::kController : Writer::kAuthor;
+  Verdict verdict = judge.Full(now, stored, writer);
   const auto may_be_excused = [](const Finding& finding) {
     return finding.action && !finding.rule.starts_with("policy/");
   };
-  if (std::ranges::none_of(verdict.findings, may_be_excused)) return verdict;
-  if (stored == nullptr ? scope.parent_kind() == nullptr : !Contains(ControllerUsers(settings), request.user.name))
-    return verdict;
+  if (!by_controller || std::ranges::none_of(verdict.findings, may_be_excused)) return verdict;
 
   // A fault is the author's only if it is there without the additions too.
-  const Json bare = WithoutAdditions(now.object());
+  const Json bare = WithoutAdditions(stored != nullptr ? WithSuspendOf(*stored, now) : now.object());
   const Json bare_stored = stored != nullptr ? WithoutAdditions(stored->object()) : Json();
   const Draft before(bare_stored, request, *now.job().context);
-  const Verdict without = judge.Full(Draft(bare, request, *now.job().context), stored != nullptr ? &before : nullptr);
+  const Verdict without =
+      judge.Full(Draft(bare, request, *now.job().context), stored != nullptr ? &before : nullptr, writer);
   std::erase_if(verdict.findings, [&](const Finding& finding) {
     return may_be_excused(finding) && std::ranges::none_of(without.findings, [&](const Finding& other) {
+             // An expression's finding points at what it read last, which an addition can change.
              return other.action && other.rule == finding.rule && other.policy == finding.policy &&
-                    other.path == finding.path;
+                    (finding.inputs ? other.subject == finding.subject : other.path == finding.path);
            });
   });
   if (std::ranges::count(verdict.findings, Severity::kError, &Finding::severity) == 0 && without.omitted == 0) {

@@ -7,7 +7,9 @@
 #include "engine/policy_rules.h"
 #include "engine/policy_wording.h"
 #include "engine/ratchet.h"
+#include "engine/reach.h"
 #include "engine/unrunnable.h"
+#include "kinds/selection.h"
 #include "policy/custom_rules.h"
 #include "validate/crd_validations.h"
 #include "validate/object_rules.h"
@@ -70,7 +72,8 @@ Action Judge::ActionFor(const Policy& policy, Concern concern) const {
   return policy.action == Action::kMarkFailed && child_is_refused ? Action::kDeny : policy.action;
 }
 
-void Judge::FindRequiredBy(const Policy& policy, JobModel& model, const Search& search, Verdict& verdict) const {
+void Judge::FindRequiredBy(const Policy& policy, JobModel& model, InputsReader* inputs, const Search& search,
+                           Verdict& verdict) const {
   // Each has its own Findings, so that a flood from one cannot crowd out another.
   const auto run = [&](std::string_view rule, Concern concern, const auto& check) {
     if (concern != search.only.value_or(concern) || scope_.Lifts(policy, rule) || !scope_.Holds(concern)) return;
@@ -92,10 +95,10 @@ void Judge::FindRequiredBy(const Policy& policy, JobModel& model, const Search& 
   }
   // A count alone is too little for a rule about a job.
   if (search.only || !request_.starts_pods) return;
-  int64_t budget = kMaxPolicyCost;
+  PolicyBudget budget;
   for (const CustomRule& rule : policy.custom) {
     run(rule.id, ConcernOf(rule), [&](Findings& found) {
-      const Unknown unknown = CheckCustomRule(policy, rule, model, budget, found);
+      const Unknown unknown = CheckCustomRule(policy, rule, model, inputs, budget, found);
       if (unknown == Unknown::kNamespace)
         scope_.NoteUnknownNamespace(fmt::format("{} of policy {}", rule.id, policy.name));
       if (unknown != Unknown::kUser) return;
@@ -111,13 +114,17 @@ void Judge::FindRequired(const Workload& job, const Search& search, Verdict& ver
                        .old_object = search.old_object,
                        .user = knows_user ? &request_.user : nullptr,
                        .job_namespace = &scope_.job_namespace()});
+  // Only an update and a baseline compare faults.
+  InputsReader inputs(model);
+  const bool is_compared = (search.exhaustive || request_.from_file) && !search.cluster_only;
   for (const Policy* policy : scope_.policies()) {
+    if (search.unselected && !SelectsAll(*policy, request_.kind->info())) continue;
     if (!policy->own_namespace.empty()) {
       if (search.cluster_only) continue;
       // A tenant wrote both the policy and the job, so what they cost together counts.
       for (const Role& role : job.roles) Budget::Spend(policy->size * (1 + role.containers.size()));
     }
-    FindRequiredBy(*policy, model, search, verdict);
+    FindRequiredBy(*policy, model, is_compared ? &inputs : nullptr, search, verdict);
   }
 }
 
@@ -131,6 +138,14 @@ std::set<std::tuple<std::string, std::string, Path>> Judge::BrokenClusterRequire
       broken.emplace(finding.policy, finding.rule + finding.subject, finding.subject.empty() ? finding.path : Path());
   }
   return broken;
+}
+
+// A job that was not selected has met only the policies that name its kind.
+std::vector<Finding> Judge::FindOldErrors(const Workload& before, bool was_selected) const {
+  Verdict earlier;
+  if (was_selected) FindBuiltIn(before, nullptr, /*exhaustive=*/true, earlier);
+  FindRequired(before, {.exhaustive = true, .unselected = !was_selected}, earlier);
+  return std::move(earlier.findings);
 }
 
 // Only of an exception that this job needs.
@@ -183,23 +198,24 @@ void Judge::Decide(const Workload& job, Verdict& verdict) const {
   }
 }
 
-Verdict Judge::Full(const Draft& now, const Draft* stored) const {
+Verdict Judge::Full(const Draft& now, const Draft* stored, Writer writer) const {
   const Workload& job = now.job();
   const Workload* before = stored != nullptr ? &stored->job() : nullptr;
   Verdict verdict{.unchecked = job.unchecked};
   KeepBuiltIn(request_.reader_findings, verdict);
   // On an update no finding may be dropped before the comparison, or an old fault could hide a new one.
   const bool is_update = before != nullptr;
-  FindBuiltIn(job, before, is_update, verdict);
+  const KindInfo& info = request_.kind->info();
+  const bool enters_selection =
+      is_update && writer == Writer::kAuthor && !IsSelected(info, *before) && IsSelected(info, job);
+  FindBuiltIn(job, enters_selection ? nullptr : before, is_update, verdict);
   FindRequired(job, {.exhaustive = is_update, .old_object = is_update ? &stored->object() : nullptr}, verdict);
   const auto is_error = [](const Finding& finding) { return finding.action.has_value(); };
   if (is_update && std::ranges::any_of(verdict.findings, is_error)) {
-    Verdict earlier;
-    FindBuiltIn(*before, nullptr, /*exhaustive=*/true, earlier);
-    FindRequired(*before, {.exhaustive = true}, earlier);
-    ForgiveOldErrors(earlier.findings, stored->object(), verdict.findings, now.object());
+    ForgiveOldErrors(FindOldErrors(*before, !enters_selection), stored->object(), verdict.findings, now.object(),
+                     writer);
   }
-  AddClusterFindings(*request_.kind, scope_, job, before, verdict);
+  AddClusterFindings(*request_.kind, scope_, job, enters_selection ? nullptr : before, verdict);
   KeepTightestCaps(scope_, verdict.findings);
   Decide(job, verdict);
   if (is_update) ThinFindings(verdict);

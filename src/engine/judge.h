@@ -7,10 +7,12 @@
 #include <vector>
 
 #include "engine/draft.h"
+#include "engine/ratchet.h"
 #include "engine/scope.h"
 
 namespace jobgate {
 
+class InputsReader;
 class JobModel;
 
 // Finds faults, and says what policy makes of them. It knows nothing of holds or of patches.
@@ -21,7 +23,7 @@ class Judge {
       : request_(request), settings_(settings), scope_(scope) {}
 
   // Built-in rules and policy. With `stored`, only errors that are new or worse count as errors.
-  Verdict Full(const Draft& now, const Draft* stored) const;
+  Verdict Full(const Draft& now, const Draft* stored, Writer writer = Writer::kAuthor) const;
   // Policy's limits on size alone.
   Verdict SizeOnly(const Workload& job) const;
   // The warnings that an operator's mutator would hide from the validator.
@@ -35,11 +37,14 @@ class Judge {
     bool exhaustive = false;
     const Json* old_object = nullptr;
     bool cluster_only = false;  // Passes over each NamespacePolicy.
+    bool unselected = false;    // Passes over each policy that holds only for selected jobs.
   };
 
   void FindBuiltIn(const Workload& job, const Workload* before, bool exhaustive, Verdict& verdict) const;
   void FindRequired(const Workload& job, const Search& search, Verdict& verdict) const;
-  void FindRequiredBy(const Policy& policy, JobModel& model, const Search& search, Verdict& verdict) const;
+  void FindRequiredBy(const Policy& policy, JobModel& model, InputsReader* inputs, const Search& search,
+                      Verdict& verdict) const;
+  std::vector<Finding> FindOldErrors(const Workload& before, bool was_selected) const;
   void WarnOfExpiry(const Workload& job, Verdict& verdict) const;
   FindingsOptions BuiltInOptions(bool exhaustive) const;
   void KeepBuiltIn(std::vector<Finding> findings, Verdict& verdict) const;

@@ -8,16 +8,25 @@
 namespace jobgate {
 
 void ForgiveOldErrors(const std::vector<Finding>& earlier, const Json& old_object, std::vector<Finding>& now,
-                      const Json& object) {
-  std::multiset<std::pair<Identity, double>> unmatched;
+                      const Json& object, Writer writer) {
+  const auto key_of = [writer](const Finding& finding, const Json& within) {
+    std::pair key(IdentityOf(finding, within), SizesOf(finding));
+    if (writer == Writer::kController && finding.inputs) {
+      key.first.inputs.clear();
+      key.second.clear();
+    }
+    return key;
+  };
+  std::multiset<std::pair<Identity, std::vector<double>>> unmatched;
   for (const Finding& finding : earlier) {
-    if (finding.action) unmatched.emplace(IdentityOf(finding, old_object), finding.magnitude.value_or(0));
+    if (finding.action) unmatched.insert(key_of(finding, old_object));
   }
   for (Finding& finding : now) {
     if (!finding.action) continue;
-    const std::pair key(IdentityOf(finding, object), finding.magnitude.value_or(0));
+    const auto key = key_of(finding, object);
     const auto at_least_as_bad = unmatched.lower_bound(key);
     if (at_least_as_bad == unmatched.end() || at_least_as_bad->first != key.first) continue;
+    if (!IsNoLarger(key.second, at_least_as_bad->second)) continue;
     unmatched.erase(at_least_as_bad);
     finding.severity = Severity::kWarning;
     // What a policy only audits stays out of the user's sight.

@@ -7,10 +7,13 @@
 // An update may keep the faults that the object had, but add none and worsen none.
 namespace jobgate {
 
+// What a controller changes in a job is not its author's doing, so it does not worsen a custom rule's old fault.
+enum class Writer { kAuthor, kController };
+
 // Turns into a warning each error of `now` that was in `earlier` too and has not grown. Each error of `earlier` excuses
 // at most one of `now`. Both lists must be exhaustive.
 void ForgiveOldErrors(const std::vector<Finding>& earlier, const Json& old_object, std::vector<Finding>& now,
-                      const Json& object);
+                      const Json& object, Writer writer = Writer::kAuthor);
 
 // Cuts an exhaustive verdict down to what a person would read: one error for a field, and kMaxFindings of each
 // severity.

@@ -12,6 +12,7 @@
 #include "engine/own_rules.h"
 #include "engine/reach.h"
 #include "engine/scaled_job.h"
+#include "policy/rule_inputs.h"
 #include "store/review_view.h"
 #include "validate/checks.h"
 
@@ -30,22 +31,35 @@ void AddRefusal(const Rule& rule, Path path, std::string message, std::string_vi
   if (!settings.observe) verdict.decision = Decision::kDeny;
 }
 
-bool KeepsLabelsAndAnnotations(const Node& root, const Node& old) {
-  return root["metadata"]["labels"].json() == old["metadata"]["labels"].json() &&
-         root["metadata"]["annotations"].json() == old["metadata"]["annotations"].json();
+// Whether each member of `one` that is not `ignored` is the same in `other`, and the other way round.
+bool HaveSameMembers(const Node& one, const Node& other, std::initializer_list<std::string_view> ignored) {
+  for (const auto [key, value] : one.members()) {
+    if (!Contains(ignored, key) && value.json() != other[key].json()) return false;
+  }
+  for (const auto [key, value] : other.members()) {
+    if (!Contains(ignored, key) && !one[key]) return false;
+  }
+  return true;
 }
 
-// Whether an update changes nothing that a rule reads, or only suspends: finalizers, owners and the like.
+// Whether an update changes nothing that a rule reads: finalizers, owners and the like. A declared kind may keep its
+// pods outside `spec`.
+bool KeepsWhatRulesRead(const Node& root, const Node& old) {
+  return root["metadata"]["labels"].json() == old["metadata"]["labels"].json() &&
+         HaveSameMembers(root["metadata"]["annotations"], old["metadata"]["annotations"], {kLastAppliedAnnotation}) &&
+         HaveSameMembers(root, old, {"metadata", "status"});
+}
+
+// Whether an update changes nothing that a rule reads, or only suspends.
 bool IsHousekeeping(const Draft& now, const Draft& before) {
   const Node root = now.job().root;
-  const Node old = before.job().root;
-  if (!KeepsLabelsAndAnnotations(root, old)) return false;
-  if (root["spec"].json() == old["spec"].json()) return true;
-  if (!now.job().suspend.is_true() || before.job().suspend.is_true()) return false;
+  if (KeepsWhatRulesRead(root, before.job().root)) return true;
+  // A CronJob's own switch is not Workload::suspend, which is the one that Kueue uses.
+  const Node suspend = now.job().suspend.nowhere() ? root["spec"]["suspend"] : now.job().suspend;
+  if (!suspend.is_true()) return false;
   Edits suspended(before.object());
-  suspended.Set(now.job().suspend.path(), true);
-  const Json* spec = suspended.Find({"spec"});
-  return spec != nullptr && *spec == root["spec"].json();
+  suspended.Set(suspend.path(), true);
+  return suspended.changed() && KeepsWhatRulesRead(root, Tree(suspended.result()).root());
 }
 
 Verdict ValidateMarked(const Request& request, const Settings& settings, const Mark& mark, Draft& now, Draft& before) {
@@ -182,8 +196,7 @@ Verdict RefuseAsTooLarge(const Request& request, const Settings& settings) {
   if (request.old_object != nullptr) {
     const Tree now(*request.object);
     const Tree old(*request.old_object);
-    if (KeepsLabelsAndAnnotations(now.root(), old.root()) && now.root()["spec"].json() == old.root()["spec"].json())
-      return {};
+    if (KeepsWhatRulesRead(now.root(), old.root())) return {};
   }
   std::string fix = "use fewer roles, containers and list items, and move data to a file";
   if (settings.policies != nullptr && settings.policies->by_namespace.contains(request.namespace_name))

@@ -61,7 +61,7 @@ void AddClusterFindings(const Kind& kind, const Scope& scope, const Workload& jo
   // A backup or a Helm hook is not ours to judge.
   if (!IsSelected(kind.info(), job) && scope.policies().empty()) return;
   // Kueue starts and stops a job with such an update, which adds or removes selectors of its own.
-  if (before != nullptr && job.suspend.is_true() != before->suspend.is_true()) return;
+  if (before != nullptr && job.suspend.is_true() != before->suspend.is_true() && !AsksForMore(job, *before)) return;
   // A mistyped value reads as empty, and nothing sound follows from that.
   const auto is_mistyped = [](const Finding& finding) { return finding.action && finding.rule == "schema/type"; };
   if (std::ranges::any_of(verdict.findings, is_mistyped)) return;

@@ -79,8 +79,13 @@ void CheckWithSchema(const Policy& policy, const CustomRule& rule, const Node& t
     for (const Path::Step& step : fault.path.steps()) {
       at = std::holds_alternative<size_t>(step) ? at.item(std::get<size_t>(step)) : at[std::get<std::string>(step)];
     }
+    const auto entries = static_cast<double>(at.size());
     if (faults.size() == 1) at = FindOwnCause(*rule.schema, target, at);
-    out.Add(rule.severity, OwnOriginOf(at), rule.message, rule.fix).detail += fault.detail;
+    Finding& finding = out.Add(rule.severity, OwnOriginOf(at), rule.message, rule.fix);
+    finding.detail += fault.detail;
+    // With maxItems and maxProperties, one fault stands for any number of entries too many.
+    if (fault.detail.find(" no more than ") != std::string::npos && at.json().is_structured())
+      finding.inputs = RuleInputs{.sizes = {entries}};
   }
 }
 
@@ -95,32 +100,33 @@ bool HasUnknownPods(const Workload& job) {
 // Evaluates one rule's expressions, within its policy's budget.
 class ExpressionCheck {
  public:
-  ExpressionCheck(const CustomRule& rule, JobModel& model, int64_t& budget)
-      : rule_(rule), model_(model), budget_(budget) {}
+  ExpressionCheck(const CustomRule& rule, JobModel& model, InputsReader* inputs, PolicyBudget& budget)
+      : rule_(rule), model_(model), inputs_(inputs), budget_(budget) {}
 
   Unknown unknown() const { return unknown_; }
 
-  // False if there is no point in going on to other targets.
+  // False if this target has failed for want of budget, as every other would.
   bool Check(const RuleTarget& target, Findings& out) {
     const cel::Value result = Evaluate(*rule_.expression, target);
     const JobModel::Reads reads = model_.reads();
+    const bool is_spent = evaluation_->exhausted() && budget_.checks <= 0;
     if (reads.unknown_namespace || (reads.unknown_user && !result.is_true())) {
       unknown_ = reads.unknown_namespace ? Unknown::kNamespace : Unknown::kUser;
     } else if (!result.is_true()) {
       Report(target, result, reads, out);
     }
-    return budget_ > 0;
+    return !is_spent;
   }
 
  private:
   cel::Value Evaluate(const cel::Expression& expression, const RuleTarget& target) {
-    const int64_t allowed = std::clamp<int64_t>(budget_, 0, cel::kMaxExpressionCost);
+    const int64_t allowed = std::clamp<int64_t>(budget_.checks, 0, cel::kMaxExpressionCost);
     cel::Value result = model_.Evaluate(expression, target, evaluation_.emplace(std::min(allowed, kLightCost)));
     if (evaluation_->exhausted() && allowed > kLightCost) {
       Budget::Announce(Budget::kHeavy);
       result = model_.Evaluate(expression, target, evaluation_.emplace(allowed));
     }
-    budget_ -= evaluation_->cost();
+    budget_.checks -= evaluation_->cost();
     Budget::Spend(static_cast<size_t>(evaluation_->cost()) * kBytesPerCost);
     return result;
   }
@@ -134,6 +140,7 @@ class ExpressionCheck {
     if (uncertain && !evaluation_->exhausted() && HasUnknownPods(model_.job())) return;
     if (origin.path.empty() && !origin.note.empty()) origin = model_.job().root["spec"].origin();
 
+    const bool was_cut_short = evaluation_->exhausted();
     std::string message = result.is_false() ? MessageFor(target) : DescribeFailure(result);
     Finding& finding = out.Add(rule_.severity, std::move(origin), std::move(message), rule_.fix);
     // The field that was read last can change with an unrelated edit, so it is no part of the fault's identity.
@@ -141,7 +148,11 @@ class ExpressionCheck {
     finding.subject =
         fmt::format("{}/{}/{}", target.role != nullptr ? target.role->name : "",
                     target.container != nullptr ? target.container->name : "", result.is_false() ? "" : "error");
-    if (has_value && !reads.size) finding.subject += fmt::format("{:016x}", HashText(DumpJson(field.json())));
+    if (inputs_ == nullptr) return;
+    // A check that was cut short stands for the targets after it too.
+    finding.inputs = was_cut_short ? inputs_->OfWholeJob() : inputs_->Of(*rule_.expression, target, budget_.inputs);
+    Budget::Spend(finding.inputs->sizes.size() * sizeof(double));
+    if (has_value && !reads.size) finding.inputs->last_value = fmt::format("{:016x}", HashText(DumpJson(field.json())));
   }
 
   std::string DescribeFailure(const cel::Value& result) const {
@@ -162,7 +173,8 @@ class ExpressionCheck {
 
   const CustomRule& rule_;
   JobModel& model_;
-  int64_t& budget_;
+  InputsReader* inputs_;
+  PolicyBudget& budget_;
   std::optional<cel::Evaluation> evaluation_;
   Unknown unknown_ = Unknown::kNothing;
 };
@@ -201,10 +213,11 @@ Concern ConcernOf(const CustomRule& rule) {
   return about_submission ? Concern::kObject : Concern::kSize;
 }
 
-Unknown CheckCustomRule(const Policy& policy, const CustomRule& rule, JobModel& model, int64_t& budget, Findings& out) {
+Unknown CheckCustomRule(const Policy& policy, const CustomRule& rule, JobModel& model, InputsReader* inputs,
+                        PolicyBudget& budget, Findings& out) {
   const Rule described{.id = rule.id};
   out.Begin(described, policy.name);
-  ExpressionCheck check(rule, model, budget);
+  ExpressionCheck check(rule, model, inputs, budget);
   model.ForEachTarget(rule.target, [&](const RuleTarget& target) {
     if (rule.expression) return check.Check(target, out);
     CheckWithSchema(policy, rule,

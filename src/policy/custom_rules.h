@@ -6,6 +6,7 @@
 
 #include "policy/job_model.h"
 #include "policy/requirements.h"
+#include "policy/rule_inputs.h"
 
 // A policy's own rules: a JSON Schema or a CEL expression each.
 namespace jobgate {
@@ -21,7 +22,14 @@ inline constexpr int64_t kMaxPolicyCost = 2 * cel::kMaxExpressionCost;
 // Why a rule could not be checked.
 enum class Unknown : uint8_t { kNothing, kUser, kNamespace };
 
-// Takes what its expressions cost off `budget`.
-Unknown CheckCustomRule(const Policy& policy, const CustomRule& rule, JobModel& model, int64_t& budget, Findings& out);
+// What is left of that to one policy.
+struct PolicyBudget {
+  int64_t checks = kMaxPolicyCost;
+  int64_t inputs = kMaxPolicyCost / 10;  // Apart, so that working out a fault's inputs changes no verdict.
+};
+
+// Takes what its expressions cost off `budget`. With `inputs`, an expression's findings say what it read.
+Unknown CheckCustomRule(const Policy& policy, const CustomRule& rule, JobModel& model, InputsReader* inputs,
+                        PolicyBudget& budget, Findings& out);
 
 }  // namespace jobgate

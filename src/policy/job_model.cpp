@@ -421,6 +421,15 @@ cel::Value JobModel::Evaluate(const cel::Expression& expression, const RuleTarge
   return expression.Evaluate(values, evaluation);
 }
 
+void JobModel::Rehearse(const cel::Expression& expression, const RuleTarget& target, cel::Evaluation& evaluation) {
+  if (!parts_) parts_ = std::make_unique<Parts>(*job_, facts_);
+  std::array<Value, kVariableCount> values = parts_->Begin(target);
+  values[kOldObjectVariable] = values[kObjectVariable];
+  const Json* old_object = std::exchange(facts_.old_object, nullptr);
+  expression.Evaluate(values, evaluation);
+  facts_.old_object = old_object;
+}
+
 const JobModel::Reads& JobModel::reads() const { return parts_->trail.reads; }
 
 Node JobModel::LastField(const RuleTarget& target, const cel::Evaluation& evaluation) const {

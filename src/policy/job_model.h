@@ -59,6 +59,9 @@ class JobModel {
 
   // The result lives as long as both this and `evaluation`.
   cel::Value Evaluate(const cel::Expression& expression, const RuleTarget& target, cel::Evaluation& evaluation);
+  // The same for the evaluation's Witness, as if the job were created and `oldObject` were the job itself. What is read
+  // then depends on the job alone.
+  void Rehearse(const cel::Expression& expression, const RuleTarget& target, cel::Evaluation& evaluation);
   // These two are about the last Evaluate().
   const Reads& reads() const;
   // The field that the expression read last, which is usually the one at fault; else the target itself.

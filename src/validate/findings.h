@@ -18,6 +18,13 @@ inline constexpr size_t kMaxFindings = 200;
 // What becomes of a job with an error, mildest first.
 enum class Action { kAudit, kWarn, kMarkFailed, kDeny };
 
+// All that a custom rule read of a job that broke it. It is the same fault while the digest stays and no size grows.
+struct RuleInputs {
+  std::string digest;         // Of all but the sizes.
+  std::vector<double> sizes;  // Counts of pods and amounts of resources, in the order in which they were read.
+  std::string last_value;     // A hash, by which GitLab's fingerprints and baselines of version 1 know the fault.
+};
+
 struct Finding {
   std::string rule;
   Severity severity = Severity::kError;
@@ -32,6 +39,7 @@ struct Finding {
   std::string subject;  // What the magnitude measures, if `path` can move between updates.
   // Tells apart the faults that one rule can find at one field, where the field's own value does not. See IdentityOf.
   std::string detail;
+  std::optional<RuleInputs> inputs;  // If set, it is compared in place of `magnitude`.
 
   std::string policy;            // Whose requirement it is; empty for a built-in rule.
   std::optional<Action> action;  // Set by the engine on what was found as an error, even if it is now a warning.

@@ -1,9 +1,33 @@
 #include "validate/identity.h"
 
+#include <fmt/format.h>
+#include <openssl/sha.h>
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <stdexcept>
+
 #include "document/budget.h"
 #include "document/text.h"
 
 namespace jobgate {
+
+std::string Sha256(std::string_view text) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  if (SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data()) == nullptr)
+    throw std::runtime_error("OpenSSL offers no SHA-256");
+  return fmt::format("{:02x}", fmt::join(digest, ""));
+}
+
+std::vector<double> SizesOf(const Finding& finding) {
+  if (finding.inputs) return finding.inputs->sizes;
+  return finding.magnitude ? std::vector{*finding.magnitude} : std::vector<double>();
+}
+
+bool IsNoLarger(const std::vector<double>& sizes, const std::vector<double>& known) {
+  return sizes.size() <= known.size() && std::equal(sizes.begin(), sizes.end(), known.begin(), std::less_equal());
+}
 
 std::string Fingerprint(const Json& value) {
   constexpr size_t kLongest = 256;
@@ -14,6 +38,7 @@ std::string Fingerprint(const Json& value) {
 
 Identity IdentityOf(const Finding& finding, const Json& object) {
   Identity identity{.rule = finding.rule, .policy = finding.policy, .place = finding.subject};
+  if (finding.inputs) identity.inputs = finding.inputs->digest;
   if (!finding.subject.empty()) return identity;
   const Tree tree(object);
   Node at = tree.root();
@@ -28,6 +53,7 @@ Identity IdentityOf(const Finding& finding, const Json& object) {
   }
   if (at && !at.json().is_structured() && !finding.magnitude && !finding.about_secret)
     identity.value = Fingerprint(at.json());
+  if (identity.value.starts_with('#')) identity.inputs += Sha256(at.text());
   if (!finding.detail.empty()) identity.value += (identity.value.empty() ? "" : " ") + finding.detail;
   return identity;
 }

@@ -2,6 +2,8 @@
 
 #include <compare>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "validate/findings.h"
 
@@ -16,12 +18,22 @@ struct Identity {
   // What is at fault there. A map or a list has no value, so that an edit within it is no new fault. Nor has a fault
   // with a magnitude, which is compared by size, or one about a secret. A long value is a hash.
   std::string value;
+  // A digest of what else must stay the same: all that a custom rule read, and a value that is too long to hold.
+  std::string inputs;
 
   auto operator<=>(const Identity& other) const = default;
 };
 
 // `object` is what `finding` was found in.
 Identity IdentityOf(const Finding& finding, const Json& object);
+
+// How large the fault is, by each measure that it has.
+std::vector<double> SizesOf(const Finding& finding);
+// Whether a fault of these sizes is no worse than one of the `known` sizes.
+bool IsNoLarger(const std::vector<double>& sizes, const std::vector<double>& known);
+
+// In hex digits.
+std::string Sha256(std::string_view text);
 
 // A value as an identity holds it: its JSON if that is short, and else a hash of that.
 std::string Fingerprint(const Json& value);
