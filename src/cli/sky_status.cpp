@@ -4,6 +4,7 @@
 
 #include "cli/status_report.h"
 #include "document/file.h"
+#include "document/masking.h"
 #include "document/reader.h"
 #include "document/text.h"
 #include "kinds/skypilot/status.h"
@@ -15,7 +16,7 @@ Json ReadSkyOutput(const std::string& path) {
   return path.empty() ? Json() : skypilot::ParseSkyOutput(DecodeText(ReadFile(path)), path);
 }
 
-std::string CandidateCell(std::string_view text) { return text.empty() ? "-" : Printable(Shorten(text, 120)); }
+std::string CandidateCell(std::string_view text) { return text.empty() ? "-" : Relayed(text, 120); }
 
 std::string CandidateTable(const std::vector<skypilot::Candidate>& candidates) {
   std::vector<std::vector<std::string>> rows = {

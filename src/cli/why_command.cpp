@@ -11,6 +11,7 @@
 #include "diagnose/stuck_rules.h"
 #include "document/failure.h"
 #include "document/file.h"
+#include "document/masking.h"
 #include "document/reader.h"
 #include "document/text.h"
 #include "inventory/find_job.h"
@@ -52,7 +53,7 @@ int PrintWhy(const WhyReport& report, const WhyArguments& arguments) {
 }
 
 // A log that cannot be read costs only itself.
-std::optional<LogTail> ReadLogTail(Client& client, const WhyReport& report) {
+std::optional<LogTail> ReadLogTail(Client& client, const WhyReport& report, const Json& job) {
   constexpr int kLines = 20;
   constexpr size_t kMostBytes = size_t{4} << 20;
   const auto cause =
@@ -76,6 +77,7 @@ std::optional<LogTail> ReadLogTail(Client& client, const WhyReport& report) {
   LogTail tail{*source};
   if (text.ends_with('\n')) text.pop_back();
   if (text.empty()) return tail;
+  text = KnownCredentials(job).Mask(MaskCredentials(text));
   for (std::string_view line : Split(text, '\n')) {
     if (line.ends_with('\r')) line.remove_suffix(1);
     // A progress bar draws over itself.
@@ -113,7 +115,7 @@ int RunWhyOnCluster(const WhyArguments& arguments) {
   std::set<std::string> forbidden = live.forbidden();
   std::ranges::set_difference(cluster.Forbidden(), forbidden_kinds, std::inserter(forbidden, forbidden.end()));
   report.not_read.assign(forbidden.begin(), forbidden.end());
-  if (arguments.logs) report.log = ReadLogTail(client, report);
+  if (arguments.logs) report.log = ReadLogTail(client, report, *found.object);
 
   const int exit_code = PrintWhy(report, arguments);
   const bool says_nothing = report.diagnosis.causes.empty() || report.diagnosis.causes.front().rule == stuck::kUnknown;

@@ -11,6 +11,7 @@
 #include "diagnose/job_state.h"
 #include "diagnose/manifest_causes.h"
 #include "diagnose/stuck_rules.h"
+#include "document/masking.h"
 #include "document/text.h"
 #include "workload/start_plan.h"
 
@@ -478,7 +479,14 @@ bool Diagnosis::is_hopeless() const {
 Diagnosis Diagnose(const Kind& kind, const Workload& job, const JobFamily& family, const Settings* settings) {
   if (kind.lifecycle() == nullptr) return {};
   stuck::Inquiry inquiry(kind, job, family);
-  return stuck::Diagnostician(inquiry, settings).Run();
+  Diagnosis diagnosis = stuck::Diagnostician(inquiry, settings).Run();
+  if (diagnosis.causes.empty()) return diagnosis;
+  const KnownCredentials credentials(job.root.json());
+  for (Cause& cause : diagnosis.causes) {
+    cause.message = credentials.Mask(cause.message);
+    cause.fix = credentials.Mask(cause.fix);
+  }
+  return diagnosis;
 }
 
 }  // namespace jobgate

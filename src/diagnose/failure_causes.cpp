@@ -5,6 +5,7 @@
 
 #include "diagnose/inquiry.h"
 #include "diagnose/stuck_rules.h"
+#include "document/masking.h"
 #include "document/text.h"
 #include "workload/totals.h"
 
@@ -286,7 +287,7 @@ Cause CauseInFailedStatus(const Inquiry& inquiry) {
     if (set != inquiry.job.deadlines.end()) cause.field = PathInManifest(*set);
   } else if (WasStopped(state) || state.reason == kMarkedFailedReason) {
     cause.rule = kMarkedFailed;
-    cause.message = Printable(Shorten(OnOneLine(state.message), 2000));
+    cause.message = Relayed(OnOneLine(state.message), 2000);
     cause.fix = "correct that, then delete the job and create it again";
   }
   return cause;

@@ -6,6 +6,7 @@
 
 #include "diagnose/evidence_types.h"
 #include "diagnose/job_state.h"
+#include "document/masking.h"
 #include "document/quantity.h"
 #include "document/text.h"
 
@@ -102,7 +103,7 @@ std::string_view TextAfter(std::string_view text, std::string_view before, std::
 std::string Relay(std::string_view message) {
   message = Trim(message);
   if (message.ends_with('.')) message.remove_suffix(1);
-  return Printable(Shorten(message, 600));
+  return Relayed(message, 600);
 }
 
 std::string PathInManifest(const Node& field) { return field.nowhere() ? "" : field.origin().path.str(); }

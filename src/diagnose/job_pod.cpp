@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "document/masking.h"
 #include "document/text.h"
 #include "workload/totals.h"
 
@@ -92,7 +93,7 @@ Node JobPod::WrittenContainer(std::string_view container) const {
 }
 
 std::string JobPod::Status() const {
-  const auto word = [](std::string_view text) { return Printable(Shorten(text, 40)); };
+  const auto word = [](std::string_view text) { return Relayed(text, 40); };
   if (phase == "Succeeded") return "Completed";
   if (root["metadata"]["deletionTimestamp"] && !has_ended()) return "Terminating";
   if (const Node reason = root["status"]["reason"]; !reason.text().empty()) return word(reason.text());

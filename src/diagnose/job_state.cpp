@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "document/masking.h"
 #include "document/text.h"
 #include "engine/mark.h"
 #include "engine/scope.h"
@@ -42,6 +43,8 @@ bool MayBeMarked(const Catalog& catalog, const Kind& kind, const Workload& job) 
 JobState StateOf(const Kind& kind, const Workload& job) {
   if (kind.lifecycle() == nullptr) return {};
   JobState state = kind.lifecycle()->ReadState(job);
+  // An operator copies the end of a log into a failed job's status.
+  if (!state.message.empty()) state.message = KnownCredentials(job.root.json()).Mask(MaskCredentials(state.message));
   if (IsTerminal(state.state)) return state;
   if (const auto mark = ReadMark(kind, job)) return {State::kFailed, std::string(kMarkedFailedReason), mark->Message()};
   const std::string_view queue = job.labels[kKueueQueueLabel].text();

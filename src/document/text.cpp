@@ -1,5 +1,6 @@
 #include "document/text.h"
 #include "document/budget.h"
+#include "document/masking.h"
 
 #include <algorithm>
 #include <cctype>
@@ -67,7 +68,7 @@ std::string Shorten(std::string_view text, size_t limit) {
 std::string Quote(std::string_view text) {
   constexpr size_t kLongest = 120;
   std::string escaped;
-  for (const char c : Shorten(text, kLongest)) {
+  for (const char c : MaskedStart(text, kLongest)) {
     if (c == '"' || c == '\\') escaped += '\\';
     escaped += c;
   }
@@ -141,7 +142,7 @@ std::string ListOf(Words words, std::string_view conjunction) {
   for (size_t i = 0; i < words.size(); ++i) {
     if (i == kMostWords) return fmt::format("{} {} {} more", text, conjunction, words.size() - i);
     if (i > 0) text += i + 1 == words.size() ? fmt::format(" {} ", conjunction) : ", ";
-    text += words[i].empty() ? "\"\"" : Printable(Shorten(words[i], kLongestWord));
+    text += words[i].empty() ? "\"\"" : Relayed(words[i], kLongestWord);
   }
   return text;
 }

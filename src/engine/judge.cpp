@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "document/budget.h"
+#include "document/masking.h"
 #include "document/text.h"
 #include "engine/policy_rules.h"
 #include "engine/policy_wording.h"
@@ -25,6 +26,17 @@ void CheckSchema(const Request& request, const Settings& settings, const Workloa
   const auto replaced = settings.schemas.find(request.kind);
   const Schema* schema = replaced != settings.schemas.end() ? &replaced->second : request.kind->schema();
   if (schema != nullptr) schema->Check(job.root, options, out);
+}
+
+// Findings go to CI logs, Events and a job's status.
+void MaskCredentialsOf(const Json& object, std::vector<Finding>& findings) {
+  if (findings.empty()) return;
+  const KnownCredentials credentials(object);
+  if (credentials.empty()) return;
+  for (Finding& finding : findings) {
+    finding.message = credentials.Mask(finding.message);
+    finding.fix = credentials.Mask(finding.fix);
+  }
 }
 
 }  // namespace
@@ -219,6 +231,8 @@ Verdict Judge::Full(const Draft& now, const Draft* stored, Writer writer) const 
   KeepTightestCaps(scope_, verdict.findings);
   Decide(job, verdict);
   if (is_update) ThinFindings(verdict);
+  MaskCredentialsOf(now.object(), verdict.findings);
+  if (is_update) MaskCredentialsOf(stored->object(), verdict.findings);
   AddPolicyRemarks(scope_, verdict.findings);
   if (!is_update && verdict.decision == Decision::kAllow && !settings_.observe) WarnOfExpiry(job, verdict);
   scope_.ReportUnapplied(verdict);
@@ -243,6 +257,7 @@ Verdict Judge::Early(const Workload& job) const {
     finding.severity = Severity::kWarning;
     finding.action.reset();
   }
+  MaskCredentialsOf(job.root.json(), verdict.findings);
   return verdict;
 }
 

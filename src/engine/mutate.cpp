@@ -1,5 +1,6 @@
 #include "engine/mutate.h"
 
+#include "document/masking.h"
 #include "document/text.h"
 #include "engine/defaulting.h"
 #include "engine/judge.h"
@@ -65,7 +66,7 @@ Finding StaysMarked(const Mark& mark) {
   return {.rule = std::string(kMarkedRule.id),
           .severity = Severity::kWarning,
           .path = {"spec"},
-          .message = "this job stays marked failed, for " + Printable(Shorten(mark.reasons[0], 200)),
+          .message = "this job stays marked failed, for " + Relayed(mark.reasons[0], 200),
           .fix = std::string(kRecreate)};
 }
 

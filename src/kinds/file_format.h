@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "document/masking.h"
 #include "document/reader.h"
 #include "validate/findings.h"
 
@@ -31,8 +32,8 @@ class FileFormat {
   virtual Json WithCandidate(Json job, const std::string& candidate) const = 0;
   // Whether the format itself gives $`name` at this place of `job` a meaning, so that it is no placeholder.
   virtual bool OwnsVariable(const Json& job, const Path& place, std::string_view name) const = 0;
-  // `text` with stars in place of the secrets of `job`.
-  virtual std::string HideSecrets(std::string text, const Json& job) const = 0;
+  // With those that the format declares as secrets.
+  virtual KnownCredentials CredentialsOf(const Json& job) const = 0;
 };
 
 }  // namespace jobgate

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <filesystem>
 
+#include "document/credentials.h"
 #include "document/failure.h"
 #include "document/file.h"
 #include "document/text.h"
@@ -11,7 +12,6 @@
 #include "lint/edited_file.h"
 #include "lint/inputs.h"
 #include "lint/paths.h"
-#include "validate/secrets.h"
 
 namespace jobgate {
 namespace {
@@ -23,7 +23,7 @@ constexpr std::string_view kOmittedEntry = "omitted";
 // A credential should not outlive its removal from the job's file.
 bool MayBeSecret(const Identity& identity) {
   const auto is_in = [&](const char* field) { return identity.place.find(field) != std::string::npos; };
-  return is_in("env[") || is_in("envs.") || is_in("secrets.") || MayHoldCredential(identity.value);
+  return is_in("env[") || is_in("envs.") || is_in("secrets.") || !FindCredentials(identity.value).empty();
 }
 
 // An identity has values as JSON, whose quotes would only be escaped again.

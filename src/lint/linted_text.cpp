@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "document/masking.h"
 #include "document/text.h"
 #include "engine/own_rules.h"
 #include "engine/scope.h"
@@ -113,7 +114,7 @@ void LintedText::Judge(const Job& job, const std::function<Verdict(const Request
     const std::vector<std::string_view> variables = FindVariables(line);
     judged.variables.assign(variables.begin(), variables.end());
   }
-  result.placeholders = std::move(judged.variables);
+  for (const std::string& variable : judged.variables) result.placeholders.push_back(MaskCredentials(variable));
   RecordVerdict(judged.verdict, options_, result);
   locator.Attach(std::move(judged.verdict.findings), *job.document, job.prefix, result);
   if (!masked_) return;

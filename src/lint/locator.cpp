@@ -4,11 +4,12 @@
 #include <set>
 
 #include "document/as_written.h"
+#include "document/credentials.h"
+#include "document/masking.h"
 #include "document/syntax_hints.h"
 #include "document/text.h"
 #include "engine/own_rules.h"
 #include "lint/objects.h"
-#include "validate/secrets.h"
 
 namespace jobgate {
 namespace {
@@ -69,16 +70,24 @@ void Locator::AddExcerpt(LocatedFinding& located) {
   located.excerpt = (before > kMostBefore ? "..." : "") + Printable(start.substr(0, start.size() - rest.size()));
   located.excerpt_column = static_cast<int>(std::ranges::count_if(located.excerpt, StartsCharacter)) + 1;
   located.excerpt += Printable(Shorten(rest, kMostBytesAfter));
-  // A variable's name is often on the line above its value.
-  const std::string above = Shorten(index().Line(located.position.line - 1), kMostBytesAfter + kMostBefore);
-  const bool by_name = !MayHoldCredential(above) && MayHoldCredential(above + "\n" + located.excerpt);
-  if (by_name || MayHoldCredential(located.excerpt)) located.excerpt.clear();
+  if (MayShowCredential(located.position)) located.excerpt.clear();
+}
+
+// What tells a credential can lie beyond the excerpt: a name or a flag on the line above, or the @ after a password.
+bool Locator::MayShowCredential(Position position) {
+  constexpr int kMargin = 1000;
+  const std::string_view line = index().Line(position.line, position.column - 1 - kMargin);
+  const std::string above = position.column > kMargin ? "" : Shorten(index().Line(position.line - 1), kMargin);
+  const std::string text = above + "\n" + Shorten(line, size_t{2} * kMargin);
+  const std::vector<std::string_view> found = FindCredentials(text);
+  return !found.empty() && found.back().data() + found.back().size() > text.data() + above.size();
 }
 
 void Locator::Attach(std::vector<Finding> findings, const Document& document, const Path& prefix, Result& result) {
   if (findings.empty()) return;
   result.editable = {static_cast<size_t>(document.text.data() - text_.data()), document.text.size(), dialect_, prefix};
   const Json& object = ValueAt(document.value, prefix);
+  if (std::exchange(searched_, &document) != &document) credentials_.emplace(document.value);
   std::set<int> secret_lines;
   for (Finding& finding : findings) {
     const Position position = Find(document, prefix / finding.path);
@@ -91,13 +100,14 @@ void Locator::Attach(std::vector<Finding> findings, const Document& document, co
   }
   for (LocatedFinding& located : result.findings) {
     if (!secret_lines.contains(located.position.line)) AddExcerpt(located);
+    if (credentials_->Mask(located.excerpt) != located.excerpt) located.excerpt.clear();
   }
   result.SortFindings();
 }
 
 void Locator::AttachError(const SyntaxError& error, Result& result, const Rule& rule) {
   result.decision = Decision::kDeny;
-  Finding finding{.rule = std::string(rule.id), .message = Printable(error.message), .fix = error.fix};
+  Finding finding{.rule = std::string(rule.id), .message = Printable(MaskCredentials(error.message)), .fix = error.fix};
   AddExcerpt(result.findings.emplace_back(
       LocatedFinding{.finding = std::move(finding), .position = error.position, .identity = {std::string(rule.id)}}));
 }

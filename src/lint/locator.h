@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "document/masking.h"
 #include "document/reader.h"
 #include "document/text_index.h"
 #include "engine/own_rules.h"
@@ -32,11 +33,14 @@ class Locator {
   int FirstLineOf(const Document& document) { return index().LineAt(document.text.data() - text_.data()); }
 
  private:
+  bool MayShowCredential(Position position);
   const TextIndex& index();
 
   std::string_view text_;
   Dialect dialect_;
   std::optional<TextIndex> index_;
+  const Document* searched_ = nullptr;  // Whose credentials are known.
+  std::optional<KnownCredentials> credentials_;
   const Document* mapped_ = nullptr;
   SourceMap map_;
   int lines_above_ = 0;

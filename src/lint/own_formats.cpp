@@ -75,17 +75,18 @@ class OwnFormatLinter {
   void Judge(const Json& job, const FileEntry& entry, Result& result) {
     const auto review = [this](const Request& request) { return Review(request, options_.settings, context_); };
     text_.Judge({RequestFor(job, entry), &entry.document}, review, context_, locator_, result);
-    HideSecretsInExcerpts(entry.document.value, result);
+    HideSecrets(entry.document.value, result);
   }
 
   // A report ends up in the log of a CI run.
-  void HideSecretsInExcerpts(const Json& job, Result& result) const {
+  void HideSecrets(const Json& job, Result& result) const {
     if (result.findings.empty()) return;
-    std::string all;
-    for (const LocatedFinding& located : result.findings) all += located.excerpt + '\n';
-    all = format_.HideSecrets(std::move(all), job);
-    const std::vector<std::string_view> lines = Split(all, '\n');
-    for (size_t i = 0; i < result.findings.size(); ++i) result.findings[i].excerpt = lines[i];
+    const KnownCredentials credentials = format_.CredentialsOf(job);
+    for (LocatedFinding& located : result.findings) {
+      if (credentials.Mask(located.excerpt) != located.excerpt) located.excerpt.clear();
+      located.finding.message = credentials.Mask(located.finding.message);
+      located.finding.fix = credentials.Mask(located.finding.fix);
+    }
   }
 
   const Kind& kind_;

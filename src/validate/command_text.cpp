@@ -3,19 +3,15 @@
 #include <algorithm>
 #include <vector>
 
+#include "document/credentials.h"
 #include "document/text.h"
-#include "validate/secrets.h"
 
 namespace jobgate {
 namespace {
 
 bool CanShowLine(std::string_view line) {
   constexpr size_t kLongest = 120;
-  const std::string lower = Lower(line);
-  const auto mentions = [&](std::string_view word) { return lower.find(word) != std::string::npos; };
-  // A flag's value follows a space, which MayHoldCredential does not look for.
-  return line.size() <= kLongest && Printable(line) == line && !MayHoldCredential(line) && !mentions("token ") &&
-         !mentions("key ") && !mentions("password ") && !mentions("secret ") && !mentions("login ");
+  return line.size() <= kLongest && Printable(line) == line && FindCredentials(line).empty();
 }
 
 bool NeedsShell(std::string_view line) { return line.find_first_of("&|;<>$`*?~'\"\\\n(#") != std::string_view::npos; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "document/credentials.h"
 #include "document/numbers.h"
 #include "document/quantity.h"
 #include "document/text.h"
@@ -10,7 +11,6 @@
 #include "validate/command_text.h"
 #include "validate/field_hints.h"
 #include "validate/respelling.h"
-#include "validate/secrets.h"
 
 namespace jobgate {
 namespace {
@@ -148,9 +148,8 @@ std::optional<FieldEdit> EditForUnknownKey(std::string_view key, Words known, st
 
 Wording WordWrongType(const Node& value, const SchemaNode& schema, const Node& map) {
   const unsigned wanted_types = schema.types;
-  const std::string_view owner = map["name"].text();
   std::string shown = value ? Show(value) : "empty";
-  if (value && value.size() == 0 && MayHoldCredential(fmt::format("{}={}", owner, shown))) {
+  if (value && value.size() == 0 && MayBeCredential(map["name"].text(), shown)) {
     shown = value.is_string() ? "this string" : "this value";
   }
   return {fmt::format("{} must be {}, not {}", FieldName(value), NameTypes(wanted_types), shown),

@@ -127,14 +127,14 @@ void ReviewSkyTask(const Node& request, const Json& sent, const Settings& settin
   }
   answer.unchecked = verdict.unchecked;
   if (!verdict.findings.empty()) {
-    answer.name = skypilot::HideSecrets(Shorten(tree.root()["task"]["name"].text(), 256), sent);
+    answer.name = skypilot::CredentialsOf(sent).Mask(Shorten(tree.root()["task"]["name"].text(), 256));
   }
 
   if (verdict.decision != Decision::kAllow) {
     answer.status = 400;
     answer.content_type = kSkyTextType;
     answer.outcome = "deny";
-    answer.body = skypilot::HideSecrets(ListSkyReasons(verdict), sent);
+    answer.body = skypilot::CredentialsOf(sent).Mask(ListSkyReasons(verdict));
   } else if (verdict.patch.empty()) {
     answer.outcome = "allow";
     answer.body = EncodeSkyReply(task_text, request);
@@ -177,7 +177,7 @@ Answer AnswerSkyPilot(std::string_view body, const Settings& settings, const Con
             .body = "jobgate failed to judge this task\n",
             .kind = answer.kind,
             .outcome = "error",
-            .error = skypilot::HideSecrets(error.what(), sent)};
+            .error = skypilot::CredentialsOf(sent).Mask(error.what())};
   }
 }
 

@@ -2,8 +2,9 @@
 
 #include <re2/re2.h>
 
+#include "document/credentials.h"
+#include "document/masking.h"
 #include "kinds/skypilot/rules.h"
-#include "validate/secrets.h"
 
 namespace jobgate::skypilot {
 namespace {
@@ -32,7 +33,7 @@ void CheckUnexpandedValues(const Workload& job, Findings& out) {
     for (const auto [name, value] : job.root[map].members()) {
       if (!RE2::FullMatch(value.text(), kOnlyAVariable)) continue;
       out.Warn(value, fmt::format("SkyPilot does not expand variables in {}, so the job gets this text as it is", map),
-               fmt::format("leave the value empty, and launch with {} {}", flag, Printable(Shorten(name, 60))));
+               fmt::format("leave the value empty, and launch with {} {}", flag, Relayed(name, 60)));
     }
   }
 }
@@ -89,7 +90,7 @@ void CheckPlainCredentials(const Workload& job, Findings& out) {
   if (TaskOf(job).from_skypilot) return;
   for (const auto [name, value] : job.root["envs"].members()) {
     if (!HoldsCredential(name, value.text())) continue;
-    const std::string shown = Printable(Shorten(name, 60));
+    const std::string shown = Relayed(name, 60);
     out.Warn(value,
              fmt::format("{} seems to hold a credential, which anyone who can read the task can see", Quote(name)),
              name == "SKYPILOT_DOCKER_PASSWORD"

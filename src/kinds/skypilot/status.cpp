@@ -6,6 +6,7 @@
 #include <set>
 
 #include "document/failure.h"
+#include "document/masking.h"
 #include "document/text.h"
 
 namespace jobgate::skypilot {
@@ -72,7 +73,8 @@ JobState PreviousState(const Node& row) {
   for (const State state : {State::kSucceeded, State::kFailed}) {
     if (row["state"].text() != StateName(state)) continue;
     const std::string_view reason = row["reason"].text();
-    return {state, Printable(reason.empty() ? StateName(state) : reason), Printable(row["message"].text())};
+    return {state, Printable(reason.empty() ? StateName(state) : reason),
+            Printable(MaskCredentials(row["message"].text()))};
   }
   return {};
 }

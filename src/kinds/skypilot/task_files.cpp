@@ -57,9 +57,7 @@ class TaskFileFormat final : public FileFormat {
            std::ranges::any_of(kFilledIn, is_under);
   }
 
-  std::string HideSecrets(std::string text, const Json& job) const override {
-    return skypilot::HideSecrets(std::move(text), job);
-  }
+  KnownCredentials CredentialsOf(const Json& job) const override { return skypilot::CredentialsOf(job); }
 };
 
 }  // namespace

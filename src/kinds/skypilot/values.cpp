@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "document/masking.h"
 #include "workload/totals.h"
 
 namespace jobgate::skypilot {
@@ -64,7 +65,7 @@ Accelerator SeveralInOneString(std::string_view text) {
     if (!Trim(item).empty()) items.emplace_back(Trim(item));
   }
   return Malformed("is several accelerators in one string",
-                   fmt::format("write a list: [{}]", Printable(Shorten(Join(items, ", "), 120))));
+                   fmt::format("write a list: [{}]", Relayed(Join(items, ", "), 120)));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "document/masking.h"
 #include "document/quantity.h"
 #include "document/text.h"
 #include "kinds/volcano/job.h"
@@ -113,7 +114,7 @@ std::optional<QueueWait> ReadPodGroup(const Node& pod_group, std::span<const Nod
   std::string said;
   for (const Node& event : events) {
     if (event["type"].text() == "Normal" && event["reason"].text() == "Unschedulable") {
-      said = ": " + Printable(Shorten(event["message"].text(), 300));
+      said = ": " + Relayed(event["message"].text(), 300);
     }
   }
   return QueueWait{WaitReason::kBusy, name, fmt::format("the job waits in Volcano's queue {}{}", Quote(name), said),

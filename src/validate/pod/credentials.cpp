@@ -1,6 +1,6 @@
+#include "document/credentials.h"
 #include "validate/pod/fields.h"
 #include "validate/pod/topics.h"
-#include "validate/secrets.h"
 
 namespace jobgate::pod {
 namespace {

@@ -90,8 +90,7 @@ TEST(SkyLint, ShowsNoSecretInAnExcerpt) {
   const Result result = LintText("run: a\nenvs: {API-TOKEN: tr0ub4dor}").back();
   ASSERT_EQ(result.findings.size(), 1U);
   EXPECT_EQ(result.findings[0].excerpt, "");
-  EXPECT_EQ(LintText("run: a\nsecrets: {A: b, A: tr0ub4dor}").back().findings.at(0).excerpt,
-            "secrets: {A: b, A: *********}");
+  EXPECT_EQ(LintText("run: a\nsecrets: {A: b, A: tr0ub4dor}").back().findings.at(0).excerpt, "");
 }
 
 TEST(SkyCandidates, EachReplacesTheTasksOwnAccelerators) {

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+// Tells a credential by its own form, or by the name that it is given.
+namespace jobgate {
+
+// The stretches of `text` that may be credentials, in order. It errs towards yes, and is linear.
+std::vector<std::string_view> FindCredentials(std::string_view text);
+
+// Whether a variable or a field of that name may hold a credential in `value`. It errs towards yes.
+bool MayBeCredential(std::string_view name, std::string_view value);
+
+// Whether a variable is worth a warning for the credential that it holds. It errs towards no.
+bool HoldsCredential(std::string_view name, std::string_view value);
+
+// Whether a value is still to be filled in by its reader, as <token> and YOUR_KEY are.
+bool IsStandIn(std::string_view value);
+
+}  // namespace jobgate
