@@ -2,9 +2,9 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "lint/result.h"
@@ -13,6 +13,7 @@ namespace jobgate {
 
 // The findings that a repository is known to have. A finding is known by its file, its object and its identity, so
 // lines may move and messages may be reworded. One that has a size stays known only while it gets no greater.
+// The file holds the identity only as a hash, since a credential must not outlive its removal from the job.
 class Baseline {
  public:
   // Throws Failure if the file cannot be read, or is no baseline.
@@ -21,6 +22,7 @@ class Baseline {
   static Baseline ToRewrite(const std::string& path);
 
   // Says that this run judged all of a file. What the baseline holds for other files is neither mended nor dropped.
+  // Piped input may be one of several releases of a chart, so it covers only the objects that it has.
   void Cover(const std::string& file);
   // The same for each of the baseline's files that would be in one of `folders`, and is gone.
   void CoverDeletedFiles(const std::vector<std::string>& folders);
@@ -35,8 +37,8 @@ class Baseline {
   // Throws Failure.
   int64_t Write() const;
 
-  // Hex digits that stand for what a baseline knows a finding by.
-  static std::string Digest(const std::string& file, const Result& result, const Identity& identity);
+  // Hex digits that stand for a finding in a report. They stay the same from one release to the next.
+  static std::string Digest(const std::string& file, const Result& result, const LocatedFinding& located);
 
  private:
   struct Key {
@@ -44,21 +46,25 @@ class Baseline {
     std::string object;
     std::string rule;
     std::string policy;
-    std::string place;
-    std::string value;
+    std::string id;
+    std::string piped_namespace;  // Empty unless the object was piped in.
 
     auto operator<=>(const Key& other) const = default;
   };
-  // The size of each finding with one key; none for a finding that has no size.
-  using Entries = std::map<Key, std::multiset<std::optional<double>>>;
+  using Sizes = std::vector<double>;
+  // The sizes of each finding with one key.
+  using Entries = std::map<Key, std::multiset<Sizes>>;
 
   explicit Baseline(std::string path);
   void Read(std::string_view text);
   std::string StoredName(const std::string& file) const;
-  static Key KeyOf(const std::string& file, const Result& result, const Identity& identity);
+  // Covers the result's file or object, and returns what all the keys of its findings share.
+  Key Visit(const Result& result);
+  static Key KeyOf(Key shared, const Result& result, const Identity& identity);
   // False if the run would have missed the finding, as in a file that it did not read or could not parse.
   bool WasLookedFor(const Key& key) const;
-  bool TakeEntry(const Key& key, std::optional<double> size);
+  bool TakeEntry(Key key, const Sizes& sizes);
+  bool TakeEntryFor(const Key& shared, const Result& result, const LocatedFinding& located);
 
   std::string path_;
   std::string folder_;
@@ -66,6 +72,8 @@ class Baseline {
   std::map<Key, int64_t> grown_;
   Entries recorded_;
   std::set<std::string> covered_;
+  std::set<std::string> deleted_;
+  std::set<std::tuple<std::string, std::string, std::string>> piped_;  // File, object and namespace.
   std::set<std::string> unparsed_;
 };
 

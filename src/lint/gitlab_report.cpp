@@ -19,7 +19,7 @@ class GitlabReport : public Report {
     for (const LocatedFinding& located : result.findings) {
       const Finding& finding = located.finding;
       // GitLab compares fingerprints between branches, and shows only one finding for each.
-      const std::string fingerprint = Baseline::Digest(file, result, located.identity);
+      const std::string fingerprint = Baseline::Digest(file, result, located);
       const int earlier = seen_[fingerprint]++;
       const Json entry = {{"description", DescribeWithPath(finding)},
                           {"check_name", finding.rule},

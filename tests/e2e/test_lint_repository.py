@@ -167,7 +167,7 @@ class TestBaseline:
     def test_the_file_is_versioned_and_sorted_with_a_finding_a_line(self, repo):
         text = (repo.root / "known.json").read_text()
         findings = json.loads(text)["findings"]
-        assert json.loads(text)["version"] == 1
+        assert json.loads(text)["version"] == 2
         assert [json.loads(line.rstrip(",")) for line in text.splitlines()[3:-2]] == findings
         assert findings == sorted(findings, key=lambda entry: (entry["file"], entry["rule"]))
         assert len(findings) == 6
@@ -209,7 +209,7 @@ class TestBaseline:
         assert repo.lint(*self.USE)[0] == 0
 
     def test_a_wrong_file_stops_the_run_and_is_not_overwritten(self, repo):
-        repo.write({"next.json": '{"version": 2}'})
+        repo.write({"next.json": '{"version": 3}'})
         for args, message in (
             (("--baseline", "absent.json"), "there is no baseline absent.json"),
             (("--baseline", "next.json"), "upgrade jobgate"),
