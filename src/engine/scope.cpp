@@ -56,17 +56,6 @@ bool MayInherit(const Exception& exception, const Json* parent) {
   }
 }
 
-void RaiseLimits(const Limits& raised, Limits& limits) {
-  limits.replicas = std::max(limits.replicas, raised.replicas);
-  limits.run_time = std::max(limits.run_time, raised.run_time);
-  for (const auto amounts : {&Limits::resources, &Limits::pod_resources}) {
-    for (const auto& [resource, amount] : raised.*amounts) {
-      Quantity& limit = (limits.*amounts)[resource];
-      limit = std::max(limit, amount);
-    }
-  }
-}
-
 std::string_view NameOfJob(const Node& root, const KindInfo& info) {
   if (!info.is_kubernetes_object) return root["name"].text();
   return root["metadata"][root["metadata"]["name"] ? "name" : "generateName"].text();
@@ -143,7 +132,7 @@ void Scope::FindExceptions(const Policy*& policy, std::string_view job_name, boo
   }
   if (std::ranges::any_of(holding, [](const Exception* exception) { return !exception->raised_rules.empty(); })) {
     Policy& raised = *raised_.emplace_back(std::make_unique<Policy>(*policy));
-    for (const Exception* exception : holding) RaiseLimits(exception->limits, raised.limits);
+    RaiseLimits(holding, raised.limits);
     policy = &raised;
   }
   for (const Exception* exception : holding) lifted_.push_back({policy, exception});

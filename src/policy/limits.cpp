@@ -7,10 +7,13 @@ namespace jobgate {
 namespace {
 
 // What one pod of a role takes of a limited resource, whose name may be a glob.
-Quantity AmountOf(std::string_view limited, const Role& role, const ResourceAmounts& requests) {
+Quantity AmountOf(std::string_view limited, const Limits::Exempt& exempt, const Role& role,
+                  const ResourceAmounts& requests) {
   if (limited == kResourceClaims) return Quantity(static_cast<int64_t>(role.spec["resourceClaims"].size()));
+  const auto left_out = exempt.find(limited);
   Quantity amount;
   for (const auto& [resource, request] : requests) {
+    if (left_out != exempt.end() && std::ranges::count(left_out->second, resource) > 0) continue;
     if (MatchesGlob(limited, resource)) amount = amount + request;
   }
   return amount;
@@ -133,7 +136,7 @@ void CheckResourceLimits(const Policy& policy, const Workload& job, Findings& ou
     RoleSum sum;
     for (size_t i = 0; i < job.roles.size(); ++i) {
       const Role& role = job.roles[i];
-      const Quantity per_pod = AmountOf(resource, role, requests[i]);
+      const Quantity per_pod = AmountOf(resource, policy.limits.exempt, role, requests[i]);
       RefuseUnreadAmounts(policy, role, resource, out);
       if (per_pod > Quantity()) RefuseUnreadCounts(policy, role, resource, out);
       sum.Add(role, per_pod);
@@ -153,7 +156,7 @@ void CheckPodLimits(const Policy& policy, const Workload& job, Findings& out) {
     const ResourceAmounts requests = PodRequests(role);
     for (const auto& [resource, limit] : policy.limits.pod_resources) {
       RefuseUnreadAmounts(policy, role, resource, out);
-      const Quantity amount = AmountOf(resource, role, requests);
+      const Quantity amount = AmountOf(resource, policy.limits.pod_exempt, role, requests);
       if (amount <= limit) continue;
       SetSize(out.Error(FieldThatAsksFor(resource, role),
                         fmt::format("a pod of {} takes {}, above the {} for one pod of policy {}", Quote(role.name),

@@ -6,6 +6,22 @@
 #include "document/budget.h"
 
 namespace jobgate {
+namespace {
+
+void RaiseCaps(const ResourceAmounts& raised, ResourceAmounts& caps, Limits::Exempt& exempt) {
+  for (auto& [name, cap] : caps) {
+    if (const auto amount = raised.find(name); amount != raised.end()) cap = std::max(cap, amount->second);
+  }
+  for (const auto& [resource, amount] : raised) {
+    for (const auto& [glob, cap] : caps) {
+      if (glob == resource || amount <= cap || !CapCovers(glob, resource)) continue;
+      exempt[glob].push_back(resource);
+      caps.emplace(resource, amount);
+    }
+  }
+}
+
+}  // namespace
 
 bool MatchesGlob(std::string_view glob, std::string_view text) {
   constexpr size_t kNone = std::string_view::npos;
@@ -35,6 +51,26 @@ bool MatchesGlob(std::string_view glob, std::string_view text) {
 
 bool MatchesAnyGlob(const std::vector<std::string>& globs, std::string_view text) {
   return std::ranges::any_of(globs, [&](const std::string& glob) { return MatchesGlob(glob, text); });
+}
+
+bool CapCovers(std::string_view cap, std::string_view resource) {
+  return cap == resource || (resource.find_first_of("*?") == std::string_view::npos && MatchesGlob(cap, resource));
+}
+
+void RaiseLimits(const std::vector<const Exception*>& exceptions, Limits& limits) {
+  Limits highest;
+  for (const Exception* exception : exceptions) {
+    limits.replicas = std::max(limits.replicas, exception->limits.replicas);
+    limits.run_time = std::max(limits.run_time, exception->limits.run_time);
+    for (const auto amounts : {&Limits::resources, &Limits::pod_resources}) {
+      for (const auto& [resource, amount] : exception->limits.*amounts) {
+        Quantity& most = (highest.*amounts)[resource];
+        most = std::max(most, amount);
+      }
+    }
+  }
+  RaiseCaps(highest.resources, limits.resources, limits.exempt);
+  RaiseCaps(highest.pod_resources, limits.pod_resources, limits.pod_exempt);
 }
 
 std::optional<bool> Policy::Matches(const JobNamespace& job_namespace, std::string_view kind,

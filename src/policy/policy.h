@@ -37,11 +37,16 @@ struct PolicyVocabulary {
 };
 
 struct Limits {
+  // By glob: the resources that it does not count, since an exception has given each a higher cap of its own.
+  using Exempt = std::map<std::string, std::vector<std::string>, std::less<>>;
+
   std::optional<int64_t> replicas;
   ResourceAmounts resources;
   ResourceAmounts pod_resources;
   std::optional<std::chrono::seconds> run_time;
   bool refuse_unknown_size = false;
+  Exempt exempt;
+  Exempt pod_exempt;
 };
 
 struct CustomRule {
@@ -154,6 +159,11 @@ void SortForDefaults(std::vector<const Policy*>& policies);
 // `*` matches any run of characters, `?` any one.
 bool MatchesGlob(std::string_view glob, std::string_view text);
 bool MatchesAnyGlob(const std::vector<std::string>& globs, std::string_view text);
+
+// Whether the cap of this name counts `resource`, which an exception has named. A glob counts only plain names.
+bool CapCovers(std::string_view cap, std::string_view resource);
+// Raises `limits` to those of the exceptions that hold.
+void RaiseLimits(const std::vector<const Exception*>& exceptions, Limits& limits);
 
 // "Deny", "MarkFailed", "Warn" or "Audit".
 std::string_view ActionName(Action action);

@@ -198,9 +198,11 @@ void ReadRaisedLimits(const Node& limits, const Policy& policy, Exception& excep
   check("policy/run-time", limits["runTime"], own.run_time.has_value(), raised.run_time >= own.run_time);
   const auto check_each = [&](std::string_view rule, const Node& map, ResourceAmounts Limits::*amounts) {
     for (const auto& [resource, amount] : raised.*amounts) {
-      const auto limit = (own.*amounts).find(resource);
-      const bool has_limit = limit != (own.*amounts).end();
-      check(rule, map[resource], has_limit, has_limit && amount >= limit->second);
+      std::optional<Quantity> tightest;
+      for (const auto& [name, cap] : own.*amounts) {
+        if (CapCovers(name, resource)) tightest = std::min(tightest.value_or(cap), cap);
+      }
+      check(rule, map[resource], tightest.has_value(), tightest && amount >= *tightest);
     }
   };
   check_each("policy/resources", limits["resources"], &Limits::resources);
