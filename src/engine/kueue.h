@@ -1,6 +1,9 @@
 #pragma once
 
+#include <string_view>
+
 #include "defaults/edits.h"
+#include "kinds/kind.h"
 #include "workload/workload.h"
 
 // What jobgate's defaults must allow for where Kueue runs.
@@ -13,8 +16,15 @@ bool NamesPrebuiltWorkload(const Workload& job);
 // Whether anything shows that the cluster has Kueue.
 bool KueueIsInstalled(const Workload& job);
 
+// Whether a default queue that names no system is Kueue's for this job: the cluster shows Kueue, and no Volcano.
+bool OnlyKueueCanQueue(const Kind& kind, const Workload& job, std::string_view queue);
+
 // For a job that has just been given Kueue's label. Kueue's mutator suspends a job that has the label, but it runs only
 // once, and may have run already.
 void SuspendForKueue(const Workload& job, Edits& edits);
+
+// Kueue holds back the pods of a kind that cannot be suspended by an annotation, which its mutator puts on their
+// template. This says whether such a job has Kueue's label, and a template without that annotation.
+bool LacksKueuesGate(const Kind& kind, const Workload& job);
 
 }  // namespace jobgate

@@ -1,11 +1,14 @@
 #include "engine/mutate.h"
 
+#include <algorithm>
+
 #include "document/masking.h"
 #include "document/text.h"
 #include "engine/defaulting.h"
 #include "engine/judge.h"
 #include "engine/kueue.h"
 #include "engine/own_rules.h"
+#include "kinds/selection.h"
 
 namespace jobgate {
 namespace {
@@ -38,10 +41,17 @@ Verdict MutateNew(const Request& request, const Settings& settings, const Scope&
   return verdict;
 }
 
-Verdict MutateUpdate(const Request& request, const Context& context, Draft& draft) {
+// An update that changes the pods also shows that they can be changed, which a batch Job's cannot.
+bool IsSelectedByItsNewPods(const KindInfo& kind, const Workload& job, const Workload& before) {
+  const auto same_pod = [](const Role& one, const Role& other) { return one.spec.json() == other.spec.json(); };
+  return !IsSelected(kind, before) && IsSelected(kind, job) && !std::ranges::equal(job.roles, before.roles, same_pod);
+}
+
+Verdict MutateUpdate(const Request& request, const Scope& scope, const Context& context, Draft& draft) {
   const Kind& kind = *request.kind;
   const Draft stored(*request.old_object, request, context);
   RestoreDefaults(kind, stored.job(), draft);
+  if (IsSelectedByItsNewPods(kind.info(), draft.job(), stored.job())) AddDefaults(kind, scope, draft);
   const std::optional<Mark> mark = ReadMark(kind, stored.job());
   if (!mark) return {};
   draft.Edit([&](const Workload& job, Edits& edits) { ApplyMark(kind, job, *mark, edits); });
@@ -85,7 +95,7 @@ Verdict MutateDraft(const Request& request, const Settings& settings, const Scop
       SettleStatus(*request.kind, job, StatusOptionsOf(scope.policies()), edits);
     });
   } else if (request.subresource.empty() && request.old_object != nullptr) {
-    return MutateUpdate(request, context, draft);
+    return MutateUpdate(request, scope, context, draft);
   } else if (request.subresource.empty()) {
     return MutateNew(request, settings, scope, draft);
   }

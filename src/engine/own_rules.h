@@ -16,6 +16,7 @@ extern const Rule kMarkedRule;
 extern const Rule kScaleRule;
 extern const Rule kClaimedExceptionRule;
 extern const Rule kTooLargeRule;
+extern const Rule kSkipsQueueRule;
 
 // The rules above, which no policy can change.
 RuleList FixedRules();

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "document/budget.h"
+#include "engine/defaulting.h"
 #include "engine/judge.h"
 #include "engine/kueue.h"
 #include "policy/namespace_defaults.h"
@@ -16,21 +17,42 @@ namespace {
 
 using DefaultsList = std::vector<PlatformDefaults>;
 
-void WriteInTurn(const Scope& scope, std::span<const PlatformDefaults> list, Draft& draft) {
+// A plain `queue` may be meant for Volcano, in a cluster where nothing would resume the job.
+bool MeansKueue(const PlatformDefaults& defaults, const Workload& job) {
+  if (defaults.labels.contains(std::string(kKueueQueueLabel))) return true;
+  if (defaults.queue.empty() || defaults.queue_system == QueueSystem::kGang) return false;
+  return defaults.queue_system == QueueSystem::kKueue || KueueIsInstalled(job);
+}
+
+void WriteDefaultsOf(const Scope& scope, const PlatformDefaults& defaults, Draft& draft) {
   const Kind& kind = *scope.request().kind;
+  draft.Edit([&](const Workload& job, Edits& edits) {
+    if (!scope.starts_pods()) return kind.WritePlatformDefaults(job, {.env = defaults.env}, edits);
+    if (NamesPrebuiltWorkload(job)) return kind.WritePlatformDefaults(job, WithoutPodDefaults(defaults), edits);
+    kind.WritePlatformDefaults(job, defaults, edits);
+  });
+}
+
+// Whether a plain `queue` would go to the kind's own field, which nothing in this cluster reads.
+bool WouldMissKueue(const Kind& kind, const PlatformDefaults& defaults, const Workload& job) {
+  return !defaults.queue.empty() && defaults.queue_system == QueueSystem::kEither && !job.labels[kKueueQueueLabel] &&
+         !defaults.labels.contains(std::string(kKueueQueueLabel)) && !job.queue.nowhere() && !job.suspend.nowhere() &&
+         job.queue.path() != job.labels[kKueueQueueLabel].path() && OnlyKueueCanQueue(kind, job, defaults.queue);
+}
+
+void WriteInTurn(const Scope& scope, std::span<const PlatformDefaults> list, Draft& draft) {
   for (const PlatformDefaults& defaults : list) {
-    const bool had_label = draft.job().labels[kKueueQueueLabel].exists();
-    draft.Edit([&](const Workload& job, Edits& edits) {
-      if (!scope.starts_pods()) return kind.WritePlatformDefaults(job, {.env = defaults.env}, edits);
-      if (NamesPrebuiltWorkload(job)) return kind.WritePlatformDefaults(job, WithoutPodDefaults(defaults), edits);
-      kind.WritePlatformDefaults(job, defaults, edits);
-    });
-    if (had_label || (defaults.queue.empty() && defaults.labels.empty()) || !draft.job().labels[kKueueQueueLabel])
+    if (WouldMissKueue(*scope.request().kind, defaults, draft.job())) {
+      // Kueue manages Kubeflow's kinds only if it is set up to, so it is left to suspend the job itself.
+      PlatformDefaults for_kueue = defaults;
+      for_kueue.queue_system = QueueSystem::kKueue;
+      WriteDefaultsOf(scope, for_kueue, draft);
       continue;
-    // A plain `queue` may be meant for Volcano, in a cluster where nothing would resume the job.
-    const bool means_kueue =
-        defaults.queue_system == QueueSystem::kKueue || defaults.labels.contains(std::string(kKueueQueueLabel));
-    if (means_kueue || KueueIsInstalled(draft.job())) draft.Edit(SuspendForKueue);
+    }
+    const bool had_label = draft.job().labels[kKueueQueueLabel].exists();
+    WriteDefaultsOf(scope, defaults, draft);
+    if (!had_label && draft.job().labels[kKueueQueueLabel] && MeansKueue(defaults, draft.job()))
+      draft.Edit(SuspendForKueue);
   }
 }
 
@@ -96,6 +118,16 @@ void DropRefusedValues(const Scope& scope, const Draft& draft, DefaultsList& lis
 }
 
 }  // namespace
+
+bool HasDefaultKueueQueue(const Scope& scope, const Workload& job) {
+  const auto gives_one = [&](const Policy* policy) { return policy->defaults && MeansKueue(*policy->defaults, job); };
+  if (std::ranges::none_of(scope.policies(), gives_one)) return false;
+  // A large job may have had no room for the record of its defaults.
+  constexpr size_t kSurelyRecorded = size_t{64} << 10;
+  if (DumpJson(job.root.json()).size() > kSurelyRecorded) return true;
+  const Json authored = WithoutPolicyDefaults(job);
+  return !Tree(authored).root()["metadata"]["labels"][kKueueQueueLabel];
+}
 
 void WritePolicyDefaults(const Scope& scope, Draft& draft) {
   std::vector<const Policy*> policies = scope.policies();

@@ -9,4 +9,7 @@ namespace jobgate {
 // less any that would make the job break a requirement of the cluster's. Then come the cluster's, by priority.
 void WritePolicyDefaults(const Scope& scope, Draft& draft);
 
+// For a job that has Kueue's label: whether a policy's defaults gave it that, for a Kueue that is there.
+bool HasDefaultKueueQueue(const Scope& scope, const Workload& job);
+
 }  // namespace jobgate

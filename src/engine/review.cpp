@@ -7,9 +7,11 @@
 #include "engine/controllers.h"
 #include "engine/defaulting.h"
 #include "engine/judge.h"
+#include "engine/kueue.h"
 #include "engine/mark.h"
 #include "engine/mutate.h"
 #include "engine/own_rules.h"
+#include "engine/policy_defaults.h"
 #include "engine/reach.h"
 #include "engine/scaled_job.h"
 #include "policy/rule_inputs.h"
@@ -42,8 +44,8 @@ bool HaveSameMembers(const Node& one, const Node& other, std::initializer_list<s
   return true;
 }
 
-// Whether an update changes nothing that a rule reads: finalizers, owners and the like. A declared kind may keep its
-// pods outside `spec`.
+// Whether an update changes nothing that a rule reads: finalizers, owners and the like. A custom rule can read beyond
+// `spec`.
 bool KeepsWhatRulesRead(const Node& root, const Node& old) {
   return root["metadata"]["labels"].json() == old["metadata"]["labels"].json() &&
          HaveSameMembers(root["metadata"]["annotations"], old["metadata"]["annotations"], {kLastAppliedAnnotation}) &&
@@ -190,6 +192,22 @@ Verdict ValidateDraft(const Request& request, const Settings& settings, const Sc
   return ValidateUpdate(request, settings, scope, now, before);
 }
 
+// Only the validating webhook sees what Kueue's mutator has made of a job.
+void CheckKueueHolds(const Request& request, const Settings& settings, const Scope& scope, const Draft& now,
+                     Verdict& verdict) {
+  if (!request.subresource.empty() || verdict.decision == Decision::kDeny) return;
+  const Workload& job = now.job();
+  if (!LacksKueuesGate(*request.kind, job) || !HasDefaultKueueQueue(scope, job)) return;
+  if (request.old_object != nullptr &&
+      LacksKueuesGate(*request.kind, Draft(*request.old_object, request, *job.context).job()))
+    return;
+  const Node queue = job.labels[kKueueQueueLabel];
+  AddRefusal(kSkipsQueueRule, queue.path(),
+             fmt::format("Kueue has not seen the default queue {}, so the pods would start without quota", Show(queue)),
+             "write this label in the manifest; the platform team can have jobgate's mutator run before Kueue's",
+             settings, verdict);
+}
+
 // A job that is stored already can still get a status, and lose its finalizers.
 Verdict RefuseAsTooLarge(const Request& request, const Settings& settings) {
   if (request.subresource == "status") return {};
@@ -239,7 +257,10 @@ Verdict Mutate(const Request& request, const Settings& settings, const Context& 
 
 Verdict Validate(const Request& request, const Settings& settings, const Context& cluster) {
   return WithinBudget(request, settings, cluster, [&](const Scope& scope, const Context& context, Draft& draft) {
-    return ValidateDraft(request, settings, scope, context, draft);
+    Verdict verdict = ValidateDraft(request, settings, scope, context, draft);
+    // An observing server gives no job a queue.
+    if (!settings.observe) CheckKueueHolds(request, settings, scope, draft, verdict);
+    return verdict;
   });
 }
 
