@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,6 +9,10 @@
 #include "document/json.h"
 
 namespace jobgate {
+
+class OidcLogin;
+
+inline constexpr const char* kServiceAccountMount = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 // A program that prints an ExecCredential, as cloud providers' kubeconfigs name one.
 struct ExecPlugin {
@@ -37,22 +42,26 @@ struct ClusterConfig {
   Json exec_extension;               // What the cluster's entry holds for the exec plugin.
   Material authority;                // PEM. With none, the system's authorities are trusted.
 
-  Material token;
-  Material certificate;  // PEM.
-  Material key;          // PEM.
+  Material token;           // With both, the file's counts while it can be read.
+  std::string basic_login;  // "USER:PASSWORD".
+  Material certificate;     // PEM.
+  Material key;             // PEM.
   std::optional<ExecPlugin> exec;
+  std::shared_ptr<OidcLogin> oidc;
   std::string act_as;
+  std::string act_as_uid;
   std::vector<std::string> act_as_groups;
+  std::map<std::string, std::vector<std::string>> act_as_extra;
 };
 
 // Reads `path`, or if that is empty the files of $KUBECONFIG, or else ~/.kube/config. An empty `context` means the
-// current one. Throws Failure.
+// current one. In a pod, if they name no cluster, it gives the pod's service account, as kubectl does. Throws Failure.
 ClusterConfig LoadKubeconfig(const std::string& path, const std::string& context = {});
 
 // Empty if the variable is not set.
 std::string EnvironmentValue(const char* name);
 
 // The service account that is mounted in a pod. Throws Failure outside one.
-ClusterConfig InClusterConfig(const std::string& mount = "/var/run/secrets/kubernetes.io/serviceaccount");
+ClusterConfig InClusterConfig(const std::string& mount = kServiceAccountMount);
 
 }  // namespace jobgate

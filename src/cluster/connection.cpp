@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cluster/base64.h"
 #include "cluster/json_stream.h"
 #include "cluster/openssl.h"
 #include "document/failure.h"
@@ -59,12 +60,22 @@ void ProbeWhenIdle(int socket) {
   set(IPPROTO_TCP, TCP_KEEPCNT, 3);
 }
 
-httplib::Headers HeadersFor(const Call& call, const ClusterConfig& config, const std::string& token) {
+// Empty if there is neither a token nor a password.
+std::string AuthorizationFor(const ClusterConfig& config, const Credential& credential) {
+  if (!credential.token.empty()) return "Bearer " + credential.token;
+  return config.basic_login.empty() ? "" : "Basic " + EncodeBase64(config.basic_login);
+}
+
+httplib::Headers HeadersFor(const Call& call, const ClusterConfig& config, const std::string& authorization) {
   httplib::Headers headers = {{"Accept", call.accept}, {"Accept-Encoding", "identity"}, {"User-Agent", "jobgate"}};
   if (!call.body.empty()) headers.emplace("Content-Type", call.content_type);
-  if (!token.empty()) headers.emplace("Authorization", "Bearer " + token);
+  if (!authorization.empty()) headers.emplace("Authorization", authorization);
   if (!config.act_as.empty()) headers.emplace("Impersonate-User", config.act_as);
   for (const std::string& group : config.act_as_groups) headers.emplace("Impersonate-Group", group);
+  if (!config.act_as_uid.empty()) headers.emplace("Impersonate-Uid", config.act_as_uid);
+  for (const auto& [key, values] : config.act_as_extra) {
+    for (const std::string& value : values) headers.emplace("Impersonate-Extra-" + EscapeUrl(key), value);
+  }
   return headers;
 }
 
@@ -128,9 +139,9 @@ Response Client::Connection::Send(const Call& call) {
   httplib::Request request;
   request.method = call.method;
   request.path = endpoint_.prefix + call.url;
-  // A token never crosses a network in the clear.
+  // A token or a password never crosses a network in the clear.
   const bool is_private = endpoint_.tls || (endpoint_.is_loopback() && !proxy_);
-  request.headers = HeadersFor(call, *config_, is_private ? credential_->token : "");
+  request.headers = HeadersFor(call, *config_, is_private ? AuthorizationFor(*config_, *credential_) : "");
   request.body = call.body;
   request.response_handler = [&](const httplib::Response& head) {
     response.status = head.status;

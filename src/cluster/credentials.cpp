@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cluster/base64.h"
+#include "cluster/oidc.h"
 #include "cluster/subprocess.h"
 #include "document/failure.h"
 #include "document/file.h"
@@ -21,6 +22,19 @@ constexpr std::chrono::seconds kLongestPluginLife = std::chrono::hours(24);
 
 std::string ReadMaterial(const Material& material) {
   return material.file.empty() ? material.data : ReadFile(material.file);
+}
+
+std::string ReadToken(const Material& token) {
+  try {
+    if (const std::string text = ReadMaterial(token); !Trim(text).empty()) return std::string(Trim(text));
+  } catch (const Failure&) {
+    if (token.data.empty()) throw;
+  }
+  return std::string(Trim(token.data));
+}
+
+std::chrono::seconds LifeUntil(Time expiry) {
+  return std::clamp(expiry - CurrentTime() - kExpiryMargin, std::chrono::seconds(1), kLongestPluginLife);
 }
 
 // The fields that client-go gives a plugin. As there, one that is empty or false is left out.
@@ -73,8 +87,7 @@ std::chrono::seconds AskPlugin(const ClusterConfig& config, const ExecPlugin& pl
     throw Failure(fmt::format("the exec plugin {} printed no token and no certificate", Quote(plugin.command)));
   }
   const std::optional<Time> expiry = ParseTime(status["expirationTimestamp"].text());
-  if (!expiry) return kLongestPluginLife;
-  return std::clamp(*expiry - CurrentTime() - kExpiryMargin, std::chrono::seconds(1), kLongestPluginLife);
+  return expiry ? LifeUntil(*expiry) : kLongestPluginLife;
 }
 
 }  // namespace
@@ -86,7 +99,7 @@ std::shared_ptr<const Credential> Credentials::Current(const std::stop_token& st
     Refresh(stop);
   } catch (const Failure&) {
     // A file may be missing for a moment while it is swapped, and what it held may still be good.
-    if (!current_ || config_.exec) throw;
+    if (!current_ || config_.exec || config_.oidc) throw;
   }
   return current_;
 }
@@ -97,15 +110,19 @@ void Credentials::Expire(const std::shared_ptr<const Credential>& refused) {
 }
 
 void Credentials::Refresh(const std::stop_token& stop) {
-  Credential fresh{.token = std::string(Trim(ReadMaterial(config_.token))),
+  Credential fresh{.token = ReadToken(config_.token),
                    .certificate = ReadMaterial(config_.certificate),
                    .key = ReadMaterial(config_.key),
                    .authority = ReadMaterial(config_.authority)};
-  // As in client-go, the plugin does not run for a user who has a token, or a certificate with its key.
-  const bool has_credential =
-      !fresh.token.empty() || !config_.token.file.empty() || (!fresh.certificate.empty() && !fresh.key.empty());
-  const auto life =
-      config_.exec && !has_credential ? AskPlugin(config_, *config_.exec, fresh, stop) : kRereadFilesAfter;
+  // As in client-go, a token or a password comes before both, and a certificate with its key before a plugin.
+  const bool has_login = !fresh.token.empty() || !config_.token.file.empty() || !config_.basic_login.empty();
+  std::chrono::seconds life = kRereadFilesAfter;
+  if (config_.oidc && !has_login) {
+    fresh.token = config_.oidc->IdToken(stop);
+    life = std::min(life, LifeUntil(ExpiryOfJwt(fresh.token)));
+  } else if (config_.exec && !has_login && (fresh.certificate.empty() || fresh.key.empty())) {
+    life = AskPlugin(config_, *config_.exec, fresh, stop);
+  }
   fresh_until_ = std::chrono::steady_clock::now() + life;
   if (!current_ || *current_ != fresh) current_ = std::make_shared<const Credential>(std::move(fresh));
 }

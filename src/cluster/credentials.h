@@ -20,8 +20,8 @@ struct Credential {
   bool operator==(const Credential& other) const = default;
 };
 
-// Keeps a Credential fresh: files are read again every minute, and a plugin is run again when its answer expires.
-// Threads may share it.
+// Keeps a Credential fresh: files are read again every minute, and a plugin or an issuer is asked again when its answer
+// expires. Threads may share it.
 class Credentials {
  public:
   explicit Credentials(ClusterConfig config) : config_(std::move(config)) {}

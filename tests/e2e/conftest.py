@@ -11,6 +11,9 @@ from rig.crds import install_crds
 from rig.gate import Gate
 from rig.paths import ROOT, control_plane_assets, jobgate_binary
 
+# If the tests run in a pod, a command with no kubeconfig must not fall back on that pod's cluster.
+os.environ.pop("KUBERNETES_SERVICE_HOST", None)
+
 
 @pytest.fixture(scope="session")
 def cluster():

@@ -48,9 +48,12 @@ TEST(Kubeconfig, SaysWhatIsWrong) {
       {"[1, 2]", "has no current-context"},
       {"current-context: gone", "has no context named \"gone\""},
       {KubeconfigWith("{client-key-data: '!!!'}"), "client-key-data"},
-      {KubeconfigWith("{auth-provider: {name: oidc}}"), "auth-provider, which jobgate cannot use"},
+      {KubeconfigWith("{auth-provider: {name: gcp}}"), "auth-provider \"gcp\", which kubectl and jobgate cannot use"},
+      {KubeconfigWith("{auth-provider: {name: oidc}}"), "has no idp-issuer-url"},
       {KubeconfigWith("{exec: {args: [a]}}"), "has no command"},
   };
+  unsetenv(
+      "KUBERNETES_SERVICE_HOST");  // NOLINT(concurrency-mt-unsafe): no other thread runs. The tests may be in a pod.
   const ScratchFolder folder;
   for (const auto& c : cases) {
     EXPECT_THAT(FailureOf([&] { LoadKubeconfig(folder.Write("config", c.text)); }), HasSubstr(c.message));
