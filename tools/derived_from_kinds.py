@@ -1,6 +1,6 @@
 """Prints a file that follows from `jobgate kinds -o json`, which it reads from standard input.
 
-Usage: derived_from_kinds.py resources|argocd
+Usage: derived_from_kinds.py chart|argocd
 """
 
 import json
@@ -12,15 +12,47 @@ from typing import Any
 HEALTH_SCRIPT = Path(__file__).resolve().parents[1] / "manifests" / "argocd" / "health.lua"
 # Their status has another shape, and a key for one would replace any check that Argo CD has for it.
 GROUPS_LEFT_TO_ARGO_CD = {"batch", "ray.io", "leaderworkerset.x-k8s.io"}
+# The one part of a Job's selector that differs in a declared kind's.
+JOB_TEMPLATES = '[object[?"spec"][?"template"].orValue({})]'
 
 
 def group_of(kind: dict[str, Any]) -> str:
     return str(kind["apiVersion"].rpartition("/")[0])
 
 
-def resources(kinds: list[dict[str, Any]]) -> str:
-    """What the chart's value `kinds` may name."""
-    return "\n".join(sorted({f"{kind['plural']}.{group_of(kind)}" for kind in kinds}))
+def resource_of(kind: dict[str, Any]) -> str:
+    return f"{kind['plural']}.{group_of(kind)}"
+
+
+def condition_parts(kind: dict[str, Any], kinds: list[dict[str, Any]]) -> dict[str, Any]:
+    """What decides which objects of a kind the API server sends, as in src/deploy/kind_conditions.cpp."""
+    parents = [
+        parent
+        for parent in kinds
+        for child in parent["children"]
+        if resource_of(child) == resource_of(kind) and not child["limitsHold"]
+    ]
+    return {
+        "group": group_of(kind),
+        "resource": kind["plural"],
+        "madeBy": list(dict.fromkeys(parent["controller"]["name"] for parent in parents)),
+        "selector": kind["selector"],
+        "selectedByNames": kind["selectedByNames"],
+    }
+
+
+def chart(kinds: list[dict[str, Any]], controllers: list[dict[str, Any]]) -> str:
+    """What the chart needs to fit the webhooks to its values, since it cannot run the binary."""
+    conditions = [condition_parts(kind, kinds) for kind in kinds]
+    (job,) = (kind for kind in kinds if resource_of(kind) == "jobs.batch")
+    before, after = job["selector"].split(JOB_TEMPLATES)
+    catalog = {
+        "resources": sorted({resource_of(kind) for kind in kinds}),
+        "controllers": controllers,
+        "conditions": [parts for parts in conditions if parts["madeBy"] or parts["selector"]],
+        "selector": {"beforeTemplates": before, "afterTemplates": after},
+    }
+    return json.dumps(catalog, indent=2)
 
 
 def argocd(kinds: list[dict[str, Any]]) -> str:
@@ -39,5 +71,6 @@ def argocd(kinds: list[dict[str, Any]]) -> str:
 
 
 if __name__ == "__main__":
-    in_kubernetes = [kind for kind in json.load(sys.stdin)["kinds"] if kind["apiVersion"]]
-    print({"resources": resources, "argocd": argocd}[sys.argv[1]](in_kubernetes))
+    listed = json.load(sys.stdin)
+    in_kubernetes = [kind for kind in listed["kinds"] if kind["apiVersion"]]
+    print(chart(in_kubernetes, listed["controllers"]) if sys.argv[1] == "chart" else argocd(in_kubernetes))

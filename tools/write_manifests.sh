@@ -27,7 +27,7 @@ derive manifests/argocd/argocd-cm-patch.yaml from_kinds argocd
 
 # A chart cannot read files outside its folder, so it has copies.
 files=charts/jobgate/files
-derive $files/resources.txt from_kinds resources
+derive $files/catalog.json from_kinds chart
 derive $files/rbac-volcano-scale.yaml cat manifests/components/volcano-scale/rbac.yaml
 for source in manifests/base/{webhooks,rbac,rbac-certificates}.yaml manifests/components/monitoring/{alerts.yaml,dashboard.json}; do
   derive "$files/${source##*/}" cat "$source"

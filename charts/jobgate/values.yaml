@@ -3,7 +3,7 @@
 mode: enforce
 
 image:
-  repository: jobgate
+  repository: ""  # Required: where you pushed the image, such as registry.example.com/jobgate.
   tag: ""  # The chart's appVersion, if empty.
   digest: ""
   pullPolicy: IfNotPresent
@@ -19,6 +19,9 @@ existingPolicyConfigMap: ""
 kinds:
   include: []
   exclude: []
+  # Job.batch or CronJob, if a Policy object or a policy in existingPolicyConfigMap has it in match.kinds. The API server
+  # then sends every such object, and not only those that ask for accelerators. For `policies`, the chart sees to this.
+  selectAll: []
 # The spec of each JobKind, by its name.
 declaredKinds: {}
 
@@ -32,6 +35,15 @@ volcanoScale: false
 exemptNamespaces: [kube-system]
 # Turn this off if training jobs run in the release's namespace too.
 exemptOwnNamespace: true
+
+webhooks:
+  # For both webhook configurations. They add to `admissions.enforcer/disabled: "true"`, which AKS needs. Null removes one.
+  annotations: {}
+
+# The port that the pods listen on. A private GKE cluster's control plane reaches 10250 without a firewall rule.
+port: 8443
+# For a control plane that cannot reach the pods' network, as on EKS with an overlay. `port` must be free on the nodes.
+hostNetwork: false
 
 certificates:
   # jobgate: it makes and renews its own. cert-manager: that must be installed already.
@@ -71,6 +83,9 @@ nodeSelector:
   kubernetes.io/os: linux
 tolerations: []
 affinity: {}
+# Adds to `runAsNonRoot: true` and the runtime's seccomp profile. Null removes a field. With no runAsUser, the pods run as
+# the image's user, or as the one that OpenShift picks.
+podSecurityContext: {}
 podLabels: {}
 podAnnotations: {}
 extraArgs: []  # More flags for `jobgate serve`.

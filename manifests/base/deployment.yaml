@@ -32,10 +32,9 @@ spec:
           labelSelector:
             matchLabels:
               app.kubernetes.io/name: jobgate
+      # The image names its user. OpenShift picks another, and refuses a pod that names one.
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: jobgate

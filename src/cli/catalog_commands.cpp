@@ -6,6 +6,7 @@
 #include "cli/lint_flags.h"
 #include "deploy/manifests.h"
 #include "document/text.h"
+#include "engine/controllers.h"
 
 namespace jobgate {
 namespace {
@@ -17,12 +18,17 @@ Json TypeAsJson(const ResourceType& type) {
           {"namespaced", type.namespaced}};
 }
 
+Json ControllerAsJson(const ControllerInfo& controller) {
+  return {{"name", controller.name}, {"users", controller.users}};
+}
+
 Json KindAsJson(const Kind& kind) {
   const KindInfo& info = kind.info();
   Json entry = TypeAsJson(info.type());
   if (!info.is_kubernetes_object) entry["apiVersion"] = "";
   entry["name"] = info.name();
   entry["selector"] = info.selector;
+  entry["selectedByNames"] = info.selected_by_names;
   entry["schema"] = info.schema;
   entry["job"] = info.is_job;
   entry["aliases"] = info.aliases;
@@ -30,10 +36,12 @@ Json KindAsJson(const Kind& kind) {
   entry["scalePath"] = info.scale_path;
   entry["scaleNeedsPatch"] = kind.scale_mirror() != nullptr;
   entry["amendsStatusWrites"] = info.amends_status_writes;
-  entry["controller"] = {{"name", info.controller.name}, {"users", info.controller.users}};
+  entry["controller"] = ControllerAsJson(info.controller);
   entry["podLabel"] = info.pod_label;
   entry["children"] = Json::array();
-  for (const ChildInfo& child : info.children) entry["children"].push_back(TypeAsJson(child.type));
+  for (const ChildInfo& child : info.children) {
+    entry["children"].emplace_back(TypeAsJson(child.type))["limitsHold"] = child.limits_hold;
+  }
   entry["lookups"] = Json::array();
   for (const ResourceType& type : info.lookups) entry["lookups"].push_back(TypeAsJson(type));
   return entry;
@@ -43,7 +51,9 @@ void PrintKinds(const Catalog& catalog, bool as_json) {
   if (as_json) {
     Json kinds = Json::array();
     for (const Kind* kind : catalog.kinds()) kinds.push_back(KindAsJson(*kind));
-    return fmt::print("{}\n", DumpJson({{"kinds", kinds}}, 2));
+    Json controllers = Json::array();
+    for (const ControllerInfo* known : KnownControllers(catalog)) controllers.push_back(ControllerAsJson(*known));
+    return fmt::print("{}\n", DumpJson({{"kinds", kinds}, {"controllers", controllers}}, 2));
   }
   const auto print = [](std::string_view kind, std::string_view api_version, std::string_view controller) {
     fmt::print("{}\n", Trim(fmt::format("{:<23} {:<31} {}", kind, api_version, controller)));

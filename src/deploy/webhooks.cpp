@@ -110,10 +110,13 @@ std::string WebhookManifests(const Settings& settings) {
 # jobgate fills in each caBundle. Deletes are never sent, so a job can be removed while jobgate is down.
 # Each write of a job goes to one of the first two. The second takes the updates that start, evict and delete jobs, and
 # fails open. So does the one for policy objects, since a broken one is never put in force.
+# Without the annotation, AKS adds to each namespaceSelector, and the next server-side apply meets a conflict.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   name: jobgate
+  annotations:
+    admissions.enforcer/disabled: "true"
 webhooks:
 {}{}{}---
 # These fail open: the validator judges whatever comes out of them. The one for status keeps jobgate's conditions when
@@ -122,6 +125,8 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
   name: jobgate
+  annotations:
+    admissions.enforcer/disabled: "true"
 webhooks:
 {}{})",
                      WebhookYaml(validate), WebhookYaml(upkeep), WebhookYaml(policies) + WebhookYaml(scale),

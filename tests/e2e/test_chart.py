@@ -1,6 +1,7 @@
 """The Helm chart: that it says what the Kustomize manifests say, and its life on a real API server."""
 
 import json
+import random
 import re
 import subprocess
 
@@ -24,11 +25,14 @@ GOOD = "valid/pytorchjob"
 BAD = "invalid/pytorchjob-three-faults"
 HELMS_OWN = ("app.kubernetes.io/instance", "app.kubernetes.io/version", "app.kubernetes.io/managed-by", "helm.sh/")
 ALL_MONITORING = {"monitoring": {"serviceMonitor": True, "alerts": True, "dashboard": True}}
+IMAGE = {"image": {"repository": "jobgate"}}
+CONFIGURATIONS = [("ValidatingWebhookConfiguration", "jobgate"), ("MutatingWebhookConfiguration", "jobgate")]
+GPU_DEPLOYMENTS = yaml.safe_load((ROOT / "examples/policies/declared-kinds/deployment.yaml").read_text())["spec"]
 
 
 def helm_template(values, release="jobgate", namespace="jobgate-system", chart=CHART):
     command = [tool("helm"), "template", release, chart, f"--namespace={namespace}", "--values=-"]
-    return subprocess.run(command, input=json.dumps(values), capture_output=True, text=True)
+    return subprocess.run(command, input=json.dumps(IMAGE | values), capture_output=True, text=True)
 
 
 def rendered(values, **options):
@@ -104,6 +108,136 @@ def test_any_release_name_and_namespace_reach_every_reference():
     assert "configuration jobgate-1-gate" in json.dumps(objects["PrometheusRule", "jobgate-1-gate"])
 
 
+def some_of(rng, items, at_least=0):
+    return rng.sample(items, rng.randint(at_least, min(len(items), 3)))
+
+
+def random_declaration(rng, index):
+    roles = [
+        {"template": "spec.template"},
+        {"template": "spec.head.pod-template", "replicas": "spec.head.count"},
+        {"each": "spec.replicaSpecs", "template": "template"},
+        {"each": "spec.run.groups", "template": "pod.template_v2"},
+    ]
+    optional = {"select": rng.choice(["All", "Accelerators", "Accelerators"]), "scale": "spec.replicas"}
+    return {
+        # The last three have rules already, which a declared kind joins.
+        "group": rng.choice(["example.com", "apps", "batch", "kubeflow.org", "ray.io"]),
+        "versions": some_of(rng, ["v1", "v1alpha1", "v2"], at_least=1),
+        "kind": f"Sweep{index}",
+        "resource": f"sweep{index}s",
+        "roles": some_of(rng, roles, at_least=1),
+    } | {key: value for key, value in optional.items() if rng.random() < 0.7}
+
+
+def random_values(rng, controllers):
+    names = ["Job.batch", "CronJob", "CronJob.batch", "Job", "Job.batch.volcano.sh", "PyTorchJob", "RayCluster"]
+    policies = [None, {}, {"match": {"namespaces": ["a"]}}, *({"match": {"kinds": [name]}} for name in names)]
+    flags = []
+    for controller in rng.choices(controllers, k=rng.randint(0, 4)):
+        user = rng.choice(["system:serviceaccount:ml:operator", "oidc:a=b&<c>", 'say "$1" \\ é]'])
+        forms = [
+            [f"--controller-user={controller}={user}"],
+            ["--controller-user", f"{controller}={user}"],
+            [f"--trainer-user={user}"],
+            ["--trainer-user", user],
+        ]
+        flags += rng.choice(forms)
+    return {
+        "declaredKinds": {f"{rng.choice('abc')}{i}": random_declaration(rng, i) for i in range(rng.randint(0, 4))},
+        "policies": {f"p{i}": policy for i, policy in enumerate(some_of(rng, policies))},
+        "extraArgs": flags,
+    }
+
+
+def rights_of(role):
+    return {
+        (*rule["apiGroups"], name, verb)
+        for rule in role["rules"]
+        for name in rule["resources"]
+        for verb in rule["verbs"]
+    }
+
+
+def test_for_any_values_the_webhooks_and_rights_are_those_of_jobgate_manifests(jobgate, tmp_path):
+    controllers = [found["name"] for found in json.loads(jobgate("kinds", "-o", "json").stdout)["controllers"]]
+    rng = random.Random(1)
+    for _ in range(25):
+        values = random_values(rng, controllers)
+        chart = rendered(values | {"extraArgs": [*values["extraArgs"], "--log-level", "debug"]})
+        (tmp_path / "policy.yaml").write_text(chart["ConfigMap", "jobgate-policy"]["data"]["policy.yaml"])
+        printed = jobgate("manifests", f"--policy={tmp_path}/policy.yaml", *values["extraArgs"])
+        assert printed.returncode == 0, printed.stderr
+        for key, wanted in by_name(printed.stdout).items():
+            if key in CONFIGURATIONS:
+                assert meaning(chart[key]) == meaning(wanted), values
+            elif "rules" in wanted:
+                assert rights_of(chart[key]) == rights_of(wanted), values
+
+
+def test_policies_that_the_chart_cannot_see_select_every_job_by_a_value():
+    every_job = {"policies": {"all": {"match": {"kinds": ["Job.batch"]}}}}
+    own_map = {"existingPolicyConfigMap": "mine"}
+
+    def webhooks(values):
+        objects = rendered(values)
+        return [objects[key] for key in CONFIGURATIONS]
+
+    wide, narrow = webhooks(every_job), webhooks({})
+    assert wide != narrow
+    assert webhooks(own_map | {"kinds": {"selectAll": ["Job.batch"]}}) == wide
+    assert webhooks(own_map | every_job) == narrow
+
+
+def test_observing_fails_open_and_spares_the_exempt_with_a_declared_kind_too():
+    objects = rendered({"mode": "observe", "exemptNamespaces": ["a"], "declaredKinds": {"d": GPU_DEPLOYMENTS}})
+    webhooks = [webhook for key in CONFIGURATIONS for webhook in objects[key]["webhooks"]]
+    assert "scale.jobgate.dev" in [webhook["name"] for webhook in webhooks]
+    for webhook in webhooks:
+        assert webhook["failurePolicy"] == "Ignore"
+        assert webhook["namespaceSelector"]["matchExpressions"][0]["values"] == ["jobgate-system", "a"]
+
+
+def pod_of(values):
+    return rendered(values)["Deployment", "jobgate"]["spec"]["template"]["spec"]
+
+
+def test_the_pods_name_no_user_unless_one_is_given():
+    restricted = {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}
+    pod = pod_of({})
+    assert pod["securityContext"] == restricted
+    assert not {"runAsUser", "runAsGroup"} & pod["containers"][0]["securityContext"].keys()
+    changed = pod_of({"podSecurityContext": {"runAsUser": 1000660000, "seccompProfile": None}})
+    assert changed["securityContext"] == {"runAsNonRoot": True, "runAsUser": 1000660000}
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ({}, {"admissions.enforcer/disabled": "true"}),
+        ({"a": "b"}, {"admissions.enforcer/disabled": "true", "a": "b"}),
+        ({"admissions.enforcer/disabled": None}, {}),
+    ],
+)
+def test_the_webhooks_opt_out_of_the_enforcer_of_aks(given, expected):
+    objects = rendered({"webhooks": {"annotations": given}})
+    assert [objects[key]["metadata"]["annotations"] for key in CONFIGURATIONS] == [expected] * 2
+
+
+def test_the_port_and_the_hosts_network_reach_all_that_depends_on_them():
+    objects = rendered({"port": 9443, "hostNetwork": True, "networkPolicy": {"enabled": True}})
+    assert "8443" not in json.dumps(list(objects.values()))
+    deployment = objects["Deployment", "jobgate"]["spec"]
+    pod = deployment["template"]["spec"]
+    assert (pod["hostNetwork"], pod["dnsPolicy"]) == (True, "ClusterFirstWithHostNet")
+    assert "--listen=:9443" in pod["containers"][0]["args"]
+    assert pod["containers"][0]["ports"] == [{"name": "https", "containerPort": 9443}]
+    assert objects["Service", "jobgate"]["spec"]["ports"][0]["targetPort"] == "https"
+    # With as many nodes as replicas, a new pod finds the port taken on each until an old one goes.
+    assert deployment["strategy"]["rollingUpdate"]["maxUnavailable"] == 1
+    assert not {"hostNetwork", "dnsPolicy"} & pod_of({"port": 10250}).keys()
+
+
 def resources_in(rules):
     return {f"{name.partition('/')[0]}.{rule['apiGroups'][0]}" for rule in rules for name in rule["resources"]}
 
@@ -129,8 +263,13 @@ def test_kinds_and_cluster_checks_can_be_left_out():
         ({"replicaCount": 3}, "replicaCount"),
         ({"kinds": {"exclude": ["PyTorchJob"]}}, "pytorchjobs.kubeflow.org"),
         ({"declaredKinds": {"a": {"group": "example.com"}}}, "versions"),
+        ({"declaredKinds": {"a": GPU_DEPLOYMENTS | {"select": "accelerators"}}}, "Accelerators"),
+        ({"image": {}}, "set image.repository"),
+        ({"port": 443}, "port"),
+        ({"hostNetwork": True, "port": 10250}, "the kubelet's"),
+        ({"extraArgs": ["--controller-user=keue=me"]}, "kueue"),
     ],
-    ids=str,
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_wrong_value_is_named(values, message):
     result = helm_template(values)
@@ -143,7 +282,7 @@ def test_the_packed_chart_has_the_binarys_version_and_the_releases_image(jobgate
     described = yaml.safe_load((CHART / "Chart.yaml").read_text())
     assert described["version"] == described["appVersion"] == version
     (packed,) = make_release_files(tmp_path, "chart", IMAGE="example.com/team/jobgate")
-    pod = rendered({}, chart=packed)["Deployment", "jobgate"]["spec"]["template"]["spec"]
+    pod = rendered({"image": {}}, chart=packed)["Deployment", "jobgate"]["spec"]["template"]["spec"]
     assert pod["containers"][0]["image"] == f"example.com/team/jobgate:{version}"
 
 
@@ -176,10 +315,34 @@ def check_that_the_quota_lets_our_pod_in(site):
         manager.kill()
 
 
+def check_a_declared_kind_and_a_policy_for_every_job(site):
+    """Ends with jobgate down."""
+    api, deployments = site.cluster.api, "/apis/apps/v1/namespaces/default/deployments"
+
+    def pod(limits, **fields):
+        container = {"name": "main", "image": "other.example.com/a:1", "resources": {"limits": limits}}
+        return {"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [container], **fields}}
+
+    def deploy(name, limits):
+        spec = {"selector": {"matchLabels": {"a": "b"}}, "template": pod(limits)}
+        return api.post(deployments, {"metadata": {"name": name}, "spec": spec})
+
+    job = {"metadata": {"name": "backup"}, "spec": {"template": pod({}, restartPolicy="Never")}}
+    assert "every-job" in api.post("/apis/batch/v1/namespaces/default/jobs?dryRun=All", job).text
+    deploy("notebook", {"nvidia.com/gpu": 8}).check()
+    assert "small" in api.patch(f"{deployments}/notebook/scale", {"spec": {"replicas": 50}}).text
+
+    site.kill_replicas()
+    deploy("web", {}).check()
+    api.patch(f"{deployments}/web/scale", {"spec": {"replicas": 50}}).check()
+    assert "failed calling webhook" in deploy("second", {"nvidia.com/gpu": 8}).text
+
+
 def test_install_upgrade_and_uninstall(own_cluster, binary, tmp_path):
     cluster, api = own_cluster, own_cluster.api
     namespace = cluster.create_namespace("platform", {"pod-security.kubernetes.io/enforce": "restricted"})
-    release = ("gate", CHART, f"--namespace={namespace}")
+    (tmp_path / "first.json").write_text(json.dumps(IMAGE | {"declaredKinds": {"deployment": GPU_DEPLOYMENTS}}))
+    release = ("gate", CHART, f"--namespace={namespace}", f"--values={tmp_path}/first.json")
 
     def try_create(name):
         return cluster.create(example(name), dry_run=True)
@@ -203,13 +366,18 @@ def test_install_upgrade_and_uninstall(own_cluster, binary, tmp_path):
             site.kill_replicas()
             values = tmp_path / "values.json"
             changes = {"kinds": {"exclude": ["jobsets.jobset.x-k8s.io"]}, "networkPolicy": {"enabled": True}}
-            values.write_text(json.dumps({"policies": {"small": {"limits": {"replicas": 1}}}, **changes}))
+            policies = {
+                "small": {"limits": {"replicas": 1}},
+                "every-job": {"match": {"kinds": ["Job.batch"]}, "allowedRegistries": ["registry.example.com"]},
+            }
+            values.write_text(json.dumps({"policies": policies, **changes}))
             cluster.helm("upgrade", *release, f"--values={values}")
             assert "jobsets" not in json.dumps(api.get(site.path(VALIDATOR)).json["webhooks"][0]["rules"])
             assert site.ca_bundles() == bundles
             site.mount_policy()
             site.start(1)
             wait_for(lambda: "small" in try_create(GOOD).text, "the new policy")
+            check_a_declared_kind_and_a_policy_for_every_job(site)
         finally:
             site.kill_replicas()
 

@@ -317,7 +317,10 @@ def test_components_combine(own_cluster, tmp_path):
     assert [arg.partition("=")[0] for arg in args if arg.startswith("--tls")] == ["--tls-cert", "--tls-key"]
     assert {"Certificate", "ServiceMonitor", "PrometheusRule"} <= by_kind.keys()
     for kind in ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"):
-        assert by_kind[kind]["metadata"]["annotations"] == {"cert-manager.io/inject-ca-from": f"{NAMESPACE}/jobgate"}
+        assert by_kind[kind]["metadata"]["annotations"] == {
+            "admissions.enforcer/disabled": "true",
+            "cert-manager.io/inject-ca-from": f"{NAMESPACE}/jobgate",
+        }
     bindings = [manifest for manifest in objects if manifest["kind"].endswith("RoleBinding")]
     emptied = {binding["metadata"]["name"] for binding in bindings if not binding["subjects"]}
     assert emptied == {"jobgate-certificates", "jobgate-job-writer"}

@@ -62,7 +62,8 @@ def guest(cluster):
 
 def test_the_charts_pods_become_ready_and_refuse_a_job(cluster, guest):
     cluster.create_namespace(NAMESPACE, {"pod-security.kubernetes.io/enforce": "restricted"})
-    cluster.helm("install", "jobgate", ROOT / "charts" / "jobgate", f"--namespace={NAMESPACE}")
+    chart = ROOT / "charts" / "jobgate"
+    cluster.helm("install", "jobgate", chart, f"--namespace={NAMESPACE}", "--set=image.repository=jobgate")
 
     def pods():
         return cluster.api.get(f"/api/v1/namespaces/{NAMESPACE}/pods").json["items"]

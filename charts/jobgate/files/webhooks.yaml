@@ -2,10 +2,13 @@
 # jobgate fills in each caBundle. Deletes are never sent, so a job can be removed while jobgate is down.
 # Each write of a job goes to one of the first two. The second takes the updates that start, evict and delete jobs, and
 # fails open. So does the one for policy objects, since a broken one is never put in force.
+# Without the annotation, AKS adds to each namespaceSelector, and the next server-side apply meets a conflict.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   name: jobgate
+  annotations:
+    admissions.enforcer/disabled: "true"
 webhooks:
   - name: validate.jobgate.dev
     clientConfig:
@@ -299,6 +302,8 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
   name: jobgate
+  annotations:
+    admissions.enforcer/disabled: "true"
 webhooks:
   - name: mutate.jobgate.dev
     clientConfig:

@@ -53,7 +53,7 @@ and gives a JSON array. `make manifests` copies those files to files/.
 
 {{/* The resources, as PLURAL.GROUP, that the value `kinds` leaves out. It gives a JSON array. */}}
 {{- define "jobgate.leftOut" -}}
-{{- $known := .Files.Lines "files/resources.txt" | compact -}}
+{{- $known := (.Files.Get "files/catalog.json" | fromJson).resources -}}
 {{- $kinds := .Values.kinds -}}
 {{- range concat $kinds.include $kinds.exclude -}}
   {{- if not (has . $known) }}{{ fail (printf "kinds: %q is not one of %s" . (join ", " $known)) }}{{ end -}}
@@ -78,4 +78,40 @@ and gives a JSON array. `make manifests` copies those files to files/.
   {{- if $kept }}{{ $rules = append $rules (set $rule "resources" $kept) }}{{ end -}}
 {{- end -}}
 {{- toJson $rules -}}
+{{- end -}}
+
+{{/*
+Sets the keys of one map in another, and removes those that are null. It takes (list TARGET CHANGES). Defaults that are
+given so, and not in values.yaml, also reach a release that is upgraded with --reuse-values.
+*/}}
+{{- define "jobgate.override" -}}
+{{- $target := first . -}}
+{{- range $key, $value := last . -}}
+  {{- if kindIs "invalid" $value }}{{ $_ := unset $target $key }}{{ else }}{{ $_ := set $target $key $value }}{{ end -}}
+{{- end -}}
+{{- end -}}
+
+{{/*
+A webhook's rules, with each version of some declared kinds. It takes (list RULES KINDS SUBRESOURCE), and gives a JSON
+array. As in `jobgate manifests`, a group and version have one rule, and the rules for subresources come last.
+*/}}
+{{- define "jobgate.withDeclared" -}}
+{{- $rules := first . -}}
+{{- $subresource := last . -}}
+{{- $operations := empty $subresource | ternary (list "CREATE" "UPDATE") (list "UPDATE") -}}
+{{- range $kind := index . 1 -}}
+  {{- range $version := $kind.versions -}}
+    {{- $key := dict "apiGroups" (list $kind.group) "apiVersions" (list $version) "operations" $operations -}}
+    {{- $rule := dict -}}
+    {{- range $rules }}{{ if deepEqual (omit . "resources") $key }}{{ $rule = . }}{{ end }}{{ end -}}
+    {{- if not $rule }}{{ $rule = set $key "resources" list }}{{ $rules = append $rules $rule }}{{ end -}}
+    {{- $_ := set $rule "resources" (append $rule.resources (print $kind.resource $subresource) | uniq) -}}
+  {{- end -}}
+{{- end -}}
+{{- $objects := list -}}
+{{- $subresources := list -}}
+{{- range $rules -}}
+  {{- if has "CREATE" .operations }}{{ $objects = append $objects . }}{{ else }}{{ $subresources = append $subresources . }}{{ end -}}
+{{- end -}}
+{{- concat $objects $subresources | toJson -}}
 {{- end -}}

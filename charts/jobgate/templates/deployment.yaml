@@ -1,5 +1,11 @@
 {{- $name := include "jobgate.name" . }}
 {{- $certManager := eq .Values.certificates.issuer "cert-manager" }}
+{{- $port := .Values.port | default 8443 | int }}
+{{- if and .Values.hostNetwork (eq $port 10250) }}
+{{- fail "with hostNetwork, the port 10250 is the kubelet's; set port to one that is free on the nodes" }}
+{{- end }}
+{{- $security := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") }}
+{{- include "jobgate.override" (list $security .Values.podSecurityContext) }}
 apiVersion: apps/v1
 kind: Deployment
 {{ include "jobgate.metadata" (list . "") }}
@@ -8,7 +14,12 @@ spec:
   # An old replica goes only once a new one has been ready for long enough that every API server knows of it.
   minReadySeconds: 5
   strategy:
+    {{- if and .Values.hostNetwork (gt (int .Values.replicas) 1) }}
+    # A node has the port once, so a new replica may need an old one's place.
+    rollingUpdate: {maxUnavailable: 1, maxSurge: 1}
+    {{- else }}
     rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+    {{- end }}
   selector:
     matchLabels:
       {{- include "jobgate.selector" . | nindent 6 }}
@@ -24,6 +35,10 @@ spec:
       # The shutdown delay, the deadline of a last request, and the Lease's release.
       terminationGracePeriodSeconds: 30
       enableServiceLinks: false
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
       {{- range $field := list "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
       {{- with get $.Values $field }}
       {{ $field }}: {{ toJson . }}
@@ -42,15 +57,12 @@ spec:
           labelSelector:
             matchLabels:
               {{- include "jobgate.selector" . | nindent 14 }}
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        seccompProfile: {type: RuntimeDefault}
+      securityContext: {{ toJson $security }}
       containers:
         - name: jobgate
           {{- with .Values.image }}
-          image: "{{ .repository }}:{{ .tag | default $.Chart.AppVersion }}{{ with .digest }}@{{ . }}{{ end }}"
+          {{- $repository := required "set image.repository to the registry that you pushed jobgate's image to, as in --set image.repository=registry.example.com/jobgate" .repository }}
+          image: "{{ $repository }}:{{ .tag | default $.Chart.AppVersion }}{{ with .digest }}@{{ . }}{{ end }}"
           imagePullPolicy: {{ .pullPolicy }}
           {{- end }}
           args:
@@ -65,7 +77,7 @@ spec:
             {{- end }}
             {{- end }}
             - --in-cluster
-            - --listen=:8443
+            - --listen=:{{ $port }}
             - --policy=/etc/jobgate/policy
             - --shutdown-delay=10s
             {{- if eq .Values.mode "observe" }}
@@ -81,7 +93,7 @@ spec:
           env: {{ toJson . }}
           {{- end }}
           ports:
-            - {name: https, containerPort: 8443}
+            - {name: https, containerPort: {{ $port }}}
           readinessProbe:
             httpGet: {path: /readyz, port: https, scheme: HTTPS}
             periodSeconds: 2

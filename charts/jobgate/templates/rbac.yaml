@@ -13,9 +13,10 @@
   {{- if eq $role (print $name "-job-writer") }}
     {{- $_ := set $object "rules" (include "jobgate.chosenRules" (list $ $object.rules) | fromJsonArray) }}
   {{- else if eq $role $name }}
+    {{- /* A declared kind is read only to judge a scale. */}}
     {{- range $.Values.declaredKinds }}
-      {{- $rule := dict "apiGroups" (list .group) "resources" (list .resource) "verbs" (list "get" "list" "watch") }}
-      {{- $_ := set $object "rules" (append $object.rules $rule) }}
+      {{- $rule := dict "apiGroups" (list .group) "resources" (list .resource) "verbs" (list "get") }}
+      {{- if .scale }}{{ $_ := set $object "rules" (append $object.rules $rule) }}{{ end }}
     {{- end }}
   {{- else if eq $file "files/rbac-certificates.yaml" }}
     {{- range $object.rules }}

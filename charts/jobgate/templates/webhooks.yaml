@@ -1,35 +1,60 @@
 {{- /* No caBundle is set here. jobgate or cert-manager fills it in, and so an upgrade leaves it alone. */}}
 {{- $exempt := .Values.exemptNamespaces }}
 {{- if .Values.exemptOwnNamespace }}{{ $exempt = prepend $exempt .Release.Namespace | uniq }}{{ end }}
+
+{{- /* A Scale does not show whether its object is selected, so those of a kind with `select` must not wait for jobgate. */}}
 {{- $declared := list }}
+{{- $scaled := list }}
+{{- $scaledIfSelected := list }}
 {{- range .Values.declaredKinds }}
-  {{- $rule := dict "apiGroups" (list .group) "apiVersions" .versions "resources" (list .resource) }}
-  {{- $declared = append $declared (set $rule "operations" (list "CREATE" "UPDATE")) }}
+  {{- $declared = append $declared . }}
+  {{- if and .scale (eq (default "All" .select) "Accelerators") }}
+    {{- $scaledIfSelected = append $scaledIfSelected . }}
+  {{- else if .scale }}
+    {{- $scaled = append $scaled . }}
+  {{- end }}
 {{- end }}
 
 {{- range $configuration := include "jobgate.objectsOf" (list . "files/webhooks.yaml") | fromJsonArray }}
-  {{- $webhooks := list }}
+  {{- $all := list }}
   {{- range $webhook := $configuration.webhooks }}
+    {{- $role := trimSuffix ".jobgate.dev" $webhook.name }}
     {{- $rules := include "jobgate.chosenRules" (list $ $webhook.rules) | fromJsonArray }}
-    {{- if has $webhook.name (list "validate.jobgate.dev" "mutate.jobgate.dev") }}{{ $rules = concat $rules $declared }}{{ end }}
-    {{- if $webhook.namespaceSelector }}
-      {{- if $exempt }}
-        {{- $_ := set (first $webhook.namespaceSelector.matchExpressions) "values" $exempt }}
-      {{- else }}
-        {{- $_ := unset $webhook "namespaceSelector" }}
-      {{- end }}
+    {{- if has $role (list "validate" "upkeep" "mutate") }}
+      {{- $rules = include "jobgate.withDeclared" (list $rules $declared "") | fromJsonArray }}
+      {{- $_ := set $webhook "matchConditions" (include "jobgate.conditions" (list $ $webhook.matchConditions) | fromJsonArray) }}
+    {{- end }}
+    {{- if has $role (list "validate" "upkeep") }}
+      {{- $rules = include "jobgate.withDeclared" (list $rules $scaled "/scale") | fromJsonArray }}
+    {{- end }}
+    {{- $all = append $all (set $webhook "rules" $rules) }}
+    {{- if eq $role "policies" }}
+      {{- $scale := dict "name" "scale.jobgate.dev" "timeoutSeconds" 2 }}
+      {{- $_ := set $scale "rules" (include "jobgate.withDeclared" (list list $scaledIfSelected "/scale") | fromJsonArray) }}
+      {{- $all = append $all (omit $webhook "rules" | deepCopy | merge $scale) }}
+    {{- end }}
+  {{- end }}
+
+  {{- $webhooks := list }}
+  {{- range $webhook := $all }}
+    {{- if $exempt }}
+      {{- $_ := set (first $webhook.namespaceSelector.matchExpressions) "values" $exempt }}
+    {{- else }}
+      {{- $_ := unset $webhook "namespaceSelector" }}
     {{- end }}
     {{- if eq $.Values.mode "observe" }}
       {{- $_ := set $webhook "failurePolicy" "Ignore" }}
       {{- $_ := set $webhook "timeoutSeconds" 2 }}
     {{- end }}
-    {{- if $rules }}{{ $webhooks = append $webhooks (set $webhook "rules" $rules) }}{{ end }}
+    {{- if $webhook.rules }}{{ $webhooks = append $webhooks $webhook }}{{ end }}
   {{- end }}
   {{- $_ := set $configuration "webhooks" $webhooks }}
+
+  {{- $annotations := $configuration.metadata.annotations }}
   {{- if eq $.Values.certificates.issuer "cert-manager" }}
-    {{- $certificate := printf "%s/%s" $.Release.Namespace (include "jobgate.name" $) }}
-    {{- $_ := set $configuration.metadata "annotations" (dict "cert-manager.io/inject-ca-from" $certificate) }}
+    {{- $_ := set $annotations "cert-manager.io/inject-ca-from" (printf "%s/%s" $.Release.Namespace (include "jobgate.name" $)) }}
   {{- end }}
+  {{- include "jobgate.override" (list $annotations ($.Values.webhooks).annotations) }}
 ---
 {{ toYaml $configuration }}
 {{- end }}

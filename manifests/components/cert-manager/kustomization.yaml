@@ -18,8 +18,8 @@ patches:
   - target: {group: admissionregistration.k8s.io, name: jobgate}
     patch: |
       - op: add
-        path: /metadata/annotations
-        value: {cert-manager.io/inject-ca-from: $(JOBGATE_CERTIFICATE_NAMESPACE)/jobgate}
+        path: /metadata/annotations/cert-manager.io~1inject-ca-from
+        value: $(JOBGATE_CERTIFICATE_NAMESPACE)/jobgate
   - target: {kind: .*RoleBinding, name: jobgate-certificates}
     patch: |
       - {op: replace, path: /subjects, value: []}

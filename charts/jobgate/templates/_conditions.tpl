@@ -1,0 +1,111 @@
+{{/*
+The webhooks' matchConditions, as `jobgate manifests webhooks` writes them for the same policies and flags. The parts
+that no value changes come from the binary, in files/catalog.json.
+*/}}
+
+{{/* Each controller's users, by its name: those that extraArgs name, or else the usual ones. It gives a JSON object. */}}
+{{- define "jobgate.controllerUsers" -}}
+{{- $pairs := list -}}
+{{- $trainers := list -}}
+{{- $flag := "" -}}
+{{- range $value := .Values.extraArgs -}}
+  {{- if hasPrefix "-" $value -}}
+    {{- $parts := splitn "=" 2 $value -}}
+    {{- $flag = $parts._0 -}}
+    {{- $value = $parts._1 -}}
+  {{- end -}}
+  {{- if and $value (eq $flag "--controller-user") }}{{ $pairs = append $pairs $value }}{{ end -}}
+  {{- if and $value (eq $flag "--trainer-user") }}{{ $trainers = append $trainers (print "trainer=" $value) }}{{ end -}}
+{{- end -}}
+{{- $users := dict -}}
+{{- range (.Files.Get "files/catalog.json" | fromJson).controllers }}{{ $_ := set $users .name .users }}{{ end -}}
+{{- $given := dict -}}
+{{- range concat $pairs $trainers -}}
+  {{- $pair := splitn "=" 2 . -}}
+  {{- if not (and $pair._1 (hasKey $users $pair._0)) -}}
+    {{- fail (printf "extraArgs: %q is not CONTROLLER=USER, with one of %s" . (keys $users | sortAlpha | join ", ")) -}}
+  {{- end -}}
+  {{- $_ := set $given $pair._0 (append (get $given $pair._0 | default list) $pair._1) -}}
+{{- end -}}
+{{- merge $given $users | toJson -}}
+{{- end -}}
+
+{{/* The users of some controllers as a CEL list. It takes (list ROOT NAMES INDENT). */}}
+{{- define "jobgate.usersOf" -}}
+{{- $known := include "jobgate.controllerUsers" (first .) | fromJson -}}
+{{- $margin := repeat (last .) " " -}}
+{{- $users := list -}}
+{{- range index . 1 }}{{ $users = concat $users (get $known .) }}{{ end -}}
+[{{ range uniq $users }}{{ printf "\n%s  %s," $margin (toRawJson .) }}{{ end }}{{ printf "\n%s" $margin }}]
+{{- end -}}
+
+{{/* A path such as spec.template as CEL's optional lookups. */}}
+{{- define "jobgate.lookups" -}}
+{{- range splitList "." . }}[?{{ toRawJson . }}]{{ end -}}
+{{- end -}}
+
+{{/* The pod templates of a declared kind's roles as a CEL list. */}}
+{{- define "jobgate.templatesOf" -}}
+{{- $lists := list -}}
+{{- range . -}}
+  {{- $template := include "jobgate.lookups" .template -}}
+  {{- if .each -}}
+    {{- $lines := list
+        (printf "[object%s.orValue(dyn([]))].map(roles," (include "jobgate.lookups" .each))
+        "  type(roles) == map ? roles.map(key, roles[key]) : type(roles) == list ? roles : [])[0]"
+        (printf "  .map(role, type(role) == map, role%s.orValue({}))" $template) -}}
+    {{- $lists = append $lists (join "\n" $lines) -}}
+  {{- else -}}
+    {{- $lists = append $lists (printf "[object%s.orValue({})]" $template) -}}
+  {{- end -}}
+{{- end -}}
+{{- eq (len $lists) 1 | ternary (first $lists) (printf "(%s)" (join " +\n" $lists)) -}}
+{{- end -}}
+
+{{/* The conditions that keep from jobgate a controller's children, and what is not selected. It gives a JSON array. */}}
+{{- define "jobgate.kindConditions" -}}
+{{- $catalog := .Files.Get "files/catalog.json" | fromJson -}}
+{{- $named := default list .Values.kinds.selectAll -}}
+{{- if not .Values.existingPolicyConfigMap -}}
+  {{- range .Values.policies }}{{ $named = concat $named (default list ((.).match).kinds) }}{{ end -}}
+{{- end -}}
+{{- $kinds := $catalog.conditions -}}
+{{- range .Values.declaredKinds -}}
+  {{- if eq (default "All" .select) "Accelerators" -}}
+    {{- $templates := include "jobgate.templatesOf" .roles -}}
+    {{- $selector := print $catalog.selector.beforeTemplates $templates $catalog.selector.afterTemplates -}}
+    {{- $kinds = append $kinds (dict "group" .group "resource" .resource "selector" $selector) -}}
+  {{- end -}}
+{{- end -}}
+{{- $conditions := list -}}
+{{- range $kind := $kinds -}}
+  {{- $terms := list -}}
+  {{- with $kind.madeBy -}}
+    {{- $terms = append $terms (printf "!(request.userInfo.username in %s)" (include "jobgate.usersOf" (list $ . 0))) -}}
+  {{- end -}}
+  {{- $selector := $kind.selector -}}
+  {{- range $kind.selectedByNames }}{{ if has . $named }}{{ $selector = "" }}{{ end }}{{ end -}}
+  {{- with $selector }}{{ $terms = append $terms (printf "(%s)" .) }}{{ end -}}
+  {{- if $terms -}}
+    {{- $other := printf "request.resource.group != %q || request.resource.resource != %q" $kind.group $kind.resource -}}
+    {{- $expression := printf "%s ||\n%s" $other (join " &&\n" $terms) -}}
+    {{- $conditions = append $conditions (dict "name" (print $kind.group "/" $kind.resource) "expression" $expression) -}}
+  {{- end -}}
+{{- end -}}
+{{- toJson $conditions -}}
+{{- end -}}
+
+{{/* A webhook's conditions for this release's values. It takes (list ROOT CONDITIONS), and gives a JSON array. */}}
+{{- define "jobgate.conditions" -}}
+{{- $root := first . -}}
+{{- $controllers := list -}}
+{{- range ($root.Files.Get "files/catalog.json" | fromJson).controllers }}{{ $controllers = append $controllers .name }}{{ end -}}
+{{- $users := include "jobgate.usersOf" (list $root $controllers 2) -}}
+{{- $upkeep := list -}}
+{{- range last . -}}
+  {{- if hasSuffix "upkeep" .name -}}
+    {{- $upkeep = append $upkeep (set . "expression" (regexReplaceAllLiteral `\[\n[^\]]*\]` .expression $users)) -}}
+  {{- end -}}
+{{- end -}}
+{{- concat $upkeep (include "jobgate.kindConditions" $root | fromJsonArray) | toJson -}}
+{{- end -}}
