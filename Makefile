@@ -7,7 +7,7 @@ BUILD := cmake --build build --parallel $(shell nproc)
 configure = cmake -S . -B build -G Ninja --log-level=WARNING $(1) $(CMAKE_FLAGS)
 
 .PHONY: all demo test test-unit test-e2e test-skypilot test-tsan build-fuzz fuzz bench lint format docs \
-  manifests install static tarball package image chart release push test-upgrade test-node clean
+  manifests install static tarball source package image chart release push test-upgrade test-node clean
 .NOTPARALLEL:
 
 # The static binary needs Debian's sources. Without them it falls back on shared libraries.
@@ -95,6 +95,10 @@ static:
 tarball: static
 	tools/release.sh tarball
 
+source:
+	@tools/install.sh glibc
+	tools/release.sh source
+
 package: tarball
 	@tools/install.sh package
 	cpack --config build/CPackConfig.cmake -B dist
@@ -111,7 +115,7 @@ chart:
 # These two work on the tarballs in dist/, which may come from machines of several architectures.
 release:
 	@tools/install.sh image helm
-	tools/release.sh check-tag images chart krew checksums
+	tools/release.sh check-tag check-source images chart krew checksums
 
 push:
 	@tools/install.sh image helm

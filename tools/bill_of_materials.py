@@ -1,6 +1,6 @@
 """Prints a CycloneDX bill of materials for the static binary, and puts its libraries' licences beside it.
 
-Usage: bill_of_materials.py INSTALL_PREFIX HTTPLIB_HEADER
+Usage: bill_of_materials.py INSTALL_PREFIX HTTPLIB_FOLDER SOURCE_ARCHIVE
 
 A scanner cannot see into a static C++ binary, so this asks dpkg for the packages that it was built from.
 """
@@ -15,6 +15,7 @@ import sys
 from pathlib import Path
 from urllib.parse import quote
 
+NOTICE = Path(__file__).resolve().parents[1] / "release" / "NOTICE.txt"
 # With glibc and libstdc++, these are compiled or linked into the binary.
 PACKAGES = [
     "libcli11-dev",
@@ -49,23 +50,31 @@ def debian_component(package: str, licences: Path) -> dict[str, object]:
     return {"type": "library", "name": name, "version": version, "purl": purl}
 
 
-def httplib_component(header: Path, licences: Path) -> dict[str, object]:
-    text = header.read_text()
+def httplib_component(folder: Path, licences: Path) -> dict[str, object]:
+    text = (folder / "httplib.h").read_text()
     (version,) = re.findall(r'#define CPPHTTPLIB_VERSION "(.*)"', text)
-    (licences / "cpp-httplib.txt").write_text(text[: text.index("#ifndef")])
+    (licences / "cpp-httplib.txt").write_text(text[: text.index("#ifndef")] + (folder / "LICENSE").read_text())
     purl = f"pkg:github/yhirose/cpp-httplib@v{version}"
     return {"type": "library", "name": "cpp-httplib", "version": version, "purl": purl}
 
 
-def main(prefix: Path, httplib_header: Path) -> None:
+def main(prefix: Path, httplib_folder: Path, source_archive: Path) -> None:
     binary, licences = prefix / "bin" / "jobgate", prefix / "share" / "doc" / "jobgate" / "third-party"
     licences.mkdir()
     # Debian's copyright files refer to these by name.
     for name in ("GPL-3", "LGPL-2.1"):
         shutil.copyfile(f"/usr/share/common-licenses/{name}", licences / f"{name}.txt")
     components = [debian_component(package, licences) for package in [*PACKAGES, *runtime_packages()]]
-    components.append(httplib_component(httplib_header, licences))
+    components.append(httplib_component(httplib_folder, licences))
+    components.append(debian_component("tzdata", licences) | {"type": "data"})
     _, version, _, commit, *_ = output_of(binary, "version").split()
+    notice = NOTICE.read_text().format(
+        version=version,
+        distribution=platform.freedesktop_os_release()["PRETTY_NAME"],
+        glibc=next(component["version"] for component in components if component["name"] == "glibc"),
+        source=source_archive.name,
+    )
+    (licences / "NOTICE.txt").write_text(notice)
     jobgate = {
         "type": "application",
         "name": "jobgate",

@@ -16,6 +16,7 @@ Usage: tools/install.sh GROUP...
   bench          wrk and GNU time; opa and conftest in $JOBGATE_TOOLS/peers
   package        what makes a .deb
   static         the sources of the libraries that Debian has no static build of, in $JOBGATE_TOOLS/static
+  glibc          the source package of the installed glibc, in $JOBGATE_TOOLS/glibc
   image          buildah
   helm           Helm, in $JOBGATE_TOOLS/helm, unless it is on PATH
   shipping       what the tests of a release run: actionlint, in $JOBGATE_TOOLS/actionlint; curl, Lua, zsh and fish
@@ -80,17 +81,21 @@ conda_install() {
   echo "$*" >"$prefix/installed.txt"
 }
 
-# Unpacks Debian's source of each installed library, with Debian's patches. The system's own apt lists stay as they are.
-static_sources_install() {
-  local folder=$tools/static wanted source
+# sources_of PACKAGE... prints SOURCE=VERSION for each installed package.
+sources_of() {
   have apt-get || die "the static binary is built on Debian or Ubuntu"
-  # shellcheck disable=SC2016 # dpkg-query and apt-get expand these
-  wanted=$(dpkg-query -W -f '${source:Package}=${source:Version}\n' libfmt-dev libspdlog-dev libsimdjson-dev prometheus-cpp-dev)
-  [[ $(cat "$folder/installed.txt" 2>/dev/null) != "$wanted" ]] || return 0
+  # shellcheck disable=SC2016 # dpkg-query expands these
+  dpkg-query -W -f '${source:Package}=${source:Version}\n' "$@"
+}
+
+# download_sources FOLDER SOURCES empties the folder and puts Debian's source packages in FOLDER/apt. The system's own
+# apt lists stay as they are.
+download_sources() {
+  local folder=$1 wanted=$2 source
   say "fetching the sources of ${wanted//$'\n'/ }"
   rm -rf "$folder"
   mkdir -p "$folder/apt/lists/partial"
-  # shellcheck disable=SC2016
+  # shellcheck disable=SC2016 # apt-get expands these
   apt-get indextargets --format '$(ORIGIN) $(REPO_URI) $(RELEASE) $(COMPONENT)' 'Created-By: Packages' |
     sed -nE 's/^(Debian|Ubuntu) /deb-src /p' | sort -u >"$folder/apt/sources.list"
   [[ -s $folder/apt/sources.list ]] || die "apt has no package lists; run apt-get update"
@@ -99,9 +104,29 @@ static_sources_install() {
   "${apt[@]}" update
   for source in $wanted; do
     (cd "$folder/apt" && "${apt[@]}" source --download-only "$source" >/dev/null)
+  done
+}
+
+# Unpacks Debian's source of each installed library, with Debian's patches.
+static_sources_install() {
+  local folder=$tools/static wanted source
+  wanted=$(sources_of libfmt-dev libspdlog-dev libsimdjson-dev prometheus-cpp-dev)
+  [[ $(cat "$folder/installed.txt" 2>/dev/null) != "$wanted" ]] || return 0
+  download_sources "$folder" "$wanted"
+  for source in $wanted; do
     dpkg-source -q --no-copy --extract "$folder/apt/${source%%=*}"_*.dsc "$folder/${source%%=*}" 2>/dev/null ||
       die "cannot unpack the source of $source"
   done
+  rm -rf "$folder/apt"
+  echo "$wanted" >"$folder/installed.txt"
+}
+
+glibc_source_install() {
+  local folder=$tools/glibc wanted
+  wanted=$(sources_of libc6-dev)
+  [[ $(cat "$folder/installed.txt" 2>/dev/null) != "$wanted" ]] || return 0
+  download_sources "$folder" "$wanted"
+  mv "$folder"/apt/glibc_* "$folder"
   rm -rf "$folder/apt"
   echo "$wanted" >"$folder/installed.txt"
 }
@@ -131,9 +156,10 @@ install_group() {
       ;;
     package) apt_install dpkg-dev file ;;
     static)
-      apt_install dpkg-dev python3
+      apt_install dpkg-dev python3 tzdata
       static_sources_install
       ;;
+    glibc) glibc_source_install ;;
     image) have buildah || apt_install buildah ;;
     helm) have helm || conda_install helm kubernetes-helm || die "install Helm, or micromamba" ;;
     shipping)
@@ -152,7 +178,7 @@ install_group() {
 for group; do
   case $group in
     build | test | python | control-plane | lint | bench | package | skypilot) ;;
-    sanitizers | static | image | helm | shipping | node) ;;
+    sanitizers | static | glibc | image | helm | shipping | node) ;;
     -h | --help) usage && exit 0 ;;
     *) say "unknown group '$group'; see --help" && exit 2 ;;
   esac

@@ -9,12 +9,16 @@ usage() {
 Usage: tools/release.sh STEP...
 
   tarball    the static binary with manifests and docs, and its bill of materials
+  source     the source of jobgate and of the glibc in that binary, which the LGPL asks to be published with it
   images     an image for each tarball, as a file that docker, containerd and kind load
   chart      the Helm chart; with IMAGE set, that is its default image
   krew       krew's manifest for the tarballs under DOWNLOAD_URL
   checksums  SHA256SUMS
   check-tag  fails if TAG is set, and is not v and the version
-  push       pushes the images to IMAGE and the chart to CHART_REGISTRY, with the logins that buildah and helm have
+  check-source
+             fails if a tarball has no source beside it
+  push       pushes the images and their source to IMAGE, and the chart to CHART_REGISTRY, with the logins that buildah
+             and helm have
 
 BUILD_DIR (build) and DIST_DIR (dist) name the folders.
 END
@@ -25,7 +29,8 @@ die() { echo "release.sh: $*" >&2 && exit 1; }
 version=$(sed -n 's/^project(jobgate VERSION \([0-9.]*\) .*/\1/p' CMakeLists.txt)
 build=${BUILD_DIR:-build}
 dist=${DIST_DIR:-dist}
-PATH=${JOBGATE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/jobgate}/helm/bin:$PATH
+tools=${JOBGATE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/jobgate}
+PATH=$tools/helm/bin:$PATH
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir -p "$dist"
@@ -33,16 +38,34 @@ mkdir -p "$dist"
 # With a store of its own, it needs no overlay mounts and leaves nothing behind.
 buildah() { command buildah --storage-driver vfs --root "$work/store" --runroot "$work/run" "$@"; }
 
+# source_of MACHINE
+source_of() { echo "$dist/jobgate-source-$version-$1.tar"; }
+
 step_tarball() {
   local name root
   name=jobgate-$version-linux-$(uname -m)
   root=$work/$name
   cmake --install "$build" --prefix "$root" >/dev/null
   strip -o "$root/bin/jobgate" "$build/jobgate"
-  python3 tools/bill_of_materials.py "$root" "$build/_deps/httplib/httplib.h" >"$dist/$name.cdx.json"
+  # For the image, which has no other. The names in lower case are not zones, or are variants of the same.
+  mkdir "$root/share/jobgate/zoneinfo"
+  cp -R --no-dereference /usr/share/zoneinfo/[[:upper:]]* "$root/share/jobgate/zoneinfo"
+  python3 tools/bill_of_materials.py "$root" "$build/_deps/httplib" "$(source_of "$(uname -m)")" >"$dist/$name.cdx.json"
   cp "$dist/$name.cdx.json" "$root/share/doc/jobgate/third-party/bill-of-materials.cdx.json"
   tar --create --gzip --sort=name --owner=0 --group=0 --numeric-owner --file "$dist/$name.tar.gz" -C "$work" "$name"
   echo "$dist/$name.tar.gz"
+}
+
+step_source() {
+  local root=$work/source file
+  file=$(source_of "$(uname -m)")
+  [[ -f $tools/glibc/installed.txt ]] || die "there is no source of glibc in $tools; run make source"
+  mkdir -p "$root/jobgate" "$root/glibc"
+  cp "$tools"/glibc/glibc_* "$root/glibc"
+  # In a container, the checkout may belong to another user.
+  git -c safe.directory="$PWD" ls-files -z | xargs -0 cp --parents --no-dereference --target-directory "$root/jobgate"
+  tar --create --sort=name --owner=0 --group=0 --numeric-owner --file "$file" -C "$root" glibc jobgate
+  echo "$file"
 }
 
 # Sets `tarballs`, from an architecture as Kubernetes names it to its file.
@@ -75,7 +98,7 @@ step_images() {
 
 step_chart() {
   cp -r charts/jobgate "$work/chart"
-  [[ -z ${IMAGE:-} ]] || sed -i "s|^  repository: jobgate$|  repository: $IMAGE|" "$work/chart/values.yaml"
+  [[ -z ${IMAGE:-} ]] || sed -i "s|^  repository: .*|  repository: $IMAGE|" "$work/chart/values.yaml"
   helm package "$work/chart" --version "$version" --app-version "$version" --destination "$dist" >/dev/null
   echo "$dist/jobgate-$version.tgz"
 }
@@ -104,10 +127,22 @@ step_check-tag() {
   [[ ${TAG:-v$version} == "v$version" ]] || die "the tag is $TAG, and CMakeLists.txt has the version $version"
 }
 
-step_push() {
-  local arch
-  [[ -n ${IMAGE:-} && -n ${CHART_REGISTRY:-} ]] || die "set IMAGE and CHART_REGISTRY"
+step_check-source() {
+  local tarball source
   find_tarballs
+  for tarball in "${tarballs[@]}"; do
+    source=$(source_of "$(basename "${tarball##*-}" .tar.gz)")
+    [[ -f $source ]] || die "$tarball may not be published without $source; run make source where it was built"
+  done
+}
+
+step_push() {
+  local arch container
+  [[ -n ${IMAGE:-} && -n ${CHART_REGISTRY:-} ]] || die "set IMAGE and CHART_REGISTRY"
+  step_check-source
+  container=$(buildah from scratch)
+  buildah copy --quiet "$container" "$dist"/jobgate-source-"$version"-*.tar /
+  buildah commit --quiet "$container" "docker://$IMAGE:$version-source" >/dev/null
   buildah manifest create jobgate-list >/dev/null
   for arch in "${!tarballs[@]}"; do
     buildah manifest add jobgate-list "docker-archive:$dist/jobgate-image-$version-$arch.tar" >/dev/null

@@ -21,6 +21,7 @@ jobs:
       - uses: actions/checkout@v4
       - run: make test-unit
       - run: make package
+      - run: make source
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.runner }}

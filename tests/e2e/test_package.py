@@ -14,7 +14,7 @@ import yaml
 
 from rig.manifests import example
 from rig.metrics import metric
-from rig.paths import ROOT, tool
+from rig.paths import ROOT, tool, tools_dir
 from rig.process import Process, free_port, scratch_dir
 from rig.release import make_release_files, unpack_image
 from rig.rest import Rest
@@ -23,7 +23,7 @@ from rig.wait import wait_for
 
 DEPLOYMENT = next(yaml.safe_load_all((ROOT / "manifests" / "base" / "deployment.yaml").read_text()))
 POD = DEPLOYMENT["spec"]["template"]["spec"]
-IMAGE_USER = POD["securityContext"]["runAsUser"]
+IMAGE_USER = 65532
 # Only root can become the image's user, who may then write to none of the files that the test unpacks.
 AS_IMAGE_USER = {"user": IMAGE_USER, "group": IMAGE_USER, "extra_groups": []} if os.geteuid() == 0 else {}
 BAD_JOB = ROOT / "examples" / "invalid" / "pytorchjob-three-faults.yaml"
@@ -108,7 +108,7 @@ def test_it_lints_and_serves_from_any_folder_with_no_environment(request, source
 
 def test_the_deb_names_its_libraries_and_holds_no_key(deb):
     depends = run("dpkg-deb", "--field", deb, "Depends")
-    assert all(library in depends for library in ("libssl", "libre2", "libyaml", "libsimdjson"))
+    assert all(library in depends for library in ("libssl", "libre2", "libyaml", "libsimdjson", "tzdata"))
     assert not re.search(r"\.(key|crt)$", run("dpkg-deb", "--contents", deb), re.MULTILINE)
 
 
@@ -139,9 +139,11 @@ def test_the_bill_of_materials_names_every_library_that_the_other_binary_loads(b
     assert all((tarball_prefix / "share/doc/jobgate/third-party" / f"{name}.txt").is_file() for name in named)
 
 
-def test_the_image_holds_only_the_binary_and_licences_and_fits_the_deployment(image):
+def test_the_image_holds_only_the_binary_time_zones_and_licences_and_fits_the_deployment(image):
     files = {str(path.relative_to(image["root"])) for path in image["root"].rglob("*") if path.is_file()}
-    assert {f"/{name}" for name in files if not name.startswith("usr/share/doc/")} == {*image["config"]["Entrypoint"]}
+    assert {f"/{name}" for name in files if not name.startswith(("usr/share/doc/", "usr/share/zoneinfo/"))} == {
+        *image["config"]["Entrypoint"]
+    }
     assert image["config"]["User"] == f"{IMAGE_USER}:{IMAGE_USER}" != "0:0"
     assert image["tags"] == ["docker.io/library/" + POD["containers"][0]["image"]]
 
@@ -152,8 +154,59 @@ def test_the_image_is_under_20_mb(binary, image):
     assert image["archive"].stat().st_size < 20_000_000
 
 
-def in_image(root, *args):
-    return [shutil.which("chroot"), f"--userspec={IMAGE_USER}:{IMAGE_USER}", root, "/usr/bin/jobgate", *args]
+def test_the_tarball_and_the_image_give_the_notices_that_the_licences_ask_for(tarball_prefix, image):
+    glibc = run("dpkg-query", "-W", "-f", "${source:Version}", "libc6-dev")
+    for prefix in (tarball_prefix, image["root"] / "usr"):
+        texts = {path.stem: path.read_text() for path in (prefix / "share/doc/jobgate/third-party").iterdir()}
+        assert "Permission is hereby granted, free of charge" in texts["cpp-httplib"]
+        assert "public domain" in texts["tzdata"]
+        assert "GNU LESSER GENERAL PUBLIC LICENSE" in texts["LGPL-2.1"]
+        assert f"glibc {glibc}" in texts["NOTICE"]
+    assert "LGPL-2.1" in image["config"]["Labels"]["org.opencontainers.image.licenses"]
+
+
+def test_a_tarball_is_not_published_without_its_source(tarball, tmp_path):
+    shutil.copy(tarball, tmp_path)
+    for step in ("check-source", "push"):
+        with pytest.raises(RuntimeError, match="run make source"):
+            make_release_files(tmp_path, step, IMAGE="127.0.0.1:1/jobgate", CHART_REGISTRY="127.0.0.1:1")
+
+
+def test_the_source_that_the_notice_names_holds_that_glibc_and_jobgate(tarball, tarball_prefix, tmp_path):
+    if not (tools_dir() / "glibc" / "installed.txt").is_file():
+        pytest.skip("there is no source of glibc: run tools/install.sh glibc")
+    shutil.copy(tarball, tmp_path)
+    (source,) = make_release_files(tmp_path, "source", "check-source")
+    notice = (tarball_prefix / "share/doc/jobgate/third-party/NOTICE.txt").read_text()
+    assert source.name in notice
+    run("tar", "--extract", "--file", source, cwd=tmp_path)
+    (description,) = (tmp_path / "glibc").glob("*.dsc")
+    package = description.read_text()
+    assert f"glibc {re.findall(r'^Version: (.*)', package, re.M)[0]}," in notice
+    files = re.findall(r"^ ([0-9a-f]{64}) \d+ (\S+)", package, re.M)
+    assert files
+    for digest, name in files:
+        assert hashlib.sha256((description.parent / name).read_bytes()).hexdigest() == digest
+    run("make", "--dry-run", "tarball", cwd=tmp_path / "jobgate")
+
+
+def in_image(root, *args, user=f"{IMAGE_USER}:{IMAGE_USER}"):
+    return [shutil.which("chroot"), f"--userspec={user}", root, "/usr/bin/jobgate", *args]
+
+
+@needs_root
+@pytest.mark.parametrize("user", [f"{IMAGE_USER}:{IMAGE_USER}", "1000660000:0"], ids=["its own", "as on OpenShift"])
+def test_a_rule_that_names_a_time_zone_works_in_the_image(image, tmp_path, user):
+    root = shutil.copytree(image["root"], tmp_path / "root", symlinks=True)
+    noon = "timestamp('2026-07-01T12:00:00Z')"
+    hours = f"['Europe/Berlin', 'US/Eastern', 'Asia/Kolkata'].map(zone, {noon}.getHours(zone))"
+    for expected, status in (([14, 8, 17], 0), ([12, 12, 12], 1)):
+        rule = {"name": "hours", "expression": f"{hours} == {expected}", "message": "not those hours", "fix": "none"}
+        policy = {"apiVersion": "jobgate.dev/v1alpha1", "kind": "Policy", "metadata": {"name": "a"}}
+        (root / "policy.json").write_text(json.dumps(policy | {"spec": {"custom": [rule]}}))
+        command = in_image(root, "lint", "--policy=/policy.json", "-", user=user)
+        linted = subprocess.run(command, input=GOOD_JOB.read_text(), capture_output=True, text=True)
+        assert (linted.returncode, "not those hours" in linted.stdout) == (status, status == 1), linted
 
 
 @needs_root
