@@ -19,7 +19,8 @@ kind: Policy
 metadata: {name: held}
 spec:
   limits: {replicas: 16, resources: {"*/gpu": 16}, runTime: 1h}
-  defaults: {activeDeadlineSeconds: 60}
+  queueSystem: Kueue
+  defaults: {activeDeadlineSeconds: 60, queue: q}
   allowedRegistries: [registry.example.com, docker.io/tensorflow]
   forbidPrivileged: true
   requiredLabels: [team]
@@ -41,6 +42,13 @@ metadata: {name: deployment}
 spec: {group: apps, versions: [v1], kind: Deployment, resource: deployments, select: Accelerators, scale: spec.replicas,
        roles: [{replicas: spec.replicas, template: spec.template}]}
 )yaml";
+
+constexpr std::string_view kKueuesGate = "kueue.x-k8s.io/pod-suspending-parent";
+
+// Kueue holds back the pods of these kinds by that annotation, since they cannot be suspended.
+bool NeedsKueuesGate(const Workload& job) {
+  return job.labels[kKueueQueueLabel] && Contains({"LeaderWorkerSet", "Deployment"}, job.root["kind"].text());
+}
 
 // How far a job is past each requirement of kHeldPolicy, worked out without the rules.
 using Excess = std::map<std::string, double>;
@@ -71,6 +79,7 @@ Excess ExcessOf(const Workload& job, bool is_alice) {
     excess["pods"] += pods;
     excess["gpus"] += pods * requests["amd.com/gpu"].approximate();
     excess[is_alice ? "nvidia" : "gpus"] += pods * requests["nvidia.com/gpu"].approximate();
+    if (NeedsKueuesGate(job) && !role.pod["metadata"]["annotations"][kKueuesGate]) excess["ungated"] = 1;
     AddExcessOfRole(role, is_alice, excess);
   }
   std::erase_if(excess, [](const auto& each) { return each.second <= 0; });
@@ -130,6 +139,7 @@ class LimitsHold : public testing::TestWithParam<std::string> {
     if (move == 0 && role.replicas_field) set(role.replicas_field.origin().path, {"1", "2", "5", "20", "50"});
     if (move == 1) set({"metadata", "labels", "team"}, {"a", "null"});
     if (move == 2) set(Path{"metadata", "labels"} / kKueueQueueLabel, {"q", "null"});
+    if (move == 2 && NeedsKueuesGate(job)) edits.Remove(role.pod["metadata"].path());
     if (move == 3 && !job.suspend.nowhere()) set(job.suspend.path(), {"true", "false"});
     if (move == 4) {
       set(Path{"metadata", "annotations"} /
@@ -147,14 +157,26 @@ class LimitsHold : public testing::TestWithParam<std::string> {
       set(container / "securityContext" / "capabilities" / "add", {"[IPC_LOCK]", "[IPC_LOCK, SYS_ADMIN]", "[CHOWN]"});
     if (move == 12) set(container.parent().parent() / Pick({"hostPID", "hostIPC"}), {"true", "true", "null"});
     if (move == 13) {
-      const Json source = Yaml("configMapRef: {name: a}");
-      edits.Set(container / "envFrom", Json(Pick<size_t>({1, 2, 3}), source));
+      for (int more = Pick({1, 2}); more > 0; --more)
+        edits.Insert(container / "envFrom", 0, Yaml("configMapRef: {name: a}"));
     }
     return edits.result();
   }
 
-  // What the API server would store; nothing if it would refuse. It sends jobgate only what is selected.
-  std::optional<Json> Write(const Json& object, const Json* stored) const {
+  Json AfterKueue(const Json& object) const {
+    const Tree tree(object);
+    const Workload job = Read(tree);
+    Edits edits(object);
+    for (const Role& role : job.roles) {
+      if (NeedsKueuesGate(job)) edits.Set(role.pod["metadata"]["annotations"][kKueuesGate].path(), "a");
+    }
+    return edits.result();
+  }
+
+  // What the API server would store; nothing if it would refuse. It runs Kueue's mutator first, and sends jobgate only
+  // what is selected.
+  std::optional<Json> Write(const Json& written, const Json* stored) const {
+    const Json object = AfterKueue(written);
     if (!Selected(object)) return object;
     Request request = RequestOf(object, stored);
     const Json patch = Mutate(request, settings(), context_).patch;
@@ -229,18 +251,22 @@ class LimitsHold : public testing::TestWithParam<std::string> {
 };
 
 TEST_P(LimitsHold, WhateverATenantCreatesUpdatesAndScales) {
-  constexpr int kJobs = 6;
+  // A kind that is selected has more ways to go wrong.
+  const int jobs = kind_->info().selector.empty() ? 6 : 18;
   constexpr int kWrites = 12;
   int admitted = 0;
   int refused = 0;
-  for (int i = 0; i < kJobs; ++i) {
+  for (int i = 0; i < jobs; ++i) {
     user_ = Pick({"alice", "bob"});
     const Json modest = Modest();
     std::optional<Json> stored = Write(modest, nullptr);
+    // A default queue would come too late for Kueue's gate.
+    if (!stored) stored = Write(With(modest, "/metadata/labels/kueue.x-k8s.io~1queue-name", "q"), nullptr);
     ASSERT_TRUE(stored) << testing::PrintToString(RefusalsAsNew(modest));
+    ASSERT_THAT(HeldExcess(*stored), testing::IsEmpty());
     // Every other job is from before the policy, so it may have faults. Those may stay, but not grow.
     const bool is_old = i % 2 == 1;
-    for (int faults = 0; is_old && faults < 12; ++faults) stored = Edited(*stored);
+    for (int faults = 0; is_old && faults < 20; ++faults) stored = AfterKueue(Edited(*stored));
 
     for (int write = 0; write < kWrites; ++write) {
       const bool scales = !kind_->info().scale_path.empty() && random_() % 4 == 0;
@@ -258,7 +284,7 @@ TEST_P(LimitsHold, WhateverATenantCreatesUpdatesAndScales) {
       stored = next;
     }
   }
-  EXPECT_GT(admitted, kJobs);
+  EXPECT_GT(admitted, jobs);
   EXPECT_GT(refused, 0);
 }
 

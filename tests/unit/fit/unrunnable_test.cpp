@@ -56,6 +56,7 @@ TEST(OnUnrunnable, RefusesOnlyAnUpdateThatAsksForMore) {
       {"shrinks, but not enough", Workers(4, 8), Workers(3, 8), "allow: warning quota"},
       {"gets a label", Workers(3, 8), With(Workers(3, 8), "/metadata/labels", "{a: b}"), "allow: warning quota"},
       {"is started", suspended(Workers(3, 8)), Workers(3, 8, "nodeSelector: {gpu: A100}"), "allow"},
+      {"is started larger", suspended(Workers(2, 8)), Workers(3, 8), "deny: error quota"},
       {"is stopped", Workers(3, 8), suspended(Workers(3, 8)), "allow"},
   };
   for (const auto& [name, before, after, expected] : cases) {
