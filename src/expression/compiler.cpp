@@ -6,14 +6,16 @@
 #include <optional>
 #include <utility>
 
+#include "document/budget.h"
 #include "document/text.h"
 #include "expression/functions.h"
+#include "expression/pattern.h"
 
 namespace jobgate::cel {
 namespace {
 
 // Room for 128 ordinary patterns.
-constexpr int64_t kMaxPatternBytes = int64_t{16} << 20;
+constexpr size_t kMaxPatternBytes = size_t{16} << 20;
 
 // What the compiler knows of a term's value. The shape of an optional is that of what it holds.
 struct Known {
@@ -75,6 +77,8 @@ class Compiler {
   void Run(Types result_types) {
     program_.reads.resize(variables_.size());
     const Known result = Visit(program_.root);
+    constexpr size_t kBytesPerCost = 4;
+    Budget::Spend(static_cast<size_t>(program_.constants.cost()) * kBytesPerCost);
     if ((result.types & result_types) == 0) {
       Doom(program_.root.source,
            fmt::format("the result must be a {}, not {}", NameOf(result_types), NameOf(result.types)));
@@ -336,9 +340,14 @@ class Compiler {
   void PreparePattern(Term& term) {
     const Term& pattern = term.operands[1];
     if (!IsConstant(pattern) || !pattern.constant.is(Type::kString)) return;
-    if (pattern_bytes_ >= kMaxPatternBytes) Fail(pattern.source, "the expression has too many regular expressions");
-    term.pattern = program_.patterns.emplace_back(CompilePattern(pattern.constant.text())).get();
-    pattern_bytes_ += term.pattern->options().max_mem();
+    if (program_.pattern_bytes >= kMaxPatternBytes)
+      Fail(pattern.source, "the expression has too many regular expressions");
+    if (PatternWeight(pattern.constant.text()) > kMaxPatternBytes) {
+      Fail(pattern.source,
+           "the regular expression costs too much to compile; use fewer Unicode classes and smaller counts");
+    }
+    term.pattern = program_.patterns.emplace_back(CompilePattern(pattern.constant.text(), Budget::Spend)).get();
+    program_.pattern_bytes += PatternFootprint(*term.pattern);
     if (!term.pattern->ok()) {
       Fail(pattern.source, fmt::format("not a regular expression: {}", Printable(Shorten(term.pattern->error(), 200))));
     }
@@ -362,7 +371,6 @@ class Compiler {
   Program& program_;
   std::span<const Variable> variables_;
   std::vector<Local> locals_;
-  int64_t pattern_bytes_ = 0;
   std::string_view doomed_;
   std::string doom_;
 };

@@ -19,6 +19,7 @@ struct Program {
   std::string source;
   Evaluation constants;
   std::vector<std::unique_ptr<re2::RE2>> patterns;
+  size_t pattern_bytes = 0;
   Term root;
   size_t terms = 0;
   size_t locals = 0;

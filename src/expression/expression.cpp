@@ -29,10 +29,8 @@ bool Expression::Names(std::string_view field) const { return program_->fields.c
 const std::string& Expression::source() const { return program_->source; }
 
 size_t Expression::footprint() const {
-  size_t bytes = sizeof(Program) + program_->source.size() + program_->terms * sizeof(Term) +
-                 static_cast<size_t>(program_->constants.cost()) * 16;
-  for (const auto& pattern : program_->patterns) bytes += static_cast<size_t>(pattern->options().max_mem());
-  return bytes;
+  return sizeof(Program) + program_->source.size() + program_->terms * sizeof(Term) +
+         static_cast<size_t>(program_->constants.cost()) * 16 + program_->pattern_bytes;
 }
 
 }  // namespace jobgate::cel

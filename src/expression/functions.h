@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -67,9 +66,6 @@ std::span<const Overload> AllOverloads();
 
 // Says that a function or an operator does not apply to arguments of these types, and what to write instead.
 std::string DescribeMismatch(std::string_view name, std::span<const Types> arguments);
-
-// Check ok() on the result.
-std::unique_ptr<re2::RE2> CompilePattern(std::string_view pattern);
 
 Value Add(const Value& left, const Value& right, Evaluation& evaluation);
 // The list's items, in the order of their keys.

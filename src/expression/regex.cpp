@@ -6,14 +6,11 @@
 
 #include "document/text.h"
 #include "expression/functions.h"
+#include "expression/pattern.h"
 #include "expression/unicode.h"
 
 namespace jobgate::cel {
 namespace {
-
-// For the compiled pattern and the states that RE2 remembers. Few patterns need the larger.
-constexpr int64_t kSmallPatternBytes = int64_t{128} << 10U;
-constexpr int64_t kLargePatternBytes = int64_t{2} << 20U;
 
 // Calls `use` with the call's pattern, having charged for a search of the whole text.
 template <typename Use>
@@ -21,13 +18,10 @@ Value WithPattern(const Call& call, Use use) {
   std::unique_ptr<re2::RE2> compiled;
   const re2::RE2* pattern = call.pattern;
   if (pattern == nullptr) {
-    call.evaluation.Charge(500 + call[1].text().size() * 100);
-    compiled = CompilePattern(call[1].text());
+    constexpr size_t kWeightPerCost = 4;
+    call.evaluation.Charge(500);
+    compiled = CompilePattern(call[1].text(), [&](size_t weight) { call.evaluation.Charge(weight / kWeightPerCost); });
     pattern = compiled.get();
-    const bool large = pattern->options().max_mem() == kLargePatternBytes;
-    call.evaluation.Charge(large           ? kMaxExpressionCost / 2
-                           : pattern->ok() ? static_cast<size_t>(pattern->ProgramSize()) * 20
-                                           : 0);
     if (!pattern->ok()) return call.evaluation.Error("{} is not a regular expression", Quote(call[1].text()));
   }
   call.evaluation.Charge(4 + call[0].text().size() * static_cast<size_t>(pattern->ProgramSize()) / 16);
@@ -74,16 +68,6 @@ Value FindAllMatches(const Call& call) {
 }
 
 }  // namespace
-
-std::unique_ptr<re2::RE2> CompilePattern(std::string_view pattern) {
-  re2::RE2::Options options;
-  options.set_log_errors(false);
-  options.set_max_mem(kSmallPatternBytes);
-  auto compiled = std::make_unique<re2::RE2>(re2::StringPiece(pattern.data(), pattern.size()), options);
-  if (compiled->error_code() != re2::RE2::ErrorPatternTooLarge) return compiled;
-  options.set_max_mem(kLargePatternBytes);
-  return std::make_unique<re2::RE2>(re2::StringPiece(pattern.data(), pattern.size()), options);
-}
 
 Library RegexLibrary() {
   return {

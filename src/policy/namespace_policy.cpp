@@ -1,18 +1,18 @@
 #include "policy/namespace_policy.h"
 
-#include <re2/re2.h>
-
+#include <algorithm>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "document/budget.h"
 #include "document/text.h"
 #include "expression/expression.h"
-#include "expression/functions.h"
+#include "expression/pattern.h"
 
 namespace jobgate {
 namespace {
 
-constexpr size_t kMaxSpecBytes = size_t{64} << 10;
 constexpr size_t kMaxDefaultValues = 100;
 constexpr size_t kBytesPerPattern = size_t{256} << 10;
 
@@ -23,6 +23,8 @@ void CollectPatterns(const Node& schema, std::vector<Node>& patterns) {
     CollectPatterns(value, patterns);
   }
 }
+
+size_t MemoryOfPattern(const Node& pattern) { return std::max(kBytesPerPattern, cel::PatternWeight(pattern.text())); }
 
 void RefuseLoosening(const Node& at, std::string_view what, Findings& faults) {
   faults.Error(at, fmt::format("a NamespacePolicy can only tighten, so it cannot {}", what),
@@ -62,8 +64,8 @@ bool CheckNamespacePolicySpec(const Node& spec, Findings& faults) {
     faults.Error(at, "in a NamespacePolicy, " + std::move(message), std::move(fix));
     fits = false;
   };
-  if (DumpJson(spec.json()).size() > kMaxSpecBytes) {
-    too_large(spec, fmt::format("spec may be at most {} KiB", kMaxSpecBytes >> 10), "shorten it");
+  if (DumpJson(spec.json()).size() > kMaxNamespaceSpecBytes) {
+    too_large(spec, fmt::format("spec may be at most {} KiB", kMaxNamespaceSpecBytes >> 10), "shorten it");
   }
   if (CountValues(spec["defaults"].json()) > kMaxDefaultValues) {
     too_large(spec["defaults"], fmt::format("defaults may hold at most {} values", kMaxDefaultValues), "remove some");
@@ -80,9 +82,14 @@ bool CheckNamespacePolicySpec(const Node& spec, Findings& faults) {
   }
   // Before any schema is compiled, since each of its patterns could take megabytes.
   constexpr size_t kMostPatterns = kMaxNamespacePolicyMemory / kBytesPerPattern;
+  size_t memory = 0;
   for (size_t i = 0; fits && i < patterns.size(); ++i) {
-    const auto bytes = static_cast<size_t>(cel::CompilePattern(patterns[i].text())->options().max_mem());
-    if (i < kMostPatterns && bytes <= kBytesPerPattern) continue;
+    memory += MemoryOfPattern(patterns[i]);
+    if (memory <= kMaxNamespacePolicyMemory &&
+        std::cmp_less_equal(cel::CompilePattern(patterns[i].text(), Budget::Spend)->options().max_mem(),
+                            kBytesPerPattern)) {
+      continue;
+    }
     too_large(patterns[i],
               fmt::format("schemas may have {} patterns, each of at most {} KiB once compiled", kMostPatterns,
                           kBytesPerPattern >> 10),
@@ -97,7 +104,8 @@ size_t MemoryOf(const CustomRule& rule, const Node& entry) {
     bytes += expression ? expression->footprint() : 0;
   std::vector<Node> patterns;
   CollectPatterns(entry["schema"], patterns);
-  return bytes + patterns.size() * kBytesPerPattern;
+  for (const Node& pattern : patterns) bytes += MemoryOfPattern(pattern);
+  return bytes;
 }
 
 }  // namespace jobgate

@@ -7,6 +7,8 @@
 // What a NamespacePolicy may hold. Its author is a tenant, so it can only tighten, and its size is bounded.
 namespace jobgate {
 
+inline constexpr size_t kMaxNamespacePolicies = 16;
+inline constexpr size_t kMaxNamespaceSpecBytes = size_t{64} << 10;
 inline constexpr size_t kMaxNamespaceSchemaBytes = size_t{4} << 10;
 inline constexpr size_t kMaxNamespacePolicyMemory = size_t{4} << 20;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <optional>
 
 #include "document/budget.h"
 #include "document/failure.h"
@@ -14,11 +15,99 @@ namespace {
 
 // A namespace's policies are taken in name order, until they hold this much. Each counts as at least a sixteenth.
 constexpr size_t kNamespaceMemory = kMaxNamespacePolicyMemory;
+// All namespaces' policies are compiled on one thread, so each namespace gets one Budget's work, broken policies
+// included.
+constexpr size_t kWorkPerByte = Budget::kLimit / kNamespaceMemory;
+
+// Fields that no stored object has, since the API server prunes them.
+constexpr std::string_view kOutlineField = "jobgateOutline";
+constexpr std::string_view kOversizeField = "jobgateOversize";
+
+Json PolicyIdentity(const Node& root) {
+  Json kept = Json::object();
+  for (const char* field : {"name", "namespace", "uid", "generation", "resourceVersion"}) {
+    if (const Node value = root["metadata"][field]) kept["metadata"][field] = value.json();
+  }
+  return kept;
+}
+
+}  // namespace
+
+ReadPolicyObjectResult ReadPolicyObject(const Json& object, const PolicyVocabulary& vocabulary) {
+  const Tree tree(object);
+  std::optional<Budget> budget;
+  if (tree.root()["kind"].text() == kPolicyKinds[1].kind) budget.emplace();
+  // Compiling a rule can take as long as judging a large job.
+  if (tree.root()["spec"]["custom"]) Budget::Announce(Budget::kLimit);
+  Findings faults;
+  ReadPolicyObjectResult read;
+  try {
+    read.policy = ReadPolicy(tree.root(), vocabulary, faults);
+    read.faults = faults.Take();
+    read.work = Budget::Spent();
+  } catch (const OverBudget&) {
+    read.work = Budget::kLimit;
+    read.faults.push_back({.rule = "policy",
+                           .path = {"spec"},
+                           .message = "the policy takes too much work to read",
+                           .fix = "shorten its names, globs, lists and regular expressions"});
+  }
+  std::erase_if(read.faults, [](const Finding& fault) { return fault.severity != Severity::kError; });
+  return read;
+}
+
+Json TrimPolicyObject(Json object) {
+  // The last good spec is text in the status, where escapes can double it.
+  constexpr size_t kMostStatusBytes = kMaxNamespaceSpecBytes * 5 / 2;
+  Json kept = PolicyIdentity(Tree(object).root());
+  const bool namespaced = kept["metadata"].contains("namespace");
+  if (namespaced && DumpJson(object["spec"]).size() > kMaxNamespaceSpecBytes) {
+    kept[kOversizeField] = true;
+  } else {
+    kept["spec"] = std::move(object["spec"]);
+  }
+  if (!namespaced || DumpJson(object["status"]).size() <= kMostStatusBytes)
+    kept["status"] = std::move(object["status"]);
+  return kept;
+}
+
+Json OutlineOfPolicyObject(const Json& trimmed) {
+  constexpr size_t kMostConditionBytes = 512;
+  const Tree tree(trimmed);
+  Json outline = PolicyIdentity(tree.root());
+  outline[kOutlineField] = true;
+  const Node ready = tree.root()["status"]["conditions"].find("type", "Ready");
+  if (ready && DumpJson(ready.json()).size() <= kMostConditionBytes)
+    outline["status"]["conditions"] = Json::array({ready.json()});
+  return outline;
+}
+
+void PolicyObjects::Refresh(State& state, const std::shared_ptr<const StoredObject>& stored) {
+  if (state.stored == stored) return;
+  const Json object = stored->Parse();
+  const Tree tree(object);
+  const Node root = tree.root();
+  const bool outline = root[kOutlineField].is_true();
+  if (root["metadata"]["uid"].text() != state.uid || outline != state.outline) {
+    // The status carries the last good version across a restart.
+    state = {.uid = std::string(root["metadata"]["uid"].text()),
+             .outline = outline,
+             .good_spec = std::string(root["status"]["lastGoodSpec"].text())};
+  }
+  std::string spec = DumpJson(root["spec"].json());
+  state.compiled = state.compiled && spec == state.spec;
+  state.spec = std::move(spec);
+  state.oversize = root[kOversizeField].is_true();
+  state.stored = stored;
+  state.generation = root["metadata"]["generation"].integer().value_or(0);
+  state.status = root["status"].json();
+}
 
 // Null, with `faults` set, if it is broken.
-std::shared_ptr<const Policy> CompileSpec(const StoredObject& stored, const std::string& spec,
-                                          const PolicyVocabulary& vocabulary, std::string& faults) {
+std::shared_ptr<const Policy> PolicyObjects::CompileSpec(State& state, const std::string& spec,
+                                                         const PolicyVocabulary& vocabulary, std::string& faults) {
   constexpr size_t kLongestFaults = 4000;
+  const StoredObject& stored = *state.stored;
   try {
     const bool namespaced = !stored.namespace_name.empty();
     Json object = {{"apiVersion", fmt::format("{}/{}", kPolicyGroup, kPolicyVersion)},
@@ -27,6 +116,7 @@ std::shared_ptr<const Policy> CompileSpec(const StoredObject& stored, const std:
                    {"spec", ParseJson(spec)}};
     if (namespaced) object["metadata"]["namespace"] = stored.namespace_name;
     ReadPolicyObjectResult read = ReadPolicyObject(object, vocabulary);
+    state.work += read.work;
     std::vector<std::string> lines;
     for (const Finding& fault : read.faults)
       lines.push_back(fmt::format("{}: {}; {}", fault.path.str(), fault.message, fault.fix));
@@ -39,53 +129,18 @@ std::shared_ptr<const Policy> CompileSpec(const StoredObject& stored, const std:
   }
 }
 
-}  // namespace
-
-ReadPolicyObjectResult ReadPolicyObject(const Json& object, const PolicyVocabulary& vocabulary) {
-  const Budget budget;
-  const Tree tree(object);
-  // Compiling a rule can take as long as judging a large job.
-  if (tree.root()["spec"]["custom"]) Budget::Announce(Budget::kLimit);
-  Findings faults;
-  ReadPolicyObjectResult read;
-  try {
-    read.policy = ReadPolicy(tree.root(), vocabulary, faults);
-    read.faults = faults.Take();
-  } catch (const OverBudget&) {
-    read.faults.push_back({.rule = "policy",
-                           .path = {"spec"},
-                           .message = "the policy takes too much work to read",
-                           .fix = "shorten its names, globs and lists"});
-  }
-  std::erase_if(read.faults, [](const Finding& fault) { return fault.severity != Severity::kError; });
-  return read;
-}
-
-void PolicyObjects::Refresh(State& state, const std::shared_ptr<const StoredObject>& stored) {
-  if (state.stored == stored) return;
-  const Json object = stored->Parse();
-  const Tree tree(object);
-  const Node root = tree.root();
-  if (root["metadata"]["uid"].text() != state.uid) {
-    // The status carries the last good version across a restart.
-    state = {.uid = std::string(root["metadata"]["uid"].text()),
-             .good_spec = std::string(root["status"]["lastGoodSpec"].text())};
-  }
-  std::string spec = DumpJson(root["spec"].json());
-  state.compiled = state.compiled && spec == state.spec;
-  state.spec = std::move(spec);
-  state.stored = stored;
-  state.generation = root["metadata"]["generation"].integer().value_or(0);
-  state.status = root["status"].json();
-}
-
 void PolicyObjects::Compile(State& state, const PolicyVocabulary& vocabulary) {
   state.compiled = true;
-  if (auto policy = CompileSpec(*state.stored, state.spec, vocabulary, state.faults)) {
+  state.work = 0;
+  if (state.oversize) {
+    state.faults =
+        fmt::format("spec: in a NamespacePolicy, spec may be at most {} KiB; shorten it", kMaxNamespaceSpecBytes >> 10);
+  }
+  if (auto policy = state.oversize ? nullptr : CompileSpec(state, state.spec, vocabulary, state.faults)) {
     state.policy = std::move(policy);
     state.good_spec = state.spec;
   } else if (std::string ignored; !state.policy && !state.good_spec.empty()) {
-    state.policy = CompileSpec(*state.stored, state.good_spec, vocabulary, ignored);
+    state.policy = CompileSpec(state, state.good_spec, vocabulary, ignored);
   }
 }
 
@@ -100,14 +155,15 @@ void PolicyObjects::Update(const std::vector<std::shared_ptr<const StoredObject>
     State& state = states_[key];
     Refresh(state, stored);
     size_t& used = memory[stored->namespace_name];
-    state.no_room = !stored->namespace_name.empty() && used >= kNamespaceMemory;
+    state.no_room = state.outline || (!stored->namespace_name.empty() && used >= kNamespaceMemory);
     if (state.no_room) {
       state.policy = nullptr;
       state.compiled = false;
       continue;
     }
     if (!state.compiled || other_kinds) Compile(state, vocabulary);
-    used += std::max(kNamespaceMemory / 16, state.policy ? state.policy->memory : 0);
+    used += std::max(
+        {kNamespaceMemory / kMaxNamespacePolicies, state.policy ? state.policy->memory : 0, state.work / kWorkPerByte});
   }
 }
 
@@ -152,9 +208,8 @@ std::vector<PolicyObjects::StatusWrite> PolicyObjects::StatusWrites(Time now) co
     const bool changed = stored["status"].json() != ready["status"] || !stored["lastTransitionTime"].is_string();
     ready["lastTransitionTime"] = changed ? Json(FormatTime(now)) : stored["lastTransitionTime"].json();
     if (stored.json() == ready && tree.root()["lastGoodSpec"].text() == state.good_spec) continue;
-    const Json status = {{"observedGeneration", state.generation},
-                         {"conditions", Json::array({ready})},
-                         {"lastGoodSpec", state.good_spec.empty() ? Json() : Json(state.good_spec)}};
+    Json status = {{"observedGeneration", state.generation}, {"conditions", Json::array({ready})}};
+    if (!state.outline) status["lastGoodSpec"] = state.good_spec.empty() ? Json() : Json(state.good_spec);
     // With the uid, the patch cannot reach a later object of the same name.
     writes.push_back({key.first, key.second, {{"metadata", {{"uid", state.uid}}}, {"status", status}}});
   }

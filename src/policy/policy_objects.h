@@ -27,9 +27,15 @@ inline constexpr PolicyKind kPolicyKinds[] = {{"Policy", "policies"}, {"Namespac
 struct ReadPolicyObjectResult {
   Policy policy;  // Must not be used if there are faults.
   std::vector<Finding> faults;
+  size_t work = 0;  // What reading a NamespacePolicy took from its Budget.
 };
 
 ReadPolicyObjectResult ReadPolicyObject(const Json& object, const PolicyVocabulary& vocabulary);
+
+// What PolicyObjects needs of an object. Of a NamespacePolicy that is never more than a valid one holds.
+Json TrimPolicyObject(Json object);
+// Stands in for a trimmed NamespacePolicy that is past its namespace's count: it has enough to keep its status true.
+Json OutlineOfPolicyObject(const Json& trimmed);
 
 // What is in force of a cluster's policy objects. A broken one keeps its last good version, and holds up no other. It
 // does no I/O. For one thread.
@@ -59,6 +65,10 @@ class PolicyObjects {
     std::string spec;  // As JSON.
     Json status;
 
+    bool outline = false;
+    bool oversize = false;  // `spec` was too large to keep.
+
+    size_t work = 0;        // Of compiling it.
     bool compiled = false;  // `spec` has been read.
     bool no_room = false;
     std::string faults;
@@ -67,6 +77,8 @@ class PolicyObjects {
   };
 
   static void Refresh(State& state, const std::shared_ptr<const StoredObject>& stored);
+  static std::shared_ptr<const Policy> CompileSpec(State& state, const std::string& spec,
+                                                   const PolicyVocabulary& vocabulary, std::string& faults);
   static void Compile(State& state, const PolicyVocabulary& vocabulary);
   static Json ReadyCondition(const State& state);
 

@@ -10,7 +10,7 @@
 #include "document/budget.h"
 #include "document/failure.h"
 #include "document/text.h"
-#include "expression/functions.h"
+#include "expression/pattern.h"
 #include "validate/identity.h"
 
 namespace jobgate {
@@ -34,7 +34,7 @@ struct OwnBuilder : valijson::ConstraintBuilder {
 
 class Re2Constraint : public OwnConstraint<Re2Constraint> {
  public:
-  explicit Re2Constraint(const Adapter& pattern) : pattern_(cel::CompilePattern(pattern.getString())) {
+  explicit Re2Constraint(const Adapter& pattern) : pattern_(cel::CompilePattern(pattern.getString(), Budget::Spend)) {
     if (pattern_->error_code() == RE2::ErrorPatternTooLarge)
       pattern_ = std::make_shared<RE2>(pattern.getString(), RE2::Quiet);
     if (!pattern_->ok()) {

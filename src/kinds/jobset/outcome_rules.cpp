@@ -4,6 +4,8 @@
 #include <limits>
 #include <unordered_set>
 
+#include "document/budget.h"
+#include "expression/pattern.h"
 #include "kinds/jobset/rules.h"
 #include "validate/checks.h"
 
@@ -14,7 +16,7 @@ constexpr size_t kMaxRuleNameLength = 128;
 constexpr int64_t kMaxRestartableReplicas = 1024;
 // Compiling is the costly part of a review that has patterns, so only so many, of such a size, are tried.
 constexpr size_t kMaxCheckedPatterns = 64;
-constexpr size_t kMaxCheckedPatternLength = 1024;
+constexpr size_t kMaxCheckedPatternWeight = size_t{256} << 10;
 constexpr int64_t kPatternMemory = 1 << 16;
 
 constexpr std::string_view kJobFailureReasons[] = {"BackoffLimitExceeded", "DeadlineExceeded", "FailedIndexes",
@@ -43,7 +45,9 @@ void CheckFailureRuleNames(const JobSetView& view, const Node& rules, Findings& 
 }
 
 void CheckMessagePattern(const Node& pattern, Findings& out) {
-  if (pattern.text().size() > kMaxCheckedPatternLength) return;
+  const size_t weight = cel::PatternWeight(pattern.text());
+  if (weight > kMaxCheckedPatternWeight) return;
+  Budget::Spend(weight);
   RE2::Options options(RE2::Quiet);
   options.set_max_mem(kPatternMemory);
   const RE2 compiled(std::string(pattern.text()), options);
