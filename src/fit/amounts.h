@@ -22,6 +22,7 @@ class Amounts {
   std::optional<Quantity> Find(std::string_view resource) const;
   Quantity operator[](std::string_view resource) const { return Find(resource).value_or(Quantity()); }
   bool empty() const { return entries_.empty(); }
+  size_t size() const { return entries_.size(); }
   auto begin() const { return entries_.begin(); }
   auto end() const { return entries_.end(); }
 

@@ -1,3 +1,7 @@
+#include <optional>
+#include <vector>
+
+#include "document/budget.h"
 #include "document/text.h"
 #include "fit/checks.h"
 
@@ -16,6 +20,9 @@ struct Breach {
 class Bounds {
  public:
   explicit Bounds(const Node& item) : min_(item["min"]), max_(item["max"]), ratio_(item["maxLimitRequestRatio"]) {}
+
+  // How many lookups a Check may make.
+  size_t lookups() const { return 3 * (min_.size() + max_.size() + ratio_.size()) + 1; }
 
   std::optional<Breach> Check(const Amounts& requests, const Amounts& limits) const {
     for (const auto& [resource, least] : min_) {
@@ -52,6 +59,33 @@ class Bounds {
   Amounts ratio_;
 };
 
+// A pod's requests and limits in all, which are the same for every LimitRange.
+struct PodTotals {
+  PodTotals(const Role& role, const std::vector<PodContainer>& containers)
+      : requests(RequestsOf(role, containers)), limits(LimitsOf(role, containers)) {}
+
+  Amounts requests;
+  Amounts limits;
+};
+
+std::vector<PodContainer> WrittenContainers(const Pod& pod) {
+  std::vector<PodContainer> written = pod.containers;
+  std::erase_if(written, [](const PodContainer& container) { return container.written == nullptr; });
+  return written;
+}
+
+struct SummedPod {
+  explicit SummedPod(const Pod& of)
+      : pod(&of), all(*of.role, of.containers), written(*of.role, WrittenContainers(of)) {}
+
+  const Pod* pod;
+  PodTotals all;
+  PodTotals written;  // Without what the operator adds.
+};
+
+// Wording a breach takes time even when the report is full, and drops it.
+constexpr size_t kBytesPerBreach = 256;
+
 std::string ContainerSubject(const Pod& pod, const PodContainer& container) {
   return fmt::format("{} {} of {}", container.written != nullptr ? "container" : "the operator's init container",
                      Quote(container.name), pod.Subject());
@@ -64,6 +98,7 @@ void CheckDefaultedLimits(const Pod& pod, Report& out) {
     const Node resources = container.written->node["resources"];
     for (const auto& [resource, limit] : container.limits) {
       if (resources["limits"][resource] || container.requests[resource] <= limit) continue;
+      Budget::Spend(kBytesPerBreach);
       out.Add(
           pod.needed && !pod.size_varies, resources["requests"][resource],
           fmt::format("{} requests {} and has no limit, so a LimitRange gives it the lower limit of {}",
@@ -74,9 +109,11 @@ void CheckDefaultedLimits(const Pod& pod, Report& out) {
 }
 
 void CheckContainerBounds(const Pod& pod, std::string_view range, const Bounds& bounds, Report& out) {
+  SpendOnLookups(pod.containers, bounds.lookups());
   for (const PodContainer& container : pod.containers) {
     std::optional<Breach> breach = bounds.Check(container.requests, container.limits);
     if (!breach) continue;
+    Budget::Spend(kBytesPerBreach);
     Node field = pod.role->spec;
     if (container.written != nullptr) {
       const Node resources = container.written->node["resources"];
@@ -92,15 +129,15 @@ void CheckContainerBounds(const Pod& pod, std::string_view range, const Bounds& 
   }
 }
 
-void CheckPodBounds(const Pod& pod, std::string_view range, const Bounds& bounds, Report& out) {
-  const auto check = [&](const std::vector<PodContainer>& containers) {
-    return bounds.Check(RequestsOf(*pod.role, containers), LimitsOf(*pod.role, containers));
-  };
-  const std::optional<Breach> breach = check(pod.containers);
+void CheckPodBounds(const SummedPod& summed, std::string_view range, const Bounds& bounds, Report& out) {
+  const Pod& pod = *summed.pod;
+  Budget::Spend(bounds.lookups() * (1 + summed.all.requests.size()));
+  const std::optional<Breach> breach = bounds.Check(summed.all.requests, summed.all.limits);
   if (!breach) return;
-  std::vector<PodContainer> written = pod.containers;
-  std::erase_if(written, [](const PodContainer& container) { return container.written == nullptr; });
-  out.Add(pod.needed && !pod.size_varies && check(written), pod.FieldOf(breach->resource),
+  Budget::Spend(kBytesPerBreach);
+  SpendOnLookups(pod.containers, 1);
+  const bool certain = pod.needed && !pod.size_varies && bounds.Check(summed.written.requests, summed.written.limits);
+  out.Add(certain, pod.FieldOf(breach->resource),
           fmt::format("{} has {} in all, and for a pod the LimitRange {} {}", pod.Subject(), breach->has, Quote(range),
                       breach->bound),
           breach->fix);
@@ -111,13 +148,17 @@ void CheckPodBounds(const Pod& pod, std::string_view range, const Bounds& bounds
 void CheckLimitRanges(Placement& at, Report& out) {
   if (at.limit_ranges.empty()) return;
   for (const Pod& pod : at.pods) CheckDefaultedLimits(pod, out);
+  std::vector<SummedPod> summed;
   for (const Node& range : at.limit_ranges) {
-    for (const std::string_view type : {"Container", "Pod"}) {
-      const Node item = range["spec"]["limits"].find("type", type);
-      if (!item) continue;
+    const Node items = range["spec"]["limits"];
+    if (const Node item = items.find("type", "Container")) {
       const Bounds bounds(item);
-      for (const Pod& pod : at.pods)
-        (type == "Pod" ? CheckPodBounds : CheckContainerBounds)(pod, NameOf(range), bounds, out);
+      for (const Pod& pod : at.pods) CheckContainerBounds(pod, NameOf(range), bounds, out);
+    }
+    if (const Node item = items.find("type", "Pod")) {
+      const Bounds bounds(item);
+      for (size_t i = summed.size(); i < at.pods.size(); ++i) summed.emplace_back(at.pods[i]);
+      for (const SummedPod& pod : summed) CheckPodBounds(pod, NameOf(range), bounds, out);
     }
   }
 }

@@ -2,16 +2,23 @@
 
 #include <algorithm>
 
+#include "document/budget.h"
 #include "document/text.h"
 #include "store/cluster_types.h"
 
 namespace jobgate::fit {
 namespace {
 
+// Each lookup is a search of a list. A step takes half the time that a byte of the Budget stands for.
+size_t LookupCost(size_t lookups, size_t entries) { return lookups * (2 + entries / 2); }
+
 Amounts PeakOf(const std::vector<PodContainer>& containers, Amounts PodContainer::*side) {
   Amounts running;
   Amounts starting;
   for (const PodContainer& container : containers) {
+    const size_t own = (container.*side).size();
+    const size_t all = own + running.size() + starting.size();
+    Budget::Spend(LookupCost(container.runs_throughout ? own : all, all / 2));
     if (container.runs_throughout) {
       running.Add(container.*side);
       continue;
@@ -54,7 +61,11 @@ std::vector<PodContainer> ContainersOf(const Role& role, const StartPlan& plan) 
 
 Pod MakePod(const Role& role, Placement& at) {
   Pod pod{.role = &role, .containers = ContainersOf(role, at.plan)};
+  pod.size_varies = at.site.LeftSomeOut(kLimitRanges);
+  const size_t defaults = at.defaults.requests.size() + at.defaults.limits.size();
   for (PodContainer& container : pod.containers) {
+    const size_t entries = defaults + container.requests.size() + container.limits.size();
+    Budget::Spend(LookupCost(entries, entries / 2) + defaults * sizeof(Amounts::Entry));
     container.requests.Fill(container.limits);
     for (const auto& [resource, amount] : at.defaults.contested) {
       pod.size_varies = pod.size_varies || !container.limits.Find(resource);
@@ -124,6 +135,12 @@ Amounts LimitsOf(const Role& role, const std::vector<PodContainer>& containers) 
   return limits;
 }
 
+void SpendOnLookups(const std::vector<PodContainer>& containers, size_t resources) {
+  size_t cost = 0;
+  for (const PodContainer& container : containers) cost += LookupCost(resources, container.requests.size());
+  Budget::Spend(cost);
+}
+
 ContainerDefaults::ContainerDefaults(const std::vector<Node>& limit_ranges) {
   const auto merge = [this](const Amounts& more, Amounts& all) {
     for (const auto& [resource, amount] : more) {
@@ -162,6 +179,7 @@ Placement::Placement(const Kind& job_kind, const Workload& workload)
 }
 
 Demand::Demand(const std::vector<Pod>& pods, const Stage& stage, const Share& share) {
+  Budget::Spend(pods.size() * sizeof(Term) / 4);
   int64_t lacking = stage.total;
   terms_.reserve(pods.size());
   for (const Pod& pod : pods) {

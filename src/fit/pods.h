@@ -33,7 +33,7 @@ struct Pod {
   Amounts limits;
 
   bool needed = false;       // The job cannot start without such a pod.
-  bool size_varies = false;  // LimitRanges compete to give it defaults.
+  bool size_varies = false;  // LimitRanges compete to give it defaults, or are too many to read.
 
   // "each Worker", or "the Master" if there is one.
   std::string Subject() const;
@@ -44,6 +44,10 @@ struct Pod {
 // The size of a pod with these containers, less its overhead.
 Amounts RequestsOf(const Role& role, const std::vector<PodContainer>& containers);
 Amounts LimitsOf(const Role& role, const std::vector<PodContainer>& containers);
+
+// Charges one pass over the containers that looks up so many resources in each. A tenant writes both the containers
+// and the LimitRanges and quotas that they are held to.
+void SpendOnLookups(const std::vector<PodContainer>& containers, size_t resources);
 
 // What the LimitRanges of a namespace give a container that states nothing.
 struct ContainerDefaults {

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <map>
 
+#include "document/budget.h"
 #include "document/text.h"
 #include "fit/checks.h"
 #include "fit/selectors.h"
@@ -62,6 +64,8 @@ class QuotaScopes {
 
   bool Cover(const Node& quota, const Pod& pod) {
     bool covered = true;
+    constexpr size_t kBytesPerPod = 32;
+    Budget::Spend(kBytesPerPod);
     for (const Node scope : quota["spec"]["scopes"].items()) covered = covered && Match(scope.text(), {}, pod);
     for (const Node requirement : quota["spec"]["scopeSelector"]["matchExpressions"].items()) {
       covered = covered && Match(requirement["scopeName"].text(), requirement, pod);
@@ -70,36 +74,56 @@ class QuotaScopes {
   }
 
  private:
+  // What takes a pass over the pod to find out.
+  struct Traits {
+    bool best_effort = false;
+    bool looks_across_namespaces = false;
+  };
+
+  const Traits& TraitsOf(const Pod& pod) {
+    const auto [traits, is_new] = traits_.try_emplace(pod.index);
+    if (is_new) traits->second = {IsBestEffort(pod), LooksAcrossNamespaces(pod.role->spec)};
+    return traits->second;
+  }
+
   bool Match(std::string_view scope, const Node& requirement, const Pod& pod) {
-    if (scope == "BestEffort" || scope == "NotBestEffort") return IsBestEffort(pod) == (scope == "BestEffort");
+    constexpr size_t kBytesPerScope = 16;
+    Budget::Spend(kBytesPerScope + requirement["values"].size());
+    if (scope == "BestEffort" || scope == "NotBestEffort") return TraitsOf(pod).best_effort == (scope == "BestEffort");
     if (scope == "Terminating" || scope == "NotTerminating") {
       return pod.role->spec["activeDeadlineSeconds"].exists() == (scope == "Terminating");
     }
-    if (scope == "CrossNamespacePodAffinity") return LooksAcrossNamespaces(pod.role->spec);
+    if (scope == "CrossNamespacePodAffinity") return TraitsOf(pod).looks_across_namespaces;
     if (scope != "PriorityClass") return false;
     std::string_view name = pod.priority_class.text();
     if (name.empty()) {
-      if (!default_class_) default_class_ = DefaultPriorityClass(*site_);
+      if (!default_class_) {
+        default_class_ = DefaultPriorityClass(*site_);
+        knows_classes_ = site_->context().List(kPriorityClasses, {}).complete;
+      }
       name = NameOf(*default_class_);
-      if (name.empty() && !site_->context().List(kPriorityClasses, {}).complete) return false;
+      if (name.empty() && !knows_classes_) return false;
     }
     return requirement ? Satisfies(name.empty() ? std::nullopt : std::optional(name), requirement) : !name.empty();
   }
 
   Site* site_;
   std::optional<Node> default_class_;
+  bool knows_classes_ = false;
+  std::map<size_t, Traits> traits_;
 };
 
 // A quota on CPU or memory refuses a pod with a container that leaves that value out.
-void CheckValueIsStated(const Placement& at, const Node& quota, const QuotaKey& key, const Pod& pod, Report& out) {
+void CheckValueIsStated(const Node& quota, const QuotaKey& key, const Pod& pod, bool defaults_known, Report& out) {
   if ((key.resource != "cpu" && key.resource != "memory") || pod.role->spec["resources"].size() > 0) return;
-  // Unknown LimitRanges may supply the value.
-  const auto defaults_known = [&at] { return at.site.context().List(kLimitRanges, at.job.namespace_name).complete; };
+  SpendOnLookups(pod.containers, 1);
   const char* side = key.of_limits ? "limits" : "requests";
   for (const PodContainer& container : pod.containers) {
     if ((key.of_limits ? container.limits : container.requests).Find(key.resource)) continue;
+    constexpr size_t kBytesPerMessage = 256;
+    Budget::Spend(kBytesPerMessage);
     const bool written = container.written != nullptr;
-    out.Add(pod.needed && written && defaults_known(),
+    out.Add(pod.needed && written && defaults_known,
             written ? container.written->node["resources"][side][key.resource] : pod.role->spec,
             fmt::format("the ResourceQuota {} counts {}.{}, and container {} of {} states none", Quote(NameOf(quota)),
                         side, key.resource, Quote(container.name), pod.Subject()),
@@ -115,6 +139,7 @@ void CheckQuotaTotal(const Placement& at, const Node& quota, std::string_view na
   for (const Stage& stage : at.plan.stages) {
     const Demand demand(at.pods, stage, [&](const Pod& pod) { return covered[pod.index] ? key.Of(pod) : Quantity(); });
     if (demand.total() <= hard) continue;
+    for (const Pod& pod : at.pods) SpendOnLookups(pod.containers, 1);
     out.AddExcess(
         !demand.size_varies(), demand.Culprit(key.resource),
         fmt::format("the job needs {} at once ({}), and the ResourceQuota {} allows {}={}",
@@ -129,14 +154,19 @@ void CheckQuotaTotal(const Placement& at, const Node& quota, std::string_view na
 
 void CheckQuotas(Placement& at, Report& out) {
   QuotaScopes scopes(at.site);
-  for (const Node& quota : at.site.AllLocal(kResourceQuotas)) {
+  const std::vector<Node> quotas = at.site.AllLocal(kResourceQuotas);
+  if (quotas.empty()) return;
+  // Unknown LimitRanges may supply a value that a container leaves out.
+  const bool defaults_known =
+      !at.site.LeftSomeOut(kLimitRanges) && at.site.context().List(kLimitRanges, at.job.namespace_name).complete;
+  for (const Node& quota : quotas) {
     std::vector<bool> covered(at.job.roles.size());
     for (const Pod& pod : at.pods) covered[pod.index] = scopes.Cover(quota, pod);
     for (const auto& [name, hard] : Amounts(quota["spec"]["hard"])) {
       const QuotaKey key(name);
       if (key.resource.empty()) continue;
       for (const Pod& pod : at.pods) {
-        if (covered[pod.index]) CheckValueIsStated(at, quota, key, pod, out);
+        if (covered[pod.index]) CheckValueIsStated(quota, key, pod, defaults_known, out);
       }
       CheckQuotaTotal(at, quota, name, hard, covered, out);
     }

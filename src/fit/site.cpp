@@ -1,5 +1,6 @@
 #include "fit/site.h"
 
+#include "document/budget.h"
 #include "document/text.h"
 #include "store/cluster_types.h"
 
@@ -16,9 +17,15 @@ std::vector<Node> Site::All(std::string_view resource, std::string_view namespac
   constexpr size_t kMostBytes = size_t{64} << 10;
   std::vector<Node> objects;
   size_t bytes = 0;
-  for (const auto& stored : context_->List(resource, namespace_name).objects) {
+  const Listing listing = context_->List(resource, namespace_name);
+  SpendOnSearch(listing.objects.size());
+  for (const auto& stored : listing.objects) {
     bytes += stored->text.size();
-    if (bytes > kMostBytes) break;
+    if (bytes > kMostBytes) {
+      cut_short_.emplace(resource);
+      break;
+    }
+    Budget::Spend(stored->text.size());
     objects.push_back(kept_.emplace_back(std::make_shared<const Json>(stored->Parse())).tree.root());
   }
   return objects;
@@ -32,6 +39,7 @@ const Node& Site::namespace_object() {
 std::string Site::Suggest(std::string_view resource, bool local, std::string_view name, std::string otherwise) const {
   constexpr size_t kMostNames = 200;
   const Listing listing = context_->List(resource, local ? namespace_name_ : std::string_view());
+  SpendOnSearch(listing.objects.size());
   if (listing.objects.size() > kMostNames) return otherwise;
   std::vector<std::string_view> names;
   names.reserve(listing.objects.size());

@@ -3,6 +3,7 @@
 #include <list>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,6 +32,8 @@ class Site {
   // These stop after 64 KiB of objects, since a tenant may be able to create any number.
   std::vector<Node> AllLocal(std::string_view resource) { return All(resource, namespace_name_); }
   std::vector<Node> AllClusterWide(std::string_view resource) { return All(resource, {}); }
+  // Whether one of those has stopped early for this resource.
+  bool LeftSomeOut(std::string_view resource) const { return cut_short_.contains(resource); }
   // The job's Namespace; nowhere if it is unknown.
   const Node& namespace_object();
 
@@ -50,6 +53,7 @@ class Site {
   const Context* context_;
   std::string_view namespace_name_;
   std::list<Kept> kept_;
+  std::set<std::string, std::less<>> cut_short_;
   std::optional<Node> namespace_object_;
 };
 

@@ -1,11 +1,16 @@
 #include "store/review_view.h"
 
+#include "document/budget.h"
+
 namespace jobgate {
 
 Lookup ReviewView::Find(const ObjectKey& key) const {
   const std::tuple<std::string, std::string, std::string> question(key.resource, key.namespace_name, key.name);
-  const auto known = found_.find(question);
-  return (known != found_.end() ? known : found_.emplace(question, ForwardingContext::Find(key)).first)->second;
+  if (const auto known = found_.find(question); known != found_.end()) return known->second;
+  Lookup lookup = ForwardingContext::Find(key);
+  // A tenant writes its namespace's objects, and one job can name any number of them.
+  if (lookup.object && !key.namespace_name.empty()) Budget::Spend(Footprint(*lookup.object));
+  return found_.emplace(question, std::move(lookup)).first->second;
 }
 
 Listing ReviewView::List(std::string_view resource, std::string_view namespace_name) const {
