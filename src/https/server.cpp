@@ -16,6 +16,7 @@
 #include "https/heavy_thread.h"
 #include "https/rejection.h"
 #include "https/request_stream.h"
+#include "https/turns.h"
 
 namespace jobgate {
 namespace {
@@ -77,6 +78,8 @@ class HttpsServer::Implementation : private httplib::Server {
         identity_(&identity),
         routes_(std::move(routes)),
         large_bytes_(options_.limits.large_body_bytes),
+        heavy_turns_({.requests = options_.limits.connections / kTenantShares,
+                      .bytes = options_.limits.large_body_bytes / kTenantShares}),
         connections_(options_.limits, std::bind_front(&Implementation::Serve, this)) {
     Configure();
     InstallHooks();
@@ -94,6 +97,7 @@ class HttpsServer::Implementation : private httplib::Server {
 
   int port() const { return options_.port; }
   size_t open_connections() const { return connections_.size(); }
+  size_t waiting_heavy_requests() const { return heavy_turns_.waiting(); }
   void RetireConnections() { retiring_ = true; }
 
  private:
@@ -272,7 +276,9 @@ class HttpsServer::Implementation : private httplib::Server {
   // the exchange's rejection and returns nothing.
   std::optional<Reply> RunHandler(Exchange& exchange, std::string_view body) {
     RequestStream& stream = exchange.stream;
-    Capacity::Share heavy(heavy_handlers_);
+    const Route& route = *exchange.route;
+    const auto tenant = [&] { return route.tenant_of ? route.tenant_of(body) : route.path; };
+    Turns::Turn heavy(heavy_turns_);
     if (body.size() <= kLargeBodyBytes) {
       Capacity::Share light(yielded_light_handlers_);
       if (stream.yielded() && !light.Hold(1, stream.deadline())) {
@@ -281,24 +287,23 @@ class HttpsServer::Implementation : private httplib::Server {
       }
       const auto become_heavy = [&] {
         stream.Yield();
-        if (!heavy.Hold(1)) throw HeavyRequestMustWait();
+        if (!heavy.Take(tenant(), body.size())) throw HeavyRequestMustWait();
         light.Release();
       };
       try {
         const Budget budget(std::ref(become_heavy));
-        return exchange.route->handle({body});
+        return route.handle({body});
       } catch (const HeavyRequestMustWait&) {  // NOLINT(bugprone-empty-catch): it waits below.
       }
     }
-    if (!heavy.Hold(1, stream.deadline())) {
+    if (!heavy.Take(tenant(), body.size(), stream.deadline())) {
       exchange.rejection = &kTooManyHeavyRequests;
       return std::nullopt;
     }
-    static_assert(kHeavyHandlers == 1);
     Reply reply;
     heavy_thread_.Run([&] {
       const Budget budget;
-      reply = exchange.route->handle({body});
+      reply = route.handle({body});
     });
     return reply;
   }
@@ -346,7 +351,7 @@ class HttpsServer::Implementation : private httplib::Server {
   const TlsIdentity* identity_;
   std::vector<Route> routes_;
   Capacity large_bytes_;
-  Capacity heavy_handlers_{kHeavyHandlers};
+  Turns heavy_turns_;  // One heavy handler can take a quarter of the Deployment's memory.
   HeavyThread heavy_thread_;
   Capacity yielded_light_handlers_{kYieldedLightHandlers};
   std::atomic<bool> retiring_ = false;
@@ -362,6 +367,8 @@ HttpsServer::~HttpsServer() = default;
 int HttpsServer::port() const { return implementation_->port(); }
 
 size_t HttpsServer::open_connections() const { return implementation_->open_connections(); }
+
+size_t HttpsServer::waiting_heavy_requests() const { return implementation_->waiting_heavy_requests(); }
 
 void HttpsServer::RetireConnections() { implementation_->RetireConnections(); }
 

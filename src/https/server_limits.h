@@ -9,8 +9,9 @@ namespace jobgate {
 inline constexpr size_t kMaxHeadBytes = size_t{32} << 10;
 // A request's body or a reply past this size draws on ServerLimits::large_body_bytes, and such a request is heavy.
 inline constexpr size_t kLargeBodyBytes = size_t{64} << 10;
-// Handlers that run at once for heavy requests. One of them can take a quarter of the Deployment's memory.
-inline constexpr size_t kHeavyHandlers = 1;
+// One tenant's heavy requests that wait for their turn may hold one part in this many of the connections, and of
+// ServerLimits::large_body_bytes.
+inline constexpr size_t kTenantShares = 4;
 // Handlers that run at once for light requests on threads that have left their WorkerPool, and so are not few.
 inline constexpr size_t kYieldedLightHandlers = 8;
 

@@ -3,6 +3,7 @@
 #include "cluster/log.h"
 #include "engine/catalog.h"
 #include "webhook/decision_log.h"
+#include "webhook/review_namespace.h"
 #include "webhook/sky_policy.h"
 
 namespace jobgate {
@@ -82,16 +83,17 @@ void Service::BeginShutdown() {
 
 std::vector<Route> Service::Routes() {
   return {
-      ReviewRoute("validate", std::bind_front(AnswerReview, Webhook::kValidate)),
-      ReviewRoute("mutate", std::bind_front(AnswerReview, Webhook::kMutate)),
-      ReviewRoute("skypilot", AnswerSkyPilot),
+      ReviewRoute("validate", std::bind_front(AnswerReview, Webhook::kValidate), NamespaceOfReview),
+      ReviewRoute("mutate", std::bind_front(AnswerReview, Webhook::kMutate), NamespaceOfReview),
+      // A SkyPilot client names its own namespace, so it could take any number of turns.
+      ReviewRoute("skypilot", AnswerSkyPilot, nullptr),
       {.path = "/healthz", .handle = [](const HttpRequest& /*request*/) { return Reply{.body = "ok\n"}; }},
       {.path = "/readyz", .handle = [this](const HttpRequest& /*request*/) { return Readiness(); }},
       {.path = "/metrics", .handle = [this](const HttpRequest& /*request*/) { return Scrape(); }},
   };
 }
 
-Route Service::ReviewRoute(std::string_view name, Reviewer reviewer) {
+Route Service::ReviewRoute(std::string_view name, Reviewer reviewer, decltype(Route::tenant_of) tenant_of) {
   auto handle = [this, name, reviewer = std::move(reviewer),
                  &latency = metrics_.Latency(name)](const HttpRequest& request) {
     const auto start = std::chrono::steady_clock::now();
@@ -103,7 +105,7 @@ Route Service::ReviewRoute(std::string_view name, Reviewer reviewer) {
     latency.Observe(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
     return Reply{answer.status, answer.content_type, std::move(answer.body)};
   };
-  return {Route::Method::kPost, "/" + std::string(name), std::move(handle)};
+  return {Route::Method::kPost, "/" + std::string(name), std::move(handle), std::move(tenant_of)};
 }
 
 Reply Service::Readiness() {

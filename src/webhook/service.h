@@ -53,7 +53,7 @@ class Service {
   void JoinCluster(const ClusterConfig& cluster);
   void Enforce(std::shared_ptr<const PolicySet> policies);
   std::vector<Route> Routes();
-  Route ReviewRoute(std::string_view name, Reviewer reviewer);
+  Route ReviewRoute(std::string_view name, Reviewer reviewer, decltype(Route::tenant_of) tenant_of);
   Reply Readiness();
   Reply Scrape() const;
 

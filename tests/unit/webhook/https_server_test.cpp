@@ -53,6 +53,8 @@ class HttpsServerTest : public testing::Test {
             {post, "/throw", [](const HttpRequest& /*request*/) -> Reply { throw Failure("secret"); }},
             {post, "/hold", [this](const HttpRequest& /*request*/) { return Hold(); }},
             {post, "/block", [this](const HttpRequest& request) { return Block(request); }},
+            {post, "/turn", [this](const HttpRequest& request) { return TakeTurn(request); },
+             [](std::string_view body) { return std::string(body.substr(0, 1)); }},
             {post, "/inflate",
              [](const HttpRequest& request) {
                return Reply{.body = std::string(std::stoul(std::string(request.body)), 'x')};
@@ -77,6 +79,14 @@ class HttpsServerTest : public testing::Test {
     unblock_.wait(lock, [&] { return unblocked_; });
     --running_;
     return {.body = std::string(request.body)};
+  }
+
+  // Heavy by its size or by its work. The reply is its place in the order.
+  Reply TakeTurn(const HttpRequest& request) {
+    Budget::Spend(2 * Budget::kHeavy);
+    const size_t place = started_;
+    Block(request);
+    return {.body = std::to_string(place)};
   }
 
   void AwaitStarted(size_t handlers) const {
@@ -265,7 +275,23 @@ TEST_F(HttpsServerTest, SmallRequestsThatTurnOutHeavyRunOneAtATimeAndHoldUpNoLig
   EXPECT_EQ(RawClient(port).Exchange(PostRequest("/size", "abc")).body, "3");
   Unblock();
   for (RawClient& client : heavy) EXPECT_EQ(client.Receive().body, "heavy");
-  EXPECT_EQ(most_running_, kHeavyHandlers);
+  EXPECT_EQ(most_running_, 1);
+}
+
+TEST_F(HttpsServerTest, HeavyRequestsTakeTurnsByTenant) {
+  const int port = Start();
+  std::list<RawClient> clients;
+  const std::string large(kLargeBodyBytes, ' ');
+  for (const std::string& body : std::vector<std::string>{"a", "a", "a" + large, "a", "b" + large, "c"}) {
+    clients.emplace_back(port).Send(PostRequest("/turn", body));
+    AwaitStarted(1);
+    while (server_->waiting_heavy_requests() + 1 < clients.size())
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  Unblock();
+  std::string places;
+  for (RawClient& client : clients) places += client.Receive().body;
+  EXPECT_EQ(places, "034512");
 }
 
 TEST_F(HttpsServerTest, LargeRepliesDrawOnTheBudgetOfLargeBodies) {
