@@ -70,6 +70,7 @@ void Cache::Close(const std::string& resource) {
 void Cache::BeginList(const std::string& resource) {
   const std::lock_guard lock(mutex_);
   if (Feed& feed = tables_.at(resource).feed; feed == Feed::kCurrent) feed = Feed::kBehind;
+  for (auto& [name, entry] : tables_.at(resource).entries) entry.listed = false;
   store_.BeginList(resource);
 }
 
@@ -78,9 +79,7 @@ void Cache::EndList(const std::string& resource) {
     const std::lock_guard lock(mutex_);
     store_.EndList(resource);
     if (KeepsOnlySome(tables_.at(resource).served)) store_.MarkIncomplete(resource);
-    std::erase_if(tables_.at(resource).entries, [&](const auto& named) {
-      return !store_.FindStored({resource, named.first.first, named.first.second});
-    });
+    std::erase_if(tables_.at(resource).entries, [](const auto& named) { return !named.second.listed; });
   }
   SetFeed(resource, Feed::kCurrent);
 }
@@ -122,13 +121,11 @@ bool Cache::Put(const std::string& resource, Json object) {
   Entry entry = MakeEntry(*served.kind, object);
   const bool marked = entry.marked;
   auto packed = Pack(served.type, std::move(object));
+  bool summarized = false;
   {
     const std::lock_guard lock(mutex_);
     std::map<Name, Entry>& entries = tables_.at(resource).entries;
-    if (!store_.Put(resource, std::move(packed))) {
-      entries.erase(name);
-      return false;
-    }
+    summarized = entry.summarized = store_.Put(resource, std::move(packed));
     Entry& stored = entries[name];
     if (!stored.uid.empty() && stored.uid == entry.uid) {
       entry.notes = stored.notes;
@@ -139,7 +136,7 @@ bool Cache::Put(const std::string& resource, Json object) {
     stored = std::move(entry);
   }
   on_change_({resource, name.first, name.second}, marked);
-  return true;
+  return summarized;
 }
 
 void Cache::Remove(const std::string& resource, const Json& object) {
@@ -158,7 +155,8 @@ std::optional<CachedJob> Cache::FindJob(const JobKey& key) const {
   CachedJob job{.served = tables_.at(key.resource).served, .uid = entry->uid, .notes = entry->notes};
   const auto stored = store_.FindStored({key.resource, key.namespace_name, key.name});
   lock.unlock();
-  job.summary = stored->Parse();
+  job.summarized = stored != nullptr;
+  job.summary = stored ? stored->Parse() : Json::object();
   return job;
 }
 
@@ -169,13 +167,16 @@ void Cache::EditNotes(const JobKey& key, std::string_view uid, const std::functi
   if (entry != nullptr && entry->uid == uid) edit(tables_.at(key.resource).entries.at(name).notes);
 }
 
-void Cache::Replay(std::string_view resource) const {
+void Cache::Replay(std::string_view resource, const std::string& namespace_name) const {
   std::vector<std::pair<JobKey, bool>> jobs;
   std::shared_lock lock(mutex_);
   for (const auto& [crd, table] : tables_) {
     if (!resource.empty() && crd != resource) continue;
-    for (const auto& [name, entry] : table.entries)
+    for (auto job = table.entries.lower_bound({namespace_name, ""}); job != table.entries.end(); ++job) {
+      const auto& [name, entry] = *job;
+      if (!namespace_name.empty() && name.first != namespace_name) break;
       jobs.emplace_back(JobKey{crd, name.first, name.second}, entry.marked);
+    }
   }
   lock.unlock();
   for (const auto& [key, marked] : jobs) on_change_(key, marked);
@@ -187,7 +188,7 @@ bool Cache::NamesakeHasReported(const Kind& kind, const Name& name, const Entry&
   if (namesake == nullptr) return false;
   const std::string resource = namesake->type.resource();
   const Entry* child = FindEntry(resource, name);
-  return child != nullptr && !child->awaits_operator &&
+  return child != nullptr && child->summarized && !child->awaits_operator &&
          store_.FindStored({resource, name.first, name.second})->owner == job.uid;
 }
 
@@ -196,7 +197,7 @@ std::vector<StuckJob> Cache::Stuck(Time created_before) const {
   const std::shared_lock lock(mutex_);
   for (const auto& [crd, table] : tables_) {
     for (const auto& [name, entry] : table.entries) {
-      if (!entry.awaits_operator || entry.created >= created_before) continue;
+      if (!entry.summarized || !entry.awaits_operator || entry.created >= created_before) continue;
       if (NamesakeHasReported(*table.served.kind, name, entry)) continue;
       stuck.push_back({{crd, name.first, name.second}, table.served.kind_name()});
     }
@@ -209,7 +210,8 @@ std::vector<JobKey> Cache::Unfinished(Time created_before) const {
   const std::shared_lock lock(mutex_);
   for (const auto& [resource, table] : tables_) {
     for (const auto& [name, entry] : table.entries) {
-      if (!entry.ended && entry.created < created_before) jobs.push_back({resource, name.first, name.second});
+      if (entry.summarized && !entry.ended && entry.created < created_before)
+        jobs.push_back({resource, name.first, name.second});
     }
   }
   return jobs;

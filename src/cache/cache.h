@@ -32,6 +32,7 @@ struct JobNotes {
   int failures = 0;      // In a row.
   int quick_writes = 0;  // In a row. Forgotten when the spec changes.
   std::chrono::steady_clock::time_point last_write;
+  Time next_pod_look;  // Its pods cannot have run for its deadline before this.
 };
 
 struct CachedJob {
@@ -39,6 +40,7 @@ struct CachedJob {
   std::string uid;
   Json summary;
   JobNotes notes;
+  bool summarized = true;  // If not, the store had no room for it, and `summary` is empty.
 };
 
 struct StuckJob {
@@ -81,15 +83,16 @@ class Cache {
   void BeginList(const std::string& resource);
   void EndList(const std::string& resource);
   void SetFeed(const std::string& resource, Feed feed);
-  // False if the object was skipped for its size.
+  // False if the object was skipped for its size. A job is then still known by name, or filling the store would be a
+  // way past a deadline.
   bool Put(const std::string& resource, Json object);
   void Remove(const std::string& resource, const Json& object);
 
   std::optional<CachedJob> FindJob(const JobKey& key) const;
   // Does nothing if the job is gone, or is another of the same name.
   void EditNotes(const JobKey& key, std::string_view uid, const std::function<void(JobNotes&)>& edit);
-  // Reports each job of a kind, or of every kind, as changed.
-  void Replay(std::string_view resource = {}) const;
+  // Reports each job of a kind and a namespace as changed. An empty name stands for all.
+  void Replay(std::string_view resource = {}, const std::string& namespace_name = {}) const;
   // Those to which no operator has given a status.
   std::vector<StuckJob> Stuck(Time created_before) const;
   // Those that have not ended, by kind, namespace and name.
@@ -106,6 +109,8 @@ class Cache {
     bool marked = false;
     bool awaits_operator = false;
     bool ended = false;
+    bool summarized = true;
+    bool listed = true;  // Put since BeginList.
     JobNotes notes;
   };
   using Name = std::pair<std::string, std::string>;  // With the namespace first.

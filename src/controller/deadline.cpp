@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <chrono>
+#include <optional>
+#include <string>
 
 #include <fmt/core.h>
 
@@ -13,6 +15,9 @@ namespace {
 // Past this, a job that has ended is left alone, or every new leader would ask about each one that is still stored.
 constexpr std::chrono::hours kLeftoverWindow{24};
 
+// Spares the API server, where many jobs with short deadlines wait for long.
+constexpr std::chrono::seconds kShortestPodLookGap{30};
+
 // Nothing if the job is not bound for a deadline now. Negative once it is past.
 std::optional<std::chrono::seconds> TimeLeft(const JobPass& pass) {
   const std::optional<std::chrono::seconds> deadline = EnforcedDeadline(pass.kind(), pass.job(), pass.settings());
@@ -22,13 +27,71 @@ std::optional<std::chrono::seconds> TimeLeft(const JobPass& pass) {
   return clock->running || left.count() <= 0 ? std::optional(left) : std::nullopt;
 }
 
+// Empty if the kind's pods cannot be told.
+std::string PodSelectorOf(const JobPass& pass) {
+  const std::string_view label = pass.kind().info().pod_label;
+  return label.empty() ? pass.kind().lifecycle()->PodSelector(pass.job())
+                       : fmt::format("{}={}", label, pass.key().name);
+}
+
+Response ListUnfinishedPods(JobPass& pass, int limit, std::string_view more_fields = {}) {
+  return pass.client().Get(
+      fmt::format("{}?limit={}&labelSelector={}&fieldSelector={}", ResourceOf(kPodType).Url(pass.key().namespace_name),
+                  limit, EscapeUrl(PodSelectorOf(pass)),
+                  EscapeUrl(fmt::format("status.phase!=Succeeded,status.phase!=Failed{}", more_fields))));
+}
+
 bool HasUnfinishedPods(JobPass& pass) {
-  if (pass.kind().info().pod_label.empty()) return true;
-  const std::string label = fmt::format("{}={}", pass.kind().info().pod_label, pass.key().name);
-  const Response pods = pass.client().Get(
-      fmt::format("{}?limit=1&labelSelector={}&fieldSelector={}", ResourceOf(kPodType).Url(pass.key().namespace_name),
-                  EscapeUrl(label), EscapeUrl("status.phase!=Succeeded,status.phase!=Failed")));
+  if (PodSelectorOf(pass).empty()) return true;
+  const Response pods = ListUnfinishedPods(pass, 1);
   return pass.Check(pods) && Tree(pods.body).root()["items"].size() > 0;
+}
+
+// Since when one of the job's pods has had a node. Nothing if none has, or the API server does not say.
+std::optional<Time> FirstPlacement(JobPass& pass) {
+  constexpr int kMostPods = 16;
+  const Response pods = ListUnfinishedPods(pass, kMostPods, ",spec.nodeName!=");
+  const Tree tree(pods.body);
+  std::optional<Time> first;
+  for (const Node pod : tree.root()["items"].items()) {
+    Time placed = CreationTime(pod);
+    // An older pod is that of another job of the same name.
+    if (pod["metadata"]["deletionTimestamp"] || placed < CreationTime(pass.job().root)) continue;
+    const Node status = pod["status"];
+    for (const Node& time :
+         {status["startTime"], status["conditions"].find("type", "PodScheduled")["lastTransitionTime"]})
+      placed = std::max(placed, ParseTime(time.text()).value_or(placed));
+    first = std::min(first.value_or(placed), placed);
+  }
+  return first;
+}
+
+// A pod that stays in an init container, or is never ready, holds its GPUs while the job's status reads as if it
+// waited. So the pods of a job whose clock stands still are asked, once they could have used up its deadline.
+bool PodsHaveRunFor(JobPass& pass, std::chrono::seconds deadline) {
+  const Lifecycle& lifecycle = *pass.kind().lifecycle();
+  if (lifecycle.IsSuspended(pass.job()) || PodSelectorOf(pass).empty()) return false;
+  const RunClock clock = ReadRunClock(pass.kind(), pass.job()).value_or(RunClock{.at = CreationTime(pass.job().root)});
+  const Time now = pass.job().context->Now();
+  const std::chrono::seconds left = deadline - clock.earlier;
+  Time due = std::max(clock.at + left, pass.notes().next_pod_look);
+  if (due <= now) {
+    const std::optional<Time> placed = FirstPlacement(pass);
+    due = placed ? std::max(*placed, clock.at) + left : now + std::max(left, kShortestPodLookGap);
+    if (due <= now) return true;
+    pass.PutOffPodLook(due);
+  }
+  pass.LookAgainIn(due - now);
+  return false;
+}
+
+// Asks for another look at the time when that may change.
+bool HasRunForDeadline(JobPass& pass) {
+  const std::optional<std::chrono::seconds> deadline = EnforcedDeadline(pass.kind(), pass.job(), pass.settings());
+  const std::optional<std::chrono::seconds> left = TimeLeft(pass);
+  if (!left) return deadline && PodsHaveRunFor(pass, *deadline);
+  if (left->count() > 0) pass.LookAgainIn(*left);
+  return left->count() <= 0;
 }
 
 // Some operators leave the pods of a job running when it ends, even at its deadline.
@@ -37,8 +100,12 @@ void FreeLeftoverPods(JobPass& pass) {
   Edits trial(pass.job().root.json());
   free_pods(pass.job(), trial);
   const std::optional<std::chrono::seconds> left = trial.changed() ? TimeLeft(pass) : std::nullopt;
-  if (!left || *left < -kLeftoverWindow) return;
-  if (left->count() > 0) return pass.LookAgainIn(*left);
+  // One that awaits its look gets it, or lowering its deadline would move it out of the window.
+  if (!left || (*left < -kLeftoverWindow && pass.notes().next_pod_look == Time())) return;
+  if (left->count() > 0) {
+    pass.PutOffPodLook(pass.job().context->Now() + *left);
+    return pass.LookAgainIn(*left);
+  }
   if (HasUnfinishedPods(pass) && pass.Write(free_pods)) {
     pass.LogWithJob(LogLevel::kInfo, "freed the pods that a job left running past its deadline");
   }
@@ -50,15 +117,13 @@ void KeepDeadline(JobPass& pass) {
   if (FinishStopping(pass) || !EnforcedDeadline(pass.kind(), pass.job(), pass.settings())) return;
   if (IsTerminal(pass.kind().lifecycle()->ReadState(pass.job()).state)) return FreeLeftoverPods(pass);
 
-  const auto is_due = [&] { return TimeLeft(pass).value_or(std::chrono::seconds(1)).count() <= 0; };
-  if (is_due() && pass.ReadLive() && is_due()) {
+  if (HasRunForDeadline(pass) && pass.ReadLive() && HasRunForDeadline(pass)) {
     const std::chrono::seconds deadline =
         EnforcedDeadline(pass.kind(), pass.job(), pass.settings()).value_or(std::chrono::seconds());
     StopJob(pass, kDeadlineReason, fmt::format("it has run for its deadline of {}", FormatDuration(deadline)));
     return;
   }
   pass.Write([&](const Workload& job, Edits& edits) { WriteRunClock(pass.kind(), job, edits); });
-  if (const std::optional<std::chrono::seconds> left = TimeLeft(pass)) pass.LookAgainIn(*left);
 }
 
 }  // namespace jobgate

@@ -47,6 +47,8 @@ class JobPass {
   void LookAgainIn(std::chrono::seconds delay) { look_again_ = std::min(look_again_.value_or(delay), delay); }
   std::optional<std::chrono::seconds> look_again() const { return look_again_; }
 
+  void PutOffPodLook(Time until) { cached_.notes.next_pod_look = until; }
+
   const std::optional<Response>& failure() const { return failure_; }
   // Lets the pass go on after a failure that the caller has an answer to.
   void ForgetFailure() { failure_.reset(); }

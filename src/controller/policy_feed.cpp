@@ -16,10 +16,6 @@ Resource PolicyResource(const PolicyKind& kind) {
   return {std::string(kPolicyGroup), std::string(kPolicyVersion), std::string(kind.plural)};
 }
 
-Json TrimPolicy(Json object) {
-  return KeepFields(std::move(object), {"metadata.uid", "metadata.generation", "spec", "status"});
-}
-
 }  // namespace
 
 class PolicyFeed::KindMirror : public Mirror {
@@ -27,24 +23,20 @@ class PolicyFeed::KindMirror : public Mirror {
   KindMirror(PolicyFeed& feed, size_t index)
       : feed_(&feed),
         source_(&feed.sources_[index]),
-        type_{{kPolicyGroup, kPolicyVersion, kPolicyKinds[index].kind, kPolicyKinds[index].plural,
-               kPolicyKinds[index].namespaced},
-              TrimPolicy},
-        resource_(type_.resource()) {}
+        copies_(&feed.copies_[index]),
+        resource_(PolicyResource(kPolicyKinds[index]).name()) {}
 
-  void BeginList() override { feed_->store_.BeginList(resource_); }
+  void BeginList() override { copies_->BeginList(); }
   void EndList() override {
-    feed_->store_.EndList(resource_);
+    copies_->EndList();
     Resumed();
   }
   void Put(Json object) override {
-    feed_->store_.Put(type_, std::move(object));
+    copies_->Put(std::move(object));
     feed_->Wake();
   }
   void Remove(const Json& object) override {
-    const Tree tree(object);
-    const Node metadata = tree.root()["metadata"];
-    feed_->store_.Remove({resource_, metadata["namespace"].text(), metadata["name"].text()});
+    copies_->Remove(object);
     feed_->Wake();
   }
   void Interrupted(const Response& response) override {
@@ -68,7 +60,7 @@ class PolicyFeed::KindMirror : public Mirror {
  private:
   PolicyFeed* feed_;
   std::atomic<Source>* source_;
-  StoredType type_;
+  PolicyCopies* copies_;
   std::string resource_;
   std::string last_error_;
 };
@@ -87,6 +79,7 @@ void PolicyFeed::Run(const std::stop_token& stop) {
     });
   }
   threads.emplace_back([this, &stop] { ReportStatuses(stop); });
+  threads.emplace_back([this, &stop] { FillOutlines(stop); });
   EnforceChanges(stop);
 }
 
@@ -106,7 +99,7 @@ void PolicyFeed::EnforceChanges(const std::stop_token& stop) {
     std::vector<std::shared_ptr<const StoredObject>> stored;
     for (size_t i = 0; i < sources_.size(); ++i) {
       if (sources_[i] != Source::kListed) continue;
-      std::ranges::copy(store_.List(PolicyResource(kPolicyKinds[i]).name(), {}).objects, std::back_inserter(stored));
+      std::ranges::copy(copies_[i].All(), std::back_inserter(stored));
     }
     const std::lock_guard lock(objects_mutex_);
     objects_.Update(stored, policies_->vocabulary());
@@ -117,6 +110,25 @@ void PolicyFeed::EnforceChanges(const std::stop_token& stop) {
           {{"count", not_ready}});
     }
     statuses_due_ = true;
+    outlines_due_ = true;
+  }
+}
+
+void PolicyFeed::FillOutlines(const std::stop_token& stop) {
+  while (SleepFor(std::chrono::seconds(1), stop)) {
+    if (!outlines_due_.exchange(false)) continue;
+    for (const auto& outline : copies_[1].Wanted()) {
+      if (stop.stop_requested()) return;
+      Response response = client_->Get(PolicyResource(kPolicyKinds[1]).Url(outline->namespace_name, outline->name));
+      if (response.status == 404) continue;
+      if (!response.ok()) {
+        ++errors_;
+        outlines_due_ = true;
+        break;
+      }
+      copies_[1].Fill(outline, std::move(response.body));
+      Wake();
+    }
   }
 }
 

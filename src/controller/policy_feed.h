@@ -11,9 +11,9 @@
 
 #include "cluster/client.h"
 #include "cluster/lease.h"
+#include "controller/policy_copies.h"
 #include "policy/policy_objects.h"
 #include "policy/policy_store.h"
-#include "store/store.h"
 
 namespace jobgate {
 
@@ -39,6 +39,7 @@ class PolicyFeed {
 
   void Wake();
   void EnforceChanges(const std::stop_token& stop);
+  void FillOutlines(const std::stop_token& stop);
   void ReportStatuses(const std::stop_token& stop);
   // False if some must be tried again.
   bool WriteStatuses(const std::stop_token& stop);
@@ -46,13 +47,14 @@ class PolicyFeed {
   Client* client_;
   const Election* election_;
   PolicyStore* policies_;
-  // Not the cache's, which skips objects when it is full: no job of a tenant's may crowd out a policy.
-  Store store_;
+  std::array<PolicyCopies, std::size(kPolicyKinds)> copies_{PolicyCopies(kPolicyKinds[0]),
+                                                            PolicyCopies(kPolicyKinds[1])};
   PolicyObjects objects_;
   std::array<std::atomic<Source>, std::size(kPolicyKinds)> sources_{};
   std::atomic<int64_t> not_ready_ = 0;
   std::atomic<uint64_t> errors_ = 0;
   std::atomic<bool> statuses_due_ = false;
+  std::atomic<bool> outlines_due_ = false;
 
   std::mutex objects_mutex_;
   std::condition_variable_any wake_;

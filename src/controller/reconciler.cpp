@@ -1,6 +1,9 @@
 #include "controller/reconciler.h"
 
 #include <algorithm>
+#include <iterator>
+#include <set>
+#include <utility>
 
 #include "cluster/wait.h"
 #include "controller/pacing.h"
@@ -13,6 +16,17 @@ using namespace std::chrono_literals;
 using Steady = std::chrono::steady_clock;
 
 constexpr int kTriesInVain = 5;
+
+std::set<std::string> NamespacesWithOtherPolicies(const PolicySet& before, const PolicySet& now) {
+  using Entries = std::set<std::pair<std::string, std::shared_ptr<const Policy>>>;
+  Entries changed;
+  std::ranges::set_symmetric_difference(Entries(before.by_namespace.begin(), before.by_namespace.end()),
+                                        Entries(now.by_namespace.begin(), now.by_namespace.end()),
+                                        std::inserter(changed, changed.end()));
+  std::set<std::string> names;
+  for (const auto& [name, policy] : changed) names.insert(name);
+  return names;
+}
 
 }  // namespace
 
@@ -33,9 +47,10 @@ Reconciler::Outcome Reconciler::RunPass(const JobKey& key, CachedJob job, const 
   Settings settings = options_->settings;
   settings.policies = &policies;
   const StatedContext context(cache_->store(), settings.versions);
+  const bool summarized = job.summarized;
   JobPass pass(*client_, context, settings, key, std::move(job));
   try {
-    step(pass);
+    if (summarized || pass.ReadLive()) step(pass);
   } catch (const std::exception&) {
     // One odd job must not take the webhook down with it. The text could quote the job, so it is not logged.
     pass.Check({.error = "internal error"});
@@ -69,8 +84,10 @@ void Reconciler::Settle(const JobKey& key, const std::stop_token& stop) {
   }
   const std::string uid = job->uid;
   bool announced = false;
+  Time next_pod_look;
   const Outcome outcome = RunPass(key, std::move(*job), *policies_->Current(), stop, [&](JobPass& pass) {
     announced = SettleJob(pass);
+    next_pod_look = pass.notes().next_pod_look;
     // A day at most, so that the entry of a deleted job does not stay.
     if (const auto delay = pass.look_again())
       queue_.Add(key, Steady::now() + std::min<std::chrono::seconds>(*delay, 24h));
@@ -78,6 +95,7 @@ void Reconciler::Settle(const JobKey& key, const std::stop_token& stop) {
   int failures = 0;
   cache_->EditNotes(key, uid, [&](JobNotes& notes) {
     notes.mark_announced = notes.mark_announced || announced;
+    notes.next_pod_look = next_pod_look;
     if (outcome.wrote) NoteWrite(notes, Steady::now());
     failures = notes.failures = outcome.failed || outcome.wrote_in_vain ? notes.failures + 1 : 0;
   });
@@ -92,7 +110,13 @@ void Reconciler::ReplayOnNewPolicy(const std::stop_token& stop) {
   std::shared_ptr<const PolicySet> seen;
   do {
     const auto current = policies_->Current();
-    if (std::exchange(seen, current) != current) cache_->Replay();
+    const auto before = std::exchange(seen, current);
+    if (before == current) continue;
+    if (!before || before->hash != current->hash || before->loading != current->loading) {
+      cache_->Replay();
+      continue;
+    }
+    for (const std::string& name : NamespacesWithOtherPolicies(*before, *current)) cache_->Replay({}, name);
   } while (SleepFor(250ms, stop));
 }
 

@@ -87,7 +87,7 @@ void StuckWatch::Screen(const FamilyCache& families, const PolicySet& policies) 
   for (size_t i = 0; i < jobs.size(); ++i) {
     if (i > 0 && jobs[i].namespace_name != jobs[i - 1].namespace_name) index = OwnerIndex(families);
     const std::optional<CachedJob> cached = cache_->FindJob(jobs[i]);
-    if (!cached) continue;
+    if (!cached || !cached->summarized) continue;
     Record& record = kept[cached->uid] = std::move(records_[cached->uid]);
     record.key = jobs[i];
     record.kind = cached->served.kind_name();

@@ -140,4 +140,15 @@ void WritePodDefaults(const Workload& job, const Role& role, const PlatformDefau
   if (defaults.shared_memory) DefaultSharedMemory(role, defaults.shared_memory_limit, edits);
 }
 
+PlatformDefaults KeepDeadlineFromOperator(const Workload& job, PlatformDefaults defaults, Edits& edits) {
+  // Only a jobgate with cluster access keeps the annotation's deadline.
+  if (!defaults.deadline_seconds || !job.context->has_cluster() || std::ranges::all_of(job.deadlines, &Node::exists) ||
+      !job.context->Find({"queues.scheduling.volcano.sh", "", "default"}).object) {
+    return defaults;
+  }
+  edits.Default(Path{"metadata", "annotations"} / kDeadlineAnnotation, std::to_string(*defaults.deadline_seconds));
+  defaults.deadline_seconds.reset();
+  return defaults;
+}
+
 }  // namespace jobgate

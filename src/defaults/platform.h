@@ -45,4 +45,8 @@ void WriteJobDefaults(const Workload& job, const PlatformDefaults& defaults, Edi
 // The rest, for a role of `job` whose pod template is in the object that `edits` changes.
 void WritePodDefaults(const Workload& job, const Role& role, const PlatformDefaults& defaults, Edits& edits);
 
+// For a kind whose operator counts the time that pods wait in Volcano, and which nothing in a job need show to use it.
+// In a cluster that has Volcano, moves the default deadline into kDeadlineAnnotation. Returns the other defaults.
+PlatformDefaults KeepDeadlineFromOperator(const Workload& job, PlatformDefaults defaults, Edits& edits);
+
 }  // namespace jobgate

@@ -1,6 +1,7 @@
 #include "engine/run_clock.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "document/failure.h"
 #include "engine/scope.h"
@@ -16,7 +17,19 @@ constexpr std::chrono::seconds kClockSkew{60};
 Node ClockAnnotation(const Workload& job) { return job.root["metadata"]["annotations"][kRunClockAnnotation]; }
 Node SuspendedCondition(const Workload& job) { return job.root["status"]["conditions"].find("type", "Suspended"); }
 
-std::optional<RunClock> StoredClock(const Workload& job) {
+Activity BelievedActivity(const Lifecycle& lifecycle, const Workload& job) {
+  Activity activity = lifecycle.ReadActivity(job);
+  const Time created = CreationTime(job.root);
+  if (!activity.since || (*activity.since >= created && *activity.since <= job.context->Now() + kClockSkew))
+    return activity;
+  // No clock is stored for a job that has ended, and only its leftover pods are at stake.
+  const bool ended = IsTerminal(lifecycle.ReadState(job).state);
+  activity.since = ended ? std::optional(created) : std::nullopt;
+  activity.spans_restarts = activity.spans_restarts && ended;
+  return activity;
+}
+
+std::optional<RunClock> StoredClock(const Workload& job, const Activity& activity) {
   if (!ClockAnnotation(job)) return std::nullopt;
   Json stored;
   try {
@@ -31,34 +44,65 @@ std::optional<RunClock> StoredClock(const Workload& job) {
   if (seconds < 0 || seconds > kMostClockSeconds || !at || *at > job.context->Now() + kClockSkew) return std::nullopt;
   // It came with a copy of another job, or the job has been suspended and resumed while jobgate was down.
   if (root["uid"].json() != job.root["metadata"]["uid"].json()) return std::nullopt;
-  if (ParseTime(SuspendedCondition(job)["lastTransitionTime"].text()) > at) return std::nullopt;
-  return RunClock{std::chrono::seconds(seconds), *at, root["running"].is_true()};
+  const std::optional<Time> resumed = ParseTime(SuspendedCondition(job)["lastTransitionTime"].text());
+  if (resumed > at && resumed <= job.context->Now() + kClockSkew) return std::nullopt;
+  if (*at + kClockSkew < CreationTime(job.root)) return std::nullopt;
+  RunClock clock{std::chrono::seconds(seconds), *at, root["running"].is_true()};
+  if (const std::optional<Time> started = ParseTime(root["started"].text()))
+    clock.attempt = {*started, root["failures"].integer().value_or(0)};
+  const std::optional<Attempt>& current = activity.attempt;
+  if (current && clock.attempt && current->start != clock.attempt->start) {
+    if (current->failures == clock.attempt->failures) return std::nullopt;
+    // Nobody saw the last attempt end. KubeRay starts the next at once, and that one may have waited since.
+    clock.at = std::clamp(current->start, clock.at, std::max(clock.at, job.context->Now()));
+    if (std::exchange(clock.running, false)) clock.earlier += clock.at - *at;
+  }
+  return clock;
 }
 
 }  // namespace
 
+Time CreationTime(const Node& object) {
+  return ParseTime(object["metadata"]["creationTimestamp"].text()).value_or(Time());
+}
+
 std::optional<RunClock> ReadRunClock(const Kind& kind, const Workload& job) {
-  if (kind.lifecycle() == nullptr || job.suspend.is_true() || SuspendedCondition(job)["status"].text() == "True")
+  const Lifecycle* lifecycle = kind.lifecycle();
+  // Suspending a job that has ended frees none of the pods that it left.
+  if (lifecycle == nullptr || (lifecycle->IsSuspended(job) && !IsTerminal(lifecycle->ReadState(job).state)))
     return std::nullopt;
-  const Activity activity = kind.lifecycle()->ReadActivity(job);
+  const Activity activity = BelievedActivity(*lifecycle, job);
   const Time now = job.context->Now();
   const Time since = std::min(activity.since.value_or(now), now);
-  const std::optional<RunClock> stored = activity.spans_restarts ? std::nullopt : StoredClock(job);
-  if (!stored) return activity.running ? std::optional(RunClock{.at = since, .running = true}) : std::nullopt;
-  if (stored->running == activity.running) return stored;
-  if (activity.running) return RunClock{stored->earlier, std::max(since, stored->at), true};
-  return RunClock{stored->Elapsed(std::max(now, stored->at)), now, false};
+  std::optional<RunClock> clock = activity.spans_restarts ? std::nullopt : StoredClock(job, activity);
+  if (!clock) {
+    if (!activity.running) return std::nullopt;
+    clock = RunClock{.at = since, .running = true};
+  } else if (activity.running && !clock->running) {
+    clock->at = std::max(since, clock->at);
+  } else if (!activity.running && clock->running) {
+    clock->earlier = clock->Elapsed(std::max(now, clock->at));
+    clock->at = now;
+  }
+  clock->running = activity.running;
+  if (activity.attempt) clock->attempt = activity.attempt;
+  return clock;
 }
 
 void WriteRunClock(const Kind& kind, const Workload& job, Edits& edits) {
   const Path path = Path{"metadata", "annotations"} / kRunClockAnnotation;
   const std::optional<RunClock> clock = ReadRunClock(kind, job);
-  if (!clock || kind.lifecycle()->ReadActivity(job).spans_restarts) return edits.Remove(path);
-  edits.Set(path, DumpJson({{"v", 1},
-                            {"uid", job.root["metadata"]["uid"].json()},
-                            {"seconds", clock->earlier.count()},
-                            {"at", FormatTime(clock->at)},
-                            {"running", clock->running}}));
+  if (!clock || BelievedActivity(*kind.lifecycle(), job).spans_restarts) return edits.Remove(path);
+  Json record = {{"v", 1},
+                 {"uid", job.root["metadata"]["uid"].json()},
+                 {"seconds", clock->earlier.count()},
+                 {"at", FormatTime(clock->at)},
+                 {"running", clock->running}};
+  if (clock->attempt) {
+    record["started"] = FormatTime(clock->attempt->start);
+    record["failures"] = clock->attempt->failures;
+  }
+  edits.Set(path, DumpJson(record));
 }
 
 void GuardRunClock(const Kind& kind, const Workload& job, const Workload& before, Edits& edits) {

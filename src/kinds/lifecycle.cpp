@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "document/quantity.h"
+#include "kinds/conditions.h"
 
 namespace jobgate {
 
@@ -18,6 +19,10 @@ Activity Lifecycle::ReadActivity(const Workload& job) const {
   return {.running = ReadState(job).state == State::kRunning};
 }
 
+bool Lifecycle::IsSuspended(const Workload& job) const {
+  return job.suspend.is_true() || TrueCondition(job.root, "Suspended");
+}
+
 std::optional<int64_t> Lifecycle::ReadDeadline(const Workload& job) const {
   const bool adds_up = RunsInStages(job);
   std::optional<int64_t> total;
@@ -31,6 +36,14 @@ std::optional<int64_t> Lifecycle::ReadDeadline(const Workload& job) const {
 
 void Lifecycle::FreePods(const Workload& job, Edits& edits) const {
   if (!job.suspend.nowhere()) edits.Set(job.suspend.path(), true);
+}
+
+void CheckNotHandedOver(const Lifecycle& lifecycle, const Workload& job, const Workload& before, const Node& manager,
+                        Findings& out) {
+  if (!before.root["status"]["startTime"] || lifecycle.ManagedElsewhere(before) || !lifecycle.ManagedElsewhere(job))
+    return;
+  out.Error(manager, "the job has started here, and under another manager nobody would end it or remove its pods",
+            "restore managedBy, or delete the job and create it again");
 }
 
 }  // namespace jobgate

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "defaults/edits.h"
 #include "document/time.h"
+#include "validate/findings.h"
 #include "workload/state.h"
 #include "workload/workload.h"
 
@@ -28,11 +31,18 @@ struct FailedStatus {
   std::string_view reason = kMarkedFailedReason;
 };
 
+// One start of a job whose operator forgets the one before.
+struct Attempt {
+  Time start;
+  int64_t failures = 0;  // Before it. A later attempt with no more failures is a resumption, and not a retry.
+};
+
 // What a job's status tells of the time that counts against its deadline.
 struct Activity {
-  bool running = false;  // As opposed to waiting in a queue.
+  bool running = false;  // As opposed to waiting in a queue, or for nodes.
   std::optional<Time> since;
   bool spans_restarts = false;  // `since` is the start of the whole run, and stays once the job has ended.
+  std::optional<Attempt> attempt;
 };
 
 // A policy's `status`.
@@ -66,6 +76,10 @@ class Lifecycle {
   virtual void AmendStatus(const Workload& /*job*/, const StatusOptions& /*options*/, Edits& /*edits*/) const {}
 
   virtual Activity ReadActivity(const Workload& job) const;
+  // Whether the operator has suspended the job and not yet started it again, or is about to suspend it.
+  virtual bool IsSuspended(const Workload& job) const;
+  // A label selector for the job's pods, where KindInfo::pod_label cannot give it.
+  virtual std::string PodSelector(const Workload& /*job*/) const { return {}; }
   // Seconds that the whole job may run; nothing if a part of it has no deadline.
   virtual std::optional<int64_t> ReadDeadline(const Workload& job) const;
   // Whether some parts start only after others, so that their deadlines add up.
@@ -77,6 +91,10 @@ class Lifecycle {
   // that anyway. The default suspends the job.
   virtual void FreePods(const Workload& job, Edits& edits) const;
 };
+
+// On an update. The operator would drop a job that has started, and nobody would end it or remove its pods.
+void CheckNotHandedOver(const Lifecycle& lifecycle, const Workload& job, const Workload& before, const Node& manager,
+                        Findings& out);
 
 // Whether jobgate stopped a job that is in this state.
 inline bool WasStopped(const JobState& state) {

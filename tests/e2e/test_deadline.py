@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import time
 
 import pytest
 
@@ -70,12 +71,29 @@ def clock_of(cluster, job):
     return json.loads(read(cluster, job)["metadata"].get("annotations", {}).get(CLOCK, "{}"))
 
 
-def start_pytorchjob(cluster, namespace, name, seconds_ago, **run_policy):
+def create_pytorchjob(cluster, namespace, name, **run_policy):
     manifest = valid_job("pytorchjob", name)
     manifest["spec"]["runPolicy"] = run_policy
-    job = cluster.create(manifest, namespace).check()
-    report(cluster, job, startTime=ago(seconds_ago), conditions=[condition("Running")], replicaStatuses={})
+    return cluster.create(manifest, namespace).check()
+
+
+def start_pytorchjob(cluster, namespace, name, seconds_ago=0, **run_policy):
+    job = create_pytorchjob(cluster, namespace, name, **run_policy)
+    running = condition("Running", seconds_ago=seconds_ago)
+    report(cluster, job, startTime=ago(seconds_ago), conditions=[running], replicaStatuses={})
     return job
+
+
+def outlast_one_second(cluster, spaces, name):
+    """Returns once jobgate has stopped a job that started now, and had a longer deadline than a second."""
+    later = start_pytorchjob(cluster, spaces["hour"], name, activeDeadlineSeconds=3)
+    wait_for(lambda: our_events(cluster, later), "a later job to be stopped")
+
+
+def create_pod(cluster, namespace, name, labels, **spec):
+    containers = [{"name": "main", "image": "trainer:1"}]
+    pod = {"metadata": {"name": name, "labels": labels}, "spec": {"containers": containers, **spec}}
+    cluster.api.post(f"/api/v1/namespaces/{namespace}/pods", pod).check()
 
 
 def clean_pod_policy(cluster, job):
@@ -83,7 +101,7 @@ def clean_pod_policy(cluster, job):
 
 
 def test_a_quiet_job_is_stopped_at_its_deadline_and_its_pods_are_freed(cluster, spaces, keeper):
-    job = start_pytorchjob(cluster, spaces["brief"], "quiet", 0)
+    job = start_pytorchjob(cluster, spaces["brief"], "quiet")
     assert wait_for(lambda: stored_failure(cluster, job), "the failed status") == STOPPED + "2s"
     [event] = wait_for(lambda: our_events(cluster, job), "the Event")
     assert (event["reason"], event["message"]) == ("Stopped", STOPPED + "2s")
@@ -93,32 +111,69 @@ def test_a_quiet_job_is_stopped_at_its_deadline_and_its_pods_are_freed(cluster, 
 
 
 def test_no_other_job_is_touched(cluster, spaces, keeper):
+    second = {"activeDeadlineSeconds": 1}
     spared = [
-        start_pytorchjob(cluster, spaces["hour"], "in-time", 3000),
-        start_pytorchjob(cluster, spaces["hour"], "own-deadline", 7200, activeDeadlineSeconds=86400),
-        start_pytorchjob(cluster, spaces["hour"], "suspended", 7200, suspend=True),
-        start_pytorchjob(cluster, spaces["hour"], "elsewhere", 7200, managedBy="kueue.x-k8s.io/multikueue"),
-        start_pytorchjob(cluster, spaces["trial"], "on-trial", 7200),
-        start_pytorchjob(cluster, spaces["free"], "no-limit", 7200),
+        start_pytorchjob(cluster, spaces["hour"], "in-time"),
+        start_pytorchjob(cluster, spaces["hour"], "before-its-creation", 7200),
+        start_pytorchjob(cluster, spaces["brief"], "own-deadline", activeDeadlineSeconds=86400),
+        start_pytorchjob(cluster, spaces["hour"], "suspended", suspend=True, **second),
+        start_pytorchjob(cluster, spaces["hour"], "elsewhere", managedBy="kueue.x-k8s.io/multikueue", **second),
+        start_pytorchjob(cluster, spaces["trial"], "on-trial", **second),
+        start_pytorchjob(cluster, spaces["free"], "no-limit", **second),
     ]
-    late = start_pytorchjob(cluster, spaces["hour"], "late", 7200)
-    wait_for(lambda: our_events(cluster, late), "a later job to be stopped")
+    outlast_one_second(cluster, spaces, "late")
     for job in spared:
         stored = read(cluster, job)
         assert (failure_of(stored), stored["metadata"]["generation"]) == (None, 1), job["metadata"]["name"]
 
 
 def test_pods_that_outlive_a_failed_job_are_freed(cluster, spaces, keeper):
-    tidy, untidy = (start_pytorchjob(cluster, spaces["hour"], name, 0) for name in ("tidy", "untidy"))
-    pod = {
-        "metadata": {"name": "untidy-worker-0", "labels": {"training.kubeflow.org/job-name": "untidy"}},
-        "spec": {"containers": [{"name": "pytorch", "image": "trainer:1"}]},
-    }
-    cluster.api.post(f"/api/v1/namespaces/{spaces['hour']}/pods", pod).check()
+    create_pod(cluster, spaces["brief"], "untidy-worker-0", {"training.kubeflow.org/job-name": "untidy"})
+    tidy, untidy = (create_pytorchjob(cluster, spaces["brief"], name) for name in ("tidy", "untidy"))
     for job in (tidy, untidy):
-        report(cluster, job, startTime=ago(3700), completionTime=ago(0), conditions=[condition("Failed")])
+        report(cluster, job, startTime=ago(0), completionTime=ago(0), conditions=[condition("Failed")])
     wait_for(lambda: clean_pod_policy(cluster, untidy) == "Running", "the pods to be freed")
     assert clean_pod_policy(cluster, tidy) is None
+
+
+def test_a_job_that_never_runs_is_stopped_only_if_its_pods_hold_a_node(cluster, spaces, keeper):
+    jobs = {}
+    for name, placement in (("no-node", {}), ("in-its-init-container", {"nodeName": "gpu-0"})):
+        job = jobs[name] = create_pytorchjob(cluster, spaces["hour"], name, schedulingPolicy={"queue": "gpus"})
+        create_pod(cluster, spaces["hour"], f"{name}-master-0", {"training.kubeflow.org/job-name": name}, **placement)
+        report(cluster, job, startTime=ago(0), conditions=[condition("Created")], replicaStatuses={"Master": {}})
+        cluster.api.patch(path_of(job), {"spec": {"runPolicy": {"activeDeadlineSeconds": 1}}}).check()
+    outlast_one_second(cluster, spaces, "after-the-waiting")
+    assert wait_for(lambda: stored_failure(cluster, jobs["in-its-init-container"]), "the failure") == STOPPED + "1s"
+    assert stored_failure(cluster, jobs["no-node"]) is None
+
+
+def test_a_rayjob_starts_afresh_when_resumed_but_not_when_retried_and_loses_its_cluster(cluster, spaces, keeper):
+    manifest = valid_job("rayjob", "preempted")
+    manifest["spec"] |= {"suspend": True, "ttlSecondsAfterFinished": 2_000_000_000, "backoffLimit": 1000}
+    job = cluster.create(manifest, spaces["brief"]).check()
+    report(cluster, job, jobDeploymentStatus="Suspended", startTime=ago(0))
+    outlast_one_second(cluster, spaces, "while-suspended")
+    cluster.api.patch(path_of(job), {"spec": {"suspend": False}}).check()
+    outlast_one_second(cluster, spaces, "once-resumed")
+    assert read(cluster, job)["status"]["jobDeploymentStatus"] == "Suspended"
+
+    def retry_until_stopped():
+        stored = read(cluster, job)
+        if stored["status"]["jobDeploymentStatus"] == "Failed":
+            return stored["status"]["message"]
+        status = {
+            "jobDeploymentStatus": "Running",
+            "startTime": ago(0),
+            "failed": stored["status"].get("failed", 0) + 1,
+        }
+        version = {"resourceVersion": stored["metadata"]["resourceVersion"]}
+        cluster.api.patch(path_of(job) + "/status", {"metadata": version, "status": status})
+        time.sleep(0.5)
+        return None
+
+    assert wait_for(retry_until_stopped, "the failed status") == STOPPED + "2s"
+    wait_for(lambda: read(cluster, job)["spec"]["ttlSecondsAfterFinished"] == 0, "the cluster to be let go")
 
 
 def test_an_mpijob_is_not_timed_in_its_queue_and_has_its_launcher_suspended(cluster, spaces, keeper):
@@ -126,27 +181,28 @@ def test_an_mpijob_is_not_timed_in_its_queue_and_has_its_launcher_suspended(clus
     manifest["spec"]["runPolicy"] = {"schedulingPolicy": {"queue": "gpus"}}
     job = cluster.create(manifest, spaces["hour"]).check()
     assert "activeDeadlineSeconds" not in job["spec"]["runPolicy"]
-    report(cluster, job, startTime=ago(7200), conditions=[condition("Created")], replicaStatuses={})
-    late = start_pytorchjob(cluster, spaces["hour"], "after-the-mpijob", 7200)
-    wait_for(lambda: our_events(cluster, late), "a later job to be stopped")
+    cluster.api.patch(path_of(job), {"metadata": {"annotations": {"jobgate.dev/deadline-seconds": "1"}}}).check()
+    report(cluster, job, startTime=ago(0), conditions=[condition("Created")], replicaStatuses={})
+    outlast_one_second(cluster, spaces, "after-the-mpijob")
     assert read(cluster, job)["status"]["conditions"][-1]["type"] == "Created"
 
-    report(cluster, job, conditions=[condition("Running", seconds_ago=3700)])
+    report(cluster, job, conditions=[condition("Running")])
     wait_for(lambda: read(cluster, job)["spec"]["runPolicy"].get("suspend"), "the suspension")
     status = read(cluster, job)["status"]
     assert "completionTime" not in status  # With one, mpi-operator would leave the launcher running.
     report(cluster, job, conditions=[*status["conditions"], condition("Suspended")])
-    assert wait_for(lambda: stored_failure(cluster, job), "the failed status") == STOPPED + "1h"
+    assert wait_for(lambda: stored_failure(cluster, job), "the failed status") == STOPPED + "1s"
 
 
 def test_a_volcano_jobs_attempts_add_up_and_its_waits_do_not(cluster, spaces, keeper):
     job = cluster.create(valid_job("volcano-job", "retried"), spaces["hour"]).check()
-    report(cluster, job, running=4, state={"phase": "Running", "lastTransitionTime": ago(3000)})
+    report(cluster, job, running=4, state={"phase": "Running", "lastTransitionTime": ago(0)})
     wait_for(lambda: clock_of(cluster, job).get("running"), "the clock to start")
+    time.sleep(1)
     report(cluster, job, running=0, state={"phase": "Pending", "lastTransitionTime": ago(0)})
     wait_for(lambda: not clock_of(cluster, job)["running"], "the clock to pause")
     paused = clock_of(cluster, job)
-    assert 3000 <= paused["seconds"] < 3300
+    assert 1 <= paused["seconds"] < 300
 
     for forged in (None, json.dumps(paused | {"seconds": 0})):
         cluster.client("alice").patch(path_of(job), {"metadata": {"annotations": {CLOCK: forged}}}).check()

@@ -110,6 +110,18 @@ def test_a_broken_object_keeps_its_last_good_version_across_a_restart(cluster, n
     wait_for(lambda: "above the 2 of" in cluster.create(workers(3), namespace, dry_run=True).text, "the refusal")
 
 
+def test_a_policy_past_its_namespaces_count_comes_into_force_when_another_goes(cluster, namespace, start_in_cluster):
+    own = f"{API}/namespaces/{namespace}/namespacepolicies"
+    for number in range(17):
+        cluster.api.post(own, team_policy(f"p{number:02}", limits={"replicas": 17 - number})).check()
+    start_in_cluster().register(cluster, namespace)
+    assert ready(cluster, f"{own}/p16")["reason"] == "TooManyPolicies"
+    assert cluster.create(workers(2), namespace, dry_run=True).status == 201
+    cluster.api.delete(f"{own}/p00").check()
+    wait_for(lambda: ready(cluster, f"{own}/p16")["reason"] == "InForce", "the last policy to be read")
+    assert f"policy {namespace}/p16" in cluster.create(workers(2), namespace, dry_run=True).text
+
+
 def test_no_job_is_admitted_until_the_objects_are_read(cluster, start_gate, tmp_path):
     unreachable = yaml.safe_load(cluster.kubeconfig().read_text())
     silent = start_gate()

@@ -46,8 +46,12 @@ class JobLifecycle : public Lifecycle {
   }
 
   Activity ReadActivity(const Workload& job) const override {
-    const std::optional<Time> started = ParseTime(job.root["status"]["startTime"].text());
-    return {.running = started.has_value(), .since = started, .spans_restarts = true};
+    const Node status = job.root["status"];
+    const std::optional<Time> started = ParseTime(status["startTime"].text());
+    // The Job controller sets startTime, and counts a pod as active, while it still waits for a node.
+    const bool has_run =
+        status["ready"].integer() > 0 || status["succeeded"].integer() > 0 || status["failed"].integer() > 0;
+    return {.running = started && has_run, .since = started, .spans_restarts = true};
   }
 
   void FreePods(const Workload& /*job*/, Edits& /*edits*/) const override {}

@@ -122,9 +122,15 @@ class KubeflowJob : public Kind {
     if (framework_.id == Id::kMpiV2) {
       job.waits_in_gang_queue = MayWaitInVolcano(job);
       ReadDeadlineAnnotation(job);
+    } else if (context.has_cluster() && root["metadata"]["annotations"][kDeadlineAnnotation]) {
+      ReadDeadlineAnnotation(job);
     }
     ReadWiring(job);
     return job;
+  }
+
+  void WritePlatformDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits) const override {
+    Kind::WritePlatformDefaults(job, KeepDeadlineFromOperator(job, defaults, edits), edits);
   }
 
   void WriteDefaults(const Workload& job, Edits& edits) const override {

@@ -47,16 +47,16 @@ class KubeflowLifecycle : public Lifecycle {
 
   Activity ReadActivity(const Workload& job) const override {
     const Node status = job.root["status"];
-    // mpi-operator sets startTime while the pods still wait in Volcano's queue. Its counts are of running pods.
-    const bool may_be_queued = job.waits_in_gang_queue || job.root["metadata"]["annotations"][kDeadlineAnnotation];
-    if (job.deadline_counts_queue_time && may_be_queued && !IsTerminal(ReadState(job).state)) {
-      const Node running = TrueCondition(job.root, "Running");
-      const auto has_pods = [&](const char* role) { return status["replicaStatuses"][role]["active"].integer() > 0; };
-      return {.running = running || has_pods("Launcher") || has_pods("Worker"),
-              .since = ParseTime(running["lastTransitionTime"].text())};
+    if (IsTerminal(ReadState(job).state)) {
+      const std::optional<Time> started = ParseTime(status["startTime"].text());
+      return {.running = started.has_value(), .since = started, .spans_restarts = true};
     }
-    const std::optional<Time> started = ParseTime(status["startTime"].text());
-    return {.running = started.has_value(), .since = started, .spans_restarts = true};
+    // The operators set startTime while the pods still wait for nodes. Their counts are of running pods.
+    const Node running = TrueCondition(job.root, "Running");
+    bool has_pods = false;
+    for (const auto [role, counts] : status["replicaStatuses"].members())
+      has_pods = has_pods || counts["active"].integer() > 0;
+    return {.running = running || has_pods, .since = ParseTime(running["lastTransitionTime"].text())};
   }
 
   void FreePods(const Workload& job, Edits& edits) const override {

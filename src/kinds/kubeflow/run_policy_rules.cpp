@@ -69,6 +69,8 @@ void CheckFixedFields(const Workload& job, const Workload& before, Findings& out
   const Id id = FrameworkOf(job).id;
   if (id == Id::kTensorFlow || id == Id::kXGBoost || id == Id::kPaddle) {
     CheckUnchanged(RunPolicyOf(job)["managedBy"], RunPolicyOf(before)["managedBy"], out);
+  } else {
+    CheckNotHandedOver(JobLifecycle(), job, before, RunPolicyOf(job)["managedBy"], out);
   }
   const Node queue = RunPolicyOf(job)["schedulingPolicy"]["queue"];
   const Node old_queue = RunPolicyOf(before)["schedulingPolicy"]["queue"];
@@ -96,7 +98,8 @@ constexpr Rule kRunPolicyRules[] = {
      .fix = "Remove managedBy, or use kueue.x-k8s.io/multikueue.",
      .check = CheckManager},
     {.id = "kubeflow/immutable",
-     .why = "A queue that is set cannot change, nor can managedBy in TFJob, XGBoostJob and PaddleJob.",
+     .why = "A queue that is set cannot change, nor can managedBy in TFJob, XGBoostJob and PaddleJob. No job that has "
+            "started can be handed to another manager.",
      .example =
          "{kind: TFJob, spec: {runPolicy: {schedulingPolicy: {queue: a}}, tfReplicaSpecs: {Worker: {template: ...}}}}\n"
          "---\n"

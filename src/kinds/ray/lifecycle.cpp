@@ -86,16 +86,46 @@ class JobLifecycle : public Lifecycle {
     edits.Default({"status", "endTime"}, FormatTime(job.context->Now()));
   }
 
+  // KubeRay sets startTime anew for each retry and each resumption, and until then leaves the old one.
   Activity ReadActivity(const Workload& job) const override {
-    const std::optional<Time> started = ParseTime(job.root["status"]["startTime"].text());
-    return {.running = started.has_value(), .since = started, .spans_restarts = true};
+    const Node status = job.root["status"];
+    const std::string_view phase = status["jobDeploymentStatus"].text();
+    const std::optional<Time> started = ParseTime(status["startTime"].text());
+    if (!started) return {};
+    // A job's cluster can outlive it.
+    if (const JobState state = ReadState(job); IsTerminal(state.state))
+      return {.running = true, .since = started, .spans_restarts = state.reason == kDeadlineReason};
+    if (!Contains({"Initializing", "Waiting", "Running"}, phase)) return {};
+
+    const Attempt attempt{*started, status["failed"].integer().value_or(0)};
+    const Node cluster = status["rayClusterStatus"];
+    if (phase == "Initializing") {
+      const bool has_pods =
+          !cluster["head"]["podIP"].text().empty() || cluster["availableWorkerReplicas"].integer() > 0;
+      return {.running = has_pods, .attempt = attempt};
+    }
+    // startTime is from before the wait for nodes. KubeRay copies this time only once the dashboard has answered.
+    return {.running = true, .since = ParseTime(cluster["stateTransitionTimes"]["ready"].text()), .attempt = attempt};
   }
 
-  // KubeRay removes the cluster of a job that has failed, if the job lets it.
+  // KubeRay heeds neither `suspend` nor the deadline while a cluster waits for a job to be submitted.
+  bool IsSuspended(const Workload& job) const override {
+    const std::string_view phase = job.root["status"]["jobDeploymentStatus"].text();
+    return phase == "Suspending" || phase == "Suspended" || (job.suspend.is_true() && phase != "Waiting");
+  }
+
+  std::string PodSelector(const Workload& job) const override {
+    return fmt::format("ray.io/cluster={}",
+                       ViewOf(job).selects_cluster ? "" : job.root["status"]["rayClusterName"].text());
+  }
+
+  // KubeRay removes the cluster of a job that has ended when the job says so, which may be never.
   void FreePods(const Workload& job, Edits& edits) const override {
     const View& view = ViewOf(job);
-    if (!view.selects_cluster && !view.spec["deletionStrategy"])
-      edits.Set(view.spec["shutdownAfterJobFinishes"].path(), true);
+    if (view.selects_cluster) return;
+    edits.Remove(view.spec["deletionStrategy"].path());
+    edits.Set(view.spec["shutdownAfterJobFinishes"].path(), true);
+    if (const Node ttl = view.spec["ttlSecondsAfterFinished"]; ttl.integer() > 0) edits.Set(ttl.path(), 0);
   }
 };
 

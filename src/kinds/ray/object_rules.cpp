@@ -41,6 +41,7 @@ void CheckFrozenFields(const Workload& job, const Workload& before, Findings& ou
     if (field && earlier) CheckUnchanged(field, earlier, out);
   };
   frozen(now.spec["managedBy"], old.spec["managedBy"]);
+  if (!old.spec["managedBy"]) CheckNotHandedOver(LifecycleOf(now.holder), job, before, now.spec["managedBy"], out);
   frozen(now.cluster["managedBy"], old.cluster["managedBy"]);
   frozen(now.cluster["gcsFaultToleranceOptions"]["backend"], old.cluster["gcsFaultToleranceOptions"]["backend"]);
 }
@@ -98,7 +99,8 @@ constexpr Rule kRayObjectRules[] = {
      .fix = "Remove managedBy.",
      .check = CheckManager},
     {.id = "ray/immutable",
-     .why = "Once they are set, managedBy and the backend for fault tolerance cannot take another value.",
+     .why = "Once they are set, managedBy and the backend for fault tolerance cannot take another value. No RayJob "
+            "that has started can be handed to another manager.",
      .example = R"({kind: RayCluster, spec: {managedBy: ray.io/kuberay-operator, headGroupSpec: {template: ...}}}
 ---
 {kind: RayCluster, spec: {managedBy: kueue.x-k8s.io/multikueue, headGroupSpec: {template: ...}}})",

@@ -65,6 +65,8 @@ class RayKind : public Kind {
     ReadRoles(*view, job);
     job.suspend = view->spec["suspend"];
     if (holder_ == Holder::kJob) job.deadlines = {view->spec["activeDeadlineSeconds"]};
+    if (holder_ == Holder::kJob && context.has_cluster() && view->annotations[kDeadlineAnnotation])
+      ReadDeadlineAnnotation(job);
     // Kueue suspends a RayService's cluster, and so does a mark: older CRDs have no other field.
     if (holder_ == Holder::kService && !job.suspend.is_true()) job.suspend = view->cluster["suspend"];
     job.choices.priority_classes = {job.labels["ray.io/priority-class-name"]};
@@ -76,7 +78,7 @@ class RayKind : public Kind {
 
   void WritePlatformDefaults(const Workload& job, const PlatformDefaults& given, Edits& edits) const override {
     const View& view = ViewOf(job);
-    PlatformDefaults defaults = given;
+    PlatformDefaults defaults = KeepDeadlineFromOperator(job, given, edits);
     // A default must not be what gets a job refused.
     if (given.queue_system != QueueSystem::kGang && KueueWouldRefuse(view)) defaults.queue.clear();
     WriteJobDefaults(job, defaults, edits);
