@@ -1,19 +1,23 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <map>
+#include <cstdio>
 #include <memory>
 #include <set>
+#include <tuple>
 
 #include "cli/commands.h"
 #include "cli/job_source.h"
 #include "cli/lint_flags.h"
 #include "diagnose/job_state.h"
+#include "document/failure.h"
 #include "document/text.h"
 #include "engine/defaulting.h"
 #include "engine/reach.h"
 #include "engine/scope.h"
 #include "kinds/selection.h"
+#include "lint/crds.h"
 #include "lint/result.h"
+#include "workload/owner.h"
 
 namespace jobgate {
 namespace {
@@ -23,6 +27,7 @@ struct AuditArguments {
   std::string policy;
   std::string old_policy;
   std::string output = "text";
+  bool strict = false;
 };
 
 struct AuditResult {
@@ -32,6 +37,9 @@ struct AuditResult {
   State state = State::kPending;
   Verdict verdict;
   std::optional<Decision> was;  // Under the policy that it is compared with.
+  std::string uid;
+  std::optional<std::string> parent_uid;  // Of the job that it is a part of.
+  std::vector<const Policy*> undecided;   // They go by labels of its namespace, which are unknown.
 };
 
 // A pod's spec, less all that a policy's defaults can write.
@@ -53,7 +61,7 @@ Json BeyondDefaults(const Role& role) {
   return spec;
 }
 
-// A tenant can write the record of defaults, so it is believed only if the job has the same pods without them.
+// A record of defaults that takes more away than a policy can add is not worth following.
 bool HasSamePods(const Workload& job, const Workload& authored) {
   if (job.priority_class.text() != authored.priority_class.text()) return false;
   return std::ranges::equal(job.roles, authored.roles, [](const Role& one, const Role& other) {
@@ -61,27 +69,85 @@ bool HasSamePods(const Workload& job, const Workload& authored) {
   });
 }
 
-// The findings kept are those that refuse or mark a job, or would if the policy did more than warn or audit.
-std::vector<AuditResult> AuditInventory(const Inventory& inventory, const std::string& namespace_name,
-                                        const PolicySet& policies, const PolicySet& compared) {
-  std::vector<AuditResult> results;
-  inventory.ForEach(namespace_name, [&](const Kind& kind, const Workload& job) {
-    const bool is_named = PolicyThatSelectsAll(&policies, kind.info()) != nullptr ||
-                          PolicyThatSelectsAll(&compared, kind.info()) != nullptr;
-    if ((!is_named && !IsSelected(kind.info(), job)) || IsPartOfKnownJob(inventory.catalog(), kind, job)) return;
-    // The defaults of an earlier policy are not its author's doing, and today it would get others.
-    const Json authored = WithoutPolicyDefaults(job);
-    const Tree tree(authored);
-    const Workload bare = kind.Read(tree.root(), job.namespace_name, inventory.surroundings());
-    const Workload whole = kind.Read(job.root, job.namespace_name, inventory.surroundings());
-    Verdict verdict = JudgeStored(kind, HasSamePods(whole, bare) ? bare : whole,
-                                  {.policies = &policies, .catalog = &inventory.catalog()});
+// Judges stored jobs by one set of policies. The findings kept are those that refuse or mark a job, or would if the
+// policy did more than warn or audit.
+class Auditor {
+ public:
+  // Borrows all three. `earlier` has the policies that the jobs got their defaults from, as far as the user has said.
+  Auditor(const Inventory& inventory, const Settings& settings, const Settings& earlier)
+      : inventory_(inventory), settings_(settings), earlier_(earlier) {}
+
+  // The defaults of an earlier policy are not the author's doing, and today the job would get others. What its record
+  // alone calls a default is judged both ways, so a record can add a finding but never hide one.
+  Verdict Judge(const Kind& kind, const Workload& job) const {
+    const Workload whole = kind.Read(job.root, job.namespace_name, inventory_.surroundings());
+    if (!job.root["metadata"]["annotations"][kDefaultsAnnotation]) return JudgeAsItIs(kind, whole);
+    const Json confirmed = WithoutConfirmedDefaults(kind, whole, earlier_);
+    const Tree confirmed_tree(confirmed);
+    Verdict verdict =
+        JudgeAsItIs(kind, kind.Read(confirmed_tree.root(), job.namespace_name, inventory_.surroundings()));
+
+    const Json claimed = WithoutPolicyDefaults(job);
+    const Tree claimed_tree(claimed);
+    const Workload bare = kind.Read(claimed_tree.root(), job.namespace_name, inventory_.surroundings());
+    if (claimed == confirmed || !HasSamePods(whole, bare)) return verdict;
+    Verdict without = JudgeAsItIs(kind, bare);
+    verdict.decision = std::max(verdict.decision, without.decision);
+    for (Finding& finding : without.findings) {
+      const auto is_same = [&finding](const Finding& other) {
+        return std::tie(other.rule, other.policy, other.path) == std::tie(finding.rule, finding.policy, finding.path);
+      };
+      if (std::ranges::none_of(verdict.findings, is_same)) verdict.findings.push_back(std::move(finding));
+    }
+    return verdict;
+  }
+
+ private:
+  Verdict JudgeAsItIs(const Kind& kind, const Workload& job) const {
+    Verdict verdict = JudgeStored(kind, job, settings_);
     verdict.patch = nullptr;
     std::erase_if(verdict.findings,
                   [](const Finding& finding) { return finding.severity != Severity::kError && !finding.action; });
-    results.push_back({&kind, std::string(job.namespace_name), job.name, StateOf(kind, job).state, std::move(verdict)});
+    return verdict;
+  }
+
+  const Inventory& inventory_;
+  const Settings& settings_;
+  const Settings& earlier_;
+};
+
+std::vector<AuditResult> AuditInventory(const Inventory& inventory, const std::string& namespace_name,
+                                        const Settings& settings, const PolicySet& compared, const Settings& earlier) {
+  const Auditor auditor(inventory, settings, earlier);
+  std::vector<AuditResult> results;
+  inventory.ForEach(namespace_name, [&](const Kind& kind, const Workload& job) {
+    const bool is_named = PolicyThatSelectsAll(settings.policies, kind.info()) != nullptr ||
+                          PolicyThatSelectsAll(&compared, kind.info()) != nullptr;
+    if (!is_named && !IsSelected(kind.info(), job)) return;
+    const bool is_part = IsPartOfKnownJob(inventory.catalog(), kind, job);
+    results.push_back({.kind = &kind,
+                       .namespace_name = std::string(job.namespace_name),
+                       .name = job.name,
+                       .state = StateOf(kind, job).state,
+                       .verdict = auditor.Judge(kind, job),
+                       .uid = std::string(job.root["metadata"]["uid"].text())});
+    settings.policies->Matching(
+        JobNamespace(kind.info().namespaced ? job.namespace_name : "", inventory.surroundings()), kind.info().name(),
+        kind.info().group, &results.back().undecided);
+    if (is_part) results.back().parent_uid = OwnerOf(job.root).uid;
   });
   return results;
+}
+
+// A job's child is the same job. But anyone can write an owner reference, so one is shown if it alone would be refused.
+void DropChildren(std::vector<AuditResult>& results) {
+  std::set<std::string> refused;
+  for (const AuditResult& result : results) {
+    if (result.verdict.decision != Decision::kAllow) refused.insert(result.uid);
+  }
+  std::erase_if(results, [&refused](const AuditResult& result) {
+    return result.parent_uid && (result.verdict.decision == Decision::kAllow || refused.contains(*result.parent_uid));
+  });
 }
 
 // The decision and, for a job that is let in, the rules that a policy warns of or audits.
@@ -94,11 +160,10 @@ std::pair<Decision, std::set<std::string>> AuditOutcome(const Verdict& verdict) 
 }
 
 // `old` is of the same objects, in the same order.
-void KeepChanged(std::vector<AuditResult>& results, const std::vector<AuditResult>& old) {
+void NoteChanges(std::vector<AuditResult>& results, const std::vector<AuditResult>& old) {
   for (size_t i = 0; i < results.size(); ++i) {
     if (AuditOutcome(results[i].verdict) != AuditOutcome(old[i].verdict)) results[i].was = old[i].verdict.decision;
   }
-  std::erase_if(results, [](const AuditResult& result) { return !result.was; });
 }
 
 int64_t CountAudited(const std::vector<AuditResult>& results, Decision decision) {
@@ -166,16 +231,76 @@ void PrintAuditJson(const std::vector<AuditResult>& results) {
   fmt::print("{}\n", DumpJson({{"results", list}, {"summary", summary}}, 2));
 }
 
+// The cluster's CRDs, for the kinds that it has objects of.
+void UseClusterCrds(ClusterSource& cluster, const Inventory& inventory, Settings& settings) {
+  std::set<std::string> resources;
+  for (const Kind* kind : inventory.catalog().kinds()) {
+    const std::string resource = kind->info().resource();
+    if (inventory.SizeOf(resource).objects == 0 || !resources.insert(resource).second) continue;
+    if (const Json crd = cluster.ReadCrd(kind->info().type()); !crd.is_null()) UseCrd(Tree(crd).root(), settings);
+  }
+}
+
+// What keeps the verdicts from being the webhook's.
+struct AuditGaps {
+  int64_t partly_checked = 0;
+  std::string undecided;  // Of the first policy that could not be matched.
+};
+
+AuditGaps GapsOf(const std::vector<AuditResult>& results) {
+  AuditGaps gaps;
+  for (const AuditResult& result : results) {
+    if (!result.verdict.unchecked.empty()) ++gaps.partly_checked;
+    if (result.undecided.empty() || !gaps.undecided.empty()) continue;
+    gaps.undecided = fmt::format("policy {} could not be applied, since the labels of namespace {} are not known",
+                                 result.undecided.front()->name, Quote(result.namespace_name));
+  }
+  return gaps;
+}
+
+// Throws Failure if the report, which has been printed, does not answer all that was asked.
+void RequireWholeAudit(const JobsRead& read, const AuditGaps& gaps, bool strict) {
+  if (read.cluster) read.cluster->ReportGaps(/*with_unserved=*/false);
+  if (!read.unlisted.empty()) throw Failure("the audit is not whole, since some kinds of job were left out");
+  if (!gaps.undecided.empty()) throw Failure(gaps.undecided);
+  if (!strict) return;
+  if (read.cluster) read.cluster->RequireWholeVerdicts();
+  if (gaps.partly_checked > 0)
+    throw Failure(fmt::format("--strict fails for {} checked only in part", Count(gaps.partly_checked, "object")));
+}
+
 int RunAudit(const AuditArguments& arguments) {
-  const PolicySet policies = arguments.policy.empty() ? PolicySet() : LoadPolicies(arguments.policy);
-  const PolicySet old = arguments.old_policy.empty() ? PolicySet() : LoadPolicies(arguments.old_policy);
-  const Catalog catalog(BuiltInCatalog(), policies);
+  const PolicySet given = arguments.policy.empty() ? PolicySet() : LoadPolicies(arguments.policy);
+  const PolicySet given_old = arguments.old_policy.empty() ? PolicySet() : LoadPolicies(arguments.old_policy);
+  const Catalog catalog(BuiltInCatalog(), given);
   Inventory inventory(CurrentTime(), catalog);
-  const std::string namespace_name = ReadJobSource(arguments.source, inventory);
-  std::vector<AuditResult> results = AuditInventory(inventory, namespace_name, policies, old);
+  const JobsRead read = ReadJobSource(arguments.source, inventory);
+
+  Settings settings{.from_snapshot = inventory.has_snapshot(), .catalog = &catalog};
+  ClusterPolicies objects;
+  if (read.cluster) {
+    objects = read.cluster->ReadPolicies({read.namespace_name}, catalog);
+    ReportReplacedPolicies(given, objects);
+    UseClusterCrds(*read.cluster, inventory, settings);
+  }
+  const PolicySet policies = WithClusterPolicies(given, objects, given_old);
+  const PolicySet old = WithClusterPolicies(given_old, objects);
+  // Only the user's own files vouch for a default: a tenant can write a NamespacePolicy to match any record.
+  Settings earlier = settings;
+  earlier.policies = &given_old;
+
+  settings.policies = &policies;
+  std::vector<AuditResult> results = AuditInventory(inventory, read.namespace_name, settings, old, earlier);
+  if (!arguments.old_policy.empty()) {
+    settings.policies = &old;
+    earlier.policies = &given;
+    NoteChanges(results, AuditInventory(inventory, read.namespace_name, settings, policies, earlier));
+  }
+  DropChildren(results);
+  const AuditGaps gaps = GapsOf(results);
   std::string counted = Count(std::ssize(results), "object");
   if (!arguments.old_policy.empty()) {
-    KeepChanged(results, AuditInventory(inventory, namespace_name, old, policies));
+    std::erase_if(results, [](const AuditResult& result) { return !result.was; });
     counted = fmt::format("The verdict changes for {} of {}", results.size(), counted);
   }
   if (arguments.output == "json") {
@@ -183,6 +308,8 @@ int RunAudit(const AuditArguments& arguments) {
   } else {
     PrintAuditText(results, counted);
   }
+  std::fflush(stdout);
+  RequireWholeAudit(read, gaps, arguments.strict);
   return CountAudited(results, Decision::kAllow) == std::ssize(results) ? kExitOk : kExitRefused;
 }
 
@@ -191,7 +318,9 @@ int RunAudit(const AuditArguments& arguments) {
 void AddAuditCommand(CLI::App& app, int& exit_code) {
   const auto arguments = std::make_shared<AuditArguments>();
   CLI::App* command = app.add_subcommand("audit", "Show which stored jobs a policy would refuse; writes nothing");
-  command->add_option("--policy", arguments->policy, "A policy file or folder; without it, only the built-in rules")
+  command
+      ->add_option("--policy", arguments->policy,
+                   "A policy file or folder, besides the cluster's policies; one of the same name replaces it")
       ->type_name("PATH")
       ->check(RefuseEmptyPath);
   command
@@ -200,6 +329,8 @@ void AddAuditCommand(CLI::App& app, int& exit_code) {
       ->type_name("OLD")
       ->check(RefuseEmptyPath);
   AddJobSourceOptions(*command, arguments->source);
+  command->add_flag("--strict", arguments->strict,
+                    "Exit 2 if a policy or a CRD cannot be read, or a job is checked only in part");
   command->add_option("-o,--output", arguments->output, "Default: text")->check(CLI::IsMember({"text", "json"}));
   command->callback([arguments, &exit_code] { exit_code = RunAudit(*arguments); });
 }

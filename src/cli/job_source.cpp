@@ -1,62 +1,66 @@
 #include "cli/job_source.h"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <memory>
 #include <set>
 
-#include "cluster/live_view.h"
 #include "diagnose/evidence_types.h"
 #include "document/failure.h"
 #include "document/file.h"
 #include "document/reader.h"
 #include "document/text.h"
-#include "store/snapshot.h"
+#include "engine/stored_types.h"
 
 namespace jobgate {
 namespace {
 
-// A cluster, of which each resource is listed at most once: in every namespace, if that is what was asked for.
-class ListedCluster : public Context {
+// Lists a resource in every namespace at once, the first time that one namespace's is asked for.
+class ListedEverywhere : public ForwardingContext {
  public:
-  ListedCluster(ClusterConfig config, bool all_namespaces)
-      : client_(std::move(config)),
-        view_(client_, DiagnosisTypesWithNames(BuiltInCatalog())),
-        all_namespaces_(all_namespaces) {}
+  explicit ListedEverywhere(std::shared_ptr<const ClusterSource> cluster)
+      : ForwardingContext(cluster->context()), cluster_(std::move(cluster)) {}
 
-  Client& client() { return client_; }
-
-  Lookup Find(const ObjectKey& key) const override { return view_.Find(key); }
   Listing List(std::string_view resource, std::string_view namespace_name) const override {
-    if (all_namespaces_ && listed_.emplace(resource).second) view_.List(resource, {});
-    Listing listing = view_.List(resource, namespace_name);
-    // Where Kueue is not installed, a job has no Workload.
-    if (resource == kKueueWorkloads && view_.NotServed().contains(std::string(resource))) listing.complete = true;
-    return listing;
+    if (listed_.emplace(resource).second) ForwardingContext::List(resource, {});
+    return ForwardingContext::List(resource, namespace_name);
   }
-  std::shared_ptr<const Digest> DigestOf(std::string_view resource, Digest::Maker make) const override {
-    return view_.DigestOf(resource, make);
-  }
-  bool has_cluster() const override { return true; }
-  Time Now() const override { return CurrentTime(); }
 
  private:
-  Client client_;
-  LiveView view_;
-  bool all_namespaces_;
+  std::shared_ptr<const ClusterSource> cluster_;
   mutable std::set<std::string> listed_;
 };
 
-std::string ReadJobsFromCluster(const JobSource& source, Inventory& inventory) {
-  const auto cluster =
-      std::make_shared<ListedCluster>(LoadKubeconfig(source.kubeconfig, source.context), source.all_namespaces);
-  Client& client = cluster->client();
-  std::string namespace_name = source.namespace_name.empty() ? client.config().namespace_name : source.namespace_name;
-  if (source.all_namespaces) namespace_name.clear();
-  if (const std::vector<std::string> forbidden = inventory.AddCluster(client, namespace_name); !forbidden.empty()) {
-    fmt::print(stderr, "jobgate: left out, since you are forbidden to list them: {}\n", Join(forbidden, ", "));
+JobsRead ReadJobsFromCluster(const JobSource& source, Inventory& inventory) {
+  JobsRead read{.cluster = std::make_shared<ClusterSource>(source.kubeconfig, inventory.catalog())};
+  if (!source.all_namespaces)
+    read.namespace_name = source.namespace_name.empty() ? read.cluster->namespace_name() : source.namespace_name;
+  read.cluster->RequireNamespace(read.namespace_name);
+  read.unlisted = inventory.AddCluster(*read.cluster->client(), read.namespace_name);
+  if (!read.unlisted.empty())
+    fmt::print(stderr, "jobgate: left out, since you are forbidden to list them: {}\n", Join(read.unlisted, ", "));
+  if (source.all_namespaces) {
+    inventory.SetSurroundings(std::make_shared<ListedEverywhere>(read.cluster));
+  } else {
+    inventory.SetSurroundings({read.cluster, &read.cluster->context()});
   }
-  inventory.SetSurroundings(cluster);
-  return namespace_name;
+  return read;
+}
+
+bool SaysWhichJobsExist(const Inventory& inventory, const ClusterSource& snapshot) {
+  return std::ranges::any_of(JobTypes(inventory.catalog()), [&](const StoredType& type) {
+    return inventory.SizeOf(type.resource()).objects > 0 || snapshot.Declares(type.resource());
+  });
+}
+
+// The kinds of job that a Snapshot's taker could not list, or did not know of.
+std::vector<std::string> UnlistedInSnapshot(const ClusterSource& snapshot, const Catalog& catalog) {
+  std::set<std::string> unlisted;
+  for (const StoredType& type : JobTypes(catalog)) {
+    const bool is_declared = BuiltInCatalog().Find(type.api_version(), type.kind) == nullptr;
+    if (is_declared || snapshot.Forbidden().contains(type.resource())) unlisted.insert(type.resource());
+  }
+  return {unlisted.begin(), unlisted.end()};
 }
 
 // Throws Failure if a document does not parse.
@@ -76,33 +80,42 @@ std::vector<Json> ReadJobFile(const std::string& path, const std::string& text) 
 void AddJobSourceOptions(CLI::App& command, JobSource& source) {
   CLI::Option* files =
       command.add_option("FILE", source.files, "Saved objects or lists to read in place of a cluster; - is stdin");
-  command.add_option("--kubeconfig", source.kubeconfig, "Default: $KUBECONFIG, or else ~/.kube/config")
-      ->type_name("FILE")
-      ->excludes(files);
-  command.add_option("--context", source.context, "Default: the kubeconfig's current context")
-      ->type_name("NAME")
-      ->excludes(files);
+  source.kubeconfig.AddTo(command);
+  for (const char* flag : {"--kubeconfig", "--context"}) command.get_option(flag)->excludes(files);
   command.add_option("-n,--namespace", source.namespace_name, "Default: the context's namespace; for files, all")
       ->type_name("NS");
   command.add_flag("-A,--all-namespaces", source.all_namespaces, "Read every namespace");
 }
 
-std::string ReadJobSource(const JobSource& source, Inventory& inventory) {
+JobsRead ReadJobSource(const JobSource& source, Inventory& inventory) {
   if (source.files.empty()) return ReadJobsFromCluster(source, inventory);
+  std::vector<SnapshotFile> snapshots;
+  size_t count = 0;
   for (const std::string& path : source.files) {
-    const std::string text = DecodeText(ReadFile(path));
+    std::string text = DecodeText(ReadFile(path));
     const std::vector<Json> documents = ReadJobFile(path, text);
+    // The command before the pipe has failed.
+    if (documents.empty() && path == "-") throw Failure("standard input is empty");
+    count += documents.size();
     for (const Json& document : documents) {
       inventory.Add(document, source.namespace_name.empty() ? "default" : source.namespace_name);
     }
-    // Only a Snapshot says what its cluster lacks.
-    if (source.files.size() == 1 && documents.size() == 1 && Tree(documents[0]).root()["kind"].text() == "Snapshot") {
-      const auto snapshot = std::make_shared<Store>();
-      ReadSnapshot(text, path, DiagnosisTypes(BuiltInCatalog()), *snapshot);
-      inventory.SetSurroundings(snapshot);
-    }
+    const auto is_snapshot = [](const Json& document) { return Tree(document).root()["kind"].text() == "Snapshot"; };
+    if (std::ranges::any_of(documents, is_snapshot)) snapshots.push_back({path, std::move(text)});
   }
-  return source.all_namespaces ? "" : source.namespace_name;
+  JobsRead read{.namespace_name = source.all_namespaces ? "" : source.namespace_name};
+  if (snapshots.empty()) return read;
+  read.cluster = std::make_shared<ClusterSource>(snapshots, DiagnosisTypes(inventory.catalog()));
+  // Only a Snapshot says what its cluster lacks, and other files may hold that.
+  if (count > 1) return read;
+  inventory.SetSurroundings({read.cluster, &read.cluster->context()});
+  read.cluster->RequireNamespace(read.namespace_name);
+  if (!SaysWhichJobsExist(inventory, *read.cluster))
+    throw Failure("the snapshot says nothing of jobs; take one without --no-jobs");
+  read.unlisted = UnlistedInSnapshot(*read.cluster, inventory.catalog());
+  if (!read.unlisted.empty())
+    fmt::print(stderr, "jobgate: left out, since the snapshot lacks them: {}\n", Join(read.unlisted, ", "));
+  return read;
 }
 
 }  // namespace jobgate

@@ -1,29 +1,31 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "cli/cluster_source.h"
 #include "inventory/inventory.h"
-
-namespace CLI {
-class App;
-}
 
 namespace jobgate {
 
 // Where `status` and `audit` find stored jobs: in files if any is named, else in a cluster.
 struct JobSource {
   std::vector<std::string> files;
-  std::string kubeconfig;
-  std::string context;
+  KubeconfigFlags kubeconfig;
   std::string namespace_name;
   bool all_namespaces = false;
 };
 
 void AddJobSourceOptions(CLI::App& command, JobSource& source);
 
-// Fills `inventory`, and returns the namespace to report on, or "" for all. Says on standard error which kinds the
-// user may not list. Throws Failure.
-std::string ReadJobSource(const JobSource& source, Inventory& inventory);
+struct JobsRead {
+  std::string namespace_name;              // To report on; empty for all.
+  std::shared_ptr<ClusterSource> cluster;  // Null for files with no Snapshot among them.
+  std::vector<std::string> unlisted;       // The resources of jobs that could not be listed.
+};
+
+// Fills `inventory`. Says on standard error which kinds of job it lacks. Throws Failure.
+JobsRead ReadJobSource(const JobSource& source, Inventory& inventory);
 
 }  // namespace jobgate

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <iostream>
 
-#include "cli/cluster_source.h"
+#include "cli/lint_cluster.h"
 #include "cli/lint_config.h"
 #include "cli/lint_flags.h"
 #include "cli/progress.h"
@@ -71,14 +71,13 @@ class LintRun {
         paths_given_(!arguments.paths.empty()),
         config_(LoadLintConfig(arguments, command)),
         options_(arguments.flags.Load()),
-        cluster_(arguments.cluster.Open(*options_.settings.catalog)),
+        namespace_given_(command.count("--namespace") > 0),
         // Someone who types the input needs the line for that.
         progress_(std::ranges::count(arguments.paths, "-") > 0 && isatty(STDIN_FILENO) != 0 ? "" : "reading files") {
-    if (cluster_) {
-      options_.cluster = {cluster_, &cluster_->context()};
+    if (std::shared_ptr<ClusterSource> source = arguments.cluster.Open(*options_.settings.catalog)) {
       // As for kubectl.
-      if (command.count("--namespace") == 0 && !cluster_->namespace_name().empty())
-        options_.namespace_name = cluster_->namespace_name();
+      if (!namespace_given_ && !source->namespace_name().empty()) options_.namespace_name = source->namespace_name();
+      cluster_.emplace(std::move(source));
     }
     options_.strict = arguments.strict;
     options_.allow_placeholders = arguments.allow_placeholders;
@@ -94,9 +93,10 @@ class LintRun {
 
   int Run() {
     FindFiles();
+    if (cluster_) cluster_->Join(inputs_, namespace_given_, options_);
     if (arguments_.fix) Fix();
     const Tally tally = Lint();
-    if (cluster_) cluster_->ReportGaps();
+    if (cluster_) cluster_->Finish(options_.strict, inputs_.troubles);
     if (!inputs_.troubles.empty()) throw Failure(Join(inputs_.troubles, "\n"));
     if (baseline_ && writes_baseline()) {
       fmt::print(stderr, "jobgate: wrote {} to {}\n", Count(baseline_->Write(), "finding"),
@@ -233,7 +233,8 @@ class LintRun {
   bool paths_given_;
   LintConfig config_;
   LintOptions options_;
-  std::shared_ptr<const ClusterSource> cluster_;
+  bool namespace_given_;
+  std::optional<LintCluster> cluster_;
   Progress progress_;
   std::optional<Baseline> baseline_;
   Inputs inputs_;

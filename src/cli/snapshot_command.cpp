@@ -1,16 +1,14 @@
 #include <CLI/CLI.hpp>
 #include <memory>
+#include <set>
 
 #include "cli/cluster_source.h"
-#include "diagnose/evidence_types.h"
 #include "document/failure.h"
 #include "document/text.h"
 #include "document/yaml_writer.h"
-#include "engine/stored_types.h"
-#include "kinds/trainer/release.h"
-#include "store/snapshot.h"
+#include "inventory/snapshot_fields.h"
+#include "inventory/take_snapshot.h"
 #include "validate/names.h"
-#include "workload/versions.h"
 
 namespace jobgate {
 namespace {
@@ -24,27 +22,27 @@ struct SnapshotArguments {
 };
 
 void RunSnapshot(const SnapshotArguments& arguments) {
-  const ClusterSource cluster(arguments.kubeconfig, BuiltInCatalog());
+  ClusterSource cluster(arguments.kubeconfig, BuiltInCatalog());
   std::string namespace_name = arguments.namespace_name.empty() ? cluster.namespace_name() : arguments.namespace_name;
   if (const auto fault = FindNameFault(namespace_name, NameFormat::kDnsLabel)) {
     throw Failure(fmt::format("the namespace {} {}; {}", Quote(namespace_name), fault->problem, fault->fix));
   }
   if (arguments.all_namespaces) namespace_name.clear();
   // Such a snapshot would say that everything is missing there.
-  if (!namespace_name.empty() && cluster.context().Find({"namespaces", {}, namespace_name}).absent) {
-    throw Failure(fmt::format("the namespace {} does not exist", Quote(namespace_name)));
+  cluster.RequireNamespace(namespace_name);
+  Json snapshot = TakeSnapshot(cluster.context(), BuiltInCatalog(),
+                               {.namespace_name = namespace_name, .with_jobs = !arguments.no_jobs});
+  std::set<std::string> resources;
+  for (const Kind* kind : BuiltInCatalog().kinds()) {
+    if (!kind->info().is_kubernetes_object || !resources.insert(kind->info().resource()).second) continue;
+    if (const Json crd = cluster.ReadCrd(kind->info().type()); !crd.is_null())
+      snapshot["items"].push_back(CrdForSnapshot(crd));
   }
-  Json snapshot = MakeSnapshot(cluster.context(),
-                               arguments.no_jobs ? LookedUpTypes(BuiltInCatalog()) : DiagnosisTypes(BuiltInCatalog()),
-                               namespace_name);
-  // Only the names of their fields are kept, which tell the operator's release.
-  for (const ResourceType& type : kTypesWithReleases) {
-    const Lookup crd = cluster.context().Find({.resource = kCrdResource, .name = type.resource()});
-    if (crd.object) snapshot["items"].push_back(*crd.object);
-  }
+  if (const std::set<std::string> forbidden = cluster.Forbidden(); !forbidden.empty())
+    snapshot["forbidden"] = forbidden;
   // Few clusters have every operator.
   cluster.ReportGaps(/*with_unserved=*/false);
-  if (snapshot["complete"].empty()) throw Failure("you may read nothing that a snapshot holds");
+  cluster.RequireSomeRights();
   fmt::print("{}", arguments.output == "json" ? DumpJson(snapshot, 1) + "\n" : WriteYaml(snapshot));
 }
 
@@ -53,7 +51,7 @@ void RunSnapshot(const SnapshotArguments& arguments) {
 void AddSnapshotCommand(CLI::App& app) {
   const auto arguments = std::make_shared<SnapshotArguments>();
   CLI::App& command =
-      *app.add_subcommand("snapshot", "Print a cluster's nodes, quotas, queues and jobs, for lint and why");
+      *app.add_subcommand("snapshot", "Print a cluster's nodes, quotas, policies and jobs, for lint and why");
   arguments->kubeconfig.AddTo(command);
   CLI::Option* one =
       command.add_option("-n,--namespace", arguments->namespace_name, "Default: the context's namespace")
@@ -65,7 +63,7 @@ void AddSnapshotCommand(CLI::App& app) {
       "Examples:\n"
       "  jobgate snapshot -n speech --no-jobs > cluster.yaml\n"
       "  jobgate lint jobs/ -n speech --snapshot cluster.yaml\n\n"
-      "A snapshot holds no Secret, no environment variable's value and no last-applied annotation.");
+      "A snapshot holds only listed fields: no Secret, command, argument, variable's value or termination message.");
   command.callback([arguments] { RunSnapshot(*arguments); });
 }
 

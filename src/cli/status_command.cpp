@@ -34,7 +34,7 @@ int RunStatus(const StatusArguments& arguments) {
   }
   const std::chrono::seconds stuck_after = StatusStuckAfter(arguments.stuck_after);
   Inventory inventory(CurrentTime());
-  const std::string namespace_name = ReadJobSource(arguments.source, inventory);
+  const std::string namespace_name = ReadJobSource(arguments.source, inventory).namespace_name;
   const std::vector<StatusRow> rows = StatusRows(inventory, namespace_name, stuck_after);
 
   if (arguments.output == "json") {

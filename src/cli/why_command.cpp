@@ -1,9 +1,11 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cstdio>
 #include <iterator>
 #include <memory>
 #include <set>
 
+#include "cli/cluster_source.h"
 #include "cli/commands.h"
 #include "cli/why_report.h"
 #include "cluster/live_view.h"
@@ -14,9 +16,10 @@
 #include "document/masking.h"
 #include "document/reader.h"
 #include "document/text.h"
+#include "engine/withheld.h"
 #include "inventory/find_job.h"
 #include "inventory/live_family.h"
-#include "store/snapshot.h"
+#include "store/cluster_types.h"
 
 namespace jobgate {
 namespace {
@@ -31,9 +34,9 @@ struct WhyArguments {
   bool logs = false;
 };
 
-WhyReport ReportOn(const Kind& kind, const Workload& job, const JobFamily& family) {
+WhyReport ReportOn(const Kind& kind, const Workload& job, const JobFamily& family, bool from_snapshot = false) {
   const PolicySet no_policies;
-  const Settings settings{.policies = &no_policies};
+  const Settings settings{.policies = &no_policies, .from_snapshot = from_snapshot};
   WhyReport report{.api_version = kind.info().api_version(),
                    .kind = std::string(kind.info().kind),
                    .namespace_name = std::string(job.namespace_name),
@@ -91,6 +94,8 @@ FoundJob FindJobInCluster(const LiveView& cluster, const std::string& namespace_
     return FindJob(cluster, BuiltInCatalog(), namespace_name, reference);
   } catch (const Failure& failure) {
     const std::set<std::string> forbidden = cluster.Forbidden();
+    if (cluster.Find({kNamespaces, {}, namespace_name}).absent)
+      throw Failure(fmt::format("the namespace {} does not exist", Quote(namespace_name)));
     if (forbidden.empty()) throw;
     throw Failure(fmt::format("{}\nyou are forbidden to read {}", failure.what(),
                               Join({forbidden.begin(), forbidden.end()}, ", ")));
@@ -127,15 +132,26 @@ int RunWhyOnCluster(const WhyArguments& arguments) {
 }
 
 int RunWhyOnSnapshot(const WhyArguments& arguments) {
-  Store snapshot;
-  ReadSnapshot(DecodeText(ReadFile(arguments.snapshot)), arguments.snapshot, DiagnosisTypes(BuiltInCatalog()),
-               snapshot);
-  const FoundJob found = FindJob(snapshot, BuiltInCatalog(), arguments.namespace_name, arguments.job);
+  const SnapshotFile file{arguments.snapshot, DecodeText(ReadFile(arguments.snapshot))};
+  const ClusterSource source({&file, 1}, DiagnosisTypes(BuiltInCatalog()));
+  source.RequireNamespace(arguments.namespace_name);
+  const Context& snapshot = source.context();
+  const FoundJob found = FindJob(source.unrecorded(), BuiltInCatalog(), arguments.namespace_name, arguments.job);
   const Tree tree(*found.object);
   const Workload job = found.kind->Read(tree.root(), found.namespace_name, snapshot);
   OwnerIndex index(snapshot);
   if (arguments.logs) fmt::print(stderr, "jobgate: a snapshot holds no logs\n");
-  return PrintWhy(ReportOn(*found.kind, job, JobFamily(BuiltInCatalog(), *found.kind, job, index)), arguments);
+  const JobFamily family(BuiltInCatalog(), *found.kind, job, index);
+  const WhyReport report = ReportOn(*found.kind, job, family, /*from_snapshot=*/true);
+  const int exit_code = PrintWhy(report, arguments);
+  std::fflush(stdout);
+  // Of a job that is well, or has ended, the manifest is not judged.
+  if (!report.diagnosis.causes.empty() && !IsTerminal(report.state.state)) {
+    const std::string withheld = WithheldValues(job).Describe();
+    if (!withheld.empty()) fmt::print(stderr, "jobgate: {}\n", withheld);
+    source.ReportGaps();
+  }
+  return exit_code;
 }
 
 }  // namespace

@@ -29,11 +29,21 @@ Resource ResourceOf(const ResourceType& type) {
   return {std::string(type.group), std::string(type.version), std::string(type.plural)};
 }
 
+bool MayBeServed(Client& client, const StoredType& type) {
+  if (type.built_in()) return true;
+  const Response response = client.Get("/apis/" + type.api_version());
+  if (!response.ok()) return response.status != 404;
+  const Tree tree(response.body);
+  return tree.root()["resources"].find("name", type.plural).exists();
+}
+
 Response ListInto(Client& client, const StoredType& type, std::string_view namespace_name, Store& store) {
   const Selection selection{.resource = ResourceOf(type),
                             .namespace_name = std::string(type.namespaced ? namespace_name : ""),
                             .field_selector = std::string(type.field_selector)};
   Response response = List(client, selection, [&](Json object) { store.Put(type, std::move(object)); });
+  // The API server checks rights before it looks for the resource.
+  if (response.status == 403 && !MayBeServed(client, type)) response.status = 404;
   if (response.ok()) store.MarkComplete(type.resource(), selection.namespace_name);
   return response;
 }
@@ -50,6 +60,7 @@ LiveView::LiveView(Client& client, std::vector<StoredType> types) : client_(&cli
 }
 
 void LiveView::Note(std::string_view resource, int status) const {
+  has_read_ = has_read_ || status == 200 || status == kObjectIsAbsent;
   if (status == 403) forbidden_.emplace(resource);
   if (status == 404) not_served_.emplace(resource);
 }
@@ -99,7 +110,9 @@ Lookup LiveView::Find(const ObjectKey& key) const {
   }
   int status = Get(key);
   // A role may allow a list and not a get. All of a cluster's CRDs would be too much to read.
-  if (status == 403 && key.resource != kCrdResource && ListOnce(key.resource, key.namespace_name) == 200) status = 200;
+  if (status == 403 && key.resource != kCrdResource) {
+    if (const int listed = ListOnce(key.resource, key.namespace_name); listed != 0) status = listed;
+  }
   Note(key.resource, status);
   asked_[name] = status == kObjectIsAbsent;
   return status == kObjectIsAbsent ? Lookup{.absent = true} : store_.Find(key);
@@ -120,6 +133,11 @@ std::shared_ptr<const Digest> LiveView::DigestOf(std::string_view resource, Dige
 std::set<std::string> LiveView::Forbidden() const {
   const std::lock_guard lock(mutex_);
   return forbidden_;
+}
+
+bool LiveView::HasReadAny() const {
+  const std::lock_guard lock(mutex_);
+  return has_read_;
 }
 
 std::set<std::string> LiveView::NotServed() const {

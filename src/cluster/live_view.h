@@ -15,7 +15,11 @@ namespace jobgate {
 
 Resource ResourceOf(const ResourceType& type);
 
+// False only if discovery, which every user may read, says so.
+bool MayBeServed(Client& client, const StoredType& type);
+
 // Lists one namespace of a type, or all if `namespace_name` is empty, into `store`, and marks it complete there.
+// The status is 404 for a type that the cluster does not serve, whatever the user's rights.
 Response ListInto(Client& client, const StoredType& type, std::string_view namespace_name, Store& store);
 
 // Asks the API server for its version, and puts that in `store`. Returns whether it answered.
@@ -39,6 +43,8 @@ class LiveView : public Context {
   // Of the resources that were asked for, those that could not be read.
   std::set<std::string> Forbidden() const;
   std::set<std::string> NotServed() const;
+  // Whether a list or a get has been allowed.
+  bool HasReadAny() const;
 
  private:
   // These need the lock. They return the last answer's HTTP status.
@@ -56,6 +62,7 @@ class LiveView : public Context {
   mutable std::map<Name, bool> asked_;                                // Whether it is absent.
   mutable std::set<std::string> forbidden_;
   mutable std::set<std::string> not_served_;
+  mutable bool has_read_ = false;
 };
 
 }  // namespace jobgate

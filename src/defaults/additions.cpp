@@ -89,15 +89,17 @@ Json AdditionsTo(const Json* before, const Json& after) {
 
 Json ListAdditions(const Json& before, const Json& after) { return AdditionsTo(&before, after); }
 
-void RemoveAdditions(const Json& additions, Json& object) {
+void RemoveAdditions(const Json& additions, const Json* expected, Json& object) {
   if (!additions.is_object() || !object.is_structured()) return;
   const std::vector<std::string> keys = Children(object).keys;
+  const Children wanted(expected != nullptr ? *expected : kNoValue);
   for (size_t position = keys.size(); position-- > 0;) {
     const auto part = additions.find(keys[position]);
-    if (part == additions.end()) continue;
+    const Json* value = wanted.Find(keys[position]);
+    if (part == additions.end() || (expected != nullptr && value == nullptr)) continue;
     Json& child = object.is_array() ? object[position] : object[keys[position]];
-    RemoveAdditions(*part, child);
-    if (part->is_object() && !child.empty()) continue;
+    RemoveAdditions(*part, value, child);
+    if (part->is_object() ? !child.empty() : value != nullptr && *value != child) continue;
     if (object.is_array()) {
       object.erase(position);
     } else {

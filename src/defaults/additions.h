@@ -11,7 +11,8 @@ namespace jobgate {
 Json ListAdditions(const Json& before, const Json& after);
 
 // Takes each of `additions` out of `object`, and any map or list that held nothing else.
-void RemoveAdditions(const Json& additions, Json& object);
+// With `expected`, only those whose value is the same there.
+void RemoveAdditions(const Json& additions, const Json* expected, Json& object);
 
 // Copies each of `additions` from `old` into `object`, unless it has a value there or the list item is gone.
 // With `expected`, only those whose value in `old` is the same as in `expected`.

@@ -129,7 +129,7 @@ metadata:
 ---
 )";
 
-constexpr std::string_view kNamespacePolicyRolesYaml =
+constexpr std::string_view kUsersRolesYaml =
     R"(# Whoever is a namespace's admin may write its NamespacePolicies, and whoever may view it may read them.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -150,6 +150,21 @@ rules:
   - apiGroups: [jobgate.dev]
     resources: [namespacepolicies]
     verbs: [get, list, watch]
+---
+# What `lint --cluster` and `audit` read to judge as the webhook does. A Policy's defaults may hold a variable's value, so
+# it is bound to nobody, and only those who may view the whole cluster have it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: jobgate-policy-reader
+  labels: {rbac.authorization.k8s.io/aggregate-to-view: "true"}
+rules:
+  - apiGroups: [jobgate.dev]
+    resources: [policies]
+    verbs: [get, list, watch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get]
 ---
 )";
 
@@ -192,7 +207,7 @@ std::string RbacManifests(const Catalog& catalog) {
                        WriterRights(catalog)),
       BoundClusterRole("jobgate-policies", "To put policy objects in force, and match them by a namespace's labels.",
                        PolicyRights()),
-      kNamespacePolicyRolesYaml, kLeaseRoleYaml);
+      kUsersRolesYaml, kLeaseRoleYaml);
 }
 
 }  // namespace jobgate

@@ -16,11 +16,11 @@ Cause CauseOfFinding(const Finding& finding, Outlook outlook) {
           .field = finding.path.str()};
 }
 
-bool KeepsJobFromRunning(const Finding& finding, const Verdict& verdict) {
+bool KeepsJobFromRunning(const Finding& finding, const Workload& job) {
   if (finding.rule.starts_with("cluster/")) return false;
   const bool is_error = finding.policy.empty() && (finding.severity == Severity::kError || finding.action.has_value());
   // Only warnings at admission, where they may be a moment away. Any other warning would hide the real cause.
-  const bool lacks_runtime = finding.needs_context && !verdict.unchecked.empty();
+  const bool lacks_runtime = finding.needs_context && !job.unchecked.empty();
   return is_error || lacks_runtime || finding.stalls_job;
 }
 
@@ -30,7 +30,7 @@ ManifestCauses CausesInManifest(const Inquiry& inquiry, const Settings& settings
   ManifestCauses causes;
   const Verdict verdict = JudgeStored(inquiry.kind, inquiry.job, settings);
   for (const Finding& finding : verdict.findings) {
-    if (!KeepsJobFromRunning(finding, verdict)) continue;
+    if (!KeepsJobFromRunning(finding, inquiry.job)) continue;
     causes.errors.push_back(CauseOfFinding(finding, finding.needs_context ? Outlook::kNeedsAction : Outlook::kFinal));
   }
   // As if the nodes were fixed: whether an autoscaler will add any shows in the pods' events.

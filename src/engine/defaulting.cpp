@@ -81,6 +81,14 @@ void RestorePlatformDefaults(const Workload& before, Draft& draft) {
   draft.Replace(std::move(restored));
 }
 
+Json WithoutRecorded(const Workload& job, const Json* expected) {
+  Json object = job.root.json();
+  jobgate::RemoveAdditions(RecordedAdditions(job), expected, object);
+  Edits edits(object);
+  edits.Remove(AnnotationPath(kDefaultsAnnotation));
+  return edits.result();
+}
+
 }  // namespace
 
 void AddDefaults(const Kind& kind, const Scope& scope, Draft& draft) {
@@ -92,12 +100,14 @@ void AddDefaults(const Kind& kind, const Scope& scope, Draft& draft) {
   if (kind.info().passes_on_exceptions()) NoteExceptions(scope, draft);
 }
 
-Json WithoutPolicyDefaults(const Workload& job) {
-  Json object = job.root.json();
-  RemoveAdditions(RecordedAdditions(job), object);
-  Edits edits(object);
-  edits.Remove(AnnotationPath(kDefaultsAnnotation));
-  return edits.result();
+Json WithoutPolicyDefaults(const Workload& job) { return WithoutRecorded(job, nullptr); }
+
+Json WithoutConfirmedDefaults(const Kind& kind, const Workload& job, const Settings& settings) {
+  const Json bare = WithoutPolicyDefaults(job);
+  const Request request{.kind = &kind, .object = &bare, .namespace_name = std::string(job.namespace_name)};
+  const Json patch = Mutate(request, settings, *job.context).patch;
+  const Json defaulted = patch.is_null() ? bare : bare.patch(patch);
+  return WithoutRecorded(job, &defaulted);
 }
 
 void RestoreDefaults(const Kind& kind, const Workload& before, Draft& draft) {

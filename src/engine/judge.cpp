@@ -10,6 +10,7 @@
 #include "engine/ratchet.h"
 #include "engine/reach.h"
 #include "engine/unrunnable.h"
+#include "engine/withheld.h"
 #include "kinds/selection.h"
 #include "policy/custom_rules.h"
 #include "validate/crd_validations.h"
@@ -227,6 +228,7 @@ Verdict Judge::Full(const Draft& now, const Draft* stored, Writer writer) const 
     ForgiveOldErrors(FindOldErrors(*before, !enters_selection), stored->object(), verdict.findings, now.object(),
                      writer);
   }
+  if (settings_.from_snapshot) WithheldValues(job).SetAside(scope_, verdict);
   AddClusterFindings(*request_.kind, scope_, job, enters_selection ? nullptr : before, verdict);
   KeepTightestCaps(scope_, verdict.findings);
   Decide(job, verdict);

@@ -19,6 +19,13 @@ std::string Mark::Message() const {
   return Shorten(Printable("jobgate marked this job failed: " + Join(reasons, " | ")), kMostReasonBytes + 2048);
 }
 
+std::string Mark::Annotation() const {
+  Json stored = {{"v", 1}, {"reasons", reasons}};
+  if (!withheld_queue.empty()) stored["withheldQueue"] = withheld_queue;
+  if (was_held) stored["wasHeld"] = true;
+  return DumpJson(stored);
+}
+
 Mark MakeMark(const Kind& kind, const Workload& job, const std::vector<Finding>& findings) {
   Mark mark{.withheld_queue = std::string(job.labels[kKueueQueueLabel].text()),
             .was_held = kind.lifecycle()->IsHeld(job)};
@@ -59,10 +66,7 @@ std::optional<Mark> ReadMark(const Kind& kind, const Workload& job) {
 }
 
 void ApplyMark(const Kind& kind, const Workload& job, const Mark& mark, Edits& edits) {
-  Json stored = {{"v", 1}, {"reasons", mark.reasons}};
-  if (!mark.withheld_queue.empty()) stored["withheldQueue"] = mark.withheld_queue;
-  if (mark.was_held) stored["wasHeld"] = true;
-  edits.Set(kMarkPath, DumpJson(stored));
+  edits.Set(kMarkPath, mark.Annotation());
   edits.Remove(kQueueLabelPath);
   kind.lifecycle()->Hold(job, mark.Message(), edits);
 }

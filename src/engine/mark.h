@@ -17,6 +17,8 @@ struct Mark {
 
   // For a status or an Event.
   std::string Message() const;
+  // As kMarkAnnotation holds it.
+  std::string Annotation() const;
 };
 
 // Of the errors among `findings`.

@@ -47,6 +47,8 @@ struct Settings {
   bool can_write_status = true;
   // Refuses nothing and patches nothing; what would be refused is audited.
   bool observe = false;
+  // What is known comes from a snapshot, so kWithheld stands for a value that is unknown.
+  bool from_snapshot = false;
   // By ControllerInfo::name: the users that a controller runs as, in place of its usual ones.
   std::map<std::string, std::vector<std::string>, std::less<>> controller_users;
   const Catalog* catalog = &BuiltInCatalog();

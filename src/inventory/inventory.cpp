@@ -20,6 +20,7 @@ void Inventory::Add(const Json& document, const std::string& namespace_name) {
   const Tree tree(document);
   const std::string_view api_version = tree.root()["apiVersion"].text();
   const std::string_view kind = tree.root()["kind"].text();
+  has_snapshot_ = has_snapshot_ || kind == "Snapshot";
   if (kind.ends_with("List") || kind == "Snapshot") {
     for (const Node item : tree.root()["items"].items()) Add(item.json(), namespace_name);
   }
@@ -74,7 +75,7 @@ std::vector<std::string> Inventory::AddCluster(Client& client, const std::string
       if (forbidden.empty()) refusal = response.error;
       forbidden.push_back(type.resource());
     }
-    if (response.ok() || response.status == 404) saw_jobs = saw_jobs || is_job;
+    if (response.ok()) saw_jobs = saw_jobs || is_job;
     if (!response.ok() && response.status != 403 && response.status != 404) {
       throw Failure(fmt::format("cannot list {}: {}", type.resource(), response.Brief()));
     }

@@ -34,6 +34,8 @@ class Inventory : public Store {
   // Jobs and runtimes, by kind, namespace and name. An empty `namespace_name` means all.
   void ForEach(const std::string& namespace_name, const std::function<void(const Kind&, const Workload&)>& visit) const;
 
+  // Some of the jobs come from a Snapshot.
+  bool has_snapshot() const { return has_snapshot_; }
   const Catalog& catalog() const { return *catalog_; }
   Time Now() const override { return now_; }
 
@@ -47,6 +49,7 @@ class Inventory : public Store {
   std::vector<StoredType> types_;
   std::shared_ptr<const Context> surroundings_;
   size_t nameless_ = 0;
+  bool has_snapshot_ = false;
 };
 
 }  // namespace jobgate

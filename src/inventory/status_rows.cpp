@@ -20,7 +20,8 @@ bool AddsToStatus(const Cause& cause) {
 void AddFirstCause(const Inventory& inventory, const Kind& kind, const Workload& listed, OwnerIndex& index,
                    std::chrono::seconds stuck_after, StatusRow& row) {
   const PolicySet no_policies;
-  const Settings settings{.policies = &no_policies, .catalog = &inventory.catalog()};
+  const Settings settings{
+      .policies = &no_policies, .from_snapshot = inventory.has_snapshot(), .catalog = &inventory.catalog()};
   // The family comes first: once its resources are listed, reading the job again asks the cluster for little.
   const JobFamily family(*settings.catalog, kind, listed, index);
   const Workload job = kind.Read(listed.root, listed.namespace_name, inventory.surroundings());

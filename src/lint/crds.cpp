@@ -10,35 +10,48 @@
 namespace jobgate {
 namespace {
 
-// Returns how many of its versions are of a known kind.
-int UseCrd(const Node& crd, LintOptions& options) {
+// The API server checks a CRD's schema after the operator's mutator has run, and LeaderWorkerSet's fills this in.
+Json WithoutMutatedRequirements(const Kind& kind, Json schema) {
+  const Json::json_pointer network("/properties/spec/properties/networkConfig");
+  if (kind.info().kind == "LeaderWorkerSet" && schema.contains(network / "required")) schema[network].erase("required");
+  return schema;
+}
+
+void NoteServedVersions(const Node& crd, std::set<std::string>& served) {
+  for (const Node version : crd["spec"]["versions"].items()) {
+    served.insert(fmt::format("{}/{} {}", crd["spec"]["group"].text(), version["name"].text(),
+                              crd["spec"]["names"]["kind"].text()));
+  }
+}
+
+}  // namespace
+
+int UseCrd(const Node& crd, Settings& settings) {
   const std::string_view name = crd["spec"]["names"]["kind"].text();
   int known = 0;
   for (const Node version : crd["spec"]["versions"].items()) {
     const std::string api_version = fmt::format("{}/{}", crd["spec"]["group"].text(), version["name"].text());
-    options.served.insert(fmt::format("{} {}", api_version, name));
-    const Kind* kind = options.settings.catalog->Find(api_version, name);
+    const Kind* kind = settings.catalog->Find(api_version, name);
     const Node schema = version["schema"]["openAPIV3Schema"];
     // A kind may answer to an older version too, whose schema must not replace its own.
     if (kind == nullptr || kind->info().api_version() != api_version) continue;
     ++known;
     const auto validations = std::make_shared<const CrdValidations>(schema.json());
-    options.settings.validations[kind] = validations;
+    settings.validations[kind] = validations;
     for (const std::string& rule : validations->left_out()) {
       fmt::print(stderr, "jobgate: a rule of the CRD for {} is left out: {}\n", name, rule);
     }
     // A CRD that takes anything says less than the built-in schema does.
-    if (schema["properties"]["spec"]["properties"])
-      options.settings.schemas.insert_or_assign(kind, Schema::FromCrd(schema.json()));
+    const Node spec = schema["properties"]["spec"];
+    if (spec["properties"] && !spec["x-kubernetes-preserve-unknown-fields"].is_true())
+      settings.schemas.insert_or_assign(kind, Schema::FromCrd(WithoutMutatedRequirements(*kind, schema.json())));
   }
   if (known > 0) {
-    options.settings.versions.crds[std::string(crd["metadata"]["name"].text())] =
+    settings.versions.crds[std::string(crd["metadata"]["name"].text())] =
         std::make_shared<const Json>(KeepCrdFieldNames(crd.json()));
   }
   return known;
 }
-
-}  // namespace
 
 void UseCrds(const std::vector<std::string>& paths, LintOptions& options) {
   const Inputs inputs = FindInputs(paths);
@@ -51,7 +64,9 @@ void UseCrds(const std::vector<std::string>& paths, LintOptions& options) {
         if (document.error) throw Failure(document.error->message);
         const Tree tree(document.value);
         ForEachObject(tree.root(), [&](const Node& object) {
-          if (object["kind"].text() == "CustomResourceDefinition") known += UseCrd(object, options);
+          if (object["kind"].text() != kCrdType.kind) return;
+          NoteServedVersions(object, options.served);
+          known += UseCrd(object, options.settings);
         });
       } catch (const Failure& failure) {
         throw Failure(fmt::format("{}:{}: {}", Printable(input.name()),

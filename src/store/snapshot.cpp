@@ -13,12 +13,11 @@
 namespace jobgate {
 namespace {
 
-constexpr std::string_view kSnapshotVersion = "jobgate.dev/v1alpha1";
-
 class SnapshotReader {
  public:
-  SnapshotReader(std::string_view text, std::string_view file_name, std::span<const StoredType> types, Store& store)
-      : text_(text), file_name_(file_name), types_(types), store_(&store) {}
+  SnapshotReader(std::string_view text, std::string_view file_name, std::span<const StoredType> types, Store& store,
+                 SnapshotNotes& notes)
+      : text_(text), file_name_(file_name), types_(types), store_(&store), notes_(&notes) {}
 
   void Read() {
     const std::vector<Document> documents = ReadDocuments(text_);
@@ -65,8 +64,8 @@ class SnapshotReader {
   }
 
   void ReadDeclared(const Node& root) {
-    static constexpr std::string_view kFields[] = {"apiVersion", "kind",  "metadata",         "complete",
-                                                   "namespaces", "items", "kubernetesVersion"};
+    static constexpr std::string_view kFields[] = {"apiVersion", "kind",  "metadata",          "complete",
+                                                   "namespaces", "items", "kubernetesVersion", "forbidden"};
     if (root["apiVersion"].text() != kSnapshotVersion) {
       Fail(root["apiVersion"], fmt::format("must be {}, and is {}", kSnapshotVersion, Show(root["apiVersion"])));
     }
@@ -81,6 +80,9 @@ class SnapshotReader {
     const std::vector<std::string> complete = ReadNames(root["complete"]);
     const std::vector<std::string> namespaces =
         root["namespaces"] ? ReadNames(root["namespaces"]) : std::vector<std::string>{""};
+    notes_->complete.insert(complete.begin(), complete.end());
+    notes_->namespaces.insert(namespaces.begin(), namespaces.end());
+    for (std::string& resource : ReadNames(root["forbidden"])) notes_->forbidden.insert(std::move(resource));
     // Without its items, a file that was cut short would say that nothing exists.
     if (!root["items"] && !root["items"].is_null()) Fail(root, "the Snapshot has no items; write items: [] for none");
     for (const Node item : ItemsOf(root).items()) ReadObject(item, {});
@@ -117,7 +119,10 @@ class SnapshotReader {
       api_version = list["apiVersion"].text();
     }
     if (kind.empty() || api_version.empty()) Fail(object, "an object needs an apiVersion and a kind");
-    if (kind == kCrdType.kind && object["metadata"]["name"].is_string()) store_->Put(kStoredCrd, object.json());
+    if (kind == kCrdType.kind && object["metadata"]["name"].is_string()) {
+      store_->Put(kStoredCrd, object.json());
+      notes_->crds[std::string(object["metadata"]["name"].text())] = object.json();
+    }
     const StoredType* type = FindType(types_, api_version, kind);
     if (type == nullptr) {
       NoteOtherVersion(api_version, kind);
@@ -173,54 +178,17 @@ class SnapshotReader {
   std::string_view file_name_;
   std::span<const StoredType> types_;
   Store* store_;
+  SnapshotNotes* notes_;
   size_t document_index_ = 0;
   std::set<std::string> unread_;
 };
 
-// At any depth, since each kind keeps its pod templates somewhere else.
-void RemoveSecretText(Json& value) {
-  if (!value.is_structured()) return;
-  // The last two are YAML in a string, and may hold environment variables.
-  for (const char* key : {"kubectl.kubernetes.io/last-applied-configuration", "runtimeEnvYAML", "serveConfigV2"}) {
-    if (value.is_object()) value.erase(key);
-  }
-  if (const auto env = value.find("env"); env != value.end() && env->is_array()) {
-    for (Json& variable : *env) {
-      if (variable.is_object()) variable.erase("value");
-    }
-  }
-  for (Json& child : value) RemoveSecretText(child);
-}
-
 }  // namespace
 
-void ReadSnapshot(std::string_view text, std::string_view file_name, std::span<const StoredType> types, Store& store) {
-  SnapshotReader(text, file_name, types, store).Read();
-}
-
-Json MakeSnapshot(const Context& cluster, std::span<const StoredType> types, const std::string& namespace_name) {
-  Json snapshot = {
-      {"apiVersion", kSnapshotVersion}, {"kind", "Snapshot"}, {"complete", Json::array()}, {"items", Json::array()}};
-  if (!namespace_name.empty()) snapshot["namespaces"] = Json::array({namespace_name});
-  if (cluster.Find(kVersionKey).object) snapshot["kubernetesVersion"] = fmt::format("1.{}", KubernetesMinor(cluster));
-  std::set<std::string> written = {"secrets"};
-  for (const StoredType& type : types) {
-    const std::string resource = type.resource();
-    if (!written.insert(resource).second) continue;
-    if (resource == kNamespaces && !namespace_name.empty()) {
-      if (const Lookup own = cluster.Find({resource, {}, namespace_name}); own.object)
-        snapshot["items"].push_back(*own.object);
-      continue;
-    }
-    const Listing listing = cluster.List(resource, type.namespaced ? namespace_name : "");
-    if (listing.complete) snapshot["complete"].push_back(resource);
-    for (const auto& stored : listing.objects) {
-      Json object = stored->Parse();
-      RemoveSecretText(object);
-      snapshot["items"].push_back(std::move(object));
-    }
-  }
-  return snapshot;
+void ReadSnapshot(std::string_view text, std::string_view file_name, std::span<const StoredType> types, Store& store,
+                  SnapshotNotes* notes) {
+  SnapshotNotes unwanted;
+  SnapshotReader(text, file_name, types, store, notes != nullptr ? *notes : unwanted).Read();
 }
 
 }  // namespace jobgate

@@ -38,6 +38,8 @@ class Schema {
   // among them under `name`.
   Json Export(const SchemaOptions& options, const std::string& name, Json& definitions) const;
 
+  const SchemaNode& root() const { return *root_; }
+
  private:
   Schema(std::shared_ptr<const void> storage, const SchemaNode* root) : storage_(std::move(storage)), root_(root) {}
 

@@ -103,7 +103,7 @@ def test_status_from_a_cluster(cluster, namespace, jobgate, monkeypatch):
     assert [namespace, "PyTorchJob", "torch"] in [
         line.split()[:3] for line in jobgate("status", "-A").stdout.splitlines()
     ]
-    assert "No jobs found" in jobgate("status", "-n", "no-such-namespace").stderr
+    assert "No jobs found" in jobgate("status", "-n", cluster.create_namespace()).stderr
 
     nobody = cluster.kubeconfig(f"system:serviceaccount:{namespace}:default")
     forbidden = jobgate("status", "--kubeconfig", nobody)

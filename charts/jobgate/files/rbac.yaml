@@ -224,6 +224,21 @@ rules:
     resources: [namespacepolicies]
     verbs: [get, list, watch]
 ---
+# What `lint --cluster` and `audit` read to judge as the webhook does. A Policy's defaults may hold a variable's value, so
+# it is bound to nobody, and only those who may view the whole cluster have it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: jobgate-policy-reader
+  labels: {rbac.authorization.k8s.io/aggregate-to-view: "true"}
+rules:
+  - apiGroups: [jobgate.dev]
+    resources: [policies]
+    verbs: [get, list, watch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get]
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

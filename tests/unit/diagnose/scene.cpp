@@ -1,9 +1,14 @@
 #include "scene.h"
 
+#include <gtest/gtest.h>
+
 #include <algorithm>
 
 #include "diagnose/evidence_types.h"
 #include "document/text.h"
+#include "inventory/take_snapshot.h"
+#include "store/cluster_types.h"
+#include "store/snapshot.h"
 
 namespace jobgate::test {
 namespace {
@@ -23,6 +28,43 @@ class StoreAtTime : public Store {
  private:
   Time now_;
 };
+
+Diagnosis DiagnoseIn(const Context& cluster, const Json& job, const Settings* settings) {
+  const Kind& kind = *BuiltInCatalog().Find(job["apiVersion"].get<std::string>(), job["kind"].get<std::string>());
+  const Tree tree(job);
+  const Workload workload = kind.Read(tree.root(), "speech", cluster);
+  OwnerIndex index(cluster);
+  return Diagnose(kind, workload, JobFamily(BuiltInCatalog(), kind, workload, index), settings);
+}
+
+// So every scene also tests that a snapshot holds all that its diagnosis reads.
+void ExpectTheSameFromASnapshot(Store& cluster, const Json& job, const Diagnosis& live) {
+  const StoredType& type =
+      *FindType(SceneTypes(), job["apiVersion"].get<std::string>(), job["kind"].get<std::string>());
+  cluster.Put(type, job);
+  StoreAtTime snapshot(cluster.Now());
+  ReadSnapshot(DumpJson(TakeSnapshot(cluster, BuiltInCatalog(), {})), "snapshot", SceneTypes(), snapshot);
+  // A snapshot has no names of Secrets, and `why` says so.
+  for (const StoredType& named : NamedOnlyTypes()) {
+    const Listing listing = cluster.List(named.plural, {});
+    for (const auto& object : listing.objects) snapshot.Put(named.plural, object);
+    if (listing.complete) snapshot.MarkComplete(named.plural);
+  }
+  const Lookup kept = snapshot.Find({type.resource(), "speech", job["metadata"]["name"].get<std::string>()});
+  ASSERT_TRUE(kept.object);
+  const PolicySet no_policies;
+  const Settings settings{.policies = &no_policies, .from_snapshot = true};
+  const Diagnosis taken = DiagnoseIn(snapshot, *kept.object, &settings);
+  EXPECT_EQ(taken.state.reason, live.state.reason);
+  ASSERT_EQ(taken.causes.size(), live.causes.size());
+  for (size_t i = 0; i < live.causes.size(); ++i) {
+    Cause cause = taken.causes[i];
+    const size_t withheld = cause.message.find(kWithheld);
+    if (withheld != std::string::npos)
+      cause.message.replace(withheld, std::string::npos, live.causes[i].message, withheld);
+    EXPECT_EQ(CauseAsJson(cause), CauseAsJson(live.causes[i]));
+  }
+}
 
 }  // namespace
 
@@ -45,6 +87,7 @@ Scene& Scene::Add(std::string_view kind, const std::string& name, std::string_vi
                  {"kind", kind},
                  {"metadata",
                   {{"name", name},
+                   {"namespace", "speech"},
                    {"uid", "uid-" + name},
                    {"creationTimestamp", kCreated},
                    {"ownerReferences", Json::array({reference})}}}};
@@ -99,14 +142,11 @@ Diagnosis Scene::Diagnose(bool screening) const {
     if (!screening || type.kind != "Event") store.Put(type, object, "speech");
   }
   for (const std::string& resource : complete_) store.MarkComplete(resource);
-  const Kind& kind = *BuiltInCatalog().Find(job["apiVersion"].get<std::string>(), job["kind"].get<std::string>());
-  const Tree tree(job);
-  const Workload workload = kind.Read(tree.root(), "speech", store);
-  OwnerIndex index(store);
   const PolicySet no_policies;
   const Settings settings{.policies = &no_policies};
-  return jobgate::Diagnose(kind, workload, JobFamily(BuiltInCatalog(), kind, workload, index),
-                           screening ? nullptr : &settings);
+  Diagnosis diagnosis = DiagnoseIn(store, job, screening ? nullptr : &settings);
+  if (!screening) ExpectTheSameFromASnapshot(store, job, diagnosis);
+  return diagnosis;
 }
 
 Strings Scene::Causes() const {

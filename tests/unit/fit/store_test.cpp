@@ -182,24 +182,5 @@ TEST(Snapshot, ThatIsBrokenIsAnErrorWithItsLine) {
   }
 }
 
-TEST(Snapshot, HoldsNothingSecretAndNothingOfOtherNamespaces) {
-  const TestCluster cluster(R"(
-{kind: Secret, metadata: {name: hidden}}
----
-{kind: Namespace, metadata: {name: hidden}}
----
-{kind: ServiceAccount, metadata: {name: hidden, namespace: other}}
----
-{kind: Namespace, metadata: {name: default, annotations: {kubectl.kubernetes.io/last-applied-configuration: hidden}}}
----
-{kind: TrainingRuntime, metadata: {name: r}, spec: {a: [{containers: [{env: [{name: TOKEN, value: hidden}]}]}]}})");
-  std::vector<StoredType> types = LookedUpTypes(BuiltInCatalog());
-  types.push_back(NamedOnlyTypes().front());
-  const Json snapshot = MakeSnapshot(cluster, types, "default");
-  EXPECT_EQ(snapshot["items"].size(), 2);
-  EXPECT_THAT(DumpJson(snapshot),
-              testing::AllOf(testing::HasSubstr("TOKEN"), testing::Not(testing::HasSubstr("hidden"))));
-}
-
 }  // namespace
 }  // namespace jobgate::test

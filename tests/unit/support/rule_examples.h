@@ -1,0 +1,10 @@
+#pragma once
+
+#include "document/json.h"
+
+namespace jobgate::test {
+
+// Adds what a rule's example may leave out.
+Json CompleteExample(Json object);
+
+}  // namespace jobgate::test
