@@ -242,11 +242,12 @@ def test_a_429_on_a_single_read_is_waited_out(cluster, binary, front, namespace,
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="chroot needs root")
 def test_in_a_pod_both_fall_back_on_its_account_and_namespace(cluster, binary, front, tmp_path):
+    mounted, named, chosen = (cluster.create_namespace() for _ in range(3))
     root = tmp_path / "root"
     account = root / "var/run/secrets/kubernetes.io/serviceaccount"
     account.mkdir(parents=True)
     (account / "token").write_text("of-pod")
-    (account / "namespace").write_text("mounted")
+    (account / "namespace").write_text(mounted)
     shutil.copy(cluster.certificates.ca, account / "ca.crt")
     for program in (cluster.assets / "kubectl", binary):
         shutil.copy(program, root)
@@ -256,14 +257,14 @@ def test_in_a_pod_both_fall_back_on_its_account_and_namespace(cluster, binary, f
             (root / library[1:]).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(library, root / library[1:])
 
-    only_namespace = {"current-context": "a", "contexts": [{"name": "a", "context": {"namespace": "chosen"}}]}
+    only_namespace = {"current-context": "a", "contexts": [{"name": "a", "context": {"namespace": chosen}}]}
     own = front.kubeconfig({"token": "own"}, server=front.url, **{"insecure-skip-tls-verify": True})
     pod = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(front.server_port)}
     for config, variables, expected in [
-        (None, {}, ("of-pod", "mounted")),
-        ({}, {"POD_NAMESPACE": "named"}, ("of-pod", "named")),
-        (only_namespace, {}, ("of-pod", "chosen")),
-        (own, {}, ("own", "mounted")),
+        (None, {}, ("of-pod", mounted)),
+        ({}, {"POD_NAMESPACE": named}, ("of-pod", named)),
+        (only_namespace, {}, ("of-pod", chosen)),
+        (own, {}, ("own", mounted)),
     ]:
         if config is not None:
             (root / "config").write_text(json.dumps(config))
@@ -273,6 +274,6 @@ def test_in_a_pod_both_fall_back_on_its_account_and_namespace(cluster, binary, f
                 [shutil.which("chroot"), root, *command], root, HOME="/", KUBECONFIG="/config", **pod, **variables
             )
             assert result.returncode == 0, result.stderr
-            listed = re.compile(r"/apis/batch/v1/namespaces/(\w+)/jobs")
+            listed = re.compile(r"/apis/batch/v1/namespaces/([^/]+)/jobs")
             asked = {(who[0][1], found[1]) for path, who in front.requests if (found := listed.match(path))}
             assert asked == {(f"Bearer {expected[0]}", expected[1])}, command
