@@ -233,11 +233,26 @@ void PrintAuditJson(const std::vector<AuditResult>& results) {
 
 // The cluster's CRDs, for the kinds that it has objects of.
 void UseClusterCrds(ClusterSource& cluster, const Inventory& inventory, Settings& settings) {
+  settings.keeps_built_in_schemas = true;
   std::set<std::string> resources;
   for (const Kind* kind : inventory.catalog().kinds()) {
     const std::string resource = kind->info().resource();
     if (inventory.SizeOf(resource).objects == 0 || !resources.insert(resource).second) continue;
     if (const Json crd = cluster.ReadCrd(kind->info().type()); !crd.is_null()) UseCrd(Tree(crd).root(), settings);
+  }
+}
+
+// A snapshot that was taken with the policies has a backup's Job only if one of those is for every Job.
+void NoteUnselectedJobs(const PolicySet& given, const ClusterPolicies& objects, const Catalog& catalog,
+                        JobsRead& read) {
+  if (!read.cluster->Declares(PolicyTypes().front().resource())) return;
+  const PolicySet in_force = WithClusterPolicies({}, objects);
+  for (const Kind* kind : catalog.kinds()) {
+    const KindInfo& info = kind->info();
+    if (PolicyThatSelectsAll(&given, info) == nullptr || PolicyThatSelectsAll(&in_force, info) != nullptr) continue;
+    fmt::print(stderr, "jobgate: left out, since the snapshot lacks them: the {} that are no training work\n",
+               info.resource());
+    read.unlisted.push_back(info.resource());
   }
 }
 
@@ -274,13 +289,14 @@ int RunAudit(const AuditArguments& arguments) {
   const PolicySet given_old = arguments.old_policy.empty() ? PolicySet() : LoadPolicies(arguments.old_policy);
   const Catalog catalog(BuiltInCatalog(), given);
   Inventory inventory(CurrentTime(), catalog);
-  const JobsRead read = ReadJobSource(arguments.source, inventory);
+  JobsRead read = ReadJobSource(arguments.source, inventory);
 
   Settings settings{.from_snapshot = inventory.has_snapshot(), .catalog = &catalog};
   ClusterPolicies objects;
   if (read.cluster) {
     objects = read.cluster->ReadPolicies({read.namespace_name}, catalog);
     ReportReplacedPolicies(given, objects);
+    NoteUnselectedJobs(given, objects, catalog, read);
     UseClusterCrds(*read.cluster, inventory, settings);
   }
   const PolicySet policies = WithClusterPolicies(given, objects, given_old);

@@ -58,7 +58,8 @@ std::vector<std::string> UnlistedInSnapshot(const ClusterSource& snapshot, const
   std::set<std::string> unlisted;
   for (const StoredType& type : JobTypes(catalog)) {
     const bool is_declared = BuiltInCatalog().Find(type.api_version(), type.kind) == nullptr;
-    if (is_declared || snapshot.Forbidden().contains(type.resource())) unlisted.insert(type.resource());
+    if ((is_declared && !snapshot.Declares(type.resource())) || snapshot.Forbidden().contains(type.resource()))
+      unlisted.insert(type.resource());
   }
   return {unlisted.begin(), unlisted.end()};
 }

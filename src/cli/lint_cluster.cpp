@@ -34,6 +34,7 @@ void LintCluster::Join(const Inputs& inputs, bool namespace_given, LintOptions& 
   ReportReplacedPolicies(*options.settings.policies, objects);
   policies_ = WithClusterPolicies(*options.settings.policies, objects);
   options.settings.policies = &policies_;
+  options.settings.keeps_built_in_schemas = options.settings.validations.empty();
   for (const Kind* kind : kinds) {
     // It has been given with --crd.
     if (options.settings.validations.contains(kind)) continue;

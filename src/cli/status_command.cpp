@@ -1,5 +1,6 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cstdio>
 #include <memory>
 
 #include "cli/commands.h"
@@ -45,6 +46,11 @@ int RunStatus(const StatusArguments& arguments) {
     const bool mixed = std::ranges::any_of(
         rows, [&rows](const StatusRow& row) { return row.namespace_name != rows[0].namespace_name; });
     fmt::print("{}", StatusAsTable(rows, arguments.source.all_namespaces || mixed, inventory.Now()));
+  }
+  const auto waits = [](const StatusRow& row) { return row.cause && !IsTerminal(row.state.state); };
+  if (inventory.has_snapshot() && std::ranges::any_of(rows, waits)) {
+    std::fflush(stdout);
+    fmt::print(stderr, "jobgate: what the snapshot withholds was not checked; `jobgate why` says what that is\n");
   }
   return kExitOk;
 }

@@ -24,9 +24,12 @@ void CheckSchema(const Request& request, const Settings& settings, const Workloa
   // A field that reaches the webhook is one that the cluster knows, unless the kind has no schema there at all.
   if (!request.from_file && options.unknown_fields == UnknownFields::kRefuse)
     options.unknown_fields = UnknownFields::kIgnore;
-  const auto replaced = settings.schemas.find(request.kind);
-  const Schema* schema = replaced != settings.schemas.end() ? &replaced->second : request.kind->schema();
-  if (schema != nullptr) schema->Check(job.root, options, out);
+  if (const auto replaced = settings.schemas.find(request.kind); replaced != settings.schemas.end()) {
+    replaced->second.Check(job.root, options, out);
+    if (!settings.keeps_built_in_schemas) return;
+    options.unknown_fields = UnknownFields::kIgnore;
+  }
+  if (const Schema* schema = request.kind->schema()) schema->Check(job.root, options, out);
 }
 
 // Findings go to CI logs, Events and a job's status.

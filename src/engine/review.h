@@ -39,6 +39,8 @@ struct Settings {
   const PolicySet* policies = nullptr;
   // Schemas that replace the built-in ones.
   std::map<const Kind*, Schema> schemas;
+  // They are a cluster's, whose webhook also checks the fields that the built-in ones know.
+  bool keeps_built_in_schemas = false;
   // The CEL rules of the CRDs that those come from.
   std::map<const Kind*, std::shared_ptr<const CrdValidations>> validations;
   // If not null, a map that stands in for the labels of each job's namespace.

@@ -118,7 +118,7 @@ Json ManifestText(const FieldPlace& place, const Json& value) {
       place.field == "annotations"
           ? IsKeptAnnotation(place.key)
           : kKept.contains(place.field) || kKept.contains(fmt::format("{}.{}", place.parent, place.field));
-  if (!allowed) return value == "" ? value : Json(kWithheld);
+  if (!allowed) return value.is_string() && value.get_ref<const std::string&>().empty() ? value : Json(kWithheld);
   if (!value.is_string() || Contains({"name", "namespace"}, place.field)) return value;
   const std::string masked = MaskCredentials(value.get_ref<const std::string&>());
   // Stars would make a sound value look broken. An image with a password in it is broken already.
@@ -293,10 +293,10 @@ Json ManifestForSnapshot(const Kind& kind, const Json& object) {
   const KnownCredentials credentials(object);
   const EmptyContext nothing;
   std::string marked = UnknownMarkMessage();
-  if (std::optional<Mark> mark = ReadMark(kind, kind.Read(tree.root(), "", nothing))) {
-    *mark = MarkForSnapshot(kind, *std::move(mark), kept, credentials);
-    kept["metadata"]["annotations"][std::string(kMarkAnnotation)] = mark->Annotation();
-    marked = mark->Message();
+  if (const std::optional<Mark> stored = ReadMark(kind, kind.Read(tree.root(), "", nothing))) {
+    const Mark mark = MarkForSnapshot(kind, *stored, kept, credentials);
+    kept["metadata"]["annotations"][std::string(kMarkAnnotation)] = mark.Annotation();
+    marked = mark.Message();
   }
   if (Json status = StatusForSnapshot(object)["status"]; !status.empty()) {
     DropOtherStatusText(status, true);

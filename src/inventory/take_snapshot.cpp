@@ -49,7 +49,7 @@ class SnapshotTaker {
     const Node metadata = tree.root()["metadata"];
     Key key(tree.root()["apiVersion"].text(), tree.root()["kind"].text(), metadata["namespace"].text(),
             metadata["name"].text());
-    items_.try_emplace(std::move(key), std::move(object));
+    items_[std::move(key)] = std::move(object);
   }
 
   const Kind* KindOf(const Node& object) const {

@@ -8,7 +8,7 @@ import yaml
 
 from rig import kinds
 from rig.controller import containers_of, path_of, policy_of, valid_job
-from rig.crds import CRDS, install_policy_crds
+from rig.crds import CRDS, install_policy_crds, stand_in_crd
 from rig.manifests import example
 from rig.paths import ROOT
 from rig.pods import exited, make_pods, missing_secret, report_job, report_pods
@@ -180,6 +180,18 @@ def test_the_clusters_crd_counts_unless_one_is_given(cluster, namespace, live, s
     assert "--no-jobs" in jobgate("audit", taken).stderr
 
 
+def test_a_crd_that_takes_more_does_not_hide_what_the_webhook_refuses(jobgate, tmp_path):
+    crd = stand_in_crd(kinds.MPIJOB_V2)
+    fields = {"mpiImplementation": {"type": "string"}, "newField": {"type": "string"}, "mpiReplicaSpecs": {}}
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"] = {"spec": {"properties": fields}}
+    (tmp_path / "crd.json").write_text(json.dumps(crd))
+    job = example("valid/mpijob-v2beta1")
+    job["spec"] = {"mpiReplicaSpecs": job["spec"]["mpiReplicaSpecs"], "newField": "a", "mpiImplementation": "Newer"}
+    result = jobgate("lint", "-", "--snapshot", tmp_path / "crd.json", "-o", "json", stdin=json.dumps(job))
+    errors = [f for f in json.loads(result.stdout)["results"][0]["findings"] if f["severity"] == "error"]
+    assert [(f["rule"], f["path"]) for f in errors] == [("schema/value", "spec.mpiImplementation")]
+
+
 def test_a_crd_does_not_ask_for_what_the_operators_mutator_adds(live):
     job = example("valid/leaderworkerset")
     job["spec"]["networkConfig"] = {}
@@ -283,7 +295,9 @@ def test_an_owner_reference_hides_no_job(jobgate, policy_file):
     assert audited()["JobSet"] == "deny"
 
 
-def test_why_says_the_same_from_a_snapshot_and_no_secret_leaves(cluster, namespace, live, snapshot, jobgate):
+def test_why_says_the_same_from_a_snapshot_and_no_secret_leaves(
+    cluster, namespace, live, snapshot, jobgate, policy_file
+):
     failure = exited(1, "Error", "2026-06-01T11:30:00Z")
     failure["containerStatuses"][0]["state"]["terminated"]["message"] = "planted"
     for name, status, condition in (("stuck", missing_secret("hub"), "Created"), ("failed", failure, "Failed")):
@@ -305,6 +319,10 @@ def test_why_says_the_same_from_a_snapshot_and_no_secret_leaves(cluster, namespa
         asked, taken = live("why", name, "-o", "json"), jobgate("why", name, "-o", "json", "--snapshot", path)
         assert (taken.returncode, taken.stdout) == (1, asked.stdout.replace("planted", "$(withheld)"))
     assert "were not checked; nor were the rules launch/" in taken.stderr
+    assert "was not checked" in jobgate("status", path).stderr
+    assert jobgate("audit", path).returncode == 0
+    assert jobgate("audit", path, "--strict").returncode == 2
+    assert jobgate("audit", path, "--policy", policy_file("all", match={"kinds": ["Job.batch"]})).returncode == 2
 
 
 def test_a_snapshot_of_the_last_release_still_opens(jobgate):
