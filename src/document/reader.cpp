@@ -81,6 +81,22 @@ std::optional<SyntaxError> CheckSeparator(std::string_view part, int line) {
   return SyntaxError{{line, 1, 3}, "kubectl takes nothing but a comment after ---", "leave --- alone on its line"};
 }
 
+// Files that were joined keep their byte order marks, and kubectl reads each part as a file. 0 if this one has none.
+size_t EndOfMark(std::string_view part) {
+  const size_t body = part.find('\n') + 1;
+  return body > 0 && part.substr(body).starts_with(kUtf8Mark) ? body + kUtf8Mark.size() : 0;
+}
+
+// kubectl takes any other mark for a part of its key, and libyaml for indentation.
+std::optional<SyntaxError> CheckMarks(std::string_view part, int line) {
+  size_t at = part.find(kUtf8Mark, 1);
+  while (at != std::string_view::npos && part[at - 1] != '\n') at = part.find(kUtf8Mark, at + 1);
+  if (at == std::string_view::npos) return std::nullopt;
+  return SyntaxError{{line + static_cast<int>(std::ranges::count(part.substr(0, at), '\n')), 1},
+                     "this line starts with an invisible byte order mark, which kubectl reads as text",
+                     "delete it; it comes from joining files that were saved as UTF-8 with BOM"};
+}
+
 // YAML nearly includes JSON, and its parser knows positions. Where the two differ, the value is JSON's.
 void ParseJsonDocument(int line, int indent, const ReadOptions& options, size_t& alias_budget, Document& document) {
   const std::string_view json = document.text;
@@ -108,7 +124,7 @@ std::string DecodeText(std::string bytes) {
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
     return DecodeUtf16(std::string_view{bytes}.substr(2), bytes[0] == '\xFE');
   }
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
+  if (bytes.starts_with(kUtf8Mark)) bytes.erase(0, kUtf8Mark.size());
   return bytes;
 }
 
@@ -135,7 +151,11 @@ std::vector<Document> ReadDocuments(std::string_view text, const ReadOptions& op
       ParseJsonDocument(line, static_cast<int>(std::min(indent, kWidestIndent)), options, alias_budget, document);
     } else {
       if (kubectl) document.error = CheckSeparator(part, line);
-      if (!document.error) ParseYamlDocument(line, options, alias_budget, document);
+      const size_t skipped_mark = kubectl && !document.error && part.data() != text.data() ? EndOfMark(part) : 0;
+      document.text.remove_prefix(skipped_mark);
+      const int first_line = line + (skipped_mark > 0 ? 1 : 0);
+      if (kubectl && !document.error) document.error = CheckMarks(document.text, first_line);
+      if (!document.error) ParseYamlDocument(first_line, options, alias_budget, document);
       if (document.error && !kubectl && IsDirectivesOnly(part)) continue;
     }
     if (document.error || !document.value.is_null()) documents.push_back(std::move(document));

@@ -13,6 +13,8 @@ namespace jobgate {
 // Aliases may add this much to one text, plus 16 times its length: far more than the API server would store.
 inline constexpr size_t kMaxAliasBytes = size_t{32} << 20;
 
+inline constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
+
 // How unquoted scalars are read.
 enum class Dialect {
   kKubectl,  // `y` is true, 1e3 and 2.0 are integers, 22:22 is a string.
@@ -30,6 +32,7 @@ struct SyntaxError {
   Position position;
   std::string message;
   std::string fix;
+  bool by_braces = false;  // The text is a template for Helm, Jinja or the like, and that is why it does not parse.
 };
 
 // Of two equal keys the last wins.

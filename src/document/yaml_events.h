@@ -4,8 +4,10 @@
 
 #include <string>
 #include <string_view>
+#include <optional>
 
 #include "document/reader.h"
+#include "document/text_index.h"
 
 namespace jobgate {
 
@@ -21,7 +23,7 @@ std::string WithoutSurrogates(std::string_view json);
 class YamlEvents {
  public:
   // Borrows `text`, which starts on line `first_line` of its file.
-  YamlEvents(std::string_view text, int first_line);
+  YamlEvents(std::string_view text, int first_line, Dialect dialect = Dialect::kKubectl);
   YamlEvents(const YamlEvents&) = delete;
   YamlEvents& operator=(const YamlEvents&) = delete;
   ~YamlEvents();
@@ -35,12 +37,16 @@ class YamlEvents {
     return {reinterpret_cast<const char*>(event_.data.scalar.value), event_.data.scalar.length};
   }
   Position position() const;
+  // Whether the current scalar is in double quotes, and has \/ for a slash.
+  bool escapes_slash() const;
 
  private:
   Position At(const yaml_mark_t& mark) const;
   SyntaxError Error() const;
 
+  std::string with_stand_ins_;  // Empty unless the text needs any.
   std::string_view text_;
+  std::optional<TextIndex> index_;  // Only if the text has a \/.
   int first_line_;
   yaml_parser_t parser_{};
   yaml_event_t event_{};

@@ -39,7 +39,7 @@ class WrittenKeys {
 class DocumentBuilder {
  public:
   DocumentBuilder(int first_line, const ReadOptions& options, size_t& alias_budget, Document& document)
-      : events_(document.text, first_line), options_(options), alias_budget_(alias_budget), document_(document) {}
+      : events_(document.text, first_line, options.dialect), options_(options), alias_budget_(alias_budget), document_(document) {}
 
   void Build() {
     events_.Next();
@@ -103,7 +103,14 @@ class DocumentBuilder {
     if (events_.event().type == YAML_SCALAR_EVENT) return ReadScalar(source);
     Reach(trail_.size() + 1);
     source.value.width = 1;
-    return events_.event().type == YAML_SEQUENCE_START_EVENT ? ReadList(source) : ReadMap(source);
+    const yaml_event_t& event = events_.event();
+    const bool is_list = event.type == YAML_SEQUENCE_START_EVENT;
+    const bool was_in_brackets =
+        std::exchange(in_brackets_, is_list ? event.data.sequence_start.style == YAML_FLOW_SEQUENCE_STYLE
+                                            : event.data.mapping_start.style == YAML_FLOW_MAPPING_STYLE);
+    Json value = is_list ? ReadList(source) : ReadMap(source);
+    in_brackets_ = was_in_brackets;
+    return value;
   }
 
   Json ReadAlias(SourceMap& source) {
@@ -122,6 +129,16 @@ class DocumentBuilder {
     return anchor.value;
   }
 
+  // libyaml is newer than the parser of kubectl, and takes these.
+  void RefuseWhatKubectlCannotRead() const {
+    if (in_brackets_ && events_.event().data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+        events_.scalar().find('?') != std::string_view::npos) {
+      Fail("inside [ ] or { }, kubectl cannot read a ? that is not in quotes", "put the value in quotes");
+    }
+    if (events_.escapes_slash() && !Trim(document_.text).starts_with('{'))
+      Fail("kubectl knows the escape \\/ only in JSON", "write the slash with no backslash");
+  }
+
   Json ReadScalar(SourceMap& source) {
     const std::string_view text = events_.scalar();
     const std::string_view tag = YamlText(events_.event().data.scalar.tag);
@@ -129,10 +146,15 @@ class DocumentBuilder {
     bytes_ += text.size();
     source.is_scalar = true;
     if (plain && options_.positions) source.plain = text;
+    if (options_.dialect == Dialect::kKubectl) RefuseWhatKubectlCannotRead();
     const bool typed =
         tag.ends_with(":int") || tag.ends_with(":float") || tag.ends_with(":bool") || tag.ends_with(":null");
     if (!plain && !typed) return text;
     Json value = ResolveScalar(text, options_.dialect);
+    const bool fits_tag = plain || (value.is_null() && tag.ends_with(":null")) || (value.is_boolean() && tag.ends_with(":bool")) ||
+                          (value.is_number() && tag.ends_with(":float")) || (value.is_number_integer() && tag.ends_with(":int"));
+    if (options_.dialect == Dialect::kKubectl && !fits_tag)
+      Fail(fmt::format("the value is no !!{}", tag.substr(tag.rfind(':') + 1)), "remove the tag");
     if (options_.dialect == Dialect::kKubectl && value.is_number_float() && !std::isfinite(value.get<double>())) {
       Fail(fmt::format("{} is a number that JSON cannot hold", text), "put it in quotes");
     }
@@ -238,7 +260,21 @@ class DocumentBuilder {
   size_t bytes_ = 0;
   size_t values_ = 0;
   size_t deepest_ = 0;
+  bool in_brackets_ = false;
 };
+
+// Whether the parser gets past that line once the text's template actions are out of the way.
+bool FailsForBraces(std::string_view text, int first_line, int line, const ReadOptions& options, size_t& alias_budget) {
+  const std::optional<std::string> plain = WithoutActions(text);
+  if (!plain) return false;
+  try {
+    Document document{.text = *plain};
+    DocumentBuilder(first_line, options, alias_budget, document).Build();
+    return true;
+  } catch (const SyntaxError& error) {
+    return error.position.line > line;
+  }
+}
 
 }  // namespace
 
@@ -248,7 +284,9 @@ void ParseYamlDocument(int first_line, const ReadOptions& options, size_t& alias
     DocumentBuilder(first_line, options, alias_budget, document).Build();
   } catch (const SyntaxError& error) {
     document = {.line = document.line, .text = document.text};
-    document.error = ExplainSyntaxError(document.text, first_line, error);
+    document.error = FailsForBraces(document.text, first_line, error.position.line, options, alias_budget)
+                         ? ExplainBraces(document.text, first_line, error)
+                         : ExplainSyntaxError(document.text, first_line, error);
   }
 }
 

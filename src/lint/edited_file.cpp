@@ -16,8 +16,6 @@
 namespace jobgate {
 namespace {
 
-constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
-
 // The reverse of DecodeText.
 std::string EncodeUtf16(std::string_view text, bool big_endian) {
   std::string bytes;
@@ -91,6 +89,14 @@ bool WriteAll(int descriptor, std::string_view bytes) {
     bytes.remove_prefix(std::max<ssize_t>(written, 0));
   }
   return true;
+}
+
+bool Overwrite(const std::filesystem::path& path, std::string_view bytes) {
+  const int descriptor = open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  if (descriptor < 0) return false;
+  const bool written =
+      WriteAll(descriptor, bytes) && ftruncate(descriptor, std::ssize(bytes)) == 0 && fsync(descriptor) == 0;
+  return close(descriptor) == 0 && written;
 }
 
 bool CopyOwnerAndMode(int descriptor, const struct stat& from) {
@@ -174,7 +180,17 @@ void ReplaceFile(const std::string& path, std::string_view bytes) {
   if (descriptor < 0) throw failure(std::generic_category().message(errno));
   const bool written =
       WriteAll(descriptor, bytes) && (!exists || CopyOwnerAndMode(descriptor, old)) && fsync(descriptor) == 0;
-  if (close(descriptor) == 0 && written && rename(draft.c_str(), target.c_str()) == 0) return;
+  const bool is_whole = close(descriptor) == 0 && written;
+  if (is_whole && old.st_nlink > 1) {
+    // A rename would leave the file's other names with the old text. The draft stays until the new text is safe.
+    if (!Overwrite(target, bytes)) {
+      throw failure(
+          fmt::format("{}; its new text is in {}", std::generic_category().message(errno), Printable(draft.string())));
+    }
+    unlink(draft.c_str());
+    return;
+  }
+  if (is_whole && rename(draft.c_str(), target.c_str()) == 0) return;
   const int cause = errno;
   unlink(draft.c_str());
   throw failure(std::generic_category().message(cause));

@@ -31,7 +31,8 @@ class EditedFile {
 };
 
 // Puts `bytes` in the place of the file at `path`, or of the file that it links to, so that a reader or a crash sees
-// either all the old content or all the new. The mode and the owner stay. Throws Failure.
+// either all the old content or all the new. The mode and the owner stay. A file with several hard links is written in
+// place, with a copy beside it meanwhile. Throws Failure.
 void ReplaceFile(const std::string& path, std::string_view bytes);
 
 }  // namespace jobgate
