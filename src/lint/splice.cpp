@@ -99,14 +99,21 @@ class SplicePlanner {
         continue;
       }
       if (at.value->type != Layout::Type::kMap) break;
-      // Of two equal keys the last counts.
-      size_t end = children.size();
-      while (end > 0 && children[end - 2].text != std::get<std::string>(at.rest.front())) end -= 2;
-      if (end == 0) break;
-      at.key = &children[end - 2];
-      at.value = &children[end - 1];
+      const Layout* key = FindKey(*at.value, std::get<std::string>(at.rest.front()));
+      if (key == nullptr) break;
+      at.key = key;
+      at.value = key + 1;
     }
     return at;
+  }
+
+  // Of two equal keys the last counts. Null if there is none.
+  const Layout* FindKey(const Layout& map, std::string_view name) const {
+    const auto [entry, is_new] = keys_.try_emplace(&map);
+    for (size_t i = 0; is_new && i < map.children.size(); i += 2)
+      entry->second[map.children[i].text] = &map.children[i];
+    const auto found = entry->second.find(name);
+    return found == entry->second.end() ? nullptr : found->second;
   }
 
   std::optional<PlannedSplice> PlanRename(const Reached& reached, const Path& path, const FieldEdit& edit) const {
@@ -181,6 +188,7 @@ class SplicePlanner {
   std::string_view text_;
   const Layout& root_;
   const Json& value_;
+  mutable std::map<const Layout*, std::map<std::string_view, const Layout*>> keys_;  // Of the maps that were searched.
 };
 
 Path RenamedPath(const PlannedSplice& planned) { return planned.path.parent() / planned.value.get<std::string>(); }

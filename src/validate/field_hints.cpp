@@ -39,6 +39,20 @@ constexpr std::string_view kRayContainerFix = "put KEY in the containers of head
 constexpr std::string_view kRayWorkersFix = "write replicas: VALUE in an item of workerGroupSpecs";
 
 constexpr FieldHint kFieldHints[] = {
+    // Fields of earlier releases, with what took their place.
+    {"resourceClaimTemplateName", "source",
+     "Kubernetes 1.31 dropped source: write its resourceClaimName or resourceClaimTemplateName beside name"},
+    {"deletionGracePeriodSeconds", "clustername", "Kubernetes 1.25 dropped it, and nothing read it: remove it"},
+    {"runtimeRef", "datasetconfig", "Trainer 2.0 replaced it: write initializer: {dataset: {storageUri: ...}}"},
+    {"runtimeRef", "modelconfig", "Trainer 2.0 replaced it: write initializer: {model: {storageUri: ...}}"},
+    {"mpiImplementation", "mpidistribution", "v2beta1 replaced it: write mpiImplementation: OpenMPI, Intel or MPICH"},
+    {"mpiImplementation", "maincontainer", "v2beta1 dropped it: put that container first in the pod template"},
+    {"dependsOn", "exclusive",
+     "v1alpha2 replaced it: annotate the JobSet with alpha.jobset.sigs.k8s.io/exclusive-topology: TOPOLOGY_KEY"},
+    {"serveConfigV2", "serveconfig",
+     "KubeRay 1.1 dropped it: write serveConfigV2: | and under it Ray Serve's own YAML, with applications"},
+    {"num_nodes", "experimental", "SkyPilot replaced it: move what is under config_overrides to config"},
+    {"use_spot", "spotrecovery", "SkyPilot renamed it: write job_recovery"},
     // A container's resources.
     {"requests", kGpuKeys, "write limits: {nvidia.com/gpu: VALUE}", "1"},
     {"requests", "cpu cpus cores", "write requests: {cpu: VALUE}", "4"},

@@ -6,7 +6,8 @@
 #include "document/field_edit.h"
 #include "document/text.h"
 
-// Edits for a misspelt word. A message may offer the closest choice, but a file is changed only if no other is near.
+// Edits for a misspelt word. A near spelling may mean something else, as gpu does beside cpu, so it is only ever a
+// suggestion. A file is changed for the same word in another case or with other separators, and for a listed plural.
 namespace jobgate {
 
 std::optional<FieldEdit> RespellValue(std::string_view value, Words choices);

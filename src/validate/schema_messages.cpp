@@ -53,6 +53,11 @@ std::string FixForList(const Node& value, const SchemaNode& schema, const Node& 
                         : "write it as a list, with each item as - " + sketch;
 }
 
+// People write a file's mode in octal, so "400" without its quotes would be another mode.
+bool IsFileMode(const Node& value) {
+  return Contains({"mode", "defaultMode"}, FieldName(value)) && ParseWholly<int64_t>(value.text()) >= 8;
+}
+
 std::string FixForType(const Node& value, const SchemaNode& schema, const Node& map) {
   const unsigned wanted = schema.types;
   const std::string_view text = value.text();
@@ -68,6 +73,8 @@ std::string FixForType(const Node& value, const SchemaNode& schema, const Node& 
     if (const std::string sketch = SketchOf(schema); !sketch.empty()) return "write it as " + sketch;
     return text.find(':') != std::string_view::npos ? "put a space after the colon" : "write it as key: value pairs";
   }
+  if ((wanted & kIntegerType) != 0 && IsFileMode(value))
+    return "write it without quotes: with a 0 before it if it is octal, as in 0400, which in JSON is 256";
   const bool quoted = (wanted & kBooleanType) != 0
                           ? Contains({"true", "false"}, Lower(text))
                           : !text.empty() && text.find_first_not_of("-0123456789") == text.npos;
@@ -85,9 +92,10 @@ std::optional<FieldEdit> EditForType(const Node& value, unsigned wanted) {
   if ((wanted & kBooleanType) != 0 && Contains({"true", "false"}, text)) {
     return FieldEdit{FieldEdit::Action::kSet, value.json(), text == "true"};
   }
-  // "0644" may be meant as octal or not.
+  // YAML would read 080 as a string, and 010 as 8.
   const std::optional<int64_t> number = ParseWholly<int64_t>(text);
-  if ((wanted & kIntegerType) == 0 || !number || std::to_string(*number) != text) return std::nullopt;
+  if ((wanted & kIntegerType) == 0 || !number || std::to_string(*number) != text || IsFileMode(value))
+    return std::nullopt;
   return FieldEdit{FieldEdit::Action::kSet, value.json(), *number};
 }
 
@@ -167,8 +175,12 @@ Wording WordBadQuantity(const Node& value) {
       if (folded == Lower(suffix)) guess.replace(unit, std::string::npos, suffix);
     }
   }
-  // 16GiB can only be 16Gi, but people write 16GB for both 16G and 16Gi.
-  const bool is_sure = guess.ends_with('i') && Quantity::Parse(guess);
+  // 16GiB can only be 16Gi, but people write 16GB for both 16G and 16Gi. For a CPU, 500mi is 500m and no 500Mi.
+  const std::string name = Lower(FieldName(value));
+  const bool counts_bytes =
+      Contains({"memory", "storage", "ephemeral-storage", "sizelimit"}, name) || name.starts_with("hugepages-");
+  const bool is_sure =
+      counts_bytes && guess.ends_with('i') && Quantity::Parse(guess) && value.text().starts_with(guess.substr(0, unit));
   return {fmt::format("{} is not a quantity", Show(value)),
           Quantity::Parse(guess) ? fmt::format("did you mean {}?", Quote(guess))
                                  : "write a number with an optional suffix, such as 8, 500m or 16Gi",
@@ -216,8 +228,10 @@ FieldGuess GuessField(std::string_view key, std::span<const Enclosing> maps) {
     if (std::string hint = HintForField(*here.schema, key, here.node[key]); !hint.empty()) return {std::move(hint)};
   }
   if (!closest.empty()) {
-    return {fmt::format("did you mean {}?", Quote(closest)), IfAbsent(here.node[closest]),
-            EditForUnknownKey(key, known, maps)};
+    std::optional<FieldEdit> edit = EditForUnknownKey(key, known, maps);
+    // An edit is only ever the one that the finding offers.
+    if (edit && edit->to != closest) edit.reset();
+    return {fmt::format("did you mean {}?", Quote(closest)), IfAbsent(here.node[closest]), std::move(edit)};
   }
   if (const std::optional<Path> below = FindBelow(*here.schema, key)) {
     Node meant = here.node;

@@ -71,8 +71,8 @@ TEST(Fix, MakesTheEditsThatHaveOneRightAnswer) {
        R"(env: [{name: A, value: "1e-4"}, {name: B, value: "yes"}])"},
       {"ports: [{containerPort: '80'}]", "ports: [{containerPort: 80}]"},
       {"tty: \"True\"", "tty: true"},
-      {"image_pull_policy: ifNotPresnt", "imagePullPolicy: IfNotPresent"},
-      {"resource: {limit: {memroy: 16GiB, cpu: 0.5}}", "resources: {limits: {memory: 16Gi, cpu: \"0.5\"}}"},
+      {"image_pull_policy: if-not-present", "imagePullPolicy: IfNotPresent"},
+      {"resource: {limit: {Memory: 16GiB, cpu: 0.5}}", "resources: {limits: {memory: 16Gi, cpu: \"0.5\"}}"},
       {"resources: {requests: {nvidia.com/gpu: 8, vpc.amazonaws.com/efa: 4}}",
        "resources: {requests: {nvidia.com/gpu: 8, vpc.amazonaws.com/efa: 4}, "
        "limits: {nvidia.com/gpu: 8, vpc.amazonaws.com/efa: 4}}"}};
@@ -101,6 +101,29 @@ TEST(Fix, LeavesAChoiceToTheAuthor) {
   EXPECT_EQ(FixedText(opposite), opposite);
 }
 
+TEST(Fix, NeverChangesWhatWasMeant) {
+  for (const std::string_view field :
+       {"resources: {limits: {gpu: 8}}", "resources: {limits: {tpu: 8}}", "resources: {limits: {memroy: 1Gi}}",
+        "resources: {limits: {cpu: 500mi}}", "resources: {limits: {memory: 2 4Gi}}",
+        "resources: {limits: {nvidia.com/gpumem: 16GiB}}", "securityContext: {unprivileged: true}",
+        "securityContext: {_privileged: true}", "securityContext: {runAsRoot: true}", "imagePullPolicy: Ever",
+        "imagePullPolcy: Always", "-tty: true"}) {
+    const std::string text = JobWithContainer(fmt::format("- name: pytorch\n  image: a:1\n  {}", field));
+    EXPECT_TRUE(LintFile(InMemory(text, true), {}, EmptyContext())[0].failed()) << text;
+    EXPECT_EQ(FixedText(text), text);
+  }
+  for (const std::string_view field :
+       {"volumes: [{name: v, secret: {secretName: s, defaultMode: '400'}}]",
+        "volumes: [{name: v, configMap: {name: c, items: [{key: k, path: p, mode: '444'}]}}]",
+        "tolerations: [{key: k, operator: NotExists}]",
+        ("affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [\n"
+         "  {matchExpressions: [{key: k, operator: Nin, values: [a]}, {key: k, operator: Gte, values: ['8']}]}]}}}")}) {
+    const std::string text = JobWithContainer(fmt::format("- {{name: pytorch, image: a:1}}\n{}", field));
+    EXPECT_TRUE(LintFile(InMemory(text, true), {}, EmptyContext())[0].failed()) << text;
+    EXPECT_EQ(FixedText(text), text);
+  }
+}
+
 TEST(Fix, ReachesListItemsLaterDocumentsAndSkyPilotTasks) {
   const std::string job = DumpJson(Yaml(JobWithContainer("- {name: NAME, image: a:1}")));
   const auto text = [&](const std::string& name, std::string_view value) {
@@ -118,7 +141,11 @@ void Spoil(Json& job) {
   Json& parent = job[place.parent_pointer()];
   Json& value = job[place];
   const auto misspelt = [](std::string word) {
-    return word.empty() ? word : word.erase(*rc::gen::resize(100, rc::gen::inRange<size_t>(0, word.size())), 1);
+    if (word.empty()) return word;
+    const size_t at = *rc::gen::resize(100, rc::gen::inRange<size_t>(0, word.size()));
+    if (PickFrom<bool>({true, false, false, false})) return word.erase(at, 1);
+    word[at] = static_cast<char>(std::isupper(word[at]) != 0 ? std::tolower(word[at]) : std::toupper(word[at]));
+    return word;
   };
   if (place.back() == "limits" || (parent.is_object() && PickFrom<bool>({true, false}))) {
     Json moved = std::move(value);
