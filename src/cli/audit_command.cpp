@@ -39,7 +39,6 @@ struct AuditResult {
   std::optional<Decision> was;  // Under the policy that it is compared with.
   std::string uid;
   std::optional<std::string> parent_uid;  // Of the job that it is a part of.
-  std::vector<const Policy*> undecided;   // They go by labels of its namespace, which are unknown.
 };
 
 // A pod's spec, less all that a policy's defaults can write.
@@ -131,9 +130,6 @@ std::vector<AuditResult> AuditInventory(const Inventory& inventory, const std::s
                        .state = StateOf(kind, job).state,
                        .verdict = auditor.Judge(kind, job),
                        .uid = std::string(job.root["metadata"]["uid"].text())});
-    settings.policies->Matching(
-        JobNamespace(kind.info().namespaced ? job.namespace_name : "", inventory.surroundings()), kind.info().name(),
-        kind.info().group, &results.back().undecided);
     if (is_part) results.back().parent_uid = OwnerOf(job.root).uid;
   });
   return results;
@@ -259,16 +255,14 @@ void NoteUnselectedJobs(const PolicySet& given, const ClusterPolicies& objects, 
 // What keeps the verdicts from being the webhook's.
 struct AuditGaps {
   int64_t partly_checked = 0;
-  std::string undecided;  // Of the first policy that could not be matched.
+  std::string unapplied;  // Why the first policy that could not be applied was not.
 };
 
 AuditGaps GapsOf(const std::vector<AuditResult>& results) {
   AuditGaps gaps;
   for (const AuditResult& result : results) {
     if (!result.verdict.unchecked.empty()) ++gaps.partly_checked;
-    if (result.undecided.empty() || !gaps.undecided.empty()) continue;
-    gaps.undecided = fmt::format("policy {} could not be applied, since the labels of namespace {} are not known",
-                                 result.undecided.front()->name, Quote(result.namespace_name));
+    if (gaps.unapplied.empty()) gaps.unapplied = Printable(result.verdict.unapplied);
   }
   return gaps;
 }
@@ -277,7 +271,7 @@ AuditGaps GapsOf(const std::vector<AuditResult>& results) {
 void RequireWholeAudit(const JobsRead& read, const AuditGaps& gaps, bool strict) {
   if (read.cluster) read.cluster->ReportGaps(/*with_unserved=*/false);
   if (!read.unlisted.empty()) throw Failure("the audit is not whole, since some kinds of job were left out");
-  if (!gaps.undecided.empty()) throw Failure(gaps.undecided);
+  if (!gaps.unapplied.empty()) throw Failure(gaps.unapplied);
   if (!strict) return;
   if (read.cluster) read.cluster->RequireWholeVerdicts();
   if (gaps.partly_checked > 0)

@@ -56,12 +56,11 @@ LintConfig LoadLintConfig(const LintArguments& arguments, CLI::App& command) {
   return path.empty() ? LintConfig() : LintConfig(path, command);
 }
 
-// What is piped in, if anything is.
+// Nothing if standard input is a terminal or a device.
 std::optional<Inputs> PipedInputs() {
   struct stat info {};
   if (fstat(STDIN_FILENO, &info) != 0 || !(S_ISFIFO(info.st_mode) || S_ISREG(info.st_mode))) return std::nullopt;
-  Inputs piped = FindInputs({"-"});
-  return piped.files.empty() || piped.files[0].bytes != "" ? std::optional(std::move(piped)) : std::nullopt;
+  return FindInputs({"-"});
 }
 
 class LintRun {
@@ -112,7 +111,10 @@ class LintRun {
   // With no path on the command line: what is piped in, or else the configuration's paths or the current folder.
   void FindFiles() {
     arguments_.filter.root = config_.folder();
-    if (std::optional<Inputs> piped = paths_given_ ? std::nullopt : PipedInputs()) {
+    std::optional<Inputs> piped = paths_given_ ? std::nullopt : PipedInputs();
+    // A CI runner gives every command an empty pipe, and so does a renderer that has failed.
+    pipe_is_empty_ = piped && !piped->files.empty() && piped->files[0].bytes == "";
+    if (piped && !pipe_is_empty_) {
       inputs_ = std::move(*piped);
       arguments_.paths.clear();
     } else {
@@ -196,6 +198,10 @@ class LintRun {
     });
     progress_.Stop();
     tally.notes = notes.Finish();
+    if (pipe_is_empty_) {
+      const std::string text = "standard input is empty, so lint read " + Printable(Join(arguments_.paths, ", "));
+      tally.judged() > 0 ? tally.notes.push_back({text}) : inputs_.troubles.push_back(text + ", and found no job");
+    }
     if (baseline_) FinishBaseline(tally);
     if (report) report->Finish(tally);
     std::cout.flush();
@@ -231,6 +237,7 @@ class LintRun {
 
   LintArguments& arguments_;
   bool paths_given_;
+  bool pipe_is_empty_ = false;
   LintConfig config_;
   LintOptions options_;
   bool namespace_given_;

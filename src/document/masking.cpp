@@ -21,6 +21,12 @@ uint64_t Packed(std::string_view piece) {
   return packed;
 }
 
+// A misspelt key is just what a finding would quote.
+bool IsValueKey(std::string_view key) {
+  constexpr std::string_view kKeys[] = {"value", "valueFrom"};
+  return (key.starts_with('v') || key.starts_with('V')) && !Closest(key, kKeys).empty();
+}
+
 std::string_view TextOrEmpty(const Json& value) {
   return value.is_string() ? value.get_ref<const std::string&>() : std::string_view();
 }
@@ -50,12 +56,12 @@ KnownCredentials::KnownCredentials(const Json& object, const std::vector<std::st
 }
 
 void KnownCredentials::AddAllIn(const Json& value, std::string_view name) {
-  if (value.is_array()) return AddAllInList(value);
+  if (value.is_array()) return AddAllInList(value, name);
   if (value.is_object()) {
     const auto own_name = value.find("name");
     for (const auto& [key, member] : value.get_ref<const Json::object_t&>()) {
       // A variable or a header has its name beside its value, and Ray's redisPassword has it above.
-      AddAllIn(member, key != "value" ? key : own_name != value.end() ? TextOrEmpty(*own_name) : name);
+      AddAllIn(member, !IsValueKey(key) ? key : own_name != value.end() ? TextOrEmpty(*own_name) : name);
       for (const std::string_view credential : FindCredentials(key)) Add(credential);
     }
   } else if (value.is_number()) {
@@ -68,11 +74,11 @@ void KnownCredentials::AddAllIn(const Json& value, std::string_view name) {
 }
 
 // A flag and its value are two items of a command.
-void KnownCredentials::AddAllInList(const Json& list) {
+void KnownCredentials::AddAllInList(const Json& list, std::string_view name) {
   std::string line;
   for (const Json& item : list) {
-    if (item.is_structured()) {
-      AddAllIn(item, {});
+    if (item.is_structured() || MayBeCredential(name, TextOrEmpty(item))) {
+      AddAllIn(item, name);
     } else {
       line.append(item.is_string() ? TextOrEmpty(item) : std::string_view(DumpJson(item))).append(" ");
     }

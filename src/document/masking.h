@@ -31,7 +31,7 @@ class KnownCredentials {
 
  private:
   void AddAllIn(const Json& value, std::string_view name);
-  void AddAllInList(const Json& list);
+  void AddAllInList(const Json& list, std::string_view name);
   void Add(std::string_view credential);
 
   std::vector<uint64_t> pieces_;  // Sorted. Each holds the bytes of one piece.

@@ -24,7 +24,8 @@ const Kind* FindObjectKind(const std::vector<const Kind*>& kinds, Predicate matc
 RuleList RulesOf(const std::vector<const Kind*>& kinds) {
   RuleList rules = Gather({SchemaRules(), ObjectRules(), DeclaredRules()}, FixedRules());
   std::ranges::copy(ClusterRules(), std::back_inserter(rules));
-  rules.insert(rules.end(), {&kRepeatedKeyRule, &kCrdValidationRule, &kTryAgainRule, &kExpiringExceptionRule});
+  rules.insert(rules.end(),
+               {&kRepeatedKeyRule, &kCrdValidationRule, &kTryAgainRule, &kExpiringExceptionRule, &kUncheckedRule});
   for (const Requirement* requirement : AllRequirements()) rules.push_back(&requirement->rule);
   for (const Kind* kind : kinds) rules.insert(rules.end(), kind->rules().begin(), kind->rules().end());
   // Most rules are shared by every kind, and addresses sort faster than ids.
@@ -37,7 +38,7 @@ RuleList RulesOf(const std::vector<const Kind*>& kinds) {
 PolicyVocabulary VocabularyOf(const std::vector<const Kind*>& kinds, const RuleList& rules) {
   PolicyVocabulary vocabulary;
   RuleList fixed = FixedRules();
-  fixed.insert(fixed.end(), {&kTryAgainRule, &kExpiringExceptionRule});
+  fixed.insert(fixed.end(), {&kTryAgainRule, &kExpiringExceptionRule, &kUncheckedRule});
   for (const Rule* rule : rules) {
     if (std::ranges::find(fixed, rule) == fixed.end()) vocabulary.rule_ids.push_back(rule->id);
   }

@@ -57,7 +57,7 @@ void Judge::KeepBuiltIn(std::vector<Finding> findings, Verdict& verdict) const {
 }
 
 FindingsOptions Judge::BuiltInOptions(bool exhaustive) const {
-  FindingsOptions options{.exhaustive = exhaustive};
+  FindingsOptions options{.exhaustive = exhaustive, .limit = settings_.max_findings};
   if (scope_.changes_rules()) {
     options.is_softened = [this](std::string_view rule) {
       return scope_.LevelOf(rule).value_or(RuleLevel::kError) != RuleLevel::kError;
@@ -164,6 +164,33 @@ std::vector<Finding> Judge::FindOldErrors(const Workload& before, bool was_selec
   return std::move(earlier.findings);
 }
 
+// In a cluster, what a runtime makes of the job is judged when it is made. A run on files has no later chance.
+void Judge::WarnOfUnknownPods(Verdict& verdict) const {
+  for (const Policy* policy : scope_.policies()) {
+    std::vector<std::string_view> rules;
+    const auto note = [&](std::string_view rule) {
+      const auto is_it = [&](const Finding& found) { return found.policy == policy->name && found.rule == rule; };
+      if (!scope_.Lifts(*policy, rule) && std::ranges::none_of(verdict.findings, is_it)) rules.push_back(rule);
+    };
+    for (const Requirement* requirement : AllRequirements()) {
+      const bool is_about_pods = requirement->concern == Concern::kPods || requirement->concern == Concern::kSize;
+      // Only a SkyPilot task names a machine.
+      if (is_about_pods && requirement->rule.id != kUnknownSizeRuleId && requirement->stated(*policy))
+        note(requirement->rule.id);
+    }
+    for (const CustomRule& rule : policy->custom) {
+      if (rule.target != CustomRule::Target::kObject || ConcernOf(rule) == Concern::kSize) note(rule.id);
+    }
+    if (rules.empty()) continue;
+    verdict.findings.push_back({.rule = std::string(kUncheckedRule.id),
+                                .severity = Severity::kWarning,
+                                .path = {"spec", "runtimeRef"},
+                                .message = fmt::format("{} of policy {} cannot be checked without the job's runtime",
+                                                       ListOf(rules, "and"), policy->name),
+                                .fix = "lint the job together with its runtime, or with --cluster or --snapshot"});
+  }
+}
+
 // Only of an exception that this job needs.
 void Judge::WarnOfExpiry(const Workload& job, Verdict& verdict) const {
   std::set<Time> ends;
@@ -232,6 +259,7 @@ Verdict Judge::Full(const Draft& now, const Draft* stored, Writer writer) const 
                      writer);
   }
   if (settings_.from_snapshot) WithheldValues(job).SetAside(scope_, verdict);
+  if (request_.from_file && HasUnknownPods(job)) WarnOfUnknownPods(verdict);
   AddClusterFindings(*request_.kind, scope_, job, enters_selection ? nullptr : before, verdict);
   KeepTightestCaps(scope_, verdict.findings);
   Decide(job, verdict);

@@ -45,6 +45,7 @@ class Judge {
   void FindRequiredBy(const Policy& policy, JobModel& model, InputsReader* inputs, const Search& search,
                       Verdict& verdict) const;
   std::vector<Finding> FindOldErrors(const Workload& before, bool was_selected) const;
+  void WarnOfUnknownPods(Verdict& verdict) const;
   void WarnOfExpiry(const Workload& job, Verdict& verdict) const;
   FindingsOptions BuiltInOptions(bool exhaustive) const;
   void KeepBuiltIn(std::vector<Finding> findings, Verdict& verdict) const;

@@ -25,4 +25,13 @@ constexpr Rule kExpiringExceptionRule{
     .example = "exceptions: [{users: [alice], rules: [policy/resources], reason: a deadline, until: TOMORROW}]",
     .fix = "Have the exception renewed, or meet the rule by then."};
 
+constexpr Rule kUncheckedRule{
+    .id = "gate/unchecked",
+    .severity = Severity::kWarning,
+    .why =
+        "A policy's requirement depends on a placeholder, or on a runtime that is not among the files. The cluster "
+        "may refuse the job, so --strict does.",
+    .example = "jobgate lint --policy policy.yaml trainjob.yaml  # without its runtime",
+    .fix = "Lint the job once it is filled in, and together with its runtime, --cluster or --snapshot."};
+
 }  // namespace jobgate

@@ -10,5 +10,6 @@ extern const Rule kCrdValidationRule;
 
 extern const Rule kTryAgainRule;
 extern const Rule kExpiringExceptionRule;
+extern const Rule kUncheckedRule;
 
 }  // namespace jobgate

@@ -51,6 +51,8 @@ struct Settings {
   bool observe = false;
   // What is known comes from a snapshot, so kWithheld stands for a value that is unknown.
   bool from_snapshot = false;
+  // Of the built-in rules. Only `lint --fix` needs more than a person would read.
+  size_t max_findings = kMaxFindings;
   // By ControllerInfo::name: the users that a controller runs as, in place of its usual ones.
   std::map<std::string, std::vector<std::string>, std::less<>> controller_users;
   const Catalog* catalog = &BuiltInCatalog();
@@ -67,6 +69,7 @@ struct Verdict {
   std::vector<Finding> findings;
   size_t omitted = 0;     // Findings past kMaxFindings.
   std::string unchecked;  // Which checks were left out, and why.
+  std::string unapplied;  // The part of `unchecked` that says why a policy could not be applied at all.
   Json patch;             // RFC 6902; null if nothing changes.
 };
 

@@ -164,9 +164,10 @@ void Scope::ReportUnapplied(Verdict& verdict) const {
                                  : fmt::format("the labels of namespace {} are not known, so {} could not be applied",
                                                Quote(namespace_.name()), ListOf(parts, "and"));
   if (!request_.can_retry || settings_.observe) {
-    verdict.unchecked += (verdict.unchecked.empty() ? "" : "; ") + reason;
+    verdict.unapplied = reason;
     if (request_.from_file)
-      verdict.unchecked += " (give them with --namespace-labels, a Namespace in the files, or --snapshot)";
+      verdict.unapplied += " (give them with --namespace-labels, a Namespace in the files, or --snapshot)";
+    verdict.unchecked += (verdict.unchecked.empty() ? "" : "; ") + verdict.unapplied;
     return;
   }
   // What was found may be wrong too, since what is missing could have added a default or an exception.

@@ -15,6 +15,7 @@ struct FileEntry {
   Document document;
   std::string_view kind_name;     // As reports call it.
   bool is_header = false;         // It describes the jobs that follow, and runs nothing.
+  std::string_view group_key;     // Of a header whose jobs all run at once: the key that says so.
   std::vector<Finding> findings;  // What only the file shows.
 };
 

@@ -92,7 +92,7 @@ TestOutcome TestAgainstComments(const Input& input, const Inputs& others, LintOp
   for (const Result& result : results) {
     const WordList outcome = OutcomeOf(result);
     // A test must not pass because the policy was never applied.
-    if (result.unchecked.find("the labels of namespace") != std::string::npos) {
+    if (!result.unapplied.empty()) {
       test.mismatches.push_back(Printable(result.title()) +
                                 ": the policy goes by the namespace's labels; add a \"# namespace-labels:\" comment");
       continue;

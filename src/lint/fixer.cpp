@@ -75,7 +75,9 @@ bool FixOnce(Inputs& inputs, const LintOptions& options, std::map<size_t, FixedF
 
 }  // namespace
 
-std::vector<FixedFile> FixInMemory(Inputs inputs, const LintOptions& options) {
+std::vector<FixedFile> FixInMemory(Inputs inputs, LintOptions options) {
+  // Each round lints the whole job, so it must make many edits. This many findings still fit a review's Budget.
+  options.settings.max_findings = 10'000;
   // Each round gets at least one level deeper into a document.
   constexpr size_t kMostRounds = kMaxNestingDepth;
   std::map<size_t, FixedFile> fixed;

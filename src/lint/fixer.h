@@ -16,7 +16,7 @@ struct FixedFile {
 
 // Makes, in memory, the edits that the findings in `inputs` carry. One edit can uncover another, as when a misspelt
 // key hid what is under it, so it lints again until there is none to make. Returns the files that changed, in order.
-std::vector<FixedFile> FixInMemory(Inputs inputs, const LintOptions& options);
+std::vector<FixedFile> FixInMemory(Inputs inputs, LintOptions options);
 
 // Throws Failure if it cannot, or if the file has changed since it was read.
 void WriteFixedFile(const Input& input, const FixedFile& fixed);

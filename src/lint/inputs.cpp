@@ -129,6 +129,17 @@ bool MentionsJob(const Catalog& catalog, const Input& file) {
   }
 }
 
+// What parses as it is can be judged. A chart's file that does not may well parse once it is rendered.
+bool NeedsRendering(const Input& file) {
+  try {
+    const std::string text = file.Read();
+    const auto is_broken = [](const Document& document) { return document.error.has_value(); };
+    return text.find("{{") != std::string::npos && std::ranges::any_of(ReadDocuments(text), is_broken);
+  } catch (const Failure&) {
+    return false;  // Reported when the file is linted.
+  }
+}
+
 // The whole paths of the patches that a folder's kustomization lists.
 void AddPatchesOf(const fs::path& folder, std::set<std::string>& patches) {
   std::error_code ignored;
@@ -161,7 +172,14 @@ std::set<std::string> FindPatches(const std::vector<Input>& files) {
 
 }  // namespace
 
-std::string Input::Read() const { return DecodeText(bytes ? *bytes : ReadFile(path)); }
+std::string Input::Read() const {
+  std::string text = DecodeText(bytes ? *bytes : ReadFile(path));
+  if (piped && Trim(text).empty()) {
+    throw Failure(fmt::format("{} is empty, so nothing was checked; the command that writes it may have failed",
+                              path == "-" ? "standard input" : Printable(path)));
+  }
+  return text;
+}
 
 Inputs FindInputs(const std::vector<std::string>& paths, const InputFilter& filter) {
   Walker walker(filter);
@@ -174,7 +192,7 @@ void LeaveOutTemplatesAndPatches(const Catalog& catalog, Inputs& inputs) {
   LeftOut& left_out = inputs.left_out;
   std::erase_if(inputs.files, [&](const Input& file) {
     if (file.named || file.piped) return false;
-    if (const std::string chart = ChartOf(file.path); !chart.empty()) {
+    if (const std::string chart = ChartOf(file.path); !chart.empty() && NeedsRendering(file)) {
       if (left_out.first_chart.empty() && MentionsJob(catalog, file)) left_out.first_chart = chart;
       left_out.chart_templates.Add(file.path);
       return true;

@@ -25,7 +25,7 @@ struct Input {
   std::string NamespaceOr(const std::string& fallback) const {
     return namespace_name.empty() ? fallback : namespace_name;
   }
-  // Decoded. Throws Failure.
+  // Decoded. Throws Failure, also if it is piped and empty.
   std::string Read() const;
 };
 
@@ -65,7 +65,8 @@ struct InputFilter {
 // loops end.
 Inputs FindInputs(const std::vector<std::string>& paths, const InputFilter& filter = {});
 
-// Moves to `left_out` the files that were not named and are a chart's templates or a kustomization's patches to jobs.
+// Moves to `left_out` the files that were not named and are a kustomization's patches to jobs, or a chart's templates
+// that do not parse.
 void LeaveOutTemplatesAndPatches(const Catalog& catalog, Inputs& inputs);
 
 bool IsKustomization(std::string_view file_name);

@@ -78,8 +78,10 @@ void LintedText::Judge(const Job& job, const std::function<Verdict(const Request
                        Locator& locator, Result& result) const {
   const Json& object = *job.request.object;
   const FileFormat* format = job.request.kind->file_format();
-  PlaceholderOptions placeholders{
-      .allowed = allows_placeholders(), .parameter_starts = job.parameter_starts, .has_names = format == nullptr};
+  PlaceholderOptions placeholders{.allowed = allows_placeholders(),
+                                  .parameter_starts = job.parameter_starts,
+                                  .may_hold_variables = may_hold_variables_,
+                                  .has_names = format == nullptr};
   if (format != nullptr) {
     placeholders.is_own = [&](const Path& place, std::string_view variable) {
       return format->OwnsVariable(object, place, VariableName(variable));
@@ -95,13 +97,7 @@ void LintedText::Judge(const Job& job, const std::function<Verdict(const Request
     request.object = &filled;
     return review(request);
   };
-  TemplateVerdict judged =
-      may_hold_variables_ ? ReviewWithPlaceholders(object, review_as, placeholders) : TemplateVerdict{review(request)};
-  if (judged.has_braces && !input_.named) {
-    result.is_template = true;
-    result.policies.reset();
-    return;
-  }
+  TemplateVerdict judged = ReviewWithPlaceholders(object, review_as, placeholders);
   const auto as_written = errors_as_written_.find(job.document->line);
   if (as_written != errors_as_written_.end() && judged.variables.empty() && !is_embedded_) {
     // A format's own variables are no excuse for not parsing. In a command, any other must be a placeholder.

@@ -37,7 +37,7 @@ class LintedText {
     Path prefix;  // Where the job is in the document.
     std::vector<std::string_view> parameter_starts;
   };
-  // Gives `result` its verdict and findings, or leaves it skipped if the job proves to be a template.
+  // Gives `result` its verdict and findings.
   void Judge(const Job& job, const std::function<Verdict(const Request&)>& review, const Context& context,
              Locator& locator, Result& result) const;
 

@@ -298,6 +298,7 @@ void RecordVerdict(const Verdict& verdict, const LintOptions& options, Result& r
   result.decision = too_strict ? Decision::kDeny : verdict.decision;
   result.omitted = verdict.omitted;
   result.unchecked = Printable(verdict.unchecked);
+  result.unapplied = Printable(verdict.unapplied);
   if (options.keep_objects) result.patch = verdict.patch.is_null() ? Json::array() : verdict.patch;
 }
 

@@ -35,7 +35,7 @@ std::vector<Result> LintFile(const Input& input, const LintOptions& options, con
                              const FileIndex* others = nullptr);
 
 // Lints on all cores, and hands over each file's results in the order of `inputs`, one call at a time.
-// Returns why some inputs could not be linted.
+// Returns why some inputs could not be linted, or not by the whole policy.
 std::vector<std::string> LintFiles(const Inputs& inputs, const LintOptions& options,
                                    const std::function<void(std::vector<Result>&)>& on_file);
 

@@ -1,8 +1,12 @@
 #include "lint/own_formats.h"
 
 #include <algorithm>
+#include <deque>
 
 #include "document/text.h"
+#include "engine/judge.h"
+#include "engine/policy_wording.h"
+#include "engine/scope.h"
 #include "kinds/file_format.h"
 #include "lint/locator.h"
 #include "lint/variables.h"
@@ -21,19 +25,25 @@ class OwnFormatLinter {
         context_(context),
         locator_(text.text(), format_.dialect()) {}
 
-  void Lint(const FileEntry& entry) {
+  // `entries` are all of the file's.
+  void Lint(const FileEntry& entry, std::span<const FileEntry> entries) {
     if (entry.document.error) return text_.JudgeBroken(entry.document, true, locator_, Start(entry));
-    entry.is_header ? LintHeader(entry) : LintJob(entry);
+    entry.is_header ? LintHeader(entry, entries) : LintJob(entry);
   }
 
   std::vector<Result> Take() { return std::move(results_); }
 
  private:
-  // A header runs nothing, so no requirement of a policy applies. What a policy says of built-in rules does.
-  void LintHeader(const FileEntry& entry) {
+  // A header runs nothing, so a policy's requirements apply only to a group's sums. What a policy says of built-in
+  // rules does.
+  void LintHeader(const FileEntry& entry, std::span<const FileEntry> entries) {
     const Json no_job = Json::object();
     Verdict verdict = Review(RequestFor(no_job, entry), options_.settings, context_);
     std::erase_if(verdict.findings, [](const Finding& finding) { return !finding.policy.empty(); });
+    if (!entry.group_key.empty() && options_.candidates.empty()) LimitGroup(entry, entries, {}, verdict);
+    for (const std::string& candidate : options_.candidates) {
+      if (!entry.group_key.empty()) LimitGroup(entry, entries, candidate, verdict);
+    }
     const bool refused = std::ranges::count(verdict.findings, Severity::kError, &Finding::severity) > 0;
     verdict.decision = refused ? Decision::kDeny : Decision::kAllow;
     verdict.patch = nullptr;
@@ -41,6 +51,41 @@ class OwnFormatLinter {
     RecordVerdict(verdict, options_, result);
     locator_.Attach(std::move(verdict.findings), entry.document, {}, result);
     result.editable.reset();
+  }
+
+  // The jobs of a group hold their resources at the same time, so the limits of one job hold for their sum.
+  void LimitGroup(const FileEntry& header, std::span<const FileEntry> entries, const std::string& candidate,
+                  Verdict& verdict) const {
+    const Tree tree(header.document.value);
+    Workload group(tree.root(), namespace_name_, context_);
+    std::deque<Workload> members;
+    for (const FileEntry& entry : entries) {
+      if (entry.is_header || entry.document.error) continue;
+      const Json& job = entry.document.value;
+      const Node root = group.derived
+                            .emplace_back(std::make_shared<const Tree>(
+                                candidate.empty() ? job : format_.WithCandidate(job, candidate), Derivation()))
+                            ->root();
+      const Workload& member = members.emplace_back(kind_.Read(root, namespace_name_, context_));
+      for (const Role& role : member.roles) {
+        group.roles.emplace_back(role).name = member.name.empty() ? role.name : member.name;
+      }
+    }
+    if (members.size() < 2) return;
+    const Request request = RequestFor(header.document.value, header);
+    const Scope scope(request, options_.settings, context_);
+    std::vector<Finding> sums = jobgate::Judge(request, options_.settings, scope).SizeOnly(group).findings;
+    std::erase_if(sums, [](const Finding& finding) {
+      return !finding.magnitude || !Contains({"policy/replicas", "policy/resources"}, finding.rule);
+    });
+    KeepTightestCaps(scope, sums);
+    AddPolicyRemarks(scope, sums);
+    for (Finding& finding : sums) {
+      finding.path = Path() / header.group_key;
+      finding.message = fmt::format("the jobs of the group run at once{}{}: {}", candidate.empty() ? "" : ", on ",
+                                    Printable(candidate), finding.message);
+      verdict.findings.push_back(std::move(finding));
+    }
   }
 
   void LintJob(const FileEntry& entry) {
@@ -122,7 +167,7 @@ std::vector<Result> LintOwnFormats(LintedText& text, const Context& context) {
     }
     DropDocumentsWithin(entries, documents);
     OwnFormatLinter linter(*kind, text, context);
-    for (const FileEntry& entry : entries) linter.Lint(entry);
+    for (const FileEntry& entry : entries) linter.Lint(entry, entries);
     return linter.Take();
   }
   return {};

@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <map>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include "document/failure.h"
@@ -70,6 +71,10 @@ class OrderedRun {
     for (; !waiting_.empty() && waiting_.begin()->first == delivered_; ++delivered_) {
       Outcome& outcome = waiting_.begin()->second;
       if (!outcome.trouble.empty()) troubles_.push_back(outcome.trouble);
+      for (const Result& result : outcome.results) {
+        if (!result.unapplied.empty() && unapplied_.insert(result.unapplied).second)
+          troubles_.push_back(result.unapplied);
+      }
       on_file_(outcome.results);
       waiting_.erase(waiting_.begin());
     }
@@ -88,6 +93,7 @@ class OrderedRun {
   size_t delivered_ = 0;
   std::map<size_t, Outcome> waiting_;
   std::vector<std::string> troubles_;
+  std::set<std::string> unapplied_;
 };
 
 }  // namespace

@@ -10,8 +10,11 @@
 #include "defaults/edits.h"
 #include "document/text.h"
 #include "engine/own_rules.h"
+#include "engine/policy_rules.h"
+#include "lint/objects.h"
 #include "lint/result.h"
 #include "lint/variables.h"
+#include "policy/requirements.h"
 
 namespace jobgate {
 namespace {
@@ -77,10 +80,29 @@ bool IsAboutKey(const Finding& finding) {
   return finding.rule == "schema/unknown-field" || finding.rule == kRepeatedKeyRule.id;
 }
 
+bool IsLimit(std::string_view rule) {
+  return std::ranges::any_of(LimitRequirements(), [&](const Requirement& limit) { return limit.rule.id == rule; });
+}
+
+// A stand-in is told from a real value only by a rule's objection to it. A word in capitals may be a real mistake too,
+// so it excuses no error.
+void FindUsesOfStandIns(const Json& object, const std::vector<Finding>& findings, VariableUses& uses) {
+  for (const Finding& finding : findings) {
+    const Json& value = ValueAt(object, finding.path);
+    if (!value.is_string() || !finding.policy.empty() || IsAboutKey(finding) || IsFreeText(finding.path)) continue;
+    const std::string_view text = value.get_ref<const std::string&>();
+    const bool only_warns = finding.severity == Severity::kWarning && !finding.action;
+    std::vector<std::string_view> stand_ins = FindStandIns(text, only_warns);
+    if (!stand_ins.empty()) uses.emplace(finding.path, VariableUse{text, std::move(stand_ins)});
+  }
+}
+
 class PlaceholderReview {
  public:
-  PlaceholderReview(const Json& object, const Reviewer& review, const PlaceholderOptions& options, VariableUses uses)
-      : object_(object), review_(review), options_(options), uses_(std::move(uses)), verdict_(review(object)) {}
+  // `verdict` is that of the object as it is written.
+  PlaceholderReview(const Json& object, const Reviewer& review, const PlaceholderOptions& options, VariableUses uses,
+                    Verdict verdict)
+      : object_(object), review_(review), options_(options), uses_(std::move(uses)), verdict_(std::move(verdict)) {}
 
   TemplateVerdict Run() {
     ChoosePlaceholders();
@@ -103,10 +125,7 @@ class PlaceholderReview {
         verdict_.findings.push_back(PlaceholderError(path, *refused));
         continue;
       }
-      for (const std::string_view variable : use.variables) {
-        variables.emplace(variable);
-        judged.has_braces = judged.has_braces || (IsInBraces(variable) && !IsParameter(variable));
-      }
+      for (const std::string_view variable : use.variables) variables.emplace(variable);
     }
     verdict_.decision = DecisionFor(verdict_.findings);
     judged.verdict = std::move(verdict_);
@@ -229,7 +248,10 @@ class PlaceholderReview {
       }
     }
     for (const Counts& count : counts) {
+      // Under a limit, true is a second fault only because it is no number.
+      const bool is_switch = counts.size() > 1 && &count == &counts.back();
       for (const auto& [requirement, times] : count) {
+        if (is_switch && IsLimit(requirement.first)) continue;
         if (times > counts[0][requirement]) unchecked.insert(requirement.first);
       }
     }
@@ -266,7 +288,20 @@ class PlaceholderReview {
                              variables.size() == 1 ? "is" : "are"));
   }
 
-  void AddUnchecked(const std::string& note) { verdict_.unchecked += (verdict_.unchecked.empty() ? "" : "; ") + note; }
+  void AddUnchecked(const std::string& note) {
+    verdict_.unchecked += (verdict_.unchecked.empty() ? "" : "; ") + note;
+    // One that is not allowed is an error already.
+    const auto is_allowed = [&](const auto& entry) { return IsAllowed(entry.second.variables[0]); };
+    if (!std::ranges::all_of(placeholders_, is_allowed)) return;
+    // A count or an amount is the likelier cause.
+    auto cause = std::ranges::find_if(placeholders_, [](const auto& entry) { return !entry.second.is_name; });
+    if (cause == placeholders_.end()) cause = placeholders_.begin();
+    verdict_.findings.push_back({.rule = std::string(kUncheckedRule.id),
+                                 .severity = Severity::kWarning,
+                                 .path = cause == placeholders_.end() ? Path() : cause->first,
+                                 .message = note,
+                                 .fix = "lint the job once it is filled in, as in: envsubst < FILE | jobgate lint -"});
+  }
 
   const Json& object_;
   const Reviewer& review_;
@@ -289,7 +324,7 @@ Finding PlaceholderError(Path path, std::string_view variable) {
 TemplateVerdict ReviewWithPlaceholders(const Json& object, const Reviewer& review, const PlaceholderOptions& options) {
   VariableUses uses;
   std::vector<Path::Step> trail;
-  FindVariableUses(object, trail, uses);
+  if (options.may_hold_variables) FindVariableUses(object, trail, uses);
   const bool takes_braces = options.allowed || Contains(options.parameter_starts, "{{");
   for (auto& [path, use] : uses) {
     std::erase_if(use.variables, [&, &place = path](std::string_view variable) {
@@ -297,8 +332,10 @@ TemplateVerdict ReviewWithPlaceholders(const Json& object, const Reviewer& revie
     });
   }
   std::erase_if(uses, [](const auto& entry) { return entry.second.variables.empty(); });
-  if (uses.empty()) return {review(object)};
-  return PlaceholderReview(object, review, options, std::move(uses)).Run();
+  Verdict verdict = review(object);
+  if (options.allowed) FindUsesOfStandIns(object, verdict.findings, uses);
+  if (uses.empty()) return {std::move(verdict)};
+  return PlaceholderReview(object, review, options, std::move(uses), std::move(verdict)).Run();
 }
 
 }  // namespace jobgate

@@ -15,8 +15,9 @@ struct PlaceholderOptions {
   bool allowed = false;  // If not, each is an error, since kubectl would send it as it is.
   // How the variables start that the job's own wrapper fills in. These are always allowed.
   std::vector<std::string_view> parameter_starts;
-  bool has_names = true;   // The job is a Kubernetes object, whose keys say where a name belongs.
-  bool has_policy = true;  // Without one, no values need to be tried.
+  bool may_hold_variables = true;  // False spares a search.
+  bool has_names = true;           // The job is a Kubernetes object, whose keys say where a name belongs.
+  bool has_policy = true;          // Without one, no values need to be tried.
   // Whether the job's own format gives this variable its meaning. May be empty.
   std::function<bool(const Path& place, std::string_view variable)> is_own;
 };
@@ -24,13 +25,12 @@ struct PlaceholderOptions {
 struct TemplateVerdict {
   Verdict verdict;
   std::vector<std::string> variables;  // The placeholders that were allowed, sorted.
-  bool has_braces = false;             // One of them is in {{ }}, and no wrapper's parameter.
 };
 
 using Reviewer = std::function<Verdict(const Json& object)>;
 
 // Reviews `object` with the value of each placeholder unknown. A finding stands only if it holds whatever the values
-// are, and the verdict's `unchecked` names the rules of a policy that depend on them.
+// are. The verdict's `unchecked`, and a warning, name the rules of a policy that depend on them.
 TemplateVerdict ReviewWithPlaceholders(const Json& object, const Reviewer& review, const PlaceholderOptions& options);
 
 // The error for a placeholder that is not allowed.

@@ -68,6 +68,7 @@ struct Result {
   std::vector<SuppressedFinding> suppressed;
   size_t omitted = 0;
   std::string unchecked;                  // What was left out, and why.
+  std::string unapplied;                  // Why a policy could not be applied, so that the verdict means little.
   std::vector<std::string> placeholders;  // Those whose values are unknown.
   bool is_template = false;               // It was skipped, since it has not been rendered.
   // The names of the policies that match it. None if it was not reviewed, or no policy was given.

@@ -33,7 +33,7 @@ void RunNotes::AddFile(const std::vector<Result>& results) {
     matched_policies_.insert(result.policies->begin(), result.policies->end());
     if (result.namespace_name.empty()) continue;
     namespaces_.insert(result.namespace_name);
-    if (result.policies->empty()) {
+    if (result.policies->empty() && result.unapplied.empty()) {
       without_policy_.Add(fmt::format("{} in the namespace {}", result.title(), result.namespace_name));
     }
   }
@@ -70,7 +70,8 @@ void RunNotes::NotePolicies(std::vector<Note>& notes) const {
     idle.push_back(&policy);
     names.emplace_back(policy.name);
   }
-  if (!idle.empty()) {
+  // A policy for other teams or kinds is no cause for doubt, as long as each job has one.
+  if (!idle.empty() && without_policy_.count > 0) {
     std::string text = idle.size() == 1 ? fmt::format("policy {} matches no job", ListAll(names))
                                         : fmt::format("the policies {} match no job", ListAll(names));
     const Policy& first = *idle[0];

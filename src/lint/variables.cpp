@@ -13,10 +13,13 @@ constexpr std::string_view kMaskedPunctuation = "{}[],:#";
 // With one more byte, a character from U+E000 on, which Unicode leaves for private use.
 constexpr std::string_view kMaskStart = "\xEE\x80";
 
-// A line such as `{{- if .Values.x }}` or `name: {{ .Release.Name }}`, with the braces outside any string.
-bool HasBareBraces(std::string_view text) {
-  static const RE2 kBare(R"((?m)^[ \t-]*(?:[^\s#"'][^\n#"':]*:[ \t]+)?\{[{%])");
-  return RE2::PartialMatch(text, kBare);
+std::vector<std::string_view> FindAll(const RE2& pattern, std::string_view text) {
+  std::vector<std::string_view> matches;
+  re2::StringPiece rest(text.data(), text.size());
+  for (re2::StringPiece found; RE2::FindAndConsume(&rest, pattern, &found);) {
+    matches.emplace_back(found.data(), found.size());
+  }
+  return matches;
 }
 
 bool StartsWithVariable(std::string_view line) {
@@ -33,12 +36,16 @@ std::vector<std::string_view> FindVariables(std::string_view text) {
   static const RE2 kVariable(R"((\$\{[A-Za-z_](?:[^{}\n]|\$\{[^{}\n]*\})*\}|\$[A-Za-z_]\w*|\$\([A-Za-z_][\w.-]*\))"
                              R"(|\{\{[^{}\n]*\}\}))",
                              RE2::Latin1);
-  std::vector<std::string_view> variables;
-  re2::StringPiece rest(text.data(), text.size());
-  for (re2::StringPiece found; RE2::FindAndConsume(&rest, kVariable, &found);) {
-    variables.emplace_back(found.data(), found.size());
-  }
-  return variables;
+  return FindAll(kVariable, text);
+}
+
+std::vector<std::string_view> FindStandIns(std::string_view text, bool capitals_too) {
+  static const RE2 kBracketed(R"((<[A-Za-z][\w .-]*>))", RE2::Latin1);
+  static const RE2 kEither(
+      R"((<[A-Za-z][\w .-]*>|\b[A-Z_]*(?:YOUR|PROJECT|IMAGE|REGISTRY|REPO|REGION|LOCATION|ACCOUNT|USER|NAME))"
+      R"([A-Z0-9_]*\b|\b[A-Z]+(?:_[A-Z0-9]+)+\b))",
+      RE2::Latin1);
+  return FindAll(capitals_too ? kEither : kBracketed, text);
 }
 
 std::string_view VariableName(std::string_view variable) {
@@ -90,10 +97,7 @@ void Unmask(Json& value) {
 
 SyntaxCause CauseOfSyntaxError(const Document& document, int first_line) {
   if (!document.error) return SyntaxCause::kMistake;
-  // ${{ }} is an expression of a CI system, which reads the YAML first.
-  const bool blames_braces =
-      document.error->message.starts_with("{{") && document.text.find("${{") == std::string_view::npos;
-  if (blames_braces || HasBareBraces(document.text)) return SyntaxCause::kBraces;
+  if (document.error->by_braces) return SyntaxCause::kBraces;
   if (document.text.find('$') == std::string_view::npos) return SyntaxCause::kMistake;
   const std::string masked = MaskVariables(document.text, false);
   const std::vector<Document> again = ReadDocuments(masked);

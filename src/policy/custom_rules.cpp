@@ -89,14 +89,6 @@ void CheckWithSchema(const Policy& policy, const CustomRule& rule, const Node& t
   }
 }
 
-// Whether its pods only stand in for those of a runtime that is unknown.
-bool HasUnknownPods(const Workload& job) {
-  return !job.unchecked.empty() && std::ranges::any_of(job.roles, [](const Role& role) {
-    const Origin origin = role.spec.origin();
-    return origin.path.empty() && !origin.note.empty();
-  });
-}
-
 // Evaluates one rule's expressions, within its policy's budget.
 class ExpressionCheck {
  public:
@@ -180,6 +172,13 @@ class ExpressionCheck {
 };
 
 }  // namespace
+
+bool HasUnknownPods(const Workload& job) {
+  return !job.unchecked.empty() && std::ranges::any_of(job.roles, [](const Role& role) {
+    const Origin origin = role.spec.origin();
+    return origin.path.empty() && !origin.note.empty();
+  });
+}
 
 CustomRule ReadCustomRule(const Node& entry, Findings& faults) {
   CheckName(entry["name"], NameFormat::kDnsLabel, "the rule's name", faults);

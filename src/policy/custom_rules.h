@@ -32,4 +32,7 @@ struct PolicyBudget {
 Unknown CheckCustomRule(const Policy& policy, const CustomRule& rule, JobModel& model, InputsReader* inputs,
                         PolicyBudget& budget, Findings& out);
 
+// Whether the job's pods only stand in for those of a runtime that is unknown.
+bool HasUnknownPods(const Workload& job);
+
 }  // namespace jobgate

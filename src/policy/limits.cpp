@@ -169,6 +169,12 @@ void CheckPodLimits(const Policy& policy, const Workload& job, Findings& out) {
 
 void CheckRunTime(const Policy& policy, const Workload& job, Findings& out) {
   const std::chrono::seconds limit = policy.limits.run_time.value_or(std::chrono::seconds());
+  if (job.deadlines.empty() && !job.roles.empty()) {
+    out.Warn(job.root["spec"] ? job.root["spec"] : job.root,
+             fmt::format("this kind of job can have no deadline, so nothing holds it to the {} of policy {}",
+                         FormatDuration(limit), policy.name),
+             "end it yourself by then, or have the kind left out of the policy's match.kinds");
+  }
   for (const Node& deadline : job.deadlines) {
     const std::optional<int64_t> seconds = deadline.integer();
     if (deadline && !seconds) RefuseUnread(policy, deadline, "run time", "write a whole number of seconds", out);
@@ -193,10 +199,12 @@ bool LimitsGpus(const Policy& policy) {
 }
 
 void CheckSizeIsKnown(const Policy& policy, const Workload& job, Findings& out) {
-  for (const Node& field : job.choices.unsized) {
-    out.Add(policy.limits.refuse_unknown_size ? Severity::kError : Severity::kWarning, field.origin(),
+  for (const auto& [field, has_gpus] : job.choices.unsized) {
+    const bool refused = policy.limits.refuse_unknown_size || has_gpus;
+    out.Add(refused ? Severity::kError : Severity::kWarning, field.origin(),
             fmt::format("how many GPUs {} has is unknown, so policy {} cannot count them", Show(field), policy.name),
-            "add the accelerators that it has, or ask for cpus and memory in its place");
+            has_gpus ? "add the accelerators that it has, as in accelerators: H100:8"
+                     : "add the accelerators that it has, or ask for cpus and memory in its place");
   }
 }
 
@@ -222,16 +230,18 @@ constexpr Requirement kLimitRequirements[] = {
      Concern::kSize,
      [](const Policy& policy) { return !policy.limits.pod_resources.empty(); },
      CheckPodLimits},
-    {{.id = "policy/unknown-size",
-      .why = "A SkyPilot task names an instance_type and no accelerators, so a limit on GPUs cannot count them. This "
-             "is a warning, unless limits.refuseUnknownSize is set.",
+    {{.id = kUnknownSizeRuleId,
+      .why =
+          "A SkyPilot task names an instance_type and no accelerators, so a limit on GPUs cannot count them. This "
+          "is an error for a well-known family of GPU machines, such as p5, a3 or ND. For any other it is a warning, "
+          "unless limits.refuseUnknownSize is set.",
       .example = "limits: {resources: {nvidia.com/gpu: 8}, refuseUnknownSize: true}",
       .fix = "Write the accelerators beside the instance_type."},
      Concern::kSize,
      [](const Policy& policy) { return policy.limits.refuse_unknown_size || LimitsGpus(policy); },
      CheckSizeIsKnown},
     {{.id = "policy/run-time",
-      .why = "The job has no deadline, or one longer than limits.runTime.",
+      .why = "The job has no deadline, or one longer than limits.runTime. A kind that can have none gets a warning.",
       .example = "limits: {runTime: 72h}",
       .fix = "Set activeDeadlineSeconds where the finding points."},
      Concern::kRunTime,

@@ -59,28 +59,41 @@ void RefuseEmptyValues(const Node& node, Findings& faults) {
   }
 }
 
+constexpr std::string_view kUsualResources[] = {"cpu", "memory", "ephemeral-storage", kResourceClaims, kNvidiaGpu};
+
 // A misspelt resource would be a limit that never holds.
-void CheckResourceName(std::string_view resource, const Node& at, Findings& faults) {
-  constexpr std::string_view kUsual[] = {"cpu", "memory", "ephemeral-storage", kResourceClaims, kNvidiaGpu};
-  if (Contains(kUsual, resource)) return;
+bool IsResource(std::string_view resource) {
+  if (Contains(kUsualResources, resource)) return true;
   const bool has_domain = resource.find('/') != std::string_view::npos;
   const bool well_formed = IsValidName(WithoutWildcards(std::string(resource)), NameFormat::kQualifiedName) &&
                            (has_domain || resource.starts_with("hugepages-"));
   const bool near_gpu = !resource.ends_with('*') && !resource.starts_with('*') &&
-                        Closest(resource, kUsual) == kNvidiaGpu &&
+                        Closest(resource, kUsualResources) == kNvidiaGpu &&
                         !Contains({"nvidia.com/vgpu", "nvidia.com/pgpu", "nvidia.com/gpumem"}, resource);
-  if (well_formed && !near_gpu) return;
-  faults.Error(at, fmt::format("{} is not a resource", Quote(resource)),
-               Lower(resource).starts_with("gpu") ? "write nvidia.com/gpu" : SuggestOneOf(resource, kUsual));
+  return well_formed && !near_gpu;
+}
+
+// A ResourceQuota writes requests.nvidia.com/gpu and limits.memory. Taken as they are, those would cap nothing.
+std::string_view WithoutQuotaPrefix(std::string_view name) {
+  for (const std::string_view prefix : {"requests.", "limits."}) {
+    if (name.starts_with(prefix)) return name.substr(prefix.size());
+  }
+  return name;
 }
 
 ResourceAmounts ReadAmounts(const Node& map, Findings& faults) {
   ResourceAmounts amounts;
-  for (const auto [resource, value] : map.members()) {
-    CheckResourceName(resource, value, faults);
+  for (const auto [key, value] : map.members()) {
+    const std::string_view resource = WithoutQuotaPrefix(key);
+    if (!IsResource(resource) && !IsResource(key)) {
+      faults.Error(
+          value, fmt::format("{} is not a resource", Quote(key)),
+          Lower(resource).starts_with("gpu") ? "write nvidia.com/gpu" : SuggestOneOf(resource, kUsualResources));
+    }
     const Quantity amount = Quantity::Read(value).value_or(Quantity());
     if (amount < Quantity()) faults.Error(value, "a limit cannot be negative", "use 0 to forbid the resource");
-    amounts.emplace(resource, amount);
+    Quantity& cap = amounts.emplace(resource, amount).first->second;
+    cap = std::min(cap, amount);
   }
   return amounts;
 }
@@ -103,6 +116,9 @@ Limits ReadLimits(const Node& limits, Findings& faults) {
               .resources = ReadAmounts(limits["resources"], faults),
               .pod_resources = ReadAmounts(limits["podResources"], faults),
               .refuse_unknown_size = limits["refuseUnknownSize"].is_true()};
+  // That is how a ResourceQuota counts pods.
+  if (const auto pods = read.resources.extract("count/pods"))
+    read.replicas = std::min(read.replicas.value_or(INT64_MAX), pods.mapped().units());
   if (const Node run_time = limits["runTime"]) read.run_time = ReadLengthOfTime(run_time, faults);
   return read;
 }

@@ -31,6 +31,8 @@ inline constexpr std::chrono::days kExpiryNotice{14};
 // The pseudo-resource by which limits count a pod's resource claims.
 inline constexpr std::string_view kResourceClaims = "resourceClaims";
 
+inline constexpr std::string_view kUnknownSizeRuleId = "policy/unknown-size";
+
 std::span<const Requirement> LimitRequirements();
 std::span<const Requirement> PodRequirements();
 std::span<const Requirement> ObjectRequirements();

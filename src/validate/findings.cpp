@@ -33,7 +33,7 @@ Finding& Findings::Add(Severity severity, Origin at, std::string message, std::s
   const bool is_error = severity == Severity::kError && !IsSoftened();
   // Each rule's first finding is kept even past the limit, so that a flood which policy tolerates hides no other rule.
   const bool is_first = reported_.emplace(rule_, severity).second;
-  if (!options_.exhaustive && !is_first && (is_error ? errors_ : findings_.size() - errors_) >= kMaxFindings) {
+  if (!options_.exhaustive && !is_first && (is_error ? errors_ : findings_.size() - errors_) >= options_.limit) {
     ++omitted_;
     return discarded_;
   }
@@ -42,10 +42,12 @@ Finding& Findings::Add(Severity severity, Origin at, std::string message, std::s
   fix = Printable(fix);
   if (!options_.exhaustive) {
     // One field of a TrainJob can reach several pods.
-    const auto same = [&](const Finding& other) {
-      return other.message == message && other.path == at.path && other.rule == rule_->id;
+    const auto same = [&](const auto& entry) {
+      return findings_[entry.second].message == message && findings_[entry.second].rule == rule_->id;
     };
-    if (std::ranges::any_of(findings_, same)) return discarded_;
+    const auto [first, last] = by_path_.equal_range(at.path);
+    if (std::any_of(first, last, same)) return discarded_;
+    by_path_.emplace(at.path, findings_.size());
     if (built_in && is_error) faulted_.insert(place);
   }
   errors_ += is_error ? 1 : 0;
@@ -64,7 +66,7 @@ Finding& Findings::Add(Severity severity, Origin at, std::string message, std::s
 }
 
 void Findings::MarkBroken(Path path) {
-  if (IsSoftened() || (errors_ >= kMaxFindings && !options_.exhaustive) || UnderBroken(path)) return;
+  if (IsSoftened() || (errors_ >= options_.limit && !options_.exhaustive) || UnderBroken(path)) return;
   auto below = broken_.lower_bound(path);
   while (below != broken_.end() && below->StartsWith(path)) below = broken_.erase(below);
   broken_.insert(below, std::move(path));

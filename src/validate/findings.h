@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -52,6 +53,7 @@ struct Finding {
 struct FindingsOptions {
   // Keeps every finding, with no limit and however many a field has. For comparing two versions of an object.
   bool exhaustive = false;
+  size_t limit = kMaxFindings;
   // Whether a rule's errors will not count as errors. Those must not silence another rule's.
   std::function<bool(std::string_view rule)> is_softened;
 };
@@ -77,10 +79,10 @@ class Findings {
   // container is named pytorch") asks first, since a mistyped value reads as empty.
   bool Broken(const Node& node) const;
 
-  // Findings past kMaxFindings, which were dropped.
+  // Findings past the limit, which were dropped.
   size_t omitted() const { return omitted_; }
   // Nobody will read what is added now, so a costly fix is not worth working out.
-  bool is_flooded() const { return omitted_ > 0 || findings_.size() > 2 * kMaxFindings; }
+  bool is_flooded() const { return omitted_ > 0 || findings_.size() > 2 * options_.limit; }
   std::vector<Finding> Take() { return std::move(findings_); }
 
  private:
@@ -93,6 +95,7 @@ class Findings {
   std::vector<Finding> findings_;
   std::set<Path> broken_;  // None is under another.
   std::set<Path> faulted_;
+  std::multimap<Path, size_t> by_path_;  // Indexes into `findings_`.
   std::set<std::pair<const Rule*, Severity>> reported_;
   size_t errors_ = 0;
   size_t omitted_ = 0;

@@ -73,13 +73,19 @@ struct AcceleratorChoice {
   Node field;
 };
 
+// A machine type whose size only its cloud knows.
+struct UnsizedMachine {
+  Node field;
+  bool has_gpus = false;  // Its name shows that it has some.
+};
+
 // What a job names outside the usual fields, such as several ways to run. Each must be allowed.
 struct Choices {
   std::vector<AcceleratorChoice> accelerators;
   std::vector<Node> queues;            // Besides Workload::queue.
   std::vector<Node> priority_classes;  // Besides Workload::priority_class.
   std::vector<Node> images;            // Besides those in the pod templates.
-  std::vector<Node> unsized;           // Machine types whose GPUs only their cloud knows.
+  std::vector<UnsizedMachine> unsized;
 };
 
 // Holds what is worked out from a Workload on first use. It points into that Workload, so a copy starts empty.

@@ -18,6 +18,7 @@ class Pipeline {
   // Borrows all of them. `header` is null if there is none.
   Pipeline(const Json* header, std::vector<const Json*> tasks);
 
+  bool is_group() const { return is_group_; }
   void CheckHeader(Findings& out) const;
   // What a job group asks of its task at `index`.
   void CheckMember(size_t index, Findings& out) const;

@@ -44,6 +44,15 @@ bool ReadInstanceType(const Node& field, NodePod& pod, Workload& job) {
   return true;
 }
 
+bool IsOfGpuFamily(std::string_view instance_type) {
+  static const RE2 kFamily(
+      // AWS, Google Cloud, Azure and IBM.
+      R"((?i)^((p|gr?)\d[\w-]*\.|(a[2-9]x?|g[2-9])-|(standard_)?n[cdgv]|gx\d))"
+      // The other clouds spell it out.
+      R"(|gpu|^\d+x[-_]|\b([abhv][12]00|g[bh][23]00|l40s?|mi[23]\d\dx?|rtx))");
+  return RE2::PartialMatch(instance_type, kFamily);
+}
+
 void ReadSize(const Task& task, NodePod& pod, Workload& job) {
   for (const Node& field : task.AcceleratorsInUse()) {
     for (const AcceleratorItem& item : ListAccelerators(field)) ReadAccelerator(item.text, item.field, pod, job);
@@ -65,7 +74,7 @@ void ReadSize(const Task& task, NodePod& pod, Workload& job) {
   for (const Alternative& alternative : task.alternatives) {
     const Node field = alternative["instance_type"];
     if (alternative.accelerators() || in_catalog.erase(&field.json()) == 0) continue;
-    job.choices.unsized.push_back(field);
+    job.choices.unsized.push_back({field, IsOfGpuFamily(field.text())});
     job.unchecked = "the size of an instance_type is known only to SkyPilot, so limits do not count it";
   }
 }

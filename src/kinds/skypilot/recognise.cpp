@@ -97,7 +97,6 @@ bool IsTask(const Json& document) {
 }
 
 bool ResemblesTask(std::string_view text) {
-  if (text.find("{{") != std::string_view::npos || text.find("{%") != std::string_view::npos) return false;
   Json keys = Json::object();
   for (const std::string_view line : Split(text, '\n')) {
     const size_t end = line.find_first_of(": \t#");

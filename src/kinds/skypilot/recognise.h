@@ -8,7 +8,7 @@ namespace jobgate::skypilot {
 // Whether `document` is a task, going by itself alone.
 bool IsTask(const Json& document);
 
-// For text that does not parse: whether its unindented keys are a task's. A template of one is not.
+// For text that does not parse: whether its unindented keys are a task's.
 bool ResemblesTask(std::string_view text);
 
 // Whether it could be one, in a file where another document is.

@@ -14,7 +14,7 @@ class TaskFileFormat final : public FileFormat {
   Dialect dialect() const override { return Dialect::kPyYaml; }
 
   bool Recognises(const Document& document) const override {
-    return document.error ? ResemblesTask(document.text) : IsTask(document.value);
+    return document.error ? !document.error->by_braces && ResemblesTask(document.text) : IsTask(document.value);
   }
 
   std::vector<FileEntry> Read(std::string_view text) const override {
@@ -32,6 +32,7 @@ class TaskFileFormat final : public FileFormat {
     std::vector<const Json*> tasks;
     for (size_t i = first_task; i < entries.size(); ++i) tasks.push_back(&entries[i].document.value);
     const Pipeline pipeline(has_header ? &entries.front().document.value : nullptr, std::move(tasks));
+    if (pipeline.is_group()) entries.front().group_key = "execution";
     for (size_t i = 0; i < entries.size(); ++i) {
       if (entries[i].document.error) continue;
       Findings found;

@@ -597,5 +597,19 @@ TEST(Diagnosis, NamesAMissingRuntimeButNoMereWarning) {
   EXPECT_THAT(scene.First().field, testing::StartsWith("spec.runtimeRef"));
 }
 
+TEST(Diagnosis, RelaysNoCredential) {
+  const std::string job =
+      "{spec: {pytorchReplicaSpecs: {Master: {template: {spec: {containers: [{name: pytorch, image: a:1, env: "
+      "[{name: HF_TOKEN, value: CANARY-one}]}]}}}}}, status: {conditions: [{type: Failed, status: 'True', message: "
+      "'it ran wandb login --api-key CANARY-two'}]}}";
+  Scene scene("pytorchjob", job);
+  scene.Pod("master-0",
+            "{spec: {nodeName: gpu-0}, status: {phase: Failed, containerStatuses: [{name: pytorch, state: {terminated: "
+            "{exitCode: 1, message: \"CANARY-one is invalid\\n+ export WANDB_API_KEY=CANARY-three\"}}}]}}");
+  const Diagnosis diagnosis = scene.Diagnose();
+  EXPECT_THAT(diagnosis.causes.at(0).message, HasSubstr(R"(*** is invalid\n+ export WANDB_API_KEY=***)"));
+  EXPECT_EQ(diagnosis.state.message, "it ran wandb login --api-key ***");
+}
+
 }  // namespace
 }  // namespace jobgate::test

@@ -70,6 +70,7 @@ TEST(Placeholders, ALimitIsUncheckedOnlyIfItDependsOnOne) {
                                      {"allowedRegistries: [r.io]", "policy/registry"}}) {
     EXPECT_EQ(judged(policy).verdict(), "allow") << policy;
     EXPECT_THAT(judged(policy).unchecked, HasSubstr(fmt::format("{} cannot be checked", rule)));
+    EXPECT_THAT(Outcome({judged(policy)}), testing::Contains(HasSubstr("gate/unchecked"))) << policy;
   }
   EXPECT_EQ(judged("limits: {podResources: {nvidia.com/gpu: 8}}").unchecked, "");
   // However few workers there are.
@@ -117,9 +118,47 @@ TEST(Placeholders, ASkyPilotTasksOwnVariablesAreNone) {
   EXPECT_THAT(Outcome(InFolder(task + "volumes: {/v: ${BUCKET}}\n")), ElementsAre("5 input/syntax "));
 }
 
-TEST(Templates, BracesLeaveAFileOutOnlyWhereAValueBelongs) {
-  for (const char* lines : {"- name: pytorch\n  image: {{ .Values.image }}", "- name: pytorch\n  image: '{{ image }}'",
-                            "{%- for c in containers %}\n- name: pytorch\n{%- endfor %}"}) {
+TEST(Placeholders, AStandInIsOneWhereARuleObjectsToIt) {
+  for (const char* image : {"<image>", "gcr.io/PROJECT_ID/train:1", "<your registry>/a:1", "YOUR_IMAGE"}) {
+    const std::string text = JobWithContainer(fmt::format("- name: pytorch\n  image: {}", image));
+    EXPECT_THAT(Outcome(InFolder(text)), IsEmpty()) << image;
+    EXPECT_EQ(InFolder(text)[0].placeholders.size(), 1) << image;
+    EXPECT_THAT(Outcome(AsNamed(text)), ElementsAre(HasSubstr("pod/image-reference"))) << image;
+    EXPECT_THAT(Outcome(InFolder(text, "allowedRegistries: [r.io]")), ElementsAre(HasSubstr("gate/unchecked")));
+  }
+  EXPECT_THAT(Outcome(InFolder(JobWithContainer("- {name: pytorch, image: team/BERT:1}"))),
+              ElementsAre(HasSubstr("pod/image-reference")));
+  EXPECT_EQ(InFolder(JobWithContainer("- {name: pytorch, image: a:1}\n- {name: SIDE_CAR, image: a:1}"))[0].verdict(),
+            "deny");
+}
+
+TEST(Templates, WhatParsesIsJudgedWithItsBracesAsPlaceholders) {
+  for (const char* image : {"'{{ image }}'", "a:{{ tag }}"}) {
+    const std::string text =
+        JobWithContainer(fmt::format("- name: pytorch\n  image: {}\n  resources: {{limits: {{cpu: 8}}}}", image));
+    EXPECT_THAT(Outcome(InFolder(text)), IsEmpty());
+    EXPECT_EQ(InFolder(text)[0].placeholders.size(), 1);
+    EXPECT_THAT(Outcome(InFolder(text, "limits: {resources: {cpu: 4}}")), ElementsAre(HasSubstr("policy/resources")));
+  }
+}
+
+TEST(Templates, AMistakeBesideBracesIsAMistake) {
+  for (const char* lines : {"  args: [--prompt, '{{ question }}'\n  tty: true", "  args: ['{{ a }}']\n   tty: true",
+                            "   tty: true\n  workingDir: {{ folder }}", "  # {{ a }}\n\ttty: true"}) {
+    const std::vector<Result> results =
+        InFolder(JobWithContainer(fmt::format("- name: pytorch\n  image: a:1\n{}", lines)));
+    ASSERT_THAT(Outcome(results), ElementsAre(HasSubstr("input/syntax"))) << lines;
+    EXPECT_THAT(results[0].findings[0].finding.message, testing::Not(HasSubstr("template")));
+  }
+  EXPECT_THAT(Outcome(InFolder("num_nodes: 2\nenvs: {A: '{{ a }}'\nrun: a")), ElementsAre(HasSubstr("input/syntax")));
+}
+
+TEST(Templates, BracesLeaveAFileOutOnlyIfTheyKeepItFromParsing) {
+  for (const char* lines :
+       {"- name: pytorch\n  image: {{ .Values.image }}", "- name: pytorch\n  image: \"{{ \"a\" }}\"",
+        "- name: pytorch\n  env: {{- include \"a\" . | nindent 4 }}\n    - name: A",
+        "{{- $a := dict\n  \"b\" 1 }}\n- name: pytorch",
+        "{%- for c in containers %}\n- name: pytorch\n{%- endfor %}"}) {
     const Result result = InFolder(JobWithContainer(lines))[0];
     EXPECT_TRUE(result.is_template && !result.judged() && result.findings.empty()) << lines;
   }

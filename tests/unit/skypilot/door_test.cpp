@@ -71,15 +71,16 @@ TEST(SkyDoor, NoDefaultLosesDataUnlessThePolicySaysSo) {
 TEST(SkyDoor, SaysThatTheGpusOfAnInstanceTypeAreUnknown) {
   const char* const limit = "limits: {resources: {nvidia.com/gpu: 4}}";
   const char* const strict = "limits: {resources: {nvidia.com/gpu: 4}, refuseUnknownSize: true}";
-  for (const char* task : {"resources: {infra: aws, instance_type: p5.48xlarge}",
-                           "resources: {any_of: [{accelerators: L4}, {infra: aws, instance_type: p5.48xlarge}]}"}) {
+  for (const char* task : {"resources: {infra: aws, instance_type: z9.48xlarge}",
+                           "resources: {any_of: [{accelerators: L4}, {infra: aws, instance_type: z9.48xlarge}]}"}) {
     const Answer warned = Ask(limit, task);
     EXPECT_EQ(warned.status, 200);
     ASSERT_EQ(warned.findings.size(), 1);
     EXPECT_EQ(warned.findings[0].rule, "policy/unknown-size");
-    EXPECT_THAT(Ask(strict, task).body, HasSubstr(R"(how many GPUs "p5.48xlarge" has is unknown)"));
+    EXPECT_THAT(Ask(strict, task).body, HasSubstr(R"(how many GPUs "z9.48xlarge" has is unknown)"));
     EXPECT_TRUE(Ask("limits: {replicas: 4}", task).findings.empty());
   }
+  EXPECT_EQ(Ask(limit, "resources: {infra: aws, instance_type: p5.48xlarge}").status, 400);
   EXPECT_EQ(Ask(strict, "resources: {infra: aws, instance_type: g6.xlarge, accelerators: L4}").status, 200);
   EXPECT_EQ(Ask(strict, "resources: {infra: k8s, instance_type: '2CPU--8GB--L4:1'}").status, 200);
 }

@@ -276,7 +276,12 @@ custom:
        {{kPatches, PodPatchYaml("{initContainers: [{name: setup, securityContext: {privileged: true}}]}", "launcher")}},
        {"error PATCH.initContainers[0].securityContext.privileged"}},
   };
-  for (const auto& c : cases) EXPECT_EQ(Places(gate.Create(TrainJobWith(c.job))), c.findings) << c.name;
+  for (const auto& c : cases) {
+    // What the runtime may add is not checked.
+    Strings expected = c.findings;
+    expected.emplace_back("warning spec.runtimeRef");
+    EXPECT_EQ(Places(gate.Create(TrainJobWith(c.job))), expected) << c.name;
+  }
 }
 
 TEST(TrainJob, TorchTuneHasARecipeForOnlySomeJobs) {
