@@ -18,7 +18,7 @@ constexpr double kTwoTo63 = 9223372036854775808.0;
 Value Unchanged(const Call& call) { return call[0]; }
 
 Value NotConvertible(const Call& call, Type type) {
-  return call.evaluation.Error("{} cannot be converted to {}", Brief(call[0]), PlainName(type));
+  return call.evaluation.Error("{} cannot be converted to {}", Brief(call[0], call.evaluation), PlainName(type));
 }
 
 std::string_view ChargedText(const Call& call) {

@@ -138,7 +138,7 @@ class Evaluator {
 
   Value Absent(const Term& term, const Value& from, const Value& key) {
     return evaluation_.Error("{} has no {} {}", TextOf(term.operands[0]), from.is(Type::kMap) ? "key" : "item",
-                             Brief(key));
+                             Brief(key, evaluation_));
   }
 
   Value Has(const Term& selection) {
@@ -192,7 +192,7 @@ class Evaluator {
       return key.is_error() ? key : evaluation_.Error("a map's key cannot be of type {}", PlainName(key.type()));
     }
     if (!Find(Value::Map(entries), key, evaluation_)) return {};
-    return evaluation_.Error("the map has the key {} twice", Brief(key));
+    return evaluation_.Error("the map has the key {} twice", Brief(key, evaluation_));
   }
 
   Value MakeMap(const Term& term) {

@@ -106,7 +106,8 @@ Value FormatString(const Call& call) {
                                             : verb == 'f' || verb == 'e' ? DecimalText(value, verb, *precision)
                                                                          : DigitsText(value, verb);
     if (!text) return evaluation.Error("%{} does not apply to {}", verb, PlainName(value.type()));
-    evaluation.Charge(10 + text->size() / 4);
+    // Each digit of a decimal takes arithmetic on long numbers.
+    evaluation.Charge(10 + (verb == 'f' || verb == 'e' ? text->size() : text->size() / 4));
     result += *text;
     rest.remove_prefix(verb_at + 1);
   }

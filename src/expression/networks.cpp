@@ -44,7 +44,7 @@ Value AsAddress(const Value& value, Type type, Evaluation& evaluation) {
   evaluation.Charge(8);
   const std::optional<Address> address = type == Type::kIp ? ReadAddress(value.text()) : ReadCidr(value.text());
   if (address) return evaluation.Keep(type, *address);
-  return evaluation.Error("{} is not {}", Quote(value.text()), type == Type::kIp ? "an IP address" : "a CIDR");
+  return evaluation.Error("{} is not {}", Brief(value, evaluation), type == Type::kIp ? "an IP address" : "a CIDR");
 }
 
 template <Type kType>

@@ -169,8 +169,12 @@ std::string Print(const Value& value) {
   return out;
 }
 
-std::string Brief(const Value& value) {
-  if (value.is(Type::kString)) return Quote(value.text());
+std::string Brief(const Value& value, Evaluation& evaluation) {
+  if (value.is(Type::kString)) {
+    constexpr size_t kMostMaskedBytes = 4200;  // Quote reads no further.
+    evaluation.Charge(std::min(value.text().size(), kMostMaskedBytes) / 2);
+    return Quote(value.text());
+  }
   if ((Only(value.type()) & (kNumberTypes | Only(Type::kBool) | Only(Type::kNull))) != 0) return ScalarText(value);
   return fmt::format("of type {}", PlainName(value.type()));
 }

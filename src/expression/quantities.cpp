@@ -5,6 +5,7 @@
 #include "document/text.h"
 #include "expression/functions.h"
 #include "expression/parse_values.h"
+#include "expression/print.h"
 
 namespace jobgate::cel {
 namespace {
@@ -65,7 +66,8 @@ Value SignOf(const Call& call) { return Value::Int(OrderOf(AmountOf(call[0]).qua
 Value ParseAmount(std::string_view text, Evaluation& evaluation, bool by_value) {
   evaluation.Charge(4 + text.size());
   const std::optional<Quantity> quantity = Quantity::Parse(text);
-  if (!quantity) return evaluation.Error("{} is not a quantity such as 500m or 64Gi", Quote(text));
+  if (!quantity)
+    return evaluation.Error("{} is not a quantity such as 500m or 64Gi", Brief(Value::String(text), evaluation));
   return evaluation.Keep(Type::kQuantity, Amount{*quantity, by_value || HasIntegerForm(text)});
 }
 

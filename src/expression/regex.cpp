@@ -7,6 +7,7 @@
 #include "document/text.h"
 #include "expression/functions.h"
 #include "expression/pattern.h"
+#include "expression/print.h"
 #include "expression/unicode.h"
 
 namespace jobgate::cel {
@@ -22,7 +23,7 @@ Value WithPattern(const Call& call, Use use) {
     call.evaluation.Charge(500);
     compiled = CompilePattern(call[1].text(), [&](size_t weight) { call.evaluation.Charge(weight / kWeightPerCost); });
     pattern = compiled.get();
-    if (!pattern->ok()) return call.evaluation.Error("{} is not a regular expression", Quote(call[1].text()));
+    if (!pattern->ok()) return call.evaluation.Error("{} is not a regular expression", Brief(call[1], call.evaluation));
   }
   call.evaluation.Charge(4 + call[0].text().size() * static_cast<size_t>(pattern->ProgramSize()) / 16);
   return use(*pattern);

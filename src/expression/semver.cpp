@@ -8,6 +8,7 @@
 #include "document/text.h"
 #include "expression/compare.h"
 #include "expression/functions.h"
+#include "expression/print.h"
 
 namespace jobgate::cel {
 namespace {
@@ -51,7 +52,7 @@ Value ToVersion(const Call& call) {
   call.evaluation.Charge(8 + 2 * call[0].text().size());
   const std::optional<Version> version = ReadVersion(call[0].text(), call.size() == 2 && call[1].is_true());
   return version ? call.evaluation.Keep(Type::kSemver, *version)
-                 : call.evaluation.Error("{} is not a version such as 1.2.3", Quote(call[0].text()));
+                 : call.evaluation.Error("{} is not a version such as 1.2.3", Brief(call[0], call.evaluation));
 }
 
 Value IsVersion(const Call& call) { return Value::Bool(!ToVersion(call).is_error()); }

@@ -8,6 +8,7 @@
 #include "document/time.h"
 #include "expression/functions.h"
 #include "expression/parse_values.h"
+#include "expression/print.h"
 #include "expression/time_zone.h"
 
 namespace jobgate::cel {
@@ -77,7 +78,7 @@ Value GetPart(const Call& call) {
   const std::optional<int64_t> offset = minutes ? int64_t{*minutes} * 60 : ZoneOffset(zone, time.seconds);
   if (!offset) {
     call.evaluation.Charge(1000);  // It was looked for on the disk.
-    return call.evaluation.Error("unknown time zone {}", Quote(zone));
+    return call.evaluation.Error("unknown time zone {}", Brief(Value::String(zone), call.evaluation));
   }
   return Value::Int(PartOfTime(kPart, Time(std::chrono::seconds(time.seconds + *offset)), time.nanos));
 }
@@ -100,7 +101,7 @@ Value ParseTimestamp(std::string_view text, Evaluation& evaluation) {
   const std::optional<Time> time = ParseTime(text);
   const size_t zone_at = text.find_first_of("Z+-", kFractionAt);
   if (!time || text[10] != 'T' || zone_at == std::string_view::npos || zone_at == kFractionAt + 1) {
-    return evaluation.Error("{} is not a time such as 2026-01-31T12:00:00Z", Quote(text));
+    return evaluation.Error("{} is not a time such as 2026-01-31T12:00:00Z", Brief(Value::String(text), evaluation));
   }
   std::string fraction(zone_at > kFractionAt ? text.substr(kFractionAt + 1, zone_at - kFractionAt - 1) : "");
   fraction.resize(9, '0');
@@ -113,7 +114,7 @@ Value ParseGoDuration(std::string_view text, Evaluation& evaluation) {
   evaluation.Charge(4 + text.size());
   const std::optional<std::chrono::nanoseconds> duration = ParseDuration(text);
   return duration ? Value::Duration(duration->count())
-                  : evaluation.Error("{} is not a duration such as 90m or 72h", Quote(text));
+                  : evaluation.Error("{} is not a duration such as 90m or 72h", Brief(Value::String(text), evaluation));
 }
 
 Library TimeLibrary() {

@@ -131,6 +131,18 @@ TEST(CelExpression, BoundsCostEvenUnderOr) {
   }
 }
 
+TEST(CelExpression, ChargesForQuotingALongValueInAnError) {
+  const Variable variables[] = {{"text"}};
+  const std::string text = Repeat("a=", 2000);
+  const Value values[] = {Value::String(text)};
+  for (const char* source : {"isIP(text)", "cidr(text)", "{'a': 1}[text]", "int(text)", "quantity(text)",
+                             "semver(text)", "timestamp(text)", "duration(text)"}) {
+    Evaluation evaluation;
+    Expression(source, variables).Evaluate(values, evaluation);
+    EXPECT_GT(evaluation.cost(), 2000) << source;
+  }
+}
+
 TEST(CelExpression, KnowsTimeZonesBeyondTheirLastListedChange) {
   EXPECT_EQ(Outcome("['2090-01-15T12:00:00Z', '2090-07-15T12:00:00Z'].map(t, ['Europe/Paris', 'Australia/Sydney']"
                     ".map(zone, timestamp(t).getHours(zone)))"),
