@@ -63,7 +63,7 @@ fuzz: build-fuzz
 
 test-tsan:
 	@tools/install.sh build test sanitizers
-	@$(call instrument,build-tsan,-DJOBGATE_SANITIZE=thread '-DJOBGATE_TEST_FOLDER=controller;webhook')
+	@$(call instrument,build-tsan,-DJOBGATE_SANITIZE=thread '-DJOBGATE_TEST_FOLDER=controller;kube;webhook')
 	@cmake --build build-tsan --parallel $(shell nproc) --target unit_tests
 	build-tsan/unit_tests --gtest_brief=1
 

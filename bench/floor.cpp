@@ -5,8 +5,8 @@
 #include <cstdio>
 #include <string>
 
-#include "document/file.h"
-#include "https/server.h"
+#include "base/file.h"
+#include "webhook/https/server.h"
 
 int main(int argc, char** argv) {
   if (argc != 4) {

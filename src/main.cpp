@@ -1,3 +1,3 @@
-#include "cli/commands.h"
+#include "cli/command_line.h"
 
 int main(int argc, char** argv) { return jobgate::RunCommandLine(argc, argv); }

@@ -7,7 +7,7 @@
 #include <memory>
 #include <utility>
 
-#include "document/text.h"
+#include "base/text.h"
 #include "engine/catalog.h"
 
 namespace jobgate {

@@ -3,7 +3,7 @@
 #include <thread>
 #include <vector>
 
-#include "cache/cache_feed.h"
+#include "controller/cache/cache_feed.h"
 #include "controller/policy_feed.h"
 #include "controller/reconciler.h"
 #include "controller/stuck_watch.h"

@@ -6,11 +6,11 @@
 #include <memory>
 #include <string>
 
-#include "cluster/config.h"
-#include "cluster/lease.h"
 #include "engine/review.h"
+#include "kube/client/config.h"
+#include "kube/client/lease.h"
+#include "kube/store/store.h"
 #include "policy/policy_store.h"
-#include "store/store.h"
 
 namespace jobgate {
 

@@ -1,10 +1,10 @@
 #include "controller/events.h"
 
-#include "cache/summary.h"
-#include "cluster/watch.h"
+#include "base/text.h"
+#include "base/time.h"
+#include "controller/cache/summary.h"
 #include "diagnose/job_state.h"
-#include "document/text.h"
-#include "document/time.h"
+#include "kube/client/watch.h"
 
 namespace jobgate {
 namespace {

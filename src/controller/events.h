@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cluster/client.h"
+#include "kube/client/client.h"
 
 namespace jobgate {
 

@@ -6,11 +6,11 @@
 #include <optional>
 #include <string_view>
 
-#include "cache/cache.h"
-#include "cluster/client.h"
-#include "cluster/live_view.h"
-#include "cluster/log.h"
+#include "base/log.h"
+#include "controller/cache/cache.h"
 #include "engine/review.h"
+#include "kube/client/client.h"
+#include "kube/client/live_view.h"
 
 namespace jobgate {
 

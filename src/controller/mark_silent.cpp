@@ -1,9 +1,9 @@
-#include "cluster/watch.h"
+#include "base/text.h"
 #include "controller/events.h"
 #include "controller/steps.h"
 #include "diagnose/job_state.h"
-#include "document/text.h"
 #include "engine/mark.h"
+#include "kube/client/watch.h"
 
 namespace jobgate {
 namespace {

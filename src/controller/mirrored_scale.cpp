@@ -1,8 +1,8 @@
+#include "base/text.h"
 #include "controller/events.h"
 #include "controller/steps.h"
-#include "document/text.h"
 #include "engine/mark.h"
-#include "kinds/scale_mirror.h"
+#include "job/kind/scale_mirror.h"
 
 namespace jobgate {
 namespace {

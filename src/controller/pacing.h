@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "cache/cache.h"
+#include "controller/cache/cache.h"
 
 namespace jobgate {
 

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "kube/store/store.h"
 #include "policy/policy_objects.h"
-#include "store/store.h"
 
 namespace jobgate {
 

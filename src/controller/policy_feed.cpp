@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "cluster/log.h"
-#include "cluster/wait.h"
-#include "cluster/watch.h"
+#include "base/log.h"
+#include "base/wait.h"
+#include "kube/client/watch.h"
 
 namespace jobgate {
 namespace {

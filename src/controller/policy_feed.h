@@ -9,9 +9,9 @@
 #include <stop_token>
 #include <string>
 
-#include "cluster/client.h"
-#include "cluster/lease.h"
 #include "controller/policy_copies.h"
+#include "kube/client/client.h"
+#include "kube/client/lease.h"
 #include "policy/policy_objects.h"
 #include "policy/policy_store.h"
 

@@ -5,7 +5,7 @@
 #include <set>
 #include <utility>
 
-#include "cluster/wait.h"
+#include "base/wait.h"
 #include "controller/pacing.h"
 #include "controller/steps.h"
 

@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "document/text.h"
-#include "kinds/gang_scheduler.h"
-#include "workload/owner.h"
+#include "base/text.h"
+#include "job/kind/gang_scheduler.h"
+#include "kube/owner.h"
 
 namespace jobgate {
 namespace {

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "cluster/wait.h"
+#include "base/text.h"
+#include "base/wait.h"
 #include "controller/pacing.h"
 #include "controller/steps.h"
 #include "controller/stop.h"
+#include "diagnose/inventory/live_family.h"
 #include "diagnose/job_state.h"
-#include "document/text.h"
 #include "engine/scope.h"
-#include "inventory/live_family.h"
 
 namespace jobgate {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "cache/family_cache.h"
+#include "controller/cache/family_cache.h"
 #include "controller/reconciler.h"
 #include "diagnose/diagnosis.h"
 

@@ -10,7 +10,7 @@
 #include <stop_token>
 #include <string>
 
-#include "cache/cache.h"
+#include "controller/cache/cache.h"
 
 namespace jobgate {
 

@@ -1,6 +1,6 @@
 #include "defaults/fractions.h"
 
-#include "document/quantity.h"
+#include "kube/quantity.h"
 
 namespace jobgate {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "defaults/edits.h"
-#include "document/node.h"
+#include "document/edits.h"
+#include "document/field.h"
 
 namespace jobgate {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "workload/totals.h"
+#include "job/totals.h"
 
 namespace jobgate {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "defaults/edits.h"
-#include "workload/workload.h"
+#include "document/edits.h"
+#include "job/workload.h"
 
 namespace jobgate {
 

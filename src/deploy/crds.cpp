@@ -2,12 +2,12 @@
 
 #include <string>
 
+#include "base/text.h"
 #include "deploy/manifests.h"
-#include "document/reader.h"
-#include "document/text.h"
-#include "document/yaml_writer.h"
+#include "document/yaml/reader.h"
+#include "document/yaml/writer.h"
 #include "policy/policy_objects.h"
-#include "validate/schema.h"
+#include "validate/schema/schema.h"
 
 namespace jobgate {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "document/text.h"
-#include "engine/reach.h"
+#include "base/text.h"
+#include "engine/selection.h"
 
 namespace jobgate {
 namespace {

@@ -6,9 +6,9 @@
 #include "deploy/manifests.h"
 #include "deploy/resource_groups.h"
 #include "diagnose/evidence_types.h"
-#include "kinds/gang_scheduler.h"
+#include "job/kind/gang_scheduler.h"
+#include "kube/store/cluster_types.h"
 #include "policy/policy_objects.h"
-#include "store/cluster_types.h"
 
 namespace jobgate {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "document/text.h"
+#include "base/text.h"
 
 namespace jobgate {
 

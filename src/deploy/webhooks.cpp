@@ -3,7 +3,7 @@
 #include "deploy/kind_conditions.h"
 #include "deploy/manifests.h"
 #include "deploy/resource_groups.h"
-#include "engine/controllers.h"
+#include "engine/controller_writes.h"
 #include "policy/policy_objects.h"
 
 namespace jobgate {

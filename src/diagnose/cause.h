@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "document/json.h"
-#include "document/time.h"
+#include "base/json.h"
+#include "base/time.h"
 
 namespace jobgate {
 

@@ -6,14 +6,14 @@
 #include <tuple>
 #include <utility>
 
+#include "base/masking.h"
+#include "base/text.h"
+#include "diagnose/evidence.h"
 #include "diagnose/evidence_types.h"
-#include "diagnose/inquiry.h"
 #include "diagnose/job_state.h"
 #include "diagnose/manifest_causes.h"
 #include "diagnose/stuck_rules.h"
-#include "document/masking.h"
-#include "document/text.h"
-#include "workload/start_plan.h"
+#include "job/start_plan.h"
 
 namespace jobgate {
 namespace stuck {

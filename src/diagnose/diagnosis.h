@@ -9,7 +9,7 @@
 #include "diagnose/cause.h"
 #include "diagnose/family.h"
 #include "engine/review.h"
-#include "workload/state.h"
+#include "job/state.h"
 
 // Why a stored job is not running. Pure, and shared by `why`, `status` and the controller.
 namespace jobgate {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "document/text.h"
+#include "base/text.h"
 #include "engine/stored_types.h"
-#include "kinds/gang_scheduler.h"
-#include "store/cluster_types.h"
-#include "workload/owner.h"
+#include "job/kind/gang_scheduler.h"
+#include "kube/owner.h"
+#include "kube/store/cluster_types.h"
 
 namespace jobgate {
 namespace {

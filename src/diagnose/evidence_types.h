@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "engine/catalog.h"
-#include "store/stored_type.h"
+#include "kube/store/stored_type.h"
 
 // The objects that tell why a job is not running, and what is kept of each. None keeps a command or an environment.
 namespace jobgate {

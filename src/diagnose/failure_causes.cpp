@@ -3,11 +3,11 @@
 #include <set>
 #include <tuple>
 
-#include "diagnose/inquiry.h"
+#include "base/masking.h"
+#include "base/text.h"
+#include "diagnose/evidence.h"
 #include "diagnose/stuck_rules.h"
-#include "document/masking.h"
-#include "document/text.h"
-#include "workload/totals.h"
+#include "job/totals.h"
 
 namespace jobgate::stuck {
 namespace {

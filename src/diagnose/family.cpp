@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "diagnose/evidence_types.h"
 #include "diagnose/job_state.h"
-#include "document/text.h"
-#include "kinds/gang_scheduler.h"
+#include "job/kind/gang_scheduler.h"
 
 namespace jobgate {
 

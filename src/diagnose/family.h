@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "engine/catalog.h"
-#include "store/stored_type.h"
+#include "kube/store/stored_type.h"
 
 namespace jobgate {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <ranges>
 
-#include "document/masking.h"
-#include "document/text.h"
-#include "workload/totals.h"
+#include "base/masking.h"
+#include "base/text.h"
+#include "job/totals.h"
 
 namespace jobgate {
 namespace {

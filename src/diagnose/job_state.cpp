@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "document/masking.h"
-#include "document/text.h"
+#include "base/masking.h"
+#include "base/text.h"
 #include "engine/mark.h"
 #include "engine/scope.h"
-#include "store/cluster_types.h"
+#include "kube/store/cluster_types.h"
 
 namespace jobgate {
 namespace {

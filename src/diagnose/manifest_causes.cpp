@@ -1,8 +1,8 @@
 #include "diagnose/manifest_causes.h"
 
+#include "base/text.h"
 #include "diagnose/job_state.h"
-#include "document/text.h"
-#include "fit/fit.h"
+#include "validate/cluster/fit.h"
 
 namespace jobgate::stuck {
 namespace {

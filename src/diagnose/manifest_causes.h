@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "diagnose/inquiry.h"
+#include "diagnose/evidence.h"
 #include "engine/review.h"
 
 namespace jobgate::stuck {

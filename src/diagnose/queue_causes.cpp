@@ -1,13 +1,13 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
+#include "diagnose/evidence.h"
 #include "diagnose/evidence_types.h"
-#include "diagnose/inquiry.h"
 #include "diagnose/stuck_rules.h"
-#include "document/text.h"
-#include "kinds/conditions.h"
-#include "kinds/gang_scheduler.h"
-#include "store/cluster_types.h"
+#include "job/kind/conditions.h"
+#include "job/kind/gang_scheduler.h"
+#include "kube/store/cluster_types.h"
 
 namespace jobgate::stuck {
 namespace {

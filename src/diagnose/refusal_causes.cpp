@@ -1,11 +1,11 @@
 #include <algorithm>
 
+#include "base/text.h"
+#include "diagnose/evidence.h"
 #include "diagnose/evidence_types.h"
-#include "diagnose/inquiry.h"
 #include "diagnose/stuck_rules.h"
-#include "document/quantity.h"
-#include "document/text.h"
-#include "store/cluster_types.h"
+#include "kube/quantity.h"
+#include "kube/store/cluster_types.h"
 
 namespace jobgate::stuck {
 namespace {

@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <charconv>
 
-#include "diagnose/inquiry.h"
+#include "base/text.h"
+#include "diagnose/evidence.h"
 #include "diagnose/stuck_rules.h"
-#include "document/quantity.h"
-#include "document/text.h"
-#include "kinds/gang_scheduler.h"
-#include "store/cluster_types.h"
+#include "job/kind/gang_scheduler.h"
+#include "kube/quantity.h"
+#include "kube/store/cluster_types.h"
 
 namespace jobgate::stuck {
 namespace {

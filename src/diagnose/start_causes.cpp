@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "diagnose/inquiry.h"
+#include "base/text.h"
+#include "diagnose/evidence.h"
 #include "diagnose/stuck_rules.h"
-#include "document/text.h"
-#include "store/cluster_types.h"
+#include "kube/store/cluster_types.h"
 
 namespace jobgate::stuck {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "document/text.h"
+#include "base/text.h"
 
 namespace jobgate {
 namespace {

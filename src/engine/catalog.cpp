@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <iterator>
 
-#include "engine/own_rules.h"
+#include "engine/fixed_rules.h"
 #include "engine/policy_rules.h"
-#include "fit/fit.h"
 #include "kinds/declared/declared.h"
+#include "kube/owner.h"
 #include "policy/requirements.h"
+#include "validate/cluster/fit.h"
 #include "validate/object_rules.h"
-#include "workload/owner.h"
 
 namespace jobgate {
 namespace {

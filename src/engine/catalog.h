@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "kinds/kind.h"
+#include "job/kind/kind.h"
 #include "policy/policy.h"
 
 namespace jobgate {

@@ -1,8 +1,8 @@
 #include "engine/defaulting.h"
 
 #include <algorithm>
-#include "defaults/additions.h"
-#include "document/failure.h"
+#include "base/failure.h"
+#include "document/additions.h"
 #include "engine/kueue.h"
 #include "engine/policy_defaults.h"
 #include "engine/run_clock.h"

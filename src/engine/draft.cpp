@@ -1,8 +1,8 @@
 #include "engine/draft.h"
 
 #include <utility>
-#include "defaults/json_patch.h"
-#include "document/budget.h"
+#include "base/budget.h"
+#include "document/json_patch.h"
 
 namespace jobgate {
 

@@ -2,19 +2,19 @@
 
 #include <algorithm>
 
-#include "document/budget.h"
-#include "document/masking.h"
-#include "document/text.h"
+#include "base/budget.h"
+#include "base/masking.h"
+#include "base/text.h"
+#include "engine/cluster_findings.h"
 #include "engine/policy_rules.h"
 #include "engine/policy_wording.h"
 #include "engine/ratchet.h"
-#include "engine/reach.h"
-#include "engine/unrunnable.h"
+#include "engine/selection.h"
 #include "engine/withheld.h"
-#include "kinds/selection.h"
+#include "job/kind/selection.h"
 #include "policy/custom_rules.h"
-#include "validate/crd_validations.h"
 #include "validate/object_rules.h"
+#include "validate/schema/crd_validations.h"
 
 namespace jobgate {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "document/text.h"
+#include "base/text.h"
 #include "engine/catalog.h"
-#include "store/cluster_types.h"
-#include "workload/owner.h"
+#include "kube/owner.h"
+#include "kube/store/cluster_types.h"
 
 namespace jobgate {
 namespace {

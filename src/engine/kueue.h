@@ -2,9 +2,9 @@
 
 #include <string_view>
 
-#include "defaults/edits.h"
-#include "kinds/kind.h"
-#include "workload/workload.h"
+#include "document/edits.h"
+#include "job/kind/kind.h"
+#include "job/workload.h"
 
 // What jobgate's defaults must allow for where Kueue runs.
 namespace jobgate {

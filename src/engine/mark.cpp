@@ -1,7 +1,7 @@
 #include "engine/mark.h"
 
-#include "document/failure.h"
-#include "document/text.h"
+#include "base/failure.h"
+#include "base/text.h"
 #include "engine/review.h"
 
 namespace jobgate {

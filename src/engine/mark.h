@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "kinds/kind.h"
-#include "validate/findings.h"
+#include "job/findings.h"
+#include "job/kind/kind.h"
 
 namespace jobgate {
 

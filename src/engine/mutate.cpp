@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "document/masking.h"
-#include "document/text.h"
+#include "base/masking.h"
+#include "base/text.h"
 #include "engine/defaulting.h"
+#include "engine/fixed_rules.h"
 #include "engine/judge.h"
 #include "engine/kueue.h"
-#include "engine/own_rules.h"
-#include "kinds/selection.h"
+#include "job/kind/selection.h"
 
 namespace jobgate {
 namespace {

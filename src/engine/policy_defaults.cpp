@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "document/budget.h"
+#include "base/budget.h"
 #include "engine/defaulting.h"
 #include "engine/judge.h"
 #include "engine/kueue.h"

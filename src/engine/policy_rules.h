@@ -1,6 +1,6 @@
 #pragma once
 
-#include "validate/rule.h"
+#include "job/rule.h"
 
 // Rules that the engine reports as it applies a policy, or a CRD's own rules.
 namespace jobgate {

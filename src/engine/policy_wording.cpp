@@ -7,7 +7,7 @@
 #include <tuple>
 #include <utility>
 
-#include "document/text.h"
+#include "base/text.h"
 
 namespace jobgate {
 namespace {

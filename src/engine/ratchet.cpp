@@ -3,7 +3,7 @@
 #include <set>
 #include <tuple>
 
-#include "validate/identity.h"
+#include "job/identity.h"
 
 namespace jobgate {
 

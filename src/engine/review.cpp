@@ -2,20 +2,20 @@
 
 #include <algorithm>
 
-#include "document/budget.h"
-#include "document/text.h"
-#include "engine/controllers.h"
+#include "base/budget.h"
+#include "base/text.h"
+#include "engine/controller_writes.h"
 #include "engine/defaulting.h"
+#include "engine/fixed_rules.h"
 #include "engine/judge.h"
 #include "engine/kueue.h"
 #include "engine/mark.h"
 #include "engine/mutate.h"
-#include "engine/own_rules.h"
 #include "engine/policy_defaults.h"
-#include "engine/reach.h"
 #include "engine/scaled_job.h"
+#include "engine/selection.h"
+#include "kube/store/review_view.h"
 #include "policy/rule_inputs.h"
-#include "store/review_view.h"
 #include "validate/checks.h"
 
 namespace jobgate {
@@ -290,6 +290,17 @@ std::string Describe(const Finding& finding) {
 
 std::string DescribeWithPath(const Finding& finding) {
   return finding.path.empty() ? Describe(finding) : finding.path.str() + ": " + Describe(finding);
+}
+
+Decision DecisionFor(const Finding& finding) {
+  if (finding.severity != Severity::kError) return Decision::kAllow;
+  return finding.action == Action::kMarkFailed ? Decision::kMarkFailed : Decision::kDeny;
+}
+
+Decision DecisionFor(const std::vector<Finding>& findings) {
+  Decision decision = Decision::kAllow;
+  for (const Finding& finding : findings) decision = std::max(decision, DecisionFor(finding));
+  return decision;
 }
 
 }  // namespace jobgate

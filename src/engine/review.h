@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "engine/catalog.h"
-#include "kinds/kind.h"
+#include "job/findings.h"
+#include "job/kind/kind.h"
+#include "kube/versions.h"
 #include "policy/policy.h"
-#include "validate/findings.h"
-#include "workload/versions.h"
 
 // The one judgement behind the webhook, the linter and the controller. It reads only its Context, and is safe on many
 // threads at once.
@@ -90,5 +90,9 @@ std::string_view DecisionName(Decision decision);
 std::string Describe(const Finding& finding);
 // The same, after "path: ".
 std::string DescribeWithPath(const Finding& finding);
+
+// What becomes of a job with just this finding, or with just these.
+Decision DecisionFor(const Finding& finding);
+Decision DecisionFor(const std::vector<Finding>& findings);
 
 }  // namespace jobgate

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "document/failure.h"
+#include "base/failure.h"
 #include "engine/scope.h"
 
 namespace jobgate {

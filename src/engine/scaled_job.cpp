@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "store/trim.h"
+#include "kube/store/trim.h"
 
 namespace jobgate {
 namespace {

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "document/failure.h"
-#include "document/text.h"
+#include "base/failure.h"
+#include "base/text.h"
 #include "engine/policy_rules.h"
-#include "engine/reach.h"
-#include "kinds/selection.h"
-#include "workload/owner.h"
-#include "workload/totals.h"
+#include "engine/selection.h"
+#include "job/kind/selection.h"
+#include "job/totals.h"
+#include "kube/owner.h"
 
 namespace jobgate {
 namespace {

@@ -1,6 +1,6 @@
 #include "engine/stored_types.h"
 
-#include "store/cluster_types.h"
+#include "kube/store/cluster_types.h"
 
 namespace jobgate {
 

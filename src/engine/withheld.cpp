@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "document/text.h"
+#include "base/text.h"
+#include "cel/expression.h"
 #include "engine/scope.h"
-#include "expression/expression.h"
-#include "validate/crd_validations.h"
+#include "validate/schema/crd_validations.h"
 
 namespace jobgate {
 namespace {

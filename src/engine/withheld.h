@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/review.h"
-#include "store/snapshot.h"
+#include "kube/store/snapshot.h"
 
 namespace jobgate {
 

@@ -1,11 +1,11 @@
 #include "lint/crds.h"
 
-#include "document/failure.h"
-#include "document/reader.h"
-#include "document/text.h"
+#include "base/failure.h"
+#include "base/text.h"
+#include "document/yaml/reader.h"
 #include "engine/catalog.h"
-#include "lint/objects.h"
-#include "validate/crd_validations.h"
+#include "lint/input/objects.h"
+#include "validate/schema/crd_validations.h"
 
 namespace jobgate {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "document/failure.h"
-#include "document/text.h"
+#include "base/failure.h"
+#include "base/text.h"
 #include "engine/catalog.h"
-#include "lint/file_context.h"
+#include "lint/input/file_context.h"
 
 namespace jobgate {
 namespace {

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <map>
 
-#include "document/text.h"
-#include "document/text_index.h"
-#include "engine/own_rules.h"
-#include "lint/yaml_layout.h"
+#include "base/text.h"
+#include "document/yaml/layout.h"
+#include "document/yaml/text_index.h"
+#include "engine/fixed_rules.h"
 
 namespace jobgate {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "document/masking.h"
-#include "document/text.h"
-#include "engine/own_rules.h"
+#include "base/masking.h"
+#include "base/text.h"
+#include "engine/fixed_rules.h"
 #include "engine/scope.h"
-#include "kinds/file_format.h"
-#include "lint/variables.h"
+#include "job/kind/file_format.h"
+#include "lint/templates/variables.h"
 
 namespace jobgate {
 namespace {

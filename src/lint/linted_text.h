@@ -7,7 +7,7 @@
 
 #include "lint/linter.h"
 #include "lint/locator.h"
-#include "lint/placeholders.h"
+#include "lint/templates/placeholders.h"
 
 namespace jobgate {
 

@@ -5,22 +5,22 @@
 #include <set>
 #include <span>
 
-#include "defaults/edits.h"
-#include "document/failure.h"
-#include "document/text.h"
+#include "base/failure.h"
+#include "base/text.h"
+#include "document/edits.h"
 #include "engine/catalog.h"
-#include "engine/own_rules.h"
-#include "lint/embedded.h"
-#include "lint/file_context.h"
+#include "engine/fixed_rules.h"
+#include "job/size.h"
 #include "lint/ignore_comments.h"
+#include "lint/input/embedded.h"
+#include "lint/input/file_context.h"
+#include "lint/input/near_miss.h"
+#include "lint/input/objects.h"
 #include "lint/linted_text.h"
 #include "lint/locator.h"
-#include "lint/near_miss.h"
-#include "lint/objects.h"
 #include "lint/own_formats.h"
 #include "lint/rendered.h"
-#include "lint/variables.h"
-#include "workload/size.h"
+#include "lint/templates/variables.h"
 
 namespace jobgate {
 namespace {

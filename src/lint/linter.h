@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/review.h"
-#include "lint/inputs.h"
+#include "lint/input/inputs.h"
 #include "lint/result.h"
 
 namespace jobgate {

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <set>
 
-#include "document/as_written.h"
-#include "document/credentials.h"
-#include "document/masking.h"
-#include "document/syntax_hints.h"
-#include "document/text.h"
-#include "engine/own_rules.h"
-#include "lint/objects.h"
+#include "base/credentials.h"
+#include "base/masking.h"
+#include "base/text.h"
+#include "document/yaml/as_written.h"
+#include "document/yaml/syntax_hints.h"
+#include "engine/fixed_rules.h"
+#include "lint/input/objects.h"
 
 namespace jobgate {
 namespace {

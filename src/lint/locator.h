@@ -4,10 +4,10 @@
 #include <string_view>
 #include <vector>
 
-#include "document/masking.h"
-#include "document/reader.h"
-#include "document/text_index.h"
-#include "engine/own_rules.h"
+#include "base/masking.h"
+#include "document/yaml/reader.h"
+#include "document/yaml/text_index.h"
+#include "engine/fixed_rules.h"
 #include "lint/result.h"
 
 namespace jobgate {

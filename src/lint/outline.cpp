@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
-#include "document/json.h"
-#include "document/text.h"
+#include "base/json.h"
+#include "base/text.h"
 
 namespace jobgate {
 namespace {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "document/source.h"
+#include "document/yaml/source.h"
 
 namespace jobgate {
 

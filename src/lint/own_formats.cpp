@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <deque>
 
-#include "document/text.h"
+#include "base/text.h"
 #include "engine/judge.h"
 #include "engine/policy_wording.h"
 #include "engine/scope.h"
-#include "kinds/file_format.h"
+#include "job/kind/file_format.h"
 #include "lint/locator.h"
-#include "lint/variables.h"
+#include "lint/templates/variables.h"
 
 namespace jobgate {
 namespace {

@@ -7,9 +7,9 @@
 #include <set>
 #include <thread>
 
-#include "document/failure.h"
-#include "document/text.h"
-#include "lint/file_context.h"
+#include "base/failure.h"
+#include "base/text.h"
+#include "lint/input/file_context.h"
 #include "lint/linter.h"
 
 namespace jobgate {

@@ -5,10 +5,10 @@
 #include <map>
 #include <set>
 
-#include "document/failure.h"
-#include "document/file.h"
-#include "document/text.h"
-#include "lint/inputs.h"
+#include "base/failure.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "lint/input/inputs.h"
 #include "lint/outline.h"
 
 namespace jobgate {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "document/reader.h"
+#include "document/yaml/reader.h"
 #include "lint/result.h"
 
 // Piped output of Helm and Kustomize says which file each object came from.

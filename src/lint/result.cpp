@@ -2,15 +2,13 @@
 
 #include <algorithm>
 
-#include "document/text.h"
+#include "base/text.h"
 
 namespace jobgate {
 namespace {
 
 Decision DecisionFor(const Finding& finding, bool strict) {
-  if (finding.severity == Severity::kError) {
-    return finding.action == Action::kMarkFailed ? Decision::kMarkFailed : Decision::kDeny;
-  }
+  if (finding.severity == Severity::kError) return DecisionFor(finding);
   return strict && finding.action != Action::kAudit ? Decision::kDeny : Decision::kAllow;
 }
 
@@ -61,12 +59,6 @@ void Result::SortFindings() {
   std::ranges::stable_sort(findings, {}, [](const LocatedFinding& located) {
     return std::pair(located.position.line, located.position.column);
   });
-}
-
-Decision DecisionFor(const std::vector<Finding>& findings) {
-  Decision decision = Decision::kAllow;
-  for (const Finding& finding : findings) decision = std::max(decision, DecisionFor(finding, false));
-  return decision;
 }
 
 void Tally::Add(const Result& result) {

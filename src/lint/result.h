@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "document/reader.h"
-#include "document/source.h"
+#include "document/yaml/reader.h"
+#include "document/yaml/source.h"
 #include "engine/review.h"
-#include "validate/identity.h"
+#include "job/identity.h"
 
 namespace jobgate {
 
@@ -94,9 +94,6 @@ struct Result {
   void Suppress(bool strict, const std::function<std::optional<Suppression>(const LocatedFinding&)>& why);
   void SortFindings();
 };
-
-// What becomes of a job with just these findings.
-Decision DecisionFor(const std::vector<Finding>& findings);
 
 // One line about a whole run.
 struct Note {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "document/text.h"
+#include "base/text.h"
 
 namespace jobgate {
 namespace {

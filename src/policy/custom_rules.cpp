@@ -4,13 +4,13 @@
 #include <memory>
 #include <optional>
 
-#include "document/budget.h"
-#include "document/failure.h"
-#include "document/text.h"
+#include "base/budget.h"
+#include "base/failure.h"
+#include "base/text.h"
+#include "job/identity.h"
+#include "policy/blame.h"
 #include "policy/namespace_policy.h"
-#include "policy/own_cause.h"
 #include "validate/checks.h"
-#include "validate/identity.h"
 #include "validate/names.h"
 
 namespace jobgate {

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "document/budget.h"
-#include "expression/collections.h"
+#include "base/budget.h"
+#include "cel/collections.h"
 #include "policy/node_values.h"
 #include "policy/requirements.h"
 

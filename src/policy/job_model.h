@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-#include "expression/expression.h"
+#include "cel/expression.h"
 #include "policy/job_namespace.h"
 #include "policy/policy.h"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "document/failure.h"
-#include "document/text.h"
+#include "base/failure.h"
+#include "base/text.h"
 #include "validate/names.h"
 
 namespace jobgate {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "document/node.h"
-#include "workload/context.h"
+#include "document/field.h"
+#include "kube/context.h"
 
 namespace jobgate {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
-#include "document/text.h"
+#include "base/text.h"
 #include "validate/checks.h"
 #include "validate/names.h"
-#include "validate/schema.h"
+#include "validate/schema/schema.h"
 
 namespace jobgate {
 namespace {

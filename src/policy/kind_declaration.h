@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "document/path.h"
-#include "validate/findings.h"
+#include "job/findings.h"
 
 namespace jobgate {
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "document/text.h"
+#include "base/text.h"
 #include "policy/requirements.h"
 
 namespace jobgate {

@@ -4,11 +4,11 @@
 #include <filesystem>
 #include <set>
 
-#include "document/as_written.h"
-#include "document/failure.h"
-#include "document/file.h"
-#include "document/reader.h"
-#include "document/text.h"
+#include "base/failure.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "document/yaml/as_written.h"
+#include "document/yaml/reader.h"
 #include "policy/read_policy.h"
 
 namespace jobgate {

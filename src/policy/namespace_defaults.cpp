@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "document/text.h"
-#include "validate/findings.h"
+#include "base/text.h"
+#include "job/findings.h"
 #include "validate/names.h"
 
 namespace jobgate {

@@ -5,10 +5,10 @@
 #include <utility>
 #include <vector>
 
-#include "document/budget.h"
-#include "document/text.h"
-#include "expression/expression.h"
-#include "expression/pattern.h"
+#include "base/budget.h"
+#include "base/text.h"
+#include "cel/expression.h"
+#include "cel/pattern.h"
 
 namespace jobgate {
 namespace {

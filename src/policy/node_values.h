@@ -1,6 +1,6 @@
 #pragma once
 
-#include "document/node.h"
+#include "document/field.h"
 
 namespace jobgate {
 

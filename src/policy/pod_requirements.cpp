@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "document/text.h"
+#include "base/text.h"
+#include "job/identity.h"
+#include "kube/image.h"
 #include "policy/requirements.h"
-#include "validate/identity.h"
-#include "validate/image.h"
 
 namespace jobgate {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "document/budget.h"
+#include "base/budget.h"
 
 namespace jobgate {
 namespace {

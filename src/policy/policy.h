@@ -8,13 +8,13 @@
 #include <string_view>
 #include <vector>
 
+#include "base/time.h"
 #include "defaults/platform.h"
-#include "document/time.h"
+#include "job/findings.h"
+#include "job/totals.h"
 #include "policy/job_namespace.h"
 #include "policy/kind_declaration.h"
-#include "validate/findings.h"
-#include "validate/json_schema.h"
-#include "workload/totals.h"
+#include "validate/schema/json_schema.h"
 
 namespace jobgate {
 

@@ -4,9 +4,9 @@
 #include <exception>
 #include <optional>
 
-#include "document/budget.h"
-#include "document/failure.h"
-#include "document/text.h"
+#include "base/budget.h"
+#include "base/failure.h"
+#include "base/text.h"
 #include "policy/namespace_policy.h"
 #include "policy/read_policy.h"
 

@@ -1,7 +1,7 @@
 #include "policy/policy_store.h"
 
-#include "document/failure.h"
-#include "document/text.h"
+#include "base/failure.h"
+#include "base/text.h"
 
 namespace jobgate {
 

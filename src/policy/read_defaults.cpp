@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "document/text.h"
+#include "base/text.h"
 #include "policy/namespace_defaults.h"
 #include "policy/read_policy.h"
 #include "policy/requirements.h"

@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "document/days.h"
-#include "document/text.h"
+#include "base/days.h"
+#include "base/text.h"
+#include "kube/image.h"
 #include "policy/custom_rules.h"
 #include "policy/namespace_policy.h"
 #include "policy/requirements.h"
 #include "validate/checks.h"
-#include "validate/image.h"
 #include "validate/names.h"
 #include "validate/pod/selector.h"
-#include "validate/schema.h"
+#include "validate/schema/schema.h"
 
 namespace jobgate {
 namespace {

@@ -1,6 +1,6 @@
 #include "policy/requirements.h"
 
-#include "document/text.h"
+#include "base/text.h"
 
 namespace jobgate {
 

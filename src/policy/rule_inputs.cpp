@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "document/budget.h"
-#include "expression/collections.h"
-#include "validate/identity.h"
+#include "base/budget.h"
+#include "cel/collections.h"
+#include "job/identity.h"
 
 namespace jobgate {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "document/quantity.h"
+#include "kube/quantity.h"
 #include "validate/names.h"
 #include "validate/respelling.h"
 

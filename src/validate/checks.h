@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "document/text.h"
-#include "validate/findings.h"
+#include "base/text.h"
+#include "job/findings.h"
 
 // Small checks that many rules share. Each passes an absent field, and returns whether the field is fine.
 namespace jobgate {

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "document/credentials.h"
-#include "document/text.h"
+#include "base/credentials.h"
+#include "base/json.h"
+#include "base/text.h"
 
 namespace jobgate {
 namespace {

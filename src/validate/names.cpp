@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "document/text.h"
+#include "base/text.h"
 #include "validate/checks.h"
 
 namespace jobgate {

@@ -6,12 +6,12 @@
 #include <mutex>
 #include <vector>
 
-#include "document/failure.h"
-#include "document/text.h"
+#include "base/failure.h"
+#include "base/text.h"
 #include "engine/catalog.h"
+#include "job/size.h"
 #include "policy/policy_objects.h"
 #include "webhook/admission_response.h"
-#include "workload/size.h"
 
 namespace jobgate {
 namespace {

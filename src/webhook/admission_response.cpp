@@ -1,7 +1,7 @@
 #include "webhook/admission_response.h"
 
-#include "cluster/base64.h"
-#include "document/text.h"
+#include "base/base64.h"
+#include "base/text.h"
 #include "engine/policy_rules.h"
 
 namespace jobgate {

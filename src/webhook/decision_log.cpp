@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "cluster/log.h"
-#include "document/text.h"
+#include "base/log.h"
+#include "base/text.h"
 
 namespace jobgate {
 namespace {

@@ -1,6 +1,6 @@
 #include "webhook/review_namespace.h"
 
-#include "document/json.h"
+#include "base/json.h"
 
 namespace jobgate {
 namespace {

@@ -1,6 +1,6 @@
 #include "webhook/service.h"
 
-#include "cluster/log.h"
+#include "base/log.h"
 #include "engine/catalog.h"
 #include "webhook/decision_log.h"
 #include "webhook/review_namespace.h"

@@ -5,10 +5,10 @@
 #include <optional>
 #include <string>
 
-#include "certificates/keeper.h"
 #include "controller/controller.h"
-#include "https/certificate_files.h"
-#include "https/server.h"
+#include "webhook/certificates/keeper.h"
+#include "webhook/https/certificate_files.h"
+#include "webhook/https/server.h"
 #include "webhook/metrics.h"
 
 namespace jobgate {

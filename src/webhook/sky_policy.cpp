@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "document/failure.h"
-#include "document/reader.h"
-#include "document/yaml_rewrite.h"
+#include "base/failure.h"
+#include "document/yaml/reader.h"
+#include "document/yaml/rewrite.h"
 #include "kinds/skypilot/read.h"
 #include "kinds/skypilot/secrets.h"
 #include "kinds/skypilot/skypilot.h"

@@ -5,10 +5,10 @@
 #include <string>
 #include <string_view>
 
-#include "document/failure.h"
-#include "expression/collections.h"
-#include "expression/expression.h"
-#include "expression/print.h"
+#include "base/failure.h"
+#include "cel/collections.h"
+#include "cel/expression.h"
+#include "cel/print.h"
 #include "promises.h"
 
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "document/file.h"
+#include "base/file.h"
 #include "engine/catalog.h"
 #include "engine/review.h"
 #include "policy/load.h"

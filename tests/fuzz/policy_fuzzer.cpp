@@ -1,5 +1,5 @@
-#include "document/failure.h"
-#include "document/reader.h"
+#include "base/failure.h"
+#include "document/yaml/reader.h"
 #include "fuzzing.h"
 
 namespace {

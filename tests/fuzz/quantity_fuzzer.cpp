@@ -1,7 +1,7 @@
 #include <limits>
 
-#include "document/quantity.h"
 #include "fuzzing.h"
+#include "kube/quantity.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace jobgate;

@@ -1,7 +1,7 @@
 #include <array>
 #include <random>
 
-#include "cluster/base64.h"
+#include "base/base64.h"
 #include "fuzzing.h"
 #include "webhook/admission.h"
 

@@ -6,14 +6,14 @@
 #include <map>
 #include <set>
 
-#include "cluster/base64.h"
+#include "base/base64.h"
+#include "base/file.h"
 #include "diagnose/job_state.h"
-#include "document/file.h"
-#include "document/reader.h"
-#include "engine/controllers.h"
+#include "document/yaml/reader.h"
+#include "engine/controller_writes.h"
 #include "engine/mark.h"
 #include "fuzzing.h"
-#include "kinds/scale_mirror.h"
+#include "job/kind/scale_mirror.h"
 
 // The input is not a request but a list of choices: an example of some kind, what a tenant wrote into the stored and
 // the new version of it, and a route. So every run reaches the code that reads marks, defaults, scales and statuses.

@@ -1,6 +1,6 @@
-#include "document/reader.h"
-#include "document/text.h"
-#include "document/yaml_writer.h"
+#include "base/text.h"
+#include "document/yaml/reader.h"
+#include "document/yaml/writer.h"
 #include "fuzzing.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

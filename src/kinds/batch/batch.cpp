@@ -4,8 +4,8 @@
 #include <memory>
 #include <utility>
 
+#include "job/kind/selection.h"
 #include "kinds/batch/rules.h"
-#include "kinds/selection.h"
 
 namespace jobgate {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "workload/workload.h"
+#include "job/workload.h"
 
 namespace jobgate {
 

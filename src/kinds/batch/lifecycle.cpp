@@ -1,6 +1,6 @@
-#include "document/text.h"
+#include "base/text.h"
+#include "job/kind/conditions.h"
 #include "kinds/batch/rules.h"
-#include "kinds/conditions.h"
 
 namespace jobgate {
 namespace {

@@ -1,7 +1,7 @@
 // A batch Job's own podFailurePolicy and successPolicy.
 #include <limits>
 
-#include "document/numbers.h"
+#include "base/numbers.h"
 #include "kinds/batch/rules.h"
 #include "validate/checks.h"
 #include "validate/names.h"

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "job/findings.h"
+#include "job/kind/lifecycle.h"
 #include "kinds/batch/job_spec.h"
-#include "kinds/lifecycle.h"
-#include "validate/findings.h"
 
 namespace jobgate {
 

@@ -7,9 +7,9 @@
 #include <optional>
 #include <vector>
 
-#include "document/numbers.h"
-#include "document/text.h"
-#include "document/time.h"
+#include "base/numbers.h"
+#include "base/text.h"
+#include "base/time.h"
 
 namespace jobgate {
 namespace {

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "document/text.h"
-#include "kinds/selection.h"
+#include "base/text.h"
+#include "job/kind/selection.h"
 #include "validate/checks.h"
 
 namespace jobgate {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "kinds/kind.h"
+#include "job/kind/kind.h"
 #include "policy/kind_declaration.h"
 
 namespace jobgate {

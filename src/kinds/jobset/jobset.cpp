@@ -1,11 +1,11 @@
 #include "kinds/jobset/jobset.h"
 
 #include "defaults/fractions.h"
-#include "kinds/conditions.h"
+#include "job/kind/conditions.h"
 #include "kinds/jobset/progress.h"
 #include "kinds/jobset/rules.h"
 #include "kinds/jobset/start_plan.h"
-#include "workload/versions.h"
+#include "kube/versions.h"
 
 namespace jobgate {
 namespace {

@@ -4,8 +4,8 @@
 #include <limits>
 #include <unordered_set>
 
-#include "document/budget.h"
-#include "expression/pattern.h"
+#include "base/budget.h"
+#include "cel/pattern.h"
 #include "kinds/jobset/rules.h"
 #include "validate/checks.h"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "document/quantity.h"
-#include "document/text.h"
+#include "base/text.h"
+#include "kube/quantity.h"
 
 namespace jobgate {
 namespace {

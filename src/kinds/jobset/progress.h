@@ -2,8 +2,8 @@
 
 #include <string_view>
 
+#include "job/state.h"
 #include "kinds/jobset/view.h"
-#include "workload/state.h"
 
 namespace jobgate {
 

@@ -2,10 +2,10 @@
 
 #include <string_view>
 
-#include "document/text.h"
+#include "base/text.h"
+#include "job/findings.h"
 #include "kinds/batch/rules.h"
 #include "kinds/jobset/view.h"
-#include "validate/findings.h"
 
 namespace jobgate {
 

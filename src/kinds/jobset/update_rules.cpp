@@ -1,7 +1,7 @@
 // What may change in a stored JobSet.
 #include <algorithm>
 
-#include "kinds/conditions.h"
+#include "job/kind/conditions.h"
 #include "kinds/jobset/rules.h"
 #include "validate/checks.h"
 

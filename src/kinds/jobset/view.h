@@ -8,8 +8,8 @@
 #include <unordered_set>
 #include <vector>
 
+#include "job/workload.h"
 #include "kinds/batch/job_spec.h"
-#include "workload/workload.h"
 
 namespace jobgate {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "document/text.h"
-#include "kinds/kind.h"
+#include "base/text.h"
+#include "job/kind/kind.h"
 
 namespace jobgate::kubeflow {
 

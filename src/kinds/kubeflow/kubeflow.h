@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "kinds/kind.h"
+#include "job/kind/kind.h"
 
 namespace jobgate {
 

@@ -1,4 +1,4 @@
-#include "kinds/conditions.h"
+#include "job/kind/conditions.h"
 #include "kinds/kubeflow/framework.h"
 
 namespace jobgate::kubeflow {

@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <vector>
 
-#include "document/quantity.h"
+#include "job/totals.h"
 #include "kinds/kubeflow/framework.h"
+#include "kube/quantity.h"
 #include "validate/launch/topics.h"
-#include "workload/totals.h"
 
 namespace jobgate::kubeflow {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <unordered_set>
 
-#include "kinds/conditions.h"
+#include "job/kind/conditions.h"
 #include "kinds/lws/shape.h"
 
 namespace jobgate {

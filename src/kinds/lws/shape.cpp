@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "document/numbers.h"
+#include "base/numbers.h"
 
 namespace jobgate::lws {
 namespace {

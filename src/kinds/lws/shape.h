@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "validate/rule.h"
-#include "workload/workload.h"
+#include "job/rule.h"
+#include "job/workload.h"
 
 namespace jobgate::lws {
 

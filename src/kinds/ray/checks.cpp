@@ -1,7 +1,7 @@
 // Small checks that several of Ray's rules share.
 #include <algorithm>
 
-#include "document/reader.h"
+#include "document/yaml/reader.h"
 #include "kinds/ray/rules.h"
 #include "validate/checks.h"
 

@@ -1,7 +1,7 @@
 #include <string>
 
-#include "document/text.h"
-#include "kinds/conditions.h"
+#include "base/text.h"
+#include "job/kind/conditions.h"
 #include "kinds/ray/rules.h"
 
 namespace jobgate::ray {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "document/budget.h"
+#include "base/budget.h"
 
 namespace jobgate::ray {
 namespace {

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <string_view>
 
-#include "kinds/lifecycle.h"
+#include "job/findings.h"
+#include "job/kind/lifecycle.h"
 #include "kinds/ray/view.h"
-#include "validate/findings.h"
 
 namespace jobgate::ray {
 

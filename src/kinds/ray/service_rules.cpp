@@ -1,6 +1,6 @@
 // What KubeRay asks of a RayService beyond its cluster.
-#include "document/numbers.h"
-#include "document/time.h"
+#include "base/numbers.h"
+#include "base/time.h"
 #include "kinds/ray/rules.h"
 #include "validate/checks.h"
 

@@ -4,8 +4,8 @@
 #include <any>
 #include <memory>
 
-#include "document/numbers.h"
-#include "document/text.h"
+#include "base/numbers.h"
+#include "base/text.h"
 
 namespace jobgate::ray {
 namespace {

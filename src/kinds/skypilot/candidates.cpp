@@ -1,6 +1,6 @@
 #include "kinds/skypilot/candidates.h"
 
-#include "document/failure.h"
+#include "base/failure.h"
 #include "kinds/skypilot/values.h"
 
 namespace jobgate::skypilot {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "document/json.h"
+#include "base/json.h"
 
 namespace jobgate::skypilot {
 

@@ -2,8 +2,8 @@
 
 #include <re2/re2.h>
 
-#include "document/credentials.h"
-#include "document/masking.h"
+#include "base/credentials.h"
+#include "base/masking.h"
 #include "kinds/skypilot/rules.h"
 
 namespace jobgate::skypilot {

@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "document/reader.h"
-#include "validate/findings.h"
+#include "document/yaml/reader.h"
+#include "job/findings.h"
 
 // What only a file shows: how its values were written, and how its documents go together.
 namespace jobgate::skypilot {

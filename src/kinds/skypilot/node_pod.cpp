@@ -1,6 +1,6 @@
 #include "kinds/skypilot/node_pod.h"
 
-#include "document/text.h"
+#include "base/text.h"
 
 namespace jobgate::skypilot {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "document/node.h"
-#include "document/quantity.h"
+#include "document/field.h"
+#include "kube/quantity.h"
 
 namespace jobgate::skypilot {
 

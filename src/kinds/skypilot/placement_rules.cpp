@@ -2,8 +2,8 @@
 
 #include "kinds/skypilot/read.h"
 #include "kinds/skypilot/rules.h"
+#include "kube/image.h"
 #include "validate/checks.h"
-#include "validate/image.h"
 
 namespace jobgate::skypilot {
 namespace {

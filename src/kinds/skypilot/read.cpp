@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <set>
 
-#include "document/budget.h"
+#include "base/budget.h"
+#include "job/totals.h"
 #include "kinds/skypilot/node_pod.h"
 #include "kinds/skypilot/task.h"
-#include "workload/totals.h"
 
 namespace jobgate::skypilot {
 namespace {

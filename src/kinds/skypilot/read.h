@@ -1,7 +1,7 @@
 #pragma once
 
+#include "job/workload.h"
 #include "kinds/skypilot/values.h"
-#include "workload/workload.h"
 
 namespace jobgate::skypilot {
 

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "document/text.h"
+#include "base/text.h"
+#include "document/field.h"
 
 namespace jobgate::skypilot {
 namespace {

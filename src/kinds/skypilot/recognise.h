@@ -1,6 +1,6 @@
 #pragma once
 
-#include "document/json.h"
+#include "base/json.h"
 
 // Task files have no marker and no usual name. In doubt a document is not a task: a false refusal is the worse mistake.
 namespace jobgate::skypilot {

@@ -2,8 +2,8 @@
 
 #include <string_view>
 
+#include "job/findings.h"
 #include "kinds/skypilot/task.h"
-#include "validate/findings.h"
 
 namespace jobgate::skypilot {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "document/masking.h"
+#include "base/masking.h"
 
 namespace jobgate::skypilot {
 

@@ -5,7 +5,7 @@
 #include "kinds/skypilot/rules.h"
 #include "validate/checks.h"
 #include "validate/respelling.h"
-#include "validate/schema.h"
+#include "validate/schema/schema.h"
 
 namespace jobgate::skypilot {
 namespace {

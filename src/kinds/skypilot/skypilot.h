@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kinds/kind.h"
+#include "job/kind/kind.h"
 
 namespace jobgate {
 

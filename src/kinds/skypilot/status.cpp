@@ -5,9 +5,10 @@
 #include <map>
 #include <set>
 
-#include "document/failure.h"
-#include "document/masking.h"
-#include "document/text.h"
+#include "base/failure.h"
+#include "base/masking.h"
+#include "base/text.h"
+#include "document/field.h"
 
 namespace jobgate::skypilot {
 namespace {

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "document/json.h"
-#include "workload/state.h"
+#include "base/json.h"
+#include "job/state.h"
 
 // The state of candidates that were each launched as one cluster, from SkyPilot's saved output. All of it is pure.
 namespace jobgate::skypilot {

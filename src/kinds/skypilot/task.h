@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "job/workload.h"
 #include "kinds/skypilot/values.h"
-#include "workload/workload.h"
 
 namespace jobgate::skypilot {
 

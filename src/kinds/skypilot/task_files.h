@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kinds/file_format.h"
+#include "job/kind/file_format.h"
 
 namespace jobgate::skypilot {
 

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "document/masking.h"
-#include "workload/totals.h"
+#include "base/masking.h"
+#include "job/totals.h"
 
 namespace jobgate::skypilot {
 namespace {

@@ -5,7 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "document/text.h"
+#include "base/text.h"
+#include "document/field.h"
 
 // The small languages inside a task's strings, read as SkyPilot reads them.
 namespace jobgate::skypilot {

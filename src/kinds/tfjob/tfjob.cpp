@@ -1,5 +1,5 @@
 #include "kinds/tfjob/tfjob.h"
-#include "document/text.h"
+#include "base/text.h"
 
 namespace jobgate {
 namespace tfjob {

@@ -1,9 +1,9 @@
 // What a runtime's framework and scheduler ask of a TrainJob.
+#include "job/totals.h"
 #include "kinds/trainer/rules.h"
 #include "kinds/trainer/runtime.h"
 #include "kinds/trainer/trainer.h"
 #include "validate/names.h"
-#include "workload/totals.h"
 
 namespace jobgate {
 namespace {

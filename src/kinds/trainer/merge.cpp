@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "document/budget.h"
-#include "document/text.h"
+#include "base/budget.h"
+#include "base/text.h"
 #include "kinds/trainer/overlay.h"
 #include "kinds/trainer/patches.h"
 #include "kinds/trainer/runtime.h"

@@ -3,9 +3,9 @@
 #include <memory>
 #include <string_view>
 
-#include "document/node.h"
+#include "document/field.h"
 #include "kinds/trainer/release.h"
-#include "workload/context.h"
+#include "kube/context.h"
 
 namespace jobgate {
 

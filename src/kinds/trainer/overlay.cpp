@@ -1,6 +1,6 @@
 #include "kinds/trainer/overlay.h"
 
-#include "document/text.h"
+#include "base/text.h"
 
 namespace jobgate {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "document/node.h"
+#include "document/field.h"
 
 namespace jobgate {
 

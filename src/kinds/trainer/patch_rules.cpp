@@ -5,9 +5,9 @@
 #include "kinds/trainer/patches.h"
 #include "kinds/trainer/rules.h"
 #include "kinds/trainer/runtime.h"
+#include "kube/versions.h"
 #include "validate/checks.h"
 #include "validate/names.h"
-#include "workload/versions.h"
 
 namespace jobgate {
 namespace {

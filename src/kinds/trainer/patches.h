@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "document/node.h"
+#include "document/field.h"
 
 namespace jobgate {
 

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "kinds/trainer/patches.h"
-#include "workload/versions.h"
+#include "kube/versions.h"
 
 namespace jobgate {
 namespace {

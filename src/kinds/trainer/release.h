@@ -2,10 +2,10 @@
 
 #include <vector>
 
-#include "document/node.h"
+#include "document/field.h"
 #include "kinds/jobset/jobset.h"
 #include "kinds/trainer/trainer.h"
-#include "workload/context.h"
+#include "kube/context.h"
 
 namespace jobgate {
 

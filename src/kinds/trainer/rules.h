@@ -1,6 +1,6 @@
 #pragma once
 
-#include "validate/findings.h"
+#include "job/findings.h"
 
 namespace jobgate {
 

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "document/text.h"
+#include "base/text.h"
 #include "kinds/jobset/view.h"
 #include "kinds/trainer/release.h"
 

@@ -1,4 +1,4 @@
-#include "document/text.h"
+#include "base/text.h"
 #include "kinds/jobset/rules.h"
 #include "kinds/trainer/rules.h"
 #include "kinds/trainer/runtime.h"

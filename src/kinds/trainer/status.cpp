@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "document/text.h"
-#include "kinds/conditions.h"
+#include "base/text.h"
+#include "job/kind/conditions.h"
 #include "kinds/jobset/jobset.h"
 #include "kinds/jobset/progress.h"
 #include "kinds/trainer/runtime.h"
 #include "kinds/trainer/trainer.h"
-#include "workload/owner.h"
+#include "kube/owner.h"
 
 namespace jobgate {
 namespace {

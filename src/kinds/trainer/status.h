@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kinds/lifecycle.h"
+#include "job/kind/lifecycle.h"
 
 namespace jobgate {
 

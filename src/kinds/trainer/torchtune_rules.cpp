@@ -1,7 +1,7 @@
 // A torch job whose command is exactly [tune, run]: Trainer picks its recipe, from the runtime's name and the args.
-#include "document/quantity.h"
 #include "kinds/trainer/rules.h"
 #include "kinds/trainer/runtime.h"
+#include "kube/quantity.h"
 
 namespace jobgate {
 namespace {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "defaults/fractions.h"
-#include "document/quantity.h"
 #include "kinds/jobset/jobset.h"
 #include "kinds/jobset/rules.h"
 #include "kinds/jobset/start_plan.h"
@@ -13,6 +12,7 @@
 #include "kinds/trainer/rules.h"
 #include "kinds/trainer/runtime.h"
 #include "kinds/trainer/status.h"
+#include "kube/quantity.h"
 
 namespace jobgate {
 namespace {

@@ -1,7 +1,7 @@
 #include "kinds/trainer/wiring.h"
 
 #include <algorithm>
-#include "workload/totals.h"
+#include "job/totals.h"
 
 namespace jobgate {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "defaults/edits.h"
-#include "workload/workload.h"
+#include "document/edits.h"
+#include "job/workload.h"
 
 namespace jobgate::volcano {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "document/text.h"
+#include "base/text.h"
 #include "kinds/volcano/job.h"
 #include "kinds/volcano/rules.h"
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "document/quantity.h"
-#include "document/text.h"
+#include "base/text.h"
 #include "kinds/volcano/wiring.h"
+#include "kube/quantity.h"
 
 namespace jobgate::volcano {
 namespace {

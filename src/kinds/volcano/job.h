@@ -6,9 +6,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "job/findings.h"
+#include "job/workload.h"
 #include "kinds/volcano/plugins.h"
-#include "validate/findings.h"
-#include "workload/workload.h"
 
 namespace jobgate::volcano {
 

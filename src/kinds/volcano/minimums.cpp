@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "document/failure.h"
-#include "document/quantity.h"
+#include "base/failure.h"
+#include "kube/quantity.h"
 
 namespace jobgate::volcano {
 namespace {

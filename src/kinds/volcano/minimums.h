@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "defaults/edits.h"
+#include "document/edits.h"
 #include "kinds/volcano/job.h"
 
 // Volcano refuses a minAvailable above the replicas, so the minimums must fall when a task shrinks. They are also its

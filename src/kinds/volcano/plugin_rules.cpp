@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "document/text.h"
+#include "base/text.h"
 #include "kinds/volcano/job.h"
 #include "kinds/volcano/rules.h"
 #include "validate/respelling.h"

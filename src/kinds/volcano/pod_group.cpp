@@ -4,12 +4,12 @@
 #include <string>
 #include <utility>
 
-#include "document/masking.h"
-#include "document/quantity.h"
-#include "document/text.h"
+#include "base/masking.h"
+#include "base/text.h"
 #include "kinds/volcano/job.h"
 #include "kinds/volcano/volcano.h"
-#include "store/cluster_types.h"
+#include "kube/quantity.h"
+#include "kube/store/cluster_types.h"
 
 namespace jobgate::volcano {
 namespace {

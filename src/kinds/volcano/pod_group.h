@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kinds/gang_scheduler.h"
+#include "job/kind/gang_scheduler.h"
 
 namespace jobgate::volcano {
 

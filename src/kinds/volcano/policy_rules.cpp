@@ -3,11 +3,11 @@
 #include <set>
 #include <span>
 
-#include "document/text.h"
-#include "document/time.h"
+#include "base/text.h"
+#include "base/time.h"
+#include "job/totals.h"
 #include "kinds/volcano/policies.h"
 #include "kinds/volcano/rules.h"
-#include "workload/totals.h"
 
 namespace jobgate::volcano {
 namespace {

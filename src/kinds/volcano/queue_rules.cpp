@@ -1,4 +1,4 @@
-#include "document/text.h"
+#include "base/text.h"
 #include "kinds/volcano/job.h"
 #include "kinds/volcano/rules.h"
 #include "kinds/volcano/volcano.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "validate/rule.h"
+#include "job/rule.h"
 
 namespace jobgate::volcano {
 

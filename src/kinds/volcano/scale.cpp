@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "document/quantity.h"
-#include "document/text.h"
+#include "base/text.h"
 #include "kinds/volcano/lifecycle.h"
 #include "kinds/volcano/minimums.h"
+#include "kube/quantity.h"
 
 namespace jobgate::volcano {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "defaults/edits.h"
+#include "document/edits.h"
 #include "kinds/volcano/job.h"
 
 // The scale subresource cannot point into a list, so manifests/volcano-scale/crd-patch.json points it at spec.scale:

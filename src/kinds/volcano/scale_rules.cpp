@@ -1,4 +1,4 @@
-#include "document/text.h"
+#include "base/text.h"
 #include "kinds/volcano/lifecycle.h"
 #include "kinds/volcano/policies.h"
 #include "kinds/volcano/rules.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "workload/start_plan.h"
+#include "job/start_plan.h"
 
 namespace jobgate::volcano {
 

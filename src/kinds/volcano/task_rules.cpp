@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "document/quantity.h"
-#include "document/text.h"
+#include "base/text.h"
 #include "kinds/volcano/job.h"
 #include "kinds/volcano/rules.h"
+#include "kube/quantity.h"
 
 namespace jobgate::volcano {
 namespace {

@@ -1,5 +1,5 @@
-#include "document/text.h"
-#include "document/time.h"
+#include "base/text.h"
+#include "base/time.h"
 #include "kinds/volcano/job.h"
 #include "kinds/volcano/rules.h"
 #include "validate/checks.h"

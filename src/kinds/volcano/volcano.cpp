@@ -1,6 +1,6 @@
 #include "kinds/volcano/volcano.h"
 
-#include "kinds/scale_mirror.h"
+#include "job/kind/scale_mirror.h"
 #include "kinds/volcano/defaults.h"
 #include "kinds/volcano/job.h"
 #include "kinds/volcano/lifecycle.h"

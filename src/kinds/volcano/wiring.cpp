@@ -1,6 +1,6 @@
 #include "kinds/volcano/wiring.h"
 
-#include "document/quantity.h"
+#include "kube/quantity.h"
 
 namespace jobgate::volcano {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "document/text.h"
+#include "base/text.h"
 #include "validate/command_text.h"
 #include "validate/launch/topics.h"
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "document/numbers.h"
-#include "document/quantity.h"
-#include "document/text.h"
+#include "base/numbers.h"
+#include "base/text.h"
+#include "kube/quantity.h"
 #include "validate/launch/topics.h"
 
 namespace jobgate {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "document/numbers.h"
-#include "document/text.h"
+#include "base/numbers.h"
+#include "base/text.h"
 
 namespace jobgate::launch {
 namespace {

@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <map>
 
-#include "document/text.h"
-#include "validate/image.h"
+#include "base/text.h"
+#include "job/totals.h"
+#include "kube/image.h"
 #include "validate/launch/topics.h"
-#include "workload/totals.h"
 
 namespace jobgate::launch {
 namespace {

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <map>
 
-#include "document/numbers.h"
-#include "document/text.h"
+#include "base/numbers.h"
+#include "base/text.h"
 #include "validate/launch/topics.h"
 
 namespace jobgate::launch {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "document/text.h"
+#include "base/text.h"
 
 namespace jobgate::launch {
 namespace {

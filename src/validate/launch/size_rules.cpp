@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <map>
 
-#include "document/numbers.h"
-#include "document/text.h"
+#include "base/numbers.h"
+#include "base/text.h"
+#include "job/totals.h"
 #include "validate/checks.h"
 #include "validate/launch/topics.h"
-#include "workload/totals.h"
 
 namespace jobgate::launch {
 namespace {

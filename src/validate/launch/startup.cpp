@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "document/text.h"
+#include "base/text.h"
 
 namespace jobgate::launch {
 namespace {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "job/workload.h"
 #include "validate/launch/launcher.h"
-#include "workload/workload.h"
 
 namespace jobgate::launch {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "validate/findings.h"
+#include "job/findings.h"
 #include "validate/launch/startup.h"
 
 namespace jobgate::launch {

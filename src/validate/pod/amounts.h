@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "document/quantity.h"
+#include "kube/quantity.h"
 
 namespace jobgate::pod {
 

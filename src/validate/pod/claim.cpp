@@ -1,6 +1,6 @@
 #include "validate/pod/claim.h"
 
-#include "document/quantity.h"
+#include "kube/quantity.h"
 #include "validate/pod/fields.h"
 #include "validate/pod/selector.h"
 

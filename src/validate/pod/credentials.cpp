@@ -1,4 +1,4 @@
-#include "document/credentials.h"
+#include "base/credentials.h"
 #include "validate/pod/fields.h"
 #include "validate/pod/topics.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "document/quantity.h"
+#include "kube/quantity.h"
 #include "validate/pod/fields.h"
 
 namespace jobgate::pod {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "validate/findings.h"
+#include "job/findings.h"
 
 // The downward API: a pod's own fields and resources, given to it as variables or as files.
 namespace jobgate::pod {

@@ -2,9 +2,9 @@
 
 #include <string_view>
 
+#include "job/workload.h"
+#include "kube/versions.h"
 #include "validate/names.h"
-#include "workload/versions.h"
-#include "workload/workload.h"
 
 namespace jobgate::pod {
 

@@ -4,9 +4,9 @@
 #include <limits>
 #include <string_view>
 
-#include "document/text.h"
+#include "base/text.h"
+#include "job/findings.h"
 #include "validate/checks.h"
-#include "validate/findings.h"
 #include "validate/names.h"
 #include "validate/pod/name_set.h"
 

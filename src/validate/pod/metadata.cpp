@@ -1,5 +1,5 @@
 
-#include "document/numbers.h"
+#include "base/numbers.h"
 #include "validate/pod/fields.h"
 #include "validate/pod/topics.h"
 

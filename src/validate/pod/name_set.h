@@ -5,7 +5,7 @@
 #include <set>
 #include <string_view>
 
-#include "document/text.h"
+#include "base/text.h"
 
 namespace jobgate::pod {
 

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <map>
 
+#include "job/totals.h"
 #include "validate/pod/amounts.h"
 #include "validate/pod/fields.h"
 #include "validate/pod/topics.h"
-#include "workload/totals.h"
 
 namespace jobgate::pod {
 namespace {

@@ -1,4 +1,4 @@
-#include "document/numbers.h"
+#include "base/numbers.h"
 #include "validate/pod/feature_gates.h"
 #include "validate/pod/fields.h"
 #include "validate/pod/topics.h"

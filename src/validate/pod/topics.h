@@ -1,7 +1,7 @@
 #pragma once
 
-#include "validate/findings.h"
-#include "validate/rule.h"
+#include "job/findings.h"
+#include "job/rule.h"
 
 namespace jobgate::pod {
 

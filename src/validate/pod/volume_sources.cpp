@@ -2,7 +2,7 @@
 
 #include <re2/re2.h>
 
-#include "document/quantity.h"
+#include "kube/quantity.h"
 #include "validate/pod/claim.h"
 #include "validate/pod/fields.h"
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <string_view>
 
-#include "validate/findings.h"
+#include "job/findings.h"
 
 namespace jobgate::pod {
 

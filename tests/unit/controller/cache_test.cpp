@@ -1,18 +1,18 @@
-#include "cache/cache.h"
+#include "controller/cache/cache.h"
 
 #include <gmock/gmock.h>
 
 #include <atomic>
 #include <thread>
 
-#include "cache/summary.h"
+#include "controller/cache/summary.h"
 #include "controller/pacing.h"
 #include "controller/work_queue.h"
 #include "engine/mark.h"
+#include "job/totals.h"
 #include "kinds/jobset/jobset.h"
 #include "kinds/trainer/trainer.h"
 #include "samples.h"
-#include "workload/totals.h"
 
 namespace jobgate::test {
 namespace {

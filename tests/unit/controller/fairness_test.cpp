@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "cache/cache.h"
+#include "controller/cache/cache.h"
 #include "controller/policy_copies.h"
 #include "controller/work_queue.h"
 #include "engine/catalog.h"

@@ -3,10 +3,10 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
+#include "base/text.h"
 #include "diagnose/evidence_types.h"
 #include "diagnose/stuck_rules.h"
-#include "document/reader.h"
-#include "document/text.h"
+#include "document/yaml/reader.h"
 #include "scene.h"
 
 namespace jobgate::test {

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "diagnose/evidence_types.h"
-#include "document/text.h"
-#include "inventory/take_snapshot.h"
-#include "store/cluster_types.h"
-#include "store/snapshot.h"
+#include "diagnose/inventory/take_snapshot.h"
+#include "kube/store/cluster_types.h"
+#include "kube/store/snapshot.h"
 
 namespace jobgate::test {
 namespace {

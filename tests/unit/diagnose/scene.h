@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "diagnose/diagnosis.h"
-#include "store/store.h"
+#include "kube/store/store.h"
 #include "support/judge.h"
 
 namespace jobgate::test {

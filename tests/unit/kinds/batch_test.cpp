@@ -1,4 +1,4 @@
-#include "document/text.h"
+#include "base/text.h"
 #include "kinds/batch/schedule.h"
 #include "kinds/cases.h"
 

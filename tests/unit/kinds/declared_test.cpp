@@ -1,5 +1,5 @@
-#include "document/failure.h"
-#include "document/text.h"
+#include "base/failure.h"
+#include "base/text.h"
 #include "kinds/cases.h"
 #include "policy/load.h"
 

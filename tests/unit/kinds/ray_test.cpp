@@ -1,4 +1,4 @@
-#include "document/text.h"
+#include "base/text.h"
 #include "kinds/cases.h"
 
 namespace jobgate::test {

@@ -1,11 +1,11 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
-#include "core/values.h"
-#include "document/yaml_writer.h"
-#include "lint/fixer.h"
+#include "document/yaml/writer.h"
+#include "lint/fix/fixer.h"
+#include "lint/fix/splice.h"
 #include "lint/linting.h"
-#include "lint/splice.h"
+#include "support/values.h"
 
 namespace jobgate::test {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "document/text.h"
+#include "base/text.h"
 #include "lint/linter.h"
 #include "support/judge.h"
 

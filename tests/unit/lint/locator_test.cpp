@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "document/text.h"
-#include "document/text_index.h"
+#include "base/text.h"
+#include "document/yaml/text_index.h"
 
 namespace jobgate::test {
 namespace {

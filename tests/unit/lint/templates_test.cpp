@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "core/values.h"
 #include "lint/linting.h"
 #include "lint/outline.h"
+#include "support/values.h"
 
 namespace jobgate::test {
 namespace {

@@ -2,13 +2,13 @@
 
 #include <stdexcept>
 
-#include "document/file.h"
-#include "document/reader.h"
-#include "document/text.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "document/yaml/reader.h"
 #include "engine/catalog.h"
+#include "kube/versions.h"
 #include "policy/load.h"
 #include "validate/pod/pod_rules.h"
-#include "workload/versions.h"
 
 namespace jobgate::test {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "document/json.h"
+#include "base/json.h"
 
 namespace jobgate::test {
 

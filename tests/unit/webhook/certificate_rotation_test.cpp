@@ -1,4 +1,4 @@
-#include "certificates/rotation.h"
+#include "webhook/certificates/rotation.h"
 
 #include <gtest/gtest.h>
 

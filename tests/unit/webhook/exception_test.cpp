@@ -5,7 +5,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "document/budget.h"
+#include "base/budget.h"
 #include "webhook/decision_log.h"
 #include "webhook/metrics.h"
 

@@ -1,4 +1,4 @@
-#include "https/server.h"
+#include "webhook/https/server.h"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
@@ -11,8 +11,8 @@
 #include <mutex>
 #include <thread>
 
-#include "document/budget.h"
-#include "document/failure.h"
+#include "base/budget.h"
+#include "base/failure.h"
 #include "webhook/serving.h"
 
 namespace jobgate::test {

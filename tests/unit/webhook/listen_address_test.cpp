@@ -1,8 +1,8 @@
-#include "https/listen_address.h"
+#include "webhook/https/listen_address.h"
 
 #include <gmock/gmock.h>
 
-#include "document/failure.h"
+#include "base/failure.h"
 
 namespace jobgate::test {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <thread>
 
-#include "document/failure.h"
+#include "base/failure.h"
 #include "support/judge.h"
 #include "webhook/service.h"
 #include "webhook/serving.h"

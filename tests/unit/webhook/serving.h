@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "certificates/certificate.h"
-#include "cluster/openssl.h"
+#include "base/openssl.h"
+#include "webhook/certificates/certificate.h"
 
 namespace jobgate::test {
 

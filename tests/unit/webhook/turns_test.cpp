@@ -1,4 +1,4 @@
-#include "https/turns.h"
+#include "webhook/https/turns.h"
 
 #include <gmock/gmock.h>
 

@@ -1,0 +1,127 @@
+#include "base/json.h"
+
+#include <fmt/core.h>
+#include <simdjson.h>
+
+#include "base/failure.h"
+
+namespace jobgate {
+namespace {
+
+// The control character that valid UTF-8 `text` starts with, if JSON lets it stand unescaped; else 0. A terminal obeys
+// DEL and the C1 controls, and the others reorder or break the text around them.
+char32_t UnescapedControl(std::string_view text) {
+  const auto byte = [&](size_t at) -> char32_t { return static_cast<unsigned char>(text[at]); };
+  if (byte(0) == 0x7F) return 0x7F;
+  if (byte(0) == 0xC2 && byte(1) < 0xA0) return byte(1);
+  if (byte(0) == 0xD8 && byte(1) == 0x9C) return 0x061C;
+  if (byte(0) != 0xE2) return 0;
+  const char32_t code = 0x2000 | (byte(1) & 0x3F) << 6 | (byte(2) & 0x3F);
+  const bool control =
+      code == 0x200E || code == 0x200F || (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+  return control ? code : 0;
+}
+
+std::string EscapeControls(std::string json) {
+  std::string escaped;
+  size_t copied = 0;
+  for (size_t at = 0; at < json.size(); ++at) {
+    if (static_cast<unsigned char>(json[at]) < 0x7F) continue;
+    const char32_t code = UnescapedControl(std::string_view{json}.substr(at));
+    if (code == 0) continue;
+    escaped.append(json, copied, at - copied);
+    escaped += fmt::format("\\u{:04x}", static_cast<uint32_t>(code));
+    copied = at + (code < 0x80 ? 1 : code < 0x800 ? 2 : 3);
+  }
+  if (copied == 0) return json;
+  escaped.append(json, copied);
+  return escaped;
+}
+
+}  // namespace
+
+Json ParseJson(std::string_view text, size_t max_values) {
+  // simdjson copies from the pointer, which an empty view may lack.
+  if (text.data() == nullptr) text = "";
+  simdjson::dom::parser parser;
+  simdjson::dom::element root;
+  simdjson::error_code error = parser.allocate(text.size(), kMaxNestingDepth);
+  if (error == simdjson::SUCCESS) error = parser.parse(text.data(), text.size()).get(root);
+  if (error == simdjson::DEPTH_ERROR) {
+    throw Failure(fmt::format("the JSON nests more than {} levels deep", kMaxNestingDepth));
+  }
+  if (error != simdjson::SUCCESS) throw Failure(fmt::format("not JSON: {}", simdjson::error_message(error)));
+  if (text.size() > max_values && CountParsedValues(root) > max_values) {
+    throw Failure(fmt::format("the JSON holds more than {} values", max_values));
+  }
+  return ToJson(root);
+}
+
+size_t CountValues(const Json& value) {
+  size_t count = 1;
+  if (value.is_array()) {
+    for (const Json& item : value.get_ref<const Json::array_t&>()) count += CountValues(item);
+  } else if (value.is_object()) {
+    for (const auto& [key, member] : value.get_ref<const Json::object_t&>()) count += CountValues(member);
+  }
+  return count;
+}
+
+size_t CountParsedValues(const simdjson::dom::element& element) {
+  size_t count = 1;
+  if (simdjson::dom::object fields; element.get(fields) == simdjson::SUCCESS) {
+    for (const auto& [key, value] : fields) count += CountParsedValues(value);
+  } else if (simdjson::dom::array items; element.get(items) == simdjson::SUCCESS) {
+    for (const simdjson::dom::element item : items) count += CountParsedValues(item);
+  }
+  return count;
+}
+
+Json ToJson(const simdjson::dom::element& element) {
+  using Type = simdjson::dom::element_type;
+  switch (element.type()) {
+    case Type::OBJECT: {
+      Json::object_t object;
+      const simdjson::dom::object fields = element.get_object().value_unsafe();
+      // Kubernetes sends keys in order, which makes the hint right.
+      for (const auto& [key, value] : fields) object.emplace_hint(object.end(), key, nullptr)->second = ToJson(value);
+      return object;
+    }
+    case Type::ARRAY: {
+      Json::array_t array;
+      const simdjson::dom::array items = element.get_array().value_unsafe();
+      array.reserve(items.size());
+      for (const simdjson::dom::element item : items) array.push_back(ToJson(item));
+      return array;
+    }
+    case Type::STRING:
+      return element.get_string().value_unsafe();
+    case Type::INT64:
+      return element.get_int64().value_unsafe();
+    case Type::UINT64:
+      return element.get_uint64().value_unsafe();
+    case Type::DOUBLE:
+      return element.get_double().value_unsafe();
+    case Type::BOOL:
+      return element.get_bool().value_unsafe();
+    case Type::NULL_VALUE:
+      break;
+  }
+  return nullptr;
+}
+
+void Dismantle(Json& value) {
+  if (auto* array = value.get_ptr<Json::array_t*>()) {
+    for (Json& item : *array) Dismantle(item);
+    array->clear();
+  } else if (auto* object = value.get_ptr<Json::object_t*>()) {
+    for (auto& [key, member] : *object) Dismantle(member);
+    object->clear();
+  }
+}
+
+std::string DumpJson(const Json& value, int indent) {
+  return EscapeControls(value.dump(indent, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace));
+}
+
+}  // namespace jobgate

@@ -1,0 +1,212 @@
+#include "cli/cluster/cluster_source.h"
+
+#include <CLI/CLI.hpp>
+#include <map>
+
+#include "base/failure.h"
+#include "base/text.h"
+#include "cli/common/lint_flags.h"
+#include "diagnose/evidence_types.h"
+#include "diagnose/inventory/snapshot_fields.h"
+#include "engine/stored_types.h"
+#include "kube/store/cluster_types.h"
+#include "kube/store/snapshot.h"
+#include "kube/versions.h"
+#include "lint/input/inputs.h"
+
+namespace jobgate {
+namespace {
+
+std::vector<StoredType> WithPolicyTypes(std::vector<StoredType> types) {
+  std::ranges::copy(PolicyTypes(), std::back_inserter(types));
+  return types;
+}
+
+// Of jobs, their children and policies, a cluster that does not serve a resource has none. Rules tell from the other
+// resources whether a program such as Kueue is installed, so those stay unknown.
+class ServedView : public ForwardingContext {
+ public:
+  ServedView(const LiveView& live, const Catalog& catalog) : ForwardingContext(live), live_(&live) {
+    for (const auto& types : {WithPolicyTypes(JobTypes(catalog)), FamilyTypes(catalog)}) {
+      for (const StoredType& type : types) resources_.insert(type.resource());
+    }
+  }
+
+  Listing List(std::string_view resource, std::string_view namespace_name) const override {
+    Listing listing = live_->List(resource, namespace_name);
+    if (!listing.complete && resources_.contains(resource))
+      listing.complete = live_->NotServed().contains(std::string(resource));
+    return listing;
+  }
+
+ private:
+  const LiveView* live_;
+  std::set<std::string, std::less<>> resources_;
+};
+
+std::vector<SnapshotFile> ReadSnapshotFiles(const std::string& path) {
+  const Inputs inputs = FindInputs({path});
+  if (!inputs.troubles.empty()) throw Failure(Join(inputs.troubles, "\n"));
+  if (inputs.files.empty()) throw Failure(fmt::format("there is no YAML or JSON file in the snapshot {}", Quote(path)));
+  std::vector<SnapshotFile> files;
+  for (const Input& file : inputs.files) files.push_back({file.name(), file.Read()});
+  return files;
+}
+
+}  // namespace
+
+void KubeconfigFlags::AddTo(CLI::App& command) {
+  command.add_option("--kubeconfig", path, "Default: $KUBECONFIG, or else ~/.kube/config")->type_name("FILE");
+  command.add_option("--context", context, "Default: the kubeconfig's current context")->type_name("NAME");
+}
+
+ClusterSource::ClusterSource(const KubeconfigFlags& kubeconfig, const Catalog& catalog)
+    : client_(std::make_unique<Client>(LoadKubeconfig(kubeconfig.path, kubeconfig.context))),
+      live_(std::make_unique<LiveView>(*client_, WithPolicyTypes(DiagnosisTypesWithNames(catalog)))),
+      view_(std::make_unique<ServedView>(*live_, catalog)),
+      recorder_(std::make_unique<GapRecorder>(*view_)),
+      namespace_name_(client_->config().namespace_name) {
+  // Every user who is signed in may read this, so one clear error takes the place of one for each file.
+  if (const Response response = client_->Get("/api"); !response.ok()) {
+    throw Failure("cannot read the cluster: " + response.Brief());
+  }
+}
+
+ClusterSource::ClusterSource(std::span<const SnapshotFile> files, std::vector<StoredType> types) {
+  auto store = std::make_unique<Store>();
+  types = WithPolicyTypes(std::move(types));
+  for (const SnapshotFile& file : files) ReadSnapshot(file.text, file.name, types, *store, &notes_);
+  view_ = std::move(store);
+  recorder_ = std::make_unique<GapRecorder>(*view_);
+}
+
+bool ClusterSource::Covers(const std::string& namespace_name) const {
+  return notes_.namespaces.empty() || notes_.namespaces.contains("") || notes_.namespaces.contains(namespace_name);
+}
+
+void ClusterSource::RequireNamespace(const std::string& namespace_name) const {
+  if (namespace_name.empty()) return;
+  if (!Covers(namespace_name)) {
+    throw Failure(fmt::format("the snapshot is of {}, and not of the namespace {}",
+                              Printable(Join({notes_.namespaces.begin(), notes_.namespaces.end()}, ", ")),
+                              Quote(namespace_name)));
+  }
+  if (view_->Find({kNamespaces, {}, namespace_name}).absent)
+    throw Failure(fmt::format("the namespace {} does not exist", Quote(namespace_name)));
+}
+
+void ClusterSource::RequireSomeRights() const {
+  if (live_ && !live_->HasReadAny() && !live_->Forbidden().empty())
+    throw Failure("you may read nothing in the cluster that jobgate needs");
+}
+
+ClusterPolicies ClusterSource::ReadPolicies(const std::set<std::string>& namespaces, const Catalog& catalog) {
+  std::vector<std::shared_ptr<const StoredObject>> objects;
+  const auto list = [&](const StoredType& type, const std::string& namespace_name) {
+    const Listing listing = view_->List(type.resource(), namespace_name);
+    std::ranges::copy(listing.objects, std::back_inserter(objects));
+    // All of a snapshot is only its own namespaces.
+    if (listing.complete || (namespace_name.empty() && Declares(type.resource()))) return true;
+    context().List(type.resource(), namespace_name);
+    return false;
+  };
+  const StoredType& of_cluster = PolicyTypes()[0];
+  const StoredType& of_namespace = PolicyTypes()[1];
+  const bool has_policies = list(of_cluster, "");
+  for (const std::string& name : namespaces) {
+    // A snapshot that was written by hand, or before they held policies, never claimed to have them.
+    if (!list(of_namespace, name) && has_policies) unapplied_.insert(of_namespace.resource());
+  }
+  for (const StoredType& type : PolicyTypes()) {
+    if (Forbidden().contains(type.resource())) unapplied_.insert(type.resource());
+  }
+  ClusterPolicies policies = CompileClusterPolicies(objects, catalog.vocabulary());
+  for (const std::string& name : policies.not_understood) {
+    fmt::print(stderr, "jobgate: left out, since it is broken or for a later release of jobgate: the policy {}\n",
+               Printable(name));
+    unapplied_.insert("the policy " + name);
+  }
+  return policies;
+}
+
+Json ClusterSource::ReadCrd(const ResourceType& type) {
+  if (StoredType{type}.built_in()) return nullptr;
+  if (live_) {
+    Response response = client_->Get(ResourceOf(kCrdType).Url({}, type.resource()));
+    if (response.ok()) return std::move(response.body);
+    if (response.status != 403 && response.status != 404)
+      throw Failure(fmt::format("cannot read the CRD {}: {}", type.resource(), response.Brief()));
+    if (response.status == 404 || !MayBeServed(*client_, {type})) return nullptr;
+  } else if (const auto found = notes_.crds.find(type.resource()); found != notes_.crds.end()) {
+    return CrdOfSnapshot(found->second);
+  } else if (!notes_.forbidden.contains(std::string(kCrdResource))) {
+    return nullptr;
+  }
+  crds_forbidden_ = true;
+  unapplied_.emplace(kCrdResource);
+  return nullptr;
+}
+
+std::set<std::string> ClusterSource::Forbidden() const {
+  std::set<std::string> forbidden = live_ ? live_->Forbidden() : notes_.forbidden;
+  if (crds_forbidden_) forbidden.emplace(kCrdResource);
+  return forbidden;
+}
+
+void ClusterSource::RequireWholeVerdicts() const {
+  if (unapplied_.empty()) return;
+  throw Failure(fmt::format("--strict needs all of the cluster's policies and CRDs, and these were left out: {}",
+                            Join({unapplied_.begin(), unapplied_.end()}, ", ")));
+}
+
+void ClusterSource::ReportGaps(bool with_unserved) const {
+  const std::set<std::string> forbidden = Forbidden();
+  const std::set<std::string> not_served = live_ ? live_->NotServed() : std::set<std::string>();
+  std::map<std::string_view, std::vector<std::string>> by_cause;
+  std::set<std::string> gaps = recorder_->gaps();
+  // Without these, the versions are the documented defaults.
+  gaps.erase(std::string(kVersionKey.resource));
+  gaps.erase(std::string(kCrdResource));
+  if (crds_forbidden_) gaps.emplace(kCrdResource);
+  for (const std::string& resource : gaps) {
+    // These can only excuse a job, and few clusters have any.
+    if (resource == kDeviceClasses) continue;
+    if (!live_) by_cause["the snapshot lacks them"].push_back(resource);
+    if (live_ && forbidden.contains(resource)) by_cause["you may not read them"].push_back(resource);
+    if (with_unserved && not_served.contains(resource)) by_cause["the cluster does not serve them"].push_back(resource);
+  }
+  for (const auto& [cause, resources] : by_cause) {
+    fmt::print(stderr, "jobgate: left out, since {}: {}\n", cause, Join(resources, ", "));
+  }
+}
+
+void ClusterFlags::AddTo(CLI::App& command) {
+  CLI::Option* live = command.add_flag(
+      "--cluster", live_, "Also judge each job by your cluster's policies, CRDs, nodes and quotas; writes nothing");
+  kubeconfig_.AddTo(command);
+  for (const char* flag : {"--kubeconfig", "--context"}) command.get_option(flag)->needs(live);
+  command
+      .add_option("--snapshot", snapshot_,
+                  "As --cluster, from what `jobgate snapshot` or `kubectl get -o yaml` printed")
+      ->type_name("PATH")
+      ->check(RefuseEmptyPath)
+      ->excludes(live);
+}
+
+std::shared_ptr<ClusterSource> ClusterFlags::Open(const Catalog& catalog) const {
+  if (live_) return std::make_shared<ClusterSource>(kubeconfig_, catalog);
+  if (snapshot_.empty()) return nullptr;
+  std::vector<StoredType> types = LookedUpTypes(catalog);
+  std::ranges::copy(NamedOnlyTypes(), std::back_inserter(types));
+  return std::make_shared<ClusterSource>(ReadSnapshotFiles(snapshot_), std::move(types));
+}
+
+void ReportReplacedPolicies(const PolicySet& files, const ClusterPolicies& objects) {
+  for (const Policy* policy : files.All()) {
+    if (std::ranges::none_of(objects.in_force, [policy](const auto& object) { return object->name == policy->name; }))
+      continue;
+    fmt::print(stderr, "jobgate: the given policy {} takes the place of the cluster's\n", Printable(policy->name));
+  }
+}
+
+}  // namespace jobgate

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cli/common/commands.h"
+#include "diagnose/inventory/cluster_policies.h"
+#include "engine/catalog.h"
+#include "kube/client/live_view.h"
+#include "kube/store/gap_recorder.h"
+#include "kube/store/snapshot.h"
+
+namespace jobgate {
+
+struct KubeconfigFlags {
+  std::string path;
+  std::string context;
+
+  void AddTo(CLI::App& command);
+};
+
+struct SnapshotFile {
+  std::string name;
+  std::string text;
+};
+
+// What a command knows of a cluster: by the user's own rights, or from a snapshot.
+class ClusterSource {
+ public:
+  // Both throw Failure: if the cluster does not answer, or the snapshot is broken.
+  ClusterSource(const KubeconfigFlags& kubeconfig, const Catalog& catalog);
+  ClusterSource(std::span<const SnapshotFile> files, std::vector<StoredType> types);
+
+  const Context& context() const { return *recorder_; }
+  // The same, for a search, whose misses are no gaps to report.
+  const Context& unrecorded() const { return *view_; }
+  // Null for a snapshot.
+  Client* client() const { return client_.get(); }
+  bool is_snapshot() const { return live_ == nullptr; }
+  // That of the kubeconfig's context; empty for a snapshot.
+  const std::string& namespace_name() const { return namespace_name_; }
+
+  // Whether a Snapshot says that it has all of a resource, in its namespaces.
+  bool Declares(const std::string& resource) const { return notes_.complete.contains(resource); }
+  // False for one that is outside a snapshot.
+  bool Covers(const std::string& namespace_name) const;
+  // Throws Failure if it is known not to exist, or is not covered. An empty name, for all, passes.
+  void RequireNamespace(const std::string& namespace_name) const;
+  // Throws Failure if the user was refused all that has been asked for.
+  void RequireSomeRights() const;
+
+  // The Policies, and the NamespacePolicies of `namespaces`, where "" is all of them.
+  ClusterPolicies ReadPolicies(const std::set<std::string>& namespaces, const Catalog& catalog);
+  // The whole CRD; null if there is none, or it is unknown.
+  Json ReadCrd(const ResourceType& type);
+
+  // The resources that the user, or whoever took the snapshot, has been refused.
+  std::set<std::string> Forbidden() const;
+  // Says on standard error which resources were needed and unknown, and why.
+  void ReportGaps(bool with_unserved = true) const;
+  // For --strict: throws Failure if a policy or a CRD that was asked for is missing from the verdicts.
+  void RequireWholeVerdicts() const;
+
+ private:
+  std::unique_ptr<Client> client_;
+  std::unique_ptr<LiveView> live_;
+  std::unique_ptr<Context> view_;
+  SnapshotNotes notes_;
+  std::unique_ptr<GapRecorder> recorder_;
+  std::string namespace_name_;
+  bool crds_forbidden_ = false;
+  std::set<std::string> unapplied_;  // Resources, and policies by name.
+};
+
+// --cluster and --snapshot.
+class ClusterFlags {
+ public:
+  void AddTo(CLI::App& command);
+  // Null if neither was given.
+  std::shared_ptr<ClusterSource> Open(const Catalog& catalog) const;
+
+ private:
+  bool live_ = false;
+  KubeconfigFlags kubeconfig_;
+  std::string snapshot_;
+};
+
+// Says on standard error which of the cluster's policies give way to those of `files`.
+void ReportReplacedPolicies(const PolicySet& files, const ClusterPolicies& objects);
+
+}  // namespace jobgate

@@ -1,0 +1,122 @@
+#include "cli/cluster/job_source.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <memory>
+#include <set>
+
+#include "base/failure.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "diagnose/evidence_types.h"
+#include "document/yaml/reader.h"
+#include "engine/stored_types.h"
+
+namespace jobgate {
+namespace {
+
+// Lists a resource in every namespace at once, the first time that one namespace's is asked for.
+class ListedEverywhere : public ForwardingContext {
+ public:
+  explicit ListedEverywhere(std::shared_ptr<const ClusterSource> cluster)
+      : ForwardingContext(cluster->context()), cluster_(std::move(cluster)) {}
+
+  Listing List(std::string_view resource, std::string_view namespace_name) const override {
+    if (listed_.emplace(resource).second) ForwardingContext::List(resource, {});
+    return ForwardingContext::List(resource, namespace_name);
+  }
+
+ private:
+  std::shared_ptr<const ClusterSource> cluster_;
+  mutable std::set<std::string> listed_;
+};
+
+JobsRead ReadJobsFromCluster(const JobSource& source, Inventory& inventory) {
+  JobsRead read{.cluster = std::make_shared<ClusterSource>(source.kubeconfig, inventory.catalog())};
+  if (!source.all_namespaces)
+    read.namespace_name = source.namespace_name.empty() ? read.cluster->namespace_name() : source.namespace_name;
+  read.cluster->RequireNamespace(read.namespace_name);
+  read.unlisted = inventory.AddCluster(*read.cluster->client(), read.namespace_name);
+  if (!read.unlisted.empty())
+    fmt::print(stderr, "jobgate: left out, since you are forbidden to list them: {}\n", Join(read.unlisted, ", "));
+  if (source.all_namespaces) {
+    inventory.SetSurroundings(std::make_shared<ListedEverywhere>(read.cluster));
+  } else {
+    inventory.SetSurroundings({read.cluster, &read.cluster->context()});
+  }
+  return read;
+}
+
+bool SaysWhichJobsExist(const Inventory& inventory, const ClusterSource& snapshot) {
+  return std::ranges::any_of(JobTypes(inventory.catalog()), [&](const StoredType& type) {
+    return inventory.SizeOf(type.resource()).objects > 0 || snapshot.Declares(type.resource());
+  });
+}
+
+// The kinds of job that a Snapshot's taker could not list, or did not know of.
+std::vector<std::string> UnlistedInSnapshot(const ClusterSource& snapshot, const Catalog& catalog) {
+  std::set<std::string> unlisted;
+  for (const StoredType& type : JobTypes(catalog)) {
+    const bool is_declared = BuiltInCatalog().Find(type.api_version(), type.kind) == nullptr;
+    if ((is_declared && !snapshot.Declares(type.resource())) || snapshot.Forbidden().contains(type.resource()))
+      unlisted.insert(type.resource());
+  }
+  return {unlisted.begin(), unlisted.end()};
+}
+
+// Throws Failure if a document does not parse.
+std::vector<Json> ReadJobFile(const std::string& path, const std::string& text) {
+  std::vector<Json> values;
+  for (Document& document : ReadDocuments(text)) {
+    if (const auto& error = document.error) {
+      throw Failure(fmt::format("{}:{}: {}", Printable(path), error->position.line, error->message));
+    }
+    values.push_back(std::move(document.value));
+  }
+  return values;
+}
+
+}  // namespace
+
+void AddJobSourceOptions(CLI::App& command, JobSource& source) {
+  CLI::Option* files =
+      command.add_option("FILE", source.files, "Saved objects or lists to read in place of a cluster; - is stdin");
+  source.kubeconfig.AddTo(command);
+  for (const char* flag : {"--kubeconfig", "--context"}) command.get_option(flag)->excludes(files);
+  command.add_option("-n,--namespace", source.namespace_name, "Default: the context's namespace; for files, all")
+      ->type_name("NS");
+  command.add_flag("-A,--all-namespaces", source.all_namespaces, "Read every namespace");
+}
+
+JobsRead ReadJobSource(const JobSource& source, Inventory& inventory) {
+  if (source.files.empty()) return ReadJobsFromCluster(source, inventory);
+  std::vector<SnapshotFile> snapshots;
+  size_t count = 0;
+  for (const std::string& path : source.files) {
+    std::string text = DecodeText(ReadFile(path));
+    const std::vector<Json> documents = ReadJobFile(path, text);
+    // The command before the pipe has failed.
+    if (documents.empty() && path == "-") throw Failure("standard input is empty");
+    count += documents.size();
+    for (const Json& document : documents) {
+      inventory.Add(document, source.namespace_name.empty() ? "default" : source.namespace_name);
+    }
+    const auto is_snapshot = [](const Json& document) { return Tree(document).root()["kind"].text() == "Snapshot"; };
+    if (std::ranges::any_of(documents, is_snapshot)) snapshots.push_back({path, std::move(text)});
+  }
+  JobsRead read{.namespace_name = source.all_namespaces ? "" : source.namespace_name};
+  if (snapshots.empty()) return read;
+  read.cluster = std::make_shared<ClusterSource>(snapshots, DiagnosisTypes(inventory.catalog()));
+  // Only a Snapshot says what its cluster lacks, and other files may hold that.
+  if (count > 1) return read;
+  inventory.SetSurroundings({read.cluster, &read.cluster->context()});
+  read.cluster->RequireNamespace(read.namespace_name);
+  if (!SaysWhichJobsExist(inventory, *read.cluster))
+    throw Failure("the snapshot says nothing of jobs; take one without --no-jobs");
+  read.unlisted = UnlistedInSnapshot(*read.cluster, inventory.catalog());
+  if (!read.unlisted.empty())
+    fmt::print(stderr, "jobgate: left out, since the snapshot lacks them: {}\n", Join(read.unlisted, ", "));
+  return read;
+}
+
+}  // namespace jobgate

@@ -1,0 +1,188 @@
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cstdio>
+#include <iterator>
+#include <memory>
+#include <set>
+
+#include "base/failure.h"
+#include "base/file.h"
+#include "base/masking.h"
+#include "base/text.h"
+#include "cli/cluster/cluster_source.h"
+#include "cli/cluster/why_report.h"
+#include "cli/common/commands.h"
+#include "diagnose/evidence_types.h"
+#include "diagnose/inventory/find_job.h"
+#include "diagnose/inventory/live_family.h"
+#include "diagnose/stuck_rules.h"
+#include "document/yaml/reader.h"
+#include "engine/withheld.h"
+#include "kube/client/live_view.h"
+#include "kube/store/cluster_types.h"
+
+namespace jobgate {
+namespace {
+
+struct WhyArguments {
+  std::string job;
+  std::string namespace_name;
+  std::string kubeconfig;
+  std::string context;
+  std::string snapshot;
+  std::string output = "text";
+  bool logs = false;
+};
+
+WhyReport ReportOn(const Kind& kind, const Workload& job, const JobFamily& family, bool from_snapshot = false) {
+  const PolicySet no_policies;
+  const Settings settings{.policies = &no_policies, .from_snapshot = from_snapshot};
+  WhyReport report{.api_version = kind.info().api_version(),
+                   .kind = std::string(kind.info().kind),
+                   .namespace_name = std::string(job.namespace_name),
+                   .name = job.name,
+                   .diagnosis = Diagnose(kind, job, family, &settings)};
+  const Diagnosis& diagnosis = report.diagnosis;
+  report.state = diagnosis.state;
+  const bool must_change = diagnosis.in_trouble() && diagnosis.causes.front().outlook != Outlook::kWaiting;
+  if (must_change || diagnosis.IsStuck(job.context->Now(), kDefaultStuckAfter)) report.state.reason = kStuckReason;
+  return report;
+}
+
+int PrintWhy(const WhyReport& report, const WhyArguments& arguments) {
+  fmt::print("{}", arguments.output == "json" ? WhyAsJson(report) : WhyAsText(report));
+  const auto only_waits = [](const Cause& cause) { return cause.outlook == Outlook::kWaiting; };
+  return std::ranges::all_of(report.diagnosis.causes, only_waits) ? kExitOk : kExitRefused;
+}
+
+// A log that cannot be read costs only itself.
+std::optional<LogTail> ReadLogTail(Client& client, const WhyReport& report, const Json& job) {
+  constexpr int kLines = 20;
+  constexpr size_t kMostBytes = size_t{4} << 20;
+  const auto cause =
+      std::ranges::find_if(report.diagnosis.causes, [](const Cause& one) { return one.log.has_value(); });
+  const std::optional<LogSource> source = cause == report.diagnosis.causes.end() ? std::nullopt : cause->log;
+  if (!source) {
+    fmt::print(stderr, "jobgate: no container has failed, so there is no log to show\n");
+    return std::nullopt;
+  }
+  std::string text;
+  const Response response =
+      client.Send({.url = fmt::format("{}/log?container={}&tailLines={}&limitBytes={}&previous={}",
+                                      ResourceOf(kPodType).Url(report.namespace_name, source->pod),
+                                      EscapeUrl(source->container), kLines, kMostBytes, source->previous),
+                   .accept = "*/*",
+                   .receive = [&text](std::string_view piece) { return text.append(piece).size() <= 2 * kMostBytes; }});
+  if (!response.ok()) {
+    fmt::print(stderr, "jobgate: cannot read the log of {}: {}\n", Printable(source->pod), Printable(response.error));
+    return std::nullopt;
+  }
+  LogTail tail{*source};
+  if (text.ends_with('\n')) text.pop_back();
+  if (text.empty()) return tail;
+  text = KnownCredentials(job).Mask(MaskCredentials(text));
+  for (std::string_view line : Split(text, '\n')) {
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    // A progress bar draws over itself.
+    tail.lines.push_back(Printable(Shorten(line.substr(line.rfind('\r') + 1), 1000)));
+  }
+  return tail;
+}
+
+FoundJob FindJobInCluster(const LiveView& cluster, const std::string& namespace_name, const std::string& reference) {
+  try {
+    return FindJob(cluster, BuiltInCatalog(), namespace_name, reference);
+  } catch (const Failure& failure) {
+    const std::set<std::string> forbidden = cluster.Forbidden();
+    if (cluster.Find({kNamespaces, {}, namespace_name}).absent)
+      throw Failure(fmt::format("the namespace {} does not exist", Quote(namespace_name)));
+    if (forbidden.empty()) throw;
+    throw Failure(fmt::format("{}\nyou are forbidden to read {}", failure.what(),
+                              Join({forbidden.begin(), forbidden.end()}, ", ")));
+  }
+}
+
+int RunWhyOnCluster(const WhyArguments& arguments) {
+  Client client(LoadKubeconfig(arguments.kubeconfig, arguments.context));
+  const LiveView cluster(client, DiagnosisTypesWithNames(BuiltInCatalog()));
+  const std::string& namespace_name =
+      arguments.namespace_name.empty() ? client.config().namespace_name : arguments.namespace_name;
+  const FoundJob found = FindJobInCluster(cluster, namespace_name, arguments.job);
+  const std::set<std::string> forbidden_kinds = cluster.Forbidden();
+
+  const Tree tree(*found.object);
+  const Workload job = found.kind->Read(tree.root(), found.namespace_name, cluster);
+  const LiveFamily live(client, BuiltInCatalog(), *found.kind, job);
+  if (const std::optional<Response>& failure = live.failure()) {
+    throw Failure("cannot read the job's pods, children or events: " + failure->Brief());
+  }
+  WhyReport report = ReportOn(*found.kind, job, live.family());
+  std::set<std::string> forbidden = live.forbidden();
+  std::ranges::set_difference(cluster.Forbidden(), forbidden_kinds, std::inserter(forbidden, forbidden.end()));
+  report.not_read.assign(forbidden.begin(), forbidden.end());
+  if (arguments.logs) report.log = ReadLogTail(client, report, *found.object);
+
+  const int exit_code = PrintWhy(report, arguments);
+  const bool says_nothing = report.diagnosis.causes.empty() || report.diagnosis.causes.front().rule == stuck::kUnknown;
+  if (says_nothing && report.state.state != State::kSucceeded &&
+      live.forbidden().contains(std::string(kPodType.plural))) {
+    throw Failure(fmt::format("cannot tell, since you are forbidden to list pods in {}", Quote(namespace_name)));
+  }
+  return exit_code;
+}
+
+int RunWhyOnSnapshot(const WhyArguments& arguments) {
+  const SnapshotFile file{arguments.snapshot, DecodeText(ReadFile(arguments.snapshot))};
+  const ClusterSource source({&file, 1}, DiagnosisTypes(BuiltInCatalog()));
+  source.RequireNamespace(arguments.namespace_name);
+  const Context& snapshot = source.context();
+  const FoundJob found = FindJob(source.unrecorded(), BuiltInCatalog(), arguments.namespace_name, arguments.job);
+  const Tree tree(*found.object);
+  const Workload job = found.kind->Read(tree.root(), found.namespace_name, snapshot);
+  OwnerIndex index(snapshot);
+  if (arguments.logs) fmt::print(stderr, "jobgate: a snapshot holds no logs\n");
+  const JobFamily family(BuiltInCatalog(), *found.kind, job, index);
+  const WhyReport report = ReportOn(*found.kind, job, family, /*from_snapshot=*/true);
+  const int exit_code = PrintWhy(report, arguments);
+  std::fflush(stdout);
+  // Of a job that is well, or has ended, the manifest is not judged.
+  if (!report.diagnosis.causes.empty() && !IsTerminal(report.state.state)) {
+    const std::string withheld = WithheldValues(job).Describe();
+    if (!withheld.empty()) fmt::print(stderr, "jobgate: {}\n", withheld);
+    source.ReportGaps();
+  }
+  return exit_code;
+}
+
+}  // namespace
+
+void AddWhyCommand(CLI::App& app, int& exit_code) {
+  const auto arguments = std::make_shared<WhyArguments>();
+  CLI::App& command = *app.add_subcommand("why", "Say why a job is not running, or why it failed");
+  command.add_option("job", arguments->job, "The job's name; give its kind only if two kinds have that name")
+      ->type_name("[KIND/]NAME")
+      ->required();
+  command
+      .add_option("-n,--namespace", arguments->namespace_name, "Default: the context's namespace; for a snapshot, any")
+      ->type_name("NS");
+  CLI::Option* snapshot =
+      command.add_option("--snapshot", arguments->snapshot, "Read this in place of a cluster; - is stdin")
+          ->type_name("PATH");
+  command.add_option("--kubeconfig", arguments->kubeconfig, "Default: $KUBECONFIG, or else ~/.kube/config")
+      ->type_name("FILE")
+      ->excludes(snapshot);
+  command.add_option("--context", arguments->context, "Default: the kubeconfig's current context")
+      ->type_name("NAME")
+      ->excludes(snapshot);
+  command.add_flag("--logs", arguments->logs, "Add the last lines of the container that failed first");
+  command.add_option("-o,--output", arguments->output, "Default: text")->check(CLI::IsMember({"text", "json"}));
+  command.footer(
+      "Exits 0 if the job is well or only waiting, 1 if something must change, and 2 if it could not look.\n\n"
+      "Examples:\n  jobgate why asr -n speech\n  jobgate why pytorchjob/asr --logs\n  jobgate why asr --snapshot "
+      "ticket.yaml");
+  command.callback([arguments, snapshot, &exit_code] {
+    exit_code = snapshot->count() > 0 ? RunWhyOnSnapshot(*arguments) : RunWhyOnCluster(*arguments);
+  });
+}
+
+}  // namespace jobgate

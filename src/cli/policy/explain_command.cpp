@@ -1,0 +1,127 @@
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "base/failure.h"
+#include "base/text.h"
+#include "cli/common/commands.h"
+#include "diagnose/stuck_rules.h"
+#include "document/yaml/reader.h"
+#include "document/yaml/writer.h"
+#include "engine/catalog.h"
+#include "lint/result.h"
+
+namespace jobgate {
+namespace {
+
+std::string_view FamilyOf(const Rule& rule) { return rule.id.substr(0, rule.id.find('/')); }
+
+// Sorted by id.
+const RuleList& ExplainedRules() {
+  static const RuleList kRules = [] {
+    RuleList rules = Gather({StuckRules()}, BuiltInCatalog().rules());
+    std::ranges::stable_sort(rules, {}, &Rule::id);
+    return rules;
+  }();
+  return kRules;
+}
+
+std::string_view FirstSentence(std::string_view text) {
+  const size_t end = text.find(". ");
+  return end == std::string_view::npos ? text : text.substr(0, end + 1);
+}
+
+// Examples are kept in flow style, to be short, and shown as people write them.
+std::string ExampleOf(const Rule& rule) {
+  if (Contains({"input", "gate"}, FamilyOf(rule))) return std::string(rule.example) + "\n";
+  std::vector<std::string> parts;
+  for (const Document& document : ReadDocuments(rule.example)) {
+    if (document.error || !document.repeated_keys.empty() || rule.example[0] != '{')
+      return std::string(Trim(rule.example)) + "\n";
+    parts.push_back(WriteYaml(document.value));
+  }
+  std::string text = Join(parts, "---\n");
+  for (size_t at = text.find("'...'"); at != std::string::npos; at = text.find("'...'")) text.replace(at, 5, "...");
+  return text;
+}
+
+std::string_view ExampleTitle(const Rule& rule) {
+  if (FamilyOf(rule) == "policy") return "Set in a policy by";
+  if (FamilyOf(rule) == "stuck") return "What the cluster shows";
+  if (FamilyOf(rule) == "pod") return "Bad example, in a pod template";
+  return rule.check_update != nullptr && rule.check == nullptr ? "Bad example, before and after" : "Bad example";
+}
+
+void ListRules(std::string_view family) {
+  size_t width = 0;
+  for (const Rule* rule : ExplainedRules()) width = std::max(width, rule->id.size());
+  for (const Rule* rule : ExplainedRules()) {
+    if (!family.empty() && FamilyOf(*rule) != family) continue;
+    fmt::print("{:<{}}  {:<7}  {}\n", rule->id, width, SeverityName(rule->severity), FirstSentence(rule->why));
+  }
+}
+
+void ExplainRule(const std::string& id) {
+  const auto found = std::ranges::find(ExplainedRules(), id, &Rule::id);
+  const Rule* rule = found == ExplainedRules().end() ? nullptr : *found;
+  if (rule == nullptr) {
+    std::vector<std::string_view> ids;
+    for (const Rule* known : ExplainedRules()) {
+      if (FamilyOf(*known) == id) return ListRules(id);
+      ids.push_back(known->id);
+    }
+    throw Failure(fmt::format("there is no rule {}; {}", Quote(id),
+                              id.starts_with("custom/") ? "a custom rule is explained in the policy that has it"
+                                                        : SuggestClosest(id, ids, "jobgate explain lists them")));
+  }
+  fmt::print("{} ({})\n\n{}\n\n{}:\n", rule->id, SeverityName(rule->severity), rule->why, ExampleTitle(*rule));
+  const std::string example = ExampleOf(*rule);
+  for (const std::string_view line : Split(Trim(example), '\n')) fmt::print("  {}\n", line);
+  fmt::print("\nFix: {}\n", rule->fix);
+}
+
+std::string EscapeMarkdown(std::string_view text) {
+  std::string escaped;
+  for (const char c : text) {
+    if (c == '<' || c == '*' || c == '|') escaped += '\\';
+    escaped += c;
+  }
+  return escaped;
+}
+
+void PrintRulesPage() {
+  fmt::print(
+      "# Rules\n\n"
+      "`make docs` writes this page from the catalogue in the binary. `jobgate explain RULE` adds a bad example.\n\n"
+      "An error means that the job is refused later, or can never run. Anything less sure is a warning, so a rule "
+      "listed\n"
+      "as an error may also warn. A [policy](policy.md#changing-built-in-rules) can change a rule's level.\n");
+  std::string_view family;
+  for (const Rule* rule : ExplainedRules()) {
+    if (std::exchange(family, FamilyOf(*rule)) != FamilyOf(*rule)) {
+      fmt::print("\n## {}\n\n| Rule | Severity | Why | Fix |\n|---|---|---|---|\n", family);
+    }
+    fmt::print("| `{}` | {} | {} | {} |\n", rule->id, SeverityName(rule->severity), EscapeMarkdown(rule->why),
+               EscapeMarkdown(rule->fix));
+  }
+}
+
+}  // namespace
+
+void AddExplainCommand(CLI::App& app, int& /*exit_code*/) {
+  struct Arguments {
+    std::string rule;
+    bool markdown = false;
+  };
+  const auto arguments = std::make_shared<Arguments>();
+  CLI::App& command = *app.add_subcommand("explain", "List the rules, or explain one");
+  CLI::Option* rule =
+      command.add_option("rule", arguments->rule, "A rule's id, or a family such as pod")->type_name("RULE");
+  command.add_flag("--markdown", arguments->markdown, "Print all rules as a Markdown page")->excludes(rule);
+  command.footer("Examples:\n  jobgate explain\n  jobgate explain kubeflow/name");
+  command.callback([arguments] {
+    if (arguments->markdown) return PrintRulesPage();
+    arguments->rule.empty() ? ListRules("") : ExplainRule(arguments->rule);
+  });
+}
+
+}  // namespace jobgate

@@ -1,0 +1,51 @@
+#include "cli/serve/controller_flags.h"
+
+#include <CLI/CLI.hpp>
+#include <string>
+#include <vector>
+
+#include "base/failure.h"
+#include "base/text.h"
+#include "engine/controller_writes.h"
+
+namespace jobgate {
+namespace {
+
+void ReadControllerUser(std::string_view pair, Settings& settings) {
+  const size_t equals = pair.find('=');
+  if (equals == std::string_view::npos || equals + 1 == pair.size()) {
+    throw Failure(
+        fmt::format("--controller-user is {}; write CONTROLLER=USER, such as kueue=system:serviceaccount:queues:kueue",
+                    Quote(pair)));
+  }
+  std::vector<std::string_view> names;
+  for (const ControllerInfo* controller : KnownControllers(*settings.catalog)) names.push_back(controller->name);
+  const std::string_view name = pair.substr(0, equals);
+  if (!Contains(names, name)) {
+    throw Failure(fmt::format("--controller-user names the controller {}; {}", Quote(name), SuggestOneOf(name, names)));
+  }
+  settings.controller_users[std::string(name)].emplace_back(pair.substr(equals + 1));
+}
+
+}  // namespace
+
+void AddControllerUserFlags(CLI::App& command, Settings& settings) {
+  const auto read_pairs = [&settings](const std::vector<std::string>& pairs) {
+    for (const std::string& pair : pairs) ReadControllerUser(pair, settings);
+  };
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--controller-user", read_pairs,
+          "The user that kueue, or a controller that `jobgate kinds` lists, runs as, if not the usual; may be repeated")
+      ->type_name("CONTROLLER=USER")
+      ->allow_extra_args(false);
+  const auto read_trainers = [&settings](const std::vector<std::string>& users) {
+    for (const std::string& user : users) settings.controller_users["trainer"].push_back(user);
+  };
+  command
+      .add_option_function<std::vector<std::string>>("--trainer-user", read_trainers,
+                                                     "Short for --controller-user trainer=USER")
+      ->type_name("USER");
+}
+
+}  // namespace jobgate

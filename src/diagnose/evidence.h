@@ -1,0 +1,97 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "diagnose/cause.h"
+#include "diagnose/job_pod.h"
+#include "job/findings.h"
+
+// The steps of a diagnosis, and what they share.
+namespace jobgate::stuck {
+
+// How long a controller or a scheduler may stay silent before that is a fault.
+inline constexpr std::chrono::seconds kTimeToAnswer{10};
+// How long a step that does real work, such as providing a volume, may take.
+inline constexpr std::chrono::seconds kTimeToWork{120};
+
+// A job, and all that is known about it.
+struct Inquiry {
+  Inquiry(const Kind& job_kind, const Workload& workload, const JobFamily& job_family);
+
+  const Kind& kind;
+  const Workload& job;
+  const JobFamily& family;
+  Time now;
+  JobState state;
+  std::vector<JobPod> pods;
+  int64_t wanted_pods = 0;
+  std::optional<Time> released;  // When it was created, or last resumed or admitted.
+  Node scale_up;  // An autoscaler's event, if it is adding nodes for a pod that waits, or will try again.
+
+  std::vector<Finding> node_findings;  // Of the cluster/ rules: why the nodes that there are will never do.
+  mutable std::map<std::string_view, std::string_view> pull_errors;  // By image, as they are worked out.
+  mutable std::map<std::string_view, bool> offered;  // By resource, whether any node has some; likewise.
+
+  // It makes a new child for each run, as a CronJob does. `pods` then leaves out those of earlier runs.
+  bool runs_on_a_schedule() const { return job.root["spec"]["schedule"].exists(); }
+  // Fewer of its pods exist than it wants, as far as can be told.
+  bool lacks_pods() const;
+  // kWaiting until `patience` has passed, and then kNeedsAction.
+  Outlook OutlookAfter(std::optional<Time> start, std::chrono::seconds patience) const;
+};
+
+// Makes one cause of like pods, and counts them.
+class PodCauses {
+ public:
+  // `cause.message` continues "3 of 8 pods ". Of causes with one identity, the first gives the wording.
+  void Add(const JobPod& pod, Cause cause);
+  std::vector<Cause> Take(const Inquiry& inquiry);
+
+ private:
+  std::vector<Cause> causes_;
+  std::map<std::string, size_t> places_;
+};
+
+// Why a queue holds the job back; nothing if none does.
+std::optional<Cause> QueueCause(const Inquiry& inquiry);
+// What the API server refused when the job's controllers made its children or pods.
+std::optional<Cause> RefusalCause(const Inquiry& inquiry);
+// For a live pod with no node.
+Cause SchedulingCause(const Inquiry& inquiry, const JobPod& pod);
+// For a live pod that has a node. Nothing if it runs well, or crashes.
+std::optional<Cause> StartCause(const Inquiry& inquiry, const JobPod& pod);
+// Whether a container of a live pod keeps failing.
+bool Crashes(const Inquiry& inquiry, const JobPod& pod);
+// Whether the containers that do the pod's work run steadily, whatever is wrong with its sidecars.
+bool MainContainersRun(const Inquiry& inquiry, const JobPod& pod);
+// The first crash among such pods.
+Cause CrashCause(const Inquiry& inquiry, std::span<const JobPod* const> crashing);
+// One of its containers has failed, and it has neither ended nor restarted that container.
+bool OutlivesAFailure(const Inquiry& inquiry, const JobPod& pod);
+// `pods` is not empty, and each of them outlives a failure.
+Cause OutlivedFailureCause(const Inquiry& inquiry, std::span<const JobPod* const> pods);
+// The pod that failed first, and how; nothing if none is known to have failed.
+std::optional<Cause> FirstFailure(const Inquiry& inquiry);
+// For a job that has failed.
+Cause CauseOfEnd(const Inquiry& inquiry);
+
+// Whether the operator adds this init container, which only waits for another pod.
+bool WaitsForPeer(const JobPod& pod, const JobPod::ContainerStatus& container);
+
+inline bool Mentions(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+bool MentionsAny(std::string_view text, std::initializer_list<std::string_view> parts);
+// What follows `before` in `text`, up to `end` or the end of the text; empty if `before` is not there.
+std::string_view TextAfter(std::string_view text, std::string_view before, std::string_view end);
+// Another program's message, made fit to be part of ours.
+std::string Relay(std::string_view message);
+// The path of a field in the job's manifest; empty if it is nowhere.
+std::string PathInManifest(const Node& field);
+
+}  // namespace jobgate::stuck

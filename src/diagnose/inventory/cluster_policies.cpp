@@ -1,0 +1,80 @@
+#include "diagnose/inventory/cluster_policies.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/failure.h"
+#include "base/text.h"
+#include "kube/store/store.h"
+#include "policy/policy_objects.h"
+
+namespace jobgate {
+namespace {
+
+Json TrimPolicyObject(Json object) { return KeepFields(std::move(object), {"metadata.generation", "spec", "status"}); }
+
+constexpr StoredType StoredPolicyType(const PolicyKind& kind) {
+  return {{kPolicyGroup, kPolicyVersion, kind.kind, kind.plural, kind.namespaced}, TrimPolicyObject};
+}
+
+constexpr StoredType kStoredPolicyTypes[] = {StoredPolicyType(kPolicyKinds[0]), StoredPolicyType(kPolicyKinds[1])};
+
+}  // namespace
+
+std::span<const StoredType> PolicyTypes() { return kStoredPolicyTypes; }
+
+Json PolicyInForce(Json object) {
+  const Tree tree(object);
+  const Node status = tree.root()["status"];
+  const Node ready = status["conditions"].find("type", "Ready");
+  const bool is_current = status["observedGeneration"].integer() == tree.root()["metadata"]["generation"].integer();
+  if (is_current && ready["status"].text() == "False") {
+    if (ready["reason"].text() != "Invalid" || status["lastGoodSpec"].text().empty()) return nullptr;
+    try {
+      object["spec"] = ParseJson(status["lastGoodSpec"].text());
+    } catch (const Failure&) {
+      return nullptr;
+    }
+  }
+  return KeepFields(std::move(object), {"spec"});
+}
+
+ClusterPolicies CompileClusterPolicies(std::span<const std::shared_ptr<const StoredObject>> objects,
+                                       PolicyVocabulary vocabulary) {
+  std::vector<std::shared_ptr<const StoredObject>> in_force;
+  std::set<std::string> kinds;
+  for (const auto& stored : objects) {
+    const Json policy = PolicyInForce(stored->Parse());
+    if (policy.is_null()) continue;
+    const Tree tree(policy);
+    for (const Node kind : tree.root()["spec"]["match"]["kinds"].items()) kinds.emplace(kind.text());
+    in_force.push_back(
+        Pack(kStoredPolicyTypes[stored->namespace_name.empty() ? 0 : 1], policy, stored->namespace_name));
+  }
+  // The server's own files may declare kinds that are not known here.
+  vocabulary.kinds.insert(vocabulary.kinds.end(), kinds.begin(), kinds.end());
+  PolicyObjects compiled;
+  compiled.Update(in_force, vocabulary);
+
+  ClusterPolicies policies{.in_force = compiled.InForce()};
+  std::set<std::string_view> names;
+  for (const auto& policy : policies.in_force) names.insert(policy->name);
+  for (const auto& stored : in_force) {
+    std::string name = stored->namespace_name.empty() ? stored->name : stored->namespace_name + "/" + stored->name;
+    if (!names.contains(name)) policies.not_understood.push_back(std::move(name));
+  }
+  return policies;
+}
+
+PolicySet WithClusterPolicies(PolicySet files, const ClusterPolicies& objects, const PolicySet& replaced) {
+  std::set<std::string> taken;
+  for (const PolicySet* set : {&std::as_const(files), &replaced}) {
+    for (const Policy* policy : set->All()) taken.insert(policy->name);
+  }
+  for (const auto& policy : objects.in_force) {
+    if (!taken.contains(policy->name)) files.Add(policy);
+  }
+  return files;
+}
+
+}  // namespace jobgate

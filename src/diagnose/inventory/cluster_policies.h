@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kube/context.h"
+#include "kube/store/stored_type.h"
+#include "policy/policy.h"
+
+// A cluster's policy objects, as a command finds them.
+namespace jobgate {
+
+// Policy, then NamespacePolicy.
+std::span<const StoredType> PolicyTypes();
+
+// The object with the spec that its status says is in force, and no status. Null if none is.
+Json PolicyInForce(Json object);
+
+struct ClusterPolicies {
+  std::vector<std::shared_ptr<const Policy>> in_force;
+  // The names of those that the webhook may be applying, and this program cannot read.
+  std::vector<std::string> not_understood;
+};
+
+// `objects` are by namespace and name.
+ClusterPolicies CompileClusterPolicies(std::span<const std::shared_ptr<const StoredObject>> objects,
+                                       PolicyVocabulary vocabulary);
+
+// `files`, and those of `objects` that have a name which neither `files` nor `replaced` has.
+PolicySet WithClusterPolicies(PolicySet files, const ClusterPolicies& objects, const PolicySet& replaced = {});
+
+}  // namespace jobgate

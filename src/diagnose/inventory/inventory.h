@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "engine/catalog.h"
+#include "kube/client/client.h"
+#include "kube/store/store.h"
+
+namespace jobgate {
+
+// The objects that `status` and `audit` report on, read once from a cluster or from files, and the Context for
+// judging them. For one thread.
+class Inventory : public Store {
+ public:
+  // Borrows `catalog`.
+  explicit Inventory(Time now, const Catalog& catalog = BuiltInCatalog());
+
+  // Takes one object or a list of them, and ignores kinds that jobgate does not read. An object that names no namespace
+  // is put in `namespace_name`. Of two copies of a job the later counts, unless the earlier shows that it has finished.
+  void Add(const Json& document, const std::string& namespace_name);
+
+  // Reads the jobs of one namespace, or of all if `namespace_name` is empty, and what their kinds look up. Returns the
+  // resources of jobs that the user may not list. Throws Failure if that is all of them, or on any other error.
+  std::vector<std::string> AddCluster(Client& client, const std::string& namespace_name);
+
+  // Where the jobs' pods and events, and the rest of their cluster, are found. By default among what was added.
+  void SetSurroundings(std::shared_ptr<const Context> cluster) { surroundings_ = std::move(cluster); }
+  const Context& surroundings() const { return surroundings_ ? *surroundings_ : *this; }
+
+  // Jobs and runtimes, by kind, namespace and name. An empty `namespace_name` means all.
+  void ForEach(const std::string& namespace_name, const std::function<void(const Kind&, const Workload&)>& visit) const;
+
+  // Some of the jobs come from a Snapshot.
+  bool has_snapshot() const { return has_snapshot_; }
+  const Catalog& catalog() const { return *catalog_; }
+  Time Now() const override { return now_; }
+
+ private:
+  void AddObject(const StoredType& type, const Json& object, const std::string& namespace_name);
+  const Kind* KindOf(const Node& object) const;
+  bool Supersedes(const Json& object, const ObjectKey& key) const;
+
+  Time now_;
+  const Catalog* catalog_;
+  std::vector<StoredType> types_;
+  std::shared_ptr<const Context> surroundings_;
+  size_t nameless_ = 0;
+  bool has_snapshot_ = false;
+};
+
+}  // namespace jobgate

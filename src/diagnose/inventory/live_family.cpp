@@ -1,0 +1,169 @@
+#include "diagnose/inventory/live_family.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "diagnose/evidence_types.h"
+#include "diagnose/job_pod.h"
+#include "job/kind/gang_scheduler.h"
+#include "kube/client/live_view.h"
+#include "validate/names.h"
+
+namespace jobgate {
+namespace {
+
+// The API server goes through all of a namespace's events for each query.
+constexpr size_t kMostEventQueries = 6;
+
+// Empty if the kind has no such label, or the name is too long for one.
+std::string ByPodLabel(const Kind& kind, std::string_view name) {
+  const std::string_view label = kind.info().pod_label;
+  return label.empty() || name.size() > kMaxLabelLength ? "" : fmt::format("{}={}", label, name);
+}
+
+}  // namespace
+
+LiveFamily::LiveFamily(Client& client, const Catalog& catalog, const Kind& kind, const Workload& job,
+                       FamilySearch search)
+    : client_(&client),
+      catalog_(&catalog),
+      kind_(&kind),
+      job_(&job),
+      search_(search),
+      types_(FamilyTypes(catalog, kind)) {
+  owners_.emplace(job.root["metadata"]["uid"].text());
+  for (const std::string& resource : ResourcesOf(types_)) {
+    if (resource != kPodType.plural) ReadChildren(resource);
+  }
+  Regather();
+  ReadPods();
+  Regather();
+  types_.push_back(EventType());
+  ReadEvents();
+  Regather();
+}
+
+void LiveFamily::Regather() {
+  OwnerIndex index(store_);
+  family_ = std::make_unique<JobFamily>(*catalog_, *kind_, *job_, index);
+}
+
+size_t LiveFamily::Found(const std::string& resource) const {
+  return store_.List(resource, job_->namespace_name).objects.size();
+}
+
+bool LiveFamily::Read(const std::string& resource, const Query& query) {
+  if (failure_ || forbidden_.contains(resource)) return false;
+  for (const StoredType& type : types_) {
+    if (type.resource() != resource) continue;
+    const auto keep = [&](Json object) {
+      const Tree tree(object);
+      const std::string uid(tree.root()["metadata"]["uid"].text());
+      std::shared_ptr<const StoredObject> packed = Pack(type, std::move(object));
+      if (resource == kPodType.plural && !owners_.contains(packed->owner)) return;
+      if (resource != kPodType.plural && resource != kEvents) owners_.insert(uid);
+      store_.Put(resource, std::move(packed));
+    };
+    const Selection selection{.resource = ResourceOf(type),
+                              .namespace_name = std::string(job_->namespace_name),
+                              .field_selector = query.fields,
+                              .label_selector = query.labels};
+    const Response response = List(*client_, selection, keep);
+    if (response.ok()) return true;
+    if (response.status == 404) continue;
+    if (response.status == 403) {
+      forbidden_.insert(resource);
+    } else {
+      failure_ = response;
+    }
+    return false;
+  }
+  return true;  // The cluster has no such resource, so the job has no such object.
+}
+
+void LiveFamily::ReadChildren(const std::string& resource) {
+  const ChildInfo* namesake = kind_->info().namesake();
+  const bool is_cached = search_.cached != nullptr && search_.cached->Knows(resource);
+  const std::vector<Node> cached = is_cached ? search_.cached->Of(resource) : std::vector<Node>();
+  size_t wanted = is_cached ? cached.size() : 1;
+  Query query;
+  if (cached.size() == 1) {
+    query.fields = fmt::format("metadata.name={}", cached[0]["metadata"]["name"].text());
+  } else if (namesake != nullptr && namesake->type.resource() == resource) {
+    query.fields = "metadata.name=" + job_->name;
+  } else if (resource == kKueueWorkloads) {
+    query.labels = fmt::format("kueue.x-k8s.io/job-uid={}", job_->root["metadata"]["uid"].text());
+    if (!is_cached && !job_->labels[kKueueQueueLabel] && !job_->suspend.is_true()) wanted = 0;
+  } else if (const GangScheduler* gangs = catalog_->gang_scheduler();
+             gangs == nullptr || resource != gangs->group_type().resource()) {
+    query.labels = ByPodLabel(*kind_, job_->name);
+  }
+  bool whole = (is_cached && cached.empty()) || Read(resource, query);
+  if (whole && !query.labels.empty() && Found(resource) < wanted && search_.beyond_labels) whole = Read(resource, {});
+  if (whole) store_.MarkComplete(resource, job_->namespace_name);
+}
+
+void LiveFamily::ReadPods() {
+  constexpr size_t kMostSelectors = 4;
+  const std::string pods(kPodType.plural);
+  std::vector<std::string> selectors = {ByPodLabel(*kind_, job_->name)};
+  // A job whose pods do not bear its name has children whose names they bear.
+  if (selectors[0].empty()) {
+    for (const JobFamily::Member& member : family_->members()) {
+      const Kind* child = catalog_->Find(member.object["apiVersion"].text(), member.object["kind"].text());
+      if (child != nullptr) selectors.push_back(ByPodLabel(*child, member.name()));
+    }
+  }
+  std::erase(selectors, "");
+  // One list of the namespace takes the place of many.
+  if (selectors.size() > kMostSelectors) selectors.assign(1, "");
+  bool whole =
+      std::ranges::all_of(selectors, [&](const std::string& labels) { return Read(pods, {.labels = labels}); });
+
+  int64_t wanted = 0;
+  if (search_.cached != nullptr && search_.cached->Knows(pods)) {
+    wanted = std::ssize(search_.cached->Of(pods));
+  } else if (Found(pods) == 0 && !job_->suspend.is_true()) {
+    wanted = 1;
+  }
+  if (whole && std::cmp_less(Found(pods), wanted) && search_.beyond_labels) whole = Read(pods, {});
+  if (whole) store_.MarkComplete(pods, job_->namespace_name);
+}
+
+void LiveFamily::ReadEvents() {
+  const std::string events(kEvents);
+  // The first are always asked about by name. Of the others, only Warnings matter much.
+  std::set<std::string_view> first = {job_->name};
+  std::set<std::string_view> others;
+  std::set<bool> sampled;
+  for (const JobFamily::Member& member : family_->members()) {
+    if (member.resource == kKueueWorkloads || member.name() == job_->name) continue;
+    if (member.resource != kPodType.plural) {
+      const bool is_group = family_->IsGangGroup(member.resource);
+      (is_group && first.size() < kMostEventQueries ? first : others).insert(member.name());
+      continue;
+    }
+    const JobPod pod(member, *family_, *job_);
+    if (!pod.is_live() || (pod.phase == "Running" && pod.condition("Ready")["status"].text() != "False")) continue;
+    if (sampled.insert(pod.is_scheduled()).second) {
+      first.insert(pod.name);
+    } else if (pod.is_scheduled()) {
+      others.insert(pod.name);
+    }
+  }
+  bool whole = true;
+  if (first.size() + others.size() <= kMostEventQueries) {
+    first.merge(others);
+  } else if (search_.all_events) {
+    first.clear();
+    whole = Read(events, {});
+  } else {
+    whole = Read(events, {.fields = "type=Warning"});
+  }
+  for (const std::string_view name : first)
+    whole = whole && Read(events, {.fields = fmt::format("involvedObject.name={}", name)});
+  if (whole) store_.MarkComplete(events, job_->namespace_name);
+}
+
+}  // namespace jobgate

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "base/masking.h"
+#include "engine/catalog.h"
+
+// What may leave a cluster in a snapshot. Each function keeps what a list allows. Where a rule must see that a field is
+// set, but not to what, its value becomes kWithheld.
+namespace jobgate {
+
+// A job or a runtime.
+Json ManifestForSnapshot(const Kind& kind, const Json& object);
+
+// Any other object, as its StoredType has trimmed it. `credentials` are those of the job that it belongs to.
+Json ObjectForSnapshot(Json object, const KnownCredentials& credentials = KnownCredentials(Json()));
+
+// A Policy or a NamespacePolicy.
+Json PolicyForSnapshot(const Json& object);
+
+// Each schema becomes one line of JSON beside the names of its first fields. Spelt out, the operators' schemas take a
+// hundred thousand lines, and nobody could look the file over.
+Json CrdForSnapshot(const Json& crd);
+// Undoes that. Any other CRD stays as it is.
+Json CrdOfSnapshot(Json crd);
+
+}  // namespace jobgate

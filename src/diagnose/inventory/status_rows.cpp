@@ -1,0 +1,59 @@
+#include "diagnose/inventory/status_rows.h"
+
+#include "base/text.h"
+#include "diagnose/diagnosis.h"
+#include "diagnose/job_state.h"
+#include "diagnose/stuck_rules.h"
+#include "engine/scope.h"
+#include "job/kind/selection.h"
+#include "job/totals.h"
+
+namespace jobgate {
+namespace {
+
+// Whether the cause says more than the job's own status does.
+bool AddsToStatus(const Cause& cause) {
+  if (cause.rule == stuck::kUnknown || cause.rule == stuck::kNoOperator) return cause.outlook != Outlook::kWaiting;
+  return !Contains({stuck::kFailed, stuck::kMarkedFailed, stuck::kSuspended}, cause.rule);
+}
+
+void AddFirstCause(const Inventory& inventory, const Kind& kind, const Workload& listed, OwnerIndex& index,
+                   std::chrono::seconds stuck_after, StatusRow& row) {
+  const PolicySet no_policies;
+  const Settings settings{
+      .policies = &no_policies, .from_snapshot = inventory.has_snapshot(), .catalog = &inventory.catalog()};
+  // The family comes first: once its resources are listed, reading the job again asks the cluster for little.
+  const JobFamily family(*settings.catalog, kind, listed, index);
+  const Workload job = kind.Read(listed.root, listed.namespace_name, inventory.surroundings());
+  const Diagnosis diagnosis = Diagnose(kind, job, family, &settings);
+  if (diagnosis.causes.empty()) return;
+  const Cause& cause = row.cause.emplace(diagnosis.causes.front());
+  const bool is_stuck = stuck_after.count() > 0 && diagnosis.IsStuck(job.context->Now(), stuck_after);
+  if (is_stuck) row.state.reason = kStuckReason;
+  if (is_stuck || AddsToStatus(cause))
+    row.state.message = cause.blame == Blame::kNobody ? cause.message : Describe(cause);
+}
+
+}  // namespace
+
+std::vector<StatusRow> StatusRows(const Inventory& inventory, const std::string& namespace_name,
+                                  std::chrono::seconds stuck_after) {
+  std::vector<StatusRow> rows;
+  OwnerIndex index(inventory.surroundings());
+  inventory.ForEach(namespace_name, [&](const Kind& kind, const Workload& job) {
+    if (!kind.info().is_job || kind.lifecycle() == nullptr || !IsSelected(kind.info(), job)) return;
+    if (IsPartOfKnownJob(inventory.catalog(), kind, job)) return;
+    StatusRow row{.api_version = kind.info().api_version(),
+                  .kind = std::string(kind.info().kind),
+                  .namespace_name = std::string(job.namespace_name),
+                  .name = job.name,
+                  .state = StateOf(kind, job),
+                  .created = ParseTime(job.root["metadata"]["creationTimestamp"].text())};
+    if (job.unchecked.empty()) row.gpus = TotalGpus(job);
+    if (row.state.state != State::kSucceeded) AddFirstCause(inventory, kind, job, index, stuck_after, row);
+    rows.push_back(std::move(row));
+  });
+  return rows;
+}
+
+}  // namespace jobgate

@@ -1,0 +1,142 @@
+#include "diagnose/inventory/take_snapshot.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "diagnose/evidence_types.h"
+#include "diagnose/family.h"
+#include "diagnose/inventory/cluster_policies.h"
+#include "diagnose/inventory/snapshot_fields.h"
+#include "engine/selection.h"
+#include "engine/stored_types.h"
+#include "job/kind/selection.h"
+#include "kube/store/cluster_types.h"
+#include "kube/store/snapshot.h"
+#include "kube/versions.h"
+
+namespace jobgate {
+namespace {
+
+class SnapshotTaker {
+ public:
+  SnapshotTaker(const Context& cluster, const Catalog& catalog, const SnapshotScope& scope)
+      : cluster_(cluster), catalog_(catalog), scope_(scope), index_(cluster) {}
+
+  Json Take() {
+    Json snapshot = {{"apiVersion", kSnapshotVersion}, {"kind", "Snapshot"}};
+    if (!scope_.namespace_name.empty()) snapshot["namespaces"] = Json::array({scope_.namespace_name});
+    if (cluster_.Find(kVersionKey).object)
+      snapshot["kubernetesVersion"] = fmt::format("1.{}", KubernetesMinor(cluster_));
+    AddPolicies();
+    AddSurroundings();
+    if (scope_.with_jobs) AddJobs();
+    snapshot["complete"] = complete_;
+    Json& items = snapshot["items"] = Json::array();
+    for (auto& [key, object] : items_) items.push_back(std::move(object));
+    return snapshot;
+  }
+
+ private:
+  Listing ListInScope(const StoredType& type) {
+    Listing listing = cluster_.List(type.resource(), type.namespaced ? scope_.namespace_name : "");
+    if (listing.complete) complete_.insert(type.resource());
+    return listing;
+  }
+
+  void Put(Json object) {
+    const Tree tree(object);
+    const Node metadata = tree.root()["metadata"];
+    Key key(tree.root()["apiVersion"].text(), tree.root()["kind"].text(), metadata["namespace"].text(),
+            metadata["name"].text());
+    items_[std::move(key)] = std::move(object);
+  }
+
+  const Kind* KindOf(const Node& object) const {
+    return catalog_.Find(object["apiVersion"].text(), object["kind"].text());
+  }
+
+  void Add(const Json& object, const KnownCredentials& credentials = KnownCredentials(Json())) {
+    const Tree tree(object);
+    const Kind* kind = KindOf(tree.root());
+    Put(kind != nullptr ? ManifestForSnapshot(*kind, object) : ObjectForSnapshot(object, credentials));
+  }
+
+  void AddPolicies() {
+    std::vector<std::shared_ptr<const StoredObject>> objects;
+    for (const StoredType& type : PolicyTypes())
+      std::ranges::copy(ListInScope(type).objects, std::back_inserter(objects));
+    for (const auto& stored : objects) {
+      if (const Json policy = PolicyInForce(stored->Parse()); !policy.is_null()) Put(PolicyForSnapshot(policy));
+    }
+    policies_ = CompileClusterPolicies(objects, catalog_.vocabulary()).in_force;
+  }
+
+  void AddSurroundings() {
+    for (const StoredType& type : LookedUpTypes(catalog_)) {
+      if (type.resource() != kNamespaces || scope_.namespace_name.empty()) {
+        for (const auto& stored : ListInScope(type).objects) Add(stored->Parse());
+      } else if (const Lookup own = cluster_.Find({kNamespaces, {}, scope_.namespace_name}); own.object) {
+        Add(*own.object);
+      }
+    }
+  }
+
+  // A backup's Job is none of jobgate's business, unless a policy is for every Job.
+  bool IsJudged(const Kind& kind, const Workload& job) const {
+    const JobNamespace where(job.namespace_name, cluster_);
+    const auto selects = [&](const std::shared_ptr<const Policy>& policy) {
+      const auto matches = [&](std::string_view name) {
+        return policy->Matches(where, name, kind.info().group) == true;
+      };
+      return policy->own_namespace.empty() && SelectsAll(*policy, kind.info()) &&
+             std::ranges::any_of(kind.info().selected_by_names, matches);
+    };
+    return IsSelected(kind.info(), job) || std::ranges::any_of(policies_, selects);
+  }
+
+  void AddJobs() {
+    for (const StoredType& type : FamilyTypes(catalog_)) ListInScope(type);
+    ListInScope(EventType());
+    for (const StoredType& type : JobTypes(catalog_)) {
+      for (const auto& stored : ListInScope(type).objects) {
+        const Json object = stored->Parse();
+        const Tree tree(object);
+        const Kind* kind = KindOf(tree.root());
+        // Two kinds can share a resource.
+        if (kind == nullptr || kind->info().type() != type) continue;
+        const Workload job = kind->Read(tree.root(), stored->namespace_name, cluster_);
+        if (IsJudged(*kind, job)) AddFamily(*kind, job);
+      }
+    }
+  }
+
+  void AddFamily(const Kind& kind, const Workload& job) {
+    const KnownCredentials credentials(job.root.json());
+    const JobFamily family(catalog_, kind, job, index_);
+    const auto add_with_events = [&](const Node& object) {
+      Add(object.json(), credentials);
+      for (const Node& event : family.EventsAbout(object)) Add(event.json(), credentials);
+    };
+    add_with_events(job.root);
+    for (const JobFamily::Member& member : family.members()) add_with_events(member.object);
+  }
+
+  using Key = std::tuple<std::string, std::string, std::string, std::string>;
+
+  const Context& cluster_;
+  const Catalog& catalog_;
+  const SnapshotScope& scope_;
+  OwnerIndex index_;
+  std::vector<std::shared_ptr<const Policy>> policies_;
+  std::set<std::string> complete_;
+  std::map<Key, Json> items_;
+};
+
+}  // namespace
+
+Json TakeSnapshot(const Context& cluster, const Catalog& catalog, const SnapshotScope& scope) {
+  return SnapshotTaker(cluster, catalog, scope).Take();
+}
+
+}  // namespace jobgate

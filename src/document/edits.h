@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "base/json.h"
+#include "document/path.h"
+
+namespace jobgate {
+
+// Changes to an object, made on a copy that is taken at the first one. Missing maps on the way to a path are made; a
+// change whose way is blocked by a value of another type is left out, since the schema check reports that value.
+class Edits {
+ public:
+  // Borrows `original`.
+  explicit Edits(const Json& original) : original_(&original) {}
+
+  // Only where there is nothing yet.
+  void Default(const Path& path, Json value);
+  // Appends to a list, which is made if missing, unless an item has the same `key` as `item`.
+  void DefaultItem(const Path& list, std::string_view key, Json item);
+  void Set(const Path& path, Json value);
+  // `index` is clamped to the list's end.
+  void Insert(const Path& list, size_t index, Json item);
+  void Remove(const Path& path);
+
+  // The value at `path` with the changes so far; null if there is none. Valid until the next change.
+  const Json* Find(const Path& path) const;
+  const Json& result() const { return edited_ ? *edited_ : *original_; }
+  bool changed() const { return edited_ && *edited_ != *original_; }
+  // Ends the editing.
+  Json TakeResult() { return edited_ ? std::move(*edited_) : Json(*original_); }
+
+ private:
+  Json* Reach(const Path& path);
+
+  const Json* original_;
+  std::optional<Json> edited_;
+};
+
+}  // namespace jobgate

@@ -1,0 +1,80 @@
+#include "document/json_patch.h"
+
+#include <algorithm>
+#include <string>
+
+namespace jobgate {
+namespace {
+
+class PatchWriter {
+ public:
+  void Compare(const Json& from, const Json& to) {
+    if (from.is_object() && to.is_object()) {
+      CompareMaps(from.get_ref<const Json::object_t&>(), to.get_ref<const Json::object_t&>());
+    } else if (from.is_array() && to.is_array()) {
+      CompareLists(from.get_ref<const Json::array_t&>(), to.get_ref<const Json::array_t&>());
+    } else if (from != to) {
+      Emit("replace", &to);
+    }
+  }
+
+  Json Take() { return std::move(patch_); }
+
+ private:
+  void Emit(const char* operation, const Json* value) {
+    Json& entry = patch_.emplace_back(Json::object());
+    entry["op"] = operation;
+    entry["path"] = pointer_;
+    if (value != nullptr) entry["value"] = *value;
+  }
+
+  // Compares the children at `step`; one that is absent is null.
+  void CompareAt(std::string_view step, const Json* from, const Json* to) {
+    const size_t length = pointer_.size();
+    pointer_ += '/';
+    for (const char c : step) {
+      pointer_ += c == '/' ? '~' : c;
+      if (c == '/' || c == '~') pointer_ += c == '/' ? '1' : '0';
+    }
+    if (from != nullptr && to != nullptr) {
+      Compare(*from, *to);
+    } else {
+      Emit(to == nullptr ? "remove" : "add", to);
+    }
+    pointer_.resize(length);
+  }
+
+  void CompareMaps(const Json::object_t& from, const Json::object_t& to) {
+    auto old = from.begin();
+    for (const auto& [key, value] : to) {
+      for (; old != from.end() && old->first < key; ++old) CompareAt(old->first, &old->second, nullptr);
+      CompareAt(key, old != from.end() && old->first == key ? &(old++)->second : nullptr, &value);
+    }
+    for (; old != from.end(); ++old) CompareAt(old->first, &old->second, nullptr);
+  }
+
+  void CompareLists(const Json::array_t& from, const Json::array_t& to) {
+    // Items that both lists end with stay as they are, wherever they have moved to.
+    size_t from_end = from.size();
+    size_t to_end = to.size();
+    while (from.size() != to.size() && from_end > 0 && to_end > 0 && from[from_end - 1] == to[to_end - 1]) {
+      --from_end;
+      --to_end;
+    }
+    for (size_t i = 0; i < to_end; ++i) CompareAt(std::to_string(i), i < from_end ? &from[i] : nullptr, &to[i]);
+    for (size_t i = from_end; i > to_end; --i) CompareAt(std::to_string(i - 1), &from[i - 1], nullptr);
+  }
+
+  std::string pointer_;
+  Json patch_ = Json::array();
+};
+
+}  // namespace
+
+Json MakePatch(const Json& from, const Json& to) {
+  PatchWriter writer;
+  writer.Compare(from, to);
+  return writer.Take();
+}
+
+}  // namespace jobgate

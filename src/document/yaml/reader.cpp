@@ -1,0 +1,180 @@
+#include "document/yaml/reader.h"
+
+#include <algorithm>
+
+#include "base/failure.h"
+#include "base/text.h"
+#include "document/yaml/events.h"
+#include "document/yaml/parser.h"
+
+namespace jobgate {
+namespace {
+
+// On top of kMaxAliasBytes, so that a long file may use aliases in each of its documents.
+constexpr size_t kAliasBytesPerByte = 16;
+
+std::string DecodeUtf16(std::string_view bytes, bool big_endian) {
+  const auto unit_at = [&](size_t at) -> char32_t {
+    if (at + 1 >= bytes.size()) return 0;
+    const auto first = static_cast<unsigned char>(bytes[at]);
+    const auto second = static_cast<unsigned char>(bytes[at + 1]);
+    return big_endian ? first << 8 | second : second << 8 | first;
+  };
+  std::string text;
+  for (size_t at = 0; at < bytes.size(); at += 2) {
+    char32_t code = unit_at(at);
+    if ((code & 0xFC00) == 0xD800 && (unit_at(at + 2) & 0xFC00) == 0xDC00) {
+      at += 2;
+      code = 0x10000 + ((code & 0x3FF) << 10 | (unit_at(at) & 0x3FF));
+    }
+    const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+    text += static_cast<char>((more == 0 ? 0 : 0xFF80 >> more) | code >> (6 * more));
+    for (int i = more - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
+  }
+  return text;
+}
+
+// The length of the bracketed value that `text` starts with, or all of it if the brackets never close.
+size_t JsonValueLength(std::string_view text) {
+  int64_t depth = 0;
+  bool in_string = false;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '"') in_string = !in_string;
+    if (in_string) {
+      at += c == '\\' ? 1 : 0;
+    } else if (c == '{' || c == '[') {
+      ++depth;
+    } else if ((c == '}' || c == ']') && --depth == 0) {
+      return at + 1;
+    }
+  }
+  return text.size();
+}
+
+// The objects of a JSON stream; nothing if the text is not shaped like one.
+std::vector<std::string_view> SplitJsonStream(std::string_view text) {
+  std::vector<std::string_view> values;
+  for (text = Trim(text); !text.empty(); text = Trim(text.substr(values.back().size()))) {
+    if (text[0] != '{') return {};
+    values.push_back(text.substr(0, JsonValueLength(text)));
+  }
+  return values;
+}
+
+// Splits where kubectl does: before each line that starts with "---".
+std::vector<std::string_view> SplitYamlStream(std::string_view text) {
+  std::vector<std::string_view> parts;
+  size_t start = 0;
+  for (size_t at = text.find("\n---"); at != std::string_view::npos; at = text.find("\n---", at + 1)) {
+    parts.push_back(text.substr(start, at + 1 - start));
+    start = at + 1;
+  }
+  parts.push_back(text.substr(start));
+  return parts;
+}
+
+std::optional<SyntaxError> CheckSeparator(std::string_view part, int line) {
+  if (!part.starts_with("---")) return std::nullopt;
+  const std::string_view rest = Trim(part.substr(0, part.find('\n')).substr(3));
+  if (rest.empty() || rest[0] == '#') return std::nullopt;
+  return SyntaxError{{line, 1, 3}, "kubectl takes nothing but a comment after ---", "leave --- alone on its line"};
+}
+
+// Files that were joined keep their byte order marks, and kubectl reads each part as a file. 0 if this one has none.
+size_t EndOfMark(std::string_view part) {
+  const size_t body = part.find('\n') + 1;
+  return body > 0 && part.substr(body).starts_with(kUtf8Mark) ? body + kUtf8Mark.size() : 0;
+}
+
+// kubectl takes any other mark for a part of its key, and libyaml for indentation.
+std::optional<SyntaxError> CheckMarks(std::string_view part, int line) {
+  size_t at = part.find(kUtf8Mark, 1);
+  while (at != std::string_view::npos && part[at - 1] != '\n') at = part.find(kUtf8Mark, at + 1);
+  if (at == std::string_view::npos) return std::nullopt;
+  return SyntaxError{{line + static_cast<int>(std::ranges::count(part.substr(0, at), '\n')), 1},
+                     "this line starts with an invisible byte order mark, which kubectl reads as text",
+                     "delete it; it comes from joining files that were saved as UTF-8 with BOM"};
+}
+
+// YAML nearly includes JSON, and its parser knows positions. Where the two differ, the value is JSON's.
+void ParseJsonDocument(int line, int indent, const ReadOptions& options, size_t& alias_budget, Document& document) {
+  const std::string_view json = document.text;
+  const std::string yaml = std::string(indent, ' ') + WithoutSurrogates(json);
+  document.text = yaml;
+  ParseYamlDocument(line, options, alias_budget, document);
+  document.text = json;
+  try {
+    document.value = ParseJson(json);
+    document.error.reset();
+  } catch (const Failure&) {  // NOLINT(bugprone-empty-catch)
+    // It is flow-style YAML, or it keeps the YAML parser's error.
+  }
+}
+
+bool IsDirectivesOnly(std::string_view part) {
+  return std::ranges::all_of(Split(part, '\n'), [](std::string_view line) {
+    return Trim(line).empty() || line[0] == '%' || Trim(line)[0] == '#';
+  });
+}
+
+}  // namespace
+
+std::string DecodeText(std::string bytes) {
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
+    return DecodeUtf16(std::string_view{bytes}.substr(2), bytes[0] == '\xFE');
+  }
+  if (bytes.starts_with(kUtf8Mark)) bytes.erase(0, kUtf8Mark.size());
+  return bytes;
+}
+
+std::vector<Document> ReadDocuments(std::string_view text, const ReadOptions& options) {
+  constexpr size_t kWidestIndent = 200;
+  const bool kubectl = options.dialect == Dialect::kKubectl;
+  std::vector<std::string_view> parts = kubectl ? SplitJsonStream(text) : std::vector<std::string_view>();
+  const bool is_json = !parts.empty();
+  if (!is_json) parts = SplitYamlStream(text);
+
+  std::vector<Document> documents;
+  size_t alias_budget = kMaxAliasBytes + kAliasBytesPerByte * text.size();
+  int line = 1;
+  const char* counted = text.data();
+  for (const std::string_view part : parts) {
+    if (part.empty()) continue;
+    const std::string_view skipped(counted, part.data() - counted);
+    line += static_cast<int>(std::ranges::count(skipped, '\n'));
+    counted = part.data();
+
+    Document document{.line = line, .text = part};
+    if (is_json) {
+      const size_t indent = skipped.size() - (skipped.rfind('\n') + 1);
+      ParseJsonDocument(line, static_cast<int>(std::min(indent, kWidestIndent)), options, alias_budget, document);
+    } else {
+      if (kubectl) document.error = CheckSeparator(part, line);
+      const size_t skipped_mark = kubectl && !document.error && part.data() != text.data() ? EndOfMark(part) : 0;
+      document.text.remove_prefix(skipped_mark);
+      const int first_line = line + (skipped_mark > 0 ? 1 : 0);
+      if (kubectl && !document.error) document.error = CheckMarks(document.text, first_line);
+      if (!document.error) ParseYamlDocument(first_line, options, alias_budget, document);
+      if (document.error && !kubectl && IsDirectivesOnly(part)) continue;
+    }
+    if (document.error || !document.value.is_null()) documents.push_back(std::move(document));
+  }
+  return documents;
+}
+
+Json ReadOneDocument(std::string_view text, std::string_view name, Dialect dialect) {
+  std::vector<Document> documents = ReadDocuments(text, {.dialect = dialect});
+  if (documents.empty()) return nullptr;
+  if (const std::optional<SyntaxError>& error = documents[0].error) {
+    throw Failure(fmt::format("{}:{}:{}: {}; {}", Printable(name), error->position.line, error->position.column,
+                              error->message, error->fix));
+  }
+  if (documents.size() > 1) {
+    throw Failure(
+        fmt::format("{}:{}: expected one document, and here is a second", Printable(name), documents[1].line));
+  }
+  return std::move(documents[0].value);
+}
+
+}  // namespace jobgate

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/json.h"
+
+namespace jobgate {
+
+// The YAML document `text`, which ReadDocuments read as `before`, with what `after` adds or replaces. Every other
+// scalar keeps its spelling, quoting and tag, so it keeps a meaning that JSON cannot hold: a null key, a date, .inf.
+// Comments are lost and aliases are written out. Throws Failure if `text` does not parse.
+std::string RewriteYaml(std::string_view text, const Json& before, const Json& after);
+
+}  // namespace jobgate

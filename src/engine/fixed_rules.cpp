@@ -1,0 +1,83 @@
+#include "engine/fixed_rules.h"
+
+namespace jobgate {
+
+constexpr Rule kRepeatedKeyRule{
+    .id = "input/repeated-key",
+    .severity = Severity::kWarning,
+    .why = "Of two equal keys in a map, kubectl keeps the last and drops the first without a word.",
+    .example = "kind: JAXJob\nspec:\n  runPolicy: {backoffLimit: 3}\n  runPolicy: {suspend: true}",
+    .fix = "Merge the two into one."};
+
+constexpr Rule kSyntaxRule{
+    .id = "input/syntax",
+    .why =
+        "kubectl cannot read the text: bad indentation, a tab, a non-breaking space, invalid UTF-8, or a template "
+        "that was not rendered.",
+    .example = "kind: JAXJob\nmetadata:\n  name: {{ .Release.Name }}",
+    .fix = "Correct the line that the finding names."};
+
+constexpr Rule kNearMissRule{
+    .id = "input/kind",
+    .why = "The apiVersion or the kind is nearly one that jobgate knows, and no cluster serves it.",
+    .example = "{apiVersion: kubeflow.org/v1, kind: PytorchJob}",
+    .fix = "Use the spelling that the finding offers."};
+
+constexpr Rule kPlaceholderRule{
+    .id = "input/placeholder",
+    .why =
+        "kubectl fills in no variables. It would send ${NODES} or $IMAGE as it is, where a name, a number or a "
+        "quantity belongs.",
+    .example = "kind: JAXJob\nspec:\n  jaxReplicaSpecs:\n    Worker:\n      replicas: ${NODES}",
+    .fix = "Lint what envsubst prints, or pass --allow-placeholders to judge the rest of the job."};
+
+constexpr Rule kIgnoreCommentRule{
+    .id = "input/ignore-comment",
+    .severity = Severity::kWarning,
+    .why = "A comment that tells lint to ignore a finding counts only with the rule's id and a reason.",
+    .example = "kind: JAXJob  # jobgate: ignore policy/label",
+    .fix = "Write it as # jobgate: ignore RULE -- reason."};
+
+constexpr Rule kMarkedRule{
+    .id = "gate/marked-failed",
+    .why = "A job that is marked failed stays failed and held, so that a later sync cannot start it.",
+    .example = "kubectl apply -f corrected.yaml  # onto a job that is marked failed",
+    .fix = "Delete the job, and create it again."};
+
+constexpr Rule kScaleRule{.id = "gate/scale",
+                          .why =
+                              "A scale that could not be carried out is refused, so that kubectl never says \"scaled\" "
+                              "in vain. So is growth under a limit, while jobgate cannot read the job.",
+                          .example = "kubectl scale vcjob/finished --replicas=8",
+                          .fix = "Do what the message says, or edit the job's replicas directly."};
+
+constexpr Rule kClaimedExceptionRule{
+    .id = "gate/exception",
+    .why =
+        "jobgate notes on a TrainJob which personal exceptions its author had, so that its JobSet has them too. "
+        "Nobody else may write that note.",
+    .example = "kubectl annotate trainjob/fit jobgate.dev/exceptions=...",
+    .fix = "Leave the annotation jobgate.dev/exceptions alone."};
+
+constexpr Rule kTooLargeRule{
+    .id = "gate/too-large",
+    .why =
+        "With its aliases, its runtime and the platform's defaults worked in, the job takes more than one review may: "
+        "64 MiB, or as much work. One such job could otherwise hold up every team's.",
+    .example = "containers: [{}, {}, ...]  # 100,000 of them, each of which gets the default variables",
+    .fix = "Use fewer roles, containers and list items, and move data to a file or a ConfigMap."};
+
+constexpr Rule kSkipsQueueRule{
+    .id = "gate/skips-queue",
+    .why =
+        "A LeaderWorkerSet got its Kueue queue from a policy's defaults, and Kueue's mutator did not see that: it ran "
+        "first, or does not manage the kind. The pods would start at once, with no quota.",
+    .example = "kubectl apply -f leaderworkerset.yaml  # with no queue, where Kueue's mutator runs before jobgate's",
+    .fix = "Put the label kueue.x-k8s.io/queue-name in the manifest, or have jobgate's mutator run before Kueue's."};
+
+RuleList FixedRules() {
+  return {&kTooLargeRule, &kSyntaxRule, &kNearMissRule,         &kPlaceholderRule, &kIgnoreCommentRule,
+          &kMarkedRule,   &kScaleRule,  &kClaimedExceptionRule, &kSkipsQueueRule};
+}
+
+}  // namespace jobgate

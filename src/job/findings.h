@@ -1,0 +1,108 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "document/field.h"
+#include "document/field_edit.h"
+#include "job/rule.h"
+
+namespace jobgate {
+
+// Past this many errors, or as many warnings, only each rule's first is reported.
+inline constexpr size_t kMaxFindings = 200;
+
+// What becomes of a job with an error, mildest first.
+enum class Action { kAudit, kWarn, kMarkFailed, kDeny };
+
+// All that a custom rule read of a job that broke it. It is the same fault while the digest stays and no size grows.
+struct RuleInputs {
+  std::string digest;         // Of all but the sizes.
+  std::vector<double> sizes;  // Counts of pods and amounts of resources, in the order in which they were read.
+  std::string last_value;     // A hash, by which GitLab's fingerprints and baselines of version 1 know the fault.
+};
+
+struct Finding {
+  std::string rule;
+  Severity severity = Severity::kError;
+  Path path;
+  std::string message;  // Lower case, no full stop, with the offending value. One printable line.
+  std::string fix;      // What to type next.
+
+  std::optional<FieldEdit> edit;  // Set if there is only one right way to mend it.
+
+  // For a fault that has a size, such as a length or a sum: an update is refused only if it makes that greater.
+  std::optional<double> magnitude;
+  std::string subject;  // What the magnitude measures, if `path` can move between updates.
+  // Tells apart the faults that one rule can find at one field, where the field's own value does not. See IdentityOf.
+  std::string detail;
+  std::optional<RuleInputs> inputs;  // If set, it is compared in place of `magnitude`.
+
+  std::string policy;            // Whose requirement it is; empty for a built-in rule.
+  std::optional<Action> action;  // Set by the engine on what was found as an error, even if it is now a warning.
+  bool crashes_operator = false;
+  bool needs_context = false;
+  bool about_secret = false;
+  bool stalls_job = false;
+};
+
+struct FindingsOptions {
+  // Keeps every finding, with no limit and however many a field has. For comparing two versions of an object.
+  bool exhaustive = false;
+  size_t limit = kMaxFindings;
+  // Whether a rule's errors will not count as errors. Those must not silence another rule's.
+  std::function<bool(std::string_view rule)> is_softened;
+};
+
+// Collects the findings of one review, and keeps one mistake from becoming several: a field gets one error from the
+// built-in rules, and nothing more is said about a field that failed the schema, or about what lies below it.
+class Findings {
+ public:
+  Findings() = default;
+  explicit Findings(FindingsOptions options) : options_(std::move(options)) {}
+
+  // What is added from now on is of this rule, and of this policy.
+  void Begin(const Rule& rule, std::string_view policy = {});
+
+  // The result is for setting `magnitude` or `edit`, and is valid until the next call.
+  Finding& Error(const Node& at, std::string message, std::string fix);
+  Finding& Warn(const Node& at, std::string message, std::string fix);
+  Finding& Add(Severity severity, Origin at, std::string message, std::string fix);
+
+  // Silences later findings at or under `path`, unless the current rule is softened.
+  void MarkBroken(Path path);
+  // Whether something at, above or under `node` failed the schema. A rule that concludes from a whole list ("no
+  // container is named pytorch") asks first, since a mistyped value reads as empty.
+  bool Broken(const Node& node) const;
+
+  // Findings past the limit, which were dropped.
+  size_t omitted() const { return omitted_; }
+  // Nobody will read what is added now, so a costly fix is not worth working out.
+  bool is_flooded() const { return omitted_ > 0 || findings_.size() > 2 * options_.limit; }
+  std::vector<Finding> Take() { return std::move(findings_); }
+
+ private:
+  bool UnderBroken(const Path& path) const;
+  bool IsSoftened() const { return options_.is_softened && options_.is_softened(rule_->id); }
+
+  FindingsOptions options_;
+  const Rule* rule_ = nullptr;
+  std::string_view policy_;
+  std::vector<Finding> findings_;
+  std::set<Path> broken_;  // None is under another.
+  std::set<Path> faulted_;
+  std::multimap<Path, size_t> by_path_;  // Indexes into `findings_`.
+  std::set<std::pair<const Rule*, Severity>> reported_;
+  size_t errors_ = 0;
+  size_t omitted_ = 0;
+  Finding discarded_;
+};
+
+// Runs each rule's `check`, and, if there is a `before`, its `check_update`.
+void RunRules(const RuleList& rules, const Workload& job, const Workload* before, Findings& out);
+
+}  // namespace jobgate

@@ -1,0 +1,57 @@
+#include "job/kind/conditions.h"
+
+#include "job/kind/lifecycle.h"
+
+namespace jobgate {
+
+Node TrueCondition(const Node& root, std::string_view type) {
+  const Node conditions = root["status"]["conditions"];
+  const Node condition = conditions.find("type", type);
+  return condition["status"].text() == "True" ? condition : conditions.item(conditions.size());
+}
+
+JobState StateFromCondition(State state, const Node& condition) {
+  std::string_view reason = condition["reason"].text();
+  if (reason.empty() || reason.find(' ') != std::string_view::npos) reason = condition["type"].text();
+  if (reason.empty()) reason = StateName(state);
+  return {state, std::string(reason), std::string(condition["message"].text())};
+}
+
+bool HasOperatorCondition(const Node& root) {
+  for (const Node condition : root["status"]["conditions"].items()) {
+    if (condition["reason"].text() != kMarkedFailedReason) return true;
+  }
+  return false;
+}
+
+Json ConditionJson(const Condition& condition, const Node& stored, Time now) {
+  const char* status = condition.status ? "True" : "False";
+  const Node since = stored["lastTransitionTime"];
+  return {{"type", condition.type},
+          {"status", status},
+          {"reason", condition.reason},
+          {"message", condition.message},
+          {"lastTransitionTime", since && stored["status"].text() == status ? since.json() : Json(FormatTime(now))}};
+}
+
+void SetLastCondition(const Condition& condition, Time now, Edits& edits) {
+  const Path path = {"status", "conditions"};
+  Json written = ConditionJson(condition, Node(), now);
+  Json conditions = Json::array();
+  const Json* present = edits.Find(path);
+  if (present != nullptr && present->is_array()) {
+    for (const Json& other : *present) {
+      if (!other.is_object() || other.value("type", Json()) != condition.type) {
+        conditions.push_back(other);
+        continue;
+      }
+      // Fields that the operator added to it stay.
+      written = other;
+      written.update(ConditionJson(condition, Tree(other).root(), now));
+    }
+  }
+  conditions.push_back(std::move(written));
+  if (present == nullptr || *present != conditions) edits.Set(path, std::move(conditions));
+}
+
+}  // namespace jobgate

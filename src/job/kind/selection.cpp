@@ -1,0 +1,80 @@
+#include "job/kind/selection.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "job/kind/lifecycle.h"
+#include "kube/quantity.h"
+
+namespace jobgate {
+namespace {
+
+// Not every extended resource: a backup may ask for a FUSE device, and a probe for a network card. CEL uses RE2 too.
+constexpr const char* kAcceleratorPattern =
+    "(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)";
+
+bool AsksForAccelerator(const Container& container) {
+  static const RE2 kAccelerator(kAcceleratorPattern);
+  for (const char* side : {"limits", "requests"}) {
+    for (const auto [resource, amount] : container.node["resources"][side].members()) {
+      // Charts often write a 0 for "none".
+      if (Quantity::Read(amount) == Quantity()) continue;
+      if (RE2::PartialMatch({resource.data(), resource.size()}, kAccelerator)) return true;
+    }
+  }
+  return false;
+}
+
+// The optional value at `path` below `variable`.
+std::string OptionalAt(std::string_view variable, const Path& path) {
+  std::string text(variable);
+  for (const Path::Step& step : path.steps()) text += fmt::format("[?{}]", DumpJson(std::get<std::string>(step)));
+  return text;
+}
+
+std::string ListOfTemplates(const TemplatePlace& place) {
+  if (place.each.empty()) return fmt::format("[{}.orValue({{}})]", OptionalAt("object", place.pod));
+  return fmt::format(
+      "[{}.orValue(dyn([]))].map(roles,\n"
+      "  type(roles) == map ? roles.map(key, roles[key]) : type(roles) == list ? roles : [])[0]\n"
+      "  .map(role, type(role) == map, {}.orValue({{}}))",
+      OptionalAt("object", place.each), OptionalAt("role", place.pod));
+}
+
+}  // namespace
+
+bool IsSelected(const KindInfo& kind, const Workload& job) {
+  if (kind.selector.empty()) return true;
+  if (job.labels[kKueueQueueLabel] || job.root["metadata"]["labels"][kKueueQueueLabel]) return true;
+  // A mark withholds the queue label.
+  if (job.root["metadata"]["annotations"][kMarkAnnotation]) return true;
+  return std::ranges::any_of(job.roles, [](const Role& role) {
+    return role.spec["resourceClaims"].size() > 0 || std::ranges::any_of(role.containers, AsksForAccelerator);
+  });
+}
+
+std::string SelectorFor(const std::vector<TemplatePlace>& templates, const std::vector<Path>& labels) {
+  std::vector<std::string> terms;
+  const auto has = [&](const Path& path) { terms.push_back(OptionalAt("object", path) + ".hasValue()"); };
+  has(Path{"metadata", "labels"} / kKueueQueueLabel);
+  for (const Path& map : labels) has(map / kKueueQueueLabel);
+  has(Path{"metadata", "annotations"} / kMarkAnnotation);
+
+  std::vector<std::string> lists;
+  lists.reserve(templates.size());
+  for (const TemplatePlace& place : templates) lists.push_back(ListOfTemplates(place));
+  // Without dyn, the API server's type check takes the resources for a list.
+  terms.push_back(fmt::format(R"cel({}.exists(pod,
+  pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+  (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
+    ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({{}})).exists(name,
+      string(container.resources[side][name]) != "0" &&
+      name.matches("{}"))))))cel",
+                              lists.size() == 1 ? lists[0] : "(" + Join(lists, " +\n") + ")", kAcceleratorPattern));
+  return Join(terms, " ||\n");
+}
+
+}  // namespace jobgate

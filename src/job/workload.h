@@ -1,0 +1,151 @@
+#pragma once
+
+#include <any>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "document/field.h"
+#include "job/wiring.h"
+#include "kube/context.h"
+
+namespace jobgate {
+
+inline constexpr std::string_view kKueueQueueLabel = "kueue.x-k8s.io/queue-name";
+inline constexpr std::string_view kKueuePriorityLabel = "kueue.x-k8s.io/priority-class";
+inline constexpr std::string_view kMultiKueue = "kueue.x-k8s.io/multikueue";  // As a value of managedBy.
+// Volcano schedules the pods of any kind, and takes their queue from this annotation.
+inline constexpr std::string_view kGangQueueAnnotation = "scheduling.volcano.sh/queue-name";
+
+inline constexpr std::string_view kGangSchedulerName = "volcano";
+// Seconds that a job may run. jobgate keeps this deadline itself, where the kind's own would count time in a queue.
+inline constexpr std::string_view kDeadlineAnnotation = "jobgate.dev/deadline-seconds";
+
+// Whose queues a policy means.
+enum class QueueSystem { kEither, kKueue, kGang };
+
+// What the operator puts into a pod after the user's template, which pod rules must allow for.
+struct PodAdditions {
+  std::vector<std::string> volumes;          // May be mounted, but not declared.
+  std::vector<std::string> mount_paths;      // Mounted in every container but init containers.
+  std::vector<std::string> init_containers;  // Their names are taken.
+  std::string image_for;                     // The container whose image may be left for later.
+  bool sets_restart_policy = false;          // The template's own is never used.
+  bool sets_hostname = false;                // Likewise its hostname and subdomain.
+};
+
+struct Container {
+  Node node;
+  std::string_view name;
+  bool init = false;
+
+  bool is_sidecar() const { return init && node["restartPolicy"].text() == "Always"; }
+};
+
+// A set of identical pods.
+struct Role {
+  // `pod_template` holds metadata and spec. If it is nowhere(), the pod is unknown and pod rules pass it by.
+  Role(std::string role_name, const Node& role_node, const Node& pod_template);
+
+  std::string name;
+  Node node;
+  Node pod;
+  Node spec;
+  std::vector<Container> containers;  // Init containers first.
+
+  Node replicas_field;       // Where the count is, or would be, written.
+  int64_t replicas = 1;      // With the operator's default applied. May be negative, if the user wrote that.
+  int64_t max_replicas = 0;  // The most that an elastic role may grow to; 0 if it is not elastic.
+  Node max_replicas_field;
+  PodAdditions added;
+  Wiring wiring;
+
+  // What limits count.
+  int64_t peak_replicas() const { return std::max({replicas, max_replicas, int64_t{0}}); }
+};
+
+// A type of accelerator that a job names, such as "A100".
+struct AcceleratorChoice {
+  std::string type;
+  Node field;
+};
+
+// A machine type whose size only its cloud knows.
+struct UnsizedMachine {
+  Node field;
+  bool has_gpus = false;  // Its name shows that it has some.
+};
+
+// What a job names outside the usual fields, such as several ways to run. Each must be allowed.
+struct Choices {
+  std::vector<AcceleratorChoice> accelerators;
+  std::vector<Node> queues;            // Besides Workload::queue.
+  std::vector<Node> priority_classes;  // Besides Workload::priority_class.
+  std::vector<Node> images;            // Besides those in the pod templates.
+  std::vector<UnsizedMachine> unsized;
+};
+
+// Holds what is worked out from a Workload on first use. It points into that Workload, so a copy starts empty.
+struct Memo {
+  Memo() = default;
+  Memo(const Memo& /*other*/) noexcept {}
+  Memo& operator=(const Memo& other) noexcept {
+    if (this != &other) value.reset();
+    return *this;
+  }
+
+  std::any value;
+};
+
+// A job of any kind. Its Nodes point into the Tree that it was read from, or into one of `derived`.
+struct Workload {
+  Workload(const Node& object, std::string_view object_namespace, const Context& surroundings);
+
+  Node root;
+  std::string_view namespace_name;
+  const Context* context;
+
+  // With generateName and no name yet, the prefix and "xxxxx", so that it has the final length.
+  std::string name;
+  Node name_field;
+  Node labels;
+
+  std::vector<Role> roles;
+
+  // Where the kind keeps each, written or not; nowhere() if it has no such field.
+  Node queue;       // Kueue's label, unless the kind's own queue field is to be used.
+  Node gang_queue;  // In the gang scheduler.
+  Node priority_class;
+  Node ttl;
+  std::vector<Node> deadlines;  // Seconds. All of them are needed to bound the run time.
+  Node suspend;
+  std::string_view default_queue;  // Where a job that names none runs.
+
+  bool waits_in_gang_queue = false;
+  bool deadline_counts_queue_time = false;  // The operator's clock runs while the job waits in Volcano's queue.
+  bool owns_claims = false;                 // Deleting the job deletes volumes that were made for it.
+
+  Choices choices;
+
+  // Set if a part of the job, such as its runtime, is unknown: says which checks are left out.
+  std::string unchecked;
+
+  std::vector<std::shared_ptr<const Tree>> derived;
+  std::any detail;        // What the kind's reader worked out for the kind's own rules.
+  mutable Memo startups;  // For the launch/ rules.
+};
+
+// Where a job names its queue in `system`; nowhere() if that system cannot queue it. A kind that Kueue cannot suspend
+// keeps its own field.
+Node QueueField(const Workload& job, QueueSystem system);
+
+// Whether a pod template asks for Volcano's scheduler.
+bool NamesGangScheduler(const Workload& job);
+
+// For the reader of a kind whose deadline counts time in a queue: lets kDeadlineAnnotation stand in for a missing one.
+void ReadDeadlineAnnotation(Workload& job);
+
+}  // namespace jobgate

@@ -1,0 +1,50 @@
+#include "kube/client/endpoint.h"
+
+#include <arpa/inet.h>
+
+#include "base/failure.h"
+#include "base/numbers.h"
+#include "base/text.h"
+
+namespace jobgate {
+
+bool Endpoint::is_loopback() const {
+  in_addr address{};
+  if (inet_pton(AF_INET, host.c_str(), &address) == 1) return ntohl(address.s_addr) >> 24U == IN_LOOPBACKNET;
+  return host == "localhost" || host == "::1";
+}
+
+Endpoint ParseEndpoint(const std::string& url) {
+  const auto fail = [&url] { return Failure(fmt::format("{} is not an http or https URL", QuoteUrl(url))); };
+  Endpoint endpoint;
+  std::string_view rest = url;
+  if (const size_t scheme_end = rest.find("://"); scheme_end != std::string_view::npos) {
+    if (!Contains({"http", "https"}, rest.substr(0, scheme_end))) throw fail();
+    if (rest.starts_with("http:")) endpoint = {.tls = false, .port = 80};
+    rest.remove_prefix(scheme_end + 3);
+  }
+  while (rest.ends_with('/')) rest.remove_suffix(1);
+  std::string_view host = rest.substr(0, rest.find('/'));
+  endpoint.prefix = rest.substr(host.size());
+  if (const size_t colon = host.rfind(':'); colon != std::string_view::npos && !host.ends_with(']')) {
+    endpoint.port = ParseWholly<int>(host.substr(colon + 1)).value_or(0);
+    host = host.substr(0, colon);
+  }
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  if (host.empty() || host.find(' ') != std::string_view::npos || rest.find('@') != std::string_view::npos)
+    throw fail();
+  if (endpoint.port < 1 || endpoint.port > 65535) throw fail();
+  endpoint.host = host;
+  return endpoint;
+}
+
+// The last "@" counts, since a password that was not escaped may hold any character.
+std::string QuoteUrl(std::string_view url) {
+  const size_t at = url.rfind('@');
+  if (at == std::string_view::npos) return Quote(url);
+  const size_t scheme_end = url.find("://");
+  const bool has_scheme = scheme_end < at && scheme_end == url.find(':');
+  return Quote(fmt::format("{}***{}", url.substr(0, has_scheme ? scheme_end + 3 : 0), url.substr(at)));
+}
+
+}  // namespace jobgate

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "base/json.h"
+
+namespace jobgate {
+
+// Parses whatever an API server can store, which is more than ParseJson takes: what nests too deep reads as null, and a
+// whole number that is too large reads as a fraction. Throws Failure if `text` is not JSON.
+Json ParseAnswer(std::string_view text);
+
+// Cuts JSON that arrives in arbitrary pieces into objects, holding only one at a time: a page of a list may be
+// hundreds of megabytes.
+class JsonStream {
+ public:
+  enum class Shape {
+    kSequence,  // {...} {...}, as in a watch.
+    kList,      // {"items": [{...}, {...}], ...}.
+  };
+
+  JsonStream(Shape shape, std::function<void(Json)> on_object) : shape_(shape), on_object_(std::move(on_object)) {}
+
+  // Throws Failure if an object is not JSON, or is far larger than any that Kubernetes stores.
+  void Feed(std::string_view piece);
+
+  // What was around a list's objects, each of which is a null here. Throws Failure if the list was cut short.
+  Json Envelope() const { return ParseJson(envelope_); }
+
+ private:
+  bool InString(char byte);
+  bool AtObjectLevel() const { return shape_ == Shape::kSequence ? open_.empty() : open_ == "{["; }
+
+  Shape shape_;
+  std::function<void(Json)> on_object_;
+  std::string envelope_;
+  std::string object_;
+  std::string open_;  // The brackets that are not closed yet.
+  bool in_object_ = false;
+  bool in_string_ = false;
+  bool escaped_ = false;
+};
+
+}  // namespace jobgate

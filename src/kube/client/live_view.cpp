@@ -1,0 +1,148 @@
+#include "kube/client/live_view.h"
+
+#include <algorithm>
+
+#include "base/failure.h"
+#include "base/text.h"
+#include "kube/store/cluster_types.h"
+#include "kube/store/version_types.h"
+
+namespace jobgate {
+namespace {
+
+// In place of a 404 that is about the object, and not about its resource.
+constexpr int kObjectIsAbsent = 410;
+
+int StatusOrThrow(const Response& response, std::string_view resource) {
+  if (response.ok()) return 200;
+  if (response.status == 403 || response.status == 404) return response.status;
+  throw Failure(fmt::format("cannot read {} from the cluster: {}", resource, response.Brief()));
+}
+
+bool IsNamedOnly(std::string_view resource) {
+  return std::ranges::any_of(NamedOnlyTypes(), [&](const StoredType& type) { return type.plural == resource; });
+}
+
+}  // namespace
+
+Resource ResourceOf(const ResourceType& type) {
+  return {std::string(type.group), std::string(type.version), std::string(type.plural)};
+}
+
+bool MayBeServed(Client& client, const StoredType& type) {
+  if (type.built_in()) return true;
+  const Response response = client.Get("/apis/" + type.api_version());
+  if (!response.ok()) return response.status != 404;
+  const Tree tree(response.body);
+  return tree.root()["resources"].find("name", type.plural).exists();
+}
+
+Response ListInto(Client& client, const StoredType& type, std::string_view namespace_name, Store& store) {
+  const Selection selection{.resource = ResourceOf(type),
+                            .namespace_name = std::string(type.namespaced ? namespace_name : ""),
+                            .field_selector = std::string(type.field_selector)};
+  Response response = List(client, selection, [&](Json object) { store.Put(type, std::move(object)); });
+  // The API server checks rights before it looks for the resource.
+  if (response.status == 403 && !MayBeServed(client, type)) response.status = 404;
+  if (response.ok()) store.MarkComplete(type.resource(), selection.namespace_name);
+  return response;
+}
+
+bool ReadVersionInto(Client& client, Store& store, const std::stop_token& stop) {
+  const Response response = client.Send({.url = "/version", .stop = stop});
+  const std::optional<int> minor = response.ok() ? ReadServerMinor(response.body) : std::nullopt;
+  if (minor) store.Put(kStoredVersion, VersionObject(*minor));
+  return minor.has_value();
+}
+
+LiveView::LiveView(Client& client, std::vector<StoredType> types) : client_(&client), types_(std::move(types)) {
+  types_.push_back(kStoredCrd);
+}
+
+void LiveView::Note(std::string_view resource, int status) const {
+  has_read_ = has_read_ || status == 200 || status == kObjectIsAbsent;
+  if (status == 403) forbidden_.emplace(resource);
+  if (status == 404) not_served_.emplace(resource);
+}
+
+int LiveView::ListOnce(std::string_view resource, std::string_view namespace_name) const {
+  if (const auto all = lists_.find({std::string(resource), ""}); all != lists_.end() && all->second != 403) {
+    return all->second;
+  }
+  const std::pair<std::string, std::string> key(resource, namespace_name);
+  if (const auto done = lists_.find(key); done != lists_.end()) return done->second;
+  int status = 0;
+  for (const StoredType& type : types_) {
+    if (type.resource() != resource || IsNamedOnly(resource)) continue;
+    status = StatusOrThrow(ListInto(*client_, type, namespace_name, store_), resource);
+    if (status != 404) break;
+  }
+  return lists_[key] = status;
+}
+
+int LiveView::Get(const ObjectKey& key) const {
+  int status = 0;
+  for (const StoredType& type : types_) {
+    if (type.resource() != key.resource) continue;
+    Call call{.url = ResourceOf(type).Url(key.namespace_name, key.name)};
+    if (IsNamedOnly(key.resource)) call.accept = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
+    Response response = client_->Send(call);
+    // A name that no object can have, such as "a/b".
+    if (response.status == 400) return 0;
+    status = StatusOrThrow(response, key.resource);
+    if (const Tree answer(response.body); status == 404 && answer.root()["details"]["name"]) return kObjectIsAbsent;
+    if (status == 200) store_.Put(type, std::move(response.body));
+    if (status != 404) break;
+  }
+  return status;
+}
+
+Lookup LiveView::Find(const ObjectKey& key) const {
+  const std::lock_guard lock(mutex_);
+  if (Lookup known = store_.Find(key); known.object || known.absent || Contains({"", ".", ".."}, key.name))
+    return known;
+  const Name name(key.resource, key.namespace_name, key.name);
+  if (const auto asked = asked_.find(name); asked != asked_.end()) return {.absent = asked->second};
+  if (key.resource == kVersionKey.resource) {
+    asked_[name] = false;
+    ReadVersionInto(*client_, store_);
+    return store_.Find(key);
+  }
+  int status = Get(key);
+  // A role may allow a list and not a get. All of a cluster's CRDs would be too much to read.
+  if (status == 403 && key.resource != kCrdResource) {
+    if (const int listed = ListOnce(key.resource, key.namespace_name); listed != 0) status = listed;
+  }
+  Note(key.resource, status);
+  asked_[name] = status == kObjectIsAbsent;
+  return status == kObjectIsAbsent ? Lookup{.absent = true} : store_.Find(key);
+}
+
+Listing LiveView::List(std::string_view resource, std::string_view namespace_name) const {
+  const std::lock_guard lock(mutex_);
+  Note(resource, ListOnce(resource, namespace_name));
+  return store_.List(resource, namespace_name);
+}
+
+std::shared_ptr<const Digest> LiveView::DigestOf(std::string_view resource, Digest::Maker make) const {
+  const std::lock_guard lock(mutex_);
+  Note(resource, ListOnce(resource, {}));
+  return store_.DigestOf(resource, make);
+}
+
+std::set<std::string> LiveView::Forbidden() const {
+  const std::lock_guard lock(mutex_);
+  return forbidden_;
+}
+
+bool LiveView::HasReadAny() const {
+  const std::lock_guard lock(mutex_);
+  return has_read_;
+}
+
+std::set<std::string> LiveView::NotServed() const {
+  const std::lock_guard lock(mutex_);
+  return not_served_;
+}
+
+}  // namespace jobgate

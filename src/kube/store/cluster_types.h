@@ -1,0 +1,34 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "kube/store/stored_type.h"
+
+namespace jobgate {
+
+inline constexpr std::string_view kNamespaces = "namespaces";
+inline constexpr std::string_view kNodes = "nodes";
+inline constexpr std::string_view kLimitRanges = "limitranges";
+inline constexpr std::string_view kResourceQuotas = "resourcequotas";
+inline constexpr std::string_view kServiceAccounts = "serviceaccounts";
+inline constexpr std::string_view kVolumeClaims = "persistentvolumeclaims";
+inline constexpr std::string_view kPriorityClasses = "priorityclasses.scheduling.k8s.io";
+inline constexpr std::string_view kRuntimeClasses = "runtimeclasses.node.k8s.io";
+inline constexpr std::string_view kDeviceClasses = "deviceclasses.resource.k8s.io";
+inline constexpr std::string_view kLocalQueues = "localqueues.kueue.x-k8s.io";
+inline constexpr std::string_view kClusterQueues = "clusterqueues.kueue.x-k8s.io";
+inline constexpr std::string_view kResourceFlavors = "resourceflavors.kueue.x-k8s.io";
+inline constexpr std::string_view kCohorts = "cohorts.kueue.x-k8s.io";
+inline constexpr std::string_view kAdmissionChecks = "admissionchecks.kueue.x-k8s.io";
+inline constexpr std::string_view kSecrets = "secrets";
+inline constexpr std::string_view kConfigMaps = "configmaps";
+
+// What says whether a job of any kind can run in a cluster. The server watches these, and a snapshot holds them.
+// Of a resource's versions the newest is first.
+std::span<const StoredType> ClusterTypes();
+
+// Secrets and ConfigMaps, of which only the names are kept. They are never listed or watched.
+std::span<const StoredType> NamedOnlyTypes();
+
+}  // namespace jobgate

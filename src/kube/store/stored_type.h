@@ -1,0 +1,29 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "base/json.h"
+#include "kube/resource_type.h"
+#include "kube/store/trim.h"
+
+namespace jobgate {
+
+// A type of object that jobgate reads from a cluster, and what it keeps of each.
+struct StoredType : ResourceType {
+  using Trim = Json (*)(Json object);
+
+  Trim trim = WithoutBookkeeping;
+  bool (*wanted)(const Json& object) = nullptr;  // Which of its objects a watch keeps; null for all.
+  bool metadata_only = false;                    // `trim` keeps nothing else, so a watch asks for nothing else.
+  std::string_view field_selector;               // Which of its objects to read; empty for all.
+
+  // Served with no CRD.
+  bool built_in() const { return group.find('.') == std::string_view::npos || group.ends_with(".k8s.io"); }
+  bool operator==(const StoredType& other) const = default;
+};
+
+// The one of `types` that an object is; null if none.
+const StoredType* FindType(std::span<const StoredType> types, std::string_view api_version, std::string_view kind);
+
+}  // namespace jobgate

@@ -1,0 +1,86 @@
+#include "kube/versions.h"
+
+#include <algorithm>
+#include <charconv>
+
+namespace jobgate {
+namespace {
+
+// Some distributions write "33+".
+std::optional<int> LeadingNumber(std::string_view text) {
+  int number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const bool ends_well = end == text.data() + text.size() || *end == '.' || *end == '+' || *end == '-';
+  return error == std::errc() && number >= 0 && ends_well ? std::optional(number) : std::nullopt;
+}
+
+Node SpecFieldsOf(const Node& version) {
+  return version["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"];
+}
+
+}  // namespace
+
+std::optional<int> ParseKubernetesMinor(std::string_view text) {
+  if (text.starts_with('v')) text.remove_prefix(1);
+  return text.starts_with("1.") ? LeadingNumber(text.substr(2)) : std::nullopt;
+}
+
+std::optional<int> ReadServerMinor(const Json& answer) {
+  const Tree tree(answer);
+  // During an upgrade a server may stand in for the release before it.
+  for (const char* key : {"emulationMinor", "minor"}) {
+    if (const std::optional<int> minor = LeadingNumber(tree.root()[key].text())) return minor;
+  }
+  return ParseKubernetesMinor(tree.root()["gitVersion"].text());
+}
+
+Json VersionObject(int minor) { return {{"metadata", {{"name", kVersionKey.name}}}, {"minor", minor}}; }
+
+int KubernetesMinor(const Context& context) {
+  const Lookup version = context.Find(kVersionKey);
+  return version.object
+             ? std::clamp(version.object->value("minor", kDefaultKubernetes), kOldestKubernetes, kNewestKubernetes)
+             : kDefaultKubernetes;
+}
+
+Json KeepCrdFieldNames(Json crd) {  // NOLINT(performance-unnecessary-value-param): it is a StoredType::Trim.
+  const Tree tree(crd);
+  Json kept = {{"apiVersion", kCrdType.api_version()},
+               {"kind", kCrdType.kind},
+               {"metadata", {{"name", tree.root()["metadata"]["name"].text()}}}};
+  for (const Node version : tree.root()["spec"]["versions"].items()) {
+    Json entry = {{"name", version["name"].text()}};
+    for (const auto [name, field] : SpecFieldsOf(version).members()) {
+      Json& copy = entry["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"][std::string(name)];
+      copy = Json::object();
+      for (const auto [below, schema] : field["properties"].members())
+        copy["properties"][std::string(below)] = Json::object();
+    }
+    kept["spec"]["versions"].push_back(std::move(entry));
+  }
+  return kept;
+}
+
+CrdFields::CrdFields(const ResourceType& type, const Context& context)
+    : crd_(context.Find({.resource = kCrdResource, .name = type.resource()}).object) {
+  if (!crd_) return;
+  const Tree tree(*crd_);
+  const Node fields = SpecFieldsOf(tree.root()["spec"]["versions"].find("name", type.version));
+  if (fields.size() > 0) fields_ = &fields.json();
+}
+
+bool CrdFields::Has(std::string_view field, std::string_view below) const {
+  if (fields_ == nullptr) return false;
+  const Tree tree(*fields_);
+  return (below.empty() ? tree.root()[field] : tree.root()[field]["properties"][below]).exists();
+}
+
+Lookup StatedContext::Find(const ObjectKey& key) const {
+  if (key.resource == kVersionKey.resource && stated_->kubernetes_minor) {
+    return {.object = std::make_shared<const Json>(VersionObject(*stated_->kubernetes_minor))};
+  }
+  const auto crd = key.resource == kCrdResource ? stated_->crds.find(key.name) : stated_->crds.end();
+  return crd != stated_->crds.end() ? Lookup{.object = crd->second} : ForwardingContext::Find(key);
+}
+
+}  // namespace jobgate

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <functional>
+
+#include "document/field.h"
+
+namespace jobgate {
+
+// Calls `visit` with the document, or, for a List, with each of its items.
+void ForEachObject(const Node& document, const std::function<void(const Node& object)>& visit);
+
+// Null if there is nothing at `path`.
+const Json& ValueAt(const Json& root, const Path& path);
+
+}  // namespace jobgate

@@ -1,0 +1,72 @@
+#include "policy/blame.h"
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/budget.h"
+#include "base/text.h"
+
+namespace jobgate {
+namespace {
+
+// The outermost values under `node` that the job itself wrote.
+void CollectOwnValues(const Node& node, std::vector<Node>& own) {
+  constexpr size_t kMostValues = 16;
+  if (own.size() == kMostValues) return;
+  if (node.origin().note.empty()) return own.push_back(node);
+  for (const Node item : node.items()) CollectOwnValues(item, own);
+  for (const auto [key, member] : node.members()) CollectOwnValues(member, own);
+}
+
+// A copy of `target` in which `value` is taken out, or else is made empty.
+Json Neutralised(const Node& target, const Node& value, bool remove) {
+  Budget::Spend(Footprint(target.json()));
+  Json copy = target.json();
+  Json* parent = nullptr;
+  Json* at = &copy;
+  const Path path = value.path();
+  for (size_t i = target.path().steps().size(); i < path.steps().size(); ++i) {
+    parent = at;
+    at = std::visit([&](const auto& step) { return &(*parent)[step]; }, path.steps()[i]);
+  }
+  if (remove && parent != nullptr) {
+    std::visit([&](const auto& step) { parent->erase(step); }, path.steps().back());
+  } else {
+    at->clear();
+  }
+  return copy;
+}
+
+}  // namespace
+
+Origin OwnOriginOf(const Node& field) {
+  Origin origin = field.origin();
+  if (origin.note.empty() || !field.is_object()) return origin;
+  const Path path = field.path();
+  const auto* key = path.empty() ? nullptr : std::get_if<std::string>(&path.steps().back());
+  if (key == nullptr || !Contains({"resources", "limits", "requests"}, *key)) return origin;
+  std::vector<Node> own;
+  CollectOwnValues(field, own);
+  if (own.empty()) return origin;
+  origin = own.front().origin();
+  for (size_t depth = own.front().path().steps().size(); depth > path.steps().size(); --depth)
+    origin.path = origin.path.parent();
+  return origin;
+}
+
+Node FindOwnCause(const JsonSchema& schema, const Node& target, const Node& at) {
+  if (!at.json().is_structured() || at.origin().note.empty()) return at;
+  std::vector<Node> own;
+  CollectOwnValues(at, own);
+  const size_t faults = own.empty() ? 0 : schema.FindFaults(target.json()).size();
+  for (const Node& value : own) {
+    for (const bool remove : {true, false}) {
+      if (schema.FindFaults(Neutralised(target, value, remove)).size() < faults) return value;
+    }
+  }
+  return at;
+}
+
+}  // namespace jobgate

@@ -1,0 +1,406 @@
+#include "validate/cluster/fit.h"
+
+#include <algorithm>
+
+#include "kube/store/cluster_types.h"
+#include "validate/cluster/checks.h"
+#include "validate/cluster/kueue.h"
+#include "validate/cluster/nodes.h"
+
+namespace jobgate {
+namespace fit {
+namespace {
+
+struct JobInCluster {
+  JobInCluster(const Kind& kind, const Workload& job, const FitOptions& options)
+      : at(kind, job), kueue(at), nodes(at, kueue, options.fixed_nodes), gang_scheduler(options.gang_scheduler) {}
+
+  Placement at;
+  KueueRoute kueue;
+  NodeFit nodes;
+  const GangScheduler* gang_scheduler;
+};
+
+struct ClusterRule {
+  Rule rule;
+  void (*check)(JobInCluster& job, Report& out);
+};
+
+constexpr std::string_view kGangQueueRule = "cluster/gang-queue";
+
+// In the order in which a job meets them. An example's earlier documents are all that its cluster has.
+constexpr ClusterRule kClusterRules[] = {
+    {{.id = "cluster/pod-security",
+      .why = "The namespace enforces a Pod Security level, and the API server refuses each pod that falls short of it.",
+      .example = R"(apiVersion: v1
+kind: Namespace
+metadata: {name: default, labels: {pod-security.kubernetes.io/enforce: baseline}}
+---
+kind: JAXJob
+spec:
+  jaxReplicaSpecs:
+    Worker:
+      replicas: 2
+      template:
+        spec:
+          hostIPC: true
+          containers: [{name: jax, image: "r.io/a:1"}])",
+      .fix = "Change the pod to meet the level, or use a namespace that allows it.",
+      .needs_context = true},
+     [](JobInCluster& job, Report& out) { CheckPodSecurity(job.at, out); }},
+    {{.id = "cluster/limit-range",
+      .why = "The API server refuses a pod that breaks a LimitRange of its namespace, once that range's defaults are "
+             "filled in.",
+      .example = R"(apiVersion: v1
+kind: LimitRange
+metadata: {name: sizes}
+spec: {limits: [{type: Container, max: {nvidia.com/gpu: 4}}]}
+---
+kind: JAXJob
+spec:
+  jaxReplicaSpecs:
+    Worker:
+      replicas: 2
+      template:
+        spec:
+          containers: [{name: jax, image: "r.io/a:1", resources: {limits: {nvidia.com/gpu: 8}}}])",
+      .fix = "Keep each request and limit within the range.",
+      .needs_context = true},
+     [](JobInCluster& job, Report& out) { CheckLimitRanges(job.at, out); }},
+    {{.id = "cluster/quota",
+      .why = "The pods that must exist together take more than a ResourceQuota allows even when nothing else runs, or "
+             "a container leaves out a value that the quota counts.",
+      .example = R"(apiVersion: v1
+kind: ResourceQuota
+metadata: {name: team}
+spec: {hard: {requests.nvidia.com/gpu: 8}}
+---
+kind: JAXJob
+spec:
+  jaxReplicaSpecs:
+    Worker:
+      replicas: 2
+      template:
+        spec:
+          containers: [{name: jax, image: "r.io/a:1", resources: {limits: {nvidia.com/gpu: 8}}}])",
+      .fix = "Make the job smaller, or ask the platform team for more quota.",
+      .needs_context = true},
+     [](JobInCluster& job, Report& out) { CheckQuotas(job.at, out); }},
+    {{.id = "cluster/priority-class",
+      .why = "The API server refuses a pod whose PriorityClass does not exist, or that states another priority than "
+             "its class has. A missing class is only a warning.",
+      .example = R"(kind: JAXJob
+spec:
+  jaxReplicaSpecs:
+    Worker:
+      replicas: 2
+      template:
+        spec:
+          priorityClassName: urgent
+          containers: [{name: jax, image: "r.io/a:1"}])",
+      .fix = "Name a class from `kubectl get priorityclasses`, and leave priority out.",
+      .needs_context = true},
+     [](JobInCluster& job, Report& out) { CheckPriorityClasses(job.at, out); }},
+    {{.id = "cluster/runtime-class",
+      .why = "The API server refuses a pod whose RuntimeClass does not exist, or that contradicts its selector or "
+             "overhead. A missing class is only a warning.",
+      .example = R"(kind: JAXJob
+spec:
+  jaxReplicaSpecs:
+    Worker:
+      replicas: 2
+      template:
+        spec:
+          runtimeClassName: nvidia
+          containers: [{name: jax, image: "r.io/a:1"}])",
+      .fix = "Name a class from `kubectl get runtimeclasses`.",
+      .needs_context = true},
+     [](JobInCluster& job, Report& out) { CheckRuntimeClasses(job.at, out); }},
+    {{.id = "cluster/service-account",
+      .severity = Severity::kWarning,
+      .why = "The API server refuses a pod whose ServiceAccount does not exist. This is only a warning, since it may "
+             "be created a moment after the job.",
+      .example = R"(kind: JAXJob
+spec:
+  jaxReplicaSpecs:
+    Worker:
+      replicas: 2
+      template:
+        spec:
+          serviceAccountName: trainer
+          containers: [{name: jax, image: "r.io/a:1"}])",
+      .fix = "Create the account in the job's namespace, or name one that is there.",
+      .needs_context = true},
+     [](JobInCluster& job, Report& out) { CheckServiceAccounts(job.at, out); }},
+    {{.id = "cluster/claim",
+      .why = "A pod is not scheduled while its claim is missing. Only one pod can mount a ReadWriteOncePod claim, and "
+             "a ReadWriteOnce disk attaches to one node. Only ReadWriteOncePod is an error.",
+      .example = R"(kind: JAXJob
+spec:
+  jaxReplicaSpecs:
+    Worker:
+      replicas: 2
+      template:
+        spec:
+          volumes: [{name: data, persistentVolumeClaim: {claimName: imagenet}}]
+          containers: [{name: jax, image: "r.io/a:1"}])",
+      .fix = "Create the claim, as ReadWriteMany if several pods mount it.",
+      .needs_context = true},
+     [](JobInCluster& job, Report& out) { CheckClaims(job.at, out); }},
+    {{.id = "cluster/secret",
+      .severity = Severity::kWarning,
+      .why = "A pod that needs a missing Secret is scheduled, holds its GPUs, and never starts. The server may not "
+             "read Secrets, so only `lint --cluster` checks this.",
+      .example = R"(kind: JAXJob
+spec:
+  jaxReplicaSpecs:
+    Worker:
+      replicas: 2
+      template:
+        spec:
+          volumes: [{name: token, secret: {secretName: hub}}]
+          containers: [{name: jax, image: "r.io/a:1"}])",
+      .fix = "Create the Secret in the job's namespace, or mark it optional.",
+      .needs_context = true},
+     [](JobInCluster& job, Report& out) { CheckSecrets(job.at, out); }},
+    {{.id = "cluster/config-map",
+      .severity = Severity::kWarning,
+      .why = "A pod that needs a missing ConfigMap is scheduled, holds its GPUs, and never starts. Only `lint "
+             "--cluster` checks this.",
+      .example = R"(kind: JAXJob
+spec:
+  jaxReplicaSpecs:
+    Worker:
+      replicas: 2
+      template:
+        spec:
+          volumes: [{name: settings, configMap: {name: settings}}]
+          containers: [{name: jax, image: "r.io/a:1"}])",
+      .fix = "Create the ConfigMap in the job's namespace, or mark it optional.",
+      .needs_context = true},
+     [](JobInCluster& job, Report& out) { CheckConfigMaps(job.at, out); }},
+    {{.id = "cluster/queue",
+      .why = "Kueue never admits a job whose LocalQueue, ClusterQueue or flavor is missing or stopped, or whose "
+             "namespace the ClusterQueue does not select. Only the last is an error.",
+      .example = R"(kind: JAXJob
+metadata: {labels: {kueue.x-k8s.io/queue-name: team}}
+spec:
+  jaxReplicaSpecs:
+    Worker:
+      replicas: 2
+      template: ...)",
+      .fix = "Use a queue from `kubectl get localqueues`.",
+      .needs_context = true},
+     [](JobInCluster& job, Report& out) { job.kueue.CheckQueues(out); }},
+    {{.id = "cluster/queue-resource",
+      .why = "Kueue never admits a job that requests a resource for which its ClusterQueue has no quota, unless Kueue "
+             "is configured to ignore that resource.",
+      .example = R"(apiVersion: kueue.x-k8s.io/v1beta2
+kind: LocalQueue
+metadata: {name: team}
+spec: {clusterQueue: shared}
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ClusterQueue
+metadata: {name: shared}
+spec:
+  namespaceSelector: {}
+  resourceGroups:
+    - coveredResources: [cpu]
+      flavors: [{name: a100, resources: [{name: cpu, nominalQuota: 8}]}]
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ResourceFlavor
+metadata: {name: a100}
+---
+kind: JAXJob
+metadata: {labels: {kueue.x-k8s.io/queue-name: team}}
+spec:
+  jaxReplicaSpecs:
+    Worker:
+      replicas: 2
+      template:
+        spec:
+          containers: [{name: jax, image: "r.io/a:1", resources: {limits: {nvidia.com/gpu: 1}}}])",
+      .fix = "Use a queue that covers the resource. If Kueue ignores it, soften this rule in the policy.",
+      .needs_context = true},
+     [](JobInCluster& job, Report& out) { job.kueue.CheckResources(out); }},
+    {{.id = "cluster/queue-flavor",
+      .why =
+          "Kueue never admits a pod whose selector, affinity or tolerations rule out every flavor of its ClusterQueue.",
+      .example = R"(apiVersion: kueue.x-k8s.io/v1beta2
+kind: LocalQueue
+metadata: {name: team}
+spec: {clusterQueue: shared}
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ClusterQueue
+metadata: {name: shared}
+spec:
+  namespaceSelector: {}
+  resourceGroups:
+    - coveredResources: [nvidia.com/gpu]
+      flavors: [{name: a100, resources: [{name: nvidia.com/gpu, nominalQuota: 8}]}]
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ResourceFlavor
+metadata: {name: a100}
+spec: {nodeLabels: {gpu: A100}}
+---
+kind: JAXJob
+metadata: {labels: {kueue.x-k8s.io/queue-name: team}}
+spec:
+  jaxReplicaSpecs:
+    Worker:
+      replicas: 2
+      template:
+        spec:
+          nodeSelector: {gpu: H100}
+          containers: [{name: jax, image: "r.io/a:1", resources: {limits: {nvidia.com/gpu: 1}}}])",
+      .fix = "Match one of the flavors, or use another queue.",
+      .needs_context = true},
+     [](JobInCluster& job, Report& out) { job.kueue.CheckFlavors(out); }},
+    {{.id = "cluster/queue-size",
+      .why = "Kueue never admits a job that needs more than its ClusterQueue has and may borrow. A role is not split "
+             "between flavors.",
+      .example = R"(apiVersion: kueue.x-k8s.io/v1beta2
+kind: LocalQueue
+metadata: {name: team}
+spec: {clusterQueue: shared}
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ClusterQueue
+metadata: {name: shared}
+spec:
+  namespaceSelector: {}
+  resourceGroups:
+    - coveredResources: [nvidia.com/gpu]
+      flavors: [{name: a100, resources: [{name: nvidia.com/gpu, nominalQuota: 8}]}]
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ResourceFlavor
+metadata: {name: a100}
+---
+kind: JAXJob
+metadata: {labels: {kueue.x-k8s.io/queue-name: team}}
+spec:
+  jaxReplicaSpecs:
+    Worker:
+      replicas: 2
+      template:
+        spec:
+          containers: [{name: jax, image: "r.io/a:1", resources: {limits: {nvidia.com/gpu: 8}}}])",
+      .fix = "Make the job smaller, or use a queue with more quota.",
+      .needs_context = true},
+     [](JobInCluster& job, Report& out) { job.kueue.CheckSize(out); }},
+    {{.id = kGangQueueRule,
+      .why = "Volcano starts no pod of a job whose minimum is above the capability of its queue.",
+      .example = R"(apiVersion: scheduling.volcano.sh/v1beta1
+kind: Queue
+metadata: {name: default}
+spec: {capability: {nvidia.com/gpu: 4}}
+---
+apiVersion: batch.volcano.sh/v1alpha1
+kind: Job
+spec:
+  tasks:
+    - name: worker
+      replicas: 8
+      template:
+        spec:
+          containers: [{name: main, image: "r.io/a:1", resources: {limits: {nvidia.com/gpu: 1}}}])",
+      .fix = "Make the job or its minAvailable smaller, or use a larger queue.",
+      .needs_context = true},
+     [](JobInCluster& job, Report& out) { CheckGangQueue(job.at, job.gang_scheduler, out); }},
+    {{.id = "cluster/node",
+      .why = "No node has the labels and the size that a pod needs, without a taint that keeps it off. This is an "
+             "error only under the policy's cluster.fixedNodes, since an autoscaler may add other nodes.",
+      .example = R"(apiVersion: v1
+kind: Node
+metadata: {name: gpu-0}
+status: {allocatable: {nvidia.com/gpu: 8}}
+---
+kind: JAXJob
+spec:
+  jaxReplicaSpecs:
+    Worker:
+      replicas: 2
+      template:
+        spec:
+          containers: [{name: jax, image: "r.io/a:1", resources: {limits: {nvidia.com/gpu: 16}}}])",
+      .fix = "Change the constraint that the finding names.",
+      .needs_context = true},
+     [](JobInCluster& job, Report& out) { job.nodes.CheckPods(out); }},
+    {{.id = "cluster/gang",
+      .why = "Each pod fits a node, but those that must run together would not fit even an empty cluster. This is an "
+             "error only under the policy's cluster.fixedNodes, since an autoscaler may add other nodes.",
+      .example = R"(apiVersion: v1
+kind: Node
+metadata: {name: gpu-0}
+status: {allocatable: {nvidia.com/gpu: 8}}
+---
+kind: JAXJob
+spec:
+  jaxReplicaSpecs:
+    Worker:
+      replicas: 2
+      template:
+        spec:
+          containers: [{name: jax, image: "r.io/a:1", resources: {limits: {nvidia.com/gpu: 8}}}])",
+      .fix = "Run fewer or smaller pods, or let them use other nodes.",
+      .needs_context = true},
+     [](JobInCluster& job, Report& out) { job.nodes.CheckGang(out); }},
+};
+
+// The rules compare each container with each bound and node shape, so their cost needs a limit of its own.
+bool IsOfUsualSize(const Workload& job) {
+  constexpr size_t kMostRoles = 128;
+  constexpr size_t kMostContainers = 512;
+  size_t containers = 0;
+  for (const Role& role : job.roles) containers += role.containers.size();
+  return job.roles.size() <= kMostRoles && containers <= kMostContainers;
+}
+
+// With no cluster, a Queue among the linted files still says what the job will meet. Only a job that has a gang queue
+// looks for one, since that makes lint read the other files.
+std::vector<Finding> CheckWithoutCluster(const Kind& kind, const Workload& job, const GangScheduler* scheduler) {
+  if (!HasCappedGangQueue(job, scheduler)) return {};
+  const auto is_it = [](const ClusterRule& entry) { return entry.rule.id == kGangQueueRule; };
+  Placement at(kind, job);
+  Report report(/*doubtful=*/true);
+  report.Begin(std::ranges::find_if(kClusterRules, is_it)->rule);
+  CheckGangQueue(at, scheduler, report);
+  return report.Take();
+}
+
+}  // namespace
+}  // namespace fit
+
+std::vector<Finding> CheckFit(const Kind& kind, const Workload& job, const FitOptions& options) {
+  if (!kind.info().is_job || !kind.info().is_kubernetes_object) return {};
+  if (!job.unchecked.empty() || !fit::IsOfUsualSize(job)) return {};
+  if (kind.lifecycle() != nullptr && kind.lifecycle()->ManagedElsewhere(job)) return {};
+
+  if (!job.context->has_cluster()) return fit::CheckWithoutCluster(kind, job, options.gang_scheduler);
+  using Elsewhere = fit::KueueRoute::Elsewhere;
+  fit::JobInCluster placed(kind, job, options);
+  if (placed.kueue.elsewhere() == Elsewhere::kYes) return {};
+  fit::Report report(placed.kueue.elsewhere() == Elsewhere::kMaybe);
+  for (const fit::ClusterRule& entry : fit::kClusterRules) {
+    report.Begin(entry.rule);
+    entry.check(placed, report);
+  }
+  return report.Take();
+}
+
+RuleList ClusterRules() {
+  RuleList rules;
+  for (const fit::ClusterRule& entry : fit::kClusterRules) rules.push_back(&entry.rule);
+  return rules;
+}
+
+void PrepareFit(const Context& cluster, std::string_view resource) {
+  if (resource == kNodes) fit::NodeIndex::Of(cluster);
+}
+
+}  // namespace jobgate

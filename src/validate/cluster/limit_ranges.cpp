@@ -1,0 +1,166 @@
+#include <optional>
+#include <vector>
+
+#include "base/budget.h"
+#include "base/text.h"
+#include "validate/cluster/checks.h"
+
+namespace jobgate::fit {
+namespace {
+
+struct Breach {
+  std::string_view resource;
+  std::string has;    // "has a limit of 8 CPUs".
+  std::string bound;  // "allows at most 4".
+  std::string fix;
+  bool in_limit = false;
+};
+
+// One item of a LimitRange's spec.limits.
+class Bounds {
+ public:
+  explicit Bounds(const Node& item) : min_(item["min"]), max_(item["max"]), ratio_(item["maxLimitRequestRatio"]) {}
+
+  // How many lookups a Check may make.
+  size_t lookups() const { return 3 * (min_.size() + max_.size() + ratio_.size()) + 1; }
+
+  std::optional<Breach> Check(const Amounts& requests, const Amounts& limits) const {
+    for (const auto& [resource, least] : min_) {
+      if (requests.Find(resource) >= least && limits.Find(resource).value_or(least) >= least) continue;
+      return Breach{resource, Has("request", requests, resource), "needs at least " + least.str(),
+                    fmt::format("request {} or more", Measure(least, resource))};
+    }
+    for (const auto& [resource, most] : max_) {
+      const bool by_request = limits.Find(resource) && limits[resource] <= most;
+      if (by_request && requests[resource] <= most) continue;
+      return Breach{resource, by_request ? Has("request", requests, resource) : Has("limit", limits, resource),
+                    "allows at most " + most.str(), fmt::format("set a limit of {} or less", Measure(most, resource)),
+                    !by_request};
+    }
+    for (const auto& [resource, ratio] : ratio_) {
+      const bool both = requests[resource] > Quantity() && limits[resource] > Quantity();
+      if (both && limits[resource] * 1000 <= requests[resource] * ratio.millis()) continue;
+      return Breach{resource, Has("limit", limits, resource) + " and " + Has("request", requests, resource),
+                    fmt::format("needs both, with a limit of at most {} times the request", ratio.approximate()),
+                    "set the request and the limit closer together", true};
+    }
+    return std::nullopt;
+  }
+
+ private:
+  static std::string Has(std::string_view side, const Amounts& amounts, std::string_view resource) {
+    const std::optional<Quantity> amount = amounts.Find(resource);
+    return amount ? fmt::format("a {} of {}", side, Measure(*amount, resource))
+                  : fmt::format("no {} {}", resource, side);
+  }
+
+  Amounts min_;
+  Amounts max_;
+  Amounts ratio_;
+};
+
+// A pod's requests and limits in all, which are the same for every LimitRange.
+struct PodTotals {
+  PodTotals(const Role& role, const std::vector<PodContainer>& containers)
+      : requests(RequestsOf(role, containers)), limits(LimitsOf(role, containers)) {}
+
+  Amounts requests;
+  Amounts limits;
+};
+
+std::vector<PodContainer> WrittenContainers(const Pod& pod) {
+  std::vector<PodContainer> written = pod.containers;
+  std::erase_if(written, [](const PodContainer& container) { return container.written == nullptr; });
+  return written;
+}
+
+struct SummedPod {
+  explicit SummedPod(const Pod& of)
+      : pod(&of), all(*of.role, of.containers), written(*of.role, WrittenContainers(of)) {}
+
+  const Pod* pod;
+  PodTotals all;
+  PodTotals written;  // Without what the operator adds.
+};
+
+// Wording a breach takes time even when the report is full, and drops it.
+constexpr size_t kBytesPerBreach = 256;
+
+std::string ContainerSubject(const Pod& pod, const PodContainer& container) {
+  return fmt::format("{} {} of {}", container.written != nullptr ? "container" : "the operator's init container",
+                     Quote(container.name), pod.Subject());
+}
+
+// A default is no maximum, but the pod that it makes can be invalid.
+void CheckDefaultedLimits(const Pod& pod, Report& out) {
+  for (const PodContainer& container : pod.containers) {
+    if (container.written == nullptr) continue;
+    const Node resources = container.written->node["resources"];
+    for (const auto& [resource, limit] : container.limits) {
+      if (resources["limits"][resource] || container.requests[resource] <= limit) continue;
+      Budget::Spend(kBytesPerBreach);
+      out.Add(
+          pod.needed && !pod.size_varies, resources["requests"][resource],
+          fmt::format("{} requests {} and has no limit, so a LimitRange gives it the lower limit of {}",
+                      ContainerSubject(pod, container), Measure(container.requests[resource], resource), limit.str()),
+          fmt::format("set a {} limit of {} or more", resource, container.requests[resource].str()));
+    }
+  }
+}
+
+void CheckContainerBounds(const Pod& pod, std::string_view range, const Bounds& bounds, Report& out) {
+  SpendOnLookups(pod.containers, bounds.lookups());
+  for (const PodContainer& container : pod.containers) {
+    std::optional<Breach> breach = bounds.Check(container.requests, container.limits);
+    if (!breach) continue;
+    Budget::Spend(kBytesPerBreach);
+    Node field = pod.role->spec;
+    if (container.written != nullptr) {
+      const Node resources = container.written->node["resources"];
+      const bool only_limit = resources["limits"][breach->resource] && !resources["requests"][breach->resource];
+      field = resources[breach->in_limit || only_limit ? "limits" : "requests"][breach->resource];
+    } else {
+      breach->fix = "ask the platform team to size the operator's init container for this namespace";
+    }
+    out.Add(pod.needed && !pod.size_varies && container.written != nullptr, field,
+            fmt::format("{} has {}, and the LimitRange {} {}", ContainerSubject(pod, container), breach->has,
+                        Quote(range), breach->bound),
+            breach->fix);
+  }
+}
+
+void CheckPodBounds(const SummedPod& summed, std::string_view range, const Bounds& bounds, Report& out) {
+  const Pod& pod = *summed.pod;
+  Budget::Spend(bounds.lookups() * (1 + summed.all.requests.size()));
+  const std::optional<Breach> breach = bounds.Check(summed.all.requests, summed.all.limits);
+  if (!breach) return;
+  Budget::Spend(kBytesPerBreach);
+  SpendOnLookups(pod.containers, 1);
+  const bool certain = pod.needed && !pod.size_varies && bounds.Check(summed.written.requests, summed.written.limits);
+  out.Add(certain, pod.FieldOf(breach->resource),
+          fmt::format("{} has {} in all, and for a pod the LimitRange {} {}", pod.Subject(), breach->has, Quote(range),
+                      breach->bound),
+          breach->fix);
+}
+
+}  // namespace
+
+void CheckLimitRanges(Placement& at, Report& out) {
+  if (at.limit_ranges.empty()) return;
+  for (const Pod& pod : at.pods) CheckDefaultedLimits(pod, out);
+  std::vector<SummedPod> summed;
+  for (const Node& range : at.limit_ranges) {
+    const Node items = range["spec"]["limits"];
+    if (const Node item = items.find("type", "Container")) {
+      const Bounds bounds(item);
+      for (const Pod& pod : at.pods) CheckContainerBounds(pod, NameOf(range), bounds, out);
+    }
+    if (const Node item = items.find("type", "Pod")) {
+      const Bounds bounds(item);
+      for (size_t i = summed.size(); i < at.pods.size(); ++i) summed.emplace_back(at.pods[i]);
+      for (const SummedPod& pod : summed) CheckPodBounds(pod, NameOf(range), bounds, out);
+    }
+  }
+}
+
+}  // namespace jobgate::fit

@@ -1,0 +1,50 @@
+#include "validate/cluster/namespace_view.h"
+
+#include "base/budget.h"
+#include "base/text.h"
+#include "kube/store/cluster_types.h"
+
+namespace jobgate::fit {
+
+Found Site::Find(const ObjectKey& key) {
+  Lookup lookup = context_->Find(key);
+  if (!lookup.object) return {.absent = lookup.absent};
+  return {.object = kept_.emplace_back(std::move(lookup.object)).tree.root()};
+}
+
+std::vector<Node> Site::All(std::string_view resource, std::string_view namespace_name) {
+  // A tenant may be able to create quotas and LimitRanges, of any size and number.
+  constexpr size_t kMostBytes = size_t{64} << 10;
+  std::vector<Node> objects;
+  size_t bytes = 0;
+  const Listing listing = context_->List(resource, namespace_name);
+  SpendOnSearch(listing.objects.size());
+  for (const auto& stored : listing.objects) {
+    bytes += stored->text.size();
+    if (bytes > kMostBytes) {
+      cut_short_.emplace(resource);
+      break;
+    }
+    Budget::Spend(stored->text.size());
+    objects.push_back(kept_.emplace_back(std::make_shared<const Json>(stored->Parse())).tree.root());
+  }
+  return objects;
+}
+
+const Node& Site::namespace_object() {
+  if (!namespace_object_) namespace_object_ = ClusterWide(kNamespaces, namespace_name_).object;
+  return *namespace_object_;
+}
+
+std::string Site::Suggest(std::string_view resource, bool local, std::string_view name, std::string otherwise) const {
+  constexpr size_t kMostNames = 200;
+  const Listing listing = context_->List(resource, local ? namespace_name_ : std::string_view());
+  SpendOnSearch(listing.objects.size());
+  if (listing.objects.size() > kMostNames) return otherwise;
+  std::vector<std::string_view> names;
+  names.reserve(listing.objects.size());
+  for (const auto& stored : listing.objects) names.emplace_back(stored->name);
+  return SuggestClosest(name, names, std::move(otherwise));
+}
+
+}  // namespace jobgate::fit

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "document/field.h"
+#include "kube/context.h"
+
+namespace jobgate::fit {
+
+struct Found {
+  Node object;  // Nowhere if it is absent or unknown.
+  bool absent = false;
+};
+
+// The cluster as seen from one job's namespace. It keeps what it looks up, so the Nodes last as long as it does.
+class Site {
+ public:
+  // Borrows both.
+  Site(const Context& context, std::string_view namespace_name) : context_(&context), namespace_name_(namespace_name) {}
+
+  const Context& context() const { return *context_; }
+  std::string_view namespace_name() const { return namespace_name_; }
+
+  Found Local(std::string_view resource, std::string_view name) { return Find({resource, namespace_name_, name}); }
+  Found ClusterWide(std::string_view resource, std::string_view name) { return Find({resource, {}, name}); }
+  // These stop after 64 KiB of objects, since a tenant may be able to create any number.
+  std::vector<Node> AllLocal(std::string_view resource) { return All(resource, namespace_name_); }
+  std::vector<Node> AllClusterWide(std::string_view resource) { return All(resource, {}); }
+  // Whether one of those has stopped early for this resource.
+  bool LeftSomeOut(std::string_view resource) const { return cut_short_.contains(resource); }
+  // The job's Namespace; nowhere if it is unknown.
+  const Node& namespace_object();
+
+  // The fix for a `name` that does not exist: one that is spelt nearly so, or else `otherwise`.
+  std::string Suggest(std::string_view resource, bool local, std::string_view name, std::string otherwise) const;
+
+ private:
+  struct Kept {
+    explicit Kept(std::shared_ptr<const Json> value) : object(std::move(value)), tree(*object) {}
+    std::shared_ptr<const Json> object;
+    Tree tree;
+  };
+
+  Found Find(const ObjectKey& key);
+  std::vector<Node> All(std::string_view resource, std::string_view namespace_name);
+
+  const Context* context_;
+  std::string_view namespace_name_;
+  std::list<Kept> kept_;
+  std::set<std::string, std::less<>> cut_short_;
+  std::optional<Node> namespace_object_;
+};
+
+inline std::string_view NameOf(const Node& object) { return object["metadata"]["name"].text(); }
+
+}  // namespace jobgate::fit

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kube/context.h"
+#include "validate/cluster/amounts.h"
+#include "validate/cluster/selectors.h"
+
+namespace jobgate::fit {
+
+inline constexpr std::string_view kHostnameLabel = "kubernetes.io/hostname";
+
+// Some of a cluster's nodes, by their numbers in a NodeIndex. It takes one word for each 64 that it has any of.
+class NodeSet {
+ public:
+  void Insert(uint32_t node);
+  void Erase(uint32_t node);
+
+  bool empty() const { return words_.empty(); }
+  int64_t size() const;
+  // The set must not be empty.
+  uint32_t first() const;
+  // How many are in both. It stops counting once there are `enough`.
+  int64_t CountCommon(const NodeSet& other, int64_t enough = INT64_MAX) const;
+
+  NodeSet operator&(const NodeSet& other) const;
+  NodeSet operator|(const NodeSet& other) const;
+  NodeSet operator-(const NodeSet& other) const;
+
+ private:
+  struct Word {
+    uint32_t index;
+    uint64_t bits;
+  };
+
+  template <typename Operation>
+  NodeSet Combine(const NodeSet& other, Operation operation) const;
+
+  std::vector<Word> words_;  // In order, and none is zero.
+};
+
+// Nodes that are alike but for their labels.
+struct NodeShape {
+  using Resources = std::map<std::string, Quantity, std::less<>>;
+
+  Resources allocatable;
+  Resources devices;                  // The capacity, where it is more: a device plugin is restarting.
+  std::vector<Taint> taints;          // Those that keep pods off, and are there to stay.
+  std::vector<Taint> passing_taints;  // Such as that of a cordon.
+  bool is_virtual = false;            // Its sizes are nominal.
+};
+
+// All nodes, grouped by shape and indexed by label, so that a review's cost depends on the shapes and not on the nodes.
+class NodeIndex : public Digest {
+ public:
+  struct Group {
+    std::shared_ptr<const NodeShape> shape;
+    NodeSet nodes;
+  };
+  struct Label {
+    NodeSet nodes;
+    std::map<std::string, NodeSet, std::less<>> by_value;
+  };
+
+  static std::shared_ptr<const NodeIndex> Of(const Context& cluster);
+
+  bool complete() const { return complete_; }
+  int64_t size() const { return std::ssize(objects_); }
+  const NodeSet& all() const { return all_; }
+  const std::map<std::string, Group>& groups() const { return groups_; }
+  const std::map<std::string, Label, std::less<>>& labels() const { return labels_; }
+  const Label& label(std::string_view key) const;
+  // The nodes by name, in the shape of a label's values.
+  const Label& names() const { return names_; }
+
+ private:
+  // Reads only the nodes that have changed since `previous`.
+  static std::shared_ptr<const Digest> Make(const Listing& listing, const Digest* previous);
+  void Add(const StoredObject& stored);
+  void Remove(const StoredObject& stored);
+
+  bool complete_ = false;
+  std::vector<std::shared_ptr<const StoredObject>> objects_;
+  NodeSet all_;
+  std::vector<uint32_t> unused_numbers_;
+  uint32_t next_number_ = 0;
+  std::map<std::string, Group> groups_;
+  std::map<std::string, Label, std::less<>> labels_;
+  Label names_;
+};
+
+}  // namespace jobgate::fit

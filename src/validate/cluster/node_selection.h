@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "validate/cluster/kueue.h"
+#include "validate/cluster/node_index.h"
+
+namespace jobgate::fit {
+
+// Why a pod can go to no node.
+struct Obstacle {
+  Node field;
+  std::string message;
+  std::string fix;
+  bool certain = true;
+};
+
+struct Selected {
+  NodeSet nodes;
+  std::optional<Obstacle> obstacle;  // If there are none: the constraint that ruled out the last.
+};
+
+// The nodes that a pod's nodeName, selector, affinity, RuntimeClass and Kueue flavors allow, whatever their taints and
+// sizes. With `as_configured`, also its namespace's selector, which holds only if the API server has that plugin on.
+Selected SelectNodes(Placement& at, const KueueRoute& kueue, const Pod& pod, const NodeIndex& index,
+                     bool as_configured);
+
+}  // namespace jobgate::fit

@@ -1,0 +1,148 @@
+#include "validate/schema/crd_validations.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/failure.h"
+#include "base/text.h"
+#include "cel/collections.h"
+
+namespace jobgate {
+namespace {
+
+// The API server's own bound for one object.
+constexpr int64_t kMaxObjectCost = 10 * cel::kMaxExpressionCost;
+
+// How a rule spells a property whose name is not one in CEL.
+std::string EscapedName(std::string_view name) {
+  if (Contains(
+          {"true", "false",  "null", "in",   "as",      "break",     "const",  "continue", "else", "for",  "function",
+           "if",   "import", "let",  "loop", "package", "namespace", "return", "var",      "void", "while"},
+          name)) {
+    return fmt::format("__{}__", name);
+  }
+  std::string escaped;
+  for (size_t i = 0; i < name.size(); ++i) {
+    const std::string_view c = name.substr(i, 1);
+    const bool underscores = name.substr(i, 2) == "__";
+    escaped += underscores ? "__underscores__"
+               : c == "."  ? "__dot__"
+               : c == "-"  ? "__dash__"
+               : c == "/"  ? "__slash__"
+                           : c;
+    i += underscores ? 1 : 0;
+  }
+  return escaped;
+}
+
+cel::Types TypesInRules(const Node& schema) {
+  const std::string_view type = schema["type"].text();
+  const std::string_view format = type == "string" ? schema["format"].text() : "";
+  if (type == "number") return Only(cel::Type::kDouble);
+  if (format == "date" || format == "date-time") return Only(cel::Type::kTimestamp);
+  if (format == "duration") return Only(cel::Type::kDuration);
+  return format == "byte" ? Only(cel::Type::kBytes) : cel::kAnyType;
+}
+
+// A fieldPath is like ".trainer.env" or ".labels['a.b']".
+Node FollowFieldPath(Node node, std::string_view path) {
+  while (path.size() > 1) {
+    const bool quoted = path.starts_with("['");
+    path.remove_prefix(quoted ? 2 : 1);
+    const size_t end = std::min(quoted ? path.find("']") : path.find_first_of(".["), path.size());
+    node = node[path.substr(0, end)];
+    path.remove_prefix(std::min(end + (quoted ? 2 : 0), path.size()));
+  }
+  return node;
+}
+
+}  // namespace
+
+CrdValidations::CrdValidations(Json open_api_schema) : schema_(std::move(open_api_schema)) {
+  const Tree tree(schema_);
+  Read(tree.root());
+  // The API server drops a status that is sent with the object.
+  std::erase_if(places_.front().properties, [](const auto& property) { return property.first == "status"; });
+}
+
+const CrdValidations::Place& CrdValidations::Read(const Node& schema) {
+  Place& place = places_.emplace_back();
+  place.shape.types = TypesInRules(schema);
+  place.shape.unordered = Contains({"set", "map"}, schema["x-kubernetes-list-type"].text());
+  for (const auto [name, property] : schema["properties"].members()) {
+    const Place& child = Read(property);
+    const Json* fallback = property["default"] ? &property["default"].json() : nullptr;
+    place.shape.fields.push_back({std::string(name), &child.shape, "", fallback});
+    if (std::string escaped = EscapedName(name); escaped != name) {
+      place.shape.fields.push_back({std::move(escaped), &child.shape, std::string(name), fallback});
+    }
+    if (child.has_rules()) place.properties.emplace_back(name, &child);
+  }
+  if (const Node element = schema[schema["items"] ? "items" : "additionalProperties"]; element.is_object()) {
+    const Place& child = Read(element);
+    place.shape.element = &child.shape;
+    if (child.has_rules()) place.element = &child;
+  }
+  for (const Node entry : schema["x-kubernetes-validations"].items()) ReadValidation(entry, place);
+  return place;
+}
+
+void CrdValidations::ReadValidation(const Node& entry, Place& place) {
+  const std::array<cel::Variable, 2> variables = {{{"self", &place.shape}, {"oldSelf"}}};
+  try {
+    Validation validation{.rule = cel::Expression(entry["rule"].text(), variables),
+                          .message = std::string(Trim(entry["message"].text())),
+                          .field_path = std::string(entry["fieldPath"].text())};
+    // Such a rule is about updates.
+    if (validation.rule.Reads(1) && !entry["optionalOldSelf"].is_true()) return;
+    if (entry["messageExpression"]) validation.message_expression.emplace(entry["messageExpression"].text(), variables);
+    place.validations.push_back(std::move(validation));
+  } catch (const Failure& failure) {
+    left_out_.push_back(fmt::format("{}: {}", Show(entry["rule"]), failure.what()));
+  }
+}
+
+void CrdValidations::Check(const Node& root, Findings& out) const {
+  int64_t budget = kMaxObjectCost;
+  const Node metadata = root["metadata"];
+  if (metadata["name"] || !metadata["generateName"].is_string()) {
+    return CheckPlace(places_.front(), root, root.json(), budget, out);
+  }
+  // The API server has made up a name by then.
+  Json named = root.json();
+  named["metadata"]["name"] = fmt::format("{}xxxxx", metadata["generateName"].text().substr(0, 58));
+  CheckPlace(places_.front(), root, named, budget, out);
+}
+
+void CrdValidations::CheckPlace(const Place& place, const Node& node, const Json& value, int64_t& budget,
+                                Findings& out) const {
+  if (!node) return;
+  for (const Validation& validation : place.validations) {
+    if (budget <= 0 || out.Broken(node)) break;
+    cel::Evaluation evaluation;
+    cel::Evaluation reading(INT32_MAX);
+    const std::array<cel::Value, 2> values = {cel::FromJson(value, &place.shape, reading), cel::Value::None()};
+    const cel::Value result = validation.rule.Evaluate(values, evaluation);
+    budget -= evaluation.cost();
+    if (result.is_true()) continue;
+    std::string message = validation.message;
+    if (validation.message_expression) {
+      const cel::Value text = validation.message_expression->Evaluate(values, evaluation);
+      if (text.is(cel::Type::kString) && !Trim(text.text()).empty()) message = Shorten(text.text(), 1000);
+    }
+    if (result.is_error()) message = fmt::format("it cannot be evaluated, since {}", result.text());
+    out.Error(FollowFieldPath(node, validation.field_path),
+              fmt::format("a rule of the CRD is not met{}{}", message.empty() ? "" : ": ", message),
+              "make this true: " + Shorten(validation.rule.source(), 300));
+  }
+  for (const auto& [name, child] : place.properties) {
+    const Node property = node[std::string_view(name)];
+    CheckPlace(*child, property, property.json(), budget, out);
+  }
+  if (place.element == nullptr) return;
+  for (const Node item : node.items()) CheckPlace(*place.element, item, item.json(), budget, out);
+  for (const auto [key, member] : node.members()) CheckPlace(*place.element, member, member.json(), budget, out);
+}
+
+}  // namespace jobgate

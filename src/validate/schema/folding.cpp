@@ -1,0 +1,79 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "validate/schema/schema.h"
+#include "validate/schema/schema_node.h"
+
+namespace jobgate {
+namespace {
+
+// Go folds two letters beyond ASCII into it: the long s and the Kelvin sign.
+std::string FoldAsGo(std::string_view key) {
+  std::string folded = Lower(key);
+  for (const auto& [letter, plain] : {std::pair<std::string_view, const char*>{"\u017f", "s"}, {"\u212a", "k"}}) {
+    for (size_t at = folded.find(letter); at != std::string::npos; at = folded.find(letter, at))
+      folded.replace(at, letter.size(), plain);
+  }
+  return folded;
+}
+
+// The field that Go's decoder would fill from `key`; null if there is none.
+const std::pair<const std::string, SchemaLink>* FieldInAnyCase(const SchemaNode& schema, const std::string& key) {
+  auto field = schema.properties.find(key);
+  if (constexpr size_t kLongerThanAnyField = 200;
+      field == schema.properties.end() && key.size() < kLongerThanAnyField) {
+    const std::string folded = FoldAsGo(key);
+    field = std::ranges::find_if(schema.properties, [&](const auto& known) {
+      return known.first.size() == folded.size() && Lower(known.first) == folded;
+    });
+  }
+  return field == schema.properties.end() ? nullptr : &*field;
+}
+
+bool HasKeyInOtherCase(const SchemaNode& schema, const Json& value) {
+  if (value.is_array() && schema.items != nullptr) {
+    return std::any_of(value.begin(), value.end(),
+                       [&](const Json& item) { return HasKeyInOtherCase(*schema.items, item); });
+  }
+  return value.is_object() && std::ranges::any_of(value.get_ref<const Json::object_t&>(), [&](const auto& member) {
+           const auto* field = FieldInAnyCase(schema, member.first);
+           return field != nullptr &&
+                  (field->first != member.first || HasKeyInOtherCase(*field->second, member.second));
+         });
+}
+
+// Of two spellings the later wins, and maps and list items are filled in turn, as the decoder does it.
+void FoldInto(const SchemaNode& schema, const Node& value, const Path& path, Json& folded, Derivation& derivation) {
+  if (value.is_array() && schema.items != nullptr) {
+    if (!folded.is_array()) folded = Json::array();
+    folded.get_ref<Json::array_t&>().resize(value.size());
+    for (size_t i = 0; i < value.size(); ++i) FoldInto(*schema.items, value.item(i), path / i, folded[i], derivation);
+    return;
+  }
+  if (!value.is_object()) {
+    folded = value.json();
+    return;
+  }
+  if (!folded.is_object()) folded = Json::object();
+  for (const auto [key, member] : value.members()) {
+    const auto* field = FieldInAnyCase(schema, std::string(key));
+    if (field == nullptr) {
+      folded[std::string(key)] = member.json();
+      continue;
+    }
+    if (field->first != key) derivation.sources[path / field->first] = {member.path()};
+    FoldInto(*field->second, member, path / field->first, folded[field->first], derivation);
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const Tree> Schema::FoldKeys(const Node& root) const {
+  if (!HasKeyInOtherCase(*root_, root.json())) return nullptr;
+  Json folded;
+  Derivation derivation{.sources = {{Path(), {Path()}}}};
+  FoldInto(*root_, root, {}, folded, derivation);
+  return std::make_shared<const Tree>(std::move(folded), std::move(derivation));
+}
+
+}  // namespace jobgate

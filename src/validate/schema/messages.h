@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "document/field.h"
+#include "document/field_edit.h"
+#include "validate/schema/schema_node.h"
+
+// Puts what failed a schema in plain words.
+namespace jobgate {
+
+struct Wording {
+  std::string message;
+  std::string fix;
+  std::optional<FieldEdit> edit;
+};
+
+// `map` is the nearest one that holds the value. Its name, such as a variable's, may give away that the value is a
+// secret.
+Wording WordWrongType(const Node& value, const SchemaNode& schema, const Node& map);
+Wording WordBadQuantity(const Node& value);
+Wording WordFailedConstraint(const Node& value, const ValueConstraint& constraint);
+
+// A map on the way from the root to the value being checked.
+struct Enclosing {
+  const SchemaNode* schema;
+  Node node;
+};
+
+struct FieldGuess {
+  std::string fix;
+  std::optional<Path> meant;  // The field that was probably meant, if nothing is there.
+  std::optional<FieldEdit> edit;
+};
+
+// What to do about the unknown `key` of the last of `maps`: it may be misspelt, or indented too little or too much.
+FieldGuess GuessField(std::string_view key, std::span<const Enclosing> maps);
+
+}  // namespace jobgate

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "validate/schema/json_schema.h"
+
+// A compiled schema. As in the API server, structure (types, known fields, list keys) is one walk, and constraints on
+// values are JSON Schema's, which valijson judges.
+namespace jobgate {
+
+enum JsonType : unsigned {
+  kObjectType = 1,
+  kArrayType = 2,
+  kStringType = 4,
+  kIntegerType = 8,
+  kFractionType = 16,
+  kBooleanType = 32,
+  kNullType = 64,
+  kAnyType = 127,
+};
+
+// One keyword, such as `minimum`, on its own, so that a failure can be put in plain words.
+struct ValueConstraint {
+  std::string keyword;
+  Json argument;
+  std::unique_ptr<const JsonSchema> schema;
+};
+
+struct SchemaNode;
+
+// Points at a node, and compiles it when first followed: a job uses few of the definitions that a pod can reach.
+class SchemaLink {
+ public:
+  SchemaLink(const SchemaNode* node = nullptr) : node_(node) {}  // NOLINT(google-explicit-constructor)
+
+  const SchemaNode* get() const;
+  const SchemaNode* operator->() const { return get(); }
+  const SchemaNode& operator*() const { return *get(); }
+  bool operator==(std::nullptr_t) const { return node_ == nullptr; }
+
+ private:
+  const SchemaNode* node_;
+};
+
+struct SchemaNode {
+  enum class Format { kNone, kInt32, kQuantity, kDateTime };
+
+  unsigned types = kAnyType;
+  Format format = Format::kNone;
+  Json default_value;
+  std::vector<ValueConstraint> constraints;
+
+  std::map<std::string, SchemaLink, std::less<>> properties;
+  SchemaLink other_properties;
+  bool closed = false;
+  std::vector<std::string> required;
+
+  SchemaLink items;
+  std::vector<std::string> list_keys;
+  bool is_set = false;
+
+  std::atomic<bool> pending = false;
+  std::function<void()> compile;  // Fills in a pending node. Threads may call it at once.
+};
+
+inline const SchemaNode* SchemaLink::get() const {
+  if (node_->pending.load(std::memory_order_acquire)) node_->compile();
+  return node_;
+}
+
+// Compiles schemas, and owns the result.
+class SchemaCompiler {
+ public:
+  // Finds a definition by name, or throws Failure. Empty if the schema may refer to none.
+  using Definitions = std::function<Json(const std::string& name)>;
+
+  // Throws Failure if `schema` is malformed.
+  SchemaNode* Compile(const Json& schema, const Definitions& definitions);
+
+ private:
+  SchemaNode* Add(const Json& schema, const Definitions& definitions);
+  void Fill(SchemaNode& node, const Json& schema, const Definitions& definitions);
+
+  std::mutex mutex_;
+  std::deque<SchemaNode> nodes_;
+  std::map<std::string, SchemaNode*> named_;
+};
+
+}  // namespace jobgate

@@ -1,0 +1,103 @@
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include <set>
+
+#include "base/text.h"
+#include "document/yaml/reader.h"
+#include "engine/catalog.h"
+#include "support/judge.h"
+
+// Keeps manifests/ in step with the kinds that are registered.
+namespace jobgate::test {
+namespace {
+
+using ResourceNames = std::set<std::string>;
+
+std::vector<Json> ShippedObjects(const std::string& file) {
+  const std::string text = ProjectFile("manifests/base/" + file);
+  std::vector<Json> objects;
+  for (Document& document : ReadDocuments(text)) objects.push_back(std::move(document.value));
+  return objects;
+}
+
+// "group/version/resource OPERATION" for everything that one webhook is sent.
+ResourceNames SentTo(std::string_view webhook_name) {
+  ResourceNames sent;
+  for (const Json& configuration : ShippedObjects("webhooks.yaml")) {
+    const Tree tree(configuration);
+    for (const Node rule : tree.root()["webhooks"].find("name", webhook_name)["rules"].items()) {
+      EXPECT_EQ(rule["apiGroups"].size() * rule["apiVersions"].size(), 1);
+      for (const Node resource : rule["resources"].items()) {
+        for (const Node operation : rule["operations"].items()) {
+          sent.insert(fmt::format("{}/{}/{} {}", rule["apiGroups"].item(0).text(), rule["apiVersions"].item(0).text(),
+                                  resource.text(), operation.text()));
+        }
+      }
+    }
+  }
+  return sent;
+}
+
+ResourceNames WritesOfKinds(bool jobs_only) {
+  ResourceNames writes;
+  for (const Kind* kind : BuiltInCatalog().kinds()) {
+    const KindInfo& info = kind->info();
+    if (!info.is_kubernetes_object || (jobs_only && !info.is_job)) continue;
+    for (const char* operation : {"CREATE", "UPDATE"}) {
+      writes.insert(fmt::format("{}/{} {}", info.api_version(), info.plural, operation));
+      for (const std::string_view version : info.other_versions)
+        writes.insert(fmt::format("{}/{}/{} {}", info.group, version, info.plural, operation));
+    }
+  }
+  return writes;
+}
+
+// "resource.group verb".
+ResourceNames ClusterRights() {
+  ResourceNames rights;
+  for (const Json& role : ShippedObjects("rbac.yaml")) {
+    if (role["kind"] != "ClusterRole") continue;
+    const Tree tree(role);
+    for (const Node rule : tree.root()["rules"].items()) {
+      for (const Node resource : rule["resources"].items()) {
+        for (const Node verb : rule["verbs"].items()) {
+          rights.insert(fmt::format("{}.{} {}", resource.text(), rule["apiGroups"].item(0).text(), verb.text()));
+        }
+      }
+    }
+  }
+  return rights;
+}
+
+TEST(Manifests, TheValidatorIsSentEveryKindAndItsScale) {
+  ResourceNames wanted = WritesOfKinds(false);
+  wanted.insert({"kubeflow.org/v1/pytorchjobs/scale UPDATE", "kubeflow.org/v1/paddlejobs/scale UPDATE",
+                 "kubeflow.org/v1/jaxjobs/scale UPDATE", "batch.volcano.sh/v1alpha1/jobs/scale UPDATE",
+                 "leaderworkerset.x-k8s.io/v1/leaderworkersets/scale UPDATE"});
+  EXPECT_THAT(SentTo("validate.jobgate.dev"), testing::ContainerEq(wanted));
+  EXPECT_THAT(SentTo("upkeep.jobgate.dev"), testing::ContainerEq(wanted));
+}
+
+TEST(Manifests, TheMutatorIsSentEveryKindOfJob) {
+  EXPECT_THAT(SentTo("mutate.jobgate.dev"), testing::ContainerEq(WritesOfKinds(true)));
+  EXPECT_THAT(SentTo("status.jobgate.dev"),
+              testing::ElementsAre("trainer.kubeflow.org/v1alpha1/trainjobs/status UPDATE"));
+}
+
+TEST(Manifests, TheControllerMayWatchEveryKindAndPatchOnlyJobs) {
+  const ResourceNames rights = ClusterRights();
+  for (const Kind* kind : BuiltInCatalog().kinds()) {
+    const KindInfo& info = kind->info();
+    if (!info.is_kubernetes_object) continue;
+    SCOPED_TRACE(info.resource());
+    EXPECT_TRUE(rights.contains(info.resource() + " list"));
+    EXPECT_TRUE(rights.contains(info.resource() + " watch"));
+    EXPECT_EQ(rights.contains(info.resource() + " patch"),
+              info.is_job && !Contains({"CronJob", "LeaderWorkerSet"}, info.kind));
+    EXPECT_FALSE(rights.contains(info.resource() + " delete"));
+  }
+}
+
+}  // namespace
+}  // namespace jobgate::test
