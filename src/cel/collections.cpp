@@ -47,7 +47,7 @@ std::string_view KeyText(const Value& key) { return key.is(Type::kString) ? key.
 
 std::optional<Value> FindInJson(const Value& map, std::string_view key, Evaluation& evaluation, bool nulls) {
   const Shape* shape = map.shape();
-  const Shape::Field* field = shape != nullptr ? shape->FindField(key) : nullptr;
+  const Shape::Member* field = shape != nullptr ? shape->FindField(key) : nullptr;
   if (field != nullptr && !field->key.empty()) key = field->key;
   const auto& object = map.content<Json>().get_ref<const Json::object_t&>();
   const auto member = object.find(MapKey{key});
@@ -68,7 +68,7 @@ std::span<const Entry> EntriesOfJson(const Value& map, Evaluation& evaluation) {
   size_t count = 0;
   for (const auto& [key, member] : object) {
     if (member.is_null()) continue;
-    const Shape::Field* field = map.shape() != nullptr ? map.shape()->FindField(key) : nullptr;
+    const Shape::Member* field = map.shape() != nullptr ? map.shape()->FindField(key) : nullptr;
     const Value value = FromJson(member, field != nullptr ? field->shape : ElementShape(map), evaluation);
     evaluation.TellWitness(map, key, &value, &member);
     entries[count++] = {Value::String(key), value};
@@ -77,11 +77,12 @@ std::span<const Entry> EntriesOfJson(const Value& map, Evaluation& evaluation) {
 }
 
 std::span<const Entry> EntriesOfRecord(const Value& map, Evaluation& evaluation) {
-  const std::vector<Shape::Field>& fields = map.shape()->fields;
+  const std::vector<Shape::Member>& fields = map.shape()->fields;
   const std::span<Entry> entries = evaluation.Allocate<Entry>(fields.size());
   size_t count = 0;
   for (size_t i = 0; i < fields.size(); ++i) {
-    if (const auto value = map.content<Record>().Field(i)) entries[count++] = {Value::String(fields[i].name), *value};
+    if (const auto value = map.content<Record>().MemberAt(i))
+      entries[count++] = {Value::String(fields[i].name), *value};
   }
   return entries.first(count);
 }
@@ -133,11 +134,11 @@ std::optional<Value> Find(const Value& map, const Value& key, Evaluation& evalua
   if (!key.is(Type::kString)) return std::nullopt;
   evaluation.Charge(1 + key.text().size() / 16);
   if (map.storage() == Value::Storage::kJson) return FindInJson(map, key.text(), evaluation, nulls);
-  const Shape::Field* field = map.shape()->FindField(key.text());
+  const Shape::Member* field = map.shape()->FindField(key.text());
   if (field == nullptr) return std::nullopt;
   evaluation.NoteRead(nullptr);
   const auto index = static_cast<size_t>(field - map.shape()->fields.data());
-  return Witnessed(map, key.text(), map.content<Record>().Field(index), evaluation);
+  return Witnessed(map, key.text(), map.content<Record>().MemberAt(index), evaluation);
 }
 
 std::span<const Entry> EntriesOf(const Value& map, Evaluation& evaluation) {

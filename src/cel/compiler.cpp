@@ -195,10 +195,10 @@ class Compiler {
   const Shape* ShapeOfField(const Known& map, std::string_view name, std::string_view where) const {
     program_.fields.insert(name);
     if (map.shape == nullptr) return nullptr;
-    if (const Shape::Field* field = map.shape->FindField(name)) return field->shape;
+    if (const Shape::Member* field = map.shape->FindField(name)) return field->shape;
     if (map.shape->name.empty()) return map.shape->element;
     std::vector<std::string_view> names;
-    for (const Shape::Field& field : map.shape->fields) names.push_back(field.name);
+    for (const Shape::Member& field : map.shape->fields) names.push_back(field.name);
     FailUnknown(fmt::format("{} has no field", map.shape->name), where, name, names, true);
   }
 

@@ -12,7 +12,7 @@ namespace jobgate::cel {
 // is read: where the only type is a quantity, a timestamp, a duration, bytes or a double, the JSON is converted to one.
 // A null pointer to a Shape means that nothing is known. Shapes must outlive the expressions and values that use them.
 struct Shape {
-  struct Field {
+  struct Member {
     std::string name;
     const Shape* shape = nullptr;
     std::string key;                 // In JSON, if it differs from the name.
@@ -22,14 +22,14 @@ struct Shape {
   Types types = kAnyType;
   // If set, the map has no keys but `fields`, and errors call it by this name.
   std::string name;
-  std::vector<Field> fields;
+  std::vector<Member> fields;
   const Shape* element = nullptr;  // Of a list's items, or of a map's values other than `fields`.
   bool unordered = false;          // The list equals any other with the same items.
   // Looks elsewhere for a key that a JSON map lacks; null if it is not there either.
   const Json* (*find_elsewhere)(const Json& map, std::string_view key) = nullptr;
 
-  const Field* FindField(std::string_view field_name) const {
-    for (const Field& field : fields) {
+  const Member* FindField(std::string_view field_name) const {
+    for (const Member& field : fields) {
       if (field.name == field_name) return &field;
     }
     return nullptr;

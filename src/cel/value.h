@@ -146,7 +146,7 @@ class Record {
  public:
   virtual ~Record() = default;
   // By its position among the shape's fields; nothing if it is absent. The value must live as long as the Record.
-  virtual std::optional<Value> Field(size_t index) const = 0;
+  virtual std::optional<Value> MemberAt(size_t index) const = 0;
 };
 
 }  // namespace jobgate::cel

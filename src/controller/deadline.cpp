@@ -53,12 +53,12 @@ std::optional<Time> FirstPlacement(JobPass& pass) {
   const Response pods = ListUnfinishedPods(pass, kMostPods, ",spec.nodeName!=");
   const Tree tree(pods.body);
   std::optional<Time> first;
-  for (const Node pod : tree.root()["items"].items()) {
+  for (const Field pod : tree.root()["items"].items()) {
     Time placed = CreationTime(pod);
     // An older pod is that of another job of the same name.
     if (pod["metadata"]["deletionTimestamp"] || placed < CreationTime(pass.job().root)) continue;
-    const Node status = pod["status"];
-    for (const Node& time :
+    const Field status = pod["status"];
+    for (const Field& time :
          {status["startTime"], status["conditions"].find("type", "PodScheduled")["lastTransitionTime"]})
       placed = std::max(placed, ParseTime(time.text()).value_or(placed));
     first = std::min(first.value_or(placed), placed);

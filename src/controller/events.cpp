@@ -11,7 +11,7 @@ namespace {
 
 Resource EventResource() { return {"", "v1", "events"}; }
 
-std::string EventName(const Node& metadata, std::string_view reason) {
+std::string EventName(const Field& metadata, std::string_view reason) {
   std::string_view name = metadata["name"].text().substr(0, 150);
   while (name.ends_with('.') || name.ends_with('-')) name.remove_suffix(1);
   return fmt::format("{}.{}.{}", name, Lower(reason), metadata["uid"].text());
@@ -22,7 +22,7 @@ std::string EventName(const Node& metadata, std::string_view reason) {
 Response WarnOnce(Client& client, const Json& object, std::string_view reason, std::string_view message,
                   std::string_view occasion) {
   const Tree tree(object);
-  const Node metadata = tree.root()["metadata"];
+  const Field metadata = tree.root()["metadata"];
   const std::string_view namespace_name = metadata["namespace"].text();
   const std::string name = EventName(metadata, fmt::format("{}{}", reason, occasion));
   if (Response found = client.Get(EventResource().Url(namespace_name, name)); found.status != 404) return found;

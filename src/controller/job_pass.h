@@ -30,7 +30,7 @@ class JobPass {
   const Kind& kind() const { return *cached_.served.kind; }
   const JobKey& key() const { return *key_; }
   const JobNotes& notes() const { return cached_.notes; }
-  // The summary, or else what was last read or written. It and its Nodes are valid until ReadLive or Write.
+  // The summary, or else what was last read or written. It and its Fields are valid until ReadLive or Write.
   const Workload& job() const { return *job_; }
 
   // Replaces the summary with the whole job. False if that fails, or the job is gone.

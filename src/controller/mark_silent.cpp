@@ -11,7 +11,7 @@ namespace {
 // Generous on purpose: operators tie grandchildren to a job only by a label, and each by another one.
 bool MayBelongTo(const Workload& job, const Json& object) {
   const Tree tree(object);
-  const Node metadata = tree.root()["metadata"];
+  const Field metadata = tree.root()["metadata"];
   if (metadata["ownerReferences"].find("uid", job.root["metadata"]["uid"].text())) return true;
   for (const auto [key, value] : metadata["labels"].members()) {
     if (value.text() == job.name) return true;

@@ -24,7 +24,7 @@ std::optional<std::string> CarryOutScale(JobPass& pass, int64_t replicas) {
 }
 
 void RefuseScale(JobPass& pass, int64_t replicas, std::string_view reason) {
-  const Node root = pass.job().root;
+  const Field root = pass.job().root;
   const std::string message = fmt::format("not scaled to {}: {}", replicas, Printable(reason));
   const std::string occasion = std::to_string(root["metadata"]["generation"].integer().value_or(0));
   // Before the request is erased, so that a crash in between cannot lose the reason.

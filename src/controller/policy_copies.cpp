@@ -45,7 +45,7 @@ void PolicyCopies::Keep(const std::shared_ptr<const StoredObject>& packed) {
 
 void PolicyCopies::Remove(const Json& object) {
   const Tree tree(object);
-  const Node metadata = tree.root()["metadata"];
+  const Field metadata = tree.root()["metadata"];
   const std::lock_guard lock(mutex_);
   Forget(std::string(metadata["namespace"].text()), std::string(metadata["name"].text()));
 }

@@ -71,7 +71,7 @@ void ReleaseGang(JobPass& pass) {
   const Response read = pass.client().Get(url);
   if (read.status == 404 || !pass.Check(read)) return;
   const Tree tree(read.body);
-  const Node group = tree.root();
+  const Field group = tree.root();
   Json patch = scheduler->ReleasePatch(group);
   if (!OwnerOf(group).Is(pass.job().root) || patch.is_null()) return;
   patch["metadata"]["resourceVersion"] = group["metadata"]["resourceVersion"].json();

@@ -5,8 +5,8 @@
 namespace jobgate {
 namespace {
 
-void RespellUnder(const Node& value, bool holds_quantities, Edits& edits) {
-  for (const Node item : value.items()) RespellUnder(item, false, edits);
+void RespellUnder(const Field& value, bool holds_quantities, Edits& edits) {
+  for (const Field item : value.items()) RespellUnder(item, false, edits);
   for (const auto [key, member] : value.members()) {
     if (!member.json().is_number_float()) {
       RespellUnder(member, key == "limits" || key == "requests" || key == "overhead", edits);
@@ -18,6 +18,6 @@ void RespellUnder(const Node& value, bool holds_quantities, Edits& edits) {
 
 }  // namespace
 
-void RespellFractions(const Node& value, Edits& edits) { RespellUnder(value, false, edits); }
+void RespellFractions(const Field& value, Edits& edits) { RespellUnder(value, false, edits); }
 
 }  // namespace jobgate

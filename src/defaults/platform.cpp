@@ -14,12 +14,12 @@ void DefaultEach(const Path& map, const PlatformDefaults::Strings& values, Edits
   for (const auto& [key, value] : values) edits.Default(map / key, value);
 }
 
-void DefaultNumber(const Node& field, std::optional<int64_t> value, Edits& edits) {
+void DefaultNumber(const Field& field, std::optional<int64_t> value, Edits& edits) {
   if (value && !field.nowhere()) edits.Default(field.path(), *value);
 }
 
 void DefaultQueue(const Workload& job, const PlatformDefaults& defaults, Edits& edits) {
-  const Node field = QueueField(job, defaults.queue_system);
+  const Field field = QueueField(job, defaults.queue_system);
   if (defaults.queue.empty() || field.nowhere()) return;
   // A CRD writes its own default before any webhook sees the job, so that one counts as not given.
   const Path path = field.path();
@@ -30,13 +30,13 @@ void DefaultQueue(const Workload& job, const PlatformDefaults& defaults, Edits& 
 }
 
 void DefaultDeadline(const Workload& job, std::optional<int64_t> seconds, Edits& edits) {
-  if (!seconds || std::ranges::all_of(job.deadlines, &Node::exists)) return;
+  if (!seconds || std::ranges::all_of(job.deadlines, &Field::exists)) return;
   const bool given_a_queue = !job.gang_queue.nowhere() && edits.Find(job.gang_queue.path()) != nullptr;
   if (job.deadline_counts_queue_time && (job.waits_in_gang_queue || given_a_queue)) {
     edits.Default(Path{"metadata", "annotations"} / kDeadlineAnnotation, std::to_string(*seconds));
     return;
   }
-  for (const Node& deadline : job.deadlines) DefaultNumber(deadline, seconds, edits);
+  for (const Field& deadline : job.deadlines) DefaultNumber(deadline, seconds, edits);
 }
 
 // A pod inherits its ServiceAccount's pull secrets only if it lists none, so they are listed before the defaults.
@@ -50,7 +50,7 @@ void DefaultPullSecrets(const Workload& job, const Role& role, const std::vector
         job.context->Find({kServiceAccountResource, job.namespace_name, name.empty() ? "default" : name});
     if (account.object) {
       const Tree tree(*account.object);
-      for (const Node secret : tree.root()["imagePullSecrets"].items()) {
+      for (const Field secret : tree.root()["imagePullSecrets"].items()) {
         if (!secret["name"].text().empty()) edits.DefaultItem(list, "name", {{"name", secret["name"].text()}});
       }
     }
@@ -60,7 +60,7 @@ void DefaultPullSecrets(const Workload& job, const Role& role, const std::vector
 
 bool UsesSharedMemoryPath(const Container& container) {
   const auto has = [&](const char* list, const char* key) {
-    return container.node[list].find(key, kSharedMemoryPath) || container.node[list].find(key, "/dev/shm/");
+    return container.field[list].find(key, kSharedMemoryPath) || container.field[list].find(key, "/dev/shm/");
   };
   return has("volumeMounts", "mountPath") || has("volumeDevices", "devicePath");
 }
@@ -74,7 +74,7 @@ void DefaultSharedMemory(const Role& role, const std::string& limit, Edits& edit
   bool mounted = false;
   for (const Container& container : role.containers) {
     if (container.init || UsesSharedMemoryPath(container)) continue;
-    edits.DefaultItem(container.node.path() / "volumeMounts", "mountPath",
+    edits.DefaultItem(container.field.path() / "volumeMounts", "mountPath",
                       {{"name", kSharedMemoryVolume}, {"mountPath", kSharedMemoryPath}});
     mounted = true;
   }
@@ -86,8 +86,8 @@ void DefaultSharedMemory(const Role& role, const std::string& limit, Edits& edit
 
 // A selector on a key that the user's affinity speaks of could leave no node at all.
 bool AffinityMentions(const Role& role, std::string_view key) {
-  const Node required = role.spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
-  for (const Node term : required["nodeSelectorTerms"].items()) {
+  const Field required = role.spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
+  for (const Field term : required["nodeSelectorTerms"].items()) {
     if (term["matchExpressions"].find("key", key)) return true;
   }
   return false;
@@ -132,7 +132,7 @@ void WritePodDefaults(const Workload& job, const Role& role, const PlatformDefau
   for (const Container& container : role.containers) {
     if (container.init) continue;
     for (const auto& [name, value] : defaults.env) {
-      edits.DefaultItem(container.node.path() / "env", "name", {{"name", name}, {"value", value}});
+      edits.DefaultItem(container.field.path() / "env", "name", {{"name", name}, {"value", value}});
     }
   }
   DefaultPullSecrets(job, role, defaults.image_pull_secrets, edits);
@@ -142,7 +142,7 @@ void WritePodDefaults(const Workload& job, const Role& role, const PlatformDefau
 
 PlatformDefaults KeepDeadlineFromOperator(const Workload& job, PlatformDefaults defaults, Edits& edits) {
   // Only a jobgate with cluster access keeps the annotation's deadline.
-  if (!defaults.deadline_seconds || !job.context->has_cluster() || std::ranges::all_of(job.deadlines, &Node::exists) ||
+  if (!defaults.deadline_seconds || !job.context->has_cluster() || std::ranges::all_of(job.deadlines, &Field::exists) ||
       !job.context->Find({"queues.scheduling.volcano.sh", "", "default"}).object) {
     return defaults;
   }

@@ -36,25 +36,25 @@ void PutRootCauseFirst(std::vector<Cause>& causes) {
 }
 
 // The operator has left no trace of itself.
-bool OperatorIsSilent(const Inquiry& inquiry) {
-  return AwaitsOperator(inquiry.kind, inquiry.job) &&
-         std::ranges::all_of(inquiry.family.members(),
+bool OperatorIsSilent(const Evidence& evidence) {
+  return AwaitsOperator(evidence.kind, evidence.job) &&
+         std::ranges::all_of(evidence.family.members(),
                              [](const auto& member) { return member.resource == kKueueWorkloads; });
 }
 
-bool RunsOnAnotherCluster(const Inquiry& inquiry) {
-  return inquiry.kind.lifecycle()->ManagedElsewhere(inquiry.job) &&
-         (!AwaitsOperator(inquiry.kind, inquiry.job) || inquiry.job.labels[kKueueQueueLabel]);
+bool RunsOnAnotherCluster(const Evidence& evidence) {
+  return evidence.kind.lifecycle()->ManagedElsewhere(evidence.job) &&
+         (!AwaitsOperator(evidence.kind, evidence.job) || evidence.job.labels[kKueueQueueLabel]);
 }
 
-Cause Elsewhere(const Inquiry& inquiry) {
+Cause Elsewhere(const Evidence& evidence) {
   Cause cause{.rule = kElsewhere,
               .message = "the job's managedBy hands it to another controller, so its pods are not here",
               .fix = "ask `jobgate why` on the cluster that runs it",
               .outlook = Outlook::kWaiting,
               .blame = Blame::kNobody};
-  for (const Node& workload : inquiry.family.Of(kKueueWorkloads)) {
-    if (const Node cluster = workload["status"]["clusterName"]) {
+  for (const Field& workload : evidence.family.Of(kKueueWorkloads)) {
+    if (const Field cluster = workload["status"]["clusterName"]) {
       cause.message =
           fmt::format("MultiKueue has sent the job to the cluster {}, so its pods are not here", Show(cluster));
     }
@@ -62,100 +62,100 @@ Cause Elsewhere(const Inquiry& inquiry) {
   return cause;
 }
 
-Cause Suspended(const Inquiry& inquiry) {
-  const Node field = inquiry.runs_on_a_schedule() ? inquiry.job.root["spec"]["suspend"] : inquiry.job.suspend;
+Cause Suspended(const Evidence& evidence) {
+  const Field field = evidence.runs_on_a_schedule() ? evidence.job.root["spec"]["suspend"] : evidence.job.suspend;
   const bool by_field = field.is_true();
-  const char* other_way = inquiry.wanted_pods == 0 ? "scale it up" : "resume it with its operator's command";
+  const char* other_way = evidence.wanted_pods == 0 ? "scale it up" : "resume it with its operator's command";
   return {.rule = kSuspended,
           .message = by_field ? "the job is suspended, and no queue will resume it"
-                              : fmt::format("the job is suspended ({})", Relay(inquiry.state.reason)),
+                              : fmt::format("the job is suspended ({})", Relay(evidence.state.reason)),
           .fix = by_field ? "set suspend to false" : other_way,
           .blame = Blame::kNobody,
           .field = by_field ? PathInManifest(field) : ""};
 }
 
 // "REASON: MESSAGE", or nothing.
-std::string LatestWarning(const Inquiry& inquiry) {
-  Node latest;
-  const auto look_at = [&](const Node& object) {
-    for (const Node& event : inquiry.family.EventsAbout(object)) {
+std::string LatestWarning(const Evidence& evidence) {
+  Field latest;
+  const auto look_at = [&](const Field& object) {
+    for (const Field& event : evidence.family.EventsAbout(object)) {
       if (event["type"].text() == "Warning" && TimeOfEvent(event) >= TimeOfEvent(latest)) latest = event;
     }
   };
-  look_at(inquiry.job.root);
-  for (const JobFamily::Member& member : inquiry.family.members()) look_at(member.object);
+  look_at(evidence.job.root);
+  for (const JobFamily::Member& member : evidence.family.members()) look_at(member.object);
   return latest ? fmt::format("{}: {}", Relay(latest["reason"].text()), Relay(latest["message"].text())) : "";
 }
 
-Cause NoOperator(const Inquiry& inquiry, std::string message, std::string_view resource) {
-  if (const std::string warning = LatestWarning(inquiry); !warning.empty())
+Cause NoOperator(const Evidence& evidence, std::string message, std::string_view resource) {
+  if (const std::string warning = LatestWarning(evidence); !warning.empty())
     message += "; the latest Warning is " + warning;
   return {.rule = kNoOperator,
           .subject = std::string(resource),
           .message = std::move(message),
-          .fix = inquiry.kind.lifecycle()->ManagedElsewhere(inquiry.job)
+          .fix = evidence.kind.lifecycle()->ManagedElsewhere(evidence.job)
                      ? "its managedBy names another controller; check that this one runs"
                      : fmt::format("check that the operator for {} runs, and read its log", resource),
-          .outlook = inquiry.OutlookAfter(inquiry.released, kTimeToAnswer)};
+          .outlook = evidence.OutlookAfter(evidence.released, kTimeToAnswer)};
 }
 
 // A child that should have made something in its turn, while nothing of the job has made a pod.
-const JobFamily::Member* BarrenChild(const Inquiry& inquiry) {
-  if (!inquiry.pods.empty() || !inquiry.family.Knows(kPodType.plural)) return nullptr;
+const JobFamily::Member* ChildThatMadeNothing(const Evidence& evidence) {
+  if (!evidence.pods.empty() || !evidence.family.Knows(kPodType.plural)) return nullptr;
   const JobFamily::Member* last = nullptr;
-  for (const JobFamily::Member& member : inquiry.family.members()) {
-    if (member.resource != kKueueWorkloads && !inquiry.family.IsGangGroup(member.resource)) last = &member;
+  for (const JobFamily::Member& member : evidence.family.members()) {
+    if (member.resource != kKueueWorkloads && !evidence.family.IsGangGroup(member.resource)) last = &member;
   }
   return last;
 }
 
-Cause Unknown(const Inquiry& inquiry) {
+Cause Unknown(const Evidence& evidence) {
   std::vector<std::string> seen = {"the job's status"};
   std::vector<std::string> unseen;
-  for (const std::string& resource : inquiry.family.resources()) {
-    const size_t count = inquiry.family.Of(resource).size();
-    if (count > 0 || inquiry.family.Knows(resource)) {
+  for (const std::string& resource : evidence.family.resources()) {
+    const size_t count = evidence.family.Of(resource).size();
+    if (count > 0 || evidence.family.Knows(resource)) {
       seen.push_back(fmt::format("its {} ({})", resource, count));
     } else {
       unseen.push_back(resource);
     }
   }
-  (inquiry.family.Knows(kEvents) ? seen : unseen).emplace_back(kEvents);
+  (evidence.family.Knows(kEvents) ? seen : unseen).emplace_back(kEvents);
   std::string message = fmt::format("no cause was found in {}", Join(seen, ", "));
   if (!unseen.empty()) message += "; not read: " + Join(unseen, ", ");
-  if (const std::string warning = LatestWarning(inquiry); !warning.empty())
+  if (const std::string warning = LatestWarning(evidence); !warning.empty())
     message += "; the latest Warning is " + warning;
-  if (!inquiry.state.message.empty()) message += "; the status says: " + Relay(inquiry.state.message);
-  const JobFamily::Member* child = BarrenChild(inquiry);
-  const bool saw_pods = !inquiry.pods.empty() || inquiry.family.Knows(kPodType.plural);
+  if (!evidence.state.message.empty()) message += "; the status says: " + Relay(evidence.state.message);
+  const JobFamily::Member* child = ChildThatMadeNothing(evidence);
+  const bool saw_pods = !evidence.pods.empty() || evidence.family.Knows(kPodType.plural);
   return {.rule = kUnknown,
           .message = std::move(message),
           .fix = fmt::format("check that the controller for {} runs, and read its log",
-                             child != nullptr ? child->resource : inquiry.kind.info().resource()),
-          .outlook = saw_pods ? inquiry.OutlookAfter(inquiry.released, kTimeToWork) : Outlook::kWaiting,
+                             child != nullptr ? child->resource : evidence.kind.info().resource()),
+          .outlook = saw_pods ? evidence.OutlookAfter(evidence.released, kTimeToWork) : Outlook::kWaiting,
           .blame = saw_pods ? Blame::kUnclear : Blame::kNobody};
 }
 
-std::vector<Cause> CausesInPods(const Inquiry& inquiry) {
+std::vector<Cause> CausesInPods(const Evidence& evidence) {
   PodCauses like;
   std::vector<const JobPod*> crashing;
   std::vector<const JobPod*> outliving;
-  for (const JobPod& pod : inquiry.pods) {
+  for (const JobPod& pod : evidence.pods) {
     if (!pod.is_live()) continue;
     if (!pod.is_scheduled()) {
-      like.Add(pod, SchedulingCause(inquiry, pod));
-    } else if (OutlivesAFailure(inquiry, pod)) {
+      like.Add(pod, SchedulingCause(evidence, pod));
+    } else if (OutlivesAFailure(evidence, pod)) {
       outliving.push_back(&pod);
-    } else if (std::optional<Cause> cause = StartCause(inquiry, pod)) {
-      if (MainContainersRun(inquiry, pod)) cause->blame = Blame::kUnclear;
+    } else if (std::optional<Cause> cause = StartCause(evidence, pod)) {
+      if (MainContainersRun(evidence, pod)) cause->blame = Blame::kUnclear;
       like.Add(pod, *std::move(cause));
-    } else if (Crashes(inquiry, pod)) {
+    } else if (Crashes(evidence, pod)) {
       crashing.push_back(&pod);
     }
   }
-  std::vector<Cause> causes = like.Take(inquiry);
-  if (!crashing.empty()) causes.push_back(CrashCause(inquiry, crashing));
-  if (!outliving.empty()) causes.push_back(OutlivedFailureCause(inquiry, outliving));
+  std::vector<Cause> causes = like.Take(evidence);
+  if (!crashing.empty()) causes.push_back(CrashCause(evidence, crashing));
+  if (!outliving.empty()) causes.push_back(OutlivedFailureCause(evidence, outliving));
   return causes;
 }
 
@@ -175,7 +175,7 @@ void BlameCrashOnAbsentPeer(std::vector<Cause>& causes) {
   if (crash < root) std::rotate(crash, std::next(crash), std::next(root));
 }
 
-std::optional<Cause> PartialGang(const Inquiry& inquiry, const Cause& root, bool refused) {
+std::optional<Cause> PartialGang(const Evidence& evidence, const Cause& root, bool refused) {
   Cause cause{.rule = kPartialGang,
               .fix =
                   "remove the cause above, or delete the job to free them; gang scheduling, as by Kueue or Volcano, "
@@ -183,7 +183,7 @@ std::optional<Cause> PartialGang(const Inquiry& inquiry, const Cause& root, bool
               .outlook = root.outlook};
   int64_t gpus = 0;
   int64_t unscheduled = 0;
-  for (const JobPod& pod : inquiry.pods) {
+  for (const JobPod& pod : evidence.pods) {
     if (!pod.is_live()) continue;
     unscheduled += pod.is_scheduled() ? 0 : 1;
     const int64_t held = pod.is_scheduled() ? pod.Gpus() : 0;
@@ -192,8 +192,8 @@ std::optional<Cause> PartialGang(const Inquiry& inquiry, const Cause& root, bool
     if (++cause.pods <= 3) cause.objects.push_back(ReferenceTo(pod.root));
   }
   if (gpus == 0 || (unscheduled == 0 && !refused)) return std::nullopt;
-  const int64_t live = std::ranges::count_if(inquiry.pods, &JobPod::is_live);
-  const int64_t all = refused ? std::max(live, inquiry.wanted_pods) : live;
+  const int64_t live = std::ranges::count_if(evidence.pods, &JobPod::is_live);
+  const int64_t all = refused ? std::max(live, evidence.wanted_pods) : live;
   const int64_t waiting = all - (live - unscheduled);
   cause.message = fmt::format("{} of {} {} {} while {} for a node", cause.pods, Count(all, "pod"),
                               cause.pods == 1 ? "holds" : "hold", Count(gpus, "GPU"),
@@ -202,11 +202,11 @@ std::optional<Cause> PartialGang(const Inquiry& inquiry, const Cause& root, bool
 }
 
 // What can be seen to keep a job that is neither queued nor suspended from running.
-std::vector<Cause> ObservedCauses(const Inquiry& inquiry) {
-  std::vector<Cause> causes = CausesInPods(inquiry);
-  if (std::optional<Cause> refusal = RefusalCause(inquiry)) causes.insert(causes.begin(), *std::move(refusal));
-  if (causes.empty() && inquiry.lacks_pods()) {
-    if (std::optional<Cause> failure = FirstFailure(inquiry)) {
+std::vector<Cause> ObservedCauses(const Evidence& evidence) {
+  std::vector<Cause> causes = CausesInPods(evidence);
+  if (std::optional<Cause> refusal = RefusalCause(evidence)) causes.insert(causes.begin(), *std::move(refusal));
+  if (causes.empty() && evidence.lacks_pods()) {
+    if (std::optional<Cause> failure = FirstFailure(evidence)) {
       failure->outlook = Outlook::kWaiting;
       failure->message += "; the operator has yet to replace it, or to fail the job";
       causes.push_back(*std::move(failure));
@@ -215,12 +215,12 @@ std::vector<Cause> ObservedCauses(const Inquiry& inquiry) {
   return causes;
 }
 
-std::vector<Cause> CausesOfFailedJob(const Inquiry& inquiry) {
-  std::vector<Cause> causes = {CauseOfEnd(inquiry)};
+std::vector<Cause> CausesOfFailedJob(const Evidence& evidence) {
+  std::vector<Cause> causes = {CauseOfEnd(evidence)};
   if (causes.front().rule != kDeadline && causes.front().rule != kFailed) return causes;
   // It may have spent its time without ever starting.
-  std::vector<Cause> before = CausesInPods(inquiry);
-  if (std::optional<Cause> refusal = RefusalCause(inquiry)) before.push_back(*std::move(refusal));
+  std::vector<Cause> before = CausesInPods(evidence);
+  if (std::optional<Cause> refusal = RefusalCause(evidence)) before.push_back(*std::move(refusal));
   std::erase_if(before, IsSymptom);
   for (Cause& cause : before) cause.outlook = Outlook::kFinal;
   const bool status_says_little = causes.front().rule == kFailed;
@@ -228,15 +228,15 @@ std::vector<Cause> CausesOfFailedJob(const Inquiry& inquiry) {
   return causes;
 }
 
-std::vector<RoleTally> TallyRoles(const Inquiry& inquiry) {
+std::vector<RoleTally> TallyRoles(const Evidence& evidence) {
   std::vector<RoleTally> roles;
-  roles.reserve(inquiry.job.roles.size() + 1);
-  for (const Role& role : inquiry.job.roles)
+  roles.reserve(evidence.job.roles.size() + 1);
+  for (const Role& role : evidence.job.roles)
     roles.push_back({Printable(role.name), std::max<int64_t>(role.replicas, 0)});
   roles.emplace_back();
-  for (const JobPod& pod : inquiry.pods) {
+  for (const JobPod& pod : evidence.pods) {
     std::vector<PodTally>& tallies =
-        (pod.role == nullptr ? roles.back() : roles[static_cast<size_t>(pod.role - inquiry.job.roles.data())]).pods;
+        (pod.role == nullptr ? roles.back() : roles[static_cast<size_t>(pod.role - evidence.job.roles.data())]).pods;
     const std::string status = pod.Status();
     auto tally = std::ranges::find(tallies, status, &PodTally::status);
     if (tally == tallies.end()) tally = tallies.insert(tally, {status, 0, Printable(pod.name)});
@@ -247,7 +247,7 @@ std::vector<RoleTally> TallyRoles(const Inquiry& inquiry) {
 }
 
 // The pods that are at work, or have done theirs.
-struct Workforce {
+struct WorkingPods {
   std::vector<int64_t> of_role;
   std::vector<bool> role_runs;
   int64_t of_unknown_role = 0;  // Each counts for whichever role lacks one.
@@ -266,13 +266,13 @@ struct Workforce {
 };
 
 // Whether it has the pods that it cannot do without: an elastic job its minimum, a Ray cluster its head.
-bool MakesProgress(const Inquiry& inquiry) {
-  if (inquiry.state.state != State::kRunning) return false;
-  const std::vector<Role>& roles = inquiry.job.roles;
-  Workforce force{.of_role = std::vector<int64_t>(roles.size()), .role_runs = std::vector<bool>(roles.size())};
+bool MakesProgress(const Evidence& evidence) {
+  if (evidence.state.state != State::kRunning) return false;
+  const std::vector<Role>& roles = evidence.job.roles;
+  WorkingPods force{.of_role = std::vector<int64_t>(roles.size()), .role_runs = std::vector<bool>(roles.size())};
   bool any_runs = false;
-  for (const JobPod& pod : inquiry.pods) {
-    const bool runs = pod.is_live() && pod.phase == "Running" && !Crashes(inquiry, pod);
+  for (const JobPod& pod : evidence.pods) {
+    const bool runs = pod.is_live() && pod.phase == "Running" && !Crashes(evidence, pod);
     if (!runs && pod.phase != "Succeeded") continue;
     any_runs = any_runs || runs;
     ++force.total;
@@ -286,20 +286,20 @@ bool MakesProgress(const Inquiry& inquiry) {
     if (runs) force.role_runs[role] = true;
   }
   if (!any_runs) return false;
-  if (force.total >= inquiry.wanted_pods) return true;
+  if (force.total >= evidence.wanted_pods) return true;
   // A Job's pods that find each other by name wait for each other, though it could be started in waves.
   if (roles.size() == 1 && roles[0].spec["subdomain"]) return false;
-  const StartPlan plan = inquiry.kind.Plan(inquiry.job);
+  const StartPlan plan = evidence.kind.Plan(evidence.job);
   return std::ranges::any_of(plan.stages, [&](const Stage& stage) { return force.Fills(stage); });
 }
 
 // Between two runs nothing is wrong, unless the next cannot be made.
-std::vector<Cause> CausesBetweenRuns(const Inquiry& inquiry) {
+std::vector<Cause> CausesBetweenRuns(const Evidence& evidence) {
   std::vector<Cause> causes;
-  std::optional<Cause> refusal = RefusalCause(inquiry);
-  if (refusal && refusal->objects.front() == ReferenceTo(inquiry.job.root)) causes.push_back(*std::move(refusal));
+  std::optional<Cause> refusal = RefusalCause(evidence);
+  if (refusal && refusal->objects.front() == ReferenceTo(evidence.job.root)) causes.push_back(*std::move(refusal));
   const auto succeeded = [](const JobPod& pod) { return pod.phase == "Succeeded"; };
-  std::optional<Cause> failure = std::ranges::any_of(inquiry.pods, succeeded) ? std::nullopt : FirstFailure(inquiry);
+  std::optional<Cause> failure = std::ranges::any_of(evidence.pods, succeeded) ? std::nullopt : FirstFailure(evidence);
   if (!failure) return causes;
   failure->message = "in the latest run, " + failure->message;
   failure->outlook = Outlook::kWaiting;
@@ -323,29 +323,29 @@ void MergeQueueFindings(std::vector<Cause>& findings, Cause& seen) {
 
 class Diagnostician {
  public:
-  Diagnostician(Inquiry& inquiry, const Settings* settings) : inquiry_(inquiry), settings_(settings) {}
+  Diagnostician(Evidence& evidence, const Settings* settings) : evidence_(evidence), settings_(settings) {}
 
   Diagnosis Run() {
-    result_.state = inquiry_.state;
-    result_.roles = TallyRoles(inquiry_);
-    for (const JobPod& pod : inquiry_.pods) {
+    result_.state = evidence_.state;
+    result_.roles = TallyRoles(evidence_);
+    for (const JobPod& pod : evidence_.pods) {
       if (pod.is_live() && pod.is_scheduled()) result_.held_gpus = SaturatingAdd(result_.held_gpus, pod.Gpus());
     }
-    if (inquiry_.state.state == State::kFailed) {
-      result_.causes = CausesOfFailedJob(inquiry_);
-    } else if (inquiry_.job.root["metadata"]["deletionTimestamp"]) {
+    if (evidence_.state.state == State::kFailed) {
+      result_.causes = CausesOfFailedJob(evidence_);
+    } else if (evidence_.job.root["metadata"]["deletionTimestamp"]) {
       result_.causes = {Deleting()};
-    } else if (inquiry_.state.state != State::kSucceeded) {
+    } else if (evidence_.state.state != State::kSucceeded) {
       ExamineUnfinishedJob();
     }
     if (result_.causes.size() > kMostCauses) result_.causes.resize(kMostCauses);
-    for (Cause& cause : result_.causes) cause.since = std::max(cause.since, inquiry_.released);
+    for (Cause& cause : result_.causes) cause.since = std::max(cause.since, evidence_.released);
     return std::move(result_);
   }
 
  private:
   Cause Deleting() const {
-    const std::vector<std::string> finalizers = ReadStrings(inquiry_.job.root["metadata"]["finalizers"]);
+    const std::vector<std::string> finalizers = ReadStrings(evidence_.job.root["metadata"]["finalizers"]);
     return {.rule = kDeleting,
             .message = "the job is being deleted" +
                        (finalizers.empty() ? "" : ", and waits for " + Relay(Join(finalizers, ", "))),
@@ -356,36 +356,36 @@ class Diagnostician {
 
   void ExamineUnfinishedJob() {
     std::vector<Cause>& causes = result_.causes;
-    const bool running = inquiry_.state.state == State::kRunning;
-    if (RunsOnAnotherCluster(inquiry_)) {
+    const bool running = evidence_.state.state == State::kRunning;
+    if (RunsOnAnotherCluster(evidence_)) {
       if (!running)
-        causes = {QueueCause(inquiry_).value_or(inquiry_.state.state == State::kSuspended ? Suspended(inquiry_)
-                                                                                          : Elsewhere(inquiry_))};
+        causes = {QueueCause(evidence_).value_or(evidence_.state.state == State::kSuspended ? Suspended(evidence_)
+                                                                                            : Elsewhere(evidence_))};
       return;
     }
-    if (inquiry_.runs_on_a_schedule() && inquiry_.state.state == State::kPending) {
-      causes = CausesBetweenRuns(inquiry_);
+    if (evidence_.runs_on_a_schedule() && evidence_.state.state == State::kPending) {
+      causes = CausesBetweenRuns(evidence_);
       return;
     }
-    result_.makes_progress = MakesProgress(inquiry_);
-    std::optional<Cause> held = result_.makes_progress ? std::nullopt : QueueCause(inquiry_);
-    if (!held && inquiry_.state.state == State::kSuspended) held = Suspended(inquiry_);
+    result_.makes_progress = MakesProgress(evidence_);
+    std::optional<Cause> held = result_.makes_progress ? std::nullopt : QueueCause(evidence_);
+    if (!held && evidence_.state.state == State::kSuspended) held = Suspended(evidence_);
     if (held) {
       // Unlike Kueue, a gang scheduler does not say when a job is too large for ever.
-      result_.wants_closer_look = held->rule == kQueueBusy && !inquiry_.job.suspend.is_true();
+      result_.wants_closer_look = held->rule == kQueueBusy && !evidence_.job.suspend.is_true();
       // An operator gives a suspended job a status too, unless it is invalid.
-      result_.wants_closer_look |= held->rule == kSuspended && AwaitsOperator(inquiry_.kind, inquiry_.job);
+      result_.wants_closer_look |= held->rule == kSuspended && AwaitsOperator(evidence_.kind, evidence_.job);
       causes = {*std::move(held)};
       AddManifestCauses(ReadManifest());
       return;
     }
     const auto is_unscheduled = [](const JobPod& pod) { return pod.is_live() && !pod.is_scheduled(); };
-    const bool is_placed = !inquiry_.lacks_pods() && std::ranges::none_of(inquiry_.pods, is_unscheduled);
+    const bool is_placed = !evidence_.lacks_pods() && std::ranges::none_of(evidence_.pods, is_unscheduled);
     ManifestCauses manifest = is_placed || result_.makes_progress ? ManifestCauses() : ReadManifest();
-    inquiry_.node_findings = manifest.of_nodes;
-    causes = ObservedCauses(inquiry_);
+    evidence_.node_findings = manifest.of_nodes;
+    causes = ObservedCauses(evidence_);
     if (running && causes.empty()) {
-      result_.wants_closer_look = !inquiry_.pods.empty() && inquiry_.lacks_pods() && !result_.makes_progress;
+      result_.wants_closer_look = !evidence_.pods.empty() && evidence_.lacks_pods() && !result_.makes_progress;
       return;
     }
     const bool refused = !causes.empty() && Contains({kRefused, kQuotaInUse}, causes.front().rule);
@@ -397,11 +397,11 @@ class Diagnostician {
       result_.wants_closer_look = std::ranges::count(causes, Blame::kJob, &Cause::blame) > 0;
       return;
     }
-    if (std::optional<Cause> gang = PartialGang(inquiry_, causes.front(), refused)) causes.push_back(*std::move(gang));
+    if (std::optional<Cause> gang = PartialGang(evidence_, causes.front(), refused)) causes.push_back(*std::move(gang));
   }
 
   ManifestCauses ReadManifest() const {
-    return settings_ == nullptr ? ManifestCauses() : CausesInManifest(inquiry_, *settings_);
+    return settings_ == nullptr ? ManifestCauses() : CausesInManifest(evidence_, *settings_);
   }
 
   // A manifest's faults show as pods that are never made. Of pods that exist, what was seen says more.
@@ -421,40 +421,40 @@ class Diagnostician {
     for (Cause& cause : manifest.errors) cause.blame = refused ? Blame::kJob : Blame::kUnclear;
     for (Cause& cause : manifest.of_cluster)
       cause.blame = refused || (over_quota && cause.rule == "cluster/quota") ? Blame::kJob : Blame::kUnclear;
-    if (inquiry_.lacks_pods() && (!inquiry_.job.suspend.is_true() || AwaitsOperator(inquiry_.kind, inquiry_.job))) {
+    if (evidence_.lacks_pods() && (!evidence_.job.suspend.is_true() || AwaitsOperator(evidence_.kind, evidence_.job))) {
       causes.insert(causes.begin(), manifest.errors.begin(), manifest.errors.end());
     }
-    if (causes.empty() && OperatorIsSilent(inquiry_)) ExplainSilence();
-    if (inquiry_.lacks_pods() || queued) Append(std::move(manifest.of_cluster), causes);
-    if (causes.empty() && inquiry_.lacks_pods()) Append(std::exchange(manifest.doubts, {}), causes);
+    if (causes.empty() && OperatorIsSilent(evidence_)) ExplainSilence();
+    if (evidence_.lacks_pods() || queued) Append(std::move(manifest.of_cluster), causes);
+    if (causes.empty() && evidence_.lacks_pods()) Append(std::exchange(manifest.doubts, {}), causes);
     if (!suspended) PutRootCauseFirst(causes);
-    if (!inquiry_.pods.empty() || causes.empty() || causes.front().rule != kQueueBusy) return;
+    if (!evidence_.pods.empty() || causes.empty() || causes.front().rule != kQueueBusy) return;
     // What the job will meet when its turn comes, unless that has changed by then.
     for (Cause& cause : manifest.doubts) cause.outlook = Outlook::kWaiting;
     Append(std::move(manifest.doubts), causes);
   }
 
   void ExplainSilence() {
-    const ChildInfo* namesake = inquiry_.kind.info().namesake();
-    const JobFamily::Member* child = BarrenChild(inquiry_);
-    const bool some_live = std::ranges::any_of(inquiry_.pods, &JobPod::is_live);
-    if (OperatorIsSilent(inquiry_)) {
-      result_.causes = {NoOperator(inquiry_, "the operator has written no status, and made nothing for the job",
-                                   inquiry_.kind.info().resource())};
+    const ChildInfo* namesake = evidence_.kind.info().namesake();
+    const JobFamily::Member* child = ChildThatMadeNothing(evidence_);
+    const bool some_live = std::ranges::any_of(evidence_.pods, &JobPod::is_live);
+    if (OperatorIsSilent(evidence_)) {
+      result_.causes = {NoOperator(evidence_, "the operator has written no status, and made nothing for the job",
+                                   evidence_.kind.info().resource())};
     } else if (child != nullptr && namesake != nullptr && child->resource == namesake->type.resource() &&
-               inquiry_.state.reason == JobState().reason) {
-      result_.causes = {
-          NoOperator(inquiry_, fmt::format("{} has no status, and nothing was made for it", ReferenceTo(child->object)),
-                     child->resource)};
-    } else if (some_live && (!inquiry_.lacks_pods() || inquiry_.kind.lifecycle()->RunsInStages(inquiry_.job))) {
+               evidence_.state.reason == JobState().reason) {
+      result_.causes = {NoOperator(
+          evidence_, fmt::format("{} has no status, and nothing was made for it", ReferenceTo(child->object)),
+          child->resource)};
+    } else if (some_live && (!evidence_.lacks_pods() || evidence_.kind.lifecycle()->RunsInStages(evidence_.job))) {
       // Its pods run, and the status is about to say so, or an early stage is at work.
-      result_.wants_closer_look = inquiry_.lacks_pods();
+      result_.wants_closer_look = evidence_.lacks_pods();
     } else {
-      result_.causes = {Unknown(inquiry_)};
+      result_.causes = {Unknown(evidence_)};
     }
   }
 
-  Inquiry& inquiry_;
+  Evidence& evidence_;
   const Settings* settings_;
   Diagnosis result_;
 };
@@ -478,8 +478,8 @@ bool Diagnosis::is_hopeless() const {
 
 Diagnosis Diagnose(const Kind& kind, const Workload& job, const JobFamily& family, const Settings* settings) {
   if (kind.lifecycle() == nullptr) return {};
-  stuck::Inquiry inquiry(kind, job, family);
-  Diagnosis diagnosis = stuck::Diagnostician(inquiry, settings).Run();
+  stuck::Evidence evidence(kind, job, family);
+  Diagnosis diagnosis = stuck::Diagnostician(evidence, settings).Run();
   if (diagnosis.causes.empty()) return diagnosis;
   const KnownCredentials credentials(job.root.json());
   for (Cause& cause : diagnosis.causes) {

@@ -15,7 +15,7 @@ namespace {
 
 constexpr size_t kMostNamedPods = 10;
 
-std::optional<Time> ChangedAt(const Node& object, std::string_view condition) {
+std::optional<Time> ChangedAt(const Field& object, std::string_view condition) {
   return ParseTime(object["status"]["conditions"].find("type", condition)["lastTransitionTime"].text());
 }
 
@@ -33,14 +33,14 @@ void ForgetEarlierRuns(const JobFamily& family, std::vector<JobPod>& pods) {
 }
 
 // A pool that is out of stock, or at a limit, may have no node now and one later.
-bool MayBringNodes(const Node& event) {
+bool MayBringNodes(const Field& event) {
   return event["reason"].text() != "NotTriggerScaleUp" ||
          MentionsAny(event["message"].text(), {"backoff", "not ready for scale-up", "size reached", "limit reached"});
 }
 
 }  // namespace
 
-Inquiry::Inquiry(const Kind& job_kind, const Workload& workload, const JobFamily& job_family)
+Evidence::Evidence(const Kind& job_kind, const Workload& workload, const JobFamily& job_family)
     : kind(job_kind), job(workload), family(job_family), now(job.context->Now()), state(StateOf(kind, job)) {
   for (const JobFamily::Member& member : family.members()) {
     if (member.resource == kPodType.plural) pods.emplace_back(member, family, job);
@@ -53,21 +53,21 @@ Inquiry::Inquiry(const Kind& job_kind, const Workload& workload, const JobFamily
   });
   for (const Role& role : job.roles) wanted_pods = SaturatingAdd(wanted_pods, std::max<int64_t>(role.replicas, 0));
   for (const JobPod& pod : pods) {
-    const Node event = pod.LatestEvent({"TriggeredScaleUp", "NotTriggerScaleUp", "FailedScaleUp", "Nominated"});
+    const Field event = pod.LatestEvent({"TriggeredScaleUp", "NotTriggerScaleUp", "FailedScaleUp", "Nominated"});
     if (event && MayBringNodes(event) && !pod.is_scheduled()) scale_up = event;
   }
   released = std::max(ParseTime(job.root["metadata"]["creationTimestamp"].text()), ChangedAt(job.root, "Suspended"));
-  for (const Node& queued : family.Of(kKueueWorkloads)) released = std::max(released, ChangedAt(queued, "Admitted"));
+  for (const Field& queued : family.Of(kKueueWorkloads)) released = std::max(released, ChangedAt(queued, "Admitted"));
 }
 
-bool Inquiry::lacks_pods() const {
+bool Evidence::lacks_pods() const {
   // A job that runs in waves may have any number of pods that are done.
   if (state.state == State::kPending && std::ranges::none_of(pods, &JobPod::is_live)) return true;
   const auto counts = [](const JobPod& pod) { return pod.is_live() || pod.phase == "Succeeded"; };
   return std::ranges::count_if(pods, counts) < std::max<int64_t>(wanted_pods, 1);
 }
 
-Outlook Inquiry::OutlookAfter(std::optional<Time> start, std::chrono::seconds patience) const {
+Outlook Evidence::OutlookAfter(std::optional<Time> start, std::chrono::seconds patience) const {
   return start && now - *start < patience ? Outlook::kWaiting : Outlook::kNeedsAction;
 }
 
@@ -83,8 +83,8 @@ void PodCauses::Add(const JobPod& pod, Cause cause) {
   if (++shared.pods == 1 || pod.created < shared.since) shared.since = pod.created;
 }
 
-std::vector<Cause> PodCauses::Take(const Inquiry& inquiry) {
-  const int64_t all = std::ranges::count_if(inquiry.pods, &JobPod::is_live);
+std::vector<Cause> PodCauses::Take(const Evidence& evidence) {
+  const int64_t all = std::ranges::count_if(evidence.pods, &JobPod::is_live);
   for (Cause& cause : causes_) cause.message = fmt::format("{} of {} {}", cause.pods, Count(all, "pod"), cause.message);
   return std::move(causes_);
 }
@@ -106,6 +106,6 @@ std::string Relay(std::string_view message) {
   return Relayed(message, 600);
 }
 
-std::string PathInManifest(const Node& field) { return field.nowhere() ? "" : field.origin().path.str(); }
+std::string PathInManifest(const Field& field) { return field.nowhere() ? "" : field.origin().path.str(); }
 
 }  // namespace jobgate::stuck

@@ -22,8 +22,8 @@ inline constexpr std::chrono::seconds kTimeToAnswer{10};
 inline constexpr std::chrono::seconds kTimeToWork{120};
 
 // A job, and all that is known about it.
-struct Inquiry {
-  Inquiry(const Kind& job_kind, const Workload& workload, const JobFamily& job_family);
+struct Evidence {
+  Evidence(const Kind& job_kind, const Workload& workload, const JobFamily& job_family);
 
   const Kind& kind;
   const Workload& job;
@@ -33,7 +33,7 @@ struct Inquiry {
   std::vector<JobPod> pods;
   int64_t wanted_pods = 0;
   std::optional<Time> released;  // When it was created, or last resumed or admitted.
-  Node scale_up;  // An autoscaler's event, if it is adding nodes for a pod that waits, or will try again.
+  Field scale_up;  // An autoscaler's event, if it is adding nodes for a pod that waits, or will try again.
 
   std::vector<Finding> node_findings;  // Of the cluster/ rules: why the nodes that there are will never do.
   mutable std::map<std::string_view, std::string_view> pull_errors;  // By image, as they are worked out.
@@ -52,7 +52,7 @@ class PodCauses {
  public:
   // `cause.message` continues "3 of 8 pods ". Of causes with one identity, the first gives the wording.
   void Add(const JobPod& pod, Cause cause);
-  std::vector<Cause> Take(const Inquiry& inquiry);
+  std::vector<Cause> Take(const Evidence& evidence);
 
  private:
   std::vector<Cause> causes_;
@@ -60,27 +60,27 @@ class PodCauses {
 };
 
 // Why a queue holds the job back; nothing if none does.
-std::optional<Cause> QueueCause(const Inquiry& inquiry);
+std::optional<Cause> QueueCause(const Evidence& evidence);
 // What the API server refused when the job's controllers made its children or pods.
-std::optional<Cause> RefusalCause(const Inquiry& inquiry);
+std::optional<Cause> RefusalCause(const Evidence& evidence);
 // For a live pod with no node.
-Cause SchedulingCause(const Inquiry& inquiry, const JobPod& pod);
+Cause SchedulingCause(const Evidence& evidence, const JobPod& pod);
 // For a live pod that has a node. Nothing if it runs well, or crashes.
-std::optional<Cause> StartCause(const Inquiry& inquiry, const JobPod& pod);
+std::optional<Cause> StartCause(const Evidence& evidence, const JobPod& pod);
 // Whether a container of a live pod keeps failing.
-bool Crashes(const Inquiry& inquiry, const JobPod& pod);
+bool Crashes(const Evidence& evidence, const JobPod& pod);
 // Whether the containers that do the pod's work run steadily, whatever is wrong with its sidecars.
-bool MainContainersRun(const Inquiry& inquiry, const JobPod& pod);
+bool MainContainersRun(const Evidence& evidence, const JobPod& pod);
 // The first crash among such pods.
-Cause CrashCause(const Inquiry& inquiry, std::span<const JobPod* const> crashing);
+Cause CrashCause(const Evidence& evidence, std::span<const JobPod* const> crashing);
 // One of its containers has failed, and it has neither ended nor restarted that container.
-bool OutlivesAFailure(const Inquiry& inquiry, const JobPod& pod);
+bool OutlivesAFailure(const Evidence& evidence, const JobPod& pod);
 // `pods` is not empty, and each of them outlives a failure.
-Cause OutlivedFailureCause(const Inquiry& inquiry, std::span<const JobPod* const> pods);
+Cause OutlivedFailureCause(const Evidence& evidence, std::span<const JobPod* const> pods);
 // The pod that failed first, and how; nothing if none is known to have failed.
-std::optional<Cause> FirstFailure(const Inquiry& inquiry);
+std::optional<Cause> FirstFailure(const Evidence& evidence);
 // For a job that has failed.
-Cause CauseOfEnd(const Inquiry& inquiry);
+Cause CauseOfEnd(const Evidence& evidence);
 
 // Whether the operator adds this init container, which only waits for another pod.
 bool WaitsForPeer(const JobPod& pod, const JobPod::ContainerStatus& container);
@@ -92,6 +92,6 @@ std::string_view TextAfter(std::string_view text, std::string_view before, std::
 // Another program's message, made fit to be part of ours.
 std::string Relay(std::string_view message);
 // The path of a field in the job's manifest; empty if it is nowhere.
-std::string PathInManifest(const Node& field);
+std::string PathInManifest(const Field& field);
 
 }  // namespace jobgate::stuck

@@ -95,9 +95,9 @@ void AddChildTypes(const Catalog& catalog, const Kind& kind, std::vector<StoredT
   }
 }
 
-bool HasRestarted(const Node& status) {
+bool HasRestarted(const Field& status) {
   for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
-    for (const Node container : status[list].items()) {
+    for (const Field container : status[list].items()) {
       if (container["restartCount"].integer() > 0) return true;
     }
   }
@@ -106,7 +106,7 @@ bool HasRestarted(const Node& status) {
 
 bool NeedsNoDetail(const Json& pod) {
   const Tree tree(pod);
-  const Node status = tree.root()["status"];
+  const Field status = tree.root()["status"];
   if (status["phase"].text() == "Succeeded") return true;
   return status["phase"].text() == "Running" && status["conditions"].find("type", "Ready")["status"].text() == "True" &&
          !HasRestarted(status);

@@ -41,7 +41,7 @@ PodFailure::How HowOfExit(int64_t code) {
 
 std::optional<PodFailure> FailureOfContainer(const JobPod& pod, const JobPod::ContainerStatus& container,
                                              bool previous) {
-  const Node ended = container.status[previous ? "lastState" : "state"]["terminated"];
+  const Field ended = container.status[previous ? "lastState" : "state"]["terminated"];
   const int64_t code = ended["exitCode"].integer().value_or(0);
   const bool out_of_memory = ended["reason"].text() == "OOMKilled";
   if (code == 0 && !out_of_memory) return std::nullopt;
@@ -61,12 +61,12 @@ std::optional<PodFailure> FailureOfContainer(const JobPod& pod, const JobPod::Co
 // What was done to the pod from outside, which is why its containers ended.
 std::optional<PodFailure> Disruption(const JobPod& pod) {
   using How = PodFailure::How;
-  const Node condition = pod.condition("DisruptionTarget");
+  const Field condition = pod.condition("DisruptionTarget");
   const bool targeted = condition["status"].text() == "True";
   const std::string_view reason = pod.root["status"]["reason"].text();
   if (!targeted && (pod.phase != "Failed" || reason.empty())) return std::nullopt;
   const bool preempted = reason == "Preempting" || (targeted && Mentions(condition["reason"].text(), "Preempt"));
-  const Node message = pod.root["status"]["message"];
+  const Field message = pod.root["status"]["message"];
   PodFailure failure{.pod_name = std::string(pod.name),
                      .pod = &pod,
                      .how = preempted ? How::kPreempted : How::kEvicted,
@@ -110,12 +110,12 @@ std::optional<PodFailure> StandingFailure(const JobPod& pod) {
 }
 
 // An operator that deletes a failed pod may leave "Pod: NAMESPACE.NAME exited with code N".
-void AddFailuresOfDeletedPods(const Inquiry& inquiry, std::vector<PodFailure>& failures) {
+void AddFailuresOfDeletedPods(const Evidence& evidence, std::vector<PodFailure>& failures) {
   std::set<std::string, std::less<>> known;
   for (const PodFailure& failure : failures) known.insert(failure.pod_name);
-  for (const Node& event : inquiry.family.EventsAbout(inquiry.job.root)) {
+  for (const Field& event : evidence.family.EventsAbout(evidence.job.root)) {
     const std::string_view message = event["message"].text();
-    const std::string_view name = TextAfter(message, fmt::format("Pod: {}.", inquiry.job.namespace_name), " ");
+    const std::string_view name = TextAfter(message, fmt::format("Pod: {}.", evidence.job.namespace_name), " ");
     const std::string_view number = TextAfter(message, "exited with code ", " ");
     int64_t code = 0;
     std::from_chars(number.data(), number.data() + number.size(), code);
@@ -149,10 +149,10 @@ std::string_view MeaningOfExitCode(int64_t code) {
 }
 
 // The message continues the pod's name.
-Cause CauseOfFailure(const Inquiry& inquiry, const PodFailure& failure) {
+Cause CauseOfFailure(const Evidence& evidence, const PodFailure& failure) {
   using How = PodFailure::How;
   Cause cause{.outlook = Outlook::kFinal, .objects = {"Pod/" + Printable(failure.pod_name)}, .pods = 1};
-  const Node written = failure.pod == nullptr ? Node() : failure.pod->WrittenContainer(failure.container);
+  const Field written = failure.pod == nullptr ? Field() : failure.pod->WrittenContainer(failure.container);
   const std::string container = failure.container.empty() ? "it" : "its container " + Quote(failure.container);
   const std::string detail = failure.detail.empty() ? "" : ": " + Relay(failure.detail);
   if (failure.pod != nullptr && !failure.container.empty()) {
@@ -160,7 +160,7 @@ Cause CauseOfFailure(const Inquiry& inquiry, const PodFailure& failure) {
   }
   if (failure.how == How::kOutOfMemory) {
     const auto status = std::ranges::find(failure.pod->containers, failure.container, &JobPod::ContainerStatus::name);
-    const Node limit = status->spec["resources"]["limits"]["memory"];
+    const Field limit = status->spec["resources"]["limits"]["memory"];
     cause.rule = kOutOfMemory;
     cause.message = fmt::format("{} ran out of memory (OOMKilled){}", container,
                                 limit ? " at its limit of " + Relay(limit.text()) : "");
@@ -186,7 +186,7 @@ Cause CauseOfFailure(const Inquiry& inquiry, const PodFailure& failure) {
                                 MeaningOfExitCode(failure.exit_code), detail);
     cause.fix = !cause.log ? "the pod is gone, so look for its log wherever the cluster keeps them"
                            : fmt::format("read its log: `kubectl logs -n {} {} -c {}{}`",
-                                         Printable(inquiry.job.namespace_name), Printable(failure.pod_name),
+                                         Printable(evidence.job.namespace_name), Printable(failure.pod_name),
                                          Printable(failure.container), failure.previous ? " --previous" : "");
     const bool no_command = failure.exit_code == 126 || failure.exit_code == 127;
     if (written && no_command) cause.field = PathInManifest(written["command"]);
@@ -195,7 +195,7 @@ Cause CauseOfFailure(const Inquiry& inquiry, const PodFailure& failure) {
 }
 
 // `failures` has one for each pod, and is not empty.
-Cause CauseOfFirst(const Inquiry& inquiry, std::vector<PodFailure> failures) {
+Cause CauseOfFirst(const Evidence& evidence, std::vector<PodFailure> failures) {
   std::ranges::stable_sort(failures, {}, &PodFailure::at);
   const Time earliest = failures.front().at;
   const auto later =
@@ -210,7 +210,7 @@ Cause CauseOfFirst(const Inquiry& inquiry, std::vector<PodFailure> failures) {
                        1;
   const int64_t followers = std::ssize(failures) - 1 - ties;
 
-  Cause cause = CauseOfFailure(inquiry, first);
+  Cause cause = CauseOfFailure(evidence, first);
   cause.message =
       fmt::format("{} failed{}: {}", Printable(first.pod_name), failures.size() > 1 ? " first" : "", cause.message);
   if (ties > 0)
@@ -226,13 +226,13 @@ Cause CauseOfFirst(const Inquiry& inquiry, std::vector<PodFailure> failures) {
 
 enum class Crashing { kNo, kRunsForNow, kDown };
 
-Crashing CrashingOf(const Inquiry& inquiry, const JobPod& pod, const JobPod::ContainerStatus& container) {
+Crashing CrashingOf(const Evidence& evidence, const JobPod& pod, const JobPod::ContainerStatus& container) {
   if (WaitsForPeer(pod, container)) return Crashing::kNo;
   const int64_t restarts = container.status["restartCount"].integer().value_or(0);
-  const Node state = container.status["state"];
+  const Field state = container.status["state"];
   if (state["waiting"]["reason"].text() == "CrashLoopBackOff") return Crashing::kDown;
   if (restarts > 0 && state["terminated"]["exitCode"].integer().value_or(0) != 0) return Crashing::kDown;
-  const Node last = container.status["lastState"]["terminated"];
+  const Field last = container.status["lastState"]["terminated"];
   const auto started = ParseTime(state["running"]["startedAt"].text());
   const auto last_started = ParseTime(last["startedAt"].text());
   const auto last_ended = ParseTime(last["finishedAt"].text());
@@ -241,8 +241,8 @@ Crashing CrashingOf(const Inquiry& inquiry, const JobPod& pod, const JobPod::Con
   }
   // It has yet to get clearly further than last time.
   const std::chrono::seconds last_run = *last_ended - *last_started;
-  return last_run < kHealthyRun && inquiry.now - *started < last_run + std::chrono::minutes(1) ? Crashing::kRunsForNow
-                                                                                               : Crashing::kNo;
+  return last_run < kHealthyRun && evidence.now - *started < last_run + std::chrono::minutes(1) ? Crashing::kRunsForNow
+                                                                                                : Crashing::kNo;
 }
 
 // The node's runtime could not start it, as when the GPU driver is broken, and not for a command that is missing.
@@ -269,13 +269,13 @@ std::string OnOneLine(std::string_view text) {
   return line;
 }
 
-Cause CauseInFailedStatus(const Inquiry& inquiry) {
-  const JobState& state = inquiry.state;
+Cause CauseInFailedStatus(const Evidence& evidence) {
+  const JobState& state = evidence.state;
   Cause cause{
       .rule = kFailed,
       .message = fmt::format("the job failed ({}){}{}", Relay(state.reason), state.message.empty() ? "" : ": ",
                              Relay(state.message)),
-      .fix = inquiry.family.Knows(kPodType.plural)
+      .fix = evidence.family.Knows(kPodType.plural)
                  ? "no failed pod is left to tell more; to keep them next time, have the operator leave its pods"
                  : "its pods were not read; they may tell more",
       .outlook = Outlook::kFinal};
@@ -283,8 +283,8 @@ Cause CauseInFailedStatus(const Inquiry& inquiry) {
     cause.rule = kDeadline;
     cause.message = "the job reached its deadline: " + Relay(state.message.empty() ? state.reason : state.message);
     cause.fix = "raise the deadline, or continue from a checkpoint in a new job";
-    const auto set = std::ranges::find_if(inquiry.job.deadlines, &Node::exists);
-    if (set != inquiry.job.deadlines.end()) cause.field = PathInManifest(*set);
+    const auto set = std::ranges::find_if(evidence.job.deadlines, &Field::exists);
+    if (set != evidence.job.deadlines.end()) cause.field = PathInManifest(*set);
   } else if (WasStopped(state) || state.reason == kMarkedFailedReason) {
     cause.rule = kMarkedFailed;
     cause.message = Relayed(OnOneLine(state.message), 2000);
@@ -295,31 +295,31 @@ Cause CauseInFailedStatus(const Inquiry& inquiry) {
 
 }  // namespace
 
-bool Crashes(const Inquiry& inquiry, const JobPod& pod) {
+bool Crashes(const Evidence& evidence, const JobPod& pod) {
   return std::ranges::any_of(
-      pod.containers, [&](const auto& container) { return CrashingOf(inquiry, pod, container) != Crashing::kNo; });
+      pod.containers, [&](const auto& container) { return CrashingOf(evidence, pod, container) != Crashing::kNo; });
 }
 
-bool MainContainersRun(const Inquiry& inquiry, const JobPod& pod) {
+bool MainContainersRun(const Evidence& evidence, const JobPod& pod) {
   const auto uses_gpus = [](const JobPod::ContainerStatus& container) { return !container.init && HasGpus(container); };
   const bool by_gpus = std::ranges::any_of(pod.containers, uses_gpus);
   bool found = false;
   for (const JobPod::ContainerStatus& container : pod.containers) {
     if (by_gpus ? !uses_gpus(container) : container.init || container.name != FirstContainer(pod)) continue;
-    if (!container.status["state"]["running"] || CrashingOf(inquiry, pod, container) != Crashing::kNo) return false;
+    if (!container.status["state"]["running"] || CrashingOf(evidence, pod, container) != Crashing::kNo) return false;
     found = true;
   }
   return found;
 }
 
-Cause CrashCause(const Inquiry& inquiry, std::span<const JobPod* const> crashing) {
+Cause CrashCause(const Evidence& evidence, std::span<const JobPod* const> crashing) {
   std::vector<PodFailure> failures;
   int64_t restarts = 0;
   bool down = false;
   for (const JobPod* pod : crashing) {
     std::optional<PodFailure> failure;
     for (const JobPod::ContainerStatus& container : pod->containers) {
-      const Crashing how = CrashingOf(inquiry, *pod, container);
+      const Crashing how = CrashingOf(evidence, *pod, container);
       if (how == Crashing::kNo) continue;
       down = down || how == Crashing::kDown;
       restarts = std::max(restarts, container.status["restartCount"].integer().value_or(0));
@@ -333,14 +333,14 @@ Cause CrashCause(const Inquiry& inquiry, std::span<const JobPod* const> crashing
   const PodFailure& telling = *std::ranges::min_element(failures, {}, [](const PodFailure& failure) {
     return std::tuple(failure.how, failure.exit_code == 1, failure.at);
   });
-  Cause cause = CauseOfFailure(inquiry, telling);
+  Cause cause = CauseOfFailure(evidence, telling);
   cause.message = fmt::format("{} of {} cannot stay up, after {}: in {}, {}", crashing.size(),
-                              Count(std::ranges::count_if(inquiry.pods, &JobPod::is_live), "pod"),
+                              Count(std::ranges::count_if(evidence.pods, &JobPod::is_live), "pod"),
                               Count(restarts, "restart"), Printable(telling.pod_name), cause.message);
   if (cause.rule == kExitCode) cause.rule = kCrashLoop;
   cause.subject.clear();
   cause.outlook = cause.rule == kOutOfMemory ? Outlook::kFinal : Outlook::kNeedsAction;
-  const auto works_on = [&](const JobPod* pod) { return MainContainersRun(inquiry, *pod); };
+  const auto works_on = [&](const JobPod* pod) { return MainContainersRun(evidence, *pod); };
   cause.blame = RuntimeIsAtFault(telling) || std::ranges::all_of(crashing, works_on) ? Blame::kUnclear : Blame::kJob;
   cause.pods = std::ssize(crashing);
   cause.since = telling.pod->created;
@@ -348,40 +348,40 @@ Cause CrashCause(const Inquiry& inquiry, std::span<const JobPod* const> crashing
   return cause;
 }
 
-bool OutlivesAFailure(const Inquiry& inquiry, const JobPod& pod) {
-  return pod.phase == "Running" && StandingFailure(pod) && !Crashes(inquiry, pod);
+bool OutlivesAFailure(const Evidence& evidence, const JobPod& pod) {
+  return pod.phase == "Running" && StandingFailure(pod) && !Crashes(evidence, pod);
 }
 
 // The kubelet takes a moment to end such a pod, and never does while another of its containers runs.
-Cause OutlivedFailureCause(const Inquiry& inquiry, std::span<const JobPod* const> pods) {
+Cause OutlivedFailureCause(const Evidence& evidence, std::span<const JobPod* const> pods) {
   std::vector<PodFailure> failures;
   for (const JobPod* pod : pods) failures.push_back(StandingFailure(*pod).value());
   const Time first = std::ranges::min(failures, {}, &PodFailure::at).at;
-  Cause cause = CauseOfFirst(inquiry, std::move(failures));
-  const bool works_on = std::ranges::all_of(pods, [&](const JobPod* pod) { return MainContainersRun(inquiry, *pod); });
+  Cause cause = CauseOfFirst(evidence, std::move(failures));
+  const bool works_on = std::ranges::all_of(pods, [&](const JobPod* pod) { return MainContainersRun(evidence, *pod); });
   cause.message += "; its pod has not ended, and will not while another of its containers runs";
-  cause.outlook = works_on || first == Time::max() ? Outlook::kWaiting : inquiry.OutlookAfter(first, kTimeToWork);
+  cause.outlook = works_on || first == Time::max() ? Outlook::kWaiting : evidence.OutlookAfter(first, kTimeToWork);
   cause.blame = Blame::kUnclear;
   if (first != Time::max()) cause.since = first;
   return cause;
 }
 
-std::optional<Cause> FirstFailure(const Inquiry& inquiry) {
+std::optional<Cause> FirstFailure(const Evidence& evidence) {
   std::vector<PodFailure> failures;
-  for (const JobPod& pod : inquiry.pods) {
-    if (pod.phase == "Succeeded" || (pod.is_live() && inquiry.state.state != State::kFailed)) continue;
+  for (const JobPod& pod : evidence.pods) {
+    if (pod.phase == "Succeeded" || (pod.is_live() && evidence.state.state != State::kFailed)) continue;
     if (std::optional<PodFailure> failure = FailureOfPod(pod)) failures.push_back(*std::move(failure));
   }
-  if (inquiry.state.state == State::kFailed) AddFailuresOfDeletedPods(inquiry, failures);
+  if (evidence.state.state == State::kFailed) AddFailuresOfDeletedPods(evidence, failures);
   if (failures.empty()) return std::nullopt;
-  return CauseOfFirst(inquiry, std::move(failures));
+  return CauseOfFirst(evidence, std::move(failures));
 }
 
-Cause CauseOfEnd(const Inquiry& inquiry) {
-  Cause told = CauseInFailedStatus(inquiry);
+Cause CauseOfEnd(const Evidence& evidence) {
+  Cause told = CauseInFailedStatus(evidence);
   // The pods of a job that was ended from outside were killed for that.
   if (told.rule != kFailed) return told;
-  return FirstFailure(inquiry).value_or(told);
+  return FirstFailure(evidence).value_or(told);
 }
 
 }  // namespace jobgate::stuck

@@ -9,26 +9,26 @@
 
 namespace jobgate {
 
-const OwnerIndex::Shelf& OwnerIndex::ShelfOf(const std::string& resource, std::string_view namespace_name) {
-  const auto [shelf, is_new] = shelves_.try_emplace({resource, std::string(namespace_name)});
+const OwnerIndex::OwnedObjects& OwnerIndex::IndexOf(const std::string& resource, std::string_view namespace_name) {
+  const auto [owned, is_new] = indexes_.try_emplace({resource, std::string(namespace_name)});
   if (is_new) {
-    shelf->second.listing = source_->List(resource, namespace_name);
-    for (const auto& object : shelf->second.listing.objects) {
-      if (!object->owner.empty()) shelf->second.by_owner[object->owner].push_back(object.get());
+    owned->second.listing = source_->List(resource, namespace_name);
+    for (const auto& object : owned->second.listing.objects) {
+      if (!object->owner.empty()) owned->second.by_owner[object->owner].push_back(object.get());
     }
   }
-  return shelf->second;
+  return owned->second;
 }
 
 OwnerIndex::Objects OwnerIndex::OwnedBy(const std::string& resource, std::string_view namespace_name,
                                         std::string_view owner) {
-  const Shelf& shelf = ShelfOf(resource, namespace_name);
-  const auto found = shelf.by_owner.find(owner);
-  return found == shelf.by_owner.end() ? Objects() : Objects(found->second);
+  const OwnedObjects& owned = IndexOf(resource, namespace_name);
+  const auto found = owned.by_owner.find(owner);
+  return found == owned.by_owner.end() ? Objects() : Objects(found->second);
 }
 
 bool OwnerIndex::IsComplete(const std::string& resource, std::string_view namespace_name) {
-  return ShelfOf(resource, namespace_name).listing.complete;
+  return IndexOf(resource, namespace_name).listing.complete;
 }
 
 JobFamily::JobFamily(const Catalog& catalog, const Kind& kind, const Workload& job, OwnerIndex& index)
@@ -54,12 +54,12 @@ JobFamily::JobFamily(const Catalog& catalog, const Kind& kind, const Workload& j
   if (index.IsComplete(std::string(kEvents), job.namespace_name)) complete_.emplace(kEvents);
 }
 
-void JobFamily::AddEventsAbout(const Node& object, std::string_view namespace_name, OwnerIndex& index) {
-  const Node metadata = object["metadata"];
-  std::vector<Node> events;
+void JobFamily::AddEventsAbout(const Field& object, std::string_view namespace_name, OwnerIndex& index) {
+  const Field metadata = object["metadata"];
+  std::vector<Field> events;
   for (const StoredObject* stored : index.OwnedBy(std::string(kEvents), namespace_name, metadata["name"].text())) {
-    const Node event = kept_.emplace_back(stored->Parse()).tree.root();
-    const Node about = event["involvedObject"];
+    const Field event = kept_.emplace_back(stored->Parse()).tree.root();
+    const Field about = event["involvedObject"];
     const bool same = about["uid"] && metadata["uid"] ? about["uid"].text() == metadata["uid"].text()
                                                       : about["kind"].text() == object["kind"].text();
     if (same && event["source"]["component"].text() != kEventSource) events.push_back(event);
@@ -72,17 +72,17 @@ bool JobFamily::IsGangGroup(std::string_view resource) const {
   return gang_scheduler_ != nullptr && gang_scheduler_->group_type().resource() == resource;
 }
 
-std::vector<Node> JobFamily::Of(std::string_view resource) const {
-  std::vector<Node> objects;
+std::vector<Field> JobFamily::Of(std::string_view resource) const {
+  std::vector<Field> objects;
   for (const Member& member : members_) {
     if (member.resource == resource) objects.push_back(member.object);
   }
   return objects;
 }
 
-std::span<const Node> JobFamily::EventsAbout(const Node& object) const {
+std::span<const Field> JobFamily::EventsAbout(const Field& object) const {
   const auto found = events_.find(&object.json());
-  return found == events_.end() ? std::span<const Node>() : found->second;
+  return found == events_.end() ? std::span<const Field>() : found->second;
 }
 
 std::vector<std::string> ResourcesOf(std::span<const StoredType> types) {
@@ -93,15 +93,15 @@ std::vector<std::string> ResourcesOf(std::span<const StoredType> types) {
   return resources;
 }
 
-Time TimeOfEvent(const Node& event) {
+Time TimeOfEvent(const Field& event) {
   Time latest;
-  for (const Node& field : {event["lastTimestamp"], event["eventTime"], event["series"]["lastObservedTime"]}) {
+  for (const Field& field : {event["lastTimestamp"], event["eventTime"], event["series"]["lastObservedTime"]}) {
     latest = std::max(latest, ParseTime(field.text()).value_or(Time()));
   }
   return latest != Time() ? latest : ParseTime(event["metadata"]["creationTimestamp"].text()).value_or(Time());
 }
 
-std::string ReferenceTo(const Node& object) {
+std::string ReferenceTo(const Field& object) {
   return Printable(fmt::format("{}/{}", object["kind"].text(), object["metadata"]["name"].text()));
 }
 

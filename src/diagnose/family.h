@@ -30,14 +30,14 @@ class OwnerIndex {
   bool IsComplete(const std::string& resource, std::string_view namespace_name);
 
  private:
-  struct Shelf {
+  struct OwnedObjects {
     Listing listing;
     std::unordered_map<std::string_view, std::vector<const StoredObject*>> by_owner;
   };
-  const Shelf& ShelfOf(const std::string& resource, std::string_view namespace_name);
+  const OwnedObjects& IndexOf(const std::string& resource, std::string_view namespace_name);
 
   const Context* source_;
-  std::map<std::pair<std::string, std::string>, Shelf> shelves_;
+  std::map<std::pair<std::string, std::string>, OwnedObjects> indexes_;
 };
 
 // What a job owns, directly or not, and the events about all of that. Names are reused, so it goes by uid.
@@ -45,7 +45,7 @@ class JobFamily {
  public:
   struct Member {
     std::string resource;
-    Node object;
+    Field object;
     std::string owner_uid;
 
     std::string_view name() const { return object["metadata"]["name"].text(); }
@@ -53,7 +53,7 @@ class JobFamily {
   };
 
   JobFamily(const Catalog& catalog, const Kind& kind, const Workload& job, OwnerIndex& index);
-  // A copy's Nodes would still point into the original.
+  // A copy's Fields would still point into the original.
   JobFamily(const JobFamily&) = delete;
   JobFamily& operator=(const JobFamily&) = delete;
 
@@ -66,9 +66,9 @@ class JobFamily {
   const std::vector<std::string>& resources() const { return resources_; }
   // Owners come before what they own.
   const std::vector<Member>& members() const { return members_; }
-  std::vector<Node> Of(std::string_view resource) const;
+  std::vector<Field> Of(std::string_view resource) const;
   // About the job or a member, oldest first. jobgate's own are left out.
-  std::span<const Node> EventsAbout(const Node& object) const;
+  std::span<const Field> EventsAbout(const Field& object) const;
   // Whether it has all that there are. If not, that it has none proves nothing.
   bool Knows(std::string_view resource) const { return complete_.contains(resource); }
 
@@ -79,13 +79,13 @@ class JobFamily {
     Tree tree;
   };
 
-  void AddEventsAbout(const Node& object, std::string_view namespace_name, OwnerIndex& index);
+  void AddEventsAbout(const Field& object, std::string_view namespace_name, OwnerIndex& index);
 
   const GangScheduler* gang_scheduler_;
   std::vector<std::string> resources_;
   std::list<Kept> kept_;
   std::vector<Member> members_;
-  std::map<const Json*, std::vector<Node>> events_;
+  std::map<const Json*, std::vector<Field>> events_;
   std::set<std::string, std::less<>> complete_;
 };
 
@@ -93,9 +93,9 @@ class JobFamily {
 std::vector<std::string> ResourcesOf(std::span<const StoredType> types);
 
 // When an Event last happened.
-Time TimeOfEvent(const Node& event);
+Time TimeOfEvent(const Field& event);
 
 // "Pod/asr-worker-0".
-std::string ReferenceTo(const Node& object);
+std::string ReferenceTo(const Field& object);
 
 }  // namespace jobgate

@@ -10,15 +10,15 @@
 namespace jobgate {
 namespace {
 
-bool HasContainersOf(const Role& role, const Node& pod) {
+bool HasContainersOf(const Role& role, const Field& pod) {
   return !role.containers.empty() && std::ranges::all_of(role.containers, [&](const Container& container) {
-    const Node made = pod["spec"][container.init ? "initContainers" : "containers"].find("name", container.name);
-    return made && made["image"].text() == container.node["image"].text();
+    const Field made = pod["spec"][container.init ? "initContainers" : "containers"].find("name", container.name);
+    return made && made["image"].text() == container.field["image"].text();
   });
 }
 
 // Each operator names the role in a label of its own, and most do so in the pod's name too.
-int LikenessTo(const Role& role, const Node& pod, const Workload& job) {
+int LikenessTo(const Role& role, const Field& pod, const Workload& job) {
   const std::string wanted = Lower(role.name);
   int likeness = HasContainersOf(role, pod) ? 1 : 0;
   std::string_view name = pod["metadata"]["name"].text();
@@ -32,7 +32,7 @@ int LikenessTo(const Role& role, const Node& pod, const Workload& job) {
   return likeness;
 }
 
-const Role* RoleOfPod(const Node& pod, const Workload& job) {
+const Role* RoleOfPod(const Field& pod, const Workload& job) {
   constexpr size_t kMostRolesCompared = 100;
   if (job.roles.size() == 1) return job.roles.data();
   const Role* best = nullptr;
@@ -57,7 +57,7 @@ JobPod::JobPod(const JobFamily::Member& member, const JobFamily& family, const W
       role(RoleOfPod(root, job)),
       events(family.EventsAbout(root)) {
   for (const bool init : {true, false}) {
-    for (const Node status : root["status"][init ? "initContainerStatuses" : "containerStatuses"].items()) {
+    for (const Field status : root["status"][init ? "initContainerStatuses" : "containerStatuses"].items()) {
       const std::string_view container = status["name"].text();
       containers.push_back(
           {container, status, root["spec"][init ? "initContainers" : "containers"].find("name", container), init});
@@ -70,9 +70,9 @@ bool JobPod::is_scheduled() const {
          condition("PodScheduled")["status"].text() == "True";
 }
 
-Node JobPod::LatestEvent(std::initializer_list<std::string_view> reasons) const {
-  Node latest;
-  for (const Node& event : events) {
+Field JobPod::LatestEvent(std::initializer_list<std::string_view> reasons) const {
+  Field latest;
+  for (const Field& event : events) {
     if (Contains(reasons, event["reason"].text())) latest = event;
   }
   return latest;
@@ -86,26 +86,26 @@ int64_t JobPod::Gpus() const {
   return total.units();
 }
 
-Node JobPod::WrittenContainer(std::string_view container) const {
+Field JobPod::WrittenContainer(std::string_view container) const {
   if (role == nullptr) return {};
   const auto found = std::ranges::find(role->containers, container, &Container::name);
-  return found == role->containers.end() ? Node() : found->node;
+  return found == role->containers.end() ? Field() : found->field;
 }
 
 std::string JobPod::Status() const {
   const auto word = [](std::string_view text) { return Relayed(text, 40); };
   if (phase == "Succeeded") return "Completed";
   if (root["metadata"]["deletionTimestamp"] && !has_ended()) return "Terminating";
-  if (const Node reason = root["status"]["reason"]; !reason.text().empty()) return word(reason.text());
-  if (const Node reason = condition("PodScheduled")["reason"];
+  if (const Field reason = root["status"]["reason"]; !reason.text().empty()) return word(reason.text());
+  if (const Field reason = condition("PodScheduled")["reason"];
       !is_scheduled() && reason && reason.text() != "Schedulable")
     return word(reason.text());
   for (const ContainerStatus& container : containers) {
     const std::string prefix = container.init ? "Init:" : "";
-    const Node ended = container.status["state"]["terminated"];
+    const Field ended = container.status["state"]["terminated"];
     if (ended["exitCode"].integer().value_or(0) != 0)
       return prefix + word(ended["reason"] ? ended["reason"].text() : "Error");
-    if (const Node reason = container.waiting()["reason"]) return prefix + word(reason.text());
+    if (const Field reason = container.waiting()["reason"]) return prefix + word(reason.text());
     if (container.init && !container.is_sidecar() && container.status["state"]["running"]) return "Init:Running";
   }
   if (phase == "Running" && condition("Ready")["status"].text() == "False") return "NotReady";

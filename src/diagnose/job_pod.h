@@ -15,17 +15,17 @@ namespace jobgate {
 struct JobPod {
   struct ContainerStatus {
     std::string_view name;
-    Node status;
-    Node spec;
+    Field status;
+    Field spec;
     bool init = false;
 
     bool is_sidecar() const { return init && spec["restartPolicy"].text() == "Always"; }
-    Node waiting() const { return status["state"]["waiting"]; }
+    Field waiting() const { return status["state"]["waiting"]; }
   };
 
   JobPod(const JobFamily::Member& member, const JobFamily& family, const Workload& job);
 
-  Node root;
+  Field root;
   std::string_view name;
   std::string_view owner_uid;
   std::string_view phase;
@@ -33,18 +33,18 @@ struct JobPod {
   std::optional<Time> created;
   const Role* role = nullptr;               // Null if that cannot be told.
   std::vector<ContainerStatus> containers;  // Init containers first.
-  std::span<const Node> events;             // Oldest first.
+  std::span<const Field> events;            // Oldest first.
 
   bool has_ended() const { return phase == "Succeeded" || phase == "Failed"; }
   // It has not ended, and is not being deleted.
   bool is_live() const { return !has_ended() && !root["metadata"]["deletionTimestamp"]; }
   bool is_scheduled() const;
-  Node condition(std::string_view type) const { return root["status"]["conditions"].find("type", type); }
+  Field condition(std::string_view type) const { return root["status"]["conditions"].find("type", type); }
   // The latest with one of these reasons; nowhere if there is none.
-  Node LatestEvent(std::initializer_list<std::string_view> reasons) const;
+  Field LatestEvent(std::initializer_list<std::string_view> reasons) const;
   int64_t Gpus() const;
   // In the job's manifest; nowhere if the role is unknown, or the operator added the container.
-  Node WrittenContainer(std::string_view container) const;
+  Field WrittenContainer(std::string_view container) const;
   // A word or two, as in the STATUS column of `kubectl get pods`.
   std::string Status() const;
 };

@@ -26,16 +26,16 @@ bool KeepsJobFromRunning(const Finding& finding, const Workload& job) {
 
 }  // namespace
 
-ManifestCauses CausesInManifest(const Inquiry& inquiry, const Settings& settings) {
+ManifestCauses CausesInManifest(const Evidence& evidence, const Settings& settings) {
   ManifestCauses causes;
-  const Verdict verdict = JudgeStored(inquiry.kind, inquiry.job, settings);
+  const Verdict verdict = JudgeStored(evidence.kind, evidence.job, settings);
   for (const Finding& finding : verdict.findings) {
-    if (!KeepsJobFromRunning(finding, inquiry.job)) continue;
+    if (!KeepsJobFromRunning(finding, evidence.job)) continue;
     causes.errors.push_back(CauseOfFinding(finding, finding.needs_context ? Outlook::kNeedsAction : Outlook::kFinal));
   }
   // As if the nodes were fixed: whether an autoscaler will add any shows in the pods' events.
-  const FitOptions options{.fixed_nodes = true, .gang_scheduler = inquiry.family.gang_scheduler()};
-  for (const Finding& finding : CheckFit(inquiry.kind, inquiry.job, options)) {
+  const FitOptions options{.fixed_nodes = true, .gang_scheduler = evidence.family.gang_scheduler()};
+  for (const Finding& finding : CheckFit(evidence.kind, evidence.job, options)) {
     const bool certain = finding.severity == Severity::kError;
     const bool of_nodes = Contains({"cluster/node", "cluster/gang"}, finding.rule);
     if (certain && of_nodes) causes.of_nodes.push_back(finding);

@@ -15,6 +15,6 @@ struct ManifestCauses {
   std::vector<Finding> of_nodes;  // Why the nodes that there are will never do.
 };
 
-ManifestCauses CausesInManifest(const Inquiry& inquiry, const Settings& settings);
+ManifestCauses CausesInManifest(const Evidence& evidence, const Settings& settings);
 
 }  // namespace jobgate::stuck

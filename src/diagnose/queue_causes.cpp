@@ -21,13 +21,13 @@ Cause OrdinaryWait(std::string_view queue, std::string message) {
           .blame = Blame::kNobody};
 }
 
-Cause MissingLocalQueue(const Inquiry& inquiry, std::string_view queue) {
-  const Listing queues = inquiry.job.context->List(kLocalQueues, inquiry.job.namespace_name);
+Cause MissingLocalQueue(const Evidence& evidence, std::string_view queue) {
+  const Listing queues = evidence.job.context->List(kLocalQueues, evidence.job.namespace_name);
   std::vector<std::string_view> names;
   names.reserve(queues.objects.size());
   for (const auto& stored : queues.objects) names.emplace_back(stored->name);
   std::erase(names, queue);
-  const std::string where = Printable(inquiry.job.namespace_name);
+  const std::string where = Printable(evidence.job.namespace_name);
   return {.rule = kQueueMissing,
           .subject = std::string(queue),
           .message =
@@ -62,13 +62,13 @@ std::string_view HopelessPodSet(std::string_view message) {
 }
 
 // Empty if the ClusterQueue cannot be read, or is only stopped.
-std::string WhatClusterQueueLacks(const Inquiry& inquiry, std::string_view name) {
-  const Lookup found = inquiry.job.context->Find({.resource = kClusterQueues, .name = name});
+std::string WhatClusterQueueLacks(const Evidence& evidence, std::string_view name) {
+  const Lookup found = evidence.job.context->Find({.resource = kClusterQueues, .name = name});
   if (!found.object) return {};
   const Tree tree(*found.object);
-  for (const Node group : tree.root()["spec"]["resourceGroups"].items()) {
-    for (const Node flavor : group["flavors"].items()) {
-      if (inquiry.job.context->Find({.resource = kResourceFlavors, .name = flavor["name"].text()}).absent) {
+  for (const Field group : tree.root()["spec"]["resourceGroups"].items()) {
+    for (const Field flavor : group["flavors"].items()) {
+      if (evidence.job.context->Find({.resource = kResourceFlavors, .name = flavor["name"].text()}).absent) {
         return fmt::format(" (its ResourceFlavor {} does not exist)", Show(flavor["name"]));
       }
     }
@@ -76,7 +76,7 @@ std::string WhatClusterQueueLacks(const Inquiry& inquiry, std::string_view name)
   return {};
 }
 
-Cause CauseWithoutQuota(const Inquiry& inquiry, std::string_view queue, std::string_view message) {
+Cause CauseWithoutQuota(const Evidence& evidence, std::string_view queue, std::string_view message) {
   const auto fault = [&](const char* rule, std::string_view what, std::string fix, Blame blame) {
     return Cause{.rule = rule,
                  .subject = std::string(queue),
@@ -85,14 +85,14 @@ Cause CauseWithoutQuota(const Inquiry& inquiry, std::string_view queue, std::str
                  .blame = blame};
   };
   if (Mentions(message, "doesn't exist")) {
-    if (message.starts_with("LocalQueue")) return MissingLocalQueue(inquiry, queue);
+    if (message.starts_with("LocalQueue")) return MissingLocalQueue(evidence, queue);
     return fault(kQueueMissing, "leads nowhere",
                  "ask the platform team to create the ClusterQueue, or use another queue", Blame::kUnclear);
   }
   if (MentionsAny(message, {"is inactive", "is stopped"})) {
     Cause cause = fault(kQueueStopped, "is stopped or inactive",
                         "ask the platform team to resume it, or use another queue", Blame::kUnclear);
-    cause.message += WhatClusterQueueLacks(inquiry, TextAfter(message, "ClusterQueue ", " "));
+    cause.message += WhatClusterQueueLacks(evidence, TextAfter(message, "ClusterQueue ", " "));
     return cause;
   }
   if (Mentions(message, "doesn't match ClusterQueue selector")) {
@@ -115,9 +115,9 @@ Cause CauseWithoutQuota(const Inquiry& inquiry, std::string_view queue, std::str
                                          message.empty() ? "" : ": ", Relay(message)));
 }
 
-Cause CauseInAdmissionChecks(std::string_view queue, const Node& workload) {
+Cause CauseInAdmissionChecks(std::string_view queue, const Field& workload) {
   Cause cause = OrdinaryWait(queue, "the job has its quota, and waits for Kueue to admit it");
-  for (const Node check : workload["status"]["admissionChecks"].items()) {
+  for (const Field check : workload["status"]["admissionChecks"].items()) {
     if (check["state"].text() == "Ready") continue;
     cause.rule = kAdmissionCheck;
     cause.message = fmt::format("the job has its quota, and waits for the admission check {}", Show(check["name"]));
@@ -128,10 +128,10 @@ Cause CauseInAdmissionChecks(std::string_view queue, const Node& workload) {
   return cause;
 }
 
-std::optional<Cause> CauseInWorkload(const Inquiry& inquiry, const Node& workload) {
+std::optional<Cause> CauseInWorkload(const Evidence& evidence, const Field& workload) {
   const std::string_view named = workload["spec"]["queueName"].text();
-  const std::string_view queue = named.empty() ? inquiry.job.labels[kKueueQueueLabel].text() : named;
-  const Node evicted = TrueCondition(workload, "Evicted");
+  const std::string_view queue = named.empty() ? evidence.job.labels[kKueueQueueLabel].text() : named;
+  const Field evicted = TrueCondition(workload, "Evicted");
   if (workload["spec"]["active"].boolean() == false) {
     return Cause{.rule = kDeactivated,
                  .message = fmt::format("the job's Workload is deactivated, so Kueue does not queue it{}{}",
@@ -139,34 +139,34 @@ std::optional<Cause> CauseInWorkload(const Inquiry& inquiry, const Node& workloa
                  .fix = fmt::format("set spec.active: true on {}", ReferenceTo(workload))};
   }
   if (TrueCondition(workload, "Admitted")) {
-    if (!inquiry.job.suspend.is_true() || evicted || inquiry.kind.lifecycle()->ManagedElsewhere(inquiry.job)) {
+    if (!evidence.job.suspend.is_true() || evicted || evidence.kind.lifecycle()->ManagedElsewhere(evidence.job)) {
       return std::nullopt;
     }
     return Cause{.rule = kNoOperator,
                  .subject = "kueue",
                  .message = "Kueue has admitted the job and holds quota for it, but has not resumed it",
                  .fix = "check that Kueue runs, and look in its log for an update of the job that was refused",
-                 .outlook = inquiry.OutlookAfter(inquiry.released, kTimeToAnswer)};
+                 .outlook = evidence.OutlookAfter(evidence.released, kTimeToAnswer)};
   }
   if (TrueCondition(workload, "QuotaReserved")) return CauseInAdmissionChecks(queue, workload);
   const std::string_view message = workload["status"]["conditions"].find("type", "QuotaReserved")["message"].text();
-  if (message.empty() && inquiry.job.context->Find({kLocalQueues, inquiry.job.namespace_name, queue}).absent) {
-    return MissingLocalQueue(inquiry, queue);
+  if (message.empty() && evidence.job.context->Find({kLocalQueues, evidence.job.namespace_name, queue}).absent) {
+    return MissingLocalQueue(evidence, queue);
   }
-  Cause cause = CauseWithoutQuota(inquiry, queue, message);
+  Cause cause = CauseWithoutQuota(evidence, queue, message);
   if (evicted && cause.rule == kQueueBusy) {
     cause.message += fmt::format(" (it was evicted: {})", Relay(evicted["message"].text()));
   }
   return cause;
 }
 
-std::optional<Cause> CauseWithoutWorkload(const Inquiry& inquiry) {
-  const std::string_view queue = inquiry.job.labels[kKueueQueueLabel].text();
-  if (queue.empty() || !inquiry.job.suspend.is_true()) return std::nullopt;
-  if (inquiry.job.context->Find({kLocalQueues, inquiry.job.namespace_name, queue}).absent) {
-    return MissingLocalQueue(inquiry, queue);
+std::optional<Cause> CauseWithoutWorkload(const Evidence& evidence) {
+  const std::string_view queue = evidence.job.labels[kKueueQueueLabel].text();
+  if (queue.empty() || !evidence.job.suspend.is_true()) return std::nullopt;
+  if (evidence.job.context->Find({kLocalQueues, evidence.job.namespace_name, queue}).absent) {
+    return MissingLocalQueue(evidence, queue);
   }
-  if (!inquiry.family.Knows(kKueueWorkloads) || inquiry.kind.lifecycle()->ManagedElsewhere(inquiry.job)) {
+  if (!evidence.family.Knows(kKueueWorkloads) || evidence.kind.lifecycle()->ManagedElsewhere(evidence.job)) {
     return OrdinaryWait(queue, "the job waits in Kueue's queue " + Quote(queue));
   }
   return Cause{
@@ -174,16 +174,16 @@ std::optional<Cause> CauseWithoutWorkload(const Inquiry& inquiry) {
       .subject = std::string(queue),
       .message =
           fmt::format("the job is suspended for Kueue's queue {}, and Kueue has made no Workload for it", Quote(queue)),
-      .fix = fmt::format("check that Kueue runs, and that its integrations include {}", inquiry.kind.info().kind),
-      .outlook = inquiry.OutlookAfter(inquiry.released, kTimeToAnswer)};
+      .fix = fmt::format("check that Kueue runs, and that its integrations include {}", evidence.kind.info().kind),
+      .outlook = evidence.OutlookAfter(evidence.released, kTimeToAnswer)};
 }
 
-std::optional<Cause> KueueCause(const Inquiry& inquiry) {
-  std::vector<Node> workloads = inquiry.family.Of(kKueueWorkloads);
-  if (workloads.empty()) return CauseWithoutWorkload(inquiry);
-  std::erase_if(workloads, [](const Node& workload) { return TrueCondition(workload, "Finished").exists(); });
-  for (const Node& workload : workloads) {
-    if (std::optional<Cause> cause = CauseInWorkload(inquiry, workload)) {
+std::optional<Cause> KueueCause(const Evidence& evidence) {
+  std::vector<Field> workloads = evidence.family.Of(kKueueWorkloads);
+  if (workloads.empty()) return CauseWithoutWorkload(evidence);
+  std::erase_if(workloads, [](const Field& workload) { return TrueCondition(workload, "Finished").exists(); });
+  for (const Field& workload : workloads) {
+    if (std::optional<Cause> cause = CauseInWorkload(evidence, workload)) {
       cause->objects = {ReferenceTo(workload)};
       return cause;
     }
@@ -191,7 +191,7 @@ std::optional<Cause> KueueCause(const Inquiry& inquiry) {
   return std::nullopt;
 }
 
-Cause CauseOfWait(const Inquiry& inquiry, QueueWait wait, const Node& object) {
+Cause CauseOfWait(const Evidence& evidence, QueueWait wait, const Field& object) {
   using Reason = QueueWait::Reason;
   Cause cause{.subject = std::move(wait.queue),
               .message = std::move(wait.message),
@@ -216,7 +216,7 @@ Cause CauseOfWait(const Inquiry& inquiry, QueueWait wait, const Node& object) {
       break;
     case Reason::kUnattended:
       cause.rule = kNoScheduler;
-      cause.outlook = inquiry.OutlookAfter(cause.since, kTimeToAnswer);
+      cause.outlook = evidence.OutlookAfter(cause.since, kTimeToAnswer);
       break;
   }
   return cause;
@@ -224,9 +224,9 @@ Cause CauseOfWait(const Inquiry& inquiry, QueueWait wait, const Node& object) {
 
 // Volcano counts only a template's requests when it lets a group in. Pods that have limits alone are made at once, and
 // wait for the queue's share after that, with no word of any node.
-bool PodsWaitForShare(const Inquiry& inquiry, const GangScheduler& scheduler) {
+bool PodsWaitForShare(const Evidence& evidence, const GangScheduler& scheduler) {
   bool any = false;
-  for (const JobPod& pod : inquiry.pods) {
+  for (const JobPod& pod : evidence.pods) {
     const std::string_view message = pod.condition("PodScheduled")["message"].text();
     if (!pod.is_live() || scheduler.WaitsForItsGang(message)) continue;
     if (!message.starts_with("pod group is not ready")) return false;
@@ -237,22 +237,22 @@ bool PodsWaitForShare(const Inquiry& inquiry, const GangScheduler& scheduler) {
 
 }  // namespace
 
-std::optional<Cause> QueueCause(const Inquiry& inquiry) {
-  if (std::optional<Cause> cause = KueueCause(inquiry)) {
-    if (const Node label = inquiry.job.labels[kKueueQueueLabel]) cause->field = PathInManifest(label);
+std::optional<Cause> QueueCause(const Evidence& evidence) {
+  if (std::optional<Cause> cause = KueueCause(evidence)) {
+    if (const Field label = evidence.job.labels[kKueueQueueLabel]) cause->field = PathInManifest(label);
     return cause;
   }
   // A PodGroup holds back only the pods that name its scheduler.
-  if (inquiry.job.suspend.is_true() ||
-      std::ranges::any_of(inquiry.pods, [](const JobPod& pod) { return pod.is_live() && pod.is_scheduled(); })) {
+  if (evidence.job.suspend.is_true() ||
+      std::ranges::any_of(evidence.pods, [](const JobPod& pod) { return pod.is_live() && pod.is_scheduled(); })) {
     return std::nullopt;
   }
-  const GangScheduler* scheduler = inquiry.family.gang_scheduler();
+  const GangScheduler* scheduler = evidence.family.gang_scheduler();
   if (scheduler == nullptr) return std::nullopt;
-  for (const Node& group : inquiry.family.Of(scheduler->group_type().resource())) {
+  for (const Field& group : evidence.family.Of(scheduler->group_type().resource())) {
     std::optional<QueueWait> wait =
-        scheduler->ReadGroup(group, inquiry.family.EventsAbout(group), *inquiry.job.context);
-    if (!wait && PodsWaitForShare(inquiry, *scheduler)) {
+        scheduler->ReadGroup(group, evidence.family.EventsAbout(group), *evidence.job.context);
+    if (!wait && PodsWaitForShare(evidence, *scheduler)) {
       const std::string_view named = group["spec"]["queue"].text();
       const std::string queue(named.empty() ? scheduler->default_queue() : named);
       wait = QueueWait{
@@ -261,8 +261,8 @@ std::optional<Cause> QueueCause(const Inquiry& inquiry) {
           .fix = "wait for other jobs to end, or ask for less"};
     }
     if (!wait) continue;
-    Cause cause = CauseOfWait(inquiry, *std::move(wait), group);
-    if (inquiry.job.gang_queue) cause.field = PathInManifest(inquiry.job.gang_queue);
+    Cause cause = CauseOfWait(evidence, *std::move(wait), group);
+    if (evidence.job.gang_queue) cause.field = PathInManifest(evidence.job.gang_queue);
     return cause;
   }
   return std::nullopt;

@@ -11,7 +11,7 @@ namespace jobgate::stuck {
 namespace {
 
 // Operators have no common reason for it, so the API server's own words count too.
-bool TellsOfRefusal(const Node& event) {
+bool TellsOfRefusal(const Field& event) {
   const std::string_view reason = event["reason"].text();
   if (event["type"].text() != "Warning" || Mentions(reason, "Delete")) return false;
   const std::string_view message = event["message"].text();
@@ -34,7 +34,7 @@ bool AsksForMoreThanQuota(std::string_view message) {
   });
 }
 
-Node FieldThatNames(const Workload& job, std::string_view key, std::string_view name) {
+Field FieldThatNames(const Workload& job, std::string_view key, std::string_view name) {
   for (const Role& role : job.roles) {
     if (role.spec[key].text() == name) return role.spec[key];
   }
@@ -42,7 +42,7 @@ Node FieldThatNames(const Workload& job, std::string_view key, std::string_view 
 }
 
 // Whether the message tells of a missing object that a pod names.
-bool BlameReference(const Inquiry& inquiry, std::string_view message, Cause& cause) {
+bool BlameReference(const Evidence& evidence, std::string_view message, Cause& cause) {
   const struct {
     std::string_view kind;
     std::string_view key;
@@ -57,9 +57,9 @@ bool BlameReference(const Inquiry& inquiry, std::string_view message, Cause& cau
     if (name.empty() || !MentionsAny(message, {"not found", "was found"})) continue;
     cause.subject = fmt::format("{}/{}", kind, name);
     cause.fix = fmt::format("create the {} {}, or correct {}", kind, Quote(name), key);
-    cause.field = PathInManifest(FieldThatNames(inquiry.job, key, name));
-    const std::string_view where = resource == kServiceAccounts ? inquiry.job.namespace_name : std::string_view();
-    if (inquiry.job.context->Find({resource, where, name}).object) {
+    cause.field = PathInManifest(FieldThatNames(evidence.job, key, name));
+    const std::string_view where = resource == kServiceAccounts ? evidence.job.namespace_name : std::string_view();
+    if (evidence.job.context->Find({resource, where, name}).object) {
       cause.fix = fmt::format("the {} exists by now; wait until the operator tries again", kind);
       cause.outlook = Outlook::kWaiting;
     }
@@ -68,17 +68,17 @@ bool BlameReference(const Inquiry& inquiry, std::string_view message, Cause& cau
   return false;
 }
 
-Cause CauseOfRefusal(const Inquiry& inquiry, const Node& object, const Node& event) {
+Cause CauseOfRefusal(const Evidence& evidence, const Field& object, const Field& event) {
   const std::string_view message = event["message"].text();
   Cause cause{.rule = kRefused,
               .subject = Relay(event["reason"].text()),
               .message = fmt::format("{} cannot create what it needs: {}: {}",
-                                     &object.json() == &inquiry.job.root.json() ? "the operator" : ReferenceTo(object),
+                                     &object.json() == &evidence.job.root.json() ? "the operator" : ReferenceTo(object),
                                      Relay(event["reason"].text()), Relay(message)),
               .fix = "correct what the message names; if that is in the job, delete the job and create it again",
               .blame = Blame::kJob,
               .objects = {ReferenceTo(object)}};
-  if (BlameReference(inquiry, message, cause)) return cause;
+  if (BlameReference(evidence, message, cause)) return cause;
   if (Mentions(message, "exceeded quota")) {
     cause.subject = TextAfter(message, "exceeded quota: ", ",");
     cause.fix = "ask for less, or have the ResourceQuota raised";
@@ -104,9 +104,9 @@ Cause CauseOfRefusal(const Inquiry& inquiry, const Node& object, const Node& eve
 }
 
 // When the object last made a child; long ago if it has none.
-Time LatestChildOf(const Inquiry& inquiry, const Node& object) {
+Time LatestChildOf(const Evidence& evidence, const Field& object) {
   Time latest;
-  for (const JobFamily::Member& member : inquiry.family.members()) {
+  for (const JobFamily::Member& member : evidence.family.members()) {
     if (member.owner_uid != object["metadata"]["uid"].text() || member.resource == kKueueWorkloads) continue;
     latest = std::max(latest, ParseTime(member.object["metadata"]["creationTimestamp"].text()).value_or(Time()));
   }
@@ -115,22 +115,22 @@ Time LatestChildOf(const Inquiry& inquiry, const Node& object) {
 
 }  // namespace
 
-std::optional<Cause> RefusalCause(const Inquiry& inquiry) {
-  if (!inquiry.lacks_pods()) return std::nullopt;
-  std::vector<Node> makers = {inquiry.job.root};
-  for (const JobFamily::Member& member : inquiry.family.members()) {
+std::optional<Cause> RefusalCause(const Evidence& evidence) {
+  if (!evidence.lacks_pods()) return std::nullopt;
+  std::vector<Field> makers = {evidence.job.root};
+  for (const JobFamily::Member& member : evidence.family.members()) {
     if (member.resource != kPodType.plural) makers.push_back(member.object);
   }
   std::optional<Cause> cause;
   Time latest;
-  for (const Node& maker : makers) {
-    for (const Node& event : inquiry.family.EventsAbout(maker)) {
+  for (const Field& maker : makers) {
+    for (const Field& event : evidence.family.EventsAbout(maker)) {
       if (TimeOfEvent(event) < latest || !TellsOfRefusal(event)) continue;
       // An event outlasts what it tells of.
-      const Time made = LatestChildOf(inquiry, maker);
+      const Time made = LatestChildOf(evidence, maker);
       if (made > TimeOfEvent(event) + kTimeToAnswer) continue;
       latest = TimeOfEvent(event);
-      cause = CauseOfRefusal(inquiry, maker, event);
+      cause = CauseOfRefusal(evidence, maker, event);
       // That child may have been the next try. A refusal that lasts is told of again.
       if (made >= latest) cause->blame = Blame::kUnclear;
     }

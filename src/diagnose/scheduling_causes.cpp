@@ -11,13 +11,13 @@
 namespace jobgate::stuck {
 namespace {
 
-Node FieldOfPodSpec(const JobPod& pod, std::string_view key) {
-  return pod.role == nullptr ? Node() : pod.role->spec[key];
+Field FieldOfPodSpec(const JobPod& pod, std::string_view key) {
+  return pod.role == nullptr ? Field() : pod.role->spec[key];
 }
 
-Node FieldOfClaim(const JobPod& pod, std::string_view claim) {
-  for (const Node volume : FieldOfPodSpec(pod, "volumes").items()) {
-    const Node name = volume["persistentVolumeClaim"]["claimName"];
+Field FieldOfClaim(const JobPod& pod, std::string_view claim) {
+  for (const Field volume : FieldOfPodSpec(pod, "volumes").items()) {
+    const Field name = volume["persistentVolumeClaim"]["claimName"];
     if (name && (claim.empty() || name.text() == claim)) return name;
   }
   return {};
@@ -31,19 +31,19 @@ std::string_view ScarceResource(std::string_view message) {
 }
 
 // What the scheduler's message is most likely about.
-Node FieldOfConstraint(const JobPod& pod, std::string_view message) {
+Field FieldOfConstraint(const JobPod& pod, std::string_view message) {
   if (pod.role == nullptr) return {};
   if (const std::string_view resource = ScarceResource(message); !resource.empty()) {
     for (const Container& container : pod.role->containers) {
       for (const char* side : {"requests", "limits"}) {
-        if (const Node amount = container.node["resources"][side][resource]) return amount;
+        if (const Field amount = container.field["resources"][side][resource]) return amount;
       }
     }
   }
   for (const char* key : {"nodeSelector", "affinity"}) {
     if (Mentions(message, "affinity") && pod.role->spec[key]) return pod.role->spec[key];
   }
-  return Mentions(message, "taint") ? pod.role->spec["tolerations"] : Node();
+  return Mentions(message, "taint") ? pod.role->spec["tolerations"] : Field();
 }
 
 Cause GatedPod(const JobPod& pod) {
@@ -57,16 +57,16 @@ Cause GatedPod(const JobPod& pod) {
 }
 
 // An unknown scheduler, and a missing ResourceClaim, leave no condition and no event.
-Cause UnseenPod(const Inquiry& inquiry, const JobPod& pod) {
-  const Node named = pod.root["spec"]["schedulerName"];
+Cause UnseenPod(const Evidence& evidence, const JobPod& pod) {
+  const Field named = pod.root["spec"]["schedulerName"];
   const std::string_view scheduler = named ? named.text() : "default-scheduler";
   Cause cause{
       .rule = kNoScheduler,
       .subject = std::string(scheduler),
       .message = fmt::format("cannot be scheduled: no scheduler called {} has looked at them", Quote(scheduler)),
       .fix = "check that this scheduler runs, or correct schedulerName",
-      .outlook = inquiry.OutlookAfter(pod.created, kTimeToAnswer)};
-  if (const Node written = FieldOfPodSpec(pod, "schedulerName")) {
+      .outlook = evidence.OutlookAfter(pod.created, kTimeToAnswer)};
+  if (const Field written = FieldOfPodSpec(pod, "schedulerName")) {
     cause.field = PathInManifest(written);
   } else if (scheduler == "default-scheduler") {
     cause.fix = "ask the platform team to check that kube-scheduler runs";
@@ -79,7 +79,7 @@ Cause UnseenPod(const Inquiry& inquiry, const JobPod& pod) {
   return cause;
 }
 
-std::optional<Cause> ClaimCause(const Inquiry& inquiry, const JobPod& pod, std::string_view message) {
+std::optional<Cause> ClaimCause(const Evidence& evidence, const JobPod& pod, std::string_view message) {
   if (const std::string_view claim = TextAfter(message, "persistentvolumeclaim \"", "\""); !claim.empty()) {
     const bool going = Mentions(message, "is being deleted");
     if (going || Mentions(message, "not found")) {
@@ -88,18 +88,18 @@ std::optional<Cause> ClaimCause(const Inquiry& inquiry, const JobPod& pod, std::
           .subject = std::string(claim),
           .message = fmt::format("cannot be scheduled: the PersistentVolumeClaim {} {}", Quote(claim),
                                  going ? "is being deleted" : "does not exist"),
-          .fix = fmt::format("create the claim in {}, or correct claimName", Printable(inquiry.job.namespace_name)),
+          .fix = fmt::format("create the claim in {}, or correct claimName", Printable(evidence.job.namespace_name)),
           .blame = Blame::kJob,
           .field = PathInManifest(FieldOfClaim(pod, claim))};
     }
   }
   if (Mentions(message, "unbound immediate PersistentVolumeClaims")) {
-    const Node claim = FieldOfClaim(pod, {});
+    const Field claim = FieldOfClaim(pod, {});
     return Cause{.rule = kUnboundClaim,
                  .message = "cannot be scheduled: a PersistentVolumeClaim that they mount is not bound to a volume",
                  .fix = fmt::format("see why with `kubectl describe pvc -n {}`; its storage class may not exist",
-                                    Printable(inquiry.job.namespace_name)),
-                 .outlook = inquiry.OutlookAfter(pod.created, kTimeToWork),
+                                    Printable(evidence.job.namespace_name)),
+                 .outlook = evidence.OutlookAfter(pod.created, kTimeToWork),
                  .field = PathInManifest(claim)};
   }
   return std::nullopt;
@@ -141,25 +141,25 @@ bool RulesOutEveryNode(std::string_view message) {
          !MentionsAny(checks, {"pod affinity", "claims"});
 }
 
-const Finding* NodeFindingFor(const Inquiry& inquiry, const JobPod& pod) {
+const Finding* NodeFindingFor(const Evidence& evidence, const JobPod& pod) {
   const auto about_role = [&](const Finding& finding) {
-    return pod.role != nullptr && finding.path.StartsWith(pod.role->node.origin().path);
+    return pod.role != nullptr && finding.path.StartsWith(pod.role->field.origin().path);
   };
-  const auto found = std::ranges::find_if(inquiry.node_findings, about_role);
-  if (found != inquiry.node_findings.end()) return &*found;
+  const auto found = std::ranges::find_if(evidence.node_findings, about_role);
+  if (found != evidence.node_findings.end()) return &*found;
   // A field that a TrainJob sets for its runtime lies under no role.
   const auto about_no_role = [&](const Finding& finding) {
-    return std::ranges::none_of(inquiry.job.roles,
-                                [&](const Role& role) { return finding.path.StartsWith(role.node.origin().path); });
+    return std::ranges::none_of(evidence.job.roles,
+                                [&](const Role& role) { return finding.path.StartsWith(role.field.origin().path); });
   };
-  const auto other = std::ranges::find_if(inquiry.node_findings, [&](const Finding& finding) {
+  const auto other = std::ranges::find_if(evidence.node_findings, [&](const Finding& finding) {
     return pod.role == nullptr || finding.rule == "cluster/gang" || about_no_role(finding);
   });
-  return other == inquiry.node_findings.end() ? nullptr : &*other;
+  return other == evidence.node_findings.end() ? nullptr : &*other;
 }
 
 // A device plugin that is down takes its resource from every node.
-bool NoNodeHasWhatIsScarce(const Inquiry& inquiry, std::string_view message) {
+bool NoNodeHasWhatIsScarce(const Evidence& evidence, std::string_view message) {
   constexpr std::string_view kScarce = "Insufficient ";
   for (size_t at = message.find(kScarce); at != std::string_view::npos; at = message.find(kScarce, at + 1)) {
     const std::string_view resource = ScarceResource(message.substr(at));
@@ -168,9 +168,9 @@ bool NoNodeHasWhatIsScarce(const Inquiry& inquiry, std::string_view message) {
       const Tree tree(node);
       return Quantity::Read(tree.root()["status"]["allocatable"][resource]).value_or(Quantity()) > Quantity();
     };
-    const auto [known, is_new] = inquiry.offered.try_emplace(resource);
+    const auto [known, is_new] = evidence.offered.try_emplace(resource);
     if (is_new) {
-      const Listing nodes = inquiry.job.context->List(kNodes, {});
+      const Listing nodes = evidence.job.context->List(kNodes, {});
       known->second = std::ranges::any_of(nodes.objects, has_some);
     }
     if (!known->second) return true;
@@ -178,14 +178,14 @@ bool NoNodeHasWhatIsScarce(const Inquiry& inquiry, std::string_view message) {
   return false;
 }
 
-Cause UnschedulablePod(const Inquiry& inquiry, const JobPod& pod, std::string_view message) {
+Cause UnschedulablePod(const Evidence& evidence, const JobPod& pod, std::string_view message) {
   const std::string_view checks = FailedChecks(message);
   const std::string said = message.empty() ? "" : " (the scheduler says: " + Relay(checks) + ")";
   Cause cause{.rule = kNodesBusy,
               .message = "cannot be scheduled yet: no node has room for them now" + said,
               .fix = "wait for other pods to end, or ask for less",
               .outlook = Outlook::kWaiting};
-  if (const Node& scaling = inquiry.scale_up) {
+  if (const Field& scaling = evidence.scale_up) {
     cause.rule = kScalingUp;
     const bool adding = Contains({"TriggeredScaleUp", "Nominated"}, scaling["reason"].text());
     cause.message =
@@ -194,13 +194,13 @@ Cause UnschedulablePod(const Inquiry& inquiry, const JobPod& pod, std::string_vi
     cause.fix = "wait for the new nodes";
     return cause;
   }
-  const Finding* finding = NodeFindingFor(inquiry, pod);
+  const Finding* finding = NodeFindingFor(evidence, pod);
   if (pod.root["status"]["nominatedNodeName"] || (finding == nullptr && !RulesOutEveryNode(message))) return cause;
 
   cause.rule = kNoNodeFits;
   cause.outlook = Outlook::kNeedsAction;
-  const bool outage = TellsOfPassingState(message) ||
-                      (finding == nullptr ? Mentions(message, "Insufficient") : NoNodeHasWhatIsScarce(inquiry, checks));
+  const bool outage = TellsOfPassingState(message) || (finding == nullptr ? Mentions(message, "Insufficient")
+                                                                          : NoNodeHasWhatIsScarce(evidence, checks));
   cause.blame = outage ? Blame::kUnclear : Blame::kJob;
   if (finding != nullptr) {
     cause.subject = finding->rule;
@@ -217,15 +217,15 @@ Cause UnschedulablePod(const Inquiry& inquiry, const JobPod& pod, std::string_vi
 
 }  // namespace
 
-Cause SchedulingCause(const Inquiry& inquiry, const JobPod& pod) {
-  const Node condition = pod.condition("PodScheduled");
+Cause SchedulingCause(const Evidence& evidence, const JobPod& pod) {
+  const Field condition = pod.condition("PodScheduled");
   if (pod.root["spec"]["schedulingGates"].size() > 0 || condition["reason"].text() == "SchedulingGated") {
     return GatedPod(pod);
   }
-  const Node event = pod.LatestEvent({"FailedScheduling"});
-  if (!condition && !event) return UnseenPod(inquiry, pod);
+  const Field event = pod.LatestEvent({"FailedScheduling"});
+  if (!condition && !event) return UnseenPod(evidence, pod);
   const std::string_view message = (condition["message"] ? condition : event)["message"].text();
-  const GangScheduler* gangs = inquiry.family.gang_scheduler();
+  const GangScheduler* gangs = evidence.family.gang_scheduler();
   if (gangs != nullptr && gangs->WaitsForItsGang(message)) {
     return {.rule = kWaitsForPeer,
             .subject = "gang",
@@ -233,8 +233,8 @@ Cause SchedulingCause(const Inquiry& inquiry, const JobPod& pod) {
             .fix = "see the cause of the other pods",
             .outlook = Outlook::kWaiting};
   }
-  if (std::optional<Cause> cause = ClaimCause(inquiry, pod, message)) return *std::move(cause);
-  return UnschedulablePod(inquiry, pod, message);
+  if (std::optional<Cause> cause = ClaimCause(evidence, pod, message)) return *std::move(cause);
+  return UnschedulablePod(evidence, pod, message);
 }
 
 }  // namespace jobgate::stuck

@@ -29,7 +29,7 @@ constexpr ConfigKind kConfigKinds[] = {
 };
 
 struct ConfigUse {
-  Node name;
+  Field name;
   std::string place;  // In a few words: "envFrom[0]".
   bool in_volume = false;
 };
@@ -38,36 +38,36 @@ struct ConfigUse {
 std::vector<ConfigUse> UsesOf(const ConfigKind& config, const JobPod& pod) {
   std::vector<ConfigUse> uses;
   if (pod.role == nullptr) return uses;
-  const auto add = [&](const Node& source, std::string_view key, std::string_view list, size_t index) {
+  const auto add = [&](const Field& source, std::string_view key, std::string_view list, size_t index) {
     if (!source[key] || source["optional"].is_true()) return;
     uses.push_back({source[key], fmt::format("{}[{}]", list, index), list == "volumes"});
   };
   for (const Container& container : pod.role->containers) {
-    for (size_t i = 0; i < container.node["envFrom"].size(); ++i) {
-      add(container.node["envFrom"].item(i)[config.in_env_from], "name", "envFrom", i);
+    for (size_t i = 0; i < container.field["envFrom"].size(); ++i) {
+      add(container.field["envFrom"].item(i)[config.in_env_from], "name", "envFrom", i);
     }
-    for (size_t i = 0; i < container.node["env"].size(); ++i) {
-      add(container.node["env"].item(i)["valueFrom"][config.in_env], "name", "env", i);
+    for (size_t i = 0; i < container.field["env"].size(); ++i) {
+      add(container.field["env"].item(i)["valueFrom"][config.in_env], "name", "env", i);
     }
   }
   for (size_t i = 0; i < pod.role->spec["volumes"].size(); ++i) {
-    const Node volume = pod.role->spec["volumes"].item(i);
+    const Field volume = pod.role->spec["volumes"].item(i);
     add(volume[config.in_volume], config.volume_name_key, "volumes", i);
-    for (const Node source : volume["projected"]["sources"].items())
+    for (const Field source : volume["projected"]["sources"].items())
       add(source[config.in_volume], "name", "volumes", i);
   }
   return uses;
 }
 
 // With a `key`, the object exists and lacks that.
-Cause MissingConfig(const Inquiry& inquiry, const JobPod& pod, const ConfigKind& config, std::string_view name,
+Cause MissingConfig(const Evidence& evidence, const JobPod& pod, const ConfigKind& config, std::string_view name,
                     std::string_view key = {}) {
   Cause cause{.rule = config.rule,
               .subject = fmt::format("{} {}", name, key),
               .message = fmt::format("cannot start: the {} {} {}", config.kind, Quote(name),
                                      key.empty() ? "does not exist" : "has no key " + Quote(key)),
               .fix = key.empty()
-                         ? fmt::format("create the {} in {}", config.kind, Printable(inquiry.job.namespace_name))
+                         ? fmt::format("create the {} in {}", config.kind, Printable(evidence.job.namespace_name))
                          : fmt::format("add that key to the {}", config.kind),
               .blame = Blame::kJob};
   for (const ConfigUse& use : UsesOf(config, pod)) {
@@ -79,32 +79,32 @@ Cause MissingConfig(const Inquiry& inquiry, const JobPod& pod, const ConfigKind&
   return cause;
 }
 
-Node VolumeNamedIn(const JobPod& pod, std::string_view message) {
-  const Node volume =
-      pod.role == nullptr ? Node() : pod.role->spec["volumes"].find("name", TextAfter(message, "volume \"", "\""));
-  return volume ? volume : Node();
+Field VolumeNamedIn(const JobPod& pod, std::string_view message) {
+  const Field volume =
+      pod.role == nullptr ? Field() : pod.role->spec["volumes"].find("name", TextAfter(message, "volume \"", "\""));
+  return volume ? volume : Field();
 }
 
-std::optional<Cause> ConfigNamedIn(const Inquiry& inquiry, const JobPod& pod, std::string_view message) {
+std::optional<Cause> ConfigNamedIn(const Evidence& evidence, const JobPod& pod, std::string_view message) {
   for (const ConfigKind& config : kConfigKinds) {
     const std::string_view name = TextAfter(message, fmt::format("{} \"", config.in_messages), "\"");
-    if (!name.empty() && Mentions(message, "not found")) return MissingConfig(inquiry, pod, config, name);
+    if (!name.empty() && Mentions(message, "not found")) return MissingConfig(evidence, pod, config, name);
     // couldn't find key KEY in Secret NAMESPACE/NAME
     if (const std::string_view owner = TextAfter(message, fmt::format(" in {} ", config.kind), " "); !owner.empty()) {
-      return MissingConfig(inquiry, pod, config, owner.substr(owner.find('/') + 1),
+      return MissingConfig(evidence, pod, config, owner.substr(owner.find('/') + 1),
                            TextAfter(message, "find key ", " "));
     }
-    const Node mounted = VolumeNamedIn(pod, message)[config.in_volume][config.volume_name_key];
+    const Field mounted = VolumeNamedIn(pod, message)[config.in_volume][config.volume_name_key];
     if (mounted && Mentions(message, "references non-existent")) {
-      return MissingConfig(inquiry, pod, config, mounted.text(), TextAfter(message, " key: ", " "));
+      return MissingConfig(evidence, pod, config, mounted.text(), TextAfter(message, " key: ", " "));
     }
   }
   return std::nullopt;
 }
 
 // The kubelet's status often says only that it is backing off. An event, or a sibling's status, has the error.
-std::string_view PullError(const Inquiry& inquiry, std::string_view image) {
-  for (const JobPod& pod : inquiry.pods) {
+std::string_view PullError(const Evidence& evidence, std::string_view image) {
+  for (const JobPod& pod : evidence.pods) {
     for (const ContainerStatus& container : pod.containers) {
       const std::string_view reason = container.waiting()["reason"].text();
       const std::string_view message = container.waiting()["message"].text();
@@ -114,7 +114,7 @@ std::string_view PullError(const Inquiry& inquiry, std::string_view image) {
     }
     const std::string opening = fmt::format("Failed to pull image \"{}\": ", image);
     std::string_view latest;
-    for (const Node& event : pod.events) {
+    for (const Field& event : pod.events) {
       if (event["message"].text().starts_with(opening)) latest = event["message"].text().substr(opening.size());
     }
     if (!latest.empty()) return latest;
@@ -132,14 +132,14 @@ std::string WithoutQuotedText(std::string_view text) {
   return rest;
 }
 
-Cause ImageCause(const Inquiry& inquiry, const JobPod& pod, const ContainerStatus& container) {
+Cause ImageCause(const Evidence& evidence, const JobPod& pod, const ContainerStatus& container) {
   const std::string_view image = (container.spec["image"] ? container.spec : container.status)["image"].text();
   const std::string_view reason = container.waiting()["reason"].text();
-  auto [known, is_new] = inquiry.pull_errors.try_emplace(image);
-  if (is_new) known->second = PullError(inquiry, image);
+  auto [known, is_new] = evidence.pull_errors.try_emplace(image);
+  if (is_new) known->second = PullError(evidence, image);
   const std::string_view error = known->second;
   const std::string words = WithoutQuotedText(error);
-  const Node written = pod.WrittenContainer(container.name);
+  const Field written = pod.WrittenContainer(container.name);
   Cause cause{
       .rule = kImage,
       .subject = std::string(image),
@@ -176,13 +176,13 @@ Cause ImageCause(const Inquiry& inquiry, const JobPod& pod, const ContainerStatu
   return cause;
 }
 
-std::optional<Cause> CauseInContainer(const Inquiry& inquiry, const JobPod& pod, const ContainerStatus& container) {
+std::optional<Cause> CauseInContainer(const Evidence& evidence, const JobPod& pod, const ContainerStatus& container) {
   const std::string_view reason = container.waiting()["reason"].text();
   const std::string_view message = container.waiting()["message"].text();
-  if (Mentions(reason, "Image") || reason == "RegistryUnavailable") return ImageCause(inquiry, pod, container);
+  if (Mentions(reason, "Image") || reason == "RegistryUnavailable") return ImageCause(evidence, pod, container);
   if (!Contains({"CreateContainerConfigError", "CreateContainerError", "RunContainerError"}, reason))
     return std::nullopt;
-  if (std::optional<Cause> missing = ConfigNamedIn(inquiry, pod, message)) return missing;
+  if (std::optional<Cause> missing = ConfigNamedIn(evidence, pod, message)) return missing;
   const bool passing = MentionsAny(message, {"timed out", "deadline exceeded", "failed to sync"});
   return Cause{.rule = kContainerConfig,
                .subject = std::string(container.name),
@@ -195,7 +195,7 @@ std::optional<Cause> CauseInContainer(const Inquiry& inquiry, const JobPod& pod,
                .field = PathInManifest(pod.WrittenContainer(container.name))};
 }
 
-Cause AttachCause(const Inquiry& inquiry, const JobPod& pod, std::string_view message) {
+Cause AttachCause(const Evidence& evidence, const JobPod& pod, std::string_view message) {
   Cause cause{.rule = kAttach,
               .message = "cannot attach a volume: " + Relay(message),
               .fix = "ask the platform team about the volume and its driver"};
@@ -204,14 +204,14 @@ Cause AttachCause(const Inquiry& inquiry, const JobPod& pod, std::string_view me
   cause.fix = "use a ReadWriteMany claim, give each pod a claim of its own, or end the pod that has the volume";
   const std::vector<std::string_view> users = Split(TextAfter(message, "pod(s) ", "\n"), ',');
   const auto is_sibling = [&](std::string_view user) {
-    return std::ranges::any_of(inquiry.pods,
+    return std::ranges::any_of(evidence.pods,
                                [&](const JobPod& other) { return other.name == Trim(user) && other.is_live(); });
   };
   if (is_sibling(users.front())) {
     cause.outlook = Outlook::kFinal;
     cause.blame = Blame::kJob;
   }
-  for (const Node volume : (pod.role == nullptr ? Node() : pod.role->spec["volumes"]).items()) {
+  for (const Field volume : (pod.role == nullptr ? Field() : pod.role->spec["volumes"]).items()) {
     if (cause.field.empty() && volume["persistentVolumeClaim"]) cause.field = PathInManifest(volume);
   }
   return cause;
@@ -226,33 +226,33 @@ bool VolumesAreMounted(const JobPod& pod) {
 }
 
 // A mount that still fails is tried, and told of, every two minutes. What exists by now is no cause.
-bool NowExists(const Inquiry& inquiry, std::string_view message) {
+bool NowExists(const Evidence& evidence, std::string_view message) {
   return std::ranges::any_of(kConfigKinds, [&](const ConfigKind& config) {
     const std::string_view name = TextAfter(message, fmt::format("{} \"", config.in_messages), "\"");
-    return !name.empty() && inquiry.job.context->Find({config.resource, inquiry.job.namespace_name, name}).object;
+    return !name.empty() && evidence.job.context->Find({config.resource, evidence.job.namespace_name, name}).object;
   });
 }
 
 // While a pod's containers are being created, only events say what is wrong.
-std::optional<Cause> CauseInEvents(const Inquiry& inquiry, const JobPod& pod) {
-  const Node mounted = pod.LatestEvent({"FailedCreatePodSandBox"});  // The sandbox comes after the volumes.
-  Node failed_mount;
+std::optional<Cause> CauseInEvents(const Evidence& evidence, const JobPod& pod) {
+  const Field mounted = pod.LatestEvent({"FailedCreatePodSandBox"});  // The sandbox comes after the volumes.
+  Field failed_mount;
   std::optional<Cause> missing;
-  for (const Node& event : pod.events) {
+  for (const Field& event : pod.events) {
     const std::string_view message = event["message"].text();
-    if (event["reason"].text() != "FailedMount" || NowExists(inquiry, message)) continue;
-    if (auto named = ConfigNamedIn(inquiry, pod, message)) missing = std::move(named);
+    if (event["reason"].text() != "FailedMount" || NowExists(evidence, message)) continue;
+    if (auto named = ConfigNamedIn(evidence, pod, message)) missing = std::move(named);
     if (!failed_mount || !Mentions(message, "Unable to attach or mount")) failed_mount = event;
   }
   if (mounted) {
     return Cause{.rule = kSandbox,
                  .message = "cannot start: the node cannot set up the pod: " + Relay(mounted["message"].text()),
                  .fix = "ask the platform team about the node's network plugin and container runtime",
-                 .outlook = inquiry.OutlookAfter(pod.created, kTimeToWork)};
+                 .outlook = evidence.OutlookAfter(pod.created, kTimeToWork)};
   }
   if (missing) return missing;
-  const Node attach = pod.LatestEvent({"FailedAttachVolume", "SuccessfulAttachVolume"});
-  if (attach["reason"].text() == "FailedAttachVolume") return AttachCause(inquiry, pod, attach["message"].text());
+  const Field attach = pod.LatestEvent({"FailedAttachVolume", "SuccessfulAttachVolume"});
+  if (attach["reason"].text() == "FailedAttachVolume") return AttachCause(evidence, pod, attach["message"].text());
   if (!failed_mount) return std::nullopt;
   const std::string_view message = failed_mount["message"].text();
   return Cause{.rule = kMount,
@@ -260,18 +260,18 @@ std::optional<Cause> CauseInEvents(const Inquiry& inquiry, const JobPod& pod) {
                .message = "cannot mount a volume: " + Relay(message),
                .fix = "correct the volume, or ask the platform team about its server or driver",
                .outlook = MentionsAny(message, {"timed out waiting", "failed to sync"})
-                              ? inquiry.OutlookAfter(pod.created, kTimeToWork)
+                              ? evidence.OutlookAfter(pod.created, kTimeToWork)
                               : Outlook::kNeedsAction,
                .field = PathInManifest(VolumeNamedIn(pod, message))};
 }
 
 // For when the events have expired, or may not be read.
-std::optional<Cause> AbsentMountedConfig(const Inquiry& inquiry, const JobPod& pod) {
+std::optional<Cause> AbsentMountedConfig(const Evidence& evidence, const JobPod& pod) {
   for (const ConfigKind& config : kConfigKinds) {
     for (const ConfigUse& use : UsesOf(config, pod)) {
       if (use.in_volume &&
-          inquiry.job.context->Find({config.resource, inquiry.job.namespace_name, use.name.text()}).absent) {
-        return MissingConfig(inquiry, pod, config, use.name.text());
+          evidence.job.context->Find({config.resource, evidence.job.namespace_name, use.name.text()}).absent) {
+        return MissingConfig(evidence, pod, config, use.name.text());
       }
     }
   }
@@ -306,14 +306,14 @@ Cause StartingPod(const JobPod& pod) {
 }
 
 std::optional<Cause> CauseInRunningPod(const JobPod& pod) {
-  const Node ready = pod.condition("Ready");
+  const Field ready = pod.condition("Ready");
   if (pod.phase != "Unknown" && ready["status"].text() != "False") return std::nullopt;
   // Its work is done, and the pod is about to end.
   const auto has_finished = [](const ContainerStatus& container) {
     return !container.init && container.status["state"]["terminated"]["exitCode"].integer() == 0;
   };
   if (std::ranges::any_of(pod.containers, has_finished)) return std::nullopt;
-  const Node event = pod.LatestEvent({"Unhealthy", "NodeNotReady"});
+  const Field event = pod.LatestEvent({"Unhealthy", "NodeNotReady"});
   const bool lost = pod.phase == "Unknown" || event["reason"].text() == "NodeNotReady";
   return Cause{.rule = kNotReady,
                .subject = lost ? "node" : "probe",
@@ -333,15 +333,15 @@ bool WaitsForPeer(const JobPod& pod, const JobPod::ContainerStatus& container) {
          (container.name.starts_with("wait-") && !pod.WrittenContainer(container.name));
 }
 
-std::optional<Cause> StartCause(const Inquiry& inquiry, const JobPod& pod) {
+std::optional<Cause> StartCause(const Evidence& evidence, const JobPod& pod) {
   for (const ContainerStatus& container : pod.containers) {
-    if (std::optional<Cause> cause = CauseInContainer(inquiry, pod, container)) return cause;
+    if (std::optional<Cause> cause = CauseInContainer(evidence, pod, container)) return cause;
   }
-  if (Crashes(inquiry, pod)) return std::nullopt;
+  if (Crashes(evidence, pod)) return std::nullopt;
   if (!Contains({"", "Pending"}, pod.phase)) return CauseInRunningPod(pod);
   if (!VolumesAreMounted(pod)) {
-    if (std::optional<Cause> cause = CauseInEvents(inquiry, pod)) return cause;
-    if (std::optional<Cause> cause = AbsentMountedConfig(inquiry, pod)) return cause;
+    if (std::optional<Cause> cause = CauseInEvents(evidence, pod)) return cause;
+    if (std::optional<Cause> cause = AbsentMountedConfig(evidence, pod)) return cause;
   }
   return StartingPod(pod);
 }

@@ -26,28 +26,28 @@ const Json* FindMember(const Json::object_t& object, std::string_view key) {
 
 }  // namespace
 
-Node Node::operator[](std::string_view key) const {
+Field Field::operator[](std::string_view key) const {
   if (is_object()) {
     if (const Json* member = FindMember(value_->get_ref<const Json::object_t&>(), key)) return {tree_, member};
   }
   return MissingChild(key);
 }
 
-Node Node::MissingChild(std::string_view key) const {
-  Node child = *this;
+Field Field::MissingChild(std::string_view key) const {
+  Field child = *this;
   child.missing_ = true;
   if (missing_count_ == missing_keys_.size()) child.SpillMissingKeys();
   child.missing_keys_[child.missing_count_++] = key;
   return child;
 }
 
-Node Node::operator[](const std::string& key) const {
-  const Node child = (*this)[std::string_view{key}];
+Field Field::operator[](const std::string& key) const {
+  const Field child = (*this)[std::string_view{key}];
   if (child.present() || nowhere()) return child;
   return (*this)[std::string_view{*tree_->kept_keys_.insert(key).first}];
 }
 
-void Node::SpillMissingKeys() {
+void Field::SpillMissingKeys() {
   missing_count_ = 0;
   if (nowhere()) return;
   std::vector<std::string> keys = spilled_keys_ != nullptr ? *spilled_keys_ : std::vector<std::string>();
@@ -55,23 +55,23 @@ void Node::SpillMissingKeys() {
   spilled_keys_ = &*tree_->spilled_keys_.insert(std::move(keys)).first;
 }
 
-Node Node::item(size_t index) const {
+Field Field::item(size_t index) const {
   if (is_array() && index < value_->size()) return {tree_, &(*value_)[index]};
-  Node absent = *this;
+  Field absent = *this;
   absent.missing_ = true;
   return absent;
 }
 
-Node Node::find(std::string_view key, std::string_view value) const {
+Field Field::find(std::string_view key, std::string_view value) const {
   SpendOnSearch(size());
-  for (const Node candidate : items()) {
-    const Node field = candidate[key];
+  for (const Field candidate : items()) {
+    const Field field = candidate[key];
     if (field.is_string() && field.text() == value) return candidate;
   }
   return item(size());
 }
 
-std::optional<int64_t> Node::integer() const {
+std::optional<int64_t> Field::integer() const {
   constexpr auto kLargest = std::numeric_limits<int64_t>::max();
   if (!present() || !value_->is_number()) return std::nullopt;
   if (value_->is_number_unsigned() && value_->get<uint64_t>() > uint64_t{kLargest}) return std::nullopt;
@@ -82,17 +82,17 @@ std::optional<int64_t> Node::integer() const {
   return static_cast<int64_t>(number);
 }
 
-std::optional<bool> Node::boolean() const {
+std::optional<bool> Field::boolean() const {
   if (!present() || !value_->is_boolean()) return std::nullopt;
   return value_->get<bool>();
 }
 
-const Json& Node::json() const {
+const Json& Field::json() const {
   static const Json kNothing;
   return present() ? *value_ : kNothing;
 }
 
-Path Node::path() const {
+Path Field::path() const {
   if (nowhere()) return {};
   Path path = tree_->PathOf(value_);
   if (spilled_keys_ != nullptr)
@@ -101,7 +101,7 @@ Path Node::path() const {
   return path;
 }
 
-Origin Node::origin() const { return nowhere() ? Origin{} : tree_->OriginOf(path()); }
+Origin Field::origin() const { return nowhere() ? Origin{} : tree_->OriginOf(path()); }
 
 Tree::Tree(Json derived, Derivation derivation)
     : owned_(std::move(derived)), root_(&owned_), derivation_(std::move(derivation)) {
@@ -158,7 +158,7 @@ Origin Tree::OriginOf(Path path) const {
   return origin;
 }
 
-std::string Show(const Node& value) {
+std::string Show(const Field& value) {
   if (!value) return "nothing";
   if (value.is_string()) return Quote(value.text());
   if (value.is_array()) return "a list";
@@ -166,9 +166,9 @@ std::string Show(const Node& value) {
   return DumpJson(value.json());
 }
 
-std::vector<std::string> ReadStrings(const Node& list) {
+std::vector<std::string> ReadStrings(const Field& list) {
   std::vector<std::string> strings;
-  for (const Node item : list.items()) strings.emplace_back(item.text());
+  for (const Field item : list.items()) strings.emplace_back(item.text());
   return strings;
 }
 

@@ -24,27 +24,27 @@ struct Origin {
 };
 
 // A place in a Tree, whether or not a value is there. A missing, null or mistyped value reads as empty, and
-// only an open Budget makes anything throw. A Node is cheap, and works out its path only when asked. It must not
+// only an open Budget makes anything throw. A Field is cheap, and works out its path only when asked. It must not
 // outlive its Tree.
-class Node {
+class Field {
  public:
   template <bool kMembers>
   class Children;
 
-  // A Node that is "nowhere" is in no document: it stands for a field that a kind lacks, or an object that is not
+  // A Field that is "nowhere" is in no document: it stands for a field that a kind lacks, or an object that is not
   // known.
-  Node() = default;
+  Field() = default;
 
   // A view passed as key must outlive the result, as literals and the document's own strings do.
-  Node operator[](std::string_view key) const;
-  [[gnu::always_inline]] Node operator[](const char* key) const { return (*this)[std::string_view(key)]; }
-  Node operator[](const std::string& key) const;
-  // Past the end of a list, a missing Node with the list's path.
-  Node item(size_t index) const;
+  Field operator[](std::string_view key) const;
+  [[gnu::always_inline]] Field operator[](const char* key) const { return (*this)[std::string_view(key)]; }
+  Field operator[](const std::string& key) const;
+  // Past the end of a list, a missing Field with the list's path.
+  Field item(size_t index) const;
   // The first item of a list whose `key` is the string `value`; else as item() past the end.
-  Node find(std::string_view key, std::string_view value) const;
+  Field find(std::string_view key, std::string_view value) const;
 
-  // for (Node item : list.items()), for (auto [key, value] : map.members()). Members skips null values.
+  // for (Field item : list.items()), for (auto [key, value] : map.members()). Members skips null values.
   Children<false> items() const;
   Children<true> members() const;
 
@@ -67,17 +67,17 @@ class Node {
   // Null if missing.
   const Json& json() const;
 
-  // Within this Node's own tree.
+  // Within this Field's own tree.
   Path path() const;
-  // Where a finding about this Node points. Differs from path() only in a derived tree.
+  // Where a finding about this Field points. Differs from path() only in a derived tree.
   Origin origin() const;
 
  private:
   friend class Tree;
 
-  Node(const Tree* tree, const Json* value) : tree_(tree), value_(value) {}
+  Field(const Tree* tree, const Json* value) : tree_(tree), value_(value) {}
   bool present() const { return value_ != nullptr && !missing_; }
-  Node MissingChild(std::string_view key) const;
+  Field MissingChild(std::string_view key) const;
   // Hands the missing keys to the tree, to make room for more.
   void SpillMissingKeys();
 
@@ -91,11 +91,11 @@ class Node {
 };
 
 template <bool kMembers>
-class Node::Children {
+class Field::Children {
  public:
   struct Member {
     std::string_view key;
-    Node value;
+    Field value;
   };
   using Position = std::conditional_t<kMembers, Json::object_t::const_iterator, Json::array_t::const_iterator>;
 
@@ -112,9 +112,9 @@ class Node::Children {
   }
   auto operator*() const {
     if constexpr (kMembers) {  // NOLINT(bugprone-branch-clone): their types differ.
-      return Member{at_->first, Node(tree_, &at_->second)};
+      return Member{at_->first, Field(tree_, &at_->second)};
     } else {
-      return Node(tree_, &*at_);
+      return Field(tree_, &*at_);
     }
   }
 
@@ -143,7 +143,7 @@ struct Derivation {
   std::string fallback_name;
 };
 
-// Hands out Nodes over a JSON value. For one thread: make one for each review.
+// Hands out Fields over a JSON value. For one thread: make one for each review.
 class Tree {
  public:
   // Borrows `root`, which must stay unchanged for the Tree's lifetime.
@@ -154,10 +154,10 @@ class Tree {
   Tree(const Tree&) = delete;
   Tree& operator=(const Tree&) = delete;
 
-  Node root() const { return {this, root_}; }
+  Field root() const { return {this, root_}; }
 
  private:
-  friend class Node;
+  friend class Field;
   struct Link {
     const Json* parent;
     const std::string* key;  // Null for a list item.
@@ -187,21 +187,21 @@ struct MapKey {
   friend bool operator<(MapKey key, const std::string& stored) { return Less(key.text, stored); }
 };
 
-inline Node::Children<false> Node::items() const {
+inline Field::Children<false> Field::items() const {
   if (!is_array()) return {};
   const auto& array = value_->get_ref<const Json::array_t&>();
   return {tree_, array.begin(), array.end()};
 }
 
-inline Node::Children<true> Node::members() const {
+inline Field::Children<true> Field::members() const {
   if (!is_object()) return {};
   const auto& object = value_->get_ref<const Json::object_t&>();
   return {tree_, object.begin(), object.end()};
 }
 
 // A value for a message: a quoted string, a number, "a list", "a map" or "nothing".
-std::string Show(const Node& value);
+std::string Show(const Field& value);
 // The items of a list of strings.
-std::vector<std::string> ReadStrings(const Node& list);
+std::vector<std::string> ReadStrings(const Field& list);
 
 }  // namespace jobgate

@@ -22,7 +22,7 @@ const Kind* FindObjectKind(const std::vector<const Kind*>& kinds, Predicate matc
 }
 
 RuleList RulesOf(const std::vector<const Kind*>& kinds) {
-  RuleList rules = Gather({SchemaRules(), ObjectRules(), DeclaredRules()}, FixedRules());
+  RuleList rules = JoinRuleTables({SchemaRules(), ObjectRules(), DeclaredRules()}, FixedRules());
   std::ranges::copy(ClusterRules(), std::back_inserter(rules));
   rules.insert(rules.end(),
                {&kRepeatedKeyRule, &kCrdValidationRule, &kTryAgainRule, &kExpiringExceptionRule, &kUncheckedRule});
@@ -78,7 +78,7 @@ const Kind* Catalog::FindByResource(std::string_view group, std::string_view ver
   });
 }
 
-const Kind* Catalog::KindOfOwner(const Kind& kind, const Node& object) const {
+const Kind* Catalog::KindOfOwner(const Kind& kind, const Field& object) const {
   const Owner owner = OwnerOf(object);
   if (!owner) return nullptr;
   return FindObjectKind(kinds_, [&](const KindInfo& info) {

@@ -23,7 +23,7 @@ class Catalog {
   const Kind* Find(std::string_view api_version, std::string_view kind) const;
   const Kind* FindByResource(std::string_view group, std::string_view version, std::string_view plural) const;
   // The kind of the owner of `object`, which is of `kind`. Null unless that owner's controller makes such objects.
-  const Kind* KindOfOwner(const Kind& kind, const Node& object) const;
+  const Kind* KindOfOwner(const Kind& kind, const Field& object) const;
 
   // Null if no kind comes with one.
   const GangScheduler* gang_scheduler() const;

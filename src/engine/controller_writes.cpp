@@ -9,9 +9,9 @@ namespace jobgate {
 namespace {
 
 // Every kind calls its pod templates, and the patches to them, `template`.
-void RemoveAdditions(Json& value) {
+void RemovePodAdditions(Json& value) {
   if (value.is_array()) {
-    for (Json& item : value) RemoveAdditions(item);
+    for (Json& item : value) RemovePodAdditions(item);
   }
   if (!value.is_object()) return;
   for (const char* key : {"nodeSelector", "affinity", "tolerations", "schedulingGates"}) value.erase(key);
@@ -20,19 +20,19 @@ void RemoveAdditions(Json& value) {
   }
   for (auto& [key, member] : value.get_ref<Json::object_t&>()) {
     if (key == "template" && member.is_object()) member.erase("metadata");
-    RemoveAdditions(member);
+    RemovePodAdditions(member);
   }
 }
 
 Json WithoutAdditions(Json object) {
-  if (object.contains("spec")) RemoveAdditions(object["spec"]);
+  if (object.contains("spec")) RemovePodAdditions(object["spec"]);
   return object;
 }
 
 // Starting a job is a controller's doing too.
 Json WithSuspendOf(const Draft& stored, const Draft& now) {
   Edits edits(now.object());
-  if (const Node& suspend = stored.job().suspend; suspend.is_true()) edits.Set(suspend.path(), true);
+  if (const Field& suspend = stored.job().suspend; suspend.is_true()) edits.Set(suspend.path(), true);
   return edits.result();
 }
 

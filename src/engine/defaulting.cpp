@@ -10,7 +10,7 @@
 namespace jobgate {
 namespace {
 
-Node AnnotationOf(const Workload& job, std::string_view key) { return job.root["metadata"]["annotations"][key]; }
+Field AnnotationOf(const Workload& job, std::string_view key) { return job.root["metadata"]["annotations"][key]; }
 
 Path AnnotationPath(std::string_view key) { return {"metadata", "annotations", std::string(key)}; }
 
@@ -117,7 +117,7 @@ void RestoreDefaults(const Kind& kind, const Workload& before, Draft& draft) {
     kind.CarryOver(job, before, edits);
     GuardRunClock(kind, job, before, edits);
     for (const std::string_view key : {kDefaultsAnnotation, kExceptionsAnnotation}) {
-      if (const Node note = AnnotationOf(before, key)) edits.Default(AnnotationPath(key), note.json());
+      if (const Field note = AnnotationOf(before, key)) edits.Default(AnnotationPath(key), note.json());
     }
   });
 }

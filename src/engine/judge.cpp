@@ -67,7 +67,7 @@ FindingsOptions Judge::BuiltInOptions(bool exhaustive) const {
 }
 
 void Judge::FindBuiltIn(const Workload& job, const Workload* before, bool exhaustive, Verdict& verdict) const {
-  static const RuleList kObjectRules = Gather({ObjectRules()});
+  static const RuleList kObjectRules = JoinRuleTables({ObjectRules()});
   const Kind& kind = *request_.kind;
   Findings found(BuiltInOptions(exhaustive));
   CheckSchema(request_, settings_, job, found);

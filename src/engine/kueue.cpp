@@ -20,7 +20,7 @@ bool IsServed(const Workload& job, const ObjectKey& key) {
 
 bool NamesPrebuiltWorkload(const Workload& job) {
   constexpr std::string_view kKey = "kueue.x-k8s.io/prebuilt-workload-name";
-  const Node metadata = job.root["metadata"];
+  const Field metadata = job.root["metadata"];
   return !metadata["labels"][kKey].text().empty() || !metadata["annotations"][kKey].text().empty();
 }
 

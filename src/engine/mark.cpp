@@ -46,7 +46,7 @@ Mark MakeMark(const Kind& kind, const Workload& job, const std::vector<Finding>&
 }
 
 std::optional<Mark> ReadMark(const Kind& kind, const Workload& job) {
-  const Node annotation = job.root["metadata"]["annotations"][kMarkAnnotation];
+  const Field annotation = job.root["metadata"]["annotations"][kMarkAnnotation];
   // Kueue would resume a job that has its label.
   if (!annotation || kind.lifecycle() == nullptr || !kind.lifecycle()->IsHeld(job) || job.labels[kKueueQueueLabel]) {
     return std::nullopt;
@@ -58,7 +58,7 @@ std::optional<Mark> ReadMark(const Kind& kind, const Workload& job) {
     return std::nullopt;
   }
   const Tree tree(stored);
-  const Node root = tree.root();
+  const Field root = tree.root();
   if (!root["reasons"].is_array() || root["reasons"].size() == 0) return std::nullopt;
   return Mark{.reasons = ReadStrings(root["reasons"]),
               .withheld_queue = std::string(root["withheldQueue"].text()),

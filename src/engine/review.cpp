@@ -34,7 +34,7 @@ void AddRefusal(const Rule& rule, Path path, std::string message, std::string_vi
 }
 
 // Whether each member of `one` that is not `ignored` is the same in `other`, and the other way round.
-bool HaveSameMembers(const Node& one, const Node& other, std::initializer_list<std::string_view> ignored) {
+bool HaveSameMembers(const Field& one, const Field& other, std::initializer_list<std::string_view> ignored) {
   for (const auto [key, value] : one.members()) {
     if (!Contains(ignored, key) && value.json() != other[key].json()) return false;
   }
@@ -46,7 +46,7 @@ bool HaveSameMembers(const Node& one, const Node& other, std::initializer_list<s
 
 // Whether an update changes nothing that a rule reads: finalizers, owners and the like. A custom rule can read beyond
 // `spec`.
-bool KeepsWhatRulesRead(const Node& root, const Node& old) {
+bool KeepsWhatRulesRead(const Field& root, const Field& old) {
   return root["metadata"]["labels"].json() == old["metadata"]["labels"].json() &&
          HaveSameMembers(root["metadata"]["annotations"], old["metadata"]["annotations"], {kLastAppliedAnnotation}) &&
          HaveSameMembers(root, old, {"metadata", "status"});
@@ -54,10 +54,10 @@ bool KeepsWhatRulesRead(const Node& root, const Node& old) {
 
 // Whether an update changes nothing that a rule reads, or only suspends.
 bool IsHousekeeping(const Draft& now, const Draft& before) {
-  const Node root = now.job().root;
+  const Field root = now.job().root;
   if (KeepsWhatRulesRead(root, before.job().root)) return true;
   // A CronJob's own switch is not Workload::suspend, which is the one that Kueue uses.
-  const Node suspend = now.job().suspend.nowhere() ? root["spec"]["suspend"] : now.job().suspend;
+  const Field suspend = now.job().suspend.nowhere() ? root["spec"]["suspend"] : now.job().suspend;
   if (!suspend.is_true()) return false;
   Edits suspended(before.object());
   suspended.Set(suspend.path(), true);
@@ -75,7 +75,7 @@ Verdict ValidateMarked(const Request& request, const Settings& settings, const M
   for (Draft* draft : {&now, &before}) {
     draft->Edit([&](const Workload& job, Edits& edits) { kind.lifecycle()->Release(job, edits); });
   }
-  if (const std::optional<Node> changed = FindDifference(now.job().root["spec"], before.job().root["spec"])) {
+  if (const std::optional<Field> changed = FindDifference(now.job().root["spec"], before.job().root["spec"])) {
     AddRefusal(kMarkedRule, changed->path(), "this job is marked failed, and a changed spec would not start it",
                kRecreate, settings, verdict);
   } else {
@@ -87,7 +87,7 @@ Verdict ValidateMarked(const Request& request, const Settings& settings, const M
 // The note is trusted later, so only the mutator's own value may be stored.
 void CheckExceptionsNote(const Workload& job, const Workload* before, const Scope& scope, const Settings& settings,
                          Verdict& verdict) {
-  const Node note = job.root["metadata"]["annotations"][kExceptionsAnnotation];
+  const Field note = job.root["metadata"]["annotations"][kExceptionsAnnotation];
   if (!note) return;
   const std::string allowed = before != nullptr
                                   ? std::string(before->root["metadata"]["annotations"][kExceptionsAnnotation].text())
@@ -126,10 +126,10 @@ Verdict ValidateUpdate(const Request& request, const Settings& settings, const S
 }
 
 // With no parent to add up, the scaled role alone can still be too large.
-Verdict ValidateLoneScale(const Request& request, const Settings& settings, const Scope& scope, const Node& scale,
+Verdict ValidateLoneScale(const Request& request, const Settings& settings, const Scope& scope, const Field& scale,
                           const Context& context) {
   Workload job(scale, request.namespace_name, context);
-  Role& role = job.roles.emplace_back("replicas", scale, Node());
+  Role& role = job.roles.emplace_back("replicas", scale, Field());
   role.replicas = scale["spec"]["replicas"].integer().value_or(0);
   Verdict verdict = Judge(request, settings, scope).SizeOnly(job);
   verdict.unchecked = "the job is not in the cache, so only the replica limit was checked";
@@ -147,7 +147,7 @@ Verdict ValidateLoneScale(const Request& request, const Settings& settings, cons
 Verdict ValidateScale(const Request& request, const Settings& settings, const Scope& scope, const Context& context) {
   const Tree tree(*request.object);
   const Tree old_tree(request.old_object != nullptr ? *request.old_object : *request.object);
-  const Node field = tree.root()["spec"]["replicas"];
+  const Field field = tree.root()["spec"]["replicas"];
   const int64_t replicas = field.integer().value_or(0);
   const int64_t old_replicas = old_tree.root()["spec"]["replicas"].integer().value_or(0);
   // A mirrored count is a field that the tenant can write, so it says nothing of how large the job is.
@@ -201,7 +201,7 @@ void CheckKueueHolds(const Request& request, const Settings& settings, const Sco
   if (request.old_object != nullptr &&
       LacksKueuesGate(*request.kind, Draft(*request.old_object, request, *job.context).job()))
     return;
-  const Node queue = job.labels[kKueueQueueLabel];
+  const Field queue = job.labels[kKueueQueueLabel];
   AddRefusal(kSkipsQueueRule, queue.path(),
              fmt::format("Kueue has not seen the default queue {}, so the pods would start without quota", Show(queue)),
              "write this label in the manifest; the platform team can have jobgate's mutator run before Kueue's",

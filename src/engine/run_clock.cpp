@@ -14,8 +14,8 @@ constexpr int64_t kMostClockSeconds = int64_t{1} << 32;
 // How far apart the clocks of two replicas may be.
 constexpr std::chrono::seconds kClockSkew{60};
 
-Node ClockAnnotation(const Workload& job) { return job.root["metadata"]["annotations"][kRunClockAnnotation]; }
-Node SuspendedCondition(const Workload& job) { return job.root["status"]["conditions"].find("type", "Suspended"); }
+Field ClockAnnotation(const Workload& job) { return job.root["metadata"]["annotations"][kRunClockAnnotation]; }
+Field SuspendedCondition(const Workload& job) { return job.root["status"]["conditions"].find("type", "Suspended"); }
 
 Activity BelievedActivity(const Lifecycle& lifecycle, const Workload& job) {
   Activity activity = lifecycle.ReadActivity(job);
@@ -38,7 +38,7 @@ std::optional<RunClock> StoredClock(const Workload& job, const Activity& activit
     return std::nullopt;
   }
   const Tree tree(stored);
-  const Node root = tree.root();
+  const Field root = tree.root();
   const int64_t seconds = root["seconds"].integer().value_or(-1);
   const std::optional<Time> at = ParseTime(root["at"].text());
   if (seconds < 0 || seconds > kMostClockSeconds || !at || *at > job.context->Now() + kClockSkew) return std::nullopt;
@@ -62,7 +62,7 @@ std::optional<RunClock> StoredClock(const Workload& job, const Activity& activit
 
 }  // namespace
 
-Time CreationTime(const Node& object) {
+Time CreationTime(const Field& object) {
   return ParseTime(object["metadata"]["creationTimestamp"].text()).value_or(Time());
 }
 

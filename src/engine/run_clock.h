@@ -29,7 +29,7 @@ struct RunClock {
 std::optional<RunClock> ReadRunClock(const Kind& kind, const Workload& job);
 
 // The API server's word on when an object was made. The epoch if it has none.
-Time CreationTime(const Node& object);
+Time CreationTime(const Field& object);
 
 // Stores ReadRunClock(kind, job), unless the status alone gives it.
 void WriteRunClock(const Kind& kind, const Workload& job, Edits& edits);

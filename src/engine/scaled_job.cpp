@@ -8,16 +8,16 @@ namespace jobgate {
 namespace {
 
 // A Scale carries the resourceVersion of its job.
-bool IsWholeAndCurrent(const Json& job, const Node& scale) {
+bool IsWholeAndCurrent(const Json& job, const Field& scale) {
   const Tree tree(job);
-  const Node version = scale["metadata"]["resourceVersion"];
+  const Field version = scale["metadata"]["resourceVersion"];
   return !tree.root()[kSummaryField] &&
          (!version || version.text() == tree.root()["metadata"]["resourceVersion"].text());
 }
 
 }  // namespace
 
-std::shared_ptr<const Json> FindScaledJob(const Request& request, const Node& scale, const Context& context) {
+std::shared_ptr<const Json> FindScaledJob(const Request& request, const Field& scale, const Context& context) {
   const std::string resource = request.kind->info().resource();
   const ObjectKey key{resource, request.namespace_name, scale["metadata"]["name"].text()};
   const Lookup cached = context.Find(key);

@@ -56,7 +56,7 @@ bool MayInherit(const Exception& exception, const Json* parent) {
   }
 }
 
-std::string_view NameOfJob(const Node& root, const KindInfo& info) {
+std::string_view NameOfJob(const Field& root, const KindInfo& info) {
   if (!info.is_kubernetes_object) return root["name"].text();
   return root["metadata"][root["metadata"]["name"] ? "name" : "generateName"].text();
 }
@@ -195,7 +195,7 @@ bool Scope::ParentLeavesDeadlineToChild() const {
   // With no context, the parent is read without its runtime, so any deadline that it shows is its own.
   const EmptyContext nothing;
   const Workload parent = parent_kind_->Read(tree.root(), request_.namespace_name, nothing);
-  return std::ranges::none_of(parent.deadlines, &Node::exists);
+  return std::ranges::none_of(parent.deadlines, &Field::exists);
 }
 
 bool Scope::Lifts(const Policy& policy, std::string_view rule) const {

@@ -73,15 +73,15 @@ WithheldValues::WithheldValues(const Workload& job) {
   }
 }
 
-void WithheldValues::Find(const Node& node, std::string_view field) {
-  if (node.text() == kWithheld) {
-    Origin origin = node.origin();
+void WithheldValues::Find(const Field& at, std::string_view field) {
+  if (at.text() == kWithheld) {
+    Origin origin = at.origin();
     origins_.emplace(std::move(origin.path), std::move(origin.note));
     fields_.emplace(field);
   }
-  if (field == "env" && node["value"].text() == kWithheld) variables_.emplace(node["name"].text());
-  for (const Node item : node.items()) Find(item, field);
-  for (const auto [key, value] : node.members()) {
+  if (field == "env" && at["value"].text() == kWithheld) variables_.emplace(at["name"].text());
+  for (const Field item : at.items()) Find(item, field);
+  for (const auto [key, value] : at.members()) {
     if (key != "status" || !field.empty()) Find(value, key == "value" || HasUsersKeys(field) ? field : key);
   }
 }

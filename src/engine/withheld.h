@@ -28,7 +28,7 @@ class WithheldValues {
   void SetAside(const Scope& scope, Verdict& verdict);
 
  private:
-  void Find(const Node& node, std::string_view field);
+  void Find(const Field& at, std::string_view field);
   void FindCustomRules(const Scope& scope);
   bool IsAt(const Finding& finding) const;
   bool IsBelow(const Path& path) const;

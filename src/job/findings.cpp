@@ -12,11 +12,11 @@ void Findings::Begin(const Rule& rule, std::string_view policy) {
   policy_ = policy;
 }
 
-Finding& Findings::Error(const Node& at, std::string message, std::string fix) {
+Finding& Findings::Error(const Field& at, std::string message, std::string fix) {
   return Add(Severity::kError, at.origin(), std::move(message), std::move(fix));
 }
 
-Finding& Findings::Warn(const Node& at, std::string message, std::string fix) {
+Finding& Findings::Warn(const Field& at, std::string message, std::string fix) {
   return Add(Severity::kWarning, at.origin(), std::move(message), std::move(fix));
 }
 
@@ -77,9 +77,9 @@ bool Findings::UnderBroken(const Path& path) const {
   return after != broken_.begin() && path.StartsWith(*std::prev(after));
 }
 
-bool Findings::Broken(const Node& node) const {
+bool Findings::Broken(const Field& field) const {
   if (broken_.empty()) return false;
-  const Path path = node.origin().path;
+  const Path path = field.origin().path;
   const auto next = broken_.lower_bound(path);
   return (next != broken_.end() && next->StartsWith(path)) || UnderBroken(path);
 }
@@ -92,7 +92,7 @@ void RunRules(const RuleList& rules, const Workload& job, const Workload* before
   }
 }
 
-RuleList Gather(std::initializer_list<RuleTable> tables, RuleList onto) {
+RuleList JoinRuleTables(std::initializer_list<RuleTable> tables, RuleList onto) {
   for (const RuleTable table : tables) {
     for (const Rule& rule : table) onto.push_back(&rule);
   }

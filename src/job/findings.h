@@ -69,15 +69,15 @@ class Findings {
   void Begin(const Rule& rule, std::string_view policy = {});
 
   // The result is for setting `magnitude` or `edit`, and is valid until the next call.
-  Finding& Error(const Node& at, std::string message, std::string fix);
-  Finding& Warn(const Node& at, std::string message, std::string fix);
+  Finding& Error(const Field& at, std::string message, std::string fix);
+  Finding& Warn(const Field& at, std::string message, std::string fix);
   Finding& Add(Severity severity, Origin at, std::string message, std::string fix);
 
   // Silences later findings at or under `path`, unless the current rule is softened.
   void MarkBroken(Path path);
-  // Whether something at, above or under `node` failed the schema. A rule that concludes from a whole list ("no
+  // Whether something at, above or under `field` failed the schema. A rule that concludes from a whole list ("no
   // container is named pytorch") asks first, since a mistyped value reads as empty.
-  bool Broken(const Node& node) const;
+  bool Broken(const Field& field) const;
 
   // Findings past the limit, which were dropped.
   size_t omitted() const { return omitted_; }

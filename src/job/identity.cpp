@@ -41,7 +41,7 @@ Identity IdentityOf(const Finding& finding, const Json& object) {
   if (finding.inputs) identity.inputs = finding.inputs->digest;
   if (!finding.subject.empty()) return identity;
   const Tree tree(object);
-  Node at = tree.root();
+  Field at = tree.root();
   for (const Path::Step& step : finding.path.steps()) {
     if (const auto* key = std::get_if<std::string>(&step)) {
       at = at[std::string_view(*key)];

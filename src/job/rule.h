@@ -37,6 +37,6 @@ struct Rule {
 using RuleTable = std::span<const Rule>;
 using RuleList = std::vector<const Rule*>;
 
-RuleList Gather(std::initializer_list<RuleTable> tables, RuleList onto = {});
+RuleList JoinRuleTables(std::initializer_list<RuleTable> tables, RuleList onto = {});
 
 }  // namespace jobgate

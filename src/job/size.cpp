@@ -2,9 +2,9 @@
 
 namespace jobgate {
 
-bool HasTooManyRoles(const Node& object) {
+bool HasTooManyRoles(const Field& object) {
   // A runtime keeps its jobs one level down.
-  for (const Node& spec : {object["spec"], object["spec"]["template"]["spec"]}) {
+  for (const Field& spec : {object["spec"], object["spec"]["template"]["spec"]}) {
     for (const auto [key, value] : spec.members()) {
       if (value.size() > kMaxRoles) return true;
     }

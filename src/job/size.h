@@ -8,6 +8,6 @@ namespace jobgate {
 inline constexpr size_t kMaxRoles = 30'000;
 
 // Whether a list or map where some kind keeps its roles or tasks is longer than that. Ask before reading the object.
-bool HasTooManyRoles(const Node& object);
+bool HasTooManyRoles(const Field& object);
 
 }  // namespace jobgate

@@ -49,8 +49,8 @@ struct StartPlan {
   std::string_view role_label;             // Each pod has this label, with its role's name in lower case.
   const Role* makes_account_for = nullptr;
   bool scheduler_is_a_setting = false;   // The operator's flags decide whether a gang scheduler queues the job.
-  Node priority_class;                   // For pods that name none.
-  std::vector<Node> claims;              // Names of claims that every pod mounts.
+  Field priority_class;                  // For pods that name none.
+  std::vector<Field> claims;             // Names of claims that every pod mounts.
   std::vector<std::string> made_claims;  // Claims that the controller creates.
 };
 

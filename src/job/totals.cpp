@@ -6,7 +6,7 @@ namespace jobgate {
 namespace {
 
 // A negative amount is refused elsewhere, and must not offset another here.
-void SetAmounts(const Node& written, ResourceAmounts& amounts, AmountReader read = Quantity::Read) {
+void SetAmounts(const Field& written, ResourceAmounts& amounts, AmountReader read = Quantity::Read) {
   for (const auto [resource, value] : written.members()) {
     if (const std::optional<Quantity> amount = read(value)) {
       amounts[std::string(resource)] = std::max(*amount, Quantity());
@@ -16,7 +16,7 @@ void SetAmounts(const Node& written, ResourceAmounts& amounts, AmountReader read
 
 ResourceAmounts ContainerRequests(const Container& container, AmountReader read) {
   ResourceAmounts amounts;
-  const Node resources = container.node["resources"];
+  const Field resources = container.field["resources"];
   SetAmounts(resources["limits"], amounts, read);
   SetAmounts(resources["requests"], amounts, read);
   return amounts;
@@ -27,7 +27,7 @@ void AddAmounts(const ResourceAmounts& more, ResourceAmounts& sum) {
 }
 
 // A pod-level limit stands in for the request only if no container asks for that resource.
-void ApplyPodLevel(const Node& resources, ResourceAmounts& sum) {
+void ApplyPodLevel(const Field& resources, ResourceAmounts& sum) {
   ResourceAmounts limits;
   SetAmounts(resources["limits"], limits);
   sum.merge(limits);
@@ -77,8 +77,8 @@ bool UsesGpus(const Role& role) {
   });
 }
 
-GpuRequest ContainerGpus(const Node& container) {
-  const Node resources = container["resources"];
+GpuRequest ContainerGpus(const Field& container) {
+  const Field resources = container["resources"];
   if (resources["claims"].size() > 0) return {};
   // Kubernetes takes no request for a device without a limit.
   for (const auto [resource, value] : resources["limits"].members()) {

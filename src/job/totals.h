@@ -13,7 +13,7 @@ inline constexpr std::string_view kNvidiaGpu = "nvidia.com/gpu";
 
 using ResourceAmounts = std::map<std::string, Quantity, std::less<>>;
 
-using AmountReader = std::optional<Quantity> (*)(const Node& field);
+using AmountReader = std::optional<Quantity> (*)(const Field& field);
 
 // The most that a pod's containers request at any one time: limits stand in for absent requests, sidecars add up, and
 // other init containers run alone.
@@ -27,10 +27,10 @@ bool IsGpuResource(std::string_view resource);
 bool UsesGpus(const Role& role);
 struct GpuRequest {
   int64_t count = 0;
-  Node field;
+  Field field;
 };
 // The whole GPUs that one container asks for. None if it also claims devices, whose number its manifest does not say.
-GpuRequest ContainerGpus(const Node& container);
+GpuRequest ContainerGpus(const Field& container);
 // Whole GPUs at the job's current size.
 int64_t TotalGpus(const Workload& job);
 

@@ -18,14 +18,14 @@ struct Wiring {
   // The variables that it sets in place of the author's, and the one container that gets them (empty for all).
   std::span<const std::string_view> variables;
   std::string_view container;
-  Node processes;  // The field that it hands to torchrun as the processes for each pod.
+  Field processes;  // The field that it hands to torchrun as the processes for each pod.
 
   // For an MPI launcher: the pods in the operator's hostfile, and the ranks that each takes (0 if any number).
   int64_t hosts = 0;
   int64_t slots = 0;
-  Node slots_field;
+  Field slots_field;
 
-  Node script;         // For a kind that has no container command: the shell script that each pod runs.
+  Field script;        // For a kind that has no container command: the shell script that each pod runs.
   int64_t groups = 1;  // The role's pods may be this many separate runs, as in a LeaderWorkerSet.
 
   bool sized_later = false;          // The number of pods is not known yet, as in a runtime.

@@ -6,24 +6,24 @@
 
 namespace jobgate {
 
-Role::Role(std::string role_name, const Node& role_node, const Node& pod_template)
-    : name(std::move(role_name)), node(role_node), pod(pod_template), spec(pod_template["spec"]) {
+Role::Role(std::string role_name, const Field& role_node, const Field& pod_template)
+    : name(std::move(role_name)), field(role_node), pod(pod_template), spec(pod_template["spec"]) {
   const size_t count = spec["initContainers"].size() + spec["containers"].size();
   Budget::Spend(count * sizeof(Container));
   containers.reserve(count);
   for (const bool init : {true, false}) {
-    for (const Node container : spec[init ? "initContainers" : "containers"].items()) {
+    for (const Field container : spec[init ? "initContainers" : "containers"].items()) {
       if (container.is_object()) containers.push_back({container, container["name"].text(), init});
     }
   }
 }
 
-Workload::Workload(const Node& object, std::string_view object_namespace, const Context& surroundings)
+Workload::Workload(const Field& object, std::string_view object_namespace, const Context& surroundings)
     : root(object), namespace_name(object_namespace), context(&surroundings) {
-  const Node metadata = root["metadata"];
+  const Field metadata = root["metadata"];
   name_field = metadata["name"];
   name = name_field.text();
-  if (const Node prefix = metadata["generateName"]; name.empty() && !prefix.text().empty()) {
+  if (const Field prefix = metadata["generateName"]; name.empty() && !prefix.text().empty()) {
     constexpr size_t kLongestPrefix = 58;
     name_field = prefix;
     name = std::string(prefix.text().substr(0, kLongestPrefix)) + "xxxxx";
@@ -32,7 +32,7 @@ Workload::Workload(const Node& object, std::string_view object_namespace, const 
   queue = labels[kKueueQueueLabel];
 }
 
-Node QueueField(const Workload& job, QueueSystem system) {
+Field QueueField(const Workload& job, QueueSystem system) {
   if (system == QueueSystem::kGang) return job.gang_queue;
   return system == QueueSystem::kKueue && !job.suspend.nowhere() ? job.labels[kKueueQueueLabel] : job.queue;
 }
@@ -44,8 +44,8 @@ bool NamesGangScheduler(const Workload& job) {
 
 void ReadDeadlineAnnotation(Workload& job) {
   job.deadline_counts_queue_time = true;
-  const Node annotation = job.root["metadata"]["annotations"][kDeadlineAnnotation];
-  if (!annotation || std::ranges::any_of(job.deadlines, &Node::exists)) return;
+  const Field annotation = job.root["metadata"]["annotations"][kDeadlineAnnotation];
+  if (!annotation || std::ranges::any_of(job.deadlines, &Field::exists)) return;
   const std::string_view text = annotation.text();
   int64_t seconds = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seconds);

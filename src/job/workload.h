@@ -38,28 +38,28 @@ struct PodAdditions {
 };
 
 struct Container {
-  Node node;
+  Field field;
   std::string_view name;
   bool init = false;
 
-  bool is_sidecar() const { return init && node["restartPolicy"].text() == "Always"; }
+  bool is_sidecar() const { return init && field["restartPolicy"].text() == "Always"; }
 };
 
 // A set of identical pods.
 struct Role {
   // `pod_template` holds metadata and spec. If it is nowhere(), the pod is unknown and pod rules pass it by.
-  Role(std::string role_name, const Node& role_node, const Node& pod_template);
+  Role(std::string role_name, const Field& role_node, const Field& pod_template);
 
   std::string name;
-  Node node;
-  Node pod;
-  Node spec;
+  Field field;
+  Field pod;
+  Field spec;
   std::vector<Container> containers;  // Init containers first.
 
-  Node replicas_field;       // Where the count is, or would be, written.
+  Field replicas_field;      // Where the count is, or would be, written.
   int64_t replicas = 1;      // With the operator's default applied. May be negative, if the user wrote that.
   int64_t max_replicas = 0;  // The most that an elastic role may grow to; 0 if it is not elastic.
-  Node max_replicas_field;
+  Field max_replicas_field;
   PodAdditions added;
   Wiring wiring;
 
@@ -70,21 +70,21 @@ struct Role {
 // A type of accelerator that a job names, such as "A100".
 struct AcceleratorChoice {
   std::string type;
-  Node field;
+  Field field;
 };
 
 // A machine type whose size only its cloud knows.
 struct UnsizedMachine {
-  Node field;
+  Field field;
   bool has_gpus = false;  // Its name shows that it has some.
 };
 
 // What a job names outside the usual fields, such as several ways to run. Each must be allowed.
 struct Choices {
   std::vector<AcceleratorChoice> accelerators;
-  std::vector<Node> queues;            // Besides Workload::queue.
-  std::vector<Node> priority_classes;  // Besides Workload::priority_class.
-  std::vector<Node> images;            // Besides those in the pod templates.
+  std::vector<Field> queues;            // Besides Workload::queue.
+  std::vector<Field> priority_classes;  // Besides Workload::priority_class.
+  std::vector<Field> images;            // Besides those in the pod templates.
   std::vector<UnsizedMachine> unsized;
 };
 
@@ -100,28 +100,28 @@ struct Memo {
   std::any value;
 };
 
-// A job of any kind. Its Nodes point into the Tree that it was read from, or into one of `derived`.
+// A job of any kind. Its Fields point into the Tree that it was read from, or into one of `derived`.
 struct Workload {
-  Workload(const Node& object, std::string_view object_namespace, const Context& surroundings);
+  Workload(const Field& object, std::string_view object_namespace, const Context& surroundings);
 
-  Node root;
+  Field root;
   std::string_view namespace_name;
   const Context* context;
 
   // With generateName and no name yet, the prefix and "xxxxx", so that it has the final length.
   std::string name;
-  Node name_field;
-  Node labels;
+  Field name_field;
+  Field labels;
 
   std::vector<Role> roles;
 
   // Where the kind keeps each, written or not; nowhere() if it has no such field.
-  Node queue;       // Kueue's label, unless the kind's own queue field is to be used.
-  Node gang_queue;  // In the gang scheduler.
-  Node priority_class;
-  Node ttl;
-  std::vector<Node> deadlines;  // Seconds. All of them are needed to bound the run time.
-  Node suspend;
+  Field queue;       // Kueue's label, unless the kind's own queue field is to be used.
+  Field gang_queue;  // In the gang scheduler.
+  Field priority_class;
+  Field ttl;
+  std::vector<Field> deadlines;  // Seconds. All of them are needed to bound the run time.
+  Field suspend;
   std::string_view default_queue;  // Where a job that names none runs.
 
   bool waits_in_gang_queue = false;
@@ -140,7 +140,7 @@ struct Workload {
 
 // Where a job names its queue in `system`; nowhere() if that system cannot queue it. A kind that Kueue cannot suspend
 // keeps its own field.
-Node QueueField(const Workload& job, QueueSystem system);
+Field QueueField(const Workload& job, QueueSystem system);
 
 // Whether a pod template asks for Volcano's scheduler.
 bool NamesGangScheduler(const Workload& job);

@@ -15,11 +15,11 @@ struct Owner {
 
   explicit operator bool() const { return !kind.empty(); }
   // Whether it refers to `object`, by group, kind and uid.
-  bool Is(const Node& object) const;
+  bool Is(const Field& object) const;
 };
 
 // The reference that is marked as the controller's, or else the first. It points into `object`.
-Owner OwnerOf(const Node& object);
+Owner OwnerOf(const Field& object);
 
 // "batch" of "batch/v1"; empty for "v1".
 std::string_view GroupOf(std::string_view api_version);

@@ -91,7 +91,7 @@ std::optional<Quantity> Quantity::Parse(std::string_view text) {
   return FromNanos(negative ? -nanos : nanos, scale->power_of_two > 0);
 }
 
-std::optional<Quantity> Quantity::Read(const Node& value) {
+std::optional<Quantity> Quantity::Read(const Field& value) {
   if (value.is_string()) {
     // Kubernetes's decoder takes spaces around it, but no other white space.
     std::string_view text = value.text();

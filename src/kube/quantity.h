@@ -20,7 +20,7 @@ class Quantity {
   // "500m", "1.5Gi", "1e3"; nothing if Kubernetes would not parse it.
   static std::optional<Quantity> Parse(std::string_view text);
   // From a string or a number.
-  static std::optional<Quantity> Read(const Node& value);
+  static std::optional<Quantity> Read(const Field& value);
 
   Quantity operator+(const Quantity& other) const;
   Quantity operator*(int64_t factor) const;

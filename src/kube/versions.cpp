@@ -14,7 +14,7 @@ std::optional<int> LeadingNumber(std::string_view text) {
   return error == std::errc() && number >= 0 && ends_well ? std::optional(number) : std::nullopt;
 }
 
-Node SpecFieldsOf(const Node& version) {
+Field SpecFieldsOf(const Field& version) {
   return version["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"];
 }
 
@@ -48,7 +48,7 @@ Json KeepCrdFieldNames(Json crd) {  // NOLINT(performance-unnecessary-value-para
   Json kept = {{"apiVersion", kCrdType.api_version()},
                {"kind", kCrdType.kind},
                {"metadata", {{"name", tree.root()["metadata"]["name"].text()}}}};
-  for (const Node version : tree.root()["spec"]["versions"].items()) {
+  for (const Field version : tree.root()["spec"]["versions"].items()) {
     Json entry = {{"name", version["name"].text()}};
     for (const auto [name, field] : SpecFieldsOf(version).members()) {
       Json& copy = entry["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"][std::string(name)];
@@ -65,7 +65,7 @@ CrdFields::CrdFields(const ResourceType& type, const Context& context)
     : crd_(context.Find({.resource = kCrdResource, .name = type.resource()}).object) {
   if (!crd_) return;
   const Tree tree(*crd_);
-  const Node fields = SpecFieldsOf(tree.root()["spec"]["versions"].find("name", type.version));
+  const Field fields = SpecFieldsOf(tree.root()["spec"]["versions"].find("name", type.version));
   if (fields.size() > 0) fields_ = &fields.json();
 }
 

@@ -17,8 +17,8 @@ Json WithoutMutatedRequirements(const Kind& kind, Json schema) {
   return schema;
 }
 
-void NoteServedVersions(const Node& crd, std::set<std::string>& served) {
-  for (const Node version : crd["spec"]["versions"].items()) {
+void NoteServedVersions(const Field& crd, std::set<std::string>& served) {
+  for (const Field version : crd["spec"]["versions"].items()) {
     served.insert(fmt::format("{}/{} {}", crd["spec"]["group"].text(), version["name"].text(),
                               crd["spec"]["names"]["kind"].text()));
   }
@@ -26,13 +26,13 @@ void NoteServedVersions(const Node& crd, std::set<std::string>& served) {
 
 }  // namespace
 
-int UseCrd(const Node& crd, Settings& settings) {
+int UseCrd(const Field& crd, Settings& settings) {
   const std::string_view name = crd["spec"]["names"]["kind"].text();
   int known = 0;
-  for (const Node version : crd["spec"]["versions"].items()) {
+  for (const Field version : crd["spec"]["versions"].items()) {
     const std::string api_version = fmt::format("{}/{}", crd["spec"]["group"].text(), version["name"].text());
     const Kind* kind = settings.catalog->Find(api_version, name);
-    const Node schema = version["schema"]["openAPIV3Schema"];
+    const Field schema = version["schema"]["openAPIV3Schema"];
     // A kind may answer to an older version too, whose schema must not replace its own.
     if (kind == nullptr || kind->info().api_version() != api_version) continue;
     ++known;
@@ -42,7 +42,7 @@ int UseCrd(const Node& crd, Settings& settings) {
       fmt::print(stderr, "jobgate: a rule of the CRD for {} is left out: {}\n", name, rule);
     }
     // A CRD that takes anything says less than the built-in schema does.
-    const Node spec = schema["properties"]["spec"];
+    const Field spec = schema["properties"]["spec"];
     if (spec["properties"] && !spec["x-kubernetes-preserve-unknown-fields"].is_true())
       settings.schemas.insert_or_assign(kind, Schema::FromCrd(WithoutMutatedRequirements(*kind, schema.json())));
   }
@@ -63,7 +63,7 @@ void UseCrds(const std::vector<std::string>& paths, LintOptions& options) {
       try {
         if (document.error) throw Failure(document.error->message);
         const Tree tree(document.value);
-        ForEachObject(tree.root(), [&](const Node& object) {
+        ForEachObject(tree.root(), [&](const Field& object) {
           if (object["kind"].text() != kCrdType.kind) return;
           NoteServedVersions(object, options.served);
           known += UseCrd(object, options.settings);

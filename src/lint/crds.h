@@ -9,7 +9,7 @@ namespace jobgate {
 
 // Makes one CRD replace the built-in schema. Returns how many of its versions are of a known kind. Throws Failure if it
 // is malformed.
-int UseCrd(const Node& crd, Settings& settings);
+int UseCrd(const Field& crd, Settings& settings);
 
 // Makes the CRDs in these files and folders replace the built-in schemas. Throws Failure if one cannot be read, or if
 // none is of a kind that jobgate knows.

@@ -59,19 +59,19 @@ void TakeKindFromList(const Document& list, Result& item) {
 }
 
 // The names in fields such as containerName and primaryContainerName, and in the keys of containers' annotations.
-void FindContainerReferences(const Node& node, std::set<std::string_view>& names) {
-  for (const auto [key, value] : node.members()) {
+void FindContainerReferences(const Field& field, std::set<std::string_view>& names) {
+  for (const auto [key, value] : field.members()) {
     const std::string lower = Lower(key);
     if (lower.find("container") != std::string::npos && !lower.ends_with("containers")) {
       names.insert({value.text(), key.substr(key.rfind('/') + 1)});
     }
     FindContainerReferences(value, names);
   }
-  for (const Node item : node.items()) FindContainerReferences(item, names);
+  for (const Field item : field.items()) FindContainerReferences(item, names);
 }
 
 // Renaming a container is the one right answer only while nothing else uses its name.
-void DropRenamesOfUsedContainers(const Node& object, std::span<Result> results) {
+void DropRenamesOfUsedContainers(const Field& object, std::span<Result> results) {
   std::optional<std::set<std::string_view>> used;
   for (Result& result : results) {
     for (LocatedFinding& located : result.findings) {
@@ -116,7 +116,7 @@ class ObjectLinter {
         continue;
       }
       const Tree tree(document.value);
-      ForEachObject(tree.root(), [&](const Node& object) {
+      ForEachObject(tree.root(), [&](const Field& object) {
         const size_t first = results_.size();
         LintObject(document, object, enclosure);
         const std::span<Result> added = std::span(results_).subspan(first);
@@ -132,9 +132,9 @@ class ObjectLinter {
 
  private:
   // Adds at least one result.
-  void LintObject(const Document& document, const Node& object, const Enclosure& enclosure) {
+  void LintObject(const Document& document, const Field& object, const Enclosure& enclosure) {
     const Path prefix = object.path();
-    const Node metadata = object["metadata"];
+    const Field metadata = object["metadata"];
     Result result{.file = input_.name(),
                   .line = prefix.empty() ? document.line : locator_.Find(document, prefix).line,
                   .api_version = std::string(object["apiVersion"].text()),
@@ -161,7 +161,7 @@ class ObjectLinter {
     return enclosure.namespace_name.empty() ? input_.NamespaceOr(options_.namespace_name) : enclosure.namespace_name;
   }
 
-  void LintJob(const Kind& kind, const Document& document, const Node& object, const Enclosure& enclosure,
+  void LintJob(const Kind& kind, const Document& document, const Field& object, const Enclosure& enclosure,
                Result& result) {
     if (kind.info().namespaced) result.namespace_name = NamespaceOf(result, enclosure);
     if (CountValues(object.json()) > kMaxValues || HasTooManyRoles(object)) {
@@ -191,7 +191,7 @@ class ObjectLinter {
   }
 
   // The jobs inside a wrapper stand in its place. Returns false, and adds no result, if it holds none.
-  bool LintWrapper(const Document& document, const Node& wrapper, const Enclosure& outer, const Result& own) {
+  bool LintWrapper(const Document& document, const Field& wrapper, const Enclosure& outer, const Result& own) {
     const size_t start = results_.size();
     for (const EmbeddedObject& embedded : FindEmbeddedObjects(wrapper)) {
       Enclosure enclosure{own.title(), NamespaceOf(own, outer), outer.parameter_starts, embedded.generate_name};
@@ -210,7 +210,7 @@ class ObjectLinter {
     return results_.size() > start;
   }
 
-  void StartPathsAt(const Node& wrapper, const EmbeddedObject& embedded, const Document& document, Result& result) {
+  void StartPathsAt(const Field& wrapper, const EmbeddedObject& embedded, const Document& document, Result& result) {
     const Path prefix = wrapper.path();
     std::vector<Path::Step> steps = embedded.manifest.path().steps();
     steps.erase(steps.begin(), steps.begin() + std::ssize(prefix.steps()));
@@ -231,7 +231,7 @@ class ObjectLinter {
   }
 
   // The lines of a literal block are the file's own, but for their indentation. Any other string has only its key.
-  void LintManifestText(const Document& document, const Node& manifest, const Enclosure& enclosure) {
+  void LintManifestText(const Document& document, const Field& manifest, const Enclosure& enclosure) {
     LintedText inner(std::string(manifest.text()), input_, options_, enclosure.parameter_starts);
     const TextIndex inner_lines(manifest.text());
     const Position key = locator_.Find(document, manifest.path());
@@ -267,7 +267,7 @@ class ObjectLinter {
     return std::move(strictest).value_or(Verdict());
   }
 
-  void LintUnknown(const Document& document, const Node& object, Result& result) {
+  void LintUnknown(const Document& document, const Field& object, Result& result) {
     if (options_.served.contains(result.api_version + " " + result.kind)) {
       result.unchecked = "jobgate has no rules for this version";
     } else if (std::optional<Finding> near_miss = FindNearMiss(*options_.settings.catalog, object)) {

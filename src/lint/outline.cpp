@@ -93,7 +93,7 @@ std::string_view Outline::ValueOf(const Entry& map, std::initializer_list<std::s
   return at->value;
 }
 
-void Outline::Search(const Entry& entry, const Field& field, Match so_far, Match& best) {
+void Outline::Search(const Entry& entry, const Sought& field, Match so_far, Match& best) {
   if (so_far.rank() > best.rank()) best = so_far;
   if (so_far.depth == field.path.steps().size()) return;
   const Path::Step& step = field.path.steps()[so_far.depth];
@@ -110,7 +110,7 @@ void Outline::Search(const Entry& entry, const Field& field, Match so_far, Match
   }
 }
 
-Position Outline::Locate(const Field& field) const {
+Position Outline::Locate(const Sought& field) const {
   Match best;
   for (const Entry& document : documents_) {
     if (document.children.empty()) continue;

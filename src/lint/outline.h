@@ -14,7 +14,7 @@ class Outline {
  public:
   explicit Outline(std::string_view text);
 
-  struct Field {
+  struct Sought {
     std::string_view kind;  // Of its object, as is the name.
     std::string_view name;
     Path path;
@@ -22,7 +22,7 @@ class Outline {
   };
 
   // The line of the field, or else of the nearest key above it that the text spells out.
-  Position Locate(const Field& field) const;
+  Position Locate(const Sought& field) const;
 
  private:
   struct Entry {
@@ -34,7 +34,7 @@ class Outline {
   struct Match;
 
   static void AddLine(std::string_view line, int number, std::vector<Entry*>& open);
-  static void Search(const Entry& entry, const Field& field, Match so_far, Match& best);
+  static void Search(const Entry& entry, const Sought& field, Match so_far, Match& best);
   static std::string_view ValueOf(const Entry& map, std::initializer_list<std::string_view> keys);
 
   std::vector<Entry> documents_;

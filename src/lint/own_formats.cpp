@@ -62,10 +62,10 @@ class OwnFormatLinter {
     for (const FileEntry& entry : entries) {
       if (entry.is_header || entry.document.error) continue;
       const Json& job = entry.document.value;
-      const Node root = group.derived
-                            .emplace_back(std::make_shared<const Tree>(
-                                candidate.empty() ? job : format_.WithCandidate(job, candidate), Derivation()))
-                            ->root();
+      const Field root = group.derived
+                             .emplace_back(std::make_shared<const Tree>(
+                                 candidate.empty() ? job : format_.WithCandidate(job, candidate), Derivation()))
+                             ->root();
       const Workload& member = members.emplace_back(kind_.Read(root, namespace_name_, context_));
       for (const Role& role : member.roles) {
         group.roles.emplace_back(role).name = member.name.empty() ? role.name : member.name;

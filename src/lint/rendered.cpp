@@ -111,7 +111,7 @@ void MoveToSource(RenderedFrom& from, const SourceFinder::Source& source, Result
 
 }  // namespace
 
-std::optional<RenderedFrom> FindRenderedFrom(const Document& document, const Node& object) {
+std::optional<RenderedFrom> FindRenderedFrom(const Document& document, const Field& object) {
   for (const Document& origin :
        ReadDocuments(object["metadata"]["annotations"]["config.kubernetes.io/origin"].text())) {
     const Tree tree(origin.value);

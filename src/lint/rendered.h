@@ -11,7 +11,7 @@
 namespace jobgate {
 
 // From Kustomize's origin annotation on `object`, or else Helm's `# Source:` comment above its document.
-std::optional<RenderedFrom> FindRenderedFrom(const Document& document, const Node& object);
+std::optional<RenderedFrom> FindRenderedFrom(const Document& document, const Field& object);
 
 // Moves each result that has a `rendered_from` to that file, and its findings to their lines there. Helm and Kustomize
 // give paths from the chart or the kustomization, which is `folder` or, if that is empty, looked for below the current

@@ -11,17 +11,17 @@
 namespace jobgate {
 namespace {
 
-// The outermost values under `node` that the job itself wrote.
-void CollectOwnValues(const Node& node, std::vector<Node>& own) {
+// The outermost values under `field` that the job itself wrote.
+void CollectOwnValues(const Field& field, std::vector<Field>& own) {
   constexpr size_t kMostValues = 16;
   if (own.size() == kMostValues) return;
-  if (node.origin().note.empty()) return own.push_back(node);
-  for (const Node item : node.items()) CollectOwnValues(item, own);
-  for (const auto [key, member] : node.members()) CollectOwnValues(member, own);
+  if (field.origin().note.empty()) return own.push_back(field);
+  for (const Field item : field.items()) CollectOwnValues(item, own);
+  for (const auto [key, member] : field.members()) CollectOwnValues(member, own);
 }
 
 // A copy of `target` in which `value` is taken out, or else is made empty.
-Json Neutralised(const Node& target, const Node& value, bool remove) {
+Json Neutralised(const Field& target, const Field& value, bool remove) {
   Budget::Spend(Footprint(target.json()));
   Json copy = target.json();
   Json* parent = nullptr;
@@ -41,13 +41,13 @@ Json Neutralised(const Node& target, const Node& value, bool remove) {
 
 }  // namespace
 
-Origin OwnOriginOf(const Node& field) {
+Origin OwnOriginOf(const Field& field) {
   Origin origin = field.origin();
   if (origin.note.empty() || !field.is_object()) return origin;
   const Path path = field.path();
   const auto* key = path.empty() ? nullptr : std::get_if<std::string>(&path.steps().back());
   if (key == nullptr || !Contains({"resources", "limits", "requests"}, *key)) return origin;
-  std::vector<Node> own;
+  std::vector<Field> own;
   CollectOwnValues(field, own);
   if (own.empty()) return origin;
   origin = own.front().origin();
@@ -56,12 +56,12 @@ Origin OwnOriginOf(const Node& field) {
   return origin;
 }
 
-Node FindOwnCause(const JsonSchema& schema, const Node& target, const Node& at) {
+Field FindOwnCause(const JsonSchema& schema, const Field& target, const Field& at) {
   if (!at.json().is_structured() || at.origin().note.empty()) return at;
-  std::vector<Node> own;
+  std::vector<Field> own;
   CollectOwnValues(at, own);
   const size_t faults = own.empty() ? 0 : schema.FindFaults(target.json()).size();
-  for (const Node& value : own) {
+  for (const Field& value : own) {
     for (const bool remove : {true, false}) {
       if (schema.FindFaults(Neutralised(target, value, remove)).size() < faults) return value;
     }

@@ -7,10 +7,10 @@
 namespace jobgate {
 
 // As field.origin(). But resources that the job gives some of are the job's.
-Origin OwnOriginOf(const Node& field);
+Origin OwnOriginOf(const Field& field);
 
 // `at` is where `target` fails `schema`. If that is a map or a list of the runtime's, and one value of the job's in it
 // makes it fail, that value; else `at`.
-Node FindOwnCause(const JsonSchema& schema, const Node& target, const Node& at);
+Field FindOwnCause(const JsonSchema& schema, const Field& target, const Field& at);
 
 }  // namespace jobgate

@@ -30,7 +30,7 @@ bool SelectorsDiffer(const Policy& one, const Policy& other) {
   const Tree first(one.namespace_selector);
   const Tree second(other.namespace_selector);
   for (const auto [key, value] : first.root()["matchLabels"].members()) {
-    if (const Node rival = second.root()["matchLabels"][key]; rival && rival.text() != value.text()) return true;
+    if (const Field rival = second.root()["matchLabels"][key]; rival && rival.text() != value.text()) return true;
   }
   return false;
 }
@@ -77,11 +77,11 @@ std::optional<std::string> LabelDefault(const PlatformDefaults& defaults, std::s
 }
 
 // What a placeholder will hold is not known yet.
-bool IsRefused(const Globs& allowed, const std::string& value) {
+bool FallsOutside(const Globs& allowed, const std::string& value) {
   return !allowed.empty() && value.find("${") == std::string::npos && !MatchesAnyGlob(allowed, value);
 }
 
-bool RefusesQueue(const Policy& policy, const std::string& queue) { return IsRefused(policy.allowed_queues, queue); }
+bool RefusesQueue(const Policy& policy, const std::string& queue) { return FallsOutside(policy.allowed_queues, queue); }
 
 constexpr RefusableDefault kRefusableDefaults[] = {
     {"deadline",
@@ -101,7 +101,9 @@ constexpr RefusableDefault kRefusableDefaults[] = {
     {"Kueue queue", [](const PlatformDefaults& defaults) { return LabelDefault(defaults, kKueueQueueLabel); },
      RefusesQueue},
     {"priority class", [](const PlatformDefaults& defaults) { return LabelDefault(defaults, kKueuePriorityLabel); },
-     [](const Policy& policy, const std::string& value) { return IsRefused(policy.allowed_priority_classes, value); }},
+     [](const Policy& policy, const std::string& value) {
+       return FallsOutside(policy.allowed_priority_classes, value);
+     }},
 };
 
 }  // namespace

@@ -23,7 +23,7 @@ constexpr size_t kBytesPerCost = 4;
 constexpr int64_t kLightCost = 20'000;
 constexpr size_t kLongestMessage = 1000;
 
-std::shared_ptr<const cel::Expression> ReadExpression(const Node& field, Target target, cel::Type result,
+std::shared_ptr<const cel::Expression> ReadExpression(const Field& field, Target target, cel::Type result,
                                                       Findings& faults) {
   if (!field.is_string()) return nullptr;
   try {
@@ -42,7 +42,7 @@ std::shared_ptr<const cel::Expression> ReadExpression(const Node& field, Target 
   }
 }
 
-void CheckRuleFields(const Node& entry, Findings& faults) {
+void CheckRuleFields(const Field& entry, Findings& faults) {
   if (faults.Broken(entry)) return;
   if (entry["schema"].exists() == entry["expression"].exists()) {
     faults.Error(entry, "a rule needs either an expression or a schema", "give it one of the two");
@@ -56,13 +56,13 @@ void CheckRuleFields(const Node& entry, Findings& faults) {
 }
 
 // Each part of a tenant's schema can apply to each value of the tenant's job. Nothing for the cluster's own.
-size_t WorstSchemaWork(const Policy& policy, const Node& target) {
+size_t WorstSchemaWork(const Policy& policy, const Field& target) {
   constexpr size_t kBytesPerValue = 64;
   if (policy.own_namespace.empty()) return 0;
   return std::min(policy.size, kMaxNamespaceSchemaBytes) * (Footprint(target.json()) / kBytesPerValue);
 }
 
-void CheckWithSchema(const Policy& policy, const CustomRule& rule, const Node& target, Findings& out) {
+void CheckWithSchema(const Policy& policy, const CustomRule& rule, const Field& target, Findings& out) {
   // Listing the faults takes memory for each part and each value.
   constexpr size_t kMostWorkToList = size_t{256} << 10;
   if (!target) return;
@@ -75,7 +75,7 @@ void CheckWithSchema(const Policy& policy, const CustomRule& rule, const Node& t
   }
   const std::vector<JsonSchema::Fault> faults = rule.schema->FindFaults(target.json());
   for (const JsonSchema::Fault& fault : faults) {
-    Node at = target;
+    Field at = target;
     for (const Path::Step& step : fault.path.steps()) {
       at = std::holds_alternative<size_t>(step) ? at.item(std::get<size_t>(step)) : at[std::get<std::string>(step)];
     }
@@ -124,7 +124,7 @@ class ExpressionCheck {
   }
 
   void Report(const RuleTarget& target, const cel::Value& result, const JobModel::Reads& reads, Findings& out) {
-    const Node field = model_.LastField(target, *evaluation_);
+    const Field field = model_.LastField(target, *evaluation_);
     Origin origin = OwnOriginOf(field);
     const bool has_value = field && !field.json().is_structured();
     // With its runtime unknown, a job's pods are known only as far as the job itself spells them out.
@@ -180,7 +180,7 @@ bool HasUnknownPods(const Workload& job) {
   });
 }
 
-CustomRule ReadCustomRule(const Node& entry, Findings& faults) {
+CustomRule ReadCustomRule(const Field& entry, Findings& faults) {
   CheckName(entry["name"], NameFormat::kDnsLabel, "the rule's name", faults);
   CheckRuleFields(entry, faults);
   const std::string_view target = entry["target"].text();
@@ -220,7 +220,7 @@ Unknown CheckCustomRule(const Policy& policy, const CustomRule& rule, JobModel& 
   model.ForEachTarget(rule.target, [&](const RuleTarget& target) {
     if (rule.expression) return check.Check(target, out);
     CheckWithSchema(policy, rule,
-                    target.container != nullptr ? target.container->node
+                    target.container != nullptr ? target.container->field
                     : target.role != nullptr    ? target.role->pod
                                                 : model.job().root,
                     out);

@@ -12,7 +12,7 @@
 namespace jobgate {
 
 // Reports what is wrong with the entry to `faults`.
-CustomRule ReadCustomRule(const Node& entry, Findings& faults);
+CustomRule ReadCustomRule(const Field& entry, Findings& faults);
 
 Concern ConcernOf(const CustomRule& rule);
 

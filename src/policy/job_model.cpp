@@ -132,7 +132,7 @@ template <typename Owner, MaybeValue (Owner::*kField)(size_t)>
 class RecordOf : public cel::Record {
  public:
   explicit RecordOf(Owner* owner) : owner_(owner) {}
-  MaybeValue Field(size_t index) const override { return (owner_->*kField)(index); }
+  MaybeValue MemberAt(size_t index) const override { return (owner_->*kField)(index); }
 
  private:
   Owner* owner_;
@@ -164,7 +164,7 @@ struct Trail {
 bool GetsOwnSharedMemory(const Role& role) {
   const auto is_it = [](std::string_view path) { return path == "/dev/shm" || path == "/dev/shm/"; };
   for (const Container& container : role.containers) {
-    for (const Node mount : container.node["volumeMounts"].items()) {
+    for (const Field mount : container.field["volumeMounts"].items()) {
       if (!container.init && is_it(mount["mountPath"].text())) return true;
     }
   }
@@ -222,7 +222,7 @@ class RoleModel {
     trail_->reads.pods = true;
     trail_->Note(RoleField::kPod, role_);
     const bool is_spec = static_cast<PodField>(index) == PodField::kSpec;
-    const Node part = is_spec ? role_->spec : role_->pod["metadata"];
+    const Field part = is_spec ? role_->spec : role_->pod["metadata"];
     return Value::View(part.is_object() ? part.json() : Shapes().empty, is_spec ? &Shapes().pod_spec : nullptr);
   }
 
@@ -235,28 +235,28 @@ class RoleModel {
   RecordOf<RoleModel, &RoleModel::ReadPod> pod_record_{this};
 };
 
-// The Node under `node` whose value is `wanted` itself.
-std::optional<Node> FindByAddress(const Node& node, const Json* wanted) {
+// The Field under `field` whose value is `wanted` itself.
+std::optional<Field> FindByAddress(const Field& field, const Json* wanted) {
   constexpr size_t kBytesPerStep = 4;
-  if (&node.json() == wanted) return node;
+  if (&field.json() == wanted) return field;
   Budget::Spend(kBytesPerStep);
-  for (const Node item : node.items()) {
-    if (std::optional<Node> found = FindByAddress(item, wanted)) return found;
+  for (const Field item : field.items()) {
+    if (std::optional<Field> found = FindByAddress(item, wanted)) return found;
   }
-  for (const auto [key, member] : node.members()) {
-    if (std::optional<Node> found = FindByAddress(member, wanted)) return found;
+  for (const auto [key, member] : field.members()) {
+    if (std::optional<Field> found = FindByAddress(member, wanted)) return found;
   }
   return std::nullopt;
 }
 
-Node ResourcesField(const Role& role) {
+Field ResourcesField(const Role& role) {
   for (const Container& container : role.containers) {
-    if (!container.init && container.node["resources"]) return container.node["resources"];
+    if (!container.init && container.field["resources"]) return container.field["resources"];
   }
-  return role.containers.empty() ? role.node : role.containers.back().node["resources"];
+  return role.containers.empty() ? role.field : role.containers.back().field["resources"];
 }
 
-Node FieldOfRole(const Role& role, RoleField field) {
+Field FieldOfRole(const Role& role, RoleField field) {
   if (field == RoleField::kGpus || field == RoleField::kResources) return ResourcesField(role);
   if (field == RoleField::kNodeValues)
     return role.spec[role.spec["affinity"] && !role.spec["nodeSelector"] ? "affinity" : "nodeSelector"];
@@ -286,8 +286,8 @@ class JobModel::Parts {
       values[kPodVariable] = ModelOf(*target.role).pod();
     }
     if (target.container != nullptr) {
-      const Node& node = target.container->node;
-      values[kContainerVariable] = Value::View(node.is_object() ? node.json() : Shapes().empty, &Shapes().container);
+      const Field& field = target.container->field;
+      values[kContainerVariable] = Value::View(field.is_object() ? field.json() : Shapes().empty, &Shapes().container);
     }
     return values;
   }
@@ -432,22 +432,22 @@ void JobModel::Rehearse(const cel::Expression& expression, const RuleTarget& tar
 
 const JobModel::Reads& JobModel::reads() const { return parts_->trail.reads; }
 
-Node JobModel::LastField(const RuleTarget& target, const cel::Evaluation& evaluation) const {
+Field JobModel::LastField(const RuleTarget& target, const cel::Evaluation& evaluation) const {
   const Trail& trail = parts_->trail;
   const Role* role = trail.role != nullptr ? trail.role : target.role;
   if (const Json* value = evaluation.last_read()) {
-    for (const Node& within : {target.container != nullptr ? target.container->node : Node(),
-                               role != nullptr ? role->pod : Node(), target.role == nullptr ? job_->root : Node()}) {
-      if (const std::optional<Node> found = FindByAddress(within, value)) return *found;
+    for (const Field& within : {target.container != nullptr ? target.container->field : Field(),
+                                role != nullptr ? role->pod : Field(), target.role == nullptr ? job_->root : Field()}) {
+      if (const std::optional<Field> found = FindByAddress(within, value)) return *found;
     }
   }
-  if (target.container != nullptr) return target.container->node;
+  if (target.container != nullptr) return target.container->field;
   if (trail.queue && !job_->queue.nowhere()) return job_->queue;
   if (role == nullptr && trail.field && !job_->roles.empty())
     role = &*std::ranges::max_element(job_->roles, {}, &Role::peak_replicas);
   if (role == nullptr) return job_->root["spec"] ? job_->root["spec"] : job_->root;
-  const Node field = FieldOfRole(*role, trail.field.value_or(RoleField::kPod));
-  return field.nowhere() ? role->node : field;
+  const Field field = FieldOfRole(*role, trail.field.value_or(RoleField::kPod));
+  return field.nowhere() ? role->field : field;
 }
 
 }  // namespace jobgate

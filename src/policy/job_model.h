@@ -65,7 +65,7 @@ class JobModel {
   // These two are about the last Evaluate().
   const Reads& reads() const;
   // The field that the expression read last, which is usually the one at fault; else the target itself.
-  Node LastField(const RuleTarget& target, const cel::Evaluation& evaluation) const;
+  Field LastField(const RuleTarget& target, const cel::Evaluation& evaluation) const;
 
   // Calls `visit` with each target of this kind in the job, for as long as it returns true.
   template <typename Visit>

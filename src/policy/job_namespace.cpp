@@ -32,7 +32,7 @@ const Json* JobNamespace::metadata() const {
     if (object) {
       const Tree tree(*object);
       for (const char* map : {"labels", "annotations"}) {
-        if (const Node entries = tree.root()["metadata"][map]; entries.is_object()) known[map] = entries.json();
+        if (const Field entries = tree.root()["metadata"][map]; entries.is_object()) known[map] = entries.json();
       }
     }
     if (given_labels_ != nullptr) known["labels"] = *given_labels_;
@@ -50,7 +50,7 @@ std::optional<bool> JobNamespace::Meets(const Json& selector) const {
     const Json* known = metadata();
     if (known == nullptr) return unknown = true;
     const Tree tree(*known);
-    const Node label = tree.root()["labels"][key];
+    const Field label = tree.root()["labels"][key];
     return accepts(label ? std::optional(label.text()) : std::nullopt);
   };
   const Tree tree(selector);
@@ -58,11 +58,11 @@ std::optional<bool> JobNamespace::Meets(const Json& selector) const {
     if (!may_meet(label.key, [&](std::optional<std::string_view> value) { return value == label.value.text(); }))
       return false;
   }
-  for (const Node requirement : tree.root()["matchExpressions"].items()) {
+  for (const Field requirement : tree.root()["matchExpressions"].items()) {
     const std::string_view operation = requirement["operator"].text();
     const auto accepts = [&](std::optional<std::string_view> value) {
       bool found = value && Contains({"Exists", "DoesNotExist"}, operation);
-      for (const Node listed : requirement["values"].items()) found = found || value == listed.text();
+      for (const Field listed : requirement["values"].items()) found = found || value == listed.text();
       return found == (operation == "In" || operation == "Exists");
     };
     if (!may_meet(requirement["key"].text(), accepts)) return false;

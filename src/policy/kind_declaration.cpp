@@ -14,7 +14,7 @@ namespace {
 constexpr Rule kDeclarationFault{.id = "policy"};
 constexpr size_t kLongestDeclaredPath = 12;
 
-Path ReadDeclaredPath(const Node& field, Findings& faults) {
+Path ReadDeclaredPath(const Field& field, Findings& faults) {
   if (!field) return {};
   const auto is_key = [](std::string_view key) {
     return !key.empty() &&
@@ -34,7 +34,7 @@ Path ReadDeclaredPath(const Node& field, Findings& faults) {
 }
 
 // Updates are told from housekeeping by their spec, so a role elsewhere could change unseen.
-Path ReadPathFromRoot(const Node& field, Findings& faults) {
+Path ReadPathFromRoot(const Field& field, Findings& faults) {
   Path path = ReadDeclaredPath(field, faults);
   if (path.empty() || path.StartsWith({"spec"})) return path;
   faults.Error(field, fmt::format("the path {} starts at the job itself, and is not in its spec", Show(field)),
@@ -42,7 +42,7 @@ Path ReadPathFromRoot(const Node& field, Findings& faults) {
   return path;
 }
 
-RoleDeclaration ReadRoleDeclaration(const Node& entry, Findings& faults) {
+RoleDeclaration ReadRoleDeclaration(const Field& entry, Findings& faults) {
   const bool repeats = entry["each"].exists();
   const auto read = [&](const char* key) {
     Path path = repeats ? ReadDeclaredPath(entry[key], faults) : ReadPathFromRoot(entry[key], faults);
@@ -64,34 +64,34 @@ RoleDeclaration ReadRoleDeclaration(const Node& entry, Findings& faults) {
   return role;
 }
 
-void CheckTypeNames(const Node& spec, Findings& faults) {
+void CheckTypeNames(const Field& spec, Findings& faults) {
   CheckName(spec["group"], NameFormat::kDnsSubdomain, "the group", faults);
   CheckName(spec["resource"], NameFormat::kServiceName, "the resource", faults);
-  for (const Node version : spec["versions"].items())
+  for (const Field version : spec["versions"].items())
     CheckName(version, NameFormat::kServiceName, "the version", faults);
-  const Node kind = spec["kind"];
+  const Field kind = spec["kind"];
   if (!IsValidName(Lower(kind.text()), NameFormat::kServiceName)) {
     faults.Error(kind, fmt::format("{} is not the name of a kind", Show(kind)),
                  "write it as the jobs do, as in AscendJob");
   }
 }
 
-void RefuseKeysWithoutValue(const Node& node, Findings& faults) {
-  for (const Node item : node.items()) RefuseKeysWithoutValue(item, faults);
-  if (!node.is_object()) return;
-  for (const auto& [key, value] : node.json().get_ref<const Json::object_t&>()) {
+void RefuseKeysWithoutValue(const Field& field, Findings& faults) {
+  for (const Field item : field.items()) RefuseKeysWithoutValue(item, faults);
+  if (!field.is_object()) return;
+  for (const auto& [key, value] : field.json().get_ref<const Json::object_t&>()) {
     if (value.is_null())
-      faults.Error(node[key], fmt::format("{} has no value", Quote(key)), "give it one, or remove it");
-    RefuseKeysWithoutValue(node[key], faults);
+      faults.Error(field[key], fmt::format("{} has no value", Quote(key)), "give it one, or remove it");
+    RefuseKeysWithoutValue(field[key], faults);
   }
 }
 
 }  // namespace
 
-KindDeclaration ReadKindDeclaration(const Node& root, Findings& faults) {
+KindDeclaration ReadKindDeclaration(const Field& root, Findings& faults) {
   Schema::BuiltIn("job_kind.yaml", "JobKind").Check(root, {}, faults);
   faults.Begin(kDeclarationFault);
-  const Node spec = root["spec"];
+  const Field spec = root["spec"];
   RefuseKeysWithoutValue(spec, faults);
   CheckName(root["metadata"]["name"], NameFormat::kDnsSubdomain, "the declaration's name", faults);
   CheckTypeNames(spec, faults);
@@ -111,7 +111,7 @@ KindDeclaration ReadKindDeclaration(const Node& root, Findings& faults) {
                            .pod_label = std::string(spec["podLabel"].text()),
                            .only_with_accelerators = spec["select"].text() == "Accelerators"};
   std::set<std::pair<Path, Path>> places;
-  for (const Node entry : spec["roles"].items()) {
+  for (const Field entry : spec["roles"].items()) {
     const RoleDeclaration& role = declared.roles.emplace_back(ReadRoleDeclaration(entry, faults));
     if (places.emplace(role.each / role.pod_template, role.replicas).second || role.pod_template.empty()) continue;
     faults.Error(entry, "an earlier entry has the same paths, so these pods would count twice", "remove one");

@@ -40,6 +40,6 @@ struct KindDeclaration {
 };
 
 // Reports each fault of the document. The result may be used only if there is none.
-KindDeclaration ReadKindDeclaration(const Node& root, Findings& faults);
+KindDeclaration ReadKindDeclaration(const Field& root, Findings& faults);
 
 }  // namespace jobgate

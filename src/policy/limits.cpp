@@ -25,10 +25,10 @@ std::string WithUnit(const Quantity& amount, std::string_view resource) {
   return fmt::format("{} of {}", amount.str(), resource);
 }
 
-Node FieldThatAsksFor(std::string_view limited, const Role& role) {
+Field FieldThatAsksFor(std::string_view limited, const Role& role) {
   for (const Container& container : role.containers) {
     for (const char* side : {"requests", "limits"}) {
-      for (const auto [resource, amount] : container.node["resources"][side].members()) {
+      for (const auto [resource, amount] : container.field["resources"][side].members()) {
         if (MatchesGlob(limited, resource)) return amount;
       }
     }
@@ -51,11 +51,11 @@ class RoleSum {
 
   const Quantity& total() const { return total_; }
   // The field to change, in the role that takes most: its count, or what its only pod asks of `resource`.
-  Node Culprit(std::string_view resource = {}) const {
+  Field Culprit(std::string_view resource = {}) const {
     const Role& role = *largest_;
     if (role.max_replicas > role.replicas && role.max_replicas_field) return role.max_replicas_field;
     if (role.peak_replicas() == 1 && !resource.empty()) return FieldThatAsksFor(resource, role);
-    return role.replicas_field.nowhere() ? role.node : role.replicas_field;
+    return role.replicas_field.nowhere() ? role.field : role.replicas_field;
   }
 
   // "Master 1 × 8 + Worker 9 × 8".
@@ -88,7 +88,7 @@ void SetSize(Finding& finding, std::string subject, const Quantity& amount) {
 }
 
 // The operator may read more than jobgate does, so under a limit such a value counts as too much.
-void RefuseUnread(const Policy& policy, const Node& field, std::string_view limited, std::string fix, Findings& out) {
+void RefuseUnread(const Policy& policy, const Field& field, std::string_view limited, std::string fix, Findings& out) {
   out.Error(field,
             fmt::format("{} cannot be read, so it counts as above the limit on {} of policy {}", Show(field), limited,
                         policy.name),
@@ -96,20 +96,20 @@ void RefuseUnread(const Policy& policy, const Node& field, std::string_view limi
 }
 
 void RefuseUnreadCounts(const Policy& policy, const Role& role, std::string_view limited, Findings& out) {
-  for (const Node& count : {role.replicas_field, role.max_replicas_field}) {
+  for (const Field& count : {role.replicas_field, role.max_replicas_field}) {
     if (count && !count.integer()) RefuseUnread(policy, count, limited, "write a whole number", out);
   }
 }
 
 void RefuseUnreadAmounts(const Policy& policy, const Role& role, std::string_view limited, Findings& out) {
-  const auto check = [&](const Node& amounts) {
+  const auto check = [&](const Field& amounts) {
     for (const auto [resource, amount] : amounts.members()) {
       if (!MatchesGlob(limited, resource) || Quantity::Read(amount)) continue;
       RefuseUnread(policy, amount, limited, "write a plain amount, such as 8 or 16Gi", out);
     }
   };
   for (const char* side : {"requests", "limits"}) {
-    for (const Container& container : role.containers) check(container.node["resources"][side]);
+    for (const Container& container : role.containers) check(container.field["resources"][side]);
     check(role.spec["resources"][side]);
   }
   check(role.spec["overhead"]);
@@ -175,7 +175,7 @@ void CheckRunTime(const Policy& policy, const Workload& job, Findings& out) {
                          FormatDuration(limit), policy.name),
              "end it yourself by then, or have the kind left out of the policy's match.kinds");
   }
-  for (const Node& deadline : job.deadlines) {
+  for (const Field& deadline : job.deadlines) {
     const std::optional<int64_t> seconds = deadline.integer();
     if (deadline && !seconds) RefuseUnread(policy, deadline, "run time", "write a whole number of seconds", out);
     if (deadline && seconds.value_or(0) <= limit.count()) continue;

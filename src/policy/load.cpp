@@ -139,14 +139,14 @@ class PolicyParser {
 
   void ParseDocument(const Document& document) {
     const Tree tree(document.value);
-    const Node root = tree.root();
+    const Field root = tree.root();
     // As `kubectl get policies -o yaml` prints them.
     if (!root["kind"].text().ends_with("List") || !root["items"].is_array()) return ParseObject(document, root);
     has_list_ = true;
-    for (const Node item : root["items"].items()) ParseObject(document, item);
+    for (const Field item : root["items"].items()) ParseObject(document, item);
   }
 
-  void ParseObject(const Document& document, const Node& object) {
+  void ParseObject(const Document& document, const Field& object) {
     Findings faults;
     Policy policy = ReadPolicy(object, vocabulary_, faults, default_namespace_);
     ReportFaults(document, faults);

@@ -31,27 +31,27 @@ std::optional<std::string> FillPlaceholders(std::string_view text, ValueOf value
   return filled.append(text);
 }
 
-Json SampleOf(const Node& node, Findings& faults) {
-  Json sample = node.json();
-  if (node.is_string()) {
-    const auto filled = FillPlaceholders(node.text(), [](std::string_view what) {
+Json SampleOf(const Field& field, Findings& faults) {
+  Json sample = field.json();
+  if (field.is_string()) {
+    const auto filled = FillPlaceholders(field.text(), [](std::string_view what) {
       const bool is_label =
           what.starts_with(kLabelsPrefix) && IsValidName(what.substr(kLabelsPrefix.size()), NameFormat::kQualifiedName);
       return what == "name" || is_label ? std::optional<std::string_view>("x") : std::nullopt;
     });
     if (!filled)
-      faults.Error(node, fmt::format("{} has an unknown placeholder", Show(node)),
+      faults.Error(field, fmt::format("{} has an unknown placeholder", Show(field)),
                    "write ${namespace.name} or ${namespace.labels.KEY}");
     sample = filled.value_or("x");
   }
-  for (size_t i = 0; node.is_array() && i < node.size(); ++i) sample[i] = SampleOf(node.item(i), faults);
-  for (const auto [key, member] : node.members()) sample[std::string(key)] = SampleOf(member, faults);
+  for (size_t i = 0; field.is_array() && i < field.size(); ++i) sample[i] = SampleOf(field.item(i), faults);
+  for (const auto [key, member] : field.members()) sample[std::string(key)] = SampleOf(member, faults);
   return sample;
 }
 
 }  // namespace
 
-Json WithSampleNamespace(const Node& defaults, Findings& faults) { return SampleOf(defaults, faults); }
+Json WithSampleNamespace(const Field& defaults, Findings& faults) { return SampleOf(defaults, faults); }
 
 PlatformDefaults ForNamespace(PlatformDefaults defaults, const JobNamespace& job_namespace, bool& unknown) {
   const auto value_of = [&](std::string_view what) -> std::optional<std::string_view> {
@@ -62,7 +62,7 @@ PlatformDefaults ForNamespace(PlatformDefaults defaults, const JobNamespace& job
       return std::nullopt;
     }
     const Tree tree(*metadata);
-    const Node label = tree.root()["labels"][what.substr(kLabelsPrefix.size())];
+    const Field label = tree.root()["labels"][what.substr(kLabelsPrefix.size())];
     return label.text().empty() ? std::nullopt : std::optional(label.text());
   };
   // Whether the value is kept.

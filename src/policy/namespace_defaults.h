@@ -11,7 +11,7 @@ namespace jobgate {
 class Findings;
 
 // Reports each placeholder that is neither of those, and returns `defaults` with a sample in place of each.
-Json WithSampleNamespace(const Node& defaults, Findings& faults);
+Json WithSampleNamespace(const Field& defaults, Findings& faults);
 
 // Fills in the placeholders, and leaves out a value that names a label which the namespace lacks. Sets `unknown` if it
 // left one out because the labels are unknown.

@@ -16,23 +16,23 @@ namespace {
 constexpr size_t kMaxDefaultValues = 100;
 constexpr size_t kBytesPerPattern = size_t{256} << 10;
 
-void CollectPatterns(const Node& schema, std::vector<Node>& patterns) {
-  for (const Node item : schema.items()) CollectPatterns(item, patterns);
+void CollectPatterns(const Field& schema, std::vector<Field>& patterns) {
+  for (const Field item : schema.items()) CollectPatterns(item, patterns);
   for (const auto [key, value] : schema.members()) {
     if (key == "pattern" && value.is_string()) patterns.push_back(value);
     CollectPatterns(value, patterns);
   }
 }
 
-size_t MemoryOfPattern(const Node& pattern) { return std::max(kBytesPerPattern, cel::PatternWeight(pattern.text())); }
+size_t MemoryOfPattern(const Field& pattern) { return std::max(kBytesPerPattern, cel::PatternWeight(pattern.text())); }
 
-void RefuseLoosening(const Node& at, std::string_view what, Findings& faults) {
+void RefuseLoosening(const Field& at, std::string_view what, Findings& faults) {
   faults.Error(at, fmt::format("a NamespacePolicy can only tighten, so it cannot {}", what),
                "remove it, or ask the platform team to put it in a Policy");
 }
 
 // A field that is not listed here is for the cluster's policies alone.
-void CheckOnlyTightens(const Node& spec, Findings& faults) {
+void CheckOnlyTightens(const Field& spec, Findings& faults) {
   for (const auto [key, value] : spec.members()) {
     if (Contains({"onInvalid", "onUnrunnable"}, key)) {
       if (value.text() == "Warn" || value.text() == "Audit")
@@ -47,8 +47,8 @@ void CheckOnlyTightens(const Node& spec, Findings& faults) {
   for (const auto [id, level] : spec["rules"].members()) {
     if (level.text() != "error") RefuseLoosening(level, fmt::format("lower the rule {}", Quote(id)), faults);
   }
-  for (const Node exception : spec["exceptions"].items()) {
-    for (const Node id : exception["rules"].items()) {
+  for (const Field exception : spec["exceptions"].items()) {
+    for (const Field id : exception["rules"].items()) {
       if (id.text().starts_with("policy/") || id.text().starts_with("custom/")) continue;
       RefuseLoosening(id, fmt::format("lift the built-in rule {}", Show(id)), faults);
     }
@@ -57,10 +57,10 @@ void CheckOnlyTightens(const Node& spec, Findings& faults) {
 
 }  // namespace
 
-bool CheckNamespacePolicySpec(const Node& spec, Findings& faults) {
+bool CheckNamespacePolicySpec(const Field& spec, Findings& faults) {
   CheckOnlyTightens(spec, faults);
   bool fits = true;
-  const auto too_large = [&](const Node& at, std::string message, std::string fix) {
+  const auto too_large = [&](const Field& at, std::string message, std::string fix) {
     faults.Error(at, "in a NamespacePolicy, " + std::move(message), std::move(fix));
     fits = false;
   };
@@ -70,8 +70,8 @@ bool CheckNamespacePolicySpec(const Node& spec, Findings& faults) {
   if (CountValues(spec["defaults"].json()) > kMaxDefaultValues) {
     too_large(spec["defaults"], fmt::format("defaults may hold at most {} values", kMaxDefaultValues), "remove some");
   }
-  std::vector<Node> patterns;
-  for (const Node rule : spec["custom"].items()) {
+  std::vector<Field> patterns;
+  for (const Field rule : spec["custom"].items()) {
     CollectPatterns(rule["schema"], patterns);
     // References can make the work on a schema exponential in its size.
     const std::string schema = DumpJson(rule["schema"].json());
@@ -98,13 +98,13 @@ bool CheckNamespacePolicySpec(const Node& spec, Findings& faults) {
   return fits;
 }
 
-size_t MemoryOf(const CustomRule& rule, const Node& entry) {
+size_t MemoryOf(const CustomRule& rule, const Field& entry) {
   size_t bytes = 0;
   for (const auto& expression : {rule.expression, rule.message_expression})
     bytes += expression ? expression->footprint() : 0;
-  std::vector<Node> patterns;
+  std::vector<Field> patterns;
   CollectPatterns(entry["schema"], patterns);
-  for (const Node& pattern : patterns) bytes += MemoryOfPattern(pattern);
+  for (const Field& pattern : patterns) bytes += MemoryOfPattern(pattern);
   return bytes;
 }
 

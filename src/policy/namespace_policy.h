@@ -14,9 +14,9 @@ inline constexpr size_t kMaxNamespacePolicyMemory = size_t{4} << 20;
 
 // Reports each part of `spec` that would loosen a cluster's policies, or is too large. False if it is too large to
 // read.
-bool CheckNamespacePolicySpec(const Node& spec, Findings& faults);
+bool CheckNamespacePolicySpec(const Field& spec, Findings& faults);
 
 // About the most memory that a rule holds.
-size_t MemoryOf(const CustomRule& rule, const Node& entry);
+size_t MemoryOf(const CustomRule& rule, const Field& entry);
 
 }  // namespace jobgate

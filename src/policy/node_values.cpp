@@ -11,39 +11,39 @@ namespace {
 
 using LabelValues = std::map<std::string_view, std::set<std::string_view>>;
 
-std::set<std::string_view> ValuesOf(const Node& requirement) {
+std::set<std::string_view> ValuesOf(const Field& requirement) {
   std::set<std::string_view> values;
-  for (const Node value : requirement["values"].items()) values.insert(value.text());
+  for (const Field value : requirement["values"].items()) values.insert(value.text());
   return values;
 }
 
 // For each label that the term lists values of, those that all its requirements allow.
-LabelValues ValuesOfTerm(const Node& term) {
+LabelValues ValuesOfTerm(const Field& term) {
   LabelValues allowed;
-  for (const Node requirement : term["matchExpressions"].items()) {
+  for (const Field requirement : term["matchExpressions"].items()) {
     if (requirement["operator"].text() != "In") continue;
     const std::set<std::string_view> values = ValuesOf(requirement);
     const auto entry = allowed.try_emplace(requirement["key"].text(), values).first;
     std::erase_if(entry->second, [&](std::string_view value) { return !values.contains(value); });
   }
-  for (const Node requirement : term["matchExpressions"].items()) {
+  for (const Field requirement : term["matchExpressions"].items()) {
     const auto entry = allowed.find(requirement["key"].text());
     if (entry == allowed.end()) continue;
     if (requirement["operator"].text() == "DoesNotExist") entry->second.clear();
     if (requirement["operator"].text() != "NotIn") continue;
-    for (const Node value : requirement["values"].items()) entry->second.erase(value.text());
+    for (const Field value : requirement["values"].items()) entry->second.erase(value.text());
   }
   return allowed;
 }
 
 }  // namespace
 
-Json AllowedNodeValues(const Node& pod_spec) {
-  const Node terms =
+Json AllowedNodeValues(const Field& pod_spec) {
+  const Field terms =
       pod_spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"];
   LabelValues named;
   std::map<std::string_view, size_t> naming_terms;
-  for (const Node term : terms.items()) {
+  for (const Field term : terms.items()) {
     for (const auto& [label, values] : ValuesOfTerm(term)) {
       named[label].insert(values.begin(), values.end());
       ++naming_terms[label];

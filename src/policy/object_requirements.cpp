@@ -14,7 +14,7 @@ void CheckRequiredLabels(const Policy& policy, const Workload& job, Findings& ou
   }
 }
 
-void CheckAllowed(const Policy& policy, const Node& field, const std::vector<std::string>& allowed,
+void CheckAllowed(const Policy& policy, const Field& field, const std::vector<std::string>& allowed,
                   std::string_view what, Findings& out) {
   if (field.text().empty() || MatchesAnyGlob(allowed, field.text())) return;
   out.Error(field, fmt::format("policy {} does not allow the {} {}", policy.name, what, Show(field)),
@@ -22,15 +22,15 @@ void CheckAllowed(const Policy& policy, const Node& field, const std::vector<std
 }
 
 // The kind's own field and Kueue's label, unless they are one.
-std::vector<Node> OwnAndKueue(const Node& own, const Node& label) {
+std::vector<Field> OwnAndKueue(const Field& own, const Field& label) {
   if (own && &own.json() == &label.json()) return {own};
   if (own && own.json() == label.json() && own.origin().path == label.origin().path) return {own};
   return {own, label};
 }
 
 // Every field in which the job may name a queue of the policy's system.
-std::vector<Node> QueueFields(const Workload& job, QueueSystem system) {
-  const Node own = QueueField(job, system);
+std::vector<Field> QueueFields(const Workload& job, QueueSystem system) {
+  const Field own = QueueField(job, system);
   if (own.nowhere()) return {};
   return system == QueueSystem::kEither ? OwnAndKueue(own, job.labels[kKueueQueueLabel]) : std::vector{own};
 }
@@ -40,15 +40,15 @@ bool MeansKueuesLabel(const Policy& policy, const Workload& job) {
 }
 
 void CheckNamedQueues(const Policy& policy, const Workload& job, Findings& out) {
-  const auto check = [&](const Node& field) { CheckAllowed(policy, field, policy.allowed_queues, "queue", out); };
+  const auto check = [&](const Field& field) { CheckAllowed(policy, field, policy.allowed_queues, "queue", out); };
   const QueueSystem system = policy.queue_system;
   // Kueue and Volcano also take a queue from the pods themselves.
   for (const Role& role : job.roles) {
-    const Node metadata = role.pod["metadata"];
+    const Field metadata = role.pod["metadata"];
     if (system != QueueSystem::kGang) check(metadata["labels"][kKueueQueueLabel]);
     if (system != QueueSystem::kKueue) check(metadata["annotations"][kGangQueueAnnotation]);
   }
-  const std::vector<Node> fields = QueueFields(job, system);
+  const std::vector<Field> fields = QueueFields(job, system);
   if (fields.empty()) return;
   std::ranges::for_each(fields, check);
   if (!MeansKueuesLabel(policy, job) && system != QueueSystem::kGang) std::ranges::for_each(job.choices.queues, check);
@@ -56,9 +56,9 @@ void CheckNamedQueues(const Policy& policy, const Workload& job, Findings& out) 
 
 void CheckQueues(const Policy& policy, const Workload& job, Findings& out) {
   CheckNamedQueues(policy, job, out);
-  const std::vector<Node> fields = QueueFields(job, policy.queue_system);
+  const std::vector<Field> fields = QueueFields(job, policy.queue_system);
   if (fields.empty()) return;
-  const bool named = std::ranges::any_of(fields, [](const Node& field) { return !field.text().empty(); });
+  const bool named = std::ranges::any_of(fields, [](const Field& field) { return !field.text().empty(); });
   const bool means_label = MeansKueuesLabel(policy, job);
   // Leaving the queue out must not be the way around the list.
   const bool falls_back = !means_label && !job.default_queue.empty() && fields.front().text().empty();
@@ -70,13 +70,13 @@ void CheckQueues(const Policy& policy, const Workload& job, Findings& out) {
 }
 
 void CheckPriorityClasses(const Policy& policy, const Workload& job, Findings& out) {
-  std::vector<Node> fields = OwnAndKueue(job.priority_class, job.labels[kKueuePriorityLabel]);
+  std::vector<Field> fields = OwnAndKueue(job.priority_class, job.labels[kKueuePriorityLabel]);
   fields.insert(fields.end(), job.choices.priority_classes.begin(), job.choices.priority_classes.end());
   for (const Role& role : job.roles) {
     fields.push_back(role.spec["priorityClassName"]);
     fields.push_back(role.pod["metadata"]["labels"][kKueuePriorityLabel]);
   }
-  for (const Node& field : fields) CheckAllowed(policy, field, policy.allowed_priority_classes, "priority class", out);
+  for (const Field& field : fields) CheckAllowed(policy, field, policy.allowed_priority_classes, "priority class", out);
 }
 
 // SkyPilot reads a type's name in any case.

@@ -9,14 +9,14 @@ namespace jobgate {
 namespace {
 
 // Every field that makes a node pull an image.
-std::vector<Node> ImageFields(const Workload& job) {
-  std::vector<Node> fields = job.choices.images;
-  const auto add = [&](const Node& field) {
+std::vector<Field> ImageFields(const Workload& job) {
+  std::vector<Field> fields = job.choices.images;
+  const auto add = [&](const Field& field) {
     if (!field.text().empty()) fields.push_back(field);
   };
   for (const Role& role : job.roles) {
-    for (const Container& container : role.containers) add(container.node["image"]);
-    for (const Node volume : role.spec["volumes"].items()) add(volume["image"]["reference"]);
+    for (const Container& container : role.containers) add(container.field["image"]);
+    for (const Field volume : role.spec["volumes"].items()) add(volume["image"]["reference"]);
   }
   return fields;
 }
@@ -31,7 +31,7 @@ bool ComesFrom(const ImageReference& image, std::string_view allowed) {
 }
 
 void CheckRegistries(const Policy& policy, const Workload& job, Findings& out) {
-  for (const Node& field : ImageFields(job)) {
+  for (const Field& field : ImageFields(job)) {
     const std::optional<ImageReference> image = ParseImage(field.text());
     const auto allows = [&](const std::string& allowed) { return ComesFrom(*image, allowed); };
     if (image && std::ranges::any_of(policy.allowed_registries, allows)) continue;
@@ -44,7 +44,7 @@ void CheckRegistries(const Policy& policy, const Workload& job, Findings& out) {
 }
 
 void CheckMutableTags(const Policy& policy, const Workload& job, Findings& out) {
-  for (const Node& field : ImageFields(job)) {
+  for (const Field& field : ImageFields(job)) {
     const std::optional<ImageReference> image = ParseImage(field.text());
     if (!image || !image->digest.empty()) continue;
     if (!image->tag.empty() && !MatchesAnyGlob(policy.mutable_tags, image->tag)) continue;
@@ -57,7 +57,7 @@ void CheckMutableTags(const Policy& policy, const Workload& job, Findings& out) 
 }
 
 void CheckPrivileged(const Policy& policy, const Workload& job, Findings& out) {
-  const auto forbid = [&](const Node& field) {
+  const auto forbid = [&](const Field& field) {
     if (!field.is_true()) return;
     out.Error(field, fmt::format("policy {} forbids privileged containers", policy.name),
               "remove it, and list what you need in securityContext.capabilities.add");
@@ -65,16 +65,16 @@ void CheckPrivileged(const Policy& policy, const Workload& job, Findings& out) {
   for (const Role& role : job.roles) {
     forbid(role.spec["securityContext"]["windowsOptions"]["hostProcess"]);
     for (const Container& container : role.containers) {
-      forbid(container.node["securityContext"]["privileged"]);
-      forbid(container.node["securityContext"]["windowsOptions"]["hostProcess"]);
+      forbid(container.field["securityContext"]["privileged"]);
+      forbid(container.field["securityContext"]["windowsOptions"]["hostProcess"]);
     }
   }
 }
 
 void CheckHostPaths(const Policy& policy, const Workload& job, Findings& out) {
   for (const Role& role : job.roles) {
-    for (const Node volume : role.spec["volumes"].items()) {
-      const Node host_path = volume["hostPath"];
+    for (const Field volume : role.spec["volumes"].items()) {
+      const Field host_path = volume["hostPath"];
       if (!host_path) continue;
       out.Error(host_path,
                 fmt::format("policy {} forbids mounting the node's {}", policy.name, Show(host_path["path"])),

@@ -23,10 +23,10 @@ constexpr size_t kWorkPerByte = Budget::kLimit / kNamespaceMemory;
 constexpr std::string_view kOutlineField = "jobgateOutline";
 constexpr std::string_view kOversizeField = "jobgateOversize";
 
-Json PolicyIdentity(const Node& root) {
+Json PolicyIdentity(const Field& root) {
   Json kept = Json::object();
   for (const char* field : {"name", "namespace", "uid", "generation", "resourceVersion"}) {
-    if (const Node value = root["metadata"][field]) kept["metadata"][field] = value.json();
+    if (const Field value = root["metadata"][field]) kept["metadata"][field] = value.json();
   }
   return kept;
 }
@@ -76,7 +76,7 @@ Json OutlineOfPolicyObject(const Json& trimmed) {
   const Tree tree(trimmed);
   Json outline = PolicyIdentity(tree.root());
   outline[kOutlineField] = true;
-  const Node ready = tree.root()["status"]["conditions"].find("type", "Ready");
+  const Field ready = tree.root()["status"]["conditions"].find("type", "Ready");
   if (ready && DumpJson(ready.json()).size() <= kMostConditionBytes)
     outline["status"]["conditions"] = Json::array({ready.json()});
   return outline;
@@ -86,7 +86,7 @@ void PolicyObjects::Refresh(State& state, const std::shared_ptr<const StoredObje
   if (state.stored == stored) return;
   const Json object = stored->Parse();
   const Tree tree(object);
-  const Node root = tree.root();
+  const Field root = tree.root();
   const bool outline = root[kOutlineField].is_true();
   if (root["metadata"]["uid"].text() != state.uid || outline != state.outline) {
     // The status carries the last good version across a restart.
@@ -203,7 +203,7 @@ std::vector<PolicyObjects::StatusWrite> PolicyObjects::StatusWrites(Time now) co
   std::vector<StatusWrite> writes;
   for (const auto& [key, state] : states_) {
     const Tree tree(state.status);
-    const Node stored = tree.root()["conditions"].find("type", "Ready");
+    const Field stored = tree.root()["conditions"].find("type", "Ready");
     Json ready = ReadyCondition(state);
     const bool changed = stored["status"].json() != ready["status"] || !stored["lastTransitionTime"].is_string();
     ready["lastTransitionTime"] = changed ? Json(FormatTime(now)) : stored["lastTransitionTime"].json();

@@ -11,14 +11,14 @@
 namespace jobgate {
 namespace {
 
-PlatformDefaults::Strings ReadStringMap(const Node& map) {
+PlatformDefaults::Strings ReadStringMap(const Field& map) {
   PlatformDefaults::Strings strings;
   for (const auto [key, value] : map.members()) strings.emplace(key, value.text());
   return strings;
 }
 
-void CheckOwnRequirements(const Node& defaults, const Policy& policy, Findings& faults) {
-  const Node queue = defaults["queue"];
+void CheckOwnRequirements(const Field& defaults, const Policy& policy, Findings& faults) {
+  const Field queue = defaults["queue"];
   const bool is_fixed = queue && queue.text().find("${") == std::string_view::npos;
   if (is_fixed && !policy.allowed_queues.empty() && !MatchesAnyGlob(policy.allowed_queues, queue.text())) {
     faults.Error(queue, fmt::format("the default queue {} is not among allowedQueues", Show(queue)),
@@ -28,14 +28,15 @@ void CheckOwnRequirements(const Node& defaults, const Policy& policy, Findings& 
     CheckBetween(defaults["activeDeadlineSeconds"], 1, policy.limits.run_time->count(), faults);
 }
 
-void CheckDefaultNames(const Node& defaults, Findings& faults) {
+void CheckDefaultNames(const Field& defaults, Findings& faults) {
   CheckLabels(defaults["labels"], faults);
   CheckAnnotations(defaults["annotations"], faults);
   // A queue's name has to be both an object's name and a label's value.
-  if (const Node queue = defaults["queue"]; queue && CheckName(queue, NameFormat::kDnsSubdomain, "the queue", faults)) {
+  if (const Field queue = defaults["queue"];
+      queue && CheckName(queue, NameFormat::kDnsSubdomain, "the queue", faults)) {
     CheckName(queue, NameFormat::kLabelValue, "the queue", faults);
   }
-  for (const Node secret : defaults["imagePullSecrets"].items()) {
+  for (const Field secret : defaults["imagePullSecrets"].items()) {
     CheckName(secret, NameFormat::kDnsSubdomain, "the secret", faults);
   }
   for (const auto [name, value] : defaults["env"].members()) {
@@ -50,7 +51,7 @@ void CheckDefaultNames(const Node& defaults, Findings& faults) {
 }
 
 // The pod rules judge the selector and the tolerations, in a pod that is otherwise fine.
-void CheckPlacement(const Node& gpu_pods, Findings& faults) {
+void CheckPlacement(const Field& gpu_pods, Findings& faults) {
   if (!gpu_pods.is_object()) return;
   Json spec = gpu_pods.json();
   spec["containers"] = Json::array({{{"name", "main"}, {"image", "main:1"}}});
@@ -63,11 +64,11 @@ void CheckPlacement(const Node& gpu_pods, Findings& faults) {
 
 }  // namespace
 
-PlatformDefaults ReadPolicyDefaults(const Node& defaults, const Policy& policy, Findings& faults) {
+PlatformDefaults ReadPolicyDefaults(const Field& defaults, const Policy& policy, Findings& faults) {
   const Tree sample(WithSampleNamespace(defaults, faults), {.sources = {{Path(), {defaults.path()}}}});
   CheckDefaultNames(sample.root(), faults);
   CheckOwnRequirements(defaults, policy, faults);
-  const Node shared_memory = defaults["sharedMemory"];
+  const Field shared_memory = defaults["sharedMemory"];
   PlatformDefaults read{.labels = ReadStringMap(defaults["labels"]),
                         .annotations = ReadStringMap(defaults["annotations"]),
                         .queue = std::string(defaults["queue"].text()),
@@ -83,7 +84,7 @@ PlatformDefaults ReadPolicyDefaults(const Node& defaults, const Policy& policy, 
   if (read.delete_idle_clusters && !defaults["autostopMinutes"]) {
     faults.Error(defaults["deleteIdleClusters"], "nothing says when a cluster is idle", "add autostopMinutes");
   }
-  for (const Node toleration : defaults["gpuPods"]["tolerations"].items())
+  for (const Field toleration : defaults["gpuPods"]["tolerations"].items())
     read.gpu_tolerations.push_back(toleration.json());
   if (const std::optional<Quantity> limit = Quantity::Read(shared_memory["sizeLimit"])) {
     if (*limit <= Quantity()) faults.Error(shared_memory["sizeLimit"], "the size must be above 0", "write it as 8Gi");

@@ -18,14 +18,14 @@ namespace {
 
 constexpr Rule kPolicyFault{.id = "policy"};
 
-std::optional<Action> ReadAction(const Node& field) {
+std::optional<Action> ReadAction(const Field& field) {
   for (const Action action : {Action::kAudit, Action::kWarn, Action::kMarkFailed, Action::kDeny}) {
     if (field.text() == ActionName(action)) return action;
   }
   return std::nullopt;
 }
 
-QueueSystem ReadQueueSystem(const Node& field) {
+QueueSystem ReadQueueSystem(const Field& field) {
   if (field.text() == "Kueue") return QueueSystem::kKueue;
   return field.text() == "Volcano" ? QueueSystem::kGang : QueueSystem::kEither;
 }
@@ -36,8 +36,8 @@ std::string WithoutWildcards(std::string glob) {
   return glob;
 }
 
-std::vector<std::string> ReadNamespaceGlobs(const Node& list, Findings& faults) {
-  for (const Node glob : list.items()) {
+std::vector<std::string> ReadNamespaceGlobs(const Field& list, Findings& faults) {
+  for (const Field glob : list.items()) {
     if (IsValidName(WithoutWildcards(std::string(glob.text())), NameFormat::kDnsLabel)) continue;
     faults.Error(glob, fmt::format("{} can match no namespace", Show(glob)),
                  "use lower-case letters, digits, - and the wildcards * and ?");
@@ -46,16 +46,16 @@ std::vector<std::string> ReadNamespaceGlobs(const Node& list, Findings& faults) 
 }
 
 // A key that was left empty would otherwise switch its requirement off, or widen `match`, without a word.
-void RefuseEmptyValues(const Node& node, Findings& faults) {
-  for (const Node item : node.items()) RefuseEmptyValues(item, faults);
-  if (!node.is_object()) return;
-  for (const auto& [key, value] : node.json().get_ref<const Json::object_t&>()) {
+void RefuseEmptyValues(const Field& field, Findings& faults) {
+  for (const Field item : field.items()) RefuseEmptyValues(item, faults);
+  if (!field.is_object()) return;
+  for (const auto& [key, value] : field.json().get_ref<const Json::object_t&>()) {
     if (value.is_null())
-      faults.Error(node[key], fmt::format("{} has no value", Quote(key)),
-                   key == "match" || node.path().StartsWith({"spec", "match"})
+      faults.Error(field[key], fmt::format("{} has no value", Quote(key)),
+                   key == "match" || field.path().StartsWith({"spec", "match"})
                        ? "give it one: without it, the policy is for more jobs"
                        : "give it one, or remove it if nothing is to be set");
-    if (key != "schema") RefuseEmptyValues(node[key], faults);
+    if (key != "schema") RefuseEmptyValues(field[key], faults);
   }
 }
 
@@ -81,7 +81,7 @@ std::string_view WithoutQuotaPrefix(std::string_view name) {
   return name;
 }
 
-ResourceAmounts ReadAmounts(const Node& map, Findings& faults) {
+ResourceAmounts ReadAmounts(const Field& map, Findings& faults) {
   ResourceAmounts amounts;
   for (const auto [key, value] : map.members()) {
     const std::string_view resource = WithoutQuotaPrefix(key);
@@ -98,20 +98,20 @@ ResourceAmounts ReadAmounts(const Node& map, Findings& faults) {
   return amounts;
 }
 
-std::chrono::seconds ReadLengthOfTime(const Node& field, Findings& faults) {
+std::chrono::seconds ReadLengthOfTime(const Field& field, Findings& faults) {
   const auto duration = ParseDurationWithDays(field.text()).value_or(std::chrono::nanoseconds());
   if (duration < std::chrono::seconds(1))
     faults.Error(field, fmt::format("{} is not a length of time", Show(field)), "write it as 3d, 72h or 90m");
   return std::chrono::floor<std::chrono::seconds>(duration);
 }
 
-std::optional<std::chrono::seconds> ReadStopStuckAfter(const Node& on_stuck, Findings& faults) {
+std::optional<std::chrono::seconds> ReadStopStuckAfter(const Field& on_stuck, Findings& faults) {
   constexpr std::chrono::seconds kDefault = std::chrono::minutes(30);
   const std::chrono::seconds after = on_stuck["after"] ? ReadLengthOfTime(on_stuck["after"], faults) : kDefault;
   return ReadAction(on_stuck["action"]) == Action::kMarkFailed ? std::optional(after) : std::nullopt;
 }
 
-Limits ReadLimits(const Node& limits, Findings& faults) {
+Limits ReadLimits(const Field& limits, Findings& faults) {
   Limits read{.replicas = limits["replicas"].integer(),
               .resources = ReadAmounts(limits["resources"], faults),
               .pod_resources = ReadAmounts(limits["podResources"], faults),
@@ -119,13 +119,13 @@ Limits ReadLimits(const Node& limits, Findings& faults) {
   // That is how a ResourceQuota counts pods.
   if (const auto pods = read.resources.extract("count/pods"))
     read.replicas = std::min(read.replicas.value_or(INT64_MAX), pods.mapped().units());
-  if (const Node run_time = limits["runTime"]) read.run_time = ReadLengthOfTime(run_time, faults);
+  if (const Field run_time = limits["runTime"]) read.run_time = ReadLengthOfTime(run_time, faults);
   return read;
 }
 
-std::vector<std::string> ReadRegistries(const Node& list, Findings& faults) {
+std::vector<std::string> ReadRegistries(const Field& list, Findings& faults) {
   std::vector<std::string> registries;
-  for (const Node entry : list.items()) {
+  for (const Field entry : list.items()) {
     std::string registry = Lower(entry.text());
     if (registry.ends_with('/')) registry.pop_back();
     if (registry.starts_with("index.docker.io")) registry.erase(0, std::string_view("index.").size());
@@ -141,19 +141,19 @@ std::vector<std::string> ReadRegistries(const Node& list, Findings& faults) {
   return registries;
 }
 
-std::vector<std::string> ReadMutableTags(const Node& field) {
+std::vector<std::string> ReadMutableTags(const Field& field) {
   if (!field.is_true()) return ReadStrings(field);
   return {"latest", "latest-*", "*-latest", "main", "master", "nightly", "dev", "edge", "stable"};
 }
 
-bool CheckRuleId(std::string_view id, const Node& at, Words known, Findings& faults) {
+bool CheckRuleId(std::string_view id, const Field& at, Words known, Findings& faults) {
   if (Contains(known, id)) return true;
   faults.Error(at, fmt::format("there is no rule {}", Quote(id)),
                SuggestClosest(id, known, "jobgate explain lists the rules"));
   return false;
 }
 
-void ReadRuleLevels(const Node& rules, const PolicyVocabulary& vocabulary, Policy& policy, Findings& faults) {
+void ReadRuleLevels(const Field& rules, const PolicyVocabulary& vocabulary, Policy& policy, Findings& faults) {
   for (const auto [id, level] : rules.members()) {
     if (CheckRuleId(id, level, vocabulary.rule_ids, faults) && id.starts_with("policy/")) {
       faults.Error(level, fmt::format("{} is a policy's own requirement, not a built-in rule", Quote(id)),
@@ -166,10 +166,10 @@ void ReadRuleLevels(const Node& rules, const PolicyVocabulary& vocabulary, Polic
   }
 }
 
-void ReadCustomRules(const Node& entries, Policy& policy, Findings& faults) {
+void ReadCustomRules(const Field& entries, Policy& policy, Findings& faults) {
   constexpr int kMostBroken = 4;
   int broken = 0;
-  for (const Node entry : entries.items()) {
+  for (const Field entry : entries.items()) {
     const CustomRule& rule = policy.custom.emplace_back(ReadCustomRule(entry, faults));
     if (policy.own_namespace.empty()) continue;
     // What does not compile holds no memory, but may have taken as long as what does.
@@ -185,7 +185,7 @@ void ReadCustomRules(const Node& entries, Policy& policy, Findings& faults) {
   }
 }
 
-void ReadMessages(const Node& messages, Policy& policy, Findings& faults) {
+void ReadMessages(const Field& messages, Policy& policy, Findings& faults) {
   std::vector<std::string_view> ids;
   for (const Requirement* requirement : AllRequirements()) ids.push_back(requirement->rule.id);
   for (const CustomRule& rule : policy.custom) ids.emplace_back(rule.id);
@@ -198,9 +198,9 @@ void ReadMessages(const Node& messages, Policy& policy, Findings& faults) {
 }
 
 // Notes which of the policy's limits the exception raises. A rule whose limit it raises is not lifted.
-void ReadRaisedLimits(const Node& limits, const Policy& policy, Exception& exception, Findings& faults) {
+void ReadRaisedLimits(const Field& limits, const Policy& policy, Exception& exception, Findings& faults) {
   const Limits& raised = exception.limits = ReadLimits(limits, faults);
-  const auto check = [&](std::string_view rule, const Node& at, bool has_limit, bool raises) {
+  const auto check = [&](std::string_view rule, const Field& at, bool has_limit, bool raises) {
     if (!at) return;
     if (std::ranges::count(exception.raised_rules, rule) == 0) exception.raised_rules.emplace_back(rule);
     std::erase(exception.rules, rule);
@@ -212,7 +212,7 @@ void ReadRaisedLimits(const Node& limits, const Policy& policy, Exception& excep
   const Limits& own = policy.limits;
   check("policy/replicas", limits["replicas"], own.replicas.has_value(), raised.replicas >= own.replicas);
   check("policy/run-time", limits["runTime"], own.run_time.has_value(), raised.run_time >= own.run_time);
-  const auto check_each = [&](std::string_view rule, const Node& map, ResourceAmounts Limits::*amounts) {
+  const auto check_each = [&](std::string_view rule, const Field& map, ResourceAmounts Limits::*amounts) {
     for (const auto& [resource, amount] : raised.*amounts) {
       std::optional<Quantity> tightest;
       for (const auto& [name, cap] : own.*amounts) {
@@ -227,9 +227,9 @@ void ReadRaisedLimits(const Node& limits, const Policy& policy, Exception& excep
     faults.Error(limits["refuseUnknownSize"], "this is no limit to raise", "lift policy/unknown-size under rules");
 }
 
-void ReadMatch(const Node& match, const PolicyVocabulary& vocabulary, Policy& policy, Findings& faults) {
+void ReadMatch(const Field& match, const PolicyVocabulary& vocabulary, Policy& policy, Findings& faults) {
   const std::vector<std::string_view> kinds(vocabulary.kinds.begin(), vocabulary.kinds.end());
-  for (const Node kind : match["kinds"].items()) CheckOneOf(kind, kinds, faults);
+  for (const Field kind : match["kinds"].items()) CheckOneOf(kind, kinds, faults);
   CheckLabelSelector(match["namespaceSelector"], faults);
   policy.kinds = ReadStrings(match["kinds"]);
   policy.namespaces = ReadNamespaceGlobs(match["namespaces"], faults);
@@ -243,14 +243,15 @@ void ReadMatch(const Node& match, const PolicyVocabulary& vocabulary, Policy& po
   }
 }
 
-Time ReadExpiry(const Node& field, Findings& faults) {
+Time ReadExpiry(const Field& field, Findings& faults) {
   if (const auto time = ParseTime(field.text())) return *time;
   if (const auto day = ParseTime(std::string(field.text()) + "T00:00:00Z")) return *day + std::chrono::days(1);
   faults.Error(field, fmt::format("{} is not a date", Show(field)), "write it as 2026-12-31");
   return {};
 }
 
-Exception ReadException(const Node& entry, const PolicyVocabulary& vocabulary, const Policy& policy, Findings& faults) {
+Exception ReadException(const Field& entry, const PolicyVocabulary& vocabulary, const Policy& policy,
+                        Findings& faults) {
   Exception exception{.namespaces = ReadNamespaceGlobs(entry["namespaces"], faults),
                       .users = ReadStrings(entry["users"]),
                       .groups = ReadStrings(entry["groups"]),
@@ -276,7 +277,7 @@ Exception ReadException(const Node& entry, const PolicyVocabulary& vocabulary, c
   }
   std::vector<std::string_view> known = vocabulary.rule_ids;
   for (const CustomRule& rule : policy.custom) known.emplace_back(rule.id);
-  for (const Node id : entry["rules"].items()) {
+  for (const Field id : entry["rules"].items()) {
     CheckRuleId(id.text(), id, known, faults);
     for (const Requirement* requirement : AllRequirements()) {
       if (requirement->rule.id != id.text() || requirement->stated(policy)) continue;
@@ -289,14 +290,14 @@ Exception ReadException(const Node& entry, const PolicyVocabulary& vocabulary, c
 
 }  // namespace
 
-Policy ReadPolicy(const Node& root, const PolicyVocabulary& vocabulary, Findings& faults,
+Policy ReadPolicy(const Field& root, const PolicyVocabulary& vocabulary, Findings& faults,
                   std::string_view default_namespace) {
   Schema::BuiltIn("policy.schema.json", "Policy").Check(root, {}, faults);
   faults.Begin(kPolicyFault);
-  const Node spec = root["spec"];
+  const Field spec = root["spec"];
   RefuseEmptyValues(spec, faults);
   CheckName(root["metadata"]["name"], NameFormat::kDnsSubdomain, "the policy's name", faults);
-  const Node written_namespace = root["metadata"]["namespace"];
+  const Field written_namespace = root["metadata"]["namespace"];
   const bool namespaced = root["kind"].text() == "NamespacePolicy";
   if (written_namespace && namespaced) CheckName(written_namespace, NameFormat::kDnsLabel, "the namespace", faults);
   if (written_namespace && !namespaced) {
@@ -304,7 +305,7 @@ Policy ReadPolicy(const Node& root, const PolicyVocabulary& vocabulary, Findings
                  "use match.namespaces, or kind: NamespacePolicy");
   }
   if (namespaced && !CheckNamespacePolicySpec(spec, faults)) return {};
-  for (const Node label : spec["requiredLabels"].items())
+  for (const Field label : spec["requiredLabels"].items())
     CheckName(label, NameFormat::kQualifiedName, "the label", faults);
 
   Policy policy{.name = std::string(root["metadata"]["name"].text()),
@@ -334,7 +335,7 @@ Policy ReadPolicy(const Node& root, const PolicyVocabulary& vocabulary, Findings
   ReadRuleLevels(spec["rules"], vocabulary, policy, faults);
   ReadCustomRules(spec["custom"], policy, faults);
   ReadMessages(spec["messages"], policy, faults);
-  for (const Node entry : spec["exceptions"].items()) {
+  for (const Field entry : spec["exceptions"].items()) {
     policy.exceptions.push_back(ReadException(entry, vocabulary, policy, faults));
   }
   if (spec["defaults"]) policy.defaults = ReadPolicyDefaults(spec["defaults"], policy, faults);

@@ -6,10 +6,10 @@ namespace jobgate {
 
 // Reads one document of a policy file, and reports every fault in it. The result is of use only if there is none.
 // A NamespacePolicy that names no namespace is for `default_namespace`.
-Policy ReadPolicy(const Node& root, const PolicyVocabulary& vocabulary, Findings& faults,
+Policy ReadPolicy(const Field& root, const PolicyVocabulary& vocabulary, Findings& faults,
                   std::string_view default_namespace = "default");
 
 // Its `defaults`, which are checked so that they cannot make a valid job invalid.
-PlatformDefaults ReadPolicyDefaults(const Node& defaults, const Policy& policy, Findings& faults);
+PlatformDefaults ReadPolicyDefaults(const Field& defaults, const Policy& policy, Findings& faults);
 
 }  // namespace jobgate

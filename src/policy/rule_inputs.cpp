@@ -77,10 +77,10 @@ class ReadLog : public cel::Witness {
 };
 
 // A merged field is read both where it is and, through `object`, where the author wrote it.
-void AddSizeField(const Workload& job, const Node& field, SizeFields& fields) {
+void AddSizeField(const Workload& job, const Field& field, SizeFields& fields) {
   if (!field) return;
   fields.insert(&field.json());
-  Node written = job.root;
+  Field written = job.root;
   const Path path = field.origin().path;
   for (const Path::Step& step : path.steps()) {
     const auto* key = std::get_if<std::string>(&step);
@@ -95,7 +95,7 @@ const SizeFields& InputsReader::size_fields() {
   if (size_fields_) return *size_fields_;
   SizeFields& fields = size_fields_.emplace();
   const Workload& job = model_.job();
-  const auto add_amounts = [&](const Node& resources) {
+  const auto add_amounts = [&](const Field& resources) {
     for (const char* side : {"requests", "limits"}) {
       for (const auto [resource, amount] : resources[side].members()) AddSizeField(job, amount, fields);
     }
@@ -104,7 +104,7 @@ const SizeFields& InputsReader::size_fields() {
     AddSizeField(job, role.replicas_field, fields);
     AddSizeField(job, role.max_replicas_field, fields);
     add_amounts(role.spec["resources"]);
-    for (const Container& container : role.containers) add_amounts(container.node["resources"]);
+    for (const Container& container : role.containers) add_amounts(container.field["resources"]);
   }
   return fields;
 }
@@ -124,11 +124,11 @@ RuleInputs InputsReader::Of(const cel::Expression& expression, const RuleTarget&
 
 const RuleInputs& InputsReader::OfWholeJob() {
   if (whole_) return *whole_;
-  const Node root = model_.job().root;
+  const Field root = model_.job().root;
   Budget::Spend(Footprint(root.json()));
   ReadLog log(size_fields());
   cel::Evaluation evaluation(INT64_MAX, &log);
-  const auto read = [&](std::string_view key, const Node& part) {
+  const auto read = [&](std::string_view key, const Field& part) {
     if (!part) return;
     const cel::Value value = cel::FromJson(part.json(), nullptr, evaluation);
     log.Saw(cel::Value(), key, &value, &part.json());

@@ -9,23 +9,23 @@
 namespace jobgate {
 namespace {
 
-bool IsZeroValue(const Node& node) {
-  if (node.is_object()) {
-    for (const auto [key, value] : node.members()) {
+bool IsZeroValue(const Field& field) {
+  if (field.is_object()) {
+    for (const auto [key, value] : field.members()) {
       if (!IsZeroValue(value)) return false;
     }
     return true;
   }
-  if (node.is_array()) return node.size() == 0;
-  if (node.is_string()) return node.text().empty();
-  return !node || node.integer() == 0 || node.boolean() == false;
+  if (field.is_array()) return field.size() == 0;
+  if (field.is_string()) return field.text().empty();
+  return !field || field.integer() == 0 || field.boolean() == false;
 }
 
 bool HoldsQuantities(std::string_view key) {
   return Contains({"limits", "requests", "overhead", "minResources", "sizeLimit", "divisor"}, key);
 }
 
-std::optional<Node> FindDifferenceIn(const Node& now, const Node& before, bool quantities) {
+std::optional<Field> FindDifferenceIn(const Field& now, const Field& before, bool quantities) {
   if (now.json() == before.json()) return std::nullopt;
   if (now.is_array() && before.is_array() && now.size() == before.size()) {
     for (size_t i = 0; i < now.size(); ++i) {
@@ -46,7 +46,8 @@ std::optional<Node> FindDifferenceIn(const Node& now, const Node& before, bool q
   return IsZeroValue(now) && IsZeroValue(before) ? std::nullopt : std::optional(now);
 }
 
-bool CheckKey(const Node& at, std::string_view key, std::string_view as_checked, std::string_view what, Findings& out) {
+bool CheckKey(const Field& at, std::string_view key, std::string_view as_checked, std::string_view what,
+              Findings& out) {
   const std::optional<NameFault> fault = FindNameFault(as_checked, NameFormat::kQualifiedName);
   if (fault) out.Error(at, fmt::format("the {} key {} {}", what, Quote(key), fault->problem), fault->fix);
   return !fault;
@@ -54,7 +55,7 @@ bool CheckKey(const Node& at, std::string_view key, std::string_view as_checked,
 
 }  // namespace
 
-bool CheckOneOf(const Node& field, Words choices, Findings& out, Severity severity) {
+bool CheckOneOf(const Field& field, Words choices, Findings& out, Severity severity) {
   const std::string_view word = field.text();
   if (word.empty() || Contains(choices, word)) return true;
   out.Add(severity, field.origin(), fmt::format("{} cannot be {}", FieldName(field), Quote(word)),
@@ -63,24 +64,24 @@ bool CheckOneOf(const Node& field, Words choices, Findings& out, Severity severi
   return false;
 }
 
-bool CheckOneOfIfWritten(const Node& field, Words choices, Findings& out) {
+bool CheckOneOfIfWritten(const Field& field, Words choices, Findings& out) {
   return !field || RequireOneOf(field, choices, out);
 }
 
-bool RequireOneOf(const Node& field, Words choices, Findings& out) {
+bool RequireOneOf(const Field& field, Words choices, Findings& out) {
   if (!field.text().empty()) return CheckOneOf(field, choices, out);
   out.Error(field, fmt::format("{} is {}", FieldName(field), field ? "empty" : "missing"), "use " + ListOf(choices));
   return false;
 }
 
-bool CheckAtLeast(const Node& field, int64_t minimum, Findings& out) {
+bool CheckAtLeast(const Field& field, int64_t minimum, Findings& out) {
   const std::optional<int64_t> value = field.integer();
   if (!value || *value >= minimum) return true;
   out.Error(field, fmt::format("{} cannot be {}", FieldName(field), *value), fmt::format("use {} or more", minimum));
   return false;
 }
 
-bool CheckBetween(const Node& field, int64_t minimum, int64_t maximum, Findings& out) {
+bool CheckBetween(const Field& field, int64_t minimum, int64_t maximum, Findings& out) {
   const std::optional<int64_t> value = field.integer();
   if (!value || (*value >= minimum && *value <= maximum)) return true;
   out.Error(field, fmt::format("{} cannot be {}", FieldName(field), *value),
@@ -88,20 +89,20 @@ bool CheckBetween(const Node& field, int64_t minimum, int64_t maximum, Findings&
   return false;
 }
 
-bool CheckMaxItems(const Node& list, size_t most, Findings& out) {
+bool CheckMaxItems(const Field& list, size_t most, Findings& out) {
   if (list.size() <= most) return true;
   out.Error(list, fmt::format("{} has {} items", FieldName(list), list.size()), fmt::format("use at most {}", most))
       .magnitude = static_cast<double>(list.size());
   return false;
 }
 
-void CheckLabels(const Node& labels, Findings& out) {
+void CheckLabels(const Field& labels, Findings& out) {
   for (const auto [key, value] : labels.members()) {
     if (CheckKey(value, key, key, "label", out)) CheckName(value, NameFormat::kLabelValue, "the label value", out);
   }
 }
 
-void CheckAnnotations(const Node& annotations, Findings& out) {
+void CheckAnnotations(const Field& annotations, Findings& out) {
   constexpr size_t kMostBytes = size_t{256} << 10;
   size_t bytes = 0;
   for (const auto [key, value] : annotations.members()) {
@@ -114,7 +115,7 @@ void CheckAnnotations(const Node& annotations, Findings& out) {
       .magnitude = static_cast<double>(bytes);
 }
 
-std::string FieldName(const Node& field) {
+std::string FieldName(const Field& field) {
   const Path path = field.path();
   const auto& steps = path.steps();
   auto key = steps.end();
@@ -127,10 +128,12 @@ std::string FieldName(const Node& field) {
   return name.empty() ? "the document" : name;
 }
 
-std::optional<Node> FindDifference(const Node& now, const Node& before) { return FindDifferenceIn(now, before, false); }
+std::optional<Field> FindDifference(const Field& now, const Field& before) {
+  return FindDifferenceIn(now, before, false);
+}
 
-bool CheckUnchanged(const Node& now, const Node& before, Findings& out) {
-  const std::optional<Node> difference = FindDifference(now, before);
+bool CheckUnchanged(const Field& now, const Field& before, Findings& out) {
+  const std::optional<Field> difference = FindDifference(now, before);
   if (!difference) return true;
   out.Error(*difference, fmt::format("{} cannot be changed once the object exists", FieldName(*difference)),
             "undo the change, or delete the object and create it again");

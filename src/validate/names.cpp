@@ -108,7 +108,7 @@ std::optional<NameFault> FindNameFault(std::string_view name, NameFormat format)
   return FindDomainPathFault(name);
 }
 
-bool CheckName(const Node& field, NameFormat format, std::string_view what, Findings& out) {
+bool CheckName(const Field& field, NameFormat format, std::string_view what, Findings& out) {
   const std::optional<NameFault> fault = FindNameFault(field.text(), format);
   if (!fault) return true;
   if (field.text().empty()) {

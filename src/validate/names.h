@@ -28,7 +28,7 @@ std::optional<NameFault> FindNameFault(std::string_view name, NameFormat format)
 inline bool IsValidName(std::string_view name, NameFormat format) { return !FindNameFault(name, format); }
 
 // Reports `field`, a missing one too, unless it holds a valid name. `what` is as in "the volume name".
-bool CheckName(const Node& field, NameFormat format, std::string_view what, Findings& out);
+bool CheckName(const Field& field, NameFormat format, std::string_view what, Findings& out);
 
 // Reports the job's name if `child`, a name that the operator derives from it, is not valid. `what` is as in "the
 // Service". Pass the longest child first: a name gets one error.

@@ -17,13 +17,13 @@ void CheckObjectName(const Workload& job, Findings& out) {
 }
 
 void CheckObjectMetadata(const Workload& job, Findings& out) {
-  const Node metadata = job.root["metadata"];
-  if (const Node namespace_name = metadata["namespace"]; !namespace_name.text().empty()) {
+  const Field metadata = job.root["metadata"];
+  if (const Field namespace_name = metadata["namespace"]; !namespace_name.text().empty()) {
     CheckName(namespace_name, NameFormat::kDnsLabel, "the namespace", out);
   }
   CheckLabels(job.labels, out);
   CheckAnnotations(metadata["annotations"], out);
-  for (const Node finalizer : metadata["finalizers"].items()) {
+  for (const Field finalizer : metadata["finalizers"].items()) {
     CheckName(finalizer, NameFormat::kQualifiedName, "the finalizer", out);
   }
 }

@@ -160,7 +160,7 @@ Verdict ReviewObject(Webhook webhook, const Element& review, const Kind& kind, c
   Json old_object = is_update ? ObjectOf(review, "oldObject") : Json();
   const Tree tree(object);
   if (HasTooManyRoles(tree.root())) throw Failure(fmt::format("its object has more than {} roles or tasks", kMaxRoles));
-  const Node metadata = tree.root()["metadata"];
+  const Field metadata = tree.root()["metadata"];
   if (answer.name.empty()) answer.name = metadata[metadata["name"] ? "name" : "generateName"].text();
   if (answer.namespace_name.empty()) answer.namespace_name = metadata["namespace"].text();
 

@@ -22,7 +22,7 @@ Json DecodeSkyRequest(std::string_view body) {
   if (request.is_string()) request = ParseJson(request.get_ref<const std::string&>(), kMaxValues);
   const Tree tree(request);
   if (!tree.root()["task"].is_string()) throw Failure("it has no task");
-  if (const Node config = tree.root()["skypilot_config"]; config && !config.is_string()) {
+  if (const Field config = tree.root()["skypilot_config"]; config && !config.is_string()) {
     throw Failure("its skypilot_config is not YAML text");
   }
   return request;
@@ -39,7 +39,7 @@ Json ReadSkyYaml(std::string_view text, std::string_view what) {
 }
 
 // The caller is not authenticated, so its word must not pass for a Kubernetes user's.
-std::string SkyUserName(const Node& request) {
+std::string SkyUserName(const Field& request) {
   const Json user = ReadSkyYaml(request["user"].text(), "user");
   const std::string_view name = Tree(user).root()["name"].text();
   return name.empty() ? std::string() : fmt::format("skypilot:{}", name);
@@ -55,8 +55,8 @@ std::string_view SkyOperation(std::string_view request_name) {
   return known == std::end(kNames) ? "none" : *known;
 }
 
-std::string EncodeSkyReply(std::string_view task, const Node& request) {
-  const Node config = request["skypilot_config"];
+std::string EncodeSkyReply(std::string_view task, const Field& request) {
+  const Field config = request["skypilot_config"];
   return DumpJson(DumpJson({{"task", task}, {"skypilot_config", config ? config.text() : "{}\n"}}));
 }
 
@@ -72,7 +72,7 @@ std::string ListSkyReasons(const Verdict& verdict) {
 
 // `sky exec` runs a task on a cluster that exists. The validation before it looks like any other, except that it has
 // no options. Those before a managed job or a service have none either, and the request that follows them is judged.
-bool StartsCluster(const Node& request) {
+bool StartsCluster(const Field& request) {
   const std::string_view name = request["request_name"].text();
   return name != "exec" && !(name == "validate" && request["request_options"].is_null());
 }
@@ -95,7 +95,7 @@ std::set<std::string> UsersWithExceptions(const Settings& settings, const Verdic
 }
 
 // `sent` holds the request's task and config, as maps.
-void ReviewSkyTask(const Node& request, const Json& sent, const Settings& settings, const Context& context,
+void ReviewSkyTask(const Field& request, const Json& sent, const Settings& settings, const Context& context,
                    Answer& answer) {
   const std::string_view task_text = request["task"].text();
   const Tree tree(sent);
@@ -152,7 +152,7 @@ Answer AnswerSkyPilot(std::string_view body, const Settings& settings, const Con
   try {
     const Json decoded = DecodeSkyRequest(body);
     const Tree tree(decoded);
-    const Node request = tree.root();
+    const Field request = tree.root();
     const std::string_view request_name = request["request_name"].text();
     answer.operation = SkyOperation(request_name);
     answer.dry_run = request["request_options"]["dryrun"].is_true();

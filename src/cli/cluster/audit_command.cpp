@@ -48,10 +48,10 @@ Json BeyondDefaults(const Role& role) {
   for (const char* key :
        {"imagePullSecrets", "nodeSelector", "tolerations", "activeDeadlineSeconds", "volumes", "containers"})
     spec.erase(key);
-  for (const Node volume : role.spec["volumes"].items()) {
+  for (const Field volume : role.spec["volumes"].items()) {
     if (!volume["emptyDir"] || volume.size() != 2) spec["volumes"].push_back(volume.json());
   }
-  for (const Node container : role.spec["containers"].items()) {
+  for (const Field container : role.spec["containers"].items()) {
     Json& kept = spec["containers"].emplace_back(container.json());
     if (!kept.is_object()) continue;
     kept.erase("env");

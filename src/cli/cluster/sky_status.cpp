@@ -18,10 +18,10 @@ Json ReadSkyOutput(const std::string& path) {
 
 std::string CandidateCell(std::string_view text) { return text.empty() ? "-" : Relayed(text, 120); }
 
-std::string CandidateTable(const std::vector<skypilot::Candidate>& candidates) {
+std::string CandidateTable(const std::vector<skypilot::BenchmarkRun>& candidates) {
   std::vector<std::vector<std::string>> rows = {
       {"CANDIDATE", "ACCELERATORS", "CLUSTER", "JOB", "RESULT", "STATE", "REASON", "MESSAGE"}};
-  for (const skypilot::Candidate& row : candidates) {
+  for (const skypilot::BenchmarkRun& row : candidates) {
     rows.push_back({CandidateCell(row.name), CandidateCell(row.accelerators), CandidateCell(row.cluster.status),
                     CandidateCell(row.job.status), std::string(skypilot::ResultName(row.state.state)),
                     std::string(StateName(row.state.state)), CandidateCell(row.state.reason),
@@ -47,7 +47,7 @@ void AddSkyStatusOptions(CLI::App& command, SkyStatusFlags& flags) {
 }
 
 std::string SkyStatusReport(const SkyStatusFlags& flags, bool as_json) {
-  const std::vector<skypilot::Candidate> candidates =
+  const std::vector<skypilot::BenchmarkRun> candidates =
       skypilot::ListCandidates({.clusters = ReadSkyOutput(flags.clusters),
                                 .queues = ReadSkyOutput(flags.queues),
                                 .previous = ReadSkyOutput(flags.previous),

@@ -63,24 +63,24 @@ class LintConfig::Reader {
   [[noreturn]] void Fail(Position at, const std::string& message) const {
     throw Failure(fmt::format("{}:{}:{}: {}", Printable(path_), at.line, at.column, message));
   }
-  [[noreturn]] void Fail(const Node& at, const std::string& message) const {
+  [[noreturn]] void Fail(const Field& at, const std::string& message) const {
     Fail(document_.source.Locate(at.path()), message);
   }
 
   // As it is written, so that 1.30 stays 1.30.
-  std::string TextOf(const Node& value) const {
+  std::string TextOf(const Field& value) const {
     if (!value || value.is_array() || value.is_object()) Fail(value, "expected a single value, not " + Show(value));
     const SourceMap* source = document_.source.Find(value.path());
     return value.is_string() || source == nullptr ? std::string(value.text()) : source->plain;
   }
 
-  void CheckNamespace(const Node& value) const {
+  void CheckNamespace(const Field& value) const {
     if (const auto fault = FindNameFault(TextOf(value), NameFormat::kDnsLabel)) {
       Fail(value, fmt::format("the namespace {} {}; {}", Show(value), fault->problem, fault->fix));
     }
   }
 
-  void ReadNamespaces(const Node& map) {
+  void ReadNamespaces(const Field& map) {
     if (!map.is_object()) Fail(map, "expected paths and their namespaces, such as teams/speech: speech");
     for (const auto [pattern, value] : map.members()) {
       CheckNamespace(value);
@@ -91,7 +91,7 @@ class LintConfig::Reader {
     std::ranges::stable_sort(config_.namespaces_, std::greater(), [](const auto& entry) { return entry.first.size(); });
   }
 
-  CLI::Option& OptionFor(std::string_view key, const Node& value) const {
+  CLI::Option& OptionFor(std::string_view key, const Field& value) const {
     const std::string name = AsFlagName(key);
     if (Contains(kCommandLineOnly, name)) Fail(value, fmt::format("--{} can be given only on the command line", name));
     std::vector<std::string> known = {"namespaces"};
@@ -103,14 +103,14 @@ class LintConfig::Reader {
                             SuggestOneOf(name, std::vector<std::string_view>(known.begin(), known.end()))));
   }
 
-  void ReadFlag(std::string_view key, const Node& value) {
+  void ReadFlag(std::string_view key, const Field& value) {
     CLI::Option& option = OptionFor(key, value);
     const bool is_switch = option.get_expected_max() == 0;
     if (is_switch && !value.boolean()) Fail(value, "expected true or false, not " + Show(value));
     if (key == "namespace") CheckNamespace(value);
     std::vector<std::string> texts;
     if (value.is_array() && option.get_expected_max() > 1) {
-      for (const Node item : value.items()) texts.push_back(TextOf(item));
+      for (const Field item : value.items()) texts.push_back(TextOf(item));
     } else {
       texts.push_back(is_switch ? DumpJson(value.json()) : TextOf(value));
     }

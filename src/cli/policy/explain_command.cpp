@@ -18,7 +18,7 @@ std::string_view FamilyOf(const Rule& rule) { return rule.id.substr(0, rule.id.f
 // Sorted by id.
 const RuleList& ExplainedRules() {
   static const RuleList kRules = [] {
-    RuleList rules = Gather({StuckRules()}, BuiltInCatalog().rules());
+    RuleList rules = JoinRuleTables({StuckRules()}, BuiltInCatalog().rules());
     std::ranges::stable_sort(rules, {}, &Rule::id);
     return rules;
   }();

@@ -13,7 +13,7 @@ namespace {
 
 std::pair<std::string, std::string> NamespaceAndName(const Json& object) {
   const Tree tree(object);
-  const Node metadata = tree.root()["metadata"];
+  const Field metadata = tree.root()["metadata"];
   return {std::string(metadata["namespace"].text()), std::string(metadata["name"].text())};
 }
 
@@ -33,7 +33,7 @@ bool KeepsOnlySome(const ServedKind& served) { return served.kind != nullptr && 
 
 Cache::Entry Cache::MakeEntry(const Kind& kind, const Json& object) {
   const Tree tree(object);
-  const Node metadata = tree.root()["metadata"];
+  const Field metadata = tree.root()["metadata"];
   const EmptyContext nothing;
   const Workload job = kind.Read(tree.root(), metadata["namespace"].text(), nothing);
   // While it waits for another cluster, MultiKueue leaves a job without a status.

@@ -20,12 +20,12 @@ std::vector<ServedKind> ReadableKinds(const Catalog& catalog) {
 
 std::optional<ServedKind> ReadCrd(const Json& crd, std::span<const ServedKind> readable) {
   const Tree tree(crd);
-  const Node root = tree.root();
+  const Field root = tree.root();
   if (!TrueCondition(root, "Established")) return std::nullopt;
   std::optional<ServedKind> best;
   for (const ServedKind& wanted : readable) {
     if (wanted.type.resource() != root["metadata"]["name"].text()) continue;
-    const Node version = root["spec"]["versions"].find("name", wanted.type.version);
+    const Field version = root["spec"]["versions"].find("name", wanted.type.version);
     if (!version["served"].is_true() || (best && !version["storage"].is_true())) continue;
     best = ServedKind{.kind = wanted.kind,
                       .type = wanted.type,

@@ -25,8 +25,8 @@ std::span<const StoredType> PolicyTypes() { return kStoredPolicyTypes; }
 
 Json PolicyInForce(Json object) {
   const Tree tree(object);
-  const Node status = tree.root()["status"];
-  const Node ready = status["conditions"].find("type", "Ready");
+  const Field status = tree.root()["status"];
+  const Field ready = status["conditions"].find("type", "Ready");
   const bool is_current = status["observedGeneration"].integer() == tree.root()["metadata"]["generation"].integer();
   if (is_current && ready["status"].text() == "False") {
     if (ready["reason"].text() != "Invalid" || status["lastGoodSpec"].text().empty()) return nullptr;
@@ -47,7 +47,7 @@ ClusterPolicies CompileClusterPolicies(std::span<const std::shared_ptr<const Sto
     const Json policy = PolicyInForce(stored->Parse());
     if (policy.is_null()) continue;
     const Tree tree(policy);
-    for (const Node kind : tree.root()["spec"]["match"]["kinds"].items()) kinds.emplace(kind.text());
+    for (const Field kind : tree.root()["spec"]["match"]["kinds"].items()) kinds.emplace(kind.text());
     in_force.push_back(
         Pack(kStoredPolicyTypes[stored->namespace_name.empty() ? 0 : 1], policy, stored->namespace_name));
   }

@@ -22,7 +22,7 @@ void Inventory::Add(const Json& document, const std::string& namespace_name) {
   const std::string_view kind = tree.root()["kind"].text();
   has_snapshot_ = has_snapshot_ || kind == "Snapshot";
   if (kind.ends_with("List") || kind == "Snapshot") {
-    for (const Node item : tree.root()["items"].items()) Add(item.json(), namespace_name);
+    for (const Field item : tree.root()["items"].items()) Add(item.json(), namespace_name);
   }
   const std::string_view of_event = tree.root()["involvedObject"]["namespace"].text();
   if (const StoredType* type = FindType(types_, api_version, kind)) {
@@ -42,7 +42,7 @@ void Inventory::AddObject(const StoredType& type, const Json& object, const std:
   Put(resource, std::make_shared<const StoredObject>(std::move(packed)));
 }
 
-const Kind* Inventory::KindOf(const Node& object) const {
+const Kind* Inventory::KindOf(const Field& object) const {
   return catalog_->Find(object["apiVersion"].text(), object["kind"].text());
 }
 

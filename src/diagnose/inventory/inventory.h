@@ -41,7 +41,7 @@ class Inventory : public Store {
 
  private:
   void AddObject(const StoredType& type, const Json& object, const std::string& namespace_name);
-  const Kind* KindOf(const Node& object) const;
+  const Kind* KindOf(const Field& object) const;
   bool Supersedes(const Json& object, const ObjectKey& key) const;
 
   Time now_;

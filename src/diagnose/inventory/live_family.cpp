@@ -85,7 +85,7 @@ bool LiveFamily::Read(const std::string& resource, const Query& query) {
 void LiveFamily::ReadChildren(const std::string& resource) {
   const ChildInfo* namesake = kind_->info().namesake();
   const bool is_cached = search_.cached != nullptr && search_.cached->Knows(resource);
-  const std::vector<Node> cached = is_cached ? search_.cached->Of(resource) : std::vector<Node>();
+  const std::vector<Field> cached = is_cached ? search_.cached->Of(resource) : std::vector<Field>();
   size_t wanted = is_cached ? cached.size() : 1;
   Query query;
   if (cached.size() == 1) {

@@ -323,16 +323,16 @@ Json PolicyForSnapshot(const Json& object) {
   Json kept =
       Filtered(KeepFields(object, {"spec"}), &Schema::BuiltIn("policy.schema.json", "Policy").root(), {}, PolicyText);
   const Tree tree(object);
-  const Node rules = tree.root()["spec"]["custom"];
+  const Field rules = tree.root()["spec"]["custom"];
   for (size_t i = 0; rules.is_array() && i < rules.size(); ++i) {
-    if (const Node schema = rules.item(i)["schema"]) kept["spec"]["custom"][i]["schema"] = schema.json();
+    if (const Field schema = rules.item(i)["schema"]) kept["spec"]["custom"][i]["schema"] = schema.json();
   }
   return kept;
 }
 
 Json CrdForSnapshot(const Json& crd) {
   const Tree tree(crd);
-  const Node spec = tree.root()["spec"];
+  const Field spec = tree.root()["spec"];
   Json kept = KeepCrdFieldNames(crd);
   kept["spec"].update({{"group", spec["group"].text()}, {"names", {{"kind", spec["names"]["kind"].text()}}}});
   for (size_t i = 0; i < spec["versions"].size(); ++i) {
@@ -347,7 +347,7 @@ Json CrdOfSnapshot(Json crd) {
   const size_t count = Tree(crd).root()["spec"]["versions"].size();
   for (size_t i = 0; i < count; ++i) {
     const Tree tree(crd);
-    const Node text = tree.root()["spec"]["versions"].item(i)[kWholeSchemaField];
+    const Field text = tree.root()["spec"]["versions"].item(i)[kWholeSchemaField];
     if (text.is_string()) crd["spec"]["versions"][i]["schema"] = {{"openAPIV3Schema", ParseJson(text.text())}};
   }
   return crd;

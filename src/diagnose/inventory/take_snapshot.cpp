@@ -46,13 +46,13 @@ class SnapshotTaker {
 
   void Put(Json object) {
     const Tree tree(object);
-    const Node metadata = tree.root()["metadata"];
+    const Field metadata = tree.root()["metadata"];
     Key key(tree.root()["apiVersion"].text(), tree.root()["kind"].text(), metadata["namespace"].text(),
             metadata["name"].text());
     items_[std::move(key)] = std::move(object);
   }
 
-  const Kind* KindOf(const Node& object) const {
+  const Kind* KindOf(const Field& object) const {
     return catalog_.Find(object["apiVersion"].text(), object["kind"].text());
   }
 
@@ -114,9 +114,9 @@ class SnapshotTaker {
   void AddFamily(const Kind& kind, const Workload& job) {
     const KnownCredentials credentials(job.root.json());
     const JobFamily family(catalog_, kind, job, index_);
-    const auto add_with_events = [&](const Node& object) {
+    const auto add_with_events = [&](const Field& object) {
       Add(object.json(), credentials);
-      for (const Node& event : family.EventsAbout(object)) Add(event.json(), credentials);
+      for (const Field& event : family.EventsAbout(object)) Add(event.json(), credentials);
     };
     add_with_events(job.root);
     for (const JobFamily::Member& member : family.members()) add_with_events(member.object);

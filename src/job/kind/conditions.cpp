@@ -4,29 +4,29 @@
 
 namespace jobgate {
 
-Node TrueCondition(const Node& root, std::string_view type) {
-  const Node conditions = root["status"]["conditions"];
-  const Node condition = conditions.find("type", type);
+Field TrueCondition(const Field& root, std::string_view type) {
+  const Field conditions = root["status"]["conditions"];
+  const Field condition = conditions.find("type", type);
   return condition["status"].text() == "True" ? condition : conditions.item(conditions.size());
 }
 
-JobState StateFromCondition(State state, const Node& condition) {
+JobState StateFromCondition(State state, const Field& condition) {
   std::string_view reason = condition["reason"].text();
   if (reason.empty() || reason.find(' ') != std::string_view::npos) reason = condition["type"].text();
   if (reason.empty()) reason = StateName(state);
   return {state, std::string(reason), std::string(condition["message"].text())};
 }
 
-bool HasOperatorCondition(const Node& root) {
-  for (const Node condition : root["status"]["conditions"].items()) {
+bool HasOperatorCondition(const Field& root) {
+  for (const Field condition : root["status"]["conditions"].items()) {
     if (condition["reason"].text() != kMarkedFailedReason) return true;
   }
   return false;
 }
 
-Json ConditionJson(const Condition& condition, const Node& stored, Time now) {
+Json ConditionJson(const Condition& condition, const Field& stored, Time now) {
   const char* status = condition.status ? "True" : "False";
-  const Node since = stored["lastTransitionTime"];
+  const Field since = stored["lastTransitionTime"];
   return {{"type", condition.type},
           {"status", status},
           {"reason", condition.reason},
@@ -36,7 +36,7 @@ Json ConditionJson(const Condition& condition, const Node& stored, Time now) {
 
 void SetLastCondition(const Condition& condition, Time now, Edits& edits) {
   const Path path = {"status", "conditions"};
-  Json written = ConditionJson(condition, Node(), now);
+  Json written = ConditionJson(condition, Field(), now);
   Json conditions = Json::array();
   const Json* present = edits.Find(path);
   if (present != nullptr && present->is_array()) {

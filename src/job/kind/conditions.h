@@ -17,17 +17,17 @@ struct Condition {
   std::string_view message;
 };
 
-// The condition of that type in `status.conditions` if it is True; else a missing Node.
-Node TrueCondition(const Node& root, std::string_view type);
+// The condition of that type in `status.conditions` if it is True; else a missing Field.
+Field TrueCondition(const Field& root, std::string_view type);
 
 // `state`, with the condition's reason (or else its type) and message.
-JobState StateFromCondition(State state, const Node& condition);
+JobState StateFromCondition(State state, const Field& condition);
 
 // Whether there is a condition other than jobgate's mark.
-bool HasOperatorCondition(const Node& root);
+bool HasOperatorCondition(const Field& root);
 
 // As it is written over `stored`, which may be missing: lastTransitionTime moves only if `status` does.
-Json ConditionJson(const Condition& condition, const Node& stored, Time now);
+Json ConditionJson(const Condition& condition, const Field& stored, Time now);
 // Puts the condition last, where the State column looks.
 void SetLastCondition(const Condition& condition, Time now, Edits& edits);
 

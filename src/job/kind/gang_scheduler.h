@@ -42,12 +42,12 @@ class GangScheduler {
   // The most that a queue ever gives, as a map from resource to amount. What it lacks is unlimited, or unknown.
   virtual Json CapabilityOf(std::string_view queue, const Context& cluster) const = 0;
   // Nothing once the group has left its queue. `events` are those about it, oldest first.
-  virtual std::optional<QueueWait> ReadGroup(const Node& group, std::span<const Node> events,
+  virtual std::optional<QueueWait> ReadGroup(const Field& group, std::span<const Field> events,
                                              const Context& cluster) const = 0;
   // Whether a pod's scheduling message says that it has a node in view, and only waits for the rest of its gang.
   virtual bool WaitsForItsGang(std::string_view scheduling_message) const = 0;
   // The merge patch that gives a group's share back to its queue; null if it holds none.
-  virtual Json ReleasePatch(const Node& group) const = 0;
+  virtual Json ReleasePatch(const Field& group) const = 0;
 };
 
 }  // namespace jobgate

@@ -23,7 +23,7 @@ std::optional<std::string> Kind::Scale(const Workload& /*job*/, int64_t /*replic
 }
 
 RuleList WithPodRules(std::initializer_list<RuleTable> own) {
-  RuleList rules = Gather(own);
+  RuleList rules = JoinRuleTables(own);
   for (const Rule* rule : PodRules()) rules.push_back(rule);
   for (const Rule* rule : LaunchRules()) rules.push_back(rule);
   return rules;

@@ -33,7 +33,7 @@ class Kind {
   const Schema* schema() const;
 
   // Takes any object, however malformed. Throws nothing but OverBudget.
-  virtual Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const = 0;
+  virtual Workload Read(const Field& root, std::string_view namespace_name, const Context& context) const = 0;
 
   // Writes out what the operator would assume anyway. When an update drops one of these it is put back.
   virtual void WriteDefaults(const Workload& /*job*/, Edits& /*edits*/) const {}

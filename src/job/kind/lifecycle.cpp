@@ -26,7 +26,7 @@ bool Lifecycle::IsSuspended(const Workload& job) const {
 std::optional<int64_t> Lifecycle::ReadDeadline(const Workload& job) const {
   const bool adds_up = RunsInStages(job);
   std::optional<int64_t> total;
-  for (const Node& field : job.deadlines) {
+  for (const Field& field : job.deadlines) {
     const int64_t seconds = field.integer().value_or(0);
     if (seconds <= 0) return std::nullopt;
     total = adds_up ? SaturatingAdd(total.value_or(0), seconds) : std::max(total.value_or(0), seconds);
@@ -38,7 +38,7 @@ void Lifecycle::FreePods(const Workload& job, Edits& edits) const {
   if (!job.suspend.nowhere()) edits.Set(job.suspend.path(), true);
 }
 
-void CheckNotHandedOver(const Lifecycle& lifecycle, const Workload& job, const Workload& before, const Node& manager,
+void CheckNotHandedOver(const Lifecycle& lifecycle, const Workload& job, const Workload& before, const Field& manager,
                         Findings& out) {
   if (!before.root["status"]["startTime"] || lifecycle.ManagedElsewhere(before) || !lifecycle.ManagedElsewhere(job))
     return;

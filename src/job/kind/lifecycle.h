@@ -93,7 +93,7 @@ class Lifecycle {
 };
 
 // On an update. The operator would drop a job that has started, and nobody would end it or remove its pods.
-void CheckNotHandedOver(const Lifecycle& lifecycle, const Workload& job, const Workload& before, const Node& manager,
+void CheckNotHandedOver(const Lifecycle& lifecycle, const Workload& job, const Workload& before, const Field& manager,
                         Findings& out);
 
 // Whether jobgate stopped a job that is in this state.

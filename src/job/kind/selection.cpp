@@ -19,7 +19,7 @@ constexpr const char* kAcceleratorPattern =
 bool AsksForAccelerator(const Container& container) {
   static const RE2 kAccelerator(kAcceleratorPattern);
   for (const char* side : {"limits", "requests"}) {
-    for (const auto [resource, amount] : container.node["resources"][side].members()) {
+    for (const auto [resource, amount] : container.field["resources"][side].members()) {
       // Charts often write a 0 for "none".
       if (Quantity::Read(amount) == Quantity()) continue;
       if (RE2::PartialMatch({resource.data(), resource.size()}, kAccelerator)) return true;

@@ -17,13 +17,13 @@ constexpr std::string_view kQualifiedJobName = "Job.batch";
 constexpr SchemaOptions kBuiltInTypeOptions{.enforced_by_crd = false};
 
 struct OneJobSpec : JobSpecs {
-  OneJobSpec(JobSpec::Maker maker, const Node& job) : only(maker, job) {}
+  OneJobSpec(JobSpec::Maker maker, const Field& job) : only(maker, job) {}
   std::vector<const JobSpec*> specs() const override { return {&only}; }
 
   JobSpec only;
 };
 
-void ReadJobSpec(JobSpec::Maker maker, const Node& holder, Workload& job) {
+void ReadJobSpec(JobSpec::Maker maker, const Field& holder, Workload& job) {
   auto specs = std::make_shared<OneJobSpec>(maker, holder);
   JobSpec& entry = specs->only;
   if (maker == JobSpec::Maker::kAuthor) entry.name = entry.metadata["name"].text();
@@ -56,11 +56,11 @@ class BatchJob : public Kind {
               .selected_by_names = {kQualifiedJobName}},
              WithPodRules({RequiredPodRules(), JobObjectRules(), BatchJobRules(), BatchPolicyRules()})) {}
 
-  Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {
+  Workload Read(const Field& root, std::string_view namespace_name, const Context& context) const override {
     Workload job(root, namespace_name, context);
     ReadJobSpec(JobSpec::Maker::kAuthor, root, job);
     job.suspend = root["spec"]["suspend"];
-    if (const Node inherited = InheritedLabels(root)) {
+    if (const Field inherited = InheritedLabels(root)) {
       job.labels = inherited;
       job.queue = inherited[kKueueQueueLabel];
     }
@@ -69,7 +69,7 @@ class BatchJob : public Kind {
 
   // In a cluster the labels are inherited before any webhook runs. In a file that must precede the first default.
   void WritePlatformDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits) const override {
-    const Node inherited = InheritedLabels(job.root);
+    const Field inherited = InheritedLabels(job.root);
     if (!inherited) return Kind::WritePlatformDefaults(job, defaults, edits);
     if (!defaults.labels.empty() || !defaults.queue.empty()) edits.Set({"metadata", "labels"}, inherited.json());
     Workload labelled = job;
@@ -83,16 +83,16 @@ class BatchJob : public Kind {
 
  private:
   // A Job with no labels takes its template's.
-  static Node InheritedLabels(const Node& root) {
-    const Node own = root["metadata"]["labels"];
-    const Node labels = root["spec"]["template"]["metadata"]["labels"];
+  static Field InheritedLabels(const Field& root) {
+    const Field own = root["metadata"]["labels"];
+    const Field labels = root["spec"]["template"]["metadata"]["labels"];
     const bool lacks_own = !own || (own.is_object() && own.size() == 0);
-    return lacks_own && labels.is_object() && labels.size() > 0 ? labels : Node();
+    return lacks_own && labels.is_object() && labels.size() > 0 ? labels : Field();
   }
 };
 
 // Kueue reads its labels from each Job, so a CronJob's labels are its own but for those, which are its template's.
-Node WithKueuesLabelsOf(const Node& template_labels, Workload& job) {
+Field WithKueuesLabelsOf(const Field& template_labels, Workload& job) {
   constexpr std::string_view kKeys[] = {kKueueQueueLabel, kKueuePriorityLabel};
   const auto is_written = [&](std::string_view key) { return job.labels[key] || template_labels[key]; };
   if (std::ranges::none_of(kKeys, is_written) || (job.labels && !job.labels.is_object())) return job.labels;
@@ -132,9 +132,9 @@ class CronJob : public Kind {
              .is_patched = false},
             WithPodRules({RequiredPodRules(), CronJobRules(), BatchJobRules(), BatchPolicyRules()})) {}
 
-  Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {
+  Workload Read(const Field& root, std::string_view namespace_name, const Context& context) const override {
     Workload job(root, namespace_name, context);
-    const Node job_template = root["spec"]["jobTemplate"];
+    const Field job_template = root["spec"]["jobTemplate"];
     ReadJobSpec(JobSpec::Maker::kCronJob, job_template, job);
     // Workload::suspend stays nowhere, since Kueue suspends each Job and never the CronJob.
     job.queue = job_template["metadata"]["labels"][kKueueQueueLabel];

@@ -22,7 +22,7 @@ void CheckCronName(const Workload& job, Findings& out) {
 }
 
 void CheckSchedule(const Workload& job, Findings& out) {
-  const Node field = job.root["spec"]["schedule"];
+  const Field field = job.root["spec"]["schedule"];
   const std::string_view text = field.text();
   if (text.empty()) {
     if (job.root["spec"]) out.Error(field, "the CronJob has no schedule", "set schedule, as in \"0 3 * * *\"");
@@ -39,7 +39,7 @@ void CheckSchedule(const Workload& job, Findings& out) {
 }
 
 void CheckZoneInSchedule(const Workload& job, Findings& out) {
-  const Node field = job.root["spec"]["schedule"];
+  const Field field = job.root["spec"]["schedule"];
   if (field.text().find("TZ") == std::string_view::npos) return;
   out.Error(field, fmt::format("the schedule {} has a time zone in it", Show(field)), "move the zone to spec.timeZone");
 }
@@ -60,7 +60,7 @@ bool MayBeZoneName(std::string_view name) {
 }
 
 void CheckTimeZone(const Workload& job, Findings& out) {
-  const Node zone = job.root["spec"]["timeZone"];
+  const Field zone = job.root["spec"]["timeZone"];
   if (!zone) return;
   if (!MayBeZoneName(zone.text())) {
     out.Error(zone, fmt::format("{} is not the name of a time zone", Show(zone)),
@@ -72,21 +72,21 @@ void CheckTimeZone(const Workload& job, Findings& out) {
 }
 
 void CheckCronOptions(const Workload& job, Findings& out) {
-  const Node spec = job.root["spec"];
+  const Field spec = job.root["spec"];
   CheckOneOf(spec["concurrencyPolicy"], kConcurrencyPolicies, out);
   for (const char* key : {"startingDeadlineSeconds", "successfulJobsHistoryLimit", "failedJobsHistoryLimit"}) {
     CheckAtLeast(spec[key], 0, out);
   }
-  const Node job_spec = spec["jobTemplate"]["spec"];
-  for (const Node& field :
-       {job_spec["selector"], job_spec["manualSelector"].is_true() ? job_spec["manualSelector"] : Node()}) {
+  const Field job_spec = spec["jobTemplate"]["spec"];
+  for (const Field& field :
+       {job_spec["selector"], job_spec["manualSelector"].is_true() ? job_spec["manualSelector"] : Field()}) {
     if (field)
       out.Error(field, "Kubernetes makes the selector of a CronJob's Jobs itself", "remove " + FieldName(field));
   }
 }
 
 void WarnOfMisplacedQueue(const Workload& job, Findings& out) {
-  const Node label = job.root["metadata"]["labels"][kKueueQueueLabel];
+  const Field label = job.root["metadata"]["labels"][kKueueQueueLabel];
   if (!label || job.queue) return;
   out.Warn(label, "Kueue does not look at a CronJob, so its Jobs will run outside the queue",
            "move the label to spec.jobTemplate.metadata.labels");

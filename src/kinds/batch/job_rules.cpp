@@ -22,9 +22,9 @@ void CheckJobName(const Workload& job, Findings& out) {
   CheckIndexedHostName(job, job.name, out);
 }
 
-bool CheckUnchangedExcept(const Node& now, const Node& before, std::initializer_list<std::string_view> free,
+bool CheckUnchangedExcept(const Field& now, const Field& before, std::initializer_list<std::string_view> free,
                           Findings& out) {
-  for (const Node* side : {&now, &before}) {
+  for (const Field* side : {&now, &before}) {
     for (const auto [key, value] : side->members()) {
       if (!Contains(free, key) && !CheckUnchanged(now[key], before[key], out)) return false;
     }
@@ -33,8 +33,8 @@ bool CheckUnchangedExcept(const Node& now, const Node& before, std::initializer_
 }
 
 void CheckTemplateUpdate(const Workload& job, const Workload& before, Findings& out) {
-  const Node now = job.root["spec"]["template"];
-  const Node old = before.root["spec"]["template"];
+  const Field now = job.root["spec"]["template"];
+  const Field old = before.root["spec"]["template"];
   // A new generation shows that the API server has passed the update. Later versions let more of a suspended Job
   // change.
   const bool was_passed =

@@ -6,13 +6,13 @@
 
 namespace jobgate {
 
-std::optional<int64_t> ReadCount(const Node& field) {
+std::optional<int64_t> ReadCount(const Field& field) {
   const auto count = field.integer();
   if (!count) return std::nullopt;
   return std::clamp<int64_t>(*count, std::numeric_limits<int32_t>::min(), std::numeric_limits<int32_t>::max());
 }
 
-JobSpec::JobSpec(Maker made_by, const Node& job)
+JobSpec::JobSpec(Maker made_by, const Field& job)
     : maker(made_by),
       metadata(job["metadata"]),
       spec(job["spec"]),
@@ -28,8 +28,8 @@ int64_t JobSpec::pods() const {
   return std::max<int64_t>(replicas, 0) * std::max<int64_t>(at_once, 0);
 }
 
-Node JobSpec::FindContainer(std::string_view container) const {
-  const Node found = pod["spec"]["containers"].find("name", container);
+Field JobSpec::FindContainer(std::string_view container) const {
+  const Field found = pod["spec"]["containers"].find("name", container);
   return found ? found : pod["spec"]["initContainers"].find("name", container);
 }
 

@@ -22,12 +22,12 @@ struct JobSpec {
   };
 
   // `job` holds metadata and spec.
-  JobSpec(Maker made_by, const Node& job);
+  JobSpec(Maker made_by, const Field& job);
 
   Maker maker;
-  Node metadata;
-  Node spec;
-  Node pod;              // Its pod template.
+  Field metadata;
+  Field spec;
+  Field pod;             // Its pod template.
   int64_t replicas = 1;  // How many such Jobs are made.
   int64_t parallelism = 1;
   std::optional<int64_t> completions;  // Nothing if it is not written.
@@ -39,11 +39,11 @@ struct JobSpec {
   // Pods that run at once, over all replicas.
   int64_t pods() const;
   // Among containers and init containers; missing if there is none.
-  Node FindContainer(std::string_view container) const;
+  Field FindContainer(std::string_view container) const;
 };
 
 // A count that the schema holds to 32 bits. Clamping one beyond that keeps every sum and product in range.
-std::optional<int64_t> ReadCount(const Node& field);
+std::optional<int64_t> ReadCount(const Field& field);
 
 // The batch/ rules read this, so they serve any kind that keeps a shared_ptr<const JobSpecs> as its Workload::detail.
 class JobSpecs {

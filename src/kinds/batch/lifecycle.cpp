@@ -8,14 +8,14 @@ namespace {
 class JobLifecycle : public Lifecycle {
  public:
   JobState ReadState(const Workload& job) const override {
-    if (const Node done = TrueCondition(job.root, "Complete")) return StateFromCondition(State::kSucceeded, done);
+    if (const Field done = TrueCondition(job.root, "Complete")) return StateFromCondition(State::kSucceeded, done);
     // With FailureTarget the outcome is settled, and only the pods' removal is left.
     for (const char* type : {"Failed", "FailureTarget"}) {
-      if (const Node failed = TrueCondition(job.root, type)) return StateFromCondition(State::kFailed, failed);
+      if (const Field failed = TrueCondition(job.root, type)) return StateFromCondition(State::kFailed, failed);
     }
     if (job.suspend.is_true()) return {State::kSuspended, "Suspended"};
     if (!OperatorHasReported(job)) return {};
-    const Node status = job.root["status"];
+    const Field status = job.root["status"];
     const int64_t ready = status["ready"].integer().value_or(0);
     const int64_t active = status["active"].integer().value_or(0);
     // `active` counts pods that are pending, too.
@@ -30,7 +30,7 @@ class JobLifecycle : public Lifecycle {
   }
 
   bool ManagedElsewhere(const Workload& job) const override {
-    const Node manager = job.root["spec"]["managedBy"];
+    const Field manager = job.root["spec"]["managedBy"];
     return manager && manager.text() != "kubernetes.io/job-controller";
   }
 
@@ -46,7 +46,7 @@ class JobLifecycle : public Lifecycle {
   }
 
   Activity ReadActivity(const Workload& job) const override {
-    const Node status = job.root["status"];
+    const Field status = job.root["status"];
     const std::optional<Time> started = ParseTime(status["startTime"].text());
     // The Job controller sets startTime, and counts a pod as active, while it still waits for a node.
     const bool has_run =
@@ -61,7 +61,7 @@ class JobLifecycle : public Lifecycle {
 class ScheduleLifecycle : public Lifecycle {
  public:
   JobState ReadState(const Workload& job) const override {
-    const Node status = job.root["status"];
+    const Field status = job.root["status"];
     if (const size_t active = status["active"].size(); active > 0) {
       return {State::kRunning, "Active", Count(static_cast<int64_t>(active), "active Job")};
     }

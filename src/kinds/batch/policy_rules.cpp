@@ -17,11 +17,11 @@ constexpr std::string_view kPodFailureActions[] = {"Count", "FailIndex", "FailJo
 constexpr std::string_view kExitCodeOperators[] = {"In", "NotIn"};
 constexpr std::string_view kConditionStatuses[] = {"True", "False", "Unknown"};
 
-void CheckExitCodeValues(const Node& values, bool matches_in, Findings& out) {
+void CheckExitCodeValues(const Field& values, bool matches_in, Findings& out) {
   if (values.size() == 0) out.Error(values, "there are no exit codes to match", "list at least one");
   if (!CheckMaxItems(values, kMaxExitCodes, out)) return;
   std::optional<int64_t> previous;
-  for (const Node value : values.items()) {
+  for (const Field value : values.items()) {
     const auto code = value.integer();
     if (!code) continue;
     if (matches_in && code == 0) {
@@ -35,32 +35,32 @@ void CheckExitCodeValues(const Node& values, bool matches_in, Findings& out) {
   }
 }
 
-void CheckExitCodes(const JobSpec& entry, const Node& match, Findings& out) {
+void CheckExitCodes(const JobSpec& entry, const Field& match, Findings& out) {
   RequireOneOf(match["operator"], kExitCodeOperators, out);
   CheckExitCodeValues(match["values"], match["operator"].text() == "In", out);
-  const Node name = match["containerName"];
+  const Field name = match["containerName"];
   if (name && !entry.FindContainer(name.text()) && !out.Broken(entry.pod["spec"]["containers"])) {
     out.Error(name, fmt::format("the pod has no container named {}", Show(name)),
               "name one of its containers, or remove containerName to match them all");
   }
 }
 
-void CheckPodFailureRule(const JobSpec& entry, const Node& rule, Findings& out) {
-  const Node action = rule["action"];
+void CheckPodFailureRule(const JobSpec& entry, const Field& rule, Findings& out) {
+  const Field action = rule["action"];
   RequireOneOf(action, kPodFailureActions, out);
   if (action.text() == "FailIndex" && !entry.spec["backoffLimitPerIndex"]) {
     out.Error(action, "the action FailIndex needs backoffLimitPerIndex",
               "set backoffLimitPerIndex beside podFailurePolicy, or use FailJob");
   }
-  const Node codes = rule["onExitCodes"];
-  const Node conditions = rule["onPodConditions"];
+  const Field codes = rule["onExitCodes"];
+  const Field conditions = rule["onPodConditions"];
   if (codes.exists() == (conditions.size() > 0) && !out.Broken(rule)) {
     out.Error(rule, codes ? "the rule has both onExitCodes and onPodConditions" : "the rule matches nothing",
               "give it either onExitCodes or onPodConditions");
   }
   if (codes) CheckExitCodes(entry, codes, out);
   CheckMaxItems(conditions, kMaxPolicyItems, out);
-  for (const Node condition : conditions.items()) {
+  for (const Field condition : conditions.items()) {
     CheckName(condition["type"], NameFormat::kQualifiedName, "the condition type", out);
     CheckOneOf(condition["status"], kConditionStatuses, out);
   }
@@ -69,9 +69,9 @@ void CheckPodFailureRule(const JobSpec& entry, const Node& rule, Findings& out) 
 void CheckPodFailurePolicy(const Workload& job, Findings& out) {
   for (const JobSpec* each : JobSpecsOf(job).specs()) {
     const JobSpec& entry = *each;
-    const Node rules = entry.spec["podFailurePolicy"]["rules"];
+    const Field rules = entry.spec["podFailurePolicy"]["rules"];
     if (!CheckMaxItems(rules, kMaxPolicyItems, out)) continue;
-    for (const Node rule : rules.items()) CheckPodFailureRule(entry, rule, out);
+    for (const Field rule : rules.items()) CheckPodFailureRule(entry, rule, out);
   }
 }
 
@@ -97,8 +97,8 @@ std::optional<int64_t> CountIndexes(std::string_view list, int64_t completions) 
   return count;
 }
 
-void CheckJobSuccessRule(const Node& rule, int64_t completions, Findings& out) {
-  const Node indexes = rule["succeededIndexes"];
+void CheckJobSuccessRule(const Field& rule, int64_t completions, Findings& out) {
+  const Field indexes = rule["succeededIndexes"];
   if (!indexes && !rule["succeededCount"]) {
     out.Error(rule, "the rule does not say which pods must succeed", "set succeededIndexes or succeededCount");
     return;
@@ -118,18 +118,18 @@ void CheckJobSuccessRule(const Node& rule, int64_t completions, Findings& out) {
 void CheckJobSuccessPolicy(const Workload& job, Findings& out) {
   for (const JobSpec* each : JobSpecsOf(job).specs()) {
     const JobSpec& entry = *each;
-    const Node policy = entry.spec["successPolicy"];
+    const Field policy = entry.spec["successPolicy"];
     if (!policy) continue;
     if (!entry.indexed) {
       out.Error(policy, "a Job's successPolicy needs an Indexed Job", "remove it, or set completionMode to Indexed");
       continue;
     }
-    const Node rules = policy["rules"];
+    const Field rules = policy["rules"];
     if (rules.size() == 0) out.Error(rules, "the success policy has no rules", "add one, or remove successPolicy");
     CheckMaxItems(rules, kMaxPolicyItems, out);
     int64_t completions = entry.completions.value_or(entry.parallelism);
     if (entry.sized_later || completions < 0) completions = std::numeric_limits<int32_t>::max();
-    for (const Node rule : rules.items()) CheckJobSuccessRule(rule, completions, out);
+    for (const Field rule : rules.items()) CheckJobSuccessRule(rule, completions, out);
   }
 }
 

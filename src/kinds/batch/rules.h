@@ -17,7 +17,7 @@ RuleTable CronJobRules();
 const Lifecycle& BatchJobLifecycle();
 const Lifecycle& CronJobLifecycle();
 
-void CheckManagedBy(const Node& field, Findings& out);
+void CheckManagedBy(const Field& field, Findings& out);
 // Reports the name of `job` if the last pod of an Indexed Job that is called `job_name` could have no host name.
 void CheckIndexedHostName(const Workload& job, std::string_view job_name, Findings& out);
 

@@ -29,8 +29,8 @@ void WarnOfIdleJob(const JobSpec& entry, Findings& out) {
 void CheckJobCounts(const Workload& job, Findings& out) {
   for (const JobSpec* each : JobSpecsOf(job).specs()) {
     const JobSpec& entry = *each;
-    const Node parallelism = entry.spec["parallelism"];
-    const Node completions = entry.spec["completions"];
+    const Field parallelism = entry.spec["parallelism"];
+    const Field completions = entry.spec["completions"];
     const bool known_mode = CheckOneOfIfWritten(entry.spec["completionMode"], kCompletionModes, out);
     // Trainer makes a runtime's count at least 1.
     if (entry.sized_later || (entry.maker != JobSpec::Maker::kRuntime && !CheckAtLeast(parallelism, 0, out))) continue;
@@ -54,11 +54,11 @@ void CheckJobCounts(const Workload& job, Findings& out) {
 }
 
 void CheckFailedIndexLimits(const JobSpec& entry, Findings& out) {
-  const Node per_index = entry.spec["backoffLimitPerIndex"];
-  const Node max_failed = entry.spec["maxFailedIndexes"];
+  const Field per_index = entry.spec["backoffLimitPerIndex"];
+  const Field max_failed = entry.spec["maxFailedIndexes"];
   if (!per_index && !max_failed) return;
   if (!entry.indexed) {
-    const Node field = per_index ? per_index : max_failed;
+    const Field field = per_index ? per_index : max_failed;
     out.Error(field, fmt::format("{} needs an Indexed Job", FieldName(field)),
               "remove it, or set completionMode to Indexed");
     return;
@@ -89,7 +89,7 @@ void CheckJobLimits(const Workload& job, Findings& out) {
       CheckAtLeast(entry.spec[key], 0, out);
     }
     CheckFailedIndexLimits(entry, out);
-    if (const Node deadline = entry.spec["activeDeadlineSeconds"]; deadline.integer() == 0) {
+    if (const Field deadline = entry.spec["activeDeadlineSeconds"]; deadline.integer() == 0) {
       out.Warn(deadline, "with a deadline of 0 seconds the Job fails at once",
                "remove it, or set the time that the Job may run");
     }
@@ -99,8 +99,8 @@ void CheckJobLimits(const Workload& job, Findings& out) {
 void CheckJobRestartPolicy(const Workload& job, Findings& out) {
   for (const JobSpec* each : JobSpecsOf(job).specs()) {
     const JobSpec& entry = *each;
-    const Node restart = entry.pod["spec"]["restartPolicy"];
-    const Node replacement = entry.spec["podReplacementPolicy"];
+    const Field restart = entry.pod["spec"]["restartPolicy"];
+    const Field replacement = entry.spec["podReplacementPolicy"];
     const bool known_replacement = CheckOneOfIfWritten(replacement, kReplacementPolicies, out);
     const std::string shown = !restart.text().empty() ? Show(restart)
                               : entry.in_job_set()    ? "OnFailure, which JobSet fills in"
@@ -128,7 +128,7 @@ constexpr std::string_view kGeneratedLabels[] = {"job-name", "controller-uid", "
                                                  "batch.kubernetes.io/controller-uid"};
 
 // Whether Kubernetes would give the Job's pods this very label. By admission it has done so.
-bool MayBeGenerated(const JobSpec& entry, std::string_view key, const Node& value) {
+bool MayBeGenerated(const JobSpec& entry, std::string_view key, const Field& value) {
   if (!Contains(kGeneratedLabels, key) || value.text().empty()) return false;
   const bool is_name = key.ends_with("job-name");
   if (entry.maker == JobSpec::Maker::kAuthor)
@@ -139,7 +139,7 @@ bool MayBeGenerated(const JobSpec& entry, std::string_view key, const Node& valu
 
 // These are often pasted in from a Job that has run.
 void CheckGeneratedSelector(const JobSpec& entry, Findings& out) {
-  const Node selector = entry.spec["selector"];
+  const Field selector = entry.spec["selector"];
   bool misses_pods = false;
   for (const auto [key, value] : selector["matchLabels"].members())
     misses_pods = misses_pods || !MayBeGenerated(entry, key, value);
@@ -149,14 +149,14 @@ void CheckGeneratedSelector(const JobSpec& entry, Findings& out) {
             "Kubernetes makes a Job's selector itself", "remove the selector");
   }
   for (const std::string_view key : kGeneratedLabels) {
-    const Node label = entry.pod["metadata"]["labels"][key];
+    const Field label = entry.pod["metadata"]["labels"][key];
     if (!label || MayBeGenerated(entry, key, label)) continue;
     out.Error(label, fmt::format("Kubernetes sets the label {} of a Job's pods itself", key), "remove it");
   }
 }
 
 void CheckManualSelector(const JobSpec& entry, Findings& out) {
-  const Node selector = entry.spec["selector"];
+  const Field selector = entry.spec["selector"];
   if (!selector) out.Error(selector, "manualSelector needs a selector", "remove manualSelector");
   CheckLabelSelector(selector, out);
   for (const auto [key, value] : selector["matchLabels"].members()) {
@@ -243,7 +243,7 @@ spec:
 
 }  // namespace
 
-void CheckManagedBy(const Node& field, Findings& out) {
+void CheckManagedBy(const Field& field, Findings& out) {
   if (!field || !CheckName(field, NameFormat::kDomainPath, "managedBy", out)) return;
   if (field.text().size() > kMaxLabelLength) {
     out.Error(field, fmt::format("managedBy {} has {} characters", Show(field), field.text().size()),

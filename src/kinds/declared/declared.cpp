@@ -16,38 +16,38 @@ namespace {
 
 // A field that the declaration names, and that the job lacks or has in another shape.
 struct Gap {
-  Node field;
+  Field field;
   std::string_view expected;
 };
 
 struct Reading {
   const KindDeclaration* declaration;
   std::vector<Gap> gaps;
-  Node first_place;  // Where the first role is looked for.
+  Field first_place;  // Where the first role is looked for.
 };
 
 const Reading& ReadingOf(const Workload& job) { return std::any_cast<const Reading&>(job.detail); }
 
 // Nowhere for an empty path, which stands for a field that was not declared.
-Node Follow(Node node, const Path& path) {
+Field Follow(Field field, const Path& path) {
   if (path.empty()) return {};
-  for (const Path::Step& step : path.steps()) node = node[std::string_view(std::get<std::string>(step))];
-  return node;
+  for (const Path::Step& step : path.steps()) field = field[std::string_view(std::get<std::string>(step))];
+  return field;
 }
 
-int64_t CountAt(const Node& field, int64_t fallback) {
+int64_t CountAt(const Field& field, int64_t fallback) {
   return std::clamp<int64_t>(field.integer().value_or(fallback), 0, std::numeric_limits<int32_t>::max());
 }
 
-void ReadRole(const RoleDeclaration& declared, std::string name, const Node& node, Workload& job, Reading& reading) {
-  const Node pod = Follow(node, declared.pod_template);
+void ReadRole(const RoleDeclaration& declared, std::string name, const Field& field, Workload& job, Reading& reading) {
+  const Field pod = Follow(field, declared.pod_template);
   // A kind may have roles that most jobs leave out, but an entry of a map or a list is there to run.
   if (!pod && declared.each.empty()) return;
   if (!pod) reading.gaps.push_back({pod, "pod template"});
-  Role& role = job.roles.emplace_back(std::move(name), node, pod ? pod : Node());
-  role.replicas_field = Follow(node, declared.replicas);
+  Role& role = job.roles.emplace_back(std::move(name), field, pod ? pod : Field());
+  role.replicas_field = Follow(field, declared.replicas);
   role.replicas = CountAt(role.replicas_field, declared.default_replicas);
-  role.max_replicas_field = Follow(node, declared.max_replicas);
+  role.max_replicas_field = Follow(field, declared.max_replicas);
   role.max_replicas = CountAt(role.max_replicas_field, 0);
   // What its operator does for the pods is not known, so the launch/ rules assume that it may do the rest.
   role.wiring = {.sized_later = true, .needs_cluster_dns = false, .adds_shared_memory = true};
@@ -58,13 +58,13 @@ void ReadRole(const RoleDeclaration& declared, std::string name, const Node& nod
 
 void ReadRoles(const RoleDeclaration& declared, Workload& job, Reading& reading) {
   if (declared.each.empty()) return ReadRole(declared, declared.name, job.root, job, reading);
-  const Node roles = Follow(job.root, declared.each);
+  const Field roles = Follow(job.root, declared.each);
   if (roles && !roles.is_object() && !roles.is_array()) reading.gaps.push_back({roles, "map or list of roles"});
-  for (const auto [key, node] : roles.members()) ReadRole(declared, std::string(key), node, job, reading);
+  for (const auto [key, field] : roles.members()) ReadRole(declared, std::string(key), field, job, reading);
   size_t index = 0;
-  for (const Node node : roles.items()) {
-    const std::string_view name = node["name"].text();
-    ReadRole(declared, name.empty() ? fmt::format("{}[{}]", declared.name, index) : std::string(name), node, job,
+  for (const Field field : roles.items()) {
+    const std::string_view name = field["name"].text();
+    ReadRole(declared, name.empty() ? fmt::format("{}[{}]", declared.name, index) : std::string(name), field, job,
              reading);
     ++index;
   }
@@ -84,7 +84,7 @@ void CheckRolesAreFound(const Workload& job, Findings& out) {
 // Whether a CRD checks the pods is not known, so only what no API server takes is refused. An object with a uid has
 // been through one, which may know newer fields.
 void CheckDeclaredSchemas(const Workload& job, Findings& out) {
-  const Node metadata = job.root["metadata"];
+  const Field metadata = job.root["metadata"];
   const SchemaOptions options{.unknown_fields = metadata["uid"] ? UnknownFields::kIgnore : UnknownFields::kRefuse,
                               .enforced_by_crd = false};
   if (metadata) Schema::BuiltIn("kubernetes.json", "ObjectMeta").Check(metadata, options, out);
@@ -96,7 +96,7 @@ void CheckDeclaredSchemas(const Workload& job, Findings& out) {
 
 void CheckDeclaredShape(const Workload& job, Findings& out) {
   for (const Role& role : job.roles) {
-    for (const Node& field : {role.replicas_field, role.max_replicas_field}) {
+    for (const Field& field : {role.replicas_field, role.max_replicas_field}) {
       // The operator may read "64" as a number, and limits must not read it as 1.
       if (field && !field.integer()) {
         out.Error(field, fmt::format("{} is not a number of pods", Show(field)),
@@ -156,7 +156,7 @@ class DeclaredKind : private Description, public Kind {
   DeclaredKind(KindDeclaration declared, bool name_is_taken)
       : Description{std::move(declared)}, Kind(InfoOf(*this, name_is_taken), WithPodRules({DeclaredRules()})) {}
 
-  Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {
+  Workload Read(const Field& root, std::string_view namespace_name, const Context& context) const override {
     Workload job(root, namespace_name, context);
     const RoleDeclaration& first = declaration.roles.front();
     Reading reading{&declaration, {}, Follow(root, first.each.empty() ? first.pod_template : first.each)};

@@ -12,21 +12,21 @@ namespace {
 
 struct VolumeUse {
   std::unordered_set<std::string_view> mounted;
-  std::unordered_map<std::string_view, Node> declared;
+  std::unordered_map<std::string_view, Field> declared;
 };
 
 VolumeUse FindVolumeUse(const Workload& job) {
   VolumeUse use;
   for (const Role& role : job.roles) {
-    for (const Node volume : role.spec["volumes"].items()) use.declared.emplace(volume["name"].text(), volume["name"]);
+    for (const Field volume : role.spec["volumes"].items()) use.declared.emplace(volume["name"].text(), volume["name"]);
     for (const Container& container : role.containers) {
-      for (const Node mount : container.node["volumeMounts"].items()) use.mounted.insert(mount["name"].text());
+      for (const Field mount : container.field["volumeMounts"].items()) use.mounted.insert(mount["name"].text());
     }
   }
   return use;
 }
 
-void CheckClaimNameLength(const Workload& job, const Node& name, Findings& out) {
+void CheckClaimNameLength(const Workload& job, const Field& name, Findings& out) {
   const JobSetView::Holder holder = ViewOf(job).holder;
   const std::string claim =
       fmt::format("{}-{}", name.text(), holder == JobSetView::Holder::kRuntime ? std::string("x") : job.name);
@@ -39,7 +39,7 @@ void CheckClaimNameLength(const Workload& job, const Node& name, Findings& out) 
       .magnitude = static_cast<double>(claim.size());
 }
 
-void CheckClaimUse(const JobSetView& view, const Node& name, const VolumeUse& use, Findings& out) {
+void CheckClaimUse(const JobSetView& view, const Field& name, const VolumeUse& use, Findings& out) {
   if (const auto volume = use.declared.find(name.text()); volume != use.declared.end()) {
     out.Error(volume->second, fmt::format("JobSet adds the volume {} itself, from volumeClaimPolicies", Show(name)),
               "remove this volume, or rename it");
@@ -56,20 +56,20 @@ void CheckClaimTemplates(const Workload& job, Findings& out) {
   if (view.spec["volumeClaimPolicies"].size() == 0) return;
   const VolumeUse use = FindVolumeUse(job);
   std::unordered_set<std::string_view> seen;
-  for (const Node policy : view.spec["volumeClaimPolicies"].items()) {
+  for (const Field policy : view.spec["volumeClaimPolicies"].items()) {
     if (!policy["templates"])
       out.Error(policy["templates"], "the policy has no templates", "add one, or remove the policy");
-    for (const Node claim : policy["templates"].items()) {
-      const Node metadata = claim["metadata"];
+    for (const Field claim : policy["templates"].items()) {
+      const Field metadata = claim["metadata"];
       CheckClaimSpec(claim["spec"], out);
       CheckLabels(metadata["labels"], out);
       CheckAnnotations(metadata["annotations"], out);
-      if (const Node namespace_name = metadata["namespace"]; !namespace_name.text().empty()) {
+      if (const Field namespace_name = metadata["namespace"]; !namespace_name.text().empty()) {
         out.Error(namespace_name, fmt::format("a claim template cannot choose the namespace {}", Show(namespace_name)),
                   "remove it");
       }
       // It becomes the name of a volume, which is stricter than that of a claim.
-      const Node name = metadata["name"];
+      const Field name = metadata["name"];
       if (!CheckName(name, NameFormat::kDnsLabel, "the claim template's name", out)) continue;
       if (!seen.insert(name.text()).second) {
         out.Error(name, fmt::format("two claim templates are named {}", Show(name)), "rename one of them");

@@ -13,9 +13,9 @@ namespace {
 class JobSetLifecycle : public Lifecycle {
  public:
   JobState ReadState(const Workload& job) const override {
-    const Node status = job.root["status"];
+    const Field status = job.root["status"];
     for (const auto& [type, state] : {std::pair{"Failed", State::kFailed}, {"Completed", State::kSucceeded}}) {
-      if (const Node condition = TrueCondition(job.root, type)) return StateFromCondition(state, condition);
+      if (const Field condition = TrueCondition(job.root, type)) return StateFromCondition(state, condition);
       if (status["terminalState"].text() == type) return {state, type, ""};
     }
     if (job.suspend.is_true()) return {State::kSuspended, "Suspended", ""};
@@ -29,7 +29,7 @@ class JobSetLifecycle : public Lifecycle {
   }
 
   bool ManagedElsewhere(const Workload& job) const override {
-    const Node manager = job.root["spec"]["managedBy"];
+    const Field manager = job.root["spec"]["managedBy"];
     return manager && manager.text() != "jobset.sigs.k8s.io/jobset-controller";
   }
 
@@ -74,9 +74,9 @@ class JobSet : public Kind {
                               "system:serviceaccount:kubeflow:jobset-controller-manager"}},
               .children = {{kBatchJobType}},
               .pod_label = kJobSetPodLabel},
-             Gather({JobSetUpdateRules()}, WithJobSetRules({}))) {}
+             JoinRuleTables({JobSetUpdateRules()}, WithJobSetRules({}))) {}
 
-  Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {
+  Workload Read(const Field& root, std::string_view namespace_name, const Context& context) const override {
     Workload job(root, namespace_name, context);
     AdoptView(std::make_shared<JobSetView>(JobSetView::Holder::kJobSet, root), job);
     job.ttl = root["spec"]["ttlSecondsAfterFinished"];
@@ -84,7 +84,7 @@ class JobSet : public Kind {
     // A default goes to the Jobs, since JobSet refuses the set's own field unless a feature gate is on.
     job.deadlines = DeadlinesOf(ViewOf(job), KeepsOwnDeadline(job));
     job.waits_in_gang_queue = NamesGangScheduler(job);
-    for (const Node policy : root["spec"]["volumeClaimPolicies"].items()) {
+    for (const Field policy : root["spec"]["volumeClaimPolicies"].items()) {
       job.owns_claims = job.owns_claims || policy["retentionPolicy"]["whenDeleted"].text() != "Retain";
     }
     return job;
@@ -104,16 +104,16 @@ class JobSet : public Kind {
     for (const ReplicatedJob& entry : view.jobs) {
       if (!entry.pod["spec"].is_object()) continue;
       if (!entry.spec["completionMode"]) edits.Default(entry.spec["completionMode"].path(), "Indexed");
-      const Node restart = entry.pod["spec"]["restartPolicy"];
+      const Field restart = entry.pod["spec"]["restartPolicy"];
       // Beside a podFailurePolicy the default is an error, and is best reported as the absence that the user sees.
       if (!restart && !entry.spec["podFailurePolicy"]) edits.Default(restart.path(), "OnFailure");
     }
     size_t index = 0;
-    for (const Node rule : view.spec["failurePolicy"]["rules"].items()) {
+    for (const Field rule : view.spec["failurePolicy"]["rules"].items()) {
       if (!rule["name"]) edits.Default(rule["name"].path(), DefaultFailureRuleName(index));
       ++index;
     }
-    for (const Node policy : view.spec["volumeClaimPolicies"].items()) {
+    for (const Field policy : view.spec["volumeClaimPolicies"].items()) {
       if (!policy["retentionPolicy"]) edits.Default(policy["retentionPolicy"].path(), {{"whenDeleted", "Delete"}});
     }
   }
@@ -133,9 +133,9 @@ class JobSet : public Kind {
 }  // namespace
 
 RuleList WithJobSetRules(RuleList onto) {
-  RuleList rules = Gather({BatchJobRules(), BatchPolicyRules(), JobSetLayoutRules(), JobSetOutcomeRules(),
-                           JobSetClaimRules(), JobSetSchedulingRules()},
-                          std::move(onto));
+  RuleList rules = JoinRuleTables({BatchJobRules(), BatchPolicyRules(), JobSetLayoutRules(), JobSetOutcomeRules(),
+                                   JobSetClaimRules(), JobSetSchedulingRules()},
+                                  std::move(onto));
   const RuleList pod_rules = WithPodRules({});
   rules.insert(rules.end(), pod_rules.begin(), pod_rules.end());
   return rules;

@@ -12,26 +12,26 @@ constexpr std::string_view kPodSuffix = "-xxxxx";
 
 void CheckJobCount(const Workload& job, Findings& out) {
   const JobSetView& view = ViewOf(job);
-  const Node list = view.spec["replicatedJobs"];
+  const Field list = view.spec["replicatedJobs"];
   if (view.jobs.empty() && !out.Broken(list)) {
     out.Error(list, "there are no replicated jobs, so nothing would run", "add a job with a name and a template");
   }
   bool any_replicas = view.jobs.empty();
   for (const ReplicatedJob& entry : view.jobs) {
-    if (!entry.pod["spec"] && !out.Broken(entry.node)) {
+    if (!entry.pod["spec"] && !out.Broken(entry.field)) {
       out.Error(entry.pod["spec"]["containers"], fmt::format("job {} has no pod to run", Quote(entry.name)),
                 "add template.spec.template.spec, with its containers");
     }
     any_replicas = any_replicas || entry.replicas != 0;
-    if (!CheckAtLeast(entry.node["replicas"], 0, out)) continue;
+    if (!CheckAtLeast(entry.field["replicas"], 0, out)) continue;
     if (entry.replicas * entry.parallelism > std::numeric_limits<int32_t>::max() && entry.replicas > 1) {
-      out.Error(entry.node["replicas"],
+      out.Error(entry.field["replicas"],
                 fmt::format("{} replicas of {} pods are more than JobSet can count", entry.replicas, entry.parallelism),
                 "lower replicas or parallelism");
     }
   }
   if (!any_replicas) {
-    out.Warn(view.jobs.front().node["replicas"], "every job has 0 replicas, so no pod would run",
+    out.Warn(view.jobs.front().field["replicas"], "every job has 0 replicas, so no pod would run",
              "set replicas to 1 or more");
   }
 }
@@ -40,11 +40,11 @@ void CheckJobCount(const Workload& job, Findings& out) {
 std::string CheckJobNames(const JobSetView& view, std::string_view job_set, Findings& out) {
   std::string longest;
   for (const ReplicatedJob& entry : view.jobs) {
-    if (const Node group = entry.node["groupName"]) CheckName(group, NameFormat::kServiceName, "the group name", out);
-    if (!CheckName(entry.node["name"], NameFormat::kDnsLabel, "the job name", out)) continue;
+    if (const Field group = entry.field["groupName"]) CheckName(group, NameFormat::kServiceName, "the group name", out);
+    if (!CheckName(entry.field["name"], NameFormat::kDnsLabel, "the job name", out)) continue;
     if (const size_t least = LongestChildName("x", entry).size(); least > kMaxLabelLength) {
       out.Error(
-          entry.node["name"],
+          entry.field["name"],
           fmt::format("the job name {} leaves no room in the names of its Jobs and pods", Quote(entry.name)),
           fmt::format("shorten it by more than {}", Count(static_cast<int64_t>(least - kMaxLabelLength), "character")));
     } else if (std::string child = LongestChildName(job_set, entry); child.size() > longest.size()) {
@@ -64,7 +64,7 @@ void CheckSetNames(const Workload& job, Findings& out) {
 
 void CheckSetFields(const Workload& job, Findings& out) {
   const JobSetView& view = ViewOf(job);
-  if (const Node subdomain = view.spec["network"]["subdomain"]; !subdomain.text().empty()) {
+  if (const Field subdomain = view.spec["network"]["subdomain"]; !subdomain.text().empty()) {
     CheckName(subdomain, NameFormat::kServiceName, "the subdomain", out);
   }
   if (view.holder != JobSetView::Holder::kJobSet) {
@@ -78,7 +78,7 @@ void CheckDependsOn(const Workload& job, Findings& out) {
   const JobSetView& view = ViewOf(job);
   const bool in_order = view.spec["startupPolicy"]["startupPolicyOrder"].text() == "InOrder";
   for (const ReplicatedJob& entry : view.jobs) {
-    const Node list = entry.node["dependsOn"];
+    const Field list = entry.field["dependsOn"];
     if (in_order && list) {
       out.Error(list, "dependsOn cannot be used together with the startup order InOrder",
                 "remove startupPolicy, or every dependsOn");
@@ -87,8 +87,8 @@ void CheckDependsOn(const Workload& job, Findings& out) {
     if (list && list.size() == 0 && &entry == &view.jobs.front() && view.holder == JobSetView::Holder::kJobSet) {
       out.Error(list, "the first job may not have dependsOn, even an empty one", "remove it");
     }
-    for (const Node dependency : list.items()) {
-      const Node name = dependency["name"];
+    for (const Field dependency : list.items()) {
+      const Field name = dependency["name"];
       const ReplicatedJob* other = view.Find(name.text());
       if (other == nullptr) {
         CheckJobExists(view, name, out);
@@ -103,7 +103,7 @@ void CheckDependsOn(const Workload& job, Findings& out) {
   }
 }
 
-bool CheckCoordinatorIndex(const Node& index, int64_t count, std::string_view noun, Findings& out) {
+bool CheckCoordinatorIndex(const Field& index, int64_t count, std::string_view noun, Findings& out) {
   const int64_t value = index.integer().value_or(0);
   if (!CheckAtLeast(index, 0, out)) return false;
   if (count < 0 || value < count) return true;
@@ -114,8 +114,8 @@ bool CheckCoordinatorIndex(const Node& index, int64_t count, std::string_view no
 }
 
 void CheckCoordinatorAddress(const Workload& job, const JobSetView& view, Findings& out) {
-  const Node coordinator = view.spec["coordinator"];
-  const Node subdomain = view.spec["network"]["subdomain"];
+  const Field coordinator = view.spec["coordinator"];
+  const Field subdomain = view.spec["network"]["subdomain"];
   const std::string_view name = view.holder == JobSetView::Holder::kRuntime ? std::string_view("x") : job.name;
   const bool own_subdomain = !subdomain.text().empty();
   const std::string address = fmt::format(
@@ -136,7 +136,7 @@ void CheckCoordinatorAddress(const Workload& job, const JobSetView& view, Findin
 
 void CheckCoordinator(const Workload& job, Findings& out) {
   const JobSetView& view = ViewOf(job);
-  const Node coordinator = view.spec["coordinator"];
+  const Field coordinator = view.spec["coordinator"];
   if (!coordinator || out.Broken(coordinator) || !CheckJobExists(view, coordinator["replicatedJob"], out)) return;
   const ReplicatedJob* entry = view.Find(coordinator["replicatedJob"].text());
   if (entry == nullptr) return;
@@ -236,7 +236,7 @@ std::string LongestChildName(std::string_view job_set, const ReplicatedJob& job)
   return fmt::format("{}-{}{}", name, last(*job.completions), kPodSuffix);
 }
 
-bool CheckJobExists(const JobSetView& view, const Node& name, Findings& out) {
+bool CheckJobExists(const JobSetView& view, const Field& name, Findings& out) {
   if (view.Find(name.text()) != nullptr) return true;
   // A job whose own name is at fault may be the one that is meant.
   if (view.Find("") != nullptr || view.jobs.empty()) return false;

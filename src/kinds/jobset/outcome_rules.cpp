@@ -24,14 +24,14 @@ constexpr std::string_view kJobFailureReasons[] = {"BackoffLimitExceeded", "Dead
 
 void CheckSuccessTargets(const Workload& job, Findings& out) {
   const JobSetView& view = ViewOf(job);
-  for (const Node name : view.spec["successPolicy"]["targetReplicatedJobs"].items()) CheckJobExists(view, name, out);
+  for (const Field name : view.spec["successPolicy"]["targetReplicatedJobs"].items()) CheckJobExists(view, name, out);
 }
 
-void CheckFailureRuleNames(const JobSetView& view, const Node& rules, Findings& out) {
+void CheckFailureRuleNames(const JobSetView& view, const Field& rules, Findings& out) {
   static const RE2 kRuleName("[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?");
   std::unordered_set<std::string> seen;
   for (size_t i = 0; i < rules.size(); ++i) {
-    const Node field = rules.item(i)["name"];
+    const Field field = rules.item(i)["name"];
     const std::string name = field.text().empty() ? DefaultFailureRuleName(i) : std::string(field.text());
     if (!field && view.holder == JobSetView::Holder::kRuntime) {
       out.Error(field, "a failure rule in a runtime needs a name", "give it one, such as restartOnEviction");
@@ -44,7 +44,7 @@ void CheckFailureRuleNames(const JobSetView& view, const Node& rules, Findings& 
   }
 }
 
-void CheckMessagePattern(const Node& pattern, Findings& out) {
+void CheckMessagePattern(const Field& pattern, Findings& out) {
   const size_t weight = cel::PatternWeight(pattern.text());
   if (weight > kMaxCheckedPatternWeight) return;
   Budget::Spend(weight);
@@ -58,21 +58,21 @@ void CheckMessagePattern(const Node& pattern, Findings& out) {
 
 void CheckFailureRules(const Workload& job, Findings& out) {
   const JobSetView& view = ViewOf(job);
-  const Node rules = view.spec["failurePolicy"]["rules"];
+  const Field rules = view.spec["failurePolicy"]["rules"];
   if (!rules.is_array()) return;
   CheckFailureRuleNames(view, rules, out);
   size_t patterns = 0;
-  for (const Node rule : rules.items()) {
-    for (const Node name : rule["targetReplicatedJobs"].items()) CheckJobExists(view, name, out);
-    for (const Node reason : rule["onJobFailureReasons"].items()) CheckOneOfIfWritten(reason, kJobFailureReasons, out);
-    for (const Node pattern : rule["onJobFailureMessagePatterns"].items()) {
+  for (const Field rule : rules.items()) {
+    for (const Field name : rule["targetReplicatedJobs"].items()) CheckJobExists(view, name, out);
+    for (const Field reason : rule["onJobFailureReasons"].items()) CheckOneOfIfWritten(reason, kJobFailureReasons, out);
+    for (const Field pattern : rule["onJobFailureMessagePatterns"].items()) {
       if (++patterns <= kMaxCheckedPatterns) CheckMessagePattern(pattern, out);
     }
   }
 }
 
 // JobSet's webhook tells the author of a JobSet at once; a runtime's jobs would just hang.
-void WarnOfFeatureGate(const JobSetView& view, const Node& field, std::string_view gate, Findings& out) {
+void WarnOfFeatureGate(const JobSetView& view, const Field& field, std::string_view gate, Findings& out) {
   if (view.holder != JobSetView::Holder::kRuntime) return;
   out.Warn(field, fmt::format("{} is off in JobSet by default, and then no TrainJob here starts", Show(field)),
            fmt::format("check that the JobSet controller has the feature gate {}", gate));
@@ -96,17 +96,17 @@ void CheckInPlaceRestart(const JobSetView& view, const ReplicatedJob& entry, Fin
 
 void CheckRestarts(const Workload& job, Findings& out) {
   const JobSetView& view = ViewOf(job);
-  const Node policy = view.spec["failurePolicy"];
+  const Field policy = view.spec["failurePolicy"];
   if (policy["restartStrategy"].text() == "InPlaceRestart") {
     WarnOfFeatureGate(view, policy["restartStrategy"], "InPlaceRestart", out);
     for (const ReplicatedJob& entry : view.jobs) CheckInPlaceRestart(view, entry, out);
   }
-  for (const Node rule : policy["rules"].items()) {
+  for (const Field rule : policy["rules"].items()) {
     if (!Contains({"RestartJob", "RestartJobAndIgnoreMaxRestarts"}, rule["action"].text())) continue;
     WarnOfFeatureGate(view, rule["action"], "RestartJob", out);
     for (const ReplicatedJob& entry : view.jobs) {
       if (entry.replicas <= kMaxRestartableReplicas) continue;
-      out.Error(entry.node["replicas"],
+      out.Error(entry.field["replicas"],
                 fmt::format("{} replicas are too many for the action {}", entry.replicas, Show(rule["action"])),
                 fmt::format("use at most {}, or the action RestartJobSet", kMaxRestartableReplicas));
     }

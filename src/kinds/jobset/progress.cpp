@@ -23,12 +23,12 @@ struct JobCounts {
 // Sorted, since JobSet lists them in a new order each time, and a message must not change with that.
 using CountsByJob = std::map<std::string_view, JobCounts>;
 
-CountsByJob ReadJobCounts(const JobSetView& view, const Node& counts) {
+CountsByJob ReadJobCounts(const JobSetView& view, const Field& counts) {
   CountsByJob jobs;
   if (!view.partial) {
     for (const ReplicatedJob& entry : view.jobs) jobs[entry.name].replicas = entry.replicas;
   }
-  for (const Node status : counts.items()) {
+  for (const Field status : counts.items()) {
     JobCounts& job = jobs[status["name"].text()];
     job.succeeded = status["succeeded"].integer().value_or(0);
     job.up = SaturatingAdd(status["ready"].integer().value_or(0), job.succeeded);
@@ -43,7 +43,7 @@ std::string DescribeUnmetDependency(const JobSetView& view, const CountsByJob& j
   for (const ReplicatedJob& entry : view.jobs) {
     const auto own = jobs.find(entry.name);
     if (own == jobs.end() || own->second.has_pods() || entry.replicas <= 0) continue;
-    for (const Node dependency : entry.node["dependsOn"].items()) {
+    for (const Field dependency : entry.field["dependsOn"].items()) {
       const auto other = jobs.find(dependency["name"].text());
       if (other == jobs.end()) continue;
       const JobCounts& counts = other->second;
@@ -58,7 +58,7 @@ std::string DescribeUnmetDependency(const JobSetView& view, const CountsByJob& j
 
 }  // namespace
 
-JobState ReadProgress(const JobSetView& view, const Node& counts, bool starting_in_order) {
+JobState ReadProgress(const JobSetView& view, const Field& counts, bool starting_in_order) {
   const CountsByJob jobs = ReadJobCounts(view, counts);
   const auto pending = [](std::string_view reason, std::string message) {
     return JobState{State::kPending, std::string(reason), std::move(message)};
@@ -75,8 +75,8 @@ JobState ReadProgress(const JobSetView& view, const Node& counts, bool starting_
   return pending(kComponentsInitializing, fmt::format("not all pods of job {} are ready", Quote(lagging->first)));
 }
 
-bool AnyJobRuns(const Node& counts, bool may_be_queued) {
-  for (const Node job : counts.items()) {
+bool AnyJobRuns(const Field& counts, bool may_be_queued) {
+  for (const Field job : counts.items()) {
     if (job["ready"].integer() > 0 || (!may_be_queued && job["active"].integer() > 0)) return true;
   }
   return false;
@@ -84,7 +84,7 @@ bool AnyJobRuns(const Node& counts, bool may_be_queued) {
 
 bool StartsInStages(const JobSetView& view) {
   return view.spec["startupPolicy"]["startupPolicyOrder"].text() == "InOrder" ||
-         std::ranges::any_of(view.jobs, [](const ReplicatedJob& job) { return job.node["dependsOn"].size() > 0; });
+         std::ranges::any_of(view.jobs, [](const ReplicatedJob& job) { return job.field["dependsOn"].size() > 0; });
 }
 
 }  // namespace jobgate

@@ -21,9 +21,9 @@ RuleTable JobSetUpdateRules();
 // Kubernetes' limit for one job.
 inline constexpr size_t kMostPodGroups = 8;
 // `scheduling` puts the set's pods in Kubernetes' pod groups. It is the set's own, or that of a runtime.
-void CheckPodGroups(const JobSetView& view, const Node& scheduling, Findings& out);
+void CheckPodGroups(const JobSetView& view, const Field& scheduling, Findings& out);
 // One group for all jobs never fills if some jobs wait for others.
-void CheckOneGroupCanStart(const JobSetView& view, const Node& scheduling, Findings& out);
+void CheckOneGroupCanStart(const JobSetView& view, const Field& scheduling, Findings& out);
 
 // The longest name that JobSet derives for `job`: a pod's, a host's or a Job's.
 std::string LongestChildName(std::string_view job_set, const ReplicatedJob& job);
@@ -31,10 +31,10 @@ std::string LongestChildName(std::string_view job_set, const ReplicatedJob& job)
 std::string DefaultFailureRuleName(size_t index);
 
 // Reports `name` unless it is that of one of the jobs, and returns whether it is.
-bool CheckJobExists(const JobSetView& view, const Node& name, Findings& out);
+bool CheckJobExists(const JobSetView& view, const Field& name, Findings& out);
 
 // As a CRD's `self == oldSelf`, which passes a field that either side lacks.
-void CheckUnchangedIfBothSet(const Node& now, const Node& before, Findings& out);
+void CheckUnchangedIfBothSet(const Field& now, const Field& before, Findings& out);
 // The fields that JobSet's schema freezes, in a runtime too.
 void CheckFrozenJobSetFields(const JobSetView& now, const JobSetView& before, Findings& out);
 

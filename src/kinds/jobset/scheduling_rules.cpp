@@ -11,31 +11,31 @@ namespace {
 
 constexpr const char* kGroupSettings[] = {"schedulingPolicy", "schedulingConstraints", "disruptionMode"};
 
-void CheckOneOfTwo(const Node& choice, const char* first, const char* second, Findings& out) {
+void CheckOneOfTwo(const Field& choice, const char* first, const char* second, Findings& out) {
   if (!choice || choice[first].exists() != choice[second].exists()) return;
   out.Error(choice, fmt::format("{} needs exactly one of {} and {}", FieldName(choice), first, second),
             choice[first] ? "remove one of them" : "add one of them");
 }
 
-void CheckGroupSettings(const Node& group, Findings& out) {
+void CheckGroupSettings(const Field& group, Findings& out) {
   CheckOneOfTwo(group["schedulingPolicy"], "basic", "gang", out);
   CheckOneOfTwo(group["disruptionMode"], "single", "all", out);
   CheckMaxItems(group["schedulingConstraints"]["topology"], 1, out);
-  if (const Node count = group["schedulingPolicy"]["gang"]["minGroupCount"]) {
+  if (const Field count = group["schedulingPolicy"]["gang"]["minGroupCount"]) {
     out.Error(count, "minGroupCount is not supported yet", "remove it: the gang is all of the group's pods");
   }
-  for (const Node claim : group["resourceClaims"].items())
+  for (const Field claim : group["resourceClaims"].items())
     CheckOneOfTwo(claim, "resourceClaimName", "resourceClaimTemplateName", out);
 }
 
-void RefuseSettingsBeside(const Node& group, const char* other, const char* fix, Findings& out) {
+void RefuseSettingsBeside(const Field& group, const char* other, const char* fix, Findings& out) {
   for (const char* key : kGroupSettings) {
     if (group[key]) out.Error(group[key], fmt::format("{} cannot be used together with {}", key, other), fix);
   }
 }
 
 void CheckSamePriority(const ReplicatedJob& entry, const ReplicatedJob& first, Findings& out) {
-  const Node priority = entry.pod["spec"]["priorityClassName"];
+  const Field priority = entry.pod["spec"]["priorityClassName"];
   if (priority.text() == first.pod["spec"]["priorityClassName"].text()) return;
   out.Error(priority,
             fmt::format("jobs {} and {} share a pod group, and differ in their priority class", Quote(first.name),
@@ -44,15 +44,15 @@ void CheckSamePriority(const ReplicatedJob& entry, const ReplicatedJob& first, F
 }
 
 // An entry with `job` makes a group of each replica. Returns how many groups the entry makes.
-int64_t CheckGroupForEachJob(const JobSetView& view, const Node& group, Findings& out) {
+int64_t CheckGroupForEachJob(const JobSetView& view, const Field& group, Findings& out) {
   if (!group["job"]) return 1;
-  const Node targets = group["targetReplicatedJobs"];
+  const Field targets = group["targetReplicatedJobs"];
   RefuseSettingsBeside(group, "job", "move it under job", out);
   CheckGroupSettings(group["job"], out);
   if (targets.size() > 1) out.Error(targets, "an entry with job takes one target", "write an entry for each");
   const ReplicatedJob* entry = view.Find(targets.item(0).text());
   if (entry == nullptr) return 1;
-  const Node count = group["job"]["schedulingPolicy"]["gang"]["minCount"];
+  const Field count = group["job"]["schedulingPolicy"]["gang"]["minCount"];
   const int64_t pods = std::min(entry->parallelism, entry->completions.value_or(entry->parallelism));
   if (CheckAtLeast(count, 1, out) && !entry->sized_later && count.integer() > pods) {
     out.Error(count,
@@ -62,15 +62,15 @@ int64_t CheckGroupForEachJob(const JobSetView& view, const Node& group, Findings
   return std::max<int64_t>(entry->replicas, 0);
 }
 
-void CheckListedGroups(const JobSetView& view, const Node& groups, Findings& out) {
+void CheckListedGroups(const JobSetView& view, const Field& groups, Findings& out) {
   std::set<std::string_view> grouped;
   int64_t count = 0;
   bool misspelt = false;
-  for (const Node group : groups.items()) {
+  for (const Field group : groups.items()) {
     CheckGroupSettings(group, out);
     count += CheckGroupForEachJob(view, group, out);
     const ReplicatedJob* first = nullptr;
-    for (const Node name : group["targetReplicatedJobs"].items()) {
+    for (const Field name : group["targetReplicatedJobs"].items()) {
       const ReplicatedJob* entry = view.Find(name.text());
       if (entry == nullptr) {
         CheckJobExists(view, name, out);
@@ -97,14 +97,14 @@ void CheckListedGroups(const JobSetView& view, const Node& groups, Findings& out
 
 void CheckSetScheduling(const Workload& job, Findings& out) {
   const JobSetView& view = ViewOf(job);
-  const Node scheduling = view.spec["scheduling"];
+  const Field scheduling = view.spec["scheduling"];
   if (!scheduling || out.Broken(scheduling)) return;
   CheckPodGroups(view, scheduling, out);
   CheckOneGroupCanStart(view, scheduling, out);
 }
 
 // As JobSet's mutator leaves it.
-Json WithDefaultGang(const Node& scheduling) {
+Json WithDefaultGang(const Field& scheduling) {
   if (!scheduling.is_object()) return {};
   Json filled = scheduling.json();
   if (scheduling["replicatedJobs"].size() > 0) return filled;
@@ -114,7 +114,7 @@ Json WithDefaultGang(const Node& scheduling) {
 }
 
 void CheckSchedulingUpdate(const Workload& job, const Workload& before, Findings& out) {
-  const Node now = ViewOf(job).spec["scheduling"];
+  const Field now = ViewOf(job).spec["scheduling"];
   if (ViewOf(job).holder != JobSetView::Holder::kJobSet ||
       WithDefaultGang(now) == WithDefaultGang(ViewOf(before).spec["scheduling"])) {
     return;
@@ -151,13 +151,13 @@ spec:
 
 RuleTable JobSetSchedulingRules() { return kSetSchedulingRules; }
 
-void CheckPodGroups(const JobSetView& view, const Node& scheduling, Findings& out) {
+void CheckPodGroups(const JobSetView& view, const Field& scheduling, Findings& out) {
   for (const ReplicatedJob& entry : view.jobs) {
-    for (const Node& own : {entry.spec["scheduling"], entry.pod["spec"]["schedulingGroup"]}) {
+    for (const Field& own : {entry.spec["scheduling"], entry.pod["spec"]["schedulingGroup"]}) {
       if (own) out.Error(own, "spec.scheduling puts these pods in a group already", "remove one of the two");
     }
   }
-  if (const Node groups = scheduling["replicatedJobs"]; groups.size() > 0) {
+  if (const Field groups = scheduling["replicatedJobs"]; groups.size() > 0) {
     RefuseSettingsBeside(scheduling, "replicatedJobs", "move it into each entry of scheduling.replicatedJobs", out);
     CheckListedGroups(view, groups, out);
     return;
@@ -166,7 +166,7 @@ void CheckPodGroups(const JobSetView& view, const Node& scheduling, Findings& ou
   for (const ReplicatedJob& entry : view.jobs) CheckSamePriority(entry, view.jobs.front(), out);
 }
 
-void CheckOneGroupCanStart(const JobSetView& view, const Node& scheduling, Findings& out) {
+void CheckOneGroupCanStart(const JobSetView& view, const Field& scheduling, Findings& out) {
   if (scheduling["replicatedJobs"].size() > 0 || !StartsInStages(view)) return;
   out.Error(scheduling, "one pod group for all jobs would never fill, since some jobs wait for others",
             "give each job its own entry under scheduling.replicatedJobs");

@@ -18,7 +18,7 @@ StartPlan PlanJobSetStart(const Workload& job) {
   // A job that another waits to see complete, such as an initializer, is a stage by itself. The rest run together.
   std::set<std::string_view> awaited;
   for (const ReplicatedJob& entry : view.jobs) {
-    for (const Node dependency : entry.node["dependsOn"].items()) {
+    for (const Field dependency : entry.field["dependsOn"].items()) {
       if (dependency["status"].text() == "Complete") awaited.insert(dependency["name"].text());
     }
   }

@@ -22,8 +22,8 @@ Json WithNamedListsSorted(Json value) {
 }
 
 // Returns whether the two maps are the same but for the `free` keys.
-bool CheckUnchangedBut(const Node& now, const Node& before, Keys free, Findings& out) {
-  for (const Node* side : {&now, &before}) {
+bool CheckUnchangedBut(const Field& now, const Field& before, Keys free, Findings& out) {
+  for (const Field* side : {&now, &before}) {
     for (const auto [key, value] : side->members()) {
       if (!Contains(free, key) && !CheckUnchanged(now[key], before[key], out)) return false;
     }
@@ -32,7 +32,7 @@ bool CheckUnchangedBut(const Node& now, const Node& before, Keys free, Findings&
 }
 
 // For a field that a mutator or the CRD fills in.
-bool CheckUnchangedOr(const Node& now, const Node& before, const Json& fallback, Findings& out) {
+bool CheckUnchangedOr(const Field& now, const Field& before, const Json& fallback, Findings& out) {
   if ((now ? now.json() : fallback) == (before ? before.json() : fallback)) return true;
   out.Error(now, fmt::format("{} cannot change from {} to {}", FieldName(now), Show(before), Show(now)),
             "restore it, or delete the JobSet and create it again");
@@ -42,7 +42,7 @@ bool CheckUnchangedOr(const Node& now, const Node& before, const Json& fallback,
 // JobSet allows this behind its ElasticJobSet gate, whose setting cannot be seen from here.
 void CheckResize(const ReplicatedJob& now, const ReplicatedJob& before, bool finished, Findings& out) {
   if (now.parallelism == before.parallelism && now.completions == before.completions) return;
-  const Node field = now.spec[now.parallelism == before.parallelism ? "completions" : "parallelism"];
+  const Field field = now.spec[now.parallelism == before.parallelism ? "completions" : "parallelism"];
   if (finished || !now.indexed) {
     out.Error(field, finished ? "a finished JobSet cannot be resized" : "a NonIndexed job cannot be resized",
               "restore it, or delete the JobSet and create it again");
@@ -54,7 +54,7 @@ void CheckResize(const ReplicatedJob& now, const ReplicatedJob& before, bool fin
   }
 }
 
-void CheckPlacementChange(const Node& now, const Node& before, Findings& out) {
+void CheckPlacementChange(const Field& now, const Field& before, Findings& out) {
   const auto unchanged = [&](const char* part, const char* key) {
     const auto changed = FindDifference(now[part][key], before[part][key]);
     if (!changed) return true;
@@ -72,12 +72,12 @@ void CheckPlacementChange(const Node& now, const Node& before, Findings& out) {
 }
 
 bool CheckFixedPartsOfJob(const ReplicatedJob& now, const ReplicatedJob& before, Findings& out) {
-  const Node pod = now.pod["spec"];
-  const Node old_pod = before.pod["spec"];
-  return CheckUnchangedBut(now.node, before.node, {"template", "replicas", "groupName"}, out) &&
-         CheckUnchangedOr(now.node["replicas"], before.node["replicas"], 1, out) &&
-         CheckUnchangedOr(now.node["groupName"], before.node["groupName"], "default", out) &&
-         CheckUnchangedBut(now.node["template"], before.node["template"], {"spec"}, out) &&
+  const Field pod = now.pod["spec"];
+  const Field old_pod = before.pod["spec"];
+  return CheckUnchangedBut(now.field, before.field, {"template", "replicas", "groupName"}, out) &&
+         CheckUnchangedOr(now.field["replicas"], before.field["replicas"], 1, out) &&
+         CheckUnchangedOr(now.field["groupName"], before.field["groupName"], "default", out) &&
+         CheckUnchangedBut(now.field["template"], before.field["template"], {"spec"}, out) &&
          CheckUnchangedBut(now.spec, before.spec, {"template", "parallelism", "completions", "completionMode"}, out) &&
          CheckUnchangedOr(now.spec["completionMode"], before.spec["completionMode"], "Indexed", out) &&
          CheckUnchangedBut(pod, old_pod, {"restartPolicy", "nodeSelector", "tolerations", "schedulingGates"}, out) &&
@@ -131,7 +131,7 @@ spec:
 
 RuleTable JobSetUpdateRules() { return kSetUpdateRules; }
 
-void CheckUnchangedIfBothSet(const Node& now, const Node& before, Findings& out) {
+void CheckUnchangedIfBothSet(const Field& now, const Field& before, Findings& out) {
   if (!now || !before || now.json() == before.json()) return;
   const Json sorted_now = WithNamedListsSorted(now.json());
   const Json sorted_before = WithNamedListsSorted(before.json());
@@ -144,7 +144,7 @@ void CheckFrozenJobSetFields(const JobSetView& now, const JobSetView& before, Fi
   }
   for (const ReplicatedJob& entry : now.jobs) {
     const ReplicatedJob* old = before.Find(entry.name);
-    if (old != nullptr) CheckUnchangedIfBothSet(entry.node["dependsOn"], old->node["dependsOn"], out);
+    if (old != nullptr) CheckUnchangedIfBothSet(entry.field["dependsOn"], old->field["dependsOn"], out);
   }
 }
 

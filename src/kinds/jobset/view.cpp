@@ -17,14 +17,14 @@ JobSpec::Maker MakerOf(JobSetView::Holder holder) {
 
 }  // namespace
 
-ReplicatedJob::ReplicatedJob(Maker made_by, const Node& entry) : JobSpec(made_by, entry["template"]), node(entry) {
+ReplicatedJob::ReplicatedJob(Maker made_by, const Field& entry) : JobSpec(made_by, entry["template"]), field(entry) {
   name = entry["name"].text();
   replicas = ReadCount(entry["replicas"]).value_or(1);
 }
 
-JobSetView::JobSetView(Holder held_by, const Node& job_set)
+JobSetView::JobSetView(Holder held_by, const Field& job_set)
     : holder(held_by), metadata(job_set["metadata"]), spec(job_set["spec"]) {
-  for (const Node entry : spec["replicatedJobs"].items()) {
+  for (const Field entry : spec["replicatedJobs"].items()) {
     if (!entry.is_object()) continue;
     index_.emplace(entry["name"].text(), jobs.size());
     jobs.emplace_back(MakerOf(holder), entry);
@@ -55,11 +55,11 @@ void AdoptView(std::shared_ptr<const JobSetView> view, Workload& job) {
   const auto claims = ClaimTemplateNames(view->spec);
   job.roles.reserve(view->jobs.size());
   for (const ReplicatedJob& entry : view->jobs) {
-    Role& role = job.roles.emplace_back(std::string(entry.name), entry.node, entry.pod);
+    Role& role = job.roles.emplace_back(std::string(entry.name), entry.field, entry.pod);
     role.replicas = entry.pods();
-    role.replicas_field = entry.replicas > entry.parallelism ? entry.node["replicas"] : entry.spec["parallelism"];
+    role.replicas_field = entry.replicas > entry.parallelism ? entry.field["replicas"] : entry.spec["parallelism"];
     // Limits must see a count that cannot be read.
-    for (const Node& count : {entry.node["replicas"], entry.spec["parallelism"]}) {
+    for (const Field& count : {entry.field["replicas"], entry.spec["parallelism"]}) {
       if (count && !count.integer()) role.replicas_field = count;
     }
     role.wiring.groups = entry.parallelism > 1 ? entry.replicas : 1;
@@ -74,31 +74,31 @@ void AdoptView(std::shared_ptr<const JobSetView> view, Workload& job) {
 
 const JobSetView& ViewOf(const Workload& job) { return static_cast<const JobSetView&>(JobSpecsOf(job)); }
 
-std::vector<Node> DeadlinesOf(const JobSetView& view, bool knows_own) {
-  if (const Node own = view.spec["activeDeadlineSeconds"]; own && knows_own) return {own};
-  std::vector<Node> deadlines;
+std::vector<Field> DeadlinesOf(const JobSetView& view, bool knows_own) {
+  if (const Field own = view.spec["activeDeadlineSeconds"]; own && knows_own) return {own};
+  std::vector<Field> deadlines;
   deadlines.reserve(view.jobs.size());
   for (const ReplicatedJob& entry : view.jobs) deadlines.push_back(entry.spec["activeDeadlineSeconds"]);
   return deadlines;
 }
 
-std::unordered_set<std::string_view> ClaimTemplateNames(const Node& spec) {
+std::unordered_set<std::string_view> ClaimTemplateNames(const Field& spec) {
   std::unordered_set<std::string_view> names;
-  for (const Node policy : spec["volumeClaimPolicies"].items()) {
-    for (const Node claim : policy["templates"].items()) names.insert(claim["metadata"]["name"].text());
+  for (const Field policy : spec["volumeClaimPolicies"].items()) {
+    for (const Field claim : policy["templates"].items()) names.insert(claim["metadata"]["name"].text());
   }
   return names;
 }
 
-std::map<std::string_view, Node> UndeclaredMounts(const Role& role) {
-  std::map<std::string_view, Node> mounts;
+std::map<std::string_view, Field> UndeclaredMounts(const Role& role) {
+  std::map<std::string_view, Field> mounts;
   for (const Container& container : role.containers) {
     for (const char* list : {"volumeMounts", "volumeDevices"}) {
-      for (const Node mount : container.node[list].items()) mounts.emplace(mount["name"].text(), mount);
+      for (const Field mount : container.field[list].items()) mounts.emplace(mount["name"].text(), mount);
     }
   }
   mounts.erase("");
-  for (const Node volume : role.spec["volumes"].items()) mounts.erase(volume["name"].text());
+  for (const Field volume : role.spec["volumes"].items()) mounts.erase(volume["name"].text());
   return mounts;
 }
 

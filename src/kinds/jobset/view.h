@@ -15,16 +15,16 @@ namespace jobgate {
 
 // One entry of `replicatedJobs`, with the defaults of JobSet and of batch Job applied.
 struct ReplicatedJob : JobSpec {
-  ReplicatedJob(Maker made_by, const Node& entry);
+  ReplicatedJob(Maker made_by, const Field& entry);
 
-  Node node;
+  Field field;
 };
 
 // A JobSet's spec, wherever it stands. JobSet rules read this, so they serve all three.
 struct JobSetView : JobSpecs {
   enum class Holder { kJobSet, kRuntime, kTrainJob };
 
-  JobSetView(Holder held_by, const Node& job_set);
+  JobSetView(Holder held_by, const Field& job_set);
 
   std::vector<const JobSpec*> specs() const override;
   // Null if there is none of that name.
@@ -33,8 +33,8 @@ struct JobSetView : JobSpecs {
   std::string SuggestJob(std::string_view name) const;
 
   Holder holder;
-  Node metadata;
-  Node spec;
+  Field metadata;
+  Field spec;
   std::vector<ReplicatedJob> jobs;
   bool partial = false;  // Only what a TrainJob says is known: its runtime is not.
 
@@ -47,11 +47,11 @@ void AdoptView(std::shared_ptr<const JobSetView> view, Workload& job);
 const JobSetView& ViewOf(const Workload& job);
 
 // The set's own deadline, if it has one and `knows_own` says that JobSet does (since 0.13); else each job's.
-std::vector<Node> DeadlinesOf(const JobSetView& view, bool knows_own);
+std::vector<Field> DeadlinesOf(const JobSetView& view, bool knows_own);
 
 // The volumes that JobSet adds to a pod that mounts them. `spec` is the set's.
-std::unordered_set<std::string_view> ClaimTemplateNames(const Node& spec);
+std::unordered_set<std::string_view> ClaimTemplateNames(const Field& spec);
 // The names that the role's containers mount and its pod does not declare, each with its first mount.
-std::map<std::string_view, Node> UndeclaredMounts(const Role& role);
+std::map<std::string_view, Field> UndeclaredMounts(const Role& role);
 
 }  // namespace jobgate

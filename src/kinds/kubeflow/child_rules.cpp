@@ -33,7 +33,8 @@ void CheckServiceNames(const Workload& job, Findings& out) {
     if (!known && framework.id != Id::kTensorFlow) continue;
     std::string suffix = LastSuffix(role);
     if (const auto fault = known ? std::nullopt : FindNameFault("x" + suffix, NameFormat::kServiceName)) {
-      out.Error(role.node, fmt::format("the role {} goes into Service names, and {}", Quote(role.name), fault->problem),
+      out.Error(role.field,
+                fmt::format("the role {} goes into Service names, and {}", Quote(role.name), fault->problem),
                 fault->fix);
     } else if (suffix.size() > longest.size()) {
       longest = std::move(suffix);
@@ -54,11 +55,11 @@ void CheckServicePorts(const Workload& job, Findings& out) {
   const Framework& framework = FrameworkOf(job);
   if (framework.is_mpi()) return;
   for (const Role& role : job.roles) {
-    const Node ports = role.spec["containers"].find("name", framework.container)["ports"];
+    const Field ports = role.spec["containers"].find("name", framework.container)["ports"];
     if (ports.size() == 0 || out.Broken(ports)) continue;
     const bool operator_adds = !ports.find("name", framework.port_name);
     std::set<int64_t> numbers;
-    for (const Node port : ports.items()) {
+    for (const Field port : ports.items()) {
       const int64_t number = port["containerPort"].integer().value_or(0);
       if (operator_adds && number == framework.port) {
         out.Error(port["name"],
@@ -88,7 +89,7 @@ void CheckMpiMounts(const Workload& job, Findings& out) {
     if (launcher && framework.id == Id::kMpiV1) taken.emplace_back("/opt/kube");
     if (framework.id == Id::kMpiV2) taken.push_back(ssh_path.empty() ? "/root/.ssh" : ssh_path);
     // Only the first container gets the operator's mounts.
-    for (const Node mount : role.spec["containers"].item(0)["volumeMounts"].items()) {
+    for (const Field mount : role.spec["containers"].item(0)["volumeMounts"].items()) {
       if (!Contains(taken, mount["mountPath"].text())) continue;
       out.Error(mount["mountPath"], fmt::format("the operator mounts its own volume at {}", Show(mount["mountPath"])),
                 "choose another mountPath");

@@ -4,14 +4,14 @@
 namespace jobgate::kubeflow {
 namespace {
 
-Node ElasticPolicyOf(const Workload& job) {
+Field ElasticPolicyOf(const Workload& job) {
   const Id id = FrameworkOf(job).id;
-  return id == Id::kPyTorch || id == Id::kPaddle ? job.root["spec"]["elasticPolicy"] : Node();
+  return id == Id::kPyTorch || id == Id::kPaddle ? job.root["spec"]["elasticPolicy"] : Field();
 }
 
 void CheckElasticWorker(const Workload& job, Findings& out) {
-  const Node elastic = ElasticPolicyOf(job);
-  const Node roles = RoleMap(job);
+  const Field elastic = ElasticPolicyOf(job);
+  const Field roles = RoleMap(job);
   if (!elastic || job.roles.empty() || out.Broken(elastic)) return;
   const bool unbounded = !elastic["minReplicas"] && !elastic["maxReplicas"];
   const bool pytorch = FrameworkOf(job).id == Id::kPyTorch;
@@ -28,13 +28,13 @@ void CheckElasticWorker(const Workload& job, Findings& out) {
 }
 
 void CheckElasticBounds(const Workload& job, Findings& out) {
-  const Node elastic = ElasticPolicyOf(job);
-  const Node least = elastic["minReplicas"];
-  const Node most = elastic["maxReplicas"];
+  const Field elastic = ElasticPolicyOf(job);
+  const Field least = elastic["minReplicas"];
+  const Field most = elastic["maxReplicas"];
   // With metrics the bounds go into an autoscaler, which is refused before any pod is made.
   const Severity severity =
       FrameworkOf(job).id == Id::kPyTorch && elastic["metrics"] ? Severity::kError : Severity::kWarning;
-  for (const Node& bound : {least, most}) {
+  for (const Field& bound : {least, most}) {
     if (bound.integer().value_or(1) >= 1) continue;
     out.Add(severity, bound.origin(), fmt::format("{} cannot be {}", FieldName(bound), Show(bound)), "use 1 or more");
     return;
@@ -46,7 +46,7 @@ void CheckElasticBounds(const Workload& job, Findings& out) {
 }
 
 void CheckRendezvous(const Workload& job, Findings& out) {
-  const Node settings = ElasticPolicyOf(job)["rdzvConf"];
+  const Field settings = ElasticPolicyOf(job)["rdzvConf"];
   if (settings.is_array() && settings.size() == 0) {
     out.Error(settings, "an empty rdzvConf crashes the operator", "remove rdzvConf");
   }
@@ -54,8 +54,8 @@ void CheckRendezvous(const Workload& job, Findings& out) {
 
 void CheckProcessCount(const Workload& job, Findings& out) {
   constexpr std::string_view kWords[] = {"auto", "cpu", "gpu", "xpu"};
-  const Node current = job.root["spec"]["nprocPerNode"];
-  const Node deprecated = ElasticPolicyOf(job)["nProcPerNode"];
+  const Field current = job.root["spec"]["nprocPerNode"];
+  const Field deprecated = ElasticPolicyOf(job)["nProcPerNode"];
   if (deprecated && current) {
     out.Error(deprecated, "nProcPerNode cannot be used beside spec.nprocPerNode", "keep only spec.nprocPerNode");
   } else if (deprecated) {

@@ -23,7 +23,7 @@ struct Framework {
 };
 
 const Framework& FrameworkOf(const Workload& job);
-Node RoleMap(const Workload& job);
+Field RoleMap(const Workload& job);
 // The framework's own spelling of a role; empty if the operator does not know it.
 std::string_view KnownRole(const Framework& framework, std::string_view name);
 // Null if the job does not have it.

@@ -27,7 +27,7 @@ constexpr Framework kFrameworks[] = {
     {Id::kMpiV2, "MPIJob", "mpijobs", "mpiReplicaSpecs", kMpiRoles, "", "", 0, "Never"},
 };
 
-PodAdditions AdditionsTo(const Framework& framework, std::string_view role, const Node& roles) {
+PodAdditions AdditionsTo(const Framework& framework, std::string_view role, const Field& roles) {
   PodAdditions added{.sets_restart_policy = true};
   const bool launcher = role == "Launcher";
   if (framework.id == Id::kMpiV1) {
@@ -46,9 +46,9 @@ PodAdditions AdditionsTo(const Framework& framework, std::string_view role, cons
 
 // The port that the operator would append, unless its own number is taken, which kubeflow/port reports.
 void DefaultPort(const Framework& framework, const Role& role, Edits& edits) {
-  const Node container = role.spec["containers"].find("name", framework.container);
+  const Field container = role.spec["containers"].find("name", framework.container);
   if (!container || container["ports"].find("name", framework.port_name)) return;
-  for (const Node port : container["ports"].items()) {
+  for (const Field port : container["ports"].items()) {
     if (port["containerPort"].integer() == framework.port) return;
   }
   edits.Insert(container.path() / "ports", SIZE_MAX,
@@ -93,11 +93,11 @@ class KubeflowJob : public Kind {
              WithPodRules({RoleRules(), ChildRules(), RunPolicyRules(), ElasticRules(), WiringRules()})),
         framework_(framework) {}
 
-  Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {
+  Workload Read(const Field& root, std::string_view namespace_name, const Context& context) const override {
     Workload job(root, namespace_name, context);
     job.detail = &framework_;
-    const Node run_policy = root["spec"]["runPolicy"];
-    const Node scheduling = run_policy["schedulingPolicy"];
+    const Field run_policy = root["spec"]["runPolicy"];
+    const Field scheduling = run_policy["schedulingPolicy"];
     if (scheduling["queue"] || !job.queue) job.queue = scheduling["queue"];
     job.gang_queue = scheduling["queue"];
     job.priority_class = scheduling["priorityClass"];
@@ -105,8 +105,8 @@ class KubeflowJob : public Kind {
     job.deadlines = {run_policy["activeDeadlineSeconds"]};
     job.suspend = run_policy["suspend"];
 
-    const Node roles = RoleMap(job);
-    const Node elastic = root["spec"]["elasticPolicy"];
+    const Field roles = RoleMap(job);
+    const Field elastic = root["spec"]["elasticPolicy"];
     job.roles.reserve(roles.size());
     for (const auto [name, node] : roles.members()) {
       // mpi-operator makes nothing for a role that it does not know.
@@ -139,7 +139,7 @@ class KubeflowJob : public Kind {
       if (!role.replicas_field && role.replicas == 1 && !NeedsWrittenCount(framework_, role.name)) {
         edits.Default(role.replicas_field.path(), 1);
       }
-      if (const Node policy = role.node["restartPolicy"]; !policy) {
+      if (const Field policy = role.field["restartPolicy"]; !policy) {
         edits.Default(policy.path(), DefaultRestartPolicy(framework_, role.name));
       }
       if (!framework_.is_mpi()) DefaultPort(framework_, role, edits);
@@ -147,7 +147,7 @@ class KubeflowJob : public Kind {
   }
 
   std::optional<std::string> Scale(const Workload& job, int64_t replicas, Edits& edits) const override {
-    const Node worker = RoleMap(job)["Worker"];
+    const Field worker = RoleMap(job)["Worker"];
     if (!worker) return "the job has no Worker to scale; add that role to the job first";
     edits.Set(worker["replicas"].path(), replicas);
     return std::nullopt;
@@ -165,7 +165,7 @@ class KubeflowJob : public Kind {
 
 const Framework& FrameworkOf(const Workload& job) { return *std::any_cast<const Framework*>(job.detail); }
 
-Node RoleMap(const Workload& job) { return job.root["spec"][FrameworkOf(job).roles_field]; }
+Field RoleMap(const Workload& job) { return job.root["spec"][FrameworkOf(job).roles_field]; }
 
 std::string_view KnownRole(const Framework& framework, std::string_view name) {
   for (const std::string_view role : framework.roles) {

@@ -12,13 +12,13 @@ bool AwaitsLauncherSuspension(const Workload& job) {
 class KubeflowLifecycle : public Lifecycle {
  public:
   JobState ReadState(const Workload& job) const override {
-    if (const Node failed = TrueCondition(job.root, "Failed")) return StateFromCondition(State::kFailed, failed);
-    if (const Node done = TrueCondition(job.root, "Succeeded")) return StateFromCondition(State::kSucceeded, done);
+    if (const Field failed = TrueCondition(job.root, "Failed")) return StateFromCondition(State::kFailed, failed);
+    if (const Field done = TrueCondition(job.root, "Succeeded")) return StateFromCondition(State::kSucceeded, done);
     if (job.suspend.is_true()) return {State::kSuspended, "Suspended"};
     for (const char* type : {"Running", "Restarting"}) {
-      if (const Node active = TrueCondition(job.root, type)) return StateFromCondition(State::kRunning, active);
+      if (const Field active = TrueCondition(job.root, type)) return StateFromCondition(State::kRunning, active);
     }
-    if (const Node created = TrueCondition(job.root, "Created")) return StateFromCondition(State::kPending, created);
+    if (const Field created = TrueCondition(job.root, "Created")) return StateFromCondition(State::kPending, created);
     return {};
   }
 
@@ -36,7 +36,7 @@ class KubeflowLifecycle : public Lifecycle {
   // Without completionTime, mpi-operator still makes pods, and training-operator errs on a TTL.
   void WriteFailed(const Workload& job, const FailedStatus& failed, Edits& edits) const override {
     const Time now = job.context->Now();
-    if (const Node running = TrueCondition(job.root, "Running")) {
+    if (const Field running = TrueCondition(job.root, "Running")) {
       edits.Set(running.path(), ConditionJson({"Running", false, failed.reason, failed.message}, running, now));
     }
     SetLastCondition({.type = "Failed", .reason = failed.reason, .message = failed.message}, now, edits);
@@ -46,13 +46,13 @@ class KubeflowLifecycle : public Lifecycle {
   }
 
   Activity ReadActivity(const Workload& job) const override {
-    const Node status = job.root["status"];
+    const Field status = job.root["status"];
     if (IsTerminal(ReadState(job).state)) {
       const std::optional<Time> started = ParseTime(status["startTime"].text());
       return {.running = started.has_value(), .since = started, .spans_restarts = true};
     }
     // The operators set startTime while the pods still wait for nodes. Their counts are of running pods.
-    const Node running = TrueCondition(job.root, "Running");
+    const Field running = TrueCondition(job.root, "Running");
     bool has_pods = false;
     for (const auto [role, counts] : status["replicaStatuses"].members())
       has_pods = has_pods || counts["active"].integer() > 0;
@@ -60,9 +60,9 @@ class KubeflowLifecycle : public Lifecycle {
   }
 
   void FreePods(const Workload& job, Edits& edits) const override {
-    const Node spec = job.root["spec"];
+    const Field spec = job.root["spec"];
     // MPIJob v1 has a second cleanPodPolicy, and its operator refuses a job in which the two differ.
-    for (const Node& policy : {spec["runPolicy"]["cleanPodPolicy"], spec["cleanPodPolicy"]}) {
+    for (const Field& policy : {spec["runPolicy"]["cleanPodPolicy"], spec["cleanPodPolicy"]}) {
       if (policy.text() == "None") edits.Set(policy.path(), "Running");
     }
     if (!spec["cleanPodPolicy"]) edits.Default({"spec", "runPolicy", "cleanPodPolicy"}, "Running");

@@ -34,7 +34,7 @@ void CheckRoleNames(const Workload& job, Findings& out) {
     }
   }
   for (const std::string_view name : framework.roles) {
-    if (const Node role = RoleMap(job)[name]; role.is_null()) {
+    if (const Field role = RoleMap(job)[name]; role.is_null()) {
       out.Warn(role, fmt::format("the role {} is empty, and is dropped", name),
                "indent its fields under it, or remove it");
     }
@@ -43,7 +43,7 @@ void CheckRoleNames(const Workload& job, Findings& out) {
 
 void CheckRoleSet(const Workload& job, Findings& out) {
   const Framework& framework = FrameworkOf(job);
-  const Node roles = RoleMap(job);
+  const Field roles = RoleMap(job);
   if (roles.members() == std::default_sentinel) {
     if (!out.Broken(roles))
       out.Error(roles, "the job has no roles, so nothing would run", "add " + ListOf(framework.roles));
@@ -58,13 +58,14 @@ void CheckRoleSet(const Workload& job, Findings& out) {
   for (const Role& role : job.roles) {
     const std::string_view known = KnownRole(framework, role.name);
     if (known.empty() || role.name == known || !roles[known]) continue;
-    out.Warn(role.node, fmt::format("{} and {} are one role, and the operator keeps only one", Quote(role.name), known),
+    out.Warn(role.field,
+             fmt::format("{} and {} are one role, and the operator keeps only one", Quote(role.name), known),
              "merge the two");
   }
   if (FindRole(job, "Chief") != nullptr && FindRole(job, "Master") != nullptr) {
     // Upstream's webhook sees the clash only in these spellings.
     out.Add(roles["Chief"] && roles["Master"] ? Severity::kError : Severity::kWarning,
-            FindRole(job, "Master")->node.origin(), "Chief and Master are two names for one role", "keep one of them");
+            FindRole(job, "Master")->field.origin(), "Chief and Master are two names for one role", "keep one of them");
   }
 }
 
@@ -77,15 +78,15 @@ void CheckSomeRoleDecides(const Workload& job, Findings& out) {
              "add a Worker");
   }
   const Role* deciding = DecidingRole(job);
-  if (deciding != nullptr && deciding->node["restartPolicy"].text() == "Always" && framework.id != Id::kMpiV2) {
-    out.Warn(deciding->node["restartPolicy"],
+  if (deciding != nullptr && deciding->field["restartPolicy"].text() == "Always" && framework.id != Id::kMpiV2) {
+    out.Warn(deciding->field["restartPolicy"],
              fmt::format("the job succeeds when {} does, and a pod that restarts Always never does", deciding->name),
              "use OnFailure");
   }
 }
 
 void CheckCount(const Framework& framework, const Role& role, bool decides, Findings& out) {
-  const Node& field = role.replicas_field;
+  const Field& field = role.replicas_field;
   if (NeedsWrittenCount(framework, role.name) || (framework.is_mpi() && role.name == "Launcher")) {
     if (role.replicas != 1) {
       out.Error(field, fmt::format("{} has exactly 1 replica, not {}", role.name, role.replicas),
@@ -122,20 +123,20 @@ void CheckCounts(const Workload& job, Findings& out) {
 void CheckRoleTemplates(const Workload& job, Findings& out) {
   const std::string_view wanted = FrameworkOf(job).container;
   for (const Role& role : job.roles) {
-    const Node containers = role.spec["containers"];
+    const Field containers = role.spec["containers"];
     if (!role.spec) {
-      if (out.Broken(role.node)) continue;
+      if (out.Broken(role.field)) continue;
       out.Error(role.pod ? role.spec : role.pod, fmt::format("the role {} has no pod template", Quote(role.name)),
                 "add template.spec.containers");
     } else if (!wanted.empty() && containers.size() > 0 && !containers.find("name", wanted)) {
-      const auto unreadable = [&](const Container& container) { return out.Broken(container.node["name"]); };
+      const auto unreadable = [&](const Container& container) { return out.Broken(container.field["name"]); };
       if (role.containers.empty() || std::ranges::any_of(role.containers, unreadable)) continue;
       if (containers.size() > 1) {
         out.Error(containers, fmt::format("no container is named {}", Quote(wanted)),
                   fmt::format("rename the one that trains to {}", wanted));
         continue;
       }
-      const Node name = containers.item(0)["name"];
+      const Field name = containers.item(0)["name"];
       Finding& finding =
           out.Error(name, fmt::format("the operator looks for a container named {}, not {}", Quote(wanted), Show(name)),
                     fmt::format("rename it to {}", wanted));
@@ -148,13 +149,13 @@ void CheckRoleTemplates(const Workload& job, Findings& out) {
 void CheckRoleRestartPolicies(const Workload& job, Findings& out) {
   constexpr std::string_view kPolicies[] = {"Never", "OnFailure", "Always", "ExitCode"};
   const Words allowed = FrameworkOf(job).id == Id::kMpiV2 ? Words(kPolicies).first(2) : Words(kPolicies);
-  for (const Role& role : job.roles) CheckOneOf(role.node["restartPolicy"], allowed, out);
+  for (const Role& role : job.roles) CheckOneOf(role.field["restartPolicy"], allowed, out);
 }
 
 void CheckOverriddenRestartPolicies(const Workload& job, Findings& out) {
   for (const Role& role : job.roles) {
-    const Node own = role.spec["restartPolicy"];
-    std::string_view used = role.node["restartPolicy"].text();
+    const Field own = role.spec["restartPolicy"];
+    std::string_view used = role.field["restartPolicy"].text();
     if (used.empty()) used = DefaultRestartPolicy(FrameworkOf(job), role.name);
     if (own.text().empty() || own.text() == (used == "ExitCode" ? "Never" : used)) continue;
     out.Warn(own, fmt::format("the role's restartPolicy, {}, replaces this {}", Quote(used), Show(own)),

@@ -5,10 +5,10 @@
 namespace jobgate::kubeflow {
 namespace {
 
-Node RunPolicyOf(const Workload& job) { return job.root["spec"]["runPolicy"]; }
+Field RunPolicyOf(const Workload& job) { return job.root["spec"]["runPolicy"]; }
 
 // For a word that the operator does not check, and takes for `read_as`.
-void WarnIfMisread(const Node& field, Words choices, std::string_view read_as, Findings& out) {
+void WarnIfMisread(const Field& field, Words choices, std::string_view read_as, Findings& out) {
   if (field.text().empty() || Contains(choices, field.text())) return;
   out.Warn(field, fmt::format("the operator does not know {}, and acts as for {}", Show(field), read_as),
            SuggestOneOf(field.text(), choices))
@@ -16,13 +16,13 @@ void WarnIfMisread(const Node& field, Words choices, std::string_view read_as, F
 }
 
 void CheckRunNumbers(const Workload& job, Findings& out) {
-  const Node policy = RunPolicyOf(job);
-  const Node deadline = policy["activeDeadlineSeconds"];
+  const Field policy = RunPolicyOf(job);
+  const Field deadline = policy["activeDeadlineSeconds"];
   if (deadline.integer().value_or(1) <= 0) {
     out.Error(deadline, fmt::format("with a deadline of {} seconds the job fails as it starts", Show(deadline)),
               "give it the seconds that it may run, or remove the field");
   }
-  for (const Node& field :
+  for (const Field& field :
        {policy["backoffLimit"], policy["ttlSecondsAfterFinished"], job.root["spec"]["slotsPerWorker"]}) {
     if (FrameworkOf(job).id == Id::kMpiV2) {
       CheckAtLeast(field, 0, out);
@@ -37,8 +37,8 @@ void CheckRunWords(const Workload& job, Findings& out) {
   constexpr std::string_view kCleanPolicies[] = {"None", "Running", "All"};
   constexpr std::string_view kLauncherPolicies[] = {"AtStartup", "WaitForWorkersReady"};
   constexpr std::string_view kSuccessPolicies[] = {"AllWorkers"};
-  const Node spec = job.root["spec"];
-  const Node clean = RunPolicyOf(job)["cleanPodPolicy"];
+  const Field spec = job.root["spec"];
+  const Field clean = RunPolicyOf(job)["cleanPodPolicy"];
   if (FrameworkOf(job).id == Id::kMpiV2) CheckOneOf(clean, kCleanPolicies, out);
   WarnIfMisread(clean, kCleanPolicies, "All, which deletes the pods", out);
   WarnIfMisread(spec["cleanPodPolicy"], kCleanPolicies, "All, which deletes the pods", out);
@@ -48,7 +48,7 @@ void CheckRunWords(const Workload& job, Findings& out) {
 
 void CheckManager(const Workload& job, Findings& out) {
   const Id id = FrameworkOf(job).id;
-  const Node field = RunPolicyOf(job)["managedBy"];
+  const Field field = RunPolicyOf(job)["managedBy"];
   if (!field) return;
   if (id == Id::kJax) {
     if (field.text() == "kubeflow.org/training-operator") return;
@@ -72,8 +72,8 @@ void CheckFixedFields(const Workload& job, const Workload& before, Findings& out
   } else {
     CheckNotHandedOver(JobLifecycle(), job, before, RunPolicyOf(job)["managedBy"], out);
   }
-  const Node queue = RunPolicyOf(job)["schedulingPolicy"]["queue"];
-  const Node old_queue = RunPolicyOf(before)["schedulingPolicy"]["queue"];
+  const Field queue = RunPolicyOf(job)["schedulingPolicy"]["queue"];
+  const Field old_queue = RunPolicyOf(before)["schedulingPolicy"]["queue"];
   if (id != Id::kMpiV2 && queue && old_queue) CheckUnchanged(queue, old_queue, out);
 }
 

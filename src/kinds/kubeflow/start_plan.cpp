@@ -7,7 +7,7 @@ namespace jobgate::kubeflow {
 
 StartPlan PlanStart(const Workload& job) {
   const Framework& framework = FrameworkOf(job);
-  const Node spec = job.root["spec"];
+  const Field spec = job.root["spec"];
   StartPlan plan(job);
   plan.containers = {{"init-pytorch", {{"cpu", "50m", "100m"}, {"memory", "10Mi", "20Mi"}}},
                      {"kubectl-delivery",

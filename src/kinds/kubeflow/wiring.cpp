@@ -19,8 +19,8 @@ constexpr size_t kElasticVariables = 2;
 constexpr std::string_view kXgboostVariables[] = {"MASTER_ADDR", "WORLD_SIZE", "RANK"};
 
 void WirePyTorch(Workload& job) {
-  const Node spec = job.root["spec"];
-  const Node elastic = spec["elasticPolicy"];
+  const Field spec = job.root["spec"];
+  const Field elastic = spec["elasticPolicy"];
   const bool has_master = FindRole(job, "Master") != nullptr;
   Words variables = kPyTorchVariables;
   if (!has_master) variables = variables.subspan(kMasterVariables);
@@ -35,7 +35,7 @@ void WirePyTorch(Workload& job) {
 }
 
 void WireMpi(Workload& job) {
-  const Node spec = job.root["spec"];
+  const Field spec = job.root["spec"];
   const bool v2 = FrameworkOf(job).id == Id::kMpiV2;
   const Role* worker = FindRole(job, "Worker");
   const int64_t workers = worker != nullptr ? std::max<int64_t>(worker->replicas, 0) : 0;
@@ -69,11 +69,11 @@ void CheckLeader(const Workload& job, Findings& out) {
   const Role* worker = FindRole(job, "Worker");
   if (FrameworkOf(job).id != Id::kPyTorch || worker == nullptr || worker->replicas < 2 || RoleMap(job).size() > 1)
     return;
-  const Node elastic = job.root["spec"]["elasticPolicy"];
+  const Field elastic = job.root["spec"]["elasticPolicy"];
   if (elastic || out.Broken(elastic) || out.Broken(RoleMap(job))) return;
   if (std::ranges::any_of(launch::ReadStartups(job), HasOwnRendezvous)) return;
   out.Warn(
-      worker->node,
+      worker->field,
       fmt::format("with no Master and no elasticPolicy, the {} workers are given no address or rank, and never meet",
                   worker->replicas),
       fmt::format("add a Master with 1 replica and keep {} as Worker, or add elasticPolicy: {{rdzvBackend: c10d}} if "
@@ -83,7 +83,7 @@ void CheckLeader(const Workload& job, Findings& out) {
 
 // The operator hands these fields to torchrun, whose own flags come first.
 void CheckElasticRendezvous(const Workload& job, Findings& out) {
-  const Node elastic = job.root["spec"]["elasticPolicy"];
+  const Field elastic = job.root["spec"]["elasticPolicy"];
   if (FrameworkOf(job).id != Id::kPyTorch || !elastic || out.Broken(elastic) || !launch::SizeIsKnown(job, out)) return;
   const std::vector<launch::Startup>& startups = launch::ReadStartups(job);
   const auto mentioned = [&](std::string_view word) {
@@ -91,7 +91,7 @@ void CheckElasticRendezvous(const Workload& job, Findings& out) {
   };
   const int64_t pods = launch::CountPods(job);
   // One bound alone stands for both. With metrics, an autoscaler adds the pods.
-  const Node least = elastic["minReplicas"] ? elastic["minReplicas"] : elastic["maxReplicas"];
+  const Field least = elastic["minReplicas"] ? elastic["minReplicas"] : elastic["maxReplicas"];
   const int64_t nodes = least.integer().value_or(0);
   if (pods > 0 && nodes > pods && elastic["metrics"].size() == 0 && !mentioned("--nnode")) {
     out.Warn(least,
@@ -104,18 +104,18 @@ void CheckElasticRendezvous(const Workload& job, Findings& out) {
     out.Warn(elastic["standalone"], fmt::format("standalone is for one pod, and this job has {}", pods),
              "remove standalone, since the operator tells torchrun where to meet");
   }
-  if (const Node host = elastic["rdzvHost"]; launch::IsLoopback(host.text()) && !mentioned("endpoint")) {
+  if (const Field host = elastic["rdzvHost"]; launch::IsLoopback(host.text()) && !mentioned("endpoint")) {
     out.Warn(host, fmt::format("{} is each pod's own address, so the pods never meet", Show(host)),
              "remove rdzvHost, and they meet at the first worker");
   }
 }
 
 void CheckLauncherGang(const Workload& job, Findings& out) {
-  const Node policy = job.root["spec"]["launcherCreationPolicy"];
+  const Field policy = job.root["spec"]["launcherCreationPolicy"];
   const Role* worker = FindRole(job, "Worker");
   if (policy.text() != "WaitForWorkersReady" || worker == nullptr || worker->replicas <= 0) return;
   // Only the operator's flags say whether it makes gangs, but these show that the author expects it to.
-  const Node scheduling = job.root["spec"]["runPolicy"]["schedulingPolicy"];
+  const Field scheduling = job.root["spec"]["runPolicy"]["schedulingPolicy"];
   const std::string_view scheduler = worker->spec["schedulerName"].text();
   const bool expects_gang = scheduling["minAvailable"] || scheduling["queue"] || scheduling["minResources"] ||
                             scheduling["scheduleTimeoutSeconds"] ||
@@ -129,11 +129,11 @@ void CheckLauncherGang(const Workload& job, Findings& out) {
 }
 
 void CheckBackoffUnderExitCode(const Workload& job, Findings& out) {
-  const Node limit = job.root["spec"]["runPolicy"]["backoffLimit"];
+  const Field limit = job.root["spec"]["runPolicy"]["backoffLimit"];
   // A limit of 0 does end the job at its first failed pod.
   if (FrameworkOf(job).is_mpi() || limit.integer().value_or(0) <= 0) return;
-  const auto remade =
-      std::ranges::find_if(job.roles, [](const Role& role) { return role.node["restartPolicy"].text() == "ExitCode"; });
+  const auto remade = std::ranges::find_if(
+      job.roles, [](const Role& role) { return role.field["restartPolicy"].text() == "ExitCode"; });
   if (remade == job.roles.end()) return;
   out.Warn(limit,
            fmt::format("backoffLimit counts container restarts, and under ExitCode {} gets a new pod instead, so it is "

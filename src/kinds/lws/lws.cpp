@@ -7,7 +7,7 @@
 #include <unordered_set>
 
 #include "job/kind/conditions.h"
-#include "kinds/lws/shape.h"
+#include "kinds/lws/group_sizes.h"
 
 namespace jobgate {
 namespace lws {
@@ -20,7 +20,7 @@ class SetLifecycle : public Lifecycle {
  public:
   JobState ReadState(const Workload& job) const override {
     if (!OperatorHasReported(job)) return {};
-    const int64_t groups = Shape(job.root).groups;
+    const int64_t groups = GroupSizes(job.root).groups;
     if (groups == 0) return {State::kSuspended, "ScaledToZero"};
     const int64_t ready = job.root["status"]["readyReplicas"].integer().value_or(0);
     const char* reason = TrueCondition(job.root, "UpdateInProgress") ? "UpdateInProgress"
@@ -42,18 +42,18 @@ class SetLifecycle : public Lifecycle {
 };
 
 // Both templates may mount a claim template without declaring it, and a volume of its name is replaced.
-std::vector<std::string> ClaimedVolumes(const Shape& shape, const Role& role) {
+std::vector<std::string> ClaimedVolumes(const GroupSizes& shape, const Role& role) {
   std::unordered_set<std::string_view> declared;
-  for (const Node volume : role.spec["volumes"].items()) declared.insert(volume["name"].text());
+  for (const Field volume : role.spec["volumes"].items()) declared.insert(volume["name"].text());
   std::vector<std::string> names;
-  for (const Node claim : shape.group["volumeClaimTemplates"].items()) {
+  for (const Field claim : shape.group["volumeClaimTemplates"].items()) {
     const std::string_view name = claim["metadata"]["name"].text();
     if (declared.insert(name).second) names.emplace_back(name);
   }
   return names;
 }
 
-void AddRole(const Shape& shape, const char* name, const Node& pod, int64_t pods_in_group, Workload& job) {
+void AddRole(const GroupSizes& shape, const char* name, const Field& pod, int64_t pods_in_group, Workload& job) {
   Role& role = job.roles.emplace_back(name, pod, pod);
   role.replicas = std::max<int64_t>(shape.groups, 0) * pods_in_group;
   role.replicas_field = shape.groups > 1 || pods_in_group == 1 ? shape.spec["replicas"] : shape.group["size"];
@@ -85,11 +85,11 @@ class LeaderWorkerSet : public Kind {
               .is_patched = false},
              WithPodRules({RequiredPodRules(), Rules()})) {}
 
-  Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {
+  Workload Read(const Field& root, std::string_view namespace_name, const Context& context) const override {
     Workload job(root, namespace_name, context);
-    const Shape shape(root);
-    const Node leader = shape.group["leaderTemplate"];
-    const Node worker = shape.group["workerTemplate"];
+    const GroupSizes shape(root);
+    const Field leader = shape.group["leaderTemplate"];
+    const Field worker = shape.group["workerTemplate"];
     if (!leader) {
       AddRole(shape, "worker", worker, std::max<int64_t>(shape.size, 1), job);
       return job;
@@ -108,7 +108,7 @@ class LeaderWorkerSet : public Kind {
   // Each group serves by itself.
   StartPlan Plan(const Workload& job) const override {
     StartPlan plan(job);
-    for (int64_t& count : plan.stages.front().counts) count /= std::max<int64_t>(Shape(job.root).groups, 1);
+    for (int64_t& count : plan.stages.front().counts) count /= std::max<int64_t>(GroupSizes(job.root).groups, 1);
     return plan;
   }
 

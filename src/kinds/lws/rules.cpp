@@ -2,7 +2,7 @@
 #include <limits>
 #include <string>
 
-#include "kinds/lws/shape.h"
+#include "kinds/lws/group_sizes.h"
 #include "validate/checks.h"
 #include "validate/names.h"
 #include "validate/pod/claim.h"
@@ -19,7 +19,7 @@ constexpr int64_t kShortestHash = 8;
 
 void CheckSetName(const Workload& job, Findings& out) {
   if (job.name.empty()) return;
-  const Shape shape(job.root);
+  const GroupSizes shape(job.root);
   const size_t suffix = shape.size > 1 ? 1 + std::to_string(std::max<int64_t>(shape.groups - 1, 0)).size() : 0;
   const int64_t safe = static_cast<int64_t>(kMaxLabelLength - suffix) - 1 - kLongestHash;
   const int64_t excess = std::ssize(job.name) - safe;
@@ -43,7 +43,7 @@ void CheckSetName(const Workload& job, Findings& out) {
 }
 
 void CheckSetSize(const Workload& job, Findings& out) {
-  const Shape shape(job.root);
+  const GroupSizes shape(job.root);
   if (!CheckAtLeast(shape.group["size"], 1, out) || shape.groups * shape.size <= std::numeric_limits<int32_t>::max())
     return;
   out.Error(shape.spec["replicas"],
@@ -52,10 +52,10 @@ void CheckSetSize(const Workload& job, Findings& out) {
 }
 
 void CheckRolloutNumbers(const Workload& job, Findings& out) {
-  const Shape shape(job.root);
+  const GroupSizes shape(job.root);
   CheckAtLeast(shape.rollout["partition"], 0, out);
   for (const char* key : {"maxUnavailable", "maxSurge"}) {
-    const Node field = shape.rollout[key];
+    const Field field = shape.rollout[key];
     if (!field.is_string()) {
       CheckAtLeast(field, 0, out);
     } else if (Percentage(field).value_or(101) > 100) {
@@ -65,7 +65,7 @@ void CheckRolloutNumbers(const Workload& job, Findings& out) {
   }
 }
 
-void ReportStandstill(const Shape& shape, Severity severity, Findings& out) {
+void ReportStandstill(const GroupSizes& shape, Severity severity, Findings& out) {
   if (shape.groups <= 0 || shape.unavailable != 0 || shape.surge != 0) return;
   out.Add(severity, shape.rollout["maxUnavailable"].origin(),
           fmt::format(
@@ -74,20 +74,22 @@ void ReportStandstill(const Shape& shape, Severity severity, Findings& out) {
           "set maxUnavailable or maxSurge to 1");
 }
 
-void CheckRolloutMoves(const Workload& job, Findings& out) { ReportStandstill(Shape(job.root), Severity::kError, out); }
+void CheckRolloutMoves(const Workload& job, Findings& out) {
+  ReportStandstill(GroupSizes(job.root), Severity::kError, out);
+}
 
 // /scale goes around the operator's webhook, and a set must always be able to shrink.
 void CheckRolloutStillMoves(const Workload& job, const Workload& before, Findings& out) {
-  const Shape shape(job.root);
-  const bool only_scaled = shape.rollout.json() == Shape(before.root).rollout.json();
+  const GroupSizes shape(job.root);
+  const bool only_scaled = shape.rollout.json() == GroupSizes(before.root).rollout.json();
   ReportStandstill(shape, only_scaled ? Severity::kWarning : Severity::kError, out);
 }
 
 void CheckSubgroups(const Workload& job, Findings& out) {
-  const Shape shape(job.root);
-  const Node policy = shape.group["subGroupPolicy"];
+  const GroupSizes shape(job.root);
+  const Field policy = shape.group["subGroupPolicy"];
   if (!policy) {
-    if (const Node topology = job.root["metadata"]["annotations"][kSubgroupTopology]) {
+    if (const Field topology = job.root["metadata"]["annotations"][kSubgroupTopology]) {
       out.Error(topology, "this annotation places subgroups, and the set has none",
                 "add a subGroupPolicy, or remove the annotation");
     }
@@ -95,7 +97,7 @@ void CheckSubgroups(const Workload& job, Findings& out) {
   }
   // Later releases can list the subgroups instead.
   if (policy["subGroupPlacement"] || shape.size < 1 || out.Broken(shape.group["size"]) || out.Broken(policy)) return;
-  const Node field = policy["subGroupSize"];
+  const Field field = policy["subGroupSize"];
   const int64_t each = field.integer().value_or(0);
   if (each < 1 || each > shape.size) {
     out.Error(field, fmt::format("a group of {} cannot have subgroups of {}", Count(shape.size, "pod"), Show(field)),
@@ -112,8 +114,8 @@ void CheckSubgroups(const Workload& job, Findings& out) {
 }
 
 void CheckSubgroupsStay(const Workload& job, const Workload& before, Findings& out) {
-  const Node now = Shape(job.root).group["subGroupPolicy"];
-  const Node old = Shape(before.root).group["subGroupPolicy"];
+  const Field now = GroupSizes(job.root).group["subGroupPolicy"];
+  const Field old = GroupSizes(before.root).group["subGroupPolicy"];
   if (now.exists() == old.exists() && now["subGroupSize"].json() == old["subGroupSize"].json()) return;
   out.Error(now && old ? now["subGroupSize"] : now, "subgroups cannot be added, removed or resized",
             "restore them, or delete the set and create it again");
@@ -121,12 +123,12 @@ void CheckSubgroupsStay(const Workload& job, const Workload& before, Findings& o
 
 void CheckStatefulPods(const Workload& job, Findings& out) {
   for (const Role& role : job.roles) {
-    if (const Node restart = role.spec["restartPolicy"]; !Contains({"", "Always"}, restart.text())) {
+    if (const Field restart = role.spec["restartPolicy"]; !Contains({"", "Always"}, restart.text())) {
       out.Error(restart,
                 fmt::format("these pods belong to a StatefulSet, which takes no restart policy {}", Show(restart)),
                 "remove restartPolicy from the pod");
     }
-    if (const Node deadline = role.spec["activeDeadlineSeconds"]) {
+    if (const Field deadline = role.spec["activeDeadlineSeconds"]) {
       out.Error(deadline, "these pods belong to a StatefulSet, which takes no deadline",
                 "remove activeDeadlineSeconds");
     }
@@ -134,8 +136,8 @@ void CheckStatefulPods(const Workload& job, Findings& out) {
 }
 
 void CheckClaimTemplates(const Workload& job, Findings& out) {
-  const Node group = Shape(job.root).group;
-  for (const Node claim : group["volumeClaimTemplates"].items()) {
+  const Field group = GroupSizes(job.root).group;
+  for (const Field claim : group["volumeClaimTemplates"].items()) {
     CheckName(claim["metadata"]["name"], NameFormat::kDnsLabel, "the claim template's name", out);
     CheckClaimSpec(claim["spec"], out);
   }
@@ -145,8 +147,8 @@ void CheckClaimTemplates(const Workload& job, Findings& out) {
 }
 
 void WarnOfChangedClaims(const Workload& job, const Workload& before, Findings& out) {
-  const Node now = Shape(job.root).group["volumeClaimTemplates"];
-  const std::optional<Node> changed = FindDifference(now, Shape(before.root).group["volumeClaimTemplates"]);
+  const Field now = GroupSizes(job.root).group["volumeClaimTemplates"];
+  const std::optional<Field> changed = FindDifference(now, GroupSizes(before.root).group["volumeClaimTemplates"]);
   if (!changed) return;
   out.Warn(*changed, "a StatefulSet's claim templates cannot change, so the set will neither roll out nor scale",
            "restore them, or delete the set and create it again");

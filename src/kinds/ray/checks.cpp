@@ -8,21 +8,21 @@
 namespace jobgate::ray {
 
 void RequireRayVersion(const View& view, int64_t minor_needed, std::string_view feature, Findings& out) {
-  const Node field = view.cluster["rayVersion"];
+  const Field field = view.cluster["rayVersion"];
   const std::optional<Version> version = ParseVersion(field.text());
   if (version && version->IsAtLeast(2, minor_needed)) return;
   out.Error(field, fmt::format("{} needs Ray 2.{} or later, and rayVersion is {}", feature, minor_needed, Show(field)),
             "set rayVersion to the version in the image, as in \"2.56.0\"");
 }
 
-void Exclude(const Node& field, std::string_view other, Findings& out) {
+void Exclude(const Field& field, std::string_view other, Findings& out) {
   if (!field) return;
   // A variable or a port is known by its name.
   const std::string name = field["name"].is_string() ? Show(field["name"]) : FieldName(field);
   out.Error(field, fmt::format("{} cannot be used with {}", name, other), "remove one of the two");
 }
 
-void CheckEmbeddedYaml(const Node& field, Findings& out) {
+void CheckEmbeddedYaml(const Field& field, Findings& out) {
   constexpr size_t kLongestText = size_t{128} << 10;
   constexpr int kMostAliases = 8;
   const std::string_view text = field.text();

@@ -13,9 +13,9 @@ constexpr std::string_view kDeletionOrder[] = {"DeleteWorkers", "DeleteCluster",
 
 void CheckShutdown(const Workload& job, Findings& out) {
   const View& view = ViewOf(job);
-  const Node shutdown = view.spec["shutdownAfterJobFinishes"];
+  const Field shutdown = view.spec["shutdownAfterJobFinishes"];
   if (shutdown.is_true() || out.Broken(shutdown)) return;
-  const Node ttl = view.spec["ttlSecondsAfterFinished"];
+  const Field ttl = view.spec["ttlSecondsAfterFinished"];
   if (ttl.integer().value_or(0) > 0) {
     out.Error(ttl, "ttlSecondsAfterFinished delays a shutdown, and the job asks for none",
               "set shutdownAfterJobFinishes: true, or remove ttlSecondsAfterFinished");
@@ -26,7 +26,7 @@ void CheckShutdown(const Workload& job, Findings& out) {
   }
 }
 
-void CheckDeletionPolicy(const View& view, const Node& policy, Findings& out) {
+void CheckDeletionPolicy(const View& view, const Field& policy, Findings& out) {
   if (view.selects_cluster && Contains({"DeleteCluster", "DeleteWorkers"}, policy.text())) {
     out.Error(policy, fmt::format("{} would take apart a cluster that the job only borrows", Show(policy)),
               "use DeleteSelf or DeleteNone");
@@ -35,9 +35,9 @@ void CheckDeletionPolicy(const View& view, const Node& policy, Findings& out) {
   }
 }
 
-void CheckOutcomePolicies(const View& view, const Node& strategy, Findings& out) {
+void CheckOutcomePolicies(const View& view, const Field& strategy, Findings& out) {
   for (const char* outcome : {"onSuccess", "onFailure"}) {
-    const Node policy = strategy[outcome]["policy"];
+    const Field policy = strategy[outcome]["policy"];
     if (!policy) {
       out.Error(policy, fmt::format("deletionStrategy has no deletionRules, and no policy {}", outcome),
                 "give both onSuccess and onFailure a policy, or use deletionRules");
@@ -48,10 +48,10 @@ void CheckOutcomePolicies(const View& view, const Node& strategy, Findings& out)
   }
 }
 
-void CheckDeletionRules(const View& view, const Node& rules, Findings& out) {
-  std::map<std::string_view, std::map<std::string_view, Node>> delays;  // By outcome, then policy.
-  for (const Node rule : rules.items()) {
-    const Node condition = rule["condition"];
+void CheckDeletionRules(const View& view, const Field& rules, Findings& out) {
+  std::map<std::string_view, std::map<std::string_view, Field>> delays;  // By outcome, then policy.
+  for (const Field rule : rules.items()) {
+    const Field condition = rule["condition"];
     if (condition["jobStatus"].exists() == condition["jobDeploymentStatus"].exists()) {
       out.Error(condition, "the condition needs exactly one of jobStatus and jobDeploymentStatus", "give it one");
       continue;
@@ -82,12 +82,12 @@ void CheckDeletionRules(const View& view, const Node& rules, Findings& out) {
 
 void CheckDeletionStrategy(const Workload& job, Findings& out) {
   const View& view = ViewOf(job);
-  const Node strategy = view.spec["deletionStrategy"];
+  const Field strategy = view.spec["deletionStrategy"];
   if (!strategy || out.Broken(strategy)) return;
-  const Node rules = strategy["deletionRules"];
+  const Field rules = strategy["deletionRules"];
   if (!rules) return CheckOutcomePolicies(view, strategy, out);
   for (const char* outcome : {"onSuccess", "onFailure"}) Exclude(strategy[outcome], "deletionRules", out);
-  if (const Node shutdown = view.spec["shutdownAfterJobFinishes"]; shutdown.is_true())
+  if (const Field shutdown = view.spec["shutdownAfterJobFinishes"]; shutdown.is_true())
     Exclude(shutdown, "deletionRules", out);
   CheckDeletionRules(view, rules, out);
 }

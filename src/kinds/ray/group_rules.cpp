@@ -15,7 +15,7 @@ constexpr size_t kLongestPodPrefix = 50;
 constexpr size_t kLongestMultiHostName = 57;
 
 void CheckGroupName(const Group& group, size_t cluster_name_size, Findings& out) {
-  const Node field = group.node["groupName"];
+  const Field field = group.field["groupName"];
   if (group.name == "headgroup") {
     out.Error(field, "\"headgroup\" is the head's own group, so the operator would take the head for a worker",
               "choose another name");
@@ -46,7 +46,7 @@ void CheckGroupNames(const Workload& job, Findings& out) {
   for (const Group& group : view.groups) {
     if (group.is_head) continue;
     if (!names.insert(group.name).second) {
-      out.Error(group.node["groupName"], fmt::format("two groups are named {}", Quote(group.name)), "rename one");
+      out.Error(group.field["groupName"], fmt::format("two groups are named {}", Quote(group.name)), "rename one");
     }
     CheckGroupName(group, cluster_name_size, out);
   }
@@ -55,34 +55,34 @@ void CheckGroupNames(const Workload& job, Findings& out) {
 void CheckGroupBounds(const Workload& job, Findings& out) {
   for (const Group& group : ViewOf(job).groups) {
     if (group.is_head) continue;
-    const bool sound = CheckAtLeast(group.node["minReplicas"], 0, out);
-    if (!CheckAtLeast(group.node["maxReplicas"], 0, out) || !sound || group.min_replicas <= group.max_replicas)
+    const bool sound = CheckAtLeast(group.field["minReplicas"], 0, out);
+    if (!CheckAtLeast(group.field["maxReplicas"], 0, out) || !sound || group.min_replicas <= group.max_replicas)
       continue;
-    out.Error(group.node["minReplicas"],
+    out.Error(group.field["minReplicas"],
               fmt::format("minReplicas is {}, above the maxReplicas of {}", group.min_replicas, group.max_replicas),
               "lower the one or raise the other");
   }
 }
 
 void WarnOfGroupSize(const View& view, const Group& group, Findings& out) {
-  const Node node = group.node;
+  const Field field = group.field;
   if (group.hosts < 1) {
-    out.Warn(node["numOfHosts"],
+    out.Warn(field["numOfHosts"],
              fmt::format("numOfHosts is {}, {}", group.hosts,
                          group.hosts == 0 && view.holder != Holder::kCluster ? "which the operator turns into 1"
                                                                              : "so the group has no pods"),
              "remove it, or set it to the pods in each replica");
   }
-  if (group.min_replicas > group.max_replicas || group.max_replicas < 0 || out.Broken(node)) return;
+  if (group.min_replicas > group.max_replicas || group.max_replicas < 0 || out.Broken(field)) return;
   if (group.replicas > group.max_replicas) {
-    out.Warn(node["replicas"],
+    out.Warn(field["replicas"],
              fmt::format("replicas is {}, but maxReplicas allows {}", group.replicas, group.max_replicas),
              "raise maxReplicas, or lower replicas");
   } else if (view.autoscales && group.max_replicas == kNoMaximum) {
-    out.Warn(node["maxReplicas"], "the autoscaler may add workers without end", "set maxReplicas");
+    out.Warn(field["maxReplicas"], "the autoscaler may add workers without end", "set maxReplicas");
   } else if (!view.autoscales && group.replicas <= 0 && group.min_replicas == 0 && group.max_replicas > 0 &&
-             group.max_replicas != kNoMaximum && !node["suspend"].is_true()) {
-    out.Warn(node["replicas"], "the group has no workers, since only an autoscaler would use its maxReplicas",
+             group.max_replicas != kNoMaximum && !field["suspend"].is_true()) {
+    out.Warn(field["replicas"], "the group has no workers, since only an autoscaler would use its maxReplicas",
              "set replicas, or set enableInTreeAutoscaling: true");
   }
 }
@@ -104,16 +104,16 @@ bool StartsRayItself(const View& view, const Group& group) {
 void CheckStartParameters(const Workload& job, Findings& out) {
   const View& view = ViewOf(job);
   for (const Group& group : view.groups) {
-    if (const Node labels = group.params["labels"]) {
+    if (const Field labels = group.params["labels"]) {
       out.Error(labels, "KubeRay takes no start parameter named labels", "move them to the group's own labels field");
     }
-    CheckLabels(group.node["labels"], out);
+    CheckLabels(group.field["labels"], out);
     for (const char* key : {"num-cpus", "num-gpus", "memory", "resources"}) {
-      if (group.node["resources"].size() > 0 && !group.params[key].text().empty()) {
+      if (group.field["resources"].size() > 0 && !group.params[key].text().empty()) {
         Exclude(group.params[key], "the group's resources field", out);
       }
     }
-    const Node custom = group.params["resources"];
+    const Field custom = group.params["resources"];
     const std::string_view text = Trim(custom.text());
     if (text.starts_with('{') && Trim(text.substr(1)).starts_with('"') && !view.selects_cluster &&
         !StartsRayItself(view, group)) {
@@ -129,14 +129,14 @@ void CheckTakenContainerNames(const Workload& job, Findings& out) {
   for (const Group& group : view.groups) {
     const std::vector<Sidecar> sidecars = SidecarsOf(view, group);
     for (const char* list : {"initContainers", "containers"}) {
-      const Node containers = group.pod["spec"][list];
+      const Field containers = group.pod["spec"][list];
       for (const Sidecar& sidecar : sidecars) {
-        const Node taken = containers.find("name", sidecar.name);
+        const Field taken = containers.find("name", sidecar.name);
         if (!taken) continue;
         out.Error(taken["name"], fmt::format("the operator adds a container named {} itself", Quote(sidecar.name)),
                   "choose another name");
       }
-      if (const Node waiter = containers.find("name", "wait-gcs-ready"); waiter && !group.is_head) {
+      if (const Field waiter = containers.find("name", "wait-gcs-ready"); waiter && !group.is_head) {
         out.Warn(waiter["name"],
                  "the operator adds a container named \"wait-gcs-ready\" itself, unless it is set up not to",
                  "remove this container, or choose another name");

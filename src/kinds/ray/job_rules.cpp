@@ -11,7 +11,7 @@ bool Retries(const View& view) { return view.spec["backoffLimit"].integer().valu
 
 void CheckJobCluster(const Workload& job, Findings& out) {
   const View& view = ViewOf(job);
-  const Node selector = view.spec["clusterSelector"];
+  const Field selector = view.spec["clusterSelector"];
   if (out.Broken(selector)) return;
   if (!view.selects_cluster) {
     if (view.cluster) return;
@@ -35,7 +35,7 @@ void CheckJobCluster(const Workload& job, Findings& out) {
 
 void CheckSidecarMode(const View& view, Findings& out) {
   for (const char* key : {"submitterPodTemplate", "submitterConfig"}) Exclude(view.spec[key], kSidecarMode, out);
-  const Node restart = view.cluster["headGroupSpec"]["template"]["spec"]["restartPolicy"];
+  const Field restart = view.cluster["headGroupSpec"]["template"]["spec"]["restartPolicy"];
   if (Contains({"", "Never"}, restart.text())) return;
   out.Error(restart, fmt::format("in SidecarMode the head cannot have the restart policy {}", Show(restart)),
             "remove restartPolicy, or set it to Never");
@@ -43,8 +43,8 @@ void CheckSidecarMode(const View& view, Findings& out) {
 
 void CheckSubmitterJob(const View& view, Findings& out) {
   CheckAtLeast(view.spec["submitterConfig"]["backoffLimit"], 0, out);
-  const Node pod = view.spec["submitterPodTemplate"]["spec"];
-  const Node restart = pod["restartPolicy"];
+  const Field pod = view.spec["submitterPodTemplate"]["spec"];
+  const Field restart = pod["restartPolicy"];
   if (!pod.is_object() || Contains({"Never", "OnFailure"}, restart.text())) return;
   out.Error(restart,
             fmt::format("the submitter is a batch Job, whose pod cannot have the restart policy {}",
@@ -54,7 +54,7 @@ void CheckSubmitterJob(const View& view, Findings& out) {
 
 // The operator compares versions to build the submit command, but only if there is metadata to pass.
 void CheckMetadataVersion(const View& view, Findings& out) {
-  const Node field = view.cluster["rayVersion"];
+  const Field field = view.cluster["rayVersion"];
   if (view.spec["metadata"].size() == 0 || field.text().empty()) return;
   const std::optional<Version> version = ParseVersion(field.text());
   if (version && version->IsAtLeast(2, 6) && (version->suffix.empty() || version->suffix.starts_with('+'))) return;
@@ -64,7 +64,7 @@ void CheckMetadataVersion(const View& view, Findings& out) {
 
 void CheckSubmission(const Workload& job, Findings& out) {
   const View& view = ViewOf(job);
-  const Node mode = view.spec["submissionMode"];
+  const Field mode = view.spec["submissionMode"];
   if (out.Broken(mode) || !CheckOneOf(mode, kModes, out)) return;
   if (view.mode == kInteractiveMode) {
     if (Retries(view)) Exclude(view.spec["backoffLimit"], kInteractiveMode, out);
@@ -73,17 +73,17 @@ void CheckSubmission(const Workload& job, Findings& out) {
   if (view.mode == kSidecarMode) CheckSidecarMode(view, out);
   if (view.mode == kJobMode) CheckSubmitterJob(view, out);
   if (view.mode == kJobMode || view.mode == kSidecarMode) CheckMetadataVersion(view, out);
-  const Node command = view.spec["submitterPodTemplate"]["spec"]["containers"].item(0)["command"];
+  const Field command = view.spec["submitterPodTemplate"]["spec"]["containers"].item(0)["command"];
   const bool has_own_command =
       view.mode == kJobMode && (command.size() > 0 || out.Broken(view.spec["submitterPodTemplate"]));
-  if (const Node entrypoint = view.spec["entrypoint"];
+  if (const Field entrypoint = view.spec["entrypoint"];
       Trim(entrypoint.text()).empty() && !has_own_command && view.spec) {
     out.Error(entrypoint, "the job has nothing to run", "set entrypoint, as in \"python train.py\"");
   }
 }
 
 void CheckJobLimits(const Workload& job, Findings& out) {
-  const Node spec = ViewOf(job).spec;
+  const Field spec = ViewOf(job).spec;
   CheckAtLeast(spec["activeDeadlineSeconds"], 1, out);
   CheckAtLeast(spec["backoffLimit"], 0, out);
   CheckAtLeast(spec["ttlSecondsAfterFinished"], 0, out);

@@ -18,7 +18,7 @@ bool HasOtherManager(const Workload& job) {
 class JobLifecycle : public Lifecycle {
  public:
   JobState ReadState(const Workload& job) const override {
-    const Node status = job.root["status"];
+    const Field status = job.root["status"];
     const std::string_view phase = status["jobDeploymentStatus"].text();
     const std::string_view outcome = status["jobStatus"].text();
     const auto in = [&](State state, std::string_view fallback) {
@@ -44,7 +44,7 @@ class JobLifecycle : public Lifecycle {
   }
 
   bool OperatorHasReported(const Workload& job) const override {
-    const Node status = job.root["status"];
+    const Field status = job.root["status"];
     return status["startTime"] ||
            (!status["jobDeploymentStatus"].text().empty() && status["reason"].text() != kMarkedFailedReason);
   }
@@ -59,8 +59,8 @@ class JobLifecycle : public Lifecycle {
   // Without shutdownAfterJobFinishes, KubeRay would fail the suspended job with a reason of its own that hides ours.
   void Hold(const Workload& job, std::string_view reasons, Edits& edits) const override {
     const View& view = ViewOf(job);
-    const Node note = view.annotations[kAddedShutdownAnnotation];
-    const Node shutdown = view.spec["shutdownAfterJobFinishes"];
+    const Field note = view.annotations[kAddedShutdownAnnotation];
+    const Field shutdown = view.spec["shutdownAfterJobFinishes"];
     Lifecycle::Hold(job, reasons, edits);
     if (shutdown.is_true() || (job.suspend.is_true() && !note)) return;
     edits.Set(shutdown.path(), true);
@@ -70,7 +70,7 @@ class JobLifecycle : public Lifecycle {
   void Release(const Workload& job, Edits& edits) const override {
     const View& view = ViewOf(job);
     Lifecycle::Release(job, edits);
-    const Node note = view.annotations[kAddedShutdownAnnotation];
+    const Field note = view.annotations[kAddedShutdownAnnotation];
     if (!note) return;
     edits.Remove(view.spec["shutdownAfterJobFinishes"].path());
     edits.Remove(note.path());
@@ -88,7 +88,7 @@ class JobLifecycle : public Lifecycle {
 
   // KubeRay sets startTime anew for each retry and each resumption, and until then leaves the old one.
   Activity ReadActivity(const Workload& job) const override {
-    const Node status = job.root["status"];
+    const Field status = job.root["status"];
     const std::string_view phase = status["jobDeploymentStatus"].text();
     const std::optional<Time> started = ParseTime(status["startTime"].text());
     if (!started) return {};
@@ -98,7 +98,7 @@ class JobLifecycle : public Lifecycle {
     if (!Contains({"Initializing", "Waiting", "Running"}, phase)) return {};
 
     const Attempt attempt{*started, status["failed"].integer().value_or(0)};
-    const Node cluster = status["rayClusterStatus"];
+    const Field cluster = status["rayClusterStatus"];
     if (phase == "Initializing") {
       const bool has_pods =
           !cluster["head"]["podIP"].text().empty() || cluster["availableWorkerReplicas"].integer() > 0;
@@ -125,7 +125,7 @@ class JobLifecycle : public Lifecycle {
     if (view.selects_cluster) return;
     edits.Remove(view.spec["deletionStrategy"].path());
     edits.Set(view.spec["shutdownAfterJobFinishes"].path(), true);
-    if (const Node ttl = view.spec["ttlSecondsAfterFinished"]; ttl.integer() > 0) edits.Set(ttl.path(), 0);
+    if (const Field ttl = view.spec["ttlSecondsAfterFinished"]; ttl.integer() > 0) edits.Set(ttl.path(), 0);
   }
 };
 
@@ -133,23 +133,24 @@ class JobLifecycle : public Lifecycle {
 class StandingLifecycle : public Lifecycle {
  public:
   JobState ReadState(const Workload& job) const override {
-    if (const Node failed = TrueCondition(job.root, "Failed")) return StateFromCondition(State::kFailed, failed);
+    if (const Field failed = TrueCondition(job.root, "Failed")) return StateFromCondition(State::kFailed, failed);
     if (job.suspend.is_true()) return {State::kSuspended, "Suspended"};
-    const Node status = job.root["status"];
+    const Field status = job.root["status"];
     if (TrueCondition(job.root, "Ready") || status["serviceStatus"].text() == "Running" ||
         status["state"].text() == "ready" || TrueCondition(job.root, "RayClusterProvisioned")) {
       return {State::kRunning, "Ready"};
     }
-    if (const Node refused = TrueCondition(job.root, "ReplicaFailure"))
+    if (const Field refused = TrueCondition(job.root, "ReplicaFailure"))
       return StateFromCondition(State::kPending, refused);
     for (const char* type : {"Ready", "RayClusterProvisioned"}) {
-      if (const Node unmet = status["conditions"].find("type", type)) return StateFromCondition(State::kPending, unmet);
+      if (const Field unmet = status["conditions"].find("type", type))
+        return StateFromCondition(State::kPending, unmet);
     }
     return OperatorHasReported(job) ? JobState{State::kPending, "Initializing"} : JobState();
   }
 
   bool OperatorHasReported(const Workload& job) const override {
-    const Node status = job.root["status"];
+    const Field status = job.root["status"];
     return HasOperatorCondition(job.root) || status["lastUpdateTime"] || status["observedGeneration"];
   }
 

@@ -37,7 +37,7 @@ void CheckFrozenFields(const Workload& job, const Workload& before, Findings& ou
   const View& now = ViewOf(job);
   const View& old = ViewOf(before);
   // The CRD passes a field that either side lacks.
-  const auto frozen = [&](const Node& field, const Node& earlier) {
+  const auto frozen = [&](const Field& field, const Field& earlier) {
     if (field && earlier) CheckUnchanged(field, earlier, out);
   };
   frozen(now.spec["managedBy"], old.spec["managedBy"]);
@@ -47,7 +47,7 @@ void CheckFrozenFields(const Workload& job, const Workload& before, Findings& ou
 }
 
 struct Objection {
-  Node field;
+  Field field;
   std::string message;
   std::string_view fix;
 };
@@ -61,7 +61,7 @@ std::vector<Objection> KueueObjections(const View& view) {
                             "remove clusterSelector or rayClusterSpec"});
     return objections;
   }
-  const Node shutdown = view.spec["shutdownAfterJobFinishes"];
+  const Field shutdown = view.spec["shutdownAfterJobFinishes"];
   if (view.holder == Holder::kJob && !shutdown.is_true()) {
     objections.push_back(
         {shutdown, "Kueue takes no RayJob whose cluster would outlive it", "set shutdownAfterJobFinishes: true"});
@@ -71,7 +71,7 @@ std::vector<Objection> KueueObjections(const View& view) {
                           "Kueue takes no autoscaling cluster unless it is elastic",
                           "turn autoscaling off, or add the annotation kueue.x-k8s.io/elastic-job: \"true\""});
   }
-  if (const Node groups = view.cluster["workerGroupSpecs"]; groups.size() > kMostQueuedGroups) {
+  if (const Field groups = view.cluster["workerGroupSpecs"]; groups.size() > kMostQueuedGroups) {
     objections.push_back(
         {groups, fmt::format("there are {} worker groups, and Kueue takes {}", groups.size(), kMostQueuedGroups),
          "merge the groups whose pods are alike"});

@@ -11,23 +11,23 @@ namespace {
 constexpr std::string_view kAutoscalerVariable = "RAY_enable_autoscaler_v2";
 constexpr std::string_view kToleranceOptions = "gcsFaultToleranceOptions";
 
-bool IsSwitchedOn(const Node& variable) { return Contains({"1", "true"}, variable["value"].text()); }
+bool IsSwitchedOn(const Field& variable) { return Contains({"1", "true"}, variable["value"].text()); }
 
 void CheckAutoscaledGroup(const View& view, const Group& group, bool second_version, Findings& out) {
-  const Node restart = group.pod["spec"]["restartPolicy"];
+  const Field restart = group.pod["spec"]["restartPolicy"];
   if (view.autoscales && view.cluster["autoscalerOptions"]["version"].text() == "v2" &&
       !Contains({"", "Never"}, restart.text())) {
     out.Error(restart, fmt::format("autoscaler v2 replaces pods itself, and takes no restart policy {}", Show(restart)),
               "remove restartPolicy, or set it to Never");
   }
-  if (view.autoscales && group.node["suspend"].is_true()) Exclude(group.node["suspend"], "autoscaling", out);
-  const Node timeout = group.node["idleTimeoutSeconds"];
-  const Node priority = group.node["priority"];
+  if (view.autoscales && group.field["suspend"].is_true()) Exclude(group.field["suspend"], "autoscaling", out);
+  const Field timeout = group.field["idleTimeoutSeconds"];
+  const Field priority = group.field["priority"];
   const bool has_priority = priority.integer().value_or(0) != 0;
   CheckAtLeast(timeout, 0, out);
   if (has_priority) RequireRayVersion(view, 56, "a group's priority", out);
   if (second_version || out.Broken(view.cluster["autoscalerOptions"])) return;
-  for (const Node& field : {timeout, has_priority ? priority : Node()}) {
+  for (const Field& field : {timeout, has_priority ? priority : Field()}) {
     if (!field) continue;
     out.Error(field, fmt::format("a group's {} needs autoscaler v2", FieldName(field)),
               "set autoscalerOptions.version to v2, or remove this field");
@@ -37,15 +37,15 @@ void CheckAutoscaledGroup(const View& view, const Group& group, bool second_vers
 void CheckAutoscaler(const Workload& job, Findings& out) {
   const View& view = ViewOf(job);
   if (view.groups.empty()) return;
-  const Node options = view.cluster["autoscalerOptions"];
-  const Node variable = view.groups.front().Variable(kAutoscalerVariable);
+  const Field options = view.cluster["autoscalerOptions"];
+  const Field variable = view.groups.front().Variable(kAutoscalerVariable);
   if (view.autoscales && options["version"]) Exclude(variable, "autoscalerOptions.version", out);
   if (!view.autoscales && IsSwitchedOn(variable) && !out.Broken(view.cluster["enableInTreeAutoscaling"])) {
     out.Error(variable, fmt::format("{} is on, but the cluster has no autoscaler", kAutoscalerVariable),
               "set enableInTreeAutoscaling: true, or remove the variable");
   }
   CheckAtLeast(options["idleTimeoutSeconds"], 0, out);
-  if (const Node own = options["env"].find("name", "KUBERAY_GEN_AUTOSCALER_START_CMD")) {
+  if (const Field own = options["env"].find("name", "KUBERAY_GEN_AUTOSCALER_START_CMD")) {
     out.Error(own, "the operator sets KUBERAY_GEN_AUTOSCALER_START_CMD itself", "remove it");
   }
   const bool second_version = options["version"].text() == "v2" || IsSwitchedOn(variable);
@@ -53,15 +53,15 @@ void CheckAutoscaler(const Workload& job, Findings& out) {
 }
 
 // To the operator an empty string is no value.
-Node IfFilled(const Node& field) { return field.is_string() && field.text().empty() ? Node() : field; }
+Field IfFilled(const Field& field) { return field.is_string() && field.text().empty() ? Field() : field; }
 
-void CheckToleranceBackend(const Group& head, const Node& options, Findings& out) {
-  const Node storage = options["storage"];
+void CheckToleranceBackend(const Group& head, const Field& options, Findings& out) {
+  const Field storage = options["storage"];
   if (options["backend"].text() != "rocksdb") {
     if (!out.Broken(options["backend"])) Exclude(storage, "the redis backend", out);
     return;
   }
-  for (const Node& field :
+  for (const Field& field :
        {options["redisAddress"], options["redisUsername"], options["redisPassword"],
         options["externalStorageNamespace"], head.Variable("RAY_gcs_storage"), head.Variable("RAY_gcs_storage_path"),
         head.pod["spec"]["volumes"].find("name", "gcs-storage")}) {
@@ -76,17 +76,17 @@ void CheckFaultTolerance(const Workload& job, Findings& out) {
   const View& view = ViewOf(job);
   if (view.groups.empty()) return;
   const Group& head = view.groups.front();
-  const Node options = view.cluster[kToleranceOptions];
-  const Node annotation = view.annotations["ray.io/ft-enabled"];
-  const Node address = head.Variable("RAY_REDIS_ADDRESS");
-  for (const Node& field : {IfFilled(head.params["redis-username"]), head.Variable("REDIS_USERNAME")}) {
+  const Field options = view.cluster[kToleranceOptions];
+  const Field annotation = view.annotations["ray.io/ft-enabled"];
+  const Field address = head.Variable("RAY_REDIS_ADDRESS");
+  for (const Field& field : {IfFilled(head.params["redis-username"]), head.Variable("REDIS_USERNAME")}) {
     if (!field) continue;
     out.Error(field, "KubeRay takes Redis's user name only from gcsFaultToleranceOptions",
               "move it to redisUsername there");
   }
   if (options) {
-    for (const Node& field : {annotation, view.annotations["ray.io/external-storage-namespace"], address,
-                              head.Variable("REDIS_PASSWORD"), head.params["redis-password"]}) {
+    for (const Field& field : {annotation, view.annotations["ray.io/external-storage-namespace"], address,
+                               head.Variable("REDIS_PASSWORD"), head.params["redis-password"]}) {
       Exclude(IfFilled(field), kToleranceOptions, out);
     }
     CheckToleranceBackend(head, options, out);
@@ -97,8 +97,8 @@ void CheckFaultTolerance(const Workload& job, Findings& out) {
 }
 
 void CheckTokens(const View& view, Findings& out) {
-  const Node options = view.cluster["authOptions"];
-  const Node cluster_tokens = options["enableK8sTokenAuth"];
+  const Field options = view.cluster["authOptions"];
+  const Field cluster_tokens = options["enableK8sTokenAuth"];
   const bool has_tokens = options["mode"].text() == "token";
   if (has_tokens) RequireRayVersion(view, cluster_tokens.is_true() ? 55 : 52, "this kind of token", out);
   if (!cluster_tokens.is_true()) return;
@@ -110,7 +110,7 @@ void CheckTokens(const View& view, Findings& out) {
   Exclude(IfFilled(options["secretName"]), "enableK8sTokenAuth", out);
 }
 
-void CheckOwnTls(const Node& container, Findings& out) {
+void CheckOwnTls(const Field& container, Findings& out) {
   for (const char* name : {"RAY_USE_TLS", "RAY_TLS_SERVER_CERT", "RAY_TLS_SERVER_KEY", "RAY_TLS_CA_CERT"}) {
     Exclude(container["env"].find("name", name), "tlsOptions", out);
   }
@@ -118,13 +118,13 @@ void CheckOwnTls(const Node& container, Findings& out) {
 }
 
 void CheckNetworkPolicy(const View& view, Findings& out) {
-  const Node policy = view.cluster["networkPolicy"];
+  const Field policy = view.cluster["networkPolicy"];
   if (!policy) return;
   const std::string_view mode = policy["mode"].text();
-  const auto check_rules = [&](const Node& rules) {
-    const Node unused = mode == "DenyAllEgress"    ? rules["ingressRules"]
-                        : mode == "DenyAllIngress" ? rules["egressRules"]
-                                                   : Node();
+  const auto check_rules = [&](const Field& rules) {
+    const Field unused = mode == "DenyAllEgress"    ? rules["ingressRules"]
+                         : mode == "DenyAllIngress" ? rules["egressRules"]
+                                                    : Field();
     if (unused.size() > 0) Exclude(unused, fmt::format("the mode {}", mode), out);
   };
   check_rules(policy["head"]);
@@ -133,9 +133,9 @@ void CheckNetworkPolicy(const View& view, Findings& out) {
   for (const Group& group : view.groups) {
     if (group.is_head) continue;
     names.insert(group.name);
-    CheckName(group.node["groupName"], NameFormat::kDnsLabel, "beside networkPolicy, the group name", out);
+    CheckName(group.field["groupName"], NameFormat::kDnsLabel, "beside networkPolicy, the group name", out);
   }
-  for (const Node entry : policy["workerGroups"].items()) {
+  for (const Field entry : policy["workerGroups"].items()) {
     check_rules(entry);
     if (names.contains(entry["groupName"].text()) || out.Broken(view.cluster["workerGroupSpecs"])) continue;
     out.Error(entry["groupName"], fmt::format("there is no worker group named {}", Show(entry["groupName"])),
@@ -154,7 +154,7 @@ void CheckSecurityOptions(const Workload& job, Findings& out) {
 
 void CheckInnerUpgradeStrategy(const Workload& job, Findings& out) {
   const View& view = ViewOf(job);
-  const Node type = view.cluster["upgradeStrategy"]["type"];
+  const Field type = view.cluster["upgradeStrategy"]["type"];
   if (!type || view.holder == Holder::kCluster || view.selects_cluster) return;
   out.Error(type, "KubeRay builds no cluster with an upgradeStrategy of its own for a RayJob or a RayService",
             "remove it");

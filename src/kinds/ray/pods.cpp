@@ -15,7 +15,7 @@ constexpr std::string_view kCollectorName = "ray-history-collector";
 
 Json CpuAndMemory(const char* cpu, const char* memory) { return {{"cpu", cpu}, {"memory", memory}}; }
 
-Json StockContainer(std::string_view name, const Node& head_image) {
+Json StockContainer(std::string_view name, const Field& head_image) {
   Json container = {{"name", name}};
   if (name == kCollectorName) return container;
   if (head_image.is_string()) container["image"] = head_image.json();
@@ -26,19 +26,19 @@ Json StockContainer(std::string_view name, const Node& head_image) {
   return container;
 }
 
-Node KeepDerived(Json pod, Derivation derivation, Workload& job) {
+Field KeepDerived(Json pod, Derivation derivation, Workload& job) {
   Budget::Spend(Footprint(pod));
   return job.derived.emplace_back(std::make_shared<Tree>(std::move(pod), std::move(derivation)))->root();
 }
 
-Derivation SameShapeAs(const Node& pod) {
+Derivation SameShapeAs(const Field& pod) {
   const Path path = pod.path();
   return {.sources = {{{"metadata"}, {path / "metadata"}}, {{"spec"}, {path / "spec"}}}, .fallback = path};
 }
 
 // With the sidecars in it, limits and policy hold for what the author puts into their options.
-Node PodWithSidecars(const View& view, const Group& group, Workload& job) {
-  const Node containers = group.pod["spec"]["containers"];
+Field PodWithSidecars(const View& view, const Group& group, Workload& job) {
+  const Field containers = group.pod["spec"]["containers"];
   std::vector<Sidecar> sidecars = SidecarsOf(view, group);
   // A name that is taken has its own rule, and no such pod is ever made.
   std::erase_if(sidecars, [&](const Sidecar& sidecar) { return containers.find("name", sidecar.name).exists(); });
@@ -47,13 +47,13 @@ Node PodWithSidecars(const View& view, const Group& group, Workload& job) {
   Json pod = group.pod.json();
   Json& list = pod["spec"]["containers"];
   Derivation derivation = SameShapeAs(group.pod);
-  const Node image = group.ray["image"];
+  const Field image = group.ray["image"];
   for (const Sidecar& sidecar : sidecars) {
     const Path place = {"spec", "containers", list.size()};
     Json container = StockContainer(sidecar.name, image);
     for (const char* key :
          {"image", "imagePullPolicy", "env", "envFrom", "resources", "securityContext", "volumeMounts"}) {
-      if (const Node given = sidecar.options[key]) container[key] = given.json();
+      if (const Field given = sidecar.options[key]) container[key] = given.json();
     }
     derivation.sources[place] = {sidecar.options.path(), /*same_shape=*/sidecar.name != kSubmitterName};
     if (!sidecar.options["image"] && sidecar.name != kCollectorName)
@@ -65,7 +65,7 @@ Node PodWithSidecars(const View& view, const Group& group, Workload& job) {
 
 // A template may declare each of these itself, and the operator then leaves it at that.
 std::vector<std::string> AddedVolumes(const View& view, const Group& group) {
-  const Node cluster = view.cluster;
+  const Field cluster = view.cluster;
   std::vector<std::string> volumes;
   const auto add_if = [&](bool added, const char* name) {
     if (added && !group.pod["spec"]["volumes"].find("name", name)) volumes.emplace_back(name);
@@ -79,28 +79,28 @@ std::vector<std::string> AddedVolumes(const View& view, const Group& group) {
 }
 
 void CountWorkers(const View& view, const Group& group, Role& role) {
-  const Node node = group.node;
+  const Field field = group.field;
   const bool raised = group.replicas < group.min_replicas;
   const int64_t replicas =
       std::max<int64_t>(raised ? group.min_replicas : std::min(group.replicas, group.max_replicas), 0);
   const int64_t most = view.autoscales ? std::max(replicas, group.max_replicas) : replicas;
-  role.replicas_field = node[replicas == 1 && group.hosts > 1 ? "numOfHosts" : raised ? "minReplicas" : "replicas"];
+  role.replicas_field = field[replicas == 1 && group.hosts > 1 ? "numOfHosts" : raised ? "minReplicas" : "replicas"];
   role.replicas = 0;
-  if (node["suspend"].is_true()) return;
+  if (field["suspend"].is_true()) return;
   // Whenever the operator writes the spec out again, a 0 is dropped and the CRD makes it 1.
   const int64_t hosts = std::max<int64_t>(group.hosts, 1);
   if (group.hosts > 0 || (group.hosts == 0 && view.holder != Holder::kCluster)) role.replicas = replicas * hosts;
   if (most * hosts == role.replicas) return;
   role.max_replicas = most * hosts;
-  role.max_replicas_field = node[view.autoscales ? "maxReplicas" : "numOfHosts"];
+  role.max_replicas_field = field[view.autoscales ? "maxReplicas" : "numOfHosts"];
 }
 
 // Kueue writes the stock template into the job. Faults keep their places across that, and so do not count as new.
-Node SubmitterPod(const View& view, Workload& job) {
-  const Node written = view.spec["submitterPodTemplate"];
+Field SubmitterPod(const View& view, Workload& job) {
+  const Field written = view.spec["submitterPodTemplate"];
   const Group* head = view.BuiltHead();
-  const Node image = head != nullptr ? head->ray["image"] : Node();
-  const Node own_image = written["spec"]["containers"].item(0)["image"];
+  const Field image = head != nullptr ? head->ray["image"] : Field();
+  const Field own_image = written["spec"]["containers"].item(0)["image"];
   if (written && (!image.is_string() || own_image.json() != image.json())) return written;
 
   Derivation derivation = SameShapeAs(written);
@@ -116,7 +116,7 @@ std::vector<Sidecar> SidecarsOf(const View& view, const Group& group) {
   std::vector<Sidecar> sidecars;
   if (group.is_head && view.mode == kSidecarMode) sidecars.push_back({kSubmitterName, view.spec["submissionMode"]});
   if (group.is_head && view.autoscales) sidecars.push_back({kAutoscalerName, view.cluster["autoscalerOptions"]});
-  const Node collector = view.cluster["historyServerOptions"]["collectorOptions"];
+  const Field collector = view.cluster["historyServerOptions"]["collectorOptions"];
   if (collector.is_object()) sidecars.push_back({kCollectorName, collector});
   return sidecars;
 }
@@ -129,13 +129,13 @@ void ReadRoles(const View& view, Workload& job) {
   job.roles.reserve(view.groups.size() + 1);
   for (const Group& group : view.groups) {
     if (view.selects_cluster) break;
-    Role& role = job.roles.emplace_back(std::string(group.name), group.node, PodWithSidecars(view, group, job));
+    Role& role = job.roles.emplace_back(std::string(group.name), group.field, PodWithSidecars(view, group, job));
     role.added.volumes = AddedVolumes(view, group);
     role.wiring = {.adds_shared_memory = GetsSharedMemory(group), .wraps_command = true};
     if (!group.is_head) CountWorkers(view, group, role);
   }
   if (view.mode != kJobMode || (view.groups.empty() && !view.selects_cluster)) return;
-  const Node written = view.spec["submitterPodTemplate"];
+  const Field written = view.spec["submitterPodTemplate"];
   Role& submitter = job.roles.emplace_back("submitter", written, SubmitterPod(view, job));
   // It takes the image of a head that is either unknown or judged as its own role.
   if (!written) submitter.added.image_for = kSubmitterName;

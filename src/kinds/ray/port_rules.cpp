@@ -15,14 +15,14 @@ constexpr std::string_view kServiceTypes[] = {"ClusterIP", "NodePort", "LoadBala
 
 struct ServicePort {
   int64_t number = 0;
-  Node field;  // Nowhere for one that the operator adds.
+  Field field;  // Nowhere for one that the operator adds.
 };
 using ServicePorts = std::map<std::string, ServicePort, std::less<>>;
 
 // Listing any port turns off the usual ones, except for metrics.
 ServicePorts GeneratedPorts(const Group& head) {
   ServicePorts ports;
-  for (const Node port : head.ray["ports"].items()) {
+  for (const Field port : head.ray["ports"].items()) {
     const int64_t number = port["containerPort"].integer().value_or(0);
     const std::string_view name = port["name"].text();
     ports[name.empty() ? fmt::format("{}-port", number) : std::string(name)] = {number, port};
@@ -46,7 +46,7 @@ void CheckRepeatedPorts(const Group& head, const ServicePorts& ports, Findings& 
                 "name this port metrics, or add a port of that name with another number");
     }
   }
-  for (const Node port : head.node["headService"]["spec"]["ports"].items()) {
+  for (const Field port : head.field["headService"]["spec"]["ports"].items()) {
     const bool same_number =
         Contains({"", "TCP"}, port["protocol"].text()) && numbers.contains(port["port"].integer().value_or(0));
     if (!same_number && !ports.contains(port["name"].text())) continue;
@@ -60,9 +60,9 @@ void CheckRepeatedPorts(const Group& head, const ServicePorts& ports, Findings& 
 void CheckHeadService(const Workload& job, Findings& out) {
   const Group* head = ViewOf(job).BuiltHead();
   if (head == nullptr) return;
-  const Node service = head->node["headService"];
+  const Field service = head->field["headService"];
   if (service["spec"]["type"].text().empty() && !service["spec"]["externalName"]) {
-    CheckOneOf(head->node["serviceType"], kServiceTypes, out);
+    CheckOneOf(head->field["serviceType"], kServiceTypes, out);
   }
   if (!out.Broken(head->ray["ports"])) CheckRepeatedPorts(*head, GeneratedPorts(*head), out);
 }
@@ -72,7 +72,7 @@ void CheckNamedPorts(const Workload& job, Findings& out) {
   const Group* head = view.BuiltHead();
   if (head == nullptr || view.holder == Holder::kCluster || out.Broken(head->ray["ports"])) return;
   const ServicePorts ports = GeneratedPorts(*head);
-  if (!ports.contains("dashboard") && !head->node["headService"]["spec"]["ports"].find("name", "dashboard")) {
+  if (!ports.contains("dashboard") && !head->field["headService"]["spec"]["ports"].find("name", "dashboard")) {
     out.Error(head->ray["ports"], "the head lists ports, but none named dashboard, by which the operator reaches Ray",
               "add {name: dashboard, containerPort: 8265}, or remove all ports to get the usual ones");
   }

@@ -59,7 +59,7 @@ class RayKind : public Kind {
   explicit RayKind(Holder holder) : Kind(InfoOf(holder), RulesOf(holder)), holder_(holder) {}
 
   // It sets no Workload::ttl: a RayJob's is how long its cluster keeps its GPUs, which no policy means to default.
-  Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {
+  Workload Read(const Field& root, std::string_view namespace_name, const Context& context) const override {
     Workload job(root, namespace_name, context);
     auto view = std::make_shared<const View>(holder_, root);
     ReadRoles(*view, job);
@@ -87,10 +87,10 @@ class RayKind : public Kind {
       if (view.selects_cluster) break;
       // A mount of ours would stop KubeRay from adding its own volume, which other containers may mount.
       defaults.shared_memory = given.shared_memory && !GetsSharedMemory(group);
-      WritePodDefaults(job, Role("", group.node, group.pod), defaults, edits);
+      WritePodDefaults(job, Role("", group.field, group.pod), defaults, edits);
     }
     defaults.shared_memory = false;
-    const Node submitter = view.spec["submitterPodTemplate"];
+    const Field submitter = view.spec["submitterPodTemplate"];
     if (view.mode == kJobMode) WritePodDefaults(job, Role("", submitter, submitter), defaults, edits);
   }
 

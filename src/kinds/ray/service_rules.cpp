@@ -19,10 +19,10 @@ bool IsPositiveDuration(std::string_view text) {
 void CheckServe(const Workload& job, Findings& out) {
   const View& view = ViewOf(job);
   CheckEmbeddedYaml(view.spec["serveConfigV2"], out);
-  if (const Node name = view.cluster["headGroupSpec"]["headService"]["metadata"]["name"]; !name.text().empty()) {
+  if (const Field name = view.cluster["headGroupSpec"]["headService"]["metadata"]["name"]; !name.text().empty()) {
     out.Error(name, "a RayService cannot name its head's Service, since an upgrade needs two", "remove the name");
   }
-  const Node timeout = view.annotations["ray.io/initializing-timeout"];
+  const Field timeout = view.annotations["ray.io/initializing-timeout"];
   if (!timeout.text().empty() && !IsPositiveDuration(timeout.text())) {
     out.Error(timeout, fmt::format("{} is not a time to wait", Show(timeout)), "write it as 30m, or in seconds");
   }
@@ -30,23 +30,23 @@ void CheckServe(const Workload& job, Findings& out) {
 
 void CheckServiceUpgrade(const Workload& job, Findings& out) {
   const View& view = ViewOf(job);
-  const Node strategy = view.spec["upgradeStrategy"];
+  const Field strategy = view.spec["upgradeStrategy"];
   if (!CheckOneOfIfWritten(strategy["type"], kUpgradeTypes, out) || strategy["type"].text() != kIncrementalUpgrade)
     return;
   if (!view.autoscales) {
     out.Error(view.cluster["enableInTreeAutoscaling"], "an incremental upgrade needs the autoscaler",
               "set enableInTreeAutoscaling: true");
   }
-  const Node options = strategy["clusterUpgradeOptions"];
+  const Field options = strategy["clusterUpgradeOptions"];
   if (!options) {
     out.Error(options, "an incremental upgrade needs clusterUpgradeOptions",
               "add them, with gatewayClassName, stepSizePercent and intervalSeconds");
     return;
   }
-  const Node surge = options["maxSurgePercent"];
+  const Field surge = options["maxSurgePercent"];
   if (CheckBetween(surge, 0, 100, out)) CheckBetween(options["stepSizePercent"], 0, surge.integer().value_or(100), out);
   CheckAtLeast(options["intervalSeconds"], 1, out);
-  if (const Node gateway = options["gatewayClassName"]; gateway.text().empty()) {
+  if (const Field gateway = options["gatewayClassName"]; gateway.text().empty()) {
     out.Error(gateway, "an incremental upgrade needs a gateway to shift traffic", "name a GatewayClass");
   }
 }

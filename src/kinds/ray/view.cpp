@@ -11,19 +11,19 @@ namespace jobgate::ray {
 namespace {
 
 // The schema reports a count beyond int32; clamping it keeps every product in range.
-int64_t CountOr(const Node& field, int64_t fallback) {
+int64_t CountOr(const Field& field, int64_t fallback) {
   return std::clamp(field.integer().value_or(fallback), -kNoMaximum, kNoMaximum);
 }
 
-Node ClusterSpecIn(Holder holder, const Node& spec) {
+Field ClusterSpecIn(Holder holder, const Field& spec) {
   if (holder == Holder::kCluster) return spec;
   return spec[holder == Holder::kJob ? "rayClusterSpec" : "rayClusterConfig"];
 }
 
 }  // namespace
 
-Group::Group(const Node& group, bool head)
-    : node(group),
+Group::Group(const Field& group, bool head)
+    : field(group),
       is_head(head),
       name(head ? "head" : group["groupName"].text()),
       pod(group["template"]),
@@ -36,7 +36,7 @@ Group::Group(const Node& group, bool head)
   hosts = CountOr(group["numOfHosts"], 1);
 }
 
-View::View(Holder held_by, const Node& root)
+View::View(Holder held_by, const Field& root)
     : holder(held_by),
       spec(root["spec"]),
       cluster(ClusterSpecIn(held_by, spec)),
@@ -48,7 +48,7 @@ View::View(Holder held_by, const Node& root)
   }
   if (!cluster["headGroupSpec"].is_object()) return;
   groups.emplace_back(cluster["headGroupSpec"], /*head=*/true);
-  for (const Node group : cluster["workerGroupSpecs"].items()) {
+  for (const Field group : cluster["workerGroupSpecs"].items()) {
     if (group.is_object()) groups.emplace_back(group, /*head=*/false);
   }
 }

@@ -21,30 +21,30 @@ enum class Holder { kCluster, kJob, kService };
 
 // The head, or one of workerGroupSpecs, with the CRD's defaults applied.
 struct Group {
-  Group(const Node& group, bool head);
+  Group(const Field& group, bool head);
 
-  Node node;
+  Field field;
   bool is_head;
   std::string_view name;
-  Node pod;     // Its template, as written.
-  Node ray;     // The container that runs Ray: the first, whatever its name.
-  Node params;  // rayStartParams.
+  Field pod;     // Its template, as written.
+  Field ray;     // The container that runs Ray: the first, whatever its name.
+  Field params;  // rayStartParams.
   int64_t replicas = 1;
   int64_t min_replicas = 1;
   int64_t max_replicas = 1;
   int64_t hosts = 1;  // Pods in each replica.
 
-  Node Variable(std::string_view variable) const { return ray["env"].find("name", variable); }
+  Field Variable(std::string_view variable) const { return ray["env"].find("name", variable); }
 };
 
 // A Ray cluster's spec, wherever it stands, and the object that holds it.
 struct View {
-  View(Holder held_by, const Node& root);
+  View(Holder held_by, const Field& root);
 
   Holder holder;
-  Node spec;     // Of the object itself.
-  Node cluster;  // Missing if a RayJob has none.
-  Node annotations;
+  Field spec;     // Of the object itself.
+  Field cluster;  // Missing if a RayJob has none.
+  Field annotations;
   std::vector<Group> groups;  // The head first. Empty if there is no head.
   bool autoscales = false;
   bool selects_cluster = false;  // A RayJob that runs on an existing cluster. `cluster` is then checked, but not built.

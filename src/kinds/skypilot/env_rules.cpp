@@ -11,14 +11,14 @@ namespace {
 
 constexpr std::string_view kSecretReference = "secrets:";
 
-const Json::object_t& EntriesOf(const Node& map) {
+const Json::object_t& EntriesOf(const Field& map) {
   static const Json::object_t kNone;
   return map.is_object() ? map.json().get_ref<const Json::object_t&>() : kNone;
 }
 
 void CheckEnvs(const Workload& job, Findings& out) {
   static const RE2 kName("[a-zA-Z_][a-zA-Z0-9_]*");
-  const Node envs = job.root["envs"];
+  const Field envs = job.root["envs"];
   if (envs && !envs.is_object()) out.Error(envs, "envs must be a map", "write each variable as NAME: value");
   for (const auto& [name, value] : EntriesOf(envs)) {
     if (RE2::FullMatch(name, kName)) continue;
@@ -39,12 +39,12 @@ void CheckUnexpandedValues(const Workload& job, Findings& out) {
 }
 
 void CheckSecrets(const Workload& job, Findings& out) {
-  const Node secrets = job.root["secrets"];
+  const Field secrets = job.root["secrets"];
   if (secrets && !secrets.is_object() && !secrets.is_array()) {
     out.Error(secrets, "secrets must be a map or a list",
               "write each secret as NAME: null, and launch with --secret NAME");
   }
-  for (const Node item : secrets.items()) {
+  for (const Field item : secrets.items()) {
     if (item.text().starts_with(kSecretReference)) continue;
     out.Error(item, R"(an item of a list of secrets must start with "secrets:")",
               "write secrets:NAME for a managed secret, or make secrets a map of NAME: null");
@@ -54,7 +54,7 @@ void CheckSecrets(const Workload& job, Findings& out) {
     out.Error(value, "a reference to a managed secret cannot have a value",
               R"(remove the value, or the "secrets:" prefix)");
   }
-  for (const Node item : job.root["managed_secrets"].items()) {
+  for (const Field item : job.root["managed_secrets"].items()) {
     if (item.is_string() ||
         (item.is_object() && item.size() <= 1 && (item.size() == 0 || item.json().front().is_object())))
       continue;
@@ -64,11 +64,11 @@ void CheckSecrets(const Workload& job, Findings& out) {
 }
 
 void CheckDockerLogin(const Workload& job, Findings& out) {
-  const Node envs = job.root["envs"];
-  const Node secrets = job.root["secrets"];
+  const Field envs = job.root["envs"];
+  const Field secrets = job.root["secrets"];
   std::vector<std::string_view> missing;
-  Node in_envs;
-  Node in_secrets;
+  Field in_envs;
+  Field in_secrets;
   for (const char* name : {"SKYPILOT_DOCKER_USERNAME", "SKYPILOT_DOCKER_PASSWORD", "SKYPILOT_DOCKER_SERVER"}) {
     if (envs.json().contains(name)) in_envs = envs[name];
     if (secrets.json().contains(name)) in_secrets = secrets[name];
@@ -77,7 +77,7 @@ void CheckDockerLogin(const Workload& job, Findings& out) {
   if (!in_envs.nowhere() && !in_secrets.nowhere()) {
     if (!in_secrets && TaskOf(job).from_skypilot) return;
     out.Error(in_envs, "the Docker login is split between envs and secrets", "move all three variables to secrets");
-  } else if (const Node& given = in_envs.nowhere() ? in_secrets : in_envs; !given.nowhere() && !missing.empty()) {
+  } else if (const Field& given = in_envs.nowhere() ? in_secrets : in_envs; !given.nowhere() && !missing.empty()) {
     out.Warn(
         given,
         fmt::format("the Docker login lacks {}, so the launch fails unless a flag gives that", ListOf(missing, "and")),
@@ -107,7 +107,7 @@ void CheckRunVariablesInSetup(const Workload& job, Findings& out) {
       R"((?m)^(?:[^#\n]*[^#\\\n])?\$(?:SKYPILOT_(NODE_RANK|NODE_IPS|NUM_GPUS_PER_NODE)\b|\{SKYPILOT_(NODE_RANK|NODE_IPS|NUM_GPUS_PER_NODE)\}))");
   // Such a script may be writing another, which `run` starts.
   static const RE2 kWritesScript(R"(<<-?\s*['"\\]|'[^'\n]*\$\{?SKYPILOT_[^'\n]*'\s*>)");
-  const Node setup = job.root["setup"];
+  const Field setup = job.root["setup"];
   std::string bare;
   std::string braced;
   if (!RE2::PartialMatch(setup.text(), kUse, &bare, &braced) || RE2::PartialMatch(setup.text(), kWritesScript)) return;

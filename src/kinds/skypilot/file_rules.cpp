@@ -27,21 +27,21 @@ constexpr Rule kFileRules[] = {
 enum FileRule { kRepeatedKey, kUnquotedValue, kPipeline };
 
 // Whether the job gets a value that means something else than what was written. 1.0e-4 as 0.0001 does not.
-bool ChangesMeaning(const Node& value, const std::string& written) {
+bool ChangesMeaning(const Field& value, const std::string& written) {
   static const RE2 kVersion(R"(\d+\.\d+0)");
   if (value.boolean().has_value()) return !Contains({"true", "false"}, Lower(written));
   if (value.json().is_number_integer()) return written != ScalarText(value) && written.find('_') == std::string::npos;
   return value.json().is_number() && (RE2::FullMatch(written, kVersion) || written.find(':') != std::string::npos);
 }
 
-void CheckGroupName(const Node& name, std::string_view what, Findings& out) {
+void CheckGroupName(const Field& name, std::string_view what, Findings& out) {
   static const RE2 kName(R"([\pL\pN_-]+)");
   if (RE2::FullMatch(name.text(), kName)) return;
   out.Error(name, fmt::format(R"(the name of {} must be letters, digits, "-" and "_", not {})", what, Show(name)),
             "set a name such as trainer");
 }
 
-void CheckDelay(const Node& delay, Findings& out) {
+void CheckDelay(const Field& delay, Findings& out) {
   static const RE2 kDuration("(?i)[0-9]+[smhdw]?");
   if (RE2::FullMatch(ScalarText(delay), kDuration)) return;
   out.Error(delay, fmt::format("{} is not a delay", Show(delay)), "write a time such as 30s or 5m");
@@ -83,10 +83,10 @@ Pipeline::Pipeline(const Json* header, std::vector<const Json*> tasks) : header_
 void Pipeline::CheckHeader(Findings& out) const {
   static constexpr std::string_view kModes[] = {"serial", "parallel"};
   const Tree tree(*header_);
-  const Node header = tree.root();
+  const Field header = tree.root();
   out.Begin(kFileRules[kPipeline]);
   if (is_group_) return CheckGroupHeader(header, out);
-  if (const Node mode = header["execution"]; mode && mode.text() != "serial") {
+  if (const Field mode = header["execution"]; mode && mode.text() != "serial") {
     out.Error(mode, fmt::format("execution cannot be {}", Show(mode)), SuggestOneOf(mode.text(), kModes));
     return;
   }
@@ -98,7 +98,7 @@ void Pipeline::CheckHeader(Findings& out) const {
   }
 }
 
-void Pipeline::CheckGroupHeader(const Node& header, Findings& out) const {
+void Pipeline::CheckGroupHeader(const Field& header, Findings& out) const {
   static constexpr std::string_view kKeys[] = {"name", "execution", "primary_tasks", "termination_delay",
                                                "inter_connection"};
   CheckGroupName(header["name"], "a job group", out);
@@ -107,24 +107,24 @@ void Pipeline::CheckGroupHeader(const Node& header, Findings& out) const {
     out.Warn(value, fmt::format("SkyPilot ignores {} in the header of a job group", Quote(key)),
              SuggestOneOf(key, kKeys));
   }
-  const Node primaries = header["primary_tasks"];
+  const Field primaries = header["primary_tasks"];
   if (primaries && !primaries.is_array()) {
     out.Error(primaries, fmt::format("primary_tasks must be a list, not {}", Show(primaries)), "write it as [NAME]");
   }
-  for (const Node name : primaries.items()) CheckJobName(name, ScalarText(name), out);
+  for (const Field name : primaries.items()) CheckJobName(name, ScalarText(name), out);
 
-  const Node delays = header["termination_delay"];
+  const Field delays = header["termination_delay"];
   if (delays && !delays.is_object()) CheckDelay(delays, out);
   for (const auto [name, delay] : delays.members()) {
     if (name != "default") CheckJobName(delay, name, out);
     CheckDelay(delay, out);
   }
-  if (const Node linked = header["inter_connection"]; linked && !linked.boolean().has_value()) {
+  if (const Field linked = header["inter_connection"]; linked && !linked.boolean().has_value()) {
     out.Error(linked, fmt::format("inter_connection cannot be {}", Show(linked)), "write true or false");
   }
 }
 
-void Pipeline::CheckJobName(const Node& at, std::string_view name, Findings& out) const {
+void Pipeline::CheckJobName(const Field& at, std::string_view name, Findings& out) const {
   constexpr size_t kMostSuggestions = 20;
   // A job with no name is reported, and may be the one that was meant.
   if (first_with_name_.contains(name) || first_with_name_.contains("")) return;
@@ -139,7 +139,7 @@ void Pipeline::CheckJobName(const Node& at, std::string_view name, Findings& out
 void Pipeline::CheckMember(size_t index, Findings& out) const {
   if (!is_group_) return;
   const Tree tree(*tasks_[index]);
-  const Node name = tree.root()["name"];
+  const Field name = tree.root()["name"];
   out.Begin(kFileRules[kPipeline]);
   CheckGroupName(name, "a job in a group", out);
   if (first_with_name_.at(name.text()) != index) {

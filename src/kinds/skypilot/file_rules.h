@@ -24,8 +24,8 @@ class Pipeline {
   void CheckMember(size_t index, Findings& out) const;
 
  private:
-  void CheckGroupHeader(const Node& header, Findings& out) const;
-  void CheckJobName(const Node& at, std::string_view name, Findings& out) const;
+  void CheckGroupHeader(const Field& header, Findings& out) const;
+  void CheckJobName(const Field& at, std::string_view name, Findings& out) const;
 
   const Json* header_;
   std::vector<const Json*> tasks_;

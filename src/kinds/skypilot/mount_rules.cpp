@@ -26,7 +26,7 @@ std::optional<std::string> Expand(const Task& task, std::string_view text) {
   std::string before;
   std::string name;
   while (RE2::Consume(&rest, kVariable, &before, &name)) {
-    const Node value = task.root["envs"][name];
+    const Field value = task.root["envs"][name];
     if (value.text().size() > kLongest || expanded.size() > kLongest) return std::nullopt;
     const std::string filling = ScalarText(value);
     if (IsPlaceholder(task, filling) || task.root["secrets"].json().contains(name)) return std::nullopt;
@@ -35,12 +35,12 @@ std::optional<std::string> Expand(const Task& task, std::string_view text) {
   return expanded.append(rest.data(), rest.size());
 }
 
-void CheckNoFinalSlash(const Node& at, std::string_view what, std::string_view path, Findings& out) {
+void CheckNoFinalSlash(const Field& at, std::string_view what, std::string_view path, Findings& out) {
   if (!path.ends_with('/')) return;
   out.Error(at, fmt::format("the {} {} ends in a slash", what, Quote(path)), "remove the slash");
 }
 
-void CheckDestination(const Task& task, const Node& at, std::string_view destination, Findings& out) {
+void CheckDestination(const Task& task, const Field& at, std::string_view destination, Findings& out) {
   if (!UriScheme(destination).empty()) {
     out.Error(at, fmt::format("the destination {} is a bucket, not a path on the cluster", Quote(destination)),
               "write DESTINATION: SOURCE, in that order");
@@ -60,14 +60,14 @@ void CheckFileMounts(const Workload& job, Findings& out) {
   }
 }
 
-void CheckStorageChoice(const Task& task, const Node& field, Words choices, Findings& out) {
+void CheckStorageChoice(const Task& task, const Field& field, Words choices, Findings& out) {
   if (const auto word = Expand(task, field.text())) CheckChoice(task, field, *word, choices, out);
 }
 
-void CheckSourceList(const Task& task, const Node& sources, Findings& out) {
+void CheckSourceList(const Task& task, const Field& sources, Findings& out) {
   if (sources.size() == 0) out.Error(sources, "the list of sources is empty", "list local paths, or remove source");
   std::set<std::string> names;
-  for (const Node item : sources.items()) {
+  for (const Field item : sources.items()) {
     if (!item.is_string())
       out.Error(item, fmt::format("a source must be a path, not {}", Show(item)), "write a local path");
     const std::string path = Expand(task, item.text()).value_or("");
@@ -84,7 +84,7 @@ void CheckSourceList(const Task& task, const Node& sources, Findings& out) {
   }
 }
 
-void CheckBucketSource(const Task& task, const Node& storage, std::string_view uri, Findings& out) {
+void CheckBucketSource(const Task& task, const Field& storage, std::string_view uri, Findings& out) {
   const std::string scheme = Lower(UriScheme(uri));
   CheckChoice(task, storage["source"], scheme, kBucketSchemes, out);
   if (!storage["name"].text().empty()) {
@@ -103,8 +103,8 @@ void CheckBucketSource(const Task& task, const Node& storage, std::string_view u
   }
 }
 
-void CheckStorageSource(const Task& task, const Node& storage, Findings& out) {
-  const Node source = storage["source"];
+void CheckStorageSource(const Task& task, const Field& storage, Findings& out) {
+  const Field source = storage["source"];
   const bool named = !storage["name"].text().empty();
   if (!source) {
     if (!named && !out.Broken(storage)) {
@@ -134,10 +134,10 @@ void CheckStorageSource(const Task& task, const Node& storage, Findings& out) {
   }
 }
 
-void CheckCacheSettings(const Task& task, const Node& storage, Findings& out) {
+void CheckCacheSettings(const Task& task, const Field& storage, Findings& out) {
   const auto mode = Expand(task, storage["mode"].text());
   if (!mode || !Contains({"", "mount", "copy"}, Lower(*mode))) return;
-  for (const Node& setting : {storage["type"], storage["config"]["mount_cached"]}) {
+  for (const Field& setting : {storage["type"], storage["config"]["mount_cached"]}) {
     if (!setting) continue;
     out.Error(setting, "this setting is only for a cached mount", "set mode: MOUNT_CACHED, or remove it");
     return;

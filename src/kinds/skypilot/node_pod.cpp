@@ -6,21 +6,21 @@ namespace jobgate::skypilot {
 namespace {
 
 // SkyPilot merges such a container into the one that runs the task; any other is a sidecar.
-bool IsTaskContainer(const Node& container) { return !container["name"] || container["name"].text() == "ray-node"; }
+bool IsTaskContainer(const Field& container) { return !container["name"] || container["name"].text() == "ray-node"; }
 
 }  // namespace
 
-void NodePod::Need(std::string_view resource, const Quantity& amount, const Node& source) {
+void NodePod::Need(std::string_view resource, const Quantity& amount, const Field& source) {
   if (amount <= Quantity()) return;
   Amount& largest = amounts_[std::string(resource)];
   if (amount > largest.quantity && largest.unread.empty()) largest = {amount, source};
 }
 
-void NodePod::NeedUnknown(std::string_view resource, std::string written, const Node& source) {
+void NodePod::NeedUnknown(std::string_view resource, std::string written, const Field& source) {
   if (!written.empty()) amounts_[std::string(resource)] = {.source = source, .unread = std::move(written)};
 }
 
-void NodePod::NeedAll(const Node& resources) {
+void NodePod::NeedAll(const Field& resources) {
   for (const char* side : {"requests", "limits"}) {
     for (const auto [resource, value] : resources[side].members()) {
       const bool only_a_ceiling = side == std::string_view("limits") && resources["requests"][resource];
@@ -31,7 +31,7 @@ void NodePod::NeedAll(const Node& resources) {
   }
 }
 
-void NodePod::AddImage(std::string_view image, const Node& source) {
+void NodePod::AddImage(std::string_view image, const Field& source) {
   if (Json& first = spec_["containers"][0]; first.emplace("image", image).second) {
     Trace({"pod", "spec", "containers", size_t{0}, "image"}, source, /*same_shape=*/false);
   } else {
@@ -39,11 +39,11 @@ void NodePod::AddImage(std::string_view image, const Node& source) {
   }
 }
 
-void NodePod::AddPodConfig(const Node& pod_config) {
-  const Node spec = pod_config["spec"];
+void NodePod::AddPodConfig(const Field& pod_config) {
+  const Field spec = pod_config["spec"];
   NeedAll(spec["resources"]);
   for (const char* list : {"containers", "initContainers"}) {
-    for (const Node container : spec[list].items()) {
+    for (const Field container : spec[list].items()) {
       if (!container.is_object()) continue;
       Json copy = container.json();
       if (list == std::string_view("containers") && IsTaskContainer(container)) {
@@ -54,7 +54,7 @@ void NodePod::AddPodConfig(const Node& pod_config) {
       Append(list, std::move(copy), container, /*same_shape=*/true);
     }
   }
-  for (const Node volume : spec["volumes"].items()) Append("volumes", volume.json(), volume, /*same_shape=*/true);
+  for (const Field volume : spec["volumes"].items()) Append("volumes", volume.json(), volume, /*same_shape=*/true);
   for (const auto [key, value] : spec.members()) {
     if (Contains({"containers", "initContainers", "volumes", "resources", "overhead", "priorityClassName"}, key))
       continue;
@@ -66,13 +66,13 @@ void NodePod::AddPodConfig(const Node& pod_config) {
   }
 }
 
-void NodePod::Append(const char* list, Json item, const Node& source, bool same_shape) {
+void NodePod::Append(const char* list, Json item, const Field& source, bool same_shape) {
   Json& items = spec_[list];
   Trace(Path{"pod", "spec", list} / items.size(), source, same_shape);
   items.push_back(std::move(item));
 }
 
-void NodePod::Trace(Path derived, const Node& source, bool same_shape) {
+void NodePod::Trace(Path derived, const Field& source, bool same_shape) {
   derivation_.sources[std::move(derived)] = {.path = source.path(), .same_shape = same_shape};
 }
 

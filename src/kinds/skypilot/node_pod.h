@@ -14,12 +14,12 @@ namespace jobgate::skypilot {
 class NodePod {
  public:
   // Keeps the largest amount of each resource.
-  void Need(std::string_view resource, const Quantity& amount, const Node& source);
+  void Need(std::string_view resource, const Quantity& amount, const Field& source);
   // For an amount that cannot be read. It stays as it was written, so that a limit does not count it as 0.
-  void NeedUnknown(std::string_view resource, std::string written, const Node& source);
-  void AddImage(std::string_view image, const Node& source);
+  void NeedUnknown(std::string_view resource, std::string written, const Field& source);
+  void AddImage(std::string_view image, const Field& source);
   // Adds the containers and volumes of a `pod_config`. None replaces another's, so none can hide another's.
-  void AddPodConfig(const Node& pod_config);
+  void AddPodConfig(const Field& pod_config);
 
   // A tree of {"labels": ..., "pod": {"spec": ...}}.
   std::shared_ptr<const Tree> Build(Json labels) &&;
@@ -27,14 +27,14 @@ class NodePod {
  private:
   struct Amount {
     Quantity quantity;
-    Node source;
+    Field source;
     std::string unread;
   };
 
-  void NeedAll(const Node& resources);
+  void NeedAll(const Field& resources);
   // `same_shape` is as in Derivation::Source.
-  void Append(const char* list, Json item, const Node& source, bool same_shape);
-  void Trace(Path derived, const Node& source, bool same_shape);
+  void Append(const char* list, Json item, const Field& source, bool same_shape);
+  void Trace(Path derived, const Field& source, bool same_shape);
 
   // The first container holds the node's size and the first image.
   Json spec_ = {{"containers", Json::array({{{"name", "node"}}})}};

@@ -13,7 +13,7 @@ bool IsUnderstood(const Infra& infra) {
   return !infra.malformed && (infra.cloud.empty() || Contains(KnownClouds(), infra.cloud));
 }
 
-void CheckInfraField(const Task& task, const Node& field, Findings& out) {
+void CheckInfraField(const Task& task, const Field& field, Findings& out) {
   if (!field.is_string()) return;
   const Infra infra = ParseInfra(field.text());
   if (infra.malformed) {
@@ -26,9 +26,9 @@ void CheckInfraField(const Task& task, const Node& field, Findings& out) {
 
 void CheckInfra(const Workload& job, Findings& out) {
   const Task& task = TaskOf(job);
-  for (const Node& block : task.blocks) {
+  for (const Field& block : task.blocks) {
     CheckInfraField(task, block["infra"], out);
-    if (const Node cloud = block["cloud"]; Lower(cloud.text()) == "k8s") {
+    if (const Field cloud = block["cloud"]; Lower(cloud.text()) == "k8s") {
       out.Error(cloud, R"("k8s" is short for Kubernetes only in infra)", "write infra: k8s");
     } else {
       CheckChoice(task, cloud, cloud.text(), KnownClouds(), out);
@@ -46,8 +46,8 @@ void CheckInfra(const Workload& job, Findings& out) {
 }
 
 void CheckSamePriority(const Task& task, Findings& out) {
-  const std::vector<Node> priorities = task.InUse("priority");
-  for (const Node& priority : priorities) {
+  const std::vector<Field> priorities = task.InUse("priority");
+  for (const Field& priority : priorities) {
     if (priority.json() == priorities.front().json()) continue;
     out.Error(
         priority,
@@ -59,8 +59,8 @@ void CheckSamePriority(const Task& task, Findings& out) {
 
 void CheckAlternatives(const Workload& job, Findings& out) {
   const Task& task = TaskOf(job);
-  const Node resources = task.blocks.front();
-  const Node accelerators = AcceleratorsOf(resources);
+  const Field resources = task.blocks.front();
+  const Field accelerators = AcceleratorsOf(resources);
   if (resources["any_of"] && resources["ordered"]) {
     out.Error(resources["ordered"], "ordered cannot be set together with any_of",
               "keep ordered if the order matters, and any_of if the cheapest should win");
@@ -94,7 +94,7 @@ void CheckCloudFeatures(const Workload& job, Findings& out) {
   }
 }
 
-bool CheckImageForm(const Node& field, Findings& out) {
+bool CheckImageForm(const Field& field, Findings& out) {
   bool fine = field.is_string() || field.is_object();
   if (field.is_object()) fine = std::ranges::all_of(field.json(), &Json::is_string);
   if (!fine) {
@@ -106,7 +106,7 @@ bool CheckImageForm(const Node& field, Findings& out) {
 // The key under which SkyPilot sends an image that is for any region.
 bool IsAnyRegion(std::string_view key) { return Contains({"", "null", "~"}, key); }
 
-void CheckImage(const Alternative& alternative, std::string_view key, const Node& value, Findings& out) {
+void CheckImage(const Alternative& alternative, std::string_view key, const Field& value, Findings& out) {
   const Infra& infra = alternative.infra;
   const std::string_view image = ContainerImage(key, value.text(), RunsContainers(infra));
   if (!image.empty() || Trim(value.text()) == "docker:") {
@@ -130,7 +130,7 @@ void CheckImage(const Alternative& alternative, std::string_view key, const Node
   }
 }
 
-void CheckImageForRegion(const Alternative& alternative, const Node& images, Findings& out) {
+void CheckImageForRegion(const Alternative& alternative, const Field& images, Findings& out) {
   const std::string_view region = alternative.infra.region;
   if (region.empty() || alternative.infra.may_be_kubernetes()) return;
   bool has_regions = false;
@@ -146,7 +146,7 @@ void CheckImageForRegion(const Alternative& alternative, const Node& images, Fin
 
 void CheckImages(const Workload& job, Findings& out) {
   for (const Alternative& alternative : TaskOf(job).first_alternatives()) {
-    const Node field = alternative["image_id"];
+    const Field field = alternative["image_id"];
     if (!field || !CheckImageForm(field, out) || !IsUnderstood(alternative.infra)) continue;
     if (field.is_string()) CheckImage(alternative, {}, field, out);
     for (const auto [key, value] : field.members()) CheckImage(alternative, key, value, out);

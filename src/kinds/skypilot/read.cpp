@@ -18,7 +18,7 @@ Quantity AmountOf(double number, std::string_view suffix = "") {
   return Quantity::Parse(fmt::format("{:.6f}{}", std::clamp(number, 0.0, kLargest), suffix)).value_or(Quantity());
 }
 
-void ReadAccelerator(std::string_view text, const Node& field, NodePod& pod, Workload& job) {
+void ReadAccelerator(std::string_view text, const Field& field, NodePod& pod, Workload& job) {
   Accelerator accelerator = ParseAccelerator(text);
   if (!accelerator.problem.empty()) {
     return pod.NeedUnknown(accelerator.resource.empty() ? kNvidiaGpu : accelerator.resource, std::string(text), field);
@@ -32,7 +32,7 @@ void ReadAccelerator(std::string_view text, const Node& field, NodePod& pod, Wor
 }
 
 // On Kubernetes an instance type spells out its size. Any other cloud's is in a catalog that only SkyPilot has.
-bool ReadInstanceType(const Node& field, NodePod& pod, Workload& job) {
+bool ReadInstanceType(const Field& field, NodePod& pod, Workload& job) {
   static const RE2 kSpeltOut(R"(([\d.]+)CPU--([\d.]+)GB(?:--(.+))?)");
   std::string cpus;
   std::string memory;
@@ -54,25 +54,25 @@ bool IsOfGpuFamily(std::string_view instance_type) {
 }
 
 void ReadSize(const Task& task, NodePod& pod, Workload& job) {
-  for (const Node& field : task.AcceleratorsInUse()) {
+  for (const Field& field : task.AcceleratorsInUse()) {
     for (const AcceleratorItem& item : ListAccelerators(field)) ReadAccelerator(item.text, item.field, pod, job);
   }
   double most_cpus = 1;
-  for (const Node& field : task.InUse("cpus")) {
+  for (const Field& field : task.InUse("cpus")) {
     const double cpus = ParseCpus(ScalarText(field)).value_or(0);
     most_cpus = std::max(most_cpus, cpus);
     pod.Need("cpu", AmountOf(cpus), field);
   }
-  for (const Node& field : task.InUse("memory")) {
+  for (const Field& field : task.InUse("memory")) {
     const Memory memory = ParseMemory(ScalarText(field)).value_or(Memory());
     pod.Need("memory", AmountOf(memory.gigabytes * (memory.per_cpu ? most_cpus : 1), "Gi"), field);
   }
   std::set<const Json*> in_catalog;
-  for (const Node& field : task.InUse("instance_type")) {
+  for (const Field& field : task.InUse("instance_type")) {
     if (!ReadInstanceType(field, pod, job)) in_catalog.insert(&field.json());
   }
   for (const Alternative& alternative : task.alternatives) {
-    const Node field = alternative["instance_type"];
+    const Field field = alternative["instance_type"];
     if (alternative.accelerators() || in_catalog.erase(&field.json()) == 0) continue;
     job.choices.unsized.push_back({field, IsOfGpuFamily(field.text())});
     job.unchecked = "the size of an instance_type is known only to SkyPilot, so limits do not count it";
@@ -83,10 +83,10 @@ void ReadImages(const Task& task, NodePod& pod) {
   // An inherited image_id is read once for clouds that run containers, and once for the others.
   std::set<std::pair<const Json*, bool>> seen;
   for (const Alternative& alternative : task.alternatives) {
-    const Node field = alternative["image_id"];
+    const Field field = alternative["image_id"];
     const bool containers = RunsContainers(alternative.infra);
     if (!field || !seen.emplace(&field.json(), containers).second) continue;
-    const auto add = [&](std::string_view key, const Node& value) {
+    const auto add = [&](std::string_view key, const Field& value) {
       const std::string_view image = ContainerImage(key, value.text(), containers);
       // SkyPilot sends a plain image under a null key, which the user never wrote.
       if (!image.empty()) pod.AddImage(image, field.size() > 1 ? value : field);
@@ -107,10 +107,10 @@ Json CommonLabels(const Task& task) {
   return common;
 }
 
-Node ActiveWorkspace(const Node& config) { return config["workspaces"][config["active_workspace"].text()]; }
+Field ActiveWorkspace(const Field& config) { return config["workspaces"][config["active_workspace"].text()]; }
 
 // The `kubernetes` and `ssh` sections that may shape the task's pods: its own, and those of SkyPilot's config.
-std::vector<Node> PodSections(const Task& task, const Node& config) {
+std::vector<Field> PodSections(const Task& task, const Field& config) {
   std::set<std::string_view> contexts;
   std::set<std::string_view> clouds;
   for (const Alternative& alternative : task.alternatives) {
@@ -118,11 +118,11 @@ std::vector<Node> PodSections(const Task& task, const Node& config) {
     contexts.insert(alternative.infra.region);
     clouds.insert(alternative.infra.cloud);
   }
-  std::vector<Node> configs = task.InUse("_cluster_config_overrides");
+  std::vector<Field> configs = task.InUse("_cluster_config_overrides");
   configs.insert(configs.begin(), {config, ActiveWorkspace(config), task.root["config"]});
 
-  std::vector<Node> sections;
-  for (const Node& source : configs) {
+  std::vector<Field> sections;
+  for (const Field& source : configs) {
     for (const char* cloud : {"kubernetes", "ssh"}) {
       if (!source[cloud] || !(clouds.contains("") || clouds.contains(cloud))) continue;
       sections.push_back(source[cloud]);
@@ -134,59 +134,59 @@ std::vector<Node> PodSections(const Task& task, const Node& config) {
   return sections;
 }
 
-void KeepIfWritten(const Node& field, std::vector<Node>& fields) {
+void KeepIfWritten(const Field& field, std::vector<Field>& fields) {
   if (!field.text().empty()) fields.push_back(field);
 }
 
 // Takes the last of `fields` out, or else gives `unwritten`.
-Node TakeLast(std::vector<Node>& fields, const Node& unwritten) {
+Field TakeLast(std::vector<Field>& fields, const Field& unwritten) {
   if (fields.empty()) return unwritten;
-  const Node last = fields.back();
+  const Field last = fields.back();
   fields.pop_back();
   return last;
 }
 
-void ReadPodSettings(const Task& task, const Node& config, NodePod& pod, Workload& job) {
+void ReadPodSettings(const Task& task, const Field& config, NodePod& pod, Workload& job) {
   Choices& choices = job.choices;
   // SkyPilot repeats a task's config in each alternative.
   std::set<std::string> seen;
-  for (const Node& section : PodSections(task, config)) {
-    const Node pod_config = section["pod_config"];
+  for (const Field& section : PodSections(task, config)) {
+    const Field pod_config = section["pod_config"];
     if (pod_config && seen.insert(DumpJson(pod_config.json())).second) pod.AddPodConfig(pod_config);
     KeepIfWritten(pod_config["spec"]["priorityClassName"], choices.priority_classes);
-    for (const Node& metadata : {pod_config["metadata"], section["custom_metadata"]}) {
+    for (const Field& metadata : {pod_config["metadata"], section["custom_metadata"]}) {
       KeepIfWritten(metadata["labels"][kKueueQueueLabel], choices.queues);
       KeepIfWritten(metadata["labels"][kKueuePriorityLabel], choices.priority_classes);
     }
-    const Node queue = section["quota"]["queue"];
+    const Field queue = section["quota"]["queue"];
     KeepIfWritten(queue ? queue : section["kueue"]["local_queue_name"], choices.queues);
   }
-  for (const Node& block : task.blocks) {
+  for (const Field& block : task.blocks) {
     KeepIfWritten(block["labels"][kKueueQueueLabel], choices.queues);
     KeepIfWritten(block["labels"][kKueuePriorityLabel], choices.priority_classes);
   }
-  for (const Node& field : task.InUse("priority_class")) KeepIfWritten(field, choices.priority_classes);
+  for (const Field& field : task.InUse("priority_class")) KeepIfWritten(field, choices.priority_classes);
 
   const bool on_kubernetes = std::ranges::any_of(task.alternatives, &Infra::may_be_kubernetes, &Alternative::infra);
-  job.queue = TakeLast(choices.queues, on_kubernetes ? task.root["config"]["kubernetes"]["quota"]["queue"] : Node());
+  job.queue = TakeLast(choices.queues, on_kubernetes ? task.root["config"]["kubernetes"]["quota"]["queue"] : Field());
   job.priority_class = TakeLast(choices.priority_classes, task.root["resources"]["priority_class"]);
 }
 
 // How many copies of the task a service or a pool may run at once.
-int64_t MostCopies(const Node& root) {
-  const Node service = root["service"];
-  const Node policy = service["replica_policy"];
-  const Node pool = root["pool"] ? root["pool"] : service["pool"];
+int64_t MostCopies(const Field& root) {
+  const Field service = root["service"];
+  const Field policy = service["replica_policy"];
+  const Field pool = root["pool"] ? root["pool"] : service["pool"];
   int64_t most = 1;
-  for (const Node& count : {service["replicas"], service["workers"], policy["min_replicas"], policy["max_replicas"],
-                            pool["workers"], pool["min_workers"], pool["max_workers"]}) {
+  for (const Field& count : {service["replicas"], service["workers"], policy["min_replicas"], policy["max_replicas"],
+                             pool["workers"], pool["min_workers"], pool["max_workers"]}) {
     most = std::max(most, count.integer().value_or(0));
   }
   return SaturatingAdd(most, std::max<int64_t>(policy["num_overprovision"].integer().value_or(0), 0));
 }
 
 // SkyPilot's config, if it sent the task, as a tree whose findings say where they are.
-Node ReadLaunch(const Context& context, Task& task, Workload& job) {
+Field ReadLaunch(const Context& context, Task& task, Workload& job) {
   const auto launch = context.Find(LaunchContext::kKey).object;
   if (!launch) return {};
   task.from_skypilot = true;
@@ -209,12 +209,12 @@ std::string_view ContainerImage(std::string_view key, std::string_view value, bo
   return key == "docker" || (cloud_runs_containers && !value.starts_with("skypilot:")) ? value : std::string_view();
 }
 
-std::string_view NamespaceOf(const Node& root, const Node& config) {
+std::string_view NamespaceOf(const Field& root, const Field& config) {
   const Task task(root);
   const auto first = std::ranges::find_if(task.alternatives, &Infra::may_be_kubernetes, &Alternative::infra);
   if (first == task.alternatives.end()) return {};
-  for (const Node& section : {ActiveWorkspace(config)["kubernetes"], config["kubernetes"]}) {
-    for (const Node& scope : {section["context_configs"][first->infra.region], section}) {
+  for (const Field& section : {ActiveWorkspace(config)["kubernetes"], config["kubernetes"]}) {
+    for (const Field& scope : {section["context_configs"][first->infra.region], section}) {
       if (const std::string_view namespace_name = scope["namespace"].text(); !namespace_name.empty())
         return namespace_name;
     }
@@ -222,7 +222,7 @@ std::string_view NamespaceOf(const Node& root, const Node& config) {
   return {};
 }
 
-Workload ReadTask(const Node& root, std::string_view namespace_name, const Context& context) {
+Workload ReadTask(const Field& root, std::string_view namespace_name, const Context& context) {
   // Aliases make a large task of a small text, and a task is held several times: as sent, as edited and as rewritten.
   Budget::Spend(4 * Footprint(root.json()));
   Workload job(root, namespace_name, context);
@@ -230,12 +230,12 @@ Workload ReadTask(const Node& root, std::string_view namespace_name, const Conte
   job.name = job.name_field.text();
 
   Task task(root);
-  const Node config = ReadLaunch(context, task, job);
+  const Field config = ReadLaunch(context, task, job);
   NodePod pod;
   ReadSize(task, pod, job);
   ReadImages(task, pod);
   ReadPodSettings(task, config, pod, job);
-  const Node derived = job.derived.emplace_back(std::move(pod).Build(CommonLabels(task)))->root();
+  const Field derived = job.derived.emplace_back(std::move(pod).Build(CommonLabels(task)))->root();
   job.labels = derived["labels"];
 
   Role& role = job.roles.emplace_back("nodes", root["resources"], derived["pod"]);

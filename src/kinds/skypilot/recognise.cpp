@@ -72,8 +72,8 @@ bool MayBeTask(const Json& document) {
 bool IsTask(const Json& document) {
   if (!MayBeTask(document)) return false;
   const Tree tree(document);
-  const Node root = tree.root();
-  const Node resources = root["resources"];
+  const Field root = tree.root();
+  const Field resources = root["resources"];
   if (root["run"].is_object() || root["setup"].is_object()) return false;
 
   const bool has_script = root["run"].is_string() || root["setup"].is_string();

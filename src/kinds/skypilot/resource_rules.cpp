@@ -9,8 +9,8 @@
 namespace jobgate::skypilot {
 namespace {
 
-bool CheckAcceleratorForm(const Node& field, bool in_entry, Findings& out) {
-  const auto refuse = [&](const Node& at, std::string message, std::string fix) {
+bool CheckAcceleratorForm(const Field& field, bool in_entry, Findings& out) {
+  const auto refuse = [&](const Field& at, std::string message, std::string fix) {
     out.Error(at, std::move(message), std::move(fix));
     return false;
   };
@@ -25,7 +25,7 @@ bool CheckAcceleratorForm(const Node& field, bool in_entry, Findings& out) {
     return refuse(field, "an entry of any_of or ordered takes one accelerator, not several",
                   "give each accelerator an entry of its own");
   }
-  for (const Node item : field.items()) {
+  for (const Field item : field.items()) {
     if (item.is_string()) continue;
     return refuse(item, fmt::format("an item of a list of accelerators must be a string, not {}", Show(item)),
                   "write NAME:COUNT with no space after the colon, such as A100:8");
@@ -41,13 +41,13 @@ bool CheckAcceleratorForm(const Node& field, bool in_entry, Findings& out) {
 
 void CheckAccelerators(const Workload& job, Findings& out) {
   const Task& task = TaskOf(job);
-  for (const Node& block : task.blocks) {
+  for (const Field& block : task.blocks) {
     if (block.json().contains("accelerators") && block.json().contains("gpus")) {
       out.Error(block["gpus"], "gpus is another name for accelerators, and both are set", "keep one of them");
     }
   }
   const Json* const outer = &AcceleratorsOf(task.blocks.front()).json();
-  for (const Node& field : task.AcceleratorsInUse()) {
+  for (const Field& field : task.AcceleratorsInUse()) {
     if (!CheckAcceleratorForm(field, &field.json() != outer, out)) continue;
     for (const AcceleratorItem& item : ListAccelerators(field)) {
       Accelerator accelerator = ParseAccelerator(item.text);
@@ -61,7 +61,7 @@ void CheckAccelerators(const Workload& job, Findings& out) {
 void CheckCountInName(const Workload& job, Findings& out) {
   static const RE2 kCountLast(R"((?i)\s*([a-z]+-?\d+[a-z]?(?:-\w+)*?)(?:\s*[x*]\s*|\s+|[=/])(\d{1,2})\s*)");
   static const RE2 kCountFirst(R"((?i)\s*(\d{1,2})\s*[x* ]\s*([a-z]+-?\d+[\w-]*)\s*)");
-  for (const Node& field : TaskOf(job).AcceleratorsInUse()) {
+  for (const Field& field : TaskOf(job).AcceleratorsInUse()) {
     for (const AcceleratorItem& item : ListAccelerators(field)) {
       const Accelerator accelerator = ParseAccelerator(item.text);
       std::string name;
@@ -79,7 +79,7 @@ void CheckCountInName(const Workload& job, Findings& out) {
 }
 
 void CheckCpus(const Workload& job, Findings& out) {
-  for (const Node& field : TaskOf(job).InUse("cpus")) {
+  for (const Field& field : TaskOf(job).InUse("cpus")) {
     const std::string text = ScalarText(field);
     if (ParseCpus(text).value_or(0) > 0) continue;
     const double millis = text.ends_with('m') ? ParseNumber(text.substr(0, text.size() - 1)).value_or(0) : 0;
@@ -100,7 +100,7 @@ std::string FixSize(const std::string& text, std::string_view otherwise) {
 
 void CheckMemory(const Workload& job, Findings& out) {
   for (const Alternative& alternative : TaskOf(job).first_alternatives()) {
-    const Node field = alternative["memory"];
+    const Field field = alternative["memory"];
     if (!field) continue;
     const std::string text = ScalarText(field);
     const auto memory = ParseMemory(text);
@@ -112,7 +112,7 @@ void CheckMemory(const Workload& job, Findings& out) {
   }
 }
 
-void CheckLocalDisk(const Node& field, Findings& out) {
+void CheckLocalDisk(const Field& field, Findings& out) {
   static const RE2 kForm(R"((?i)\s*(?:nvme|ssd|(?:(?:nvme|ssd):)?([^:+]+)\+*)\s*)");
   std::string size;
   if (!field.is_string()) return;
@@ -123,7 +123,7 @@ void CheckLocalDisk(const Node& field, Findings& out) {
 
 void CheckDisks(const Workload& job, Findings& out) {
   const Task& task = TaskOf(job);
-  for (const Node& field : task.InUse("disk_size")) {
+  for (const Field& field : task.InUse("disk_size")) {
     const std::string text = ScalarText(field);
     const double size = ParseDiskGigabytes(text).value_or(0);
     if (size > 0 && size == std::floor(size)) continue;
@@ -131,13 +131,13 @@ void CheckDisks(const Workload& job, Findings& out) {
     out.Error(field, fmt::format("disk_size must be a whole number of gigabytes above 0, not {}", Show(field)),
               text.find_first_of(".+") == std::string::npos ? FixSize(text, kFix) : std::string(kFix));
   }
-  for (const Node& field : task.InUse("ephemeral_storage")) {
+  for (const Field& field : task.InUse("ephemeral_storage")) {
     const bool readable = field.integer() || ParseDiskGigabytes(ScalarText(field)).has_value();
     out.Add(readable ? Severity::kWarning : Severity::kError, field.origin(),
             readable ? "SkyPilot ignores ephemeral_storage" : fmt::format("{} is not a size", Show(field)),
             "remove it, and set disk_size");
   }
-  for (const Node& field : task.InUse("local_disk")) CheckLocalDisk(field, out);
+  for (const Field& field : task.InUse("local_disk")) CheckLocalDisk(field, out);
 }
 
 bool IsPortOrRange(std::string_view text) {
@@ -150,7 +150,7 @@ bool IsPortOrRange(std::string_view text) {
   return low >= 1 && low <= high && high <= kHighestPort;
 }
 
-void CheckPortItem(const Node& item, Findings& out) {
+void CheckPortItem(const Field& item, Findings& out) {
   constexpr const char* kFix = "write a port from 1 to 65535, or LOW-HIGH with the lower one first";
   if (!item.is_string() && !item.json().is_number()) {
     out.Error(item, fmt::format("{} is not a port", Show(item)), kFix);
@@ -165,9 +165,9 @@ void CheckPortItem(const Node& item, Findings& out) {
 }
 
 void CheckPorts(const Workload& job, Findings& out) {
-  for (const Node& field : TaskOf(job).InUse("ports")) {
+  for (const Field& field : TaskOf(job).InUse("ports")) {
     if (!field.is_array()) CheckPortItem(field, out);
-    for (const Node item : field.items()) CheckPortItem(item, out);
+    for (const Field item : field.items()) CheckPortItem(item, out);
   }
 }
 
@@ -175,7 +175,7 @@ void CheckAutostop(const Workload& job, Findings& out) {
   static const RE2 kTime("(?i)[0-9]+[mhdw]?");
   static constexpr std::string_view kWaitFor[] = {"jobs_and_ssh", "jobs", "none"};
   const Task& task = TaskOf(job);
-  for (const Node& field : task.InUse("autostop")) {
+  for (const Field& field : task.InUse("autostop")) {
     CheckChoice(task, field["wait_for"], field["wait_for"].text(), kWaitFor, out);
     if (field.is_object() || field.boolean().has_value() || field.integer()) continue;
     if (RE2::FullMatch(field.text(), kTime)) continue;
@@ -184,7 +184,7 @@ void CheckAutostop(const Workload& job, Findings& out) {
   }
 }
 
-void CheckExitCode(const Node& code, Findings& out) {
+void CheckExitCode(const Field& code, Findings& out) {
   constexpr int64_t kHighestCode = 255;
   if (const int64_t number = code.integer().value_or(-1); number >= 0 && number <= kHighestCode) return;
   out.Error(code, fmt::format("{} is not an exit code", Show(code)), "write a number from 0 to 255");
@@ -194,16 +194,16 @@ void CheckOptions(const Workload& job, Findings& out) {
   static constexpr std::string_view kDiskTiers[] = {"low", "medium", "high", "ultra", "best"};
   static constexpr std::string_view kNetworkTiers[] = {"standard", "best"};
   const Task& task = TaskOf(job);
-  for (const Node& field : task.InUse("disk_tier")) CheckChoice(task, field, field.text(), kDiskTiers, out);
-  for (const Node& field : task.InUse("network_tier")) CheckChoice(task, field, field.text(), kNetworkTiers, out);
-  for (const Node& field : task.InUse("max_hourly_cost")) {
+  for (const Field& field : task.InUse("disk_tier")) CheckChoice(task, field, field.text(), kDiskTiers, out);
+  for (const Field& field : task.InUse("network_tier")) CheckChoice(task, field, field.text(), kNetworkTiers, out);
+  for (const Field& field : task.InUse("max_hourly_cost")) {
     if (ParseNumber(ScalarText(field)).value_or(1) > 0) continue;
     out.Error(field, fmt::format("max_hourly_cost must be above 0, not {}", Show(field)), "raise it, or remove it");
   }
-  for (const Node& field : task.InUse("job_recovery")) {
-    const Node codes = field["recover_on_exit_codes"];
+  for (const Field& field : task.InUse("job_recovery")) {
+    const Field codes = field["recover_on_exit_codes"];
     if (codes && !codes.is_array()) CheckExitCode(codes, out);
-    for (const Node code : codes.items()) CheckExitCode(code, out);
+    for (const Field code : codes.items()) CheckExitCode(code, out);
   }
 }
 

@@ -21,6 +21,6 @@ RuleTable FileRules();
 
 // Reports `word`, which `field` holds, unless it is among `choices` in any case. These lists grow with each release,
 // so a task that SkyPilot sent passes.
-void CheckChoice(const Task& task, const Node& field, std::string_view word, Words choices, Findings& out);
+void CheckChoice(const Task& task, const Field& field, std::string_view word, Words choices, Findings& out);
 
 }  // namespace jobgate::skypilot

@@ -4,7 +4,7 @@
 namespace jobgate::skypilot {
 namespace {
 
-bool CheckBounds(const Node& least, const Node& most, Findings& out) {
+bool CheckBounds(const Field& least, const Field& most, Findings& out) {
   if (!least.integer() || !most.integer() || least.integer() <= most.integer()) return true;
   out.Error(most,
             fmt::format("{} is {}, which is below {} ({})", FieldName(most), Show(most), FieldName(least), Show(least)),
@@ -12,10 +12,10 @@ bool CheckBounds(const Node& least, const Node& most, Findings& out) {
   return false;
 }
 
-void CheckReplicaPolicy(const Node& policy, Findings& out) {
-  const Node least = policy["min_replicas"];
-  const Node most = policy["max_replicas"];
-  const Node target = policy["target_qps_per_replica"];
+void CheckReplicaPolicy(const Field& policy, Findings& out) {
+  const Field least = policy["min_replicas"];
+  const Field most = policy["max_replicas"];
+  const Field target = policy["target_qps_per_replica"];
   if (out.Broken(policy) || !CheckBounds(least, most, out)) return;
   if (target && !most) {
     out.Error(most, "a service that scales on target_qps_per_replica has no upper bound", "set max_replicas");
@@ -25,7 +25,7 @@ void CheckReplicaPolicy(const Node& policy, Findings& out) {
   }
 }
 
-void CheckPool(const Node& pool, Findings& out) {
+void CheckPool(const Field& pool, Findings& out) {
   if (!pool.is_object() || out.Broken(pool) || !CheckBounds(pool["min_workers"], pool["max_workers"], out)) return;
   if (pool["max_workers"]) return;
   if (pool["min_workers"] || pool["queue_length_threshold"]) {
@@ -35,14 +35,14 @@ void CheckPool(const Node& pool, Findings& out) {
   }
 }
 
-void CheckProbe(const Node& probe, Findings& out) {
-  const Node path = probe.is_object() ? probe["path"] : probe;
+void CheckProbe(const Field& probe, Findings& out) {
+  const Field path = probe.is_object() ? probe["path"] : probe;
   if (!path.is_string() || path.text().starts_with('/') || path.text().starts_with('$')) return;
   out.Error(path, fmt::format("the probe's path {} does not start with a slash", Show(path)), "write it like /health");
 }
 
 void CheckService(const Workload& job, Findings& out) {
-  const Node service = job.root["service"];
+  const Field service = job.root["service"];
   if (service && job.root["pool"]) {
     out.Error(job.root["pool"], "a task cannot be both a service and a pool", "keep one of service and pool");
     return;

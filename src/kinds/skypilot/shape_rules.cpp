@@ -12,7 +12,7 @@ namespace {
 
 // A field that is either a scalar or a map with a schema of its own.
 struct Either {
-  Node field;
+  Field field;
   std::string_view definition;
   std::string_view example;  // Of the string form. Empty if another rule checks what is not a map.
 };
@@ -21,7 +21,7 @@ std::vector<Either> FieldsOfTwoShapes(const Task& task) {
   std::vector<Either> fields = {{task.root["workdir"], "SkyGitWorkdir", "."},
                                 {task.root["service"]["readiness_probe"], "SkyProbe", "/health"},
                                 {task.root["service"]["pool"], "SkyPool"}};
-  for (const Node& block : task.blocks) {
+  for (const Field& block : task.blocks) {
     fields.push_back({block["job_recovery"], "SkyJobRecovery", "FAILOVER"});
     fields.push_back({block["autostop"], "SkyAutostop"});
   }
@@ -40,12 +40,12 @@ void CheckShapes(const Workload& job, Findings& out) {
               fmt::format("write a string such as {}", Quote(example)));
   }
   for (const char* key : {"inputs", "outputs"}) {
-    if (const Node field = task.root[key]; field.is_object() && field.size() != 1) {
+    if (const Field field = task.root[key]; field.is_object() && field.size() != 1) {
       out.Error(field, fmt::format("{} has {} entries, and takes exactly one", key, field.size()),
                 "keep one location, with its size in gigabytes");
     }
   }
-  if (const Node nodes = task.root["num_nodes"]; nodes.json().is_number_float()) {
+  if (const Field nodes = task.root["num_nodes"]; nodes.json().is_number_float()) {
     out.Error(nodes, fmt::format("num_nodes must be written as a whole number, not {}", Show(nodes)),
               "remove the fraction");
   }
@@ -57,7 +57,7 @@ void CheckShapes(const Workload& job, Findings& out) {
   }
 }
 
-void RefuseEmptyValues(const Node& map, std::initializer_list<std::string_view> excused, Findings& out) {
+void RefuseEmptyValues(const Field& map, std::initializer_list<std::string_view> excused, Findings& out) {
   if (!map.is_object()) return;
   for (const auto& [key, value] : map.json().get_ref<const Json::object_t&>()) {
     if (!value.is_null() || Contains(excused, key)) continue;
@@ -78,11 +78,11 @@ void CheckEmptyValues(const Workload& job, Findings& out) {
   for (const Alternative& alternative : task.alternatives) {
     RefuseEmptyValues(alternative.entry, {"ports", "image_id"}, out);
   }
-  for (const Node& block : task.blocks) {
+  for (const Field& block : task.blocks) {
     for (const char* key : {"labels", "autostop", "accelerator_args"}) RefuseEmptyValues(block[key], {}, out);
   }
   for (const char* key : {"accelerators", "gpus"}) {
-    const Node field = task.blocks.front()[key];
+    const Field field = task.blocks.front()[key];
     if (!field.is_null() || !task.AcceleratorsInUse().empty()) continue;
     out.Warn(field, fmt::format("{} has no value, so the task gets a machine with no GPU", key),
              "name one, such as L4:1, or remove the line if the task needs no GPU");
@@ -106,12 +106,12 @@ void CheckTaskName(const Workload& job, Findings& out) {
 void CheckHooks(const Workload& job, Findings& out) {
   static constexpr std::string_view kEvents[] = {"stop", "preemption", "down"};
   const Task& task = TaskOf(job);
-  for (const Node hook : task.root["config"]["hooks"].items()) {
-    for (const Node event : hook["events"].items()) {
+  for (const Field hook : task.root["config"]["hooks"].items()) {
+    for (const Field event : hook["events"].items()) {
       if (!task.from_skypilot) CheckOneOf(event, kEvents, out);
     }
   }
-  for (const Node& block : task.blocks) {
+  for (const Field& block : task.blocks) {
     if (!block["hooks"] || task.from_skypilot) continue;
     out.Error(block["hooks"], "hooks does not belong under resources", "move it to config.hooks");
   }
@@ -144,7 +144,7 @@ constexpr Rule kShapeRules[] = {
 
 RuleTable ShapeRules() { return kShapeRules; }
 
-void CheckChoice(const Task& task, const Node& field, std::string_view word, Words choices, Findings& out) {
+void CheckChoice(const Task& task, const Field& field, std::string_view word, Words choices, Findings& out) {
   if (task.from_skypilot || !field.is_string()) return;
   const std::string lower = Lower(word);
   if (std::ranges::any_of(choices, [&](std::string_view choice) { return Lower(choice) == lower; })) return;

@@ -63,7 +63,7 @@ void DefaultQueue(const Workload& job, const Task& task, const std::string& queu
     return;
   }
   for (const Alternative& alternative : task.alternatives) {
-    const Node overrides = alternative["_cluster_config_overrides"];
+    const Field overrides = alternative["_cluster_config_overrides"];
     edits.Default((overrides ? overrides : alternative.own()["_cluster_config_overrides"]).path() / field, queue);
   }
 }
@@ -77,11 +77,11 @@ class SkyTask : public Kind {
               .schema = "SkyTask",
               .is_kubernetes_object = false,
               .has_status = false},
-             Gather({ShapeRules(), ResourceRules(), PlacementRules(), EnvRules(), MountRules(), ServiceRules(),
-                     FileRules()},
-                    LaunchRules())) {}
+             JoinRuleTables({ShapeRules(), ResourceRules(), PlacementRules(), EnvRules(), MountRules(), ServiceRules(),
+                             FileRules()},
+                            LaunchRules())) {}
 
-  Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {
+  Workload Read(const Field& root, std::string_view namespace_name, const Context& context) const override {
     return ReadTask(root, namespace_name, context);
   }
 

@@ -32,7 +32,7 @@ constexpr JobMeaning kJobMeanings[] = {
     {"CANCELLED", State::kFailed, "JobCancelled", "the job was cancelled"},
 };
 
-JobState StateOfJob(const Sighting& job) {
+JobState StateOfJob(const StatusRecord& job) {
   if (!job.listed) return {State::kPending, "NoJob", "the queue lists no first job for this cluster"};
   if (job.status.empty()) return {State::kPending, "NoJobStatus", "the job has no status"};
   for (const JobMeaning& meaning : kJobMeanings) {
@@ -41,36 +41,36 @@ JobState StateOfJob(const Sighting& job) {
   return {State::kPending, "UnknownJobStatus", fmt::format("the job has the unknown status {}", Quote(job.status))};
 }
 
-using NodesByName = std::map<std::string_view, Node>;
+using FieldsByName = std::map<std::string_view, Field>;
 
-NodesByName IndexByName(const Node& list) {
-  NodesByName index;
-  for (const Node item : list.items()) {
+FieldsByName IndexByName(const Field& list) {
+  FieldsByName index;
+  for (const Field item : list.items()) {
     if (!item["name"].text().empty()) index.emplace(item["name"].text(), item);
   }
   return index;
 }
 
-Node FindByName(const NodesByName& index, std::string_view name) {
+Field FindByName(const FieldsByName& index, std::string_view name) {
   const auto found = index.find(name);
-  return found == index.end() ? Node() : found->second;
+  return found == index.end() ? Field() : found->second;
 }
 
-Sighting SightingOf(const Node& record) {
-  const Node status = record["status"];
+StatusRecord ReadRecord(const Field& record) {
+  const Field status = record["status"];
   return {.listed = record.exists(),
           .status = status && !status.is_string() ? Show(status) : std::string(status.text())};
 }
 
 // A candidate is what `sky launch` ran on a new cluster. Later jobs are someone's `sky exec`.
-Node FirstJob(const Node& queue) {
-  for (const Node job : queue.items()) {
+Field FirstJob(const Field& queue) {
+  for (const Field job : queue.items()) {
     if (job["job_id"].integer() == 1) return job;
   }
   return {};
 }
 
-JobState PreviousState(const Node& row) {
+JobState PreviousState(const Field& row) {
   for (const State state : {State::kSucceeded, State::kFailed}) {
     if (row["state"].text() != StateName(state)) continue;
     const std::string_view reason = row["reason"].text();
@@ -99,7 +99,7 @@ Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(t
 
 }  // namespace
 
-JobState CandidateState(const Sighting& cluster, const Sighting& job) {
+JobState CandidateState(const StatusRecord& cluster, const StatusRecord& job) {
   JobState of_job = StateOfJob(job);
   // Only success outlives its cluster: a queue's `end_at` is set for failed jobs too, and so proves nothing.
   if (of_job.state == State::kSucceeded) return of_job;
@@ -133,13 +133,13 @@ std::string_view ResultName(State state) {
   return "INIT";
 }
 
-std::vector<Candidate> ListCandidates(const StatusInputs& inputs) {
+std::vector<BenchmarkRun> ListCandidates(const StatusInputs& inputs) {
   CheckInputs(inputs);
   const Tree cluster_tree(inputs.clusters);
   const Tree queues(inputs.queues);
   const Tree previous_tree(inputs.previous);
-  const NodesByName clusters = IndexByName(cluster_tree.root());
-  const NodesByName previous = IndexByName(previous_tree.root()["candidates"]);
+  const FieldsByName clusters = IndexByName(cluster_tree.root());
+  const FieldsByName previous = IndexByName(previous_tree.root()["candidates"]);
 
   std::vector<std::string_view> names(inputs.expected.begin(), inputs.expected.end());
   if (names.empty()) {
@@ -148,25 +148,25 @@ std::vector<Candidate> ListCandidates(const StatusInputs& inputs) {
     for (const auto [name, queue] : queues.root().members()) names.push_back(name);
   }
 
-  std::vector<Candidate> candidates;
+  std::vector<BenchmarkRun> candidates;
   std::set<std::string_view> listed;
   for (const std::string_view name : names) {
     if (!listed.insert(name).second) continue;
-    const Node record = FindByName(clusters, name);
-    const Node before = FindByName(previous, name);
-    Candidate row = {.name = std::string(name),
-                     .cluster = SightingOf(record),
-                     .job = SightingOf(FirstJob(queues.root()[name])),
-                     .accelerators = std::string((record ? record : before)["accelerators"].text())};
+    const Field record = FindByName(clusters, name);
+    const Field before = FindByName(previous, name);
+    BenchmarkRun row = {.name = std::string(name),
+                        .cluster = ReadRecord(record),
+                        .job = ReadRecord(FirstJob(queues.root()[name])),
+                        .accelerators = std::string((record ? record : before)["accelerators"].text())};
     row.state = Advance(PreviousState(before), CandidateState(row.cluster, row.job));
     candidates.push_back(std::move(row));
   }
   return candidates;
 }
 
-Json CandidatesToJson(const std::vector<Candidate>& candidates) {
+Json CandidatesToJson(const std::vector<BenchmarkRun>& candidates) {
   Json rows = Json::array();
-  for (const Candidate& candidate : candidates) {
+  for (const BenchmarkRun& candidate : candidates) {
     rows.push_back({{"name", candidate.name},
                     {"accelerators", TextOrNull(candidate.accelerators)},
                     {"clusterStatus", TextOrNull(candidate.cluster.status)},

@@ -11,21 +11,21 @@
 namespace jobgate::skypilot {
 
 // What SkyPilot says of a cluster, or of a job.
-struct Sighting {
+struct StatusRecord {
   bool listed = false;
   std::string status;  // Empty for a null one.
 };
 
 // Total: any two statuses, known or not, give a state and a reason.
-JobState CandidateState(const Sighting& cluster, const Sighting& job);
+JobState CandidateState(const StatusRecord& cluster, const StatusRecord& job);
 
 // SkyPilot's benchmark word for a state: INIT, RUNNING, FINISHED or TERMINATED.
 std::string_view ResultName(State state);
 
-struct Candidate {
+struct BenchmarkRun {
   std::string name;
-  Sighting cluster;
-  Sighting job;
+  StatusRecord cluster;
+  StatusRecord job;
   std::string accelerators;
   JobState state;
 };
@@ -39,9 +39,9 @@ struct StatusInputs {
 
 // A row for each expected name, or with none, for each name in the inputs. Throws Failure if one of them is not the
 // output that it should be.
-std::vector<Candidate> ListCandidates(const StatusInputs& inputs);
+std::vector<BenchmarkRun> ListCandidates(const StatusInputs& inputs);
 
-Json CandidatesToJson(const std::vector<Candidate>& candidates);
+Json CandidatesToJson(const std::vector<BenchmarkRun>& candidates);
 
 // The JSON at the end of `text`, after any notices that SkyPilot printed. Throws Failure, with `name`, if there is
 // none.

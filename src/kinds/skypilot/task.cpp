@@ -8,7 +8,7 @@ namespace {
 constexpr size_t kMaxComparedAlternatives = 64;
 
 // `inherited`, with what `block` says of it.
-Infra ReadInfra(const Node& block, Infra inherited) {
+Infra ReadInfra(const Field& block, Infra inherited) {
   if (block["infra"].is_string()) return ParseInfra(block["infra"].text());
   if (block["cloud"].is_string()) inherited.cloud = CanonicalCloud(block["cloud"].text());
   if (block["region"].is_string()) inherited.region = block["region"].text();
@@ -16,33 +16,33 @@ Infra ReadInfra(const Node& block, Infra inherited) {
 }
 
 template <typename Select>
-std::vector<Node> SelectInUse(const Task& task, Select select) {
-  std::vector<Node> fields;
+std::vector<Field> SelectInUse(const Task& task, Select select) {
+  std::vector<Field> fields;
   bool inherited = false;
   for (const Alternative& alternative : task.alternatives) {
-    if (const Node own = select(alternative.entry)) {
+    if (const Field own = select(alternative.entry)) {
       fields.push_back(own);
     } else {
       inherited = true;
     }
   }
-  if (const Node base = select(task.blocks.front()); base && inherited) fields.push_back(base);
+  if (const Field base = select(task.blocks.front()); base && inherited) fields.push_back(base);
   return fields;
 }
 
 }  // namespace
 
-Node AcceleratorsOf(const Node& block) {
+Field AcceleratorsOf(const Field& block) {
   return !block["accelerators"] && block["gpus"] ? block["gpus"] : block["accelerators"];
 }
 
-Node Alternative::accelerators() const { return AcceleratorsOf(AcceleratorsOf(entry) ? entry : base); }
+Field Alternative::accelerators() const { return AcceleratorsOf(AcceleratorsOf(entry) ? entry : base); }
 
-Task::Task(const Node& task_root) : root(task_root), blocks{task_root["resources"]} {
-  const Node base = blocks.front();
+Task::Task(const Field& task_root) : root(task_root), blocks{task_root["resources"]} {
+  const Field base = blocks.front();
   const Infra infra = ReadInfra(base, {});
   for (const char* list : {"any_of", "ordered"}) {
-    for (const Node entry : base[list].items()) {
+    for (const Field entry : base[list].items()) {
       blocks.push_back(entry);
       alternatives.push_back({.base = base, .entry = entry, .infra = ReadInfra(entry, infra)});
     }
@@ -50,11 +50,11 @@ Task::Task(const Node& task_root) : root(task_root), blocks{task_root["resources
   if (alternatives.empty()) alternatives.push_back({.base = base, .infra = infra});
 }
 
-std::vector<Node> Task::InUse(const char* key) const {
-  return SelectInUse(*this, [key](const Node& block) { return block[key]; });
+std::vector<Field> Task::InUse(const char* key) const {
+  return SelectInUse(*this, [key](const Field& block) { return block[key]; });
 }
 
-std::vector<Node> Task::AcceleratorsInUse() const { return SelectInUse(*this, AcceleratorsOf); }
+std::vector<Field> Task::AcceleratorsInUse() const { return SelectInUse(*this, AcceleratorsOf); }
 
 std::span<const Alternative> Task::first_alternatives() const {
   return std::span(alternatives).first(std::min(alternatives.size(), kMaxComparedAlternatives));

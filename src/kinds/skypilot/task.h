@@ -12,28 +12,28 @@ namespace jobgate::skypilot {
 
 // One way to run a task: an entry of `any_of` or `ordered` laid over `resources`, or `resources` alone.
 struct Alternative {
-  Node base;
-  Node entry;  // Nowhere if the task lists none.
+  Field base;
+  Field entry;  // Nowhere if the task lists none.
   Infra infra;
 
-  Node operator[](const char* key) const { return entry[key] ? entry[key] : base[key]; }
-  Node accelerators() const;
+  Field operator[](const char* key) const { return entry[key] ? entry[key] : base[key]; }
+  Field accelerators() const;
   // The map to write a field of this alternative into.
-  const Node& own() const { return entry.nowhere() ? base : entry; }
+  const Field& own() const { return entry.nowhere() ? base : entry; }
 };
 
 // What the rules and the defaults need of a task. Kept in Workload::detail.
 struct Task {
-  explicit Task(const Node& task_root);
+  explicit Task(const Field& task_root);
 
   // The values of a field of `resources` that some alternative ends up with, each once.
-  std::vector<Node> InUse(const char* key) const;
-  std::vector<Node> AcceleratorsInUse() const;
+  std::vector<Field> InUse(const char* key) const;
+  std::vector<Field> AcceleratorsInUse() const;
   // For rules that look at each alternative's every field, and would otherwise be quadratic.
   std::span<const Alternative> first_alternatives() const;
 
-  Node root;
-  std::vector<Node> blocks;               // `resources`, then each entry below it.
+  Field root;
+  std::vector<Field> blocks;              // `resources`, then each entry below it.
   std::vector<Alternative> alternatives;  // Never empty.
 
   // Set if SkyPilot itself sent the task. It has then accepted every name in it, whether or not we know that name.
@@ -44,7 +44,7 @@ struct Task {
 const Task& TaskOf(const Workload& job);
 
 // A block's `accelerators`, under either of its names.
-Node AcceleratorsOf(const Node& block);
+Field AcceleratorsOf(const Field& block);
 
 // Tells a review what came with a task that SkyPilot sent.
 class LaunchContext : public ForwardingContext {

@@ -70,7 +70,7 @@ Accelerator SeveralInOneString(std::string_view text) {
 
 }  // namespace
 
-std::string ScalarText(const Node& value) {
+std::string ScalarText(const Field& value) {
   if (value.is_string()) return std::string(value.text());
   if (const auto truth = value.boolean()) return *truth ? "True" : "False";
   return value.json().is_number() ? DumpJson(value.json()) : std::string();
@@ -133,16 +133,16 @@ Accelerator ParseAccelerator(std::string_view text) {
   return result;
 }
 
-std::vector<AcceleratorItem> ListAccelerators(const Node& field) {
+std::vector<AcceleratorItem> ListAccelerators(const Field& field) {
   std::vector<AcceleratorItem> items;
   if (field.is_string()) items.push_back({std::string(field.text()), field});
-  for (const Node item : field.items()) {
+  for (const Field item : field.items()) {
     if (item.is_string()) items.push_back({std::string(item.text()), item});
   }
   if (!field.is_object()) return items;
   // Not members(), which skips the null values that make up a set.
   for (const auto& [key, value] : field.json().get_ref<const Json::object_t&>()) {
-    const Node count = field[std::string_view{key}];
+    const Field count = field[std::string_view{key}];
     items.push_back({value.is_null() ? key : key + ":" + ScalarText(count), count});
   }
   return items;

@@ -12,7 +12,7 @@
 namespace jobgate::skypilot {
 
 // A string as it is, a number or a boolean as Python prints it; else empty.
-std::string ScalarText(const Node& value);
+std::string ScalarText(const Field& value);
 
 // A finite number, in any form that Python's float() takes.
 std::optional<double> ParseNumber(std::string_view text);
@@ -41,10 +41,10 @@ Accelerator ParseAccelerator(std::string_view text);
 
 struct AcceleratorItem {
   std::string text;
-  Node field;
+  Field field;
 };
 // The items of an `accelerators` field in any of its forms: string, list, map or set.
-std::vector<AcceleratorItem> ListAccelerators(const Node& field);
+std::vector<AcceleratorItem> ListAccelerators(const Field& field);
 
 // In lower case.
 Words KnownClouds();

@@ -7,7 +7,7 @@ namespace {
 class TfJobLifecycle : public Lifecycle {
  public:
   JobState ReadState(const Workload& job) const override {
-    const Node status = job.root["status"];
+    const Field status = job.root["status"];
     const std::string_view phase = status["phase"].text();
     const std::string_view state = status["state"].text();
     const std::string message(status["reason"].text());
@@ -40,7 +40,7 @@ class TfJobLifecycle : public Lifecycle {
   }
 
   void AmendStatus(const Workload& job, const StatusOptions& /*options*/, Edits& edits) const override {
-    const Node status = job.root["status"];
+    const Field status = job.root["status"];
     if (status["phase"].text() == "Failed" && status["state"].text().empty()) edits.Set({"status", "state"}, "Failed");
   }
 };

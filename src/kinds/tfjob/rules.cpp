@@ -10,10 +10,10 @@ namespace {
 
 constexpr std::string_view kTypes[] = {kMaster, kParameterServer, kWorker};
 
-Node ReplicasOf(const Workload& job) { return job.root["spec"]["replicaSpecs"]; }
+Field ReplicasOf(const Workload& job) { return job.root["spec"]["replicaSpecs"]; }
 
 void CheckTensorBoard(const Workload& job, Findings& out) {
-  const Node tensorboard = job.root["spec"]["tensorboard"];
+  const Field tensorboard = job.root["spec"]["tensorboard"];
   if (tensorboard && tensorboard["logDir"].text().empty()) {
     out.Error(tensorboard["logDir"], "TensorBoard needs a log directory",
               "set logDir, or remove the tensorboard block");
@@ -23,18 +23,18 @@ void CheckTensorBoard(const Workload& job, Findings& out) {
 void CheckServices(const Workload& job, Findings& out) {
   constexpr std::string_view kServiceTypes[] = {"ClusterIP", "NodePort", "LoadBalancer"};
   CheckOneOf(job.root["spec"]["tensorboard"]["serviceType"], kServiceTypes, out);
-  for (const Node replica : ReplicasOf(job).items()) CheckBetween(replica["tfPort"], 1, 65535, out);
+  for (const Field replica : ReplicasOf(job).items()) CheckBetween(replica["tfPort"], 1, 65535, out);
 }
 
 void CheckReplicas(const Workload& job, Findings& out) {
-  const Node replicas = ReplicasOf(job);
+  const Field replicas = ReplicasOf(job);
   if (replicas.size() == 0) {
     out.Error(replicas, "the job has no replicas, so nothing would run", "add a MASTER to spec.replicaSpecs");
   }
   std::set<std::string_view> types;
-  for (const Node replica : replicas.items()) {
+  for (const Field replica : replicas.items()) {
     if (!CheckOneOf(replica["tfReplicaType"], kTypes, out) || out.Broken(replica["tfReplicaType"])) continue;
-    const Node count = replica["replicas"];
+    const Field count = replica["replicas"];
     if (TypeOf(replica) == kMaster && count.integer().value_or(1) != 1) {
       out.Error(
           count, fmt::format("a MASTER has exactly 1 replica, not {}", Show(count)),
@@ -50,9 +50,9 @@ void CheckReplicas(const Workload& job, Findings& out) {
 }
 
 void CheckTemplates(const Workload& job, Findings& out) {
-  for (const Node replica : ReplicasOf(job).items()) {
-    const Node pod = replica["template"];
-    const Node containers = pod["spec"]["containers"];
+  for (const Field replica : ReplicasOf(job).items()) {
+    const Field pod = replica["template"];
+    const Field containers = pod["spec"]["containers"];
     if (!pod["spec"]) {
       if (!pod && (Lower(TypeOf(replica)) == "ps" || out.Broken(replica["tfReplicaType"]))) continue;
       out.Error(pod ? pod["spec"] : pod, "the replica has no pod template",
@@ -64,9 +64,9 @@ void CheckTemplates(const Workload& job, Findings& out) {
 }
 
 void CheckRestartPolicies(const Workload& job, Findings& out) {
-  for (const Node replica : ReplicasOf(job).items()) {
-    const Node spec = replica["template"]["spec"];
-    const Node policy = spec["restartPolicy"];
+  for (const Field replica : ReplicasOf(job).items()) {
+    const Field spec = replica["template"]["spec"];
+    const Field policy = spec["restartPolicy"];
     if (!spec || (!policy.text().empty() && policy.text() != "Always")) continue;
     out.Error(policy,
               fmt::format("the batch Job of this replica cannot restart Always{}", policy ? "" : ", the default"),
@@ -75,9 +75,9 @@ void CheckRestartPolicies(const Workload& job, Findings& out) {
 }
 
 void CheckChief(const Workload& job, Findings& out) {
-  const Node policy = job.root["spec"]["terminationPolicy"];
+  const Field policy = job.root["spec"]["terminationPolicy"];
   if (!policy) return;
-  const Node chief = policy["chief"];
+  const Field chief = policy["chief"];
   if (chief["replicaName"].text() != kMaster) {
     out.Error(chief ? chief["replicaName"] : chief,
               fmt::format("the chief must be MASTER, not {}", Show(chief["replicaName"])),
@@ -89,9 +89,9 @@ void CheckChief(const Workload& job, Findings& out) {
 }
 
 void CheckHasMaster(const Workload& job, Findings& out) {
-  const Node replicas = ReplicasOf(job);
+  const Field replicas = ReplicasOf(job);
   if (replicas.size() == 0 || out.Broken(replicas)) return;
-  for (const Node replica : replicas.items()) {
+  for (const Field replica : replicas.items()) {
     if (TypeOf(replica) == kMaster || !Contains(kTypes, TypeOf(replica))) return;
   }
   out.Warn(replicas, "only a MASTER ends the job, so this one would stay Running",
@@ -105,9 +105,9 @@ void CheckChildNames(const Workload& job, Findings& out) {
   if (job.name.size() > kMaxLabelLength) CheckChildName(job, job.name, NameFormat::kLabelValue, "its pods' label", out);
 }
 
-void WarnOfRespeltKeys(const Node& node, Findings& out) {
-  for (const Node item : node.items()) WarnOfRespeltKeys(item, out);
-  for (const auto [key, member] : node.members()) {
+void WarnOfRespeltKeys(const Field& field, Findings& out) {
+  for (const Field item : field.items()) WarnOfRespeltKeys(item, out);
+  for (const auto [key, member] : field.members()) {
     const std::string written = std::get<std::string>(member.origin().path.steps().back());
     if (written != key) {
       out.Warn(member,

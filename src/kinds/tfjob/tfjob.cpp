@@ -10,8 +10,8 @@ constexpr std::string_view kDefaultImage = "tensorflow/tensorflow:1.3.0";
 
 // The pod that the operator makes for a parameter server with no template, or for TensorBoard, so that rules and
 // policy see its image and its volumes. `block` is what asks for it.
-Node StockPod(const Node& block, Workload& job) {
-  const Node image = job.root["spec"]["tfImage"];
+Field StockPod(const Field& block, Workload& job) {
+  const Field image = job.root["spec"]["tfImage"];
   // No image reference is this long, and each stock pod has a copy.
   constexpr size_t kLongestImage = 1024;
   Json container = {{"name", "tensorflow"},
@@ -45,15 +45,15 @@ class TfJob : public Kind {
               .pod_label = "tf_job_name"},
              WithPodRules({Rules()})) {}
 
-  Workload Read(const Node& written, std::string_view namespace_name, const Context& context) const override {
+  Workload Read(const Field& written, std::string_view namespace_name, const Context& context) const override {
     // No CRD checks the keys, and the operator takes them in any case. Rules and policy must see what it sees.
     std::shared_ptr<const Tree> folded = schema()->FoldKeys(written);
-    const Node root = folded ? folded->root() : written;
+    const Field root = folded ? folded->root() : written;
     Workload job(root, namespace_name, context);
     job.detail = folded != nullptr;
     if (folded) job.derived.push_back(std::move(folded));
-    job.queue = Node();
-    for (const Node replica : root["spec"]["replicaSpecs"].items()) {
+    job.queue = Field();
+    for (const Field replica : root["spec"]["replicaSpecs"].items()) {
       if (!replica.is_object()) continue;
       const bool stock = !replica["template"] && TypeOf(replica) == kParameterServer;
       Role& role = job.roles.emplace_back(std::string(TypeOf(replica)), replica,
@@ -62,7 +62,7 @@ class TfJob : public Kind {
       role.replicas = role.replicas_field.integer().value_or(1);
       if (replica["template"]["spec"]) job.deadlines.push_back(role.spec["activeDeadlineSeconds"]);
     }
-    if (const Node tensorboard = root["spec"]["tensorboard"]; tensorboard.is_object()) {
+    if (const Field tensorboard = root["spec"]["tensorboard"]; tensorboard.is_object()) {
       // It serves beside the job, and is no replica of it.
       job.roles.emplace_back("tensorboard", tensorboard, StockPod(tensorboard, job)).replicas = 0;
     }
@@ -71,7 +71,7 @@ class TfJob : public Kind {
 
   void WriteDefaults(const Workload& job, Edits& edits) const override {
     if (HasKeysInOtherCase(job)) return;
-    for (const Node replica : job.root["spec"]["replicaSpecs"].items()) {
+    for (const Field replica : job.root["spec"]["replicaSpecs"].items()) {
       if (!replica.is_object()) continue;
       const Path path = replica.path();
       edits.Default(path / "tfReplicaType", kMaster);
@@ -84,7 +84,7 @@ class TfJob : public Kind {
     if (HasKeysInOtherCase(job)) return;
     WriteJobDefaults(job, defaults, edits);
     for (const Role& role : job.roles) {
-      if (role.node["template"]) WritePodDefaults(job, role, defaults, edits);
+      if (role.field["template"]) WritePodDefaults(job, role, defaults, edits);
     }
   }
 
@@ -95,7 +95,7 @@ class TfJob : public Kind {
 
 bool HasKeysInOtherCase(const Workload& job) { return std::any_cast<bool>(job.detail); }
 
-std::string_view TypeOf(const Node& replica) {
+std::string_view TypeOf(const Field& replica) {
   const std::string_view type = replica["tfReplicaType"].text();
   return type.empty() ? kMaster : type;
 }

@@ -14,7 +14,7 @@ inline constexpr std::string_view kParameterServer = "PS";
 inline constexpr std::string_view kWorker = "WORKER";
 
 // Of an item of replicaSpecs, with the operator's default.
-std::string_view TypeOf(const Node& replica);
+std::string_view TypeOf(const Field& replica);
 
 // Such a job gets no defaults: one written beside `Replicas` would override it.
 bool HasKeysInOtherCase(const Workload& job);

@@ -11,12 +11,12 @@ namespace {
 void CheckManagedEnv(const Workload& job, Findings& out) {
   const RuntimeView& view = RuntimeViewOf(job);
   if (view.framework == nullptr) return;
-  const Node trainer = job.root["spec"]["trainer"];
+  const Field trainer = job.root["spec"]["trainer"];
   // Before 2.2, Trainer minds only in a torch job that sets numProcPerNode.
   const bool refused =
       view.framework->refuses_env && (!view.release.before_2_2() || (view.Uses("torch") && trainer["numProcPerNode"]));
-  for (const Node variable : trainer["env"].items()) {
-    const Node name = variable["name"];
+  for (const Field variable : trainer["env"].items()) {
+    const Field name = variable["name"];
     if (!view.framework->Manages(name.text(), view.release)) continue;
     out.Add(refused ? Severity::kError : Severity::kWarning, name.origin(),
             fmt::format("Trainer sets {} itself for {}", Show(name), view.framework->name),
@@ -27,7 +27,7 @@ void CheckManagedEnv(const Workload& job, Findings& out) {
 void CheckTrainerTakesEffect(const Workload& job, Findings& out) {
   const RuntimeView& view = RuntimeViewOf(job);
   if (view.partial || view.jobs.empty()) return;
-  const Node trainer = job.root["spec"]["trainer"];
+  const Field trainer = job.root["spec"]["trainer"];
   const ReplicatedJob* entry = view.FindStep(kTrainerStep);
   if (entry == nullptr || !entry->FindContainer(kNode)) {
     if (trainer.size() == 0) return;
@@ -46,14 +46,14 @@ void CheckTrainerTakesEffect(const Workload& job, Findings& out) {
 
 void CheckClaimsPerNode(const Workload& job, Findings& out) {
   const RuntimeView& view = RuntimeViewOf(job);
-  const Node trainer = job.root["spec"]["trainer"];
-  if (const Node claims = trainer["resourcesPerNode"]["claims"]; claims.size() > 0) {
+  const Field trainer = job.root["spec"]["trainer"];
+  if (const Field claims = trainer["resourcesPerNode"]["claims"]; claims.size() > 0) {
     out.Error(claims, "since 2.4 Trainer takes no claims in resourcesPerNode",
               "write trainer.resourceClaimsPerNode: [{name: NAME, resourceClaimTemplateName: TEMPLATE}]");
   }
   const ReplicatedJob* entry = view.FindStep(kTrainerStep);
   if (!view.Uses("torch") || entry == nullptr || trainer["numProcPerNode"]) return;
-  const Node resources = entry->FindContainer(kNode)["resources"];
+  const Field resources = entry->FindContainer(kNode)["resources"];
   if (resources["claims"].size() == 0) return;
   for (const auto [name, amount] : resources["limits"].members()) {
     if (IsGpuResource(name)) return;
@@ -64,7 +64,7 @@ void CheckClaimsPerNode(const Workload& job, Findings& out) {
 
 void CheckResourceClaimsSurvive(const Workload& job, Findings& out) {
   if (RuntimeViewOf(job).release.since_2_4()) return CheckClaimsPerNode(job, out);
-  const Node resources = job.root["spec"]["trainer"]["resourcesPerNode"];
+  const Field resources = job.root["spec"]["trainer"]["resourcesPerNode"];
   if (resources["claims"].size() > 0) {
     out.Warn(resources["claims"], "Trainer does not pass these claims on, so the pods would not get their devices",
              "put the claims in the runtime, and leave resourcesPerNode out");
@@ -79,8 +79,8 @@ void CheckResourceClaimsSurvive(const Workload& job, Findings& out) {
 void CheckMpiJob(const Workload& job, Findings& out) {
   const RuntimeView& view = RuntimeViewOf(job);
   if (!view.Uses("mpi")) return;
-  const Node trainer = job.root["spec"]["trainer"];
-  const Node nodes = trainer["numNodes"];
+  const Field trainer = job.root["spec"]["trainer"];
+  const Field nodes = trainer["numNodes"];
   const ReplicatedJob* workers = view.Find(kNode);
   const bool has_both = workers != nullptr && view.Find(kLauncher) != nullptr;
   if (view.launcher_is_node() && !has_both && nodes.integer() > 1) {
@@ -98,7 +98,7 @@ void CheckMpiJob(const Workload& job, Findings& out) {
 }
 
 void CheckFluxNodes(const Workload& job, Findings& out) {
-  const Node nodes = job.root["spec"]["trainer"]["numNodes"];
+  const Field nodes = job.root["spec"]["trainer"]["numNodes"];
   if (const RuntimeView& view = RuntimeViewOf(job); !view.Uses("flux") || nodes || view.release.since_2_4()) return;
   out.Error(nodes, "a Flux job without numNodes makes Trainer's controller panic", "set spec.trainer.numNodes");
 }
@@ -111,7 +111,7 @@ void CheckFluxName(const Workload& job, Findings& out) {
 
 void CheckVolcanoQueueName(const Workload& job, Findings& out) {
   const RuntimeView& view = RuntimeViewOf(job);
-  const Node queue = view.metadata["annotations"][kGangQueueAnnotation];
+  const Field queue = view.metadata["annotations"][kGangQueueAnnotation];
   if (!view.gang_policy["volcano"] || !queue.is_string() || !queue.text().empty()) return;
   out.Error(queue, "the name of the Volcano queue is empty", "name a queue, or remove the annotation");
 }

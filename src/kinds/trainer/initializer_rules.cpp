@@ -9,9 +9,9 @@ namespace {
 
 constexpr size_t kMaxStorageUriLength = 2048;
 
-void CheckInitializerJob(const RuntimeView& view, const InitializerStep& step, const Node& field, Findings& out) {
+void CheckInitializerJob(const RuntimeView& view, const InitializerStep& step, const Field& field, Findings& out) {
   const ReplicatedJob* entry = view.Find(step.name);
-  const Node container = entry == nullptr ? Node() : entry->FindContainer(step.name);
+  const Field container = entry == nullptr ? Field() : entry->FindContainer(step.name);
   if (!container) {
     out.Error(
         field,
@@ -33,7 +33,7 @@ void CheckInitializerJobs(const Workload& job, Findings& out) {
   const RuntimeView& view = RuntimeViewOf(job);
   if (view.partial) return;
   for (const InitializerStep& step : kInitializerSteps) {
-    if (const Node field = job.root["spec"]["initializer"][step.field]) CheckInitializerJob(view, step, field, out);
+    if (const Field field = job.root["spec"]["initializer"][step.field]) CheckInitializerJob(view, step, field, out);
   }
 }
 
@@ -45,7 +45,7 @@ bool MayUseStockImage(const RuntimeView& view, const InitializerStep& step) {
 }
 
 // A URI can hold a credential, so no message shows more than its scheme.
-void CheckStockUri(const InitializerStep& step, const Node& uri, const std::string& scheme, Findings& out) {
+void CheckStockUri(const InitializerStep& step, const Field& uri, const std::string& scheme, Findings& out) {
   const std::string_view location = uri.text().substr(scheme.size() + std::string_view("://").size());
   const bool is_dataset = step.field == "dataset";
   if (scheme == "hf") {
@@ -62,7 +62,7 @@ void CheckStockUri(const InitializerStep& step, const Node& uri, const std::stri
 void CheckStorageUris(const Workload& job, Findings& out) {
   static const RE2 kStorageUri("([A-Za-z][A-Za-z0-9+.-]*)://.+");
   for (const InitializerStep& step : kInitializerSteps) {
-    const Node uri = job.root["spec"]["initializer"][step.field]["storageUri"];
+    const Field uri = job.root["spec"]["initializer"][step.field]["storageUri"];
     if (uri.text().empty()) continue;
     std::string scheme;
     if (uri.text().size() > kMaxStorageUriLength) {

@@ -56,7 +56,7 @@ void CheckTrainJobName(const Workload& job, Findings& out) {
 }
 
 void CheckRuntimeRef(const Workload& job, Findings& out) {
-  const Node reference = job.root["spec"]["runtimeRef"];
+  const Field reference = job.root["spec"]["runtimeRef"];
   if (!job.root["spec"]) {
     out.Error(reference, "the TrainJob names no runtime", "set spec.runtimeRef.name");
     return;
@@ -66,7 +66,7 @@ void CheckRuntimeRef(const Workload& job, Findings& out) {
   CheckName(reference["name"], NameFormat::kDnsSubdomain, "the runtime's name", out);
 }
 
-void WarnOfAbsentRuntime(const Workload& job, const Node& field, Findings& out) {
+void WarnOfAbsentRuntime(const Workload& job, const Field& field, Findings& out) {
   const RuntimeRef reference(field);
   const bool cluster_wide = reference.kind == kClusterRuntimeKind;
   RuntimeRef other = reference;
@@ -80,7 +80,7 @@ void WarnOfAbsentRuntime(const Workload& job, const Node& field, Findings& out) 
 }
 
 void CheckRuntimeExists(const Workload& job, Findings& out) {
-  const Node field = job.root["spec"]["runtimeRef"];
+  const Field field = job.root["spec"]["runtimeRef"];
   const RuntimeRef reference(field);
   const Lookup runtime = reference.Find(job.namespace_name, *job.context);
   if (runtime.object) {
@@ -98,7 +98,7 @@ void CheckTrainJobManager(const Workload& job, Findings& out) {
 }
 
 // Since 2.4 the trainer job may have several replicas, such as slices of a TPU, which share the nodes.
-void CheckNodesDivide(const RuntimeView& view, const Node& nodes, Findings& out) {
+void CheckNodesDivide(const RuntimeView& view, const Field& nodes, Findings& out) {
   const ReplicatedJob* entry = view.FindStep(kTrainerStep);
   if (entry == nullptr || entry->replicas <= 1 || view.Uses("mpi") || (!nodes && !view.ml_policy)) return;
   const int64_t total = (nodes ? nodes : view.ml_policy["numNodes"]).integer().value_or(1);
@@ -111,11 +111,11 @@ void CheckNodesDivide(const RuntimeView& view, const Node& nodes, Findings& out)
 }
 
 void CheckTrainerSize(const Workload& job, Findings& out) {
-  const Node trainer = job.root["spec"]["trainer"];
+  const Field trainer = job.root["spec"]["trainer"];
   if (CheckAtLeast(trainer["numNodes"], 0, out) && trainer["numNodes"].integer() == 0) {
     out.Warn(trainer["numNodes"], "with 0 nodes the job completes without training", "set it to 1 or more");
   }
-  const Node processes = trainer["numProcPerNode"];
+  const Field processes = trainer["numProcPerNode"];
   const RuntimeView& view = RuntimeViewOf(job);
   CheckNodesDivide(view, trainer["numNodes"], out);
   if (processes.is_string() && (view.Uses("mpi") || view.Uses("flux"))) {
@@ -136,12 +136,12 @@ void CheckTrainerLengths(const Workload& job, Findings& out) {
         .needs_context = true;
   }
   if (RuntimeViewOf(job).release.before_2_2()) return;
-  const Node spec = job.root["spec"];
+  const Field spec = job.root["spec"];
   for (const char* key : {"command", "args", "env"}) CheckMaxItems(spec["trainer"][key], kMaxTrainerItems, out);
   for (const InitializerStep& step : kInitializerSteps) {
     CheckMaxItems(spec["initializer"][step.field]["env"], kMaxTrainerItems, out);
   }
-  if (const Node image = spec["trainer"]["image"]; image.text().size() > kMaxImageLength) {
+  if (const Field image = spec["trainer"]["image"]; image.text().size() > kMaxImageLength) {
     out.Error(image, fmt::format("the image has {} characters", image.text().size()),
               fmt::format("use at most {}", kMaxImageLength));
   }
@@ -149,9 +149,9 @@ void CheckTrainerLengths(const Workload& job, Findings& out) {
 
 void CheckLimitsWithoutRuntime(const Workload& job, Findings& out) {
   if (!RuntimeViewOf(job).partial) return;
-  const Node resources = job.root["spec"]["trainer"]["resourcesPerNode"];
+  const Field resources = job.root["spec"]["trainer"]["resourcesPerNode"];
   for (const auto [name, amount] : resources["requests"].members()) {
-    const Node limit = resources["limits"][name];
+    const Field limit = resources["limits"][name];
     if (!NeedsLimit(name) || limit) continue;
     out.Warn(
         limit,
@@ -161,8 +161,8 @@ void CheckLimitsWithoutRuntime(const Workload& job, Findings& out) {
 }
 
 void CheckTrainJobUpdate(const Workload& job, const Workload& before, Findings& out) {
-  const Node spec = job.root["spec"];
-  const Node old = before.root["spec"];
+  const Field spec = job.root["spec"];
+  const Field old = before.root["spec"];
   const RuntimeRef reference(spec["runtimeRef"]);
   const RuntimeRef old_reference(old["runtimeRef"]);
   if (old["runtimeRef"] && (reference.name != old_reference.name || reference.kind != old_reference.kind ||

@@ -27,7 +27,7 @@ Json StandInJob(std::string_view name, std::string_view step) {
 }
 
 // The least that any runtime of this TrainJob must hold.
-Json StandInRuntime(const Node& spec) {
+Json StandInRuntime(const Field& spec) {
   Json runtime;
   runtime["spec"]["mlPolicy"] = Json::object();
   Json& jobs = runtime["spec"]["template"]["spec"]["replicatedJobs"];
@@ -40,7 +40,7 @@ Json StandInRuntime(const Node& spec) {
 
 class Merger {
  public:
-  Merger(const Node& spec, const Node& runtime, bool stand_in, TrainerRelease release)
+  Merger(const Field& spec, const Field& runtime, bool stand_in, TrainerRelease release)
       : spec_(spec),
         trainer_(spec["trainer"]),
         runtime_(JobSetView::Holder::kRuntime, runtime["spec"], release),
@@ -51,7 +51,7 @@ class Merger {
 
   Merged Run() && {
     MergeMetadata(JobSetPath(), spec_);
-    for (const Node entry : spec_[kRuntimePatches].items())
+    for (const Field entry : spec_[kRuntimePatches].items())
       MergeMetadata(JobSetPath(), PatchedJobSet(entry)["metadata"]);
     for (const JobPatch& patch : ReadJobPatches(spec_)) ApplyPatch(patch);
     for (const ReplicatedJob& job : runtime_.jobs) {
@@ -66,24 +66,24 @@ class Merger {
 
  private:
   // Call before each copy of a part of the TrainJob. Once one is refused, so are all that follow.
-  bool Afford(std::initializer_list<Node> parts) {
+  bool Afford(std::initializer_list<Field> parts) {
     if (too_large_) return false;
     size_t weight = 0;
-    for (const Node& part : parts) weight += Footprint(part.json());
+    for (const Field& part : parts) weight += Footprint(part.json());
     too_large_ = weight > budget_;
     if (!too_large_) budget_ -= weight;
     return !too_large_;
   }
 
-  void MergeMetadata(const Path& object, const Node& metadata) {
+  void MergeMetadata(const Path& object, const Field& metadata) {
     for (const char* key : {"labels", "annotations"}) {
-      if (const Node map = metadata[key]) overlay_.Merge(object / "metadata" / key, map);
+      if (const Field map = metadata[key]) overlay_.Merge(object / "metadata" / key, map);
     }
   }
 
   // A target that the runtime lacks is left out here, and has a rule of its own.
   void ApplyPatch(const JobPatch& patch) {
-    for (const Node& target : patch.targets) {
+    for (const Field& target : patch.targets) {
       // A stand-in could grow without bound, and one pod is enough to show what the patch holds.
       if (stand_in_ && &target != &patch.targets.front() && target.text() != kNode) continue;
       auto job = overlay_.Find(JobListPath(), "name", target.text());
@@ -96,23 +96,23 @@ class Merger {
   }
 
   // It counts for no pods: under MPI a launcher may be one of numNodes.
-  Path AddPatchedJob(const Node& name) {
+  Path AddPatchedJob(const Field& name) {
     Path job = overlay_.Append(JobListPath(), "name", {{"name", name.text()}, {"replicas", 0}});
     overlay_.Attribute(job / "name", name);
     return job;
   }
 
-  void MergePodSpec(const Path& pod, const Node& patch) {
+  void MergePodSpec(const Path& pod, const Field& patch) {
     for (const auto [key, value] : patch.members()) {
       if (key == "containers" || key == "initContainers") {
-        for (const Node container : value.items()) MergeContainer(pod / key, container);
+        for (const Field container : value.items()) MergeContainer(pod / key, container);
       } else if (key != "targetJobs") {
         overlay_.Merge(pod / key, value);
       }
     }
   }
 
-  void MergeContainer(const Path& list, const Node& patch) {
+  void MergeContainer(const Path& list, const Field& patch) {
     auto container = overlay_.Find(list, "name", patch["name"].text());
     if (!container && stand_in_) {
       container = overlay_.Append(list, "name", {{"name", patch["name"].text()}});
@@ -139,7 +139,7 @@ class Merger {
     if (step == kTrainerStep && runtime_.ml_policy)
       count = share_of(runtime_.ml_policy["numNodes"].integer().value_or(1));
     count = std::max<int64_t>(count, 1);  // Not so for the TrainJob's own numNodes.
-    const Node nodes = trainer_["numNodes"];
+    const Field nodes = trainer_["numNodes"];
     const bool sized_by_job = runtime_.Uses("mpi") ? job.name == kNode : step == kTrainerStep;
     if (const auto asked = nodes.integer(); asked && sized_by_job) {
       count = share_of(runtime_.launcher_is_node() ? std::max<int64_t>(*asked, 2) - 1 : *asked);
@@ -183,7 +183,7 @@ class Merger {
     if (!gets.env && !gets.image && !gets.resources) return;
     const auto container = FindStepContainer(path, kNode);
     if (!container || !Afford({trainer_})) return;
-    const Node of_runtime = job.FindContainer(kNode);
+    const Field of_runtime = job.FindContainer(kNode);
     if (gets.env) overlay_.Upsert(*container / "env", trainer_["env"]);
     if (gets.resources) {
       MergeResources(*container / "resources", of_runtime["resources"]);
@@ -199,10 +199,10 @@ class Merger {
 
   // The pod declares each of resourceClaimsPerNode, and the container uses all of it.
   void AddClaims(const Path& pod, const Path& container) {
-    const Node claims = trainer_["resourceClaimsPerNode"];
+    const Field claims = trainer_["resourceClaimsPerNode"];
     if (!runtime_.release.since_2_4()) return;
     overlay_.Upsert(pod / "resourceClaims", claims);
-    for (const Node claim : claims.items()) {
+    for (const Field claim : claims.items()) {
       if (!claim["name"].is_string()) continue;
       const Path list = container / "resources" / "claims";
       Json use = {{"name", claim["name"].text()}};
@@ -213,8 +213,8 @@ class Merger {
     }
   }
 
-  void MergeResources(const Path& resources, const Node& of_runtime) {
-    const Node asked = trainer_["resourcesPerNode"];
+  void MergeResources(const Path& resources, const Field& of_runtime) {
+    const Field asked = trainer_["resourcesPerNode"];
     if (!asked.is_object()) return;
     // Before 2.3 they replace the runtime's, and only those versions heed them if there is no mlPolicy.
     if (!stand_in_ && (!runtime_.ml_policy || runtime_.release.before_2_2())) {
@@ -226,7 +226,7 @@ class Merger {
     MergeAmounts(resources, asked);
   }
 
-  void MergeAmounts(const Path& resources, const Node& asked) {
+  void MergeAmounts(const Path& resources, const Field& asked) {
     for (const auto& [side, other] : {std::pair{"requests", "limits"}, {"limits", "requests"}}) {
       for (const auto [name, amount] : asked[side].members()) {
         overlay_.Replace(resources / side / name, amount);
@@ -243,19 +243,19 @@ class Merger {
 
   void FillInitializer(const ReplicatedJob& job, const Path& path) {
     for (const InitializerStep& step : kInitializerSteps) {
-      const Node initializer = spec_["initializer"][step.field];
+      const Field initializer = spec_["initializer"][step.field];
       if (!initializer || StepOf(job) != step.name) continue;
       const auto container = FindStepContainer(path, step.name);
       if (!container || !Afford({initializer})) continue;
       overlay_.Upsert(*container / "env", initializer["env"]);
-      if (const Node secret = initializer["secretRef"]) {
+      if (const Field secret = initializer["secretRef"]) {
         overlay_.Replace(overlay_.Append(*container / "envFrom", "", Json::object()) / "secretRef", secret);
       }
     }
   }
 
-  Node spec_;
-  Node trainer_;
+  Field spec_;
+  Field trainer_;
   RuntimeView runtime_;  // As written.
   bool stand_in_;
   Overlay overlay_;
@@ -265,7 +265,7 @@ class Merger {
 
 }  // namespace
 
-RuntimeRef::RuntimeRef(const Node& reference)
+RuntimeRef::RuntimeRef(const Field& reference)
     : group(reference["apiGroup"] ? reference["apiGroup"].text() : kTrainerGroup),
       kind(reference["kind"] ? reference["kind"].text() : kClusterRuntimeKind),
       name(reference["name"].text()) {}
@@ -278,7 +278,7 @@ Lookup RuntimeRef::Find(std::string_view namespace_name, const Context& context)
   return {};
 }
 
-Merged MergeWithRuntime(const Node& spec, const Json* runtime, const Context& context) {
+Merged MergeWithRuntime(const Field& spec, const Json* runtime, const Context& context) {
   if (runtime != nullptr) Budget::Announce(Footprint(*runtime));
   const Json stand_in = runtime == nullptr ? StandInRuntime(spec) : Json();
   const Tree tree(runtime == nullptr ? stand_in : *runtime);

@@ -11,7 +11,7 @@ namespace jobgate {
 
 // A TrainJob's `runtimeRef`, with the CRD's defaults.
 struct RuntimeRef {
-  explicit RuntimeRef(const Node& reference);
+  explicit RuntimeRef(const Field& reference);
 
   // Unknown unless the group and kind are Trainer's.
   Lookup Find(std::string_view namespace_name, const Context& context) const;
@@ -35,7 +35,7 @@ struct Merged {
 // at the TrainJob's own field, or else at its runtimeRef.
 //
 // With no `runtime`, a stand-in holds only what the TrainJob says, and nothing else in it has an origin.
-Merged MergeWithRuntime(const Node& spec, const Json* runtime, const Context& context);
+Merged MergeWithRuntime(const Field& spec, const Json* runtime, const Context& context);
 
 // Whether a pod must have a limit equal to its request for that resource.
 bool NeedsLimit(std::string_view resource);

@@ -24,18 +24,18 @@ Overlay::Overlay(Json base, Path fallback, std::string fallback_name)
     : document_(std::move(base)),
       derivation_{.fallback = std::move(fallback), .fallback_name = std::move(fallback_name)} {}
 
-void Overlay::Replace(const Path& to, const Node& from) {
+void Overlay::Replace(const Path& to, const Field& from) {
   if (!from) return;
   Put(to, from.json());
   Attribute(to, from);
 }
 
-void Overlay::Merge(const Path& to, const Node& from) {
+void Overlay::Merge(const Path& to, const Field& from) {
   // Trainer's types leave an empty list out, so that cannot clear one.
   if (!from || (from.is_array() && from.size() == 0)) return;
   const std::string_view key = MergeKeyOf(to);
   if (!key.empty() && from.is_array()) {
-    for (const Node item : from.items()) {
+    for (const Field item : from.items()) {
       if (!item.is_object()) continue;
       const Path target = FindOrAppend(to, key, item);
       Attribute(target, item);
@@ -48,8 +48,8 @@ void Overlay::Merge(const Path& to, const Node& from) {
   }
 }
 
-void Overlay::Upsert(const Path& list, const Node& from) {
-  for (const Node item : from.items()) {
+void Overlay::Upsert(const Path& list, const Field& from) {
+  for (const Field item : from.items()) {
     if (item.is_object()) Replace(FindOrAppend(list, "name", item), item);
   }
 }
@@ -65,7 +65,7 @@ void Overlay::Put(const Path& to, Json value) {
   forget(derivation_.sources);
 }
 
-void Overlay::Attribute(const Path& to, const Node& from) { derivation_.sources[to] = {from.path()}; }
+void Overlay::Attribute(const Path& to, const Field& from) { derivation_.sources[to] = {from.path()}; }
 
 std::optional<Path> Overlay::Find(const Path& list, std::string_view key, std::string_view value) {
   const Index& index = IndexOf(list, key);
@@ -110,7 +110,7 @@ Overlay::Index& Overlay::IndexOf(const Path& list, std::string_view key) {
   return entry->second;
 }
 
-Path Overlay::FindOrAppend(const Path& list, std::string_view key, const Node& item) {
+Path Overlay::FindOrAppend(const Path& list, std::string_view key, const Field& item) {
   const std::string_view value = item[key].text();
   if (auto found = Find(list, key, value)) return *std::move(found);
   return Append(list, key, {{key, value}});

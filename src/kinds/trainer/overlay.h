@@ -18,16 +18,16 @@ class Overlay {
   Overlay(Json base, Path fallback, std::string fallback_name);
 
   // Each passes by a `from` that is missing.
-  void Replace(const Path& to, const Node& from);
+  void Replace(const Path& to, const Field& from);
   // As a strategic merge patch of a pod: maps merge, lists merge by their key if they have one, and all else replaces.
-  void Merge(const Path& to, const Node& from);
+  void Merge(const Path& to, const Field& from);
   // Each item of `from` replaces the item of its name, or is appended.
-  void Upsert(const Path& list, const Node& from);
+  void Upsert(const Path& list, const Field& from);
 
   // For a value that is worked out, not copied.
   void Put(const Path& to, Json value);
   // Findings at or under `to` point at `from`, which need not exist.
-  void Attribute(const Path& to, const Node& from);
+  void Attribute(const Path& to, const Field& from);
 
   // The item of `list` whose `key` is `value`.
   std::optional<Path> Find(const Path& list, std::string_view key, std::string_view value);
@@ -40,7 +40,7 @@ class Overlay {
 
   Json& Reach(const Path& path);
   Index& IndexOf(const Path& list, std::string_view key);
-  Path FindOrAppend(const Path& list, std::string_view key, const Node& item);
+  Path FindOrAppend(const Path& list, std::string_view key, const Field& item);
 
   Json document_;
   Derivation derivation_;

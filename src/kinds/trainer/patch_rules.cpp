@@ -26,8 +26,8 @@ constexpr const char* kFrozenPatchFields[] = {"serviceAccountName",
 void WarnOfFieldsTheCrdLacks(const Workload& job, Findings& out) {
   const TrainerRelease release = RuntimeViewOf(job).release;
   if (!release.from_crd) return;
-  const Node spec = job.root["spec"];
-  std::vector<Node> lacking = release.since_2_4() ? std::vector<Node>() : PatchFieldsSince24(spec);
+  const Field spec = job.root["spec"];
+  std::vector<Field> lacking = release.since_2_4() ? std::vector<Field>() : PatchFieldsSince24(spec);
   if (const CrdFields crd(kTrainJobType, *job.context); crd.known()) {
     for (const auto [key, value] : spec.members()) {
       if (!crd.Has(key)) lacking.push_back(value);
@@ -36,7 +36,7 @@ void WarnOfFieldsTheCrdLacks(const Workload& job, Findings& out) {
       if (!crd.Has("trainer", key)) lacking.push_back(value);
     }
   }
-  for (const Node& field : lacking) {
+  for (const Field& field : lacking) {
     out.Warn(field,
              fmt::format("the cluster's Trainer has no field {}, so it would be refused or dropped",
                          Quote(FieldName(field))),
@@ -46,8 +46,8 @@ void WarnOfFieldsTheCrdLacks(const Workload& job, Findings& out) {
 }
 
 void CheckPatchForm(const Workload& job, Findings& out) {
-  const Node spec = job.root["spec"];
-  for (const Node entry : spec[kRuntimePatches].items()) {
+  const Field spec = job.root["spec"];
+  for (const Field entry : spec[kRuntimePatches].items()) {
     CheckName(entry["manager"], NameFormat::kDomainPath, "the patch's manager", out);
   }
   std::string_view used;
@@ -68,26 +68,26 @@ using ContainerLists = std::set<std::pair<std::string_view, std::string_view>>;
 ContainerLists ListContainers(const ReplicatedJob& entry) {
   ContainerLists known;
   for (const char* list : {"containers", "initContainers"}) {
-    for (const Node container : entry.pod["spec"][list].items()) known.emplace(container["name"].text(), list);
+    for (const Field container : entry.pod["spec"][list].items()) known.emplace(container["name"].text(), list);
   }
   return known;
 }
 
-void CheckPatchedContainers(const ReplicatedJob& entry, const ContainerLists& known, const Node& patch,
+void CheckPatchedContainers(const ReplicatedJob& entry, const ContainerLists& known, const Field& patch,
                             const char* list, Findings& out) {
   constexpr size_t kMostSuggested = 16;
   const std::string_view other_list = std::string_view(list) == "containers" ? "initContainers" : "containers";
-  for (const Node container : patch[list].items()) {
-    const Node name = container["name"];
+  for (const Field container : patch[list].items()) {
+    const Field name = container["name"];
     if (known.contains({name.text(), list})) continue;
     std::string fix = "put it in the runtime: a patch cannot add a container";
     if (known.contains({name.text(), other_list})) {
       fix = fmt::format("move it to {}", other_list);
-    } else if (const Node others = entry.pod["spec"][list]; others.size() > kMostSuggested) {
+    } else if (const Field others = entry.pod["spec"][list]; others.size() > kMostSuggested) {
       fix = "use the name of one of them";
     } else if (others.size() > 0) {
       std::vector<std::string_view> names;
-      for (const Node other : others.items()) names.push_back(other["name"].text());
+      for (const Field other : others.items()) names.push_back(other["name"].text());
       fix = SuggestOneOf(name.text(), names);
     }
     out.Error(name, fmt::format("the runtime's job {} has no {} among its {}", Quote(entry.name), Show(name), list),
@@ -100,7 +100,7 @@ void CheckPatchTargets(const Workload& job, Findings& out) {
   if (view.partial || view.too_large) return;
   std::map<const ReplicatedJob*, ContainerLists> containers;
   for (const JobPatch& patch : ReadJobPatches(job.root["spec"])) {
-    for (const Node& target : patch.targets) {
+    for (const Field& target : patch.targets) {
       const ReplicatedJob* entry = view.Find(target.text());
       if (entry == nullptr) {
         out.Error(target, fmt::format("the runtime has no job named {}", Show(target)), view.SuggestJob(target.text()));
@@ -116,7 +116,7 @@ void CheckPatchTargets(const Workload& job, Findings& out) {
 
 void CheckPatchEnv(const Workload& job, Findings& out) {
   for (const JobPatch& patch : ReadJobPatches(job.root["spec"])) {
-    for (const Node container : patch.pod_spec["containers"].items()) {
+    for (const Field container : patch.pod_spec["containers"].items()) {
       if (container["env"].size() == 0) continue;
       const std::string_view name = container["name"].text();
       std::string home = name == kNode ? "trainer" : "";
@@ -131,11 +131,11 @@ void CheckPatchEnv(const Workload& job, Findings& out) {
 }
 
 // Trainer's mutator owns each entry's `time`, so that is left out.
-std::optional<Node> FindPatchChange(const Node& spec, const Node& before) {
+std::optional<Field> FindPatchChange(const Field& spec, const Field& before) {
   for (const std::string_view field : {kSpecOverrides, kTemplateOverrides}) {
     if (auto changed = FindDifference(spec[field], before[field])) return changed;
   }
-  const Node patches = spec[kRuntimePatches];
+  const Field patches = spec[kRuntimePatches];
   if (patches.size() != before[kRuntimePatches].size()) return patches;
   for (size_t i = 0; i < patches.size(); ++i) {
     for (const char* key : {"manager", "trainingRuntimeSpec"}) {
@@ -145,25 +145,25 @@ std::optional<Node> FindPatchChange(const Node& spec, const Node& before) {
   return std::nullopt;
 }
 
-void CheckFrozenPatchFields(const Node& patches, const Node& before, Findings& out) {
-  const auto jobs_of = [](const Node& entry) { return PatchedJobSet(entry)["spec"]["replicatedJobs"]; };
-  const auto pod_of = [](const Node& job) { return job["template"]["spec"]["template"]["spec"]; };
-  for (const Node entry : patches.items()) {
-    const Node old_jobs = jobs_of(before.find("manager", entry["manager"].text()));
-    for (const Node job : jobs_of(entry).items()) {
-      const Node old_pod = pod_of(old_jobs.find("name", job["name"].text()));
+void CheckFrozenPatchFields(const Field& patches, const Field& before, Findings& out) {
+  const auto jobs_of = [](const Field& entry) { return PatchedJobSet(entry)["spec"]["replicatedJobs"]; };
+  const auto pod_of = [](const Field& job) { return job["template"]["spec"]["template"]["spec"]; };
+  for (const Field entry : patches.items()) {
+    const Field old_jobs = jobs_of(before.find("manager", entry["manager"].text()));
+    for (const Field job : jobs_of(entry).items()) {
+      const Field old_pod = pod_of(old_jobs.find("name", job["name"].text()));
       for (const char* key : kFrozenPatchFields) CheckUnchangedIfBothSet(pod_of(job)[key], old_pod[key], out);
     }
   }
 }
 
 // Trainer applies the change to the stored JobSet, which refuses it, and so the job never resumes.
-void WarnOfFrozenPodChange(const Workload& job, const Workload& before, const Node& changed, Findings& out) {
+void WarnOfFrozenPodChange(const Workload& job, const Workload& before, const Field& changed, Findings& out) {
   const RuntimeView& old = RuntimeViewOf(before);
   if (before.root["status"]["jobsStatus"].size() == 0) return;
   for (const ReplicatedJob& entry : RuntimeViewOf(job).jobs) {
     const ReplicatedJob* old_entry = old.Find(entry.name);
-    const Node old_pod = old_entry == nullptr ? Node() : old_entry->pod["spec"];
+    const Field old_pod = old_entry == nullptr ? Field() : old_entry->pod["spec"];
     for (const char* key : {"affinity", "serviceAccountName", "volumes", "imagePullSecrets", "securityContext",
                             "resourceClaims", "schedulerName"}) {
       if (!FindDifference(entry.pod["spec"][key], old_pod[key])) continue;
@@ -176,8 +176,8 @@ void WarnOfFrozenPodChange(const Workload& job, const Workload& before, const No
 }
 
 void CheckPatchUpdate(const Workload& job, const Workload& before, Findings& out) {
-  const Node spec = job.root["spec"];
-  const Node old = before.root["spec"];
+  const Field spec = job.root["spec"];
+  const Field old = before.root["spec"];
   if (out.Broken(spec[kRuntimePatches])) return;
   const auto changed = FindPatchChange(spec, old);
   if (!changed) return;
@@ -188,7 +188,7 @@ void CheckPatchUpdate(const Workload& job, const Workload& before, Findings& out
   }
   CheckFrozenPatchFields(spec[kRuntimePatches], old[kRuntimePatches], out);
   WarnOfFrozenPodChange(job, before, *changed, out);
-  for (const Node status : before.root["status"]["jobsStatus"].items()) {
+  for (const Field status : before.root["status"]["jobsStatus"].items()) {
     if (status["active"].integer().value_or(0) <= 0) continue;
     // Only a warning, since this status can lag behind the JobSet's, which is what Trainer looks at.
     out.Warn(*changed, fmt::format("Trainer refuses a change to patches while job {} has pods", Show(status["name"])),

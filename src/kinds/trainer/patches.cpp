@@ -5,10 +5,10 @@
 namespace jobgate {
 namespace {
 
-std::vector<Node> ReadOverrideTargets(const Node& entry) {
-  std::vector<Node> targets;
+std::vector<Field> ReadOverrideTargets(const Field& entry) {
+  std::vector<Field> targets;
   std::unordered_set<std::string_view> seen;
-  for (const Node target : entry["targetJobs"].items()) {
+  for (const Field target : entry["targetJobs"].items()) {
     if (seen.insert(target["name"].text()).second) targets.push_back(target["name"]);
   }
   return targets;
@@ -16,18 +16,18 @@ std::vector<Node> ReadOverrideTargets(const Node& entry) {
 
 }  // namespace
 
-std::vector<JobPatch> ReadJobPatches(const Node& spec) {
+std::vector<JobPatch> ReadJobPatches(const Field& spec) {
   std::vector<JobPatch> patches;
-  for (const Node entry : spec[kSpecOverrides].items()) {
+  for (const Field entry : spec[kSpecOverrides].items()) {
     patches.push_back({.targets = ReadOverrideTargets(entry), .pod_spec = entry});
   }
-  for (const Node entry : spec[kTemplateOverrides].items()) {
+  for (const Field entry : spec[kTemplateOverrides].items()) {
     patches.push_back(
         {.targets = ReadOverrideTargets(entry), .pod_metadata = entry["metadata"], .pod_spec = entry["spec"]});
   }
-  for (const Node entry : spec[kRuntimePatches].items()) {
-    for (const Node job : PatchedJobSet(entry)["spec"]["replicatedJobs"].items()) {
-      const Node pod = job["template"]["spec"]["template"];
+  for (const Field entry : spec[kRuntimePatches].items()) {
+    for (const Field job : PatchedJobSet(entry)["spec"]["replicatedJobs"].items()) {
+      const Field pod = job["template"]["spec"]["template"];
       patches.push_back({.targets = {job["name"]},
                          .job_metadata = job["template"]["metadata"],
                          .pod_metadata = pod["metadata"],

@@ -29,7 +29,7 @@ bool MayDefaultEnv(const RuntimeView& view, std::string_view name) {
   bool has_trainer = false;
   for (const ReplicatedJob& entry : view.jobs) {
     if (StepOf(entry) != kTrainerStep && !(view.launcher_is_node() && entry.name == kNode)) continue;
-    const Node container = entry.FindContainer(kNode);
+    const Field container = entry.FindContainer(kNode);
     if (container["env"].find("name", name)) return false;
     has_trainer = has_trainer || container;
   }
@@ -45,14 +45,14 @@ void WriteTrainerEnv(const Workload& job, const PlatformDefaults::Strings& env, 
 }
 
 // The items that defaults appended to a list; null if none.
-Json AppendedItems(const Node& now, const Node& before) {
+Json AppendedItems(const Field& now, const Field& before) {
   Json items;
   for (size_t i = before.size(); i < now.size(); ++i) items.push_back(now.item(i).json());
   return items;
 }
 
 // The patch that turns the pod spec `before` into `now`, to which defaults have only added; null if they are the same.
-Json PodPatchBetween(const Node& now, const Node& before) {
+Json PodPatchBetween(const Field& now, const Field& before) {
   Json patch;
   for (const auto [key, value] : now["nodeSelector"].members()) {
     if (!before["nodeSelector"][key]) patch["nodeSelector"][key] = value.json();
@@ -67,7 +67,7 @@ Json PodPatchBetween(const Node& now, const Node& before) {
   }
   for (const char* list : {"containers", "initContainers"}) {
     for (size_t i = 0; i < now[list].size(); ++i) {
-      const Node container = now[list].item(i);
+      const Field container = now[list].item(i);
       Json mounts = AppendedItems(container["volumeMounts"], before[list].item(i)["volumeMounts"]);
       if (!mounts.is_null())
         patch[list].push_back({{"name", container["name"].text()}, {"volumeMounts", std::move(mounts)}});
@@ -91,7 +91,7 @@ Json PodDefaultsPatch(const Workload& job, const Role& role, PlatformDefaults de
 }
 
 // The position of a manager's entry in runtimePatches; their number if it has none.
-size_t PositionOfPatch(const Node& patches, std::string_view manager) {
+size_t PositionOfPatch(const Field& patches, std::string_view manager) {
   size_t position = 0;
   while (position < patches.size() && patches.item(position)["manager"].text() != manager) ++position;
   return position;
@@ -100,8 +100,8 @@ size_t PositionOfPatch(const Node& patches, std::string_view manager) {
 // The JobSet template in jobgate's entry of runtimePatches. It goes after the user's entries, which so keep their
 // indexes, and before Kueue's, whose placement must hold. It has no `time`: Trainer's mutator keeps the stored one for
 // an entry that is otherwise the same.
-std::optional<Path> ReachOwnPatch(const Node& spec, Edits& edits) {
-  const Node patches = spec[kRuntimePatches];
+std::optional<Path> ReachOwnPatch(const Field& spec, Edits& edits) {
+  const Field patches = spec[kRuntimePatches];
   const Json* so_far = edits.Find(patches.path());
   if (so_far == nullptr || !Tree(*so_far).root().find("manager", kDefaultsManager)) {
     if (patches.size() >= kRoomForPatches) return std::nullopt;
@@ -116,7 +116,7 @@ std::optional<Path> ReachOwnPatch(const Node& spec, Edits& edits) {
 // The replicatedJobs of jobgate's patch, which is made when the first of them is reached.
 class OwnPatchJobs {
  public:
-  OwnPatchJobs(const Node& spec, Edits& edits) : spec_(spec), edits_(edits) {}
+  OwnPatchJobs(const Field& spec, Edits& edits) : spec_(spec), edits_(edits) {}
 
   // The path of the entry with this name, which is appended if there is none.
   std::optional<Path> Reach(const std::string& name) {
@@ -135,10 +135,10 @@ class OwnPatchJobs {
     const Json* items = edits_.Find(*list_);
     if (items == nullptr) return;
     const Tree tree(*items);
-    for (const Node item : tree.root().items()) positions_.emplace(item["name"].text(), size_++);
+    for (const Field item : tree.root().items()) positions_.emplace(item["name"].text(), size_++);
   }
 
-  Node spec_;
+  Field spec_;
   Edits& edits_;
   bool opened_ = false;
   std::optional<Path> list_;
@@ -200,26 +200,26 @@ void WriteVolcanoQueue(const Workload& job, const std::string& queue, Edits& edi
   if (own) edits.Default((patched ? *own / "metadata" : *own) / "annotations" / kGangQueueAnnotation, queue);
 }
 
-Node PatchedJobs(const Workload& job, std::string_view manager) {
+Field PatchedJobs(const Workload& job, std::string_view manager) {
   return PatchedJobSet(job.root["spec"][kRuntimePatches].find("manager", manager))["spec"]["replicatedJobs"];
 }
 
-Node PatchedTolerations(const Node& patched_job) {
+Field PatchedTolerations(const Field& patched_job) {
   return patched_job["template"]["spec"]["template"]["spec"]["tolerations"];
 }
 
 }  // namespace
 
 void KeepTolerationsUnderKueue(const Workload& job, const Workload& before, Edits& edits) {
-  const Node patches = job.root["spec"][kRuntimePatches];
-  const Node own_jobs = PatchedJobs(job, kDefaultsManager);
-  const Node placed_jobs = PatchedJobs(job, kKueueManager);
+  const Field patches = job.root["spec"][kRuntimePatches];
+  const Field own_jobs = PatchedJobs(job, kDefaultsManager);
+  const Field placed_jobs = PatchedJobs(job, kKueueManager);
   // Trainer refuses a change to the patches of a job that runs.
   if (!before.suspend.is_true() || own_jobs.size() > kRoomForItems || placed_jobs.size() > kRoomForItems) return;
   bool joined = false;
-  for (const Node placed : placed_jobs.items()) {
-    const Node kueues = PatchedTolerations(placed);
-    const Node own = PatchedTolerations(own_jobs.find("name", placed["name"].text()));
+  for (const Field placed : placed_jobs.items()) {
+    const Field kueues = PatchedTolerations(placed);
+    const Field own = PatchedTolerations(own_jobs.find("name", placed["name"].text()));
     if (!kueues.is_array() || kueues.size() == 0 || !own.is_array() || own.size() + kueues.size() > kRoomForItems)
       continue;
     Json both = own.json();
@@ -250,7 +250,7 @@ void WriteTrainJobDefaults(const Workload& job, const PlatformDefaults& defaults
   if (means_volcano && !job.gang_queue.nowhere()) WriteVolcanoQueue(job, std::exchange(shared.queue, ""), edits);
   if (view.release.before_2_2()) {
     shared.deadline_seconds.reset();
-    if (defaults.deadline_seconds && !std::ranges::all_of(job.deadlines, &Node::exists)) {
+    if (defaults.deadline_seconds && !std::ranges::all_of(job.deadlines, &Field::exists)) {
       edits.Default(Path{"metadata", "annotations"} / kDeadlineAnnotation, std::to_string(*defaults.deadline_seconds));
     }
   }

@@ -25,14 +25,14 @@ std::optional<int> MinorByCrds(const Context& context) {
   return std::nullopt;
 }
 
-int MinorByFields(const Node& job, const Node& runtime) {
+int MinorByFields(const Field& job, const Field& runtime) {
   if (job[kSpecOverrides]) return 0;
-  const Node torch = runtime["mlPolicy"]["torch"];
+  const Field torch = runtime["mlPolicy"]["torch"];
   if (job[kTemplateOverrides] || job["labels"] || job["annotations"] || job["trainer"]["numProcPerNode"].is_string() ||
       torch["numProcPerNode"] || torch["elasticPolicy"]) {
     return 1;
   }
-  const Node job_set = runtime["template"]["spec"];
+  const Field job_set = runtime["template"]["spec"];
   const bool is_newest = job["trainer"]["resourceClaimsPerNode"] || runtime["scheduling"] || job_set["scheduling"] ||
                          job_set["activeDeadlineSeconds"] || !PatchFieldsSince24(job).empty();
   return is_newest ? 4 : 3;
@@ -40,20 +40,20 @@ int MinorByFields(const Node& job, const Node& runtime) {
 
 }  // namespace
 
-TrainerRelease ReadTrainerRelease(const Node& job_spec, const Node& runtime_spec, const Context& context) {
+TrainerRelease ReadTrainerRelease(const Field& job_spec, const Field& runtime_spec, const Context& context) {
   if (const std::optional<int> minor = MinorByCrds(context)) return {.minor = *minor, .from_crd = true};
   return {.minor = MinorByFields(job_spec, runtime_spec)};
 }
 
-std::vector<Node> PatchFieldsSince24(const Node& job_spec) {
-  std::vector<Node> fields;
+std::vector<Field> PatchFieldsSince24(const Field& job_spec) {
+  std::vector<Field> fields;
   for (const JobPatch& patch : ReadJobPatches(job_spec)) {
     for (const char* key : {"resourceClaims", "schedulerName"}) {
-      if (const Node field = patch.pod_spec[key]) fields.push_back(field);
+      if (const Field field = patch.pod_spec[key]) fields.push_back(field);
     }
     for (const char* list : {"containers", "initContainers"}) {
-      for (const Node container : patch.pod_spec[list].items()) {
-        if (const Node resources = container["resources"]) fields.push_back(resources);
+      for (const Field container : patch.pod_spec[list].items()) {
+        if (const Field resources = container["resources"]) fields.push_back(resources);
       }
     }
   }

@@ -26,9 +26,9 @@ struct TrainerRelease {
 };
 
 // By the CRDs, if the context has one; else by a field that only some releases have. Either spec may be missing.
-TrainerRelease ReadTrainerRelease(const Node& job_spec, const Node& runtime_spec, const Context& context);
+TrainerRelease ReadTrainerRelease(const Field& job_spec, const Field& runtime_spec, const Context& context);
 
 // The fields in a TrainJob's runtimePatches that 2.4 added.
-std::vector<Node> PatchFieldsSince24(const Node& job_spec);
+std::vector<Field> PatchFieldsSince24(const Field& job_spec);
 
 }  // namespace jobgate

@@ -19,6 +19,6 @@ RuleTable TrainJobPatchRules();
 Severity SeveritySince22(const Workload& job);
 
 // A count of 1 or more, or one of the words that Trainer 2.0 and 2.1 take.
-void CheckProcessesPerNode(const Node& field, Findings& out);
+void CheckProcessesPerNode(const Field& field, Findings& out);
 
 }  // namespace jobgate

@@ -27,7 +27,7 @@ constexpr Framework kFrameworks[] = {
 
 std::span<const Framework> Frameworks() { return kFrameworks; }
 
-RuntimeView::RuntimeView(Holder held_by, const Node& runtime_spec, TrainerRelease for_release)
+RuntimeView::RuntimeView(Holder held_by, const Field& runtime_spec, TrainerRelease for_release)
     : JobSetView(held_by, runtime_spec["template"]),
       ml_policy(runtime_spec["mlPolicy"]),
       gang_policy(runtime_spec["podGroupPolicy"]),
@@ -44,7 +44,7 @@ const ReplicatedJob* RuntimeView::FindStep(std::string_view step) const {
 }
 
 std::string_view StepOf(const ReplicatedJob& job) {
-  return job.node["template"]["metadata"]["labels"][kStepLabel].text();
+  return job.field["template"]["metadata"]["labels"][kStepLabel].text();
 }
 
 std::string_view ContainerOfStep(std::string_view step) {

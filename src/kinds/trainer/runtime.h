@@ -42,16 +42,16 @@ std::span<const Framework> Frameworks();
 
 // A runtime's spec: as written, or with a TrainJob merged in.
 struct RuntimeView : JobSetView {
-  RuntimeView(Holder held_by, const Node& runtime_spec, TrainerRelease for_release);
+  RuntimeView(Holder held_by, const Field& runtime_spec, TrainerRelease for_release);
 
   bool Uses(std::string_view framework_name) const { return framework != nullptr && framework->name == framework_name; }
   bool launcher_is_node() const { return ml_policy["mpi"]["runLauncherAsNode"].is_true(); }
   // The first job of that step; null if there is none.
   const ReplicatedJob* FindStep(std::string_view step) const;
 
-  Node ml_policy;
-  Node gang_policy;
-  Node scheduling;  // Trainer's own, beside the JobSet's.
+  Field ml_policy;
+  Field gang_policy;
+  Field scheduling;  // Trainer's own, beside the JobSet's.
   const Framework* framework = nullptr;
   TrainerRelease release;
   bool too_large = false;  // As in Merged.

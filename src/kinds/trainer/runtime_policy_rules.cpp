@@ -9,12 +9,12 @@ namespace {
 
 void CheckEnvInjection(const Workload& job, Findings& out) {
   const RuntimeView& view = RuntimeViewOf(job);
-  const Node targets = view.ml_policy["torch"]["envInjection"]["targets"];
+  const Field targets = view.ml_policy["torch"]["envInjection"]["targets"];
   if (out.Broken(targets)) return;
-  for (const Node target : targets.items()) {
+  for (const Field target : targets.items()) {
     if (!CheckJobExists(view, target["jobName"], out)) continue;
     const ReplicatedJob& entry = *view.Find(target["jobName"].text());
-    for (const Node name : target["containerNames"].items()) {
+    for (const Field name : target["containerNames"].items()) {
       if (name.text() == kNode) {
         out.Error(name, "the container \"node\" gets these variables anyway, and may not be listed", "remove it");
       } else if (!entry.FindContainer(name.text()) && !out.Broken(entry.pod["spec"]["containers"])) {
@@ -27,7 +27,7 @@ void CheckEnvInjection(const Workload& job, Findings& out) {
 
 void CheckMpiImplementation(const Workload& job, Findings& out) {
   const RuntimeView& view = RuntimeViewOf(job);
-  const Node implementation = view.ml_policy["mpi"]["mpiImplementation"];
+  const Field implementation = view.ml_policy["mpi"]["mpiImplementation"];
   if (!implementation.is_string() || !implementation.text().empty() || view.Find(kLauncher) == nullptr) return;
   out.Error(implementation, "mpiImplementation is empty, and Trainer then builds no JobSet", "set it to OpenMPI");
 }
@@ -39,7 +39,7 @@ void CheckFrameworkReplicas(const Workload& job, Findings& out) {
     const bool is_wired =
         view.Uses("mpi") ? entry.name == kLauncher || entry.name == kNode : StepOf(entry) == kTrainerStep;
     if (!is_wired || entry.replicas <= 1) continue;
-    out.Error(entry.node["replicas"],
+    out.Error(entry.field["replicas"],
               fmt::format("under {}, job {} must have 1 replica, not {}", view.framework->name, Quote(entry.name),
                           entry.replicas),
               "remove replicas, and set numNodes");

@@ -9,8 +9,8 @@ namespace {
 
 constexpr std::string_view kSteps[] = {kTrainerStep, kInitializerSteps[0].name, kInitializerSteps[1].name};
 
-void CheckElasticPolicy(const Node& policy, Findings& out) {
-  const Node elastic = policy["torch"]["elasticPolicy"];
+void CheckElasticPolicy(const Field& policy, Findings& out) {
+  const Field elastic = policy["torch"]["elasticPolicy"];
   if (!elastic) return;
   if (policy["numNodes"]) {
     out.Error(policy["numNodes"], "numNodes cannot be used together with torch.elasticPolicy", "remove one of them");
@@ -24,7 +24,7 @@ void CheckElasticPolicy(const Node& policy, Findings& out) {
 
 void CheckMlPolicy(const Workload& job, Findings& out) {
   const RuntimeView& view = RuntimeViewOf(job);
-  const Node& policy = view.ml_policy;
+  const Field& policy = view.ml_policy;
   for (const Framework& framework : Frameworks()) {
     if (!policy[framework.name]) continue;
     CheckProcessesPerNode(policy[framework.name]["numProcPerNode"], out);
@@ -33,7 +33,7 @@ void CheckMlPolicy(const Workload& job, Findings& out) {
               fmt::format("the runtime is for both {} and {}", view.framework->name, framework.name),
               "keep one, and make another runtime for the other");
   }
-  if (const Node nodes = policy["numNodes"]; nodes.integer().value_or(1) < 1) {
+  if (const Field nodes = policy["numNodes"]; nodes.integer().value_or(1) < 1) {
     out.Warn(nodes, fmt::format("Trainer takes {} nodes to mean 1", Show(nodes)), "set it to 1 or more");
   }
   CheckElasticPolicy(policy, out);
@@ -42,9 +42,9 @@ void CheckMlPolicy(const Workload& job, Findings& out) {
 // What Trainer 2.4 asks of every job of a runtime.
 void CheckJobSince24(const ReplicatedJob& entry, Findings& out) {
   constexpr size_t kLongestName = 20;
-  CheckAtLeast(entry.node["replicas"], 1, out);
+  CheckAtLeast(entry.field["replicas"], 1, out);
   if (entry.name.size() <= kLongestName) return;
-  out.Error(entry.node["name"], fmt::format("the job name {} has {} characters", Quote(entry.name), entry.name.size()),
+  out.Error(entry.field["name"], fmt::format("the job name {} has {} characters", Quote(entry.name), entry.name.size()),
             fmt::format("shorten it to {}, the most that Trainer takes since 2.4", kLongestName));
 }
 
@@ -53,16 +53,16 @@ void CheckStep(const ReplicatedJob& entry, TrainerRelease release, Findings& out
   const std::string_view step = StepOf(entry);
   const std::string_view container = ContainerOfStep(step);
   if (container.empty()) {
-    CheckOneOf(entry.node["template"]["metadata"]["labels"][kStepLabel], kSteps, out, Severity::kWarning);
+    CheckOneOf(entry.field["template"]["metadata"]["labels"][kStepLabel], kSteps, out, Severity::kWarning);
     return;
   }
-  if (const Node replicas = entry.node["replicas"]; replicas.integer().value_or(1) != 1 && !release.since_2_4()) {
+  if (const Field replicas = entry.field["replicas"]; replicas.integer().value_or(1) != 1 && !release.since_2_4()) {
     std::string fix = step == kTrainerStep ? "remove replicas, and set mlPolicy.numNodes" : "remove replicas";
     if (!release.from_crd && replicas.integer() > 1)
       fix += "; for Trainer 2.4, which takes more, give lint its CRD with --crd";
     out.Error(replicas, fmt::format("the {} job must have 1 replica, not {}", step, Show(replicas)), std::move(fix));
   }
-  const Node containers = entry.pod["spec"]["containers"];
+  const Field containers = entry.pod["spec"]["containers"];
   if (!containers.find("name", container) && !out.Broken(containers)) {
     out.Error(containers, fmt::format("the {} job has no container named {}", step, Quote(container)),
               fmt::format("name its main container {}", container));
@@ -76,7 +76,7 @@ void CheckSteps(const Workload& job, Findings& out) {
     CheckStep(entry, view.release, out);
     misspelt = misspelt || (!StepOf(entry).empty() && ContainerOfStep(StepOf(entry)).empty());
   }
-  const Node list = view.spec["replicatedJobs"];
+  const Field list = view.spec["replicatedJobs"];
   if (view.FindStep(kTrainerStep) != nullptr || view.jobs.empty() || misspelt || out.Broken(list)) return;
   out.Warn(list, "no job is labelled as the trainer, so a TrainJob's image, command and nodes would be ignored",
            fmt::format("add the label {}: trainer to one job's template.metadata", kStepLabel));
@@ -86,25 +86,25 @@ void CheckLeaderAddress(const Workload& job, Findings& out) {
   const RuntimeView& view = RuntimeViewOf(job);
   const ReplicatedJob* trainer = view.FindStep(kTrainerStep);
   if (view.framework == nullptr || trainer == nullptr) return;
-  const Node network = view.spec["network"];
+  const Field network = view.spec["network"];
   if (network["enableDNSHostnames"].boolean() == false) {
     out.Warn(network["enableDNSHostnames"], "without host names, the nodes cannot find each other", "remove it");
   }
   if (!view.framework->has_leader) return;
-  const auto warn = [&](const Node& field, const char* fix) {
+  const auto warn = [&](const Field& field, const char* fix) {
     out.Warn(field,
              fmt::format("{} nodes look for their leader at NAME-node-0-0.NAME, which does not exist when {} is {}",
                          view.framework->name, FieldName(field), Show(field)),
              fix);
   };
-  if (trainer->name != kNode) warn(trainer->node["name"], "name the trainer's job node");
+  if (trainer->name != kNode) warn(trainer->field["name"], "name the trainer's job node");
   if (!trainer->indexed) warn(trainer->spec["completionMode"], "remove completionMode");
   if (!network["subdomain"].text().empty()) warn(network["subdomain"], "remove the subdomain");
 }
 
 void CheckGangPolicy(const Workload& job, Findings& out) {
   const RuntimeView& view = RuntimeViewOf(job);
-  const Node& policy = view.gang_policy;
+  const Field& policy = view.gang_policy;
   if (view.release.since_2_4()) CheckAtLeast(policy["coscheduling"]["scheduleTimeoutSeconds"], 0, out);
   if (!policy["coscheduling"] || !policy["volcano"]) return;
   out.Add(view.release.since_2_4() ? Severity::kError : Severity::kWarning, policy.origin(),
@@ -113,7 +113,7 @@ void CheckGangPolicy(const Workload& job, Findings& out) {
 }
 
 // Trainer's own form of JobSet's spec.scheduling, which allows less for a single Job.
-void CheckGroupOfOneJob(const RuntimeView& view, const Node& group, Findings& out) {
+void CheckGroupOfOneJob(const RuntimeView& view, const Field& group, Findings& out) {
   const ReplicatedJob* entry = view.Find(group["targetReplicatedJobs"].item(0).text());
   if (!group["job"] || entry == nullptr) return;
   if (entry->replicas > 1) {
@@ -122,10 +122,10 @@ void CheckGroupOfOneJob(const RuntimeView& view, const Node& group, Findings& ou
         fmt::format("Trainer makes no group for each of the {} replicas of {}", entry->replicas, Quote(entry->name)),
         "remove job, so that they share one group");
   }
-  if (const Node count = group["job"]["schedulingPolicy"]["gang"]["minCount"]) {
+  if (const Field count = group["job"]["schedulingPolicy"]["gang"]["minCount"]) {
     out.Error(count, "Trainer sets minCount itself, from numNodes", "remove it");
   }
-  for (const Node claim : group["job"]["resourceClaims"].items()) {
+  for (const Field claim : group["job"]["resourceClaims"].items()) {
     if (!FindDifference(claim, entry->pod["spec"]["resourceClaims"].find("name", claim["name"].text()))) continue;
     out.Error(claim,
               fmt::format("the pods of {} do not declare the claim {} in the same way", Quote(entry->name),
@@ -137,12 +137,12 @@ void CheckGroupOfOneJob(const RuntimeView& view, const Node& group, Findings& ou
 void CheckRuntimeScheduling(const Workload& job, Findings& out) {
   const RuntimeView& view = RuntimeViewOf(job);
   if (!view.scheduling || out.Broken(view.scheduling)) return;
-  for (const Node& other : {view.gang_policy, view.spec["scheduling"]}) {
+  for (const Field& other : {view.gang_policy, view.spec["scheduling"]}) {
     if (other) out.Error(other, "spec.scheduling puts these pods in groups already", "remove one of the two");
   }
   CheckPodGroups(view, view.scheduling, out);
   if (view.scheduling["replicatedJobs"].size() > kMostPodGroups) return;
-  for (const Node group : view.scheduling["replicatedJobs"].items()) CheckGroupOfOneJob(view, group, out);
+  for (const Field group : view.scheduling["replicatedJobs"].items()) CheckGroupOfOneJob(view, group, out);
   if (!view.scheduling["schedulingPolicy"]["basic"]) CheckOneGroupCanStart(view, view.scheduling, out);
 }
 
@@ -288,7 +288,7 @@ spec:
 
 RuleTable RuntimeRules() { return kRuntimeRules; }
 
-void CheckProcessesPerNode(const Node& field, Findings& out) {
+void CheckProcessesPerNode(const Field& field, Findings& out) {
   if (!field.is_string()) {
     CheckAtLeast(field, 1, out);
   } else if (!Contains({"auto", "cpu", "gpu"}, field.text())) {

@@ -19,7 +19,7 @@ constexpr std::string_view kSuspended = "Suspended";
 constexpr std::string_view kFinished = "Finished";
 
 // The reason tells ours from those of a later Trainer that has conditions of the same names.
-bool IsOurCondition(const Node& condition) {
+bool IsOurCondition(const Field& condition) {
   return Contains({"Started", "Pending", "Running"}, condition["type"].text()) &&
          Contains({kComponentsNotCreated, kComponentsInitializing, kStartupPolicyInProgress, kComponentsReady,
                    kSuspended, kFinished},
@@ -27,9 +27,9 @@ bool IsOurCondition(const Node& condition) {
 }
 
 // Trainer 2.0 never writes jobsStatus, so one that jobgate filled in must be kept fresh by jobgate too.
-bool OperatorOwnsJobsStatus(const Node& root) {
+bool OperatorOwnsJobsStatus(const Field& root) {
   if (root["status"]["jobsStatus"].size() == 0) return false;
-  for (const Node entry : root["metadata"]["managedFields"].items()) {
+  for (const Field entry : root["metadata"]["managedFields"].items()) {
     if (entry["fieldsV1"]["f:status"]["f:jobsStatus"] && !entry["manager"].text().starts_with("jobgate")) return true;
   }
   return false;
@@ -41,12 +41,12 @@ class OwnedJobSet {
   explicit OwnedJobSet(const Workload& job)
       : lookup_(job.context->Find({kJobSetResource, job.namespace_name, job.name})) {
     if (!lookup_.object) return;
-    const Node candidate = tree_.emplace(*lookup_.object).root();
+    const Field candidate = tree_.emplace(*lookup_.object).root();
     if (OwnerOf(candidate).Is(job.root)) root_ = candidate;
   }
 
-  const Node& root() const { return root_; }
-  Node counts() const { return root_["status"]["replicatedJobsStatus"]; }
+  const Field& root() const { return root_; }
+  Field counts() const { return root_["status"]["replicatedJobsStatus"]; }
   // False if the Context cannot say whether there is one.
   bool known() const { return lookup_.object || lookup_.absent; }
   bool finished() const { return TrueCondition(root_, "Completed") || TrueCondition(root_, "Failed"); }
@@ -54,13 +54,13 @@ class OwnedJobSet {
  private:
   Lookup lookup_;
   std::optional<Tree> tree_;
-  Node root_;
+  Field root_;
 };
 
 JobState ReadTrainJobProgress(const Workload& job, const OwnedJobSet& job_set) {
   // The operator's counts come with the object, so every replica of jobgate reads them alike.
   const bool from_job_set = job_set.counts().size() > 0 && !OperatorOwnsJobsStatus(job.root);
-  const Node counts = from_job_set ? job_set.counts() : job.root["status"]["jobsStatus"];
+  const Field counts = from_job_set ? job_set.counts() : job.root["status"]["jobsStatus"];
   if (job_set.root()) {
     return ReadProgress(JobSetView(JobSetView::Holder::kJobSet, job_set.root()), counts,
                         TrueCondition(job_set.root(), kStartupPolicyInProgress).exists());
@@ -71,9 +71,9 @@ JobState ReadTrainJobProgress(const Workload& job, const OwnedJobSet& job_set) {
   return ReadProgress(ViewOf(job), counts, false);
 }
 
-Json JobsStatusOf(const Node& counts) {
+Json JobsStatusOf(const Field& counts) {
   Json list = Json::array();
-  for (const Node job : counts.items()) {
+  for (const Field job : counts.items()) {
     Json& entry = list.emplace_back(Json{{"name", job["name"].text()}});
     for (const char* key : {"ready", "succeeded", "failed", "active", "suspended"}) {
       entry[key] = job[key].integer().value_or(0);
@@ -96,10 +96,10 @@ Json OwnCondition(const Workload& job, const Condition& condition) {
 
 // Replaces our conditions with `ours`. The State column shows the last type whatever its status, so the operator's
 // condition `headline`, if there is one, stays behind them.
-void WriteConditions(const Workload& job, std::vector<Json> ours, const Node& headline, Edits& edits) {
-  const Node before = job.root["status"]["conditions"];
+void WriteConditions(const Workload& job, std::vector<Json> ours, const Field& headline, Edits& edits) {
+  const Field before = job.root["status"]["conditions"];
   Json list = Json::array();
-  for (const Node condition : before.items()) {
+  for (const Field condition : before.items()) {
     if (IsOurCondition(condition) || &condition.json() == &headline.json()) continue;
     list.push_back(condition.json());
     std::erase_if(ours, [&](const Json& own) { return own["type"] == condition["type"].json(); });
@@ -138,15 +138,15 @@ std::vector<Json> FinishedConditions(const Workload& job) {
   return {make("Pending", false), make("Running", false)};
 }
 
-Node TerminalCondition(const Node& root) {
-  const Node failed = TrueCondition(root, "Failed");
+Field TerminalCondition(const Field& root) {
+  const Field failed = TrueCondition(root, "Failed");
   return failed ? failed : TrueCondition(root, "Complete");
 }
 
 class TrainJobStatus : public Lifecycle {
  public:
   JobState ReadState(const Workload& job) const override {
-    if (const Node end = TerminalCondition(job.root)) {
+    if (const Field end = TerminalCondition(job.root)) {
       return StateFromCondition(end["type"].text() == "Failed" ? State::kFailed : State::kSucceeded, end);
     }
     if (job.suspend.is_true()) return {State::kSuspended, std::string(kSuspended), ""};
@@ -155,26 +155,26 @@ class TrainJobStatus : public Lifecycle {
       return ReadTrainJobProgress(job, job_set);
     }
     for (const auto& [type, state] : {std::pair{"Running", State::kRunning}, {"Pending", State::kPending}}) {
-      if (const Node condition = TrueCondition(job.root, type)) return StateFromCondition(state, condition);
+      if (const Field condition = TrueCondition(job.root, type)) return StateFromCondition(state, condition);
     }
     return {};
   }
 
   bool OperatorHasReported(const Workload& job) const override {
-    const Node status = job.root["status"];
-    for (const Node condition : status["conditions"].items()) {
+    const Field status = job.root["status"];
+    for (const Field condition : status["conditions"].items()) {
       if (!IsOurCondition(condition) && condition["reason"].text() != kMarkedFailedReason) return true;
     }
     return status["jobsStatus"].size() > 0 || status["trainerStatus"];
   }
 
   bool ManagedElsewhere(const Workload& job) const override {
-    const Node manager = job.root["spec"]["managedBy"];
+    const Field manager = job.root["spec"]["managedBy"];
     return manager && manager.text() != kTrainerController;
   }
 
   void WriteFailed(const Workload& job, const FailedStatus& failed, Edits& edits) const override {
-    const Node end = TerminalCondition(job.root);
+    const Field end = TerminalCondition(job.root);
     WriteConditions(job, {}, end, edits);
     if (end) return;
     // Before 2.4 Trainer removes this on every pass, and it is put back inside that write. A fixed time makes the write
@@ -194,7 +194,7 @@ class TrainJobStatus : public Lifecycle {
 
   Activity ReadActivity(const Workload& job) const override {
     const OwnedJobSet job_set(job);
-    const Node own = job.root["status"]["jobsStatus"];
+    const Field own = job.root["status"]["jobsStatus"];
     return {.running =
                 AnyJobRuns(own.size() > 0 ? own : job_set.counts(), job.waits_in_gang_queue || ViewOf(job).partial)};
   }
@@ -222,21 +222,21 @@ class TrainJobStatus : public Lifecycle {
     if (ManagedElsewhere(job)) return;
     if (!options.extra_conditions) {
       // Any that were written earlier would go stale.
-      WriteConditions(job, {}, Node(), edits);
+      WriteConditions(job, {}, Field(), edits);
       return;
     }
     const OwnedJobSet job_set(job);
     FillJobsStatus(job, job_set, edits);
-    if (const Node end = TerminalCondition(job.root)) {
+    if (const Field end = TerminalCondition(job.root)) {
       WriteConditions(job, FinishedConditions(job), end, edits);
     } else if (job.suspend.is_true()) {
       // Pending, until the operator confirms it.
-      const Node confirmed = TrueCondition(job.root, kSuspended);
+      const Field confirmed = TrueCondition(job.root, kSuspended);
       const JobState state{confirmed ? State::kSuspended : State::kPending, std::string(kSuspended),
                            "the job is suspended"};
       WriteConditions(job, UnfinishedConditions(job, state), confirmed, edits);
     } else if (!job_set.finished()) {  // Otherwise the operator is about to say how it ended.
-      WriteConditions(job, UnfinishedConditions(job, ReadTrainJobProgress(job, job_set)), Node(), edits);
+      WriteConditions(job, UnfinishedConditions(job, ReadTrainJobProgress(job, job_set)), Field(), edits);
     }
   }
 };

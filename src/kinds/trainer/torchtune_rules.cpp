@@ -13,14 +13,14 @@ constexpr std::string_view kTunableModels[] = {"llama3.2-1b", "llama3.2-3b", kMu
 struct TuneArgs {
   bool lora = false;
   bool dora = false;
-  Node quantize;  // The argument that turns it on.
+  Field quantize;  // The argument that turns it on.
 
   bool qlora() const { return quantize && !dora; }
 };
 
-TuneArgs ReadTuneArgs(const Node& args) {
+TuneArgs ReadTuneArgs(const Field& args) {
   TuneArgs result;
-  for (const Node arg : args.items()) {
+  for (const Field arg : args.items()) {
     const std::string_view text = arg.text();
     result.lora = result.lora || text.find("model.lora_attn_modules") != std::string_view::npos;
     const size_t equals = text.find('=');
@@ -39,8 +39,8 @@ std::string_view TunedModel(std::string_view runtime) {
 }
 
 // As Trainer counts them: any resource with "gpu" in its name, and the job's resources hide the runtime's.
-int64_t GpusSeenByTrainer(const RuntimeView& view, const Node& trainer) {
-  Node resources = trainer["resourcesPerNode"];
+int64_t GpusSeenByTrainer(const RuntimeView& view, const Field& trainer) {
+  Field resources = trainer["resourcesPerNode"];
   const ReplicatedJob* entry = view.FindStep(kTrainerStep);
   if (!resources && entry != nullptr) resources = entry->FindContainer(kNode)["resources"];
   for (const char* side : {"requests", "limits"}) {
@@ -53,13 +53,13 @@ int64_t GpusSeenByTrainer(const RuntimeView& view, const Node& trainer) {
 }
 
 void CheckTuneSize(const Workload& job, std::string_view model, Findings& out) {
-  const Node trainer = job.root["spec"]["trainer"];
-  const Node nodes = trainer["numNodes"];
+  const Field trainer = job.root["spec"]["trainer"];
+  const Field nodes = trainer["numNodes"];
   const TuneArgs args = ReadTuneArgs(trainer["args"]);
   const Severity severity = SeveritySince22(job);
   const RuntimeView& view = RuntimeViewOf(job);
   // Before 2.4, Trainer overlooks the runtime's count.
-  const Node count = !nodes && view.release.since_2_4() ? view.ml_policy["numNodes"] : nodes;
+  const Field count = !nodes && view.release.since_2_4() ? view.ml_policy["numNodes"] : nodes;
   if (count.integer() > 1) {
     if (model == kMultiNodeModel && !args.lora && !args.qlora()) return;
     out.Add(severity, nodes.origin(),
@@ -77,12 +77,12 @@ void CheckTuneSize(const Workload& job, std::string_view model, Findings& out) {
 }
 
 void CheckTorchTune(const Workload& job, Findings& out) {
-  const Node spec = job.root["spec"];
-  const Node command = spec["trainer"]["command"];
+  const Field spec = job.root["spec"];
+  const Field command = spec["trainer"]["command"];
   const bool tunes = command.size() == 2 && command.item(0).text() == "tune" && command.item(1).text() == "run";
   if (!tunes || !RuntimeViewOf(job).Uses("torch")) return;
 
-  const Node runtime = spec["runtimeRef"]["name"];
+  const Field runtime = spec["runtimeRef"]["name"];
   if (const std::string_view model = TunedModel(runtime.text()); !model.empty()) {
     CheckTuneSize(job, model, out);
   } else {
@@ -91,7 +91,7 @@ void CheckTorchTune(const Workload& job, Findings& out) {
                         Show(runtime)),
             fmt::format("use a runtime named torchtune-MODEL, with {}", ListOf(kTunableModels)));
   }
-  for (const Node arg : spec["trainer"]["args"].items()) {
+  for (const Field arg : spec["trainer"]["args"].items()) {
     const std::string_view key = arg.text().substr(0, arg.text().find('='));
     if (!Contains({"output_dir", "tokenizer.path", "tokenizer.merges_file", "checkpointer.checkpoint_dir"}, key))
       continue;

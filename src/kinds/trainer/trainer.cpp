@@ -50,12 +50,12 @@ KindInfo TrainJobKindInfo() {
 class Runtime : public Kind {
  public:
   explicit Runtime(const ResourceType& type)
-      : Kind(RuntimeKindInfo(type), WithJobSetRules(Gather({RuntimeRules(), RuntimePolicyRules()}))) {}
+      : Kind(RuntimeKindInfo(type), WithJobSetRules(JoinRuleTables({RuntimeRules(), RuntimePolicyRules()}))) {}
 
-  Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {
+  Workload Read(const Field& root, std::string_view namespace_name, const Context& context) const override {
     Workload job(root, namespace_name, context);
     const auto view = std::make_shared<RuntimeView>(JobSetView::Holder::kRuntime, root["spec"],
-                                                    ReadTrainerRelease(Node(), root["spec"], context));
+                                                    ReadTrainerRelease(Field(), root["spec"], context));
     for (ReplicatedJob& entry : view->jobs) {
       entry.sized_later = StepOf(entry) == kTrainerStep || (view->Uses("mpi") && entry.name == kNode);
       if (entry.sized_later || entry.parallelism < 1) entry.parallelism = 1;
@@ -72,10 +72,10 @@ class Runtime : public Kind {
 void ReadTrainJobDeadlines(const RuntimeView& view, Workload& job) {
   // Before 2.2 the API server would drop the field after admission, so only the annotation can be stored.
   const bool has_field = !view.release.before_2_2();
-  const Node own = job.root["spec"]["activeDeadlineSeconds"];
+  const Field own = job.root["spec"]["activeDeadlineSeconds"];
   const bool own_counts = own && (has_field || !view.release.from_crd);
-  job.deadlines = own_counts ? std::vector<Node>{own} : DeadlinesOf(view, view.release.since_2_4());
-  if (!std::ranges::all_of(job.deadlines, &Node::exists)) job.deadlines.clear();
+  job.deadlines = own_counts ? std::vector<Field>{own} : DeadlinesOf(view, view.release.since_2_4());
+  if (!std::ranges::all_of(job.deadlines, &Field::exists)) job.deadlines.clear();
   ReadDeadlineAnnotation(job);
   if (job.deadlines.empty())
     job.deadlines = {has_field ? own : job.root["metadata"]["annotations"][kDeadlineAnnotation]};
@@ -86,8 +86,8 @@ void AddFluxImage(const RuntimeView& view, Workload& job) {
   constexpr std::string_view kFluxImage = "ghcr.io/converged-computing/flux-view-ubuntu:tag-jammy";
   if (!view.Uses("flux") || view.Find(kNode) == nullptr) return;
   const ReplicatedJob* trainer = view.FindStep(kTrainerStep);
-  const Node chosen =
-      trainer != nullptr ? trainer->FindContainer(kNode)["env"].find("name", "FLUX_VIEW_IMAGE") : Node();
+  const Field chosen =
+      trainer != nullptr ? trainer->FindContainer(kNode)["env"].find("name", "FLUX_VIEW_IMAGE") : Field();
   if (chosen["value"]) return job.choices.images.push_back(chosen["value"]);
   Derivation derivation{.fallback = {"spec", "runtimeRef"},
                         .fallback_name = "the init container that Trainer adds for Flux"};
@@ -99,12 +99,12 @@ class TrainJob : public Kind {
  public:
   TrainJob()
       : Kind(TrainJobKindInfo(),
-             WithJobSetRules(Gather({TrainJobRules(), TrainJobInitializerRules(), TrainJobFrameworkRules(),
-                                     TorchTuneRules(), TrainJobPatchRules(), RuntimePolicyRules()}))) {}
+             WithJobSetRules(JoinRuleTables({TrainJobRules(), TrainJobInitializerRules(), TrainJobFrameworkRules(),
+                                             TorchTuneRules(), TrainJobPatchRules(), RuntimePolicyRules()}))) {}
 
-  Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {
+  Workload Read(const Field& root, std::string_view namespace_name, const Context& context) const override {
     Workload job(root, namespace_name, context);
-    const Node spec = root["spec"];
+    const Field spec = root["spec"];
     const RuntimeRef reference(spec["runtimeRef"]);
     const Lookup runtime = reference.Find(namespace_name, context);
     const Merged merged = MergeWithRuntime(spec, runtime.object.get(), context);
@@ -117,7 +117,7 @@ class TrainJob : public Kind {
 
     job.suspend = spec["suspend"];
     ReadTrainJobDeadlines(*view, job);
-    const Node gang_queue = view->metadata["annotations"][kGangQueueAnnotation];
+    const Field gang_queue = view->metadata["annotations"][kGangQueueAnnotation];
     if (view->gang_policy["volcano"] || (view->partial && gang_queue)) {
       job.gang_queue = gang_queue;
       job.default_queue = "default";
@@ -150,11 +150,11 @@ class TrainJob : public Kind {
   void CarryOver(const Workload& job, const Workload& before, Edits& edits) const override {
     WriteDefaults(job, edits);
     KeepTolerationsUnderKueue(job, before, edits);
-    const Node resources = job.root["spec"]["trainer"]["resourcesPerNode"];
-    const Node stored = before.root["spec"]["trainer"]["resourcesPerNode"];
+    const Field resources = job.root["spec"]["trainer"]["resourcesPerNode"];
+    const Field stored = before.root["spec"]["trainer"]["resourcesPerNode"];
     for (const char* side : {"requests", "limits"}) {
       for (const auto [name, amount] : resources[side].members()) {
-        const Node old = stored[side][name];
+        const Field old = stored[side][name];
         if (amount.json() == old.json()) continue;
         if (const auto value = Quantity::Read(amount); value && value == Quantity::Read(old))
           edits.Set(amount.path(), old.json());

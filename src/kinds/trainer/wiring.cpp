@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::string_view kTorchWiring[] = {"PET_NNODES", "PET_NPROC_PER_NODE", "PET_NODE_RANK", "PET_MASTER_ADDR"};
 
-void WireMpiLauncher(const RuntimeView& view, const Node& trainer, Role& launcher) {
+void WireMpiLauncher(const RuntimeView& view, const Field& trainer, Role& launcher) {
   const ReplicatedJob* nodes = view.Find(kNode);
   Wiring& wiring = launcher.wiring;
   wiring.hosts = (nodes != nullptr ? nodes->pods() : 0) + (view.launcher_is_node() ? launcher.replicas : 0);
@@ -24,7 +24,7 @@ void WireMpiLauncher(const RuntimeView& view, const Node& trainer, Role& launche
 
 void ReadTrainerWiring(const RuntimeView& view, Workload& job) {
   const bool is_runtime = view.holder == JobSetView::Holder::kRuntime;
-  const Node trainer = job.root["spec"]["trainer"];
+  const Field trainer = job.root["spec"]["trainer"];
   for (size_t i = 0; i < job.roles.size(); ++i) {
     Role& role = job.roles[i];
     Wiring& wiring = role.wiring;

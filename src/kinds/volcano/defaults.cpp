@@ -11,12 +11,12 @@ namespace {
 
 constexpr std::string_view kHostDnsPolicy = "ClusterFirstWithHostNet";
 
-// Built by hand, since asking a Node for its path indexes the whole document.
+// Built by hand, since asking a Field for its path indexes the whole document.
 Path TaskPath(const Task& task) { return {"spec", "tasks", task.index}; }
 
 // As a Helm chart writes a value that is not set.
-bool IsBlank(const Node& field) { return field.is_string() && field.text().empty(); }
-bool IsUnset(const Node& field) { return !field || IsBlank(field); }
+bool IsBlank(const Field& field) { return field.is_string() && field.text().empty(); }
+bool IsUnset(const Field& field) { return !field || IsBlank(field); }
 
 bool LacksHostDnsPolicy(const Task& task) {
   return task.pod_spec()["hostNetwork"].is_true() && IsUnset(task.pod_spec()["dnsPolicy"]);
@@ -25,20 +25,20 @@ bool LacksHostDnsPolicy(const Task& task) {
 // The CRD refuses `cpu: 0.5` and a blank enum. Volcano's mutator happens to mend both by rewriting the tasks, but only
 // on create and only when it has a task default to add, which after ours it has not.
 void MendForCrd(const Task& task, Edits& edits) {
-  const auto drop_blank = [&](const Node& field) {
+  const auto drop_blank = [&](const Field& field) {
     if (IsBlank(field)) edits.Remove(field.path());
   };
-  drop_blank(task.node["topologyPolicy"]);
-  drop_blank(task.node["partitionPolicy"]["networkTopology"]["mode"]);
-  for (const Node policy : task.node["policies"].items()) drop_blank(policy["event"]);
-  RespellFractions(task.node["template"], edits);
+  drop_blank(task.field["topologyPolicy"]);
+  drop_blank(task.field["partitionPolicy"]["networkTopology"]["mode"]);
+  for (const Field policy : task.field["policies"].items()) drop_blank(policy["event"]);
+  RespellFractions(task.field["template"], edits);
 }
 
 void WriteTaskDefaults(const Task& task, Edits& edits) {
-  if (!task.node.is_object()) return;
+  if (!task.field.is_object()) return;
   const Path path = TaskPath(task);
   MendForCrd(task, edits);
-  if (IsUnset(task.node["name"])) edits.Set(path / "name", task.name);
+  if (IsUnset(task.field["name"])) edits.Set(path / "name", task.name);
   edits.Default(path / "maxRetry", kDefaultMaxRetry);
   if (task.minimum >= 0 && task.minimum <= task.replicas && task.minimum <= INT32_MAX) {
     edits.Default(path / "minAvailable", task.minimum);
@@ -46,19 +46,19 @@ void WriteTaskDefaults(const Task& task, Edits& edits) {
   if (LacksHostDnsPolicy(task)) edits.Set(path / "template" / "spec" / "dnsPolicy", kHostDnsPolicy);
 }
 
-void RestoreMaxRetry(const Node& now, const Node& before, const Path& owner, Edits& edits) {
+void RestoreMaxRetry(const Field& now, const Field& before, const Path& owner, Edits& edits) {
   const bool unset = !now["maxRetry"] || now["maxRetry"].integer() == 0;
   if (unset && before["maxRetry"].integer() == kDefaultMaxRetry) edits.Set(owner / "maxRetry", kDefaultMaxRetry);
 }
 
 void RestoreTaskFields(const Task& task, const Task& before, Edits& edits) {
-  if (!task.node.is_object() || task.name != before.name) return;
+  if (!task.field.is_object() || task.name != before.name) return;
   const Path path = TaskPath(task);
-  RestoreMaxRetry(task.node, before.node, path, edits);
+  RestoreMaxRetry(task.field, before.field, path, edits);
   MendForCrd(task, edits);
-  if (before.node["name"] && IsUnset(task.node["name"])) edits.Set(path / "name", task.name);
+  if (before.field["name"] && IsUnset(task.field["name"])) edits.Set(path / "name", task.name);
   // Not the old value: this default follows replicas.
-  if (before.node["minAvailable"] && task.minimum >= 0) edits.Default(path / "minAvailable", task.minimum);
+  if (before.field["minAvailable"] && task.minimum >= 0) edits.Default(path / "minAvailable", task.minimum);
   if (LacksHostDnsPolicy(task) && before.pod_spec()["dnsPolicy"].text() == kHostDnsPolicy) {
     edits.Set(path / "template" / "spec" / "dnsPolicy", kHostDnsPolicy);
   }
@@ -66,10 +66,10 @@ void RestoreTaskFields(const Task& task, const Task& before, Edits& edits) {
 
 void RestoreClaimNames(const Job& job, const Job& before, Edits& edits) {
   std::unordered_map<std::string_view, std::string_view> claims;
-  for (const Node volume : before.spec["volumes"].items()) {
+  for (const Field volume : before.spec["volumes"].items()) {
     if (volume["volumeClaim"]) claims.emplace(volume["mountPath"].text(), volume["volumeClaimName"].text());
   }
-  for (const Node volume : job.spec["volumes"].items()) {
+  for (const Field volume : job.spec["volumes"].items()) {
     const auto claim = claims.find(volume["mountPath"].text());
     if (claim == claims.end() || claim->second.empty() || !volume["volumeClaim"]) continue;
     if (!volume["volumeClaimName"]) edits.Default(volume["volumeClaimName"].path(), claim->second);
@@ -83,7 +83,7 @@ void WriteOperatorDefaults(const Workload& workload, Edits& edits) {
   for (const Task& task : job.tasks) WriteTaskDefaults(task, edits);
   if (IsBlank(job.spec["queue"])) edits.Set({"spec", "queue"}, kDefaultQueue);
   for (const Plugin& plugin : job.plugins) {
-    if (!plugin.node) edits.Default(Path{"spec", "plugins"} / plugin.name, Json::array());
+    if (!plugin.field) edits.Default(Path{"spec", "plugins"} / plugin.name, Json::array());
   }
   const bool sound = std::ranges::all_of(job.tasks, [](const Task& task) { return task.minimum <= task.replicas; });
   if (sound && job.minimum > 0 && job.minimum <= INT32_MAX) edits.Default({"spec", "minAvailable"}, job.minimum);
@@ -105,7 +105,7 @@ void RestoreOperatorFields(const Workload& workload, const Workload& before, Edi
     if (task.index < old_job.tasks.size()) RestoreTaskFields(task, old_job.tasks[task.index], edits);
   }
   for (const Plugin& plugin : job.plugins) {
-    if (plugin.node || !old_job.spec["plugins"][plugin.name]) continue;
+    if (plugin.field || !old_job.spec["plugins"][plugin.name]) continue;
     edits.Default(spec / "plugins" / plugin.name, Json::array());
   }
   RestoreClaimNames(job, old_job, edits);

@@ -16,7 +16,7 @@ bool AnyTaskWaits(const Job& job) { return std::ranges::any_of(job.tasks, &Task:
 Dependencies ReadDependencies(const Job& job) {
   Dependencies awaited(job.tasks.size());
   for (const Task& task : job.tasks) {
-    for (const Node name : task.node["dependsOn"]["name"].items()) {
+    for (const Field name : task.field["dependsOn"]["name"].items()) {
       if (const Task* other = job.FindTask(name.text())) awaited[task.index].push_back(other->index);
     }
   }
@@ -51,13 +51,13 @@ void ReportCycle(const Job& job, const std::vector<size_t>& cycle, Findings& out
   for (size_t i = 0; i < std::min(cycle.size(), kMaxShown); ++i) names.push_back(Quote(job.tasks[cycle[i]].name));
   if (cycle.size() > kMaxShown) names.emplace_back("...");
   names.push_back(names.front());
-  out.Error(job.tasks[cycle.front()].node["dependsOn"]["name"],
+  out.Error(job.tasks[cycle.front()].field["dependsOn"]["name"],
             fmt::format("dependsOn goes in a circle: {}", Join(names, " -> ")), "remove one of these dependencies");
 }
 
 void CheckAwaitedNames(const Job& job, const Task& task, Findings& out) {
   std::unordered_set<std::string_view> seen;
-  for (const Node name : task.node["dependsOn"]["name"].items()) {
+  for (const Field name : task.field["dependsOn"]["name"].items()) {
     if (job.FindTask(name.text()) == nullptr) {
       out.Error(name, fmt::format("there is no task {} to wait for", Show(name)), SuggestTask(job, name.text()));
     } else if (!seen.insert(name.text()).second) {
@@ -71,7 +71,7 @@ void CheckDependsOn(const Workload& workload, Findings& out) {
   if (!AnyTaskWaits(job) || !TaskNamesAreKnown(job, out)) return;
   for (const Task& task : job.tasks) {
     CheckAwaitedNames(job, task, out);
-    const Node iteration = task.node["dependsOn"]["iteration"];
+    const Field iteration = task.field["dependsOn"]["iteration"];
     if (Contains({"", "any", "all"}, iteration.text())) continue;
     out.Warn(iteration, fmt::format("Volcano reads iteration {} as all", Show(iteration)), "use any or all");
   }
@@ -81,8 +81,8 @@ void CheckDependsOn(const Workload& workload, Findings& out) {
 // Whether nothing that other rules report would make the sums misleading.
 bool GangIsWellFormed(const Job& job, const Gang& gang, const Findings& out) {
   const auto sound = [&](const Task& task) {
-    return task.minimum <= task.replicas && !out.Broken(task.node["minAvailable"]) &&
-           !out.Broken(task.node["dependsOn"]);
+    return task.minimum <= task.replicas && !out.Broken(task.field["minAvailable"]) &&
+           !out.Broken(task.field["dependsOn"]);
   };
   return job.minimum <= gang.replicas && ReplicasAreKnown(job, out) && std::ranges::all_of(job.tasks, sound) &&
          FindCycle(ReadDependencies(job)).empty();

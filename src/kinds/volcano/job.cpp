@@ -12,17 +12,17 @@ namespace {
 
 constexpr size_t kMaxSuggestedTasks = 8;
 
-int64_t DefaultMinimum(const Node& task, int64_t replicas) {
-  const Node partitions = task["partitionPolicy"];
+int64_t DefaultMinimum(const Field& task, int64_t replicas) {
+  const Field partitions = task["partitionPolicy"];
   const int64_t least = partitions["minPartitions"].integer().value_or(0);
   return least > 0 ? SaturatingMultiply(least, partitions["partitionSize"].integer().value_or(0)) : replicas;
 }
 
-Task ReadTask(const Node& node, size_t index) {
-  Task task{.node = node, .index = index, .name = std::string(node["name"].text())};
+Task ReadTask(const Field& field, size_t index) {
+  Task task{.field = field, .index = index, .name = std::string(field["name"].text())};
   if (task.name.empty()) task.name = fmt::format("default{}", index);
-  task.replicas = node["replicas"].integer().value_or(0);
-  task.minimum = node["minAvailable"].integer().value_or(DefaultMinimum(node, task.replicas));
+  task.replicas = field["replicas"].integer().value_or(0);
+  task.minimum = field["minAvailable"].integer().value_or(DefaultMinimum(field, task.replicas));
   return task;
 }
 
@@ -31,7 +31,7 @@ std::vector<Mount> ReadMounts(const Job& job) {
   if (job.FindPlugin("svc") != nullptr) mounts.push_back({"/etc/volcano", "svc"});
   if (const Plugin* ssh = job.FindPlugin("ssh")) mounts.push_back({ssh->Flag("ssh-key-file-path").value, "ssh"});
   std::unordered_set<std::string_view> claims;
-  for (const Node volume : job.spec["volumes"].items()) {
+  for (const Field volume : job.spec["volumes"].items()) {
     // Volcano mounts a claim once, at its first path.
     const std::string_view claim = volume["volumeClaimName"].text();
     if (claim.empty() || claims.insert(claim).second) mounts.push_back({volume["mountPath"].text()});
@@ -40,11 +40,11 @@ std::vector<Mount> ReadMounts(const Job& job) {
   return mounts;
 }
 
-Job ReadSpec(const Node& root) {
+Job ReadSpec(const Field& root) {
   Job job{.spec = root["spec"], .stored = !root["metadata"]["resourceVersion"].text().empty()};
   job.tasks.reserve(job.spec["tasks"].size());
-  for (const Node node : job.spec["tasks"].items()) {
-    const Task& task = job.tasks.emplace_back(ReadTask(node, job.tasks.size()));
+  for (const Field field : job.spec["tasks"].items()) {
+    const Task& task = job.tasks.emplace_back(ReadTask(field, job.tasks.size()));
     job.task_indexes.emplace(task.name, task.index);
   }
   job.plugins = ReadPlugins(job.spec["plugins"]);
@@ -57,8 +57,8 @@ Job ReadSpec(const Node& root) {
 Role ReadRole(const Task& task, const std::vector<Mount>& mounts) {
   // Each role gets a copy, so a bound keeps reading linear. volcano/mount-path checks them all.
   constexpr size_t kMaxListedMounts = 32;
-  Role role(task.name, task.node, task.node["template"]);
-  role.replicas_field = task.node["replicas"];
+  Role role(task.name, task.field, task.field["template"]);
+  role.replicas_field = task.field["replicas"];
   role.replicas = task.replicas;
   for (size_t i = 0; i < std::min(mounts.size(), kMaxListedMounts); ++i) {
     role.added.mount_paths.emplace_back(mounts[i].path);
@@ -79,9 +79,9 @@ void AddPluginImages(const Job& job, Workload& workload) {
 
 // Volcano waits until the awaited task's minimum of pods is ready, so a minimum of 0 holds nothing back.
 bool IsHeldBack(const Task& task, const std::unordered_set<std::string_view>& ready_at_once) {
-  const Node depends_on = task.node["dependsOn"];
+  const Field depends_on = task.field["dependsOn"];
   size_t ready = 0;
-  for (const Node name : depends_on["name"].items()) ready += ready_at_once.count(name.text());
+  for (const Field name : depends_on["name"].items()) ready += ready_at_once.count(name.text());
   return task.waits() && (depends_on["iteration"].text() == "any" ? ready == 0 : ready < depends_on["name"].size());
 }
 
@@ -124,7 +124,7 @@ const Plugin* Job::FindPlugin(std::string_view name) const {
   return found == plugins.end() ? nullptr : &*found;
 }
 
-Workload ReadJob(const Node& root, std::string_view namespace_name, const Context& context) {
+Workload ReadJob(const Field& root, std::string_view namespace_name, const Context& context) {
   Workload workload(root, namespace_name, context);
   Job job = ReadSpec(root);
   workload.roles.reserve(job.tasks.size());
@@ -136,7 +136,7 @@ Workload ReadJob(const Node& root, std::string_view namespace_name, const Contex
   workload.gang_queue = workload.queue;
   workload.default_queue = kDefaultQueue;
   workload.waits_in_gang_queue = true;
-  for (const Node volume : job.spec["volumes"].items()) {
+  for (const Field volume : job.spec["volumes"].items()) {
     workload.owns_claims = workload.owns_claims || volume["volumeClaim"];
   }
   workload.priority_class = job.spec["priorityClassName"];
@@ -150,7 +150,7 @@ Workload ReadJob(const Node& root, std::string_view namespace_name, const Contex
 const Job& JobOf(const Workload& job) { return std::any_cast<const Job&>(job.detail); }
 
 std::string_view SchedulerOf(const Job& job, const Task& task) {
-  for (const Node& field : {task.pod_spec()["schedulerName"], job.spec["schedulerName"]}) {
+  for (const Field& field : {task.pod_spec()["schedulerName"], job.spec["schedulerName"]}) {
     if (!field.text().empty()) return field.text();
   }
   return kGangSchedulerName;
@@ -163,12 +163,12 @@ bool MayUseGangs(const Job& job) {
 
 bool TaskNamesAreKnown(const Job& job, const Findings& out) {
   return !job.tasks.empty() && job.task_indexes.size() == job.tasks.size() &&
-         std::ranges::none_of(job.tasks, [&](const Task& task) { return out.Broken(task.node["name"]); });
+         std::ranges::none_of(job.tasks, [&](const Task& task) { return out.Broken(task.field["name"]); });
 }
 
 bool ReplicasAreKnown(const Job& job, const Findings& out) {
   return !job.tasks.empty() &&
-         std::ranges::none_of(job.tasks, [&](const Task& task) { return out.Broken(task.node["replicas"]); });
+         std::ranges::none_of(job.tasks, [&](const Task& task) { return out.Broken(task.field["replicas"]); });
 }
 
 std::string SuggestTask(const Job& job, std::string_view name) {

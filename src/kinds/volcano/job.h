@@ -17,14 +17,14 @@ inline constexpr int64_t kDefaultMaxRetry = 3;
 
 // An item of spec.tasks, with Volcano's defaults applied. Workload::roles has the same order.
 struct Task {
-  Node node;
+  Field field;
   size_t index = 0;
   std::string name;
   int64_t replicas = 0;
   int64_t minimum = 0;
 
-  Node pod_spec() const { return node["template"]["spec"]; }
-  bool waits() const { return node["dependsOn"]["name"].size() > 0; }
+  Field pod_spec() const { return field["template"]["spec"]; }
+  bool waits() const { return field["dependsOn"]["name"].size() > 0; }
   // The pod's own default, if the template has none.
   std::string_view restart_policy() const;
 };
@@ -56,7 +56,7 @@ struct Job {
   // Null unless it is on, whether the job asks for it or another plugin does.
   const Plugin* FindPlugin(std::string_view name) const;
 
-  Node spec;
+  Field spec;
   std::vector<Task> tasks;
   std::unordered_map<std::string, size_t> task_indexes;
   std::vector<Plugin> plugins;
@@ -65,7 +65,7 @@ struct Job {
   bool stored = false;  // It came from a cluster, so defaults were applied long ago and zeros may be left out.
 };
 
-Workload ReadJob(const Node& root, std::string_view namespace_name, const Context& context);
+Workload ReadJob(const Field& root, std::string_view namespace_name, const Context& context);
 
 // For a Workload that ReadJob made.
 const Job& JobOf(const Workload& job);

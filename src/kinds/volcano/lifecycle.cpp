@@ -26,7 +26,7 @@ constexpr Phase kPhases[] = {
 };
 
 // Beside a volumeClaim, the name could be edited.
-bool IsHoldVolume(const Node& volume) {
+bool IsHoldVolume(const Field& volume) {
   return volume["volumeClaimName"].text() == kHoldClaim && volume["mountPath"].text() == kHoldPath &&
          !volume["volumeClaim"];
 }
@@ -38,7 +38,7 @@ void RemoveHoldVolumes(Edits& edits) {
   if (volumes == nullptr || !volumes->is_array()) return;
   const Tree tree(*volumes);
   Json others = Json::array();
-  for (const Node volume : tree.root().items()) {
+  for (const Field volume : tree.root().items()) {
     if (!IsHoldVolume(volume)) others.push_back(volume.json());
   }
   if (others.size() == volumes->size()) return;
@@ -52,7 +52,7 @@ void RemoveHoldVolumes(Edits& edits) {
 class VolcanoLifecycle final : public Lifecycle {
  public:
   JobState ReadState(const Workload& job) const override {
-    const Node state = job.root["status"]["state"];
+    const Field state = job.root["status"]["state"];
     const std::string_view name = state["phase"].text();
     if (name.empty()) return {};
     const auto* phase = std::ranges::find(kPhases, name, &Phase::name);
@@ -64,7 +64,7 @@ class VolcanoLifecycle final : public Lifecycle {
   }
 
   bool OperatorHasReported(const Workload& job) const override {
-    const Node state = job.root["status"]["state"];
+    const Field state = job.root["status"]["state"];
     return !state["phase"].text().empty() && state["reason"].text() != kMarkedFailedReason;
   }
 
@@ -79,10 +79,10 @@ class VolcanoLifecycle final : public Lifecycle {
   void Release(const Workload& /*job*/, Edits& edits) const override { RemoveHoldVolumes(edits); }
 
   void WriteFailed(const Workload& job, const FailedStatus& failed, Edits& edits) const override {
-    const Node status = job.root["status"];
+    const Field status = job.root["status"];
     const Path state{"status", "state"};
     // Volcano counts the time to live from lastTransitionTime.
-    const Node since = status["state"]["lastTransitionTime"];
+    const Field since = status["state"]["lastTransitionTime"];
     const bool settled = status["state"]["phase"].text() == "Failed" && since.is_string();
     const std::string time = settled ? std::string(since.text()) : FormatTime(job.context->Now());
     edits.Set(state / "phase", "Failed");
@@ -98,7 +98,7 @@ class VolcanoLifecycle final : public Lifecycle {
 
   // The status keeps only the latest time of each phase, so earlier attempts leave no trace in it.
   Activity ReadActivity(const Workload& job) const override {
-    const Node status = job.root["status"];
+    const Field status = job.root["status"];
     if (status["state"]["phase"].text() != "Running") return {.running = status["running"].integer() > 0};
     return {.running = true, .since = ParseTime(status["state"]["lastTransitionTime"].text())};
   }

@@ -23,7 +23,7 @@ Json ReadMinimumsRecord(const Workload& job) {
   }
 }
 
-std::optional<int64_t> AuthoredValue(const Node& entry, int64_t current) {
+std::optional<int64_t> AuthoredValue(const Field& entry, int64_t current) {
   const std::optional<int64_t> authored = entry.item(0).integer();
   if (!authored || entry.item(1).integer() != current || *authored < current || *authored > INT32_MAX) return {};
   return authored;
@@ -54,9 +54,9 @@ class MinimumsChange {
  private:
   // An update that sets a minimum is the author's, unless it brings the entry along, as the controller's does.
   int64_t AuthoredTaskMinimum(const Task& task, const Task& old) {
-    const bool set_by_update = task.node["minAvailable"] && task.minimum != old.minimum;
+    const bool set_by_update = task.field["minAvailable"] && task.minimum != old.minimum;
     const Tree record(set_by_update ? sent_record_ : old_record_);
-    const Node entry = record.root()["tasks"][task.name];
+    const Field entry = record.root()["tasks"][task.name];
     if (set_by_update) return AuthoredValue(entry, task.minimum).value_or(task.minimum);
     std::optional<int64_t> authored = AuthoredValue(entry, old.minimum);
     if (!authored && old.replicas == 0 && task.replicas > 0) {
@@ -64,20 +64,20 @@ class MinimumsChange {
       authored = task.replicas;
     }
     // A minimum that is left out stands for all of the task's pods.
-    return std::max(authored.value_or(old.minimum), task.node["minAvailable"] ? 0 : task.replicas);
+    return std::max(authored.value_or(old.minimum), task.field["minAvailable"] ? 0 : task.replicas);
   }
 
   void WriteTaskMinimum(Task& task) {
     const Task& old = before_.tasks[task.index];
-    if (!old.node["minAvailable"] || task.node["partitionPolicy"]) {
-      if (!task.node["minAvailable"] && !task.node["partitionPolicy"]) task.minimum = task.replicas;
+    if (!old.field["minAvailable"] || task.field["partitionPolicy"]) {
+      if (!task.field["minAvailable"] && !task.field["partitionPolicy"]) task.minimum = task.replicas;
       guessed_ = guessed_ || (old.replicas == 0 && task.replicas > 0);
       authored_minimums_ = SaturatingAdd(authored_minimums_, task.minimum);
       return;
     }
     const int64_t authored = AuthoredTaskMinimum(task, old);
     authored_minimums_ = SaturatingAdd(authored_minimums_, authored);
-    if (!task.node["minAvailable"] || task.minimum == old.minimum) {
+    if (!task.field["minAvailable"] || task.minimum == old.minimum) {
       task.minimum = std::min(authored, task.replicas);
       edits_.Set({"spec", "tasks", task.index, "minAvailable"}, task.minimum);
     }
@@ -132,12 +132,12 @@ void KeepMinimumsInStep(const Workload& job, const Workload& before, Edits& edit
   const std::vector<Task>& tasks = JobOf(job).tasks;
   const std::vector<Task>& old_tasks = JobOf(before).tasks;
   const auto is_sound = [](const Task& task) {
-    return task.node.is_object() && task.replicas >= 0 && task.replicas <= INT32_MAX;
+    return task.field.is_object() && task.replicas >= 0 && task.replicas <= INT32_MAX;
   };
   if (std::ranges::equal(tasks, old_tasks, {}, &Task::name, &Task::name) && std::ranges::all_of(tasks, is_sound) &&
       !std::ranges::equal(tasks, old_tasks, {}, &Task::replicas, &Task::replicas)) {
     MinimumsChange(job, before, tasks, edits).Write();
-  } else if (const Node record = before.root["metadata"]["annotations"][kMinimumsAnnotation]) {
+  } else if (const Field record = before.root["metadata"]["annotations"][kMinimumsAnnotation]) {
     edits.Default(kMinimumsPath, record.json());
   }
 }

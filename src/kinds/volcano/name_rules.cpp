@@ -26,7 +26,7 @@ int64_t LongestCheckedIndex(const Job& job, const Task& task) {
   return NamesHosts(job, task) ? std::max(position, task.replicas - 1) : position;
 }
 
-void ReportPodName(const Workload& workload, const Task& task, const Node& at, Findings& out) {
+void ReportPodName(const Workload& workload, const Task& task, const Field& at, Findings& out) {
   const int64_t index = LongestCheckedIndex(JobOf(workload), task);
   const size_t length = PodNameLength(workload, task, index);
   out.Error(at,
@@ -45,9 +45,9 @@ void CheckPodNames(const Workload& workload, Findings& out) {
   const Job& job = JobOf(workload);
   const Task* longest = nullptr;
   for (const Task& task : job.tasks) {
-    if (PodNameFits(workload, task) || out.Broken(task.node["name"])) continue;
+    if (PodNameFits(workload, task) || out.Broken(task.field["name"])) continue;
     if (task.name.size() > workload.name.size()) {
-      ReportPodName(workload, task, task.node["name"], out);
+      ReportPodName(workload, task, task.field["name"], out);
     } else if (longest == nullptr || task.name.size() >= longest->name.size()) {
       longest = &task;
     }
@@ -63,7 +63,7 @@ void CheckHostNames(const Workload& workload, Findings& out) {
     if (length <= kMaxLabelLength) continue;
     const size_t digits = kMaxLabelLength + 1 - PodNameLength(workload, task, 0);
     out.Error(
-           task.node["replicas"],
+           task.field["replicas"],
            fmt::format("with {} the last host name, {}, has {} characters, and the limit is {}",
                        Count(task.replicas, "replica"), PodName(workload, task, task.replicas - 1), length,
                        kMaxLabelLength),

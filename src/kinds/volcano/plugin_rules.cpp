@@ -21,8 +21,8 @@ constexpr PluginPort kPluginPorts[] = {
     {"ray", "dashboardPort", "dashboard"}, {"ray", "clientPort", "client-server"},
 };
 
-const Node& PlaceOf(const Plugin& plugin, const PluginFlag& flag) {
-  return flag.argument ? flag.argument : plugin.node;
+const Field& PlaceOf(const Plugin& plugin, const PluginFlag& flag) {
+  return flag.argument ? flag.argument : plugin.field;
 }
 
 const Task* TaskOf(const Job& job, const Plugin& plugin, std::string_view flag) {
@@ -111,10 +111,10 @@ void CheckTaskFlag(const Job& job, const Plugin& plugin, const PluginFlag& flag,
 void CheckRayContainer(const Job& job, const Plugin& ray, std::string_view role, std::string_view flag, Findings& out) {
   const Task* task = TaskOf(job, ray, role);
   if (task == nullptr) return;
-  const Node containers = task->pod_spec()["containers"];
+  const Field containers = task->pod_spec()["containers"];
   if (containers.size() == 0 || out.Broken(containers)) return;
   const std::string_view name = ray.Flag(flag).value;
-  if (const Node container = containers.find("name", name); !container) {
+  if (const Field container = containers.find("name", name); !container) {
     out.Warn(containers,
              fmt::format("the ray plugin starts Ray in a container named {}, and there is none", Quote(name)),
              fmt::format("rename the container, or pass --{}=NAME to the plugin", flag));
@@ -127,12 +127,12 @@ void CheckRayContainer(const Job& job, const Plugin& ray, std::string_view role,
 void CheckRoleSizes(const Job& job, const Plugin& plugin, Findings& out) {
   if (plugin.name == "mpi") {
     const Task* worker = TaskOf(job, plugin, "worker");
-    if (worker == nullptr || worker->node["replicas"].integer() != 0) return;
-    out.Warn(worker->node["replicas"], "with 0 workers, the MPI master gets an empty MPI_HOST", "use 1 or more");
+    if (worker == nullptr || worker->field["replicas"].integer() != 0) return;
+    out.Warn(worker->field["replicas"], "with 0 workers, the MPI master gets an empty MPI_HOST", "use 1 or more");
   } else if (plugin.name == "pytorch") {
     const Task* master = TaskOf(job, plugin, "master");
     if (master == nullptr || master->replicas <= 1) return;
-    out.Warn(master->node["replicas"],
+    out.Warn(master->field["replicas"],
              fmt::format("all {} masters get RANK=0 from the pytorch plugin", master->replicas),
              "use 1 master, and move the others to the worker task");
   }
@@ -143,7 +143,7 @@ void CheckTensorFlowRoles(const Job& job, const Plugin& plugin, Findings& out) {
     return flag.type == FlagType::kTask && (flag.argument || job.FindTask(flag.value) != nullptr);
   };
   if (Gang(job.tasks).replicas <= 1 || std::ranges::any_of(plugin.flags, accounted_for)) return;
-  out.Warn(plugin.node, "no task is named ps, worker, chief or evaluator, so the cluster in TF_CONFIG is empty",
+  out.Warn(plugin.field, "no task is named ps, worker, chief or evaluator, so the cluster in TF_CONFIG is empty",
            "rename the tasks, or pass --worker=TASK to the plugin");
 }
 
@@ -151,7 +151,7 @@ void CheckPluginTasks(const Workload& workload, Findings& out) {
   const Job& job = JobOf(workload);
   if (job.plugins.empty() || !TaskNamesAreKnown(job, out)) return;
   for (const Plugin& plugin : job.plugins) {
-    if (out.Broken(plugin.node)) continue;
+    if (out.Broken(plugin.field)) continue;
     for (const PluginFlag& flag : plugin.flags) CheckTaskFlag(job, plugin, flag, out);
     CheckRoleSizes(job, plugin, out);
     if (plugin.name == "tensorflow") CheckTensorFlowRoles(job, plugin, out);
@@ -172,7 +172,7 @@ bool GetsPort(const Job& job, const Plugin& plugin, const Role& role, const Cont
 
 bool HasPort(const Container& container, int64_t number) {
   bool found = false;
-  for (const Node port : container.node["ports"].items()) found = found || port["containerPort"].integer() == number;
+  for (const Field port : container.field["ports"].items()) found = found || port["containerPort"].integer() == number;
   return found;
 }
 
@@ -181,7 +181,7 @@ void CheckAddedPort(const Job& job, const Plugin& plugin, const PluginPort& port
   int opened_on_host = 0;
   for (const Container& container : role.containers) {
     if (HasPort(container, number) || !GetsPort(job, plugin, role, container)) continue;
-    if (const Node same_name = container.node["ports"].find("name", port.name);
+    if (const Field same_name = container.field["ports"].find("name", port.name);
         same_name && !out.Broken(same_name["containerPort"])) {
       out.Error(
           same_name["name"],

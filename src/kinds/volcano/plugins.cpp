@@ -46,7 +46,7 @@ const std::vector<Plugin>& KnownPlugins() {
   return plugins;
 }
 
-bool IsImplied(std::string_view name, const Node& plugins) {
+bool IsImplied(std::string_view name, const Field& plugins) {
   if (name == "ssh") return plugins["mpi"].exists();
   return name == "svc" && (plugins["mpi"] || plugins["pytorch"] || plugins["tensorflow"] || plugins["ray"]);
 }
@@ -59,9 +59,9 @@ bool FitsType(const PluginFlag& flag) {
 
 std::optional<ArgumentFault> ParseArguments(Plugin& plugin) {
   using enum ArgumentFault::Cause;
-  const size_t count = plugin.node.is_array() ? plugin.node.size() : 0;
+  const size_t count = plugin.field.is_array() ? plugin.field.size() : 0;
   for (size_t at = 0; at < count; ++at) {
-    Node argument = plugin.node.item(at);
+    Field argument = plugin.field.item(at);
     std::string_view word = argument.text();
     if (word.size() < 2 || word[0] != '-' || word == "--") return ArgumentFault{kNotAFlag, argument};
     word.remove_prefix(word[1] == '-' ? 2 : 1);
@@ -75,7 +75,7 @@ std::optional<ArgumentFault> ParseArguments(Plugin& plugin) {
     } else if (flag->type == FlagType::kBoolean) {
       flag->value = "true";
     } else if (at + 1 < count) {
-      argument = plugin.node.item(++at);
+      argument = plugin.field.item(++at);
       flag->value = argument.text();
     } else {
       return ArgumentFault{kNoValue, argument, name};
@@ -109,13 +109,13 @@ std::vector<std::string_view> PluginNames() {
   return names;
 }
 
-std::vector<Plugin> ReadPlugins(const Node& plugins) {
+std::vector<Plugin> ReadPlugins(const Field& plugins) {
   std::vector<Plugin> found;
   if (plugins.size() == 0) return found;
   for (const Plugin& known : KnownPlugins()) {
     if (!plugins[known.name] && !IsImplied(known.name, plugins)) continue;
     Plugin& plugin = found.emplace_back(known);
-    plugin.node = plugins[known.name];
+    plugin.field = plugins[known.name];
     plugin.fault = ParseArguments(plugin);
   }
   return found;

@@ -15,7 +15,7 @@ struct PluginFlag {
   std::string_view name;
   FlagType type = FlagType::kText;
   std::string_view value;  // The default, unless `argument` exists.
-  Node argument;
+  Field argument;
 };
 
 // The argument at which Go's flag parser gives up. Volcano ignores it and all that follow.
@@ -23,7 +23,7 @@ struct ArgumentFault {
   enum class Cause { kNotAFlag, kUnknownFlag, kNoValue, kBadValue };
 
   Cause cause;
-  Node argument;
+  Field argument;
   std::string_view flag;
 };
 
@@ -32,7 +32,7 @@ struct Plugin {
   const PluginFlag& Flag(std::string_view flag_name) const;
 
   std::string_view name;
-  Node node;  // Missing if another plugin turned this one on.
+  Field field;  // Missing if another plugin turned this one on.
   std::vector<PluginFlag> flags;
   std::optional<ArgumentFault> fault;
 };
@@ -40,7 +40,7 @@ struct Plugin {
 std::vector<std::string_view> PluginNames();
 
 // The known plugins of spec.plugins and those that they imply, with their arguments read as Volcano reads them.
-std::vector<Plugin> ReadPlugins(const Node& plugins);
+std::vector<Plugin> ReadPlugins(const Field& plugins);
 
 // As Go reads an integer flag: with a sign, a base prefix, or underscores between digits.
 std::optional<int64_t> ParseGoInteger(std::string_view text);

@@ -46,13 +46,13 @@ bool IsNodeResource(std::string_view key) {
 }
 
 // To Volcano, zero CPU or memory means no limit. It takes a capability of pods, and does not enforce it.
-std::optional<Quantity> LimitIn(const Node& queue, std::string_view resource) {
+std::optional<Quantity> LimitIn(const Field& queue, std::string_view resource) {
   if (resource == "pods") return std::nullopt;
   const std::optional<Quantity> most = Quantity::Read(queue["spec"]["capability"][resource]);
   return most == Quantity() && Contains({"cpu", "memory"}, resource) ? std::nullopt : most;
 }
 
-std::optional<QueueWait> AboveCapability(const Node& needs, const Node& queue, const std::string& name) {
+std::optional<QueueWait> AboveCapability(const Field& needs, const Field& queue, const std::string& name) {
   for (const auto [resource, value] : needs.members()) {
     const std::optional<Quantity> most = LimitIn(queue, resource);
     const Quantity needed = Quantity::Read(value).value_or(Quantity());
@@ -65,7 +65,7 @@ std::optional<QueueWait> AboveCapability(const Node& needs, const Node& queue, c
   return std::nullopt;
 }
 
-std::optional<QueueWait> AboveAllNodes(const Node& needs, const Context& cluster, const std::string& name) {
+std::optional<QueueWait> AboveAllNodes(const Field& needs, const Context& cluster, const std::string& name) {
   const Listing nodes = cluster.List(kNodes, {});
   if (!nodes.complete || nodes.objects.empty()) return std::nullopt;
   NodeTotals totals(nodes);
@@ -82,7 +82,7 @@ std::optional<QueueWait> AboveAllNodes(const Node& needs, const Context& cluster
   return std::nullopt;
 }
 
-std::optional<QueueWait> FaultOfQueue(const Node& needs, const Context& cluster, const std::string& name) {
+std::optional<QueueWait> FaultOfQueue(const Field& needs, const Context& cluster, const std::string& name) {
   const Lookup found = cluster.Find({.resource = kVolcanoQueueResource, .name = name});
   if (found.absent) {
     return QueueWait{WaitReason::kMissing, name, fmt::format("Volcano's queue {} does not exist", Quote(name)),
@@ -98,12 +98,12 @@ std::optional<QueueWait> FaultOfQueue(const Node& needs, const Context& cluster,
   return AboveCapability(needs, queue.root(), name);
 }
 
-std::optional<QueueWait> ReadPodGroup(const Node& pod_group, std::span<const Node> events, const Context& cluster) {
-  const Node status = pod_group["status"];
+std::optional<QueueWait> ReadPodGroup(const Field& pod_group, std::span<const Field> events, const Context& cluster) {
+  const Field status = pod_group["status"];
   if (!Contains({"", "Pending"}, status["phase"].text())) return std::nullopt;
   const std::string_view named = pod_group["spec"]["queue"].text();
   const std::string name(named.empty() ? kDefaultQueue : named);
-  const Node needs = pod_group["spec"]["minResources"];
+  const Field needs = pod_group["spec"]["minResources"];
   if (auto fault = FaultOfQueue(needs, cluster, name)) return fault;
   if (auto fault = AboveAllNodes(needs, cluster, name)) return fault;
   if (!status["phase"] && status["conditions"].size() == 0 && events.empty()) {
@@ -112,7 +112,7 @@ std::optional<QueueWait> ReadPodGroup(const Node& pod_group, std::span<const Nod
   }
   // The plugin that holds it back says so in a Normal event.
   std::string said;
-  for (const Node& event : events) {
+  for (const Field& event : events) {
     if (event["type"].text() == "Normal" && event["reason"].text() == "Unschedulable") {
       said = ": " + Relayed(event["message"].text(), 300);
     }
@@ -142,7 +142,7 @@ class VolcanoScheduler : public GangScheduler {
     return limits;
   }
 
-  std::optional<QueueWait> ReadGroup(const Node& group, std::span<const Node> events,
+  std::optional<QueueWait> ReadGroup(const Field& group, std::span<const Field> events,
                                      const Context& cluster) const override {
     return ReadPodGroup(group, events, cluster);
   }
@@ -151,7 +151,7 @@ class VolcanoScheduler : public GangScheduler {
     return scheduling_message.find("can possibly be assigned") != std::string_view::npos;
   }
 
-  Json ReleasePatch(const Node& group) const override {
+  Json ReleasePatch(const Field& group) const override {
     Json patch;
     if (group["spec"]["minResources"].size() > 0) patch["spec"]["minResources"] = nullptr;
     return patch;

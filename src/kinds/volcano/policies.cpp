@@ -2,16 +2,16 @@
 
 namespace jobgate::volcano {
 
-std::vector<Node> EventsOf(const Node& policy) {
-  std::vector<Node> events;
+std::vector<Field> EventsOf(const Field& policy) {
+  std::vector<Field> events;
   if (policy["event"]) events.push_back(policy["event"]);
-  for (const Node event : policy["events"].items()) events.push_back(event);
+  for (const Field event : policy["events"].items()) events.push_back(event);
   return events;
 }
 
-Node PolicyFor(const Node& policies, std::string_view event) {
-  for (const Node policy : policies.items()) {
-    for (const Node& listed : EventsOf(policy)) {
+Field PolicyFor(const Field& policies, std::string_view event) {
+  for (const Field policy : policies.items()) {
+    for (const Field& listed : EventsOf(policy)) {
       if (listed.text() == event || listed.text() == "*") return policy;
     }
   }

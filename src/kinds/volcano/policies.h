@@ -8,9 +8,9 @@
 namespace jobgate::volcano {
 
 // A policy's `event`, and the items of its `events`.
-std::vector<Node> EventsOf(const Node& policy);
+std::vector<Field> EventsOf(const Field& policy);
 
-// The first of a list of policies that reacts to `event`, by name or by "*"; a missing Node if none does.
-Node PolicyFor(const Node& policies, std::string_view event);
+// The first of a list of policies that reacts to `event`, by name or by "*"; a missing Field if none does.
+Field PolicyFor(const Field& policies, std::string_view event);
 
 }  // namespace jobgate::volcano

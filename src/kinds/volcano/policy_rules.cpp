@@ -18,7 +18,7 @@ constexpr std::string_view kActions[] = {"AbortJob",     "CompleteJob", "Restart
                                          "TerminateJob", "ResumeJob",   "RestartPod", "RestartPartition"};
 constexpr int64_t kMaxExitCode = 255;
 
-std::string DescribeAction(const Node& action) {
+std::string DescribeAction(const Field& action) {
   return action ? fmt::format("{} is not an action that a policy may take", Show(action)) : "the policy has no action";
 }
 
@@ -26,11 +26,11 @@ std::string DescribeAction(const Node& action) {
 struct Claimed {
   std::map<std::string_view, size_t> events;  // To the index of the policy.
   std::set<int64_t> exit_codes;
-  Node wildcard;
+  Field wildcard;
 };
 
-void CheckEventPolicy(const Node& policy, size_t index, Claimed& claimed, Findings& out) {
-  for (const Node& event : EventsOf(policy)) {
+void CheckEventPolicy(const Field& policy, size_t index, Claimed& claimed, Findings& out) {
+  for (const Field& event : EventsOf(policy)) {
     if (!Contains(kEvents, event.text()) && event.text() != "JobUpdated") {
       out.Error(event, fmt::format("the event {} is for Volcano's own use", Show(event)),
                 fmt::format("use {}", ListOf(kEvents)));
@@ -41,12 +41,12 @@ void CheckEventPolicy(const Node& policy, size_t index, Claimed& claimed, Findin
       claimed.wildcard = event;
     }
   }
-  if (const Node action = policy["action"]; !Contains(kActions, action.text())) {
+  if (const Field action = policy["action"]; !Contains(kActions, action.text())) {
     out.Error(action, DescribeAction(action), SuggestOneOf(action.text(), kActions));
   }
 }
 
-void CheckExitCodePolicy(const Node& code, Claimed& claimed, Findings& out) {
+void CheckExitCodePolicy(const Field& code, Claimed& claimed, Findings& out) {
   const std::optional<int64_t> value = code.integer();
   if (value == 0) {
     out.Error(code, "exit code 0 is success, which no policy can react to", "use event: TaskCompleted");
@@ -56,10 +56,10 @@ void CheckExitCodePolicy(const Node& code, Claimed& claimed, Findings& out) {
   }
 }
 
-void CheckPolicyList(const Node& policies, Findings& out) {
+void CheckPolicyList(const Field& policies, Findings& out) {
   Claimed claimed;
   size_t index = 0;
-  for (const Node policy : policies.items()) {
+  for (const Field policy : policies.items()) {
     const bool has_events = policy["event"] || policy["events"].size() > 0;
     if (has_events && policy["exitCode"]) {
       out.Error(policy["exitCode"],
@@ -83,20 +83,20 @@ void CheckPolicyList(const Node& policies, Findings& out) {
 void CheckPolicies(const Workload& workload, Findings& out) {
   const Job& job = JobOf(workload);
   CheckPolicyList(job.spec["policies"], out);
-  for (const Task& task : job.tasks) CheckPolicyList(task.node["policies"], out);
+  for (const Task& task : job.tasks) CheckPolicyList(task.field["policies"], out);
 }
 
 void CheckDurations(const Workload& workload, Findings& out) {
-  const auto check = [&](const Node& field) {
+  const auto check = [&](const Field& field) {
     if (!field.is_string() || ParseDuration(field.text())) return;
     out.Error(field, fmt::format("{} is not a duration", Show(field)),
               "use hours, minutes or seconds, as in 36h or 90s");
   };
   const Job& job = JobOf(workload);
   check(job.spec["runningEstimate"]);
-  for (const Node policy : job.spec["policies"].items()) check(policy["timeout"]);
+  for (const Field policy : job.spec["policies"].items()) check(policy["timeout"]);
   for (const Task& task : job.tasks) {
-    for (const Node policy : task.node["policies"].items()) check(policy["timeout"]);
+    for (const Field policy : task.field["policies"].items()) check(policy["timeout"]);
   }
 }
 
@@ -113,11 +113,11 @@ struct Governed {
   bool several_containers;
 };
 
-void WarnOfIdleExitCode(const Node& policy, const Governed& pods, Findings& out) {
-  const Node code = policy["exitCode"];
+void WarnOfIdleExitCode(const Field& policy, const Governed& pods, Findings& out) {
+  const Field code = policy["exitCode"];
   const int64_t value = code.integer().value_or(0);
   if (value == 0) return;
-  if (const Node action = policy["action"]; !Contains(kActions, action.text())) {
+  if (const Field action = policy["action"]; !Contains(kActions, action.text())) {
     out.Warn(action, DescribeAction(action) + ", so nothing happens", SuggestOneOf(action.text(), kActions));
   } else if (value < 0 || value > kMaxExitCode) {
     out.Warn(code, fmt::format("no Linux container exits with code {}", value), "use a code from 1 to 255");
@@ -131,13 +131,13 @@ void WarnOfIdleExitCode(const Node& policy, const Governed& pods, Findings& out)
   }
 }
 
-void WarnOfIdlePolicies(const Node& policies, std::span<const Task> tasks, Findings& out) {
+void WarnOfIdlePolicies(const Field& policies, std::span<const Task> tasks, Findings& out) {
   if (policies.size() == 0) return;
   const Governed pods(tasks);
-  for (const Node policy : policies.items()) {
-    const std::vector<Node> events = EventsOf(policy);
+  for (const Field policy : policies.items()) {
+    const std::vector<Field> events = EventsOf(policy);
     if (events.empty()) WarnOfIdleExitCode(policy, pods, out);
-    for (const Node& event : events) {
+    for (const Field& event : events) {
       if (event.text() == "JobUpdated")
         out.Warn(event, "Volcano never raises JobUpdated",
                  "use an event that it raises, such as PodFailed, or remove this one");
@@ -152,14 +152,14 @@ void WarnOfIdlePolicies(const Node& policies, std::span<const Task> tasks, Findi
 void CheckIdlePolicies(const Workload& workload, Findings& out) {
   const Job& job = JobOf(workload);
   WarnOfIdlePolicies(job.spec["policies"], job.tasks, out);
-  for (const Task& task : job.tasks) WarnOfIdlePolicies(task.node["policies"], {&task, 1}, out);
+  for (const Task& task : job.tasks) WarnOfIdlePolicies(task.field["policies"], {&task, 1}, out);
 }
 
 // Servers that run until some other task ends the job are meant to restart.
 bool SomeTaskEndsTheJob(const Job& job) {
   const bool by_job = job.spec["minSuccess"] || PolicyFor(job.spec["policies"], "TaskCompleted");
   return std::ranges::any_of(job.tasks, [&](const Task& task) {
-    return task.restart_policy() != "Always" && (by_job || PolicyFor(task.node["policies"], "TaskCompleted"));
+    return task.restart_policy() != "Always" && (by_job || PolicyFor(task.field["policies"], "TaskCompleted"));
   });
 }
 
@@ -169,7 +169,7 @@ void CheckRestartAlways(const Workload& workload, Findings& out) {
   if (std::ranges::none_of(job.tasks, restarts) || job.FindPlugin("ray") != nullptr || SomeTaskEndsTheJob(job)) return;
   for (const Task& task : job.tasks) {
     if (!restarts(task)) continue;
-    const Node field = task.pod_spec()["restartPolicy"];
+    const Field field = task.pod_spec()["restartPolicy"];
     out.Warn(field,
              fmt::format("restartPolicy {} Always, so task {} restarts when it finishes and the job never completes",
                          field ? "is" : "defaults to", Quote(task.name)),
@@ -183,7 +183,7 @@ void CheckCrashLoop(const Workload& workload, Findings& out) {
   if (PolicyFor(job.spec["policies"], "TaskFailed")) return;
   for (const Task& task : job.tasks) {
     if (task.restart_policy() != "OnFailure" || task.pod_spec()["activeDeadlineSeconds"]) continue;
-    if (PolicyFor(task.node["policies"], "TaskFailed") || !UsesGpus(workload.roles[task.index])) continue;
+    if (PolicyFor(task.field["policies"], "TaskFailed") || !UsesGpus(workload.roles[task.index])) continue;
     out.Warn(task.pod_spec()["restartPolicy"],
              "with OnFailure and no TaskFailed policy, a crashing container restarts for ever and keeps its GPUs",
              "add {event: TaskFailed, action: TerminateJob} to spec.policies, or use Never");

@@ -10,7 +10,7 @@
 namespace jobgate::volcano {
 namespace {
 
-Node ScaleAnnotation(const Workload& job) { return job.root["metadata"]["annotations"][kScaleTaskAnnotation]; }
+Field ScaleAnnotation(const Workload& job) { return job.root["metadata"]["annotations"][kScaleTaskAnnotation]; }
 
 void WriteScale(const Workload& job, const Task& task, int64_t replicas, Edits& edits) {
   const std::string selector = fmt::format("volcano.sh/job-name={},volcano.sh/task-spec={}", job.name, task.name);
@@ -18,7 +18,7 @@ void WriteScale(const Workload& job, const Task& task, int64_t replicas, Edits& 
 }
 
 std::string ExplainNoTask(const Workload& job) {
-  if (const Node named = ScaleAnnotation(job)) {
+  if (const Field named = ScaleAnnotation(job)) {
     return fmt::format("the annotation {} names {}, which is not a task; {}", kScaleTaskAnnotation, Show(named),
                        SuggestTask(JobOf(job), named.text()));
   }
@@ -34,7 +34,7 @@ std::optional<std::string> FindObstacle(const Workload& job, const Task& task) {
     return fmt::format("the job is {}, and Volcano starts no more pods for it; create a new job",
                        job.root["status"]["state"]["phase"].text());
   }
-  if (task.node["partitionPolicy"]) {
+  if (task.field["partitionPolicy"]) {
     return fmt::format("task {} has a partitionPolicy, which fixes it at {}; create a new job with other partitions",
                        Quote(task.name), Count(task.replicas, "replica"));
   }
@@ -45,12 +45,12 @@ std::optional<std::string> FindObstacle(const Workload& job, const Task& task) {
 
 const Task* ScaledTask(const Workload& workload) {
   const Job& job = JobOf(workload);
-  if (const Node named = ScaleAnnotation(workload)) return job.FindTask(named.text());
+  if (const Field named = ScaleAnnotation(workload)) return job.FindTask(named.text());
   return job.tasks.size() == 1 ? &job.tasks.front() : job.FindTask("worker");
 }
 
 std::optional<int64_t> RequestedReplicas(const Workload& job) {
-  const Node scale = JobOf(job).spec["scale"];
+  const Field scale = JobOf(job).spec["scale"];
   const std::optional<int64_t> replicas = scale["replicas"].integer();
   return replicas == scale["applied"].integer() ? std::nullopt : replicas;
 }
@@ -78,7 +78,7 @@ void MirrorScale(const Workload& job, Edits& edits) {
 }
 
 void KeepScaleInStep(const Workload& job, const Workload& before, Edits& edits) {
-  const Node old_scale = JobOf(before).spec["scale"];
+  const Field old_scale = JobOf(before).spec["scale"];
   if (!old_scale) return;
   const Task* task = ScaledTask(job);
   const Task* old_task = ScaledTask(before);
@@ -92,8 +92,8 @@ void KeepScaleInStep(const Workload& job, const Workload& before, Edits& edits) 
 void WriteScaleStatus(const Workload& job, Edits& edits) {
   const Task* task = JobOf(job).spec["scale"] ? ScaledTask(job) : nullptr;
   if (task == nullptr) return;
-  const Node status = job.root["status"];
-  const Node phases = status["taskStatusCount"][task->name]["phase"];
+  const Field status = job.root["status"];
+  const Field phases = status["taskStatusCount"][task->name]["phase"];
   int64_t pods = 0;
   for (const std::string_view phase : {"Pending", "Running", "Unknown"}) {
     pods = SaturatingAdd(pods, phases[phase].integer().value_or(0));

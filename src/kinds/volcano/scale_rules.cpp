@@ -8,13 +8,13 @@ namespace jobgate::volcano {
 namespace {
 
 // A removed pod always counts as evicted, and also as failed if it ends with a non-zero code.
-bool WarnOfRemovedPods(const Task& task, int64_t removed, std::string_view event, const Node& job_policy,
+bool WarnOfRemovedPods(const Task& task, int64_t removed, std::string_view event, const Field& job_policy,
                        Findings& out) {
-  const Node task_policy = PolicyFor(task.node["policies"], event);
-  const Node& policy = task_policy ? task_policy : job_policy;
+  const Field task_policy = PolicyFor(task.field["policies"], event);
+  const Field& policy = task_policy ? task_policy : job_policy;
   if (!policy || policy["action"].text() == "ResumeJob") return false;
   out.Warn(
-      task.node["replicas"],
+      task.field["replicas"],
       fmt::format("removing {} {} {}, and {} answers that with {}", Count(removed, "pod"),
                   event == "PodEvicted" ? "raises" : "may raise", event, policy.path().str(), Show(policy["action"])),
       "to shrink a job undisturbed, create it without that policy");
@@ -24,8 +24,8 @@ bool WarnOfRemovedPods(const Task& task, int64_t removed, std::string_view event
 void CheckScaleDown(const Workload& workload, const Workload& before, Findings& out) {
   const Job& job = JobOf(workload);
   if (IsTerminal(JobLifecycle().ReadState(before).state)) return;
-  const Node on_eviction = PolicyFor(job.spec["policies"], "PodEvicted");
-  const Node on_failure = PolicyFor(job.spec["policies"], "PodFailed");
+  const Field on_eviction = PolicyFor(job.spec["policies"], "PodEvicted");
+  const Field on_failure = PolicyFor(job.spec["policies"], "PodFailed");
   for (const Task& task : job.tasks) {
     const Task* old_task = JobOf(before).FindTask(task.name);
     if (old_task == nullptr || task.replicas < 0 || task.replicas >= old_task->replicas) continue;
@@ -38,7 +38,7 @@ void CheckScaleDown(const Workload& workload, const Workload& before, Findings& 
 
 void CheckScaleAnnotation(const Workload& workload, Findings& out) {
   const Job& job = JobOf(workload);
-  const Node named = workload.root["metadata"]["annotations"][kScaleTaskAnnotation];
+  const Field named = workload.root["metadata"]["annotations"][kScaleTaskAnnotation];
   if (!named || ScaledTask(workload) != nullptr || !TaskNamesAreKnown(job, out)) return;
   out.Warn(named, fmt::format("there is no task {} for kubectl scale to change", Show(named)),
            SuggestTask(job, named.text()));

@@ -9,7 +9,7 @@ StartPlan PlanStart(const Workload& workload) {
   StartPlan plan(workload);
   plan.role_label = "volcano.sh/task-spec";
   plan.priority_class = workload.priority_class;
-  for (const Node volume : job.spec["volumes"].items()) {
+  for (const Field volume : job.spec["volumes"].items()) {
     if (!volume["volumeClaim"]) plan.claims.push_back(volume["volumeClaimName"]);
   }
   // Below the sum of the tasks' minimums, the scheduler takes pods of any task.

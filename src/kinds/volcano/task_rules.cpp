@@ -20,7 +20,7 @@ void CheckTasks(const Workload& workload, Findings& out) {
     }
     const size_t first = job.FindTask(task.name)->index;
     if (first == task.index) continue;
-    out.Error(task.node["name"], fmt::format("tasks[{}] is named {} too", first, Quote(task.name)),
+    out.Error(task.field["name"], fmt::format("tasks[{}] is named {} too", first, Quote(task.name)),
               "give each task its own name");
   }
 }
@@ -29,21 +29,22 @@ void CheckReplicasGiven(const Workload& workload, Findings& out) {
   const Job& job = JobOf(workload);
   if (job.stored) return;
   for (const Task& task : job.tasks) {
-    if (task.node["replicas"] || !task.node.is_object()) continue;
-    out.Warn(task.node["replicas"], fmt::format("task {} gets no pods, since replicas defaults to 0", Quote(task.name)),
+    if (task.field["replicas"] || !task.field.is_object()) continue;
+    out.Warn(task.field["replicas"],
+             fmt::format("task {} gets no pods, since replicas defaults to 0", Quote(task.name)),
              "add replicas: 1, or the number of pods that you want");
   }
 }
 
 void CheckPartitions(const Workload& workload, Findings& out) {
   for (const Task& task : JobOf(workload).tasks) {
-    const Node policy = task.node["partitionPolicy"];
-    if (!policy || out.Broken(policy) || out.Broken(task.node["replicas"])) continue;
+    const Field policy = task.field["partitionPolicy"];
+    if (!policy || out.Broken(policy) || out.Broken(task.field["replicas"])) continue;
     const int64_t size = policy["partitionSize"].integer().value_or(0);
     const int64_t total = policy["totalPartitions"].integer().value_or(0);
     const int64_t least = policy["minPartitions"].integer().value_or(0);
     if (const int64_t pods = SaturatingMultiply(total, size); pods != task.replicas) {
-      out.Error(task.node["replicas"],
+      out.Error(task.field["replicas"],
                 fmt::format("replicas is {}, but {} of {} make {}", task.replicas, Count(total, "partition"),
                             Count(size, "pod"), pods),
                 fmt::format("set replicas to {}, or change partitionPolicy", pods));
@@ -51,7 +52,7 @@ void CheckPartitions(const Workload& workload, Findings& out) {
       out.Error(policy["minPartitions"], fmt::format("minPartitions is {}, but there are only {}", least, total),
                 fmt::format("lower it to {} or less", total));
     } else if (const int64_t needed = SaturatingMultiply(least, size); least > 0 && needed != task.minimum) {
-      out.Error(task.node["minAvailable"],
+      out.Error(task.field["minAvailable"],
                 fmt::format("minAvailable is {}, but minPartitions asks for {}", task.minimum, Count(needed, "pod")),
                 fmt::format("set it to {}, or leave it out", needed));
     }
@@ -62,9 +63,9 @@ void CheckMinimums(const Workload& workload, Findings& out) {
   const Job& job = JobOf(workload);
   for (const Task& task : job.tasks) {
     // volcano/partitions reports a minimum that comes from minPartitions.
-    const bool derived = task.node["partitionPolicy"]["minPartitions"].integer() > 0;
-    if (task.minimum <= task.replicas || derived || out.Broken(task.node["replicas"])) continue;
-    out.Error(task.node["minAvailable"],
+    const bool derived = task.field["partitionPolicy"]["minPartitions"].integer() > 0;
+    if (task.minimum <= task.replicas || derived || out.Broken(task.field["replicas"])) continue;
+    out.Error(task.field["minAvailable"],
               fmt::format("minAvailable is {}, but task {} has only {}", task.minimum, Quote(task.name),
                           Count(task.replicas, "pod")),
               fmt::format("lower it to {} or less, or raise replicas", task.replicas));
@@ -79,7 +80,7 @@ void CheckMinimums(const Workload& workload, Findings& out) {
 
 void CheckMinSuccess(const Workload& workload, Findings& out) {
   const Job& job = JobOf(workload);
-  const Node field = job.spec["minSuccess"];
+  const Field field = job.spec["minSuccess"];
   if (!field) return;
   const int64_t pods = Gang(job.tasks).replicas;
   if (field.integer() <= pods || !ReplicasAreKnown(job, out)) return;
@@ -90,18 +91,18 @@ void CheckMinSuccess(const Workload& workload, Findings& out) {
 }
 
 void CheckMaxRetry(const Workload& workload, Findings& out) {
-  const auto check = [&](const Node& field) {
+  const auto check = [&](const Field& field) {
     if (field.integer() != 0) return;
     out.Warn(field, fmt::format("Volcano reads maxRetry: 0 as not set, and makes it {}", kDefaultMaxRetry),
              "use 1, the least that it keeps");
   };
   const Job& job = JobOf(workload);
   check(job.spec["maxRetry"]);
-  for (const Task& task : job.tasks) check(task.node["maxRetry"]);
+  for (const Task& task : job.tasks) check(task.field["maxRetry"]);
 }
 
 void CheckNetworkTopology(const Workload& workload, Findings& out) {
-  const auto check = [&](const Node& topology) {
+  const auto check = [&](const Field& topology) {
     if (!topology["highestTierAllowed"] || topology["highestTierName"].text().empty()) return;
     out.Error(topology["highestTierName"],
               fmt::format("the highest tier is given both by name ({}) and by number ({})",
@@ -110,14 +111,14 @@ void CheckNetworkTopology(const Workload& workload, Findings& out) {
   };
   const Job& job = JobOf(workload);
   check(job.spec["networkTopology"]);
-  for (const Task& task : job.tasks) check(task.node["partitionPolicy"]["networkTopology"]);
+  for (const Task& task : job.tasks) check(task.field["partitionPolicy"]["networkTopology"]);
 }
 
 void CheckWholeCpus(const Container& container, std::string_view policy, Findings& out) {
-  const Node resources = container.node["resources"];
+  const Field resources = container.field["resources"];
   // Volcano looks at limits only if there are no requests of any kind.
   const bool by_limit = resources["requests"].size() == 0 && resources["limits"].size() > 0;
-  const Node cpu = resources[by_limit ? "limits" : "requests"]["cpu"];
+  const Field cpu = resources[by_limit ? "limits" : "requests"]["cpu"];
   const std::optional<Quantity> amount = Quantity::Read(cpu);
   if (cpu && !amount) return;
   if (amount && amount->millis() != 0 && amount->millis() % 1000 == 0) return;
@@ -129,7 +130,7 @@ void CheckWholeCpus(const Container& container, std::string_view policy, Finding
 
 void CheckNumaPolicy(const Workload& workload, Findings& out) {
   for (const Role& role : workload.roles) {
-    const std::string_view policy = role.node["topologyPolicy"].text();
+    const std::string_view policy = role.field["topologyPolicy"].text();
     if (!Contains({"best-effort", "restricted", "single-numa-node"}, policy)) continue;
     for (const Container& container : role.containers) CheckWholeCpus(container, policy, out);
   }

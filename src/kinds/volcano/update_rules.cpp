@@ -48,9 +48,9 @@ Json ComparableSpec(const Job& job) {
   return {{"spec", std::move(spec)}};
 }
 
-void CheckFrozenFields(const Node& now, const Node& before, Words fields, Findings& out) {
+void CheckFrozenFields(const Field& now, const Field& before, Words fields, Findings& out) {
   for (const std::string_view field : fields) {
-    const std::optional<Node> changed = FindDifference(now[field], before[field]);
+    const std::optional<Field> changed = FindDifference(now[field], before[field]);
     if (!changed) continue;
     out.Error(*changed,
               fmt::format("{} cannot be {} once the job exists", FieldName(*changed), *changed ? "changed" : "removed"),
@@ -66,8 +66,8 @@ void CheckFrozen(const Workload& workload, const Workload& before, Findings& out
   const Json old_json = ComparableSpec(old_job);
   const Tree now_tree(now_json);
   const Tree old_tree(old_json);
-  const Node now = now_tree.root()["spec"];
-  const Node old = old_tree.root()["spec"];
+  const Field now = now_tree.root()["spec"];
+  const Field old = old_tree.root()["spec"];
   CheckFrozenFields(now, old, kFrozenJobFields, out);
   if (job.tasks.size() != old_job.tasks.size()) {
     out.Error(

@@ -44,7 +44,7 @@ class TaskMirror final : public ScaleMirror {
   bool MustYieldToOperator(const Workload& job) const override {
     if (IsTerminal(JobLifecycle().ReadState(job).state)) return false;
     bool unnamed = false;
-    for (const Node volume : job.root["spec"]["volumes"].items()) {
+    for (const Field volume : job.root["spec"]["volumes"].items()) {
       unnamed = unnamed || volume["volumeClaimName"].text().empty();
     }
     return unnamed;
@@ -60,7 +60,7 @@ class JobKind final : public Kind {
  public:
   JobKind() : Kind(JobInfo(), JobRules()) {}
 
-  Workload Read(const Node& root, std::string_view namespace_name, const Context& context) const override {
+  Workload Read(const Field& root, std::string_view namespace_name, const Context& context) const override {
     Workload job = ReadJob(root, namespace_name, context);
     // A count that is asked for but not yet carried to its task already counts against limits.
     const std::optional<int64_t> requested = RequestedReplicas(job);

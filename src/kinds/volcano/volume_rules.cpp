@@ -13,11 +13,11 @@ namespace {
 void CheckVolumes(const Workload& workload, Findings& out) {
   std::unordered_set<std::string_view> paths;
   std::unordered_set<std::string_view> claims;
-  for (const Node volume : JobOf(workload).spec["volumes"].items()) {
-    if (const Node path = volume["mountPath"]; path.is_string() && !paths.insert(path.text()).second) {
+  for (const Field volume : JobOf(workload).spec["volumes"].items()) {
+    if (const Field path = volume["mountPath"]; path.is_string() && !paths.insert(path.text()).second) {
       out.Error(path, fmt::format("an earlier volume is mounted at {} too", Show(path)), "give each its own mountPath");
     }
-    const Node claim = volume["volumeClaimName"];
+    const Field claim = volume["volumeClaimName"];
     if (!claim.text().empty()) {
       if (!CheckName(claim, NameFormat::kDnsSubdomain, "the claim name", out)) continue;
       if (claims.insert(claim.text()).second) continue;
@@ -35,15 +35,15 @@ void CheckVolumes(const Workload& workload, Findings& out) {
 void CheckOneClaim(const Workload& workload, Findings& out) {
   const Job& job = JobOf(workload);
   if (job.stored) return;
-  for (const Node volume : job.spec["volumes"].items()) {
-    const Node claim = volume["volumeClaimName"];
+  for (const Field volume : job.spec["volumes"].items()) {
+    const Field claim = volume["volumeClaimName"];
     if (claim.text().empty() || !volume["volumeClaim"]) continue;
     out.Error(claim, fmt::format("the volume both names the claim {} and describes a new one", Show(claim)),
               "remove volumeClaim to use that claim, or volumeClaimName to have one created");
   }
 }
 
-void ReportTakenPath(const Node& path, const Mount& mount, Findings& out) {
+void ReportTakenPath(const Field& path, const Mount& mount, Findings& out) {
   out.Error(path,
             fmt::format(
                 "{} is mounted at {} too, and a pod with two mounts at one path is refused",
@@ -57,7 +57,7 @@ using MountsByPath = std::unordered_map<std::string_view, const Mount*>;
 
 void CheckOwnMounts(const Role& role, const MountsByPath& taken, Findings& out) {
   for (const Container& container : role.containers) {
-    for (const Node own : container.node["volumeMounts"].items()) {
+    for (const Field own : container.field["volumeMounts"].items()) {
       const auto found = taken.find(own["mountPath"].text());
       if (found == taken.end() || (container.init && found->second->plugin.empty())) continue;
       ReportTakenPath(own["mountPath"], *found->second, out);
@@ -69,7 +69,7 @@ void CheckOwnVolumeNames(const Workload& workload, const Role& role, Findings& o
   if (role.spec["volumes"].size() == 0) return;
   for (const std::string_view plugin : {"svc", "ssh"}) {
     if (JobOf(workload).FindPlugin(plugin) == nullptr) continue;
-    const Node volume = role.spec["volumes"].find("name", fmt::format("{}-{}", workload.name, plugin));
+    const Field volume = role.spec["volumes"].find("name", fmt::format("{}-{}", workload.name, plugin));
     if (!volume) continue;
     out.Error(volume["name"], fmt::format("the {} plugin adds a volume named {} too", plugin, Show(volume["name"])),
               "rename this volume and its mounts");
@@ -90,7 +90,7 @@ void CheckAddedMounts(const Workload& workload, Findings& out) {
     }
   }
   if (taken.empty()) return;
-  for (const Node volume : job.spec["volumes"].items()) {
+  for (const Field volume : job.spec["volumes"].items()) {
     const auto found = taken.find(volume["mountPath"].text());
     if (found != taken.end() && !found->second->plugin.empty())
       ReportTakenPath(volume["mountPath"], *found->second, out);

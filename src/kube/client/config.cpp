@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string DecodeKubeconfigData(const Node& field) {
+std::string DecodeKubeconfigData(const Field& field) {
   std::optional<std::string> bytes = DecodeBase64(field.text());
   if (!bytes || bytes->empty()) throw Failure(fmt::format("the kubeconfig's {} is not base64", field.path().str()));
   return std::move(*bytes);
@@ -25,13 +25,13 @@ std::string DecodeKubeconfigData(const Node& field) {
 
 // A cluster, user or context, and the file that it is in, whose folder its paths start from.
 struct KubeconfigEntry {
-  Node node;
+  Field field;
   fs::path file;
 
-  std::string Text(const char* key) const { return std::string(node[key].text()); }
+  std::string Text(const char* key) const { return std::string(field[key].text()); }
   std::string File(const char* key) const { return Text(key).empty() ? "" : (file.parent_path() / Text(key)).string(); }
-  Material Pem(const std::string& key) const {
-    const Node data = node[key + "-data"];
+  CredentialSource Pem(const std::string& key) const {
+    const Field data = field[key + "-data"];
     if (data.text().empty()) return {.file = File(key.c_str())};
     return {.data = DecodeKubeconfigData(data)};
   }
@@ -63,7 +63,7 @@ class Kubeconfigs {
 
   std::optional<KubeconfigEntry> Look(const std::string& what, const std::string& name) const {
     for (size_t i = 0; i < trees_.size(); ++i) {
-      if (const Node item = trees_[i].root()[what + "s"].find("name", name))
+      if (const Field item = trees_[i].root()[what + "s"].find("name", name))
         return {{item[what], fs::absolute(paths_[i])}};
     }
     return std::nullopt;
@@ -93,20 +93,20 @@ class Kubeconfigs {
 ExecPlugin ReadExecPlugin(const KubeconfigEntry& exec) {
   ExecPlugin plugin{.api_version = exec.Text("apiVersion"),
                     .command = exec.Text("command"),
-                    .args = ReadStrings(exec.node["args"]),
-                    .wants_cluster_info = exec.node["provideClusterInfo"].is_true(),
+                    .args = ReadStrings(exec.field["args"]),
+                    .wants_cluster_info = exec.field["provideClusterInfo"].is_true(),
                     .install_hint = exec.Text("installHint"),
                     .interactive_mode = exec.Text("interactiveMode")};
   if (plugin.command.empty()) throw Failure("the kubeconfig's exec plugin has no command");
   if (plugin.command.find('/') != std::string::npos) plugin.command = exec.File("command");
-  for (const Node variable : exec.node["env"].items()) {
+  for (const Field variable : exec.field["env"].items()) {
     plugin.env[std::string(variable["name"].text())] = variable["value"].text();
   }
   return plugin;
 }
 
 std::shared_ptr<OidcLogin> ReadAuthProvider(const KubeconfigEntry& user, const std::string& user_name) {
-  const Node provider = user.node["auth-provider"];
+  const Field provider = user.field["auth-provider"];
   if (provider["name"].text() != "oidc") {
     throw Failure(
         fmt::format("the kubeconfig's user has the auth-provider {}, which kubectl and jobgate cannot use; "
@@ -117,7 +117,7 @@ std::shared_ptr<OidcLogin> ReadAuthProvider(const KubeconfigEntry& user, const s
   for (const char* key : {"idp-issuer-url", "client-id"}) {
     if (settings.Text(key).empty()) throw Failure(fmt::format("the kubeconfig's OIDC auth-provider has no {}", key));
   }
-  Material authority = settings.Pem("idp-certificate-authority");
+  CredentialSource authority = settings.Pem("idp-certificate-authority");
   // kubectl takes this one path from the working folder.
   if (!authority.file.empty()) authority.file = settings.Text("idp-certificate-authority");
   return std::make_shared<OidcLogin>(OidcLogin::Options{.issuer = settings.Text("idp-issuer-url"),
@@ -138,27 +138,27 @@ void ReadKubeconfigUser(const KubeconfigEntry& user, const std::string& name, Cl
   if (config.certificate.data.empty() && config.certificate.file.empty()) config.key = {};
   config.act_as = user.Text("as");
   config.act_as_uid = user.Text("as-uid");
-  config.act_as_groups = ReadStrings(user.node["as-groups"]);
-  for (const auto [key, values] : user.node["as-user-extra"].members()) {
+  config.act_as_groups = ReadStrings(user.field["as-groups"]);
+  for (const auto [key, values] : user.field["as-user-extra"].members()) {
     config.act_as_extra[std::string(key)] = ReadStrings(values);
   }
-  if (user.node["exec"]) config.exec = ReadExecPlugin({user.node["exec"], user.file});
-  if (user.node["auth-provider"]) config.oidc = ReadAuthProvider(user, name);
+  if (user.field["exec"]) config.exec = ReadExecPlugin({user.field["exec"], user.file});
+  if (user.field["auth-provider"]) config.oidc = ReadAuthProvider(user, name);
 }
 
 ClusterConfig ReadKubeconfigCluster(const KubeconfigEntry& cluster) {
   ClusterConfig config{.server = cluster.Text("server"),
                        .tls_server_name = cluster.Text("tls-server-name"),
                        .proxy_url = cluster.Text("proxy-url"),
-                       .insecure = cluster.node["insecure-skip-tls-verify"].is_true(),
-                       .disable_compression = cluster.node["disable-compression"].is_true(),
+                       .insecure = cluster.field["insecure-skip-tls-verify"].is_true(),
+                       .disable_compression = cluster.field["disable-compression"].is_true(),
                        .authority = cluster.Pem("certificate-authority")};
   const bool names_tls = config.insecure || !config.authority.data.empty() || !config.authority.file.empty();
   // As in "localhost:8001", for `kubectl proxy`.
   if (!names_tls && !config.server.empty() && config.server.find("://") == std::string::npos)
     config.server.insert(0, "http://");
-  if (const Node extension =
-          cluster.node["extensions"].find("name", "client.authentication.k8s.io/exec")["extension"]) {
+  if (const Field extension =
+          cluster.field["extensions"].find("name", "client.authentication.k8s.io/exec")["extension"]) {
     config.exec_extension = extension.json();
   }
   return config;

@@ -26,7 +26,7 @@ struct ExecPlugin {
 };
 
 // A token, certificate or key. It is given in place, or in a file that is read again from time to time.
-struct Material {
+struct CredentialSource {
   std::string data;
   std::string file;
 };
@@ -40,12 +40,12 @@ struct ClusterConfig {
   bool insecure = false;
   bool disable_compression = false;  // Only passed on to the exec plugin. jobgate never asks for compression.
   Json exec_extension;               // What the cluster's entry holds for the exec plugin.
-  Material authority;                // PEM. With none, the system's authorities are trusted.
+  CredentialSource authority;        // PEM. With none, the system's authorities are trusted.
 
-  Material token;           // With both, the file's counts while it can be read.
-  std::string basic_login;  // "USER:PASSWORD".
-  Material certificate;     // PEM.
-  Material key;             // PEM.
+  CredentialSource token;        // With both, the file's counts while it can be read.
+  std::string basic_login;       // "USER:PASSWORD".
+  CredentialSource certificate;  // PEM.
+  CredentialSource key;          // PEM.
   std::optional<ExecPlugin> exec;
   std::shared_ptr<OidcLogin> oidc;
   std::string act_as;

@@ -21,11 +21,11 @@ constexpr std::chrono::seconds kPluginTimeLimit{120};  // Some wait for a login 
 constexpr std::chrono::seconds kExpiryMargin{10};
 constexpr std::chrono::seconds kLongestPluginLife = std::chrono::hours(24);
 
-std::string ReadMaterial(const Material& material) {
+std::string ReadMaterial(const CredentialSource& material) {
   return material.file.empty() ? material.data : ReadFile(material.file);
 }
 
-std::string ReadToken(const Material& token) {
+std::string ReadToken(const CredentialSource& token) {
   try {
     if (const std::string text = ReadMaterial(token); !Trim(text).empty()) return std::string(Trim(text));
   } catch (const Failure&) {
@@ -78,7 +78,7 @@ std::chrono::seconds AskPlugin(const ClusterConfig& config, const ExecPlugin& pl
   }
 
   const Tree tree(answer);
-  const Node status = tree.root()["status"];
+  const Field status = tree.root()["status"];
   credential.token = status["token"].text();
   if (status["clientCertificateData"]) {
     credential.certificate = status["clientCertificateData"].text();

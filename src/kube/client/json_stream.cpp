@@ -50,7 +50,7 @@ bool JsonStream::InString(char byte) {
 void JsonStream::Feed(std::string_view piece) {
   size_t kept = 0;
   const auto keep_until = [&](size_t end) {
-    if (in_object_ || shape_ == Shape::kList) (in_object_ ? object_ : envelope_) += piece.substr(kept, end - kept);
+    if (in_object_ || shape_ == Framing::kList) (in_object_ ? object_ : envelope_) += piece.substr(kept, end - kept);
     kept = end;
   };
   for (size_t i = 0; i < piece.size(); ++i) {
@@ -66,7 +66,7 @@ void JsonStream::Feed(std::string_view piece) {
     if (!in_object_ || !AtObjectLevel()) continue;
     keep_until(i + 1);
     in_object_ = false;
-    if (shape_ == Shape::kList) envelope_ += "null";
+    if (shape_ == Framing::kList) envelope_ += "null";
     on_object_(ParseAnswer(std::exchange(object_, {})));
   }
   keep_until(piece.size());

@@ -16,12 +16,12 @@ Json ParseAnswer(std::string_view text);
 // hundreds of megabytes.
 class JsonStream {
  public:
-  enum class Shape {
+  enum class Framing {
     kSequence,  // {...} {...}, as in a watch.
     kList,      // {"items": [{...}, {...}], ...}.
   };
 
-  JsonStream(Shape shape, std::function<void(Json)> on_object) : shape_(shape), on_object_(std::move(on_object)) {}
+  JsonStream(Framing shape, std::function<void(Json)> on_object) : shape_(shape), on_object_(std::move(on_object)) {}
 
   // Throws Failure if an object is not JSON, or is far larger than any that Kubernetes stores.
   void Feed(std::string_view piece);
@@ -31,9 +31,9 @@ class JsonStream {
 
  private:
   bool InString(char byte);
-  bool AtObjectLevel() const { return shape_ == Shape::kSequence ? open_.empty() : open_ == "{["; }
+  bool AtObjectLevel() const { return shape_ == Framing::kSequence ? open_.empty() : open_ == "{["; }
 
-  Shape shape_;
+  Framing shape_;
   std::function<void(Json)> on_object_;
   std::string envelope_;
   std::string object_;

@@ -40,7 +40,7 @@ class KubeconfigLock {
 Json& OidcSettingsOf(Json& kubeconfig, const std::string& user, const std::string& path) {
   const Tree tree(kubeconfig);
   size_t index = 0;
-  for (const Node entry : tree.root()["users"].items()) {
+  for (const Field entry : tree.root()["users"].items()) {
     if (entry["name"].text() == user && entry["user"]["auth-provider"]["config"].is_object()) {
       return kubeconfig["users"][index]["user"]["auth-provider"]["config"];
     }

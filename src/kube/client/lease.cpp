@@ -101,7 +101,7 @@ bool Election::TryToHold(const std::stop_token& stop) {
 // Clocks differ, so a holder's silence is timed on ours, from when we last saw the record change.
 bool Election::MayTake(const Json& lease) {
   const Tree tree(lease);
-  const Node spec = tree.root()["spec"];
+  const Field spec = tree.root()["spec"];
   if (spec.json() != seen_spec_) {
     seen_spec_ = spec.json();
     seen_at_ = Clock::now();
@@ -114,7 +114,7 @@ bool Election::MayTake(const Json& lease) {
 
 Json Election::Claimed(Json lease) const {
   const Tree tree(lease);
-  const Node before = tree.root()["spec"];
+  const Field before = tree.root()["spec"];
   Json spec = {{"holderIdentity", options_.identity},
                {"leaseDurationSeconds", options_.duration.count()},
                {"renewTime", MicroTimeNow()}};

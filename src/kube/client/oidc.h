@@ -21,9 +21,9 @@ class OidcLogin {
     std::string issuer;
     std::string client_id;
     std::string client_secret;
-    Material authority;      // The issuer's CA.
-    std::string kubeconfig;  // The file that renewed tokens are written to, so that kubectl goes on working.
-    std::string user;        // Their entry in it.
+    CredentialSource authority;  // The issuer's CA.
+    std::string kubeconfig;      // The file that renewed tokens are written to, so that kubectl goes on working.
+    std::string user;            // Their entry in it.
   };
 
   OidcLogin(Options options, Tokens tokens) : options_(std::move(options)), tokens_(std::move(tokens)) {}

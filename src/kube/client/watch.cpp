@@ -47,7 +47,7 @@ Response SendInto(Client& client, Call call, JsonStream& stream) {
 }
 
 Response ListPage(Client& client, const Call& call, const std::function<void(Json)>& each) {
-  JsonStream stream(JsonStream::Shape::kList, each);
+  JsonStream stream(JsonStream::Framing::kList, each);
   Response response = SendInto(client, call, stream);
   if (!response.ok()) return response;
   try {
@@ -103,7 +103,7 @@ class Watcher {
     call.on_accepted = [this] { mirror_->Resumed(); };
 
     std::optional<Response> error_event;
-    JsonStream stream(JsonStream::Shape::kSequence, [&](Json event) { Apply(std::move(event), error_event); });
+    JsonStream stream(JsonStream::Framing::kSequence, [&](Json event) { Apply(std::move(event), error_event); });
     const Response sent = SendInto(*client_, call, stream);
     Response response = error_event.value_or(sent);
     if (NeedsRelist(response)) version_.clear();
@@ -136,7 +136,7 @@ class Watcher {
 
   static Response ErrorFrom(const Json& status) {
     const Tree tree(status);
-    const Node root = tree.root();
+    const Field root = tree.root();
     return {.status = static_cast<int>(std::clamp<int64_t>(root["code"].integer().value_or(500), 400, 599)),
             .error = Printable(Shorten(root["message"].text(), 1000)),
             .retry_after = std::chrono::seconds(

@@ -25,7 +25,7 @@ class SnapshotReader {
     for (const Document& document : documents) {
       if (const auto& error = document.error) Fail(error->position.line, error->message);
       const Tree tree(document.value);
-      const Node root = tree.root();
+      const Field root = tree.root();
       if (root["kind"].text() == "Snapshot") {
         ReadDeclared(root);
       } else if (root["kind"].text().ends_with("List")) {
@@ -42,28 +42,28 @@ class SnapshotReader {
     throw Failure(fmt::format("{}:{}: {}", Printable(file_name_), line, message));
   }
 
-  [[noreturn]] void Fail(const Node& field, std::string_view message) const {
+  [[noreturn]] void Fail(const Field& field, std::string_view message) const {
     const Document document = std::move(ReadDocuments(text_, {.positions = true}).at(document_index_));
     const Path path = field.path();
     Fail(path.empty() ? document.line : document.source.Locate(path).line,
          path.empty() ? std::string(message) : fmt::format("{}: {}", Printable(path.str()), message));
   }
 
-  std::vector<std::string> ReadNames(const Node& list) const {
+  std::vector<std::string> ReadNames(const Field& list) const {
     if (list && !list.is_array()) Fail(list, "must be a list of names, and is " + Show(list));
-    for (const Node item : list.items()) {
+    for (const Field item : list.items()) {
       if (item.text().empty()) Fail(item, "must be a name, and is " + Show(item));
     }
     return ReadStrings(list);
   }
 
-  Node ItemsOf(const Node& list) const {
-    const Node items = list["items"];
+  Field ItemsOf(const Field& list) const {
+    const Field items = list["items"];
     if (items && !items.is_array()) Fail(items, "must be a list of objects, and is " + Show(items));
     return items;
   }
 
-  void ReadDeclared(const Node& root) {
+  void ReadDeclared(const Field& root) {
     static constexpr std::string_view kFields[] = {"apiVersion", "kind",  "metadata",          "complete",
                                                    "namespaces", "items", "kubernetesVersion", "forbidden"};
     if (root["apiVersion"].text() != kSnapshotVersion) {
@@ -72,7 +72,7 @@ class SnapshotReader {
     for (const auto [key, value] : root.members()) {
       if (!Contains(kFields, key)) Fail(value, "a Snapshot has no such field; " + SuggestOneOf(key, kFields));
     }
-    if (const Node version = root["kubernetesVersion"]) {
+    if (const Field version = root["kubernetesVersion"]) {
       const std::optional<int> minor = ParseKubernetesMinor(version.text());
       if (!minor) Fail(version, "must be a version in quotes, such as \"1.34\", and is " + Show(version));
       store_->Put(kStoredVersion, VersionObject(*minor));
@@ -85,7 +85,7 @@ class SnapshotReader {
     for (std::string& resource : ReadNames(root["forbidden"])) notes_->forbidden.insert(std::move(resource));
     // Without its items, a file that was cut short would say that nothing exists.
     if (!root["items"] && !root["items"].is_null()) Fail(root, "the Snapshot has no items; write items: [] for none");
-    for (const Node item : ItemsOf(root).items()) ReadObject(item, {});
+    for (const Field item : ItemsOf(root).items()) ReadObject(item, {});
     for (const StoredType& type : types_) {
       const std::string resource = type.resource();
       if (std::ranges::find(complete, resource) == complete.end() || unread_.contains(resource)) continue;
@@ -95,12 +95,12 @@ class SnapshotReader {
     }
   }
 
-  void ReadPlainList(const Node& list) {
+  void ReadPlainList(const Field& list) {
     std::set<const StoredType*> types;
     std::set<std::string_view> namespaces;
-    for (const Node item : ItemsOf(list).items()) {
+    for (const Field item : ItemsOf(list).items()) {
       if (const StoredType* type = ReadObject(item, list)) types.insert(type);
-      if (const Node named = item["metadata"]["namespace"]; !named.text().empty()) namespaces.insert(named.text());
+      if (const Field named = item["metadata"]["namespace"]; !named.text().empty()) namespaces.insert(named.text());
     }
     for (const StoredType* type : types) {
       if (unread_.contains(type->resource())) continue;
@@ -110,7 +110,7 @@ class SnapshotReader {
   }
 
   // The items of a NodeList need not say what they are.
-  const StoredType* ReadObject(const Node& object, const Node& list) {
+  const StoredType* ReadObject(const Field& object, const Field& list) {
     if (!object.is_object()) Fail(object, "expected a Snapshot or Kubernetes objects, and found " + Show(object));
     std::string_view kind = object["kind"].text();
     std::string_view api_version = object["apiVersion"].text();
@@ -134,15 +134,15 @@ class SnapshotReader {
     return type;
   }
 
-  void ExpectMap(const Node& map) const {
+  void ExpectMap(const Field& map) const {
     if (map && !map.is_object()) Fail(map, "must be a map, and is " + Show(map));
   }
 
-  void ExpectList(const Node& list) const {
+  void ExpectList(const Field& list) const {
     if (list && !list.is_array()) Fail(list, "must be a list, and is " + Show(list));
   }
 
-  void ExpectAmounts(const Node& amounts) const {
+  void ExpectAmounts(const Field& amounts) const {
     ExpectMap(amounts);
     for (const auto [resource, amount] : amounts.members()) {
       if (!Quantity::Read(amount)) Fail(amount, "must be a quantity, such as 8 or 64Gi, and is " + Show(amount));
@@ -150,19 +150,19 @@ class SnapshotReader {
   }
 
   // The rules take what they cannot read to be missing, so a slip here would become a finding about a sound job.
-  void CheckShape(const Node& object, std::string_view kind) const {
+  void CheckShape(const Field& object, std::string_view kind) const {
     if (!Contains({"Namespace", "Node", "ResourceQuota", "LimitRange"}, kind)) return;
-    const Node labels = object["metadata"]["labels"];
-    const Node spec = object["spec"];
-    for (const Node& map : {labels, spec, object["status"]}) ExpectMap(map);
+    const Field labels = object["metadata"]["labels"];
+    const Field spec = object["spec"];
+    for (const Field& map : {labels, spec, object["status"]}) ExpectMap(map);
     for (const auto [key, value] : labels.members()) {
       if (value && !value.is_string()) Fail(value, "must be text in quotes, and is " + Show(value));
     }
-    for (const Node& amounts : {object["status"]["allocatable"], object["status"]["capacity"], spec["hard"]}) {
+    for (const Field& amounts : {object["status"]["allocatable"], object["status"]["capacity"], spec["hard"]}) {
       ExpectAmounts(amounts);
     }
     for (const char* key : {"taints", "limits", "scopes"}) ExpectList(spec[key]);
-    for (const Node item : spec["limits"].items()) {
+    for (const Field item : spec["limits"].items()) {
       for (const char* key : {"min", "max", "default", "defaultRequest"}) ExpectAmounts(item[key]);
     }
   }

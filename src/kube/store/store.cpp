@@ -17,7 +17,7 @@ size_t BytesOf(const StoredObject& object) {
   return kOverhead + object.text.size() + 2 * object.name.size() + object.namespace_name.size() + object.owner.size();
 }
 
-std::string_view OwnerKey(const StoredType& type, const Node& object) {
+std::string_view OwnerKey(const StoredType& type, const Field& object) {
   if (type.kind == "Event") return object["involvedObject"]["name"].text();
   return OwnerOf(object).uid;
 }
@@ -28,7 +28,7 @@ std::shared_ptr<const StoredObject> Pack(const StoredType& type, Json object, st
   auto packed = std::make_shared<StoredObject>();
   {
     const Tree tree(object);
-    const Node metadata = tree.root()["metadata"];
+    const Field metadata = tree.root()["metadata"];
     const std::string_view named = metadata["namespace"].text();
     if (type.namespaced) packed->namespace_name = named.empty() ? default_namespace : named;
     packed->name = metadata["name"].text();
@@ -102,7 +102,7 @@ std::shared_ptr<const Digest> Store::DigestOf(std::string_view resource, Digest:
   std::shared_lock lock(mutex_);
   const Table* table = FindTable(resource);
   if (table == nullptr) return make({}, nullptr);
-  const std::shared_ptr<Memo> memo = table->memo;
+  const std::shared_ptr<KeptDigest> memo = table->memo;
   const uint64_t version = table->version;
   lock.unlock();
 

@@ -74,7 +74,7 @@ class Store : public Context {
 
     bool whole() const { return skipped == 0 && nameless == 0; }
   };
-  struct Memo {
+  struct KeptDigest {
     std::mutex mutex;
     uint64_t version = 0;
     Digest::Maker make = nullptr;
@@ -84,7 +84,7 @@ class Store : public Context {
     std::map<std::string, Bucket, std::less<>> buckets;
     std::set<std::string, std::less<>> complete_in;  // "" stands for every namespace.
     uint64_t version = 0;
-    std::shared_ptr<Memo> memo = std::make_shared<Memo>();
+    std::shared_ptr<KeptDigest> memo = std::make_shared<KeptDigest>();
 
     bool Covers(std::string_view namespace_name) const {
       return complete_in.contains("") || complete_in.contains(namespace_name);

@@ -11,7 +11,7 @@ namespace {
 Json JobsStatusWriters(const Json& metadata) {
   const Tree tree(metadata);
   Json writers = Json::array();
-  for (const Node entry : tree.root()["managedFields"].items()) {
+  for (const Field entry : tree.root()["managedFields"].items()) {
     if (!entry["fieldsV1"]["f:status"]["f:jobsStatus"]) continue;
     writers.push_back({{"manager", entry["manager"].text()}});
     writers.back()["fieldsV1"]["f:status"]["f:jobsStatus"] = Json::object();

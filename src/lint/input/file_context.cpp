@@ -48,7 +48,7 @@ void FileIndex::Index(const Input& file, std::span<const StoredType> types) cons
   if (!MentionsKindOf(text, types)) return;
   for (const Document& document : ReadDocuments(text)) {
     const Tree tree(document.value);
-    ForEachObject(tree.root(), [&](const Node& object) {
+    ForEachObject(tree.root(), [&](const Field& object) {
       const StoredType* type = FindType(types, object["apiVersion"].text(), object["kind"].text());
       if (type == nullptr) return;
       const auto packed = Pack(*type, object.json(), file.NamespaceOr(default_namespace_));

@@ -148,7 +148,7 @@ void AddPatchesOf(const fs::path& folder, std::set<std::string>& patches) {
     const Json kustomization = ReadFirstDocument(folder / name);
     const Tree tree(kustomization);
     for (const char* list : {"patches", "patchesStrategicMerge"}) {
-      for (const Node patch : tree.root()[list].items()) {
+      for (const Field patch : tree.root()[list].items()) {
         patches.insert(WholePath(folder / (patch.is_string() ? patch : patch["path"]).text()));
       }
     }

@@ -14,14 +14,14 @@ enum Likeness { kUnlike, kAlike, kSame };
 
 bool IsNear(std::string_view written, std::string_view known) { return !Closest(written, {&known, 1}).empty(); }
 
-bool HasTellingField(const Node& object, const KindInfo& info) {
+bool HasTellingField(const Field& object, const KindInfo& info) {
   // Other kinds have these fields too, but none whose name is like Job or CronJob.
   if (info.group == kBatchJobType.group)
     return object["spec"][info.kind == kBatchJobType.kind ? "template" : "jobTemplate"].exists();
   return !info.telling_field.empty() && object["spec"][info.telling_field].exists();
 }
 
-Likeness CompareGroups(const Node& object, const KindInfo& info) {
+Likeness CompareGroups(const Field& object, const KindInfo& info) {
   const std::string_view api_version = Trim(object["apiVersion"].text());
   const std::string_view group = api_version.substr(0, api_version.find('/'));
   if (group == info.group) return kSame;
@@ -34,21 +34,21 @@ Likeness CompareGroups(const Node& object, const KindInfo& info) {
   return IsNear(group, info.group) || related || shortened || (plain && distinctive) ? kAlike : kUnlike;
 }
 
-Likeness CompareKinds(const Node& object, const KindInfo& info) {
+Likeness CompareKinds(const Field& object, const KindInfo& info) {
   const std::string_view kind = object["kind"].text();
   if (kind == info.kind) return kSame;
   const bool by_field = !info.has_common_name && HasTellingField(object, info);
   return IsNear(kind, info.kind) || Contains(info.aliases, Lower(kind)) || by_field ? kAlike : kUnlike;
 }
 
-std::string DescribeMiss(const Node& kind, const Node& api_version, const KindInfo& meant) {
+std::string DescribeMiss(const Field& kind, const Field& api_version, const KindInfo& meant) {
   if (!api_version) return "the object has no apiVersion";
   if (api_version.text() == meant.api_version() && Lower(kind.text()) == Lower(meant.kind))
     return fmt::format("{} spells this kind {}, not {}", meant.api_version(), Quote(meant.kind), Show(kind));
   return fmt::format("there is no kind {} in {}", Show(kind), Show(api_version));
 }
 
-Finding NearMissAt(const Node& field, std::string message, std::string fix) {
+Finding NearMissAt(const Field& field, std::string message, std::string fix) {
   return {.rule = std::string(kNearMissRule.id),
           .path = {std::get<std::string>(field.path().steps().back())},
           .message = std::move(message),
@@ -57,9 +57,9 @@ Finding NearMissAt(const Node& field, std::string message, std::string fix) {
 
 }  // namespace
 
-std::optional<Finding> FindNearMiss(const Catalog& catalog, const Node& object) {
-  const Node kind = object["kind"];
-  const Node api_version = object["apiVersion"];
+std::optional<Finding> FindNearMiss(const Catalog& catalog, const Field& object) {
+  const Field kind = object["kind"];
+  const Field api_version = object["apiVersion"];
   const KindInfo* best = nullptr;
   int best_score = 0;
   for (const Kind* known : catalog.kinds()) {

@@ -9,7 +9,7 @@
 namespace jobgate {
 
 // For an object of no known kind: the error, if it was plainly meant to be one. Another project's kind is not.
-std::optional<Finding> FindNearMiss(const Catalog& catalog, const Node& object);
+std::optional<Finding> FindNearMiss(const Catalog& catalog, const Field& object);
 
 // For text that does not parse: whether it names one of our kinds and its API group.
 bool MentionsKnownKind(const Catalog& catalog, std::string_view written);

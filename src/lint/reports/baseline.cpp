@@ -63,11 +63,11 @@ std::string IdOf(const Result& result, const Identity& identity) {
 }
 
 // Nothing unless `size` is absent, a number or a list of numbers.
-std::optional<std::vector<double>> ReadSizes(const Node& size) {
+std::optional<std::vector<double>> ReadSizes(const Field& size) {
   if (size.json().is_number()) return std::vector{size.json().get<double>()};
   if (size && !size.is_array()) return std::nullopt;
   std::vector<double> sizes;
-  for (const Node each : size.items()) {
+  for (const Field each : size.items()) {
     if (!each.json().is_number()) return std::nullopt;
     sizes.push_back(each.json().get<double>());
   }
@@ -119,8 +119,8 @@ Baseline Baseline::ToRewrite(const std::string& path) {
 void Baseline::Read(std::string_view text) {
   const Json file = ReadOneDocument(text, path_);
   const Tree tree(file);
-  const Node version = tree.root()["version"];
-  const Node findings = tree.root()["findings"];
+  const Field version = tree.root()["version"];
+  const Field findings = tree.root()["findings"];
   if (version.integer() > kBaselineVersion) {
     throw Failure(
         fmt::format("{} is a baseline of version {}, and this jobgate reads only up to version {}; upgrade jobgate",
@@ -129,7 +129,7 @@ void Baseline::Read(std::string_view text) {
   if (version.integer().value_or(0) < 1 || !findings.is_array()) {
     throw Failure(fmt::format("{} is not a baseline, which has a version and a list of findings", Printable(path_)));
   }
-  for (const Node entry : findings.items()) {
+  for (const Field entry : findings.items()) {
     const auto field = [&](const char* name) { return std::string(entry[name].text()); };
     Key key{field("file"), field("object"), field("rule"), field("policy"), field("id"), field("namespace")};
     if (version.integer() == 1) {

@@ -13,7 +13,7 @@ constexpr size_t kMostResources = 64;
 
 }  // namespace
 
-Amounts::Amounts(const Node& written) {
+Amounts::Amounts(const Field& written) {
   for (const auto [resource, value] : written.members()) {
     const std::optional<Quantity> amount = Quantity::Read(value);
     if (amount && *amount >= Quantity() && entries_.size() < kMostResources) entries_.emplace_back(resource, *amount);

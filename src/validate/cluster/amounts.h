@@ -17,7 +17,7 @@ class Amounts {
 
   Amounts() = default;
   // From a map of quantities. What cannot be read, or is negative, is left out: other rules report it.
-  explicit Amounts(const Node& written);
+  explicit Amounts(const Field& written);
 
   std::optional<Quantity> Find(std::string_view resource) const;
   Quantity operator[](std::string_view resource) const { return Find(resource).value_or(Quantity()); }

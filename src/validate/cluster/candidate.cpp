@@ -21,21 +21,21 @@ bool IsServedByDeviceClass(const Context& cluster, std::string_view resource) {
 
 }  // namespace
 
-Candidate::Candidate(Placement& at, const KueueRoute& kueue, const Pod& pod, const NodeIndex& index, Outlook outlook,
-                     std::vector<Exclusion> exclusions)
+Candidate::Candidate(PlannedJob& at, const KueueRoute& kueue, const Pod& pod, const NodeIndex& index,
+                     NodeState node_state, std::vector<Exclusion> exclusions)
     : pod_(&pod),
       index_(&index),
-      outlook_(outlook),
-      selected_(SelectNodes(at, kueue, pod, index, outlook == Outlook::kNow)),
+      node_state_(node_state),
+      selected_(SelectNodes(at, kueue, pod, index, node_state == NodeState::kNow)),
       exclusions_(std::move(exclusions)) {
   for (const auto& [resource, amount] : pod.requests) {
-    if (amount > Quantity() && !IsServedByDeviceClass(at.site.context(), resource)) size_.Set(resource, amount);
+    if (amount > Quantity() && !IsServedByDeviceClass(at.cluster.context(), resource)) size_.Set(resource, amount);
   }
   size_.Set("pods", Quantity(1));
   ReadTolerations(at, kueue);
 }
 
-void Candidate::ReadTolerations(Placement& at, const KueueRoute& kueue) {
+void Candidate::ReadTolerations(PlannedJob& at, const KueueRoute& kueue) {
   tolerates_all_ = kueue.flavors_unknown() || (pod_->role->spec["runtimeClassName"] && !pod_->runtime_class.object);
   tolerations_.Add(pod_->role->spec["tolerations"]);
   tolerations_.Add(pod_->runtime_class.object["scheduling"]["tolerations"]);
@@ -48,8 +48,8 @@ void Candidate::ReadTolerations(Placement& at, const KueueRoute& kueue) {
   for (const KueueRoute::Choice& choice : kueue.ChoicesOf(*pod_)) {
     for (const KueueRoute::Flavor* flavor : choice) tolerations_.Add(flavor->found.object["spec"]["tolerations"]);
   }
-  const Node defaults =
-      at.site.namespace_object()["metadata"]["annotations"]["scheduler.alpha.kubernetes.io/defaultTolerations"];
+  const Field defaults =
+      at.cluster.namespace_object()["metadata"]["annotations"]["scheduler.alpha.kubernetes.io/defaultTolerations"];
   if (!defaults) return;
   try {
     constexpr size_t kMostValues = 1000;
@@ -65,7 +65,7 @@ const Taint* Candidate::Untolerated(const NodeShape& shape) const {
   for (const Taint& taint : shape.taints) {
     if (!tolerations_.Tolerate(taint)) return &taint;
   }
-  if (outlook_ == Outlook::kEver) return nullptr;
+  if (node_state_ == NodeState::kEver) return nullptr;
   for (const Taint& taint : shape.passing_taints) {
     if (!tolerations_.Tolerate(taint)) return &taint;
   }
@@ -74,7 +74,8 @@ const Taint* Candidate::Untolerated(const NodeShape& shape) const {
 
 Quantity Candidate::Room(const NodeShape& shape, std::string_view resource) const {
   if (shape.is_virtual) return Quantity(INT64_MAX);
-  if (const auto devices = shape.devices.find(resource); devices != shape.devices.end() && outlook_ == Outlook::kEver) {
+  if (const auto devices = shape.devices.find(resource);
+      devices != shape.devices.end() && node_state_ == NodeState::kEver) {
     return devices->second;
   }
   if (const auto found = shape.allocatable.find(resource); found != shape.allocatable.end()) return found->second;

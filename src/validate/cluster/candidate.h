@@ -10,7 +10,7 @@
 namespace jobgate::fit {
 
 // Which state of the nodes a job is judged against.
-enum class Outlook {
+enum class NodeState {
   kNow,   // As they are.
   kEver,  // At their best: none cordoned or starting, and every device healthy.
 };
@@ -19,7 +19,7 @@ enum class Outlook {
 class Candidate {
  public:
   // Borrows the first four.
-  Candidate(Placement& at, const KueueRoute& kueue, const Pod& pod, const NodeIndex& index, Outlook outlook,
+  Candidate(PlannedJob& at, const KueueRoute& kueue, const Pod& pod, const NodeIndex& index, NodeState node_state,
             std::vector<Exclusion> exclusions);
 
   const Pod& pod() const { return *pod_; }
@@ -41,7 +41,7 @@ class Candidate {
   Obstacle Explain() const;
 
  private:
-  void ReadTolerations(Placement& at, const KueueRoute& kueue);
+  void ReadTolerations(PlannedJob& at, const KueueRoute& kueue);
   // Null if there is none.
   const Taint* Untolerated(const NodeShape& shape) const;
   int64_t PodsBySize(const NodeShape& shape) const;
@@ -50,7 +50,7 @@ class Candidate {
 
   const Pod* pod_;
   const NodeIndex* index_;
-  Outlook outlook_;
+  NodeState node_state_;
   Selected selected_;
   Amounts size_;
   Tolerations tolerations_;

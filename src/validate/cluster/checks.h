@@ -6,23 +6,23 @@
 // The rules that need only the job's namespace and the classes that it names.
 namespace jobgate::fit {
 
-void CheckPodSecurity(Placement& at, Report& out);
-void CheckLimitRanges(Placement& at, Report& out);
-void CheckQuotas(Placement& at, Report& out);
+void CheckPodSecurity(PlannedJob& at, Report& out);
+void CheckLimitRanges(PlannedJob& at, Report& out);
+void CheckQuotas(PlannedJob& at, Report& out);
 
-void CheckPriorityClasses(Placement& at, Report& out);
-void CheckRuntimeClasses(Placement& at, Report& out);
-void CheckServiceAccounts(Placement& at, Report& out);
-void CheckSecrets(Placement& at, Report& out);
-void CheckConfigMaps(Placement& at, Report& out);
-void CheckClaims(Placement& at, Report& out);
+void CheckPriorityClasses(PlannedJob& at, Report& out);
+void CheckRuntimeClasses(PlannedJob& at, Report& out);
+void CheckServiceAccounts(PlannedJob& at, Report& out);
+void CheckSecrets(PlannedJob& at, Report& out);
+void CheckConfigMaps(PlannedJob& at, Report& out);
+void CheckClaims(PlannedJob& at, Report& out);
 
-void CheckGangQueue(Placement& at, const GangScheduler* scheduler, Report& out);
+void CheckGangQueue(PlannedJob& at, const GangScheduler* scheduler, Report& out);
 
 // Whether the job has a gang queue that is known, and has a capability.
 bool HasCappedGangQueue(const Workload& job, const GangScheduler* scheduler);
 
 // The PriorityClass of a pod that names none; nowhere if there is none.
-Node DefaultPriorityClass(Site& site);
+Field DefaultPriorityClass(NamespaceView& cluster);
 
 }  // namespace jobgate::fit

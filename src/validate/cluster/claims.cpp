@@ -10,46 +10,46 @@ namespace jobgate::fit {
 namespace {
 
 struct ClaimUse {
-  Node name;
+  Field name;
   std::vector<bool> roles;  // Which of the job's roles mount it.
 };
 
-std::map<std::string_view, ClaimUse> ClaimsOf(const Placement& at) {
+std::map<std::string_view, ClaimUse> ClaimsOf(const PlannedJob& at) {
   constexpr size_t kMostClaims = 100;
   std::map<std::string_view, ClaimUse> claims;
-  const auto add = [&](const Node& name, const Pod& pod) {
+  const auto add = [&](const Field& name, const Pod& pod) {
     if (name.text().empty() || (claims.size() == kMostClaims && !claims.contains(name.text()))) return;
     ClaimUse& use = claims.try_emplace(name.text(), ClaimUse{name}).first->second;
     use.roles.resize(at.job.roles.size());
     use.roles[pod.index] = true;
   };
   for (const Pod& pod : at.pods) {
-    for (const Node volume : pod.role->spec["volumes"].items()) add(volume["persistentVolumeClaim"]["claimName"], pod);
+    for (const Field volume : pod.role->spec["volumes"].items()) add(volume["persistentVolumeClaim"]["claimName"], pod);
     for (size_t i = 0; i < std::min(at.plan.claims.size(), kMostClaims); ++i) add(at.plan.claims[i], pod);
   }
   for (const std::string& made : at.plan.made_claims) claims.erase(made);
   return claims;
 }
 
-bool HasAccessMode(const Node& claim, std::string_view mode) {
+bool HasAccessMode(const Field& claim, std::string_view mode) {
   bool has = false;
   for (const char* part : {"spec", "status"}) {
-    for (const Node item : claim[part]["accessModes"].items()) has = has || item.text() == mode;
+    for (const Field item : claim[part]["accessModes"].items()) has = has || item.text() == mode;
   }
   return has;
 }
 
 // Whether the pods may have been made to share a node, or have no other.
-bool MayShareOneNode(const Placement& at, const ClaimUse& use) {
+bool MayShareOneNode(const PlannedJob& at, const ClaimUse& use) {
   const auto is_steered = [&use](const Pod& pod) {
-    const Node spec = pod.role->spec;
+    const Field spec = pod.role->spec;
     return use.roles[pod.index] && (spec["nodeName"] || spec["nodeSelector"][kHostnameLabel] ||
                                     spec["affinity"]["podAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]);
   };
-  return std::ranges::any_of(at.pods, is_steered) || NodeIndex::Of(at.site.context())->size() == 1;
+  return std::ranges::any_of(at.pods, is_steered) || NodeIndex::Of(at.cluster.context())->size() == 1;
 }
 
-void CheckAccessMode(const Placement& at, const ClaimUse& use, const Node& claim, Report& out) {
+void CheckAccessMode(const PlannedJob& at, const ClaimUse& use, const Field& claim, Report& out) {
   if (HasAccessMode(claim, "ReadWriteMany") || HasAccessMode(claim, "ReadOnlyMany")) return;
   int64_t pods = 0;
   for (const Stage& stage : at.plan.stages) {
@@ -72,11 +72,12 @@ void CheckAccessMode(const Placement& at, const ClaimUse& use, const Node& claim
 
 }  // namespace
 
-void CheckClaims(Placement& at, Report& out) {
+void CheckClaims(PlannedJob& at, Report& out) {
   for (const auto& [name, use] : ClaimsOf(at)) {
-    const Found claim = at.site.Local(kVolumeClaims, name);
+    const Found claim = at.cluster.Local(kVolumeClaims, name);
     if (claim.absent) {
-      out.AddMissing(at.site, use.name, "PersistentVolumeClaim", kVolumeClaims, true, "its pods cannot be scheduled");
+      out.AddMissing(at.cluster, use.name, "PersistentVolumeClaim", kVolumeClaims, true,
+                     "its pods cannot be scheduled");
     } else if (claim.object["metadata"]["deletionTimestamp"]) {
       out.Add(false, use.name, fmt::format("the claim {} is being deleted, and no new pod may use it", Quote(name)),
               "create it again once it is gone, or use another");

@@ -14,10 +14,10 @@ constexpr size_t kMostExclusions = 8;
 constexpr size_t kMostComparedRoles = 8;
 
 void AddHostPorts(const Pod& pod, std::vector<Exclusion>& exclusions) {
-  const Node host_network = pod.role->spec["hostNetwork"];
+  const Field host_network = pod.role->spec["hostNetwork"];
   for (const PodContainer& container : pod.containers) {
     if (container.written == nullptr || !container.runs_throughout) continue;
-    for (const Node port : container.written->node["ports"].items()) {
+    for (const Field port : container.written->field["ports"].items()) {
       const int64_t number = port[host_network.is_true() ? "containerPort" : "hostPort"].integer().value_or(0);
       if (number <= 0 || exclusions.size() == kMostExclusions) continue;
       const std::string_view protocol = port["protocol"] ? port["protocol"].text() : "TCP";
@@ -29,13 +29,13 @@ void AddHostPorts(const Pod& pod, std::vector<Exclusion>& exclusions) {
 }
 
 // Controllers add labels that are not known here, so a selector that needs one to be absent cannot be judged.
-bool SurelySelects(const Placement& at, const Node& term, const Pod& pod) {
+bool SurelySelects(const PlannedJob& at, const Field& term, const Pod& pod) {
   if (term["namespaces"].size() > 0 || term["namespaceSelector"].size() > 0 || term["mismatchLabelKeys"].size() > 0)
     return false;
-  for (const Node requirement : term["labelSelector"]["matchExpressions"].items()) {
+  for (const Field requirement : term["labelSelector"]["matchExpressions"].items()) {
     if (!Contains({"In", "Exists"}, requirement["operator"].text())) return false;
   }
-  const Node written = pod.role->pod["metadata"]["labels"];
+  const Field written = pod.role->pod["metadata"]["labels"];
   Json labels = written.is_object() ? written.json() : Json::object();
   if (const std::string_view key = at.kind.info().pod_label; !key.empty()) labels[std::string(key)] = at.job.name;
   if (!at.plan.role_label.empty()) labels[std::string(at.plan.role_label)] = Lower(pod.role->name);
@@ -43,16 +43,16 @@ bool SurelySelects(const Placement& at, const Node& term, const Pod& pod) {
   return term["matchLabelKeys"].size() == 0 && Selects(term["labelSelector"], tree.root());
 }
 
-// By two pods' places in Placement::pods, the term that keeps them apart. It is enough that either pod has it.
-using Aversions = std::map<std::pair<size_t, size_t>, Node>;
+// By two pods' places in PlannedJob::pods, the term that keeps them apart. It is enough that either pod has it.
+using Aversions = std::map<std::pair<size_t, size_t>, Field>;
 
-std::map<std::string_view, Aversions> AversionsByTopology(const Placement& at, const NodeIndex& index) {
+std::map<std::string_view, Aversions> AversionsByTopology(const PlannedJob& at, const NodeIndex& index) {
   std::map<std::string_view, Aversions> all;
   for (size_t own = 0; own < at.pods.size(); ++own) {
-    const Node terms =
+    const Field terms =
         at.pods[own].role->spec["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
     for (size_t i = 0; i < std::min(terms.size(), kMostExclusions); ++i) {
-      const Node term = terms.item(i);
+      const Field term = terms.item(i);
       const std::string_view topology = term["topologyKey"].text();
       // A node without the label takes any number.
       if (index.label(topology).nodes.size() < index.size()) continue;
@@ -68,7 +68,7 @@ std::map<std::string_view, Aversions> AversionsByTopology(const Placement& at, c
 }
 
 // Roles, `first` among them, of whose pods no two may be together. Empty if its own pods may be.
-std::set<size_t> GroupKeptApart(const Placement& at, const Aversions& aversions, size_t first) {
+std::set<size_t> GroupKeptApart(const PlannedJob& at, const Aversions& aversions, size_t first) {
   const auto is_spread = [&](size_t i) { return at.pods[i].role->replicas == 1 || aversions.contains({i, i}); };
   if (!is_spread(first)) return {};
   std::set<size_t> group = {first};
@@ -81,7 +81,7 @@ std::set<size_t> GroupKeptApart(const Placement& at, const Aversions& aversions,
 
 }  // namespace
 
-std::vector<std::vector<Exclusion>> ExclusionsOf(const Placement& at, const NodeIndex& index) {
+std::vector<std::vector<Exclusion>> ExclusionsOf(const PlannedJob& at, const NodeIndex& index) {
   std::vector<std::vector<Exclusion>> exclusions(at.pods.size());
   for (size_t i = 0; i < at.pods.size(); ++i) AddHostPorts(at.pods[i], exclusions[i]);
   for (const auto& [topology, aversions] : AversionsByTopology(at, index)) {

@@ -12,12 +12,12 @@ namespace jobgate::fit {
 struct Exclusion {
   std::string key;    // Equal for pods that exclude each other.
   std::string cause;  // "the host port 23456".
-  Node field;
+  Field field;
   // For an anti-affinity, the label whose values count as one node each; empty if it is the node itself.
   std::string_view topology;
 };
 
 // For each of the job's pods: its host ports, and the groups of pods that a required anti-affinity surely keeps apart.
-std::vector<std::vector<Exclusion>> ExclusionsOf(const Placement& at, const NodeIndex& index);
+std::vector<std::vector<Exclusion>> ExclusionsOf(const PlannedJob& at, const NodeIndex& index);
 
 }  // namespace jobgate::fit

@@ -15,7 +15,7 @@ struct JobInCluster {
   JobInCluster(const Kind& kind, const Workload& job, const FitOptions& options)
       : at(kind, job), kueue(at), nodes(at, kueue, options.fixed_nodes), gang_scheduler(options.gang_scheduler) {}
 
-  Placement at;
+  PlannedJob at;
   KueueRoute kueue;
   NodeFit nodes;
   const GangScheduler* gang_scheduler;
@@ -366,7 +366,7 @@ bool IsOfUsualSize(const Workload& job) {
 std::vector<Finding> CheckWithoutCluster(const Kind& kind, const Workload& job, const GangScheduler* scheduler) {
   if (!HasCappedGangQueue(job, scheduler)) return {};
   const auto is_it = [](const ClusterRule& entry) { return entry.rule.id == kGangQueueRule; };
-  Placement at(kind, job);
+  PlannedJob at(kind, job);
   Report report(/*doubtful=*/true);
   report.Begin(std::ranges::find_if(kClusterRules, is_it)->rule);
   CheckGangQueue(at, scheduler, report);

@@ -8,7 +8,7 @@ namespace {
 // Empty if it has none.
 std::string_view GangQueueOf(const Workload& job, const GangScheduler* scheduler) {
   if (scheduler == nullptr || job.gang_queue.nowhere()) return {};
-  const Node field = job.gang_queue ? job.gang_queue : job.root["metadata"]["annotations"][kGangQueueAnnotation];
+  const Field field = job.gang_queue ? job.gang_queue : job.root["metadata"]["annotations"][kGangQueueAnnotation];
   return field.text().empty() && job.waits_in_gang_queue ? scheduler->default_queue() : field.text();
 }
 
@@ -19,10 +19,10 @@ bool HasCappedGangQueue(const Workload& job, const GangScheduler* scheduler) {
   return !name.empty() && !scheduler->CapabilityOf(name, *job.context).empty();
 }
 
-void CheckGangQueue(Placement& at, const GangScheduler* scheduler, Report& out) {
+void CheckGangQueue(PlannedJob& at, const GangScheduler* scheduler, Report& out) {
   const std::string_view name = GangQueueOf(at.job, scheduler);
   if (name.empty()) return;
-  const Json limits = scheduler->CapabilityOf(name, at.site.context());
+  const Json limits = scheduler->CapabilityOf(name, at.cluster.context());
   const Tree tree(limits);
   for (const auto& [key, capability] : Amounts(tree.root())) {
     const std::string_view resource = key;

@@ -14,12 +14,12 @@ namespace {
 
 // Kueue sees the template without the operator's additions, and applies a LimitRange's defaults before it lets a limit
 // stand in for a request.
-Amounts KueueRequests(const Placement& at, const Pod& pod) {
+Amounts KueueRequests(const PlannedJob& at, const Pod& pod) {
   std::vector<PodContainer> containers;
   for (const PodContainer& made : pod.containers) {
     if (made.written == nullptr) continue;
     PodContainer& container = containers.emplace_back(PodContainer{.runs_throughout = made.runs_throughout});
-    container.requests = Amounts(made.written->node["resources"]["requests"]);
+    container.requests = Amounts(made.written->field["resources"]["requests"]);
     container.requests.Fill(at.defaults.requests);
     container.requests.Fill(made.limits);
   }
@@ -29,13 +29,13 @@ Amounts KueueRequests(const Placement& at, const Pod& pod) {
 }
 
 // Kueue compares only the labels that the flavor itself sets.
-bool AffinityAllows(const Node& spec, const Node& labels) {
-  const Node terms =
+bool AffinityAllows(const Field& spec, const Field& labels) {
+  const Field terms =
       spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"];
-  for (const Node term : terms.items()) {
+  for (const Field term : terms.items()) {
     bool passes = true;
-    for (const Node requirement : term["matchExpressions"].items()) {
-      const Node label = labels[requirement["key"].text()];
+    for (const Field requirement : term["matchExpressions"].items()) {
+      const Field label = labels[requirement["key"].text()];
       passes = passes && (!label || Satisfies(label.text(), requirement));
     }
     if (passes) return true;
@@ -44,15 +44,15 @@ bool AffinityAllows(const Node& spec, const Node& labels) {
 }
 
 struct FlavorMisfit {
-  Node field;
+  Field field;
   std::string reason;
 };
 
 std::optional<FlavorMisfit> FindFlavorMisfit(const Pod& pod, const KueueRoute::Flavor& flavor) {
-  const Node spec = pod.role->spec;
-  const Node of_flavor = flavor.found.object["spec"];
+  const Field spec = pod.role->spec;
+  const Field of_flavor = flavor.found.object["spec"];
   for (const auto [key, value] : of_flavor["nodeLabels"].members()) {
-    const Node own = spec["nodeSelector"][key];
+    const Field own = spec["nodeSelector"][key];
     if (own && own.text() != value.text())
       return FlavorMisfit{own, fmt::format("{} has {}={}", flavor.name, key, value.text())};
   }
@@ -64,7 +64,7 @@ std::optional<FlavorMisfit> FindFlavorMisfit(const Pod& pod, const KueueRoute::F
   Tolerations tolerations;
   tolerations.Add(spec["tolerations"]);
   tolerations.Add(of_flavor["tolerations"]);
-  for (const Node item : of_flavor["nodeTaints"].items()) {
+  for (const Field item : of_flavor["nodeTaints"].items()) {
     const Taint taint = Taint::Read(item);
     if (taint.blocks() && !tolerations.Tolerate(taint)) {
       return FlavorMisfit{spec["tolerations"], fmt::format("{} has the taint {}", flavor.name, taint.str())};
@@ -73,7 +73,7 @@ std::optional<FlavorMisfit> FindFlavorMisfit(const Pod& pod, const KueueRoute::F
   return std::nullopt;
 }
 
-bool IsStopped(const Node& queue) { return !Contains({"", "None"}, queue["spec"]["stopPolicy"].text()); }
+bool IsStopped(const Field& queue) { return !Contains({"", "None"}, queue["spec"]["stopPolicy"].text()); }
 
 }  // namespace
 
@@ -88,13 +88,13 @@ class KueueRoute::Assignment {
 
   // Also if that cannot be told, or a role has no flavor at all, which another rule reports.
   bool Exists() {
-    return std::ranges::any_of(roles_, [](const Asker& role) { return role.flavors.empty(); }) || Assign(0);
+    return std::ranges::any_of(roles_, [](const PodSet& role) { return role.flavors.empty(); }) || Assign(0);
   }
 
   void Explain(Report& out) {
     // The flavor that comes nearest to holding the largest role, and then all that could share it.
-    const Asker* hardest = &roles_.front();
-    for (const Asker& role : roles_) {
+    const PodSet* hardest = &roles_.front();
+    for (const PodSet& role : roles_) {
       if (std::ranges::none_of(role.flavors, [&](const Flavor* flavor) { return Holds(*flavor, {role.pod}); }))
         hardest = &role;
     }
@@ -103,7 +103,7 @@ class KueueRoute::Assignment {
     std::optional<Demand> demand;
     for (const Flavor* flavor : hardest->flavors) {
       std::vector<const Pod*> sharing;
-      for (const Asker& role : roles_) {
+      for (const PodSet& role : roles_) {
         if (std::ranges::count(role.flavors, flavor) > 0) sharing.push_back(role.pod);
       }
       const std::string_view short_of = FindShortage(*flavor, sharing);
@@ -113,7 +113,7 @@ class KueueRoute::Assignment {
                                    flavor->name));
     }
     if (!demand) demand = DemandOf(resource = "pods", {hardest->pod});
-    const bool known = CohortIsKnown(route_.at_.site.context(), route_.cluster_queue_.object);
+    const bool known = CohortIsKnown(route_.at_.cluster.context(), route_.cluster_queue_.object);
     out.AddExcess(route_.label_ && known && !demand->size_varies(), demand->Culprit(resource),
                   fmt::format("the job needs {} ({}), and even with all that it may borrow {} gives at most {}",
                               Measure(demand->total(), resource), demand->Terms(), route_.QueueName(),
@@ -122,14 +122,14 @@ class KueueRoute::Assignment {
   }
 
  private:
-  struct Asker {
+  struct PodSet {
     const Pod* pod;
     Choice flavors;
   };
 
   // With partial admission, Kueue may start fewer pods.
   int64_t CountOf(const Pod& pod) const {
-    const Node least = route_.at_.job.root["metadata"]["annotations"]["kueue.x-k8s.io/job-min-parallelism"];
+    const Field least = route_.at_.job.root["metadata"]["annotations"]["kueue.x-k8s.io/job-min-parallelism"];
     return std::min(pod.role->replicas, Quantity::Read(least).value_or(Quantity(INT64_MAX)).units());
   }
 
@@ -146,7 +146,8 @@ class KueueRoute::Assignment {
   std::optional<Quantity> MostOf(const Flavor& flavor, std::string_view resource) {
     const auto [known, is_new] = most_.try_emplace({&flavor, resource});
     if (is_new)
-      known->second = MostWithBorrowing(route_.at_.site.context(), route_.cluster_queue_.object, flavor.name, resource);
+      known->second =
+          MostWithBorrowing(route_.at_.cluster.context(), route_.cluster_queue_.object, flavor.name, resource);
     return known->second;
   }
 
@@ -156,7 +157,7 @@ class KueueRoute::Assignment {
       Quantity total;
       for (const Pod* pod : pods) total = total + Each(*pod, resource) * CountOf(*pod);
       // The cohort is looked at only for a job that has to borrow.
-      const Node own = QuotaEntry(route_.cluster_queue_.object, flavor.name, resource)["nominalQuota"];
+      const Field own = QuotaEntry(route_.cluster_queue_.object, flavor.name, resource)["nominalQuota"];
       if (total > Quantity::Read(own).value_or(Quantity()) && total > MostOf(flavor, resource).value_or(total))
         return resource;
     }
@@ -179,22 +180,22 @@ class KueueRoute::Assignment {
 
   const KueueRoute& route_;
   const Group& group_;
-  std::vector<Asker> roles_;
+  std::vector<PodSet> roles_;
   std::map<const Flavor*, std::vector<const Pod*>> assigned_;
   std::map<std::pair<const Flavor*, std::string_view>, std::optional<Quantity>> most_;
   int tries_ = 0;
 };
 
-KueueRoute::KueueRoute(Placement& at) : at_(at), label_(at.job.labels[kKueueQueueLabel]) {
+KueueRoute::KueueRoute(PlannedJob& at) : at_(at), label_(at.job.labels[kKueueQueueLabel]) {
   if (label_ && label_.text().empty()) return;
   // Kueue holds a job by suspending it. Of another kind it may queue the children, and give those a flavor.
   if (at.job.suspend.nowhere()) {
     flavors_unknown_ = label_.exists();
     return;
   }
-  local_queue_ = at.site.Local(kLocalQueues, label_ ? label_.text() : "default");
+  local_queue_ = at.cluster.Local(kLocalQueues, label_ ? label_.text() : "default");
   if (local_queue_.object) {
-    cluster_queue_ = at.site.ClusterWide(kClusterQueues, local_queue_.object["spec"]["clusterQueue"].text());
+    cluster_queue_ = at.cluster.ClusterWide(kClusterQueues, local_queue_.object["spec"]["clusterQueue"].text());
   }
   if (!cluster_queue_.object) {
     flavors_unknown_ = label_ || local_queue_.object;
@@ -206,24 +207,24 @@ KueueRoute::KueueRoute(Placement& at) : at_(at), label_(at.job.labels[kKueueQueu
 }
 
 void KueueRoute::ReadAdmissionChecks() {
-  const Node spec = cluster_queue_.object["spec"];
+  const Field spec = cluster_queue_.object["spec"];
   const auto read = [this](std::string_view name) {
-    const Found check = at_.site.ClusterWide(kAdmissionChecks, name);
+    const Found check = at_.cluster.ClusterWide(kAdmissionChecks, name);
     if (check.absent) lacking_.push_back("the AdmissionCheck " + Quote(name));
     if (!check.object) elsewhere_ = std::max(elsewhere_, Elsewhere::kMaybe);
     if (check.object["spec"]["controllerName"].text() == kMultiKueue) elsewhere_ = Elsewhere::kYes;
   };
-  for (const Node name : spec["admissionChecks"].items()) read(name.text());
-  for (const Node check : spec["admissionChecksStrategy"]["admissionChecks"].items()) read(check["name"].text());
+  for (const Field name : spec["admissionChecks"].items()) read(name.text());
+  for (const Field check : spec["admissionChecksStrategy"]["admissionChecks"].items()) read(check["name"].text());
 }
 
 void KueueRoute::ReadGroups() {
-  for (const Node written : cluster_queue_.object["spec"]["resourceGroups"].items()) {
+  for (const Field written : cluster_queue_.object["spec"]["resourceGroups"].items()) {
     Group& group = groups_.emplace_back();
-    for (const Node resource : written["coveredResources"].items()) group.resources.push_back(resource.text());
-    for (const Node entry : written["flavors"].items()) {
+    for (const Field resource : written["coveredResources"].items()) group.resources.push_back(resource.text());
+    for (const Field entry : written["flavors"].items()) {
       const std::string_view name = entry["name"].text();
-      const Found flavor = at_.site.ClusterWide(kResourceFlavors, name);
+      const Found flavor = at_.cluster.ClusterWide(kResourceFlavors, name);
       if (flavor.absent) lacking_.push_back("the ResourceFlavor " + Quote(name));
       flavors_unknown_ = flavors_unknown_ || !flavor.object;
       group.flavors.push_back({name, flavor});
@@ -257,13 +258,13 @@ std::string KueueRoute::QueueName() const { return "the ClusterQueue " + Quote(N
 
 void KueueRoute::CheckQueues(Report& out) const {
   if (local_queue_.absent && label_) {
-    out.AddMissing(at_.site, label_, "LocalQueue", kLocalQueues, true, "Kueue keeps the job suspended");
+    out.AddMissing(at_.cluster, label_, "LocalQueue", kLocalQueues, true, "Kueue keeps the job suspended");
   }
   if (!local_queue_.object) return;
   const std::string local = "the LocalQueue " + Quote(NameOf(local_queue_.object));
   const std::string fix = "use another queue, or tell the platform team";
-  const Node home = at_.site.namespace_object();
-  const Node selector = cluster_queue_.object["spec"]["namespaceSelector"];
+  const Field home = at_.cluster.namespace_object();
+  const Field selector = cluster_queue_.object["spec"]["namespaceSelector"];
   if (cluster_queue_.absent) {
     out.Add(false, label_,
             fmt::format("{} leads to the ClusterQueue {}, which does not exist", local,
@@ -297,7 +298,7 @@ void KueueRoute::CheckResources(Report& out) const {
       reported.Set(resource, amount);
       // Kueue's configuration, which no API shows, is often told to ignore the rarer resources.
       const bool counted = resource == "cpu" || resource == "memory" || IsGpuResource(resource) ||
-                           AnyQueueCovers(at_.site.context(), resource);
+                           AnyQueueCovers(at_.cluster.context(), resource);
       out.Add(label_ && counted, pod.FieldOf(resource),
               fmt::format("{} requests {}, and {} has no quota for {}", pod.Subject(), Measure(amount, resource),
                           QueueName(), Shorten(resource, 100)),
@@ -310,7 +311,7 @@ void KueueRoute::CheckFlavors(Report& out) const {
   for (const Pod& pod : at_.pods) {
     for (const Group& group : groups_) {
       if (group.flavors.empty() || !DrawsOn(pod, group) || !Suitable(pod, group).empty()) continue;
-      Node field;
+      Field field;
       std::vector<std::string> reasons;
       for (const Flavor& flavor : group.flavors) {
         FlavorMisfit misfit = FindFlavorMisfit(pod, flavor).value_or(FlavorMisfit());

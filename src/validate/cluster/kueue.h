@@ -21,7 +21,7 @@ class KueueRoute {
   // The flavors of one resource group that would take a pod. It gets one of them.
   using Choice = std::vector<const Flavor*>;
 
-  explicit KueueRoute(Placement& at);
+  explicit KueueRoute(PlannedJob& at);
 
   enum class Elsewhere { kNo, kMaybe, kYes };
   // Whether MultiKueue sends the job to another cluster.
@@ -50,8 +50,8 @@ class KueueRoute {
   Choice Suitable(const Pod& pod, const Group& group) const;
   std::string QueueName() const;
 
-  Placement& at_;
-  Node label_;  // If it is missing, the job goes to the LocalQueue "default", provided that Kueue manages its kind.
+  PlannedJob& at_;
+  Field label_;  // If it is missing, the job goes to the LocalQueue "default", provided that Kueue manages its kind.
   Found local_queue_;
   Found cluster_queue_;
   std::vector<Group> groups_;

@@ -18,7 +18,7 @@ struct QueueQuota {
   std::optional<Quantity> borrowing_limit;
   std::optional<Quantity> lending_limit;
 
-  static QueueQuota Read(const Node& entry) {
+  static QueueQuota Read(const Field& entry) {
     return {Quantity::Read(entry["nominalQuota"]).value_or(Quantity()), Quantity::Read(entry["borrowingLimit"]),
             Quantity::Read(entry["lendingLimit"])};
   }
@@ -32,16 +32,16 @@ struct QueueQuota {
 };
 
 // The parent of a Cohort, or the cohort of a ClusterQueue in either version.
-std::string ParentOf(const Node& object) {
-  const Node spec = object["spec"];
+std::string ParentOf(const Field& object) {
+  const Field spec = object["spec"];
   return std::string(spec[spec["parentName"] ? "parentName" : spec["cohortName"] ? "cohortName" : "cohort"].text());
 }
 
-std::map<FlavorResource, QueueQuota> QuotasOf(const Node& object) {
+std::map<FlavorResource, QueueQuota> QuotasOf(const Field& object) {
   std::map<FlavorResource, QueueQuota> quotas;
-  for (const Node group : object["spec"]["resourceGroups"].items()) {
-    for (const Node flavor : group["flavors"].items()) {
-      for (const Node entry : flavor["resources"].items()) {
+  for (const Field group : object["spec"]["resourceGroups"].items()) {
+    for (const Field flavor : group["flavors"].items()) {
+      for (const Field entry : flavor["resources"].items()) {
         quotas.emplace(FlavorResource(flavor["name"].text(), entry["name"].text()), QueueQuota::Read(entry));
       }
     }
@@ -141,14 +141,14 @@ std::shared_ptr<const CohortTree> CohortsIn(const Context& cluster) {
 
 }  // namespace
 
-Node QuotaEntry(const Node& cluster_queue, std::string_view flavor, std::string_view resource) {
-  for (const Node group : cluster_queue["spec"]["resourceGroups"].items()) {
-    if (const Node entry = group["flavors"].find("name", flavor)["resources"].find("name", resource)) return entry;
+Field QuotaEntry(const Field& cluster_queue, std::string_view flavor, std::string_view resource) {
+  for (const Field group : cluster_queue["spec"]["resourceGroups"].items()) {
+    if (const Field entry = group["flavors"].find("name", flavor)["resources"].find("name", resource)) return entry;
   }
   return {};
 }
 
-std::optional<Quantity> MostWithBorrowing(const Context& cluster, const Node& cluster_queue, std::string_view flavor,
+std::optional<Quantity> MostWithBorrowing(const Context& cluster, const Field& cluster_queue, std::string_view flavor,
                                           std::string_view resource) {
   const QueueQuota own = QueueQuota::Read(QuotaEntry(cluster_queue, flavor, resource));
   const std::string cohort = ParentOf(cluster_queue);
@@ -161,7 +161,7 @@ std::optional<Quantity> MostWithBorrowing(const Context& cluster, const Node& cl
   return own.borrowing_limit ? std::optional(own.nominal + *own.borrowing_limit) : std::nullopt;
 }
 
-bool CohortIsKnown(const Context& cluster, const Node& cluster_queue) {
+bool CohortIsKnown(const Context& cluster, const Field& cluster_queue) {
   return ParentOf(cluster_queue).empty() || CohortsIn(cluster)->complete;
 }
 

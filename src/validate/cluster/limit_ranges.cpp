@@ -19,7 +19,7 @@ struct Breach {
 // One item of a LimitRange's spec.limits.
 class Bounds {
  public:
-  explicit Bounds(const Node& item) : min_(item["min"]), max_(item["max"]), ratio_(item["maxLimitRequestRatio"]) {}
+  explicit Bounds(const Field& item) : min_(item["min"]), max_(item["max"]), ratio_(item["maxLimitRequestRatio"]) {}
 
   // How many lookups a Check may make.
   size_t lookups() const { return 3 * (min_.size() + max_.size() + ratio_.size()) + 1; }
@@ -95,7 +95,7 @@ std::string ContainerSubject(const Pod& pod, const PodContainer& container) {
 void CheckDefaultedLimits(const Pod& pod, Report& out) {
   for (const PodContainer& container : pod.containers) {
     if (container.written == nullptr) continue;
-    const Node resources = container.written->node["resources"];
+    const Field resources = container.written->field["resources"];
     for (const auto& [resource, limit] : container.limits) {
       if (resources["limits"][resource] || container.requests[resource] <= limit) continue;
       Budget::Spend(kBytesPerBreach);
@@ -114,9 +114,9 @@ void CheckContainerBounds(const Pod& pod, std::string_view range, const Bounds& 
     std::optional<Breach> breach = bounds.Check(container.requests, container.limits);
     if (!breach) continue;
     Budget::Spend(kBytesPerBreach);
-    Node field = pod.role->spec;
+    Field field = pod.role->spec;
     if (container.written != nullptr) {
-      const Node resources = container.written->node["resources"];
+      const Field resources = container.written->field["resources"];
       const bool only_limit = resources["limits"][breach->resource] && !resources["requests"][breach->resource];
       field = resources[breach->in_limit || only_limit ? "limits" : "requests"][breach->resource];
     } else {
@@ -145,17 +145,17 @@ void CheckPodBounds(const SummedPod& summed, std::string_view range, const Bound
 
 }  // namespace
 
-void CheckLimitRanges(Placement& at, Report& out) {
+void CheckLimitRanges(PlannedJob& at, Report& out) {
   if (at.limit_ranges.empty()) return;
   for (const Pod& pod : at.pods) CheckDefaultedLimits(pod, out);
   std::vector<SummedPod> summed;
-  for (const Node& range : at.limit_ranges) {
-    const Node items = range["spec"]["limits"];
-    if (const Node item = items.find("type", "Container")) {
+  for (const Field& range : at.limit_ranges) {
+    const Field items = range["spec"]["limits"];
+    if (const Field item = items.find("type", "Container")) {
       const Bounds bounds(item);
       for (const Pod& pod : at.pods) CheckContainerBounds(pod, NameOf(range), bounds, out);
     }
-    if (const Node item = items.find("type", "Pod")) {
+    if (const Field item = items.find("type", "Pod")) {
       const Bounds bounds(item);
       for (size_t i = summed.size(); i < at.pods.size(); ++i) summed.emplace_back(at.pods[i]);
       for (const SummedPod& pod : summed) CheckPodBounds(pod, NameOf(range), bounds, out);

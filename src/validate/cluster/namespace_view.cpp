@@ -6,16 +6,16 @@
 
 namespace jobgate::fit {
 
-Found Site::Find(const ObjectKey& key) {
+Found NamespaceView::Find(const ObjectKey& key) {
   Lookup lookup = context_->Find(key);
   if (!lookup.object) return {.absent = lookup.absent};
   return {.object = kept_.emplace_back(std::move(lookup.object)).tree.root()};
 }
 
-std::vector<Node> Site::All(std::string_view resource, std::string_view namespace_name) {
+std::vector<Field> NamespaceView::All(std::string_view resource, std::string_view namespace_name) {
   // A tenant may be able to create quotas and LimitRanges, of any size and number.
   constexpr size_t kMostBytes = size_t{64} << 10;
-  std::vector<Node> objects;
+  std::vector<Field> objects;
   size_t bytes = 0;
   const Listing listing = context_->List(resource, namespace_name);
   SpendOnSearch(listing.objects.size());
@@ -31,12 +31,13 @@ std::vector<Node> Site::All(std::string_view resource, std::string_view namespac
   return objects;
 }
 
-const Node& Site::namespace_object() {
+const Field& NamespaceView::namespace_object() {
   if (!namespace_object_) namespace_object_ = ClusterWide(kNamespaces, namespace_name_).object;
   return *namespace_object_;
 }
 
-std::string Site::Suggest(std::string_view resource, bool local, std::string_view name, std::string otherwise) const {
+std::string NamespaceView::Suggest(std::string_view resource, bool local, std::string_view name,
+                                   std::string otherwise) const {
   constexpr size_t kMostNames = 200;
   const Listing listing = context_->List(resource, local ? namespace_name_ : std::string_view());
   SpendOnSearch(listing.objects.size());

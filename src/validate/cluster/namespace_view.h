@@ -14,15 +14,16 @@
 namespace jobgate::fit {
 
 struct Found {
-  Node object;  // Nowhere if it is absent or unknown.
+  Field object;  // Nowhere if it is absent or unknown.
   bool absent = false;
 };
 
-// The cluster as seen from one job's namespace. It keeps what it looks up, so the Nodes last as long as it does.
-class Site {
+// The cluster as seen from one job's namespace. It keeps what it looks up, so the Fields last as long as it does.
+class NamespaceView {
  public:
   // Borrows both.
-  Site(const Context& context, std::string_view namespace_name) : context_(&context), namespace_name_(namespace_name) {}
+  NamespaceView(const Context& context, std::string_view namespace_name)
+      : context_(&context), namespace_name_(namespace_name) {}
 
   const Context& context() const { return *context_; }
   std::string_view namespace_name() const { return namespace_name_; }
@@ -30,12 +31,12 @@ class Site {
   Found Local(std::string_view resource, std::string_view name) { return Find({resource, namespace_name_, name}); }
   Found ClusterWide(std::string_view resource, std::string_view name) { return Find({resource, {}, name}); }
   // These stop after 64 KiB of objects, since a tenant may be able to create any number.
-  std::vector<Node> AllLocal(std::string_view resource) { return All(resource, namespace_name_); }
-  std::vector<Node> AllClusterWide(std::string_view resource) { return All(resource, {}); }
+  std::vector<Field> AllLocal(std::string_view resource) { return All(resource, namespace_name_); }
+  std::vector<Field> AllClusterWide(std::string_view resource) { return All(resource, {}); }
   // Whether one of those has stopped early for this resource.
   bool LeftSomeOut(std::string_view resource) const { return cut_short_.contains(resource); }
   // The job's Namespace; nowhere if it is unknown.
-  const Node& namespace_object();
+  const Field& namespace_object();
 
   // The fix for a `name` that does not exist: one that is spelt nearly so, or else `otherwise`.
   std::string Suggest(std::string_view resource, bool local, std::string_view name, std::string otherwise) const;
@@ -48,15 +49,15 @@ class Site {
   };
 
   Found Find(const ObjectKey& key);
-  std::vector<Node> All(std::string_view resource, std::string_view namespace_name);
+  std::vector<Field> All(std::string_view resource, std::string_view namespace_name);
 
   const Context* context_;
   std::string_view namespace_name_;
   std::list<Kept> kept_;
   std::set<std::string, std::less<>> cut_short_;
-  std::optional<Node> namespace_object_;
+  std::optional<Field> namespace_object_;
 };
 
-inline std::string_view NameOf(const Node& object) { return object["metadata"]["name"].text(); }
+inline std::string_view NameOf(const Field& object) { return object["metadata"]["name"].text(); }
 
 }  // namespace jobgate::fit

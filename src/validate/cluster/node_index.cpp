@@ -20,9 +20,9 @@ bool IsPassing(const Taint& taint) {
          key.ends_with("ByClusterAutoscaler") || key.ends_with("not-ready");
 }
 
-NodeShape ReadShape(const Node& node) {
+NodeShape ReadShape(const Field& node) {
   NodeShape shape{.is_virtual = node["metadata"]["labels"]["type"].text() == "virtual-kubelet"};
-  const Node status = node["status"];
+  const Field status = node["status"];
   for (const auto& [resource, amount] : Amounts(status[status["allocatable"] ? "allocatable" : "capacity"])) {
     shape.allocatable.emplace(resource, amount);
   }
@@ -30,7 +30,7 @@ NodeShape ReadShape(const Node& node) {
     if (IsExtended(resource) && amount > shape.allocatable[std::string(resource)])
       shape.devices.emplace(resource, amount);
   }
-  for (const Node item : node["spec"]["taints"].items()) {
+  for (const Field item : node["spec"]["taints"].items()) {
     Taint taint = Taint::Read(item);
     if (taint.blocks()) (IsPassing(taint) ? shape.passing_taints : shape.taints).push_back(std::move(taint));
   }
@@ -39,7 +39,7 @@ NodeShape ReadShape(const Node& node) {
   return shape;
 }
 
-std::string ShapeKey(const Node& node) {
+std::string ShapeKey(const Field& node) {
   return fmt::format("{} {} {}", DumpJson(node["status"].json()), DumpJson(node["spec"].json()),
                      node["metadata"]["labels"]["type"].text() == "virtual-kubelet");
 }

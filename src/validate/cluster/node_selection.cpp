@@ -13,12 +13,12 @@ const NodeSet& NodesWith(const NodeIndex::Label& label, std::string_view value) 
   return found == label.by_value.end() ? kNone : found->second;
 }
 
-std::string Wording(const Node& requirement) {
+std::string Wording(const Field& requirement) {
   const std::string key = Shorten(requirement["key"].text(), 100);
   const std::string_view operation = requirement["operator"].text();
   if (operation == "Exists") return "the label " + key;
   if (operation == "DoesNotExist") return "no label " + key;
-  const Node values = requirement["values"];
+  const Field values = requirement["values"];
   if (operation == "In" && values.size() == 1) return fmt::format("{}={}", key, Shorten(values.item(0).text(), 63));
   return fmt::format("{} {} ({})", key, operation, Shorten(Join(ReadStrings(values), ", "), 120));
 }
@@ -30,37 +30,37 @@ class Narrowing {
 
   Selected Take() { return std::move(left_); }
 
-  void ByName(const Node& name) {
+  void ByName(const Field& name) {
     if (name.text().empty() || Keep(NodesWith(index_.names(), name.text()))) return;
     Stop(name, fmt::format("there is no node {}", Show(name)), "remove nodeName, and let the scheduler choose");
   }
 
   // `whose` is empty for the pod's own selector.
-  void ByLabel(const Node& field, std::string_view key, std::string_view value, std::string_view whose) {
+  void ByLabel(const Field& field, std::string_view key, std::string_view value, std::string_view whose) {
     if (Keep(NodesWith(index_.label(key), value))) return;
     StopAtLabel(field, key, value, fmt::format("{}={}", Shorten(key, 100), Shorten(value, 63)), left_.nodes, whose);
   }
 
-  void ByAffinity(const Node& terms) {
+  void ByAffinity(const Field& terms) {
     if (left_.obstacle || terms.size() == 0) return;
     NodeSet any;
-    for (const Node term : terms.items()) {
-      Node ignored;
+    for (const Field term : terms.items()) {
+      Field ignored;
       NodeSet nodes = left_.nodes;
       if (Passes(term, nodes, ignored)) any = any | nodes;
     }
     if (Keep(any)) return;
-    Node last = terms;
+    Field last = terms;
     NodeSet before = left_.nodes;
     Passes(terms.item(0), before, last);
     if (!last["key"])
       return Stop(terms, "an empty term of a node affinity matches no node", "fill it in, or remove it");
-    const Node values = last["values"];
+    const Field values = last["values"];
     StopAtLabel(last, last["key"].text(), values.item(0).text(), Wording(last), before,
                 terms.size() > 1 ? ", and the other terms match none either" : "");
   }
 
-  void ByFlavor(const Node& field, const KueueRoute::Choice& flavors) {
+  void ByFlavor(const Field& field, const KueueRoute::Choice& flavors) {
     // With no flavor at all, Kueue's own rule has spoken.
     if (left_.obstacle || flavors.empty()) return;
     NodeSet any;
@@ -90,11 +90,11 @@ class Narrowing {
     return true;
   }
 
-  void Stop(const Node& field, std::string message, std::string fix) {
+  void Stop(const Field& field, std::string message, std::string fix) {
     left_ = {.obstacle = Obstacle{field, std::move(message), std::move(fix)}};
   }
 
-  void StopAtLabel(const Node& field, std::string_view key, std::string_view value, std::string_view wanted,
+  void StopAtLabel(const Field& field, std::string_view key, std::string_view value, std::string_view wanted,
                    const NodeSet& among, std::string_view whose) {
     const NodeIndex::Label& label = key == "metadata.name" ? index_.names() : index_.label(key);
     std::vector<std::string_view> values;
@@ -121,7 +121,7 @@ class Narrowing {
     Stop(field, std::move(message), std::move(fix));
   }
 
-  NodeSet Matching(const NodeIndex::Label& label, const Node& requirement, const NodeSet& among) {
+  NodeSet Matching(const NodeIndex::Label& label, const Field& requirement, const NodeSet& among) {
     const std::string_view operation = requirement["operator"].text();
     if (operation == "Exists") return among & label.nodes;
     if (operation == "DoesNotExist") return among - label.nodes;
@@ -135,15 +135,15 @@ class Narrowing {
         if (Satisfies(value, requirement)) listed = listed | nodes;
       }
     } else {
-      for (const Node value : requirement["values"].items()) listed = listed | NodesWith(label, value.text());
+      for (const Field value : requirement["values"].items()) listed = listed | NodesWith(label, value.text());
     }
     return operation == "NotIn" ? among - listed : among & listed;
   }
 
   // If not, `nodes` are those that were left before `last` ruled them out.
-  bool Passes(const Node& term, NodeSet& nodes, Node& last) {
+  bool Passes(const Field& term, NodeSet& nodes, Field& last) {
     for (const bool by_name : {false, true}) {
-      for (const Node requirement : term[by_name ? "matchFields" : "matchExpressions"].items()) {
+      for (const Field requirement : term[by_name ? "matchFields" : "matchExpressions"].items()) {
         last = requirement;
         NodeSet matching =
             Matching(by_name ? index_.names() : index_.label(requirement["key"].text()), requirement, nodes);
@@ -165,9 +165,9 @@ class Narrowing {
 
 }  // namespace
 
-Selected SelectNodes(Placement& at, const KueueRoute& kueue, const Pod& pod, const NodeIndex& index,
+Selected SelectNodes(PlannedJob& at, const KueueRoute& kueue, const Pod& pod, const NodeIndex& index,
                      bool as_configured) {
-  const Node spec = pod.role->spec;
+  const Field spec = pod.role->spec;
   Narrowing narrowing(index, pod);
   narrowing.ByName(spec["nodeName"]);
   for (const auto [key, value] : spec["nodeSelector"].members()) narrowing.ByLabel(value, key, value.text(), "");
@@ -176,11 +176,11 @@ Selected SelectNodes(Placement& at, const KueueRoute& kueue, const Pod& pod, con
   for (const auto [key, value] : pod.runtime_class.object["scheduling"]["nodeSelector"].members()) {
     narrowing.ByLabel(spec["runtimeClassName"], key, value.text(), ", which its RuntimeClass asks for");
   }
-  if (const Node label = at.job.labels[kKueueQueueLabel]; label || as_configured) {
+  if (const Field label = at.job.labels[kKueueQueueLabel]; label || as_configured) {
     for (const KueueRoute::Choice& choice : kueue.ChoicesOf(pod)) narrowing.ByFlavor(label, choice);
   }
-  const Node of_namespace =
-      at.site.namespace_object()["metadata"]["annotations"]["scheduler.alpha.kubernetes.io/node-selector"];
+  const Field of_namespace =
+      at.cluster.namespace_object()["metadata"]["annotations"]["scheduler.alpha.kubernetes.io/node-selector"];
   if (as_configured && of_namespace) {
     for (const std::string_view pair : Split(of_namespace.text(), ',')) {
       const size_t equals = pair.find('=');

@@ -10,7 +10,7 @@ namespace jobgate::fit {
 
 // Why a pod can go to no node.
 struct Obstacle {
-  Node field;
+  Field field;
   std::string message;
   std::string fix;
   bool certain = true;
@@ -23,7 +23,7 @@ struct Selected {
 
 // The nodes that a pod's nodeName, selector, affinity, RuntimeClass and Kueue flavors allow, whatever their taints and
 // sizes. With `as_configured`, also its namespace's selector, which holds only if the API server has that plugin on.
-Selected SelectNodes(Placement& at, const KueueRoute& kueue, const Pod& pod, const NodeIndex& index,
+Selected SelectNodes(PlannedJob& at, const KueueRoute& kueue, const Pod& pod, const NodeIndex& index,
                      bool as_configured);
 
 }  // namespace jobgate::fit

@@ -174,7 +174,8 @@ std::optional<Obstacle> FindTooFewOfAny(const std::vector<Candidate>& candidates
                   "run fewer or smaller pods, or let them use other nodes"};
 }
 
-NodeFit::Problems FindNodeProblems(Placement& at, const KueueRoute& kueue, const NodeIndex& index, Outlook outlook) {
+NodeFit::Problems FindNodeProblems(PlannedJob& at, const KueueRoute& kueue, const NodeIndex& index,
+                                   NodeState node_state) {
   NodeFit::Problems problems;
   std::vector<Candidate> candidates;
   candidates.reserve(std::min(at.pods.size(), kMostCandidates));
@@ -183,7 +184,7 @@ NodeFit::Problems FindNodeProblems(Placement& at, const KueueRoute& kueue, const
   for (const Pod& pod : at.pods) {
     if (candidates.size() == kMostCandidates) break;
     const Candidate& candidate =
-        candidates.emplace_back(at, kueue, pod, index, outlook, std::move(exclusions[candidates.size()]));
+        candidates.emplace_back(at, kueue, pod, index, node_state, std::move(exclusions[candidates.size()]));
     if (candidate.CountNodes(1) > 0) continue;
     problems.of_pods.push_back(candidate.Explain());
     problems.of_pods.back().certain = pod.needed && IsJudgedAsUsual(pod);
@@ -211,13 +212,13 @@ NodeFit::Problems FindNodeProblems(Placement& at, const KueueRoute& kueue, const
 
 }  // namespace
 
-NodeFit::NodeFit(Placement& at, const KueueRoute& kueue, bool fixed_nodes) : fixed_nodes_(fixed_nodes) {
-  const std::shared_ptr<const NodeIndex> index = NodeIndex::Of(at.site.context());
+NodeFit::NodeFit(PlannedJob& at, const KueueRoute& kueue, bool fixed_nodes) : fixed_nodes_(fixed_nodes) {
+  const std::shared_ptr<const NodeIndex> index = NodeIndex::Of(at.cluster.context());
   // A cluster with no nodes at all says nothing of those that it will get.
   if (!index->complete() || index->size() == 0 || at.pods.empty()) return;
-  problems_ = FindNodeProblems(at, kueue, *index, Outlook::kNow);
+  problems_ = FindNodeProblems(at, kueue, *index, NodeState::kNow);
   if (problems_.empty()) return;
-  Problems lasting = FindNodeProblems(at, kueue, *index, Outlook::kEver);
+  Problems lasting = FindNodeProblems(at, kueue, *index, NodeState::kEver);
   passing_ = lasting.empty();
   if (!passing_) problems_ = std::move(lasting);
 }

@@ -10,7 +10,7 @@ namespace jobgate::fit {
 // Whether the cluster's nodes, if they were all empty, would take a job.
 class NodeFit {
  public:
-  NodeFit(Placement& at, const KueueRoute& kueue, bool fixed_nodes);
+  NodeFit(PlannedJob& at, const KueueRoute& kueue, bool fixed_nodes);
 
   // Each pod by itself.
   void CheckPods(Report& out) const;

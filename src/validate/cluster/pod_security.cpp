@@ -35,7 +35,7 @@ constexpr SafeSysctl kSafeSysctls[] = {{"kernel.shm_rmid_forced"},
                                        {"net.ipv4.tcp_wmem", 32}};
 
 struct Violation {
-  Node field;
+  Field field;
   std::string what;
   bool certain = true;
 };
@@ -48,9 +48,9 @@ class SecurityAudit {
     CheckPod();
     CheckSettings(own_);
     for (const Container& container : role_.containers) {
-      CheckContainer(container.node);
-      CheckSettings(container.node["securityContext"]);
-      if (restricted_) CheckRestrictedContainer(container.node["securityContext"]);
+      CheckContainer(container.field);
+      CheckSettings(container.field["securityContext"]);
+      if (restricted_) CheckRestrictedContainer(container.field["securityContext"]);
     }
     if (restricted_) CheckRestrictedPod();
   }
@@ -58,14 +58,14 @@ class SecurityAudit {
   std::vector<Violation> Take() { return std::move(violations_); }
 
  private:
-  void Add(const Node& field, std::string what, bool certain = true) {
+  void Add(const Field& field, std::string what, bool certain = true) {
     constexpr size_t kMostViolations = 32;
     if (violations_.size() == kMostViolations || std::ranges::count(violations_, what, &Violation::what) > 0) return;
     violations_.push_back({field, std::move(what), certain});
   }
 
   // From 1.35 a user namespace lifts some rules. "latest" is the server's version, which is not known here.
-  void AddUnlessUserNamespace(const Node& field, std::string what) {
+  void AddUnlessUserNamespace(const Field& field, std::string what) {
     const bool lifted = role_.spec["hostUsers"].boolean() == false && minor_ >= 35;
     if (!lifted || minor_ == kLatestStandard) Add(field, std::move(what), !lifted);
   }
@@ -76,14 +76,14 @@ class SecurityAudit {
     for (const char* key : {"hostNetwork", "hostPID", "hostIPC"}) {
       if (role_.spec[key].is_true()) Add(role_.spec[key], key);
     }
-    for (const Node volume : role_.spec["volumes"].items()) {
+    for (const Field volume : role_.spec["volumes"].items()) {
       for (const auto [type, source] : volume.members()) {
         if (type == "hostPath" || (restricted_ && !Contains(kRestrictedVolumes, type))) {
           Add(source, fmt::format("{} volumes", Shorten(type, 40)));
         }
       }
     }
-    for (const Node sysctl : own_["sysctls"].items()) {
+    for (const Field sysctl : own_["sysctls"].items()) {
       const auto* safe = std::ranges::find(kSafeSysctls, sysctl["name"].text(), &SafeSysctl::name);
       if (safe == std::end(kSafeSysctls) || safe->since > minor_)
         Add(sysctl["name"], "the sysctl " + Show(sysctl["name"]));
@@ -97,16 +97,16 @@ class SecurityAudit {
   }
 
   // Those that a pod and a container both have.
-  void CheckSettings(const Node& context) {
+  void CheckSettings(const Field& context) {
     if (!context) return;
-    if (const Node host = context["windowsOptions"]["hostProcess"]; host.is_true()) Add(host, "hostProcess");
-    if (const Node type = context["seccompProfile"]["type"]; type.text() == "Unconfined" && minor_ >= 19) {
+    if (const Field host = context["windowsOptions"]["hostProcess"]; host.is_true()) Add(host, "hostProcess");
+    if (const Field type = context["seccompProfile"]["type"]; type.text() == "Unconfined" && minor_ >= 19) {
       Add(type, "an unconfined seccomp profile");
     }
-    if (const Node type = context["appArmorProfile"]["type"]; type.text() == "Unconfined") {
+    if (const Field type = context["appArmorProfile"]["type"]; type.text() == "Unconfined") {
       Add(type, "an unconfined AppArmor profile");
     }
-    const Node selinux = context["seLinuxOptions"];
+    const Field selinux = context["seLinuxOptions"];
     for (const char* key : {"user", "role"}) {
       if (!selinux[key].text().empty()) Add(selinux[key], fmt::format("an SELinux {}", key));
     }
@@ -122,26 +122,26 @@ class SecurityAudit {
       AddUnlessUserNamespace(context["runAsNonRoot"], "runAsNonRoot: false");
   }
 
-  void CheckProbeHost(const Node& handler) {
+  void CheckProbeHost(const Field& handler) {
     for (const char* action : {"httpGet", "tcpSocket"}) {
-      const Node host = handler[action]["host"];
+      const Field host = handler[action]["host"];
       if (!host.text().empty() && minor_ >= 34) Add(host, "a host in a probe or hook", minor_ != kLatestStandard);
     }
   }
 
-  void CheckContainer(const Node& container) {
-    const Node context = container["securityContext"];
+  void CheckContainer(const Field& container) {
+    const Field context = container["securityContext"];
     if (context["privileged"].is_true()) Add(context["privileged"], "privileged containers");
-    if (const Node mount = context["procMount"]; mount.text() == "Unmasked") {
+    if (const Field mount = context["procMount"]; mount.text() == "Unmasked") {
       restricted_ ? Add(mount, "procMount: Unmasked") : AddUnlessUserNamespace(mount, "procMount: Unmasked");
     }
     const bool only_one = restricted_ && minor_ >= 22 && IsLinux();
-    for (const Node capability : context["capabilities"]["add"].items()) {
+    for (const Field capability : context["capabilities"]["add"].items()) {
       if (only_one ? capability.text() != "NET_BIND_SERVICE" : !Contains(kBaselineCapabilities, capability.text())) {
         Add(capability, "the capability " + Show(capability));
       }
     }
-    for (const Node port : container["ports"].items()) {
+    for (const Field port : container["ports"].items()) {
       if (port["hostPort"].integer().value_or(0) != 0) Add(port["hostPort"], "hostPort");
     }
     for (const char* probe : {"livenessProbe", "readinessProbe", "startupProbe"}) {
@@ -150,7 +150,7 @@ class SecurityAudit {
     for (const auto [hook, handler] : container["lifecycle"].members()) CheckProbeHost(handler);
   }
 
-  void CheckRestrictedContainer(const Node& context) {
+  void CheckRestrictedContainer(const Field& context) {
     if (!context["runAsNonRoot"] && !own_["runAsNonRoot"]) {
       AddUnlessUserNamespace(context["runAsNonRoot"], "a container without runAsNonRoot: true");
     }
@@ -162,7 +162,7 @@ class SecurityAudit {
       Add(context["seccompProfile"], "a container without seccompProfile: {type: RuntimeDefault}");
     }
     bool drops_all = false;
-    for (const Node capability : context["capabilities"]["drop"].items())
+    for (const Field capability : context["capabilities"]["drop"].items())
       drops_all = drops_all || capability.text() == "ALL";
     if (minor_ >= 22 && !drops_all)
       Add(context["capabilities"]["drop"], "a container without capabilities: {drop: [ALL]}");
@@ -176,7 +176,7 @@ class SecurityAudit {
   }
 
   const Role& role_;
-  Node own_;
+  Field own_;
   bool restricted_;
   int minor_;
   std::vector<Violation> violations_;
@@ -184,8 +184,8 @@ class SecurityAudit {
 
 }  // namespace
 
-void CheckPodSecurity(Placement& at, Report& out) {
-  const Node labels = at.site.namespace_object()["metadata"]["labels"];
+void CheckPodSecurity(PlannedJob& at, Report& out) {
+  const Field labels = at.cluster.namespace_object()["metadata"]["labels"];
   const std::string_view level = labels["pod-security.kubernetes.io/enforce"].text();
   if (level != "baseline" && level != "restricted") return;
   const std::string_view version = labels["pod-security.kubernetes.io/enforce-version"].text();

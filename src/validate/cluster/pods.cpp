@@ -47,7 +47,7 @@ std::vector<PodContainer> ContainersOf(const Role& role, const StartPlan& plan) 
   std::vector<PodContainer> containers;
   containers.reserve(role.containers.size() + role.added.init_containers.size());
   for (const Container& container : role.containers) {
-    const Node resources = container.node["resources"];
+    const Field resources = container.field["resources"];
     containers.push_back({&container, container.name, !container.init || container.is_sidecar(),
                           Amounts(resources["requests"]), Amounts(resources["limits"])});
   }
@@ -59,9 +59,9 @@ std::vector<PodContainer> ContainersOf(const Role& role, const StartPlan& plan) 
   return containers;
 }
 
-Pod MakePod(const Role& role, Placement& at) {
+Pod MakePod(const Role& role, PlannedJob& at) {
   Pod pod{.role = &role, .containers = ContainersOf(role, at.plan)};
-  pod.size_varies = at.site.LeftSomeOut(kLimitRanges);
+  pod.size_varies = at.cluster.LeftSomeOut(kLimitRanges);
   const size_t defaults = at.defaults.requests.size() + at.defaults.limits.size();
   for (PodContainer& container : pod.containers) {
     const size_t entries = defaults + container.requests.size() + container.limits.size();
@@ -74,7 +74,7 @@ Pod MakePod(const Role& role, Placement& at) {
     container.requests.Fill(at.defaults.requests);
   }
   if (const std::string_view name = role.spec["runtimeClassName"].text(); !name.empty()) {
-    pod.runtime_class = at.site.ClusterWide(kRuntimeClasses, name);
+    pod.runtime_class = at.cluster.ClusterWide(kRuntimeClasses, name);
   }
   pod.priority_class = role.spec["priorityClassName"];
   if (pod.priority_class.text().empty() && at.plan.priority_class) pod.priority_class = at.plan.priority_class;
@@ -106,15 +106,15 @@ std::string Pod::Subject() const {
   return fmt::format("{} {}", role->replicas == 1 ? "the" : "each", Shorten(role->name, 63));
 }
 
-Node Pod::FieldOf(std::string_view resource) const {
-  Node largest = role->spec["resources"]["requests"][resource];
+Field Pod::FieldOf(std::string_view resource) const {
+  Field largest = role->spec["resources"]["requests"][resource];
   if (largest) return largest;
   largest = role->spec;
   Quantity most;
   for (const PodContainer& container : containers) {
     if (container.written == nullptr || container.requests[resource] <= most) continue;
     most = container.requests[resource];
-    const Node resources = container.written->node["resources"];
+    const Field resources = container.written->field["resources"];
     largest = resources[resources["requests"][resource] ? "requests" : "limits"][resource];
     if (!largest) largest = resources;
   }
@@ -123,7 +123,7 @@ Node Pod::FieldOf(std::string_view resource) const {
 
 Amounts RequestsOf(const Role& role, const std::vector<PodContainer>& containers) {
   Amounts requests = PeakOf(containers, &PodContainer::requests);
-  const Node pod_level = role.spec["resources"];
+  const Field pod_level = role.spec["resources"];
   requests.Fill(Amounts(pod_level["limits"]));
   requests.Raise(Amounts(pod_level["requests"]));
   return requests;
@@ -141,16 +141,16 @@ void SpendOnLookups(const std::vector<PodContainer>& containers, size_t resource
   Budget::Spend(cost);
 }
 
-ContainerDefaults::ContainerDefaults(const std::vector<Node>& limit_ranges) {
+ContainerDefaults::ContainerDefaults(const std::vector<Field>& limit_ranges) {
   const auto merge = [this](const Amounts& more, Amounts& all) {
     for (const auto& [resource, amount] : more) {
       if (all.Find(resource).value_or(amount) != amount) contested.Set(resource, amount);
     }
     all.Fill(more);
   };
-  for (const Node& range : limit_ranges) {
+  for (const Field& range : limit_ranges) {
     // The API server fills these in when it stores a LimitRange, and a file lacks them.
-    const Node item = range["spec"]["limits"].find("type", "Container");
+    const Field item = range["spec"]["limits"].find("type", "Container");
     Amounts default_limits(item["default"]);
     default_limits.Fill(Amounts(item["max"]));
     Amounts default_requests(item["defaultRequest"]);
@@ -161,12 +161,12 @@ ContainerDefaults::ContainerDefaults(const std::vector<Node>& limit_ranges) {
   }
 }
 
-Placement::Placement(const Kind& job_kind, const Workload& workload)
+PlannedJob::PlannedJob(const Kind& job_kind, const Workload& workload)
     : kind(job_kind),
       job(workload),
-      site(*job.context, job.namespace_name),
+      cluster(*job.context, job.namespace_name),
       plan(kind.Plan(job)),
-      limit_ranges(site.AllLocal(kLimitRanges)),
+      limit_ranges(cluster.AllLocal(kLimitRanges)),
       defaults(limit_ranges) {
   for (Stage& stage : plan.stages) RaiseCountsToTotal(job, stage);
   pods.reserve(job.roles.size());
@@ -211,11 +211,11 @@ std::string Demand::Terms() const {
   return Join(words, " + ");
 }
 
-Node Demand::Culprit(std::string_view resource) const {
+Field Demand::Culprit(std::string_view resource) const {
   const Term& largest = *std::ranges::max_element(terms_, {}, [](const Term& term) { return term.each * term.count; });
   return largest.count == 1 ? largest.pod->FieldOf(resource) : CountField(*largest.pod->role);
 }
 
-Node CountField(const Role& role) { return role.replicas_field.nowhere() ? role.node : role.replicas_field; }
+Field CountField(const Role& role) { return role.replicas_field.nowhere() ? role.field : role.replicas_field; }
 
 }  // namespace jobgate::fit

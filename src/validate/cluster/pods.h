@@ -27,7 +27,7 @@ struct Pod {
   size_t index = 0;  // Of the role.
   std::vector<PodContainer> containers;
   Found runtime_class;
-  Node priority_class;  // The field that names it.
+  Field priority_class;  // The field that names it.
   Amounts overhead;
   Amounts requests;  // The pod's size, with its overhead.
   Amounts limits;
@@ -38,7 +38,7 @@ struct Pod {
   // "each Worker", or "the Master" if there is one.
   std::string Subject() const;
   // Where the pod asks for `resource`, or would.
-  Node FieldOf(std::string_view resource) const;
+  Field FieldOf(std::string_view resource) const;
 };
 
 // The size of a pod with these containers, less its overhead.
@@ -51,7 +51,7 @@ void SpendOnLookups(const std::vector<PodContainer>& containers, size_t resource
 
 // What the LimitRanges of a namespace give a container that states nothing.
 struct ContainerDefaults {
-  explicit ContainerDefaults(const std::vector<Node>& limit_ranges);
+  explicit ContainerDefaults(const std::vector<Field>& limit_ranges);
 
   Amounts requests;
   Amounts limits;
@@ -59,14 +59,14 @@ struct ContainerDefaults {
 };
 
 // A job in its cluster: what every cluster/ rule starts from.
-struct Placement {
-  Placement(const Kind& job_kind, const Workload& workload);
+struct PlannedJob {
+  PlannedJob(const Kind& job_kind, const Workload& workload);
 
   const Kind& kind;
   const Workload& job;
-  Site site;
+  NamespaceView cluster;
   StartPlan plan;
-  std::vector<Node> limit_ranges;
+  std::vector<Field> limit_ranges;
   ContainerDefaults defaults;
   std::vector<Pod> pods;  // Of the roles that have any.
 };
@@ -83,7 +83,7 @@ class Demand {
   // "Master 1 × 8 + Worker 3 × 8".
   std::string Terms() const;
   // The field to change, in the role that takes most.
-  Node Culprit(std::string_view resource) const;
+  Field Culprit(std::string_view resource) const;
 
  private:
   struct Term {
@@ -96,6 +96,6 @@ class Demand {
 };
 
 // A role's count, or else the role.
-Node CountField(const Role& role);
+Field CountField(const Role& role);
 
 }  // namespace jobgate::fit

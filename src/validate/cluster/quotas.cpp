@@ -43,15 +43,15 @@ bool IsBestEffort(const Pod& pod) {
   return !asks(RequestsOf(*pod.role, pod.containers)) && !asks(LimitsOf(*pod.role, pod.containers));
 }
 
-bool LooksAcrossNamespaces(const Node& spec) {
+bool LooksAcrossNamespaces(const Field& spec) {
   bool across = false;
-  const auto look = [&across](const Node& term) {
+  const auto look = [&across](const Field& term) {
     across = across || term["namespaces"].size() > 0 || term["namespaceSelector"];
   };
   for (const char* side : {"podAffinity", "podAntiAffinity"}) {
-    const Node affinity = spec["affinity"][side];
-    for (const Node term : affinity["requiredDuringSchedulingIgnoredDuringExecution"].items()) look(term);
-    for (const Node term : affinity["preferredDuringSchedulingIgnoredDuringExecution"].items())
+    const Field affinity = spec["affinity"][side];
+    for (const Field term : affinity["requiredDuringSchedulingIgnoredDuringExecution"].items()) look(term);
+    for (const Field term : affinity["preferredDuringSchedulingIgnoredDuringExecution"].items())
       look(term["podAffinityTerm"]);
   }
   return across;
@@ -60,14 +60,14 @@ bool LooksAcrossNamespaces(const Node& spec) {
 // Whether a pod is in the scopes of a quota. If that cannot be told, it is not.
 class QuotaScopes {
  public:
-  explicit QuotaScopes(Site& site) : site_(&site) {}
+  explicit QuotaScopes(NamespaceView& cluster) : site_(&cluster) {}
 
-  bool Cover(const Node& quota, const Pod& pod) {
+  bool Cover(const Field& quota, const Pod& pod) {
     bool covered = true;
     constexpr size_t kBytesPerPod = 32;
     Budget::Spend(kBytesPerPod);
-    for (const Node scope : quota["spec"]["scopes"].items()) covered = covered && Match(scope.text(), {}, pod);
-    for (const Node requirement : quota["spec"]["scopeSelector"]["matchExpressions"].items()) {
+    for (const Field scope : quota["spec"]["scopes"].items()) covered = covered && Match(scope.text(), {}, pod);
+    for (const Field requirement : quota["spec"]["scopeSelector"]["matchExpressions"].items()) {
       covered = covered && Match(requirement["scopeName"].text(), requirement, pod);
     }
     return covered;
@@ -86,7 +86,7 @@ class QuotaScopes {
     return traits->second;
   }
 
-  bool Match(std::string_view scope, const Node& requirement, const Pod& pod) {
+  bool Match(std::string_view scope, const Field& requirement, const Pod& pod) {
     constexpr size_t kBytesPerScope = 16;
     Budget::Spend(kBytesPerScope + requirement["values"].size());
     if (scope == "BestEffort" || scope == "NotBestEffort") return TraitsOf(pod).best_effort == (scope == "BestEffort");
@@ -107,14 +107,14 @@ class QuotaScopes {
     return requirement ? Satisfies(name.empty() ? std::nullopt : std::optional(name), requirement) : !name.empty();
   }
 
-  Site* site_;
-  std::optional<Node> default_class_;
+  NamespaceView* site_;
+  std::optional<Field> default_class_;
   bool knows_classes_ = false;
   std::map<size_t, Traits> traits_;
 };
 
 // A quota on CPU or memory refuses a pod with a container that leaves that value out.
-void CheckValueIsStated(const Node& quota, const QuotaKey& key, const Pod& pod, bool defaults_known, Report& out) {
+void CheckValueIsStated(const Field& quota, const QuotaKey& key, const Pod& pod, bool defaults_known, Report& out) {
   if ((key.resource != "cpu" && key.resource != "memory") || pod.role->spec["resources"].size() > 0) return;
   SpendOnLookups(pod.containers, 1);
   const char* side = key.of_limits ? "limits" : "requests";
@@ -124,7 +124,7 @@ void CheckValueIsStated(const Node& quota, const QuotaKey& key, const Pod& pod, 
     Budget::Spend(kBytesPerMessage);
     const bool written = container.written != nullptr;
     out.Add(pod.needed && written && defaults_known,
-            written ? container.written->node["resources"][side][key.resource] : pod.role->spec,
+            written ? container.written->field["resources"][side][key.resource] : pod.role->spec,
             fmt::format("the ResourceQuota {} counts {}.{}, and container {} of {} states none", Quote(NameOf(quota)),
                         side, key.resource, Quote(container.name), pod.Subject()),
             written ? fmt::format("set resources.{}.{} in every container", side, key.resource)
@@ -133,7 +133,7 @@ void CheckValueIsStated(const Node& quota, const QuotaKey& key, const Pod& pod, 
   }
 }
 
-void CheckQuotaTotal(const Placement& at, const Node& quota, std::string_view name, const Quantity& hard,
+void CheckQuotaTotal(const PlannedJob& at, const Field& quota, std::string_view name, const Quantity& hard,
                      const std::vector<bool>& covered, Report& out) {
   const QuotaKey key(name);
   for (const Stage& stage : at.plan.stages) {
@@ -152,14 +152,14 @@ void CheckQuotaTotal(const Placement& at, const Node& quota, std::string_view na
 
 }  // namespace
 
-void CheckQuotas(Placement& at, Report& out) {
-  QuotaScopes scopes(at.site);
-  const std::vector<Node> quotas = at.site.AllLocal(kResourceQuotas);
+void CheckQuotas(PlannedJob& at, Report& out) {
+  QuotaScopes scopes(at.cluster);
+  const std::vector<Field> quotas = at.cluster.AllLocal(kResourceQuotas);
   if (quotas.empty()) return;
   // Unknown LimitRanges may supply a value that a container leaves out.
   const bool defaults_known =
-      !at.site.LeftSomeOut(kLimitRanges) && at.site.context().List(kLimitRanges, at.job.namespace_name).complete;
-  for (const Node& quota : quotas) {
+      !at.cluster.LeftSomeOut(kLimitRanges) && at.cluster.context().List(kLimitRanges, at.job.namespace_name).complete;
+  for (const Field& quota : quotas) {
     std::vector<bool> covered(at.job.roles.size());
     for (const Pod& pod : at.pods) covered[pod.index] = scopes.Cover(quota, pod);
     for (const auto& [name, hard] : Amounts(quota["spec"]["hard"])) {

@@ -9,17 +9,17 @@ namespace {
 
 constexpr std::string_view kNoPod = "no pod can be created";
 
-void CheckStatedPriority(const Pod& pod, const Node& priority_class, Report& out) {
+void CheckStatedPriority(const Pod& pod, const Field& priority_class, Report& out) {
   const std::string source =
       priority_class ? "the PriorityClass " + Quote(NameOf(priority_class)) : "a pod with no PriorityClass";
-  const Node priority = pod.role->spec["priority"];
+  const Field priority = pod.role->spec["priority"];
   const int64_t value = priority_class["value"].integer().value_or(0);
   if (priority.integer().value_or(value) != value) {
     out.Add(pod.needed, priority, fmt::format("priority is {}, and {} has {}", Show(priority), source, value),
             "remove priority, and name a PriorityClass");
   }
-  const Node policy = pod.role->spec["preemptionPolicy"];
-  const Node of_class = priority_class["preemptionPolicy"];
+  const Field policy = pod.role->spec["preemptionPolicy"];
+  const Field of_class = priority_class["preemptionPolicy"];
   const std::string_view expected = of_class ? of_class.text() : "PreemptLowerPriority";
   if (policy && policy.text() != expected) {
     out.Add(pod.needed, policy, fmt::format("preemptionPolicy is {}, and {} has {}", Show(policy), source, expected),
@@ -37,69 +37,69 @@ struct ConfigFields {
   std::string_view reference;
 };
 
-void CheckConfig(Placement& at, const ConfigFields& fields, Report& out) {
+void CheckConfig(PlannedJob& at, const ConfigFields& fields, Report& out) {
   constexpr int kMostLookups = 100;
   int lookups = 0;
-  const auto check = [&](const Node& source, std::string_view key) {
+  const auto check = [&](const Field& source, std::string_view key) {
     if (!source) return;
     const std::string_view name = source[key].text();
     // Operators make some of their own, named after the job.
     if (name.empty() || source["optional"].is_true() || name.starts_with(at.job.name + "-") ||
         name == "kube-root-ca.crt")
       return;
-    if (++lookups <= kMostLookups && at.site.Local(fields.resource, name).absent) {
-      out.AddMissing(at.site, source[key], fields.kind, fields.resource, true, "the pods cannot start");
+    if (++lookups <= kMostLookups && at.cluster.Local(fields.resource, name).absent) {
+      out.AddMissing(at.cluster, source[key], fields.kind, fields.resource, true, "the pods cannot start");
     }
   };
   for (const Pod& pod : at.pods) {
-    for (const Node volume : pod.role->spec["volumes"].items()) {
+    for (const Field volume : pod.role->spec["volumes"].items()) {
       check(volume[fields.volume], fields.volume_name);
-      for (const Node source : volume["projected"]["sources"].items()) check(source[fields.volume], "name");
+      for (const Field source : volume["projected"]["sources"].items()) check(source[fields.volume], "name");
     }
     for (const Container& container : pod.role->containers) {
-      for (const Node variable : container.node["env"].items())
+      for (const Field variable : container.field["env"].items())
         check(variable["valueFrom"][fields.key_reference], "name");
-      for (const Node source : container.node["envFrom"].items()) check(source[fields.reference], "name");
+      for (const Field source : container.field["envFrom"].items()) check(source[fields.reference], "name");
     }
   }
 }
 
 }  // namespace
 
-Node DefaultPriorityClass(Site& site) {
-  Node lowest;
-  for (const Node& candidate : site.AllClusterWide(kPriorityClasses)) {
+Field DefaultPriorityClass(NamespaceView& cluster) {
+  Field lowest;
+  for (const Field& candidate : cluster.AllClusterWide(kPriorityClasses)) {
     if (!candidate["globalDefault"].is_true()) continue;
     if (!lowest || candidate["value"].integer() < lowest["value"].integer()) lowest = candidate;
   }
   return lowest;
 }
 
-void CheckPriorityClasses(Placement& at, Report& out) {
+void CheckPriorityClasses(PlannedJob& at, Report& out) {
   for (const Pod& pod : at.pods) {
     const std::string_view name = pod.priority_class.text();
     if (!name.empty()) {
-      const Found found = at.site.ClusterWide(kPriorityClasses, name);
+      const Found found = at.cluster.ClusterWide(kPriorityClasses, name);
       if (found.object) CheckStatedPriority(pod, found.object, out);
       if (found.absent && !Contains({"system-cluster-critical", "system-node-critical"}, name)) {
-        out.AddMissing(at.site, pod.priority_class, "PriorityClass", kPriorityClasses, false, kNoPod);
+        out.AddMissing(at.cluster, pod.priority_class, "PriorityClass", kPriorityClasses, false, kNoPod);
       }
     } else if ((pod.role->spec["priority"] || pod.role->spec["preemptionPolicy"]) &&
-               at.site.context().List(kPriorityClasses, {}).complete) {
-      CheckStatedPriority(pod, DefaultPriorityClass(at.site), out);
+               at.cluster.context().List(kPriorityClasses, {}).complete) {
+      CheckStatedPriority(pod, DefaultPriorityClass(at.cluster), out);
     }
   }
 }
 
-void CheckRuntimeClasses(Placement& at, Report& out) {
+void CheckRuntimeClasses(PlannedJob& at, Report& out) {
   for (const Pod& pod : at.pods) {
-    const Node spec = pod.role->spec;
-    const Node& runtime = pod.runtime_class.object;
+    const Field spec = pod.role->spec;
+    const Field& runtime = pod.runtime_class.object;
     if (pod.runtime_class.absent)
-      out.AddMissing(at.site, spec["runtimeClassName"], "RuntimeClass", kRuntimeClasses, false, kNoPod);
+      out.AddMissing(at.cluster, spec["runtimeClassName"], "RuntimeClass", kRuntimeClasses, false, kNoPod);
     if (!runtime) continue;
     for (const auto [key, value] : runtime["scheduling"]["nodeSelector"].members()) {
-      const Node own = spec["nodeSelector"][key];
+      const Field own = spec["nodeSelector"][key];
       if (!own || own.text() == value.text()) continue;
       out.Add(pod.needed, own,
               fmt::format("the selector wants {}, and the RuntimeClass {} wants {}", Show(own), Quote(NameOf(runtime)),
@@ -115,23 +115,23 @@ void CheckRuntimeClasses(Placement& at, Report& out) {
   }
 }
 
-void CheckServiceAccounts(Placement& at, Report& out) {
+void CheckServiceAccounts(PlannedJob& at, Report& out) {
   for (const Pod& pod : at.pods) {
-    const Node spec = pod.role->spec;
-    const Node name = spec[spec["serviceAccountName"].text().empty() ? "serviceAccount" : "serviceAccountName"];
+    const Field spec = pod.role->spec;
+    const Field name = spec[spec["serviceAccountName"].text().empty() ? "serviceAccount" : "serviceAccountName"];
     // Kubernetes makes "default" by itself.
     if (Contains({"", "default"}, name.text()) || pod.role == at.plan.makes_account_for) continue;
-    if (at.site.Local(kServiceAccounts, name.text()).absent) {
-      out.AddMissing(at.site, name, "ServiceAccount", kServiceAccounts, true, kNoPod);
+    if (at.cluster.Local(kServiceAccounts, name.text()).absent) {
+      out.AddMissing(at.cluster, name, "ServiceAccount", kServiceAccounts, true, kNoPod);
     }
   }
 }
 
-void CheckSecrets(Placement& at, Report& out) {
+void CheckSecrets(PlannedJob& at, Report& out) {
   CheckConfig(at, {"Secret", kSecrets, "secret", "secretName", "secretKeyRef", "secretRef"}, out);
 }
 
-void CheckConfigMaps(Placement& at, Report& out) {
+void CheckConfigMaps(PlannedJob& at, Report& out) {
   CheckConfig(at, {"ConfigMap", kConfigMaps, "configMap", "name", "configMapKeyRef", "configMapRef"}, out);
 }
 

@@ -16,7 +16,7 @@ std::vector<Finding> Report::Take() {
   return std::exchange(findings_, {});
 }
 
-Finding& Report::Add(bool certain, const Node& at, std::string_view message, std::string_view fix) {
+Finding& Report::Add(bool certain, const Field& at, std::string_view message, std::string_view fix) {
   if (!of_rule_) of_rule_.emplace().Begin(*rule_);
   // As an error first: a warning about a field of a runtime would be dropped, and here it concerns the job.
   Finding& finding = of_rule_->Error(at, Printable(message), Printable(fix));
@@ -24,23 +24,23 @@ Finding& Report::Add(bool certain, const Node& at, std::string_view message, std
   return finding;
 }
 
-void Report::AddExcess(bool certain, const Node& at, std::string_view message, std::string_view fix,
+void Report::AddExcess(bool certain, const Field& at, std::string_view message, std::string_view fix,
                        std::string subject, const Quantity& amount) {
   Finding& finding = Add(certain, at, message, fix);
   finding.subject = std::move(subject);
   finding.magnitude = amount.approximate();
 }
 
-void Report::AddMissing(Site& site, const Node& name, std::string_view kind, std::string_view resource, bool local,
-                        std::string_view outcome) {
+void Report::AddMissing(NamespaceView& cluster, const Field& name, std::string_view kind, std::string_view resource,
+                        bool local, std::string_view outcome) {
   constexpr size_t kMostMissing = 20;
   if (missing_.size() == kMostMissing || !missing_.emplace(rule_, name.text()).second) return;
-  const std::string where = local ? fmt::format(" in namespace {}", site.namespace_name()) : "";
+  const std::string where = local ? fmt::format(" in namespace {}", cluster.namespace_name()) : "";
   std::string fix =
       fmt::format("create it, or pick one from `kubectl get {}{}{}`", resource.substr(0, resource.find('.')),
-                  local ? " -n " : "", local ? site.namespace_name() : "");
+                  local ? " -n " : "", local ? cluster.namespace_name() : "");
   Add(false, name, fmt::format("the {} {} does not exist{}, and {} until it does", kind, Show(name), where, outcome),
-      site.Suggest(resource, local, name.text(), std::move(fix)));
+      cluster.Suggest(resource, local, name.text(), std::move(fix)));
 }
 
 }  // namespace jobgate::fit

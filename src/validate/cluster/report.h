@@ -21,13 +21,13 @@ class Report {
   // What is added from now on is of this rule. A rule says one thing of a field.
   void Begin(const Rule& rule);
   // An error if it is `certain`, and else a warning.
-  Finding& Add(bool certain, const Node& at, std::string_view message, std::string_view fix);
+  Finding& Add(bool certain, const Field& at, std::string_view message, std::string_view fix);
   // For an amount that is too great. A later update is refused only if it makes that greater.
-  void AddExcess(bool certain, const Node& at, std::string_view message, std::string_view fix, std::string subject,
+  void AddExcess(bool certain, const Field& at, std::string_view message, std::string_view fix, std::string subject,
                  const Quantity& amount);
   // Warns once of each object that does not exist: it may be created a moment after the job.
-  void AddMissing(Site& site, const Node& name, std::string_view kind, std::string_view resource, bool local,
-                  std::string_view outcome);
+  void AddMissing(NamespaceView& cluster, const Field& name, std::string_view kind, std::string_view resource,
+                  bool local, std::string_view outcome);
 
   std::vector<Finding> Take();
 

@@ -5,7 +5,7 @@
 
 namespace jobgate::fit {
 
-bool Satisfies(std::optional<std::string_view> value, const Node& requirement) {
+bool Satisfies(std::optional<std::string_view> value, const Field& requirement) {
   const std::string_view operation = requirement["operator"].text();
   if (operation == "Exists" || operation == "DoesNotExist") return value.has_value() == (operation == "Exists");
   if (operation == "Gt" || operation == "Lt") {
@@ -14,31 +14,31 @@ bool Satisfies(std::optional<std::string_view> value, const Node& requirement) {
     return number && bound && (operation == "Gt" ? *number > *bound : *number < *bound);
   }
   bool listed = false;
-  for (const Node item : requirement["values"].items()) listed = listed || item.text() == value;
+  for (const Field item : requirement["values"].items()) listed = listed || item.text() == value;
   return listed == (operation == "In");
 }
 
-bool Selects(const Node& selector, const Node& labels) {
+bool Selects(const Field& selector, const Field& labels) {
   const auto value_of = [&labels](std::string_view key) {
     return labels[key] ? std::optional(labels[key].text()) : std::nullopt;
   };
   bool selected = selector.exists();
   for (const auto [key, value] : selector["matchLabels"].members())
     selected = selected && value_of(key) == value.text();
-  for (const Node requirement : selector["matchExpressions"].items()) {
+  for (const Field requirement : selector["matchExpressions"].items()) {
     selected = selected && Satisfies(value_of(requirement["key"].text()), requirement);
   }
   return selected;
 }
 
-Taint Taint::Read(const Node& taint) {
+Taint Taint::Read(const Field& taint) {
   return {std::string(taint["key"].text()), std::string(taint["value"].text()), std::string(taint["effect"].text())};
 }
 
 std::string Taint::str() const { return fmt::format("{}{}{}:{}", key, value.empty() ? "" : "=", value, effect); }
 
-void Tolerations::Add(const Node& list) {
-  for (const Node toleration : list.items()) {
+void Tolerations::Add(const Field& list) {
+  for (const Field toleration : list.items()) {
     // Gt and Lt are behind a feature gate, and are taken to pass.
     const bool any_value = !Contains({"", "Equal"}, toleration["operator"].text());
     entries_.emplace(toleration["key"].text(), any_value, any_value ? "" : toleration["value"].text(),

@@ -11,17 +11,17 @@
 namespace jobgate::fit {
 
 // Whether a label passes one item of matchExpressions. `value` is nothing if the label is absent.
-bool Satisfies(std::optional<std::string_view> value, const Node& requirement);
+bool Satisfies(std::optional<std::string_view> value, const Field& requirement);
 
 // Whether a map of labels passes a LabelSelector. An absent selector matches nothing, and an empty one everything.
-bool Selects(const Node& selector, const Node& labels);
+bool Selects(const Field& selector, const Field& labels);
 
 struct Taint {
   std::string key;
   std::string value;
   std::string effect;
 
-  static Taint Read(const Node& taint);
+  static Taint Read(const Field& taint);
   bool blocks() const { return effect == "NoSchedule" || effect == "NoExecute"; }
   // "key=value:NoSchedule".
   std::string str() const;
@@ -30,7 +30,7 @@ struct Taint {
 class Tolerations {
  public:
   // The Tree of `list` must outlive this.
-  void Add(const Node& list);
+  void Add(const Field& list);
   void AddKey(std::string_view key, std::string_view effect) { entries_.emplace(key, true, "", effect); }
 
   bool Tolerate(const Taint& taint) const;

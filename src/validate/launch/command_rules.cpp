@@ -24,23 +24,23 @@ bool IsWholeLine(std::string_view program) {
 }
 
 // What follows the script of `sh -c` becomes $0, $1 and so on.
-void CheckShellArguments(const Node& container, const Command& words, size_t script_at, Findings& out) {
+void CheckShellArguments(const Field& container, const Command& words, size_t script_at, Findings& out) {
   static const RE2 kUsesArguments(R"(\$\{?[0-9@*#]|\bshift\b|\bgetopts\b|\bsource\b|(^|[;&\s])\. )");
   const auto is_filler = [](const Word& word) {
     return word.literal && (Contains({"", "--", "_", "-"}, Trim(word.text)) || IsShell(word.text));
   };
   const auto extra = std::find_if_not(words.begin() + static_cast<ptrdiff_t>(script_at) + 1, words.end(), is_filler);
-  if (extra == words.end() || RE2::PartialMatch(ItemOf(container, script_at).text(), kUsesArguments)) return;
-  out.Warn(ItemOf(container, extra->item),
+  if (extra == words.end() || RE2::PartialMatch(FieldOfWord(container, script_at).text(), kUsesArguments)) return;
+  out.Warn(FieldOfWord(container, extra->item),
            "the shell runs only the first item after -c, so this one and those after it are lost",
            "join them into that one string");
 }
 
 // Python and the launchers take "--lr 0.1" and "train.py --lr" as one word, which they do not know.
-void CheckJoinedArguments(const Node& container, const Command& words, Findings& out) {
+void CheckJoinedArguments(const Field& container, const Command& words, Findings& out) {
   for (size_t at = 1; at < words.size(); ++at) {
     const std::string& before = words[at - 1].text;
-    const Node item = ItemOf(container, at);
+    const Field item = FieldOfWord(container, at);
     // It may be the value of the flag before it.
     const bool follows_flag = before.starts_with('-') && before.find('=') == std::string::npos && before != "-u";
     re2::StringPiece text = item.text();
@@ -55,7 +55,7 @@ void CheckJoinedArguments(const Node& container, const Command& words, Findings&
 constexpr const char* kUseShell = "write command: [sh, -c], and the whole line as the one item of args";
 
 // The items after the line must not be lost.
-std::string FixWholeLine(const Node& container) {
+std::string FixWholeLine(const Field& container) {
   const std::string_view line = container["command"].item(0).text();
   const bool has_more_items = container["command"].size() > 1;
   std::string fix = FixForCommandLine(line);
@@ -71,8 +71,8 @@ bool IsShellsOwn(std::string_view word) {
   return RE2::FullMatch(word, kAssignment);
 }
 
-void CheckCommand(const Node& container, Findings& out) {
-  const Node first = container["command"].item(0);
+void CheckCommand(const Field& container, Findings& out) {
+  const Field first = container["command"].item(0);
   if (!first.is_string()) return;  // The image's entrypoint may be a shell.
   if (IsWholeLine(first.text())) {
     out.Warn(first, "this whole line is taken as the name of one program, so the container cannot start",
@@ -90,7 +90,8 @@ void CheckCommand(const Node& container, Findings& out) {
   if (const std::optional<size_t> script_at = FindShellScript(words))
     return CheckShellArguments(container, words, *script_at, out);
   if (IsShell(program) && words.size() > 1 && !words[1].text.starts_with('-') && IsWholeLine(words[1].text)) {
-    out.Warn(ItemOf(container, 1), fmt::format("without -c, {} takes this whole line as the name of a file", program),
+    out.Warn(FieldOfWord(container, 1),
+             fmt::format("without -c, {} takes this whole line as the name of a file", program),
              "put an item -c before it");
     return;
   }
@@ -101,7 +102,7 @@ void CheckCommand(const Node& container, Findings& out) {
   const auto shell_word =
       std::ranges::find_if(words, [](const Word& word) { return Contains(kShellOperators, word.text); });
   if (shell_word != words.end()) {
-    out.Warn(ItemOf(container, shell_word->item),
+    out.Warn(FieldOfWord(container, shell_word->item),
              fmt::format("no shell runs this command, so {} gets {} as an argument", Quote(program),
                          Quote(shell_word->text)),
              kUseShell);
@@ -114,8 +115,8 @@ void CheckCommands(const Workload& job, Findings& out) {
   for (const Role& role : job.roles) {
     if (role.wiring.wraps_command) continue;
     for (const Container& container : role.containers) {
-      if (!out.Broken(container.node["command"]) && !out.Broken(container.node["args"]))
-        CheckCommand(container.node, out);
+      if (!out.Broken(container.field["command"]) && !out.Broken(container.field["args"]))
+        CheckCommand(container.field, out);
     }
   }
 }

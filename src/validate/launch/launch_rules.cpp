@@ -41,7 +41,7 @@ bool SizeIsKnown(const Workload& job, const Findings& out) {
   });
 }
 
-Node OwnField(const Node& field, const Node& otherwise) {
+Field OwnField(const Field& field, const Field& otherwise) {
   return field.origin().note.empty() || otherwise.nowhere() ? field : otherwise;
 }
 
@@ -64,7 +64,7 @@ NodeRange NodesOf(const Launcher& launcher) {
 }  // namespace launch
 
 RuleList LaunchRules() {
-  return Gather({launch::CommandRules(), launch::SizeRules(), launch::RendezvousRules(), launch::PeerRules()});
+  return JoinRuleTables({launch::CommandRules(), launch::SizeRules(), launch::RendezvousRules(), launch::PeerRules()});
 }
 
 }  // namespace jobgate

@@ -12,9 +12,9 @@ namespace {
 
 bool CoversSharedMemory(std::string_view path) { return Contains({"/dev/shm", "/dev/shm/", "/dev", "/dev/"}, path); }
 
-bool HasSharedMemory(const Role& role, const Node& container) {
+bool HasSharedMemory(const Role& role, const Field& container) {
   if (role.wiring.adds_shared_memory || role.spec["hostIPC"].is_true()) return true;
-  for (const Node mount : container["volumeMounts"].items()) {
+  for (const Field mount : container["volumeMounts"].items()) {
     if (CoversSharedMemory(mount["mountPath"].text())) return true;
   }
   return std::ranges::any_of(role.added.mount_paths, CoversSharedMemory) ||
@@ -24,9 +24,9 @@ bool HasSharedMemory(const Role& role, const Node& container) {
 void CheckSharedMemory(const Workload& job, Findings& out) {
   for (const Role& role : job.roles) {
     for (const Container& container : role.containers) {
-      const GpuRequest gpus = ContainerGpus(container.node);
-      if (container.init || gpus.count < 2 || role.replicas <= 0 || HasSharedMemory(role, container.node)) continue;
-      if (out.Broken(container.node["volumeMounts"]) || out.Broken(role.spec["hostIPC"])) continue;
+      const GpuRequest gpus = ContainerGpus(container.field);
+      if (container.init || gpus.count < 2 || role.replicas <= 0 || HasSharedMemory(role, container.field)) continue;
+      if (out.Broken(container.field["volumeMounts"]) || out.Broken(role.spec["hostIPC"])) continue;
       out.Warn(
           gpus.field,
           fmt::format(
@@ -56,7 +56,7 @@ std::string ReleaseOf(const ImageReference& image, const Role& role) {
 void CheckImageTags(const Workload& job, Findings& out) {
   struct Use {
     const Role* role;
-    Node image;
+    Field image;
     std::string release;
   };
   const auto image_of = [](const Role& role) { return role.spec["containers"].item(0)["image"]; };
@@ -64,7 +64,7 @@ void CheckImageTags(const Workload& job, Findings& out) {
   if (std::ranges::none_of(job.roles, differs)) return;
   std::map<std::string, Use> first_uses;
   for (const Role& role : job.roles) {
-    const Node field = image_of(role);
+    const Field field = image_of(role);
     const std::optional<ImageReference> image = ParseImage(field.text());
     if (!image || !image->digest.empty() || role.replicas <= 0) continue;
     const Use use{&role, field, ReleaseOf(*image, role)};
@@ -80,8 +80,8 @@ void CheckImageTags(const Workload& job, Findings& out) {
 void CheckHostNetworkDns(const Workload& job, Findings& out) {
   if (CountPods(job) < 2) return;
   for (const Role& role : job.roles) {
-    const Node host_network = role.spec["hostNetwork"];
-    const Node policy = role.spec["dnsPolicy"];
+    const Field host_network = role.spec["hostNetwork"];
+    const Field policy = role.spec["dnsPolicy"];
     if (!host_network.is_true() || !role.wiring.needs_cluster_dns || out.Broken(policy)) continue;
     if (!Contains({"", "ClusterFirst"}, policy.text()) && !(policy.text() == "Default" && role.wiring.peers > 1))
       continue;
@@ -93,10 +93,10 @@ void CheckHostNetworkDns(const Workload& job, Findings& out) {
 
 void CheckSshKeyMode(const Workload& job, Findings& out) {
   for (const Role& role : job.roles) {
-    const Node pod = role.spec["securityContext"];
+    const Field pod = role.spec["securityContext"];
     if (!role.wiring.mounts_root_ssh_key || !pod["fsGroup"].integer()) continue;
     // ssh minds the mode only of a key that its own user owns.
-    const Node own_user = role.spec["containers"].item(0)["securityContext"]["runAsUser"];
+    const Field own_user = role.spec["containers"].item(0)["securityContext"]["runAsUser"];
     if ((own_user ? own_user : pod["runAsUser"]).integer().value_or(0) != 0) continue;
     out.Warn(pod["fsGroup"],
              "fsGroup lets the group read the SSH key in /root/.ssh, and ssh run as root then ignores the key",
@@ -107,10 +107,10 @@ void CheckSshKeyMode(const Workload& job, Findings& out) {
 
 void CheckKueuePodSets(const Workload& job, Findings& out) {
   constexpr size_t kMostPodSets = 18;
-  const Node queue = job.labels[kKueueQueueLabel];
+  const Field queue = job.labels[kKueueQueueLabel];
   // Kueue manages only the kinds that it can suspend.
   if (job.roles.size() <= kMostPodSets || !queue || job.suspend.nowhere()) return;
-  out.Warn(OwnField(job.roles[kMostPodSets].node, queue),
+  out.Warn(OwnField(job.roles[kMostPodSets].field, queue),
            fmt::format("Kueue takes up to {} pod templates in one job and this has {}, so it stays suspended",
                        kMostPodSets, job.roles.size()),
            "use replicas for templates that are alike, or split the job");

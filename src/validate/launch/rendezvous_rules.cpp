@@ -47,7 +47,7 @@ bool AreMeantToMeet(const Startup& startup) {
   const Role& role = *startup.role;
   if (role.wiring.peers > 0) return role.wiring.peers > 1;
   // The pods of a Job that is not Indexed work off a queue, each by itself.
-  const bool is_queue = role.node["parallelism"] && role.node["completionMode"].text() != "Indexed";
+  const bool is_queue = role.field["parallelism"] && role.field["completionMode"].text() != "Indexed";
   if (is_queue || role.wiring.sized_later) return false;
   return PodsInGroup(role) > 1 && !startup.Mentions({"_index", "-index", "node_rank", "hostname", "metadata.name"});
 }
@@ -140,7 +140,7 @@ void CheckRendezvous(const Workload& job, Findings& out) {
 std::string_view IndexVariable(const Workload& job, const Role& role) {
   if (IsLeaderWorkerSet(job)) return "$(LWS_WORKER_INDEX)";
   if (!role.wiring.script.nowhere()) return "$SKYPILOT_NODE_RANK";
-  const Node spec = role.node["parallelism"] ? role.node : role.node["template"]["spec"];
+  const Field spec = role.field["parallelism"] ? role.field : role.field["template"]["spec"];
   const bool one_indexed_job = job.roles.size() == 1 && spec["completionMode"].text() == "Indexed" &&
                                spec["parallelism"].integer() == role.replicas;
   return one_indexed_job ? "$(JOB_COMPLETION_INDEX)" : "";
@@ -161,7 +161,7 @@ std::string FixRank(const Workload& job, const Startup& startup, std::string_vie
 // The rank of a container that is one of several nodes, if it is a number written by hand.
 struct FixedRank {
   Setting setting;
-  Node field;
+  Field field;
   int64_t nodes = 0;  // 0 if not known.
   bool is_torchrun = false;
 };
@@ -242,8 +242,8 @@ void CheckForeignAddress(const Workload& job, const Startup& startup, Findings& 
 void CheckOperatorSettings(const Workload& job, Findings& out) {
   if (std::ranges::all_of(job.roles, [](const Role& role) { return role.wiring.variables.empty(); })) return;
   for (const Startup& startup : ReadStartups(job)) {
-    for (const Node variable : startup.container["env"].items()) {
-      const Node name = variable["name"];
+    for (const Field variable : startup.container["env"].items()) {
+      const Field name = variable["name"];
       if (!startup.OperatorSets(name.text())) continue;
       const std::string_view value = variable["value"].text();
       if (value.empty() || value.find('$') != std::string_view::npos) continue;

@@ -119,14 +119,14 @@ void CheckNodes(const Workload& job, Findings& out) {
 // The processes that one pod starts, and what says so.
 struct Processes {
   int64_t count = 0;
-  Node field;
+  Field field;
   std::string source;
   std::string name;
   int64_t nodes = 1;  // What a count for one pod is multiplied by, where `name` takes the total.
 };
 
 Processes ProcessesFromOperator(const Startup& startup) {
-  const Node& field = startup.role->wiring.processes;
+  const Field& field = startup.role->wiring.processes;
   if (!field || !startup.OperatorSets("PET_NPROC_PER_NODE")) return {};
   const int64_t count = field.integer().value_or(ParseWholly<int32_t>(field.text()).value_or(0));
   return {count, field, FieldName(field), FieldName(field)};
@@ -163,7 +163,8 @@ template <typename Visit>
 void ForEachProcessCount(const Workload& job, Visit visit) {
   int64_t largest = 0;
   for (const Role& role : job.roles) {
-    for (const Container& container : role.containers) largest = std::max(largest, ContainerGpus(container.node).count);
+    for (const Container& container : role.containers)
+      largest = std::max(largest, ContainerGpus(container.field).count);
   }
   if (largest == 0) return;
   const int64_t pods = CountPods(job);

@@ -44,11 +44,11 @@ bool ContainsIgnoringCase(std::string_view text, std::initializer_list<std::stri
 
 }  // namespace
 
-Command ReadCommand(const Node& container) {
+Command ReadCommand(const Field& container) {
   Command words;
   words.reserve(container["command"].size() + container["args"].size());
   for (const char* list : {"command", "args"}) {
-    for (const Node item : container[list].items()) {
+    for (const Field item : container[list].items()) {
       const size_t variable = item.text().find('$');
       words.push_back({std::string(item.text().substr(0, variable)),
                        item.is_string() && variable == std::string_view::npos, words.size()});
@@ -57,8 +57,8 @@ Command ReadCommand(const Node& container) {
   return words;
 }
 
-Node ItemOf(const Node& container, size_t item) {
-  const Node command = container["command"];
+Field FieldOfWord(const Field& container, size_t item) {
+  const Field command = container["command"];
   const size_t in_command = command.is_array() ? command.size() : 0;
   return item < in_command ? command.item(item) : container["args"].item(item - in_command);
 }
@@ -78,7 +78,7 @@ std::optional<size_t> FindShellScript(std::span<const Word> words) {
   return std::nullopt;
 }
 
-Startup::Startup(const Role& of_role, const Node& main) : role(&of_role), container(main) {
+Startup::Startup(const Role& of_role, const Field& main) : role(&of_role), container(main) {
   if (!role->wiring.script.nowhere()) {
     ReadScript(role->wiring.script.text(), 0, 1);
   } else {
@@ -109,7 +109,7 @@ void Startup::ReadWords(std::span<const Word> words, int depth) {
     const Word& script = words[*at];
     // In a script within a script, the outer shell has filled in the variables first.
     readable = readable && (depth == 0 || script.literal);
-    ReadScript(depth == 0 ? ItemOf(container, script.item).text() : script.text, script.item, depth + 1);
+    ReadScript(depth == 0 ? FieldOfWord(container, script.item).text() : script.text, script.item, depth + 1);
   } else if (std::optional<Launcher> launcher = ReadLauncher(words)) {
     if (launcher->program == Program::kTorchrun && launcher->complete) FillFromVariables(*launcher);
     launchers.push_back(std::move(*launcher));
@@ -128,7 +128,7 @@ bool Startup::TakeAssignment(const Word& word) {
 void Startup::FillFromVariables(Launcher& launcher) {
   // Few jobs set any, so one look at the names saves a search for each.
   bool any_set = !assignments_.empty();
-  for (const Node entry : container["env"].items()) any_set = any_set || entry["name"].text().starts_with("PET_");
+  for (const Field entry : container["env"].items()) any_set = any_set || entry["name"].text().starts_with("PET_");
   for (const auto& [name, setting] : kTorchrunVariables) {
     if ((launcher.*setting).given()) continue;
     const Variable variable = any_set ? Find(name) : Variable();
@@ -140,9 +140,9 @@ void Startup::FillFromVariables(Launcher& launcher) {
   }
 }
 
-Node Startup::FieldOf(size_t item) const {
+Field Startup::FieldOf(size_t item) const {
   if (item >= kFirstVariable) return variable_fields_[item - kFirstVariable];
-  return role->wiring.script.nowhere() ? ItemOf(container, item) : role->wiring.script;
+  return role->wiring.script.nowhere() ? FieldOfWord(container, item) : role->wiring.script;
 }
 
 bool Startup::OperatorSets(std::string_view name) const {
@@ -155,14 +155,14 @@ Variable Startup::Find(std::string_view name) const {
       std::find_if(assignments_.rbegin(), assignments_.rend(), [&](const Setting& one) { return one.name == name; });
   if (assigned != assignments_.rend()) return {assigned->text(), FieldOf(*assigned), true};
   if (OperatorSets(name)) return {};
-  const Node entry = container["env"].find("name", name);
+  const Field entry = container["env"].find("name", name);
   const std::string_view value = entry["value"].text();
   const bool known = readable && value.find('$') == std::string_view::npos;
   return {known ? value : std::string_view(), value.empty() ? entry : entry["value"]};
 }
 
 bool Startup::Mentions(std::initializer_list<std::string_view> lower_case_words) const {
-  const auto mentioned_in = [&](const Node& field) {
+  const auto mentioned_in = [&](const Field& field) {
     return field && ContainsIgnoringCase(field.is_string() ? std::string(field.text()) : DumpJson(field.json()),
                                          lower_case_words);
   };
@@ -181,7 +181,7 @@ const std::vector<Startup>& ReadStartups(const Workload& job) {
       continue;
     }
     for (const Container& container : role.containers) {
-      if (!container.init) startups.emplace_back(role, container.node);
+      if (!container.init) startups.emplace_back(role, container.field);
     }
   }
   return job.startups.value.emplace<std::vector<Startup>>(std::move(startups));

@@ -12,9 +12,9 @@
 namespace jobgate::launch {
 
 // A container's command and then its args, as the kubelet joins them.
-Command ReadCommand(const Node& container);
+Command ReadCommand(const Field& container);
 // Where that word of ReadCommand is written.
-Node ItemOf(const Node& container, size_t item);
+Field FieldOfWord(const Field& container, size_t item);
 
 bool IsShell(std::string_view program);
 // For `sh -c SCRIPT`, the index of SCRIPT.
@@ -23,7 +23,7 @@ std::optional<size_t> FindShellScript(std::span<const Word> words);
 // A variable that says who the peers are, such as RANK, as the container's program finds it.
 struct Variable {
   std::string_view value;  // Empty if it is not set, or not known.
-  Node field;
+  Field field;
   bool in_script = false;  // The script sets it, after the operator has.
 };
 
@@ -31,11 +31,11 @@ struct Variable {
 class Startup {
  public:
   // `main` may be nowhere if the role has a script.
-  Startup(const Role& of_role, const Node& main);
+  Startup(const Role& of_role, const Field& main);
 
   // Where a word is written.
-  Node FieldOf(size_t item) const;
-  Node FieldOf(const Setting& setting) const { return FieldOf(setting.value.item); }
+  Field FieldOf(size_t item) const;
+  Field FieldOf(const Setting& setting) const { return FieldOf(setting.value.item); }
 
   bool OperatorSets(std::string_view name) const;
   Variable Find(std::string_view name) const;
@@ -45,7 +45,7 @@ class Startup {
   bool may_have_more_variables() const { return has_sourced_ || container["envFrom"].size() > 0; }
 
   const Role* role;
-  Node container;
+  Field container;
   std::vector<Launcher> launchers;
   bool readable = true;  // False for shell that is not plain.
 
@@ -56,7 +56,7 @@ class Startup {
   void FillFromVariables(Launcher& launcher);
 
   std::vector<Setting> assignments_;
-  std::vector<Node> variable_fields_;  // Numbered as items, from kFirstVariable.
+  std::vector<Field> variable_fields_;  // Numbered as items, from kFirstVariable.
   bool has_sourced_ = false;
 };
 

@@ -26,7 +26,7 @@ bool IsLeaderWorkerSet(const Workload& job);
 bool IsLoopback(std::string_view address);
 
 // `field`, unless it is in a runtime, which the job's author cannot change; then `otherwise`.
-Node OwnField(const Node& field, const Node& otherwise);
+Field OwnField(const Field& field, const Field& otherwise);
 // "--nnodes=4", for a message.
 std::string Written(const Setting& setting);
 

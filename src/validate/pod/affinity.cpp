@@ -15,30 +15,30 @@ constexpr std::string_view kPreferredTerms = "preferredDuringSchedulingIgnoredDu
 constexpr std::string_view kUnsatisfiableActions[] = {"DoNotSchedule", "ScheduleAnyway"};
 constexpr std::string_view kInclusionPolicies[] = {"Honor", "Ignore"};
 
-bool CheckLabelKeys(const Node& keys, const Node& selector, Findings& out) {
+bool CheckLabelKeys(const Field& keys, const Field& selector, Findings& out) {
   if (keys.size() == 0) return false;
   if (!selector) {
     out.Error(keys, fmt::format("{} needs a labelSelector to add to", FieldName(keys)),
               "add labelSelector; {} selects every pod");
     return false;
   }
-  for (const Node key : keys.items()) CheckName(key, NameFormat::kQualifiedName, "the label key", out);
+  for (const Field key : keys.items()) CheckName(key, NameFormat::kQualifiedName, "the label key", out);
   return true;
 }
 
 // The API server adds each key that the pod has as a label to the selector, and refuses one that is then there twice.
-void CheckMatchLabelKeys(const Role& role, const Node& term, Findings& out) {
-  const Node keys = term["matchLabelKeys"];
-  const Node selector = term["labelSelector"];
+void CheckMatchLabelKeys(const Role& role, const Field& term, Findings& out) {
+  const Field keys = term["matchLabelKeys"];
+  const Field selector = term["labelSelector"];
   if (!CheckLabelKeys(keys, selector, out)) return;
-  const Node labels = role.pod["metadata"]["labels"];
+  const Field labels = role.pod["metadata"]["labels"];
   std::map<std::string_view, size_t> uses;
   for (const auto [key, value] : selector["matchLabels"].members()) ++uses[key];
-  for (const Node expression : selector["matchExpressions"].items()) ++uses[expression["key"].text()];
+  for (const Field expression : selector["matchExpressions"].items()) ++uses[expression["key"].text()];
   NameSet opposed;
-  for (const Node key : term["mismatchLabelKeys"].items()) opposed.Insert(key.text());
+  for (const Field key : term["mismatchLabelKeys"].items()) opposed.Insert(key.text());
 
-  for (const Node key : keys.items()) {
+  for (const Field key : keys.items()) {
     size_t& count = uses[key.text()];
     if (labels[key.text()]) ++count;
     if (opposed.Has(key.text())) {
@@ -49,29 +49,29 @@ void CheckMatchLabelKeys(const Role& role, const Node& term, Findings& out) {
   }
 }
 
-void CheckPodAffinityTerm(const Role& role, const Node& term, Findings& out) {
+void CheckPodAffinityTerm(const Role& role, const Field& term, Findings& out) {
   CheckName(term["topologyKey"], NameFormat::kQualifiedName, "the topology key", out);
   CheckLabelSelector(term["labelSelector"], out);
   CheckLabelSelector(term["namespaceSelector"], out);
-  for (const Node namespace_name : term["namespaces"].items())
+  for (const Field namespace_name : term["namespaces"].items())
     CheckName(namespace_name, NameFormat::kDnsLabel, "the namespace", out);
   CheckMatchLabelKeys(role, term, out);
   CheckLabelKeys(term["mismatchLabelKeys"], term["labelSelector"], out);
 }
 
-void CheckPodAffinity(const Role& role, const Node& affinity, Findings& out) {
-  for (const Node term : affinity[kRequiredTerms].items()) CheckPodAffinityTerm(role, term, out);
-  for (const Node weighted : affinity[kPreferredTerms].items()) {
+void CheckPodAffinity(const Role& role, const Field& affinity, Findings& out) {
+  for (const Field term : affinity[kRequiredTerms].items()) CheckPodAffinityTerm(role, term, out);
+  for (const Field weighted : affinity[kPreferredTerms].items()) {
     RequireBetween(weighted["weight"], 1, kMaxWeight, out);
-    if (const Node term = weighted["podAffinityTerm"]; Require(term, out)) CheckPodAffinityTerm(role, term, out);
+    if (const Field term = weighted["podAffinityTerm"]; Require(term, out)) CheckPodAffinityTerm(role, term, out);
   }
 }
 
-void CheckNodeAffinity(const Node& affinity, Findings& out) {
-  if (const Node required = affinity[kRequiredTerms]; required && Require(required["nodeSelectorTerms"], out)) {
-    for (const Node term : required["nodeSelectorTerms"].items()) CheckNodeSelectorTerm(term, /*required=*/true, out);
+void CheckNodeAffinity(const Field& affinity, Findings& out) {
+  if (const Field required = affinity[kRequiredTerms]; required && Require(required["nodeSelectorTerms"], out)) {
+    for (const Field term : required["nodeSelectorTerms"].items()) CheckNodeSelectorTerm(term, /*required=*/true, out);
   }
-  for (const Node weighted : affinity[kPreferredTerms].items()) {
+  for (const Field weighted : affinity[kPreferredTerms].items()) {
     RequireBetween(weighted["weight"], 1, kMaxWeight, out);
     CheckNodeSelectorTerm(weighted["preference"], /*required=*/false, out);
   }
@@ -84,9 +84,9 @@ void CheckAffinity(const Role& role, Findings& out) {
   }
 }
 
-void CheckSpreadConstraint(const Role& role, const Node& constraint, Findings& out) {
+void CheckSpreadConstraint(const Role& role, const Field& constraint, Findings& out) {
   if (Require(constraint["maxSkew"], out)) CheckAtLeast(constraint["maxSkew"], 1, out);
-  const Node min_domains = constraint["minDomains"];
+  const Field min_domains = constraint["minDomains"];
   if (min_domains && CheckAtLeast(min_domains, 1, out) && constraint["whenUnsatisfiable"].text() == "ScheduleAnyway") {
     ReportConflict(min_domains, "whenUnsatisfiable: ScheduleAnyway", out);
   }
@@ -98,10 +98,10 @@ void CheckSpreadConstraint(const Role& role, const Node& constraint, Findings& o
 
 void CheckTopologySpread(const Role& role, Findings& out) {
   std::set<std::pair<std::string_view, std::string_view>> seen;
-  for (const Node constraint : role.spec["topologySpreadConstraints"].items()) {
+  for (const Field constraint : role.spec["topologySpreadConstraints"].items()) {
     CheckSpreadConstraint(role, constraint, out);
-    const Node key = constraint["topologyKey"];
-    const Node action = constraint["whenUnsatisfiable"];
+    const Field key = constraint["topologyKey"];
+    const Field action = constraint["whenUnsatisfiable"];
     const bool has_key = Require(key, out);
     if (RequireOneOf(action, kUnsatisfiableActions, out) && has_key &&
         !seen.emplace(key.text(), action.text()).second) {

@@ -4,7 +4,7 @@
 
 namespace jobgate::pod {
 
-std::optional<Quantity> ReadAmount(const Node& field) {
+std::optional<Quantity> ReadRoundedAmount(const Field& field) {
   const std::optional<Quantity> exact = Quantity::Read(field);
   const Quantity most_binary(std::numeric_limits<int64_t>::max());
   if (exact > most_binary && field.text().ends_with('i')) return most_binary;
@@ -14,7 +14,7 @@ std::optional<Quantity> ReadAmount(const Node& field) {
   return millis == std::numeric_limits<int64_t>::max() ? *exact : kMilli * millis;
 }
 
-std::string MeantForMillibytes(const Node& field) {
+std::string MeantForMillibytes(const Field& field) {
   const std::string_view text = field.text();
   if (!text.ends_with('m')) return {};
   // Kubernetes itself rewrites 0.1Gi as 107374182400m, so a large one is no mistake.

@@ -8,9 +8,9 @@
 namespace jobgate::pod {
 
 // A request or limit as the API server stores it: rounded up to a thousandth, and at most 8Ei if binary.
-std::optional<Quantity> ReadAmount(const Node& field);
+std::optional<Quantity> ReadRoundedAmount(const Field& field);
 
 // For a count of bytes such as "512m", the "512Mi" that was meant. Else empty.
-std::string MeantForMillibytes(const Node& field);
+std::string MeantForMillibytes(const Field& field);
 
 }  // namespace jobgate::pod

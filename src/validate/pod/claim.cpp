@@ -10,14 +10,14 @@ namespace {
 constexpr std::string_view kAccessModes[] = {"ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"};
 constexpr std::string_view kVolumeModes[] = {"Filesystem", "Block"};
 
-void CheckAccessModes(const Node& modes, Findings& out) {
+void CheckAccessModes(const Field& modes, Findings& out) {
   if (modes.size() == 0) {
     out.Error(modes, "the claim has no access mode", "set accessModes, such as [ReadWriteOnce]");
     return;
   }
   bool one_pod = false;
   bool wider = false;
-  for (const Node mode : modes.items()) {
+  for (const Field mode : modes.items()) {
     if (RequireOneOf(mode, kAccessModes, out)) (mode.text() == "ReadWriteOncePod" ? one_pod : wider) = true;
   }
   if (one_pod && wider) {
@@ -25,7 +25,7 @@ void CheckAccessModes(const Node& modes, Findings& out) {
   }
 }
 
-void CheckStorageRequest(const Node& storage, Findings& out) {
+void CheckStorageRequest(const Field& storage, Findings& out) {
   if (!storage) {
     out.Error(storage, "the claim asks for no storage", "set resources.requests.storage, such as 10Gi");
   } else if (const auto size = Quantity::Read(storage); size && *size <= Quantity()) {
@@ -33,10 +33,10 @@ void CheckStorageRequest(const Node& storage, Findings& out) {
   }
 }
 
-bool CheckDataSource(const Node& source, Findings& out) {
+bool CheckDataSource(const Field& source, Findings& out) {
   if (!source) return true;
-  const Node kind = source["kind"];
-  const Node group = source["apiGroup"];
+  const Field kind = source["kind"];
+  const Field group = source["apiGroup"];
   const bool named = pod::Require(source["name"], out);
   const bool grouped = pod::CheckNameIfFilled(group, NameFormat::kDnsSubdomain, "the API group", out);
   pod::CheckNameIfFilled(source["namespace"], NameFormat::kDnsLabel, "the namespace", out);
@@ -49,7 +49,7 @@ bool CheckDataSource(const Node& source, Findings& out) {
   return named && grouped;
 }
 
-void CheckDataSourcesAgree(const Node& source, const Node& reference, Findings& out) {
+void CheckDataSourcesAgree(const Field& source, const Field& reference, Findings& out) {
   if (!source || !reference || out.Broken(source) || out.Broken(reference)) return;
   if (pod::IsFilled(reference["namespace"])) {
     pod::ReportConflict(source, "dataSourceRef.namespace", out);
@@ -66,7 +66,7 @@ void CheckDataSourcesAgree(const Node& source, const Node& reference, Findings& 
 
 }  // namespace
 
-void CheckClaimSpec(const Node& spec, Findings& out) {
+void CheckClaimSpec(const Field& spec, Findings& out) {
   if (!spec) {
     out.Error(spec, "the claim has no spec", "add one with accessModes and resources.requests.storage");
     return;

@@ -5,6 +5,6 @@
 namespace jobgate {
 
 // Reports what kube-apiserver would refuse in the `spec` of a PersistentVolumeClaim, a missing one too.
-void CheckClaimSpec(const Node& spec, Findings& out);
+void CheckClaimSpec(const Field& spec, Findings& out);
 
 }  // namespace jobgate

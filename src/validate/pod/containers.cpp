@@ -16,10 +16,10 @@ constexpr std::string_view kResizeRestartPolicies[] = {"NotRequired", "RestartCo
 constexpr std::string_view kLongRunningFields[] = {"lifecycle", "livenessProbe", "readinessProbe", "startupProbe"};
 
 void CheckContainerLists(const Role& role, Findings& out) {
-  const Node containers = role.spec["containers"];
+  const Field containers = role.spec["containers"];
   if (containers.size() == 0) out.Error(containers, "the pod has no containers", "add one, with a name and an image");
-  for (const Node& list : {role.spec["initContainers"], containers}) {
-    for (const Node item : list.items()) {
+  for (const Field& list : {role.spec["initContainers"], containers}) {
+    for (const Field item : list.items()) {
       if (!item) out.Error(item, "this container is empty", "give it a name and an image, or remove it");
     }
   }
@@ -29,7 +29,7 @@ void CheckContainerNames(const Role& role, Findings& out) {
   CheckContainerLists(role, out);
   NameSet names;
   for (const Container& container : role.containers) {
-    const Node name = container.node["name"];
+    const Field name = container.field["name"];
     if (!CheckName(name, NameFormat::kDnsLabel, "the container name", out)) continue;
     if (std::ranges::count(role.added.init_containers, container.name) > 0) {
       out.Error(name, fmt::format("the operator adds a container named {} itself", Quote(container.name)),
@@ -47,18 +47,18 @@ bool IsPadded(std::string_view text) {
 }
 
 void CheckImage(const Role& role, const Container& container, Findings& out) {
-  const Node image = container.node["image"];
+  const Field image = container.field["image"];
   if (IsPadded(image.text())) {
     out.Error(image, fmt::format("the image {} starts or ends with white space", Show(image)),
               "remove the white space");
   } else if (image.text().empty() && (role.added.image_for.empty() || role.added.image_for != container.name)) {
     out.Error(image, "the container has no image", "set image, as in registry.example.com/team/train:1.0");
   }
-  CheckOneOf(container.node["imagePullPolicy"], kPullPolicies, out);
+  CheckOneOf(container.field["imagePullPolicy"], kPullPolicies, out);
 }
 
 void WarnOfUnpullableImage(const Role& /*role*/, const Container& container, Findings& out) {
-  const Node image = container.node["image"];
+  const Field image = container.field["image"];
   if (image.text().empty() || ParseImage(image.text()) || IsPadded(image.text())) return;
   out.Warn(image, fmt::format("{} is not an image reference, so no node can pull it", Show(image)),
            image.text().find("://") != std::string_view::npos
@@ -66,12 +66,12 @@ void WarnOfUnpullableImage(const Role& /*role*/, const Container& container, Fin
                : "write it as registry.example.com/team/image:tag, with the name in lower case");
 }
 
-void CheckResizePolicies(const Role& role, const Node& policies, Findings& out) {
+void CheckResizePolicies(const Role& role, const Field& policies, Findings& out) {
   const bool never_restarts = !role.added.sets_restart_policy && role.spec["restartPolicy"].text() == "Never";
   NameSet resources;
-  for (const Node policy : policies.items()) {
-    const Node resource = policy["resourceName"];
-    const Node restart = policy["restartPolicy"];
+  for (const Field policy : policies.items()) {
+    const Field resource = policy["resourceName"];
+    const Field restart = policy["restartPolicy"];
     if (RequireOneOf(resource, kResizableResources, out)) CheckUnique(resource, resources, "the resource", out);
     if (RequireOneOf(restart, kResizeRestartPolicies, out) && never_restarts && restart.text() != "NotRequired") {
       out.Error(restart, "a resize cannot restart a container in a pod whose restartPolicy is Never",
@@ -81,14 +81,14 @@ void CheckResizePolicies(const Role& role, const Node& policies, Findings& out) 
 }
 
 void CheckContainerPolicies(const Role& role, const Container& container, Findings& out) {
-  CheckOneOf(container.node["terminationMessagePolicy"], kTerminationMessagePolicies, out);
-  if (const Node policies = container.node["resizePolicy"]) CheckResizePolicies(role, policies, out);
+  CheckOneOf(container.field["terminationMessagePolicy"], kTerminationMessagePolicies, out);
+  if (const Field policies = container.field["resizePolicy"]) CheckResizePolicies(role, policies, out);
 }
 
 std::vector<std::string_view> LongRunningFieldsOf(const Container& container) {
   std::vector<std::string_view> found;
   for (const std::string_view key : kLongRunningFields) {
-    const Node field = container.node[key];
+    const Field field = container.field[key];
     // A stopSignal is dropped while its feature gate is off, and takes an otherwise empty lifecycle with it.
     if (field && !(field.size() == 1 && field["stopSignal"])) found.push_back(key);
   }
@@ -99,16 +99,16 @@ void CheckInitContainer(const Role& /*role*/, const Container& container, Findin
   if (!container.init || container.is_sidecar()) return;
   const std::vector<std::string_view> fields = LongRunningFieldsOf(container);
   if (fields.empty()) return;
-  const Node policy = container.node["restartPolicy"];
-  out.Error(policy ? policy : container.node[fields.front()],
+  const Field policy = container.field["restartPolicy"];
+  out.Error(policy ? policy : container.field[fields.front()],
             fmt::format("an init container can have {} only if it is a sidecar", ListOf(fields, "and")),
             fmt::format("give it restartPolicy: Always, or remove {}", ListOf(fields, "and")));
 }
 
 void WarnOfContainerRestartPolicy(const Workload& job, const Container& container, Findings& out) {
-  const Node policy = container.node["restartPolicy"];
+  const Field policy = container.field["restartPolicy"];
   if (!policy || container.is_sidecar() || (container.init && !LongRunningFieldsOf(container).empty())) return;
-  if (IsFilled(container.node["restartPolicyRules"])) return;  // Meant, then: pod/feature-gate reports the rules.
+  if (IsFilled(container.field["restartPolicyRules"])) return;  // Meant, then: pod/feature-gate reports the rules.
   if (kContainerRestartRules.IsOnFor(job)) return;
   out.Warn(policy,
            fmt::format("Kubernetes 1.{} ignores restartPolicy {} on this container", KubernetesMinor(*job.context),

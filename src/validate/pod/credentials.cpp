@@ -6,8 +6,8 @@ namespace jobgate::pod {
 namespace {
 
 void WarnOfPlainCredentials(const Role& /*role*/, const Container& container, Findings& out) {
-  for (const Node variable : container.node["env"].items()) {
-    const Node value = variable["value"];
+  for (const Field variable : container.field["env"].items()) {
+    const Field value = variable["value"];
     const std::string_view name = variable["name"].text();
     if (!HoldsCredential(name, value.text())) continue;
     out.Warn(value,

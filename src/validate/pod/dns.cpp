@@ -27,17 +27,17 @@ bool IsIpAddress(std::string_view text) {
   return inet_pton(AF_INET, plain.c_str(), &address) == 1 || inet_pton(AF_INET6, plain.c_str(), &address) == 1;
 }
 
-void CheckIpAddress(const Node& field, Findings& out) {
+void CheckIpAddress(const Field& field, Findings& out) {
   if (!Require(field, out) || IsIpAddress(field.text())) return;
   out.Error(field, fmt::format("{} is not an IP address", Show(field)),
             "write one such as 10.0.0.10, with no port or mask");
 }
 
-void CheckSearchDomains(const Node& searches, Findings& out) {
+void CheckSearchDomains(const Field& searches, Findings& out) {
   static const RE2 kDomain(R"(_?[a-z0-9]([a-z0-9_-]*[a-z0-9])?(\._?[a-z0-9]([a-z0-9_-]*[a-z0-9])?)*)");
   CheckMaxItems(searches, kMaxSearchDomains, out);
   size_t length = 0;
-  for (const Node search : searches.items()) {
+  for (const Field search : searches.items()) {
     std::string_view domain = search.text();
     length += domain.size() + (length > 0 ? 1 : 0);
     if (domain == ".") continue;
@@ -53,9 +53,9 @@ void CheckSearchDomains(const Node& searches, Findings& out) {
 }
 
 void CheckDns(const Role& role, Findings& out) {
-  const Node policy = role.spec["dnsPolicy"];
-  const Node config = role.spec["dnsConfig"];
-  const Node nameservers = config["nameservers"];
+  const Field policy = role.spec["dnsPolicy"];
+  const Field config = role.spec["dnsConfig"];
+  const Field nameservers = config["nameservers"];
   CheckOneOf(policy, kDnsPolicies, out);
   if (policy.text() == "None" && nameservers.size() == 0) {
     out.Error(nameservers, "dnsPolicy is None, and the pod names no DNS server",
@@ -63,13 +63,14 @@ void CheckDns(const Role& role, Findings& out) {
   }
   if (config) {
     CheckMaxItems(nameservers, kMaxNameservers, out);
-    for (const Node server : nameservers.items()) CheckIpAddress(server, out);
+    for (const Field server : nameservers.items()) CheckIpAddress(server, out);
     CheckSearchDomains(config["searches"], out);
-    for (const Node option : config["options"].items()) Require(option["name"], out);
+    for (const Field option : config["options"].items()) Require(option["name"], out);
   }
-  for (const Node alias : role.spec["hostAliases"].items()) {
+  for (const Field alias : role.spec["hostAliases"].items()) {
     CheckIpAddress(alias["ip"], out);
-    for (const Node host : alias["hostnames"].items()) CheckName(host, NameFormat::kDnsSubdomain, "the host name", out);
+    for (const Field host : alias["hostnames"].items())
+      CheckName(host, NameFormat::kDnsSubdomain, "the host name", out);
   }
 }
 

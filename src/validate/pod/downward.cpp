@@ -21,7 +21,7 @@ constexpr std::string_view kByteDivisors[] = {"1",   "1k",  "1M",  "1G",  "1T", 
                                               "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei"};
 
 // For metadata.labels['KEY'] and metadata.annotations['KEY'].
-void CheckSubscriptedPath(const Node& field, Findings& out) {
+void CheckSubscriptedPath(const Field& field, Findings& out) {
   const std::string_view path = field.text();
   const size_t open = path.find("['");
   if (open == std::string_view::npos || !path.ends_with("']") || path.size() < open + 4) {
@@ -40,7 +40,7 @@ void CheckSubscriptedPath(const Node& field, Findings& out) {
   }
 }
 
-void CheckDivisor(const Node& field, Words units, Findings& out) {
+void CheckDivisor(const Field& field, Words units, Findings& out) {
   const std::optional<Quantity> divisor = Quantity::Read(field);
   if (!divisor || *divisor == Quantity()) return;
   const bool exponent = field.text().find('e') != std::string_view::npos;
@@ -54,9 +54,9 @@ void CheckDivisor(const Node& field, Words units, Findings& out) {
 
 }  // namespace
 
-void CheckFieldRef(const Node& reference, Downward use, Findings& out) {
+void CheckFieldRef(const Field& reference, Downward use, Findings& out) {
   CheckOneOf(reference["apiVersion"], kPodVersions, out);
-  const Node field = reference["fieldPath"];
+  const Field field = reference["fieldPath"];
   const std::string_view path = field.text();
   const Words paths = use == Downward::kEnv ? Words(kEnvFieldPaths) : Words(kVolumeFieldPaths);
   // spec.host is the old name of spec.nodeName.
@@ -68,9 +68,9 @@ void CheckFieldRef(const Node& reference, Downward use, Findings& out) {
   }
 }
 
-void CheckResourceFieldRef(const Node& reference, Downward use, Findings& out) {
+void CheckResourceFieldRef(const Field& reference, Downward use, Findings& out) {
   if (use == Downward::kVolume) Require(reference["containerName"], out);
-  const Node resource = reference["resource"];
+  const Field resource = reference["resource"];
   const std::string_view name = resource.text();
   const bool huge_pages = name.starts_with("limits.hugepages-") || name.starts_with("requests.hugepages-");
   if (!huge_pages && !RequireOneOf(resource, kDownwardResources, out)) return;

@@ -7,7 +7,7 @@ namespace jobgate::pod {
 
 enum class Downward { kEnv, kVolume };
 
-void CheckFieldRef(const Node& reference, Downward use, Findings& out);
-void CheckResourceFieldRef(const Node& reference, Downward use, Findings& out);
+void CheckFieldRef(const Field& reference, Downward use, Findings& out);
+void CheckResourceFieldRef(const Field& reference, Downward use, Findings& out);
 
 }  // namespace jobgate::pod

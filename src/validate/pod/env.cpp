@@ -12,7 +12,7 @@ constexpr std::string_view kValueSources[] = {"secretKeyRef", "configMapKeyRef",
 constexpr std::string_view kEnvFromSources[] = {"configMapRef", "secretRef"};
 constexpr std::string_view kEnvFromOptions[] = {"prefix"};
 
-void CheckVariableName(const Node& field, Findings& out) {
+void CheckVariableName(const Field& field, Findings& out) {
   const std::string_view name = field.text();
   if (std::ranges::all_of(name, [](char c) { return c >= ' ' && c <= '~' && c != '='; })) return;
   // What follows the "=" is a value, and may be a credential.
@@ -25,7 +25,7 @@ void CheckVariableName(const Node& field, Findings& out) {
   }
 }
 
-void CheckDataKey(const Node& field, Findings& out) {
+void CheckDataKey(const Field& field, Findings& out) {
   if (!Require(field, out)) return;
   const std::string_view key = field.text();
   const bool plain =
@@ -36,11 +36,11 @@ void CheckDataKey(const Node& field, Findings& out) {
       fmt::format("use up to {} letters, digits, \"-\", \"_\" and \".\", not starting with \"..\"", kMaxDataKeyLength));
 }
 
-void CheckValueFrom(const Node& variable, const Node& from, Findings& out) {
+void CheckValueFrom(const Field& variable, const Field& from, Findings& out) {
   const std::string_view source = ChooseOne(from, kValueSources, {}, out);
   if (!variable["value"].text().empty()) ReportConflict(from, "value", out);
   if (source.empty()) return;
-  const Node reference = from[source];
+  const Field reference = from[source];
   if (source == "fieldRef") {
     CheckFieldRef(reference, Downward::kEnv, out);
   } else if (source == "resourceFieldRef") {
@@ -52,11 +52,11 @@ void CheckValueFrom(const Node& variable, const Node& from, Findings& out) {
   }
 }
 
-void CheckEnvFrom(const Node& entry, Findings& out) {
+void CheckEnvFrom(const Field& entry, Findings& out) {
   CheckVariableName(entry["prefix"], out);
   const std::string_view source = ChooseOne(entry, kEnvFromSources, kEnvFromOptions, out);
   if (source.empty()) return;
-  const Node name = entry[source]["name"];
+  const Field name = entry[source]["name"];
   // The API server checks this one as the prefix of a name: it overlooks a final "-" and the character before it.
   if (const std::string_view text = name.text();
       text.size() > 1 && text.ends_with('-') &&
@@ -67,11 +67,11 @@ void CheckEnvFrom(const Node& entry, Findings& out) {
 }
 
 void CheckEnv(const Role& /*role*/, const Container& container, Findings& out) {
-  for (const Node variable : container.node["env"].items()) {
-    if (const Node name = variable["name"]; Require(name, out)) CheckVariableName(name, out);
-    if (const Node from = variable["valueFrom"]) CheckValueFrom(variable, from, out);
+  for (const Field variable : container.field["env"].items()) {
+    if (const Field name = variable["name"]; Require(name, out)) CheckVariableName(name, out);
+    if (const Field from = variable["valueFrom"]) CheckValueFrom(variable, from, out);
   }
-  for (const Node entry : container.node["envFrom"].items()) CheckEnvFrom(entry, out);
+  for (const Field entry : container.field["envFrom"].items()) CheckEnvFrom(entry, out);
 }
 
 constexpr Rule kEnvRules[] = {

@@ -30,11 +30,11 @@ class GateCheck {
       if (key == "affinity") CheckAffinity(value);
       if (key == "volumes") CheckVolumes(value);
     }
-    for (const Container& container : role.containers) CheckContainer(container.node);
+    for (const Container& container : role.containers) CheckContainer(container.field);
   }
 
  private:
-  void Need(const Gate& gate, const Node& field) {
+  void Need(const Gate& gate, const Field& field) {
     if (!IsFilled(field)) return;
     if (minor_ == 0) minor_ = KubernetesMinor(*job_.context);
     if (minor_ >= gate.on_by_default) return;
@@ -55,7 +55,7 @@ class GateCheck {
     }
   }
 
-  void CheckSecurityContext(const Node& context) {
+  void CheckSecurityContext(const Field& context) {
     for (const auto [key, value] : context.members()) {
       if (key == "appArmorProfile") Need({"AppArmorFields", 30, 30}, value);
       if (key == "procMount" && value.text() == "Unmasked") Need({"ProcMountType", 12, 33}, value);
@@ -66,34 +66,34 @@ class GateCheck {
   }
 
   // Before the gate exists, pod/tolerations refuses these.
-  void CheckTolerations(const Node& tolerations) {
-    for (const Node toleration : tolerations.items()) {
+  void CheckTolerations(const Field& tolerations) {
+    for (const Field toleration : tolerations.items()) {
       if (Contains({"Gt", "Lt"}, toleration["operator"].text())) Need(kComparisonTolerations, toleration["operator"]);
     }
   }
 
-  void CheckAffinity(const Node& affinity) {
+  void CheckAffinity(const Field& affinity) {
     constexpr Gate kLabelKeys{"MatchLabelKeysInPodAffinity", 29, 31};
     for (const char* kind : {"podAffinity", "podAntiAffinity"}) {
       for (const auto [when, terms] : affinity[kind].members()) {
-        for (const Node item : terms.items()) {
-          const Node term = item["podAffinityTerm"] ? item["podAffinityTerm"] : item;
+        for (const Field item : terms.items()) {
+          const Field term = item["podAffinityTerm"] ? item["podAffinityTerm"] : item;
           for (const char* key : {"matchLabelKeys", "mismatchLabelKeys"}) Need(kLabelKeys, term[key]);
         }
       }
     }
   }
 
-  void CheckFileOwners(const Node& source) {
+  void CheckFileOwners(const Field& source) {
     for (const auto [key, value] : source.members()) {
       if (key == "defaultUser" || key == "user") Need(kVolumeUsers, value);
       if (key != "items") continue;
-      for (const Node item : value.items()) Need(kVolumeUsers, item["user"]);
+      for (const Field item : value.items()) Need(kVolumeUsers, item["user"]);
     }
   }
 
-  void CheckProjections(const Node& projected) {
-    for (const Node projection : projected["sources"].items()) {
+  void CheckProjections(const Field& projected) {
+    for (const Field projection : projected["sources"].items()) {
       for (const auto [type, source] : projection.members()) {
         if (type == "clusterTrustBundle") Need({"ClusterTrustBundleProjection", 29, 37}, source);
         if (type == "podCertificate") Need({"PodCertificateRequest", 34, 37}, source);
@@ -102,8 +102,8 @@ class GateCheck {
     }
   }
 
-  void CheckVolumes(const Node& volumes) {
-    for (const Node volume : volumes.items()) {
+  void CheckVolumes(const Field& volumes) {
+    for (const Field volume : volumes.items()) {
       for (const auto [type, source] : volume.members()) {
         if (type == "image") Need(kImageVolume, source);
         if (type == "emptyDir") Need({"EmptyDirVolumeMode", 37}, source["mode"]);
@@ -114,7 +114,7 @@ class GateCheck {
   }
 
   // A probe, or a lifecycle hook.
-  void CheckHandler(const Node& handler) {
+  void CheckHandler(const Field& handler) {
     Need({"H2CContainerProbe", 37}, handler["httpGet"]["protocol"]);
     Need({"GRPCContainerProbeTLS", 37}, handler["grpc"]["mode"]);
     Need({"PodLifecycleSleepAction", 29, 30}, handler["sleep"]);
@@ -122,9 +122,9 @@ class GateCheck {
       Need({"PodLifecycleSleepActionAllowZero", 32, 33}, handler["sleep"]["seconds"]);
   }
 
-  void CheckVariables(const Node& env) {
-    for (const Node variable : env.items()) {
-      if (const Node from = variable["valueFrom"]) Need(kEnvFiles, from["fileKeyRef"]);
+  void CheckVariables(const Field& env) {
+    for (const Field variable : env.items()) {
+      if (const Field from = variable["valueFrom"]) Need(kEnvFiles, from["fileKeyRef"]);
       const std::string_view name = variable["name"].text();
       const bool is_strict = (name.empty() || name[0] < '0' || name[0] > '9') && std::ranges::all_of(name, [](char c) {
                                return IsAsciiAlphanumeric(c) || c == '_' || c == '-' || c == '.';
@@ -133,14 +133,14 @@ class GateCheck {
     }
   }
 
-  void CheckMounts(const Node& mounts) {
-    for (const Node mount : mounts.items()) {
+  void CheckMounts(const Field& mounts) {
+    for (const Field mount : mounts.items()) {
       Need({"RecursiveReadOnlyMounts", 30, 31}, mount["recursiveReadOnly"]);
       Need({"VolumeBindMountOptions", 37}, mount["bindMountOptions"]);
     }
   }
 
-  void CheckContainer(const Node& container) {
+  void CheckContainer(const Field& container) {
     for (const auto [key, value] : container.members()) {
       if (key == "env") CheckVariables(value);
       if (key == "volumeMounts") CheckMounts(value);
@@ -155,9 +155,9 @@ class GateCheck {
     }
   }
 
-  void CheckRestartRules(const Node& rules) {
+  void CheckRestartRules(const Field& rules) {
     Need(kContainerRestartRules, rules);
-    const Node restart_all = rules.find("action", "RestartAllContainers");
+    const Field restart_all = rules.find("action", "RestartAllContainers");
     if (restart_all && kContainerRestartRules.IsOnFor(job_)) Need(kRestartAllContainers, restart_all["action"]);
   }
 

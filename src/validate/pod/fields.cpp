@@ -2,12 +2,12 @@
 
 namespace jobgate::pod {
 
-bool IsFilled(const Node& field) {
+bool IsFilled(const Field& field) {
   if (field.is_string()) return !field.text().empty();
   return field.is_array() ? field.size() > 0 : field.exists();
 }
 
-bool Require(const Node& field, Findings& out) {
+bool Require(const Field& field, Findings& out) {
   if (IsFilled(field)) return true;
   const std::string name = FieldName(field);
   out.Error(field, fmt::format("{} is {}", name, field ? "empty" : "missing"),
@@ -15,26 +15,26 @@ bool Require(const Node& field, Findings& out) {
   return false;
 }
 
-bool RequireBetween(const Node& field, int64_t minimum, int64_t maximum, Findings& out) {
+bool RequireBetween(const Field& field, int64_t minimum, int64_t maximum, Findings& out) {
   return Require(field, out) && CheckBetween(field, minimum, maximum, out);
 }
 
-bool CheckNameIfFilled(const Node& field, NameFormat format, std::string_view what, Findings& out) {
+bool CheckNameIfFilled(const Field& field, NameFormat format, std::string_view what, Findings& out) {
   return field.text().empty() || CheckName(field, format, what, out);
 }
 
-bool CheckUnique(const Node& field, NameSet& seen, std::string_view what, Findings& out) {
+bool CheckUnique(const Field& field, NameSet& seen, std::string_view what, Findings& out) {
   if (field.text().empty() || seen.Insert(field.text())) return true;
   out.Error(field, fmt::format("{} {} is used twice", what, Quote(field.text())), "change or remove one of the two");
   return false;
 }
 
-void ReportConflict(const Node& second, std::string_view first, Findings& out) {
+void ReportConflict(const Field& second, std::string_view first, Findings& out) {
   out.Error(second, fmt::format("{} cannot be used together with {}", FieldName(second), first),
             "remove one of the two");
 }
 
-std::string_view ChooseOne(const Node& parent, Words keys, Words others, Findings& out) {
+std::string_view ChooseOne(const Field& parent, Words keys, Words others, Findings& out) {
   std::string_view chosen;
   bool unknown_key = false;
   for (const auto [key, value] : parent.members()) {
@@ -54,7 +54,7 @@ std::string_view ChooseOne(const Node& parent, Words keys, Words others, Finding
   return chosen;
 }
 
-bool CheckNoParentStep(const Node& path, Findings& out) {
+bool CheckNoDotDot(const Field& path, Findings& out) {
   const std::string_view text = path.text();
   if (text.find("..") == std::string_view::npos || !Contains(Split(text, '/'), "..")) return true;
   out.Error(path, fmt::format("{} {} steps up with \"..\"", FieldName(path), Quote(text)),
@@ -62,15 +62,15 @@ bool CheckNoParentStep(const Node& path, Findings& out) {
   return false;
 }
 
-bool CheckRelativePath(const Node& path, Findings& out) {
-  if (!path.text().starts_with('/')) return CheckNoParentStep(path, out);
+bool CheckRelativePath(const Field& path, Findings& out) {
+  if (!path.text().starts_with('/')) return CheckNoDotDot(path, out);
   out.Error(path, fmt::format("{} {} is absolute, and has to be relative", FieldName(path), Quote(path.text())),
             "remove the leading \"/\"");
   return false;
 }
 
-Declarations::Declarations(const Node& list) : list_(list), complete_(!list || list.is_array()) {
-  for (const Node item : list.items()) {
+Declarations::Declarations(const Field& list) : list_(list), complete_(!list || list.is_array()) {
+  for (const Field item : list.items()) {
     const std::string_view name = item["name"].text();
     if (name.empty()) {
       complete_ = false;
@@ -80,7 +80,7 @@ Declarations::Declarations(const Node& list) : list_(list), complete_(!list || l
   }
 }
 
-bool Declarations::CheckReference(const Node& reference, std::string_view noun, std::string_view list_name,
+bool Declarations::CheckReference(const Field& reference, std::string_view noun, std::string_view list_name,
                                   Findings& out) const {
   if (!Require(reference, out)) return false;
   const std::string_view name = reference.text();

@@ -16,39 +16,39 @@ namespace jobgate::pod {
 inline constexpr int64_t kMaxInt32 = std::numeric_limits<int32_t>::max();
 
 // Neither absent, nor an empty string, nor an empty list.
-bool IsFilled(const Node& field);
-bool Require(const Node& field, Findings& out);
+bool IsFilled(const Field& field);
+bool Require(const Field& field, Findings& out);
 
-bool RequireBetween(const Node& field, int64_t minimum, int64_t maximum, Findings& out);
+bool RequireBetween(const Field& field, int64_t minimum, int64_t maximum, Findings& out);
 
 // As CheckName, but passes an absent or empty field.
-bool CheckNameIfFilled(const Node& field, NameFormat format, std::string_view what, Findings& out);
+bool CheckNameIfFilled(const Field& field, NameFormat format, std::string_view what, Findings& out);
 
 // Adds the field's text to `seen`, and reports it if it was there. Passes an empty one. `what` is as in "the path".
-bool CheckUnique(const Node& field, NameSet& seen, std::string_view what, Findings& out);
+bool CheckUnique(const Field& field, NameSet& seen, std::string_view what, Findings& out);
 
 // Reports `second`, which the caller has found to be set together with `first`.
-void ReportConflict(const Node& second, std::string_view first, Findings& out);
+void ReportConflict(const Field& second, std::string_view first, Findings& out);
 
 // `parent` takes exactly one of `keys`; returns it, or nothing after a finding. A key that is in neither `keys` nor
 // `others` may be a choice that a newer Kubernetes has, so then none is fine too.
-std::string_view ChooseOne(const Node& parent, Words keys, Words others, Findings& out);
+std::string_view ChooseOne(const Field& parent, Words keys, Words others, Findings& out);
 
-bool CheckNoParentStep(const Node& path, Findings& out);
+bool CheckNoDotDot(const Field& path, Findings& out);
 // Relative, and with no "..".
-bool CheckRelativePath(const Node& path, Findings& out);
+bool CheckRelativePath(const Field& path, Findings& out);
 
 // The `name` of each item of a list that other fields refer to, such as the pod's volumes.
 class Declarations {
  public:
-  explicit Declarations(const Node& list);
+  explicit Declarations(const Field& list);
 
   // Reports a `reference` that names none of them, unless a broken item may be the one meant.
-  bool CheckReference(const Node& reference, std::string_view noun, std::string_view list_name, Findings& out) const;
+  bool CheckReference(const Field& reference, std::string_view noun, std::string_view list_name, Findings& out) const;
   void Add(std::string_view name) { names_.Insert(name); }
 
  private:
-  Node list_;
+  Field list_;
   NameSet names_;
   bool complete_ = true;
 };

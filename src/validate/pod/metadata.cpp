@@ -13,7 +13,7 @@ constexpr std::string_view kContainerSeccomp = "container.seccomp.security.alpha
 constexpr std::string_view kContainerAppArmor = "container.apparmor.security.beta.kubernetes.io/";
 constexpr std::string_view kLocalProfile = "localhost/";
 
-void CheckDeletionCost(const Node& value, Findings& out) {
+void CheckDeletionCost(const Field& value, Findings& out) {
   const std::string_view text = value.text();
   const bool padded = text.size() > 1 && text.front() == '0';
   if (ParseWholly<int32_t>(text) && !padded) return;
@@ -25,13 +25,13 @@ bool IsProfileAnnotation(std::string_view text) {
   return text == "runtime/default" || text == "unconfined" || text.starts_with(kLocalProfile);
 }
 
-void ReportProfileAnnotation(const Node& annotation, Findings& out) {
+void ReportProfileAnnotation(const Field& annotation, Findings& out) {
   out.Error(annotation, fmt::format("{} is not a profile", Show(annotation)),
             "use runtime/default, unconfined or localhost/NAME");
 }
 
 // `profile` is the securityContext field that has taken the annotation's place.
-void CheckProfileAgrees(const Node& annotation, std::string_view text, const Node& profile, Findings& out) {
+void CheckProfileAgrees(const Field& annotation, std::string_view text, const Field& profile, Findings& out) {
   const std::string_view type = profile["type"].text();
   const bool differs =
       (type == "Unconfined" && text != "unconfined") || (type == "RuntimeDefault" && text != "runtime/default") ||
@@ -41,38 +41,38 @@ void CheckProfileAgrees(const Node& annotation, std::string_view text, const Nod
             "remove the annotation");
 }
 
-void CheckSeccompAnnotation(const Node& annotation, const Node& profile, Findings& out) {
+void CheckSeccompAnnotation(const Field& annotation, const Field& profile, Findings& out) {
   const std::string_view text = annotation.text() == "docker/default" ? "runtime/default" : annotation.text();
   if (!IsProfileAnnotation(text) || text.starts_with("localhost//")) {
     ReportProfileAnnotation(annotation, out);
-  } else if (CheckNoParentStep(annotation, out)) {
+  } else if (CheckNoDotDot(annotation, out)) {
     CheckProfileAgrees(annotation, text, profile, out);
   }
 }
 
-void CheckAppArmorAnnotation(const Role& role, const Node& annotation, const Node& container, Findings& out) {
+void CheckAppArmorAnnotation(const Role& role, const Field& annotation, const Field& container, Findings& out) {
   const std::string_view text = annotation.text();
   if (!text.empty() && !IsProfileAnnotation(text)) {
     ReportProfileAnnotation(annotation, out);
     return;
   }
   // The API server copies an annotation to a container with no profile of its own, unless the annotation is empty.
-  const Node own = container["securityContext"]["appArmorProfile"];
+  const Field own = container["securityContext"]["appArmorProfile"];
   if (role.spec["os"]["name"].text() == "windows" || (!own && !text.empty())) return;
   CheckProfileAgrees(annotation, text, own ? own : role.spec["securityContext"]["appArmorProfile"], out);
 }
 
-void CheckContainerAnnotations(const Role& role, const Node& annotations, Findings& out) {
-  std::map<std::string_view, Node> containers;
-  for (const Container& container : role.containers) containers.emplace(container.name, container.node);
-  for (const std::string& name : role.added.init_containers) containers.emplace(name, Node());
+void CheckContainerAnnotations(const Role& role, const Field& annotations, Findings& out) {
+  std::map<std::string_view, Field> containers;
+  for (const Container& container : role.containers) containers.emplace(container.name, container.field);
+  for (const std::string& name : role.added.init_containers) containers.emplace(name, Field());
 
   for (const auto [key, value] : annotations.members()) {
     const bool seccomp = key.starts_with(kContainerSeccomp);
     if (!seccomp && !key.starts_with(kContainerAppArmor)) continue;
     const std::string_view name = key.substr(key.find('/') + 1);
     const auto found = containers.find(name);
-    const Node container = found == containers.end() ? Node() : found->second;
+    const Field container = found == containers.end() ? Field() : found->second;
     if (seccomp) {
       CheckSeccompAnnotation(value, container["securityContext"]["seccompProfile"], out);
     } else if (found != containers.end()) {
@@ -87,7 +87,7 @@ void CheckContainerAnnotations(const Role& role, const Node& annotations, Findin
 void CheckPodLabels(const Role& role, Findings& out) { CheckLabels(role.pod["metadata"]["labels"], out); }
 
 void CheckPodAnnotations(const Role& role, Findings& out) {
-  const Node annotations = role.pod["metadata"]["annotations"];
+  const Field annotations = role.pod["metadata"]["annotations"];
   if (!annotations) return;
   CheckAnnotations(annotations, out);
   bool about_containers = false;

@@ -12,7 +12,7 @@ constexpr std::string_view kRecursiveModes[] = {"Disabled", "IfPossible", "Enabl
 struct PodVolumes {
   explicit PodVolumes(const Role& role) : declared(role.spec["volumes"]) {
     for (const std::string& name : role.added.volumes) declared.Add(name);
-    for (const Node volume : role.spec["volumes"].items()) {
+    for (const Field volume : role.spec["volumes"].items()) {
       if (volume["image"]) dropped.Insert(volume["name"].text());
     }
   }
@@ -21,15 +21,15 @@ struct PodVolumes {
   NameSet dropped;  // Image volumes, which go with their mounts unless a feature gate is on.
 };
 
-void CheckPropagation(const Node& field, const Container& container, Findings& out) {
+void CheckPropagation(const Field& field, const Container& container, Findings& out) {
   if (!RequireOneOf(field, kPropagations, out) || field.text() != "Bidirectional") return;
-  const Node privileged = container.node["securityContext"]["privileged"];
+  const Field privileged = container.field["securityContext"]["privileged"];
   if (privileged.is_true() || out.Broken(privileged)) return;
   out.Error(field, "only a privileged container can have a Bidirectional mount",
             "use HostToContainer, or set securityContext.privileged: true");
 }
 
-void CheckRecursiveReadOnly(const Node& field, const Node& mount, Findings& out) {
+void CheckRecursiveReadOnly(const Field& field, const Field& mount, Findings& out) {
   if (!RequireOneOf(field, kRecursiveModes, out) || field.text() == "Disabled") return;
   if (!mount["readOnly"].is_true() && !out.Broken(mount["readOnly"])) {
     out.Error(field, fmt::format("recursiveReadOnly is {} on a mount that is not read-only", Show(field)),
@@ -39,7 +39,7 @@ void CheckRecursiveReadOnly(const Node& field, const Node& mount, Findings& out)
   }
 }
 
-void CheckMountOptions(const Node& mount, const Container& container, Findings& out) {
+void CheckMountOptions(const Field& mount, const Container& container, Findings& out) {
   for (const auto [key, value] : mount.members()) {
     if (key == "subPathExpr" && IsFilled(value) && IsFilled(mount["subPath"])) {
       ReportConflict(value, "subPath", out);
@@ -57,12 +57,12 @@ void CheckMounts(const Role& role, Findings& out) {
   const PodVolumes volumes(role);
   for (const Container& container : role.containers) {
     NameSet paths;
-    for (const Node mount : container.node["volumeMounts"].items()) {
-      const Node name = mount["name"];
+    for (const Field mount : container.field["volumeMounts"].items()) {
+      const Field name = mount["name"];
       if (volumes.dropped.Has(name.text())) continue;
       volumes.declared.CheckReference(name, "volume", "volumes", out);
       CheckMountOptions(mount, container, out);
-      const Node path = mount["mountPath"];
+      const Field path = mount["mountPath"];
       if (!Require(path, out)) continue;
       if (!container.init && std::ranges::count(role.added.mount_paths, path.text()) > 0) {
         out.Error(path, fmt::format("the operator mounts a volume at {} itself", Show(path)),
@@ -78,36 +78,36 @@ void CheckContainerDevices(const Container& container, const Declarations& volum
                            Findings& out) {
   NameSet names;
   NameSet paths;
-  for (const Node mount : container.node["volumeMounts"].items()) {
+  for (const Field mount : container.field["volumeMounts"].items()) {
     names.Insert(mount["name"].text());
     paths.Insert(mount["mountPath"].text());
   }
-  for (const Node device : container.node["volumeDevices"].items()) {
-    const Node name = device["name"];
-    const Node path = device["devicePath"];
+  for (const Field device : container.field["volumeDevices"].items()) {
+    const Field name = device["name"];
+    const Field path = device["devicePath"];
     if (not_claims.Has(name.text()) && IsFilled(name)) {
       out.Error(name, fmt::format("the volume {} is not a claim, so it cannot be a block device", Show(name)),
                 "list it under volumeMounts, or use a persistentVolumeClaim or ephemeral volume");
     } else if (volumes.CheckReference(name, "volume", "volumes", out)) {
       CheckUnique(name, names, "among this container's mounts and devices, the volume", out);
     }
-    if (Require(path, out) && CheckNoParentStep(path, out)) CheckUnique(path, paths, "the path", out);
+    if (Require(path, out) && CheckNoDotDot(path, out)) CheckUnique(path, paths, "the path", out);
   }
 }
 
 void CheckDevices(const Role& role, Findings& out) {
-  const auto has_devices = [](const Container& container) { return container.node["volumeDevices"].size() > 0; };
+  const auto has_devices = [](const Container& container) { return container.field["volumeDevices"].size() > 0; };
   if (std::ranges::none_of(role.containers, has_devices)) return;
   const PodVolumes volumes(role);
   NameSet not_claims;
-  for (const Node volume : role.spec["volumes"].items()) {
+  for (const Field volume : role.spec["volumes"].items()) {
     if (volume["persistentVolumeClaim"] || volume["ephemeral"] || out.Broken(volume)) continue;
     not_claims.Insert(volume["name"].text());
   }
   for (const Container& container : role.containers) {
     if (!has_devices(container)) continue;
     if (role.spec["hostUsers"].boolean() == false) {
-      ReportConflict(container.node["volumeDevices"], "hostUsers: false", out);
+      ReportConflict(container.field["volumeDevices"], "hostUsers: false", out);
     }
     CheckContainerDevices(container, volumes.declared, not_claims, out);
   }

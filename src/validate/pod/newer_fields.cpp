@@ -8,7 +8,7 @@
 namespace jobgate::pod {
 namespace {
 
-void CheckImageVolumeSource(const Node& source, Findings& out) {
+void CheckImageVolumeSource(const Field& source, Findings& out) {
   constexpr std::string_view kPolicies[] = {"Always", "IfNotPresent", "Never"};
   Require(source["reference"], out);
   CheckOneOf(source["pullPolicy"], kPolicies, out);
@@ -20,10 +20,10 @@ void CheckOwnRestartPolicy(const Container& container, Findings& out) {
   constexpr std::string_view kOperators[] = {"In", "NotIn"};
   constexpr size_t kMostRules = 20;
   constexpr size_t kMostExitCodes = 255;
-  const Node rules = container.node["restartPolicyRules"];
-  RequireOneOf(container.node["restartPolicy"], kPolicies, out);
+  const Field rules = container.field["restartPolicyRules"];
+  RequireOneOf(container.field["restartPolicy"], kPolicies, out);
   CheckMaxItems(rules, kMostRules, out);
-  for (const Node rule : rules.items()) {
+  for (const Field rule : rules.items()) {
     RequireOneOf(rule["action"], kActions, out);
     if (!Require(rule["exitCodes"], out)) continue;
     RequireOneOf(rule["exitCodes"]["operator"], kOperators, out);
@@ -33,7 +33,7 @@ void CheckOwnRestartPolicy(const Container& container, Findings& out) {
 
 void CheckHostnameOverride(const Role& role, Findings& out) {
   constexpr size_t kLongest = 64;
-  const Node name = role.spec["hostnameOverride"];
+  const Field name = role.spec["hostnameOverride"];
   for (const char* other : {"setHostnameAsFQDN", "hostNetwork"}) {
     if (role.spec[other].is_true()) ReportConflict(name, other, out);
   }
@@ -43,16 +43,16 @@ void CheckHostnameOverride(const Role& role, Findings& out) {
   }
 }
 
-using VolumesByName = std::map<std::string_view, Node>;
+using VolumesByName = std::map<std::string_view, Field>;
 
-void CheckFileKeyRef(const Role& role, const VolumesByName& volumes, const Node& from, Findings& out) {
-  const Node reference = from["fileKeyRef"];
+void CheckFileKeyRef(const Role& role, const VolumesByName& volumes, const Field& from, Findings& out) {
+  const Field reference = from["fileKeyRef"];
   for (const auto [key, value] : from.members()) {
     if (key != "fileKeyRef") ReportConflict(reference, key, out);
   }
   Require(reference["key"], out);
-  if (Require(reference["path"], out)) CheckNoParentStep(reference["path"], out);
-  const Node name = reference["volumeName"];
+  if (Require(reference["path"], out)) CheckNoDotDot(reference["path"], out);
+  const Field name = reference["volumeName"];
   if (!Require(name, out) || out.Broken(role.spec["volumes"])) return;
   const auto volume = volumes.find(name.text());
   if (volume == volumes.end()) {
@@ -68,18 +68,18 @@ void CheckFileKeyRef(const Role& role, const VolumesByName& volumes, const Node&
 
 void CheckNewerFields(const Workload& job, const Role& role, Findings& out) {
   if (role.spec["hostnameOverride"] && kHostnameOverride.IsOnFor(job)) CheckHostnameOverride(role, out);
-  for (const Node volume : role.spec["volumes"].items()) {
+  for (const Field volume : role.spec["volumes"].items()) {
     if (volume["image"] && kImageVolume.IsOnFor(job)) CheckImageVolumeSource(volume["image"], out);
   }
   VolumesByName volumes;
   for (const Container& container : role.containers) {
-    const bool has_own_policy = container.node["restartPolicy"] || IsFilled(container.node["restartPolicyRules"]);
+    const bool has_own_policy = container.field["restartPolicy"] || IsFilled(container.field["restartPolicyRules"]);
     if (has_own_policy && kContainerRestartRules.IsOnFor(job)) CheckOwnRestartPolicy(container, out);
-    for (const Node variable : container.node["env"].items()) {
-      const Node from = variable["valueFrom"];
+    for (const Field variable : container.field["env"].items()) {
+      const Field from = variable["valueFrom"];
       if (!from || !from["fileKeyRef"] || !kEnvFiles.IsOnFor(job)) continue;
       if (volumes.empty()) {
-        for (const Node volume : role.spec["volumes"].items()) volumes.emplace(volume["name"].text(), volume);
+        for (const Field volume : role.spec["volumes"].items()) volumes.emplace(volume["name"].text(), volume);
       }
       CheckFileKeyRef(role, volumes, from, out);
     }

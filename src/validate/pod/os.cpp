@@ -26,20 +26,20 @@ constexpr std::string_view kLinuxOnlySecurity[] = {"allowPrivilegeEscalation",
                                                    "supplementalGroupsPolicy",
                                                    "sysctls"};
 
-void ReportWrongSystem(const Node& field, std::string_view system, Findings& out) {
+void ReportWrongSystem(const Field& field, std::string_view system, Findings& out) {
   out.Error(field, fmt::format("a {} pod cannot have {}", system, FieldName(field)), "remove it, or change os.name");
 }
 
 void CheckFieldsFitSystem(const Role& role, std::string_view system, Findings& out) {
   const bool windows = system == "windows";
   const Words foreign = windows ? Words(kLinuxOnlySecurity) : Words(kWindowsOnlySecurity);
-  const auto check_context = [&](const Node& owner) {
+  const auto check_context = [&](const Field& owner) {
     for (const auto [key, value] : owner["securityContext"].members()) {
       if (Contains(foreign, key) && IsFilled(value)) ReportWrongSystem(value, system, out);
     }
   };
   check_context(role.spec);
-  for (const Container& container : role.containers) check_context(container.node);
+  for (const Container& container : role.containers) check_context(container.field);
   if (!windows) return;
   for (const auto [key, value] : role.spec.members()) {
     if (Contains({"hostUsers", "shareProcessNamespace", "resources"}, key) ||
@@ -63,7 +63,7 @@ bool IsWindowsUser(std::string_view text) {
          RE2::FullMatch(text, kUser);
 }
 
-void CheckWindowsOptions(const Node& options, Findings& out) {
+void CheckWindowsOptions(const Field& options, Findings& out) {
   for (const auto [key, value] : options.members()) {
     if (key == "gmsaCredentialSpecName") {
       CheckName(value, NameFormat::kDnsSubdomain, "the credential spec name", out);
@@ -75,16 +75,16 @@ void CheckWindowsOptions(const Node& options, Findings& out) {
   }
 }
 
-Node WindowsOptionsOf(const Node& owner) { return owner["securityContext"]["windowsOptions"]; }
+Field WindowsOptionsOf(const Field& owner) { return owner["securityContext"]["windowsOptions"]; }
 
 void CheckHostProcess(const Role& role, Findings& out) {
-  const Node of_pod = WindowsOptionsOf(role.spec)["hostProcess"];
-  Node first = of_pod;
+  const Field of_pod = WindowsOptionsOf(role.spec)["hostProcess"];
+  Field first = of_pod;
   for (const Container& container : role.containers) {
-    if (!first.boolean().has_value()) first = WindowsOptionsOf(container.node)["hostProcess"];
+    if (!first.boolean().has_value()) first = WindowsOptionsOf(container.field)["hostProcess"];
   }
   for (const Container& container : role.containers) {
-    const Node own = WindowsOptionsOf(container.node)["hostProcess"];
+    const Field own = WindowsOptionsOf(container.field)["hostProcess"];
     if ((own ? own : of_pod).is_true() == first.is_true()) continue;
     out.Error(own, "hostProcess has to be the same for the pod and all its containers",
               "set it once, in the pod's securityContext");
@@ -95,18 +95,18 @@ void CheckHostProcess(const Role& role, Findings& out) {
 }
 
 void CheckOs(const Role& role, Findings& out) {
-  if (const Node os = role.spec["os"]; os && RequireOneOf(os["name"], kSystems, out)) {
+  if (const Field os = role.spec["os"]; os && RequireOneOf(os["name"], kSystems, out)) {
     CheckFieldsFitSystem(role, os["name"].text(), out);
   }
   bool has_options = false;
-  const auto check_options = [&](const Node& owner) {
-    const Node options = WindowsOptionsOf(owner);
+  const auto check_options = [&](const Field& owner) {
+    const Field options = WindowsOptionsOf(owner);
     if (!options) return;
     has_options = true;
     CheckWindowsOptions(options, out);
   };
   check_options(role.spec);
-  for (const Container& container : role.containers) check_options(container.node);
+  for (const Container& container : role.containers) check_options(container.field);
   if (has_options) CheckHostProcess(role, out);
 }
 

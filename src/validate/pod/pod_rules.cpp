@@ -5,11 +5,11 @@
 namespace jobgate {
 
 RuleList PodRules() {
-  return Gather({pod::MetadataRules(), pod::SpecRules(), pod::ContainerRules(), pod::PortRules(), pod::EnvRules(),
-                 pod::CredentialRules(), pod::ResourceRules(), pod::ResourceWarningRules(), pod::ResourceClaimRules(),
-                 pod::VolumeRules(), pod::MountRules(), pod::ProbeRules(), pod::SecurityRules(), pod::OsRules(),
-                 pod::SchedulingRules(), pod::AffinityRules(), pod::DnsRules(), pod::NewerFieldRules(),
-                 pod::FeatureGateRules()});
+  return JoinRuleTables({pod::MetadataRules(), pod::SpecRules(), pod::ContainerRules(), pod::PortRules(),
+                         pod::EnvRules(), pod::CredentialRules(), pod::ResourceRules(), pod::ResourceWarningRules(),
+                         pod::ResourceClaimRules(), pod::VolumeRules(), pod::MountRules(), pod::ProbeRules(),
+                         pod::SecurityRules(), pod::OsRules(), pod::SchedulingRules(), pod::AffinityRules(),
+                         pod::DnsRules(), pod::NewerFieldRules(), pod::FeatureGateRules()});
 }
 
 }  // namespace jobgate

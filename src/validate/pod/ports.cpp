@@ -17,7 +17,7 @@ constexpr std::string_view kProtocols[] = {"TCP", "UDP", "SCTP"};
 // Number, protocol and address.
 using HostPorts = std::set<std::tuple<int64_t, std::string_view, std::string_view>>;
 
-bool CheckPortName(const Node& field, Findings& out) {
+bool CheckPortName(const Field& field, Findings& out) {
   if (!CheckName(field, NameFormat::kDnsLabel, "the port name", out)) return false;
   const std::string_view name = field.text();
   if (name.size() > kMaxPortNameLength) {
@@ -34,14 +34,14 @@ bool CheckPortName(const Node& field, Findings& out) {
   return false;
 }
 
-void CheckHostPort(const Node& port, const Container& container, bool host_network, HostPorts& taken, Findings& out) {
-  const Node host_port = port["hostPort"];
+void CheckHostPort(const Field& port, const Container& container, bool host_network, HostPorts& taken, Findings& out) {
+  const Field host_port = port["hostPort"];
   const bool written = host_port.integer().value_or(0) != 0;
   if (!written && !host_network) return;
   if (written && !CheckBetween(host_port, 1, kMaxPort, out)) return;
 
-  const Node own_port = port["containerPort"];
-  const Node& field = written ? host_port : own_port;
+  const Field own_port = port["containerPort"];
+  const Field& field = written ? host_port : own_port;
   const int64_t number = field.integer().value_or(0);
   const std::string_view protocol = IsFilled(port["protocol"]) ? port["protocol"].text() : "TCP";
   if (host_network && !container.init && own_port.integer() != number) {
@@ -56,16 +56,16 @@ void CheckHostPort(const Node& port, const Container& container, bool host_netwo
 void CheckPorts(const Role& role, Findings& out) {
   HostPorts taken;
   for (const Container& container : role.containers) {
-    const Node ports = container.node["ports"];
+    const Field ports = container.field["ports"];
     if (!ports) continue;
     const bool host_network = role.spec["hostNetwork"].is_true();
     NameSet names;
-    for (const Node port : ports.items()) {
-      if (const Node name = port["name"]; !name.text().empty() && CheckPortName(name, out)) {
+    for (const Field port : ports.items()) {
+      if (const Field name = port["name"]; !name.text().empty() && CheckPortName(name, out)) {
         CheckUnique(name, names, "the port name", out);
       }
       CheckOneOf(port["protocol"], kProtocols, out);
-      const Node number = port["containerPort"];
+      const Field number = port["containerPort"];
       if (RequireBetween(number, 1, kMaxPort, out) && number.integer()) {
         CheckHostPort(port, container, host_network, taken, out);
       }
@@ -88,7 +88,7 @@ constexpr Rule kPortRules[] = {
 
 }  // namespace
 
-void CheckPortNumberOrName(const Node& port, Findings& out) {
+void CheckPortNumberOrName(const Field& port, Findings& out) {
   if (port.is_string()) {
     CheckPortName(port, out);
   } else {

@@ -5,6 +5,6 @@
 namespace jobgate::pod {
 
 // The port of a probe or hook: a number, or the name of one of the container's ports.
-void CheckPortNumberOrName(const Node& port, Findings& out);
+void CheckPortNumberOrName(const Field& port, Findings& out);
 
 }  // namespace jobgate::pod

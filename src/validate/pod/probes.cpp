@@ -16,10 +16,10 @@ constexpr std::string_view kProbeNumbers[] = {"initialDelaySeconds", "timeoutSec
 constexpr std::string_view kHookActions[] = {"exec", "httpGet", "tcpSocket", "sleep"};
 constexpr std::string_view kHttpSchemes[] = {"HTTP", "HTTPS"};
 
-void CheckHttpGet(const Node& request, Findings& out) {
+void CheckHttpGet(const Field& request, Findings& out) {
   CheckOneOf(request["scheme"], kHttpSchemes, out);
-  for (const Node header : request["httpHeaders"].items()) {
-    const Node name = header["name"];
+  for (const Field header : request["httpHeaders"].items()) {
+    const Field name = header["name"];
     if (Require(name, out) &&
         !std::ranges::all_of(name.text(), [](char c) { return IsAsciiAlphanumeric(c) || c == '-'; })) {
       out.Error(name, fmt::format("{} is not a header name", Show(name)), "use letters, digits and \"-\"");
@@ -27,8 +27,8 @@ void CheckHttpGet(const Node& request, Findings& out) {
   }
 }
 
-void CheckSleep(const Role& role, const Node& seconds, Findings& out) {
-  const Node grace_field = role.spec["terminationGracePeriodSeconds"];
+void CheckSleep(const Role& role, const Field& seconds, Findings& out) {
+  const Field grace_field = role.spec["terminationGracePeriodSeconds"];
   const int64_t written = grace_field.integer().value_or(kDefaultGraceSeconds);
   const int64_t grace = written < 0 ? 1 : written;  // As the API server stores it.
   if (!CheckAtLeast(seconds, 0, out) || seconds.integer().value_or(0) <= grace || out.Broken(grace_field)) return;
@@ -37,10 +37,10 @@ void CheckSleep(const Role& role, const Node& seconds, Findings& out) {
             "shorten it, or raise terminationGracePeriodSeconds");
 }
 
-void CheckAction(const Role& role, const Node& handler, Words actions, Words options, Findings& out) {
+void CheckAction(const Role& role, const Field& handler, Words actions, Words options, Findings& out) {
   const std::string_view type = ChooseOne(handler, actions, options, out);
   if (type.empty()) return;
-  const Node action = handler[type];
+  const Field action = handler[type];
   if (type == "exec") {
     Require(action["command"], out);
   } else if (type == "sleep") {
@@ -51,7 +51,7 @@ void CheckAction(const Role& role, const Node& handler, Words actions, Words opt
   }
 }
 
-void CheckProbe(const Role& role, std::string_view type, const Node& probe, Findings& out) {
+void CheckProbe(const Role& role, std::string_view type, const Field& probe, Findings& out) {
   CheckAction(role, probe, kProbeActions, kProbeNumbers, out);
   const bool readiness = type == "readinessProbe";
   for (const auto [key, value] : probe.members()) {
@@ -71,13 +71,13 @@ bool IsLongRunning(const Container& container) { return !container.init || conta
 void CheckProbes(const Role& role, const Container& container, Findings& out) {
   if (!IsLongRunning(container)) return;
   for (const std::string_view type : kProbes) {
-    if (const Node probe = container.node[type]) CheckProbe(role, type, probe, out);
+    if (const Field probe = container.field[type]) CheckProbe(role, type, probe, out);
   }
 }
 
 void CheckLifecycle(const Role& role, const Container& container, Findings& out) {
   if (!IsLongRunning(container)) return;
-  for (const auto [key, hook] : container.node["lifecycle"].members()) {
+  for (const auto [key, hook] : container.field["lifecycle"].members()) {
     if (key == "postStart" || key == "preStop") CheckAction(role, hook, kHookActions, {}, out);
   }
 }

@@ -10,22 +10,22 @@ namespace {
 constexpr std::string_view kClaimSources[] = {"resourceClaimName", "resourceClaimTemplateName"};
 constexpr std::string_view kClaimOptions[] = {"name"};
 
-void CheckDeclaredClaims(const Node& claims, Findings& out) {
+void CheckDeclaredClaims(const Field& claims, Findings& out) {
   NameSet names;
-  for (const Node claim : claims.items()) {
-    const Node name = claim["name"];
+  for (const Field claim : claims.items()) {
+    const Field name = claim["name"];
     if (CheckName(name, NameFormat::kDnsLabel, "the claim name", out)) CheckUnique(name, names, "the claim name", out);
     const std::string_view source = ChooseOne(claim, kClaimSources, kClaimOptions, out);
     if (!source.empty()) CheckName(claim[source], NameFormat::kDnsSubdomain, "the name", out);
   }
 }
 
-void CheckUsedClaims(const Node& uses, const Declarations& declared, Findings& out) {
+void CheckUsedClaims(const Field& uses, const Declarations& declared, Findings& out) {
   NameSet names;
   // Claim and request; no request stands for all of the claim's.
   std::set<std::pair<std::string_view, std::string_view>> used;
-  for (const Node use : uses.items()) {
-    const Node name = use["name"];
+  for (const Field use : uses.items()) {
+    const Field name = use["name"];
     const std::string_view request = use["request"].text();
     CheckNameIfFilled(use["request"], NameFormat::kDnsLabel, "the request name", out);
     if (!declared.CheckReference(name, "resource claim", "resourceClaims", out)) continue;
@@ -38,11 +38,11 @@ void CheckUsedClaims(const Node& uses, const Declarations& declared, Findings& o
 }
 
 void CheckResourceClaims(const Role& role, Findings& out) {
-  const Node claims = role.spec["resourceClaims"];
+  const Field claims = role.spec["resourceClaims"];
   if (claims) CheckDeclaredClaims(claims, out);
   std::optional<Declarations> declared;
   for (const Container& container : role.containers) {
-    const Node uses = container.node["resources"]["claims"];
+    const Field uses = container.field["resources"]["claims"];
     if (!uses) continue;
     if (!declared) declared.emplace(claims);
     CheckUsedClaims(uses, *declared, out);

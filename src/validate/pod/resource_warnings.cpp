@@ -11,18 +11,18 @@ namespace {
 
 constexpr int64_t kLeastUsableMemory = int64_t{4} << 20;
 
-bool IsRequestAboveLimit(const Node& resources, std::string_view name) {
-  const std::optional<Quantity> limit = ReadAmount(resources["limits"][name]);
-  return limit && ReadAmount(resources["requests"][name]) > limit;
+bool IsRequestAboveLimit(const Field& resources, std::string_view name) {
+  const std::optional<Quantity> limit = ReadRoundedAmount(resources["limits"][name]);
+  return limit && ReadRoundedAmount(resources["requests"][name]) > limit;
 }
 
-void WarnIfMillibytes(const Node& field, Findings& out) {
+void WarnIfMillibytes(const Field& field, Findings& out) {
   const std::string meant = MeantForMillibytes(field);
   if (meant.empty()) return;
   out.Warn(field, fmt::format("{} is in thousandths of a byte", Show(field)), fmt::format("did you mean {}?", meant));
 }
 
-void WarnOfMillibyteResources(const Node& resources, Findings& out) {
+void WarnOfMillibyteResources(const Field& resources, Findings& out) {
   for (const auto [side, amounts] : resources.members()) {
     for (const auto [name, field] : amounts.members()) {
       if (!field.text().ends_with('m') || !Contains({"memory", "ephemeral-storage", "storage"}, name)) continue;
@@ -33,8 +33,8 @@ void WarnOfMillibyteResources(const Node& resources, Findings& out) {
 
 void WarnOfMillibytes(const Role& role, Findings& out) {
   WarnOfMillibyteResources(role.spec["resources"], out);
-  for (const Container& container : role.containers) WarnOfMillibyteResources(container.node["resources"], out);
-  for (const Node volume : role.spec["volumes"].items()) {
+  for (const Container& container : role.containers) WarnOfMillibyteResources(container.field["resources"], out);
+  for (const Field volume : role.spec["volumes"].items()) {
     for (const auto [type, source] : volume.members()) {
       if (type == "emptyDir") WarnIfMillibytes(source["sizeLimit"], out);
       if (type == "ephemeral") WarnOfMillibyteResources(source["volumeClaimTemplate"]["spec"]["resources"], out);
@@ -42,8 +42,8 @@ void WarnOfMillibytes(const Role& role, Findings& out) {
   }
 }
 
-void WarnIfTinyMemory(const Node& resources, Findings& out) {
-  const Node limit = resources["limits"]["memory"];
+void WarnIfTinyMemory(const Field& resources, Findings& out) {
+  const Field limit = resources["limits"]["memory"];
   const std::optional<Quantity> bytes = Quantity::Read(limit);
   if (!bytes || *bytes <= Quantity() || *bytes >= Quantity(kLeastUsableMemory)) return;
   if (!MeantForMillibytes(limit).empty() || IsRequestAboveLimit(resources, "memory")) return;
@@ -54,8 +54,8 @@ void WarnIfTinyMemory(const Node& resources, Findings& out) {
 }
 
 void WarnOfTinyMemory(const Role& role, Findings& out) {
-  if (const Node resources = role.spec["resources"]) WarnIfTinyMemory(resources, out);
-  for (const Container& container : role.containers) WarnIfTinyMemory(container.node["resources"], out);
+  if (const Field resources = role.spec["resources"]) WarnIfTinyMemory(resources, out);
+  for (const Container& container : role.containers) WarnIfTinyMemory(container.field["resources"], out);
 }
 
 // 100m and 250m are common ways to ask for little. 32m and 96m are the sizes of machines.
@@ -63,11 +63,11 @@ void WarnOfMillicores(const Role& /*role*/, const Container& container, Findings
   constexpr int64_t kMostCores = 256;
   constexpr int64_t kLeastUsableLimit = 100;
   for (const std::string_view side : {"limits", "requests"}) {
-    const Node field = container.node["resources"][side]["cpu"];
-    if (!field.text().ends_with('m') || IsRequestAboveLimit(container.node["resources"], "cpu")) continue;
+    const Field field = container.field["resources"][side]["cpu"];
+    if (!field.text().ends_with('m') || IsRequestAboveLimit(container.field["resources"], "cpu")) continue;
     const int64_t millis = Quantity::Read(field).value_or(Quantity()).millis();
     const bool is_odd = millis % 5 != 0 || (side == "limits" && millis < kLeastUsableLimit);
-    if (millis < 2 || millis > kMostCores || !is_odd || ContainerGpus(container.node).count == 0) continue;
+    if (millis < 2 || millis > kMostCores || !is_odd || ContainerGpus(container.field).count == 0) continue;
     out.Warn(field, fmt::format("{} is {} thousandths of one CPU, too little to feed a GPU", Show(field), millis),
              fmt::format("did you mean {}, without the m?", millis));
   }
@@ -87,7 +87,7 @@ bool IsMisspeltGpu(std::string_view name) {
 
 void WarnOfMisspeltGpu(const Role& /*role*/, const Container& container, Findings& out) {
   // A device that is only under requests is an error already.
-  for (const auto [name, limit] : container.node["resources"]["limits"].members()) {
+  for (const auto [name, limit] : container.field["resources"]["limits"].members()) {
     if (!IsMisspeltGpu(name)) continue;
     out.Warn(limit, fmt::format("{} looks misspelt, and the pod stays Pending if no node offers it", Quote(name)),
              fmt::format("did you mean \"{}\"?", kNvidiaGpu));
@@ -100,9 +100,9 @@ using MemoryByVolume = std::map<std::string_view, std::optional<Quantity>>;
 MemoryByVolume MemoryOfMounters(const Role& role) {
   MemoryByVolume memory;
   for (const Container& container : role.containers) {
-    const std::optional<Quantity> limit = Quantity::Read(container.node["resources"]["limits"]["memory"]);
+    const std::optional<Quantity> limit = Quantity::Read(container.field["resources"]["limits"]["memory"]);
     NameSet counted;
-    for (const Node mount : container.node["volumeMounts"].items()) {
+    for (const Field mount : container.field["volumeMounts"].items()) {
       const std::string_view name = mount["name"].text();
       if (!counted.Insert(name)) continue;
       std::optional<Quantity>& sum = memory.try_emplace(name, Quantity()).first->second;
@@ -114,8 +114,8 @@ MemoryByVolume MemoryOfMounters(const Role& role) {
 
 void WarnOfOversizedMemoryVolumes(const Role& role, Findings& out) {
   std::optional<MemoryByVolume> memory;
-  for (const Node volume : role.spec["volumes"].items()) {
-    const Node source = volume["emptyDir"];
+  for (const Field volume : role.spec["volumes"].items()) {
+    const Field source = volume["emptyDir"];
     const std::optional<Quantity> size = Quantity::Read(source["sizeLimit"]);
     if (!size || source["medium"].text() != "Memory") continue;
     if (!memory) memory = MemoryOfMounters(role);

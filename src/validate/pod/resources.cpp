@@ -46,7 +46,7 @@ std::string SuggestResource(std::string_view name, Scope scope) {
                         "use cpu, memory, ephemeral-storage, hugepages-SIZE or a name such as example.com/device");
 }
 
-bool CheckWholePages(std::string_view name, const Node& field, const Quantity& amount, Findings& out) {
+bool CheckWholePages(std::string_view name, const Field& field, const Quantity& amount, Findings& out) {
   const std::optional<Quantity> page = Quantity::Parse(name.substr(kHugePagesPrefix.size()));
   if (!page || *page <= Quantity() || !page->is_whole()) {
     out.Error(field, fmt::format("{} does not end in a page size", Quote(name)), "use hugepages-2Mi or hugepages-1Gi");
@@ -59,7 +59,7 @@ bool CheckWholePages(std::string_view name, const Node& field, const Quantity& a
 }
 
 // The amount, if both it and the resource's name are valid.
-std::optional<Quantity> CheckAmount(std::string_view name, ResourceType type, const Node& field, Scope scope,
+std::optional<Quantity> CheckAmount(std::string_view name, ResourceType type, const Field& field, Scope scope,
                                     Findings& out) {
   if (type == ResourceType::kInvalid) {
     out.Error(field,
@@ -69,7 +69,7 @@ std::optional<Quantity> CheckAmount(std::string_view name, ResourceType type, co
         .edit = scope == Scope::kPod ? std::nullopt : RespellKey(name, kContainerResources);
     return std::nullopt;
   }
-  const std::optional<Quantity> amount = ReadAmount(field);
+  const std::optional<Quantity> amount = ReadRoundedAmount(field);
   if (!amount) return std::nullopt;
   if (*amount < Quantity()) {
     out.Error(field, fmt::format("the amount of {} is negative: {}", name, Show(field)), "use 0 or more");
@@ -85,7 +85,7 @@ std::optional<Quantity> CheckAmount(std::string_view name, ResourceType type, co
 }
 
 struct Bound {
-  Node field;
+  Field field;
   std::optional<Quantity> amount;
 };
 
@@ -107,15 +107,15 @@ void CompareWithLimit(std::string_view name, ResourceType type, const Bound& req
 }
 
 // Returns whether huge pages are asked for.
-bool CheckRequestsAndLimits(const Node& resources, Scope scope, Findings& out) {
-  const Node requests = resources["requests"];
-  const Node limits = resources["limits"];
+bool CheckRequestsAndLimits(const Field& resources, Scope scope, Findings& out) {
+  const Field requests = resources["requests"];
+  const Field limits = resources["limits"];
   bool huge_pages = false;
   for (const auto [name, limit] : limits.members()) {
     const ResourceType type = TypeOfResource(name, scope);
     huge_pages = huge_pages || type == ResourceType::kHugePages;
     const std::optional<Quantity> most = CheckAmount(name, type, limit, scope, out);
-    if (const Node request = requests[name]) {
+    if (const Field request = requests[name]) {
       CompareWithLimit(name, type, {request, CheckAmount(name, type, request, scope, out)}, {limit, most}, out);
     }
   }
@@ -133,31 +133,31 @@ bool CheckRequestsAndLimits(const Node& resources, Scope scope, Findings& out) {
   return huge_pages;
 }
 
-bool NamesCpuOrMemory(const Node& resources) {
+bool NamesCpuOrMemory(const Field& resources) {
   return std::ranges::any_of(kPodResources,
                              [&](auto name) { return resources["limits"][name] || resources["requests"][name]; });
 }
 
-void ReportHugePagesAlone(const Node& resources, Findings& out) {
+void ReportHugePagesAlone(const Field& resources, Findings& out) {
   if (out.Broken(resources)) return;
   out.Error(resources, "huge pages are asked for without cpu or memory", "add a cpu or memory request");
 }
 
 void CheckContainerResources(const Role& /*role*/, const Container& container, Findings& out) {
-  const Node resources = container.node["resources"];
+  const Field resources = container.field["resources"];
   if (resources && CheckRequestsAndLimits(resources, Scope::kContainer, out) && !NamesCpuOrMemory(resources)) {
     ReportHugePagesAlone(resources, out);
   }
 }
 
 // Returns the resources that were reported.
-NameSet CheckContainerLimitsFit(const Role& role, const Node& pod_limits, Findings& out) {
+NameSet CheckContainerLimitsFit(const Role& role, const Field& pod_limits, Findings& out) {
   NameSet reported;
   for (const Container& container : role.containers) {
     if (container.init) continue;
-    for (const auto [name, limit] : container.node["resources"]["limits"].members()) {
-      const std::optional<Quantity> most = ReadAmount(pod_limits[name]);
-      if (!most || *most < Quantity() || ReadAmount(limit) <= most) continue;
+    for (const auto [name, limit] : container.field["resources"]["limits"].members()) {
+      const std::optional<Quantity> most = ReadRoundedAmount(pod_limits[name]);
+      if (!most || *most < Quantity() || ReadRoundedAmount(limit) <= most) continue;
       reported.Insert(name);
       out.Error(limit, fmt::format("the limit {} is above the whole pod's, {}", Show(limit), Show(pod_limits[name])),
                 "lower it, or raise the pod's limit");
@@ -167,22 +167,22 @@ NameSet CheckContainerLimitsFit(const Role& role, const Node& pod_limits, Findin
 }
 
 void CheckPodResources(const Role& role, Findings& out) {
-  const Node resources = role.spec["resources"];
+  const Field resources = role.spec["resources"];
   if (!resources) return;
-  if (const Node claims = resources["claims"]; claims.size() > 0) {
+  if (const Field claims = resources["claims"]; claims.size() > 0) {
     out.Error(claims, "only a container's resources can have claims", "move them to a container");
   }
   const bool huge_pages = CheckRequestsAndLimits(resources, Scope::kPod, out);
   const NameSet reported = CheckContainerLimitsFit(role, resources["limits"], out);
-  const ResourceAmounts peak = PeakRequests(role, ReadAmount);
+  const ResourceAmounts peak = PeakRequests(role, ReadRoundedAmount);
   if (huge_pages && !NamesCpuOrMemory(resources) && !peak.contains("cpu") && !peak.contains("memory")) {
     ReportHugePagesAlone(resources, out);
   }
   if (out.Broken(role.spec["containers"]) || out.Broken(role.spec["initContainers"])) return;
   for (const auto& [name, total] : peak) {
-    const Node request = resources["requests"][name];
-    const Node field = request ? request : resources["limits"][name];
-    const std::optional<Quantity> amount = ReadAmount(field);
+    const Field request = resources["requests"][name];
+    const Field field = request ? request : resources["limits"][name];
+    const std::optional<Quantity> amount = ReadRoundedAmount(field);
     if (!amount || *amount >= total || reported.Has(name)) continue;
     out.Error(field, fmt::format("the pod has {}, but its containers request {} together", Show(field), total.str()),
               fmt::format("raise it to {}, or lower their requests", total.str()));

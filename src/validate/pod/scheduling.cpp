@@ -11,24 +11,24 @@ constexpr std::string_view kTaintEffects[] = {"NoSchedule", "PreferNoSchedule", 
 
 void CheckNodeSelection(const Role& role, Findings& out) {
   CheckLabels(role.spec["nodeSelector"], out);
-  const Node node_name = role.spec["nodeName"];
+  const Field node_name = role.spec["nodeName"];
   CheckNameIfFilled(node_name, NameFormat::kDnsSubdomain, "the node name", out);
 
-  const Node gates = role.spec["schedulingGates"];
+  const Field gates = role.spec["schedulingGates"];
   if (gates.size() == 0) return;
   if (IsFilled(node_name)) ReportConflict(node_name, "schedulingGates", out);
   NameSet names;
-  for (const Node gate : gates.items()) {
-    const Node name = gate["name"];
+  for (const Field gate : gates.items()) {
+    const Field name = gate["name"];
     if (CheckName(name, NameFormat::kQualifiedName, "the gate name", out))
       CheckUnique(name, names, "the gate name", out);
   }
 }
 
-void CheckTolerationMatch(const Workload& job, const Node& toleration, Findings& out) {
-  const Node key = toleration["key"];
-  const Node op = toleration["operator"];
-  const Node value = toleration["value"];
+void CheckTolerationMatch(const Workload& job, const Field& toleration, Findings& out) {
+  const Field key = toleration["key"];
+  const Field op = toleration["operator"];
+  const Field value = toleration["value"];
   CheckNameIfFilled(key, NameFormat::kQualifiedName, "the taint key", out);
   // pod/feature-gate says that these need a gate.
   if (Contains({"Gt", "Lt"}, op.text()) && kComparisonTolerations.ExistsFor(job)) {
@@ -50,9 +50,9 @@ void CheckTolerationMatch(const Workload& job, const Node& toleration, Findings&
 }
 
 void CheckPodTolerations(const Workload& job, const Role& role, Findings& out) {
-  for (const Node toleration : role.spec["tolerations"].items()) {
+  for (const Field toleration : role.spec["tolerations"].items()) {
     CheckTolerationMatch(job, toleration, out);
-    const Node effect = toleration["effect"];
+    const Field effect = toleration["effect"];
     if (CheckOneOf(effect, kTaintEffects, out) && toleration["tolerationSeconds"].integer() &&
         effect.text() != "NoExecute") {
       out.Error(effect, fmt::format("tolerationSeconds needs the effect NoExecute, and this has {}", Show(effect)),

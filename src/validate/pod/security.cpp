@@ -19,16 +19,16 @@ constexpr std::string_view kIpcSysctls[] = {
     "kernel.sem", "kernel.shm",    "kernel.shmall", "kernel.shmmax", "kernel.shmmni", "kernel.shm_rmid_forced",
     "kernel.msg", "kernel.msgmax", "kernel.msgmnb", "kernel.msgmni"};
 
-void CheckAppArmorName(const Node& name, Findings& out) {
+void CheckAppArmorName(const Field& name, Findings& out) {
   const std::string_view text = name.text();
   if (!Require(name, out) || (Trim(text) == text && text.size() <= kMaxAppArmorProfileLength)) return;
   out.Error(name, fmt::format("{} is not the name of an AppArmor profile", Show(name)),
             fmt::format("use up to {} characters, with no white space around them", kMaxAppArmorProfileLength));
 }
 
-void CheckProfile(std::string_view key, const Node& profile, Findings& out) {
-  const Node type = profile["type"];
-  const Node name = profile["localhostProfile"];
+void CheckProfile(std::string_view key, const Field& profile, Findings& out) {
+  const Field type = profile["type"];
+  const Field name = profile["localhostProfile"];
   if (!RequireOneOf(type, kProfileTypes, out)) return;
   if (type.text() != "Localhost") {
     if (name) ReportConflict(name, fmt::format("type: {}", type.text()), out);
@@ -54,11 +54,11 @@ std::string_view HostNamespaceOf(std::string_view sysctl) {
   return name.starts_with("fs.mqueue.") || Contains(kIpcSysctls, name) ? "hostIPC" : "";
 }
 
-void CheckSysctls(const Role& role, const Node& sysctls, Findings& out) {
+void CheckSysctls(const Role& role, const Field& sysctls, Findings& out) {
   static const RE2 kSysctl("[a-z0-9]([a-z0-9_-]*[a-z0-9])?([./][a-z0-9]([a-z0-9_-]*[a-z0-9])?)*");
   NameSet names;
-  for (const Node sysctl : sysctls.items()) {
-    const Node name = sysctl["name"];
+  for (const Field sysctl : sysctls.items()) {
+    const Field name = sysctl["name"];
     if (!Require(name, out)) continue;
     if (name.text().size() > kMaxSysctlLength || !RE2::FullMatch(name.text(), kSysctl)) {
       out.Error(name, fmt::format("{} is not the name of a sysctl", Show(name)), "write it as in net.core.somaxconn");
@@ -72,16 +72,16 @@ void CheckSysctls(const Role& role, const Node& sysctls, Findings& out) {
   }
 }
 
-void CheckProcMount(const Role& role, const Node& field, Findings& out) {
-  const Node host_users = role.spec["hostUsers"];
+void CheckProcMount(const Role& role, const Field& field, Findings& out) {
+  const Field host_users = role.spec["hostUsers"];
   if (!RequireOneOf(field, kProcMounts, out) || field.text() != "Unmasked") return;
   if (host_users.boolean() == false || out.Broken(host_users)) return;
   out.Error(field, "an Unmasked /proc needs a user namespace", "set hostUsers: false on the pod, or remove procMount");
 }
 
-void CheckNoEscalation(const Node& context, const Node& field, Findings& out) {
+void CheckNoEscalation(const Field& context, const Field& field, Findings& out) {
   bool admin = false;
-  for (const Node capability : context["capabilities"]["add"].items())
+  for (const Field capability : context["capabilities"]["add"].items())
     admin = admin || capability.text() == "CAP_SYS_ADMIN";
   if (!admin && !context["privileged"].is_true()) return;
   out.Error(
@@ -91,7 +91,7 @@ void CheckNoEscalation(const Node& context, const Node& field, Findings& out) {
 }
 
 // The fields that both a pod's and a container's context have.
-void CheckSharedSecurityField(std::string_view key, const Node& value, Findings& out) {
+void CheckSharedSecurityField(std::string_view key, const Field& value, Findings& out) {
   if (key == "runAsUser" || key == "runAsGroup") CheckBetween(value, 0, kMaxInt32, out);
   if (key == "seccompProfile" || key == "appArmorProfile") CheckProfile(key, value, out);
 }
@@ -105,7 +105,7 @@ void CheckPodSecurityContext(const Role& role, Findings& out) {
     if (key == "seLinuxChangePolicy") RequireOneOf(value, kSeLinuxChangePolicies, out);
     if (key == "sysctls") CheckSysctls(role, value, out);
     if (key == "supplementalGroups") {
-      for (const Node group : value.items()) CheckBetween(group, 0, kMaxInt32, out);
+      for (const Field group : value.items()) CheckBetween(group, 0, kMaxInt32, out);
     }
   }
 }
@@ -113,7 +113,7 @@ void CheckPodSecurityContext(const Role& role, Findings& out) {
 void CheckSecurityContexts(const Role& role, Findings& out) {
   CheckPodSecurityContext(role, out);
   for (const Container& container : role.containers) {
-    const Node context = container.node["securityContext"];
+    const Field context = container.field["securityContext"];
     for (const auto [key, value] : context.members()) {
       CheckSharedSecurityField(key, value, out);
       if (key == "procMount") CheckProcMount(role, value, out);
@@ -123,7 +123,7 @@ void CheckSecurityContexts(const Role& role, Findings& out) {
 }
 
 void CheckHostNamespaces(const Role& role, Findings& out) {
-  if (const Node shared = role.spec["shareProcessNamespace"]; shared.is_true() && role.spec["hostPID"].is_true()) {
+  if (const Field shared = role.spec["shareProcessNamespace"]; shared.is_true() && role.spec["hostPID"].is_true()) {
     ReportConflict(shared, "hostPID", out);
   }
   if (role.spec["hostUsers"].boolean() != false) return;

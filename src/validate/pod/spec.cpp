@@ -7,7 +7,7 @@ namespace {
 constexpr std::string_view kPodRestartPolicies[] = {"Always", "OnFailure", "Never"};
 constexpr std::string_view kPreemptionPolicies[] = {"PreemptLowerPriority", "Never"};
 
-void CheckSpecField(const Role& role, std::string_view key, const Node& value, Findings& out) {
+void CheckSpecField(const Role& role, std::string_view key, const Field& value, Findings& out) {
   if (key == "restartPolicy") {
     if (!role.added.sets_restart_policy) CheckOneOf(value, kPodRestartPolicies, out);
   } else if (key == "activeDeadlineSeconds") {
@@ -25,7 +25,7 @@ void CheckSpecField(const Role& role, std::string_view key, const Node& value, F
   } else if (key == "preemptionPolicy") {
     RequireOneOf(value, kPreemptionPolicies, out);
   } else if (key == "readinessGates") {
-    for (const Node gate : value.items()) {
+    for (const Field gate : value.items()) {
       CheckName(gate["conditionType"], NameFormat::kQualifiedName, "the condition type", out);
     }
   } else if (key == "ephemeralContainers" && value.size() > 0) {

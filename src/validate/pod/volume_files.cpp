@@ -12,7 +12,7 @@ constexpr std::string_view kDownwardFileSources[] = {"fieldRef", "resourceFieldR
 constexpr std::string_view kDownwardFileOptions[] = {"path", "mode"};
 constexpr std::string_view kProjections[] = {"configMap", "secret", "downwardAPI", "serviceAccountToken"};
 
-void CheckFileMode(const Node& field, Findings& out) {
+void CheckFileMode(const Field& field, Findings& out) {
   const int64_t mode = field.integer().value_or(0);
   if (mode >= 0 && mode <= kMaxFileMode) return;
   const std::string digits = std::to_string(mode);
@@ -22,22 +22,22 @@ void CheckFileMode(const Node& field, Findings& out) {
                            : "use a mode such as 0644");
 }
 
-void CheckFilePath(const Node& path, Findings& out) {
+void CheckFilePath(const Field& path, Findings& out) {
   if (!Require(path, out) || !CheckRelativePath(path, out) || !path.text().starts_with("..")) return;
   out.Error(path, fmt::format("the path {} starts with \"..\", which the kubelet keeps for its own files", Show(path)),
             "choose another name");
 }
 
-void CheckKeyItems(const Node& items, Findings& out) {
-  for (const Node item : items.items()) {
+void CheckKeyItems(const Field& items, Findings& out) {
+  for (const Field item : items.items()) {
     Require(item["key"], out);
     CheckFilePath(item["path"], out);
     CheckFileMode(item["mode"], out);
   }
 }
 
-void CheckDownwardItems(const Node& items, Findings& out) {
-  for (const Node item : items.items()) {
+void CheckDownwardItems(const Field& items, Findings& out) {
+  for (const Field item : items.items()) {
     CheckFilePath(item["path"], out);
     CheckFileMode(item["mode"], out);
     const std::string_view source = ChooseOne(item, kDownwardFileSources, kDownwardFileOptions, out);
@@ -46,8 +46,8 @@ void CheckDownwardItems(const Node& items, Findings& out) {
   }
 }
 
-void CheckProjection(std::string_view type, const Node& projection, NameSet& paths, Findings& out) {
-  const Node items = projection["items"];
+void CheckProjection(std::string_view type, const Field& projection, NameSet& paths, Findings& out) {
+  const Field items = projection["items"];
   if (type == "serviceAccountToken") {
     CheckFilePath(projection["path"], out);
     CheckBetween(projection["expirationSeconds"], kShortestTokenSeconds, kLongestTokenSeconds, out);
@@ -59,25 +59,25 @@ void CheckProjection(std::string_view type, const Node& projection, NameSet& pat
     Require(projection["name"], out);
     CheckKeyItems(items, out);
   }
-  for (const Node item : items.items()) CheckUnique(item["path"], paths, "the path", out);
+  for (const Field item : items.items()) CheckUnique(item["path"], paths, "the path", out);
 }
 
 }  // namespace
 
-void CheckKeyFiles(const Node& source, Findings& out) {
+void CheckKeyFiles(const Field& source, Findings& out) {
   CheckFileMode(source["defaultMode"], out);
   CheckKeyItems(source["items"], out);
 }
 
-void CheckDownwardFiles(const Node& source, Findings& out) {
+void CheckDownwardFiles(const Field& source, Findings& out) {
   CheckFileMode(source["defaultMode"], out);
   CheckDownwardItems(source["items"], out);
 }
 
-void CheckProjectedFiles(const Node& source, Findings& out) {
+void CheckProjectedFiles(const Field& source, Findings& out) {
   CheckFileMode(source["defaultMode"], out);
   NameSet paths;
-  for (const Node entry : source["sources"].items()) {
+  for (const Field entry : source["sources"].items()) {
     std::string_view chosen;
     for (const auto [type, projection] : entry.members()) {
       if (!Contains(kProjections, type)) continue;

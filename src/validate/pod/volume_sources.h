@@ -11,15 +11,15 @@ namespace jobgate::pod {
 struct VolumeSource {
   std::string_view key;
   std::array<std::string_view, 3> required;  // Its fields that cannot be empty.
-  void (*check)(const Node& source, Findings& out) = nullptr;
+  void (*check)(const Field& source, Findings& out) = nullptr;
 };
 
 // Null for a key that is not a type of volume that jobgate knows.
 const VolumeSource* FindVolumeSource(std::string_view key);
 
 // The sources that make files of API objects.
-void CheckKeyFiles(const Node& source, Findings& out);
-void CheckDownwardFiles(const Node& source, Findings& out);
-void CheckProjectedFiles(const Node& source, Findings& out);
+void CheckKeyFiles(const Field& source, Findings& out);
+void CheckDownwardFiles(const Field& source, Findings& out);
+void CheckProjectedFiles(const Field& source, Findings& out);
 
 }  // namespace jobgate::pod

@@ -12,7 +12,7 @@ namespace {
 constexpr std::string_view kMediums[] = {"Memory", "HugePages"};
 
 // A volume with no source is an emptyDir.
-void CheckVolumeSource(const Node& volume, Findings& out) {
+void CheckVolumeSource(const Field& volume, Findings& out) {
   std::string_view chosen;
   for (const auto [key, value] : volume.members()) {
     const VolumeSource* source = key == "name" ? nullptr : FindVolumeSource(key);
@@ -33,10 +33,10 @@ void CheckPodVolumes(const Workload& job, const Role& role, Findings& out) {
   NameSet names;
   NameSet added;
   for (const std::string& name : role.added.volumes) added.Insert(name);
-  for (const Node volume : role.spec["volumes"].items()) {
+  for (const Field volume : role.spec["volumes"].items()) {
     if (volume["image"] && !kImageVolume.IsOnFor(job)) continue;  // It is dropped whole.
     CheckVolumeSource(volume, out);
-    const Node name = volume["name"];
+    const Field name = volume["name"];
     if (!CheckName(name, NameFormat::kDnsLabel, "the volume name", out)) continue;
     if (added.Has(name.text())) {
       out.Error(name, fmt::format("the operator adds a volume named {} itself", Show(name)),
@@ -52,8 +52,8 @@ void CheckVolumes(const Workload& job, Findings& out) {
 }
 
 void WarnOfUnknownMedium(const Role& role, Findings& out) {
-  for (const Node volume : role.spec["volumes"].items()) {
-    const Node medium = volume["emptyDir"]["medium"];
+  for (const Field volume : role.spec["volumes"].items()) {
+    const Field medium = volume["emptyDir"]["medium"];
     const std::string_view text = medium.text();
     if (text.empty() || Contains(kMediums, text) || text.starts_with("HugePages-")) continue;
     out.Warn(medium, fmt::format("no node knows the medium {}, so the volume cannot be mounted", Quote(text)),

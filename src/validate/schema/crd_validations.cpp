@@ -36,7 +36,7 @@ std::string EscapedName(std::string_view name) {
   return escaped;
 }
 
-cel::Types TypesInRules(const Node& schema) {
+cel::Types TypesInRules(const Field& schema) {
   const std::string_view type = schema["type"].text();
   const std::string_view format = type == "string" ? schema["format"].text() : "";
   if (type == "number") return Only(cel::Type::kDouble);
@@ -46,7 +46,7 @@ cel::Types TypesInRules(const Node& schema) {
 }
 
 // A fieldPath is like ".trainer.env" or ".labels['a.b']".
-Node FollowFieldPath(Node node, std::string_view path) {
+Field FollowFieldPath(Field node, std::string_view path) {
   while (path.size() > 1) {
     const bool quoted = path.starts_with("['");
     path.remove_prefix(quoted ? 2 : 1);
@@ -66,7 +66,7 @@ CrdValidations::CrdValidations(Json open_api_schema) : schema_(std::move(open_ap
   std::erase_if(places_.front().properties, [](const auto& property) { return property.first == "status"; });
 }
 
-const CrdValidations::Place& CrdValidations::Read(const Node& schema) {
+const CrdValidations::Place& CrdValidations::Read(const Field& schema) {
   Place& place = places_.emplace_back();
   place.shape.types = TypesInRules(schema);
   place.shape.unordered = Contains({"set", "map"}, schema["x-kubernetes-list-type"].text());
@@ -79,16 +79,16 @@ const CrdValidations::Place& CrdValidations::Read(const Node& schema) {
     }
     if (child.has_rules()) place.properties.emplace_back(name, &child);
   }
-  if (const Node element = schema[schema["items"] ? "items" : "additionalProperties"]; element.is_object()) {
+  if (const Field element = schema[schema["items"] ? "items" : "additionalProperties"]; element.is_object()) {
     const Place& child = Read(element);
     place.shape.element = &child.shape;
     if (child.has_rules()) place.element = &child;
   }
-  for (const Node entry : schema["x-kubernetes-validations"].items()) ReadValidation(entry, place);
+  for (const Field entry : schema["x-kubernetes-validations"].items()) ReadValidation(entry, place);
   return place;
 }
 
-void CrdValidations::ReadValidation(const Node& entry, Place& place) {
+void CrdValidations::ReadValidation(const Field& entry, Place& place) {
   const std::array<cel::Variable, 2> variables = {{{"self", &place.shape}, {"oldSelf"}}};
   try {
     Validation validation{.rule = cel::Expression(entry["rule"].text(), variables),
@@ -103,9 +103,9 @@ void CrdValidations::ReadValidation(const Node& entry, Place& place) {
   }
 }
 
-void CrdValidations::Check(const Node& root, Findings& out) const {
+void CrdValidations::Check(const Field& root, Findings& out) const {
   int64_t budget = kMaxObjectCost;
-  const Node metadata = root["metadata"];
+  const Field metadata = root["metadata"];
   if (metadata["name"] || !metadata["generateName"].is_string()) {
     return CheckPlace(places_.front(), root, root.json(), budget, out);
   }
@@ -115,7 +115,7 @@ void CrdValidations::Check(const Node& root, Findings& out) const {
   CheckPlace(places_.front(), root, named, budget, out);
 }
 
-void CrdValidations::CheckPlace(const Place& place, const Node& node, const Json& value, int64_t& budget,
+void CrdValidations::CheckPlace(const Place& place, const Field& node, const Json& value, int64_t& budget,
                                 Findings& out) const {
   if (!node) return;
   for (const Validation& validation : place.validations) {
@@ -137,11 +137,11 @@ void CrdValidations::CheckPlace(const Place& place, const Node& node, const Json
               "make this true: " + Shorten(validation.rule.source(), 300));
   }
   for (const auto& [name, child] : place.properties) {
-    const Node property = node[std::string_view(name)];
+    const Field property = node[std::string_view(name)];
     CheckPlace(*child, property, property.json(), budget, out);
   }
   if (place.element == nullptr) return;
-  for (const Node item : node.items()) CheckPlace(*place.element, item, item.json(), budget, out);
+  for (const Field item : node.items()) CheckPlace(*place.element, item, item.json(), budget, out);
   for (const auto [key, member] : node.members()) CheckPlace(*place.element, member, member.json(), budget, out);
 }
 

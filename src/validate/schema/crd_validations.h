@@ -16,7 +16,7 @@ class CrdValidations {
   explicit CrdValidations(Json open_api_schema);
   CrdValidations(const CrdValidations&) = delete;
 
-  void Check(const Node& root, Findings& out) const;
+  void Check(const Field& root, Findings& out) const;
 
   // Why each rule that jobgate cannot compile is left out.
   const std::vector<std::string>& left_out() const { return left_out_; }
@@ -39,9 +39,9 @@ class CrdValidations {
     bool has_rules() const { return !validations.empty() || !properties.empty() || element != nullptr; }
   };
 
-  const Place& Read(const Node& schema);
-  void ReadValidation(const Node& entry, Place& place);
-  void CheckPlace(const Place& place, const Node& node, const Json& value, int64_t& budget, Findings& out) const;
+  const Place& Read(const Field& schema);
+  void ReadValidation(const Field& entry, Place& place);
+  void CheckPlace(const Place& place, const Field& node, const Json& value, int64_t& budget, Findings& out) const;
 
   const Json schema_;  // Shapes point at its defaults.
   std::deque<Place> places_;

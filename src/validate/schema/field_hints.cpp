@@ -137,10 +137,10 @@ void ReplaceEach(std::string& text, std::string_view word, std::string_view by) 
 }
 
 // The value as YAML, if it is one short word; for a map, the name in it.
-std::string ShortValue(const Node& value) {
+std::string ShortValue(const Field& value) {
   constexpr size_t kLongest = 63;
   if (value.is_object()) {
-    const Node name = value["claimName"] ? value["claimName"] : value["name"];
+    const Field name = value["claimName"] ? value["claimName"] : value["name"];
     return name.is_string() ? ShortValue(name) : "";
   }
   if (value.integer()) return Show(value);
@@ -153,7 +153,7 @@ std::string ShortValue(const Node& value) {
 
 }  // namespace
 
-std::string HintForField(const SchemaNode& map, std::string_view key, const Node& value) {
+std::string HintForField(const SchemaNode& map, std::string_view key, const Field& value) {
   std::string folded = Lower(key);
   std::erase_if(folded, [](char c) { return c == '-' || c == '_'; });
   for (const FieldHint& hint : kFieldHints) {

@@ -43,7 +43,7 @@ bool HasKeyInOtherCase(const SchemaNode& schema, const Json& value) {
 }
 
 // Of two spellings the later wins, and maps and list items are filled in turn, as the decoder does it.
-void FoldInto(const SchemaNode& schema, const Node& value, const Path& path, Json& folded, Derivation& derivation) {
+void FoldInto(const SchemaNode& schema, const Field& value, const Path& path, Json& folded, Derivation& derivation) {
   if (value.is_array() && schema.items != nullptr) {
     if (!folded.is_array()) folded = Json::array();
     folded.get_ref<Json::array_t&>().resize(value.size());
@@ -68,7 +68,7 @@ void FoldInto(const SchemaNode& schema, const Node& value, const Path& path, Jso
 
 }  // namespace
 
-std::shared_ptr<const Tree> Schema::FoldKeys(const Node& root) const {
+std::shared_ptr<const Tree> Schema::FoldKeys(const Field& root) const {
   if (!HasKeyInOtherCase(*root_, root.json())) return nullptr;
   Json folded;
   Derivation derivation{.sources = {{Path(), {Path()}}}};

@@ -34,12 +34,12 @@ std::string SketchOf(const SchemaNode& schema) {
   return fields.empty() ? "" : "{" + Join(fields, ", ") + "}";
 }
 
-std::string FixForList(const Node& value, const SchemaNode& schema, const Node& map) {
+std::string FixForList(const Field& value, const SchemaNode& schema, const Field& map) {
   const std::string name = FieldName(value);
   if (value.is_string() && name == "command") return FixForCommandLine(value.text());
   if (value.is_string() && name == "args") {
     // Only a shell, or an entrypoint that may be one, takes a whole line.
-    const Node command = map["command"];
+    const Field command = map["command"];
     const std::string_view last = command.size() > 0 ? command.item(command.size() - 1).text() : command.text();
     if (last.empty()) return "write a list with one item for each word, or with one item if the entrypoint is a shell";
     const bool is_script = last == "--" || (last.ends_with('c') && last.find('-') != std::string_view::npos);
@@ -54,11 +54,11 @@ std::string FixForList(const Node& value, const SchemaNode& schema, const Node& 
 }
 
 // People write a file's mode in octal, so "400" without its quotes would be another mode.
-bool IsFileMode(const Node& value) {
+bool IsFileMode(const Field& value) {
   return Contains({"mode", "defaultMode"}, FieldName(value)) && ParseWholly<int64_t>(value.text()) >= 8;
 }
 
-std::string FixForType(const Node& value, const SchemaNode& schema, const Node& map) {
+std::string FixForType(const Field& value, const SchemaNode& schema, const Field& map) {
   const unsigned wanted = schema.types;
   const std::string_view text = value.text();
   if (!value) return "give the item a value, or remove it";
@@ -82,7 +82,7 @@ std::string FixForType(const Node& value, const SchemaNode& schema, const Node& 
 }
 
 // Adds the quotes, or takes them away.
-std::optional<FieldEdit> EditForType(const Node& value, unsigned wanted) {
+std::optional<FieldEdit> EditForType(const Field& value, unsigned wanted) {
   if ((wanted & kStringType) != 0) {
     // A field that takes a number too does not want `yes` or 1.5 as a string.
     const bool is_text = (wanted & kIntegerType) == 0 && (value.boolean() || value.json().is_number());
@@ -100,10 +100,10 @@ std::optional<FieldEdit> EditForType(const Node& value, unsigned wanted) {
 }
 
 // Whatever the field holds was meant to have some effect, so only an empty one is safe to remove.
-std::string FixForStrangeField(std::string_view key, const Node& map, Words known) {
+std::string FixForStrangeField(std::string_view key, const Field& map, Words known) {
   constexpr size_t kShortestPart = 4;
   constexpr size_t kFewFields = 24;
-  const Node value = map[key];
+  const Field value = map[key];
   if ((value.json().is_structured() && value.size() == 0) || (value.is_string() && value.text().empty()))
     return "remove it";
   const std::string part = Lower(key);
@@ -133,7 +133,7 @@ std::optional<Path> FindBelow(const SchemaNode& schema, std::string_view key) {
   return std::nullopt;
 }
 
-std::optional<Path> IfAbsent(const Node& field) { return field ? std::nullopt : std::optional(field.path()); }
+std::optional<Path> IfAbsent(const Field& field) { return field ? std::nullopt : std::optional(field.path()); }
 
 // Not if the key may rather be indented wrongly, or its value has another shape than the field takes.
 std::optional<FieldEdit> EditForUnknownKey(std::string_view key, Words known, std::span<const Enclosing> maps) {
@@ -154,7 +154,7 @@ std::optional<FieldEdit> EditForUnknownKey(std::string_view key, Words known, st
 
 }  // namespace
 
-Wording WordWrongType(const Node& value, const SchemaNode& schema, const Node& map) {
+Wording WordWrongType(const Field& value, const SchemaNode& schema, const Field& map) {
   const unsigned wanted_types = schema.types;
   std::string shown = value ? Show(value) : "empty";
   if (value && value.size() == 0 && MayBeCredential(map["name"].text(), shown)) {
@@ -164,7 +164,7 @@ Wording WordWrongType(const Node& value, const SchemaNode& schema, const Node& m
           FixForType(value, schema, map), EditForType(value, wanted_types)};
 }
 
-Wording WordBadQuantity(const Node& value) {
+Wording WordBadQuantity(const Field& value) {
   std::string guess(value.text());
   std::erase(guess, ' ');
   if (guess.ends_with('B') || guess.ends_with('b')) guess.pop_back();
@@ -187,7 +187,7 @@ Wording WordBadQuantity(const Node& value) {
           is_sure ? std::optional(FieldEdit{FieldEdit::Action::kSet, value.json(), guess}) : std::nullopt};
 }
 
-Wording WordFailedConstraint(const Node& value, const ValueConstraint& constraint) {
+Wording WordFailedConstraint(const Field& value, const ValueConstraint& constraint) {
   const std::string& keyword = constraint.keyword;
   const std::string name = FieldName(value);
   const std::string limit = DumpJson(constraint.argument);
@@ -225,40 +225,40 @@ FieldGuess GuessField(std::string_view key, std::span<const Enclosing> maps) {
   const std::string_view closest = Closest(key, known);
   // A field that differs only in its case is surely the one meant.
   if (Lower(closest) != Lower(key)) {
-    if (std::string hint = HintForField(*here.schema, key, here.node[key]); !hint.empty()) return {std::move(hint)};
+    if (std::string hint = HintForField(*here.schema, key, here.field[key]); !hint.empty()) return {std::move(hint)};
   }
   if (!closest.empty()) {
     std::optional<FieldEdit> edit = EditForUnknownKey(key, known, maps);
     // An edit is only ever the one that the finding offers.
     if (edit && edit->to != closest) edit.reset();
-    return {fmt::format("did you mean {}?", Quote(closest)), IfAbsent(here.node[closest]), std::move(edit)};
+    return {fmt::format("did you mean {}?", Quote(closest)), IfAbsent(here.field[closest]), std::move(edit)};
   }
   if (const std::optional<Path> below = FindBelow(*here.schema, key)) {
-    Node meant = here.node;
+    Field meant = here.field;
     for (const Path::Step& step : below->steps()) {
       if (meant) meant = meant[std::get<std::string>(step)];
     }
     return {"move it under " + below->str(), IfAbsent(meant ? meant[key] : meant)};
   }
   for (const auto& [name, schema] : here.schema->properties) {
-    if (schema->items != nullptr && schema->items->properties.contains(key) && here.node[name]) {
+    if (schema->items != nullptr && schema->items->properties.contains(key) && here.field[name]) {
       return {fmt::format("move it into an item of {}", name)};
     }
   }
   for (auto above = maps.rbegin() + 1; above != maps.rend(); ++above) {
     if (!above->schema->properties.contains(key)) continue;
-    const std::string place = above->node.path().str();
-    return {"move it up to " + (place.empty() ? "the top level" : place), IfAbsent(above->node[key])};
+    const std::string place = above->field.path().str();
+    return {"move it up to " + (place.empty() ? "the top level" : place), IfAbsent(above->field[key])};
   }
   for (const auto& [name, schema] : here.schema->properties) {
     if (schema->other_properties == nullptr) continue;
-    const Node map = here.node[name];
+    const Field map = here.field[name];
     if (map.is_null()) return {"indent it under " + name, map.path()};
-    if (!map && here.node[key].is_object() && std::ranges::count(here.schema->required, name) > 0) {
+    if (!map && here.field[key].is_object() && std::ranges::count(here.schema->required, name) > 0) {
       return {fmt::format("did you mean {}?", Quote(name)), map.path()};
     }
   }
-  return {FixForStrangeField(key, here.node, known)};
+  return {FixForStrangeField(key, here.field, known)};
 }
 
 }  // namespace jobgate

@@ -19,14 +19,14 @@ struct Wording {
 
 // `map` is the nearest one that holds the value. Its name, such as a variable's, may give away that the value is a
 // secret.
-Wording WordWrongType(const Node& value, const SchemaNode& schema, const Node& map);
-Wording WordBadQuantity(const Node& value);
-Wording WordFailedConstraint(const Node& value, const ValueConstraint& constraint);
+Wording WordWrongType(const Field& value, const SchemaNode& schema, const Field& map);
+Wording WordBadQuantity(const Field& value);
+Wording WordFailedConstraint(const Field& value, const ValueConstraint& constraint);
 
 // A map on the way from the root to the value being checked.
 struct Enclosing {
   const SchemaNode* schema;
-  Node node;
+  Field field;
 };
 
 struct FieldGuess {

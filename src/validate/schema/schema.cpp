@@ -45,7 +45,7 @@ constexpr Rule kSchemaRules[] = {
 };
 enum SchemaRule { kWrongType, kUnknownField, kRequired, kBadValue, kBadQuantity, kRepeatedItem };
 
-unsigned TypeOf(const Node& value) {
+unsigned TypeOf(const Field& value) {
   if (value.is_string()) return kStringType;
   if (value.is_object()) return kObjectType;
   if (value.is_array()) return kArrayType;
@@ -63,13 +63,13 @@ class SchemaWalk {
  public:
   SchemaWalk(const SchemaOptions& options, Findings& out) : options_(options), out_(out) {}
 
-  void Check(const SchemaNode& schema, const Node& value) {
+  void Check(const SchemaNode& schema, const Field& value) {
     const unsigned type = TypeOf(value);
     if (schema.format == SchemaNode::Format::kQuantity && (type & (kStringType | kIntegerType | kFractionType)) != 0) {
       return CheckQuantity(schema, value, type);
     }
     if ((schema.types & type) == 0)
-      return Refuse(kWrongType, value, WordWrongType(value, schema, maps_.empty() ? Node() : maps_.back().node));
+      return Refuse(kWrongType, value, WordWrongType(value, schema, maps_.empty() ? Field() : maps_.back().field));
     if (type == kObjectType) CheckMap(schema, value);
     if (type == kArrayType) CheckList(schema, value);
     CheckFormat(schema, value);
@@ -81,7 +81,7 @@ class SchemaWalk {
   }
 
  private:
-  void Refuse(SchemaRule rule, const Node& at, Wording wording) {
+  void Refuse(SchemaRule rule, const Field& at, Wording wording) {
     out_.Begin(kSchemaRules[rule]);
     Finding& finding = out_.Error(at, std::move(wording.message), std::move(wording.fix));
     finding.edit = std::move(wording.edit);
@@ -90,7 +90,7 @@ class SchemaWalk {
     out_.MarkBroken(at.origin().path);
   }
 
-  void CheckQuantity(const SchemaNode& schema, const Node& value, unsigned type) {
+  void CheckQuantity(const SchemaNode& schema, const Field& value, unsigned type) {
     const std::optional<Quantity> quantity = Quantity::Read(value);
     if (!quantity && !options_.enforced_by_crd && LacksOnlyDigits(value.text())) {
       out_.Begin(kSchemaRules[kBadQuantity]);
@@ -109,7 +109,7 @@ class SchemaWalk {
                          FieldEdit{FieldEdit::Action::kQuote, value.json()}});
   }
 
-  void CheckFormat(const SchemaNode& schema, const Node& value) {
+  void CheckFormat(const SchemaNode& schema, const Field& value) {
     using Int32 = std::numeric_limits<int32_t>;
     if (schema.format == SchemaNode::Format::kInt32) {
       const int64_t number = value.integer().value_or(0);
@@ -121,7 +121,7 @@ class SchemaWalk {
     }
   }
 
-  void CheckMap(const SchemaNode& schema, const Node& map) {
+  void CheckMap(const SchemaNode& schema, const Field& map) {
     maps_.push_back({&schema, map});
     for (const auto [key, value] : map.members()) {
       if (const auto property = schema.properties.find(MapKey{key}); property != schema.properties.end()) {
@@ -140,7 +140,7 @@ class SchemaWalk {
     }
   }
 
-  void ReportUnknown(std::string_view key, const Node& value) {
+  void ReportUnknown(std::string_view key, const Field& value) {
     // Guessing is slow, and past the limit nobody would read it.
     FieldGuess guess = !out_.is_flooded() ? GuessField(key, maps_) : FieldGuess();
     if (options_.unknown_fields == UnknownFields::kWarn) {
@@ -156,7 +156,7 @@ class SchemaWalk {
 
   static const Json& DefaultOf(const SchemaNode& schema, std::string_view name) {
     const auto property = schema.properties.find(name);
-    return property == schema.properties.end() ? Node().json() : property->second->default_value;
+    return property == schema.properties.end() ? Field().json() : property->second->default_value;
   }
 
   // With no CRD to refuse it, a null in one of a pod's lists is decoded as an empty item, which the pod rules judge.
@@ -165,9 +165,9 @@ class SchemaWalk {
     return !options_.enforced_by_crd && std::ranges::any_of(maps_, is_pod);
   }
 
-  void CheckList(const SchemaNode& schema, const Node& list) {
+  void CheckList(const SchemaNode& schema, const Field& list) {
     if (schema.items == nullptr) return;
-    for (const Node item : list.items()) {
+    for (const Field item : list.items()) {
       if (item || !TakesNullItems()) Check(*schema.items, item);
     }
     if (options_.enforced_by_crd && list.size() > 1 && (schema.is_set || !schema.list_keys.empty())) {
@@ -176,11 +176,11 @@ class SchemaWalk {
   }
 
   // Empty if the item lacks a key, which is reported as missing.
-  static std::string IdentityOf(const SchemaNode& schema, const Node& item) {
+  static std::string IdentityOf(const SchemaNode& schema, const Field& item) {
     if (schema.is_set) return DumpJson(item.json());
     std::string identity;
     for (const std::string_view key : schema.list_keys) {
-      const Node field = item[key];
+      const Field field = item[key];
       const Json& value = field ? field.json() : DefaultOf(*schema.items, key);
       if (value.is_null()) return {};
       if (!identity.empty()) identity += '/';
@@ -191,13 +191,13 @@ class SchemaWalk {
     return identity;
   }
 
-  void CheckRepeats(const SchemaNode& schema, const Node& list) {
+  void CheckRepeats(const SchemaNode& schema, const Field& list) {
     // Sorting hashes is several times as fast as sorting the texts.
     std::vector<std::string> identities;
     std::vector<std::pair<size_t, size_t>> by_hash;
     identities.reserve(list.size());
     by_hash.reserve(list.size());
-    for (const Node item : list.items()) {
+    for (const Field item : list.items()) {
       identities.push_back(IdentityOf(schema, item));
       by_hash.emplace_back(std::hash<std::string>()(identities.back()), by_hash.size());
     }
@@ -211,7 +211,7 @@ class SchemaWalk {
     }
     std::ranges::sort(repeats);
     for (const size_t index : repeats) {
-      const Node repeated = schema.is_set ? list.item(index) : list.item(index)[schema.list_keys[0]];
+      const Field repeated = schema.is_set ? list.item(index) : list.item(index)[schema.list_keys[0]];
       Refuse(kRepeatedItem, repeated,
              {fmt::format("{} is in {} twice", Show(repeated), FieldName(list)), "remove or change one of the two"});
     }
@@ -224,7 +224,7 @@ class SchemaWalk {
 
 }  // namespace
 
-void Schema::Check(const Node& root, const SchemaOptions& options, Findings& out) const {
+void Schema::Check(const Field& root, const SchemaOptions& options, Findings& out) const {
   SchemaWalk(options, out).Check(*root_, root);
 }
 

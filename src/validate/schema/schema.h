@@ -29,10 +29,10 @@ class Schema {
   static Schema FromCrd(const Json& open_api_schema);
 
   // Reports what does not fit, and marks those fields as broken.
-  void Check(const Node& root, const SchemaOptions& options, Findings& out) const;
+  void Check(const Field& root, const SchemaOptions& options, Findings& out) const;
 
   // The object as a decoder that ignores the case of keys reads it: `logdir` as `logDir`. Null if that is no different.
-  std::shared_ptr<const Tree> FoldKeys(const Node& root) const;
+  std::shared_ptr<const Tree> FoldKeys(const Field& root) const;
 
   // As a JSON Schema of draft 7 that asks no more than Check does. It refers to what it adds to `definitions`, its root
   // among them under `name`.

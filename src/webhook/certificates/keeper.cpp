@@ -62,11 +62,11 @@ bool IsSuppliedSecret(const Json& secret) {
 void AddCalledNames(const Json& configuration, std::set<std::string>& names) {
   static const RE2 host_of_url(R"(^https://(?:\[([0-9A-Fa-f:.]+)\]|([A-Za-z0-9.-]+))(?:[:/]|$))");
   const Tree tree(configuration);
-  for (const Node webhook : tree.root()["webhooks"].items()) {
-    const Node target = webhook["clientConfig"];
+  for (const Field webhook : tree.root()["webhooks"].items()) {
+    const Field target = webhook["clientConfig"];
     std::string address;
     std::string host;
-    if (const Node service = target["service"]) {
+    if (const Field service = target["service"]) {
       names.insert(fmt::format("{}.{}.svc", service["name"].text(), service["namespace"].text()));
     } else if (RE2::PartialMatch(std::string(target["url"].text()), host_of_url, &address, &host)) {
       names.insert(address + host);

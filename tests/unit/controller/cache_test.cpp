@@ -12,7 +12,7 @@
 #include "job/totals.h"
 #include "kinds/jobset/jobset.h"
 #include "kinds/trainer/trainer.h"
-#include "samples.h"
+#include "support/samples.h"
 
 namespace jobgate::test {
 namespace {

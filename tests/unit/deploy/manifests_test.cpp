@@ -26,10 +26,10 @@ ResourceNames SentTo(std::string_view webhook_name) {
   ResourceNames sent;
   for (const Json& configuration : ShippedObjects("webhooks.yaml")) {
     const Tree tree(configuration);
-    for (const Node rule : tree.root()["webhooks"].find("name", webhook_name)["rules"].items()) {
+    for (const Field rule : tree.root()["webhooks"].find("name", webhook_name)["rules"].items()) {
       EXPECT_EQ(rule["apiGroups"].size() * rule["apiVersions"].size(), 1);
-      for (const Node resource : rule["resources"].items()) {
-        for (const Node operation : rule["operations"].items()) {
+      for (const Field resource : rule["resources"].items()) {
+        for (const Field operation : rule["operations"].items()) {
           sent.insert(fmt::format("{}/{}/{} {}", rule["apiGroups"].item(0).text(), rule["apiVersions"].item(0).text(),
                                   resource.text(), operation.text()));
         }
@@ -59,9 +59,9 @@ ResourceNames ClusterRights() {
   for (const Json& role : ShippedObjects("rbac.yaml")) {
     if (role["kind"] != "ClusterRole") continue;
     const Tree tree(role);
-    for (const Node rule : tree.root()["rules"].items()) {
-      for (const Node resource : rule["resources"].items()) {
-        for (const Node verb : rule["verbs"].items()) {
+    for (const Field rule : tree.root()["rules"].items()) {
+      for (const Field resource : rule["resources"].items()) {
+        for (const Field verb : rule["verbs"].items()) {
           rights.insert(fmt::format("{}.{} {}", resource.text(), rule["apiGroups"].item(0).text(), verb.text()));
         }
       }

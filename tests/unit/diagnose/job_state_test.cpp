@@ -6,7 +6,7 @@
 #include "controller/job_pass.h"
 #include "diagnose/inventory/status_rows.h"
 #include "engine/mark.h"
-#include "samples.h"
+#include "support/samples.h"
 
 namespace jobgate::test {
 namespace {

@@ -53,7 +53,7 @@ TEST(Text, KeepsUsersTextOnOnePrintableLine) {
   EXPECT_EQ((Path{"a", size_t{1}, "b.c/d", "e"}).str(), "a[1][\"b.c/d\"].e");
 }
 
-TEST(Node, KnowsThePathOfWhatIsMissing) {
+TEST(Field, KnowsThePathOfWhatIsMissing) {
   const Json value = Yaml("{a: [{b: 1}], z: null}");
   const Tree tree(value);
   EXPECT_EQ(tree.root()["a"].item(0)["b"]["c"]["d"].path().str(), "a[0].b.c.d");

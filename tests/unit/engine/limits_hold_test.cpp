@@ -58,12 +58,12 @@ void AddExcessOfRole(const Role& role, bool is_alice, Excess& excess) {
   for (const char* key : {"hostPID", "hostIPC"}) excess[role.name + key] = role.spec[key].is_true() ? 1 : 0;
   for (const Container& container : role.containers) {
     const std::string name = fmt::format("{}/{} ", role.name, container.name);
-    const Node security = container.node["securityContext"];
-    const std::string image(container.node["image"].text());
+    const Field security = container.field["securityContext"];
+    const std::string image(container.field["image"].text());
     excess[name + image] = image.starts_with("elsewhere.") ? 1 : 0;
     excess[name + "privileged"] = security["privileged"].is_true() && !is_alice ? 1 : 0;
-    excess[name + "envFrom"] = static_cast<double>(container.node["envFrom"].size()) - 1;
-    for (const Node added : security["capabilities"]["add"].items())
+    excess[name + "envFrom"] = static_cast<double>(container.field["envFrom"].size()) - 1;
+    for (const Field added : security["capabilities"]["add"].items())
       excess[name + std::string(added.text())] = added.text() != "CHOWN" ? 1 : 0;
   }
 }
@@ -71,7 +71,7 @@ void AddExcessOfRole(const Role& role, bool is_alice, Excess& excess) {
 Excess ExcessOf(const Workload& job, bool is_alice) {
   Excess excess = {{"pods", -16}, {"gpus", -16}, {"team", job.labels["team"] ? 0 : 1}};
   if (is_alice) excess["nvidia"] = -40;
-  for (const Node& deadline : job.deadlines)
+  for (const Field& deadline : job.deadlines)
     excess["seconds"] = std::max(excess["seconds"], static_cast<double>(deadline.integer().value_or(INT32_MAX)) - 3600);
   for (const Role& role : job.roles) {
     const auto pods = static_cast<double>(role.peak_replicas());
@@ -117,7 +117,7 @@ class LimitsHold : public testing::TestWithParam<std::string> {
     for (const Role& role : job.roles) {
       if (const std::optional<Path> resources = ResourcesOf(role)) edits.Set(*resources, {{"limits", limits}});
     }
-    for (const Node& deadline : job.deadlines) {
+    for (const Field& deadline : job.deadlines) {
       if (deadline) edits.Remove(deadline.path());
     }
     return edits.result();

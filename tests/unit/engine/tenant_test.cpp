@@ -383,7 +383,7 @@ TEST(OwnerReference, TheControllersComesFirst) {
 TEST(NodePath, KeepsEveryMissingKey) {
   const Json object = Yaml("{a: 1}");
   const Tree tree(object);
-  Node at = tree.root();
+  Field at = tree.root();
   Path wanted;
   for (int i = 0; i < 20; ++i) {
     at = at[fmt::format("k{}", i)];

@@ -9,7 +9,7 @@
 #include "controller/cache/cache_feed.h"
 #include "kube/client/connection.h"
 #include "kube/resource_type.h"
-#include "scripted_server.h"
+#include "support/scripted_server.h"
 
 namespace jobgate::test {
 namespace {

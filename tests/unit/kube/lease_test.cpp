@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/text.h"
-#include "scripted_server.h"
+#include "support/scripted_server.h"
 
 namespace jobgate::test {
 namespace {

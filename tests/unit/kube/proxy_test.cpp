@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "scripted_server.h"
+#include "support/scripted_server.h"
 
 namespace jobgate::test {
 namespace {

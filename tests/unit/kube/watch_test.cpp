@@ -6,7 +6,7 @@
 #include "controller/cache/cache.h"
 #include "controller/cache/cache_feed.h"
 #include "kube/client/json_stream.h"
-#include "scripted_server.h"
+#include "support/scripted_server.h"
 
 namespace jobgate::test {
 namespace {
@@ -15,14 +15,14 @@ TEST(JsonStream, GivesTheSameObjectsWhereverTheTextIsCut) {
   const std::string first = R"({"a":"}]\"{[\\","b":[{"c":{}}]})";
   const std::string list = R"({"metadata":{"x":{"y":1}},"items":[)" + first + R"( , {}],"kind":"[{"})";
   for (const auto& [shape, text] :
-       {std::pair(JsonStream::Shape::kList, list), std::pair(JsonStream::Shape::kSequence, first + "\n{}\n")}) {
+       {std::pair(JsonStream::Framing::kList, list), std::pair(JsonStream::Framing::kSequence, first + "\n{}\n")}) {
     for (size_t cut = 0; cut <= text.size(); ++cut) {
       Json objects = Json::array();
       JsonStream stream(shape, [&objects](Json object) { objects.push_back(std::move(object)); });
       stream.Feed(text.substr(0, cut));
       stream.Feed(text.substr(cut));
       ASSERT_EQ(DumpJson(objects), "[" + first + ",{}]") << cut;
-      if (shape == JsonStream::Shape::kSequence) continue;
+      if (shape == JsonStream::Framing::kSequence) continue;
       ASSERT_EQ(DumpJson(stream.Envelope()), R"({"items":[null,null],"kind":"[{","metadata":{"x":{"y":1}}})");
     }
   }

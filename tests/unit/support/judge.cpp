@@ -44,7 +44,7 @@ PolicySet PolicyOf(std::string_view spec) {
 
 void FakeContext::Add(std::string_view resource, const Json& object) {
   const Tree tree(object);
-  const Node metadata = tree.root()["metadata"];
+  const Field metadata = tree.root()["metadata"];
   const bool cluster_wide =
       resource.starts_with("cluster") || resource == "namespaces" || resource.starts_with("queues.");
   const std::string_view namespace_name =

@@ -13,7 +13,7 @@ using test::Strings;
 using test::Yaml;
 
 // "-" is not listed, and "null" is listed with no status.
-Sighting Seen(std::string_view status) {
+StatusRecord Seen(std::string_view status) {
   return {.listed = status != "-", .status = status == "-" || status == "null" ? "" : std::string(status)};
 }
 
@@ -35,9 +35,9 @@ TEST(SkyStatus, EachPairOfClusterAndJobStatusHasAnAnswer) {
   }
 }
 
-Strings Rows(const std::vector<Candidate>& candidates) {
+Strings Rows(const std::vector<BenchmarkRun>& candidates) {
   Strings rows;
-  for (const Candidate& row : candidates) {
+  for (const BenchmarkRun& row : candidates) {
     rows.push_back(fmt::format("{} {} {}", row.name, ResultName(row.state.state), row.state.reason));
   }
   return rows;
@@ -62,7 +62,7 @@ TEST(SkyStatus, OnlyTerminalStatesStick) {
       .clusters = Yaml("[{name: gone, status: UP}, {name: c, status: UP}]"),
       .queues = Yaml("{gone: [{job_id: 1, status: SUCCEEDED}], c: [{job_id: 1, status: RUNNING}]}"),
       .previous = CandidatesToJson(ListCandidates(Benchmark()))};
-  const std::vector<Candidate> candidates = ListCandidates(later);
+  const std::vector<BenchmarkRun> candidates = ListCandidates(later);
   EXPECT_EQ(Rows(candidates),
             (Strings{"a FINISHED JobSucceeded", "b TERMINATED JobFailed", "c RUNNING JobRunning",
                      "d TERMINATED NoCluster", "e TERMINATED NoCluster", "gone TERMINATED NoCluster"}));

@@ -45,7 +45,7 @@ FakeContext Knowing(const Json& job_set) {
 std::string ConditionsOf(const Json& job) {
   const Tree tree(job);
   std::vector<std::string> parts;
-  for (const Node condition : tree.root()["status"]["conditions"].items()) {
+  for (const Field condition : tree.root()["status"]["conditions"].items()) {
     const std::string_view type = condition["type"].text();
     parts.push_back(fmt::format("{}={}", type, condition["status"].text()));
     if (type == "Started") parts.back() += fmt::format("/{}", condition["reason"].text());

@@ -1,4 +1,4 @@
-#include "kinds/lws/shape.h"
+#include "kinds/lws/group_sizes.h"
 
 #include <algorithm>
 #include <limits>
@@ -13,7 +13,7 @@ int64_t Clamped(int64_t count) {
   return std::clamp<int64_t>(count, std::numeric_limits<int32_t>::min(), std::numeric_limits<int32_t>::max());
 }
 
-std::optional<int64_t> ShareOf(const Node& field, int64_t groups, int64_t fallback, bool round_up) {
+std::optional<int64_t> ShareOf(const Field& field, int64_t groups, int64_t fallback, bool round_up) {
   if (!field) return fallback;
   if (const auto count = field.integer()) return Clamped(*count);
   const auto percentage = Percentage(field);
@@ -23,13 +23,13 @@ std::optional<int64_t> ShareOf(const Node& field, int64_t groups, int64_t fallba
 
 }  // namespace
 
-std::optional<int64_t> Percentage(const Node& field) {
+std::optional<int64_t> Percentage(const Field& field) {
   const std::string_view text = field.text();
   if (!text.ends_with('%') || text.starts_with('-')) return std::nullopt;
   return ParseWholly<int32_t>(text.substr(0, text.size() - 1));
 }
 
-Shape::Shape(const Node& root)
+GroupSizes::GroupSizes(const Field& root)
     : spec(root["spec"]),
       group(spec["leaderWorkerTemplate"]),
       rollout(spec["rolloutStrategy"]["rollingUpdateConfiguration"]),
@@ -38,7 +38,7 @@ Shape::Shape(const Node& root)
       surge(ShareOf(rollout["maxSurge"], groups, 0, /*round_up=*/true)),
       unavailable(ShareOf(rollout["maxUnavailable"], groups, 1, /*round_up=*/false)) {}
 
-int64_t Shape::peak_groups() const {
+int64_t GroupSizes::peak_groups() const {
   const int64_t steady = std::max<int64_t>(groups, 0);
   return steady + std::clamp<int64_t>(surge.value_or(0), 0, steady);
 }

@@ -9,12 +9,12 @@
 namespace jobgate::lws {
 
 // The sizes of a LeaderWorkerSet, with the operator's defaults applied.
-struct Shape {
-  explicit Shape(const Node& root);
+struct GroupSizes {
+  explicit GroupSizes(const Field& root);
 
-  Node spec;
-  Node group;    // leaderWorkerTemplate.
-  Node rollout;  // rollingUpdateConfiguration.
+  Field spec;
+  Field group;    // leaderWorkerTemplate.
+  Field rollout;  // rollingUpdateConfiguration.
   int64_t groups = 1;
   int64_t size = 1;  // Pods in each group, the leader among them.
   // In groups, during a rollout. Nothing if the field is neither a count nor a percentage.
@@ -26,7 +26,7 @@ struct Shape {
 };
 
 // The number in "25%"; nothing for any other value.
-std::optional<int64_t> Percentage(const Node& field);
+std::optional<int64_t> Percentage(const Field& field);
 
 RuleTable Rules();
 
