@@ -64,7 +64,7 @@ std::vector<std::string> CandidatesIn(const CLI::App& command, bool flags) {
   if (flags) return found;
   for (const CLI::App* subcommand : command.get_subcommands({})) found.push_back(subcommand->get_name());
   if (command.get_name() == "explain") {
-    for (const Rule* rule : BuiltInCatalog().rules()) found.emplace_back(rule->id);
+    for (const RuleInfo* rule : BuiltInCatalog().rules()) found.emplace_back(rule->id);
   }
   return found;
 }

@@ -5,7 +5,7 @@ namespace stuck {
 namespace {
 
 // A warning is a cause that passes by itself.
-constexpr Rule kStuckRules[] = {
+constexpr RuleInfo kStuckRules[] = {
     {.id = kNoOperator,
      .why = "No controller has acted on the job: it has no status and no children, or Kueue admitted it and did not "
             "resume it.",
@@ -225,6 +225,6 @@ constexpr Rule kStuckRules[] = {
 }  // namespace
 }  // namespace stuck
 
-RuleTable StuckRules() { return stuck::kStuckRules; }
+std::span<const RuleInfo> StuckRules() { return stuck::kStuckRules; }
 
 }  // namespace jobgate

@@ -6,7 +6,7 @@ namespace jobgate {
 
 // For `jobgate explain`. They are about stored jobs, so no review runs them and no policy can name them. An example is
 // the part of a job, or of its pods, Workload or events, that shows the cause.
-RuleTable StuckRules();
+std::span<const RuleInfo> StuckRules();
 
 namespace stuck {
 

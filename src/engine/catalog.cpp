@@ -21,25 +21,26 @@ const Kind* FindObjectKind(const std::vector<const Kind*>& kinds, Predicate matc
   return found == kinds.end() ? nullptr : *found;
 }
 
-RuleList RulesOf(const std::vector<const Kind*>& kinds) {
-  RuleList rules = JoinRuleTables({SchemaRules(), ObjectRules(), DeclaredRules()}, FixedRules());
+RuleInfos RulesOf(const std::vector<const Kind*>& kinds) {
+  RuleInfos rules = FixedRules();
+  std::ranges::copy(JoinRuleTables({SchemaRules(), ObjectRules(), DeclaredRules()}), std::back_inserter(rules));
   std::ranges::copy(ClusterRules(), std::back_inserter(rules));
   rules.insert(rules.end(),
                {&kRepeatedKeyRule, &kCrdValidationRule, &kTryAgainRule, &kExpiringExceptionRule, &kUncheckedRule});
-  for (const Requirement* requirement : AllRequirements()) rules.push_back(&requirement->rule);
+  for (const Requirement* requirement : AllRequirements()) rules.push_back(requirement);
   for (const Kind* kind : kinds) rules.insert(rules.end(), kind->rules().begin(), kind->rules().end());
   // Most rules are shared by every kind, and addresses sort faster than ids.
   std::ranges::sort(rules);
   rules.erase(std::unique(rules.begin(), rules.end()), rules.end());
-  std::ranges::stable_sort(rules, {}, &Rule::id);
+  std::ranges::stable_sort(rules, {}, &RuleInfo::id);
   return rules;
 }
 
-PolicyVocabulary VocabularyOf(const std::vector<const Kind*>& kinds, const RuleList& rules) {
+PolicyVocabulary VocabularyOf(const std::vector<const Kind*>& kinds, const RuleInfos& rules) {
   PolicyVocabulary vocabulary;
-  RuleList fixed = FixedRules();
+  RuleInfos fixed = FixedRules();
   fixed.insert(fixed.end(), {&kTryAgainRule, &kExpiringExceptionRule, &kUncheckedRule});
-  for (const Rule* rule : rules) {
+  for (const RuleInfo* rule : rules) {
     if (std::ranges::find(fixed, rule) == fixed.end()) vocabulary.rule_ids.push_back(rule->id);
   }
   std::vector<std::string> qualified;
@@ -92,8 +93,8 @@ const GangScheduler* Catalog::gang_scheduler() const {
   return found == kinds_.end() ? nullptr : (*found)->gang_scheduler();
 }
 
-const Rule* Catalog::FindRule(std::string_view id) const {
-  const auto found = std::ranges::lower_bound(rules(), id, {}, &Rule::id);
+const RuleInfo* Catalog::FindRule(std::string_view id) const {
+  const auto found = std::ranges::lower_bound(rules(), id, {}, &RuleInfo::id);
   return found != rules().end() && (*found)->id == id ? *found : nullptr;
 }
 

@@ -29,15 +29,15 @@ class Catalog {
   const GangScheduler* gang_scheduler() const;
 
   // Every rule, sorted by id.
-  const RuleList& rules() const { return index().rules; }
+  const RuleInfos& rules() const { return index().rules; }
   // Null if unknown.
-  const Rule* FindRule(std::string_view id) const;
+  const RuleInfo* FindRule(std::string_view id) const;
   // The rule ids and kinds that a policy may name.
   const PolicyVocabulary& vocabulary() const { return index().vocabulary; }
 
  private:
   struct Index {
-    RuleList rules;
+    RuleInfos rules;
     PolicyVocabulary vocabulary;
   };
 

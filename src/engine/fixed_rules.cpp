@@ -2,14 +2,14 @@
 
 namespace jobgate {
 
-constexpr Rule kRepeatedKeyRule{
+constexpr RuleInfo kRepeatedKeyRule{
     .id = "input/repeated-key",
     .severity = Severity::kWarning,
     .why = "Of two equal keys in a map, kubectl keeps the last and drops the first without a word.",
     .example = "kind: JAXJob\nspec:\n  runPolicy: {backoffLimit: 3}\n  runPolicy: {suspend: true}",
     .fix = "Merge the two into one."};
 
-constexpr Rule kSyntaxRule{
+constexpr RuleInfo kSyntaxRule{
     .id = "input/syntax",
     .why =
         "kubectl cannot read the text: bad indentation, a tab, a non-breaking space, invalid UTF-8, or a template "
@@ -17,13 +17,13 @@ constexpr Rule kSyntaxRule{
     .example = "kind: JAXJob\nmetadata:\n  name: {{ .Release.Name }}",
     .fix = "Correct the line that the finding names."};
 
-constexpr Rule kNearMissRule{
+constexpr RuleInfo kNearMissRule{
     .id = "input/kind",
     .why = "The apiVersion or the kind is nearly one that jobgate knows, and no cluster serves it.",
     .example = "{apiVersion: kubeflow.org/v1, kind: PytorchJob}",
     .fix = "Use the spelling that the finding offers."};
 
-constexpr Rule kPlaceholderRule{
+constexpr RuleInfo kPlaceholderRule{
     .id = "input/placeholder",
     .why =
         "kubectl fills in no variables. It would send ${NODES} or $IMAGE as it is, where a name, a number or a "
@@ -31,27 +31,28 @@ constexpr Rule kPlaceholderRule{
     .example = "kind: JAXJob\nspec:\n  jaxReplicaSpecs:\n    Worker:\n      replicas: ${NODES}",
     .fix = "Lint what envsubst prints, or pass --allow-placeholders to judge the rest of the job."};
 
-constexpr Rule kIgnoreCommentRule{
+constexpr RuleInfo kIgnoreCommentRule{
     .id = "input/ignore-comment",
     .severity = Severity::kWarning,
     .why = "A comment that tells lint to ignore a finding counts only with the rule's id and a reason.",
     .example = "kind: JAXJob  # jobgate: ignore policy/label",
     .fix = "Write it as # jobgate: ignore RULE -- reason."};
 
-constexpr Rule kMarkedRule{
+constexpr RuleInfo kMarkedRule{
     .id = "gate/marked-failed",
     .why = "A job that is marked failed stays failed and held, so that a later sync cannot start it.",
     .example = "kubectl apply -f corrected.yaml  # onto a job that is marked failed",
     .fix = "Delete the job, and create it again."};
 
-constexpr Rule kScaleRule{.id = "gate/scale",
-                          .why =
-                              "A scale that could not be carried out is refused, so that kubectl never says \"scaled\" "
-                              "in vain. So is growth under a limit, while jobgate cannot read the job.",
-                          .example = "kubectl scale vcjob/finished --replicas=8",
-                          .fix = "Do what the message says, or edit the job's replicas directly."};
+constexpr RuleInfo kScaleRule{
+    .id = "gate/scale",
+    .why =
+        "A scale that could not be carried out is refused, so that kubectl never says \"scaled\" "
+        "in vain. So is growth under a limit, while jobgate cannot read the job.",
+    .example = "kubectl scale vcjob/finished --replicas=8",
+    .fix = "Do what the message says, or edit the job's replicas directly."};
 
-constexpr Rule kClaimedExceptionRule{
+constexpr RuleInfo kClaimedExceptionRule{
     .id = "gate/exception",
     .why =
         "jobgate notes on a TrainJob which personal exceptions its author had, so that its JobSet has them too. "
@@ -59,7 +60,7 @@ constexpr Rule kClaimedExceptionRule{
     .example = "kubectl annotate trainjob/fit jobgate.dev/exceptions=...",
     .fix = "Leave the annotation jobgate.dev/exceptions alone."};
 
-constexpr Rule kTooLargeRule{
+constexpr RuleInfo kTooLargeRule{
     .id = "gate/too-large",
     .why =
         "With its aliases, its runtime and the platform's defaults worked in, the job takes more than one review may: "
@@ -67,7 +68,7 @@ constexpr Rule kTooLargeRule{
     .example = "containers: [{}, {}, ...]  # 100,000 of them, each of which gets the default variables",
     .fix = "Use fewer roles, containers and list items, and move data to a file or a ConfigMap."};
 
-constexpr Rule kSkipsQueueRule{
+constexpr RuleInfo kSkipsQueueRule{
     .id = "gate/skips-queue",
     .why =
         "A LeaderWorkerSet got its Kueue queue from a policy's defaults, and Kueue's mutator did not see that: it ran "
@@ -75,7 +76,7 @@ constexpr Rule kSkipsQueueRule{
     .example = "kubectl apply -f leaderworkerset.yaml  # with no queue, where Kueue's mutator runs before jobgate's",
     .fix = "Put the label kueue.x-k8s.io/queue-name in the manifest, or have jobgate's mutator run before Kueue's."};
 
-RuleList FixedRules() {
+RuleInfos FixedRules() {
   return {&kTooLargeRule, &kSyntaxRule, &kNearMissRule,         &kPlaceholderRule, &kIgnoreCommentRule,
           &kMarkedRule,   &kScaleRule,  &kClaimedExceptionRule, &kSkipsQueueRule};
 }

@@ -6,19 +6,19 @@
 namespace jobgate {
 
 // A policy can change this one like any rule.
-extern const Rule kRepeatedKeyRule;
+extern const RuleInfo kRepeatedKeyRule;
 
-extern const Rule kSyntaxRule;
-extern const Rule kNearMissRule;
-extern const Rule kPlaceholderRule;
-extern const Rule kIgnoreCommentRule;
-extern const Rule kMarkedRule;
-extern const Rule kScaleRule;
-extern const Rule kClaimedExceptionRule;
-extern const Rule kTooLargeRule;
-extern const Rule kSkipsQueueRule;
+extern const RuleInfo kSyntaxRule;
+extern const RuleInfo kNearMissRule;
+extern const RuleInfo kPlaceholderRule;
+extern const RuleInfo kIgnoreCommentRule;
+extern const RuleInfo kMarkedRule;
+extern const RuleInfo kScaleRule;
+extern const RuleInfo kClaimedExceptionRule;
+extern const RuleInfo kTooLargeRule;
+extern const RuleInfo kSkipsQueueRule;
 
 // The rules above, which no policy can change.
-RuleList FixedRules();
+RuleInfos FixedRules();
 
 }  // namespace jobgate

@@ -102,11 +102,11 @@ void Judge::FindRequiredBy(const Policy& policy, JobModel& model, InputsReader* 
     }
   };
   for (const Requirement* requirement : AllRequirements()) {
-    if (!requirement->stated(policy)) continue;
-    const bool in_part = requirement->check_part != nullptr && !scope_.Holds(requirement->concern);
-    run(requirement->rule.id, in_part ? Concern::kPods : requirement->concern, [&](Findings& found) {
-      found.Begin(requirement->rule, policy.name);
-      (in_part ? requirement->check_part : requirement->check)(policy, model.job(), found);
+    if (!requirement->check.stated(policy)) continue;
+    const bool in_part = requirement->check.part != nullptr && !scope_.Holds(requirement->check.concern);
+    run(requirement->id, in_part ? Concern::kPods : requirement->check.concern, [&](Findings& found) {
+      found.Begin(*requirement, policy.name);
+      (in_part ? requirement->check.part : requirement->check.whole)(policy, model.job(), found);
     });
   }
   // A count alone is too little for a rule about a job.
@@ -173,10 +173,11 @@ void Judge::WarnOfUnknownPods(Verdict& verdict) const {
       if (!scope_.Lifts(*policy, rule) && std::ranges::none_of(verdict.findings, is_it)) rules.push_back(rule);
     };
     for (const Requirement* requirement : AllRequirements()) {
-      const bool is_about_pods = requirement->concern == Concern::kPods || requirement->concern == Concern::kSize;
+      const bool is_about_pods =
+          requirement->check.concern == Concern::kPods || requirement->check.concern == Concern::kSize;
       // Only a SkyPilot task names a machine.
-      if (is_about_pods && requirement->rule.id != kUnknownSizeRuleId && requirement->stated(*policy))
-        note(requirement->rule.id);
+      if (is_about_pods && requirement->id != kUnknownSizeRuleId && requirement->check.stated(*policy))
+        note(requirement->id);
     }
     for (const CustomRule& rule : policy->custom) {
       if (rule.target != CustomRule::Target::kObject || ConcernOf(rule) == Concern::kSize) note(rule.id);

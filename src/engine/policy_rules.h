@@ -6,10 +6,10 @@
 namespace jobgate {
 
 // A policy can change this one like any rule, but not the others.
-extern const Rule kCrdValidationRule;
+extern const RuleInfo kCrdValidationRule;
 
-extern const Rule kTryAgainRule;
-extern const Rule kExpiringExceptionRule;
-extern const Rule kUncheckedRule;
+extern const RuleInfo kTryAgainRule;
+extern const RuleInfo kExpiringExceptionRule;
+extern const RuleInfo kUncheckedRule;
 
 }  // namespace jobgate

@@ -22,7 +22,7 @@ namespace jobgate {
 namespace {
 
 // No policy softens these, but an observing server still refuses nothing.
-void AddRefusal(const Rule& rule, Path path, std::string message, std::string_view fix, const Settings& settings,
+void AddRefusal(const RuleInfo& rule, Path path, std::string message, std::string_view fix, const Settings& settings,
                 Verdict& verdict) {
   verdict.findings.push_back({.rule = std::string(rule.id),
                               .severity = settings.observe ? Severity::kWarning : Severity::kError,

@@ -7,7 +7,7 @@
 
 namespace jobgate {
 
-void Findings::Begin(const Rule& rule, std::string_view policy) {
+void Findings::Begin(const RuleInfo& rule, std::string_view policy) {
   rule_ = &rule;
   policy_ = policy;
 }
@@ -65,6 +65,19 @@ Finding& Findings::Add(Severity severity, Origin at, std::string message, std::s
                                         .stalls_job = rule_->stalls_job});
 }
 
+Finding& Findings::Add(bool certain, const Field& at, std::string message, std::string fix) {
+  Finding& finding = Error(at, std::move(message), std::move(fix));
+  if (!certain) finding.severity = Severity::kWarning;
+  return finding;
+}
+
+void Findings::AddExcess(bool certain, const Field& at, std::string message, std::string fix, std::string subject,
+                         const Quantity& amount) {
+  Finding& finding = Add(certain, at, std::move(message), std::move(fix));
+  finding.subject = std::move(subject);
+  finding.magnitude = amount.approximate();
+}
+
 void Findings::MarkBroken(Path path) {
   if (IsSoftened() || (errors_ >= options_.limit && !options_.exhaustive) || UnderBroken(path)) return;
   auto below = broken_.lower_bound(path);
@@ -87,8 +100,10 @@ bool Findings::Broken(const Field& field) const {
 void RunRules(const RuleList& rules, const Workload& job, const Workload* before, Findings& out) {
   for (const Rule* rule : rules) {
     out.Begin(*rule);
-    if (rule->check != nullptr && (before == nullptr || !rule->create_only)) rule->check(job, out);
-    if (rule->check_update != nullptr && before != nullptr) rule->check_update(job, *before, out);
+    const JobCheck& check = rule->check;
+    if (check.always != nullptr) check.always(job, out);
+    if (check.on_create != nullptr && before == nullptr) check.on_create(job, out);
+    if (check.on_update != nullptr && before != nullptr) check.on_update(job, *before, out);
   }
 }
 

@@ -10,6 +10,7 @@
 #include "document/field.h"
 #include "document/field_edit.h"
 #include "job/rule.h"
+#include "kube/quantity.h"
 
 namespace jobgate {
 
@@ -66,12 +67,18 @@ class Findings {
   explicit Findings(FindingsOptions options) : options_(std::move(options)) {}
 
   // What is added from now on is of this rule, and of this policy.
-  void Begin(const Rule& rule, std::string_view policy = {});
+  void Begin(const RuleInfo& rule, std::string_view policy = {});
 
   // The result is for setting `magnitude` or `edit`, and is valid until the next call.
   Finding& Error(const Field& at, std::string message, std::string fix);
   Finding& Warn(const Field& at, std::string message, std::string fix);
   Finding& Add(Severity severity, Origin at, std::string message, std::string fix);
+  // Adds an error if it is `certain`, and else a warning. Unlike Warn it also reports a field of a runtime, since what
+  // the cluster makes of that field concerns the job.
+  Finding& Add(bool certain, const Field& at, std::string message, std::string fix);
+  // Adds the same for an amount that is too great. A later update is refused only if it makes that greater.
+  void AddExcess(bool certain, const Field& at, std::string message, std::string fix, std::string subject,
+                 const Quantity& amount);
 
   // Silences later findings at or under `path`, unless the current rule is softened.
   void MarkBroken(Path path);
@@ -90,19 +97,19 @@ class Findings {
   bool IsSoftened() const { return options_.is_softened && options_.is_softened(rule_->id); }
 
   FindingsOptions options_;
-  const Rule* rule_ = nullptr;
+  const RuleInfo* rule_ = nullptr;
   std::string_view policy_;
   std::vector<Finding> findings_;
   std::set<Path> broken_;  // None is under another.
   std::set<Path> faulted_;
   std::multimap<Path, size_t> by_path_;  // Indexes into `findings_`.
-  std::set<std::pair<const Rule*, Severity>> reported_;
+  std::set<std::pair<const RuleInfo*, Severity>> reported_;
   size_t errors_ = 0;
   size_t omitted_ = 0;
   Finding discarded_;
 };
 
-// Runs each rule's `check`, and, if there is a `before`, its `check_update`.
+// Runs each rule's check. There is a `before` on an update.
 void RunRules(const RuleList& rules, const Workload& job, const Workload* before, Findings& out);
 
 }  // namespace jobgate

@@ -13,8 +13,8 @@ class Findings;
 // An error means "is refused later, or can never run". Anything less sure is a warning.
 enum class Severity { kWarning, kError };
 
-// One kind of mistake. `jobgate explain` and docs/rules.md are made from these fields.
-struct Rule {
+// What every rule says of itself. `jobgate explain` and docs/rules.md are made from these fields.
+struct RuleInfo {
   std::string_view id;                   // "family/what": stable, since policies and programs name it.
   Severity severity = Severity::kError;  // The gravest that it reports.
   std::string_view why;
@@ -25,18 +25,45 @@ struct Rule {
   std::string_view fix;
   bool crashes_operator = false;  // Its errors are refused outright: holding such a job would not defuse it.
   bool needs_context = false;     // It depends on other objects, so it never marks a stored job failed.
-  bool create_only = false;       // `check` does not run on an update.
   bool before_mutators = false;   // The operator's mutator erases the fault, so our mutator gives the warning too.
   bool about_secret = false;      // Reports do not quote the line that it points at.
   bool stalls_job = false;        // Even its warning, if it still holds, is why a stored job does not start.
-  // Neither is set for a rule that is reported from elsewhere, such as the schema's.
-  void (*check)(const Workload& job, Findings& out) = nullptr;
-  void (*check_update)(const Workload& job, const Workload& before, Findings& out) = nullptr;
 };
 
+// One kind of mistake, and the check that finds it. Each family of rules has its own type of check, since each looks at
+// something else: a job, a job in its cluster, or a job under a policy. A rule that is reported from elsewhere, such as
+// the schema's or a stuck/ cause, is a bare RuleInfo.
+template <typename Check>
+struct RuleOf : RuleInfo {
+  Check check{};
+};
+
+struct JobCheck {
+  void (*always)(const Workload& job, Findings& out) = nullptr;
+  void (*on_create)(const Workload& job, Findings& out) = nullptr;
+  void (*on_update)(const Workload& job, const Workload& before, Findings& out) = nullptr;
+};
+
+using Rule = RuleOf<JobCheck>;
 using RuleTable = std::span<const Rule>;
 using RuleList = std::vector<const Rule*>;
+using RuleInfos = std::vector<const RuleInfo*>;
 
 RuleList JoinRuleTables(std::initializer_list<RuleTable> tables, RuleList onto = {});
+
+// These make a JobCheck of a check of one part. A role with no pod spec is for its kind to report.
+template <void (*kCheck)(const Role&, Findings&)>
+void EachPod(const Workload& job, Findings& out) {
+  for (const Role& role : job.roles) {
+    if (role.spec) kCheck(role, out);
+  }
+}
+
+template <void (*kCheck)(const Role&, const Container&, Findings&)>
+void EachContainer(const Workload& job, Findings& out) {
+  for (const Role& role : job.roles) {
+    for (const Container& container : role.containers) kCheck(role, container, out);
+  }
+}
 
 }  // namespace jobgate

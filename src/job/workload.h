@@ -1,9 +1,9 @@
 #pragma once
 
-#include <any>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -88,16 +88,21 @@ struct Choices {
   std::vector<UnsizedMachine> unsized;
 };
 
+namespace launch {
+class Startup;
+}
+
 // Holds what is worked out from a Workload on first use. It points into that Workload, so a copy starts empty.
-struct Memo {
-  Memo() = default;
-  Memo(const Memo& /*other*/) noexcept {}
-  Memo& operator=(const Memo& other) noexcept {
+template <typename T>
+struct Lazy {
+  Lazy() = default;
+  Lazy(const Lazy& /*other*/) noexcept {}
+  Lazy& operator=(const Lazy& other) noexcept {
     if (this != &other) value.reset();
     return *this;
   }
 
-  std::any value;
+  std::shared_ptr<const T> value;
 };
 
 // A job of any kind. Its Fields point into the Tree that it was read from, or into one of `derived`.
@@ -134,8 +139,31 @@ struct Workload {
   std::string unchecked;
 
   std::vector<std::shared_ptr<const Tree>> derived;
-  std::any detail;        // What the kind's reader worked out for the kind's own rules.
-  mutable Memo startups;  // For the launch/ rules.
+  mutable Lazy<std::vector<launch::Startup>> startups;
+
+ private:
+  template <typename T>
+  friend class DetailSlot;
+
+  const void* detail_slot_ = nullptr;
+  std::shared_ptr<const void> detail_;
+};
+
+// Carries what a kind's reader worked out to the kind's own rules. A kind declares one constant of this type, and both
+// sides go through it, so the compiler sees that they agree. Copies of a Workload share the value.
+template <typename T>
+class DetailSlot {
+ public:
+  void Fill(Workload& job, std::shared_ptr<const T> value) const {
+    job.detail_slot_ = this;
+    job.detail_ = std::move(value);
+  }
+  void Fill(Workload& job, T value) const { Fill(job, std::make_shared<T>(std::move(value))); }
+
+  const T& Of(const Workload& job) const {
+    if (job.detail_slot_ != this) throw std::logic_error("the job was read as another kind");
+    return *static_cast<const T*>(job.detail_.get());
+  }
 };
 
 // Where a job names its queue in `system`; nowhere() if that system cannot queue it. A kind that Kueue cannot suspend

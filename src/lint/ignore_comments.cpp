@@ -111,7 +111,7 @@ std::optional<Finding> FindCommentFault(const IgnoreComment& comment, const Cata
     if (rule == kSyntaxRule.id) return fault("a file that does not parse cannot be judged", "correct the syntax");
     if (rule.starts_with("custom/") || catalog.FindRule(rule) != nullptr) continue;
     std::vector<std::string_view> ids;
-    for (const Rule* known : catalog.rules()) ids.push_back(known->id);
+    for (const RuleInfo* known : catalog.rules()) ids.push_back(known->id);
     return fault("there is no rule " + Quote(rule), SuggestClosest(rule, ids, "copy the id from the finding"));
   }
   return std::nullopt;

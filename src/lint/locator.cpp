@@ -105,7 +105,7 @@ void Locator::Attach(std::vector<Finding> findings, const Document& document, co
   result.SortFindings();
 }
 
-void Locator::AttachError(const SyntaxError& error, Result& result, const Rule& rule) {
+void Locator::AttachError(const SyntaxError& error, Result& result, const RuleInfo& rule) {
   result.decision = Decision::kDeny;
   Finding finding{.rule = std::string(rule.id), .message = Printable(MaskCredentials(error.message)), .fix = error.fix};
   AddExcerpt(result.findings.emplace_back(

@@ -24,7 +24,7 @@ class Locator {
   // Gives `result` these findings, about the object at `prefix` of `document`.
   void Attach(std::vector<Finding> findings, const Document& document, const Path& prefix, Result& result);
   // Denies `result` for the document's syntax error.
-  void AttachError(const SyntaxError& error, Result& result, const Rule& rule = kSyntaxRule);
+  void AttachError(const SyntaxError& error, Result& result, const RuleInfo& rule = kSyntaxRule);
   // Quotes the text at the finding's position.
   void AddExcerpt(LocatedFinding& located);
 

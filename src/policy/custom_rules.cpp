@@ -214,7 +214,7 @@ Concern ConcernOf(const CustomRule& rule) {
 
 Unknown CheckCustomRule(const Policy& policy, const CustomRule& rule, JobModel& model, InputsReader* inputs,
                         PolicyBudget& budget, Findings& out) {
-  const Rule described{.id = rule.id};
+  const RuleInfo described{.id = rule.id};
   out.Begin(described, policy.name);
   ExpressionCheck check(rule, model, inputs, budget);
   model.ForEachTarget(rule.target, [&](const RuleTarget& target) {

@@ -11,7 +11,7 @@
 namespace jobgate {
 namespace {
 
-constexpr Rule kDeclarationFault{.id = "policy"};
+constexpr RuleInfo kDeclarationFault{.id = "policy"};
 constexpr size_t kLongestDeclaredPath = 12;
 
 Path ReadDeclaredPath(const Field& field, Findings& faults) {

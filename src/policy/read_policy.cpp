@@ -16,7 +16,7 @@
 namespace jobgate {
 namespace {
 
-constexpr Rule kPolicyFault{.id = "policy"};
+constexpr RuleInfo kPolicyFault{.id = "policy"};
 
 std::optional<Action> ReadAction(const Field& field) {
   for (const Action action : {Action::kAudit, Action::kWarn, Action::kMarkFailed, Action::kDeny}) {
@@ -187,7 +187,7 @@ void ReadCustomRules(const Field& entries, Policy& policy, Findings& faults) {
 
 void ReadMessages(const Field& messages, Policy& policy, Findings& faults) {
   std::vector<std::string_view> ids;
-  for (const Requirement* requirement : AllRequirements()) ids.push_back(requirement->rule.id);
+  for (const Requirement* requirement : AllRequirements()) ids.push_back(requirement->id);
   for (const CustomRule& rule : policy.custom) ids.emplace_back(rule.id);
   for (const auto message : messages.members()) {
     policy.messages.emplace(message.key, Trim(message.value.text()));
@@ -280,7 +280,7 @@ Exception ReadException(const Field& entry, const PolicyVocabulary& vocabulary, 
   for (const Field id : entry["rules"].items()) {
     CheckRuleId(id.text(), id, known, faults);
     for (const Requirement* requirement : AllRequirements()) {
-      if (requirement->rule.id != id.text() || requirement->stated(policy)) continue;
+      if (requirement->id != id.text() || requirement->check.stated(policy)) continue;
       faults.Error(id, fmt::format("this policy has no {} requirement to lift", Show(id)),
                    "put the exception in the policy that has it");
     }

@@ -15,15 +15,16 @@ enum class Concern {
   kObject,   // How the job is labelled and queued: only for what a user submits.
 };
 
-// One thing that a policy can require. Its rule has no `check`, since it needs the policy too.
-struct Requirement {
-  Rule rule;
+struct PolicyCheck {
   Concern concern;
   bool (*stated)(const Policy& policy);
-  void (*check)(const Policy& policy, const Workload& job, Findings& out);
-  // If set, the part of `check` that holds wherever kPods does.
-  void (*check_part)(const Policy& policy, const Workload& job, Findings& out) = nullptr;
+  void (*whole)(const Policy& policy, const Workload& job, Findings& out);
+  // If set, this is the part of the check that holds wherever kPods does.
+  void (*part)(const Policy& policy, const Workload& job, Findings& out) = nullptr;
 };
+
+// One thing that a policy can require.
+using Requirement = RuleOf<PolicyCheck>;
 
 // How long before an exception expires its users are warned.
 inline constexpr std::chrono::days kExpiryNotice{14};

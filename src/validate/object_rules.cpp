@@ -29,17 +29,17 @@ void CheckObjectMetadata(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kObjectRules[] = {
-    {.id = "object/name",
-     .why = "The API server refuses an object whose name is missing, or is not a DNS subdomain.",
-     .example = "{kind: JAXJob, metadata: {name: My_Run}, spec: {jaxReplicaSpecs: {Worker: {template: ...}}}}",
-     .fix = "Use lower-case letters, digits and -.",
-     .check = CheckObjectName},
-    {.id = "object/metadata",
-     .why = "The API server refuses a malformed namespace, label, annotation key or finalizer.",
-     .example = "{kind: JAXJob, metadata: {labels: {owner: me@example.com}}, spec: {jaxReplicaSpecs: {Worker: "
-                "{template: ...}}}}",
-     .fix = "Keep a label to 63 letters, digits, -, _ and dots. Free text belongs in an annotation.",
-     .check = CheckObjectMetadata},
+    {{.id = "object/name",
+      .why = "The API server refuses an object whose name is missing, or is not a DNS subdomain.",
+      .example = "{kind: JAXJob, metadata: {name: My_Run}, spec: {jaxReplicaSpecs: {Worker: {template: ...}}}}",
+      .fix = "Use lower-case letters, digits and -."},
+     {CheckObjectName}},
+    {{.id = "object/metadata",
+      .why = "The API server refuses a malformed namespace, label, annotation key or finalizer.",
+      .example = "{kind: JAXJob, metadata: {labels: {owner: me@example.com}}, spec: {jaxReplicaSpecs: {Worker: "
+                 "{template: ...}}}}",
+      .fix = "Keep a label to 63 letters, digits, -, _ and dots. Free text belongs in an annotation."},
+     {CheckObjectMetadata}},
 };
 
 }  // namespace

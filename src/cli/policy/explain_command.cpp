@@ -13,13 +13,14 @@
 namespace jobgate {
 namespace {
 
-std::string_view FamilyOf(const Rule& rule) { return rule.id.substr(0, rule.id.find('/')); }
+std::string_view FamilyOf(const RuleInfo& rule) { return rule.id.substr(0, rule.id.find('/')); }
 
 // Sorted by id.
-const RuleList& ExplainedRules() {
-  static const RuleList kRules = [] {
-    RuleList rules = JoinRuleTables({StuckRules()}, BuiltInCatalog().rules());
-    std::ranges::stable_sort(rules, {}, &Rule::id);
+const RuleInfos& ExplainedRules() {
+  static const RuleInfos kRules = [] {
+    RuleInfos rules = BuiltInCatalog().rules();
+    for (const RuleInfo& rule : StuckRules()) rules.push_back(&rule);
+    std::ranges::stable_sort(rules, {}, &RuleInfo::id);
     return rules;
   }();
   return kRules;
@@ -31,7 +32,7 @@ std::string_view FirstSentence(std::string_view text) {
 }
 
 // Examples are kept in flow style, to be short, and shown as people write them.
-std::string ExampleOf(const Rule& rule) {
+std::string ExampleOf(const RuleInfo& rule) {
   if (Contains({"input", "gate"}, FamilyOf(rule))) return std::string(rule.example) + "\n";
   std::vector<std::string> parts;
   for (const Document& document : ReadDocuments(rule.example)) {
@@ -44,28 +45,36 @@ std::string ExampleOf(const Rule& rule) {
   return text;
 }
 
-std::string_view ExampleTitle(const Rule& rule) {
+bool IsOnlyAboutUpdates(const RuleInfo& info) {
+  const auto is_it = [&](const Rule* rule) {
+    return rule == &info && rule->check.on_update && !rule->check.always && !rule->check.on_create;
+  };
+  return std::ranges::any_of(BuiltInCatalog().kinds(),
+                             [&](const Kind* kind) { return std::ranges::any_of(kind->rules(), is_it); });
+}
+
+std::string_view ExampleTitle(const RuleInfo& rule) {
   if (FamilyOf(rule) == "policy") return "Set in a policy by";
   if (FamilyOf(rule) == "stuck") return "What the cluster shows";
   if (FamilyOf(rule) == "pod") return "Bad example, in a pod template";
-  return rule.check_update != nullptr && rule.check == nullptr ? "Bad example, before and after" : "Bad example";
+  return IsOnlyAboutUpdates(rule) ? "Bad example, before and after" : "Bad example";
 }
 
 void ListRules(std::string_view family) {
   size_t width = 0;
-  for (const Rule* rule : ExplainedRules()) width = std::max(width, rule->id.size());
-  for (const Rule* rule : ExplainedRules()) {
+  for (const RuleInfo* rule : ExplainedRules()) width = std::max(width, rule->id.size());
+  for (const RuleInfo* rule : ExplainedRules()) {
     if (!family.empty() && FamilyOf(*rule) != family) continue;
     fmt::print("{:<{}}  {:<7}  {}\n", rule->id, width, SeverityName(rule->severity), FirstSentence(rule->why));
   }
 }
 
 void ExplainRule(const std::string& id) {
-  const auto found = std::ranges::find(ExplainedRules(), id, &Rule::id);
-  const Rule* rule = found == ExplainedRules().end() ? nullptr : *found;
+  const auto found = std::ranges::find(ExplainedRules(), id, &RuleInfo::id);
+  const RuleInfo* rule = found == ExplainedRules().end() ? nullptr : *found;
   if (rule == nullptr) {
     std::vector<std::string_view> ids;
-    for (const Rule* known : ExplainedRules()) {
+    for (const RuleInfo* known : ExplainedRules()) {
       if (FamilyOf(*known) == id) return ListRules(id);
       ids.push_back(known->id);
     }
@@ -96,7 +105,7 @@ void PrintRulesPage() {
       "listed\n"
       "as an error may also warn. A [policy](policy.md#changing-built-in-rules) can change a rule's level.\n");
   std::string_view family;
-  for (const Rule* rule : ExplainedRules()) {
+  for (const RuleInfo* rule : ExplainedRules()) {
     if (std::exchange(family, FamilyOf(*rule)) != FamilyOf(*rule)) {
       fmt::print("\n## {}\n\n| Rule | Severity | Why | Fix |\n|---|---|---|---|\n", family);
     }

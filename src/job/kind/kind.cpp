@@ -39,11 +39,11 @@ void CheckRolesHavePods(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kRequiredPodRules[] = {
-    {.id = "object/no-pod",
-     .why = "A pod template with no spec makes no pod. The API server or the operator refuses it.",
-     .example = "{apiVersion: batch/v1, kind: Job, spec: {template: {}}}",
-     .fix = "Give the template a spec with containers.",
-     .check = CheckRolesHavePods},
+    {{.id = "object/no-pod",
+      .why = "A pod template with no spec makes no pod. The API server or the operator refuses it.",
+      .example = "{apiVersion: batch/v1, kind: Job, spec: {template: {}}}",
+      .fix = "Give the template a spec with containers."},
+     {CheckRolesHavePods}},
 };
 
 }  // namespace

@@ -34,7 +34,7 @@ void ReadJobSpec(JobSpec::Maker maker, const Field& holder, Workload& job) {
   role.wiring.needs_cluster_dns = entry.pod["spec"]["subdomain"].exists();
   job.ttl = entry.spec["ttlSecondsAfterFinished"];
   job.deadlines = {entry.spec["activeDeadlineSeconds"]};
-  job.detail = std::shared_ptr<const JobSpecs>(std::move(specs));
+  kJobSpecsSlot.Fill(job, std::move(specs));
 }
 
 class BatchJob : public Kind {

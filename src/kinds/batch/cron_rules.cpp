@@ -93,49 +93,49 @@ void WarnOfMisplacedQueue(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kCronRules[] = {
-    {.id = "cron/name",
-     .why = "A CronJob's name has at most 52 characters. Its Jobs' names have 9 more, and those of Indexed Jobs must "
-            "still make host names.",
-     .example = R"(kind: CronJob
+    {{.id = "cron/name",
+      .why = "A CronJob's name has at most 52 characters. Its Jobs' names have 9 more, and those of Indexed Jobs must "
+             "still make host names.",
+      .example = R"(kind: CronJob
 metadata: {name: eval.nightly}
 spec:
   schedule: "@daily"
   jobTemplate: {spec: {completionMode: Indexed, completions: 2, template: ...}})",
-     .fix = "Use a shorter name, of lower-case letters, digits and -.",
-     .check = CheckCronName},
-    {.id = "cron/schedule",
-     .why = "A schedule has five fields, or is a word such as @daily. Kubernetes knows no seconds, no weekday 7, no L "
-            "and no #.",
-     .example = R"({kind: CronJob, spec: {schedule: "0 3 * * 7", jobTemplate: {spec: {template: ...}}}})",
-     .fix = "Write minute, hour, day of the month, month and day of the week, with 0 for Sunday.",
-     .check = CheckSchedule},
-    {.id = "cron/zone-in-schedule",
-     .why = "The API server refuses TZ or CRON_TZ in a new schedule.",
-     .example = R"({kind: CronJob, spec: {schedule: "TZ=UTC 0 3 * * *", jobTemplate: {spec: {template: ...}}}})",
-     .fix = "Move the zone to timeZone.",
-     .create_only = true,
-     .check = CheckZoneInSchedule},
-    {.id = "cron/time-zone",
-     .why = "timeZone is a name from the tz database. An offset, or Local, is refused.",
-     .example = R"({kind: CronJob, spec: {schedule: "@daily", timeZone: UTC+2, jobTemplate: {spec: {template: ...}}}})",
-     .fix = "Write a name such as Europe/Oslo.",
-     .check = CheckTimeZone},
-    {.id = "cron/options",
-     .why =
-         "The API server refuses an unknown concurrencyPolicy, a negative limit, and a selector in the Job's template.",
-     .example = R"(kind: CronJob
+      .fix = "Use a shorter name, of lower-case letters, digits and -."},
+     {CheckCronName}},
+    {{.id = "cron/schedule",
+      .why = "A schedule has five fields, or is a word such as @daily. Kubernetes knows no seconds, no weekday 7, no L "
+             "and no #.",
+      .example = R"({kind: CronJob, spec: {schedule: "0 3 * * 7", jobTemplate: {spec: {template: ...}}}})",
+      .fix = "Write minute, hour, day of the month, month and day of the week, with 0 for Sunday."},
+     {CheckSchedule}},
+    {{.id = "cron/zone-in-schedule",
+      .why = "The API server refuses TZ or CRON_TZ in a new schedule.",
+      .example = R"({kind: CronJob, spec: {schedule: "TZ=UTC 0 3 * * *", jobTemplate: {spec: {template: ...}}}})",
+      .fix = "Move the zone to timeZone."},
+     {.on_create = CheckZoneInSchedule}},
+    {{.id = "cron/time-zone",
+      .why = "timeZone is a name from the tz database. An offset, or Local, is refused.",
+      .example =
+          R"({kind: CronJob, spec: {schedule: "@daily", timeZone: UTC+2, jobTemplate: {spec: {template: ...}}}})",
+      .fix = "Write a name such as Europe/Oslo."},
+     {CheckTimeZone}},
+    {{.id = "cron/options",
+      .why = "The API server refuses an unknown concurrencyPolicy, a negative limit, and a selector in the Job's "
+             "template.",
+      .example = R"(kind: CronJob
 spec: {schedule: "@daily", concurrencyPolicy: Never, jobTemplate: {spec: {template: ...}}})",
-     .fix = "Correct the value, or remove the field to get the default.",
-     .check = CheckCronOptions},
-    {.id = "cron/queue-label",
-     .severity = Severity::kWarning,
-     .why = "Kueue queues Jobs, which do not get their CronJob's labels.",
-     .example = R"(kind: CronJob
+      .fix = "Correct the value, or remove the field to get the default."},
+     {CheckCronOptions}},
+    {{.id = "cron/queue-label",
+      .severity = Severity::kWarning,
+      .why = "Kueue queues Jobs, which do not get their CronJob's labels.",
+      .example = R"(kind: CronJob
 metadata:
   labels: {kueue.x-k8s.io/queue-name: research}
 spec: {schedule: "@daily", jobTemplate: {spec: {template: ...}}})",
-     .fix = "Put the label in spec.jobTemplate.metadata.labels.",
-     .check = WarnOfMisplacedQueue},
+      .fix = "Put the label in spec.jobTemplate.metadata.labels."},
+     {WarnOfMisplacedQueue}},
 };
 
 }  // namespace

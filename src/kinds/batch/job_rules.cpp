@@ -69,23 +69,23 @@ void CheckJobUpdate(const Workload& job, const Workload& before, Findings& out) 
 }
 
 constexpr Rule kJobObjectRules[] = {
-    {.id = "batch/name",
-     .why = "A Job's name is a label of its pods, of at most 63 characters. In an Indexed Job it also begins their "
-            "host names, which take no dot.",
-     .example = R"(apiVersion: batch/v1
+    {{.id = "batch/name",
+      .why = "A Job's name is a label of its pods, of at most 63 characters. In an Indexed Job it also begins their "
+             "host names, which take no dot.",
+      .example = R"(apiVersion: batch/v1
 kind: Job
 metadata: {name: llama-3.1}
 spec: {completionMode: Indexed, completions: 2, template: ...})",
-     .fix = "Use a shorter name, of lower-case letters, digits and -.",
-     .check = CheckJobName},
-    {.id = "batch/immutable",
-     .why = "A Job's pods and policies are fixed. Only their labels, annotations and placement may change, and only "
-            "before a suspended Job first starts.",
-     .example = R"({apiVersion: batch/v1, kind: Job, spec: {completions: 2, template: ...}}
+      .fix = "Use a shorter name, of lower-case letters, digits and -."},
+     {CheckJobName}},
+    {{.id = "batch/immutable",
+      .why = "A Job's pods and policies are fixed. Only their labels, annotations and placement may change, and only "
+             "before a suspended Job first starts.",
+      .example = R"({apiVersion: batch/v1, kind: Job, spec: {completions: 2, template: ...}}
 ---
 {apiVersion: batch/v1, kind: Job, spec: {completions: 4, template: ...}})",
-     .fix = "Delete the Job and create it again.",
-     .check_update = CheckJobUpdate},
+      .fix = "Delete the Job and create it again."},
+     {.on_update = CheckJobUpdate}},
 };
 
 }  // namespace

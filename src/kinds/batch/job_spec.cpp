@@ -1,7 +1,6 @@
 #include "kinds/batch/job_spec.h"
 
 #include <algorithm>
-#include <any>
 #include <limits>
 
 namespace jobgate {
@@ -31,10 +30,6 @@ int64_t JobSpec::pods() const {
 Field JobSpec::FindContainer(std::string_view container) const {
   const Field found = pod["spec"]["containers"].find("name", container);
   return found ? found : pod["spec"]["initContainers"].find("name", container);
-}
-
-const JobSpecs& JobSpecsOf(const Workload& job) {
-  return *std::any_cast<const std::shared_ptr<const JobSpecs>&>(job.detail);
 }
 
 }  // namespace jobgate

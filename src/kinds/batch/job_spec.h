@@ -52,6 +52,7 @@ class JobSpecs {
   virtual std::vector<const JobSpec*> specs() const = 0;
 };
 
-const JobSpecs& JobSpecsOf(const Workload& job);
+inline constexpr DetailSlot<JobSpecs> kJobSpecsSlot;
+inline const JobSpecs& JobSpecsOf(const Workload& job) { return kJobSpecsSlot.Of(job); }
 
 }  // namespace jobgate

@@ -134,9 +134,9 @@ void CheckJobSuccessPolicy(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kBatchPolicyRules[] = {
-    {.id = "batch/pod-failure-policy",
-     .why = "The API server refuses a Job whose podFailurePolicy has a rule that cannot match or cannot act.",
-     .example = R"(kind: JobSet
+    {{.id = "batch/pod-failure-policy",
+      .why = "The API server refuses a Job whose podFailurePolicy has a rule that cannot match or cannot act.",
+      .example = R"(kind: JobSet
 spec:
   replicatedJobs:
     - name: workers
@@ -148,11 +148,11 @@ spec:
             spec:
               restartPolicy: Never
               containers: [{name: main, image: "registry.example.com/train:1.0"}])",
-     .fix = "Give each rule either exit codes, in rising order, or pod conditions.",
-     .check = CheckPodFailurePolicy},
-    {.id = "batch/success-policy",
-     .why = "The API server refuses a Job whose successPolicy waits for pods that it does not have.",
-     .example = R"(kind: JobSet
+      .fix = "Give each rule either exit codes, in rising order, or pod conditions."},
+     {CheckPodFailurePolicy}},
+    {{.id = "batch/success-policy",
+      .why = "The API server refuses a Job whose successPolicy waits for pods that it does not have.",
+      .example = R"(kind: JobSet
 spec:
   replicatedJobs:
     - name: workers
@@ -161,8 +161,8 @@ spec:
           completions: 2
           successPolicy: {rules: [{succeededIndexes: "1-2"}]}
           template: ...)",
-     .fix = "Count indexes from 0, and stay below completions.",
-     .check = CheckJobSuccessPolicy},
+      .fix = "Count indexes from 0, and stay below completions."},
+     {CheckJobSuccessPolicy}},
 };
 
 }  // namespace

@@ -185,11 +185,11 @@ void CheckJobMetadata(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kBatchRules[] = {
-    {.id = "batch/counts",
-     .why = "The API server refuses a Job with a negative count, and an Indexed one with a parallelism but no "
-            "completions. "
-            "JobSet makes its Jobs Indexed, and then gets no status.",
-     .example = R"(kind: JobSet
+    {{.id = "batch/counts",
+      .why = "The API server refuses a Job with a negative count, and an Indexed one with a parallelism but no "
+             "completions. "
+             "JobSet makes its Jobs Indexed, and then gets no status.",
+      .example = R"(kind: JobSet
 spec:
   replicatedJobs:
     - name: workers
@@ -197,11 +197,11 @@ spec:
         spec:
           parallelism: 4
           template: ...)",
-     .fix = "Set both parallelism and completions to the number of pods.",
-     .check = CheckJobCounts},
-    {.id = "batch/limits",
-     .why = "The API server refuses a Job with a negative limit, or with limits on failed indexes that do not fit it.",
-     .example = R"(kind: JobSet
+      .fix = "Set both parallelism and completions to the number of pods."},
+     {CheckJobCounts}},
+    {{.id = "batch/limits",
+      .why = "The API server refuses a Job with a negative limit, or with limits on failed indexes that do not fit it.",
+      .example = R"(kind: JobSet
 spec:
   replicatedJobs:
     - name: workers
@@ -209,12 +209,12 @@ spec:
         spec:
           backoffLimit: -1
           template: ...)",
-     .fix = "Use 0 or more, and set maxFailedIndexes only beside backoffLimitPerIndex, no higher than completions.",
-     .check = CheckJobLimits},
-    {.id = "batch/restart-policy",
-     .why = "A Job's pods must be able to end. With a podFailurePolicy they must not restart in place either, "
-            "which is what JobSet's default does.",
-     .example = R"(kind: JobSet
+      .fix = "Use 0 or more, and set maxFailedIndexes only beside backoffLimitPerIndex, no higher than completions."},
+     {CheckJobLimits}},
+    {{.id = "batch/restart-policy",
+      .why = "A Job's pods must be able to end. With a podFailurePolicy they must not restart in place either, "
+             "which is what JobSet's default does.",
+      .example = R"(kind: JobSet
 spec:
   replicatedJobs:
     - name: workers
@@ -225,11 +225,11 @@ spec:
           template:
             spec:
               containers: [{name: main, image: "registry.example.com/train:1.0"}])",
-     .fix = "Set the pod's restartPolicy to Never.",
-     .check = CheckJobRestartPolicy},
-    {.id = "batch/metadata",
-     .why = "The API server refuses a Job with a malformed label or managedBy, or a selector that misses its pods.",
-     .example = R"(kind: JobSet
+      .fix = "Set the pod's restartPolicy to Never."},
+     {CheckJobRestartPolicy}},
+    {{.id = "batch/metadata",
+      .why = "The API server refuses a Job with a malformed label or managedBy, or a selector that misses its pods.",
+      .example = R"(kind: JobSet
 spec:
   replicatedJobs:
     - name: workers
@@ -237,8 +237,8 @@ spec:
         spec:
           selector: {matchLabels: {app: train}}
           template: ...)",
-     .fix = "Correct the value, and leave the selector to Kubernetes.",
-     .check = CheckJobMetadata},
+      .fix = "Correct the value, and leave the selector to Kubernetes."},
+     {CheckJobMetadata}},
 };
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "kinds/declared/declared.h"
 
 #include <algorithm>
-#include <any>
 #include <limits>
 #include <string>
 #include <utility>
@@ -26,7 +25,7 @@ struct Reading {
   Field first_place;  // Where the first role is looked for.
 };
 
-const Reading& ReadingOf(const Workload& job) { return std::any_cast<const Reading&>(job.detail); }
+constexpr DetailSlot<Reading> kReadingSlot;
 
 // Nowhere for an empty path, which stands for a field that was not declared.
 Field Follow(Field field, const Path& path) {
@@ -71,7 +70,7 @@ void ReadRoles(const RoleDeclaration& declared, Workload& job, Reading& reading)
 }
 
 void CheckRolesAreFound(const Workload& job, Findings& out) {
-  const Reading& reading = ReadingOf(job);
+  const Reading& reading = kReadingSlot.Of(job);
   const std::string fix =
       fmt::format("correct the job, or ask the platform team to correct the JobKind {}", reading.declaration->name);
   for (const Gap& gap : reading.gaps) {
@@ -110,18 +109,18 @@ void CheckDeclaredShape(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kDeclaredRules[] = {
-    {.id = "declared/roles",
-     .severity = Severity::kWarning,
-     .why = "The paths in a JobKind find no role or no pod template in this job, so pod rules and limits pass it by. "
-            "A policy can make this an error.",
-     .example = "{apiVersion: example.com/v1, kind: Sweep, spec: {trial: {}}}  # declared with each: spec.trials",
-     .fix = "Correct the job, or the paths in the JobKind.",
-     .check = CheckRolesAreFound},
-    {.id = "declared/replicas",
-     .why = "The field that a JobKind names as a role's count holds no whole number of 0 or more.",
-     .example = "{apiVersion: example.com/v1, kind: Sweep, spec: {trials: [{replicas: \"2\", template: ...}]}}",
-     .fix = "Write a whole number, without quotes.",
-     .check = CheckDeclaredShape},
+    {{.id = "declared/roles",
+      .severity = Severity::kWarning,
+      .why = "The paths in a JobKind find no role or no pod template in this job, so pod rules and limits pass it by. "
+             "A policy can make this an error.",
+      .example = "{apiVersion: example.com/v1, kind: Sweep, spec: {trial: {}}}  # declared with each: spec.trials",
+      .fix = "Correct the job, or the paths in the JobKind."},
+     {CheckRolesAreFound}},
+    {{.id = "declared/replicas",
+      .why = "The field that a JobKind names as a role's count holds no whole number of 0 or more.",
+      .example = "{apiVersion: example.com/v1, kind: Sweep, spec: {trials: [{replicas: \"2\", template: ...}]}}",
+      .fix = "Write a whole number, without quotes."},
+     {CheckDeclaredShape}},
 };
 
 // Kind's constructor takes views of these, so they are a base class that is made before it.
@@ -169,7 +168,7 @@ class DeclaredKind : private Description, public Kind {
       job.gang_queue = Follow(root, declaration.queue);
       if (job.gang_queue || !job.queue) job.queue = job.gang_queue;
     }
-    job.detail = std::move(reading);
+    kReadingSlot.Fill(job, std::move(reading));
     return job;
   }
 

@@ -82,10 +82,10 @@ void CheckClaimTemplates(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kSetClaimRules[] = {
-    {.id = "jobset/volume-claims",
-     .why = "JobSet makes a claim named TEMPLATE-SET from each template, and adds its volume to the pods that mount "
-            "it. If the claim is refused, the set gets no status.",
-     .example = R"(kind: JobSet
+    {{.id = "jobset/volume-claims",
+      .why = "JobSet makes a claim named TEMPLATE-SET from each template, and adds its volume to the pods that mount "
+             "it. If the claim is refused, the set gets no status.",
+      .example = R"(kind: JobSet
 spec:
   volumeClaimPolicies:
     - templates:
@@ -96,8 +96,8 @@ spec:
       template:
         spec:
           template: ...)",
-     .fix = "Give each template a unique name and a valid spec, mount it, and declare no volume of that name.",
-     .check = CheckClaimTemplates},
+      .fix = "Give each template a unique name and a valid spec, mount it, and declare no volume of that name."},
+     {CheckClaimTemplates}},
 };
 
 }  // namespace

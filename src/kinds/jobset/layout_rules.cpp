@@ -157,9 +157,9 @@ void CheckCoordinator(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kLayoutRules[] = {
-    {.id = "jobset/jobs",
-     .why = "A set with no jobs, or with a negative number of replicas, is stored and never finishes.",
-     .example = R"(kind: JobSet
+    {{.id = "jobset/jobs",
+      .why = "A set with no jobs, or with a negative number of replicas, is stored and never finishes.",
+      .example = R"(kind: JobSet
 spec:
   replicatedJobs:
     - name: workers
@@ -167,12 +167,12 @@ spec:
       template:
         spec:
           template: ...)",
-     .fix = "Give the set at least one job, with 0 or more replicas.",
-     .check = CheckJobCount},
-    {.id = "jobset/names",
-     .why = "Pods are named SET-JOB-REPLICA-INDEX-xxxxx, which must be a DNS label of at most 63 characters. "
-            "Trainer does not check that, so such a TrainJob is stored and its status stays empty.",
-     .example = R"(kind: JobSet
+      .fix = "Give the set at least one job, with 0 or more replicas."},
+     {CheckJobCount}},
+    {{.id = "jobset/names",
+      .why = "Pods are named SET-JOB-REPLICA-INDEX-xxxxx, which must be a DNS label of at most 63 characters. "
+             "Trainer does not check that, so such a TrainJob is stored and its status stays empty.",
+      .example = R"(kind: JobSet
 metadata: {name: pretrain-the-large-model-on-all-of-last-years-tickets}
 spec:
   replicatedJobs:
@@ -181,11 +181,11 @@ spec:
         spec:
           completions: 4
           template: ...)",
-     .fix = "Shorten the name, start it with a letter, and use only lower-case letters, digits and dashes.",
-     .check = CheckSetNames},
-    {.id = "jobset/fields",
-     .why = "The subdomain names a Service, managedBy names a controller, and a runtime's labels go on the JobSet.",
-     .example = R"(kind: JobSet
+      .fix = "Shorten the name, start it with a letter, and use only lower-case letters, digits and dashes."},
+     {CheckSetNames}},
+    {{.id = "jobset/fields",
+      .why = "The subdomain names a Service, managedBy names a controller, and a runtime's labels go on the JobSet.",
+      .example = R"(kind: JobSet
 spec:
   network: {subdomain: my.net}
   replicatedJobs:
@@ -193,11 +193,11 @@ spec:
       template:
         spec:
           template: ...)",
-     .fix = "Use a DNS label for the subdomain, and a name such as example.com/controller for managedBy.",
-     .check = CheckSetFields},
-    {.id = "jobset/depends-on",
-     .why = "A job may wait only for jobs above it. One that waits for itself is accepted and never created.",
-     .example = R"(kind: JobSet
+      .fix = "Use a DNS label for the subdomain, and a name such as example.com/controller for managedBy."},
+     {CheckSetFields}},
+    {{.id = "jobset/depends-on",
+      .why = "A job may wait only for jobs above it. One that waits for itself is accepted and never created.",
+      .example = R"(kind: JobSet
 spec:
   replicatedJobs:
     - name: workers
@@ -205,11 +205,11 @@ spec:
       template:
         spec:
           template: ...)",
-     .fix = "List each job after those that it waits for, and use either dependsOn or the startup order InOrder.",
-     .check = CheckDependsOn},
-    {.id = "jobset/coordinator",
-     .why = "The coordinator must be a pod that will exist, and its address must fit in a label.",
-     .example = R"(kind: JobSet
+      .fix = "List each job after those that it waits for, and use either dependsOn or the startup order InOrder."},
+     {CheckDependsOn}},
+    {{.id = "jobset/coordinator",
+      .why = "The coordinator must be a pod that will exist, and its address must fit in a label.",
+      .example = R"(kind: JobSet
 spec:
   coordinator: {replicatedJob: workers, podIndex: 2}
   replicatedJobs:
@@ -218,8 +218,8 @@ spec:
         spec:
           completions: 2
           template: ...)",
-     .fix = "Name an Indexed job that states its completions, and count its replicas and pods from 0.",
-     .check = CheckCoordinator},
+      .fix = "Name an Indexed job that states its completions, and count its replicas and pods from 0."},
+     {CheckCoordinator}},
 };
 
 }  // namespace

@@ -115,9 +115,9 @@ void CheckRestarts(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kOutcomeRules[] = {
-    {.id = "jobset/success-policy",
-     .why = "JobSet refuses a success policy that names a job it lacks. In a runtime, that stops every TrainJob.",
-     .example = R"(kind: JobSet
+    {{.id = "jobset/success-policy",
+      .why = "JobSet refuses a success policy that names a job it lacks. In a runtime, that stops every TrainJob.",
+      .example = R"(kind: JobSet
 spec:
   successPolicy: {operator: All, targetReplicatedJobs: [worker]}
   replicatedJobs:
@@ -125,11 +125,11 @@ spec:
       template:
         spec:
           template: ...)",
-     .fix = "Name one of the replicatedJobs.",
-     .check = CheckSuccessTargets},
-    {.id = "jobset/failure-policy",
-     .why = "A failure rule needs a unique name, jobs that exist and reasons that a Job can fail with.",
-     .example = R"(kind: JobSet
+      .fix = "Name one of the replicatedJobs."},
+     {CheckSuccessTargets}},
+    {{.id = "jobset/failure-policy",
+      .why = "A failure rule needs a unique name, jobs that exist and reasons that a Job can fail with.",
+      .example = R"(kind: JobSet
 spec:
   failurePolicy:
     rules: [{name: onOom, action: FailJobSet, onJobFailureReasons: [OOMKilled]}]
@@ -138,12 +138,12 @@ spec:
       template:
         spec:
           template: ...)",
-     .fix = "Match an exit code in the Job's podFailurePolicy, and the reason PodFailurePolicy here.",
-     .check = CheckFailureRules},
-    {.id = "jobset/restart",
-     .why = "Restarting in place needs Jobs that never give up or overlap their pods, and restarting single Jobs "
-            "works for up to 1024 of them.",
-     .example = R"(kind: JobSet
+      .fix = "Match an exit code in the Job's podFailurePolicy, and the reason PodFailurePolicy here."},
+     {CheckFailureRules}},
+    {{.id = "jobset/restart",
+      .why = "Restarting in place needs Jobs that never give up or overlap their pods, and restarting single Jobs "
+             "works for up to 1024 of them.",
+      .example = R"(kind: JobSet
 spec:
   failurePolicy: {restartStrategy: InPlaceRestart}
   replicatedJobs:
@@ -154,8 +154,8 @@ spec:
           completions: 2
           podReplacementPolicy: Failed
           template: ...)",
-     .fix = "Set backoffLimit to 2147483647, podReplacementPolicy to Failed, and completions equal to parallelism.",
-     .check = CheckRestarts},
+      .fix = "Set backoffLimit to 2147483647, podReplacementPolicy to Failed, and completions equal to parallelism."},
+     {CheckRestarts}},
 };
 
 }  // namespace

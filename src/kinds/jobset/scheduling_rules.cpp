@@ -128,11 +128,11 @@ void CheckSchedulingUpdate(const Workload& job, const Workload& before, Findings
 }
 
 constexpr Rule kSetSchedulingRules[] = {
-    {.id = "jobset/scheduling",
-     .why =
-         "Since 0.13, JobSet can put its pods in Kubernetes' own pod groups. It refuses groups that overlap, leave a "
-         "job out or could never start, and a change to them unless the set is suspended.",
-     .example = R"(kind: JobSet
+    {{.id = "jobset/scheduling",
+      .why =
+          "Since 0.13, JobSet can put its pods in Kubernetes' own pod groups. It refuses groups that overlap, leave a "
+          "job out or could never start, and a change to them unless the set is suspended.",
+      .example = R"(kind: JobSet
 spec:
   scheduling:
     replicatedJobs: [{targetReplicatedJobs: [workers], job: {schedulingPolicy: {gang: {minCount: 4}}}}]
@@ -141,10 +141,9 @@ spec:
       template:
         spec:
           template: ...)",
-     .fix =
-         "Use either one policy for the whole set, or entries under scheduling.replicatedJobs that name each job once.",
-     .check = CheckSetScheduling,
-     .check_update = CheckSchedulingUpdate},
+      .fix = "Use either one policy for the whole set, or entries under scheduling.replicatedJobs that name each job "
+             "once."},
+     {.always = CheckSetScheduling, .on_update = CheckSchedulingUpdate}},
 };
 
 }  // namespace

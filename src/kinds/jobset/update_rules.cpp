@@ -104,10 +104,10 @@ void CheckJobSetUpdate(const Workload& job, const Workload& before, Findings& ou
 }
 
 constexpr Rule kSetUpdateRules[] = {
-    {.id = "jobset/immutable",
-     .why = "A JobSet's jobs and policies are fixed. Only its pods' labels, annotations, node selector, tolerations "
-            "and scheduling gates may change, and only while it is suspended.",
-     .example = R"(kind: JobSet
+    {{.id = "jobset/immutable",
+      .why = "A JobSet's jobs and policies are fixed. Only its pods' labels, annotations, node selector, tolerations "
+             "and scheduling gates may change, and only while it is suspended.",
+      .example = R"(kind: JobSet
 spec:
   replicatedJobs:
     - name: workers
@@ -123,8 +123,8 @@ spec:
       template:
         spec:
           template: ...)",
-     .fix = "Delete the JobSet and create it again.",
-     .check_update = CheckJobSetUpdate},
+      .fix = "Delete the JobSet and create it again."},
+     {.on_update = CheckJobSetUpdate}},
 };
 
 }  // namespace

@@ -69,7 +69,7 @@ void AdoptView(std::shared_ptr<const JobSetView> view, Workload& job) {
       if (claims.contains(volume)) role.added.volumes.emplace_back(volume);
     }
   }
-  job.detail = std::shared_ptr<const JobSpecs>(std::move(view));
+  kJobSpecsSlot.Fill(job, std::move(view));
 }
 
 const JobSetView& ViewOf(const Workload& job) { return static_cast<const JobSetView&>(JobSpecsOf(job)); }

@@ -98,37 +98,38 @@ void CheckMpiMounts(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kChildRules[] = {
-    {.id = "kubeflow/name",
-     .why = "The operator names each pod's Service NAME-ROLE-INDEX. Past 63 characters, with a dot or with a leading "
-            "digit it is refused, and the job hangs with no status.",
-     .example = "{kind: JAXJob, metadata: {name: a-name-that-leaves-no-room-for-the-suffix-of-its-services}, spec: "
-                "{jaxReplicaSpecs: {Worker: {template: ...}}}}",
-     .fix = "Shorten the name: 54 characters fit up to ten workers, 53 up to a hundred.",
-     .check = CheckServiceNames},
-    {.id = "kubeflow/mpi-dotted-name",
-     .severity = Severity::kWarning,
-     .why = "The pods of an MPIJob v1 are named after the job, and Open MPI misreads a host name with a dot.",
-     .example =
-         "{apiVersion: kubeflow.org/v1, kind: MPIJob, metadata: {name: run.2}, spec: {mpiReplicaSpecs: {Launcher: "
-         "{template: ...}}}}",
-     .fix = "Use - in place of the dot.",
-     .check = CheckDottedMpiName},
-    {.id = "kubeflow/port",
-     .why =
-         "Each pod's Service has the main container's ports and the operator's own. It is refused if one has no name, "
-         "or if a number comes twice.",
-     .example = "{kind: JAXJob, spec: {jaxReplicaSpecs: {Worker: {template: {spec: {containers: [{name: jax, image: "
-                "\"jax:1\", ports: [{containerPort: 6006}]}]}}}}}}",
-     .fix = "Name every port of that container.",
-     .check = CheckServicePorts},
-    {.id = "kubeflow/mpi-mount",
-     .why =
-         "The operator mounts the hostfile and the SSH keys into the first container. A second mount there is refused.",
-     .example = "{apiVersion: kubeflow.org/v2beta1, kind: MPIJob, spec: {mpiReplicaSpecs: {Launcher: {template: {spec: "
-                "{volumes: [{name: keys}], containers: [{name: mpi, image: \"mpi:1\", volumeMounts: [{name: keys, "
-                "mountPath: /root/.ssh}]}]}}}}}}",
-     .fix = "Mount the volume elsewhere, or move the keys with sshAuthMountPath.",
-     .check = CheckMpiMounts},
+    {{.id = "kubeflow/name",
+      .why = "The operator names each pod's Service NAME-ROLE-INDEX. Past 63 characters, with a dot or with a leading "
+             "digit it is refused, and the job hangs with no status.",
+      .example = "{kind: JAXJob, metadata: {name: a-name-that-leaves-no-room-for-the-suffix-of-its-services}, spec: "
+                 "{jaxReplicaSpecs: {Worker: {template: ...}}}}",
+      .fix = "Shorten the name: 54 characters fit up to ten workers, 53 up to a hundred."},
+     {CheckServiceNames}},
+    {{.id = "kubeflow/mpi-dotted-name",
+      .severity = Severity::kWarning,
+      .why = "The pods of an MPIJob v1 are named after the job, and Open MPI misreads a host name with a dot.",
+      .example =
+          "{apiVersion: kubeflow.org/v1, kind: MPIJob, metadata: {name: run.2}, spec: {mpiReplicaSpecs: {Launcher: "
+          "{template: ...}}}}",
+      .fix = "Use - in place of the dot."},
+     {CheckDottedMpiName}},
+    {{.id = "kubeflow/port",
+      .why =
+          "Each pod's Service has the main container's ports and the operator's own. It is refused if one has no name, "
+          "or if a number comes twice.",
+      .example = "{kind: JAXJob, spec: {jaxReplicaSpecs: {Worker: {template: {spec: {containers: [{name: jax, image: "
+                 "\"jax:1\", ports: [{containerPort: 6006}]}]}}}}}}",
+      .fix = "Name every port of that container."},
+     {CheckServicePorts}},
+    {{.id = "kubeflow/mpi-mount",
+      .why = "The operator mounts the hostfile and the SSH keys into the first container. A second mount there is "
+             "refused.",
+      .example =
+          "{apiVersion: kubeflow.org/v2beta1, kind: MPIJob, spec: {mpiReplicaSpecs: {Launcher: {template: {spec: "
+          "{volumes: [{name: keys}], containers: [{name: mpi, image: \"mpi:1\", volumeMounts: [{name: keys, "
+          "mountPath: /root/.ssh}]}]}}}}}}",
+      .fix = "Mount the volume elsewhere, or move the keys with sshAuthMountPath."},
+     {CheckMpiMounts}},
 };
 
 }  // namespace

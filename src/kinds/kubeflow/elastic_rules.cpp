@@ -71,33 +71,33 @@ void CheckProcessCount(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kElasticRules[] = {
-    {.id = "kubeflow/elastic-worker",
-     .why = "An elastic job scales its Worker. Without one it is refused, or crashes the operator. Without bounds, a "
-            "PyTorchJob's Master is left out of the node count.",
-     .example =
-         "{kind: PaddleJob, spec: {elasticPolicy: {maxRestarts: 3}, paddleReplicaSpecs: {Master: {template: ...}}}}",
-     .fix = "Use Worker alone, with minReplicas and maxReplicas.",
-     .check = CheckElasticWorker},
-    {.id = "kubeflow/elastic-bounds",
-     .why = "With metrics, the bounds go into an autoscaler. If that is refused, no pod is made.",
-     .example =
-         "{kind: PyTorchJob, spec: {elasticPolicy: {minReplicas: 4, maxReplicas: 2}, pytorchReplicaSpecs: {Worker: "
-         "{template: ...}}}}",
-     .fix = "Keep 1 <= minReplicas <= maxReplicas.",
-     .check = CheckElasticBounds},
-    {.id = "kubeflow/rendezvous",
-     .why = "The operator panics while it builds a pod for a PyTorchJob whose rdzvConf is an empty list.",
-     .example =
-         "{kind: PyTorchJob, spec: {elasticPolicy: {rdzvConf: []}, pytorchReplicaSpecs: {Worker: {template: ...}}}}",
-     .fix = "Remove rdzvConf.",
-     .crashes_operator = true,
-     .check = CheckRendezvous},
-    {.id = "kubeflow/processes",
-     .why = "elasticPolicy.nProcPerNode is deprecated, and is refused beside its successor, spec.nprocPerNode.",
-     .example =
-         "{kind: PyTorchJob, spec: {elasticPolicy: {nProcPerNode: 2}, pytorchReplicaSpecs: {Worker: {template: ...}}}}",
-     .fix = "Use only spec.nprocPerNode: a number in quotes, or auto, cpu or gpu.",
-     .check = CheckProcessCount},
+    {{.id = "kubeflow/elastic-worker",
+      .why = "An elastic job scales its Worker. Without one it is refused, or crashes the operator. Without bounds, a "
+             "PyTorchJob's Master is left out of the node count.",
+      .example =
+          "{kind: PaddleJob, spec: {elasticPolicy: {maxRestarts: 3}, paddleReplicaSpecs: {Master: {template: ...}}}}",
+      .fix = "Use Worker alone, with minReplicas and maxReplicas."},
+     {CheckElasticWorker}},
+    {{.id = "kubeflow/elastic-bounds",
+      .why = "With metrics, the bounds go into an autoscaler. If that is refused, no pod is made.",
+      .example =
+          "{kind: PyTorchJob, spec: {elasticPolicy: {minReplicas: 4, maxReplicas: 2}, pytorchReplicaSpecs: {Worker: "
+          "{template: ...}}}}",
+      .fix = "Keep 1 <= minReplicas <= maxReplicas."},
+     {CheckElasticBounds}},
+    {{.id = "kubeflow/rendezvous",
+      .why = "The operator panics while it builds a pod for a PyTorchJob whose rdzvConf is an empty list.",
+      .example =
+          "{kind: PyTorchJob, spec: {elasticPolicy: {rdzvConf: []}, pytorchReplicaSpecs: {Worker: {template: ...}}}}",
+      .fix = "Remove rdzvConf.",
+      .crashes_operator = true},
+     {CheckRendezvous}},
+    {{.id = "kubeflow/processes",
+      .why = "elasticPolicy.nProcPerNode is deprecated, and is refused beside its successor, spec.nprocPerNode.",
+      .example = "{kind: PyTorchJob, spec: {elasticPolicy: {nProcPerNode: 2}, pytorchReplicaSpecs: {Worker: {template: "
+                 "...}}}}",
+      .fix = "Use only spec.nprocPerNode: a number in quotes, or auto, cpu or gpu."},
+     {CheckProcessCount}},
 };
 
 }  // namespace

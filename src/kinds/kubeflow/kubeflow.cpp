@@ -9,6 +9,8 @@ namespace jobgate {
 namespace kubeflow {
 namespace {
 
+constexpr DetailSlot<const Framework*> kFrameworkSlot;
+
 constexpr std::string_view kTensorFlowRoles[] = {"Chief", "Master", "Worker", "PS", "Evaluator"};
 constexpr std::string_view kMasterAndWorker[] = {"Master", "Worker"};
 constexpr std::string_view kWorkerOnly[] = {"Worker"};
@@ -95,7 +97,7 @@ class KubeflowJob : public Kind {
 
   Workload Read(const Field& root, std::string_view namespace_name, const Context& context) const override {
     Workload job(root, namespace_name, context);
-    job.detail = &framework_;
+    kFrameworkSlot.Fill(job, &framework_);
     const Field run_policy = root["spec"]["runPolicy"];
     const Field scheduling = run_policy["schedulingPolicy"];
     if (scheduling["queue"] || !job.queue) job.queue = scheduling["queue"];
@@ -163,7 +165,7 @@ class KubeflowJob : public Kind {
 
 }  // namespace
 
-const Framework& FrameworkOf(const Workload& job) { return *std::any_cast<const Framework*>(job.detail); }
+const Framework& FrameworkOf(const Workload& job) { return *kFrameworkSlot.Of(job); }
 
 Field RoleMap(const Workload& job) { return job.root["spec"][FrameworkOf(job).roles_field]; }
 

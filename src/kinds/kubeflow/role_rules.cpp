@@ -164,51 +164,52 @@ void CheckOverriddenRestartPolicies(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kRoleRules[] = {
-    {.id = "kubeflow/role",
-     .why = "Each kind knows a few roles, by exact spelling. It refuses others, or, in TFJob and MPIJob v2beta1, lets "
-            "them pass and does not count them.",
-     .example = "{kind: PyTorchJob, spec: {pytorchReplicaSpecs: {worker: {template: ...}}}}",
-     .fix = "Use the role that the finding offers.",
-     .check = CheckRoleNames},
-    {.id = "kubeflow/role-set",
-     .why = "A job needs a role. XGBoostJob needs a Master and MPIJob a Launcher; TFJob takes a Chief or a Master, not "
-            "both.",
-     .example = "{kind: XGBoostJob, spec: {xgbReplicaSpecs: {Worker: {template: ...}}}}",
-     .fix = "Add or remove the role.",
-     .check = CheckRoleSet},
-    {.id = "kubeflow/never-succeeds",
-     .severity = Severity::kWarning,
-     .why = "One role decides success. If it is absent, or restarts Always, the job runs until someone deletes it.",
-     .example = "{kind: JAXJob, spec: {jaxReplicaSpecs: {Worker: {restartPolicy: Always, template: ...}}}}",
-     .fix = "Give the job a Worker, Chief or Master that restarts OnFailure or Never.",
-     .check = CheckSomeRoleDecides},
-    {.id = "kubeflow/replicas",
-     .why =
-         "A Master of PyTorchJob or XGBoostJob, and a Launcher, has exactly one replica. A role with none is refused, "
-         "or loops, or ends the job at once; a negative count crashes the TFJob controller.",
-     .example = "{kind: PyTorchJob, spec: {pytorchReplicaSpecs: {Master: {replicas: 2, template: ...}}}}",
-     .fix = "Set the count that the finding asks for.",
-     .check = CheckCounts},
-    {.id = "kubeflow/container",
-     .why = "Each role needs a pod template. Except in MPIJob, one container must be named after the framework: "
-            "tensorflow, pytorch, xgboost, paddle or jax.",
-     .example = "{kind: JAXJob, spec: {jaxReplicaSpecs: {Worker: {template: {spec: {containers: [{name: main, image: "
-                "\"jax:1\"}]}}}}}}",
-     .fix = "Rename the container that trains.",
-     .check = CheckRoleTemplates},
-    {.id = "kubeflow/restart-policy",
-     .why = "The role's restartPolicy is copied into each pod unchecked, and the pod is then refused.",
-     .example = "{kind: JAXJob, spec: {jaxReplicaSpecs: {Worker: {restartPolicy: onFailure, template: ...}}}}",
-     .fix = "Use Never, OnFailure, Always or ExitCode; in MPIJob v2beta1, one of the first two.",
-     .check = CheckRoleRestartPolicies},
-    {.id = "kubeflow/restart-policy-ignored",
-     .severity = Severity::kWarning,
-     .why = "The role's restartPolicy, or its default, replaces the one in the pod template.",
-     .example =
-         "{kind: JAXJob, spec: {jaxReplicaSpecs: {Worker: {template: {spec: {restartPolicy: OnFailure, containers: "
-         "[{name: jax, image: \"jax:1\"}]}}}}}}",
-     .fix = "Move restartPolicy up, beside replicas.",
-     .check = CheckOverriddenRestartPolicies},
+    {{.id = "kubeflow/role",
+      .why = "Each kind knows a few roles, by exact spelling. It refuses others, or, in TFJob and MPIJob v2beta1, lets "
+             "them pass and does not count them.",
+      .example = "{kind: PyTorchJob, spec: {pytorchReplicaSpecs: {worker: {template: ...}}}}",
+      .fix = "Use the role that the finding offers."},
+     {CheckRoleNames}},
+    {{.id = "kubeflow/role-set",
+      .why =
+          "A job needs a role. XGBoostJob needs a Master and MPIJob a Launcher; TFJob takes a Chief or a Master, not "
+          "both.",
+      .example = "{kind: XGBoostJob, spec: {xgbReplicaSpecs: {Worker: {template: ...}}}}",
+      .fix = "Add or remove the role."},
+     {CheckRoleSet}},
+    {{.id = "kubeflow/never-succeeds",
+      .severity = Severity::kWarning,
+      .why = "One role decides success. If it is absent, or restarts Always, the job runs until someone deletes it.",
+      .example = "{kind: JAXJob, spec: {jaxReplicaSpecs: {Worker: {restartPolicy: Always, template: ...}}}}",
+      .fix = "Give the job a Worker, Chief or Master that restarts OnFailure or Never."},
+     {CheckSomeRoleDecides}},
+    {{.id = "kubeflow/replicas",
+      .why =
+          "A Master of PyTorchJob or XGBoostJob, and a Launcher, has exactly one replica. A role with none is refused, "
+          "or loops, or ends the job at once; a negative count crashes the TFJob controller.",
+      .example = "{kind: PyTorchJob, spec: {pytorchReplicaSpecs: {Master: {replicas: 2, template: ...}}}}",
+      .fix = "Set the count that the finding asks for."},
+     {CheckCounts}},
+    {{.id = "kubeflow/container",
+      .why = "Each role needs a pod template. Except in MPIJob, one container must be named after the framework: "
+             "tensorflow, pytorch, xgboost, paddle or jax.",
+      .example = "{kind: JAXJob, spec: {jaxReplicaSpecs: {Worker: {template: {spec: {containers: [{name: main, image: "
+                 "\"jax:1\"}]}}}}}}",
+      .fix = "Rename the container that trains."},
+     {CheckRoleTemplates}},
+    {{.id = "kubeflow/restart-policy",
+      .why = "The role's restartPolicy is copied into each pod unchecked, and the pod is then refused.",
+      .example = "{kind: JAXJob, spec: {jaxReplicaSpecs: {Worker: {restartPolicy: onFailure, template: ...}}}}",
+      .fix = "Use Never, OnFailure, Always or ExitCode; in MPIJob v2beta1, one of the first two."},
+     {CheckRoleRestartPolicies}},
+    {{.id = "kubeflow/restart-policy-ignored",
+      .severity = Severity::kWarning,
+      .why = "The role's restartPolicy, or its default, replaces the one in the pod template.",
+      .example =
+          "{kind: JAXJob, spec: {jaxReplicaSpecs: {Worker: {template: {spec: {restartPolicy: OnFailure, containers: "
+          "[{name: jax, image: \"jax:1\"}]}}}}}}",
+      .fix = "Move restartPolicy up, beside replicas."},
+     {CheckOverriddenRestartPolicies}},
 };
 
 }  // namespace

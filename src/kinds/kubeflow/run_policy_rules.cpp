@@ -78,34 +78,36 @@ void CheckFixedFields(const Workload& job, const Workload& before, Findings& out
 }
 
 constexpr Rule kRunPolicyRules[] = {
-    {.id = "kubeflow/run-limits",
-     .why =
-         "A deadline of 0 or less fails the job as it starts. MPIJob v2beta1 also stalls on a negative backoffLimit, "
-         "TTL or slotsPerWorker.",
-     .example =
-         "{kind: JAXJob, spec: {runPolicy: {activeDeadlineSeconds: 0}, jaxReplicaSpecs: {Worker: {template: ...}}}}",
-     .fix = "Use a positive number, or leave the field out for no limit.",
-     .check = CheckRunNumbers},
-    {.id = "kubeflow/policy-name",
-     .why = "The CRDs do not check cleanPodPolicy, successPolicy or launcherCreationPolicy. A misspelt one acts as "
-            "another, or stalls an MPIJob v2beta1.",
-     .example = "{kind: JAXJob, spec: {runPolicy: {cleanPodPolicy: none}, jaxReplicaSpecs: {Worker: {template: ...}}}}",
-     .fix = "Use the spelling that the finding offers.",
-     .check = CheckRunWords},
-    {.id = "kubeflow/managed-by",
-     .why = "The operator runs only the jobs that are its own, and takes MultiKueue as the only other manager.",
-     .example = "{kind: TFJob, spec: {runPolicy: {managedBy: kueue}, tfReplicaSpecs: {Worker: {template: ...}}}}",
-     .fix = "Remove managedBy, or use kueue.x-k8s.io/multikueue.",
-     .check = CheckManager},
-    {.id = "kubeflow/immutable",
-     .why = "A queue that is set cannot change, nor can managedBy in TFJob, XGBoostJob and PaddleJob. No job that has "
-            "started can be handed to another manager.",
-     .example =
-         "{kind: TFJob, spec: {runPolicy: {schedulingPolicy: {queue: a}}, tfReplicaSpecs: {Worker: {template: ...}}}}\n"
-         "---\n"
-         "{kind: TFJob, spec: {runPolicy: {schedulingPolicy: {queue: b}}, tfReplicaSpecs: {Worker: {template: ...}}}}",
-     .fix = "Delete the job and create it again.",
-     .check_update = CheckFixedFields},
+    {{.id = "kubeflow/run-limits",
+      .why =
+          "A deadline of 0 or less fails the job as it starts. MPIJob v2beta1 also stalls on a negative backoffLimit, "
+          "TTL or slotsPerWorker.",
+      .example =
+          "{kind: JAXJob, spec: {runPolicy: {activeDeadlineSeconds: 0}, jaxReplicaSpecs: {Worker: {template: ...}}}}",
+      .fix = "Use a positive number, or leave the field out for no limit."},
+     {CheckRunNumbers}},
+    {{.id = "kubeflow/policy-name",
+      .why = "The CRDs do not check cleanPodPolicy, successPolicy or launcherCreationPolicy. A misspelt one acts as "
+             "another, or stalls an MPIJob v2beta1.",
+      .example =
+          "{kind: JAXJob, spec: {runPolicy: {cleanPodPolicy: none}, jaxReplicaSpecs: {Worker: {template: ...}}}}",
+      .fix = "Use the spelling that the finding offers."},
+     {CheckRunWords}},
+    {{.id = "kubeflow/managed-by",
+      .why = "The operator runs only the jobs that are its own, and takes MultiKueue as the only other manager.",
+      .example = "{kind: TFJob, spec: {runPolicy: {managedBy: kueue}, tfReplicaSpecs: {Worker: {template: ...}}}}",
+      .fix = "Remove managedBy, or use kueue.x-k8s.io/multikueue."},
+     {CheckManager}},
+    {{.id = "kubeflow/immutable",
+      .why = "A queue that is set cannot change, nor can managedBy in TFJob, XGBoostJob and PaddleJob. No job that has "
+             "started can be handed to another manager.",
+      .example =
+          "{kind: TFJob, spec: {runPolicy: {schedulingPolicy: {queue: a}}, tfReplicaSpecs: {Worker: {template: "
+          "...}}}}\n"
+          "---\n"
+          "{kind: TFJob, spec: {runPolicy: {schedulingPolicy: {queue: b}}, tfReplicaSpecs: {Worker: {template: ...}}}}",
+      .fix = "Delete the job and create it again."},
+     {.on_update = CheckFixedFields}},
 };
 
 }  // namespace

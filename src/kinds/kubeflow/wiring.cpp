@@ -143,29 +143,29 @@ void CheckBackoffUnderExitCode(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kWiringRules[] = {
-    {.id = "kubeflow/no-leader",
-     .severity = Severity::kWarning,
-     .why = "The operator gives a PyTorchJob's pods an address and a rank only if the job has a Master or an "
-            "elasticPolicy. "
-            "Without either, torchrun is still told how many nodes to wait for.",
-     .example = "{kind: PyTorchJob, spec: {pytorchReplicaSpecs: {Worker: {replicas: 4, template: ...}}}}",
-     .fix = "Make one of the pods a Master, or add an elasticPolicy.",
-     .check = CheckLeader},
-    {.id = "kubeflow/elastic-rendezvous",
-     .severity = Severity::kWarning,
-     .why =
-         "The operator passes elasticPolicy on to torchrun. The pods never meet if there are fewer than minReplicas, "
-         "or if each is told to look for the others inside itself.",
-     .example = "{kind: PyTorchJob, spec: {elasticPolicy: {minReplicas: 4, maxReplicas: 8}, pytorchReplicaSpecs: "
-                "{Worker: {replicas: 2, template: ...}}}}",
-     .fix = "Start with at least minReplicas workers, and leave standalone and rdzvHost out.",
-     .check = CheckElasticRendezvous},
-    {.id = "kubeflow/launcher-gang",
-     .severity = Severity::kWarning,
-     .why =
-         "Under WaitForWorkersReady the launcher is created last. If the operator schedules gangs, the gang counts the "
-         "launcher by default, so no worker is ever placed.",
-     .example = R"(apiVersion: kubeflow.org/v2beta1
+    {{.id = "kubeflow/no-leader",
+      .severity = Severity::kWarning,
+      .why = "The operator gives a PyTorchJob's pods an address and a rank only if the job has a Master or an "
+             "elasticPolicy. "
+             "Without either, torchrun is still told how many nodes to wait for.",
+      .example = "{kind: PyTorchJob, spec: {pytorchReplicaSpecs: {Worker: {replicas: 4, template: ...}}}}",
+      .fix = "Make one of the pods a Master, or add an elasticPolicy."},
+     {CheckLeader}},
+    {{.id = "kubeflow/elastic-rendezvous",
+      .severity = Severity::kWarning,
+      .why =
+          "The operator passes elasticPolicy on to torchrun. The pods never meet if there are fewer than minReplicas, "
+          "or if each is told to look for the others inside itself.",
+      .example = "{kind: PyTorchJob, spec: {elasticPolicy: {minReplicas: 4, maxReplicas: 8}, pytorchReplicaSpecs: "
+                 "{Worker: {replicas: 2, template: ...}}}}",
+      .fix = "Start with at least minReplicas workers, and leave standalone and rdzvHost out."},
+     {CheckElasticRendezvous}},
+    {{.id = "kubeflow/launcher-gang",
+      .severity = Severity::kWarning,
+      .why = "Under WaitForWorkersReady the launcher is created last. If the operator schedules gangs, the gang counts "
+             "the "
+             "launcher by default, so no worker is ever placed.",
+      .example = R"(apiVersion: kubeflow.org/v2beta1
 kind: MPIJob
 spec:
   launcherCreationPolicy: WaitForWorkersReady
@@ -173,17 +173,18 @@ spec:
   mpiReplicaSpecs:
     Launcher: {template: ...}
     Worker: {replicas: 2, template: ...})",
-     .fix = "Set minAvailable to the number of workers, or create the launcher AtStartup.",
-     .check = CheckLauncherGang},
-    {.id = "kubeflow/backoff-ignored",
-     .severity = Severity::kWarning,
-     .why =
-         "backoffLimit counts the restarts of containers. Under ExitCode the operator replaces the whole pod, so a job "
-         "that is killed by a signal each time, as for lack of memory, never reaches the limit.",
-     .example = "{kind: TFJob, spec: {runPolicy: {backoffLimit: 3}, tfReplicaSpecs: {Worker: {restartPolicy: ExitCode, "
-                "template: ...}}}}",
-     .fix = "Use restartPolicy: OnFailure, or bound the job with activeDeadlineSeconds.",
-     .check = CheckBackoffUnderExitCode},
+      .fix = "Set minAvailable to the number of workers, or create the launcher AtStartup."},
+     {CheckLauncherGang}},
+    {{.id = "kubeflow/backoff-ignored",
+      .severity = Severity::kWarning,
+      .why = "backoffLimit counts the restarts of containers. Under ExitCode the operator replaces the whole pod, so a "
+             "job "
+             "that is killed by a signal each time, as for lack of memory, never reaches the limit.",
+      .example =
+          "{kind: TFJob, spec: {runPolicy: {backoffLimit: 3}, tfReplicaSpecs: {Worker: {restartPolicy: ExitCode, "
+          "template: ...}}}}",
+      .fix = "Use restartPolicy: OnFailure, or bound the job with activeDeadlineSeconds."},
+     {CheckBackoffUnderExitCode}},
 };
 
 }  // namespace

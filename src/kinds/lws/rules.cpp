@@ -155,66 +155,62 @@ void WarnOfChangedClaims(const Workload& job, const Workload& before, Findings& 
 }
 
 constexpr Rule kSetRules[] = {
-    {.id = "lws/name",
-     .why = "The name becomes a Service's, and with a group's number and a hash it must fit a label of 63 characters. "
-            "If it does not, every pod is refused.",
-     .example = R"(kind: LeaderWorkerSet
+    {{.id = "lws/name",
+      .why = "The name becomes a Service's, and with a group's number and a hash it must fit a label of 63 characters. "
+             "If it does not, every pod is refused.",
+      .example = R"(kind: LeaderWorkerSet
 metadata: {name: llama-405b-instruct-with-a-long-context-for-the-evaluation}
 spec: {leaderWorkerTemplate: {size: 2, workerTemplate: ...}})",
-     .fix = "Start with a letter, and keep to 50 characters.",
-     .check = CheckSetName},
-    {.id = "lws/size",
-     .why = "size counts the leader too, so it is at least 1.",
-     .example = "{kind: LeaderWorkerSet, spec: {leaderWorkerTemplate: {size: 0, workerTemplate: ...}}}",
-     .fix = "Set size to the number of pods in one group.",
-     .check = CheckSetSize},
-    {.id = "lws/rollout",
-     .why = "The operator refuses a rollout with a negative number, or a share above 100%.",
-     .example = R"(kind: LeaderWorkerSet
+      .fix = "Start with a letter, and keep to 50 characters."},
+     {CheckSetName}},
+    {{.id = "lws/size",
+      .why = "size counts the leader too, so it is at least 1.",
+      .example = "{kind: LeaderWorkerSet, spec: {leaderWorkerTemplate: {size: 0, workerTemplate: ...}}}",
+      .fix = "Set size to the number of pods in one group."},
+     {CheckSetSize}},
+    {{.id = "lws/rollout",
+      .why = "The operator refuses a rollout with a negative number, or a share above 100%.",
+      .example = R"(kind: LeaderWorkerSet
 spec:
   rolloutStrategy: {rollingUpdateConfiguration: {maxSurge: 200%}}
   leaderWorkerTemplate: {workerTemplate: ...})",
-     .fix = "Write a number of groups, or a share up to 100%.",
-     .check = CheckRolloutNumbers},
-    {.id = "lws/rollout-standstill",
-     .why = "A rollout must be able to stop a group or to add one. A share in maxUnavailable is rounded down.",
-     .example = R"(kind: LeaderWorkerSet
+      .fix = "Write a number of groups, or a share up to 100%."},
+     {CheckRolloutNumbers}},
+    {{.id = "lws/rollout-standstill",
+      .why = "A rollout must be able to stop a group or to add one. A share in maxUnavailable is rounded down.",
+      .example = R"(kind: LeaderWorkerSet
 spec:
   replicas: 2
   rolloutStrategy: {rollingUpdateConfiguration: {maxUnavailable: 25%}}
   leaderWorkerTemplate: {workerTemplate: ...})",
-     .fix = "Set maxUnavailable or maxSurge to 1.",
-     .create_only = true,
-     .check = CheckRolloutMoves,
-     .check_update = CheckRolloutStillMoves},
-    {.id = "lws/subgroups",
-     .why = "Subgroups must divide a group's pods, or its workers, evenly. They are fixed once the set exists.",
-     .example = R"(kind: LeaderWorkerSet
+      .fix = "Set maxUnavailable or maxSurge to 1."},
+     {.on_create = CheckRolloutMoves, .on_update = CheckRolloutStillMoves}},
+    {{.id = "lws/subgroups",
+      .why = "Subgroups must divide a group's pods, or its workers, evenly. They are fixed once the set exists.",
+      .example = R"(kind: LeaderWorkerSet
 spec:
   leaderWorkerTemplate: {size: 8, subGroupPolicy: {subGroupSize: 3}, workerTemplate: ...})",
-     .fix = "Choose a subGroupSize that divides size, or size less one.",
-     .check = CheckSubgroups,
-     .check_update = CheckSubgroupsStay},
-    {.id = "lws/pod",
-     .why = "The operator does not look at the pod templates, but its StatefulSets refuse a pod that can end. The set "
-            "is then stored, and has no pods.",
-     .example = R"(kind: LeaderWorkerSet
+      .fix = "Choose a subGroupSize that divides size, or size less one."},
+     {.always = CheckSubgroups, .on_update = CheckSubgroupsStay}},
+    {{.id = "lws/pod",
+      .why = "The operator does not look at the pod templates, but its StatefulSets refuse a pod that can end. The set "
+             "is then stored, and has no pods.",
+      .example = R"(kind: LeaderWorkerSet
 spec:
   leaderWorkerTemplate:
     workerTemplate:
       spec: {restartPolicy: Never, containers: [{name: main, image: "registry.example.com/serve:1.0"}]})",
-     .fix = "Remove restartPolicy and activeDeadlineSeconds from the pod. For work that ends, use a JobSet.",
-     .check = CheckStatefulPods},
-    {.id = "lws/claims",
-     .why = "Each pod waits for a claim made from each template. A StatefulSet takes no change to those templates.",
-     .example = R"(kind: LeaderWorkerSet
+      .fix = "Remove restartPolicy and activeDeadlineSeconds from the pod. For work that ends, use a JobSet."},
+     {CheckStatefulPods}},
+    {{.id = "lws/claims",
+      .why = "Each pod waits for a claim made from each template. A StatefulSet takes no change to those templates.",
+      .example = R"(kind: LeaderWorkerSet
 spec:
   leaderWorkerTemplate:
     volumeClaimTemplates: [{metadata: {name: weights}, spec: {accessModes: [ReadWriteOnce]}}]
     workerTemplate: ...)",
-     .fix = "Give each template a name, access modes and a size, and leave it unchanged.",
-     .check = CheckClaimTemplates,
-     .check_update = WarnOfChangedClaims},
+      .fix = "Give each template a name, access modes and a size, and leave it unchanged."},
+     {.always = CheckClaimTemplates, .on_update = WarnOfChangedClaims}},
 };
 
 }  // namespace

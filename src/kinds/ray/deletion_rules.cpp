@@ -93,26 +93,26 @@ void CheckDeletionStrategy(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kRayDeletionRules[] = {
-    {.id = "ray/shutdown",
-     .why =
-         "KubeRay fails a RayJob for good if it is suspended, or has a time to live, without shutdownAfterJobFinishes.",
-     .example = R"(kind: RayJob
+    {{.id = "ray/shutdown",
+      .why = "KubeRay fails a RayJob for good if it is suspended, or has a time to live, without "
+             "shutdownAfterJobFinishes.",
+      .example = R"(kind: RayJob
 spec:
   entrypoint: python train.py
   ttlSecondsAfterFinished: 600
   rayClusterSpec: {headGroupSpec: {template: ...}})",
-     .fix = "Set shutdownAfterJobFinishes: true.",
-     .check = CheckShutdown},
-    {.id = "ray/deletion-strategy",
-     .why = "KubeRay fails a RayJob whose deletionStrategy is incomplete, contradicts itself, or removes what is not "
-            "the job's own.",
-     .example = R"(kind: RayJob
+      .fix = "Set shutdownAfterJobFinishes: true."},
+     {CheckShutdown}},
+    {{.id = "ray/deletion-strategy",
+      .why = "KubeRay fails a RayJob whose deletionStrategy is incomplete, contradicts itself, or removes what is not "
+             "the job's own.",
+      .example = R"(kind: RayJob
 spec:
   entrypoint: python train.py
   deletionStrategy: {onSuccess: {policy: DeleteCluster}}
   rayClusterSpec: {headGroupSpec: {template: ...}})",
-     .fix = "Use deletionRules alone, with workers deleted before the cluster, and the cluster before the job.",
-     .check = CheckDeletionStrategy},
+      .fix = "Use deletionRules alone, with workers deleted before the cluster, and the cluster before the job."},
+     {CheckDeletionStrategy}},
 };
 
 }  // namespace

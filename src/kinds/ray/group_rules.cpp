@@ -146,52 +146,52 @@ void CheckTakenContainerNames(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kRayGroupRules[] = {
-    {.id = "ray/group-name",
-     .why = "A group's name goes into the names and labels of its pods. With a bad or repeated one the cluster never "
-            "becomes ready.",
-     .example = R"(kind: RayCluster
+    {{.id = "ray/group-name",
+      .why = "A group's name goes into the names and labels of its pods. With a bad or repeated one the cluster never "
+             "becomes ready.",
+      .example = R"(kind: RayCluster
 spec:
   headGroupSpec: {template: ...}
   workerGroupSpecs: [{groupName: gpu_workers, replicas: 2, template: ...}])",
-     .fix = "Give each group its own name of letters, digits and -.",
-     .check = CheckGroupNames},
-    {.id = "ray/group-bounds",
-     .why = "KubeRay builds nothing if a group's minimum is negative or above its maximum.",
-     .example = R"(kind: RayCluster
+      .fix = "Give each group its own name of letters, digits and -."},
+     {CheckGroupNames}},
+    {{.id = "ray/group-bounds",
+      .why = "KubeRay builds nothing if a group's minimum is negative or above its maximum.",
+      .example = R"(kind: RayCluster
 spec:
   headGroupSpec: {template: ...}
   workerGroupSpecs: [{groupName: gpu, minReplicas: 4, maxReplicas: 2, template: ...}])",
-     .fix = "Keep 0 <= minReplicas <= maxReplicas.",
-     .check = CheckGroupBounds},
-    {.id = "ray/group-size",
-     .severity = Severity::kWarning,
-     .why = "A group has replicas, held between its bounds, times numOfHosts pods. Some values give it fewer than it "
-            "asks for, none, or no ceiling.",
-     .example = R"(kind: RayCluster
+      .fix = "Keep 0 <= minReplicas <= maxReplicas."},
+     {CheckGroupBounds}},
+    {{.id = "ray/group-size",
+      .severity = Severity::kWarning,
+      .why = "A group has replicas, held between its bounds, times numOfHosts pods. Some values give it fewer than it "
+             "asks for, none, or no ceiling.",
+      .example = R"(kind: RayCluster
 spec:
   headGroupSpec: {template: ...}
   workerGroupSpecs: [{groupName: gpu, replicas: 8, maxReplicas: 4, template: ...}])",
-     .fix = "Keep replicas between the bounds, and give an autoscaling group a maxReplicas.",
-     .check = WarnOfGroupSizes},
-    {.id = "ray/start-parameters",
-     .why =
-         "rayStartParams are pasted into a shell command, and KubeRay refuses those that repeat a field of the group.",
-     .example = R"(kind: RayCluster
+      .fix = "Keep replicas between the bounds, and give an autoscaling group a maxReplicas."},
+     {WarnOfGroupSizes}},
+    {{.id = "ray/start-parameters",
+      .why =
+          "rayStartParams are pasted into a shell command, and KubeRay refuses those that repeat a field of the group.",
+      .example = R"(kind: RayCluster
 spec:
   headGroupSpec:
     rayStartParams: {resources: '{"licence": 1}'}
     template: ...)",
-     .fix = "State custom resources and labels in the group's resources and labels fields.",
-     .check = CheckStartParameters},
-    {.id = "ray/container-name",
-     .why = "KubeRay adds containers of its own, and the API server refuses a pod with two of one name.",
-     .example = R"(kind: RayCluster
+      .fix = "State custom resources and labels in the group's resources and labels fields."},
+     {CheckStartParameters}},
+    {{.id = "ray/container-name",
+      .why = "KubeRay adds containers of its own, and the API server refuses a pod with two of one name.",
+      .example = R"(kind: RayCluster
 spec:
   enableInTreeAutoscaling: true
   headGroupSpec:
     template: {spec: {containers: [{name: autoscaler, image: "rayproject/ray:2.52.0"}]}})",
-     .fix = "Rename the container. To change the autoscaler's, use autoscalerOptions.",
-     .check = CheckTakenContainerNames},
+      .fix = "Rename the container. To change the autoscaler's, use autoscalerOptions."},
+     {CheckTakenContainerNames}},
 };
 
 }  // namespace

@@ -94,43 +94,43 @@ void CheckRuntimeEnvironment(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kRayJobRules[] = {
-    {.id = "ray/job-cluster",
-     .why =
-         "A RayJob needs a cluster of its own, or the name of one that runs. On one that runs it cannot be suspended "
-         "or retried.",
-     .example = "{kind: RayJob, spec: {entrypoint: python train.py, clusterSelector: {name: shared}}}",
-     .fix = "Give it rayClusterSpec, or a clusterSelector with ray.io/cluster.",
-     .check = CheckJobCluster},
-    {.id = "ray/submission",
-     .why = "The work is submitted only once the whole cluster is up. With an unknown mode, no entrypoint or a bad "
-            "submitter, that cluster then idles.",
-     .example = R"(kind: RayJob
+    {{.id = "ray/job-cluster",
+      .why =
+          "A RayJob needs a cluster of its own, or the name of one that runs. On one that runs it cannot be suspended "
+          "or retried.",
+      .example = "{kind: RayJob, spec: {entrypoint: python train.py, clusterSelector: {name: shared}}}",
+      .fix = "Give it rayClusterSpec, or a clusterSelector with ray.io/cluster."},
+     {CheckJobCluster}},
+    {{.id = "ray/submission",
+      .why = "The work is submitted only once the whole cluster is up. With an unknown mode, no entrypoint or a bad "
+             "submitter, that cluster then idles.",
+      .example = R"(kind: RayJob
 spec:
   entrypoint: python train.py
   submissionMode: HttpMode
   rayClusterSpec: {headGroupSpec: {template: ...}})",
-     .fix = "Set entrypoint, and give a submitter's template the restart policy Never.",
-     .check = CheckSubmission},
-    {.id = "ray/job-limits",
-     .why = "KubeRay fails a RayJob with a negative limit, or a deadline of 0.",
-     .example = R"(kind: RayJob
+      .fix = "Set entrypoint, and give a submitter's template the restart policy Never."},
+     {CheckSubmission}},
+    {{.id = "ray/job-limits",
+      .why = "KubeRay fails a RayJob with a negative limit, or a deadline of 0.",
+      .example = R"(kind: RayJob
 spec:
   entrypoint: python train.py
   activeDeadlineSeconds: 0
   rayClusterSpec: {headGroupSpec: {template: ...}})",
-     .fix = "Use a positive number, or leave the field out.",
-     .check = CheckJobLimits},
-    {.id = "ray/runtime-env",
-     .why = "runtimeEnvYAML is YAML inside a string, which kubectl does not read. KubeRay fails a job in which it is "
-            "no map.",
-     .example = R"(kind: RayJob
+      .fix = "Use a positive number, or leave the field out."},
+     {CheckJobLimits}},
+    {{.id = "ray/runtime-env",
+      .why = "runtimeEnvYAML is YAML inside a string, which kubectl does not read. KubeRay fails a job in which it is "
+             "no map.",
+      .example = R"(kind: RayJob
 spec:
   entrypoint: python train.py
   runtimeEnvYAML: "pip: [torch"
   rayClusterSpec: {headGroupSpec: {template: ...}})",
-     .fix = "Correct the YAML at the line that the finding names.",
-     .about_secret = true,
-     .check = CheckRuntimeEnvironment},
+      .fix = "Correct the YAML at the line that the finding names.",
+      .about_secret = true},
+     {CheckRuntimeEnvironment}},
 };
 
 }  // namespace

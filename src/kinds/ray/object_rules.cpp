@@ -87,36 +87,36 @@ void CheckForKueue(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kRayObjectRules[] = {
-    {.id = "ray/name",
-     .why = "KubeRay builds nothing for a name that starts with a digit, has a dot, or passes 47 characters (53 for a "
-            "RayCluster).",
-     .example = "{kind: RayCluster, metadata: {name: 7b-tuning}, spec: {headGroupSpec: {template: ...}}}",
-     .fix = "Start the name with a letter, and keep it short.",
-     .check = CheckRayName},
-    {.id = "ray/managed-by",
-     .why = "The CRD knows two controllers: KubeRay itself, and MultiKueue.",
-     .example = "{kind: RayCluster, spec: {managedBy: example.com/ours, headGroupSpec: {template: ...}}}",
-     .fix = "Remove managedBy.",
-     .check = CheckManager},
-    {.id = "ray/immutable",
-     .why = "Once they are set, managedBy and the backend for fault tolerance cannot take another value. No RayJob "
-            "that has started can be handed to another manager.",
-     .example = R"({kind: RayCluster, spec: {managedBy: ray.io/kuberay-operator, headGroupSpec: {template: ...}}}
+    {{.id = "ray/name",
+      .why = "KubeRay builds nothing for a name that starts with a digit, has a dot, or passes 47 characters (53 for a "
+             "RayCluster).",
+      .example = "{kind: RayCluster, metadata: {name: 7b-tuning}, spec: {headGroupSpec: {template: ...}}}",
+      .fix = "Start the name with a letter, and keep it short."},
+     {CheckRayName}},
+    {{.id = "ray/managed-by",
+      .why = "The CRD knows two controllers: KubeRay itself, and MultiKueue.",
+      .example = "{kind: RayCluster, spec: {managedBy: example.com/ours, headGroupSpec: {template: ...}}}",
+      .fix = "Remove managedBy."},
+     {CheckManager}},
+    {{.id = "ray/immutable",
+      .why = "Once they are set, managedBy and the backend for fault tolerance cannot take another value. No RayJob "
+             "that has started can be handed to another manager.",
+      .example = R"({kind: RayCluster, spec: {managedBy: ray.io/kuberay-operator, headGroupSpec: {template: ...}}}
 ---
 {kind: RayCluster, spec: {managedBy: kueue.x-k8s.io/multikueue, headGroupSpec: {template: ...}}})",
-     .fix = "Restore the value, or delete the object and create it again.",
-     .check_update = CheckFrozenFields},
-    {.id = "ray/kueue",
-     .why = "Kueue refuses a queued RayJob that keeps its cluster, autoscaling that is not declared elastic, and more "
-            "than 17 worker groups.",
-     .example = R"(kind: RayJob
+      .fix = "Restore the value, or delete the object and create it again."},
+     {.on_update = CheckFrozenFields}},
+    {{.id = "ray/kueue",
+      .why = "Kueue refuses a queued RayJob that keeps its cluster, autoscaling that is not declared elastic, and more "
+             "than 17 worker groups.",
+      .example = R"(kind: RayJob
 metadata:
   labels: {kueue.x-k8s.io/queue-name: research}
 spec:
   entrypoint: python train.py
   rayClusterSpec: {headGroupSpec: {template: ...}})",
-     .fix = "Set shutdownAfterJobFinishes, and give each group a fixed size.",
-     .check = CheckForKueue},
+      .fix = "Set shutdownAfterJobFinishes, and give each group a fixed size."},
+     {CheckForKueue}},
 };
 
 }  // namespace

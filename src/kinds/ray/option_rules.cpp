@@ -161,42 +161,43 @@ void CheckInnerUpgradeStrategy(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kRayOptionRules[] = {
-    {.id = "ray/autoscaler",
-     .why = "KubeRay builds nothing if the autoscaler's version, a group's options and the pods' restart policy do not "
-            "fit together.",
-     .example = R"(kind: RayCluster
+    {{.id = "ray/autoscaler",
+      .why =
+          "KubeRay builds nothing if the autoscaler's version, a group's options and the pods' restart policy do not "
+          "fit together.",
+      .example = R"(kind: RayCluster
 spec:
   enableInTreeAutoscaling: true
   headGroupSpec: {template: ...}
   workerGroupSpecs: [{groupName: gpu, maxReplicas: 4, idleTimeoutSeconds: 60, template: ...}])",
-     .fix = "Choose the version in autoscalerOptions.version alone, and leave restartPolicy out.",
-     .check = CheckAutoscaler},
-    {.id = "ray/fault-tolerance",
-     .why = "Fault tolerance is set up either by gcsFaultToleranceOptions or by an annotation and variables. KubeRay "
-            "builds nothing for a mixture.",
-     .example = R"(kind: RayCluster
+      .fix = "Choose the version in autoscalerOptions.version alone, and leave restartPolicy out."},
+     {CheckAutoscaler}},
+    {{.id = "ray/fault-tolerance",
+      .why = "Fault tolerance is set up either by gcsFaultToleranceOptions or by an annotation and variables. KubeRay "
+             "builds nothing for a mixture.",
+      .example = R"(kind: RayCluster
 spec:
   gcsFaultToleranceOptions: {redisAddress: "redis:6379"}
   headGroupSpec:
     rayStartParams: {redis-password: $REDIS_PASSWORD}
     template: ...)",
-     .fix = "Put all of it in gcsFaultToleranceOptions.",
-     .about_secret = true,
-     .check = CheckFaultTolerance},
-    {.id = "ray/security-options",
-     .why = "KubeRay builds nothing if authOptions need a later Ray, or if tlsOptions or networkPolicy contradict the "
-            "rest of the spec.",
-     .example = "{kind: RayCluster, spec: {authOptions: {mode: token}, headGroupSpec: {template: ...}}}",
-     .fix = "State rayVersion, and leave TLS variables to the operator.",
-     .check = CheckSecurityOptions},
-    {.id = "ray/cluster-upgrade",
-     .why = "Only a RayCluster that stands alone may say how it is upgraded.",
-     .example = R"(kind: RayJob
+      .fix = "Put all of it in gcsFaultToleranceOptions.",
+      .about_secret = true},
+     {CheckFaultTolerance}},
+    {{.id = "ray/security-options",
+      .why = "KubeRay builds nothing if authOptions need a later Ray, or if tlsOptions or networkPolicy contradict the "
+             "rest of the spec.",
+      .example = "{kind: RayCluster, spec: {authOptions: {mode: token}, headGroupSpec: {template: ...}}}",
+      .fix = "State rayVersion, and leave TLS variables to the operator."},
+     {CheckSecurityOptions}},
+    {{.id = "ray/cluster-upgrade",
+      .why = "Only a RayCluster that stands alone may say how it is upgraded.",
+      .example = R"(kind: RayJob
 spec:
   entrypoint: python train.py
   rayClusterSpec: {upgradeStrategy: {type: Recreate}, headGroupSpec: {template: ...}})",
-     .fix = "Remove upgradeStrategy from the cluster's spec.",
-     .check = CheckInnerUpgradeStrategy},
+      .fix = "Remove upgradeStrategy from the cluster's spec."},
+     {CheckInnerUpgradeStrategy}},
 };
 
 }  // namespace

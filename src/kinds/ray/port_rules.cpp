@@ -84,21 +84,22 @@ void CheckNamedPorts(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kRayPortRules[] = {
-    {.id = "ray/head-service",
-     .why = "KubeRay makes the head's Service before any pod. If a port repeats or the type is wrong, the API server "
-            "refuses it, and nothing starts.",
-     .example = R"(kind: RayCluster
+    {{.id = "ray/head-service",
+      .why = "KubeRay makes the head's Service before any pod. If a port repeats or the type is wrong, the API server "
+             "refuses it, and nothing starts.",
+      .example = R"(kind: RayCluster
 spec:
   headGroupSpec:
     template:
       spec:
         containers: [{name: ray, image: "rayproject/ray:2.52.0", ports: [{name: http, containerPort: 8080}]}])",
-     .fix = "Leave port 8080 to metrics, and list each port once.",
-     .check = CheckHeadService},
-    {.id = "ray/port-names",
-     .why = "KubeRay finds the dashboard and Ray Serve by their ports' names, and a head that lists any port loses the "
-            "usual ones. The cluster then runs, and its work never starts.",
-     .example = R"(kind: RayJob
+      .fix = "Leave port 8080 to metrics, and list each port once."},
+     {CheckHeadService}},
+    {{.id = "ray/port-names",
+      .why =
+          "KubeRay finds the dashboard and Ray Serve by their ports' names, and a head that lists any port loses the "
+          "usual ones. The cluster then runs, and its work never starts.",
+      .example = R"(kind: RayJob
 spec:
   entrypoint: python train.py
   rayClusterSpec:
@@ -106,8 +107,8 @@ spec:
       template:
         spec:
           containers: [{name: ray, image: "rayproject/ray:2.52.0", ports: [{containerPort: 8265}]}])",
-     .fix = "Name the ports dashboard and serve, or list none.",
-     .check = CheckNamedPorts},
+      .fix = "Name the ports dashboard and serve, or list none."},
+     {CheckNamedPorts}},
 };
 
 }  // namespace

@@ -72,7 +72,7 @@ class RayKind : public Kind {
     job.choices.priority_classes = {job.labels["ray.io/priority-class-name"]};
     job.gang_queue = job.labels["volcano.sh/queue-name"];
     if (job.gang_queue) job.queue = job.gang_queue;
-    job.detail = std::move(view);
+    kViewSlot.Fill(job, std::move(view));
     return job;
   }
 

@@ -52,25 +52,26 @@ void CheckServiceUpgrade(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kRayServiceRules[] = {
-    {.id = "ray/serve",
-     .why = "A RayService never becomes ready if serveConfigV2 is no YAML map, its head's Service has a fixed name, or "
-            "its timeout cannot be read.",
-     .example = R"(kind: RayService
+    {{.id = "ray/serve",
+      .why =
+          "A RayService never becomes ready if serveConfigV2 is no YAML map, its head's Service has a fixed name, or "
+          "its timeout cannot be read.",
+      .example = R"(kind: RayService
 spec:
   serveConfigV2: "applications: [{name: chat"
   rayClusterConfig: {headGroupSpec: {template: ...}})",
-     .fix = "Correct the value that the finding names.",
-     .about_secret = true,
-     .check = CheckServe},
-    {.id = "ray/service-upgrade",
-     .why =
-         "KubeRay builds nothing for an unknown kind of upgrade, or an incremental one with no autoscaler or options.",
-     .example = R"(kind: RayService
+      .fix = "Correct the value that the finding names.",
+      .about_secret = true},
+     {CheckServe}},
+    {{.id = "ray/service-upgrade",
+      .why =
+          "KubeRay builds nothing for an unknown kind of upgrade, or an incremental one with no autoscaler or options.",
+      .example = R"(kind: RayService
 spec:
   upgradeStrategy: {type: NewClusterWithIncrementalUpgrade}
   rayClusterConfig: {headGroupSpec: {template: ...}})",
-     .fix = "Turn autoscaling on and add clusterUpgradeOptions, or use NewCluster.",
-     .check = CheckServiceUpgrade},
+      .fix = "Turn autoscaling on and add clusterUpgradeOptions, or use NewCluster."},
+     {CheckServiceUpgrade}},
 };
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "kinds/ray/view.h"
 
 #include <algorithm>
-#include <any>
 #include <memory>
 
 #include "base/numbers.h"
@@ -52,8 +51,6 @@ View::View(Holder held_by, const Field& root)
     if (group.is_object()) groups.emplace_back(group, /*head=*/false);
   }
 }
-
-const View& ViewOf(const Workload& job) { return *std::any_cast<const std::shared_ptr<const View>&>(job.detail); }
 
 std::optional<Version> ParseVersion(std::string_view text) {
   text = Trim(text);

@@ -54,7 +54,8 @@ struct View {
   const Group* BuiltHead() const { return groups.empty() || selects_cluster ? nullptr : &groups.front(); }
 };
 
-const View& ViewOf(const Workload& job);
+inline constexpr DetailSlot<View> kViewSlot;
+inline const View& ViewOf(const Workload& job) { return kViewSlot.Of(job); }
 
 // The start of a version such as "2.52.0".
 struct Version {

@@ -118,45 +118,46 @@ void CheckRunVariablesInSetup(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kEnvRules[] = {
-    {.id = "skypilot/envs",
-     .why = "SkyPilot exports each entry of `envs` in a shell, and refuses a name that a shell cannot hold.",
-     .example = "envs:\n  LEARNING-RATE: '0.1'",
-     .fix = "Use letters, digits and `_`.",
-     .check = CheckEnvs},
-    {.id = "skypilot/unexpanded",
-     .severity = Severity::kWarning,
-     .why = "SkyPilot never expands the values of `envs` and `secrets`, so the job gets the placeholder itself.",
-     .example = "envs:\n  HF_TOKEN: $HF_TOKEN",
-     .fix = "Leave the value empty, and launch with `--env NAME` or `--secret NAME`.",
-     .check = CheckUnexpandedValues},
-    {.id = "skypilot/secrets",
-     .why = "`secrets` is a map of names, or a list of references to managed secrets.",
-     .example = "secrets: [HF_TOKEN]",
-     .fix = "Write `NAME: null` and launch with `--secret NAME`, or write `secrets:NAME`.",
-     .check = CheckSecrets},
-    {.id = "skypilot/docker-login",
-     .why =
-         "SkyPilot needs the user name, password and server of a registry together, all in `envs` or all in `secrets`.",
-     .example = "envs: {SKYPILOT_DOCKER_USERNAME: ci, SKYPILOT_DOCKER_SERVER: registry.example.com}\n"
-                "secrets: {SKYPILOT_DOCKER_PASSWORD: null}",
-     .fix = "Put all three in `secrets`.",
-     .check = CheckDockerLogin},
-    {.id = "skypilot/plain-credential",
-     .severity = Severity::kWarning,
-     .why = "A token written in `envs` ends up in version control, and SkyPilot shows `envs` in its dashboard and "
-            "logs. The finding never holds the value.",
-     .example = "envs:\n  DB_PASSWORD: correct-horse-battery",
-     .fix = "Name it under `secrets` with no value, and launch with `--secret NAME`.",
-     .about_secret = true,
-     .check = CheckPlainCredentials},
-    {.id = "skypilot/setup-variable",
-     .severity = Severity::kWarning,
-     .why = "SkyPilot sets a node's rank, the nodes' addresses and the count of GPUs under other names in `setup` than "
-            "in `run`.",
-     .example = "setup: ./fetch-data.sh --shard $SKYPILOT_NODE_RANK\nrun: ./train.sh",
-     .fix = "In `setup`, use `SKYPILOT_SETUP_NODE_RANK`, `SKYPILOT_SETUP_NODE_IPS` and "
-            "`SKYPILOT_SETUP_NUM_GPUS_PER_NODE`.",
-     .check = CheckRunVariablesInSetup},
+    {{.id = "skypilot/envs",
+      .why = "SkyPilot exports each entry of `envs` in a shell, and refuses a name that a shell cannot hold.",
+      .example = "envs:\n  LEARNING-RATE: '0.1'",
+      .fix = "Use letters, digits and `_`."},
+     {CheckEnvs}},
+    {{.id = "skypilot/unexpanded",
+      .severity = Severity::kWarning,
+      .why = "SkyPilot never expands the values of `envs` and `secrets`, so the job gets the placeholder itself.",
+      .example = "envs:\n  HF_TOKEN: $HF_TOKEN",
+      .fix = "Leave the value empty, and launch with `--env NAME` or `--secret NAME`."},
+     {CheckUnexpandedValues}},
+    {{.id = "skypilot/secrets",
+      .why = "`secrets` is a map of names, or a list of references to managed secrets.",
+      .example = "secrets: [HF_TOKEN]",
+      .fix = "Write `NAME: null` and launch with `--secret NAME`, or write `secrets:NAME`."},
+     {CheckSecrets}},
+    {{.id = "skypilot/docker-login",
+      .why = "SkyPilot needs the user name, password and server of a registry together, all in `envs` or all in "
+             "`secrets`.",
+      .example = "envs: {SKYPILOT_DOCKER_USERNAME: ci, SKYPILOT_DOCKER_SERVER: registry.example.com}\n"
+                 "secrets: {SKYPILOT_DOCKER_PASSWORD: null}",
+      .fix = "Put all three in `secrets`."},
+     {CheckDockerLogin}},
+    {{.id = "skypilot/plain-credential",
+      .severity = Severity::kWarning,
+      .why = "A token written in `envs` ends up in version control, and SkyPilot shows `envs` in its dashboard and "
+             "logs. The finding never holds the value.",
+      .example = "envs:\n  DB_PASSWORD: correct-horse-battery",
+      .fix = "Name it under `secrets` with no value, and launch with `--secret NAME`.",
+      .about_secret = true},
+     {CheckPlainCredentials}},
+    {{.id = "skypilot/setup-variable",
+      .severity = Severity::kWarning,
+      .why =
+          "SkyPilot sets a node's rank, the nodes' addresses and the count of GPUs under other names in `setup` than "
+          "in `run`.",
+      .example = "setup: ./fetch-data.sh --shard $SKYPILOT_NODE_RANK\nrun: ./train.sh",
+      .fix = "In `setup`, use `SKYPILOT_SETUP_NODE_RANK`, `SKYPILOT_SETUP_NODE_IPS` and "
+             "`SKYPILOT_SETUP_NUM_GPUS_PER_NODE`."},
+     {CheckRunVariablesInSetup}},
 };
 
 }  // namespace

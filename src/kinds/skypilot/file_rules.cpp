@@ -8,21 +8,21 @@ namespace jobgate::skypilot {
 namespace {
 
 constexpr Rule kFileRules[] = {
-    {.id = "skypilot/repeated-key",
-     .why = "SkyPilot refuses a file with a repeated key. Releases before April 2026 silently dropped the first.",
-     .example = "resources: {cpus: 4}\nresources: {memory: 16}",
-     .fix = "Merge the two, or remove one."},
-    {.id = "skypilot/unquoted-value",
-     .severity = Severity::kWarning,
-     .why = "SkyPilot reads an unquoted value as a number or a boolean and prints it anew: 3.10 becomes 3.1, and no "
-            "False.",
-     .example = "envs:\n  CUDA_VERSION: 12.10",
-     .fix = "Put the value in quotes."},
-    {.id = "skypilot/pipeline",
-     .why =
-         "A pipeline's header holds only its name. A job group's names jobs that exist, each with a name of its own.",
-     .example = "name: rollout\nexecution: parallel\nprimary_tasks: [trainer]\n---\nname: learner\nrun: ./learn",
-     .fix = "Give each job a name, and use those names in the header."},
+    {{.id = "skypilot/repeated-key",
+      .why = "SkyPilot refuses a file with a repeated key. Releases before April 2026 silently dropped the first.",
+      .example = "resources: {cpus: 4}\nresources: {memory: 16}",
+      .fix = "Merge the two, or remove one."}},
+    {{.id = "skypilot/unquoted-value",
+      .severity = Severity::kWarning,
+      .why = "SkyPilot reads an unquoted value as a number or a boolean and prints it anew: 3.10 becomes 3.1, and no "
+             "False.",
+      .example = "envs:\n  CUDA_VERSION: 12.10",
+      .fix = "Put the value in quotes."}},
+    {{.id = "skypilot/pipeline",
+      .why =
+          "A pipeline's header holds only its name. A job group's names jobs that exist, each with a name of its own.",
+      .example = "name: rollout\nexecution: parallel\nprimary_tasks: [trainer]\n---\nname: learner\nrun: ./learn",
+      .fix = "Give each job a name, and use those names in the header."}},
 };
 enum FileRule { kRepeatedKey, kUnquotedValue, kPipeline };
 

@@ -185,23 +185,23 @@ void CheckVolumes(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kMountRules[] = {
-    {.id = "skypilot/file-mount",
-     .why = "A file mount's destination is a path on the cluster, and neither side may end in a slash.",
-     .example = "file_mounts:\n  /data/: s3://example-bucket",
-     .fix = "Write `DESTINATION: SOURCE`, with no slash at the end of either.",
-     .check = CheckFileMounts},
-    {.id = "skypilot/storage",
-     .why =
-         "A storage is either local paths with a name for their bucket, or a bucket that exists. Only a whole bucket "
-         "can be mounted.",
-     .example = "file_mounts:\n  /data: {source: 's3://example-bucket/train'}",
-     .fix = "Set `mode: COPY` for a part of a bucket. Set `name` for a local source, and only then.",
-     .check = CheckStorages},
-    {.id = "skypilot/volume",
-     .why = "SkyPilot mounts a volume, named or made for the task, at an absolute path.",
-     .example = "volumes:\n  data: shared-data",
-     .fix = "Write `/PATH: NAME`.",
-     .check = CheckVolumes},
+    {{.id = "skypilot/file-mount",
+      .why = "A file mount's destination is a path on the cluster, and neither side may end in a slash.",
+      .example = "file_mounts:\n  /data/: s3://example-bucket",
+      .fix = "Write `DESTINATION: SOURCE`, with no slash at the end of either."},
+     {CheckFileMounts}},
+    {{.id = "skypilot/storage",
+      .why =
+          "A storage is either local paths with a name for their bucket, or a bucket that exists. Only a whole bucket "
+          "can be mounted.",
+      .example = "file_mounts:\n  /data: {source: 's3://example-bucket/train'}",
+      .fix = "Set `mode: COPY` for a part of a bucket. Set `name` for a local source, and only then."},
+     {CheckStorages}},
+    {{.id = "skypilot/volume",
+      .why = "SkyPilot mounts a volume, named or made for the task, at an absolute path.",
+      .example = "volumes:\n  data: shared-data",
+      .fix = "Write `/PATH: NAME`."},
+     {CheckVolumes}},
 };
 
 }  // namespace

@@ -155,27 +155,27 @@ void CheckImages(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kPlacementRules[] = {
-    {.id = "skypilot/infra",
-     .why = "SkyPilot refuses a cloud that it does not know, and `infra` beside `cloud`, `region` or `zone`.",
-     .example = "resources:\n  infra: gpc/us-central1",
-     .fix = "Write `infra: CLOUD/REGION/ZONE`, or `infra: k8s/CONTEXT`. The later parts may be left out.",
-     .check = CheckInfra},
-    {.id = "skypilot/alternatives",
-     .why = "A task lists its alternatives in one way, with or without an order, and they share one priority.",
-     .example = "resources:\n  any_of: [{infra: aws}]\n  ordered: [{infra: gcp}]",
-     .fix = "Put all of them in `any_of`, or all in `ordered`.",
-     .check = CheckAlternatives},
-    {.id = "skypilot/cloud-feature",
-     .why = "TPUs are only on GCP and Kubernetes, and `resources.volumes` only on GCP.",
-     .example = "resources:\n  infra: aws\n  accelerators: tpu-v6e-8",
-     .fix = "Choose a cloud that has it.",
-     .check = CheckCloudFeatures},
-    {.id = "skypilot/image",
-     .why =
-         "Without `docker:` before it, an image is a machine image, which belongs to one cloud and often one region.",
-     .example = "resources:\n  infra: lambda\n  image_id: pytorch/pytorch:2.7.0",
-     .fix = "Put `docker:` before a container image. For a machine image, name its cloud and region.",
-     .check = CheckImages},
+    {{.id = "skypilot/infra",
+      .why = "SkyPilot refuses a cloud that it does not know, and `infra` beside `cloud`, `region` or `zone`.",
+      .example = "resources:\n  infra: gpc/us-central1",
+      .fix = "Write `infra: CLOUD/REGION/ZONE`, or `infra: k8s/CONTEXT`. The later parts may be left out."},
+     {CheckInfra}},
+    {{.id = "skypilot/alternatives",
+      .why = "A task lists its alternatives in one way, with or without an order, and they share one priority.",
+      .example = "resources:\n  any_of: [{infra: aws}]\n  ordered: [{infra: gcp}]",
+      .fix = "Put all of them in `any_of`, or all in `ordered`."},
+     {CheckAlternatives}},
+    {{.id = "skypilot/cloud-feature",
+      .why = "TPUs are only on GCP and Kubernetes, and `resources.volumes` only on GCP.",
+      .example = "resources:\n  infra: aws\n  accelerators: tpu-v6e-8",
+      .fix = "Choose a cloud that has it."},
+     {CheckCloudFeatures}},
+    {{.id = "skypilot/image",
+      .why =
+          "Without `docker:` before it, an image is a machine image, which belongs to one cloud and often one region.",
+      .example = "resources:\n  infra: lambda\n  image_id: pytorch/pytorch:2.7.0",
+      .fix = "Put `docker:` before a container image. For a machine image, name its cloud and region."},
+     {CheckImages}},
 };
 
 }  // namespace

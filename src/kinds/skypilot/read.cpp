@@ -245,7 +245,7 @@ Workload ReadTask(const Field& root, std::string_view namespace_name, const Cont
   if (role.replicas > 1 || (root["num_nodes"] && !root["num_nodes"].integer())) role.replicas_field = root["num_nodes"];
   if (const int64_t copies = MostCopies(root); copies > 1)
     role.max_replicas = SaturatingMultiply(role.replicas, copies);
-  job.detail = std::move(task);
+  kTaskSlot.Fill(job, std::move(task));
   return job;
 }
 

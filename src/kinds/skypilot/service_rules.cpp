@@ -57,11 +57,11 @@ void CheckService(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kServiceRules[] = {
-    {.id = "skypilot/service",
-     .why = "A task is at most one of a service and a pool, with either a fixed size or bounds to scale between.",
-     .example = "service:\n  replica_policy: {min_replicas: 4, max_replicas: 2}",
-     .fix = "Set a fixed size, or both bounds and what to scale on.",
-     .check = CheckService},
+    {{.id = "skypilot/service",
+      .why = "A task is at most one of a service and a pool, with either a fixed size or bounds to scale between.",
+      .example = "service:\n  replica_policy: {min_replicas: 4, max_replicas: 2}",
+      .fix = "Set a fixed size, or both bounds and what to scale on."},
+     {CheckService}},
 };
 
 }  // namespace

@@ -60,8 +60,6 @@ std::span<const Alternative> Task::first_alternatives() const {
   return std::span(alternatives).first(std::min(alternatives.size(), kMaxComparedAlternatives));
 }
 
-const Task& TaskOf(const Workload& job) { return std::any_cast<const Task&>(job.detail); }
-
 LaunchContext::LaunchContext(std::string_view request_name, Json config, const Context& outer)
     : ForwardingContext(outer),
       launch_(std::make_shared<const Json>(Json{{"request", request_name}, {"config", std::move(config)}})) {}

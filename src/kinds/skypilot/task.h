@@ -41,7 +41,8 @@ struct Task {
   bool starts_cluster = true;  // As `sky launch` does; a managed job or a service looks after its own clusters.
 };
 
-const Task& TaskOf(const Workload& job);
+inline constexpr DetailSlot<Task> kTaskSlot;
+inline const Task& TaskOf(const Workload& job) { return kTaskSlot.Of(job); }
 
 // A block's `accelerators`, under either of its names.
 Field AcceleratorsOf(const Field& block);

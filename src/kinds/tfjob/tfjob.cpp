@@ -5,6 +5,8 @@ namespace jobgate {
 namespace tfjob {
 namespace {
 
+constexpr DetailSlot<bool> kWasFoldedSlot;
+
 constexpr int kDefaultPort = 2222;
 constexpr std::string_view kDefaultImage = "tensorflow/tensorflow:1.3.0";
 
@@ -50,7 +52,7 @@ class TfJob : public Kind {
     std::shared_ptr<const Tree> folded = schema()->FoldKeys(written);
     const Field root = folded ? folded->root() : written;
     Workload job(root, namespace_name, context);
-    job.detail = folded != nullptr;
+    kWasFoldedSlot.Fill(job, folded != nullptr);
     if (folded) job.derived.push_back(std::move(folded));
     job.queue = Field();
     for (const Field replica : root["spec"]["replicaSpecs"].items()) {
@@ -93,7 +95,7 @@ class TfJob : public Kind {
 
 }  // namespace
 
-bool HasKeysInOtherCase(const Workload& job) { return std::any_cast<bool>(job.detail); }
+bool HasKeysInOtherCase(const Workload& job) { return kWasFoldedSlot.Of(job); }
 
 std::string_view TypeOf(const Field& replica) {
   const std::string_view type = replica["tfReplicaType"].text();

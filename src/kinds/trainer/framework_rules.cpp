@@ -117,10 +117,10 @@ void CheckVolcanoQueueName(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kFrameworkRules[] = {
-    {.id = "trainjob/managed-env",
-     .why = "Trainer sets the variables by which nodes find each other. It refuses a torch, MPI or XGBoost job that "
-            "sets one too, and in a JAX job the two clash.",
-     .example = R"(kind: ClusterTrainingRuntime
+    {{.id = "trainjob/managed-env",
+      .why = "Trainer sets the variables by which nodes find each other. It refuses a torch, MPI or XGBoost job that "
+             "sets one too, and in a JAX job the two clash.",
+      .example = R"(kind: ClusterTrainingRuntime
 metadata: {name: torch}
 spec:
   mlPolicy: {torch: {}}
@@ -137,15 +137,15 @@ spec:
   runtimeRef: {name: torch}
   trainer:
     env: [{name: PET_NNODES, value: "4"}])",
-     .fix = "Remove the variable, and set numNodes or numProcPerNode.",
-     .needs_context = true,
-     .check = CheckManagedEnv},
-    {.id = "trainjob/trainer",
-     .severity = Severity::kWarning,
-     .why = "Before 2.4, Trainer tells nodes how to find each other only if the job has spec.trainer. It silently "
-            "drops those "
-            "settings if the runtime has no place for them.",
-     .example = R"(kind: ClusterTrainingRuntime
+      .fix = "Remove the variable, and set numNodes or numProcPerNode.",
+      .needs_context = true},
+     {CheckManagedEnv}},
+    {{.id = "trainjob/trainer",
+      .severity = Severity::kWarning,
+      .why = "Before 2.4, Trainer tells nodes how to find each other only if the job has spec.trainer. It silently "
+             "drops those "
+             "settings if the runtime has no place for them.",
+      .example = R"(kind: ClusterTrainingRuntime
 metadata: {name: torch}
 spec:
   mlPolicy: {numNodes: 4, torch: {}}
@@ -160,23 +160,24 @@ spec:
 kind: TrainJob
 spec:
   runtimeRef: {name: torch})",
-     .fix = "Add spec.trainer with numNodes, and use a runtime that has a trainer job.",
-     .needs_context = true,
-     .check = CheckTrainerTakesEffect},
-    {.id = "trainjob/resource-claims",
-     .why = "Until 2.3, Trainer builds the container's resources anew from resourcesPerNode, and the job runs without "
-            "the devices that it or its runtime claimed. 2.4 refuses claims there, and cannot count a claim's GPUs.",
-     .example = R"(kind: TrainJob
+      .fix = "Add spec.trainer with numNodes, and use a runtime that has a trainer job.",
+      .needs_context = true},
+     {CheckTrainerTakesEffect}},
+    {{.id = "trainjob/resource-claims",
+      .why = "Until 2.3, Trainer builds the container's resources anew from resourcesPerNode, and the job runs without "
+             "the devices that it or its runtime claimed. 2.4 refuses claims there, and cannot count a claim's GPUs.",
+      .example = R"(kind: TrainJob
 spec:
   runtimeRef: {name: torch}
   trainer:
     resourcesPerNode: {claims: [{name: gpus}]})",
-     .fix = "On 2.4, use resourceClaimsPerNode and numProcPerNode. Before that, set claims, requests and limits in the "
-            "runtime.",
-     .check = CheckResourceClaimsSurvive},
-    {.id = "trainjob/mpi",
-     .why = "Under MPI, numNodes sizes the job named node, and the command is for the launcher.",
-     .example = R"(kind: ClusterTrainingRuntime
+      .fix =
+          "On 2.4, use resourceClaimsPerNode and numProcPerNode. Before that, set claims, requests and limits in the "
+          "runtime."},
+     {CheckResourceClaimsSurvive}},
+    {{.id = "trainjob/mpi",
+      .why = "Under MPI, numNodes sizes the job named node, and the command is for the launcher.",
+      .example = R"(kind: ClusterTrainingRuntime
 metadata: {name: mpi}
 spec:
   mlPolicy: {mpi: {runLauncherAsNode: true}}
@@ -192,12 +193,13 @@ kind: TrainJob
 spec:
   runtimeRef: {name: mpi}
   trainer: {numNodes: 4})",
-     .fix = "Use a runtime with a launcher job, labelled as the trainer, and a node job.",
-     .needs_context = true,
-     .check = CheckMpiJob},
-    {.id = "trainjob/flux-nodes",
-     .why = "Before 2.4, Trainer's controller panics on a Flux job that does not state numNodes, even a suspended one.",
-     .example = R"(kind: ClusterTrainingRuntime
+      .fix = "Use a runtime with a launcher job, labelled as the trainer, and a node job.",
+      .needs_context = true},
+     {CheckMpiJob}},
+    {{.id = "trainjob/flux-nodes",
+      .why =
+          "Before 2.4, Trainer's controller panics on a Flux job that does not state numNodes, even a suspended one.",
+      .example = R"(kind: ClusterTrainingRuntime
 metadata: {name: flux}
 spec:
   mlPolicy: {flux: {}}
@@ -212,13 +214,13 @@ spec:
 kind: TrainJob
 spec:
   runtimeRef: {name: flux})",
-     .fix = "Set spec.trainer.numNodes.",
-     .crashes_operator = true,
-     .needs_context = true,
-     .check = CheckFluxNodes},
-    {.id = "trainjob/flux-name",
-     .why = "A Flux job's pods get a volume named NAME-flux-entrypoint, so its name may have 47 characters.",
-     .example = R"(kind: ClusterTrainingRuntime
+      .fix = "Set spec.trainer.numNodes.",
+      .crashes_operator = true,
+      .needs_context = true},
+     {CheckFluxNodes}},
+    {{.id = "trainjob/flux-name",
+      .why = "A Flux job's pods get a volume named NAME-flux-entrypoint, so its name may have 47 characters.",
+      .example = R"(kind: ClusterTrainingRuntime
 metadata: {name: flux}
 spec:
   mlPolicy: {flux: {}}
@@ -235,12 +237,12 @@ metadata: {name: molecular-dynamics-of-the-small-test-system-no-2}
 spec:
   runtimeRef: {name: flux}
   trainer: {numNodes: 2})",
-     .fix = "Shorten the name.",
-     .needs_context = true,
-     .check = CheckFluxName},
-    {.id = "trainjob/volcano-queue",
-     .why = "Trainer refuses an empty queue name when the runtime schedules with Volcano.",
-     .example = R"(kind: ClusterTrainingRuntime
+      .fix = "Shorten the name.",
+      .needs_context = true},
+     {CheckFluxName}},
+    {{.id = "trainjob/volcano-queue",
+      .why = "Trainer refuses an empty queue name when the runtime schedules with Volcano.",
+      .example = R"(kind: ClusterTrainingRuntime
 metadata: {name: gang}
 spec:
   podGroupPolicy: {volcano: {}}
@@ -258,9 +260,9 @@ spec:
   runtimePatches:
     - manager: example.com/queues
       trainingRuntimeSpec: {template: {metadata: {annotations: {scheduling.volcano.sh/queue-name: ""}}}})",
-     .fix = "Name a queue, or remove the annotation.",
-     .needs_context = true,
-     .check = CheckVolcanoQueueName},
+      .fix = "Name a queue, or remove the annotation.",
+      .needs_context = true},
+     {CheckVolcanoQueueName}},
 };
 
 }  // namespace

@@ -78,9 +78,9 @@ void CheckStorageUris(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kInitializerRules[] = {
-    {.id = "trainjob/initializer",
-     .why = "A dataset or model is fetched by a job of the runtime, named dataset-initializer or model-initializer.",
-     .example = R"(kind: ClusterTrainingRuntime
+    {{.id = "trainjob/initializer",
+      .why = "A dataset or model is fetched by a job of the runtime, named dataset-initializer or model-initializer.",
+      .example = R"(kind: ClusterTrainingRuntime
 metadata: {name: torch}
 spec:
   mlPolicy: {torch: {}}
@@ -97,19 +97,19 @@ spec:
   runtimeRef: {name: torch}
   initializer:
     dataset: {storageUri: "hf://example/tickets"})",
-     .fix = "Use a runtime that has that job, or fetch the data in the trainer.",
-     .needs_context = true,
-     .check = CheckInitializerJobs},
-    {.id = "trainjob/storage-uri",
-     .why =
-         "Trainer refuses a storageUri with no scheme, and its stock initializers crash on one that they do not know.",
-     .example = R"(kind: TrainJob
+      .fix = "Use a runtime that has that job, or fetch the data in the trainer.",
+      .needs_context = true},
+     {CheckInitializerJobs}},
+    {{.id = "trainjob/storage-uri",
+      .why =
+          "Trainer refuses a storageUri with no scheme, and its stock initializers crash on one that they do not know.",
+      .example = R"(kind: TrainJob
 spec:
   runtimeRef: {name: with-initializers}
   initializer:
     dataset: {storageUri: example/tickets})",
-     .fix = "Write hf://OWNER/REPOSITORY or s3://BUCKET/PATH.",
-     .check = CheckStorageUris},
+      .fix = "Write hf://OWNER/REPOSITORY or s3://BUCKET/PATH."},
+     {CheckStorageUris}},
 };
 
 }  // namespace

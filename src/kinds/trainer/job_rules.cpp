@@ -175,27 +175,27 @@ void CheckTrainJobUpdate(const Workload& job, const Workload& before, Findings& 
 }
 
 constexpr Rule kTrainJobRules[] = {
-    {.id = "trainjob/name",
-     .why = "The name goes into the names of a Service and of every pod, so it must start with a letter and leave "
-            "room: 48 characters with most runtimes, and 33 with a dataset initializer.",
-     .example = R"(kind: TrainJob
+    {{.id = "trainjob/name",
+      .why = "The name goes into the names of a Service and of every pod, so it must start with a letter and leave "
+             "room: 48 characters with most runtimes, and 33 with a dataset initializer.",
+      .example = R"(kind: TrainJob
 metadata: {name: 7b-fine-tune}
 spec:
   runtimeRef: {name: torch})",
-     .fix = "Start with a letter, use lower-case letters, digits and dashes, and keep it short.",
-     .check = CheckTrainJobName},
-    {.id = "trainjob/runtime-ref",
-     .why = "A TrainJob runs only on a ClusterTrainingRuntime or a TrainingRuntime.",
-     .example = R"(kind: TrainJob
+      .fix = "Start with a letter, use lower-case letters, digits and dashes, and keep it short."},
+     {CheckTrainJobName}},
+    {{.id = "trainjob/runtime-ref",
+      .why = "A TrainJob runs only on a ClusterTrainingRuntime or a TrainingRuntime.",
+      .example = R"(kind: TrainJob
 spec:
   runtimeRef: {name: torch, kind: ClusterRuntime})",
-     .fix = "Name the runtime, and give its kind if it is a TrainingRuntime.",
-     .check = CheckRuntimeRef},
-    {.id = "trainjob/runtime-exists",
-     .severity = Severity::kWarning,
-     .why = "A job cannot start without its runtime, and a deprecated one will go. A missing runtime is only a "
-            "warning, since it may have been created a moment ago.",
-     .example = R"(kind: ClusterTrainingRuntime
+      .fix = "Name the runtime, and give its kind if it is a TrainingRuntime."},
+     {CheckRuntimeRef}},
+    {{.id = "trainjob/runtime-exists",
+      .severity = Severity::kWarning,
+      .why = "A job cannot start without its runtime, and a deprecated one will go. A missing runtime is only a "
+             "warning, since it may have been created a moment ago.",
+      .example = R"(kind: ClusterTrainingRuntime
 metadata: {name: torch, labels: {trainer.kubeflow.org/support: deprecated}}
 spec:
   template:
@@ -209,30 +209,30 @@ spec:
 kind: TrainJob
 spec:
   runtimeRef: {name: torch})",
-     .fix = "Pick one from `kubectl get clustertrainingruntimes`.",
-     .needs_context = true,
-     .check = CheckRuntimeExists},
-    {.id = "trainjob/managed-by",
-     .why = "Only Trainer's own controller and MultiKueue can manage a TrainJob.",
-     .example = R"(kind: TrainJob
+      .fix = "Pick one from `kubectl get clustertrainingruntimes`.",
+      .needs_context = true},
+     {CheckRuntimeExists}},
+    {{.id = "trainjob/managed-by",
+      .why = "Only Trainer's own controller and MultiKueue can manage a TrainJob.",
+      .example = R"(kind: TrainJob
 spec:
   runtimeRef: {name: torch}
   managedBy: example.com/scheduler)",
-     .fix = "Leave managedBy out.",
-     .check = CheckTrainJobManager},
-    {.id = "trainjob/size",
-     .why = "Trainer takes any number. With a negative numNodes the job gets no pod, with 0 it completes at once, and "
-            "with no processes its launcher fails. Where 2.4 has several trainer replicas, each needs as many nodes.",
-     .example = R"(kind: TrainJob
+      .fix = "Leave managedBy out."},
+     {CheckTrainJobManager}},
+    {{.id = "trainjob/size",
+      .why = "Trainer takes any number. With a negative numNodes the job gets no pod, with 0 it completes at once, and "
+             "with no processes its launcher fails. Where 2.4 has several trainer replicas, each needs as many nodes.",
+      .example = R"(kind: TrainJob
 spec:
   runtimeRef: {name: torch}
   trainer: {numNodes: -1})",
-     .fix = "Use 1 or more, and a multiple of the trainer's replicas.",
-     .check = CheckTrainerSize},
-    {.id = "trainjob/lengths",
-     .why = "Trainer's CRD takes an image of up to 500 characters, and up to 128 items of command, args and env. "
-            "Copied into each job of the runtime, the settings must still fit in one JobSet.",
-     .example = R"(kind: TrainJob
+      .fix = "Use 1 or more, and a multiple of the trainer's replicas."},
+     {CheckTrainerSize}},
+    {{.id = "trainjob/lengths",
+      .why = "Trainer's CRD takes an image of up to 500 characters, and up to 128 items of command, args and env. "
+             "Copied into each job of the runtime, the settings must still fit in one JobSet.",
+      .example = R"(kind: TrainJob
 spec:
   runtimeRef: {name: torch}
   trainer:
@@ -241,28 +241,28 @@ spec:
            -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v,
            -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v,
            -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v, -v])",
-     .fix = "Move long lists into a script or a ConfigMap.",
-     .check = CheckTrainerLengths},
-    {.id = "trainjob/request-without-limit",
-     .severity = Severity::kWarning,
-     .why = "A pod that requests GPUs needs an equal limit. When the runtime is not known, it may or may not have it.",
-     .example = R"(kind: TrainJob
+      .fix = "Move long lists into a script or a ConfigMap."},
+     {CheckTrainerLengths}},
+    {{.id = "trainjob/request-without-limit",
+      .severity = Severity::kWarning,
+      .why = "A pod that requests GPUs needs an equal limit. When the runtime is not known, it may or may not have it.",
+      .example = R"(kind: TrainJob
 spec:
   runtimeRef: {name: elsewhere}
   trainer:
     resourcesPerNode: {requests: {nvidia.com/gpu: 2}})",
-     .fix = "Write GPUs under limits.",
-     .check = CheckLimitsWithoutRuntime},
-    {.id = "trainjob/immutable",
-     .why =
-         "A TrainJob's runtimeRef, trainer, initializer, deadline and manager are fixed, even while it is suspended.",
-     .example = R"(kind: TrainJob
+      .fix = "Write GPUs under limits."},
+     {CheckLimitsWithoutRuntime}},
+    {{.id = "trainjob/immutable",
+      .why =
+          "A TrainJob's runtimeRef, trainer, initializer, deadline and manager are fixed, even while it is suspended.",
+      .example = R"(kind: TrainJob
 spec: {runtimeRef: {name: torch}, trainer: {numNodes: 2}}
 ---
 kind: TrainJob
 spec: {runtimeRef: {name: torch}, trainer: {numNodes: 4}})",
-     .fix = "Delete the TrainJob and create it again.",
-     .check_update = CheckTrainJobUpdate},
+      .fix = "Delete the TrainJob and create it again."},
+     {.on_update = CheckTrainJobUpdate}},
 };
 
 }  // namespace

@@ -198,21 +198,21 @@ void CheckPatchUpdate(const Workload& job, const Workload& before, Findings& out
 }
 
 constexpr Rule kPatchRules[] = {
-    {.id = "trainjob/patch-form",
-     .why =
-         "Each patch needs a manager such as example.com/team, and each version of Trainer has one field for patches. "
-         "A field of another version is refused or dropped.",
-     .example = R"(kind: TrainJob
+    {{.id = "trainjob/patch-form",
+      .why =
+          "Each patch needs a manager such as example.com/team, and each version of Trainer has one field for patches. "
+          "A field of another version is refused or dropped.",
+      .example = R"(kind: TrainJob
 spec:
   runtimeRef: {name: torch}
   runtimePatches: [{manager: me}])",
-     .fix = "Write the manager as DOMAIN/NAME, and use only runtimePatches on Trainer 2.2 and later.",
-     .check = CheckPatchForm},
-    {.id = "trainjob/patch-target",
-     .why =
-         "Trainer takes a patch for a job or container that the runtime lacks, and adds it with no image. The Job is "
-         "then refused, and the status stays empty.",
-     .example = R"(kind: ClusterTrainingRuntime
+      .fix = "Write the manager as DOMAIN/NAME, and use only runtimePatches on Trainer 2.2 and later."},
+     {CheckPatchForm}},
+    {{.id = "trainjob/patch-target",
+      .why =
+          "Trainer takes a patch for a job or container that the runtime lacks, and adds it with no image. The Job is "
+          "then refused, and the status stays empty.",
+      .example = R"(kind: ClusterTrainingRuntime
 metadata: {name: torch}
 spec:
   mlPolicy: {torch: {}}
@@ -230,23 +230,23 @@ spec:
   runtimePatches:
     - manager: example.com/team
       trainingRuntimeSpec: {template: {spec: {replicatedJobs: [{name: worker}]}}})",
-     .fix = "Use the runtime's own names; the trainer's job and container are usually both node.",
-     .needs_context = true,
-     .check = CheckPatchTargets},
-    {.id = "trainjob/patch-env",
-     .why = "Trainer refuses a patch that sets variables of the trainer's or an initializer's container.",
-     .example = R"(kind: TrainJob
+      .fix = "Use the runtime's own names; the trainer's job and container are usually both node.",
+      .needs_context = true},
+     {CheckPatchTargets}},
+    {{.id = "trainjob/patch-env",
+      .why = "Trainer refuses a patch that sets variables of the trainer's or an initializer's container.",
+      .example = R"(kind: TrainJob
 spec:
   runtimeRef: {name: torch}
   podTemplateOverrides:
     - targetJobs: [{name: node}]
       spec: {containers: [{name: node, env: [{name: EPOCHS, value: "3"}]}]})",
-     .fix = "Move them to spec.trainer.env, or to the initializer's env.",
-     .check = CheckPatchEnv},
-    {.id = "trainjob/patch-update",
-     .why = "Patches may change only while the job is suspended and has no pods, and then only in labels, annotations "
-            "and placement.",
-     .example = R"(kind: TrainJob
+      .fix = "Move them to spec.trainer.env, or to the initializer's env."},
+     {CheckPatchEnv}},
+    {{.id = "trainjob/patch-update",
+      .why = "Patches may change only while the job is suspended and has no pods, and then only in labels, annotations "
+             "and placement.",
+      .example = R"(kind: TrainJob
 spec:
   runtimeRef: {name: torch}
 ---
@@ -254,8 +254,8 @@ kind: TrainJob
 spec:
   runtimeRef: {name: torch}
   runtimePatches: [{manager: example.com/team}])",
-     .fix = "Suspend the job first, or delete it and create it again.",
-     .check_update = CheckPatchUpdate},
+      .fix = "Suspend the job first, or delete it and create it again."},
+     {.on_update = CheckPatchUpdate}},
 };
 
 }  // namespace

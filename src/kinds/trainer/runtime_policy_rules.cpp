@@ -47,11 +47,11 @@ void CheckFrameworkReplicas(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kRuntimePolicyRules[] = {
-    {.id = "runtime/framework-replicas",
-     .why = "Trainer 2.4 runs several replicas of the trainer only for JAX, or with no framework. It stores any other "
-            "such "
-            "runtime, and refuses each of its TrainJobs.",
-     .example = R"(kind: TrainingRuntime
+    {{.id = "runtime/framework-replicas",
+      .why = "Trainer 2.4 runs several replicas of the trainer only for JAX, or with no framework. It stores any other "
+             "such "
+             "runtime, and refuses each of its TrainJobs.",
+      .example = R"(kind: TrainingRuntime
 spec:
   mlPolicy: {torch: {}}
   scheduling: {}  # Only 2.4 has this field.
@@ -63,11 +63,11 @@ spec:
           template:
             metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
             spec: {template: {spec: {containers: [{name: node, image: "registry.example.com/train:1.0"}]}}})",
-     .fix = "Leave replicas out, and set numNodes.",
-     .check = CheckFrameworkReplicas},
-    {.id = "runtime/env-injection",
-     .why = "Trainer refuses every TrainJob whose runtime injects torch variables into a container that it lacks.",
-     .example = R"(kind: TrainingRuntime
+      .fix = "Leave replicas out, and set numNodes."},
+     {CheckFrameworkReplicas}},
+    {{.id = "runtime/env-injection",
+      .why = "Trainer refuses every TrainJob whose runtime injects torch variables into a container that it lacks.",
+      .example = R"(kind: TrainingRuntime
 spec:
   mlPolicy:
     torch: {envInjection: {targets: [{jobName: node, containerNames: [preflight]}]}}
@@ -78,11 +78,11 @@ spec:
           template:
             metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
             spec: {template: {spec: {containers: [{name: node, image: "registry.example.com/train:1.0"}]}}})",
-     .fix = "List containers or init containers of that job, other than node.",
-     .check = CheckEnvInjection},
-    {.id = "runtime/mpi-implementation",
-     .why = "The CRD takes an empty mpiImplementation, but Trainer can set up a launcher only for OpenMPI.",
-     .example = R"(kind: TrainingRuntime
+      .fix = "List containers or init containers of that job, other than node."},
+     {CheckEnvInjection}},
+    {{.id = "runtime/mpi-implementation",
+      .why = "The CRD takes an empty mpiImplementation, but Trainer can set up a launcher only for OpenMPI.",
+      .example = R"(kind: TrainingRuntime
 spec:
   mlPolicy:
     mpi: {mpiImplementation: ""}
@@ -93,8 +93,8 @@ spec:
           template:
             metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
             spec: {template: {spec: {containers: [{name: node}]}}})",
-     .fix = "Set it to OpenMPI, or leave it out.",
-     .check = CheckMpiImplementation},
+      .fix = "Set it to OpenMPI, or leave it out."},
+     {CheckMpiImplementation}},
 };
 
 }  // namespace

@@ -165,9 +165,9 @@ void CheckRuntimeUpdate(const Workload& job, const Workload& before, Findings& o
 }
 
 constexpr Rule kRuntimeRules[] = {
-    {.id = "runtime/ml-policy",
-     .why = "A runtime is for one framework, with counts of nodes and processes that can run.",
-     .example = R"(kind: TrainingRuntime
+    {{.id = "runtime/ml-policy",
+      .why = "A runtime is for one framework, with counts of nodes and processes that can run.",
+      .example = R"(kind: TrainingRuntime
 spec:
   mlPolicy: {torch: {}, mpi: {}}
   template:
@@ -177,13 +177,13 @@ spec:
           template:
             metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
             spec: {template: {spec: {containers: [{name: node, image: "registry.example.com/train:1.0"}]}}})",
-     .fix = "Keep one of torch, mpi, jax, xgboost and flux, and use counts of 1 or more.",
-     .check = CheckMlPolicy},
-    {.id = "runtime/steps",
-     .why = "Trainer finds the job to fill in by its trainjob-ancestor-step label, and the container by its name. "
-            "Before 2.4 such a job has one replica. Since then, any job has at least one, and a name of up to 20 "
-            "characters.",
-     .example = R"(kind: TrainingRuntime
+      .fix = "Keep one of torch, mpi, jax, xgboost and flux, and use counts of 1 or more."},
+     {CheckMlPolicy}},
+    {{.id = "runtime/steps",
+      .why = "Trainer finds the job to fill in by its trainjob-ancestor-step label, and the container by its name. "
+             "Before 2.4 such a job has one replica. Since then, any job has at least one, and a name of up to 20 "
+             "characters.",
+      .example = R"(kind: TrainingRuntime
 spec:
   template:
     spec:
@@ -192,13 +192,13 @@ spec:
           template:
             metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
             spec: {template: {spec: {containers: [{name: pytorch, image: "registry.example.com/torch:2.5"}]}}})",
-     .fix = "Label one job as trainer, name its container node, and leave replicas out.",
-     .check = CheckSteps},
-    {.id = "runtime/leader-address",
-     .severity = Severity::kWarning,
-     .why = "Trainer tells every node that the leader is NAME-node-0-0.NAME, whatever the runtime calls its job or "
-            "subdomain. The nodes then wait for a host that does not exist.",
-     .example = R"(kind: TrainingRuntime
+      .fix = "Label one job as trainer, name its container node, and leave replicas out."},
+     {CheckSteps}},
+    {{.id = "runtime/leader-address",
+      .severity = Severity::kWarning,
+      .why = "Trainer tells every node that the leader is NAME-node-0-0.NAME, whatever the runtime calls its job or "
+             "subdomain. The nodes then wait for a host that does not exist.",
+      .example = R"(kind: TrainingRuntime
 spec:
   mlPolicy: {torch: {}}
   template:
@@ -209,13 +209,13 @@ spec:
           template:
             metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
             spec: {template: {spec: {containers: [{name: node, image: "registry.example.com/train:1.0"}]}}})",
-     .fix = "Name the trainer's job node, and leave network.subdomain out.",
-     .check = CheckLeaderAddress},
-    {.id = "runtime/scheduling",
-     .why =
-         "Trainer 2.4 can put a job's pods in Kubernetes' own pod groups. It refuses a runtime whose groups overlap, "
-         "leave a job out or could never start, or that has another gang scheduler too.",
-     .example = R"(kind: TrainingRuntime
+      .fix = "Name the trainer's job node, and leave network.subdomain out."},
+     {CheckLeaderAddress}},
+    {{.id = "runtime/scheduling",
+      .why =
+          "Trainer 2.4 can put a job's pods in Kubernetes' own pod groups. It refuses a runtime whose groups overlap, "
+          "leave a job out or could never start, or that has another gang scheduler too.",
+      .example = R"(kind: TrainingRuntime
 spec:
   scheduling: {}
   podGroupPolicy: {volcano: {}}
@@ -226,12 +226,12 @@ spec:
           template:
             metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
             spec: {template: {spec: {containers: [{name: node, image: "registry.example.com/train:1.0"}]}}})",
-     .fix = "Use spec.scheduling alone, with either one policy for all jobs or one entry that names each.",
-     .check = CheckRuntimeScheduling},
-    {.id = "runtime/gang-policy",
-     .why = "Each gang scheduler gets its own pod group, but only one of them places the pods. Trainer refuses that "
-            "since 2.4.",
-     .example = R"(kind: TrainingRuntime
+      .fix = "Use spec.scheduling alone, with either one policy for all jobs or one entry that names each."},
+     {CheckRuntimeScheduling}},
+    {{.id = "runtime/gang-policy",
+      .why = "Each gang scheduler gets its own pod group, but only one of them places the pods. Trainer refuses that "
+             "since 2.4.",
+      .example = R"(kind: TrainingRuntime
 spec:
   podGroupPolicy: {coscheduling: {}, volcano: {}}
   template:
@@ -241,12 +241,12 @@ spec:
           template:
             metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
             spec: {template: {spec: {containers: [{name: node, image: "registry.example.com/train:1.0"}]}}})",
-     .fix = "Keep one of coscheduling and volcano.",
-     .check = CheckGangPolicy},
-    {.id = "runtime/undeclared-volume",
-     .severity = Severity::kWarning,
-     .why = "A runtime may mount a volume that each TrainJob supplies, but a TrainJob that does not gets no pod.",
-     .example = R"(kind: TrainingRuntime
+      .fix = "Keep one of coscheduling and volcano."},
+     {CheckGangPolicy}},
+    {{.id = "runtime/undeclared-volume",
+      .severity = Severity::kWarning,
+      .why = "A runtime may mount a volume that each TrainJob supplies, but a TrainJob that does not gets no pod.",
+      .example = R"(kind: TrainingRuntime
 spec:
   template:
     spec:
@@ -255,11 +255,11 @@ spec:
           template:
             metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
             spec: {template: {spec: {containers: [{name: node, volumeMounts: [{name: data, mountPath: /data}]}]}}})",
-     .fix = "Declare the volume in the runtime.",
-     .check = CheckVolumesLeftToJobs},
-    {.id = "runtime/immutable",
-     .why = "A runtime inherits JobSet's schema, in which the network, the policies and dependsOn cannot change.",
-     .example = R"(kind: TrainingRuntime
+      .fix = "Declare the volume in the runtime."},
+     {CheckVolumesLeftToJobs}},
+    {{.id = "runtime/immutable",
+      .why = "A runtime inherits JobSet's schema, in which the network, the policies and dependsOn cannot change.",
+      .example = R"(kind: TrainingRuntime
 spec:
   template:
     spec:
@@ -280,8 +280,8 @@ spec:
           template:
             metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
             spec: {template: {spec: {containers: [{name: node, image: "registry.example.com/train:1.0"}]}}})",
-     .fix = "Create the changed runtime under a new name.",
-     .check_update = CheckRuntimeUpdate},
+      .fix = "Create the changed runtime under a new name."},
+     {.on_update = CheckRuntimeUpdate}},
 };
 
 }  // namespace

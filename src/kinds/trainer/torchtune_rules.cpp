@@ -101,10 +101,10 @@ void CheckTorchTune(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kTorchTuneRules[] = {
-    {.id = "trainjob/torchtune",
-     .why = "For the command [tune, run], Trainer picks a recipe by the runtime's name, the job's size and its args, "
-            "and refuses a job that it has none for.",
-     .example = R"(kind: ClusterTrainingRuntime
+    {{.id = "trainjob/torchtune",
+      .why = "For the command [tune, run], Trainer picks a recipe by the runtime's name, the job's size and its args, "
+             "and refuses a job that it has none for.",
+      .example = R"(kind: ClusterTrainingRuntime
 metadata: {name: torchtune-llama3.2-1b}
 spec:
   mlPolicy: {torch: {}}
@@ -120,9 +120,9 @@ kind: TrainJob
 spec:
   runtimeRef: {name: torchtune-llama3.2-1b}
   trainer: {command: [tune, run], numNodes: 2})",
-     .fix = "Use one node, except for a full fine-tune of the 70b model, and leave paths to the runtime.",
-     .needs_context = true,
-     .check = CheckTorchTune},
+      .fix = "Use one node, except for a full fine-tune of the 70b model, and leave paths to the runtime.",
+      .needs_context = true},
+     {CheckTorchTune}},
 };
 
 }  // namespace

@@ -116,28 +116,28 @@ void CheckGangDeadlock(const Workload& workload, Findings& out) {
 }
 
 constexpr Rule kDependencyRules[] = {
-    {.id = "volcano/depends-on",
-     .why = "Volcano refuses a job whose dependsOn lists form a cycle, name an unknown task, or name one twice.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+    {{.id = "volcano/depends-on",
+      .why = "Volcano refuses a job whose dependsOn lists form a cycle, name an unknown task, or name one twice.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
   minAvailable: 2
   tasks:
     - {name: master, replicas: 1, dependsOn: {name: [workers]}, template: ...}
     - {name: worker, replicas: 2, template: ...})",
-     .fix = "Name each awaited task once, exactly, and let at least one task wait for nothing.",
-     .check = CheckDependsOn},
-    {.id = "volcano/gang-deadlock",
-     .why = "A waiting task's pods are created only once others run, and the gang scheduler runs none until the whole "
-            "gang exists. By default the gang is every pod, so such a job stays Pending for ever.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+      .fix = "Name each awaited task once, exactly, and let at least one task wait for nothing."},
+     {CheckDependsOn}},
+    {{.id = "volcano/gang-deadlock",
+      .why = "A waiting task's pods are created only once others run, and the gang scheduler runs none until the whole "
+             "gang exists. By default the gang is every pod, so such a job stays Pending for ever.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
   tasks:
     - {name: master, replicas: 1, dependsOn: {name: [worker]}, template: ...}
     - {name: worker, replicas: 4, template: ...})",
-     .fix = "Set the job's minAvailable to the pods that wait for nothing, and below the sum of the tasks' minimums.",
-     .check = CheckGangDeadlock},
+      .fix = "Set the job's minAvailable to the pods that wait for nothing, and below the sum of the tasks' minimums."},
+     {CheckGangDeadlock}},
 };
 
 }  // namespace

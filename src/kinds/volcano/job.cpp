@@ -143,11 +143,9 @@ Workload ReadJob(const Field& root, std::string_view namespace_name, const Conte
   workload.ttl = job.spec["ttlSecondsAfterFinished"];
   AddPluginImages(job, workload);
   ReadWiring(job, workload);
-  workload.detail = std::move(job);
+  kJobSlot.Fill(workload, std::move(job));
   return workload;
 }
-
-const Job& JobOf(const Workload& job) { return std::any_cast<const Job&>(job.detail); }
 
 std::string_view SchedulerOf(const Job& job, const Task& task) {
   for (const Field& field : {task.pod_spec()["schedulerName"], job.spec["schedulerName"]}) {

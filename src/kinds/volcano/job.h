@@ -68,7 +68,8 @@ struct Job {
 Workload ReadJob(const Field& root, std::string_view namespace_name, const Context& context);
 
 // For a Workload that ReadJob made.
-const Job& JobOf(const Workload& job);
+inline constexpr DetailSlot<Job> kJobSlot;
+inline const Job& JobOf(const Workload& job) { return kJobSlot.Of(job); }
 
 // The scheduler of a task's pods.
 std::string_view SchedulerOf(const Job& job, const Task& task);

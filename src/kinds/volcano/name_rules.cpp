@@ -85,41 +85,41 @@ void CheckChildNames(const Workload& workload, Findings& out) {
 }
 
 constexpr Rule kNameRules[] = {
-    {.id = "volcano/child-name",
-     .why = "Volcano names Services and pod volumes after the job, and never checks those names, so the job gets no "
-            "pods. With spec.volumes the name may have 50 characters, with ray 54; with svc, ssh or volumes it may "
-            "have no dot, and with svc no leading digit.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+    {{.id = "volcano/child-name",
+      .why = "Volcano names Services and pod volumes after the job, and never checks those names, so the job gets no "
+             "pods. With spec.volumes the name may have 50 characters, with ray 54; with svc, ssh or volumes it may "
+             "have no dot, and with svc no leading digit.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 metadata: {name: llama-3.1}
 spec:
   plugins: {svc: []}
   tasks:
     - {name: worker, replicas: 2, template: ...})",
-     .fix = "Use a short name of lower-case letters, digits and hyphens that starts with a letter.",
-     .check = CheckChildNames},
-    {.id = "volcano/pod-name",
-     .why = "Pods are named job-task-index, and Volcano refuses a job for which that passes 63 characters.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+      .fix = "Use a short name of lower-case letters, digits and hyphens that starts with a letter."},
+     {CheckChildNames}},
+    {{.id = "volcano/pod-name",
+      .why = "Pods are named job-task-index, and Volcano refuses a job for which that passes 63 characters.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 metadata: {name: detector-with-frozen-backbone-and-cosine-schedule}
 spec:
   tasks:
     - {name: parameter-server, replicas: 2, template: ...})",
-     .fix = "Shorten the name of the job or the task.",
-     .check = CheckPodNames},
-    {.id = "volcano/host-name",
-     .why = "With the svc plugin, which mpi, pytorch, tensorflow and ray turn on, a pod's name is its host name. "
-            "Volcano does not check the last pod's, and a pod whose host name passes 63 characters is refused.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+      .fix = "Shorten the name of the job or the task."},
+     {CheckPodNames}},
+    {{.id = "volcano/host-name",
+      .why = "With the svc plugin, which mpi, pytorch, tensorflow and ray turn on, a pod's name is its host name. "
+             "Volcano does not check the last pod's, and a pod whose host name passes 63 characters is refused.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 metadata: {name: detector-with-frozen-backbone-and-cosine-schedule-rev2}
 spec:
   plugins: {svc: []}
   tasks:
     - {name: worker, replicas: 11, template: ...})",
-     .fix = "Shorten the name of the job or the task, or use fewer replicas.",
-     .check = CheckHostNames},
+      .fix = "Shorten the name of the job or the task, or use fewer replicas."},
+     {CheckHostNames}},
 };
 
 }  // namespace

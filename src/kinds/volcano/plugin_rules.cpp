@@ -221,52 +221,52 @@ void CheckPluginPorts(const Workload& workload, Findings& out) {
 }
 
 constexpr Rule kPluginRules[] = {
-    {.id = "volcano/plugin",
-     .why = "Volcano refuses a job that names a plugin that it does not have. Turn this rule off for a build of "
-            "Volcano with plugins of your own.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+    {{.id = "volcano/plugin",
+      .why = "Volcano refuses a job that names a plugin that it does not have. Turn this rule off for a build of "
+             "Volcano with plugins of your own.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
   plugins: {horovod: []}
   tasks:
     - {name: worker, replicas: 2, template: ...})",
-     .fix = "Use env, svc, ssh, mpi, pytorch, tensorflow, ray or hcclrank.",
-     .check = CheckPluginNames},
-    {.id = "volcano/plugin-arguments",
-     .severity = Severity::kWarning,
-     .why =
-         "A plugin stops reading its arguments, and tells no one, at the first bare word, unknown flag or bad value.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+      .fix = "Use env, svc, ssh, mpi, pytorch, tensorflow, ray or hcclrank."},
+     {CheckPluginNames}},
+    {{.id = "volcano/plugin-arguments",
+      .severity = Severity::kWarning,
+      .why =
+          "A plugin stops reading its arguments, and tells no one, at the first bare word, unknown flag or bad value.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
   plugins: {ssh: ["--port=2222"]}
   tasks:
     - {name: worker, replicas: 2, template: ...})",
-     .fix = "Write each argument as --flag=value, with a flag that the plugin has.",
-     .check = CheckArguments},
-    {.id = "volcano/plugin-tasks",
-     .why = "Plugins find their tasks and containers by name. mpi with no master is refused, ray with no head gets no "
-            "pods, and otherwise the pods start without what they need to find each other.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+      .fix = "Write each argument as --flag=value, with a flag that the plugin has."},
+     {CheckArguments}},
+    {{.id = "volcano/plugin-tasks",
+      .why = "Plugins find their tasks and containers by name. mpi with no master is refused, ray with no head gets no "
+             "pods, and otherwise the pods start without what they need to find each other.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
   plugins: {mpi: []}
   tasks:
     - {name: launcher, replicas: 1, template: ...}
     - {name: worker, replicas: 2, template: ...})",
-     .fix = "Use the names that the plugin expects, or pass yours, as in --master=launcher.",
-     .check = CheckPluginTasks},
-    {.id = "volcano/plugin-port",
-     .why = "The mpi, pytorch and ray plugins add ports to containers after Volcano has checked the template. A port "
-            "that is out of range, or that repeats a name or a host port, gets every pod refused.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+      .fix = "Use the names that the plugin expects, or pass yours, as in --master=launcher."},
+     {CheckPluginTasks}},
+    {{.id = "volcano/plugin-port",
+      .why = "The mpi, pytorch and ray plugins add ports to containers after Volcano has checked the template. A port "
+             "that is out of range, or that repeats a name or a host port, gets every pod refused.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
   plugins: {pytorch: ["--port=$PORT"]}
   tasks:
     - {name: master, replicas: 1, template: ...})",
-     .fix = "Pass a plain number from 1 to 65535, the same as in the container's port of that name.",
-     .check = CheckPluginPorts},
+      .fix = "Pass a plain number from 1 to 65535, the same as in the container's port of that name."},
+     {CheckPluginPorts}},
 };
 
 }  // namespace

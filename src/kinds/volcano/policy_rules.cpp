@@ -192,48 +192,50 @@ void CheckCrashLoop(const Workload& workload, Findings& out) {
 }
 
 constexpr Rule kPolicyRules[] = {
-    {.id = "volcano/policy",
-     .why = "Volcano refuses a policy unless it has either events or a non-zero exit code. In one list, each event and "
-            "code belongs to one policy, \"*\" stands alone, and an event needs a known action.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+    {{.id = "volcano/policy",
+      .why =
+          "Volcano refuses a policy unless it has either events or a non-zero exit code. In one list, each event and "
+          "code belongs to one policy, \"*\" stands alone, and an event needs a known action.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
   policies:
     - {event: PodFailed, action: FailJob}
   tasks:
     - {name: worker, replicas: 2, template: ...})",
-     .fix = "Give each policy one trigger, and an action such as RestartJob or TerminateJob.",
-     .check = CheckPolicies},
-    {.id = "volcano/duration",
-     .why = "The CRD takes any text for timeout and runningEstimate, but Volcano can read only a Go duration.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+      .fix = "Give each policy one trigger, and an action such as RestartJob or TerminateJob."},
+     {CheckPolicies}},
+    {{.id = "volcano/duration",
+      .why = "The CRD takes any text for timeout and runningEstimate, but Volcano can read only a Go duration.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
   runningEstimate: 2d
   tasks:
     - {name: worker, replicas: 2, template: ...})",
-     .fix = "Write it in hours, minutes and seconds: 48h.",
-     // A stored job that does not decode fails the controller's whole list of jobs.
-     .crashes_operator = true,
-     .check = CheckDurations},
-    {.id = "volcano/idle-policy",
-     .severity = Severity::kWarning,
-     .why = "Volcano accepts policies that never act: an exit code where containers restart in place, or of any "
-            "container but the first; an exit code with an unknown action; PodPending with no timeout; JobUpdated.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+      .fix = "Write it in hours, minutes and seconds: 48h.",
+      // A stored job that does not decode fails the controller's whole list of jobs.
+      .crashes_operator = true},
+     {CheckDurations}},
+    {{.id = "volcano/idle-policy",
+      .severity = Severity::kWarning,
+      .why = "Volcano accepts policies that never act: an exit code where containers restart in place, or of any "
+             "container but the first; an exit code with an unknown action; PodPending with no timeout; JobUpdated.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
   policies:
     - {event: PodPending, action: AbortJob}
   tasks:
     - {name: worker, replicas: 2, template: ...})",
-     .fix = "Use restartPolicy: Never with exit codes, and a timeout with PodPending.",
-     .check = CheckIdlePolicies},
-    {.id = "volcano/restart-always",
-     .severity = Severity::kWarning,
-     .why = "Volcano leaves restartPolicy alone, so it defaults to Always. Finished containers start again, and unless "
-            "another task ends the job, it never completes.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+      .fix = "Use restartPolicy: Never with exit codes, and a timeout with PodPending."},
+     {CheckIdlePolicies}},
+    {{.id = "volcano/restart-always",
+      .severity = Severity::kWarning,
+      .why =
+          "Volcano leaves restartPolicy alone, so it defaults to Always. Finished containers start again, and unless "
+          "another task ends the job, it never completes.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
   tasks:
@@ -243,14 +245,14 @@ spec:
         spec:
           containers:
             - {name: main, image: "trainer:1.0"})",
-     .fix = "Set restartPolicy to Never or OnFailure.",
-     .check = CheckRestartAlways},
-    {.id = "volcano/crash-loop",
-     .severity = Severity::kWarning,
-     .why = "With OnFailure, a task's maxRetry only raises the TaskFailed event. If no policy reacts, a crashing "
-            "container restarts for ever and keeps its GPUs, while the job shows Running. Tasks without GPUs are left "
-            "alone.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+      .fix = "Set restartPolicy to Never or OnFailure."},
+     {CheckRestartAlways}},
+    {{.id = "volcano/crash-loop",
+      .severity = Severity::kWarning,
+      .why = "With OnFailure, a task's maxRetry only raises the TaskFailed event. If no policy reacts, a crashing "
+             "container restarts for ever and keeps its GPUs, while the job shows Running. Tasks without GPUs are left "
+             "alone.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
   tasks:
@@ -261,8 +263,8 @@ spec:
           restartPolicy: OnFailure
           containers:
             - {name: main, image: "trainer:1.0", resources: {limits: {nvidia.com/gpu: 1}}})",
-     .fix = "Add a TaskFailed policy or an activeDeadlineSeconds, or use restartPolicy: Never.",
-     .check = CheckCrashLoop},
+      .fix = "Add a TaskFailed policy or an activeDeadlineSeconds, or use restartPolicy: Never."},
+     {CheckCrashLoop}},
 };
 
 }  // namespace

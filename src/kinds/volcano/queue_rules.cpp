@@ -44,20 +44,20 @@ void CheckQueueState(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kQueueRules[] = {
-    {.id = "volcano/queue-name",
-     .why = "The root queue takes no jobs, and a queue name above 63 characters cannot be put in a pod's label.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+    {{.id = "volcano/queue-name",
+      .why = "The root queue takes no jobs, and a queue name above 63 characters cannot be put in a pod's label.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
   queue: root
   tasks:
     - {name: worker, replicas: 2, template: ...})",
-     .fix = "Name a queue that has no children.",
-     .check = CheckQueueName},
-    {.id = "volcano/queue-state",
-     .why = "Volcano refuses a new job unless its queue exists and is open. A missing queue is only a warning, since "
-            "it may have been created a moment ago.",
-     .example = R"(apiVersion: scheduling.volcano.sh/v1beta1
+      .fix = "Name a queue that has no children."},
+     {CheckQueueName}},
+    {{.id = "volcano/queue-state",
+      .why = "Volcano refuses a new job unless its queue exists and is open. A missing queue is only a warning, since "
+             "it may have been created a moment ago.",
+      .example = R"(apiVersion: scheduling.volcano.sh/v1beta1
 kind: Queue
 metadata: {name: research}
 status: {state: Closed}
@@ -68,11 +68,10 @@ spec:
   queue: research
   tasks:
     - {name: worker, replicas: 2, template: ...})",
-     .fix = "Use an open queue, or create or open this one.",
-     .needs_context = true,
-     .create_only = true,
-     .stalls_job = true,
-     .check = CheckQueueState},
+      .fix = "Use an open queue, or create or open this one.",
+      .needs_context = true,
+      .stalls_job = true},
+     {.on_create = CheckQueueState}},
 };
 
 }  // namespace

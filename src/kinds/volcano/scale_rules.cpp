@@ -45,11 +45,12 @@ void CheckScaleAnnotation(const Workload& workload, Findings& out) {
 }
 
 constexpr Rule kScaleRules[] = {
-    {.id = "volcano/scale-down-policy",
-     .severity = Severity::kWarning,
-     .why = "Pods that scaling down removes raise PodEvicted, and PodFailed if they end with a non-zero code. A policy "
-            "on either event then restarts or ends the job.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+    {{.id = "volcano/scale-down-policy",
+      .severity = Severity::kWarning,
+      .why =
+          "Pods that scaling down removes raise PodEvicted, and PodFailed if they end with a non-zero code. A policy "
+          "on either event then restarts or ends the job.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
   minAvailable: 2
@@ -64,21 +65,21 @@ spec:
   policies: [{event: PodEvicted, action: RestartJob}]
   tasks:
     - {name: worker, replicas: 2, minAvailable: 2, template: ...})",
-     .fix = "Put such policies on the tasks that are not scaled, rather than on the job.",
-     .check_update = CheckScaleDown},
-    {.id = "volcano/scale-task",
-     .severity = Severity::kWarning,
-     .why = "The annotation jobgate.dev/scale-task names the task that kubectl scale changes. If there is no such "
-            "task, every scale is refused.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+      .fix = "Put such policies on the tasks that are not scaled, rather than on the job."},
+     {.on_update = CheckScaleDown}},
+    {{.id = "volcano/scale-task",
+      .severity = Severity::kWarning,
+      .why = "The annotation jobgate.dev/scale-task names the task that kubectl scale changes. If there is no such "
+             "task, every scale is refused.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 metadata:
   annotations: {jobgate.dev/scale-task: trainers}
 spec:
   tasks:
     - {name: trainer, replicas: 2, template: ...})",
-     .fix = "Name one of the job's tasks.",
-     .check = CheckScaleAnnotation},
+      .fix = "Name one of the job's tasks."},
+     {CheckScaleAnnotation}},
 };
 
 }  // namespace

@@ -137,33 +137,32 @@ void CheckNumaPolicy(const Workload& workload, Findings& out) {
 }
 
 constexpr Rule kTaskRules[] = {
-    {.id = "volcano/tasks",
-     .why = "Volcano refuses a job with no tasks, a task with no pod, or two of one name. A task with no name is "
-            "called default0, "
-            "default1 and so on, by its position.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+    {{.id = "volcano/tasks",
+      .why = "Volcano refuses a job with no tasks, a task with no pod, or two of one name. A task with no name is "
+             "called default0, "
+             "default1 and so on, by its position.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
   tasks:
     - {name: worker, replicas: 1, template: ...}
     - {name: worker, replicas: 2, template: ...})",
-     .fix = "List at least one task, and give each its own name.",
-     .check = CheckTasks},
-    {.id = "volcano/replicas-omitted",
-     .severity = Severity::kWarning,
-     .why = "A Volcano task's replicas default to 0, not 1, so the task runs no pods.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+      .fix = "List at least one task, and give each its own name."},
+     {CheckTasks}},
+    {{.id = "volcano/replicas-omitted",
+      .severity = Severity::kWarning,
+      .why = "A Volcano task's replicas default to 0, not 1, so the task runs no pods.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
   tasks:
     - {name: worker, template: ...})",
-     .fix = "Write replicas, even when it is 1 or 0.",
-     .create_only = true,
-     .check = CheckReplicasGiven},
-    {.id = "volcano/partitions",
-     .why = "Volcano refuses a partitioned task whose replicas or minimum are not the product of its partitions and "
-            "their size.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+      .fix = "Write replicas, even when it is 1 or 0."},
+     {.on_create = CheckReplicasGiven}},
+    {{.id = "volcano/partitions",
+      .why = "Volcano refuses a partitioned task whose replicas or minimum are not the product of its partitions and "
+             "their size.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
   tasks:
@@ -171,55 +170,54 @@ spec:
       replicas: 6
       partitionPolicy: {totalPartitions: 4, partitionSize: 2}
       template: ...)",
-     .fix = "Make replicas equal totalPartitions times partitionSize, and leave the task's minAvailable out.",
-     .check = CheckPartitions},
-    {.id = "volcano/min-available",
-     .why = "A gang cannot need more pods than there are. Volcano refuses such a job.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+      .fix = "Make replicas equal totalPartitions times partitionSize, and leave the task's minAvailable out."},
+     {CheckPartitions}},
+    {{.id = "volcano/min-available",
+      .why = "A gang cannot need more pods than there are. Volcano refuses such a job.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
   minAvailable: 4
   tasks:
     - {name: worker, replicas: 3, template: ...})",
-     .fix = "Lower minAvailable, or raise replicas.",
-     .check = CheckMinimums},
-    {.id = "volcano/min-success",
-     .severity = Severity::kWarning,
-     .why = "A job that needs more successes than it has pods ends as Failed, however well they do.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+      .fix = "Lower minAvailable, or raise replicas."},
+     {CheckMinimums}},
+    {{.id = "volcano/min-success",
+      .severity = Severity::kWarning,
+      .why = "A job that needs more successes than it has pods ends as Failed, however well they do.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
   minSuccess: 3
   tasks:
     - {name: worker, replicas: 2, template: ...})",
-     .fix = "Lower minSuccess to the number of pods, or leave it out.",
-     .check = CheckMinSuccess},
-    {.id = "volcano/max-retry-zero",
-     .severity = Severity::kWarning,
-     .why = "Volcano's webhook cannot tell maxRetry: 0 from an absent field, and replaces it with 3.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+      .fix = "Lower minSuccess to the number of pods, or leave it out."},
+     {CheckMinSuccess}},
+    {{.id = "volcano/max-retry-zero",
+      .severity = Severity::kWarning,
+      .why = "Volcano's webhook cannot tell maxRetry: 0 from an absent field, and replaces it with 3.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
   tasks:
     - {name: worker, replicas: 2, maxRetry: 0, template: ...})",
-     .fix = "Use maxRetry: 1. For no retry at all, use restartPolicy: Never and no policy that restarts.",
-     .create_only = true,
-     .before_mutators = true,
-     .check = CheckMaxRetry},
-    {.id = "volcano/network-topology",
-     .why = "Volcano refuses a network topology that gives its highest tier both by number and by name.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+      .fix = "Use maxRetry: 1. For no retry at all, use restartPolicy: Never and no policy that restarts.",
+      .before_mutators = true},
+     {.on_create = CheckMaxRetry}},
+    {{.id = "volcano/network-topology",
+      .why = "Volcano refuses a network topology that gives its highest tier both by number and by name.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
   networkTopology: {highestTierAllowed: 2, highestTierName: rack}
   tasks:
     - {name: worker, replicas: 2, template: ...})",
-     .fix = "Keep one of highestTierAllowed and highestTierName.",
-     .check = CheckNetworkTopology},
-    {.id = "volcano/numa-cpus",
-     .why = "A task with a NUMA topologyPolicy is refused unless every container, init containers too, requests a "
-            "whole number of CPUs.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+      .fix = "Keep one of highestTierAllowed and highestTierName."},
+     {CheckNetworkTopology}},
+    {{.id = "volcano/numa-cpus",
+      .why = "A task with a NUMA topologyPolicy is refused unless every container, init containers too, requests a "
+             "whole number of CPUs.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
   tasks:
@@ -231,8 +229,8 @@ spec:
           restartPolicy: Never
           containers:
             - {name: main, image: "trainer:1.0", resources: {requests: {cpu: 1500m}}})",
-     .fix = "Request whole CPUs in each container, or remove topologyPolicy.",
-     .check = CheckNumaPolicy},
+      .fix = "Request whole CPUs in each container, or remove topologyPolicy."},
+     {CheckNumaPolicy}},
 };
 
 }  // namespace

@@ -82,9 +82,9 @@ void CheckFrozen(const Workload& workload, const Workload& before, Findings& out
 }
 
 constexpr Rule kUpdateRules[] = {
-    {.id = "volcano/immutable",
-     .why = "Volcano refuses an update to anything in the spec but the replicas, the minimums and priorityClassName.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+    {{.id = "volcano/immutable",
+      .why = "Volcano refuses an update to anything in the spec but the replicas, the minimums and priorityClassName.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
   queue: research
@@ -97,8 +97,8 @@ spec:
   queue: production
   tasks:
     - {name: worker, replicas: 2, template: ...})",
-     .fix = "Delete the job and create it again.",
-     .check_update = CheckFrozen},
+      .fix = "Delete the job and create it again."},
+     {.on_update = CheckFrozen}},
 };
 
 }  // namespace

@@ -102,22 +102,22 @@ void CheckAddedMounts(const Workload& workload, Findings& out) {
 }
 
 constexpr Rule kVolumeRules[] = {
-    {.id = "volcano/volume",
-     .why = "Each item of spec.volumes needs its own path and a claim. Volcano does not check a volumeClaim, and if "
-            "the API server refuses it the job gets no pods.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+    {{.id = "volcano/volume",
+      .why = "Each item of spec.volumes needs its own path and a claim. Volcano does not check a volumeClaim, and if "
+             "the API server refuses it the job gets no pods.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
   volumes:
     - {mountPath: /data, volumeClaim: {accessModes: [ReadWriteMany]}}
   tasks:
     - {name: worker, replicas: 2, template: ...})",
-     .fix = "Give volumeClaimName, or a volumeClaim with accessModes and resources.requests.storage.",
-     .check = CheckVolumes},
-    {.id = "volcano/volume-claim-twice",
-     .why = "Volcano refuses a new job whose volume has both volumeClaim and volumeClaimName. It fills in the name "
-            "itself, so a copy of a stored job has both.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+      .fix = "Give volumeClaimName, or a volumeClaim with accessModes and resources.requests.storage."},
+     {CheckVolumes}},
+    {{.id = "volcano/volume-claim-twice",
+      .why = "Volcano refuses a new job whose volume has both volumeClaim and volumeClaimName. It fills in the name "
+             "itself, so a copy of a stored job has both.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
   volumes:
@@ -126,13 +126,13 @@ spec:
       volumeClaim: {accessModes: [ReadWriteMany], resources: {requests: {storage: 20Gi}}}
   tasks:
     - {name: worker, replicas: 2, template: ...})",
-     .fix = "Keep one of the two.",
-     .create_only = true,
-     .check = CheckOneClaim},
-    {.id = "volcano/mount-path",
-     .why = "Volcano adds mounts after it has checked the template: /etc/volcano for svc, /root/.ssh for ssh, and each "
-            "of spec.volumes. A pod that repeats a mount path or a volume name is refused.",
-     .example = R"(apiVersion: batch.volcano.sh/v1alpha1
+      .fix = "Keep one of the two."},
+     {.on_create = CheckOneClaim}},
+    {{.id = "volcano/mount-path",
+      .why =
+          "Volcano adds mounts after it has checked the template: /etc/volcano for svc, /root/.ssh for ssh, and each "
+          "of spec.volumes. A pod that repeats a mount path or a volume name is refused.",
+      .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
   plugins: {ssh: []}
@@ -140,8 +140,8 @@ spec:
     - {mountPath: /root/.ssh, volumeClaimName: keys}
   tasks:
     - {name: worker, replicas: 2, template: ...})",
-     .fix = "Mount yours elsewhere, or move the ssh plugin's keys with --ssh-key-file-path.",
-     .check = CheckAddedMounts},
+      .fix = "Mount yours elsewhere, or move the ssh plugin's keys with --ssh-key-file-path."},
+     {CheckAddedMounts}},
 };
 
 }  // namespace

@@ -71,7 +71,7 @@ class SarifReport : public Report {
     for (size_t i = 0; i < rules_.size(); ++i) {
       if (rules_[i]["id"] == finding.rule) return i;
     }
-    const Rule* rule = BuiltInCatalog().FindRule(finding.rule);
+    const RuleInfo* rule = BuiltInCatalog().FindRule(finding.rule);
     // GitHub takes up to 1024 characters, and escaping adds some.
     constexpr size_t kLongest = 900;
     const std::string why(rule != nullptr ? rule->why : finding.message);

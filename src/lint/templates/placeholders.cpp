@@ -80,7 +80,7 @@ bool IsAboutKey(const Finding& finding) {
 }
 
 bool IsLimit(std::string_view rule) {
-  return std::ranges::any_of(LimitRequirements(), [&](const Requirement& limit) { return limit.rule.id == rule; });
+  return std::ranges::any_of(LimitRequirements(), [&](const Requirement& limit) { return limit.id == rule; });
 }
 
 // A stand-in is told from a real value only by a rule's objection to it. A word in capitals may be a real mistake too,

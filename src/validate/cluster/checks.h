@@ -1,23 +1,23 @@
 #pragma once
 
+#include "job/findings.h"
 #include "validate/cluster/pods.h"
-#include "validate/cluster/report.h"
 
 // The rules that need only the job's namespace and the classes that it names.
 namespace jobgate::fit {
 
-void CheckPodSecurity(PlannedJob& at, Report& out);
-void CheckLimitRanges(PlannedJob& at, Report& out);
-void CheckQuotas(PlannedJob& at, Report& out);
+void CheckPodSecurity(PlannedJob& at, Findings& out);
+void CheckLimitRanges(PlannedJob& at, Findings& out);
+void CheckQuotas(PlannedJob& at, Findings& out);
 
-void CheckPriorityClasses(PlannedJob& at, Report& out);
-void CheckRuntimeClasses(PlannedJob& at, Report& out);
-void CheckServiceAccounts(PlannedJob& at, Report& out);
-void CheckSecrets(PlannedJob& at, Report& out);
-void CheckConfigMaps(PlannedJob& at, Report& out);
-void CheckClaims(PlannedJob& at, Report& out);
+void CheckPriorityClasses(PlannedJob& at, Findings& out);
+void CheckRuntimeClasses(PlannedJob& at, Findings& out);
+void CheckServiceAccounts(PlannedJob& at, Findings& out);
+void CheckSecrets(PlannedJob& at, Findings& out);
+void CheckConfigMaps(PlannedJob& at, Findings& out);
+void CheckClaims(PlannedJob& at, Findings& out);
 
-void CheckGangQueue(PlannedJob& at, const GangScheduler* scheduler, Report& out);
+void CheckGangQueue(PlannedJob& at, const GangScheduler* scheduler, Findings& out);
 
 // Whether the job has a gang queue that is known, and has a capability.
 bool HasCappedGangQueue(const Workload& job, const GangScheduler* scheduler);

@@ -49,7 +49,7 @@ bool MayShareOneNode(const PlannedJob& at, const ClaimUse& use) {
   return std::ranges::any_of(at.pods, is_steered) || NodeIndex::Of(at.cluster.context())->size() == 1;
 }
 
-void CheckAccessMode(const PlannedJob& at, const ClaimUse& use, const Field& claim, Report& out) {
+void CheckAccessMode(const PlannedJob& at, const ClaimUse& use, const Field& claim, Findings& out) {
   if (HasAccessMode(claim, "ReadWriteMany") || HasAccessMode(claim, "ReadOnlyMany")) return;
   int64_t pods = 0;
   for (const Stage& stage : at.plan.stages) {
@@ -72,12 +72,12 @@ void CheckAccessMode(const PlannedJob& at, const ClaimUse& use, const Field& cla
 
 }  // namespace
 
-void CheckClaims(PlannedJob& at, Report& out) {
+void CheckClaims(PlannedJob& at, Findings& out) {
   for (const auto& [name, use] : ClaimsOf(at)) {
     const Found claim = at.cluster.Local(kVolumeClaims, name);
     if (claim.absent) {
-      out.AddMissing(at.cluster, use.name, "PersistentVolumeClaim", kVolumeClaims, true,
-                     "its pods cannot be scheduled");
+      at.cluster.ReportMissing(use.name, "PersistentVolumeClaim", kVolumeClaims, true, "its pods cannot be scheduled",
+                               out);
     } else if (claim.object["metadata"]["deletionTimestamp"]) {
       out.Add(false, use.name, fmt::format("the claim {} is being deleted, and no new pod may use it", Quote(name)),
               "create it again once it is gone, or use another");

@@ -21,10 +21,7 @@ struct JobInCluster {
   const GangScheduler* gang_scheduler;
 };
 
-struct ClusterRule {
-  Rule rule;
-  void (*check)(JobInCluster& job, Report& out);
-};
+using ClusterRule = RuleOf<void (*)(JobInCluster& job, Findings& out)>;
 
 constexpr std::string_view kGangQueueRule = "cluster/gang-queue";
 
@@ -47,7 +44,7 @@ spec:
           containers: [{name: jax, image: "r.io/a:1"}])",
       .fix = "Change the pod to meet the level, or use a namespace that allows it.",
       .needs_context = true},
-     [](JobInCluster& job, Report& out) { CheckPodSecurity(job.at, out); }},
+     [](JobInCluster& job, Findings& out) { CheckPodSecurity(job.at, out); }},
     {{.id = "cluster/limit-range",
       .why = "The API server refuses a pod that breaks a LimitRange of its namespace, once that range's defaults are "
              "filled in.",
@@ -66,7 +63,7 @@ spec:
           containers: [{name: jax, image: "r.io/a:1", resources: {limits: {nvidia.com/gpu: 8}}}])",
       .fix = "Keep each request and limit within the range.",
       .needs_context = true},
-     [](JobInCluster& job, Report& out) { CheckLimitRanges(job.at, out); }},
+     [](JobInCluster& job, Findings& out) { CheckLimitRanges(job.at, out); }},
     {{.id = "cluster/quota",
       .why = "The pods that must exist together take more than a ResourceQuota allows even when nothing else runs, or "
              "a container leaves out a value that the quota counts.",
@@ -85,7 +82,7 @@ spec:
           containers: [{name: jax, image: "r.io/a:1", resources: {limits: {nvidia.com/gpu: 8}}}])",
       .fix = "Make the job smaller, or ask the platform team for more quota.",
       .needs_context = true},
-     [](JobInCluster& job, Report& out) { CheckQuotas(job.at, out); }},
+     [](JobInCluster& job, Findings& out) { CheckQuotas(job.at, out); }},
     {{.id = "cluster/priority-class",
       .why = "The API server refuses a pod whose PriorityClass does not exist, or that states another priority than "
              "its class has. A missing class is only a warning.",
@@ -100,7 +97,7 @@ spec:
           containers: [{name: jax, image: "r.io/a:1"}])",
       .fix = "Name a class from `kubectl get priorityclasses`, and leave priority out.",
       .needs_context = true},
-     [](JobInCluster& job, Report& out) { CheckPriorityClasses(job.at, out); }},
+     [](JobInCluster& job, Findings& out) { CheckPriorityClasses(job.at, out); }},
     {{.id = "cluster/runtime-class",
       .why = "The API server refuses a pod whose RuntimeClass does not exist, or that contradicts its selector or "
              "overhead. A missing class is only a warning.",
@@ -115,7 +112,7 @@ spec:
           containers: [{name: jax, image: "r.io/a:1"}])",
       .fix = "Name a class from `kubectl get runtimeclasses`.",
       .needs_context = true},
-     [](JobInCluster& job, Report& out) { CheckRuntimeClasses(job.at, out); }},
+     [](JobInCluster& job, Findings& out) { CheckRuntimeClasses(job.at, out); }},
     {{.id = "cluster/service-account",
       .severity = Severity::kWarning,
       .why = "The API server refuses a pod whose ServiceAccount does not exist. This is only a warning, since it may "
@@ -131,7 +128,7 @@ spec:
           containers: [{name: jax, image: "r.io/a:1"}])",
       .fix = "Create the account in the job's namespace, or name one that is there.",
       .needs_context = true},
-     [](JobInCluster& job, Report& out) { CheckServiceAccounts(job.at, out); }},
+     [](JobInCluster& job, Findings& out) { CheckServiceAccounts(job.at, out); }},
     {{.id = "cluster/claim",
       .why = "A pod is not scheduled while its claim is missing. Only one pod can mount a ReadWriteOncePod claim, and "
              "a ReadWriteOnce disk attaches to one node. Only ReadWriteOncePod is an error.",
@@ -146,7 +143,7 @@ spec:
           containers: [{name: jax, image: "r.io/a:1"}])",
       .fix = "Create the claim, as ReadWriteMany if several pods mount it.",
       .needs_context = true},
-     [](JobInCluster& job, Report& out) { CheckClaims(job.at, out); }},
+     [](JobInCluster& job, Findings& out) { CheckClaims(job.at, out); }},
     {{.id = "cluster/secret",
       .severity = Severity::kWarning,
       .why = "A pod that needs a missing Secret is scheduled, holds its GPUs, and never starts. The server may not "
@@ -162,7 +159,7 @@ spec:
           containers: [{name: jax, image: "r.io/a:1"}])",
       .fix = "Create the Secret in the job's namespace, or mark it optional.",
       .needs_context = true},
-     [](JobInCluster& job, Report& out) { CheckSecrets(job.at, out); }},
+     [](JobInCluster& job, Findings& out) { CheckSecrets(job.at, out); }},
     {{.id = "cluster/config-map",
       .severity = Severity::kWarning,
       .why = "A pod that needs a missing ConfigMap is scheduled, holds its GPUs, and never starts. Only `lint "
@@ -178,7 +175,7 @@ spec:
           containers: [{name: jax, image: "r.io/a:1"}])",
       .fix = "Create the ConfigMap in the job's namespace, or mark it optional.",
       .needs_context = true},
-     [](JobInCluster& job, Report& out) { CheckConfigMaps(job.at, out); }},
+     [](JobInCluster& job, Findings& out) { CheckConfigMaps(job.at, out); }},
     {{.id = "cluster/queue",
       .why = "Kueue never admits a job whose LocalQueue, ClusterQueue or flavor is missing or stopped, or whose "
              "namespace the ClusterQueue does not select. Only the last is an error.",
@@ -191,7 +188,7 @@ spec:
       template: ...)",
       .fix = "Use a queue from `kubectl get localqueues`.",
       .needs_context = true},
-     [](JobInCluster& job, Report& out) { job.kueue.CheckQueues(out); }},
+     [](JobInCluster& job, Findings& out) { job.kueue.CheckQueues(out); }},
     {{.id = "cluster/queue-resource",
       .why = "Kueue never admits a job that requests a resource for which its ClusterQueue has no quota, unless Kueue "
              "is configured to ignore that resource.",
@@ -224,7 +221,7 @@ spec:
           containers: [{name: jax, image: "r.io/a:1", resources: {limits: {nvidia.com/gpu: 1}}}])",
       .fix = "Use a queue that covers the resource. If Kueue ignores it, soften this rule in the policy.",
       .needs_context = true},
-     [](JobInCluster& job, Report& out) { job.kueue.CheckResources(out); }},
+     [](JobInCluster& job, Findings& out) { job.kueue.CheckResources(out); }},
     {{.id = "cluster/queue-flavor",
       .why =
           "Kueue never admits a pod whose selector, affinity or tolerations rule out every flavor of its ClusterQueue.",
@@ -259,7 +256,7 @@ spec:
           containers: [{name: jax, image: "r.io/a:1", resources: {limits: {nvidia.com/gpu: 1}}}])",
       .fix = "Match one of the flavors, or use another queue.",
       .needs_context = true},
-     [](JobInCluster& job, Report& out) { job.kueue.CheckFlavors(out); }},
+     [](JobInCluster& job, Findings& out) { job.kueue.CheckFlavors(out); }},
     {{.id = "cluster/queue-size",
       .why = "Kueue never admits a job that needs more than its ClusterQueue has and may borrow. A role is not split "
              "between flavors.",
@@ -292,7 +289,7 @@ spec:
           containers: [{name: jax, image: "r.io/a:1", resources: {limits: {nvidia.com/gpu: 8}}}])",
       .fix = "Make the job smaller, or use a queue with more quota.",
       .needs_context = true},
-     [](JobInCluster& job, Report& out) { job.kueue.CheckSize(out); }},
+     [](JobInCluster& job, Findings& out) { job.kueue.CheckSize(out); }},
     {{.id = kGangQueueRule,
       .why = "Volcano starts no pod of a job whose minimum is above the capability of its queue.",
       .example = R"(apiVersion: scheduling.volcano.sh/v1beta1
@@ -311,7 +308,7 @@ spec:
           containers: [{name: main, image: "r.io/a:1", resources: {limits: {nvidia.com/gpu: 1}}}])",
       .fix = "Make the job or its minAvailable smaller, or use a larger queue.",
       .needs_context = true},
-     [](JobInCluster& job, Report& out) { CheckGangQueue(job.at, job.gang_scheduler, out); }},
+     [](JobInCluster& job, Findings& out) { CheckGangQueue(job.at, job.gang_scheduler, out); }},
     {{.id = "cluster/node",
       .why = "No node has the labels and the size that a pod needs, without a taint that keeps it off. This is an "
              "error only under the policy's cluster.fixedNodes, since an autoscaler may add other nodes.",
@@ -330,7 +327,7 @@ spec:
           containers: [{name: jax, image: "r.io/a:1", resources: {limits: {nvidia.com/gpu: 16}}}])",
       .fix = "Change the constraint that the finding names.",
       .needs_context = true},
-     [](JobInCluster& job, Report& out) { job.nodes.CheckPods(out); }},
+     [](JobInCluster& job, Findings& out) { job.nodes.CheckPods(out); }},
     {{.id = "cluster/gang",
       .why = "Each pod fits a node, but those that must run together would not fit even an empty cluster. This is an "
              "error only under the policy's cluster.fixedNodes, since an autoscaler may add other nodes.",
@@ -349,7 +346,7 @@ spec:
           containers: [{name: jax, image: "r.io/a:1", resources: {limits: {nvidia.com/gpu: 8}}}])",
       .fix = "Run fewer or smaller pods, or let them use other nodes.",
       .needs_context = true},
-     [](JobInCluster& job, Report& out) { job.nodes.CheckGang(out); }},
+     [](JobInCluster& job, Findings& out) { job.nodes.CheckGang(out); }},
 };
 
 // The rules compare each container with each bound and node shape, so their cost needs a limit of its own.
@@ -361,16 +358,20 @@ bool IsOfUsualSize(const Workload& job) {
   return job.roles.size() <= kMostRoles && containers <= kMostContainers;
 }
 
+std::vector<Finding> AsWarnings(std::vector<Finding> findings) {
+  for (Finding& finding : findings) finding.severity = Severity::kWarning;
+  return findings;
+}
+
 // With no cluster, a Queue among the linted files still says what the job will meet. Only a job that has a gang queue
 // looks for one, since that makes lint read the other files.
 std::vector<Finding> CheckWithoutCluster(const Kind& kind, const Workload& job, const GangScheduler* scheduler) {
   if (!HasCappedGangQueue(job, scheduler)) return {};
-  const auto is_it = [](const ClusterRule& entry) { return entry.rule.id == kGangQueueRule; };
   PlannedJob at(kind, job);
-  Report report(/*doubtful=*/true);
-  report.Begin(std::ranges::find_if(kClusterRules, is_it)->rule);
-  CheckGangQueue(at, scheduler, report);
-  return report.Take();
+  Findings found;
+  found.Begin(*std::ranges::find(kClusterRules, kGangQueueRule, &RuleInfo::id));
+  CheckGangQueue(at, scheduler, found);
+  return AsWarnings(found.Take());
 }
 
 }  // namespace
@@ -385,17 +386,20 @@ std::vector<Finding> CheckFit(const Kind& kind, const Workload& job, const FitOp
   using Elsewhere = fit::KueueRoute::Elsewhere;
   fit::JobInCluster placed(kind, job, options);
   if (placed.kueue.elsewhere() == Elsewhere::kYes) return {};
-  fit::Report report(placed.kueue.elsewhere() == Elsewhere::kMaybe);
-  for (const fit::ClusterRule& entry : fit::kClusterRules) {
-    report.Begin(entry.rule);
-    entry.check(placed, report);
+  std::vector<Finding> findings;
+  for (const fit::ClusterRule& rule : fit::kClusterRules) {
+    Findings found;  // Each rule has its own, so that several can speak of one field.
+    found.Begin(rule);
+    rule.check(placed, found);
+    std::ranges::move(found.Take(), std::back_inserter(findings));
   }
-  return report.Take();
+  if (placed.kueue.elsewhere() == Elsewhere::kMaybe) return fit::AsWarnings(std::move(findings));
+  return findings;
 }
 
-RuleList ClusterRules() {
-  RuleList rules;
-  for (const fit::ClusterRule& entry : fit::kClusterRules) rules.push_back(&entry.rule);
+RuleInfos ClusterRules() {
+  RuleInfos rules;
+  for (const RuleInfo& rule : fit::kClusterRules) rules.push_back(&rule);
   return rules;
 }
 

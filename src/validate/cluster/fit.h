@@ -22,7 +22,7 @@ struct FitOptions {
 // only warns of a gang queue that is too small.
 std::vector<Finding> CheckFit(const Kind& kind, const Workload& job, const FitOptions& options = {});
 
-RuleList ClusterRules();
+RuleInfos ClusterRules();
 
 // Works out now what the first review after a new list of `resource` would have to.
 void PrepareFit(const Context& cluster, std::string_view resource);

@@ -19,7 +19,7 @@ bool HasCappedGangQueue(const Workload& job, const GangScheduler* scheduler) {
   return !name.empty() && !scheduler->CapabilityOf(name, *job.context).empty();
 }
 
-void CheckGangQueue(PlannedJob& at, const GangScheduler* scheduler, Report& out) {
+void CheckGangQueue(PlannedJob& at, const GangScheduler* scheduler, Findings& out) {
   const std::string_view name = GangQueueOf(at.job, scheduler);
   if (name.empty()) return;
   const Json limits = scheduler->CapabilityOf(name, at.cluster.context());

@@ -91,7 +91,7 @@ class KueueRoute::Assignment {
     return std::ranges::any_of(roles_, [](const PodSet& role) { return role.flavors.empty(); }) || Assign(0);
   }
 
-  void Explain(Report& out) {
+  void Explain(Findings& out) {
     // The flavor that comes nearest to holding the largest role, and then all that could share it.
     const PodSet* hardest = &roles_.front();
     for (const PodSet& role : roles_) {
@@ -256,9 +256,9 @@ std::vector<KueueRoute::Choice> KueueRoute::ChoicesOf(const Pod& pod) const {
 
 std::string KueueRoute::QueueName() const { return "the ClusterQueue " + Quote(NameOf(cluster_queue_.object)); }
 
-void KueueRoute::CheckQueues(Report& out) const {
+void KueueRoute::CheckQueues(Findings& out) const {
   if (local_queue_.absent && label_) {
-    out.AddMissing(at_.cluster, label_, "LocalQueue", kLocalQueues, true, "Kueue keeps the job suspended");
+    at_.cluster.ReportMissing(label_, "LocalQueue", kLocalQueues, true, "Kueue keeps the job suspended", out);
   }
   if (!local_queue_.object) return;
   const std::string local = "the LocalQueue " + Quote(NameOf(local_queue_.object));
@@ -287,7 +287,7 @@ void KueueRoute::CheckQueues(Report& out) const {
   }
 }
 
-void KueueRoute::CheckResources(Report& out) const {
+void KueueRoute::CheckResources(Findings& out) const {
   if (!cluster_queue_.object) return;
   Amounts reported;
   for (const Pod& pod : at_.pods) {
@@ -307,7 +307,7 @@ void KueueRoute::CheckResources(Report& out) const {
   }
 }
 
-void KueueRoute::CheckFlavors(Report& out) const {
+void KueueRoute::CheckFlavors(Findings& out) const {
   for (const Pod& pod : at_.pods) {
     for (const Group& group : groups_) {
       if (group.flavors.empty() || !DrawsOn(pod, group) || !Suitable(pod, group).empty()) continue;
@@ -325,7 +325,7 @@ void KueueRoute::CheckFlavors(Report& out) const {
   }
 }
 
-void KueueRoute::CheckSize(Report& out) const {
+void KueueRoute::CheckSize(Findings& out) const {
   for (const Group& group : groups_) {
     Assignment assignment(*this, group);
     if (!assignment.Exists()) assignment.Explain(out);

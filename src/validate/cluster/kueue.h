@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "job/findings.h"
 #include "validate/cluster/pods.h"
-#include "validate/cluster/report.h"
 
 namespace jobgate::fit {
 
@@ -31,10 +31,10 @@ class KueueRoute {
   // One for each resource group that the pod draws on.
   std::vector<Choice> ChoicesOf(const Pod& pod) const;
 
-  void CheckQueues(Report& out) const;
-  void CheckResources(Report& out) const;
-  void CheckFlavors(Report& out) const;
-  void CheckSize(Report& out) const;
+  void CheckQueues(Findings& out) const;
+  void CheckResources(Findings& out) const;
+  void CheckFlavors(Findings& out) const;
+  void CheckSize(Findings& out) const;
 
  private:
   struct Group {

@@ -92,7 +92,7 @@ std::string ContainerSubject(const Pod& pod, const PodContainer& container) {
 }
 
 // A default is no maximum, but the pod that it makes can be invalid.
-void CheckDefaultedLimits(const Pod& pod, Report& out) {
+void CheckDefaultedLimits(const Pod& pod, Findings& out) {
   for (const PodContainer& container : pod.containers) {
     if (container.written == nullptr) continue;
     const Field resources = container.written->field["resources"];
@@ -108,7 +108,7 @@ void CheckDefaultedLimits(const Pod& pod, Report& out) {
   }
 }
 
-void CheckContainerBounds(const Pod& pod, std::string_view range, const Bounds& bounds, Report& out) {
+void CheckContainerBounds(const Pod& pod, std::string_view range, const Bounds& bounds, Findings& out) {
   SpendOnLookups(pod.containers, bounds.lookups());
   for (const PodContainer& container : pod.containers) {
     std::optional<Breach> breach = bounds.Check(container.requests, container.limits);
@@ -129,7 +129,7 @@ void CheckContainerBounds(const Pod& pod, std::string_view range, const Bounds& 
   }
 }
 
-void CheckPodBounds(const SummedPod& summed, std::string_view range, const Bounds& bounds, Report& out) {
+void CheckPodBounds(const SummedPod& summed, std::string_view range, const Bounds& bounds, Findings& out) {
   const Pod& pod = *summed.pod;
   Budget::Spend(bounds.lookups() * (1 + summed.all.requests.size()));
   const std::optional<Breach> breach = bounds.Check(summed.all.requests, summed.all.limits);
@@ -145,7 +145,7 @@ void CheckPodBounds(const SummedPod& summed, std::string_view range, const Bound
 
 }  // namespace
 
-void CheckLimitRanges(PlannedJob& at, Report& out) {
+void CheckLimitRanges(PlannedJob& at, Findings& out) {
   if (at.limit_ranges.empty()) return;
   for (const Pod& pod : at.pods) CheckDefaultedLimits(pod, out);
   std::vector<SummedPod> summed;

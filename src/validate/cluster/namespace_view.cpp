@@ -48,4 +48,17 @@ std::string NamespaceView::Suggest(std::string_view resource, bool local, std::s
   return SuggestClosest(name, names, std::move(otherwise));
 }
 
+void NamespaceView::ReportMissing(const Field& name, std::string_view kind, std::string_view resource, bool local,
+                                  std::string_view outcome, Findings& out) {
+  constexpr size_t kMostMissing = 20;
+  if (missing_.size() == kMostMissing || !missing_.emplace(kind, name.text()).second) return;
+  const std::string where = local ? fmt::format(" in namespace {}", namespace_name_) : "";
+  std::string fix =
+      fmt::format("create it, or pick one from `kubectl get {}{}{}`", resource.substr(0, resource.find('.')),
+                  local ? " -n " : "", local ? namespace_name_ : "");
+  out.Add(false, name,
+          fmt::format("the {} {} does not exist{}, and {} until it does", kind, Show(name), where, outcome),
+          Suggest(resource, local, name.text(), std::move(fix)));
+}
+
 }  // namespace jobgate::fit

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "document/field.h"
+#include "job/findings.h"
 #include "kube/context.h"
 
 namespace jobgate::fit {
@@ -40,6 +41,9 @@ class NamespaceView {
 
   // The fix for a `name` that does not exist: one that is spelt nearly so, or else `otherwise`.
   std::string Suggest(std::string_view resource, bool local, std::string_view name, std::string otherwise) const;
+  // Warns once of each object that does not exist: it may be created a moment after the job.
+  void ReportMissing(const Field& name, std::string_view kind, std::string_view resource, bool local,
+                     std::string_view outcome, Findings& out);
 
  private:
   struct Kept {
@@ -55,6 +59,7 @@ class NamespaceView {
   std::string_view namespace_name_;
   std::list<Kept> kept_;
   std::set<std::string, std::less<>> cut_short_;
+  std::set<std::pair<std::string_view, std::string_view>> missing_;  // Kinds and names.
   std::optional<Field> namespace_object_;
 };
 

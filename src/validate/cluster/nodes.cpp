@@ -229,13 +229,13 @@ std::string NodeFit::FixFor(const Obstacle& obstacle) const {
                                                      : obstacle.fix + ", unless an autoscaler adds other nodes";
 }
 
-void NodeFit::CheckPods(Report& out) const {
+void NodeFit::CheckPods(Findings& out) const {
   for (const Obstacle& obstacle : problems_.of_pods) {
     out.Add(fixed_nodes_ && !passing_ && obstacle.certain, obstacle.field, obstacle.message, FixFor(obstacle));
   }
 }
 
-void NodeFit::CheckGang(Report& out) const {
+void NodeFit::CheckGang(Findings& out) const {
   if (const std::optional<Obstacle>& obstacle = problems_.of_gang) {
     out.AddExcess(fixed_nodes_ && !passing_ && obstacle->certain, obstacle->field, obstacle->message, FixFor(*obstacle),
                   "gang", Quantity(problems_.gang_size));

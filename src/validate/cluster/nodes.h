@@ -13,9 +13,9 @@ class NodeFit {
   NodeFit(PlannedJob& at, const KueueRoute& kueue, bool fixed_nodes);
 
   // Each pod by itself.
-  void CheckPods(Report& out) const;
+  void CheckPods(Findings& out) const;
   // Those that must run together.
-  void CheckGang(Report& out) const;
+  void CheckGang(Findings& out) const;
 
   struct Problems {
     std::vector<Obstacle> of_pods;

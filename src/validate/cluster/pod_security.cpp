@@ -184,7 +184,7 @@ class SecurityAudit {
 
 }  // namespace
 
-void CheckPodSecurity(PlannedJob& at, Report& out) {
+void CheckPodSecurity(PlannedJob& at, Findings& out) {
   const Field labels = at.cluster.namespace_object()["metadata"]["labels"];
   const std::string_view level = labels["pod-security.kubernetes.io/enforce"].text();
   if (level != "baseline" && level != "restricted") return;

@@ -114,7 +114,7 @@ class QuotaScopes {
 };
 
 // A quota on CPU or memory refuses a pod with a container that leaves that value out.
-void CheckValueIsStated(const Field& quota, const QuotaKey& key, const Pod& pod, bool defaults_known, Report& out) {
+void CheckValueIsStated(const Field& quota, const QuotaKey& key, const Pod& pod, bool defaults_known, Findings& out) {
   if ((key.resource != "cpu" && key.resource != "memory") || pod.role->spec["resources"].size() > 0) return;
   SpendOnLookups(pod.containers, 1);
   const char* side = key.of_limits ? "limits" : "requests";
@@ -134,7 +134,7 @@ void CheckValueIsStated(const Field& quota, const QuotaKey& key, const Pod& pod,
 }
 
 void CheckQuotaTotal(const PlannedJob& at, const Field& quota, std::string_view name, const Quantity& hard,
-                     const std::vector<bool>& covered, Report& out) {
+                     const std::vector<bool>& covered, Findings& out) {
   const QuotaKey key(name);
   for (const Stage& stage : at.plan.stages) {
     const Demand demand(at.pods, stage, [&](const Pod& pod) { return covered[pod.index] ? key.Of(pod) : Quantity(); });
@@ -152,7 +152,7 @@ void CheckQuotaTotal(const PlannedJob& at, const Field& quota, std::string_view 
 
 }  // namespace
 
-void CheckQuotas(PlannedJob& at, Report& out) {
+void CheckQuotas(PlannedJob& at, Findings& out) {
   QuotaScopes scopes(at.cluster);
   const std::vector<Field> quotas = at.cluster.AllLocal(kResourceQuotas);
   if (quotas.empty()) return;

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::string_view kNoPod = "no pod can be created";
 
-void CheckStatedPriority(const Pod& pod, const Field& priority_class, Report& out) {
+void CheckStatedPriority(const Pod& pod, const Field& priority_class, Findings& out) {
   const std::string source =
       priority_class ? "the PriorityClass " + Quote(NameOf(priority_class)) : "a pod with no PriorityClass";
   const Field priority = pod.role->spec["priority"];
@@ -37,7 +37,7 @@ struct ConfigFields {
   std::string_view reference;
 };
 
-void CheckConfig(PlannedJob& at, const ConfigFields& fields, Report& out) {
+void CheckConfig(PlannedJob& at, const ConfigFields& fields, Findings& out) {
   constexpr int kMostLookups = 100;
   int lookups = 0;
   const auto check = [&](const Field& source, std::string_view key) {
@@ -48,7 +48,7 @@ void CheckConfig(PlannedJob& at, const ConfigFields& fields, Report& out) {
         name == "kube-root-ca.crt")
       return;
     if (++lookups <= kMostLookups && at.cluster.Local(fields.resource, name).absent) {
-      out.AddMissing(at.cluster, source[key], fields.kind, fields.resource, true, "the pods cannot start");
+      at.cluster.ReportMissing(source[key], fields.kind, fields.resource, true, "the pods cannot start", out);
     }
   };
   for (const Pod& pod : at.pods) {
@@ -75,14 +75,14 @@ Field DefaultPriorityClass(NamespaceView& cluster) {
   return lowest;
 }
 
-void CheckPriorityClasses(PlannedJob& at, Report& out) {
+void CheckPriorityClasses(PlannedJob& at, Findings& out) {
   for (const Pod& pod : at.pods) {
     const std::string_view name = pod.priority_class.text();
     if (!name.empty()) {
       const Found found = at.cluster.ClusterWide(kPriorityClasses, name);
       if (found.object) CheckStatedPriority(pod, found.object, out);
       if (found.absent && !Contains({"system-cluster-critical", "system-node-critical"}, name)) {
-        out.AddMissing(at.cluster, pod.priority_class, "PriorityClass", kPriorityClasses, false, kNoPod);
+        at.cluster.ReportMissing(pod.priority_class, "PriorityClass", kPriorityClasses, false, kNoPod, out);
       }
     } else if ((pod.role->spec["priority"] || pod.role->spec["preemptionPolicy"]) &&
                at.cluster.context().List(kPriorityClasses, {}).complete) {
@@ -91,12 +91,12 @@ void CheckPriorityClasses(PlannedJob& at, Report& out) {
   }
 }
 
-void CheckRuntimeClasses(PlannedJob& at, Report& out) {
+void CheckRuntimeClasses(PlannedJob& at, Findings& out) {
   for (const Pod& pod : at.pods) {
     const Field spec = pod.role->spec;
     const Field& runtime = pod.runtime_class.object;
     if (pod.runtime_class.absent)
-      out.AddMissing(at.cluster, spec["runtimeClassName"], "RuntimeClass", kRuntimeClasses, false, kNoPod);
+      at.cluster.ReportMissing(spec["runtimeClassName"], "RuntimeClass", kRuntimeClasses, false, kNoPod, out);
     if (!runtime) continue;
     for (const auto [key, value] : runtime["scheduling"]["nodeSelector"].members()) {
       const Field own = spec["nodeSelector"][key];
@@ -115,23 +115,23 @@ void CheckRuntimeClasses(PlannedJob& at, Report& out) {
   }
 }
 
-void CheckServiceAccounts(PlannedJob& at, Report& out) {
+void CheckServiceAccounts(PlannedJob& at, Findings& out) {
   for (const Pod& pod : at.pods) {
     const Field spec = pod.role->spec;
     const Field name = spec[spec["serviceAccountName"].text().empty() ? "serviceAccount" : "serviceAccountName"];
     // Kubernetes makes "default" by itself.
     if (Contains({"", "default"}, name.text()) || pod.role == at.plan.makes_account_for) continue;
     if (at.cluster.Local(kServiceAccounts, name.text()).absent) {
-      out.AddMissing(at.cluster, name, "ServiceAccount", kServiceAccounts, true, kNoPod);
+      at.cluster.ReportMissing(name, "ServiceAccount", kServiceAccounts, true, kNoPod, out);
     }
   }
 }
 
-void CheckSecrets(PlannedJob& at, Report& out) {
+void CheckSecrets(PlannedJob& at, Findings& out) {
   CheckConfig(at, {"Secret", kSecrets, "secret", "secretName", "secretKeyRef", "secretRef"}, out);
 }
 
-void CheckConfigMaps(PlannedJob& at, Report& out) {
+void CheckConfigMaps(PlannedJob& at, Findings& out) {
   CheckConfig(at, {"ConfigMap", kConfigMaps, "configMap", "name", "configMapKeyRef", "configMapRef"}, out);
 }
 

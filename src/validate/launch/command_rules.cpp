@@ -122,19 +122,19 @@ void CheckCommands(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kCommandRules[] = {
-    {.id = "launch/command",
-     .severity = Severity::kWarning,
-     .why = "Kubernetes runs a command without a shell: the first item is the program, and each other item is one "
-            "argument. A whole line in one item is not split, and && or | is only a word.",
-     .example = R"(kind: JAXJob
+    {{.id = "launch/command",
+      .severity = Severity::kWarning,
+      .why = "Kubernetes runs a command without a shell: the first item is the program, and each other item is one "
+             "argument. A whole line in one item is not split, and && or | is only a word.",
+      .example = R"(kind: JAXJob
 spec:
   jaxReplicaSpecs:
     Worker:
       template:
         spec:
           containers: [{name: jax, image: "jax:1", command: [python train.py --epochs 3]}])",
-     .fix = "Give each word an item of its own, or write [sh, -c, LINE].",
-     .check = CheckCommands},
+      .fix = "Give each word an item of its own, or write [sh, -c, LINE]."},
+     {CheckCommands}},
 };
 
 }  // namespace

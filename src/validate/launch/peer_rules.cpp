@@ -117,12 +117,12 @@ void CheckKueuePodSets(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kPeerRules[] = {
-    {.id = "launch/shared-memory",
-     .severity = Severity::kWarning,
-     .why = "NCCL and PyTorch's data loaders pass data through /dev/shm. A container has 64 MiB there by default, and "
-            "with "
-            "several GPUs it soon fails or hangs.",
-     .example = R"(kind: PyTorchJob
+    {{.id = "launch/shared-memory",
+      .severity = Severity::kWarning,
+      .why = "NCCL and PyTorch's data loaders pass data through /dev/shm. A container has 64 MiB there by default, and "
+             "with "
+             "several GPUs it soon fails or hangs.",
+      .example = R"(kind: PyTorchJob
 spec:
   elasticPolicy: {rdzvBackend: c10d}
   pytorchReplicaSpecs:
@@ -135,54 +135,53 @@ spec:
               image: "trainer:1.0"
               command: [torchrun, train.py]
               resources: {limits: {nvidia.com/gpu: 8}})",
-     .fix = "Mount a Memory emptyDir at /dev/shm. A policy can add one to every job, with defaults.sharedMemory.",
-     .check = CheckSharedMemory},
-    {.id = "launch/image-tags",
-     .severity = Severity::kWarning,
-     .why = "Roles that run two releases of one image may disagree on their protocol, and often one was missed in an "
-            "update. "
-            "Tags that differ only by a word such as gpu are one release.",
-     .example = R"(kind: TFJob
+      .fix = "Mount a Memory emptyDir at /dev/shm. A policy can add one to every job, with defaults.sharedMemory."},
+     {CheckSharedMemory}},
+    {{.id = "launch/image-tags",
+      .severity = Severity::kWarning,
+      .why = "Roles that run two releases of one image may disagree on their protocol, and often one was missed in an "
+             "update. "
+             "Tags that differ only by a word such as gpu are one release.",
+      .example = R"(kind: TFJob
 spec:
   tfReplicaSpecs:
     Chief: {template: {spec: {containers: [{name: tensorflow, image: "trainer:1.1"}]}}}
     Worker: {template: {spec: {containers: [{name: tensorflow, image: "trainer:1.0"}]}}})",
-     .fix = "Use one tag in every role.",
-     .create_only = true,
-     .check = CheckImageTags},
-    {.id = "launch/host-network-dns",
-     .severity = Severity::kWarning,
-     .why = "Pods find each other by names that only the cluster's DNS knows. On the host's network a pod asks the "
-            "node's DNS, "
-            "unless its dnsPolicy says otherwise. Volcano and MPIJob v2beta1 set that themselves.",
-     .example = R"(kind: JAXJob
+      .fix = "Use one tag in every role."},
+     {.on_create = CheckImageTags}},
+    {{.id = "launch/host-network-dns",
+      .severity = Severity::kWarning,
+      .why = "Pods find each other by names that only the cluster's DNS knows. On the host's network a pod asks the "
+             "node's DNS, "
+             "unless its dnsPolicy says otherwise. Volcano and MPIJob v2beta1 set that themselves.",
+      .example = R"(kind: JAXJob
 spec:
   jaxReplicaSpecs:
     Worker:
       replicas: 2
       template: {spec: {hostNetwork: true, containers: [{name: jax, image: "jax:1"}]}})",
-     .fix = "Set dnsPolicy: ClusterFirstWithHostNet.",
-     .check = CheckHostNetworkDns},
-    {.id = "launch/ssh-key",
-     .severity = Severity::kWarning,
-     .why = "MPIJob v2beta1 and Volcano mount root's SSH key with mode 0600. fsGroup makes that 0640, so ssh ignores "
-            "the key "
-            "and the launcher cannot reach its workers.",
-     .example = R"(apiVersion: kubeflow.org/v2beta1
+      .fix = "Set dnsPolicy: ClusterFirstWithHostNet."},
+     {CheckHostNetworkDns}},
+    {{.id = "launch/ssh-key",
+      .severity = Severity::kWarning,
+      .why = "MPIJob v2beta1 and Volcano mount root's SSH key with mode 0600. fsGroup makes that 0640, so ssh ignores "
+             "the key "
+             "and the launcher cannot reach its workers.",
+      .example = R"(apiVersion: kubeflow.org/v2beta1
 kind: MPIJob
 spec:
   mpiReplicaSpecs:
     Launcher:
       template: {spec: {securityContext: {fsGroup: 2000}, containers: [{name: launcher, image: "solver:1.0"}]}}
     Worker: {replicas: 2, template: ...})",
-     .fix = "Use supplementalGroups on the launcher, or run as another user and mount the key in that user's home.",
-     .check = CheckSshKeyMode},
-    {.id = "kueue/pod-sets",
-     .severity = Severity::kWarning,
-     .why = "Kueue makes a pod set of each pod template, and its Workload takes 18 in v0.19, and fewer in older "
-            "releases. A job with "
-            "more gets no Workload, and stays suspended.",
-     .example = R"(kind: JobSet
+      .fix = "Use supplementalGroups on the launcher, or run as another user and mount the key in that user's home."},
+     {CheckSshKeyMode}},
+    {{.id = "kueue/pod-sets",
+      .severity = Severity::kWarning,
+      .why = "Kueue makes a pod set of each pod template, and its Workload takes 18 in v0.19, and fewer in older "
+             "releases. A job with "
+             "more gets no Workload, and stays suspended.",
+      .example = R"(kind: JobSet
 metadata:
   labels: {kueue.x-k8s.io/queue-name: research}
 spec:
@@ -206,8 +205,8 @@ spec:
     - {name: q, template: *job}
     - {name: r, template: *job}
     - {name: s, template: *job})",
-     .fix = "Use replicas for templates that are alike, or split the job.",
-     .check = CheckKueuePodSets},
+      .fix = "Use replicas for templates that are alike, or split the job."},
+     {CheckKueuePodSets}},
 };
 
 }  // namespace

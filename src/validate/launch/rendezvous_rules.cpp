@@ -255,12 +255,12 @@ void CheckOperatorSettings(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kRendezvousRules[] = {
-    {.id = "launch/rendezvous",
-     .severity = Severity::kWarning,
-     .why =
-         "The pods of one run meet at the address of the first. With --standalone, or with localhost as that address, "
-         "each pod looks for the others inside itself.",
-     .example = R"(kind: PyTorchJob
+    {{.id = "launch/rendezvous",
+      .severity = Severity::kWarning,
+      .why =
+          "The pods of one run meet at the address of the first. With --standalone, or with localhost as that address, "
+          "each pod looks for the others inside itself.",
+      .example = R"(kind: PyTorchJob
 spec:
   elasticPolicy: {rdzvBackend: c10d}
   pytorchReplicaSpecs:
@@ -272,13 +272,13 @@ spec:
             - name: pytorch
               image: "trainer:1.0"
               command: [torchrun, --standalone, train.py])",
-     .fix = "Give every pod the address of the first, or leave it to the operator where that sets it.",
-     .check = CheckRendezvous},
-    {.id = "launch/rank",
-     .severity = Severity::kWarning,
-     .why = "Each node of a run needs a rank of its own, counted from 0. A number in the pod template is the same in "
-            "every pod.",
-     .example = R"(kind: JobSet
+      .fix = "Give every pod the address of the first, or leave it to the operator where that sets it."},
+     {CheckRendezvous}},
+    {{.id = "launch/rank",
+      .severity = Severity::kWarning,
+      .why = "Each node of a run needs a rank of its own, counted from 0. A number in the pod template is the same in "
+             "every pod.",
+      .example = R"(kind: JobSet
 spec:
   replicatedJobs:
     - name: node
@@ -292,15 +292,15 @@ spec:
                 - name: main
                   image: "trainer:1.0"
                   command: [torchrun, --nnodes=2, --node-rank=0, --master-addr=example-node-0-0.example, train.py])",
-     .fix =
-         "Take the rank from a variable, such as JOB_COMPLETION_INDEX, or leave it to the operator where that sets it.",
-     .check = CheckRanks},
-    {.id = "launch/operator-setting",
-     .severity = Severity::kWarning,
-     .why = "The operator tells each pod its rank, the size of the run and where to meet. It replaces a value in env, "
-            "while "
-            "a flag or an export replaces the operator's.",
-     .example = R"(kind: PyTorchJob
+      .fix = "Take the rank from a variable, such as JOB_COMPLETION_INDEX, or leave it to the operator where that sets "
+             "it."},
+     {CheckRanks}},
+    {{.id = "launch/operator-setting",
+      .severity = Severity::kWarning,
+      .why = "The operator tells each pod its rank, the size of the run and where to meet. It replaces a value in env, "
+             "while "
+             "a flag or an export replaces the operator's.",
+      .example = R"(kind: PyTorchJob
 spec:
   elasticPolicy: {rdzvBackend: c10d}
   pytorchReplicaSpecs:
@@ -313,8 +313,8 @@ spec:
               image: "trainer:1.0"
               command: [torchrun, train.py]
               env: [{name: PET_NNODES, value: "8"}])",
-     .fix = "Leave the rank, the size and the address to the operator.",
-     .check = CheckOperatorSettings},
+      .fix = "Leave the rank, the size and the address to the operator."},
+     {CheckOperatorSettings}},
 };
 
 }  // namespace

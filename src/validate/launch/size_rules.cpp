@@ -297,11 +297,12 @@ void CheckSlots(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kSizeRules[] = {
-    {.id = "launch/nodes",
-     .severity = Severity::kWarning,
-     .why = "A launcher waits until as many nodes have joined as it was told to expect, and each pod is one node. With "
-            "too few pods, all hold their GPUs until the wait times out. With too many, some cannot join.",
-     .example = R"(kind: PyTorchJob
+    {{.id = "launch/nodes",
+      .severity = Severity::kWarning,
+      .why =
+          "A launcher waits until as many nodes have joined as it was told to expect, and each pod is one node. With "
+          "too few pods, all hold their GPUs until the wait times out. With too many, some cannot join.",
+      .example = R"(kind: PyTorchJob
 spec:
   elasticPolicy: {rdzvBackend: c10d}
   pytorchReplicaSpecs:
@@ -313,13 +314,13 @@ spec:
             - name: pytorch
               image: "trainer:1.0"
               command: [torchrun, --nnodes=4, train.py])",
-     .fix = "Make the count of nodes equal the pods, or leave it to the operator where that sets it.",
-     .check = CheckNodes},
-    {.id = "launch/processes",
-     .severity = Severity::kWarning,
-     .why =
-         "Each process takes the GPU with its own local rank. One that finds none fails, and the others wait for it.",
-     .example = R"(kind: PyTorchJob
+      .fix = "Make the count of nodes equal the pods, or leave it to the operator where that sets it."},
+     {CheckNodes}},
+    {{.id = "launch/processes",
+      .severity = Severity::kWarning,
+      .why =
+          "Each process takes the GPU with its own local rank. One that finds none fails, and the others wait for it.",
+      .example = R"(kind: PyTorchJob
 spec:
   elasticPolicy: {rdzvBackend: c10d}
   pytorchReplicaSpecs:
@@ -332,13 +333,13 @@ spec:
               image: "trainer:1.0"
               command: [torchrun, --nproc-per-node=8, train.py]
               resources: {limits: {nvidia.com/gpu: 1}})",
-     .fix = "Start one process for each GPU.",
-     .check = CheckProcesses},
-    {.id = "launch/idle-gpus",
-     .severity = Severity::kWarning,
-     .why = "A pod that starts fewer processes than it has GPUs usually leaves the rest idle. For accelerate, "
-            "--num_processes is the total over all machines.",
-     .example = R"(kind: PyTorchJob
+      .fix = "Start one process for each GPU."},
+     {CheckProcesses}},
+    {{.id = "launch/idle-gpus",
+      .severity = Severity::kWarning,
+      .why = "A pod that starts fewer processes than it has GPUs usually leaves the rest idle. For accelerate, "
+             "--num_processes is the total over all machines.",
+      .example = R"(kind: PyTorchJob
 spec:
   elasticPolicy: {rdzvBackend: c10d}
   pytorchReplicaSpecs:
@@ -351,14 +352,14 @@ spec:
               image: "trainer:1.0"
               command: [torchrun, --nproc-per-node=2, train.py]
               resources: {limits: {nvidia.com/gpu: 8}})",
-     .fix = "Start one process for each GPU, or ask for fewer GPUs.",
-     .check = CheckIdleGpus},
-    {.id = "launch/slots",
-     .severity = Severity::kWarning,
-     .why =
-         "The operator's hostfile gives each worker a number of slots, 1 by default. Open MPI refuses more ranks than "
-         "slots, and fewer ranks than workers leave some idle.",
-     .example = R"(apiVersion: kubeflow.org/v2beta1
+      .fix = "Start one process for each GPU, or ask for fewer GPUs."},
+     {CheckIdleGpus}},
+    {{.id = "launch/slots",
+      .severity = Severity::kWarning,
+      .why =
+          "The operator's hostfile gives each worker a number of slots, 1 by default. Open MPI refuses more ranks than "
+          "slots, and fewer ranks than workers leave some idle.",
+      .example = R"(apiVersion: kubeflow.org/v2beta1
 kind: MPIJob
 spec:
   mpiReplicaSpecs:
@@ -367,8 +368,8 @@ spec:
         spec:
           containers: [{name: launcher, image: "solver:1.0", command: [mpirun, -np, "8", ./solve]}]
     Worker: {replicas: 2, template: ...})",
-     .fix = "Make the ranks equal the workers times their slots.",
-     .check = CheckSlots},
+      .fix = "Make the ranks equal the workers times their slots."},
+     {CheckSlots}},
 };
 
 }  // namespace

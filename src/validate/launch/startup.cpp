@@ -171,7 +171,7 @@ bool Startup::Mentions(std::initializer_list<std::string_view> lower_case_words)
 }
 
 const std::vector<Startup>& ReadStartups(const Workload& job) {
-  if (const auto* known = std::any_cast<std::vector<Startup>>(&job.startups.value)) return *known;
+  if (job.startups.value) return *job.startups.value;
   std::vector<Startup> startups;
   startups.reserve(job.roles.size());
   for (const Role& role : job.roles) {
@@ -184,7 +184,8 @@ const std::vector<Startup>& ReadStartups(const Workload& job) {
       if (!container.init) startups.emplace_back(role, container.field);
     }
   }
-  return job.startups.value.emplace<std::vector<Startup>>(std::move(startups));
+  job.startups.value = std::make_shared<std::vector<Startup>>(std::move(startups));
+  return *job.startups.value;
 }
 
 }  // namespace jobgate::launch

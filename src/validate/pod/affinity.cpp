@@ -112,26 +112,27 @@ void CheckTopologySpread(const Role& role, Findings& out) {
 }
 
 constexpr Rule kAffinityRules[] = {
-    {.id = "pod/affinity",
-     .why = "An affinity term needs valid selectors whose values suit their operators, a weight from 1 to 100 if it is "
-            "preferred, and a topology key if it is about other pods.",
-     .example = R"(affinity:
+    {{.id = "pod/affinity",
+      .why =
+          "An affinity term needs valid selectors whose values suit their operators, a weight from 1 to 100 if it is "
+          "preferred, and a topology key if it is about other pods.",
+      .example = R"(affinity:
   nodeAffinity:
     requiredDuringSchedulingIgnoredDuringExecution:
       nodeSelectorTerms: [{matchExpressions: [{key: gpu, operator: Equals, values: [a100]}]}]
 containers: [{name: main, image: busybox}]
 )",
-     .fix = "Use In or NotIn with values, or Exists or DoesNotExist with none.",
-     .check = EachPod<CheckAffinity>},
-    {.id = "pod/topology-spread",
-     .why = "A spread constraint needs a maxSkew of 1 or more, a topology key and an action, and no other constraint "
-            "can have the same key and action.",
-     .example = R"(topologySpreadConstraints:
+      .fix = "Use In or NotIn with values, or Exists or DoesNotExist with none."},
+     {EachPod<CheckAffinity>}},
+    {{.id = "pod/topology-spread",
+      .why = "A spread constraint needs a maxSkew of 1 or more, a topology key and an action, and no other constraint "
+             "can have the same key and action.",
+      .example = R"(topologySpreadConstraints:
   - {maxSkew: 0, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: DoNotSchedule}
 containers: [{name: main, image: busybox}]
 )",
-     .fix = "Correct the field; a maxSkew of 1 spreads pods as evenly as possible.",
-     .check = EachPod<CheckTopologySpread>},
+      .fix = "Correct the field; a maxSkew of 1 spreads pods as evenly as possible."},
+     {EachPod<CheckTopologySpread>}},
 };
 
 }  // namespace

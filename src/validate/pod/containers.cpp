@@ -124,45 +124,45 @@ void WarnOfContainerRestartPolicies(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kContainerRules[] = {
-    {.id = "pod/containers",
-     .why = "A pod needs a container, and each container a name of its own that is a DNS label.",
-     .example = "containers: [{name: Trainer_1, image: busybox}]\n",
-     .fix = "Name each container with up to 63 lower-case letters, digits and '-'.",
-     .check = EachPod<CheckContainerNames>},
-    {.id = "pod/image",
-     .why = "The API server refuses a container with no image, with white space around it, or with an unknown pull "
-            "policy.",
-     .example = "containers: [{name: main}]\n",
-     .fix = "Set image, and leave imagePullPolicy out or use Always, IfNotPresent or Never.",
-     .check = EachContainer<CheckImage>},
-    {.id = "pod/image-reference",
-     .severity = Severity::kWarning,
-     .why =
-         "The API server takes any text as an image. If it is no image reference, the pod waits in InvalidImageName.",
-     .example = "containers: [{name: main, image: \"https://registry.example.com/Train\"}]\n",
-     .fix = "Write [registry/]name[:tag][@digest], with the name in lower case.",
-     .check = EachContainer<WarnOfUnpullableImage>},
-    {.id = "pod/container-policies",
-     .why = "The API server refuses an unknown terminationMessagePolicy, and a resizePolicy that it cannot follow.",
-     .example = "containers: [{name: main, image: busybox, terminationMessagePolicy: Logs}]\n",
-     .fix = "Use one of the values that the finding lists.",
-     .check = EachContainer<CheckContainerPolicies>},
-    {.id = "pod/sidecar",
-     .why = "An init container runs to its end, so it can have no probes or hooks unless it is a sidecar.",
-     .example = R"(initContainers:
+    {{.id = "pod/containers",
+      .why = "A pod needs a container, and each container a name of its own that is a DNS label.",
+      .example = "containers: [{name: Trainer_1, image: busybox}]\n",
+      .fix = "Name each container with up to 63 lower-case letters, digits and '-'."},
+     {EachPod<CheckContainerNames>}},
+    {{.id = "pod/image",
+      .why = "The API server refuses a container with no image, with white space around it, or with an unknown pull "
+             "policy.",
+      .example = "containers: [{name: main}]\n",
+      .fix = "Set image, and leave imagePullPolicy out or use Always, IfNotPresent or Never."},
+     {EachContainer<CheckImage>}},
+    {{.id = "pod/image-reference",
+      .severity = Severity::kWarning,
+      .why =
+          "The API server takes any text as an image. If it is no image reference, the pod waits in InvalidImageName.",
+      .example = "containers: [{name: main, image: \"https://registry.example.com/Train\"}]\n",
+      .fix = "Write [registry/]name[:tag][@digest], with the name in lower case."},
+     {EachContainer<WarnOfUnpullableImage>}},
+    {{.id = "pod/container-policies",
+      .why = "The API server refuses an unknown terminationMessagePolicy, and a resizePolicy that it cannot follow.",
+      .example = "containers: [{name: main, image: busybox, terminationMessagePolicy: Logs}]\n",
+      .fix = "Use one of the values that the finding lists."},
+     {EachContainer<CheckContainerPolicies>}},
+    {{.id = "pod/sidecar",
+      .why = "An init container runs to its end, so it can have no probes or hooks unless it is a sidecar.",
+      .example = R"(initContainers:
   - {name: proxy, image: envoy, readinessProbe: {tcpSocket: {port: 9901}}}
 containers: [{name: main, image: busybox}]
 )",
-     .fix = "Give the init container restartPolicy: Always, or remove its probes and lifecycle.",
-     .check = EachContainer<CheckInitContainer>},
-    {.id = "pod/container-restart-policy",
-     .severity = Severity::kWarning,
-     .why = "Before Kubernetes 1.35, unless the ContainerRestartRules feature gate is on, a container's restartPolicy "
-            "is dropped without a "
-            "word. The one exception is Always on an init container, which makes a sidecar.",
-     .example = "containers: [{name: main, image: busybox, restartPolicy: Never}]\n",
-     .fix = "Set the restart policy of the pod or role.",
-     .check = WarnOfContainerRestartPolicies},
+      .fix = "Give the init container restartPolicy: Always, or remove its probes and lifecycle."},
+     {EachContainer<CheckInitContainer>}},
+    {{.id = "pod/container-restart-policy",
+      .severity = Severity::kWarning,
+      .why = "Before Kubernetes 1.35, unless the ContainerRestartRules feature gate is on, a container's restartPolicy "
+             "is dropped without a "
+             "word. The one exception is Always on an init container, which makes a sidecar.",
+      .example = "containers: [{name: main, image: busybox, restartPolicy: Never}]\n",
+      .fix = "Set the restart policy of the pod or role."},
+     {WarnOfContainerRestartPolicies}},
 };
 
 }  // namespace

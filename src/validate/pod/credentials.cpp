@@ -17,18 +17,18 @@ void WarnOfPlainCredentials(const Role& /*role*/, const Container& container, Fi
 }
 
 constexpr Rule kCredentialRules[] = {
-    {.id = "pod/plain-credential",
-     .severity = Severity::kWarning,
-     .why = "A token or password written as a variable's value is shown to everyone who can read the job or its pods, "
-            "and ends up in version control. The finding never holds the value.",
-     .example = R"(containers:
+    {{.id = "pod/plain-credential",
+      .severity = Severity::kWarning,
+      .why = "A token or password written as a variable's value is shown to everyone who can read the job or its pods, "
+             "and ends up in version control. The finding never holds the value.",
+      .example = R"(containers:
   - name: main
     image: busybox
     env: [{name: DB_PASSWORD, value: correct-horse-battery}]
 )",
-     .fix = "Put it in a Secret, and use valueFrom.secretKeyRef.",
-     .about_secret = true,
-     .check = EachContainer<WarnOfPlainCredentials>},
+      .fix = "Put it in a Secret, and use valueFrom.secretKeyRef.",
+      .about_secret = true},
+     {EachContainer<WarnOfPlainCredentials>}},
 };
 
 }  // namespace

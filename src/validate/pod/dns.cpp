@@ -75,14 +75,14 @@ void CheckDns(const Role& role, Findings& out) {
 }
 
 constexpr Rule kDnsRules[] = {
-    {.id = "pod/dns",
-     .why = "A pod can have up to 3 DNS servers and 32 search domains, and needs a server if its dnsPolicy is None. "
-            "Servers and host aliases are given by IP address.",
-     .example = R"(dnsPolicy: ClusterFirstWithHostNetwork
+    {{.id = "pod/dns",
+      .why = "A pod can have up to 3 DNS servers and 32 search domains, and needs a server if its dnsPolicy is None. "
+             "Servers and host aliases are given by IP address.",
+      .example = R"(dnsPolicy: ClusterFirstWithHostNetwork
 containers: [{name: main, image: busybox}]
 )",
-     .fix = "Correct the policy, address or domain.",
-     .check = EachPod<CheckDns>},
+      .fix = "Correct the policy, address or domain."},
+     {EachPod<CheckDns>}},
 };
 
 }  // namespace

@@ -75,16 +75,16 @@ void CheckEnv(const Role& /*role*/, const Container& container, Findings& out) {
 }
 
 constexpr Rule kEnvRules[] = {
-    {.id = "pod/env",
-     .why = "A variable needs a name, and either a value or one source that the API server knows. Each envFrom entry "
-            "names one ConfigMap or Secret.",
-     .example = R"(containers:
+    {{.id = "pod/env",
+      .why = "A variable needs a name, and either a value or one source that the API server knows. Each envFrom entry "
+             "names one ConfigMap or Secret.",
+      .example = R"(containers:
   - name: main
     image: busybox
     env: [{name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIp}}}]
 )",
-     .fix = "Keep one source, and correct its name, key or field path.",
-     .check = EachContainer<CheckEnv>},
+      .fix = "Keep one source, and correct its name, key or field path."},
+     {EachContainer<CheckEnv>}},
 };
 
 }  // namespace

@@ -172,16 +172,16 @@ void WarnOfGatedFields(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kFeatureGateRules[] = {
-    {.id = "pod/feature-gate",
-     .severity = Severity::kWarning,
-     .why = "While a field's feature gate is off, the API server drops the field without a word, or refuses the pod. "
-            "jobgate knows each version's default gates, and cannot see which others a cluster has turned on.",
-     .example = R"(containers: [{name: main, image: busybox}]
+    {{.id = "pod/feature-gate",
+      .severity = Severity::kWarning,
+      .why = "While a field's feature gate is off, the API server drops the field without a word, or refuses the pod. "
+             "jobgate knows each version's default gates, and cannot see which others a cluster has turned on.",
+      .example = R"(containers: [{name: main, image: busybox}]
 volumes: [{name: weights, image: {reference: "registry.example.com/weights:1"}}]
 )",
-     .fix = "For a newer cluster, give lint --kubernetes-version. If the cluster has the gate on, turn this rule off "
-            "in the policy.",
-     .check = WarnOfGatedFields},
+      .fix = "For a newer cluster, give lint --kubernetes-version. If the cluster has the gate on, turn this rule off "
+             "in the policy."},
+     {WarnOfGatedFields}},
 };
 
 }  // namespace

@@ -103,25 +103,26 @@ void CheckPodAnnotations(const Role& role, Findings& out) {
 }
 
 constexpr Rule kMetadataRules[] = {
-    {.id = "pod/labels",
-     .why = "A pod template's labels are copied to its pods, and the API server refuses a pod with a malformed one.",
-     .example = R"(metadata:
+    {{.id = "pod/labels",
+      .why = "A pod template's labels are copied to its pods, and the API server refuses a pod with a malformed one.",
+      .example = R"(metadata:
   labels: {owner: ada@example.com}
 spec:
   containers: [{name: main, image: busybox}]
 )",
-     .fix = "Keep a value to 63 letters, digits, '-', '_' and '.'; put free text in an annotation.",
-     .check = EachPod<CheckPodLabels>},
-    {.id = "pod/annotations",
-     .why = "The API server refuses a pod with a malformed annotation key, or with a wrong value in an annotation that "
-            "it reads itself: the deletion cost, and seccomp and AppArmor profiles.",
-     .example = R"(metadata:
+      .fix = "Keep a value to 63 letters, digits, '-', '_' and '.'; put free text in an annotation."},
+     {EachPod<CheckPodLabels>}},
+    {{.id = "pod/annotations",
+      .why =
+          "The API server refuses a pod with a malformed annotation key, or with a wrong value in an annotation that "
+          "it reads itself: the deletion cost, and seccomp and AppArmor profiles.",
+      .example = R"(metadata:
   annotations: {"run notes": first try}
 spec:
   containers: [{name: main, image: busybox}]
 )",
-     .fix = "Write keys as [example.com/]name, and set profiles in securityContext.",
-     .check = EachPod<CheckPodAnnotations>},
+      .fix = "Write keys as [example.com/]name, and set profiles in securityContext."},
+     {EachPod<CheckPodAnnotations>}},
 };
 
 }  // namespace

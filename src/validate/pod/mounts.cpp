@@ -114,23 +114,23 @@ void CheckDevices(const Role& role, Findings& out) {
 }
 
 constexpr Rule kMountRules[] = {
-    {.id = "pod/volume-mounts",
-     .why = "A mount has to name one of the pod's volumes and have a path of its own, and its subPath has to stay "
-            "inside the volume.",
-     .example = R"(containers:
+    {{.id = "pod/volume-mounts",
+      .why = "A mount has to name one of the pod's volumes and have a path of its own, and its subPath has to stay "
+             "inside the volume.",
+      .example = R"(containers:
   - {name: main, image: busybox, volumeMounts: [{name: data, mountPath: /data}]}
 )",
-     .fix = "Declare the volume in the same pod template, or correct the mount.",
-     .check = EachPod<CheckMounts>},
-    {.id = "pod/volume-devices",
-     .why =
-         "A block device has to come from a claim, and cannot share its volume or path with a mount or another device.",
-     .example = R"(containers:
+      .fix = "Declare the volume in the same pod template, or correct the mount."},
+     {EachPod<CheckMounts>}},
+    {{.id = "pod/volume-devices",
+      .why = "A block device has to come from a claim, and cannot share its volume or path with a mount or another "
+             "device.",
+      .example = R"(containers:
   - {name: main, image: busybox, volumeDevices: [{name: scratch, devicePath: /dev/scratch}]}
 volumes: [{name: scratch, emptyDir: {}}]
 )",
-     .fix = "Use a persistentVolumeClaim or ephemeral volume, once.",
-     .check = EachPod<CheckDevices>},
+      .fix = "Use a persistentVolumeClaim or ephemeral volume, once."},
+     {EachPod<CheckDevices>}},
 };
 
 }  // namespace

@@ -91,16 +91,16 @@ void CheckNewerFieldsOfEachPod(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kNewerFieldRules[] = {
-    {.id = "pod/newer-fields",
-     .why = "From Kubernetes 1.35 the API server checks image volumes, a container's restartPolicy and its rules, "
-            "fileKeyRef "
-            "and hostnameOverride. Earlier versions drop them.",
-     .example = R"(# On Kubernetes 1.35.
+    {{.id = "pod/newer-fields",
+      .why = "From Kubernetes 1.35 the API server checks image volumes, a container's restartPolicy and its rules, "
+             "fileKeyRef "
+             "and hostnameOverride. Earlier versions drop them.",
+      .example = R"(# On Kubernetes 1.35.
 containers: [{name: main, image: busybox}]
 volumes: [{name: weights, image: {pullPolicy: Always}}]
 )",
-     .fix = "Correct the field as the finding says.",
-     .check = CheckNewerFieldsOfEachPod},
+      .fix = "Correct the field as the finding says."},
+     {CheckNewerFieldsOfEachPod}},
 };
 
 }  // namespace

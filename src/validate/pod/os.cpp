@@ -111,14 +111,14 @@ void CheckOs(const Role& role, Findings& out) {
 }
 
 constexpr Rule kOsRules[] = {
-    {.id = "pod/os",
-     .why = "os.name is linux or windows, and a pod that sets it cannot have the other system's settings. Windows "
-            "options have to be well formed, and hostProcess has to hold for the whole pod.",
-     .example = R"(os: {name: Linux}
+    {{.id = "pod/os",
+      .why = "os.name is linux or windows, and a pod that sets it cannot have the other system's settings. Windows "
+             "options have to be well formed, and hostProcess has to hold for the whole pod.",
+      .example = R"(os: {name: Linux}
 containers: [{name: main, image: busybox}]
 )",
-     .fix = "Write the name in lower case, and remove the other system's settings.",
-     .check = EachPod<CheckOs>},
+      .fix = "Write the name in lower case, and remove the other system's settings."},
+     {EachPod<CheckOs>}},
 };
 
 }  // namespace

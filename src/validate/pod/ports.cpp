@@ -76,14 +76,14 @@ void CheckPorts(const Role& role, Findings& out) {
 }
 
 constexpr Rule kPortRules[] = {
-    {.id = "pod/ports",
-     .why = "A port needs a number from 1 to 65535 and, if named, a name of its own of up to 15 characters. A pod can "
-            "take each port of its node only once, and with hostNetwork every port is one of the node's.",
-     .example = R"(containers:
+    {{.id = "pod/ports",
+      .why = "A port needs a number from 1 to 65535 and, if named, a name of its own of up to 15 characters. A pod can "
+             "take each port of its node only once, and with hostNetwork every port is one of the node's.",
+      .example = R"(containers:
   - {name: main, image: busybox, ports: [{name: tensorboard-http, containerPort: 6006}]}
 )",
-     .fix = "Use a number from 1 to 65535 and a short name such as http, each once.",
-     .check = EachPod<CheckPorts>},
+      .fix = "Use a number from 1 to 65535 and a short name such as http, each once."},
+     {EachPod<CheckPorts>}},
 };
 
 }  // namespace

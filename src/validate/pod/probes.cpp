@@ -83,21 +83,21 @@ void CheckLifecycle(const Role& role, const Container& container, Findings& out)
 }
 
 constexpr Rule kProbeRules[] = {
-    {.id = "pod/probes",
-     .why = "A probe needs exactly one action with a valid port or command, and no negative numbers. Only a readiness "
-            "probe can wait for several successes.",
-     .example = R"(containers:
+    {{.id = "pod/probes",
+      .why = "A probe needs exactly one action with a valid port or command, and no negative numbers. Only a readiness "
+             "probe can wait for several successes.",
+      .example = R"(containers:
   - {name: main, image: busybox, livenessProbe: {httpGet: {port: "8080"}}}
 )",
-     .fix = "Keep one action, and write a port number without quotes.",
-     .check = EachContainer<CheckProbes>},
-    {.id = "pod/lifecycle",
-     .why = "A postStart or preStop hook needs exactly one action, and cannot sleep past the pod's grace period.",
-     .example = R"(containers:
+      .fix = "Keep one action, and write a port number without quotes."},
+     {EachContainer<CheckProbes>}},
+    {{.id = "pod/lifecycle",
+      .why = "A postStart or preStop hook needs exactly one action, and cannot sleep past the pod's grace period.",
+      .example = R"(containers:
   - {name: main, image: busybox, lifecycle: {preStop: {sleep: {seconds: 120}}}}
 )",
-     .fix = "Keep one action, and raise terminationGracePeriodSeconds to cover a sleep.",
-     .check = EachContainer<CheckLifecycle>},
+      .fix = "Keep one action, and raise terminationGracePeriodSeconds to cover a sleep."},
+     {EachContainer<CheckLifecycle>}},
 };
 
 }  // namespace

@@ -50,12 +50,12 @@ void CheckResourceClaims(const Role& role, Findings& out) {
 }
 
 constexpr Rule kResourceClaimRules[] = {
-    {.id = "pod/resource-claims",
-     .why = "A container can use only the claims in its pod's resourceClaims, each of which names one ResourceClaim "
-            "or one template.",
-     .example = "containers: [{name: main, image: busybox, resources: {claims: [{name: gpu}]}}]\n",
-     .fix = "Declare the claim in resourceClaims, with resourceClaimName or resourceClaimTemplateName.",
-     .check = EachPod<CheckResourceClaims>},
+    {{.id = "pod/resource-claims",
+      .why = "A container can use only the claims in its pod's resourceClaims, each of which names one ResourceClaim "
+             "or one template.",
+      .example = "containers: [{name: main, image: busybox, resources: {claims: [{name: gpu}]}}]\n",
+      .fix = "Declare the claim in resourceClaims, with resourceClaimName or resourceClaimTemplateName."},
+     {EachPod<CheckResourceClaims>}},
 };
 
 }  // namespace

@@ -130,46 +130,47 @@ void WarnOfOversizedMemoryVolumes(const Role& role, Findings& out) {
 }
 
 constexpr Rule kResourceWarningRules[] = {
-    {.id = "pod/millibytes",
-     .severity = Severity::kWarning,
-     .why = "The suffix m means thousandths, so 512m of memory or storage is about half a byte.",
-     .example = "containers: [{name: main, image: busybox, resources: {requests: {memory: 512m}}}]\n",
-     .fix = "Write Mi.",
-     .check = EachPod<WarnOfMillibytes>},
-    {.id = "pod/tiny-memory-limit",
-     .severity = Severity::kWarning,
-     .why = "Memory with no unit is counted in bytes, and a container cannot start in less than a few MiB.",
-     .example = "containers: [{name: main, image: busybox, resources: {limits: {memory: 16}}}]\n",
-     .fix = "Add a unit, as in 16Gi.",
-     .check = EachPod<WarnOfTinyMemory>},
-    {.id = "pod/millicores",
-     .severity = Severity::kWarning,
-     .why = "The suffix m means thousandths, so a container with 32m has a thirtieth of one CPU, and its GPUs wait for "
-            "it.",
-     .example = "containers: [{name: main, image: busybox, resources: {limits: {cpu: 32m, nvidia.com/gpu: 1}}}]\n",
-     .fix = "Write whole CPUs with no suffix.",
-     .check = EachContainer<WarnOfMillicores>},
-    {.id = "pod/misspelt-gpu",
-     .severity = Severity::kWarning,
-     .why =
-         "Any name with a domain is a legal resource, so a pod with a misspelt one waits for a node that never comes.",
-     .example = "containers: [{name: main, image: busybox, resources: {limits: {nvidia.com/gpus: 1}}}]\n",
-     .fix = "Write nvidia.com/gpu.",
-     .check = EachContainer<WarnOfMisspeltGpu>},
-    {.id = "pod/memory-volume-above-limit",
-     .severity = Severity::kWarning,
-     .why =
-         "Files in a memory-backed emptyDir, such as /dev/shm, count as the memory of the container that wrote them, "
-         "which is killed before the volume is full.",
-     .example = R"(containers:
+    {{.id = "pod/millibytes",
+      .severity = Severity::kWarning,
+      .why = "The suffix m means thousandths, so 512m of memory or storage is about half a byte.",
+      .example = "containers: [{name: main, image: busybox, resources: {requests: {memory: 512m}}}]\n",
+      .fix = "Write Mi."},
+     {EachPod<WarnOfMillibytes>}},
+    {{.id = "pod/tiny-memory-limit",
+      .severity = Severity::kWarning,
+      .why = "Memory with no unit is counted in bytes, and a container cannot start in less than a few MiB.",
+      .example = "containers: [{name: main, image: busybox, resources: {limits: {memory: 16}}}]\n",
+      .fix = "Add a unit, as in 16Gi."},
+     {EachPod<WarnOfTinyMemory>}},
+    {{.id = "pod/millicores",
+      .severity = Severity::kWarning,
+      .why =
+          "The suffix m means thousandths, so a container with 32m has a thirtieth of one CPU, and its GPUs wait for "
+          "it.",
+      .example = "containers: [{name: main, image: busybox, resources: {limits: {cpu: 32m, nvidia.com/gpu: 1}}}]\n",
+      .fix = "Write whole CPUs with no suffix."},
+     {EachContainer<WarnOfMillicores>}},
+    {{.id = "pod/misspelt-gpu",
+      .severity = Severity::kWarning,
+      .why =
+          "Any name with a domain is a legal resource, so a pod with a misspelt one waits for a node that never comes.",
+      .example = "containers: [{name: main, image: busybox, resources: {limits: {nvidia.com/gpus: 1}}}]\n",
+      .fix = "Write nvidia.com/gpu."},
+     {EachContainer<WarnOfMisspeltGpu>}},
+    {{.id = "pod/memory-volume-above-limit",
+      .severity = Severity::kWarning,
+      .why =
+          "Files in a memory-backed emptyDir, such as /dev/shm, count as the memory of the container that wrote them, "
+          "which is killed before the volume is full.",
+      .example = R"(containers:
   - name: main
     image: busybox
     resources: {limits: {memory: 8Gi}}
     volumeMounts: [{name: shm, mountPath: /dev/shm}]
 volumes: [{name: shm, emptyDir: {medium: Memory, sizeLimit: 32Gi}}]
 )",
-     .fix = "Make the memory limit cover both the program and the volume.",
-     .check = EachPod<WarnOfOversizedMemoryVolumes>},
+      .fix = "Make the memory limit cover both the program and the volume."},
+     {EachPod<WarnOfOversizedMemoryVolumes>}},
 };
 
 }  // namespace

@@ -190,24 +190,25 @@ void CheckPodResources(const Role& role, Findings& out) {
 }
 
 constexpr Rule kResourceRules[] = {
-    {.id = "pod/resources",
-     .why = "A request cannot be above its limit. GPUs, other devices and huge pages cannot be overcommitted: they "
-            "come in whole units and need a limit, which any request has to equal.",
-     .example = R"(containers:
+    {{.id = "pod/resources",
+      .why = "A request cannot be above its limit. GPUs, other devices and huge pages cannot be overcommitted: they "
+             "come in whole units and need a limit, which any request has to equal.",
+      .example = R"(containers:
   - name: main
     image: busybox
     resources: {requests: {nvidia.com/gpu: 1}}
 )",
-     .fix = "Put devices under limits, and keep each request at or below its limit.",
-     .check = EachContainer<CheckContainerResources>},
-    {.id = "pod/pod-level-resources",
-     .why = "The resources of a whole pod can name only cpu, memory and huge pages, and have to cover its containers'.",
-     .example = R"(resources: {limits: {memory: 8Gi}}
+      .fix = "Put devices under limits, and keep each request at or below its limit."},
+     {EachContainer<CheckContainerResources>}},
+    {{.id = "pod/pod-level-resources",
+      .why =
+          "The resources of a whole pod can name only cpu, memory and huge pages, and have to cover its containers'.",
+      .example = R"(resources: {limits: {memory: 8Gi}}
 containers:
   - {name: main, image: busybox, resources: {limits: {memory: 16Gi}}}
 )",
-     .fix = "Raise the pod's resources, or lower the containers'.",
-     .check = EachPod<CheckPodResources>},
+      .fix = "Raise the pod's resources, or lower the containers'."},
+     {EachPod<CheckPodResources>}},
 };
 
 }  // namespace

@@ -66,22 +66,22 @@ void CheckTolerations(const Workload& job, Findings& out) {
 }
 
 constexpr Rule kSchedulingRules[] = {
-    {.id = "pod/node-selection",
-     .why = "A node selector holds valid labels, nodeName is a node's name, and a pod with scheduling gates cannot be "
-            "bound to a node yet.",
-     .example = R"(nodeSelector: {nvidia.com/gpu.product: NVIDIA A100}
+    {{.id = "pod/node-selection",
+      .why = "A node selector holds valid labels, nodeName is a node's name, and a pod with scheduling gates cannot be "
+             "bound to a node yet.",
+      .example = R"(nodeSelector: {nvidia.com/gpu.product: NVIDIA A100}
 containers: [{name: main, image: busybox}]
 )",
-     .fix = "Copy the label from `kubectl get nodes --show-labels`.",
-     .check = EachPod<CheckNodeSelection>},
-    {.id = "pod/tolerations",
-     .why = "A toleration matches by Equal, with a key, or by Exists, with no value. Only NoExecute can have a time "
-            "limit.",
-     .example = R"(tolerations: [{key: nvidia.com/gpu, operator: Exists, value: present}]
+      .fix = "Copy the label from `kubectl get nodes --show-labels`."},
+     {EachPod<CheckNodeSelection>}},
+    {{.id = "pod/tolerations",
+      .why = "A toleration matches by Equal, with a key, or by Exists, with no value. Only NoExecute can have a time "
+             "limit.",
+      .example = R"(tolerations: [{key: nvidia.com/gpu, operator: Exists, value: present}]
 containers: [{name: main, image: busybox}]
 )",
-     .fix = "Use Equal with a key and value, or Exists with no value.",
-     .check = CheckTolerations},
+      .fix = "Use Equal with a key and value, or Exists with no value."},
+     {CheckTolerations}},
 };
 
 }  // namespace

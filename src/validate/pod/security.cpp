@@ -133,24 +133,25 @@ void CheckHostNamespaces(const Role& role, Findings& out) {
 }
 
 constexpr Rule kSecurityRules[] = {
-    {.id = "pod/security-context",
-     .why = "The API server refuses user and group ids out of range, malformed profiles and sysctls, and settings that "
-            "contradict each other.",
-     .example = R"(containers:
+    {{.id = "pod/security-context",
+      .why =
+          "The API server refuses user and group ids out of range, malformed profiles and sysctls, and settings that "
+          "contradict each other.",
+      .example = R"(containers:
   - name: main
     image: busybox
     securityContext: {privileged: true, allowPrivilegeEscalation: false}
 )",
-     .fix = "Correct the value, or remove one of the settings that conflict.",
-     .check = EachPod<CheckSecurityContexts>},
-    {.id = "pod/host-namespaces",
-     .why = "A pod with a user or process namespace of its own cannot also use the node's namespaces.",
-     .example = R"(hostUsers: false
+      .fix = "Correct the value, or remove one of the settings that conflict."},
+     {EachPod<CheckSecurityContexts>}},
+    {{.id = "pod/host-namespaces",
+      .why = "A pod with a user or process namespace of its own cannot also use the node's namespaces.",
+      .example = R"(hostUsers: false
 hostIPC: true
 containers: [{name: main, image: busybox}]
 )",
-     .fix = "Remove one of the two settings.",
-     .check = EachPod<CheckHostNamespaces>},
+      .fix = "Remove one of the two settings."},
+     {EachPod<CheckHostNamespaces>}},
 };
 
 }  // namespace

@@ -53,22 +53,23 @@ void WarnOfPriorityWithoutClass(const Role& role, Findings& out) {
 }
 
 constexpr Rule kSpecRules[] = {
-    {.id = "pod/spec",
-     .why = "The API server refuses a pod with a wrong restart policy, deadline, host name, readiness gate, or name of "
-            "a service account or class, and one with fields that only it may set.",
-     .example = R"(activeDeadlineSeconds: 0
+    {{.id = "pod/spec",
+      .why =
+          "The API server refuses a pod with a wrong restart policy, deadline, host name, readiness gate, or name of "
+          "a service account or class, and one with fields that only it may set.",
+      .example = R"(activeDeadlineSeconds: 0
 containers: [{name: main, image: busybox}]
 )",
-     .fix = "Correct the value, or remove the field to get the default.",
-     .check = EachPod<CheckSpecFields>},
-    {.id = "pod/priority-without-class",
-     .severity = Severity::kWarning,
-     .why = "A pod takes priority and preemptionPolicy from its PriorityClass, and is refused if it states others.",
-     .example = R"(priority: 1000
+      .fix = "Correct the value, or remove the field to get the default."},
+     {EachPod<CheckSpecFields>}},
+    {{.id = "pod/priority-without-class",
+      .severity = Severity::kWarning,
+      .why = "A pod takes priority and preemptionPolicy from its PriorityClass, and is refused if it states others.",
+      .example = R"(priority: 1000
 containers: [{name: main, image: busybox}]
 )",
-     .fix = "Set priorityClassName instead.",
-     .check = EachPod<WarnOfPriorityWithoutClass>},
+      .fix = "Set priorityClassName instead."},
+     {EachPod<WarnOfPriorityWithoutClass>}},
 };
 
 }  // namespace

@@ -25,19 +25,4 @@ RuleTable DnsRules();
 RuleTable NewerFieldRules();
 RuleTable FeatureGateRules();
 
-// Makes a Rule's `check` of a check of one pod. A role with no pod spec is for its kind to report.
-template <void (*kCheck)(const Role&, Findings&)>
-void EachPod(const Workload& job, Findings& out) {
-  for (const Role& role : job.roles) {
-    if (role.spec) kCheck(role, out);
-  }
-}
-
-template <void (*kCheck)(const Role&, const Container&, Findings&)>
-void EachContainer(const Workload& job, Findings& out) {
-  for (const Role& role : job.roles) {
-    for (const Container& container : role.containers) kCheck(role, container, out);
-  }
-}
-
 }  // namespace jobgate::pod

@@ -63,22 +63,24 @@ void WarnOfUnknownMedium(const Role& role, Findings& out) {
 }
 
 constexpr Rule kVolumeRules[] = {
-    {.id = "pod/volumes",
-     .why = "A volume needs a name of its own that is a DNS label, and at most one source, with that source's required "
-            "fields, valid file modes, and paths that stay inside it.",
-     .example = R"(containers: [{name: main, image: busybox}]
+    {{.id = "pod/volumes",
+      .why =
+          "A volume needs a name of its own that is a DNS label, and at most one source, with that source's required "
+          "fields, valid file modes, and paths that stay inside it.",
+      .example = R"(containers: [{name: main, image: busybox}]
 volumes: [{name: scripts, configMap: {name: scripts, defaultMode: 755}}]
 )",
-     .fix = "Correct the field. File modes are octal, so write 0755.",
-     .check = CheckVolumes},
-    {.id = "pod/empty-dir-medium",
-     .severity = Severity::kWarning,
-     .why = "The API server takes any medium for an emptyDir. With an unknown one, the pod waits in ContainerCreating.",
-     .example = R"(containers: [{name: main, image: busybox}]
+      .fix = "Correct the field. File modes are octal, so write 0755."},
+     {CheckVolumes}},
+    {{.id = "pod/empty-dir-medium",
+      .severity = Severity::kWarning,
+      .why =
+          "The API server takes any medium for an emptyDir. With an unknown one, the pod waits in ContainerCreating.",
+      .example = R"(containers: [{name: main, image: busybox}]
 volumes: [{name: shm, emptyDir: {medium: memory}}]
 )",
-     .fix = "Write Memory or HugePages, or leave medium out for the node's disk.",
-     .check = EachPod<WarnOfUnknownMedium>},
+      .fix = "Write Memory or HugePages, or leave medium out for the node's disk."},
+     {EachPod<WarnOfUnknownMedium>}},
 };
 
 }  // namespace

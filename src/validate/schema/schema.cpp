@@ -14,34 +14,34 @@ namespace jobgate {
 namespace {
 
 constexpr Rule kSchemaRules[] = {
-    {.id = "schema/type",
-     .why = "The API server refuses a value of the wrong type. With no CRD schema, it stalls the operator instead.",
-     .example = "{kind: JAXJob, spec: {jaxReplicaSpecs: {Worker: {replicas: \"2\", template: ...}}}}",
-     .fix = "Write the type that the field takes. Quote a number or a yes that is meant as text."},
-    {.id = "schema/unknown-field",
-     .why = "kubectl refuses a field that the CRD does not know, and laxer clients drop it without a word. Only lint "
-            "refuses it: the webhook trusts the cluster's CRD, which may be newer. On a 2017 TfJob it is a warning.",
-     .example = "{kind: JAXJob, spec: {jaxReplicaSpecs: {Worker: {replica: 2, template: ...}}}}",
-     .fix = "Correct the spelling or the indentation. For a newer operator, give lint its CRD with --crd."},
-    {.id = "schema/required",
-     .why = "The API server refuses an object without a field that its schema requires.",
-     .example = "{kind: JAXJob, spec: {runPolicy: {backoffLimit: 3}}}",
-     .fix = "Add the field."},
-    {.id = "schema/value",
-     .why = "The API server refuses a value outside the range, length, pattern or choices that the schema gives.",
-     .example = "{apiVersion: kubeflow.org/v2beta1, kind: MPIJob, spec: {mpiImplementation: OpenMpi, mpiReplicaSpecs: "
-                "{Launcher: {template: ...}}}}",
-     .fix = "Use a value that the message offers."},
-    {.id = "schema/quantity",
-     .why = "An amount must be a Kubernetes quantity. A CRD takes it as a whole number or a string, never as 0.5.",
-     .example = "{kind: JAXJob, spec: {jaxReplicaSpecs: {Worker: {template: {spec: {containers: [{name: jax, image: "
-                "\"jax:1\", resources: {limits: {memory: 16GB}}}]}}}}}}",
-     .fix = "Write 16Gi or 16G, and 500m or \"0.5\"."},
-    {.id = "schema/repeated-item",
-     .why = "The CRD keys some lists, such as env by name and volumeMounts by path, and refuses a repeated key.",
-     .example = "{kind: JAXJob, spec: {jaxReplicaSpecs: {Worker: {template: {spec: {containers: [{name: jax, image: "
-                "\"jax:1\", env: [{name: LR, value: a}, {name: LR, value: b}]}]}}}}}}",
-     .fix = "Keep one of the two items."},
+    {{.id = "schema/type",
+      .why = "The API server refuses a value of the wrong type. With no CRD schema, it stalls the operator instead.",
+      .example = "{kind: JAXJob, spec: {jaxReplicaSpecs: {Worker: {replicas: \"2\", template: ...}}}}",
+      .fix = "Write the type that the field takes. Quote a number or a yes that is meant as text."}},
+    {{.id = "schema/unknown-field",
+      .why = "kubectl refuses a field that the CRD does not know, and laxer clients drop it without a word. Only lint "
+             "refuses it: the webhook trusts the cluster's CRD, which may be newer. On a 2017 TfJob it is a warning.",
+      .example = "{kind: JAXJob, spec: {jaxReplicaSpecs: {Worker: {replica: 2, template: ...}}}}",
+      .fix = "Correct the spelling or the indentation. For a newer operator, give lint its CRD with --crd."}},
+    {{.id = "schema/required",
+      .why = "The API server refuses an object without a field that its schema requires.",
+      .example = "{kind: JAXJob, spec: {runPolicy: {backoffLimit: 3}}}",
+      .fix = "Add the field."}},
+    {{.id = "schema/value",
+      .why = "The API server refuses a value outside the range, length, pattern or choices that the schema gives.",
+      .example = "{apiVersion: kubeflow.org/v2beta1, kind: MPIJob, spec: {mpiImplementation: OpenMpi, mpiReplicaSpecs: "
+                 "{Launcher: {template: ...}}}}",
+      .fix = "Use a value that the message offers."}},
+    {{.id = "schema/quantity",
+      .why = "An amount must be a Kubernetes quantity. A CRD takes it as a whole number or a string, never as 0.5.",
+      .example = "{kind: JAXJob, spec: {jaxReplicaSpecs: {Worker: {template: {spec: {containers: [{name: jax, image: "
+                 "\"jax:1\", resources: {limits: {memory: 16GB}}}]}}}}}}",
+      .fix = "Write 16Gi or 16G, and 500m or \"0.5\"."}},
+    {{.id = "schema/repeated-item",
+      .why = "The CRD keys some lists, such as env by name and volumeMounts by path, and refuses a repeated key.",
+      .example = "{kind: JAXJob, spec: {jaxReplicaSpecs: {Worker: {template: {spec: {containers: [{name: jax, image: "
+                 "\"jax:1\", env: [{name: LR, value: a}, {name: LR, value: b}]}]}}}}}}",
+      .fix = "Keep one of the two items."}},
 };
 enum SchemaRule { kWrongType, kUnknownField, kRequired, kBadValue, kBadQuantity, kRepeatedItem };
 

@@ -23,7 +23,7 @@ constexpr std::string_view kBusyNodes =
 constexpr std::string_view kNoSuchLabel =
     "0/2 nodes are available: 2 node(s) didn't match Pod's node affinity/selector.";
 
-Scene SceneOfExample(const Rule& rule) {
+Scene SceneOfExample(const RuleInfo& rule) {
   Scene scene;
   std::string about;
   int pods = 0;
@@ -43,7 +43,7 @@ Scene SceneOfExample(const Rule& rule) {
 }
 
 TEST(StuckRules, EachExampleShowsItsCause) {
-  for (const Rule& rule : StuckRules()) {
+  for (const RuleInfo& rule : StuckRules()) {
     SCOPED_TRACE(rule.id);
     EXPECT_TRUE(rule.why.ends_with('.') && rule.fix.ends_with('.'));
     const Diagnosis diagnosis = SceneOfExample(rule).Diagnose();

@@ -31,7 +31,7 @@ Verdict JudgeInCluster(std::string_view example) {
   return Review(gate.RequestFor(job), gate.settings(), cluster);
 }
 
-Verdict JudgeExample(const Rule& rule) {
+Verdict JudgeExample(const RuleInfo& rule) {
   if (rule.id.starts_with("pod/") && rule.example.starts_with("metadata:")) {
     return Gate().Create(
         With(Example("mpijob-v1"), "/spec/mpiReplicaSpecs/Worker/template", DumpJson(Yaml(rule.example))));
@@ -66,7 +66,7 @@ Verdict JudgeExample(const Rule& rule) {
 
 TEST(Catalog, EachRuleIsDescribedAndHasItsOwnId) {
   std::set<std::string_view> ids;
-  for (const Rule* rule : BuiltInCatalog().rules()) {
+  for (const RuleInfo* rule : BuiltInCatalog().rules()) {
     SCOPED_TRACE(rule->id);
     EXPECT_TRUE(ids.insert(rule->id).second);
     EXPECT_THAT(std::string(rule->id), testing::MatchesRegex("[a-z]+/[a-z0-9-]+"));
@@ -76,7 +76,7 @@ TEST(Catalog, EachRuleIsDescribedAndHasItsOwnId) {
 }
 
 TEST(Catalog, EachRulesExampleBreaksIt) {
-  for (const Rule* rule : BuiltInCatalog().rules()) {
+  for (const RuleInfo* rule : BuiltInCatalog().rules()) {
     // These are about text, commands, tasks and declared kinds, and have tests of their own.
     if (Contains({"input", "gate", "skypilot", "sky", "declared"}, rule->id.substr(0, rule->id.find('/')))) continue;
     if (Contains({"policy/accelerator", "policy/unknown-size"}, rule->id)) continue;

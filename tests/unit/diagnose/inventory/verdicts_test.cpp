@@ -59,7 +59,7 @@ Verdict ExpectTheSameVerdict(std::vector<Json> objects, std::string_view policy 
   return taken;
 }
 
-std::vector<Json> ObjectsOfExample(const Rule& rule) {
+std::vector<Json> ObjectsOfExample(const RuleInfo& rule) {
   if (rule.id.starts_with("pod/")) {
     const Json pod = Yaml(rule.example);
     return {With(Example("mpijob-v1"), "/spec/mpiReplicaSpecs/Worker/template",
@@ -76,7 +76,7 @@ std::vector<Json> ObjectsOfExample(const Rule& rule) {
 
 TEST(SnapshotVerdicts, OfEveryRulesExample) {
   int compared = 0;
-  for (const Rule* rule : BuiltInCatalog().rules()) {
+  for (const RuleInfo* rule : BuiltInCatalog().rules()) {
     if (Contains({"stuck", "policy", "skypilot", "gate", "file", "yaml"}, Split(rule->id, '/')[0])) continue;
     SCOPED_TRACE(rule->id);
     std::vector<Json> objects = ObjectsOfExample(*rule);

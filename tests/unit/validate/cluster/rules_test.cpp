@@ -115,7 +115,7 @@ constexpr const char* kHardened =
     "capabilities: {drop: [ALL]}}";
 
 TEST(ClusterRules, EachExampleBreaksItsRule) {
-  for (const Rule* rule : ClusterRules()) {
+  for (const RuleInfo* rule : ClusterRules()) {
     const size_t last = rule->example.rfind("---\n");
     const bool alone = last == std::string_view::npos;
     std::string text(rule->example.substr(alone ? 0 : last + 4));

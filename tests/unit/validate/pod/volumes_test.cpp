@@ -122,7 +122,7 @@ TEST(PodClaimSpec, JudgesEachField) {
   for (const auto& c : cases) {
     Json spec = Yaml("{accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}");
     spec.merge_patch(Yaml(c.patch));
-    const Rule rule{.id = "test/claim"};
+    const RuleInfo rule{.id = "test/claim"};
     const Tree tree(spec);
     Findings findings;
     findings.Begin(rule);
