@@ -17,8 +17,9 @@ constexpr size_t kNowhere = std::string_view::npos;
 // What a name says of its value, surest last.
 enum class NameSays {
   kNothing,
-  kSomeKey,  // Most keys are those of a map.
-  kToken,    // It may also name a Secret, or a tokenizer's special token.
+  kSomeKey,       // Most keys are those of a map.
+  kAbbreviation,  // PASS and PWD have other meanings too.
+  kToken,         // It may also name a Secret, or a tokenizer's special token.
   kApiKey,
   kPassword,
 };
@@ -33,6 +34,7 @@ constexpr std::string_view kSomeKeyEndings[] = {"key",       "credential", "cred
                                                 "signature", "sig",        "login",       "cookie", "bearer"};
 constexpr std::string_view kHarmlessEndings[] = {"pullsecret", "tlssecret", "eostoken", "bostoken",  "padtoken",
                                                  "unktoken",   "septoken",  "clstoken", "masktoken", "stoptoken"};
+constexpr std::string_view kReferenceEndings[] = {"name", "file", "path", "ref"};
 // How the tokens of Hugging Face, GitHub, GitLab, Slack, Google and some model APIs start. A JWT starts with eyJ.
 constexpr std::string_view kIssuedPrefixes[] = {"hf_",    "ghp_",      "gho_",  "ghs_",  "ghu_",     "github_pat_",
                                                 "glpat-", "xoxb-",     "xoxp-", "sk-",   "ya29.",    "AIza",
@@ -70,11 +72,15 @@ NameSays ReadName(std::string_view name) {
   if (EndsWithAny(name, kApiKeyEndings)) return NameSays::kApiKey;
   if (EndsWithAny(name, kTokenEndings))
     return EndsWithAny(name, kHarmlessEndings) ? NameSays::kNothing : NameSays::kToken;
-  return EndsWithAny(name, kSomeKeyEndings) ? NameSays::kSomeKey : NameSays::kNothing;
-}
-
-bool IsPlainWords(std::string_view value) {
-  return std::ranges::all_of(value, [](char c) { return (c >= 'a' && c <= 'z') || c == '-' || c == '.'; });
+  const size_t last = name.find_last_of("_-");
+  const bool has_parts = last != kNowhere && last > 1;
+  if (has_parts && Contains({"pass", "pwd"}, Lower(name.substr(last + 1)))) return NameSays::kAbbreviation;
+  if (EndsWithAny(name, kSomeKeyEndings)) return NameSays::kSomeKey;
+  // SECRET_KEY_BASE and HF_TOKEN_READ have one more part after the telling one.
+  const std::string_view start = has_parts ? name.substr(0, last) : "";
+  const bool tells =
+      EndsWithAny(start, kPasswordEndings) || EndsWithAny(start, kApiKeyEndings) || EndsWithAny(start, kTokenEndings);
+  return tells && !EndsWithAny(name, kReferenceEndings) ? NameSays::kSomeKey : NameSays::kNothing;
 }
 
 // Whether it has a run of letters and digits that is too long and too mixed for a word.
@@ -126,7 +132,10 @@ bool Qualifies(std::string_view name, Binding binding, std::string_view value) {
   if (says == NameSays::kNothing || value.empty() || StandsForSomethingElse(value)) return false;
   // Kubernetes names a Secret so, and such a name often ends in a hash.
   if (binding != Binding::kAssigned && (name == "secret" || name == "Secret")) return false;
-  if (binding == Binding::kProse || says == NameSays::kSomeKey) return LooksRandom(value);
+  if (binding == Binding::kProse || says == NameSays::kSomeKey) {
+    // The key of a checkpoint is a path, as in layer1.conv2d3x3weight.
+    return LooksRandom(value) && value.substr(0, value.size() - 1).find('.') == kNowhere;
+  }
   if (binding == Binding::kAssigned || says == NameSays::kPassword) return true;
   return (name != "token" && name != "authorization") || (value.size() >= kShortestKey && !IsPlainWords(value));
 }
@@ -272,6 +281,13 @@ class CredentialScanner {
   size_t login_line_end_ = 0;  // Up to here, -p gives a password.
 };
 
+// Its reader is still to fill it in, as with <token> and YOUR_KEY.
+bool IsStandIn(std::string_view value) {
+  const std::string lower = Lower(value);
+  const auto has = [&](std::string_view mark) { return lower.find(mark) != std::string::npos; };
+  return value.starts_with('<') || has("$(") || has("${") || has("{{") || std::ranges::any_of(kStandInMarks, has);
+}
+
 bool IsWorthWarning(std::string_view value) {
   return value.size() >= kShortestPassword && value.find_first_of("/$[") != 0 && !StandsForSomethingElse(value) &&
          !IsStandIn(value) && !Contains(kDemoPasswords, Lower(value));
@@ -299,10 +315,15 @@ bool HoldsCredential(std::string_view name, std::string_view value) {
   });
 }
 
-bool IsStandIn(std::string_view value) {
-  const std::string lower = Lower(value);
-  const auto has = [&](std::string_view mark) { return lower.find(mark) != std::string::npos; };
-  return value.starts_with('<') || has("$(") || has("${") || has("{{") || std::ranges::any_of(kStandInMarks, has);
+bool IsDistinctive(std::string_view credential) {
+  constexpr size_t kShortestNumber = 6;
+  if (credential.size() < kShortestPassword || Contains(kDemoPasswords, Lower(credential))) return false;
+  if (std::ranges::all_of(credential, IsDigit)) return credential.size() >= kShortestNumber;
+  return credential.size() > kShortestKey || !IsPlainWords(credential);
+}
+
+bool IsPlainWords(std::string_view value) {
+  return std::ranges::all_of(value, [](char c) { return (c >= 'a' && c <= 'z') || c == '-' || c == '.'; });
 }
 
 }  // namespace jobgate

@@ -15,7 +15,10 @@ bool MayBeCredential(std::string_view name, std::string_view value);
 // Whether a variable is worth a warning for the credential that it holds. It errs towards no.
 bool HoldsCredential(std::string_view name, std::string_view value);
 
-// Whether a value is still to be filled in by its reader, as <token> and YOUR_KEY are.
-bool IsStandIn(std::string_view value);
+// Whether a credential is unlike the words and numbers of an ordinary message, so that it can be looked for in one.
+bool IsDistinctive(std::string_view credential);
+
+// Whether it has only lower-case letters, hyphens and dots.
+bool IsPlainWords(std::string_view value);
 
 }  // namespace jobgate

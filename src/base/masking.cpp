@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/budget.h"
 #include "base/credentials.h"
 #include "base/text.h"
 
@@ -44,14 +45,17 @@ std::string MaskCredentials(std::string_view text) {
 }
 
 std::string MaskedStart(std::string_view text, size_t limit) {
-  return Shorten(MaskCredentials(Shorten(text, limit + kLongestCredential)), limit);
+  const std::string start = Shorten(text, limit + kLongestCredential);
+  // A rule may quote one long value for each of many items.
+  Budget::Spend(2 * start.size());
+  return Shorten(MaskCredentials(start), limit);
 }
 
 std::string Relayed(std::string_view text, size_t limit) { return Printable(MaskedStart(text, limit)); }
 
 KnownCredentials::KnownCredentials(const Json& object, const std::vector<std::string>& declared) {
   AddAllIn(object, {});
-  for (const std::string& secret : declared) Add(secret);
+  for (const std::string& secret : declared) Add(secret, /*is_declared=*/true);
   std::ranges::sort(pieces_);
 }
 
@@ -86,31 +90,50 @@ void KnownCredentials::AddAllInList(const Json& list, std::string_view name) {
   for (const std::string_view credential : FindCredentials(line)) Add(credential);
 }
 
-void KnownCredentials::Add(std::string_view credential) {
-  if (credential.size() < kShortestPiece) return;
-  const auto add_pieces = [this](std::string_view form) {
-    const size_t length = std::min(form.size(), kLongestPiece);
-    for (size_t at = 0; at + length <= form.size(); ++at) pieces_.push_back(Packed(form.substr(at, length)));
+void KnownCredentials::Add(std::string_view credential, bool is_declared) {
+  constexpr size_t kLongestWhole = 120;
+  if (is_declared ? credential.size() < kShortestPiece : !IsDistinctive(credential)) return;
+  const auto add = [&](std::string_view form) {
+    const bool by_pieces = is_declared || form.size() > kLongestWhole;
+    if (!by_pieces) whole_[form.size()].emplace(form);
+    const size_t length = by_pieces ? std::min(form.size(), kLongestPiece) : kLongestPiece;
+    for (size_t at = 0; at + length <= form.size(); ++at) {
+      if (by_pieces || !IsPlainWords(form.substr(at, length))) pieces_.push_back(Packed(form.substr(at, length)));
+    }
   };
   // A message escapes a value, and a fix may offer it in lower case.
-  const std::string shown = Printable(credential.substr(0, kLongestCredential));
-  add_pieces(shown);
-  if (const std::string lower = Lower(shown); lower != shown) add_pieces(lower);
-  if (shown != credential && credential.size() <= kLongestCredential) add_pieces(credential);
+  credential = credential.substr(0, kLongestCredential);
+  const std::string shown = Printable(credential);
+  add(shown);
+  if (const std::string lower = Lower(shown); lower != shown && (is_declared || IsDistinctive(lower))) add(lower);
+  if (shown != credential) add(credential);
+}
+
+size_t KnownCredentials::MatchAt(std::string_view text, size_t at) const {
+  size_t longest = 0;
+  for (size_t length = kShortestPiece; length <= std::min(kLongestPiece, text.size() - at); ++length) {
+    if (std::ranges::binary_search(pieces_, Packed(text.substr(at, length)))) longest = length;
+  }
+  // The n of an escaped line break is no part of the next word.
+  const bool starts_word = at == 0 || !IsAsciiAlphanumeric(text[at - 1]) || (at > 1 && text[at - 2] == '\\');
+  if (!starts_word) return longest;
+  for (const auto& [length, credentials] : whole_) {
+    if (at + length > text.size()) break;
+    const bool ends_word = at + length == text.size() || !IsAsciiAlphanumeric(text[at + length]);
+    if (ends_word && credentials.contains(text.substr(at, length))) longest = std::max(longest, length);
+  }
+  return longest;
 }
 
 std::string KnownCredentials::Mask(std::string_view text) const {
-  if (pieces_.empty()) return std::string(text);
+  if (empty()) return std::string(text);
   std::string masked;
   size_t hidden_until = 0;
   for (size_t at = 0; at < text.size(); ++at) {
-    for (size_t length = kShortestPiece; length <= std::min(kLongestPiece, text.size() - at); ++length) {
-      if (!std::ranges::binary_search(pieces_, Packed(text.substr(at, length)))) continue;
-      if (at >= hidden_until) {
-        // A piece can start within a character.
-        for (size_t start = at; start > hidden_until && !StartsCharacter(text[start]); --start) masked.pop_back();
-        if (at == 0 || at > hidden_until) masked += kStars;
-      }
+    if (const size_t length = MatchAt(text, at); length > 0) {
+      // A piece can start and end within a character.
+      for (size_t start = at; start > hidden_until && !StartsCharacter(text[start]); --start) masked.pop_back();
+      if (at == 0 || at > hidden_until) masked += kStars;
       hidden_until = std::max(hidden_until, at + length);
       while (hidden_until < text.size() && !StartsCharacter(text[hidden_until])) ++hidden_until;
     }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,16 +27,20 @@ class KnownCredentials {
   // `declared` are secrets that only the object's own format tells.
   explicit KnownCredentials(const Json& object, const std::vector<std::string>& declared = {});
 
-  bool empty() const { return pieces_.empty(); }
-  // `text` with *** in place of each that has four bytes or more, and of any piece of one that has eight.
+  bool empty() const { return pieces_.empty() && whole_.empty(); }
+  // `text` with *** in place of each, and of any eight bytes of one that do not read as ordinary words. A credential
+  // that is itself a short word stays, since its stars would give it away. Each piece of a declared secret goes.
   std::string Mask(std::string_view text) const;
 
  private:
   void AddAllIn(const Json& value, std::string_view name);
   void AddAllInList(const Json& list, std::string_view name);
-  void Add(std::string_view credential);
+  void Add(std::string_view credential, bool is_declared = false);
+  // The length of the longest credential or piece that starts at `at`; 0 if none does.
+  size_t MatchAt(std::string_view text, size_t at) const;
 
-  std::vector<uint64_t> pieces_;  // Sorted. Each holds the bytes of one piece.
+  std::vector<uint64_t> pieces_;                                // Sorted. Each holds the bytes of one piece.
+  std::map<size_t, std::set<std::string, std::less<>>> whole_;  // By their length.
 };
 
 }  // namespace jobgate

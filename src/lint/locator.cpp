@@ -77,10 +77,23 @@ void Locator::AddExcerpt(LocatedFinding& located) {
 bool Locator::MayShowCredential(Position position) {
   constexpr int kMargin = 1000;
   const std::string_view line = index().Line(position.line, position.column - 1 - kMargin);
-  const std::string above = position.column > kMargin ? "" : Shorten(index().Line(position.line - 1), kMargin);
-  const std::string text = above + "\n" + Shorten(line, size_t{2} * kMargin);
-  const std::vector<std::string_view> found = FindCredentials(text);
-  return !found.empty() && found.back().data() + found.back().size() > text.data() + above.size();
+  const auto shows_one = [&](std::string_view before, std::string_view own) {
+    const std::string text = fmt::format("{}\n{}", Shorten(before, kMargin), Shorten(own, size_t{2} * kMargin));
+    const std::vector<std::string_view> found = FindCredentials(text);
+    return !found.empty() && found.back().data() + found.back().size() > text.data() + text.find('\n');
+  };
+  if (shows_one(position.column > kMargin ? "" : index().Line(position.line - 1), line)) return true;
+  // A variable's name can be on any line of its list item, which starts with a dash.
+  constexpr int kMostLines = 4;
+  const auto starts_item = [&](int number) { return Trim(index().Line(number)).starts_with('-'); };
+  const std::string_view value = line.substr(std::min(line.find_first_not_of(" -"), line.size()));
+  int first = position.line;
+  while (first > position.line - kMostLines && !starts_item(first)) --first;
+  for (int number = first; number <= position.line + kMostLines && (number == first || !starts_item(number));
+       ++number) {
+    if (number != position.line && shows_one(index().Line(number), value)) return true;
+  }
+  return false;
 }
 
 void Locator::Attach(std::vector<Finding> findings, const Document& document, const Path& prefix, Result& result) {
@@ -108,6 +121,10 @@ void Locator::Attach(std::vector<Finding> findings, const Document& document, co
 void Locator::AttachError(const SyntaxError& error, Result& result, const RuleInfo& rule) {
   result.decision = Decision::kDeny;
   Finding finding{.rule = std::string(rule.id), .message = Printable(MaskCredentials(error.message)), .fix = error.fix};
+  // A password that starts with * reads as an alias, which the message would quote.
+  const size_t quote = finding.message.find('"');
+  if (quote != std::string::npos && MayShowCredential(error.position))
+    finding.message.replace(quote, finding.message.rfind('"') + 1 - quote, "***");
   AddExcerpt(result.findings.emplace_back(
       LocatedFinding{.finding = std::move(finding), .position = error.position, .identity = {std::string(rule.id)}}));
 }

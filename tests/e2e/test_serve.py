@@ -60,7 +60,7 @@ def test_logs_hold_no_value_from_a_manifest(start_gate):
     worker["template"]["spec"]["containers"][0] |= {
         "image": f"registry.example.com/{marker}:1",
         "args": [marker],
-        "env": [{"name": "HF_TOKEN", "value": marker}],
+        "env": [{"name": "NOTE", "value": marker}, {"name": "HF_TOKEN", "value": "Zq8Lw3Rt6"}],
     }
     gate.http.post("/validate", f'{{"request": {{"object": "{marker}'.encode())
     gate.mutate(job)
@@ -69,7 +69,7 @@ def test_logs_hold_no_value_from_a_manifest(start_gate):
     gate.http.close()
     gate.process.terminate()  # so that the log is complete
     assert gate.log()
-    assert marker not in gate.log()
+    assert marker not in gate.log() and "Zq8Lw3Rt6" not in gate.log()
 
 
 def is_free(address, port):

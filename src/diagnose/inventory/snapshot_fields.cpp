@@ -137,6 +137,7 @@ std::string WithoutQuotations(std::string message) {
   static const RE2 kQuotations[] = {
       RE2(R"((?s)(last available logs[^:]*:).*())"),              // KubeRay, of a failed entrypoint.
       RE2(R"((?s)(exited with code \d+(?: \([^)]*\))?:) .*())"),  // jobgate, of a termination message.
+      RE2(R"((probe \w+: Get "https?://[^/"]*/)[^"]+("))"),       // The kubelet, of a probe's path and query.
       RE2(R"((?s)(lifecycle hook) \(.*())"),                      // The kubelet.
       RE2(R"((?s)(Invalid value:) [\w.\[\]&*]*\{.*\}())"),        // The API server, of an immutable field.
       RE2(R"((?s)(exec:) .*?((?:: executable file not found in \$PATH|: no such file or directory|)"

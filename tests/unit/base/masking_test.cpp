@@ -24,6 +24,7 @@ TEST(Masking, HidesWhatAFormOrANameShowsToBeACredential) {
       {"- --token\n- abc\n- --lr", "- --token\n- ***\n- --lr"},
       {"+ export WANDB_API_KEY=abc\nnext", "+ export WANDB_API_KEY=***\nnext"},
       {R"(one\nHF_TOKEN=abc)", R"(one\nHF_TOKEN=***)"},
+      {"DB_PASS=abc SECRET_KEY_BASE=0a1b2c3d4e5f6a7b", "DB_PASS=*** SECRET_KEY_BASE=***"},
       {"OPENAI_KEY=0a1b2c3d4e5f6a7b", "OPENAI_KEY=***"},
       {"wandb login 0123456789abcdef0123456789abcdef01234567; ls", "wandb login ***; ls"},
       {"wandb.login(key='0123456789abcdef0123')", "wandb.login(key='***')"},
@@ -46,14 +47,26 @@ TEST(Masking, HidesWhatAFormOrANameShowsToBeACredential) {
 }
 
 TEST(Masking, LeavesOrdinaryTextAlone) {
-  for (const std::string_view text :
-       {R"(secret "hub-7f9c8d6b5a4e3f2a" not found)", "couldn't find key token in Secret speech/hub",
-        "failed to fetch oauth token: unexpected status", "registry.example.com:5000/a:1@sha256:0a1b2c3d4e5f",
-        "https://registry.example.com:5000/a@b", R"(User "oidc:alice@example.com" cannot list pods)",
-        "--text-key content --eos-token </s> --max-tokens 100", "--use-auth-token --lr 0.1", "--api-key $WANDB_KEY",
-        "--token ${TOKEN} --password /etc/password", "topologyKey: kubernetes.io/hostname", "key: nvidia.com/gpu",
-        "automountServiceAccountToken: false", "secret: {secretName: hub}", "HF_HOME=/hf_datasets_cache_folder_1",
-        "sk-learn-training-run-2026-01", "mkdir -p /data; docker run -u 1000:1000 a", "KeyError: 'labels'"}) {
+  for (const std::string_view text : {R"(secret "hub-7f9c8d6b5a4e3f2a" not found)",
+                                      "couldn't find key token in Secret speech/hub",
+                                      "failed to fetch oauth token: unexpected status",
+                                      "registry.example.com:5000/a:1@sha256:0a1b2c3d4e5f",
+                                      "https://registry.example.com:5000/a@b",
+                                      R"(User "oidc:alice@example.com" cannot list pods)",
+                                      "--text-key content --eos-token </s> --max-tokens 100",
+                                      "--use-auth-token --lr 0.1",
+                                      "--api-key $WANDB_KEY",
+                                      "--token ${TOKEN} --password /etc/password",
+                                      "topologyKey: kubernetes.io/hostname",
+                                      "key: nvidia.com/gpu",
+                                      "automountServiceAccountToken: false",
+                                      "secret: {secretName: hub}",
+                                      "HF_HOME=/hf_datasets_cache_folder_1",
+                                      "sk-learn-training-run-2026-01",
+                                      "mkdir -p /data; docker run -u 1000:1000 a",
+                                      "KeyError: 'labels'",
+                                      "Missing key layer1.conv2d3x3weight",
+                                      "--secret-name hub-7f9c8d6b5a4e3f2a"}) {
     EXPECT_EQ(MaskCredentials(text), text);
   }
 }
@@ -72,6 +85,14 @@ TEST(Masking, KnowsAnObjectsCredentialsInAnyText) {
             "***, ***, ***..., ***, *** and ***");
   EXPECT_EQ(known.Mask("HF_TOKEN fast volume-name hub-name token"), "HF_TOKEN fast volume-name hub-name token");
   EXPECT_EQ(KnownCredentials(Yaml("password: 1234567\u00e9")).Mask("a1234567\u00e8b"), "a***b");
+}
+
+TEST(Masking, LeavesTheWordsThatACredentialSharesWithAMessage) {
+  const KnownCredentials known(Yaml(R"({DB_PASSWORD: test, password: pytorch, MAX_NEW_TOKEN: 1024, API_KEY: ab12,
+      WANDB_SECRET: training-wandb-credentials})"));
+  const std::string text = "rename training to pytorch, and use 1024 GPUs of latest, not slab12";
+  EXPECT_EQ(known.Mask(text), text);
+  EXPECT_EQ(known.Mask("ab12 and training-wandb-credentials"), "*** and ***");
 }
 
 TEST(Masking, NoFindingRepeatsACredential) {
