@@ -259,7 +259,7 @@ Verdict Judge::Full(const Draft& now, const Draft* stored, Writer writer) const 
     ForgiveOldErrors(FindOldErrors(*before, !enters_selection), stored->object(), verdict.findings, now.object(),
                      writer);
   }
-  if (settings_.from_snapshot) WithheldValues(job).SetAside(scope_, verdict);
+  if (settings_.from_snapshot) WithheldValues(job, request_.from_file).SetAside(scope_, verdict);
   if (request_.from_file && HasUnknownPods(job)) WarnOfUnknownPods(verdict);
   AddClusterFindings(*request_.kind, scope_, job, enters_selection ? nullptr : before, verdict);
   KeepTightestCaps(scope_, verdict.findings);

@@ -29,7 +29,8 @@ constexpr RuleInfo kUncheckedRule{
     .id = "gate/unchecked",
     .severity = Severity::kWarning,
     .why =
-        "A policy's requirement depends on a placeholder, or on a runtime that is not among the files. The cluster "
+        "A policy's requirement depends on a placeholder, on a runtime that is not among the files, or on a value that "
+        "a snapshot withholds. The cluster "
         "may refuse the job, so --strict does.",
     .example = "jobgate lint --policy policy.yaml trainjob.yaml  # without its runtime",
     .fix = "Lint the job once it is filled in, and together with its runtime, --cluster or --snapshot."};

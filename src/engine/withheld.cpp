@@ -1,9 +1,12 @@
 #include "engine/withheld.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "base/text.h"
 #include "cel/expression.h"
+#include "engine/policy_rules.h"
 #include "engine/scope.h"
 #include "validate/schema/crd_validations.h"
 
@@ -54,17 +57,24 @@ bool NamesField(const cel::Expression& expression, std::string_view field) {
   return expression.Names(field) || quotes('\'') || quotes('"');
 }
 
+// Whether it may read values of a map whose keys it does not spell out.
+bool ReadsAnyAnnotation(const cel::Expression& expression) {
+  static const RE2 kAny(R"(annotations\s*(\[\??\s*[^'"?\s]|[=!]=)|\.(all|exists\w*|map|filter|transform\w+)\()");
+  return RE2::PartialMatch(expression.source(), kAny);
+}
+
 std::string ListEach(const std::set<std::string, std::less<>>& words) {
   return Printable(Shorten(ListOf(std::vector<std::string_view>(words.begin(), words.end()), "and"), 600));
 }
 
 }  // namespace
 
-WithheldValues::WithheldValues(const Workload& job) {
+WithheldValues::WithheldValues(const Workload& job, bool from_file) {
   Find(job.root, {});
   for (const Role& role : job.roles) Find(role.pod, {});
-  const auto is_withheld = [this](std::string_view name) {
-    return fields_.contains(name) || variables_.contains(name);
+  // A launcher's rules take one withheld variable for an unknown value, and can still judge the user's own command.
+  const auto is_withheld = [&](std::string_view name) {
+    return (fields_.contains(name) && (name != "env" || !from_file)) || variables_.contains(name);
   };
   for (const ValueReader& reader : ValueReaders()) {
     // Every kind has a command, but only a TrainJob has a trainer.
@@ -82,6 +92,7 @@ void WithheldValues::Find(const Field& at, std::string_view field) {
   if (field == "env" && at["value"].text() == kWithheld) variables_.emplace(at["name"].text());
   for (const Field item : at.items()) Find(item, field);
   for (const auto [key, value] : at.members()) {
+    if (field == "annotations" && value.text() == kWithheld) annotations_.emplace(key);
     if (key != "status" || !field.empty()) Find(value, key == "value" || HasUsersKeys(field) ? field : key);
   }
 }
@@ -106,12 +117,17 @@ void WithheldValues::FindCustomRules(const Scope& scope) {
       const cel::Expression& expression = *rule.expression;
       if (expression.source().find("namespaceObject") != std::string::npos && NamesField(expression, "annotations")) {
         const Json* metadata = scope.job_namespace().metadata();
-        if (metadata != nullptr && DumpJson(*metadata).find(kWithheld) != std::string::npos)
+        if (metadata != nullptr && DumpJson(*metadata).find(kWithheld) != std::string::npos) {
           fields_.emplace("annotations");
+          rules_.insert(rule.id);
+        }
       }
+      const auto names = [&](const std::string& key) { return NamesField(expression, key); };
       // The names of variables are all there.
       const auto is_read = [&](const std::string& field) {
-        return NamesField(expression, field) && (field != "env" || NamesField(expression, "value"));
+        if (field == "annotations" && !ReadsAnyAnnotation(expression) && std::ranges::none_of(annotations_, names))
+          return false;
+        return names(field) && (field != "env" || names("value"));
       };
       if (std::ranges::any_of(fields_, is_read)) rules_.insert(rule.id);
     }
@@ -141,8 +157,21 @@ void WithheldValues::SetAside(const Scope& scope, Verdict& verdict) {
   for (const Finding& finding : verdict.findings) {
     if (schemas.contains(finding.rule) && IsBelow(finding.path)) rules_.insert(finding.rule);
   }
-  std::erase_if(verdict.findings,
-                [this](const Finding& finding) { return rules_.contains(finding.rule) || IsAt(finding); });
+  std::set<std::string, std::less<>> required;
+  std::ranges::copy_if(rules_, std::inserter(required, required.end()),
+                       [](const std::string& rule) { return rule.starts_with("custom/"); });
+  std::erase_if(verdict.findings, [&](const Finding& finding) {
+    if (!finding.policy.empty() && IsAt(finding)) required.insert(finding.rule);
+    return rules_.contains(finding.rule) || IsAt(finding);
+  });
+  if (scope.request().from_file && !required.empty()) {
+    verdict.findings.push_back(
+        {.rule = std::string(kUncheckedRule.id),
+         .severity = Severity::kWarning,
+         .message = fmt::format("{} cannot be checked, since the snapshot withholds values of {}", ListEach(required),
+                                ListEach(fields_)),
+         .fix = "lint with --cluster, or give the policy and the runtime as files"});
+  }
   verdict.unchecked += (verdict.unchecked.empty() ? "" : "; ") + Describe();
 }
 

@@ -16,7 +16,8 @@ class Scope;
 // rules that cannot be checked without them.
 class WithheldValues {
  public:
-  explicit WithheldValues(const Workload& job);
+  // With `from_file`, the job is the user's own, and only its runtime and its defaults come from the snapshot.
+  explicit WithheldValues(const Workload& job, bool from_file = false);
 
   // "the snapshot withholds args and env, so ...". Empty if it withholds nothing.
   std::string Describe() const;
@@ -34,9 +35,10 @@ class WithheldValues {
   bool IsBelow(const Path& path) const;
 
   std::set<std::pair<Path, std::string>> origins_;
-  std::set<std::string, std::less<>> fields_;     // Such as "command" or "env".
-  std::set<std::string, std::less<>> variables_;  // Their names.
-  std::set<std::string, std::less<>> rules_;      // Not checked.
+  std::set<std::string, std::less<>> fields_;       // Such as "command" or "env".
+  std::set<std::string, std::less<>> variables_;    // Their names.
+  std::set<std::string, std::less<>> annotations_;  // Their keys.
+  std::set<std::string, std::less<>> rules_;        // Not checked.
 };
 
 }  // namespace jobgate

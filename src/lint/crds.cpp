@@ -26,7 +26,7 @@ void NoteServedVersions(const Field& crd, std::set<std::string>& served) {
 
 }  // namespace
 
-int UseCrd(const Field& crd, Settings& settings) {
+int UseCrd(const Field& crd, Settings& settings, bool is_given) {
   const std::string_view name = crd["spec"]["names"]["kind"].text();
   int known = 0;
   for (const Field version : crd["spec"]["versions"].items()) {
@@ -41,9 +41,8 @@ int UseCrd(const Field& crd, Settings& settings) {
     for (const std::string& rule : validations->left_out()) {
       fmt::print(stderr, "jobgate: a rule of the CRD for {} is left out: {}\n", name, rule);
     }
-    // A CRD that takes anything says less than the built-in schema does.
     const Field spec = schema["properties"]["spec"];
-    if (spec["properties"] && !spec["x-kubernetes-preserve-unknown-fields"].is_true())
+    if (is_given || (spec["properties"] && !spec["x-kubernetes-preserve-unknown-fields"].is_true()))
       settings.schemas.insert_or_assign(kind, Schema::FromCrd(WithoutMutatedRequirements(*kind, schema.json())));
   }
   if (known > 0) {
@@ -66,7 +65,7 @@ void UseCrds(const std::vector<std::string>& paths, LintOptions& options) {
         ForEachObject(tree.root(), [&](const Field& object) {
           if (object["kind"].text() != kCrdType.kind) return;
           NoteServedVersions(object, options.served);
-          known += UseCrd(object, options.settings);
+          known += UseCrd(object, options.settings, /*is_given=*/true);
         });
       } catch (const Failure& failure) {
         throw Failure(fmt::format("{}:{}: {}", Printable(input.name()),

@@ -59,6 +59,7 @@ void RefuseEmptyValues(const Field& field, Findings& faults) {
   }
 }
 
+constexpr std::string_view kPodCount = "count/pods";  // That is how a ResourceQuota counts pods.
 constexpr std::string_view kUsualResources[] = {"cpu", "memory", "ephemeral-storage", kResourceClaims, kNvidiaGpu};
 
 // A misspelt resource would be a limit that never holds.
@@ -79,6 +80,14 @@ std::string_view WithoutQuotaPrefix(std::string_view name) {
     if (name.starts_with(prefix)) return name.substr(prefix.size());
   }
   return name;
+}
+
+// Where `map` caps the resource, in either spelling.
+Field FieldOfCap(const Field& map, std::string_view resource) {
+  for (const auto [key, value] : map.members()) {
+    if (WithoutQuotaPrefix(key) == resource) return value;
+  }
+  return {};
 }
 
 ResourceAmounts ReadAmounts(const Field& map, Findings& faults) {
@@ -116,8 +125,7 @@ Limits ReadLimits(const Field& limits, Findings& faults) {
               .resources = ReadAmounts(limits["resources"], faults),
               .pod_resources = ReadAmounts(limits["podResources"], faults),
               .refuse_unknown_size = limits["refuseUnknownSize"].is_true()};
-  // That is how a ResourceQuota counts pods.
-  if (const auto pods = read.resources.extract("count/pods"))
+  if (const auto pods = read.resources.extract(std::string(kPodCount)))
     read.replicas = std::min(read.replicas.value_or(INT64_MAX), pods.mapped().units());
   if (const Field run_time = limits["runTime"]) read.run_time = ReadLengthOfTime(run_time, faults);
   return read;
@@ -210,7 +218,8 @@ void ReadRaisedLimits(const Field& limits, const Policy& policy, Exception& exce
       faults.Error(at, "an exception cannot lower a limit", "put a lower limit in a policy of its own");
   };
   const Limits& own = policy.limits;
-  check("policy/replicas", limits["replicas"], own.replicas.has_value(), raised.replicas >= own.replicas);
+  check("policy/replicas", limits["replicas"] ? limits["replicas"] : FieldOfCap(limits["resources"], kPodCount),
+        own.replicas.has_value(), raised.replicas >= own.replicas);
   check("policy/run-time", limits["runTime"], own.run_time.has_value(), raised.run_time >= own.run_time);
   const auto check_each = [&](std::string_view rule, const Field& map, ResourceAmounts Limits::*amounts) {
     for (const auto& [resource, amount] : raised.*amounts) {
@@ -218,7 +227,7 @@ void ReadRaisedLimits(const Field& limits, const Policy& policy, Exception& exce
       for (const auto& [name, cap] : own.*amounts) {
         if (CapCovers(name, resource)) tightest = std::min(tightest.value_or(cap), cap);
       }
-      check(rule, map[resource], tightest.has_value(), tightest && amount >= *tightest);
+      check(rule, FieldOfCap(map, resource), tightest.has_value(), tightest && amount >= *tightest);
     }
   };
   check_each("policy/resources", limits["resources"], &Limits::resources);
@@ -340,6 +349,20 @@ Policy ReadPolicy(const Field& root, const PolicyVocabulary& vocabulary, Finding
   }
   if (spec["defaults"]) policy.defaults = ReadPolicyDefaults(spec["defaults"], policy, faults);
   return policy;
+}
+
+std::vector<std::string> FindIdleCaps(const Policy& policy) {
+  std::vector<std::string> warnings;
+  for (const ResourceAmounts* caps : {&policy.limits.resources, &policy.limits.pod_resources}) {
+    for (const auto& [resource, cap] : *caps) {
+      const bool counts_objects = resource.starts_with("count/") || resource.find(".storageclass.") != resource.npos;
+      if (IsResource(resource) && !counts_objects) continue;
+      warnings.push_back(fmt::format("the cap on {} of policy {} holds nothing back, since no pod asks for that; {}",
+                                     Quote(resource), policy.name,
+                                     SuggestClosest(resource, kUsualResources, "remove it")));
+    }
+  }
+  return warnings;
 }
 
 }  // namespace jobgate

@@ -12,4 +12,7 @@ Policy ReadPolicy(const Field& root, const PolicyVocabulary& vocabulary, Finding
 // Its `defaults`, which are checked so that they cannot make a valid job invalid.
 PlatformDefaults ReadPolicyDefaults(const Field& defaults, const Policy& policy, Findings& faults);
 
+// A warning for each cap on what only a ResourceQuota counts. Such a policy has always loaded, so it is no fault.
+std::vector<std::string> FindIdleCaps(const Policy& policy);
+
 }  // namespace jobgate

@@ -8,9 +8,9 @@ namespace {
 
 // Keys that mean the same with and without a last s, in lower case. Each was checked against every map that has it.
 constexpr std::string_view kKeysOfEitherNumber[] = {
-    "annotation",      "arg",           "command",    "container", "cpu",          "env",
-    "imagepullsecret", "initcontainer", "label",      "limit",     "nodeselector", "replica",
-    "request",         "resource",      "toleration", "volume",    "volumemount",  "worker"};
+    "annotation",    "arg",        "container", "cpu",          "env",     "imagepullsecret",
+    "initcontainer", "label",      "limit",     "nodeselector", "replica", "request",
+    "resource",      "toleration", "volume",    "volumemount",  "worker"};
 
 // image_pull_policy is imagePullPolicy in another style. A separator counts only between letters: _command is a key
 // that someone has switched off, -name lacks a space, and 1-0 is not 10.

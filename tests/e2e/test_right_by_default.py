@@ -141,6 +141,55 @@ def test_a_cap_may_be_spelt_as_in_a_resource_quota(save, policy, findings, name,
     assert summary(findings(save("job.yaml", pytorch(9, resources=size)), "--policy", cap)) == [("error", rule)]
 
 
+@pytest.mark.parametrize("name", ["requests.nvidia.com/gpu", "count/pods"])
+def test_an_exception_in_that_spelling_raises_the_cap_and_does_not_lift_it(save, policy, findings, name):
+    exception = {"namespaces": ["default"], "reason": "a paper", "until": "2999-01-01", "limits": {"resources": {name: 16}}}
+    cap = policy({"limits": {"resources": {name: 8}}, "exceptions": [exception]})
+    assert findings(save("job.yaml", pytorch(16)), "--policy", cap) == []
+    assert [each["severity"] for each in findings(save("job.yaml", pytorch(17)), "--policy", cap)] == ["error"]
+
+
+@pytest.mark.parametrize("name", ["requests.nvidia.com/gpus", "count/pytorchjobs.kubeflow.org"])
+def test_a_cap_that_holds_nothing_back_is_named(jobgate, save, policy, name):
+    cap = policy({"limits": {"resources": {name: 8}}})
+    assert "holds nothing back" in jobgate("policy", "check", cap).stdout
+    assert "holds nothing back" in jobgate("lint", save("job.yaml", pytorch()), "--policy", cap).stdout
+
+
+def test_a_value_that_a_snapshot_withholds_hides_no_other_fault(save, findings):
+    def with_rule(expression):
+        defaults = {"env": {"PROXY": "$(withheld)"}, "annotations": {"note": "$(withheld)"}}
+        spec = {"defaults": defaults, "custom": [{"name": "own", "expression": expression, "message": "m", "fix": "f"}]}
+        item = {"apiVersion": "jobgate.dev/v1alpha1", "kind": "Policy", "metadata": {"name": "a"}, "spec": spec}
+        whole = {"complete": ["policies.jobgate.dev", "namespacepolicies.jobgate.dev"], "items": [item]}
+        snapshot = save("snapshot.yaml", {"apiVersion": "jobgate.dev/v1alpha1", "kind": "Snapshot"} | whole)
+        job = save("job.yaml", pytorch(2, command=["torchrun", "--nnodes=9", "a.py"]))
+        return {each["rule"] for each in findings(job, "--snapshot", snapshot)}
+
+    assert with_rule("'ticket' in object.metadata.annotations") >= {"launch/nodes", "custom/own"}
+    assert with_rule("object.metadata.annotations['note'] == 'a'") & {"gate/unchecked", "custom/own"} == {
+        "gate/unchecked"
+    }
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "- name: DB_PASSWORD\n  # a comment\n  value: CANARY: x",
+        "- value: CANARY: x\n  name: DB_PASSWORD",
+        "- name: DB_PASSWORD\n  value: *CANARY",
+    ],
+)
+def test_a_syntax_error_repeats_no_credential(jobgate, lines):
+    done = jobgate("lint", "-", stdin="env:\n" + lines)
+    assert done.returncode == 1 and "CANARY" not in done.stdout
+
+
+def test_a_colon_before_a_brace_is_a_part_of_the_key(save, findings):
+    text = json.dumps(pytorch(env=["ENV"])).replace('"ENV"', "{name: A, value:}")
+    assert summary(findings(save("job.yaml", "---\n" + text))) == [("error", "schema/unknown-field")]
+
+
 def test_a_parallel_group_is_summed_and_a_pipeline_is_not(save, policy, findings):
     tasks = "".join(
         f"---\nname: {name}\nnum_nodes: 8\nresources: {{accelerators: 'H100:8'}}\nrun: a\n" for name in "ab"

@@ -9,6 +9,7 @@
 #include "lint/expectation.h"
 #include "policy/conflicts.h"
 #include "policy/load.h"
+#include "policy/read_policy.h"
 #include "policy/requirements.h"
 
 namespace jobgate {
@@ -49,6 +50,7 @@ int CheckPolicy(const std::string& path) {
                  CurrentTime() < exception.until ? "expires" : "expired", FormatTime(exception.until));
     }
     for (const std::string& conflict : FindRefusedDefaults(*policy, set)) fmt::print("  warning: {}\n", conflict);
+    for (const std::string& idle : FindIdleCaps(*policy)) fmt::print("  warning: {}\n", idle);
   }
   PrintNeededRules(set, path);
   fmt::print("hash {}\n", set.hash);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "policy/read_policy.h"
 
 namespace jobgate {
 namespace {
@@ -66,6 +67,7 @@ void RunNotes::NotePolicies(std::vector<Note>& notes) const {
   std::vector<const Policy*> idle;
   std::vector<std::string_view> names;
   for (const Policy& policy : policies_->policies) {
+    for (std::string& idle_cap : FindIdleCaps(policy)) notes.push_back({std::move(idle_cap), true});
     if (matched_policies_.contains(policy.name)) continue;
     idle.push_back(&policy);
     names.emplace_back(policy.name);

@@ -132,6 +132,12 @@ class SchemaWalk {
         ReportUnknown(key, value);
       }
     }
+    if (schema.closed && schema.other_properties == nullptr && options_.unknown_fields != UnknownFields::kIgnore) {
+      // In {value:} the colon is a part of the key, which has no value.
+      for (const auto& [key, value] : map.json().get_ref<const Json::object_t&>()) {
+        if (value.is_null() && key.ends_with(':')) ReportUnknown(key, map[key]);
+      }
+    }
     maps_.pop_back();
     if (!options_.enforced_by_crd) return;  // A decoder requires nothing, and the pod rules know what a pod does.
     for (const std::string_view name : schema.required) {

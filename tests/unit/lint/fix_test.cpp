@@ -107,7 +107,7 @@ TEST(Fix, NeverChangesWhatWasMeant) {
         "resources: {limits: {cpu: 500mi}}", "resources: {limits: {memory: 2 4Gi}}",
         "resources: {limits: {nvidia.com/gpumem: 16GiB}}", "securityContext: {unprivileged: true}",
         "securityContext: {_privileged: true}", "securityContext: {runAsRoot: true}", "imagePullPolicy: Ever",
-        "imagePullPolcy: Always", "-tty: true"}) {
+        "imagePullPolcy: Always", "commands: [pip install a, python a.py]", "-tty: true"}) {
     const std::string text = JobWithContainer(fmt::format("- name: pytorch\n  image: a:1\n  {}", field));
     EXPECT_TRUE(LintFile(InMemory(text, true), {}, EmptyContext())[0].failed()) << text;
     EXPECT_EQ(FixedText(text), text);
