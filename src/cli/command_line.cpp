@@ -9,7 +9,6 @@
 #include "base/failure.h"
 #include "base/text.h"
 #include "cli/common/commands.h"
-#include "cli/completion.h"
 
 namespace jobgate {
 

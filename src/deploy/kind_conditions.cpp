@@ -1,4 +1,4 @@
-#include "deploy/kind_conditions.h"
+#include "deploy/manifests.h"
 
 #include <fmt/core.h>
 

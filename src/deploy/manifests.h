@@ -16,4 +16,8 @@ std::string CrdManifests();
 // The server's account, its roles and their bindings.
 std::string RbacManifests(const Catalog& catalog);
 
+// Items for a webhook's matchConditions, as YAML. They keep from jobgate the objects that are not selected, and the
+// children that a known controller makes, so that those never wait for it.
+std::string KindConditions(const Settings& settings);
+
 }  // namespace jobgate

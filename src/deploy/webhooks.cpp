@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "deploy/kind_conditions.h"
 #include "deploy/manifests.h"
 #include "deploy/resource_groups.h"
 #include "engine/controller_writes.h"

@@ -1,4 +1,4 @@
-#include "lint/crds.h"
+#include "lint/linter.h"
 
 #include "base/failure.h"
 #include "base/text.h"

@@ -1,4 +1,4 @@
-#include "lint/ignore_comments.h"
+#include "lint/linted_text.h"
 
 #include <re2/re2.h>
 

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "lint/linter.h"
@@ -54,5 +55,14 @@ class LintedText {
   bool may_hold_variables_;
   std::map<int, SyntaxError> errors_as_written_;  // By the document's line, if the text is masked.
 };
+
+// Applies each `# jobgate: ignore RULE[, RULE] -- reason` in `text` to the results of that text. A comment covers its
+// own line or, if it stands alone, the next, and what is indented under that line. One that is malformed ignores
+// nothing, and draws a warning.
+void ApplyIgnoreComments(std::string_view text, const LintOptions& options, std::vector<Result>& results);
+
+// Lints the jobs in `text` that are no Kubernetes objects, once for each of LintOptions::candidates, and takes them and
+// their header out of its documents.
+std::vector<Result> LintOwnFormats(LintedText& text, const Context& context);
 
 }  // namespace jobgate

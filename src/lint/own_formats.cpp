@@ -1,4 +1,4 @@
-#include "lint/own_formats.h"
+#include "lint/linted_text.h"
 
 #include <algorithm>
 #include <deque>

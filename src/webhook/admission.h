@@ -32,4 +32,17 @@ struct Answer {
 // Answers an AdmissionReview, without knowing of HTTP. Any std::exception becomes an answer.
 Answer AnswerReview(Webhook webhook, std::string_view body, const Settings& settings, const Context& context);
 
+// Writes one line for a job that was refused, marked failed or audited: who, which job, which rules, which policy, and
+// no value from the manifest. For a review that an exception ended, the line has the exception's text and the request's
+// uid. Any other answer writes nothing.
+void LogDecision(std::string_view route, const Answer& answer, std::string_view policy_hash);
+
+// The `request.namespace` of an AdmissionReview, or nothing. The API server writes it before the objects, and the rest
+// of the body is not read, so a request that has yet to get its turn can afford this.
+std::string NamespaceOfReview(std::string_view body);
+
+// Answers SkyPilot's RESTful admin policy protocol. Any std::exception becomes an answer. Of a request's secrets, the
+// answer holds only those in the task and the config that it hands back.
+Answer AnswerSkyPilot(std::string_view body, const Settings& settings, const Context& context);
+
 }  // namespace jobgate

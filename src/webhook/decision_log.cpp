@@ -1,4 +1,4 @@
-#include "webhook/decision_log.h"
+#include "webhook/admission.h"
 
 #include <algorithm>
 #include <set>

@@ -1,4 +1,4 @@
-#include "webhook/review_namespace.h"
+#include "webhook/admission.h"
 
 #include "base/json.h"
 

@@ -2,9 +2,7 @@
 
 #include "base/log.h"
 #include "engine/catalog.h"
-#include "webhook/decision_log.h"
-#include "webhook/review_namespace.h"
-#include "webhook/sky_policy.h"
+#include "webhook/admission.h"
 
 namespace jobgate {
 namespace {

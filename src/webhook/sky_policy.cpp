@@ -1,4 +1,4 @@
-#include "webhook/sky_policy.h"
+#include "webhook/admission.h"
 
 #include <algorithm>
 #include <set>

@@ -1,5 +1,5 @@
 #include "fuzzing.h"
-#include "webhook/sky_policy.h"
+#include "webhook/admission.h"
 
 namespace jobgate::fuzz {
 namespace {

@@ -16,7 +16,7 @@
 #include "engine/selection.h"
 #include "job/kind/selection.h"
 #include "kube/owner.h"
-#include "lint/crds.h"
+#include "lint/linter.h"
 #include "lint/result.h"
 
 namespace jobgate {

@@ -22,4 +22,7 @@ void AddSnapshotCommand(CLI::App& app);
 // `kinds` and `manifests`.
 void AddCatalogCommands(CLI::App& app);
 
+// Adds `eval` to the `policy` command.
+void AddEvalCommand(CLI::App& policy, int& exit_code);
+
 }  // namespace jobgate

@@ -7,9 +7,8 @@
 
 #include "base/failure.h"
 #include "base/text.h"
-#include "cli/common/version_flag.h"
 #include "engine/catalog.h"
-#include "lint/crds.h"
+#include "lint/linter.h"
 #include "policy/load.h"
 #include "validate/names.h"
 

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "cli/common/commands.h"
@@ -32,5 +33,9 @@ PolicySet LoadPolicies(const std::string& path);
 
 // Whether `descriptor` is a terminal that takes colour, and NO_COLOR is not set.
 bool WantsColour(int descriptor);
+
+// --kubernetes-version. `without_it` says what is taken then.
+void AddKubernetesVersionFlag(CLI::App& command, std::optional<int>& minor,
+                              std::string_view without_it = "the cluster's, or else 1.34");
 
 }  // namespace jobgate

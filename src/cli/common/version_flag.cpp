@@ -1,4 +1,4 @@
-#include "cli/common/version_flag.h"
+#include "cli/common/lint_flags.h"
 
 #include <CLI/CLI.hpp>
 

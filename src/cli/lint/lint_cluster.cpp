@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/failure.h"
-#include "lint/crds.h"
+#include "lint/linter.h"
 #include "validate/names.h"
 
 namespace jobgate {

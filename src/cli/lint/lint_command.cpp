@@ -13,7 +13,7 @@
 #include "cli/lint/progress.h"
 #include "kinds/skypilot/candidates.h"
 #include "lint/fix/fixer.h"
-#include "lint/input/paths.h"
+#include "lint/input/inputs.h"
 #include "lint/reports/baseline.h"
 #include "lint/reports/report.h"
 #include "lint/reports/run_notes.h"

@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "document/yaml/reader.h"
-#include "lint/input/paths.h"
+#include "lint/input/inputs.h"
 #include "policy/policy.h"
 #include "validate/names.h"
 

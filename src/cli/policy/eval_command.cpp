@@ -1,4 +1,4 @@
-#include "cli/policy/eval_command.h"
+#include "cli/common/commands.h"
 
 #include <CLI/CLI.hpp>
 #include <algorithm>

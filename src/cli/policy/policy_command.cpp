@@ -2,8 +2,8 @@
 
 #include "base/failure.h"
 #include "base/text.h"
+#include "cli/common/commands.h"
 #include "cli/common/lint_flags.h"
-#include "cli/policy/eval_command.h"
 #include "engine/catalog.h"
 #include "engine/selection.h"
 #include "lint/expectation.h"

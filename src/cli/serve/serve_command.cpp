@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/common/commands.h"
-#include "cli/common/version_flag.h"
+#include "cli/common/lint_flags.h"
 #include "cli/serve/controller_flags.h"
 #include "webhook/https/listen_address.h"
 #include "webhook/service.h"

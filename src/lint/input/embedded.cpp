@@ -1,4 +1,4 @@
-#include "lint/input/embedded.h"
+#include "lint/input/objects.h"
 
 #include "base/text.h"
 

@@ -12,8 +12,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "document/yaml/reader.h"
-#include "lint/input/near_miss.h"
-#include "lint/input/paths.h"
+#include "lint/input/objects.h"
 #include "policy/policy.h"
 
 namespace jobgate {

@@ -73,4 +73,11 @@ bool IsKustomization(std::string_view file_name);
 // Null if the file cannot be read or does not parse.
 Json ReadFirstDocument(const std::string& path);
 
+// From the root, with no "." or "..", and no slash at its end.
+std::string WholePath(const std::string& path);
+// From `folder`, or "." for the folder itself. Nothing if it is not in there.
+std::optional<std::string> PathWithin(const std::string& folder, const std::string& path);
+// From the current folder, unless the whole path is shorter.
+std::string ShortPath(const std::string& path);
+
 }  // namespace jobgate

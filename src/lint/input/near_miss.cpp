@@ -1,4 +1,4 @@
-#include "lint/input/near_miss.h"
+#include "lint/input/objects.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "lint/input/paths.h"
+#include "lint/input/inputs.h"
 
 #include <filesystem>
 

@@ -11,7 +11,6 @@
 #include "base/text.h"
 #include "engine/fixed_rules.h"
 #include "lint/input/inputs.h"
-#include "lint/input/paths.h"
 
 namespace jobgate {
 namespace {

@@ -1,7 +1,7 @@
 #include <map>
 
 #include "base/text.h"
-#include "lint/input/paths.h"
+#include "lint/input/inputs.h"
 #include "lint/reports/baseline.h"
 #include "lint/reports/report.h"
 

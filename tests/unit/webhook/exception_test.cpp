@@ -6,7 +6,7 @@
 #include <stdexcept>
 
 #include "base/budget.h"
-#include "webhook/decision_log.h"
+#include "webhook/admission.h"
 #include "webhook/metrics.h"
 
 namespace jobgate::test {

@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "webhook/review_namespace.h"
+#include "webhook/admission.h"
 
 namespace jobgate::test {
 namespace {

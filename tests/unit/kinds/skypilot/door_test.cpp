@@ -4,7 +4,7 @@
 #include "document/yaml/reader.h"
 #include "kinds/skypilot/skypilot.h"
 #include "support/judge.h"
-#include "webhook/sky_policy.h"
+#include "webhook/admission.h"
 
 namespace jobgate::skypilot {
 namespace {

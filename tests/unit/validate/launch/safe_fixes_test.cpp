@@ -3,7 +3,7 @@
 #include "base/failure.h"
 #include "base/text.h"
 #include "document/yaml/as_written.h"
-#include "lint/input/near_miss.h"
+#include "lint/input/objects.h"
 #include "lint/locator.h"
 #include "validate/launch/jobs.h"
 
