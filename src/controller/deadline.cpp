@@ -30,8 +30,7 @@ std::optional<std::chrono::seconds> TimeLeft(const JobPass& pass) {
 // Empty if the kind's pods cannot be told.
 std::string PodSelectorOf(const JobPass& pass) {
   const std::string_view label = pass.kind().info().pod_label;
-  return label.empty() ? pass.kind().lifecycle()->PodSelector(pass.job())
-                       : fmt::format("{}={}", label, pass.key().name);
+  return label.empty() ? pass.kind().stopping()->PodSelector(pass.job()) : fmt::format("{}={}", label, pass.key().name);
 }
 
 Response ListUnfinishedPods(JobPass& pass, int limit, std::string_view more_fields = {}) {
@@ -69,8 +68,7 @@ std::optional<Time> FirstPlacement(JobPass& pass) {
 // A pod that stays in an init container, or is never ready, holds its GPUs while the job's status reads as if it
 // waited. So the pods of a job whose clock stands still are asked, once they could have used up its deadline.
 bool PodsHaveRunFor(JobPass& pass, std::chrono::seconds deadline) {
-  const Lifecycle& lifecycle = *pass.kind().lifecycle();
-  if (lifecycle.IsSuspended(pass.job()) || PodSelectorOf(pass).empty()) return false;
+  if (pass.kind().stopping()->IsSuspended(pass.job()) || PodSelectorOf(pass).empty()) return false;
   const RunClock clock = ReadRunClock(pass.kind(), pass.job()).value_or(RunClock{.at = CreationTime(pass.job().root)});
   const Time now = pass.job().context->Now();
   const std::chrono::seconds left = deadline - clock.earlier;
@@ -96,7 +94,7 @@ bool HasRunForDeadline(JobPass& pass) {
 
 // Some operators leave the pods of a job running when it ends, even at its deadline.
 void FreeLeftoverPods(JobPass& pass) {
-  const auto free_pods = [&](const Workload& job, Edits& edits) { pass.kind().lifecycle()->FreePods(job, edits); };
+  const auto free_pods = [&](const Workload& job, Edits& edits) { pass.kind().stopping()->FreePods(job, edits); };
   Edits trial(pass.job().root.json());
   free_pods(pass.job(), trial);
   const std::optional<std::chrono::seconds> left = trial.changed() ? TimeLeft(pass) : std::nullopt;

@@ -41,10 +41,10 @@ bool MarkSilentJob(JobPass& pass) {
   bool marked = pass.Write([&](const Workload& job, Edits& edits) { ApplyMark(kind, job, mark, edits); });
 
   // An operator's webhook may refuse any update of an invalid job. It has no pod, so the status alone will do.
-  if (pass.failure().value_or(Response()).refused()) {
+  if (kind.status_writing() != nullptr && pass.failure().value_or(Response()).refused()) {
     pass.ForgetFailure();
     marked = pass.Write(
-        [&](const Workload& job, Edits& edits) { kind.lifecycle()->WriteFailed(job, {mark.Message()}, edits); });
+        [&](const Workload& job, Edits& edits) { kind.status_writing()->WriteFailed(job, {mark.Message()}, edits); });
   }
   if (!marked) return false;
   pass.LogWithJob(LogLevel::kInfo, "marked a stuck job failed");

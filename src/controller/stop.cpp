@@ -17,7 +17,7 @@ bool StopNamesake(JobPass& pass, const FailedStatus& failed) {
   const ChildInfo* namesake = pass.kind().info().namesake();
   const Kind* kind =
       namesake == nullptr ? nullptr : pass.settings().catalog->Find(namesake->type.api_version(), namesake->type.kind);
-  if (kind == nullptr || kind->lifecycle() == nullptr) return true;
+  if (kind == nullptr || kind->stopping() == nullptr) return true;
   const std::string url = ResourceOf(namesake->type).Url(pass.key().namespace_name, pass.key().name);
   const Response read = pass.client().Get(url);
   if (read.status == 404) return true;
@@ -29,21 +29,21 @@ bool StopNamesake(JobPass& pass, const FailedStatus& failed) {
   // It has ended by itself, and the operator is about to say how.
   if (const JobState state = kind->lifecycle()->ReadState(child); IsTerminal(state.state)) return WasStopped(state);
   Edits edits(read.body);
-  kind->lifecycle()->WriteFailed(child, failed, edits);
+  kind->stopping()->WriteFailed(child, failed, edits);
   Json patch = MergePatchBetween(read.body, edits.result());
   patch["metadata"]["resourceVersion"] = tree.root()["metadata"]["resourceVersion"].json();
   return pass.Check(pass.client().MergePatch(url + "/status", patch));
 }
 
 bool FreeStoppedPods(JobPass& pass) {
-  return pass.Write([&](const Workload& job, Edits& edits) { pass.kind().lifecycle()->FreePods(job, edits); });
+  return pass.Write([&](const Workload& job, Edits& edits) { pass.kind().stopping()->FreePods(job, edits); });
 }
 
 }  // namespace
 
 bool StopJob(JobPass& pass, std::string_view reason, std::string_view why) {
-  const Lifecycle* lifecycle = pass.kind().lifecycle();
-  if (pass.settings().observe || lifecycle == nullptr || !lifecycle->can_stop() || !pass.ReadLive()) return false;
+  const Stopping* lifecycle = pass.kind().stopping();
+  if (pass.settings().observe || lifecycle == nullptr || !pass.ReadLive()) return false;
   if (IsTerminal(lifecycle->ReadState(pass.job()).state) || lifecycle->ManagedElsewhere(pass.job()) ||
       pass.job().root["metadata"]["deletionTimestamp"]) {
     return false;
@@ -79,7 +79,7 @@ void ReleaseGang(JobPass& pass) {
 }
 
 bool FinishStopping(JobPass& pass) {
-  if (pass.kind().lifecycle() == nullptr || pass.settings().observe) return false;
+  if (pass.kind().stopping() == nullptr || pass.settings().observe) return false;
   const JobState state = pass.kind().lifecycle()->ReadState(pass.job());
   if (!WasStopped(state)) return false;
   // The pass that began it may have been cut short before the Event.

@@ -228,7 +228,7 @@ void Judge::Decide(const Workload& job, Verdict& verdict) const {
     if (!finding.action) continue;
     if (finding.action == Action::kMarkFailed) {
       const bool markable = scope_.may_mark() && !finding.crashes_operator &&
-                            request_.kind->lifecycle()->HoldIsHarmless(job, finding.rule) &&
+                            request_.kind->holding()->HoldIsHarmless(job, finding.rule) &&
                             (settings_.can_write_status || !request_.kind->info().has_status);
       if (!markable) finding.action = Action::kDeny;
     }

@@ -28,7 +28,7 @@ std::string Mark::Annotation() const {
 
 Mark MakeMark(const Kind& kind, const Workload& job, const std::vector<Finding>& findings) {
   Mark mark{.withheld_queue = std::string(job.labels[kKueueQueueLabel].text()),
-            .was_held = kind.lifecycle()->IsHeld(job)};
+            .was_held = kind.holding()->IsHeld(job)};
   size_t bytes = 0;
   int64_t left_out = 0;
   for (const Finding& finding : findings) {
@@ -48,7 +48,7 @@ Mark MakeMark(const Kind& kind, const Workload& job, const std::vector<Finding>&
 std::optional<Mark> ReadMark(const Kind& kind, const Workload& job) {
   const Field annotation = job.root["metadata"]["annotations"][kMarkAnnotation];
   // Kueue would resume a job that has its label.
-  if (!annotation || kind.lifecycle() == nullptr || !kind.lifecycle()->IsHeld(job) || job.labels[kKueueQueueLabel]) {
+  if (!annotation || kind.holding() == nullptr || !kind.holding()->IsHeld(job) || job.labels[kKueueQueueLabel]) {
     return std::nullopt;
   }
   Json stored;
@@ -68,17 +68,17 @@ std::optional<Mark> ReadMark(const Kind& kind, const Workload& job) {
 void ApplyMark(const Kind& kind, const Workload& job, const Mark& mark, Edits& edits) {
   edits.Set(kMarkPath, mark.Annotation());
   edits.Remove(kQueueLabelPath);
-  kind.lifecycle()->Hold(job, mark.Message(), edits);
+  kind.holding()->Hold(job, mark.Message(), edits);
 }
 
 void RemoveMark(const Kind& kind, const Workload& job, const Mark& mark, Edits& edits) {
   edits.Remove(kMarkPath);
   if (!mark.withheld_queue.empty()) edits.Set(kQueueLabelPath, mark.withheld_queue);
-  if (!mark.was_held) kind.lifecycle()->Release(job, edits);
+  if (!mark.was_held) kind.holding()->Release(job, edits);
 }
 
 void SettleStatus(const Kind& kind, const Workload& job, const StatusOptions& options, Edits& edits) {
-  const Lifecycle* lifecycle = kind.lifecycle();
+  const StatusWriting* lifecycle = kind.status_writing();
   if (lifecycle == nullptr) return;
   // Anyone may suspend and annotate a job that has succeeded, and a terminal state is never left.
   const std::optional<Mark> mark = ReadMark(kind, job);

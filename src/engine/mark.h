@@ -33,7 +33,7 @@ void ApplyMark(const Kind& kind, const Workload& job, const Mark& mark, Edits& e
 // Gives back the job as its author wrote it.
 void RemoveMark(const Kind& kind, const Workload& job, const Mark& mark, Edits& edits);
 
-// Edits `status` to what jobgate wants there: failed if the job is marked, else Lifecycle::AmendStatus.
+// Edits `status` to what jobgate wants there: failed if the job is marked, else StatusWriting::AmendStatus.
 // Both the controller and the mutator on the status subresource use it.
 void SettleStatus(const Kind& kind, const Workload& job, const StatusOptions& options, Edits& edits);
 

@@ -62,7 +62,7 @@ Verdict MutateUpdate(const Request& request, const Scope& scope, const Context& 
 
 // Trainer takes a Failed condition that is not its own out of a job's status.
 void KeepStopped(const Request& request, const Context& context, Draft& draft) {
-  const Lifecycle* lifecycle = request.kind->lifecycle();
+  const Stopping* lifecycle = request.kind->stopping();
   if (lifecycle == nullptr || request.old_object == nullptr || IsTerminal(lifecycle->ReadState(draft.job()).state))
     return;
   const JobState was = lifecycle->ReadState(Draft(*request.old_object, request, context).job());

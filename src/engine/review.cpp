@@ -73,7 +73,7 @@ Verdict ValidateMarked(const Request& request, const Settings& settings, const M
     return verdict;
   }
   for (Draft* draft : {&now, &before}) {
-    draft->Edit([&](const Workload& job, Edits& edits) { kind.lifecycle()->Release(job, edits); });
+    draft->Edit([&](const Workload& job, Edits& edits) { kind.holding()->Release(job, edits); });
   }
   if (const std::optional<Field> changed = FindDifference(now.job().root["spec"], before.job().root["spec"])) {
     AddRefusal(kMarkedRule, changed->path(), "this job is marked failed, and a changed spec would not start it",

@@ -17,7 +17,7 @@ constexpr std::chrono::seconds kClockSkew{60};
 Field ClockAnnotation(const Workload& job) { return job.root["metadata"]["annotations"][kRunClockAnnotation]; }
 Field SuspendedCondition(const Workload& job) { return job.root["status"]["conditions"].find("type", "Suspended"); }
 
-Activity BelievedActivity(const Lifecycle& lifecycle, const Workload& job) {
+Activity BelievedActivity(const Stopping& lifecycle, const Workload& job) {
   Activity activity = lifecycle.ReadActivity(job);
   const Time created = CreationTime(job.root);
   if (!activity.since || (*activity.since >= created && *activity.since <= job.context->Now() + kClockSkew))
@@ -67,7 +67,7 @@ Time CreationTime(const Field& object) {
 }
 
 std::optional<RunClock> ReadRunClock(const Kind& kind, const Workload& job) {
-  const Lifecycle* lifecycle = kind.lifecycle();
+  const Stopping* lifecycle = kind.stopping();
   // Suspending a job that has ended frees none of the pods that it left.
   if (lifecycle == nullptr || (lifecycle->IsSuspended(job) && !IsTerminal(lifecycle->ReadState(job).state)))
     return std::nullopt;
@@ -92,7 +92,7 @@ std::optional<RunClock> ReadRunClock(const Kind& kind, const Workload& job) {
 void WriteRunClock(const Kind& kind, const Workload& job, Edits& edits) {
   const Path path = Path{"metadata", "annotations"} / kRunClockAnnotation;
   const std::optional<RunClock> clock = ReadRunClock(kind, job);
-  if (!clock || BelievedActivity(*kind.lifecycle(), job).spans_restarts) return edits.Remove(path);
+  if (!clock || BelievedActivity(*kind.stopping(), job).spans_restarts) return edits.Remove(path);
   Json record = {{"v", 1},
                  {"uid", job.root["metadata"]["uid"].json()},
                  {"seconds", clock->earlier.count()},
@@ -110,9 +110,8 @@ void GuardRunClock(const Kind& kind, const Workload& job, const Workload& before
 }
 
 std::optional<std::chrono::seconds> EnforcedDeadline(const Kind& kind, const Workload& job, const Settings& settings) {
-  const Lifecycle* lifecycle = kind.lifecycle();
-  if (settings.observe || lifecycle == nullptr || !lifecycle->can_stop() || lifecycle->ManagedElsewhere(job))
-    return std::nullopt;
+  const Stopping* lifecycle = kind.stopping();
+  if (settings.observe || lifecycle == nullptr || lifecycle->ManagedElsewhere(job)) return std::nullopt;
   const std::optional<int64_t> seconds = lifecycle->ReadDeadline(job);
   if (!seconds || IsPartOfKnownJob(*settings.catalog, kind, job)) return std::nullopt;
 

@@ -239,7 +239,7 @@ bool Scope::may_mark() const {
   const auto marks = [](const Policy* policy) {
     return policy->action == Action::kMarkFailed || policy->on_unrunnable == Action::kMarkFailed;
   };
-  return parent_kind_ == nullptr && request_.operation == Operation::kCreate && request_.kind->lifecycle() != nullptr &&
+  return parent_kind_ == nullptr && request_.operation == Operation::kCreate && request_.kind->holding() != nullptr &&
          (on_invalid() == Action::kMarkFailed || std::ranges::any_of(policies_, marks));
 }
 

@@ -51,6 +51,10 @@ class Kind {
 
   // Null for a kind that has no status.
   virtual const Lifecycle* lifecycle() const { return nullptr; }
+  // Each is null unless the lifecycle implements it.
+  const Holding* holding() const { return dynamic_cast<const Holding*>(lifecycle()); }
+  const StatusWriting* status_writing() const { return dynamic_cast<const StatusWriting*>(lifecycle()); }
+  const Stopping* stopping() const { return dynamic_cast<const Stopping*>(lifecycle()); }
   // Null unless jobgate's controller has to carry out /scale for it.
   virtual const ScaleMirror* scale_mirror() const { return nullptr; }
   // Null unless its controller comes with one, which then serves every kind.

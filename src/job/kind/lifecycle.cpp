@@ -7,23 +7,15 @@
 
 namespace jobgate {
 
-void Lifecycle::Hold(const Workload& job, std::string_view /*reasons*/, Edits& edits) const {
-  edits.Set(job.suspend.path(), true);
-}
-
-bool Lifecycle::IsHeld(const Workload& job) const { return job.suspend.is_true(); }
-
-void Lifecycle::Release(const Workload& job, Edits& edits) const { edits.Set(job.suspend.path(), false); }
-
-Activity Lifecycle::ReadActivity(const Workload& job) const {
+Activity Stopping::ReadActivity(const Workload& job) const {
   return {.running = ReadState(job).state == State::kRunning};
 }
 
-bool Lifecycle::IsSuspended(const Workload& job) const {
+bool Stopping::IsSuspended(const Workload& job) const {
   return job.suspend.is_true() || TrueCondition(job.root, "Suspended");
 }
 
-std::optional<int64_t> Lifecycle::ReadDeadline(const Workload& job) const {
+std::optional<int64_t> Stopping::ReadDeadline(const Workload& job) const {
   const bool adds_up = RunsInStages(job);
   std::optional<int64_t> total;
   for (const Field& field : job.deadlines) {
@@ -32,10 +24,6 @@ std::optional<int64_t> Lifecycle::ReadDeadline(const Workload& job) const {
     total = adds_up ? SaturatingAdd(total.value_or(0), seconds) : std::max(total.value_or(0), seconds);
   }
   return total;
-}
-
-void Lifecycle::FreePods(const Workload& job, Edits& edits) const {
-  if (!job.suspend.nowhere()) edits.Set(job.suspend.path(), true);
 }
 
 void CheckNotHandedOver(const Lifecycle& lifecycle, const Workload& job, const Workload& before, const Field& manager,

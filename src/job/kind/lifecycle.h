@@ -50,31 +50,50 @@ struct StatusOptions {
   bool extra_conditions = false;  // status.trainJobConditions.
 };
 
-// What a kind's status means, and how to hold or stop a job of that kind. All of it is pure.
+// What a kind's status means. A kind's Lifecycle also implements those of the interfaces below that its operator allows
+// for, and Kind hands them out. All of them are pure.
 class Lifecycle {
  public:
   virtual ~Lifecycle() = default;
 
-  // Total: an object with a missing or malformed status is Pending.
+  // An object with a missing or malformed status is Pending.
   virtual JobState ReadState(const Workload& job) const = 0;
   // Whether the operator has written any status; what jobgate wrote does not count.
   virtual bool OperatorHasReported(const Workload& job) const = 0;
   virtual bool ManagedElsewhere(const Workload& /*job*/) const { return false; }
+  // Whether some parts start only after others, so that their deadlines add up.
+  virtual bool RunsInStages(const Workload& /*job*/) const { return false; }
+};
 
-  // Keeps the operator from starting a pod; `reasons` is for a kind that takes a status on create. By default
-  // these three use Workload::suspend. Holding twice is holding once, and Release undoes it. For a kind with no status
-  // subresource, Hold must itself make the job read as failed.
-  virtual void Hold(const Workload& job, std::string_view reasons, Edits& edits) const;
-  virtual bool IsHeld(const Workload& job) const;
-  virtual void Release(const Workload& job, Edits& edits) const;
+// Keeps the operator from starting a pod of a new job. The defaults use Workload::suspend.
+class Holding {
+ public:
+  virtual ~Holding() = default;
+
+  // Holding twice is holding once, and Release undoes it. For a kind with no status subresource, Hold must itself make
+  // the job read as failed, for these `reasons`.
+  virtual void Hold(const Workload& job, std::string_view /*reasons*/, Edits& edits) const {
+    edits.Set(job.suspend.path(), true);
+  }
+  virtual bool IsHeld(const Workload& job) const { return job.suspend.is_true(); }
+  virtual void Release(const Workload& job, Edits& edits) const { edits.Set(job.suspend.path(), false); }
   // False if a held job that breaks this rule would still take resources, or keep its operator busy.
   virtual bool HoldIsHarmless(const Workload& /*job*/, std::string_view /*rule*/) const { return true; }
+};
 
+// The Lifecycle of a kind whose status can say that a job has failed.
+class StatusWriting : public Lifecycle {
+ public:
   // Edits `status` so that the job reads as failed. No change if it already says so.
   virtual void WriteFailed(const Workload& job, const FailedStatus& failed, Edits& edits) const = 0;
   // Edits `status` to add what the operator leaves out. No change once that is there.
   virtual void AmendStatus(const Workload& /*job*/, const StatusOptions& /*options*/, Edits& /*edits*/) const {}
+};
 
+// The Lifecycle of a kind whose jobs WriteFailed and FreePods can end once they have started. Only these have a run
+// clock, and a deadline that jobgate keeps.
+class Stopping : public StatusWriting {
+ public:
   virtual Activity ReadActivity(const Workload& job) const;
   // Whether the operator has suspended the job and not yet started it again, or is about to suspend it.
   virtual bool IsSuspended(const Workload& job) const;
@@ -82,14 +101,8 @@ class Lifecycle {
   virtual std::string PodSelector(const Workload& /*job*/) const { return {}; }
   // Seconds that the whole job may run; nothing if a part of it has no deadline.
   virtual std::optional<int64_t> ReadDeadline(const Workload& job) const;
-  // Whether some parts start only after others, so that their deadlines add up.
-  virtual bool RunsInStages(const Workload& /*job*/) const { return false; }
-
-  // Whether WriteFailed and FreePods end a job that has started.
-  virtual bool can_stop() const { return true; }
-  // Edits a job that has ended so that its operator removes the pods that still run. No change if the operator does
-  // that anyway. The default suspends the job.
-  virtual void FreePods(const Workload& job, Edits& edits) const;
+  // Edits a job that has ended so that its operator removes the pods that still run. Most do that anyway.
+  virtual void FreePods(const Workload& /*job*/, Edits& /*edits*/) const {}
 };
 
 // On an update. The operator would drop a job that has started, and nobody would end it or remove its pods.

@@ -5,7 +5,7 @@
 namespace jobgate {
 namespace {
 
-class JobLifecycle : public Lifecycle {
+class JobLifecycle : public Stopping, public Holding {
  public:
   JobState ReadState(const Workload& job) const override {
     if (const Field done = TrueCondition(job.root, "Complete")) return StateFromCondition(State::kSucceeded, done);
@@ -53,12 +53,11 @@ class JobLifecycle : public Lifecycle {
         status["ready"].integer() > 0 || status["succeeded"].integer() > 0 || status["failed"].integer() > 0;
     return {.running = started && has_run, .since = started, .spans_restarts = true};
   }
-
-  void FreePods(const Workload& /*job*/, Edits& /*edits*/) const override {}
 };
 
-// A CronJob never ends, and its status has no conditions. A mark shows in its annotation and its Event alone.
-class ScheduleLifecycle : public Lifecycle {
+// A CronJob never ends, and its status has no conditions. A mark shows in its annotation and its Event alone. Its
+// deadline is each Job's own.
+class ScheduleLifecycle : public Lifecycle, public Holding {
  public:
   JobState ReadState(const Workload& job) const override {
     const Field status = job.root["status"];
@@ -79,11 +78,6 @@ class ScheduleLifecycle : public Lifecycle {
   void Release(const Workload& /*job*/, Edits& edits) const override { edits.Set({"spec", "suspend"}, false); }
   // A mark counts only on a job with no queue label, and withholds none but the object's own.
   bool HoldIsHarmless(const Workload& job, std::string_view /*rule*/) const override { return !job.queue; }
-
-  void WriteFailed(const Workload& /*job*/, const FailedStatus& /*failed*/, Edits& /*edits*/) const override {}
-  // Its deadline is each Job's own.
-  Activity ReadActivity(const Workload& /*job*/) const override { return {}; }
-  bool can_stop() const override { return false; }
 };
 
 }  // namespace

@@ -10,7 +10,8 @@
 namespace jobgate {
 namespace {
 
-class JobSetLifecycle : public Lifecycle {
+// JobSet itself deletes the active Jobs of a set that has ended.
+class JobSetLifecycle : public Stopping, public Holding {
  public:
   JobState ReadState(const Workload& job) const override {
     const Field status = job.root["status"];
@@ -47,8 +48,6 @@ class JobSetLifecycle : public Lifecycle {
     return {.running = AnyJobRuns(job.root["status"]["replicatedJobsStatus"], job.waits_in_gang_queue)};
   }
   bool RunsInStages(const Workload& job) const override { return StartsInStages(ViewOf(job)); }
-  // JobSet deletes the active Jobs of a set that has ended.
-  void FreePods(const Workload& /*job*/, Edits& /*edits*/) const override {}
 };
 
 bool KeepsOwnDeadline(const Workload& job) {

@@ -9,7 +9,7 @@ bool AwaitsLauncherSuspension(const Workload& job) {
   return FrameworkOf(job).id == Id::kMpiV2 && !TrueCondition(job.root, "Suspended");
 }
 
-class KubeflowLifecycle : public Lifecycle {
+class KubeflowLifecycle : public Stopping, public Holding {
  public:
   JobState ReadState(const Workload& job) const override {
     if (const Field failed = TrueCondition(job.root, "Failed")) return StateFromCondition(State::kFailed, failed);

@@ -33,12 +33,6 @@ class SetLifecycle : public Lifecycle {
   bool OperatorHasReported(const Workload& job) const override {
     return job.root["status"]["conditions"].size() > 0 || job.root["status"]["hpaPodSelector"];
   }
-
-  bool HoldIsHarmless(const Workload& /*job*/, std::string_view /*rule*/) const override { return false; }
-  void Hold(const Workload& /*job*/, std::string_view /*reasons*/, Edits& /*edits*/) const override {}
-  void Release(const Workload& /*job*/, Edits& /*edits*/) const override {}
-  void WriteFailed(const Workload& /*job*/, const FailedStatus& /*failed*/, Edits& /*edits*/) const override {}
-  bool can_stop() const override { return false; }
 };
 
 // Both templates may mount a claim template without declaring it, and a volume of its name is replaced.

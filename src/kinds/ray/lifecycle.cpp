@@ -15,7 +15,7 @@ bool HasOtherManager(const Workload& job) {
   return !manager.empty() && manager != "ray.io/kuberay-operator";
 }
 
-class JobLifecycle : public Lifecycle {
+class JobLifecycle : public Stopping, public Holding {
  public:
   JobState ReadState(const Workload& job) const override {
     const Field status = job.root["status"];
@@ -61,7 +61,7 @@ class JobLifecycle : public Lifecycle {
     const View& view = ViewOf(job);
     const Field note = view.annotations[kAddedShutdownAnnotation];
     const Field shutdown = view.spec["shutdownAfterJobFinishes"];
-    Lifecycle::Hold(job, reasons, edits);
+    Holding::Hold(job, reasons, edits);
     if (shutdown.is_true() || (job.suspend.is_true() && !note)) return;
     edits.Set(shutdown.path(), true);
     edits.Set(note.path(), "true");
@@ -69,7 +69,7 @@ class JobLifecycle : public Lifecycle {
 
   void Release(const Workload& job, Edits& edits) const override {
     const View& view = ViewOf(job);
-    Lifecycle::Release(job, edits);
+    Holding::Release(job, edits);
     const Field note = view.annotations[kAddedShutdownAnnotation];
     if (!note) return;
     edits.Remove(view.spec["shutdownAfterJobFinishes"].path());
@@ -130,7 +130,7 @@ class JobLifecycle : public Lifecycle {
 };
 
 // A RayCluster or a RayService. Neither ends, so only jobgate's own condition makes one failed.
-class StandingLifecycle : public Lifecycle {
+class StandingLifecycle : public Stopping, public Holding {
  public:
   JobState ReadState(const Workload& job) const override {
     if (const Field failed = TrueCondition(job.root, "Failed")) return StateFromCondition(State::kFailed, failed);
@@ -161,6 +161,8 @@ class StandingLifecycle : public Lifecycle {
     if (TrueCondition(job.root, "Failed")) return;
     SetLastCondition({.type = "Failed", .reason = failed.reason, .message = failed.message}, job.context->Now(), edits);
   }
+
+  void FreePods(const Workload& job, Edits& edits) const override { Hold(job, {}, edits); }
 };
 
 }  // namespace

@@ -4,7 +4,8 @@ namespace jobgate::tfjob {
 namespace {
 
 // `phase` is how far the operator has come; `state` is the outcome, which it writes only at the end, if at all.
-class TfJobLifecycle : public Lifecycle {
+// The operator leaves the pods of a failed job running, so a job that has started cannot be stopped.
+class TfJobLifecycle : public StatusWriting, public Holding {
  public:
   JobState ReadState(const Workload& job) const override {
     const Field status = job.root["status"];
@@ -30,8 +31,6 @@ class TfJobLifecycle : public Lifecycle {
   }
   bool IsHeld(const Workload& job) const override { return job.root["status"]["state"].text() == "Failed"; }
   void Release(const Workload& /*job*/, Edits& edits) const override { edits.Remove({"status"}); }
-  // It leaves the pods of a failed job running, too.
-  bool can_stop() const override { return false; }
 
   void WriteFailed(const Workload& /*job*/, const FailedStatus& failed, Edits& edits) const override {
     edits.Set({"status", "phase"}, "Failed");

@@ -143,7 +143,7 @@ Field TerminalCondition(const Field& root) {
   return failed ? failed : TrueCondition(root, "Complete");
 }
 
-class TrainJobStatus : public Lifecycle {
+class TrainJobStatus : public Stopping, public Holding {
  public:
   JobState ReadState(const Workload& job) const override {
     if (const Field end = TerminalCondition(job.root)) {
@@ -202,11 +202,11 @@ class TrainJobStatus : public Lifecycle {
   // A deadline that came from the runtime is the JobSet's, whatever has become of the runtime since.
   std::optional<int64_t> ReadDeadline(const Workload& job) const override {
     if (job.root["spec"]["activeDeadlineSeconds"] || job.root["metadata"]["annotations"][kDeadlineAnnotation]) {
-      return Lifecycle::ReadDeadline(job);
+      return Stopping::ReadDeadline(job);
     }
     const OwnedJobSet job_set(job);
     if (!job_set.root()) return std::nullopt;
-    return JobSetKind().lifecycle()->ReadDeadline(JobSetKind().Read(job_set.root(), job.namespace_name, *job.context));
+    return JobSetKind().stopping()->ReadDeadline(JobSetKind().Read(job_set.root(), job.namespace_name, *job.context));
   }
 
   bool RunsInStages(const Workload& job) const override { return StartsInStages(ViewOf(job)); }
@@ -214,7 +214,7 @@ class TrainJobStatus : public Lifecycle {
   // The pods are the JobSet's, which is stopped with the job. One that Trainer has yet to make must start none.
   void FreePods(const Workload& job, Edits& edits) const override {
     const bool never_started = !OwnedJobSet(job).root() && job.root["status"]["jobsStatus"].size() == 0;
-    if (never_started && ReadState(job).reason == kStuckReason) Lifecycle::FreePods(job, edits);
+    if (never_started && ReadState(job).reason == kStuckReason) Hold(job, {}, edits);
   }
 
   void AmendStatus(const Workload& job, const StatusOptions& options, Edits& edits) const override {

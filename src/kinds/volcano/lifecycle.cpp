@@ -49,7 +49,7 @@ void RemoveHoldVolumes(Edits& edits) {
   }
 }
 
-class VolcanoLifecycle final : public Lifecycle {
+class VolcanoLifecycle final : public Stopping, public Holding {
  public:
   JobState ReadState(const Workload& job) const override {
     const Field state = job.root["status"]["state"];

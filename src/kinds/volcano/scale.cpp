@@ -29,7 +29,8 @@ std::string ExplainNoTask(const Workload& job) {
 
 std::optional<std::string> FindObstacle(const Workload& job, const Task& task) {
   if (job.root["metadata"]["deletionTimestamp"]) return "the job is being deleted";
-  if (JobLifecycle().IsHeld(job)) return "the job is marked failed; correct it, delete it and create it again";
+  if (VolcanoJobKind().holding()->IsHeld(job))
+    return "the job is marked failed; correct it, delete it and create it again";
   if (IsTerminal(JobLifecycle().ReadState(job).state)) {
     return fmt::format("the job is {}, and Volcano starts no more pods for it; create a new job",
                        job.root["status"]["state"]["phase"].text());

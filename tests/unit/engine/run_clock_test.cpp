@@ -205,7 +205,7 @@ TEST(FreePods, LeavesARayJobNoWayToKeepItsCluster) {
         "{jobStatus: SUCCEEDED}}]}}"}) {
     const Json job = Example("rayjob", std::string("spec: ") + keeps);
     Edits edits(job);
-    LookAtJob(gate, job, [&](const Kind& kind, const Workload& read) { kind.lifecycle()->FreePods(read, edits); });
+    LookAtJob(gate, job, [&](const Kind& kind, const Workload& read) { kind.stopping()->FreePods(read, edits); });
     Json freed = edits.result();
     EXPECT_EQ(freed["spec"].value("ttlSecondsAfterFinished", 0), 0) << keeps;
     EXPECT_EQ(gate.Update(freed, job).decision, Decision::kAllow) << keeps;

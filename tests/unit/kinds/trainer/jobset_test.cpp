@@ -177,7 +177,7 @@ TEST(JobSet, LimitsCountThePodsThatRunAtOnce) {
 
 TEST(JobSet, AFailedMarkShowsInTerminalStateAndIsWrittenOnce) {
   const FakeContext context;
-  const Lifecycle& lifecycle = *JobSetKind().lifecycle();
+  const Stopping& lifecycle = *JobSetKind().stopping();
   const Json held = JobSetWith({{"/spec/suspend", "true"}});
   const Tree tree(held);
   Edits edits(held);

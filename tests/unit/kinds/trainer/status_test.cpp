@@ -30,7 +30,7 @@ Json StoredTrainJob(Changes changes = {}) {
 Json Amended(const Json& job, const FakeContext& context, bool enabled = true) {
   const Tree tree(job);
   Edits edits(job);
-  TrainJobKind().lifecycle()->AmendStatus(TrainJobKind().Read(tree.root(), "default", context), {enabled}, edits);
+  TrainJobKind().status_writing()->AmendStatus(TrainJobKind().Read(tree.root(), "default", context), {enabled}, edits);
   return edits.result();
 }
 
@@ -167,7 +167,7 @@ TEST(TrainJobMark, IsTheSameEachTimeThatTrainerRemovesIt) {
   const auto mark = [&](const Json& job) {
     const Tree tree(job);
     Edits edits(job);
-    TrainJobKind().lifecycle()->WriteFailed(TrainJobKind().Read(tree.root(), "default", context), {"why"}, edits);
+    TrainJobKind().status_writing()->WriteFailed(TrainJobKind().Read(tree.root(), "default", context), {"why"}, edits);
     return edits.result();
   };
   const Json marked = mark(stripped);

@@ -6,15 +6,15 @@
 namespace jobgate::test {
 namespace {
 
-const Lifecycle& VolcanoLife() { return *VolcanoJobKind().lifecycle(); }
+const Stopping& VolcanoLife() { return *VolcanoJobKind().stopping(); }
 
-void HoldVolcanoJob(const Workload& job, Edits& edits) { VolcanoLife().Hold(job, "reasons", edits); }
-void ReleaseVolcanoJob(const Workload& job, Edits& edits) { VolcanoLife().Release(job, edits); }
+void HoldVolcanoJob(const Workload& job, Edits& edits) { VolcanoJobKind().holding()->Hold(job, "reasons", edits); }
+void ReleaseVolcanoJob(const Workload& job, Edits& edits) { VolcanoJobKind().holding()->Release(job, edits); }
 void FailVolcanoJob(const Workload& job, Edits& edits) { VolcanoLife().WriteFailed(job, {"reasons"}, edits); }
 
 bool IsVolcanoJobHeld(const Json& object) {
   const Tree tree(object);
-  return VolcanoLife().IsHeld(VolcanoJobKind().Read(tree.root(), "default", FakeContext()));
+  return VolcanoJobKind().holding()->IsHeld(VolcanoJobKind().Read(tree.root(), "default", FakeContext()));
 }
 
 JobState VolcanoStateOf(const Json& object) {
