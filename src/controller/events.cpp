@@ -1,8 +1,7 @@
-#include "controller/events.h"
-
 #include "base/text.h"
 #include "base/time.h"
-#include "controller/cache/summary.h"
+#include "controller/cache/cache.h"
+#include "controller/job_pass.h"
 #include "diagnose/job_state.h"
 #include "kube/client/watch.h"
 

@@ -1,7 +1,5 @@
 #include "controller/job_pass.h"
 
-#include "controller/events.h"
-
 namespace jobgate {
 
 Json MergePatchBetween(const Json& from, const Json& to) {

@@ -4,7 +4,9 @@
 #include <chrono>
 #include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/log.h"
 #include "controller/cache/cache.h"
@@ -82,5 +84,17 @@ class JobPass {
 
 // The merge patch (RFC 7386) that turns one object into another.
 Json MergePatchBetween(const Json& from, const Json& to);
+
+// Gives `object` a Warning event, unless it has one of ours with that reason. The name is derived from the object's
+// uid, so neither a restart nor a second leader makes another. For what can happen again, each `occasion` gets one.
+Response WarnOnce(Client& client, const Json& object, std::string_view reason, std::string_view message,
+                  std::string_view occasion = {});
+
+// 100 ms for the first time, then twice as long each time, up to about 100 s.
+std::chrono::milliseconds DoublingDelay(int times);
+
+// When a job may be written to next. That is in the future only in a fight with another writer.
+std::chrono::steady_clock::time_point NextWriteAt(const JobNotes& notes);
+void NoteWrite(JobNotes& notes, std::chrono::steady_clock::time_point now);
 
 }  // namespace jobgate

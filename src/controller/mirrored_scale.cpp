@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "controller/events.h"
+#include "controller/job_pass.h"
 #include "controller/steps.h"
 #include "engine/mark.h"
 #include "job/kind/scale_mirror.h"

@@ -1,4 +1,4 @@
-#include "controller/pacing.h"
+#include "controller/job_pass.h"
 
 #include <algorithm>
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/wait.h"
-#include "controller/pacing.h"
+#include "controller/job_pass.h"
 #include "controller/steps.h"
 
 namespace jobgate {

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "base/wait.h"
-#include "controller/pacing.h"
+#include "controller/job_pass.h"
 #include "controller/steps.h"
 #include "controller/stop.h"
 #include "diagnose/inventory/live_family.h"

@@ -1,5 +1,4 @@
-#include "defaults/fractions.h"
-
+#include "defaults/platform.h"
 #include "kube/quantity.h"
 
 namespace jobgate {

@@ -49,4 +49,8 @@ void WritePodDefaults(const Workload& job, const Role& role, const PlatformDefau
 // In a cluster that has Volcano, moves the default deadline into kDeadlineAnnotation. Returns the other defaults.
 PlatformDefaults KeepDeadlineFromOperator(const Workload& job, PlatformDefaults defaults, Edits& edits);
 
+// Writes each quantity such as `cpu: 0.5` under `value` as a string, which is the only way that a CRD takes it.
+// For a kind whose own mutator does that in passing, but only when it has a default to add: after ours, it has none.
+void RespellFractions(const Field& value, Edits& edits);
+
 }  // namespace jobgate

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "engine/stored_types.h"
+#include "engine/catalog.h"
 #include "job/kind/gang_scheduler.h"
 #include "kube/owner.h"
 #include "kube/store/cluster_types.h"

@@ -4,12 +4,11 @@
 #include <iterator>
 
 #include "engine/fixed_rules.h"
-#include "engine/policy_rules.h"
 #include "kinds/declared/declared.h"
 #include "kube/owner.h"
 #include "policy/requirements.h"
+#include "validate/checks.h"
 #include "validate/cluster/fit.h"
-#include "validate/object_rules.h"
 
 namespace jobgate {
 namespace {

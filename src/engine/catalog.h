@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "job/kind/kind.h"
+#include "kube/store/stored_type.h"
 #include "policy/policy.h"
 
 namespace jobgate {
@@ -52,5 +53,11 @@ class Catalog {
 
 // The kinds that are written in C++.
 const Catalog& BuiltInCatalog();
+
+// What a review of the catalogue's kinds may look up, jobs aside: runtimes, queues and ClusterTypes().
+std::vector<StoredType> LookedUpTypes(const Catalog& catalog);
+
+// The catalogue's kinds of job, each kept whole.
+std::vector<StoredType> JobTypes(const Catalog& catalog);
 
 }  // namespace jobgate

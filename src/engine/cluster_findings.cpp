@@ -1,4 +1,4 @@
-#include "engine/cluster_findings.h"
+#include "engine/judge.h"
 
 #include <algorithm>
 

@@ -4,7 +4,6 @@
 #include "base/failure.h"
 #include "document/additions.h"
 #include "engine/kueue.h"
-#include "engine/policy_defaults.h"
 #include "engine/run_clock.h"
 
 namespace jobgate {

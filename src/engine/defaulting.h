@@ -22,4 +22,11 @@ Json WithoutConfirmedDefaults(const Kind& kind, const Workload& job, const Setti
 // On update: puts back what AddDefaults added to `before` and the update dropped. Adds nothing new.
 void RestoreDefaults(const Kind& kind, const Workload& before, Draft& draft);
 
+// Writes the defaults of the policies in scope, where the first to give a value wins. A NamespacePolicy's come first,
+// less any that would make the job break a requirement of the cluster's. Then come the cluster's, by priority.
+void WritePolicyDefaults(const Scope& scope, Draft& draft);
+
+// For a job that has Kueue's label: whether a policy's defaults gave it that, for a Kueue that is there.
+bool HasDefaultKueueQueue(const Scope& scope, const Workload& job);
+
 }  // namespace jobgate

@@ -21,4 +21,10 @@ extern const RuleInfo kSkipsQueueRule;
 // The rules above, which no policy can change.
 RuleInfos FixedRules();
 
+// The engine reports these as it applies a policy, or a CRD's own rules. A policy can change only the first.
+extern const RuleInfo kCrdValidationRule;
+extern const RuleInfo kTryAgainRule;
+extern const RuleInfo kExpiringExceptionRule;
+extern const RuleInfo kUncheckedRule;
+
 }  // namespace jobgate

@@ -5,15 +5,13 @@
 #include "base/budget.h"
 #include "base/masking.h"
 #include "base/text.h"
-#include "engine/cluster_findings.h"
-#include "engine/policy_rules.h"
-#include "engine/policy_wording.h"
+#include "engine/fixed_rules.h"
 #include "engine/ratchet.h"
 #include "engine/selection.h"
 #include "engine/withheld.h"
 #include "job/kind/selection.h"
 #include "policy/custom_rules.h"
-#include "validate/object_rules.h"
+#include "validate/checks.h"
 #include "validate/schema/crd_validations.h"
 
 namespace jobgate {

@@ -57,4 +57,22 @@ class Judge {
   const Scope& scope_;
 };
 
+// These two are the last steps of a review. They change what is said of a job, but not what becomes of it.
+// Where several policies cap one thing, keeps the finding of the tightest, unless a looser one's action is harsher.
+void KeepTightestCaps(const Scope& scope, std::vector<Finding>& findings);
+
+// Adds the policy's own message to each finding's fix, and says if an exception that would have lifted it has expired.
+void AddPolicyRemarks(const Scope& scope, std::vector<Finding>& findings);
+
+// The strictest onUnrunnable that a policy states; Warn if none does.
+Action OnUnrunnable(const Scope& scope);
+
+// Whether a policy says that no autoscaler will add other nodes.
+bool HasFixedNodes(const std::vector<const Policy*>& policies);
+
+// Adds the findings of the cluster/ rules to those of the built-in rules, and gives each error its action.
+// `before` is null unless it is an update, which gets errors only for growing or for changing its queue.
+void AddClusterFindings(const Kind& kind, const Scope& scope, const Workload& job, const Workload* before,
+                        Verdict& verdict);
+
 }  // namespace jobgate

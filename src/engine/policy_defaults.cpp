@@ -1,5 +1,3 @@
-#include "engine/policy_defaults.h"
-
 #include <algorithm>
 #include <functional>
 #include <span>

@@ -1,4 +1,4 @@
-#include "engine/policy_rules.h"
+#include "engine/fixed_rules.h"
 
 namespace jobgate {
 

@@ -1,4 +1,4 @@
-#include "engine/policy_wording.h"
+#include "engine/judge.h"
 
 #include <algorithm>
 #include <map>

@@ -1,4 +1,4 @@
-#include "engine/scaled_job.h"
+#include "engine/scope.h"
 
 #include <algorithm>
 

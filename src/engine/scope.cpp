@@ -4,7 +4,7 @@
 
 #include "base/failure.h"
 #include "base/text.h"
-#include "engine/policy_rules.h"
+#include "engine/fixed_rules.h"
 #include "engine/selection.h"
 #include "job/kind/selection.h"
 #include "job/totals.h"

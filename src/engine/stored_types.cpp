@@ -1,5 +1,4 @@
-#include "engine/stored_types.h"
-
+#include "engine/catalog.h"
 #include "kube/store/cluster_types.h"
 
 namespace jobgate {

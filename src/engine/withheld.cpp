@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "cel/expression.h"
-#include "engine/policy_rules.h"
+#include "engine/fixed_rules.h"
 #include "engine/scope.h"
 #include "validate/schema/crd_validations.h"
 

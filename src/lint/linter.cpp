@@ -10,7 +10,7 @@
 #include "document/edits.h"
 #include "engine/catalog.h"
 #include "engine/fixed_rules.h"
-#include "job/size.h"
+#include "job/kind/kind.h"
 #include "lint/input/file_context.h"
 #include "lint/input/objects.h"
 #include "lint/linted_text.h"

@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "engine/judge.h"
-#include "engine/policy_wording.h"
 #include "engine/scope.h"
 #include "job/kind/file_format.h"
 #include "lint/locator.h"

@@ -1,4 +1,4 @@
-#include "policy/blame.h"
+#include "policy/custom_rules.h"
 
 #include <optional>
 #include <string>

@@ -1,4 +1,4 @@
-#include "policy/conflicts.h"
+#include "policy/load.h"
 
 #include <algorithm>
 #include <optional>

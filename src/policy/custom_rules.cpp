@@ -8,7 +8,6 @@
 #include "base/failure.h"
 #include "base/text.h"
 #include "job/identity.h"
-#include "policy/blame.h"
 #include "policy/namespace_policy.h"
 #include "validate/checks.h"
 #include "validate/names.h"

@@ -35,4 +35,12 @@ Unknown CheckCustomRule(const Policy& policy, const CustomRule& rule, JobModel& 
 // Whether the job's pods only stand in for those of a runtime that is unknown.
 bool HasUnknownPods(const Workload& job);
 
+// A TrainJob's pod mixes its own values with its runtime's, and a finding should point at the job's where that is the
+// cause. This is field.origin(), except that resources count as the job's if it gives some of them.
+Origin OwnOriginOf(const Field& field);
+
+// `at` is where `target` fails `schema`. If that is a map or a list of the runtime's, and one value of the job's in it
+// makes it fail, that value; else `at`.
+Field FindOwnCause(const JsonSchema& schema, const Field& target, const Field& at);
+
 }  // namespace jobgate

@@ -9,7 +9,6 @@
 
 #include "base/budget.h"
 #include "cel/collections.h"
-#include "policy/node_values.h"
 #include "policy/requirements.h"
 
 namespace jobgate {

@@ -22,4 +22,7 @@ std::vector<PolicyFile> ReadPolicyFiles(const std::string& path);
 PolicySet ParsePolicies(const std::vector<PolicyFile>& files, const PolicyVocabulary& vocabulary,
                         std::string_view default_namespace = "default");
 
+// A sentence for each default of `policy` that another policy in `set` would refuse in a job that both match.
+std::vector<std::string> FindRefusedDefaults(const Policy& policy, const PolicySet& set);
+
 }  // namespace jobgate

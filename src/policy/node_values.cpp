@@ -1,4 +1,4 @@
-#include "policy/node_values.h"
+#include "policy/job_model.h"
 
 #include <algorithm>
 #include <map>

@@ -10,7 +10,7 @@
 #include "policy/requirements.h"
 #include "validate/checks.h"
 #include "validate/names.h"
-#include "validate/pod/selector.h"
+#include "validate/pod/pod_rules.h"
 #include "validate/schema/schema.h"
 
 namespace jobgate {

@@ -4,7 +4,6 @@
 
 #include "kube/quantity.h"
 #include "validate/names.h"
-#include "validate/respelling.h"
 
 namespace jobgate {
 namespace {

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
 
 #include "base/text.h"
 #include "job/findings.h"
@@ -30,5 +33,19 @@ std::string FieldName(const Field& field);
 std::optional<Field> FindDifference(const Field& now, const Field& before);
 // Reports the first such difference as a change that an update may not make.
 bool CheckUnchanged(const Field& now, const Field& before, Findings& out);
+
+// These give the fix for a command line that was written as one string: the line's words, or the line under `sh -c` if
+// it needs a shell. Neither shows a line that is long or may hold a credential.
+std::string FixForCommandLine(std::string_view line);
+std::string FixForArguments(std::string_view line);
+
+// These give the edit for a misspelt word. It is certain only for the same word in another case or with other
+// separators, and for a listed plural. A near spelling may mean something else, as gpu does beside cpu, so it is only
+// suggested.
+std::optional<FieldEdit> RespellValue(std::string_view value, Words choices);
+std::optional<FieldEdit> RespellKey(std::string_view key, Words choices);
+
+// What the API server requires of any object's metadata.
+RuleTable ObjectRules();
 
 }  // namespace jobgate

@@ -1,4 +1,4 @@
-#include "validate/command_text.h"
+#include "validate/checks.h"
 
 #include <algorithm>
 #include <vector>

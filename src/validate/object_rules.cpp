@@ -1,5 +1,3 @@
-#include "validate/object_rules.h"
-
 #include "validate/checks.h"
 #include "validate/names.h"
 

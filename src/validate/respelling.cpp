@@ -1,4 +1,4 @@
-#include "validate/respelling.h"
+#include "validate/checks.h"
 
 #include <algorithm>
 #include <string>

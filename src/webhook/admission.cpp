@@ -9,7 +9,7 @@
 #include "base/failure.h"
 #include "base/text.h"
 #include "engine/catalog.h"
-#include "job/size.h"
+#include "job/kind/kind.h"
 #include "policy/policy_objects.h"
 #include "webhook/admission_response.h"
 

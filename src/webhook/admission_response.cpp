@@ -2,7 +2,7 @@
 
 #include "base/base64.h"
 #include "base/text.h"
-#include "engine/policy_rules.h"
+#include "engine/fixed_rules.h"
 
 namespace jobgate {
 namespace {

@@ -7,7 +7,6 @@
 #include "document/yaml/reader.h"
 #include "document/yaml/rewrite.h"
 #include "kinds/skypilot/read.h"
-#include "kinds/skypilot/secrets.h"
 #include "kinds/skypilot/skypilot.h"
 #include "kinds/skypilot/task.h"
 

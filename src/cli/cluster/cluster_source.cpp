@@ -8,7 +8,7 @@
 #include "cli/common/lint_flags.h"
 #include "diagnose/evidence_types.h"
 #include "diagnose/inventory/snapshot_fields.h"
-#include "engine/stored_types.h"
+#include "engine/catalog.h"
 #include "kube/store/cluster_types.h"
 #include "kube/store/snapshot.h"
 #include "kube/versions.h"

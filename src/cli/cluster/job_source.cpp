@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "diagnose/evidence_types.h"
 #include "document/yaml/reader.h"
-#include "engine/stored_types.h"
+#include "engine/catalog.h"
 
 namespace jobgate {
 namespace {

@@ -11,7 +11,7 @@
 #include "cli/lint/lint_cluster.h"
 #include "cli/lint/lint_config.h"
 #include "cli/lint/progress.h"
-#include "kinds/skypilot/candidates.h"
+#include "kinds/skypilot/skypilot.h"
 #include "lint/fix/fixer.h"
 #include "lint/input/inputs.h"
 #include "lint/reports/baseline.h"

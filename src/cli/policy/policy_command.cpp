@@ -7,7 +7,6 @@
 #include "engine/catalog.h"
 #include "engine/selection.h"
 #include "lint/expectation.h"
-#include "policy/conflicts.h"
 #include "policy/load.h"
 #include "policy/read_policy.h"
 #include "policy/requirements.h"

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <mutex>
 
-#include "controller/cache/summary.h"
 #include "diagnose/job_state.h"
 #include "engine/mark.h"
 #include "job/kind/selection.h"

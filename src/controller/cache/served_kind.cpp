@@ -1,6 +1,6 @@
 #include "controller/cache/served_kind.h"
 
-#include "engine/stored_types.h"
+#include "engine/catalog.h"
 #include "job/kind/conditions.h"
 
 namespace jobgate {

@@ -1,4 +1,4 @@
-#include "controller/cache/summary.h"
+#include "controller/cache/cache.h"
 
 #include <array>
 

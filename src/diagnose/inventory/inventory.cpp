@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "diagnose/evidence_types.h"
 #include "diagnose/job_state.h"
-#include "engine/stored_types.h"
+#include "engine/catalog.h"
 #include "kube/client/live_view.h"
 #include "kube/store/cluster_types.h"
 

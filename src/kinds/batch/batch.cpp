@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "job/kind/selection.h"
-#include "kinds/batch/rules.h"
 
 namespace jobgate {
 namespace {

@@ -1,7 +1,7 @@
 // What a CronJob must meet beyond its Job's spec.
 #include <algorithm>
 
-#include "kinds/batch/rules.h"
+#include "kinds/batch/batch.h"
 #include "kinds/batch/schedule.h"
 #include "validate/checks.h"
 

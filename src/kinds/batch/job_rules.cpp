@@ -1,7 +1,7 @@
 // What the API server asks of a Job that is an object of its own: its name, and its updates.
 #include <initializer_list>
 
-#include "kinds/batch/rules.h"
+#include "kinds/batch/batch.h"
 #include "validate/checks.h"
 #include "validate/names.h"
 

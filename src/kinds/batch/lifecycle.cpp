@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "job/kind/conditions.h"
-#include "kinds/batch/rules.h"
+#include "kinds/batch/batch.h"
 
 namespace jobgate {
 namespace {

@@ -2,7 +2,7 @@
 #include <limits>
 
 #include "base/numbers.h"
-#include "kinds/batch/rules.h"
+#include "kinds/batch/batch.h"
 #include "validate/checks.h"
 #include "validate/names.h"
 

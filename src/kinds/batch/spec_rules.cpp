@@ -1,9 +1,9 @@
 // What the API server asks of a batch Job's spec. JobSet checks none of it, and writes no status when its Job is
 // refused.
-#include "kinds/batch/rules.h"
+#include "kinds/batch/batch.h"
 #include "validate/checks.h"
 #include "validate/names.h"
-#include "validate/pod/selector.h"
+#include "validate/pod/pod_rules.h"
 
 namespace jobgate {
 namespace {

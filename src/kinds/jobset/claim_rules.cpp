@@ -5,7 +5,7 @@
 #include "kinds/jobset/rules.h"
 #include "validate/checks.h"
 #include "validate/names.h"
-#include "validate/pod/claim.h"
+#include "validate/pod/pod_rules.h"
 
 namespace jobgate {
 namespace {

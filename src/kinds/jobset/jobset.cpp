@@ -1,10 +1,9 @@
 #include "kinds/jobset/jobset.h"
 
-#include "defaults/fractions.h"
+#include "defaults/platform.h"
 #include "job/kind/conditions.h"
 #include "kinds/jobset/progress.h"
 #include "kinds/jobset/rules.h"
-#include "kinds/jobset/start_plan.h"
 #include "kube/versions.h"
 
 namespace jobgate {

@@ -11,4 +11,7 @@ inline constexpr std::string_view kJobSetResource = "jobsets.jobset.x-k8s.io";
 // jobset.x-k8s.io/v1alpha2 JobSet.
 const Kind& JobSetKind();
 
+// Kind::Plan for whatever has a JobSetView.
+StartPlan PlanJobSetStart(const Workload& job);
+
 }  // namespace jobgate

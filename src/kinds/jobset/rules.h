@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "job/findings.h"
-#include "kinds/batch/rules.h"
+#include "kinds/batch/batch.h"
 #include "kinds/jobset/view.h"
 
 namespace jobgate {

@@ -1,4 +1,4 @@
-#include "kinds/jobset/start_plan.h"
+#include "kinds/jobset/jobset.h"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <set>
 
-#include "kinds/kubeflow/framework.h"
+#include "kinds/kubeflow/kubeflow.h"
 #include "validate/checks.h"
 #include "validate/names.h"
 

@@ -1,4 +1,4 @@
-#include "kinds/kubeflow/framework.h"
+#include "kinds/kubeflow/kubeflow.h"
 #include "validate/checks.h"
 
 namespace jobgate::kubeflow {

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <deque>
 
-#include "kinds/kubeflow/framework.h"
-
 namespace jobgate {
 namespace kubeflow {
 namespace {

@@ -1,5 +1,5 @@
 #include "job/kind/conditions.h"
-#include "kinds/kubeflow/framework.h"
+#include "kinds/kubeflow/kubeflow.h"
 
 namespace jobgate::kubeflow {
 namespace {

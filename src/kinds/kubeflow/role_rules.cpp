@@ -1,8 +1,7 @@
 #include <algorithm>
 
-#include "kinds/kubeflow/framework.h"
+#include "kinds/kubeflow/kubeflow.h"
 #include "validate/checks.h"
-#include "validate/respelling.h"
 
 namespace jobgate::kubeflow {
 namespace {

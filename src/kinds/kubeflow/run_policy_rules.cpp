@@ -1,6 +1,5 @@
-#include "kinds/kubeflow/framework.h"
+#include "kinds/kubeflow/kubeflow.h"
 #include "validate/checks.h"
-#include "validate/respelling.h"
 
 namespace jobgate::kubeflow {
 namespace {

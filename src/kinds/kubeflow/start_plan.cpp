@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "kinds/kubeflow/framework.h"
+#include "kinds/kubeflow/kubeflow.h"
 
 namespace jobgate::kubeflow {
 

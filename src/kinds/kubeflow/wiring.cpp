@@ -3,9 +3,9 @@
 #include <vector>
 
 #include "job/totals.h"
-#include "kinds/kubeflow/framework.h"
+#include "kinds/kubeflow/kubeflow.h"
 #include "kube/quantity.h"
-#include "validate/launch/topics.h"
+#include "validate/launch/launch_rules.h"
 
 namespace jobgate::kubeflow {
 namespace {

@@ -1,4 +1,4 @@
-#include "kinds/lws/group_sizes.h"
+#include "kinds/lws/lws.h"
 
 #include <algorithm>
 #include <limits>

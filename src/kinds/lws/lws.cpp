@@ -7,7 +7,6 @@
 #include <unordered_set>
 
 #include "job/kind/conditions.h"
-#include "kinds/lws/group_sizes.h"
 
 namespace jobgate {
 namespace lws {

@@ -2,10 +2,10 @@
 #include <limits>
 #include <string>
 
-#include "kinds/lws/group_sizes.h"
+#include "kinds/lws/lws.h"
 #include "validate/checks.h"
 #include "validate/names.h"
-#include "validate/pod/claim.h"
+#include "validate/pod/pod_rules.h"
 
 namespace jobgate::lws {
 namespace {

@@ -2,7 +2,7 @@
 #include <map>
 #include <utility>
 
-#include "kinds/ray/rules.h"
+#include "kinds/ray/ray.h"
 #include "validate/checks.h"
 
 namespace jobgate::ray {

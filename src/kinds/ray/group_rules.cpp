@@ -2,7 +2,7 @@
 #include <unordered_set>
 
 #include "kinds/ray/pods.h"
-#include "kinds/ray/rules.h"
+#include "kinds/ray/ray.h"
 #include "validate/checks.h"
 #include "validate/names.h"
 

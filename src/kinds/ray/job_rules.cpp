@@ -1,5 +1,5 @@
 // How a RayJob finds its cluster, and hands its work to it.
-#include "kinds/ray/rules.h"
+#include "kinds/ray/ray.h"
 #include "validate/checks.h"
 
 namespace jobgate::ray {

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "job/kind/conditions.h"
-#include "kinds/ray/rules.h"
+#include "kinds/ray/ray.h"
 
 namespace jobgate::ray {
 namespace {

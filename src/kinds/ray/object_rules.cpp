@@ -1,7 +1,7 @@
 // What KubeRay and Kueue ask of a RayJob, RayCluster or RayService as a whole.
 #include <algorithm>
 
-#include "kinds/ray/rules.h"
+#include "kinds/ray/ray.h"
 #include "validate/checks.h"
 #include "validate/names.h"
 

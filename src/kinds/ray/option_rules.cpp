@@ -1,7 +1,7 @@
 // The options of a Ray cluster that depend on each other: autoscaling, fault tolerance, tokens, TLS and network policy.
 #include <unordered_set>
 
-#include "kinds/ray/rules.h"
+#include "kinds/ray/ray.h"
 #include "validate/checks.h"
 #include "validate/names.h"
 

@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "kinds/ray/rules.h"
+#include "kinds/ray/ray.h"
 #include "validate/checks.h"
 
 namespace jobgate::ray {

@@ -3,7 +3,6 @@
 #include <memory>
 
 #include "kinds/ray/pods.h"
-#include "kinds/ray/rules.h"
 
 namespace jobgate {
 namespace ray {

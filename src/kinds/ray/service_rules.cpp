@@ -1,7 +1,7 @@
 // What KubeRay asks of a RayService beyond its cluster.
 #include "base/numbers.h"
 #include "base/time.h"
-#include "kinds/ray/rules.h"
+#include "kinds/ray/ray.h"
 #include "validate/checks.h"
 
 namespace jobgate::ray {

@@ -1,6 +1,5 @@
-#include "kinds/skypilot/candidates.h"
-
 #include "base/failure.h"
+#include "kinds/skypilot/skypilot.h"
 #include "kinds/skypilot/values.h"
 
 namespace jobgate::skypilot {

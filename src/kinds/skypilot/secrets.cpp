@@ -1,4 +1,4 @@
-#include "kinds/skypilot/secrets.h"
+#include "kinds/skypilot/skypilot.h"
 
 #include <re2/re2.h>
 

@@ -4,7 +4,6 @@
 
 #include "kinds/skypilot/rules.h"
 #include "validate/checks.h"
-#include "validate/respelling.h"
 #include "validate/schema/schema.h"
 
 namespace jobgate::skypilot {

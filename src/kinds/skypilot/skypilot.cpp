@@ -5,7 +5,6 @@
 #include "kinds/skypilot/read.h"
 #include "kinds/skypilot/rules.h"
 #include "kinds/skypilot/task.h"
-#include "kinds/skypilot/task_files.h"
 #include "validate/launch/launch_rules.h"
 
 namespace jobgate {

@@ -1,10 +1,7 @@
-#include "kinds/skypilot/task_files.h"
-
 #include <algorithm>
-#include "kinds/skypilot/candidates.h"
 #include "kinds/skypilot/file_rules.h"
 #include "kinds/skypilot/recognise.h"
-#include "kinds/skypilot/secrets.h"
+#include "kinds/skypilot/skypilot.h"
 
 namespace jobgate::skypilot {
 namespace {

@@ -1,5 +1,3 @@
-#include "kinds/trainer/platform_defaults.h"
-
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>

@@ -1,5 +1,4 @@
 #include "kinds/trainer/runtime.h"
-#include "kinds/trainer/wiring.h"
 
 #include <algorithm>
 

@@ -69,4 +69,7 @@ const RuntimeView& RuntimeViewOf(const Workload& job);
 // Whether Trainer gives the pods of `job` a volume of that name.
 bool TrainerAddsVolume(const RuntimeView& view, std::string_view job, std::string_view volume);
 
+// Tells the roles of a runtime or a TrainJob how Trainer joins their pods.
+void ReadTrainerWiring(const RuntimeView& view, Workload& job);
+
 }  // namespace jobgate

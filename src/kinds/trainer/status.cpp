@@ -1,5 +1,3 @@
-#include "kinds/trainer/status.h"
-
 #include <algorithm>
 
 #include "base/text.h"

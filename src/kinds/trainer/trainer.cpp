@@ -2,16 +2,13 @@
 
 #include <algorithm>
 
-#include "defaults/fractions.h"
+#include "defaults/platform.h"
 #include "kinds/jobset/jobset.h"
 #include "kinds/jobset/rules.h"
-#include "kinds/jobset/start_plan.h"
 #include "kinds/trainer/merge.h"
 #include "kinds/trainer/patches.h"
-#include "kinds/trainer/platform_defaults.h"
 #include "kinds/trainer/rules.h"
 #include "kinds/trainer/runtime.h"
-#include "kinds/trainer/status.h"
 #include "kube/quantity.h"
 
 namespace jobgate {

@@ -1,4 +1,4 @@
-#include "kinds/trainer/wiring.h"
+#include "kinds/trainer/runtime.h"
 
 #include <algorithm>
 #include "job/totals.h"

@@ -1,9 +1,9 @@
-#include "kinds/volcano/defaults.h"
+#include "kinds/volcano/volcano.h"
 
 #include <algorithm>
 #include <unordered_map>
 
-#include "defaults/fractions.h"
+#include "defaults/platform.h"
 #include "kinds/volcano/job.h"
 
 namespace jobgate::volcano {

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "kinds/volcano/job.h"
-#include "kinds/volcano/rules.h"
+#include "kinds/volcano/volcano.h"
 
 namespace jobgate::volcano {
 namespace {

@@ -4,7 +4,6 @@
 #include <unordered_set>
 
 #include "base/text.h"
-#include "kinds/volcano/wiring.h"
 #include "kube/quantity.h"
 
 namespace jobgate::volcano {
@@ -175,6 +174,22 @@ std::string SuggestTask(const Job& job, std::string_view name) {
   names.reserve(job.tasks.size());
   for (const Task& task : job.tasks) names.emplace_back(task.name);
   return SuggestOneOf(name, names);
+}
+
+std::vector<Field> EventsOf(const Field& policy) {
+  std::vector<Field> events;
+  if (policy["event"]) events.push_back(policy["event"]);
+  for (const Field event : policy["events"].items()) events.push_back(event);
+  return events;
+}
+
+Field PolicyFor(const Field& policies, std::string_view event) {
+  for (const Field policy : policies.items()) {
+    for (const Field& listed : EventsOf(policy)) {
+      if (listed.text() == event || listed.text() == "*") return policy;
+    }
+  }
+  return {};
 }
 
 }  // namespace jobgate::volcano

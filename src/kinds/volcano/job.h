@@ -83,4 +83,13 @@ bool ReplicasAreKnown(const Job& job, const Findings& out);
 // A fix for a name that is no task's.
 std::string SuggestTask(const Job& job, std::string_view name);
 
+// Tells the roles how the job's plugins join their pods.
+void ReadWiring(const Job& job, Workload& workload);
+
+// A policy's `event`, and the items of its `events`.
+std::vector<Field> EventsOf(const Field& policy);
+
+// The first of a list of policies that reacts to `event`, by name or by "*"; a missing Field if none does.
+Field PolicyFor(const Field& policies, std::string_view event);
+
 }  // namespace jobgate::volcano

@@ -1,4 +1,4 @@
-#include "kinds/volcano/lifecycle.h"
+#include "kinds/volcano/volcano.h"
 
 #include <algorithm>
 

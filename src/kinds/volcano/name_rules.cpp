@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "kinds/volcano/job.h"
-#include "kinds/volcano/rules.h"
+#include "kinds/volcano/volcano.h"
 #include "validate/names.h"
 #include "validate/pod/feature_gates.h"
 

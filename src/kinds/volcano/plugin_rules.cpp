@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "kinds/volcano/job.h"
-#include "kinds/volcano/rules.h"
-#include "validate/respelling.h"
+#include "kinds/volcano/volcano.h"
+#include "validate/checks.h"
 
 namespace jobgate::volcano {
 namespace {

@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "job/totals.h"
-#include "kinds/volcano/policies.h"
-#include "kinds/volcano/rules.h"
+#include "kinds/volcano/job.h"
+#include "kinds/volcano/volcano.h"
 
 namespace jobgate::volcano {
 namespace {

@@ -1,6 +1,5 @@
 #include "base/text.h"
 #include "kinds/volcano/job.h"
-#include "kinds/volcano/rules.h"
 #include "kinds/volcano/volcano.h"
 #include "validate/names.h"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "kinds/volcano/lifecycle.h"
 #include "kinds/volcano/minimums.h"
+#include "kinds/volcano/volcano.h"
 #include "kube/quantity.h"
 
 namespace jobgate::volcano {

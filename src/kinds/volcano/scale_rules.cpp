@@ -1,8 +1,7 @@
 #include "base/text.h"
-#include "kinds/volcano/lifecycle.h"
-#include "kinds/volcano/policies.h"
-#include "kinds/volcano/rules.h"
+#include "kinds/volcano/job.h"
 #include "kinds/volcano/scale.h"
+#include "kinds/volcano/volcano.h"
 
 namespace jobgate::volcano {
 namespace {

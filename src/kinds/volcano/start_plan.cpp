@@ -1,6 +1,5 @@
-#include "kinds/volcano/start_plan.h"
-
 #include "kinds/volcano/job.h"
+#include "kinds/volcano/volcano.h"
 
 namespace jobgate::volcano {
 

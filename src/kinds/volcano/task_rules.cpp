@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "kinds/volcano/job.h"
-#include "kinds/volcano/rules.h"
+#include "kinds/volcano/volcano.h"
 #include "kube/quantity.h"
 
 namespace jobgate::volcano {

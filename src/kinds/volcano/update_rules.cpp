@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "kinds/volcano/job.h"
-#include "kinds/volcano/rules.h"
+#include "kinds/volcano/volcano.h"
 #include "validate/checks.h"
 
 namespace jobgate::volcano {

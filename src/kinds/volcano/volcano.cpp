@@ -1,14 +1,10 @@
 #include "kinds/volcano/volcano.h"
 
 #include "job/kind/scale_mirror.h"
-#include "kinds/volcano/defaults.h"
 #include "kinds/volcano/job.h"
-#include "kinds/volcano/lifecycle.h"
 #include "kinds/volcano/minimums.h"
 #include "kinds/volcano/pod_group.h"
-#include "kinds/volcano/rules.h"
 #include "kinds/volcano/scale.h"
-#include "kinds/volcano/start_plan.h"
 
 namespace jobgate {
 namespace volcano {

@@ -3,9 +3,9 @@
 
 #include "base/text.h"
 #include "kinds/volcano/job.h"
-#include "kinds/volcano/rules.h"
+#include "kinds/volcano/volcano.h"
 #include "validate/names.h"
-#include "validate/pod/claim.h"
+#include "validate/pod/pod_rules.h"
 
 namespace jobgate::volcano {
 namespace {

@@ -1,5 +1,4 @@
-#include "kinds/volcano/wiring.h"
-
+#include "kinds/volcano/job.h"
 #include "kube/quantity.h"
 
 namespace jobgate::volcano {

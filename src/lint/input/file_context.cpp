@@ -7,7 +7,7 @@
 #include "base/failure.h"
 #include "base/text.h"
 #include "document/yaml/reader.h"
-#include "engine/stored_types.h"
+#include "engine/catalog.h"
 #include "kube/store/cluster_types.h"
 #include "lint/input/objects.h"
 

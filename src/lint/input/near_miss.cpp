@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "engine/catalog.h"
 #include "engine/fixed_rules.h"
-#include "validate/respelling.h"
+#include "validate/checks.h"
 
 namespace jobgate {
 namespace {

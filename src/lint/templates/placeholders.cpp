@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "document/edits.h"
 #include "engine/fixed_rules.h"
-#include "engine/policy_rules.h"
 #include "lint/input/objects.h"
 #include "lint/templates/variables.h"
 #include "policy/requirements.h"

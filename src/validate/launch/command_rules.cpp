@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "validate/command_text.h"
-#include "validate/launch/topics.h"
+#include "validate/checks.h"
+#include "validate/launch/launch_rules.h"
 
 namespace jobgate::launch {
 namespace {

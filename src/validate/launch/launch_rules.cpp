@@ -5,7 +5,6 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "kube/quantity.h"
-#include "validate/launch/topics.h"
 
 namespace jobgate {
 namespace launch {

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "job/totals.h"
 #include "kube/image.h"
-#include "validate/launch/topics.h"
+#include "validate/launch/launch_rules.h"
 
 namespace jobgate::launch {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "validate/launch/topics.h"
+#include "validate/launch/launch_rules.h"
 
 namespace jobgate::launch {
 namespace {

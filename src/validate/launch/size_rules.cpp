@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "job/totals.h"
 #include "validate/checks.h"
-#include "validate/launch/topics.h"
+#include "validate/launch/launch_rules.h"
 
 namespace jobgate::launch {
 namespace {

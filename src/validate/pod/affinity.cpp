@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "validate/pod/fields.h"
-#include "validate/pod/selector.h"
+#include "validate/pod/pod_rules.h"
 #include "validate/pod/topics.h"
 
 namespace jobgate::pod {

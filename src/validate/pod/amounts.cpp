@@ -1,4 +1,4 @@
-#include "validate/pod/amounts.h"
+#include "validate/pod/fields.h"
 
 #include <limits>
 

@@ -1,8 +1,6 @@
-#include "validate/pod/claim.h"
-
 #include "kube/quantity.h"
 #include "validate/pod/fields.h"
-#include "validate/pod/selector.h"
+#include "validate/pod/pod_rules.h"
 
 namespace jobgate {
 namespace {

@@ -1,5 +1,3 @@
-#include "validate/pod/downward.h"
-
 #include <algorithm>
 
 #include "kube/quantity.h"

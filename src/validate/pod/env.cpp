@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "validate/pod/downward.h"
 #include "validate/pod/fields.h"
 #include "validate/pod/topics.h"
 

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
+#include <string>
 #include <string_view>
 
 #include "base/text.h"
@@ -52,5 +54,20 @@ class Declarations {
   NameSet names_;
   bool complete_ = true;
 };
+
+// A request or limit as the API server stores it: rounded up to a thousandth, and at most 8Ei if binary.
+std::optional<Quantity> ReadRoundedAmount(const Field& field);
+
+// For a count of bytes such as "512m", the "512Mi" that was meant. Else empty.
+std::string MeantForMillibytes(const Field& field);
+
+// The downward API gives a pod its own fields and resources, as variables or as files.
+enum class Downward { kEnv, kVolume };
+
+void CheckFieldRef(const Field& reference, Downward use, Findings& out);
+void CheckResourceFieldRef(const Field& reference, Downward use, Findings& out);
+
+// The port of a probe or hook: a number, or the name of one of the container's ports.
+void CheckPortNumberOrName(const Field& port, Findings& out);
 
 }  // namespace jobgate::pod

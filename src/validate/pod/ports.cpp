@@ -1,5 +1,3 @@
-#include "validate/pod/ports.h"
-
 #include <algorithm>
 #include <set>
 #include <tuple>

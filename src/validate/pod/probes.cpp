@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "validate/pod/fields.h"
-#include "validate/pod/ports.h"
 #include "validate/pod/topics.h"
 
 namespace jobgate::pod {

@@ -2,7 +2,6 @@
 #include <map>
 
 #include "job/totals.h"
-#include "validate/pod/amounts.h"
 #include "validate/pod/fields.h"
 #include "validate/pod/topics.h"
 

@@ -1,10 +1,9 @@
 #include <algorithm>
 
 #include "job/totals.h"
-#include "validate/pod/amounts.h"
+#include "validate/checks.h"
 #include "validate/pod/fields.h"
 #include "validate/pod/topics.h"
-#include "validate/respelling.h"
 
 namespace jobgate::pod {
 namespace {

@@ -1,6 +1,5 @@
-#include "validate/pod/selector.h"
-
 #include "validate/pod/fields.h"
+#include "validate/pod/pod_rules.h"
 
 namespace jobgate {
 namespace {

@@ -1,4 +1,3 @@
-#include "validate/pod/downward.h"
 #include "validate/pod/fields.h"
 #include "validate/pod/volume_sources.h"
 

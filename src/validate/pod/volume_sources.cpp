@@ -3,8 +3,8 @@
 #include <re2/re2.h>
 
 #include "kube/quantity.h"
-#include "validate/pod/claim.h"
 #include "validate/pod/fields.h"
+#include "validate/pod/pod_rules.h"
 
 namespace jobgate::pod {
 namespace {

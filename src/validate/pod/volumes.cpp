@@ -1,10 +1,10 @@
 #include <algorithm>
 
+#include "validate/checks.h"
 #include "validate/pod/feature_gates.h"
 #include "validate/pod/fields.h"
 #include "validate/pod/topics.h"
 #include "validate/pod/volume_sources.h"
-#include "validate/respelling.h"
 
 namespace jobgate::pod {
 namespace {

@@ -1,4 +1,4 @@
-#include "validate/schema/field_hints.h"
+#include "validate/schema/messages.h"
 
 #include <algorithm>
 

@@ -8,9 +8,6 @@
 #include "base/text.h"
 #include "kube/quantity.h"
 #include "validate/checks.h"
-#include "validate/command_text.h"
-#include "validate/respelling.h"
-#include "validate/schema/field_hints.h"
 
 namespace jobgate {
 namespace {

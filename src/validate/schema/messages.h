@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "document/field.h"
 #include "document/field_edit.h"
@@ -37,5 +38,9 @@ struct FieldGuess {
 
 // What to do about the unknown `key` of the last of `maps`: it may be misspelt, or indented too little or too much.
 FieldGuess GuessField(std::string_view key, std::span<const Enclosing> maps);
+
+// The right form for a field that people often invent in a map of this schema, such as `gpu` under `resources`. Empty
+// if `key` is none of those.
+std::string HintForField(const SchemaNode& map, std::string_view key, const Field& value);
 
 }  // namespace jobgate

@@ -5,8 +5,7 @@
 #include <atomic>
 #include <thread>
 
-#include "controller/cache/summary.h"
-#include "controller/pacing.h"
+#include "controller/job_pass.h"
 #include "controller/work_queue.h"
 #include "engine/mark.h"
 #include "job/totals.h"

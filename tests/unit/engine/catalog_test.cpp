@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "document/yaml/reader.h"
-#include "engine/stored_types.h"
 #include "kube/store/cluster_types.h"
 #include "kube/store/store.h"
 #include "support/judge.h"

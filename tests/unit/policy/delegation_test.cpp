@@ -6,7 +6,6 @@
 #include "base/failure.h"
 #include "base/text.h"
 #include "engine/defaulting.h"
-#include "policy/conflicts.h"
 #include "policy/load.h"
 #include "policy/policy_objects.h"
 #include "support/judge.h"

@@ -2,7 +2,7 @@
 
 #include "base/failure.h"
 #include "base/text.h"
-#include "policy/node_values.h"
+#include "policy/job_model.h"
 #include "support/judge.h"
 #include "support/values.h"
 

@@ -2,7 +2,6 @@
 
 #include "base/failure.h"
 #include "base/text.h"
-#include "kinds/skypilot/candidates.h"
 #include "kinds/skypilot/skypilot.h"
 #include "lint/linter.h"
 #include "support/judge.h"

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "document/yaml/reader.h"
-#include "engine/stored_types.h"
+#include "engine/catalog.h"
 #include "kube/store/cluster_types.h"
 
 namespace jobgate::test {

@@ -4,7 +4,7 @@
 
 #include "base/failure.h"
 #include "base/text.h"
-#include "engine/stored_types.h"
+#include "engine/catalog.h"
 #include "kube/client/json_stream.h"
 #include "kube/store/cluster_types.h"
 #include "kube/store/review_view.h"

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
 #include "base/text.h"
-#include "validate/pod/claim.h"
 #include "validate/pod/pod_cases.h"
+#include "validate/pod/pod_rules.h"
 
 namespace jobgate::test {
 namespace {
