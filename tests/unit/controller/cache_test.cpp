@@ -31,7 +31,7 @@ TEST(Summarize, KeepsTheSizeAndTheMarkOfEveryKind) {
     const Sample whole(Example(example));
     Edits edits(whole.object);
     const Mark mark{.reasons = {std::string(2000, 'r')}};
-    ApplyMark(whole.kind, whole.job, mark, edits);
+    if (whole.kind.holding() != nullptr) ApplyMark(whole.kind, whole.job, mark, edits);
     const Sample summary(Summarize(edits.result()));
 
     if (example != "leaderworkerset") {  // Nothing can hold one.

@@ -1,5 +1,5 @@
+#include "kinds/batch/batch.h"
 #include "base/text.h"
-#include "kinds/batch/schedule.h"
 #include "kinds/cases.h"
 
 namespace jobgate::test {
