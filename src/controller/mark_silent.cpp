@@ -1,4 +1,3 @@
-#include "base/text.h"
 #include "controller/job_pass.h"
 #include "controller/steps.h"
 #include "diagnose/job_state.h"

@@ -21,7 +21,7 @@ void DefaultNumber(const Field& field, std::optional<int64_t> value, Edits& edit
 void DefaultQueue(const Workload& job, const PlatformDefaults& defaults, Edits& edits) {
   const Field field = QueueField(job, defaults.queue_system);
   if (defaults.queue.empty() || field.nowhere()) return;
-  // A CRD writes its own default before any webhook sees the job, so that one counts as not given.
+  // Volcano's CRD writes its default queue before any webhook sees the job, so that queue counts as not given.
   const Path path = field.path();
   const Json* given = edits.Find(path);
   const bool is_crds =

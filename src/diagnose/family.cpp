@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "diagnose/evidence_types.h"
 #include "diagnose/job_state.h"
-#include "job/kind/gang_scheduler.h"
 
 namespace jobgate {
 

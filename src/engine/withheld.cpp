@@ -8,7 +8,6 @@
 #include "cel/expression.h"
 #include "engine/fixed_rules.h"
 #include "engine/scope.h"
-#include "validate/schema/crd_validations.h"
 
 namespace jobgate {
 namespace {

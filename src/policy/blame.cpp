@@ -1,6 +1,5 @@
 #include "policy/custom_rules.h"
 
-#include <optional>
 #include <string>
 #include <variant>
 #include <vector>

@@ -7,7 +7,6 @@
 
 #include "base/budget.h"
 #include "base/text.h"
-#include "cel/expression.h"
 #include "cel/pattern.h"
 
 namespace jobgate {

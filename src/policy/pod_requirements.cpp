@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "base/text.h"
 #include "job/identity.h"
 #include "kube/image.h"
 #include "policy/requirements.h"

@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "base/budget.h"
-#include "base/failure.h"
 #include "base/text.h"
 #include "policy/namespace_policy.h"
 #include "policy/read_policy.h"

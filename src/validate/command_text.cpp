@@ -1,6 +1,5 @@
 #include "validate/checks.h"
 
-#include <algorithm>
 #include <vector>
 
 #include "base/credentials.h"

@@ -1,10 +1,8 @@
 #include "diagnose/inventory/cluster_policies.h"
 
-#include <algorithm>
 #include <set>
 
 #include "base/failure.h"
-#include "base/text.h"
 #include "kube/store/store.h"
 #include "policy/policy_objects.h"
 

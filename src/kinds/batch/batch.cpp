@@ -90,7 +90,8 @@ class BatchJob : public Kind {
   }
 };
 
-// Kueue reads its labels from each Job, so a CronJob's labels are its own but for those, which are its template's.
+// Kueue reads its labels from each Job, so this takes those labels from the CronJob's template, and the rest from the
+// CronJob itself.
 Field WithKueuesLabelsOf(const Field& template_labels, Workload& job) {
   constexpr std::string_view kKeys[] = {kKueueQueueLabel, kKueuePriorityLabel};
   const auto is_written = [&](std::string_view key) { return job.labels[key] || template_labels[key]; };

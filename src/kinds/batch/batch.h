@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string>
+#include <string_view>
+
 #include "job/kind/kind.h"
 #include "kinds/batch/job_spec.h"
 
@@ -20,8 +23,21 @@ RuleTable CronJobRules();
 const Lifecycle& BatchJobLifecycle();
 const Lifecycle& CronJobLifecycle();
 
+// Returns whether the two maps are the same but for the `free` keys, and reports the first difference.
+bool CheckUnchangedExcept(const Field& now, const Field& before, std::initializer_list<std::string_view> free,
+                          Findings& out);
 void CheckManagedBy(const Field& field, Findings& out);
 // Reports the name of `job` if the last pod of an Indexed Job that is called `job_name` could have no host name.
 void CheckIndexedHostName(const Workload& job, std::string_view job_name, Findings& out);
+
+// What Kubernetes makes of a CronJob's schedule.
+struct ScheduleReading {
+  std::string fault;  // Why it is refused, reading on from the schedule: "has 6 fields". Empty if it is accepted.
+  std::string fix;
+  bool never_comes = false;  // It is accepted, but no such date exists.
+};
+
+// `text` has no time zone in it.
+ScheduleReading ReadSchedule(std::string_view text);
 
 }  // namespace jobgate

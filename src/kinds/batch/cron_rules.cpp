@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "kinds/batch/batch.h"
-#include "kinds/batch/schedule.h"
 #include "validate/checks.h"
 
 namespace jobgate {

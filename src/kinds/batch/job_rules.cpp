@@ -22,16 +22,6 @@ void CheckJobName(const Workload& job, Findings& out) {
   CheckIndexedHostName(job, job.name, out);
 }
 
-bool CheckUnchangedExcept(const Field& now, const Field& before, std::initializer_list<std::string_view> free,
-                          Findings& out) {
-  for (const Field* side : {&now, &before}) {
-    for (const auto [key, value] : side->members()) {
-      if (!Contains(free, key) && !CheckUnchanged(now[key], before[key], out)) return false;
-    }
-  }
-  return true;
-}
-
 void CheckTemplateUpdate(const Workload& job, const Workload& before, Findings& out) {
   const Field now = job.root["spec"]["template"];
   const Field old = before.root["spec"]["template"];
@@ -89,6 +79,16 @@ spec: {completionMode: Indexed, completions: 2, template: ...})",
 };
 
 }  // namespace
+
+bool CheckUnchangedExcept(const Field& now, const Field& before, std::initializer_list<std::string_view> free,
+                          Findings& out) {
+  for (const Field* side : {&now, &before}) {
+    for (const auto [key, value] : side->members()) {
+      if (!Contains(free, key) && !CheckUnchanged(now[key], before[key], out)) return false;
+    }
+  }
+  return true;
+}
 
 void CheckIndexedHostName(const Workload& job, std::string_view job_name, Findings& out) {
   const JobSpec& entry = *JobSpecsOf(job).specs().front();

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "job/workload.h"
+#include "job/rule.h"
 
 namespace jobgate {
 
@@ -45,7 +45,7 @@ struct JobSpec {
 // A count that the schema holds to 32 bits. Clamping one beyond that keeps every sum and product in range.
 std::optional<int64_t> ReadCount(const Field& field);
 
-// The batch/ rules read this, so they serve any kind that keeps a shared_ptr<const JobSpecs> as its Workload::detail.
+// The batch/ rules read this, so they serve any kind that fills kJobSpecsSlot.
 class JobSpecs {
  public:
   virtual ~JobSpecs() = default;
@@ -54,5 +54,10 @@ class JobSpecs {
 
 inline constexpr DetailSlot<JobSpecs> kJobSpecsSlot;
 inline const JobSpecs& JobSpecsOf(const Workload& job) { return kJobSpecsSlot.Of(job); }
+
+template <void (*kCheck)(const JobSpec&, Findings&)>
+void EachJobSpec(const Workload& job, Findings& out) {
+  for (const JobSpec* entry : JobSpecsOf(job).specs()) kCheck(*entry, out);
+}
 
 }  // namespace jobgate

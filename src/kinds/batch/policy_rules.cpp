@@ -66,13 +66,10 @@ void CheckPodFailureRule(const JobSpec& entry, const Field& rule, Findings& out)
   }
 }
 
-void CheckPodFailurePolicy(const Workload& job, Findings& out) {
-  for (const JobSpec* each : JobSpecsOf(job).specs()) {
-    const JobSpec& entry = *each;
-    const Field rules = entry.spec["podFailurePolicy"]["rules"];
-    if (!CheckMaxItems(rules, kMaxPolicyItems, out)) continue;
-    for (const Field rule : rules.items()) CheckPodFailureRule(entry, rule, out);
-  }
+void CheckPodFailurePolicy(const JobSpec& entry, Findings& out) {
+  const Field rules = entry.spec["podFailurePolicy"]["rules"];
+  if (!CheckMaxItems(rules, kMaxPolicyItems, out)) return;
+  for (const Field rule : rules.items()) CheckPodFailureRule(entry, rule, out);
 }
 
 std::optional<int64_t> ParseIndex(std::string_view text) {
@@ -115,22 +112,19 @@ void CheckJobSuccessRule(const Field& rule, int64_t completions, Findings& out) 
   }
 }
 
-void CheckJobSuccessPolicy(const Workload& job, Findings& out) {
-  for (const JobSpec* each : JobSpecsOf(job).specs()) {
-    const JobSpec& entry = *each;
-    const Field policy = entry.spec["successPolicy"];
-    if (!policy) continue;
-    if (!entry.indexed) {
-      out.Error(policy, "a Job's successPolicy needs an Indexed Job", "remove it, or set completionMode to Indexed");
-      continue;
-    }
-    const Field rules = policy["rules"];
-    if (rules.size() == 0) out.Error(rules, "the success policy has no rules", "add one, or remove successPolicy");
-    CheckMaxItems(rules, kMaxPolicyItems, out);
-    int64_t completions = entry.completions.value_or(entry.parallelism);
-    if (entry.sized_later || completions < 0) completions = std::numeric_limits<int32_t>::max();
-    for (const Field rule : rules.items()) CheckJobSuccessRule(rule, completions, out);
+void CheckJobSuccessPolicy(const JobSpec& entry, Findings& out) {
+  const Field policy = entry.spec["successPolicy"];
+  if (!policy) return;
+  if (!entry.indexed) {
+    out.Error(policy, "a Job's successPolicy needs an Indexed Job", "remove it, or set completionMode to Indexed");
+    return;
   }
+  const Field rules = policy["rules"];
+  if (rules.size() == 0) out.Error(rules, "the success policy has no rules", "add one, or remove successPolicy");
+  CheckMaxItems(rules, kMaxPolicyItems, out);
+  int64_t completions = entry.completions.value_or(entry.parallelism);
+  if (entry.sized_later || completions < 0) completions = std::numeric_limits<int32_t>::max();
+  for (const Field rule : rules.items()) CheckJobSuccessRule(rule, completions, out);
 }
 
 constexpr Rule kBatchPolicyRules[] = {
@@ -149,7 +143,7 @@ spec:
               restartPolicy: Never
               containers: [{name: main, image: "registry.example.com/train:1.0"}])",
       .fix = "Give each rule either exit codes, in rising order, or pod conditions."},
-     {CheckPodFailurePolicy}},
+     {EachJobSpec<CheckPodFailurePolicy>}},
     {{.id = "batch/success-policy",
       .why = "The API server refuses a Job whose successPolicy waits for pods that it does not have.",
       .example = R"(kind: JobSet
@@ -162,7 +156,7 @@ spec:
           successPolicy: {rules: [{succeededIndexes: "1-2"}]}
           template: ...)",
       .fix = "Count indexes from 0, and stay below completions."},
-     {CheckJobSuccessPolicy}},
+     {EachJobSpec<CheckJobSuccessPolicy>}},
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "kinds/batch/schedule.h"
+#include "kinds/batch/batch.h"
 
 #include <algorithm>
 #include <array>

@@ -9,7 +9,7 @@ namespace jobgate {
 namespace {
 
 constexpr int64_t kMaxIndexedCount = 100'000;
-// Above kMaxIndexedCount completions, for a Job that counts failures by index.
+// This bounds a Job that counts failures by index, once it has more than kMaxIndexedCount completions.
 constexpr int64_t kMaxTrackedIndexes = 10'000;
 
 constexpr std::string_view kCompletionModes[] = {"Indexed", "NonIndexed"};
@@ -26,30 +26,27 @@ void WarnOfIdleJob(const JobSpec& entry, Findings& out) {
   }
 }
 
-void CheckJobCounts(const Workload& job, Findings& out) {
-  for (const JobSpec* each : JobSpecsOf(job).specs()) {
-    const JobSpec& entry = *each;
-    const Field parallelism = entry.spec["parallelism"];
-    const Field completions = entry.spec["completions"];
-    const bool known_mode = CheckOneOfIfWritten(entry.spec["completionMode"], kCompletionModes, out);
-    // Trainer makes a runtime's count at least 1.
-    if (entry.sized_later || (entry.maker != JobSpec::Maker::kRuntime && !CheckAtLeast(parallelism, 0, out))) continue;
-    if (entry.indexed && entry.parallelism > kMaxIndexedCount) {
-      out.Error(parallelism, fmt::format("{} pods are too many for one Indexed Job", entry.parallelism),
-                fmt::format("use at most {}", kMaxIndexedCount));
-    }
-    // Trainer sets completions to the parallelism.
-    if (entry.maker == JobSpec::Maker::kTrainer || entry.maker == JobSpec::Maker::kRuntime) continue;
-    // A CronJob's template is checked before the counts get their defaults.
-    if (known_mode && entry.indexed && !completions &&
-        (parallelism.integer() || entry.maker == JobSpec::Maker::kCronJob)) {
-      out.Error(completions,
-                parallelism ? "the Job is Indexed, and so needs completions once it has a parallelism"
-                            : "the Job is Indexed, and so needs completions",
-                fmt::format("set completions to {}", entry.parallelism));
-    } else if (CheckAtLeast(completions, 0, out)) {
-      WarnOfIdleJob(entry, out);
-    }
+void CheckJobCounts(const JobSpec& entry, Findings& out) {
+  const Field parallelism = entry.spec["parallelism"];
+  const Field completions = entry.spec["completions"];
+  const bool known_mode = CheckOneOfIfWritten(entry.spec["completionMode"], kCompletionModes, out);
+  // Trainer makes a runtime's count at least 1.
+  if (entry.sized_later || (entry.maker != JobSpec::Maker::kRuntime && !CheckAtLeast(parallelism, 0, out))) return;
+  if (entry.indexed && entry.parallelism > kMaxIndexedCount) {
+    out.Error(parallelism, fmt::format("{} pods are too many for one Indexed Job", entry.parallelism),
+              fmt::format("use at most {}", kMaxIndexedCount));
+  }
+  // Trainer sets completions to the parallelism.
+  if (entry.maker == JobSpec::Maker::kTrainer || entry.maker == JobSpec::Maker::kRuntime) return;
+  // A CronJob's template is checked before the counts get their defaults.
+  if (known_mode && entry.indexed && !completions &&
+      (parallelism.integer() || entry.maker == JobSpec::Maker::kCronJob)) {
+    out.Error(completions,
+              parallelism ? "the Job is Indexed, and so needs completions once it has a parallelism"
+                          : "the Job is Indexed, and so needs completions",
+              fmt::format("set completions to {}", entry.parallelism));
+  } else if (CheckAtLeast(completions, 0, out)) {
+    WarnOfIdleJob(entry, out);
   }
 }
 
@@ -81,46 +78,39 @@ void CheckFailedIndexLimits(const JobSpec& entry, Findings& out) {
   CheckBetween(entry.spec["parallelism"], 0, kMaxTrackedIndexes, out);
 }
 
-void CheckJobLimits(const Workload& job, Findings& out) {
-  for (const JobSpec* each : JobSpecsOf(job).specs()) {
-    const JobSpec& entry = *each;
-    for (const char* key : {"activeDeadlineSeconds", "backoffLimit", "backoffLimitPerIndex", "maxFailedIndexes",
-                            "ttlSecondsAfterFinished"}) {
-      CheckAtLeast(entry.spec[key], 0, out);
-    }
-    CheckFailedIndexLimits(entry, out);
-    if (const Field deadline = entry.spec["activeDeadlineSeconds"]; deadline.integer() == 0) {
-      out.Warn(deadline, "with a deadline of 0 seconds the Job fails at once",
-               "remove it, or set the time that the Job may run");
-    }
+void CheckJobLimits(const JobSpec& entry, Findings& out) {
+  for (const char* key : {"activeDeadlineSeconds", "backoffLimit", "backoffLimitPerIndex", "maxFailedIndexes",
+                          "ttlSecondsAfterFinished"}) {
+    CheckAtLeast(entry.spec[key], 0, out);
+  }
+  CheckFailedIndexLimits(entry, out);
+  if (const Field deadline = entry.spec["activeDeadlineSeconds"]; deadline.integer() == 0) {
+    out.Warn(deadline, "with a deadline of 0 seconds the Job fails at once",
+             "remove it, or set the time that the Job may run");
   }
 }
 
-void CheckJobRestartPolicy(const Workload& job, Findings& out) {
-  for (const JobSpec* each : JobSpecsOf(job).specs()) {
-    const JobSpec& entry = *each;
-    const Field restart = entry.pod["spec"]["restartPolicy"];
-    const Field replacement = entry.spec["podReplacementPolicy"];
-    const bool known_replacement = CheckOneOfIfWritten(replacement, kReplacementPolicies, out);
-    const std::string shown = !restart.text().empty() ? Show(restart)
-                              : entry.in_job_set()    ? "OnFailure, which JobSet fills in"
-                                                      : "Always, which is the default";
-    if (!entry.spec["podFailurePolicy"]) {
-      // A pod that is missing altogether has its own rule.
-      const bool is_filled_in = restart.text().empty() && (entry.in_job_set() || !entry.pod["spec"]);
-      if (is_filled_in || Contains({"OnFailure", "Never"}, restart.text())) continue;
-      out.Error(restart, fmt::format("a Job's pods cannot have the restart policy {}", shown),
-                "use OnFailure or Never");
-      continue;
-    }
-    if (restart.text() != "Never") {
-      out.Error(restart, fmt::format("podFailurePolicy does not work with the restart policy {}", shown),
-                "set restartPolicy to Never");
-    }
-    if (known_replacement && replacement && replacement.text() != "Failed") {
-      out.Error(replacement, fmt::format("podFailurePolicy does not work with {}", Show(replacement)),
-                "set podReplacementPolicy to Failed, or remove it");
-    }
+void CheckJobRestartPolicy(const JobSpec& entry, Findings& out) {
+  const Field restart = entry.pod["spec"]["restartPolicy"];
+  const Field replacement = entry.spec["podReplacementPolicy"];
+  const bool known_replacement = CheckOneOfIfWritten(replacement, kReplacementPolicies, out);
+  const std::string shown = !restart.text().empty() ? Show(restart)
+                            : entry.in_job_set()    ? "OnFailure, which JobSet fills in"
+                                                    : "Always, which is the default";
+  if (!entry.spec["podFailurePolicy"]) {
+    // A pod that is missing altogether has its own rule.
+    const bool is_filled_in = restart.text().empty() && (entry.in_job_set() || !entry.pod["spec"]);
+    if (is_filled_in || Contains({"OnFailure", "Never"}, restart.text())) return;
+    out.Error(restart, fmt::format("a Job's pods cannot have the restart policy {}", shown), "use OnFailure or Never");
+    return;
+  }
+  if (restart.text() != "Never") {
+    out.Error(restart, fmt::format("podFailurePolicy does not work with the restart policy {}", shown),
+              "set restartPolicy to Never");
+  }
+  if (known_replacement && replacement && replacement.text() != "Failed") {
+    out.Error(replacement, fmt::format("podFailurePolicy does not work with {}", Show(replacement)),
+              "set podReplacementPolicy to Failed, or remove it");
   }
 }
 
@@ -137,7 +127,7 @@ bool MayBeGenerated(const JobSpec& entry, std::string_view key, const Field& val
          value.text().ends_with(fmt::format("-{}-0", entry.name));
 }
 
-// These are often pasted in from a Job that has run.
+// A generated selector and its labels are often pasted in from a Job that has run.
 void CheckGeneratedSelector(const JobSpec& entry, Findings& out) {
   const Field selector = entry.spec["selector"];
   bool misses_pods = false;
@@ -168,19 +158,16 @@ void CheckManualSelector(const JobSpec& entry, Findings& out) {
   }
 }
 
-void CheckJobMetadata(const Workload& job, Findings& out) {
-  for (const JobSpec* each : JobSpecsOf(job).specs()) {
-    const JobSpec& entry = *each;
-    if (entry.maker != JobSpec::Maker::kAuthor) {
-      CheckLabels(entry.metadata["labels"], out);
-      CheckAnnotations(entry.metadata["annotations"], out);
-    }
-    CheckManagedBy(entry.spec["managedBy"], out);
-    if (entry.spec["manualSelector"].is_true()) {
-      CheckManualSelector(entry, out);
-    } else {
-      CheckGeneratedSelector(entry, out);
-    }
+void CheckJobMetadata(const JobSpec& entry, Findings& out) {
+  if (entry.maker != JobSpec::Maker::kAuthor) {
+    CheckLabels(entry.metadata["labels"], out);
+    CheckAnnotations(entry.metadata["annotations"], out);
+  }
+  CheckManagedBy(entry.spec["managedBy"], out);
+  if (entry.spec["manualSelector"].is_true()) {
+    CheckManualSelector(entry, out);
+  } else {
+    CheckGeneratedSelector(entry, out);
   }
 }
 
@@ -198,7 +185,7 @@ spec:
           parallelism: 4
           template: ...)",
       .fix = "Set both parallelism and completions to the number of pods."},
-     {CheckJobCounts}},
+     {EachJobSpec<CheckJobCounts>}},
     {{.id = "batch/limits",
       .why = "The API server refuses a Job with a negative limit, or with limits on failed indexes that do not fit it.",
       .example = R"(kind: JobSet
@@ -210,7 +197,7 @@ spec:
           backoffLimit: -1
           template: ...)",
       .fix = "Use 0 or more, and set maxFailedIndexes only beside backoffLimitPerIndex, no higher than completions."},
-     {CheckJobLimits}},
+     {EachJobSpec<CheckJobLimits>}},
     {{.id = "batch/restart-policy",
       .why = "A Job's pods must be able to end. With a podFailurePolicy they must not restart in place either, "
              "which is what JobSet's default does.",
@@ -226,7 +213,7 @@ spec:
             spec:
               containers: [{name: main, image: "registry.example.com/train:1.0"}])",
       .fix = "Set the pod's restartPolicy to Never."},
-     {CheckJobRestartPolicy}},
+     {EachJobSpec<CheckJobRestartPolicy>}},
     {{.id = "batch/metadata",
       .why = "The API server refuses a Job with a malformed label or managedBy, or a selector that misses its pods.",
       .example = R"(kind: JobSet
@@ -238,7 +225,7 @@ spec:
           selector: {matchLabels: {app: train}}
           template: ...)",
       .fix = "Correct the value, and leave the selector to Kubernetes."},
-     {CheckJobMetadata}},
+     {EachJobSpec<CheckJobMetadata>}},
 };
 
 }  // namespace

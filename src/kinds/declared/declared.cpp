@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "base/text.h"
 #include "job/kind/selection.h"
 #include "validate/checks.h"
 
@@ -27,7 +26,7 @@ struct Reading {
 
 constexpr DetailSlot<Reading> kReadingSlot;
 
-// Nowhere for an empty path, which stands for a field that was not declared.
+// Returns nowhere for an empty path, which stands for a field that was not declared.
 Field Follow(Field field, const Path& path) {
   if (path.empty()) return {};
   for (const Path::Step& step : path.steps()) field = field[std::string_view(std::get<std::string>(step))];
@@ -104,7 +103,7 @@ void CheckDeclaredShape(const Workload& job, Findings& out) {
       CheckAtLeast(field, 0, out);
     }
   }
-  // Last, since it reports under the schema/ rules.
+  // This comes last, since it reports under the schema/ rules.
   CheckDeclaredSchemas(job, out);
 }
 

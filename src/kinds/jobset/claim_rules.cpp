@@ -2,7 +2,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "kinds/jobset/rules.h"
+#include "kinds/jobset/jobset.h"
 #include "validate/checks.h"
 #include "validate/names.h"
 #include "validate/pod/pod_rules.h"

@@ -3,7 +3,6 @@
 #include "defaults/platform.h"
 #include "job/kind/conditions.h"
 #include "kinds/jobset/progress.h"
-#include "kinds/jobset/rules.h"
 #include "kube/versions.h"
 
 namespace jobgate {
@@ -88,8 +87,8 @@ class JobSet : public Kind {
     return job;
   }
 
-  // The same values as JobSet's own mutator, so their order does not matter. That one runs on create only, and a second
-  // client-side apply sends whole lists without them, which JobSet would refuse as a change.
+  // Writes the same values as JobSet's own mutator, so either may run first. JobSet's runs on create only, and a second
+  // client-side apply sends whole lists without the defaults, which JobSet would refuse as a change.
   void WriteDefaults(const Workload& job, Edits& edits) const override {
     const JobSetView& view = ViewOf(job);
     if (view.jobs.empty()) return;

@@ -1,6 +1,12 @@
 #pragma once
 
+#include <string_view>
+
+#include "base/text.h"
+#include "job/findings.h"
 #include "job/kind/kind.h"
+#include "kinds/batch/batch.h"
+#include "kinds/jobset/view.h"
 
 namespace jobgate {
 
@@ -11,7 +17,33 @@ inline constexpr std::string_view kJobSetResource = "jobsets.jobset.x-k8s.io";
 // jobset.x-k8s.io/v1alpha2 JobSet.
 const Kind& JobSetKind();
 
-// Kind::Plan for whatever has a JobSetView.
-StartPlan PlanJobSetStart(const Workload& job);
+// `onto`, and then what a JobSet and its Jobs must meet. For any kind that calls AdoptView.
+RuleList WithJobSetRules(RuleList onto);
+
+RuleTable JobSetLayoutRules();
+RuleTable JobSetOutcomeRules();
+RuleTable JobSetClaimRules();
+RuleTable JobSetSchedulingRules();
+RuleTable JobSetUpdateRules();
+
+// Kubernetes' limit for one job.
+inline constexpr size_t kMostPodGroups = 8;
+// `scheduling` puts the set's pods in Kubernetes' pod groups. It is the set's own, or that of a runtime.
+void CheckPodGroups(const JobSetView& view, const Field& scheduling, Findings& out);
+// One group for all jobs never fills if some jobs wait for others.
+void CheckOneGroupCanStart(const JobSetView& view, const Field& scheduling, Findings& out);
+
+// The longest name that JobSet derives for `job`: a pod's, a host's or a Job's.
+std::string LongestChildName(std::string_view job_set, const ReplicatedJob& job);
+// What JobSet calls a failure rule that has no name.
+std::string DefaultFailureRuleName(size_t index);
+
+// Reports `name` unless it is that of one of the jobs, and returns whether it is.
+bool CheckJobExists(const JobSetView& view, const Field& name, Findings& out);
+
+// As a CRD's `self == oldSelf`, which passes a field that either side lacks.
+void CheckUnchangedIfBothSet(const Field& now, const Field& before, Findings& out);
+// The fields that JobSet's schema freezes, in a runtime too.
+void CheckFrozenJobSetFields(const JobSetView& now, const JobSetView& before, Findings& out);
 
 }  // namespace jobgate

@@ -1,7 +1,7 @@
 // The jobs of a set: their number, names and order, and how they find each other.
 #include <limits>
 
-#include "kinds/jobset/rules.h"
+#include "kinds/jobset/jobset.h"
 #include "validate/checks.h"
 #include "validate/names.h"
 

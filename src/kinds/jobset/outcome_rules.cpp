@@ -6,7 +6,7 @@
 
 #include "base/budget.h"
 #include "cel/pattern.h"
-#include "kinds/jobset/rules.h"
+#include "kinds/jobset/jobset.h"
 #include "validate/checks.h"
 
 namespace jobgate {

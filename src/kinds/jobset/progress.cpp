@@ -1,7 +1,9 @@
 #include "kinds/jobset/progress.h"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/text.h"
 #include "kube/quantity.h"
@@ -20,7 +22,7 @@ struct JobCounts {
   bool has_pods() const { return up > 0 || failed > 0 || active > 0; }
 };
 
-// Sorted, since JobSet lists them in a new order each time, and a message must not change with that.
+// The jobs are sorted, since JobSet lists them in a new order each time, and a message must not change with that.
 using CountsByJob = std::map<std::string_view, JobCounts>;
 
 CountsByJob ReadJobCounts(const JobSetView& view, const Field& counts) {
@@ -85,6 +87,29 @@ bool AnyJobRuns(const Field& counts, bool may_be_queued) {
 bool StartsInStages(const JobSetView& view) {
   return view.spec["startupPolicy"]["startupPolicyOrder"].text() == "InOrder" ||
          std::ranges::any_of(view.jobs, [](const ReplicatedJob& job) { return job.field["dependsOn"].size() > 0; });
+}
+
+StartPlan PlanJobSetStart(const Workload& job) {
+  const JobSetView& view = ViewOf(job);
+  StartPlan plan(job);
+  plan.role_label = "jobset.sigs.k8s.io/replicatedjob-name";
+  for (const std::string_view name : ClaimTemplateNames(view.spec))
+    plan.made_claims.push_back(fmt::format("{}-{}", name, job.name));
+
+  // A job that another waits to see complete, such as an initializer, is a stage by itself. The rest run together.
+  std::set<std::string_view> awaited;
+  for (const ReplicatedJob& entry : view.jobs) {
+    for (const Field dependency : entry.field["dependsOn"].items()) {
+      if (dependency["status"].text() == "Complete") awaited.insert(dependency["name"].text());
+    }
+  }
+  for (size_t i = 0; i < view.jobs.size(); ++i) {
+    if (!awaited.contains(view.jobs[i].name)) continue;
+    Stage alone{.counts = std::vector<int64_t>(view.jobs.size())};
+    std::swap(alone.counts[i], plan.stages.front().counts[i]);
+    plan.stages.push_back(std::move(alone));
+  }
+  return plan;
 }
 
 }  // namespace jobgate

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "job/start_plan.h"
 #include "job/state.h"
 #include "kinds/jobset/view.h"
 
@@ -22,5 +23,7 @@ bool AnyJobRuns(const Field& counts, bool may_be_queued);
 
 // Whether some job waits for another.
 bool StartsInStages(const JobSetView& view);
+// Serves as Kind::Plan for any kind that has a JobSetView.
+StartPlan PlanJobSetStart(const Workload& job);
 
 }  // namespace jobgate

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <set>
 
+#include "kinds/jobset/jobset.h"
 #include "kinds/jobset/progress.h"
-#include "kinds/jobset/rules.h"
 #include "validate/checks.h"
 
 namespace jobgate {
@@ -103,7 +103,7 @@ void CheckSetScheduling(const Workload& job, Findings& out) {
   CheckOneGroupCanStart(view, scheduling, out);
 }
 
-// As JobSet's mutator leaves it.
+// Returns `scheduling` as JobSet's mutator leaves it.
 Json WithDefaultGang(const Field& scheduling) {
   if (!scheduling.is_object()) return {};
   Json filled = scheduling.json();

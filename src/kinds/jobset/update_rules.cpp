@@ -2,13 +2,12 @@
 #include <algorithm>
 
 #include "job/kind/conditions.h"
-#include "kinds/jobset/rules.h"
+#include "kinds/batch/batch.h"
+#include "kinds/jobset/jobset.h"
 #include "validate/checks.h"
 
 namespace jobgate {
 namespace {
-
-using Keys = std::initializer_list<std::string_view>;
 
 // To a CRD, a list keyed by name is the same in any order.
 Json WithNamedListsSorted(Json value) {
@@ -21,17 +20,7 @@ Json WithNamedListsSorted(Json value) {
   return value;
 }
 
-// Returns whether the two maps are the same but for the `free` keys.
-bool CheckUnchangedBut(const Field& now, const Field& before, Keys free, Findings& out) {
-  for (const Field* side : {&now, &before}) {
-    for (const auto [key, value] : side->members()) {
-      if (!Contains(free, key) && !CheckUnchanged(now[key], before[key], out)) return false;
-    }
-  }
-  return true;
-}
-
-// For a field that a mutator or the CRD fills in.
+// An absent field counts as `fallback`, which a mutator or the CRD fills in.
 bool CheckUnchangedOr(const Field& now, const Field& before, const Json& fallback, Findings& out) {
   if ((now ? now.json() : fallback) == (before ? before.json() : fallback)) return true;
   out.Error(now, fmt::format("{} cannot change from {} to {}", FieldName(now), Show(before), Show(now)),
@@ -74,13 +63,14 @@ void CheckPlacementChange(const Field& now, const Field& before, Findings& out) 
 bool CheckFixedPartsOfJob(const ReplicatedJob& now, const ReplicatedJob& before, Findings& out) {
   const Field pod = now.pod["spec"];
   const Field old_pod = before.pod["spec"];
-  return CheckUnchangedBut(now.field, before.field, {"template", "replicas", "groupName"}, out) &&
+  return CheckUnchangedExcept(now.field, before.field, {"template", "replicas", "groupName"}, out) &&
          CheckUnchangedOr(now.field["replicas"], before.field["replicas"], 1, out) &&
          CheckUnchangedOr(now.field["groupName"], before.field["groupName"], "default", out) &&
-         CheckUnchangedBut(now.field["template"], before.field["template"], {"spec"}, out) &&
-         CheckUnchangedBut(now.spec, before.spec, {"template", "parallelism", "completions", "completionMode"}, out) &&
+         CheckUnchangedExcept(now.field["template"], before.field["template"], {"spec"}, out) &&
+         CheckUnchangedExcept(now.spec, before.spec, {"template", "parallelism", "completions", "completionMode"},
+                              out) &&
          CheckUnchangedOr(now.spec["completionMode"], before.spec["completionMode"], "Indexed", out) &&
-         CheckUnchangedBut(pod, old_pod, {"restartPolicy", "nodeSelector", "tolerations", "schedulingGates"}, out) &&
+         CheckUnchangedExcept(pod, old_pod, {"restartPolicy", "nodeSelector", "tolerations", "schedulingGates"}, out) &&
          CheckUnchangedOr(pod["restartPolicy"], old_pod["restartPolicy"], "OnFailure", out);
 }
 

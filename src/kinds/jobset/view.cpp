@@ -1,7 +1,5 @@
 #include "kinds/jobset/view.h"
 
-#include <algorithm>
-
 #include "base/text.h"
 
 namespace jobgate {

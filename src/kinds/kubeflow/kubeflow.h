@@ -20,7 +20,7 @@ struct Framework {
   std::string_view kind;
   std::string_view plural;
   std::string_view roles_field;
-  Words roles;                 // In the order in which they come to decide success.
+  Words roles;                 // The first that a job has decides its success.
   std::string_view container;  // Empty if any name will do.
   std::string_view port_name;
   int port = 0;
@@ -44,7 +44,6 @@ bool NeedsWrittenCount(const Framework& framework, std::string_view role);
 // Tells the roles how the operator joins their pods.
 void ReadWiring(Workload& job);
 
-// Kind::Plan.
 StartPlan PlanStart(const Workload& job);
 
 RuleTable RoleRules();

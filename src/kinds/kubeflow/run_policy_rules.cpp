@@ -6,7 +6,7 @@ namespace {
 
 Field RunPolicyOf(const Workload& job) { return job.root["spec"]["runPolicy"]; }
 
-// For a word that the operator does not check, and takes for `read_as`.
+// Warns of a word that the operator does not check, and takes for `read_as`.
 void WarnIfMisread(const Field& field, Words choices, std::string_view read_as, Findings& out) {
   if (field.text().empty() || Contains(choices, field.text())) return;
   out.Warn(field, fmt::format("the operator does not know {}, and acts as for {}", Show(field), read_as),

@@ -121,17 +121,14 @@ void CheckSubgroupsStay(const Workload& job, const Workload& before, Findings& o
             "restore them, or delete the set and create it again");
 }
 
-void CheckStatefulPods(const Workload& job, Findings& out) {
-  for (const Role& role : job.roles) {
-    if (const Field restart = role.spec["restartPolicy"]; !Contains({"", "Always"}, restart.text())) {
-      out.Error(restart,
-                fmt::format("these pods belong to a StatefulSet, which takes no restart policy {}", Show(restart)),
-                "remove restartPolicy from the pod");
-    }
-    if (const Field deadline = role.spec["activeDeadlineSeconds"]) {
-      out.Error(deadline, "these pods belong to a StatefulSet, which takes no deadline",
-                "remove activeDeadlineSeconds");
-    }
+void CheckStatefulPods(const Role& role, Findings& out) {
+  if (const Field restart = role.spec["restartPolicy"]; !Contains({"", "Always"}, restart.text())) {
+    out.Error(restart,
+              fmt::format("these pods belong to a StatefulSet, which takes no restart policy {}", Show(restart)),
+              "remove restartPolicy from the pod");
+  }
+  if (const Field deadline = role.spec["activeDeadlineSeconds"]) {
+    out.Error(deadline, "these pods belong to a StatefulSet, which takes no deadline", "remove activeDeadlineSeconds");
   }
 }
 
@@ -201,7 +198,7 @@ spec:
     workerTemplate:
       spec: {restartPolicy: Never, containers: [{name: main, image: "registry.example.com/serve:1.0"}]})",
       .fix = "Remove restartPolicy and activeDeadlineSeconds from the pod. For work that ends, use a JobSet."},
-     {CheckStatefulPods}},
+     {EachPod<CheckStatefulPods>}},
     {{.id = "lws/claims",
       .why = "Each pod waits for a claim made from each template. A StatefulSet takes no change to those templates.",
       .example = R"(kind: LeaderWorkerSet

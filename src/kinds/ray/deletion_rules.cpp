@@ -8,7 +8,7 @@
 namespace jobgate::ray {
 namespace {
 
-// Each removes what the one before it does, and more.
+// Each policy removes what the one before it does, and more.
 constexpr std::string_view kDeletionOrder[] = {"DeleteWorkers", "DeleteCluster", "DeleteSelf"};
 
 void CheckShutdown(const Workload& job, Findings& out) {

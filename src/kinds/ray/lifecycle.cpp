@@ -7,7 +7,7 @@
 namespace jobgate::ray {
 namespace {
 
-// On a held RayJob whose shutdownAfterJobFinishes is jobgate's doing, so that Release can take it back.
+// Hold writes this when it sets shutdownAfterJobFinishes itself, so that Release can take that back.
 constexpr std::string_view kAddedShutdownAnnotation = "jobgate.dev/added-shutdown";
 
 bool HasOtherManager(const Workload& job) {

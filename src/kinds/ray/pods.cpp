@@ -137,7 +137,7 @@ void ReadRoles(const View& view, Workload& job) {
   if (view.mode != kJobMode || (view.groups.empty() && !view.selects_cluster)) return;
   const Field written = view.spec["submitterPodTemplate"];
   Role& submitter = job.roles.emplace_back("submitter", written, SubmitterPod(view, job));
-  // It takes the image of a head that is either unknown or judged as its own role.
+  // The stock submitter takes the image of a head that is either unknown or judged as its own role.
   if (!written) submitter.added.image_for = kSubmitterName;
 }
 

@@ -1,7 +1,6 @@
 // The head's ports, from which KubeRay makes its Services.
 #include <algorithm>
 #include <map>
-#include <set>
 #include <string>
 
 #include "kinds/ray/ray.h"

@@ -14,12 +14,12 @@ std::vector<const Kind*> RayKinds();
 
 namespace ray {
 
-// For all three kinds.
+// These hold for all three kinds.
 RuleTable ObjectRules();
 RuleTable GroupRules();
 RuleTable OptionRules();
 RuleTable PortRules();
-// For one each.
+// These hold for a RayJob, but for the last, which holds for a RayService.
 RuleTable JobRules();
 RuleTable DeletionRules();
 RuleTable ServiceRules();

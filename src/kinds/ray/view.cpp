@@ -1,7 +1,6 @@
 #include "kinds/ray/view.h"
 
 #include <algorithm>
-#include <memory>
 
 #include "base/numbers.h"
 #include "base/text.h"

@@ -102,7 +102,7 @@ void CheckPlainCredentials(const Workload& job, Findings& out) {
 }
 
 void CheckRunVariablesInSetup(const Workload& job, Findings& out) {
-  // Not in a comment, after a backslash, or with a fallback as in ${NAME:-0}.
+  // A use does not count in a comment, after a backslash, or with a fallback as in ${NAME:-0}.
   static const RE2 kUse(
       R"((?m)^(?:[^#\n]*[^#\\\n])?\$(?:SKYPILOT_(NODE_RANK|NODE_IPS|NUM_GPUS_PER_NODE)\b|\{SKYPILOT_(NODE_RANK|NODE_IPS|NUM_GPUS_PER_NODE)\}))");
   // Such a script may be writing another, which `run` starts.

@@ -1,6 +1,5 @@
 #include <re2/re2.h>
 
-#include <algorithm>
 #include <set>
 
 #include "kinds/skypilot/rules.h"

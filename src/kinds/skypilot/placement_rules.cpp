@@ -3,7 +3,6 @@
 #include "kinds/skypilot/read.h"
 #include "kinds/skypilot/rules.h"
 #include "kube/image.h"
-#include "validate/checks.h"
 
 namespace jobgate::skypilot {
 namespace {

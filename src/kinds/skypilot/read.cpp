@@ -46,9 +46,9 @@ bool ReadInstanceType(const Field& field, NodePod& pod, Workload& job) {
 
 bool IsOfGpuFamily(std::string_view instance_type) {
   static const RE2 kFamily(
-      // AWS, Google Cloud, Azure and IBM.
+      // These are the families of AWS, Google Cloud, Azure and IBM.
       R"((?i)^((p|gr?)\d[\w-]*\.|(a[2-9]x?|g[2-9])-|(standard_)?n[cdgv]|gx\d))"
-      // The other clouds spell it out.
+      // The other clouds put the GPU's own name in the instance type.
       R"(|gpu|^\d+x[-_]|\b([abhv][12]00|g[bh][23]00|l40s?|mi[23]\d\dx?|rtx))");
   return RE2::PartialMatch(instance_type, kFamily);
 }

@@ -31,7 +31,8 @@ constexpr std::string_view kTaskKeys[] = {"name",
                                           "_metadata",
                                           "_user_specified_yaml"};
 
-// Of Kubernetes objects, CI systems, Helm charts, Compose files, and launchers whose files resemble SkyPilot's.
+// These keys mark a file as another tool's. They belong to Kubernetes objects, CI systems, Helm charts, Compose files,
+// and launchers whose files resemble SkyPilot's.
 constexpr std::string_view kForeignKeys[] = {
     "apiVersion", "kind",     "jobs",         "steps",        "stages",           "on",
     "true",       "trigger",  "uses",         "runs-on",      "script",           "pipelines",
@@ -78,7 +79,8 @@ bool IsTask(const Json& document) {
 
   const bool has_script = root["run"].is_string() || root["setup"].is_string();
   const bool has_own_key = root["num_nodes"] || root["file_mounts"];
-  // Helm's and Kustomize's `resources`. With a script and a key of SkyPilot's own, it is a task with a mistake.
+  // Helm and Kustomize have a `resources` too. With a script and a key of SkyPilot's own, the file is a task with a
+  // mistake.
   if (resources.is_array() || resources.json().contains("limits") || resources.json().contains("requests")) {
     return has_script && (has_own_key || HasAny(resources.json(), kTellingResources));
   }

@@ -9,14 +9,14 @@ namespace jobgate::skypilot {
 
 inline constexpr std::string_view kSchemaFile = "skypilot.yaml";
 
-// First, since it finishes the schema's work.
+// These run first, since they finish the schema's work.
 RuleTable ShapeRules();
 RuleTable ResourceRules();
 RuleTable PlacementRules();
 RuleTable EnvRules();
 RuleTable MountRules();
 RuleTable ServiceRules();
-// Of a file rather than of one task: file_rules.h reports them.
+// These concern a whole file, and file_rules.h reports them.
 RuleTable FileRules();
 
 // Reports `word`, which `field` holds, unless it is among `choices` in any case. These lists grow with each release,

@@ -48,7 +48,7 @@ void CheckShapes(const Workload& job, Findings& out) {
     out.Error(nodes, fmt::format("num_nodes must be written as a whole number, not {}", Show(nodes)),
               "remove the fraction");
   }
-  // Last, since these report under the schema's own rules.
+  // These come last, since they report under the schema's own rules.
   const SchemaOptions options = {.unknown_fields =
                                      task.from_skypilot ? UnknownFields::kIgnore : UnknownFields::kRefuse};
   for (const Either& either : fields) {

@@ -16,7 +16,7 @@ struct StatusRecord {
   std::string status;  // Empty for a null one.
 };
 
-// Total: any two statuses, known or not, give a state and a reason.
+// Any two statuses, known or not, give a state and a reason.
 JobState CandidateState(const StatusRecord& cluster, const StatusRecord& job);
 
 // SkyPilot's benchmark word for a state: INIT, RUNNING, FINISHED or TERMINATED.

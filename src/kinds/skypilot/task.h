@@ -22,14 +22,14 @@ struct Alternative {
   const Field& own() const { return entry.nowhere() ? base : entry; }
 };
 
-// What the rules and the defaults need of a task. Kept in Workload::detail.
+// What the rules and the defaults need of a task.
 struct Task {
   explicit Task(const Field& task_root);
 
   // The values of a field of `resources` that some alternative ends up with, each once.
   std::vector<Field> InUse(const char* key) const;
   std::vector<Field> AcceleratorsInUse() const;
-  // For rules that look at each alternative's every field, and would otherwise be quadratic.
+  // This serves rules that look at each alternative's every field, which would otherwise be quadratic.
   std::span<const Alternative> first_alternatives() const;
 
   Field root;

@@ -140,7 +140,7 @@ std::vector<AcceleratorItem> ListAccelerators(const Field& field) {
     if (item.is_string()) items.push_back({std::string(item.text()), item});
   }
   if (!field.is_object()) return items;
-  // Not members(), which skips the null values that make up a set.
+  // This avoids members(), which skips the null values that make up a set.
   for (const auto& [key, value] : field.json().get_ref<const Json::object_t&>()) {
     const Field count = field[std::string_view{key}];
     items.push_back({value.is_null() ? key : key + ":" + ScalarText(count), count});

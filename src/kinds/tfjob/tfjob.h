@@ -13,7 +13,7 @@ inline constexpr std::string_view kMaster = "MASTER";
 inline constexpr std::string_view kParameterServer = "PS";
 inline constexpr std::string_view kWorker = "WORKER";
 
-// Of an item of replicaSpecs, with the operator's default.
+// Returns the type of an item of replicaSpecs, with the operator's default.
 std::string_view TypeOf(const Field& replica);
 
 // Such a job gets no defaults: one written beside `Replicas` would override it.

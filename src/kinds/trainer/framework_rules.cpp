@@ -1,6 +1,5 @@
 // What a runtime's framework and scheduler ask of a TrainJob.
 #include "job/totals.h"
-#include "kinds/trainer/rules.h"
 #include "kinds/trainer/runtime.h"
 #include "kinds/trainer/trainer.h"
 #include "validate/names.h"

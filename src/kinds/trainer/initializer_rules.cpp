@@ -1,8 +1,8 @@
 // The dataset and model that a TrainJob has fetched before it trains.
 #include <re2/re2.h>
 
-#include "kinds/trainer/rules.h"
 #include "kinds/trainer/runtime.h"
+#include "kinds/trainer/trainer.h"
 
 namespace jobgate {
 namespace {

@@ -1,7 +1,6 @@
 // A TrainJob's own fields, and its reference to a runtime.
-#include "kinds/jobset/rules.h"
+#include "kinds/jobset/jobset.h"
 #include "kinds/trainer/merge.h"
-#include "kinds/trainer/rules.h"
 #include "kinds/trainer/runtime.h"
 #include "kinds/trainer/trainer.h"
 #include "validate/checks.h"

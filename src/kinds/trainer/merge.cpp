@@ -95,7 +95,7 @@ class Merger {
     }
   }
 
-  // It counts for no pods: under MPI a launcher may be one of numNodes.
+  // The added job has no pods, since under MPI a launcher may be one of numNodes.
   Path AddPatchedJob(const Field& name) {
     Path job = overlay_.Append(JobListPath(), "name", {{"name", name.text()}, {"replicas", 0}});
     overlay_.Attribute(job / "name", name);
@@ -122,7 +122,7 @@ class Merger {
     for (const char* key : {"env", "volumeMounts", "securityContext"}) overlay_.Merge(*container / key, patch[key]);
     if (!runtime_.release.since_2_4()) return;
     MergeAmounts(*container / "resources", patch["resources"]);
-    // A runtime that is not known may be the one that declares them.
+    // A runtime that is not known may be the one that declares the claims.
     if (!stand_in_) overlay_.Merge(*container / "resources" / "claims", patch["resources"]["claims"]);
   }
 
@@ -138,7 +138,7 @@ class Merger {
     int64_t count = job.parallelism;
     if (step == kTrainerStep && runtime_.ml_policy)
       count = share_of(runtime_.ml_policy["numNodes"].integer().value_or(1));
-    count = std::max<int64_t>(count, 1);  // Not so for the TrainJob's own numNodes.
+    count = std::max<int64_t>(count, 1);  // The TrainJob's own numNodes is not raised.
     const Field nodes = trainer_["numNodes"];
     const bool sized_by_job = runtime_.Uses("mpi") ? job.name == kNode : step == kTrainerStep;
     if (const auto asked = nodes.integer(); asked && sized_by_job) {
@@ -216,12 +216,14 @@ class Merger {
   void MergeResources(const Path& resources, const Field& of_runtime) {
     const Field asked = trainer_["resourcesPerNode"];
     if (!asked.is_object()) return;
-    // Before 2.3 they replace the runtime's, and only those versions heed them if there is no mlPolicy.
+    // Before 2.3, resourcesPerNode replaces the runtime's resources, and later it is merged into them. 2.2 cannot be
+    // told from 2.3, so only an earlier release is known to replace. With no mlPolicy, no later release heeds it at
+    // all.
     if (!stand_in_ && (!runtime_.ml_policy || runtime_.release.before_2_2())) {
       overlay_.Put(resources, Json::object());
       overlay_.Attribute(resources, asked);
     }
-    // Trainer drops them.
+    // Before 2.4, resourcesPerNode makes Trainer drop the runtime's claims.
     if (of_runtime["claims"] && !runtime_.release.since_2_4()) overlay_.Put(resources / "claims", Json::array());
     MergeAmounts(resources, asked);
   }

@@ -14,17 +14,17 @@ namespace jobgate {
 // stands in the way is replaced. List indexes in a path must exist.
 class Overlay {
  public:
-  // The other two are as in Derivation.
+  // `fallback` and `fallback_name` mean what they do in Derivation.
   Overlay(Json base, Path fallback, std::string fallback_name);
 
-  // Each passes by a `from` that is missing.
+  // These three do nothing if `from` is missing.
   void Replace(const Path& to, const Field& from);
   // As a strategic merge patch of a pod: maps merge, lists merge by their key if they have one, and all else replaces.
   void Merge(const Path& to, const Field& from);
   // Each item of `from` replaces the item of its name, or is appended.
   void Upsert(const Path& list, const Field& from);
 
-  // For a value that is worked out, not copied.
+  // Writes a value that is worked out, and not copied from a field.
   void Put(const Path& to, Json value);
   // Findings at or under `to` point at `from`, which need not exist.
   void Attribute(const Path& to, const Field& from);

@@ -1,10 +1,10 @@
 // A TrainJob's changes to its runtime's pods. What they put there is judged by the pod rules, after the merge.
 #include <map>
 #include <set>
-#include "kinds/jobset/rules.h"
+#include "kinds/jobset/jobset.h"
 #include "kinds/trainer/patches.h"
-#include "kinds/trainer/rules.h"
 #include "kinds/trainer/runtime.h"
+#include "kinds/trainer/trainer.h"
 #include "kube/versions.h"
 #include "validate/checks.h"
 #include "validate/names.h"

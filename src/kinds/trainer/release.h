@@ -18,14 +18,15 @@ inline constexpr ResourceType kTypesWithReleases[] = {kTrainJobType, kRuntimeTyp
 
 // Which Trainer an object is for. All share one apiVersion.
 struct TrainerRelease {
-  int minor = 3;  // Of 2.x. 2.2 cannot be told from 2.3.
+  int minor = 3;  // The x of 2.x. Release 2.2 cannot be told from 2.3.
   bool from_crd = false;
 
   bool before_2_2() const { return minor < 2; }
   bool since_2_4() const { return minor >= 4; }
 };
 
-// By the CRDs, if the context has one; else by a field that only some releases have. Either spec may be missing.
+// Tells the release by the CRDs, if the context has one, and else by a field that only some releases have. Either spec
+// may be missing.
 TrainerRelease ReadTrainerRelease(const Field& job_spec, const Field& runtime_spec, const Context& context);
 
 // The fields in a TrainJob's runtimePatches that 2.4 added.

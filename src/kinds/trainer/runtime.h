@@ -11,7 +11,7 @@ namespace jobgate {
 inline constexpr std::string_view kClusterRuntimeKind = kClusterRuntimeType.kind;
 inline constexpr std::string_view kNamespacedRuntimeKind = kRuntimeType.kind;
 
-// On a Job template: says which part of a TrainJob fills that job in.
+// This label of a Job template says which part of a TrainJob fills that job in.
 inline constexpr std::string_view kStepLabel = "trainer.kubeflow.org/trainjob-ancestor-step";
 inline constexpr std::string_view kTrainerStep = "trainer";
 // The trainer's container, and the job that Trainer expects the workers in.
@@ -54,7 +54,7 @@ struct RuntimeView : JobSetView {
   Field scheduling;  // Trainer's own, beside the JobSet's.
   const Framework* framework = nullptr;
   TrainerRelease release;
-  bool too_large = false;  // As in Merged.
+  bool too_large = false;  // The merge stopped at kMaxRepeatedBytes.
 };
 
 std::string_view StepOf(const ReplicatedJob& job);

@@ -1,7 +1,7 @@
 #include "base/text.h"
-#include "kinds/jobset/rules.h"
-#include "kinds/trainer/rules.h"
+#include "kinds/jobset/jobset.h"
 #include "kinds/trainer/runtime.h"
+#include "kinds/trainer/trainer.h"
 
 // Faults in a runtime's mlPolicy that stop its TrainJobs, and so are reported for both.
 namespace jobgate {

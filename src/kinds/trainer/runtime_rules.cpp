@@ -1,7 +1,7 @@
 // What a TrainingRuntime or ClusterTrainingRuntime must meet beyond the rules of the JobSet in it.
-#include "kinds/jobset/rules.h"
-#include "kinds/trainer/rules.h"
+#include "kinds/jobset/jobset.h"
 #include "kinds/trainer/runtime.h"
+#include "kinds/trainer/trainer.h"
 #include "validate/checks.h"
 
 namespace jobgate {

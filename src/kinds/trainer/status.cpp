@@ -176,7 +176,7 @@ class TrainJobStatus : public Stopping, public Holding {
     WriteConditions(job, {}, end, edits);
     if (end) return;
     // Before 2.4 Trainer removes this on every pass, and it is put back inside that write. A fixed time makes the write
-    // a no-op. Only at a deadline does it stay.
+    // a no-op. The condition stays only if its reason is a deadline.
     const Time now = job.context->Now();
     const Time created = ParseTime(job.root["metadata"]["creationTimestamp"].text()).value_or(now);
     const Time since = failed.reason == kDeadlineReason ? now : created;

@@ -1,6 +1,6 @@
 // A torch job whose command is exactly [tune, run]: Trainer picks its recipe, from the runtime's name and the args.
-#include "kinds/trainer/rules.h"
 #include "kinds/trainer/runtime.h"
+#include "kinds/trainer/trainer.h"
 #include "kube/quantity.h"
 
 namespace jobgate {

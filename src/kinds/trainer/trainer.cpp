@@ -4,10 +4,9 @@
 
 #include "defaults/platform.h"
 #include "kinds/jobset/jobset.h"
-#include "kinds/jobset/rules.h"
+#include "kinds/jobset/progress.h"
 #include "kinds/trainer/merge.h"
 #include "kinds/trainer/patches.h"
-#include "kinds/trainer/rules.h"
 #include "kinds/trainer/runtime.h"
 #include "kube/quantity.h"
 
@@ -56,7 +55,7 @@ class Runtime : public Kind {
     for (ReplicatedJob& entry : view->jobs) {
       entry.sized_later = StepOf(entry) == kTrainerStep || (view->Uses("mpi") && entry.name == kNode);
       if (entry.sized_later || entry.parallelism < 1) entry.parallelism = 1;
-      // As Trainer will hand them to JobSet.
+      // Trainer hands JobSet these counts.
       entry.completions = entry.parallelism;
       if (entry.replicas == 0) entry.replicas = 1;
     }
@@ -133,7 +132,8 @@ class TrainJob : public Kind {
     return job;
   }
 
-  // Trainer's mutator respells them when it has a patch to stamp. With none, the CRD refuses a fraction.
+  // Trainer's mutator respells fractions such as `cpu: 0.5` when it has a patch to stamp. With none, the CRD refuses a
+  // fraction.
   void WriteDefaults(const Workload& job, Edits& edits) const override {
     if (job.root["spec"][kRuntimePatches].size() > 0) RespellFractions(job.root["spec"], edits);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "job/findings.h"
 #include "job/kind/kind.h"
 
 namespace jobgate {
@@ -23,5 +24,22 @@ void WriteTrainJobDefaults(const Workload& job, const PlatformDefaults& defaults
 // On the update with which Kueue admits a job. The tolerations in its patch would replace those in jobgate's, so they
 // are joined there; Kueue empties its patch again when it evicts the job.
 void KeepTolerationsUnderKueue(const Workload& job, const Workload& before, Edits& edits);
+
+// These hold for a runtime alone.
+RuleTable RuntimeRules();
+// These faults of a runtime stop its TrainJobs, so they are reported for both kinds.
+RuleTable RuntimePolicyRules();
+
+RuleTable TrainJobRules();
+RuleTable TrainJobInitializerRules();
+RuleTable TrainJobFrameworkRules();
+RuleTable TorchTuneRules();
+RuleTable TrainJobPatchRules();
+
+// An error, unless the job is for a Trainer that is known to be too old to mind.
+Severity SeveritySince22(const Workload& job);
+
+// A count of 1 or more, or one of the words that Trainer 2.0 and 2.1 take.
+void CheckProcessesPerNode(const Field& field, Findings& out);
 
 }  // namespace jobgate

@@ -11,10 +11,10 @@ namespace {
 
 constexpr std::string_view kHostDnsPolicy = "ClusterFirstWithHostNet";
 
-// Built by hand, since asking a Field for its path indexes the whole document.
+// The path is built by hand, since asking a Field for its path indexes the whole document.
 Path TaskPath(const Task& task) { return {"spec", "tasks", task.index}; }
 
-// As a Helm chart writes a value that is not set.
+// A Helm chart writes an empty string for a value that is not set.
 bool IsBlank(const Field& field) { return field.is_string() && field.text().empty(); }
 bool IsUnset(const Field& field) { return !field || IsBlank(field); }
 
@@ -57,7 +57,7 @@ void RestoreTaskFields(const Task& task, const Task& before, Edits& edits) {
   RestoreMaxRetry(task.field, before.field, path, edits);
   MendForCrd(task, edits);
   if (before.field["name"] && IsUnset(task.field["name"])) edits.Set(path / "name", task.name);
-  // Not the old value: this default follows replicas.
+  // The old value is not restored, since this default follows replicas.
   if (before.field["minAvailable"] && task.minimum >= 0) edits.Default(path / "minAvailable", task.minimum);
   if (LacksHostDnsPolicy(task) && before.pod_spec()["dnsPolicy"].text() == kHostDnsPolicy) {
     edits.Set(path / "template" / "spec" / "dnsPolicy", kHostDnsPolicy);

@@ -39,7 +39,7 @@ struct Gang {
   int64_t replicas = 0;
   int64_t minimums = 0;
   std::vector<bool> held_back;    // By task: its pods are made only once other pods run.
-  int64_t replicas_at_start = 0;  // Of the other tasks.
+  int64_t replicas_at_start = 0;  // These are of the tasks that are not held back.
   int64_t waiting_minimums = 0;
 };
 
@@ -49,7 +49,7 @@ struct Mount {
   std::string_view plugin;  // Empty for an item of spec.volumes, which init containers do not get.
 };
 
-// Workload::detail of a Volcano job.
+// What the reader works out from a Volcano job for its rules.
 struct Job {
   // The first of that name; null if there is none.
   const Task* FindTask(std::string_view name) const;
@@ -78,7 +78,7 @@ bool MayUseGangs(const Job& job);
 
 // Whether there are tasks and all have sound names, so that a name that is not found is really missing.
 bool TaskNamesAreKnown(const Job& job, const Findings& out);
-// Likewise for their replicas, so that sums of them mean something.
+// Whether there are tasks and all have sound replicas, so that sums of them mean something.
 bool ReplicasAreKnown(const Job& job, const Findings& out);
 // A fix for a name that is no task's.
 std::string SuggestTask(const Job& job, std::string_view name);

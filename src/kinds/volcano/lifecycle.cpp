@@ -8,7 +8,7 @@
 namespace jobgate::volcano {
 namespace {
 
-// Constant, because holding a job again on an update must give the very same volume.
+// The names are constant, because holding a job again on an update must give the very same volume.
 constexpr std::string_view kHoldClaim = "jobgate-marked-failed-do-not-create";
 constexpr std::string_view kHoldPath = "/jobgate-marked-failed";
 
@@ -25,7 +25,7 @@ constexpr Phase kPhases[] = {
     {"Failed", State::kFailed},
 };
 
-// Beside a volumeClaim, the name could be edited.
+// Volcano lets an update edit the name of a volume that has a volumeClaim, so such a volume is no hold.
 bool IsHoldVolume(const Field& volume) {
   return volume["volumeClaimName"].text() == kHoldClaim && volume["mountPath"].text() == kHoldPath &&
          !volume["volumeClaim"];
@@ -70,7 +70,7 @@ class VolcanoLifecycle final : public Stopping, public Holding {
 
   void Hold(const Workload& /*job*/, std::string_view /*reasons*/, Edits& edits) const override {
     RemoveHoldVolumes(edits);
-    // First: behind a volumeClaim, each of the controller's retries would create another claim.
+    // The hold goes first. Behind a volumeClaim, each of the controller's retries would create another claim.
     edits.Insert({"spec", "volumes"}, 0, {{"mountPath", kHoldPath}, {"volumeClaimName", kHoldClaim}});
   }
 

@@ -24,7 +24,7 @@ std::string DescribeAction(const Field& action) {
 
 // What the policies of one list have claimed so far.
 struct Claimed {
-  std::map<std::string_view, size_t> events;  // To the index of the policy.
+  std::map<std::string_view, size_t> events;  // The value is the index of the policy.
   std::set<int64_t> exit_codes;
   Field wildcard;
 };
@@ -177,7 +177,7 @@ void CheckRestartAlways(const Workload& workload, Findings& out) {
   }
 }
 
-// Only where GPUs are held meanwhile, and once for the job, since one policy mends every task.
+// Warns only of a task that holds GPUs, and once for the job, since one policy mends every task.
 void CheckCrashLoop(const Workload& workload, Findings& out) {
   const Job& job = JobOf(workload);
   if (PolicyFor(job.spec["policies"], "TaskFailed")) return;

@@ -21,7 +21,7 @@ const Task* ScaledTask(const Workload& workload);
 // A count that was written to spec.scale, and that the controller has not yet carried to the task or turned down.
 std::optional<int64_t> RequestedReplicas(const Workload& job);
 
-// Kind::Scale. The minimums follow, as in minimums.h.
+// Serves as Kind::Scale. The minimums follow the count, as minimums.h describes.
 std::optional<std::string> ScaleJob(const Workload& workload, int64_t replicas, Edits& edits);
 
 // Makes spec.scale say what the scaled task does, which drops any request; removes it if there is no such task.

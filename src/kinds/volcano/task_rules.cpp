@@ -114,7 +114,9 @@ void CheckNetworkTopology(const Workload& workload, Findings& out) {
   for (const Task& task : job.tasks) check(task.field["partitionPolicy"]["networkTopology"]);
 }
 
-void CheckWholeCpus(const Container& container, std::string_view policy, Findings& out) {
+void CheckNumaPolicy(const Role& role, const Container& container, Findings& out) {
+  const std::string_view policy = role.field["topologyPolicy"].text();
+  if (!Contains({"best-effort", "restricted", "single-numa-node"}, policy)) return;
   const Field resources = container.field["resources"];
   // Volcano looks at limits only if there are no requests of any kind.
   const bool by_limit = resources["requests"].size() == 0 && resources["limits"].size() > 0;
@@ -126,14 +128,6 @@ void CheckWholeCpus(const Container& container, std::string_view policy, Finding
             fmt::format("topologyPolicy {} needs whole CPUs, and container {} asks for {}", policy,
                         Quote(container.name), cpu ? Show(cpu) : "none"),
             fmt::format("set cpu to {}, or remove topologyPolicy", amount ? std::max<int64_t>(amount->units(), 1) : 1));
-}
-
-void CheckNumaPolicy(const Workload& workload, Findings& out) {
-  for (const Role& role : workload.roles) {
-    const std::string_view policy = role.field["topologyPolicy"].text();
-    if (!Contains({"best-effort", "restricted", "single-numa-node"}, policy)) continue;
-    for (const Container& container : role.containers) CheckWholeCpus(container, policy, out);
-  }
 }
 
 constexpr Rule kTaskRules[] = {
@@ -230,7 +224,7 @@ spec:
           containers:
             - {name: main, image: "trainer:1.0", resources: {requests: {cpu: 1500m}}})",
       .fix = "Request whole CPUs in each container, or remove topologyPolicy."},
-     {CheckNumaPolicy}},
+     {EachContainer<CheckNumaPolicy>}},
 };
 
 }  // namespace

@@ -7,7 +7,7 @@
 namespace jobgate::volcano {
 namespace {
 
-// Listed, so that a field that a later Volcano adds is not taken for frozen.
+// The frozen fields are listed, so that a field that a later Volcano adds is not taken for frozen.
 constexpr std::string_view kFrozenJobFields[] = {
     "maxRetry",        "minSuccess",    "networkTopology",         "plugins", "policies", "queue",
     "runningEstimate", "schedulerName", "ttlSecondsAfterFinished", "volumes"};

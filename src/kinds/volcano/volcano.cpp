@@ -47,14 +47,11 @@ class TaskMirror final : public ScaleMirror {
   }
 };
 
-RuleList JobRules() {
-  return WithPodRules({TaskRules(), NameRules(), QueueRules(), DependencyRules(), PolicyRules(), PluginRules(),
-                       VolumeRules(), UpdateRules(), ScaleRules()});
-}
-
 class JobKind final : public Kind {
  public:
-  JobKind() : Kind(JobInfo(), JobRules()) {}
+  JobKind()
+      : Kind(JobInfo(), WithPodRules({TaskRules(), NameRules(), QueueRules(), DependencyRules(), PolicyRules(),
+                                      PluginRules(), VolumeRules(), UpdateRules(), ScaleRules()})) {}
 
   Workload Read(const Field& root, std::string_view namespace_name, const Context& context) const override {
     Workload job = ReadJob(root, namespace_name, context);
@@ -77,7 +74,21 @@ class JobKind final : public Kind {
     return ScaleJob(job, replicas, edits);
   }
 
-  StartPlan Plan(const Workload& job) const override { return PlanStart(job); }
+  StartPlan Plan(const Workload& workload) const override {
+    const Job& job = JobOf(workload);
+    StartPlan plan(workload);
+    plan.role_label = "volcano.sh/task-spec";
+    plan.priority_class = workload.priority_class;
+    for (const Field volume : job.spec["volumes"].items()) {
+      if (!volume["volumeClaim"]) plan.claims.push_back(volume["volumeClaimName"]);
+    }
+    // Below the sum of the tasks' minimums, the scheduler takes pods of any task.
+    const bool each_counts = job.minimum >= Gang(job.tasks).minimums;
+    Stage& gang = plan.stages.front();
+    gang.total = job.minimum;
+    for (const Task& task : job.tasks) gang.counts[task.index] = each_counts ? task.minimum : 0;
+    return plan;
+  }
 
   const Lifecycle* lifecycle() const override { return &JobLifecycle(); }
   const GangScheduler* gang_scheduler() const override { return &volcano::Scheduler(); }

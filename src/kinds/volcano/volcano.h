@@ -23,8 +23,6 @@ void WriteOperatorDefaults(const Workload& workload, Edits& edits);
 // back, and the claim names that its controller generated.
 void RestoreOperatorFields(const Workload& workload, const Workload& before, Edits& edits);
 
-StartPlan PlanStart(const Workload& workload);
-
 RuleTable TaskRules();
 RuleTable NameRules();
 RuleTable QueueRules();

@@ -111,14 +111,10 @@ void CheckCommand(const Field& container, Findings& out) {
   }
 }
 
-void CheckCommands(const Workload& job, Findings& out) {
-  for (const Role& role : job.roles) {
-    if (role.wiring.wraps_command) continue;
-    for (const Container& container : role.containers) {
-      if (!out.Broken(container.field["command"]) && !out.Broken(container.field["args"]))
-        CheckCommand(container.field, out);
-    }
-  }
+void CheckCommands(const Role& role, const Container& container, Findings& out) {
+  if (role.wiring.wraps_command) return;
+  if (!out.Broken(container.field["command"]) && !out.Broken(container.field["args"]))
+    CheckCommand(container.field, out);
 }
 
 constexpr Rule kCommandRules[] = {
@@ -134,7 +130,7 @@ spec:
         spec:
           containers: [{name: jax, image: "jax:1", command: [python train.py --epochs 3]}])",
       .fix = "Give each word an item of its own, or write [sh, -c, LINE]."},
-     {CheckCommands}},
+     {EachContainer<CheckCommands>}},
 };
 
 }  // namespace

@@ -21,20 +21,15 @@ bool HasSharedMemory(const Role& role, const Field& container) {
          container["env"].find("name", "NCCL_SHM_DISABLE")["value"].text() == "1";
 }
 
-void CheckSharedMemory(const Workload& job, Findings& out) {
-  for (const Role& role : job.roles) {
-    for (const Container& container : role.containers) {
-      const GpuRequest gpus = ContainerGpus(container.field);
-      if (container.init || gpus.count < 2 || role.replicas <= 0 || HasSharedMemory(role, container.field)) continue;
-      if (out.Broken(container.field["volumeMounts"]) || out.Broken(role.spec["hostIPC"])) continue;
-      out.Warn(
-          gpus.field,
-          fmt::format(
-              "the {} GPUs of this container talk through /dev/shm, which has 64 MiB unless a volume is mounted there",
-              gpus.count),
-          "add the volume {name: shm, emptyDir: {medium: Memory}}, and mount it at /dev/shm");
-    }
-  }
+void CheckSharedMemory(const Role& role, const Container& container, Findings& out) {
+  const GpuRequest gpus = ContainerGpus(container.field);
+  if (container.init || gpus.count < 2 || role.replicas <= 0 || HasSharedMemory(role, container.field)) return;
+  if (out.Broken(container.field["volumeMounts"]) || out.Broken(role.spec["hostIPC"])) return;
+  out.Warn(gpus.field,
+           fmt::format(
+               "the {} GPUs of this container talk through /dev/shm, which has 64 MiB unless a volume is mounted there",
+               gpus.count),
+           "add the volume {name: shm, emptyDir: {medium: Memory}}, and mount it at /dev/shm");
 }
 
 // A tag without the words that name a build for other hardware, or for one role.
@@ -91,18 +86,16 @@ void CheckHostNetworkDns(const Workload& job, Findings& out) {
   }
 }
 
-void CheckSshKeyMode(const Workload& job, Findings& out) {
-  for (const Role& role : job.roles) {
-    const Field pod = role.spec["securityContext"];
-    if (!role.wiring.mounts_root_ssh_key || !pod["fsGroup"].integer()) continue;
-    // ssh minds the mode only of a key that its own user owns.
-    const Field own_user = role.spec["containers"].item(0)["securityContext"]["runAsUser"];
-    if ((own_user ? own_user : pod["runAsUser"]).integer().value_or(0) != 0) continue;
-    out.Warn(pod["fsGroup"],
-             "fsGroup lets the group read the SSH key in /root/.ssh, and ssh run as root then ignores the key",
-             fmt::format("write supplementalGroups: [{}] in its place, or run as a user other than root",
-                         Show(pod["fsGroup"])));
-  }
+void CheckSshKeyMode(const Role& role, Findings& out) {
+  const Field pod = role.spec["securityContext"];
+  if (!role.wiring.mounts_root_ssh_key || !pod["fsGroup"].integer()) return;
+  // ssh minds the mode only of a key that its own user owns.
+  const Field own_user = role.spec["containers"].item(0)["securityContext"]["runAsUser"];
+  if ((own_user ? own_user : pod["runAsUser"]).integer().value_or(0) != 0) return;
+  out.Warn(pod["fsGroup"],
+           "fsGroup lets the group read the SSH key in /root/.ssh, and ssh run as root then ignores the key",
+           fmt::format("write supplementalGroups: [{}] in its place, or run as a user other than root",
+                       Show(pod["fsGroup"])));
 }
 
 void CheckKueuePodSets(const Workload& job, Findings& out) {
@@ -136,7 +129,7 @@ spec:
               command: [torchrun, train.py]
               resources: {limits: {nvidia.com/gpu: 8}})",
       .fix = "Mount a Memory emptyDir at /dev/shm. A policy can add one to every job, with defaults.sharedMemory."},
-     {CheckSharedMemory}},
+     {EachContainer<CheckSharedMemory>}},
     {{.id = "launch/image-tags",
       .severity = Severity::kWarning,
       .why = "Roles that run two releases of one image may disagree on their protocol, and often one was missed in an "
@@ -175,7 +168,7 @@ spec:
       template: {spec: {securityContext: {fsGroup: 2000}, containers: [{name: launcher, image: "solver:1.0"}]}}
     Worker: {replicas: 2, template: ...})",
       .fix = "Use supplementalGroups on the launcher, or run as another user and mount the key in that user's home."},
-     {CheckSshKeyMode}},
+     {EachPod<CheckSshKeyMode>}},
     {{.id = "kueue/pod-sets",
       .severity = Severity::kWarning,
       .why = "Kueue makes a pod set of each pod template, and its Workload takes 18 in v0.19, and fewer in older "

@@ -1,7 +1,5 @@
 #include <re2/re2.h>
 
-#include <algorithm>
-
 #include "validate/pod/fields.h"
 #include "validate/pod/topics.h"
 

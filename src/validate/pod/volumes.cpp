@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "validate/checks.h"
 #include "validate/pod/feature_gates.h"

@@ -164,7 +164,7 @@ std::string HintForField(const SchemaNode& map, std::string_view key, const Fiel
     ReplaceEach(fix, "VALUE", shown.empty() ? hint.sample : shown);
     return fix;
   }
-  // Any other device.
+  // A key with a slash under `resources` names a device that has no hint of its own.
   if (map.properties.contains("requests") && key.find('/') != std::string_view::npos) return "move it under limits";
   return {};
 }
