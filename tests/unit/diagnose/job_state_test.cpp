@@ -101,7 +101,7 @@ TEST(StateOf, NeverLeavesATerminalState) {
       const State state = StateOf(before.kind, before.job).state;
       Edits late(before.object);
       // A TfJob's hold is its status, which is no annotation's doing.
-      if (*rc::gen::arbitrary<bool>() && before.kind.info().has_status) {
+      if (*rc::gen::arbitrary<bool>() && before.kind.info().has_status && before.kind.holding() != nullptr) {
         ApplyMark(before.kind, before.job, {.reasons = {"spec: wrong"}}, late);
       }
       const Sample touched(late.result());
