@@ -3,7 +3,6 @@
 #include <string>
 
 #include "base/text.h"
-#include "job/kind/gang_scheduler.h"
 #include "kube/owner.h"
 
 namespace jobgate {
@@ -51,7 +50,7 @@ bool StopJob(JobPass& pass, std::string_view reason, std::string_view why) {
   const std::string message = Shorten(Printable(fmt::format("{}{}", kStoppedPrefix, why)), kMostStopBytes);
   const FailedStatus failed{message, reason};
   if (!StopNamesake(pass, failed)) return false;
-  // The status comes first, since Kueue would resume a job that was only suspended.
+  // The status comes first, since a queue would resume a job that was only suspended.
   if (!pass.Write([&](const Workload& job, Edits& edits) { lifecycle->WriteFailed(job, failed, edits); })) return false;
   pass.LogWithJob(LogLevel::kInfo, "stopped a job", reason);
   FreeStoppedPods(pass);
@@ -63,19 +62,22 @@ bool StopJob(JobPass& pass, std::string_view reason, std::string_view why) {
 // Trainer leaves its PodGroup when the JobSet's pods go, and Volcano then queues the empty group again. Deleting it
 // would only have Trainer make another.
 void ReleaseGang(JobPass& pass) {
-  const GangScheduler* scheduler = pass.settings().catalog->gang_scheduler();
-  if (pass.failure() || scheduler == nullptr || pass.kind().info().namesake() == nullptr ||
-      pass.job().gang_queue.nowhere())
-    return;
-  const std::string url = ResourceOf(scheduler->group_type()).Url(pass.key().namespace_name, pass.key().name);
-  const Response read = pass.client().Get(url);
-  if (read.status == 404 || !pass.Check(read)) return;
-  const Tree tree(read.body);
-  const Field group = tree.root();
-  Json patch = scheduler->ReleasePatch(group);
-  if (!OwnerOf(group).Is(pass.job().root) || patch.is_null()) return;
-  patch["metadata"]["resourceVersion"] = group["metadata"]["resourceVersion"].json();
-  pass.Check(pass.client().MergePatch(url, patch));
+  if (pass.failure() || pass.kind().info().namesake() == nullptr) return;
+  for (const QueueSystem* system : QueueSystems()) {
+    const std::string share(system->info().group_share);
+    if (share.empty() || system->QueueField(pass.job()).nowhere()) continue;
+    const std::string url =
+        ResourceOf(system->info().group_types.front()).Url(pass.key().namespace_name, pass.key().name);
+    const Response read = pass.client().Get(url);
+    if (read.status == 404 || !pass.Check(read)) continue;
+    const Tree tree(read.body);
+    const Field group = tree.root();
+    if (!OwnerOf(group).Is(pass.job().root) || group["spec"][share].size() == 0) continue;
+    Json patch;
+    patch["spec"][share] = nullptr;
+    patch["metadata"]["resourceVersion"] = group["metadata"]["resourceVersion"].json();
+    pass.Check(pass.client().MergePatch(url, patch));
+  }
 }
 
 bool FinishStopping(JobPass& pass) {

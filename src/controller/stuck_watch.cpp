@@ -7,6 +7,7 @@
 #include "controller/job_pass.h"
 #include "controller/steps.h"
 #include "controller/stop.h"
+#include "diagnose/evidence_types.h"
 #include "diagnose/inventory/live_family.h"
 #include "diagnose/job_state.h"
 #include "engine/scope.h"
@@ -108,7 +109,7 @@ void StuckWatch::ScreenJob(const CachedJob& cached, const PolicySet& policies, O
   const Workload job = kind.Read(tree.root(), record.key.namespace_name, cache_->store());
   // A child's trouble is told on its parent.
   if (!IsPartOfKnownJob(catalog, kind, job)) {
-    const JobFamily family(catalog, kind, job, index);
+    const JobFamily family(FamilyTypes(catalog, kind), QueueSystems(), job, index);
     const Diagnosis screening = Diagnose(kind, job, family, nullptr);
     record.pods_watched = family.Knows(kPodType.plural);
     if (screening.in_trouble() || screening.wants_closer_look) {
@@ -154,7 +155,7 @@ void StuckWatch::Look(JobPass& pass, const FamilyCache& families, Record& record
 
   const Catalog& catalog = *pass.settings().catalog;
   OwnerIndex index(families);
-  const JobFamily cached(catalog, pass.kind(), pass.job(), index);
+  const JobFamily cached(FamilyTypes(catalog, pass.kind()), QueueSystems(), pass.job(), index);
   const LiveFamily live(pass.client(), catalog, pass.kind(), pass.job(), {.cached = &cached});
   if (const std::optional<Response>& failure = live.failure()) {
     pass.Check(*failure);

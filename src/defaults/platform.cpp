@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "job/totals.h"
+#include "queues/volcano/names.h"
 
 namespace jobgate {
 namespace {
@@ -19,7 +20,7 @@ void DefaultNumber(const Field& field, std::optional<int64_t> value, Edits& edit
 }
 
 void DefaultQueue(const Workload& job, const PlatformDefaults& defaults, Edits& edits) {
-  const Field field = QueueField(job, defaults.queue_system);
+  const Field field = defaults.queue_system != nullptr ? defaults.queue_system->QueueField(job) : job.queue;
   if (defaults.queue.empty() || field.nowhere()) return;
   // Volcano's CRD writes its default queue before any webhook sees the job, so that queue counts as not given.
   const Path path = field.path();
@@ -143,7 +144,7 @@ void WritePodDefaults(const Workload& job, const Role& role, const PlatformDefau
 PlatformDefaults KeepDeadlineFromOperator(const Workload& job, PlatformDefaults defaults, Edits& edits) {
   // Only a jobgate with cluster access keeps the annotation's deadline.
   if (!defaults.deadline_seconds || !job.context->has_cluster() || std::ranges::all_of(job.deadlines, &Field::exists) ||
-      !job.context->Find({"queues.scheduling.volcano.sh", "", "default"}).object) {
+      !volcano::FindQueue(*job.context, volcano::kDefaultQueue).object) {
     return defaults;
   }
   edits.Default(Path{"metadata", "annotations"} / kDeadlineAnnotation, std::to_string(*defaults.deadline_seconds));

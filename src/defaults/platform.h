@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "document/edits.h"
-#include "job/workload.h"
+#include "queues/queue_system.h"
 
 namespace jobgate {
 
@@ -18,7 +18,7 @@ struct PlatformDefaults {
   Strings labels;
   Strings annotations;
   std::string queue;
-  QueueSystem queue_system = QueueSystem::kEither;
+  const QueueSystem* queue_system = nullptr;  // Whose queue it is; null if the policy does not say.
   std::optional<int64_t> ttl_seconds;
   std::optional<int64_t> deadline_seconds;
 
@@ -32,6 +32,8 @@ struct PlatformDefaults {
   // For SkyPilot tasks.
   std::optional<int64_t> autostop_minutes;
   bool delete_idle_clusters = false;
+
+  bool MayMean(std::string_view system) const { return queue_system == nullptr || queue_system->info().name == system; }
 };
 
 inline constexpr std::string_view kServiceAccountResource = "serviceaccounts";

@@ -6,8 +6,7 @@
 #include "deploy/manifests.h"
 #include "deploy/resource_groups.h"
 #include "diagnose/evidence_types.h"
-#include "job/kind/gang_scheduler.h"
-#include "kube/store/cluster_types.h"
+#include "engine/catalog.h"
 #include "policy/policy_objects.h"
 
 namespace jobgate {
@@ -59,19 +58,10 @@ Rights ReaderRights(const Catalog& catalog) {
   return rights;
 }
 
-Rights ClusterCheckRights() {
+Rights RightsToWatch(std::span<const StoredType> types) {
   Rights rights;
   std::set<std::string> granted;
-  for (const StoredType& type : ClusterTypes()) {
-    if (granted.insert(type.resource()).second) rights.Grant("list, watch", type.group, type.plural);
-  }
-  return rights;
-}
-
-Rights StuckJobRights(const Catalog& catalog) {
-  Rights rights;
-  std::set<std::string> granted;
-  for (const StoredType& type : FamilyTypes(catalog)) {
+  for (const StoredType& type : types) {
     if (granted.insert(type.resource()).second) rights.Grant("list, watch", type.group, type.plural);
   }
   return rights;
@@ -79,8 +69,10 @@ Rights StuckJobRights(const Catalog& catalog) {
 
 Rights WriterRights(const Catalog& catalog) {
   Rights rights;
-  if (const GangScheduler* scheduler = catalog.gang_scheduler())
-    rights.Grant("get, patch", scheduler->group_type().group, scheduler->group_type().plural);
+  for (const QueueSystem* system : QueueSystems()) {
+    const StoredType& group = system->info().group_types.front();
+    if (!system->info().group_share.empty()) rights.Grant("get, patch", group.group, group.plural);
+  }
   for (const Kind* kind : catalog.kinds()) {
     const KindInfo& info = kind->info();
     if (!info.is_kubernetes_object || kind->lifecycle() == nullptr || !info.is_patched) continue;
@@ -200,9 +192,10 @@ std::string RbacManifests(const Catalog& catalog) {
       BoundClusterRole("jobgate", "To fill the cache that admission reads, and to say why a job is stuck.",
                        ReaderRights(catalog)),
       BoundClusterRole("jobgate-cluster-checks",
-                       "To tell whether a job can ever run here. Each resource may be left out.", ClusterCheckRights()),
+                       "To tell whether a job can ever run here. Each resource may be left out.",
+                       RightsToWatch(ClusterCheckTypes())),
       BoundClusterRole("jobgate-stuck-jobs", "To follow a job to its pods, and say why they do not run.",
-                       StuckJobRights(catalog)),
+                       RightsToWatch(FamilyTypes(catalog))),
       BoundClusterRole("jobgate-job-writer", "To mark a job failed, give it a state, and carry out its scale.",
                        WriterRights(catalog)),
       BoundClusterRole("jobgate-policies", "To put policy objects in force, and match them by a namespace's labels.",

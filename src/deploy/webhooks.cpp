@@ -50,7 +50,7 @@ std::string WebhookYaml(const WebhookEntry& webhook) {
 }
 
 // The condition that is true of an update that must go on while jobgate is down, or with `negated` its opposite: one by
-// Kueue or a job's controller, or one that changes only finalizers or owners, as a deletion does.
+// a queue's or a job's controller, or one that changes only finalizers or owners, as a deletion does.
 std::string UpkeepCondition(const Settings& settings, bool negated) {
   std::string users;
   for (const std::string_view user : ControllerUsers(settings))

@@ -8,11 +8,10 @@
 
 #include "base/masking.h"
 #include "base/text.h"
-#include "diagnose/evidence.h"
+#include "diagnose/evidence/evidence.h"
 #include "diagnose/evidence_types.h"
 #include "diagnose/job_state.h"
 #include "diagnose/manifest_causes.h"
-#include "diagnose/stuck_rules.h"
 #include "job/start_plan.h"
 
 namespace jobgate {
@@ -38,28 +37,19 @@ void PutRootCauseFirst(std::vector<Cause>& causes) {
 // The operator has left no trace of itself.
 bool OperatorIsSilent(const Evidence& evidence) {
   return AwaitsOperator(evidence.kind, evidence.job) &&
-         std::ranges::all_of(evidence.family.members(),
-                             [](const auto& member) { return member.resource == kKueueWorkloads; });
+         std::ranges::all_of(evidence.family.members(), &JobFamily::Member::is_made_by_queue);
 }
 
 bool RunsOnAnotherCluster(const Evidence& evidence) {
   return evidence.kind.lifecycle()->ManagedElsewhere(evidence.job) &&
-         (!AwaitsOperator(evidence.kind, evidence.job) || evidence.job.labels[kKueueQueueLabel]);
+         (!AwaitsOperator(evidence.kind, evidence.job) || evidence.job.labels[kJobQueueLabel]);
 }
 
-Cause Elsewhere(const Evidence& evidence) {
-  Cause cause{.rule = kElsewhere,
-              .message = "the job's managedBy hands it to another controller, so its pods are not here",
-              .fix = "ask `jobgate why` on the cluster that runs it",
-              .outlook = Outlook::kWaiting,
-              .blame = Blame::kNobody};
-  for (const Field& workload : evidence.family.Of(kKueueWorkloads)) {
-    if (const Field cluster = workload["status"]["clusterName"]) {
-      cause.message =
-          fmt::format("MultiKueue has sent the job to the cluster {}, so its pods are not here", Show(cluster));
-    }
+std::optional<Cause> QueueCause(const Evidence& evidence) {
+  for (const QueueSystem* system : QueueSystems()) {
+    if (std::optional<Cause> cause = system->FindCause(evidence)) return cause;
   }
-  return cause;
+  return std::nullopt;
 }
 
 Cause Suspended(const Evidence& evidence) {
@@ -104,7 +94,7 @@ const JobFamily::Member* ChildThatMadeNothing(const Evidence& evidence) {
   if (!evidence.pods.empty() || !evidence.family.Knows(kPodType.plural)) return nullptr;
   const JobFamily::Member* last = nullptr;
   for (const JobFamily::Member& member : evidence.family.members()) {
-    if (member.resource != kKueueWorkloads && !evidence.family.IsGangGroup(member.resource)) last = &member;
+    if (member.group_of == nullptr) last = &member;
   }
   return last;
 }
@@ -176,11 +166,7 @@ void BlameCrashOnAbsentPeer(std::vector<Cause>& causes) {
 }
 
 std::optional<Cause> PartialGang(const Evidence& evidence, const Cause& root, bool refused) {
-  Cause cause{.rule = kPartialGang,
-              .fix =
-                  "remove the cause above, or delete the job to free them; gang scheduling, as by Kueue or Volcano, "
-                  "prevents this",
-              .outlook = root.outlook};
+  Cause cause{.rule = kPartialGang, .outlook = root.outlook};
   int64_t gpus = 0;
   int64_t unscheduled = 0;
   for (const JobPod& pod : evidence.pods) {
@@ -198,6 +184,11 @@ std::optional<Cause> PartialGang(const Evidence& evidence, const Cause& root, bo
   cause.message = fmt::format("{} of {} {} {} while {} for a node", cause.pods, Count(all, "pod"),
                               cause.pods == 1 ? "holds" : "hold", Count(gpus, "GPU"),
                               waiting == 1 ? "1 waits" : fmt::format("{} wait", waiting));
+  std::vector<std::string> systems;
+  for (const QueueSystem* system : QueueSystems()) systems.emplace_back(system->info().name);
+  cause.fix =
+      fmt::format("remove the cause above, or delete the job to free them; gang scheduling, as by {}, prevents this",
+                  Join(systems, " or "));
   return cause;
 }
 
@@ -357,10 +348,13 @@ class Diagnostician {
   void ExamineUnfinishedJob() {
     std::vector<Cause>& causes = result_.causes;
     const bool running = evidence_.state.state == State::kRunning;
-    if (RunsOnAnotherCluster(evidence_)) {
+    evidence_.runs_elsewhere = RunsOnAnotherCluster(evidence_);
+    if (evidence_.runs_elsewhere) {
       if (!running)
-        causes = {QueueCause(evidence_).value_or(evidence_.state.state == State::kSuspended ? Suspended(evidence_)
-                                                                                            : Elsewhere(evidence_))};
+        causes = {
+            QueueCause(evidence_).value_or(evidence_.state.state == State::kSuspended
+                                               ? Suspended(evidence_)
+                                               : Elsewhere("the job's managedBy hands it to another controller"))};
       return;
     }
     if (evidence_.runs_on_a_schedule() && evidence_.state.state == State::kPending) {
@@ -371,7 +365,7 @@ class Diagnostician {
     std::optional<Cause> held = result_.makes_progress ? std::nullopt : QueueCause(evidence_);
     if (!held && evidence_.state.state == State::kSuspended) held = Suspended(evidence_);
     if (held) {
-      // Unlike Kueue, a gang scheduler does not say when a job is too large for ever.
+      // Unlike a system that suspends jobs, a gang scheduler does not say when a job is too large for ever.
       result_.wants_closer_look = held->rule == kQueueBusy && !evidence_.job.suspend.is_true();
       // An operator gives a suspended job a status too, unless it is invalid.
       result_.wants_closer_look |= held->rule == kSuspended && AwaitsOperator(evidence_.kind, evidence_.job);
@@ -478,7 +472,7 @@ bool Diagnosis::is_hopeless() const {
 
 Diagnosis Diagnose(const Kind& kind, const Workload& job, const JobFamily& family, const Settings* settings) {
   if (kind.lifecycle() == nullptr) return {};
-  stuck::Evidence evidence(kind, job, family);
+  stuck::Evidence evidence(kind, job, family, StateOf(kind, job));
   Diagnosis diagnosis = stuck::Diagnostician(evidence, settings).Run();
   if (diagnosis.causes.empty()) return diagnosis;
   const KnownCredentials credentials(job.root.json());

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "diagnose/cause.h"
-#include "diagnose/family.h"
+#include "diagnose/evidence/cause.h"
+#include "diagnose/evidence/family.h"
 #include "engine/review.h"
 #include "job/state.h"
 
@@ -49,5 +49,9 @@ struct Diagnosis {
 
 // Without `settings`, as for a job of which only a summary is at hand, no rule is run on the manifest.
 Diagnosis Diagnose(const Kind& kind, const Workload& job, const JobFamily& family, const Settings* settings);
+
+// For `jobgate explain`. They are about stored jobs, so no review runs them and no policy can name them. An example is
+// the part of a job, or of its pods, Workload or events, that shows the cause.
+std::span<const RuleInfo> StuckRules();
 
 }  // namespace jobgate

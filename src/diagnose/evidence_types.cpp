@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "engine/catalog.h"
-#include "job/kind/gang_scheduler.h"
 #include "kube/owner.h"
 #include "kube/store/cluster_types.h"
 
@@ -56,23 +55,10 @@ Json TrimEvent(Json event) {
                                        "source.component", "lastTimestamp", "eventTime", "series.lastObservedTime"});
 }
 
-Json TrimKueueWorkload(Json workload) {
-  return KeepFields(std::move(workload),
-                    {"metadata.uid", "metadata.creationTimestamp", "metadata.ownerReferences", "spec.queueName",
-                     "spec.active", "status.conditions.type", "status.conditions.status", "status.conditions.reason",
-                     "status.conditions.message", "status.conditions.lastTransitionTime", "status.admissionChecks.name",
-                     "status.admissionChecks.state", "status.admissionChecks.message", "status.clusterName"});
-}
-
 // Of an object between a job and its pods, only the link matters.
 Json TrimToLink(Json child) {
   return KeepFields(std::move(child), {"metadata.uid", "metadata.creationTimestamp", "metadata.ownerReferences"});
 }
-
-constexpr StoredType kKueueWorkloadTypes[] = {
-    {{"kueue.x-k8s.io", "v1beta2", "Workload", "workloads"}, TrimKueueWorkload},
-    {{"kueue.x-k8s.io", "v1beta1", "Workload", "workloads"}, TrimKueueWorkload},
-};
 
 bool AddType(const StoredType& type, std::vector<StoredType>& types) {
   const bool is_new = FindType(types, type.api_version(), type.kind) == nullptr;
@@ -80,9 +66,10 @@ bool AddType(const StoredType& type, std::vector<StoredType>& types) {
   return is_new;
 }
 
-std::vector<StoredType> TypesOfEveryFamily(const Catalog& catalog) {
-  std::vector<StoredType> types = {{kPodType, TrimPod}, kKueueWorkloadTypes[0], kKueueWorkloadTypes[1]};
-  if (const GangScheduler* scheduler = catalog.gang_scheduler()) types.push_back(scheduler->group_type());
+std::vector<StoredType> TypesOfEveryFamily() {
+  std::vector<StoredType> types = {{kPodType, TrimPod}};
+  for (const QueueSystem* system : QueueSystems())
+    types.insert(types.end(), system->info().group_types.begin(), system->info().group_types.end());
   return types;
 }
 
@@ -136,13 +123,13 @@ const StoredType& EventType() {
 }
 
 std::vector<StoredType> FamilyTypes(const Catalog& catalog, const Kind& kind) {
-  std::vector<StoredType> types = TypesOfEveryFamily(catalog);
+  std::vector<StoredType> types = TypesOfEveryFamily();
   AddChildTypes(catalog, kind, types);
   return types;
 }
 
 std::vector<StoredType> FamilyTypes(const Catalog& catalog) {
-  std::vector<StoredType> types = TypesOfEveryFamily(catalog);
+  std::vector<StoredType> types = TypesOfEveryFamily();
   for (const Kind* kind : catalog.kinds()) AddChildTypes(catalog, *kind, types);
   return types;
 }

@@ -3,14 +3,12 @@
 #include <string_view>
 #include <vector>
 
+#include "diagnose/evidence/family.h"
 #include "engine/catalog.h"
 #include "kube/store/stored_type.h"
 
 // The objects that tell why a job is not running, and what is kept of each. None keeps a command or an environment.
 namespace jobgate {
-
-inline constexpr std::string_view kEvents = "events";
-inline constexpr std::string_view kKueueWorkloads = "workloads.kueue.x-k8s.io";
 
 const StoredType& EventType();
 

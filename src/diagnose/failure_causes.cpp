@@ -5,8 +5,7 @@
 
 #include "base/masking.h"
 #include "base/text.h"
-#include "diagnose/evidence.h"
-#include "diagnose/stuck_rules.h"
+#include "diagnose/evidence/evidence.h"
 #include "job/totals.h"
 
 namespace jobgate::stuck {

@@ -47,9 +47,11 @@ JobState StateOf(const Kind& kind, const Workload& job) {
   if (!state.message.empty()) state.message = KnownCredentials(job.root.json()).Mask(MaskCredentials(state.message));
   if (IsTerminal(state.state)) return state;
   if (const auto mark = ReadMark(kind, job)) return {State::kFailed, std::string(kMarkedFailedReason), mark->Message()};
-  const std::string_view queue = job.labels[kKueueQueueLabel].text();
-  if (!queue.empty() && job.suspend.is_true()) {
-    return {State::kPending, "Queued", "waits in Kueue's queue " + Quote(queue)};
+  for (const QueueSystem* system : QueueSystems()) {
+    if (!system->info().suspends_jobs || !job.suspend.is_true()) continue;
+    const std::string_view queue = system->QueueField(job).text();
+    if (!queue.empty())
+      return {State::kPending, "Queued", fmt::format("waits in {}'s queue {}", system->info().name, Quote(queue))};
   }
   return state;
 }

@@ -9,9 +9,6 @@
 // What is to be said of a stored job. Pure, and shared by the controller and `jobgate status`.
 namespace jobgate {
 
-// The source.component of jobgate's own Events.
-inline constexpr std::string_view kEventSource = "jobgate";
-
 // Total: any object of any kind has a state and a one-word reason.
 JobState StateOf(const Kind& kind, const Workload& job);
 

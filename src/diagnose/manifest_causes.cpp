@@ -34,7 +34,7 @@ ManifestCauses CausesInManifest(const Evidence& evidence, const Settings& settin
     causes.errors.push_back(CauseOfFinding(finding, finding.needs_context ? Outlook::kNeedsAction : Outlook::kFinal));
   }
   // As if the nodes were fixed: whether an autoscaler will add any shows in the pods' events.
-  const FitOptions options{.fixed_nodes = true, .gang_scheduler = evidence.family.gang_scheduler()};
+  const FitOptions options{.fixed_nodes = true, .queue_systems = QueueSystems()};
   for (const Finding& finding : CheckFit(evidence.kind, evidence.job, options)) {
     const bool certain = finding.severity == Severity::kError;
     const bool of_nodes = Contains({"cluster/node", "cluster/gang"}, finding.rule);

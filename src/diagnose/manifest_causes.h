@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "diagnose/evidence.h"
+#include "diagnose/evidence/evidence.h"
 #include "engine/review.h"
 
 namespace jobgate::stuck {

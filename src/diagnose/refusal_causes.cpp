@@ -1,9 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "diagnose/evidence.h"
-#include "diagnose/evidence_types.h"
-#include "diagnose/stuck_rules.h"
+#include "diagnose/evidence/evidence.h"
 #include "kube/quantity.h"
 #include "kube/store/cluster_types.h"
 
@@ -107,7 +105,7 @@ Cause CauseOfRefusal(const Evidence& evidence, const Field& object, const Field&
 Time LatestChildOf(const Evidence& evidence, const Field& object) {
   Time latest;
   for (const JobFamily::Member& member : evidence.family.members()) {
-    if (member.owner_uid != object["metadata"]["uid"].text() || member.resource == kKueueWorkloads) continue;
+    if (member.owner_uid != object["metadata"]["uid"].text() || member.is_made_by_queue()) continue;
     latest = std::max(latest, ParseTime(member.object["metadata"]["creationTimestamp"].text()).value_or(Time()));
   }
   return latest;

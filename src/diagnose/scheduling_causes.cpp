@@ -2,9 +2,8 @@
 #include <charconv>
 
 #include "base/text.h"
-#include "diagnose/evidence.h"
-#include "diagnose/stuck_rules.h"
-#include "job/kind/gang_scheduler.h"
+#include "diagnose/evidence/evidence.h"
+#include "engine/catalog.h"
 #include "kube/quantity.h"
 #include "kube/store/cluster_types.h"
 
@@ -53,7 +52,7 @@ Cause GatedPod(const JobPod& pod) {
           .message = fmt::format("cannot be scheduled until the gate {} is removed", Quote(gate)),
           .fix = "wait for the controller that set the gate",
           .outlook = Outlook::kWaiting,
-          .blame = gate.starts_with("kueue.x-k8s.io/") ? Blame::kNobody : Blame::kUnclear};
+          .blame = IsKeyOf(QueueSystems(), gate) ? Blame::kNobody : Blame::kUnclear};
 }
 
 // An unknown scheduler, and a missing ResourceClaim, leave no condition and no event.
@@ -225,8 +224,10 @@ Cause SchedulingCause(const Evidence& evidence, const JobPod& pod) {
   const Field event = pod.LatestEvent({"FailedScheduling"});
   if (!condition && !event) return UnseenPod(evidence, pod);
   const std::string_view message = (condition["message"] ? condition : event)["message"].text();
-  const GangScheduler* gangs = evidence.family.gang_scheduler();
-  if (gangs != nullptr && gangs->WaitsForItsGang(message)) {
+  const auto holds_for_gang = [message](const QueueSystem* system) {
+    return !system->info().gang_wait_words.empty() && Mentions(message, system->info().gang_wait_words);
+  };
+  if (std::ranges::any_of(QueueSystems(), holds_for_gang)) {
     return {.rule = kWaitsForPeer,
             .subject = "gang",
             .message = "would fit a node, and must wait until the rest of the gang does",

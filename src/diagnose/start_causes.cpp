@@ -2,8 +2,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "diagnose/evidence.h"
-#include "diagnose/stuck_rules.h"
+#include "diagnose/evidence/evidence.h"
 #include "kube/store/cluster_types.h"
 
 namespace jobgate::stuck {

@@ -1,4 +1,4 @@
-#include "diagnose/stuck_rules.h"
+#include "diagnose/diagnosis.h"
 
 namespace jobgate {
 namespace stuck {
@@ -28,12 +28,6 @@ constexpr RuleInfo kStuckRules[] = {
      .example = "{kind: Event, type: Warning, reason: FailedCreatePod, message: 'exceeded quota: team, requested: "
                 "pods=1, used: pods=8, limited: pods=8'}",
      .fix = "Wait, or have the quota raised."},
-    {.id = kNoWorkload,
-     .why = "The job is suspended for Kueue, which has made no Workload for it. Kueue is down, or is not configured "
-            "for this kind.",
-     .example = "{kind: PyTorchJob, metadata: {labels: {kueue.x-k8s.io/queue-name: gpus}}, spec: {runPolicy: {suspend: "
-                "true}}}",
-     .fix = "Start Kueue, or add the kind to its integrations."},
     {.id = kQueueMissing,
      .why = "The job's queue does not exist, or leads to a ClusterQueue that does not.",
      .example =
@@ -61,16 +55,6 @@ constexpr RuleInfo kStuckRules[] = {
      .example = "{kind: Workload, status: {conditions: [{type: QuotaReserved, status: 'False', message: 'insufficient "
                 "unused quota for cpu in flavor a, 2 more needed'}]}}",
      .fix = "Wait, or ask for less."},
-    {.id = kAdmissionCheck,
-     .severity = Severity::kWarning,
-     .why = "Kueue has reserved quota, and waits for an admission check, such as for new nodes or another cluster.",
-     .example = "{kind: Workload, status: {conditions: [{type: QuotaReserved, status: 'True'}], admissionChecks: "
-                "[{name: nodes, state: Pending}]}}",
-     .fix = "Wait."},
-    {.id = kDeactivated,
-     .why = "The job's Workload was deactivated, by someone or by Kueue, and is in no queue.",
-     .example = "{kind: Workload, spec: {active: false}}",
-     .fix = "Set spec.active to true on the Workload."},
     {.id = kSuspended,
      .why = "The job is suspended, and no queue will resume it.",
      .example = "{kind: PyTorchJob, spec: {runPolicy: {suspend: true}}}",
@@ -225,6 +209,14 @@ constexpr RuleInfo kStuckRules[] = {
 }  // namespace
 }  // namespace stuck
 
-std::span<const RuleInfo> StuckRules() { return stuck::kStuckRules; }
+std::span<const RuleInfo> StuckRules() {
+  static const std::vector<RuleInfo> kAll = [] {
+    std::vector<RuleInfo> all(std::begin(stuck::kStuckRules), std::end(stuck::kStuckRules));
+    for (const QueueSystem* system : QueueSystems())
+      all.insert(all.end(), system->info().stuck_rules.begin(), system->info().stuck_rules.end());
+    return all;
+  }();
+  return kAll;
+}
 
 }  // namespace jobgate

@@ -8,6 +8,8 @@
 #include "kinds/tfjob/tfjob.h"
 #include "kinds/trainer/trainer.h"
 #include "kinds/volcano/volcano.h"
+#include "queues/kueue/kueue.h"
+#include "queues/volcano/volcano.h"
 
 namespace jobgate {
 
@@ -23,6 +25,13 @@ const Catalog& BuiltInCatalog() {
     return kinds;
   }());
   return kCatalog;
+}
+
+QueueSystemList QueueSystems() {
+  static const kueue::System kKueue;
+  static const volcano::System kVolcano;
+  static const QueueSystem* const kSystems[] = {&kKueue, &kVolcano};
+  return kSystems;
 }
 
 }  // namespace jobgate

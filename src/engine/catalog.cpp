@@ -26,6 +26,10 @@ RuleInfos RulesOf(const std::vector<const Kind*>& kinds) {
   std::ranges::copy(ClusterRules(), std::back_inserter(rules));
   rules.insert(rules.end(),
                {&kRepeatedKeyRule, &kCrdValidationRule, &kTryAgainRule, &kExpiringExceptionRule, &kUncheckedRule});
+  for (const QueueSystem* system : QueueSystems()) {
+    std::ranges::copy(system->info().job_rules, std::back_inserter(rules));
+    std::ranges::copy(system->info().cluster_rules, std::back_inserter(rules));
+  }
   for (const Requirement* requirement : AllRequirements()) rules.push_back(requirement);
   for (const Kind* kind : kinds) rules.insert(rules.end(), kind->rules().begin(), kind->rules().end());
   // Most rules are shared by every kind, and addresses sort faster than ids.
@@ -36,7 +40,7 @@ RuleInfos RulesOf(const std::vector<const Kind*>& kinds) {
 }
 
 PolicyVocabulary VocabularyOf(const std::vector<const Kind*>& kinds, const RuleInfos& rules) {
-  PolicyVocabulary vocabulary;
+  PolicyVocabulary vocabulary{.queue_systems = QueueSystems()};
   RuleInfos fixed = FixedRules();
   fixed.insert(fixed.end(), {&kTryAgainRule, &kExpiringExceptionRule, &kUncheckedRule});
   for (const RuleInfo* rule : rules) {
@@ -85,11 +89,6 @@ const Kind* Catalog::KindOfOwner(const Kind& kind, const Field& object) const {
     return info.kind == owner.kind && info.group == owner.group &&
            info.FindChild(kind.info().group, kind.info().kind) != nullptr;
   });
-}
-
-const GangScheduler* Catalog::gang_scheduler() const {
-  const auto found = std::ranges::find_if(kinds_, [](const Kind* kind) { return kind->gang_scheduler() != nullptr; });
-  return found == kinds_.end() ? nullptr : (*found)->gang_scheduler();
 }
 
 const RuleInfo* Catalog::FindRule(std::string_view id) const {

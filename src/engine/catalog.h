@@ -26,9 +26,6 @@ class Catalog {
   // The kind of the owner of `object`, which is of `kind`. Null unless that owner's controller makes such objects.
   const Kind* KindOfOwner(const Kind& kind, const Field& object) const;
 
-  // Null if no kind comes with one.
-  const GangScheduler* gang_scheduler() const;
-
   // Every rule, sorted by id.
   const RuleInfos& rules() const { return index().rules; }
   // Null if unknown.
@@ -54,7 +51,13 @@ class Catalog {
 // The kinds that are written in C++.
 const Catalog& BuiltInCatalog();
 
-// What a review of the catalogue's kinds may look up, jobs aside: runtimes, queues and ClusterTypes().
+// The queue systems, in the order in which a job meets them.
+QueueSystemList QueueSystems();
+
+// What only the cluster/ rules read: ClusterTypes(), and the queue systems' own.
+std::vector<StoredType> ClusterCheckTypes();
+
+// What a review of the catalogue's kinds may look up, jobs aside: runtimes, queues and ClusterCheckTypes().
 std::vector<StoredType> LookedUpTypes(const Catalog& catalog);
 
 // The catalogue's kinds of job, each kept whole.

@@ -10,7 +10,10 @@ namespace jobgate {
 namespace {
 
 bool AsksForMore(const Workload& job, const Workload& before) {
-  if (job.queue.text() != before.queue.text() || job.gang_queue.text() != before.gang_queue.text()) return true;
+  const auto moves = [&](const QueueSystem* system) {
+    return system->QueueField(job).text() != system->QueueField(before).text();
+  };
+  if (job.queue.text() != before.queue.text() || std::ranges::any_of(QueueSystems(), moves)) return true;
   if (job.roles.size() != before.roles.size()) return true;
   for (size_t i = 0; i < job.roles.size(); ++i) {
     if (job.roles[i].replicas > before.roles[i].replicas) return true;
@@ -23,9 +26,8 @@ bool AsksForMore(const Workload& job, const Workload& before) {
 }
 
 std::vector<Finding> ClusterFindings(const Kind& kind, const Scope& scope, const Workload& job) {
-  std::vector<Finding> findings = CheckFit(
-      kind, job,
-      {.fixed_nodes = HasFixedNodes(scope.policies()), .gang_scheduler = scope.settings().catalog->gang_scheduler()});
+  std::vector<Finding> findings =
+      CheckFit(kind, job, {.fixed_nodes = HasFixedNodes(scope.policies()), .queue_systems = QueueSystems()});
   std::erase_if(findings, [&scope](const Finding& finding) { return scope.LevelOf(finding.rule) == RuleLevel::kOff; });
   for (Finding& finding : findings) {
     if (const std::optional<RuleLevel> level = scope.LevelOf(finding.rule)) {
@@ -60,7 +62,7 @@ void AddClusterFindings(const Kind& kind, const Scope& scope, const Workload& jo
   if (scope.parent_kind() != nullptr) return;
   // A backup or a Helm hook is not ours to judge.
   if (!IsSelected(kind.info(), job) && scope.policies().empty()) return;
-  // Kueue starts and stops a job with such an update, which adds or removes selectors of its own.
+  // A queue starts and stops a job with such an update, which adds or removes selectors of its own.
   if (before != nullptr && job.suspend.is_true() != before->suspend.is_true() && !AsksForMore(job, *before)) return;
   // A mistyped value reads as empty, and nothing sound follows from that.
   const auto is_mistyped = [](const Finding& finding) { return finding.action && finding.rule == "schema/type"; };

@@ -39,13 +39,13 @@ Json WithSuspendOf(const Draft& stored, const Draft& now) {
 }  // namespace
 
 std::vector<const ControllerInfo*> KnownControllers(const Catalog& catalog) {
-  static const ControllerInfo kKueue{"kueue", {"system:serviceaccount:kueue-system:kueue-controller-manager"}};
-  std::vector<const ControllerInfo*> controllers = {&kKueue};
-  for (const Kind* kind : catalog.kinds()) {
-    const ControllerInfo& controller = kind->info().controller;
+  std::vector<const ControllerInfo*> controllers;
+  const auto add = [&](const ControllerInfo& controller) {
     const auto is_it = [&](const ControllerInfo* other) { return other->name == controller.name; };
     if (!controller.name.empty() && std::ranges::none_of(controllers, is_it)) controllers.push_back(&controller);
-  }
+  };
+  for (const QueueSystem* system : QueueSystems()) add(system->info().controller);
+  for (const Kind* kind : catalog.kinds()) add(kind->info().controller);
   return controllers;
 }
 

@@ -9,7 +9,7 @@
 // The programs that write to a job after it has been admitted. They are known by their authenticated user.
 namespace jobgate {
 
-// Kueue, then the controller of each kind, once.
+// Returns the controller of each queue system and then of each kind, once.
 std::vector<const ControllerInfo*> KnownControllers(const Catalog& catalog);
 
 // The users of them all, each once.

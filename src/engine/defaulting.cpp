@@ -3,7 +3,6 @@
 #include <algorithm>
 #include "base/failure.h"
 #include "document/additions.h"
-#include "engine/kueue.h"
 #include "engine/run_clock.h"
 
 namespace jobgate {
@@ -92,7 +91,7 @@ Json WithoutRecorded(const Workload& job, const Json* expected) {
 
 void AddDefaults(const Kind& kind, const Scope& scope, Draft& draft) {
   if (scope.parent_kind() != nullptr) return;
-  if (!NamesPrebuiltWorkload(draft.job())) {
+  if (!PodsAreFrozen(draft.job())) {
     draft.Edit([&](const Workload& job, Edits& edits) { kind.WriteDefaults(job, edits); });
   }
   if (kind.info().is_job) AddPlatformDefaults(kind, scope, draft);

@@ -26,7 +26,13 @@ void RestoreDefaults(const Kind& kind, const Workload& before, Draft& draft);
 // less any that would make the job break a requirement of the cluster's. Then come the cluster's, by priority.
 void WritePolicyDefaults(const Scope& scope, Draft& draft);
 
-// For a job that has Kueue's label: whether a policy's defaults gave it that, for a Kueue that is there.
-bool HasDefaultKueueQueue(const Scope& scope, const Workload& job);
+// Says whether a queue system would fail the job if defaults changed its pods.
+bool PodsAreFrozen(const Workload& job);
+
+// Holds a job that has just got kJobQueueLabel from `defaults`. The queue's mutator runs only once, and may have run.
+void HoldInQueue(const PlatformDefaults& defaults, Draft& draft);
+
+// Says whether the job's queue in `system` is a policy's default, for which the system has not held back its pods.
+bool SkipsDefaultQueue(const QueueSystem& system, const Scope& scope, const Workload& job);
 
 }  // namespace jobgate

@@ -1,5 +1,7 @@
 #include "engine/fixed_rules.h"
 
+#include "engine/catalog.h"
+
 namespace jobgate {
 
 constexpr RuleInfo kRepeatedKeyRule{
@@ -68,17 +70,13 @@ constexpr RuleInfo kTooLargeRule{
     .example = "containers: [{}, {}, ...]  # 100,000 of them, each of which gets the default variables",
     .fix = "Use fewer roles, containers and list items, and move data to a file or a ConfigMap."};
 
-constexpr RuleInfo kSkipsQueueRule{
-    .id = "gate/skips-queue",
-    .why =
-        "A LeaderWorkerSet got its Kueue queue from a policy's defaults, and Kueue's mutator did not see that: it ran "
-        "first, or does not manage the kind. The pods would start at once, with no quota.",
-    .example = "kubectl apply -f leaderworkerset.yaml  # with no queue, where Kueue's mutator runs before jobgate's",
-    .fix = "Put the label kueue.x-k8s.io/queue-name in the manifest, or have jobgate's mutator run before Kueue's."};
-
 RuleInfos FixedRules() {
-  return {&kTooLargeRule, &kSyntaxRule, &kNearMissRule,         &kPlaceholderRule, &kIgnoreCommentRule,
-          &kMarkedRule,   &kScaleRule,  &kClaimedExceptionRule, &kSkipsQueueRule};
+  RuleInfos rules = {&kTooLargeRule,      &kSyntaxRule, &kNearMissRule, &kPlaceholderRule,
+                     &kIgnoreCommentRule, &kMarkedRule, &kScaleRule,    &kClaimedExceptionRule};
+  for (const QueueSystem* system : QueueSystems()) {
+    if (system->info().gate_rule != nullptr) rules.push_back(system->info().gate_rule);
+  }
+  return rules;
 }
 
 }  // namespace jobgate

@@ -16,9 +16,8 @@ extern const RuleInfo kMarkedRule;
 extern const RuleInfo kScaleRule;
 extern const RuleInfo kClaimedExceptionRule;
 extern const RuleInfo kTooLargeRule;
-extern const RuleInfo kSkipsQueueRule;
 
-// The rules above, which no policy can change.
+// No policy can change the rules above, nor the queue systems' gate rules.
 RuleInfos FixedRules();
 
 // The engine reports these as it applies a policy, or a CRD's own rules. A policy can change only the first.

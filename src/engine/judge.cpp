@@ -71,6 +71,7 @@ void Judge::FindBuiltIn(const Workload& job, const Workload* before, bool exhaus
   CheckSchema(request_, settings_, job, found);
   if (kind.info().is_kubernetes_object) RunRules(kObjectRules, job, before, found);
   RunRules(kind.rules(), job, before, found);
+  for (const QueueSystem* system : QueueSystems()) RunRules(system->info().job_rules, job, before, found);
   // Last, since where a built-in rule finds the same fault it says more.
   if (const auto validations = settings_.validations.find(&kind); validations != settings_.validations.end()) {
     found.Begin(kCrdValidationRule);

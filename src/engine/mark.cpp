@@ -11,7 +11,7 @@ namespace {
 constexpr size_t kMostReasonBytes = size_t{28} << 10;
 
 const Path kMarkPath = {"metadata", "annotations", std::string(kMarkAnnotation)};
-const Path kQueueLabelPath = {"metadata", "labels", std::string(kKueueQueueLabel)};
+const Path kQueueLabelPath = {"metadata", "labels", std::string(kJobQueueLabel)};
 
 }  // namespace
 
@@ -27,8 +27,7 @@ std::string Mark::Annotation() const {
 }
 
 Mark MakeMark(const Kind& kind, const Workload& job, const std::vector<Finding>& findings) {
-  Mark mark{.withheld_queue = std::string(job.labels[kKueueQueueLabel].text()),
-            .was_held = kind.holding()->IsHeld(job)};
+  Mark mark{.withheld_queue = std::string(job.labels[kJobQueueLabel].text()), .was_held = kind.holding()->IsHeld(job)};
   size_t bytes = 0;
   int64_t left_out = 0;
   for (const Finding& finding : findings) {
@@ -47,8 +46,8 @@ Mark MakeMark(const Kind& kind, const Workload& job, const std::vector<Finding>&
 
 std::optional<Mark> ReadMark(const Kind& kind, const Workload& job) {
   const Field annotation = job.root["metadata"]["annotations"][kMarkAnnotation];
-  // Kueue would resume a job that has its label.
-  if (!annotation || kind.holding() == nullptr || !kind.holding()->IsHeld(job) || job.labels[kKueueQueueLabel]) {
+  // A queue would resume a job that has its label.
+  if (!annotation || kind.holding() == nullptr || !kind.holding()->IsHeld(job) || job.labels[kJobQueueLabel]) {
     return std::nullopt;
   }
   Json stored;

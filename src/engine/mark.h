@@ -12,7 +12,7 @@ namespace jobgate {
 // Why a stored job is marked failed, and what holding it took away.
 struct Mark {
   std::vector<std::string> reasons;  // "path: message; fix [rule]".
-  std::string withheld_queue;        // Kueue's label.
+  std::string withheld_queue;        // The value of kJobQueueLabel.
   bool was_held = false;             // Its author had suspended it already.
 
   // For a status or an Event.
@@ -27,7 +27,7 @@ Mark MakeMark(const Kind& kind, const Workload& job, const std::vector<Finding>&
 // The mark of a job that has one and is held.
 std::optional<Mark> ReadMark(const Kind& kind, const Workload& job);
 
-// Holds the job, withholds it from Kueue and stores the mark. Doing it again changes nothing.
+// Holds the job, withholds it from its queue and stores the mark. Doing it again changes nothing.
 void ApplyMark(const Kind& kind, const Workload& job, const Mark& mark, Edits& edits);
 
 // Gives back the job as its author wrote it.

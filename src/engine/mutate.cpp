@@ -7,7 +7,6 @@
 #include "engine/defaulting.h"
 #include "engine/fixed_rules.h"
 #include "engine/judge.h"
-#include "engine/kueue.h"
 #include "job/kind/selection.h"
 
 namespace jobgate {
@@ -31,8 +30,8 @@ Verdict MutateNew(const Request& request, const Settings& settings, const Scope&
   if (unapplied.decision == Decision::kDeny) return unapplied;
   Verdict verdict = scope.may_mark() ? judge.Full(draft, nullptr) : Verdict();
   if (verdict.decision != Decision::kMarkFailed) {
-    // If Kueue's mutator ran while the mark withheld the label, it did not suspend the job.
-    if (earlier && !earlier->withheld_queue.empty() && KueueIsInstalled(draft.job())) draft.Edit(SuspendForKueue);
+    // If the queue's mutator ran while the mark withheld the label, it did not suspend the job.
+    if (earlier && !earlier->withheld_queue.empty()) HoldInQueue({.queue = earlier->withheld_queue}, draft);
     return early;
   }
   draft.Edit(

@@ -7,7 +7,6 @@
 #include "base/budget.h"
 #include "engine/defaulting.h"
 #include "engine/judge.h"
-#include "engine/kueue.h"
 #include "policy/namespace_defaults.h"
 
 namespace jobgate {
@@ -15,42 +14,49 @@ namespace {
 
 using DefaultsList = std::vector<PlatformDefaults>;
 
-// A plain `queue` may be meant for Volcano, in a cluster where nothing would resume the job.
-bool MeansKueue(const PlatformDefaults& defaults, const Workload& job) {
-  if (defaults.labels.contains(std::string(kKueueQueueLabel))) return true;
-  if (defaults.queue.empty() || defaults.queue_system == QueueSystem::kGang) return false;
-  return defaults.queue_system == QueueSystem::kKueue || KueueIsInstalled(job);
-}
-
 void WriteDefaultsOf(const Scope& scope, const PlatformDefaults& defaults, Draft& draft) {
   const Kind& kind = *scope.request().kind;
   draft.Edit([&](const Workload& job, Edits& edits) {
     if (!scope.starts_pods()) return kind.WritePlatformDefaults(job, {.env = defaults.env}, edits);
-    if (NamesPrebuiltWorkload(job)) return kind.WritePlatformDefaults(job, WithoutPodDefaults(defaults), edits);
+    if (PodsAreFrozen(job)) return kind.WritePlatformDefaults(job, WithoutPodDefaults(defaults), edits);
     kind.WritePlatformDefaults(job, defaults, edits);
   });
 }
 
-// Whether a plain `queue` would go to the kind's own field, which nothing in this cluster reads.
-bool WouldMissKueue(const Kind& kind, const PlatformDefaults& defaults, const Workload& job) {
-  return !defaults.queue.empty() && defaults.queue_system == QueueSystem::kEither && !job.labels[kKueueQueueLabel] &&
-         !defaults.labels.contains(std::string(kKueueQueueLabel)) && !job.queue.nowhere() && !job.suspend.nowhere() &&
-         job.queue.path() != job.labels[kKueueQueueLabel].path() && OnlyKueueCanQueue(kind, job, defaults.queue);
+// A plain `queue` goes to the kind's own field, which nothing in this cluster may read. Returns the one system that the
+// cluster shows, if that reads another field, and else null.
+const QueueSystem* SystemInPlaceOfOwnField(const KindInfo& kind, const PlatformDefaults& defaults,
+                                           const Workload& job) {
+  const Field label = job.labels[kJobQueueLabel];
+  if (defaults.queue.empty() || defaults.queue_system != nullptr || label ||
+      defaults.labels.contains(std::string(kJobQueueLabel)))
+    return nullptr;
+  if (job.queue.nowhere() || job.suspend.nowhere() || job.queue.path() == label.path() || !job.default_queue.empty())
+    return nullptr;
+  // A declared kind's own queue may be of any system.
+  if (BuiltInCatalog().Find(kind.api_version(), kind.kind) == nullptr) return nullptr;
+  std::vector<const QueueSystem*> shown;
+  for (const QueueSystem* system : QueueSystems()) {
+    const QueueSystemInfo& info = system->info();
+    const bool is_named = !info.scheduler_name.empty() && NamesScheduler(job, info.scheduler_name);
+    if (is_named || IsServed(info.queue_type, job, defaults.queue)) shown.push_back(system);
+  }
+  const Field field = shown.size() == 1 ? shown[0]->QueueField(job) : Field();
+  return field.nowhere() || field.path() == job.queue.path() ? nullptr : shown[0];
 }
 
 void WriteInTurn(const Scope& scope, std::span<const PlatformDefaults> list, Draft& draft) {
   for (const PlatformDefaults& defaults : list) {
-    if (WouldMissKueue(*scope.request().kind, defaults, draft.job())) {
-      // Kueue manages Kubeflow's kinds only if it is set up to, so it is left to suspend the job itself.
-      PlatformDefaults for_kueue = defaults;
-      for_kueue.queue_system = QueueSystem::kKueue;
-      WriteDefaultsOf(scope, for_kueue, draft);
+    if (const QueueSystem* system = SystemInPlaceOfOwnField(scope.request().kind->info(), defaults, draft.job())) {
+      // The system manages such a kind only if it is set up to, so it is left to hold the job itself.
+      PlatformDefaults for_system = defaults;
+      for_system.queue_system = system;
+      WriteDefaultsOf(scope, for_system, draft);
       continue;
     }
-    const bool had_label = draft.job().labels[kKueueQueueLabel].exists();
+    const bool had_label = draft.job().labels[kJobQueueLabel].exists();
     WriteDefaultsOf(scope, defaults, draft);
-    if (!had_label && draft.job().labels[kKueueQueueLabel] && MeansKueue(defaults, draft.job()))
-      draft.Edit(SuspendForKueue);
+    if (!had_label && draft.job().labels[kJobQueueLabel]) HoldInQueue(defaults, draft);
   }
 }
 
@@ -117,14 +123,28 @@ void DropRefusedValues(const Scope& scope, const Draft& draft, DefaultsList& lis
 
 }  // namespace
 
-bool HasDefaultKueueQueue(const Scope& scope, const Workload& job) {
-  const auto gives_one = [&](const Policy* policy) { return policy->defaults && MeansKueue(*policy->defaults, job); };
-  if (std::ranges::none_of(scope.policies(), gives_one)) return false;
+bool PodsAreFrozen(const Workload& job) {
+  return std::ranges::any_of(QueueSystems(), [&](const QueueSystem* system) { return system->FreezesPods(job); });
+}
+
+void HoldInQueue(const PlatformDefaults& defaults, Draft& draft) {
+  for (const QueueSystem* system : QueueSystems()) {
+    if (system->IsMeantBy(defaults, draft.job()))
+      draft.Edit([&](const Workload& job, Edits& edits) { system->Hold(job, edits); });
+  }
+}
+
+bool SkipsDefaultQueue(const QueueSystem& system, const Scope& scope, const Workload& job) {
+  const auto gives_one = [&](const Policy* policy) {
+    return policy->defaults && system.IsMeantBy(*policy->defaults, job);
+  };
+  if (!system.LacksGate(scope.request().kind->info().type(), job) || std::ranges::none_of(scope.policies(), gives_one))
+    return false;
   // A large job may have had no room for the record of its defaults.
   constexpr size_t kSurelyRecorded = size_t{64} << 10;
   if (DumpJson(job.root.json()).size() > kSurelyRecorded) return true;
   const Json authored = WithoutPolicyDefaults(job);
-  return !Tree(authored).root()["metadata"]["labels"][kKueueQueueLabel];
+  return !Tree(authored).root()["metadata"]["labels"][system.info().queue_label];
 }
 
 void WritePolicyDefaults(const Scope& scope, Draft& draft) {

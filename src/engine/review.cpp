@@ -8,7 +8,6 @@
 #include "engine/defaulting.h"
 #include "engine/fixed_rules.h"
 #include "engine/judge.h"
-#include "engine/kueue.h"
 #include "engine/mark.h"
 #include "engine/mutate.h"
 #include "engine/scope.h"
@@ -55,7 +54,7 @@ bool KeepsWhatRulesRead(const Field& root, const Field& old) {
 bool IsHousekeeping(const Draft& now, const Draft& before) {
   const Field root = now.job().root;
   if (KeepsWhatRulesRead(root, before.job().root)) return true;
-  // A CronJob's own switch is not Workload::suspend, which is the one that Kueue uses.
+  // A CronJob's own switch is not Workload::suspend, which is the one that a queue uses.
   const Field suspend = now.job().suspend.nowhere() ? root["spec"]["suspend"] : now.job().suspend;
   if (!suspend.is_true()) return false;
   Edits suspended(before.object());
@@ -191,20 +190,26 @@ Verdict ValidateDraft(const Request& request, const Settings& settings, const Sc
   return ValidateUpdate(request, settings, scope, now, before);
 }
 
-// Only the validating webhook sees what Kueue's mutator has made of a job.
-void CheckKueueHolds(const Request& request, const Settings& settings, const Scope& scope, const Draft& now,
+// Only the validating webhook sees what a queue system's mutator has made of a job.
+void CheckQueueHolds(const Request& request, const Settings& settings, const Scope& scope, const Draft& now,
                      Verdict& verdict) {
   if (!request.subresource.empty() || verdict.decision == Decision::kDeny) return;
   const Workload& job = now.job();
-  if (!LacksKueuesGate(*request.kind, job) || !HasDefaultKueueQueue(scope, job)) return;
-  if (request.old_object != nullptr &&
-      LacksKueuesGate(*request.kind, Draft(*request.old_object, request, *job.context).job()))
-    return;
-  const Field queue = job.labels[kKueueQueueLabel];
-  AddRefusal(kSkipsQueueRule, queue.path(),
-             fmt::format("Kueue has not seen the default queue {}, so the pods would start without quota", Show(queue)),
-             "write this label in the manifest; the platform team can have jobgate's mutator run before Kueue's",
-             settings, verdict);
+  for (const QueueSystem* system : QueueSystems()) {
+    if (!SkipsDefaultQueue(*system, scope, job)) continue;
+    if (request.old_object != nullptr &&
+        system->LacksGate(request.kind->info().type(), Draft(*request.old_object, request, *job.context).job()))
+      continue;
+    const QueueSystemInfo& info = system->info();
+    const Field queue = job.labels[info.queue_label];
+    AddRefusal(
+        *info.gate_rule, queue.path(),
+        fmt::format("{} has not seen the default queue {}, so the pods would start without quota", info.name,
+                    Show(queue)),
+        fmt::format("write this label in the manifest; the platform team can have jobgate's mutator run before {}'s",
+                    info.name),
+        settings, verdict);
+  }
 }
 
 // A job that is stored already can still get a status, and lose its finalizers.
@@ -258,7 +263,7 @@ Verdict Validate(const Request& request, const Settings& settings, const Context
   return WithinBudget(request, settings, cluster, [&](const Scope& scope, const Context& context, Draft& draft) {
     Verdict verdict = ValidateDraft(request, settings, scope, context, draft);
     // An observing server gives no job a queue.
-    if (!settings.observe) CheckKueueHolds(request, settings, scope, draft, verdict);
+    if (!settings.observe) CheckQueueHolds(request, settings, scope, draft, verdict);
     return verdict;
   });
 }

@@ -3,8 +3,15 @@
 
 namespace jobgate {
 
-std::vector<StoredType> LookedUpTypes(const Catalog& catalog) {
+std::vector<StoredType> ClusterCheckTypes() {
   std::vector<StoredType> types(ClusterTypes().begin(), ClusterTypes().end());
+  for (const QueueSystem* system : QueueSystems())
+    types.insert(types.end(), system->info().cluster_types.begin(), system->info().cluster_types.end());
+  return types;
+}
+
+std::vector<StoredType> LookedUpTypes(const Catalog& catalog) {
+  std::vector<StoredType> types = ClusterCheckTypes();
   const auto add = [&](const ResourceType& type) {
     const Kind* kind = catalog.Find(type.api_version(), type.kind);
     const bool is_job = kind != nullptr && kind->info().is_job;

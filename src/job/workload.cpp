@@ -29,17 +29,12 @@ Workload::Workload(const Field& object, std::string_view object_namespace, const
     name = std::string(prefix.text().substr(0, kLongestPrefix)) + "xxxxx";
   }
   labels = metadata["labels"];
-  queue = labels[kKueueQueueLabel];
+  queue = labels[kJobQueueLabel];
 }
 
-Field QueueField(const Workload& job, QueueSystem system) {
-  if (system == QueueSystem::kGang) return job.gang_queue;
-  return system == QueueSystem::kKueue && !job.suspend.nowhere() ? job.labels[kKueueQueueLabel] : job.queue;
-}
-
-bool NamesGangScheduler(const Workload& job) {
+bool NamesScheduler(const Workload& job, std::string_view scheduler) {
   return std::ranges::any_of(job.roles,
-                             [](const Role& role) { return role.spec["schedulerName"].text() == kGangSchedulerName; });
+                             [&](const Role& role) { return role.spec["schedulerName"].text() == scheduler; });
 }
 
 void ReadDeadlineAnnotation(Workload& job) {

@@ -11,21 +11,20 @@
 #include "document/field.h"
 #include "job/wiring.h"
 #include "kube/context.h"
+#include "queues/kueue/names.h"
 
 namespace jobgate {
 
-inline constexpr std::string_view kKueueQueueLabel = "kueue.x-k8s.io/queue-name";
-inline constexpr std::string_view kKueuePriorityLabel = "kueue.x-k8s.io/priority-class";
-inline constexpr std::string_view kMultiKueue = "kueue.x-k8s.io/multikueue";  // As a value of managedBy.
-// Volcano schedules the pods of any kind, and takes their queue from this annotation.
-inline constexpr std::string_view kGangQueueAnnotation = "scheduling.volcano.sh/queue-name";
-
-inline constexpr std::string_view kGangSchedulerName = "volcano";
+// This label hands a job of any kind to a queue that suspends it. It selects a job for review, and a mark withholds it.
+inline constexpr std::string_view kJobQueueLabel = kKueueQueueLabel;
 // Seconds that a job may run. jobgate keeps this deadline itself, where the kind's own would count time in a queue.
 inline constexpr std::string_view kDeadlineAnnotation = "jobgate.dev/deadline-seconds";
 
-// Whose queues a policy means.
-enum class QueueSystem { kEither, kKueue, kGang };
+// The program that runs a kind, or queues jobs.
+struct ControllerInfo {
+  std::string_view name;                // As flags call it: "trainer".
+  std::vector<std::string_view> users;  // The accounts that its own manifests and charts run it as.
+};
 
 // What the operator puts into a pod after the user's template, which pod rules must allow for.
 struct PodAdditions {
@@ -121,8 +120,8 @@ struct Workload {
   std::vector<Role> roles;
 
   // Where the kind keeps each, written or not; nowhere() if it has no such field.
-  Field queue;       // Kueue's label, unless the kind's own queue field is to be used.
-  Field gang_queue;  // In the gang scheduler.
+  Field queue;       // It is kJobQueueLabel, unless the kind's own queue field is to be used.
+  Field gang_queue;  // It names a queue of Volcano's scheduler.
   Field priority_class;
   Field ttl;
   std::vector<Field> deadlines;  // Seconds. All of them are needed to bound the run time.
@@ -166,12 +165,8 @@ class DetailSlot {
   }
 };
 
-// Where a job names its queue in `system`; nowhere() if that system cannot queue it. A kind that Kueue cannot suspend
-// keeps its own field.
-Field QueueField(const Workload& job, QueueSystem system);
-
-// Whether a pod template asks for Volcano's scheduler.
-bool NamesGangScheduler(const Workload& job);
+// Says whether a pod template asks for this scheduler.
+bool NamesScheduler(const Workload& job, std::string_view scheduler);
 
 // For the reader of a kind whose deadline counts time in a queue: lets kDeadlineAnnotation stand in for a missing one.
 void ReadDeadlineAnnotation(Workload& job);

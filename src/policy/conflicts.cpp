@@ -1,6 +1,7 @@
 #include "policy/load.h"
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <string_view>
 
@@ -66,14 +67,16 @@ bool MatchesAllOf(const Policy& wide, const Policy& narrow) {
 
 // A default that a requirement can refuse.
 struct RefusableDefault {
-  std::string_view name;
-  std::optional<std::string> (*value)(const PlatformDefaults& defaults);
+  std::string name;
+  std::function<std::optional<std::string>(const PlatformDefaults& defaults)> value;
   bool (*refuses)(const Policy& policy, const std::string& value);
 };
 
-std::optional<std::string> LabelDefault(const PlatformDefaults& defaults, std::string_view key) {
-  const auto found = defaults.labels.find(std::string(key));
-  return found != defaults.labels.end() ? std::optional(found->second) : std::nullopt;
+auto LabelDefault(std::string_view key) {
+  return [key](const PlatformDefaults& defaults) {
+    const auto found = defaults.labels.find(std::string(key));
+    return found != defaults.labels.end() ? std::optional(found->second) : std::nullopt;
+  };
 }
 
 // What a placeholder will hold is not known yet.
@@ -83,28 +86,29 @@ bool FallsOutside(const Globs& allowed, const std::string& value) {
 
 bool RefusesQueue(const Policy& policy, const std::string& queue) { return FallsOutside(policy.allowed_queues, queue); }
 
-constexpr RefusableDefault kRefusableDefaults[] = {
-    {"deadline",
-     [](const PlatformDefaults& defaults) {
-       return defaults.deadline_seconds
-                  ? std::optional(FormatDuration(std::chrono::seconds(*defaults.deadline_seconds)))
-                  : std::nullopt;
-     },
-     [](const Policy& policy, const std::string& value) {
-       return policy.limits.run_time && ParseDuration(value) > *policy.limits.run_time;
-     }},
-    {"queue",
-     [](const PlatformDefaults& defaults) {
-       return defaults.queue.empty() ? std::nullopt : std::optional(defaults.queue);
-     },
-     RefusesQueue},
-    {"Kueue queue", [](const PlatformDefaults& defaults) { return LabelDefault(defaults, kKueueQueueLabel); },
-     RefusesQueue},
-    {"priority class", [](const PlatformDefaults& defaults) { return LabelDefault(defaults, kKueuePriorityLabel); },
-     [](const Policy& policy, const std::string& value) {
-       return FallsOutside(policy.allowed_priority_classes, value);
-     }},
-};
+bool RefusesPriorityClass(const Policy& policy, const std::string& name) {
+  return FallsOutside(policy.allowed_priority_classes, name);
+}
+
+std::vector<RefusableDefault> RefusableDefaults(QueueSystemList systems) {
+  const auto deadline = [](const PlatformDefaults& defaults) {
+    return defaults.deadline_seconds ? std::optional(FormatDuration(std::chrono::seconds(*defaults.deadline_seconds)))
+                                     : std::nullopt;
+  };
+  const auto refuses_deadline = [](const Policy& policy, const std::string& value) {
+    return policy.limits.run_time && ParseDuration(value) > *policy.limits.run_time;
+  };
+  const auto queue = [](const PlatformDefaults& defaults) {
+    return defaults.queue.empty() ? std::nullopt : std::optional(defaults.queue);
+  };
+  std::vector<RefusableDefault> all = {{"deadline", deadline, refuses_deadline}, {"queue", queue, RefusesQueue}};
+  for (const QueueSystem* system : systems) {
+    all.push_back(
+        {fmt::format("{} queue", system->info().name), LabelDefault(system->info().queue_label), RefusesQueue});
+    all.push_back({"priority class", LabelDefault(system->info().priority_label), RefusesPriorityClass});
+  }
+  return all;
+}
 
 }  // namespace
 
@@ -113,7 +117,7 @@ std::vector<std::string> FindRefusedDefaults(const Policy& policy, const PolicyS
   std::vector<const Policy*> all = set.All();
   SortForDefaults(all);
   const std::span<const Policy* const> earlier(all.begin(), std::ranges::find(all, &policy));
-  for (const RefusableDefault& field : kRefusableDefaults) {
+  for (const RefusableDefault& field : RefusableDefaults(policy.known_queue_systems)) {
     const std::optional<std::string> value = policy.defaults ? field.value(*policy.defaults) : std::nullopt;
     for (const Policy* other : all) {
       if (!value || other == &policy || !field.refuses(*other, *value) || !MayMatchOneJob(policy, *other)) continue;

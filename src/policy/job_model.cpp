@@ -319,7 +319,7 @@ class JobModel::Parts {
   }
 
   std::string_view Queue() const {
-    for (const std::string_view queue : {job_->queue.text(), job_->labels[kKueueQueueLabel].text()}) {
+    for (const std::string_view queue : {job_->queue.text(), job_->labels[kJobQueueLabel].text()}) {
       if (!queue.empty()) return queue;
     }
     return job_->default_queue;

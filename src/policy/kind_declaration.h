@@ -30,7 +30,7 @@ struct KindDeclaration {
   std::vector<RoleDeclaration> roles;
 
   Path suspend;
-  Path queue;  // Volcano's. Kueue's label is read anyway.
+  Path queue;  // It names a queue of Volcano's. kJobQueueLabel is read anyway.
   Path priority_class;
   Path deadline;
   Path ttl;

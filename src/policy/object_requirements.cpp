@@ -21,60 +21,75 @@ void CheckAllowed(const Policy& policy, const Field& field, const std::vector<st
             "use " + ListChoices(allowed));
 }
 
-// The kind's own field and Kueue's label, unless they are one.
-std::vector<Field> OwnAndKueue(const Field& own, const Field& label) {
-  if (own && &own.json() == &label.json()) return {own};
-  if (own && own.json() == label.json() && own.origin().path == label.origin().path) return {own};
-  return {own, label};
+// Says whether a label is the kind's own field over again.
+bool IsSameField(const Field& own, const Field& label) {
+  return own &&
+         (&own.json() == &label.json() || (own.json() == label.json() && own.origin().path == label.origin().path));
 }
 
-// Every field in which the job may name a queue of the policy's system.
-std::vector<Field> QueueFields(const Workload& job, QueueSystem system) {
-  const Field own = QueueField(job, system);
+// Returns `own`, and then each queue system's label of one sort.
+std::vector<Field> WithLabels(const Field& own, const Policy& policy, const Workload& job,
+                              std::string_view QueueSystemInfo::*key) {
+  std::vector<Field> fields = {own};
+  for (const QueueSystem* system : policy.known_queue_systems) {
+    const std::string_view label = system->info().*key;
+    if (!label.empty() && !IsSameField(own, job.labels[label])) fields.push_back(job.labels[label]);
+  }
+  return fields;
+}
+
+// Returns every field in which the job may name a queue of the policy's system.
+std::vector<Field> QueueFields(const Policy& policy, const Workload& job) {
+  const Field own = policy.queue_system != nullptr ? policy.queue_system->QueueField(job) : job.queue;
   if (own.nowhere()) return {};
-  return system == QueueSystem::kEither ? OwnAndKueue(own, job.labels[kKueueQueueLabel]) : std::vector{own};
-}
-
-bool MeansKueuesLabel(const Policy& policy, const Workload& job) {
-  return policy.queue_system == QueueSystem::kKueue && !job.suspend.nowhere();
+  return policy.queue_system != nullptr ? std::vector{own}
+                                        : WithLabels(own, policy, job, &QueueSystemInfo::queue_label);
 }
 
 void CheckNamedQueues(const Policy& policy, const Workload& job, Findings& out) {
   const auto check = [&](const Field& field) { CheckAllowed(policy, field, policy.allowed_queues, "queue", out); };
-  const QueueSystem system = policy.queue_system;
-  // Kueue and Volcano also take a queue from the pods themselves.
+  const QueueSystem* meant = policy.queue_system;
+  // A queue system also takes a queue from the pods themselves.
   for (const Role& role : job.roles) {
-    const Field metadata = role.pod["metadata"];
-    if (system != QueueSystem::kGang) check(metadata["labels"][kKueueQueueLabel]);
-    if (system != QueueSystem::kKueue) check(metadata["annotations"][kGangQueueAnnotation]);
+    for (const QueueSystem* system : policy.known_queue_systems) {
+      if (meant != nullptr && meant != system) continue;
+      const QueueSystemInfo& info = system->info();
+      if (!info.queue_label.empty()) check(role.pod["metadata"]["labels"][info.queue_label]);
+      if (!info.queue_annotation.empty()) check(role.pod["metadata"]["annotations"][info.queue_annotation]);
+    }
   }
-  const std::vector<Field> fields = QueueFields(job, system);
+  const std::vector<Field> fields = QueueFields(policy, job);
   if (fields.empty()) return;
   std::ranges::for_each(fields, check);
-  if (!MeansKueuesLabel(policy, job) && system != QueueSystem::kGang) std::ranges::for_each(job.choices.queues, check);
+  if (meant == nullptr || (meant->info().suspends_jobs && job.suspend.nowhere()))
+    std::ranges::for_each(job.choices.queues, check);
 }
 
 void CheckQueues(const Policy& policy, const Workload& job, Findings& out) {
   CheckNamedQueues(policy, job, out);
-  const std::vector<Field> fields = QueueFields(job, policy.queue_system);
+  const std::vector<Field> fields = QueueFields(policy, job);
   if (fields.empty()) return;
   const bool named = std::ranges::any_of(fields, [](const Field& field) { return !field.text().empty(); });
-  const bool means_label = MeansKueuesLabel(policy, job);
+  const QueueSystem* meant = policy.queue_system;
+  const bool means_label = meant != nullptr && meant->info().suspends_jobs && !job.suspend.nowhere();
   // Leaving the queue out must not be the way around the list.
   const bool falls_back = !means_label && !job.default_queue.empty() && fields.front().text().empty();
   if (falls_back ? MatchesAnyGlob(policy.allowed_queues, job.default_queue) : named) return;
   out.Error(fields.front(),
-            fmt::format("the job names no queue{}, and policy {} requires one", means_label ? " of Kueue's" : "",
-                        policy.name),
+            fmt::format("the job names no queue{}, and policy {} requires one",
+                        means_label ? fmt::format(" of {}'s", meant->info().name) : "", policy.name),
             (means_label ? "set this label to " : "use ") + ListChoices(policy.allowed_queues));
 }
 
 void CheckPriorityClasses(const Policy& policy, const Workload& job, Findings& out) {
-  std::vector<Field> fields = OwnAndKueue(job.priority_class, job.labels[kKueuePriorityLabel]);
+  std::vector<Field> fields = WithLabels(job.priority_class, policy, job, &QueueSystemInfo::priority_label);
   fields.insert(fields.end(), job.choices.priority_classes.begin(), job.choices.priority_classes.end());
   for (const Role& role : job.roles) {
     fields.push_back(role.spec["priorityClassName"]);
-    fields.push_back(role.pod["metadata"]["labels"][kKueuePriorityLabel]);
+    for (const QueueSystem* system : policy.known_queue_systems) {
+      const std::string_view label = system->info().priority_label;
+      if (!label.empty()) fields.push_back(role.pod["metadata"]["labels"][label]);
+    }
   }
   for (const Field& field : fields) CheckAllowed(policy, field, policy.allowed_priority_classes, "priority class", out);
 }

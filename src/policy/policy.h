@@ -34,6 +34,7 @@ struct User {
 struct PolicyVocabulary {
   std::vector<std::string_view> rule_ids;
   std::vector<std::string> kinds;  // "PyTorchJob" and "PyTorchJob.kubeflow.org".
+  QueueSystemList queue_systems;
 };
 
 struct Limits {
@@ -102,7 +103,8 @@ struct Policy {
   std::vector<std::string> required_labels;
   std::vector<std::string> allowed_registries;
   std::vector<std::string> allowed_queues;
-  QueueSystem queue_system = QueueSystem::kEither;
+  QueueSystemList known_queue_systems;
+  const QueueSystem* queue_system = nullptr;  // Whose queues it means; null for those of every known system.
   std::vector<std::string> allowed_priority_classes;
   std::vector<std::string> allowed_accelerators;
   std::vector<std::string> mutable_tags;  // Globs; if there are any, an image with no tag is refused too.

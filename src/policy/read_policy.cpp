@@ -25,9 +25,10 @@ std::optional<Action> ReadAction(const Field& field) {
   return std::nullopt;
 }
 
-QueueSystem ReadQueueSystem(const Field& field) {
-  if (field.text() == "Kueue") return QueueSystem::kKueue;
-  return field.text() == "Volcano" ? QueueSystem::kGang : QueueSystem::kEither;
+const QueueSystem* ReadQueueSystem(const Field& field, QueueSystemList known) {
+  const auto found =
+      std::ranges::find(known, field.text(), [](const QueueSystem* system) { return system->info().name; });
+  return found == known.end() ? nullptr : *found;
 }
 
 std::string WithoutWildcards(std::string glob) {
@@ -328,7 +329,8 @@ Policy ReadPolicy(const Field& root, const PolicyVocabulary& vocabulary, Finding
                 .required_labels = ReadStrings(spec["requiredLabels"]),
                 .allowed_registries = ReadRegistries(spec["allowedRegistries"], faults),
                 .allowed_queues = ReadStrings(spec["allowedQueues"]),
-                .queue_system = ReadQueueSystem(spec["queueSystem"]),
+                .known_queue_systems = vocabulary.queue_systems,
+                .queue_system = ReadQueueSystem(spec["queueSystem"], vocabulary.queue_systems),
                 .allowed_priority_classes = ReadStrings(spec["allowedPriorityClasses"]),
                 .allowed_accelerators = ReadStrings(spec["allowedAccelerators"]),
                 .mutable_tags = ReadMutableTags(spec["forbidMutableTags"]),

@@ -23,7 +23,7 @@ std::vector<StoredType> WithPolicyTypes(std::vector<StoredType> types) {
 }
 
 // Of jobs, their children and policies, a cluster that does not serve a resource has none. Rules tell from the other
-// resources whether a program such as Kueue is installed, so those stay unknown.
+// resources whether a program such as a queue system is installed, so those stay unknown.
 class ServedView : public ForwardingContext {
  public:
   ServedView(const LiveView& live, const Catalog& catalog) : ForwardingContext(live), live_(&live) {

@@ -15,7 +15,6 @@
 #include "diagnose/evidence_types.h"
 #include "diagnose/inventory/find_job.h"
 #include "diagnose/inventory/live_family.h"
-#include "diagnose/stuck_rules.h"
 #include "document/yaml/reader.h"
 #include "engine/withheld.h"
 #include "kube/client/live_view.h"
@@ -141,7 +140,7 @@ int RunWhyOnSnapshot(const WhyArguments& arguments) {
   const Workload job = found.kind->Read(tree.root(), found.namespace_name, snapshot);
   OwnerIndex index(snapshot);
   if (arguments.logs) fmt::print(stderr, "jobgate: a snapshot holds no logs\n");
-  const JobFamily family(BuiltInCatalog(), *found.kind, job, index);
+  const JobFamily family(FamilyTypes(BuiltInCatalog(), *found.kind), QueueSystems(), job, index);
   const WhyReport report = ReportOn(*found.kind, job, family, /*from_snapshot=*/true);
   const int exit_code = PrintWhy(report, arguments);
   std::fflush(stdout);

@@ -4,7 +4,7 @@
 #include "base/failure.h"
 #include "base/text.h"
 #include "cli/common/commands.h"
-#include "diagnose/stuck_rules.h"
+#include "diagnose/diagnosis.h"
 #include "document/yaml/reader.h"
 #include "document/yaml/writer.h"
 #include "engine/catalog.h"

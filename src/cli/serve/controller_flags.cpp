@@ -11,12 +11,19 @@
 namespace jobgate {
 namespace {
 
+// `jobgate kinds` does not list the queue systems' controllers.
+std::vector<std::string> QueueControllers() {
+  std::vector<std::string> names;
+  for (const ControllerInfo* controller : KnownControllers(Catalog({}))) names.emplace_back(controller->name);
+  return names;
+}
+
 void ReadControllerUser(std::string_view pair, Settings& settings) {
   const size_t equals = pair.find('=');
   if (equals == std::string_view::npos || equals + 1 == pair.size()) {
     throw Failure(
-        fmt::format("--controller-user is {}; write CONTROLLER=USER, such as kueue=system:serviceaccount:queues:kueue",
-                    Quote(pair)));
+        fmt::format("--controller-user is {0}; write CONTROLLER=USER, such as {1}=system:serviceaccount:queues:{1}",
+                    Quote(pair), QueueControllers().front()));
   }
   std::vector<std::string_view> names;
   for (const ControllerInfo* controller : KnownControllers(*settings.catalog)) names.push_back(controller->name);
@@ -36,7 +43,9 @@ void AddControllerUserFlags(CLI::App& command, Settings& settings) {
   command
       .add_option_function<std::vector<std::string>>(
           "--controller-user", read_pairs,
-          "The user that kueue, or a controller that `jobgate kinds` lists, runs as, if not the usual; may be repeated")
+          fmt::format("The user that {}, or a controller that `jobgate kinds` lists, runs as, if not the usual; may be "
+                      "repeated",
+                      Join(QueueControllers(), ", ")))
       ->type_name("CONTROLLER=USER")
       ->allow_extra_args(false);
   const auto read_trainers = [&settings](const std::vector<std::string>& users) {

@@ -35,8 +35,8 @@ Cache::Entry Cache::MakeEntry(const Kind& kind, const Json& object) {
   const Field metadata = tree.root()["metadata"];
   const EmptyContext nothing;
   const Workload job = kind.Read(tree.root(), metadata["namespace"].text(), nothing);
-  // While it waits for another cluster, MultiKueue leaves a job without a status.
-  const bool queued_elsewhere = job.labels[kKueueQueueLabel] && kind.lifecycle()->ManagedElsewhere(job);
+  // A job has no status while its queue looks for another cluster to run it.
+  const bool queued_elsewhere = job.labels[kJobQueueLabel] && kind.lifecycle()->ManagedElsewhere(job);
   return {.uid = std::string(metadata["uid"].text()),
           .generation = metadata["generation"].integer().value_or(0),
           .created = ParseTime(metadata["creationTimestamp"].text()).value_or(CurrentTime()),

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "engine/catalog.h"
 #include "kube/store/trim.h"
 
 namespace jobgate {
@@ -33,7 +34,7 @@ void ThinTags(Json& tags) {
     const auto& [key, value] = tag;
     if (key.starts_with("jobgate.dev/")) return false;
     if (!value.is_string() || value.template get_ref<const std::string&>().size() > kLongestTag) return true;
-    return !key.starts_with("kueue.x-k8s.io/") && ++others > kMostOtherTags;
+    return !IsKeyOf(QueueSystems(), key) && ++others > kMostOtherTags;
   });
 }
 

@@ -62,11 +62,11 @@ std::vector<std::string> Inventory::AddCluster(Client& client, const std::string
   std::set<std::string> listed;
   bool saw_jobs = false;
   std::string refusal;
+  const std::vector<StoredType> for_checks = ClusterCheckTypes();
   std::vector<StoredType> types = JobTypes(*catalog_);
   std::ranges::copy(LookedUpTypes(*catalog_), std::back_inserter(types));
   for (const StoredType& type : types) {
-    if (listed.contains(type.resource()) || FindType(ClusterTypes(), type.api_version(), type.kind) != nullptr)
-      continue;
+    if (listed.contains(type.resource()) || FindType(for_checks, type.api_version(), type.kind) != nullptr) continue;
     const Kind* kind = catalog_->Find(type.api_version(), type.kind);
     const bool is_job = kind != nullptr && kind->info().is_job;
     const Response response = ListInto(client, type, namespace_name, *this);

@@ -4,9 +4,8 @@
 #include <utility>
 
 #include "base/text.h"
+#include "diagnose/evidence/job_pod.h"
 #include "diagnose/evidence_types.h"
-#include "diagnose/job_pod.h"
-#include "job/kind/gang_scheduler.h"
 #include "kube/client/live_view.h"
 #include "validate/names.h"
 
@@ -46,7 +45,7 @@ LiveFamily::LiveFamily(Client& client, const Catalog& catalog, const Kind& kind,
 
 void LiveFamily::Regather() {
   OwnerIndex index(store_);
-  family_ = std::make_unique<JobFamily>(*catalog_, *kind_, *job_, index);
+  family_ = std::make_unique<JobFamily>(FamilyTypes(*catalog_, *kind_), QueueSystems(), *job_, index);
 }
 
 size_t LiveFamily::Found(const std::string& resource) const {
@@ -87,17 +86,17 @@ void LiveFamily::ReadChildren(const std::string& resource) {
   const bool is_cached = search_.cached != nullptr && search_.cached->Knows(resource);
   const std::vector<Field> cached = is_cached ? search_.cached->Of(resource) : std::vector<Field>();
   size_t wanted = is_cached ? cached.size() : 1;
+  const QueueSystem* system = SystemOfGroups(QueueSystems(), resource);
   Query query;
   if (cached.size() == 1) {
     query.fields = fmt::format("metadata.name={}", cached[0]["metadata"]["name"].text());
   } else if (namesake != nullptr && namesake->type.resource() == resource) {
     query.fields = "metadata.name=" + job_->name;
-  } else if (resource == kKueueWorkloads) {
-    query.labels = fmt::format("kueue.x-k8s.io/job-uid={}", job_->root["metadata"]["uid"].text());
-    if (!is_cached && !job_->labels[kKueueQueueLabel] && !job_->suspend.is_true()) wanted = 0;
-  } else if (const GangScheduler* gangs = catalog_->gang_scheduler();
-             gangs == nullptr || resource != gangs->group_type().resource()) {
+  } else if (system == nullptr) {
     query.labels = ByPodLabel(*kind_, job_->name);
+  } else if (const QueueSystemInfo& info = system->info(); !info.group_uid_label.empty()) {
+    query.labels = fmt::format("{}={}", info.group_uid_label, job_->root["metadata"]["uid"].text());
+    if (!is_cached && !job_->labels[info.queue_label] && !job_->suspend.is_true()) wanted = 0;
   }
   bool whole = (is_cached && cached.empty()) || Read(resource, query);
   if (whole && !query.labels.empty() && Found(resource) < wanted && search_.beyond_labels) whole = Read(resource, {});
@@ -138,10 +137,9 @@ void LiveFamily::ReadEvents() {
   std::set<std::string_view> others;
   std::set<bool> sampled;
   for (const JobFamily::Member& member : family_->members()) {
-    if (member.resource == kKueueWorkloads || member.name() == job_->name) continue;
+    if (member.is_made_by_queue() || member.name() == job_->name) continue;
     if (member.resource != kPodType.plural) {
-      const bool is_group = family_->IsGangGroup(member.resource);
-      (is_group && first.size() < kMostEventQueries ? first : others).insert(member.name());
+      (member.group_of != nullptr && first.size() < kMostEventQueries ? first : others).insert(member.name());
       continue;
     }
     const JobPod pod(member, *family_, *job_);

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "diagnose/family.h"
+#include "diagnose/evidence/family.h"
 #include "kube/client/watch.h"
 #include "kube/store/store.h"
 

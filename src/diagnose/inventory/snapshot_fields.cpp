@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "engine/catalog.h"
 #include "engine/mark.h"
 #include "engine/withheld.h"
 #include "kube/store/trim.h"
@@ -44,7 +45,7 @@ constexpr std::string_view kKeptText = R"(
   startupPolicy subdomainPolicy subGroupPolicyType maxSurge maxUnavailable
 )";
 
-// The annotations that a rule reads. One that ends in a slash is the start of a key.
+// The annotations that a rule reads, besides the queue systems'. One that ends in a slash is the start of a key.
 constexpr std::string_view kKeptAnnotations[] = {
     "container.apparmor.security.beta.kubernetes.io/",
     "container.seccomp.security.alpha.kubernetes.io/",
@@ -56,20 +57,18 @@ constexpr std::string_view kKeptAnnotations[] = {
     "jobgate.dev/min-available",
     "jobgate.dev/run-time",
     "jobgate.dev/scale-task",
-    "kueue.x-k8s.io/elastic-job",
-    "kueue.x-k8s.io/job-min-parallelism",
-    "kueue.x-k8s.io/prebuilt-workload-name",
     "leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology",
     "ray.io/ft-enabled",
     "ray.io/initializing-timeout",
     "ray.io/overwrite-container-cmd",
     "scheduler.alpha.kubernetes.io/defaultTolerations",
     "scheduler.alpha.kubernetes.io/node-selector",
-    "scheduling.volcano.sh/queue-name",
     "seccomp.security.alpha.kubernetes.io/pod",
 };
 
 bool IsKeptAnnotation(std::string_view key) {
+  const auto reads_it = [key](const QueueSystem* system) { return Contains(system->info().annotations, key); };
+  if (std::ranges::any_of(QueueSystems(), reads_it)) return true;
   return std::ranges::any_of(kKeptAnnotations, [key](std::string_view kept) {
     return kept.ends_with('/') ? key.starts_with(kept) : key == kept;
   });

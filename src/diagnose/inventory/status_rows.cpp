@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "diagnose/diagnosis.h"
+#include "diagnose/evidence_types.h"
 #include "diagnose/job_state.h"
-#include "diagnose/stuck_rules.h"
 #include "engine/scope.h"
 #include "job/kind/selection.h"
 #include "job/totals.h"
@@ -23,7 +23,7 @@ void AddFirstCause(const Inventory& inventory, const Kind& kind, const Workload&
   const Settings settings{
       .policies = &no_policies, .from_snapshot = inventory.has_snapshot(), .catalog = &inventory.catalog()};
   // The family comes first: once its resources are listed, reading the job again asks the cluster for little.
-  const JobFamily family(*settings.catalog, kind, listed, index);
+  const JobFamily family(FamilyTypes(*settings.catalog, kind), QueueSystems(), listed, index);
   const Workload job = kind.Read(listed.root, listed.namespace_name, inventory.surroundings());
   const Diagnosis diagnosis = Diagnose(kind, job, family, &settings);
   if (diagnosis.causes.empty()) return;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "diagnose/cause.h"
+#include "diagnose/evidence/cause.h"
 #include "diagnose/inventory/inventory.h"
 #include "job/state.h"
 

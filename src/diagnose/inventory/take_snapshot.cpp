@@ -4,8 +4,8 @@
 #include <map>
 #include <tuple>
 
+#include "diagnose/evidence/family.h"
 #include "diagnose/evidence_types.h"
-#include "diagnose/family.h"
 #include "diagnose/inventory/cluster_policies.h"
 #include "diagnose/inventory/snapshot_fields.h"
 #include "engine/catalog.h"
@@ -113,7 +113,7 @@ class SnapshotTaker {
 
   void AddFamily(const Kind& kind, const Workload& job) {
     const KnownCredentials credentials(job.root.json());
-    const JobFamily family(catalog_, kind, job, index_);
+    const JobFamily family(FamilyTypes(catalog_, kind), QueueSystems(), job, index_);
     const auto add_with_events = [&](const Field& object) {
       Add(object.json(), credentials);
       for (const Field& event : family.EventsAbout(object)) Add(event.json(), credentials);

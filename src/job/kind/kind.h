@@ -16,7 +16,6 @@
 namespace jobgate {
 
 class FileFormat;
-class GangScheduler;
 class ScaleMirror;
 
 // One kind of job: where its parts are, its own rules and its defaults. Stateless, so threads may share it.
@@ -57,8 +56,6 @@ class Kind {
   const Stopping* stopping() const { return dynamic_cast<const Stopping*>(lifecycle()); }
   // Null unless jobgate's controller has to carry out /scale for it.
   virtual const ScaleMirror* scale_mirror() const { return nullptr; }
-  // Null unless its controller comes with one, which then serves every kind.
-  virtual const GangScheduler* gang_scheduler() const { return nullptr; }
   // Null for a Kubernetes object.
   virtual const FileFormat* file_format() const { return nullptr; }
 

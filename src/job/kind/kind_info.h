@@ -4,16 +4,11 @@
 #include <string_view>
 #include <vector>
 
+#include "job/workload.h"
 #include "kube/resource_type.h"
 #include "validate/schema/schema.h"
 
 namespace jobgate {
-
-// The program that runs a kind.
-struct ControllerInfo {
-  std::string_view name;                // As flags call it: "trainer".
-  std::vector<std::string_view> users;  // The accounts that its own manifests and charts run it as.
-};
 
 // A type of object that a kind's controller makes for a job, and owns.
 struct ChildInfo {

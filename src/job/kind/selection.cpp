@@ -48,7 +48,7 @@ std::string ListOfTemplates(const TemplatePlace& place) {
 
 bool IsSelected(const KindInfo& kind, const Workload& job) {
   if (kind.selector.empty()) return true;
-  if (job.labels[kKueueQueueLabel] || job.root["metadata"]["labels"][kKueueQueueLabel]) return true;
+  if (job.labels[kJobQueueLabel] || job.root["metadata"]["labels"][kJobQueueLabel]) return true;
   // A mark withholds the queue label.
   if (job.root["metadata"]["annotations"][kMarkAnnotation]) return true;
   return std::ranges::any_of(job.roles, [](const Role& role) {
@@ -59,8 +59,8 @@ bool IsSelected(const KindInfo& kind, const Workload& job) {
 std::string SelectorFor(const std::vector<TemplatePlace>& templates, const std::vector<Path>& labels) {
   std::vector<std::string> terms;
   const auto has = [&](const Path& path) { terms.push_back(OptionalAt("object", path) + ".hasValue()"); };
-  has(Path{"metadata", "labels"} / kKueueQueueLabel);
-  for (const Path& map : labels) has(map / kKueueQueueLabel);
+  has(Path{"metadata", "labels"} / kJobQueueLabel);
+  for (const Path& map : labels) has(map / kJobQueueLabel);
   has(Path{"metadata", "annotations"} / kMarkAnnotation);
 
   std::vector<std::string> lists;

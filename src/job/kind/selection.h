@@ -13,7 +13,7 @@
 namespace jobgate {
 
 // True for every job of a kind that has no KindInfo::selector. Otherwise, whether a pod asks for an accelerator or a
-// resource claim, or the job has Kueue's queue label or jobgate's mark.
+// resource claim, or the job has kJobQueueLabel or jobgate's mark.
 bool IsSelected(const KindInfo& kind, const Workload& job);
 
 // Where a kind keeps pod templates. With `each`, a map or a list, `pod` starts at each of its members.
@@ -22,8 +22,8 @@ struct TemplatePlace {
   Path pod;
 };
 
-// IsSelected in CEL, for KindInfo::selector. `labels` are the maps besides the object's own that may hold Kueue's
-// label.
+// IsSelected in CEL, for KindInfo::selector. `labels` are the maps besides the object's own that may hold
+// kJobQueueLabel.
 std::string SelectorFor(const std::vector<TemplatePlace>& templates, const std::vector<Path>& labels = {});
 
 }  // namespace jobgate

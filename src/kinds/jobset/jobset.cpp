@@ -4,6 +4,7 @@
 #include "job/kind/conditions.h"
 #include "kinds/jobset/progress.h"
 #include "kube/versions.h"
+#include "queues/volcano/names.h"
 
 namespace jobgate {
 namespace {
@@ -80,7 +81,7 @@ class JobSet : public Kind {
     job.suspend = root["spec"]["suspend"];
     // A default goes to the Jobs, since JobSet refuses the set's own field unless a feature gate is on.
     job.deadlines = DeadlinesOf(ViewOf(job), KeepsOwnDeadline(job));
-    job.waits_in_gang_queue = NamesGangScheduler(job);
+    job.waits_in_gang_queue = NamesScheduler(job, volcano::kSchedulerName);
     for (const Field policy : root["spec"]["volumeClaimPolicies"].items()) {
       job.owns_claims = job.owns_claims || policy["retentionPolicy"]["whenDeleted"].text() != "Retain";
     }

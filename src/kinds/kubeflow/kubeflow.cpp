@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <deque>
 
+#include "queues/volcano/names.h"
+
 namespace jobgate {
 namespace kubeflow {
 namespace {
@@ -57,8 +59,9 @@ void DefaultPort(const Framework& framework, const Role& role, Edits& edits) {
 
 // An operator that is set up for Volcano queues every job there, and nothing in the job need say so.
 bool MayWaitInVolcano(const Workload& job) {
-  return job.gang_queue || job.root["metadata"]["annotations"][kGangQueueAnnotation] || NamesGangScheduler(job) ||
-         job.context->Find({"queues.scheduling.volcano.sh", "", "default"}).object;
+  return job.gang_queue || job.root["metadata"]["annotations"][volcano::kQueueAnnotation] ||
+         NamesScheduler(job, volcano::kSchedulerName) ||
+         volcano::FindQueue(*job.context, volcano::kDefaultQueue).object;
 }
 
 KindInfo InfoOf(const Framework& framework) {

@@ -2,6 +2,7 @@
 #include <optional>
 
 #include "kinds/kubeflow/kubeflow.h"
+#include "queues/volcano/names.h"
 
 namespace jobgate::kubeflow {
 
@@ -12,7 +13,7 @@ StartPlan PlanStart(const Workload& job) {
   plan.containers = {{"init-pytorch", {{"cpu", "50m", "100m"}, {"memory", "10Mi", "20Mi"}}},
                      {"kubectl-delivery",
                       {{"cpu", "100m", "100m"}, {"memory", "512Mi", "512Mi"}, {"ephemeral-storage", "5Gi", "5Gi"}}}};
-  plan.scheduler_is_a_setting = !NamesGangScheduler(job);
+  plan.scheduler_is_a_setting = !NamesScheduler(job, volcano::kSchedulerName);
   plan.role_label =
       framework.id == Id::kMpiV2 ? "training.kubeflow.org/job-role" : "training.kubeflow.org/replica-type";
   if (framework.id == Id::kMpiV1) plan.makes_account_for = FindRole(job, "Launcher");

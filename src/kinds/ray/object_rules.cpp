@@ -9,7 +9,6 @@ namespace jobgate::ray {
 namespace {
 
 constexpr std::string_view kManagers[] = {"ray.io/kuberay-operator", kMultiKueue};
-constexpr std::string_view kElasticAnnotation = "kueue.x-k8s.io/elastic-job";
 constexpr size_t kMostQueuedGroups = 17;
 
 void CheckRayName(const Workload& job, Findings& out) {
@@ -66,7 +65,7 @@ std::vector<Objection> KueueObjections(const View& view) {
     objections.push_back(
         {shutdown, "Kueue takes no RayJob whose cluster would outlive it", "set shutdownAfterJobFinishes: true"});
   }
-  if (view.autoscales && view.annotations[kElasticAnnotation].text() != "true") {
+  if (view.autoscales && view.annotations[kKueueElasticAnnotation].text() != "true") {
     objections.push_back({view.cluster["enableInTreeAutoscaling"],
                           "Kueue takes no autoscaling cluster unless it is elastic",
                           "turn autoscaling off, or add the annotation kueue.x-k8s.io/elastic-job: \"true\""});

@@ -79,7 +79,7 @@ class RayKind : public Kind {
     const View& view = ViewOf(job);
     PlatformDefaults defaults = KeepDeadlineFromOperator(job, given, edits);
     // A default must not be what gets a job refused.
-    if (given.queue_system != QueueSystem::kGang && KueueWouldRefuse(view)) defaults.queue.clear();
+    if (given.MayMean("Kueue") && KueueWouldRefuse(view)) defaults.queue.clear();
     WriteJobDefaults(job, defaults, edits);
     // The roles hold the operator's sidecars, so these are made from the templates as they are written.
     for (const Group& group : view.groups) {

@@ -90,7 +90,7 @@ class SkyTask : public Kind {
     const Task& task = TaskOf(job);
     DefaultEnvs(task, defaults, edits);
     DefaultLabels(task, defaults, edits);
-    if (defaults.queue_system != QueueSystem::kGang) DefaultQueue(job, task, defaults.queue, edits);
+    if (defaults.MayMean("Kueue")) DefaultQueue(job, task, defaults.queue, edits);
     DefaultAutostop(task, defaults, edits);
   }
 };

@@ -2,6 +2,7 @@
 #include "job/totals.h"
 #include "kinds/trainer/runtime.h"
 #include "kinds/trainer/trainer.h"
+#include "queues/volcano/names.h"
 #include "validate/names.h"
 
 namespace jobgate {
@@ -110,7 +111,7 @@ void CheckFluxName(const Workload& job, Findings& out) {
 
 void CheckVolcanoQueueName(const Workload& job, Findings& out) {
   const RuntimeView& view = RuntimeViewOf(job);
-  const Field queue = view.metadata["annotations"][kGangQueueAnnotation];
+  const Field queue = view.metadata["annotations"][volcano::kQueueAnnotation];
   if (!view.gang_policy["volcano"] || !queue.is_string() || !queue.text().empty()) return;
   out.Error(queue, "the name of the Volcano queue is empty", "name a queue, or remove the annotation");
 }

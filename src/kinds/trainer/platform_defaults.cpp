@@ -6,12 +6,12 @@
 #include "kinds/trainer/patches.h"
 #include "kinds/trainer/runtime.h"
 #include "kinds/trainer/trainer.h"
+#include "queues/volcano/names.h"
 
 namespace jobgate {
 namespace {
 
 constexpr std::string_view kDefaultsManager = "jobgate.dev/defaults";
-constexpr std::string_view kKueueManager = "kueue.x-k8s.io/manager";
 // The CRD's limits, less one patch for Kueue.
 constexpr size_t kRoomForPatches = 15;
 constexpr size_t kRoomForItems = 128;
@@ -195,7 +195,7 @@ void WriteVolcanoQueue(const Workload& job, const std::string& queue, Edits& edi
   if (queue.empty() || job.gang_queue) return;
   const bool patched = OverrideFieldOf(job) == kRuntimePatches;
   const auto own = patched ? ReachOwnPatch(job.root["spec"], edits) : Path{"spec"};
-  if (own) edits.Default((patched ? *own / "metadata" : *own) / "annotations" / kGangQueueAnnotation, queue);
+  if (own) edits.Default((patched ? *own / "metadata" : *own) / "annotations" / volcano::kQueueAnnotation, queue);
 }
 
 Field PatchedJobs(const Workload& job, std::string_view manager) {
@@ -242,9 +242,8 @@ void WriteTrainJobDefaults(const Workload& job, const PlatformDefaults& defaults
 
   // The shared code writes where these point, and some point into the runtime.
   PlatformDefaults shared = defaults;
-  const bool means_volcano = defaults.queue_system == QueueSystem::kEither
-                                 ? !job.labels[kKueueQueueLabel]
-                                 : defaults.queue_system == QueueSystem::kGang;
+  const bool means_volcano =
+      defaults.queue_system == nullptr ? !job.labels[kKueueQueueLabel] : defaults.MayMean("Volcano");
   if (means_volcano && !job.gang_queue.nowhere()) WriteVolcanoQueue(job, std::exchange(shared.queue, ""), edits);
   if (view.release.before_2_2()) {
     shared.deadline_seconds.reset();

@@ -9,6 +9,7 @@
 #include "kinds/trainer/patches.h"
 #include "kinds/trainer/runtime.h"
 #include "kube/quantity.h"
+#include "queues/volcano/names.h"
 
 namespace jobgate {
 namespace {
@@ -113,12 +114,12 @@ class TrainJob : public Kind {
 
     job.suspend = spec["suspend"];
     ReadTrainJobDeadlines(*view, job);
-    const Field gang_queue = view->metadata["annotations"][kGangQueueAnnotation];
+    const Field gang_queue = view->metadata["annotations"][volcano::kQueueAnnotation];
     if (view->gang_policy["volcano"] || (view->partial && gang_queue)) {
       job.gang_queue = gang_queue;
       job.default_queue = "default";
     }
-    job.waits_in_gang_queue = !job.gang_queue.nowhere() || NamesGangScheduler(job);
+    job.waits_in_gang_queue = !job.gang_queue.nowhere() || NamesScheduler(job, volcano::kSchedulerName);
     AddFluxImage(*view, job);
     if (!job.queue && !job.gang_queue.nowhere()) {
       job.queue = gang_queue;

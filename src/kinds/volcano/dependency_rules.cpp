@@ -103,7 +103,7 @@ void CheckGangDeadlock(const Workload& workload, Findings& out) {
       continue;
     }
     // A scheduler of another name may be Volcano's too.
-    certain = certain || SchedulerOf(job, task) == kGangSchedulerName;
+    certain = certain || SchedulerOf(job, task) == kSchedulerName;
     possible = possible || SchedulerOf(job, task) != "default-scheduler";
   }
   if (waiting == nullptr || !possible) return;

@@ -150,7 +150,7 @@ std::string_view SchedulerOf(const Job& job, const Task& task) {
   for (const Field& field : {task.pod_spec()["schedulerName"], job.spec["schedulerName"]}) {
     if (!field.text().empty()) return field.text();
   }
-  return kGangSchedulerName;
+  return kSchedulerName;
 }
 
 bool MayUseGangs(const Job& job) {

@@ -9,10 +9,10 @@
 #include "job/findings.h"
 #include "job/workload.h"
 #include "kinds/volcano/plugins.h"
+#include "queues/volcano/names.h"
 
 namespace jobgate::volcano {
 
-inline constexpr std::string_view kDefaultQueue = "default";
 inline constexpr int64_t kDefaultMaxRetry = 3;
 
 // An item of spec.tasks, with Volcano's defaults applied. Workload::roles has the same order.

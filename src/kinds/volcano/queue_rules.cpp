@@ -27,7 +27,7 @@ void CheckQueueName(const Workload& job, Findings& out) {
 void CheckQueueState(const Workload& job, Findings& out) {
   const std::string_view name = QueueName(job);
   if (name.empty() || !CanTakeJobs(name)) return;
-  const Lookup queue = job.context->Find({.resource = kVolcanoQueueResource, .name = name});
+  const Lookup queue = FindQueue(*job.context, name);
   if (queue.absent) {
     out.Warn(job.queue, fmt::format("the queue {} does not exist, and Volcano takes no job until it does", Quote(name)),
              "create it, or pick one from `kubectl get queues.scheduling.volcano.sh`");

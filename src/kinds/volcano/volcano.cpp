@@ -3,7 +3,6 @@
 #include "job/kind/scale_mirror.h"
 #include "kinds/volcano/job.h"
 #include "kinds/volcano/minimums.h"
-#include "kinds/volcano/pod_group.h"
 #include "kinds/volcano/scale.h"
 
 namespace jobgate {
@@ -23,9 +22,9 @@ KindInfo JobInfo() {
           .has_common_name = true,
           .scale_path = std::string(kScaleReplicasPath),
           .controller = {"volcano", {"system:serviceaccount:volcano-system:volcano-controllers"}},
-          .children = {{kPodType}, {{"scheduling.volcano.sh", "v1beta1", "PodGroup", "podgroups"}}},
+          .children = {{kPodType}, {kPodGroupType}},
           .pod_label = "volcano.sh/job-name",
-          .lookups = {{"scheduling.volcano.sh", "v1beta1", "Queue", "queues", false}}};
+          .lookups = {kQueueType}};
 }
 
 class TaskMirror final : public ScaleMirror {
@@ -91,7 +90,6 @@ class JobKind final : public Kind {
   }
 
   const Lifecycle* lifecycle() const override { return &JobLifecycle(); }
-  const GangScheduler* gang_scheduler() const override { return &volcano::Scheduler(); }
   const ScaleMirror* scale_mirror() const override { return &mirror_; }
 
  private:

@@ -4,8 +4,6 @@
 
 namespace jobgate {
 
-inline constexpr std::string_view kVolcanoQueueResource = "queues.scheduling.volcano.sh";
-
 // batch.volcano.sh/v1alpha1 Job.
 const Kind& VolcanoJobKind();
 

@@ -15,8 +15,6 @@ Json TrimNode(Json object) {
                                         "spec.unschedulable", "status.allocatable", "status.capacity"});
 }
 
-Json TrimToSpec(Json object) { return KeepFields(std::move(object), {"spec"}); }
-
 Json TrimServiceAccount(Json object) { return KeepFields(std::move(object), {"imagePullSecrets"}); }
 
 Json TrimVolumeClaim(Json object) {
@@ -31,10 +29,6 @@ Json TrimRuntimeClass(Json object) { return KeepFields(std::move(object), {"over
 
 Json TrimDeviceClass(Json object) { return KeepFields(std::move(object), {"spec.extendedResourceName"}); }
 
-Json TrimAdmissionCheck(Json object) { return KeepFields(std::move(object), {"spec.controllerName"}); }
-
-constexpr std::string_view kKueueGroup = "kueue.x-k8s.io";
-
 constexpr StoredType kClusterTypes[] = {
     {{"", "v1", "Namespace", "namespaces", false}, TrimNamespace},
     {{"", "v1", "Node", "nodes", false}, TrimNode},
@@ -45,16 +39,6 @@ constexpr StoredType kClusterTypes[] = {
     {{"scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses", false}, TrimPriorityClass},
     {{"node.k8s.io", "v1", "RuntimeClass", "runtimeclasses", false}, TrimRuntimeClass},
     {{"resource.k8s.io", "v1", "DeviceClass", "deviceclasses", false}, TrimDeviceClass},
-    {{kKueueGroup, "v1beta2", "LocalQueue", "localqueues"}, TrimToSpec},
-    {{kKueueGroup, "v1beta1", "LocalQueue", "localqueues"}, TrimToSpec},
-    {{kKueueGroup, "v1beta2", "ClusterQueue", "clusterqueues", false}, TrimToSpec},
-    {{kKueueGroup, "v1beta1", "ClusterQueue", "clusterqueues", false}, TrimToSpec},
-    {{kKueueGroup, "v1beta2", "ResourceFlavor", "resourceflavors", false}, TrimToSpec},
-    {{kKueueGroup, "v1beta1", "ResourceFlavor", "resourceflavors", false}, TrimToSpec},
-    {{kKueueGroup, "v1beta2", "Cohort", "cohorts", false}, TrimToSpec},
-    {{kKueueGroup, "v1beta1", "Cohort", "cohorts", false}, TrimToSpec},
-    {{kKueueGroup, "v1beta2", "AdmissionCheck", "admissionchecks", false}, TrimAdmissionCheck},
-    {{kKueueGroup, "v1beta1", "AdmissionCheck", "admissionchecks", false}, TrimAdmissionCheck},
 };
 
 constexpr StoredType kNamedOnlyTypes[] = {
@@ -63,6 +47,8 @@ constexpr StoredType kNamedOnlyTypes[] = {
 };
 
 }  // namespace
+
+Json TrimToSpec(Json object) { return KeepFields(std::move(object), {"spec"}); }
 
 std::span<const StoredType> ClusterTypes() { return kClusterTypes; }
 

@@ -24,6 +24,8 @@ inline constexpr std::string_view kAdmissionChecks = "admissionchecks.kueue.x-k8
 inline constexpr std::string_view kSecrets = "secrets";
 inline constexpr std::string_view kConfigMaps = "configmaps";
 
+Json TrimToSpec(Json object);
+
 // What says whether a job of any kind can run in a cluster. The server watches these, and a snapshot holds them.
 // Of a resource's versions the newest is first.
 std::span<const StoredType> ClusterTypes();

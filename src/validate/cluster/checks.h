@@ -17,11 +17,6 @@ void CheckSecrets(PlannedJob& at, Findings& out);
 void CheckConfigMaps(PlannedJob& at, Findings& out);
 void CheckClaims(PlannedJob& at, Findings& out);
 
-void CheckGangQueue(PlannedJob& at, const GangScheduler* scheduler, Findings& out);
-
-// Whether the job has a gang queue that is known, and has a capability.
-bool HasCappedGangQueue(const Workload& job, const GangScheduler* scheduler);
-
 // The PriorityClass of a pod that names none; nowhere if there is none.
 Field DefaultPriorityClass(NamespaceView& cluster);
 

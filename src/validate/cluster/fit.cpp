@@ -6,6 +6,7 @@
 #include "validate/cluster/checks.h"
 #include "validate/cluster/kueue.h"
 #include "validate/cluster/nodes.h"
+#include "validate/cluster/queue_route.h"
 
 namespace jobgate {
 namespace fit {
@@ -13,17 +14,14 @@ namespace {
 
 struct JobInCluster {
   JobInCluster(const Kind& kind, const Workload& job, const FitOptions& options)
-      : at(kind, job), kueue(at), nodes(at, kueue, options.fixed_nodes), gang_scheduler(options.gang_scheduler) {}
+      : at(kind, job), kueue(at), nodes(at, kueue, options.fixed_nodes) {}
 
   PlannedJob at;
   KueueRoute kueue;
   NodeFit nodes;
-  const GangScheduler* gang_scheduler;
 };
 
 using ClusterRule = RuleOf<void (*)(JobInCluster& job, Findings& out)>;
-
-constexpr std::string_view kGangQueueRule = "cluster/gang-queue";
 
 // In the order in which a job meets them. An example's earlier documents are all that its cluster has.
 constexpr ClusterRule kClusterRules[] = {
@@ -290,25 +288,6 @@ spec:
       .fix = "Make the job smaller, or use a queue with more quota.",
       .needs_context = true},
      [](JobInCluster& job, Findings& out) { job.kueue.CheckSize(out); }},
-    {{.id = kGangQueueRule,
-      .why = "Volcano starts no pod of a job whose minimum is above the capability of its queue.",
-      .example = R"(apiVersion: scheduling.volcano.sh/v1beta1
-kind: Queue
-metadata: {name: default}
-spec: {capability: {nvidia.com/gpu: 4}}
----
-apiVersion: batch.volcano.sh/v1alpha1
-kind: Job
-spec:
-  tasks:
-    - name: worker
-      replicas: 8
-      template:
-        spec:
-          containers: [{name: main, image: "r.io/a:1", resources: {limits: {nvidia.com/gpu: 1}}}])",
-      .fix = "Make the job or its minAvailable smaller, or use a larger queue.",
-      .needs_context = true},
-     [](JobInCluster& job, Findings& out) { CheckGangQueue(job.at, job.gang_scheduler, out); }},
     {{.id = "cluster/node",
       .why = "No node has the labels and the size that a pod needs, without a taint that keeps it off. This is an "
              "error only under the policy's cluster.fixedNodes, since an autoscaler may add other nodes.",
@@ -363,15 +342,14 @@ std::vector<Finding> AsWarnings(std::vector<Finding> findings) {
   return findings;
 }
 
-// With no cluster, a Queue among the linted files still says what the job will meet. Only a job that has a gang queue
-// looks for one, since that makes lint read the other files.
-std::vector<Finding> CheckWithoutCluster(const Kind& kind, const Workload& job, const GangScheduler* scheduler) {
-  if (!HasCappedGangQueue(job, scheduler)) return {};
-  PlannedJob at(kind, job);
-  Findings found;
-  found.Begin(*std::ranges::find(kClusterRules, kGangQueueRule, &RuleInfo::id));
-  CheckGangQueue(at, scheduler, found);
-  return AsWarnings(found.Take());
+// With no cluster, a queue among the linted files still says what the job will meet.
+std::vector<Finding> CheckWithoutCluster(const Kind& kind, const Workload& job, QueueSystemList systems) {
+  for (const QueueSystem* system : systems) {
+    if (!system->RoutesWithoutCluster(job)) continue;
+    PlannedJob at(kind, job);
+    return AsWarnings(system->Route(at)->Check());
+  }
+  return {};
 }
 
 }  // namespace
@@ -382,12 +360,15 @@ std::vector<Finding> CheckFit(const Kind& kind, const Workload& job, const FitOp
   if (!job.unchecked.empty() || !fit::IsOfUsualSize(job)) return {};
   if (kind.lifecycle() != nullptr && kind.lifecycle()->ManagedElsewhere(job)) return {};
 
-  if (!job.context->has_cluster()) return fit::CheckWithoutCluster(kind, job, options.gang_scheduler);
+  if (!job.context->has_cluster()) return fit::CheckWithoutCluster(kind, job, options.queue_systems);
   using Elsewhere = fit::KueueRoute::Elsewhere;
   fit::JobInCluster placed(kind, job, options);
   if (placed.kueue.elsewhere() == Elsewhere::kYes) return {};
   std::vector<Finding> findings;
   for (const fit::ClusterRule& rule : fit::kClusterRules) {
+    for (const QueueSystem* system : rule.id == "cluster/node" ? options.queue_systems : QueueSystemList()) {
+      if (const auto route = system->Route(placed.at)) std::ranges::move(route->Check(), std::back_inserter(findings));
+    }
     Findings found;  // Each rule has its own, so that several can speak of one field.
     found.Begin(rule);
     rule.check(placed, found);

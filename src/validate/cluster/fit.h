@@ -12,7 +12,7 @@ namespace jobgate {
 struct FitOptions {
   // No autoscaler will add other nodes, so a job that fits none has an error and not a warning.
   bool fixed_nodes = false;
-  const GangScheduler* gang_scheduler = nullptr;  // Without one, its queues are not checked.
+  QueueSystemList queue_systems;  // Only the queues of these are checked.
 };
 
 // An error means that the job cannot start until someone changes it or the cluster. A warning is about what may come a

@@ -176,7 +176,7 @@ Selected SelectNodes(PlannedJob& at, const KueueRoute& kueue, const Pod& pod, co
   for (const auto [key, value] : pod.runtime_class.object["scheduling"]["nodeSelector"].members()) {
     narrowing.ByLabel(spec["runtimeClassName"], key, value.text(), ", which its RuntimeClass asks for");
   }
-  if (const Field label = at.job.labels[kKueueQueueLabel]; label || as_configured) {
+  if (const Field label = at.job.labels[kJobQueueLabel]; label || as_configured) {
     for (const KueueRoute::Choice& choice : kueue.ChoicesOf(pod)) narrowing.ByFlavor(label, choice);
   }
   const Field of_namespace =

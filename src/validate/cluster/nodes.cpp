@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "queues/volcano/names.h"
 #include "validate/cluster/candidate.h"
 #include "validate/cluster/packing.h"
 
@@ -20,7 +21,7 @@ struct Member {
 
 // Another scheduler may share GPUs under names of its own.
 bool IsJudgedAsUsual(const Pod& pod) {
-  return !pod.size_varies && Contains({"", "default-scheduler", kGangSchedulerName, "scheduler-plugins-scheduler"},
+  return !pod.size_varies && Contains({"", "default-scheduler", volcano::kSchedulerName, "scheduler-plugins-scheduler"},
                                       pod.role->spec["schedulerName"].text());
 }
 

@@ -98,17 +98,6 @@ void CheckSshKeyMode(const Role& role, Findings& out) {
                        Show(pod["fsGroup"])));
 }
 
-void CheckKueuePodSets(const Workload& job, Findings& out) {
-  constexpr size_t kMostPodSets = 18;
-  const Field queue = job.labels[kKueueQueueLabel];
-  // Kueue manages only the kinds that it can suspend.
-  if (job.roles.size() <= kMostPodSets || !queue || job.suspend.nowhere()) return;
-  out.Warn(OwnField(job.roles[kMostPodSets].field, queue),
-           fmt::format("Kueue takes up to {} pod templates in one job and this has {}, so it stays suspended",
-                       kMostPodSets, job.roles.size()),
-           "use replicas for templates that are alike, or split the job");
-}
-
 constexpr Rule kPeerRules[] = {
     {{.id = "launch/shared-memory",
       .severity = Severity::kWarning,
@@ -169,37 +158,6 @@ spec:
     Worker: {replicas: 2, template: ...})",
       .fix = "Use supplementalGroups on the launcher, or run as another user and mount the key in that user's home."},
      {EachPod<CheckSshKeyMode>}},
-    {{.id = "kueue/pod-sets",
-      .severity = Severity::kWarning,
-      .why = "Kueue makes a pod set of each pod template, and its Workload takes 18 in v0.19, and fewer in older "
-             "releases. A job with "
-             "more gets no Workload, and stays suspended.",
-      .example = R"(kind: JobSet
-metadata:
-  labels: {kueue.x-k8s.io/queue-name: research}
-spec:
-  replicatedJobs:
-    - {name: a, template: &job {spec: {template: ...}}}
-    - {name: b, template: *job}
-    - {name: c, template: *job}
-    - {name: d, template: *job}
-    - {name: e, template: *job}
-    - {name: f, template: *job}
-    - {name: g, template: *job}
-    - {name: h, template: *job}
-    - {name: i, template: *job}
-    - {name: j, template: *job}
-    - {name: k, template: *job}
-    - {name: l, template: *job}
-    - {name: m, template: *job}
-    - {name: n, template: *job}
-    - {name: o, template: *job}
-    - {name: p, template: *job}
-    - {name: q, template: *job}
-    - {name: r, template: *job}
-    - {name: s, template: *job})",
-      .fix = "Use replicas for templates that are alike, or split the job."},
-     {CheckKueuePodSets}},
 };
 
 }  // namespace

@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "diagnose/evidence_types.h"
-#include "diagnose/stuck_rules.h"
 #include "document/yaml/reader.h"
+#include "queues/kueue/kueue.h"
 #include "scene.h"
 
 namespace jobgate::test {
@@ -204,7 +204,7 @@ TEST(Diagnose, TellsAQueueThatIsBusyFromOneThatWillNeverDo) {
 
 TEST(Diagnose, SuggestsALocalQueueAndTrustsAQueueThatItCannotRead) {
   Scene scene("pytorchjob", kJobQueued);
-  EXPECT_THAT(scene.Forget(kKueueWorkloads).Causes(), ElementsAre("stuck/queue-busy waiting"));
+  EXPECT_THAT(scene.Forget(kueue::kWorkloads).Causes(), ElementsAre("stuck/queue-busy waiting"));
   scene.Add("LocalQueue", "gpu", "{}").Complete("localqueues.kueue.x-k8s.io");
   EXPECT_EQ(scene.First().fix, R"(did you mean "gpu"?)");
 }

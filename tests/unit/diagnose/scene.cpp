@@ -34,7 +34,8 @@ Diagnosis DiagnoseIn(const Context& cluster, const Json& job, const Settings* se
   const Tree tree(job);
   const Workload workload = kind.Read(tree.root(), "speech", cluster);
   OwnerIndex index(cluster);
-  return Diagnose(kind, workload, JobFamily(BuiltInCatalog(), kind, workload, index), settings);
+  return Diagnose(kind, workload, JobFamily(FamilyTypes(BuiltInCatalog(), kind), QueueSystems(), workload, index),
+                  settings);
 }
 
 // So every scene also tests that a snapshot holds all that its diagnosis reads.

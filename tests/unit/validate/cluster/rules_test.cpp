@@ -25,9 +25,8 @@ Strings FitLines(const Context& cluster, const Json& job) {
   const Json stored = gate.Stored(job);
   const Kind& kind = *gate.RequestFor(stored).kind;
   const Tree tree(stored);
-  return ClusterLines(
-      {.findings = CheckFit(kind, kind.Read(tree.root(), "default", cluster),
-                            {.fixed_nodes = true, .gang_scheduler = BuiltInCatalog().gang_scheduler()})});
+  return ClusterLines({.findings = CheckFit(kind, kind.Read(tree.root(), "default", cluster),
+                                            {.fixed_nodes = true, .queue_systems = QueueSystems()})});
 }
 
 // A trimmed object must get the verdict of the whole one, so each case is judged against both.
@@ -115,7 +114,8 @@ constexpr const char* kHardened =
     "capabilities: {drop: [ALL]}}";
 
 TEST(ClusterRules, EachExampleBreaksItsRule) {
-  for (const RuleInfo* rule : ClusterRules()) {
+  for (const RuleInfo* rule : BuiltInCatalog().rules()) {
+    if (!rule->id.starts_with("cluster/")) continue;
     const size_t last = rule->example.rfind("---\n");
     const bool alone = last == std::string_view::npos;
     std::string text(rule->example.substr(alone ? 0 : last + 4));

@@ -9,9 +9,10 @@
 #include <string_view>
 #include <vector>
 
-#include "diagnose/cause.h"
-#include "diagnose/job_pod.h"
+#include "diagnose/evidence/cause.h"
+#include "diagnose/evidence/job_pod.h"
 #include "job/findings.h"
+#include "job/kind/kind.h"
 
 // The steps of a diagnosis, and what they share.
 namespace jobgate::stuck {
@@ -23,7 +24,7 @@ inline constexpr std::chrono::seconds kTimeToWork{120};
 
 // A job, and all that is known about it.
 struct Evidence {
-  Evidence(const Kind& job_kind, const Workload& workload, const JobFamily& job_family);
+  Evidence(const Kind& job_kind, const Workload& workload, const JobFamily& job_family, JobState job_state);
 
   const Kind& kind;
   const Workload& job;
@@ -35,6 +36,7 @@ struct Evidence {
   std::optional<Time> released;  // When it was created, or last resumed or admitted.
   Field scale_up;  // An autoscaler's event, if it is adding nodes for a pod that waits, or will try again.
 
+  bool runs_elsewhere = false;         // Another controller has taken the job, and its pods are on another cluster.
   std::vector<Finding> node_findings;  // Of the cluster/ rules: why the nodes that there are will never do.
   mutable std::map<std::string_view, std::string_view> pull_errors;  // By image, as they are worked out.
   mutable std::map<std::string_view, bool> offered;  // By resource, whether any node has some; likewise.
@@ -59,8 +61,10 @@ class PodCauses {
   std::map<std::string, size_t> places_;
 };
 
-// Why a queue holds the job back; nothing if none does.
-std::optional<Cause> QueueCause(const Evidence& evidence);
+// A queue has no room for the job now, and nothing is wrong.
+Cause OrdinaryWait(std::string_view queue, std::string message);
+// The job runs on another cluster, for the reason given.
+Cause Elsewhere(std::string_view reason);
 // What the API server refused when the job's controllers made its children or pods.
 std::optional<Cause> RefusalCause(const Evidence& evidence);
 // For a live pod with no node.

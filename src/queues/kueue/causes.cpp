@@ -2,24 +2,19 @@
 #include <set>
 
 #include "base/text.h"
-#include "diagnose/evidence.h"
-#include "diagnose/evidence_types.h"
-#include "diagnose/stuck_rules.h"
+#include "diagnose/evidence/evidence.h"
 #include "job/kind/conditions.h"
-#include "job/kind/gang_scheduler.h"
 #include "kube/store/cluster_types.h"
+#include "queues/kueue/kueue.h"
 
-namespace jobgate::stuck {
+namespace jobgate::kueue {
 namespace {
 
-Cause OrdinaryWait(std::string_view queue, std::string message) {
-  return {.rule = kQueueBusy,
-          .subject = std::string(queue),
-          .message = std::move(message),
-          .fix = "wait for other jobs to end, or ask for less",
-          .outlook = Outlook::kWaiting,
-          .blame = Blame::kNobody};
-}
+using namespace stuck;
+
+constexpr char kNoWorkload[] = "stuck/no-workload";
+constexpr char kAdmissionCheck[] = "stuck/admission-check";
+constexpr char kDeactivated[] = "stuck/deactivated";
 
 Cause MissingLocalQueue(const Evidence& evidence, std::string_view queue) {
   const Listing queues = evidence.job.context->List(kLocalQueues, evidence.job.namespace_name);
@@ -166,7 +161,7 @@ std::optional<Cause> CauseWithoutWorkload(const Evidence& evidence) {
   if (evidence.job.context->Find({kLocalQueues, evidence.job.namespace_name, queue}).absent) {
     return MissingLocalQueue(evidence, queue);
   }
-  if (!evidence.family.Knows(kKueueWorkloads) || evidence.kind.lifecycle()->ManagedElsewhere(evidence.job)) {
+  if (!evidence.family.Knows(kWorkloads) || evidence.kind.lifecycle()->ManagedElsewhere(evidence.job)) {
     return OrdinaryWait(queue, "the job waits in Kueue's queue " + Quote(queue));
   }
   return Cause{
@@ -178,8 +173,8 @@ std::optional<Cause> CauseWithoutWorkload(const Evidence& evidence) {
       .outlook = evidence.OutlookAfter(evidence.released, kTimeToAnswer)};
 }
 
-std::optional<Cause> KueueCause(const Evidence& evidence) {
-  std::vector<Field> workloads = evidence.family.Of(kKueueWorkloads);
+std::optional<Cause> CauseInWorkloads(const Evidence& evidence) {
+  std::vector<Field> workloads = evidence.family.Of(kWorkloads);
   if (workloads.empty()) return CauseWithoutWorkload(evidence);
   std::erase_if(workloads, [](const Field& workload) { return TrueCondition(workload, "Finished").exists(); });
   for (const Field& workload : workloads) {
@@ -191,81 +186,41 @@ std::optional<Cause> KueueCause(const Evidence& evidence) {
   return std::nullopt;
 }
 
-Cause CauseOfWait(const Evidence& evidence, QueueWait wait, const Field& object) {
-  using Reason = QueueWait::Reason;
-  Cause cause{.subject = std::move(wait.queue),
-              .message = std::move(wait.message),
-              .fix = std::move(wait.fix),
-              .blame = wait.shared ? Blame::kUnclear : Blame::kJob,
-              .objects = {ReferenceTo(object)},
-              .since = ParseTime(object["metadata"]["creationTimestamp"].text())};
-  switch (wait.reason) {
-    case Reason::kBusy:
-      cause.rule = kQueueBusy;
-      cause.outlook = Outlook::kWaiting;
-      cause.blame = Blame::kNobody;
-      break;
-    case Reason::kMissing:
-      cause.rule = kQueueMissing;
-      break;
-    case Reason::kStopped:
-      cause.rule = kQueueStopped;
-      break;
-    case Reason::kTooSmall:
-      cause.rule = kQueueTooSmall;
-      break;
-    case Reason::kUnattended:
-      cause.rule = kNoScheduler;
-      cause.outlook = evidence.OutlookAfter(cause.since, kTimeToAnswer);
-      break;
-  }
-  return cause;
-}
-
-// Volcano counts only a template's requests when it lets a group in. Pods that have limits alone are made at once, and
-// wait for the queue's share after that, with no word of any node.
-bool PodsWaitForShare(const Evidence& evidence, const GangScheduler& scheduler) {
-  bool any = false;
-  for (const JobPod& pod : evidence.pods) {
-    const std::string_view message = pod.condition("PodScheduled")["message"].text();
-    if (!pod.is_live() || scheduler.WaitsForItsGang(message)) continue;
-    if (!message.starts_with("pod group is not ready")) return false;
-    any = true;
-  }
-  return any;
-}
+constexpr RuleInfo kStuckRules[] = {
+    {.id = kNoWorkload,
+     .why = "The job is suspended for Kueue, which has made no Workload for it. Kueue is down, or is not configured "
+            "for this kind.",
+     .example = "{kind: PyTorchJob, metadata: {labels: {kueue.x-k8s.io/queue-name: gpus}}, spec: {runPolicy: {suspend: "
+                "true}}}",
+     .fix = "Start Kueue, or add the kind to its integrations."},
+    {.id = kAdmissionCheck,
+     .severity = Severity::kWarning,
+     .why = "Kueue has reserved quota, and waits for an admission check, such as for new nodes or another cluster.",
+     .example = "{kind: Workload, status: {conditions: [{type: QuotaReserved, status: 'True'}], admissionChecks: "
+                "[{name: nodes, state: Pending}]}}",
+     .fix = "Wait."},
+    {.id = kDeactivated,
+     .why = "The job's Workload was deactivated, by someone or by Kueue, and is in no queue.",
+     .example = "{kind: Workload, spec: {active: false}}",
+     .fix = "Set spec.active to true on the Workload."},
+};
 
 }  // namespace
 
-std::optional<Cause> QueueCause(const Evidence& evidence) {
-  if (std::optional<Cause> cause = KueueCause(evidence)) {
-    if (const Field label = evidence.job.labels[kKueueQueueLabel]) cause->field = PathInManifest(label);
+std::span<const RuleInfo> System::StuckRules() { return kStuckRules; }
+
+std::optional<Cause> System::FindCause(const Evidence& evidence) const {
+  const Field label = evidence.job.labels[kKueueQueueLabel];
+  if (std::optional<Cause> cause = CauseInWorkloads(evidence)) {
+    if (label) cause->field = PathInManifest(label);
     return cause;
   }
-  // A PodGroup holds back only the pods that name its scheduler.
-  if (evidence.job.suspend.is_true() ||
-      std::ranges::any_of(evidence.pods, [](const JobPod& pod) { return pod.is_live() && pod.is_scheduled(); })) {
-    return std::nullopt;
+  Field cluster;
+  for (const Field& workload : evidence.family.Of(kWorkloads)) {
+    if (const Field name = workload["status"]["clusterName"]) cluster = name;
   }
-  const GangScheduler* scheduler = evidence.family.gang_scheduler();
-  if (scheduler == nullptr) return std::nullopt;
-  for (const Field& group : evidence.family.Of(scheduler->group_type().resource())) {
-    std::optional<QueueWait> wait =
-        scheduler->ReadGroup(group, evidence.family.EventsAbout(group), *evidence.job.context);
-    if (!wait && PodsWaitForShare(evidence, *scheduler)) {
-      const std::string_view named = group["spec"]["queue"].text();
-      const std::string queue(named.empty() ? scheduler->default_queue() : named);
-      wait = QueueWait{
-          .queue = queue,
-          .message = fmt::format("the job's pods wait for room in {}'s queue {}", scheduler->name(), Quote(queue)),
-          .fix = "wait for other jobs to end, or ask for less"};
-    }
-    if (!wait) continue;
-    Cause cause = CauseOfWait(evidence, *std::move(wait), group);
-    if (evidence.job.gang_queue) cause.field = PathInManifest(evidence.job.gang_queue);
-    return cause;
-  }
-  return std::nullopt;
+  if (!cluster || !evidence.runs_elsewhere || evidence.state.state == State::kSuspended) return std::nullopt;
+  return Elsewhere("MultiKueue has sent the job to the cluster " + Show(cluster));
 }
 
-}  // namespace jobgate::stuck
+}  // namespace jobgate::kueue

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "diagnose/family.h"
+#include "diagnose/evidence/family.h"
 
 namespace jobgate {
 

@@ -11,10 +11,13 @@
 #include <utility>
 #include <vector>
 
-#include "engine/catalog.h"
-#include "kube/store/stored_type.h"
+#include "queues/queue_system.h"
 
 namespace jobgate {
+
+inline constexpr std::string_view kEvents = "events";
+// The source.component of jobgate's own Events.
+inline constexpr std::string_view kEventSource = "jobgate";
 
 // Finds a Context's objects by their owner. Each resource is listed once for a namespace, so that many jobs cost no
 // more than one. For one thread.
@@ -47,20 +50,19 @@ class JobFamily {
     std::string resource;
     Field object;
     std::string owner_uid;
+    const QueueSystem* group_of = nullptr;  // Set if it is what waits in that system's queue.
 
+    // A system that suspends jobs makes their groups itself, so those are no trace of the operator.
+    bool is_made_by_queue() const { return group_of != nullptr && group_of->info().suspends_jobs; }
     std::string_view name() const { return object["metadata"]["name"].text(); }
     std::string_view uid() const { return object["metadata"]["uid"].text(); }
   };
 
-  JobFamily(const Catalog& catalog, const Kind& kind, const Workload& job, OwnerIndex& index);
+  // `types` are those that the job may own.
+  JobFamily(std::span<const StoredType> types, QueueSystemList queue_systems, const Workload& job, OwnerIndex& index);
   // A copy's Fields would still point into the original.
   JobFamily(const JobFamily&) = delete;
   JobFamily& operator=(const JobFamily&) = delete;
-
-  // Null if there is none.
-  const GangScheduler* gang_scheduler() const { return gang_scheduler_; }
-  // Whether the gang scheduler's groups are of this resource.
-  bool IsGangGroup(std::string_view resource) const;
 
   // Those that were looked for.
   const std::vector<std::string>& resources() const { return resources_; }
@@ -81,7 +83,6 @@ class JobFamily {
 
   void AddEventsAbout(const Field& object, std::string_view namespace_name, OwnerIndex& index);
 
-  const GangScheduler* gang_scheduler_;
   std::vector<std::string> resources_;
   std::list<Kept> kept_;
   std::vector<Member> members_;

@@ -1,4 +1,4 @@
-#include "diagnose/evidence.h"
+#include "diagnose/evidence/evidence.h"
 
 #include <algorithm>
 #include <tuple>
@@ -6,8 +6,6 @@
 
 #include "base/masking.h"
 #include "base/text.h"
-#include "diagnose/evidence_types.h"
-#include "diagnose/job_state.h"
 #include "kube/quantity.h"
 
 namespace jobgate::stuck {
@@ -40,8 +38,8 @@ bool MayBringNodes(const Field& event) {
 
 }  // namespace
 
-Evidence::Evidence(const Kind& job_kind, const Workload& workload, const JobFamily& job_family)
-    : kind(job_kind), job(workload), family(job_family), now(job.context->Now()), state(StateOf(kind, job)) {
+Evidence::Evidence(const Kind& job_kind, const Workload& workload, const JobFamily& job_family, JobState job_state)
+    : kind(job_kind), job(workload), family(job_family), now(job.context->Now()), state(std::move(job_state)) {
   for (const JobFamily::Member& member : family.members()) {
     if (member.resource == kPodType.plural) pods.emplace_back(member, family, job);
   }
@@ -57,7 +55,10 @@ Evidence::Evidence(const Kind& job_kind, const Workload& workload, const JobFami
     if (event && MayBringNodes(event) && !pod.is_scheduled()) scale_up = event;
   }
   released = std::max(ParseTime(job.root["metadata"]["creationTimestamp"].text()), ChangedAt(job.root, "Suspended"));
-  for (const Field& queued : family.Of(kKueueWorkloads)) released = std::max(released, ChangedAt(queued, "Admitted"));
+  for (const JobFamily::Member& member : family.members()) {
+    if (member.is_made_by_queue())
+      released = std::max(released, ChangedAt(member.object, member.group_of->info().admitted_condition));
+  }
 }
 
 bool Evidence::lacks_pods() const {
@@ -87,6 +88,23 @@ std::vector<Cause> PodCauses::Take(const Evidence& evidence) {
   const int64_t all = std::ranges::count_if(evidence.pods, &JobPod::is_live);
   for (Cause& cause : causes_) cause.message = fmt::format("{} of {} {}", cause.pods, Count(all, "pod"), cause.message);
   return std::move(causes_);
+}
+
+Cause OrdinaryWait(std::string_view queue, std::string message) {
+  return {.rule = kQueueBusy,
+          .subject = std::string(queue),
+          .message = std::move(message),
+          .fix = "wait for other jobs to end, or ask for less",
+          .outlook = Outlook::kWaiting,
+          .blame = Blame::kNobody};
+}
+
+Cause Elsewhere(std::string_view reason) {
+  return {.rule = kElsewhere,
+          .message = fmt::format("{}, so its pods are not here", reason),
+          .fix = "ask `jobgate why` on the cluster that runs it",
+          .outlook = Outlook::kWaiting,
+          .blame = Blame::kNobody};
 }
 
 bool MentionsAny(std::string_view text, std::initializer_list<std::string_view> parts) {

@@ -1,4 +1,4 @@
-#include "diagnose/cause.h"
+#include "diagnose/evidence/cause.h"
 
 #include <fmt/core.h>
 

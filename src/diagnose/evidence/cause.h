@@ -1,27 +1,77 @@
 #pragma once
 
-#include "job/rule.h"
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.h"
+#include "base/time.h"
 
 namespace jobgate {
 
-// For `jobgate explain`. They are about stored jobs, so no review runs them and no policy can name them. An example is
-// the part of a job, or of its pods, Workload or events, that shows the cause.
-std::span<const RuleInfo> StuckRules();
+enum class Outlook {
+  kWaiting,      // It may come right by itself.
+  kNeedsAction,  // Someone must change something outside the job.
+  kFinal,        // The job itself must change, or it has ended.
+};
 
+// Whose trouble a cause is, which decides what the controller may do about it.
+enum class Blame {
+  kNobody,   // An ordinary wait, or one that was asked for. It gets no Event.
+  kUnclear,  // Unknown, or what a single outage gives to every job. The job is never stopped for it.
+  kJob,      // Seen to be wrong with this job.
+};
+
+// A container whose log would tell more.
+struct LogSource {
+  std::string pod;
+  std::string container;
+  bool previous = false;  // The run that failed is not its latest.
+};
+
+// One reason why a job is not running, for all the pods that share it.
+struct Cause {
+  std::string rule;
+  std::string subject;  // What it is about, such as a Secret's name. With `rule`, its identity apart from its wording.
+  std::string message;  // Lower case, no full stop. One printable line.
+  std::string fix;
+  Outlook outlook = Outlook::kNeedsAction;
+  Blame blame = Blame::kUnclear;
+
+  std::string field;                 // Its path in the job's manifest; empty if it has none.
+  std::vector<std::string> objects;  // "Pod/asr-worker-0". Of many like pods, the first few.
+  int64_t pods = 0;                  // How many it holds for.
+  std::optional<Time> since;         // It began no earlier.
+  std::optional<LogSource> log;
+  // Its container happens to run at this moment, so this is no time to stop the job.
+  bool between_crashes = false;
+
+  std::string identity() const { return rule + " " + subject; }
+};
+
+// "waiting", "needs-action" or "final".
+std::string_view OutlookName(Outlook outlook);
+
+// In one line, with its fix, field and rule.
+std::string Describe(const Cause& cause);
+
+// As `why` and `status` print it.
+Json CauseAsJson(const Cause& cause);
+
+// These are the ids of the stuck/ rules, less those of a single queue system.
 namespace stuck {
 
 inline constexpr char kNoOperator[] = "stuck/no-operator";
 inline constexpr char kNoScheduler[] = "stuck/no-scheduler";
 inline constexpr char kRefused[] = "stuck/refused";
 inline constexpr char kQuotaInUse[] = "stuck/quota-in-use";
-inline constexpr char kNoWorkload[] = "stuck/no-workload";
 inline constexpr char kQueueMissing[] = "stuck/queue-missing";
 inline constexpr char kQueueStopped[] = "stuck/queue-stopped";
 inline constexpr char kQueueTooSmall[] = "stuck/queue-too-small";
 inline constexpr char kQueueMismatch[] = "stuck/queue-mismatch";
 inline constexpr char kQueueBusy[] = "stuck/queue-busy";
-inline constexpr char kAdmissionCheck[] = "stuck/admission-check";
-inline constexpr char kDeactivated[] = "stuck/deactivated";
 inline constexpr char kSuspended[] = "stuck/suspended";
 inline constexpr char kElsewhere[] = "stuck/elsewhere";
 inline constexpr char kDeleting[] = "stuck/deleting";

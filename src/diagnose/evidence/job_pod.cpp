@@ -1,4 +1,4 @@
-#include "diagnose/job_pod.h"
+#include "diagnose/evidence/job_pod.h"
 
 #include <algorithm>
 #include <ranges>

@@ -1,10 +1,8 @@
-#include "diagnose/family.h"
+#include "diagnose/evidence/family.h"
 
 #include <algorithm>
 
 #include "base/text.h"
-#include "diagnose/evidence_types.h"
-#include "diagnose/job_state.h"
 
 namespace jobgate {
 
@@ -30,8 +28,9 @@ bool OwnerIndex::IsComplete(const std::string& resource, std::string_view namesp
   return IndexOf(resource, namespace_name).listing.complete;
 }
 
-JobFamily::JobFamily(const Catalog& catalog, const Kind& kind, const Workload& job, OwnerIndex& index)
-    : gang_scheduler_(catalog.gang_scheduler()), resources_(ResourcesOf(FamilyTypes(catalog, kind))) {
+JobFamily::JobFamily(std::span<const StoredType> types, QueueSystemList queue_systems, const Workload& job,
+                     OwnerIndex& index)
+    : resources_(ResourcesOf(types)) {
   std::vector<std::string_view> owners = {job.root["metadata"]["uid"].text()};
   // Anyone can write an owner reference, so they may form a ring.
   std::set<std::string_view> seen(owners.begin(), owners.end());
@@ -40,6 +39,7 @@ JobFamily::JobFamily(const Catalog& catalog, const Kind& kind, const Workload& j
     for (const std::string& resource : resources_) {
       for (const StoredObject* stored : index.OwnedBy(resource, job.namespace_name, owner)) {
         Member member{resource, kept_.emplace_back(stored->Parse()).tree.root(), stored->owner};
+        if (resource != kPodType.plural) member.group_of = SystemOfGroups(queue_systems, resource);
         if (!member.uid().empty() && seen.insert(member.uid()).second) owners.push_back(member.uid());
         members_.push_back(std::move(member));
       }
@@ -65,10 +65,6 @@ void JobFamily::AddEventsAbout(const Field& object, std::string_view namespace_n
   }
   std::ranges::stable_sort(events, {}, TimeOfEvent);
   if (!events.empty()) events_[&object.json()] = std::move(events);
-}
-
-bool JobFamily::IsGangGroup(std::string_view resource) const {
-  return gang_scheduler_ != nullptr && gang_scheduler_->group_type().resource() == resource;
 }
 
 std::vector<Field> JobFamily::Of(std::string_view resource) const {

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "queues/queue_system.h"
+
+namespace jobgate::kueue {
+
+inline constexpr std::string_view kWorkloads = "workloads.kueue.x-k8s.io";
+inline constexpr std::string_view kMinParallelismAnnotation = "kueue.x-k8s.io/job-min-parallelism";
+
+// Kueue keeps a job that has its label suspended, until a ClusterQueue has quota for the job's Workload.
+class System final : public QueueSystem {
+ public:
+  System();
+
+  Field QueueField(const Workload& job) const override;
+  bool FreezesPods(const Workload& job) const override;
+  bool IsMeantBy(const PlatformDefaults& defaults, const Workload& job) const override;
+  void Hold(const Workload& job, Edits& edits) const override;
+  bool LacksGate(const ResourceType& type, const Workload& job) const override;
+  std::optional<Cause> FindCause(const stuck::Evidence& evidence) const override;
+
+ private:
+  static std::span<const RuleInfo> StuckRules();
+};
+
+}  // namespace jobgate::kueue
