@@ -81,6 +81,10 @@ jobgate_layer(cli/lint cli_cluster lint_fix lint_reports)
 jobgate_layer(cli/serve cli_common deploy webhook)
 jobgate_layer(cli cli_lint cli_policy cli_serve)
 
+# No header includes these.
+target_link_libraries(base PRIVATE utfcpp_headers)
+target_link_libraries(cel PRIVATE PkgConfig::absl_time)
+
 # Where there is a static binary it is build/jobgate, since it starts several times as fast, and this is build/shared/jobgate.
 set(JOBGATE_STATIC_SOURCES "" CACHE PATH "The folder that `tools/install.sh static` fills")
 set(shared_binary jobgate)

@@ -17,7 +17,7 @@ COPY --from=build /release/share/doc/jobgate/third-party /usr/share/doc/jobgate/
 # A CEL rule may name a time zone.
 COPY --from=build /release/share/jobgate/zoneinfo /usr/share/zoneinfo
 LABEL org.opencontainers.image.title=jobgate \
-  org.opencontainers.image.licenses="Apache-2.0 AND BSD-2-Clause AND BSD-3-Clause AND MIT AND Zlib AND LGPL-2.1-or-later AND GPL-3.0-or-later WITH GCC-exception-3.1"
+  org.opencontainers.image.licenses="Apache-2.0 AND BSD-2-Clause AND BSD-3-Clause AND BSL-1.0 AND MIT AND Zlib AND LGPL-2.1-or-later AND GPL-3.0-or-later WITH GCC-exception-3.1"
 ENV PATH=/usr/bin
 # jobgate writes no file, so the root file system can be read-only, and any user will do. The manifests name none, and
 # the kubelet can check runAsNonRoot only against a number.

@@ -10,6 +10,12 @@ find_package(CLI11 REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+# This is cctz. Debian's libcctz-dev has no static library, and Abseil's copy has.
+pkg_check_modules(absl_time REQUIRED IMPORTED_TARGET absl_time)
+
+find_path(UTFCPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
+add_library(utfcpp_headers INTERFACE)
+target_include_directories(utfcpp_headers SYSTEM INTERFACE ${UTFCPP_INCLUDE_DIR})
 
 find_path(VALIJSON_INCLUDE_DIR valijson/validator.hpp REQUIRED)
 add_library(valijson_headers INTERFACE)

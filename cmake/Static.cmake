@@ -37,4 +37,5 @@ foreach(target ${targets})
 endforeach()
 # As a position-independent executable, it keeps address randomisation.
 target_link_libraries(jobgate PRIVATE -static-pie -pthread -Wl,--gc-sections,-z,relro,-z,now
-                      -Wl,--start-group ${archives} -Wl,--end-group ${re2_STATIC_LDFLAGS} -lyaml -lssl -lcrypto -lz)
+                      -Wl,--start-group ${archives} -Wl,--end-group ${re2_STATIC_LDFLAGS} ${absl_time_STATIC_LDFLAGS}
+                      -lyaml -lssl -lcrypto -lz)

@@ -18,12 +18,14 @@ from urllib.parse import quote
 NOTICE = Path(__file__).resolve().parents[1] / "release" / "NOTICE.txt"
 # With glibc and libstdc++, these are compiled or linked into the binary.
 PACKAGES = [
+    "libabsl-dev",
     "libcli11-dev",
     "libfmt-dev",
     "libre2-dev",
     "libsimdjson-dev",
     "libspdlog-dev",
     "libssl-dev",
+    "libutfcpp-dev",
     "libvalijson-dev",
     "libyaml-dev",
     "nlohmann-json3-dev",
@@ -62,7 +64,7 @@ def main(prefix: Path, httplib_folder: Path, source_archive: Path) -> None:
     binary, licences = prefix / "bin" / "jobgate", prefix / "share" / "doc" / "jobgate" / "third-party"
     licences.mkdir()
     # Debian's copyright files refer to these by name.
-    for name in ("GPL-3", "LGPL-2.1"):
+    for name in ("Apache-2.0", "GPL-3", "LGPL-2.1"):
         shutil.copyfile(f"/usr/share/common-licenses/{name}", licences / f"{name}.txt")
     components = [debian_component(package, licences) for package in [*PACKAGES, *runtime_packages()]]
     components.append(httplib_component(httplib_folder, licences))

@@ -135,7 +135,7 @@ install_group() {
   case $1 in
     build)
       apt_install g++ cmake ninja-build pkg-config git nlohmann-json3-dev libvalijson-dev libre2-dev libyaml-dev \
-        libspdlog-dev libcli11-dev prometheus-cpp-dev libsimdjson-dev libssl-dev zlib1g-dev
+        libspdlog-dev libcli11-dev prometheus-cpp-dev libsimdjson-dev libssl-dev zlib1g-dev libabsl-dev libutfcpp-dev
       ;;
     test) apt_install libgtest-dev libgmock-dev librapidcheck-dev ;;
     python)

@@ -52,7 +52,6 @@ constexpr std::string_view kDemoPasswords[] = {"password",   "passw0rd", "passwo
                                                "12345678",   "grafana",  "airflow",
                                                "minioadmin", "user",     "5241590000000000"};
 
-bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 bool IsCapital(char c) { return c >= 'A' && c <= 'Z'; }
 bool IsInWord(char c) { return IsAsciiAlphanumeric(c) || c == '_' || c == '-' || c == '.'; }
 

@@ -3,23 +3,17 @@
 #include <fmt/core.h>
 #include <simdjson.h>
 
+#include "base/encoding.h"
 #include "base/failure.h"
 
 namespace jobgate {
 namespace {
 
-// The control character that valid UTF-8 `text` starts with, if JSON lets it stand unescaped; else 0. A terminal obeys
-// DEL and the C1 controls, and the others reorder or break the text around them.
-char32_t UnescapedControl(std::string_view text) {
-  const auto byte = [&](size_t at) -> char32_t { return static_cast<unsigned char>(text[at]); };
-  if (byte(0) == 0x7F) return 0x7F;
-  if (byte(0) == 0xC2 && byte(1) < 0xA0) return byte(1);
-  if (byte(0) == 0xD8 && byte(1) == 0x9C) return 0x061C;
-  if (byte(0) != 0xE2) return 0;
-  const char32_t code = 0x2000 | (byte(1) & 0x3F) << 6 | (byte(2) & 0x3F);
-  const bool control =
-      code == 0x200E || code == 0x200F || (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
-  return control ? code : 0;
+// JSON lets these stand unescaped. A terminal obeys DEL and the C1 controls, and the others reorder or break the text
+// around them.
+bool IsUnescapedControl(char32_t code) {
+  return (code >= 0x7F && code < 0xA0) || code == 0x061C || code == 0x200E || code == 0x200F ||
+         (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
 }
 
 std::string EscapeControls(std::string json) {
@@ -27,11 +21,11 @@ std::string EscapeControls(std::string json) {
   size_t copied = 0;
   for (size_t at = 0; at < json.size(); ++at) {
     if (static_cast<unsigned char>(json[at]) < 0x7F) continue;
-    const char32_t code = UnescapedControl(std::string_view{json}.substr(at));
-    if (code == 0) continue;
+    const auto [code, bytes] = FirstCharacter(std::string_view{json}.substr(at));
+    if (!IsUnescapedControl(code)) continue;
     escaped.append(json, copied, at - copied);
     escaped += fmt::format("\\u{:04x}", static_cast<uint32_t>(code));
-    copied = at + (code < 0x80 ? 1 : code < 0x800 ? 2 : 3);
+    copied = at + bytes;
   }
   if (copied == 0) return json;
   escaped.append(json, copied);

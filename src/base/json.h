@@ -34,4 +34,28 @@ void Dismantle(Json& value);
 // Never throws: invalid UTF-8 is replaced.
 std::string DumpJson(const Json& value, int indent = -1);
 
+// Follows the strings and brackets of JSON text a byte at a time, without parsing it.
+class JsonScanner {
+ public:
+  // Returns whether `byte` is outside every string.
+  bool Take(char byte) {
+    if (in_string_ || byte == '"') {
+      in_string_ = !in_string_ || escaped_ || byte != '"';
+      escaped_ = !escaped_ && byte == '\\';
+      return false;
+    }
+    if (byte == '{' || byte == '[') open_ += byte;
+    if ((byte == '}' || byte == ']') && !open_.empty()) open_.pop_back();
+    return true;
+  }
+
+  // Returns the brackets that are not closed yet, such as "{[".
+  std::string_view open() const { return open_; }
+
+ private:
+  std::string open_;
+  bool in_string_ = false;
+  bool escaped_ = false;
+};
+
 }  // namespace jobgate

@@ -1,33 +1,15 @@
 #include "base/text.h"
-#include "base/budget.h"
-#include "base/masking.h"
 
 #include <algorithm>
 #include <cctype>
 #include <numeric>
 
+#include "base/budget.h"
+#include "base/encoding.h"
+#include "base/masking.h"
+
 namespace jobgate {
 namespace {
-
-struct Character {
-  char32_t code = 0;
-  size_t bytes = 0;  // 0 if the text does not start with valid UTF-8.
-};
-
-Character FirstCharacter(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return {lead, 1};
-  const size_t bytes = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < bytes) return {};
-  char32_t code = lead & (0x7F >> bytes);
-  for (size_t i = 1; i < bytes; ++i) {
-    if (StartsCharacter(text[i])) return {};
-    code = code << 6 | (text[i] & 0x3F);
-  }
-  const bool overlong = (bytes == 3 && code < 0x800) || (bytes == 4 && code < 0x10000);
-  if (overlong || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF)) return {};
-  return {code, bytes};
-}
 
 // Controls, and what looks like a space or like nothing, or reorders the text around it.
 bool IsInvisible(char32_t code) {
@@ -165,6 +147,12 @@ std::string_view Trim(std::string_view text) {
   return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
 }
 
+std::string OnOneLine(std::string_view text) {
+  std::string line;
+  for (const std::string_view part : Split(text, '\n')) line.append(line.empty() ? "" : " | ").append(part);
+  return line;
+}
+
 std::string Lower(std::string_view text) {
   std::string lower(text);
   for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
@@ -173,15 +161,6 @@ std::string Lower(std::string_view text) {
 
 std::string Count(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-size_t FindInvalidUtf8(std::string_view text) {
-  for (size_t at = 0; at < text.size();) {
-    const size_t bytes = FirstCharacter(text.substr(at)).bytes;
-    if (bytes == 0) return at;
-    at += bytes;
-  }
-  return std::string_view::npos;
 }
 
 uint64_t HashText(std::string_view text, uint64_t hash) {

@@ -36,17 +36,16 @@ std::string Join(const std::vector<std::string>& parts, std::string_view separat
 // Keeps empty parts.
 std::vector<std::string_view> Split(std::string_view text, char separator);
 std::string_view Trim(std::string_view text);
+// Joins the lines with " | ".
+std::string OnOneLine(std::string_view text);
 std::string Lower(std::string_view text);
 // FNV-1a, which is the same in every release. It tells texts apart, and guards nothing.
 uint64_t HashText(std::string_view text, uint64_t hash = 0xcbf29ce484222325);
 // "1 pod", "2 pods".
 std::string Count(int64_t count, std::string_view noun);
-inline bool IsAsciiAlphanumeric(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
-}
+inline bool IsDigit(char c) { return c >= '0' && c <= '9'; }
+inline bool IsAsciiAlphanumeric(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || IsDigit(c); }
 // False for the later bytes of a character in UTF-8.
 inline bool StartsCharacter(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
-// The offset of the first byte that is not valid UTF-8, or npos.
-size_t FindInvalidUtf8(std::string_view text);
 
 }  // namespace jobgate

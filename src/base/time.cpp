@@ -8,14 +8,15 @@
 #include <utility>
 
 #include "base/numbers.h"
+#include "base/text.h"
 
 namespace jobgate {
 namespace {
 
 // Whether `text` is as `shape`, in which 0 stands for any digit.
 bool HasShape(std::string_view text, std::string_view shape) {
-  return std::ranges::equal(text, shape, [](unsigned char c, char wanted) {
-    return wanted == '0' ? std::isdigit(c) != 0 : std::toupper(c) == wanted;
+  return std::ranges::equal(text, shape, [](char c, char wanted) {
+    return wanted == '0' ? IsDigit(c) : std::toupper(static_cast<unsigned char>(c)) == wanted;
   });
 }
 
@@ -106,6 +107,17 @@ std::optional<std::chrono::nanoseconds> ParseDuration(std::string_view text) {
     total += *part;
   }
   return std::chrono::nanoseconds(negative ? -total : total);
+}
+
+std::optional<std::chrono::nanoseconds> ParseDurationWithDays(std::string_view text) {
+  const size_t unit = text.find_first_not_of("0123456789.");
+  if (unit == std::string_view::npos || text[unit] != 'd') return ParseDuration(text);
+  const std::string_view rest = text.substr(unit + 1);
+  const auto days_as_hours = ParseDuration(std::string(text.substr(0, unit)) + "h");
+  const auto more = rest.empty() ? std::chrono::nanoseconds() : ParseDuration(rest);
+  if (!days_as_hours || !more || rest.starts_with('-')) return std::nullopt;
+  if (*days_as_hours > (std::chrono::nanoseconds::max() - *more) / 24) return std::nullopt;
+  return *days_as_hours * 24 + *more;
 }
 
 std::string FormatDuration(std::chrono::seconds duration) {

@@ -19,6 +19,8 @@ std::string FormatTime(Time time);
 
 // A duration as Go reads it: "90s", "1h30m", "-1.5h", "0".
 std::optional<std::chrono::nanoseconds> ParseDuration(std::string_view text);
+// jobgate's own settings also take days: "3d", "1d12h".
+std::optional<std::chrono::nanoseconds> ParseDurationWithDays(std::string_view text);
 // "1h30m", "45s".
 std::string FormatDuration(std::chrono::seconds duration);
 

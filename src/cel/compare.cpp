@@ -105,7 +105,7 @@ bool Equal(const Value& left, const Value& right, Evaluation& evaluation) {
       return left.content<Url>() == right.content<Url>();
     case Type::kIp:
     case Type::kCidr:
-      return left.content<Address>() == right.content<Address>();
+      return left.content<IpAddress>() == right.content<IpAddress>();
     case Type::kSemver:
       return std::is_eq(CompareVersions(left.content<Version>(), right.content<Version>(), evaluation));
     case Type::kError:

@@ -7,6 +7,7 @@
 #include <span>
 #include <string_view>
 
+#include "base/ip_address.h"
 #include "cel/evaluation.h"
 #include "cel/value.h"
 
@@ -18,15 +19,6 @@ bool HasEqual(std::span<const Value> items, const Value& wanted, Evaluation& eva
 
 // Nothing if `<` does not apply to the two. NaN is unordered.
 std::optional<std::partial_ordering> Compare(const Value& left, const Value& right, Evaluation& evaluation);
-
-// The content of an IP address or a CIDR.
-struct Address {
-  std::array<uint8_t, 16> bytes{};
-  int bits = 32;    // 32 or 128.
-  int prefix = 32;  // Equal to `bits` in an IP address.
-
-  bool operator==(const Address&) const = default;
-};
 
 // The content of a URL. The parts are as written, but for the scheme, which is in lower case.
 struct Url {

@@ -4,6 +4,7 @@
 #include <limits>
 #include <string>
 
+#include "base/encoding.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "cel/functions.h"
@@ -83,20 +84,10 @@ Value ScalarToString(const Call& call) {
 }  // namespace
 
 Value ParseBase64(std::string_view text, Evaluation& evaluation) {
-  constexpr std::string_view kAlphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
   evaluation.Charge(text.size());
-  const std::string_view digits = text.substr(0, text.find_last_not_of('=') + 1);
-  if (text.size() % 4 != 0 || text.size() - digits.size() > 2 ||
-      digits.find_first_not_of(kAlphabet) != std::string_view::npos) {
-    return evaluation.Error("the text is not base64");
-  }
-  std::string bytes;
-  uint32_t bits = 0;
-  for (size_t i = 0; i < digits.size(); ++i) {
-    bits = bits << 6U | static_cast<uint32_t>(kAlphabet.find(digits[i]));
-    if (i % 4 != 0) bytes += static_cast<char>(bits >> (6 - 2 * (i % 4)));
-  }
-  return Value::Text(Type::kBytes, evaluation.Copy(bytes));
+  const std::optional<std::string> bytes = DecodeBase64(text);
+  if (!bytes || text.find_first_of("\r\n") != std::string_view::npos) return evaluation.Error("the text is not base64");
+  return Value::Text(Type::kBytes, evaluation.Copy(*bytes));
 }
 
 Library ConversionLibrary() {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/encoding.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "cel/collections.h"

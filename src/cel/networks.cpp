@@ -6,7 +6,6 @@
 #include <optional>
 #include <string>
 
-#include "base/numbers.h"
 #include "base/text.h"
 #include "cel/compare.h"
 #include "cel/functions.h"
@@ -15,34 +14,19 @@
 namespace jobgate::cel {
 namespace {
 
-std::optional<Address> ReadAddress(std::string_view text) {
-  if (text.size() >= INET6_ADDRSTRLEN || text.find('\0') != std::string_view::npos) return std::nullopt;
-  const int bits = text.find(':') != std::string_view::npos ? 128 : 32;
-  Address address{.bits = bits, .prefix = bits};
-  if (inet_pton(bits == 32 ? AF_INET : AF_INET6, std::string(text).c_str(), address.bytes.data()) != 1)
-    return std::nullopt;
-  // Kubernetes refuses an IPv4 address that is written as IPv6.
+// Kubernetes refuses an IPv4 address that is written as IPv6, and a prefix length with a leading zero.
+std::optional<IpAddress> ReadAddress(std::string_view text, Type type) {
   constexpr std::array<uint8_t, 12> kMapped = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xFF, 0xFF};
-  if (std::equal(kMapped.begin(), kMapped.end(), address.bytes.begin())) return std::nullopt;
-  return address;
-}
-
-std::optional<Address> ReadCidr(std::string_view text) {
-  const size_t slash = text.substr(0, INET6_ADDRSTRLEN).find('/');
-  if (slash == std::string_view::npos || text.size() - slash > 4) return std::nullopt;
-  const std::string_view digits = text.substr(slash + 1);
-  const std::optional<uint8_t> prefix = ParseWholly<uint8_t>(digits);
-  std::optional<Address> address = ReadAddress(text.substr(0, slash));
-  if (!address || !prefix || *prefix > address->bits || (digits.size() > 1 && digits[0] == '0')) return std::nullopt;
-  address->prefix = *prefix;
-  return address;
+  const std::optional<IpAddress> address = type == Type::kIp ? ParseIpAddress(text) : ParseCidr(text);
+  if (!address || std::equal(kMapped.begin(), kMapped.end(), address->bytes.begin())) return std::nullopt;
+  return text.find("/0") == std::string_view::npos || text.ends_with("/0") ? address : std::nullopt;
 }
 
 // The value as an IP address or a CIDR, read from its text if it is a string.
 Value AsAddress(const Value& value, Type type, Evaluation& evaluation) {
   if (value.is(type)) return value;
   evaluation.Charge(8);
-  const std::optional<Address> address = type == Type::kIp ? ReadAddress(value.text()) : ReadCidr(value.text());
+  const std::optional<IpAddress> address = ReadAddress(value.text(), type);
   if (address) return evaluation.Keep(type, *address);
   return evaluation.Error("{} is not {}", Brief(value, evaluation), type == Type::kIp ? "an IP address" : "a CIDR");
 }
@@ -57,33 +41,21 @@ Value IsAddress(const Call& call) {
   return Value::Bool(!ToAddress<kType>(call).is_error());
 }
 
-Address Masked(Address address, int prefix) {
-  for (size_t i = 0; i < address.bytes.size(); ++i) {
-    address.bytes[i] &= static_cast<uint8_t>(0xFF00U >> std::clamp(prefix - 8 * static_cast<int>(i), 0, 8));
-  }
-  address.prefix = prefix;
-  return address;
-}
-
-bool Covers(const Address& network, const Address& inner) {
-  return inner.prefix >= network.prefix && Masked(inner, network.prefix) == Masked(network, network.prefix);
-}
-
 template <Type kType>
 Value ContainsAddress(const Call& call) {
   const Value inner = AsAddress(call[1], kType, call.evaluation);
-  return inner.is_error() ? inner : Value::Bool(Covers(call[0].content<Address>(), inner.content<Address>()));
+  return inner.is_error() ? inner : Value::Bool(call[0].content<IpAddress>().Covers(inner.content<IpAddress>()));
 }
 
 bool IsWithin(const Call& call, std::initializer_list<std::string_view> networks) {
   call.evaluation.Charge(8 * networks.size());
   return std::ranges::any_of(networks, [&](std::string_view network) {
-    return Covers(ReadCidr(network).value_or(Address()), call[0].content<Address>());
+    return ParseCidr(network).value_or(IpAddress()).Covers(call[0].content<IpAddress>());
   });
 }
 
 Value IsLinkLocalMulticast(const Call& call) {
-  const auto& address = call[0].content<Address>();
+  const auto& address = call[0].content<IpAddress>();
   if (address.bits == 32) return Value::Bool(IsWithin(call, {"224.0.0.0/24"}));
   return Value::Bool(address.bytes[0] == 0xFF && address.bytes[1] % 16 == 2);
 }
@@ -95,18 +67,18 @@ Value IsGlobalUnicast(const Call& call) {
 
 Value IsCanonical(const Call& call) {
   const Value ip = ToAddress<Type::kIp>(call);
-  return ip.is_error() ? ip : Value::Bool(AddressText(ip.content<Address>()) == call[0].text());
+  return ip.is_error() ? ip : Value::Bool(AddressText(ip.content<IpAddress>()) == call[0].text());
 }
 
 Value AddressOfCidr(const Call& call) {
-  Address address = call[0].content<Address>();
+  IpAddress address = call[0].content<IpAddress>();
   address.prefix = address.bits;
   return call.evaluation.Keep(Type::kIp, address);
 }
 
 }  // namespace
 
-std::string AddressText(const Address& address) {
+std::string AddressText(const IpAddress& address) {
   const std::array<uint8_t, 16>& bytes = address.bytes;
   std::array<char, INET6_ADDRSTRLEN> buffer{};
   inet_ntop(address.bits == 32 ? AF_INET : AF_INET6, bytes.data(), buffer.data(), buffer.size());
@@ -122,7 +94,7 @@ Library NetworkLibrary() {
       {"ip(string) ip", ToAddress<Type::kIp>},
       {"isIP(string) bool", IsAddress<Type::kIp>},
       {"ip/isCanonical(string) bool", IsCanonical},
-      {"ip.family() int", [](const Call& call) { return Value::Int(call[0].content<Address>().bits == 32 ? 4 : 6); }},
+      {"ip.family() int", [](const Call& call) { return Value::Int(call[0].content<IpAddress>().bits == 32 ? 4 : 6); }},
       {"ip.isUnspecified() bool",
        [](const Call& call) {
          return Value::Bool(IsWithin(call, {"0.0.0.0/32", "::/128"}));
@@ -142,11 +114,11 @@ Library NetworkLibrary() {
       {"cidr.containsIP(ip|string) bool", ContainsAddress<Type::kIp>},
       {"cidr.containsCIDR(cidr|string) bool", ContainsAddress<Type::kCidr>},
       {"cidr.ip() ip", AddressOfCidr},
-      {"cidr.prefixLength() int", [](const Call& call) { return Value::Int(call[0].content<Address>().prefix); }},
+      {"cidr.prefixLength() int", [](const Call& call) { return Value::Int(call[0].content<IpAddress>().prefix); }},
       {"cidr.masked() cidr",
        [](const Call& call) {
-         const auto& network = call[0].content<Address>();
-         return call.evaluation.Keep(Type::kCidr, Masked(network, network.prefix));
+         const auto& network = call[0].content<IpAddress>();
+         return call.evaluation.Keep(Type::kCidr, network.Masked(network.prefix));
        }},
   };
 }

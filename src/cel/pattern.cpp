@@ -1,8 +1,8 @@
 #include "cel/pattern.h"
 
 #include <algorithm>
-#include <charconv>
 
+#include "base/numbers.h"
 #include "base/text.h"
 
 namespace jobgate::cel {
@@ -28,11 +28,15 @@ struct Repetitions {
 // From what follows the brace of {n}, {n,} or {n,m}.
 Repetitions ReadRepetitions(std::string_view text) {
   constexpr size_t kMostRepetitions = 1000;  // RE2 refuses more.
-  const char* end = text.data() + text.size();
-  size_t least = 0;
-  size_t most = 0;
-  const char* next = std::from_chars(text.data(), end, least).ptr;
-  if (next != end && *next == ',') std::from_chars(next + 1, end, most);
+  const auto take_number = [&text] {
+    const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+    text.remove_prefix(digits.size());
+    return ParseWholly<size_t>(digits).value_or(0);
+  };
+  const size_t least = take_number();
+  const bool is_range = text.starts_with(',');
+  text.remove_prefix(is_range ? 1 : 0);
+  const size_t most = is_range ? take_number() : 0;
   return {std::min(least, kMostRepetitions), std::min(std::max(least, most), kMostRepetitions)};
 }
 

@@ -145,9 +145,9 @@ std::string ScalarText(const Value& value) {
     case Type::kUrl:
       return UrlText(value.content<Url>());
     case Type::kIp:
-      return AddressText(value.content<Address>());
+      return AddressText(value.content<IpAddress>());
     case Type::kCidr:
-      return fmt::format("{}/{}", AddressText(value.content<Address>()), value.content<Address>().prefix);
+      return fmt::format("{}/{}", AddressText(value.content<IpAddress>()), value.content<IpAddress>().prefix);
     case Type::kSemver: {
       const auto& version = value.content<Version>();
       return fmt::format("{}{}{}", fmt::join(version.numbers, "."), version.prerelease.empty() ? "" : "-",

@@ -16,6 +16,6 @@ std::string Print(const Value& value);
 // For an error message: a short scalar, or else the name of its type. It charges for masking a string's credentials.
 std::string Brief(const Value& value, Evaluation& evaluation);
 
-std::string AddressText(const Address& address);
+std::string AddressText(const IpAddress& address);
 
 }  // namespace jobgate::cel

@@ -1,5 +1,11 @@
+#include <absl/time/time.h>
+#include <re2/re2.h>
+
 #include <chrono>
 #include <cstdint>
+#include <filesystem>
+#include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -9,7 +15,6 @@
 #include "cel/functions.h"
 #include "cel/parse_values.h"
 #include "cel/print.h"
-#include "cel/time_zone.h"
 
 namespace jobgate::cel {
 namespace {
@@ -24,6 +29,31 @@ std::optional<int> OffsetMinutes(std::string_view zone) {
   const std::optional<uint8_t> minutes = ParseWholly<uint8_t>(zone.substr(colon + 1));
   if (!hours || !minutes) return std::nullopt;
   return (*hours * 60 + *minutes) * (negative ? -1 : 1);
+}
+
+// cctz would open any path, and remembers even the names that it did not find. So it is asked only for files of the
+// zone folder, whose number bounds the memory.
+std::optional<absl::TimeZone> FindZone(std::string_view name) {
+  static std::mutex mutex;
+  static std::map<std::string, absl::TimeZone, std::less<>> zones;
+  static const re2::RE2 pattern(R"([A-Z][-+\w]{0,30}(/[A-Z][-+\w]{0,30}){0,2})");
+  const std::lock_guard lock(mutex);
+  if (const auto known = zones.find(name); known != zones.end()) return known->second;
+  if (!re2::RE2::FullMatch({name.data(), name.size()}, pattern)) return std::nullopt;
+  const std::string path = "/usr/share/zoneinfo/" + std::string(name);
+  absl::TimeZone zone;
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(path, error) || !absl::LoadTimeZone(path, &zone)) return std::nullopt;
+  return zones[std::string(name)] = zone;
+}
+
+// Returns how many seconds a zone such as "Europe/Paris" is ahead of UTC at a time, or nothing if there is no such
+// zone.
+std::optional<int64_t> ZoneOffset(std::string_view name, int64_t unix_seconds) {
+  if (name.empty() || name == "UTC") return 0;
+  const std::optional<absl::TimeZone> zone = FindZone(name);
+  if (!zone) return std::nullopt;
+  return zone->At(absl::FromUnixSeconds(unix_seconds)).offset;
 }
 
 enum class Part : uint8_t {

@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <charconv>
 #include <set>
 #include <tuple>
 
 #include "base/masking.h"
+#include "base/numbers.h"
 #include "base/text.h"
 #include "diagnose/evidence/evidence.h"
 #include "job/totals.h"
@@ -116,8 +116,7 @@ void AddFailuresOfDeletedPods(const Evidence& evidence, std::vector<PodFailure>&
     const std::string_view message = event["message"].text();
     const std::string_view name = TextAfter(message, fmt::format("Pod: {}.", evidence.job.namespace_name), " ");
     const std::string_view number = TextAfter(message, "exited with code ", " ");
-    int64_t code = 0;
-    std::from_chars(number.data(), number.data() + number.size(), code);
+    const int64_t code = ParseWholly<int64_t>(number.substr(0, number.find_first_not_of("-0123456789"))).value_or(0);
     if (code == 0 || name.empty() || !known.emplace(name).second) continue;
     // The event is repeated for as long as the pod is there.
     const Time at = ParseTime(event["metadata"]["creationTimestamp"].text()).value_or(Time::max());
@@ -260,12 +259,6 @@ bool HasGpus(const JobPod::ContainerStatus& container) {
 // A service mesh may put its own container first in the pod, so the template decides.
 std::string_view FirstContainer(const JobPod& pod) {
   return (pod.role != nullptr ? pod.role->spec : pod.root["spec"])["containers"].item(0)["name"].text();
-}
-
-std::string OnOneLine(std::string_view text) {
-  std::string line;
-  for (const std::string_view part : Split(text, '\n')) line.append(line.empty() ? "" : " | ").append(part);
-  return line;
 }
 
 Cause CauseInFailedStatus(const Evidence& evidence) {

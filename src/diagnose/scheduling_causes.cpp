@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <charconv>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "diagnose/evidence/evidence.h"
 #include "engine/catalog.h"
@@ -108,9 +108,7 @@ int64_t CountBefore(std::string_view text, std::string_view words) {
   const size_t end = text.find(words);
   if (end == std::string_view::npos) return 0;
   const size_t start = text.substr(0, end).find_last_not_of("0123456789") + 1;
-  int64_t count = 0;
-  std::from_chars(text.data() + start, text.data() + end, count);
-  return count;
+  return ParseWholly<int64_t>(text.substr(start, end - start)).value_or(0);
 }
 
 // Nodes that are away, or are starting, may take the pod later.

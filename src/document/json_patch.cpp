@@ -1,4 +1,4 @@
-#include "document/json_patch.h"
+#include "document/edits.h"
 
 #include <algorithm>
 #include <string>

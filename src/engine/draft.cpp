@@ -2,7 +2,7 @@
 
 #include <utility>
 #include "base/budget.h"
-#include "document/json_patch.h"
+#include "document/edits.h"
 
 namespace jobgate {
 

@@ -8,7 +8,7 @@ namespace jobgate {
 namespace {
 
 // Scanned by hand: compiling patterns for these would take a tenth of a one-file lint.
-bool IsImageLetter(char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'); }
+bool IsImageLetter(char c) { return (c >= 'a' && c <= 'z') || IsDigit(c); }
 
 bool IsMadeOf(std::string_view text, std::string_view characters) {
   return !text.empty() && text.find_first_not_of(characters) == std::string_view::npos;

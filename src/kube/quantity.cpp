@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "base/numbers.h"
+#include "base/text.h"
 
 namespace jobgate {
 namespace {
@@ -82,7 +83,7 @@ Quantity Quantity::FromNanos(Nanos nanos, bool binary) {
 std::optional<Quantity> Quantity::Parse(std::string_view text) {
   const bool negative = text.starts_with('-');
   if (negative || text.starts_with('+')) text.remove_prefix(1);
-  const auto in_number = [](char c) { return (c >= '0' && c <= '9') || c == '.'; };
+  const auto in_number = [](char c) { return IsDigit(c) || c == '.'; };
   const std::string_view number = text.substr(0, std::ranges::find_if_not(text, in_number) - text.begin());
   if (number.empty() || number == "." || std::ranges::count(number, '.') > 1) return std::nullopt;
   const std::optional<Scale> scale = ParseSuffix(text.substr(number.size()));

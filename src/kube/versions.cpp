@@ -1,17 +1,14 @@
 #include "kube/versions.h"
+#include "base/numbers.h"
 
 #include <algorithm>
-#include <charconv>
 
 namespace jobgate {
 namespace {
 
 // Some distributions write "33+".
 std::optional<int> LeadingNumber(std::string_view text) {
-  int number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  const bool ends_well = end == text.data() + text.size() || *end == '.' || *end == '+' || *end == '-';
-  return error == std::errc() && number >= 0 && ends_well ? std::optional(number) : std::nullopt;
+  return ParseWholly<int>(text.substr(0, text.find_first_of(".+-")));
 }
 
 Field SpecFieldsOf(const Field& version) {

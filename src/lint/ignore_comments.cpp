@@ -6,7 +6,7 @@
 #include <map>
 
 #include "base/text.h"
-#include "document/yaml/layout.h"
+#include "document/yaml/syntax.h"
 #include "document/yaml/text_index.h"
 #include "engine/fixed_rules.h"
 
@@ -25,7 +25,7 @@ struct IgnoreComment {
 // Where a # is a part of a string. The end of each stretch, by its start.
 using StringSpans = std::map<size_t, size_t>;
 
-void AddStringSpans(std::string_view document, size_t offset, const Layout& value, StringSpans& spans) {
+void AddStringSpans(std::string_view document, size_t offset, const YamlNode& value, StringSpans& spans) {
   if (value.quote == '|') {
     // A comment may follow the | itself.
     spans[offset + std::min(document.find('\n', value.begin), value.end)] = offset + value.end;
@@ -34,7 +34,8 @@ void AddStringSpans(std::string_view document, size_t offset, const Layout& valu
   }
   for (size_t i = 0; i < value.children.size(); ++i) {
     // An Argo manifest is YAML again, with comments of its own.
-    const bool is_manifest = value.type == Layout::Type::kMap && i % 2 == 1 && value.children[i - 1].text == "manifest";
+    const bool is_manifest =
+        value.type == YamlNode::Type::kMap && i % 2 == 1 && value.children[i - 1].text == "manifest";
     if (!is_manifest) AddStringSpans(document, offset, value.children[i], spans);
   }
 }
@@ -43,9 +44,9 @@ StringSpans FindStringSpans(std::string_view text) {
   StringSpans spans;
   for (const Document& document : ReadDocuments(text)) {
     if (document.text.find("jobgate:") == std::string_view::npos) continue;
-    if (const std::optional<Layout> layout = ReadLayout(document.text)) {
-      AddStringSpans(document.text, document.text.data() - text.data(), *layout, spans);
-    }
+    // It may be of another dialect, or a template, and so have an error that is none of the syntax.
+    const SyntaxTree tree(document.text, Dialect::kKubectl);
+    if (tree.root() != nullptr) AddStringSpans(document.text, document.text.data() - text.data(), *tree.root(), spans);
   }
   return spans;
 }

@@ -6,7 +6,6 @@
 #include "base/credentials.h"
 #include "base/masking.h"
 #include "base/text.h"
-#include "document/yaml/as_written.h"
 #include "document/yaml/syntax_hints.h"
 #include "engine/fixed_rules.h"
 #include "lint/input/objects.h"
@@ -33,30 +32,20 @@ void NameHiddenCause(LocatedFinding& located) {
   }
 }
 
-void ShowSpelling(const SourceMap* source, Dialect dialect, Finding& finding) {
+void ShowSpelling(const SyntaxTree& syntax, const Path& path, Finding& finding) {
   constexpr std::string_view kQuoteIt = "put it in quotes";
-  if (ShowAsWritten(source, dialect, finding.message) && finding.fix.starts_with(kQuoteIt)) {
-    finding.fix.insert(kQuoteIt.size(), ": " + Quote(source->plain));
+  if (syntax.ShowAsWritten(path, finding.message) && finding.fix.starts_with(kQuoteIt)) {
+    finding.fix.insert(kQuoteIt.size(), ": " + Quote(syntax.Spelling(path)));
   }
 }
 
 }  // namespace
 
 Position Locator::Find(const Document& document, const Path& path) {
-  if (!document.source.members.empty()) return document.source.Locate(path);
-  if (mapped_ != &document) {
-    std::vector<Document> again = ReadDocuments(document.text, {.dialect = dialect_, .positions = true});
-    if (again.empty()) return {document.line, 1};
-    mapped_ = &document;
-    map_ = std::move(again[0].source);
-    lines_above_ = document.line - again[0].line;
-  }
-  Position position = map_.Locate(path);
-  if (position.line == 0) return {document.line, 1};
-  // An object of a JSON stream may start in the middle of a line.
-  if (position.line == 1) position.column += index().ColumnAt(document.text.data() - text_.data()) - 1;
-  position.line += lines_above_;
-  return position;
+  // The tree is built in a copy, so that a file of many documents holds only one at a time.
+  if (std::exchange(mapped_, &document) != &document) syntax_ = document.syntax;
+  const Position position = syntax_.Locate(path);
+  return position.line == 0 ? Position{document.line, 1} : position;
 }
 
 const TextIndex& Locator::index() { return index_ ? *index_ : index_.emplace(text_); }
@@ -104,8 +93,7 @@ void Locator::Attach(std::vector<Finding> findings, const Document& document, co
   std::set<int> secret_lines;
   for (Finding& finding : findings) {
     const Position position = Find(document, prefix / finding.path);
-    ShowSpelling((document.source.members.empty() ? map_ : document.source).Find(prefix / finding.path), dialect_,
-                 finding);
+    ShowSpelling(syntax_, prefix / finding.path, finding);
     if (finding.about_secret) secret_lines.insert(position.line);
     Identity identity = IdentityOf(finding, object);
     NameHiddenCause(result.findings.emplace_back(

@@ -41,9 +41,8 @@ class Locator {
   std::optional<TextIndex> index_;
   const Document* searched_ = nullptr;  // Whose credentials are known.
   std::optional<KnownCredentials> credentials_;
-  const Document* mapped_ = nullptr;
-  SourceMap map_;
-  int lines_above_ = 0;
+  const Document* mapped_ = nullptr;  // Whose syntax is at hand.
+  SyntaxTree syntax_;
 };
 
 }  // namespace jobgate

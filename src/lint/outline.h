@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "document/yaml/source.h"
+#include "document/yaml/syntax.h"
 
 namespace jobgate {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "document/yaml/reader.h"
-#include "document/yaml/source.h"
+#include "document/yaml/syntax.h"
 #include "engine/review.h"
 #include "job/identity.h"
 

@@ -7,7 +7,6 @@
 #include "base/failure.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "document/yaml/as_written.h"
 #include "document/yaml/reader.h"
 #include "policy/read_policy.h"
 
@@ -65,7 +64,7 @@ class PolicyParser {
     file_name_ = Printable(file.name);
     const std::string text = DecodeText(file.text);
     if (text.find(kDeclarationKind) == std::string::npos) return;
-    for (const Document& document : ReadDocuments(text, {.positions = true})) {
+    for (const Document& document : ReadDocuments(text)) {
       if (IsDeclaration(document)) ParseDeclaration(document);
     }
   }
@@ -77,7 +76,7 @@ class PolicyParser {
     if (IsBlank(text))
       Report({1, 1}, "there is no policy here",
              "write one, with `spec: {}` if it is to require nothing, or remove the file");
-    for (const Document& document : ReadDocuments(text, {.positions = true})) {
+    for (const Document& document : ReadDocuments(text)) {
       if (document.error) {
         Report(document.error->position, document.error->message, document.error->fix);
       } else if (!IsDeclaration(document)) {
@@ -109,8 +108,8 @@ class PolicyParser {
     for (const Finding& fault : faults.Take()) {
       if (fault.severity != Severity::kError) continue;
       std::string message = fault.message;
-      ShowAsWritten(document.source.Find(fault.path), Dialect::kKubectl, message);
-      Report(document.source.Locate(fault.path), message, fault.fix);
+      document.syntax.ShowAsWritten(fault.path, message);
+      Report(document.syntax.Locate(fault.path), message, fault.fix);
     }
   }
 
@@ -124,11 +123,11 @@ class PolicyParser {
       return other.group == declared.group && other.resource == declared.resource;
     };
     if (std::ranges::count(vocabulary_.kinds, full_name) > 0) {
-      Report(document.source.Locate({"spec", "kind"}),
+      Report(document.syntax.Locate({"spec", "kind"}),
              fmt::format("jobgate knows the kind {} already", Quote(full_name)),
              "remove this JobKind; one can list several versions");
     } else if (std::ranges::any_of(kinds_, has_resource)) {
-      Report(document.source.Locate({"spec", "resource"}),
+      Report(document.syntax.Locate({"spec", "resource"}),
              "another JobKind has the resource " + Quote(declared.resource),
              "write the plural that `kubectl api-resources` shows");
     }
@@ -151,7 +150,7 @@ class PolicyParser {
     Policy policy = ReadPolicy(object, vocabulary_, faults, default_namespace_);
     ReportFaults(document, faults);
     if (!policy.name.empty() && std::ranges::count(policies_, policy.name, &Policy::name) > 0) {
-      Report(document.source.Locate(object.path() / "metadata" / "name"),
+      Report(document.syntax.Locate(object.path() / "metadata" / "name"),
              "another policy is named " + Quote(policy.name), "rename one");
     }
     policies_.push_back(std::move(policy));

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/days.h"
 #include "base/text.h"
+#include "base/time.h"
 #include "kube/image.h"
 #include "policy/custom_rules.h"
 #include "policy/namespace_policy.h"

@@ -11,7 +11,7 @@ namespace {
 constexpr size_t kMaxSubdomainLength = 253;
 
 bool IsLowerLetter(char c) { return c >= 'a' && c <= 'z'; }
-bool IsLowerAlphanumeric(char c) { return IsLowerLetter(c) || (c >= '0' && c <= '9'); }
+bool IsLowerAlphanumeric(char c) { return IsLowerLetter(c) || IsDigit(c); }
 
 struct Alphabet {
   bool (*is_edge)(char);
@@ -91,8 +91,7 @@ std::optional<NameFault> FindDomainPathFault(std::string_view name) {
 std::optional<NameFault> FindNameFault(std::string_view name, NameFormat format) {
   switch (format) {
     case NameFormat::kServiceName:
-      if (!name.empty() && name[0] >= '0' && name[0] <= '9')
-        return NameFault{"starts with a digit", "start it with a letter"};
+      if (!name.empty() && IsDigit(name[0])) return NameFault{"starts with a digit", "start it with a letter"};
       return FindAlphabetFault(name, kLabelAlphabet);
     case NameFormat::kDnsLabel:
       return FindAlphabetFault(name, kLabelAlphabet);

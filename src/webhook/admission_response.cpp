@@ -1,6 +1,6 @@
 #include "webhook/admission_response.h"
 
-#include "base/base64.h"
+#include "base/encoding.h"
 #include "base/text.h"
 #include "engine/fixed_rules.h"
 

@@ -5,7 +5,7 @@
 
 #include "base/failure.h"
 #include "document/yaml/reader.h"
-#include "document/yaml/rewrite.h"
+#include "document/yaml/writer.h"
 #include "kinds/skypilot/read.h"
 #include "kinds/skypilot/skypilot.h"
 #include "kinds/skypilot/task.h"

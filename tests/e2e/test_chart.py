@@ -139,8 +139,6 @@ def random_values(rng, controllers):
         forms = [
             [f"--controller-user={controller}={user}"],
             ["--controller-user", f"{controller}={user}"],
-            [f"--trainer-user={user}"],
-            ["--trainer-user", user],
         ]
         flags += rng.choice(forms)
     return {

@@ -159,6 +159,8 @@ def test_the_tarball_and_the_image_give_the_notices_that_the_licences_ask_for(ta
     for prefix in (tarball_prefix, image["root"] / "usr"):
         texts = {path.stem: path.read_text() for path in (prefix / "share/doc/jobgate/third-party").iterdir()}
         assert "Permission is hereby granted, free of charge" in texts["cpp-httplib"]
+        assert "BSL-1.0" in texts["utfcpp"]
+        assert "Apache-2.0" in texts["abseil"]
         assert "public domain" in texts["tzdata"]
         assert "GNU LESSER GENERAL PUBLIC LICENSE" in texts["LGPL-2.1"]
         assert f"glibc {glibc}" in texts["NOTICE"]

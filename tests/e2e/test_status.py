@@ -130,3 +130,10 @@ def test_audit_from_a_cluster_writes_nothing(cluster, namespace, jobgate, four_g
 def test_audit_from_files_exits_0_when_all_would_pass(jobgate, four_gpus):
     result = jobgate("audit", "--policy", four_gpus, "examples/valid/pytorchjob.yaml")
     assert (result.returncode, result.stdout) == (0, "1 object: 0 would be refused, 0 marked failed, 1 allowed.\n")
+
+
+def test_stuck_after_takes_days(jobgate):
+    jobs = list_of(saved(broken_job("jaxjob", "stuck")))
+    for wait, is_stuck in (("1d", True), ("50000d", False)):
+        found = rows(jobgate("status", "--stuck-after", wait, "-o", "json", "-", stdin=jobs))
+        assert (found["stuck"].get("reason") == "Stuck") == is_stuck

@@ -1,7 +1,7 @@
 #include <array>
 #include <random>
 
-#include "base/base64.h"
+#include "base/encoding.h"
 #include "fuzzing.h"
 #include "webhook/admission.h"
 

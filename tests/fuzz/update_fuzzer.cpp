@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "base/base64.h"
+#include "base/encoding.h"
 #include "base/file.h"
 #include "diagnose/job_state.h"
 #include "document/yaml/reader.h"

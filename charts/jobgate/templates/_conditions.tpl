@@ -6,7 +6,6 @@ that no value changes come from the binary, in files/catalog.json.
 {{/* Each controller's users, by its name: those that extraArgs name, or else the usual ones. It gives a JSON object. */}}
 {{- define "jobgate.controllerUsers" -}}
 {{- $pairs := list -}}
-{{- $trainers := list -}}
 {{- $flag := "" -}}
 {{- range $value := .Values.extraArgs -}}
   {{- if hasPrefix "-" $value -}}
@@ -15,12 +14,11 @@ that no value changes come from the binary, in files/catalog.json.
     {{- $value = $parts._1 -}}
   {{- end -}}
   {{- if and $value (eq $flag "--controller-user") }}{{ $pairs = append $pairs $value }}{{ end -}}
-  {{- if and $value (eq $flag "--trainer-user") }}{{ $trainers = append $trainers (print "trainer=" $value) }}{{ end -}}
 {{- end -}}
 {{- $users := dict -}}
 {{- range (.Files.Get "files/catalog.json" | fromJson).controllers }}{{ $_ := set $users .name .users }}{{ end -}}
 {{- $given := dict -}}
-{{- range concat $pairs $trainers -}}
+{{- range $pairs -}}
   {{- $pair := splitn "=" 2 . -}}
   {{- if not (and $pair._1 (hasKey $users $pair._0)) -}}
     {{- fail (printf "extraArgs: %q is not CONTROLLER=USER, with one of %s" . (keys $users | sortAlpha | join ", ")) -}}

@@ -3,12 +3,12 @@
 #include <cstdio>
 #include <memory>
 
-#include "base/failure.h"
 #include "base/text.h"
 #include "cli/cluster/job_source.h"
 #include "cli/cluster/sky_status.h"
 #include "cli/cluster/status_report.h"
 #include "cli/common/commands.h"
+#include "cli/common/flags.h"
 
 namespace jobgate {
 namespace {
@@ -17,26 +17,17 @@ struct StatusArguments {
   JobSource source;
   SkyStatusFlags sky;
   std::string output = "text";
-  std::string stuck_after = "2m";
+  std::chrono::seconds stuck_after = std::chrono::minutes(2);
 };
-
-std::chrono::seconds StatusStuckAfter(const std::string& text) {
-  const auto duration = ParseDuration(text);
-  if (!duration || duration->count() < 0) {
-    throw Failure(fmt::format("--stuck-after {} is not a duration, such as 90s or 2m", Quote(text)));
-  }
-  return std::chrono::ceil<std::chrono::seconds>(*duration);
-}
 
 int RunStatus(const StatusArguments& arguments) {
   if (!arguments.sky.clusters.empty()) {
     fmt::print("{}", SkyStatusReport(arguments.sky, arguments.output == "json"));
     return kExitOk;
   }
-  const std::chrono::seconds stuck_after = StatusStuckAfter(arguments.stuck_after);
   Inventory inventory(CurrentTime());
   const std::string namespace_name = ReadJobSource(arguments.source, inventory).namespace_name;
-  const std::vector<StatusRow> rows = StatusRows(inventory, namespace_name, stuck_after);
+  const std::vector<StatusRow> rows = StatusRows(inventory, namespace_name, arguments.stuck_after);
 
   if (arguments.output == "json") {
     fmt::print("{}", StatusAsJson(rows, inventory.Now()));
@@ -63,10 +54,8 @@ void AddStatusCommand(CLI::App& app, int& exit_code) {
   AddJobSourceOptions(*command, arguments->source);
   AddSkyStatusOptions(*command, arguments->sky);
   command->add_option("-o,--output", arguments->output, "Default: text")->check(CLI::IsMember({"text", "json"}));
-  command
-      ->add_option("--stuck-after", arguments->stuck_after,
-                   "How long a job may fail to run before it is stuck; default 2m")
-      ->type_name("DURATION");
+  AddDurationFlag(*command, "--stuck-after", arguments->stuck_after, {},
+                  "How long a job may fail to run before it is stuck");
   command->callback([arguments, &exit_code] { exit_code = RunStatus(*arguments); });
 }
 

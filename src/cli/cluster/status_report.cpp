@@ -27,9 +27,7 @@ std::string ShortAge(int64_t seconds) {
 std::string TableMessage(const StatusRow& row) {
   const JobState& state = row.state;
   if (!row.cause && (state.state == State::kRunning || state.state == State::kSucceeded)) return "";
-  std::string line;
-  for (const std::string_view part : Split(state.message, '\n')) line.append(line.empty() ? "" : " | ").append(part);
-  return Shorten(line, kLongestTableMessage);
+  return Shorten(OnOneLine(state.message), kLongestTableMessage);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "base/failure.h"
 #include "base/text.h"
+#include "cli/common/flags.h"
 #include "engine/catalog.h"
 #include "lint/linter.h"
 #include "policy/load.h"
@@ -26,7 +27,7 @@ void LintFlags::AddTo(CLI::App& command) {
       ->type_name("NS");
   command
       .add_option_function<std::vector<std::string>>(
-          "--namespace-labels,--namespace-label",
+          "--namespace-labels",
           [this](const std::vector<std::string>& pairs) { options_.settings.namespace_labels = ReadLabelPairs(pairs); },
           "The labels of the jobs' namespace, for a policy that goes by them; '' for none")
       ->type_name("KEY=VALUE,...")

@@ -34,8 +34,4 @@ PolicySet LoadPolicies(const std::string& path);
 // Whether `descriptor` is a terminal that takes colour, and NO_COLOR is not set.
 bool WantsColour(int descriptor);
 
-// --kubernetes-version. `without_it` says what is taken then.
-void AddKubernetesVersionFlag(CLI::App& command, std::optional<int>& minor,
-                              std::string_view without_it = "the cluster's, or else 1.34");
-
 }  // namespace jobgate

@@ -44,7 +44,7 @@ class LintConfig::Reader {
       : path_(path), command_(command), config_(config), text_(DecodeText(ReadFile(path))) {}
 
   void Read() {
-    std::vector<Document> documents = ReadDocuments(text_, {.positions = true});
+    std::vector<Document> documents = ReadDocuments(text_);
     if (documents.empty()) return;
     document_ = std::move(documents[0]);
     if (const auto& error = document_.error) Fail(error->position, error->message + "; " + error->fix);
@@ -64,14 +64,13 @@ class LintConfig::Reader {
     throw Failure(fmt::format("{}:{}:{}: {}", Printable(path_), at.line, at.column, message));
   }
   [[noreturn]] void Fail(const Field& at, const std::string& message) const {
-    Fail(document_.source.Locate(at.path()), message);
+    Fail(document_.syntax.Locate(at.path()), message);
   }
 
   // As it is written, so that 1.30 stays 1.30.
   std::string TextOf(const Field& value) const {
     if (!value || value.is_array() || value.is_object()) Fail(value, "expected a single value, not " + Show(value));
-    const SourceMap* source = document_.source.Find(value.path());
-    return value.is_string() || source == nullptr ? std::string(value.text()) : source->plain;
+    return std::string(value.is_string() ? value.text() : document_.syntax.Spelling(value.path()));
   }
 
   void CheckNamespace(const Field& value) const {

@@ -3,8 +3,8 @@
 
 #include "base/text.h"
 #include "cli/common/commands.h"
+#include "cli/common/flags.h"
 #include "cli/common/lint_flags.h"
-#include "cli/serve/controller_flags.h"
 #include "deploy/manifests.h"
 #include "engine/controller_writes.h"
 
@@ -82,7 +82,7 @@ void AddCatalogCommands(CLI::App& app) {
   manifests.add_option("part", *part, "Default: rbac and webhooks")->check(CLI::IsMember({"webhooks", "rbac", "crds"}));
   manifests.footer("Example:\n  jobgate manifests rbac | kubectl apply -f -");
   const auto settings = std::make_shared<Settings>();
-  AddControllerUserFlags(manifests, *settings);
+  AddControllerUserFlag(manifests, *settings);
   manifests.add_option("--policy", *policy_path, "Adds what a policy needs for the kinds that it declares or names")
       ->type_name("PATH");
   manifests.callback([part, given = settings, load] {

@@ -1,12 +1,12 @@
-#include "cli/serve/controller_flags.h"
-
 #include <CLI/CLI.hpp>
 #include <string>
 #include <vector>
 
 #include "base/failure.h"
 #include "base/text.h"
+#include "cli/common/flags.h"
 #include "engine/controller_writes.h"
+#include "engine/review.h"
 
 namespace jobgate {
 namespace {
@@ -36,7 +36,7 @@ void ReadControllerUser(std::string_view pair, Settings& settings) {
 
 }  // namespace
 
-void AddControllerUserFlags(CLI::App& command, Settings& settings) {
+void AddControllerUserFlag(CLI::App& command, Settings& settings) {
   const auto read_pairs = [&settings](const std::vector<std::string>& pairs) {
     for (const std::string& pair : pairs) ReadControllerUser(pair, settings);
   };
@@ -48,13 +48,6 @@ void AddControllerUserFlags(CLI::App& command, Settings& settings) {
                       Join(QueueControllers(), ", ")))
       ->type_name("CONTROLLER=USER")
       ->allow_extra_args(false);
-  const auto read_trainers = [&settings](const std::vector<std::string>& users) {
-    for (const std::string& user : users) settings.controller_users["trainer"].push_back(user);
-  };
-  command
-      .add_option_function<std::vector<std::string>>("--trainer-user", read_trainers,
-                                                     "Short for --controller-user trainer=USER")
-      ->type_name("USER");
 }
 
 }  // namespace jobgate

@@ -4,14 +4,11 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 
-#include "base/days.h"
 #include "base/failure.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/common/commands.h"
-#include "cli/common/lint_flags.h"
-#include "cli/serve/controller_flags.h"
-#include "webhook/https/listen_address.h"
+#include "cli/common/flags.h"
 #include "webhook/service.h"
 
 namespace jobgate {
@@ -39,21 +36,6 @@ const std::map<std::string, LogLevel>& LogLevels() {
   return levels;
 }
 
-CLI::Option* AddDurationFlag(CLI::App& command, const std::string& name, std::chrono::seconds& value,
-                             std::chrono::seconds least, const std::string& help) {
-  const auto read = [name, least, &value](const std::string& text) {
-    const auto duration = ParseDurationWithDays(text);
-    if (!duration) throw Failure(fmt::format("{} is {}; write a duration such as 30s or 2m", name, Quote(text)));
-    if (*duration < least) {
-      throw Failure(fmt::format("{} is {}; it must be at least {}", name, Quote(text), FormatDuration(least)));
-    }
-    value = std::chrono::ceil<std::chrono::seconds>(*duration);
-  };
-  return command.add_option_function<std::string>(name, read, help)
-      ->type_name("DURATION")
-      ->default_str(FormatDuration(value));
-}
-
 void AddServerFlags(CLI::App& serve, ServeFlags& flags) {
   ServiceOptions& service = flags.service;
   serve.add_option("--listen", flags.listen, "Where to listen; :PORT means every address")
@@ -62,7 +44,7 @@ void AddServerFlags(CLI::App& serve, ServeFlags& flags) {
   serve.add_option("--policy", service.policy, "A policy file or folder, reloaded when it changes")->type_name("PATH");
   serve.add_flag("--observe", service.settings.observe,
                  "Only log and count: refuse nothing, patch nothing, write to no job");
-  AddControllerUserFlags(serve, service.settings);
+  AddControllerUserFlag(serve, service.settings);
   AddKubernetesVersionFlag(serve, service.settings.versions.kubernetes_minor);
   serve.add_option("--max-connections", service.server.limits.connections, "Past this many, reviews get a 503")
       ->check(CLI::Range(1, 1'000'000).description(""))

@@ -37,6 +37,10 @@ void RestoreColons(yaml_event_t& event) {
   scalar.length = kept;
 }
 
+std::string_view YamlText(const yaml_char_t* text) {
+  return text == nullptr ? "" : reinterpret_cast<const char*>(text);
+}
+
 }  // namespace
 
 std::string WithoutSurrogates(std::string_view json) {
@@ -67,6 +71,25 @@ yaml_event_type_t YamlEvents::Next() {
   if (yaml_parser_parse(&parser_, &event_) == 0) throw Error();
   if (!with_stand_ins_.empty() && event_.type == YAML_SCALAR_EVENT) RestoreColons(event_);
   return event_.type;
+}
+
+std::string_view YamlEvents::anchor() const {
+  return YamlText(event_.type == YAML_SCALAR_EVENT           ? event_.data.scalar.anchor
+                  : event_.type == YAML_MAPPING_START_EVENT  ? event_.data.mapping_start.anchor
+                  : event_.type == YAML_SEQUENCE_START_EVENT ? event_.data.sequence_start.anchor
+                                                             : event_.data.alias.anchor);
+}
+
+std::string_view YamlEvents::tag() const {
+  return YamlText(event_.type == YAML_SCALAR_EVENT           ? event_.data.scalar.tag
+                  : event_.type == YAML_MAPPING_START_EVENT  ? event_.data.mapping_start.tag
+                  : event_.type == YAML_SEQUENCE_START_EVENT ? event_.data.sequence_start.tag
+                                                             : nullptr);
+}
+
+bool YamlEvents::opens_bracket() const {
+  return event_.type == YAML_MAPPING_START_EVENT ? event_.data.mapping_start.style == YAML_FLOW_MAPPING_STYLE
+                                                 : event_.data.sequence_start.style == YAML_FLOW_SEQUENCE_STYLE;
 }
 
 bool YamlEvents::escapes_slash() const {

@@ -11,11 +11,6 @@
 
 namespace jobgate {
 
-// An anchor or a tag; empty if there is none.
-inline std::string_view YamlText(const yaml_char_t* text) {
-  return text == nullptr ? "" : reinterpret_cast<const char*>(text);
-}
-
 // JSON text that libyaml can read, of the same length: YAML has no escaped surrogate pairs. Such strings change.
 std::string WithoutSurrogates(std::string_view json);
 
@@ -23,7 +18,7 @@ std::string WithoutSurrogates(std::string_view json);
 class YamlEvents {
  public:
   // Borrows `text`, which starts on line `first_line` of its file.
-  YamlEvents(std::string_view text, int first_line, Dialect dialect = Dialect::kKubectl);
+  YamlEvents(std::string_view text, int first_line, Dialect dialect);
   YamlEvents(const YamlEvents&) = delete;
   YamlEvents& operator=(const YamlEvents&) = delete;
   ~YamlEvents();
@@ -36,6 +31,11 @@ class YamlEvents {
   std::string_view scalar() const {
     return {reinterpret_cast<const char*>(event_.data.scalar.value), event_.data.scalar.length};
   }
+  // Each is empty if there is none. The anchor of an alias is the one that it refers to.
+  std::string_view anchor() const;
+  std::string_view tag() const;
+  // Whether the current map or list is in flow style.
+  bool opens_bracket() const;
   Position position() const;
   // Whether the current scalar is in double quotes, and has \/ for a slash.
   bool escapes_slash() const;
@@ -51,5 +51,8 @@ class YamlEvents {
   yaml_parser_t parser_{};
   yaml_event_t event_{};
 };
+
+// Fills in `document` from its `text`, which is one YAML document. What aliases add is taken from `alias_budget`.
+void ParseYamlDocument(const ReadOptions& options, size_t& alias_budget, Document& document);
 
 }  // namespace jobgate

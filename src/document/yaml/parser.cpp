@@ -1,5 +1,3 @@
-#include "document/yaml/parser.h"
-
 #include <yaml.h>
 
 #include <algorithm>
@@ -10,7 +8,6 @@
 #include "base/budget.h"
 #include "base/text.h"
 #include "document/yaml/events.h"
-#include "document/yaml/scalars.h"
 #include "document/yaml/syntax_hints.h"
 
 namespace jobgate {
@@ -38,8 +35,8 @@ class WrittenKeys {
 
 class DocumentBuilder {
  public:
-  DocumentBuilder(int first_line, const ReadOptions& options, size_t& alias_budget, Document& document)
-      : events_(document.text, first_line, options.dialect),
+  DocumentBuilder(const ReadOptions& options, size_t& alias_budget, Document& document)
+      : events_(document.text, document.start.line, options.dialect),
         options_(options),
         alias_budget_(alias_budget),
         document_(document) {}
@@ -49,14 +46,13 @@ class DocumentBuilder {
     if (events_.Next() != YAML_DOCUMENT_START_EVENT) return;
     events_.Next();
     document_.line = events_.position().line;
-    document_.value = ReadValue(document_.source);
+    document_.value = ReadValue();
     events_.Next();
   }
 
  private:
   struct Anchor {
     Json value;
-    SourceMap source;
     size_t bytes = 0;
     size_t depth = 0;
   };
@@ -81,43 +77,34 @@ class DocumentBuilder {
   }
 
   // Starts at the value's first event, and ends at its last.
-  Json ReadValue(SourceMap& source) {
-    const yaml_event_t& event = events_.event();
-    if (event.type == YAML_ALIAS_EVENT) return ReadAlias(source);
-    const std::string anchor(YamlText(event.type == YAML_SCALAR_EVENT           ? event.data.scalar.anchor
-                                      : event.type == YAML_SEQUENCE_START_EVENT ? event.data.sequence_start.anchor
-                                                                                : event.data.mapping_start.anchor));
-    if (anchor.empty()) return ReadUnanchored(source);
+  Json ReadValue() {
+    if (events_.event().type == YAML_ALIAS_EVENT) return ReadAlias();
+    const std::string anchor(events_.anchor());
+    if (anchor.empty()) return ReadUnanchored();
 
     const size_t bytes_before = bytes_;
     const size_t deepest_before = std::exchange(deepest_, trail_.size());
-    Json value = ReadUnanchored(source);
+    Json value = ReadUnanchored();
     SpendOnAliases(bytes_ - bytes_before);
-    anchors_[anchor] = {value, source, bytes_ - bytes_before, deepest_ - trail_.size()};
+    anchors_[anchor] = {value, bytes_ - bytes_before, deepest_ - trail_.size()};
     deepest_ = std::max(deepest_, deepest_before);
     return value;
   }
 
-  Json ReadUnanchored(SourceMap& source) {
-    source.value = events_.position();
+  Json ReadUnanchored() {
     bytes_ += kBytesPerValue;
     if (++values_ > options_.max_values)
       Fail(fmt::format("it holds more than {} values", options_.max_values), "split it");
-    if (events_.event().type == YAML_SCALAR_EVENT) return ReadScalar(source);
+    if (events_.event().type == YAML_SCALAR_EVENT) return ReadScalar();
     Reach(trail_.size() + 1);
-    source.value.width = 1;
-    const yaml_event_t& event = events_.event();
-    const bool is_list = event.type == YAML_SEQUENCE_START_EVENT;
-    const bool was_in_brackets =
-        std::exchange(in_brackets_, is_list ? event.data.sequence_start.style == YAML_FLOW_SEQUENCE_STYLE
-                                            : event.data.mapping_start.style == YAML_FLOW_MAPPING_STYLE);
-    Json value = is_list ? ReadList(source) : ReadMap(source);
+    const bool was_in_brackets = std::exchange(in_brackets_, events_.opens_bracket());
+    Json value = events_.event().type == YAML_SEQUENCE_START_EVENT ? ReadList() : ReadMap();
     in_brackets_ = was_in_brackets;
     return value;
   }
 
-  Json ReadAlias(SourceMap& source) {
-    const std::string_view name = YamlText(events_.event().data.alias.anchor);
+  Json ReadAlias() {
+    const std::string_view name = events_.anchor();
     const auto found = anchors_.find(name);
     if (found == anchors_.end()) {
       Fail(fmt::format("the alias {} has no anchor above it in this document", Quote("*" + std::string(name))),
@@ -128,7 +115,6 @@ class DocumentBuilder {
     Budget::Announce(bytes_ + anchor.bytes);
     Reach(trail_.size() + anchor.depth);
     bytes_ += anchor.bytes;
-    source = anchor.source;
     return anchor.value;
   }
 
@@ -142,14 +128,26 @@ class DocumentBuilder {
       Fail("kubectl knows the escape \\/ only in JSON", "write the slash with no backslash");
   }
 
-  Json ReadScalar(SourceMap& source) {
+  // kubectl sends the bytes as a string, with U+FFFD for each one that is not valid UTF-8.
+  std::string ReadBinary() const {
+    const std::optional<std::string> decoded = DecodeBase64(events_.scalar());
+    if (!decoded) Fail("the !!binary value is not base64", "correct it, or remove the tag");
+    std::string text;
+    for (std::string_view rest = *decoded; !rest.empty();) {
+      const size_t bytes = FirstCharacter(rest).bytes;
+      text += bytes == 0 ? "\uFFFD" : rest.substr(0, bytes);
+      rest.remove_prefix(std::max<size_t>(bytes, 1));
+    }
+    return text;
+  }
+
+  Json ReadScalar() {
     const std::string_view text = events_.scalar();
-    const std::string_view tag = YamlText(events_.event().data.scalar.tag);
+    const std::string_view tag = events_.tag();
     const bool plain = tag.empty() && events_.event().data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
     bytes_ += text.size();
-    source.is_scalar = true;
-    if (plain && options_.positions) source.plain = text;
     if (options_.dialect == Dialect::kKubectl) RefuseWhatKubectlCannotRead();
+    if (options_.dialect == Dialect::kKubectl && tag == "tag:yaml.org,2002:binary") return ReadBinary();
     const bool typed =
         tag.ends_with(":int") || tag.ends_with(":float") || tag.ends_with(":bool") || tag.ends_with(":null");
     if (!plain && !typed) return text;
@@ -165,14 +163,12 @@ class DocumentBuilder {
     return value;
   }
 
-  Json ReadList(SourceMap& source) {
+  Json ReadList() {
     Json::array_t list;
     while (events_.Next() != YAML_SEQUENCE_END_EVENT) {
-      SourceMap item;
       trail_.emplace_back(nullptr, list.size());
-      list.push_back(ReadValue(item));
+      list.push_back(ReadValue());
       trail_.pop_back();
-      if (options_.positions) source.items.push_back(std::move(item));
     }
     return list;
   }
@@ -181,8 +177,7 @@ class DocumentBuilder {
     const yaml_event_type_t type = events_.event().type;
     if (type != YAML_SCALAR_EVENT && type != YAML_ALIAS_EVENT)
       Fail("a key is a map or a list", "use a string as the key");
-    SourceMap unused;
-    Json key = ReadValue(unused);
+    Json key = ReadValue();
     if (key.is_structured() || (key.is_null() && options_.dialect == Dialect::kKubectl)) {
       Fail("a key is null, a map or a list", "use a string as the key, in quotes if need be");
     }
@@ -192,7 +187,7 @@ class DocumentBuilder {
     return std::move(text);
   }
 
-  Json ReadMap(SourceMap& source) {
+  Json ReadMap() {
     Json::object_t map;
     WrittenKeys written;
     while (events_.Next() != YAML_MAPPING_END_EVENT) {
@@ -200,30 +195,25 @@ class DocumentBuilder {
       const bool merges = events_.event().type == YAML_SCALAR_EVENT && events_.scalar() == "<<" &&
                           events_.event().data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
       if (merges) {
-        ReadMerge(map, written, source);
+        ReadMerge(map, written);
         continue;
       }
       const auto [slot, is_new] = map.emplace(ReadKey(), nullptr);
       trail_.emplace_back(&slot->first, 0);
       if (!is_new) NoteRepeat(written.Find(&slot->first), position);
       written.Add(&slot->first, position);
-      SourceMap member;
       events_.Next();
-      slot->second = ReadValue(member);
+      slot->second = ReadValue();
       trail_.pop_back();
-      member.key = position;
-      if (options_.positions) source.members.push_back({slot->first, std::move(member)});
     }
-    KeepLastOfEachKey(source);
     return map;
   }
 
   // In a list of maps the first wins. For kubectl a merge also overrides the keys written above it.
-  void ReadMerge(Json::object_t& map, WrittenKeys& written, SourceMap& source) {
-    SourceMap from_source;
+  void ReadMerge(Json::object_t& map, WrittenKeys& written) {
     events_.Next();
     trail_.emplace_back(nullptr, 0);
-    Json from = ReadValue(from_source);
+    Json from = ReadValue();
     trail_.pop_back();
     const bool is_list = from.is_array();
     for (size_t i = is_list ? from.size() : 1; i-- > 0;) {
@@ -233,19 +223,8 @@ class DocumentBuilder {
         const auto slot = map.emplace(key, nullptr).first;
         if (options_.dialect == Dialect::kPyYaml && written.Find(&slot->first)) continue;
         slot->second = std::move(value);
-        if (!options_.positions) continue;
-        source.members.push_back({key, *(is_list ? from_source.items[i] : from_source).Find({key})});
       }
     }
-  }
-
-  static void KeepLastOfEachKey(SourceMap& source) {
-    auto& members = source.members;
-    if (members.size() < 2) return;
-    std::map<std::string, SourceMap> by_key;
-    for (auto& [key, member] : members) by_key[std::move(key)] = std::move(member);
-    members.clear();
-    for (auto& [key, member] : by_key) members.push_back({key, std::move(member)});
   }
 
   void NoteRepeat(std::optional<Position> first, Position second) {
@@ -272,8 +251,8 @@ bool FailsForBraces(std::string_view text, int first_line, int line, const ReadO
   const std::optional<std::string> plain = WithoutActions(text);
   if (!plain) return false;
   try {
-    Document document{.text = *plain};
-    DocumentBuilder(first_line, options, alias_budget, document).Build();
+    Document document{.text = *plain, .start = {first_line, 1}};
+    DocumentBuilder(options, alias_budget, document).Build();
     return true;
   } catch (const SyntaxError& error) {
     return error.position.line > line;
@@ -282,12 +261,13 @@ bool FailsForBraces(std::string_view text, int first_line, int line, const ReadO
 
 }  // namespace
 
-void ParseYamlDocument(int first_line, const ReadOptions& options, size_t& alias_budget, Document& document) {
-  document.line = first_line;
+void ParseYamlDocument(const ReadOptions& options, size_t& alias_budget, Document& document) {
+  const int first_line = document.line = document.start.line;
   try {
-    DocumentBuilder(first_line, options, alias_budget, document).Build();
+    DocumentBuilder(options, alias_budget, document).Build();
   } catch (const SyntaxError& error) {
-    document = {.line = document.line, .text = document.text};
+    document.value = nullptr;
+    document.repeated_keys.clear();
     document.error = FailsForBraces(document.text, first_line, error.position.line, options, alias_budget)
                          ? ExplainBraces(document.text, first_line, error)
                          : ExplainSyntaxError(document.text, first_line, error);

@@ -5,7 +5,6 @@
 #include "base/failure.h"
 #include "base/text.h"
 #include "document/yaml/events.h"
-#include "document/yaml/parser.h"
 
 namespace jobgate {
 namespace {
@@ -13,41 +12,11 @@ namespace {
 // On top of kMaxAliasBytes, so that a long file may use aliases in each of its documents.
 constexpr size_t kAliasBytesPerByte = 16;
 
-std::string DecodeUtf16(std::string_view bytes, bool big_endian) {
-  const auto unit_at = [&](size_t at) -> char32_t {
-    if (at + 1 >= bytes.size()) return 0;
-    const auto first = static_cast<unsigned char>(bytes[at]);
-    const auto second = static_cast<unsigned char>(bytes[at + 1]);
-    return big_endian ? first << 8 | second : second << 8 | first;
-  };
-  std::string text;
-  for (size_t at = 0; at < bytes.size(); at += 2) {
-    char32_t code = unit_at(at);
-    if ((code & 0xFC00) == 0xD800 && (unit_at(at + 2) & 0xFC00) == 0xDC00) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3FF) << 10 | (unit_at(at) & 0x3FF));
-    }
-    const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    text += static_cast<char>((more == 0 ? 0 : 0xFF80 >> more) | code >> (6 * more));
-    for (int i = more - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
-  }
-  return text;
-}
-
 // The length of the bracketed value that `text` starts with, or all of it if the brackets never close.
 size_t JsonValueLength(std::string_view text) {
-  int64_t depth = 0;
-  bool in_string = false;
+  JsonScanner scanner;
   for (size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    if (c == '"') in_string = !in_string;
-    if (in_string) {
-      at += c == '\\' ? 1 : 0;
-    } else if (c == '{' || c == '[') {
-      ++depth;
-    } else if ((c == '}' || c == ']') && --depth == 0) {
-      return at + 1;
-    }
+    if (scanner.Take(text[at]) && scanner.open().empty()) return at + 1;
   }
   return text.size();
 }
@@ -98,11 +67,13 @@ std::optional<SyntaxError> CheckMarks(std::string_view part, int line) {
 }
 
 // YAML nearly includes JSON, and its parser knows positions. Where the two differ, the value is JSON's.
-void ParseJsonDocument(int line, int indent, const ReadOptions& options, size_t& alias_budget, Document& document) {
+void ParseJsonDocument(const ReadOptions& options, size_t& alias_budget, Document& document) {
+  constexpr int kWidestIndent = 200;
   const std::string_view json = document.text;
-  const std::string yaml = std::string(indent, ' ') + WithoutSurrogates(json);
+  const std::string yaml =
+      std::string(std::min(document.start.column - 1, kWidestIndent), ' ') + WithoutSurrogates(json);
   document.text = yaml;
-  ParseYamlDocument(line, options, alias_budget, document);
+  ParseYamlDocument(options, alias_budget, document);
   document.text = json;
   try {
     document.value = ParseJson(json);
@@ -120,16 +91,7 @@ bool IsDirectivesOnly(std::string_view part) {
 
 }  // namespace
 
-std::string DecodeText(std::string bytes) {
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-    return DecodeUtf16(std::string_view{bytes}.substr(2), bytes[0] == '\xFE');
-  }
-  if (bytes.starts_with(kUtf8Mark)) bytes.erase(0, kUtf8Mark.size());
-  return bytes;
-}
-
 std::vector<Document> ReadDocuments(std::string_view text, const ReadOptions& options) {
-  constexpr size_t kWidestIndent = 200;
   const bool kubectl = options.dialect == Dialect::kKubectl;
   std::vector<std::string_view> parts = kubectl ? SplitJsonStream(text) : std::vector<std::string_view>();
   const bool is_json = !parts.empty();
@@ -138,6 +100,7 @@ std::vector<Document> ReadDocuments(std::string_view text, const ReadOptions& op
   std::vector<Document> documents;
   size_t alias_budget = kMaxAliasBytes + kAliasBytesPerByte * text.size();
   int line = 1;
+  int column = 1;
   const char* counted = text.data();
   for (const std::string_view part : parts) {
     if (part.empty()) continue;
@@ -145,19 +108,25 @@ std::vector<Document> ReadDocuments(std::string_view text, const ReadOptions& op
     line += static_cast<int>(std::ranges::count(skipped, '\n'));
     counted = part.data();
 
-    Document document{.line = line, .text = part};
     if (is_json) {
-      const size_t indent = skipped.size() - (skipped.rfind('\n') + 1);
-      ParseJsonDocument(line, static_cast<int>(std::min(indent, kWidestIndent)), options, alias_budget, document);
+      const size_t line_start = skipped.rfind('\n') + 1;
+      if (line_start > 0) column = 1;
+      column += static_cast<int>(std::ranges::count_if(skipped.substr(line_start), StartsCharacter));
+    }
+
+    Document document{.line = line, .text = part, .start = {line, column}};
+    if (is_json) {
+      ParseJsonDocument(options, alias_budget, document);
     } else {
       if (kubectl) document.error = CheckSeparator(part, line);
       const size_t skipped_mark = kubectl && !document.error && part.data() != text.data() ? EndOfMark(part) : 0;
       document.text.remove_prefix(skipped_mark);
-      const int first_line = line + (skipped_mark > 0 ? 1 : 0);
-      if (kubectl && !document.error) document.error = CheckMarks(document.text, first_line);
-      if (!document.error) ParseYamlDocument(first_line, options, alias_budget, document);
+      if (skipped_mark > 0) ++document.start.line;
+      if (kubectl && !document.error) document.error = CheckMarks(document.text, document.start.line);
+      if (!document.error) ParseYamlDocument(options, alias_budget, document);
       if (document.error && !kubectl && IsDirectivesOnly(part)) continue;
     }
+    if (!document.error) document.syntax = SyntaxTree(document.text, options.dialect, document.start);
     if (document.error || !document.value.is_null()) documents.push_back(std::move(document));
   }
   return documents;

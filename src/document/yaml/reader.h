@@ -5,26 +5,17 @@
 #include <string_view>
 #include <vector>
 
+#include "base/encoding.h"
 #include "base/json.h"
-#include "document/yaml/source.h"
+#include "document/yaml/syntax.h"
 
 namespace jobgate {
 
 // Aliases may add this much to one text, plus 16 times its length: far more than the API server would store.
 inline constexpr size_t kMaxAliasBytes = size_t{32} << 20;
 
-inline constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
-
-// How unquoted scalars are read.
-enum class Dialect {
-  kKubectl,  // `y` is true, 1e3 and 2.0 are integers, 22:22 is a string.
-  kPyYaml,   // `y` and 1e3 are strings, 2.0 is a float, 22:22 is 1342.
-};
-
 struct ReadOptions {
   Dialect dialect = Dialect::kKubectl;
-  // Costs as much again as reading, so ask only when there is something to point at.
-  bool positions = false;
   size_t max_values = SIZE_MAX;  // In one YAML document, as written.
 };
 
@@ -43,16 +34,14 @@ struct RepeatedKey {
 };
 
 struct Document {
-  Json value;  // Null if there is an error.
-  int line = 1;
+  Json value;             // Null if there is an error.
+  int line = 1;           // That of its first value.
   std::string_view text;  // The part of the input that it was read from.
+  Position start{1, 1};   // Where `text` begins.
   std::optional<SyntaxError> error;
   std::vector<RepeatedKey> repeated_keys;
-  SourceMap source;  // Empty unless positions were asked for.
+  SyntaxTree syntax;  // It borrows `text`, and is empty if there is an error.
 };
-
-// Turns a file's bytes into UTF-8: drops a byte order mark, and converts UTF-16.
-std::string DecodeText(std::string bytes);
 
 // Reads YAML documents, or a stream of JSON values, from decoded text. Empty documents are left out. Never throws: a
 // document that does not parse carries its error, and the others are still read.

@@ -1,4 +1,4 @@
-#include "document/yaml/scalars.h"
+#include "document/yaml/syntax.h"
 
 #include <cmath>
 #include <limits>

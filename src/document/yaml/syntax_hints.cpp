@@ -100,6 +100,14 @@ SyntaxError ExplainBadByte(std::string_view text, int first_line, size_t offset)
   const std::string_view line = before.substr(before.rfind('\n') + 1);
   const Position position{first_line + static_cast<int>(std::ranges::count(before, '\n')), ColumnAt(line, line.size())};
   const auto byte = static_cast<unsigned char>(text[offset]);
+  if (StartsWithHalfCharacter(text.substr(offset))) {
+    return {position, "the text is not valid UTF-16: half of a character is missing here",
+            "retype the character; if this is the end of the file, it may have been cut short"};
+  }
+  if (byte == 0) {
+    return {position, "YAML does not allow this control character (byte 0x00)",
+            "delete it; if the file is UTF-16 with no byte order mark, save it as UTF-8"};
+  }
   if (offset == invalid)
     return {position, fmt::format("byte 0x{:02x} is not valid UTF-8", byte), "save the file as UTF-8"};
   return {position, fmt::format("YAML does not allow this control character (byte 0x{:02x})", byte), "delete it"};

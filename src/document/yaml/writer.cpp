@@ -1,17 +1,17 @@
 #include "document/yaml/writer.h"
 
-#include <cctype>
 #include <cmath>
 
+#include "base/text.h"
 #include "document/yaml/emitter.h"
-#include "document/yaml/scalars.h"
+#include "document/yaml/syntax.h"
 
 namespace jobgate {
 namespace {
 
 // Other readers also take dates, "<<" and "=" for something else.
 bool NeedsQuotes(const std::string& text) {
-  const bool like_date = text.size() >= 8 && std::isdigit(static_cast<unsigned char>(text[0])) != 0 && text[4] == '-';
+  const bool like_date = text.size() >= 8 && IsDigit(text[0]) && text[4] == '-';
   return like_date || text == "<<" || text == "=" || !ResolveScalar(text, Dialect::kKubectl).is_string() ||
          !ResolveScalar(text, Dialect::kPyYaml).is_string();
 }

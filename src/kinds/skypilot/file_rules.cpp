@@ -27,7 +27,7 @@ constexpr Rule kFileRules[] = {
 enum FileRule { kRepeatedKey, kUnquotedValue, kPipeline };
 
 // Whether the job gets a value that means something else than what was written. 1.0e-4 as 0.0001 does not.
-bool ChangesMeaning(const Field& value, const std::string& written) {
+bool ChangesMeaning(const Field& value, std::string_view written) {
   static const RE2 kVersion(R"(\d+\.\d+0)");
   if (value.boolean().has_value()) return !Contains({"true", "false"}, Lower(written));
   if (value.json().is_number_integer()) return written != ScalarText(value) && written.find('_') == std::string::npos;
@@ -63,12 +63,12 @@ void CheckSpelling(const Document& document, Findings& out) {
   for (const char* map : {"envs", "secrets"}) {
     for (const auto [name, value] : tree.root()[map].members()) {
       if (value.is_string()) continue;
-      const SourceMap* source = document.source.Find(Path{map} / name);
-      if (source == nullptr || !ChangesMeaning(value, source->plain)) continue;
+      const std::string_view spelling = document.syntax.Spelling(Path{map} / name);
+      if (!ChangesMeaning(value, spelling)) continue;
       out.Warn(value,
                map == std::string_view("secrets")
                    ? "this secret is not read as text, and reaches the job changed"
-                   : fmt::format("{} reaches the job as {}", Shorten(source->plain, 60), ScalarText(value)),
+                   : fmt::format("{} reaches the job as {}", Shorten(spelling, 60), ScalarText(value)),
                "put it in quotes")
           .edit = {FieldEdit::Action::kQuote, value.json()};
     }

@@ -9,7 +9,6 @@
 // What only a file shows: how its values were written, and how its documents go together.
 namespace jobgate::skypilot {
 
-// `document` must have been read with positions.
 void CheckSpelling(const Document& document, Findings& out);
 
 // The header of a pipeline or a job group, and the names of the tasks that follow it.

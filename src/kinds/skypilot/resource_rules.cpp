@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/numbers.h"
 #include "kinds/skypilot/rules.h"
 #include "validate/checks.h"
 
@@ -146,7 +147,7 @@ bool IsPortOrRange(std::string_view text) {
   int low = 0;
   std::string high_text;
   if (!RE2::FullMatch(text, kForm, &low, &high_text)) return false;
-  const int high = high_text.empty() ? low : std::stoi(high_text);
+  const int high = ParseWholly<int>(high_text).value_or(low);
   return low >= 1 && low <= high && high <= kHighestPort;
 }
 

@@ -15,7 +15,7 @@ class TaskFileFormat final : public FileFormat {
   }
 
   std::vector<FileEntry> Read(std::string_view text) const override {
-    std::vector<Document> documents = ReadDocuments(text, {.dialect = dialect(), .positions = true});
+    std::vector<Document> documents = ReadDocuments(text, {.dialect = dialect()});
     const bool has_header = documents.size() > 1 && IsHeader(documents.front().value);
     std::vector<FileEntry> entries;
     for (Document& document : documents) {

@@ -1,7 +1,8 @@
 #include "kube/client/client.h"
 
+#include <httplib.h>
+
 #include <algorithm>
-#include <cctype>
 #include <csignal>
 
 #include "base/failure.h"
@@ -28,14 +29,7 @@ Call WriteCall(const char* method, const std::string& url, const Json& body) {
 
 }  // namespace
 
-std::string EscapeUrl(std::string_view text) {
-  std::string escaped;
-  for (const unsigned char byte : text) {
-    const bool plain = std::isalnum(byte) != 0 || byte == '-' || byte == '.' || byte == '_' || byte == '~';
-    escaped += plain ? std::string(1, static_cast<char>(byte)) : fmt::format("%{:02X}", byte);
-  }
-  return escaped;
-}
+std::string EscapeUrl(std::string_view text) { return httplib::encode_uri_component(std::string(text)); }
 
 std::string Resource::Url(std::string_view namespace_name, std::string_view name) const {
   std::string url = group.empty() ? "/api/" + version : fmt::format("/apis/{}/{}", group, version);

@@ -4,7 +4,7 @@
 #include <deque>
 #include <filesystem>
 
-#include "base/base64.h"
+#include "base/encoding.h"
 #include "base/failure.h"
 #include "base/file.h"
 #include "base/text.h"

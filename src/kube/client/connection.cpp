@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/base64.h"
+#include "base/encoding.h"
 #include "base/failure.h"
 #include "base/numbers.h"
 #include "base/openssl.h"
@@ -75,7 +75,10 @@ httplib::Headers HeadersFor(const Call& call, const ClusterConfig& config, const
   for (const std::string& group : config.act_as_groups) headers.emplace("Impersonate-Group", group);
   if (!config.act_as_uid.empty()) headers.emplace("Impersonate-Uid", config.act_as_uid);
   for (const auto& [key, values] : config.act_as_extra) {
-    for (const std::string& value : values) headers.emplace("Impersonate-Extra-" + EscapeUrl(key), value);
+    // A URL may hold parentheses, and the name of a header may not.
+    std::string name = "Impersonate-Extra-";
+    for (const char c : EscapeUrl(key)) name += c == '(' ? "%28" : c == ')' ? "%29" : std::string(1, c);
+    for (const std::string& value : values) headers.emplace(name, value);
   }
   return headers;
 }

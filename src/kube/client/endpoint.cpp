@@ -1,16 +1,14 @@
 #include "kube/client/endpoint.h"
 
-#include <arpa/inet.h>
-
 #include "base/failure.h"
+#include "base/ip_address.h"
 #include "base/numbers.h"
 #include "base/text.h"
 
 namespace jobgate {
 
 bool Endpoint::is_loopback() const {
-  in_addr address{};
-  if (inet_pton(AF_INET, host.c_str(), &address) == 1) return ntohl(address.s_addr) >> 24U == IN_LOOPBACKNET;
+  if (const auto address = ParseIpAddress(host); address && address->bits == 32) return address->bytes[0] == 127;
   return host == "localhost" || host == "::1";
 }
 

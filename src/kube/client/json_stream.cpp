@@ -3,48 +3,44 @@
 #include <utility>
 
 #include "base/failure.h"
+#include "base/numbers.h"
+#include "base/text.h"
 
 namespace jobgate {
 namespace {
 
 constexpr size_t kMaxStreamedObjectBytes = size_t{32} << 20;
 
-std::string WithoutDeepValues(std::string_view text) {
-  constexpr size_t kDeepest = kMaxNestingDepth - 1;
-  std::string shallow;
-  size_t depth = 0;
-  bool in_string = false;
-  bool escaped = false;
-  for (const char byte : text) {
-    if (!in_string && (byte == '{' || byte == '[') && ++depth == kDeepest + 1) shallow += "null";
-    if (depth <= kDeepest) shallow += byte;
-    if (!in_string && (byte == '}' || byte == ']') && depth > 0) --depth;
-    if (byte == '"' && !escaped) in_string = !in_string;
-    escaped = in_string && !escaped && byte == '\\';
+bool EndsInHugeInteger(std::string_view json) {
+  if (json.empty() || !IsDigit(json.back())) return false;
+  const size_t before = json.find_last_not_of("-0123456789");
+  if (before != std::string_view::npos && std::string_view(".eE+").find(json[before]) != std::string_view::npos) {
+    return false;
   }
-  return shallow;
+  const std::string_view number = json.substr(before + 1);
+  return !ParseWholly<int64_t>(number) && !ParseWholly<uint64_t>(number);
 }
 
 }  // namespace
 
 Json ParseAnswer(std::string_view text) {
-  try {
-    return ParseJson(text);
-  } catch (const Failure&) {
-    Json value = Json::parse(WithoutDeepValues(text), nullptr, /*allow_exceptions=*/false);
-    if (value.is_discarded()) throw;
-    return value;
+  constexpr size_t kDeepest = kMaxNestingDepth - 1;
+  std::string readable;
+  readable.reserve(text.size());
+  JsonScanner scanner;
+  for (const char byte : text) {
+    const size_t depth = scanner.open().size();
+    const bool is_outside_strings = scanner.Take(byte);
+    if (depth > kDeepest) continue;
+    if (scanner.open().size() > kDeepest) {
+      readable += "null";
+      continue;
+    }
+    const bool ends_value = is_outside_strings && (byte == ',' || byte == '}' || byte == ']' || byte <= ' ');
+    if (ends_value && EndsInHugeInteger(readable)) readable += ".0";
+    readable += byte;
   }
-}
-
-bool JsonStream::InString(char byte) {
-  if (!in_string_) {
-    in_string_ = byte == '"';
-    return in_string_;
-  }
-  in_string_ = escaped_ || byte != '"';
-  escaped_ = !escaped_ && byte == '\\';
-  return true;
+  return ParseJson(readable);
 }
 
 void JsonStream::Feed(std::string_view piece) {
@@ -55,14 +51,12 @@ void JsonStream::Feed(std::string_view piece) {
   };
   for (size_t i = 0; i < piece.size(); ++i) {
     const char byte = piece[i];
-    if (InString(byte)) continue;
-    if (byte == '{' && AtObjectLevel()) {
+    const bool may_start = byte == '{' && AtObjectLevel();
+    if (!scanner_.Take(byte)) continue;
+    if (may_start) {
       keep_until(i);
       in_object_ = true;
     }
-    if (byte == '{' || byte == '[') open_ += byte;
-    if ((byte != '}' && byte != ']') || open_.empty()) continue;
-    open_.pop_back();
     if (!in_object_ || !AtObjectLevel()) continue;
     keep_until(i + 1);
     in_object_ = false;
@@ -70,7 +64,7 @@ void JsonStream::Feed(std::string_view piece) {
     on_object_(ParseAnswer(std::exchange(object_, {})));
   }
   keep_until(piece.size());
-  if (object_.size() + envelope_.size() + open_.size() > kMaxStreamedObjectBytes) {
+  if (object_.size() + envelope_.size() + scanner_.open().size() > kMaxStreamedObjectBytes) {
     throw Failure("an object is larger than 32 MiB");
   }
 }

@@ -30,17 +30,14 @@ class JsonStream {
   Json Envelope() const { return ParseJson(envelope_); }
 
  private:
-  bool InString(char byte);
-  bool AtObjectLevel() const { return shape_ == Framing::kSequence ? open_.empty() : open_ == "{["; }
+  bool AtObjectLevel() const { return scanner_.open() == (shape_ == Framing::kSequence ? "" : "{["); }
 
   Framing shape_;
   std::function<void(Json)> on_object_;
   std::string envelope_;
   std::string object_;
-  std::string open_;  // The brackets that are not closed yet.
+  JsonScanner scanner_;
   bool in_object_ = false;
-  bool in_string_ = false;
-  bool escaped_ = false;
 };
 
 }  // namespace jobgate

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/base64.h"
+#include "base/encoding.h"
 #include "base/failure.h"
 #include "base/text.h"
 #include "document/field.h"

@@ -1,12 +1,11 @@
 #include "kube/client/proxy.h"
 
-#include <arpa/inet.h>
 #include <httplib.h>
 
 #include <algorithm>
-#include <vector>
 
 #include "base/failure.h"
+#include "base/ip_address.h"
 #include "base/numbers.h"
 #include "base/text.h"
 
@@ -19,37 +18,17 @@ std::string ProxyVariable(const char* name) {
   return value.empty() ? EnvironmentValue(Lower(name).c_str()) : value;
 }
 
-// Empty unless `text` is an IP address.
-std::vector<unsigned char> AddressBytes(std::string_view text) {
-  const bool ipv6 = text.find(':') != std::string_view::npos;
-  std::vector<unsigned char> bytes(ipv6 ? sizeof(in6_addr) : sizeof(in_addr));
-  if (inet_pton(ipv6 ? AF_INET6 : AF_INET, std::string(text).c_str(), bytes.data()) != 1) bytes.clear();
-  return bytes;
-}
-
-bool IsInRange(const std::vector<unsigned char>& address, std::string_view network, std::string_view prefix_length) {
-  const std::vector<unsigned char> range = AddressBytes(network);
-  const std::optional<size_t> bits = ParseWholly<size_t>(prefix_length);
-  if (range.empty() || range.size() != address.size() || !bits || *bits > range.size() * 8) return false;
-  for (size_t bit = 0; bit < *bits; ++bit) {
-    if (((range[bit / 8] ^ address[bit / 8]) & (0x80U >> (bit % 8))) != 0) return false;
-  }
-  return true;
-}
-
 bool NoProxyEntryMatches(const Endpoint& server, std::string_view entry) {
   if (entry == "*") return true;
-  const std::vector<unsigned char> address = AddressBytes(server.host);
-  if (const size_t slash = entry.find('/'); slash != std::string_view::npos) {
-    return IsInRange(address, entry.substr(0, slash), entry.substr(slash + 1));
-  }
+  const std::optional<IpAddress> address = ParseIpAddress(server.host);
+  if (const std::optional<IpAddress> range = ParseCidr(entry)) return address && range->Covers(*address);
   if (const size_t colon = entry.rfind(':');
-      colon != std::string_view::npos && AddressBytes(entry).empty() && !entry.ends_with(']')) {
+      colon != std::string_view::npos && !ParseIpAddress(entry) && !entry.ends_with(']')) {
     if (ParseWholly<int>(entry.substr(colon + 1)) != server.port) return false;
     entry = entry.substr(0, colon);
   }
   if (entry.starts_with('[') && entry.ends_with(']')) entry = entry.substr(1, entry.size() - 2);
-  if (!address.empty()) return AddressBytes(entry) == address;
+  if (address) return ParseIpAddress(entry) == address;
   if (entry.starts_with("*.")) entry.remove_prefix(1);
   const std::string host = Lower(server.host);
   if (entry.starts_with('.')) return host.ends_with(entry);

@@ -43,9 +43,9 @@ class SnapshotReader {
   }
 
   [[noreturn]] void Fail(const Field& field, std::string_view message) const {
-    const Document document = std::move(ReadDocuments(text_, {.positions = true}).at(document_index_));
+    const Document document = std::move(ReadDocuments(text_).at(document_index_));
     const Path path = field.path();
-    Fail(path.empty() ? document.line : document.source.Locate(path).line,
+    Fail(path.empty() ? document.line : document.syntax.Locate(path).line,
          path.empty() ? std::string(message) : fmt::format("{}: {}", Printable(path.str()), message));
   }
 

@@ -8,25 +8,7 @@
 namespace jobgate {
 namespace {
 
-// The reverse of DecodeText.
-std::string EncodeUtf16(std::string_view text, bool big_endian) {
-  std::string bytes;
-  const auto add = [&](char32_t unit) {
-    bytes += static_cast<char>(big_endian ? unit >> 8 : unit & 0xFF);
-    bytes += static_cast<char>(big_endian ? unit & 0xFF : unit >> 8);
-  };
-  add(0xFEFF);
-  for (size_t at = 0; at < text.size();) {
-    const auto lead = static_cast<unsigned char>(text[at++]);
-    char32_t code = lead & (lead < 0x80 ? 0x7F : lead < 0xE0 ? 0x1F : lead < 0xF0 ? 0x0F : 0x07);
-    for (; at < text.size() && !StartsCharacter(text[at]); ++at) code = code << 6 | (text[at] & 0x3F);
-    if (code >= 0x10000) add(0xD800 | (code - 0x10000) >> 10);
-    add(code >= 0x10000 ? 0xDC00 | (code & 0x3FF) : code);
-  }
-  return bytes;
-}
-
-// Each with its ending.
+// Each line keeps its ending.
 std::vector<std::string_view> WholeLines(std::string_view text) {
   std::vector<std::string_view> lines;
   while (!text.empty()) {
@@ -80,13 +62,6 @@ EditedFile::EditedFile(std::string bytes)
     : original_bytes_(std::move(bytes)),
       text_(DecodeText(original_bytes_)),
       is_added_(std::ranges::count(text_, '\n') + 1) {}
-
-std::string EditedFile::Bytes() const {
-  if (original_bytes_.starts_with("\xFF\xFE") || original_bytes_.starts_with("\xFE\xFF")) {
-    return EncodeUtf16(text_, original_bytes_[0] == '\xFE');
-  }
-  return original_bytes_.starts_with(kUtf8Mark) ? std::string(kUtf8Mark) + text_ : text_;
-}
 
 void EditedFile::Apply(std::span<const Splice> splices) {
   const TextIndex index(text_);

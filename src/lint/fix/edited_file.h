@@ -17,7 +17,7 @@ class EditedFile {
   // Decoded, as the linter reads it.
   const std::string& text() const { return text_; }
   // In the encoding that it came in.
-  std::string Bytes() const;
+  std::string Bytes() const { return EncodeTextLike(original_bytes_, text_); }
 
   void Apply(std::span<const Splice> splices);
 

@@ -5,8 +5,7 @@
 #include <optional>
 
 #include "base/text.h"
-#include "document/yaml/layout.h"
-#include "document/yaml/scalars.h"
+#include "document/yaml/syntax.h"
 #include "lint/input/objects.h"
 
 namespace jobgate {
@@ -53,7 +52,7 @@ Json& ReachValue(Json& root, const Path& path) {
 
 class SplicePlanner {
  public:
-  SplicePlanner(std::string_view text, const Layout& root, const Json& value)
+  SplicePlanner(std::string_view text, const YamlNode& root, const Json& value)
       : text_(text), root_(root), value_(value) {}
 
   std::optional<PlannedSplice> Plan(const PlacedEdit& placed) const {
@@ -64,7 +63,7 @@ class SplicePlanner {
     if (ValueAt(value_, path) != edit.from) return std::nullopt;
     if (edit.from.is_null()) return Planned(Add(*reached, edit.to), path, edit.to);
 
-    const Layout& scalar = *reached->value;
+    const YamlNode& scalar = *reached->value;
     if (!reached->rest.empty()) return std::nullopt;
     if (edit.action == FieldEdit::Action::kQuote) {
       return Planned(Replace(scalar, DumpJson(scalar.text)), path, scalar.text);
@@ -75,8 +74,8 @@ class SplicePlanner {
  private:
   // The last value that is written on the way to a path.
   struct Reached {
-    const Layout* value = nullptr;
-    const Layout* key = nullptr;  // Null for a list item and for the root.
+    const YamlNode* value = nullptr;
+    const YamlNode* key = nullptr;  // Null for a list item and for the root.
     Steps rest;
   };
 
@@ -90,16 +89,16 @@ class SplicePlanner {
   std::optional<Reached> Reach(const Path& path) const {
     Reached at{.value = &root_, .rest = path.steps()};
     for (; !at.rest.empty(); at.rest = at.rest.subspan(1)) {
-      if (at.value->shared || at.value->type == Layout::Type::kAlias) return std::nullopt;
-      const std::vector<Layout>& children = at.value->children;
+      if (at.value->shared || at.value->type == YamlNode::Type::kAlias) return std::nullopt;
+      const std::vector<YamlNode>& children = at.value->children;
       if (const auto* item = std::get_if<size_t>(&at.rest.front())) {
-        if (at.value->type != Layout::Type::kList || *item >= children.size()) return std::nullopt;
+        if (at.value->type != YamlNode::Type::kList || *item >= children.size()) return std::nullopt;
         at.key = nullptr;
         at.value = &children[*item];
         continue;
       }
-      if (at.value->type != Layout::Type::kMap) break;
-      const Layout* key = FindKey(*at.value, std::get<std::string>(at.rest.front()));
+      if (at.value->type != YamlNode::Type::kMap) break;
+      const YamlNode* key = FindKey(*at.value, std::get<std::string>(at.rest.front()));
       if (key == nullptr) break;
       at.key = key;
       at.value = key + 1;
@@ -108,7 +107,7 @@ class SplicePlanner {
   }
 
   // Of two equal keys the last counts. Null if there is none.
-  const Layout* FindKey(const Layout& map, std::string_view name) const {
+  const YamlNode* FindKey(const YamlNode& map, std::string_view name) const {
     const auto [entry, is_new] = keys_.try_emplace(&map);
     for (size_t i = 0; is_new && i < map.children.size(); i += 2)
       entry->second[map.children[i].text] = &map.children[i];
@@ -122,21 +121,22 @@ class SplicePlanner {
     return Planned(Replace(*reached.key, SpellScalar(edit.to, reached.key->quote)), path, edit.to, true);
   }
 
-  std::optional<Splice> Replace(const Layout& scalar, std::string text) const {
-    if (scalar.type != Layout::Type::kScalar || scalar.labelled || scalar.quote == '|') return std::nullopt;
+  std::optional<Splice> Replace(const YamlNode& scalar, std::string text) const {
+    if (scalar.type != YamlNode::Type::kScalar || !scalar.anchor.empty() || !scalar.tag.empty() || scalar.quote == '|')
+      return std::nullopt;
     const std::string_view written = text_.substr(scalar.begin, scalar.end - scalar.begin);
     if (written.find_first_of("\r\n") != std::string_view::npos) return std::nullopt;
     return Splice{scalar.begin, scalar.end - scalar.begin, std::move(text)};
   }
 
   std::optional<Splice> Add(const Reached& reached, const Json& value) const {
-    const Layout& parent = *reached.value;
+    const YamlNode& parent = *reached.value;
     const auto is_key = [](const Path::Step& step) { return std::holds_alternative<std::string>(step); };
     if (parent.shared || !std::ranges::all_of(reached.rest, is_key)) return std::nullopt;
     const char quote = reached.key != nullptr && parent.flow ? reached.key->quote : '\0';
-    if (parent.type == Layout::Type::kMap && !reached.rest.empty()) {
+    if (parent.type == YamlNode::Type::kMap && !reached.rest.empty()) {
       if (parent.flow) return AddToFlowMap(parent, SpellFlowMember(reached.rest, value, quote));
-      return AddLines(parent.end, parent.children[0].indent, IndentStep(parent), reached.rest, value);
+      return AddLines(parent.end, IndentOf(parent.children[0]), IndentStep(parent), reached.rest, value);
     }
     // What is left is a null, which is either spelt out or an empty place after a colon.
     if (parent.begin != parent.end || parent.flow || reached.rest.empty()) {
@@ -145,10 +145,10 @@ class SplicePlanner {
       return Replace(parent, parent.begin == parent.end ? " " + text : text);
     }
     if (reached.key == nullptr) return std::nullopt;
-    return AddLines(parent.end, reached.key->indent + kUsualStep, kUsualStep, reached.rest, value);
+    return AddLines(parent.end, IndentOf(*reached.key) + kUsualStep, kUsualStep, reached.rest, value);
   }
 
-  Splice AddToFlowMap(const Layout& map, const std::string& member) const {
+  Splice AddToFlowMap(const YamlNode& map, const std::string& member) const {
     if (map.children.empty()) return {map.end - 1, 0, member};
     const size_t last_key = map.children[map.children.size() - 2].begin;
     const size_t before = text_.find_last_not_of(" \t", last_key - 1);
@@ -175,10 +175,13 @@ class SplicePlanner {
     return text_[at] == '\r' ? "\r" : at > 0 && text_[at - 1] == '\r' ? "\r\n" : "\n";
   }
 
+  static size_t IndentOf(const YamlNode& key) { return key.position.column - 1; }
+
   // How far the maps in a block map are indented.
-  static size_t IndentStep(const Layout& map) {
-    for (const Layout& child : map.children) {
-      if (child.type == Layout::Type::kMap && !child.flow) return child.children[0].indent - map.children[0].indent;
+  static size_t IndentStep(const YamlNode& map) {
+    for (const YamlNode& child : map.children) {
+      if (child.type == YamlNode::Type::kMap && !child.flow)
+        return IndentOf(child.children[0]) - IndentOf(map.children[0]);
     }
     return kUsualStep;
   }
@@ -186,9 +189,10 @@ class SplicePlanner {
   static constexpr size_t kUsualStep = 2;
 
   std::string_view text_;
-  const Layout& root_;
+  const YamlNode& root_;
   const Json& value_;
-  mutable std::map<const Layout*, std::map<std::string_view, const Layout*>> keys_;  // Of the maps that were searched.
+  mutable std::map<const YamlNode*, std::map<std::string_view, const YamlNode*>>
+      keys_;  // Of the maps that were searched.
 };
 
 Path RenamedPath(const PlannedSplice& planned) { return planned.path.parent() / planned.value.get<std::string>(); }
@@ -268,9 +272,9 @@ class SpliceChecker {
 
 std::vector<Splice> PlanSplices(std::string_view document, Dialect dialect, std::span<const PlacedEdit> edits) {
   const std::vector<Document> read = ReadDocuments(document, {.dialect = dialect});
-  const std::optional<Layout> layout = ReadLayout(document);
-  if (read.size() != 1 || read[0].error || !layout) return {};
-  const SplicePlanner planner(document, *layout, read[0].value);
+  const SyntaxTree tree(document, dialect);
+  if (read.size() != 1 || read[0].error || tree.root() == nullptr) return {};
+  const SplicePlanner planner(document, *tree.root(), read[0].value);
   std::vector<PlannedSplice> plan;
   for (const PlacedEdit& edit : edits) {
     if (std::optional<PlannedSplice> planned = planner.Plan(edit)) plan.push_back(std::move(*planned));

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <filesystem>
 
+#include "base/encoding.h"
 #include "base/failure.h"
 #include "base/file.h"
 #include "base/text.h"

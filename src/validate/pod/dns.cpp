@@ -1,6 +1,6 @@
-#include <arpa/inet.h>
 #include <re2/re2.h>
 
+#include "base/ip_address.h"
 #include "validate/pod/fields.h"
 #include "validate/pod/topics.h"
 
@@ -14,17 +14,15 @@ constexpr size_t kMaxSearchListLength = 2048;
 constexpr std::string_view kDnsPolicies[] = {"ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"};
 
 bool IsIpAddress(std::string_view text) {
-  // The API server allows leading zeros, and inet_pton does not.
+  // The API server allows leading zeros, and ParseIpAddress does not.
   std::string plain;
   bool part_start = true;
   for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '\0') return false;
     if (part_start && text[i] == '0' && i + 1 < text.size() && IsAsciiAlphanumeric(text[i + 1])) continue;
     part_start = text[i] == '.' || text[i] == ':';
     plain += text[i];
   }
-  in6_addr address{};
-  return inet_pton(AF_INET, plain.c_str(), &address) == 1 || inet_pton(AF_INET6, plain.c_str(), &address) == 1;
+  return ParseIpAddress(plain).has_value();
 }
 
 void CheckIpAddress(const Field& field, Findings& out) {

@@ -1,3 +1,4 @@
+#include "base/numbers.h"
 #include "validate/pod/fields.h"
 #include "validate/pod/volume_sources.h"
 
@@ -15,10 +16,9 @@ void CheckFileMode(const Field& field, Findings& out) {
   const int64_t mode = field.integer().value_or(0);
   if (mode >= 0 && mode <= kMaxFileMode) return;
   const std::string digits = std::to_string(mode);
-  const bool meant_as_octal = digits.size() == 3 && digits.find_first_not_of("01234567") == std::string::npos;
+  const std::optional<int> octal = mode > 0 && digits.size() == 3 ? ParseWholly<int>(digits, 8) : std::nullopt;
   out.Error(field, fmt::format("the file mode {} is outside 0 to 0777 (511 in decimal)", mode),
-            meant_as_octal ? fmt::format("write 0{} in YAML, or {} in JSON", digits, std::stoi(digits, nullptr, 8))
-                           : "use a mode such as 0644");
+            octal ? fmt::format("write 0{} in YAML, or {} in JSON", digits, *octal) : "use a mode such as 0644");
 }
 
 void CheckFilePath(const Field& path, Findings& out) {

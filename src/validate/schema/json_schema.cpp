@@ -1,10 +1,10 @@
 #include "validate/schema/json_schema.h"
 
-#include <charconv>
 #include <valijson/validator.hpp>
 
 #include "base/budget.h"
 #include "base/failure.h"
+#include "base/numbers.h"
 #include "base/text.h"
 #include "job/identity.h"
 #include "validate/schema/json_schema_keywords.h"
@@ -114,8 +114,7 @@ Path PathOfContext(const Json& root, const ValijsonContext& context) {
   const Json* at = &root;
   for (size_t i = 1; i < context.size(); ++i) {
     const std::string step = context[i].substr(1, context[i].size() - 2);
-    size_t index = 0;
-    std::from_chars(step.data(), step.data() + step.size(), index);
+    const size_t index = ParseWholly<size_t>(step).value_or(0);
     if (at->is_array() && index < at->size()) {
       steps.emplace_back(index);
       at = &(*at)[index];

@@ -1,6 +1,5 @@
 #include "webhook/certificates/certificate.h"
 
-#include <arpa/inet.h>
 #include <fmt/core.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
@@ -8,6 +7,7 @@
 
 #include <array>
 
+#include "base/ip_address.h"
 #include "base/openssl.h"
 #include "base/text.h"
 
@@ -33,11 +33,6 @@ std::string CertificatePem(const X509* certificate) {
 X509Ptr FirstCertificate(std::string_view pem) {
   std::vector<X509Ptr> all = ReadCertificates(pem);
   return all.empty() ? nullptr : std::move(all.front());
-}
-
-bool IsIpAddress(const std::string& name) {
-  in6_addr address{};
-  return inet_pton(AF_INET, name.c_str(), &address) == 1 || inet_pton(AF_INET6, name.c_str(), &address) == 1;
 }
 
 // A certificate for a new key, until it is signed.
@@ -99,7 +94,7 @@ KeyPair MakeServingCertificate(const KeyPair& authority, const std::vector<std::
   RequireOpenSsl(issuer && issuer_key, "cannot read the certificate authority");
   std::vector<std::string> alternatives;
   alternatives.reserve(names.size());
-  for (const std::string& name : names) alternatives.push_back((IsIpAddress(name) ? "IP:" : "DNS:") + name);
+  for (const std::string& name : names) alternatives.push_back((ParseIpAddress(name) ? "IP:" : "DNS:") + name);
   return CertificateDraft("jobgate", validity)
       .Sign(issuer.get(), issuer_key.get(),
             {{NID_basic_constraints, "critical,CA:FALSE"},
@@ -143,7 +138,7 @@ bool WasIssuedByJobgate(std::string_view certificate) {
 bool CoversName(std::string_view certificate, const std::string& name) {
   const X509Ptr read = FirstCertificate(certificate);
   if (!read) return false;
-  if (IsIpAddress(name)) return X509_check_ip_asc(read.get(), name.c_str(), 0) == 1;
+  if (ParseIpAddress(name)) return X509_check_ip_asc(read.get(), name.c_str(), 0) == 1;
   return X509_check_host(read.get(), name.data(), name.size(), X509_CHECK_FLAG_NEVER_CHECK_SUBJECT, nullptr) == 1;
 }
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <set>
 
-#include "base/base64.h"
+#include "base/encoding.h"
 #include "base/failure.h"
 #include "base/log.h"
 #include "base/wait.h"

@@ -1,4 +1,4 @@
-#include "webhook/https/listen_address.h"
+#include "webhook/https/server.h"
 
 #include <sys/socket.h>
 #include <unistd.h>

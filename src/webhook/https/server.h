@@ -12,6 +12,14 @@
 
 namespace jobgate {
 
+struct ListenAddress {
+  std::string host;
+  int port = 0;
+};
+
+// Reads "HOST:PORT", "[IPv6]:PORT", or ":PORT" for every address. Throws Failure.
+ListenAddress ParseListenAddress(std::string_view text);
+
 struct HttpRequest {
   std::string_view body;
 };

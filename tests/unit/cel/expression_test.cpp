@@ -147,7 +147,11 @@ TEST(CelExpression, KnowsTimeZonesBeyondTheirLastListedChange) {
   EXPECT_EQ(Outcome("['2090-01-15T12:00:00Z', '2090-07-15T12:00:00Z'].map(t, ['Europe/Paris', 'Australia/Sydney']"
                     ".map(zone, timestamp(t).getHours(zone)))"),
             "[[13, 23], [14, 22]]");
-  EXPECT_THAT(Outcome("timestamp(0).getHours('../zoneinfo/UTC')"), HasSubstr("unknown time zone"));
+  // cctz itself would take each of these but the last two.
+  for (const std::string zone : {"../zoneinfo/UTC", "Europe/../UTC", "/usr/share/zoneinfo/UTC", "localtime", "libc:UTC",
+                                 "Fixed/UTC+01:00:00", "Europe", "Europe/Nowhere"}) {
+    EXPECT_THAT(Outcome("timestamp(0).getHours('" + zone + "')"), HasSubstr("unknown time zone")) << zone;
+  }
   EXPECT_EQ(Outcome("duration('4.35s') == duration('4350ms')"), "true");
 }
 

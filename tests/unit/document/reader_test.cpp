@@ -60,13 +60,13 @@ TEST(Reader, MergesAsEachDialectDoes) {
 }
 
 TEST(Reader, KeepsTheLastOfTwoKeysAndNamesBothLines) {
-  const auto documents = ReadDocuments("---\na:\n  - b: 1\n    c: 2\n    b: 3\n", {.positions = true});
+  const auto documents = ReadDocuments("---\na:\n  - b: 1\n    c: 2\n    b: 3\n");
   ASSERT_EQ(documents[0].repeated_keys.size(), 1U);
   const RepeatedKey& key = documents[0].repeated_keys[0];
   EXPECT_EQ(key.path.str(), "a[0].b");
   EXPECT_EQ(std::pair(key.first.line, key.second.line), std::pair(3, 5));
   EXPECT_EQ(documents[0].value, Yaml("a: [{b: 3, c: 2}]"));
-  EXPECT_EQ(documents[0].source.Locate(key.path).line, 5);
+  EXPECT_EQ(documents[0].syntax.Locate(key.path).line, 5);
 }
 
 TEST(Reader, ReadsStreamsAndGoesOnAfterAnError) {
@@ -76,10 +76,10 @@ TEST(Reader, ReadsStreamsAndGoesOnAfterAnError) {
   EXPECT_TRUE(yaml[1].error);
   EXPECT_EQ(std::pair(yaml[2].line, yaml[2].value), std::pair(9, Yaml("c: 3")));
 
-  const auto json = ReadDocuments("{\"a\": \"}\\ud83d\\ude00\"}\n\n{\n\t\"b\": 2}", {.positions = true});
+  const auto json = ReadDocuments("{\"a\": \"}\\ud83d\\ude00\"}\n\n{\n\t\"b\": 2}");
   ASSERT_EQ(json.size(), 2U);
   EXPECT_EQ(json[0].value["a"], "}\U0001F600");
-  EXPECT_EQ(json[1].source.Locate({"b"}).line, 4);
+  EXPECT_EQ(json[1].syntax.Locate({"b"}).line, 4);
 }
 
 TEST(Reader, DecodesByteOrderMarksAndUtf16) {
@@ -87,6 +87,45 @@ TEST(Reader, DecodesByteOrderMarksAndUtf16) {
   EXPECT_EQ(DecodeText("\xEF\xBB\xBFok"), "ok");
   EXPECT_EQ(DecodeText("\xFF\xFEo\0\xE9\0\xAC\x20\x3D\xD8\x00\xDE"s), "o\u00e9\u20ac\U0001F600");
   EXPECT_EQ(DecodeText("\xFE\xFF\0o\0k"s), "ok");
+}
+
+// The values are what `kubectl label --local` 1.34 printed.
+TEST(Reader, ReadsBinaryAsKubectlDoes) {
+  EXPECT_EQ(ReadOneDocument("a: !!binary |\n  aGVs\n  bG8=\nb: !!binary /2hp4oI=\nc: !!binary MTIz\nd: !!binary\n"
+                            "e: !binary aGk=\n!!binary aGk=: v\n",
+                            "t"),
+            Json({{"a", "hello"}, {"b", "\uFFFDhi\uFFFD\uFFFD"}, {"c", "123"}, {"d", ""}, {"e", "aGk="}, {"hi", "v"}}));
+}
+
+TEST(SyntaxTree, FindsTheValueThatTheReaderChose) {
+  const std::string text =
+      "a: &a {p: 0x1, q: 0x2}\nb: &b {q: 0x3, r: 0x4}\nc:\n  p: 0x5\n  <<: [*a, *b]\n  r: 0x6\n"
+      "yes: [*b, '0x7']\n";
+  for (const Dialect dialect : {Dialect::kKubectl, Dialect::kPyYaml}) {
+    const Document document = ReadDocuments(text, {.dialect = dialect}).at(0);
+    for (const char* key : {"p", "q", "r"}) {
+      EXPECT_EQ(document.syntax.Spelling({"c", key}), "0x" + DumpJson(document.value["c"][key])) << key;
+    }
+    EXPECT_EQ(document.syntax.Locate({"c", "q"}).line, 1);
+    EXPECT_EQ(document.syntax.Locate({"c", "missing"}).line, 3);
+    EXPECT_EQ(document.syntax.Spelling({"true", size_t{0}, "r"}), "0x4");
+    EXPECT_EQ(document.syntax.Spelling({"true", size_t{1}}), "");
+  }
+}
+
+TEST(SyntaxTree, IsBuiltAtTheFirstQuestion) {
+  std::string text = "a: 1.10";
+  const Document document = ReadDocuments(text).at(0);
+  text[5] = '2';
+  EXPECT_EQ(document.syntax.Spelling({"a"}), "1.20");
+  text[5] = '3';
+  EXPECT_EQ(document.syntax.Spelling({"a"}), "1.20");
+}
+
+TEST(SyntaxTree, HasNoRootForAnAliasOfNothingOrOfItsOwnParent) {
+  for (const char* text : {"*a", "a: *b", "a: &a [*a]", "&a {b: *a}", "a: ["}) {
+    EXPECT_EQ(SyntaxTree(text, Dialect::kKubectl).root(), nullptr) << text;
+  }
 }
 
 TEST(Reader, NamesTheCauseOfAnError) {
@@ -108,6 +147,9 @@ TEST(Reader, NamesTheCauseOfAnError) {
       {"a: 1\nb: [curl, http://a/b?x=1]", 2, "cannot read a ?"},
       {"a: \"\\/\"", 1, "only in JSON"},
       {"a: !!int b", 1, "no !!int"},
+      {"a: !!binary aGk", 1, "not base64"},
+      {DecodeText(std::string("\xFF\xFE#\0\n\0\x3D\xD8\n\0", 10)), 2, "not valid UTF-16"},
+      {DecodeText(std::string("\xFE\xFF\0#\0\n\0", 7)), 2, "not valid UTF-16"},
       {"# c\n\uFEFFa: 1\nb: 2", 2, "byte order mark"},
       {"a: *nowhere", 1, "no anchor"},
       {"a: &a [*a]", 1, "no anchor"},

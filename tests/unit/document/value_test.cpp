@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "base/text.h"
-#include "document/json_patch.h"
+#include "document/edits.h"
 #include "kube/image.h"
 #include "kube/quantity.h"
 #include "support/judge.h"

@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include "base/days.h"
 #include "base/failure.h"
 #include "base/text.h"
+#include "base/time.h"
 #include "engine/defaulting.h"
 #include "policy/load.h"
 #include "policy/policy_objects.h"

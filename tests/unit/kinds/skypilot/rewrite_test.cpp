@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "document/yaml/reader.h"
-#include "document/yaml/rewrite.h"
+#include "document/yaml/writer.h"
 
 namespace jobgate {
 namespace {

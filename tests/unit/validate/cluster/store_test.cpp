@@ -126,6 +126,9 @@ TEST(ParseAnswer, ReadsWhateverAnApiServerCanStore) {
   EXPECT_EQ(object["a"], "[{");
   EXPECT_EQ(object["huge"], 1e20);
   EXPECT_EQ(ParseJson(DumpJson(object))["z"], 1);
+  const std::string numbers =
+      R"([-9223372036854775809 , 18446744073709551615, 0.100000000000000000000, 1e-0, "\\", "100000000000000000000,"])";
+  EXPECT_EQ(DumpJson(ParseAnswer(numbers)), DumpJson(Json::parse(numbers)));
   EXPECT_THROW(ParseAnswer("{oops}"), Failure);
 }
 

@@ -2,7 +2,6 @@
 
 #include "base/failure.h"
 #include "base/text.h"
-#include "document/yaml/as_written.h"
 #include "lint/input/objects.h"
 #include "lint/locator.h"
 #include "validate/launch/jobs.h"
