@@ -6,6 +6,9 @@ RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates
 WORKDIR /src
 COPY tools/install.sh tools/
 RUN tools/install.sh build static
+# The build checks the header against the checksum in cmake/Httplib.cmake.
+ENV JOBGATE_HTTPLIB=/httplib
+RUN git clone --quiet --depth 1 --branch v0.43.2 https://github.com/yhirose/cpp-httplib.git "$JOBGATE_HTTPLIB"
 COPY . .
 ARG JOBGATE_COMMIT
 RUN make tarball && mkdir /release && tar -xzf dist/jobgate-*-linux-*.tar.gz --strip-components=1 -C /release

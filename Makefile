@@ -7,14 +7,20 @@ BUILD := cmake --build build --parallel $(shell nproc)
 configure = cmake -S . -B build -G Ninja --log-level=WARNING $(1) $(CMAKE_FLAGS)
 
 .PHONY: all demo test test-unit test-e2e test-skypilot test-tsan build-fuzz fuzz bench lint format docs \
-  manifests install static tarball source package image chart release push test-upgrade test-node clean
+  manifests install static shared tarball source package image chart release push test-upgrade test-node clean
 .NOTPARALLEL:
 
-# The static binary needs Debian's sources. Without them it falls back on shared libraries.
-all:
+all: $(or $(JOBGATE_LINK),static)
+
+static:
 	@tools/install.sh build
-	@if tools/install.sh static; then sources=$(JOBGATE_TOOLS)/static; else echo "going on with shared libraries"; fi; \
-	  $(call configure,-DJOBGATE_STATIC_SOURCES=$$sources)
+	@tools/install.sh static || { echo "To link shared libraries instead, run: make JOBGATE_LINK=shared" >&2; exit 1; }
+	@$(call configure,-DJOBGATE_STATIC_SOURCES=$(JOBGATE_TOOLS)/static)
+	@$(BUILD) --target jobgate
+
+shared:
+	@tools/install.sh build
+	@$(call configure,-DJOBGATE_STATIC_SOURCES=)
 	@$(BUILD) --target jobgate
 
 demo: all
@@ -83,15 +89,14 @@ manifests: all
 	tools/write_manifests.sh
 
 PREFIX ?= /usr/local
-install: all
+# This installs the shared binary, which either kind of build has.
+install:
+	@tools/install.sh build
+	@$(call configure)
+	@$(BUILD) --target jobgate
 	cmake --install build --strip --prefix "$(PREFIX)"
 
 # docs/releases.md describes these.
-static:
-	@tools/install.sh build static
-	@$(call configure,-DJOBGATE_STATIC_SOURCES=$(JOBGATE_TOOLS)/static)
-	@$(BUILD) --target jobgate
-
 tarball: static
 	tools/release.sh tarball
 

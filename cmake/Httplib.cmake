@@ -1,50 +1,39 @@
-# Provides the target `httplib`: an installed cpp-httplib if it is new enough, else conda-forge's, else GitHub's.
-# Releases before 0.43 buffer oversized headers and chunked bodies without bound, so they are never used.
-set(httplib_minimum 0.43.0)
-set(httplib_pinned 0.43.2)
-set(httplib_commit d412e98c62ebd1df432a595b1a015e56dab05022)
+# Provides the target `httplib`. The server calls cpp-httplib's protected members, so only one header will do.
+# The Dockerfile and the release workflow name this version too.
+set(httplib_version 0.43.2)
+set(httplib_sha256 659313d571e952d63ad57a406868df7321fe0668593c43fc601427391a82bd78)
 set(httplib_border "// ----------------------------------------------------------------------------\n")
 
-function(httplib_is_usable header result)
-  set(${result} FALSE PARENT_SCOPE)
-  if(EXISTS "${header}")
-    file(READ "${header}" text)
-    string(REGEX MATCH "#define CPPHTTPLIB_VERSION \"([0-9.]+)\"" version_line "${text}")
-    set(version "${CMAKE_MATCH_1}")
-    string(FIND "${text}" "${httplib_border}" implementation)
-    if(version VERSION_GREATER_EQUAL httplib_minimum AND implementation GREATER 0)
-      set(${result} TRUE PARENT_SCOPE)
+set(JOBGATE_HTTPLIB "" CACHE PATH "A folder with cpp-httplib's httplib.h and LICENSE, in place of conda-forge's")
+if(DEFINED ENV{JOBGATE_HTTPLIB})
+  set_property(CACHE JOBGATE_HTTPLIB PROPERTY VALUE "$ENV{JOBGATE_HTTPLIB}")
+endif()
+
+if(JOBGATE_HTTPLIB)
+  cmake_path(ABSOLUTE_PATH JOBGATE_HTTPLIB OUTPUT_VARIABLE httplib_home)
+  set(httplib_header ${httplib_home}/httplib.h)
+  set(httplib_licence ${httplib_home}/LICENSE)
+else()
+  set(httplib_home ${CMAKE_BINARY_DIR}/_deps/httplib-conda)
+  set(httplib_header ${httplib_home}/include/httplib.h)
+  set(httplib_licence ${httplib_home}/share/licenses/httplib/LICENSE)
+  file(GLOB httplib_installed ${httplib_home}/conda-meta/cpp-httplib-${httplib_version}-*.json)
+  if(NOT httplib_installed)
+    file(REMOVE_RECURSE ${httplib_home})
+    execute_process(COMMAND micromamba create --yes --quiet --no-deps --prefix ${httplib_home} --override-channels
+                            --channel conda-forge cpp-httplib=${httplib_version} OUTPUT_QUIET RESULT_VARIABLE status)
+    if(NOT status EQUAL 0)
+      message(FATAL_ERROR "micromamba did not install cpp-httplib ${httplib_version} (${status}). Put micromamba on "
+                          "PATH, or set JOBGATE_HTTPLIB to a folder with that release's httplib.h and LICENSE.")
     endif()
   endif()
-endfunction()
+endif()
 
-function(httplib_find_header result)
-  find_file(installed httplib.h NO_CACHE)
-  httplib_is_usable("${installed}" usable)
-  if(usable)
-    set(${result} "${installed}" PARENT_SCOPE)
-    return()
-  endif()
-
-  set(prefix ${CMAKE_BINARY_DIR}/_deps/httplib-conda)
-  find_program(micromamba micromamba NO_CACHE)
-  if(micromamba AND NOT EXISTS ${prefix}/include/httplib.h)
-    message(STATUS "Installing cpp-httplib ${httplib_pinned} from conda-forge")
-    execute_process(COMMAND ${micromamba} create --yes --quiet --no-deps --prefix ${prefix} --override-channels
-                            --channel conda-forge cpp-httplib=${httplib_pinned} OUTPUT_QUIET)
-  endif()
-  httplib_is_usable(${prefix}/include/httplib.h usable)
-  if(usable)
-    set(${result} ${prefix}/include/httplib.h PARENT_SCOPE)
-    return()
-  endif()
-
-  include(FetchContent)
-  FetchContent_Declare(httplib_source GIT_REPOSITORY https://github.com/yhirose/cpp-httplib.git
-                       GIT_TAG ${httplib_commit} SOURCE_SUBDIR header-only)
-  FetchContent_MakeAvailable(httplib_source)
-  set(${result} ${httplib_source_SOURCE_DIR}/httplib.h PARENT_SCOPE)
-endfunction()
+file(SHA256 ${httplib_header} httplib_found)
+if(NOT httplib_found STREQUAL httplib_sha256)
+  message(FATAL_ERROR "${httplib_header} is not the header of cpp-httplib ${httplib_version}: its SHA-256 is "
+                      "${httplib_found}, not ${httplib_sha256}.")
+endif()
 
 # The header marks its implementation between two border lines. Compiling that part once saves 20 s for each includer.
 function(httplib_split header folder)
@@ -64,7 +53,6 @@ function(httplib_split header folder)
 endfunction()
 
 set(httplib_folder ${CMAKE_BINARY_DIR}/_deps/httplib)
-httplib_find_header(httplib_header)
 httplib_split(${httplib_header} ${httplib_folder})
 
 add_library(httplib STATIC ${httplib_folder}/httplib.cpp)

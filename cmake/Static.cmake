@@ -7,10 +7,7 @@ endif()
 
 set_target_properties(jobgate-shared PROPERTIES OUTPUT_NAME jobgate RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/shared)
 
-# The tarball holds cpp-httplib's licence. It is beside the header in a checkout, and under share/ once installed.
-cmake_path(GET httplib_header PARENT_PATH httplib_home)
-find_file(httplib_licence NAMES LICENSE copyright NO_CACHE NO_DEFAULT_PATH REQUIRED
-          PATHS ${httplib_home} ${httplib_home}/../share/licenses/httplib ${httplib_home}/../share/doc/libcpp-httplib-dev)
+# The tarball holds cpp-httplib's licence.
 file(COPY_FILE ${httplib_licence} ${httplib_folder}/LICENSE ONLY_IF_DIFFERENT)
 
 set(from ${JOBGATE_STATIC_SOURCES})
