@@ -121,6 +121,17 @@ std::string ListOf(Words words, std::string_view conjunction) {
   return text;
 }
 
+std::string SomeOf(std::vector<std::string> words) {
+  constexpr size_t kMostWords = 5;
+  if (words.size() > kMostWords) {
+    const size_t more = words.size() - (kMostWords - 1);
+    words.resize(kMostWords - 1);
+    words.push_back(fmt::format("{} more", more));
+  }
+  const std::vector<std::string_view> views(words.begin(), words.end());
+  return ListOf(views, "and");
+}
+
 std::string Join(const std::vector<std::string>& parts, std::string_view separator) {
   std::string text;
   for (const std::string& part : parts) {

@@ -32,6 +32,8 @@ std::string SuggestClosest(std::string_view word, Words candidates, std::string 
 std::string SuggestOneOf(std::string_view word, Words choices);
 // "a, b or c".
 std::string ListOf(Words words, std::string_view conjunction = "or");
+// The first few of `words`, as in "a, b, c and 4 more".
+std::string SomeOf(std::vector<std::string> words);
 std::string Join(const std::vector<std::string>& parts, std::string_view separator);
 // Keeps empty parts.
 std::vector<std::string_view> Split(std::string_view text, char separator);

@@ -8,52 +8,27 @@
 
 #include "cel/functions.h"
 #include "cel/parse_values.h"
+#include "kube/names.h"
 
 namespace jobgate::cel {
 namespace {
 
-bool IsWholly(std::string_view text, const re2::RE2& pattern) {
+bool IsUuid(std::string_view text, Evaluation& /*evaluation*/) {
+  static const re2::RE2 pattern("(?i)[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}");
   return re2::RE2::FullMatch({text.data(), text.size()}, pattern);
 }
 
-bool IsDnsLabel(std::string_view text) {
-  static const re2::RE2 pattern("[a-z0-9]([-a-z0-9]*[a-z0-9])?");
-  return text.size() <= 63 && IsWholly(text, pattern);
-}
-
-bool IsSubdomain(std::string_view text) {
-  static const re2::RE2 pattern(R"([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)");
-  return text.size() <= 253 && IsWholly(text, pattern);
-}
-
-bool IsLetterLabel(std::string_view text) { return IsDnsLabel(text) && text[0] >= 'a'; }
-
-bool IsLabelValue(std::string_view text) {
-  static const re2::RE2 pattern("([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?");
-  return text.size() <= 63 && IsWholly(text, pattern);
-}
-
-bool IsQualifiedName(std::string_view text) {
-  const size_t slash = text.find('/');
-  const std::string_view name = text.substr(slash + 1);
-  return !name.empty() && IsLabelValue(name) && (slash == std::string_view::npos || IsSubdomain(text.substr(0, slash)));
-}
-
-bool IsUuid(std::string_view text) {
-  static const re2::RE2 pattern("(?i)[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}");
-  return IsWholly(text, pattern);
-}
-
-template <bool (*kTest)(std::string_view)>
-bool Passes(std::string_view text, Evaluation& /*evaluation*/) {
-  return kTest(text);
+template <NameFormat kFormat>
+bool IsName(std::string_view text, Evaluation& /*evaluation*/) {
+  return IsValidName(text, kFormat);
 }
 
 // The start of a name may end in a dash.
-template <bool (*kTest)(std::string_view)>
-bool PassesAsPrefix(std::string_view text, Evaluation& /*evaluation*/) {
-  return text.size() > 1 && text.ends_with('-') ? kTest(std::string(text.substr(0, text.size() - 2)) + "a")
-                                                : kTest(text);
+template <NameFormat kFormat>
+bool IsNamePrefix(std::string_view text, Evaluation& /*evaluation*/) {
+  return text.size() > 1 && text.ends_with('-')
+             ? IsValidName(std::string(text.substr(0, text.size() - 2)) + "a", kFormat)
+             : IsValidName(text, kFormat);
 }
 
 struct NamedFormat {
@@ -62,15 +37,15 @@ struct NamedFormat {
 };
 
 constexpr auto kNamedFormats = std::to_array<NamedFormat>({
-    {"dns1123Label", Passes<IsDnsLabel>},
-    {"dns1123Subdomain", Passes<IsSubdomain>},
-    {"dns1035Label", Passes<IsLetterLabel>},
-    {"dns1123LabelPrefix", PassesAsPrefix<IsDnsLabel>},
-    {"dns1123SubdomainPrefix", PassesAsPrefix<IsSubdomain>},
-    {"dns1035LabelPrefix", PassesAsPrefix<IsLetterLabel>},
-    {"qualifiedName", Passes<IsQualifiedName>},
-    {"labelValue", Passes<IsLabelValue>},
-    {"uuid", Passes<IsUuid>},
+    {"dns1123Label", IsName<NameFormat::kDnsLabel>},
+    {"dns1123Subdomain", IsName<NameFormat::kDnsSubdomain>},
+    {"dns1035Label", IsName<NameFormat::kServiceName>},
+    {"dns1123LabelPrefix", IsNamePrefix<NameFormat::kDnsLabel>},
+    {"dns1123SubdomainPrefix", IsNamePrefix<NameFormat::kDnsSubdomain>},
+    {"dns1035LabelPrefix", IsNamePrefix<NameFormat::kServiceName>},
+    {"qualifiedName", IsName<NameFormat::kQualifiedName>},
+    {"labelValue", IsName<NameFormat::kLabelValue>},
+    {"uuid", IsUuid},
     {"uri", [](std::string_view text, Evaluation& evaluation) { return !ParseUrl(text, evaluation).is_error(); }},
     {"byte", [](std::string_view text,
                 Evaluation& evaluation) { return !text.empty() && !ParseBase64(text, evaluation).is_error(); }},

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "job/totals.h"
+#include "kube/selectors.h"
 #include "queues/volcano/names.h"
 
 namespace jobgate {
@@ -60,16 +61,15 @@ void DefaultPullSecrets(const Workload& job, const Role& role, const std::vector
 }
 
 bool UsesSharedMemoryPath(const Container& container) {
-  const auto has = [&](const char* list, const char* key) {
-    return container.field[list].find(key, kSharedMemoryPath) || container.field[list].find(key, "/dev/shm/");
-  };
-  return has("volumeMounts", "mountPath") || has("volumeDevices", "devicePath");
+  const Field devices = container.field["volumeDevices"];
+  return MountsSharedMemory(container.field) || devices.find("devicePath", kSharedMemoryPath) ||
+         devices.find("devicePath", "/dev/shm/");
 }
 
 void DefaultSharedMemory(const Role& role, const std::string& limit, Edits& edits) {
   // With hostIPC the pod means to share the node's. A volume of our name is ours from an earlier pass, or the user's.
   if (role.spec["hostIPC"].is_true() || role.spec["volumes"].find("name", kSharedMemoryVolume) ||
-      std::ranges::find(role.added.mount_paths, kSharedMemoryPath) != role.added.mount_paths.end()) {
+      std::ranges::any_of(role.added.mount_paths, IsSharedMemoryPath)) {
     return;
   }
   bool mounted = false;
@@ -87,8 +87,7 @@ void DefaultSharedMemory(const Role& role, const std::string& limit, Edits& edit
 
 // A selector on a key that the user's affinity speaks of could leave no node at all.
 bool AffinityMentions(const Role& role, std::string_view key) {
-  const Field required = role.spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
-  for (const Field term : required["nodeSelectorTerms"].items()) {
+  for (const Field term : NodeSelectorTerms(role.spec).items()) {
     if (term["matchExpressions"].find("key", key)) return true;
   }
   return false;

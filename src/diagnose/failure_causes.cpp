@@ -249,13 +249,6 @@ bool RuntimeIsAtFault(const PodFailure& failure) {
   return failure.exit_code == kNeverStarted && !failure.detail.empty() && !Mentions(failure.detail, "exec: ");
 }
 
-bool HasGpus(const JobPod::ContainerStatus& container) {
-  for (const auto [resource, amount] : container.spec["resources"]["limits"].members()) {
-    if (IsGpuResource(resource)) return true;
-  }
-  return false;
-}
-
 // A service mesh may put its own container first in the pod, so the template decides.
 std::string_view FirstContainer(const JobPod& pod) {
   return (pod.role != nullptr ? pod.role->spec : pod.root["spec"])["containers"].item(0)["name"].text();
@@ -293,7 +286,10 @@ bool Crashes(const Evidence& evidence, const JobPod& pod) {
 }
 
 bool MainContainersRun(const Evidence& evidence, const JobPod& pod) {
-  const auto uses_gpus = [](const JobPod::ContainerStatus& container) { return !container.init && HasGpus(container); };
+  const auto uses_gpus = [](const JobPod::ContainerStatus& container) {
+    const ResourceList limits(container.spec["resources"]["limits"]);
+    return !container.init && std::ranges::any_of(limits, [](const auto& limit) { return IsGpuResource(limit.first); });
+  };
   const bool by_gpus = std::ranges::any_of(pod.containers, uses_gpus);
   bool found = false;
   for (const JobPod::ContainerStatus& container : pod.containers) {

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "diagnose/evidence/evidence.h"
 #include "engine/catalog.h"
+#include "job/plan/node_index.h"
 #include "kube/quantity.h"
 #include "kube/store/cluster_types.h"
 
@@ -160,16 +161,8 @@ bool NoNodeHasWhatIsScarce(const Evidence& evidence, std::string_view message) {
   constexpr std::string_view kScarce = "Insufficient ";
   for (size_t at = message.find(kScarce); at != std::string_view::npos; at = message.find(kScarce, at + 1)) {
     const std::string_view resource = ScarceResource(message.substr(at));
-    const auto has_some = [resource](const auto& stored) {
-      const Json node = stored->Parse();
-      const Tree tree(node);
-      return Quantity::Read(tree.root()["status"]["allocatable"][resource]).value_or(Quantity()) > Quantity();
-    };
     const auto [known, is_new] = evidence.offered.try_emplace(resource);
-    if (is_new) {
-      const Listing nodes = evidence.job.context->List(kNodes, {});
-      known->second = std::ranges::any_of(nodes.objects, has_some);
-    }
+    if (is_new) known->second = fit::NodeIndex::Of(*evidence.job.context)->Allocatable(resource) > Quantity();
     if (!known->second) return true;
   }
   return false;

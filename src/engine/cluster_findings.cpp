@@ -17,7 +17,7 @@ bool AsksForMore(const Workload& job, const Workload& before) {
   if (job.roles.size() != before.roles.size()) return true;
   for (size_t i = 0; i < job.roles.size(); ++i) {
     if (job.roles[i].replicas > before.roles[i].replicas) return true;
-    ResourceAmounts earlier = PodRequests(before.roles[i]);
+    const ResourceList earlier = PodRequests(before.roles[i]);
     for (const auto& [resource, amount] : PodRequests(job.roles[i])) {
       if (amount > earlier[resource]) return true;
     }

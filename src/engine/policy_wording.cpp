@@ -24,9 +24,8 @@ std::optional<Quantity> CapOf(const Finding& finding, const Policy& policy) {
   if (finding.rule == "policy/replicas" && limits.replicas) return Quantity(*limits.replicas);
   if (finding.rule == "policy/run-time" && limits.run_time) return Quantity(limits.run_time->count());
   if (finding.rule != "policy/resources" && finding.rule != "policy/pod-resources") return std::nullopt;
-  const ResourceAmounts& amounts = finding.rule == "policy/resources" ? limits.resources : limits.pod_resources;
-  const auto cap = amounts.find(finding.subject.substr(finding.subject.rfind(' ') + 1));
-  return cap != amounts.end() ? std::optional(cap->second) : std::nullopt;
+  const ResourceList& amounts = finding.rule == "policy/resources" ? limits.resources : limits.pod_resources;
+  return amounts.Find(finding.subject.substr(finding.subject.rfind(' ') + 1));
 }
 
 }  // namespace

@@ -2,100 +2,50 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace jobgate {
-namespace {
 
-// A negative amount is refused elsewhere, and must not offset another here.
-void SetAmounts(const Field& written, ResourceAmounts& amounts, AmountReader read = Quantity::Read) {
-  for (const auto [resource, value] : written.members()) {
-    if (const std::optional<Quantity> amount = read(value)) {
-      amounts[std::string(resource)] = std::max(*amount, Quantity());
-    }
+void RoleSum::Add(const Role& role, int64_t count, const Quantity& each) {
+  if (count == 0 || each == Quantity()) return;
+  terms_.push_back({&role, count, each});
+  total_ = total_ + each * count;
+}
+
+std::string RoleSum::Terms(bool with_amounts) const {
+  constexpr size_t kMostTerms = 8;
+  std::vector<std::string> words;
+  for (const auto& [role, count, each] : std::span(terms_).first(std::min(terms_.size(), kMostTerms))) {
+    words.push_back(fmt::format("{} {}{}{}", Shorten(role->name, 63), count,
+                                count > role->replicas ? " (elastic maximum)" : "",
+                                with_amounts ? " \u00d7 " + each.str() : ""));
   }
+  if (terms_.size() > kMostTerms) words.push_back(fmt::format("{} more", terms_.size() - kMostTerms));
+  return Join(words, " + ");
 }
 
-ResourceAmounts ContainerRequests(const Container& container, AmountReader read) {
-  ResourceAmounts amounts;
-  const Field resources = container.field["resources"];
-  SetAmounts(resources["limits"], amounts, read);
-  SetAmounts(resources["requests"], amounts, read);
-  return amounts;
-}
-
-void AddAmounts(const ResourceAmounts& more, ResourceAmounts& sum) {
-  for (const auto& [resource, amount] : more) sum[resource] = sum[resource] + amount;
-}
-
-// A pod-level limit stands in for the request only if no container asks for that resource.
-void ApplyPodLevel(const Field& resources, ResourceAmounts& sum) {
-  ResourceAmounts limits;
-  SetAmounts(resources["limits"], limits);
-  sum.merge(limits);
-  ResourceAmounts requests;
-  SetAmounts(resources["requests"], requests);
-  // Kubernetes refuses a pod-level request below the containers' sum, so the greater is what can run.
-  for (const auto& [resource, amount] : requests) sum[resource] = std::max(sum[resource], amount);
-}
-
-}  // namespace
-
-ResourceAmounts PeakRequests(const Role& role, AmountReader read) {
-  ResourceAmounts running;
-  ResourceAmounts starting;
-  for (const Container& container : role.containers) {
-    if (!container.init || container.is_sidecar()) {
-      AddAmounts(ContainerRequests(container, read), running);
-      continue;
-    }
-    // An init container runs beside the sidecars above it.
-    for (const auto& [resource, amount] : ContainerRequests(container, read)) {
-      starting[resource] = std::max(starting[resource], running[resource] + amount);
-    }
-  }
-  for (const auto& [resource, amount] : starting) running[resource] = std::max(running[resource], amount);
-  return running;
-}
-
-ResourceAmounts PodRequests(const Role& role) {
-  ResourceAmounts sum = PeakRequests(role, Quantity::Read);
-  ApplyPodLevel(role.spec["resources"], sum);
-  ResourceAmounts overhead;
-  SetAmounts(role.spec["overhead"], overhead);
-  AddAmounts(overhead, sum);
-  return sum;
-}
-
-bool IsGpuResource(std::string_view resource) {
-  return resource.ends_with("/gpu") || resource == "gpu.intel.com/i915" || resource == "gpu.intel.com/xe";
-}
-
-bool UsesGpus(const Role& role) {
-  return std::ranges::any_of(PodRequests(role), [](const auto& entry) {
-    const std::string& resource = entry.first;
-    return entry.second > Quantity() &&
-           (resource.find("gpu") != std::string::npos || resource.starts_with("nvidia.com/mig-"));
-  });
-}
-
-GpuRequest ContainerGpus(const Field& container) {
-  const Field resources = container["resources"];
-  if (resources["claims"].size() > 0) return {};
-  // Kubernetes takes no request for a device without a limit.
-  for (const auto [resource, value] : resources["limits"].members()) {
-    const std::optional<Quantity> amount = IsGpuResource(resource) ? Quantity::Read(value) : std::nullopt;
-    if (amount && *amount > Quantity()) return {amount->units(), value};
-  }
-  return {};
+Field RoleSum::Culprit(const std::function<Field(const Role&)>& of_only_pod) const {
+  const Term& largest = *std::ranges::max_element(terms_, {}, [](const Term& term) { return term.each * term.count; });
+  const Role& role = *largest.role;
+  if (largest.count > role.replicas && role.max_replicas_field) return role.max_replicas_field;
+  return largest.count == 1 ? of_only_pod(role) : role.count_field();
 }
 
 int64_t TotalGpus(const Workload& job) {
   Quantity total;
-  for (const Role& role : job.roles) {
-    for (const auto& [resource, amount] : PodRequests(role)) {
-      if (IsGpuResource(resource)) total = total + amount * std::max<int64_t>(role.replicas, 0);
-    }
-  }
+  for (const Role& role : job.roles) total = total + CountGpus(PodRequests(role)) * std::max<int64_t>(role.replicas, 0);
   return total.units();
+}
+
+bool UsesGpus(const Role& role) {
+  return std::ranges::any_of(PodRequests(role), [](const auto& entry) {
+    return entry.second > Quantity() && DeviceOf(entry.first) >= Device::kGpuShare;
+  });
+}
+
+bool HasSharedMemory(const Role& role, const Field& container) {
+  return role.wiring.adds_shared_memory || role.spec["hostIPC"].is_true() || MountsSharedMemory(container) ||
+         std::ranges::any_of(role.added.mount_paths, IsSharedMemoryPath);
 }
 
 }  // namespace jobgate

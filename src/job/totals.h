@@ -1,37 +1,42 @@
 #pragma once
 
-#include <map>
+#include <functional>
 #include <string>
-#include <string_view>
+#include <vector>
 
 #include "job/workload.h"
-#include "kube/quantity.h"
+#include "kube/devices.h"
 
 namespace jobgate {
 
-inline constexpr std::string_view kNvidiaGpu = "nvidia.com/gpu";
+// Adds up what a job's roles take of one thing, and words the sum.
+class RoleSum {
+ public:
+  // Borrows `role`.
+  void Add(const Role& role, int64_t count, const Quantity& each);
 
-using ResourceAmounts = std::map<std::string, Quantity, std::less<>>;
+  const Quantity& total() const { return total_; }
+  // Returns the likes of "Master 1 × 8 + Worker 9 × 8".
+  std::string Terms(bool with_amounts = true) const;
+  // Returns the field to change in the role that takes most: its count, or else `of_only_pod`. The total must not be 0.
+  Field Culprit(const std::function<Field(const Role&)>& of_only_pod) const;
 
-using AmountReader = std::optional<Quantity> (*)(const Field& field);
-
-// The most that a pod's containers request at any one time: limits stand in for absent requests, sidecars add up, and
-// other init containers run alone.
-ResourceAmounts PeakRequests(const Role& role, AmountReader read);
-// What the scheduler reserves for one pod: that peak or the pod-level resources, with overhead on top.
-ResourceAmounts PodRequests(const Role& role);
-
-// Whole GPUs of any maker, by the resource's name. Slices and shares of a GPU are not.
-bool IsGpuResource(std::string_view resource);
-// Whether the pod asks for GPUs or slices of them.
-bool UsesGpus(const Role& role);
-struct GpuRequest {
-  int64_t count = 0;
-  Field field;
+ private:
+  struct Term {
+    const Role* role;
+    int64_t count;
+    Quantity each;
+  };
+  std::vector<Term> terms_;
+  Quantity total_;
 };
-// The whole GPUs that one container asks for. None if it also claims devices, whose number its manifest does not say.
-GpuRequest ContainerGpus(const Field& container);
-// Whole GPUs at the job's current size.
+
+// Counts whole GPUs at the job's current size.
 int64_t TotalGpus(const Workload& job);
+// Whether the pod asks for GPUs or parts of them.
+bool UsesGpus(const Role& role);
+
+// Whether a container of the role gets more than the 64 MiB that /dev/shm has by default.
+bool HasSharedMemory(const Role& role, const Field& container);
 
 }  // namespace jobgate

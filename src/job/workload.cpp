@@ -1,5 +1,4 @@
 #include "job/workload.h"
-#include "base/budget.h"
 
 #include <algorithm>
 #include <charconv>
@@ -7,16 +6,7 @@
 namespace jobgate {
 
 Role::Role(std::string role_name, const Field& role_node, const Field& pod_template)
-    : name(std::move(role_name)), field(role_node), pod(pod_template), spec(pod_template["spec"]) {
-  const size_t count = spec["initContainers"].size() + spec["containers"].size();
-  Budget::Spend(count * sizeof(Container));
-  containers.reserve(count);
-  for (const bool init : {true, false}) {
-    for (const Field container : spec[init ? "initContainers" : "containers"].items()) {
-      if (container.is_object()) containers.push_back({container, container["name"].text(), init});
-    }
-  }
-}
+    : PodSpec(pod_template["spec"]), name(std::move(role_name)), field(role_node), pod(pod_template) {}
 
 Workload::Workload(const Field& object, std::string_view object_namespace, const Context& surroundings)
     : root(object), namespace_name(object_namespace), context(&surroundings) {

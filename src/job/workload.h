@@ -11,6 +11,7 @@
 #include "document/field.h"
 #include "job/wiring.h"
 #include "kube/context.h"
+#include "kube/pod.h"
 #include "queues/kueue/names.h"
 
 namespace jobgate {
@@ -36,24 +37,14 @@ struct PodAdditions {
   bool sets_hostname = false;                // Likewise its hostname and subdomain.
 };
 
-struct Container {
-  Field field;
-  std::string_view name;
-  bool init = false;
-
-  bool is_sidecar() const { return init && field["restartPolicy"].text() == "Always"; }
-};
-
 // A set of identical pods.
-struct Role {
+struct Role : PodSpec {
   // `pod_template` holds metadata and spec. If it is nowhere(), the pod is unknown and pod rules pass it by.
   Role(std::string role_name, const Field& role_node, const Field& pod_template);
 
   std::string name;
   Field field;
   Field pod;
-  Field spec;
-  std::vector<Container> containers;  // Init containers first.
 
   Field replicas_field;      // Where the count is, or would be, written.
   int64_t replicas = 1;      // With the operator's default applied. May be negative, if the user wrote that.
@@ -64,6 +55,8 @@ struct Role {
 
   // What limits count.
   int64_t peak_replicas() const { return std::max({replicas, max_replicas, int64_t{0}}); }
+  // Returns the count, or the role itself if it has none.
+  Field count_field() const { return replicas_field.nowhere() ? field : replicas_field; }
 };
 
 // A type of accelerator that a job names, such as "A100".

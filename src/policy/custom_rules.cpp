@@ -10,7 +10,6 @@
 #include "job/identity.h"
 #include "policy/namespace_policy.h"
 #include "validate/checks.h"
-#include "validate/names.h"
 
 namespace jobgate {
 namespace {

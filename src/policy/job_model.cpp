@@ -95,14 +95,11 @@ const ModelShapes& Shapes() {
 // Amounts by name, as a CEL map.
 class AmountMap {
  public:
-  explicit AmountMap(ResourceAmounts amounts) : amounts_(std::move(amounts)) {
-    for (const auto& [resource, amount] : amounts_) {
-      if (IsGpuResource(resource)) gpus_ = gpus_ + amount;
-      bulk_ += std::log1p(std::max(0.0, amount.approximate()));
-    }
+  explicit AmountMap(ResourceList amounts) : amounts_(std::move(amounts)), gpus_(CountGpus(amounts_)) {
+    for (const auto& [resource, amount] : amounts_) bulk_ += std::log1p(std::max(0.0, amount.approximate()));
   }
 
-  const ResourceAmounts& amounts() const { return amounts_; }
+  const ResourceList& amounts() const { return amounts_; }
   int64_t gpus() const { return gpus_.units(); }
   // Grows with each amount, whatever its unit.
   double bulk() const { return bulk_; }
@@ -119,7 +116,7 @@ class AmountMap {
   }
 
  private:
-  ResourceAmounts amounts_;
+  ResourceList amounts_;
   Quantity gpus_;
   double bulk_ = 0;
   std::vector<cel::Amount> contents_;
@@ -161,14 +158,9 @@ struct Trail {
 };
 
 bool GetsOwnSharedMemory(const Role& role) {
-  const auto is_it = [](std::string_view path) { return path == "/dev/shm" || path == "/dev/shm/"; };
-  for (const Container& container : role.containers) {
-    for (const Field mount : container.field["volumeMounts"].items()) {
-      if (!container.init && is_it(mount["mountPath"].text())) return true;
-    }
-  }
-  return role.wiring.adds_shared_memory || role.spec["hostIPC"].is_true() ||
-         std::ranges::any_of(role.added.mount_paths, is_it);
+  return HasSharedMemory(role, Field()) || std::ranges::any_of(role.containers, [](const Container& container) {
+           return !container.init && MountsSharedMemory(container.field);
+         });
 }
 
 class RoleModel {
@@ -180,9 +172,9 @@ class RoleModel {
   Value pod() const { return Value::View(pod_record_, Shapes().pod); }
   AmountMap& requests() {
     if (!requests_) {
-      ResourceAmounts amounts = PodRequests(*role_);
-      const auto claims = static_cast<int64_t>(role_->spec["resourceClaims"].size());
-      if (claims > 0) amounts.emplace(kResourceClaims, Quantity(claims));
+      ResourceList amounts = PodRequests(*role_);
+      const int64_t claims = CountClaims(role_->spec);
+      if (claims > 0) amounts.Set(kResourceClaims, Quantity(claims));
       requests_.emplace(std::move(amounts));
     }
     return *requests_;
@@ -301,13 +293,8 @@ class JobModel::Parts {
 
   AmountMap& Totals() {
     if (totals_) return *totals_;
-    ResourceAmounts sum;
-    for (const Role& role : job_->roles) {
-      for (const auto& [resource, amount] : ModelOf(role).requests().amounts()) {
-        Quantity& total = sum[resource];
-        total = total + amount * role.peak_replicas();
-      }
-    }
+    ResourceList sum;
+    for (const Role& role : job_->roles) sum.Add(ModelOf(role).requests().amounts(), role.peak_replicas());
     return totals_.emplace(std::move(sum));
   }
 

@@ -1,11 +1,11 @@
 #include "policy/job_namespace.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "base/failure.h"
 #include "base/text.h"
-#include "validate/names.h"
+#include "kube/names.h"
+#include "kube/selectors.h"
 
 namespace jobgate {
 
@@ -43,31 +43,13 @@ const Json* JobNamespace::metadata() const {
 }
 
 std::optional<bool> JobNamespace::Meets(const Json& selector) const {
-  bool unknown = false;
-  // False only if the label is known, and fails.
-  const auto may_meet = [&](std::string_view key, const auto& accepts) {
-    if (key == kNamespaceNameLabel) return accepts(std::optional(name_));
-    const Json* known = metadata();
-    if (known == nullptr) return unknown = true;
-    const Tree tree(*known);
-    const Field label = tree.root()["labels"][key];
-    return accepts(label ? std::optional(label.text()) : std::nullopt);
-  };
   const Tree tree(selector);
-  for (const auto label : tree.root()["matchLabels"].members()) {
-    if (!may_meet(label.key, [&](std::optional<std::string_view> value) { return value == label.value.text(); }))
-      return false;
-  }
-  for (const Field requirement : tree.root()["matchExpressions"].items()) {
-    const std::string_view operation = requirement["operator"].text();
-    const auto accepts = [&](std::optional<std::string_view> value) {
-      bool found = value && Contains({"Exists", "DoesNotExist"}, operation);
-      for (const Field listed : requirement["values"].items()) found = found || value == listed.text();
-      return found == (operation == "In" || operation == "Exists");
-    };
-    if (!may_meet(requirement["key"].text(), accepts)) return false;
-  }
-  return unknown ? std::nullopt : std::optional(true);
+  return MaySelect(tree.root(), [this](std::string_view key) -> LabelValue {
+    if (key == kNamespaceNameLabel) return {name_};
+    if (metadata() == nullptr) return {.known = false};
+    const Tree known(*metadata());
+    return LabelValue::Of(known.root()["labels"][key]);
+  });
 }
 
 }  // namespace jobgate

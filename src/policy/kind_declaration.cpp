@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "validate/checks.h"
-#include "validate/names.h"
 #include "validate/schema/schema.h"
 
 namespace jobgate {

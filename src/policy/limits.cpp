@@ -8,8 +8,8 @@ namespace {
 
 // What one pod of a role takes of a limited resource, whose name may be a glob.
 Quantity AmountOf(std::string_view limited, const Limits::Exempt& exempt, const Role& role,
-                  const ResourceAmounts& requests) {
-  if (limited == kResourceClaims) return Quantity(static_cast<int64_t>(role.spec["resourceClaims"].size()));
+                  const ResourceList& requests) {
+  if (limited == kResourceClaims) return Quantity(CountClaims(role.spec));
   const auto left_out = exempt.find(limited);
   Quantity amount;
   for (const auto& [resource, request] : requests) {
@@ -17,12 +17,6 @@ Quantity AmountOf(std::string_view limited, const Limits::Exempt& exempt, const 
     if (MatchesGlob(limited, resource)) amount = amount + request;
   }
   return amount;
-}
-
-std::string WithUnit(const Quantity& amount, std::string_view resource) {
-  if (resource == kNvidiaGpu) return amount.str() + (amount == Quantity(1) ? " GPU" : " GPUs");
-  if (resource == "cpu") return amount.str() + " CPUs";
-  return fmt::format("{} of {}", amount.str(), resource);
 }
 
 Field FieldThatAsksFor(std::string_view limited, const Role& role) {
@@ -35,52 +29,6 @@ Field FieldThatAsksFor(std::string_view limited, const Role& role) {
   }
   return role.spec;
 }
-
-// Adds up the roles' shares, and words the sum only if it is too great.
-class RoleSum {
- public:
-  void Add(const Role& role, const Quantity& per_pod) {
-    const Quantity share = per_pod * role.peak_replicas();
-    if (share == Quantity()) return;
-    terms_.emplace_back(&role, per_pod);
-    total_ = total_ + share;
-    if (share <= largest_share_) return;
-    largest_share_ = share;
-    largest_ = &role;
-  }
-
-  const Quantity& total() const { return total_; }
-  // The field to change, in the role that takes most: its count, or what its only pod asks of `resource`.
-  Field Culprit(std::string_view resource = {}) const {
-    const Role& role = *largest_;
-    if (role.max_replicas > role.replicas && role.max_replicas_field) return role.max_replicas_field;
-    if (role.peak_replicas() == 1 && !resource.empty()) return FieldThatAsksFor(resource, role);
-    return role.replicas_field.nowhere() ? role.field : role.replicas_field;
-  }
-
-  // "Master 1 × 8 + Worker 9 × 8".
-  std::string Terms(bool with_amounts) const {
-    constexpr size_t kMostTerms = 8;
-    constexpr size_t kLongestName = 63;
-    std::vector<std::string> terms;
-    for (const auto& [role, per_pod] : terms_) {
-      if (terms.size() == kMostTerms) {
-        terms.push_back(fmt::format("{} more", terms_.size() - kMostTerms));
-        break;
-      }
-      terms.push_back(fmt::format("{} {}{}{}", Shorten(role->name, kLongestName), role->peak_replicas(),
-                                  role->max_replicas > role->replicas ? " (elastic maximum)" : "",
-                                  with_amounts ? " \u00d7 " + per_pod.str() : ""));
-    }
-    return Join(terms, " + ");
-  }
-
- private:
-  std::vector<std::pair<const Role*, Quantity>> terms_;
-  Quantity total_;
-  Quantity largest_share_;
-  const Role* largest_ = nullptr;
-};
 
 void SetSize(Finding& finding, std::string subject, const Quantity& amount) {
   finding.subject = std::move(subject);
@@ -118,10 +66,10 @@ void RefuseUnreadAmounts(const Policy& policy, const Role& role, std::string_vie
 void CheckReplicaLimit(const Policy& policy, const Workload& job, Findings& out) {
   for (const Role& role : job.roles) RefuseUnreadCounts(policy, role, "replicas", out);
   RoleSum sum;
-  for (const Role& role : job.roles) sum.Add(role, Quantity(1));
+  for (const Role& role : job.roles) sum.Add(role, role.peak_replicas(), Quantity(1));
   const int64_t limit = policy.limits.replicas.value_or(0);
   if (sum.total() <= Quantity(limit)) return;
-  SetSize(out.Error(sum.Culprit(),
+  SetSize(out.Error(sum.Culprit(&Role::count_field),
                     fmt::format("{} = {}, above the {} of policy {}", sum.Terms(false),
                                 Count(sum.total().units(), "pod"), limit, policy.name),
                     fmt::format("run {} or fewer", Count(limit, "pod"))),
@@ -129,7 +77,7 @@ void CheckReplicaLimit(const Policy& policy, const Workload& job, Findings& out)
 }
 
 void CheckResourceLimits(const Policy& policy, const Workload& job, Findings& out) {
-  std::vector<ResourceAmounts> requests;
+  std::vector<ResourceList> requests;
   requests.reserve(job.roles.size());
   for (const Role& role : job.roles) requests.push_back(PodRequests(role));
   for (const auto& [resource, limit] : policy.limits.resources) {
@@ -139,29 +87,29 @@ void CheckResourceLimits(const Policy& policy, const Workload& job, Findings& ou
       const Quantity per_pod = AmountOf(resource, policy.limits.exempt, role, requests[i]);
       RefuseUnreadAmounts(policy, role, resource, out);
       if (per_pod > Quantity()) RefuseUnreadCounts(policy, role, resource, out);
-      sum.Add(role, per_pod);
+      sum.Add(role, role.peak_replicas(), per_pod);
     }
     if (sum.total() <= limit) continue;
     SetSize(
-        out.Error(sum.Culprit(resource),
-                  fmt::format("{} = {}, above the {} of policy {}", sum.Terms(true), WithUnit(sum.total(), resource),
+        out.Error(sum.Culprit(std::bind_front(FieldThatAsksFor, resource)),
+                  fmt::format("{} = {}, above the {} of policy {}", sum.Terms(true), Measure(sum.total(), resource),
                               limit.str(), policy.name),
-                  fmt::format("use fewer replicas or less in each pod, to stay within {}", WithUnit(limit, resource))),
+                  fmt::format("use fewer replicas or less in each pod, to stay within {}", Measure(limit, resource))),
         resource, sum.total());
   }
 }
 
 void CheckPodLimits(const Policy& policy, const Workload& job, Findings& out) {
   for (const Role& role : job.roles) {
-    const ResourceAmounts requests = PodRequests(role);
+    const ResourceList requests = PodRequests(role);
     for (const auto& [resource, limit] : policy.limits.pod_resources) {
       RefuseUnreadAmounts(policy, role, resource, out);
       const Quantity amount = AmountOf(resource, policy.limits.pod_exempt, role, requests);
       if (amount <= limit) continue;
       SetSize(out.Error(FieldThatAsksFor(resource, role),
                         fmt::format("a pod of {} takes {}, above the {} for one pod of policy {}", Quote(role.name),
-                                    WithUnit(amount, resource), limit.str(), policy.name),
-                        fmt::format("ask for {} or less in each pod", WithUnit(limit, resource))),
+                                    Measure(amount, resource), limit.str(), policy.name),
+                        fmt::format("ask for {} or less in each pod", Measure(limit, resource))),
               role.name + " " + resource, amount);
     }
   }
@@ -190,7 +138,7 @@ void CheckRunTime(const Policy& policy, const Workload& job, Findings& out) {
 }
 
 bool LimitsGpus(const Policy& policy) {
-  const auto has_gpus = [](const ResourceAmounts& limits) {
+  const auto has_gpus = [](const ResourceList& limits) {
     return std::ranges::any_of(
         limits, [](const auto& limit) { return IsGpuResource(limit.first) || MatchesGlob(limit.first, kNvidiaGpu); });
   };

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "job/findings.h"
-#include "validate/names.h"
+#include "kube/names.h"
 
 namespace jobgate {
 namespace {

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "kube/selectors.h"
+
 namespace jobgate {
 namespace {
 
@@ -39,8 +41,7 @@ LabelValues ValuesOfTerm(const Field& term) {
 }  // namespace
 
 Json AllowedNodeValues(const Field& pod_spec) {
-  const Field terms =
-      pod_spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"];
+  const Field terms = NodeSelectorTerms(pod_spec);
   LabelValues named;
   std::map<std::string_view, size_t> naming_terms;
   for (const Field term : terms.items()) {

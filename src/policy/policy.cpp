@@ -8,15 +8,13 @@
 namespace jobgate {
 namespace {
 
-void RaiseCaps(const ResourceAmounts& raised, ResourceAmounts& caps, Limits::Exempt& exempt) {
-  for (auto& [name, cap] : caps) {
-    if (const auto amount = raised.find(name); amount != raised.end()) cap = std::max(cap, amount->second);
-  }
+void RaiseCaps(const ResourceList& raised, ResourceList& caps, Limits::Exempt& exempt) {
+  for (const auto& [name, cap] : caps) caps.Set(name, std::max(cap, raised[name]));
   for (const auto& [resource, amount] : raised) {
     for (const auto& [glob, cap] : caps) {
       if (glob == resource || amount <= cap || !CapCovers(glob, resource)) continue;
       exempt[glob].push_back(resource);
-      caps.emplace(resource, amount);
+      if (!caps.Find(resource)) caps.Set(resource, amount);
     }
   }
 }
@@ -62,12 +60,8 @@ void RaiseLimits(const std::vector<const Exception*>& exceptions, Limits& limits
   for (const Exception* exception : exceptions) {
     limits.replicas = std::max(limits.replicas, exception->limits.replicas);
     limits.run_time = std::max(limits.run_time, exception->limits.run_time);
-    for (const auto amounts : {&Limits::resources, &Limits::pod_resources}) {
-      for (const auto& [resource, amount] : exception->limits.*amounts) {
-        Quantity& most = (highest.*amounts)[resource];
-        most = std::max(most, amount);
-      }
-    }
+    highest.resources.Raise(exception->limits.resources);
+    highest.pod_resources.Raise(exception->limits.pod_resources);
   }
   RaiseCaps(highest.resources, limits.resources, limits.exempt);
   RaiseCaps(highest.pod_resources, limits.pod_resources, limits.pod_exempt);

@@ -42,8 +42,8 @@ struct Limits {
   using Exempt = std::map<std::string, std::vector<std::string>, std::less<>>;
 
   std::optional<int64_t> replicas;
-  ResourceAmounts resources;
-  ResourceAmounts pod_resources;
+  ResourceList resources;
+  ResourceList pod_resources;
   std::optional<std::chrono::seconds> run_time;
   bool refuse_unknown_size = false;
   Exempt exempt;

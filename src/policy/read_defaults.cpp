@@ -5,7 +5,6 @@
 #include "policy/read_policy.h"
 #include "policy/requirements.h"
 #include "validate/checks.h"
-#include "validate/names.h"
 #include "validate/pod/pod_rules.h"
 
 namespace jobgate {

@@ -9,7 +9,6 @@
 #include "policy/namespace_policy.h"
 #include "policy/requirements.h"
 #include "validate/checks.h"
-#include "validate/names.h"
 #include "validate/pod/pod_rules.h"
 #include "validate/schema/schema.h"
 
@@ -91,8 +90,8 @@ Field FieldOfCap(const Field& map, std::string_view resource) {
   return {};
 }
 
-ResourceAmounts ReadAmounts(const Field& map, Findings& faults) {
-  ResourceAmounts amounts;
+ResourceList ReadAmounts(const Field& map, Findings& faults) {
+  ResourceList amounts;
   for (const auto [key, value] : map.members()) {
     const std::string_view resource = WithoutQuotaPrefix(key);
     if (!IsResource(resource) && !IsResource(key)) {
@@ -102,8 +101,7 @@ ResourceAmounts ReadAmounts(const Field& map, Findings& faults) {
     }
     const Quantity amount = Quantity::Read(value).value_or(Quantity());
     if (amount < Quantity()) faults.Error(value, "a limit cannot be negative", "use 0 to forbid the resource");
-    Quantity& cap = amounts.emplace(resource, amount).first->second;
-    cap = std::min(cap, amount);
+    amounts.Set(resource, std::min(amounts.Find(resource).value_or(amount), amount));
   }
   return amounts;
 }
@@ -126,8 +124,9 @@ Limits ReadLimits(const Field& limits, Findings& faults) {
               .resources = ReadAmounts(limits["resources"], faults),
               .pod_resources = ReadAmounts(limits["podResources"], faults),
               .refuse_unknown_size = limits["refuseUnknownSize"].is_true()};
-  if (const auto pods = read.resources.extract(std::string(kPodCount)))
-    read.replicas = std::min(read.replicas.value_or(INT64_MAX), pods.mapped().units());
+  if (const auto pods = read.resources.Find(kPodCount))
+    read.replicas = std::min(read.replicas.value_or(INT64_MAX), pods->units());
+  read.resources.Erase(kPodCount);
   if (const Field run_time = limits["runTime"]) read.run_time = ReadLengthOfTime(run_time, faults);
   return read;
 }
@@ -222,7 +221,7 @@ void ReadRaisedLimits(const Field& limits, const Policy& policy, Exception& exce
   check("policy/replicas", limits["replicas"] ? limits["replicas"] : FieldOfCap(limits["resources"], kPodCount),
         own.replicas.has_value(), raised.replicas >= own.replicas);
   check("policy/run-time", limits["runTime"], own.run_time.has_value(), raised.run_time >= own.run_time);
-  const auto check_each = [&](std::string_view rule, const Field& map, ResourceAmounts Limits::*amounts) {
+  const auto check_each = [&](std::string_view rule, const Field& map, ResourceList Limits::*amounts) {
     for (const auto& [resource, amount] : raised.*amounts) {
       std::optional<Quantity> tightest;
       for (const auto& [name, cap] : own.*amounts) {
@@ -355,7 +354,7 @@ Policy ReadPolicy(const Field& root, const PolicyVocabulary& vocabulary, Finding
 
 std::vector<std::string> FindIdleCaps(const Policy& policy) {
   std::vector<std::string> warnings;
-  for (const ResourceAmounts* caps : {&policy.limits.resources, &policy.limits.pod_resources}) {
+  for (const ResourceList* caps : {&policy.limits.resources, &policy.limits.pod_resources}) {
     for (const auto& [resource, cap] : *caps) {
       const bool counts_objects = resource.starts_with("count/") || resource.find(".storageclass.") != resource.npos;
       if (IsResource(resource) && !counts_objects) continue;

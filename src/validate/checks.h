@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "job/findings.h"
+#include "kube/names.h"
 
 // Small checks that many rules share. Each passes an absent field, and returns whether the field is fine.
 namespace jobgate {
@@ -15,11 +16,19 @@ namespace jobgate {
 bool CheckOneOf(const Field& field, Words choices, Findings& out, Severity severity = Severity::kError);
 // For a field in which an empty string is a wrong value.
 bool CheckOneOfIfWritten(const Field& field, Words choices, Findings& out);
-// The one check here that reports an absent field too.
+// This one reports an absent field too.
 bool RequireOneOf(const Field& field, Words choices, Findings& out);
 bool CheckMaxItems(const Field& list, size_t most, Findings& out);
 bool CheckAtLeast(const Field& field, int64_t minimum, Findings& out);
 bool CheckBetween(const Field& field, int64_t minimum, int64_t maximum, Findings& out);
+
+// Reports `field`, a missing one too, unless it holds a valid name. `what` is as in "the volume name".
+bool CheckName(const Field& field, NameFormat format, std::string_view what, Findings& out);
+
+// Reports the job's name if `child`, a name that the operator derives from it, is not valid. `what` is as in "the
+// Service". Pass the longest child first: a name gets one error.
+bool CheckChildName(const Workload& job, std::string_view child, NameFormat format, std::string_view what,
+                    Findings& out);
 
 // Keys and values of `metadata.labels` or a node selector.
 void CheckLabels(const Field& labels, Findings& out);

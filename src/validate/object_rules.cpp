@@ -1,5 +1,4 @@
 #include "validate/checks.h"
-#include "validate/names.h"
 
 namespace jobgate {
 namespace {

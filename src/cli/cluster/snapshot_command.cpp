@@ -8,7 +8,7 @@
 #include "diagnose/inventory/snapshot_fields.h"
 #include "diagnose/inventory/take_snapshot.h"
 #include "document/yaml/writer.h"
-#include "validate/names.h"
+#include "kube/names.h"
 
 namespace jobgate {
 namespace {

@@ -9,9 +9,9 @@
 #include "base/text.h"
 #include "cli/common/flags.h"
 #include "engine/catalog.h"
+#include "kube/names.h"
 #include "lint/linter.h"
 #include "policy/load.h"
-#include "validate/names.h"
 
 namespace jobgate {
 

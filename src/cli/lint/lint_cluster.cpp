@@ -4,8 +4,8 @@
 #include <set>
 
 #include "base/failure.h"
+#include "kube/names.h"
 #include "lint/linter.h"
-#include "validate/names.h"
 
 namespace jobgate {
 

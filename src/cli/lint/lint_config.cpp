@@ -10,7 +10,7 @@
 #include "document/yaml/reader.h"
 #include "lint/input/inputs.h"
 #include "policy/policy.h"
-#include "validate/names.h"
+#include "validate/checks.h"
 
 namespace jobgate {
 namespace {

@@ -78,13 +78,7 @@ Field JobPod::LatestEvent(std::initializer_list<std::string_view> reasons) const
   return latest;
 }
 
-int64_t JobPod::Gpus() const {
-  Quantity total;
-  for (const auto& [resource, amount] : PodRequests(Role("", root, root))) {
-    if (IsGpuResource(resource)) total = total + amount;
-  }
-  return total.units();
-}
+int64_t JobPod::Gpus() const { return CountGpus(PodRequests(PodSpec(root["spec"]))).units(); }
 
 Field JobPod::WrittenContainer(std::string_view container) const {
   if (role == nullptr) return {};

@@ -7,7 +7,7 @@
 #include "diagnose/evidence/job_pod.h"
 #include "diagnose/evidence_types.h"
 #include "kube/client/live_view.h"
-#include "validate/names.h"
+#include "kube/names.h"
 
 namespace jobgate {
 namespace {

@@ -1,32 +1,14 @@
 #include "job/kind/selection.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "base/text.h"
 #include "job/kind/lifecycle.h"
-#include "kube/quantity.h"
+#include "kube/devices.h"
 
 namespace jobgate {
 namespace {
-
-// Not every extended resource: a backup may ask for a FUSE device, and a probe for a network card. CEL uses RE2 too.
-constexpr const char* kAcceleratorPattern =
-    "(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)";
-
-bool AsksForAccelerator(const Container& container) {
-  static const RE2 kAccelerator(kAcceleratorPattern);
-  for (const char* side : {"limits", "requests"}) {
-    for (const auto [resource, amount] : container.field["resources"][side].members()) {
-      // Charts often write a 0 for "none".
-      if (Quantity::Read(amount) == Quantity()) continue;
-      if (RE2::PartialMatch({resource.data(), resource.size()}, kAccelerator)) return true;
-    }
-  }
-  return false;
-}
 
 // The optional value at `path` below `variable`.
 std::string OptionalAt(std::string_view variable, const Path& path) {
@@ -52,7 +34,7 @@ bool IsSelected(const KindInfo& kind, const Workload& job) {
   // A mark withholds the queue label.
   if (job.root["metadata"]["annotations"][kMarkAnnotation]) return true;
   return std::ranges::any_of(job.roles, [](const Role& role) {
-    return role.spec["resourceClaims"].size() > 0 || std::ranges::any_of(role.containers, AsksForAccelerator);
+    return CountClaims(role.spec) > 0 || std::ranges::any_of(role.containers, AsksForAccelerator, &Container::field);
   });
 }
 

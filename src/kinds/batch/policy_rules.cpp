@@ -4,7 +4,6 @@
 #include "base/numbers.h"
 #include "kinds/batch/batch.h"
 #include "validate/checks.h"
-#include "validate/names.h"
 
 namespace jobgate {
 namespace {

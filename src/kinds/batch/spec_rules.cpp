@@ -2,7 +2,6 @@
 // refused.
 #include "kinds/batch/batch.h"
 #include "validate/checks.h"
-#include "validate/names.h"
 #include "validate/pod/pod_rules.h"
 
 namespace jobgate {

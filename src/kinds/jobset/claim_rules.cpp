@@ -4,7 +4,6 @@
 
 #include "kinds/jobset/jobset.h"
 #include "validate/checks.h"
-#include "validate/names.h"
 #include "validate/pod/pod_rules.h"
 
 namespace jobgate {

@@ -3,7 +3,6 @@
 
 #include "kinds/jobset/jobset.h"
 #include "validate/checks.h"
-#include "validate/names.h"
 
 namespace jobgate {
 namespace {

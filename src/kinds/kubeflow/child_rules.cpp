@@ -3,7 +3,6 @@
 
 #include "kinds/kubeflow/kubeflow.h"
 #include "validate/checks.h"
-#include "validate/names.h"
 
 namespace jobgate::kubeflow {
 namespace {

@@ -4,7 +4,6 @@
 #include "kinds/ray/pods.h"
 #include "kinds/ray/ray.h"
 #include "validate/checks.h"
-#include "validate/names.h"
 
 namespace jobgate::ray {
 namespace {

@@ -3,7 +3,6 @@
 
 #include "kinds/ray/ray.h"
 #include "validate/checks.h"
-#include "validate/names.h"
 
 namespace jobgate::ray {
 namespace {

@@ -2,7 +2,6 @@
 
 #include "kinds/tfjob/tfjob.h"
 #include "validate/checks.h"
-#include "validate/names.h"
 #include "validate/pod/feature_gates.h"
 
 namespace jobgate::tfjob {

@@ -3,7 +3,7 @@
 #include "kinds/trainer/runtime.h"
 #include "kinds/trainer/trainer.h"
 #include "queues/volcano/names.h"
-#include "validate/names.h"
+#include "validate/checks.h"
 
 namespace jobgate {
 namespace {

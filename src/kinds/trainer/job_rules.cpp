@@ -4,7 +4,6 @@
 #include "kinds/trainer/runtime.h"
 #include "kinds/trainer/trainer.h"
 #include "validate/checks.h"
-#include "validate/names.h"
 
 namespace jobgate {
 namespace {

@@ -7,7 +7,6 @@
 #include "kinds/trainer/trainer.h"
 #include "kube/versions.h"
 #include "validate/checks.h"
-#include "validate/names.h"
 
 namespace jobgate {
 namespace {

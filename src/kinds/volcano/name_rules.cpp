@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "kinds/volcano/job.h"
 #include "kinds/volcano/volcano.h"
-#include "validate/names.h"
+#include "validate/checks.h"
 #include "validate/pod/feature_gates.h"
 
 namespace jobgate::volcano {

@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "kinds/volcano/job.h"
 #include "kinds/volcano/volcano.h"
-#include "validate/names.h"
+#include "kube/names.h"
 
 namespace jobgate::volcano {
 namespace {

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "kinds/volcano/job.h"
 #include "kinds/volcano/volcano.h"
-#include "validate/names.h"
+#include "validate/checks.h"
 #include "validate/pod/pod_rules.h"
 
 namespace jobgate::volcano {

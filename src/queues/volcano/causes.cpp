@@ -1,32 +1,15 @@
 #include <algorithm>
-#include <map>
 
 #include "base/masking.h"
 #include "base/text.h"
 #include "diagnose/evidence/evidence.h"
-#include "kube/store/cluster_types.h"
+#include "job/plan/node_index.h"
 #include "queues/volcano/volcano.h"
 
 namespace jobgate::volcano {
 namespace {
 
 using namespace stuck;
-
-// What all nodes have together of each resource that a pod can ask for.
-struct NodeTotals {
-  std::map<std::string, Quantity, std::less<>> amounts;
-
-  explicit NodeTotals(const Listing& nodes) {
-    for (const auto& stored : nodes.objects) {
-      const Json node = stored->Parse();
-      const Tree tree(node);
-      for (const auto [resource, value] : tree.root()["status"]["allocatable"].members()) {
-        Quantity& sum = amounts[std::string(resource)];
-        sum = sum + Quantity::Read(value).value_or(Quantity());
-      }
-    }
-  }
-};
 
 // minResources also has the keys of a ResourceQuota.
 bool IsNodeResource(std::string_view key) {
@@ -51,12 +34,11 @@ std::optional<Cause> AboveCapability(const Field& needs, const Field& queue, con
 }
 
 std::optional<Cause> AboveAllNodes(const Field& needs, const Context& cluster, const std::string& name) {
-  const Listing nodes = cluster.List(kNodes, {});
-  if (!nodes.complete || nodes.objects.empty()) return std::nullopt;
-  NodeTotals totals(nodes);
+  const auto nodes = fit::NodeIndex::Of(cluster);
+  if (!nodes->complete() || nodes->size() == 0) return std::nullopt;
   for (const auto [resource, value] : needs.members()) {
     const Quantity needed = Quantity::Read(value).value_or(Quantity());
-    const Quantity total = totals.amounts[std::string(resource)];
+    const Quantity total = nodes->Allocatable(resource);
     if (!IsNodeResource(resource) || needed <= total) continue;
     return Cause{kQueueTooSmall, name,
                  fmt::format("the job needs {} of {} at once, and all nodes together have {}, so Volcano keeps it "

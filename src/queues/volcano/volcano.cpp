@@ -65,8 +65,8 @@ class GangRoute final : public fit::QueueRoute {
       out.AddExcess(at_.job.waits_in_gang_queue && !at_.plan.scheduler_is_a_setting && !demand.size_varies(),
                     demand.Culprit(resource),
                     fmt::format("the job needs {} at once ({}), and Volcano's queue {} has a capability of {}",
-                                fit::Measure(demand.total(), resource), demand.Terms(), Quote(queue), most.str()),
-                    fmt::format("stay within {}, or use a larger queue", fit::Measure(most, resource)),
+                                Measure(demand.total(), resource), demand.Terms(), Quote(queue), most.str()),
+                    fmt::format("stay within {}, or use a larger queue", Measure(most, resource)),
                     fmt::format("{} {}", queue, resource), demand.total());
       return;
     }

@@ -21,22 +21,22 @@ bool IsServedByDeviceClass(const Context& cluster, std::string_view resource) {
 
 }  // namespace
 
-Candidate::Candidate(PlannedJob& at, const KueueRoute& kueue, const Pod& pod, const NodeIndex& index,
+Candidate::Candidate(PlannedJob& at, const QueueConstraints& queue, const Pod& pod, const NodeIndex& index,
                      NodeState node_state, std::vector<Exclusion> exclusions)
     : pod_(&pod),
       index_(&index),
       node_state_(node_state),
-      selected_(SelectNodes(at, kueue, pod, index, node_state == NodeState::kNow)),
+      selected_(SelectNodes(at, queue, pod, index, node_state == NodeState::kNow)),
       exclusions_(std::move(exclusions)) {
   for (const auto& [resource, amount] : pod.requests) {
     if (amount > Quantity() && !IsServedByDeviceClass(at.cluster.context(), resource)) size_.Set(resource, amount);
   }
   size_.Set("pods", Quantity(1));
-  ReadTolerations(at, kueue);
+  ReadTolerations(at, queue);
 }
 
-void Candidate::ReadTolerations(PlannedJob& at, const KueueRoute& kueue) {
-  tolerates_all_ = kueue.flavors_unknown() || (pod_->role->spec["runtimeClassName"] && !pod_->runtime_class.object);
+void Candidate::ReadTolerations(PlannedJob& at, const QueueConstraints& queue) {
+  tolerates_all_ = queue.unknown || (pod_->role->spec["runtimeClassName"] && !pod_->runtime_class.object);
   tolerations_.Add(pod_->role->spec["tolerations"]);
   tolerations_.Add(pod_->runtime_class.object["scheduling"]["tolerations"]);
   // With a nodeName the scheduler is not asked.
@@ -45,8 +45,8 @@ void Candidate::ReadTolerations(PlannedJob& at, const KueueRoute& kueue) {
   for (const auto& [resource, amount] : pod_->requests) {
     if (IsExtended(resource)) tolerations_.AddKey(resource, "NoSchedule");
   }
-  for (const KueueRoute::Choice& choice : kueue.ChoicesOf(*pod_)) {
-    for (const KueueRoute::Flavor* flavor : choice) tolerations_.Add(flavor->found.object["spec"]["tolerations"]);
+  for (const QueueConstraints::Choice& choice : queue.ChoicesOf(*pod_)) {
+    for (const QueueConstraints::Flavor& flavor : choice) tolerations_.Add(flavor.tolerations);
   }
   const Field defaults =
       at.cluster.namespace_object()["metadata"]["annotations"]["scheduler.alpha.kubernetes.io/defaultTolerations"];
@@ -74,11 +74,8 @@ const Taint* Candidate::Untolerated(const NodeShape& shape) const {
 
 Quantity Candidate::Room(const NodeShape& shape, std::string_view resource) const {
   if (shape.is_virtual) return Quantity(INT64_MAX);
-  if (const auto devices = shape.devices.find(resource);
-      devices != shape.devices.end() && node_state_ == NodeState::kEver) {
-    return devices->second;
-  }
-  if (const auto found = shape.allocatable.find(resource); found != shape.allocatable.end()) return found->second;
+  if (const auto devices = shape.devices.Find(resource); devices && node_state_ == NodeState::kEver) return *devices;
+  if (const auto amount = shape.allocatable.Find(resource)) return *amount;
   // Every kubelet reports this, so only a node that was written by hand lacks it.
   return resource == "pods" ? Quantity(INT32_MAX) : Quantity();
 }
@@ -158,8 +155,8 @@ Obstacle Candidate::ExplainTaints(const std::vector<const NodeIndex::Group*>& gr
 
 Obstacle Candidate::ExplainSize(std::vector<const NodeIndex::Group*> groups) const {
   // Devices first: those are what a job is placed by.
-  std::vector<Amounts::Entry> needs(size_.begin(), size_.end());
-  std::stable_partition(needs.begin(), needs.end(), [](const Amounts::Entry& need) { return IsExtended(need.first); });
+  std::vector<std::pair<std::string_view, Quantity>> needs(size_.begin(), size_.end());
+  std::stable_partition(needs.begin(), needs.end(), [](const auto& need) { return IsExtended(need.first); });
   std::vector<std::string> met;
   for (const auto& [key, needed] : needs) {
     const std::string_view resource = key;

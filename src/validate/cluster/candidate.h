@@ -19,12 +19,12 @@ enum class NodeState {
 class Candidate {
  public:
   // Borrows the first four.
-  Candidate(PlannedJob& at, const KueueRoute& kueue, const Pod& pod, const NodeIndex& index, NodeState node_state,
+  Candidate(PlannedJob& at, const QueueConstraints& queue, const Pod& pod, const NodeIndex& index, NodeState node_state,
             std::vector<Exclusion> exclusions);
 
   const Pod& pod() const { return *pod_; }
   // What a node must have, one of its `pods` included.
-  const Amounts& size() const { return size_; }
+  const ResourceList& size() const { return size_; }
   const std::vector<Exclusion>& exclusions() const { return exclusions_; }
   const NodeSet& selected() const { return selected_.nodes; }
 
@@ -41,7 +41,7 @@ class Candidate {
   Obstacle Explain() const;
 
  private:
-  void ReadTolerations(PlannedJob& at, const KueueRoute& kueue);
+  void ReadTolerations(PlannedJob& at, const QueueConstraints& queue);
   // Null if there is none.
   const Taint* Untolerated(const NodeShape& shape) const;
   int64_t PodsBySize(const NodeShape& shape) const;
@@ -52,7 +52,7 @@ class Candidate {
   const NodeIndex* index_;
   NodeState node_state_;
   Selected selected_;
-  Amounts size_;
+  ResourceList size_;
   Tolerations tolerations_;
   std::shared_ptr<const Tree> namespace_tolerations_;
   bool tolerates_all_ = false;

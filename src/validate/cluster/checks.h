@@ -1,7 +1,7 @@
 #pragma once
 
 #include "job/findings.h"
-#include "validate/cluster/pods.h"
+#include "job/plan/planned_job.h"
 
 // The rules that need only the job's namespace and the classes that it names.
 namespace jobgate::fit {

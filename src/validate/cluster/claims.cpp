@@ -2,9 +2,9 @@
 #include <map>
 
 #include "base/text.h"
+#include "job/plan/node_index.h"
 #include "kube/store/cluster_types.h"
 #include "validate/cluster/checks.h"
-#include "validate/cluster/node_index.h"
 
 namespace jobgate::fit {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "validate/cluster/node_index.h"
-#include "validate/cluster/pods.h"
+#include "job/plan/node_index.h"
+#include "job/plan/planned_job.h"
 
 namespace jobgate::fit {
 

@@ -14,7 +14,7 @@ namespace {
 
 struct JobInCluster {
   JobInCluster(const Kind& kind, const Workload& job, const FitOptions& options)
-      : at(kind, job), kueue(at), nodes(at, kueue, options.fixed_nodes) {}
+      : at(kind, job), kueue(at), nodes(at, kueue.Constraints(), options.fixed_nodes) {}
 
   PlannedJob at;
   KueueRoute kueue;

@@ -5,33 +5,23 @@
 
 #include "base/text.h"
 #include "job/totals.h"
+#include "kube/selectors.h"
 #include "kube/store/cluster_types.h"
 #include "validate/cluster/kueue_quota.h"
-#include "validate/cluster/selectors.h"
 
 namespace jobgate::fit {
 namespace {
 
 // Kueue sees the template without the operator's additions, and applies a LimitRange's defaults before it lets a limit
 // stand in for a request.
-Amounts KueueRequests(const PlannedJob& at, const Pod& pod) {
-  std::vector<PodContainer> containers;
-  for (const PodContainer& made : pod.containers) {
-    if (made.written == nullptr) continue;
-    PodContainer& container = containers.emplace_back(PodContainer{.runs_throughout = made.runs_throughout});
-    container.requests = Amounts(made.written->field["resources"]["requests"]);
-    container.requests.Fill(at.defaults.requests);
-    container.requests.Fill(made.limits);
-  }
-  Amounts requests = RequestsOf(*pod.role, containers);
-  requests.Add(pod.overhead);
-  return requests;
+ResourceList KueueRequests(const PlannedJob& at, const Pod& pod) {
+  return PodRequests(*pod.role, {.defaults = &at.defaults, .defaults_before_limits = true, .overhead = &pod.overhead})
+      .Bounded();
 }
 
 // Kueue compares only the labels that the flavor itself sets.
 bool AffinityAllows(const Field& spec, const Field& labels) {
-  const Field terms =
-      spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"];
+  const Field terms = NodeSelectorTerms(spec);
   for (const Field term : terms.items()) {
     bool passes = true;
     for (const Field requirement : term["matchExpressions"].items()) {
@@ -246,12 +236,19 @@ KueueRoute::Choice KueueRoute::Suitable(const Pod& pod, const Group& group) cons
   return choice;
 }
 
-std::vector<KueueRoute::Choice> KueueRoute::ChoicesOf(const Pod& pod) const {
-  std::vector<Choice> choices;
-  for (const Group& group : groups_) {
-    if (DrawsOn(pod, group)) choices.push_back(Suitable(pod, group));
+QueueConstraints KueueRoute::Constraints() const {
+  QueueConstraints constraints{.system = "Kueue", .queue = label_, .unknown = flavors_unknown_};
+  for (const Pod& pod : at_.pods) {
+    for (const Group& group : groups_) {
+      if (!DrawsOn(pod, group)) continue;
+      QueueConstraints::Choice& choice = constraints.choices[&pod].emplace_back();
+      for (const Flavor* flavor : Suitable(pod, group)) {
+        const Field spec = flavor->found.object["spec"];
+        choice.push_back({flavor->name, spec["nodeLabels"], spec["tolerations"]});
+      }
+    }
   }
-  return choices;
+  return constraints;
 }
 
 std::string KueueRoute::QueueName() const { return "the ClusterQueue " + Quote(NameOf(cluster_queue_.object)); }
@@ -289,7 +286,7 @@ void KueueRoute::CheckQueues(Findings& out) const {
 
 void KueueRoute::CheckResources(Findings& out) const {
   if (!cluster_queue_.object) return;
-  Amounts reported;
+  ResourceList reported;
   for (const Pod& pod : at_.pods) {
     for (const auto& [key, amount] : Requested(pod)) {
       const std::string_view resource = key;

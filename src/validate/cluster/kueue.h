@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "job/findings.h"
-#include "validate/cluster/pods.h"
+#include "job/plan/planned_job.h"
 
 namespace jobgate::fit {
 
@@ -26,10 +26,7 @@ class KueueRoute {
   enum class Elsewhere { kNo, kMaybe, kYes };
   // Whether MultiKueue sends the job to another cluster.
   Elsewhere elsewhere() const { return elsewhere_; }
-  // Kueue will add selectors and tolerations that cannot be told.
-  bool flavors_unknown() const { return flavors_unknown_; }
-  // One for each resource group that the pod draws on.
-  std::vector<Choice> ChoicesOf(const Pod& pod) const;
+  QueueConstraints Constraints() const;
 
   void CheckQueues(Findings& out) const;
   void CheckResources(Findings& out) const;
@@ -45,7 +42,7 @@ class KueueRoute {
 
   void ReadAdmissionChecks();
   void ReadGroups();
-  const Amounts& Requested(const Pod& pod) const { return requests_[&pod - at_.pods.data()]; }
+  const ResourceList& Requested(const Pod& pod) const { return requests_[&pod - at_.pods.data()]; }
   bool DrawsOn(const Pod& pod, const Group& group) const;
   Choice Suitable(const Pod& pod, const Group& group) const;
   std::string QueueName() const;
@@ -55,8 +52,8 @@ class KueueRoute {
   Found local_queue_;
   Found cluster_queue_;
   std::vector<Group> groups_;
-  std::vector<std::string> lacking_;  // What keeps the ClusterQueue inactive.
-  std::vector<Amounts> requests_;     // Of each pod, as Kueue counts them.
+  std::vector<std::string> lacking_;    // What keeps the ClusterQueue inactive.
+  std::vector<ResourceList> requests_;  // Of each pod, as Kueue counts them.
   Elsewhere elsewhere_ = Elsewhere::kNo;
   bool flavors_unknown_ = false;
 };

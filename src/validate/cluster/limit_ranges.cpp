@@ -19,12 +19,15 @@ struct Breach {
 // One item of a LimitRange's spec.limits.
 class Bounds {
  public:
-  explicit Bounds(const Field& item) : min_(item["min"]), max_(item["max"]), ratio_(item["maxLimitRequestRatio"]) {}
+  explicit Bounds(const Field& item)
+      : min_(ResourceList(item["min"]).Bounded()),
+        max_(ResourceList(item["max"]).Bounded()),
+        ratio_(ResourceList(item["maxLimitRequestRatio"]).Bounded()) {}
 
   // How many lookups a Check may make.
   size_t lookups() const { return 3 * (min_.size() + max_.size() + ratio_.size()) + 1; }
 
-  std::optional<Breach> Check(const Amounts& requests, const Amounts& limits) const {
+  std::optional<Breach> Check(const ResourceList& requests, const ResourceList& limits) const {
     for (const auto& [resource, least] : min_) {
       if (requests.Find(resource) >= least && limits.Find(resource).value_or(least) >= least) continue;
       return Breach{resource, Has("request", requests, resource), "needs at least " + least.str(),
@@ -48,36 +51,27 @@ class Bounds {
   }
 
  private:
-  static std::string Has(std::string_view side, const Amounts& amounts, std::string_view resource) {
+  static std::string Has(std::string_view side, const ResourceList& amounts, std::string_view resource) {
     const std::optional<Quantity> amount = amounts.Find(resource);
     return amount ? fmt::format("a {} of {}", side, Measure(*amount, resource))
                   : fmt::format("no {} {}", resource, side);
   }
 
-  Amounts min_;
-  Amounts max_;
-  Amounts ratio_;
+  ResourceList min_;
+  ResourceList max_;
+  ResourceList ratio_;
 };
 
 // A pod's requests and limits in all, which are the same for every LimitRange.
 struct PodTotals {
-  PodTotals(const Role& role, const std::vector<PodContainer>& containers)
-      : requests(RequestsOf(role, containers)), limits(LimitsOf(role, containers)) {}
+  explicit PodTotals(const PodResources& pod)
+      : requests(pod.Requests(/*with_overhead=*/false)), limits(pod.Limits(/*with_overhead=*/false)) {}
 
-  Amounts requests;
-  Amounts limits;
+  ResourceList requests;
+  ResourceList limits;
 };
 
-std::vector<PodContainer> WrittenContainers(const Pod& pod) {
-  std::vector<PodContainer> written = pod.containers;
-  std::erase_if(written, [](const PodContainer& container) { return container.written == nullptr; });
-  return written;
-}
-
 struct SummedPod {
-  explicit SummedPod(const Pod& of)
-      : pod(&of), all(*of.role, of.containers), written(*of.role, WrittenContainers(of)) {}
-
   const Pod* pod;
   PodTotals all;
   PodTotals written;  // Without what the operator adds.
@@ -131,7 +125,7 @@ void CheckContainerBounds(const Pod& pod, std::string_view range, const Bounds& 
 
 void CheckPodBounds(const SummedPod& summed, std::string_view range, const Bounds& bounds, Findings& out) {
   const Pod& pod = *summed.pod;
-  Budget::Spend(bounds.lookups() * (1 + summed.all.requests.size()));
+  Budget::Spend(bounds.lookups() * (1 + pod.requests.size()));
   const std::optional<Breach> breach = bounds.Check(summed.all.requests, summed.all.limits);
   if (!breach) return;
   Budget::Spend(kBytesPerBreach);
@@ -157,7 +151,10 @@ void CheckLimitRanges(PlannedJob& at, Findings& out) {
     }
     if (const Field item = items.find("type", "Pod")) {
       const Bounds bounds(item);
-      for (size_t i = summed.size(); i < at.pods.size(); ++i) summed.emplace_back(at.pods[i]);
+      for (size_t i = summed.size(); i < at.pods.size(); ++i) {
+        const Pod& pod = at.pods[i];
+        summed.push_back({&pod, PodTotals(pod), PodTotals(PodResources(*pod.role, {.defaults = &at.defaults}))});
+      }
       for (const SummedPod& pod : summed) CheckPodBounds(pod, NameOf(range), bounds, out);
     }
   }

@@ -60,20 +60,20 @@ class Narrowing {
                 terms.size() > 1 ? ", and the other terms match none either" : "");
   }
 
-  void ByFlavor(const Field& field, const KueueRoute::Choice& flavors) {
+  void ByFlavor(const Field& field, const QueueConstraints::Choice& flavors) {
     // With no flavor at all, Kueue's own rule has spoken.
     if (left_.obstacle || flavors.empty()) return;
     NodeSet any;
-    for (const KueueRoute::Flavor* flavor : flavors) {
+    for (const QueueConstraints::Flavor& flavor : flavors) {
       NodeSet nodes = left_.nodes;
-      for (const auto [key, value] : flavor->found.object["spec"]["nodeLabels"].members()) {
+      for (const auto [key, value] : flavor.node_labels.members()) {
         nodes = nodes & NodesWith(index_.label(key), value.text());
       }
       any = any | nodes;
     }
     if (Keep(any)) return;
     std::vector<std::string> names;
-    for (const KueueRoute::Flavor* flavor : flavors) names.emplace_back(flavor->name);
+    for (const QueueConstraints::Flavor& flavor : flavors) names.emplace_back(flavor.name);
     Stop(field,
          fmt::format("Kueue can give {} only the flavor{} {}, and no node that it may use has those labels",
                      pod_.Subject(), names.size() > 1 ? "s" : "", SomeOf(names)),
@@ -165,7 +165,7 @@ class Narrowing {
 
 }  // namespace
 
-Selected SelectNodes(PlannedJob& at, const KueueRoute& kueue, const Pod& pod, const NodeIndex& index,
+Selected SelectNodes(PlannedJob& at, const QueueConstraints& queue, const Pod& pod, const NodeIndex& index,
                      bool as_configured) {
   const Field spec = pod.role->spec;
   Narrowing narrowing(index, pod);
@@ -176,8 +176,8 @@ Selected SelectNodes(PlannedJob& at, const KueueRoute& kueue, const Pod& pod, co
   for (const auto [key, value] : pod.runtime_class.object["scheduling"]["nodeSelector"].members()) {
     narrowing.ByLabel(spec["runtimeClassName"], key, value.text(), ", which its RuntimeClass asks for");
   }
-  if (const Field label = at.job.labels[kJobQueueLabel]; label || as_configured) {
-    for (const KueueRoute::Choice& choice : kueue.ChoicesOf(pod)) narrowing.ByFlavor(label, choice);
+  if (const Field label = queue.queue; label || as_configured) {
+    for (const QueueConstraints::Choice& choice : queue.ChoicesOf(pod)) narrowing.ByFlavor(label, choice);
   }
   const Field of_namespace =
       at.cluster.namespace_object()["metadata"]["annotations"]["scheduler.alpha.kubernetes.io/node-selector"];

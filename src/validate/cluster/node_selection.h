@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "validate/cluster/kueue.h"
-#include "validate/cluster/node_index.h"
+#include "job/plan/node_index.h"
+#include "job/plan/planned_job.h"
 
 namespace jobgate::fit {
 
@@ -23,7 +23,7 @@ struct Selected {
 
 // The nodes that a pod's nodeName, selector, affinity, RuntimeClass and Kueue flavors allow, whatever their taints and
 // sizes. With `as_configured`, also its namespace's selector, which holds only if the API server has that plugin on.
-Selected SelectNodes(PlannedJob& at, const KueueRoute& kueue, const Pod& pod, const NodeIndex& index,
+Selected SelectNodes(PlannedJob& at, const QueueConstraints& queue, const Pod& pod, const NodeIndex& index,
                      bool as_configured);
 
 }  // namespace jobgate::fit

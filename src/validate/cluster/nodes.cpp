@@ -26,7 +26,7 @@ bool IsJudgedAsUsual(const Pod& pod) {
 }
 
 Packing PackingOf(const std::vector<Member>& members, const NodeIndex& index) {
-  Amounts resources;
+  ResourceList resources;
   std::map<std::string_view, size_t> exclusions;
   for (const Member& member : members) {
     resources.Fill(member.candidate->size());
@@ -123,7 +123,7 @@ std::optional<Obstacle> FindTooFewNodes(const Member& member, const NodeIndex& i
   const int64_t room = candidate.CountPods(member.count);
   if (room >= member.count) return FindTooFewDomains({member}, index);
   return Obstacle{
-      CountField(*candidate.pod().role),
+      candidate.pod().role->count_field(),
       fmt::format("{} {} pods must run at once, each with {}, and the {} that they may use would hold {} if empty",
                   member.count, Shorten(candidate.pod().role->name, 63), TightestNeed(candidate, index),
                   Count(candidate.CountNodes(), "node"), room),
@@ -145,7 +145,7 @@ std::optional<Obstacle> FindMixedMisfit(const std::vector<Member>& members, int6
     roles.push_back(fmt::format("{} {} with {}", Shorten(member.candidate->pod().role->name, 63), member.count,
                                 TightestNeed(*member.candidate, index)));
   }
-  return Obstacle{CountField(*std::ranges::max(members, {}, &Member::count).candidate->pod().role),
+  return Obstacle{std::ranges::max(members, {}, &Member::count).candidate->pod().role->count_field(),
                   fmt::format("{} must run at once ({}), and the {} that they may use would not hold them all if empty",
                               Count(pods, "pod"), Join(roles, " + "), Count(nodes, "node")),
                   "run fewer or smaller pods, or let them use other nodes"};
@@ -169,13 +169,13 @@ std::optional<Obstacle> FindTooFewOfAny(const std::vector<Candidate>& candidates
     room = SaturatingAdd(room, std::min(replicas, candidate.CountPods(replicas)));
   }
   if (room >= stage.total) return std::nullopt;
-  return Obstacle{CountField(*candidates.back().pod().role),
+  return Obstacle{candidates.back().pod().role->count_field(),
                   fmt::format("{} must run at once, and the nodes that they may use would hold at most {} if empty",
                               Count(stage.total, "pod"), room),
                   "run fewer or smaller pods, or let them use other nodes"};
 }
 
-NodeFit::Problems FindNodeProblems(PlannedJob& at, const KueueRoute& kueue, const NodeIndex& index,
+NodeFit::Problems FindNodeProblems(PlannedJob& at, const QueueConstraints& queue, const NodeIndex& index,
                                    NodeState node_state) {
   NodeFit::Problems problems;
   std::vector<Candidate> candidates;
@@ -185,7 +185,7 @@ NodeFit::Problems FindNodeProblems(PlannedJob& at, const KueueRoute& kueue, cons
   for (const Pod& pod : at.pods) {
     if (candidates.size() == kMostCandidates) break;
     const Candidate& candidate =
-        candidates.emplace_back(at, kueue, pod, index, node_state, std::move(exclusions[candidates.size()]));
+        candidates.emplace_back(at, queue, pod, index, node_state, std::move(exclusions[candidates.size()]));
     if (candidate.CountNodes(1) > 0) continue;
     problems.of_pods.push_back(candidate.Explain());
     problems.of_pods.back().certain = pod.needed && IsJudgedAsUsual(pod);
@@ -213,13 +213,13 @@ NodeFit::Problems FindNodeProblems(PlannedJob& at, const KueueRoute& kueue, cons
 
 }  // namespace
 
-NodeFit::NodeFit(PlannedJob& at, const KueueRoute& kueue, bool fixed_nodes) : fixed_nodes_(fixed_nodes) {
+NodeFit::NodeFit(PlannedJob& at, const QueueConstraints& queue, bool fixed_nodes) : fixed_nodes_(fixed_nodes) {
   const std::shared_ptr<const NodeIndex> index = NodeIndex::Of(at.cluster.context());
   // A cluster with no nodes at all says nothing of those that it will get.
   if (!index->complete() || index->size() == 0 || at.pods.empty()) return;
-  problems_ = FindNodeProblems(at, kueue, *index, NodeState::kNow);
+  problems_ = FindNodeProblems(at, queue, *index, NodeState::kNow);
   if (problems_.empty()) return;
-  Problems lasting = FindNodeProblems(at, kueue, *index, NodeState::kEver);
+  Problems lasting = FindNodeProblems(at, queue, *index, NodeState::kEver);
   passing_ = lasting.empty();
   if (!passing_) problems_ = std::move(lasting);
 }

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "validate/cluster/kueue.h"
+#include "job/plan/planned_job.h"
 #include "validate/cluster/node_selection.h"
 
 namespace jobgate::fit {
@@ -10,7 +10,7 @@ namespace jobgate::fit {
 // Whether the cluster's nodes, if they were all empty, would take a job.
 class NodeFit {
  public:
-  NodeFit(PlannedJob& at, const KueueRoute& kueue, bool fixed_nodes);
+  NodeFit(PlannedJob& at, const QueueConstraints& queue, bool fixed_nodes);
 
   // Each pod by itself.
   void CheckPods(Findings& out) const;

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "job/findings.h"
-#include "validate/cluster/pods.h"
+#include "job/plan/planned_job.h"
 
 namespace jobgate::fit {
 

@@ -3,9 +3,9 @@
 
 #include "base/budget.h"
 #include "base/text.h"
+#include "kube/selectors.h"
 #include "kube/store/cluster_types.h"
 #include "validate/cluster/checks.h"
-#include "validate/cluster/selectors.h"
 
 namespace jobgate::fit {
 namespace {
@@ -37,10 +37,10 @@ struct QuotaKey {
 };
 
 bool IsBestEffort(const Pod& pod) {
-  const auto asks = [](const Amounts& amounts) {
+  const auto asks = [](const ResourceList& amounts) {
     return amounts["cpu"] > Quantity() || amounts["memory"] > Quantity();
   };
-  return !asks(RequestsOf(*pod.role, pod.containers)) && !asks(LimitsOf(*pod.role, pod.containers));
+  return !asks(pod.Requests(/*with_overhead=*/false)) && !asks(pod.Limits(/*with_overhead=*/false));
 }
 
 bool LooksAcrossNamespaces(const Field& spec) {
@@ -162,7 +162,7 @@ void CheckQuotas(PlannedJob& at, Findings& out) {
   for (const Field& quota : quotas) {
     std::vector<bool> covered(at.job.roles.size());
     for (const Pod& pod : at.pods) covered[pod.index] = scopes.Cover(quota, pod);
-    for (const auto& [name, hard] : Amounts(quota["spec"]["hard"])) {
+    for (const auto& [name, hard] : ResourceList(quota["spec"]["hard"]).Bounded()) {
       const QuotaKey key(name);
       if (key.resource.empty()) continue;
       for (const Pod& pod : at.pods) {

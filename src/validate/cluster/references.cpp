@@ -106,7 +106,7 @@ void CheckRuntimeClasses(PlannedJob& at, Findings& out) {
                           Show(value)),
               "remove this selector, or use another RuntimeClass");
     }
-    const Amounts stated(spec["overhead"]);
+    const ResourceList stated(spec["overhead"]);
     if (!stated.empty() && !std::ranges::equal(stated, pod.overhead)) {
       out.Add(pod.needed, spec["overhead"],
               fmt::format("overhead differs from that of the RuntimeClass {}", Quote(NameOf(runtime))),

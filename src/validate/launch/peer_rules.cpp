@@ -10,20 +10,10 @@
 namespace jobgate::launch {
 namespace {
 
-bool CoversSharedMemory(std::string_view path) { return Contains({"/dev/shm", "/dev/shm/", "/dev", "/dev/"}, path); }
-
-bool HasSharedMemory(const Role& role, const Field& container) {
-  if (role.wiring.adds_shared_memory || role.spec["hostIPC"].is_true()) return true;
-  for (const Field mount : container["volumeMounts"].items()) {
-    if (CoversSharedMemory(mount["mountPath"].text())) return true;
-  }
-  return std::ranges::any_of(role.added.mount_paths, CoversSharedMemory) ||
-         container["env"].find("name", "NCCL_SHM_DISABLE")["value"].text() == "1";
-}
-
 void CheckSharedMemory(const Role& role, const Container& container, Findings& out) {
   const GpuRequest gpus = ContainerGpus(container.field);
   if (container.init || gpus.count < 2 || role.replicas <= 0 || HasSharedMemory(role, container.field)) return;
+  if (container.field["env"].find("name", "NCCL_SHM_DISABLE")["value"].text() == "1") return;
   if (out.Broken(container.field["volumeMounts"]) || out.Broken(role.spec["hostIPC"])) return;
   out.Warn(gpus.field,
            fmt::format(

@@ -4,7 +4,7 @@
 
 #include "job/workload.h"
 #include "kube/versions.h"
-#include "validate/names.h"
+#include "validate/checks.h"
 
 namespace jobgate::pod {
 

@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "job/findings.h"
 #include "validate/checks.h"
-#include "validate/names.h"
 #include "validate/pod/name_set.h"
 
 // Checks of single fields, in the API server's terms. Each returns whether the field is fine.

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "job/totals.h"
+#include "kube/pod.h"
 #include "validate/checks.h"
 #include "validate/pod/fields.h"
 #include "validate/pod/topics.h"
@@ -10,7 +10,6 @@ namespace {
 
 constexpr std::string_view kHugePagesPrefix = "hugepages-";
 constexpr std::string_view kQuotaPrefix = "requests.";
-constexpr size_t kMaxDomainLength = 253;
 constexpr std::string_view kContainerResources[] = {"cpu", "memory", "ephemeral-storage"};
 constexpr std::string_view kPodResources[] = {"cpu", "memory"};
 
@@ -33,7 +32,7 @@ ResourceType TypeOfResource(std::string_view name, Scope scope) {
   if (slash == std::string_view::npos || scope == Scope::kPod) return ResourceType::kInvalid;
   if (name.find("kubernetes.io/") != std::string_view::npos) return ResourceType::kShared;
   // A quota names it with "requests." in front, and that has to be a valid name too.
-  const bool fits_quota = !name.starts_with(kQuotaPrefix) && kQuotaPrefix.size() + slash <= kMaxDomainLength;
+  const bool fits_quota = !name.starts_with(kQuotaPrefix) && kQuotaPrefix.size() + slash <= kMaxSubdomainLength;
   return fits_quota ? ResourceType::kDevice : ResourceType::kInvalid;
 }
 
@@ -173,8 +172,8 @@ void CheckPodResources(const Role& role, Findings& out) {
   }
   const bool huge_pages = CheckRequestsAndLimits(resources, Scope::kPod, out);
   const NameSet reported = CheckContainerLimitsFit(role, resources["limits"], out);
-  const ResourceAmounts peak = PeakRequests(role, ReadRoundedAmount);
-  if (huge_pages && !NamesCpuOrMemory(resources) && !peak.contains("cpu") && !peak.contains("memory")) {
+  const ResourceList peak = PodResources(role, {.read = ReadRoundedAmount}).Peak(&PodContainer::requests);
+  if (huge_pages && !NamesCpuOrMemory(resources) && !peak.Find("cpu") && !peak.Find("memory")) {
     ReportHugePagesAlone(resources, out);
   }
   if (out.Broken(role.spec["containers"]) || out.Broken(role.spec["initContainers"])) return;

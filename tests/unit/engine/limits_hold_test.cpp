@@ -75,7 +75,7 @@ Excess ExcessOf(const Workload& job, bool is_alice) {
     excess["seconds"] = std::max(excess["seconds"], static_cast<double>(deadline.integer().value_or(INT32_MAX)) - 3600);
   for (const Role& role : job.roles) {
     const auto pods = static_cast<double>(role.peak_replicas());
-    ResourceAmounts requests = PodRequests(role);
+    ResourceList requests = PodRequests(role);
     excess["pods"] += pods;
     excess["gpus"] += pods * requests["amd.com/gpu"].approximate();
     excess[is_alice ? "nvidia" : "gpus"] += pods * requests["nvidia.com/gpu"].approximate();

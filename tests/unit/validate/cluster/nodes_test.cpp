@@ -3,9 +3,9 @@
 #include <random>
 
 #include "base/text.h"
+#include "job/plan/node_index.h"
 #include "kube/store/cluster_types.h"
 #include "validate/cluster/clusters.h"
-#include "validate/cluster/node_index.h"
 #include "validate/cluster/packing.h"
 
 namespace jobgate::test {

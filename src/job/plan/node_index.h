@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "kube/context.h"
-#include "validate/cluster/amounts.h"
-#include "validate/cluster/selectors.h"
+#include "kube/resources.h"
+#include "kube/selectors.h"
 
 namespace jobgate::fit {
 
@@ -46,10 +46,8 @@ class NodeSet {
 
 // Nodes that are alike but for their labels.
 struct NodeShape {
-  using Resources = std::map<std::string, Quantity, std::less<>>;
-
-  Resources allocatable;
-  Resources devices;                  // The capacity, where it is more: a device plugin is restarting.
+  ResourceList allocatable;
+  ResourceList devices;               // This has the capacity where that is more, as while a device plugin restarts.
   std::vector<Taint> taints;          // Those that keep pods off, and are there to stay.
   std::vector<Taint> passing_taints;  // Such as that of a cordon.
   bool is_virtual = false;            // Its sizes are nominal.
@@ -77,6 +75,8 @@ class NodeIndex : public Digest {
   const Label& label(std::string_view key) const;
   // The nodes by name, in the shape of a label's values.
   const Label& names() const { return names_; }
+  // Returns what all nodes together offer of a resource.
+  Quantity Allocatable(std::string_view resource) const;
 
  private:
   // Reads only the nodes that have changed since `previous`.

@@ -1,14 +1,9 @@
-#include "validate/names.h"
-
-#include <algorithm>
+#include "kube/names.h"
 
 #include "base/text.h"
-#include "validate/checks.h"
 
 namespace jobgate {
 namespace {
-
-constexpr size_t kMaxSubdomainLength = 253;
 
 bool IsLowerLetter(char c) { return c >= 'a' && c <= 'z'; }
 bool IsLowerAlphanumeric(char c) { return IsLowerLetter(c) || IsDigit(c); }
@@ -105,35 +100,6 @@ std::optional<NameFault> FindNameFault(std::string_view name, NameFormat format)
       break;
   }
   return FindDomainPathFault(name);
-}
-
-bool CheckName(const Field& field, NameFormat format, std::string_view what, Findings& out) {
-  const std::optional<NameFault> fault = FindNameFault(field.text(), format);
-  if (!fault) return true;
-  if (field.text().empty()) {
-    out.Error(field, fmt::format("{} is missing", what), "set " + FieldName(field));
-  } else {
-    out.Error(field, fmt::format("{} {} {}", what, Quote(field.text()), fault->problem), fault->fix);
-  }
-  return false;
-}
-
-bool CheckChildName(const Workload& job, std::string_view child, NameFormat format, std::string_view what,
-                    Findings& out) {
-  // A missing name is reported by its own rule.
-  const std::optional<NameFault> fault = job.name.empty() ? std::nullopt : FindNameFault(child, format);
-  if (!fault) return true;
-  const size_t limit = format == NameFormat::kDnsSubdomain ? kMaxSubdomainLength : kMaxLabelLength;
-  const size_t excess = child.size() > limit ? child.size() - limit : 0;
-  const size_t written = job.name_field.text().size();
-  const size_t kept = job.name == job.name_field.text() ? written : job.name.size() - std::string_view("xxxxx").size();
-  std::string fix = "rename the job: " + fault->fix;
-  if (excess > 0 && excess < kept && fault->fix.starts_with("shorten")) {
-    fix = fmt::format("shorten the name from {} to {} characters or fewer", written, kept - excess);
-  }
-  out.Error(job.name_field, fmt::format("{} would be named {}, which {}", what, Quote(child), fault->problem), fix)
-      .magnitude = static_cast<double>(excess);
-  return false;
 }
 
 }  // namespace jobgate

@@ -1,9 +1,9 @@
-#include "validate/cluster/selectors.h"
+#include "kube/selectors.h"
 
 #include "base/numbers.h"
 #include "base/text.h"
 
-namespace jobgate::fit {
+namespace jobgate {
 
 bool Satisfies(std::optional<std::string_view> value, const Field& requirement) {
   const std::string_view operation = requirement["operator"].text();
@@ -18,17 +18,23 @@ bool Satisfies(std::optional<std::string_view> value, const Field& requirement) 
   return listed == (operation == "In");
 }
 
-bool Selects(const Field& selector, const Field& labels) {
-  const auto value_of = [&labels](std::string_view key) {
-    return labels[key] ? std::optional(labels[key].text()) : std::nullopt;
-  };
-  bool selected = selector.exists();
-  for (const auto [key, value] : selector["matchLabels"].members())
-    selected = selected && value_of(key) == value.text();
-  for (const Field requirement : selector["matchExpressions"].items()) {
-    selected = selected && Satisfies(value_of(requirement["key"].text()), requirement);
+std::optional<bool> MaySelect(const Field& selector, const std::function<LabelValue(std::string_view key)>& find) {
+  bool known = true;
+  for (const auto [key, wanted] : selector["matchLabels"].members()) {
+    const LabelValue label = find(key);
+    if (label.known && label.value != wanted.text()) return false;
+    known = known && label.known;
   }
-  return selected;
+  for (const Field requirement : selector["matchExpressions"].items()) {
+    const LabelValue label = find(requirement["key"].text());
+    if (label.known && !Satisfies(label.value, requirement)) return false;
+    known = known && label.known;
+  }
+  return known ? std::optional(true) : std::nullopt;
+}
+
+bool Selects(const Field& selector, const Field& labels) {
+  return selector && MaySelect(selector, [&](std::string_view key) { return LabelValue::Of(labels[key]); }) == true;
 }
 
 Taint Taint::Read(const Field& taint) {
@@ -56,4 +62,4 @@ bool Tolerations::Tolerate(const Taint& taint) const {
   return false;
 }
 
-}  // namespace jobgate::fit
+}  // namespace jobgate

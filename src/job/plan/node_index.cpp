@@ -1,4 +1,4 @@
-#include "validate/cluster/node_index.h"
+#include "job/plan/node_index.h"
 
 #include <algorithm>
 #include <bit>
@@ -23,12 +23,9 @@ bool IsPassing(const Taint& taint) {
 NodeShape ReadShape(const Field& node) {
   NodeShape shape{.is_virtual = node["metadata"]["labels"]["type"].text() == "virtual-kubelet"};
   const Field status = node["status"];
-  for (const auto& [resource, amount] : Amounts(status[status["allocatable"] ? "allocatable" : "capacity"])) {
-    shape.allocatable.emplace(resource, amount);
-  }
-  for (const auto& [resource, amount] : Amounts(status["capacity"])) {
-    if (IsExtended(resource) && amount > shape.allocatable[std::string(resource)])
-      shape.devices.emplace(resource, amount);
+  shape.allocatable = ResourceList(status[status["allocatable"] ? "allocatable" : "capacity"]);
+  for (const auto& [resource, amount] : ResourceList(status["capacity"])) {
+    if (IsExtended(resource) && amount > shape.allocatable[resource]) shape.devices.Set(resource, amount);
   }
   for (const Field item : node["spec"]["taints"].items()) {
     Taint taint = Taint::Read(item);
@@ -125,6 +122,12 @@ const NodeIndex::Label& NodeIndex::label(std::string_view key) const {
   static const Label kNone;
   const auto found = labels_.find(key);
   return found == labels_.end() ? kNone : found->second;
+}
+
+Quantity NodeIndex::Allocatable(std::string_view resource) const {
+  Quantity total;
+  for (const auto& [key, group] : groups_) total = total + group.shape->allocatable[resource] * group.nodes.size();
+  return total;
 }
 
 std::shared_ptr<const Digest> NodeIndex::Make(const Listing& listing, const Digest* previous) {

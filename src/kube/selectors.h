@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
@@ -8,13 +9,26 @@
 
 #include "document/field.h"
 
-namespace jobgate::fit {
+namespace jobgate {
 
 // Whether a label passes one item of matchExpressions. `value` is nothing if the label is absent.
 bool Satisfies(std::optional<std::string_view> value, const Field& requirement);
 
+struct LabelValue {
+  std::optional<std::string_view> value;  // This is nothing if the label is absent.
+  bool known = true;
+
+  static LabelValue Of(const Field& label) { return {label ? std::optional(label.text()) : std::nullopt}; }
+};
+// Whether the labels that `find` gives pass a LabelSelector. It returns nothing if that depends on an unknown one.
+std::optional<bool> MaySelect(const Field& selector, const std::function<LabelValue(std::string_view key)>& find);
 // Whether a map of labels passes a LabelSelector. An absent selector matches nothing, and an empty one everything.
 bool Selects(const Field& selector, const Field& labels);
+
+// Returns the terms of a pod's required node affinity. A node must pass one of them.
+inline Field NodeSelectorTerms(const Field& pod_spec) {
+  return pod_spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"];
+}
 
 struct Taint {
   std::string key;
@@ -40,4 +54,4 @@ class Tolerations {
   std::set<std::tuple<std::string_view, bool, std::string_view, std::string_view>> entries_;
 };
 
-}  // namespace jobgate::fit
+}  // namespace jobgate

@@ -4,11 +4,10 @@
 #include <string>
 #include <string_view>
 
-#include "job/findings.h"
-
 namespace jobgate {
 
 inline constexpr size_t kMaxLabelLength = 63;
+inline constexpr size_t kMaxSubdomainLength = 253;
 
 enum class NameFormat {
   kDnsLabel,       // RFC 1123: containers, volumes, host names.
@@ -26,13 +25,5 @@ struct NameFault {
 
 std::optional<NameFault> FindNameFault(std::string_view name, NameFormat format);
 inline bool IsValidName(std::string_view name, NameFormat format) { return !FindNameFault(name, format); }
-
-// Reports `field`, a missing one too, unless it holds a valid name. `what` is as in "the volume name".
-bool CheckName(const Field& field, NameFormat format, std::string_view what, Findings& out);
-
-// Reports the job's name if `child`, a name that the operator derives from it, is not valid. `what` is as in "the
-// Service". Pass the longest child first: a name gets one error.
-bool CheckChildName(const Workload& job, std::string_view child, NameFormat format, std::string_view what,
-                    Findings& out);
 
 }  // namespace jobgate

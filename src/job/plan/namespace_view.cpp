@@ -1,4 +1,4 @@
-#include "validate/cluster/namespace_view.h"
+#include "job/plan/namespace_view.h"
 
 #include "base/budget.h"
 #include "base/text.h"

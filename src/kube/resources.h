@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "kube/quantity.h"
+
+namespace jobgate {
+
+// Holds amounts by the name of their resource, in the order of those names.
+class ResourceList {
+ public:
+  using Reader = std::optional<Quantity> (*)(const Field& amount);
+
+  ResourceList() = default;
+  // Reads a map of quantities. It leaves out what cannot be read or is negative, since other rules report that.
+  explicit ResourceList(const Field& written, Reader read = Quantity::Read);
+
+  std::optional<Quantity> Find(std::string_view resource) const;
+  Quantity operator[](std::string_view resource) const { return Find(resource).value_or(Quantity()); }
+  bool operator==(const ResourceList& other) const = default;
+  bool empty() const { return amounts_.empty(); }
+  size_t size() const { return amounts_.size(); }
+  auto begin() const { return amounts_.begin(); }
+  auto end() const { return amounts_.end(); }
+
+  void Set(std::string_view resource, const Quantity& amount) { amounts_[std::string(resource)] = amount; }
+  void Erase(std::string_view resource) { amounts_.erase(std::string(resource)); }
+  void Add(const ResourceList& more, int64_t times = 1);
+  // Keeps the greater amount of each resource.
+  void Raise(const ResourceList& other);
+  // Takes only the resources that it lacks.
+  void Fill(const ResourceList& defaults) { amounts_.insert(defaults.begin(), defaults.end()); }
+  // Keeps the first 64 resources, which bounds work that is done for each. No real pod, node or quota names more.
+  ResourceList Bounded() const;
+
+ private:
+  std::map<std::string, Quantity, std::less<>> amounts_;
+};
+
+// Whether a device plugin offers the resource, as one does nvidia.com/gpu.
+bool IsExtended(std::string_view resource);
+
+// The scheduler counts thousandths of a CPU and whole units of all else, rounded up.
+inline int64_t SchedulerUnits(const Quantity& amount, std::string_view resource) {
+  return resource == "cpu" ? amount.millis() : amount.units();
+}
+
+// Words an amount, as in "16 GPUs", "500m CPUs", "2Gi of memory" or "4 of rdma/hca".
+std::string Measure(const Quantity& amount, std::string_view resource);
+
+}  // namespace jobgate
