@@ -7,7 +7,6 @@
 
 #include "base/text.h"
 #include "cel/collections.h"
-#include "cel/compare.h"
 #include "cel/functions.h"
 #include "cel/print.h"
 #include "cel/syntax.h"

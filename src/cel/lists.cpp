@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <compare>
 #include <numeric>
-#include <optional>
 #include <vector>
 
 #include "cel/collections.h"

@@ -6,8 +6,6 @@
 #include <optional>
 #include <string>
 
-#include "base/text.h"
-#include "cel/compare.h"
 #include "cel/functions.h"
 #include "cel/print.h"
 

@@ -2,7 +2,6 @@
 #include <optional>
 
 #include "base/numbers.h"
-#include "base/text.h"
 #include "cel/functions.h"
 #include "cel/parse_values.h"
 #include "cel/print.h"

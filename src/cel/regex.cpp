@@ -4,7 +4,6 @@
 #include <optional>
 #include <vector>
 
-#include "base/text.h"
 #include "cel/functions.h"
 #include "cel/pattern.h"
 #include "cel/print.h"

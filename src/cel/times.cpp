@@ -10,7 +10,6 @@
 #include <string>
 
 #include "base/numbers.h"
-#include "base/text.h"
 #include "base/time.h"
 #include "cel/functions.h"
 #include "cel/parse_values.h"

@@ -1,10 +1,7 @@
 #include "base/text.h"
 #include "base/time.h"
-#include "controller/cache/cache.h"
 #include "controller/job_pass.h"
 #include "diagnose/evidence/family.h"
-#include "diagnose/job_state.h"
-#include "kube/client/watch.h"
 
 namespace jobgate {
 namespace {

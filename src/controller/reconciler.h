@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <functional>
 #include <stop_token>
-#include <vector>
 
 #include "controller/controller.h"
 #include "controller/job_pass.h"

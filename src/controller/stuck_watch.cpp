@@ -9,7 +9,6 @@
 #include "controller/stop.h"
 #include "diagnose/evidence_types.h"
 #include "diagnose/inventory/live_family.h"
-#include "diagnose/job_state.h"
 #include "engine/scope.h"
 
 namespace jobgate {

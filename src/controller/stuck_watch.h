@@ -6,7 +6,6 @@
 #include <optional>
 #include <stop_token>
 #include <string>
-#include <vector>
 
 #include "controller/cache/family_cache.h"
 #include "controller/reconciler.h"

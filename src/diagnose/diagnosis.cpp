@@ -2,14 +2,12 @@
 
 #include <algorithm>
 #include <iterator>
-#include <map>
 #include <tuple>
 #include <utility>
 
 #include "base/masking.h"
 #include "base/text.h"
 #include "diagnose/evidence/evidence.h"
-#include "diagnose/evidence_types.h"
 #include "diagnose/job_state.h"
 #include "diagnose/manifest_causes.h"
 #include "job/start_plan.h"
@@ -32,6 +30,13 @@ void PutRootCauseFirst(std::vector<Cause>& causes) {
     return std::tuple(IsSymptom(cause), cause.rule == kWaitsForPeer, cause.outlook == Outlook::kWaiting,
                       cause.blame == Blame::kNobody);
   });
+}
+
+// Until something has been `seen` to refuse the job, a finding is only a forecast. An outage or a wait confirms none.
+Blame BlameForFinding(const Cause& finding, const Cause& seen) {
+  const bool refused = seen.rule == kRefused && seen.blame == Blame::kJob && seen.outlook != Outlook::kWaiting;
+  const bool over_quota = seen.rule == kQuotaInUse && finding.rule == "cluster/quota";
+  return refused || over_quota ? Blame::kJob : Blame::kUnclear;
 }
 
 // The operator has left no trace of itself.
@@ -401,27 +406,22 @@ class Diagnostician {
   // A manifest's faults show as pods that are never made. Of pods that exist, what was seen says more.
   void AddManifestCauses(ManifestCauses manifest) {
     std::vector<Cause>& causes = result_.causes;
-    const bool refused = !causes.empty() && causes.front().rule == kRefused && causes.front().blame == Blame::kJob &&
-                         causes.front().outlook != Outlook::kWaiting;
-    const bool over_quota = !causes.empty() && causes.front().rule == kQuotaInUse;
-    const bool suspended = !causes.empty() && causes.front().rule == kSuspended;
+    const Cause seen = causes.empty() ? Cause() : causes.front();
     // What a rule says of the job's queue has been said already.
-    const bool queued = !causes.empty() && causes.front().rule.starts_with("stuck/queue-");
+    const bool queued = seen.rule.starts_with("stuck/queue-");
     if (queued) {
       std::erase_if(manifest.errors, [](const Cause& cause) { return cause.outlook != Outlook::kFinal; });
       MergeQueueFindings(manifest.of_cluster, causes.front());
     }
-    // Until something has refused the job, a finding is only a forecast. An outage or a wait confirms none.
-    for (Cause& cause : manifest.errors) cause.blame = refused ? Blame::kJob : Blame::kUnclear;
-    for (Cause& cause : manifest.of_cluster)
-      cause.blame = refused || (over_quota && cause.rule == "cluster/quota") ? Blame::kJob : Blame::kUnclear;
+    for (Cause& cause : manifest.errors) cause.blame = BlameForFinding(cause, seen);
+    for (Cause& cause : manifest.of_cluster) cause.blame = BlameForFinding(cause, seen);
     if (evidence_.lacks_pods() && (!evidence_.job.suspend.is_true() || AwaitsOperator(evidence_.kind, evidence_.job))) {
       causes.insert(causes.begin(), manifest.errors.begin(), manifest.errors.end());
     }
     if (causes.empty() && OperatorIsSilent(evidence_)) ExplainSilence();
     if (evidence_.lacks_pods() || queued) Append(std::move(manifest.of_cluster), causes);
     if (causes.empty() && evidence_.lacks_pods()) Append(std::exchange(manifest.doubts, {}), causes);
-    if (!suspended) PutRootCauseFirst(causes);
+    if (seen.rule != kSuspended) PutRootCauseFirst(causes);
     if (!evidence_.pods.empty() || causes.empty() || causes.front().rule != kQueueBusy) return;
     // What the job will meet when its turn comes, unless that has changed by then.
     for (Cause& cause : manifest.doubts) cause.outlook = Outlook::kWaiting;

@@ -1,6 +1,5 @@
 #include "document/edits.h"
 
-#include <algorithm>
 #include <string>
 
 namespace jobgate {

@@ -1,7 +1,6 @@
 #include "engine/defaulting.h"
 
 #include <algorithm>
-#include "base/failure.h"
 #include "document/additions.h"
 #include "engine/run_clock.h"
 
@@ -13,14 +12,8 @@ Field AnnotationOf(const Workload& job, std::string_view key) { return job.root[
 Path AnnotationPath(std::string_view key) { return {"metadata", "annotations", std::string(key)}; }
 
 Json RecordedAdditions(const Workload& job) {
-  const std::string_view text = AnnotationOf(job, kDefaultsAnnotation).text();
-  try {
-    const Json record = text.empty() ? Json() : ParseJson(text);
-    if (record.contains("added") && record["added"].is_object()) return record["added"];
-  } catch (const Failure&) {  // NOLINT(bugprone-empty-catch)
-    // Someone edited it. There is then nothing to restore.
-  }
-  return Json::object();
+  const Json record = ReadJsonAnnotation(job.root, kDefaultsAnnotation);
+  return record.contains("added") && record["added"].is_object() ? record["added"] : Json::object();
 }
 
 void RecordAdditions(const Json& additions, const Workload& job, Edits& edits) {

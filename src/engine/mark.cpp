@@ -1,6 +1,5 @@
 #include "engine/mark.h"
 
-#include "base/failure.h"
 #include "base/text.h"
 #include "engine/review.h"
 
@@ -50,12 +49,7 @@ std::optional<Mark> ReadMark(const Kind& kind, const Workload& job) {
   if (!annotation || kind.holding() == nullptr || !kind.holding()->IsHeld(job) || job.labels[kJobQueueLabel]) {
     return std::nullopt;
   }
-  Json stored;
-  try {
-    stored = ParseJson(annotation.text());
-  } catch (const Failure&) {
-    return std::nullopt;
-  }
+  const Json stored = ReadJsonAnnotation(job.root, kMarkAnnotation);
   const Tree tree(stored);
   const Field root = tree.root();
   if (!root["reasons"].is_array() || root["reasons"].size() == 0) return std::nullopt;

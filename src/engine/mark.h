@@ -21,7 +21,7 @@ struct Mark {
   std::string Annotation() const;
 };
 
-// Of the errors among `findings`.
+// Makes a mark of the errors among `findings`. A mark is made, applied and removed only where Kind::holding is set.
 Mark MakeMark(const Kind& kind, const Workload& job, const std::vector<Finding>& findings);
 
 // The mark of a job that has one and is held.

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/masking.h"
-#include "base/text.h"
 #include "engine/defaulting.h"
 #include "engine/fixed_rules.h"
 #include "engine/judge.h"

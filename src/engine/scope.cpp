@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/failure.h"
 #include "base/text.h"
 #include "engine/fixed_rules.h"
 #include "engine/selection.h"
@@ -45,15 +44,9 @@ bool IsFor(const Exception& exception, const User& user) {
 // Until the cache has the parent, any exception may have been its author's, which is no reason to refuse.
 bool MayInherit(const Exception& exception, const Json* parent) {
   if (parent == nullptr) return true;
-  const Tree tree(*parent);
-  const std::string_view note = tree.root()["metadata"]["annotations"][kExceptionsAnnotation].text();
-  try {
-    // Whole names only: a team's own exception can hold any text in its name.
-    const Json names = ParseJson(note);
-    return names.is_array() && std::find(names.begin(), names.end(), Json(exception.name)) != names.end();
-  } catch (const Failure&) {
-    return false;
-  }
+  // Only a whole name counts, since a team's own exception can hold any text in its name.
+  const Json names = ReadJsonAnnotation(Tree(*parent).root(), kExceptionsAnnotation);
+  return names.is_array() && std::find(names.begin(), names.end(), Json(exception.name)) != names.end();
 }
 
 std::string_view NameOfJob(const Field& root, const KindInfo& info) {

@@ -5,7 +5,6 @@
 #include <set>
 #include <span>
 
-#include "base/failure.h"
 #include "base/text.h"
 #include "document/edits.h"
 #include "engine/catalog.h"

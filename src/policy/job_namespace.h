@@ -1,12 +1,10 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "document/field.h"
 #include "kube/context.h"
 
 namespace jobgate {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "defaults/platform.h"
 #include "policy/job_namespace.h"
 

@@ -7,6 +7,7 @@
 
 #include "base/budget.h"
 #include "base/text.h"
+#include "cel/expression.h"
 #include "cel/pattern.h"
 
 namespace jobgate {

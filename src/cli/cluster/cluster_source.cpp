@@ -24,25 +24,11 @@ std::vector<StoredType> WithPolicyTypes(std::vector<StoredType> types) {
 
 // Of jobs, their children and policies, a cluster that does not serve a resource has none. Rules tell from the other
 // resources whether a program such as a queue system is installed, so those stay unknown.
-class ServedView : public ForwardingContext {
- public:
-  ServedView(const LiveView& live, const Catalog& catalog) : ForwardingContext(live), live_(&live) {
-    for (const auto& types : {WithPolicyTypes(JobTypes(catalog)), FamilyTypes(catalog)}) {
-      for (const StoredType& type : types) resources_.insert(type.resource());
-    }
-  }
-
-  Listing List(std::string_view resource, std::string_view namespace_name) const override {
-    Listing listing = live_->List(resource, namespace_name);
-    if (!listing.complete && resources_.contains(resource))
-      listing.complete = live_->NotServed().contains(std::string(resource));
-    return listing;
-  }
-
- private:
-  const LiveView* live_;
-  std::set<std::string, std::less<>> resources_;
-};
+std::vector<StoredType> EmptyIfNotServed(const Catalog& catalog) {
+  std::vector<StoredType> types = WithPolicyTypes(JobTypes(catalog));
+  std::ranges::copy(FamilyTypes(catalog), std::back_inserter(types));
+  return types;
+}
 
 std::vector<SnapshotFile> ReadSnapshotFiles(const std::string& path) {
   const Inputs inputs = FindInputs({path});
@@ -62,8 +48,9 @@ void KubeconfigFlags::AddTo(CLI::App& command) {
 
 ClusterSource::ClusterSource(const KubeconfigFlags& kubeconfig, const Catalog& catalog)
     : client_(std::make_unique<Client>(LoadKubeconfig(kubeconfig.path, kubeconfig.context))),
-      live_(std::make_unique<LiveView>(*client_, WithPolicyTypes(DiagnosisTypesWithNames(catalog)))),
-      view_(std::make_unique<ServedView>(*live_, catalog)),
+      live_(std::make_shared<LiveView>(*client_, WithPolicyTypes(DiagnosisTypesWithNames(catalog)),
+                                       EmptyIfNotServed(catalog))),
+      view_(live_),
       recorder_(std::make_unique<GapRecorder>(*view_)),
       namespace_name_(client_->config().namespace_name) {
   // Every user who is signed in may read this, so one clear error takes the place of one for each file.

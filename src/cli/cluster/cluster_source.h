@@ -66,8 +66,8 @@ class ClusterSource {
 
  private:
   std::unique_ptr<Client> client_;
-  std::unique_ptr<LiveView> live_;
-  std::unique_ptr<Context> view_;
+  std::shared_ptr<LiveView> live_;
+  std::shared_ptr<Context> view_;
   SnapshotNotes notes_;
   std::unique_ptr<GapRecorder> recorder_;
   std::string namespace_name_;

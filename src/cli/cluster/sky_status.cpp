@@ -4,7 +4,6 @@
 
 #include "base/file.h"
 #include "base/masking.h"
-#include "base/text.h"
 #include "cli/cluster/status_report.h"
 #include "document/yaml/reader.h"
 #include "kinds/skypilot/status.h"

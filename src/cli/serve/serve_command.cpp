@@ -6,7 +6,6 @@
 
 #include "base/failure.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "cli/common/commands.h"
 #include "cli/common/flags.h"
 #include "webhook/service.h"

@@ -9,7 +9,6 @@
 #include "diagnose/job_state.h"
 #include "engine/catalog.h"
 #include "kube/client/live_view.h"
-#include "kube/store/cluster_types.h"
 
 namespace jobgate {
 

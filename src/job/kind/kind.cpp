@@ -1,7 +1,11 @@
 #include "job/kind/kind.h"
 
+#include <algorithm>
+#include <limits>
+
 #include <fmt/core.h>
 
+#include "base/failure.h"
 #include "job/findings.h"
 #include "validate/launch/launch_rules.h"
 #include "validate/pod/pod_rules.h"
@@ -49,6 +53,21 @@ constexpr Rule kRequiredPodRules[] = {
 }  // namespace
 
 RuleTable RequiredPodRules() { return kRequiredPodRules; }
+
+std::optional<int64_t> ReadCount(const Field& field) {
+  const auto count = field.integer();
+  if (!count) return std::nullopt;
+  return std::clamp<int64_t>(*count, std::numeric_limits<int32_t>::min(), std::numeric_limits<int32_t>::max());
+}
+
+Json ReadJsonAnnotation(const Field& object, std::string_view key) {
+  const std::string_view text = object["metadata"]["annotations"][key].text();
+  try {
+    return text.empty() ? Json() : ParseJson(text);
+  } catch (const Failure&) {
+    return {};
+  }
+}
 
 bool HasTooManyRoles(const Field& object) {
   // A runtime keeps its jobs one level down.

@@ -71,6 +71,13 @@ RuleTable RequiredPodRules();
 // A kind's own tables, then PodRules().
 RuleList WithPodRules(std::initializer_list<RuleTable> own);
 
+// Reads a count that the schema holds to 32 bits. Clamping one beyond that keeps every sum and product in range.
+std::optional<int64_t> ReadCount(const Field& field);
+
+// Reads one of jobgate's annotations that hold JSON. Anyone can edit those, so one that is broken is null, as if
+// absent.
+Json ReadJsonAnnotation(const Field& object, std::string_view key);
+
 // Even an empty role takes kilobytes to model, so kMaxValues alone would not bound a review's memory.
 inline constexpr size_t kMaxRoles = 30'000;
 

@@ -1,15 +1,9 @@
 #include "kinds/batch/job_spec.h"
+#include "job/kind/kind.h"
 
 #include <algorithm>
-#include <limits>
 
 namespace jobgate {
-
-std::optional<int64_t> ReadCount(const Field& field) {
-  const auto count = field.integer();
-  if (!count) return std::nullopt;
-  return std::clamp<int64_t>(*count, std::numeric_limits<int32_t>::min(), std::numeric_limits<int32_t>::max());
-}
 
 JobSpec::JobSpec(Maker made_by, const Field& job)
     : maker(made_by),

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -41,9 +40,6 @@ struct JobSpec {
   // Among containers and init containers; missing if there is none.
   Field FindContainer(std::string_view container) const;
 };
-
-// A count that the schema holds to 32 bits. Clamping one beyond that keeps every sum and product in range.
-std::optional<int64_t> ReadCount(const Field& field);
 
 // The batch/ rules read this, so they serve any kind that fills kJobSpecsSlot.
 class JobSpecs {

@@ -1,6 +1,7 @@
 #include "kinds/jobset/view.h"
 
 #include "base/text.h"
+#include "job/kind/kind.h"
 
 namespace jobgate {
 namespace {

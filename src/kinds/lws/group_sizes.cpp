@@ -1,21 +1,15 @@
 #include "kinds/lws/lws.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "base/numbers.h"
 
 namespace jobgate::lws {
 namespace {
 
-// The schema reports a count beyond int32; clamping it keeps every product in range.
-int64_t Clamped(int64_t count) {
-  return std::clamp<int64_t>(count, std::numeric_limits<int32_t>::min(), std::numeric_limits<int32_t>::max());
-}
-
 std::optional<int64_t> ShareOf(const Field& field, int64_t groups, int64_t fallback, bool round_up) {
   if (!field) return fallback;
-  if (const auto count = field.integer()) return Clamped(*count);
+  if (const auto count = ReadCount(field)) return count;
   const auto percentage = Percentage(field);
   if (!percentage) return std::nullopt;
   return (*percentage * std::max<int64_t>(groups, 0) + (round_up ? 99 : 0)) / 100;
@@ -33,8 +27,8 @@ GroupSizes::GroupSizes(const Field& root)
     : spec(root["spec"]),
       group(spec["leaderWorkerTemplate"]),
       rollout(spec["rolloutStrategy"]["rollingUpdateConfiguration"]),
-      groups(Clamped(spec["replicas"].integer().value_or(1))),
-      size(Clamped(group["size"].integer().value_or(1))),
+      groups(ReadCount(spec["replicas"]).value_or(1)),
+      size(ReadCount(group["size"]).value_or(1)),
       surge(ShareOf(rollout["maxSurge"], groups, 0, /*round_up=*/true)),
       unavailable(ShareOf(rollout["maxUnavailable"], groups, 1, /*round_up=*/false)) {}
 

@@ -4,14 +4,10 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "job/kind/kind.h"
 
 namespace jobgate::ray {
 namespace {
-
-// The schema reports a count beyond int32; clamping it keeps every product in range.
-int64_t CountOr(const Field& field, int64_t fallback) {
-  return std::clamp(field.integer().value_or(fallback), -kNoMaximum, kNoMaximum);
-}
 
 Field ClusterSpecIn(Holder holder, const Field& spec) {
   if (holder == Holder::kCluster) return spec;
@@ -28,10 +24,10 @@ Group::Group(const Field& group, bool head)
       ray(pod["spec"]["containers"].item(0)),
       params(group["rayStartParams"]) {
   if (head) return;
-  replicas = CountOr(group["replicas"], 0);
-  min_replicas = CountOr(group["minReplicas"], 0);
-  max_replicas = CountOr(group["maxReplicas"], kNoMaximum);
-  hosts = CountOr(group["numOfHosts"], 1);
+  replicas = ReadCount(group["replicas"]).value_or(0);
+  min_replicas = ReadCount(group["minReplicas"]).value_or(0);
+  max_replicas = ReadCount(group["maxReplicas"]).value_or(kNoMaximum);
+  hosts = ReadCount(group["numOfHosts"]).value_or(1);
 }
 
 View::View(Holder held_by, const Field& root)

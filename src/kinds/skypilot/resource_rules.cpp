@@ -1,11 +1,9 @@
 #include <re2/re2.h>
 
-#include <algorithm>
 #include <cmath>
 
 #include "base/numbers.h"
 #include "kinds/skypilot/rules.h"
-#include "validate/checks.h"
 
 namespace jobgate::skypilot {
 namespace {

@@ -5,23 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "base/failure.h"
+#include "job/kind/kind.h"
 #include "kube/quantity.h"
 
 namespace jobgate::volcano {
 namespace {
 
 const Path kMinimumsPath = {"metadata", "annotations", std::string(kMinimumsAnnotation)};
-
-// Null if there is none, or if someone has broken it.
-Json ReadMinimumsRecord(const Workload& job) {
-  const std::string_view text = job.root["metadata"]["annotations"][kMinimumsAnnotation].text();
-  try {
-    return text.empty() ? Json() : ParseJson(text);
-  } catch (const Failure&) {
-    return {};
-  }
-}
 
 std::optional<int64_t> AuthoredValue(const Field& entry, int64_t current) {
   const std::optional<int64_t> authored = entry.item(0).integer();
@@ -40,8 +30,8 @@ class MinimumsChange {
         before_(JobOf(before)),
         tasks_(std::move(tasks)),
         edits_(edits),
-        old_record_(ReadMinimumsRecord(before)),
-        sent_record_(ReadMinimumsRecord(job)) {}
+        old_record_(ReadJsonAnnotation(before.root, kMinimumsAnnotation)),
+        sent_record_(ReadJsonAnnotation(job.root, kMinimumsAnnotation)) {}
 
   void Write() {
     for (Task& task : tasks_) WriteTaskMinimum(task);

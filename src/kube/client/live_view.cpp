@@ -55,7 +55,8 @@ bool ReadVersionInto(Client& client, Store& store, const std::stop_token& stop) 
   return minor.has_value();
 }
 
-LiveView::LiveView(Client& client, std::vector<StoredType> types) : client_(&client), types_(std::move(types)) {
+LiveView::LiveView(Client& client, std::vector<StoredType> types, std::vector<StoredType> empty_if_not_served)
+    : client_(&client), types_(std::move(types)), empty_if_not_served_(std::move(empty_if_not_served)) {
   types_.push_back(kStoredCrd);
 }
 
@@ -121,7 +122,10 @@ Lookup LiveView::Find(const ObjectKey& key) const {
 Listing LiveView::List(std::string_view resource, std::string_view namespace_name) const {
   const std::lock_guard lock(mutex_);
   Note(resource, ListOnce(resource, namespace_name));
-  return store_.List(resource, namespace_name);
+  Listing listing = store_.List(resource, namespace_name);
+  listing.complete |= not_served_.contains(std::string(resource)) &&
+                      std::ranges::count(empty_if_not_served_, resource, &StoredType::resource) > 0;
+  return listing;
 }
 
 std::shared_ptr<const Digest> LiveView::DigestOf(std::string_view resource, Digest::Maker make) const {

@@ -3,7 +3,6 @@
 #include <map>
 #include <mutex>
 #include <set>
-#include <span>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -29,8 +28,9 @@ bool ReadVersionInto(Client& client, Store& store, const std::stop_token& stop =
 // What the user may not read, or the cluster does not serve, is unknown.
 class LiveView : public Context {
  public:
-  // Borrows `client`. A resource that is not among `types` is unknown.
-  LiveView(Client& client, std::vector<StoredType> types);
+  // Borrows `client`. A resource that is not among `types` is unknown. If the cluster does not serve one of
+  // `empty_if_not_served`, its list is empty and complete.
+  LiveView(Client& client, std::vector<StoredType> types, std::vector<StoredType> empty_if_not_served = {});
 
   // These throw Failure if the API server cannot be reached, or fails.
   Lookup Find(const ObjectKey& key) const override;
@@ -56,6 +56,7 @@ class LiveView : public Context {
 
   Client* client_;
   std::vector<StoredType> types_;
+  std::vector<StoredType> empty_if_not_served_;
   mutable std::mutex mutex_;
   mutable Store store_;
   mutable std::map<std::pair<std::string, std::string>, int> lists_;  // By resource and namespace, the status.

@@ -1,6 +1,5 @@
 #include "lint/fix/fixer.h"
 
-#include <algorithm>
 #include <map>
 
 #include "base/failure.h"

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "job/findings.h"
 #include "job/rule.h"
 
 namespace jobgate::pod {
