@@ -32,7 +32,7 @@ class Budget {
   static void Spend(size_t bytes);
   // Says that this much is about to be spent, so that `on_heavy` is called before the work and not after it.
   static void Announce(size_t bytes);
-  // For what has been freed.
+  // Gives back the charge for what has been freed.
   static void Refund(size_t bytes);
   static size_t Spent();
 

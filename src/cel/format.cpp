@@ -22,7 +22,7 @@ constexpr int kMaxPrecision = 100;
 
 std::string NonFiniteText(double number) { return std::isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity"; }
 
-// For %s. Nothing if the value has no text.
+// Formats %s. Returns nothing if the value has no text.
 std::optional<std::string> PlainText(const Value& value, Evaluation& evaluation) {
   const Evaluation::Descent descent(evaluation);
   std::vector<std::string> parts;
@@ -52,7 +52,7 @@ std::optional<std::string> PlainText(const Value& value, Evaluation& evaluation)
   return value.is(Type::kList) ? "[" + text + "]" : value.is(Type::kMap) ? "{" + text + "}" : text;
 }
 
-// For %d, %b, %o, %x and %X.
+// Formats %d, %b, %o, %x and %X.
 std::optional<std::string> DigitsText(const Value& value, char verb) {
   const std::string format = fmt::format("{{:{}}}", verb);
   if (value.is(Type::kInt) || (value.is(Type::kBool) && verb == 'b')) {
@@ -70,7 +70,7 @@ std::optional<std::string> DigitsText(const Value& value, char verb) {
   return text;
 }
 
-// For %f and %e.
+// Formats %f and %e.
 std::optional<std::string> DecimalText(const Value& value, char verb, int precision) {
   if ((Only(value.type()) & kNumberTypes) == 0) return std::nullopt;
   const double number = value.is(Type::kDouble) ? value.real()

@@ -14,7 +14,7 @@ struct Token {
 
   Kind kind = Kind::kEnd;
   std::string_view text;  // Part of the source.
-  // Of a literal. An int holds its size, without a sign, and so may be 2^63.
+  // Only a literal has one. An int holds its size, without a sign, and so may be 2^63.
   Value value;
 };
 

@@ -8,7 +8,7 @@
 namespace jobgate::cel {
 namespace {
 
-// For the compiled pattern and the states that RE2 remembers. Few patterns need the larger.
+// These bound the compiled pattern and the states that RE2 remembers. Few patterns need the larger.
 constexpr int64_t kSmallPatternBytes = int64_t{128} << 10U;
 constexpr int64_t kLargePatternBytes = int64_t{2} << 20U;
 
@@ -25,7 +25,7 @@ struct Repetitions {
   size_t most = 0;
 };
 
-// From what follows the brace of {n}, {n,} or {n,m}.
+// `text` is what follows the brace of {n}, {n,} or {n,m}.
 Repetitions ReadRepetitions(std::string_view text) {
   constexpr size_t kMostRepetitions = 1000;  // RE2 refuses more.
   const auto take_number = [&text] {

@@ -43,7 +43,7 @@ inline constexpr Types kNumberTypes = Only(Type::kInt) | Only(Type::kUint) | Onl
 
 // What `type(value)` is called, such as "google.protobuf.Duration".
 std::string_view FormalName(Type type);
-// For messages and signatures, such as "duration".
+// Returns the name that messages and signatures use, such as "duration".
 std::string_view PlainName(Type type);
 
 struct Entry;
@@ -72,7 +72,7 @@ class Value {
   static Value Duration(int64_t nanos) { return {Type::kDuration, nanos}; }
   static Value Time(Timestamp time);
   static Value String(std::string_view text) { return Text(Type::kString, text); }
-  // Of any type that is only text: a string, bytes, a type, a format or an error.
+  // Makes a value that is only text: a string, bytes, a type, a format or an error.
   static Value Text(Type type, std::string_view text) { return {type, text.data(), text.size()}; }
   static Value List(std::span<const Value> items) { return {Type::kList, items.data(), items.size()}; }
   // The keys must differ.
@@ -82,7 +82,7 @@ class Value {
   // A map whose keys are the shape's fields.
   static Value View(const Record& record, const Shape& shape);
   static Value None() { return {Type::kOptional, nullptr, 0}; }
-  // Of a type that points at its content: an optional with a value, or one of Kubernetes' types.
+  // Makes a value that points at its content: an optional with a value, or one of Kubernetes' types.
   static Value Pointing(Type type, const void* content) { return {type, content, 0}; }
 
   Type type() const { return type_; }
@@ -91,7 +91,7 @@ class Value {
   bool is_true() const { return is(Type::kBool) && integer_ != 0; }
   bool is_false() const { return is(Type::kBool) && integer_ == 0; }
 
-  // Of an int or a bool, or a duration's nanoseconds.
+  // Returns an int, a bool, or a duration's nanoseconds.
   int64_t integer() const { return integer_; }
   uint64_t unsigned_integer() const { return static_cast<uint64_t>(integer_); }
   double real() const { return real_; }
@@ -104,7 +104,7 @@ class Value {
     return *static_cast<const Content*>(pointer_);
   }
 
-  // For collections.h, which reads every storage alike.
+  // These serve collections.h, which reads every storage alike.
   Storage storage() const { return storage_; }
   const Shape* shape() const { return shape_; }
   template <typename Element>
@@ -145,7 +145,7 @@ struct Amount {
 class Record {
  public:
   virtual ~Record() = default;
-  // By its position among the shape's fields; nothing if it is absent. The value must live as long as the Record.
+  // Returns the shape's field at `index`, or nothing if it is absent. The value must live as long as the Record.
   virtual std::optional<Value> MemberAt(size_t index) const = 0;
 };
 

@@ -15,7 +15,7 @@ class Edits {
   // Borrows `original`.
   explicit Edits(const Json& original) : original_(&original) {}
 
-  // Only where there is nothing yet.
+  // Sets the value only where there is none yet.
   void Default(const Path& path, Json value);
   // Appends to a list, which is made if missing, unless an item has the same `key` as `item`.
   void DefaultItem(const Path& list, std::string_view key, Json item);

@@ -26,7 +26,7 @@ class YamlEvents {
   // Throws SyntaxError.
   yaml_event_type_t Next();
 
-  // Of the current event, and valid until the next.
+  // These describe the current event, and are valid until the next.
   const yaml_event_t& event() const { return event_; }
   std::string_view scalar() const {
     return {reinterpret_cast<const char*>(event_.data.scalar.value), event_.data.scalar.length};

@@ -9,7 +9,7 @@
 namespace jobgate {
 namespace {
 
-// On top of kMaxAliasBytes, so that a long file may use aliases in each of its documents.
+// This comes on top of kMaxAliasBytes, so that a long file may use aliases in each of its documents.
 constexpr size_t kAliasBytesPerByte = 16;
 
 // The length of the bracketed value that `text` starts with, or all of it if the brackets never close.

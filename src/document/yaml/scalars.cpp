@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view kDecimalDigits = "0123456789";
 
-// Without its sign: decimal, 0x, 0b, or octal with a leading 0.
+// Reads an integer without its sign: decimal, 0x, 0b, or octal with a leading 0.
 std::optional<uint64_t> ParseMagnitude(std::string_view digits, Dialect dialect) {
   if (digits.size() < 2 || digits[0] != '0') return ParseWholly<uint64_t>(digits, 10);
   const bool kubectl = dialect == Dialect::kKubectl;

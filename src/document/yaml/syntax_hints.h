@@ -9,16 +9,16 @@ namespace jobgate {
 
 inline constexpr std::string_view kNoBreakSpace = "\u00a0";
 
-// For a tab or a non-breaking space at or just above the error; else `error` as it is.
+// Names a tab or a non-breaking space at or just above the error. If there is none, returns `error` as it is.
 SyntaxError ExplainSyntaxError(std::string_view text, int first_line, const SyntaxError& error);
 
 // A template as if it had been rendered, line for line: an action that has its lines to itself is gone, and any other
 // is a word. Nothing if the text has no action.
 std::optional<std::string> WithoutActions(std::string_view text);
-// For an error that the text does not have without its actions.
+// Explains an error that the text does not have without its actions.
 SyntaxError ExplainBraces(std::string_view text, int first_line, const SyntaxError& error);
 
-// For the invalid UTF-8 or the control character at `offset`.
+// Names the invalid UTF-8 or UTF-16, or the control character at `offset`.
 SyntaxError ExplainBadByte(std::string_view text, int first_line, size_t offset);
 
 }  // namespace jobgate

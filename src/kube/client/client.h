@@ -20,7 +20,8 @@ struct Resource {
   std::string version;
   std::string plural;
 
-  // Of one object, or with no `name` of the collection. An empty `namespace_name` means every namespace, or none.
+  // Returns the object's URL, or the collection's if `name` is empty. An empty `namespace_name` means every namespace,
+  // or none.
   std::string Url(std::string_view namespace_name = {}, std::string_view name = {}) const;
   // "pods", "jobs.batch".
   std::string name() const { return group.empty() ? plural : plural + "." + group; }
@@ -94,7 +95,7 @@ class Client {
   std::vector<std::unique_ptr<Connection>> idle_;
 };
 
-// For one segment of a path, or one value of a query.
+// Escapes one segment of a path, or one value of a query.
 std::string EscapeUrl(std::string_view text);
 
 }  // namespace jobgate

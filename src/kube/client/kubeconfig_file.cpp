@@ -70,7 +70,7 @@ void SaveOidcTokens(const std::string& path, const std::string& user, const std:
   settings["id-token"] = id_token;
   settings["refresh-token"] = refresh_token;
   const std::string text = WriteYaml(kubeconfig);
-  // In place, as kubectl does, so that the file keeps its owner, its mode and any link to it.
+  // The file is written in place, as kubectl does, so that it keeps its owner, its mode and any link to it.
   std::ofstream file(path, std::ios::binary);
   if (!(file << text << std::flush)) throw CannotSaveTokens(path);
 }

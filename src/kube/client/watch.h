@@ -37,7 +37,7 @@ class Mirror {
   virtual void Resumed() = 0;
 };
 
-// For a Mirror that was interrupted. Says nothing if the error is `last_error` again, and keeps it there.
+// Logs that a Mirror was interrupted. Says nothing if the error is `last_error` again, and keeps it there.
 void LogInterruption(const std::string& resource, const Response& response, std::string& last_error);
 
 // Lists, then follows every change, through any failure, until stopped.

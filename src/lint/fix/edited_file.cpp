@@ -45,7 +45,7 @@ std::string HunkBody(std::span<const LinePair> pairs) {
   return body + added;
 }
 
-// As git writes it: in quotes if it has an odd character, and with a tab after it if it has a space.
+// Writes a name as git does: in quotes if it has an odd character, and with a tab after it if it has a space.
 std::string DiffName(const std::string& name) {
   std::string escaped;
   for (const unsigned char c : name) {

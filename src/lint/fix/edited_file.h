@@ -16,7 +16,7 @@ class EditedFile {
   const std::string& original_bytes() const { return original_bytes_; }
   // Decoded, as the linter reads it.
   const std::string& text() const { return text_; }
-  // In the encoding that it came in.
+  // Returns the text in the encoding that it came in.
   std::string Bytes() const { return EncodeTextLike(original_bytes_, text_); }
 
   void Apply(std::span<const Splice> splices);

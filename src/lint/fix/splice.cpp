@@ -158,7 +158,7 @@ class SplicePlanner {
     return {map.children.back().end, 0, "," + gap + member};
   }
 
-  // After the line that `offset` is on, so that its comment stays with it.
+  // The lines go after the one that `offset` is on, so that its comment stays with it.
   Splice AddLines(size_t offset, size_t indent, size_t step, Steps keys, const Json& value) const {
     std::string text;
     for (const Path::Step& key : keys) {
@@ -168,7 +168,7 @@ class SplicePlanner {
     return {std::min(text_.find_first_of("\r\n", offset), text_.size()), 0, text + " " + SpellScalar(value, 0)};
   }
 
-  // That of the line above, since the last line may have none.
+  // Returns the ending of the line above, since the last line may have none.
   std::string LineEndingAt(size_t offset) const {
     const size_t at = text_.find_last_of("\r\n", offset == 0 ? 0 : offset - 1);
     if (at == std::string_view::npos) return "\n";
@@ -192,7 +192,7 @@ class SplicePlanner {
   const YamlNode& root_;
   const Json& value_;
   mutable std::map<const YamlNode*, std::map<std::string_view, const YamlNode*>>
-      keys_;  // Of the maps that were searched.
+      keys_;  // It indexes the searched maps.
 };
 
 Path RenamedPath(const PlannedSplice& planned) { return planned.path.parent() / planned.value.get<std::string>(); }
@@ -211,7 +211,7 @@ void DropClashes(std::vector<PlannedSplice>& plan) {
 }
 
 Json IntendedValue(Json value, const std::vector<const PlannedSplice*>& plan) {
-  // From the end, so that a field is changed before the key above it gets a new name.
+  // This goes from the end, so that a field is changed before the key above it gets a new name.
   for (auto next = plan.rbegin(); next != plan.rend(); ++next) {
     const PlannedSplice& planned = **next;
     if (!planned.renames) {

@@ -45,7 +45,7 @@ struct Exchange {
 // cpp-httplib's hooks take no argument of ours, but they run on the thread that called process_request.
 thread_local Exchange* current_exchange = nullptr;
 
-// For a request that cpp-httplib gave up on.
+// Says why cpp-httplib gave up on a request.
 const Rejection& DiagnoseFailedRead(const Exchange& exchange, int status) {
   const RequestStream& stream = exchange.stream;
   if (stream.fault() == RequestStream::Fault::kTimedOut) return kRequestTimedOut;

@@ -16,7 +16,7 @@ inline constexpr size_t kTenantShares = 4;
 inline constexpr size_t kYieldedLightHandlers = 8;
 
 struct ServerLimits {
-  // After decompression. An update holds two objects of up to 3 MiB each.
+  // A body is measured after decompression. An update holds two objects of up to 3 MiB each.
   size_t body_bytes = size_t{7} << 20;
   // All large bodies and replies in memory at once. Past it they get a 503, and ordinary ones are still served.
   size_t large_body_bytes = size_t{64} << 20;
@@ -24,7 +24,7 @@ struct ServerLimits {
   size_t connections = 1024;
   // Connections past that limit that are still accepted, for a probe or for the 503. Any more are closed at once.
   size_t surplus_connections = 256;
-  // For a handshake, and for a request from its first byte to the last of its reply.
+  // This bounds a handshake, and a request from its first byte to the last of its reply.
   std::chrono::milliseconds request_timeout = std::chrono::seconds(10);
   // Longer than the API server's 90 s, so that it closes first: it does not retry a POST that meets a closed socket.
   std::chrono::milliseconds idle_timeout = std::chrono::seconds(120);
