@@ -1,7 +1,7 @@
 #include "job/workload.h"
+#include "base/numbers.h"
 
 #include <algorithm>
-#include <charconv>
 
 namespace jobgate {
 
@@ -31,10 +31,8 @@ void ReadDeadlineAnnotation(Workload& job) {
   job.deadline_counts_queue_time = true;
   const Field annotation = job.root["metadata"]["annotations"][kDeadlineAnnotation];
   if (!annotation || std::ranges::any_of(job.deadlines, &Field::exists)) return;
-  const std::string_view text = annotation.text();
-  int64_t seconds = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seconds);
-  if (error != std::errc() || end != text.data() + text.size() || seconds <= 0) return;
+  const int64_t seconds = ParseWholly<int64_t>(annotation.text()).value_or(0);
+  if (seconds <= 0) return;
   const auto value = std::make_shared<Tree>(Json(seconds), Derivation{.fallback = annotation.path()});
   job.deadlines = {job.derived.emplace_back(value)->root()};
 }
