@@ -143,7 +143,12 @@ def test_a_cap_may_be_spelt_as_in_a_resource_quota(save, policy, findings, name,
 
 @pytest.mark.parametrize("name", ["requests.nvidia.com/gpu", "count/pods"])
 def test_an_exception_in_that_spelling_raises_the_cap_and_does_not_lift_it(save, policy, findings, name):
-    exception = {"namespaces": ["default"], "reason": "a paper", "until": "2999-01-01", "limits": {"resources": {name: 16}}}
+    exception = {
+        "namespaces": ["default"],
+        "reason": "a paper",
+        "until": "2999-01-01",
+        "limits": {"resources": {name: 16}},
+    }
     cap = policy({"limits": {"resources": {name: 8}}, "exceptions": [exception]})
     assert findings(save("job.yaml", pytorch(16)), "--policy", cap) == []
     assert [each["severity"] for each in findings(save("job.yaml", pytorch(17)), "--policy", cap)] == ["error"]
@@ -198,7 +203,7 @@ def test_a_parallel_group_is_summed_and_a_pipeline_is_not(save, policy, findings
     group = save("a.yaml", "name: g\nexecution: parallel\n" + tasks)
     (found,) = findings(group, "--policy", policy(GPU_CAP))
     assert (found["rule"], found["line"]) == ("policy/resources", 2)
-    assert "a 8 × 8 + b 8 × 8 = 128 GPUs" in found["message"]
+    assert "a 8 \u00d7 8 + b 8 \u00d7 8 = 128 GPUs" in found["message"]
     assert findings(group, "--policy", policy(GPU_CAP), "--gpus", "H100:4") == []
 
 
