@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -16,7 +15,7 @@ struct Cause;
 struct PlatformDefaults;
 namespace fit {
 struct PlannedJob;
-class QueueRoute;
+struct QueueFit;
 }  // namespace fit
 namespace stuck {
 struct Evidence;
@@ -46,7 +45,7 @@ struct QueueSystemInfo {
   std::string_view gang_wait_words;  // Its scheduler says this of a pod that only waits for the rest of its gang.
 
   RuleList job_rules;                     // They run on a job of any kind.
-  RuleInfos cluster_rules;                // Route reports these.
+  RuleInfos cluster_rules;                // Fit reports these.
   std::span<const RuleInfo> stuck_rules;  // FindCause reports these, besides those that all systems share.
   const RuleInfo* gate_rule = nullptr;    // It refuses a job for which LacksGate holds.
 };
@@ -71,10 +70,10 @@ class QueueSystem {
   // Says whether the job has the queue_label, and yet nothing would keep its pods from starting at once.
   virtual bool LacksGate(const ResourceType& /*type*/, const Workload& /*job*/) const { return false; }
 
-  // Follows the job to its queue, for the cluster/ rules.
-  virtual std::shared_ptr<fit::QueueRoute> Route(fit::PlannedJob& /*at*/) const { return nullptr; }
-  // Says whether there is anything to route with no cluster, because the job's queue is among the linted files.
-  virtual bool RoutesWithoutCluster(const Workload& /*job*/) const { return false; }
+  // Says whether the system can ever admit the job, and what it then adds to the pods.
+  virtual fit::QueueFit Fit(fit::PlannedJob& at) const = 0;
+  // Says whether Fit has anything to go by with no cluster, because the job's queue is among the linted files.
+  virtual bool FindsQueueInFiles(const Workload& /*job*/) const { return false; }
 
   // Returns why the system holds the job back, or nothing if it does not.
   virtual std::optional<Cause> FindCause(const stuck::Evidence& evidence) const = 0;

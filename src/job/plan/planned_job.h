@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -7,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "job/findings.h"
 #include "job/kind/kind.h"
 #include "job/plan/namespace_view.h"
 #include "job/start_plan.h"
@@ -68,6 +70,25 @@ struct QueueConstraints {
     return found == choices.end() ? std::span<const Choice>() : found->second;
   }
 };
+
+// What one queue system makes of a job. It is all empty for a job that the system does not queue.
+struct QueueFit {
+  enum class Elsewhere { kNo, kMaybe, kYes };
+
+  Elsewhere elsewhere = Elsewhere::kNo;  // It says whether the system sends the job to another cluster.
+  QueueConstraints constraints;
+  std::vector<Finding> findings;
+};
+
+// Runs cluster/ rules on what they look at. Each has its own Findings, so that several can speak of one field.
+void RunEach(const auto& rules, auto& subject, std::vector<Finding>& findings) {
+  for (const auto& rule : rules) {
+    Findings found;
+    found.Begin(rule);
+    std::invoke(rule.check, subject, found);
+    std::ranges::move(found.Take(), std::back_inserter(findings));
+  }
+}
 
 // Adds up what the pods of one stage take together, at the least.
 class Demand : public RoleSum {

@@ -16,11 +16,6 @@ inline constexpr std::string_view kVolumeClaims = "persistentvolumeclaims";
 inline constexpr std::string_view kPriorityClasses = "priorityclasses.scheduling.k8s.io";
 inline constexpr std::string_view kRuntimeClasses = "runtimeclasses.node.k8s.io";
 inline constexpr std::string_view kDeviceClasses = "deviceclasses.resource.k8s.io";
-inline constexpr std::string_view kLocalQueues = "localqueues.kueue.x-k8s.io";
-inline constexpr std::string_view kClusterQueues = "clusterqueues.kueue.x-k8s.io";
-inline constexpr std::string_view kResourceFlavors = "resourceflavors.kueue.x-k8s.io";
-inline constexpr std::string_view kCohorts = "cohorts.kueue.x-k8s.io";
-inline constexpr std::string_view kAdmissionChecks = "admissionchecks.kueue.x-k8s.io";
 inline constexpr std::string_view kSecrets = "secrets";
 inline constexpr std::string_view kConfigMaps = "configmaps";
 

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "diagnose/evidence/evidence.h"
 #include "job/kind/conditions.h"
-#include "kube/store/cluster_types.h"
 #include "queues/kueue/kueue.h"
 
 namespace jobgate::kueue {

@@ -106,6 +106,7 @@ System::System()
                    .group_uid_label = "kueue.x-k8s.io/job-uid",
                    .admitted_condition = "Admitted",
                    .job_rules = JoinRuleTables({kJobRules}),
+                   .cluster_rules = ClusterRules(),
                    .stuck_rules = StuckRules(),
                    .gate_rule = &kSkipsQueueRule}) {}
 

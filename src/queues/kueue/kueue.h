@@ -4,6 +4,11 @@
 
 namespace jobgate::kueue {
 
+inline constexpr std::string_view kLocalQueues = "localqueues.kueue.x-k8s.io";
+inline constexpr std::string_view kClusterQueues = "clusterqueues.kueue.x-k8s.io";
+inline constexpr std::string_view kResourceFlavors = "resourceflavors.kueue.x-k8s.io";
+inline constexpr std::string_view kCohorts = "cohorts.kueue.x-k8s.io";
+inline constexpr std::string_view kAdmissionChecks = "admissionchecks.kueue.x-k8s.io";
 inline constexpr std::string_view kWorkloads = "workloads.kueue.x-k8s.io";
 inline constexpr std::string_view kMinParallelismAnnotation = "kueue.x-k8s.io/job-min-parallelism";
 
@@ -17,9 +22,11 @@ class System final : public QueueSystem {
   bool IsMeantBy(const PlatformDefaults& defaults, const Workload& job) const override;
   void Hold(const Workload& job, Edits& edits) const override;
   bool LacksGate(const ResourceType& type, const Workload& job) const override;
+  fit::QueueFit Fit(fit::PlannedJob& at) const override;
   std::optional<Cause> FindCause(const stuck::Evidence& evidence) const override;
 
  private:
+  static RuleInfos ClusterRules();
   static std::span<const RuleInfo> StuckRules();
 };
 

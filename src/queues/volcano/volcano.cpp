@@ -1,7 +1,7 @@
 #include "queues/volcano/volcano.h"
 
 #include "base/text.h"
-#include "validate/cluster/queue_route.h"
+#include "job/plan/planned_job.h"
 
 namespace jobgate::volcano {
 namespace {
@@ -40,38 +40,20 @@ spec:
     .fix = "Make the job or its minAvailable smaller, or use a larger queue.",
     .needs_context = true};
 
-class GangRoute final : public fit::QueueRoute {
- public:
-  using QueueRoute::QueueRoute;
-
-  std::vector<Finding> Check() const override {
-    const std::string_view name = QueueOf(at_.job);
-    const Lookup found = name.empty() ? Lookup() : FindQueue(at_.cluster.context(), name);
-    if (!found.object) return {};
-    const Tree queue(*found.object);
-    Findings out;
-    out.Begin(kGangQueueRule);
-    for (const auto [resource, value] : queue.root()["spec"]["capability"].members()) {
-      if (const std::optional<Quantity> most = LimitIn(queue.root(), resource)) CheckLimit(name, resource, *most, out);
-    }
-    return out.Take();
+void CheckLimit(const fit::PlannedJob& at, std::string_view queue, std::string_view resource, const Quantity& most,
+                Findings& out) {
+  for (const Stage& stage : at.plan.stages) {
+    const fit::Demand demand(at.pods, stage, [&](const fit::Pod& pod) { return pod.requests[resource]; });
+    if (demand.total() <= most) continue;
+    out.AddExcess(at.job.waits_in_gang_queue && !at.plan.scheduler_is_a_setting && !demand.size_varies(),
+                  demand.Culprit(resource),
+                  fmt::format("the job needs {} at once ({}), and Volcano's queue {} has a capability of {}",
+                              Measure(demand.total(), resource), demand.Terms(), Quote(queue), most.str()),
+                  fmt::format("stay within {}, or use a larger queue", Measure(most, resource)),
+                  fmt::format("{} {}", queue, resource), demand.total());
+    return;
   }
-
- private:
-  void CheckLimit(std::string_view queue, std::string_view resource, const Quantity& most, Findings& out) const {
-    for (const Stage& stage : at_.plan.stages) {
-      const fit::Demand demand(at_.pods, stage, [&](const fit::Pod& pod) { return pod.requests[resource]; });
-      if (demand.total() <= most) continue;
-      out.AddExcess(at_.job.waits_in_gang_queue && !at_.plan.scheduler_is_a_setting && !demand.size_varies(),
-                    demand.Culprit(resource),
-                    fmt::format("the job needs {} at once ({}), and Volcano's queue {} has a capability of {}",
-                                Measure(demand.total(), resource), demand.Terms(), Quote(queue), most.str()),
-                    fmt::format("stay within {}, or use a larger queue", Measure(most, resource)),
-                    fmt::format("{} {}", queue, resource), demand.total());
-      return;
-    }
-  }
-};
+}
 
 }  // namespace
 
@@ -87,10 +69,19 @@ System::System()
                    .gang_wait_words = kGangWaitWords,
                    .cluster_rules = {&kGangQueueRule}}) {}
 
-std::shared_ptr<fit::QueueRoute> System::Route(fit::PlannedJob& at) const { return std::make_shared<GangRoute>(at); }
+fit::QueueFit System::Fit(fit::PlannedJob& at) const {
+  const std::string_view name = QueueOf(at.job);
+  const Field queue = name.empty() ? Field() : at.cluster.ClusterWide(kQueueType.resource(), name).object;
+  Findings out;
+  out.Begin(kGangQueueRule);
+  for (const auto [resource, value] : queue["spec"]["capability"].members()) {
+    if (const std::optional<Quantity> most = LimitIn(queue, resource)) CheckLimit(at, name, resource, *most, out);
+  }
+  return {.findings = out.Take()};
+}
 
 // Only a job that has a queue looks for it, since that makes lint read the other files.
-bool System::RoutesWithoutCluster(const Workload& job) const {
+bool System::FindsQueueInFiles(const Workload& job) const {
   const std::string_view name = QueueOf(job);
   return !name.empty() && FindQueue(*job.context, name).object;
 }

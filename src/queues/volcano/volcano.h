@@ -14,8 +14,8 @@ class System final : public QueueSystem {
   System();
 
   Field QueueField(const Workload& job) const override { return job.gang_queue; }
-  std::shared_ptr<fit::QueueRoute> Route(fit::PlannedJob& at) const override;
-  bool RoutesWithoutCluster(const Workload& job) const override;
+  fit::QueueFit Fit(fit::PlannedJob& at) const override;
+  bool FindsQueueInFiles(const Workload& job) const override;
   std::optional<Cause> FindCause(const stuck::Evidence& evidence) const override;
 };
 

@@ -4,27 +4,14 @@
 
 #include "kube/store/cluster_types.h"
 #include "validate/cluster/checks.h"
-#include "validate/cluster/kueue.h"
 #include "validate/cluster/nodes.h"
-#include "validate/cluster/queue_route.h"
 
 namespace jobgate {
 namespace fit {
 namespace {
 
-struct JobInCluster {
-  JobInCluster(const Kind& kind, const Workload& job, const FitOptions& options)
-      : at(kind, job), kueue(at), nodes(at, kueue.Constraints(), options.fixed_nodes) {}
-
-  PlannedJob at;
-  KueueRoute kueue;
-  NodeFit nodes;
-};
-
-using ClusterRule = RuleOf<void (*)(JobInCluster& job, Findings& out)>;
-
 // In the order in which a job meets them. An example's earlier documents are all that its cluster has.
-constexpr ClusterRule kClusterRules[] = {
+constexpr RuleOf<void (*)(PlannedJob& at, Findings& out)> kNamespaceRules[] = {
     {{.id = "cluster/pod-security",
       .why = "The namespace enforces a Pod Security level, and the API server refuses each pod that falls short of it.",
       .example = R"(apiVersion: v1
@@ -42,7 +29,7 @@ spec:
           containers: [{name: jax, image: "r.io/a:1"}])",
       .fix = "Change the pod to meet the level, or use a namespace that allows it.",
       .needs_context = true},
-     [](JobInCluster& job, Findings& out) { CheckPodSecurity(job.at, out); }},
+     CheckPodSecurity},
     {{.id = "cluster/limit-range",
       .why = "The API server refuses a pod that breaks a LimitRange of its namespace, once that range's defaults are "
              "filled in.",
@@ -61,7 +48,7 @@ spec:
           containers: [{name: jax, image: "r.io/a:1", resources: {limits: {nvidia.com/gpu: 8}}}])",
       .fix = "Keep each request and limit within the range.",
       .needs_context = true},
-     [](JobInCluster& job, Findings& out) { CheckLimitRanges(job.at, out); }},
+     CheckLimitRanges},
     {{.id = "cluster/quota",
       .why = "The pods that must exist together take more than a ResourceQuota allows even when nothing else runs, or "
              "a container leaves out a value that the quota counts.",
@@ -80,7 +67,7 @@ spec:
           containers: [{name: jax, image: "r.io/a:1", resources: {limits: {nvidia.com/gpu: 8}}}])",
       .fix = "Make the job smaller, or ask the platform team for more quota.",
       .needs_context = true},
-     [](JobInCluster& job, Findings& out) { CheckQuotas(job.at, out); }},
+     CheckQuotas},
     {{.id = "cluster/priority-class",
       .why = "The API server refuses a pod whose PriorityClass does not exist, or that states another priority than "
              "its class has. A missing class is only a warning.",
@@ -95,7 +82,7 @@ spec:
           containers: [{name: jax, image: "r.io/a:1"}])",
       .fix = "Name a class from `kubectl get priorityclasses`, and leave priority out.",
       .needs_context = true},
-     [](JobInCluster& job, Findings& out) { CheckPriorityClasses(job.at, out); }},
+     CheckPriorityClasses},
     {{.id = "cluster/runtime-class",
       .why = "The API server refuses a pod whose RuntimeClass does not exist, or that contradicts its selector or "
              "overhead. A missing class is only a warning.",
@@ -110,7 +97,7 @@ spec:
           containers: [{name: jax, image: "r.io/a:1"}])",
       .fix = "Name a class from `kubectl get runtimeclasses`.",
       .needs_context = true},
-     [](JobInCluster& job, Findings& out) { CheckRuntimeClasses(job.at, out); }},
+     CheckRuntimeClasses},
     {{.id = "cluster/service-account",
       .severity = Severity::kWarning,
       .why = "The API server refuses a pod whose ServiceAccount does not exist. This is only a warning, since it may "
@@ -126,7 +113,7 @@ spec:
           containers: [{name: jax, image: "r.io/a:1"}])",
       .fix = "Create the account in the job's namespace, or name one that is there.",
       .needs_context = true},
-     [](JobInCluster& job, Findings& out) { CheckServiceAccounts(job.at, out); }},
+     CheckServiceAccounts},
     {{.id = "cluster/claim",
       .why = "A pod is not scheduled while its claim is missing. Only one pod can mount a ReadWriteOncePod claim, and "
              "a ReadWriteOnce disk attaches to one node. Only ReadWriteOncePod is an error.",
@@ -141,7 +128,7 @@ spec:
           containers: [{name: jax, image: "r.io/a:1"}])",
       .fix = "Create the claim, as ReadWriteMany if several pods mount it.",
       .needs_context = true},
-     [](JobInCluster& job, Findings& out) { CheckClaims(job.at, out); }},
+     CheckClaims},
     {{.id = "cluster/secret",
       .severity = Severity::kWarning,
       .why = "A pod that needs a missing Secret is scheduled, holds its GPUs, and never starts. The server may not "
@@ -157,7 +144,7 @@ spec:
           containers: [{name: jax, image: "r.io/a:1"}])",
       .fix = "Create the Secret in the job's namespace, or mark it optional.",
       .needs_context = true},
-     [](JobInCluster& job, Findings& out) { CheckSecrets(job.at, out); }},
+     CheckSecrets},
     {{.id = "cluster/config-map",
       .severity = Severity::kWarning,
       .why = "A pod that needs a missing ConfigMap is scheduled, holds its GPUs, and never starts. Only `lint "
@@ -173,121 +160,11 @@ spec:
           containers: [{name: jax, image: "r.io/a:1"}])",
       .fix = "Create the ConfigMap in the job's namespace, or mark it optional.",
       .needs_context = true},
-     [](JobInCluster& job, Findings& out) { CheckConfigMaps(job.at, out); }},
-    {{.id = "cluster/queue",
-      .why = "Kueue never admits a job whose LocalQueue, ClusterQueue or flavor is missing or stopped, or whose "
-             "namespace the ClusterQueue does not select. Only the last is an error.",
-      .example = R"(kind: JAXJob
-metadata: {labels: {kueue.x-k8s.io/queue-name: team}}
-spec:
-  jaxReplicaSpecs:
-    Worker:
-      replicas: 2
-      template: ...)",
-      .fix = "Use a queue from `kubectl get localqueues`.",
-      .needs_context = true},
-     [](JobInCluster& job, Findings& out) { job.kueue.CheckQueues(out); }},
-    {{.id = "cluster/queue-resource",
-      .why = "Kueue never admits a job that requests a resource for which its ClusterQueue has no quota, unless Kueue "
-             "is configured to ignore that resource.",
-      .example = R"(apiVersion: kueue.x-k8s.io/v1beta2
-kind: LocalQueue
-metadata: {name: team}
-spec: {clusterQueue: shared}
----
-apiVersion: kueue.x-k8s.io/v1beta2
-kind: ClusterQueue
-metadata: {name: shared}
-spec:
-  namespaceSelector: {}
-  resourceGroups:
-    - coveredResources: [cpu]
-      flavors: [{name: a100, resources: [{name: cpu, nominalQuota: 8}]}]
----
-apiVersion: kueue.x-k8s.io/v1beta2
-kind: ResourceFlavor
-metadata: {name: a100}
----
-kind: JAXJob
-metadata: {labels: {kueue.x-k8s.io/queue-name: team}}
-spec:
-  jaxReplicaSpecs:
-    Worker:
-      replicas: 2
-      template:
-        spec:
-          containers: [{name: jax, image: "r.io/a:1", resources: {limits: {nvidia.com/gpu: 1}}}])",
-      .fix = "Use a queue that covers the resource. If Kueue ignores it, soften this rule in the policy.",
-      .needs_context = true},
-     [](JobInCluster& job, Findings& out) { job.kueue.CheckResources(out); }},
-    {{.id = "cluster/queue-flavor",
-      .why =
-          "Kueue never admits a pod whose selector, affinity or tolerations rule out every flavor of its ClusterQueue.",
-      .example = R"(apiVersion: kueue.x-k8s.io/v1beta2
-kind: LocalQueue
-metadata: {name: team}
-spec: {clusterQueue: shared}
----
-apiVersion: kueue.x-k8s.io/v1beta2
-kind: ClusterQueue
-metadata: {name: shared}
-spec:
-  namespaceSelector: {}
-  resourceGroups:
-    - coveredResources: [nvidia.com/gpu]
-      flavors: [{name: a100, resources: [{name: nvidia.com/gpu, nominalQuota: 8}]}]
----
-apiVersion: kueue.x-k8s.io/v1beta2
-kind: ResourceFlavor
-metadata: {name: a100}
-spec: {nodeLabels: {gpu: A100}}
----
-kind: JAXJob
-metadata: {labels: {kueue.x-k8s.io/queue-name: team}}
-spec:
-  jaxReplicaSpecs:
-    Worker:
-      replicas: 2
-      template:
-        spec:
-          nodeSelector: {gpu: H100}
-          containers: [{name: jax, image: "r.io/a:1", resources: {limits: {nvidia.com/gpu: 1}}}])",
-      .fix = "Match one of the flavors, or use another queue.",
-      .needs_context = true},
-     [](JobInCluster& job, Findings& out) { job.kueue.CheckFlavors(out); }},
-    {{.id = "cluster/queue-size",
-      .why = "Kueue never admits a job that needs more than its ClusterQueue has and may borrow. A role is not split "
-             "between flavors.",
-      .example = R"(apiVersion: kueue.x-k8s.io/v1beta2
-kind: LocalQueue
-metadata: {name: team}
-spec: {clusterQueue: shared}
----
-apiVersion: kueue.x-k8s.io/v1beta2
-kind: ClusterQueue
-metadata: {name: shared}
-spec:
-  namespaceSelector: {}
-  resourceGroups:
-    - coveredResources: [nvidia.com/gpu]
-      flavors: [{name: a100, resources: [{name: nvidia.com/gpu, nominalQuota: 8}]}]
----
-apiVersion: kueue.x-k8s.io/v1beta2
-kind: ResourceFlavor
-metadata: {name: a100}
----
-kind: JAXJob
-metadata: {labels: {kueue.x-k8s.io/queue-name: team}}
-spec:
-  jaxReplicaSpecs:
-    Worker:
-      replicas: 2
-      template:
-        spec:
-          containers: [{name: jax, image: "r.io/a:1", resources: {limits: {nvidia.com/gpu: 8}}}])",
-      .fix = "Make the job smaller, or use a queue with more quota.",
-      .needs_context = true},
-     [](JobInCluster& job, Findings& out) { job.kueue.CheckSize(out); }},
+     CheckConfigMaps},
+};
+
+// A job meets these after its queue system's.
+constexpr RuleOf<void (NodeFit::*)(Findings& out) const> kNodeRules[] = {
     {{.id = "cluster/node",
       .why = "No node has the labels and the size that a pod needs, without a taint that keeps it off. This is an "
              "error only under the policy's cluster.fixedNodes, since an autoscaler may add other nodes.",
@@ -306,7 +183,7 @@ spec:
           containers: [{name: jax, image: "r.io/a:1", resources: {limits: {nvidia.com/gpu: 16}}}])",
       .fix = "Change the constraint that the finding names.",
       .needs_context = true},
-     [](JobInCluster& job, Findings& out) { job.nodes.CheckPods(out); }},
+     &NodeFit::CheckPods},
     {{.id = "cluster/gang",
       .why = "Each pod fits a node, but those that must run together would not fit even an empty cluster. This is an "
              "error only under the policy's cluster.fixedNodes, since an autoscaler may add other nodes.",
@@ -325,7 +202,7 @@ spec:
           containers: [{name: jax, image: "r.io/a:1", resources: {limits: {nvidia.com/gpu: 8}}}])",
       .fix = "Run fewer or smaller pods, or let them use other nodes.",
       .needs_context = true},
-     [](JobInCluster& job, Findings& out) { job.nodes.CheckGang(out); }},
+     &NodeFit::CheckGang},
 };
 
 // The rules compare each container with each bound and node shape, so their cost needs a limit of its own.
@@ -345,9 +222,9 @@ std::vector<Finding> AsWarnings(std::vector<Finding> findings) {
 // With no cluster, a queue among the linted files still says what the job will meet.
 std::vector<Finding> CheckWithoutCluster(const Kind& kind, const Workload& job, QueueSystemList systems) {
   for (const QueueSystem* system : systems) {
-    if (!system->RoutesWithoutCluster(job)) continue;
+    if (!system->FindsQueueInFiles(job)) continue;
     PlannedJob at(kind, job);
-    return AsWarnings(system->Route(at)->Check());
+    return AsWarnings(system->Fit(at).findings);
   }
   return {};
 }
@@ -361,26 +238,28 @@ std::vector<Finding> CheckFit(const Kind& kind, const Workload& job, const FitOp
   if (kind.lifecycle() != nullptr && kind.lifecycle()->ManagedElsewhere(job)) return {};
 
   if (!job.context->has_cluster()) return fit::CheckWithoutCluster(kind, job, options.queue_systems);
-  using Elsewhere = fit::KueueRoute::Elsewhere;
-  fit::JobInCluster placed(kind, job, options);
-  if (placed.kueue.elsewhere() == Elsewhere::kYes) return {};
-  std::vector<Finding> findings;
-  for (const fit::ClusterRule& rule : fit::kClusterRules) {
-    for (const QueueSystem* system : rule.id == "cluster/node" ? options.queue_systems : QueueSystemList()) {
-      if (const auto route = system->Route(placed.at)) std::ranges::move(route->Check(), std::back_inserter(findings));
-    }
-    Findings found;  // Each rule has its own, so that several can speak of one field.
-    found.Begin(rule);
-    rule.check(placed, found);
-    std::ranges::move(found.Take(), std::back_inserter(findings));
+  using Elsewhere = fit::QueueFit::Elsewhere;
+  fit::PlannedJob at(kind, job);
+  fit::QueueFit queues;
+  for (const QueueSystem* system : options.queue_systems) {
+    fit::QueueFit one = system->Fit(at);
+    queues.elsewhere = std::max(queues.elsewhere, one.elsewhere);
+    if (one.constraints.unknown || !one.constraints.choices.empty()) queues.constraints = std::move(one.constraints);
+    std::ranges::move(one.findings, std::back_inserter(queues.findings));
   }
-  if (placed.kueue.elsewhere() == Elsewhere::kMaybe) return fit::AsWarnings(std::move(findings));
-  return findings;
+  if (queues.elsewhere == Elsewhere::kYes) return {};
+  std::vector<Finding> findings;
+  fit::RunEach(fit::kNamespaceRules, at, findings);
+  std::ranges::move(queues.findings, std::back_inserter(findings));
+  const fit::NodeFit nodes(at, queues.constraints, options.fixed_nodes);
+  fit::RunEach(fit::kNodeRules, nodes, findings);
+  return queues.elsewhere == Elsewhere::kMaybe ? fit::AsWarnings(std::move(findings)) : findings;
 }
 
 RuleInfos ClusterRules() {
   RuleInfos rules;
-  for (const RuleInfo& rule : fit::kClusterRules) rules.push_back(&rule);
+  for (const RuleInfo& rule : fit::kNamespaceRules) rules.push_back(&rule);
+  for (const RuleInfo& rule : fit::kNodeRules) rules.push_back(&rule);
   return rules;
 }
 
