@@ -4,6 +4,19 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 venv=${JOBGATE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/jobgate}/venv/bin
 
+# at_most COUNT WHAT fails, and shows its input, if that has more than COUNT lines.
+at_most() {
+  local found
+  mapfile -t found
+  ((${#found[@]} > $1)) || return 0
+  printf '%s\n' "lint: ${#found[@]} $2, and at most $1 may:" "${found[@]}" >&2
+  return 1
+}
+find src -mindepth 1 -maxdepth 1 -type d | at_most 17 "folders lie directly under src/"
+# What stands before any // on a line is code.
+git grep -ilP '^((?!//).)*kueue' -- src ':!src/queues' ':!src/kinds' |
+  at_most 5 "files outside src/queues/ and src/kinds/ name Kueue in code"
+
 git ls-files -z '*.h' '*.cpp' | xargs -0 clang-format --dry-run --Werror
 git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
 "$venv/ruff" check --quiet
