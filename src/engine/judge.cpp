@@ -105,6 +105,7 @@ void Judge::FindRequiredBy(const Policy& policy, JobModel& model, InputsReader* 
     const bool in_part = requirement->check.part != nullptr && !scope_.Holds(requirement->check.concern);
     run(requirement->id, in_part ? Concern::kPods : requirement->check.concern, [&](Findings& found) {
       found.Begin(*requirement, policy.name);
+      if (requirement->check.of_model != nullptr) return requirement->check.of_model(policy, model, found);
       (in_part ? requirement->check.part : requirement->check.whole)(policy, model.job(), found);
     });
   }
@@ -125,10 +126,14 @@ void Judge::FindRequiredBy(const Policy& policy, JobModel& model, InputsReader* 
 
 void Judge::FindRequired(const Workload& job, const Search& search, Verdict& verdict) const {
   const bool knows_user = request_.from_file || request_.can_retry || !request_.user.name.empty();
+  // A search of one concern is given a sum of counts, which its kind has not read.
+  const Lifecycle* lifecycle = search.only ? nullptr : request_.kind->lifecycle();
+  const bool is_elsewhere = lifecycle != nullptr && lifecycle->ManagedElsewhere(job);
   JobModel model(job, {.kind = (scope_.parent_kind() != nullptr ? scope_.parent_kind() : request_.kind)->info().kind,
                        .old_object = search.old_object,
                        .user = knows_user ? &request_.user : nullptr,
-                       .job_namespace = &scope_.job_namespace()});
+                       .job_namespace = &scope_.job_namespace(),
+                       .runs_in_namespace = request_.kind->info().is_kubernetes_object && !is_elsewhere});
   // Only an update and a baseline compare faults.
   InputsReader inputs(model);
   const bool is_compared = (search.exhaustive || request_.from_file) && !search.cluster_only;

@@ -1,5 +1,7 @@
 #include "kube/selectors.h"
 
+#include <algorithm>
+
 #include "base/numbers.h"
 #include "base/text.h"
 
@@ -60,6 +62,11 @@ bool Tolerations::Tolerate(const Taint& taint) const {
     }
   }
   return false;
+}
+
+const Taint* Tolerations::FindUntolerated(const std::vector<Taint>& taints) const {
+  const auto found = std::ranges::find_if(taints, [this](const Taint& taint) { return !Tolerate(taint); });
+  return found == taints.end() ? nullptr : &*found;
 }
 
 }  // namespace jobgate

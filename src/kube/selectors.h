@@ -48,6 +48,8 @@ class Tolerations {
   void AddKey(std::string_view key, std::string_view effect) { entries_.emplace(key, true, "", effect); }
 
   bool Tolerate(const Taint& taint) const;
+  // Returns null if it tolerates them all.
+  const Taint* FindUntolerated(const std::vector<Taint>& taints) const;
 
  private:
   // The key, whether any value will do, the value, and the effect.

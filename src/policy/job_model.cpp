@@ -9,6 +9,8 @@
 
 #include "base/budget.h"
 #include "cel/collections.h"
+#include "job/plan/namespace_view.h"
+#include "kube/store/cluster_types.h"
 #include "policy/requirements.h"
 
 namespace jobgate {
@@ -414,6 +416,25 @@ void JobModel::Rehearse(const cel::Expression& expression, const RuleTarget& tar
   const Json* old_object = std::exchange(facts_.old_object, nullptr);
   expression.Evaluate(values, evaluation);
   facts_.old_object = old_object;
+}
+
+const DefaultRequests& JobModel::default_requests() {
+  if (default_requests_) return *default_requests_;
+  auto& [least, most] = default_requests_.emplace();
+  const Context& context = *job_->context;
+  // A runtime that is unknown may state what the job leaves out.
+  if (!facts_.runs_in_namespace || !context.has_cluster() || !job_->unchecked.empty()) return *default_requests_;
+  fit::NamespaceView cluster(context, job_->namespace_name);
+  for (const Field& range : cluster.AllLocal(kLimitRanges)) {
+    ContainerDefaults given;
+    given.Add(range);
+    most.requests.Raise(given.requests);
+    for (const auto& [resource, amount] : given.requests)
+      least.requests.Set(resource, std::min(least.requests.Find(resource).value_or(amount), amount));
+  }
+  if (!most.requests.empty()) least.kubernetes_minor = most.kubernetes_minor = KubernetesMinor(context);
+  if (!cluster.KnowsAllLocal(kLimitRanges)) least = {};
+  return *default_requests_;
 }
 
 const JobModel::Reads& JobModel::reads() const { return parts_->trail.reads; }

@@ -33,6 +33,14 @@ struct RequestFacts {
   const Json* old_object = nullptr;  // Null on create.
   const User* user = nullptr;        // Null if nobody asks, as in an audit.
   const JobNamespace* job_namespace = nullptr;
+  bool runs_in_namespace = false;  // This cluster's API server will make the job's pods.
+};
+
+// Says what the namespace's LimitRanges make a container request if it states nothing. The API server may take any of
+// them, so the two differ where they compete. With one that is unread, nothing is sure.
+struct DefaultRequests {
+  ContainerDefaults least;
+  ContainerDefaults most;
 };
 
 // What an expression is evaluated for: the job, one of its roles, or a container in that role.
@@ -85,12 +93,14 @@ class JobModel {
   }
 
   const Workload& job() const { return *job_; }
+  const DefaultRequests& default_requests();
 
   class Parts;
 
  private:
   const Workload* job_;
   RequestFacts facts_;
+  std::optional<DefaultRequests> default_requests_;
   std::unique_ptr<Parts> parts_;  // Made by the first Evaluate().
 };
 

@@ -30,9 +30,44 @@ Field FieldThatAsksFor(std::string_view limited, const Role& role) {
   return role.spec;
 }
 
-void SetSize(Finding& finding, std::string subject, const Quantity& amount) {
-  finding.subject = std::move(subject);
-  finding.magnitude = amount.approximate();
+// Holds what each role's pod requests, with one choice of the LimitRanges' defaults.
+struct PodSizes {
+  bool certain = true;
+  ContainerDefaults defaults;
+  std::vector<ResourceList> requests;
+
+  // Returns the end of a message, if a default adds to what one of `roles` takes of the limited resource.
+  std::string Remark(std::string_view limited, std::span<const Role> roles) const {
+    for (const auto& [name, amount] : defaults.requests) {
+      const std::string_view resource = name;
+      const auto states_none = [resource](const Container& container) {
+        return !container.field["resources"]["requests"][resource] && !container.field["resources"]["limits"][resource];
+      };
+      const auto gets_it = [&](const Role& role) { return std::ranges::any_of(role.containers, states_none); };
+      if (!MatchesGlob(limited, resource) || std::ranges::none_of(roles, gets_it)) continue;
+      return fmt::format("; a LimitRange {} {} to each container that states none", certain ? "gives" : "may give",
+                         Measure(amount, resource));
+    }
+    return "";
+  }
+};
+
+// Returns the sizes that are sure, and then those that are possible if they differ.
+std::vector<PodSizes> SizesUnder(const ResourceList& caps, JobModel& model) {
+  std::vector<PodSizes> all;
+  for (const ContainerDefaults* given : {&model.default_requests().least, &model.default_requests().most}) {
+    ResourceList capped;
+    for (const auto& entry : given->requests) {
+      const auto covers = [&](const auto& cap) { return MatchesGlob(cap.first, entry.first); };
+      if (std::ranges::any_of(caps, covers)) capped.Set(entry.first, entry.second);
+    }
+    PodSizes sizes{all.empty(), {.requests = capped.Bounded(), .kubernetes_minor = given->kubernetes_minor}};
+    if (!all.empty() && all.front().defaults.requests == sizes.defaults.requests) break;
+    for (const Role& role : model.job().roles)
+      sizes.requests.push_back(PodRequests(role, {.defaults = &sizes.defaults}));
+    all.push_back(std::move(sizes));
+  }
+  return all;
 }
 
 // The operator may read more than jobgate does, so under a limit such a value counts as too much.
@@ -69,48 +104,52 @@ void CheckReplicaLimit(const Policy& policy, const Workload& job, Findings& out)
   for (const Role& role : job.roles) sum.Add(role, role.peak_replicas(), Quantity(1));
   const int64_t limit = policy.limits.replicas.value_or(0);
   if (sum.total() <= Quantity(limit)) return;
-  SetSize(out.Error(sum.Culprit(&Role::count_field),
-                    fmt::format("{} = {}, above the {} of policy {}", sum.Terms(false),
-                                Count(sum.total().units(), "pod"), limit, policy.name),
-                    fmt::format("run {} or fewer", Count(limit, "pod"))),
-          "replicas", sum.total());
+  out.AddExcess(true, sum.Culprit(&Role::count_field),
+                fmt::format("{} = {}, above the {} of policy {}", sum.Terms(false), Count(sum.total().units(), "pod"),
+                            limit, policy.name),
+                fmt::format("run {} or fewer", Count(limit, "pod")), "replicas", sum.total());
 }
 
-void CheckResourceLimits(const Policy& policy, const Workload& job, Findings& out) {
-  std::vector<ResourceList> requests;
-  requests.reserve(job.roles.size());
-  for (const Role& role : job.roles) requests.push_back(PodRequests(role));
+void CheckResourceLimits(const Policy& policy, JobModel& model, Findings& out) {
+  const std::vector<Role>& roles = model.job().roles;
+  const std::vector<PodSizes> all = SizesUnder(policy.limits.resources, model);
   for (const auto& [resource, limit] : policy.limits.resources) {
-    RoleSum sum;
-    for (size_t i = 0; i < job.roles.size(); ++i) {
-      const Role& role = job.roles[i];
-      const Quantity per_pod = AmountOf(resource, policy.limits.exempt, role, requests[i]);
-      RefuseUnreadAmounts(policy, role, resource, out);
-      if (per_pod > Quantity()) RefuseUnreadCounts(policy, role, resource, out);
-      sum.Add(role, role.peak_replicas(), per_pod);
+    for (const PodSizes& sizes : all) {
+      RoleSum sum;
+      for (size_t i = 0; i < roles.size(); ++i) {
+        const Quantity per_pod = AmountOf(resource, policy.limits.exempt, roles[i], sizes.requests[i]);
+        if (sizes.certain) RefuseUnreadAmounts(policy, roles[i], resource, out);
+        if (sizes.certain && per_pod > Quantity()) RefuseUnreadCounts(policy, roles[i], resource, out);
+        sum.Add(roles[i], roles[i].peak_replicas(), per_pod);
+      }
+      if (sum.total() <= limit) continue;
+      out.AddExcess(sizes.certain, sum.Culprit(std::bind_front(FieldThatAsksFor, resource)),
+                    fmt::format("{} = {}, above the {} of policy {}{}", sum.Terms(), Measure(sum.total(), resource),
+                                limit.str(), policy.name, sizes.Remark(resource, roles)),
+                    fmt::format("use fewer replicas or less in each pod, to stay within {}", Measure(limit, resource)),
+                    resource, sum.total());
+      break;
     }
-    if (sum.total() <= limit) continue;
-    SetSize(
-        out.Error(sum.Culprit(std::bind_front(FieldThatAsksFor, resource)),
-                  fmt::format("{} = {}, above the {} of policy {}", sum.Terms(true), Measure(sum.total(), resource),
-                              limit.str(), policy.name),
-                  fmt::format("use fewer replicas or less in each pod, to stay within {}", Measure(limit, resource))),
-        resource, sum.total());
   }
 }
 
-void CheckPodLimits(const Policy& policy, const Workload& job, Findings& out) {
-  for (const Role& role : job.roles) {
-    const ResourceList requests = PodRequests(role);
+void CheckPodLimits(const Policy& policy, JobModel& model, Findings& out) {
+  const std::vector<PodSizes> all = SizesUnder(policy.limits.pod_resources, model);
+  for (size_t i = 0; i < model.job().roles.size(); ++i) {
+    const Role& role = model.job().roles[i];
     for (const auto& [resource, limit] : policy.limits.pod_resources) {
       RefuseUnreadAmounts(policy, role, resource, out);
-      const Quantity amount = AmountOf(resource, policy.limits.pod_exempt, role, requests);
-      if (amount <= limit) continue;
-      SetSize(out.Error(FieldThatAsksFor(resource, role),
-                        fmt::format("a pod of {} takes {}, above the {} for one pod of policy {}", Quote(role.name),
-                                    Measure(amount, resource), limit.str(), policy.name),
-                        fmt::format("ask for {} or less in each pod", Measure(limit, resource))),
-              role.name + " " + resource, amount);
+      for (const PodSizes& sizes : all) {
+        const Quantity amount = AmountOf(resource, policy.limits.pod_exempt, role, sizes.requests[i]);
+        if (amount <= limit) continue;
+        out.AddExcess(
+            sizes.certain, FieldThatAsksFor(resource, role),
+            fmt::format("a pod of {} takes {}, above the {} for one pod of policy {}{}", Quote(role.name),
+                        Measure(amount, resource), limit.str(), policy.name, sizes.Remark(resource, {&role, 1})),
+            fmt::format("ask for {} or less in each pod", Measure(limit, resource)), role.name + " " + resource,
+            amount);
+        break;
+      }
     }
   }
 }
@@ -166,12 +205,16 @@ constexpr Requirement kLimitRequirements[] = {
       .why = "Summed over its roles and replicas, the job takes more of a resource than limits.resources.",
       .example = "limits: {resources: {nvidia.com/gpu: 2}}",
       .fix = "Use fewer replicas or less in each pod, or ask the platform team for an exception."},
-     {Concern::kSize, [](const Policy& policy) { return !policy.limits.resources.empty(); }, CheckResourceLimits}},
+     {.concern = Concern::kSize,
+      .stated = [](const Policy& policy) { return !policy.limits.resources.empty(); },
+      .of_model = CheckResourceLimits}},
     {{.id = "policy/pod-resources",
       .why = "One pod takes more of a resource than limits.podResources.",
       .example = "limits: {podResources: {nvidia.com/gpu: 1}}",
       .fix = "Spread the work over more pods that each ask for less."},
-     {Concern::kSize, [](const Policy& policy) { return !policy.limits.pod_resources.empty(); }, CheckPodLimits}},
+     {.concern = Concern::kSize,
+      .stated = [](const Policy& policy) { return !policy.limits.pod_resources.empty(); },
+      .of_model = CheckPodLimits}},
     {{.id = kUnknownSizeRuleId,
       .why =
           "A SkyPilot task names an instance_type and no accelerators, so a limit on GPUs cannot count them. This "

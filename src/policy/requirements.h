@@ -3,7 +3,7 @@
 #include <chrono>
 #include <span>
 
-#include "policy/policy.h"
+#include "policy/job_model.h"
 
 namespace jobgate {
 
@@ -21,6 +21,8 @@ struct PolicyCheck {
   void (*whole)(const Policy& policy, const Workload& job, Findings& out);
   // If set, this is the part of the check that holds wherever kPods does.
   void (*part)(const Policy& policy, const Workload& job, Findings& out) = nullptr;
+  // A check that shares what it looks up with other policies has this in place of `whole`.
+  void (*of_model)(const Policy& policy, JobModel& model, Findings& out) = nullptr;
 };
 
 // One thing that a policy can require.

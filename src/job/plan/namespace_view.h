@@ -36,6 +36,10 @@ class NamespaceView {
   std::vector<Field> AllClusterWide(std::string_view resource) { return All(resource, {}); }
   // Whether one of those has stopped early for this resource.
   bool LeftSomeOut(std::string_view resource) const { return cut_short_.contains(resource); }
+  // Whether AllLocal has returned every one that there is.
+  bool KnowsAllLocal(std::string_view resource) const {
+    return !LeftSomeOut(resource) && context_->List(resource, namespace_name_).complete;
+  }
   // The job's Namespace; nowhere if it is unknown.
   const Field& namespace_object();
 

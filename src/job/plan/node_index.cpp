@@ -118,6 +118,12 @@ std::shared_ptr<const NodeIndex> NodeIndex::Of(const Context& cluster) {
   return std::static_pointer_cast<const NodeIndex>(cluster.DigestOf(kNodes, Make));
 }
 
+const NodeSet& NodeIndex::Label::With(std::string_view value) const {
+  static const NodeSet kNone;
+  const auto found = by_value.find(value);
+  return found == by_value.end() ? kNone : found->second;
+}
+
 const NodeIndex::Label& NodeIndex::label(std::string_view key) const {
   static const Label kNone;
   const auto found = labels_.find(key);

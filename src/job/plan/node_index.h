@@ -63,6 +63,8 @@ class NodeIndex : public Digest {
   struct Label {
     NodeSet nodes;
     std::map<std::string, NodeSet, std::less<>> by_value;
+
+    const NodeSet& With(std::string_view value) const;
   };
 
   static std::shared_ptr<const NodeIndex> Of(const Context& cluster);

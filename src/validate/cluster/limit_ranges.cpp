@@ -62,7 +62,7 @@ class Bounds {
   ResourceList ratio_;
 };
 
-// A pod's requests and limits in all, which are the same for every LimitRange.
+// Holds a pod's requests and limits in all, which are the same for every LimitRange.
 struct PodTotals {
   explicit PodTotals(const PodResources& pod)
       : requests(pod.Requests(/*with_overhead=*/false)), limits(pod.Limits(/*with_overhead=*/false)) {}
@@ -74,7 +74,7 @@ struct PodTotals {
 struct SummedPod {
   const Pod* pod;
   PodTotals all;
-  PodTotals written;  // Without what the operator adds.
+  PodTotals written;  // This leaves out what the operator adds.
 };
 
 // Wording a breach takes time even when the report is full, and drops it.
@@ -100,6 +100,48 @@ void CheckDefaultedLimits(const Pod& pod, Findings& out) {
           fmt::format("set a {} limit of {} or more", resource, container.requests[resource].str()));
     }
   }
+}
+
+// Returns how the defaults take the containers past the pod-level resources, which makes the pod invalid.
+std::optional<Breach> FindPodLevelBreach(const PodResources& pod, const ContainerDefaults& defaults) {
+  for (const auto& [resource, given] : defaults.limits) {
+    const std::optional<Quantity> most = pod.pod_level_limits.Find(resource);
+    if (!most || given <= *most) continue;
+    for (const PodContainer& container : pod.containers) {
+      if (container.written == nullptr || container.written->init) continue;
+      if (container.written->field["resources"]["limits"][resource]) continue;
+      return Breach{resource,
+                    fmt::format("container {} a limit of {}", Quote(container.name), Measure(given, resource)),
+                    "limit of " + most->str(),
+                    fmt::format("set a {} limit in each container, or raise the pod's", resource), true};
+    }
+  }
+  const ResourceList peak = pod.Peak(&PodContainer::requests);
+  for (const auto& [resource, given] : defaults.requests) {
+    const Quantity request = pod.pod_level_requests.Find(resource).value_or(peak[resource]);
+    const Quantity most = std::min(request, pod.pod_level_limits.Find(resource).value_or(request));
+    if (peak[resource] <= most) continue;
+    return Breach{resource, fmt::format("the containers requests of {} in all", Measure(peak[resource], resource)),
+                  (most < request ? "limit of " : "request of ") + most.str(),
+                  fmt::format("set a {} request in each container, or give the pod {}", resource,
+                              Measure(peak[resource], resource))};
+  }
+  return std::nullopt;
+}
+
+void CheckPodLevel(const PlannedJob& at, const Pod& pod, Findings& out) {
+  const Field resources = pod.role->spec["resources"];
+  const std::optional<Breach> breach = resources ? FindPodLevelBreach(pod, at.defaults) : std::nullopt;
+  if (!breach) return;
+  // Before 1.34 the API server drops pod-level resources, unless a feature gate is on.
+  const bool certain = pod.needed && !pod.size_varies && at.defaults.kubernetes_minor >= 34 &&
+                       FindPodLevelBreach(PodResources(*pod.role, {.defaults = &at.defaults}), at.defaults);
+  const std::string resource(breach->resource);
+  const bool in_limit = breach->in_limit || (resources["limits"][resource] && !resources["requests"][resource]);
+  out.Add(certain, resources[in_limit ? "limits" : "requests"][resource],
+          fmt::format("a LimitRange's defaults give {}, and {} as a whole has a {}", breach->has, pod.Subject(),
+                      breach->bound),
+          breach->fix);
 }
 
 void CheckContainerBounds(const Pod& pod, std::string_view range, const Bounds& bounds, Findings& out) {
@@ -141,7 +183,10 @@ void CheckPodBounds(const SummedPod& summed, std::string_view range, const Bound
 
 void CheckLimitRanges(PlannedJob& at, Findings& out) {
   if (at.limit_ranges.empty()) return;
-  for (const Pod& pod : at.pods) CheckDefaultedLimits(pod, out);
+  for (const Pod& pod : at.pods) {
+    CheckDefaultedLimits(pod, out);
+    CheckPodLevel(at, pod, out);
+  }
   std::vector<SummedPod> summed;
   for (const Field& range : at.limit_ranges) {
     const Field items = range["spec"]["limits"];

@@ -1,36 +1,30 @@
 #pragma once
 
-#include <optional>
-
-#include "job/plan/planned_job.h"
-#include "validate/cluster/node_selection.h"
+#include "validate/cluster/placement/placement.h"
 
 namespace jobgate::fit {
 
-// Whether the cluster's nodes, if they were all empty, would take a job.
+// Reports whether the cluster's nodes, if they were all empty, would take a job.
 class NodeFit {
  public:
-  NodeFit(PlannedJob& at, const QueueConstraints& queue, bool fixed_nodes);
+  NodeFit(PlannedJob& at, QueueConstraints queue, bool fixed_nodes);
+  NodeFit(const NodeFit&) = delete;
 
-  // Each pod by itself.
+  // Judges each pod by itself.
   void CheckPods(Findings& out) const;
-  // Those that must run together.
+  // Judges those that must run together.
   void CheckGang(Findings& out) const;
-
-  struct Problems {
-    std::vector<Obstacle> of_pods;
-    std::optional<Obstacle> of_gang;  // Looked for only if every pod that is needed fits.
-    int64_t gang_size = 0;
-
-    bool empty() const { return of_pods.empty() && !of_gang; }
-  };
 
  private:
   std::string FixFor(const Obstacle& obstacle) const;
+  bool IsCertain(const Pod& pod) const;
 
-  Problems problems_;
+  const PlannedJob& at_;
+  QueueConstraints queue_;
+  std::shared_ptr<const NodeIndex> nodes_;
+  Placement placement_;
   bool fixed_nodes_;
-  bool passing_ = false;  // The problems will go when nodes come back.
+  bool passing_ = false;  // The job would fit the cluster at its best.
 };
 
 }  // namespace jobgate::fit

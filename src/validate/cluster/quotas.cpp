@@ -157,8 +157,7 @@ void CheckQuotas(PlannedJob& at, Findings& out) {
   const std::vector<Field> quotas = at.cluster.AllLocal(kResourceQuotas);
   if (quotas.empty()) return;
   // Unknown LimitRanges may supply a value that a container leaves out.
-  const bool defaults_known =
-      !at.cluster.LeftSomeOut(kLimitRanges) && at.cluster.context().List(kLimitRanges, at.job.namespace_name).complete;
+  const bool defaults_known = at.cluster.KnowsAllLocal(kLimitRanges);
   for (const Field& quota : quotas) {
     std::vector<bool> covered(at.job.roles.size());
     for (const Pod& pod : at.pods) covered[pod.index] = scopes.Cover(quota, pod);

@@ -6,7 +6,7 @@
 #include "job/plan/node_index.h"
 #include "kube/store/cluster_types.h"
 #include "validate/cluster/clusters.h"
-#include "validate/cluster/packing.h"
+#include "validate/cluster/placement/packing.h"
 
 namespace jobgate::test {
 namespace {

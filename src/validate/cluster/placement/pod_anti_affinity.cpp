@@ -1,32 +1,15 @@
-#include "validate/cluster/exclusions.h"
-
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "base/text.h"
+#include "validate/cluster/placement/candidate.h"
 
 namespace jobgate::fit {
 namespace {
 
-constexpr size_t kMostExclusions = 8;
 // In a job with more roles, each is compared only with itself.
 constexpr size_t kMostComparedRoles = 8;
-
-void AddHostPorts(const Pod& pod, std::vector<Exclusion>& exclusions) {
-  const Field host_network = pod.role->spec["hostNetwork"];
-  for (const PodContainer& container : pod.containers) {
-    if (container.written == nullptr || !container.runs_throughout) continue;
-    for (const Field port : container.written->field["ports"].items()) {
-      const int64_t number = port[host_network.is_true() ? "containerPort" : "hostPort"].integer().value_or(0);
-      if (number <= 0 || exclusions.size() == kMostExclusions) continue;
-      const std::string_view protocol = port["protocol"] ? port["protocol"].text() : "TCP";
-      const std::string_view address = port["hostIP"].text().empty() ? "0.0.0.0" : port["hostIP"].text();
-      exclusions.push_back({fmt::format("{} {} {}", number, protocol, address), fmt::format("the host port {}", number),
-                            host_network.is_true() ? host_network : port["hostPort"]});
-    }
-  }
-}
 
 // Controllers add labels that are not known here, so a selector that needs one to be absent cannot be judged.
 bool SurelySelects(const PlannedJob& at, const Field& term, const Pod& pod) {
@@ -43,7 +26,7 @@ bool SurelySelects(const PlannedJob& at, const Field& term, const Pod& pod) {
   return term["matchLabelKeys"].size() == 0 && Selects(term["labelSelector"], tree.root());
 }
 
-// By two pods' places in PlannedJob::pods, the term that keeps them apart. It is enough that either pod has it.
+// Maps two places in PlannedJob::pods to the term that keeps those pods apart. It is enough that either has it.
 using Aversions = std::map<std::pair<size_t, size_t>, Field>;
 
 std::map<std::string_view, Aversions> AversionsByTopology(const PlannedJob& at, const NodeIndex& index) {
@@ -67,7 +50,7 @@ std::map<std::string_view, Aversions> AversionsByTopology(const PlannedJob& at, 
   return all;
 }
 
-// Roles, `first` among them, of whose pods no two may be together. Empty if its own pods may be.
+// Returns roles, `first` among them, of whose pods no two may be together. There are none if its own pods may be.
 std::set<size_t> GroupKeptApart(const PlannedJob& at, const Aversions& aversions, size_t first) {
   const auto is_spread = [&](size_t i) { return at.pods[i].role->replicas == 1 || aversions.contains({i, i}); };
   if (!is_spread(first)) return {};
@@ -81,9 +64,9 @@ std::set<size_t> GroupKeptApart(const PlannedJob& at, const Aversions& aversions
 
 }  // namespace
 
-std::vector<std::vector<Exclusion>> ExclusionsOf(const PlannedJob& at, const NodeIndex& index) {
-  std::vector<std::vector<Exclusion>> exclusions(at.pods.size());
-  for (size_t i = 0; i < at.pods.size(); ++i) AddHostPorts(at.pods[i], exclusions[i]);
+void FilterByPodAntiAffinity(std::span<Candidate> candidates) {
+  const PlannedJob& at = candidates.front().at;
+  const NodeIndex& index = candidates.front().view.nodes;
   for (const auto& [topology, aversions] : AversionsByTopology(at, index)) {
     const bool per_node = std::ssize(index.label(topology).by_value) == index.size();
     std::set<std::set<size_t>> groups;
@@ -92,12 +75,13 @@ std::vector<std::vector<Exclusion>> ExclusionsOf(const PlannedJob& at, const Nod
       if (group.empty()) continue;
       const auto term = aversions.find({*group.begin(), *group.rbegin()});
       if (term == aversions.end() || !groups.insert(group).second) continue;
-      const Exclusion exclusion{fmt::format("{} {}", topology, first), "a pod anti-affinity", term->second,
+      const Exclusion exclusion{fmt::format("{} {}", topology, first), term->second, 0,
                                 per_node ? std::string_view() : topology};
-      for (const size_t member : group) exclusions[member].push_back(exclusion);
+      for (const size_t member : group) {
+        if (member < candidates.size()) candidates[member].exclusions.push_back(exclusion);
+      }
     }
   }
-  return exclusions;
 }
 
 }  // namespace jobgate::fit

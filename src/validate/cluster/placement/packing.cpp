@@ -1,4 +1,4 @@
-#include "validate/cluster/packing.h"
+#include "validate/cluster/placement/packing.h"
 
 #include <algorithm>
 #include <numeric>

@@ -1,0 +1,62 @@
+#include "base/failure.h"
+#include "validate/cluster/placement/candidate.h"
+
+namespace jobgate::fit {
+namespace {
+
+struct PodTolerations {
+  // Returns null if the pod tolerates them all.
+  const Taint* FindUntolerated(const ClusterView& view, const NodeShape& shape) const {
+    const Taint* lasting = all.FindUntolerated(shape.taints);
+    return lasting != nullptr || view.at_its_best ? lasting : all.FindUntolerated(shape.passing_taints);
+  }
+
+  Tolerations all;
+  std::optional<Tree> of_namespace;
+};
+
+// Returns null if they cannot be told.
+std::shared_ptr<const PodTolerations> ReadTolerations(const Candidate& candidate) {
+  const Pod& pod = candidate.pod;
+  if (candidate.queue.unknown || (pod.role->spec["runtimeClassName"] && !pod.runtime_class.object)) return nullptr;
+  auto read = std::make_shared<PodTolerations>();
+  read->all.Add(pod.role->spec["tolerations"]);
+  read->all.Add(pod.runtime_class.object["scheduling"]["tolerations"]);
+  // With a nodeName the scheduler is not asked.
+  if (!pod.role->spec["nodeName"].text().empty()) read->all.AddKey("", "NoSchedule");
+  // The admission plugin ExtendedResourceToleration does this. No API shows it, and managed clusters have it on.
+  for (const auto& [resource, amount] : pod.requests) {
+    if (IsExtended(resource)) read->all.AddKey(resource, "NoSchedule");
+  }
+  for (const QueueConstraints::Choice& choice : candidate.queue.ChoicesOf(pod)) {
+    for (const QueueConstraints::Flavor& flavor : choice) read->all.Add(flavor.tolerations);
+  }
+  const Field annotations = candidate.at.cluster.namespace_object()["metadata"]["annotations"];
+  const Field defaults = annotations["scheduler.alpha.kubernetes.io/defaultTolerations"];
+  if (!defaults) return read;
+  try {
+    constexpr size_t kMostValues = 1000;
+    read->all.Add(read->of_namespace.emplace(ParseJson(defaults.text(), kMostValues), Derivation()).root());
+    return read;
+  } catch (const Failure&) {
+    return nullptr;
+  }
+}
+
+}  // namespace
+
+void FilterByTaints(Candidate& candidate) {
+  const std::shared_ptr<const PodTolerations> tolerations = ReadTolerations(candidate);
+  if (!tolerations) return;
+  const auto pods_per_node = [tolerations](const Candidate& of, const NodeShape& shape) {
+    return tolerations->FindUntolerated(of.view, shape) == nullptr ? INT32_MAX : 0;
+  };
+  const auto explain = [tolerations](const Candidate& of, NodeGroups groups) {
+    std::set<std::string> taints;
+    for (const auto* group : groups) taints.insert(tolerations->FindUntolerated(of.view, *group->shape)->str());
+    return Untolerated{std::move(taints), std::move(groups)};
+  };
+  candidate.tests.push_back({pods_per_node, explain});
+}
+
+}  // namespace jobgate::fit
