@@ -124,7 +124,7 @@ std::optional<RenderedFrom> FindRenderedFrom(const Document& document, const Fie
   if (head.starts_with("---")) head.remove_prefix(std::min(head.find('\n'), head.size() - 1) + 1);
   if (!head.starts_with(kHelmComment)) return std::nullopt;
   const std::string_view path = Trim(head.substr(0, head.find('\n')).substr(kHelmComment.size()));
-  // People write "# Source: https://..." too.
+  // People write "# Source: https://..." too, so only a path inside a chart counts as Helm's comment.
   const bool in_chart = path.find("/templates/") != path.npos || path.find("/crds/") != path.npos;
   if (!in_chart || path.find("://") != path.npos) return std::nullopt;
   return RenderedFrom{std::string(path), true, document.line};
