@@ -25,7 +25,10 @@ std::shared_ptr<const Json> FindScaledJob(const Request& request, const Field& s
 }
 
 const Policy* PolicyThatLimitsGrowth(const Scope& scope) {
-  for (const Policy* policy : scope.policies()) {
+  // A Scale does not show whether its job is selected.
+  std::vector<const Policy*> policies = scope.policies();
+  policies.insert(policies.end(), scope.set_aside().begin(), scope.set_aside().end());
+  for (const Policy* policy : policies) {
     if (policy->action <= Action::kWarn) continue;
     const auto may_refuse = [&](const CustomRule& rule) {
       return rule.severity == Severity::kError && !scope.Lifts(*policy, rule.id);

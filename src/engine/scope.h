@@ -31,6 +31,9 @@ class Scope {
   // parent, which was admitted.
   const Kind* parent_kind() const { return parent_kind_; }
 
+  // These match, and would hold if the job were selected.
+  const std::vector<const Policy*>& set_aside() const { return set_aside_; }
+
   bool starts_pods() const { return request_.starts_pods; }
 
   bool Holds(Concern concern) const;

@@ -88,16 +88,31 @@ Lookup CacheFeed::Fetch(const ObjectKey& key) const {
   return wanted == readable_.end() ? Lookup() : Fetch(wanted->type, key);
 }
 
-Lookup CacheFeed::Fetch(const ResourceType& type, const ObjectKey& key) const {
+bool CacheFeed::AwaitFetchSlot() const {
   constexpr int kMostAtOnce = 2;
-  if (key.name.empty()) return {};
-  Response response;
-  if (++fetches_ <= kMostAtOnce) {
-    // A review waits for this answer, so a busy API server is not waited for.
-    response = client_->Send(
-        {.url = ResourceOf(type).Url(key.namespace_name, key.name), .patience = std::chrono::seconds(1), .retries = 0});
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point at_latest = Clock::now() + 4 * slow_;
+  std::unique_lock lock(fetch_mutex_);
+  while (fetches_ >= kMostAtOnce) {
+    const Clock::time_point until = std::min(at_latest, last_fetch_start_ + slow_);
+    if (Clock::now() >= until) return false;
+    fetch_ended_.wait_until(lock, until);
   }
-  --fetches_;
+  ++fetches_;
+  last_fetch_start_ = Clock::now();
+  return true;
+}
+
+Lookup CacheFeed::Fetch(const ResourceType& type, const ObjectKey& key) const {
+  if (key.name.empty() || !AwaitFetchSlot()) return {};
+  // A review waits for this answer, so a busy API server is not waited for.
+  Response response = client_->Send(
+      {.url = ResourceOf(type).Url(key.namespace_name, key.name), .patience = std::chrono::seconds(1), .retries = 0});
+  {
+    const std::lock_guard lock(fetch_mutex_);
+    --fetches_;
+  }
+  fetch_ended_.notify_one();
   if (!response.ok()) return {};
   return {.object = std::make_shared<const Json>(WithoutBookkeeping(std::move(response.body)))};
 }

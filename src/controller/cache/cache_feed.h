@@ -1,8 +1,11 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
+#include <condition_variable>
 #include <cstdint>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <stop_token>
@@ -18,9 +21,10 @@ namespace jobgate {
 // Fills the cache, with a watch on each built-in resource, and on each other kind for as long as its CRD is there.
 class CacheFeed : private Mirror {
  public:
-  // Borrows `client` and `cache`.
-  CacheFeed(Client& client, Cache& cache, std::vector<ServedKind> readable)
-      : client_(&client), cache_(&cache), readable_(std::move(readable)) {}
+  // Borrows `client` and `cache`. An API server that has not answered a Fetch in `slow` counts as slow.
+  CacheFeed(Client& client, Cache& cache, std::vector<ServedKind> readable,
+            std::chrono::milliseconds slow = std::chrono::milliseconds(300))
+      : client_(&client), cache_(&cache), readable_(std::move(readable)), slow_(slow) {}
 
   // Until stopped. The cache keeps what it has then.
   void Run(const std::stop_token& stop);
@@ -30,7 +34,8 @@ class CacheFeed : private Mirror {
   bool synced() const;
   // Nothing is left to wait for: each resource is listed, or may not be.
   bool settled() const;
-  // As Context::Fetch. Only a few run at once, so that a slow API server cannot take up every worker.
+  // As Context::Fetch. Only a few run at once. The others wait their turn unless the API server is slow, so that it
+  // cannot take up every worker.
   Lookup Fetch(const ObjectKey& key) const;
   // Likewise, for a type that is not watched.
   Lookup Fetch(const ResourceType& type, const ObjectKey& key) const;
@@ -50,6 +55,8 @@ class CacheFeed : private Mirror {
   void Interrupted(const Response& response) override;
   void Resumed() override;
 
+  // Returns false if there is none in time.
+  bool AwaitFetchSlot() const;
   // Empty unless jobgate reads that kind.
   std::string WantedCrdName(const Json& crd) const;
   std::optional<ServedKind> FetchCrd(const std::string& name);
@@ -63,7 +70,11 @@ class CacheFeed : private Mirror {
   std::stop_token stop_;
   std::atomic<bool> crds_current_ = false;
   std::atomic<bool> crds_forbidden_ = false;
-  mutable std::atomic<int> fetches_ = 0;
+  const std::chrono::milliseconds slow_;
+  mutable std::mutex fetch_mutex_;  // It guards the next three.
+  mutable std::condition_variable fetch_ended_;
+  mutable int fetches_ = 0;
+  mutable std::chrono::steady_clock::time_point last_fetch_start_;
   std::atomic<uint64_t> errors_ = 0;
   std::string last_error_;
   std::set<std::string> listed_;

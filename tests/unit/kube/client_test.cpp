@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <cstdlib>
+#include <latch>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -184,6 +185,24 @@ TEST(CacheFeed, AReviewDoesNotWaitForABusyServer) {
   const CacheFeed feed(client, cache, {});
   EXPECT_EQ(feed.Fetch(kPodType, {.namespace_name = "team", .name = "a"}).object, nullptr);
   EXPECT_EQ(server.Requests().size(), 1U);
+}
+
+TEST(CacheFeed, ManyReviewsAtOnceEachGetTheirTurn) {
+  constexpr size_t kReviews = 8;
+  ScriptedServer server(std::deque<ScriptedServer::Reply>(kReviews, {200, "{}"}));
+  Client client(server.config());
+  Cache cache([](const JobKey&, bool) {});
+  const CacheFeed feed(client, cache, {}, std::chrono::minutes(1));
+  std::latch ready(kReviews);
+  std::vector<std::jthread> reviews;
+  while (reviews.size() < kReviews) {
+    reviews.emplace_back([&] {
+      ready.arrive_and_wait();
+      feed.Fetch(kPodType, {.namespace_name = "team", .name = "a"});
+    });
+  }
+  reviews.clear();
+  EXPECT_EQ(server.Requests().size(), kReviews);
 }
 
 TEST(Client, KeepsAManifestOutOfWhatIsLogged) {

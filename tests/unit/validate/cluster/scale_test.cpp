@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "controller/cache/cache.h"
+#include "policy/load.h"
 #include "validate/cluster/clusters.h"
 
 namespace jobgate::test {
@@ -97,6 +98,33 @@ TEST(ScaleOfACachedJob, DoesNotTrustACacheThatLags) {
   cluster.live = Versioned(Workers(1, 8), "2");
   EXPECT_THAT(Summary(ScaleIn(cluster, gate, cluster.live, 1, 8)),
               testing::Contains("error policy/resources spec.replicas"));
+}
+
+TEST(ScaleOfAJobThatCannotBeRead, IsNotTakenForThatOfAnUnselectedOne) {
+  const auto scale = [](const Context& context, const char* spec, int64_t replicas) {
+    const PolicySet policies = ParsePolicies(
+        {{"kind.yaml", R"({apiVersion: jobgate.dev/v1alpha1, kind: JobKind, metadata: {name: d}, spec: {group: apps,
+             versions: [v1], kind: Deployment, resource: deployments, select: Accelerators, scale: spec.replicas,
+             roles: [{replicas: spec.replicas, template: spec.template}]}})"},
+         {"policy.yaml",
+          fmt::format("{{apiVersion: jobgate.dev/v1alpha1, kind: Policy, metadata: {{name: p}}, spec: {}}}", spec)}},
+        BuiltInCatalog().vocabulary());
+    const Catalog catalog(BuiltInCatalog(), policies);
+    const Json before = Yaml("{metadata: {name: a}, spec: {replicas: 2}}");
+    const Json after = With(before, "/spec/replicas", std::to_string(replicas));
+    Request request{.kind = catalog.Find("apps/v1", "Deployment"), .object = &after};
+    request.old_object = &before;
+    request.operation = Operation::kUpdate;
+    request.subresource = "scale";
+    return Described(Validate(request, {.policies = &policies, .catalog = &catalog}, context));
+  };
+  const char* limit = "{limits: {resources: {nvidia.com/gpu: 8}}}";
+  const auto is_allowed = testing::ElementsAre("allow");
+  EXPECT_THAT(scale(CachedCluster(), limit, 400),
+              testing::ElementsAre("deny", testing::HasSubstr("try again [gate/scale]")));
+  EXPECT_THAT(scale(CachedCluster(), limit, 1), is_allowed);
+  EXPECT_THAT(scale(CachedCluster(), "{requiredLabels: [a]}", 400), is_allowed);
+  EXPECT_THAT(scale(EmptyContext(), limit, 400), is_allowed);
 }
 
 TEST(ScaleOfAJobThatCannotBeRead, IsRefusedOnlyForGrowthUnderALimit) {
