@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "controller/job_pods.h"
 #include "controller/steps.h"
 #include "controller/stop.h"
 #include "engine/run_clock.h"
@@ -27,35 +28,21 @@ std::optional<std::chrono::seconds> TimeLeft(const JobPass& pass) {
   return clock->running || left.count() <= 0 ? std::optional(left) : std::nullopt;
 }
 
-// Empty if the kind's pods cannot be told.
-std::string PodSelectorOf(const JobPass& pass) {
-  const std::string_view label = pass.kind().info().pod_label;
-  return label.empty() ? pass.kind().stopping()->PodSelector(pass.job()) : fmt::format("{}={}", label, pass.key().name);
-}
-
-Response ListUnfinishedPods(JobPass& pass, int limit, std::string_view more_fields = {}) {
-  return pass.client().Get(
-      fmt::format("{}?limit={}&labelSelector={}&fieldSelector={}", ResourceOf(kPodType).Url(pass.key().namespace_name),
-                  limit, EscapeUrl(PodSelectorOf(pass)),
-                  EscapeUrl(fmt::format("status.phase!=Succeeded,status.phase!=Failed{}", more_fields))));
-}
-
 bool HasUnfinishedPods(JobPass& pass) {
   if (PodSelectorOf(pass).empty()) return true;
-  const Response pods = ListUnfinishedPods(pass, 1);
-  return pass.Check(pods) && Tree(pods.body).root()["items"].size() > 0;
+  const PodSample sample = SampleUnfinishedPods(pass);
+  return pass.Check(sample.response) && !sample.pods.empty();
 }
 
 // Since when one of the job's pods has had a node. Nothing if none has, or the API server does not say.
 std::optional<Time> FirstPlacement(JobPass& pass) {
-  constexpr int kMostPods = 16;
-  const Response pods = ListUnfinishedPods(pass, kMostPods, ",spec.nodeName!=");
-  const Tree tree(pods.body);
+  const PodSample sample = SampleUnfinishedPods(pass, ",spec.nodeName!=");
   std::optional<Time> first;
-  for (const Field pod : tree.root()["items"].items()) {
+  for (const Json& object : sample.pods) {
+    const Tree tree(object);
+    const Field pod = tree.root();
+    if (pod["metadata"]["deletionTimestamp"]) continue;
     Time placed = CreationTime(pod);
-    // An older pod is that of another job of the same name.
-    if (pod["metadata"]["deletionTimestamp"] || placed < CreationTime(pass.job().root)) continue;
     const Field status = pod["status"];
     for (const Field& time :
          {status["startTime"], status["conditions"].find("type", "PodScheduled")["lastTransitionTime"]})

@@ -90,10 +90,21 @@ def outlast_one_second(cluster, spaces, name):
     wait_for(lambda: our_events(cluster, later), "a later job to be stopped")
 
 
-def create_pod(cluster, namespace, name, labels, **spec):
+def owned_by(owner):
+    reference = {key: owner[key] for key in ("apiVersion", "kind")} | {"controller": True}
+    return {"ownerReferences": [reference | {key: owner["metadata"][key] for key in ("name", "uid")}]}
+
+
+def create_pod(cluster, name, job, owner=None, **spec):
+    """It has the label of the Kubeflow job, which owns it unless `owner` does."""
+    metadata = {"name": name, "labels": {"training.kubeflow.org/job-name": job["metadata"]["name"]}}
     containers = [{"name": "main", "image": "trainer:1"}]
-    pod = {"metadata": {"name": name, "labels": labels}, "spec": {"containers": containers, **spec}}
-    cluster.api.post(f"/api/v1/namespaces/{namespace}/pods", pod).check()
+    pod = {"metadata": metadata | owned_by(owner or job), "spec": {"containers": containers, **spec}}
+    cluster.api.post(f"/api/v1/namespaces/{job['metadata']['namespace']}/pods", pod).check()
+
+
+def namesake_of(job):
+    return {"apiVersion": "kubeflow.org/v1", "kind": "TFJob", "metadata": job["metadata"] | {"uid": "another"}}
 
 
 def clean_pod_policy(cluster, job):
@@ -128,8 +139,9 @@ def test_no_other_job_is_touched(cluster, spaces, keeper):
 
 
 def test_pods_that_outlive_a_failed_job_are_freed(cluster, spaces, keeper):
-    create_pod(cluster, spaces["brief"], "untidy-worker-0", {"training.kubeflow.org/job-name": "untidy"})
     tidy, untidy = (create_pytorchjob(cluster, spaces["brief"], name) for name in ("tidy", "untidy"))
+    create_pod(cluster, "untidy-worker-0", untidy)
+    create_pod(cluster, "tidy-chief-0", tidy, namesake_of(tidy))
     for job in (tidy, untidy):
         report(cluster, job, startTime=ago(0), completionTime=ago(0), conditions=[condition("Failed")])
     wait_for(lambda: clean_pod_policy(cluster, untidy) == "Running", "the pods to be freed")
@@ -140,12 +152,39 @@ def test_a_job_that_never_runs_is_stopped_only_if_its_pods_hold_a_node(cluster, 
     jobs = {}
     for name, placement in (("no-node", {}), ("in-its-init-container", {"nodeName": "gpu-0"})):
         job = jobs[name] = create_pytorchjob(cluster, spaces["hour"], name, schedulingPolicy={"queue": "gpus"})
-        create_pod(cluster, spaces["hour"], f"{name}-master-0", {"training.kubeflow.org/job-name": name}, **placement)
+        create_pod(cluster, f"{name}-master-0", job, **placement)
         report(cluster, job, startTime=ago(0), conditions=[condition("Created")], replicaStatuses={"Master": {}})
         cluster.api.patch(path_of(job), {"spec": {"runPolicy": {"activeDeadlineSeconds": 1}}}).check()
     outlast_one_second(cluster, spaces, "after-the-waiting")
     assert wait_for(lambda: stored_failure(cluster, jobs["in-its-init-container"]), "the failure") == STOPPED + "1s"
     assert stored_failure(cluster, jobs["no-node"]) is None
+
+
+def test_only_the_pods_that_a_job_owns_use_up_its_deadline(cluster, spaces, keeper):
+    namespace = spaces["hour"]
+    twin, hidden = (create_pytorchjob(cluster, namespace, name) for name in ("twin", "hidden"))
+    create_pod(cluster, "twin-chief-0", twin, namesake_of(twin), nodeName="gpu-0")
+    for index in range(17):
+        create_pod(cluster, f"hidden-chief-{index}", hidden, namesake_of(hidden), nodeName="gpu-0")
+    create_pod(cluster, "hidden-master-0", hidden, nodeName="gpu-0")
+
+    launched, bystander = (
+        cluster.create(valid_job("mpijob-v2beta1", name), namespace).check() for name in ("launched", "bystander")
+    )
+    pod = {"restartPolicy": "Never", "containers": [{"name": "main", "image": "trainer:1"}]}
+    for job, owner in ((launched, launched), (bystander, namesake_of(bystander))):
+        name = job["metadata"]["name"] + "-launcher"
+        launcher = {"metadata": {"name": name} | owned_by(owner), "spec": {"template": {"spec": pod}}}
+        launcher = cluster.api.post(f"/apis/batch/v1/namespaces/{namespace}/jobs", launcher).check()
+        create_pod(cluster, name, job, launcher, nodeName="gpu-0")
+
+    for job in (twin, bystander, hidden, launched):
+        cluster.api.patch(path_of(job), {"spec": {"runPolicy": {"activeDeadlineSeconds": 1}}}).check()
+    outlast_one_second(cluster, spaces, "after-the-twins")
+    for job in (hidden, launched):
+        [event] = wait_for(lambda job=job: our_events(cluster, job), "the Event")
+        assert event["message"] == STOPPED + "1s"
+    assert [read(cluster, job).get("status") for job in (twin, bystander)] == [None, None]
 
 
 def test_a_rayjob_starts_afresh_when_resumed_but_not_when_retried_and_loses_its_cluster(cluster, spaces, keeper):
