@@ -79,7 +79,8 @@ std::optional<RunClock> ReadRunClock(const Kind& kind, const Workload& job) {
     if (!activity.running) return std::nullopt;
     clock = RunClock{.at = since, .running = true};
   } else if (activity.running && !clock->running) {
-    clock->at = std::max(since, clock->at);
+    // A start from before the clock stopped says nothing of when the job went on.
+    clock->at = since > clock->at ? since : std::max(now, clock->at);
   } else if (!activity.running && clock->running) {
     clock->earlier = clock->Elapsed(std::max(now, clock->at));
     clock->at = now;

@@ -56,7 +56,10 @@ class KubeflowLifecycle : public Stopping, public Holding {
     bool has_pods = false;
     for (const auto [role, counts] : status["replicaStatuses"].members())
       has_pods = has_pods || counts["active"].integer() > 0;
-    return {.running = running || has_pods, .since = ParseTime(running["lastTransitionTime"].text())};
+    // The Running condition stays true when the pods are preempted.
+    const bool has_counts = status["replicaStatuses"].size() > 0;
+    return {.running = has_counts ? has_pods : running.exists(),
+            .since = ParseTime(running["lastTransitionTime"].text())};
   }
 
   void FreePods(const Workload& job, Edits& edits) const override {

@@ -128,6 +128,20 @@ TEST(RunClock, DoesNotStartBeforeAPodRuns) {
   EXPECT_EQ(SecondsRun(gate, With(batch, "/status/ready", "1")), 7200);
 }
 
+TEST(RunClock, StandsStillWhileAPreemptedKubeflowJobStillReadsAsRunning) {
+  Gate gate;
+  for (const char* example : {"pytorchjob", "tfjob", "mpijob-v1", "mpijob-v2beta1"}) {
+    const std::string running =
+        "conditions: [{type: Running, status: 'True', lastTransitionTime: " + Ago(gate, 0s) + "}]";
+    Json job = Example(example);
+    for (const auto& [counts, seconds_run] : {std::pair{"{active: 1}", 100}, {"{}", 100}, {"{active: 1}", 200}}) {
+      job = Clocked(gate, job, fmt::format("{{{}, replicaStatuses: {{Worker: {}}}}}", running, counts));
+      gate.context.now += 100s;
+      EXPECT_EQ(SecondsRun(gate, job), seconds_run) << example;
+    }
+  }
+}
+
 TEST(RunClock, BelievesNoStartBeforeTheCreationOrInTheFuture) {
   const std::pair<const char*, const char*> cases[] = {
       {"pytorchjob", "{{startTime: {0}, conditions: [{{type: Running, status: 'True', lastTransitionTime: {0}}}]}}"},
