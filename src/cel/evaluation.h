@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <memory_resource>
 #include <span>
+#include <string>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -34,6 +35,19 @@ class Witness {
   // any.
   virtual void Saw(const Value& from, std::string_view key, const Value* found, const Json* json) = 0;
 };
+
+// What an error value points to during an evaluation. `||` absorbs most errors, so their words are put off.
+class UnwordedError {
+ public:
+  virtual std::string Word() const = 0;
+
+ protected:
+  ~UnwordedError() = default;
+};
+
+inline std::string ErrorText(const Value& error) {
+  return error.text().empty() ? error.content<UnwordedError>().Word() : std::string(error.text());
+}
 
 // The memory and the budget for evaluating one expression. The result lives as long as this does. For one thread.
 class Evaluation {
@@ -87,8 +101,23 @@ class Evaluation {
   }
   template <typename... Arguments>
   Value Error(fmt::format_string<Arguments...> message, Arguments&&... arguments) {
+    return ErrorWordedBy([pattern = fmt::string_view(message), ... kept = Lasting(arguments)] {
+      return fmt::format(fmt::runtime(pattern), kept...);
+    });
+  }
+  // `wording` is called only if the error is reported, so what it holds must live as long as the evaluation.
+  template <typename Wording>
+  Value ErrorWordedBy(const Wording& wording) {
+    struct Kept final : UnwordedError {
+      explicit Kept(const Wording& given) : word(given) {}
+      std::string Word() const override { return word(); }
+      Wording word;
+    };
+    static_assert(std::is_trivially_destructible_v<Kept>);
     Charge(20);
-    return Value::Text(Type::kError, Copy(fmt::format(message, std::forward<Arguments>(arguments)...)));
+    const UnwordedError* error =
+        std::construct_at(static_cast<Kept*>(memory_.allocate(sizeof(Kept), alignof(Kept))), wording);
+    return Value::Pointing(Type::kError, error);
   }
 
   // Held by each call that recurses into a value, since an expression can build values deeper than itself.
@@ -120,6 +149,15 @@ class Evaluation {
   };
 
  private:
+  template <typename Argument>
+  auto Lasting(const Argument& argument) {
+    if constexpr (std::is_convertible_v<Argument, std::string_view>) {
+      return Copy(argument);
+    } else {
+      return argument;
+    }
+  }
+
   int64_t budget_;
   Witness* witness_;
   int64_t cost_ = 0;

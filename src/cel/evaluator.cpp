@@ -157,13 +157,7 @@ class Evaluator {
     for (const Overload* overload : term.overloads) {
       if (Matches(*overload, arguments)) return overload->function.run({arguments, evaluation_, term.pattern});
     }
-    return Mismatch(term, arguments);
-  }
-
-  Value Mismatch(const Term& term, std::span<const Value> arguments) {
-    std::vector<Types> types;
-    for (const Value& argument : arguments) types.push_back(Only(argument.type()));
-    return evaluation_.Error("{}", DescribeMismatch(term.overloads[0]->name, types));
+    return MismatchError(term.overloads[0]->name, arguments, evaluation_);
   }
 
   // Of a list's item or a map's value. Nothing if it is an optional entry that is left out.
@@ -328,7 +322,8 @@ class Evaluator {
 }  // namespace
 
 Value Evaluate(const Term& term, std::span<const Value> variables, std::span<Value> locals, Evaluation& evaluation) {
-  return Evaluator(variables, locals, evaluation).Run(term);
+  const Value result = Evaluator(variables, locals, evaluation).Run(term);
+  return result.is_error() ? Value::Text(Type::kError, evaluation.Copy(ErrorText(result))) : result;
 }
 
 }  // namespace jobgate::cel

@@ -81,4 +81,10 @@ std::string DescribeMismatch(std::string_view name, std::span<const Types> argum
   return fmt::format("{} does not apply to {}{}", Quote(name), ListOf(names, "and"), AdviceFor(name, known));
 }
 
+Value MismatchError(std::string_view name, std::span<const Value> arguments, Evaluation& evaluation) {
+  const std::span<Types> types = evaluation.Allocate<Types>(arguments.size());
+  std::ranges::transform(arguments, types.begin(), [](const Value& argument) { return Only(argument.type()); });
+  return evaluation.ErrorWordedBy([name, types] { return DescribeMismatch(name, types); });
+}
+
 }  // namespace jobgate::cel

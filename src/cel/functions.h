@@ -65,6 +65,8 @@ std::span<const Overload> AllOverloads();
 
 // Says that a function or an operator does not apply to arguments of these types, and what to write instead.
 std::string DescribeMismatch(std::string_view name, std::span<const Types> arguments);
+// The same as an error value. `name` must outlive the evaluation.
+Value MismatchError(std::string_view name, std::span<const Value> arguments, Evaluation& evaluation);
 
 Value Add(const Value& left, const Value& right, Evaluation& evaluation);
 // The list's items, in the order of their keys.

@@ -78,22 +78,17 @@ Value JoinLists(const Call& call) {
   return Value::List(items);
 }
 
-Value Mismatched(std::string_view name, const Call& call) {
-  const std::array<Types, 2> types = {Only(call[0].type()), Only(call[1].type())};
-  return call.evaluation.Error("{}", DescribeMismatch(name, types));
-}
-
 Value Equals(const Call& call) {
   // Kubernetes' own types refuse to be compared with others.
   if (call[0].type() >= Type::kQuantity && call[0].type() != call[1].type() && !call[1].is(Type::kNull)) {
-    return Mismatched("==", call);
+    return MismatchError("==", call.arguments, call.evaluation);
   }
   return Value::Bool(Equal(call[0], call[1], call.evaluation));
 }
 
 Value Ordered(const Call& call, std::string_view name, bool (*holds)(std::partial_ordering)) {
   const std::optional<std::partial_ordering> order = Compare(call[0], call[1], call.evaluation);
-  if (!order) return Mismatched(name, call);
+  if (!order) return MismatchError(name, call.arguments, call.evaluation);
   if (*order == std::partial_ordering::unordered) return call.evaluation.Error("NaN is neither less nor greater");
   return Value::Bool(holds(*order));
 }

@@ -153,6 +153,8 @@ std::string ScalarText(const Value& value) {
       return fmt::format("{}{}{}", fmt::join(version.numbers, "."), version.prerelease.empty() ? "" : "-",
                          version.prerelease);
     }
+    case Type::kError:
+      return ErrorText(value);
     default:
       return std::string(value.text());
   }
@@ -169,12 +171,16 @@ std::string Print(const Value& value) {
   return out;
 }
 
-std::string Brief(const Value& value, Evaluation& evaluation) {
-  if (value.is(Type::kString)) {
-    constexpr size_t kMostMaskedBytes = 4200;  // Quote reads no further.
-    evaluation.Charge(std::min(value.text().size(), kMostMaskedBytes) / 2);
-    return Quote(value.text());
-  }
+BriefValue Brief(const Value& value, Evaluation& evaluation) {
+  if (!value.is(Type::kString)) return {value};
+  constexpr size_t kMostMaskedBytes = 4400;  // Quote reads no further.
+  const std::string_view start = value.text().substr(0, kMostMaskedBytes);
+  evaluation.Charge(start.size() / 2);
+  return {evaluation.String(start)};
+}
+
+std::string BriefValue::str() const {
+  if (value.is(Type::kString)) return Quote(value.text());
   if ((Only(value.type()) & (kNumberTypes | Only(Type::kBool) | Only(Type::kNull))) != 0) return ScalarText(value);
   return fmt::format("of type {}", PlainName(value.type()));
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <string>
 
 #include "cel/compare.h"
@@ -13,9 +15,21 @@ std::string ScalarText(const Value& value);
 // The value as CEL would write it: ["a", quantity("1Gi")]. Ends in "..." if it is very long.
 std::string Print(const Value& value);
 
-// For an error message: a short scalar, or else the name of its type. It charges for masking a string's credentials.
-std::string Brief(const Value& value, Evaluation& evaluation);
+// An argument of Evaluation::Error that reads as a short scalar, or else as the name of its type.
+struct BriefValue {
+  std::string str() const;
+  Value value;
+};
+// It charges for masking a string's credentials, as if the error were sure to be reported.
+BriefValue Brief(const Value& value, Evaluation& evaluation);
 
 std::string AddressText(const IpAddress& address);
 
 }  // namespace jobgate::cel
+
+template <>
+struct fmt::formatter<jobgate::cel::BriefValue> : formatter<string_view> {
+  auto format(const jobgate::cel::BriefValue& brief, format_context& context) const {
+    return formatter<string_view>::format(brief.str(), context);
+  }
+};

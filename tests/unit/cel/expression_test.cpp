@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/budget.h"
 #include "base/failure.h"
 #include "cel/collections.h"
 #include "cel/print.h"
@@ -140,6 +141,25 @@ TEST(CelExpression, ChargesForQuotingALongValueInAnError) {
     Evaluation evaluation;
     Expression(source, variables).Evaluate(values, evaluation);
     EXPECT_GT(evaluation.cost(), 2000) << source;
+  }
+}
+
+TEST(CelExpression, WordsOnlyTheErrorThatItReports) {
+  const Variable variables[] = {{"text"}};
+  const std::string text = Repeat("y ", 2100);
+  const Value values[] = {Value::String(text)};
+  // Quote spends of the review's budget for all that it masks.
+  const auto masked = [&](const std::string& source, bool fails) {
+    const Expression expression(source, variables);
+    const Budget budget;
+    Evaluation evaluation;
+    EXPECT_EQ(expression.Evaluate(values, evaluation).is_error(), fails) << source;
+    return Budget::Spent();
+  };
+  for (const std::string failing : {"{'a': 1}[text] > 0", "int(text) > 0", "quantity(text).isInteger()", "text > 1"}) {
+    EXPECT_EQ(masked("lists.range(50).all(i, " + failing + " || true)", false), 0) << failing;
+    EXPECT_GT(masked(failing, true), 0) << failing;
+    EXPECT_EQ(masked("lists.range(50).all(i, " + failing + ")", true), masked(failing, true)) << failing;
   }
 }
 
