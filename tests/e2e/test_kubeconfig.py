@@ -1,11 +1,15 @@
 """With one kubeconfig, jobgate and the real kubectl say the same about who they are, and both outlast a busy server."""
 
 import base64
+import contextlib
 import http.server
 import json
 import os
 import re
+import select
 import shutil
+import socket
+import socketserver
 import ssl
 import subprocess
 import threading
@@ -39,6 +43,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
             return self.reply(200, {"token_endpoint": f"{front.url}/idp/token/?tenant=a"})
         headers = [(name.lower(), value) for name, value in self.headers.items()]
         identity = [(urllib.parse.unquote(n), v) for n, v in headers if n.startswith(("authorization", "impersonate"))]
+        front.hosts.add(self.headers["Host"])
         front.requests.append((self.path, tuple(sorted(identity))))
         if (
             front.busy
@@ -73,7 +78,7 @@ class Front(http.server.ThreadingHTTPServer):
             self.socket = context.wrap_socket(self.socket, server_side=True)
         self.cluster = cluster
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
-        self.requests, self.renewals = [], []
+        self.requests, self.renewals, self.hosts = [], [], set()
         self.busy = None  # A pattern for the paths whose first request gets a 429.
         self.id_token, self.refresh_token = jwt(3600), "r&1"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -170,6 +175,98 @@ def test_a_server_without_tls_needs_neither_a_scheme_nor_a_user(programs, cluste
     with Front(cluster, tls=False) as plain:
         text = json.dumps(plain.kubeconfig(None, server=plain.url.removeprefix("http://")))
         assert identities(programs, plain, text, tmp_path) == [{()}] * 2
+
+
+@pytest.mark.parametrize("tls", [True, False])
+def test_a_server_may_have_a_login_and_a_scheme_in_capitals(programs, cluster, tmp_path, tls):
+    with Front(cluster, tls=tls) as front:
+        config = front.kubeconfig({"token": "t"})
+        scheme, address = front.url.split("://")
+        config["clusters"][0]["cluster"]["server"] = f"{scheme.upper()}://me:p%40ss@{address}"
+        basic = "Basic " + base64.b64encode(b"me:p@ss").decode()
+        assert identities(programs, front, json.dumps(config), tmp_path) == [{(("authorization", basic),)}] * 2
+
+
+class SocksHandler(socketserver.StreamRequestHandler):
+    rbufsize = 0
+
+    def take(self, count=None):
+        return self.request.recv(self.take(1)[0] if count is None else count, socket.MSG_WAITALL)
+
+    def handle(self):
+        proxy = self.server
+        hello = (self.take(1), self.take())
+        method = 2 if proxy.login else 0
+        self.wfile.write(bytes([5, method if method in hello[1] else 255]))
+        if method not in hello[1]:
+            return
+        if proxy.login:
+            is_right = (self.take(1), self.take(), self.take()) == (b"\1", *proxy.login)
+            self.wfile.write(bytes([1, not is_right]))
+            if not is_right:
+                return
+        request = self.take(4)
+        proxy.asked.add((hello, request, self.take({1: 4, 3: None, 4: 16}[request[3]]), self.take(2)))
+        self.wfile.write(bytes([5, proxy.code, 0, 3, 1]) + b"p\0\0")
+        if proxy.code:
+            return
+        with socket.create_connection(proxy.target) as far, contextlib.suppress(ConnectionError):
+            other = {self.request: far, far: self.request}
+            while data := (ready := select.select(list(other), [], [])[0][0]).recv(65536):
+                other[ready].sendall(data)
+
+
+class SocksProxy(socketserver.ThreadingTCPServer):
+    """Notes where it is asked to connect to, and always connects to the front."""
+
+    daemon_threads = True
+
+    def __init__(self, front, login=None, code=0):
+        super().__init__(("127.0.0.1", 0), SocksHandler)
+        self.target, self.login, self.code, self.asked = front.server_address, login, code, set()
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def kubeconfig(self, front, login="", host="127.0.0.1"):
+        config = front.kubeconfig({"token": "t"})
+        cluster = config["clusters"][0]["cluster"]
+        cluster["server"] = front.url.replace("127.0.0.1", host)
+        cluster["proxy-url"] = f"socks5://{login}127.0.0.1:{self.server_address[1]}"
+        return json.dumps(config)
+
+
+@pytest.mark.parametrize(
+    ("tls", "host", "login"), [(True, "127.0.0.1", ""), (True, "localhost", "me:p%40ss@"), (False, "[::1]", "")]
+)
+def test_a_socks_proxy_is_asked_what_kubectl_asks_it(programs, cluster, tmp_path, tls, host, login):
+    seen = []
+    for program in programs:
+        with Front(cluster, tls=tls) as front, SocksProxy(front, (b"me", b"p@ss") if login else None) as proxy:
+            [who] = identities([program], front, proxy.kubeconfig(front, login, host), tmp_path)
+            [(*asked, port)] = proxy.asked
+            assert (int.from_bytes(port), front.hosts) == (front.server_port, {f"{host}:{front.server_port}"})
+            seen.append((who, asked))
+    assert seen[0] == seen[1]
+
+
+@pytest.mark.parametrize(
+    ("login", "code", "reason"),
+    [
+        ("", 0, "it wants a user and a password"),
+        ("me:hunter2@", 0, "it refused the user and password"),
+        ("me:right@", 2, "not allowed by its rules"),
+    ],
+)
+def test_a_socks_proxys_refusal_is_named(programs, front, tmp_path, login, code, reason):
+    with SocksProxy(front, (b"me", b"right"), code) as proxy:
+        (tmp_path / "config").write_text(proxy.kubeconfig(front, login))
+        kubectl, jobgate = (run(program, tmp_path) for program in programs)
+    assert (kubectl.returncode, jobgate.returncode, front.requests) == (1, 2, [])
+    assert f"did not connect to {front.url}: {reason}" in jobgate.stderr
+    assert "hunter2" not in jobgate.stderr
 
 
 def test_an_id_token_that_is_still_good_is_used_and_a_token_comes_before_it(programs, front, tmp_path):

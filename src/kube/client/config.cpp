@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "document/field.h"
+#include "kube/client/endpoint.h"
 #include "kube/client/kubeconfig_file.h"
 #include "kube/client/oidc.h"
 
@@ -164,6 +165,15 @@ ClusterConfig ReadKubeconfigCluster(const KubeconfigEntry& cluster) {
   return config;
 }
 
+// As in kubectl, a login in the server's URL takes the place of the user's token or password.
+void UseLoginOfServer(ClusterConfig& config) {
+  const Login login = TakeLogin(config.server);
+  if (login.user.empty() && login.password.empty()) return;
+  config.basic_login = login.user + ":" + login.password;
+  config.token = {};
+  config.oidc = nullptr;
+}
+
 ClusterConfig AccountAt(const std::string& mount) {
   const std::string host = EnvironmentValue("KUBERNETES_SERVICE_HOST");
   const std::string port = EnvironmentValue("KUBERNETES_SERVICE_PORT");
@@ -214,8 +224,9 @@ ClusterConfig LoadKubeconfig(const std::string& path, const std::string& context
     config = ReadKubeconfigCluster(files.Find("cluster", chosen.Text("cluster")));
     // kubectl has no use for a user without TLS, and so does not mind if the entry is gone.
     const std::string user = chosen.Text("user");
-    const bool is_spared = user.empty() || (config.server.starts_with("http://") && !files.Look("user", user));
+    const bool is_spared = user.empty() || (Lower(config.server).starts_with("http://") && !files.Look("user", user));
     if (!is_spared) ReadKubeconfigUser(files.Find("user", user), user, config);
+    UseLoginOfServer(config);
     if (of_pod) config.namespace_name = of_pod->namespace_name;
   }
   if (!chosen.Text("namespace").empty()) config.namespace_name = chosen.Text("namespace");

@@ -3,14 +3,18 @@
 #include <httplib.h>
 
 #include <algorithm>
+#include <functional>
+#include <utility>
 
 #include "base/encoding.h"
 #include "base/failure.h"
+#include "base/ip_address.h"
 #include "base/numbers.h"
 #include "base/openssl.h"
 #include "base/text.h"
 #include "document/field.h"
 #include "kube/client/json_stream.h"
+#include "kube/client/socks.h"
 
 namespace jobgate {
 namespace {
@@ -31,17 +35,32 @@ void PresentClientCertificate(SSL_CTX* context, const Credential& credential) {
 }
 
 // cpp-httplib has one name for the address, the proxy's tunnel and TLS, and tls-server-name is for TLS alone. So
-// OpenSSL checks the name, and it is put in the ClientHello as the handshake starts. `name` must outlive the context.
-void ExpectServerName(SSL_CTX* context, std::string& name) {
+// OpenSSL checks the name, and PrepareHandshake puts it in the ClientHello.
+void ExpectServerName(SSL_CTX* context, const std::string& name) {
   X509_VERIFY_PARAM* checks = SSL_CTX_get0_param(context);
   if (X509_VERIFY_PARAM_set1_ip_asc(checks, name.c_str()) == 1) return;
   RequireOpenSsl(X509_VERIFY_PARAM_set1_host(checks, name.c_str(), name.size()) == 1, "cannot use the server's name");
-  SSL_CTX_set_app_data(context, name.data());
-  SSL_CTX_set_info_callback(context, [](const SSL* session, int event, int /*value*/) {
-    if (event != SSL_CB_HANDSHAKE_START) return;
-    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): OpenSSL has no other hook before the ClientHello.
-    SSL_set_tlsext_host_name(const_cast<SSL*>(session), SSL_CTX_get_app_data(SSL_get_SSL_CTX(session)));
-  });
+}
+
+// A client without TLS that calls `connected` with each new connection, before it sends anything.
+class PlainClient final : public httplib::ClientImpl {
+ public:
+  PlainClient(const Endpoint& endpoint, std::function<void()> connected)
+      : ClientImpl(endpoint.host, endpoint.port), connected_(std::move(connected)) {}
+
+ private:
+  bool create_and_connect_socket(Socket& socket, httplib::Error& error) override {
+    if (!ClientImpl::create_and_connect_socket(socket, error)) return false;
+    connected_();
+    return true;
+  }
+
+  std::function<void()> connected_;
+};
+
+std::string HostHeaderFor(const Endpoint& server) {
+  const std::string host = server.host.find(':') == std::string::npos ? server.host : "[" + server.host + "]";
+  return server.port == (server.tls ? 443 : 80) ? host : fmt::format("{}:{}", host, server.port);
 }
 
 std::string WhyNoAnswer(const httplib::Result& result) {
@@ -102,9 +121,10 @@ Client::Connection::Connection(const ClusterConfig& config, std::shared_ptr<cons
       credential_(std::move(credential)),
       endpoint_(ParseEndpoint(config.server)),
       proxy_(ProxyFor(config)),
+      dialled_(proxy_ && proxy_->is_socks ? proxy_->endpoint : endpoint_),
       server_name_(config.tls_server_name.empty() ? endpoint_.host : config.tls_server_name),
-      http_(endpoint_.tls ? MakeTlsClient() : std::make_unique<httplib::ClientImpl>(endpoint_.host, endpoint_.port)) {
-  if (proxy_) http_->set_proxy(proxy_->endpoint.host, proxy_->endpoint.port);
+      http_(endpoint_.tls ? MakeTlsClient() : std::make_unique<PlainClient>(dialled_, [this] { OpenTunnel(); })) {
+  if (proxy_ && !uses_socks()) http_->set_proxy(proxy_->endpoint.host, proxy_->endpoint.port);
   http_->set_keep_alive(true);
   http_->set_tcp_nodelay(true);
   http_->set_path_encode(false);
@@ -112,7 +132,7 @@ Client::Connection::Connection(const ClusterConfig& config, std::shared_ptr<cons
 }
 
 std::unique_ptr<httplib::ClientImpl> Client::Connection::MakeTlsClient() {
-  auto client = std::make_unique<httplib::SSLClient>(endpoint_.host, endpoint_.port);
+  auto client = std::make_unique<httplib::SSLClient>(dialled_.host, dialled_.port);
   RequireOpenSsl(client->is_valid(), "cannot set up TLS");
   auto* context = static_cast<SSL_CTX*>(client->tls_context());
   if (!credential_->certificate.empty()) PresentClientCertificate(context, *credential_);
@@ -120,6 +140,13 @@ std::unique_ptr<httplib::ClientImpl> Client::Connection::MakeTlsClient() {
   // As in kubectl, a CA that is named is trusted whether or not it is a root.
   X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
   ExpectServerName(context, server_name_);
+  SSL_CTX_set_app_data(context, this);
+  SSL_CTX_set_info_callback(context, [](const SSL* session, int event, int /*value*/) {
+    if (event != SSL_CB_HANDSHAKE_START) return;
+    auto* connection = static_cast<Connection*>(SSL_CTX_get_app_data(SSL_get_SSL_CTX(session)));
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): OpenSSL has no other hook before the ClientHello.
+    connection->PrepareHandshake(const_cast<SSL*>(session));
+  });
   client->enable_server_hostname_verification(false);
   client->enable_server_certificate_verification(!config_->insecure);
   // The tunnel is up by now. cpp-httplib would go on to send the proxy's password through it, to the API server.
@@ -128,6 +155,20 @@ std::unique_ptr<httplib::ClientImpl> Client::Connection::MakeTlsClient() {
     return httplib::SSLVerifierResponse::NoDecisionMade;
   });
   return client;
+}
+
+void Client::Connection::PrepareHandshake(SSL* session) {
+  OpenTunnel();
+  // A ClientHello names no address.
+  char* name = ParseIpAddress(server_name_) ? nullptr : server_name_.data();
+  SSL_set_tlsext_host_name(session, name);
+}
+
+void Client::Connection::OpenTunnel() {
+  if (!std::exchange(awaits_tunnel_, false) || !proxy_) return;
+  tunnel_error_ = OpenSocksTunnel(socket_, *proxy_, endpoint_, connect_limit_);
+  // The call then fails, and nothing that is meant for the server reaches the proxy.
+  if (!tunnel_error_.empty()) shutdown(socket_, SHUT_RDWR);
 }
 
 Client::Connection::~Connection() {
@@ -146,6 +187,7 @@ Response Client::Connection::Send(const Call& call) {
   // A token or a password never crosses a network in the clear.
   const bool is_private = endpoint_.tls || (endpoint_.is_loopback() && !proxy_);
   request.headers = HeadersFor(call, *config_, is_private ? AuthorizationFor(*config_, *credential_) : "");
+  if (uses_socks()) request.headers.emplace("Host", HostHeaderFor(endpoint_));
   request.body = call.body;
   request.response_handler = [&](const httplib::Response& head) {
     response.status = head.status;
@@ -156,22 +198,25 @@ Response Client::Connection::Send(const Call& call) {
     if (call.receive && response.ok()) return call.receive({data, size});
     return text.append(data, size).size() <= kMaxResponseBytes;
   };
-  http_->set_connection_timeout(std::min<std::chrono::seconds>(kConnectLimit, call.patience));
+  connect_limit_ = std::min(kConnectLimit, call.patience);
+  http_->set_connection_timeout(connect_limit_);
   http_->set_read_timeout(call.patience);
   http_->set_write_timeout(call.patience);
 
   const httplib::Result result = http_->send(request);
+  const auto not_connected = [this](const Proxy& proxy, std::string_view why) -> Response {
+    return {.error = fmt::format("the proxy {}:{} did not connect to {}: {}", proxy.endpoint.host, proxy.endpoint.port,
+                                 config_->server, why)};
+  };
+  if (proxy_ && !tunnel_error_.empty()) return not_connected(*proxy_, std::exchange(tunnel_error_, ""));
   if (!result) {
     const std::string route =
         proxy_ ? fmt::format(" through the proxy {}:{}", proxy_->endpoint.host, proxy_->endpoint.port) : "";
     return {.error = fmt::format("no answer from {}{}: {}", config_->server, route, WhyNoAnswer(result))};
   }
   // The status is then the proxy's, and a caller would take its 403 or 404 for the API server's.
-  if (result.error() == httplib::Error::ProxyConnection) {
-    return {.error = fmt::format("the proxy {}:{} did not connect to {}: {} {}", proxy_->endpoint.host,
-                                 proxy_->endpoint.port, config_->server, result->status,
-                                 httplib::status_message(result->status))};
-  }
+  if (proxy_ && result.error() == httplib::Error::ProxyConnection)
+    return not_connected(*proxy_, fmt::format("{} {}", result->status, httplib::status_message(result->status)));
   response.status = result->status;
   if (const std::optional<int> seconds = ParseWholly<int>(result->get_header_value("Retry-After"))) {
     response.retry_after = std::chrono::seconds(std::clamp(*seconds, 1, kLongestRetryAfter));
@@ -190,7 +235,8 @@ void Client::Connection::Abort() {
 // cpp-httplib calls this with each new socket, before it connects.
 void Client::Connection::Adopt(int socket) {
   ProbeWhenIdle(socket);
-  if (proxy_) http_->set_proxy_basic_auth(proxy_->user, proxy_->password);
+  awaits_tunnel_ = uses_socks();
+  if (proxy_ && !uses_socks()) http_->set_proxy_basic_auth(proxy_->user, proxy_->password);
   const std::lock_guard lock(mutex_);
   if (socket_ >= 0) close(socket_);
   socket_ = fcntl(socket, F_DUPFD_CLOEXEC, 0);

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <openssl/types.h>
+
+#include <chrono>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -29,14 +32,23 @@ class Client::Connection {
 
  private:
   std::unique_ptr<httplib::ClientImpl> MakeTlsClient();
+  void PrepareHandshake(SSL* session);
   void Adopt(int socket);
+  // Does nothing unless the socket is new, and leads to a SOCKS proxy.
+  void OpenTunnel();
+  bool uses_socks() const { return proxy_ && proxy_->is_socks; }
 
   const ClusterConfig* config_;
   std::shared_ptr<const Credential> credential_;
   Endpoint endpoint_;
   std::optional<Proxy> proxy_;
+  Endpoint dialled_;         // cpp-httplib knows no SOCKS, and so is given such a proxy as the server.
   std::string server_name_;  // The name that the server is asked for, and that its certificate must have.
   std::unique_ptr<httplib::ClientImpl> http_;
+
+  std::chrono::seconds connect_limit_{};  // That of the call under way.
+  bool awaits_tunnel_ = false;
+  std::string tunnel_error_;
 
   std::mutex mutex_;
   int socket_ = -1;  // Our own descriptor for httplib's socket, so that Abort never meets a reused number.

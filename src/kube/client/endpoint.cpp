@@ -1,5 +1,7 @@
 #include "kube/client/endpoint.h"
 
+#include <httplib.h>
+
 #include "base/failure.h"
 #include "base/ip_address.h"
 #include "base/numbers.h"
@@ -12,15 +14,17 @@ bool Endpoint::is_loopback() const {
   return host == "localhost" || host == "::1";
 }
 
-Endpoint ParseEndpoint(const std::string& url) {
+Endpoint ParseEndpoint(const std::string& url, int default_port) {
   const auto fail = [&url] { return Failure(fmt::format("{} is not an http or https URL", QuoteUrl(url))); };
   Endpoint endpoint;
   std::string_view rest = url;
   if (const size_t scheme_end = rest.find("://"); scheme_end != std::string_view::npos) {
-    if (!Contains({"http", "https"}, rest.substr(0, scheme_end))) throw fail();
-    if (rest.starts_with("http:")) endpoint = {.tls = false, .port = 80};
+    const std::string scheme = Lower(rest.substr(0, scheme_end));
+    if (!Contains({"http", "https"}, scheme)) throw fail();
+    if (scheme == "http") endpoint = {.tls = false, .port = 80};
     rest.remove_prefix(scheme_end + 3);
   }
+  if (default_port != 0) endpoint.port = default_port;
   while (rest.ends_with('/')) rest.remove_suffix(1);
   std::string_view host = rest.substr(0, rest.find('/'));
   endpoint.prefix = rest.substr(host.size());
@@ -34,6 +38,20 @@ Endpoint ParseEndpoint(const std::string& url) {
   if (endpoint.port < 1 || endpoint.port > 65535) throw fail();
   endpoint.host = host;
   return endpoint;
+}
+
+Login TakeLogin(std::string& url) {
+  const size_t scheme_end = url.find("://");
+  const size_t start = scheme_end == std::string::npos ? 0 : scheme_end + 3;
+  const size_t at = url.rfind('@', url.find('/', start));
+  if (at == std::string::npos || at < start ||
+      !Contains({"", "http", "https", "socks5", "socks5h"}, Lower(url.substr(0, start == 0 ? 0 : scheme_end))))
+    return {};
+  const std::string login = url.substr(start, at - start);
+  url.erase(start, at + 1 - start);
+  const size_t colon = login.find(':');
+  return {httplib::decode_uri_component(login.substr(0, colon)),
+          colon == std::string::npos ? "" : httplib::decode_uri_component(login.substr(colon + 1))};
 }
 
 // The last "@" counts, since a password that was not escaped may hold any character.

@@ -15,8 +15,16 @@ struct Endpoint {
   bool is_loopback() const;
 };
 
-// Throws Failure unless `url` is http or https, with no user.
-Endpoint ParseEndpoint(const std::string& url);
+// Throws Failure unless `url` is http or https, with no user. Without `default_port`, that is the scheme's.
+Endpoint ParseEndpoint(const std::string& url, int default_port = 0);
+
+struct Login {
+  std::string user;
+  std::string password;
+};
+
+// Takes USER:PASSWORD@ out of a URL, whose scheme may be missing, and decodes the two.
+Login TakeLogin(std::string& url);
 
 // `url` as a message may show it: quoted, and without its user and password.
 std::string QuoteUrl(std::string_view url);

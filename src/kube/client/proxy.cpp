@@ -1,7 +1,5 @@
 #include "kube/client/proxy.h"
 
-#include <httplib.h>
-
 #include <algorithm>
 
 #include "base/failure.h"
@@ -39,21 +37,19 @@ bool NoProxyEntryMatches(const Endpoint& server, std::string_view entry) {
 Proxy ParseProxy(std::string_view url, std::string_view source) {
   const auto fail = [&] {
     return Failure(
-        fmt::format("{} is {}; jobgate needs a proxy such as http://USER:PASSWORD@HOST:PORT", source, QuoteUrl(url)));
+        fmt::format("{} is {}; jobgate needs a proxy such as http://USER:PASSWORD@HOST:PORT or socks5://HOST:PORT",
+                    source, QuoteUrl(url)));
   };
-  std::string_view rest = url;
-  if (rest.starts_with("http://")) rest.remove_prefix(std::string_view("http://").size());
-  if (rest.find("://") != std::string_view::npos) throw fail();
-  Proxy proxy;
-  if (const size_t at = rest.rfind('@'); at != std::string_view::npos) {
-    const std::string login(rest.substr(0, at));
-    const size_t colon = login.find(':');
-    proxy.user = httplib::decode_uri_component(login.substr(0, colon));
-    if (colon != std::string::npos) proxy.password = httplib::decode_uri_component(login.substr(colon + 1));
-    rest.remove_prefix(at + 1);
-  }
+  constexpr int kSocksPort = 1080;
+  std::string rest(url);
+  const Login login = TakeLogin(rest);
+  const size_t scheme_end = rest.find("://");
+  const std::string scheme = scheme_end == std::string::npos ? "http" : Lower(rest.substr(0, scheme_end));
+  if (!Contains({"http", "socks5", "socks5h"}, scheme)) throw fail();
+  if (scheme_end != std::string::npos) rest.erase(0, scheme_end + 3);
+  Proxy proxy{.user = login.user, .password = login.password, .is_socks = scheme != "http"};
   try {
-    proxy.endpoint = ParseEndpoint(fmt::format("http://{}", rest));
+    proxy.endpoint = ParseEndpoint("http://" + rest, proxy.is_socks ? kSocksPort : 0);
   } catch (const Failure&) {
     throw fail();
   }

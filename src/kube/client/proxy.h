@@ -13,10 +13,11 @@ struct Proxy {
   Endpoint endpoint;
   std::string user;
   std::string password;
+  bool is_socks = false;
 };
 
 // The proxy that kubectl would use: the kubeconfig's proxy-url, or else the one in HTTPS_PROXY (HTTP_PROXY for a server
-// without TLS), unless the server is on loopback or in NO_PROXY. Throws Failure if it is not an http:// URL.
+// without TLS), unless the server is on loopback or in NO_PROXY. Throws Failure if it is neither http:// nor socks5://.
 std::optional<Proxy> ProxyFor(const ClusterConfig& config);
 
 // Whether a list in the form of NO_PROXY names `server`. An entry is "*", an IP address, a CIDR range, a domain with

@@ -48,9 +48,16 @@ TEST(Proxy, DecodesItsUserAndPassword) {
   EXPECT_EQ(proxy.endpoint.port, 3128);
 }
 
+TEST(Proxy, MayBeSocksInEitherCase) {
+  const Proxy proxy = ProxyFor({.server = "HTTPS://a", .proxy_url = "SOCKS5://me:pw@proxy"}).value_or(Proxy());
+  EXPECT_TRUE(proxy.is_socks);
+  EXPECT_EQ(proxy.password, "pw");
+  EXPECT_EQ(proxy.endpoint.port, 1080);
+}
+
 TEST(Proxy, NoErrorShowsAPassword) {
   const auto hides = testing::AllOf(testing::HasSubstr("***@host"), testing::Not(testing::HasSubstr("hunter")));
-  for (const char* url : {"socks5://me:hunter2@host", "http://me:hunter/2@host:x", "me:hunter://2@host",
+  for (const char* url : {"socks4://me:hunter2@host", "http://me:hunter/2@host:x", "me:hunter://2@host",
                           "https://me:hunter@2@host", "https://me:1/hunter@host"}) {
     EXPECT_THAT(FailureOf([&] { ProxyFor({.server = "https://a", .proxy_url = url}); }), hides);
     EXPECT_THAT(FailureOf([&] { ProxyFor({.server = url}); }), hides);
