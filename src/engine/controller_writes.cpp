@@ -44,7 +44,10 @@ std::vector<const ControllerInfo*> KnownControllers(const Catalog& catalog) {
     const auto is_it = [&](const ControllerInfo* other) { return other->name == controller.name; };
     if (!controller.name.empty() && std::ranges::none_of(controllers, is_it)) controllers.push_back(&controller);
   };
-  for (const QueueSystem* system : QueueSystems()) add(system->info().controller);
+  for (const QueueSystem* system : QueueSystems()) {
+    add(system->info().controller);
+    add(system->info().wrapper);
+  }
   for (const Kind* kind : catalog.kinds()) add(kind->info().controller);
   return controllers;
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/budget.h"
+#include "base/text.h"
 #include "engine/defaulting.h"
 #include "engine/judge.h"
 #include "policy/namespace_defaults.h"
@@ -135,6 +136,8 @@ void HoldInQueue(const PlatformDefaults& defaults, Draft& draft) {
 }
 
 bool SkipsDefaultQueue(const QueueSystem& system, const Scope& scope, const Workload& job) {
+  // Anyone can write an owner reference, so what is inside a queued wrapper is known by the account that writes it.
+  if (Contains(scope.settings().UsersOf(system.info().wrapper), scope.request().user.name)) return false;
   const auto gives_one = [&](const Policy* policy) {
     return policy->defaults && system.IsMeantBy(*policy->defaults, job);
   };

@@ -28,6 +28,7 @@ struct QueueSystemInfo {
   bool suspends_jobs = false;
   std::string_view scheduler_name;
   ControllerInfo controller;  // Set if it writes to jobs.
+  ControllerInfo wrapper;     // It creates the jobs inside an object that the system has queued in their place.
 
   std::string_view queue_label;       // It names the queue of a job, or of a pod.
   std::string_view queue_annotation;  // It names the queue of a pod.

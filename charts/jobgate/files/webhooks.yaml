@@ -26,6 +26,7 @@ webhooks:
           !(request.operation == "UPDATE" && (
             request.userInfo.username in [
               "system:serviceaccount:kueue-system:kueue-controller-manager",
+              "system:serviceaccount:appwrapper-system:appwrapper-controller-manager",
               "system:serviceaccount:kubeflow:training-operator",
               "system:serviceaccount:mpi-operator:mpi-operator",
               "system:serviceaccount:kubeflow:mpi-operator",
@@ -161,6 +162,7 @@ webhooks:
           (request.operation == "UPDATE" && (
             request.userInfo.username in [
               "system:serviceaccount:kueue-system:kueue-controller-manager",
+              "system:serviceaccount:appwrapper-system:appwrapper-controller-manager",
               "system:serviceaccount:kubeflow:training-operator",
               "system:serviceaccount:mpi-operator:mpi-operator",
               "system:serviceaccount:kubeflow:mpi-operator",

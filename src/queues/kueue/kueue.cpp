@@ -91,6 +91,7 @@ System::System()
     : QueueSystem({.name = "Kueue",
                    .suspends_jobs = true,
                    .controller = {"kueue", {"system:serviceaccount:kueue-system:kueue-controller-manager"}},
+                   .wrapper = {"appwrapper", {"system:serviceaccount:appwrapper-system:appwrapper-controller-manager"}},
                    .queue_label = kKueueQueueLabel,
                    .priority_label = kKueuePriorityLabel,
                    .key_prefix = "kueue.x-k8s.io/",
@@ -141,8 +142,7 @@ void System::Hold(const Workload& job, Edits& edits) const {
 bool System::LacksGate(const ResourceType& type, const Workload& job) const {
   const bool is_gated_so = type.group == "apps" ? Contains({"Deployment", "StatefulSet"}, type.kind)
                                                 : type.group == "leaderworkerset.x-k8s.io";
-  // Kueue queues an AppWrapper in place of what is in it.
-  if (!is_gated_so || !job.labels[kKueueQueueLabel] || OwnerOf(job.root).kind == "AppWrapper") return false;
+  if (!is_gated_so || !job.labels[kKueueQueueLabel]) return false;
   return std::ranges::any_of(job.roles, [](const Role& role) {
     return role.pod && !role.pod["metadata"]["annotations"]["kueue.x-k8s.io/pod-suspending-parent"];
   });

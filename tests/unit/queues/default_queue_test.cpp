@@ -81,6 +81,17 @@ TEST(DefaultKueueQueue, IsRefusedIfKueuesMutatorHasNotSeenIt) {
   EXPECT_THAT(Validated(no_kueue, no_kueue.Stored(set)), IsEmpty());
 }
 
+TEST(DefaultKueueQueue, IsLeftToAnAppWrapperOnlyIfItsControllerWritesTheSet) {
+  Gate gate = GateBesideKueue("defaults: {queue: q}");
+  const Json set = gate.Stored(
+      With(Example("leaderworkerset"), "/metadata/ownerReferences",
+           "[{apiVersion: workload.codeflare.dev/v1beta2, kind: AppWrapper, name: a, uid: '1', controller: true}]"));
+  EXPECT_THAT(Validated(gate, set), ElementsAre(StartsWith("error gate/skips-queue")));
+  EXPECT_THAT(Validated(gate, With(set, "/spec/replicas", "1"), &set), IsEmpty());
+  gate.user.name = "system:serviceaccount:appwrapper-system:appwrapper-controller-manager";
+  EXPECT_THAT(Validated(gate, set), IsEmpty());
+}
+
 TEST(DefaultKueueQueue, HoldsEveryOtherKindThatKueueQueues) {
   const Gate gate = GateBesideKueue("{queueSystem: Kueue, defaults: {queue: q}}");
   for (const std::string& name : kJobExamples) {
