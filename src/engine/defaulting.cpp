@@ -16,13 +16,25 @@ Json RecordedAdditions(const Workload& job) {
   return record.contains("added") && record["added"].is_object() ? record["added"] : Json::object();
 }
 
+Json OnlyLabel(std::string_view key) { return {{"metadata", {{"labels", {{key, 1}}}}}}; }
+
+bool AddsLabel(const Json& additions, std::string_view key) {
+  Json object = OnlyLabel(key);
+  RemoveAdditions(additions, nullptr, object);
+  return !Tree(object).root()["metadata"]["labels"][key];
+}
+
 void RecordAdditions(const Json& additions, const Workload& job, Edits& edits) {
   // Kubernetes allows 256 KiB of annotations, and the record must not be what breaks that.
   constexpr size_t kRoom = size_t{192} << 10;
   Json added = RecordedAdditions(job);
   added.merge_patch(additions);
-  const std::string record = DumpJson({{"v", 1}, {"added", added}});
-  if (record.size() + DumpJson(job.root["metadata"]["annotations"].json()).size() > kRoom) return;
+  std::string record = DumpJson({{"v", 1}, {"added", added}});
+  if (record.size() + DumpJson(job.root["metadata"]["annotations"].json()).size() > kRoom) {
+    // Only the record tells a default queue from the author's, so that much is always kept.
+    if (!AddsLabel(added, kJobQueueLabel)) return;
+    record = DumpJson({{"v", 1}, {"added", OnlyLabel(kJobQueueLabel)}});
+  }
   edits.Set(AnnotationPath(kDefaultsAnnotation), record);
 }
 
@@ -90,6 +102,8 @@ void AddDefaults(const Kind& kind, const Scope& scope, Draft& draft) {
   if (kind.info().is_job) AddPlatformDefaults(kind, scope, draft);
   if (kind.info().passes_on_exceptions()) NoteExceptions(scope, draft);
 }
+
+bool HasDefaultLabel(const Workload& job, std::string_view key) { return AddsLabel(RecordedAdditions(job), key); }
 
 Json WithoutPolicyDefaults(const Workload& job) { return WithoutRecorded(job, nullptr); }
 

@@ -32,7 +32,11 @@ bool PodsAreFrozen(const Workload& job);
 // Holds a job that has just got kJobQueueLabel from `defaults`. The queue's mutator runs only once, and may have run.
 void HoldInQueue(const PlatformDefaults& defaults, Draft& draft);
 
+// Says whether the job's record of its defaults has this label.
+bool HasDefaultLabel(const Workload& job, std::string_view key);
+
 // Says whether the job's queue in `system` is a policy's default, for which the system has not held back its pods.
+// On an update, that holds only if the stored job's pods were held back.
 bool SkipsDefaultQueue(const QueueSystem& system, const Scope& scope, const Workload& job);
 
 }  // namespace jobgate

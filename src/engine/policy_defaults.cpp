@@ -143,11 +143,13 @@ bool SkipsDefaultQueue(const QueueSystem& system, const Scope& scope, const Work
   };
   if (!system.LacksGate(scope.request().kind->info().type(), job) || std::ranges::none_of(scope.policies(), gives_one))
     return false;
-  // A large job may have had no room for the record of its defaults.
-  constexpr size_t kSurelyRecorded = size_t{64} << 10;
-  if (DumpJson(job.root.json()).size() > kSurelyRecorded) return true;
-  const Json authored = WithoutPolicyDefaults(job);
-  return !Tree(authored).root()["metadata"]["labels"][system.info().queue_label];
+  const Request& request = scope.request();
+  const std::string_view label = system.info().queue_label;
+  if (request.old_object == nullptr) return HasDefaultLabel(job, label);
+  // The mutator restores the label by the stored record, whatever record the update comes with.
+  const Draft before(*request.old_object, request, *job.context);
+  return !system.LacksGate(request.kind->info().type(), before.job()) &&
+         (HasDefaultLabel(job, label) || HasDefaultLabel(before.job(), label));
 }
 
 void WritePolicyDefaults(const Scope& scope, Draft& draft) {

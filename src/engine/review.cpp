@@ -197,9 +197,6 @@ void CheckQueueHolds(const Request& request, const Settings& settings, const Sco
   const Workload& job = now.job();
   for (const QueueSystem* system : QueueSystems()) {
     if (!SkipsDefaultQueue(*system, scope, job)) continue;
-    if (request.old_object != nullptr &&
-        system->LacksGate(request.kind->info().type(), Draft(*request.old_object, request, *job.context).job()))
-      continue;
     const QueueSystemInfo& info = system->info();
     const Field queue = job.labels[info.queue_label];
     AddRefusal(

@@ -76,6 +76,12 @@ TEST(DefaultKueueQueue, IsRefusedIfKueuesMutatorHasNotSeenIt) {
     Json no_room = set;
     no_room["metadata"]["annotations"]["filler"] = std::string(size_t{200} << 10, 'a');
     EXPECT_THAT(Validated(gate, gate.Stored(no_room)), is_refusal);
+    EXPECT_THAT(Validated(gate, gate.Stored(gate.Stored(no_room))), is_refusal);
+    for (const char* own : {"q", "mine"})
+      EXPECT_THAT(Validated(gate, gate.Stored(With(no_room, kKueuesLabel, own))), IsEmpty()) << own;
+
+    const Json other_record = With(set, "/metadata/annotations", "{jobgate.dev/defaults: x}");
+    EXPECT_THAT(Validated(gate, gate.Stored(other_record, &gated), &gated), is_refusal);
   }
   const Gate no_kueue("defaults: {queue: q}");
   EXPECT_THAT(Validated(no_kueue, no_kueue.Stored(set)), IsEmpty());
