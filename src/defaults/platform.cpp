@@ -31,10 +31,11 @@ void DefaultQueue(const Workload& job, const PlatformDefaults& defaults, Edits& 
   if (given == nullptr || is_crds) edits.Set(path, defaults.queue);
 }
 
-void DefaultDeadline(const Workload& job, std::optional<int64_t> seconds, Edits& edits) {
+void DefaultDeadline(const Workload& job, const PlatformDefaults& defaults, Edits& edits) {
+  const std::optional<int64_t> seconds = defaults.deadline_seconds;
   if (!seconds || std::ranges::all_of(job.deadlines, &Field::exists)) return;
   const bool given_a_queue = !job.gang_queue.nowhere() && edits.Find(job.gang_queue.path()) != nullptr;
-  if (job.deadline_counts_queue_time && (job.waits_in_gang_queue || given_a_queue)) {
+  if (!defaults.deadline_is_operators && job.deadline_counts_queue_time && (job.waits_in_gang_queue || given_a_queue)) {
     edits.Default(Path{"metadata", "annotations"} / kDeadlineAnnotation, std::to_string(*seconds));
     return;
   }
@@ -115,7 +116,7 @@ void WriteJobDefaults(const Workload& job, const PlatformDefaults& defaults, Edi
   DefaultEach({"metadata", "annotations"}, defaults.annotations, edits);
   DefaultQueue(job, defaults, edits);
   if (!job.owns_claims) DefaultNumber(job.ttl, defaults.ttl_seconds, edits);
-  DefaultDeadline(job, defaults.deadline_seconds, edits);
+  DefaultDeadline(job, defaults, edits);
 }
 
 PlatformDefaults WithoutPodDefaults(PlatformDefaults defaults) {
@@ -142,7 +143,8 @@ void WritePodDefaults(const Workload& job, const Role& role, const PlatformDefau
 
 PlatformDefaults KeepDeadlineFromOperator(const Workload& job, PlatformDefaults defaults, Edits& edits) {
   // Only a jobgate with cluster access keeps the annotation's deadline.
-  if (!defaults.deadline_seconds || !job.context->has_cluster() || std::ranges::all_of(job.deadlines, &Field::exists) ||
+  if (!defaults.deadline_seconds || defaults.deadline_is_operators || !job.context->has_cluster() ||
+      std::ranges::all_of(job.deadlines, &Field::exists) ||
       !volcano::FindQueue(*job.context, volcano::kDefaultQueue).object) {
     return defaults;
   }

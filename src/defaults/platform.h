@@ -21,6 +21,7 @@ struct PlatformDefaults {
   const QueueSystem* queue_system = nullptr;  // Whose queue it is; null if the policy does not say.
   std::optional<int64_t> ttl_seconds;
   std::optional<int64_t> deadline_seconds;
+  bool deadline_is_operators = false;  // jobgate would not keep it, so it goes in the operator's field if there is one.
 
   Strings env;
   std::vector<std::string> image_pull_secrets;

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "engine/defaulting.h"
 #include "engine/judge.h"
+#include "engine/run_clock.h"
 #include "policy/namespace_defaults.h"
 
 namespace jobgate {
@@ -161,6 +162,7 @@ void WritePolicyDefaults(const Scope& scope, Draft& draft) {
     if (!policy->defaults) continue;
     bool unknown = false;
     list.push_back(ForNamespace(*policy->defaults, scope.job_namespace(), unknown));
+    list.back().deadline_is_operators = !WouldKeepAnnotatedDeadline(scope, draft.job());
     if (unknown) scope.NoteUnknownNamespace("a default of policy " + policy->name);
     if (!policy->own_namespace.empty()) ++own;
   }

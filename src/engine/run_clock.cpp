@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "base/failure.h"
-#include "engine/scope.h"
 
 namespace jobgate {
 namespace {
@@ -60,6 +59,15 @@ std::optional<RunClock> StoredClock(const Workload& job, const Activity& activit
   return clock;
 }
 
+// `only_ours` says that the deadline is in the annotation.
+bool EnforcesDeadlines(const Scope& scope, bool only_ours) {
+  return std::ranges::any_of(scope.policies(), [&](const Policy* policy) {
+    const bool limits = policy->limits.run_time && !scope.Lifts(*policy, "policy/run-time");
+    return policy->action >= Action::kMarkFailed &&
+           (limits || (only_ours && policy->defaults && policy->defaults->deadline_seconds));
+  });
+}
+
 }  // namespace
 
 Time CreationTime(const Field& object) {
@@ -110,6 +118,11 @@ void GuardRunClock(const Kind& kind, const Workload& job, const Workload& before
   if (ClockAnnotation(job).json() != ClockAnnotation(before).json()) WriteRunClock(kind, before, edits);
 }
 
+bool WouldKeepAnnotatedDeadline(const Scope& scope, const Workload& job) {
+  const Stopping* lifecycle = scope.request().kind->stopping();
+  return lifecycle != nullptr && !lifecycle->ManagedElsewhere(job) && EnforcesDeadlines(scope, /*only_ours=*/true);
+}
+
 std::optional<std::chrono::seconds> EnforcedDeadline(const Kind& kind, const Workload& job, const Settings& settings) {
   const Stopping* lifecycle = kind.stopping();
   if (settings.observe || lifecycle == nullptr || lifecycle->ManagedElsewhere(job)) return std::nullopt;
@@ -120,12 +133,7 @@ std::optional<std::chrono::seconds> EnforcedDeadline(const Kind& kind, const Wor
   const Scope scope(request, settings, *job.context);
   // No operator knows of a default that went into the annotation.
   const bool only_ours = job.deadline_counts_queue_time && job.root["metadata"]["annotations"][kDeadlineAnnotation];
-  const auto enforces = [&](const Policy* policy) {
-    const bool limits = policy->limits.run_time && !scope.Lifts(*policy, "policy/run-time");
-    return policy->action >= Action::kMarkFailed &&
-           (limits || (only_ours && policy->defaults && policy->defaults->deadline_seconds));
-  };
-  if (std::ranges::none_of(scope.policies(), enforces)) return std::nullopt;
+  if (!EnforcesDeadlines(scope, only_ours)) return std::nullopt;
   return std::chrono::seconds(std::min(*seconds, kMostClockSeconds));
 }
 

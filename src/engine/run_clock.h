@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "engine/review.h"
+#include "engine/scope.h"
 
 // How long a job has run, without its time in a queue, and whether jobgate ends it at its deadline.
 namespace jobgate {
@@ -40,5 +40,8 @@ void GuardRunClock(const Kind& kind, const Workload& job, const Workload& before
 
 // The deadline that is stored in the job, if a policy has jobgate end the job there.
 std::optional<std::chrono::seconds> EnforcedDeadline(const Kind& kind, const Workload& job, const Settings& settings);
+
+// Says whether EnforcedDeadline would give a deadline that went into this job's annotation.
+bool WouldKeepAnnotatedDeadline(const Scope& scope, const Workload& job);
 
 }  // namespace jobgate

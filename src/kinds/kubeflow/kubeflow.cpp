@@ -122,12 +122,10 @@ class KubeflowJob : public Kind {
       role.max_replicas_field = elastic[elastic["maxReplicas"] ? "maxReplicas" : "minReplicas"];
       role.max_replicas = role.max_replicas_field.integer().value_or(0);
     }
-    if (framework_.id == Id::kMpiV2) {
-      job.waits_in_gang_queue = MayWaitInVolcano(job);
-      ReadDeadlineAnnotation(job);
-    } else if (context.has_cluster() && root["metadata"]["annotations"][kDeadlineAnnotation]) {
-      ReadDeadlineAnnotation(job);
-    }
+    const bool is_mpi_v2 = framework_.id == Id::kMpiV2;
+    job.waits_in_gang_queue = is_mpi_v2 && MayWaitInVolcano(job);
+    const bool is_annotated = context.has_cluster() && root["metadata"]["annotations"][kDeadlineAnnotation];
+    if ((is_mpi_v2 || is_annotated) && !lifecycle()->ManagedElsewhere(job)) ReadDeadlineAnnotation(job);
     ReadWiring(job);
     return job;
   }

@@ -64,7 +64,8 @@ class RayKind : public Kind {
     ReadRoles(*view, job);
     job.suspend = view->spec["suspend"];
     if (holder_ == Holder::kJob) job.deadlines = {view->spec["activeDeadlineSeconds"]};
-    if (holder_ == Holder::kJob && context.has_cluster() && view->annotations[kDeadlineAnnotation])
+    if (holder_ == Holder::kJob && context.has_cluster() && view->annotations[kDeadlineAnnotation] &&
+        !lifecycle()->ManagedElsewhere(job))
       ReadDeadlineAnnotation(job);
     // Kueue suspends a RayService's cluster, and so does a mark: older CRDs have no other field.
     if (holder_ == Holder::kService && !job.suspend.is_true()) job.suspend = view->cluster["suspend"];

@@ -66,15 +66,15 @@ class Runtime : public Kind {
 };
 
 // The job's own deadline, unless it has none and the runtime bounds the JobSet or every one of its Jobs.
-void ReadTrainJobDeadlines(const RuntimeView& view, Workload& job) {
+void ReadTrainJobDeadlines(const RuntimeView& view, bool is_managed_elsewhere, Workload& job) {
   // Before 2.2 the API server would drop the field after admission, so only the annotation can be stored.
   const bool has_field = !view.release.before_2_2();
   const Field own = job.root["spec"]["activeDeadlineSeconds"];
   const bool own_counts = own && (has_field || !view.release.from_crd);
   job.deadlines = own_counts ? std::vector<Field>{own} : DeadlinesOf(view, view.release.since_2_4());
   if (!std::ranges::all_of(job.deadlines, &Field::exists)) job.deadlines.clear();
-  ReadDeadlineAnnotation(job);
-  if (job.deadlines.empty())
+  if (!is_managed_elsewhere) ReadDeadlineAnnotation(job);
+  if (job.deadlines.empty() && (has_field || !is_managed_elsewhere))
     job.deadlines = {has_field ? own : job.root["metadata"]["annotations"][kDeadlineAnnotation]};
 }
 
@@ -113,7 +113,7 @@ class TrainJob : public Kind {
     AdoptRuntimeView(view, job);
 
     job.suspend = spec["suspend"];
-    ReadTrainJobDeadlines(*view, job);
+    ReadTrainJobDeadlines(*view, lifecycle()->ManagedElsewhere(job), job);
     const Field gang_queue = view->metadata["annotations"][volcano::kQueueAnnotation];
     if (view->gang_policy["volcano"] || (view->partial && gang_queue)) {
       job.gang_queue = gang_queue;
