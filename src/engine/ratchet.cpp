@@ -13,18 +13,18 @@ void ForgiveOldErrors(const std::vector<Finding>& earlier, const Json& old_objec
     std::pair key(IdentityOf(finding, within), SizesOf(finding));
     if (writer == Writer::kController && finding.inputs) {
       key.first.inputs.clear();
-      key.second.clear();
+      key.second = {};
     }
     return key;
   };
-  std::multiset<std::pair<Identity, std::vector<double>>> unmatched;
+  std::multiset<std::pair<Identity, Sizes>> unmatched;
   for (const Finding& finding : earlier) {
     if (finding.action) unmatched.insert(key_of(finding, old_object));
   }
   for (Finding& finding : now) {
     if (!finding.action) continue;
     const auto key = key_of(finding, object);
-    const auto at_least_as_bad = unmatched.lower_bound(key);
+    const auto at_least_as_bad = unmatched.lower_bound({key.first, Sizes{.whole = key.second.whole}});
     if (at_least_as_bad == unmatched.end() || at_least_as_bad->first != key.first) continue;
     if (!IsNoLarger(key.second, at_least_as_bad->second)) continue;
     unmatched.erase(at_least_as_bad);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <functional>
 #include <map>
 #include <optional>
@@ -20,11 +21,21 @@ inline constexpr size_t kMaxFindings = 200;
 // What becomes of a job with an error, mildest first.
 enum class Action { kAudit, kWarn, kMarkFailed, kDeny };
 
-// All that a custom rule read of a job that broke it. It is the same fault while the digest stays and no size grows.
+// How large a fault is, by each measure that it has.
+struct Sizes {
+  std::vector<double> whole;
+  // The measures of each role, container or list of them, by a digest of its name and of all else that was read of it.
+  std::map<std::string, std::vector<double>> parts;
+
+  auto operator<=>(const Sizes& other) const = default;
+};
+
+// All that a custom rule read of a job that broke it. It is the same fault while the digest stays, no part is new and
+// no size grows.
 struct RuleInputs {
-  std::string digest;         // Of all but the sizes.
-  std::vector<double> sizes;  // Counts of pods and amounts of resources, in the order in which they were read.
-  std::string last_value;     // A hash, by which GitLab's fingerprints and baselines of version 1 know the fault.
+  std::string digest;      // Of all but the sizes and the parts.
+  Sizes sizes;             // Counts of pods and amounts of resources, in the order in which they were read.
+  std::string last_value;  // A hash, by which GitLab's fingerprints and baselines of version 1 know the fault.
 };
 
 struct Finding {

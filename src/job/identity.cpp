@@ -20,13 +20,19 @@ std::string Sha256(std::string_view text) {
   return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
-std::vector<double> SizesOf(const Finding& finding) {
+Sizes SizesOf(const Finding& finding) {
   if (finding.inputs) return finding.inputs->sizes;
-  return finding.magnitude ? std::vector{*finding.magnitude} : std::vector<double>();
+  return finding.magnitude ? Sizes{.whole = {*finding.magnitude}} : Sizes();
 }
 
-bool IsNoLarger(const std::vector<double>& sizes, const std::vector<double>& known) {
-  return sizes.size() <= known.size() && std::equal(sizes.begin(), sizes.end(), known.begin(), std::less_equal());
+bool IsNoLarger(const Sizes& sizes, const Sizes& known) {
+  const auto is_within = [](const std::vector<double>& now, const std::vector<double>& before) {
+    return now.size() <= before.size() && std::equal(now.begin(), now.end(), before.begin(), std::less_equal());
+  };
+  return is_within(sizes.whole, known.whole) && std::ranges::all_of(sizes.parts, [&](const auto& part) {
+           const auto before = known.parts.find(part.first);
+           return before != known.parts.end() && is_within(part.second, before->second);
+         });
 }
 
 std::string Fingerprint(const Json& value) {

@@ -3,7 +3,6 @@
 #include <compare>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "job/findings.h"
 
@@ -27,10 +26,9 @@ struct Identity {
 // `object` is what `finding` was found in.
 Identity IdentityOf(const Finding& finding, const Json& object);
 
-// How large the fault is, by each measure that it has.
-std::vector<double> SizesOf(const Finding& finding);
+Sizes SizesOf(const Finding& finding);
 // Whether a fault of these sizes is no worse than one of the `known` sizes.
-bool IsNoLarger(const std::vector<double>& sizes, const std::vector<double>& known);
+bool IsNoLarger(const Sizes& sizes, const Sizes& known);
 
 // In hex digits.
 std::string Sha256(std::string_view text);

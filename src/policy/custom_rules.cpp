@@ -83,7 +83,7 @@ void CheckWithSchema(const Policy& policy, const CustomRule& rule, const Field& 
     finding.detail += fault.detail;
     // With maxItems and maxProperties, one fault stands for any number of entries too many.
     if (fault.detail.find(" no more than ") != std::string::npos && at.json().is_structured())
-      finding.inputs = RuleInputs{.sizes = {entries}};
+      finding.inputs = RuleInputs{.sizes = {.whole = {entries}}};
   }
 }
 
@@ -141,7 +141,7 @@ class ExpressionCheck {
     if (inputs_ == nullptr) return;
     // A check that was cut short stands for the targets after it too.
     finding.inputs = was_cut_short ? inputs_->OfWholeJob() : inputs_->Of(*rule_.expression, target, budget_.inputs);
-    Budget::Spend(finding.inputs->sizes.size() * sizeof(double));
+    Budget::Spend(finding.inputs->sizes.whole.size() * sizeof(double));
     if (has_value && !reads.size) finding.inputs->last_value = fmt::format("{:016x}", HashText(DumpJson(field.json())));
   }
 

@@ -1,13 +1,24 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <unordered_map>
 #include <unordered_set>
+#include <vector>
 
 #include "policy/job_model.h"
 
 namespace jobgate {
 
 inline constexpr std::string_view kLastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration";
+
+// Where a job has what may shrink or go.
+struct JobLayout {
+  std::unordered_set<const Json*> sizes;  // Counts of pods and amounts of resources.
+  // The roles, the containers and the lists of containers, each with a digest of its name.
+  std::unordered_map<const Json*, std::string> parts;
+  std::vector<std::string> roles;  // The same digests, in the order of Workload::roles.
+};
 
 // Works out what an expression reads of one job, so that a fault can be told from a worse one. For one thread.
 class InputsReader {
@@ -21,10 +32,10 @@ class InputsReader {
   const RuleInputs& OfWholeJob();
 
  private:
-  const std::unordered_set<const Json*>& size_fields();
+  const JobLayout& layout();
 
   JobModel& model_;
-  std::optional<std::unordered_set<const Json*>> size_fields_;
+  std::optional<JobLayout> layout_;
   std::optional<RuleInputs> whole_;
 };
 

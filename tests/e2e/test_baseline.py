@@ -89,6 +89,16 @@ def test_a_custom_rules_known_fault_hides_no_worse_one(old, new, rules, lint, ch
     assert check(JOB.replace(old, new))[0] == rules
 
 
+def test_a_custom_rules_fault_stays_known_when_a_container_goes_but_not_when_one_comes(lint, check, folder):
+    rule = {"name": "dirs", "target": "pod", "expression": "pod.spec.containers.all(c, c.image == '')", "message": "m"}
+    policy = {"apiVersion": "jobgate.dev/v1alpha1", "kind": "Policy", "metadata": {"name": "p"}}
+    (folder / "policy.yaml").write_text(json.dumps(policy | {"spec": {"custom": [rule]}}))
+    lint("job.yaml", "--policy", "policy.yaml", "--write-baseline", "known.json")
+    side = JOB[JOB.index("            - name: side") : JOB.index("---")]
+    assert check(JOB.replace(side, ""))[0] == []
+    assert check(JOB.replace(side, "            - {name: other, image: 'a:1'}\n"))[0] == ["custom/dirs"]
+
+
 @pytest.mark.parametrize("source", ["# Source: c/templates/job.yaml\n", ""])
 @pytest.mark.parametrize("other", ["name: second", "name: weather\n  namespace: second"])
 def test_two_releases_share_one(source, other, lint, folder):

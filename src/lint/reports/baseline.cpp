@@ -63,13 +63,25 @@ std::string IdOf(const Result& result, const Identity& identity) {
 }
 
 // Nothing unless `size` is absent, a number or a list of numbers.
-std::optional<std::vector<double>> ReadSizes(const Field& size) {
+std::optional<std::vector<double>> ReadSizeList(const Field& size) {
   if (size.json().is_number()) return std::vector{size.json().get<double>()};
   if (size && !size.is_array()) return std::nullopt;
   std::vector<double> sizes;
   for (const Field each : size.items()) {
     if (!each.json().is_number()) return std::nullopt;
     sizes.push_back(each.json().get<double>());
+  }
+  return sizes;
+}
+
+std::optional<Sizes> ReadSizes(const Field& entry) {
+  const std::optional<std::vector<double>> whole = ReadSizeList(entry["size"]);
+  if (!whole || (entry["parts"] && !entry["parts"].is_object())) return std::nullopt;
+  Sizes sizes{.whole = *whole};
+  for (const auto [id, size] : entry["parts"].members()) {
+    const std::optional<std::vector<double>> part = ReadSizeList(size);
+    if (!part) return std::nullopt;
+    sizes.parts.emplace(id, *part);
   }
   return sizes;
 }
@@ -83,10 +95,18 @@ std::string SpellSize(double size) {
   return std::trunc(size) == size && std::abs(size) < 1e15 ? fmt::format("{:.0f}", size) : DumpJson(size);
 }
 
-std::string SpellSizes(const std::vector<double>& sizes) {
+std::string SpellSizeList(const std::vector<double>& sizes) {
   std::vector<std::string> each;
   std::ranges::transform(sizes, std::back_inserter(each), SpellSize);
-  return fmt::format(R"(, "size": {})", each.size() == 1 ? each[0] : "[" + Join(each, ", ") + "]");
+  return each.size() == 1 ? each[0] : "[" + Join(each, ", ") + "]";
+}
+
+std::string SpellSizes(const Sizes& sizes) {
+  std::vector<std::string> parts;
+  parts.reserve(sizes.parts.size());
+  for (const auto& [id, part] : sizes.parts) parts.push_back(DumpJson(id) + ": " + SpellSizeList(part));
+  return (sizes.whole.empty() ? "" : R"(, "size": )" + SpellSizeList(sizes.whole)) +
+         (parts.empty() ? "" : fmt::format(R"(, "parts": {{{}}})", Join(parts, ", ")));
 }
 
 }  // namespace
@@ -136,7 +156,7 @@ void Baseline::Read(std::string_view text) {
       key.id = FirstId(key.object, key.rule, field("place"), field("value"));
       key.object = NamesOrHash(key.object);
     }
-    const std::optional<Sizes> sizes = ReadSizes(entry["size"]);
+    const std::optional<Sizes> sizes = ReadSizes(entry);
     if (key.file.empty() || key.rule.empty() || key.id.empty() || !sizes) {
       throw Failure(fmt::format("{}: {} needs a file{}, and any size must be a number or a list of them",
                                 Printable(path_), entry.path().str(),
@@ -205,7 +225,7 @@ bool Baseline::TakeEntry(Key key, const Sizes& sizes) {
     key.piped_namespace = found->first.piped_namespace;
     if (found->first != key) return false;
   }
-  const auto no_smaller = found->second.lower_bound(sizes);
+  const auto no_smaller = found->second.lower_bound(Sizes{.whole = sizes.whole});
   if (no_smaller != found->second.end() && IsNoLarger(sizes, *no_smaller)) {
     found->second.erase(no_smaller);
     return true;
@@ -222,7 +242,7 @@ bool Baseline::TakeEntryFor(const Key& shared, const Result& result, const Locat
   const std::optional<double>& size = located.finding.magnitude;
   const auto take = [&](const std::string& value) {
     key.id = FirstId(result.title(), key.rule, first.place, value);
-    return TakeEntry(key, size ? Sizes{*size} : Sizes());
+    return TakeEntry(key, size ? Sizes{.whole = {*size}} : Sizes());
   };
   return take(first.value) || (!first.value.empty() && take(first.hidden_value));
 }
@@ -279,7 +299,7 @@ int64_t Baseline::Write() const {
       if (!value.empty()) members.push_back(fmt::format(R"("{}": {})", name, DumpJson(value)));
     }
     for (const Sizes& each : sizes)
-      lines.push_back(fmt::format("\n    {{{}{}}}", Join(members, ", "), each.empty() ? "" : SpellSizes(each)));
+      lines.push_back(fmt::format("\n    {{{}{}}}", Join(members, ", "), SpellSizes(each)));
   }
   ReplaceFile(
       path_, fmt::format("{{\n  \"version\": {},\n  \"findings\": [{}\n  ]\n}}\n", kBaselineVersion, Join(lines, ",")));

@@ -51,7 +51,6 @@ class Baseline {
 
     auto operator<=>(const Key& other) const = default;
   };
-  using Sizes = std::vector<double>;
   // The sizes of each finding with one key.
   using Entries = std::map<Key, std::multiset<Sizes>>;
 

@@ -95,6 +95,74 @@ TEST(OldExpressionFault, StaysWhileWhatTheRuleReadsStaysOrShrinks) {
   }
 }
 
+TEST(OldExpressionFault, LetsARoleOrAContainerGoButNoneCome) {
+  const std::string master = "/spec/pytorchReplicaSpecs/Master";
+  const std::string worker = "/spec/pytorchReplicaSpecs/Worker";
+  const std::string pod = worker + "/template/spec";
+  const std::string main = "{name: pytorch, image: 'bad/a:1', resources: {limits: {cpu: 20}}}";
+  const std::string side = "{name: side, image: 'bad/s:1'}";
+  const std::string role = "{replicas: 1, template: {spec: {containers: [" + main + "]}}}";
+  Json job = With(With(Example("pytorchjob"), master, role), worker, role);
+  job = With(job, pod + "/containers", "[" + side + ", " + main + "]");
+  job = With(job, pod + "/initContainers", "[{name: first, image: 'bad/i:1'}]");
+  const Json alone = With(job, master, "null");
+  const Json no_side = With(job, pod + "/containers", "[" + main + "]");
+  const Json no_init = With(job, pod + "/initContainers", "null");
+  const Json other_side = With(job, pod + "/containers/0", "{name: other, image: 'bad/o:1'}");
+  const Json worse = With(no_side, pod + "/containers/0/image", "worse/a:1");
+  const Json swapped = With(job, pod + "/containers", "[" + main + ", " + side + "]");
+  const struct {
+    const char* target;
+    const char* expression;
+    std::vector<Json> smaller;
+    std::vector<Json> refused;
+  } cases[] = {
+      {"object",
+       "job.roles.all(r, r.resources.cpu.isLessThan(quantity('10')))",
+       {alone},
+       {With(alone, pod + "/containers/1/resources/limits/cpu", "30")}},
+      {"object", "size(job.roles) < 1", {alone}, {}},
+      {"object", "job.roles.all(r, job.pods < 1 && r.name == object.metadata.name)", {alone}, {}},
+      {"object",
+       "object.spec.pytorchReplicaSpecs.all(k, object.spec.pytorchReplicaSpecs[k].template.spec.containers.all("
+       "c, c.image in {'good': 1}))",
+       {alone, no_side},
+       {other_side, worse}},
+      {"pod", "pod.spec.containers.all(c, c.image.startsWith('good/'))", {no_side}, {other_side, worse}},
+      {"pod", "size(pod.spec.containers) < 1", {no_side}, {}},
+      {"pod",
+       "(pod.spec.containers + pod.spec.?initContainers.orValue([])).all(c, c.image.startsWith('good/'))",
+       {no_side, no_init},
+       {With(no_init, pod + "/containers/-", "{name: first, image: 'bad/i:1'}")}},
+      {"pod", "pod.spec.containers.all(c, c.image == '') && pod.spec.containers[0].image == ''", {}, {swapped}},
+  };
+  for (const auto& c : cases) {
+    SCOPED_TRACE(c.expression);
+    const Gate gate = GateWithRule(c.target, c.expression);
+    const auto refusals = [&](const Json& now, const Json& before) {
+      return Refusals(gate.Update(gate.Stored(now), gate.Stored(before)));
+    };
+    ASSERT_THAT(Refusals(gate.Create(job)), testing::Contains("custom/r"));
+    for (const Json& smaller : c.smaller) {
+      ASSERT_THAT(Refusals(gate.Create(smaller)), testing::Contains("custom/r"));
+      EXPECT_THAT(refusals(smaller, job), IsEmpty()) << smaller;
+      EXPECT_THAT(refusals(job, smaller), testing::Contains("custom/r")) << smaller;
+    }
+    for (const Json& other : c.refused) EXPECT_THAT(refusals(other, job), testing::Contains("custom/r")) << other;
+  }
+}
+
+TEST(OldExpressionFault, LetsAnItemOfAListOfRolesGo) {
+  const std::string groups = "/spec/workerGroupSpecs";
+  const Json one = Example("raycluster");
+  Json two = one;
+  two["spec"]["workerGroupSpecs"] = {With(one, groups + "/0/groupName", "more")[Json::json_pointer(groups + "/0")],
+                                     one[Json::json_pointer(groups + "/0")]};
+  const Gate gate = GateWithRule("object", "object.spec.workerGroupSpecs.all(g, g.template.spec.containers == [])");
+  EXPECT_THAT(Refusals(gate.Update(gate.Stored(one), gate.Stored(two))), IsEmpty());
+  EXPECT_THAT(Refusals(gate.Update(gate.Stored(two), gate.Stored(one))), ElementsAre("custom/r"));
+}
+
 TEST(OldExpressionFault, NeverStopsASuspensionOrADeletion) {
   const Gate gate = GateWithRule("object", "object == {}");
   for (const auto& [name, suspend] : {std::pair{"jaxjob", "/spec/runPolicy/suspend"}, {"cronjob", "/spec/suspend"}}) {
