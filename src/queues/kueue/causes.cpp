@@ -45,7 +45,7 @@ bool SomeFlavorIsOnlyBusy(std::string_view reasons) {
   return !std::ranges::includes(flavors_after(kSmall), flavors_after(kBusy));
 }
 
-// The part of the message about a pod set that no flavor can ever take; empty if there is none.
+// Returns the part of the message about a pod set that no flavor can ever take, if there is one.
 std::string_view HopelessPodSet(std::string_view message) {
   for (const std::string_view part : Split(message, ';')) {
     if (Mentions(part, "unavailable in ClusterQueue")) return part;
@@ -55,7 +55,7 @@ std::string_view HopelessPodSet(std::string_view message) {
   return {};
 }
 
-// Empty if the ClusterQueue cannot be read, or is only stopped.
+// Returns nothing if the ClusterQueue cannot be read, or is only stopped.
 std::string WhatClusterQueueLacks(const Evidence& evidence, std::string_view name) {
   const Lookup found = evidence.job.context->Find({.resource = kClusterQueues, .name = name});
   if (!found.object) return {};
