@@ -90,7 +90,8 @@ def test_a_custom_rules_known_fault_hides_no_worse_one(old, new, rules, lint, ch
 
 
 def test_a_custom_rules_fault_stays_known_when_a_container_goes_but_not_when_one_comes(lint, check, folder):
-    rule = {"name": "dirs", "target": "pod", "expression": "pod.spec.containers.all(c, c.image == '')", "message": "m"}
+    rule = {"name": "dirs", "target": "pod", "expression": "pod.spec.containers.all(c, c.image == '')"}
+    rule |= {"message": "m", "fix": "f"}
     policy = {"apiVersion": "jobgate.dev/v1alpha1", "kind": "Policy", "metadata": {"name": "p"}}
     (folder / "policy.yaml").write_text(json.dumps(policy | {"spec": {"custom": [rule]}}))
     lint("job.yaml", "--policy", "policy.yaml", "--write-baseline", "known.json")
