@@ -4,10 +4,13 @@
 
 namespace jobgate {
 
+bool IsGpuResource(std::string_view resource) {
+  return resource.ends_with("/gpu") || resource == "gpu.intel.com/i915" || resource == "gpu.intel.com/xe";
+}
+
 Device DeviceOf(std::string_view resource) {
   if (resource == "cpu" || resource == "memory") return Device::kNone;
-  if (resource.ends_with("/gpu") || resource == "gpu.intel.com/i915" || resource == "gpu.intel.com/xe")
-    return Device::kGpu;
+  if (IsGpuResource(resource)) return Device::kGpu;
   if (resource.find("gpu") != std::string_view::npos || resource.starts_with("nvidia.com/mig-"))
     return Device::kGpuShare;
   static const RE2 kAccelerator(kAcceleratorPattern);

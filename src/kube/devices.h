@@ -20,7 +20,8 @@ enum class Device {
   kGpu,          // Only whole GPUs, of any maker, are counted.
 };
 Device DeviceOf(std::string_view resource);
-inline bool IsGpuResource(std::string_view resource) { return DeviceOf(resource) == Device::kGpu; }
+// This is DeviceOf for kGpu alone, which spares every review the pattern.
+bool IsGpuResource(std::string_view resource);
 
 // A resource claim has no such name, and only the cluster knows what it holds. It makes a batch Job training work,
 // adds nothing to a count of GPUs, and leaves its container's count unknown.

@@ -37,7 +37,7 @@ struct Taint {
 
   static Taint Read(const Field& taint);
   bool blocks() const { return effect == "NoSchedule" || effect == "NoExecute"; }
-  // "key=value:NoSchedule".
+  // Returns the likes of "key=value:NoSchedule".
   std::string str() const;
 };
 
@@ -52,7 +52,7 @@ class Tolerations {
   const Taint* FindUntolerated(const std::vector<Taint>& taints) const;
 
  private:
-  // The key, whether any value will do, the value, and the effect.
+  // Each has the key, whether any value will do, the value, and the effect.
   std::set<std::tuple<std::string_view, bool, std::string_view, std::string_view>> entries_;
 };
 

@@ -1,7 +1,6 @@
 #include "job/kind/selection.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "base/text.h"
 #include "job/kind/lifecycle.h"

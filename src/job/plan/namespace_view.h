@@ -15,11 +15,11 @@
 namespace jobgate::fit {
 
 struct Found {
-  Field object;  // Nowhere if it is absent or unknown.
+  Field object;  // This is nowhere if it is absent or unknown.
   bool absent = false;
 };
 
-// The cluster as seen from one job's namespace. It keeps what it looks up, so the Fields last as long as it does.
+// Shows the cluster from one job's namespace. It keeps what it looks up, so the Fields last as long as it does.
 class NamespaceView {
  public:
   // Borrows both.
@@ -40,10 +40,10 @@ class NamespaceView {
   bool KnowsAllLocal(std::string_view resource) const {
     return !LeftSomeOut(resource) && context_->List(resource, namespace_name_).complete;
   }
-  // The job's Namespace; nowhere if it is unknown.
+  // Returns the job's Namespace, which is nowhere if it is unknown.
   const Field& namespace_object();
 
-  // The fix for a `name` that does not exist: one that is spelt nearly so, or else `otherwise`.
+  // Returns the fix for a `name` that does not exist: one that is spelt nearly so, or else `otherwise`.
   std::string Suggest(std::string_view resource, bool local, std::string_view name, std::string otherwise) const;
   // Warns once of each object that does not exist: it may be created a moment after the job.
   void ReportMissing(const Field& name, std::string_view kind, std::string_view resource, bool local,

@@ -15,7 +15,7 @@ namespace jobgate::fit {
 
 inline constexpr std::string_view kHostnameLabel = "kubernetes.io/hostname";
 
-// Some of a cluster's nodes, by their numbers in a NodeIndex. It takes one word for each 64 that it has any of.
+// Holds some of a cluster's nodes by their numbers in a NodeIndex. It takes one word for each 64 that it has any of.
 class NodeSet {
  public:
   void Insert(uint32_t node);
@@ -25,7 +25,7 @@ class NodeSet {
   int64_t size() const;
   // The set must not be empty.
   uint32_t first() const;
-  // How many are in both. It stops counting once there are `enough`.
+  // Counts those that are in both, and stops once there are `enough`.
   int64_t CountCommon(const NodeSet& other, int64_t enough = INT64_MAX) const;
 
   NodeSet operator&(const NodeSet& other) const;
@@ -41,19 +41,19 @@ class NodeSet {
   template <typename Operation>
   NodeSet Combine(const NodeSet& other, Operation operation) const;
 
-  std::vector<Word> words_;  // In order, and none is zero.
+  std::vector<Word> words_;  // They are in order, and none is zero.
 };
 
-// Nodes that are alike but for their labels.
+// Describes nodes that are alike but for their labels.
 struct NodeShape {
   ResourceList allocatable;
   ResourceList devices;               // This has the capacity where that is more, as while a device plugin restarts.
-  std::vector<Taint> taints;          // Those that keep pods off, and are there to stay.
-  std::vector<Taint> passing_taints;  // Such as that of a cordon.
+  std::vector<Taint> taints;          // These keep pods off, and are there to stay.
+  std::vector<Taint> passing_taints;  // These come and go, as that of a cordon does.
   bool is_virtual = false;            // Its sizes are nominal.
 };
 
-// All nodes, grouped by shape and indexed by label, so that a review's cost depends on the shapes and not on the nodes.
+// Groups all nodes by shape and indexes them by label, so that a review's cost depends on the shapes alone.
 class NodeIndex : public Digest {
  public:
   struct Group {
@@ -75,7 +75,7 @@ class NodeIndex : public Digest {
   const std::map<std::string, Group>& groups() const { return groups_; }
   const std::map<std::string, Label, std::less<>>& labels() const { return labels_; }
   const Label& label(std::string_view key) const;
-  // The nodes by name, in the shape of a label's values.
+  // Returns the nodes' names as if they were a label's values.
   const Label& names() const { return names_; }
   // Returns what all nodes together offer of a resource.
   Quantity Allocatable(std::string_view resource) const;

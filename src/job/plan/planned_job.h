@@ -16,21 +16,21 @@
 
 namespace jobgate::fit {
 
-// The pod of one role, as its controller and then the API server will make it.
+// Describes the pod of one role as its controller and then the API server will make it.
 struct Pod : PodResources {
   const Role* role = nullptr;
   size_t index = 0;  // This is the role's place in the job.
   Found runtime_class;
-  Field priority_class;   // The field that names it.
+  Field priority_class;   // This field names it.
   ResourceList requests;  // These two include the overhead.
   ResourceList limits;
 
   bool needed = false;       // The job cannot start without such a pod.
   bool size_varies = false;  // LimitRanges compete to give it defaults, or are too many to read.
 
-  // "each Worker", or "the Master" if there is one.
+  // Returns "each Worker", or "the Master" if there is one.
   std::string Subject() const;
-  // Where the pod asks for `resource`, or would.
+  // Returns where the pod asks for `resource`, or would.
   Field FieldOf(std::string_view resource) const;
 };
 
@@ -38,7 +38,7 @@ struct Pod : PodResources {
 // and the LimitRanges and quotas that they are held to.
 void SpendOnLookups(const std::vector<PodContainer>& containers, size_t resources);
 
-// A job in its cluster: what every cluster/ rule starts from.
+// Holds a job in its cluster, which is what every cluster/ rule starts from.
 struct PlannedJob {
   PlannedJob(const Kind& job_kind, const Workload& workload);
 
@@ -48,7 +48,7 @@ struct PlannedJob {
   StartPlan plan;
   std::vector<Field> limit_ranges;
   ContainerDefaults defaults;
-  std::vector<Pod> pods;  // Of the roles that have any.
+  std::vector<Pod> pods;  // Only a role that has any pods is here.
 };
 
 // Says what a queue system will add to a job's pods when it admits them, which decides the nodes that they may use.

@@ -287,9 +287,6 @@ Merged MergeWithRuntime(const Field& spec, const Json* runtime, const Context& c
   return Merger(spec, tree.root(), runtime == nullptr, ReadTrainerRelease(spec, tree.root()["spec"], context)).Run();
 }
 
-bool NeedsLimit(std::string_view resource) {
-  if (resource.starts_with("hugepages-")) return true;
-  return resource.find('/') != std::string_view::npos && resource.find("kubernetes.io/") == std::string_view::npos;
-}
+bool NeedsLimit(std::string_view resource) { return resource.starts_with("hugepages-") || IsExtended(resource); }
 
 }  // namespace jobgate

@@ -1,5 +1,5 @@
+#include <map>
 #include <optional>
-#include <vector>
 
 #include "base/budget.h"
 #include "base/text.h"
@@ -16,7 +16,7 @@ struct Breach {
   bool in_limit = false;
 };
 
-// One item of a LimitRange's spec.limits.
+// Holds one item of a LimitRange's spec.limits.
 class Bounds {
  public:
   explicit Bounds(const Field& item)
@@ -24,7 +24,7 @@ class Bounds {
         max_(ResourceList(item["max"]).Bounded()),
         ratio_(ResourceList(item["maxLimitRequestRatio"]).Bounded()) {}
 
-  // How many lookups a Check may make.
+  // Returns how many lookups a Check may make.
   size_t lookups() const { return 3 * (min_.size() + max_.size() + ratio_.size()) + 1; }
 
   std::optional<Breach> Check(const ResourceList& requests, const ResourceList& limits) const {
@@ -60,21 +60,6 @@ class Bounds {
   ResourceList min_;
   ResourceList max_;
   ResourceList ratio_;
-};
-
-// Holds a pod's requests and limits in all, which are the same for every LimitRange.
-struct PodTotals {
-  explicit PodTotals(const PodResources& pod)
-      : requests(pod.Requests(/*with_overhead=*/false)), limits(pod.Limits(/*with_overhead=*/false)) {}
-
-  ResourceList requests;
-  ResourceList limits;
-};
-
-struct SummedPod {
-  const Pod* pod;
-  PodTotals all;
-  PodTotals written;  // This leaves out what the operator adds.
 };
 
 // Wording a breach takes time even when the report is full, and drops it.
@@ -139,7 +124,7 @@ void CheckPodLevel(const PlannedJob& at, const Pod& pod, Findings& out) {
   const std::string resource(breach->resource);
   const bool in_limit = breach->in_limit || (resources["limits"][resource] && !resources["requests"][resource]);
   out.Add(certain, resources[in_limit ? "limits" : "requests"][resource],
-          fmt::format("a LimitRange's defaults give {}, and {} as a whole has a {}", breach->has, pod.Subject(),
+          fmt::format("in {}, a LimitRange's defaults give {}, above the pod-level {}", pod.Subject(), breach->has,
                       breach->bound),
           breach->fix);
 }
@@ -165,18 +150,31 @@ void CheckContainerBounds(const Pod& pod, std::string_view range, const Bounds& 
   }
 }
 
-void CheckPodBounds(const SummedPod& summed, std::string_view range, const Bounds& bounds, Findings& out) {
-  const Pod& pod = *summed.pod;
-  Budget::Spend(bounds.lookups() * (1 + pod.requests.size()));
-  const std::optional<Breach> breach = bounds.Check(summed.all.requests, summed.all.limits);
-  if (!breach) return;
-  Budget::Spend(kBytesPerBreach);
-  SpendOnLookups(pod.containers, 1);
-  const bool certain = pod.needed && !pod.size_varies && bounds.Check(summed.written.requests, summed.written.limits);
-  out.Add(certain, pod.FieldOf(breach->resource),
-          fmt::format("{} has {} in all, and for a pod the LimitRange {} {}", pod.Subject(), breach->has, Quote(range),
-                      breach->bound),
-          breach->fix);
+// Holds a pod's requests and limits in all, which are the same for every LimitRange.
+struct PodTotals {
+  explicit PodTotals(const PodResources& pod)
+      : requests(pod.Requests(/*with_overhead=*/false)), limits(pod.Limits(/*with_overhead=*/false)) {}
+
+  ResourceList requests;
+  ResourceList limits;
+};
+
+void CheckPodBounds(const PlannedJob& at, const Pod& pod, const std::map<std::string_view, Bounds>& of_pods,
+                    Findings& out) {
+  const PodTotals all(pod);
+  const PodTotals written(PodResources(*pod.role, {.defaults = &at.defaults}));
+  for (const auto& [range, bounds] : of_pods) {
+    Budget::Spend(bounds.lookups() * (1 + pod.requests.size()));
+    const std::optional<Breach> breach = bounds.Check(all.requests, all.limits);
+    if (!breach) continue;
+    Budget::Spend(kBytesPerBreach);
+    SpendOnLookups(pod.containers, 1);
+    const bool certain = pod.needed && !pod.size_varies && bounds.Check(written.requests, written.limits);
+    out.Add(certain, pod.FieldOf(breach->resource),
+            fmt::format("{} has {} in all, and for a pod the LimitRange {} {}", pod.Subject(), breach->has,
+                        Quote(range), breach->bound),
+            breach->fix);
+  }
 }
 
 }  // namespace
@@ -187,22 +185,17 @@ void CheckLimitRanges(PlannedJob& at, Findings& out) {
     CheckDefaultedLimits(pod, out);
     CheckPodLevel(at, pod, out);
   }
-  std::vector<SummedPod> summed;
+  std::map<std::string_view, Bounds> of_pods;
   for (const Field& range : at.limit_ranges) {
     const Field items = range["spec"]["limits"];
+    if (const Field item = items.find("type", "Pod")) of_pods.emplace(NameOf(range), item);
     if (const Field item = items.find("type", "Container")) {
       const Bounds bounds(item);
       for (const Pod& pod : at.pods) CheckContainerBounds(pod, NameOf(range), bounds, out);
     }
-    if (const Field item = items.find("type", "Pod")) {
-      const Bounds bounds(item);
-      for (size_t i = summed.size(); i < at.pods.size(); ++i) {
-        const Pod& pod = at.pods[i];
-        summed.push_back({&pod, PodTotals(pod), PodTotals(PodResources(*pod.role, {.defaults = &at.defaults}))});
-      }
-      for (const SummedPod& pod : summed) CheckPodBounds(pod, NameOf(range), bounds, out);
-    }
   }
+  if (of_pods.empty()) return;
+  for (const Pod& pod : at.pods) CheckPodBounds(at, pod, of_pods, out);
 }
 
 }  // namespace jobgate::fit

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <map>
 
 #include "base/budget.h"
@@ -10,7 +9,7 @@
 namespace jobgate::fit {
 namespace {
 
-// What a key of spec.hard measures in a pod.
+// Says what a key of spec.hard measures in a pod.
 struct QuotaKey {
   std::string_view resource;  // Empty if it measures nothing there.
   bool of_limits = false;
@@ -60,7 +59,7 @@ bool LooksAcrossNamespaces(const Field& spec) {
 // Whether a pod is in the scopes of a quota. If that cannot be told, it is not.
 class QuotaScopes {
  public:
-  explicit QuotaScopes(NamespaceView& cluster) : site_(&cluster) {}
+  explicit QuotaScopes(NamespaceView& cluster) : cluster_(&cluster) {}
 
   bool Cover(const Field& quota, const Pod& pod) {
     bool covered = true;
@@ -74,7 +73,7 @@ class QuotaScopes {
   }
 
  private:
-  // What takes a pass over the pod to find out.
+  // Each of these takes a pass over the pod to find out.
   struct Traits {
     bool best_effort = false;
     bool looks_across_namespaces = false;
@@ -98,8 +97,8 @@ class QuotaScopes {
     std::string_view name = pod.priority_class.text();
     if (name.empty()) {
       if (!default_class_) {
-        default_class_ = DefaultPriorityClass(*site_);
-        knows_classes_ = site_->context().List(kPriorityClasses, {}).complete;
+        default_class_ = DefaultPriorityClass(*cluster_);
+        knows_classes_ = cluster_->context().List(kPriorityClasses, {}).complete;
       }
       name = NameOf(*default_class_);
       if (name.empty() && !knows_classes_) return false;
@@ -107,7 +106,7 @@ class QuotaScopes {
     return requirement ? Satisfies(name.empty() ? std::nullopt : std::optional(name), requirement) : !name.empty();
   }
 
-  NamespaceView* site_;
+  NamespaceView* cluster_;
   std::optional<Field> default_class_;
   bool knows_classes_ = false;
   std::map<size_t, Traits> traits_;

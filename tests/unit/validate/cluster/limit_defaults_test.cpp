@@ -118,10 +118,10 @@ TEST(PodLevelResources, MustCoverTheDefaults) {
   EXPECT_THAT(
       LinesOnVersion(34, RangeWith("default: {cpu: 8}"), job),
       ElementsAre(
-          R"(error limit-range: a LimitRange's defaults give container "jax" a limit of 8 CPUs, and each Worker as a whole has a limit of 2)"));
+          R"(error limit-range: in each Worker, a LimitRange's defaults give container "jax" a limit of 8 CPUs, above the pod-level limit of 2)"));
   EXPECT_THAT(LinesOnVersion(34, RangeWith("defaultRequest: {cpu: 3}"), job),
-              ElementsAre("error limit-range: a LimitRange's defaults give the containers requests of 3 CPUs in all, "
-                          "and each Worker as a whole has a request of 2"));
+              ElementsAre("error limit-range: in each Worker, a LimitRange's defaults give the containers requests of "
+                          "3 CPUs in all, above the pod-level request of 2"));
   EXPECT_THAT(LinesOnVersion(34, RangeWith("default: {cpu: 2}"), job), IsEmpty());
   EXPECT_THAT(LinesOnVersion(33, RangeWith("default: {cpu: 8}"), job),
               testing::Contains(StartsWith("warning limit-range")));
@@ -136,7 +136,7 @@ TEST(PodLevelResources, ALimitStandsInBeforeTheDefaultsUpTo136) {
   EXPECT_THAT(LinesOnVersion(36, objects, job), ElementsAre(StartsWith("error quota: the job needs 128 CPUs")));
   EXPECT_THAT(LinesOnVersion(37, objects, job), IsEmpty());
   EXPECT_THAT(LinesOnVersion(37, RangeWith("defaultRequest: {cpu: 65}"), job),
-              ElementsAre(testing::EndsWith("65 CPUs in all, and each Worker as a whole has a limit of 64")));
+              ElementsAre(testing::EndsWith("65 CPUs in all, above the pod-level limit of 64")));
 }
 
 }  // namespace
