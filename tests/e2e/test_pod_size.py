@@ -112,3 +112,20 @@ def test_a_pod_is_refused_and_sized_as_by_the_api_server(cluster, namespace, job
             assert size_in(errors, "cluster/quota") == size_in(errors, "policy/pod-resources") == size, (spec, errors)
         refused += is_invalid
     assert PODS / 10 < refused < PODS * 9 / 10
+
+
+def test_audit_finds_a_stored_job_that_a_default_takes_past_a_limit(cluster, namespace, jobgate, tmp_path):
+    containers = [{"name": "jax", "image": "registry.example.com/a:1"}]
+    spec = {"jaxReplicaSpecs": {"Worker": {"replicas": 2, "template": {"spec": {"containers": containers}}}}}
+    job = {"apiVersion": "kubeflow.org/v1", "kind": "JAXJob", "metadata": {"name": "train"}, "spec": spec}
+    cluster.create(job, namespace).check()
+    policy = tmp_path / "policy.json"
+    policy.write_text(json.dumps(policy_of(limits={"resources": {"cpu": 3}})))
+    command = ("audit", "--policy", policy, "--kubeconfig", cluster.kubeconfig(), "-n", namespace)
+    assert jobgate(*command).returncode == 0
+
+    limit_range = {"metadata": {"name": "sizes"}, "spec": {"limits": LIMIT_RANGES["default"]}}
+    cluster.api.post(f"/api/v1/namespaces/{namespace}/limitranges", limit_range).check()
+    run = jobgate(*command)
+    assert run.returncode == 1
+    assert "= 4 CPUs, above the 3" in run.stdout
