@@ -62,6 +62,15 @@ Field Field::item(size_t index) const {
   return absent;
 }
 
+Field Field::at(const Path& path) const {
+  Field field = *this;
+  for (const Path::Step& step : path.steps()) {
+    const auto* key = std::get_if<std::string>(&step);
+    field = key != nullptr ? field[*key] : field.item(std::get<size_t>(step));
+  }
+  return field;
+}
+
 Field Field::find(std::string_view key, std::string_view value) const {
   SpendOnSearch(size());
   for (const Field candidate : items()) {

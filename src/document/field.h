@@ -41,6 +41,8 @@ class Field {
   Field operator[](const std::string& key) const;
   // Past the end of a list, a missing Field with the list's path.
   Field item(size_t index) const;
+  // Follows `path` from here.
+  Field at(const Path& path) const;
   // The first item of a list whose `key` is the string `value`; else as item() past the end.
   Field find(std::string_view key, std::string_view value) const;
 

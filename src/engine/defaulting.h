@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/draft.h"
+#include "engine/mark.h"
 #include "engine/scope.h"
 
 namespace jobgate {
@@ -38,5 +39,17 @@ bool HasDefaultLabel(const Workload& job, std::string_view key);
 // Says whether the job's queue in `system` is a policy's default, for which the system has not held back its pods.
 // On an update, that holds only if the stored job's pods were held back.
 bool SkipsDefaultQueue(const QueueSystem& system, const Scope& scope, const Workload& job);
+
+// Mutate(), leaving the result in `draft` instead of making a patch.
+Verdict MutateDraft(const Request& request, const Settings& settings, const Scope& scope, const Context& context,
+                    Draft& draft);
+
+inline constexpr std::string_view kRecreate = "delete the job and create it again";
+
+// The warning on an update of a marked job. Both webhooks may give it; the API server shows it once.
+Finding StaysMarked(const Mark& mark);
+
+// Takes the mark and the hold off a job that has both. Returns that mark.
+std::optional<Mark> Unmark(const Kind& kind, Draft& draft);
 
 }  // namespace jobgate

@@ -118,8 +118,7 @@ void Judge::FindRequiredBy(const Policy& policy, JobModel& model, InputsReader* 
       if (unknown == Unknown::kNamespace)
         scope_.NoteUnknownNamespace(fmt::format("{} of policy {}", rule.id, policy.name));
       if (unknown != Unknown::kUser) return;
-      verdict.unchecked += fmt::format("{}{} of policy {} depends on who submits the job",
-                                       verdict.unchecked.empty() ? "" : "; ", rule.id, policy.name);
+      verdict.AddUnchecked(fmt::format("{} of policy {} depends on who submits the job", rule.id, policy.name));
     });
   }
 }

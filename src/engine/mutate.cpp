@@ -1,4 +1,3 @@
-#include "engine/mutate.h"
 
 #include <algorithm>
 

@@ -9,7 +9,7 @@
 #include "engine/defaulting.h"
 #include "engine/judge.h"
 #include "engine/run_clock.h"
-#include "policy/namespace_defaults.h"
+#include "policy/namespace_policy.h"
 
 namespace jobgate {
 namespace {

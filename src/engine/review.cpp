@@ -9,7 +9,6 @@
 #include "engine/fixed_rules.h"
 #include "engine/judge.h"
 #include "engine/mark.h"
-#include "engine/mutate.h"
 #include "engine/scope.h"
 #include "engine/selection.h"
 #include "kube/store/review_view.h"

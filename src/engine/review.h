@@ -70,6 +70,8 @@ struct Verdict {
   std::string unchecked;  // Which checks were left out, and why.
   std::string unapplied;  // The part of `unchecked` that says why a policy could not be applied at all.
   Json patch;             // RFC 6902; null if nothing changes.
+
+  void AddUnchecked(std::string_view note) { unchecked.append(unchecked.empty() ? "" : "; ").append(note); }
 };
 
 // The mutating step: defaults, and the hold on a job to be marked failed, whose reasons are then the findings.

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/failure.h"
-
 namespace jobgate {
 namespace {
 
@@ -29,13 +27,7 @@ Activity BelievedActivity(const Stopping& lifecycle, const Workload& job) {
 }
 
 std::optional<RunClock> StoredClock(const Workload& job, const Activity& activity) {
-  if (!ClockAnnotation(job)) return std::nullopt;
-  Json stored;
-  try {
-    stored = ParseJson(ClockAnnotation(job).text());
-  } catch (const Failure&) {
-    return std::nullopt;
-  }
+  const Json stored = ReadJsonAnnotation(job.root, kRunClockAnnotation);
   const Tree tree(stored);
   const Field root = tree.root();
   const int64_t seconds = root["seconds"].integer().value_or(-1);

@@ -160,7 +160,7 @@ void Scope::ReportUnapplied(Verdict& verdict) const {
     verdict.unapplied = reason;
     if (request_.from_file)
       verdict.unapplied += " (give them with --namespace-labels, a Namespace in the files, or --snapshot)";
-    verdict.unchecked += (verdict.unchecked.empty() ? "" : "; ") + verdict.unapplied;
+    verdict.AddUnchecked(verdict.unapplied);
     return;
   }
   // What was found may be wrong too, since what is missing could have added a default or an exception.

@@ -171,7 +171,7 @@ void WithheldValues::SetAside(const Scope& scope, Verdict& verdict) {
                                 ListEach(fields_)),
          .fix = "lint with --cluster, or give the policy and the runtime as files"});
   }
-  verdict.unchecked += (verdict.unchecked.empty() ? "" : "; ") + Describe();
+  verdict.AddUnchecked(Describe());
 }
 
 }  // namespace jobgate

@@ -2,12 +2,15 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "document/yaml/reader.h"
 #include "lint/linter.h"
 #include "lint/locator.h"
+#include "lint/result.h"
 #include "lint/templates/placeholders.h"
 
 namespace jobgate {
@@ -64,5 +67,15 @@ void ApplyIgnoreComments(std::string_view text, const LintOptions& options, std:
 // Lints the jobs in `text` that are no Kubernetes objects, once for each of LintOptions::candidates, and takes them and
 // their header out of its documents.
 std::vector<Result> LintOwnFormats(LintedText& text, const Context& context);
+
+// Piped output of Helm and Kustomize says which file each object came from.
+
+// From Kustomize's origin annotation on `object`, or else Helm's `# Source:` comment above its document.
+std::optional<RenderedFrom> FindRenderedFrom(const Document& document, const Field& object);
+
+// Moves each result that has a `rendered_from` to that file, and its findings to their lines there. Helm and Kustomize
+// give paths from the chart or the kustomization, which is `folder` or, if that is empty, looked for below the current
+// folder. If the file is not found, its path stays as given, and lines count from the start of the rendered document.
+void MoveToSourceFiles(const std::string& folder, std::vector<Result>& results);
 
 }  // namespace jobgate

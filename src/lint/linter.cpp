@@ -14,7 +14,6 @@
 #include "lint/input/objects.h"
 #include "lint/linted_text.h"
 #include "lint/locator.h"
-#include "lint/rendered.h"
 #include "lint/templates/variables.h"
 
 namespace jobgate {
@@ -255,7 +254,7 @@ class ObjectLinter {
       Verdict verdict = Review(request, options_.settings, context_);
       const FileContext::Rivalry rivalry = neighbours_.TakeRivalry();
       ties = std::max(ties, rivalry.ties);
-      for (const std::string& note : rivalry.notes) verdict.unchecked += (verdict.unchecked.empty() ? "" : "; ") + note;
+      for (const std::string& note : rivalry.notes) verdict.AddUnchecked(note);
       const auto strictness = [](const Verdict& one) { return std::pair(one.decision, one.findings.size()); };
       if (!strictest || strictness(verdict) > strictness(*strictest)) strictest = std::move(verdict);
     }

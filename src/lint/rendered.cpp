@@ -1,4 +1,4 @@
-#include "lint/rendered.h"
+#include "lint/linted_text.h"
 
 #include <algorithm>
 #include <filesystem>

@@ -73,11 +73,7 @@ void CheckWithSchema(const Policy& policy, const CustomRule& rule, const Field& 
   }
   const std::vector<JsonSchema::Fault> faults = rule.schema->FindFaults(target.json());
   for (const JsonSchema::Fault& fault : faults) {
-    Field at = target;
-    for (const Path::Step& step : fault.path.steps()) {
-      at = std::holds_alternative<size_t>(step) ? at.item(std::get<size_t>(step)) : at[std::get<std::string>(step)];
-    }
-    const auto entries = static_cast<double>(at.size());
+    Field at = target.at(fault.path);
     if (faults.size() == 1) at = FindOwnCause(*rule.schema, target, at);
     Finding& finding = out.Add(rule.severity, OwnOriginOf(at), rule.message, rule.fix);
     finding.detail += fault.detail;

@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "document/yaml/reader.h"
-#include "policy/read_policy.h"
 
 namespace jobgate {
 namespace {

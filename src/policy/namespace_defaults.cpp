@@ -1,8 +1,7 @@
-#include "policy/namespace_defaults.h"
+#include "policy/namespace_policy.h"
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/text.h"
 #include "job/findings.h"

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 
+#include "defaults/platform.h"
+#include "policy/job_namespace.h"
 #include "policy/policy.h"
 
 // What a NamespacePolicy may hold. Its author is a tenant, so it can only tighten, and its size is bounded.
@@ -18,5 +20,16 @@ bool CheckNamespacePolicySpec(const Field& spec, Findings& faults);
 
 // About the most memory that a rule holds.
 size_t MemoryOf(const CustomRule& rule, const Field& entry);
+
+// A default's value may hold ${namespace.name} or ${namespace.labels.KEY}.
+
+class Findings;
+
+// Reports each placeholder that is neither of those, and returns `defaults` with a sample in place of each.
+Json WithSampleNamespace(const Field& defaults, Findings& faults);
+
+// Fills in the placeholders, and leaves out a value that names a label which the namespace lacks. Sets `unknown` if it
+// left one out because the labels are unknown.
+PlatformDefaults ForNamespace(PlatformDefaults defaults, const JobNamespace& job_namespace, bool& unknown);
 
 }  // namespace jobgate

@@ -1,6 +1,5 @@
 #include "policy/job_model.h"
 
-#include <algorithm>
 #include <map>
 #include <set>
 #include <string>

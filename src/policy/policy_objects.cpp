@@ -6,8 +6,8 @@
 
 #include "base/budget.h"
 #include "base/text.h"
+#include "policy/load.h"
 #include "policy/namespace_policy.h"
-#include "policy/read_policy.h"
 
 namespace jobgate {
 namespace {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "policy/namespace_defaults.h"
-#include "policy/read_policy.h"
+#include "policy/load.h"
+#include "policy/namespace_policy.h"
 #include "policy/requirements.h"
 #include "validate/checks.h"
 #include "validate/pod/pod_rules.h"

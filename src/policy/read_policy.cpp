@@ -1,4 +1,4 @@
-#include "policy/read_policy.h"
+#include "policy/load.h"
 
 #include <algorithm>
 

@@ -152,15 +152,7 @@ class ReadLog : public cel::Witness {
 };
 
 // A merged field is read both where it is and, through `object`, where the author wrote it.
-Field WhereWritten(const Workload& job, const Field& field) {
-  Field written = job.root;
-  const Path path = field.origin().path;
-  for (const Path::Step& step : path.steps()) {
-    const auto* key = std::get_if<std::string>(&step);
-    written = key != nullptr ? written[std::string_view(*key)] : written.item(std::get<size_t>(step));
-  }
-  return written;
-}
+Field WhereWritten(const Workload& job, const Field& field) { return job.root.at(field.origin().path); }
 
 void AddSizeField(const Workload& job, const Field& field, JobLayout& layout) {
   if (!field) return;

@@ -1,7 +1,5 @@
 #include "validate/checks.h"
 
-#include <algorithm>
-
 #include "kube/quantity.h"
 
 namespace jobgate {

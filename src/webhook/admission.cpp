@@ -11,7 +11,6 @@
 #include "engine/catalog.h"
 #include "job/kind/kind.h"
 #include "policy/policy_objects.h"
-#include "webhook/admission_response.h"
 
 namespace jobgate {
 namespace {

@@ -45,4 +45,13 @@ std::string NamespaceOfReview(std::string_view body);
 // answer holds only those in the task and the config that it hands back.
 Answer AnswerSkyPilot(std::string_view body, const Settings& settings, const Context& context);
 
+struct ReviewedObject {
+  std::string_view group;
+  std::string_view kind;
+  std::string_view name;
+};
+
+// The AdmissionReview that answers the request `uid`.
+std::string WriteResponse(Webhook webhook, std::string_view uid, const ReviewedObject& object, const Verdict& verdict);
+
 }  // namespace jobgate

@@ -1,4 +1,4 @@
-#include "webhook/admission_response.h"
+#include "webhook/admission.h"
 
 #include "base/encoding.h"
 #include "base/text.h"

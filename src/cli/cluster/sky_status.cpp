@@ -1,11 +1,9 @@
-#include "cli/cluster/sky_status.h"
 
 #include <CLI/CLI.hpp>
 
 #include "base/file.h"
 #include "base/masking.h"
 #include "cli/cluster/status_report.h"
-#include "document/yaml/reader.h"
 #include "kinds/skypilot/status.h"
 
 namespace jobgate {

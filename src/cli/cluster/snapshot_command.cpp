@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "cli/cluster/cluster_source.h"
 #include "diagnose/inventory/snapshot_fields.h"
-#include "diagnose/inventory/take_snapshot.h"
 #include "document/yaml/writer.h"
 #include "kube/names.h"
 

@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "cli/cluster/job_source.h"
-#include "cli/cluster/sky_status.h"
 #include "cli/cluster/status_report.h"
 #include "cli/common/commands.h"
 #include "cli/common/flags.h"

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/common/commands.h"
 #include "diagnose/inventory/status_rows.h"
 
 namespace jobgate {
@@ -15,5 +16,20 @@ std::string StatusAsTable(const std::vector<StatusRow>& rows, bool with_namespac
 
 // {"jobs": [...]}.
 std::string StatusAsJson(const std::vector<StatusRow>& rows, Time now);
+
+// The part of `jobgate status` that reads SkyPilot's saved output.
+
+struct SkyStatusFlags {
+  std::string clusters;  // Empty unless this part was asked for.
+  std::string queues;
+  std::string previous;
+  std::vector<std::string> expected;
+};
+
+// Call it after the options that choose Kubernetes jobs, which these exclude.
+void AddSkyStatusOptions(CLI::App& command, SkyStatusFlags& flags);
+
+// Throws Failure if a file cannot be read.
+std::string SkyStatusReport(const SkyStatusFlags& flags, bool as_json);
 
 }  // namespace jobgate

@@ -15,7 +15,6 @@
 #include "diagnose/evidence_types.h"
 #include "diagnose/inventory/find_job.h"
 #include "diagnose/inventory/live_family.h"
-#include "document/yaml/reader.h"
 #include "engine/withheld.h"
 #include "kube/client/live_view.h"
 #include "kube/store/cluster_types.h"

@@ -8,7 +8,6 @@
 #include "engine/selection.h"
 #include "lint/expectation.h"
 #include "policy/load.h"
-#include "policy/read_policy.h"
 #include "policy/requirements.h"
 
 namespace jobgate {

@@ -6,7 +6,6 @@
 #include "base/wait.h"
 #include "kube/client/live_view.h"
 #include "kube/store/cluster_types.h"
-#include "kube/store/version_types.h"
 #include "validate/cluster/fit.h"
 
 namespace jobgate {

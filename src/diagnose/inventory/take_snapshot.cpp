@@ -1,4 +1,3 @@
-#include "diagnose/inventory/take_snapshot.h"
 
 #include <algorithm>
 #include <map>

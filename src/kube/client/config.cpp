@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "document/field.h"
 #include "kube/client/endpoint.h"
-#include "kube/client/kubeconfig_file.h"
 #include "kube/client/oidc.h"
 
 namespace jobgate {

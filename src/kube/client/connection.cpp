@@ -14,7 +14,7 @@
 #include "base/text.h"
 #include "document/field.h"
 #include "kube/client/json_stream.h"
-#include "kube/client/socks.h"
+#include "kube/client/proxy.h"
 
 namespace jobgate {
 namespace {

@@ -11,7 +11,6 @@
 #include "base/time.h"
 #include "document/field.h"
 #include "kube/client/oidc.h"
-#include "kube/client/subprocess.h"
 
 namespace jobgate {
 namespace {

@@ -1,4 +1,4 @@
-#include "kube/client/kubeconfig_file.h"
+#include "kube/client/config.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -5,7 +5,6 @@
 #include "base/failure.h"
 #include "base/text.h"
 #include "kube/store/cluster_types.h"
-#include "kube/store/version_types.h"
 
 namespace jobgate {
 namespace {

@@ -6,8 +6,8 @@
 #include "base/failure.h"
 #include "base/text.h"
 #include "document/field.h"
+#include "kube/client/config.h"
 #include "kube/client/endpoint.h"
-#include "kube/client/kubeconfig_file.h"
 
 namespace jobgate {
 namespace {

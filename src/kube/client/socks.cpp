@@ -1,4 +1,4 @@
-#include "kube/client/socks.h"
+#include "kube/client/proxy.h"
 
 #include <fmt/core.h>
 #include <poll.h>

@@ -1,4 +1,4 @@
-#include "kube/client/subprocess.h"
+#include "kube/client/credentials.h"
 
 #include <fcntl.h>
 #include <poll.h>

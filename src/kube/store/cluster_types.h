@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "kube/store/stored_type.h"
+#include "kube/versions.h"
 
 namespace jobgate {
 
@@ -27,5 +28,10 @@ std::span<const StoredType> ClusterTypes();
 
 // Secrets and ConfigMaps, of which only the names are kept. They are never listed or watched.
 std::span<const StoredType> NamedOnlyTypes();
+
+// A store holds these one by one, as they are asked for or met. They are never listed, so what it lacks is unknown.
+
+inline constexpr StoredType kStoredVersion{kVersionType};
+inline constexpr StoredType kStoredCrd{kCrdType, KeepCrdFieldNames};
 
 }  // namespace jobgate

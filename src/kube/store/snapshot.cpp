@@ -8,7 +8,6 @@
 #include "document/yaml/reader.h"
 #include "kube/quantity.h"
 #include "kube/store/cluster_types.h"
-#include "kube/store/version_types.h"
 
 namespace jobgate {
 namespace {

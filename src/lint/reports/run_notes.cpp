@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "policy/read_policy.h"
+#include "policy/load.h"
 
 namespace jobgate {
 namespace {

@@ -287,7 +287,7 @@ class PlaceholderReview {
   }
 
   void AddUnchecked(const std::string& note) {
-    verdict_.unchecked += (verdict_.unchecked.empty() ? "" : "; ") + note;
+    verdict_.AddUnchecked(note);
     // One that is not allowed is an error already.
     const auto is_allowed = [&](const auto& entry) { return IsAllowed(entry.second.variables[0]); };
     if (!std::ranges::all_of(placeholders_, is_allowed)) return;

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "diagnose/evidence_types.h"
-#include "diagnose/inventory/take_snapshot.h"
+#include "diagnose/inventory/snapshot_fields.h"
 #include "kube/store/cluster_types.h"
 #include "kube/store/snapshot.h"
 

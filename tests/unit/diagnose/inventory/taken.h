@@ -4,7 +4,7 @@
 
 #include "diagnose/evidence_types.h"
 #include "diagnose/inventory/cluster_policies.h"
-#include "diagnose/inventory/take_snapshot.h"
+#include "diagnose/inventory/snapshot_fields.h"
 #include "kube/store/snapshot.h"
 #include "support/judge.h"
 

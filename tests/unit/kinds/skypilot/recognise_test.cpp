@@ -1,4 +1,4 @@
-#include "kinds/skypilot/recognise.h"
+#include "kinds/skypilot/read.h"
 
 #include <gtest/gtest.h>
 
