@@ -68,7 +68,13 @@ Verdict JudgeWrite(const Request& request, const Settings& settings, const Scope
   const bool by_controller =
       stored == nullptr ? scope.parent_kind() != nullptr : Contains(ControllerUsers(settings), request.user.name);
   // A child is rewritten from what its parent's author has changed.
-  const Writer writer = by_controller && scope.parent_kind() == nullptr ? Writer::kController : Writer::kAuthor;
+  Writer writer = by_controller && scope.parent_kind() == nullptr ? Writer::kController : Writer::kAuthor;
+  const auto is_writer = [&](const QueueSystem* system) {
+    return Contains(settings.UsersOf(system->info().controller), request.user.name);
+  };
+  if (writer == Writer::kController && stored->job().suspend.is_true() && now.job().suspend.is_true() &&
+      std::ranges::any_of(QueueSystems(), is_writer))
+    writer = Writer::kQueue;
   Verdict verdict = judge.Full(now, stored, writer);
   const auto may_be_excused = [](const Finding& finding) {
     return finding.action && !finding.rule.starts_with("policy/");

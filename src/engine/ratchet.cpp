@@ -11,7 +11,7 @@ void ForgiveOldErrors(const std::vector<Finding>& earlier, const Json& old_objec
                       const Json& object, Writer writer) {
   const auto key_of = [writer](const Finding& finding, const Json& within) {
     std::pair key(IdentityOf(finding, within), SizesOf(finding));
-    if (writer == Writer::kController && finding.inputs) {
+    if (writer == Writer::kQueue || (writer == Writer::kController && finding.inputs)) {
       key.first.inputs.clear();
       key.second = {};
     }

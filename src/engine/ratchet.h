@@ -7,8 +7,11 @@
 // An update may keep the faults that the object had, but add none and worsen none.
 namespace jobgate {
 
-// What a controller changes in a job is not its author's doing, so it does not worsen a custom rule's old fault.
-enum class Writer { kAuthor, kController };
+enum class Writer {
+  kAuthor,
+  kController,  // What it changes is not the author's doing, so it does not worsen a custom rule's old fault.
+  kQueue,       // It writes to a job that stays suspended, and may restore counts that it cut for a partial admission.
+};
 
 // Turns into a warning each error of `now` that was in `earlier` too and has not grown. Each error of `earlier` excuses
 // at most one of `now`. Both lists must be exhaustive.

@@ -5,6 +5,19 @@
 #include "base/budget.h"
 
 namespace jobgate {
+namespace {
+
+bool CanRead(const Field& resources, ResourceList::Reader read) {
+  for (const Field& side : {resources["requests"], resources["limits"]}) {
+    if (side && !side.is_object()) return false;
+    for (const auto [resource, amount] : side.members()) {
+      if (!read(amount)) return false;
+    }
+  }
+  return !resources || resources.is_object();
+}
+
+}  // namespace
 
 PodSpec::PodSpec(const Field& written) : spec(written) {
   const size_t count = spec["initContainers"].size() + spec["containers"].size();
@@ -61,8 +74,13 @@ PodResources::PodResources(const PodSpec& pod, const PodOptions& options)
   // A tenant writes both the containers and the defaults that each of them gets.
   constexpr size_t kBytesPerAmount = 112;
   Budget::Spend(containers.size() * (defaults.requests.size() + defaults.limits.size()) * kBytesPerAmount);
+  // What cannot be read, such as a placeholder, is stated all the same.
+  const auto takes_defaults = [&](const PodContainer& container) {
+    return options.defaults != nullptr &&
+           (container.written == nullptr || CanRead(container.written->field["resources"], options.read));
+  };
   for (PodContainer& container : containers) {
-    if (options.defaults_before_limits) container.requests.Fill(defaults.requests);
+    if (options.defaults_before_limits && takes_defaults(container)) container.requests.Fill(defaults.requests);
     container.requests.Fill(container.limits);
   }
   // Up to 1.36 the pod-level requests are filled in before any LimitRange is heard, and from 1.37 afterwards.
@@ -70,6 +88,7 @@ PodResources::PodResources(const PodSpec& pod, const PodOptions& options)
   const bool is_late = defaults.kubernetes_minor >= kFirstToDefaultLate;
   if (!is_late) DefaultPodLevelRequests();
   for (PodContainer& container : containers) {
+    if (!takes_defaults(container)) continue;
     container.limits.Fill(defaults.limits);
     container.requests.Fill(defaults.requests);
   }

@@ -74,6 +74,7 @@ void CheckWithSchema(const Policy& policy, const CustomRule& rule, const Field& 
   const std::vector<JsonSchema::Fault> faults = rule.schema->FindFaults(target.json());
   for (const JsonSchema::Fault& fault : faults) {
     Field at = target.at(fault.path);
+    const auto entries = static_cast<double>(at.size());
     if (faults.size() == 1) at = FindOwnCause(*rule.schema, target, at);
     Finding& finding = out.Add(rule.severity, OwnOriginOf(at), rule.message, rule.fix);
     finding.detail += fault.detail;

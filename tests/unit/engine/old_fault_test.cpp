@@ -188,6 +188,19 @@ TEST(OldExpressionFault, NeverStopsKueue) {
   }
 }
 
+TEST(OldSizeFault, LetsKueueRestoreTheCountOfASuspendedJob) {
+  const auto job = [](const char* workers, const char* suspend) {
+    const Json sized = With(Example("jaxjob"), "/spec/jaxReplicaSpecs/Worker/replicas", workers);
+    return Gate().Stored(With(sized, "/spec/runPolicy/suspend", suspend));
+  };
+  Gate gate("limits: {replicas: 3}");
+  EXPECT_EQ(gate.Update(job("8", "true"), job("4", "true")).decision, Decision::kDeny);
+  gate.user.name = kKueueAccount;
+  EXPECT_EQ(gate.Update(job("8", "true"), job("4", "true")).decision, Decision::kAllow);
+  EXPECT_EQ(gate.Update(job("8", "false"), job("4", "true")).decision, Decision::kDeny);
+  EXPECT_EQ(gate.Update(job("8", "true"), job("3", "true")).decision, Decision::kDeny);
+}
+
 TEST(OldExpressionFault, HidesNoWorseOneThatTrainerCopiesIntoAJobSet) {
   Gate gate = GateWithRule("role", "role.resources.cpu.asInteger() <= 12");
   gate.user.name = "system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager";

@@ -58,6 +58,15 @@ TEST(LimitDefaults, LeaveAloneWhatAContainerStates) {
   }
 }
 
+TEST(LimitDefaults, DoNotStandInForAPlaceholder) {
+  const TestCluster cluster(RangeWith("default: {cpu: 16}"));
+  for (const char* stated : {"$ALL", "{limits: $LIMITS}", "{requests: {cpu: $CPUS}}"}) {
+    const Json job = With(Workers(2, 0), "/spec/jaxReplicaSpecs/Worker/template/spec/containers/0/resources", stated);
+    EXPECT_THAT(PolicyLines(cluster, "resources: {cpu: 1}", job),
+                testing::Each(testing::Not(testing::HasSubstr("16"))));
+  }
+}
+
 TEST(LimitDefaults, RefuseOnlyByTheLeastThatCompetingRangesGive) {
   for (const bool small_is_first : {true, false}) {
     const TestCluster cluster(RangeWith("default: {cpu: 16}", "m") +
