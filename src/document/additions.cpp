@@ -1,4 +1,4 @@
-#include "document/additions.h"
+#include "document/edits.h"
 
 #include <map>
 #include <optional>

@@ -1,7 +1,7 @@
 #include "engine/defaulting.h"
 
 #include <algorithm>
-#include "document/additions.h"
+#include "document/edits.h"
 #include "engine/run_clock.h"
 
 namespace jobgate {

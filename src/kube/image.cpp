@@ -1,4 +1,4 @@
-#include "kube/image.h"
+#include "kube/names.h"
 
 #include <algorithm>
 

@@ -26,4 +26,15 @@ struct NameFault {
 std::optional<NameFault> FindNameFault(std::string_view name, NameFormat format);
 inline bool IsValidName(std::string_view name, NameFormat format) { return !FindNameFault(name, format); }
 
+// An image reference as a container runtime resolves it: "ubuntu" is docker.io, library/ubuntu, with no tag.
+struct ImageReference {
+  std::string registry;  // In lower case, with its port.
+  std::string repository;
+  std::string tag;
+  std::string digest;
+};
+
+// Nothing if no runtime could pull it.
+std::optional<ImageReference> ParseImage(std::string_view text);
+
 }  // namespace jobgate

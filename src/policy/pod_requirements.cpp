@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "job/identity.h"
-#include "kube/image.h"
+#include "kube/names.h"
 #include "policy/requirements.h"
 
 namespace jobgate {

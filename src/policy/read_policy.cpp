@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "base/time.h"
-#include "kube/image.h"
+#include "kube/names.h"
 #include "policy/custom_rules.h"
 #include "policy/namespace_policy.h"
 #include "policy/requirements.h"

@@ -2,7 +2,7 @@
 
 #include "kinds/skypilot/read.h"
 #include "kinds/skypilot/rules.h"
-#include "kube/image.h"
+#include "kube/names.h"
 
 namespace jobgate::skypilot {
 namespace {

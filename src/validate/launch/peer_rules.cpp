@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "job/totals.h"
-#include "kube/image.h"
+#include "kube/names.h"
 #include "validate/launch/launch_rules.h"
 
 namespace jobgate::launch {

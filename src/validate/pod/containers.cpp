@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "kube/image.h"
+#include "kube/names.h"
 #include "validate/pod/feature_gates.h"
 #include "validate/pod/fields.h"
 #include "validate/pod/topics.h"

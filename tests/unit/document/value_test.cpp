@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "document/edits.h"
-#include "kube/image.h"
+#include "kube/names.h"
 #include "kube/quantity.h"
 #include "support/judge.h"
 #include "support/values.h"
