@@ -76,6 +76,7 @@ bool Locator::MayShowCredential(Position position) {
   constexpr int kMostLines = 4;
   const auto starts_item = [&](int number) { return Trim(index().Line(number)).starts_with('-'); };
   const std::string_view value = line.substr(std::min(line.find_first_not_of(" -"), line.size()));
+  if (Lower(value.substr(0, 8)).find("value") == std::string::npos) return false;
   int first = position.line;
   while (first > position.line - kMostLines && !starts_item(first)) --first;
   for (int number = first; number <= position.line + kMostLines && (number == first || !starts_item(number));

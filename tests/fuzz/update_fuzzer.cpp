@@ -121,15 +121,14 @@ class Tenant {
     const EmptyContext context;
     const Tree tree(object);
     const Workload job = kind.Read(tree.root(), "default", context);
-    const Lifecycle* lifecycle = kind.lifecycle();
     Edits edits(object);
     const size_t choice = Below(9);
     if (choice <= 1) ForgeAnnotation(edits);
     if (choice == 2) edits.Set({"status"}, AnyValue(4));
     if (choice == 3) edits.Set({"spec", "scale"}, {{"replicas", AnyValue(0)}, {"applied", AnyValue(0)}});
-    if (choice == 4 && lifecycle != nullptr) ApplyMark(kind, job, {.reasons = {"a reason"}}, edits);
-    if (choice == 5 && lifecycle != nullptr) lifecycle->WriteFailed(job, {"a reason"}, edits);
-    if (choice == 6 && lifecycle != nullptr) lifecycle->Hold(job, "a reason", edits);
+    if (choice == 4 && kind.holding() != nullptr) ApplyMark(kind, job, {.reasons = {"a reason"}}, edits);
+    if (choice == 5 && kind.status_writing() != nullptr) kind.status_writing()->WriteFailed(job, {"a reason"}, edits);
+    if (choice == 6 && kind.holding() != nullptr) kind.holding()->Hold(job, "a reason", edits);
     Json edited = edits.TakeResult();
     if (choice >= 7) ChangeWithin(edited[choices_.PickValueInArray({"spec", "spec", "status", "metadata"})]);
     // As it would come over the wire.

@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "base/masking.h"
-#include "cli/cluster/status_report.h"
+#include "cli/cluster/reports.h"
 #include "kinds/skypilot/status.h"
 
 namespace jobgate {

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "cli/cluster/job_source.h"
-#include "cli/cluster/status_report.h"
+#include "cli/cluster/reports.h"
 #include "cli/common/commands.h"
 #include "cli/common/flags.h"
 

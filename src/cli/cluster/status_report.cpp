@@ -1,4 +1,4 @@
-#include "cli/cluster/status_report.h"
+#include "cli/cluster/reports.h"
 
 #include <algorithm>
 

@@ -10,7 +10,7 @@
 #include "base/masking.h"
 #include "base/text.h"
 #include "cli/cluster/cluster_source.h"
-#include "cli/cluster/why_report.h"
+#include "cli/cluster/reports.h"
 #include "cli/common/commands.h"
 #include "diagnose/evidence_types.h"
 #include "diagnose/inventory/find_job.h"

@@ -1,4 +1,4 @@
-#include "cli/cluster/why_report.h"
+#include "cli/cluster/reports.h"
 
 #include <algorithm>
 

@@ -1,4 +1,3 @@
-#include "kinds/skypilot/file_rules.h"
 
 #include <re2/re2.h>
 

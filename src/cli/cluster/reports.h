@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "cli/common/commands.h"
+#include "diagnose/diagnosis.h"
 #include "diagnose/inventory/status_rows.h"
 
 namespace jobgate {
@@ -31,5 +33,26 @@ void AddSkyStatusOptions(CLI::App& command, SkyStatusFlags& flags);
 
 // Throws Failure if a file cannot be read.
 std::string SkyStatusReport(const SkyStatusFlags& flags, bool as_json);
+
+struct LogTail {
+  LogSource source;
+  std::vector<std::string> lines;
+};
+
+// All that `jobgate why` says of one job.
+struct WhyReport {
+  std::string api_version;
+  std::string kind;
+  std::string namespace_name;
+  std::string name;
+  JobState state;  // A stuck job's reason is "Stuck".
+  Diagnosis diagnosis;
+  std::vector<std::string> not_read;  // Resources that the user may not read.
+  std::optional<LogTail> log;
+};
+
+// A tree of roles and pods, and then the causes.
+std::string WhyAsText(const WhyReport& report);
+std::string WhyAsJson(const WhyReport& report);
 
 }  // namespace jobgate
