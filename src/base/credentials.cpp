@@ -239,9 +239,9 @@ class CredentialScanner {
     at = SkipAny(at, "\\\"']");
     // The value of a variable, or the next item of a list, can be on the next line.
     size_t next = SkipAny(at, ", \t\r\n");
-    if (size_t key = SkipAny(next, "\\\"'"); Take(key, "value") && Has(key = SkipAny(key, "\\\"'"), ":")) {
+    if (size_t key = SkipAny(next, kQuotes); Take(key, "value") && Has(SkipAny(key, kQuotes), ":")) {
       binding = Binding::kAssigned;
-      next = key + 1;
+      next = SkipAny(key, kQuotes) + 1;
     } else if (const size_t sign = SkipAny(at, " \t"); Has(sign, "=") || Has(sign, ":")) {
       if (Has(sign, "=")) binding = Binding::kAssigned;
       if (binding == Binding::kProse) binding = Binding::kLabel;
@@ -269,6 +269,7 @@ class CredentialScanner {
     return quoted.substr(0, quoted.find_last_not_of('\\') + 1);
   }
 
+  static constexpr std::string_view kQuotes = R"(\"')";
   static constexpr size_t kLongestAccount = 4096;
   static constexpr size_t kLongestLoginLine = 200;
 

@@ -45,12 +45,10 @@ class ReadLog : public cel::Witness {
     const std::string_view part = own.empty() ? outer : own;
     if (found->is(cel::Type::kMap) || found->is(cel::Type::kList)) part_of_[AddressOf(*found)] = part;
     if (!written_.emplace(part, AddressOf(from), key, json).second) return;
-    if (own.empty()) {
-      Write(part, from, key, *found, json);
-    } else if (found->is(cel::Type::kList)) {
+    if (!own.empty() && found->is(cel::Type::kList)) {
       WriteSize(part, key, cel::ListSize(*found));
       if (json == nullptr) NoteRoles(*found);
-    } else if (from.is(cel::Type::kList)) {
+    } else if (!own.empty() && from.is(cel::Type::kList)) {
       // Removing an item lowers the positions of others, but a swap raises one, and a rule may ask for the first.
       WriteSize(part, "position", static_cast<size_t>(json - &from.content<Json>().front()));
     } else {

@@ -346,7 +346,8 @@ def test_in_a_pod_both_fall_back_on_its_account_and_namespace(cluster, binary, f
     (account / "token").write_text("of-pod")
     (account / "namespace").write_text(mounted)
     shutil.copy(cluster.certificates.ca, account / "ca.crt")
-    for program in (cluster.assets / "kubectl", binary):
+    # kubectl needs the dynamic loader, which ldd lists only for a program with libraries, such as sh.
+    for program in (cluster.assets / "kubectl", binary, shutil.which("sh")):
         shutil.copy(program, root)
         for library in re.findall(
             r"\s(/\S+) \(0x", subprocess.run(["ldd", program], capture_output=True, text=True).stdout

@@ -95,8 +95,8 @@ bool YamlEvents::opens_bracket() const {
 bool YamlEvents::escapes_slash() const {
   if (!index_ || event_.data.scalar.style != YAML_DOUBLE_QUOTED_SCALAR_STYLE) return false;
   const size_t end = index_->OffsetAfter(event_.end_mark.index);
-  for (size_t at = index_->OffsetAfter(event_.start_mark.index); at + 1 < end; ++at) {
-    if (text_[at] == '\\' && text_[++at] == '/') return true;
+  for (size_t at = index_->OffsetAfter(event_.start_mark.index); at + 1 < end; at += text_[at] == '\\' ? 2 : 1) {
+    if (text_.substr(at, 2) == "\\/") return true;
   }
   return false;
 }

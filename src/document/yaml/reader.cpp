@@ -66,6 +66,16 @@ std::optional<SyntaxError> CheckMarks(std::string_view part, int line) {
                      "delete it; it comes from joining files that were saved as UTF-8 with BOM"};
 }
 
+void CheckAsKubectl(bool is_first, Document& document) {
+  document.error = CheckSeparator(document.text, document.line);
+  if (document.error) return;
+  if (const size_t end = is_first ? 0 : EndOfMark(document.text); end > 0) {
+    document.text.remove_prefix(end);
+    ++document.start.line;
+  }
+  document.error = CheckMarks(document.text, document.start.line);
+}
+
 // YAML nearly includes JSON, and its parser knows positions. Where the two differ, the value is JSON's.
 void ParseJsonDocument(const ReadOptions& options, size_t& alias_budget, Document& document) {
   constexpr int kWidestIndent = 200;
@@ -118,11 +128,7 @@ std::vector<Document> ReadDocuments(std::string_view text, const ReadOptions& op
     if (is_json) {
       ParseJsonDocument(options, alias_budget, document);
     } else {
-      if (kubectl) document.error = CheckSeparator(part, line);
-      const size_t skipped_mark = kubectl && !document.error && part.data() != text.data() ? EndOfMark(part) : 0;
-      document.text.remove_prefix(skipped_mark);
-      if (skipped_mark > 0) ++document.start.line;
-      if (kubectl && !document.error) document.error = CheckMarks(document.text, document.start.line);
+      if (kubectl) CheckAsKubectl(/*is_first=*/part.data() == text.data(), document);
       if (!document.error) ParseYamlDocument(options, alias_budget, document);
       if (document.error && !kubectl && IsDirectivesOnly(part)) continue;
     }

@@ -176,11 +176,11 @@ class LimitsHold : public testing::TestWithParam<std::string> {
   // What the API server would store; nothing if it would refuse. It runs Kueue's mutator first, and sends jobgate only
   // what is selected.
   std::optional<Json> Write(const Json& written, const Json* stored) const {
-    const Json object = AfterKueue(written);
+    Json object = AfterKueue(written);
     if (!Selected(object)) return object;
     Request request = RequestOf(object, stored);
     const Json patch = Mutate(request, settings(), context_).patch;
-    const Json mutated = patch.is_null() ? object : object.patch(patch);
+    Json mutated = patch.is_null() ? object : object.patch(patch);
     request.object = &mutated;
     if (Validate(request, settings(), context_).decision != Decision::kAllow) return std::nullopt;
     return mutated;
