@@ -3,6 +3,7 @@
 import http.client
 import json
 import select
+import socket
 import ssl
 import threading
 from collections.abc import Mapping
@@ -14,6 +15,13 @@ Json = dict[str, Any]
 
 MERGE_PATCH = "application/merge-patch+json"
 JSON_PATCH = "application/json-patch+json"
+
+
+def _is_readable(sock: socket.socket) -> bool:
+    """Uses poll, since select cannot take a descriptor above 1023, and a test holds more than that open."""
+    poll = select.poll()
+    poll.register(sock, select.POLLIN)
+    return bool(poll.poll(0))
 
 
 @dataclass(frozen=True)
@@ -99,6 +107,6 @@ class Rest:
             )
         connection = self._connections[thread]
         # An idle socket turns readable when the server has closed it.
-        if connection.sock and select.select([connection.sock], [], [], 0)[0]:
+        if connection.sock and _is_readable(connection.sock):
             connection.close()
         return connection
