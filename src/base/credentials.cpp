@@ -66,7 +66,21 @@ bool EndsWithAny(std::string_view name, Words endings) {
   });
 }
 
+constexpr uint32_t Stem(const char* s) { return static_cast<uint32_t>(s[0] << 16 | s[1] << 8 | s[2]); }
+
+// Each word of a job comes here. Every ending that tells holds one of these stems, and few other words do.
+bool HasTellingStem(std::string_view name) {
+  static constexpr uint32_t kStems[] = {Stem("pas"), Stem("key"), Stem("tok"), Stem("sec"), Stem("aut"), Stem("cre"),
+                                        Stem("pwd"), Stem("sig"), Stem("log"), Stem("coo"), Stem("bea")};
+  uint32_t last = 0;
+  return std::ranges::any_of(name, [&last](char c) {
+    last = (last << 8 | static_cast<uint8_t>(c | ' ')) & 0xFFFFFF;
+    return std::find(std::begin(kStems), std::end(kStems), last) != std::end(kStems);
+  });
+}
+
 NameSays ReadName(std::string_view name) {
+  if (!HasTellingStem(name)) return NameSays::kNothing;
   if (EndsWithAny(name, kPasswordEndings)) return NameSays::kPassword;
   if (EndsWithAny(name, kApiKeyEndings)) return NameSays::kApiKey;
   if (EndsWithAny(name, kTokenEndings))

@@ -79,7 +79,8 @@ class HttpsServer::Implementation : private httplib::Server {
         routes_(std::move(routes)),
         large_bytes_(options_.limits.large_body_bytes),
         heavy_turns_({.requests = options_.limits.connections / kTenantShares,
-                      .bytes = options_.limits.large_body_bytes / kTenantShares}),
+                      .bytes = options_.limits.large_body_bytes / kTenantShares,
+                      .shares_alone = kTenantShares - 1}),
         connections_(options_.limits, std::bind_front(&Implementation::Serve, this)) {
     Configure();
     InstallHooks();

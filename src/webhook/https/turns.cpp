@@ -12,7 +12,9 @@ bool Turns::Turn::Take(std::string_view tenant, size_t bytes, Deadline deadline)
   if (line == lines.end()) line = lines.insert(lines.end(), {.tenant = std::string(tenant)});
   if (taken_) return true;
   const Limits& limits = turns_->limits_;
-  if (!line->waiting.empty() && (line->waiting.size() >= limits.requests || line->bytes + bytes > limits.bytes))
+  const size_t shares = lines.size() == 1 ? limits.shares_alone : 1;
+  if (!line->waiting.empty() &&
+      (line->waiting.size() >= shares * limits.requests || line->bytes + bytes > shares * limits.bytes))
     return false;
 
   line->waiting.push_back(this);

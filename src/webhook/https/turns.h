@@ -19,6 +19,7 @@ class Turns {
   struct Limits {
     size_t requests = 0;
     size_t bytes = 0;
+    size_t shares_alone = 1;  // It may have so many times as much while no other tenant wants a turn.
   };
 
   explicit Turns(Limits limits) : limits_(limits) {}

@@ -33,7 +33,7 @@ class TurnsTest : public testing::Test {
     return order_;
   }
 
-  Turns turns_{{.requests = 3, .bytes = 100}};
+  Turns turns_{{.requests = 3, .bytes = 100, .shares_alone = 2}};
   std::optional<Turns::Turn> first_;
   std::string order_;
   std::vector<std::jthread> threads_;
@@ -47,11 +47,18 @@ TEST_F(TurnsTest, GoRoundTheTenants) {
 
 TEST_F(TurnsTest, BoundWhatEachTenantHasWaiting) {
   for (const char* name : {"a1", "a2", "a3"}) Queue(name);
-  EXPECT_FALSE(Turns::Turn(turns_).Take("a", 1, InAnHour()));
   Queue("b1", 500);
+  EXPECT_FALSE(Turns::Turn(turns_).Take("a", 1, InAnHour()));
   EXPECT_FALSE(Turns::Turn(turns_).Take("b", 1, InAnHour()));
   Queue("c1");
   EXPECT_EQ(Finish(), "b1 c1 a1 a2 a3 ");
+}
+
+TEST_F(TurnsTest, LetATenantThatIsAloneWaitWithMore) {
+  for (const char* name : {"a1", "a2", "a3", "a4", "a5", "a6"}) Queue(name);
+  EXPECT_FALSE(Turns::Turn(turns_).Take("a", 1, InAnHour()));
+  Queue("b1");
+  EXPECT_EQ(Finish(), "b1 a1 a2 a3 a4 a5 a6 ");
 }
 
 TEST_F(TurnsTest, PassOverARequestThatGaveUp) {
