@@ -64,8 +64,11 @@ void KnownCredentials::AddAllIn(const Json& value, std::string_view name) {
   if (value.is_object()) {
     const auto own_name = value.find("name");
     for (const auto& [key, member] : value.get_ref<const Json::object_t&>()) {
+      // kubectl's copy of the object holds nothing more.
+      if (key.ends_with("/last-applied-configuration")) continue;
       // A variable or a header has its name beside its value, and Ray's redisPassword has it above.
       AddAllIn(member, !IsValueKey(key) ? key : own_name != value.end() ? TextOrEmpty(*own_name) : name);
+      if (key.find_first_of("=: ") == std::string::npos) continue;
       for (const std::string_view credential : FindCredentials(key)) Add(credential);
     }
   } else if (value.is_number()) {

@@ -6,7 +6,6 @@
 
 #include "controller/job_pods.h"
 #include "controller/steps.h"
-#include "controller/stop.h"
 #include "engine/run_clock.h"
 
 namespace jobgate {

@@ -1,4 +1,4 @@
-#include "controller/stop.h"
+#include "controller/steps.h"
 
 #include <string>
 

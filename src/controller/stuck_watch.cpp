@@ -6,7 +6,6 @@
 #include "base/wait.h"
 #include "controller/job_pass.h"
 #include "controller/steps.h"
-#include "controller/stop.h"
 #include "diagnose/evidence_types.h"
 #include "diagnose/inventory/live_family.h"
 #include "engine/scope.h"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/ratchet.h"
 #include "job/kind/selection.h"
 #include "validate/cluster/fit.h"
 

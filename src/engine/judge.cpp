@@ -6,7 +6,6 @@
 #include "base/masking.h"
 #include "base/text.h"
 #include "engine/fixed_rules.h"
-#include "engine/ratchet.h"
 #include "engine/selection.h"
 #include "engine/withheld.h"
 #include "job/kind/selection.h"

@@ -7,13 +7,19 @@
 #include <vector>
 
 #include "engine/draft.h"
-#include "engine/ratchet.h"
+#include "engine/review.h"
 #include "engine/scope.h"
 
 namespace jobgate {
 
 class InputsReader;
 class JobModel;
+
+enum class Writer {
+  kAuthor,
+  kController,  // What it changes is not the author's doing, so it does not worsen a custom rule's old fault.
+  kQueue,       // It writes to a job that stays suspended, and may restore counts that it cut for a partial admission.
+};
 
 // Finds faults, and says what policy makes of them. It knows nothing of holds or of patches.
 class Judge {
@@ -74,5 +80,16 @@ bool HasFixedNodes(const std::vector<const Policy*>& policies);
 // `before` is null unless it is an update, which gets errors only for growing or for changing its queue.
 void AddClusterFindings(const Kind& kind, const Scope& scope, const Workload& job, const Workload* before,
                         Verdict& verdict);
+
+// An update may keep the faults that the object had, but add none and worsen none.
+
+// Turns into a warning each error of `now` that was in `earlier` too and has not grown. Each error of `earlier` excuses
+// at most one of `now`. Both lists must be exhaustive.
+void ForgiveOldErrors(const std::vector<Finding>& earlier, const Json& old_object, std::vector<Finding>& now,
+                      const Json& object, Writer writer = Writer::kAuthor);
+
+// Cuts an exhaustive verdict down to what a person would read: one error for a field, and kMaxFindings of each
+// severity.
+void ThinFindings(Verdict& verdict);
 
 }  // namespace jobgate

@@ -1,4 +1,4 @@
-#include "engine/ratchet.h"
+#include "engine/judge.h"
 
 #include <set>
 #include <tuple>

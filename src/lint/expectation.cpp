@@ -1,4 +1,4 @@
-#include "lint/expectation.h"
+#include "lint/linter.h"
 
 #include <algorithm>
 

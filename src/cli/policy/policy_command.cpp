@@ -6,7 +6,7 @@
 #include "cli/common/lint_flags.h"
 #include "engine/catalog.h"
 #include "engine/selection.h"
-#include "lint/expectation.h"
+#include "lint/linter.h"
 #include "policy/load.h"
 #include "policy/requirements.h"
 
