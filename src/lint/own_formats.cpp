@@ -39,9 +39,9 @@ class OwnFormatLinter {
     const Json no_job = Json::object();
     Verdict verdict = Review(RequestFor(no_job, entry), options_.settings, context_);
     std::erase_if(verdict.findings, [](const Finding& finding) { return !finding.policy.empty(); });
-    if (!entry.group_key.empty() && options_.candidates.empty()) LimitGroup(entry, entries, {}, verdict);
-    for (const std::string& candidate : options_.candidates) {
-      if (!entry.group_key.empty()) LimitGroup(entry, entries, candidate, verdict);
+    if (!entry.group_key.empty()) {
+      if (options_.candidates.empty()) LimitGroup(entry, entries, {}, verdict);
+      for (const std::string& candidate : options_.candidates) LimitGroup(entry, entries, candidate, verdict);
     }
     const bool refused = std::ranges::count(verdict.findings, Severity::kError, &Finding::severity) > 0;
     verdict.decision = refused ? Decision::kDeny : Decision::kAllow;
