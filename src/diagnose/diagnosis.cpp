@@ -466,13 +466,12 @@ bool Diagnosis::IsStuck(Time now, std::chrono::seconds patience) const {
   return since && now - *since > patience;
 }
 
-bool Diagnosis::is_hopeless() const {
-  return in_trouble() && causes.front().blame == Blame::kJob && causes.front().outlook != Outlook::kWaiting;
-}
+bool Diagnosis::is_hopeless() const { return in_trouble() && IsGroundToStop(causes.front()); }
 
 Diagnosis Diagnose(const Kind& kind, const Workload& job, const JobFamily& family, const Settings* settings) {
   if (kind.lifecycle() == nullptr) return {};
   stuck::Evidence evidence(kind, job, family, StateOf(kind, job));
+  evidence.settings = settings;
   Diagnosis diagnosis = stuck::Diagnostician(evidence, settings).Run();
   if (diagnosis.causes.empty()) return diagnosis;
   const KnownCredentials credentials(job.root.json());

@@ -42,7 +42,7 @@ struct Diagnosis {
   bool in_trouble() const;
   // In trouble since more than `patience` before `now`.
   bool IsStuck(Time now, std::chrono::seconds patience) const;
-  // Its root cause is its own, and will not pass by itself.
+  // It is in trouble, and onStuck may stop it for its root cause.
   bool is_hopeless() const;
 };
 

@@ -21,6 +21,12 @@ Json TrimPod(Json pod) {
                                      "spec.schedulerName",
                                      "spec.schedulingGates",
                                      "spec.resourceClaims.name",
+                                     "spec.resourceClaims.resourceClaimName",
+                                     "spec.resourceClaims.resourceClaimTemplateName",
+                                     "spec.volumes.name",
+                                     "spec.volumes.persistentVolumeClaim.claimName",
+                                     "spec.volumes.ephemeral.volumeClaimTemplate.spec.storageClassName",
+                                     "spec.volumes.ephemeral.volumeClaimTemplate.spec.accessModes",
                                      "spec.containers.name",
                                      "spec.containers.image",
                                      "spec.containers.resources",
@@ -32,6 +38,8 @@ Json TrimPod(Json pod) {
                                      "status.reason",
                                      "status.message",
                                      "status.nominatedNodeName",
+                                     "status.resourceClaimStatuses.name",
+                                     "status.resourceClaimStatuses.resourceClaimName",
                                      "status.conditions.type",
                                      "status.conditions.status",
                                      "status.conditions.reason",
@@ -52,7 +60,8 @@ Json TrimPod(Json pod) {
 Json TrimEvent(Json event) {
   return KeepFields(std::move(event), {"metadata.creationTimestamp", "involvedObject.kind", "involvedObject.namespace",
                                        "involvedObject.name", "involvedObject.uid", "type", "reason", "message",
-                                       "source.component", "lastTimestamp", "eventTime", "series.lastObservedTime"});
+                                       "source.component", "reportingComponent", "count", "firstTimestamp",
+                                       "lastTimestamp", "eventTime", "series.count", "series.lastObservedTime"});
 }
 
 // Of an object between a job and its pods, only the link matters.

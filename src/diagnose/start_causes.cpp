@@ -108,7 +108,7 @@ std::string_view PullError(const Evidence& evidence, std::string_view image) {
       const std::string_view reason = container.waiting()["reason"].text();
       const std::string_view message = container.waiting()["message"].text();
       if (!Mentions(reason, "Image") || container.spec["image"].text() != image) continue;
-      if (Mentions(message, "ErrImagePull: ")) return TextAfter(message, "ErrImagePull: ", "\n");
+      if (Says(message, Sign::kPullErrorFollows)) return SaidAfter(message, Sign::kPullErrorFollows, "\n");
       if (reason != "ImagePullBackOff" && !message.empty()) return message;
     }
     const std::string opening = fmt::format("Failed to pull image \"{}\": ", image);

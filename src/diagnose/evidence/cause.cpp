@@ -1,4 +1,5 @@
 #include "diagnose/evidence/cause.h"
+#include "base/text.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +7,24 @@ namespace jobgate {
 
 std::string_view OutlookName(Outlook outlook) {
   if (outlook == Outlook::kWaiting) return "waiting";
+  if (outlook == Outlook::kUnknown) return "unknown";
   return outlook == Outlook::kNeedsAction ? "needs-action" : "final";
+}
+
+std::string_view BasisName(Basis basis) {
+  if (basis == Basis::kObjects) return "objects";
+  return basis == Basis::kMessage ? "message" : "log";
+}
+
+bool IsGroundToStop(const Cause& cause) {
+  using namespace stuck;
+  if (cause.evidence != Basis::kObjects || cause.blame != Blame::kJob || cause.outlook < Outlook::kNeedsAction)
+    return false;
+  // Quotas and the sizes of queues change from day to day, so of the cluster/ rules none counts.
+  const bool is_invalid = !cause.rule.starts_with("stuck/") && !cause.rule.starts_with("cluster/");
+  return is_invalid || Contains({kRefused, kMissingSecret, kMissingConfigMap, kMissingClaim, kQueueMissing, kImage,
+                                 kCrashLoop, kOutOfMemory, kNoNodeFits},
+                                cause.rule);
 }
 
 std::string Describe(const Cause& cause) {
@@ -21,6 +39,7 @@ Json CauseAsJson(const Cause& cause) {
           {"message", cause.message},
           {"fix", cause.fix},
           {"outlook", OutlookName(cause.outlook)},
+          {"evidence", BasisName(cause.evidence)},
           {"objects", cause.objects},
           {"pods", cause.pods},
           {"field", cause.field.empty() ? Json() : Json(cause.field)}};

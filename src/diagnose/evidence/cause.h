@@ -12,16 +12,24 @@
 namespace jobgate {
 
 enum class Outlook {
-  kWaiting,      // It may come right by itself.
+  kWaiting,      // There is a reason to expect that it comes right by itself.
+  kUnknown,      // Nothing that was read says whether it will.
   kNeedsAction,  // Someone must change something outside the job.
   kFinal,        // The job itself must change, or it has ended.
+};
+
+// What a cause's rule and outlook rest on. A message that is only quoted does not count.
+enum class Basis {
+  kObjects,  // Objects, and their typed fields: a reason, a count, a time.
+  kMessage,  // Another program's words. No job is stopped for such a cause.
+  kLog,      // A container's log.
 };
 
 // Whose trouble a cause is, which decides what the controller may do about it.
 enum class Blame {
   kNobody,   // An ordinary wait, or one that was asked for. It gets no Event.
   kUnclear,  // Unknown, or what a single outage gives to every job. The job is never stopped for it.
-  kJob,      // Seen to be wrong with this job.
+  kJob,      // Wholly this job's own. IsGroundToStop has the rest of what stopping it takes.
 };
 
 // A container whose log would tell more.
@@ -39,6 +47,7 @@ struct Cause {
   std::string fix;
   Outlook outlook = Outlook::kNeedsAction;
   Blame blame = Blame::kUnclear;
+  Basis evidence = Basis::kObjects;
 
   std::string field;                 // Its path in the job's manifest; empty if it has none.
   std::vector<std::string> objects;  // "Pod/asr-worker-0". Of many like pods, the first few.
@@ -47,12 +56,20 @@ struct Cause {
   std::optional<LogSource> log;
   // Its container happens to run at this moment, so this is no time to stop the job.
   bool between_crashes = false;
+  // The reasons of the Warning Events that it accounts for. One whose message it quotes need not be listed.
+  std::vector<std::string> explains;
 
   std::string identity() const { return rule + " " + subject; }
 };
 
-// "waiting", "needs-action" or "final".
+// "waiting", "unknown", "needs-action" or "final".
 std::string_view OutlookName(Outlook outlook);
+// "objects", "message" or "log".
+std::string_view BasisName(Basis basis);
+
+// Says whether onStuck may stop a job for this cause: it is proven from objects, is the job's own, will not pass, and
+// is on the short list that docs/why.md shows.
+bool IsGroundToStop(const Cause& cause);
 
 // In one line, with its fix, field and rule.
 std::string Describe(const Cause& cause);

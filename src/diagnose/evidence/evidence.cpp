@@ -76,10 +76,12 @@ void PodCauses::Add(const JobPod& pod, Cause cause) {
   const auto [place, is_new] = places_.emplace(cause.identity(), causes_.size());
   const Outlook outlook = cause.outlook;
   const Blame blame = cause.blame;
+  const Basis basis = cause.evidence;
   if (is_new) causes_.push_back(std::move(cause));
   Cause& shared = causes_[place->second];
   shared.outlook = std::max(shared.outlook, outlook);
   shared.blame = std::min(shared.blame, blame);
+  shared.evidence = std::max(shared.evidence, basis);
   if (shared.objects.size() < kMostNamedPods) shared.objects.push_back(ReferenceTo(pod.root));
   if (++shared.pods == 1 || pod.created < shared.since) shared.since = pod.created;
 }

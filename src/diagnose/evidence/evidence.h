@@ -11,8 +11,13 @@
 
 #include "diagnose/evidence/cause.h"
 #include "diagnose/evidence/job_pod.h"
+#include "diagnose/evidence/tokens.h"
 #include "job/findings.h"
 #include "job/kind/kind.h"
+
+namespace jobgate {
+struct Settings;
+}
 
 // The steps of a diagnosis, and what they share.
 namespace jobgate::stuck {
@@ -29,6 +34,7 @@ struct Evidence {
   const Kind& kind;
   const Workload& job;
   const JobFamily& family;
+  const Settings* settings = nullptr;  // Null when the server only screens the job, from a summary.
   Time now;
   JobState state;
   std::vector<JobPod> pods;

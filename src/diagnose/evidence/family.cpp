@@ -46,7 +46,10 @@ JobFamily::JobFamily(std::span<const StoredType> types, QueueSystemList queue_sy
     }
   }
   AddEventsAbout(job.root, job.namespace_name, index);
-  for (const Member& member : members_) AddEventsAbout(member.object, job.namespace_name, index);
+  for (const Member& member : members_) {
+    AddEventsAbout(member.object, job.namespace_name, index);
+    if (member.resource == kPodType.plural) AddClaimsOf(member.object, job.namespace_name, index);
+  }
   for (const std::string& resource : resources_) {
     if (index.IsComplete(resource, job.namespace_name)) complete_.insert(resource);
   }
@@ -65,6 +68,32 @@ void JobFamily::AddEventsAbout(const Field& object, std::string_view namespace_n
   }
   std::ranges::stable_sort(events, {}, TimeOfEvent);
   if (!events.empty()) events_[&object.json()] = std::move(events);
+}
+
+void JobFamily::AddClaimsOf(const Field& pod, std::string_view namespace_name, OwnerIndex& index) {
+  const auto add = [&](std::string_view kind, std::string name) {
+    if (name.empty()) return;
+    const auto [claim, is_new] = claims_.try_emplace({kind, std::move(name)});
+    if (!is_new) return;
+    for (const StoredObject* stored : index.OwnedBy(std::string(kEvents), namespace_name, claim->first.second)) {
+      const Field event = kept_.emplace_back(stored->Parse()).tree.root();
+      if (event["involvedObject"]["kind"].text() == kind) claim->second.push_back(event);
+    }
+    std::ranges::stable_sort(claim->second, {}, TimeOfEvent);
+  };
+  for (const Field volume : pod["spec"]["volumes"].items()) {
+    add("PersistentVolumeClaim", volume["ephemeral"]
+                                     ? fmt::format("{}-{}", pod["metadata"]["name"].text(), volume["name"].text())
+                                     : std::string(volume["persistentVolumeClaim"]["claimName"].text()));
+  }
+  for (const Field& claims : {pod["spec"]["resourceClaims"], pod["status"]["resourceClaimStatuses"]}) {
+    for (const Field claim : claims.items()) add("ResourceClaim", std::string(claim["resourceClaimName"].text()));
+  }
+}
+
+std::span<const Field> JobFamily::EventsAboutClaim(std::string_view kind, std::string_view name) const {
+  const auto found = claims_.find({kind, std::string(name)});
+  return found == claims_.end() ? std::span<const Field>() : found->second;
 }
 
 std::vector<Field> JobFamily::Of(std::string_view resource) const {
@@ -94,6 +123,10 @@ Time TimeOfEvent(const Field& event) {
     latest = std::max(latest, ParseTime(field.text()).value_or(Time()));
   }
   return latest != Time() ? latest : ParseTime(event["metadata"]["creationTimestamp"].text()).value_or(Time());
+}
+
+int64_t CountOfEvent(const Field& event) {
+  return std::max({int64_t{1}, event["count"].integer().value_or(1), event["series"]["count"].integer().value_or(1)});
 }
 
 std::string ReferenceTo(const Field& object) {

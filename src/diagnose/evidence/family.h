@@ -57,6 +57,8 @@ class JobFamily {
     std::string_view uid() const { return object["metadata"]["uid"].text(); }
   };
 
+  using ClaimEvents = std::map<std::pair<std::string_view, std::string>, std::vector<Field>>;
+
   // `types` are those that the job may own.
   JobFamily(std::span<const StoredType> types, QueueSystemList queue_systems, const Workload& job, OwnerIndex& index);
   // A copy's Fields would still point into the original.
@@ -70,6 +72,10 @@ class JobFamily {
   std::vector<Field> Of(std::string_view resource) const;
   // About the job or a member, oldest first. jobgate's own are left out.
   std::span<const Field> EventsAbout(const Field& object) const;
+  // The same, about a claim that one of its pods names. `kind` is "PersistentVolumeClaim" or "ResourceClaim".
+  std::span<const Field> EventsAboutClaim(std::string_view kind, std::string_view name) const;
+  // The claims that its pods name, by kind and name, whether or not they exist.
+  const ClaimEvents& claims() const { return claims_; }
   // Whether it has all that there are. If not, that it has none proves nothing.
   bool Knows(std::string_view resource) const { return complete_.contains(resource); }
 
@@ -81,11 +87,13 @@ class JobFamily {
   };
 
   void AddEventsAbout(const Field& object, std::string_view namespace_name, OwnerIndex& index);
+  void AddClaimsOf(const Field& pod, std::string_view namespace_name, OwnerIndex& index);
 
   std::vector<std::string> resources_;
   std::list<Kept> kept_;
   std::vector<Member> members_;
   std::map<const Json*, std::vector<Field>> events_;
+  ClaimEvents claims_;
   std::set<std::string, std::less<>> complete_;
 };
 
@@ -94,6 +102,9 @@ std::vector<std::string> ResourcesOf(std::span<const StoredType> types);
 
 // When an Event last happened.
 Time TimeOfEvent(const Field& event);
+
+// How often it has happened.
+int64_t CountOfEvent(const Field& event);
 
 // "Pod/asr-worker-0".
 std::string ReferenceTo(const Field& object);

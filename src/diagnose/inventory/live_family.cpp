@@ -150,6 +150,10 @@ void LiveFamily::ReadEvents() {
       others.insert(pod.name);
     }
   }
+  // A provisioner tells of its work in Normal events, so one claim is asked about by name.
+  for (const auto& [claim, told] : family_->claims()) {
+    if (!sampled.empty()) (claim == family_->claims().begin()->first ? first : others).insert(claim.second);
+  }
   bool whole = true;
   if (first.size() + others.size() <= kMostEventQueries) {
     first.merge(others);

@@ -119,6 +119,9 @@ class SnapshotTaker {
     };
     add_with_events(job.root);
     for (const JobFamily::Member& member : family.members()) add_with_events(member.object);
+    for (const auto& [claim, events] : family.claims()) {
+      for (const Field& event : events) Add(event.json(), credentials);
+    }
   }
 
   using Key = std::tuple<std::string, std::string, std::string, std::string>;
