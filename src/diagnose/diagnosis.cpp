@@ -468,10 +468,12 @@ bool Diagnosis::IsStuck(Time now, std::chrono::seconds patience) const {
 
 bool Diagnosis::is_hopeless() const { return in_trouble() && IsGroundToStop(causes.front()); }
 
-Diagnosis Diagnose(const Kind& kind, const Workload& job, const JobFamily& family, const Settings* settings) {
+Diagnosis Diagnose(const Kind& kind, const Workload& job, const JobFamily& family, const Settings* settings,
+                   Audience audience) {
   if (kind.lifecycle() == nullptr) return {};
   stuck::Evidence evidence(kind, job, family, StateOf(kind, job));
   evidence.settings = settings;
+  evidence.may_name_others = audience == Audience::kCaller;
   Diagnosis diagnosis = stuck::Diagnostician(evidence, settings).Run();
   if (diagnosis.causes.empty()) return diagnosis;
   const KnownCredentials credentials(job.root.json());

@@ -46,8 +46,15 @@ struct Diagnosis {
   bool is_hopeless() const;
 };
 
+// Who reads a diagnosis.
+enum class Audience {
+  kTenant,  // Whoever may read the job. The server writes for them.
+  kCaller,  // The one with whose rights the cluster was read.
+};
+
 // Without `settings`, as for a job of which only a summary is at hand, no rule is run on the manifest.
-Diagnosis Diagnose(const Kind& kind, const Workload& job, const JobFamily& family, const Settings* settings);
+Diagnosis Diagnose(const Kind& kind, const Workload& job, const JobFamily& family, const Settings* settings,
+                   Audience audience = Audience::kTenant);
 
 // For `jobgate explain`. They are about stored jobs, so no review runs them and no policy can name them. An example is
 // the part of a job, or of its pods, Workload or events, that shows the cause.

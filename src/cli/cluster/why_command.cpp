@@ -32,14 +32,14 @@ struct WhyArguments {
   bool logs = false;
 };
 
-WhyReport ReportOn(const Kind& kind, const Workload& job, const JobFamily& family, bool from_snapshot = false) {
-  const PolicySet no_policies;
-  const Settings settings{.policies = &no_policies, .from_snapshot = from_snapshot};
+WhyReport ReportOn(const Kind& kind, const Workload& job, const JobFamily& family, const PolicySet& policies,
+                   bool from_snapshot = false) {
+  const Settings settings{.policies = &policies, .from_snapshot = from_snapshot};
   WhyReport report{.api_version = kind.info().api_version(),
                    .kind = std::string(kind.info().kind),
                    .namespace_name = std::string(job.namespace_name),
                    .name = job.name,
-                   .diagnosis = Diagnose(kind, job, family, &settings)};
+                   .diagnosis = Diagnose(kind, job, family, &settings, Audience::kCaller)};
   const Diagnosis& diagnosis = report.diagnosis;
   report.state = diagnosis.state;
   const bool must_change = diagnosis.in_trouble() && diagnosis.causes.front().outlook != Outlook::kWaiting;
@@ -102,10 +102,13 @@ FoundJob FindJobInCluster(const LiveView& cluster, const std::string& namespace_
 
 int RunWhyOnCluster(const WhyArguments& arguments) {
   Client client(LoadKubeconfig(arguments.kubeconfig, arguments.context));
-  const LiveView cluster(client, DiagnosisTypesWithNames(BuiltInCatalog()));
+  std::vector<StoredType> types = DiagnosisTypesWithNames(BuiltInCatalog());
+  types.push_back(PolicyTypes().front());
+  const LiveView cluster(client, std::move(types));
   const std::string& namespace_name =
       arguments.namespace_name.empty() ? client.config().namespace_name : arguments.namespace_name;
   const FoundJob found = FindJobInCluster(cluster, namespace_name, arguments.job);
+  const PolicySet policies = PoliciesAboutCluster(cluster, BuiltInCatalog().vocabulary());
   const std::set<std::string> forbidden_kinds = cluster.Forbidden();
 
   const Tree tree(*found.object);
@@ -114,7 +117,7 @@ int RunWhyOnCluster(const WhyArguments& arguments) {
   if (const std::optional<Response>& failure = live.failure()) {
     throw Failure("cannot read the job's pods, children or events: " + failure->Brief());
   }
-  WhyReport report = ReportOn(*found.kind, job, live.family());
+  WhyReport report = ReportOn(*found.kind, job, live.family(), policies);
   std::set<std::string> forbidden = live.forbidden();
   std::ranges::set_difference(cluster.Forbidden(), forbidden_kinds, std::inserter(forbidden, forbidden.end()));
   report.not_read.assign(forbidden.begin(), forbidden.end());
@@ -140,7 +143,8 @@ int RunWhyOnSnapshot(const WhyArguments& arguments) {
   OwnerIndex index(snapshot);
   if (arguments.logs) fmt::print(stderr, "jobgate: a snapshot holds no logs\n");
   const JobFamily family(FamilyTypes(BuiltInCatalog(), *found.kind), QueueSystems(), job, index);
-  const WhyReport report = ReportOn(*found.kind, job, family, /*from_snapshot=*/true);
+  const PolicySet policies = PoliciesAboutCluster(source.unrecorded(), BuiltInCatalog().vocabulary());
+  const WhyReport report = ReportOn(*found.kind, job, family, policies, /*from_snapshot=*/true);
   const int exit_code = PrintWhy(report, arguments);
   std::fflush(stdout);
   // Of a job that is well, or has ended, the manifest is not judged.

@@ -35,6 +35,8 @@ struct Evidence {
   const Workload& job;
   const JobFamily& family;
   const Settings* settings = nullptr;  // Null when the server only screens the job, from a summary.
+  // The answer goes to whoever could read its sources. If not, as in an Event, other namespaces are only counted.
+  bool may_name_others = false;
   Time now;
   JobState state;
   std::vector<JobPod> pods;

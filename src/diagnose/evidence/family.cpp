@@ -1,10 +1,26 @@
 #include "diagnose/evidence/family.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "base/text.h"
+#include "job/kind/lifecycle.h"
 
 namespace jobgate {
+namespace {
+
+// Says whether an operator would give this name to a pod, after that of the job or of one of its children.
+bool IsTailOfPodName(std::string_view tail, const std::set<std::string, std::less<>>& roles) {
+  static const RE2 kIndexesAndSuffix(R"((worker-)?(\d+-){0,3}(\d+|[bcdfghjklmnpqrstvwxz2456789]{5}))");
+  if (roles.contains(tail) || RE2::FullMatch(tail, kIndexesAndSuffix)) return true;
+  for (size_t dash = tail.find('-'); dash != std::string_view::npos; dash = tail.find('-', dash + 1)) {
+    if (roles.contains(tail.substr(0, dash)) && RE2::FullMatch(tail.substr(dash + 1), kIndexesAndSuffix)) return true;
+  }
+  return false;
+}
+
+}  // namespace
 
 const OwnerIndex::OwnedObjects& OwnerIndex::IndexOf(const std::string& resource, std::string_view namespace_name) {
   const auto [owned, is_new] = indexes_.try_emplace({resource, std::string(namespace_name)});
@@ -22,6 +38,20 @@ OwnerIndex::Objects OwnerIndex::OwnedBy(const std::string& resource, std::string
   const OwnedObjects& owned = IndexOf(resource, namespace_name);
   const auto found = owned.by_owner.find(owner);
   return found == owned.by_owner.end() ? Objects() : Objects(found->second);
+}
+
+std::vector<std::string_view> OwnerIndex::OwnersStartingWith(const std::string& resource,
+                                                             std::string_view namespace_name, std::string_view prefix) {
+  const OwnedObjects& owned = IndexOf(resource, namespace_name);
+  std::vector<std::string_view> owners;
+  for (auto at = owned.by_owner.lower_bound(prefix); at != owned.by_owner.end() && at->first.starts_with(prefix); ++at)
+    owners.push_back(at->first);
+  return owners;
+}
+
+bool OwnerIndex::Has(const std::string& resource, std::string_view namespace_name, std::string_view name) {
+  const auto name_of = [](const auto& object) { return std::string_view(object->name); };
+  return std::ranges::binary_search(IndexOf(resource, namespace_name).listing.objects, name, {}, name_of);
 }
 
 bool OwnerIndex::IsComplete(const std::string& resource, std::string_view namespace_name) {
@@ -50,6 +80,7 @@ JobFamily::JobFamily(std::span<const StoredType> types, QueueSystemList queue_sy
     AddEventsAbout(member.object, job.namespace_name, index);
     if (member.resource == kPodType.plural) AddClaimsOf(member.object, job.namespace_name, index);
   }
+  AddEventsOfGonePods(job, index);
   for (const std::string& resource : resources_) {
     if (index.IsComplete(resource, job.namespace_name)) complete_.insert(resource);
   }
@@ -64,10 +95,52 @@ void JobFamily::AddEventsAbout(const Field& object, std::string_view namespace_n
     const Field about = event["involvedObject"];
     const bool same = about["uid"] && metadata["uid"] ? about["uid"].text() == metadata["uid"].text()
                                                       : about["kind"].text() == object["kind"].text();
-    if (same && event["source"]["component"].text() != kEventSource) events.push_back(event);
+    if (!same) continue;
+    if (event["source"]["component"].text() != kEventSource) {
+      events.push_back(event);
+    } else if (event["reason"].text() == kStuckReason && TimeOfEvent(event) >= TimeOfEvent(stuck_event_)) {
+      stuck_event_ = event;
+    }
   }
   std::ranges::stable_sort(events, {}, TimeOfEvent);
   if (!events.empty()) events_[&object.json()] = std::move(events);
+}
+
+void JobFamily::AddEventsOfGonePods(const Workload& job, OwnerIndex& index) {
+  const std::string events(kEvents);
+  const std::vector<std::string_view> names = index.OwnersStartingWith(events, job.namespace_name, job.name + "-");
+  if (names.empty()) return;
+  std::set<std::string, std::less<>> roles;
+  for (const Role& role : job.roles) roles.insert(Lower(role.name));
+  std::set<std::string_view> makers = {job.name};
+  std::set<std::string_view> pod_uids;
+  std::set<std::string_view> pod_names;
+  for (const Member& member : members_) {
+    if (member.resource == kPodType.plural) pod_uids.insert(member.uid());
+    (member.resource == kPodType.plural ? pod_names : makers).insert(member.name());
+  }
+  const auto is_named_as_ours = [&](std::string_view name) {
+    for (size_t dash = job.name.size(); dash != std::string_view::npos; dash = name.find('-', dash + 1)) {
+      if (makers.contains(name.substr(0, dash)) && IsTailOfPodName(name.substr(dash + 1), roles)) return true;
+    }
+    return false;
+  };
+  const Time created = ParseTime(job.root["metadata"]["creationTimestamp"].text()).value_or(Time());
+  for (const std::string_view name : names) {
+    if (!is_named_as_ours(name)) continue;
+    if (!pod_names.contains(name) && index.Has(std::string(kPodType.plural), job.namespace_name, name)) continue;
+    for (const StoredObject* stored : index.OwnedBy(events, job.namespace_name, name)) {
+      const Field event = kept_.emplace_back(stored->Parse()).tree.root();
+      const Field about = event["involvedObject"];
+      const bool is_there = about["uid"] ? pod_uids.contains(about["uid"].text()) : pod_names.contains(name);
+      if (about["kind"].text() == kPodType.kind && !is_there && TimeOfEvent(event) >= created) {
+        events_of_gone_pods_.push_back(event);
+      } else {
+        kept_.pop_back();
+      }
+    }
+  }
+  std::ranges::stable_sort(events_of_gone_pods_, {}, TimeOfEvent);
 }
 
 void JobFamily::AddClaimsOf(const Field& pod, std::string_view namespace_name, OwnerIndex& index) {

@@ -6,7 +6,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -29,12 +28,16 @@ class OwnerIndex {
 
   // `owner` is as in StoredObject. The objects last as long as the index.
   Objects OwnedBy(const std::string& resource, std::string_view namespace_name, std::string_view owner);
+  // The owners that start so, in order.
+  std::vector<std::string_view> OwnersStartingWith(const std::string& resource, std::string_view namespace_name,
+                                                   std::string_view prefix);
+  bool Has(const std::string& resource, std::string_view namespace_name, std::string_view name);
   bool IsComplete(const std::string& resource, std::string_view namespace_name);
 
  private:
   struct OwnedObjects {
     Listing listing;
-    std::unordered_map<std::string_view, std::vector<const StoredObject*>> by_owner;
+    std::map<std::string_view, std::vector<const StoredObject*>> by_owner;
   };
   const OwnedObjects& IndexOf(const std::string& resource, std::string_view namespace_name);
 
@@ -76,6 +79,10 @@ class JobFamily {
   std::span<const Field> EventsAboutClaim(std::string_view kind, std::string_view name) const;
   // The claims that its pods name, by kind and name, whether or not they exist.
   const ClaimEvents& claims() const { return claims_; }
+  // About pods that are gone, and were named as the job's are; oldest first. Only the name ties one to the job.
+  std::span<const Field> events_of_gone_pods() const { return events_of_gone_pods_; }
+  // The latest Event in which jobgate's server has called the job stuck; nowhere if there is none.
+  const Field& stuck_event() const { return stuck_event_; }
   // Whether it has all that there are. If not, that it has none proves nothing.
   bool Knows(std::string_view resource) const { return complete_.contains(resource); }
 
@@ -87,6 +94,7 @@ class JobFamily {
   };
 
   void AddEventsAbout(const Field& object, std::string_view namespace_name, OwnerIndex& index);
+  void AddEventsOfGonePods(const Workload& job, OwnerIndex& index);
   void AddClaimsOf(const Field& pod, std::string_view namespace_name, OwnerIndex& index);
 
   std::vector<std::string> resources_;
@@ -94,6 +102,8 @@ class JobFamily {
   std::vector<Member> members_;
   std::map<const Json*, std::vector<Field>> events_;
   ClaimEvents claims_;
+  std::vector<Field> events_of_gone_pods_;
+  Field stuck_event_;
   std::set<std::string, std::less<>> complete_;
 };
 

@@ -64,6 +64,12 @@ ClusterPolicies CompileClusterPolicies(std::span<const std::shared_ptr<const Sto
   return policies;
 }
 
+PolicySet PoliciesAboutCluster(const Context& cluster, PolicyVocabulary vocabulary) {
+  const Listing listing = cluster.List(kStoredPolicyTypes[0].resource(), {});
+  if (listing.objects.empty()) return {};
+  return WithClusterPolicies({}, CompileClusterPolicies(listing.objects, std::move(vocabulary)));
+}
+
 PolicySet WithClusterPolicies(PolicySet files, const ClusterPolicies& objects, const PolicySet& replaced) {
   std::set<std::string> taken;
   for (const PolicySet* set : {&std::as_const(files), &replaced}) {

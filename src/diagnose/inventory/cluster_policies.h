@@ -28,6 +28,9 @@ struct ClusterPolicies {
 ClusterPolicies CompileClusterPolicies(std::span<const std::shared_ptr<const StoredObject>> objects,
                                        PolicyVocabulary vocabulary);
 
+// The cluster's Policy objects, which say what nodes may come. None if they may not be read.
+PolicySet PoliciesAboutCluster(const Context& cluster, PolicyVocabulary vocabulary);
+
 // `files`, and those of `objects` that have a name which neither `files` nor `replaced` has.
 PolicySet WithClusterPolicies(PolicySet files, const ClusterPolicies& objects, const PolicySet& replaced = {});
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "diagnose/diagnosis.h"
 #include "diagnose/evidence_types.h"
+#include "diagnose/inventory/cluster_policies.h"
 #include "diagnose/job_state.h"
 #include "engine/scope.h"
 #include "job/kind/selection.h"
@@ -17,15 +18,12 @@ bool AddsToStatus(const Cause& cause) {
   return !Contains({stuck::kFailed, stuck::kMarkedFailed, stuck::kSuspended}, cause.rule);
 }
 
-void AddFirstCause(const Inventory& inventory, const Kind& kind, const Workload& listed, OwnerIndex& index,
-                   std::chrono::seconds stuck_after, StatusRow& row) {
-  const PolicySet no_policies;
-  const Settings settings{
-      .policies = &no_policies, .from_snapshot = inventory.has_snapshot(), .catalog = &inventory.catalog()};
+void AddFirstCause(const Inventory& inventory, const Settings& settings, const Kind& kind, const Workload& listed,
+                   OwnerIndex& index, std::chrono::seconds stuck_after, StatusRow& row) {
   // The family comes first: once its resources are listed, reading the job again asks the cluster for little.
   const JobFamily family(FamilyTypes(*settings.catalog, kind), QueueSystems(), listed, index);
   const Workload job = kind.Read(listed.root, listed.namespace_name, inventory.surroundings());
-  const Diagnosis diagnosis = Diagnose(kind, job, family, &settings);
+  const Diagnosis diagnosis = Diagnose(kind, job, family, &settings, Audience::kCaller);
   if (diagnosis.causes.empty()) return;
   const Cause& cause = row.cause.emplace(diagnosis.causes.front());
   const bool is_stuck = stuck_after.count() > 0 && diagnosis.IsStuck(job.context->Now(), stuck_after);
@@ -40,6 +38,9 @@ std::vector<StatusRow> StatusRows(const Inventory& inventory, const std::string&
                                   std::chrono::seconds stuck_after) {
   std::vector<StatusRow> rows;
   OwnerIndex index(inventory.surroundings());
+  const PolicySet policies = PoliciesAboutCluster(inventory.surroundings(), inventory.catalog().vocabulary());
+  const Settings settings{
+      .policies = &policies, .from_snapshot = inventory.has_snapshot(), .catalog = &inventory.catalog()};
   inventory.ForEach(namespace_name, [&](const Kind& kind, const Workload& job) {
     if (!kind.info().is_job || kind.lifecycle() == nullptr || !IsSelected(kind.info(), job)) return;
     if (IsPartOfKnownJob(inventory.catalog(), kind, job)) return;
@@ -50,7 +51,7 @@ std::vector<StatusRow> StatusRows(const Inventory& inventory, const std::string&
                   .state = StateOf(kind, job),
                   .created = ParseTime(job.root["metadata"]["creationTimestamp"].text())};
     if (job.unchecked.empty()) row.gpus = TotalGpus(job);
-    if (row.state.state != State::kSucceeded) AddFirstCause(inventory, kind, job, index, stuck_after, row);
+    if (row.state.state != State::kSucceeded) AddFirstCause(inventory, settings, kind, job, index, stuck_after, row);
     rows.push_back(std::move(row));
   });
   return rows;

@@ -119,6 +119,7 @@ class SnapshotTaker {
     };
     add_with_events(job.root);
     for (const JobFamily::Member& member : family.members()) add_with_events(member.object);
+    for (const Field& event : family.events_of_gone_pods()) Add(event.json(), credentials);
     for (const auto& [claim, events] : family.claims()) {
       for (const Field& event : events) Add(event.json(), credentials);
     }
