@@ -77,10 +77,13 @@ webhooks:
           object[?"metadata"][?"annotations"][?"jobgate.dev/failed"].hasValue() ||
           [object[?"spec"][?"template"].orValue({})].exists(pod,
             pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            ["gpu-fraction","gpu-memory"].exists(key, pod.?metadata.?annotations[?key].hasValue()) ||
             (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
               ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
-                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))))))
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
+              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
       - name: batch/cronjobs
         expression: |-
           request.resource.group != "batch" || request.resource.resource != "cronjobs" ||
@@ -89,10 +92,13 @@ webhooks:
           object[?"metadata"][?"annotations"][?"jobgate.dev/failed"].hasValue() ||
           [object[?"spec"][?"jobTemplate"][?"spec"][?"template"].orValue({})].exists(pod,
             pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            ["gpu-fraction","gpu-memory"].exists(key, pod.?metadata.?annotations[?key].hasValue()) ||
             (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
               ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
-                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))))))
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
+              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
     rules:
       - apiGroups: [kubeflow.org]
         apiVersions: [v1]
@@ -213,10 +219,13 @@ webhooks:
           object[?"metadata"][?"annotations"][?"jobgate.dev/failed"].hasValue() ||
           [object[?"spec"][?"template"].orValue({})].exists(pod,
             pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            ["gpu-fraction","gpu-memory"].exists(key, pod.?metadata.?annotations[?key].hasValue()) ||
             (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
               ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
-                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))))))
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
+              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
       - name: batch/cronjobs
         expression: |-
           request.resource.group != "batch" || request.resource.resource != "cronjobs" ||
@@ -225,10 +234,13 @@ webhooks:
           object[?"metadata"][?"annotations"][?"jobgate.dev/failed"].hasValue() ||
           [object[?"spec"][?"jobTemplate"][?"spec"][?"template"].orValue({})].exists(pod,
             pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            ["gpu-fraction","gpu-memory"].exists(key, pod.?metadata.?annotations[?key].hasValue()) ||
             (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
               ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
-                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))))))
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
+              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
     rules:
       - apiGroups: [kubeflow.org]
         apiVersions: [v1]
@@ -348,10 +360,13 @@ webhooks:
           object[?"metadata"][?"annotations"][?"jobgate.dev/failed"].hasValue() ||
           [object[?"spec"][?"template"].orValue({})].exists(pod,
             pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            ["gpu-fraction","gpu-memory"].exists(key, pod.?metadata.?annotations[?key].hasValue()) ||
             (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
               ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
-                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))))))
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
+              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
       - name: batch/cronjobs
         expression: |-
           request.resource.group != "batch" || request.resource.resource != "cronjobs" ||
@@ -360,10 +375,13 @@ webhooks:
           object[?"metadata"][?"annotations"][?"jobgate.dev/failed"].hasValue() ||
           [object[?"spec"][?"jobTemplate"][?"spec"][?"template"].orValue({})].exists(pod,
             pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            ["gpu-fraction","gpu-memory"].exists(key, pod.?metadata.?annotations[?key].hasValue()) ||
             (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
               ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
-                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))))))
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
+              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
     rules:
       - apiGroups: [kubeflow.org]
         apiVersions: [v1]

@@ -30,6 +30,15 @@ class AdmissionView : public ForwardingContext {
     return feed_->Fetch(key);
   }
 
+  bool FetchEach(std::string_view resource, std::string_view namespace_name, const Visit& visit) const override {
+    const std::shared_ptr<const PolicySet> policies = policies_->Current();
+    for (const KindDeclaration& declared : policies->declared_kinds) {
+      const ResourceType type{declared.group, declared.versions.front(), declared.kind, declared.resource};
+      if (type.resource() == resource) return feed_->FetchEach(type, namespace_name, visit);
+    }
+    return feed_->FetchEach(resource, namespace_name, visit);
+  }
+
  private:
   const CacheFeed* feed_;
   const PolicyStore* policies_;

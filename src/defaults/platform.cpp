@@ -94,8 +94,8 @@ bool AffinityMentions(const Role& role, std::string_view key) {
   return false;
 }
 
-void DefaultPlacement(const Role& role, const PlatformDefaults& defaults, Edits& edits) {
-  if ((defaults.gpu_node_selector.empty() && defaults.gpu_tolerations.empty()) || !UsesGpus(role)) return;
+void DefaultPlacement(const Workload& job, const Role& role, const PlatformDefaults& defaults, Edits& edits) {
+  if ((defaults.gpu_node_selector.empty() && defaults.gpu_tolerations.empty()) || !UsesGpus(job, role)) return;
   const Path spec = role.spec.path();
   for (const auto& [key, value] : defaults.gpu_node_selector) {
     if (!role.spec["nodeName"] && !AffinityMentions(role, key)) edits.Default(spec / "nodeSelector" / key, value);
@@ -137,7 +137,7 @@ void WritePodDefaults(const Workload& job, const Role& role, const PlatformDefau
     }
   }
   DefaultPullSecrets(job, role, defaults.image_pull_secrets, edits);
-  DefaultPlacement(role, defaults, edits);
+  DefaultPlacement(job, role, defaults, edits);
   if (defaults.shared_memory) DefaultSharedMemory(role, defaults.shared_memory_limit, edits);
 }
 

@@ -7,6 +7,7 @@
 #include "deploy/resource_groups.h"
 #include "diagnose/evidence_types.h"
 #include "engine/catalog.h"
+#include "kube/claims.h"
 #include "policy/policy_objects.h"
 
 namespace jobgate {
@@ -54,6 +55,9 @@ Rights ReaderRights(const Catalog& catalog) {
     }
   }
   for (const ResourceType& type : {kBatchJobType, kPodType}) rights.Grant("list", type.group, type.plural);
+  // A limit on GPUs needs these, even where the cluster/ rules are left out.
+  for (const char* resource : {"deviceclasses", "resourceclaimtemplates", "resourceclaims"})
+    rights.Grant("get, list, watch", kDeviceGroup, resource);
   rights.Grant("get, list, create", "", "events");
   return rights;
 }

@@ -172,16 +172,17 @@ void BlameCrashOnAbsentPeer(std::vector<Cause>& causes) {
 
 std::optional<Cause> PartialGang(const Evidence& evidence, const Cause& root, bool refused) {
   Cause cause{.rule = kPartialGang, .outlook = root.outlook};
-  int64_t gpus = 0;
+  GpuSum held;
   int64_t unscheduled = 0;
   for (const JobPod& pod : evidence.pods) {
     if (!pod.is_live()) continue;
     unscheduled += pod.is_scheduled() ? 0 : 1;
-    const int64_t held = pod.is_scheduled() ? pod.Gpus() : 0;
-    if (held <= 0) continue;
-    gpus = SaturatingAdd(gpus, held);
+    const PodGpus own = pod.is_scheduled() ? pod.Accelerators() : PodGpus();
+    if (own.sources.empty()) continue;
+    held.Add(own);
     if (++cause.pods <= 3) cause.objects.push_back(ReferenceTo(pod.root));
   }
+  const int64_t gpus = held.total().whole();
   if (gpus == 0 || (unscheduled == 0 && !refused)) return std::nullopt;
   const int64_t live = std::ranges::count_if(evidence.pods, &JobPod::is_live);
   const int64_t all = refused ? std::max(live, evidence.wanted_pods) : live;
@@ -324,9 +325,11 @@ class Diagnostician {
   Diagnosis Run() {
     result_.state = evidence_.state;
     result_.roles = TallyRoles(evidence_);
+    GpuSum held;
     for (const JobPod& pod : evidence_.pods) {
-      if (pod.is_live() && pod.is_scheduled()) result_.held_gpus = SaturatingAdd(result_.held_gpus, pod.Gpus());
+      if (pod.is_live() && pod.is_scheduled()) held.Add(pod.Accelerators());
     }
+    result_.held_gpus = held.total().whole();
     if (evidence_.state.state == State::kFailed) {
       result_.causes = CausesOfFailedJob(evidence_);
     } else if (evidence_.job.root["metadata"]["deletionTimestamp"]) {

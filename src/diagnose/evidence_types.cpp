@@ -14,6 +14,9 @@ namespace {
 Json TrimPod(Json pod) {
   return KeepFields(std::move(pod), {"metadata.uid",
                                      "metadata.labels",
+                                     "metadata.annotations.gpu-fraction",
+                                     "metadata.annotations.gpu-fraction-num-devices",
+                                     "metadata.annotations.gpu-memory",
                                      "metadata.ownerReferences",
                                      "metadata.creationTimestamp",
                                      "metadata.deletionTimestamp",

@@ -177,8 +177,9 @@ void Judge::WarnOfUnknownPods(Verdict& verdict) const {
     for (const Requirement* requirement : AllRequirements()) {
       const bool is_about_pods =
           requirement->check.concern == Concern::kPods || requirement->check.concern == Concern::kSize;
-      // Only a SkyPilot task names a machine.
-      if (is_about_pods && requirement->id != kUnknownSizeRuleId && requirement->check.stated(*policy))
+      // These two only say that another limit was not checked.
+      if (is_about_pods && !Contains({kUnknownSizeRuleId, kUncountedGpusRuleId}, requirement->id) &&
+          requirement->check.stated(*policy))
         note(requirement->id);
     }
     for (const CustomRule& rule : policy->custom) {

@@ -21,6 +21,8 @@ std::optional<Quantity> CapOf(const Finding& finding, const Policy& policy) {
   const Limits& limits = policy.limits;
   if (!finding.magnitude) return std::nullopt;
   if (finding.rule == "policy/replicas" && limits.replicas) return Quantity(*limits.replicas);
+  if (finding.rule == "policy/gpus") return limits.gpus;
+  if (finding.rule == "policy/pod-gpus") return limits.pod_gpus;
   if (finding.rule == "policy/run-time" && limits.run_time) return Quantity(limits.run_time->count());
   if (finding.rule != "policy/resources" && finding.rule != "policy/pod-resources") return std::nullopt;
   const ResourceList& amounts = finding.rule == "policy/resources" ? limits.resources : limits.pod_resources;

@@ -7,6 +7,7 @@
 #include "engine/controller_writes.h"
 #include "engine/defaulting.h"
 #include "engine/fixed_rules.h"
+#include "engine/gpu_context.h"
 #include "engine/judge.h"
 #include "engine/mark.h"
 #include "engine/scope.h"
@@ -232,7 +233,8 @@ Verdict WithinBudget(const Request& request, const Settings& settings, const Con
   if (request.operation == Operation::kDelete || IsSettledChild(request, settings)) return {};
   const Budget budget;
   const StatedContext stated(cluster, settings.versions);
-  const ReviewView context(stated);
+  const GpuContext with_gpus(stated, settings);
+  const ReviewView context(with_gpus);
   try {
     Draft draft(*request.object, request, context);
     return step(Scope(request, settings, context), context, draft);

@@ -34,6 +34,7 @@ const Policy* PolicyThatLimitsGrowth(const Scope& scope) {
       return rule.severity == Severity::kError && !scope.Lifts(*policy, rule.id);
     };
     if ((policy->limits.replicas && !scope.Lifts(*policy, "policy/replicas")) ||
+        (policy->limits.gpus && !scope.Lifts(*policy, "policy/gpus")) ||
         (!policy->limits.resources.empty() && !scope.Lifts(*policy, "policy/resources")) ||
         std::ranges::any_of(policy->custom, may_refuse)) {
       return policy;

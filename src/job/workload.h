@@ -10,6 +10,7 @@
 #include "document/field.h"
 #include "job/wiring.h"
 #include "kube/context.h"
+#include "kube/gpus.h"
 #include "kube/pod.h"
 #include "queues/kueue/names.h"
 
@@ -36,6 +37,19 @@ struct PodAdditions {
   bool sets_hostname = false;                // Likewise its hostname and subdomain.
 };
 
+// Holds what is worked out from a Workload on first use. It points into that Workload, so a copy starts empty.
+template <typename T>
+struct Lazy {
+  Lazy() = default;
+  Lazy(const Lazy& /*other*/) noexcept {}
+  Lazy& operator=(const Lazy& other) noexcept {
+    if (this != &other) value.reset();
+    return *this;
+  }
+
+  std::shared_ptr<const T> value;
+};
+
 // A set of identical pods.
 struct Role : PodSpec {
   // `pod_template` holds metadata and spec. If it is nowhere(), the pod is unknown and pod rules pass it by.
@@ -51,6 +65,7 @@ struct Role : PodSpec {
   Field max_replicas_field;
   PodAdditions added;
   Wiring wiring;
+  mutable Lazy<PodGpus> gpus;  // GpusOf fills this in.
 
   // What limits count.
   int64_t peak_replicas() const { return std::max({replicas, max_replicas, int64_t{0}}); }
@@ -82,19 +97,6 @@ struct Choices {
 namespace launch {
 class Startup;
 }
-
-// Holds what is worked out from a Workload on first use. It points into that Workload, so a copy starts empty.
-template <typename T>
-struct Lazy {
-  Lazy() = default;
-  Lazy(const Lazy& /*other*/) noexcept {}
-  Lazy& operator=(const Lazy& other) noexcept {
-    if (this != &other) value.reset();
-    return *this;
-  }
-
-  std::shared_ptr<const T> value;
-};
 
 // A job of any kind. Its Fields point into the Tree that it was read from, or into one of `derived`.
 struct Workload {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -9,6 +10,9 @@
 #include "base/time.h"
 
 namespace jobgate {
+
+class Field;
+struct AcceleratorNames;
 
 // Names an object. `resource` is as `kubectl api-resources -o name` has it, such as "nodes" or
 // "queues.scheduling.volcano.sh". `namespace_name` is empty for a cluster-wide object.
@@ -51,7 +55,8 @@ class Digest {
 };
 
 // What a review may know beyond its request: the watch cache in a cluster, a snapshot, the other files in a lint run.
-// In the server, only Fetch waits for the network. Threads may share a Context, unless its class says otherwise.
+// In the server, only the Fetch calls wait for the network. Threads may share a Context, unless its class says
+// otherwise.
 class Context {
  public:
   virtual ~Context() = default;
@@ -64,6 +69,15 @@ class Context {
   }
   // The whole object as it is now, by one short call to the API server. Unknown if that fails, or there is none.
   virtual Lookup Fetch(const ObjectKey& /*key*/) const { return {}; }
+  // Shows `visit` each object in a namespace, whole and as it is now, by a call to the API server. Returns false if it
+  // may have missed some.
+  using Visit = std::function<void(const Field& object)>;
+  virtual bool FetchEach(std::string_view /*resource*/, std::string_view /*namespace_name*/,
+                         const Visit& /*visit*/) const {
+    return false;
+  }
+  // Returns what the policies add to the well-known accelerators, or null.
+  virtual const AcceleratorNames* accelerator_names() const { return nullptr; }
   // Whether a cluster, or a snapshot of one, is behind the answers.
   virtual bool has_cluster() const { return false; }
   virtual Time Now() const = 0;
@@ -89,6 +103,10 @@ class ForwardingContext : public Context {
     return outer_->DigestOf(resource, make);
   }
   Lookup Fetch(const ObjectKey& key) const override { return outer_->Fetch(key); }
+  bool FetchEach(std::string_view resource, std::string_view namespace_name, const Visit& visit) const override {
+    return outer_->FetchEach(resource, namespace_name, visit);
+  }
+  const AcceleratorNames* accelerator_names() const override { return outer_->accelerator_names(); }
   bool has_cluster() const override { return outer_->has_cluster(); }
   Time Now() const override { return outer_->Now(); }
 

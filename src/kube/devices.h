@@ -1,42 +1,80 @@
 #pragma once
 
+#include <set>
+#include <string>
 #include <string_view>
 
 #include "kube/resources.h"
 
+// Says what the names of resources and device classes stand for. kube/gpus.h counts by it.
 namespace jobgate {
 
 inline constexpr std::string_view kNvidiaGpu = "nvidia.com/gpu";
+// Every DeviceClass answers to a resource whose name is this and its own.
+inline constexpr std::string_view kClassResourcePrefix = "deviceclass.resource.kubernetes.io/";
 
-// Matches the name of an accelerator of any kind. The API server runs it too, since CEL also uses RE2.
+// The API server picks out the pods that may have an accelerator by these four, and by `resourceClaims`.
+// This matches the name of such a resource. CEL also uses RE2.
 inline constexpr const char* kAcceleratorPattern =
-    "(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)";
+    "(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|"
+    "[/._-]([intx]pu|mlu|[dg]cu)";
+// KAI Scheduler gives a share of a GPU to a pod with one of these annotations.
+inline constexpr std::string_view kGpuShareAnnotations[] = {"gpu-fraction", "gpu-memory"};
+// NVIDIA's container runtime shows a container the GPUs that this variable names, whatever it has asked for.
+inline constexpr std::string_view kVisibleDevices = "NVIDIA_VISIBLE_DEVICES";
+inline constexpr std::string_view kNoVisibleDevices[] = {"", "none", "void"};
 
-// Says what a resource's name stands for. Each question has its own threshold, and a kind passes all those above it.
-enum class Device {
-  kNone,         // A backup may ask for a FUSE device, and a probe for a network card.
-  kAccelerator,  // A TPU or the like makes a batch Job training work, though it runs on no GPU node.
-  kGpuShare,     // A slice or a share of a GPU needs a GPU node, though such parts do not add up to GPUs.
-  kGpu,          // Only whole GPUs, of any maker, are counted.
+// Whether a pod or a pod template asks for an accelerator in any way, or has a claim that may hold one. It looks
+// nothing up. An amount that cannot be read counts.
+bool AsksForAccelerator(const Field& pod);
+
+// Returns the container's kVisibleDevices, if that may name any GPU.
+Field FindVisibleDevices(const Field& container);
+
+// What the cluster's policies add to the well-known names.
+struct AcceleratorNames {
+  using Names = std::set<std::string, std::less<>>;
+
+  Names resources;
+  Names device_classes;
+  Names ignored;  // These resources and classes are no accelerators.
 };
-Device DeviceOf(std::string_view resource);
-// This is DeviceOf for kGpu alone, which spares every review the pattern.
+
+// Says what one unit of a resource, or one device of a class, is.
+struct DeviceKind {
+  enum class Type {
+    kNone,     // A backup may ask for a FUSE device, and a trainer for a network card.
+    kUnknown,  // It may be an accelerator.
+    kGpu,
+    kGpuSlice,     // This is a MIG slice, or a share of unknown size.
+    kAccelerator,  // A TPU or the like counts as a GPU does, but runs on no GPU node and takes no rank of its own.
+    kMeasure,      // This is the memory or the cores of a share, and no device.
+  };
+
+  Type type = Type::kNone;
+  int sevenths = 7;           // A MIG slice has fewer.
+  std::string_view resource;  // For a class, its maker's device plugin offers the same devices under this name.
+  std::string_view driver;    // For a class, this driver publishes them.
+
+  bool counts() const { return type == Type::kGpu || type == Type::kGpuSlice || type == Type::kAccelerator; }
+};
+
+// These two know only the well-known names. A driver's name stands for all of its devices.
+DeviceKind KindOfResource(std::string_view resource);
+DeviceKind KindOfClassOrDriver(std::string_view name);
+// Returns the 3 of "3g.20gb" or "1c.3g.20gb", and 7 if it is no such profile.
+int SeventhsOfMigProfile(std::string_view profile);
+
+// Whether a device plugin offers whole GPUs under this name.
 bool IsGpuResource(std::string_view resource);
-
-// A resource claim has no such name, and only the cluster knows what it holds. It makes a batch Job training work,
-// adds nothing to a count of GPUs, and leaves its container's count unknown.
-inline int64_t CountClaims(const Field& pod_spec) { return static_cast<int64_t>(pod_spec["resourceClaims"].size()); }
-
-// An amount that cannot be read counts here.
-bool AsksForAccelerator(const Field& container);
-
-Quantity CountGpus(const ResourceList& amounts);
+// Whether kAcceleratorPattern matches.
+bool MayBeAccelerator(std::string_view resource);
 
 struct GpuRequest {
   int64_t count = 0;
   Field field;
 };
-// Returns the whole GPUs that one container asks for, or none if it also claims devices.
-GpuRequest ContainerGpus(const Field& container);
+// Returns the whole GPUs in one container's limits, which are all that an operator sees.
+GpuRequest GpusInLimits(const Field& container);
 
 }  // namespace jobgate

@@ -75,7 +75,7 @@ class OwnFormatLinter {
     const Scope scope(request, options_.settings, context_);
     std::vector<Finding> sums = jobgate::Judge(request, options_.settings, scope).SizeOnly(group).findings;
     std::erase_if(sums, [](const Finding& finding) {
-      return !finding.magnitude || !Contains({"policy/replicas", "policy/resources"}, finding.rule);
+      return !finding.magnitude || !Contains({"policy/replicas", "policy/gpus", "policy/resources"}, finding.rule);
     });
     KeepTightestCaps(scope, sums);
     AddPolicyRemarks(scope, sums);

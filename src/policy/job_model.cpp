@@ -96,12 +96,11 @@ const ModelShapes& Shapes() {
 // Amounts by name, as a CEL map.
 class AmountMap {
  public:
-  explicit AmountMap(ResourceList amounts) : amounts_(std::move(amounts)), gpus_(CountGpus(amounts_)) {
+  explicit AmountMap(ResourceList amounts) : amounts_(std::move(amounts)) {
     for (const auto& [resource, amount] : amounts_) bulk_ += std::log1p(std::max(0.0, amount.approximate()));
   }
 
   const ResourceList& amounts() const { return amounts_; }
-  int64_t gpus() const { return gpus_.units(); }
   // Grows with each amount, whatever its unit.
   double bulk() const { return bulk_; }
   Value value() {
@@ -118,7 +117,6 @@ class AmountMap {
 
  private:
   ResourceList amounts_;
-  Quantity gpus_;
   double bulk_ = 0;
   std::vector<cel::Amount> contents_;
   std::vector<cel::Entry> entries_;
@@ -166,7 +164,7 @@ bool GetsOwnSharedMemory(const Role& role) {
 
 class RoleModel {
  public:
-  RoleModel(const Role& role, Trail& trail) : role_(&role), trail_(&trail) {}
+  RoleModel(const Workload& job, const Role& role, Trail& trail) : job_(&job), role_(&role), trail_(&trail) {}
   RoleModel(const RoleModel&) = delete;
 
   Value value() const { return Value::View(record_, Shapes().role); }
@@ -191,7 +189,7 @@ class RoleModel {
       case RoleField::kReplicas:
         return trail_->Size(role_->peak_replicas());
       case RoleField::kGpus:
-        return trail_->Size(requests().gpus());
+        return trail_->Size(GpusOf(*job_, *role_).total().whole());
       case RoleField::kResources:
         return trail_->Amounts(requests());
       case RoleField::kPod:
@@ -218,6 +216,7 @@ class RoleModel {
     return Value::View(part.is_object() ? part.json() : Shapes().empty, is_spec ? &Shapes().pod_spec : nullptr);
   }
 
+  const Workload* job_;
   const Role* role_;
   Trail* trail_;
   std::optional<AmountMap> requests_;
@@ -289,7 +288,7 @@ class JobModel::Parts {
  private:
   RoleModel& ModelOf(const Role& role) {
     std::optional<RoleModel>& model = roles_[static_cast<size_t>(&role - job_->roles.data())];
-    return model ? *model : model.emplace(role, trail);
+    return model ? *model : model.emplace(*job_, role, trail);
   }
 
   AmountMap& Totals() {
@@ -304,6 +303,13 @@ class JobModel::Parts {
     int64_t pods = 0;
     for (const Role& role : job_->roles) pods = SaturatingAdd(pods, role.peak_replicas());
     return pods_.emplace(pods);
+  }
+
+  int64_t PeakGpus() {
+    if (gpus_) return *gpus_;
+    GpuSum sum;
+    for (const Role& role : job_->roles) sum.Add(GpusOf(*job_, role), role.peak_replicas());
+    return gpus_.emplace(sum.total().whole());
   }
 
   std::string_view Queue() const {
@@ -322,7 +328,7 @@ class JobModel::Parts {
         return trail.Size(Pods());
       case JobField::kGpus:
         trail.Note(RoleField::kReplicas, nullptr);
-        return trail.Size(Totals().gpus());
+        return trail.Size(PeakGpus());
       case JobField::kResources:
         trail.Note(RoleField::kReplicas, nullptr);
         trail.Size(Pods());
@@ -375,6 +381,7 @@ class JobModel::Parts {
   std::vector<Value> role_values_;
   std::optional<AmountMap> totals_;
   std::optional<int64_t> pods_;
+  std::optional<int64_t> gpus_;
   Json user_;
   RecordOf<Parts, &Parts::ReadJob> job_record_{this};
   RecordOf<Parts, &Parts::ReadRequest> request_record_{this};

@@ -1,7 +1,8 @@
+#include "policy/limits.h"
+
 #include <algorithm>
 
 #include "base/text.h"
-#include "policy/requirements.h"
 
 namespace jobgate {
 namespace {
@@ -10,11 +11,9 @@ namespace {
 Quantity AmountOf(std::string_view limited, const Limits::Exempt& exempt, const Role& role,
                   const ResourceList& requests) {
   if (limited == kResourceClaims) return Quantity(CountClaims(role.spec));
-  const auto left_out = exempt.find(limited);
   Quantity amount;
   for (const auto& [resource, request] : requests) {
-    if (left_out != exempt.end() && std::ranges::count(left_out->second, resource) > 0) continue;
-    if (MatchesGlob(limited, resource)) amount = amount + request;
+    if (CapCounts(limited, exempt, resource)) amount = amount + request;
   }
   return amount;
 }
@@ -78,24 +77,14 @@ void RefuseUnread(const Policy& policy, const Field& field, std::string_view lim
             std::move(fix));
 }
 
-void RefuseUnreadCounts(const Policy& policy, const Role& role, std::string_view limited, Findings& out) {
-  for (const Field& count : {role.replicas_field, role.max_replicas_field}) {
-    if (count && !count.integer()) RefuseUnread(policy, count, limited, "write a whole number", out);
-  }
+ResourceTest MatchingGlob(std::string_view glob) {
+  return [glob](std::string_view resource) { return MatchesGlob(glob, resource); };
 }
 
-void RefuseUnreadAmounts(const Policy& policy, const Role& role, std::string_view limited, Findings& out) {
-  const auto check = [&](const Field& amounts) {
-    for (const auto [resource, amount] : amounts.members()) {
-      if (!MatchesGlob(limited, resource) || Quantity::Read(amount)) continue;
-      RefuseUnread(policy, amount, limited, "write a plain amount, such as 8 or 16Gi", out);
-    }
-  };
-  for (const char* side : {"requests", "limits"}) {
-    for (const Container& container : role.containers) check(container.field["resources"][side]);
-    check(role.spec["resources"][side]);
-  }
-  check(role.spec["overhead"]);
+// Whether a role gets devices of the capped resource under another name, as through a claim.
+bool HasClaimsUnder(const GpuTally::Share& share, const Workload& job, const Role& role) {
+  return std::ranges::any_of(GpusOf(job, role).sources,
+                             [&](const GpuSource& source) { return share(source) > Gpus(); });
 }
 
 void CheckReplicaLimit(const Policy& policy, const Workload& job, Findings& out) {
@@ -110,24 +99,61 @@ void CheckReplicaLimit(const Policy& policy, const Workload& job, Findings& out)
                 fmt::format("run {} or fewer", Count(limit, "pod")), "replicas", sum.total());
 }
 
+// Holds what some pods take of one capped resource, and how to say so.
+struct Usage {
+  Quantity total;
+  std::string terms;
+  std::string measured;
+  std::string ways;
+  Field culprit;
+};
+
+// Returns nothing unless the roles take more than `limit`. With `one_pod`, there is one role, and it counts once.
+std::optional<Usage> FindExcess(const Workload& job, std::span<const Role> roles, bool one_pod,
+                                std::string_view resource, const Quantity& limit, const Limits::Exempt& exempt,
+                                const PodSizes& sizes) {
+  const auto each = [&](const Role& role) {
+    return AmountOf(resource, exempt, role, sizes.requests[static_cast<size_t>(&role - job.roles.data())]);
+  };
+  const auto count = [one_pod](const Role& role) { return one_pod ? 1 : role.peak_replicas(); };
+  const GpuTally::Share claims = ClaimsUnder(resource, exempt);
+  if (resource.find_first_of("/*?") != std::string_view::npos &&
+      std::ranges::any_of(roles, [&](const Role& role) { return HasClaimsUnder(claims, job, role); })) {
+    GpuTally tally;
+    for (const Role& role : roles) tally.Add(role, count(role), GpusOf(job, role), claims, Gpus(each(role)));
+    if (tally.total() <= Gpus(limit)) return std::nullopt;
+    const auto largest = std::ranges::max_element(roles, {}, each);
+    return Usage{tally.total().quantity(), tally.Terms(), tally.total().Measured(), tally.Ways(),
+                 tally.Culprit().nowhere() ? FieldThatAsksFor(resource, *largest) : tally.Culprit()};
+  }
+  RoleSum sum;
+  for (const Role& role : roles) sum.Add(role, count(role), each(role));
+  if (sum.total() <= limit) return std::nullopt;
+  return Usage{
+      sum.total(), sum.Terms(), Measure(sum.total(), resource), "",
+      one_pod ? FieldThatAsksFor(resource, roles[0]) : sum.Culprit(std::bind_front(FieldThatAsksFor, resource))};
+}
+
 void CheckResourceLimits(const Policy& policy, JobModel& model, Findings& out) {
-  const std::vector<Role>& roles = model.job().roles;
+  const Workload& job = model.job();
+  const Limits::Exempt& exempt = policy.limits.exempt;
   const std::vector<PodSizes> all = SizesUnder(policy.limits.resources, model);
   for (const auto& [resource, limit] : policy.limits.resources) {
+    for (size_t i = 0; i < job.roles.size(); ++i) {
+      const Role& role = job.roles[i];
+      RefuseUnreadAmounts(policy, role, resource, MatchingGlob(resource), out);
+      if (AmountOf(resource, exempt, role, all.front().requests[i]) > Quantity() ||
+          (CountClaims(role.spec) > 0 && HasClaimsUnder(ClaimsUnder(resource, exempt), job, role)))
+        RefuseUnreadCounts(policy, role, resource, out);
+    }
     for (const PodSizes& sizes : all) {
-      RoleSum sum;
-      for (size_t i = 0; i < roles.size(); ++i) {
-        const Quantity per_pod = AmountOf(resource, policy.limits.exempt, roles[i], sizes.requests[i]);
-        if (sizes.certain) RefuseUnreadAmounts(policy, roles[i], resource, out);
-        if (sizes.certain && per_pod > Quantity()) RefuseUnreadCounts(policy, roles[i], resource, out);
-        sum.Add(roles[i], roles[i].peak_replicas(), per_pod);
-      }
-      if (sum.total() <= limit) continue;
-      out.AddExcess(sizes.certain, sum.Culprit(std::bind_front(FieldThatAsksFor, resource)),
-                    fmt::format("{} = {}, above the {} of policy {}{}", sum.Terms(), Measure(sum.total(), resource),
-                                limit.str(), policy.name, sizes.Remark(resource, roles)),
+      const std::optional<Usage> usage = FindExcess(job, job.roles, false, resource, limit, exempt, sizes);
+      if (!usage) continue;
+      out.AddExcess(sizes.certain, usage->culprit,
+                    fmt::format("{} = {}, above the {} of policy {}{}{}", usage->terms, usage->measured, limit.str(),
+                                policy.name, usage->ways, sizes.Remark(resource, job.roles)),
                     fmt::format("use fewer replicas or less in each pod, to stay within {}", Measure(limit, resource)),
-                    resource, sum.total());
+                    resource, usage->total);
       break;
     }
   }
@@ -135,19 +161,19 @@ void CheckResourceLimits(const Policy& policy, JobModel& model, Findings& out) {
 
 void CheckPodLimits(const Policy& policy, JobModel& model, Findings& out) {
   const std::vector<PodSizes> all = SizesUnder(policy.limits.pod_resources, model);
-  for (size_t i = 0; i < model.job().roles.size(); ++i) {
-    const Role& role = model.job().roles[i];
+  for (const Role& role : model.job().roles) {
     for (const auto& [resource, limit] : policy.limits.pod_resources) {
-      RefuseUnreadAmounts(policy, role, resource, out);
+      RefuseUnreadAmounts(policy, role, resource, MatchingGlob(resource), out);
       for (const PodSizes& sizes : all) {
-        const Quantity amount = AmountOf(resource, policy.limits.pod_exempt, role, sizes.requests[i]);
-        if (amount <= limit) continue;
+        const std::optional<Usage> usage =
+            FindExcess(model.job(), {&role, 1}, true, resource, limit, policy.limits.pod_exempt, sizes);
+        if (!usage) continue;
         out.AddExcess(
-            sizes.certain, FieldThatAsksFor(resource, role),
-            fmt::format("a pod of {} takes {}, above the {} for one pod of policy {}{}", Quote(role.name),
-                        Measure(amount, resource), limit.str(), policy.name, sizes.Remark(resource, {&role, 1})),
+            sizes.certain, usage->culprit,
+            fmt::format("a pod of {} takes {}, above the {} for one pod of policy {}{}{}", Quote(role.name),
+                        usage->measured, limit.str(), policy.name, usage->ways, sizes.Remark(resource, {&role, 1})),
             fmt::format("ask for {} or less in each pod", Measure(limit, resource)), role.name + " " + resource,
-            amount);
+            usage->total);
         break;
       }
     }
@@ -176,14 +202,7 @@ void CheckRunTime(const Policy& policy, const Workload& job, Findings& out) {
   }
 }
 
-bool LimitsGpus(const Policy& policy) {
-  const auto has_gpus = [](const ResourceList& limits) {
-    return std::ranges::any_of(
-        limits, [](const auto& limit) { return IsGpuResource(limit.first) || MatchesGlob(limit.first, kNvidiaGpu); });
-  };
-  return has_gpus(policy.limits.resources) || has_gpus(policy.limits.pod_resources) ||
-         !policy.allowed_accelerators.empty();
-}
+bool LimitsGpus(const Policy& policy) { return CapsGpus(policy) || !policy.allowed_accelerators.empty(); }
 
 void CheckSizeIsKnown(const Policy& policy, const Workload& job, Findings& out) {
   for (const auto& [field, has_gpus] : job.choices.unsized) {
@@ -201,6 +220,29 @@ constexpr Requirement kLimitRequirements[] = {
       .example = "limits: {replicas: 2}",
       .fix = "Run fewer replicas, or ask the platform team for an exception."},
      {Concern::kSize, [](const Policy& policy) { return policy.limits.replicas.has_value(); }, CheckReplicaLimit}},
+    {{.id = "policy/gpus",
+      .why = "Summed over its roles and replicas, the job gets more accelerators than limits.gpus, whether it asks for "
+             "whole devices, slices, fractions or resource claims.",
+      .example = "limits: {gpus: 2}",
+      .fix = "Use fewer replicas or less in each pod, or ask the platform team for an exception."},
+     {.concern = Concern::kSize,
+      .stated = [](const Policy& policy) { return policy.limits.gpus.has_value(); },
+      .of_model = CheckGpuLimit}},
+    {{.id = "policy/pod-gpus",
+      .why = "One pod gets more accelerators than limits.podGpus.",
+      .example = "limits: {podGpus: 1}",
+      .fix = "Spread the work over more pods that each ask for less."},
+     {.concern = Concern::kSize,
+      .stated = [](const Policy& policy) { return policy.limits.pod_gpus.has_value(); },
+      .of_model = CheckPodGpuLimit}},
+    {{.id = kUncountedGpusRuleId,
+      .severity = Severity::kWarning,
+      .why = "The job may get accelerators that the policy's cap on GPUs does not count: through a template or a claim "
+             "that cannot be found, a device class or a resource that is not known, NVIDIA_VISIBLE_DEVICES, or a "
+             "resource that limits.resources does not name.",
+      .example = "limits: {resources: {amd.com/gpu: 2}}",
+      .fix = "Cap GPUs with limits.gpus, and list the cluster's own resources and classes under accelerators."},
+     {Concern::kSize, CapsGpus, CheckGpusAreCounted}},
     {{.id = "policy/resources",
       .why = "Summed over its roles and replicas, the job takes more of a resource than limits.resources.",
       .example = "limits: {resources: {nvidia.com/gpu: 2}}",
@@ -232,6 +274,33 @@ constexpr Requirement kLimitRequirements[] = {
 };
 
 }  // namespace
+
+void RefuseUnreadCounts(const Policy& policy, const Role& role, std::string_view limited, Findings& out) {
+  for (const Field& count : {role.replicas_field, role.max_replicas_field}) {
+    if (count && !count.integer()) RefuseUnread(policy, count, limited, "write a whole number", out);
+  }
+}
+
+void RefuseUnreadAmounts(const Policy& policy, const Role& role, std::string_view limited,
+                         const ResourceTest& is_limited, Findings& out) {
+  const auto check = [&](const Field& amounts) {
+    for (const auto [resource, amount] : amounts.members()) {
+      if (Quantity::Read(amount) || !is_limited(resource)) continue;
+      RefuseUnread(policy, amount, limited, "write a plain amount, such as 8 or 16Gi", out);
+    }
+  };
+  for (const char* side : {"requests", "limits"}) {
+    for (const Container& container : role.containers) check(container.field["resources"][side]);
+    check(role.spec["resources"][side]);
+  }
+  check(role.spec["overhead"]);
+}
+
+bool CapCounts(std::string_view cap, const Limits::Exempt& exempt, std::string_view resource) {
+  const auto left_out = exempt.find(cap);
+  return (left_out == exempt.end() || std::ranges::count(left_out->second, resource) == 0) &&
+         MatchesGlob(cap, resource);
+}
 
 std::span<const Requirement> LimitRequirements() { return kLimitRequirements; }
 

@@ -59,6 +59,8 @@ void RaiseLimits(const std::vector<const Exception*>& exceptions, Limits& limits
   Limits highest;
   for (const Exception* exception : exceptions) {
     limits.replicas = std::max(limits.replicas, exception->limits.replicas);
+    limits.gpus = std::max(limits.gpus, exception->limits.gpus);
+    limits.pod_gpus = std::max(limits.pod_gpus, exception->limits.pod_gpus);
     limits.run_time = std::max(limits.run_time, exception->limits.run_time);
     highest.resources.Raise(exception->limits.resources);
     highest.pod_resources.Raise(exception->limits.pod_resources);
@@ -89,6 +91,8 @@ void PolicySet::Add(std::shared_ptr<const Policy> policy) {
   }
   const size_t place = policies.size();
   policies.push_back(*policy);
+  for (const auto list : {&AcceleratorNames::resources, &AcceleratorNames::device_classes, &AcceleratorNames::ignored})
+    (accelerators.*list).insert((policy->accelerators.*list).begin(), (policy->accelerators.*list).end());
   for (const std::string& glob : policy->namespaces)
     by_prefix_[glob.substr(0, glob.find_first_of("*?"))].push_back(place);
   if (!policy->namespaces.empty()) return;

@@ -42,6 +42,8 @@ struct Limits {
   using Exempt = std::map<std::string, std::vector<std::string>, std::less<>>;
 
   std::optional<int64_t> replicas;
+  std::optional<Quantity> gpus;
+  std::optional<Quantity> pod_gpus;
   ResourceList resources;
   ResourceList pod_resources;
   std::optional<std::chrono::seconds> run_time;
@@ -100,6 +102,7 @@ struct Policy {
   Action action = Action::kDeny;
 
   Limits limits;
+  AcceleratorNames accelerators;
   std::vector<std::string> required_labels;
   std::vector<std::string> allowed_registries;
   std::vector<std::string> allowed_queues;
@@ -133,8 +136,9 @@ struct PolicySet {
   std::vector<Policy> policies;  // The cluster's: those of files, then objects by name.
   std::multimap<std::string, std::shared_ptr<const Policy>, std::less<>> by_namespace;  // Each NamespacePolicy.
   std::vector<KindDeclaration> declared_kinds;
-  std::string hash;      // Of the text that `policies` and any other files' documents were loaded from.
-  bool loading = false;  // The cluster's policy objects have not been read yet.
+  AcceleratorNames accelerators;  // Those of all `policies`, since what a device is does not depend on the job.
+  std::string hash;               // Of the text that `policies` and any other files' documents were loaded from.
+  bool loading = false;           // The cluster's policy objects have not been read yet.
 
   // The only way to add to `policies` and `by_namespace`.
   void Add(std::shared_ptr<const Policy> policy);

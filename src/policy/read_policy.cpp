@@ -95,9 +95,9 @@ ResourceList ReadAmounts(const Field& map, Findings& faults) {
   for (const auto [key, value] : map.members()) {
     const std::string_view resource = WithoutQuotaPrefix(key);
     if (!IsResource(resource) && !IsResource(key)) {
-      faults.Error(
-          value, fmt::format("{} is not a resource", Quote(key)),
-          Lower(resource).starts_with("gpu") ? "write nvidia.com/gpu" : SuggestOneOf(resource, kUsualResources));
+      faults.Error(value, fmt::format("{} is not a resource", Quote(key)),
+                   Lower(resource).starts_with("gpu") ? "write nvidia.com/gpu, or use limits.gpus"
+                                                      : SuggestOneOf(resource, kUsualResources));
     }
     const Quantity amount = Quantity::Read(value).value_or(Quantity());
     if (amount < Quantity()) faults.Error(value, "a limit cannot be negative", "use 0 to forbid the resource");
@@ -121,6 +121,8 @@ std::optional<std::chrono::seconds> ReadStopStuckAfter(const Field& on_stuck, Fi
 
 Limits ReadLimits(const Field& limits, Findings& faults) {
   Limits read{.replicas = limits["replicas"].integer(),
+              .gpus = Quantity::Read(limits["gpus"]),
+              .pod_gpus = Quantity::Read(limits["podGpus"]),
               .resources = ReadAmounts(limits["resources"], faults),
               .pod_resources = ReadAmounts(limits["podResources"], faults),
               .refuse_unknown_size = limits["refuseUnknownSize"].is_true()};
@@ -129,6 +131,32 @@ Limits ReadLimits(const Field& limits, Findings& faults) {
   read.resources.Erase(kPodCount);
   if (const Field run_time = limits["runTime"]) read.run_time = ReadLengthOfTime(run_time, faults);
   return read;
+}
+
+AcceleratorNames ReadAccelerators(const Field& accelerators, Findings& faults) {
+  AcceleratorNames names;
+  for (const Field resource : accelerators["resources"].items()) {
+    names.resources.emplace(resource.text());
+    if (IsExtended(resource.text()) && IsValidName(resource.text(), NameFormat::kQualifiedName)) continue;
+    faults.Error(resource, fmt::format("{} is not a resource that a device plugin can offer", Show(resource)),
+                 "write its whole name, such as example.com/fpga");
+  }
+  for (const Field name : accelerators["deviceClasses"].items()) {
+    CheckName(name, NameFormat::kDnsSubdomain, "the device class", faults);
+    names.device_classes.emplace(name.text());
+  }
+  for (const Field name : accelerators["ignore"].items()) {
+    const std::string_view text = name.text();
+    names.ignored.emplace(text);
+    if (KindOfResource(text).counts() || KindOfClassOrDriver(text).counts() || names.resources.contains(text) ||
+        names.device_classes.contains(text)) {
+      faults.Error(name, fmt::format("{} is an accelerator, and always counts", Show(name)),
+                   "remove it; limits.resources can cap only some accelerators");
+    } else if (!IsValidName(text, NameFormat::kQualifiedName) && !IsValidName(text, NameFormat::kDnsSubdomain)) {
+      faults.Error(name, fmt::format("{} is no resource and no device class", Show(name)), "write its whole name");
+    }
+  }
+  return names;
 }
 
 std::vector<std::string> ReadRegistries(const Field& list, Findings& faults) {
@@ -220,6 +248,8 @@ void ReadRaisedLimits(const Field& limits, const Policy& policy, Exception& exce
   const Limits& own = policy.limits;
   check("policy/replicas", limits["replicas"] ? limits["replicas"] : FieldOfCap(limits["resources"], kPodCount),
         own.replicas.has_value(), raised.replicas >= own.replicas);
+  check("policy/gpus", limits["gpus"], own.gpus.has_value(), raised.gpus >= own.gpus);
+  check("policy/pod-gpus", limits["podGpus"], own.pod_gpus.has_value(), raised.pod_gpus >= own.pod_gpus);
   check("policy/run-time", limits["runTime"], own.run_time.has_value(), raised.run_time >= own.run_time);
   const auto check_each = [&](std::string_view rule, const Field& map, ResourceList Limits::*amounts) {
     for (const auto& [resource, amount] : raised.*amounts) {
@@ -325,6 +355,7 @@ Policy ReadPolicy(const Field& root, const PolicyVocabulary& vocabulary, Finding
                 .stop_stuck_after = ReadStopStuckAfter(spec["onStuck"], faults),
                 .action = ReadAction(spec["action"]).value_or(Action::kDeny),
                 .limits = ReadLimits(spec["limits"], faults),
+                .accelerators = ReadAccelerators(spec["accelerators"], faults),
                 .required_labels = ReadStrings(spec["requiredLabels"]),
                 .allowed_registries = ReadRegistries(spec["allowedRegistries"], faults),
                 .allowed_queues = ReadStrings(spec["allowedQueues"]),
@@ -362,6 +393,13 @@ std::vector<std::string> FindIdleCaps(const Policy& policy) {
                                      Quote(resource), policy.name,
                                      SuggestClosest(resource, kUsualResources, "remove it")));
     }
+  }
+  for (const std::string& resource : policy.accelerators.resources) {
+    if (MayBeAccelerator(resource)) continue;
+    warnings.push_back(
+        fmt::format("{} of policy {} counts in the jobs that jobgate judges, but does not select a batch "
+                    "Job, a Pod or a Deployment that asks for nothing else; back it with a ResourceQuota",
+                    Quote(resource), policy.name));
   }
   return warnings;
 }

@@ -33,8 +33,10 @@ inline constexpr std::chrono::days kExpiryNotice{14};
 
 // The pseudo-resource by which limits count a pod's resource claims.
 inline constexpr std::string_view kResourceClaims = "resourceClaims";
+inline int64_t CountClaims(const Field& pod_spec) { return static_cast<int64_t>(pod_spec[kResourceClaims].size()); }
 
 inline constexpr std::string_view kUnknownSizeRuleId = "policy/unknown-size";
+inline constexpr std::string_view kUncountedGpusRuleId = "policy/uncounted-gpus";
 
 std::span<const Requirement> LimitRequirements();
 std::span<const Requirement> PodRequirements();

@@ -91,7 +91,14 @@ def test_the_api_server_selects_the_jobs_that_lint_does(cluster, namespace, star
         pod_of(preparing)["initContainers"] = [
             {"name": "warm", "image": "a:1", "resources": {"limits": {"amd.com/gpu": 1}}}
         ]
-        ours += [queued, claiming, preparing]
+        sharing, peeking, blind = (asking_for({}, of) for _ in range(3))
+        template = sharing["spec"].get("jobTemplate", sharing)["spec"]["template"]
+        template["metadata"] = {"annotations": {"gpu-fraction": "0.5"}}
+        for job, value in ((peeking, "all"), (blind, "void")):
+            pod_of(job)["containers"][0]["env"] = [{"name": "NVIDIA_VISIBLE_DEVICES", "value": value}]
+        by_class = asking_for({"deviceclass.resource.kubernetes.io/big": 1}, of)
+        ours += [queued, claiming, preparing, sharing, peeking, by_class]
+        others.append(blind)
     expected = [True] * len(ours) + [False] * len(others)
 
     assert refused_by_lint(jobgate, ours + others, "--policy", gate.policy_file) == expected

@@ -156,8 +156,8 @@ void ClusterSource::ReportGaps(bool with_unserved) const {
   gaps.erase(std::string(kCrdResource));
   if (crds_forbidden_) gaps.emplace(kCrdResource);
   for (const std::string& resource : gaps) {
-    // These can only excuse a job, and few clusters have any.
-    if (resource == kDeviceClasses) continue;
+    // Few clusters have any of these, and a rule that needs a class says so itself.
+    if (resource == kDeviceClasses || resource == kDeviceTaintRules) continue;
     if (!live_) by_cause["the snapshot lacks them"].push_back(resource);
     if (live_ && forbidden.contains(resource)) by_cause["you may not read them"].push_back(resource);
     if (with_unserved && not_served.contains(resource)) by_cause["the cluster does not serve them"].push_back(resource);

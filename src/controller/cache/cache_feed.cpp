@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "base/wait.h"
 #include "kube/client/live_view.h"
 #include "kube/store/cluster_types.h"
@@ -80,11 +81,16 @@ bool CacheFeed::settled() const {
 }
 
 Lookup CacheFeed::Fetch(const ObjectKey& key) const {
-  const auto is_it = [&key](const ServedKind& kind) {
-    return (kind.is_job() || key.resource == kNamespaces) && kind.type.resource() == key.resource;
-  };
-  const auto wanted = std::ranges::find_if(readable_, is_it);
-  return wanted == readable_.end() ? Lookup() : Fetch(wanted->type, key);
+  for (const ServedKind& kind : readable_) {
+    if (kind.type.resource() != key.resource) continue;
+    if (kind.type.group == kDeviceGroup) {
+      // Only an answer about the object shows that the cluster serves this version.
+      if (Lookup found = Fetch(kind.type, key); found.object || found.absent) return found;
+    } else if (kind.is_job() || key.resource == kNamespaces) {
+      return Fetch(kind.type, key);
+    }
+  }
+  return {};
 }
 
 bool CacheFeed::AwaitFetchSlot() const {
@@ -102,24 +108,56 @@ bool CacheFeed::AwaitFetchSlot() const {
   return true;
 }
 
-Lookup CacheFeed::Fetch(const ResourceType& type, const ObjectKey& key) const {
-  if (key.name.empty() || !AwaitFetchSlot()) return {};
-  // A review waits for this answer, so a busy API server is not waited for.
-  Response response = client_->Send(
-      {.url = ResourceOf(type).Url(key.namespace_name, key.name), .patience = std::chrono::seconds(1), .retries = 0});
+void CacheFeed::EndFetch() const {
   {
     const std::lock_guard lock(fetch_mutex_);
     --fetches_;
   }
   fetch_ended_.notify_one();
-  if (!response.ok()) return {};
-  return {.object = std::make_shared<const Json>(WithoutBookkeeping(std::move(response.body)))};
+}
+
+Lookup CacheFeed::Fetch(const ResourceType& type, const ObjectKey& key) const {
+  if (Contains({"", ".", ".."}, key.name) || !AwaitFetchSlot()) return {};
+  // A review waits for this answer, so a busy API server is not waited for.
+  Response response = client_->Send(
+      {.url = ResourceOf(type).Url(key.namespace_name, key.name), .patience = std::chrono::seconds(1), .retries = 0});
+  EndFetch();
+  if (response.ok()) return {.object = std::make_shared<const Json>(WithoutBookkeeping(std::move(response.body)))};
+  const Tree answer(response.body);
+  return {.absent = type.group == kDeviceGroup && response.status == 404 && answer.root()["details"]["name"]};
+}
+
+bool CacheFeed::FetchEach(std::string_view resource, std::string_view namespace_name,
+                          const Context::Visit& visit) const {
+  for (const Cache::Table& table : cache_->Tables()) {
+    if (table.served.type.resource() == resource) return FetchEach(table.served.type, namespace_name, visit);
+  }
+  // A kind with no CRD has no objects.
+  return crds_current_;
+}
+
+bool CacheFeed::FetchEach(const ResourceType& type, std::string_view namespace_name,
+                          const Context::Visit& visit) const {
+  if (!AwaitFetchSlot()) return false;
+  const Selection all{.resource = ResourceOf(type),
+                      .namespace_name = std::string(namespace_name),
+                      .patience = std::chrono::seconds(2),
+                      .retries = 0};
+  const Response response = List(*client_, all, [&](Json object) {
+    // The items of a list of built-in objects do not say what they are.
+    object.update({{"apiVersion", type.api_version()}, {"kind", type.kind}});
+    object = WithoutBookkeeping(std::move(object));
+    const Tree tree(object);
+    visit(tree.root());
+  });
+  EndFetch();
+  return response.ok() || response.status == 404;
 }
 
 void CacheFeed::Run(const std::stop_token& stop) {
   stop_ = stop;
   for (const ServedKind& kind : readable_) {
-    if (kind.type.built_in()) Serve(kind.type.resource(), kind);
+    if (kind.type.built_in() && !watches_.contains(kind.type.resource())) Serve(kind.type.resource(), kind);
   }
   // Only their metadata: a cluster may have hundreds of CRDs, of a megabyte each.
   ListAndWatch(*client_, {.resource = CrdResource(), .metadata_only = true}, *this, stop);
@@ -199,9 +237,14 @@ void CacheFeed::Serve(const std::string& name, const std::optional<ServedKind>& 
   cache_->Open(*served);
   const auto watch = [this, kind = *served](const std::stop_token& stop) {
     KindMirror mirror(*this, kind);
-    const Selection all{.resource = ResourceOf(kind.type),
-                        .field_selector = std::string(kind.type.field_selector),
-                        .metadata_only = kind.type.metadata_only};
+    Selection all{.resource = ResourceOf(kind.type),
+                  .field_selector = std::string(kind.type.field_selector),
+                  .metadata_only = kind.type.metadata_only};
+    for (const ServedKind& other : readable_) {
+      if (kind.type.built_in() && other.type.resource() == kind.type.resource() &&
+          other.type.version != kind.type.version)
+        all.other_versions.emplace_back(other.type.version);
+    }
     ListAndWatch(*client_, all, mirror, stop);
   };
   watches_.emplace(name, Watch{*served, std::jthread(watch)});

@@ -39,6 +39,9 @@ class CacheFeed : private Mirror {
   Lookup Fetch(const ObjectKey& key) const;
   // Likewise, for a type that is not watched.
   Lookup Fetch(const ResourceType& type, const ObjectKey& key) const;
+  // These two are the same for Context::FetchEach.
+  bool FetchEach(std::string_view resource, std::string_view namespace_name, const Context::Visit& visit) const;
+  bool FetchEach(const ResourceType& type, std::string_view namespace_name, const Context::Visit& visit) const;
   uint64_t errors() const { return errors_; }
 
  private:
@@ -57,6 +60,7 @@ class CacheFeed : private Mirror {
 
   // Returns false if there is none in time.
   bool AwaitFetchSlot() const;
+  void EndFetch() const;
   // Empty unless jobgate reads that kind.
   std::string WantedCrdName(const Json& crd) const;
   std::optional<ServedKind> FetchCrd(const std::string& name);

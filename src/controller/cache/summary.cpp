@@ -11,9 +11,9 @@ namespace {
 
 using SummaryKey = std::string_view;
 
-constexpr auto kKeptPodFields =
-    std::to_array<SummaryKey>({"containers", "initContainers", "resources", "overhead", "restartPolicy", "hostname",
-                               "subdomain", "priorityClassName", "schedulerName", "activeDeadlineSeconds"});
+constexpr auto kKeptPodFields = std::to_array<SummaryKey>(
+    {"containers", "initContainers", "resources", "overhead", "restartPolicy", "hostname", "subdomain",
+     "priorityClassName", "schedulerName", "activeDeadlineSeconds", "resourceClaims"});
 constexpr auto kKeptContainerFields = std::to_array<SummaryKey>({"name", "image", "resources", "restartPolicy"});
 constexpr size_t kLargestWholeJob = size_t{12} << 10;
 constexpr size_t kMostOtherTags = 32;
@@ -32,7 +32,7 @@ void ThinTags(Json& tags) {
   size_t others = 0;
   std::erase_if(tags.get_ref<Json::object_t&>(), [&others](const auto& tag) {
     const auto& [key, value] = tag;
-    if (key.starts_with("jobgate.dev/")) return false;
+    if (key.starts_with("jobgate.dev/") || Contains(kGpuShareAnnotations, key)) return false;
     if (!value.is_string() || value.template get_ref<const std::string&>().size() > kLongestTag) return true;
     return !IsKeyOf(QueueSystems(), key) && ++others > kMostOtherTags;
   });

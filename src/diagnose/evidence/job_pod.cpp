@@ -48,7 +48,8 @@ const Role* RoleOfPod(const Field& pod, const Workload& job) {
 }  // namespace
 
 JobPod::JobPod(const JobFamily::Member& member, const JobFamily& family, const Workload& job)
-    : root(member.object),
+    : context(job.context),
+      root(member.object),
       name(member.name()),
       owner_uid(member.owner_uid),
       phase(root["status"]["phase"].text()),
@@ -78,7 +79,10 @@ Field JobPod::LatestEvent(std::initializer_list<std::string_view> reasons) const
   return latest;
 }
 
-int64_t JobPod::Gpus() const { return CountGpus(PodRequests(PodSpec(root["spec"]))).units(); }
+PodGpus JobPod::Accelerators() const {
+  return CountGpus(root, PodSpec(root["spec"]), root["metadata"]["namespace"].text(), *context,
+                   {.pod_status = root["status"]});
+}
 
 Field JobPod::WrittenContainer(std::string_view container) const {
   if (role == nullptr) return {};

@@ -25,6 +25,7 @@ struct JobPod {
 
   JobPod(const JobFamily::Member& member, const JobFamily& family, const Workload& job);
 
+  const Context* context;
   Field root;
   std::string_view name;
   std::string_view owner_uid;
@@ -42,7 +43,8 @@ struct JobPod {
   Field condition(std::string_view type) const { return root["status"]["conditions"].find("type", type); }
   // The latest with one of these reasons; nowhere if there is none.
   Field LatestEvent(std::initializer_list<std::string_view> reasons) const;
-  int64_t Gpus() const;
+  // A GpuSum adds these up, since pods may share a GPU or a claim.
+  PodGpus Accelerators() const;
   // In the job's manifest; nowhere if the role is unknown, or the operator added the container.
   Field WrittenContainer(std::string_view container) const;
   // A word or two, as in the STATUS column of `kubectl get pods`.

@@ -32,9 +32,7 @@ bool IsSelected(const KindInfo& kind, const Workload& job) {
   if (job.labels[kJobQueueLabel] || job.root["metadata"]["labels"][kJobQueueLabel]) return true;
   // A mark withholds the queue label.
   if (job.root["metadata"]["annotations"][kMarkAnnotation]) return true;
-  return std::ranges::any_of(job.roles, [](const Role& role) {
-    return CountClaims(role.spec) > 0 || std::ranges::any_of(role.containers, AsksForAccelerator, &Container::field);
-  });
+  return std::ranges::any_of(job.roles, AsksForAccelerator, &Role::pod);
 }
 
 std::string SelectorFor(const std::vector<TemplatePlace>& templates, const std::vector<Path>& labels) {
@@ -50,11 +48,16 @@ std::string SelectorFor(const std::vector<TemplatePlace>& templates, const std::
   // Without dyn, the API server's type check takes the resources for a list.
   terms.push_back(fmt::format(R"cel({}.exists(pod,
   pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+  {}.exists(key, pod.?metadata.?annotations[?key].hasValue()) ||
   (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
     ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({{}})).exists(name,
       string(container.resources[side][name]) != "0" &&
-      name.matches("{}"))))))cel",
-                              lists.size() == 1 ? lists[0] : "(" + Join(lists, " +\n") + ")", kAcceleratorPattern));
+      name.matches("{}"))) ||
+    container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "{}" &&
+      (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in {}))))))cel",
+                              lists.size() == 1 ? lists[0] : "(" + Join(lists, " +\n") + ")",
+                              DumpJson(kGpuShareAnnotations), kAcceleratorPattern, kVisibleDevices,
+                              DumpJson(kNoVisibleDevices)));
   return Join(terms, " ||\n");
 }
 

@@ -44,7 +44,8 @@ void WireMpi(Workload& job) {
     role.wiring.needs_cluster_dns = false;
     if (role.name != "Launcher" || workers == 0) continue;
     // In v1, a launcher that has GPUs is in the hostfile too.
-    const bool is_host = v2 ? spec["runLauncherAsWorker"].is_true() : UsesGpus(role);
+    const auto has_gpus = [](const Container& container) { return GpusInLimits(container.field).count > 0; };
+    const bool is_host = v2 ? spec["runLauncherAsWorker"].is_true() : std::ranges::any_of(role.containers, has_gpus);
     role.wiring.hosts = SaturatingAdd(workers, is_host ? 1 : 0);
     role.wiring.slots_field = spec["slotsPerWorker"];
     // Intel MPI and MPICH go round the hostfile again.

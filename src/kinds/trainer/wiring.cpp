@@ -16,8 +16,8 @@ void WireMpiLauncher(const RuntimeView& view, const Field& trainer, Role& launch
   wiring.slots = wiring.slots_field.integer().value_or(view.ml_policy["mpi"]["numProcPerNode"].integer().value_or(1));
   if (wiring.slots_field || wiring.slots != 1) return;
   // The runtime's default of 1 is raised to the GPUs of a node.
-  wiring.slots = std::max(wiring.slots, ContainerGpus(launcher.spec["containers"].find("name", kNode)).count);
-  if (nodes != nullptr) wiring.slots = std::max(wiring.slots, ContainerGpus(nodes->FindContainer(kNode)).count);
+  wiring.slots = std::max(wiring.slots, GpusInLimits(launcher.spec["containers"].find("name", kNode)).count);
+  if (nodes != nullptr) wiring.slots = std::max(wiring.slots, GpusInLimits(nodes->FindContainer(kNode)).count);
 }
 
 }  // namespace

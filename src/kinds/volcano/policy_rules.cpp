@@ -183,7 +183,7 @@ void CheckCrashLoop(const Workload& workload, Findings& out) {
   if (PolicyFor(job.spec["policies"], "TaskFailed")) return;
   for (const Task& task : job.tasks) {
     if (task.restart_policy() != "OnFailure" || task.pod_spec()["activeDeadlineSeconds"]) continue;
-    if (PolicyFor(task.field["policies"], "TaskFailed") || !UsesGpus(workload.roles[task.index])) continue;
+    if (PolicyFor(task.field["policies"], "TaskFailed") || !UsesGpus(workload, workload.roles[task.index])) continue;
     out.Warn(task.pod_spec()["restartPolicy"],
              "with OnFailure and no TaskFailed policy, a crashing container restarts for ever and keeps its GPUs",
              "add {event: TaskFailed, action: TerminateJob} to spec.policies, or use Never");

@@ -15,7 +15,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int kPageSize = 250;
-constexpr std::chrono::seconds kListPatience = 65s;  // The API server gives up after 60.
 
 Call SelectionCall(const Selection& selection, std::string_view query, std::string_view metadata_kind) {
   Call call{.url = fmt::format("{}?{}", selection.resource.Url(selection.namespace_name), query)};
@@ -60,8 +59,8 @@ Response ListPage(Client& client, const Call& call, const std::function<void(Jso
 
 class Watcher {
  public:
-  Watcher(Client& client, const Selection& selection, Mirror& mirror, std::stop_token stop)
-      : client_(&client), selection_(&selection), mirror_(&mirror), stop_(std::move(stop)) {}
+  Watcher(Client& client, Selection selection, Mirror& mirror, std::stop_token stop)
+      : client_(&client), selection_(std::move(selection)), mirror_(&mirror), stop_(std::move(stop)) {}
 
   void Run() {
     Backoff backoff(200ms, 10s);
@@ -72,6 +71,7 @@ class Watcher {
       if (stop_.stop_requested() || client_->stopped()) return;
       if (!response.ok() && response.status != 410) mirror_->Interrupted(response);
       if (listing && !version_.empty()) continue;
+      if (listing && response.status == 404) TurnToNextVersion();
       // A list proves nothing: a server may allow it and end each watch at once.
       if (!listing && std::chrono::steady_clock::now() - started > 5s) backoff.Reset();
       SleepFor(backoff.Next(response.retry_after), stop_);
@@ -79,10 +79,17 @@ class Watcher {
   }
 
  private:
+  void TurnToNextVersion() {
+    std::vector<std::string>& others = selection_.other_versions;
+    others.push_back(std::move(selection_.resource.version));
+    selection_.resource.version = std::move(others.front());
+    others.erase(others.begin());
+  }
+
   Response Relist() {
     mirror_->BeginList();
     Response response = List(
-        *client_, *selection_, [this](Json object) { mirror_->Put(std::move(object)); }, stop_);
+        *client_, selection_, [this](Json object) { mirror_->Put(std::move(object)); }, stop_);
     if (!response.ok()) return response;
     version_ = MetadataText(response.body, "resourceVersion");
     if (version_.empty()) return {.error = "the list has no resourceVersion"};
@@ -93,7 +100,7 @@ class Watcher {
   Response Watch() {
     std::random_device random;
     const std::chrono::seconds length(std::uniform_int_distribution(300, 600)(random));
-    Call call = SelectionCall(*selection_,
+    Call call = SelectionCall(selection_,
                               fmt::format("watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
                                           length.count(), EscapeUrl(version_)),
                               "PartialObjectMetadata");
@@ -114,7 +121,7 @@ class Watcher {
   // A role may allow a list and no watch. Listing a whole cluster again and again would load the API server for
   // nothing.
   Response TryWatch() {
-    Call call = SelectionCall(*selection_, "watch=true&timeoutSeconds=1&resourceVersion=0", "PartialObjectMetadata");
+    Call call = SelectionCall(selection_, "watch=true&timeoutSeconds=1&resourceVersion=0", "PartialObjectMetadata");
     call.stop = stop_;
     call.on_accepted = [this] { watch_forbidden_ = false; };
     call.receive = [](std::string_view /*piece*/) { return false; };
@@ -151,7 +158,7 @@ class Watcher {
   }
 
   Client* client_;
-  const Selection* selection_;
+  Selection selection_;
   Mirror* mirror_;
   std::stop_token stop_;
   bool watch_forbidden_ = false;
@@ -166,7 +173,8 @@ Response List(Client& client, const Selection& selection, const std::function<vo
   while (true) {
     const std::string query = fmt::format("limit={}{}", kPageSize, next.empty() ? "" : "&continue=" + EscapeUrl(next));
     Call call = SelectionCall(selection, query, "PartialObjectMetadataList");
-    call.patience = kListPatience;
+    call.patience = selection.patience;
+    call.retries = selection.retries;
     call.stop = stop;
     Response response = ListPage(client, call, each);
     next = MetadataText(response.body, "continue");

@@ -3,6 +3,7 @@
 #include <functional>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include "kube/client/client.h"
 
@@ -14,6 +15,10 @@ struct Selection {
   std::string field_selector;
   std::string label_selector;
   bool metadata_only = false;
+  // ListAndWatch goes round these and the resource's own version, until it finds one that the cluster serves.
+  std::vector<std::string> other_versions;
+  std::chrono::seconds patience{65};  // For each page of a list. The API server gives up after 60.
+  int retries = 10;
 };
 
 // Hands `each` every object, page by page. If the result is ok(), its body holds the list's

@@ -27,7 +27,37 @@ Json TrimPriorityClass(Json object) {
 
 Json TrimRuntimeClass(Json object) { return KeepFields(std::move(object), {"overhead", "scheduling"}); }
 
-Json TrimDeviceClass(Json object) { return KeepFields(std::move(object), {"spec.extendedResourceName"}); }
+// The `config` of a class or a claim is for its driver alone, and may hold anything.
+Json TrimDeviceClass(Json object) {
+  return KeepFields(std::move(object), {"metadata.creationTimestamp", "spec.extendedResourceName", "spec.selectors"});
+}
+
+Json TrimClaimTemplate(Json object) {
+  return KeepFields(std::move(object), {"spec.spec.devices.requests", "spec.spec.devices.constraints"});
+}
+
+Json TrimDeviceClaim(Json object) {
+  return KeepFields(std::move(object),
+                    {"metadata.deletionTimestamp", "spec.devices.requests", "spec.devices.constraints",
+                     "status.allocation.nodeSelector", "status.allocation.devices.results.driver",
+                     "status.allocation.devices.results.pool", "status.allocation.devices.results.device",
+                     "status.allocation.devices.results.adminAccess", "status.allocation.devices.results.shareID",
+                     "status.reservedFor.name"});
+}
+
+Json TrimResourceSlice(Json object) {
+  return KeepFields(
+      std::move(object),
+      {"spec.driver", "spec.pool", "spec.nodeName", "spec.devices.name", "spec.devices.attributes",
+       "spec.devices.capacity", "spec.devices.taints.key", "spec.devices.taints.value", "spec.devices.taints.effect",
+       "spec.devices.allowMultipleAllocations", "spec.devices.basic.attributes", "spec.devices.basic.capacity",
+       "spec.devices.basic.taints", "spec.devices.basic.allowMultipleAllocations"});
+}
+
+Json TrimTaintRule(Json object) {
+  return KeepFields(std::move(object),
+                    {"spec.deviceSelector", "spec.taint.key", "spec.taint.value", "spec.taint.effect"});
+}
 
 constexpr StoredType kClusterTypes[] = {
     {{"", "v1", "Namespace", "namespaces", false}, TrimNamespace},
@@ -38,7 +68,20 @@ constexpr StoredType kClusterTypes[] = {
     {{"", "v1", "PersistentVolumeClaim", "persistentvolumeclaims"}, TrimVolumeClaim},
     {{"scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses", false}, TrimPriorityClass},
     {{"node.k8s.io", "v1", "RuntimeClass", "runtimeclasses", false}, TrimRuntimeClass},
-    {{"resource.k8s.io", "v1", "DeviceClass", "deviceclasses", false}, TrimDeviceClass},
+    {{kDeviceGroup, "v1", "DeviceClass", "deviceclasses", false}, TrimDeviceClass},
+    {{kDeviceGroup, "v1beta2", "DeviceClass", "deviceclasses", false}, TrimDeviceClass},
+    {{kDeviceGroup, "v1beta1", "DeviceClass", "deviceclasses", false}, TrimDeviceClass},
+    {{kDeviceGroup, "v1", "ResourceClaimTemplate", "resourceclaimtemplates"}, TrimClaimTemplate},
+    {{kDeviceGroup, "v1beta2", "ResourceClaimTemplate", "resourceclaimtemplates"}, TrimClaimTemplate},
+    {{kDeviceGroup, "v1beta1", "ResourceClaimTemplate", "resourceclaimtemplates"}, TrimClaimTemplate},
+    {{kDeviceGroup, "v1", "ResourceClaim", "resourceclaims"}, TrimDeviceClaim},
+    {{kDeviceGroup, "v1beta2", "ResourceClaim", "resourceclaims"}, TrimDeviceClaim},
+    {{kDeviceGroup, "v1beta1", "ResourceClaim", "resourceclaims"}, TrimDeviceClaim},
+    {{kDeviceGroup, "v1", "ResourceSlice", "resourceslices", false}, TrimResourceSlice},
+    {{kDeviceGroup, "v1beta2", "ResourceSlice", "resourceslices", false}, TrimResourceSlice},
+    {{kDeviceGroup, "v1beta1", "ResourceSlice", "resourceslices", false}, TrimResourceSlice},
+    {{kDeviceGroup, "v1", "DeviceTaintRule", "devicetaintrules", false}, TrimTaintRule},
+    {{kDeviceGroup, "v1beta2", "DeviceTaintRule", "devicetaintrules", false}, TrimTaintRule},
 };
 
 constexpr StoredType kNamedOnlyTypes[] = {

@@ -3,6 +3,7 @@
 #include <span>
 #include <string_view>
 
+#include "kube/claims.h"
 #include "kube/store/stored_type.h"
 #include "kube/versions.h"
 
@@ -16,7 +17,6 @@ inline constexpr std::string_view kServiceAccounts = "serviceaccounts";
 inline constexpr std::string_view kVolumeClaims = "persistentvolumeclaims";
 inline constexpr std::string_view kPriorityClasses = "priorityclasses.scheduling.k8s.io";
 inline constexpr std::string_view kRuntimeClasses = "runtimeclasses.node.k8s.io";
-inline constexpr std::string_view kDeviceClasses = "deviceclasses.resource.k8s.io";
 inline constexpr std::string_view kSecrets = "secrets";
 inline constexpr std::string_view kConfigMaps = "configmaps";
 

@@ -10,8 +10,8 @@
 namespace jobgate::launch {
 namespace {
 
-void CheckSharedMemory(const Role& role, const Container& container, Findings& out) {
-  const GpuRequest gpus = ContainerGpus(container.field);
+void CheckSharedMemoryOf(const Workload& job, const Role& role, const Container& container, Findings& out) {
+  const GpuRequest gpus = ContainerGpus(job, role, container.field);
   if (container.init || gpus.count < 2 || role.replicas <= 0 || HasSharedMemory(role, container.field)) return;
   if (container.field["env"].find("name", "NCCL_SHM_DISABLE")["value"].text() == "1") return;
   if (out.Broken(container.field["volumeMounts"]) || out.Broken(role.spec["hostIPC"])) return;
@@ -20,6 +20,12 @@ void CheckSharedMemory(const Role& role, const Container& container, Findings& o
                "the {} GPUs of this container talk through /dev/shm, which has 64 MiB unless a volume is mounted there",
                gpus.count),
            "add the volume {name: shm, emptyDir: {medium: Memory}}, and mount it at /dev/shm");
+}
+
+void CheckSharedMemory(const Workload& job, Findings& out) {
+  for (const Role& role : job.roles) {
+    for (const Container& container : role.containers) CheckSharedMemoryOf(job, role, container, out);
+  }
 }
 
 // A tag without the words that name a build for other hardware, or for one role.
@@ -108,7 +114,7 @@ spec:
               command: [torchrun, train.py]
               resources: {limits: {nvidia.com/gpu: 8}})",
       .fix = "Mount a Memory emptyDir at /dev/shm. A policy can add one to every job, with defaults.sharedMemory."},
-     {EachContainer<CheckSharedMemory>}},
+     {CheckSharedMemory}},
     {{.id = "launch/image-tags",
       .severity = Severity::kWarning,
       .why = "Roles that run two releases of one image may disagree on their protocol, and often one was missed in an "

@@ -93,7 +93,7 @@ class NodeCheck {
     const int64_t peers = startup.role->wiring.peers;
     const int64_t pods = peers > 0 ? peers : pods_;
     if (size <= 0 || pods < 2) return;
-    if (!gpus_) gpus_ = TotalGpus(job_);
+    if (!gpus_) gpus_ = GpusForRanks(job_);
     const bool too_many = size > pods && (*gpus_ > 0 ? size > *gpus_ : size % pods != 0);
     if (!too_many && size >= (peers > 0 ? peers : PodsInGroup(*startup.role))) return;
     if (size == 1 && peers == 0) return;
@@ -164,12 +164,12 @@ void ForEachProcessCount(const Workload& job, Visit visit) {
   int64_t largest = 0;
   for (const Role& role : job.roles) {
     for (const Container& container : role.containers)
-      largest = std::max(largest, ContainerGpus(container.field).count);
+      largest = std::max(largest, ContainerGpus(job, role, container.field).count);
   }
   if (largest == 0) return;
   const int64_t pods = CountPods(job);
   for (const Startup& startup : ReadStartups(job)) {
-    const GpuRequest own = ContainerGpus(startup.container);
+    const GpuRequest own = ContainerGpus(job, *startup.role, startup.container);
     if (startup.launchers.empty() && startup.readable && own.count > 0)
       visit(startup, ProcessesFromOperator(startup), own);
     for (const Launcher& launcher : startup.launchers) {
@@ -198,7 +198,7 @@ void CheckTotalProcesses(const Workload& job, Findings& out) {
     for (const Launcher& launcher : startup.launchers) {
       const int64_t total = launcher.total_processes.number().value_or(0);
       if (total < 2 || launcher.on_cpu.given() || ProcessesOf(startup, launcher, pods).count > 0) continue;
-      if (!gpus) gpus = TotalGpus(job);
+      if (!gpus) gpus = GpusForRanks(job);
       if (*gpus == 0 || total <= *gpus || startup.Mentions({"oversubscribe"})) continue;
       const Wiring& wiring = startup.role->wiring;
       if (wiring.slots > 0 && total > SaturatingMultiply(wiring.slots, wiring.hosts)) continue;  // launch/slots has it.
@@ -228,7 +228,7 @@ bool MayUseOtherGpus(const Startup& startup) {
 // One rank on each worker may drive all of its GPUs.
 void CheckTotalRanks(const Workload& job, Findings& out) {
   if (std::ranges::none_of(job.roles, [](const Role& role) { return role.wiring.hosts > 0; })) return;
-  const int64_t gpus = TotalGpus(job);
+  const int64_t gpus = GpusForRanks(job);
   for (const Startup& startup : ReadStartups(job)) {
     if (startup.launchers.empty()) continue;
     const Launcher& mpirun = startup.launchers.back();
@@ -286,7 +286,7 @@ void CheckSlotsOf(const Startup& startup, const Launcher& mpirun, int64_t gpus, 
 void CheckSlots(const Workload& job, Findings& out) {
   if (std::ranges::none_of(job.roles, [](const Role& role) { return role.wiring.hosts > 0; }) || !SizeIsKnown(job, out))
     return;
-  const int64_t gpus = TotalGpus(job);
+  const int64_t gpus = GpusForRanks(job);
   for (const Startup& startup : ReadStartups(job)) {
     const Wiring& wiring = startup.role->wiring;
     if (wiring.hosts <= 0 || out.Broken(wiring.slots_field)) continue;

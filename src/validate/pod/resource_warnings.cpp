@@ -66,7 +66,7 @@ void WarnOfMillicores(const Role& /*role*/, const Container& container, Findings
     if (!field.text().ends_with('m') || IsRequestAboveLimit(container.field["resources"], "cpu")) continue;
     const int64_t millis = Quantity::Read(field).value_or(Quantity()).millis();
     const bool is_odd = millis % 5 != 0 || (side == "limits" && millis < kLeastUsableLimit);
-    if (millis < 2 || millis > kMostCores || !is_odd || ContainerGpus(container.field).count == 0) continue;
+    if (millis < 2 || millis > kMostCores || !is_odd || GpusInLimits(container.field).count == 0) continue;
     out.Warn(field, fmt::format("{} is {} thousandths of one CPU, too little to feed a GPU", Show(field), millis),
              fmt::format("did you mean {}, without the m?", millis));
   }

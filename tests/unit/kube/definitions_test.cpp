@@ -10,17 +10,6 @@
 namespace jobgate::test {
 namespace {
 
-TEST(Devices, AreToldByTheirNames) {
-  const std::map<Device, Strings> names = {
-      {Device::kNone, {"cpu", "memory", "ephemeral-storage", "hugepages-2Mi", "rdma/hca", "github.com/fuse"}},
-      {Device::kAccelerator, {"google.com/tpu", "aws.amazon.com/neuron", "habana.ai/gaudi", "huawei.com/Ascend910"}},
-      {Device::kGpuShare, {"nvidia.com/mig-1g.5gb", "nvidia.com/gpu.shared", "volcano.sh/vgpu-number"}},
-      {Device::kGpu, {"nvidia.com/gpu", "amd.com/gpu", "gpu.intel.com/i915", "gpu.intel.com/xe"}}};
-  for (const auto& [device, resources] : names) {
-    for (const std::string& resource : resources) EXPECT_EQ(DeviceOf(resource), device) << resource;
-  }
-}
-
 TEST(LabelSelector, IsUnknownOnlyIfNoKnownLabelFails) {
   const auto selects = [](std::string_view text) {
     const Json selector = Yaml(text);

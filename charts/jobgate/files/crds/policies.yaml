@@ -29,6 +29,32 @@ spec:
         properties:
           spec:
             properties:
+              accelerators:
+                description: Adds to the accelerators that are built in, for every job of the cluster.
+                properties:
+                  deviceClasses:
+                    description: Each device of these counts as a GPU.
+                    items:
+                      minLength: 1
+                      type: string
+                    minItems: 1
+                    type: array
+                  ignore:
+                    description: Resources and device classes that are no accelerators.
+                    items:
+                      minLength: 1
+                      type: string
+                    minItems: 1
+                    type: array
+                  resources:
+                    description: Each unit of these counts as a GPU.
+                    items:
+                      minLength: 1
+                      type: string
+                    minItems: 1
+                    type: array
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               action:
                 description: What breaking this policy's own requirements leads to.
                 enum:
@@ -201,6 +227,14 @@ spec:
                     limits:
                       description: Higher limits, in place of the policy's own.
                       properties:
+                        gpus:
+                          description: Accelerators of any maker in the whole job, however they are asked for.
+                          minimum: 0
+                          type: number
+                        podGpus:
+                          description: The same, for any one pod.
+                          minimum: 0
+                          type: number
                         podResources:
                           additionalProperties:
                             x-kubernetes-preserve-unknown-fields: true
@@ -263,6 +297,14 @@ spec:
                 type: boolean
               limits:
                 properties:
+                  gpus:
+                    description: Accelerators of any maker in the whole job, however they are asked for.
+                    minimum: 0
+                    type: number
+                  podGpus:
+                    description: The same, for any one pod.
+                    minimum: 0
+                    type: number
                   podResources:
                     additionalProperties:
                       x-kubernetes-preserve-unknown-fields: true
@@ -472,6 +514,32 @@ spec:
         properties:
           spec:
             properties:
+              accelerators:
+                description: Adds to the accelerators that are built in, for every job of the cluster.
+                properties:
+                  deviceClasses:
+                    description: Each device of these counts as a GPU.
+                    items:
+                      minLength: 1
+                      type: string
+                    minItems: 1
+                    type: array
+                  ignore:
+                    description: Resources and device classes that are no accelerators.
+                    items:
+                      minLength: 1
+                      type: string
+                    minItems: 1
+                    type: array
+                  resources:
+                    description: Each unit of these counts as a GPU.
+                    items:
+                      minLength: 1
+                      type: string
+                    minItems: 1
+                    type: array
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               action:
                 description: What breaking this policy's own requirements leads to.
                 enum:
@@ -644,6 +712,14 @@ spec:
                     limits:
                       description: Higher limits, in place of the policy's own.
                       properties:
+                        gpus:
+                          description: Accelerators of any maker in the whole job, however they are asked for.
+                          minimum: 0
+                          type: number
+                        podGpus:
+                          description: The same, for any one pod.
+                          minimum: 0
+                          type: number
                         podResources:
                           additionalProperties:
                             x-kubernetes-preserve-unknown-fields: true
@@ -706,6 +782,14 @@ spec:
                 type: boolean
               limits:
                 properties:
+                  gpus:
+                    description: Accelerators of any maker in the whole job, however they are asked for.
+                    minimum: 0
+                    type: number
+                  podGpus:
+                    description: The same, for any one pod.
+                    minimum: 0
+                    type: number
                   podResources:
                     additionalProperties:
                       x-kubernetes-preserve-unknown-fields: true
