@@ -25,6 +25,11 @@ def yaml_seeds() -> Iterator[str]:
     yield 'base: &a {x: [1, 0x1F, yes]}\nuse:\n  <<: *a\n  text: |\n    two\n    lines\n---\n{"json": [1.5, null]}\n'
 
 
+def document_seeds() -> Iterator[str]:
+    yield from (json.dumps(load(example)) for example in VALID_EXAMPLES)
+    yield '{"b": [1, -2, 2.5, 18446744073709551615, null, true], "": {}, "b": "\\u00e9", "a": [[]]}'
+
+
 def quantity_seeds() -> Iterator[str]:
     yield from ("0", "-1.5", "+.5m", "1e3", "1E-9", "9223372036854775807", "8Ei", "100n")
     yield from re.findall(r"(?:cpu|memory): \"?([\w.]+)", "".join(example_texts()))
@@ -81,6 +86,7 @@ def skypilot_seeds() -> Iterator[str]:
 
 SEEDS: dict[str, Callable[[], Iterator[str]]] = {
     "yaml": yaml_seeds,
+    "document": document_seeds,
     "quantity": quantity_seeds,
     "review": review_seeds,
     "update": update_seeds,

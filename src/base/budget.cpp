@@ -36,17 +36,4 @@ void Budget::Refund(size_t bytes) {
 
 size_t Budget::Spent() { return open_budget == nullptr ? 0 : open_budget->spent_; }
 
-size_t Footprint(const Json& value) {
-  constexpr size_t kBytesPerValue = 64;
-  size_t bytes = kBytesPerValue;
-  if (value.is_string()) {
-    bytes += value.get_ref<const std::string&>().size();
-  } else if (value.is_array()) {
-    for (const Json& item : value.get_ref<const Json::array_t&>()) bytes += Footprint(item);
-  } else if (value.is_object()) {
-    for (const auto& [key, member] : value.get_ref<const Json::object_t&>()) bytes += key.size() + Footprint(member);
-  }
-  return bytes;
-}
-
 }  // namespace jobgate

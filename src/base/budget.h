@@ -4,8 +4,6 @@
 #include <functional>
 #include <stdexcept>
 
-#include "base/json.h"
-
 namespace jobgate {
 
 class OverBudget : public std::runtime_error {
@@ -47,8 +45,5 @@ inline void SpendOnSearch(size_t items) {
   constexpr size_t kBytesPerStep = 4;
   if (items > kShortList) Budget::Spend(items * kBytesPerStep);
 }
-
-// About the bytes that a copy of `value` takes.
-size_t Footprint(const Json& value);
 
 }  // namespace jobgate

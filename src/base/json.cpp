@@ -35,9 +35,13 @@ std::string EscapeControls(std::string json) {
 }  // namespace
 
 Json ParseJson(std::string_view text, size_t max_values) {
+  simdjson::dom::parser parser;
+  return ToJson(ParseJsonInto(parser, text, max_values));
+}
+
+simdjson::dom::element ParseJsonInto(simdjson::dom::parser& parser, std::string_view text, size_t max_values) {
   // simdjson copies from the pointer, which an empty view may lack.
   if (text.data() == nullptr) text = "";
-  simdjson::dom::parser parser;
   simdjson::dom::element root;
   simdjson::error_code error = parser.allocate(text.size(), kMaxNestingDepth);
   if (error == simdjson::SUCCESS) error = parser.parse(text.data(), text.size()).get(root);
@@ -48,17 +52,7 @@ Json ParseJson(std::string_view text, size_t max_values) {
   if (text.size() > max_values && CountParsedValues(root) > max_values) {
     throw Failure(fmt::format("the JSON holds more than {} values", max_values));
   }
-  return ToJson(root);
-}
-
-size_t CountValues(const Json& value) {
-  size_t count = 1;
-  if (value.is_array()) {
-    for (const Json& item : value.get_ref<const Json::array_t&>()) count += CountValues(item);
-  } else if (value.is_object()) {
-    for (const auto& [key, member] : value.get_ref<const Json::object_t&>()) count += CountValues(member);
-  }
-  return count;
+  return root;
 }
 
 size_t CountParsedValues(const simdjson::dom::element& element) {
@@ -102,16 +96,6 @@ Json ToJson(const simdjson::dom::element& element) {
       break;
   }
   return nullptr;
-}
-
-void Dismantle(Json& value) {
-  if (auto* array = value.get_ptr<Json::array_t*>()) {
-    for (Json& item : *array) Dismantle(item);
-    array->clear();
-  } else if (auto* object = value.get_ptr<Json::object_t*>()) {
-    for (auto& [key, member] : *object) Dismantle(member);
-    object->clear();
-  }
 }
 
 std::string DumpJson(const Json& value, int indent) {

@@ -6,7 +6,8 @@
 
 namespace simdjson::dom {
 class element;
-}
+class parser;
+}  // namespace simdjson::dom
 
 namespace jobgate {
 
@@ -21,18 +22,29 @@ inline constexpr size_t kMaxValues = 400'000;
 // Throws Failure, naming the cause but not the content, if `text` is not one JSON value or holds too many.
 Json ParseJson(std::string_view text, size_t max_values = SIZE_MAX);
 
+// The same, for callers that read the parser's own form. The result is valid until `parser` is used again.
+simdjson::dom::element ParseJsonInto(simdjson::dom::parser& parser, std::string_view text, size_t max_values);
+
 // Maps, lists and scalars, at any depth.
-size_t CountValues(const Json& value);
 size_t CountParsedValues(const simdjson::dom::element& element);
 
 // Copies a value that simdjson has parsed. For callers that want only a part of a large text.
 Json ToJson(const simdjson::dom::element& element);
 
-// Empties `value` from its leaves up, at half the cost of its destructor, which guards against any depth.
-void Dismantle(Json& value);
-
 // Never throws: invalid UTF-8 is replaced.
 std::string DumpJson(const Json& value, int indent = -1);
+
+// A key to look up in a map of strings. Most comparisons end at the first byte, and so need no call of memcmp.
+struct MapKey {
+  std::string_view text;
+
+  static bool Less(std::string_view left, std::string_view right) {
+    if (left.empty() || right.empty() || left[0] == right[0]) return left < right;
+    return static_cast<unsigned char>(left[0]) < static_cast<unsigned char>(right[0]);
+  }
+  friend bool operator<(const std::string& stored, MapKey key) { return Less(stored, key.text); }
+  friend bool operator<(MapKey key, const std::string& stored) { return Less(key.text, stored); }
+};
 
 // Follows the strings and brackets of JSON text a byte at a time, without parsing it.
 class JsonScanner {

@@ -1,17 +1,15 @@
 #include "cel/collections.h"
 
-#include <limits>
 #include <string>
 
 #include "base/text.h"
 #include "cel/compare.h"
 #include "cel/parse_values.h"
-#include "document/field.h"
 
 namespace jobgate::cel {
 namespace {
 
-Value FromJsonString(std::string_view text, Types types, Evaluation& evaluation) {
+Value FromCellString(std::string_view text, Types types, Evaluation& evaluation) {
   switch (types) {
     case Only(Type::kQuantity):
       return ParseAmount(Trim(text), evaluation, true);
@@ -26,11 +24,10 @@ Value FromJsonString(std::string_view text, Types types, Evaluation& evaluation)
   }
 }
 
-Value FromJsonNumber(const Json& json, Types types, Evaluation& evaluation) {
-  if (types == Only(Type::kQuantity)) return ParseAmount(DumpJson(json), evaluation, true);
-  const bool too_large = json.is_number_unsigned() && json.get<uint64_t>() > std::numeric_limits<int64_t>::max();
-  if (json.is_number_float() || too_large || types == Only(Type::kDouble)) return Value::Double(json.get<double>());
-  return Value::Int(json.get<int64_t>());
+Value FromCellNumber(const Cell& cell, Types types, Evaluation& evaluation) {
+  if (types == Only(Type::kQuantity)) return ParseAmount(DumpJson(cell), evaluation, true);
+  if (cell.type() != Cell::Type::kInteger || types == Only(Type::kDouble)) return Value::Double(cell.number());
+  return Value::Int(cell.integer());
 }
 
 const Shape* ElementShape(const Value& collection) {
@@ -38,38 +35,37 @@ const Shape* ElementShape(const Value& collection) {
 }
 
 std::optional<Value> Witnessed(const Value& map, std::string_view key, std::optional<Value> found,
-                               Evaluation& evaluation, const Json* json = nullptr) {
-  evaluation.TellWitness(map, key, found ? &*found : nullptr, json);
+                               Evaluation& evaluation, const Cell* cell = nullptr) {
+  evaluation.TellWitness(map, key, found ? &*found : nullptr, cell);
   return found;
 }
 
 std::string_view KeyText(const Value& key) { return key.is(Type::kString) ? key.text() : std::string_view(); }
 
-std::optional<Value> FindInJson(const Value& map, std::string_view key, Evaluation& evaluation, bool nulls) {
+std::optional<Value> FindInCell(const Value& map, std::string_view key, Evaluation& evaluation, bool nulls) {
   const Shape* shape = map.shape();
   const Shape::Member* field = shape != nullptr ? shape->FindField(key) : nullptr;
   if (field != nullptr && !field->key.empty()) key = field->key;
-  const auto& object = map.content<Json>().get_ref<const Json::object_t&>();
-  const auto member = object.find(MapKey{key});
-  const Json* found = member != object.end() ? &member->second : nullptr;
+  const Cell* found = map.content<Cell>().Find(key);
   if (found == nullptr && shape != nullptr && shape->find_elsewhere != nullptr) {
-    found = shape->find_elsewhere(map.content<Json>(), key);
+    found = shape->find_elsewhere(map.content<Cell>(), key);
   }
   if (found != nullptr) evaluation.NoteRead(found);
   if ((found == nullptr || found->is_null()) && field != nullptr && field->fallback != nullptr) found = field->fallback;
   if (found == nullptr || (found->is_null() && !nulls)) return Witnessed(map, key, std::nullopt, evaluation);
-  const Value value = FromJson(*found, field != nullptr ? field->shape : ElementShape(map), evaluation);
+  const Value value = FromCell(*found, field != nullptr ? field->shape : ElementShape(map), evaluation);
   return Witnessed(map, key, value, evaluation, found);
 }
 
-std::span<const Entry> EntriesOfJson(const Value& map, Evaluation& evaluation) {
-  const auto& object = map.content<Json>().get_ref<const Json::object_t&>();
-  const std::span<Entry> entries = evaluation.Allocate<Entry>(object.size());
+std::span<const Entry> EntriesOfCell(const Value& map, Evaluation& evaluation) {
+  const std::span<const Cell> members = map.content<Cell>().children();
+  const std::span<Entry> entries = evaluation.Allocate<Entry>(members.size());
   size_t count = 0;
-  for (const auto& [key, member] : object) {
+  for (const Cell& member : members) {
     if (member.is_null()) continue;
+    const std::string_view key = member.key();
     const Shape::Member* field = map.shape() != nullptr ? map.shape()->FindField(key) : nullptr;
-    const Value value = FromJson(member, field != nullptr ? field->shape : ElementShape(map), evaluation);
+    const Value value = FromCell(member, field != nullptr ? field->shape : ElementShape(map), evaluation);
     evaluation.TellWitness(map, key, &value, &member);
     entries[count++] = {Value::String(key), value};
   }
@@ -89,36 +85,36 @@ std::span<const Entry> EntriesOfRecord(const Value& map, Evaluation& evaluation)
 
 }  // namespace
 
-Value FromJson(const Json& json, const Shape* shape, Evaluation& evaluation) {
+Value FromCell(const Cell& cell, const Shape* shape, Evaluation& evaluation) {
   const Types types = shape != nullptr ? shape->types : kAnyType;
-  if (json.is_structured()) return Value::View(json, shape);
-  if (json.is_string()) return FromJsonString(json.get_ref<const std::string&>(), types, evaluation);
-  if (json.is_number()) return FromJsonNumber(json, types, evaluation);
-  return json.is_boolean() ? Value::Bool(json.get<bool>()) : Value();
+  if (cell.is_structured()) return Value::View(cell, shape);
+  if (cell.is_string()) return FromCellString(cell.text(), types, evaluation);
+  if (cell.is_number()) return FromCellNumber(cell, types, evaluation);
+  return cell.is_boolean() ? Value::Bool(cell.integer() != 0) : Value();
 }
 
 size_t ListSize(const Value& list) {
-  return list.storage() == Value::Storage::kJson ? list.content<Json>().size() : list.elements<Value>().size();
+  return list.storage() == Value::Storage::kCells ? list.content<Cell>().size() : list.elements<Value>().size();
 }
 
 Value ItemAt(const Value& list, size_t index, Evaluation& evaluation) {
-  if (list.storage() != Value::Storage::kJson) return list.elements<Value>()[index];
-  const Json& item = list.content<Json>()[index];
+  if (list.storage() != Value::Storage::kCells) return list.elements<Value>()[index];
+  const Cell& item = list.content<Cell>().children()[index];
   evaluation.NoteRead(&item);
-  const Value value = FromJson(item, ElementShape(list), evaluation);
+  const Value value = FromCell(item, ElementShape(list), evaluation);
   evaluation.TellWitness(list, {}, &value, &item);
   return value;
 }
 
 std::span<const Value> ItemsOf(const Value& list, Evaluation& evaluation) {
-  if (list.storage() != Value::Storage::kJson) {
+  if (list.storage() != Value::Storage::kCells) {
     evaluation.Charge(ListSize(list));
     return list.elements<Value>();
   }
   const std::span<Value> items = evaluation.Allocate<Value>(ListSize(list));
   for (size_t i = 0; i < items.size(); ++i) {
-    const Json& item = list.content<Json>()[i];
-    items[i] = FromJson(item, ElementShape(list), evaluation);
+    const Cell& item = list.content<Cell>().children()[i];
+    items[i] = FromCell(item, ElementShape(list), evaluation);
     evaluation.TellWitness(list, {}, &items[i], &item);
   }
   return items;
@@ -133,7 +129,7 @@ std::optional<Value> Find(const Value& map, const Value& key, Evaluation& evalua
   }
   if (!key.is(Type::kString)) return std::nullopt;
   evaluation.Charge(1 + key.text().size() / 16);
-  if (map.storage() == Value::Storage::kJson) return FindInJson(map, key.text(), evaluation, nulls);
+  if (map.storage() == Value::Storage::kCells) return FindInCell(map, key.text(), evaluation, nulls);
   const Shape::Member* field = map.shape()->FindField(key.text());
   if (field == nullptr) return std::nullopt;
   evaluation.NoteRead(nullptr);
@@ -142,7 +138,7 @@ std::optional<Value> Find(const Value& map, const Value& key, Evaluation& evalua
 }
 
 std::span<const Entry> EntriesOf(const Value& map, Evaluation& evaluation) {
-  if (map.storage() == Value::Storage::kJson) return EntriesOfJson(map, evaluation);
+  if (map.storage() == Value::Storage::kCells) return EntriesOfCell(map, evaluation);
   const std::span<const Entry> entries =
       map.storage() == Value::Storage::kValues ? map.elements<Entry>() : EntriesOfRecord(map, evaluation);
   if (!evaluation.has_witness()) return entries;

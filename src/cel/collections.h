@@ -11,7 +11,7 @@
 namespace jobgate::cel {
 
 // Copies nothing. An error if the JSON cannot be converted as `shape` asks.
-Value FromJson(const Json& json, const Shape* shape, Evaluation& evaluation);
+Value FromCell(const Cell& cell, const Shape* shape, Evaluation& evaluation);
 
 size_t ListSize(const Value& list);
 Value ItemAt(const Value& list, size_t index, Evaluation& evaluation);

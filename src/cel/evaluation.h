@@ -31,9 +31,9 @@ struct LimitReached {
 class Witness {
  public:
   virtual ~Witness() = default;
-  // `key` is empty for a list's item. `found` is null if the map lacks the key. `json` is what it was read from, if
+  // `key` is empty for a list's item. `found` is null if the map lacks the key. `cell` is what it was read from, if
   // any.
-  virtual void Saw(const Value& from, std::string_view key, const Value* found, const Json* json) = 0;
+  virtual void Saw(const Value& from, std::string_view key, const Value* found, const Cell* cell) = 0;
 };
 
 // What an error value points to during an evaluation. `||` absorbs most errors, so their words are put off.
@@ -59,7 +59,7 @@ class Evaluation {
   bool exhausted() const { return cost_ > budget_; }
   // The JSON value that was read last; null if a Record was read since. When a check is false, it is usually the one at
   // fault.
-  const Json* last_read() const { return last_read_; }
+  const Cell* last_read() const { return last_read_; }
 
   // The rest is for the evaluator and the functions. Each throws LimitReached when the budget is spent.
   void Charge(size_t cost) {
@@ -67,12 +67,12 @@ class Evaluation {
     if (cost_ > budget_) throw LimitReached{"it costs too much to evaluate"};
   }
   void ChargeBytes(size_t bytes) { Charge(bytes / 16); }
-  void NoteRead(const Json* value) { last_read_ = value; }
+  void NoteRead(const Cell* value) { last_read_ = value; }
   bool has_witness() const { return witness_ != nullptr; }
-  void TellWitness(const Value& from, std::string_view key, const Value* found, const Json* json = nullptr) {
+  void TellWitness(const Value& from, std::string_view key, const Value* found, const Cell* cell = nullptr) {
     if (witness_ == nullptr) return;
     ChargeBytes(16 + key.size() + (found != nullptr && found->is(Type::kString) ? found->text().size() : 0));
-    witness_->Saw(from, key, found, json);
+    witness_->Saw(from, key, found, cell);
   }
 
   template <typename Element>
@@ -162,7 +162,7 @@ class Evaluation {
   Witness* witness_;
   int64_t cost_ = 0;
   size_t depth_ = 0;
-  const Json* last_read_ = nullptr;
+  const Cell* last_read_ = nullptr;
   std::array<std::byte, 1024> first_block_;
   std::pmr::monotonic_buffer_resource memory_{first_block_.data(), first_block_.size()};
 };

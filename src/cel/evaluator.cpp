@@ -267,7 +267,7 @@ class Evaluator {
     }
     if (settled) return Value::Bool(decisive);
     // No one item is the cause.
-    if (range.collection.storage() == Value::Storage::kJson) evaluation_.NoteRead(&range.collection.content<Json>());
+    if (range.collection.storage() == Value::Storage::kCells) evaluation_.NoteRead(&range.collection.content<Cell>());
     return result;
   }
 

@@ -16,7 +16,7 @@ struct Shape {
     std::string name;
     const Shape* shape = nullptr;
     std::string key;                 // In JSON, if it differs from the name.
-    const Json* fallback = nullptr;  // Read in place of an absent value.
+    const Cell* fallback = nullptr;  // Read in place of an absent value.
   };
 
   Types types = kAnyType;
@@ -26,7 +26,7 @@ struct Shape {
   const Shape* element = nullptr;  // Of a list's items, or of a map's values other than `fields`.
   bool unordered = false;          // The list equals any other with the same items.
   // Looks elsewhere for a key that a JSON map lacks; null if it is not there either.
-  const Json* (*find_elsewhere)(const Json& map, std::string_view key) = nullptr;
+  const Cell* (*find_elsewhere)(const Cell& map, std::string_view key) = nullptr;
 
   const Member* FindField(std::string_view field_name) const {
     for (const Member& field : fields) {

@@ -54,9 +54,9 @@ Value Value::Time(Timestamp time) {
 
 Value Value::Map(std::span<const Entry> entries) { return {Type::kMap, entries.data(), entries.size()}; }
 
-Value Value::View(const Json& json, const Shape* shape) {
-  Value result(json.is_array() ? Type::kList : Type::kMap, &json, 0);
-  result.storage_ = Storage::kJson;
+Value Value::View(const Cell& cell, const Shape* shape) {
+  Value result(cell.is_array() ? Type::kList : Type::kMap, &cell, 0);
+  result.storage_ = Storage::kCells;
   result.shape_ = shape;
   return result;
 }

@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "base/json.h"
+#include "document/cell.h"
 #include "kube/quantity.h"
 
 namespace jobgate::cel {
@@ -61,7 +61,7 @@ struct Timestamp {
 class Value {
  public:
   // Where a list's items or a map's entries are.
-  enum class Storage : uint8_t { kValues, kJson, kRecord };
+  enum class Storage : uint8_t { kValues, kCells, kRecord };
 
   Value() = default;  // Null.
 
@@ -77,8 +77,8 @@ class Value {
   static Value List(std::span<const Value> items) { return {Type::kList, items.data(), items.size()}; }
   // The keys must differ.
   static Value Map(std::span<const Entry> entries);
-  // A JSON list or map, read in place. FromJson() takes any JSON value.
-  static Value View(const Json& json, const Shape* shape);
+  // A JSON list or map, read in place. FromCell() takes any JSON value.
+  static Value View(const Cell& cell, const Shape* shape);
   // A map whose keys are the shape's fields.
   static Value View(const Record& record, const Shape& shape);
   static Value None() { return {Type::kOptional, nullptr, 0}; }

@@ -80,7 +80,7 @@ bool HasRunForDeadline(JobPass& pass) {
 // Some operators leave the pods of a job running when it ends, even at its deadline.
 void FreeLeftoverPods(JobPass& pass) {
   const auto free_pods = [&](const Workload& job, Edits& edits) { pass.kind().stopping()->FreePods(job, edits); };
-  Edits trial(pass.job().root.json());
+  Edits trial(pass.job().root.cell());
   free_pods(pass.job(), trial);
   const std::optional<std::chrono::seconds> left = trial.changed() ? TimeLeft(pass) : std::nullopt;
   // One that awaits its look gets it, or lowering its deadline would move it out of the window.

@@ -48,9 +48,9 @@ bool JobPass::ReadLive() {
 }
 
 Json JobPass::PatchFor(const Change& change) const {
-  Edits edits(object_);
+  Edits edits(tree_->root().cell());
   change(*job_, edits);
-  return edits.changed() ? MergePatchBetween(object_, edits.result()) : Json::object();
+  return edits.changed() ? MergePatchBetween(object_, edits.result()->ToJson()) : Json::object();
 }
 
 bool JobPass::Write(const Change& change) {

@@ -75,7 +75,7 @@ PodSample SampleUnfinishedPods(const JobPass& pass, std::string_view more_fields
     sample.response = pass.client().Get(url + page);
     const Tree tree(sample.response.body);
     for (const Field pod : tree.root()["items"].items()) {
-      if (owners.Owns(pod)) sample.pods.push_back(pod.json());
+      if (owners.Owns(pod)) sample.pods.push_back(pod.ToJson());
     }
     if (const std::optional<Response>& failure = owners.failure()) return {.response = *failure};
     const std::string_view more = tree.root()["metadata"]["continue"].text();

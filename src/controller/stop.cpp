@@ -27,10 +27,10 @@ bool StopNamesake(JobPass& pass, const FailedStatus& failed) {
   const Workload child = kind->Read(tree.root(), pass.key().namespace_name, *pass.job().context);
   // It has ended by itself, and the operator is about to say how.
   if (const JobState state = kind->lifecycle()->ReadState(child); IsTerminal(state.state)) return WasStopped(state);
-  Edits edits(read.body);
+  Edits edits(tree.root().cell());
   kind->stopping()->WriteFailed(child, failed, edits);
-  Json patch = MergePatchBetween(read.body, edits.result());
-  patch["metadata"]["resourceVersion"] = tree.root()["metadata"]["resourceVersion"].json();
+  Json patch = MergePatchBetween(read.body, edits.result()->ToJson());
+  patch["metadata"]["resourceVersion"] = tree.root()["metadata"]["resourceVersion"].ToJson();
   return pass.Check(pass.client().MergePatch(url + "/status", patch));
 }
 
@@ -75,7 +75,7 @@ void ReleaseGang(JobPass& pass) {
     if (!OwnerOf(group).Is(pass.job().root) || group["spec"][share].size() == 0) continue;
     Json patch;
     patch["spec"][share] = nullptr;
-    patch["metadata"]["resourceVersion"] = group["metadata"]["resourceVersion"].json();
+    patch["metadata"]["resourceVersion"] = group["metadata"]["resourceVersion"].ToJson();
     pass.Check(pass.client().MergePatch(url, patch));
   }
 }

@@ -25,9 +25,9 @@ void DefaultQueue(const Workload& job, const PlatformDefaults& defaults, Edits& 
   if (defaults.queue.empty() || field.nowhere()) return;
   // Volcano's CRD writes its default queue before any webhook sees the job, so that queue counts as not given.
   const Path path = field.path();
-  const Json* given = edits.Find(path);
+  const Cell* given = edits.Find(path);
   const bool is_crds =
-      given != nullptr && job.suspend.nowhere() && !job.default_queue.empty() && *given == job.default_queue;
+      given != nullptr && job.suspend.nowhere() && !job.default_queue.empty() && given->text() == job.default_queue;
   if (given == nullptr || is_crds) edits.Set(path, defaults.queue);
 }
 
@@ -101,9 +101,9 @@ void DefaultPlacement(const Workload& job, const Role& role, const PlatformDefau
     if (!role.spec["nodeName"] && !AffinityMentions(role, key)) edits.Default(spec / "nodeSelector" / key, value);
   }
   for (const Json& toleration : defaults.gpu_tolerations) {
-    const Json* present = edits.Find(spec / "tolerations");
+    const Cell* present = edits.Find(spec / "tolerations");
     const bool repeated =
-        present != nullptr && std::find(present->begin(), present->end(), toleration) != present->end();
+        present != nullptr && std::ranges::count(present->children(), Tree(toleration).root().cell()) > 0;
     if (repeated || role.spec["tolerations"].find("key", toleration.value("key", ""))) continue;
     edits.Insert(spec / "tolerations", SIZE_MAX, toleration);
   }

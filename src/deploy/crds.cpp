@@ -56,7 +56,7 @@ spec:
 )";
 
 Json PolicyCrd(const PolicyKind& kind, const Json& definitions) {
-  Json crd = ReadDocuments(kCrdYaml).at(0).value;
+  Json crd = ReadDocuments(kCrdYaml).at(0).value->ToJson();
   crd["metadata"]["name"] = fmt::format("{}.{}", kind.plural, kPolicyGroup);
   Json& spec = crd["spec"];
   spec["group"] = kPolicyGroup;

@@ -5,11 +5,11 @@
 #include <tuple>
 #include <utility>
 
-#include "base/masking.h"
 #include "base/text.h"
 #include "diagnose/evidence/evidence.h"
 #include "diagnose/job_state.h"
 #include "diagnose/manifest_causes.h"
+#include "document/known_credentials.h"
 #include "job/start_plan.h"
 
 namespace jobgate {
@@ -479,7 +479,7 @@ Diagnosis Diagnose(const Kind& kind, const Workload& job, const JobFamily& famil
   evidence.may_name_others = audience == Audience::kCaller;
   Diagnosis diagnosis = stuck::Diagnostician(evidence, settings).Run();
   if (diagnosis.causes.empty()) return diagnosis;
-  const KnownCredentials credentials(job.root.json());
+  const KnownCredentials credentials(job.root.cell());
   for (Cause& cause : diagnosis.causes) {
     cause.message = credentials.Mask(cause.message);
     cause.fix = credentials.Mask(cause.fix);

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/masking.h"
 #include "base/text.h"
+#include "document/known_credentials.h"
 #include "engine/mark.h"
 #include "engine/scope.h"
 #include "kube/store/cluster_types.h"
@@ -44,7 +44,7 @@ JobState StateOf(const Kind& kind, const Workload& job) {
   if (kind.lifecycle() == nullptr) return {};
   JobState state = kind.lifecycle()->ReadState(job);
   // An operator copies the end of a log into a failed job's status.
-  if (!state.message.empty()) state.message = KnownCredentials(job.root.json()).Mask(MaskCredentials(state.message));
+  if (!state.message.empty()) state.message = KnownCredentials(job.root.cell()).Mask(MaskCredentials(state.message));
   if (IsTerminal(state.state)) return state;
   if (const auto mark = ReadMark(kind, job)) return {State::kFailed, std::string(kMarkedFailedReason), mark->Message()};
   for (const QueueSystem* system : QueueSystems()) {
@@ -63,10 +63,11 @@ bool AwaitsOperator(const Kind& kind, const Workload& job) {
 }
 
 Verdict JudgeStored(const Kind& kind, const Workload& job, const Settings& settings) {
-  Edits authored(job.root.json());
+  Edits authored(job.root.cell());
   if (const auto mark = ReadMark(kind, job)) RemoveMark(kind, job, *mark, authored);
   authored.Remove({"status"});
-  Request request{.kind = &kind, .object = &authored.result(), .namespace_name = std::string(job.namespace_name)};
+  const Document object = authored.result();
+  Request request{.kind = &kind, .object = object.get(), .namespace_name = std::string(job.namespace_name)};
   if (IsPartOfKnownJob(*settings.catalog, kind, job)) {
     const auto users = settings.UsersOf(settings.catalog->KindOfOwner(kind, job.root)->info().controller);
     if (!users.empty()) request.user.name = users.front();
@@ -87,7 +88,7 @@ std::vector<Finding> GroundsToMark(const Kind& kind, const Workload& job, const 
   const PolicySet no_policies;
   Settings plain = settings;
   plain.policies = &no_policies;
-  const Request request{.kind = &kind, .object = &job.root.json(), .namespace_name = std::string(job.namespace_name)};
+  const Request request{.kind = &kind, .object = &job.root.cell(), .namespace_name = std::string(job.namespace_name)};
   const std::vector<Finding> certain = Validate(request, plain, EmptyContext()).findings;
 
   std::vector<Finding> grounds = Validate(request, settings, NamespacesOnly(*job.context)).findings;

@@ -71,7 +71,7 @@ Cause CauseOfRefusal(const Evidence& evidence, const Field& object, const Field&
   Cause cause{.rule = kRefused,
               .subject = Relay(event["reason"].text()),
               .message = fmt::format("{} cannot create what it needs: {}: {}",
-                                     &object.json() == &evidence.job.root.json() ? "the operator" : ReferenceTo(object),
+                                     &object.cell() == &evidence.job.root.cell() ? "the operator" : ReferenceTo(object),
                                      Relay(event["reason"].text()), Relay(message)),
               .fix = "correct what the message names; if that is in the job, delete the job and create it again",
               .blame = Blame::kJob,

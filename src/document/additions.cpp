@@ -1,8 +1,9 @@
 #include "document/edits.h"
 
-#include <map>
+#include <algorithm>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -10,130 +11,170 @@ namespace jobgate {
 namespace {
 
 constexpr int kWholeValue = 1;
-const Json kNoValue;
 
-std::string NameOfItem(const Json& item) {
+std::string_view NameOfItem(const Cell& item) {
   // A mount is known by its path before its name, since one volume can be mounted twice.
   for (const char* key : {"mountPath", "name", "manager", "key"}) {
-    const auto found = item.find(key);
-    if (found != item.end() && found->is_string()) return found->get<std::string>();
+    if (const Cell* found = item.Find(key); found != nullptr && found->is_string()) return found->text();
   }
-  return "";
+  return {};
 }
 
-// Items that share a name, or have none, are told apart by their order.
-std::vector<std::string> IdentitiesOf(const Json& list) {
-  std::vector<std::string> identities;
-  std::map<std::string, int> seen;
-  for (const Json& item : list) {
-    const std::string name = NameOfItem(item);
-    const int earlier = seen[name]++;
-    identities.push_back(earlier == 0 && !name.empty() ? name : name + "#" + std::to_string(earlier));
-  }
-  return identities;
-}
-
-// The children of a map or a list, by key or identity, in order. Nulls are left out.
-struct Children {
-  explicit Children(const Json& parent) {
-    if (parent.is_object()) {
-      for (const auto& [key, value] : parent.get_ref<const Json::object_t&>()) keys.push_back(key);
-    } else if (parent.is_array()) {
-      keys = IdentitiesOf(parent);
-    }
-    auto child = parent.begin();
-    for (size_t i = 0; i < keys.size(); ++i, ++child) {
-      if (!child->is_null()) by_key.emplace(keys[i], std::pair(i, &*child));
+// The children of a map by their keys, or of a list by their identities.
+class KeyedChildren {
+ public:
+  explicit KeyedChildren(const Cell* parent) : parent_(parent != nullptr ? *parent : kMissingCell) {
+    if (!parent_.is_array()) return;
+    // Items that share a name, or have none, are told apart by their order.
+    std::vector<std::pair<std::string_view, size_t>> names;
+    names.reserve(parent_.size());
+    for (const Cell& item : parent_.children()) names.emplace_back(NameOfItem(item), names.size());
+    std::ranges::sort(names);
+    identities_.resize(names.size());
+    for (size_t i = 0, earlier = 0; i < names.size(); ++i) {
+      const auto [name, position] = names[i];
+      earlier = i > 0 && names[i - 1].first == name ? earlier + 1 : 0;
+      identities_[position] = name;
+      if (earlier > 0 || name.empty()) identities_[position] += "#" + std::to_string(earlier);
     }
   }
 
-  const Json* Find(const std::string& key) const {
-    const auto found = by_key.find(key);
-    return found == by_key.end() ? nullptr : found->second.second;
+  std::span<const Cell> all() const { return parent_.children(); }
+  std::string_view KeyAt(size_t position) const {
+    return parent_.is_array() ? identities_[position] : all()[position].key();
+  }
+  Path::Step StepTo(size_t position) const {
+    return parent_.is_array() ? Path::Step(position) : Path::Step(std::string(KeyAt(position)));
   }
 
-  std::vector<std::string> keys;
-  std::map<std::string, std::pair<size_t, const Json*>> by_key;
+  // A null counts as absent. `hint` is where an item is likely to be.
+  const Cell* Find(std::string_view key, size_t hint) const {
+    const Cell* found = parent_.is_array() ? FindByIdentity(key, hint) : parent_.Find(key);
+    return found != nullptr && !found->is_null() ? found : nullptr;
+  }
+
+  // A default may give a nameless item its name, so an item that has none is matched by its position.
+  const Cell* FindItem(std::string_view identity, size_t position) const {
+    if (const Cell* found = Find(identity, position)) return found;
+    const bool is_nameless =
+        position < all().size() && all()[position].is_object() && NameOfItem(all()[position]).empty();
+    return is_nameless ? &all()[position] : nullptr;
+  }
+
+ private:
+  const Cell* FindByIdentity(std::string_view identity, size_t hint) const {
+    if (hint < identities_.size() && identities_[hint] == identity) return &all()[hint];
+    if (constexpr size_t kFewItems = 32; identities_.size() <= kFewItems) {
+      const auto found = std::ranges::find(identities_, identity);
+      return found == identities_.end() ? nullptr : &all()[static_cast<size_t>(found - identities_.begin())];
+    }
+    if (positions_.empty()) {
+      for (size_t i = 0; i < identities_.size(); ++i) positions_.emplace(identities_[i], i);
+    }
+    const auto found = positions_.find(identity);
+    return found == positions_.end() ? nullptr : &all()[found->second];
+  }
+
+  const Cell& parent_;
+  std::vector<std::string> identities_;
+  mutable std::unordered_map<std::string_view, size_t> positions_;
 };
 
-// A default may give a nameless item its name, so an item that has none is matched by its position.
-std::optional<size_t> FindItem(const Json& list, const Children& items, const std::string& identity, size_t position) {
-  if (const auto found = items.by_key.find(identity); found != items.by_key.end()) return found->second.first;
-  if (position < list.size() && list[position].is_object() && NameOfItem(list[position]).empty()) return position;
-  return std::nullopt;
-}
-
-Json AdditionsTo(const Json* before, const Json& after) {
+// Null if there are none.
+Json AdditionsTo(const Cell* before, const Cell& after) {
   // Within a new map or list the parts are listed, so that they can join what the user adds there later.
-  if (before == nullptr && (!after.is_structured() || after.empty())) return kWholeValue;
-  Json additions = Json::object();
+  if (before == nullptr && after.size() == 0) return kWholeValue;
+  Json additions;
   if (before != nullptr && (before->type() != after.type() || *before == after)) return additions;
-  const Children had(before != nullptr ? *before : kNoValue);
-  const Children has(after);
-  for (const auto& [key, child] : has.by_key) {
-    const Json* earlier = had.Find(key);
-    if (after.is_array()) {
-      const auto position = before == nullptr ? std::nullopt : FindItem(*before, had, key, child.first);
-      if (!position) {
-        additions[key] = kWholeValue;
-        continue;
-      }
-      earlier = &(*before)[*position];
-    }
-    if (Json below = AdditionsTo(earlier, *child.second); !below.empty()) additions[key] = std::move(below);
+  const KeyedChildren had(before);
+  const KeyedChildren has(&after);
+  for (size_t i = 0; i < has.all().size(); ++i) {
+    const Cell& child = has.all()[i];
+    if (child.is_null()) continue;
+    const Cell* earlier = after.is_array() ? had.FindItem(has.KeyAt(i), i) : had.Find(has.KeyAt(i), i);
+    Json below = after.is_array() && earlier == nullptr ? Json(kWholeValue) : AdditionsTo(earlier, child);
+    if (!below.is_null()) additions[has.KeyAt(i)] = std::move(below);
   }
   return additions;
 }
 
-}  // namespace
+Path Below(const Path& path, const Path::Step& step) {
+  return std::visit([&](const auto& each) { return path / each; }, step);
+}
 
-Json ListAdditions(const Json& before, const Json& after) { return AdditionsTo(&before, after); }
+// Returns whether nothing is left of `object`.
+bool RemoveUnder(const Path& path, const Cell& additions, const Cell* expected, const Cell& object, Edits& edits) {
+  if (!object.is_structured()) return object.is_null();
+  const KeyedChildren has(&object);
+  const KeyedChildren wanted(expected);
+  size_t left = object.size();
+  for (size_t position = object.size(); position-- > 0;) {
+    const Cell* part = additions.Find(has.KeyAt(position));
+    const Cell* value = wanted.Find(has.KeyAt(position), position);
+    if (part == nullptr || (expected != nullptr && value == nullptr)) continue;
+    const Cell& child = has.all()[position];
+    const Path place = Below(path, has.StepTo(position));
+    if (part->is_object() ? !RemoveUnder(place, *part, value, child, edits) : value != nullptr && *value != child)
+      continue;
+    edits.Remove(place);
+    --left;
+  }
+  return left == 0;
+}
 
-void RemoveAdditions(const Json& additions, const Json* expected, Json& object) {
-  if (!additions.is_object() || !object.is_structured()) return;
-  const std::vector<std::string> keys = Children(object).keys;
-  const Children wanted(expected != nullptr ? *expected : kNoValue);
-  for (size_t position = keys.size(); position-- > 0;) {
-    const auto part = additions.find(keys[position]);
-    const Json* value = wanted.Find(keys[position]);
-    if (part == additions.end() || (expected != nullptr && value == nullptr)) continue;
-    Json& child = object.is_array() ? object[position] : object[keys[position]];
-    RemoveAdditions(*part, value, child);
-    if (part->is_object() ? !child.empty() : value != nullptr && *value != child) continue;
-    if (object.is_array()) {
-      object.erase(position);
-    } else {
-      object.erase(keys[position]);
+// The way down from the root. A path is made of it only for a value that has to be put back.
+struct Descent {
+  const Descent* above;
+  Path::Step step;
+
+  static Path PathOf(const Descent* last) { return last == nullptr ? Path() : Below(PathOf(last->above), last->step); }
+};
+
+void RestoreUnder(const Descent* way, const Cell& additions, const Cell& old, const Cell* expected, const Cell& object,
+                  Edits& edits) {
+  if (!additions.is_object() || !old.is_structured() || (!object.is_null() && object.type() != old.type())) return;
+  const KeyedChildren had(&old);
+  const KeyedChildren has(&object);
+  const KeyedChildren wanted(expected);
+  for (size_t position = 0; position < old.size(); ++position) {
+    const std::string_view key = had.KeyAt(position);
+    const Cell* part = additions.Find(key);
+    const Cell& value = had.all()[position];
+    if (part == nullptr || value.is_null()) continue;
+    const Cell* same = wanted.Find(key, position);
+    if (expected != nullptr && same == nullptr) continue;
+
+    if (!part->is_object()) {
+      if (has.Find(key, position) != nullptr || (same != nullptr && *same != value)) continue;
+      if (old.is_array()) {
+        edits.Insert(Descent::PathOf(way), SIZE_MAX, value);
+      } else {
+        edits.Set(Descent::PathOf(way) / key, value);
+      }
+    } else if (old.is_object()) {
+      const Descent next{way, std::string(key)};
+      const Cell* present = has.Find(key, position);
+      RestoreUnder(&next, *part, value, same, present != nullptr ? *present : kMissingCell, edits);
+    } else if (const Cell* item = has.FindItem(key, position)) {
+      const Descent next{way, static_cast<size_t>(item - has.all().data())};
+      RestoreUnder(&next, *part, value, same, *item, edits);
     }
   }
 }
 
-void RestoreAdditions(const Json& additions, const Json& old, const Json* expected, Json& object) {
-  if (!additions.is_object() || !old.is_structured() || (!object.is_null() && object.type() != old.type())) return;
-  const Children had(old);
-  const Children has(object.is_array() ? std::as_const(object) : kNoValue);
-  const Children wanted(expected != nullptr ? *expected : kNoValue);
-  for (size_t position = 0; position < had.keys.size(); ++position) {
-    const std::string& key = had.keys[position];
-    const auto part = additions.find(key);
-    const Json* value = had.Find(key);
-    if (part == additions.end() || value == nullptr || (expected != nullptr && wanted.Find(key) == nullptr)) continue;
-    const bool restorable = !part->is_object() && (expected == nullptr || *wanted.Find(key) == *value);
+}  // namespace
 
-    if (old.is_array()) {
-      if (!part->is_object()) {
-        if (restorable && has.Find(key) == nullptr) object.push_back(*value);
-      } else if (const auto found = object.is_null() ? std::nullopt : FindItem(object, has, key, position)) {
-        RestoreAdditions(*part, *value, wanted.Find(key), object[*found]);
-      }
-    } else if (object.contains(key) && !object[key].is_null()) {
-      RestoreAdditions(*part, *value, wanted.Find(key), object[key]);
-    } else {
-      Json restored = restorable ? *value : Json();
-      RestoreAdditions(*part, *value, wanted.Find(key), restored);
-      if (!restored.is_null()) object[key] = std::move(restored);
-    }
-  }
+Json ListAdditions(const Cell& before, const Cell& after) {
+  Json additions = AdditionsTo(&before, after);
+  return additions.is_null() ? Json::object() : std::move(additions);
+}
+
+void RemoveAdditions(const Cell& additions, const Cell* expected, Edits& object) {
+  RemoveUnder({}, additions, expected, *object.result(), object);
+}
+
+void RestoreAdditions(const Cell& additions, const Cell& old, const Cell* expected, Edits& object) {
+  RestoreUnder(nullptr, additions, old, expected, *object.result(), object);
 }
 
 }  // namespace jobgate

@@ -1,83 +1,164 @@
 #include "document/edits.h"
-#include "base/budget.h"
 
 #include <algorithm>
+#include <bit>
+
+#include "base/budget.h"
 
 namespace jobgate {
 namespace {
 
-// What is added is held three times: in the object, in the record of defaults and in the patch.
-void SpendOnAddition(const Json& value) { Budget::Spend(3 * Footprint(value)); }
+// The children of an open cell have room for the next power of two, so that many additions take linear time.
+size_t RoomFor(size_t size) { return std::max<size_t>(4, std::bit_ceil(size)); }
 
 }  // namespace
 
-const Json* Edits::Find(const Path& path) const {
-  const Json* at = &result();
+const Cell* Edits::Find(const Path& path) const {
+  const Cell* at = &root_;
   for (const Path::Step& step : path.steps()) {
     if (const auto* index = std::get_if<size_t>(&step)) {
-      if (!at->is_array() || *index >= at->size()) return nullptr;
-      at = &(*at)[*index];
+      at = at->is_array() && *index < at->size() ? &at->children()[*index] : nullptr;
     } else {
-      const auto found = at->find(std::get<std::string>(step));
-      if (found == at->end()) return nullptr;
-      at = &*found;
+      at = at->Find(std::get<std::string>(step));
     }
+    if (at == nullptr) return nullptr;
   }
   return at->is_null() ? nullptr : at;
 }
 
-Json* Edits::Reach(const Path& path) {
-  if (path.empty()) return nullptr;
-  if (!edited_) edited_ = *original_;
-  Json* at = &*edited_;
+Cell Edits::Keep(const Value& value) {
+  if (value.cell_ != nullptr) return builder_.From(*value.cell_);
+  return builder_.From(value.json_ != nullptr ? *value.json_ : value.made_);
+}
+
+Cell Edits::KeepAsAddition(const Value& value) {
+  const Cell kept = Keep(value);
+  // What is added is held three times: in the object, in the record of defaults and in the patch.
+  Budget::Spend(3 * Footprint(kept));
+  return kept;
+}
+
+std::span<Cell> Edits::Open(Cell& parent) {
+  if (!parent.open_) {
+    Cell* own = builder_.Allocate(RoomFor(parent.size_));
+    std::uninitialized_copy_n(parent.children().begin(), parent.size_, own);
+    parent.children_ = own;
+    parent.open_ = 1;
+  }
+  return {const_cast<Cell*>(parent.children_), parent.size_};
+}
+
+void Edits::Close(Cell& parent) {
+  if (!parent.open_) return;
+  parent.open_ = 0;
+  for (Cell& child : std::span(const_cast<Cell*>(parent.children_), parent.size_)) Close(child);
+}
+
+void Edits::Assign(Cell& slot, Cell value) {
+  value.key_ = slot.key_;
+  value.key_size_ = slot.key_size_;
+  slot = value;
+}
+
+void Edits::Insert(Cell& parent, size_t index, const Cell& child) {
+  const size_t size = parent.size_;
+  Cell* children = Open(parent).data();
+  if (size == RoomFor(size)) {
+    Cell* larger = builder_.Allocate(RoomFor(size + 1));
+    std::uninitialized_copy_n(children, size, larger);
+    parent.children_ = children = larger;
+  }
+  constexpr size_t kMovesPerStep = 16;
+  SpendOnSearch((size - index) / kMovesPerStep);
+  std::construct_at(children + size);
+  std::copy_backward(children + index, children + size, children + size + 1);
+  children[index] = child;
+  ++parent.size_;
+}
+
+Cell* Edits::Reach(std::span<const Path::Step> steps, Way way) {
+  Cell* at = &root_;
   const auto is_index = [](const Path::Step& step) { return std::holds_alternative<size_t>(step); };
-  for (auto step = path.steps().begin(); step != path.steps().end(); ++step) {
+  for (auto step = steps.begin(); step != steps.end(); ++step) {
     if (const auto* index = std::get_if<size_t>(&*step)) {
       if (!at->is_array() || *index >= at->size()) return nullptr;
-      at = &(*at)[*index];
+      at = &Open(*at)[*index];
       continue;
     }
     const auto& key = std::get<std::string>(*step);
-    if (!at->is_object() && !at->is_null()) return nullptr;
+    if (const Cell* member = at->Find(key)) {
+      const auto position = static_cast<size_t>(member - at->children_);
+      at = &Open(*at)[position];
+      continue;
+    }
     // Maps can be made on the way, but list items cannot.
-    if (!at->contains(key) && std::any_of(step, path.steps().end(), is_index)) return nullptr;
-    at = &(*at)[key];
+    if ((way == Way::kYield && !at->is_object() && !at->is_null()) || std::any_of(step, steps.end(), is_index))
+      return nullptr;
+    if (!at->is_object()) Assign(*at, builder_.Map({}));
+    const std::span<const Cell> members = at->children();
+    const auto position = static_cast<size_t>(std::ranges::lower_bound(members, key, {}, &Cell::key) - members.begin());
+    Insert(*at, position, builder_.Member(key, Cell()));
+    at = &Open(*at)[position];
   }
   return at;
 }
 
-void Edits::Default(const Path& path, Json value) {
-  if (Find(path) == nullptr) Set(path, std::move(value));
+void Edits::Default(const Path& path, const Value& value) {
+  if (Find(path) == nullptr) Set(path, value);
 }
 
-void Edits::DefaultItem(const Path& list, std::string_view key, Json item) {
-  const Json* items = Find(list);
-  const auto same_key = [&](const Json& other) {
-    return other.is_object() && other.contains(key) && item.contains(key) && other[key] == item[key];
-  };
-  if (items != nullptr) SpendOnSearch(items->size());
-  if (items != nullptr && std::any_of(items->begin(), items->end(), same_key)) return;
-  Insert(list, SIZE_MAX, std::move(item));
+void Edits::DefaultItem(const Path& list, std::string_view key, const Value& item) {
+  const Cell kept = Keep(item);
+  const Cell* own = kept.Find(key);
+  if (const Cell* items = Find(list); items != nullptr && own != nullptr) {
+    SpendOnSearch(items->size());
+    for (const Cell& other : items->children()) {
+      if (const Cell* theirs = other.Find(key); theirs != nullptr && *theirs == *own) return;
+    }
+  }
+  Insert(list, SIZE_MAX, kept);
 }
 
-void Edits::Set(const Path& path, Json value) {
-  SpendOnAddition(value);
-  if (Json* slot = Reach(path)) *slot = std::move(value);
+void Edits::Set(const Path& path, const Value& value) {
+  const Cell kept = KeepAsAddition(value);
+  if (Cell* slot = path.empty() ? nullptr : Reach(path.steps(), Way::kYield)) Assign(*slot, kept);
 }
 
-void Edits::Insert(const Path& list, size_t index, Json item) {
-  SpendOnAddition(item);
-  Json* slot = Reach(list);
-  if (slot != nullptr && slot->is_null()) *slot = Json::array();
-  if (slot == nullptr || !slot->is_array()) return;
-  slot->insert(slot->begin() + static_cast<std::ptrdiff_t>(std::min(index, slot->size())), std::move(item));
+void Edits::Insert(const Path& list, size_t index, const Value& item) {
+  const Cell kept = KeepAsAddition(item);
+  Cell* slot = list.empty() ? nullptr : Reach(list.steps(), Way::kYield);
+  if (slot != nullptr && slot->is_null()) Assign(*slot, builder_.List({}));
+  if (slot != nullptr && slot->is_array()) Insert(*slot, std::min(index, slot->size()), kept);
 }
 
 void Edits::Remove(const Path& path) {
   if (path.empty() || Find(path) == nullptr) return;
-  if (!edited_) edited_ = *original_;
-  Json& parent = path.steps().size() == 1 ? *edited_ : *Reach(path.parent());
-  std::visit([&](const auto& step) { parent.erase(step); }, path.steps().back());
+  Cell& parent = *Reach(std::span(path.steps()).first(path.steps().size() - 1), Way::kYield);
+  const std::span<Cell> children = Open(parent);
+  const auto position = Find(path) - children.data();
+  std::shift_left(children.begin() + position, children.end(), 1);
+  --parent.size_;
+}
+
+void Edits::Impose(const Path& path, const Value& value) {
+  const Cell kept = Keep(value);
+  if (Cell* slot = Reach(path.steps(), Way::kImpose)) Assign(*slot, kept);
+}
+
+size_t Edits::ImposeItem(const Path& list, const Value& item) {
+  const Cell kept = Keep(item);
+  Cell* slot = Reach(list.steps(), Way::kImpose);
+  if (slot == nullptr) return 0;
+  if (!slot->is_array()) Assign(*slot, builder_.List({}));
+  Insert(*slot, slot->size(), kept);
+  return slot->size() - 1;
+}
+
+Document Edits::result() {
+  Close(root_);
+  if (held_) builder_.Hold(std::move(held_));
+  // A missing original has no cell of its own.
+  return builder_.Finish(root_.is_null() ? Cell() : root_);
 }
 
 }  // namespace jobgate

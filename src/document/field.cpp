@@ -1,6 +1,7 @@
 #include "document/field.h"
 #include "base/budget.h"
 #include "base/text.h"
+#include "document/builder.h"
 
 #include <fmt/core.h>
 
@@ -9,56 +10,38 @@
 #include <limits>
 
 namespace jobgate {
-namespace {
-
-// Most maps have a few keys, of different lengths, so a look at each length beats a search.
-const Json* FindMember(const Json::object_t& object, std::string_view key) {
-  constexpr size_t kFewKeys = 4;
-  if (object.size() > kFewKeys) {
-    const auto found = object.find(MapKey{key});
-    return found == object.end() ? nullptr : &found->second;
-  }
-  for (const auto& [name, member] : object) {
-    if (std::string_view{name} == key) return &member;
-  }
-  return nullptr;
-}
-
-}  // namespace
 
 Field Field::operator[](std::string_view key) const {
-  if (is_object()) {
-    if (const Json* member = FindMember(value_->get_ref<const Json::object_t&>(), key)) return {tree_, member};
-  }
-  return MissingChild(key);
-}
-
-Field Field::MissingChild(std::string_view key) const {
+  if (const Cell* member = cell_->Find(key)) return {tree_, member};
   Field child = *this;
-  child.missing_ = true;
-  if (missing_count_ == missing_keys_.size()) child.SpillMissingKeys();
-  child.missing_keys_[child.missing_count_++] = key;
+  child.cell_ = &kMissingCell;
+  if (missing_count_ == kHeldKeys || key.size() > UINT8_MAX) [[unlikely]] {
+    if (nowhere()) return {};
+    child.SpillMissingKeys();
+    child.above_ = tree_->AddMissingCell(child.above_, key);
+    return child;
+  }
+  child.missing_keys_[missing_count_] = key.data();
+  child.missing_key_sizes_[missing_count_] = static_cast<uint8_t>(key.size());
+  ++child.missing_count_;
   return child;
 }
 
 Field Field::operator[](const std::string& key) const {
-  const Field child = (*this)[std::string_view{key}];
-  if (child.present() || nowhere()) return child;
-  return (*this)[std::string_view{*tree_->kept_keys_.insert(key).first}];
+  if (const Cell* member = cell_->Find(key)) return {tree_, member};
+  return nowhere() ? Field() : (*this)[std::string_view{*tree_->kept_keys_.insert(key).first}];
 }
 
 void Field::SpillMissingKeys() {
+  for (size_t i = 0; i < missing_count_; ++i)
+    above_ = tree_->AddMissingCell(above_, {missing_keys_[i], missing_key_sizes_[i]});
   missing_count_ = 0;
-  if (nowhere()) return;
-  std::vector<std::string> keys = spilled_keys_ != nullptr ? *spilled_keys_ : std::vector<std::string>();
-  keys.insert(keys.end(), missing_keys_.begin(), missing_keys_.end());
-  spilled_keys_ = &*tree_->spilled_keys_.insert(std::move(keys)).first;
 }
 
 Field Field::item(size_t index) const {
-  if (is_array() && index < value_->size()) return {tree_, &(*value_)[index]};
+  if (is_array() && index < size()) return {tree_, &cell_->children()[index]};
   Field absent = *this;
-  absent.missing_ = true;
+  absent.cell_ = &kMissingCell;
   return absent;
 }
 
@@ -74,79 +57,84 @@ Field Field::at(const Path& path) const {
 Field Field::find(std::string_view key, std::string_view value) const {
   SpendOnSearch(size());
   for (const Field candidate : items()) {
-    const Field field = candidate[key];
-    if (field.is_string() && field.text() == value) return candidate;
+    const Cell* member = candidate.cell_->Find(key);
+    if (member != nullptr && member->is_string() && member->text() == value) return candidate;
   }
   return item(size());
 }
 
 std::optional<int64_t> Field::integer() const {
   constexpr auto kLargest = std::numeric_limits<int64_t>::max();
-  if (!present() || !value_->is_number()) return std::nullopt;
-  if (value_->is_number_unsigned() && value_->get<uint64_t>() > uint64_t{kLargest}) return std::nullopt;
-  if (value_->is_number_integer()) return value_->get<int64_t>();
+  if (cell_->type() == Cell::Type::kInteger) return cell_->integer();
+  if (!cell_->is_fraction()) return std::nullopt;
   // JSON's 2.0 reaches the API server as 2.
-  const double number = value_->get<double>();
+  const double number = cell_->number();
   if (std::trunc(number) != number || std::abs(number) >= static_cast<double>(kLargest)) return std::nullopt;
   return static_cast<int64_t>(number);
 }
 
-std::optional<bool> Field::boolean() const {
-  if (!present() || !value_->is_boolean()) return std::nullopt;
-  return value_->get<bool>();
-}
-
-const Json& Field::json() const {
-  static const Json kNothing;
-  return present() ? *value_ : kNothing;
-}
-
 Path Field::path() const {
   if (nowhere()) return {};
-  Path path = tree_->PathOf(value_);
-  if (spilled_keys_ != nullptr)
-    path = path / Path(std::vector<Path::Step>(spilled_keys_->begin(), spilled_keys_->end()));
-  for (size_t i = 0; i < missing_count_; ++i) path = path / missing_keys_[i];
-  return path;
+  constexpr size_t kUsualDepth = 12;
+  std::vector<Path::Step> steps;
+  steps.reserve(kUsualDepth);
+  for (size_t i = missing_count_; i-- > 0;)
+    steps.emplace_back(std::in_place_type<std::string>, missing_keys_[i], missing_key_sizes_[i]);
+  tree_->AddStepsUpFrom(above_, steps);
+  std::ranges::reverse(steps);
+  return Path(std::move(steps));
 }
 
 Origin Field::origin() const { return nowhere() ? Origin{} : tree_->OriginOf(path()); }
 
-Tree::Tree(Json derived, Derivation derivation)
-    : owned_(std::move(derived)), root_(&owned_), derivation_(std::move(derivation)) {
-  Budget::Spend(Footprint(owned_));
+Tree::Tree(const Json& root) {
+  DocumentBuilder builder(DocumentBuilder::Text::kBorrow);
+  owned_ = builder.Finish(builder.From(root));
+  root_ = owned_.get();
 }
 
-void Tree::IndexChildren(const Json& parent) const {
-  if (parent.is_object()) {
-    for (const auto& [key, child] : parent.get_ref<const Json::object_t&>()) {
-      links_.emplace(&child, Link{&parent, &key});
-      IndexChildren(child);
-    }
-  } else if (parent.is_array()) {
-    for (const Json& child : parent.get_ref<const Json::array_t&>()) {
-      links_.emplace(&child, Link{&parent, nullptr});
-      IndexChildren(child);
-    }
+Tree::Tree(Document derived, Derivation derivation)
+    : owned_(std::move(derived)),
+      root_(owned_.get()),
+      derivation_(std::make_unique<Derivation>(std::move(derivation))) {
+  Budget::Spend(Footprint(*root_));
+}
+
+const Cell* Tree::AddMissingCell(const Cell* above, std::string_view key) const {
+  Budget::Spend(sizeof(Cell));
+  Cell& cell = missing_cells_.emplace_front(kMissingCell);
+  cell.children_ = above;
+  cell.key_ = key.data();
+  cell.key_size_ = std::min(key.size(), Cell::kLongestKey) & Cell::kLongestKey;
+  return &cell;
+}
+
+void Tree::IndexParents(const Cell& parent) const {
+  parents_.push_back(&parent);
+  for (const Cell& child : parent.children()) {
+    if (child.size() > 0) IndexParents(child);
   }
 }
 
-Path Tree::PathOf(const Json* value) const {
-  if (value != root_ && links_.empty()) IndexChildren(*root_);
-  std::vector<Path::Step> steps;
-  while (value != root_) {
-    const Link& link = links_.at(value);
-    if (link.key != nullptr) {
+void Tree::AddStepsUpFrom(const Cell* cell, std::vector<Path::Step>& steps) const {
+  for (; cell != root_ && cell->type() == Cell::Type::kMissing; cell = cell->children_)
+    steps.emplace_back(std::in_place_type<std::string>, cell->key());
+  const auto first_child = [](const Cell* parent) { return parent->children_; };
+  if (cell != root_ && parents_.empty()) {
+    IndexParents(*root_);
+    std::ranges::sort(parents_, {}, first_child);
+  }
+  while (cell != root_) {
+    const Cell* parent = *std::prev(std::ranges::upper_bound(parents_, cell, {}, first_child));
+    if (parent->is_object()) {
       // A path is made for each finding, so one long key above many faults would be copied for each.
-      if (constexpr size_t kLongKey = 256; link.key->size() > kLongKey) Budget::Spend(link.key->size());
-      steps.emplace_back(*link.key);
+      if (constexpr size_t kLongKey = 256; cell->key().size() > kLongKey) Budget::Spend(cell->key().size());
+      steps.emplace_back(std::in_place_type<std::string>, cell->key());
     } else {
-      steps.emplace_back(static_cast<size_t>(value - link.parent->get_ref<const Json::array_t&>().data()));
+      steps.emplace_back(static_cast<size_t>(cell - parent->children_));
     }
-    value = link.parent;
+    cell = parent;
   }
-  std::ranges::reverse(steps);
-  return Path(std::move(steps));
 }
 
 Origin Tree::OriginOf(Path path) const {
@@ -172,7 +160,7 @@ std::string Show(const Field& value) {
   if (value.is_string()) return Quote(value.text());
   if (value.is_array()) return "a list";
   if (value.is_object()) return "a map";
-  return DumpJson(value.json());
+  return value.Dump();
 }
 
 std::vector<std::string> ReadStrings(const Field& list) {

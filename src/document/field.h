@@ -2,15 +2,15 @@
 
 #include <array>
 #include <cstdint>
+#include <forward_list>
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
-#include "base/json.h"
+#include "document/cell.h"
 #include "document/path.h"
 
 namespace jobgate {
@@ -52,22 +52,32 @@ class Field {
 
   bool nowhere() const { return tree_ == nullptr; }
   // A null counts as absent, as it does for Kubernetes.
-  bool exists() const { return present() && !value_->is_null(); }
+  bool exists() const { return !cell_->is_null(); }
   explicit operator bool() const { return exists(); }
   // The key is written, with no value.
-  bool is_null() const { return present() && value_->is_null(); }
-  bool is_object() const { return present() && value_->is_object(); }
-  bool is_array() const { return present() && value_->is_array(); }
-  bool is_string() const { return present() && value_->is_string(); }
+  bool is_null() const { return cell_->type() == Cell::Type::kNull; }
+  bool is_object() const { return cell_->is_object(); }
+  bool is_array() const { return cell_->is_array(); }
+  bool is_string() const { return cell_->is_string(); }
+  bool is_number() const { return cell_->is_number(); }
   bool is_true() const { return boolean() == true; }
+  // The map has that key, with or without a value.
+  bool contains(std::string_view key) const { return cell_->Find(key) != nullptr; }
   // Items of a list or members of a map; else 0.
-  size_t size() const { return present() && value_->is_structured() ? value_->size() : 0; }
+  size_t size() const { return cell_->size(); }
 
-  std::string_view text() const { return is_string() ? value_->get_ref<const std::string&>() : std::string_view(); }
+  std::string_view text() const { return cell_->text(); }
   std::optional<int64_t> integer() const;
-  std::optional<bool> boolean() const;
-  // Null if missing.
-  const Json& json() const;
+  std::optional<bool> boolean() const {
+    return cell_->is_boolean() ? std::optional(cell_->integer() != 0) : std::nullopt;
+  }
+  // The value without its place; kMissingCell if there is none. Its address tells one value from another.
+  const Cell& cell() const { return *cell_; }
+  // A copy that can be changed. Null if missing.
+  Json ToJson() const { return cell_->ToJson(); }
+  std::string Dump() const { return DumpJson(*cell_); }
+  // Compares the values, wherever they are.
+  bool operator==(const Field& other) const { return *cell_ == *other.cell_; }
 
   // Within this Field's own tree.
   Path path() const;
@@ -77,19 +87,19 @@ class Field {
  private:
   friend class Tree;
 
-  Field(const Tree* tree, const Json* value) : tree_(tree), value_(value) {}
-  bool present() const { return value_ != nullptr && !missing_; }
-  Field MissingChild(std::string_view key) const;
+  static constexpr size_t kHeldKeys = 4;
+
+  Field(const Tree* tree, const Cell* cell) : tree_(tree), cell_(cell), above_(cell) {}
   // Hands the missing keys to the tree, to make room for more.
   void SpillMissingKeys();
 
   const Tree* tree_ = nullptr;
-  const Json* value_ = nullptr;  // If missing_, the nearest value above that is there.
-  bool missing_ = false;
-  uint8_t missing_count_ = 0;
-  // The keys that lead from `value_` to here: first the spilled ones, if any, then those that are held in place.
-  const std::vector<std::string>* spilled_keys_ = nullptr;
-  std::array<std::string_view, 4> missing_keys_;
+  const Cell* cell_ = &kMissingCell;
+  // The nearest cell at or above this place that the tree knows, and the keys that lead from there to here.
+  const Cell* above_ = nullptr;
+  std::array<const char*, kHeldKeys> missing_keys_{};
+  std::array<uint8_t, kHeldKeys> missing_key_sizes_{};
+  uint32_t missing_count_ = 0;
 };
 
 template <bool kMembers>
@@ -99,10 +109,11 @@ class Field::Children {
     std::string_view key;
     Field value;
   };
-  using Position = std::conditional_t<kMembers, Json::object_t::const_iterator, Json::array_t::const_iterator>;
 
   Children() = default;
-  Children(const Tree* tree, Position first, Position last) : tree_(tree), at_(first), last_(last) { SkipNulls(); }
+  Children(const Tree* tree, std::span<const Cell> cells) : tree_(tree), at_(cells.data()), last_(at_ + cells.size()) {
+    SkipNulls();
+  }
 
   Children begin() const { return *this; }
   std::default_sentinel_t end() const { return {}; }
@@ -114,22 +125,22 @@ class Field::Children {
   }
   auto operator*() const {
     if constexpr (kMembers) {  // NOLINT(bugprone-branch-clone): their types differ.
-      return Member{at_->first, Field(tree_, &at_->second)};
+      return Member{at_->key(), Field(tree_, at_)};
     } else {
-      return Field(tree_, &*at_);
+      return Field(tree_, at_);
     }
   }
 
  private:
   void SkipNulls() {
     if constexpr (kMembers) {
-      while (at_ != last_ && at_->second.is_null()) ++at_;
+      while (at_ != last_ && at_->is_null()) ++at_;
     }
   }
 
   const Tree* tree_ = nullptr;
-  Position at_{};
-  Position last_{};
+  const Cell* at_ = nullptr;
+  const Cell* last_ = nullptr;
 };
 
 // Says where the values of a document that jobgate built, such as a TrainJob merged with its runtime, came from.
@@ -145,14 +156,18 @@ struct Derivation {
   std::string fallback_name;
 };
 
-// Hands out Fields over a JSON value. For one thread: make one for each review.
+// Hands out Fields over a document. For one thread: make one for each review.
 class Tree {
  public:
-  // Borrows `root`, which must stay unchanged for the Tree's lifetime.
-  explicit Tree(const Json& root) : root_(&root) {}
+  // Borrows `root`.
+  explicit Tree(const Cell& root) : root_(&root) {}
+  explicit Tree(Document document) : owned_(std::move(document)), root_(owned_.get()) {}
+  // Takes time in proportion to all of `root`, and borrows its text. The cells are the Tree's own.
+  explicit Tree(const Json& root);
   explicit Tree(Json&& root) = delete;
-  // Owns a derived document.
-  Tree(Json derived, Derivation derivation);
+  // Each owns a derived document.
+  Tree(Document derived, Derivation derivation);
+  Tree(const Json& derived, Derivation derivation) : Tree(MakeDocument(derived), std::move(derivation)) {}
   Tree(const Tree&) = delete;
   Tree& operator=(const Tree&) = delete;
 
@@ -160,45 +175,29 @@ class Tree {
 
  private:
   friend class Field;
-  struct Link {
-    const Json* parent;
-    const std::string* key;  // Null for a list item.
-  };
 
-  Path PathOf(const Json* value) const;
-  void IndexChildren(const Json& parent) const;
+  // The steps that lead to `cell`, from the last to the first.
+  void AddStepsUpFrom(const Cell* cell, std::vector<Path::Step>& steps) const;
+  void IndexParents(const Cell& parent) const;
+  const Cell* AddMissingCell(const Cell* above, std::string_view key) const;
   Origin OriginOf(Path path) const;
 
-  Json owned_;
-  const Json* root_;
-  std::optional<Derivation> derivation_;
-  mutable std::unordered_map<const Json*, Link> links_;  // Built by the first PathOf.
-  mutable std::set<std::string> kept_keys_;
-  mutable std::set<std::vector<std::string>> spilled_keys_;
-};
-
-// A key to look up in a map of strings. Most comparisons end at the first byte, and so need no call of memcmp.
-struct MapKey {
-  std::string_view text;
-
-  static bool Less(std::string_view left, std::string_view right) {
-    if (left.empty() || right.empty() || left[0] == right[0]) return left < right;
-    return static_cast<unsigned char>(left[0]) < static_cast<unsigned char>(right[0]);
-  }
-  friend bool operator<(const std::string& stored, MapKey key) { return Less(stored, key.text); }
-  friend bool operator<(MapKey key, const std::string& stored) { return Less(key.text, stored); }
+  Document owned_;
+  const Cell* root_;
+  std::unique_ptr<const Derivation> derivation_;
+  mutable std::vector<const Cell*> parents_;  // In the order of their children's addresses. Made for the first path.
+  mutable std::set<std::string, std::less<>> kept_keys_;
+  mutable std::forward_list<Cell> missing_cells_;  // Each points at the cell above it.
 };
 
 inline Field::Children<false> Field::items() const {
   if (!is_array()) return {};
-  const auto& array = value_->get_ref<const Json::array_t&>();
-  return {tree_, array.begin(), array.end()};
+  return {tree_, cell_->children()};
 }
 
 inline Field::Children<true> Field::members() const {
   if (!is_object()) return {};
-  const auto& object = value_->get_ref<const Json::object_t&>();
-  return {tree_, object.begin(), object.end()};
+  return {tree_, cell_->children()};
 }
 
 // A value for a message: a quoted string, a number, "a list", "a map" or "nothing".

@@ -5,13 +5,18 @@
 namespace jobgate {
 namespace {
 
+// Says so only where that takes no walk, which would be repeated at each level.
+bool IsPlainlySame(const Cell& from, const Cell& to) {
+  return from.children().data() == to.children().data() && from == to;
+}
+
 class PatchWriter {
  public:
-  void Compare(const Json& from, const Json& to) {
+  void Compare(const Cell& from, const Cell& to) {
     if (from.is_object() && to.is_object()) {
-      CompareMaps(from.get_ref<const Json::object_t&>(), to.get_ref<const Json::object_t&>());
+      CompareMaps(from.children(), to.children());
     } else if (from.is_array() && to.is_array()) {
-      CompareLists(from.get_ref<const Json::array_t&>(), to.get_ref<const Json::array_t&>());
+      CompareLists(from.children(), to.children());
     } else if (from != to) {
       Emit("replace", &to);
     }
@@ -20,15 +25,16 @@ class PatchWriter {
   Json Take() { return std::move(patch_); }
 
  private:
-  void Emit(const char* operation, const Json* value) {
+  void Emit(const char* operation, const Cell* value) {
     Json& entry = patch_.emplace_back(Json::object());
     entry["op"] = operation;
     entry["path"] = pointer_;
-    if (value != nullptr) entry["value"] = *value;
+    if (value != nullptr) entry["value"] = value->ToJson();
   }
 
   // Compares the children at `step`; one that is absent is null.
-  void CompareAt(std::string_view step, const Json* from, const Json* to) {
+  void CompareAt(std::string_view step, const Cell* from, const Cell* to) {
+    if (from != nullptr && to != nullptr && IsPlainlySame(*from, *to)) return;
     const size_t length = pointer_.size();
     pointer_ += '/';
     for (const char c : step) {
@@ -43,16 +49,16 @@ class PatchWriter {
     pointer_.resize(length);
   }
 
-  void CompareMaps(const Json::object_t& from, const Json::object_t& to) {
+  void CompareMaps(std::span<const Cell> from, std::span<const Cell> to) {
     auto old = from.begin();
-    for (const auto& [key, value] : to) {
-      for (; old != from.end() && old->first < key; ++old) CompareAt(old->first, &old->second, nullptr);
-      CompareAt(key, old != from.end() && old->first == key ? &(old++)->second : nullptr, &value);
+    for (const Cell& member : to) {
+      for (; old != from.end() && old->key() < member.key(); ++old) CompareAt(old->key(), &*old, nullptr);
+      CompareAt(member.key(), old != from.end() && old->key() == member.key() ? &*old++ : nullptr, &member);
     }
-    for (; old != from.end(); ++old) CompareAt(old->first, &old->second, nullptr);
+    for (; old != from.end(); ++old) CompareAt(old->key(), &*old, nullptr);
   }
 
-  void CompareLists(const Json::array_t& from, const Json::array_t& to) {
+  void CompareLists(std::span<const Cell> from, std::span<const Cell> to) {
     // Items that both lists end with stay as they are, wherever they have moved to.
     size_t from_end = from.size();
     size_t to_end = to.size();
@@ -70,7 +76,7 @@ class PatchWriter {
 
 }  // namespace
 
-Json MakePatch(const Json& from, const Json& to) {
+Json MakePatch(const Cell& from, const Cell& to) {
   PatchWriter writer;
   writer.Compare(from, to);
   return writer.Take();

@@ -16,22 +16,26 @@ bool IsBareKey(std::string_view key) {
 
 }  // namespace
 
-Path Path::operator/(std::string_view key) const {
-  Path longer = *this;
-  longer.steps_.emplace_back(std::string(key));
-  return longer;
+Path Path::WithRoomFor(size_t more) const {
+  Path copy;
+  copy.steps_.reserve(steps_.size() + more + 2);
+  copy.steps_ = steps_;
+  return copy;
 }
 
-Path Path::operator/(size_t index) const {
-  Path longer = *this;
-  longer.steps_.emplace_back(index);
-  return longer;
+Path Path::operator/(std::string_view key) && {
+  steps_.emplace_back(std::string(key));
+  return std::move(*this);
 }
 
-Path Path::operator/(const Path& rest) const {
-  Path longer = *this;
-  longer.steps_.insert(longer.steps_.end(), rest.steps_.begin(), rest.steps_.end());
-  return longer;
+Path Path::operator/(size_t index) && {
+  steps_.emplace_back(index);
+  return std::move(*this);
+}
+
+Path Path::operator/(const Path& rest) && {
+  steps_.insert(steps_.end(), rest.steps_.begin(), rest.steps_.end());
+  return std::move(*this);
 }
 
 Path Path::parent() const {

@@ -18,9 +18,13 @@ class Path {
   Path(std::initializer_list<Step> steps) : steps_(steps) {}
   explicit Path(std::vector<Step> steps) : steps_(std::move(steps)) {}
 
-  Path operator/(std::string_view key) const;
-  Path operator/(size_t index) const;
-  Path operator/(const Path& rest) const;
+  // A temporary path is extended in place.
+  Path operator/(std::string_view key) const& { return WithRoomFor(1) / key; }
+  Path operator/(size_t index) const& { return WithRoomFor(1) / index; }
+  Path operator/(const Path& rest) const& { return WithRoomFor(rest.steps_.size()) / rest; }
+  Path operator/(std::string_view key) &&;
+  Path operator/(size_t index) &&;
+  Path operator/(const Path& rest) &&;
 
   const std::vector<Step>& steps() const { return steps_; }
   bool empty() const { return steps_.empty(); }
@@ -35,6 +39,8 @@ class Path {
   bool operator<(const Path& other) const { return steps_ < other.steps_; }
 
  private:
+  Path WithRoomFor(size_t more) const;
+
   std::vector<Step> steps_;
 };
 

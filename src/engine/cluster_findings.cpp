@@ -70,7 +70,7 @@ void AddClusterFindings(const Kind& kind, const Scope& scope, const Workload& jo
   std::vector<Finding> findings = ClusterFindings(kind, scope, job);
   if (before != nullptr && !findings.empty()) {
     const Workload& earlier = AsksForMore(job, *before) ? *before : job;
-    ForgiveOldErrors(ClusterFindings(kind, scope, earlier), earlier.root.json(), findings, job.root.json());
+    ForgiveOldErrors(ClusterFindings(kind, scope, earlier), earlier.root.cell(), findings, job.root.cell());
   }
   const auto known = std::ssize(verdict.findings);
   for (Finding& finding : findings) {

@@ -24,13 +24,14 @@ void RemovePodAdditions(Json& value) {
   }
 }
 
-Json WithoutAdditions(Json object) {
+Document WithoutAdditions(const Cell& written) {
+  Json object = written.ToJson();
   if (object.contains("spec")) RemovePodAdditions(object["spec"]);
-  return object;
+  return MakeDocument(object);
 }
 
 // Starting a job is a controller's doing too.
-Json WithSuspendOf(const Draft& stored, const Draft& now) {
+Document WithSuspendOf(const Draft& stored, const Draft& now) {
   Edits edits(now.object());
   if (const Field& suspend = stored.job().suspend; suspend.is_true()) edits.Set(suspend.path(), true);
   return edits.result();
@@ -82,11 +83,11 @@ Verdict JudgeWrite(const Request& request, const Settings& settings, const Scope
   if (!by_controller || std::ranges::none_of(verdict.findings, may_be_excused)) return verdict;
 
   // A fault is the author's only if it is there without the additions too.
-  const Json bare = WithoutAdditions(stored != nullptr ? WithSuspendOf(*stored, now) : now.object());
-  const Json bare_stored = stored != nullptr ? WithoutAdditions(stored->object()) : Json();
-  const Draft before(bare_stored, request, *now.job().context);
+  const Document bare = WithoutAdditions(stored != nullptr ? *WithSuspendOf(*stored, now) : now.object());
+  const Document bare_stored = stored != nullptr ? WithoutAdditions(stored->object()) : NullDocument();
+  const Draft before(*bare_stored, request, *now.job().context);
   const Verdict without =
-      judge.Full(Draft(bare, request, *now.job().context), stored != nullptr ? &before : nullptr, writer);
+      judge.Full(Draft(*bare, request, *now.job().context), stored != nullptr ? &before : nullptr, writer);
   std::erase_if(verdict.findings, [&](const Finding& finding) {
     return may_be_excused(finding) && std::ranges::none_of(without.findings, [&](const Finding& other) {
              // An expression's finding points at what it read last, which an addition can change.

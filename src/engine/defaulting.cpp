@@ -11,56 +11,59 @@ Field AnnotationOf(const Workload& job, std::string_view key) { return job.root[
 
 Path AnnotationPath(std::string_view key) { return {"metadata", "annotations", std::string(key)}; }
 
-Json RecordedAdditions(const Workload& job) {
-  const Json record = ReadJsonAnnotation(job.root, kDefaultsAnnotation);
-  return record.contains("added") && record["added"].is_object() ? record["added"] : Json::object();
+Json RecordedAdditions(const Field& root) {
+  Json record = ReadJsonAnnotation(root, kDefaultsAnnotation);
+  return record.contains("added") && record["added"].is_object() ? std::move(record["added"]) : Json::object();
 }
 
 Json OnlyLabel(std::string_view key) { return {{"metadata", {{"labels", {{key, 1}}}}}}; }
 
 bool AddsLabel(const Json& additions, std::string_view key) {
-  Json object = OnlyLabel(key);
-  RemoveAdditions(additions, nullptr, object);
-  return !Tree(object).root()["metadata"]["labels"][key];
+  Edits object(MakeDocument(OnlyLabel(key)));
+  RemoveAdditions(Tree(additions).root().cell(), nullptr, object);
+  return object.changed();
 }
 
-void RecordAdditions(const Json& additions, const Workload& job, Edits& edits) {
+void RecordAdditions(Json additions, const Field& root, Edits& edits) {
   // Kubernetes allows 256 KiB of annotations, and the record must not be what breaks that.
   constexpr size_t kRoom = size_t{192} << 10;
-  Json added = RecordedAdditions(job);
-  added.merge_patch(additions);
-  std::string record = DumpJson({{"v", 1}, {"added", added}});
-  if (record.size() + DumpJson(job.root["metadata"]["annotations"].json()).size() > kRoom) {
+  const auto record_of = [](const Json& added) { return R"({"added":)" + DumpJson(added) + R"(,"v":1})"; };
+  Json added = RecordedAdditions(root);
+  if (added.empty()) {
+    added = std::move(additions);
+  } else {
+    added.merge_patch(additions);
+  }
+  std::string record = record_of(added);
+  if (record.size() + Footprint(root["metadata"]["annotations"].cell()) > kRoom) {
     // Only the record tells a default queue from the author's, so that much is always kept.
     if (!AddsLabel(added, kJobQueueLabel)) return;
-    record = DumpJson({{"v", 1}, {"added", OnlyLabel(kJobQueueLabel)}});
+    record = record_of(OnlyLabel(kJobQueueLabel));
   }
   edits.Set(AnnotationPath(kDefaultsAnnotation), record);
 }
 
 // A CRD writes its default queue before any webhook runs. Where `placed` has another, that one counts as not given.
-Json WithoutCrdQueue(const Json& object, const Workload& placed) {
-  Edits edits(object);
-  if (!placed.default_queue.empty() && placed.queue && placed.queue.text() != placed.default_queue) {
-    const Json* queue = edits.Find(placed.queue.path());
-    if (queue != nullptr && *queue == placed.default_queue) edits.Remove(placed.queue.path());
-  }
-  return edits.result();
+void RemoveCrdQueue(const Workload& placed, Edits& edits) {
+  if (placed.default_queue.empty() || !placed.queue || placed.queue.text() == placed.default_queue) return;
+  const Cell* queue = edits.Find(placed.queue.path());
+  if (queue != nullptr && queue->text() == placed.default_queue) edits.Remove(placed.queue.path());
 }
 
 void AddPlatformDefaults(const Kind& kind, const Scope& scope, Draft& draft) {
   if (std::ranges::none_of(scope.policies(), [](const Policy* policy) { return policy->defaults.has_value(); })) return;
-  const Json before = draft.object();
+  Edits before(draft.object());
   WritePolicyDefaults(scope, draft);
   if (!kind.info().is_kubernetes_object) return;
-  const Json additions = ListAdditions(WithoutCrdQueue(before, draft.job()), draft.object());
+  RemoveCrdQueue(draft.job(), before);
+  Json additions = ListAdditions(*before.result(), draft.object());
   if (!additions.empty())
-    draft.Edit([&](const Workload& job, Edits& edits) { RecordAdditions(additions, job, edits); });
+    draft.Edit([&](Edits& edits) { RecordAdditions(std::move(additions), Tree(draft.object()).root(), edits); });
 }
 
 void NoteExceptions(const Scope& scope, Draft& draft) {
   const std::string note = scope.ExceptionsNote();
-  draft.Edit([&](const Workload& /*job*/, Edits& edits) {
+  draft.Edit([&](Edits& edits) {
     if (note.empty()) return edits.Remove(AnnotationPath(kExceptionsAnnotation));
     edits.Set(AnnotationPath(kExceptionsAnnotation), note);
   });
@@ -70,24 +73,26 @@ void RestoreKindDefaults(const Kind& kind, const Workload& before, Draft& draft)
   Edits defaults(draft.object());
   kind.WriteDefaults(draft.job(), defaults);
   if (!defaults.changed()) return;
-  Json restored = draft.object();
-  RestoreAdditions(ListAdditions(draft.object(), defaults.result()), before.root.json(), &defaults.result(), restored);
-  draft.Replace(std::move(restored));
+  const Document expected = defaults.result();
+  const Json additions = ListAdditions(draft.object(), *expected);
+  draft.Edit([&](Edits& edits) {
+    RestoreAdditions(Tree(additions).root().cell(), before.root.cell(), expected.get(), edits);
+  });
 }
 
 void RestorePlatformDefaults(const Workload& before, Draft& draft) {
-  const Json additions = RecordedAdditions(before);
+  const Json additions = RecordedAdditions(before.root);
   if (additions.empty()) return;
-  const bool gave_queue = additions.contains("spec") && additions["spec"].contains("queue");
-  Json restored = gave_queue ? WithoutCrdQueue(draft.object(), before) : draft.object();
-  RestoreAdditions(additions, before.root.json(), nullptr, restored);
-  draft.Replace(std::move(restored));
+  const Tree recorded(additions);
+  draft.Edit([&](Edits& edits) {
+    if (recorded.root()["spec"].contains("queue")) RemoveCrdQueue(before, edits);
+    RestoreAdditions(recorded.root().cell(), before.root.cell(), nullptr, edits);
+  });
 }
 
-Json WithoutRecorded(const Workload& job, const Json* expected) {
-  Json object = job.root.json();
-  jobgate::RemoveAdditions(RecordedAdditions(job), expected, object);
-  Edits edits(object);
+Document WithoutRecorded(const Workload& job, const Cell* expected) {
+  Edits edits(job.root.cell());
+  RemoveAdditions(*MakeDocument(RecordedAdditions(job.root)), expected, edits);
   edits.Remove(AnnotationPath(kDefaultsAnnotation));
   return edits.result();
 }
@@ -103,16 +108,16 @@ void AddDefaults(const Kind& kind, const Scope& scope, Draft& draft) {
   if (kind.info().passes_on_exceptions()) NoteExceptions(scope, draft);
 }
 
-bool HasDefaultLabel(const Workload& job, std::string_view key) { return AddsLabel(RecordedAdditions(job), key); }
+bool HasDefaultLabel(const Workload& job, std::string_view key) { return AddsLabel(RecordedAdditions(job.root), key); }
 
-Json WithoutPolicyDefaults(const Workload& job) { return WithoutRecorded(job, nullptr); }
+Document WithoutPolicyDefaults(const Workload& job) { return WithoutRecorded(job, nullptr); }
 
-Json WithoutConfirmedDefaults(const Kind& kind, const Workload& job, const Settings& settings) {
-  const Json bare = WithoutPolicyDefaults(job);
-  const Request request{.kind = &kind, .object = &bare, .namespace_name = std::string(job.namespace_name)};
+Document WithoutConfirmedDefaults(const Kind& kind, const Workload& job, const Settings& settings) {
+  const Document bare = WithoutPolicyDefaults(job);
+  const Request request{.kind = &kind, .object = bare.get(), .namespace_name = std::string(job.namespace_name)};
   const Json patch = Mutate(request, settings, *job.context).patch;
-  const Json defaulted = patch.is_null() ? bare : bare.patch(patch);
-  return WithoutRecorded(job, &defaulted);
+  const Document defaulted = patch.is_null() ? bare : MakeDocument(bare->ToJson().patch(patch));
+  return WithoutRecorded(job, defaulted.get());
 }
 
 void RestoreDefaults(const Kind& kind, const Workload& before, Draft& draft) {
@@ -122,7 +127,7 @@ void RestoreDefaults(const Kind& kind, const Workload& before, Draft& draft) {
     kind.CarryOver(job, before, edits);
     GuardRunClock(kind, job, before, edits);
     for (const std::string_view key : {kDefaultsAnnotation, kExceptionsAnnotation}) {
-      if (const Field note = AnnotationOf(before, key)) edits.Default(AnnotationPath(key), note.json());
+      if (const Field note = AnnotationOf(before, key)) edits.Default(AnnotationPath(key), note.cell());
     }
   });
 }

@@ -15,10 +15,10 @@ void AddDefaults(const Kind& kind, const Scope& scope, Draft& draft);
 
 // A stored job less all that its record calls a policy's default. The record is no proof: anyone can write it, and it
 // stays as it is when a value is edited.
-Json WithoutPolicyDefaults(const Workload& job);
+Document WithoutPolicyDefaults(const Workload& job);
 
 // The job less only those of them that the policies of `settings` would write, just as they are stored.
-Json WithoutConfirmedDefaults(const Kind& kind, const Workload& job, const Settings& settings);
+Document WithoutConfirmedDefaults(const Kind& kind, const Workload& job, const Settings& settings);
 
 // On update: puts back what AddDefaults added to `before` and the update dropped. Adds nothing new.
 void RestoreDefaults(const Kind& kind, const Workload& before, Draft& draft);

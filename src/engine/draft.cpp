@@ -6,8 +6,8 @@
 
 namespace jobgate {
 
-Draft::Draft(const Json& object, const Request& request, const Context& context)
-    : request_(request), context_(context), original_(&object), object_(&object) {}
+Draft::Draft(const Cell& object, const Request& request, const Context& context)
+    : request_(request), context_(context), original_(&object), object_(Borrow(object)) {}
 
 const Workload& Draft::job() const {
   if (!job_) {
@@ -19,21 +19,21 @@ const Workload& Draft::job() const {
 }
 
 void Draft::Edit(const std::function<void(const Workload&, Edits&)>& edit) {
-  Edits edits(*object_);
-  edit(job(), edits);
-  if (edits.changed()) Replace(edits.TakeResult());
+  Edit([&](Edits& edits) { edit(job(), edits); });
 }
 
-void Draft::Replace(Json object) {
+void Draft::Edit(const std::function<void(Edits&)>& edit) {
+  Edits edits(object_);
+  edit(edits);
+  if (!edits.changed()) return;
   Budget::Refund(std::exchange(cost_of_reading_, 0));
   job_.reset();
   tree_.reset();
-  edited_ = std::move(object);
-  object_ = &edited_;
+  object_ = edits.result();
 }
 
 Json Draft::Patch() const {
-  Json patch = changed() ? MakePatch(*original_, *object_) : Json();
+  Json patch = object_.get() != original_ ? MakePatch(*original_, *object_) : Json();
   return patch.empty() ? Json() : patch;
 }
 

@@ -10,24 +10,23 @@ namespace jobgate {
 class Draft {
  public:
   // Borrows all three.
-  Draft(const Json& object, const Request& request, const Context& context);
+  Draft(const Cell& object, const Request& request, const Context& context);
 
-  const Json& object() const { return *object_; }
+  const Cell& object() const { return *object_; }  // Valid as long as the Draft is.
   // Valid until the next change.
   const Workload& job() const;
-  bool changed() const { return object_ != original_; }
 
   void Edit(const std::function<void(const Workload&, Edits&)>& edit);
-  void Replace(Json object);
+  // For an edit that does not read the job, and so spares reading it again.
+  void Edit(const std::function<void(Edits&)>& edit);
   // From the object that it started as; null if they are equal.
   Json Patch() const;
 
  private:
   const Request& request_;
   const Context& context_;
-  const Json* original_;
-  const Json* object_;
-  Json edited_;
+  const Cell* original_;
+  Document object_;  // It keeps each earlier version alive, since they share their cells.
   mutable std::optional<Tree> tree_;
   mutable std::optional<Workload> job_;
   mutable size_t cost_of_reading_ = 0;

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/budget.h"
-#include "base/masking.h"
 #include "base/text.h"
+#include "document/known_credentials.h"
 #include "engine/fixed_rules.h"
 #include "engine/selection.h"
 #include "engine/withheld.h"
@@ -30,7 +30,7 @@ void CheckSchema(const Request& request, const Settings& settings, const Workloa
 }
 
 // Findings go to CI logs, Events and a job's status.
-void MaskCredentialsOf(const Json& object, std::vector<Finding>& findings) {
+void MaskCredentialsOf(const Cell& object, std::vector<Finding>& findings) {
   if (findings.empty()) return;
   const KnownCredentials credentials(object);
   if (credentials.empty()) return;
@@ -294,7 +294,7 @@ Verdict Judge::Early(const Workload& job) const {
     finding.severity = Severity::kWarning;
     finding.action.reset();
   }
-  MaskCredentialsOf(job.root.json(), verdict.findings);
+  MaskCredentialsOf(job.root.cell(), verdict.findings);
   return verdict;
 }
 

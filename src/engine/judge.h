@@ -41,7 +41,7 @@ class Judge {
   struct Search {
     std::optional<Concern> only;
     bool exhaustive = false;
-    const Json* old_object = nullptr;
+    const Cell* old_object = nullptr;
     bool cluster_only = false;  // Passes over each NamespacePolicy.
     bool unselected = false;    // Passes over each policy that holds only for selected jobs.
   };
@@ -85,8 +85,8 @@ void AddClusterFindings(const Kind& kind, const Scope& scope, const Workload& jo
 
 // Turns into a warning each error of `now` that was in `earlier` too and has not grown. Each error of `earlier` excuses
 // at most one of `now`. Both lists must be exhaustive.
-void ForgiveOldErrors(const std::vector<Finding>& earlier, const Json& old_object, std::vector<Finding>& now,
-                      const Json& object, Writer writer = Writer::kAuthor);
+void ForgiveOldErrors(const std::vector<Finding>& earlier, const Cell& old_object, std::vector<Finding>& now,
+                      const Cell& object, Writer writer = Writer::kAuthor);
 
 // Cuts an exhaustive verdict down to what a person would read: one error for a field, and kMaxFindings of each
 // severity.

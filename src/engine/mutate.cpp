@@ -40,7 +40,7 @@ Verdict MutateNew(const Request& request, const Settings& settings, const Scope&
 
 // An update that changes the pods also shows that they can be changed, which a batch Job's cannot.
 bool IsSelectedByItsNewPods(const KindInfo& kind, const Workload& job, const Workload& before) {
-  const auto same_pod = [](const Role& one, const Role& other) { return one.spec.json() == other.spec.json(); };
+  const auto same_pod = [](const Role& one, const Role& other) { return one.spec == other.spec; };
   return !IsSelected(kind, before) && IsSelected(kind, job) && !std::ranges::equal(job.roles, before.roles, same_pod);
 }
 
@@ -52,7 +52,7 @@ Verdict MutateUpdate(const Request& request, const Scope& scope, const Context& 
   const std::optional<Mark> mark = ReadMark(kind, stored.job());
   if (!mark) return {};
   draft.Edit([&](const Workload& job, Edits& edits) { ApplyMark(kind, job, *mark, edits); });
-  if (draft.job().root["spec"].json() == stored.job().root["spec"].json()) return {};
+  if (draft.job().root["spec"] == stored.job().root["spec"]) return {};
   // A CRD that holds the spec immutable refuses a correction before our validator sees it.
   return {.findings = {StaysMarked(*mark)}};
 }

@@ -7,9 +7,9 @@
 
 namespace jobgate {
 
-void ForgiveOldErrors(const std::vector<Finding>& earlier, const Json& old_object, std::vector<Finding>& now,
-                      const Json& object, Writer writer) {
-  const auto key_of = [writer](const Finding& finding, const Json& within) {
+void ForgiveOldErrors(const std::vector<Finding>& earlier, const Cell& old_object, std::vector<Finding>& now,
+                      const Cell& object, Writer writer) {
+  const auto key_of = [writer](const Finding& finding, const Cell& within) {
     std::pair key(IdentityOf(finding, within), SizesOf(finding));
     if (writer == Writer::kQueue || (writer == Writer::kController && finding.inputs)) {
       key.first.inputs.clear();

@@ -34,7 +34,7 @@ void AddRefusal(const RuleInfo& rule, Path path, std::string message, std::strin
 // Whether each member of `one` that is not `ignored` is the same in `other`, and the other way round.
 bool HaveSameMembers(const Field& one, const Field& other, std::initializer_list<std::string_view> ignored) {
   for (const auto [key, value] : one.members()) {
-    if (!Contains(ignored, key) && value.json() != other[key].json()) return false;
+    if (!Contains(ignored, key) && value != other[key]) return false;
   }
   for (const auto [key, value] : other.members()) {
     if (!Contains(ignored, key) && !one[key]) return false;
@@ -45,7 +45,7 @@ bool HaveSameMembers(const Field& one, const Field& other, std::initializer_list
 // Whether an update changes nothing that a rule reads: finalizers, owners and the like. A custom rule can read beyond
 // `spec`.
 bool KeepsWhatRulesRead(const Field& root, const Field& old) {
-  return root["metadata"]["labels"].json() == old["metadata"]["labels"].json() &&
+  return root["metadata"]["labels"] == old["metadata"]["labels"] &&
          HaveSameMembers(root["metadata"]["annotations"], old["metadata"]["annotations"], {kLastAppliedAnnotation}) &&
          HaveSameMembers(root, old, {"metadata", "status"});
 }

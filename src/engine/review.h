@@ -22,8 +22,8 @@ enum class Operation { kCreate, kUpdate, kDelete };
 struct Request {
   const Kind* kind = nullptr;  // For the scale subresource, the parent's.
   Operation operation = Operation::kCreate;
-  const Json* object = nullptr;      // Null on delete.
-  const Json* old_object = nullptr;  // Null on create.
+  const Cell* object = nullptr;      // Null on delete.
+  const Cell* old_object = nullptr;  // Null on create.
   std::string namespace_name = "default";
   std::string subresource;
   User user;

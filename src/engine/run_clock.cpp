@@ -34,7 +34,7 @@ std::optional<RunClock> StoredClock(const Workload& job, const Activity& activit
   const std::optional<Time> at = ParseTime(root["at"].text());
   if (seconds < 0 || seconds > kMostClockSeconds || !at || *at > job.context->Now() + kClockSkew) return std::nullopt;
   // It came with a copy of another job, or the job has been suspended and resumed while jobgate was down.
-  if (root["uid"].json() != job.root["metadata"]["uid"].json()) return std::nullopt;
+  if (root["uid"] != job.root["metadata"]["uid"]) return std::nullopt;
   const std::optional<Time> resumed = ParseTime(SuspendedCondition(job)["lastTransitionTime"].text());
   if (resumed > at && resumed <= job.context->Now() + kClockSkew) return std::nullopt;
   if (*at + kClockSkew < CreationTime(job.root)) return std::nullopt;
@@ -95,7 +95,7 @@ void WriteRunClock(const Kind& kind, const Workload& job, Edits& edits) {
   const std::optional<RunClock> clock = ReadRunClock(kind, job);
   if (!clock || BelievedActivity(*kind.stopping(), job).spans_restarts) return edits.Remove(path);
   Json record = {{"v", 1},
-                 {"uid", job.root["metadata"]["uid"].json()},
+                 {"uid", job.root["metadata"]["uid"].ToJson()},
                  {"seconds", clock->earlier.count()},
                  {"at", FormatTime(clock->at)},
                  {"running", clock->running}};
@@ -107,7 +107,7 @@ void WriteRunClock(const Kind& kind, const Workload& job, Edits& edits) {
 }
 
 void GuardRunClock(const Kind& kind, const Workload& job, const Workload& before, Edits& edits) {
-  if (ClockAnnotation(job).json() != ClockAnnotation(before).json()) WriteRunClock(kind, before, edits);
+  if (ClockAnnotation(job) != ClockAnnotation(before)) WriteRunClock(kind, before, edits);
 }
 
 bool WouldKeepAnnotatedDeadline(const Scope& scope, const Workload& job) {
@@ -121,7 +121,7 @@ std::optional<std::chrono::seconds> EnforcedDeadline(const Kind& kind, const Wor
   const std::optional<int64_t> seconds = lifecycle->ReadDeadline(job);
   if (!seconds || IsPartOfKnownJob(*settings.catalog, kind, job)) return std::nullopt;
 
-  const Request request{.kind = &kind, .object = &job.root.json(), .namespace_name = std::string(job.namespace_name)};
+  const Request request{.kind = &kind, .object = &job.root.cell(), .namespace_name = std::string(job.namespace_name)};
   const Scope scope(request, settings, *job.context);
   // No operator knows of a default that went into the annotation.
   const bool only_ours = job.deadline_counts_queue_time && job.root["metadata"]["annotations"][kDeadlineAnnotation];

@@ -8,7 +8,7 @@ namespace jobgate {
 namespace {
 
 // A Scale carries the resourceVersion of its job.
-bool IsWholeAndCurrent(const Json& job, const Field& scale) {
+bool IsWholeAndCurrent(const Cell& job, const Field& scale) {
   const Tree tree(job);
   const Field version = scale["metadata"]["resourceVersion"];
   return !tree.root()[kSummaryField] &&
@@ -17,7 +17,7 @@ bool IsWholeAndCurrent(const Json& job, const Field& scale) {
 
 }  // namespace
 
-std::shared_ptr<const Json> FindScaledJob(const Request& request, const Field& scale, const Context& context) {
+Document FindScaledJob(const Request& request, const Field& scale, const Context& context) {
   const std::string resource = request.kind->info().resource();
   const ObjectKey key{resource, request.namespace_name, scale["metadata"]["name"].text()};
   const Lookup cached = context.Find(key);

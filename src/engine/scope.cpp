@@ -28,8 +28,7 @@ const Kind* KindWhoseControllerWrites(const Request& request, const Settings& se
 }
 
 // Null unless the Context has the very object that `owner` refers to.
-std::shared_ptr<const Json> FindOwner(const Kind& kind, const Owner& owner, std::string_view namespace_name,
-                                      const Context& context) {
+Document FindOwner(const Kind& kind, const Owner& owner, std::string_view namespace_name, const Context& context) {
   Lookup found = context.Find({kind.info().resource(), namespace_name, owner.name});
   if (!found.object || !owner.Is(Tree(*found.object).root())) return nullptr;
   return std::move(found.object);
@@ -42,7 +41,7 @@ bool IsFor(const Exception& exception, const User& user) {
 }
 
 // Until the cache has the parent, any exception may have been its author's, which is no reason to refuse.
-bool MayInherit(const Exception& exception, const Json* parent) {
+bool MayInherit(const Exception& exception, const Cell* parent) {
   if (parent == nullptr) return true;
   // Only a whole name counts, since a team's own exception can hold any text in its name.
   const Json names = ReadJsonAnnotation(Tree(*parent).root(), kExceptionsAnnotation);
@@ -62,7 +61,7 @@ bool IsPartOfKnownJob(const Catalog& catalog, const Kind& kind, const Workload& 
   const Owner owner = OwnerOf(child.root);
   const bool same_name = parent->info().FindChild(kind.info().group, kind.info().kind)->same_name;
   if (same_name && owner.name != child.name) return false;
-  const std::shared_ptr<const Json> found = FindOwner(*parent, owner, child.namespace_name, *child.context);
+  const Document found = FindOwner(*parent, owner, child.namespace_name, *child.context);
   if (found == nullptr || same_name) return found != nullptr;
   // Naming a small job as its owner must not hide a large one.
   const Tree tree(*found);

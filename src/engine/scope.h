@@ -76,7 +76,7 @@ class Scope {
   const Settings& settings_;
   const Kind* parent_kind_ = nullptr;
   JobNamespace namespace_;
-  std::shared_ptr<const Json> parent_;  // If it is known.
+  Document parent_;  // If it is known.
   bool changes_rules_ = false;
   std::vector<const Policy*> policies_;
   std::vector<std::unique_ptr<Policy>> raised_;  // Copies with higher limits, which `policies_` points at.
@@ -96,7 +96,7 @@ StatusOptions StatusOptionsOf(const std::vector<const Policy*>& policies);
 
 // The job that a review of /scale is about, whole and as it is now. `scale` is the Scale before the change. It asks the
 // API server if the cache lacks the job, has only a summary, or lags. Null if the job cannot be had.
-std::shared_ptr<const Json> FindScaledJob(const Request& request, const Field& scale, const Context& context);
+Document FindScaledJob(const Request& request, const Field& scale, const Context& context);
 
 // A policy that could refuse a job for having more replicas; null if there is none.
 const Policy* PolicyThatLimitsGrowth(const Scope& scope);

@@ -115,7 +115,7 @@ void WithheldValues::FindCustomRules(const Scope& scope) {
       if (!rule.expression) continue;
       const cel::Expression& expression = *rule.expression;
       if (expression.source().find("namespaceObject") != std::string::npos && NamesField(expression, "annotations")) {
-        const Json* metadata = scope.job_namespace().metadata();
+        const Cell* metadata = scope.job_namespace().metadata();
         if (metadata != nullptr && DumpJson(*metadata).find(kWithheld) != std::string::npos) {
           fields_.emplace("annotations");
           rules_.insert(rule.id);

@@ -35,14 +35,14 @@ bool IsNoLarger(const Sizes& sizes, const Sizes& known) {
          });
 }
 
-std::string Fingerprint(const Json& value) {
+std::string Fingerprint(const Cell& value) {
   constexpr size_t kLongest = 256;
   std::string text = DumpJson(value);
   Budget::Spend(text.size());
   return text.size() <= kLongest ? text : fmt::format("#{}-{:016x}", text.size(), HashText(text));
 }
 
-Identity IdentityOf(const Finding& finding, const Json& object) {
+Identity IdentityOf(const Finding& finding, const Cell& object) {
   Identity identity{.rule = finding.rule, .policy = finding.policy, .place = finding.subject};
   if (finding.inputs) identity.inputs = finding.inputs->digest;
   if (!finding.subject.empty()) return identity;
@@ -54,11 +54,11 @@ Identity IdentityOf(const Finding& finding, const Json& object) {
       identity.place += (identity.place.empty() ? "" : ".") + *key;
     } else {
       at = at.item(std::get<size_t>(step));
-      identity.place += fmt::format("[{}]", at["name"].is_string() ? Fingerprint(at["name"].json()) : "");
+      identity.place += fmt::format("[{}]", at["name"].is_string() ? Fingerprint(at["name"].cell()) : "");
     }
   }
-  if (at && !at.json().is_structured() && !finding.magnitude && !finding.about_secret)
-    identity.value = Fingerprint(at.json());
+  if (at && !at.cell().is_structured() && !finding.magnitude && !finding.about_secret)
+    identity.value = Fingerprint(at.cell());
   if (identity.value.starts_with('#')) identity.inputs += Sha256(at.text());
   if (!finding.detail.empty()) identity.value += (identity.value.empty() ? "" : " ") + finding.detail;
   return identity;

@@ -24,7 +24,7 @@ struct Identity {
 };
 
 // `object` is what `finding` was found in.
-Identity IdentityOf(const Finding& finding, const Json& object);
+Identity IdentityOf(const Finding& finding, const Cell& object);
 
 Sizes SizesOf(const Finding& finding);
 // Whether a fault of these sizes is no worse than one of the `known` sizes.
@@ -34,6 +34,6 @@ bool IsNoLarger(const Sizes& sizes, const Sizes& known);
 std::string Sha256(std::string_view text);
 
 // A value as an identity holds it: its JSON if that is short, and else a hash of that.
-std::string Fingerprint(const Json& value);
+std::string Fingerprint(const Cell& value);
 
 }  // namespace jobgate

@@ -23,8 +23,8 @@ DeviceRequest ReadDeviceRequest(const Field& field, std::string_view name) {
 }
 
 struct KeptClaim {
-  explicit KeptClaim(std::shared_ptr<const Json> value) : object(std::move(value)), tree(*object) {}
-  std::shared_ptr<const Json> object;
+  explicit KeptClaim(Document value) : object(std::move(value)), tree(*object) {}
+  Document object;
   Tree tree;
 };
 
@@ -142,8 +142,7 @@ std::shared_ptr<const Digest> DeviceClasses::Make(const Listing& listing, const 
   classes->complete_ = listing.complete;
   std::map<std::string, std::string> newest;
   for (const auto& stored : listing.objects) {
-    const Json object = stored->Parse();
-    const Tree tree(object);
+    const Tree tree(stored->Read());
     const Field root = tree.root();
     Class& entry = classes->by_name_[stored->name] = {stored->name, ReadSelectors(root["spec"])};
     entry.driver = DemandedDriver(entry.selectors);

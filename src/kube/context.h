@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/json.h"
 #include "base/time.h"
+#include "document/cell.h"
 
 namespace jobgate {
 
@@ -23,7 +23,7 @@ struct ObjectKey {
 };
 
 struct Lookup {
-  std::shared_ptr<const Json> object;  // Null if absent or unknown.
+  Document object;  // Null if absent or unknown.
   // A complete listing lacks it. It may still have been created a moment ago, so this alone never refuses a job.
   bool absent = false;
 };
@@ -35,7 +35,13 @@ struct StoredObject {
   std::string owner;  // The uid of its controller, if it has one. For an Event, the name of what it is about.
   std::string text;
 
+  Document Read() const { return ParseDocument(text); }
+  // The same, kept for the next caller while there is room. It is for the few objects that each review reads.
+  Document Shared() const;
+  // A copy that can be changed.
   Json Parse() const { return ParseJson(text); }
+
+  mutable Document shared;
 };
 
 struct Listing {

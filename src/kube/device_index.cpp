@@ -9,8 +9,7 @@ namespace jobgate {
 namespace {
 
 std::shared_ptr<const SliceOutline> OutlineOf(const std::shared_ptr<const StoredObject>& stored) {
-  const Json object = stored->Parse();
-  const Tree tree(object);
+  const Tree tree(stored->Read());
   const Field spec = tree.root()["spec"];
   auto slice = std::make_shared<SliceOutline>(
       SliceOutline{.stored = stored,
@@ -25,13 +24,13 @@ std::shared_ptr<const SliceOutline> OutlineOf(const std::shared_ptr<const Stored
   for (const Field device : spec["devices"].items()) {
     const Field fields = DeviceFields(device);
     form = HashText(fields["allowMultipleAllocations"].is_true() ? "\nshared" : "\n", form);
-    if (fields["taints"]) form = HashText(DumpJson(fields["taints"].json()), form);
+    if (fields["taints"]) form = HashText(fields["taints"].Dump(), form);
     for (const char* group : {"attributes", "capacity"}) {
       form = HashText(group, form);
       for (const auto [key, value] : fields[group].members()) {
         form = HashText(key, HashText(" ", form));
         uint64_t& column = columns[HashText(key)];
-        column = HashText(DumpJson(value.json()), column);
+        column = HashText(value.Dump(), column);
       }
     }
   }

@@ -101,7 +101,7 @@ std::optional<Quantity> Quantity::Read(const Field& value) {
     return Parse(text);
   }
   if (const std::optional<int64_t> whole = value.integer()) return Quantity(*whole);
-  return value.json().is_number() ? Parse(DumpJson(value.json())) : std::nullopt;
+  return value.is_number() ? Parse(value.Dump()) : std::nullopt;
 }
 
 Quantity Quantity::operator+(const Quantity& other) const {

@@ -35,8 +35,9 @@ Json VersionObject(int minor) { return {{"metadata", {{"name", kVersionKey.name}
 
 int KubernetesMinor(const Context& context) {
   const Lookup version = context.Find(kVersionKey);
-  return version.object
-             ? std::clamp(version.object->value("minor", kDefaultKubernetes), kOldestKubernetes, kNewestKubernetes)
+  const Cell* minor = version.object ? version.object->Find("minor") : nullptr;
+  return minor != nullptr && minor->is_integer()
+             ? static_cast<int>(std::clamp<int64_t>(minor->integer(), kOldestKubernetes, kNewestKubernetes))
              : kDefaultKubernetes;
 }
 
@@ -63,7 +64,7 @@ CrdFields::CrdFields(const ResourceType& type, const Context& context)
   if (!crd_) return;
   const Tree tree(*crd_);
   const Field fields = SpecFieldsOf(tree.root()["spec"]["versions"].find("name", type.version));
-  if (fields.size() > 0) fields_ = &fields.json();
+  if (fields.size() > 0) fields_ = &fields.cell();
 }
 
 bool CrdFields::Has(std::string_view field, std::string_view below) const {
@@ -74,7 +75,7 @@ bool CrdFields::Has(std::string_view field, std::string_view below) const {
 
 Lookup StatedContext::Find(const ObjectKey& key) const {
   if (key.resource == kVersionKey.resource && stated_->kubernetes_minor) {
-    return {.object = std::make_shared<const Json>(VersionObject(*stated_->kubernetes_minor))};
+    return {.object = MakeDocument(VersionObject(*stated_->kubernetes_minor))};
   }
   const auto crd = key.resource == kCrdResource ? stated_->crds.find(key.name) : stated_->crds.end();
   return crd != stated_->crds.end() ? Lookup{.object = crd->second} : ForwardingContext::Find(key);

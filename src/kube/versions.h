@@ -47,14 +47,14 @@ class CrdFields {
   bool Has(std::string_view field, std::string_view below = {}) const;
 
  private:
-  std::shared_ptr<const Json> crd_;
-  const Json* fields_ = nullptr;
+  Document crd_;
+  const Cell* fields_ = nullptr;
 };
 
 // What flags say, which counts for more than what a cluster says.
 struct StatedVersions {
   std::optional<int> kubernetes_minor;
-  std::map<std::string, std::shared_ptr<const Json>, std::less<>> crds;  // By name.
+  std::map<std::string, Document, std::less<>> crds;  // By name.
 };
 
 class StatedContext : public ForwardingContext {

@@ -36,18 +36,17 @@ int UseCrd(const Field& crd, Settings& settings, bool is_given) {
     // A kind may answer to an older version too, whose schema must not replace its own.
     if (kind == nullptr || kind->info().api_version() != api_version) continue;
     ++known;
-    const auto validations = std::make_shared<const CrdValidations>(schema.json());
+    const auto validations = std::make_shared<const CrdValidations>(schema.ToJson());
     settings.validations[kind] = validations;
     for (const std::string& rule : validations->left_out()) {
       fmt::print(stderr, "jobgate: a rule of the CRD for {} is left out: {}\n", name, rule);
     }
     const Field spec = schema["properties"]["spec"];
     if (is_given || (spec["properties"] && !spec["x-kubernetes-preserve-unknown-fields"].is_true()))
-      settings.schemas.insert_or_assign(kind, Schema::FromCrd(WithoutMutatedRequirements(*kind, schema.json())));
+      settings.schemas.insert_or_assign(kind, Schema::FromCrd(WithoutMutatedRequirements(*kind, schema.ToJson())));
   }
   if (known > 0) {
-    settings.versions.crds[std::string(crd["metadata"]["name"].text())] =
-        std::make_shared<const Json>(KeepCrdFieldNames(crd.json()));
+    settings.versions.crds[std::string(crd["metadata"]["name"].text())] = MakeDocument(KeepCrdFieldNames(crd.ToJson()));
   }
   return known;
 }
@@ -58,7 +57,7 @@ void UseCrds(const std::vector<std::string>& paths, LintOptions& options) {
   int known = 0;
   for (const Input& input : inputs.files) {
     const std::string text = input.Read();
-    for (const Document& document : ReadDocuments(text)) {
+    for (const SourceDocument& document : ReadDocuments(text)) {
       try {
         if (document.error) throw Failure(document.error->message);
         const Tree tree(document.value);

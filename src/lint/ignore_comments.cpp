@@ -42,7 +42,7 @@ void AddStringSpans(std::string_view document, size_t offset, const YamlNode& va
 
 StringSpans FindStringSpans(std::string_view text) {
   StringSpans spans;
-  for (const Document& document : ReadDocuments(text)) {
+  for (const SourceDocument& document : ReadDocuments(text)) {
     if (document.text.find("jobgate:") == std::string_view::npos) continue;
     // It may be of another dialect, or a template, and so have an error that is none of the syntax.
     const SyntaxTree tree(document.text, Dialect::kKubectl);

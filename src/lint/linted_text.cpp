@@ -12,8 +12,8 @@
 namespace jobgate {
 namespace {
 
-int64_t CountBroken(const std::vector<Document>& documents) {
-  return std::ranges::count_if(documents, [](const Document& document) { return document.error.has_value(); });
+int64_t CountBroken(const std::vector<SourceDocument>& documents) {
+  return std::ranges::count_if(documents, [](const SourceDocument& document) { return document.error.has_value(); });
 }
 
 void UnmaskFindings(Result& result) {
@@ -49,16 +49,16 @@ LintedText::LintedText(std::string text, const Input& input, const LintOptions& 
 void LintedText::ReadMasked(bool braces_too) {
   std::string masked = MaskVariables(text_, braces_too);
   if (CountBroken(ReadDocuments(masked)) >= CountBroken(documents_)) return;
-  for (Document& document : documents_) {
+  for (SourceDocument& document : documents_) {
     if (document.error) errors_as_written_[document.line] = std::move(*document.error);
   }
   text_ = std::move(masked);
   masked_ = true;
   documents_ = ReadDocuments(text_);
-  for (Document& document : documents_) Unmask(document.value);
+  for (SourceDocument& document : documents_) Unmask(document.value);
 }
 
-void LintedText::JudgeBroken(const Document& document, bool is_job, Locator& locator, Result& result) const {
+void LintedText::JudgeBroken(const SourceDocument& document, bool is_job, Locator& locator, Result& result) const {
   if (!document.error) return;
   const bool must_parse = input_.named && !is_embedded_;
   const SyntaxCause cause = CauseOfSyntaxError(document, locator.FirstLineOf(document));
@@ -76,7 +76,7 @@ void LintedText::JudgeBroken(const Document& document, bool is_job, Locator& loc
 
 void LintedText::Judge(const Job& job, const std::function<Verdict(const Request&)>& review, const Context& context,
                        Locator& locator, Result& result) const {
-  const Json& object = *job.request.object;
+  const Cell& object = *job.request.object;
   const FileFormat* format = job.request.kind->file_format();
   PlaceholderOptions placeholders{.allowed = allows_placeholders(),
                                   .parameter_starts = job.parameter_starts,
@@ -93,7 +93,7 @@ void LintedText::Judge(const Job& job, const std::function<Verdict(const Request
   placeholders.has_policy = result.policies && !result.policies->empty();
 
   Request request = job.request;
-  const auto review_as = [&](const Json& filled) {
+  const auto review_as = [&](const Cell& filled) {
     request.object = &filled;
     return review(request);
   };

@@ -30,14 +30,14 @@ class LintedText {
   // Where variables kept it from parsing, they are masked in the text, but not in the documents' values.
   std::string_view text() const { return text_; }
   bool masked() const { return masked_; }
-  std::vector<Document>& documents() { return documents_; }
+  std::vector<SourceDocument>& documents() { return documents_; }
 
   // For a document with a syntax error. A folder holds all sorts of YAML, so there it counts only if `is_job`.
-  void JudgeBroken(const Document& document, bool is_job, Locator& locator, Result& result) const;
+  void JudgeBroken(const SourceDocument& document, bool is_job, Locator& locator, Result& result) const;
 
   struct Job {
     Request request;
-    const Document* document = nullptr;
+    const SourceDocument* document = nullptr;
     Path prefix;  // Where the job is in the document.
     std::vector<std::string_view> parameter_starts;
   };
@@ -52,7 +52,7 @@ class LintedText {
   const Input& input_;
   const LintOptions& options_;
   std::string text_;
-  std::vector<Document> documents_;
+  std::vector<SourceDocument> documents_;
   bool masked_ = false;
   bool is_embedded_;
   bool may_hold_variables_;
@@ -71,7 +71,7 @@ std::vector<Result> LintOwnFormats(LintedText& text, const Context& context);
 // Piped output of Helm and Kustomize says which file each object came from.
 
 // From Kustomize's origin annotation on `object`, or else Helm's `# Source:` comment above its document.
-std::optional<RenderedFrom> FindRenderedFrom(const Document& document, const Field& object);
+std::optional<RenderedFrom> FindRenderedFrom(const SourceDocument& document, const Field& object);
 
 // Moves each result that has a `rendered_from` to that file, and its findings to their lines there. Helm and Kustomize
 // give paths from the chart or the kustomization, which is `folder` or, if that is empty, looked for below the current

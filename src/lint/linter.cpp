@@ -19,7 +19,7 @@
 namespace jobgate {
 namespace {
 
-std::vector<Finding> RepeatedKeysUnder(const Document& document, const Path& prefix) {
+std::vector<Finding> RepeatedKeysUnder(const SourceDocument& document, const Path& prefix) {
   std::vector<Finding> findings;
   for (const RepeatedKey& key : document.repeated_keys) {
     if (!key.path.StartsWith(prefix)) continue;
@@ -45,7 +45,7 @@ std::vector<Finding> RepeatedKeysUnder(const Document& document, const Path& pre
 }
 
 // The items of a PyTorchJobList need not say what they are.
-void TakeKindFromList(const Document& list, Result& item) {
+void TakeKindFromList(const SourceDocument& list, Result& item) {
   const Tree tree(list.value);
   const std::string_view kind = tree.root()["kind"].text();
   item.api_version = tree.root()["apiVersion"].text();
@@ -101,7 +101,7 @@ class ObjectLinter {
         locator_(text.text(), Dialect::kKubectl) {}
 
   std::vector<Result> Lint(const Enclosure& enclosure) {
-    for (const Document& document : text_.documents()) {
+    for (const SourceDocument& document : text_.documents()) {
       const bool may_be_rendered = input_.piped && enclosure.title.empty();
       if (document.error) {
         Result& result = results_.emplace_back(Result{.file = input_.name(), .line = document.line});
@@ -115,7 +115,7 @@ class ObjectLinter {
         LintObject(document, object, enclosure);
         const std::span<Result> added = std::span(results_).subspan(first);
         DropRenamesOfUsedContainers(object, added);
-        if (options_.keep_objects) added.front().object = object.json();
+        if (options_.keep_objects) added.front().object = object.ToJson();
         for (Result& result : may_be_rendered ? added : added.first(0)) {
           result.rendered_from = FindRenderedFrom(document, object);
         }
@@ -126,7 +126,7 @@ class ObjectLinter {
 
  private:
   // Adds at least one result.
-  void LintObject(const Document& document, const Field& object, const Enclosure& enclosure) {
+  void LintObject(const SourceDocument& document, const Field& object, const Enclosure& enclosure) {
     const Path prefix = object.path();
     const Field metadata = object["metadata"];
     Result result{.file = input_.name(),
@@ -155,25 +155,26 @@ class ObjectLinter {
     return enclosure.namespace_name.empty() ? input_.NamespaceOr(options_.namespace_name) : enclosure.namespace_name;
   }
 
-  void LintJob(const Kind& kind, const Document& document, const Field& object, const Enclosure& enclosure,
+  void LintJob(const Kind& kind, const SourceDocument& document, const Field& object, const Enclosure& enclosure,
                Result& result) {
     if (kind.info().namespaced) result.namespace_name = NamespaceOf(result, enclosure);
-    if (CountValues(object.json()) > kMaxValues || HasTooManyRoles(object)) {
+    if (CountValues(object.cell()) > kMaxValues || HasTooManyRoles(object)) {
       return locator_.AttachError(
           {{result.line, 1},
            fmt::format("the object holds more than {} values, or more than {} roles or tasks", kMaxValues, kMaxRoles),
            "split the job, or move its data to a file"},
           result);
     }
-    Edits named(object.json());
+    Edits named(object.cell());
     if (!enclosure.generate_name.empty()) {
       named.Remove({"metadata", "name"});
       named.Set({"metadata", "generateName"}, enclosure.generate_name);
     }
+    const Document judged = named.result();
     const Path prefix = object.path();
     text_.Judge(
         {.request = {.kind = &kind,
-                     .object = &named.result(),
+                     .object = judged.get(),
                      .namespace_name = result.namespace_name,
                      .user = options_.user,
                      .from_file = true,
@@ -185,7 +186,7 @@ class ObjectLinter {
   }
 
   // The jobs inside a wrapper stand in its place. Returns false, and adds no result, if it holds none.
-  bool LintWrapper(const Document& document, const Field& wrapper, const Enclosure& outer, const Result& own) {
+  bool LintWrapper(const SourceDocument& document, const Field& wrapper, const Enclosure& outer, const Result& own) {
     const size_t start = results_.size();
     for (const EmbeddedObject& embedded : FindEmbeddedObjects(wrapper)) {
       Enclosure enclosure{own.title(), NamespaceOf(own, outer), outer.parameter_starts, embedded.generate_name};
@@ -204,7 +205,8 @@ class ObjectLinter {
     return results_.size() > start;
   }
 
-  void StartPathsAt(const Field& wrapper, const EmbeddedObject& embedded, const Document& document, Result& result) {
+  void StartPathsAt(const Field& wrapper, const EmbeddedObject& embedded, const SourceDocument& document,
+                    Result& result) {
     const Path prefix = wrapper.path();
     std::vector<Path::Step> steps = embedded.manifest.path().steps();
     steps.erase(steps.begin(), steps.begin() + std::ssize(prefix.steps()));
@@ -225,7 +227,7 @@ class ObjectLinter {
   }
 
   // The lines of a literal block are the file's own, but for their indentation. Any other string has only its key.
-  void LintManifestText(const Document& document, const Field& manifest, const Enclosure& enclosure) {
+  void LintManifestText(const SourceDocument& document, const Field& manifest, const Enclosure& enclosure) {
     LintedText inner(std::string(manifest.text()), input_, options_, enclosure.parameter_starts);
     const TextIndex inner_lines(manifest.text());
     const Position key = locator_.Find(document, manifest.path());
@@ -261,7 +263,7 @@ class ObjectLinter {
     return std::move(strictest).value_or(Verdict());
   }
 
-  void LintUnknown(const Document& document, const Field& object, Result& result) {
+  void LintUnknown(const SourceDocument& document, const Field& object, Result& result) {
     if (options_.served.contains(result.api_version + " " + result.kind)) {
       result.unchecked = "jobgate has no rules for this version";
     } else if (std::optional<Finding> near_miss = FindNearMiss(*options_.settings.catalog, object)) {

@@ -41,7 +41,7 @@ void ShowSpelling(const SyntaxTree& syntax, const Path& path, Finding& finding) 
 
 }  // namespace
 
-Position Locator::Find(const Document& document, const Path& path) {
+Position Locator::Find(const SourceDocument& document, const Path& path) {
   // The tree is built in a copy, so that a file of many documents holds only one at a time.
   if (std::exchange(mapped_, &document) != &document) syntax_ = document.syntax;
   const Position position = syntax_.Locate(path);
@@ -86,11 +86,12 @@ bool Locator::MayShowCredential(Position position) {
   return false;
 }
 
-void Locator::Attach(std::vector<Finding> findings, const Document& document, const Path& prefix, Result& result) {
+void Locator::Attach(std::vector<Finding> findings, const SourceDocument& document, const Path& prefix,
+                     Result& result) {
   if (findings.empty()) return;
   result.editable = {static_cast<size_t>(document.text.data() - text_.data()), document.text.size(), dialect_, prefix};
-  const Json& object = ValueAt(document.value, prefix);
-  if (std::exchange(searched_, &document) != &document) credentials_.emplace(document.value);
+  const Cell& object = ValueAt(*document.value, prefix);
+  if (std::exchange(searched_, &document) != &document) credentials_.emplace(*document.value);
   std::set<int> secret_lines;
   for (Finding& finding : findings) {
     const Position position = Find(document, prefix / finding.path);

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/masking.h"
+#include "document/known_credentials.h"
 #include "document/yaml/reader.h"
 #include "document/yaml/text_index.h"
 #include "engine/fixed_rules.h"
@@ -19,10 +19,10 @@ class Locator {
   Locator(std::string_view text, Dialect dialect) : text_(text), dialect_(dialect) {}
 
   // `document` was read from the text.
-  Position Find(const Document& document, const Path& path);
+  Position Find(const SourceDocument& document, const Path& path);
 
   // Gives `result` these findings, about the object at `prefix` of `document`.
-  void Attach(std::vector<Finding> findings, const Document& document, const Path& prefix, Result& result);
+  void Attach(std::vector<Finding> findings, const SourceDocument& document, const Path& prefix, Result& result);
   // Denies `result` for the document's syntax error.
   void AttachError(const SyntaxError& error, Result& result, const RuleInfo& rule = kSyntaxRule);
   // Quotes the text at the finding's position.
@@ -30,7 +30,7 @@ class Locator {
 
   std::string_view Line(int number) { return index().Line(number); }
   // Where the document's text starts, which may be above its first value.
-  int FirstLineOf(const Document& document) { return index().LineAt(document.text.data() - text_.data()); }
+  int FirstLineOf(const SourceDocument& document) { return index().LineAt(document.text.data() - text_.data()); }
 
  private:
   bool MayShowCredential(Position position);
@@ -39,9 +39,9 @@ class Locator {
   std::string_view text_;
   Dialect dialect_;
   std::optional<TextIndex> index_;
-  const Document* searched_ = nullptr;  // Whose credentials are known.
+  const SourceDocument* searched_ = nullptr;  // Whose credentials are known.
   std::optional<KnownCredentials> credentials_;
-  const Document* mapped_ = nullptr;  // Whose syntax is at hand.
+  const SourceDocument* mapped_ = nullptr;  // Whose syntax is at hand.
   SyntaxTree syntax_;
 };
 

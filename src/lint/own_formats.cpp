@@ -36,7 +36,7 @@ class OwnFormatLinter {
   // A header runs nothing, so a policy's requirements apply only to a group's sums. What a policy says of built-in
   // rules does.
   void LintHeader(const FileEntry& entry, std::span<const FileEntry> entries) {
-    const Json no_job = Json::object();
+    const Cell no_job(Cell::Type::kObject);
     Verdict verdict = Review(RequestFor(no_job, entry), options_.settings, context_);
     std::erase_if(verdict.findings, [](const Finding& finding) { return !finding.policy.empty(); });
     if (!entry.group_key.empty()) {
@@ -60,10 +60,10 @@ class OwnFormatLinter {
     std::deque<Workload> members;
     for (const FileEntry& entry : entries) {
       if (entry.is_header || entry.document.error) continue;
-      const Json& job = entry.document.value;
+      const Document& job = entry.document.value;
       const Field root = group.derived
                              .emplace_back(std::make_shared<const Tree>(
-                                 candidate.empty() ? job : format_.WithCandidate(job, candidate), Derivation()))
+                                 candidate.empty() ? job : WithCandidate(*job, candidate), Derivation()))
                              ->root();
       const Workload& member = members.emplace_back(kind_.Read(root, namespace_name_, context_));
       for (const Role& role : member.roles) {
@@ -71,7 +71,7 @@ class OwnFormatLinter {
       }
     }
     if (members.size() < 2) return;
-    const Request request = RequestFor(header.document.value, header);
+    const Request request = RequestFor(*header.document.value, header);
     const Scope scope(request, options_.settings, context_);
     std::vector<Finding> sums = jobgate::Judge(request, options_.settings, scope).SizeOnly(group).findings;
     std::erase_if(sums, [](const Finding& finding) {
@@ -87,27 +87,31 @@ class OwnFormatLinter {
     }
   }
 
+  Document WithCandidate(const Cell& job, const std::string& candidate) const {
+    return MakeDocument(format_.WithCandidate(job.ToJson(), candidate));
+  }
+
   void LintJob(const FileEntry& entry) {
-    const Document& document = entry.document;
-    if (options_.candidates.empty()) Judge(document.value, entry, Start(entry));
+    const SourceDocument& document = entry.document;
+    if (options_.candidates.empty()) Judge(*document.value, entry, Start(entry));
     for (const std::string& candidate : options_.candidates) {
       Result& result = Start(entry);
       result.candidate = candidate;
-      Judge(format_.WithCandidate(document.value, candidate), entry, result);
+      Judge(*WithCandidate(*document.value, candidate), entry, result);
     }
   }
 
   Result& Start(const FileEntry& entry) {
-    const Document& document = entry.document;
+    const SourceDocument& document = entry.document;
     return results_.emplace_back(Result{.file = text_.input().name(),
                                         .line = document.line,
                                         .kind = std::string(entry.kind_name),
                                         .namespace_name = namespace_name_,
                                         .name = std::string(Tree(document.value).root()["name"].text()),
-                                        .object = options_.keep_objects ? document.value : Json()});
+                                        .object = options_.keep_objects ? document.value->ToJson() : Json()});
   }
 
-  Request RequestFor(const Json& job, const FileEntry& entry) const {
+  Request RequestFor(const Cell& job, const FileEntry& entry) const {
     return {.kind = &kind_,
             .object = &job,
             .namespace_name = namespace_name_,
@@ -116,14 +120,14 @@ class OwnFormatLinter {
             .reader_findings = entry.findings};
   }
 
-  void Judge(const Json& job, const FileEntry& entry, Result& result) {
+  void Judge(const Cell& job, const FileEntry& entry, Result& result) {
     const auto review = [this](const Request& request) { return Review(request, options_.settings, context_); };
     text_.Judge({RequestFor(job, entry), &entry.document}, review, context_, locator_, result);
-    HideSecrets(entry.document.value, result);
+    HideSecrets(*entry.document.value, result);
   }
 
   // A report ends up in the log of a CI run.
-  void HideSecrets(const Json& job, Result& result) const {
+  void HideSecrets(const Cell& job, Result& result) const {
     if (result.findings.empty()) return;
     const KnownCredentials credentials = format_.CredentialsOf(job);
     for (LocatedFinding& located : result.findings) {
@@ -144,8 +148,8 @@ class OwnFormatLinter {
 };
 
 // Takes out of `documents` those that start within one of `taken`, which is in the text's order.
-void DropDocumentsWithin(const std::vector<FileEntry>& taken, std::vector<Document>& documents) {
-  std::erase_if(documents, [&](const Document& document) {
+void DropDocumentsWithin(const std::vector<FileEntry>& taken, std::vector<SourceDocument>& documents) {
+  std::erase_if(documents, [&](const SourceDocument& document) {
     const auto end_of = [](const FileEntry& other) { return other.document.text.data() + other.document.text.size(); };
     const auto around = std::ranges::upper_bound(taken, document.text.data(), {}, end_of);
     return around != taken.end() && around->document.text.data() <= document.text.data();
@@ -155,10 +159,10 @@ void DropDocumentsWithin(const std::vector<FileEntry>& taken, std::vector<Docume
 }  // namespace
 
 std::vector<Result> LintOwnFormats(LintedText& text, const Context& context) {
-  std::vector<Document>& documents = text.documents();
+  std::vector<SourceDocument>& documents = text.documents();
   for (const Kind* kind : text.options().settings.catalog->kinds()) {
     const FileFormat* format = kind->file_format();
-    const auto recognised = [&](const Document& document) { return format->Recognises(document); };
+    const auto recognised = [&](const SourceDocument& document) { return format->Recognises(document); };
     if (format == nullptr || std::ranges::none_of(documents, recognised)) continue;
     std::vector<FileEntry> entries = format->Read(text.text());
     for (FileEntry& entry : entries) {

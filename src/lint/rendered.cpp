@@ -111,8 +111,8 @@ void MoveToSource(RenderedFrom& from, const SourceFinder::Source& source, Result
 
 }  // namespace
 
-std::optional<RenderedFrom> FindRenderedFrom(const Document& document, const Field& object) {
-  for (const Document& origin :
+std::optional<RenderedFrom> FindRenderedFrom(const SourceDocument& document, const Field& object) {
+  for (const SourceDocument& origin :
        ReadDocuments(object["metadata"]["annotations"]["config.kubernetes.io/origin"].text())) {
     const Tree tree(origin.value);
     const std::string_view path = tree.root()["path"].text();

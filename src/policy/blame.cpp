@@ -21,8 +21,8 @@ void CollectOwnValues(const Field& field, std::vector<Field>& own) {
 
 // A copy of `target` in which `value` is taken out, or else is made empty.
 Json Neutralised(const Field& target, const Field& value, bool remove) {
-  Budget::Spend(Footprint(target.json()));
-  Json copy = target.json();
+  Budget::Spend(Footprint(target.cell()));
+  Json copy = target.ToJson();
   Json* parent = nullptr;
   Json* at = &copy;
   const Path path = value.path();
@@ -56,10 +56,10 @@ Origin OwnOriginOf(const Field& field) {
 }
 
 Field FindOwnCause(const JsonSchema& schema, const Field& target, const Field& at) {
-  if (!at.json().is_structured() || at.origin().note.empty()) return at;
+  if (!at.cell().is_structured() || at.origin().note.empty()) return at;
   std::vector<Field> own;
   CollectOwnValues(at, own);
-  const size_t faults = own.empty() ? 0 : schema.FindFaults(target.json()).size();
+  const size_t faults = own.empty() ? 0 : schema.FindFaults(target.ToJson()).size();
   for (const Field& value : own) {
     for (const bool remove : {true, false}) {
       if (schema.FindFaults(Neutralised(target, value, remove)).size() < faults) return value;

@@ -62,7 +62,7 @@ bool MatchesAllOf(const Policy& wide, const Policy& narrow) {
                              [&](const std::string& glob) { return MatchesAnyGlob(globs, glob); }) &&
          (wide.kinds.empty() || wide.kinds == narrow.kinds) &&
          (wide.excluded_namespaces.empty() || wide.excluded_namespaces == narrow.excluded_namespaces) &&
-         (wide.namespace_selector.is_null() || wide.namespace_selector == narrow.namespace_selector);
+         (wide.namespace_selector->is_null() || *wide.namespace_selector == *narrow.namespace_selector);
 }
 
 // A default that a requirement can refuse.

@@ -57,7 +57,7 @@ void CheckRuleFields(const Field& entry, Findings& faults) {
 size_t WorstSchemaWork(const Policy& policy, const Field& target) {
   constexpr size_t kBytesPerValue = 64;
   if (policy.own_namespace.empty()) return 0;
-  return std::min(policy.size, kMaxNamespaceSchemaBytes) * (Footprint(target.json()) / kBytesPerValue);
+  return std::min(policy.size, kMaxNamespaceSchemaBytes) * (Footprint(target.cell()) / kBytesPerValue);
 }
 
 void CheckWithSchema(const Policy& policy, const CustomRule& rule, const Field& target, Findings& out) {
@@ -67,11 +67,11 @@ void CheckWithSchema(const Policy& policy, const CustomRule& rule, const Field& 
   const size_t work = WorstSchemaWork(policy, target);
   Budget::Spend(work);
   if (work > kMostWorkToList) {
-    if (!rule.schema->Accepts(target.json()))
-      out.Add(rule.severity, OwnOriginOf(target), rule.message, rule.fix).detail += Fingerprint(target.json());
+    if (!rule.schema->Accepts(target.ToJson()))
+      out.Add(rule.severity, OwnOriginOf(target), rule.message, rule.fix).detail += Fingerprint(target.cell());
     return;
   }
-  const std::vector<JsonSchema::Fault> faults = rule.schema->FindFaults(target.json());
+  const std::vector<JsonSchema::Fault> faults = rule.schema->FindFaults(target.ToJson());
   for (const JsonSchema::Fault& fault : faults) {
     Field at = target.at(fault.path);
     const auto entries = static_cast<double>(at.size());
@@ -79,7 +79,7 @@ void CheckWithSchema(const Policy& policy, const CustomRule& rule, const Field& 
     Finding& finding = out.Add(rule.severity, OwnOriginOf(at), rule.message, rule.fix);
     finding.detail += fault.detail;
     // With maxItems and maxProperties, one fault stands for any number of entries too many.
-    if (fault.detail.find(" no more than ") != std::string::npos && at.json().is_structured())
+    if (fault.detail.find(" no more than ") != std::string::npos && at.cell().is_structured())
       finding.inputs = RuleInputs{.sizes = {.whole = {entries}}};
   }
 }
@@ -121,7 +121,7 @@ class ExpressionCheck {
   void Report(const RuleTarget& target, const cel::Value& result, const JobModel::Reads& reads, Findings& out) {
     const Field field = model_.LastField(target, *evaluation_);
     Origin origin = OwnOriginOf(field);
-    const bool has_value = field && !field.json().is_structured();
+    const bool has_value = field && !field.cell().is_structured();
     // With its runtime unknown, a job's pods are known only as far as the job itself spells them out.
     const bool uncertain = !result.is_false() || (reads.pods && (!has_value || !origin.note.empty()));
     if (uncertain && !evaluation_->exhausted() && HasUnknownPods(model_.job())) return;
@@ -139,7 +139,7 @@ class ExpressionCheck {
     // A check that was cut short stands for the targets after it too.
     finding.inputs = was_cut_short ? inputs_->OfWholeJob() : inputs_->Of(*rule_.expression, target, budget_.inputs);
     Budget::Spend(finding.inputs->sizes.whole.size() * sizeof(double));
-    if (has_value && !reads.size) finding.inputs->last_value = fmt::format("{:016x}", HashText(DumpJson(field.json())));
+    if (has_value && !reads.size) finding.inputs->last_value = fmt::format("{:016x}", HashText(field.Dump()));
   }
 
   std::string DescribeFailure(const cel::Value& result) const {
@@ -190,7 +190,7 @@ CustomRule ReadCustomRule(const Field& entry, Findings& faults) {
   rule.expression = ReadExpression(entry["expression"], rule.target, cel::Type::kBool, faults);
   rule.message_expression = ReadExpression(entry["messageExpression"], rule.target, cel::Type::kString, faults);
   try {
-    if (entry["schema"]) rule.schema = std::make_shared<JsonSchema>(entry["schema"].json());
+    if (entry["schema"]) rule.schema = std::make_shared<JsonSchema>(entry["schema"].ToJson());
   } catch (const Failure& failure) {
     faults.Error(entry["schema"], failure.what(), "correct the schema");
   }

@@ -23,18 +23,17 @@ using cel::Value;
 using MaybeValue = std::optional<Value>;
 
 // resources['cpu'] is what the container asks for: its request, or else its limit.
-const Json* FindRequest(const Json& resources, std::string_view name) {
+const Cell* FindRequest(const Cell& resources, std::string_view name) {
   for (const char* side : {"requests", "limits"}) {
-    const auto amounts = resources.find(side);
-    if (amounts == resources.end()) continue;
-    if (const auto amount = amounts->find(name); amount != amounts->end()) return &*amount;
+    const Cell* amounts = resources.Find(side);
+    if (const Cell* amount = amounts != nullptr ? amounts->Find(name) : nullptr) return amount;
   }
   return nullptr;
 }
 
 // The order of a record's fields is that of its enum below.
 struct ModelShapes {
-  Json empty = Json::object();
+  Cell empty{Cell::Type::kObject};
   Shape text{.types = Only(Type::kString)};
   Shape flag{.types = Only(Type::kBool)};
   Shape count{.types = Only(Type::kInt)};
@@ -202,8 +201,8 @@ class RoleModel {
         break;
     }
     trail_->reads.pods = true;
-    if (node_values_.is_null()) node_values_ = AllowedNodeValues(role_->spec);
-    return Value::View(node_values_, nullptr);
+    if (!node_values_) node_values_ = MakeDocument(AllowedNodeValues(role_->spec));
+    return Value::View(*node_values_, nullptr);
   }
 
   MaybeValue ReadPod(size_t index) {
@@ -213,23 +212,23 @@ class RoleModel {
     trail_->Note(RoleField::kPod, role_);
     const bool is_spec = static_cast<PodField>(index) == PodField::kSpec;
     const Field part = is_spec ? role_->spec : role_->pod["metadata"];
-    return Value::View(part.is_object() ? part.json() : Shapes().empty, is_spec ? &Shapes().pod_spec : nullptr);
+    return Value::View(part.is_object() ? part.cell() : Shapes().empty, is_spec ? &Shapes().pod_spec : nullptr);
   }
 
   const Workload* job_;
   const Role* role_;
   Trail* trail_;
   std::optional<AmountMap> requests_;
-  Json node_values_;
+  Document node_values_;
   std::optional<bool> shared_memory_;
   RecordOf<RoleModel, &RoleModel::ReadRole> record_{this};
   RecordOf<RoleModel, &RoleModel::ReadPod> pod_record_{this};
 };
 
 // The Field under `field` whose value is `wanted` itself.
-std::optional<Field> FindByAddress(const Field& field, const Json* wanted) {
+std::optional<Field> FindByAddress(const Field& field, const Cell* wanted) {
   constexpr size_t kBytesPerStep = 4;
-  if (&field.json() == wanted) return field;
+  if (&field.cell() == wanted) return field;
   Budget::Spend(kBytesPerStep);
   for (const Field item : field.items()) {
     if (std::optional<Field> found = FindByAddress(item, wanted)) return found;
@@ -267,7 +266,7 @@ class JobModel::Parts {
   std::array<Value, kVariableCount> Begin(const RuleTarget& target) {
     trail = {};
     std::array<Value, kVariableCount> values;
-    if (job_->root.is_object()) values[kObjectVariable] = Value::View(job_->root.json(), nullptr);
+    if (job_->root.is_object()) values[kObjectVariable] = Value::View(job_->root.cell(), nullptr);
     if (facts_->old_object != nullptr) values[kOldObjectVariable] = Value::View(*facts_->old_object, nullptr);
     values[kRequestVariable] = Value::View(request_record_, Shapes().request);
     values[kNamespaceVariable] = Value::View(namespace_record_, Shapes().namespace_object);
@@ -278,7 +277,7 @@ class JobModel::Parts {
     }
     if (target.container != nullptr) {
       const Field& field = target.container->field;
-      values[kContainerVariable] = Value::View(field.is_object() ? field.json() : Shapes().empty, &Shapes().container);
+      values[kContainerVariable] = Value::View(field.is_object() ? field.cell() : Shapes().empty, &Shapes().container);
     }
     return values;
   }
@@ -357,22 +356,24 @@ class JobModel::Parts {
         break;
     }
     trail.reads.unknown_user = facts_->user == nullptr;
-    if (user_.is_null()) {
+    if (!user_) {
       const User user = facts_->user != nullptr ? *facts_->user : User();
-      user_ = {{"username", user.name}, {"uid", user.uid}, {"groups", user.groups}, {"extra", user.extra}};
+      user_ =
+          MakeDocument({{"username", user.name}, {"uid", user.uid}, {"groups", user.groups}, {"extra", user.extra}});
     }
-    return Value::View(user_, nullptr);
+    return Value::View(*user_, nullptr);
   }
 
   MaybeValue ReadNamespace(size_t /*index*/) { return Value::View(metadata_record_, Shapes().metadata); }
 
   MaybeValue ReadMetadata(size_t index) {
     if (index == 0) return Value::String(facts_->job_namespace->name());
-    const Json* metadata = facts_->job_namespace->metadata();
+    const Cell* metadata = facts_->job_namespace->metadata();
     trail.reads.unknown_namespace = metadata == nullptr;
     const std::string& key = Shapes().metadata.fields[index].name;
-    if (metadata == nullptr || !metadata->contains(key)) return std::nullopt;
-    return Value::View(metadata->at(key), nullptr);
+    const Cell* map = metadata != nullptr ? metadata->Find(key) : nullptr;
+    if (map == nullptr || !map->is_object()) return std::nullopt;
+    return Value::View(*map, nullptr);
   }
 
   const Workload* job_;
@@ -382,7 +383,7 @@ class JobModel::Parts {
   std::optional<AmountMap> totals_;
   std::optional<int64_t> pods_;
   std::optional<int64_t> gpus_;
-  Json user_;
+  Document user_;
   RecordOf<Parts, &Parts::ReadJob> job_record_{this};
   RecordOf<Parts, &Parts::ReadRequest> request_record_{this};
   RecordOf<Parts, &Parts::ReadNamespace> namespace_record_{this};
@@ -419,7 +420,7 @@ void JobModel::Rehearse(const cel::Expression& expression, const RuleTarget& tar
   if (!parts_) parts_ = std::make_unique<Parts>(*job_, facts_);
   std::array<Value, kVariableCount> values = parts_->Begin(target);
   values[kOldObjectVariable] = values[kObjectVariable];
-  const Json* old_object = std::exchange(facts_.old_object, nullptr);
+  const Cell* old_object = std::exchange(facts_.old_object, nullptr);
   expression.Evaluate(values, evaluation);
   facts_.old_object = old_object;
 }
@@ -448,7 +449,7 @@ const JobModel::Reads& JobModel::reads() const { return parts_->trail.reads; }
 Field JobModel::LastField(const RuleTarget& target, const cel::Evaluation& evaluation) const {
   const Trail& trail = parts_->trail;
   const Role* role = trail.role != nullptr ? trail.role : target.role;
-  if (const Json* value = evaluation.last_read()) {
+  if (const Cell* value = evaluation.last_read()) {
     for (const Field& within : {target.container != nullptr ? target.container->field : Field(),
                                 role != nullptr ? role->pod : Field(), target.role == nullptr ? job_->root : Field()}) {
       if (const std::optional<Field> found = FindByAddress(within, value)) return *found;

@@ -30,7 +30,7 @@ std::span<const cel::Variable> VariablesOf(CustomRule::Target target);
 // What an expression sees of a request, besides the job.
 struct RequestFacts {
   std::string_view kind;
-  const Json* old_object = nullptr;  // Null on create.
+  const Cell* old_object = nullptr;  // Null on create.
   const User* user = nullptr;        // Null if nobody asks, as in an audit.
   const JobNamespace* job_namespace = nullptr;
   bool runs_in_namespace = false;  // This cluster's API server will make the job's pods.

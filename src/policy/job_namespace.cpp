@@ -4,6 +4,7 @@
 
 #include "base/failure.h"
 #include "base/text.h"
+#include "document/edits.h"
 #include "kube/names.h"
 #include "kube/selectors.h"
 
@@ -22,27 +23,24 @@ Json ReadLabelPairs(const std::vector<std::string>& pairs) {
   return labels;
 }
 
-const Json* JobNamespace::metadata() const {
+const Cell* JobNamespace::metadata() const {
   if (!metadata_) {
     const ObjectKey key{"namespaces", "", name_};
-    std::shared_ptr<const Json> object = context_->Find(key).object;
+    Document object = context_->Find(key).object;
     // A namespace that was made a moment ago is not in the cache yet.
     if (!object && given_labels_ == nullptr) object = context_->Fetch(key).object;
-    Json known;
-    if (object) {
-      const Tree tree(*object);
-      for (const char* map : {"labels", "annotations"}) {
-        if (const Field entries = tree.root()["metadata"][map]; entries.is_object()) known[map] = entries.json();
-      }
-    }
-    if (given_labels_ != nullptr) known["labels"] = *given_labels_;
-    if (object || given_labels_ != nullptr) known["labels"][std::string(kNamespaceNameLabel)] = name_;
-    metadata_ = std::move(known);
+    metadata_.emplace();
+    if (!object && given_labels_ == nullptr) return nullptr;
+    Edits known(object ? std::move(object) : NullDocument());
+    const Path labels = {"metadata", "labels"};
+    if (given_labels_ != nullptr) known.Impose(labels, *given_labels_);
+    known.Impose(labels / kNamespaceNameLabel, name_);
+    metadata_ = known.result();
   }
-  return metadata_->is_null() ? nullptr : &*metadata_;
+  return *metadata_ ? (*metadata_)->Find("metadata") : nullptr;
 }
 
-std::optional<bool> JobNamespace::Meets(const Json& selector) const {
+std::optional<bool> JobNamespace::Meets(const Cell& selector) const {
   const Tree tree(selector);
   return MaySelect(tree.root(), [this](std::string_view key) -> LabelValue {
     if (key == kNamespaceNameLabel) return {name_};

@@ -25,15 +25,15 @@ class JobNamespace {
   // Empty for a cluster-wide object.
   std::string_view name() const { return name_; }
   // Its labels and annotations, as in a Namespace's metadata. Null if they are unknown.
-  const Json* metadata() const;
+  const Cell* metadata() const;
   // Whether it meets a label selector. Nothing if that depends on labels that are unknown.
-  std::optional<bool> Meets(const Json& selector) const;
+  std::optional<bool> Meets(const Cell& selector) const;
 
  private:
   std::string_view name_;
   const Context* context_;
   const Json* given_labels_;
-  mutable std::optional<Json> metadata_;  // Null if it is unknown.
+  mutable std::optional<Document> metadata_;  // Null if it is unknown.
 };
 
 }  // namespace jobgate

@@ -78,7 +78,8 @@ void CheckTypeNames(const Field& spec, Findings& faults) {
 void RefuseKeysWithoutValue(const Field& field, Findings& faults) {
   for (const Field item : field.items()) RefuseKeysWithoutValue(item, faults);
   if (!field.is_object()) return;
-  for (const auto& [key, value] : field.json().get_ref<const Json::object_t&>()) {
+  for (const Cell& value : field.cell().children()) {
+    const std::string_view key = value.key();
     if (value.is_null())
       faults.Error(field[key], fmt::format("{} has no value", Quote(key)), "give it one, or remove it");
     RefuseKeysWithoutValue(field[key], faults);

@@ -51,7 +51,9 @@ void ReadPolicyFolder(const fs::path& folder, const fs::path& shown, std::set<fs
 
 constexpr std::string_view kDeclarationKind = "JobKind";
 
-bool IsDeclaration(const Document& document) { return Tree(document.value).root()["kind"].text() == kDeclarationKind; }
+bool IsDeclaration(const SourceDocument& document) {
+  return Tree(document.value).root()["kind"].text() == kDeclarationKind;
+}
 
 class PolicyParser {
  public:
@@ -63,7 +65,7 @@ class PolicyParser {
     file_name_ = Printable(file.name);
     const std::string text = DecodeText(file.text);
     if (text.find(kDeclarationKind) == std::string::npos) return;
-    for (const Document& document : ReadDocuments(text)) {
+    for (const SourceDocument& document : ReadDocuments(text)) {
       if (IsDeclaration(document)) ParseDeclaration(document);
     }
   }
@@ -75,7 +77,7 @@ class PolicyParser {
     if (IsBlank(text))
       Report({1, 1}, "there is no policy here",
              "write one, with `spec: {}` if it is to require nothing, or remove the file");
-    for (const Document& document : ReadDocuments(text)) {
+    for (const SourceDocument& document : ReadDocuments(text)) {
       if (document.error) {
         Report(document.error->position, document.error->message, document.error->fix);
       } else if (!IsDeclaration(document)) {
@@ -100,7 +102,7 @@ class PolicyParser {
     faults_.push_back(fmt::format("{}:{}:{}: {}; {}", file_name_, at.line, at.column, message, fix));
   }
 
-  void ReportFaults(const Document& document, Findings& faults) {
+  void ReportFaults(const SourceDocument& document, Findings& faults) {
     for (const RepeatedKey& key : document.repeated_keys) {
       Report(key.second, fmt::format("{} is also on line {}", key.path.str(), key.first.line), "keep one of the two");
     }
@@ -112,7 +114,7 @@ class PolicyParser {
     }
   }
 
-  void ParseDeclaration(const Document& document) {
+  void ParseDeclaration(const SourceDocument& document) {
     const Tree tree(document.value);
     Findings faults;
     KindDeclaration declared = ReadKindDeclaration(tree.root(), faults);
@@ -135,7 +137,7 @@ class PolicyParser {
     kinds_.push_back(std::move(declared));
   }
 
-  void ParseDocument(const Document& document) {
+  void ParseDocument(const SourceDocument& document) {
     const Tree tree(document.value);
     const Field root = tree.root();
     // As `kubectl get policies -o yaml` prints them.
@@ -144,7 +146,7 @@ class PolicyParser {
     for (const Field item : root["items"].items()) ParseObject(document, item);
   }
 
-  void ParseObject(const Document& document, const Field& object) {
+  void ParseObject(const SourceDocument& document, const Field& object) {
     Findings faults;
     Policy policy = ReadPolicy(object, vocabulary_, faults, default_namespace_);
     ReportFaults(document, faults);

@@ -31,7 +31,7 @@ std::optional<std::string> FillPlaceholders(std::string_view text, ValueOf value
 }
 
 Json SampleOf(const Field& field, Findings& faults) {
-  Json sample = field.json();
+  Json sample = field.ToJson();
   if (field.is_string()) {
     const auto filled = FillPlaceholders(field.text(), [](std::string_view what) {
       const bool is_label =
@@ -55,7 +55,7 @@ Json WithSampleNamespace(const Field& defaults, Findings& faults) { return Sampl
 PlatformDefaults ForNamespace(PlatformDefaults defaults, const JobNamespace& job_namespace, bool& unknown) {
   const auto value_of = [&](std::string_view what) -> std::optional<std::string_view> {
     if (!what.starts_with(kLabelsPrefix)) return job_namespace.name();
-    const Json* metadata = job_namespace.metadata();
+    const Cell* metadata = job_namespace.metadata();
     if (metadata == nullptr) {
       unknown = true;
       return std::nullopt;

@@ -64,17 +64,17 @@ bool CheckNamespacePolicySpec(const Field& spec, Findings& faults) {
     faults.Error(at, "in a NamespacePolicy, " + std::move(message), std::move(fix));
     fits = false;
   };
-  if (DumpJson(spec.json()).size() > kMaxNamespaceSpecBytes) {
+  if (spec.Dump().size() > kMaxNamespaceSpecBytes) {
     too_large(spec, fmt::format("spec may be at most {} KiB", kMaxNamespaceSpecBytes >> 10), "shorten it");
   }
-  if (CountValues(spec["defaults"].json()) > kMaxDefaultValues) {
+  if (CountValues(spec["defaults"].cell()) > kMaxDefaultValues) {
     too_large(spec["defaults"], fmt::format("defaults may hold at most {} values", kMaxDefaultValues), "remove some");
   }
   std::vector<Field> patterns;
   for (const Field rule : spec["custom"].items()) {
     CollectPatterns(rule["schema"], patterns);
     // References can make the work on a schema exponential in its size.
-    const std::string schema = DumpJson(rule["schema"].json());
+    const std::string schema = rule["schema"].Dump();
     if (schema.size() <= kMaxNamespaceSchemaBytes && schema.find(R"("$ref")") == std::string::npos) continue;
     too_large(rule["schema"],
               fmt::format("a schema may be at most {} KiB, with no $ref", kMaxNamespaceSchemaBytes >> 10),

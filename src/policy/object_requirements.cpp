@@ -23,8 +23,7 @@ void CheckAllowed(const Policy& policy, const Field& field, const std::vector<st
 
 // Says whether a label is the kind's own field over again.
 bool IsSameField(const Field& own, const Field& label) {
-  return own &&
-         (&own.json() == &label.json() || (own.json() == label.json() && own.origin().path == label.origin().path));
+  return own && (&own.cell() == &label.cell() || (own == label && own.origin().path == label.origin().path));
 }
 
 // Returns `own`, and then each queue system's label of one sort.

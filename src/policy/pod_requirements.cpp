@@ -78,7 +78,7 @@ void CheckHostPaths(const Policy& policy, const Workload& job, Findings& out) {
       out.Error(host_path,
                 fmt::format("policy {} forbids mounting the node's {}", policy.name, Show(host_path["path"])),
                 "use a persistentVolumeClaim or an emptyDir")
-          .detail += Fingerprint(host_path["path"].json());
+          .detail += Fingerprint(host_path["path"].cell());
     }
   }
 }

@@ -80,8 +80,8 @@ std::optional<bool> Policy::Matches(const JobNamespace& job_namespace, std::stri
   if (!namespaces.empty() && !MatchesAnyGlob(namespaces, where)) return false;
   if (!where.empty() && MatchesAnyGlob(excluded_namespaces, where)) return false;
   if (!kinds.empty() && std::ranges::none_of(kinds, names_kind)) return false;
-  if (namespace_selector.empty()) return true;
-  return where.empty() ? false : job_namespace.Meets(namespace_selector);
+  if (namespace_selector->size() == 0) return true;
+  return where.empty() ? false : job_namespace.Meets(*namespace_selector);
 }
 
 void PolicySet::Add(std::shared_ptr<const Policy> policy) {
@@ -114,7 +114,7 @@ PolicySet::Places PolicySet::PlacesThatMayMatch(const JobNamespace& job_namespac
     add_found(by_prefix_, name.substr(0, length));
   for (const auto& [key, by_value] : by_label_) {
     if (name.empty()) break;
-    if (const Json* metadata = job_namespace.metadata()) {
+    if (const Cell* metadata = job_namespace.metadata()) {
       add_found(by_value, Tree(*metadata).root()["labels"][key].text());
     } else {
       for (const auto& [value, of_value] : by_value) add(of_value);

@@ -91,7 +91,7 @@ struct Policy {
   std::string own_namespace;            // Of a NamespacePolicy, which holds only there and can only tighten.
   std::vector<std::string> namespaces;  // Globs.
   std::vector<std::string> excluded_namespaces;
-  Json namespace_selector;  // Null for none.
+  Document namespace_selector = NullDocument();  // It holds null for none.
   std::vector<std::string> kinds;
   int64_t priority = 0;  // Of its defaults.
 

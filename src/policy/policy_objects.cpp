@@ -25,7 +25,7 @@ constexpr std::string_view kOversizeField = "jobgateOversize";
 Json PolicyIdentity(const Field& root) {
   Json kept = Json::object();
   for (const char* field : {"name", "namespace", "uid", "generation", "resourceVersion"}) {
-    if (const Field value = root["metadata"][field]) kept["metadata"][field] = value.json();
+    if (const Field value = root["metadata"][field]) kept["metadata"][field] = value.ToJson();
   }
   return kept;
 }
@@ -76,15 +76,14 @@ Json OutlineOfPolicyObject(const Json& trimmed) {
   Json outline = PolicyIdentity(tree.root());
   outline[kOutlineField] = true;
   const Field ready = tree.root()["status"]["conditions"].find("type", "Ready");
-  if (ready && DumpJson(ready.json()).size() <= kMostConditionBytes)
-    outline["status"]["conditions"] = Json::array({ready.json()});
+  if (ready && ready.Dump().size() <= kMostConditionBytes)
+    outline["status"]["conditions"] = Json::array({ready.ToJson()});
   return outline;
 }
 
 void PolicyObjects::Refresh(State& state, const std::shared_ptr<const StoredObject>& stored) {
   if (state.stored == stored) return;
-  const Json object = stored->Parse();
-  const Tree tree(object);
+  const Tree tree(stored->Read());
   const Field root = tree.root();
   const bool outline = root[kOutlineField].is_true();
   if (root["metadata"]["uid"].text() != state.uid || outline != state.outline) {
@@ -93,13 +92,13 @@ void PolicyObjects::Refresh(State& state, const std::shared_ptr<const StoredObje
              .outline = outline,
              .good_spec = std::string(root["status"]["lastGoodSpec"].text())};
   }
-  std::string spec = DumpJson(root["spec"].json());
+  std::string spec = root["spec"].Dump();
   state.compiled = state.compiled && spec == state.spec;
   state.spec = std::move(spec);
   state.oversize = root[kOversizeField].is_true();
   state.stored = stored;
   state.generation = root["metadata"]["generation"].integer().value_or(0);
-  state.status = root["status"].json();
+  state.status = root["status"].ToJson();
 }
 
 // Null, with `faults` set, if it is broken.
@@ -204,9 +203,9 @@ std::vector<PolicyObjects::StatusWrite> PolicyObjects::StatusWrites(Time now) co
     const Tree tree(state.status);
     const Field stored = tree.root()["conditions"].find("type", "Ready");
     Json ready = ReadyCondition(state);
-    const bool changed = stored["status"].json() != ready["status"] || !stored["lastTransitionTime"].is_string();
-    ready["lastTransitionTime"] = changed ? Json(FormatTime(now)) : stored["lastTransitionTime"].json();
-    if (stored.json() == ready && tree.root()["lastGoodSpec"].text() == state.good_spec) continue;
+    const bool changed = stored["status"].ToJson() != ready["status"] || !stored["lastTransitionTime"].is_string();
+    ready["lastTransitionTime"] = changed ? Json(FormatTime(now)) : stored["lastTransitionTime"].ToJson();
+    if (stored.ToJson() == ready && tree.root()["lastGoodSpec"].text() == state.good_spec) continue;
     Json status = {{"observedGeneration", state.generation}, {"conditions", Json::array({ready})}};
     if (!state.outline) status["lastGoodSpec"] = state.good_spec.empty() ? Json() : Json(state.good_spec);
     // With the uid, the patch cannot reach a later object of the same name.

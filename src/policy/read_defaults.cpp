@@ -52,7 +52,7 @@ void CheckDefaultNames(const Field& defaults, Findings& faults) {
 // The pod rules judge the selector and the tolerations, in a pod that is otherwise fine.
 void CheckPlacement(const Field& gpu_pods, Findings& faults) {
   if (!gpu_pods.is_object()) return;
-  Json spec = gpu_pods.json();
+  Json spec = gpu_pods.ToJson();
   spec["containers"] = Json::array({{{"name", "main"}, {"image", "main:1"}}});
   const Tree pod({{"spec", std::move(spec)}}, {.sources = {{{"spec"}, {gpu_pods.origin().path}}}});
   const EmptyContext context;
@@ -84,7 +84,7 @@ PlatformDefaults ReadPolicyDefaults(const Field& defaults, const Policy& policy,
     faults.Error(defaults["deleteIdleClusters"], "nothing says when a cluster is idle", "add autostopMinutes");
   }
   for (const Field toleration : defaults["gpuPods"]["tolerations"].items())
-    read.gpu_tolerations.push_back(toleration.json());
+    read.gpu_tolerations.push_back(toleration.ToJson());
   if (const std::optional<Quantity> limit = Quantity::Read(shared_memory["sizeLimit"])) {
     if (*limit <= Quantity()) faults.Error(shared_memory["sizeLimit"], "the size must be above 0", "write it as 8Gi");
     read.shared_memory_limit = limit->str();

@@ -49,7 +49,8 @@ std::vector<std::string> ReadNamespaceGlobs(const Field& list, Findings& faults)
 void RefuseEmptyValues(const Field& field, Findings& faults) {
   for (const Field item : field.items()) RefuseEmptyValues(item, faults);
   if (!field.is_object()) return;
-  for (const auto& [key, value] : field.json().get_ref<const Json::object_t&>()) {
+  for (const Cell& value : field.cell().children()) {
+    const std::string_view key = value.key();
     if (value.is_null())
       faults.Error(field[key], fmt::format("{} has no value", Quote(key)),
                    key == "match" || field.path().StartsWith({"spec", "match"})
@@ -273,7 +274,7 @@ void ReadMatch(const Field& match, const PolicyVocabulary& vocabulary, Policy& p
   policy.kinds = ReadStrings(match["kinds"]);
   policy.namespaces = ReadNamespaceGlobs(match["namespaces"], faults);
   policy.excluded_namespaces = ReadNamespaceGlobs(match["excludeNamespaces"], faults);
-  policy.namespace_selector = match["namespaceSelector"].json();
+  policy.namespace_selector = MakeDocument(match["namespaceSelector"].ToJson());
   if (!policy.own_namespace.empty() && !policy.namespaces.empty() &&
       !MatchesAnyGlob(policy.namespaces, policy.own_namespace)) {
     faults.Error(match["namespaces"],
@@ -302,7 +303,7 @@ Exception ReadException(const Field& entry, const PolicyVocabulary& vocabulary, 
                                Join(exception.rules, "+"));
   // The name is stored on jobs, so one that has neither of these stays as it always was.
   if (entry["jobs"] || entry["limits"])
-    exception.name += fmt::format("/{:x}", HashText(DumpJson({entry["jobs"].json(), entry["limits"].json()})));
+    exception.name += fmt::format("/{:x}", HashText(DumpJson({entry["jobs"].ToJson(), entry["limits"].ToJson()})));
   // No policy's name has a colon, so a team cannot give an exception the name of one of the cluster's.
   if (!policy.own_namespace.empty()) exception.name.insert(0, "namespace:");
   ReadRaisedLimits(entry["limits"], policy, exception, faults);
@@ -370,7 +371,7 @@ Policy ReadPolicy(const Field& root, const PolicyVocabulary& vocabulary, Finding
   if (namespaced) {
     policy.own_namespace = written_namespace.text().empty() ? default_namespace : written_namespace.text();
     policy.name = fmt::format("{}/{}", policy.own_namespace, policy.name);
-    policy.size = DumpJson(spec.json()).size();
+    policy.size = spec.Dump().size();
   }
   ReadMatch(spec["match"], vocabulary, policy, faults);
   ReadRuleLevels(spec["rules"], vocabulary, policy, faults);

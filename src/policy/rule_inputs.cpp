@@ -30,7 +30,7 @@ class ReadLog : public cel::Witness {
  public:
   explicit ReadLog(const JobLayout& layout) : layout_(layout) {}
 
-  void Saw(const cel::Value& from, std::string_view key, const cel::Value* found, const Json* json) override {
+  void Saw(const cel::Value& from, std::string_view key, const cel::Value* found, const Cell* cell) override {
     opened_.insert(AddressOf(from));
     if (found == nullptr || IsBookkeeping(key)) return;
     const auto owner = part_of_.find(AddressOf(from));
@@ -41,18 +41,18 @@ class ReadLog : public cel::Witness {
     const std::string_view outer = owner != part_of_.end() ? owner->second : std::string_view();
     if (const auto role = unread_roles_.extract(AddressOf(from))) WriteSize(outer, "position", role.mapped());
 
-    const std::string_view own = PartOf(from, key, *found, json);
+    const std::string_view own = PartOf(from, key, *found, cell);
     const std::string_view part = own.empty() ? outer : own;
     if (found->is(cel::Type::kMap) || found->is(cel::Type::kList)) part_of_[AddressOf(*found)] = part;
-    if (!written_.emplace(part, AddressOf(from), key, json).second) return;
+    if (!written_.emplace(part, AddressOf(from), key, cell).second) return;
     if (!own.empty() && found->is(cel::Type::kList)) {
       WriteSize(part, key, cel::ListSize(*found));
-      if (json == nullptr) NoteRoles(*found);
+      if (cell == nullptr) NoteRoles(*found);
     } else if (!own.empty() && from.is(cel::Type::kList)) {
       // Removing an item lowers the positions of others, but a swap raises one, and a rule may ask for the first.
-      WriteSize(part, "position", static_cast<size_t>(json - &from.content<Json>().front()));
+      WriteSize(part, "position", static_cast<size_t>(cell - from.content<Cell>().children().data()));
     } else {
-      Write(part, from, key, *found, json);
+      Write(part, from, key, *found, cell);
     }
   }
 
@@ -88,12 +88,13 @@ class ReadLog : public cel::Witness {
 
   // Returns the name of the part that `found` is itself, or nothing.
   std::string_view PartOf(const cel::Value& from, std::string_view key, const cel::Value& found,
-                          const Json* json) const {
+                          const Cell* cell) const {
     if (layout_.roles.empty()) return {};
     if (from.storage() == cel::Value::Storage::kRecord && key == "roles") return kRolesPart;
-    if (json == nullptr) return {};
-    if (const auto part = layout_.parts.find(json); part != layout_.parts.end()) return part->second;
-    return found.is(cel::Type::kList) && layout_.parts.contains(&json->front()) ? kRolesPart : std::string_view();
+    if (cell == nullptr) return {};
+    if (const auto part = layout_.parts.find(cell); part != layout_.parts.end()) return part->second;
+    return found.is(cel::Type::kList) && layout_.parts.contains(cell->children().data()) ? kRolesPart
+                                                                                         : std::string_view();
   }
 
   // The items of `job.roles` are records, which a Witness sees only once they are opened.
@@ -112,18 +113,18 @@ class ReadLog : public cel::Witness {
   }
 
   void Write(std::string_view part, const cel::Value& from, std::string_view key, const cel::Value& found,
-             const Json* json) {
+             const Cell* cell) {
     Page& page = pages_[part];
     Line& line = page.lines.emplace_back(Line{fmt::format("{}:{} ", key.size(), key)});
-    if (const std::optional<double> size = SizeOf(found, json)) {
+    if (const std::optional<double> size = SizeOf(found, cell)) {
       page.sizes.push_back(*size);
       line.text += "size";
     } else if (found.is(cel::Type::kMap)) {
       if (from.is(cel::Type::kMap)) line.map = AddressOf(found);
     } else if (found.is(cel::Type::kList)) {
       line.text += fmt::format("list {}", cel::ListSize(found));
-    } else if (json != nullptr) {
-      line.text += DumpJson(*json);
+    } else if (cell != nullptr) {
+      line.text += DumpJson(*cell);
     } else if (found.is(cel::Type::kString)) {
       line.text += DumpJson(found.text());
     } else {
@@ -132,12 +133,12 @@ class ReadLog : public cel::Witness {
   }
 
   // The model's own numbers are all counts of pods or GPUs.
-  std::optional<double> SizeOf(const cel::Value& value, const Json* json) const {
+  std::optional<double> SizeOf(const cel::Value& value, const Cell* cell) const {
     if (value.is(cel::Type::kQuantity)) return value.content<cel::Amount>().quantity.approximate();
-    if (json == nullptr)
+    if (cell == nullptr)
       return value.is(cel::Type::kInt) ? std::optional(static_cast<double>(value.integer())) : std::nullopt;
-    if (!layout_.sizes.contains(json)) return std::nullopt;
-    const std::optional<Quantity> amount = Quantity::Read(Tree(*json).root());
+    if (!layout_.sizes.contains(cell)) return std::nullopt;
+    const std::optional<Quantity> amount = Quantity::Read(Tree(*cell).root());
     return amount ? std::optional(amount->approximate()) : std::nullopt;
   }
 
@@ -145,7 +146,7 @@ class ReadLog : public cel::Witness {
   std::map<std::string_view, Page> pages_ = {{"", Page()}};    // The page with no name is the job's own.
   std::unordered_map<const void*, std::string_view> part_of_;  // Of each map and list that was found.
   std::unordered_map<const void*, size_t> unread_roles_;
-  std::set<std::tuple<std::string_view, const void*, std::string, const Json*>> written_;
+  std::set<std::tuple<std::string_view, const void*, std::string, const Cell*>> written_;
   std::unordered_set<const void*> opened_;
 };
 
@@ -154,17 +155,17 @@ Field WhereWritten(const Workload& job, const Field& field) { return job.root.at
 
 void AddSizeField(const Workload& job, const Field& field, JobLayout& layout) {
   if (!field) return;
-  layout.sizes.insert(&field.json());
-  if (const Field written = WhereWritten(job, field)) layout.sizes.insert(&written.json());
+  layout.sizes.insert(&field.cell());
+  if (const Field written = WhereWritten(job, field)) layout.sizes.insert(&written.cell());
 }
 
 void AddPartField(const Workload& job, const Field& field, const std::string& name, JobLayout& layout) {
-  if (!field.json().is_structured()) return;
-  layout.parts.emplace(&field.json(), name);
+  if (!field.cell().is_structured()) return;
+  layout.parts.emplace(&field.cell(), name);
   // What a runtime or an operator adds has its origin at something else.
   const Field written = field.origin().note.empty() ? WhereWritten(job, field) : Field();
-  if (written.json().type() == field.json().type() && written["name"].text() == field["name"].text())
-    layout.parts.emplace(&written.json(), name);
+  if (written.cell().type() == field.cell().type() && written["name"].text() == field["name"].text())
+    layout.parts.emplace(&written.cell(), name);
 }
 
 }  // namespace
@@ -209,15 +210,15 @@ RuleInputs InputsReader::Of(const cel::Expression& expression, const RuleTarget&
 const RuleInputs& InputsReader::OfWholeJob() {
   if (whole_) return *whole_;
   const Field root = model_.job().root;
-  Budget::Spend(Footprint(root.json()));
+  Budget::Spend(Footprint(root.cell()));
   // Many findings may each hold a copy, so this has no parts.
   const JobLayout only_sizes{.sizes = layout().sizes};
   ReadLog log(only_sizes);
   cel::Evaluation evaluation(INT64_MAX, &log);
   const auto read = [&](std::string_view key, const Field& part) {
     if (!part) return;
-    const cel::Value value = cel::FromJson(part.json(), nullptr, evaluation);
-    log.Saw(cel::Value(), key, &value, &part.json());
+    const cel::Value value = cel::FromCell(part.cell(), nullptr, evaluation);
+    log.Saw(cel::Value(), key, &value, &part.cell());
     cel::ReadWhole(value, evaluation);
   };
   for (const auto [key, part] : root.members()) {

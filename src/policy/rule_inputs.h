@@ -14,9 +14,9 @@ inline constexpr std::string_view kLastAppliedAnnotation = "kubectl.kubernetes.i
 
 // Where a job has what may shrink or go.
 struct JobLayout {
-  std::unordered_set<const Json*> sizes;  // Counts of pods and amounts of resources.
+  std::unordered_set<const Cell*> sizes;  // Counts of pods and amounts of resources.
   // The roles, the containers and the lists of containers, each with a digest of its name.
-  std::unordered_map<const Json*, std::string> parts;
+  std::unordered_map<const Cell*, std::string> parts;
   std::vector<std::string> roles;  // The same digests, in the order of Workload::roles.
 };
 

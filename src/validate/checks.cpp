@@ -22,7 +22,7 @@ bool HoldsQuantities(std::string_view key) {
 }
 
 std::optional<Field> FindDifferenceIn(const Field& now, const Field& before, bool quantities) {
-  if (now.json() == before.json()) return std::nullopt;
+  if (now == before) return std::nullopt;
   if (now.is_array() && before.is_array() && now.size() == before.size()) {
     for (size_t i = 0; i < now.size(); ++i) {
       if (auto difference = FindDifferenceIn(now.item(i), before.item(i), false)) return difference;

@@ -8,6 +8,7 @@
 
 #include "base/failure.h"
 #include "base/text.h"
+#include "document/builder.h"
 #include "engine/catalog.h"
 #include "job/kind/kind.h"
 #include "policy/policy_objects.h"
@@ -94,23 +95,28 @@ Element RequestOf(const simdjson::dom::element& review) {
 
 // No rule reads managedFields, which is often most of an object. A status write needs it, to know whose fields are
 // whose.
-Json ObjectOf(const Element& request, std::string_view field) {
+Document ObjectOf(const Element& request, std::string_view field) {
   simdjson::dom::object fields;
   if (request[field].get(fields) != simdjson::SUCCESS) throw Failure(fmt::format("its request has no {}", field));
   const bool whole = TextOf(request["subResource"]) == "status";
-  Json object = Json::object();
+  // The text stays with the parser, which outlives the review.
+  constexpr size_t kUsualBytes = 8192;
+  DocumentBuilder builder(DocumentBuilder::Text::kBorrow, kUsualBytes);
+  std::vector<Cell> members;
   for (const auto& [key, value] : fields) {
     if (whole || key != "metadata" || !value.is_object()) {
-      object[std::string(key)] = ToJson(value);
+      members.push_back(builder.Member(key, builder.FromParsed(value)));
       continue;
     }
-    Json& metadata = object["metadata"] = Json::object();
+    std::vector<Cell> metadata;
     const simdjson::dom::object entries = value.get_object().value_unsafe();
+    metadata.reserve(entries.size());
     for (const auto& [name, entry] : entries) {
-      if (name != "managedFields") metadata[std::string(name)] = ToJson(entry);
+      if (name != "managedFields") metadata.push_back(builder.Member(name, builder.FromParsed(entry)));
     }
+    members.push_back(builder.Member(key, builder.Map(metadata)));
   }
-  return object;
+  return builder.Finish(builder.Map(members));
 }
 
 const Kind* KindOf(const Element& request, const Catalog& catalog) {
@@ -155,8 +161,8 @@ std::string_view OperationOf(const Element& request) {
 Verdict ReviewObject(Webhook webhook, const Element& review, const Kind& kind, const Settings& settings,
                      const Context& context, Answer& answer) {
   const bool is_update = answer.operation == "UPDATE";
-  Json object = ObjectOf(review, "object");
-  Json old_object = is_update ? ObjectOf(review, "oldObject") : Json();
+  const Document object = ObjectOf(review, "object");
+  const Document old_object = is_update ? ObjectOf(review, "oldObject") : Document();
   const Tree tree(object);
   if (HasTooManyRoles(tree.root())) throw Failure(fmt::format("its object has more than {} roles or tasks", kMaxRoles));
   const Field metadata = tree.root()["metadata"];
@@ -166,17 +172,13 @@ Verdict ReviewObject(Webhook webhook, const Element& review, const Kind& kind, c
   const Request request{
       .kind = &kind,
       .operation = is_update ? Operation::kUpdate : Operation::kCreate,
-      .object = &object,
-      .old_object = is_update ? &old_object : nullptr,
+      .object = object.get(),
+      .old_object = old_object.get(),
       .namespace_name = answer.namespace_name.empty() && kind.info().namespaced ? "default" : answer.namespace_name,
       .subresource = std::string(TextOf(review["subResource"])),
       .user = UserOf(review),
       .can_retry = true};
-  Verdict verdict =
-      webhook == Webhook::kMutate ? Mutate(request, settings, context) : Validate(request, settings, context);
-  Dismantle(object);
-  Dismantle(old_object);
-  return verdict;
+  return webhook == Webhook::kMutate ? Mutate(request, settings, context) : Validate(request, settings, context);
 }
 
 // Null unless the request writes a Policy or a NamespacePolicy.
@@ -188,10 +190,11 @@ const PolicyKind* PolicyKindOf(const Element& review, const Answer& answer) {
 }
 
 void AnswerPolicyObject(const PolicyKind& kind, const Element& review, const Settings& settings, Answer& answer) {
-  Json object = ObjectOf(review, "object");
+  Json object = ObjectOf(review, "object")->ToJson();
   object.erase("status");
   // A stored policy that is broken can still be labelled, and lose its finalizers.
-  const bool keeps_spec = answer.operation == "UPDATE" && ObjectOf(review, "oldObject")["spec"] == object["spec"];
+  const bool keeps_spec =
+      answer.operation == "UPDATE" && ObjectOf(review, "oldObject")->ToJson()["spec"] == object["spec"];
   Verdict verdict;
   if (!keeps_spec) verdict.findings = ReadPolicyObject(object, settings.catalog->vocabulary()).faults;
   if (!verdict.findings.empty() && !settings.observe) verdict.decision = Decision::kDeny;

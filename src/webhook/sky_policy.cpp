@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/failure.h"
+#include "document/builder.h"
 #include "document/yaml/reader.h"
 #include "document/yaml/writer.h"
 #include "kinds/skypilot/read.h"
@@ -28,10 +29,10 @@ Json DecodeSkyRequest(std::string_view body) {
 }
 
 // A syntax error's own message may quote the text, and so is not passed on.
-Json ReadSkyYaml(std::string_view text, std::string_view what) {
-  std::vector<Document> documents = ReadDocuments(text, {.dialect = Dialect::kPyYaml, .max_values = kMaxValues});
-  if (documents.empty()) return Json::object();
-  if (documents.size() > 1 || !documents.front().value.is_object()) {
+Document ReadSkyYaml(std::string_view text, std::string_view what) {
+  std::vector<SourceDocument> documents = ReadDocuments(text, {.dialect = Dialect::kPyYaml, .max_values = kMaxValues});
+  if (documents.empty()) return MakeDocument(Json::object());
+  if (documents.size() > 1 || !documents.front().value->is_object()) {
     throw Failure(fmt::format("its {} is not one YAML map", what));
   }
   return std::move(documents.front().value);
@@ -39,7 +40,7 @@ Json ReadSkyYaml(std::string_view text, std::string_view what) {
 
 // The caller is not authenticated, so its word must not pass for a Kubernetes user's.
 std::string SkyUserName(const Field& request) {
-  const Json user = ReadSkyYaml(request["user"].text(), "user");
+  const Document user = ReadSkyYaml(request["user"].text(), "user");
   const std::string_view name = Tree(user).root()["name"].text();
   return name.empty() ? std::string() : fmt::format("skypilot:{}", name);
 }
@@ -94,18 +95,18 @@ std::set<std::string> UsersWithExceptions(const Settings& settings, const Verdic
 }
 
 // `sent` holds the request's task and config, as maps.
-void ReviewSkyTask(const Field& request, const Json& sent, const Settings& settings, const Context& context,
+void ReviewSkyTask(const Field& request, const Cell& sent, const Settings& settings, const Context& context,
                    Answer& answer) {
   const std::string_view task_text = request["task"].text();
   const Tree tree(sent);
-  const Json& task = sent["task"];
+  const Cell& task = tree.root()["task"].cell();
 
   Request review = {.kind = &SkyTaskKind(), .object = &task, .user = {.name = SkyUserName(request)}, .can_retry = true};
   if (const std::string_view namespace_name = skypilot::NamespaceOf(tree.root()["task"], tree.root()["config"]);
       !namespace_name.empty()) {
     review.namespace_name = namespace_name;
   }
-  const skypilot::LaunchContext launch(request["request_name"].text(), sent["config"], context);
+  const skypilot::LaunchContext launch(request["request_name"].text(), tree.root()["config"].ToJson(), context);
   review.starts_pods = StartsCluster(request);
   answer.user = review.user.name;
   Verdict verdict = Review(review, settings, launch);
@@ -139,7 +140,8 @@ void ReviewSkyTask(const Field& request, const Json& sent, const Settings& setti
     answer.body = EncodeSkyReply(task_text, request);
   } else {
     answer.outcome = "patched";
-    answer.body = EncodeSkyReply(RewriteYaml(task_text, task, task.patch(verdict.patch)), request);
+    const Json written = task.ToJson();
+    answer.body = EncodeSkyReply(RewriteYaml(task_text, written, written.patch(verdict.patch)), request);
   }
 }
 
@@ -147,7 +149,7 @@ void ReviewSkyTask(const Field& request, const Json& sent, const Settings& setti
 
 Answer AnswerSkyPilot(std::string_view body, const Settings& settings, const Context& context) {
   Answer answer = {.kind = SkyTaskKind().info().kind};
-  Json sent;
+  Document sent = NullDocument();
   try {
     const Json decoded = DecodeSkyRequest(body);
     const Tree tree(decoded);
@@ -160,9 +162,15 @@ Answer AnswerSkyPilot(std::string_view body, const Settings& settings, const Con
       answer.outcome = "skipped";
       answer.body = EncodeSkyReply(request["task"].text(), request);
     } else {
-      sent = {{"task", ReadSkyYaml(request["task"].text(), "task")},
-              {"config", ReadSkyYaml(request["skypilot_config"].text(), "skypilot_config")}};
-      ReviewSkyTask(request, sent, settings, context, answer);
+      DocumentBuilder both;
+      std::vector<Cell> parts;
+      for (const auto& [key, field] : {std::pair("task", "task"), std::pair("config", "skypilot_config")}) {
+        const Document part = ReadSkyYaml(request[field].text(), field);
+        both.Hold(part);
+        parts.push_back(both.Member(key, *part));
+      }
+      sent = both.Finish(both.Map(parts));
+      ReviewSkyTask(request, *sent, settings, context, answer);
     }
     return answer;
   } catch (const Failure& failure) {
@@ -176,7 +184,7 @@ Answer AnswerSkyPilot(std::string_view body, const Settings& settings, const Con
             .body = "jobgate failed to judge this task\n",
             .kind = answer.kind,
             .outcome = "error",
-            .error = skypilot::CredentialsOf(sent).Mask(error.what())};
+            .error = skypilot::CredentialsOf(*sent).Mask(error.what())};
   }
 }
 

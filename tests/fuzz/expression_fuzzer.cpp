@@ -39,14 +39,14 @@ void CheckPrintedForm(const std::string& printed) {
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  static const Json object = ParseJson(R"({"n": 3, "x": -2.5, "s": "a-é", "q": "1.5Gi", "t": true, "z": null,
+  static const Document object = ParseDocument(R"({"n": 3, "x": -2.5, "s": "a-é", "q": "1.5Gi", "t": true, "z": null,
       "l": [1, "two", [3], {"k": 4}], "m": {"a": "b", "c": {"d": [5, 6]}}})");
   static const cel::Shape amount{.types = Only(cel::Type::kQuantity)};
   static const cel::Shape shape{.fields = {{"q", &amount}}};
   static const std::array<cel::Variable, 1> variables = {{{"object", &shape}}};
   try {
     const cel::Expression expression(fuzz::AsText(data, size), variables);
-    const std::array<cel::Value, 1> values = {cel::Value::View(object, &shape)};
+    const std::array<cel::Value, 1> values = {cel::Value::View(*object, &shape)};
     cel::Evaluation first(kFuzzBudget);
     cel::Evaluation second(kFuzzBudget);
     const cel::Value result = expression.Evaluate(values, first);

@@ -32,7 +32,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     return 0;
   }
   static const Json job = ReadOneDocument(kJob, "job");
-  Review({.kind = BuiltInCatalog().Find("kubeflow.org/v1", "PyTorchJob"), .object = &job}, {.policies = &policies},
-         EmptyContext());
+  Review({.kind = BuiltInCatalog().Find("kubeflow.org/v1", "PyTorchJob"), .object = MakeDocument(job).get()},
+         {.policies = &policies}, EmptyContext());
   return 0;
 }

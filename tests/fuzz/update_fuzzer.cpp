@@ -34,9 +34,10 @@ const std::vector<Example>& Examples() {
     std::vector<Example> examples;
     for (const std::filesystem::path& file : files) {
       const std::string text = ReadFile(file);
-      for (Document& document : ReadDocuments(text)) {
-        const Kind* kind = catalog.Find(document.value.value("apiVersion", ""), document.value.value("kind", ""));
-        if (kind != nullptr) examples.push_back({kind, std::move(document.value)});
+      for (const SourceDocument& document : ReadDocuments(text)) {
+        Json object = document.value->ToJson();
+        const Kind* kind = catalog.Find(object.value("apiVersion", ""), object.value("kind", ""));
+        if (kind != nullptr) examples.push_back({kind, std::move(object)});
       }
     }
     for (const Kind* kind : catalog.kinds()) {
@@ -106,11 +107,11 @@ class Tenant {
                                   "jobgate.dev/scale-task", "jobgate.dev/min-available", "jobgate.dev/deadline-seconds",
                                   "jobgate.dev/run-time",   "jobgate.dev/summary"};
     const Path annotations = {"metadata", "annotations"};
-    if (const Json* present = edits.Find(annotations); present != nullptr && present->is_object()) {
+    if (const Cell* present = edits.Find(annotations); present != nullptr && present->is_object()) {
       for (const auto& entry : present->items()) keys.insert(entry.key());
     }
     const Path path = annotations / *std::next(keys.begin(), static_cast<ptrdiff_t>(Below(keys.size())));
-    const Json* text = edits.Find(path);
+    const Cell* text = edits.Find(path);
     Json value = text != nullptr && text->is_string() ? Json::parse(text->get<std::string>(), nullptr, false) : Json();
     if (value.is_discarded()) value = nullptr;
     ChangeWithin(value);
@@ -121,7 +122,7 @@ class Tenant {
     const EmptyContext context;
     const Tree tree(object);
     const Workload job = kind.Read(tree.root(), "default", context);
-    Edits edits(object);
+    Edits edits(tree.root().cell());
     const size_t choice = Below(9);
     if (choice <= 1) ForgeAnnotation(edits);
     if (choice == 2) edits.Set({"status"}, AnyValue(4));
@@ -129,7 +130,7 @@ class Tenant {
     if (choice == 4 && kind.holding() != nullptr) ApplyMark(kind, job, {.reasons = {"a reason"}}, edits);
     if (choice == 5 && kind.status_writing() != nullptr) kind.status_writing()->WriteFailed(job, {"a reason"}, edits);
     if (choice == 6 && kind.holding() != nullptr) kind.holding()->Hold(job, "a reason", edits);
-    Json edited = edits.TakeResult();
+    Json edited = edits.result()->ToJson();
     if (choice >= 7) ChangeWithin(edited[choices_.PickValueInArray({"spec", "spec", "status", "metadata"})]);
     // As it would come over the wire.
     object = ParseJson(DumpJson(edited));
@@ -143,10 +144,9 @@ class StoredObjects : public EmptyContext {
  public:
   StoredObjects(const Kind& kind, const Json& stored) {
     for (const Example& example : Examples()) {
-      if (!example.kind->info().is_job)
-        objects_[example.kind->info().resource()] = std::make_shared<const Json>(example.object);
+      if (!example.kind->info().is_job) objects_[example.kind->info().resource()] = MakeDocument(example.object);
     }
-    objects_[kind.info().resource()] = std::make_shared<const Json>(stored);
+    objects_[kind.info().resource()] = MakeDocument(stored);
   }
 
   Lookup Find(const ObjectKey& key) const override {
@@ -156,7 +156,7 @@ class StoredObjects : public EmptyContext {
   bool has_cluster() const override { return true; }
 
  private:
-  std::map<std::string, std::shared_ptr<const Json>> objects_;
+  std::map<std::string, Document> objects_;
 };
 
 // Sends `request` to both webhooks as the API server would, and returns the object as the mutator left it.
@@ -183,7 +183,7 @@ void Reconcile(const Kind& kind, const Json& stored, const std::string& namespac
   const Workload job = kind.Read(tree.root(), namespace_name, context);
   Require(kind.lifecycle() == nullptr || !StateOf(kind, job).reason.empty(), "every job has a state and a reason");
   JudgeStored(kind, job, PolicedSettings());
-  Edits edits(stored);
+  Edits edits(tree.root().cell());
   SettleStatus(kind, job, {.extra_conditions = true}, edits);
   if (const ScaleMirror* mirror = kind.scale_mirror()) {
     if (const auto replicas = mirror->RequestedReplicas(job)) kind.Scale(job, *replicas, edits);

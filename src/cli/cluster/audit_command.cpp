@@ -44,15 +44,15 @@ struct AuditResult {
 // A pod's spec, less all that a policy's defaults can write.
 Json BeyondDefaults(const Role& role) {
   if (!role.spec.is_object()) return {};
-  Json spec = role.spec.json();
+  Json spec = role.spec.ToJson();
   for (const char* key :
        {"imagePullSecrets", "nodeSelector", "tolerations", "activeDeadlineSeconds", "volumes", "containers"})
     spec.erase(key);
   for (const Field volume : role.spec["volumes"].items()) {
-    if (!volume["emptyDir"] || volume.size() != 2) spec["volumes"].push_back(volume.json());
+    if (!volume["emptyDir"] || volume.size() != 2) spec["volumes"].push_back(volume.ToJson());
   }
   for (const Field container : role.spec["containers"].items()) {
-    Json& kept = spec["containers"].emplace_back(container.json());
+    Json& kept = spec["containers"].emplace_back(container.ToJson());
     if (!kept.is_object()) continue;
     kept.erase("env");
     kept.erase("volumeMounts");
@@ -81,15 +81,15 @@ class Auditor {
   Verdict Judge(const Kind& kind, const Workload& job) const {
     const Workload whole = kind.Read(job.root, job.namespace_name, inventory_.surroundings());
     if (!job.root["metadata"]["annotations"][kDefaultsAnnotation]) return JudgeAsItIs(kind, whole);
-    const Json confirmed = WithoutConfirmedDefaults(kind, whole, earlier_);
+    const Document confirmed = WithoutConfirmedDefaults(kind, whole, earlier_);
     const Tree confirmed_tree(confirmed);
     Verdict verdict =
         JudgeAsItIs(kind, kind.Read(confirmed_tree.root(), job.namespace_name, inventory_.surroundings()));
 
-    const Json claimed = WithoutPolicyDefaults(job);
+    const Document claimed = WithoutPolicyDefaults(job);
     const Tree claimed_tree(claimed);
     const Workload bare = kind.Read(claimed_tree.root(), job.namespace_name, inventory_.surroundings());
-    if (claimed == confirmed || !HasSamePods(whole, bare)) return verdict;
+    if (*claimed == *confirmed || !HasSamePods(whole, bare)) return verdict;
     Verdict without = JudgeAsItIs(kind, bare);
     verdict.decision = std::max(verdict.decision, without.decision);
     for (Finding& finding : without.findings) {

@@ -67,11 +67,11 @@ std::vector<std::string> UnlistedInSnapshot(const ClusterSource& snapshot, const
 // Throws Failure if a document does not parse.
 std::vector<Json> ReadJobFile(const std::string& path, const std::string& text) {
   std::vector<Json> values;
-  for (Document& document : ReadDocuments(text)) {
+  for (SourceDocument& document : ReadDocuments(text)) {
     if (const auto& error = document.error) {
       throw Failure(fmt::format("{}:{}: {}", Printable(path), error->position.line, error->message));
     }
-    values.push_back(std::move(document.value));
+    values.push_back(document.value->ToJson());
   }
   return values;
 }

@@ -7,7 +7,6 @@
 
 #include "base/failure.h"
 #include "base/file.h"
-#include "base/masking.h"
 #include "base/text.h"
 #include "cli/cluster/cluster_source.h"
 #include "cli/cluster/reports.h"
@@ -15,6 +14,7 @@
 #include "diagnose/evidence_types.h"
 #include "diagnose/inventory/find_job.h"
 #include "diagnose/inventory/live_family.h"
+#include "document/known_credentials.h"
 #include "engine/withheld.h"
 #include "kube/client/live_view.h"
 #include "kube/store/cluster_types.h"
@@ -54,7 +54,7 @@ int PrintWhy(const WhyReport& report, const WhyArguments& arguments) {
 }
 
 // A log that cannot be read costs only itself.
-std::optional<LogTail> ReadLogTail(Client& client, const WhyReport& report, const Json& job) {
+std::optional<LogTail> ReadLogTail(Client& client, const WhyReport& report, const Cell& job) {
   constexpr int kLines = 20;
   constexpr size_t kMostBytes = size_t{4} << 20;
   const auto cause =

@@ -44,7 +44,7 @@ class LintConfig::Reader {
       : path_(path), command_(command), config_(config), text_(DecodeText(ReadFile(path))) {}
 
   void Read() {
-    std::vector<Document> documents = ReadDocuments(text_);
+    std::vector<SourceDocument> documents = ReadDocuments(text_);
     if (documents.empty()) return;
     document_ = std::move(documents[0]);
     if (const auto& error = document_.error) Fail(error->position, error->message + "; " + error->fix);
@@ -111,7 +111,7 @@ class LintConfig::Reader {
     if (value.is_array() && option.get_expected_max() > 1) {
       for (const Field item : value.items()) texts.push_back(TextOf(item));
     } else {
-      texts.push_back(is_switch ? DumpJson(value.json()) : TextOf(value));
+      texts.push_back(is_switch ? value.Dump() : TextOf(value));
     }
     // The command line replaces the file's value, but adds to what the file excludes.
     if (texts.empty() || (option.count() > 0 && key != "exclude")) return;
@@ -132,7 +132,7 @@ class LintConfig::Reader {
   CLI::App& command_;
   LintConfig& config_;
   std::string text_;
-  Document document_;
+  SourceDocument document_;
 };
 
 std::string LintConfig::Find(const std::vector<std::string>& paths) {

@@ -35,10 +35,10 @@ std::string_view FirstSentence(std::string_view text) {
 std::string ExampleOf(const RuleInfo& rule) {
   if (Contains({"input", "gate"}, FamilyOf(rule))) return std::string(rule.example) + "\n";
   std::vector<std::string> parts;
-  for (const Document& document : ReadDocuments(rule.example)) {
+  for (const SourceDocument& document : ReadDocuments(rule.example)) {
     if (document.error || !document.repeated_keys.empty() || rule.example[0] != '{')
       return std::string(Trim(rule.example)) + "\n";
-    parts.push_back(WriteYaml(document.value));
+    parts.push_back(WriteYaml(document.value->ToJson()));
   }
   std::string text = Join(parts, "---\n");
   for (size_t at = text.find("'...'"); at != std::string::npos; at = text.find("'...'")) text.replace(at, 5, "...");

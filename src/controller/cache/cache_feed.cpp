@@ -122,7 +122,7 @@ Lookup CacheFeed::Fetch(const ResourceType& type, const ObjectKey& key) const {
   Response response = client_->Send(
       {.url = ResourceOf(type).Url(key.namespace_name, key.name), .patience = std::chrono::seconds(1), .retries = 0});
   EndFetch();
-  if (response.ok()) return {.object = std::make_shared<const Json>(WithoutBookkeeping(std::move(response.body)))};
+  if (response.ok()) return {.object = MakeDocument(WithoutBookkeeping(std::move(response.body)))};
   const Tree answer(response.body);
   return {.absent = type.group == kDeviceGroup && response.status == 404 && answer.root()["details"]["name"]};
 }

@@ -68,7 +68,7 @@ JobFamily::JobFamily(std::span<const StoredType> types, QueueSystemList queue_sy
     const std::string_view owner = owners[next];
     for (const std::string& resource : resources_) {
       for (const StoredObject* stored : index.OwnedBy(resource, job.namespace_name, owner)) {
-        Member member{resource, kept_.emplace_back(stored->Parse()).tree.root(), stored->owner};
+        Member member{resource, kept_.emplace_back(stored->Read()).root(), stored->owner};
         if (resource != kPodType.plural) member.group_of = SystemOfGroups(queue_systems, resource);
         if (!member.uid().empty() && seen.insert(member.uid()).second) owners.push_back(member.uid());
         members_.push_back(std::move(member));
@@ -91,7 +91,7 @@ void JobFamily::AddEventsAbout(const Field& object, std::string_view namespace_n
   const Field metadata = object["metadata"];
   std::vector<Field> events;
   for (const StoredObject* stored : index.OwnedBy(std::string(kEvents), namespace_name, metadata["name"].text())) {
-    const Field event = kept_.emplace_back(stored->Parse()).tree.root();
+    const Field event = kept_.emplace_back(stored->Read()).root();
     const Field about = event["involvedObject"];
     const bool same = about["uid"] && metadata["uid"] ? about["uid"].text() == metadata["uid"].text()
                                                       : about["kind"].text() == object["kind"].text();
@@ -103,7 +103,7 @@ void JobFamily::AddEventsAbout(const Field& object, std::string_view namespace_n
     }
   }
   std::ranges::stable_sort(events, {}, TimeOfEvent);
-  if (!events.empty()) events_[&object.json()] = std::move(events);
+  if (!events.empty()) events_[&object.cell()] = std::move(events);
 }
 
 void JobFamily::AddEventsOfGonePods(const Workload& job, OwnerIndex& index) {
@@ -130,7 +130,7 @@ void JobFamily::AddEventsOfGonePods(const Workload& job, OwnerIndex& index) {
     if (!is_named_as_ours(name)) continue;
     if (!pod_names.contains(name) && index.Has(std::string(kPodType.plural), job.namespace_name, name)) continue;
     for (const StoredObject* stored : index.OwnedBy(events, job.namespace_name, name)) {
-      const Field event = kept_.emplace_back(stored->Parse()).tree.root();
+      const Field event = kept_.emplace_back(stored->Read()).root();
       const Field about = event["involvedObject"];
       const bool is_there = about["uid"] ? pod_uids.contains(about["uid"].text()) : pod_names.contains(name);
       if (about["kind"].text() == kPodType.kind && !is_there && TimeOfEvent(event) >= created) {
@@ -149,7 +149,7 @@ void JobFamily::AddClaimsOf(const Field& pod, std::string_view namespace_name, O
     const auto [claim, is_new] = claims_.try_emplace({kind, std::move(name)});
     if (!is_new) return;
     for (const StoredObject* stored : index.OwnedBy(std::string(kEvents), namespace_name, claim->first.second)) {
-      const Field event = kept_.emplace_back(stored->Parse()).tree.root();
+      const Field event = kept_.emplace_back(stored->Read()).root();
       if (event["involvedObject"]["kind"].text() == kind) claim->second.push_back(event);
     }
     std::ranges::stable_sort(claim->second, {}, TimeOfEvent);
@@ -178,7 +178,7 @@ std::vector<Field> JobFamily::Of(std::string_view resource) const {
 }
 
 std::span<const Field> JobFamily::EventsAbout(const Field& object) const {
-  const auto found = events_.find(&object.json());
+  const auto found = events_.find(&object.cell());
   return found == events_.end() ? std::span<const Field>() : found->second;
 }
 

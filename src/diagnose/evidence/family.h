@@ -87,20 +87,14 @@ class JobFamily {
   bool Knows(std::string_view resource) const { return complete_.contains(resource); }
 
  private:
-  struct Kept {
-    explicit Kept(Json value) : json(std::move(value)), tree(json) {}
-    Json json;
-    Tree tree;
-  };
-
   void AddEventsAbout(const Field& object, std::string_view namespace_name, OwnerIndex& index);
   void AddEventsOfGonePods(const Workload& job, OwnerIndex& index);
   void AddClaimsOf(const Field& pod, std::string_view namespace_name, OwnerIndex& index);
 
   std::vector<std::string> resources_;
-  std::list<Kept> kept_;
+  std::list<Tree> kept_;
   std::vector<Member> members_;
-  std::map<const Json*, std::vector<Field>> events_;
+  std::map<const Cell*, std::vector<Field>> events_;
   ClaimEvents claims_;
   std::vector<Field> events_of_gone_pods_;
   Field stuck_event_;

@@ -36,8 +36,7 @@ std::set<std::string> ResourcesCalled(const Catalog& catalog, std::string_view w
   throw Failure(fmt::format("{} is not a kind of job; {}", Quote(word), SuggestOneOf(Lower(word), words)));
 }
 
-void AddIfJob(const Catalog& catalog, std::string namespace_name, std::shared_ptr<const Json> object,
-              std::vector<FoundJob>& jobs) {
+void AddIfJob(const Catalog& catalog, std::string namespace_name, Document object, std::vector<FoundJob>& jobs) {
   if (!object) return;
   const Tree tree(*object);
   const Kind* kind = catalog.Find(tree.root()["apiVersion"].text(), tree.root()["kind"].text());
@@ -53,8 +52,7 @@ std::vector<FoundJob> JobsCalled(const Context& cluster, const Catalog& catalog,
       continue;
     }
     for (const auto& stored : cluster.List(resource, {}).objects) {
-      if (stored->name == name)
-        AddIfJob(catalog, stored->namespace_name, std::make_shared<const Json>(stored->Parse()), jobs);
+      if (stored->name == name) AddIfJob(catalog, stored->namespace_name, stored->Read(), jobs);
     }
   }
   const std::vector<FoundJob> all = jobs;

@@ -11,7 +11,7 @@ namespace jobgate {
 struct FoundJob {
   const Kind* kind = nullptr;
   std::string namespace_name;
-  std::shared_ptr<const Json> object;
+  Document object;
 };
 
 // The job that "NAME" or "KIND/NAME" means. KIND is spelt in any way that kubectl takes. Of a job and its child of the

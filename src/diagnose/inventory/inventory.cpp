@@ -21,7 +21,7 @@ void Inventory::Add(const Json& document, const std::string& namespace_name) {
   const std::string_view kind = tree.root()["kind"].text();
   has_snapshot_ = has_snapshot_ || kind == "Snapshot";
   if (kind.ends_with("List") || kind == "Snapshot") {
-    for (const Field item : tree.root()["items"].items()) Add(item.json(), namespace_name);
+    for (const Field item : tree.root()["items"].items()) Add(item.ToJson(), namespace_name);
   }
   const std::string_view of_event = tree.root()["involvedObject"]["namespace"].text();
   if (const StoredType* type = FindType(types_, api_version, kind)) {
@@ -90,8 +90,7 @@ void Inventory::ForEach(const std::string& namespace_name,
   for (const Kind* kind : catalog_->kinds()) resources.insert(kind->info().resource());
   for (const std::string& resource : resources) {
     for (const auto& stored : List(resource, namespace_name).objects) {
-      const Json object = stored->Parse();
-      const Tree tree(object);
+      const Tree tree(stored->Read());
       if (const Kind* kind = KindOf(tree.root())) visit(*kind, kind->Read(tree.root(), stored->namespace_name, *this));
     }
   }

@@ -286,14 +286,14 @@ Json ManifestForSnapshot(const Kind& kind, const Json& object) {
   // With no CRD to enforce it, the operator reads a key in any case.
   const std::shared_ptr<const Tree> folded =
       kind.info().schema_options.enforced_by_crd ? nullptr : schema->FoldKeys(tree.root());
-  Json kept = KeepFields(folded ? folded->root().json() : object,
+  Json kept = KeepFields(folded ? folded->root().ToJson() : object,
                          {"metadata.uid", "metadata.generateName", "metadata.generation", "metadata.labels",
                           "metadata.annotations", "metadata.ownerReferences", "metadata.finalizers",
                           "metadata.creationTimestamp", "metadata.deletionTimestamp", "spec"});
   kept = Filtered(kept, &schema->root(), {}, ManifestText);
   kept["metadata"].update(KeepFields(object, {"metadata.managedFields"})["metadata"]);
 
-  const KnownCredentials credentials(object);
+  const KnownCredentials credentials(tree.root().cell());
   const EmptyContext nothing;
   std::string marked = UnknownMarkMessage();
   if (const std::optional<Mark> stored = ReadMark(kind, kind.Read(tree.root(), "", nothing))) {
@@ -328,7 +328,7 @@ Json PolicyForSnapshot(const Json& object) {
   const Tree tree(object);
   const Field rules = tree.root()["spec"]["custom"];
   for (size_t i = 0; rules.is_array() && i < rules.size(); ++i) {
-    if (const Field schema = rules.item(i)["schema"]) kept["spec"]["custom"][i]["schema"] = schema.json();
+    if (const Field schema = rules.item(i)["schema"]) kept["spec"]["custom"][i]["schema"] = schema.ToJson();
   }
   return kept;
 }
@@ -339,7 +339,7 @@ Json CrdForSnapshot(const Json& crd) {
   Json kept = KeepCrdFieldNames(crd);
   kept["spec"].update({{"group", spec["group"].text()}, {"names", {{"kind", spec["names"]["kind"].text()}}}});
   for (size_t i = 0; i < spec["versions"].size(); ++i) {
-    Json schema = spec["versions"].item(i)["schema"]["openAPIV3Schema"].json();
+    Json schema = spec["versions"].item(i)["schema"]["openAPIV3Schema"].ToJson();
     DropProse(schema, false);
     kept["spec"]["versions"][i][kWholeSchemaField] = DumpJson(schema);
   }

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "base/masking.h"
+#include "document/known_credentials.h"
 #include "engine/catalog.h"
 
 // What may leave a cluster in a snapshot. Each function keeps what a list allows. Where a rule must see that a field is
@@ -13,7 +13,7 @@ namespace jobgate {
 Json ManifestForSnapshot(const Kind& kind, const Json& object);
 
 // Any other object, as its StoredType has trimmed it. `credentials` are those of the job that it belongs to.
-Json ObjectForSnapshot(Json object, const KnownCredentials& credentials = KnownCredentials(Json()));
+Json ObjectForSnapshot(Json object, const KnownCredentials& credentials = KnownCredentials());
 
 // A Policy or a NamespacePolicy.
 Json PolicyForSnapshot(const Json& object);

@@ -55,7 +55,7 @@ class SnapshotTaker {
     return catalog_.Find(object["apiVersion"].text(), object["kind"].text());
   }
 
-  void Add(const Json& object, const KnownCredentials& credentials = KnownCredentials(Json())) {
+  void Add(const Json& object, const KnownCredentials& credentials = KnownCredentials()) {
     const Tree tree(object);
     const Kind* kind = KindOf(tree.root());
     Put(kind != nullptr ? ManifestForSnapshot(*kind, object) : ObjectForSnapshot(object, credentials));
@@ -76,7 +76,7 @@ class SnapshotTaker {
       if (type.resource() != kNamespaces || scope_.namespace_name.empty()) {
         for (const auto& stored : ListInScope(type).objects) Add(stored->Parse());
       } else if (const Lookup own = cluster_.Find({kNamespaces, {}, scope_.namespace_name}); own.object) {
-        Add(*own.object);
+        Add(own.object->ToJson());
       }
     }
   }
@@ -99,8 +99,7 @@ class SnapshotTaker {
     ListInScope(EventType());
     for (const StoredType& type : JobTypes(catalog_)) {
       for (const auto& stored : ListInScope(type).objects) {
-        const Json object = stored->Parse();
-        const Tree tree(object);
+        const Tree tree(stored->Read());
         const Kind* kind = KindOf(tree.root());
         // Two kinds can share a resource.
         if (kind == nullptr || kind->info().type() != type) continue;
@@ -111,17 +110,17 @@ class SnapshotTaker {
   }
 
   void AddFamily(const Kind& kind, const Workload& job) {
-    const KnownCredentials credentials(job.root.json());
+    const KnownCredentials credentials(job.root.cell());
     const JobFamily family(FamilyTypes(catalog_, kind), QueueSystems(), job, index_);
     const auto add_with_events = [&](const Field& object) {
-      Add(object.json(), credentials);
-      for (const Field& event : family.EventsAbout(object)) Add(event.json(), credentials);
+      Add(object.ToJson(), credentials);
+      for (const Field& event : family.EventsAbout(object)) Add(event.ToJson(), credentials);
     };
     add_with_events(job.root);
     for (const JobFamily::Member& member : family.members()) add_with_events(member.object);
-    for (const Field& event : family.events_of_gone_pods()) Add(event.json(), credentials);
+    for (const Field& event : family.events_of_gone_pods()) Add(event.ToJson(), credentials);
     for (const auto& [claim, events] : family.claims()) {
-      for (const Field& event : events) Add(event.json(), credentials);
+      for (const Field& event : events) Add(event.ToJson(), credentials);
     }
   }
 

@@ -53,6 +53,6 @@ class YamlEvents {
 };
 
 // Fills in `document` from its `text`, which is one YAML document. What aliases add is taken from `alias_budget`.
-void ParseYamlDocument(const ReadOptions& options, size_t& alias_budget, Document& document);
+void ParseYamlDocument(const ReadOptions& options, size_t& alias_budget, SourceDocument& document);
 
 }  // namespace jobgate

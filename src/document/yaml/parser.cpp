@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <unordered_map>
 
 #include "base/budget.h"
 #include "base/text.h"
+#include "document/builder.h"
 #include "document/yaml/events.h"
 #include "document/yaml/syntax_hints.h"
 
@@ -14,47 +14,39 @@ namespace jobgate {
 namespace {
 
 constexpr size_t kMostRepeatedKeys = 100;
-constexpr size_t kBytesPerValue = 64;  // About what a Json costs in a map.
+constexpr size_t kBytesPerValue = 64;  // As in Footprint.
 
-// The keys that one mapping spells out, as opposed to those that it merges in.
-class WrittenKeys {
+class YamlParser {
  public:
-  void Add(const std::string* key, Position position) { recent_.emplace_back(key, position); }
-  // Indexing waits for the first question, which most mappings never ask.
-  std::optional<Position> Find(const std::string* key) {
-    for (const auto& [written, position] : recent_) index_[written] = position;
-    recent_.clear();
-    const auto found = index_.find(key);
-    return found == index_.end() ? std::nullopt : std::optional(found->second);
-  }
-
- private:
-  std::vector<std::pair<const std::string*, Position>> recent_;
-  std::unordered_map<const std::string*, Position> index_;
-};
-
-class DocumentBuilder {
- public:
-  DocumentBuilder(const ReadOptions& options, size_t& alias_budget, Document& document)
+  YamlParser(const ReadOptions& options, size_t& alias_budget, SourceDocument& document)
       : events_(document.text, document.start.line, options.dialect),
         options_(options),
         alias_budget_(alias_budget),
-        document_(document) {}
+        document_(document),
+        cells_(DocumentBuilder::Text::kBorrow, 2 * document.text.size()) {}
 
   void Build() {
     events_.Next();
     if (events_.Next() != YAML_DOCUMENT_START_EVENT) return;
     events_.Next();
     document_.line = events_.position().line;
-    document_.value = ReadValue();
+    document_.value = cells_.Finish(ReadValue());
+    std::ranges::stable_sort(document_.repeated_keys, {},
+                             [](const RepeatedKey& key) { return std::pair(key.second.line, key.second.column); });
     events_.Next();
   }
 
  private:
   struct Anchor {
-    Json value;
+    Cell value;
     size_t bytes = 0;
     size_t depth = 0;
+  };
+
+  // A key that a map spells out, as opposed to one that it merges in.
+  struct WrittenKey {
+    std::string_view text;
+    Position position;
   };
 
   [[noreturn]] void Fail(std::string message, std::string fix) const {
@@ -77,33 +69,33 @@ class DocumentBuilder {
   }
 
   // Starts at the value's first event, and ends at its last.
-  Json ReadValue() {
+  Cell ReadValue() {
     if (events_.event().type == YAML_ALIAS_EVENT) return ReadAlias();
+    if (events_.anchor().empty()) return ReadUnanchored();
     const std::string anchor(events_.anchor());
-    if (anchor.empty()) return ReadUnanchored();
 
     const size_t bytes_before = bytes_;
     const size_t deepest_before = std::exchange(deepest_, trail_.size());
-    Json value = ReadUnanchored();
+    const Cell value = ReadUnanchored();
     SpendOnAliases(bytes_ - bytes_before);
     anchors_[anchor] = {value, bytes_ - bytes_before, deepest_ - trail_.size()};
     deepest_ = std::max(deepest_, deepest_before);
     return value;
   }
 
-  Json ReadUnanchored() {
+  Cell ReadUnanchored() {
     bytes_ += kBytesPerValue;
     if (++values_ > options_.max_values)
       Fail(fmt::format("it holds more than {} values", options_.max_values), "split it");
     if (events_.event().type == YAML_SCALAR_EVENT) return ReadScalar();
     Reach(trail_.size() + 1);
     const bool was_in_brackets = std::exchange(in_brackets_, events_.opens_bracket());
-    Json value = events_.event().type == YAML_SEQUENCE_START_EVENT ? ReadList() : ReadMap();
+    const Cell value = events_.event().type == YAML_SEQUENCE_START_EVENT ? ReadList() : ReadMap();
     in_brackets_ = was_in_brackets;
     return value;
   }
 
-  Json ReadAlias() {
+  Cell ReadAlias() {
     const std::string_view name = events_.anchor();
     const auto found = anchors_.find(name);
     if (found == anchors_.end()) {
@@ -115,7 +107,7 @@ class DocumentBuilder {
     Budget::Announce(bytes_ + anchor.bytes);
     Reach(trail_.size() + anchor.depth);
     bytes_ += anchor.bytes;
-    return anchor.value;
+    return cells_.From(anchor.value);
   }
 
   // libyaml is newer than the parser of kubectl, and takes these.
@@ -141,105 +133,121 @@ class DocumentBuilder {
     return text;
   }
 
-  Json ReadScalar() {
+  Cell Text(std::string_view text) { return cells_.String(cells_.Copy(text)); }
+
+  Cell ReadScalar() {
     const std::string_view text = events_.scalar();
     const std::string_view tag = events_.tag();
     const bool plain = tag.empty() && events_.event().data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
     bytes_ += text.size();
     if (options_.dialect == Dialect::kKubectl) RefuseWhatKubectlCannotRead();
-    if (options_.dialect == Dialect::kKubectl && tag == "tag:yaml.org,2002:binary") return ReadBinary();
+    if (options_.dialect == Dialect::kKubectl && tag == "tag:yaml.org,2002:binary") return Text(ReadBinary());
     const bool typed =
         tag.ends_with(":int") || tag.ends_with(":float") || tag.ends_with(":bool") || tag.ends_with(":null");
-    if (!plain && !typed) return text;
-    Json value = ResolveScalar(text, options_.dialect);
+    if (!plain && !typed) return Text(text);
+    const std::optional<Json> resolved = ResolveScalar(text, options_.dialect);
+    const Cell value = resolved ? cells_.From(*resolved) : Text(text);
     const bool fits_tag =
         plain || (value.is_null() && tag.ends_with(":null")) || (value.is_boolean() && tag.ends_with(":bool")) ||
-        (value.is_number() && tag.ends_with(":float")) || (value.is_number_integer() && tag.ends_with(":int"));
+        (value.is_number() && tag.ends_with(":float")) || (value.is_integer() && tag.ends_with(":int"));
     if (options_.dialect == Dialect::kKubectl && !fits_tag)
       Fail(fmt::format("the value is no !!{}", tag.substr(tag.rfind(':') + 1)), "remove the tag");
-    if (options_.dialect == Dialect::kKubectl && value.is_number_float() && !std::isfinite(value.get<double>())) {
+    if (options_.dialect == Dialect::kKubectl && value.is_fraction() && !std::isfinite(value.number())) {
       Fail(fmt::format("{} is a number that JSON cannot hold", text), "put it in quotes");
     }
     return value;
   }
 
-  Json ReadList() {
-    Json::array_t list;
+  Cell ReadList() {
+    const size_t first = pending_.size();
     while (events_.Next() != YAML_SEQUENCE_END_EVENT) {
-      trail_.emplace_back(nullptr, list.size());
-      list.push_back(ReadValue());
+      trail_.emplace_back(pending_.size() - first);
+      const Cell item = ReadValue();
+      pending_.push_back(item);
       trail_.pop_back();
     }
+    const Cell list = cells_.List(std::span(pending_).subspan(first));
+    pending_.resize(first);
     return list;
   }
 
-  std::string ReadKey() {
+  std::string_view ReadKey() {
     const yaml_event_type_t type = events_.event().type;
     if (type != YAML_SCALAR_EVENT && type != YAML_ALIAS_EVENT)
       Fail("a key is a map or a list", "use a string as the key");
-    Json key = ReadValue();
+    const Cell key = ReadValue();
     if (key.is_structured() || (key.is_null() && options_.dialect == Dialect::kKubectl)) {
       Fail("a key is null, a map or a list", "use a string as the key, in quotes if need be");
     }
-    if (!key.is_string()) return DumpJson(key);
-    auto& text = key.get_ref<std::string&>();
-    if (text.starts_with(kNoBreakSpace)) Fail("a key starts with a strange space", "retype it");
-    return std::move(text);
+    if (!key.is_string()) return cells_.Copy(DumpJson(key));
+    if (key.text().starts_with(kNoBreakSpace)) Fail("a key starts with a strange space", "retype it");
+    if (key.text().size() > Cell::kLongestKey) Fail("a key is 16 MiB long, or longer", "shorten it");
+    return key.text();
   }
 
-  Json ReadMap() {
-    Json::object_t map;
-    WrittenKeys written;
+  Cell ReadMap() {
+    const size_t first = pending_.size();
+    const size_t first_written = written_.size();
+    std::vector<Cell> merged;
     while (events_.Next() != YAML_MAPPING_END_EVENT) {
       const Position position = events_.position();
       const bool merges = events_.event().type == YAML_SCALAR_EVENT && events_.scalar() == "<<" &&
                           events_.event().data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+      // For kubectl a merge also overrides the keys written above it.
       if (merges) {
-        ReadMerge(map, written);
+        ReadMerge(options_.dialect == Dialect::kPyYaml ? merged : pending_);
         continue;
       }
-      const auto [slot, is_new] = map.emplace(ReadKey(), nullptr);
-      trail_.emplace_back(&slot->first, 0);
-      if (!is_new) NoteRepeat(written.Find(&slot->first), position);
-      written.Add(&slot->first, position);
+      const std::string_view key = ReadKey();
+      written_.push_back({key, position});
+      trail_.emplace_back(key);
       events_.Next();
-      slot->second = ReadValue();
+      const Cell value = ReadValue();
+      pending_.push_back(cells_.Member(key, value));
       trail_.pop_back();
     }
+    pending_.insert(pending_.begin() + static_cast<ptrdiff_t>(first), merged.begin(), merged.end());
+    const Cell map = cells_.Map(std::span(pending_).subspan(first));
+    if (map.size() < pending_.size() - first) NoteRepeats(std::span(written_).subspan(first_written));
+    pending_.resize(first);
+    written_.resize(first_written);
     return map;
   }
 
-  // In a list of maps the first wins. For kubectl a merge also overrides the keys written above it.
-  void ReadMerge(Json::object_t& map, WrittenKeys& written) {
+  // In a list of maps the first wins, so it is added last.
+  void ReadMerge(std::vector<Cell>& members) {
     events_.Next();
-    trail_.emplace_back(nullptr, 0);
-    Json from = ReadValue();
+    trail_.emplace_back(size_t{0});
+    const Cell from = ReadValue();
     trail_.pop_back();
-    const bool is_list = from.is_array();
-    for (size_t i = is_list ? from.size() : 1; i-- > 0;) {
-      Json& part = is_list ? from[i] : from;
-      if (!part.is_object()) Fail("<< merges only a map or a list of maps", "point the alias at a map");
-      for (auto& [key, value] : part.get_ref<Json::object_t&>()) {
-        const auto slot = map.emplace(key, nullptr).first;
-        if (options_.dialect == Dialect::kPyYaml && written.Find(&slot->first)) continue;
-        slot->second = std::move(value);
-      }
+    const std::span<const Cell> parts = from.is_array() ? from.children() : std::span(&from, 1);
+    for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
+      if (!part->is_object()) Fail("<< merges only a map or a list of maps", "point the alias at a map");
+      members.insert(members.end(), part->children().begin(), part->children().end());
     }
   }
 
-  void NoteRepeat(std::optional<Position> first, Position second) {
-    if (!first || document_.repeated_keys.size() == kMostRepeatedKeys) return;
-    std::vector<Path::Step> steps;
-    for (const auto& [key, index] : trail_) steps.push_back(key != nullptr ? Path::Step(*key) : Path::Step(index));
-    document_.repeated_keys.push_back({Path(std::move(steps)), *first, second});
+  void NoteRepeats(std::span<WrittenKey> keys) {
+    std::ranges::stable_sort(keys, {}, &WrittenKey::text);
+    for (size_t i = 1; i < keys.size() && document_.repeated_keys.size() < kMostRepeatedKeys; ++i) {
+      if (keys[i].text != keys[i - 1].text) continue;
+      Path path;
+      for (const auto& step : trail_) path = std::visit([&](auto each) { return std::move(path) / each; }, step);
+      document_.repeated_keys.push_back({path / keys[i].text, keys[i - 1].position, keys[i].position});
+    }
   }
 
   YamlEvents events_;
   const ReadOptions& options_;
   size_t& alias_budget_;
-  Document& document_;
+  SourceDocument& document_;
   std::map<std::string, Anchor, std::less<>> anchors_;
-  std::vector<std::pair<const std::string*, size_t>> trail_;  // The key or index at each level above the current value.
+  DocumentBuilder cells_;
+  // The children so far of each map and list that is not closed yet.
+  std::vector<Cell> pending_;
+  std::vector<WrittenKey> written_;
+  std::vector<std::variant<std::string_view, size_t>>
+      trail_;  // The key or index at each level above the current value.
   size_t bytes_ = 0;
   size_t values_ = 0;
   size_t deepest_ = 0;
@@ -251,8 +259,8 @@ bool FailsForBraces(std::string_view text, int first_line, int line, const ReadO
   const std::optional<std::string> plain = WithoutActions(text);
   if (!plain) return false;
   try {
-    Document document{.text = *plain, .start = {first_line, 1}};
-    DocumentBuilder(options, alias_budget, document).Build();
+    SourceDocument document{.text = *plain, .start = {first_line, 1}};
+    YamlParser(options, alias_budget, document).Build();
     return true;
   } catch (const SyntaxError& error) {
     return error.position.line > line;
@@ -261,12 +269,12 @@ bool FailsForBraces(std::string_view text, int first_line, int line, const ReadO
 
 }  // namespace
 
-void ParseYamlDocument(const ReadOptions& options, size_t& alias_budget, Document& document) {
+void ParseYamlDocument(const ReadOptions& options, size_t& alias_budget, SourceDocument& document) {
   const int first_line = document.line = document.start.line;
   try {
-    DocumentBuilder(options, alias_budget, document).Build();
+    YamlParser(options, alias_budget, document).Build();
   } catch (const SyntaxError& error) {
-    document.value = nullptr;
+    document.value = NullDocument();
     document.repeated_keys.clear();
     document.error = FailsForBraces(document.text, first_line, error.position.line, options, alias_budget)
                          ? ExplainBraces(document.text, first_line, error)

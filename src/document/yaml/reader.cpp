@@ -66,7 +66,7 @@ std::optional<SyntaxError> CheckMarks(std::string_view part, int line) {
                      "delete it; it comes from joining files that were saved as UTF-8 with BOM"};
 }
 
-void CheckAsKubectl(bool is_first, Document& document) {
+void CheckAsKubectl(bool is_first, SourceDocument& document) {
   document.error = CheckSeparator(document.text, document.line);
   if (document.error) return;
   if (const size_t end = is_first ? 0 : EndOfMark(document.text); end > 0) {
@@ -77,7 +77,7 @@ void CheckAsKubectl(bool is_first, Document& document) {
 }
 
 // YAML nearly includes JSON, and its parser knows positions. Where the two differ, the value is JSON's.
-void ParseJsonDocument(const ReadOptions& options, size_t& alias_budget, Document& document) {
+void ParseJsonDocument(const ReadOptions& options, size_t& alias_budget, SourceDocument& document) {
   constexpr int kWidestIndent = 200;
   const std::string_view json = document.text;
   const std::string yaml =
@@ -86,7 +86,7 @@ void ParseJsonDocument(const ReadOptions& options, size_t& alias_budget, Documen
   ParseYamlDocument(options, alias_budget, document);
   document.text = json;
   try {
-    document.value = ParseJson(json);
+    document.value = ParseDocument(json);
     document.error.reset();
   } catch (const Failure&) {  // NOLINT(bugprone-empty-catch)
     // It is flow-style YAML, or it keeps the YAML parser's error.
@@ -101,13 +101,13 @@ bool IsDirectivesOnly(std::string_view part) {
 
 }  // namespace
 
-std::vector<Document> ReadDocuments(std::string_view text, const ReadOptions& options) {
+std::vector<SourceDocument> ReadDocuments(std::string_view text, const ReadOptions& options) {
   const bool kubectl = options.dialect == Dialect::kKubectl;
   std::vector<std::string_view> parts = kubectl ? SplitJsonStream(text) : std::vector<std::string_view>();
   const bool is_json = !parts.empty();
   if (!is_json) parts = SplitYamlStream(text);
 
-  std::vector<Document> documents;
+  std::vector<SourceDocument> documents;
   size_t alias_budget = kMaxAliasBytes + kAliasBytesPerByte * text.size();
   int line = 1;
   int column = 1;
@@ -124,7 +124,7 @@ std::vector<Document> ReadDocuments(std::string_view text, const ReadOptions& op
       column += static_cast<int>(std::ranges::count_if(skipped.substr(line_start), StartsCharacter));
     }
 
-    Document document{.line = line, .text = part, .start = {line, column}};
+    SourceDocument document{.line = line, .text = part, .start = {line, column}};
     if (is_json) {
       ParseJsonDocument(options, alias_budget, document);
     } else {
@@ -133,13 +133,13 @@ std::vector<Document> ReadDocuments(std::string_view text, const ReadOptions& op
       if (document.error && !kubectl && IsDirectivesOnly(part)) continue;
     }
     if (!document.error) document.syntax = SyntaxTree(document.text, options.dialect, document.start);
-    if (document.error || !document.value.is_null()) documents.push_back(std::move(document));
+    if (document.error || !document.value->is_null()) documents.push_back(std::move(document));
   }
   return documents;
 }
 
 Json ReadOneDocument(std::string_view text, std::string_view name, Dialect dialect) {
-  std::vector<Document> documents = ReadDocuments(text, {.dialect = dialect});
+  std::vector<SourceDocument> documents = ReadDocuments(text, {.dialect = dialect});
   if (documents.empty()) return nullptr;
   if (const std::optional<SyntaxError>& error = documents[0].error) {
     throw Failure(fmt::format("{}:{}:{}: {}; {}", Printable(name), error->position.line, error->position.column,
@@ -149,7 +149,7 @@ Json ReadOneDocument(std::string_view text, std::string_view name, Dialect diale
     throw Failure(
         fmt::format("{}:{}: expected one document, and here is a second", Printable(name), documents[1].line));
   }
-  return std::move(documents[0].value);
+  return documents[0].value->ToJson();
 }
 
 }  // namespace jobgate

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/encoding.h"
-#include "base/json.h"
+#include "document/cell.h"
 #include "document/yaml/syntax.h"
 
 namespace jobgate {
@@ -33,11 +33,11 @@ struct RepeatedKey {
   Position second;
 };
 
-struct Document {
-  Json value;             // Null if there is an error.
-  int line = 1;           // That of its first value.
-  std::string_view text;  // The part of the input that it was read from.
-  Position start{1, 1};   // Where `text` begins.
+struct SourceDocument {
+  Document value = NullDocument();  // It holds null if there is an error.
+  int line = 1;                     // That of its first value.
+  std::string_view text;            // The part of the input that it was read from.
+  Position start{1, 1};             // Where `text` begins.
   std::optional<SyntaxError> error;
   std::vector<RepeatedKey> repeated_keys;
   SyntaxTree syntax;  // It borrows `text`, and is empty if there is an error.
@@ -45,7 +45,7 @@ struct Document {
 
 // Reads YAML documents, or a stream of JSON values, from decoded text. Empty documents are left out. Never throws: a
 // document that does not parse carries its error, and the others are still read.
-std::vector<Document> ReadDocuments(std::string_view text, const ReadOptions& options = {});
+std::vector<SourceDocument> ReadDocuments(std::string_view text, const ReadOptions& options = {});
 
 // The only document of `text`, or null if there is none. Throws Failure, with `name` and the line, on a syntax error.
 Json ReadOneDocument(std::string_view text, std::string_view name, Dialect dialect = Dialect::kKubectl);

@@ -1,5 +1,6 @@
 #include "document/yaml/syntax.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <optional>
@@ -81,18 +82,19 @@ std::optional<Json> ParseNumber(std::string_view text, Dialect dialect) {
 
 }  // namespace
 
-Json ResolveScalar(std::string_view text, Dialect dialect) {
+std::optional<Json> ResolveScalar(std::string_view text, Dialect dialect) {
   constexpr size_t kLongestKeyword = 5;
-  if (text.size() <= kLongestKeyword) {
-    if (Contains({"", "~", "null", "Null", "NULL"}, text)) return nullptr;
+  const auto starts_with_any = [text](std::string_view letters) {
+    return std::ranges::find(letters, text[0]) != letters.end();
+  };
+  if (text.empty()) return Json();
+  if (text.size() <= kLongestKeyword && starts_with_any("~nNtTyYoOfF")) {
+    if (Contains({"~", "null", "Null", "NULL"}, text)) return Json();
     if (Contains({"true", "True", "TRUE", "yes", "Yes", "YES", "on", "On", "ON"}, text)) return true;
     if (Contains({"false", "False", "FALSE", "no", "No", "NO", "off", "Off", "OFF"}, text)) return false;
     if (dialect == Dialect::kKubectl && Contains({"y", "Y", "n", "N"}, text)) return text == "y" || text == "Y";
   }
-  if (std::string_view("+-.0123456789").find(text[0]) != std::string_view::npos) {
-    if (std::optional<Json> number = ParseNumber(text, dialect)) return std::move(*number);
-  }
-  return text;
+  return text[0] <= '9' && starts_with_any("+-.0123456789") ? ParseNumber(text, dialect) : std::nullopt;
 }
 
 }  // namespace jobgate

@@ -116,7 +116,8 @@ const SyntaxTree::Keys& SyntaxTree::KeysOf(const YamlNode& map) const {
     const YamlNode& key = map.children[i];
     if (key.text != "<<" || key.quote != 0) {
       const YamlNode& scalar = key.Resolved();
-      const Json value = scalar.is_plain() ? ResolveScalar(scalar.text, dialect_) : Json(scalar.text);
+      const Json value =
+          scalar.is_plain() ? ResolveScalar(scalar.text, dialect_).value_or(scalar.text) : Json(scalar.text);
       const std::string name = value.is_string() ? scalar.text : DumpJson(value);
       (dialect_ == Dialect::kPyYaml ? written : keys)[name] = &key;
       continue;
@@ -169,7 +170,7 @@ bool SyntaxTree::ShowAsWritten(const Path& path, std::string& message) const {
   constexpr size_t kLongest = 60;
   const std::string_view spelling = Spelling(path);
   if (spelling.empty() || spelling.size() > kLongest) return false;
-  const Json value = ResolveScalar(spelling, dialect_);
+  const Json value = ResolveScalar(spelling, dialect_).value_or(spelling);
   if (!value.is_number() && !value.is_boolean()) return false;
   const std::string shown = DumpJson(value);
   const std::vector<size_t> places = FindWholeWord(message, shown);

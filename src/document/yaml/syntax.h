@@ -20,7 +20,8 @@ enum class Dialect {
 };
 
 // Returns what an unquoted scalar means. The result may be infinite or not a number, which JSON cannot hold.
-Json ResolveScalar(std::string_view text, Dialect dialect);
+// Nothing if it is a string.
+std::optional<Json> ResolveScalar(std::string_view text, Dialect dialect);
 
 // A stretch of one line. Lines and columns count characters from 1; line 0 means unknown.
 struct Position {

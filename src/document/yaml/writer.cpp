@@ -12,8 +12,8 @@ namespace {
 // Other readers also take dates, "<<" and "=" for something else.
 bool NeedsQuotes(const std::string& text) {
   const bool like_date = text.size() >= 8 && IsDigit(text[0]) && text[4] == '-';
-  return like_date || text == "<<" || text == "=" || !ResolveScalar(text, Dialect::kKubectl).is_string() ||
-         !ResolveScalar(text, Dialect::kPyYaml).is_string();
+  return like_date || text == "<<" || text == "=" || ResolveScalar(text, Dialect::kKubectl) ||
+         ResolveScalar(text, Dialect::kPyYaml);
 }
 
 std::string FloatText(const Json& value) {

@@ -31,16 +31,17 @@ Json ConditionJson(const Condition& condition, const Field& stored, Time now) {
           {"status", status},
           {"reason", condition.reason},
           {"message", condition.message},
-          {"lastTransitionTime", since && stored["status"].text() == status ? since.json() : Json(FormatTime(now))}};
+          {"lastTransitionTime", since && stored["status"].text() == status ? since.ToJson() : Json(FormatTime(now))}};
 }
 
 void SetLastCondition(const Condition& condition, Time now, Edits& edits) {
   const Path path = {"status", "conditions"};
   Json written = ConditionJson(condition, Field(), now);
   Json conditions = Json::array();
-  const Json* present = edits.Find(path);
-  if (present != nullptr && present->is_array()) {
-    for (const Json& other : *present) {
+  const Cell* found = edits.Find(path);
+  const Json present = found != nullptr ? found->ToJson() : Json();
+  if (present.is_array()) {
+    for (const Json& other : present) {
       if (!other.is_object() || other.value("type", Json()) != condition.type) {
         conditions.push_back(other);
         continue;
@@ -51,7 +52,7 @@ void SetLastCondition(const Condition& condition, Time now, Edits& edits) {
     }
   }
   conditions.push_back(std::move(written));
-  if (present == nullptr || *present != conditions) edits.Set(path, std::move(conditions));
+  if (present != conditions) edits.Set(path, std::move(conditions));
 }
 
 }  // namespace jobgate

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/masking.h"
+#include "document/known_credentials.h"
 #include "document/yaml/reader.h"
 #include "job/findings.h"
 
@@ -12,7 +12,7 @@ namespace jobgate {
 
 // One document of a file in a kind's own format.
 struct FileEntry {
-  Document document;
+  SourceDocument document;
   std::string_view kind_name;     // As reports call it.
   bool is_header = false;         // It describes the jobs that follow, and runs nothing.
   std::string_view group_key;     // Of a header whose jobs all run at once: the key that says so.
@@ -26,15 +26,15 @@ class FileFormat {
 
   virtual Dialect dialect() const = 0;
   // Whether a document, as kubectl would read it, is surely of this kind. It may have a syntax error.
-  virtual bool Recognises(const Document& document) const = 0;
+  virtual bool Recognises(const SourceDocument& document) const = 0;
   // This kind's documents in a text of which one was recognised, in their order. They point into `text`.
   virtual std::vector<FileEntry> Read(std::string_view text) const = 0;
   // `job` as it would be launched on that accelerator.
   virtual Json WithCandidate(Json job, const std::string& candidate) const = 0;
   // Whether the format itself gives $`name` at this place of `job` a meaning, so that it is no placeholder.
-  virtual bool OwnsVariable(const Json& job, const Path& place, std::string_view name) const = 0;
+  virtual bool OwnsVariable(const Cell& job, const Path& place, std::string_view name) const = 0;
   // With those that the format declares as secrets.
-  virtual KnownCredentials CredentialsOf(const Json& job) const = 0;
+  virtual KnownCredentials CredentialsOf(const Cell& job) const = 0;
 };
 
 }  // namespace jobgate

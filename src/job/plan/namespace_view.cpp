@@ -9,7 +9,7 @@ namespace jobgate::fit {
 Found NamespaceView::Find(const ObjectKey& key) {
   Lookup lookup = context_->Find(key);
   if (!lookup.object) return {.absent = lookup.absent};
-  return {.object = kept_.emplace_back(std::move(lookup.object)).tree.root()};
+  return {.object = kept_.emplace_back(std::move(lookup.object)).root()};
 }
 
 std::vector<Field> NamespaceView::All(std::string_view resource, std::string_view namespace_name) {
@@ -26,7 +26,7 @@ std::vector<Field> NamespaceView::All(std::string_view resource, std::string_vie
       break;
     }
     Budget::Spend(stored->text.size());
-    objects.push_back(kept_.emplace_back(std::make_shared<const Json>(stored->Parse())).tree.root());
+    objects.push_back(kept_.emplace_back(stored->Shared()).root());
   }
   return objects;
 }

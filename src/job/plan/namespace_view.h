@@ -50,18 +50,12 @@ class NamespaceView {
                      std::string_view outcome, Findings& out);
 
  private:
-  struct Kept {
-    explicit Kept(std::shared_ptr<const Json> value) : object(std::move(value)), tree(*object) {}
-    std::shared_ptr<const Json> object;
-    Tree tree;
-  };
-
   Found Find(const ObjectKey& key);
   std::vector<Field> All(std::string_view resource, std::string_view namespace_name);
 
   const Context* context_;
   std::string_view namespace_name_;
-  std::list<Kept> kept_;
+  std::list<Tree> kept_;
   std::set<std::string, std::less<>> cut_short_;
   std::set<std::pair<std::string_view, std::string_view>> missing_;  // Kinds and names.
   std::optional<Field> namespace_object_;

@@ -37,7 +37,7 @@ NodeShape ReadShape(const Field& node) {
 }
 
 std::string ShapeKey(const Field& node) {
-  return fmt::format("{} {} {}", DumpJson(node["status"].json()), DumpJson(node["spec"].json()),
+  return fmt::format("{} {} {}", node["status"].Dump(), node["spec"].Dump(),
                      node["metadata"]["labels"]["type"].text() == "virtual-kubelet");
 }
 
@@ -161,8 +161,7 @@ void NodeIndex::Add(const StoredObject& stored) {
   if (unused_numbers_.empty()) unused_numbers_.push_back(next_number_++);
   const uint32_t number = unused_numbers_.back();
   unused_numbers_.pop_back();
-  const Json object = stored.Parse();
-  const Tree tree(object);
+  const Tree tree(stored.Read());
   all_.Insert(number);
   InsertInto(names_, stored.name, number);
   for (const auto [key, value] : tree.root()["metadata"]["labels"].members()) {
@@ -176,8 +175,7 @@ void NodeIndex::Add(const StoredObject& stored) {
 void NodeIndex::Remove(const StoredObject& stored) {
   const uint32_t number = names_.by_value.at(stored.name).first();
   unused_numbers_.push_back(number);
-  const Json object = stored.Parse();
-  const Tree tree(object);
+  const Tree tree(stored.Read());
   all_.Erase(number);
   EraseFrom(names_, stored.name, number);
   for (const auto [key, value] : tree.root()["metadata"]["labels"].members()) {

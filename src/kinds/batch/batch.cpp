@@ -70,7 +70,7 @@ class BatchJob : public Kind {
   void WritePlatformDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits) const override {
     const Field inherited = InheritedLabels(job.root);
     if (!inherited) return Kind::WritePlatformDefaults(job, defaults, edits);
-    if (!defaults.labels.empty() || !defaults.queue.empty()) edits.Set({"metadata", "labels"}, inherited.json());
+    if (!defaults.labels.empty() || !defaults.queue.empty()) edits.Set({"metadata", "labels"}, inherited.cell());
     Workload labelled = job;
     labelled.labels = job.root["metadata"]["labels"];
     labelled.queue = labelled.labels[kKueueQueueLabel];
@@ -97,11 +97,11 @@ Field WithKueuesLabelsOf(const Field& template_labels, Workload& job) {
   const auto is_written = [&](std::string_view key) { return job.labels[key] || template_labels[key]; };
   if (std::ranges::none_of(kKeys, is_written) || (job.labels && !job.labels.is_object())) return job.labels;
   const Path place = {"metadata", "labels"};
-  Json labels = job.labels ? job.labels.json() : Json::object();
+  Json labels = job.labels ? job.labels.ToJson() : Json::object();
   Derivation derivation{.sources = {{place, {place}}}};
   for (const std::string_view key : kKeys) {
     labels.erase(std::string(key));
-    if (template_labels[key]) labels[std::string(key)] = template_labels[key].json();
+    if (template_labels[key]) labels[std::string(key)] = template_labels[key].ToJson();
     derivation.sources[place / key] = {template_labels[key].path()};
   }
   Json object = {{"metadata", {{"labels", std::move(labels)}}}};

@@ -149,8 +149,7 @@ void CheckManualSelector(const JobSpec& entry, Findings& out) {
   if (!selector) out.Error(selector, "manualSelector needs a selector", "remove manualSelector");
   CheckLabelSelector(selector, out);
   for (const auto [key, value] : selector["matchLabels"].members()) {
-    if ((entry.in_job_set() && key.starts_with("jobset.sigs.k8s.io/")) ||
-        entry.pod["metadata"]["labels"][key].json() == value.json())
+    if ((entry.in_job_set() && key.starts_with("jobset.sigs.k8s.io/")) || entry.pod["metadata"]["labels"][key] == value)
       continue;
     out.Error(value, fmt::format("the pods lack the label {} with the value {}", Quote(key), Show(value)),
               "add it to the pod template, or remove selector and manualSelector");

@@ -106,7 +106,7 @@ void CheckSetScheduling(const Workload& job, Findings& out) {
 // Returns `scheduling` as JobSet's mutator leaves it.
 Json WithDefaultGang(const Field& scheduling) {
   if (!scheduling.is_object()) return {};
-  Json filled = scheduling.json();
+  Json filled = scheduling.ToJson();
   if (scheduling["replicatedJobs"].size() > 0) return filled;
   filled.erase("replicatedJobs");
   if (!scheduling["schedulingPolicy"]) filled["schedulingPolicy"] = {{"gang", Json::object()}};

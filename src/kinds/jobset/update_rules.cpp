@@ -22,7 +22,7 @@ Json WithNamedListsSorted(Json value) {
 
 // An absent field counts as `fallback`, which a mutator or the CRD fills in.
 bool CheckUnchangedOr(const Field& now, const Field& before, const Json& fallback, Findings& out) {
-  if ((now ? now.json() : fallback) == (before ? before.json() : fallback)) return true;
+  if ((now ? now.ToJson() : fallback) == (before ? before.ToJson() : fallback)) return true;
   out.Error(now, fmt::format("{} cannot change from {} to {}", FieldName(now), Show(before), Show(now)),
             "restore it, or delete the JobSet and create it again");
   return false;
@@ -122,9 +122,9 @@ spec:
 RuleTable JobSetUpdateRules() { return kSetUpdateRules; }
 
 void CheckUnchangedIfBothSet(const Field& now, const Field& before, Findings& out) {
-  if (!now || !before || now.json() == before.json()) return;
-  const Json sorted_now = WithNamedListsSorted(now.json());
-  const Json sorted_before = WithNamedListsSorted(before.json());
+  if (!now || !before || now == before) return;
+  const Json sorted_now = WithNamedListsSorted(now.ToJson());
+  const Json sorted_before = WithNamedListsSorted(before.ToJson());
   if (FindDifference(Tree(sorted_now).root(), Tree(sorted_before).root())) CheckUnchanged(now, before, out);
 }
 

@@ -140,7 +140,7 @@ void CheckRoleTemplates(const Workload& job, Findings& out) {
           out.Error(name, fmt::format("the operator looks for a container named {}, not {}", Quote(wanted), Show(name)),
                     fmt::format("rename it to {}", wanted));
       if (!role.spec["initContainers"].find("name", wanted))
-        finding.edit = {FieldEdit::Action::kSet, name.json(), wanted};
+        finding.edit = {FieldEdit::Action::kSet, name.ToJson(), wanted};
     }
   }
 }

@@ -80,7 +80,7 @@ void CheckRolloutMoves(const Workload& job, Findings& out) {
 // /scale goes around the operator's webhook, and a set must always be able to shrink.
 void CheckRolloutStillMoves(const Workload& job, const Workload& before, Findings& out) {
   const GroupSizes shape(job.root);
-  const bool only_scaled = shape.rollout.json() == GroupSizes(before.root).rollout.json();
+  const bool only_scaled = shape.rollout == GroupSizes(before.root).rollout;
   ReportStandstill(shape, only_scaled ? Severity::kWarning : Severity::kError, out);
 }
 
@@ -115,7 +115,7 @@ void CheckSubgroups(const Workload& job, Findings& out) {
 void CheckSubgroupsStay(const Workload& job, const Workload& before, Findings& out) {
   const Field now = GroupSizes(job.root).group["subGroupPolicy"];
   const Field old = GroupSizes(before.root).group["subGroupPolicy"];
-  if (now.exists() == old.exists() && now["subGroupSize"].json() == old["subGroupSize"].json()) return;
+  if (now.exists() == old.exists() && now["subGroupSize"] == old["subGroupSize"]) return;
   out.Error(now && old ? now["subGroupSize"] : now, "subgroups cannot be added, removed or resized",
             "restore them, or delete the set and create it again");
 }

@@ -29,14 +29,14 @@ void CheckEmbeddedYaml(const Field& field, Findings& out) {
   // Reading these could take far more memory than the object does, so they are left to the operator.
   const bool may_expand = text.find('&') != std::string_view::npos && std::ranges::count(text, '*') > kMostAliases;
   if (text.size() > kLongestText || may_expand) return;
-  const std::vector<Document> documents = ReadDocuments(text);
+  const std::vector<SourceDocument> documents = ReadDocuments(text);
   if (documents.empty()) return;
-  const Document& first = documents.front();
+  const SourceDocument& first = documents.front();
   if (first.error) {
     // The parser's own message could quote a secret.
     out.Error(field, fmt::format("{} is not valid YAML, at its line {}", FieldName(field), first.error->position.line),
               "correct the indentation, brackets and quotes there");
-  } else if (!first.value.is_object() && !first.value.is_null()) {
+  } else if (!first.value->is_object() && !first.value->is_null()) {
     out.Error(field, fmt::format("{} holds YAML that is not a map", FieldName(field)),
               "write it as keys and values, in a block that starts with |");
   }

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/budget.h"
+#include "document/edits.h"
 
 namespace jobgate::ray {
 namespace {
@@ -18,7 +19,7 @@ Json CpuAndMemory(const char* cpu, const char* memory) { return {{"cpu", cpu}, {
 Json StockContainer(std::string_view name, const Field& head_image) {
   Json container = {{"name", name}};
   if (name == kCollectorName) return container;
-  if (head_image.is_string()) container["image"] = head_image.json();
+  if (head_image.is_string()) container["image"] = head_image.ToJson();
   container["resources"] =
       name == kAutoscalerName
           ? Json{{"limits", CpuAndMemory("500m", "512Mi")}, {"requests", CpuAndMemory("500m", "512Mi")}}
@@ -26,8 +27,8 @@ Json StockContainer(std::string_view name, const Field& head_image) {
   return container;
 }
 
-Field KeepDerived(Json pod, Derivation derivation, Workload& job) {
-  Budget::Spend(Footprint(pod));
+Field KeepDerived(Document pod, Derivation derivation, Workload& job) {
+  Budget::Spend(Footprint(*pod));
   return job.derived.emplace_back(std::make_shared<Tree>(std::move(pod), std::move(derivation)))->root();
 }
 
@@ -44,23 +45,21 @@ Field PodWithSidecars(const View& view, const Group& group, Workload& job) {
   std::erase_if(sidecars, [&](const Sidecar& sidecar) { return containers.find("name", sidecar.name).exists(); });
   if (sidecars.empty() || !containers.is_array() || containers.size() == 0) return group.pod;
 
-  Json pod = group.pod.json();
-  Json& list = pod["spec"]["containers"];
+  Edits pod(group.pod.cell());
+  const Path list = {"spec", "containers"};
   Derivation derivation = SameShapeAs(group.pod);
   const Field image = group.ray["image"];
   for (const Sidecar& sidecar : sidecars) {
-    const Path place = {"spec", "containers", list.size()};
-    Json container = StockContainer(sidecar.name, image);
+    const Path place = list / pod.ImposeItem(list, StockContainer(sidecar.name, image));
     for (const char* key :
          {"image", "imagePullPolicy", "env", "envFrom", "resources", "securityContext", "volumeMounts"}) {
-      if (const Field given = sidecar.options[key]) container[key] = given.json();
+      if (const Field given = sidecar.options[key]) pod.Impose(place / key, given.cell());
     }
     derivation.sources[place] = {sidecar.options.path(), /*same_shape=*/sidecar.name != kSubmitterName};
     if (!sidecar.options["image"] && sidecar.name != kCollectorName)
       derivation.sources[place / "image"] = {image.path()};
-    list.push_back(std::move(container));
   }
-  return KeepDerived(std::move(pod), std::move(derivation), job);
+  return KeepDerived(pod.result(), std::move(derivation), job);
 }
 
 // A template may declare each of these itself, and the operator then leaves it at that.
@@ -101,13 +100,13 @@ Field SubmitterPod(const View& view, Workload& job) {
   const Group* head = view.BuiltHead();
   const Field image = head != nullptr ? head->ray["image"] : Field();
   const Field own_image = written["spec"]["containers"].item(0)["image"];
-  if (written && (!image.is_string() || own_image.json() != image.json())) return written;
+  if (written && (!image.is_string() || own_image != image)) return written;
 
   Derivation derivation = SameShapeAs(written);
   if (head != nullptr) derivation.sources[{"spec", "containers", size_t{0}, "image"}] = {image.path()};
-  if (written) return KeepDerived(written.json(), std::move(derivation), job);
+  if (written) return KeepDerived(Borrow(written.cell()), std::move(derivation), job);
   Json spec = {{"restartPolicy", "Never"}, {"containers", Json::array({StockContainer(kSubmitterName, image)})}};
-  return KeepDerived({{"spec", std::move(spec)}}, std::move(derivation), job);
+  return KeepDerived(MakeDocument({{"spec", std::move(spec)}}), std::move(derivation), job);
 }
 
 }  // namespace

@@ -11,16 +11,13 @@ namespace {
 
 constexpr std::string_view kSecretReference = "secrets:";
 
-const Json::object_t& EntriesOf(const Field& map) {
-  static const Json::object_t kNone;
-  return map.is_object() ? map.json().get_ref<const Json::object_t&>() : kNone;
-}
-
 void CheckEnvs(const Workload& job, Findings& out) {
   static const RE2 kName("[a-zA-Z_][a-zA-Z0-9_]*");
   const Field envs = job.root["envs"];
   if (envs && !envs.is_object()) out.Error(envs, "envs must be a map", "write each variable as NAME: value");
-  for (const auto& [name, value] : EntriesOf(envs)) {
+  if (!envs.is_object()) return;
+  for (const Cell& variable : envs.cell().children()) {
+    const std::string_view name = variable.key();
     if (RE2::FullMatch(name, kName)) continue;
     out.Error(envs[name], "this is not the name of an environment variable",
               R"(use letters, digits and "_", and do not start with a digit)");
@@ -56,7 +53,7 @@ void CheckSecrets(const Workload& job, Findings& out) {
   }
   for (const Field item : job.root["managed_secrets"].items()) {
     if (item.is_string() ||
-        (item.is_object() && item.size() <= 1 && (item.size() == 0 || item.json().front().is_object())))
+        (item.is_object() && item.size() <= 1 && (item.size() == 0 || item.cell().children().front().is_object())))
       continue;
     out.Error(item, "a managed secret must be a name, or one name with its options",
               "write NAME, or NAME: {mount_path: PATH}");
@@ -70,9 +67,9 @@ void CheckDockerLogin(const Workload& job, Findings& out) {
   Field in_envs;
   Field in_secrets;
   for (const char* name : {"SKYPILOT_DOCKER_USERNAME", "SKYPILOT_DOCKER_PASSWORD", "SKYPILOT_DOCKER_SERVER"}) {
-    if (envs.json().contains(name)) in_envs = envs[name];
-    if (secrets.json().contains(name)) in_secrets = secrets[name];
-    if (!envs.json().contains(name) && !secrets.json().contains(name)) missing.emplace_back(name);
+    if (envs.contains(name)) in_envs = envs[name];
+    if (secrets.contains(name)) in_secrets = secrets[name];
+    if (!envs.contains(name) && !secrets.contains(name)) missing.emplace_back(name);
   }
   if (!in_envs.nowhere() && !in_secrets.nowhere()) {
     if (!in_secrets && TaskOf(job).from_skypilot) return;

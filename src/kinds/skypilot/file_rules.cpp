@@ -29,8 +29,8 @@ enum FileRule { kRepeatedKey, kUnquotedValue, kPipeline };
 bool ChangesMeaning(const Field& value, std::string_view written) {
   static const RE2 kVersion(R"(\d+\.\d+0)");
   if (value.boolean().has_value()) return !Contains({"true", "false"}, Lower(written));
-  if (value.json().is_number_integer()) return written != ScalarText(value) && written.find('_') == std::string::npos;
-  return value.json().is_number() && (RE2::FullMatch(written, kVersion) || written.find(':') != std::string::npos);
+  if (value.cell().is_integer()) return written != ScalarText(value) && written.find('_') == std::string::npos;
+  return value.is_number() && (RE2::FullMatch(written, kVersion) || written.find(':') != std::string::npos);
 }
 
 void CheckGroupName(const Field& name, std::string_view what, Findings& out) {
@@ -50,7 +50,7 @@ void CheckDelay(const Field& delay, Findings& out) {
 
 RuleTable FileRules() { return kFileRules; }
 
-void CheckSpelling(const Document& document, Findings& out) {
+void CheckSpelling(const SourceDocument& document, Findings& out) {
   out.Begin(kFileRules[kRepeatedKey]);
   for (const RepeatedKey& key : document.repeated_keys) {
     out.Add(Severity::kError, {key.path},
@@ -69,12 +69,12 @@ void CheckSpelling(const Document& document, Findings& out) {
                    ? "this secret is not read as text, and reaches the job changed"
                    : fmt::format("{} reaches the job as {}", Shorten(spelling, 60), ScalarText(value)),
                "put it in quotes")
-          .edit = {FieldEdit::Action::kQuote, value.json()};
+          .edit = {FieldEdit::Action::kQuote, value.ToJson()};
     }
   }
 }
 
-Pipeline::Pipeline(const Json* header, std::vector<const Json*> tasks) : header_(header), tasks_(std::move(tasks)) {
+Pipeline::Pipeline(const Cell* header, std::vector<const Cell*> tasks) : header_(header), tasks_(std::move(tasks)) {
   is_group_ = header_ != nullptr && Tree(*header_).root()["execution"].text() == "parallel";
   for (size_t i = 0; i < tasks_.size(); ++i) first_with_name_.emplace(Tree(*tasks_[i]).root()["name"].text(), i);
 }
@@ -89,7 +89,7 @@ void Pipeline::CheckHeader(Findings& out) const {
     out.Error(mode, fmt::format("execution cannot be {}", Show(mode)), SuggestOneOf(mode.text(), kModes));
     return;
   }
-  if (!header_->contains("name")) out.Error(header["name"], "the pipeline has no name", "set name");
+  if (!header.contains("name")) out.Error(header["name"], "the pipeline has no name", "set name");
   for (const auto [key, value] : header.members()) {
     if (key == "name" || key == "execution") continue;
     out.Error(value, fmt::format("the header of a pipeline cannot have {}", Quote(key)),

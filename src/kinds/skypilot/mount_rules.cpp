@@ -28,7 +28,7 @@ std::optional<std::string> Expand(const Task& task, std::string_view text) {
     const Field value = task.root["envs"][name];
     if (value.text().size() > kLongest || expanded.size() > kLongest) return std::nullopt;
     const std::string filling = ScalarText(value);
-    if (IsPlaceholder(task, filling) || task.root["secrets"].json().contains(name)) return std::nullopt;
+    if (IsPlaceholder(task, filling) || task.root["secrets"].contains(name)) return std::nullopt;
     expanded += before + filling;
   }
   return expanded.append(rest.data(), rest.size());

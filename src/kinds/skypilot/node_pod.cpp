@@ -45,7 +45,7 @@ void NodePod::AddPodConfig(const Field& pod_config) {
   for (const char* list : {"containers", "initContainers"}) {
     for (const Field container : spec[list].items()) {
       if (!container.is_object()) continue;
-      Json copy = container.json();
+      Json copy = container.ToJson();
       if (list == std::string_view("containers") && IsTaskContainer(container)) {
         NeedAll(container["resources"]);
         copy.erase("resources");
@@ -54,13 +54,13 @@ void NodePod::AddPodConfig(const Field& pod_config) {
       Append(list, std::move(copy), container, /*same_shape=*/true);
     }
   }
-  for (const Field volume : spec["volumes"].items()) Append("volumes", volume.json(), volume, /*same_shape=*/true);
+  for (const Field volume : spec["volumes"].items()) Append("volumes", volume.ToJson(), volume, /*same_shape=*/true);
   for (const auto [key, value] : spec.members()) {
     if (Contains({"containers", "initContainers", "volumes", "resources", "overhead", "priorityClassName"}, key))
       continue;
     // Of two settings of hostNetwork or the like, the one that grants more is judged.
     if (Json& kept = spec_[std::string(key)]; kept != true) {
-      kept = value.json();
+      kept = value.ToJson();
       Trace(Path{"pod", "spec"} / key, value, /*same_shape=*/true);
     }
   }

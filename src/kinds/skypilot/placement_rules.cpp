@@ -47,7 +47,7 @@ void CheckInfra(const Workload& job, Findings& out) {
 void CheckSamePriority(const Task& task, Findings& out) {
   const std::vector<Field> priorities = task.InUse("priority");
   for (const Field& priority : priorities) {
-    if (priority.json() == priorities.front().json()) continue;
+    if (priority == priorities.front()) continue;
     out.Error(
         priority,
         fmt::format("priority is {} here, but {} in another alternative", Show(priority), Show(priorities.front())),
@@ -95,7 +95,7 @@ void CheckCloudFeatures(const Workload& job, Findings& out) {
 
 bool CheckImageForm(const Field& field, Findings& out) {
   bool fine = field.is_string() || field.is_object();
-  if (field.is_object()) fine = std::ranges::all_of(field.json(), &Json::is_string);
+  if (field.is_object()) fine = std::ranges::all_of(field.ToJson(), &Json::is_string);
   if (!fine) {
     out.Error(field, "image_id must be a string, or a map from region to string", "write docker:IMAGE, with no space");
   }

@@ -67,13 +67,13 @@ void ReadSize(const Task& task, NodePod& pod, Workload& job) {
     const Memory memory = ParseMemory(ScalarText(field)).value_or(Memory());
     pod.Need("memory", AmountOf(memory.gigabytes * (memory.per_cpu ? most_cpus : 1), "Gi"), field);
   }
-  std::set<const Json*> in_catalog;
+  std::set<const Cell*> in_catalog;
   for (const Field& field : task.InUse("instance_type")) {
-    if (!ReadInstanceType(field, pod, job)) in_catalog.insert(&field.json());
+    if (!ReadInstanceType(field, pod, job)) in_catalog.insert(&field.cell());
   }
   for (const Alternative& alternative : task.alternatives) {
     const Field field = alternative["instance_type"];
-    if (alternative.accelerators() || in_catalog.erase(&field.json()) == 0) continue;
+    if (alternative.accelerators() || in_catalog.erase(&field.cell()) == 0) continue;
     job.choices.unsized.push_back({field, IsOfGpuFamily(field.text())});
     job.unchecked = "the size of an instance_type is known only to SkyPilot, so limits do not count it";
   }
@@ -81,11 +81,11 @@ void ReadSize(const Task& task, NodePod& pod, Workload& job) {
 
 void ReadImages(const Task& task, NodePod& pod) {
   // An inherited image_id is read once for clouds that run containers, and once for the others.
-  std::set<std::pair<const Json*, bool>> seen;
+  std::set<std::pair<const Cell*, bool>> seen;
   for (const Alternative& alternative : task.alternatives) {
     const Field field = alternative["image_id"];
     const bool containers = RunsContainers(alternative.infra);
-    if (!field || !seen.emplace(&field.json(), containers).second) continue;
+    if (!field || !seen.emplace(&field.cell(), containers).second) continue;
     const auto add = [&](std::string_view key, const Field& value) {
       const std::string_view image = ContainerImage(key, value.text(), containers);
       // SkyPilot sends a plain image under a null key, which the user never wrote.
@@ -101,9 +101,9 @@ Json CommonLabels(const Task& task) {
   Json common = Json::object();
   for (const auto [key, value] : task.alternatives.front().entry["labels"].members()) {
     const auto has_it = [name = key](const Alternative& other) { return other.entry["labels"][name].exists(); };
-    if (std::ranges::all_of(task.alternatives, has_it)) common[std::string(key)] = value.json();
+    if (std::ranges::all_of(task.alternatives, has_it)) common[std::string(key)] = value.ToJson();
   }
-  for (const auto [key, value] : task.blocks.front()["labels"].members()) common.emplace(key, value.json());
+  for (const auto [key, value] : task.blocks.front()["labels"].members()) common.emplace(key, value.ToJson());
   return common;
 }
 
@@ -152,7 +152,7 @@ void ReadPodSettings(const Task& task, const Field& config, NodePod& pod, Worklo
   std::set<std::string> seen;
   for (const Field& section : PodSections(task, config)) {
     const Field pod_config = section["pod_config"];
-    if (pod_config && seen.insert(DumpJson(pod_config.json())).second) pod.AddPodConfig(pod_config);
+    if (pod_config && seen.insert(pod_config.Dump()).second) pod.AddPodConfig(pod_config);
     KeepIfWritten(pod_config["spec"]["priorityClassName"], choices.priority_classes);
     for (const Field& metadata : {pod_config["metadata"], section["custom_metadata"]}) {
       KeepIfWritten(metadata["labels"][kKueueQueueLabel], choices.queues);
@@ -190,10 +190,9 @@ Field ReadLaunch(const Context& context, Task& task, Workload& job) {
   const auto launch = context.Find(LaunchContext::kKey).object;
   if (!launch) return {};
   task.from_skypilot = true;
-  task.starts_cluster = Contains({"validate", "optimize", "launch"}, launch->value("request", ""));
-  Json config = {{"skypilot_config", launch->value("config", Json())}};
+  task.starts_cluster = Contains({"validate", "optimize", "launch"}, launch->Find("request")->text());
   const Derivation itself = {.sources = {{Path{"skypilot_config"}, {.path = {"skypilot_config"}}}}};
-  return job.derived.emplace_back(std::make_shared<const Tree>(std::move(config), itself))->root()["skypilot_config"];
+  return job.derived.emplace_back(std::make_shared<const Tree>(launch, itself))->root()["skypilot_config"];
 }
 
 }  // namespace
@@ -224,7 +223,7 @@ std::string_view NamespaceOf(const Field& root, const Field& config) {
 
 Workload ReadTask(const Field& root, std::string_view namespace_name, const Context& context) {
   // Aliases make a large task of a small text, and a task is held several times: as sent, as edited and as rewritten.
-  Budget::Spend(4 * Footprint(root.json()));
+  Budget::Spend(4 * Footprint(root.cell()));
   Workload job(root, namespace_name, context);
   job.name_field = root["name"];
   job.name = job.name_field.text();

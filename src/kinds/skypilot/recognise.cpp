@@ -45,32 +45,33 @@ constexpr std::string_view kTellingResources[] = {"accelerators", "infra",    "u
 constexpr std::string_view kPlainResources[] = {"cloud", "region", "zone",      "instance_type", "cpus",     "memory",
                                                 "gpus",  "ports",  "disk_size", "disk_tier",     "autostop", "labels"};
 
-bool HasAny(const Json& map, Words keys) {
-  return map.is_object() && std::ranges::any_of(keys, [&](std::string_view key) { return map.contains(key); });
+bool HasAny(const Cell& map, Words keys) {
+  return map.is_object() && std::ranges::any_of(keys, [&](std::string_view key) { return map.Find(key) != nullptr; });
 }
 
-size_t CountKeys(const Json& map, Words keys) {
-  return static_cast<size_t>(std::ranges::count_if(keys, [&](std::string_view key) { return map.contains(key); }));
+size_t CountKeys(const Cell& map, Words keys) {
+  return static_cast<size_t>(
+      std::ranges::count_if(keys, [&](std::string_view key) { return map.Find(key) != nullptr; }));
 }
 
 // Counts a misspelt key too, so that a slip does not hide a file from lint.
-size_t CountTaskKeys(const Json& document) {
+size_t CountTaskKeys(const Cell& document) {
   size_t count = 0;
-  for (const auto& [key, value] : document.get_ref<const Json::object_t&>()) {
-    if (Contains(kTaskKeys, key) || !Closest(key, kTaskKeys).empty()) ++count;
+  for (const Cell& member : document.children()) {
+    if (Contains(kTaskKeys, member.key()) || !Closest(member.key(), kTaskKeys).empty()) ++count;
   }
   return count;
 }
 
 }  // namespace
 
-bool MayBeTask(const Json& document) {
+bool MayBeTask(const Cell& document) {
   if (!document.is_object() || HasAny(document, kForeignKeys) || document.size() > 2 * std::size(kTaskKeys))
     return false;
   return CountTaskKeys(document) * 2 >= document.size();
 }
 
-bool IsTask(const Json& document) {
+bool IsTask(const Cell& document) {
   if (!MayBeTask(document)) return false;
   const Tree tree(document);
   const Field root = tree.root();
@@ -81,13 +82,13 @@ bool IsTask(const Json& document) {
   const bool has_own_key = root["num_nodes"] || root["file_mounts"];
   // Helm and Kustomize have a `resources` too. With a script and a key of SkyPilot's own, the file is a task with a
   // mistake.
-  if (resources.is_array() || resources.json().contains("limits") || resources.json().contains("requests")) {
-    return has_script && (has_own_key || HasAny(resources.json(), kTellingResources));
+  if (resources.is_array() || resources.contains("limits") || resources.contains("requests")) {
+    return has_script && (has_own_key || HasAny(resources.cell(), kTellingResources));
   }
-  if (HasAny(resources.json(), kTellingResources)) return true;
+  if (HasAny(resources.cell(), kTellingResources)) return true;
   if (has_own_key && (root["run"] || root["setup"] || resources.is_object())) return true;
 
-  const bool has_plain_resources = HasAny(resources.json(), kPlainResources);
+  const bool has_plain_resources = HasAny(resources.cell(), kPlainResources);
   const size_t task_keys = CountTaskKeys(document);
   if (has_script && task_keys == document.size()) return true;
   if (root["run"] || has_script) {
@@ -95,7 +96,7 @@ bool IsTask(const Json& document) {
   }
   // With nothing to run, every key must be SkyPilot's.
   return has_plain_resources && CountKeys(document, kTaskKeys) == document.size() &&
-         CountKeys(resources.json(), kPlainResources) == resources.size() && !root["service"]["type"] &&
+         CountKeys(resources.cell(), kPlainResources) == resources.size() && !root["service"]["type"] &&
          !root["service"]["port"];
 }
 
@@ -105,13 +106,13 @@ bool ResemblesTask(std::string_view text) {
     const size_t end = line.find_first_of(": \t#");
     if (end != std::string_view::npos && end > 0 && line[end] == ':') keys[std::string(line.substr(0, end))] = true;
   }
-  return MayBeTask(keys) && (keys.contains("run") || keys.contains("setup")) &&
+  return MayBeTask(*MakeDocument(keys)) && (keys.contains("run") || keys.contains("setup")) &&
          (keys.contains("resources") || keys.contains("num_nodes") || keys.contains("file_mounts"));
 }
 
-bool IsHeader(const Json& document) {
+bool IsHeader(const Cell& document) {
   return document.is_object() && !HasAny(document, kForeignKeys) &&
-         (document.contains("execution") || (document.size() == 1 && document.contains("name")));
+         (document.Find("execution") != nullptr || (document.size() == 1 && document.Find("name") != nullptr));
 }
 
 }  // namespace jobgate::skypilot

@@ -30,7 +30,8 @@ bool CheckAcceleratorForm(const Field& field, bool in_entry, Findings& out) {
                   "write NAME:COUNT with no space after the colon, such as A100:8");
   }
   if (!field.is_object()) return true;
-  for (const auto& [type, count] : field.json().get_ref<const Json::object_t&>()) {
+  for (const Cell& count : field.cell().children()) {
+    const std::string_view type = count.key();
     if (count.is_number() || (count.is_null() && !in_entry)) continue;
     return refuse(field[type], fmt::format("the count of {} must be a number, not {}", Quote(type), Show(field[type])),
                   "write NAME: COUNT without quotes, such as A100: 8");
@@ -41,13 +42,13 @@ bool CheckAcceleratorForm(const Field& field, bool in_entry, Findings& out) {
 void CheckAccelerators(const Workload& job, Findings& out) {
   const Task& task = TaskOf(job);
   for (const Field& block : task.blocks) {
-    if (block.json().contains("accelerators") && block.json().contains("gpus")) {
+    if (block.contains("accelerators") && block.contains("gpus")) {
       out.Error(block["gpus"], "gpus is another name for accelerators, and both are set", "keep one of them");
     }
   }
-  const Json* const outer = &AcceleratorsOf(task.blocks.front()).json();
+  const Cell* const outer = &AcceleratorsOf(task.blocks.front()).cell();
   for (const Field& field : task.AcceleratorsInUse()) {
-    if (!CheckAcceleratorForm(field, &field.json() != outer, out)) continue;
+    if (!CheckAcceleratorForm(field, &field.cell() != outer, out)) continue;
     for (const AcceleratorItem& item : ListAccelerators(field)) {
       Accelerator accelerator = ParseAccelerator(item.text);
       if (accelerator.problem.empty()) continue;
@@ -151,7 +152,7 @@ bool IsPortOrRange(std::string_view text) {
 
 void CheckPortItem(const Field& item, Findings& out) {
   constexpr const char* kFix = "write a port from 1 to 65535, or LOW-HIGH with the lower one first";
-  if (!item.is_string() && !item.json().is_number()) {
+  if (!item.is_string() && !item.is_number()) {
     out.Error(item, fmt::format("{} is not a port", Show(item)), kFix);
     return;
   }

@@ -27,13 +27,13 @@ void CheckChoice(const Task& task, const Field& field, std::string_view word, Wo
 
 // What only a file shows: how its values were written, and how its documents go together.
 
-void CheckSpelling(const Document& document, Findings& out);
+void CheckSpelling(const SourceDocument& document, Findings& out);
 
 // The header of a pipeline or a job group, and the names of the tasks that follow it.
 class Pipeline {
  public:
   // Borrows all of them. `header` is null if there is none.
-  Pipeline(const Json* header, std::vector<const Json*> tasks);
+  Pipeline(const Cell* header, std::vector<const Cell*> tasks);
 
   bool is_group() const { return is_group_; }
   void CheckHeader(Findings& out) const;
@@ -44,8 +44,8 @@ class Pipeline {
   void CheckGroupHeader(const Field& header, Findings& out) const;
   void CheckJobName(const Field& at, std::string_view name, Findings& out) const;
 
-  const Json* header_;
-  std::vector<const Json*> tasks_;
+  const Cell* header_;
+  std::vector<const Cell*> tasks_;
   bool is_group_ = false;
   std::map<std::string_view, size_t> first_with_name_;
 };

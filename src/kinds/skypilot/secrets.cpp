@@ -5,22 +5,20 @@
 namespace jobgate::skypilot {
 namespace {
 
-void FindSecrets(const Json& value, bool is_secret, std::vector<std::string>& secrets) {
+void FindSecrets(const Cell& value, bool is_secret, std::vector<std::string>& secrets) {
   static const RE2 kSecretKey("(?i)^secrets$|secret$|secret_|token|passw|credential|authorization|_key$|apikey");
   static const RE2 kPlaceholder(R"(\$\{\w+\})");
-  if (value.is_structured()) {
-    for (auto item = value.begin(); item != value.end(); ++item) {
-      FindSecrets(*item, is_secret || (value.is_object() && RE2::PartialMatch(item.key(), kSecretKey)), secrets);
-    }
-  } else if (is_secret && (value.is_string() || value.is_number())) {
-    std::string secret = value.is_string() ? value.get<std::string>() : DumpJson(value);
+  for (const Cell& child : value.children())
+    FindSecrets(child, is_secret || (value.is_object() && RE2::PartialMatch(child.key(), kSecretKey)), secrets);
+  if (is_secret && (value.is_string() || value.is_number())) {
+    std::string secret = value.is_string() ? std::string(value.text()) : DumpJson(value);
     if (!RE2::FullMatch(secret, kPlaceholder)) secrets.push_back(std::move(secret));
   }
 }
 
 }  // namespace
 
-KnownCredentials CredentialsOf(const Json& request) {
+KnownCredentials CredentialsOf(const Cell& request) {
   std::vector<std::string> secrets;
   FindSecrets(request, /*is_secret=*/false, secrets);
   return KnownCredentials(request, secrets);

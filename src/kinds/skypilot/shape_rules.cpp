@@ -44,7 +44,7 @@ void CheckShapes(const Workload& job, Findings& out) {
                 "keep one location, with its size in gigabytes");
     }
   }
-  if (const Field nodes = task.root["num_nodes"]; nodes.json().is_number_float()) {
+  if (const Field nodes = task.root["num_nodes"]; nodes.cell().is_fraction()) {
     out.Error(nodes, fmt::format("num_nodes must be written as a whole number, not {}", Show(nodes)),
               "remove the fraction");
   }
@@ -58,7 +58,8 @@ void CheckShapes(const Workload& job, Findings& out) {
 
 void RefuseEmptyValues(const Field& map, std::initializer_list<std::string_view> excused, Findings& out) {
   if (!map.is_object()) return;
-  for (const auto& [key, value] : map.json().get_ref<const Json::object_t&>()) {
+  for (const Cell& value : map.cell().children()) {
+    const std::string_view key = value.key();
     if (!value.is_null() || Contains(excused, key)) continue;
     out.Error(map[key], fmt::format("{} has no value, which SkyPilot refuses here", Quote(key)),
               "give it a value, or remove the line");

@@ -21,7 +21,7 @@ void DefaultLabels(const Task& task, const PlatformDefaults& defaults, Edits& ed
 
 void DefaultEnvs(const Task& task, const PlatformDefaults& defaults, Edits& edits) {
   // A name with no value is the author's way to ask for one at launch.
-  const auto names = [&](const char* map, const std::string& name) { return task.root[map].json().contains(name); };
+  const auto names = [&](const char* map, const std::string& name) { return task.root[map].contains(name); };
   for (const auto& [name, value] : defaults.env) {
     if (!names("envs", name) && !names("secrets", name)) edits.Default(Path{"envs"} / name, value);
   }

@@ -16,7 +16,7 @@ namespace skypilot {
 
 // The credentials of a task or a request, with all that lies under a key such as `secrets`, `password` or `HF_TOKEN`.
 // SkyPilot fills those into paths before it sends a task.
-KnownCredentials CredentialsOf(const Json& request);
+KnownCredentials CredentialsOf(const Cell& request);
 
 // Files of one task, or of a pipeline or a job group: a header and the tasks that follow it.
 const FileFormat& TaskFiles();

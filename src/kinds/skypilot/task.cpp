@@ -62,7 +62,7 @@ std::span<const Alternative> Task::first_alternatives() const {
 
 LaunchContext::LaunchContext(std::string_view request_name, Json config, const Context& outer)
     : ForwardingContext(outer),
-      launch_(std::make_shared<const Json>(Json{{"request", request_name}, {"config", std::move(config)}})) {}
+      launch_(MakeDocument(Json{{"request", request_name}, {"skypilot_config", std::move(config)}})) {}
 
 Lookup LaunchContext::Find(const ObjectKey& key) const {
   return key.resource == kKey.resource ? Lookup{.object = launch_} : ForwardingContext::Find(key);

@@ -58,7 +58,7 @@ class LaunchContext : public ForwardingContext {
   Lookup Find(const ObjectKey& key) const override;
 
  private:
-  std::shared_ptr<const Json> launch_;  // {"request": ..., "config": ...}
+  Document launch_;  // {"request": ..., "skypilot_config": ...}
 };
 
 }  // namespace jobgate::skypilot

@@ -73,7 +73,7 @@ Accelerator SeveralInOneString(std::string_view text) {
 std::string ScalarText(const Field& value) {
   if (value.is_string()) return std::string(value.text());
   if (const auto truth = value.boolean()) return *truth ? "True" : "False";
-  return value.json().is_number() ? DumpJson(value.json()) : std::string();
+  return value.is_number() ? value.Dump() : std::string();
 }
 
 std::optional<double> ParseNumber(std::string_view text) {
@@ -141,9 +141,10 @@ std::vector<AcceleratorItem> ListAccelerators(const Field& field) {
   }
   if (!field.is_object()) return items;
   // This avoids members(), which skips the null values that make up a set.
-  for (const auto& [key, value] : field.json().get_ref<const Json::object_t&>()) {
-    const Field count = field[std::string_view{key}];
-    items.push_back({value.is_null() ? key : key + ":" + ScalarText(count), count});
+  for (const Cell& value : field.cell().children()) {
+    const std::string_view key = value.key();
+    const Field count = field[key];
+    items.push_back({std::string(key) + (value.is_null() ? "" : ":" + ScalarText(count)), count});
   }
   return items;
 }

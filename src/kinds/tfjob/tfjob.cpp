@@ -18,9 +18,9 @@ Field StockPod(const Field& block, Workload& job) {
   constexpr size_t kLongestImage = 1024;
   Json container = {{"name", "tensorflow"},
                     {"image", Shorten(image.text().empty() ? kDefaultImage : image.text(), kLongestImage)}};
-  if (block["volumeMounts"]) container["volumeMounts"] = block["volumeMounts"].json();
+  if (block["volumeMounts"]) container["volumeMounts"] = block["volumeMounts"].ToJson();
   Json spec = {{"restartPolicy", "OnFailure"}, {"containers", Json::array({std::move(container)})}};
-  if (block["volumes"]) spec["volumes"] = block["volumes"].json();
+  if (block["volumes"]) spec["volumes"] = block["volumes"].ToJson();
 
   const Path first = {"spec", "containers", size_t{0}};
   Derivation derivation{.sources = {{first / "image", {image.origin().path}},

@@ -40,14 +40,14 @@ Json StandInRuntime(const Field& spec) {
 
 class Merger {
  public:
-  Merger(const Field& spec, const Field& runtime, bool stand_in, TrainerRelease release)
+  Merger(const Field& spec, Document base, const Field& runtime, bool stand_in, TrainerRelease release)
       : spec_(spec),
         trainer_(spec["trainer"]),
         runtime_(JobSetView::Holder::kRuntime, runtime["spec"], release),
         stand_in_(stand_in),
-        overlay_({{"spec", runtime["spec"].json()}}, stand_in ? Path() : spec["runtimeRef"].path(),
+        overlay_(std::move(base), stand_in ? Path() : spec["runtimeRef"].path(),
                  fmt::format("runtime {}", Quote(spec["runtimeRef"]["name"].text()))),
-        budget_(kMaxRepeatedBytes + 2 * Footprint(spec.json())) {}
+        budget_(kMaxRepeatedBytes + 2 * Footprint(spec.cell())) {}
 
   Merged Run() && {
     MergeMetadata(JobSetPath(), spec_);
@@ -69,7 +69,7 @@ class Merger {
   bool Afford(std::initializer_list<Field> parts) {
     if (too_large_) return false;
     size_t weight = 0;
-    for (const Field& part : parts) weight += Footprint(part.json());
+    for (const Field& part : parts) weight += Footprint(part.cell());
     too_large_ = weight > budget_;
     if (!too_large_) budget_ -= weight;
     return !too_large_;
@@ -147,7 +147,7 @@ class Merger {
     for (const char* key : {"parallelism", "completions"}) {
       const Path field = path / "template" / "spec" / key;
       // A count that cannot be read stays so, for limits to see.
-      overlay_.Put(field, sized_by_job && nodes && !nodes.integer() ? nodes.json() : Json(count));
+      overlay_.Put(field, sized_by_job && nodes && !nodes.integer() ? nodes.ToJson() : Json(count));
       if (sized_by_job) overlay_.Attribute(field, nodes);
     }
   }
@@ -280,11 +280,11 @@ Lookup RuntimeRef::Find(std::string_view namespace_name, const Context& context)
   return {};
 }
 
-Merged MergeWithRuntime(const Field& spec, const Json* runtime, const Context& context) {
-  if (runtime != nullptr) Budget::Announce(Footprint(*runtime));
-  const Json stand_in = runtime == nullptr ? StandInRuntime(spec) : Json();
-  const Tree tree(runtime == nullptr ? stand_in : *runtime);
-  return Merger(spec, tree.root(), runtime == nullptr, ReadTrainerRelease(spec, tree.root()["spec"], context)).Run();
+Merged MergeWithRuntime(const Field& spec, const Document& runtime, const Context& context) {
+  if (runtime) Budget::Announce(Footprint(*runtime));
+  const Document base = runtime ? runtime : MakeDocument(StandInRuntime(spec));
+  const Tree tree(*base);
+  return Merger(spec, base, tree.root(), !runtime, ReadTrainerRelease(spec, tree.root()["spec"], context)).Run();
 }
 
 bool NeedsLimit(std::string_view resource) { return resource.starts_with("hugepages-") || IsExtended(resource); }

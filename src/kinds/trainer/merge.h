@@ -35,7 +35,7 @@ struct Merged {
 // at the TrainJob's own field, or else at its runtimeRef.
 //
 // With no `runtime`, a stand-in holds only what the TrainJob says, and nothing else in it has an origin.
-Merged MergeWithRuntime(const Field& spec, const Json* runtime, const Context& context);
+Merged MergeWithRuntime(const Field& spec, const Document& runtime, const Context& context);
 
 // Whether a pod must have a limit equal to its request for that resource.
 bool NeedsLimit(std::string_view resource);

@@ -13,20 +13,20 @@ std::string_view MergeKeyOf(const Path& list) {
   return Contains({"env", "volumes", "imagePullSecrets", "schedulingGates", "resourceClaims"}, *field) ? "name" : "";
 }
 
-std::string KeyOfItem(const Json& item, std::string_view key) {
-  const auto found = item.find(key);
-  return found != item.end() && found->is_string() ? found->get<std::string>() : std::string();
+std::string_view KeyOfItem(const Cell& item, std::string_view key) {
+  const Cell* found = item.Find(key);
+  return found != nullptr ? found->text() : std::string_view();
 }
 
 }  // namespace
 
-Overlay::Overlay(Json base, Path fallback, std::string fallback_name)
+Overlay::Overlay(Document base, Path fallback, std::string fallback_name)
     : document_(std::move(base)),
       derivation_{.fallback = std::move(fallback), .fallback_name = std::move(fallback_name)} {}
 
 void Overlay::Replace(const Path& to, const Field& from) {
   if (!from) return;
-  Put(to, from.json());
+  Put(to, from.cell());
   Attribute(to, from);
 }
 
@@ -41,7 +41,7 @@ void Overlay::Merge(const Path& to, const Field& from) {
       Attribute(target, item);
       Merge(target, item);
     }
-  } else if (from.is_object() && Reach(to).is_object()) {
+  } else if (const Cell* present = document_.Find(to); from.is_object() && present != nullptr && present->is_object()) {
     for (const auto [name, value] : from.members()) Merge(to / name, value);
   } else {
     Replace(to, from);
@@ -54,8 +54,8 @@ void Overlay::Upsert(const Path& list, const Field& from) {
   }
 }
 
-void Overlay::Put(const Path& to, Json value) {
-  Reach(to) = std::move(value);
+void Overlay::Put(const Path& to, const Edits::Value& value) {
+  document_.Impose(to, value);
   // What was known of the old value no longer holds.
   const auto forget = [&to](auto& by_path) {
     auto at = by_path.lower_bound(to);
@@ -74,38 +74,23 @@ std::optional<Path> Overlay::Find(const Path& list, std::string_view key, std::s
   return list / found->second;
 }
 
-Path Overlay::Append(const Path& list, std::string_view key, Json item) {
+Path Overlay::Append(const Path& list, std::string_view key, const Edits::Value& item) {
   Index& index = IndexOf(list, key);
-  Json& items = Reach(list);
-  if (!items.is_array()) items = Json::array();
-  index.emplace(KeyOfItem(item, key), items.size());
-  items.push_back(std::move(item));
-  return list / (items.size() - 1);
+  const size_t position = document_.ImposeItem(list, item);
+  Path place = list / position;
+  if (const Cell* added = document_.Find(place)) index.emplace(KeyOfItem(*added, key), position);
+  return place;
 }
 
 std::shared_ptr<const Tree> Overlay::Finish() && {
-  return std::make_shared<const Tree>(std::move(document_), std::move(derivation_));
-}
-
-Json& Overlay::Reach(const Path& path) {
-  Json* at = &document_;
-  for (const Path::Step& step : path.steps()) {
-    if (const auto* key = std::get_if<std::string>(&step)) {
-      if (!at->is_object()) *at = Json::object();
-      at = &(*at)[*key];
-    } else {
-      if (!at->is_array()) *at = Json::array();
-      at = &(*at)[std::get<size_t>(step)];
-    }
-  }
-  return *at;
+  return std::make_shared<const Tree>(document_.result(), std::move(derivation_));
 }
 
 Overlay::Index& Overlay::IndexOf(const Path& list, std::string_view key) {
   const auto [entry, is_new] = indexes_.try_emplace(list);
   if (!is_new) return entry->second;
-  if (const Json& items = Reach(list); items.is_array()) {
-    for (size_t i = 0; i < items.size(); ++i) entry->second.emplace(KeyOfItem(items[i], key), i);
+  if (const Cell* items = document_.Find(list); items != nullptr && items->is_array()) {
+    for (size_t i = 0; i < items->size(); ++i) entry->second.emplace(KeyOfItem(items->children()[i], key), i);
   }
   return entry->second;
 }

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "document/edits.h"
 #include "document/field.h"
 
 namespace jobgate {
@@ -15,7 +16,7 @@ namespace jobgate {
 class Overlay {
  public:
   // `fallback` and `fallback_name` mean what they do in Derivation.
-  Overlay(Json base, Path fallback, std::string fallback_name);
+  Overlay(Document base, Path fallback, std::string fallback_name);
 
   // These three do nothing if `from` is missing.
   void Replace(const Path& to, const Field& from);
@@ -25,24 +26,23 @@ class Overlay {
   void Upsert(const Path& list, const Field& from);
 
   // Writes a value that is worked out, and not copied from a field.
-  void Put(const Path& to, Json value);
+  void Put(const Path& to, const Edits::Value& value);
   // Findings at or under `to` point at `from`, which need not exist.
   void Attribute(const Path& to, const Field& from);
 
   // The item of `list` whose `key` is `value`.
   std::optional<Path> Find(const Path& list, std::string_view key, std::string_view value);
-  Path Append(const Path& list, std::string_view key, Json item);
+  Path Append(const Path& list, std::string_view key, const Edits::Value& item);
 
   std::shared_ptr<const Tree> Finish() &&;
 
  private:
   using Index = std::unordered_map<std::string, size_t>;
 
-  Json& Reach(const Path& path);
   Index& IndexOf(const Path& list, std::string_view key);
   Path FindOrAppend(const Path& list, std::string_view key, const Field& item);
 
-  Json document_;
+  Edits document_;
   Derivation derivation_;
   std::map<Path, Index> indexes_;  // Keeps many merges into one list linear.
 };

@@ -45,7 +45,7 @@ void WriteTrainerEnv(const Workload& job, const PlatformDefaults::Strings& env, 
 // The items that defaults appended to a list; null if none.
 Json AppendedItems(const Field& now, const Field& before) {
   Json items;
-  for (size_t i = before.size(); i < now.size(); ++i) items.push_back(now.item(i).json());
+  for (size_t i = before.size(); i < now.size(); ++i) items.push_back(now.item(i).ToJson());
   return items;
 }
 
@@ -53,12 +53,12 @@ Json AppendedItems(const Field& now, const Field& before) {
 Json PodPatchBetween(const Field& now, const Field& before) {
   Json patch;
   for (const auto [key, value] : now["nodeSelector"].members()) {
-    if (!before["nodeSelector"][key]) patch["nodeSelector"][key] = value.json();
+    if (!before["nodeSelector"][key]) patch["nodeSelector"][key] = value.ToJson();
   }
   // A patch replaces this list, so it must repeat what is there.
   const size_t tolerations = now["tolerations"].size();
   if (tolerations != before["tolerations"].size() && tolerations <= kRoomForItems) {
-    patch["tolerations"] = now["tolerations"].json();
+    patch["tolerations"] = now["tolerations"].ToJson();
   }
   for (const char* list : {"imagePullSecrets", "volumes"}) {
     if (Json items = AppendedItems(now[list], before[list]); !items.is_null()) patch[list] = std::move(items);
@@ -79,10 +79,10 @@ Json PodDefaultsPatch(const Workload& job, const Role& role, PlatformDefaults de
   defaults.env.clear();
   // Flux mounts its own.
   if (RuntimeViewOf(job).Uses("flux") && role.name == kNode) defaults.shared_memory = false;
-  const Tree before(role.pod.json());
+  const Tree before(role.pod.cell());
   Role alone(role.name, before.root(), before.root());
   alone.added = role.added;
-  Edits pod(role.pod.json());
+  Edits pod(role.pod.cell());
   WritePodDefaults(job, alone, defaults, pod);
   const Tree after(pod.result());
   return PodPatchBetween(after.root()["spec"], alone.spec);
@@ -100,13 +100,13 @@ size_t PositionOfPatch(const Field& patches, std::string_view manager) {
 // an entry that is otherwise the same.
 std::optional<Path> ReachOwnPatch(const Field& spec, Edits& edits) {
   const Field patches = spec[kRuntimePatches];
-  const Json* so_far = edits.Find(patches.path());
+  const Cell* so_far = edits.Find(patches.path());
   if (so_far == nullptr || !Tree(*so_far).root().find("manager", kDefaultsManager)) {
     if (patches.size() >= kRoomForPatches) return std::nullopt;
     const bool kueue_is_last = PositionOfPatch(patches, kKueueManager) + 1 == patches.size();
     edits.Insert(patches.path(), patches.size() - (kueue_is_last ? 1 : 0), {{"manager", kDefaultsManager}});
   }
-  const Json* now = edits.Find(patches.path());
+  const Cell* now = edits.Find(patches.path());
   if (now == nullptr || !now->is_array()) return std::nullopt;
   return patches.path() / PositionOfPatch(Tree(*now).root(), kDefaultsManager) / "trainingRuntimeSpec" / "template";
 }
@@ -130,7 +130,7 @@ class OwnPatchJobs {
     const auto own = ReachOwnPatch(spec_, edits_);
     if (!own) return;
     list_ = *own / "spec" / "replicatedJobs";
-    const Json* items = edits_.Find(*list_);
+    const Cell* items = edits_.Find(*list_);
     if (items == nullptr) return;
     const Tree tree(*items);
     for (const Field item : tree.root().items()) positions_.emplace(item["name"].text(), size_++);
@@ -144,18 +144,19 @@ class OwnPatchJobs {
   size_t size_ = 0;
 };
 
-void AppendNewlyNamed(const Path& list, const Json& items, Edits& edits) {
+void AppendNewlyNamed(const Path& list, const Cell& items, Edits& edits) {
   std::unordered_set<std::string> names;
-  const auto is_new = [&](const Json& item) { return names.emplace(Tree(item).root()["name"].text()).second; };
-  if (const Json* present = edits.Find(list)) std::for_each(present->begin(), present->end(), is_new);
-  for (const Json& item : items) {
+  const auto is_new = [&](const Cell& item) { return names.emplace(Tree(item).root()["name"].text()).second; };
+  if (const Cell* present = edits.Find(list)) std::ranges::for_each(present->children(), is_new);
+  for (const Cell& item : items.children()) {
     if (is_new(item)) edits.Insert(list, SIZE_MAX, item);
   }
 }
 
 // An earlier policy may have begun the same patch.
-void AddToPatch(const Path& to, const Json& patch, Edits& edits) {
-  for (const auto& [key, value] : patch.items()) {
+void AddToPatch(const Path& to, const Cell& patch, Edits& edits) {
+  for (const Cell& value : patch.children()) {
+    const std::string_view key = value.key();
     if (value.is_object()) {
       AddToPatch(to / key, value, edits);
     } else if (value.is_array() && key != "tolerations") {
@@ -188,7 +189,7 @@ void WritePodPatch(const Workload& job, const std::string& target, Json patch, O
     return;
   }
   const auto entry = own_jobs.Reach(target);
-  if (entry) AddToPatch(*entry / Path{"template", "spec", "template", "spec"}, patch, edits);
+  if (entry) AddToPatch(*entry / Path{"template", "spec", "template", "spec"}, Tree(patch).root().cell(), edits);
 }
 
 void WriteVolcanoQueue(const Workload& job, const std::string& queue, Edits& edits) {
@@ -220,8 +221,8 @@ void KeepTolerationsUnderKueue(const Workload& job, const Workload& before, Edit
     const Field own = PatchedTolerations(own_jobs.find("name", placed["name"].text()));
     if (!kueues.is_array() || kueues.size() == 0 || !own.is_array() || own.size() + kueues.size() > kRoomForItems)
       continue;
-    Json both = own.json();
-    for (const Json& toleration : kueues.json()) {
+    Json both = own.ToJson();
+    for (const Json& toleration : kueues.ToJson()) {
       if (std::find(both.begin(), both.end(), toleration) == both.end()) both.push_back(toleration);
     }
     edits.Set(kueues.path(), std::move(both));
@@ -231,9 +232,9 @@ void KeepTolerationsUnderKueue(const Workload& job, const Workload& before, Edit
   const size_t position = PositionOfPatch(patches, kKueueManager);
   if (!joined || position > PositionOfPatch(patches, kDefaultsManager)) return;
   const Path kueues = patches.path() / position;
-  Json entry = *edits.Find(kueues);
+  const Json entry = edits.Find(kueues)->ToJson();
   edits.Remove(kueues);
-  edits.Insert(patches.path(), SIZE_MAX, std::move(entry));
+  edits.Insert(patches.path(), SIZE_MAX, entry);
 }
 
 void WriteTrainJobDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits) {

@@ -98,16 +98,16 @@ void WriteConditions(const Workload& job, std::vector<Json> ours, const Field& h
   const Field before = job.root["status"]["conditions"];
   Json list = Json::array();
   for (const Field condition : before.items()) {
-    if (IsOurCondition(condition) || &condition.json() == &headline.json()) continue;
-    list.push_back(condition.json());
-    std::erase_if(ours, [&](const Json& own) { return own["type"] == condition["type"].json(); });
+    if (IsOurCondition(condition) || &condition.cell() == &headline.cell()) continue;
+    list.push_back(condition.ToJson());
+    std::erase_if(ours, [&](const Json& own) { return own["type"] == condition["type"].ToJson(); });
   }
   const size_t taken = list.size() + (headline ? 1 : 0);
   const size_t kept = std::min(ours.size(), kMaxConditions - std::min(taken, kMaxConditions));
   for (size_t i = ours.size() - kept; i < ours.size(); ++i) list.push_back(std::move(ours[i]));
-  if (headline) list.push_back(headline.json());
+  if (headline) list.push_back(headline.ToJson());
 
-  if (list == before.json() || (list.empty() && before.size() == 0)) return;
+  if (list == before.ToJson() || (list.empty() && before.size() == 0)) return;
   if (!list.empty()) {
     edits.Set({"status", "conditions"}, std::move(list));
   } else {

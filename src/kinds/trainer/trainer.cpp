@@ -104,7 +104,7 @@ class TrainJob : public Kind {
     const Field spec = root["spec"];
     const RuntimeRef reference(spec["runtimeRef"]);
     const Lookup runtime = reference.Find(namespace_name, context);
-    const Merged merged = MergeWithRuntime(spec, runtime.object.get(), context);
+    const Merged merged = MergeWithRuntime(spec, runtime.object, context);
     job.derived.push_back(merged.tree);
     const auto view =
         std::make_shared<RuntimeView>(JobSetView::Holder::kTrainJob, merged.tree->root()["spec"], merged.release);
@@ -153,9 +153,9 @@ class TrainJob : public Kind {
     for (const char* side : {"requests", "limits"}) {
       for (const auto [name, amount] : resources[side].members()) {
         const Field old = stored[side][name];
-        if (amount.json() == old.json()) continue;
+        if (amount == old) continue;
         if (const auto value = Quantity::Read(amount); value && value == Quantity::Read(old))
-          edits.Set(amount.path(), old.json());
+          edits.Set(amount.path(), old.cell());
       }
     }
   }

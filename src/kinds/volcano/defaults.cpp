@@ -96,7 +96,7 @@ void RestoreOperatorFields(const Workload& workload, const Workload& before, Edi
   const Path spec{"spec"};
   RestoreMaxRetry(job.spec, old_job.spec, spec, edits);
   for (const std::string_view key : {"queue", "schedulerName"}) {
-    if (old_job.spec[key] && IsUnset(job.spec[key])) edits.Set(spec / key, old_job.spec[key].json());
+    if (old_job.spec[key] && IsUnset(job.spec[key])) edits.Set(spec / key, old_job.spec[key].cell());
   }
   if (const auto minimum = old_job.spec["minAvailable"].integer(); minimum > 0 && !job.spec["minAvailable"]) {
     edits.Default(spec / "minAvailable", std::min(*minimum, Gang(job.tasks).replicas));

@@ -34,12 +34,12 @@ bool IsHoldVolume(const Field& volume) {
 // Looks at the edits so far, so that it follows any other change to the list.
 void RemoveHoldVolumes(Edits& edits) {
   const Path path{"spec", "volumes"};
-  const Json* volumes = edits.Find(path);
+  const Cell* volumes = edits.Find(path);
   if (volumes == nullptr || !volumes->is_array()) return;
   const Tree tree(*volumes);
   Json others = Json::array();
   for (const Field volume : tree.root().items()) {
-    if (!IsHoldVolume(volume)) others.push_back(volume.json());
+    if (!IsHoldVolume(volume)) others.push_back(volume.ToJson());
   }
   if (others.size() == volumes->size()) return;
   if (others.empty()) {

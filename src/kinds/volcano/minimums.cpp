@@ -30,8 +30,8 @@ class MinimumsChange {
         before_(JobOf(before)),
         tasks_(std::move(tasks)),
         edits_(edits),
-        old_record_(ReadJsonAnnotation(before.root, kMinimumsAnnotation)),
-        sent_record_(ReadJsonAnnotation(job.root, kMinimumsAnnotation)) {}
+        old_record_(MakeDocument(ReadJsonAnnotation(before.root, kMinimumsAnnotation))),
+        sent_record_(MakeDocument(ReadJsonAnnotation(job.root, kMinimumsAnnotation))) {}
 
   void Write() {
     for (Task& task : tasks_) WriteTaskMinimum(task);
@@ -103,8 +103,8 @@ class MinimumsChange {
   const Job& before_;
   std::vector<Task> tasks_;
   Edits& edits_;
-  const Json old_record_;
-  const Json sent_record_;
+  const Document old_record_;
+  const Document sent_record_;
   Json record_ = Json::object();
   int64_t authored_minimums_ = 0;
   bool guessed_ = false;  // A task grows from 0, and nothing says what minimum its author wanted.
@@ -128,7 +128,7 @@ void KeepMinimumsInStep(const Workload& job, const Workload& before, Edits& edit
       !std::ranges::equal(tasks, old_tasks, {}, &Task::replicas, &Task::replicas)) {
     MinimumsChange(job, before, tasks, edits).Write();
   } else if (const Field record = before.root["metadata"]["annotations"][kMinimumsAnnotation]) {
-    edits.Default(kMinimumsPath, record.json());
+    edits.Default(kMinimumsPath, record.cell());
   }
 }
 

@@ -84,7 +84,7 @@ void KeepScaleInStep(const Workload& job, const Workload& before, Edits& edits) 
   const Task* task = ScaledTask(job);
   const Task* old_task = ScaledTask(before);
   if (task != nullptr && old_task != nullptr && task->name == old_task->name && task->replicas == old_task->replicas) {
-    edits.Default({"spec", "scale"}, old_scale.json());
+    edits.Default({"spec", "scale"}, old_scale.cell());
   } else {
     MirrorScale(job, edits);
   }

@@ -37,7 +37,7 @@ void Canonicalize(Json& value) {
 
 // The spec as Volcano compares it, at its own path.
 Json ComparableSpec(const Job& job) {
-  Json spec = job.spec.is_object() ? job.spec.json() : Json::object();
+  Json spec = job.spec.is_object() ? job.spec.ToJson() : Json::object();
   if (!job.spec["queue"]) spec["queue"] = kDefaultQueue;
   if (!job.spec["maxRetry"]) spec["maxRetry"] = kDefaultMaxRetry;
   // An empty list still turns a plugin on.
@@ -61,7 +61,7 @@ void CheckFrozenFields(const Field& now, const Field& before, Words fields, Find
 void CheckFrozen(const Workload& workload, const Workload& before, Findings& out) {
   const Job& job = JobOf(workload);
   const Job& old_job = JobOf(before);
-  if (job.spec.json() == old_job.spec.json()) return;
+  if (job.spec == old_job.spec) return;
   const Json now_json = ComparableSpec(job);
   const Json old_json = ComparableSpec(old_job);
   const Tree now_tree(now_json);

@@ -159,7 +159,7 @@ ClusterConfig ReadKubeconfigCluster(const KubeconfigEntry& cluster) {
     config.server.insert(0, "http://");
   if (const Field extension =
           cluster.field["extensions"].find("name", "client.authentication.k8s.io/exec")["extension"]) {
-    config.exec_extension = extension.json();
+    config.exec_extension = extension.ToJson();
   }
   return config;
 }

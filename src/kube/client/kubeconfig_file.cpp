@@ -53,7 +53,7 @@ Json& OidcSettingsOf(Json& kubeconfig, const std::string& user, const std::strin
 
 Json ReadKubeconfigFile(const std::string& path) {
   const std::string text = DecodeText(ReadFile(path));
-  const std::vector<Document> documents = ReadDocuments(text);
+  const std::vector<SourceDocument> documents = ReadDocuments(text);
   return ReadOneDocument(documents.size() > 1 ? documents.front().text : text, path);
 }
 

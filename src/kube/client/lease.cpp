@@ -102,8 +102,8 @@ bool Election::TryToHold(const std::stop_token& stop) {
 bool Election::MayTake(const Json& lease) {
   const Tree tree(lease);
   const Field spec = tree.root()["spec"];
-  if (spec.json() != seen_spec_) {
-    seen_spec_ = spec.json();
+  if (spec.ToJson() != seen_spec_) {
+    seen_spec_ = spec.ToJson();
     seen_at_ = Clock::now();
   }
   const std::string holder = HolderOf(lease);

@@ -19,9 +19,9 @@ class SnapshotReader {
       : text_(text), file_name_(file_name), types_(types), store_(&store), notes_(&notes) {}
 
   void Read() {
-    const std::vector<Document> documents = ReadDocuments(text_);
+    const std::vector<SourceDocument> documents = ReadDocuments(text_);
     if (documents.empty()) throw Failure(fmt::format("{}:1: the snapshot is empty", Printable(file_name_)));
-    for (const Document& document : documents) {
+    for (const SourceDocument& document : documents) {
       if (const auto& error = document.error) Fail(error->position.line, error->message);
       const Tree tree(document.value);
       const Field root = tree.root();
@@ -42,7 +42,7 @@ class SnapshotReader {
   }
 
   [[noreturn]] void Fail(const Field& field, std::string_view message) const {
-    const Document document = std::move(ReadDocuments(text_).at(document_index_));
+    const SourceDocument document = std::move(ReadDocuments(text_).at(document_index_));
     const Path path = field.path();
     Fail(path.empty() ? document.line : document.syntax.Locate(path).line,
          path.empty() ? std::string(message) : fmt::format("{}: {}", Printable(path.str()), message));
@@ -119,8 +119,8 @@ class SnapshotReader {
     }
     if (kind.empty() || api_version.empty()) Fail(object, "an object needs an apiVersion and a kind");
     if (kind == kCrdType.kind && object["metadata"]["name"].is_string()) {
-      store_->Put(kStoredCrd, object.json());
-      notes_->crds[std::string(object["metadata"]["name"].text())] = object.json();
+      store_->Put(kStoredCrd, object.ToJson());
+      notes_->crds[std::string(object["metadata"]["name"].text())] = object.ToJson();
     }
     const StoredType* type = FindType(types_, api_version, kind);
     if (type == nullptr) {
@@ -129,7 +129,7 @@ class SnapshotReader {
     }
     if (object["metadata"]["name"].text().empty()) Fail(object, fmt::format("this {} has no metadata.name", kind));
     CheckShape(object, kind);
-    store_->Put(*type, object.json(), "default");
+    store_->Put(*type, object.ToJson(), "default");
     return type;
   }
 

@@ -78,7 +78,7 @@ Lookup Store::Find(const ObjectKey& key) const {
   std::shared_lock lock(mutex_);
   const std::shared_ptr<const StoredObject> stored = FindLocked(key, lookup.absent);
   lock.unlock();
-  if (stored) lookup.object = std::make_shared<const Json>(stored->Parse());
+  if (stored) lookup.object = stored->Shared();
   return lookup;
 }
 

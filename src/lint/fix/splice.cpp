@@ -28,8 +28,8 @@ std::string SpellScalar(const Json& value, char quote) {
   const auto harmless = [](char c) { return IsAsciiAlphanumeric(c) || c == '-' || c == '_' || c == '.' || c == '/'; };
   if (quote == '"' || text.empty() || !std::ranges::all_of(text, harmless)) return DumpJson(value);
   if (quote == '\'') return "'" + text + "'";
-  const bool stays_text = IsAsciiAlphanumeric(text[0]) && ResolveScalar(text, Dialect::kKubectl).is_string() &&
-                          ResolveScalar(text, Dialect::kPyYaml).is_string();
+  const bool stays_text =
+      IsAsciiAlphanumeric(text[0]) && !ResolveScalar(text, Dialect::kKubectl) && !ResolveScalar(text, Dialect::kPyYaml);
   return stays_text ? text : DumpJson(value);
 }
 
@@ -52,7 +52,7 @@ Json& ReachValue(Json& root, const Path& path) {
 
 class SplicePlanner {
  public:
-  SplicePlanner(std::string_view text, const YamlNode& root, const Json& value)
+  SplicePlanner(std::string_view text, const YamlNode& root, const Cell& value)
       : text_(text), root_(root), value_(value) {}
 
   std::optional<PlannedSplice> Plan(const PlacedEdit& placed) const {
@@ -60,7 +60,7 @@ class SplicePlanner {
     const std::optional<Reached> reached = Reach(path);
     if (!reached || path.empty()) return std::nullopt;
     if (edit.action == FieldEdit::Action::kRename) return PlanRename(*reached, path, edit);
-    if (ValueAt(value_, path) != edit.from) return std::nullopt;
+    if (ValueAt(value_, path).ToJson() != edit.from) return std::nullopt;
     if (edit.from.is_null()) return Planned(Add(*reached, edit.to), path, edit.to);
 
     const YamlNode& scalar = *reached->value;
@@ -117,7 +117,7 @@ class SplicePlanner {
 
   std::optional<PlannedSplice> PlanRename(const Reached& reached, const Path& path, const FieldEdit& edit) const {
     if (!reached.rest.empty() || reached.key == nullptr || edit.from != reached.key->text) return std::nullopt;
-    if (ValueAt(value_, path.parent()).contains(edit.to.get<std::string>())) return std::nullopt;
+    if (ValueAt(value_, path.parent()).Find(edit.to.get<std::string>()) != nullptr) return std::nullopt;
     return Planned(Replace(*reached.key, SpellScalar(edit.to, reached.key->quote)), path, edit.to, true);
   }
 
@@ -190,7 +190,7 @@ class SplicePlanner {
 
   std::string_view text_;
   const YamlNode& root_;
-  const Json& value_;
+  const Cell& value_;
   mutable std::map<const YamlNode*, std::map<std::string_view, const YamlNode*>>
       keys_;  // It indexes the searched maps.
 };
@@ -229,7 +229,7 @@ Json IntendedValue(Json value, const std::vector<const PlannedSplice*>& plan) {
 // Keeps the splices after which the text reads as intended.
 class SpliceChecker {
  public:
-  SpliceChecker(std::string_view text, Dialect dialect, const Json& value)
+  SpliceChecker(std::string_view text, Dialect dialect, const Cell& value)
       : text_(text), dialect_(dialect), value_(value) {}
 
   // All at once if possible, since each attempt parses the whole document.
@@ -253,9 +253,10 @@ class SpliceChecker {
  private:
   bool ReadsAsIntended() const {
     const std::string changed = ApplySplices(text_, splices());
-    const std::vector<Document> again = ReadDocuments(changed, {.dialect = dialect_});
+    const std::vector<SourceDocument> again = ReadDocuments(changed, {.dialect = dialect_});
     try {
-      return again.size() == 1 && !again[0].error && DumpJson(again[0].value) == DumpJson(IntendedValue(value_, kept_));
+      return again.size() == 1 && !again[0].error &&
+             DumpJson(*again[0].value) == DumpJson(IntendedValue(value_.ToJson(), kept_));
     } catch (const Json::type_error&) {
       return false;  // The path leads through a scalar or a list.
     }
@@ -263,7 +264,7 @@ class SpliceChecker {
 
   std::string_view text_;
   Dialect dialect_;
-  const Json& value_;
+  const Cell& value_;
   std::vector<const PlannedSplice*> kept_;
   int attempts_left_ = 100;
 };
@@ -271,16 +272,16 @@ class SpliceChecker {
 }  // namespace
 
 std::vector<Splice> PlanSplices(std::string_view document, Dialect dialect, std::span<const PlacedEdit> edits) {
-  const std::vector<Document> read = ReadDocuments(document, {.dialect = dialect});
+  const std::vector<SourceDocument> read = ReadDocuments(document, {.dialect = dialect});
   const SyntaxTree tree(document, dialect);
   if (read.size() != 1 || read[0].error || tree.root() == nullptr) return {};
-  const SplicePlanner planner(document, *tree.root(), read[0].value);
+  const SplicePlanner planner(document, *tree.root(), *read[0].value);
   std::vector<PlannedSplice> plan;
   for (const PlacedEdit& edit : edits) {
     if (std::optional<PlannedSplice> planned = planner.Plan(edit)) plan.push_back(std::move(*planned));
   }
   DropClashes(plan);
-  SpliceChecker checker(document, dialect, read[0].value);
+  SpliceChecker checker(document, dialect, *read[0].value);
   checker.Try(plan);
   return checker.splices();
 }

@@ -46,12 +46,12 @@ void FileIndex::Index(const Input& file, std::span<const StoredType> types) cons
     return;  // Reported when the file itself is linted.
   }
   if (!MentionsKindOf(text, types)) return;
-  for (const Document& document : ReadDocuments(text)) {
+  for (const SourceDocument& document : ReadDocuments(text)) {
     const Tree tree(document.value);
     ForEachObject(tree.root(), [&](const Field& object) {
       const StoredType* type = FindType(types, object["apiVersion"].text(), object["kind"].text());
       if (type == nullptr) return;
-      const auto packed = Pack(*type, object.json(), file.NamespaceOr(default_namespace_));
+      const auto packed = Pack(*type, object.ToJson(), file.NamespaceOr(default_namespace_));
       store_.Put(type->resource(), packed);
       std::vector<Definition>& known = definitions_[{type->resource(), packed->namespace_name, packed->name}];
       // Within one file the last wins, as it would with kubectl apply.
@@ -106,7 +106,7 @@ std::shared_ptr<const StoredObject> FileContext::Nearest(const ObjectKey& key) c
 
 Lookup FileContext::Find(const ObjectKey& key) const {
   const std::shared_ptr<const StoredObject> stored = Nearest(key);
-  return stored ? Lookup{.object = std::make_shared<const Json>(stored->Parse())} : ForwardingContext::Find(key);
+  return stored ? Lookup{.object = stored->Shared()} : ForwardingContext::Find(key);
 }
 
 Listing FileContext::List(std::string_view resource, std::string_view namespace_name) const {

@@ -132,7 +132,7 @@ bool MentionsJob(const Catalog& catalog, const Input& file) {
 bool NeedsRendering(const Input& file) {
   try {
     const std::string text = file.Read();
-    const auto is_broken = [](const Document& document) { return document.error.has_value(); };
+    const auto is_broken = [](const SourceDocument& document) { return document.error.has_value(); };
     return text.find("{{") != std::string::npos && std::ranges::any_of(ReadDocuments(text), is_broken);
   } catch (const Failure&) {
     return false;  // Reported when the file is linted.
@@ -207,8 +207,8 @@ bool IsKustomization(std::string_view file_name) { return Contains(kKustomizatio
 Json ReadFirstDocument(const std::string& path) {
   try {
     const std::string text = DecodeText(ReadFile(path));
-    std::vector<Document> documents = ReadDocuments(text);
-    return documents.empty() ? Json() : std::move(documents[0].value);
+    std::vector<SourceDocument> documents = ReadDocuments(text);
+    return documents.empty() ? Json() : documents[0].value->ToJson();
   } catch (const Failure&) {
     return nullptr;
   }

@@ -7,6 +7,6 @@ void ForEachObject(const Field& document, const std::function<void(const Field& 
   for (const Field item : document["items"].items()) ForEachObject(item, visit);
 }
 
-const Json& ValueAt(const Json& root, const Path& path) { return Tree(root).root().at(path).json(); }
+const Cell& ValueAt(const Cell& root, const Path& path) { return Tree(root).root().at(path).cell(); }
 
 }  // namespace jobgate

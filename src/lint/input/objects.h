@@ -16,7 +16,7 @@ namespace jobgate {
 void ForEachObject(const Field& document, const std::function<void(const Field& object)>& visit);
 
 // Null if there is nothing at `path`.
-const Json& ValueAt(const Json& root, const Path& path);
+const Cell& ValueAt(const Cell& root, const Path& path);
 
 // For an object of no known kind: the error, if it was plainly meant to be one. Another project's kind is not.
 std::optional<Finding> FindNearMiss(const Catalog& catalog, const Field& object);

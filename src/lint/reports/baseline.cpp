@@ -64,12 +64,12 @@ std::string IdOf(const Result& result, const Identity& identity) {
 
 // Nothing unless `size` is absent, a number or a list of numbers.
 std::optional<std::vector<double>> ReadSizeList(const Field& size) {
-  if (size.json().is_number()) return std::vector{size.json().get<double>()};
+  if (size.is_number()) return std::vector{size.cell().number()};
   if (size && !size.is_array()) return std::nullopt;
   std::vector<double> sizes;
   for (const Field each : size.items()) {
-    if (!each.json().is_number()) return std::nullopt;
-    sizes.push_back(each.json().get<double>());
+    if (!each.is_number()) return std::nullopt;
+    sizes.push_back(each.cell().number());
   }
   return sizes;
 }

@@ -27,21 +27,22 @@ struct VariableUse {
 
 using VariableUses = std::map<Path, VariableUse>;
 
-void FindVariableUses(const Json& value, std::vector<Path::Step>& trail, VariableUses& uses) {
+void FindVariableUses(const Cell& value, std::vector<Path::Step>& trail, VariableUses& uses) {
   const auto note = [&](std::string_view text, bool in_key) {
     std::vector<std::string_view> variables = FindVariables(text);
     if (!variables.empty()) uses[Path(trail)] = {text, std::move(variables), in_key};
   };
-  if (value.is_string()) return note(value.get_ref<const std::string&>(), false);
+  if (value.is_string()) return note(value.text(), false);
   for (size_t i = 0; value.is_array() && i < value.size(); ++i) {
     trail.emplace_back(i);
-    FindVariableUses(value[i], trail, uses);
+    FindVariableUses(value.children()[i], trail, uses);
     trail.pop_back();
   }
   if (!value.is_object()) return;
-  for (const auto& [key, child] : value.get_ref<const Json::object_t&>()) {
+  for (const Cell& child : value.children()) {
+    const std::string_view key = child.key();
     if (trail.empty() && key == "status") continue;
-    trail.emplace_back(key);
+    trail.emplace_back(std::string(key));
     FindVariableUses(child, trail, uses);
     note(key, true);
     trail.pop_back();
@@ -84,11 +85,11 @@ bool IsLimit(std::string_view rule) {
 
 // A stand-in is told from a real value only by a rule's objection to it. A word in capitals may be a real mistake too,
 // so it excuses no error.
-void FindUsesOfStandIns(const Json& object, const std::vector<Finding>& findings, VariableUses& uses) {
+void FindUsesOfStandIns(const Cell& object, const std::vector<Finding>& findings, VariableUses& uses) {
   for (const Finding& finding : findings) {
-    const Json& value = ValueAt(object, finding.path);
+    const Cell& value = ValueAt(object, finding.path);
     if (!value.is_string() || !finding.policy.empty() || IsAboutKey(finding) || IsFreeText(finding.path)) continue;
-    const std::string_view text = value.get_ref<const std::string&>();
+    const std::string_view text = value.text();
     const bool only_warns = finding.severity == Severity::kWarning && !finding.action;
     std::vector<std::string_view> stand_ins = FindStandIns(text, only_warns);
     if (!stand_ins.empty()) uses.emplace(finding.path, VariableUse{text, std::move(stand_ins)});
@@ -98,7 +99,7 @@ void FindUsesOfStandIns(const Json& object, const std::vector<Finding>& findings
 class PlaceholderReview {
  public:
   // `verdict` is that of the object as it is written.
-  PlaceholderReview(const Json& object, const Reviewer& review, const PlaceholderOptions& options, VariableUses uses,
+  PlaceholderReview(const Cell& object, const Reviewer& review, const PlaceholderOptions& options, VariableUses uses,
                     Verdict verdict)
       : object_(object), review_(review), options_(options), uses_(std::move(uses)), verdict_(std::move(verdict)) {}
 
@@ -196,12 +197,12 @@ class PlaceholderReview {
     }
     if (verdict_.findings.empty() || !mistyped.changed()) return;
     std::set<std::pair<std::string, Path>> standing;
-    for (Finding& finding : review_(mistyped.result()).findings) standing.emplace(finding.rule, finding.path);
+    for (Finding& finding : review_(*mistyped.result()).findings) standing.emplace(finding.rule, finding.path);
     std::erase_if(verdict_.findings, [&](const Finding& one) { return !standing.contains({one.rule, one.path}); });
   }
 
-  // The job with `value` for each placeholder that is not a name. Nothing if it has none.
-  std::optional<Json> Filled(const Json& value) const {
+  // The job with `value` for each placeholder that is not a name. Null if it has none.
+  Document Filled(const Json& value) const {
     Edits filled(object_);
     for (const auto& [path, use] : placeholders_) {
       if (use.is_name || use.in_key) continue;
@@ -214,7 +215,7 @@ class PlaceholderReview {
       text.append(copied, use.text.data() + use.text.size());
       filled.Set(path, use.variables[0] == use.text ? value : Json(text));
     }
-    return filled.changed() ? std::optional(filled.TakeResult()) : std::nullopt;
+    return filled.changed() ? filled.result() : nullptr;
   }
 
   // Tries the least value, some usual ones and a huge one. A requirement that the job fails with each is failed, in
@@ -223,7 +224,7 @@ class PlaceholderReview {
     using Counts = std::map<std::pair<std::string, std::string>, int>;  // By rule and policy.
     std::vector<std::vector<Finding>> trials;
     for (const Json& value : {Json(0), Json(1), Json(8), Json(1'000'000'000'000'000), Json(true)}) {
-      const std::optional<Json> filled = options_.has_policy ? Filled(value) : std::nullopt;
+      const Document filled = options_.has_policy ? Filled(value) : nullptr;
       if (!filled) break;
       Verdict verdict = review_(*filled);
       trials.push_back(TakeRequired(verdict));
@@ -261,14 +262,14 @@ class PlaceholderReview {
   void DropCustomRulesThatReadNames(std::vector<std::vector<Finding>>& trials, std::set<std::string>& unchecked) const {
     const auto is_custom = [](const Finding& finding) { return finding.rule.starts_with("custom/"); };
     if (std::ranges::none_of(trials[0], is_custom)) return;
-    const Json least = Filled(0).value_or(object_);
-    Edits nameless(least);
+    const Document least = Filled(0);
+    Edits nameless(least ? *least : object_);
     for (const auto& [path, use] : placeholders_) {
       if (use.is_name && std::holds_alternative<std::string>(path.steps().back())) nameless.Remove(path);
     }
     if (!nameless.changed()) return;
     std::set<std::tuple<std::string, Path, std::string>> standing;
-    for (const Finding& one : review_(nameless.result()).findings) standing.emplace(one.rule, one.path, one.message);
+    for (const Finding& one : review_(*nameless.result()).findings) standing.emplace(one.rule, one.path, one.message);
     std::erase_if(trials[0], [&](const Finding& one) {
       const bool reads_name = is_custom(one) && !standing.contains({one.rule, one.path, one.message});
       if (reads_name) unchecked.insert(one.rule);
@@ -301,7 +302,7 @@ class PlaceholderReview {
                                  .fix = "lint the job once it is filled in, as in: envsubst < FILE | jobgate lint -"});
   }
 
-  const Json& object_;
+  const Cell& object_;
   const Reviewer& review_;
   const PlaceholderOptions& options_;
   VariableUses uses_;
@@ -319,7 +320,7 @@ Finding PlaceholderError(Path path, std::string_view variable) {
       .fix = "fill it in first, as in: envsubst < FILE | jobgate lint -; or judge the rest with --allow-placeholders"};
 }
 
-TemplateVerdict ReviewWithPlaceholders(const Json& object, const Reviewer& review, const PlaceholderOptions& options) {
+TemplateVerdict ReviewWithPlaceholders(const Cell& object, const Reviewer& review, const PlaceholderOptions& options) {
   VariableUses uses;
   std::vector<Path::Step> trail;
   if (options.may_hold_variables) FindVariableUses(object, trail, uses);

@@ -27,11 +27,11 @@ struct TemplateVerdict {
   std::vector<std::string> variables;  // The placeholders that were allowed, sorted.
 };
 
-using Reviewer = std::function<Verdict(const Json& object)>;
+using Reviewer = std::function<Verdict(const Cell& object)>;
 
 // Reviews `object` with the value of each placeholder unknown. A finding stands only if it holds whatever the values
 // are. The verdict's `unchecked`, and a warning, name the rules of a policy that depend on them.
-TemplateVerdict ReviewWithPlaceholders(const Json& object, const Reviewer& review, const PlaceholderOptions& options);
+TemplateVerdict ReviewWithPlaceholders(const Cell& object, const Reviewer& review, const PlaceholderOptions& options);
 
 // The error for a placeholder that is not allowed.
 Finding PlaceholderError(Path path, std::string_view variable);

@@ -81,26 +81,37 @@ void Unmask(std::string& text) {
   text = std::move(plain);
 }
 
-void Unmask(Json& value) {
-  if (value.is_string()) return Unmask(value.get_ref<std::string&>());
-  if (!value.is_structured()) return;
-  for (Json& child : value) Unmask(child);
-  if (!value.is_object()) return;
-  Json::object_t plain;
-  for (auto& [masked_key, child] : value.get_ref<Json::object_t&>()) {
-    std::string key = masked_key;
-    Unmask(key);
-    plain.emplace(std::move(key), std::move(child));
+namespace {
+
+Json Unmasked(const Cell& value) {
+  const auto plain = [](std::string_view masked) {
+    std::string text(masked);
+    Unmask(text);
+    return text;
+  };
+  if (value.is_string()) return plain(value.text());
+  if (value.size() == 0) return value.ToJson();
+  Json copy;
+  for (const Cell& child : value.children()) {
+    if (value.is_array()) {
+      copy.push_back(Unmasked(child));
+    } else {
+      copy.emplace(plain(child.key()), Unmasked(child));
+    }
   }
-  value = std::move(plain);
+  return copy;
 }
 
-SyntaxCause CauseOfSyntaxError(const Document& document, int first_line) {
+}  // namespace
+
+void Unmask(Document& value) { value = MakeDocument(Unmasked(*value)); }
+
+SyntaxCause CauseOfSyntaxError(const SourceDocument& document, int first_line) {
   if (!document.error) return SyntaxCause::kMistake;
   if (document.error->by_braces) return SyntaxCause::kBraces;
   if (document.text.find('$') == std::string_view::npos) return SyntaxCause::kMistake;
   const std::string masked = MaskVariables(document.text, false);
-  const std::vector<Document> again = ReadDocuments(masked);
+  const std::vector<SourceDocument> again = ReadDocuments(masked);
   if (!again.empty() && !again[0].error) return SyntaxCause::kVariable;
 
   // A variable may stand for whole lines. The parser notices on its line, or on the next that is not blank.

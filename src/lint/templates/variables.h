@@ -21,7 +21,7 @@ inline bool IsInBraces(std::string_view variable) { return variable.starts_with(
 // mean nothing to it, one for one, so that lines and columns stay.
 std::string MaskVariables(std::string_view text, bool braces_too);
 void Unmask(std::string& text);
-void Unmask(Json& value);
+void Unmask(Document& value);
 
 // Why a document does not parse.
 enum class SyntaxCause {
@@ -30,6 +30,6 @@ enum class SyntaxCause {
   kVariable,  // It would parse once a $ variable is filled in.
 };
 // `first_line` is the line of its file on which the document's text starts.
-SyntaxCause CauseOfSyntaxError(const Document& document, int first_line);
+SyntaxCause CauseOfSyntaxError(const SourceDocument& document, int first_line);
 
 }  // namespace jobgate

@@ -53,8 +53,7 @@ struct QueueLoans : Digest {
     auto loans = std::make_shared<QueueLoans>();
     loans->complete = listing.complete;
     for (const auto& stored : listing.objects) {
-      const Json object = stored->Parse();
-      const Tree tree(object);
+      const Tree tree(stored->Read());
       std::map<FlavorResource, Quantity>& sums = loans->by_cohort[ParentOf(tree.root())];
       for (const auto& [key, quota] : QuotasOf(tree.root())) {
         sums[key] = sums[key] + quota.Lent(quota.nominal);
@@ -80,8 +79,7 @@ struct CohortTree : Digest {
   static std::shared_ptr<const Digest> Make(const Listing& listing, const Digest* /*previous*/) {
     auto tree = std::make_shared<CohortTree>();
     for (const auto& stored : listing.objects) {
-      const Json object = stored->Parse();
-      const Tree read(object);
+      const Tree read(stored->Read());
       Cohort& cohort = tree->cohorts[stored->name];
       cohort.parent = ParentOf(read.root());
       cohort.quotas = QuotasOf(read.root());

@@ -199,7 +199,7 @@ void CheckPodSecurity(PlannedJob& at, Findings& out) {
     words.reserve(violations.size());
     for (const Violation& violation : violations) words.push_back(violation.what);
     const Violation& first = violations.front();
-    const bool only_added = &first.field.json() == &pod.role->spec.json();
+    const bool only_added = &first.field.cell() == &pod.role->spec.cell();
     out.Add(pod.needed && first.certain, first.field,
             fmt::format("namespace {} enforces the {} Pod Security level, which refuses {} for {}",
                         at.job.namespace_name, level, pod.Subject(), SomeOf(std::move(words))),

@@ -163,8 +163,8 @@ Variable Startup::Find(std::string_view name) const {
 
 bool Startup::Mentions(std::initializer_list<std::string_view> lower_case_words) const {
   const auto mentioned_in = [&](const Field& field) {
-    return field && ContainsIgnoringCase(field.is_string() ? std::string(field.text()) : DumpJson(field.json()),
-                                         lower_case_words);
+    return field &&
+           ContainsIgnoringCase(field.is_string() ? std::string(field.text()) : field.Dump(), lower_case_words);
   };
   return mentioned_in(role->wiring.script) || mentioned_in(container["command"]) || mentioned_in(container["args"]) ||
          mentioned_in(container["env"]);

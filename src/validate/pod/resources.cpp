@@ -126,7 +126,7 @@ bool CheckRequestsAndLimits(const Field& resources, Scope scope, Findings& out) 
     if ((!amount && !is_variable) || type == ResourceType::kShared) continue;
     out.Error(limits[name], fmt::format("{} has a request of {} but no limit", name, Show(request)),
               fmt::format("add {}: {} to limits", name, amount ? amount->str() : Shorten(request.text(), 60)))
-        .edit = {FieldEdit::Action::kSet, nullptr, request.json()};
+        .edit = {FieldEdit::Action::kSet, nullptr, request.ToJson()};
   }
   return huge_pages;
 }

@@ -143,7 +143,7 @@ void SchemaCompiler::Fill(SchemaNode& node, const Json& schema, const Definition
     } else if (keyword == "required") {
       value.get_to(node.required);
     } else if (keyword == "default") {
-      node.default_value = value;
+      node.default_value = MakeDocument(value);
     } else if (keyword == "x-kubernetes-list-map-keys") {
       value.get_to(node.list_keys);
     } else if (keyword == "x-kubernetes-list-type") {

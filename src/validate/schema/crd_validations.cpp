@@ -7,6 +7,7 @@
 #include "base/failure.h"
 #include "base/text.h"
 #include "cel/collections.h"
+#include "document/edits.h"
 
 namespace jobgate {
 namespace {
@@ -59,7 +60,7 @@ Field FollowFieldPath(Field node, std::string_view path) {
 
 }  // namespace
 
-CrdValidations::CrdValidations(Json open_api_schema) : schema_(std::move(open_api_schema)) {
+CrdValidations::CrdValidations(const Json& open_api_schema) : schema_(MakeDocument(open_api_schema)) {
   const Tree tree(schema_);
   Read(tree.root());
   // The API server drops a status that is sent with the object.
@@ -72,7 +73,7 @@ const CrdValidations::Place& CrdValidations::Read(const Field& schema) {
   place.shape.unordered = Contains({"set", "map"}, schema["x-kubernetes-list-type"].text());
   for (const auto [name, property] : schema["properties"].members()) {
     const Place& child = Read(property);
-    const Json* fallback = property["default"] ? &property["default"].json() : nullptr;
+    const Cell* fallback = property["default"] ? &property["default"].cell() : nullptr;
     place.shape.fields.push_back({std::string(name), &child.shape, "", fallback});
     if (std::string escaped = EscapedName(name); escaped != name) {
       place.shape.fields.push_back({std::move(escaped), &child.shape, std::string(name), fallback});
@@ -107,22 +108,22 @@ void CrdValidations::Check(const Field& root, Findings& out) const {
   int64_t budget = kMaxObjectCost;
   const Field metadata = root["metadata"];
   if (metadata["name"] || !metadata["generateName"].is_string()) {
-    return CheckPlace(places_.front(), root, root.json(), budget, out);
+    return CheckPlace(places_.front(), root, root.cell(), budget, out);
   }
   // The API server has made up a name by then.
-  Json named = root.json();
-  named["metadata"]["name"] = fmt::format("{}xxxxx", metadata["generateName"].text().substr(0, 58));
-  CheckPlace(places_.front(), root, named, budget, out);
+  Edits named(root.cell());
+  named.Set({"metadata", "name"}, fmt::format("{}xxxxx", metadata["generateName"].text().substr(0, 58)));
+  CheckPlace(places_.front(), root, *named.result(), budget, out);
 }
 
-void CrdValidations::CheckPlace(const Place& place, const Field& node, const Json& value, int64_t& budget,
+void CrdValidations::CheckPlace(const Place& place, const Field& node, const Cell& value, int64_t& budget,
                                 Findings& out) const {
   if (!node) return;
   for (const Validation& validation : place.validations) {
     if (budget <= 0 || out.Broken(node)) break;
     cel::Evaluation evaluation;
     cel::Evaluation reading(INT32_MAX);
-    const std::array<cel::Value, 2> values = {cel::FromJson(value, &place.shape, reading), cel::Value::None()};
+    const std::array<cel::Value, 2> values = {cel::FromCell(value, &place.shape, reading), cel::Value::None()};
     const cel::Value result = validation.rule.Evaluate(values, evaluation);
     budget -= evaluation.cost();
     if (result.is_true()) continue;
@@ -138,11 +139,11 @@ void CrdValidations::CheckPlace(const Place& place, const Field& node, const Jso
   }
   for (const auto& [name, child] : place.properties) {
     const Field property = node[std::string_view(name)];
-    CheckPlace(*child, property, property.json(), budget, out);
+    CheckPlace(*child, property, property.cell(), budget, out);
   }
   if (place.element == nullptr) return;
-  for (const Field item : node.items()) CheckPlace(*place.element, item, item.json(), budget, out);
-  for (const auto [key, member] : node.members()) CheckPlace(*place.element, member, member.json(), budget, out);
+  for (const Field item : node.items()) CheckPlace(*place.element, item, item.cell(), budget, out);
+  for (const auto [key, member] : node.members()) CheckPlace(*place.element, member, member.cell(), budget, out);
 }
 
 }  // namespace jobgate

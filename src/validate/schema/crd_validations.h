@@ -13,7 +13,7 @@ namespace jobgate {
 // The CEL rules in a CRD's x-kubernetes-validations, as the API server runs them on a new object. Threads may share it.
 class CrdValidations {
  public:
-  explicit CrdValidations(Json open_api_schema);
+  explicit CrdValidations(const Json& open_api_schema);
   CrdValidations(const CrdValidations&) = delete;
 
   void Check(const Field& root, Findings& out) const;
@@ -41,9 +41,9 @@ class CrdValidations {
 
   const Place& Read(const Field& schema);
   void ReadValidation(const Field& entry, Place& place);
-  void CheckPlace(const Place& place, const Field& node, const Json& value, int64_t& budget, Findings& out) const;
+  void CheckPlace(const Place& place, const Field& node, const Cell& value, int64_t& budget, Findings& out) const;
 
-  const Json schema_;  // Shapes point at its defaults.
+  const Document schema_;  // Shapes point at its defaults.
   std::deque<Place> places_;
   std::vector<std::string> left_out_;
 };

@@ -52,7 +52,7 @@ class SchemaExporter {
       schema["pattern"] = R"(^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$)";
       schema["patternErrorMessage"] = "Write a quantity, such as 8, 500m or 16Gi.";
     }
-    if (!node.default_value.is_null()) schema["default"] = node.default_value;
+    if (!node.default_value->is_null()) schema["default"] = node.default_value->ToJson();
     for (const ValueConstraint& constraint : node.constraints) schema[constraint.keyword] = constraint.argument;
     if (schema.contains("enum")) schema["enum"].push_back(nullptr);
 
@@ -64,7 +64,7 @@ class SchemaExporter {
     }
     for (const std::string& name : node.required) {
       const auto property = node.properties.find(name);
-      const bool has_default = property != node.properties.end() && !property->second->default_value.is_null();
+      const bool has_default = property != node.properties.end() && !property->second->default_value->is_null();
       if (options_.enforced_by_crd && !has_default) schema["required"].push_back(name);
     }
     if (node.items != nullptr) schema["items"] = Export(*node.items, field);

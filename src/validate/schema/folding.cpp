@@ -51,14 +51,14 @@ void FoldInto(const SchemaNode& schema, const Field& value, const Path& path, Js
     return;
   }
   if (!value.is_object()) {
-    folded = value.json();
+    folded = value.ToJson();
     return;
   }
   if (!folded.is_object()) folded = Json::object();
   for (const auto [key, member] : value.members()) {
     const auto* field = FieldInAnyCase(schema, std::string(key));
     if (field == nullptr) {
-      folded[std::string(key)] = member.json();
+      folded[std::string(key)] = member.ToJson();
       continue;
     }
     if (field->first != key) derivation.sources[path / field->first] = {member.path()};
@@ -69,7 +69,7 @@ void FoldInto(const SchemaNode& schema, const Field& value, const Path& path, Js
 }  // namespace
 
 std::shared_ptr<const Tree> Schema::FoldKeys(const Field& root) const {
-  if (!HasKeyInOtherCase(*root_, root.json())) return nullptr;
+  if (!HasKeyInOtherCase(*root_, root.ToJson())) return nullptr;
   Json folded;
   Derivation derivation{.sources = {{Path(), {Path()}}}};
   FoldInto(*root_, root, {}, folded, derivation);

@@ -186,7 +186,7 @@ std::vector<JsonSchema::Fault> JsonSchema::FindFaults(const Json& value) const {
   constexpr size_t kBytesPerListedValue = 1024;
   const size_t values = SpendOnLongKeys(value);
   if (Accepts(value)) return {};
-  if (values > kMostValuesToList) return {{.detail = Fingerprint(value)}};
+  if (values > kMostValuesToList) return {{.detail = Fingerprint(*MakeDocument(value))}};
   Budget::Announce(values * kBytesPerListedValue);
   valijson::ValidationResults results;
   valijson::Validator().validate(compiled_->schema, JsonAdapter(value), &results);

@@ -123,7 +123,7 @@ class PropertyNamesConstraint : public OwnConstraint<PropertyNamesConstraint> {
       const Json name = key;
       if (valijson::Validator().validate(*schema_, JsonAdapter(name), nullptr)) return true;
       valid = false;
-      if (results != nullptr) results->pushError(context, "key " + Fingerprint(name));
+      if (results != nullptr) results->pushError(context, "key " + Fingerprint(*MakeDocument(name)));
       return results != nullptr;
     });
     return valid;

@@ -42,8 +42,8 @@ std::string FixForList(const Field& value, const SchemaNode& schema, const Field
     const bool is_script = last == "--" || (last.ends_with('c') && last.find('-') != std::string_view::npos);
     return is_script ? R"(write it as a list of one item, with "- " before it)" : FixForArguments(value.text());
   }
-  const bool is_one_item = value.is_object() && schema.items != nullptr && !value.json().empty() &&
-                           schema.items->properties.contains(value.json().begin().key());
+  const bool is_one_item = value.is_object() && schema.items != nullptr && value.size() > 0 &&
+                           schema.items->properties.contains(value.cell().children().front().key());
   if (is_one_item) return R"(write it as a list, with "- " before the first key of each item)";
   const std::string sketch = schema.items != nullptr ? SketchOf(*schema.items) : "";
   return sketch.empty() ? R"(write it as a list, with "- " before each item)"
@@ -82,18 +82,18 @@ std::string FixForType(const Field& value, const SchemaNode& schema, const Field
 std::optional<FieldEdit> EditForType(const Field& value, unsigned wanted) {
   if ((wanted & kStringType) != 0) {
     // A field that takes a number too does not want `yes` or 1.5 as a string.
-    const bool is_text = (wanted & kIntegerType) == 0 && (value.boolean() || value.json().is_number());
-    return is_text ? std::optional(FieldEdit{FieldEdit::Action::kQuote, value.json()}) : std::nullopt;
+    const bool is_text = (wanted & kIntegerType) == 0 && (value.boolean() || value.is_number());
+    return is_text ? std::optional(FieldEdit{FieldEdit::Action::kQuote, value.ToJson()}) : std::nullopt;
   }
   const std::string text = Lower(value.text());
   if ((wanted & kBooleanType) != 0 && Contains({"true", "false"}, text)) {
-    return FieldEdit{FieldEdit::Action::kSet, value.json(), text == "true"};
+    return FieldEdit{FieldEdit::Action::kSet, value.ToJson(), text == "true"};
   }
   // YAML would read 080 as a string, and 010 as 8.
   const std::optional<int64_t> number = ParseWholly<int64_t>(text);
   if ((wanted & kIntegerType) == 0 || !number || std::to_string(*number) != text || IsFileMode(value))
     return std::nullopt;
-  return FieldEdit{FieldEdit::Action::kSet, value.json(), *number};
+  return FieldEdit{FieldEdit::Action::kSet, value.ToJson(), *number};
 }
 
 // Whatever the field holds was meant to have some effect, so only an empty one is safe to remove.
@@ -101,7 +101,7 @@ std::string FixForStrangeField(std::string_view key, const Field& map, Words kno
   constexpr size_t kShortestPart = 4;
   constexpr size_t kFewFields = 24;
   const Field value = map[key];
-  if ((value.json().is_structured() && value.size() == 0) || (value.is_string() && value.text().empty()))
+  if ((value.cell().is_structured() && value.size() == 0) || (value.is_string() && value.text().empty()))
     return "remove it";
   const std::string part = Lower(key);
   const auto holds_part = [&](std::string_view name) {
@@ -181,7 +181,7 @@ Wording WordBadQuantity(const Field& value) {
   return {fmt::format("{} is not a quantity", Show(value)),
           Quantity::Parse(guess) ? fmt::format("did you mean {}?", Quote(guess))
                                  : "write a number with an optional suffix, such as 8, 500m or 16Gi",
-          is_sure ? std::optional(FieldEdit{FieldEdit::Action::kSet, value.json(), guess}) : std::nullopt};
+          is_sure ? std::optional(FieldEdit{FieldEdit::Action::kSet, value.ToJson(), guess}) : std::nullopt};
 }
 
 Wording WordFailedConstraint(const Field& value, const ValueConstraint& constraint) {

@@ -49,7 +49,7 @@ unsigned TypeOf(const Field& value) {
   if (value.is_string()) return kStringType;
   if (value.is_object()) return kObjectType;
   if (value.is_array()) return kArrayType;
-  if (value.json().is_number()) return value.integer() ? kIntegerType : kFractionType;
+  if (value.is_number()) return value.integer() ? kIntegerType : kFractionType;
   return value ? kBooleanType : kNullType;
 }
 
@@ -74,7 +74,7 @@ class SchemaWalk {
     if (type == kArrayType) CheckList(schema, value);
     CheckFormat(schema, value);
     for (const ValueConstraint& constraint : schema.constraints) {
-      if (type != kNullType && !constraint.schema->Accepts(value.json())) {
+      if (type != kNullType && !constraint.schema->Accepts(value.ToJson())) {
         return Refuse(kBadValue, value, WordFailedConstraint(value, constraint));
       }
     }
@@ -106,7 +106,7 @@ class SchemaWalk {
            FieldName(value).find('/') != std::string::npos
                ? Wording{message, "use a whole number: a device cannot be split"}
                : Wording{message, fmt::format("write {}, or put it in quotes", quantity->str()),
-                         FieldEdit{FieldEdit::Action::kQuote, value.json()}});
+                         FieldEdit{FieldEdit::Action::kQuote, value.ToJson()}});
   }
 
   void CheckFormat(const SchemaNode& schema, const Field& value) {
@@ -134,8 +134,8 @@ class SchemaWalk {
     }
     if (schema.closed && schema.other_properties == nullptr && options_.unknown_fields != UnknownFields::kIgnore) {
       // In {value:} the colon is a part of the key, which has no value.
-      for (const auto& [key, value] : map.json().get_ref<const Json::object_t&>()) {
-        if (value.is_null() && key.ends_with(':')) ReportUnknown(key, map[key]);
+      for (const Cell& member : map.cell().children()) {
+        if (member.is_null() && member.key().ends_with(':')) ReportUnknown(member.key(), map[member.key()]);
       }
     }
     maps_.pop_back();
@@ -160,9 +160,9 @@ class SchemaWalk {
     if (guess.meant) out_.MarkBroken(std::move(*guess.meant));
   }
 
-  static const Json& DefaultOf(const SchemaNode& schema, std::string_view name) {
+  static const Cell& DefaultOf(const SchemaNode& schema, std::string_view name) {
     const auto property = schema.properties.find(name);
-    return property == schema.properties.end() ? Field().json() : property->second->default_value;
+    return property == schema.properties.end() ? kMissingCell : *property->second->default_value;
   }
 
   // With no CRD to refuse it, a null in one of a pod's lists is decoded as an empty item, which the pod rules judge.
@@ -183,16 +183,14 @@ class SchemaWalk {
 
   // Empty if the item lacks a key, which is reported as missing.
   static std::string IdentityOf(const SchemaNode& schema, const Field& item) {
-    if (schema.is_set) return DumpJson(item.json());
+    if (schema.is_set) return item.Dump();
     std::string identity;
     for (const std::string_view key : schema.list_keys) {
       const Field field = item[key];
-      const Json& value = field ? field.json() : DefaultOf(*schema.items, key);
+      const Cell& value = field ? field.cell() : DefaultOf(*schema.items, key);
       if (value.is_null()) return {};
       if (!identity.empty()) identity += '/';
-      identity += value.is_string()           ? value.get_ref<const std::string&>()
-                  : value.is_number_integer() ? std::to_string(value.get<int64_t>())
-                                              : DumpJson(value);
+      identity += value.is_string() ? value.text() : std::string_view(DumpJson(value));
     }
     return identity;
   }

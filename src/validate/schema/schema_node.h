@@ -54,7 +54,7 @@ struct SchemaNode {
 
   unsigned types = kAnyType;
   Format format = Format::kNone;
-  Json default_value;
+  Document default_value = NullDocument();
   std::vector<ValueConstraint> constraints;
 
   std::map<std::string, SchemaLink, std::less<>> properties;

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
 #include "base/credentials.h"
-#include "base/masking.h"
 #include "base/text.h"
+#include "document/known_credentials.h"
 #include "support/judge.h"
 
 namespace jobgate::test {
@@ -78,18 +78,18 @@ TEST(Masking, MasksBeforeItCuts) {
 }
 
 TEST(Masking, KnowsAnObjectsCredentialsInAnyText) {
-  const KnownCredentials known(Yaml(R"({env: [{name: HF_TOKEN, value: FirstCanary}, {name: LR, value: fast}],
+  const KnownCredentials known(Cells(Yaml(R"({env: [{name: HF_TOKEN, value: FirstCanary}, {name: LR, value: fast}],
       args: [--wandb-key, 123456789], redisPassword: {value: third-canary}, secret: volume-name,
-      httpHeaders: [{name: Authorization, value: fourth-canary}], secretKeyRef: {name: hub-name, key: token}})"));
+      httpHeaders: [{name: Authorization, value: fourth-canary}], secretKeyRef: {name: hub-name, key: token}})")));
   EXPECT_EQ(known.Mask("FirstCanary, firstcanary, FirstCana..., 123456789, third-canary and fourth-canary"),
             "***, ***, ***..., ***, *** and ***");
   EXPECT_EQ(known.Mask("HF_TOKEN fast volume-name hub-name token"), "HF_TOKEN fast volume-name hub-name token");
-  EXPECT_EQ(KnownCredentials(Yaml("password: 1234567\u00e9")).Mask("a1234567\u00e8b"), "a***b");
+  EXPECT_EQ(KnownCredentials(Cells(Yaml("password: 1234567\u00e9"))).Mask("a1234567\u00e8b"), "a***b");
 }
 
 TEST(Masking, LeavesTheWordsThatACredentialSharesWithAMessage) {
-  const KnownCredentials known(Yaml(R"({DB_PASSWORD: test, password: pytorch, MAX_NEW_TOKEN: 1024, API_KEY: ab12,
-      WANDB_SECRET: training-wandb-credentials})"));
+  const KnownCredentials known(Cells(Yaml(R"({DB_PASSWORD: test, password: pytorch, MAX_NEW_TOKEN: 1024, API_KEY: ab12,
+      WANDB_SECRET: training-wandb-credentials})")));
   const std::string text = "rename training to pytorch, and use 1024 GPUs of latest, not slab12";
   EXPECT_EQ(known.Mask(text), text);
   EXPECT_EQ(known.Mask("ab12 and training-wandb-credentials"), "*** and ***");

@@ -26,15 +26,16 @@ std::string Outcome(const std::string& source) {
       .types = Only(Type::kMap), .name = "member", .fields = {{"gpus", &count}, {"memory", &amount}}};
   static const Shape members{.types = Only(Type::kList), .element = &member};
   static const Shape team{.types = Only(Type::kMap), .name = "team", .fields = {{"members", &members}}};
-  static const Json team_json =
-      ParseJson(R"({"members": [{"gpus": 8, "memory": "1.5Gi"}, {"gpus": 2, "memory": 1024}]})");
-  static const Json any_json =
-      ParseJson(R"({"n": 3, "empty": null, "text": "a-b", "list": [1, 2.5], "map": {"k": "v"}})");
+  static const Document team_json =
+      ParseDocument(R"({"members": [{"gpus": 8, "memory": "1.5Gi"}, {"gpus": 2, "memory": 1024}]})");
+  static const Document any_json =
+      ParseDocument(R"({"n": 3, "empty": null, "text": "a-b", "list": [1, 2.5], "map": {"k": "v"}})");
   const std::vector<Variable> variables = {{"team", &team}, {"any"}};
   try {
     const Expression expression(source, variables);
     Evaluation evaluation;
-    const std::vector<Value> values = {FromJson(team_json, &team, evaluation), FromJson(any_json, nullptr, evaluation)};
+    const std::vector<Value> values = {FromCell(*team_json, &team, evaluation),
+                                       FromCell(*any_json, nullptr, evaluation)};
     const Value result = expression.Evaluate(values, evaluation);
     return result.is_error() ? "error: " + std::string(result.text()) : Print(result);
   } catch (const Failure& failure) {

@@ -29,10 +29,10 @@ TEST(Summarize, KeepsTheSizeAndTheMarkOfEveryKind) {
   for (const std::string& example : kJobExamples) {
     SCOPED_TRACE(example);
     const Sample whole(Example(example));
-    Edits edits(whole.object);
+    Edits edits(Cells(whole.object));
     const Mark mark{.reasons = {std::string(2000, 'r')}};
     if (whole.kind.holding() != nullptr) ApplyMark(whole.kind, whole.job, mark, edits);
-    const Sample summary(Summarize(edits.result()));
+    const Sample summary(Summarize(edits.result()->ToJson()));
 
     if (example != "leaderworkerset") {  // Nothing can hold one.
       EXPECT_EQ(ReadMark(summary.kind, summary.job).value_or(Mark()).reasons, mark.reasons);
@@ -137,7 +137,7 @@ TEST(CacheConcurrency, ReadersAndWorkersSeeWholeJobsWhileAWriterRelists) {
   const auto read = [&](const std::stop_token& stop) {
     while (!stop.stop_requested()) {
       const auto found = cache.store().Find({kTorchCrd, "ns", "a"}).object;
-      EXPECT_TRUE(!found || (*found)["metadata"]["uid"] == "uid-a");
+      EXPECT_TRUE(!found || found->ToJson()["metadata"]["uid"] == "uid-a");
       EXPECT_LE(cache.Stuck(CurrentTime()).size(), 1);
       cache.Replay();
       std::this_thread::yield();

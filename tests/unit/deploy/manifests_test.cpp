@@ -17,7 +17,7 @@ using ResourceNames = std::set<std::string>;
 std::vector<Json> ShippedObjects(const std::string& file) {
   const std::string text = ProjectFile("manifests/base/" + file);
   std::vector<Json> objects;
-  for (Document& document : ReadDocuments(text)) objects.push_back(std::move(document.value));
+  for (const SourceDocument& document : ReadDocuments(text)) objects.push_back(document.value->ToJson());
   return objects;
 }
 

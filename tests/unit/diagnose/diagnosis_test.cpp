@@ -27,8 +27,8 @@ Scene SceneOfExample(const RuleInfo& rule) {
   Scene scene;
   std::string about;
   int pods = 0;
-  for (const Document& document : ReadDocuments(rule.example)) {
-    const Json& object = document.value;
+  for (const SourceDocument& document : ReadDocuments(rule.example)) {
+    const Json object = document.value->ToJson();
     if (object["kind"] == "PyTorchJob") scene = Scene("pytorchjob", DumpJson(object));
     if (object["kind"] == "Workload")
       scene = Scene("pytorchjob", kJobQueued).Add("Workload", "queued", DumpJson(object));

@@ -99,15 +99,15 @@ TEST(StateOf, NeverLeavesATerminalState) {
     EXPECT_TRUE(rc::check(example + ", through our own writes and a late mark", [&job] {
       const Sample before(WithAnyStatus(job));
       const State state = StateOf(before.kind, before.job).state;
-      Edits late(before.object);
+      Edits late(Cells(before.object));
       // A TfJob's hold is its status, which is no annotation's doing.
       if (*rc::gen::arbitrary<bool>() && before.kind.info().has_status && before.kind.holding() != nullptr) {
         ApplyMark(before.kind, before.job, {.reasons = {"spec: wrong"}}, late);
       }
-      const Sample touched(late.result());
-      Edits edits(touched.object);
+      const Sample touched(late.result()->ToJson());
+      Edits edits(Cells(touched.object));
       SettleStatus(touched.kind, touched.job, {.extra_conditions = true}, edits);
-      const Sample after(edits.result());
+      const Sample after(edits.result()->ToJson());
       RC_ASSERT(!IsTerminal(state) || StateOf(after.kind, after.job).state == state);
     }));
   }
@@ -118,17 +118,17 @@ TEST(StateOf, ReadsAMarkAsFailedBeforeItsStatusIsWrittenAndSettlesInOneWrite) {
     if (example == "cronjob" || example == "leaderworkerset") continue;  // Their status has no failed state.
     SCOPED_TRACE(example);
     const Sample fresh(Example(example));
-    Edits hold(fresh.object);
+    Edits hold(Cells(fresh.object));
     ApplyMark(fresh.kind, fresh.job, {.reasons = {"spec: wrong"}}, hold);
-    const Sample held(hold.result());
+    const Sample held(hold.result()->ToJson());
     EXPECT_EQ(StateOf(held.kind, held.job).state, State::kFailed);
     EXPECT_FALSE(AwaitsOperator(held.kind, held.job));
 
-    Edits first(held.object);
+    Edits first(Cells(held.object));
     SettleStatus(held.kind, held.job, {}, first);
-    const Sample failed(first.result());
+    const Sample failed(first.result()->ToJson());
     EXPECT_EQ(failed.kind.lifecycle()->ReadState(failed.job).state, State::kFailed);
-    Edits second(failed.object);
+    Edits second(Cells(failed.object));
     SettleStatus(failed.kind, failed.job, {}, second);
     EXPECT_FALSE(second.changed());
   }

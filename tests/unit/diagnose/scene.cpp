@@ -55,7 +55,7 @@ void ExpectTheSameFromASnapshot(Store& cluster, const Json& job, const Diagnosis
   ASSERT_TRUE(kept.object);
   const PolicySet no_policies;
   const Settings settings{.policies = &no_policies, .from_snapshot = true};
-  const Diagnosis taken = DiagnoseIn(snapshot, *kept.object, &settings);
+  const Diagnosis taken = DiagnoseIn(snapshot, kept.object->ToJson(), &settings);
   EXPECT_EQ(taken.state.reason, live.state.reason);
   ASSERT_EQ(taken.causes.size(), live.causes.size());
   for (size_t i = 0; i < live.causes.size(); ++i) {

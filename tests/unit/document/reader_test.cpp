@@ -65,7 +65,7 @@ TEST(Reader, KeepsTheLastOfTwoKeysAndNamesBothLines) {
   const RepeatedKey& key = documents[0].repeated_keys[0];
   EXPECT_EQ(key.path.str(), "a[0].b");
   EXPECT_EQ(std::pair(key.first.line, key.second.line), std::pair(3, 5));
-  EXPECT_EQ(documents[0].value, Yaml("a: [{b: 3, c: 2}]"));
+  EXPECT_EQ(documents[0].value->ToJson(), Yaml("a: [{b: 3, c: 2}]"));
   EXPECT_EQ(documents[0].syntax.Locate(key.path).line, 5);
 }
 
@@ -74,11 +74,11 @@ TEST(Reader, ReadsStreamsAndGoesOnAfterAnError) {
   ASSERT_EQ(yaml.size(), 3U);
   EXPECT_EQ(yaml[0].line, 3);
   EXPECT_TRUE(yaml[1].error);
-  EXPECT_EQ(std::pair(yaml[2].line, yaml[2].value), std::pair(9, Yaml("c: 3")));
+  EXPECT_EQ(std::pair(yaml[2].line, yaml[2].value->ToJson()), std::pair(9, Yaml("c: 3")));
 
   const auto json = ReadDocuments("{\"a\": \"}\\ud83d\\ude00\"}\n\n{\n\t\"b\": 2}");
   ASSERT_EQ(json.size(), 2U);
-  EXPECT_EQ(json[0].value["a"], "}\U0001F600");
+  EXPECT_EQ(json[0].value->ToJson()["a"], "}\U0001F600");
   EXPECT_EQ(json[1].syntax.Locate({"b"}).line, 4);
 }
 
@@ -102,9 +102,9 @@ TEST(SyntaxTree, FindsTheValueThatTheReaderChose) {
       "a: &a {p: 0x1, q: 0x2}\nb: &b {q: 0x3, r: 0x4}\nc:\n  p: 0x5\n  <<: [*a, *b]\n  r: 0x6\n"
       "yes: [*b, '0x7']\n";
   for (const Dialect dialect : {Dialect::kKubectl, Dialect::kPyYaml}) {
-    const Document document = ReadDocuments(text, {.dialect = dialect}).at(0);
+    const SourceDocument document = ReadDocuments(text, {.dialect = dialect}).at(0);
     for (const char* key : {"p", "q", "r"}) {
-      EXPECT_EQ(document.syntax.Spelling({"c", key}), "0x" + DumpJson(document.value["c"][key])) << key;
+      EXPECT_EQ(document.syntax.Spelling({"c", key}), "0x" + DumpJson(document.value->ToJson()["c"][key])) << key;
     }
     EXPECT_EQ(document.syntax.Locate({"c", "q"}).line, 1);
     EXPECT_EQ(document.syntax.Locate({"c", "missing"}).line, 3);
@@ -115,7 +115,7 @@ TEST(SyntaxTree, FindsTheValueThatTheReaderChose) {
 
 TEST(SyntaxTree, IsBuiltAtTheFirstQuestion) {
   std::string text = "a: 1.10";
-  const Document document = ReadDocuments(text).at(0);
+  const SourceDocument document = ReadDocuments(text).at(0);
   text[5] = '2';
   EXPECT_EQ(document.syntax.Spelling({"a"}), "1.20");
   text[5] = '3';

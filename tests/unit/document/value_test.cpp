@@ -87,9 +87,10 @@ TEST(JsonPatch, TurnsAnyValueIntoAnyOther) {
   EXPECT_TRUE(rc::check([] {
     const Json from = {{"v", AnyValue(3)}};
     const Json to = {{"v", AnyValue(3)}};
-    RC_ASSERT(from.patch(MakePatch(from, to)) == to);
+    RC_ASSERT(from.patch(MakePatch(Cells(from), Cells(to))) == to);
   }));
-  EXPECT_EQ(MakePatch(Yaml("a: [1, 2]"), Yaml("a: [0, 1, 2]")), Yaml("[{op: add, path: /a/0, value: 0}]"));
+  EXPECT_EQ(MakePatch(Cells(Yaml("a: [1, 2]")), Cells(Yaml("a: [0, 1, 2]"))),
+            Yaml("[{op: add, path: /a/0, value: 0}]"));
 }
 
 }  // namespace

@@ -17,16 +17,16 @@ namespace {
 Verdict JudgeInCluster(std::string_view example) {
   std::vector<StoredType> types = LookedUpTypes(BuiltInCatalog());
   types.insert(types.end(), NamedOnlyTypes().begin(), NamedOnlyTypes().end());
-  const std::vector<Document> documents = ReadDocuments(example);
+  const std::vector<SourceDocument> documents = ReadDocuments(example);
   Store cluster;
-  for (const Document& document : std::span(documents).first(documents.size() - 1)) {
+  for (const SourceDocument& document : std::span(documents).first(documents.size() - 1)) {
     const Tree tree(document.value);
-    cluster.Put(*FindType(types, tree.root()["apiVersion"].text(), tree.root()["kind"].text()), document.value,
-                "default");
+    cluster.Put(*FindType(types, tree.root()["apiVersion"].text(), tree.root()["kind"].text()),
+                document.value->ToJson(), "default");
   }
   for (const StoredType& type : types) cluster.MarkComplete(type.resource());
   const Gate gate;
-  const Json job = CompleteExample(documents.back().value);
+  const Json job = CompleteExample(documents.back().value->ToJson());
   return Review(gate.RequestFor(job), gate.settings(), cluster);
 }
 
@@ -51,7 +51,8 @@ Verdict JudgeExample(const RuleInfo& rule) {
   Gate gate;
   gate.context.complete = rule.needs_context;
   std::vector<Json> objects;
-  for (const Document& document : ReadDocuments(rule.example)) objects.push_back(CompleteExample(document.value));
+  for (const SourceDocument& document : ReadDocuments(rule.example))
+    objects.push_back(CompleteExample(document.value->ToJson()));
   const Json& last = objects.back();
   for (const Json& object : objects) {
     if (&object == &last) break;

@@ -111,7 +111,7 @@ class LimitsHold : public testing::TestWithParam<std::string> {
   // The example, with pods that are well within the limits. Half of them have no GPU.
   Json Modest() {
     const Tree tree(example_);
-    Edits edits(example_);
+    Edits edits(Cells(example_));
     const Json limits = Yaml(Pick({"{cpu: 4}", "{cpu: 4, nvidia.com/gpu: 1}"}));
     const Workload job = Read(tree);
     for (const Role& role : job.roles) {
@@ -120,14 +120,14 @@ class LimitsHold : public testing::TestWithParam<std::string> {
     for (const Field& deadline : job.deadlines) {
       if (deadline) edits.Remove(deadline.path());
     }
-    return edits.result();
+    return edits.result()->ToJson();
   }
 
   // One thing that a tenant might change.
   Json Edited(const Json& object) {
     const Tree tree(object);
     const Workload job = Read(tree);
-    Edits edits(object);
+    Edits edits(Cells(object));
     const Role& role = job.roles[random_() % job.roles.size()];
     const std::optional<Path> resources = ResourcesOf(role);
     const Path container = resources ? resources->parent() : Path();
@@ -151,7 +151,7 @@ class LimitsHold : public testing::TestWithParam<std::string> {
     if (move == 8) set(*resources / "limits" / "cpu", {"4", "13", "200"});
     if (move == 9) set(container / "image", {"registry.example.com/a:2", "elsewhere.io/a:1", "elsewhere.io/b:1"});
     if (move == 14 && !job.deadlines.empty()) set(job.deadlines.back().origin().path, {"60", "7200", "9000", "null"});
-    if (move >= 10 && GetParam() == "trainjob") return edits.result();
+    if (move >= 10 && GetParam() == "trainjob") return edits.result()->ToJson();
     if (move == 10) set(container / "securityContext" / "privileged", {"true", "null"});
     if (move == 11)
       set(container / "securityContext" / "capabilities" / "add", {"[IPC_LOCK]", "[IPC_LOCK, SYS_ADMIN]", "[CHOWN]"});
@@ -160,17 +160,17 @@ class LimitsHold : public testing::TestWithParam<std::string> {
       for (int more = Pick({1, 2}); more > 0; --more)
         edits.Insert(container / "envFrom", 0, Yaml("configMapRef: {name: a}"));
     }
-    return edits.result();
+    return edits.result()->ToJson();
   }
 
   Json AfterKueue(const Json& object) const {
     const Tree tree(object);
     const Workload job = Read(tree);
-    Edits edits(object);
+    Edits edits(Cells(object));
     for (const Role& role : job.roles) {
       if (NeedsKueuesGate(job)) edits.Set(role.pod["metadata"]["annotations"][kKueuesGate].path(), "a");
     }
-    return edits.result();
+    return edits.result()->ToJson();
   }
 
   // What the API server would store; nothing if it would refuse. It runs Kueue's mutator first, and sends jobgate only
@@ -181,7 +181,7 @@ class LimitsHold : public testing::TestWithParam<std::string> {
     Request request = RequestOf(object, stored);
     const Json patch = Mutate(request, settings(), context_).patch;
     Json mutated = patch.is_null() ? object : object.patch(patch);
-    request.object = &mutated;
+    request.object = &Cells(mutated);
     if (Validate(request, settings(), context_).decision != Decision::kAllow) return std::nullopt;
     return mutated;
   }
@@ -197,9 +197,9 @@ class LimitsHold : public testing::TestWithParam<std::string> {
     request.subresource = "scale";
     if (Validate(request, settings(), context_).decision != Decision::kAllow) return std::nullopt;
     const Tree tree(stored);
-    Edits edits(stored);
+    Edits edits(Cells(stored));
     kind_->Scale(Read(tree), replicas, edits);
-    return edits.result();
+    return edits.result()->ToJson();
   }
 
   bool Selected(const Json& object) const {
@@ -231,8 +231,8 @@ class LimitsHold : public testing::TestWithParam<std::string> {
   Request RequestOf(const Json& object, const Json* stored) const {
     return {.kind = kind_,
             .operation = stored != nullptr ? Operation::kUpdate : Operation::kCreate,
-            .object = &object,
-            .old_object = stored,
+            .object = &Cells(object),
+            .old_object = stored != nullptr ? &Cells(*stored) : nullptr,
             .user = {user_}};
   }
 

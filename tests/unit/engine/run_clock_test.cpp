@@ -36,9 +36,9 @@ int64_t SecondsRun(const Gate& gate, const Json& object) {
 // The job with a new status, once the controller has seen that.
 Json Clocked(const Gate& gate, const Json& object, std::string_view status) {
   const Json reported = With(object, "/status", status);
-  Edits edits(reported);
+  Edits edits(Cells(reported));
   LookAtJob(gate, reported, [&](const Kind& kind, const Workload& job) { WriteRunClock(kind, job, edits); });
-  return edits.result();
+  return edits.result()->ToJson();
 }
 
 TEST(EnforcedDeadline, IsTheStoredOneAndOnlyUnderAPolicyThatRefuses) {
@@ -218,9 +218,9 @@ TEST(FreePods, LeavesARayJobNoWayToKeepItsCluster) {
         "{shutdownAfterJobFinishes: false, deletionStrategy: {deletionRules: [{policy: DeleteCluster, condition: "
         "{jobStatus: SUCCEEDED}}]}}"}) {
     const Json job = Example("rayjob", std::string("spec: ") + keeps);
-    Edits edits(job);
+    Edits edits(Cells(job));
     LookAtJob(gate, job, [&](const Kind& kind, const Workload& read) { kind.stopping()->FreePods(read, edits); });
-    Json freed = edits.result();
+    Json freed = edits.result()->ToJson();
     EXPECT_EQ(freed["spec"].value("ttlSecondsAfterFinished", 0), 0) << keeps;
     EXPECT_EQ(gate.Update(freed, job).decision, Decision::kAllow) << keeps;
     freed["spec"].erase("ttlSecondsAfterFinished");

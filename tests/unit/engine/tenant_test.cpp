@@ -154,8 +154,8 @@ TEST(Budget, AliasesMakeATaskHeavyAndCountInFull) {
   const Json task = ReadOneDocument(text + "]}", "task", Dialect::kPyYaml);
   EXPECT_TRUE(heavy);
   const Gate gate;
-  Review({.kind = &SkyTaskKind(), .object = &task}, gate.settings(), gate.context);
-  EXPECT_GT(Budget::Spent(), Footprint(task));
+  Review({.kind = &SkyTaskKind(), .object = &Cells(task)}, gate.settings(), gate.context);
+  EXPECT_GT(Budget::Spent(), Footprint(Cells(task)));
 }
 
 TEST(Cost, IsLinearInARuntimesJobs) {
@@ -235,7 +235,7 @@ TEST(UnreadValue, CountsAsTooMuchInASkyPilotTask) {
                            "{run: x, config: {kubernetes: {pod_config: {spec: {containers: [{resources: {limits: "
                            "{nvidia.com/gpu: '8e4294967296'}}}]}}}}}"}) {
     const Json task = Yaml(text);
-    EXPECT_THAT(ErrorRules(Review({.kind = &SkyTaskKind(), .object = &task}, gate.settings(), gate.context)),
+    EXPECT_THAT(ErrorRules(Review({.kind = &SkyTaskKind(), .object = &Cells(task)}, gate.settings(), gate.context)),
                 ElementsAre("policy/resources"))
         << text;
   }
@@ -296,12 +296,12 @@ TEST(OldFault, HidesNoNewOnePastTheLimitOnFindings) {
 TEST(Identity, IsThePlaceByNamesAndTheValueButNotTheWording) {
   const Json object = Yaml("{spec: {tasks: [{name: a}, {name: b, image: 'x y', args: [p]}]}}");
   Finding finding{.rule = "r", .path = {"spec", "tasks", size_t{1}, "image"}, .message = "any words", .policy = "p"};
-  EXPECT_EQ(IdentityOf(finding, object), (Identity{"r", "p", R"(spec.tasks["b"].image)", R"("x y")"}));
+  EXPECT_EQ(IdentityOf(finding, Cells(object)), (Identity{"r", "p", R"(spec.tasks["b"].image)", R"("x y")"}));
   finding.about_secret = true;
-  EXPECT_EQ(IdentityOf(finding, object).value, "");
+  EXPECT_EQ(IdentityOf(finding, Cells(object)).value, "");
   const std::string start(300, 'a');
-  EXPECT_NE(Fingerprint(start + "b"), Fingerprint(start + "c"));
-  EXPECT_LT(Fingerprint(start).size(), 30);
+  EXPECT_NE(Fingerprint(Cells(start + "b")), Fingerprint(Cells(start + "c")));
+  EXPECT_LT(Fingerprint(Cells(start)).size(), 30);
 }
 
 TEST(SoftenedRule, SilencesNoOther) {

@@ -91,7 +91,7 @@ TEST(Scale, ObeysLimitsButMayAlwaysShrink) {
     const Json before = {{"metadata", parent["metadata"]}, {"spec", {{"replicas", from}}}};
     const Json now = With(before, "/spec/replicas", std::to_string(to));
     Request request = gate.RequestFor(parent, &before);
-    request.object = &now;
+    request.object = &Cells(now);
     request.subresource = "scale";
     return Summary(Review(request, gate.settings(), gate.context));
   };

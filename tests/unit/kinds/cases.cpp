@@ -18,9 +18,9 @@ Json Settled(const Json& job) {
   const Gate gate;
   const Tree tree(job);
   const Kind& kind = *gate.RequestFor(job).kind;
-  Edits edits(job);
+  Edits edits(Cells(job));
   SettleStatus(kind, kind.Read(tree.root(), "default", gate.context), {}, edits);
-  return edits.result();
+  return edits.result()->ToJson();
 }
 
 }  // namespace jobgate::test

@@ -32,7 +32,7 @@ class DeclaredGate {
 
   Verdict Create(const Json& job) const {
     const Request request{.kind = catalog_.Find(job["apiVersion"].get<std::string>(), job["kind"].get<std::string>()),
-                          .object = &job,
+                          .object = &Cells(job),
                           .from_file = true};
     return Review(request, {.policies = &policies_, .catalog = &catalog_}, FakeContext());
   }

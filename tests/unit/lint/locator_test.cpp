@@ -42,7 +42,7 @@ TEST(Locator, DoesNotCountThroughALongLineAgain) {
   std::string text = R"({"note": ")";
   for (int i = 0; i < 5000; ++i) text += "\u00e9";
   text += R"(", "replicas": -1})";
-  const std::vector<Document> documents = ReadDocuments(text);
+  const std::vector<SourceDocument> documents = ReadDocuments(text);
   Locator locator(text, Dialect::kKubectl);
   const auto excerpt = [&] {
     Result result;
@@ -57,7 +57,7 @@ TEST(Locator, DoesNotCountThroughALongLineAgain) {
 
 TEST(Locator, KnowsTheColumnOfEachObjectInAStreamOnOneLine) {
   const std::string text = "{\"a\": \"\u00e9\"} {\"b\": 1} {\"c\": 1,\n \"d\": 2}";
-  const std::vector<Document> documents = ReadDocuments(text);
+  const std::vector<SourceDocument> documents = ReadDocuments(text);
   Locator locator(text, Dialect::kKubectl);
   EXPECT_EQ(locator.Find(documents[1], {"b"}).column, 13);
   EXPECT_EQ(locator.Find(documents[2], {"c"}).column, 22);

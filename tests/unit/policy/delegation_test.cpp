@@ -186,7 +186,7 @@ TEST(PolicyDefaults, CanBeTakenOutAgain) {
   const Tree tree(stored);
   const EmptyContext nothing;
   EXPECT_NE(stored["spec"], plain["spec"]);
-  EXPECT_EQ(WithoutPolicyDefaults(Workload(tree.root(), "default", nothing))["spec"], plain["spec"]);
+  EXPECT_EQ(WithoutPolicyDefaults(Workload(tree.root(), "default", nothing))->ToJson()["spec"], plain["spec"]);
 }
 
 TEST(PolicyDefaults, ThatAnotherPolicyWouldRefuseAreFound) {

@@ -124,8 +124,8 @@ TEST(DefaultKueueQueue, IsRefusedLikewiseOnADeclaredDeployment) {
   const Settings settings{.policies = &policies, .catalog = &catalog};
   Json deployment = Yaml("{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}}");
   deployment["spec"]["template"] = Example("leaderworkerset")[Json::json_pointer(kSetWorkers)];
-  const Request request{.kind = catalog.Find("apps/v1", "Deployment"), .object = &deployment};
-  deployment = deployment.patch(Mutate(request, settings, FakeContext()).patch);
+  Request request{.kind = catalog.Find("apps/v1", "Deployment"), .object = &Cells(deployment)};
+  request.object = &Cells(deployment.patch(Mutate(request, settings, FakeContext()).patch));
   EXPECT_THAT(Summary(Validate(request, settings, FakeContext())), ElementsAre(StartsWith("error gate/skips-queue")));
 }
 

@@ -1,5 +1,6 @@
 #include "support/judge.h"
 
+#include <gtest/gtest.h>
 #include <stdexcept>
 
 #include "base/file.h"
@@ -49,7 +50,15 @@ void FakeContext::Add(std::string_view resource, const Json& object) {
       resource.starts_with("cluster") || resource == "namespaces" || resource.starts_with("queues.");
   const std::string_view namespace_name =
       metadata["namespace"] || cluster_wide ? metadata["namespace"].text() : "default";
-  objects_[KeyOf({resource, namespace_name, metadata["name"].text()})] = std::make_shared<const Json>(object);
+  objects_[KeyOf({resource, namespace_name, metadata["name"].text()})] = MakeDocument(object);
+}
+
+const Cell& Cells(const Json& value) {
+  thread_local const void* test = nullptr;
+  thread_local std::vector<Document> kept;
+  if (const void* now = testing::UnitTest::GetInstance()->current_test_info(); std::exchange(test, now) != now)
+    kept.clear();
+  return *kept.emplace_back(MakeDocument(value));
 }
 
 Lookup FakeContext::Find(const ObjectKey& key) const {
@@ -63,8 +72,8 @@ Request Gate::RequestFor(const Json& object, const Json* before) const {
   if (kind == nullptr) throw std::invalid_argument("unknown kind: " + DumpJson(object));
   return {.kind = kind,
           .operation = before == nullptr ? Operation::kCreate : Operation::kUpdate,
-          .object = &object,
-          .old_object = before,
+          .object = &Cells(object),
+          .old_object = before != nullptr ? &Cells(*before) : nullptr,
           .namespace_name = namespace_name,
           .user = user,
           .from_file = from_file};

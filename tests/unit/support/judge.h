@@ -19,6 +19,8 @@ inline const Strings kJobExamples = {"tfjob-2017",  "tfjob",          "pytorchjo
 
 // One YAML document.
 Json Yaml(std::string_view text);
+// The value as a document, which lasts until the test ends.
+const Cell& Cells(const Json& value);
 // The text of a file, by its path from the project's root, which is where tests run.
 std::string ProjectFile(const std::string& path);
 // examples/valid/NAME.yaml, with a YAML merge patch (RFC 7386) applied.
@@ -39,7 +41,7 @@ class FakeContext : public Context {
   bool complete = false;
 
  private:
-  std::map<std::string, std::shared_ptr<const Json>> objects_;
+  std::map<std::string, Document> objects_;
 };
 
 // The engine with a policy and a context, called as the API server would call it.

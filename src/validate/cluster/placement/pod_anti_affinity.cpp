@@ -19,7 +19,7 @@ bool SurelySelects(const PlannedJob& at, const Field& term, const Pod& pod) {
     if (!Contains({"In", "Exists"}, requirement["operator"].text())) return false;
   }
   const Field written = pod.role->pod["metadata"]["labels"];
-  Json labels = written.is_object() ? written.json() : Json::object();
+  Json labels = written.is_object() ? written.ToJson() : Json::object();
   if (const std::string_view key = at.kind.info().pod_label; !key.empty()) labels[std::string(key)] = at.job.name;
   if (!at.plan.role_label.empty()) labels[std::string(at.plan.role_label)] = Lower(pod.role->name);
   const Tree tree(labels);

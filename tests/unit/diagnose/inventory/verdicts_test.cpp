@@ -66,9 +66,9 @@ std::vector<Json> ObjectsOfExample(const RuleInfo& rule) {
                  DumpJson(pod.contains("metadata") ? pod : Json{{"spec", pod}}))};
   }
   std::vector<Json> objects;
-  for (const Document& document : ReadDocuments(rule.example)) {
-    if (!document.value.is_object() || !document.value.contains("kind")) return {};
-    const Json& object = objects.emplace_back(CompleteExample(document.value));
+  for (const SourceDocument& document : ReadDocuments(rule.example)) {
+    if (document.value->Find("kind") == nullptr) return {};
+    const Json& object = objects.emplace_back(CompleteExample(document.value->ToJson()));
     if (FindType(AllStoredTypes(), object.value("apiVersion", ""), object.value("kind", "")) == nullptr) return {};
   }
   return objects;
@@ -138,7 +138,8 @@ TEST(ConfirmedDefaults, AreOnlyThoseThatThePolicyWouldWriteAsTheyAreStored) {
   const auto authored = [](const Gate& by, const Json& stored) {
     const Tree tree(stored);
     const Kind& kind = *by.RequestFor(stored).kind;
-    return WithoutConfirmedDefaults(kind, kind.Read(tree.root(), "default", by.context), by.settings())["spec"];
+    return WithoutConfirmedDefaults(kind, kind.Read(tree.root(), "default", by.context), by.settings())
+        ->ToJson()["spec"];
   };
   const Json stored = gate.Stored(plain);
   EXPECT_EQ(authored(gate, stored), plain["spec"]);

@@ -90,8 +90,8 @@ TEST(SkyTask, AVariableInAFileMayStandForWhatTheLaunchGives) {
     const Json task =
         test::Yaml(fmt::format("{{envs: {{W: '{}'}}, file_mounts: {{/w: {{source: $W, mode: COPY}}}}}}", value));
     const test::Gate gate;
-    return test::Summary(
-        Review({.kind = &SkyTaskKind(), .object = &task, .from_file = true}, gate.settings(), gate.context));
+    return test::Summary(Review({.kind = &SkyTaskKind(), .object = &test::Cells(task), .from_file = true},
+                                gate.settings(), gate.context));
   };
   EXPECT_EQ(judge("<your-bucket>"), test::Strings{});
   EXPECT_THAT(judge("CHANGEME"), testing::ElementsAre(testing::StartsWith("warning skypilot/storage")));

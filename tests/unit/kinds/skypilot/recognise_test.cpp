@@ -18,7 +18,7 @@ TEST(SkyRecognition, FindsTasks) {
            "{resources: {memory: 8}, run: ./train, image: ubuntu}",
            "{num_nodes: 2, resources: {limits: {cpu: 1}}, run: ./train}",
        }) {
-    EXPECT_TRUE(IsTask(test::Yaml(text))) << text;
+    EXPECT_TRUE(IsTask(test::Cells(test::Yaml(text)))) << text;
   }
 }
 
@@ -43,7 +43,7 @@ TEST(SkyRecognition, LeavesOtherFilesAlone) {
       {"empty map", "{}"},
       {"list", "[{run: a}]"},
   };
-  for (const auto& [name, text] : cases) EXPECT_FALSE(IsTask(test::Yaml(text))) << name;
+  for (const auto& [name, text] : cases) EXPECT_FALSE(IsTask(test::Cells(test::Yaml(text)))) << name;
 }
 
 }  // namespace

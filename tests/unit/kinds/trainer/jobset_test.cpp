@@ -180,9 +180,9 @@ TEST(JobSet, AFailedMarkShowsInTerminalStateAndIsWrittenOnce) {
   const Stopping& lifecycle = *JobSetKind().stopping();
   const Json held = JobSetWith({{"/spec/suspend", "true"}});
   const Tree tree(held);
-  Edits edits(held);
+  Edits edits(Cells(held));
   lifecycle.WriteFailed(JobSetKind().Read(tree.root(), "default", context), {"why"}, edits);
-  EXPECT_EQ(edits.result()["status"]["terminalState"], "Failed");
+  EXPECT_EQ(edits.result()->ToJson()["status"]["terminalState"], "Failed");
 
   const Tree failed_tree(edits.result());
   const Workload failed = JobSetKind().Read(failed_tree.root(), "default", context);

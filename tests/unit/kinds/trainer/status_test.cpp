@@ -29,9 +29,9 @@ Json StoredTrainJob(Changes changes = {}) {
 
 Json Amended(const Json& job, const FakeContext& context, bool enabled = true) {
   const Tree tree(job);
-  Edits edits(job);
+  Edits edits(Cells(job));
   TrainJobKind().status_writing()->AmendStatus(TrainJobKind().Read(tree.root(), "default", context), {enabled}, edits);
-  return edits.result();
+  return edits.result()->ToJson();
 }
 
 FakeContext Knowing(const Json& job_set) {
@@ -166,9 +166,9 @@ TEST(TrainJobMark, IsTheSameEachTimeThatTrainerRemovesIt) {
       StoredTrainJob({{"/status", "{conditions: [{type: Suspended, status: 'True', reason: Suspended}]}"}});
   const auto mark = [&](const Json& job) {
     const Tree tree(job);
-    Edits edits(job);
+    Edits edits(Cells(job));
     TrainJobKind().status_writing()->WriteFailed(TrainJobKind().Read(tree.root(), "default", context), {"why"}, edits);
-    return edits.result();
+    return edits.result()->ToJson();
   };
   const Json marked = mark(stripped);
   EXPECT_EQ(ConditionsOf(marked), "Suspended=True Failed=True");

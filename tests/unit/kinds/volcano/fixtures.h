@@ -32,9 +32,9 @@ template <typename Change>
 Json EditedVolcanoJob(const Json& object, Change change) {
   const FakeContext context;
   const Tree tree(object);
-  Edits edits(object);
+  Edits edits(Cells(object));
   change(VolcanoJobKind().Read(tree.root(), "default", context), edits);
-  return edits.result();
+  return edits.result()->ToJson();
 }
 
 }  // namespace jobgate::test

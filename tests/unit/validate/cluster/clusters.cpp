@@ -13,14 +13,14 @@ TestCluster::TestCluster(std::string_view documents, bool trimmed) {
     types.insert(types.end(), NamedOnlyTypes().begin(), NamedOnlyTypes().end());
     return types;
   }();
-  for (const Document& document : ReadDocuments(documents)) {
+  for (const SourceDocument& document : ReadDocuments(documents)) {
     if (document.error) throw std::invalid_argument(document.error->message + " in " + std::string(document.text));
-    const std::string kind = document.value.at("kind");
+    const std::string kind = document.value->ToJson().at("kind");
     const auto found = std::ranges::find(kTypes, kind, &StoredType::kind);
     if (found == kTypes.end()) throw std::invalid_argument("no cluster has a " + kind);
     StoredType type = *found;
     if (!trimmed) type.trim = [](Json object) { return object; };
-    Put(type, document.value, "default");
+    Put(type, document.value->ToJson(), "default");
   }
   for (const StoredType& type : kTypes) MarkComplete(type.resource());
 }

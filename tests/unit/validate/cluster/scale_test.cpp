@@ -21,7 +21,7 @@ class CachedCluster : public Context {
   Lookup Find(const ObjectKey& key) const override { return cache_.store().Find(key); }
   Lookup Fetch(const ObjectKey& /*key*/) const override {
     ++fetches;
-    return {.object = live.is_null() ? nullptr : std::make_shared<const Json>(live)};
+    return {.object = live.is_null() ? nullptr : MakeDocument(live)};
   }
   bool has_cluster() const override { return true; }
   Time Now() const override { return {}; }
@@ -43,7 +43,7 @@ Verdict ScaleIn(const Context& cluster, const Gate& gate, const Json& job, int64
   Json after = before;
   after["spec"]["replicas"] = to;
   Request request = gate.RequestFor(job, &before);
-  request.object = &after;
+  request.object = &Cells(after);
   request.subresource = "scale";
   return Validate(request, gate.settings(), cluster);
 }
@@ -112,8 +112,8 @@ TEST(ScaleOfAJobThatCannotBeRead, IsNotTakenForThatOfAnUnselectedOne) {
     const Catalog catalog(BuiltInCatalog(), policies);
     const Json before = Yaml("{metadata: {name: a}, spec: {replicas: 2}}");
     const Json after = With(before, "/spec/replicas", std::to_string(replicas));
-    Request request{.kind = catalog.Find("apps/v1", "Deployment"), .object = &after};
-    request.old_object = &before;
+    Request request{.kind = catalog.Find("apps/v1", "Deployment"), .object = &Cells(after)};
+    request.old_object = &Cells(before);
     request.operation = Operation::kUpdate;
     request.subresource = "scale";
     return Described(Validate(request, {.policies = &policies, .catalog = &catalog}, context));

@@ -316,7 +316,7 @@ TEST(Launch, JudgesSkyPilotTasks) {
     const Gate gate;
     const Json task = Yaml(text);
     const Verdict verdict =
-        Review({.kind = &SkyTaskKind(), .object = &task, .from_file = true}, gate.settings(), gate.context);
+        Review({.kind = &SkyTaskKind(), .object = &Cells(task), .from_file = true}, gate.settings(), gate.context);
     EXPECT_EQ(RulesOf(verdict), rules) << text;
     for (const Finding& finding : verdict.findings)
       EXPECT_THAT(finding.message + finding.fix, testing::Not(testing::HasSubstr("hf_A")));

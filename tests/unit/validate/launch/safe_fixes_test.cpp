@@ -89,9 +89,10 @@ TEST(SafeFixes, QuoteAValueAsItWasWritten) {
   for (const std::string written : {"3e-4", "3.10", "yes", "0755", "7"}) {
     std::string text = DumpJson(JobSetOf(LaunchPod("env: [{name: LR, value: GAP}]"), 1));
     text.replace(text.find("\"GAP\""), 5, " " + written).insert(0, "# YAML\n");
-    const std::vector<Document> documents = ReadDocuments(text);
+    const std::vector<SourceDocument> documents = ReadDocuments(text);
     Result result;
-    Locator(text, Dialect::kKubectl).Attach(Gate().Create(documents.at(0).value).findings, documents.at(0), {}, result);
+    Locator(text, Dialect::kKubectl)
+        .Attach(Gate().Create(documents.at(0).value->ToJson()).findings, documents.at(0), {}, result);
     ASSERT_EQ(result.findings.size(), 1);
     EXPECT_EQ(result.findings[0].finding.message, "value must be a string, not " + written);
     EXPECT_THAT(result.findings[0].finding.fix, HasSubstr('"' + written + '"'));

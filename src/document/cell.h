@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/json.h"
+
+namespace jobgate {
+
+// One value of an immutable document, with its key if it is a member of a map. The children of a map or a list lie side
+// by side, and those of a map are sorted by key. A Cell owns nothing. A value of another type reads as empty.
+class Cell {
+ public:
+  // kUnsigned is only for what is too large for kInteger.
+  enum class Type : uint8_t { kMissing, kNull, kBoolean, kInteger, kUnsigned, kFraction, kString, kArray, kObject };
+
+  static constexpr size_t kLongestKey = (size_t{1} << 24) - 1;
+
+  constexpr Cell() = default;
+  constexpr explicit Cell(Type type) : type_(static_cast<uint8_t>(type)) {}
+
+  Type type() const { return static_cast<Type>(type_); }
+  bool is_null() const { return type() <= Type::kNull; }
+  bool is_boolean() const { return type() == Type::kBoolean; }
+  bool is_integer() const { return type() == Type::kInteger || type() == Type::kUnsigned; }
+  bool is_fraction() const { return type() == Type::kFraction; }
+  bool is_number() const { return is_integer() || is_fraction(); }
+  bool is_string() const { return type() == Type::kString; }
+  bool is_array() const { return type() == Type::kArray; }
+  bool is_object() const { return type() == Type::kObject; }
+  bool is_structured() const { return type() >= Type::kArray; }
+
+  std::string_view key() const { return {key_, key_size_}; }
+  std::string_view text() const { return is_string() ? std::string_view(text_, size_) : std::string_view(); }
+  // The value of a kInteger or a kBoolean.
+  int64_t integer() const { return integer_; }
+  double number() const;
+  // The items of a list, or the members of a map with the null ones.
+  std::span<const Cell> children() const {
+    return is_structured() ? std::span(children_, size_) : std::span<const Cell>();
+  }
+  size_t size() const { return is_structured() ? size_ : 0; }
+  // Null unless this is a map with that key.
+  const Cell* Find(std::string_view key) const;
+
+  // A copy that can be changed.
+  Json ToJson() const;
+
+  // Compares the values, and not their own keys. 2 equals 2.0, and a missing value equals null.
+  friend bool operator==(const Cell& left, const Cell& right);
+
+ private:
+  friend class DocumentBuilder;
+  friend class Edits;
+  friend class Tree;
+
+  const char* key_ = nullptr;
+  union {
+    int64_t integer_ = 0;
+    double fraction_;
+    const char* text_;
+    const Cell* children_;
+  };
+  uint32_t size_ = 0;
+  uint32_t type_ : 7 = static_cast<uint8_t>(Type::kNull);
+  uint32_t open_ : 1 = 0;  // The children belong to an Edits, which may still change them in place.
+  uint32_t key_size_ : 24 = 0;
+};
+
+inline constexpr Cell kMissingCell(Cell::Type::kMissing);
+
+// The root of a document, which keeps all its cells and text alive. Threads may share it.
+using Document = std::shared_ptr<const Cell>;
+
+// A Document that keeps nothing alive.
+inline Document Borrow(const Cell& root) { return {Document(), &root}; }
+// Holds a null, which is not the same as being no Document.
+inline Document NullDocument() { return Borrow(kMissingCell); }
+Document MakeDocument(const Json& value);
+// Throws Failure as ParseJson does.
+Document ParseDocument(std::string_view text, size_t max_values = SIZE_MAX);
+
+// Never throws: invalid UTF-8 is replaced.
+std::string DumpJson(const Cell& value);
+
+// Maps, lists and scalars, at any depth.
+size_t CountValues(const Cell& value);
+// What a Budget is charged for holding `value` and working on it.
+size_t Footprint(const Cell& value);
+
+}  // namespace jobgate
