@@ -25,8 +25,11 @@ bool AsksForMore(const Workload& job, const Workload& before) {
 }
 
 std::vector<Finding> ClusterFindings(const Kind& kind, const Scope& scope, const Workload& job) {
-  std::vector<Finding> findings =
-      CheckFit(kind, job, {.fixed_nodes = HasFixedNodes(scope.policies()), .queue_systems = QueueSystems()});
+  std::vector<Finding> findings = CheckFit(kind, job,
+                                           {.fixed_nodes = HasFixedNodes(scope.policies()),
+                                            .node_pools = DeclaredPools(scope.policies()),
+                                            .may_list_pods = scope.request().from_file,
+                                            .queue_systems = QueueSystems()});
   std::erase_if(findings, [&scope](const Finding& finding) { return scope.LevelOf(finding.rule) == RuleLevel::kOff; });
   for (Finding& finding : findings) {
     if (const std::optional<RuleLevel> level = scope.LevelOf(finding.rule)) {
@@ -52,6 +55,17 @@ Action OnUnrunnable(const Scope& scope) {
 
 bool HasFixedNodes(const std::vector<const Policy*>& policies) {
   return std::ranges::any_of(policies, &Policy::fixed_nodes);
+}
+
+std::vector<const fit::NodePool*> DeclaredPools(const std::vector<const Policy*>& policies) {
+  std::vector<const fit::NodePool*> pools;
+  std::set<std::string_view> names;
+  for (const Policy* policy : policies) {
+    for (const fit::NodePool& pool : policy->node_pools) {
+      if (names.insert(pool.name).second) pools.push_back(&pool);
+    }
+  }
+  return pools;
 }
 
 void AddClusterFindings(const Kind& kind, const Scope& scope, const Workload& job, const Workload* before,

@@ -75,6 +75,8 @@ Action OnUnrunnable(const Scope& scope);
 
 // Whether a policy says that no autoscaler will add other nodes.
 bool HasFixedNodes(const std::vector<const Policy*>& policies);
+// Of pools with one name, only the first is returned.
+std::vector<const fit::NodePool*> DeclaredPools(const std::vector<const Policy*>& policies);
 
 // Adds the findings of the cluster/ rules to those of the built-in rules, and gives each error its action.
 // `before` is null unless it is an update, which gets errors only for growing or for changing its queue.

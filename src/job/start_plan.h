@@ -27,6 +27,13 @@ struct AddedContainer {
   std::vector<Amount> amounts;
 };
 
+// Groups of pods, each of which must have one rack, zone or the like to itself.
+struct ExclusiveGroups {
+  Field topology;             // It names the nodes' label.
+  std::vector<size_t> roles;  // Each role's pods in a stage are shared out evenly among the groups.
+  int64_t groups = 1;
+};
+
 // What a job needs in order to start, as far as its pod templates do not say.
 struct StartPlan {
   // Needs every pod of every role at once.
@@ -44,6 +51,7 @@ struct StartPlan {
   }
 
   std::vector<Stage> stages;  // Each may end before the next begins.
+  std::vector<ExclusiveGroups> exclusive;
 
   std::vector<AddedContainer> containers;  // The sizes of those that PodAdditions::init_containers names.
   std::string_view role_label;             // Each pod has this label, with its role's name in lower case.

@@ -11,6 +11,7 @@
 #include "base/time.h"
 #include "defaults/platform.h"
 #include "job/findings.h"
+#include "job/plan/node_pools.h"
 #include "job/totals.h"
 #include "policy/job_namespace.h"
 #include "policy/kind_declaration.h"
@@ -97,7 +98,8 @@ struct Policy {
 
   std::optional<Action> on_invalid;
   std::optional<Action> on_unrunnable;
-  bool fixed_nodes = false;                              // No autoscaler will add other nodes.
+  bool fixed_nodes = false;  // No node will come but from known pools.
+  std::vector<fit::NodePool> node_pools;
   std::optional<std::chrono::seconds> stop_stuck_after;  // onStuck, if its action is MarkFailed.
   Action action = Action::kDeny;
 

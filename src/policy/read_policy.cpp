@@ -107,6 +107,23 @@ ResourceList ReadAmounts(const Field& map, Findings& faults) {
   return amounts;
 }
 
+std::vector<fit::NodePool> ReadNodePools(const Field& list, Findings& faults) {
+  std::vector<fit::NodePool> pools;
+  std::set<std::string_view> names;
+  for (const Field item : list.items()) {
+    if (item["name"] && !names.insert(item["name"].text()).second)
+      faults.Error(item["name"], fmt::format("two pools are called {}", Show(item["name"])), "rename one");
+    for (const auto [key, value] : item["allocatable"].members()) {
+      if (key != "pods" && !IsResource(key))
+        faults.Error(value, fmt::format("{} is not a resource", Quote(key)), SuggestOneOf(key, kUsualResources));
+      if (Quantity::Read(value).value_or(Quantity()) < Quantity())
+        faults.Error(value, "an amount cannot be negative", "write what one node offers");
+    }
+    pools.push_back(fit::NodePool::Declared(item));
+  }
+  return pools;
+}
+
 std::chrono::seconds ReadLengthOfTime(const Field& field, Findings& faults) {
   const auto duration = ParseDurationWithDays(field.text()).value_or(std::chrono::nanoseconds());
   if (duration < std::chrono::seconds(1))
@@ -353,6 +370,7 @@ Policy ReadPolicy(const Field& root, const PolicyVocabulary& vocabulary, Finding
                 .on_invalid = ReadAction(spec["onInvalid"]),
                 .on_unrunnable = ReadAction(spec["onUnrunnable"]),
                 .fixed_nodes = spec["cluster"]["fixedNodes"].is_true(),
+                .node_pools = ReadNodePools(spec["cluster"]["nodePools"], faults),
                 .stop_stuck_after = ReadStopStuckAfter(spec["onStuck"], faults),
                 .action = ReadAction(spec["action"]).value_or(Action::kDeny),
                 .limits = ReadLimits(spec["limits"], faults),

@@ -72,7 +72,20 @@ metadata:
   name: jobgate-cluster-checks
 rules:
   - apiGroups: [""]
-    resources: [namespaces, nodes, limitranges, resourcequotas, serviceaccounts, persistentvolumeclaims]
+    resources:
+      - namespaces
+      - nodes
+      - limitranges
+      - resourcequotas
+      - serviceaccounts
+      - persistentvolumeclaims
+      - persistentvolumes
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [list, watch]
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools]
     verbs: [list, watch]
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]

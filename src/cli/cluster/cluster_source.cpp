@@ -158,6 +158,7 @@ void ClusterSource::ReportGaps(bool with_unserved) const {
   for (const std::string& resource : gaps) {
     // Few clusters have any of these, and a rule that needs a class says so itself.
     if (resource == kDeviceClasses || resource == kDeviceTaintRules) continue;
+    if (resource == kNodePools && !forbidden.contains(resource)) continue;
     if (!live_) by_cause["the snapshot lacks them"].push_back(resource);
     if (live_ && forbidden.contains(resource)) by_cause["you may not read them"].push_back(resource);
     if (with_unserved && not_served.contains(resource)) by_cause["the cluster does not serve them"].push_back(resource);
@@ -185,6 +186,7 @@ std::shared_ptr<ClusterSource> ClusterFlags::Open(const Catalog& catalog) const 
   if (snapshot_.empty()) return nullptr;
   std::vector<StoredType> types = LookedUpTypes(catalog);
   std::ranges::copy(NamedOnlyTypes(), std::back_inserter(types));
+  if (FindType(types, "v1", kPodType.kind) == nullptr) types.push_back({kPodType});
   return std::make_shared<ClusterSource>(ReadSnapshotFiles(snapshot_), std::move(types));
 }
 

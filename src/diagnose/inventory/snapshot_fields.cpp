@@ -47,6 +47,8 @@ constexpr std::string_view kKeptText = R"(
 
 // The annotations that a rule reads, besides the queue systems'. One that ends in a slash is the start of a key.
 constexpr std::string_view kKeptAnnotations[] = {
+    "alpha.jobset.sigs.k8s.io/exclusive-topology",
+    "alpha.jobset.sigs.k8s.io/node-selector",
     "container.apparmor.security.beta.kubernetes.io/",
     "container.seccomp.security.alpha.kubernetes.io/",
     "controller.kubernetes.io/pod-deletion-cost",
@@ -60,6 +62,7 @@ constexpr std::string_view kKeptAnnotations[] = {
     "jobgate.dev/min-available",
     "jobgate.dev/run-time",
     "jobgate.dev/scale-task",
+    "leaderworkerset.sigs.k8s.io/exclusive-topology",
     "leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology",
     "ray.io/ft-enabled",
     "ray.io/initializing-timeout",

@@ -9,15 +9,15 @@
 namespace jobgate::fit {
 namespace {
 
-constexpr uint32_t kWordBits = 64;
-
 // Kubernetes, an autoscaler or a driver sets these for a while.
 bool IsPassing(const Taint& taint) {
   const std::string_view key = taint.key;
   return key.starts_with("node.kubernetes.io/") || key.starts_with("node.cloudprovider.kubernetes.io/") ||
          key.starts_with("karpenter.sh/") || key.starts_with("node.cluster.x-k8s.io/") ||
          key.find("cluster-autoscaler.kubernetes.io/") != std::string_view::npos ||
-         key.ends_with("ByClusterAutoscaler") || key.ends_with("not-ready");
+         key.ends_with("ByClusterAutoscaler") || key.ends_with("not-ready") || key.ends_with("unready") ||
+         key.starts_with("readiness.k8s.io/") || key.starts_with("aws-node-termination-handler/") ||
+         key == "cloud.google.com/impending-node-termination";
 }
 
 NodeShape ReadShape(const Field& node) {
@@ -37,8 +37,11 @@ NodeShape ReadShape(const Field& node) {
 }
 
 std::string ShapeKey(const Field& node) {
-  return fmt::format("{} {} {}", node["status"].Dump(), node["spec"].Dump(),
-                     node["metadata"]["labels"]["type"].text() == "virtual-kubelet");
+  std::string key = fmt::format("{} {} {} {}", node["status"]["allocatable"].Dump(), node["status"]["capacity"].Dump(),
+                                node["spec"]["unschedulable"].is_true(),
+                                node["metadata"]["labels"]["type"].text() == "virtual-kubelet");
+  for (const Field taint : node["spec"]["taints"].items()) key += " " + Taint::Read(taint).str();
+  return key;
 }
 
 void EraseFrom(NodeIndex::Label& label, std::string_view value, uint32_t number) {
@@ -54,6 +57,16 @@ void InsertInto(NodeIndex::Label& label, std::string_view value, uint32_t number
 }
 
 }  // namespace
+
+NodeSet NodeSet::Range(uint32_t first, uint32_t count) {
+  NodeSet range;
+  for (uint32_t at = first, end = first + count; at < end;) {
+    const uint32_t bits = std::min(end - at, kWordBits - at % kWordBits);
+    range.words_.push_back({at / kWordBits, ~uint64_t{0} >> (kWordBits - bits) << (at % kWordBits)});
+    at += bits;
+  }
+  return range;
+}
 
 void NodeSet::Insert(uint32_t node) {
   auto word = std::ranges::lower_bound(words_, node / kWordBits, {}, &Word::index);
@@ -72,6 +85,11 @@ int64_t NodeSet::size() const {
   int64_t count = 0;
   for (const Word& word : words_) count += std::popcount(word.bits);
   return count;
+}
+
+bool NodeSet::contains(uint32_t node) const {
+  const auto word = std::ranges::lower_bound(words_, node / kWordBits, {}, &Word::index);
+  return word != words_.end() && word->index == node / kWordBits && (word->bits >> (node % kWordBits) & 1U) != 0;
 }
 
 uint32_t NodeSet::first() const { return words_.front().index * kWordBits + std::countr_zero(words_.front().bits); }
@@ -112,6 +130,65 @@ NodeSet NodeSet::operator|(const NodeSet& other) const {
 
 NodeSet NodeSet::operator-(const NodeSet& other) const {
   return Combine(other, [](uint64_t left, uint64_t right) { return left & ~right; });
+}
+
+NodeSet& NodeSet::operator|=(const NodeSet& other) {
+  for (const Word& theirs : other.words_) {
+    const auto word = std::ranges::lower_bound(words_, theirs.index, {}, &Word::index);
+    if (word != words_.end() && word->index == theirs.index) {
+      word->bits |= theirs.bits;
+    } else {
+      words_.insert(word, theirs);
+    }
+  }
+  return *this;
+}
+
+LabelRange NodeIndex::Growth::RangeOf(std::string_view key) const {
+  LabelRange range = shape->pool->RangeOf(key);
+  if (shape->pool->is_karpenter || key == kHostnameLabel || !range.only || !range.only->empty()) return range;
+  // Cluster Autoscaler takes a new node to be like one that the pool has, with the labels that were added later.
+  for (const auto& [value, nodes_of_value] : present->label(key).by_value) {
+    if (nodes_of_value.CountCommon(members, 1) > 0) range.only->insert(value);
+  }
+  return range;
+}
+
+NodeIndex NodeIndex::None() {
+  NodeIndex index;
+  index.complete_ = true;
+  return index;
+}
+
+void NodeIndex::Grow(Growth growth, uint32_t count) {
+  growth.nodes = NodeSet::Range(next_number_, count);
+  next_number_ += count;
+  all_ |= growth.nodes;
+  to_come_ |= growth.nodes;
+  groups_[fmt::format("pool {}", growths_.size())] = {growth.shape, growth.nodes};
+  for (const auto& [key, range] : growth.shape->pool->labels) {
+    if (!range.only || range.only->size() != 1) continue;
+    labels_[key].nodes |= growth.nodes;
+    labels_[key].by_value[*range.only->begin()] |= growth.nodes;
+  }
+  growths_.push_back(std::move(growth));
+}
+
+NodeSet NodeIndex::MayHave(std::string_view key) const {
+  NodeSet nodes = label(key).nodes;
+  for (const Growth& growth : growths_) {
+    const LabelRange range = growth.RangeOf(key);
+    if (key == kHostnameLabel || !range.only || !range.only->empty()) nodes |= growth.nodes;
+  }
+  return nodes;
+}
+
+NodeSet NodeIndex::MayHave(std::string_view key, std::string_view value) const {
+  NodeSet nodes = label(key).With(value);
+  for (const Growth& growth : growths_) {
+    if (growth.RangeOf(key).Allows(value)) nodes |= growth.nodes;
+  }
+  return nodes;
 }
 
 std::shared_ptr<const NodeIndex> NodeIndex::Of(const Context& cluster) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -7,22 +8,31 @@
 #include <string_view>
 #include <vector>
 
+#include "job/plan/node_pools.h"
 #include "kube/context.h"
 #include "kube/resources.h"
 #include "kube/selectors.h"
 
 namespace jobgate::fit {
 
-inline constexpr std::string_view kHostnameLabel = "kubernetes.io/hostname";
-
 // Holds some of a cluster's nodes by their numbers in a NodeIndex. It takes one word for each 64 that it has any of.
 class NodeSet {
  public:
+  static NodeSet Range(uint32_t first, uint32_t count);
+
   void Insert(uint32_t node);
   void Erase(uint32_t node);
 
   bool empty() const { return words_.empty(); }
   int64_t size() const;
+  bool contains(uint32_t node) const;
+  // Calls `visit` with each number, in order.
+  void ForEach(const auto& visit) const {
+    for (const Word& word : words_) {
+      for (uint64_t bits = word.bits; bits != 0; bits &= bits - 1)
+        visit(word.index * kWordBits + static_cast<uint32_t>(std::countr_zero(bits)));
+    }
+  }
   // The set must not be empty.
   uint32_t first() const;
   // Counts those that are in both, and stops once there are `enough`.
@@ -31,11 +41,16 @@ class NodeSet {
   NodeSet operator&(const NodeSet& other) const;
   NodeSet operator|(const NodeSet& other) const;
   NodeSet operator-(const NodeSet& other) const;
+  NodeSet& operator|=(const NodeSet& other);
+  bool operator==(const NodeSet& other) const = default;
 
  private:
+  static constexpr uint32_t kWordBits = 64;
   struct Word {
     uint32_t index;
     uint64_t bits;
+
+    bool operator==(const Word& other) const = default;
   };
 
   template <typename Operation>
@@ -51,6 +66,10 @@ struct NodeShape {
   std::vector<Taint> taints;          // These keep pods off, and are there to stay.
   std::vector<Taint> passing_taints;  // These come and go, as that of a cordon does.
   bool is_virtual = false;            // Its sizes are nominal.
+
+  // These are set for the nodes that a pool may add.
+  std::shared_ptr<const NodePool> pool;
+  ResourceList taken;  // The nodes that it already has take this much of its limits.
 };
 
 // Groups all nodes by shape and indexes them by label, so that a review's cost depends on the shapes alone.
@@ -67,16 +86,40 @@ class NodeIndex : public Digest {
     const NodeSet& With(std::string_view value) const;
   };
 
+  // Stands for the nodes that one pool may add.
+  struct Growth {
+    LabelRange RangeOf(std::string_view key) const;
+
+    std::shared_ptr<const NodeShape> shape;
+    NodeSet nodes;
+    const NodeIndex* present = nullptr;  // `members` are the pool's nodes in this index.
+    NodeSet members;
+  };
+
   static std::shared_ptr<const NodeIndex> Of(const Context& cluster);
+  // Returns a complete index with no node.
+  static NodeIndex None();
+
+  // These two turn a copy into the cluster as it may become. Grow fills in `growth.nodes`.
+  void Grow(Growth growth, uint32_t count);
+  void Drop(const NodeSet& nodes) { all_ = all_ - nodes; }
 
   bool complete() const { return complete_; }
-  int64_t size() const { return std::ssize(objects_); }
+  int64_t size() const { return all_.size(); }
+  // Every node's number is below this.
+  uint32_t end_number() const { return next_number_; }
   const NodeSet& all() const { return all_; }
   const std::map<std::string, Group>& groups() const { return groups_; }
   const std::map<std::string, Label, std::less<>>& labels() const { return labels_; }
   const Label& label(std::string_view key) const;
   // Returns the nodes' names as if they were a label's values.
   const Label& names() const { return names_; }
+  const std::vector<Growth>& growths() const { return growths_; }
+  // Returns the nodes that pools may add. They have no names, and label() shows only the labels that are certain.
+  const NodeSet& to_come() const { return to_come_; }
+  // These return the nodes that have the label, or may get it.
+  NodeSet MayHave(std::string_view key) const;
+  NodeSet MayHave(std::string_view key, std::string_view value) const;
   // Returns what all nodes together offer of a resource.
   Quantity Allocatable(std::string_view resource) const;
 
@@ -94,6 +137,8 @@ class NodeIndex : public Digest {
   std::map<std::string, Group> groups_;
   std::map<std::string, Label, std::less<>> labels_;
   Label names_;
+  std::vector<Growth> growths_;
+  NodeSet to_come_;
 };
 
 }  // namespace jobgate::fit

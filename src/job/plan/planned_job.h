@@ -25,6 +25,7 @@ struct Pod : PodResources {
   ResourceList requests;  // These two include the overhead.
   ResourceList limits;
 
+  bool is_made = false;      // It is read from a pod that exists, so nothing more will be added to it.
   bool needed = false;       // The job cannot start without such a pod.
   bool size_varies = false;  // LimitRanges compete to give it defaults, or are too many to read.
 
@@ -78,6 +79,7 @@ struct QueueFit {
   Elsewhere elsewhere = Elsewhere::kNo;  // It says whether the system sends the job to another cluster.
   QueueConstraints constraints;
   std::vector<Finding> findings;
+  std::vector<Finding> node_findings;  // These hold only if no other node can come.
 };
 
 // Runs cluster/ rules on what they look at. Each has its own Findings, so that several can speak of one field.

@@ -11,6 +11,8 @@
 namespace jobgate {
 namespace {
 
+constexpr std::string_view kExclusiveTopology = "alpha.jobset.sigs.k8s.io/exclusive-topology";
+
 // These count Jobs, not pods.
 struct JobCounts {
   int64_t replicas = 1;
@@ -95,6 +97,14 @@ StartPlan PlanJobSetStart(const Workload& job) {
   plan.role_label = "jobset.sigs.k8s.io/replicatedjob-name";
   for (const std::string_view name : ClaimTemplateNames(view.spec))
     plan.made_claims.push_back(fmt::format("{}-{}", name, job.name));
+
+  for (size_t i = 0; i < view.jobs.size(); ++i) {
+    const Field own = view.jobs[i].metadata["annotations"];
+    const Field annotations = own[kExclusiveTopology] ? own : view.metadata["annotations"];
+    // With this strategy an administrator has labelled the nodes of each job beforehand.
+    if (annotations[kExclusiveTopology] && !annotations["alpha.jobset.sigs.k8s.io/node-selector"])
+      plan.exclusive.push_back({annotations[kExclusiveTopology], {i}, view.jobs[i].replicas});
+  }
 
   // A job that another waits to see complete, such as an initializer, is a stage by itself. The rest run together.
   std::set<std::string_view> awaited;

@@ -102,6 +102,10 @@ class LeaderWorkerSet : public Kind {
   StartPlan Plan(const Workload& job) const override {
     StartPlan plan(job);
     for (int64_t& count : plan.stages.front().counts) count /= std::max<int64_t>(GroupSizes(job.root).groups, 1);
+    if (const Field key = job.root["metadata"]["annotations"]["leaderworkerset.sigs.k8s.io/exclusive-topology"]) {
+      plan.exclusive.push_back({key, {0}});
+      if (job.roles.size() > 1) plan.exclusive.back().roles.push_back(1);
+    }
     return plan;
   }
 

@@ -1,5 +1,6 @@
 #include "kube/store/cluster_types.h"
 
+#include <functional>
 #include <utility>
 
 namespace jobgate {
@@ -10,15 +11,52 @@ Json TrimToName(Json object) { return KeepFields(std::move(object), {}); }
 
 Json TrimNamespace(Json object) { return KeepFields(std::move(object), {"metadata.labels", "metadata.annotations"}); }
 
+// A condition says that all is well by being True if it is named so, and else by being False.
+bool TellsOfTrouble(const Json& condition) {
+  if (!condition.is_object() || !condition.contains("type") || !condition["type"].is_string()) return false;
+  const auto& type = condition["type"].get_ref<const std::string&>();
+  const bool names_health = type.ends_with("Ready") || type.ends_with("Healthy");
+  return condition.value("status", Json()) != (names_health ? "True" : "False");
+}
+
 Json TrimNode(Json object) {
-  return KeepFields(std::move(object), {"metadata.labels", "spec.taints.key", "spec.taints.value", "spec.taints.effect",
-                                        "spec.unschedulable", "status.allocatable", "status.capacity"});
+  Json node =
+      KeepFields(std::move(object), {"metadata.labels", "spec.taints.key", "spec.taints.value", "spec.taints.effect",
+                                     "spec.taints.timeAdded", "spec.unschedulable", "status.allocatable",
+                                     "status.capacity", "status.conditions.type", "status.conditions.status",
+                                     "status.conditions.reason", "status.conditions.lastTransitionTime"});
+  if (!node.contains("status") || !node["status"].is_object()) return node;
+  Json& conditions = node["status"]["conditions"];
+  if (conditions.is_array()) std::erase_if(conditions.get_ref<Json::array_t&>(), std::not_fn(TellsOfTrouble));
+  if (conditions.empty()) node["status"].erase("conditions");
+  return node;
+}
+
+Json TrimNodePool(Json object) {
+  return KeepFields(
+      std::move(object),
+      {"spec.limits", "spec.replicas", "spec.template.metadata.labels", "spec.template.spec.requirements",
+       "spec.template.spec.taints", "spec.template.spec.startupTaints", "spec.template.spec.nodeClassRef.group",
+       "status.resources", "status.conditions.type", "status.conditions.status", "status.conditions.reason"});
 }
 
 Json TrimServiceAccount(Json object) { return KeepFields(std::move(object), {"imagePullSecrets"}); }
 
 Json TrimVolumeClaim(Json object) {
-  return KeepFields(std::move(object), {"metadata.deletionTimestamp", "spec.accessModes", "status.accessModes"});
+  return KeepFields(std::move(object), {"metadata.deletionTimestamp", "spec.accessModes", "spec.volumeName",
+                                        "spec.storageClassName", "spec.volumeMode", "spec.selector",
+                                        "spec.resources.requests", "status.accessModes", "status.phase"});
+}
+
+// A volume's source and a class's parameters are for the driver alone, and may hold anything.
+Json TrimVolume(Json object) {
+  return KeepFields(std::move(object), {"metadata.labels", "spec.nodeAffinity", "spec.storageClassName",
+                                        "spec.accessModes", "spec.volumeMode", "spec.capacity",
+                                        "spec.claimRef.namespace", "spec.claimRef.name", "status.phase"});
+}
+
+Json TrimStorageClass(Json object) {
+  return KeepFields(std::move(object), {"provisioner", "volumeBindingMode", "allowedTopologies"});
 }
 
 Json TrimPriorityClass(Json object) {
@@ -66,6 +104,9 @@ constexpr StoredType kClusterTypes[] = {
     {{"", "v1", "ResourceQuota", "resourcequotas"}, TrimToSpec},
     {{"", "v1", "ServiceAccount", "serviceaccounts"}, TrimServiceAccount},
     {{"", "v1", "PersistentVolumeClaim", "persistentvolumeclaims"}, TrimVolumeClaim},
+    {{"", "v1", "PersistentVolume", "persistentvolumes", false}, TrimVolume},
+    {{"storage.k8s.io", "v1", "StorageClass", "storageclasses", false}, TrimStorageClass},
+    {{"karpenter.sh", "v1", "NodePool", "nodepools", false}, TrimNodePool},
     {{"scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses", false}, TrimPriorityClass},
     {{"node.k8s.io", "v1", "RuntimeClass", "runtimeclasses", false}, TrimRuntimeClass},
     {{kDeviceGroup, "v1", "DeviceClass", "deviceclasses", false}, TrimDeviceClass},

@@ -5,6 +5,7 @@
 #include "job/plan/node_index.h"
 #include "kube/store/cluster_types.h"
 #include "validate/cluster/checks.h"
+#include "validate/cluster/placement/volumes.h"
 
 namespace jobgate::fit {
 namespace {
@@ -70,9 +71,26 @@ void CheckAccessMode(const PlannedJob& at, const ClaimUse& use, const Field& cla
   }
 }
 
+void CheckSupplies(PlannedJob& at, Findings& out) {
+  constexpr size_t kMostChecked = 32;
+  std::set<std::string> checked;
+  for (const Pod& pod : at.pods) {
+    for (const MountedClaim& claim : MountedClaims(at, pod)) {
+      if (checked.size() == kMostChecked) return;
+      if (!claim.spec["storageClassName"]) continue;
+      if (!checked.insert(fmt::format("{} {}", claim.name, claim.spec["storageClassName"].text())).second) continue;
+      if (const VolumeSupply supply(at.cluster, claim); supply.is_empty()) {
+        const Obstacle obstacle = supply.Describe(at.cluster, claim);
+        out.Add(false, obstacle.field, obstacle.message, obstacle.fix);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void CheckClaims(PlannedJob& at, Findings& out) {
+  CheckSupplies(at, out);
   for (const auto& [name, use] : ClaimsOf(at)) {
     const Found claim = at.cluster.Local(kVolumeClaims, name);
     if (claim.absent) {

@@ -5,6 +5,7 @@
 #include "kube/store/cluster_types.h"
 #include "validate/cluster/checks.h"
 #include "validate/cluster/nodes.h"
+#include "validate/cluster/placement/volumes.h"
 
 namespace jobgate {
 namespace fit {
@@ -115,7 +116,8 @@ spec:
       .needs_context = true},
      CheckServiceAccounts},
     {{.id = "cluster/claim",
-      .why = "A pod is not scheduled while its claim is missing. Only one pod can mount a ReadWriteOncePod claim, and "
+      .why = "A pod is not scheduled while its claim is missing, or has no StorageClass or volume. Only one pod can "
+             "mount a ReadWriteOncePod claim, and "
              "a ReadWriteOnce disk attaches to one node. Only ReadWriteOncePod is an error.",
       .example = R"(kind: JAXJob
 spec:
@@ -166,8 +168,9 @@ spec:
 // A job meets these after its queue system's.
 constexpr RuleOf<void (NodeFit::*)(Findings& out) const> kNodeRules[] = {
     {{.id = "cluster/node",
-      .why = "No node has the labels and the size that a pod needs, without a taint that keeps it off. This is an "
-             "error only under the policy's cluster.fixedNodes, since an autoscaler may add other nodes.",
+      .why = "No node has, and no pool can make one with, the labels, the size and the volumes that a pod needs, "
+             "without a taint that keeps it off. This is an error only under the policy's cluster.fixedNodes, since an "
+             "autoscaler may add other nodes.",
       .example = R"(apiVersion: v1
 kind: Node
 metadata: {name: gpu-0}
@@ -185,8 +188,9 @@ spec:
       .needs_context = true},
      &NodeFit::CheckPods},
     {{.id = "cluster/gang",
-      .why = "Each pod fits a node, but those that must run together would not fit even an empty cluster. This is an "
-             "error only under the policy's cluster.fixedNodes, since an autoscaler may add other nodes.",
+      .why = "Each pod fits a node, but those that must run together would not fit even an empty cluster with "
+             "its pools grown, for their size, affinity or spread. This is an error only under the policy's "
+             "cluster.fixedNodes, since an autoscaler may add other nodes.",
       .example = R"(apiVersion: v1
 kind: Node
 metadata: {name: gpu-0}
@@ -246,13 +250,18 @@ std::vector<Finding> CheckFit(const Kind& kind, const Workload& job, const FitOp
     queues.elsewhere = std::max(queues.elsewhere, one.elsewhere);
     if (one.constraints.unknown || !one.constraints.choices.empty()) queues.constraints = std::move(one.constraints);
     std::ranges::move(one.findings, std::back_inserter(queues.findings));
+    std::ranges::move(one.node_findings, std::back_inserter(queues.node_findings));
   }
   if (queues.elsewhere == Elsewhere::kYes) return {};
   std::vector<Finding> findings;
   fit::RunEach(fit::kNamespaceRules, at, findings);
   std::ranges::move(queues.findings, std::back_inserter(findings));
-  const fit::NodeFit nodes(at, queues.constraints, options.fixed_nodes);
+  const fit::NodeFit nodes(at, queues.constraints, options);
   fit::RunEach(fit::kNodeRules, nodes, findings);
+  if (!queues.node_findings.empty() && nodes.fits()) {
+    std::ranges::move(nodes.is_closed() ? queues.node_findings : fit::AsWarnings(queues.node_findings),
+                      std::back_inserter(findings));
+  }
   return queues.elsewhere == Elsewhere::kMaybe ? fit::AsWarnings(std::move(findings)) : findings;
 }
 
@@ -265,6 +274,7 @@ RuleInfos ClusterRules() {
 
 void PrepareFit(const Context& cluster, std::string_view resource) {
   if (resource == kNodes) fit::NodeIndex::Of(cluster);
+  if (resource == kVolumes) fit::PrepareVolumes(cluster);
 }
 
 }  // namespace jobgate

@@ -5,13 +5,16 @@
 
 #include "job/findings.h"
 #include "job/kind/kind.h"
+#include "job/plan/node_pools.h"
 
 // The cluster/ rules: can this job ever run in the cluster that its Context shows? Pure.
 namespace jobgate {
 
 struct FitOptions {
-  // No autoscaler will add other nodes, so a job that fits none has an error and not a warning.
+  // No node will come but from known pools, so a job that fits none has an error and not a warning.
   bool fixed_nodes = false;
+  std::vector<const fit::NodePool*> node_pools;  // Karpenter's are added to these.
+  bool may_list_pods = false;     // The Context's list of a namespace's pods is whole, as the server's is not.
   QueueSystemList queue_systems;  // Only the queues of these are checked.
 };
 

@@ -4,47 +4,64 @@
 
 #include "base/text.h"
 #include "queues/volcano/names.h"
+#include "validate/cluster/placement/pod_terms.h"
 
 namespace jobgate::fit {
+namespace {
 
-NodeFit::NodeFit(PlannedJob& at, QueueConstraints queue, bool fixed_nodes)
-    : at_(at),
-      queue_(std::move(queue)),
-      nodes_(NodeIndex::Of(at.cluster.context())),
-      placement_(Place(at, queue_, {*nodes_})),
-      fixed_nodes_(fixed_nodes) {
-  if (placement_.fits()) return;
-  Placement at_best = Place(at, queue_, {.nodes = *nodes_, .at_its_best = true});
-  passing_ = at_best.fits();
-  if (!passing_) placement_ = std::move(at_best);
+// A pod affinity may be for the pods of another job.
+std::shared_ptr<const PlacedPods> ReadBystanders(const PlannedJob& at, const FitOptions& options) {
+  const auto has_affinity = [](const Pod& pod) { return !AffinityTerms(pod).empty(); };
+  if (!options.may_list_pods || std::ranges::none_of(at.pods, has_affinity)) return nullptr;
+  return PlacedPods::In(at.cluster.context(), at.job.namespace_name);
 }
 
-// Another scheduler may share GPUs under names of its own.
-bool NodeFit::IsCertain(const Pod& pod) const {
-  return fixed_nodes_ && !passing_ && !pod.size_varies &&
-         Contains({"", "default-scheduler", volcano::kSchedulerName, "scheduler-plugins-scheduler"},
+}  // namespace
+
+bool HasOrdinaryScheduler(const Pod& pod) {
+  return Contains({"", "default-scheduler", volcano::kSchedulerName, "scheduler-plugins-scheduler"},
                   pod.role->spec["schedulerName"].text());
 }
 
+NodeFit::NodeFit(PlannedJob& at, QueueConstraints queue, const FitOptions& options)
+    : at_(at),
+      queue_(std::move(queue)),
+      supply_(at.cluster.context(), options.node_pools),
+      bystanders_(ReadBystanders(at, options)),
+      now_(at, queue_, supply_, {.nodes = supply_.nodes(), .occupancy = {bystanders_.get()}}),
+      fixed_nodes_(options.fixed_nodes) {
+  if (now_.fits()) return;
+  at_best_.emplace(at, queue_, supply_,
+                   ClusterView{.nodes = supply_.nodes(), .at_its_best = true, .occupancy = {bystanders_.get()}});
+  fixed_nodes_ = fixed_nodes_ && supply_.knows_pools();
+}
+
+bool NodeFit::IsCertain(const Pod& pod) const {
+  return fixed_nodes_ && !is_passing() && !pod.size_varies && HasOrdinaryScheduler(pod);
+}
+
 std::string NodeFit::FixFor(const Obstacle& obstacle) const {
-  if (passing_) return "wait if nodes are cordoned or starting; if not, tell the platform team";
-  return fixed_nodes_ || obstacle.fix.ends_with('?') ? obstacle.fix
-                                                     : obstacle.fix + ", unless an autoscaler adds other nodes";
+  if (is_passing()) return "wait if nodes are cordoned or starting; if not, tell the platform team";
+  if (fixed_nodes_ || !obstacle.is_certain || obstacle.fix.ends_with('?') || !supply_.pools().empty())
+    return obstacle.fix;
+  return obstacle.fix + ", unless an autoscaler adds other nodes";
 }
 
 void NodeFit::CheckPods(Findings& out) const {
-  for (const Candidate& candidate : placement_.candidates) {
+  for (const Candidate& candidate : placement().candidates) {
     if (!candidate.misfit) continue;
     const Obstacle obstacle = Describe(candidate);
-    out.Add(candidate.pod.needed && IsCertain(candidate.pod), obstacle.field, obstacle.message, FixFor(obstacle));
+    out.Add(obstacle.is_certain && candidate.pod.needed && IsCertain(candidate.pod), obstacle.field, obstacle.message,
+            FixFor(obstacle));
   }
 }
 
 void NodeFit::CheckGang(Findings& out) const {
-  if (!placement_.gang_misfit) return;
-  const Obstacle obstacle = Describe(*placement_.gang_misfit);
-  out.AddExcess(std::ranges::all_of(at_.pods, [this](const Pod& pod) { return IsCertain(pod); }), obstacle.field,
-                obstacle.message, FixFor(obstacle), "gang", Quantity(placement_.gang_size));
+  if (!placement().gang_misfit) return;
+  const Obstacle obstacle = Describe(*placement().gang_misfit);
+  const bool is_certain = std::ranges::all_of(at_.pods, [this](const Pod& pod) { return IsCertain(pod); });
+  out.AddExcess(obstacle.is_certain && is_certain, obstacle.field, obstacle.message, FixFor(obstacle), "gang",
+                Quantity(placement().gang_size));
 }
 
 }  // namespace jobgate::fit

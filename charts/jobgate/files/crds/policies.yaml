@@ -94,8 +94,54 @@ spec:
               cluster:
                 properties:
                   fixedNodes:
-                    description: No autoscaler will add other nodes, so a job that fits none has an error.
+                    description: No node will come but from nodePools and Karpenter's NodePools, so a job that fits none has an error.
                     type: boolean
+                  nodePools:
+                    description: The pools of an autoscaler that no API shows.
+                    items:
+                      properties:
+                        allocatable:
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                          description: Of one node. It has no device that is left out, and any amount of all else.
+                          type: object
+                        labels:
+                          additionalProperties:
+                            type: string
+                          description: The nodes that have them all are the pool's.
+                          type: object
+                        maxNodes:
+                          description: 'With those that it has. Default: no limit.'
+                          minimum: 0
+                          type: integer
+                        name:
+                          minLength: 1
+                          type: string
+                        taints:
+                          items:
+                            properties:
+                              effect:
+                                enum:
+                                - NoSchedule
+                                - PreferNoSchedule
+                                - NoExecute
+                                type: string
+                              key:
+                                minLength: 1
+                                type: string
+                              value:
+                                type: string
+                            required:
+                            - key
+                            - effect
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               custom:
@@ -579,8 +625,54 @@ spec:
               cluster:
                 properties:
                   fixedNodes:
-                    description: No autoscaler will add other nodes, so a job that fits none has an error.
+                    description: No node will come but from nodePools and Karpenter's NodePools, so a job that fits none has an error.
                     type: boolean
+                  nodePools:
+                    description: The pools of an autoscaler that no API shows.
+                    items:
+                      properties:
+                        allocatable:
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                          description: Of one node. It has no device that is left out, and any amount of all else.
+                          type: object
+                        labels:
+                          additionalProperties:
+                            type: string
+                          description: The nodes that have them all are the pool's.
+                          type: object
+                        maxNodes:
+                          description: 'With those that it has. Default: no limit.'
+                          minimum: 0
+                          type: integer
+                        name:
+                          minLength: 1
+                          type: string
+                        taints:
+                          items:
+                            properties:
+                              effect:
+                                enum:
+                                - NoSchedule
+                                - PreferNoSchedule
+                                - NoExecute
+                                type: string
+                              key:
+                                minLength: 1
+                                type: string
+                              value:
+                                type: string
+                            required:
+                            - key
+                            - effect
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               custom:

@@ -5,7 +5,7 @@ namespace jobgate::fit {
 
 // The annotation holds only if the API server runs the plugin PodNodeSelector, which no API shows.
 void FilterByNamespaceSelector(Candidate& candidate) {
-  if (candidate.view.at_its_best) return;
+  if (candidate.view.at_its_best || candidate.pod.is_made) return;
   const Field annotations = candidate.at.cluster.namespace_object()["metadata"]["annotations"];
   for (const std::string_view pair : Split(annotations["scheduler.alpha.kubernetes.io/node-selector"].text(), ',')) {
     const size_t equals = pair.find('=');

@@ -89,6 +89,8 @@ class ExactSearch {
     return true;
   }
 
+  int64_t steps() const { return steps_; }
+
  private:
   struct Filling {
     std::vector<int64_t> others;
@@ -146,8 +148,13 @@ class ExactSearch {
 
 }  // namespace
 
-bool CannotPack(const Packing& packing) {
-  return !packing.pods.empty() && (BreaksABound(packing) || ExactSearch(packing).ProvesImpossible());
+bool CannotPack(const Packing& packing, int64_t* steps) {
+  if (packing.pods.empty()) return false;
+  if (BreaksABound(packing)) return true;
+  ExactSearch search(packing);
+  const bool is_impossible = search.ProvesImpossible();
+  if (steps != nullptr) *steps += search.steps();
+  return is_impossible;
 }
 
 }  // namespace jobgate::fit

@@ -22,7 +22,7 @@ struct Packing {
 };
 
 // True only if there is no way to place all the pods. Small cases are solved exactly; in large ones it looks for a
-// bound that they break.
-bool CannotPack(const Packing& packing);
+// bound that they break. It adds the work that this took to `steps`.
+bool CannotPack(const Packing& packing, int64_t* steps = nullptr);
 
 }  // namespace jobgate::fit

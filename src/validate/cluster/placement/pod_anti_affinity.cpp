@@ -3,45 +3,25 @@
 #include <set>
 
 #include "base/text.h"
-#include "validate/cluster/placement/candidate.h"
+#include "validate/cluster/placement/pod_terms.h"
 
 namespace jobgate::fit {
 namespace {
 
-// In a job with more roles, each is compared only with itself.
-constexpr size_t kMostComparedRoles = 8;
-
-// Controllers add labels that are not known here, so a selector that needs one to be absent cannot be judged.
-bool SurelySelects(const PlannedJob& at, const Field& term, const Pod& pod) {
-  if (term["namespaces"].size() > 0 || term["namespaceSelector"].size() > 0 || term["mismatchLabelKeys"].size() > 0)
-    return false;
-  for (const Field requirement : term["labelSelector"]["matchExpressions"].items()) {
-    if (!Contains({"In", "Exists"}, requirement["operator"].text())) return false;
-  }
-  const Field written = pod.role->pod["metadata"]["labels"];
-  Json labels = written.is_object() ? written.ToJson() : Json::object();
-  if (const std::string_view key = at.kind.info().pod_label; !key.empty()) labels[std::string(key)] = at.job.name;
-  if (!at.plan.role_label.empty()) labels[std::string(at.plan.role_label)] = Lower(pod.role->name);
-  const Tree tree(labels);
-  return term["matchLabelKeys"].size() == 0 && Selects(term["labelSelector"], tree.root());
-}
-
 // Maps two places in PlannedJob::pods to the term that keeps those pods apart. It is enough that either has it.
 using Aversions = std::map<std::pair<size_t, size_t>, Field>;
 
-std::map<std::string_view, Aversions> AversionsByTopology(const PlannedJob& at, const NodeIndex& index) {
+std::map<std::string_view, Aversions> AversionsByTopology(PlannedJob& at) {
   std::map<std::string_view, Aversions> all;
+  const auto has_node = [&](size_t i) { return !at.pods[i].role->spec["nodeName"].text().empty(); };
   for (size_t own = 0; own < at.pods.size(); ++own) {
-    const Field terms =
-        at.pods[own].role->spec["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
-    for (size_t i = 0; i < std::min(terms.size(), kMostExclusions); ++i) {
-      const Field term = terms.item(i);
+    for (const Field& term : AntiAffinityTerms(at.pods[own])) {
       const std::string_view topology = term["topologyKey"].text();
-      // A node without the label takes any number.
-      if (index.label(topology).nodes.size() < index.size()) continue;
-      if (all.size() == kMostExclusions && !all.contains(topology)) continue;
+      if (has_node(own) || (all.size() == kMostTerms && !all.contains(topology))) continue;
+      const PodLabels labels(at, at.pods[own]);
       for (size_t other = 0; other < at.pods.size(); ++other) {
-        if ((other != own && at.pods.size() > kMostComparedRoles) || !SurelySelects(at, term, at.pods[other])) continue;
+        if ((other != own && at.pods.size() > kMostComparedRoles) || has_node(other)) continue;
+        if (TermSelects(at, term, labels, PodLabels(at, at.pods[other])) != true) continue;
         all[topology].emplace(std::pair(own, other), term);
         all[topology].emplace(std::pair(other, own), term);
       }
@@ -62,24 +42,43 @@ std::set<size_t> GroupKeptApart(const PlannedJob& at, const Aversions& aversions
   return group;
 }
 
+// A node without the label takes any number.
+void KeepApart(Candidate& candidate, std::string key, const Field& term) {
+  const NodeIndex& index = candidate.view.nodes;
+  const std::string_view topology = term["topologyKey"].text();
+  const NodeIndex::Label& label = index.label(topology);
+  if (std::ssize(label.by_value) < label.nodes.size()) {
+    candidate.spreads.push_back({.key = std::move(key), .field = term, .topology = topology});
+    return;
+  }
+  candidate.stocks.push_back(
+      {.key = std::move(key),
+       .nodes_by_amount = {{1, topology == kHostnameLabel ? index.MayHave(topology) : label.nodes}},
+       .words = "a node to itself, for a pod anti-affinity"});
+}
+
 }  // namespace
 
 void FilterByPodAntiAffinity(std::span<Candidate> candidates) {
-  const PlannedJob& at = candidates.front().at;
-  const NodeIndex& index = candidates.front().view.nodes;
-  for (const auto& [topology, aversions] : AversionsByTopology(at, index)) {
-    const bool per_node = std::ssize(index.label(topology).by_value) == index.size();
+  PlannedJob& at = candidates.front().at;
+  for (const auto& [topology, aversions] : AversionsByTopology(at)) {
     std::set<std::set<size_t>> groups;
-    for (size_t first = 0; first < at.pods.size(); ++first) {
+    for (size_t first = 0; first < candidates.size(); ++first) {
       const std::set<size_t> group = GroupKeptApart(at, aversions, first);
       if (group.empty()) continue;
       const auto term = aversions.find({*group.begin(), *group.rbegin()});
       if (term == aversions.end() || !groups.insert(group).second) continue;
-      const Exclusion exclusion{fmt::format("{} {}", topology, first), term->second, 0,
-                                per_node ? std::string_view() : topology};
       for (const size_t member : group) {
-        if (member < candidates.size()) candidates[member].exclusions.push_back(exclusion);
+        if (member < candidates.size())
+          KeepApart(candidates[member], fmt::format("apart {} {}", topology, first), term->second);
       }
+    }
+    for (const auto& [pair, term] : aversions) {
+      const auto has_both = [&pair = pair](const std::set<size_t>& group) {
+        return group.contains(pair.first) && group.contains(pair.second);
+      };
+      if (pair.first != pair.second && std::ranges::none_of(groups, has_both))
+        candidates[pair.first].aversions.push_back({pair.second, term, topology});
     }
   }
 }

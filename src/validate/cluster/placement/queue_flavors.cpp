@@ -9,7 +9,7 @@ void FilterByQueueFlavors(Candidate& candidate) {
     for (const QueueConstraints::Flavor& flavor : flavors) {
       NodeSet nodes = candidate.selected;
       for (const auto [key, value] : flavor.node_labels.members()) {
-        nodes = nodes & candidate.view.nodes.label(key).With(value.text());
+        nodes = nodes & candidate.view.nodes.MayHave(key, value.text());
       }
       any = any | nodes;
     }

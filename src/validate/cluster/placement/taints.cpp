@@ -7,6 +7,7 @@ namespace {
 struct PodTolerations {
   // Returns null if the pod tolerates them all.
   const Taint* FindUntolerated(const ClusterView& view, const NodeShape& shape) const {
+    if (view.ignores_taints) return nullptr;
     const Taint* lasting = all.FindUntolerated(shape.taints);
     return lasting != nullptr || view.at_its_best ? lasting : all.FindUntolerated(shape.passing_taints);
   }
@@ -18,12 +19,17 @@ struct PodTolerations {
 // Returns null if they cannot be told.
 std::shared_ptr<const PodTolerations> ReadTolerations(const Candidate& candidate) {
   const Pod& pod = candidate.pod;
-  if (candidate.queue.unknown || (pod.role->spec["runtimeClassName"] && !pod.runtime_class.object)) return nullptr;
   auto read = std::make_shared<PodTolerations>();
   read->all.Add(pod.role->spec["tolerations"]);
+  if (candidate.is_scheduled_by_name()) read->all.AddKey("", "NoSchedule");
+  for (const auto& pool : candidate.view.pools) {
+    for (const Taint& taint : pool->startup_taints) {
+      if (candidate.view.at_its_best) read->all.AddKey(taint.key, taint.effect);
+    }
+  }
+  if (pod.is_made) return read;
+  if (candidate.queue.unknown || (pod.role->spec["runtimeClassName"] && !pod.runtime_class.object)) return nullptr;
   read->all.Add(pod.runtime_class.object["scheduling"]["tolerations"]);
-  // With a nodeName the scheduler is not asked.
-  if (!pod.role->spec["nodeName"].text().empty()) read->all.AddKey("", "NoSchedule");
   // The admission plugin ExtendedResourceToleration does this. No API shows it, and managed clusters have it on.
   for (const auto& [resource, amount] : pod.requests) {
     if (IsExtended(resource)) read->all.AddKey(resource, "NoSchedule");
@@ -48,8 +54,11 @@ std::shared_ptr<const PodTolerations> ReadTolerations(const Candidate& candidate
 void FilterByTaints(Candidate& candidate) {
   const std::shared_ptr<const PodTolerations> tolerations = ReadTolerations(candidate);
   if (!tolerations) return;
-  const auto pods_per_node = [tolerations](const Candidate& of, const NodeShape& shape) {
-    return tolerations->FindUntolerated(of.view, shape) == nullptr ? INT32_MAX : 0;
+  candidate.tolerates = [tolerations](const ClusterView& view, const NodeShape& shape) {
+    return tolerations->FindUntolerated(view, shape) == nullptr;
+  };
+  const auto pods_per_node = [](const Candidate& of, const NodeShape& shape) {
+    return of.tolerates(of.view, shape) ? INT32_MAX : 0;
   };
   const auto explain = [tolerations](const Candidate& of, NodeGroups groups) {
     std::set<std::string> taints;

@@ -1,0 +1,93 @@
+#include "job/plan/placed_pods.h"
+
+#include "base/text.h"
+#include "kube/owner.h"
+#include "kube/pod.h"
+#include "kube/resource_type.h"
+
+namespace jobgate::fit {
+namespace {
+
+std::shared_ptr<const Digest> DigestPlacedPods(const Listing& listing, const Digest* /*previous*/) {
+  const auto digest = std::make_shared<PlacedPods>();
+  digest->complete = listing.complete;
+  std::map<std::string, std::shared_ptr<const PodFootprint>> footprints;
+  for (const auto& stored : listing.objects) {
+    const Tree tree(stored->Read());
+    const Field pod = tree.root();
+    if (!HoldsANode(pod)) continue;
+    PodFootprint read = ReadFootprint(pod);
+    read.namespace_name = stored->namespace_name;
+    std::shared_ptr<const PodFootprint>& shared = footprints[read.Key()];
+    if (!shared) shared = std::make_shared<const PodFootprint>(std::move(read));
+    const std::string node(pod["spec"]["nodeName"].text());
+    digest->by_node[node].push_back(std::make_shared<const PlacedPod>(PlacedPod{stored->name, node, shared}));
+  }
+  return digest;
+}
+
+}  // namespace
+
+std::string PodFootprint::Key() const {
+  std::string key = fmt::format("{}\n{}\n{} {}\n{}\n{}\n{}", namespace_name, owner, stays, is_leaving,
+                                Join(host_ports, ","), Join(claims, ","), avoids);
+  for (const auto& [resource, amount] : requests) key += fmt::format("\n{} {}", resource, amount.str());
+  for (const auto& [label, value] : labels) key += fmt::format("\n{}={}", label, value);
+  return key;
+}
+
+bool IsLabelOfOnePod(std::string_view key) {
+  return key.ends_with("/pod-name") || key.ends_with("/pod-index") || key.ends_with("/job-completion-index") ||
+         key.ends_with("/replica-index") || key.ends_with("/task-index") || key.ends_with("/worker-index");
+}
+
+std::string HostPortKey(int64_t number, const Field& port) {
+  return fmt::format("{} {} {}", number, port["protocol"] ? port["protocol"].text() : "TCP",
+                     port["hostIP"].text().empty() ? "0.0.0.0" : port["hostIP"].text());
+}
+
+bool HoldsANode(const Field& pod) {
+  return !pod["spec"]["nodeName"].text().empty() && !Contains({"Succeeded", "Failed"}, pod["status"]["phase"].text());
+}
+
+PodFootprint ReadFootprint(const Field& pod) {
+  const PodSpec spec(pod["spec"]);
+  const Owner owner = OwnerOf(pod);
+  PodFootprint footprint{.namespace_name = std::string(pod["metadata"]["namespace"].text()),
+                         .owner = owner.kind.empty() ? "" : fmt::format("{}/{}", owner.kind, owner.name),
+                         .stays = Contains({"DaemonSet", "Node"}, owner.kind),
+                         .is_leaving = pod["metadata"]["deletionTimestamp"].exists(),
+                         .requests = PodRequests(spec).Bounded()};
+  for (const auto [key, value] : pod["metadata"]["labels"].members()) {
+    if (!IsLabelOfOnePod(key)) footprint.labels.emplace(key, value.text());
+  }
+  for (const Container& container : spec.containers) {
+    if (container.init && !container.is_sidecar()) continue;
+    for (const Field port : container.field["ports"].items()) {
+      if (const auto number = port["hostPort"].integer(); number > 0)
+        footprint.host_ports.push_back(HostPortKey(*number, port));
+    }
+  }
+  for (const Field volume : spec.spec["volumes"].items()) {
+    if (const Field name = volume["persistentVolumeClaim"]["claimName"]) footprint.claims.emplace_back(name.text());
+  }
+  const Field terms = spec.spec["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
+  if (terms.size() > 0) footprint.avoids = terms.Dump();
+  return footprint;
+}
+
+std::shared_ptr<const PlacedPods> PlacedPods::Everywhere(const Context& cluster, std::string_view own_namespace) {
+  const auto read = [&cluster] {
+    return std::static_pointer_cast<const PlacedPods>(cluster.DigestOf(kPodType.plural, DigestPlacedPods));
+  };
+  if (std::shared_ptr<const PlacedPods> all = read(); all->complete) return all;
+  cluster.List(kPodType.plural, own_namespace);
+  return read();
+}
+
+std::shared_ptr<const PlacedPods> PlacedPods::In(const Context& cluster, std::string_view namespace_name) {
+  return std::static_pointer_cast<const PlacedPods>(
+      DigestPlacedPods(cluster.List(kPodType.plural, namespace_name), nullptr));
+}
+
+}  // namespace jobgate::fit
