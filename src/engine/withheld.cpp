@@ -22,6 +22,8 @@ const std::vector<ValueReader>& ValueReaders() {
   static const std::vector<std::string_view> kStartup = {"command", "args", "env", "entrypoint", "plugins"};
   static const std::vector<ValueReader> kReaders = {
       {"launch/command", {"command", "args"}},
+      {"launch/efa", kStartup},
+      {"launch/hostfile", kStartup},
       {"launch/idle-gpus", kStartup},
       {"launch/nodes", kStartup},
       {"launch/operator-setting", kStartup},
@@ -32,7 +34,10 @@ const std::vector<ValueReader>& ValueReaders() {
       {"launch/slots", kStartup},
       {"launch/ssh-key", {"command", "args"}},
       {"ray/autoscaler", {"RAY_enable_autoscaler_v2"}},
+      {"ray/entrypoint", {"entrypoint"}},
+      {"ray/history-server", {"STORAGE_BACKEND", "AZURE_STORAGE_AUTH_MODE"}},
       {"ray/start-parameters", {"rayStartParams"}},
+      {"trainjob/gpus-per-node", {"command", "args"}},
       {"trainjob/torchtune", {"command", "args"}},
       {"volcano/mount-path", {"plugins"}},
       {"volcano/plugin-arguments", {"plugins"}},

@@ -28,6 +28,12 @@ struct Wiring {
   Field script;        // For a kind that has no container command: the shell script that each pod runs.
   int64_t groups = 1;  // The role's pods may be this many separate runs, as in a LeaderWorkerSet.
 
+  // A shell line that the operator runs once for the whole job, as a RayJob's entrypoint is. It runs in this role's
+  // first container, unless `entrypoint_moves` lets it run in any pod. It then sees the GPUs that it asks for, if any.
+  Field entrypoint;
+  Field entrypoint_gpus;
+  bool entrypoint_moves = false;
+
   bool sized_later = false;          // The number of pods is not known yet, as in a runtime.
   bool needs_cluster_dns = true;     // False if the pods use no cluster names, or the operator sets dnsPolicy.
   bool adds_shared_memory = false;   // It mounts /dev/shm, or may.

@@ -1,6 +1,8 @@
 // How a RayJob finds its cluster, and hands its work to it.
+#include "kinds/ray/pods.h"
 #include "kinds/ray/ray.h"
 #include "validate/checks.h"
+#include "validate/launch/shell.h"
 
 namespace jobgate::ray {
 namespace {
@@ -82,6 +84,19 @@ void CheckSubmission(const Workload& job, Findings& out) {
   }
 }
 
+// The operator pastes the entrypoint after `ray job submit --` in a script of the submitter's.
+void CheckEntrypointIsOneCommand(const Workload& job, Findings& out) {
+  const View& view = ViewOf(job);
+  if (!SubmitsEntrypoint(view) || (view.mode != kJobMode && view.mode != kSidecarMode)) return;
+  const Field entrypoint = view.spec["entrypoint"];
+  const auto commands = launch::SplitScript(entrypoint.text(), 0);
+  if (!commands || commands->size() < 2) return;
+  out.Warn(entrypoint,
+           fmt::format("only the first of these {} commands goes to Ray, and the rest run in the submitter",
+                       commands->size()),
+           "write bash -c '...' around them");
+}
+
 void CheckJobLimits(const Workload& job, Findings& out) {
   const Field spec = ViewOf(job).spec;
   CheckAtLeast(spec["activeDeadlineSeconds"], 1, out);
@@ -111,6 +126,17 @@ spec:
   rayClusterSpec: {headGroupSpec: {template: ...}})",
       .fix = "Set entrypoint, and give a submitter's template the restart policy Never."},
      {CheckSubmission}},
+    {{.id = "ray/entrypoint",
+      .severity = Severity::kWarning,
+      .why =
+          "KubeRay writes the entrypoint after `ray job submit` in a shell script. What follows &&, | or a new line is "
+          "run by that shell, outside the cluster.",
+      .example = R"(kind: RayJob
+spec:
+  entrypoint: cd /app && python train.py
+  rayClusterSpec: {headGroupSpec: {template: ...}})",
+      .fix = "Write bash -c 'cd /app && python train.py'."},
+     {CheckEntrypointIsOneCommand}},
     {{.id = "ray/job-limits",
       .why = "KubeRay fails a RayJob with a negative limit, or a deadline of 0.",
       .example = R"(kind: RayJob

@@ -74,6 +74,10 @@ std::vector<Objection> KueueObjections(const View& view) {
         {groups, fmt::format("there are {} worker groups, and Kueue takes {}", groups.size(), kMostQueuedGroups),
          "merge the groups whose pods are alike"});
   }
+  if (const Field named_head = view.cluster["workerGroupSpecs"].find("groupName", "head")) {
+    objections.push_back({named_head["groupName"], "Kueue keeps the name \"head\" for the head group",
+                          "give this worker group another name"});
+  }
   return objections;
 }
 
@@ -105,8 +109,8 @@ constexpr Rule kRayObjectRules[] = {
       .fix = "Restore the value, or delete the object and create it again."},
      {.on_update = CheckFrozenFields}},
     {{.id = "ray/kueue",
-      .why = "Kueue refuses a queued RayJob that keeps its cluster, autoscaling that is not declared elastic, and more "
-             "than 17 worker groups.",
+      .why = "Kueue refuses a queued RayJob that keeps its cluster, autoscaling that is not declared elastic, more "
+             "than 17 worker groups, and one that is named head.",
       .example = R"(kind: RayJob
 metadata:
   labels: {kueue.x-k8s.io/queue-name: research}

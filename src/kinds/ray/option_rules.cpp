@@ -1,4 +1,6 @@
-// The options of a Ray cluster that depend on each other: autoscaling, fault tolerance, tokens, TLS and network policy.
+// The options of a Ray cluster that depend on each other: autoscaling, fault tolerance, tokens, TLS, network policy
+// and the history server.
+#include <algorithm>
 #include <unordered_set>
 
 #include "kinds/ray/ray.h"
@@ -159,6 +161,59 @@ void CheckInnerUpgradeStrategy(const Workload& job, Findings& out) {
             "remove it");
 }
 
+// For each list, the collector needs one of its variables.
+std::vector<std::vector<std::string_view>> VariablesOfBackend(const Field& env) {
+  constexpr std::string_view kConnection = "AZURE_STORAGE_CONNECTION_STRING";
+  constexpr std::string_view kAccount = "AZURE_STORAGE_ACCOUNT_URL";
+  const std::string backend = Lower(env.find("name", "STORAGE_BACKEND")["value"].text());
+  if (backend == "gcs") return {{"GCS_BUCKET"}};
+  if (backend == "s3") return {{"S3_REGION"}};
+  if (backend == "aliyunoss") return {{"OSS_BUCKET"}, {"OSS_ENDPOINT"}, {"OSS_REGION"}};
+  if (backend != "azureblob") return {};
+  const std::string mode = Lower(Trim(env.find("name", "AZURE_STORAGE_AUTH_MODE")["value"].text()));
+  if (mode == "connection_string") return {{kConnection}};
+  if (mode == "workload_identity" || mode == "default") return {{kAccount}};
+  return {{kConnection, kAccount}};
+}
+
+void CheckCollectorVariables(const Field& env, Findings& out) {
+  for (const char* name : {"POD_IP", "FQ_RAY_IP", "RAY_CLUSTER_NAME", "RAY_CLUSTER_NAMESPACE", "RAY_ROLE", "OWNER_KIND",
+                           "OWNER_NAME", "EVENTS_PORT"}) {
+    if (const Field own = env.find("name", name))
+      out.Error(own, fmt::format("the operator sets {} itself", name), "remove it");
+  }
+  const Field backend = env.find("name", "STORAGE_BACKEND");
+  if (backend["value"].text().empty()) {
+    out.Error(backend ? backend : env, "the collector has no STORAGE_BACKEND with a plain value",
+              "set it in env to s3, gcs, azureblob or aliyunoss");
+    return;
+  }
+  const auto is_set = [&env](std::string_view name) {
+    const Field variable = env.find("name", name);
+    return !variable["value"].text().empty() || variable["valueFrom"].exists();
+  };
+  for (const std::vector<std::string_view>& choices : VariablesOfBackend(env)) {
+    if (std::ranges::any_of(choices, is_set)) continue;
+    out.Error(backend["value"], fmt::format("the backend {} needs {}", Show(backend["value"]), ListOf(choices)),
+              "add that variable to the collector's env");
+    return;
+  }
+}
+
+void CheckHistoryServer(const Workload& job, Findings& out) {
+  const Field options = ViewOf(job).cluster["historyServerOptions"];
+  if (!options) return;
+  const Field collector = options["collectorOptions"];
+  if (!collector) {
+    out.Error(collector, "historyServerOptions has no collectorOptions", "add them, or remove historyServerOptions");
+    return;
+  }
+  // Releases after 1.7 have an image of their own.
+  if (collector["image"].text().empty())
+    out.Warn(collector["image"], "KubeRay 1.7 builds nothing for a collector with no image", "set its image");
+  CheckCollectorVariables(collector["env"], out);
+}
+
 constexpr Rule kRayOptionRules[] = {
     {{.id = "ray/autoscaler",
       .why =
@@ -197,6 +252,16 @@ spec:
   rayClusterSpec: {upgradeStrategy: {type: Recreate}, headGroupSpec: {template: ...}})",
       .fix = "Remove upgradeStrategy from the cluster's spec."},
      {CheckInnerUpgradeStrategy}},
+    {{.id = "ray/history-server",
+      .why = "KubeRay builds nothing unless the history server's collector is told its storage, and leaves the "
+             "operator's own variables alone.",
+      .example = R"(kind: RayCluster
+spec:
+  historyServerOptions:
+    collectorOptions: {image: "collector:1.7", env: [{name: STORAGE_BACKEND, value: gcs}]}
+  headGroupSpec: {template: ...})",
+      .fix = "Set STORAGE_BACKEND in collectorOptions.env, with the variables that this backend needs."},
+     {CheckHistoryServer}},
 };
 
 }  // namespace

@@ -109,7 +109,21 @@ Field SubmitterPod(const View& view, Workload& job) {
   return KeepDerived(MakeDocument({{"spec", std::move(spec)}}), std::move(derivation), job);
 }
 
+// Ray runs an entrypoint on the head, unless it asks for resources.
+void WireEntrypoint(const View& view, Wiring& head) {
+  const auto asks = [&view](const char* key) { return view.spec[key] && view.spec[key].integer() != 0; };
+  head.entrypoint = view.spec["entrypoint"];
+  head.entrypoint_gpus = view.spec["entrypointNumGpus"];
+  head.entrypoint_moves = asks("entrypointNumGpus") || asks("entrypointNumCpus") || asks("entrypointResources");
+}
+
 }  // namespace
+
+bool SubmitsEntrypoint(const View& view) {
+  if (view.holder != Holder::kJob || view.mode == kInteractiveMode) return false;
+  return view.mode != kJobMode ||
+         view.spec["submitterPodTemplate"]["spec"]["containers"].item(0)["command"].size() == 0;
+}
 
 std::vector<Sidecar> SidecarsOf(const View& view, const Group& group) {
   std::vector<Sidecar> sidecars;
@@ -132,6 +146,7 @@ void ReadRoles(const View& view, Workload& job) {
     role.added.volumes = AddedVolumes(view, group);
     role.wiring = {.adds_shared_memory = GetsSharedMemory(group), .wraps_command = true};
     if (!group.is_head) CountWorkers(view, group, role);
+    if (group.is_head && SubmitsEntrypoint(view)) WireEntrypoint(view, role.wiring);
   }
   if (view.mode != kJobMode || (view.groups.empty() && !view.selects_cluster)) return;
   const Field written = view.spec["submitterPodTemplate"];

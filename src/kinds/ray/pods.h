@@ -22,4 +22,7 @@ bool GetsSharedMemory(const Group& group);
 // Gives `job` a role for the head, each worker group and the submitter.
 void ReadRoles(const View& view, Workload& job);
 
+// Whether the operator submits a RayJob's entrypoint, and not a command of the submitter's own.
+bool SubmitsEntrypoint(const View& view);
+
 }  // namespace jobgate::ray

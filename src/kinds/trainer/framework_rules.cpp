@@ -4,6 +4,7 @@
 #include "kinds/trainer/trainer.h"
 #include "queues/volcano/names.h"
 #include "validate/checks.h"
+#include "validate/launch/startup.h"
 
 namespace jobgate {
 namespace {
@@ -74,6 +75,40 @@ void CheckResourceClaimsSurvive(const Workload& job, Findings& out) {
   if (!resources || entry == nullptr || entry->pod["spec"]["resourceClaims"].size() == 0) return;
   out.Warn(resources, "with resourcesPerNode, Trainer drops the resource claims of the runtime's trainer container",
            "leave resourcesPerNode out, and set the resources in the runtime");
+}
+
+bool NamesGpus(const Field& resources) {
+  for (const char* side : {"requests", "limits"}) {
+    for (const auto [name, amount] : resources[side].members()) {
+      if (name.find("gpu") != std::string_view::npos) return true;
+    }
+  }
+  return false;
+}
+
+bool CommandSetsProcesses(const Workload& job) {
+  return std::ranges::any_of(launch::ReadStartups(job), [](const launch::Startup& startup) {
+    return std::ranges::any_of(startup.launchers, [](const launch::Launcher& launcher) {
+      return launcher.program != launch::Program::kTorchrun || launcher.processes.name.starts_with('-');
+    });
+  });
+}
+
+// The pod gets resourcesPerNode merged into the runtime's resources, but Trainer counts from resourcesPerNode alone.
+void CheckGpusPerNode(const Workload& job, Findings& out) {
+  const RuntimeView& view = RuntimeViewOf(job);
+  const Field trainer = job.root["spec"]["trainer"];
+  const Field resources = trainer["resourcesPerNode"];
+  if (!resources.is_object() || trainer["numProcPerNode"] || !view.Uses("torch") || NamesGpus(resources)) return;
+  const ReplicatedJob* entry = view.FindStep(kTrainerStep);
+  const GpuRequest gpus = entry != nullptr ? ContainerGpus(entry->FindContainer(kNode)) : GpuRequest();
+  const Field cpu = resources["requests"]["cpu"] ? resources["requests"]["cpu"] : resources["limits"]["cpu"];
+  const int64_t processes = std::max<int64_t>(Quantity::Read(cpu).value_or(Quantity()).units(), 1);
+  if (gpus.count == 0 || processes == gpus.count || CommandSetsProcesses(job)) return;
+  out.Warn(resources,
+           fmt::format("resourcesPerNode leaves out the runtime's {}, so Trainer starts {} on each node, by its CPUs",
+                       Count(gpus.count, "GPU"), processes == 1 ? "1 process" : fmt::format("{} processes", processes)),
+           fmt::format("add {}: {} to its limits", FieldName(gpus.field), gpus.count));
 }
 
 void CheckMpiJob(const Workload& job, Findings& out) {
@@ -175,6 +210,35 @@ spec:
           "On 2.4, use resourceClaimsPerNode and numProcPerNode. Before that, set claims, requests and limits in the "
           "runtime."},
      {CheckResourceClaimsSurvive}},
+    {{.id = "trainjob/gpus-per-node",
+      .severity = Severity::kWarning,
+      .why =
+          "Trainer 2.3 gives the pod the runtime's GPUs, but counts torch's processes from resourcesPerNode alone: one "
+          "for each CPU there, or else one. On 2.2 the pod loses the GPUs too.",
+      .example = R"(kind: ClusterTrainingRuntime
+metadata: {name: torch}
+spec:
+  mlPolicy: {torch: {}}
+  template:
+    spec:
+      replicatedJobs:
+        - name: node
+          template:
+            metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+            spec:
+              template:
+                spec:
+                  hostIPC: true
+                  containers: [{name: node, image: "registry.example.com/train:1.0", resources: {limits: {nvidia.com/gpu: 8}}}]
+---
+kind: TrainJob
+spec:
+  runtimeRef: {name: torch}
+  trainer:
+    resourcesPerNode: {limits: {memory: 512Gi}})",
+      .fix = "Write the GPUs in resourcesPerNode too.",
+      .needs_context = true},
+     {CheckGpusPerNode}},
     {{.id = "trainjob/mpi",
       .why = "Under MPI, numNodes sizes the job named node, and the command is for the launcher.",
       .example = R"(kind: ClusterTrainingRuntime

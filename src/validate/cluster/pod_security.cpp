@@ -32,7 +32,9 @@ constexpr SafeSysctl kSafeSysctls[] = {{"kernel.shm_rmid_forced"},
                                        {"net.ipv4.tcp_keepalive_probes", 29},
                                        {"net.ipv4.tcp_fin_timeout", 29},
                                        {"net.ipv4.tcp_rmem", 32},
-                                       {"net.ipv4.tcp_wmem", 32}};
+                                       {"net.ipv4.tcp_wmem", 32},
+                                       {"net.ipv4.tcp_slow_start_after_idle", 37},
+                                       {"net.ipv4.tcp_notsent_lowat", 37}};
 
 struct Violation {
   Field field;

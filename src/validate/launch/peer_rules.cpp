@@ -94,6 +94,53 @@ void CheckSshKeyMode(const Role& role, Findings& out) {
                        Show(pod["fsGroup"])));
 }
 
+constexpr std::string_view kEfaResource = "vpc.amazonaws.com/efa";
+
+// The device plugin is the usual way to the adapters. A claim, or access to the node's devices, does too.
+bool MayHaveEfa(const Role& role, const Field& container) {
+  if (container["securityContext"]["privileged"].is_true() || role.spec["resourceClaims"].size() > 0) return true;
+  for (const char* side : {"limits", "requests"}) {
+    const Field amount = container["resources"][side][kEfaResource];
+    if (amount && Quantity::Read(amount) != Quantity()) return true;
+  }
+  for (const Field volume : role.spec["volumes"].items()) {
+    const std::string_view path = volume["hostPath"]["path"].text();
+    if (path == "/dev" || path.starts_with("/dev/infiniband")) return true;
+  }
+  return false;
+}
+
+// A launcher or a head often has the workers' variables, and no need of their devices.
+bool TrainsWithoutEfa(const Role& role, const Field& container) {
+  return AsksForAccelerator(role.pod) && !MayHaveEfa(role, container);
+}
+
+// mpirun hands its variables on to the workers.
+bool AnyWorkerTrainsWithoutEfa(const Workload& job) {
+  return std::ranges::any_of(ReadStartups(job),
+                             [](const Startup& other) { return TrainsWithoutEfa(*other.role, other.container); });
+}
+
+void CheckEfa(const Workload& job, Findings& out) {
+  // An unknown runtime may ask for the adapters.
+  if (CountPods(job) < 2 || !job.unchecked.empty() || !SizeIsKnown(job, out)) return;
+  for (const Startup& startup : ReadStartups(job)) {
+    const Role& role = *startup.role;
+    // SkyPilot adds the adapters itself.
+    if (!role.wiring.script.nowhere()) continue;
+    const Variable provider = startup.Find("FI_PROVIDER");
+    const bool launches = role.wiring.hosts > 0 && !startup.launchers.empty();
+    if (provider.value != "efa" && !(launches && startup.Mentions({"fi_provider=efa"}))) continue;
+    if (!(launches ? AnyWorkerTrainsWithoutEfa(job) : TrainsWithoutEfa(role, startup.container))) continue;
+    out.Warn(
+        OwnField(provider.field ? provider.field : startup.FieldOf(startup.launchers.back().item), role.replicas_field),
+        fmt::format("FI_PROVIDER is efa and {} for no {}, so the pods fall back to TCP, or fail",
+                    launches ? "the workers ask" : "this container asks", kEfaResource),
+        fmt::format("add {} to {} limits, with as many as a node has", kEfaResource, launches ? "their" : "its"));
+    if (launches) return;
+  }
+}
+
 constexpr Rule kPeerRules[] = {
     {{.id = "launch/shared-memory",
       .severity = Severity::kWarning,
@@ -154,6 +201,24 @@ spec:
     Worker: {replicas: 2, template: ...})",
       .fix = "Use supplementalGroups on the launcher, or run as another user and mount the key in that user's home."},
      {EachPod<CheckSshKeyMode>}},
+    {{.id = "launch/efa",
+      .severity = Severity::kWarning,
+      .why = "A container sees AWS's Elastic Fabric Adapters only if it asks for them. Without them NCCL falls back to "
+             "TCP between nodes, which is many times slower.",
+      .example = R"(kind: JAXJob
+spec:
+  jaxReplicaSpecs:
+    Worker:
+      replicas: 2
+      template:
+        spec:
+          containers:
+            - name: jax
+              image: "jax:1"
+              env: [{name: FI_PROVIDER, value: efa}]
+              resources: {limits: {nvidia.com/gpu: 1}})",
+      .fix = "Add vpc.amazonaws.com/efa to the container's limits."},
+     {CheckEfa}},
 };
 
 }  // namespace

@@ -112,7 +112,19 @@ class NodeCheck {
   std::map<int64_t, int64_t> pods_by_nodes_;  // The pods whose launchers ask for that many nodes.
 };
 
+void CheckEntrypointNodes(const Startup& entrypoint, Findings& out) {
+  for (const Launcher& launcher : entrypoint.launchers) {
+    if (NodesOf(launcher).least < 2 || StartsRemotely(entrypoint, launcher)) continue;
+    out.Warn(
+        entrypoint.FieldOf(launcher.nodes),
+        fmt::format("{} has {} and the entrypoint runs in one pod only, so it waits for nodes that never come",
+                    launcher.name, Written(launcher.nodes)),
+        "have the program start its own workers, as Ray Train does, or use a kind that runs a command in each pod");
+  }
+}
+
 void CheckNodes(const Workload& job, Findings& out) {
+  if (const std::optional<Startup> entrypoint = ReadEntrypoint(job)) CheckEntrypointNodes(*entrypoint, out);
   if (SizeIsKnown(job, out)) NodeCheck(job, out).Run();
 }
 
@@ -158,6 +170,12 @@ Processes ProcessesOf(const Startup& startup, const Launcher& launcher, int64_t 
   return {total.number().value_or(0) / nodes, startup.FieldOf(total), Written(total), total.name, nodes};
 }
 
+GpuRequest GpusOfEntrypoint(const Startup& entrypoint) {
+  const Wiring& wiring = entrypoint.role->wiring;
+  if (!wiring.entrypoint_moves) return ContainerGpus(entrypoint.container);
+  return {wiring.entrypoint_gpus.integer().value_or(0), wiring.entrypoint_gpus};
+}
+
 // Calls `visit` with each count of processes, and the GPUs that they are to share.
 template <typename Visit>
 void ForEachProcessCount(const Workload& job, Visit visit) {
@@ -176,6 +194,13 @@ void ForEachProcessCount(const Workload& job, Visit visit) {
       const GpuRequest gpus = StartsRemotely(startup, launcher) ? GpuRequest{.count = largest} : own;
       if (gpus.count > 0) visit(startup, ProcessesOf(startup, launcher, pods), gpus);
     }
+  }
+  const std::optional<Startup> entrypoint = ReadEntrypoint(job);
+  if (!entrypoint) return;
+  const GpuRequest own = GpusOfEntrypoint(*entrypoint);
+  for (const Launcher& launcher : entrypoint->launchers) {
+    if (own.count > 0 && !StartsRemotely(*entrypoint, launcher))
+      visit(*entrypoint, ProcessesOf(*entrypoint, launcher, 1), own);
   }
 }
 
@@ -210,7 +235,24 @@ void CheckTotalProcesses(const Workload& job, Findings& out) {
   }
 }
 
+// A head usually has no GPU, and a launcher there does not reach those of the workers.
+void CheckEntrypointHasGpus(const Workload& job, Findings& out) {
+  const std::optional<Startup> entrypoint = ReadEntrypoint(job);
+  if (!entrypoint || entrypoint->role->wiring.entrypoint_moves || UsesGpus(*entrypoint->role) ||
+      entrypoint->role->spec["resourceClaims"].size() > 0)
+    return;
+  for (const Launcher& launcher : entrypoint->launchers) {
+    const Processes processes = ProcessesOf(*entrypoint, launcher, 1);
+    if (processes.count < 2 || StartsRemotely(*entrypoint, launcher) || TotalGpus(job) == 0) continue;
+    out.Warn(
+        processes.field,
+        fmt::format("{} starts {} processes in the head's pod, which has no GPU", processes.source, processes.count),
+        fmt::format("set entrypointNumGpus: {}, so that the entrypoint runs on a worker", processes.count));
+  }
+}
+
 void CheckProcesses(const Workload& job, Findings& out) {
+  CheckEntrypointHasGpus(job, out);
   ForEachProcessCount(job, [&](const Startup& /*startup*/, const Processes& processes, const GpuRequest& gpus) {
     if (processes.count <= gpus.count) return;
     out.Warn(OwnField(processes.field, gpus.field),
@@ -296,6 +338,32 @@ void CheckSlots(const Workload& job, Findings& out) {
   }
 }
 
+// With no --hostfile, deepspeed reads /job/hostfile.
+bool MayHaveDefaultHostfile(const Startup& startup) {
+  for (const Field mount : startup.container["volumeMounts"].items()) {
+    if (Contains({"/job", "/job/", "/job/hostfile"}, mount["mountPath"].text())) return true;
+  }
+  return startup.Mentions({"hostfile"});
+}
+
+void CheckHostfileOf(const Startup& startup, Findings& out) {
+  for (const Launcher& launcher : startup.launchers) {
+    if (launcher.program != Program::kDeepSpeed || !launcher.complete || launcher.hosts.given() ||
+        NodesOf(launcher).least < 2 || MayHaveDefaultHostfile(startup))
+      continue;
+    out.Warn(OwnField(startup.FieldOf(launcher.nodes), startup.role->replicas_field),
+             fmt::format("deepspeed has {} and no hostfile, so it exits, unless the image has /job/hostfile",
+                         Written(launcher.nodes)),
+             startup.role->wiring.hosts > 0 ? "add --hostfile=/etc/mpi/hostfile, which the operator writes"
+                                            : "start the program with torchrun, or add --hostfile and --no_ssh");
+  }
+}
+
+void CheckHostfile(const Workload& job, Findings& out) {
+  for (const Startup& startup : ReadStartups(job)) CheckHostfileOf(startup, out);
+  if (const std::optional<Startup> entrypoint = ReadEntrypoint(job)) CheckHostfileOf(*entrypoint, out);
+}
+
 constexpr Rule kSizeRules[] = {
     {{.id = "launch/nodes",
       .severity = Severity::kWarning,
@@ -370,6 +438,25 @@ spec:
     Worker: {replicas: 2, template: ...})",
       .fix = "Make the ranks equal the workers times their slots."},
      {CheckSlots}},
+    {{.id = "launch/hostfile",
+      .severity = Severity::kWarning,
+      .why =
+          "deepspeed learns of other nodes only from a hostfile. Without one it refuses --num_nodes above 1, whatever "
+          "--node_rank and --master_addr say.",
+      .example = R"(kind: PyTorchJob
+spec:
+  elasticPolicy: {rdzvBackend: c10d}
+  pytorchReplicaSpecs:
+    Worker:
+      replicas: 2
+      template:
+        spec:
+          containers:
+            - name: pytorch
+              image: "trainer:1.0"
+              command: [deepspeed, --num_nodes=2, --node_rank=$(RANK), train.py])",
+      .fix = "Start the program with torchrun, which DeepSpeed works under, or give deepspeed a hostfile."},
+     {CheckHostfile}},
 };
 
 }  // namespace

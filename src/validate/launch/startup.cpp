@@ -78,9 +78,10 @@ std::optional<size_t> FindShellScript(std::span<const Word> words) {
   return std::nullopt;
 }
 
-Startup::Startup(const Role& of_role, const Field& main) : role(&of_role), container(main) {
-  if (!role->wiring.script.nowhere()) {
-    ReadScript(role->wiring.script.text(), 0, 1);
+Startup::Startup(const Role& of_role, const Field& main, const Field& script)
+    : role(&of_role), container(main), script_(script) {
+  if (!script_.nowhere()) {
+    ReadScript(script_.text(), 0, 1);
   } else {
     ReadWords(ReadCommand(container), 0);
   }
@@ -142,7 +143,7 @@ void Startup::FillFromVariables(Launcher& launcher) {
 
 Field Startup::FieldOf(size_t item) const {
   if (item >= kFirstVariable) return variable_fields_[item - kFirstVariable];
-  return role->wiring.script.nowhere() ? FieldOfWord(container, item) : role->wiring.script;
+  return script_.nowhere() ? FieldOfWord(container, item) : script_;
 }
 
 bool Startup::OperatorSets(std::string_view name) const {
@@ -166,7 +167,7 @@ bool Startup::Mentions(std::initializer_list<std::string_view> lower_case_words)
     return field &&
            ContainsIgnoringCase(field.is_string() ? std::string(field.text()) : field.Dump(), lower_case_words);
   };
-  return mentioned_in(role->wiring.script) || mentioned_in(container["command"]) || mentioned_in(container["args"]) ||
+  return mentioned_in(script_) || mentioned_in(container["command"]) || mentioned_in(container["args"]) ||
          mentioned_in(container["env"]);
 }
 
@@ -177,7 +178,7 @@ const std::vector<Startup>& ReadStartups(const Workload& job) {
   for (const Role& role : job.roles) {
     if (role.replicas <= 0) continue;
     if (!role.wiring.script.nowhere()) {
-      startups.emplace_back(role, role.spec["containers"].item(0));
+      startups.emplace_back(role, role.spec["containers"].item(0), role.wiring.script);
       continue;
     }
     for (const Container& container : role.containers) {
@@ -186,6 +187,12 @@ const std::vector<Startup>& ReadStartups(const Workload& job) {
   }
   job.startups.value = std::make_shared<std::vector<Startup>>(std::move(startups));
   return *job.startups.value;
+}
+
+std::optional<Startup> ReadEntrypoint(const Workload& job) {
+  if (job.roles.empty() || !job.roles.front().wiring.entrypoint) return std::nullopt;
+  const Role& role = job.roles.front();
+  return Startup(role, role.spec["containers"].item(0), role.wiring.entrypoint);
 }
 
 }  // namespace jobgate::launch

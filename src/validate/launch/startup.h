@@ -29,8 +29,8 @@ struct Variable {
 // How one container starts, as far as the manifest says.
 class Startup {
  public:
-  // `main` may be nowhere if the role has a script.
-  Startup(const Role& of_role, const Field& main);
+  // A `script` that is not nowhere runs in place of the container's command, and `main` may then be nowhere.
+  Startup(const Role& of_role, const Field& main, const Field& script = {});
 
   // Where a word is written.
   Field FieldOf(size_t item) const;
@@ -54,6 +54,7 @@ class Startup {
   bool TakeAssignment(const Word& word);
   void FillFromVariables(Launcher& launcher);
 
+  Field script_;
   std::vector<Setting> assignments_;
   std::vector<Field> variable_fields_;  // Numbered as items, from kFirstVariable.
   bool has_sourced_ = false;
@@ -62,5 +63,7 @@ class Startup {
 // One for each container, but init containers, of each role that has pods. They are read once, and live as long as
 // `job`.
 const std::vector<Startup>& ReadStartups(const Workload& job);
+// Wiring::entrypoint, if the job has one. It is not among those, since it runs once however many pods there are.
+std::optional<Startup> ReadEntrypoint(const Workload& job);
 
 }  // namespace jobgate::launch

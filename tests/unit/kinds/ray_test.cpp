@@ -15,6 +15,31 @@ Json SelectorJob() {
   return Example("rayjob", "spec: {rayClusterSpec: null, clusterSelector: {ray.io/cluster: shared}}");
 }
 
+TEST(RayRules, HistoryServer) {
+  const std::string options = "/spec/historyServerOptions";
+  const std::string at = " ray/history-server spec.historyServerOptions.collectorOptions";
+  const auto with = [](std::string_view backend, std::string_view more = "") {
+    return fmt::format("collectorOptions: {{image: 'r.io/c:1', env: [{{name: STORAGE_BACKEND, value: {}}}, {}]}}",
+                       backend, more);
+  };
+  ExpectEdits(Example("raycluster"),
+              {{options, "{}", {"error" + at}},
+               {options, "collectorOptions: {}", {"warning" + at + ".image", "error" + at + ".env"}},
+               {options, with("GCS"), {"error" + at + ".env[0].value"}},
+               {options, with("gcs", "{name: GCS_BUCKET, value: logs}"), {}},
+               {options, with("s3", "{name: S3_REGION, valueFrom: {configMapKeyRef: {name: a, key: b}}}"), {}},
+               {options, with("azureblob", "{name: AZURE_STORAGE_ACCOUNT_URL, value: a}"), {}},
+               {options, with("aliyunoss", "{name: OSS_BUCKET, value: a}"), {"error" + at + ".env[0].value"}},
+               {options, with("other", "{name: RAY_ROLE, value: a}"), {"error" + at + ".env[1]"}}});
+}
+
+TEST(RayRules, KueueKeepsTheGroupNameHead) {
+  const Json job = With(Example("rayjob"), kJobGroup + "/groupName", "head");
+  ExpectEdits(job, {{"/metadata/labels/kueue.x-k8s.io~1queue-name",
+                     "research",
+                     {"error ray/kueue spec.rayClusterSpec.workerGroupSpecs[0].groupName"}}});
+}
+
 TEST(RayRules, Groups) {
   const std::string at = " spec.workerGroupSpecs[0].";
   ExpectEdits(

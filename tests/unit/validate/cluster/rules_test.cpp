@@ -130,6 +130,7 @@ TEST(ClusterRules, EachExampleBreaksItsRule) {
 
 TEST(ClusterRules, PodSecurity) {
   const char* lock = "securityContext: {capabilities: {add: [IPC_LOCK]}}";
+  const char* newer_sysctl = "securityContext: {sysctls: [{name: net.ipv4.tcp_notsent_lowat, value: '1'}]}";
   const char* sysctl = "securityContext: {sysctls: [{name: net.ipv4.tcp_rmem, value: '1'}]}";
   ExpectFit({
       {"a capability", Level("baseline"), Workers(2, 0, "", lock),
@@ -137,6 +138,8 @@ TEST(ClusterRules, PodSecurity) {
       {"privileged", Level("privileged"), Workers(2, 0, "", lock), ""},
       {"a sysctl that is safe now", Level("baseline"), Workers(2, 0, sysctl), ""},
       {"and was not then", Level("baseline", "v1.31"), Workers(2, 0, sysctl), "error pod-security"},
+      {"one that is safe from 1.37", Level("baseline", "v1.37"), Workers(2, 0, newer_sysctl), ""},
+      {"and not in 1.36", Level("baseline", "v1.36"), Workers(2, 0, newer_sysctl), "error pod-security"},
       {"a plain pod", Level("restricted"), Workers(2, 0), "error pod-security"},
       {"a hardened one", Level("restricted"), Workers(2, 0, "", kHardened), ""},
       {"the operator's container may have been replaced", Level("restricted"),
