@@ -1,4 +1,4 @@
-# A JobKind document, which declares a kind of job in a policy's files.
+# A JobKind document, which declares a kind of job in a policy's files or in a cluster.
 definitions:
   JobKind:
     type: object
@@ -24,6 +24,7 @@ definitions:
           ttl: {type: string}
           scale: {type: string}
           podLabel: {type: string}
+      status: {type: object, x-kubernetes-preserve-unknown-fields: true}
 
   JobKindRole:
     type: object

@@ -21,7 +21,7 @@ def group_of(kind: dict[str, Any]) -> str:
 
 
 def resource_of(kind: dict[str, Any]) -> str:
-    return f"{kind['plural']}.{group_of(kind)}"
+    return f"{kind['plural']}.{group_of(kind)}".removesuffix(".")
 
 
 def condition_parts(kind: dict[str, Any], kinds: list[dict[str, Any]]) -> dict[str, Any]:
@@ -35,6 +35,7 @@ def condition_parts(kind: dict[str, Any], kinds: list[dict[str, Any]]) -> dict[s
     return {
         "group": group_of(kind),
         "resource": kind["plural"],
+        "training": kind["training"],
         "madeBy": list(dict.fromkeys(parent["controller"]["name"] for parent in parents)),
         "selector": kind["selector"],
         "selectedByNames": kind["selectedByNames"],
@@ -57,7 +58,7 @@ def chart(kinds: list[dict[str, Any]], controllers: list[dict[str, Any]]) -> str
 
 def argocd(kinds: list[dict[str, Any]]) -> str:
     """A patch for Argo CD's ConfigMap that gives each kind of job the health script."""
-    jobs = (kind for kind in kinds if kind["job"] and group_of(kind) not in GROUPS_LEFT_TO_ARGO_CD)
+    jobs = (kind for kind in kinds if kind["job"] and kind["training"] and group_of(kind) not in GROUPS_LEFT_TO_ARGO_CD)
     first, *others = sorted({f"resource.customizations.health.{group_of(kind)}_{kind['kind']}" for kind in jobs})
     return "\n".join(
         [

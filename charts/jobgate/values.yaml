@@ -24,6 +24,12 @@ kinds:
   selectAll: []
 # The spec of each JobKind, by its name.
 declaredKinds: {}
+# The same, for a JobKind that is an object in the cluster or is in existingPolicyConfigMap. It gets only its webhook rules.
+kindsDeclaredElsewhere: {}
+
+workloads:
+  # For Pods, Deployments and the like that ask for accelerators. Fail refuses those while jobgate is down.
+  failurePolicy: Ignore
 
 # Lets jobgate read nodes, quotas and queues, and so tell whether a job can ever run here.
 clusterChecks: true

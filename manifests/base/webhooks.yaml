@@ -1,7 +1,8 @@
 # Written by `jobgate manifests webhooks`.
 # jobgate fills in each caBundle. Deletes are never sent, so a job can be removed while jobgate is down.
 # Each write of a job goes to one of the first two. The second takes the updates that start, evict and delete jobs, and
-# fails open. So does the one for policy objects, since a broken one is never put in force.
+# fails open. So does the one for policy objects, since a broken one is never put in force. So do those for
+# Pods, Deployments and the like, and for their scale, which no rollout should wait for.
 # Without the annotation, AKS adds to each namespaceSelector, and the next server-side apply meets a conflict.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -40,9 +41,15 @@ webhooks:
               "system:serviceaccount:kuberay:kuberay-operator",
               "system:serviceaccount:kuberay-system:kuberay-operator",
               "system:serviceaccount:ray-system:kuberay-operator",
-              "system:serviceaccount:kube-system:cronjob-controller",
+              "system:serviceaccount:kube-system:job-controller",
               "system:kube-controller-manager",
+              "system:serviceaccount:kube-system:cronjob-controller",
               "system:serviceaccount:lws-system:lws-controller-manager",
+              "system:serviceaccount:kube-system:deployment-controller",
+              "system:serviceaccount:kube-system:statefulset-controller",
+              "system:serviceaccount:kube-system:daemon-set-controller",
+              "system:serviceaccount:kube-system:replicaset-controller",
+              "system:serviceaccount:kube-system:replication-controller",
             ] ||
             size(object) == size(oldObject) &&
             object.all(key, key == "metadata" || key in oldObject && object[key] == oldObject[key]) &&
@@ -182,9 +189,15 @@ webhooks:
               "system:serviceaccount:kuberay:kuberay-operator",
               "system:serviceaccount:kuberay-system:kuberay-operator",
               "system:serviceaccount:ray-system:kuberay-operator",
-              "system:serviceaccount:kube-system:cronjob-controller",
+              "system:serviceaccount:kube-system:job-controller",
               "system:kube-controller-manager",
+              "system:serviceaccount:kube-system:cronjob-controller",
               "system:serviceaccount:lws-system:lws-controller-manager",
+              "system:serviceaccount:kube-system:deployment-controller",
+              "system:serviceaccount:kube-system:statefulset-controller",
+              "system:serviceaccount:kube-system:daemon-set-controller",
+              "system:serviceaccount:kube-system:replicaset-controller",
+              "system:serviceaccount:kube-system:replication-controller",
             ] ||
             size(object) == size(oldObject) &&
             object.all(key, key == "metadata" || key in oldObject && object[key] == oldObject[key]) &&
@@ -307,8 +320,186 @@ webhooks:
     rules:
       - apiGroups: [jobgate.dev]
         apiVersions: [v1alpha1]
-        resources: [policies, namespacepolicies]
+        resources: [policies, namespacepolicies, jobkinds]
         operations: [CREATE, UPDATE]
+  - name: scale.jobgate.dev
+    clientConfig:
+      service: {name: jobgate, namespace: jobgate-system, path: /validate}
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    sideEffects: None
+    admissionReviewVersions: [v1]
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [jobgate-system, kube-system]}
+    matchConditions:
+      - name: grows
+        expression: |-
+          object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0)
+    rules:
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        resources: [deployments/scale, statefulsets/scale, replicasets/scale]
+        operations: [UPDATE]
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [replicationcontrollers/scale]
+        operations: [UPDATE]
+  - name: workloads.jobgate.dev
+    clientConfig:
+      service: {name: jobgate, namespace: jobgate-system, path: /validate}
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    sideEffects: None
+    admissionReviewVersions: [v1]
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [jobgate-system, kube-system]}
+    matchConditions:
+      - name: not-upkeep
+        expression: |-
+          !(request.operation == "UPDATE" && (
+            request.userInfo.username in [
+              "system:serviceaccount:kueue-system:kueue-controller-manager",
+              "system:serviceaccount:appwrapper-system:appwrapper-controller-manager",
+              "system:serviceaccount:kubeflow:training-operator",
+              "system:serviceaccount:mpi-operator:mpi-operator",
+              "system:serviceaccount:kubeflow:mpi-operator",
+              "system:serviceaccount:volcano-system:volcano-controllers",
+              "system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager",
+              "system:serviceaccount:kubeflow:kubeflow-trainer-controller-manager",
+              "system:serviceaccount:jobset-system:jobset-controller-manager",
+              "system:serviceaccount:kubeflow-system:jobset-controller-manager",
+              "system:serviceaccount:kubeflow:jobset-controller-manager",
+              "system:serviceaccount:default:kuberay-operator",
+              "system:serviceaccount:kuberay:kuberay-operator",
+              "system:serviceaccount:kuberay-system:kuberay-operator",
+              "system:serviceaccount:ray-system:kuberay-operator",
+              "system:serviceaccount:kube-system:job-controller",
+              "system:kube-controller-manager",
+              "system:serviceaccount:kube-system:cronjob-controller",
+              "system:serviceaccount:lws-system:lws-controller-manager",
+              "system:serviceaccount:kube-system:deployment-controller",
+              "system:serviceaccount:kube-system:statefulset-controller",
+              "system:serviceaccount:kube-system:daemon-set-controller",
+              "system:serviceaccount:kube-system:replicaset-controller",
+              "system:serviceaccount:kube-system:replication-controller",
+            ] ||
+            size(object) == size(oldObject) &&
+            object.all(key, key == "metadata" || key in oldObject && object[key] == oldObject[key]) &&
+            object.metadata.?labels == oldObject.metadata.?labels &&
+            object.metadata.?annotations == oldObject.metadata.?annotations))
+      - name: not-from-a-kubelet
+        expression: |-
+          !("system:nodes" in request.userInfo.?groups.orValue([]))
+      - name: apps/deployments
+        expression: |-
+          request.resource.group != "apps" || request.resource.resource != "deployments" ||
+          ([object[?"spec"][?"template"].orValue({})].exists(pod,
+            pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            ["gpu-fraction","gpu-memory"].exists(key, pod.?metadata.?annotations[?key].hasValue()) ||
+            (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
+              ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
+                string(container.resources[side][name]) != "0" &&
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
+              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
+      - name: apps/statefulsets
+        expression: |-
+          request.resource.group != "apps" || request.resource.resource != "statefulsets" ||
+          !(request.userInfo.username in [
+            "system:serviceaccount:lws-system:lws-controller-manager",
+          ]) &&
+          ([object[?"spec"][?"template"].orValue({})].exists(pod,
+            pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            ["gpu-fraction","gpu-memory"].exists(key, pod.?metadata.?annotations[?key].hasValue()) ||
+            (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
+              ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
+                string(container.resources[side][name]) != "0" &&
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
+              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
+      - name: apps/daemonsets
+        expression: |-
+          request.resource.group != "apps" || request.resource.resource != "daemonsets" ||
+          ([object[?"spec"][?"template"].orValue({})].exists(pod,
+            pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            ["gpu-fraction","gpu-memory"].exists(key, pod.?metadata.?annotations[?key].hasValue()) ||
+            (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
+              ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
+                string(container.resources[side][name]) != "0" &&
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
+              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
+      - name: apps/replicasets
+        expression: |-
+          request.resource.group != "apps" || request.resource.resource != "replicasets" ||
+          !(request.userInfo.username in [
+            "system:serviceaccount:kube-system:deployment-controller",
+            "system:kube-controller-manager",
+          ]) &&
+          ([object[?"spec"][?"template"].orValue({})].exists(pod,
+            pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            ["gpu-fraction","gpu-memory"].exists(key, pod.?metadata.?annotations[?key].hasValue()) ||
+            (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
+              ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
+                string(container.resources[side][name]) != "0" &&
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
+              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
+      - name: replicationcontrollers
+        expression: |-
+          request.resource.group != "" || request.resource.resource != "replicationcontrollers" ||
+          ([object[?"spec"][?"template"].orValue({})].exists(pod,
+            pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            ["gpu-fraction","gpu-memory"].exists(key, pod.?metadata.?annotations[?key].hasValue()) ||
+            (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
+              ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
+                string(container.resources[side][name]) != "0" &&
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
+              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
+      - name: pods
+        expression: |-
+          request.resource.group != "" || request.resource.resource != "pods" ||
+          !(request.userInfo.username in [
+            "system:serviceaccount:kubeflow:training-operator",
+            "system:serviceaccount:mpi-operator:mpi-operator",
+            "system:serviceaccount:kubeflow:mpi-operator",
+            "system:serviceaccount:volcano-system:volcano-controllers",
+            "system:serviceaccount:default:kuberay-operator",
+            "system:serviceaccount:kuberay:kuberay-operator",
+            "system:serviceaccount:kuberay-system:kuberay-operator",
+            "system:serviceaccount:ray-system:kuberay-operator",
+            "system:serviceaccount:kube-system:job-controller",
+            "system:kube-controller-manager",
+            "system:serviceaccount:kube-system:statefulset-controller",
+            "system:serviceaccount:kube-system:daemon-set-controller",
+            "system:serviceaccount:kube-system:replicaset-controller",
+            "system:serviceaccount:kube-system:replication-controller",
+          ]) &&
+          ([object].exists(pod,
+            pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            ["gpu-fraction","gpu-memory"].exists(key, pod.?metadata.?annotations[?key].hasValue()) ||
+            (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
+              ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
+                string(container.resources[side][name]) != "0" &&
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
+              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
+    rules:
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        resources: [deployments, statefulsets, daemonsets, replicasets]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [replicationcontrollers, pods]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods/resize]
+        operations: [UPDATE]
 ---
 # These fail open: the validator judges whatever comes out of them. The one for status keeps jobgate's conditions when
 # a controller writes a job's status.
@@ -438,3 +629,155 @@ webhooks:
         apiVersions: [v1alpha1]
         resources: [trainjobs/status]
         operations: [UPDATE]
+  - name: workload-defaults.jobgate.dev
+    clientConfig:
+      service: {name: jobgate, namespace: jobgate-system, path: /mutate}
+    failurePolicy: Ignore
+    reinvocationPolicy: IfNeeded
+    timeoutSeconds: 2
+    sideEffects: None
+    admissionReviewVersions: [v1]
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [jobgate-system, kube-system]}
+    matchConditions:
+      - name: not-upkeep
+        expression: |-
+          !(request.operation == "UPDATE" && (
+            request.userInfo.username in [
+              "system:serviceaccount:kueue-system:kueue-controller-manager",
+              "system:serviceaccount:appwrapper-system:appwrapper-controller-manager",
+              "system:serviceaccount:kubeflow:training-operator",
+              "system:serviceaccount:mpi-operator:mpi-operator",
+              "system:serviceaccount:kubeflow:mpi-operator",
+              "system:serviceaccount:volcano-system:volcano-controllers",
+              "system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager",
+              "system:serviceaccount:kubeflow:kubeflow-trainer-controller-manager",
+              "system:serviceaccount:jobset-system:jobset-controller-manager",
+              "system:serviceaccount:kubeflow-system:jobset-controller-manager",
+              "system:serviceaccount:kubeflow:jobset-controller-manager",
+              "system:serviceaccount:default:kuberay-operator",
+              "system:serviceaccount:kuberay:kuberay-operator",
+              "system:serviceaccount:kuberay-system:kuberay-operator",
+              "system:serviceaccount:ray-system:kuberay-operator",
+              "system:serviceaccount:kube-system:job-controller",
+              "system:kube-controller-manager",
+              "system:serviceaccount:kube-system:cronjob-controller",
+              "system:serviceaccount:lws-system:lws-controller-manager",
+              "system:serviceaccount:kube-system:deployment-controller",
+              "system:serviceaccount:kube-system:statefulset-controller",
+              "system:serviceaccount:kube-system:daemon-set-controller",
+              "system:serviceaccount:kube-system:replicaset-controller",
+              "system:serviceaccount:kube-system:replication-controller",
+            ] ||
+            size(object) == size(oldObject) &&
+            object.all(key, key == "metadata" || key in oldObject && object[key] == oldObject[key]) &&
+            object.metadata.?labels == oldObject.metadata.?labels &&
+            object.metadata.?annotations == oldObject.metadata.?annotations))
+      - name: not-from-a-kubelet
+        expression: |-
+          !("system:nodes" in request.userInfo.?groups.orValue([]))
+      - name: apps/deployments
+        expression: |-
+          request.resource.group != "apps" || request.resource.resource != "deployments" ||
+          ([object[?"spec"][?"template"].orValue({})].exists(pod,
+            pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            ["gpu-fraction","gpu-memory"].exists(key, pod.?metadata.?annotations[?key].hasValue()) ||
+            (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
+              ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
+                string(container.resources[side][name]) != "0" &&
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
+              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
+      - name: apps/statefulsets
+        expression: |-
+          request.resource.group != "apps" || request.resource.resource != "statefulsets" ||
+          !(request.userInfo.username in [
+            "system:serviceaccount:lws-system:lws-controller-manager",
+          ]) &&
+          ([object[?"spec"][?"template"].orValue({})].exists(pod,
+            pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            ["gpu-fraction","gpu-memory"].exists(key, pod.?metadata.?annotations[?key].hasValue()) ||
+            (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
+              ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
+                string(container.resources[side][name]) != "0" &&
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
+              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
+      - name: apps/daemonsets
+        expression: |-
+          request.resource.group != "apps" || request.resource.resource != "daemonsets" ||
+          ([object[?"spec"][?"template"].orValue({})].exists(pod,
+            pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            ["gpu-fraction","gpu-memory"].exists(key, pod.?metadata.?annotations[?key].hasValue()) ||
+            (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
+              ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
+                string(container.resources[side][name]) != "0" &&
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
+              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
+      - name: apps/replicasets
+        expression: |-
+          request.resource.group != "apps" || request.resource.resource != "replicasets" ||
+          !(request.userInfo.username in [
+            "system:serviceaccount:kube-system:deployment-controller",
+            "system:kube-controller-manager",
+          ]) &&
+          ([object[?"spec"][?"template"].orValue({})].exists(pod,
+            pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            ["gpu-fraction","gpu-memory"].exists(key, pod.?metadata.?annotations[?key].hasValue()) ||
+            (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
+              ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
+                string(container.resources[side][name]) != "0" &&
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
+              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
+      - name: replicationcontrollers
+        expression: |-
+          request.resource.group != "" || request.resource.resource != "replicationcontrollers" ||
+          ([object[?"spec"][?"template"].orValue({})].exists(pod,
+            pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            ["gpu-fraction","gpu-memory"].exists(key, pod.?metadata.?annotations[?key].hasValue()) ||
+            (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
+              ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
+                string(container.resources[side][name]) != "0" &&
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
+              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
+      - name: pods
+        expression: |-
+          request.resource.group != "" || request.resource.resource != "pods" ||
+          !(request.userInfo.username in [
+            "system:serviceaccount:kubeflow:training-operator",
+            "system:serviceaccount:mpi-operator:mpi-operator",
+            "system:serviceaccount:kubeflow:mpi-operator",
+            "system:serviceaccount:volcano-system:volcano-controllers",
+            "system:serviceaccount:default:kuberay-operator",
+            "system:serviceaccount:kuberay:kuberay-operator",
+            "system:serviceaccount:kuberay-system:kuberay-operator",
+            "system:serviceaccount:ray-system:kuberay-operator",
+            "system:serviceaccount:kube-system:job-controller",
+            "system:kube-controller-manager",
+            "system:serviceaccount:kube-system:statefulset-controller",
+            "system:serviceaccount:kube-system:daemon-set-controller",
+            "system:serviceaccount:kube-system:replicaset-controller",
+            "system:serviceaccount:kube-system:replication-controller",
+          ]) &&
+          ([object].exists(pod,
+            pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            ["gpu-fraction","gpu-memory"].exists(key, pod.?metadata.?annotations[?key].hasValue()) ||
+            (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
+              ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
+                string(container.resources[side][name]) != "0" &&
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
+              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
+    rules:
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        resources: [deployments, statefulsets, daemonsets, replicasets]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [replicationcontrollers, pods]
+        operations: [CREATE, UPDATE]

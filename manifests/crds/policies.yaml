@@ -1,4 +1,4 @@
-# Written by `jobgate manifests crds`, from schemas/policy.schema.json.
+# Written by `jobgate manifests crds`, from schemas/policy.schema.json and job_kind.yaml.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -1023,6 +1023,136 @@ spec:
                     type: boolean
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            description: Written by jobgate, on an object in a cluster.
+            properties:
+              conditions:
+                items:
+                  properties:
+                    lastTransitionTime:
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      type: string
+                    type:
+                      type: string
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              lastGoodSpec:
+                description: As JSON. It stays in force while spec is broken.
+                type: string
+              observedGeneration:
+                type: integer
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: jobkinds.jobgate.dev
+spec:
+  group: jobgate.dev
+  names:
+    categories:
+    - jobgate
+    kind: JobKind
+    plural: jobkinds
+    singular: jobkind
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        properties:
+          spec:
+            properties:
+              deadline:
+                type: string
+              group:
+                type: string
+              kind:
+                type: string
+              podLabel:
+                type: string
+              priorityClass:
+                type: string
+              queue:
+                type: string
+              resource:
+                type: string
+              roles:
+                items:
+                  properties:
+                    addedVolumes:
+                      items:
+                        type: string
+                      type: array
+                    defaultReplicas:
+                      minimum: 0
+                      type: integer
+                    each:
+                      type: string
+                    maxReplicas:
+                      type: string
+                    name:
+                      type: string
+                    replicas:
+                      type: string
+                    template:
+                      type: string
+                  required:
+                  - template
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                minItems: 1
+                type: array
+              scale:
+                type: string
+              select:
+                enum:
+                - All
+                - Accelerators
+                type: string
+              suspend:
+                type: string
+              ttl:
+                type: string
+              versions:
+                items:
+                  type: string
+                minItems: 1
+                type: array
+            required:
+            - group
+            - versions
+            - kind
+            - resource
+            - roles
             type: object
             x-kubernetes-preserve-unknown-fields: true
           status:

@@ -97,13 +97,17 @@ void PolicyFeed::EnforceChanges(const std::stop_token& stop) {
     }
     if (std::ranges::any_of(sources_, [](const auto& source) { return source == Source::kLoading; })) continue;
     std::vector<std::shared_ptr<const StoredObject>> stored;
+    std::vector<std::shared_ptr<const StoredObject>> stored_kinds;
     for (size_t i = 0; i < sources_.size(); ++i) {
       if (sources_[i] != Source::kListed) continue;
-      std::ranges::copy(copies_[i].All(), std::back_inserter(stored));
+      std::ranges::copy(copies_[i].All(),
+                        std::back_inserter(kPolicyKinds[i].kind == kJobKindObjects.kind ? stored_kinds : stored));
     }
     const std::lock_guard lock(objects_mutex_);
-    objects_.Update(stored, policies_->vocabulary());
-    policies_->SetObjects(objects_.InForce());
+    PolicyVocabulary vocabulary = policies_->vocabulary();
+    std::vector<KindDeclaration> kinds = objects_.UpdateKinds(stored_kinds, vocabulary);
+    objects_.Update(stored, vocabulary);
+    policies_->SetObjects(objects_.InForce(), std::move(kinds));
     const int64_t not_ready = objects_.CountNotReady();
     if (not_ready > not_ready_.exchange(not_ready)) {
       Log(LogLevel::kError, "some policy objects are not in force as written; their Ready condition says why",
@@ -155,7 +159,7 @@ bool PolicyFeed::WriteStatuses(const std::stop_token& stop) {
   bool all_written = true;
   for (const PolicyObjects::StatusWrite& write : writes) {
     if (stop.stop_requested() || !election_->leading()) return false;
-    const Resource resource = PolicyResource(kPolicyKinds[write.namespace_name.empty() ? 0 : 1]);
+    const Resource resource = PolicyResource(write.kind);
     const Response response =
         client_->MergePatch(resource.Url(write.namespace_name, write.name) + "/status", write.patch);
     if (response.ok() || response.status == 404 || response.status == 409 || stop.stop_requested()) continue;

@@ -17,7 +17,8 @@
 
 namespace jobgate {
 
-// Puts the cluster's Policy and NamespacePolicy objects in force, and while it holds the Lease writes their status.
+// Puts the cluster's Policy, NamespacePolicy and JobKind objects in force, and while it holds the Lease writes their
+// status.
 class PolicyFeed {
  public:
   // Borrows all three. From now on `policies` is loading, until each kind has been listed or is known to be out of
@@ -47,8 +48,8 @@ class PolicyFeed {
   Client* client_;
   const Election* election_;
   PolicyStore* policies_;
-  std::array<PolicyCopies, std::size(kPolicyKinds)> copies_{PolicyCopies(kPolicyKinds[0]),
-                                                            PolicyCopies(kPolicyKinds[1])};
+  std::array<PolicyCopies, std::size(kPolicyKinds)> copies_{
+      PolicyCopies(kPolicyKinds[0]), PolicyCopies(kPolicyKinds[1]), PolicyCopies(kPolicyKinds[2])};
   PolicyObjects objects_;
   std::array<std::atomic<Source>, std::size(kPolicyKinds)> sources_{};
   std::atomic<int64_t> not_ready_ = 0;

@@ -55,6 +55,13 @@ spec:
         openAPIV3Schema: {type: object, required: [spec]}
 )";
 
+Json SpecSchemaOf(const PolicyKind& kind, const Json& policy_definitions) {
+  if (kind.kind != kJobKindObjects.kind)
+    return StructuralSchema(policy_definitions.at("PolicySpec"), policy_definitions);
+  const Json definitions = ReadDocuments(EmbeddedSchemaFile("job_kind.yaml")).at(0).value->ToJson().at("definitions");
+  return StructuralSchema(definitions.at("JobKind").at("properties").at("spec"), definitions);
+}
+
 Json PolicyCrd(const PolicyKind& kind, const Json& definitions) {
   Json crd = ReadDocuments(kCrdYaml).at(0).value->ToJson();
   crd["metadata"]["name"] = fmt::format("{}.{}", kind.plural, kPolicyGroup);
@@ -66,7 +73,7 @@ Json PolicyCrd(const PolicyKind& kind, const Json& definitions) {
   Json& version = spec["versions"][0];
   version["name"] = kPolicyVersion;
   version["schema"]["openAPIV3Schema"]["properties"] = {
-      {"spec", StructuralSchema(definitions.at("PolicySpec"), definitions)},
+      {"spec", SpecSchemaOf(kind, definitions)},
       {"status", StructuralSchema(definitions.at("PolicyStatus"), definitions)}};
   return crd;
 }
@@ -77,7 +84,8 @@ std::string CrdManifests() {
   const Json schema = ParseJson(EmbeddedSchemaFile("policy.schema.json"));
   std::vector<std::string> crds;
   for (const PolicyKind& kind : kPolicyKinds) crds.push_back(WriteYaml(PolicyCrd(kind, schema.at("definitions"))));
-  return "# Written by `jobgate manifests crds`, from schemas/policy.schema.json.\n" + Join(crds, "---\n");
+  return "# Written by `jobgate manifests crds`, from schemas/policy.schema.json and job_kind.yaml.\n" +
+         Join(crds, "---\n");
 }
 
 }  // namespace jobgate

@@ -27,13 +27,15 @@ std::string ConditionFor(const KindInfo& info, const Settings& settings) {
 
 }  // namespace
 
-std::string KindConditions(const Settings& settings) {
+std::string KindConditions(const Settings& settings, bool of_training) {
   std::string yaml;
   for (const Kind* kind : settings.catalog->kinds()) {
     const KindInfo& info = kind->info();
-    const std::string condition = info.is_kubernetes_object ? ConditionFor(info, settings) : "";
+    const std::string condition =
+        info.is_kubernetes_object && info.is_training == of_training ? ConditionFor(info, settings) : "";
     if (condition.empty()) continue;
-    yaml += fmt::format("      - name: {}/{}\n        expression: |-\n", info.group, info.plural);
+    yaml += fmt::format("      - name: {}{}{}\n        expression: |-\n", info.group, info.group.empty() ? "" : "/",
+                        info.plural);
     for (const std::string_view line : Split(condition, '\n')) yaml += fmt::format("          {}\n", line);
   }
   return yaml;

@@ -41,24 +41,24 @@ class Rights {
 Rights ReaderRights(const Catalog& catalog) {
   Rights rights;
   rights.Grant("get, list, watch", "apiextensions.k8s.io", "customresourcedefinitions");
-  for (const Kind* kind : catalog.kinds()) {
+  for (const Kind* kind : BuiltInCatalog().kinds()) {
     const KindInfo& info = kind->info();
     if (!info.is_kubernetes_object) continue;
-    // A declared kind is not watched. It is read only to judge a scale.
-    if (info.is_job && kind->lifecycle() == nullptr) {
-      if (!info.scale_path.empty()) rights.Grant("get", info.group, info.plural);
-      continue;
-    }
     rights.Grant(info.is_job ? "get, list, watch" : "list, watch", info.group, info.plural);
     for (const ResourceType& type : info.lookups) {
       if (catalog.Find(type.api_version(), type.kind) == nullptr) rights.Grant("list, watch", type.group, type.plural);
     }
   }
-  for (const ResourceType& type : {kBatchJobType, kPodType}) rights.Grant("list", type.group, type.plural);
   // A limit on GPUs needs these, even where the cluster/ rules are left out.
   for (const char* resource : {"deviceclasses", "resourceclaimtemplates", "resourceclaims"})
     rights.Grant("get, list, watch", kDeviceGroup, resource);
   rights.Grant("get, list, create", "", "events");
+  // A declared kind is not watched. It is read only to judge a scale, or a pod that names it as its owner.
+  for (const Kind* kind : catalog.kinds()) {
+    const KindInfo& info = kind->info();
+    if (info.is_kubernetes_object && BuiltInCatalog().FindInAnyVersion(info.group, info.kind) == nullptr)
+      rights.Grant("get", info.group, info.plural);
+  }
   return rights;
 }
 
@@ -156,7 +156,7 @@ metadata:
   labels: {rbac.authorization.k8s.io/aggregate-to-view: "true"}
 rules:
   - apiGroups: [jobgate.dev]
-    resources: [policies]
+    resources: [policies, jobkinds]
     verbs: [get, list, watch]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]

@@ -69,29 +69,60 @@ std::string UpkeepCondition(const Settings& settings, bool negated) {
                      negated ? "not-upkeep" : "upkeep", negated ? "!" : "", users);
 }
 
+// A kubelet's copy of a static pod only shows what runs already.
+constexpr std::string_view kNotMirrorPod = R"cel(      - name: not-from-a-kubelet
+        expression: |-
+          !("system:nodes" in request.userInfo.?groups.orValue([]))
+)cel";
+
+constexpr std::string_view kOnlyGrowth = R"cel(    matchConditions:
+      - name: grows
+        expression: |-
+          object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0)
+)cel";
+
 }  // namespace
 
 std::string WebhookManifests(const Settings& settings) {
-  const std::string of_kinds = KindConditions(settings);
+  const std::string of_kinds = KindConditions(settings, /*of_training=*/true);
   WebhookEntry validate{
       .name = "validate", .path = "/validate", .match_conditions = UpkeepCondition(settings, true) + of_kinds};
   WebhookEntry mutate{.name = "mutate", .path = "/mutate", .fails_open = true, .reinvoked = true};
   if (!of_kinds.empty()) mutate.match_conditions = "    matchConditions:\n" + of_kinds;
-  // A Scale does not show whether its object is selected, so this one is sent them all, and must not hold them up.
-  WebhookEntry scale{.name = "scale", .path = "/validate", .fails_open = true, .timeout_seconds = 2};
+  WebhookEntry workloads{.name = "workloads",
+                         .path = "/validate",
+                         .fails_open = true,
+                         .timeout_seconds = 2,
+                         .match_conditions = UpkeepCondition(settings, true) + std::string(kNotMirrorPod) +
+                                             KindConditions(settings, /*of_training=*/false)};
+  WebhookEntry workload_defaults{.name = "workload-defaults",
+                                 .path = "/mutate",
+                                 .fails_open = true,
+                                 .reinvoked = true,
+                                 .timeout_seconds = 2,
+                                 .match_conditions = workloads.match_conditions};
+  // A Scale does not show whether its object is selected, so this one is sent all that grow, and must not hold them up.
+  WebhookEntry scale{.name = "scale",
+                     .path = "/validate",
+                     .fails_open = true,
+                     .timeout_seconds = 2,
+                     .match_conditions = std::string(kOnlyGrowth)};
   WebhookEntry status{.name = "status", .path = "/mutate", .fails_open = true, .timeout_seconds = 2};
   for (const Kind* kind : settings.catalog->kinds()) {
     const KindInfo& info = kind->info();
     if (!info.is_kubernetes_object) continue;
     const std::string plural(info.plural);
+    WebhookEntry& validator = info.is_training ? validate : workloads;
+    WebhookEntry& mutator = info.is_training ? mutate : workload_defaults;
     std::vector<std::string_view> versions = info.other_versions;
     versions.insert(versions.begin(), info.version);
     for (const std::string_view version : versions) {
-      validate.objects.Add(info.group, version, plural);
-      // Without this, `kubectl scale` would pass every limit.
+      validator.objects.Add(info.group, version, plural);
+      // Without these, `kubectl scale` and a resize would pass every limit.
       if (!info.scale_path.empty())
         (info.selector.empty() ? validate : scale).subresources.Add(info.group, version, plural + "/scale");
-      if (info.is_job) mutate.objects.Add(info.group, version, plural);
+      if (info.has_resize) validator.subresources.Add(info.group, version, plural + "/resize");
+      if (info.is_job) mutator.objects.Add(info.group, version, plural);
     }
     if (info.amends_status_writes) status.subresources.Add(info.group, info.version, plural + "/status");
   }
@@ -108,7 +139,8 @@ std::string WebhookManifests(const Settings& settings) {
   return fmt::format(R"(# Written by `jobgate manifests webhooks`.
 # jobgate fills in each caBundle. Deletes are never sent, so a job can be removed while jobgate is down.
 # Each write of a job goes to one of the first two. The second takes the updates that start, evict and delete jobs, and
-# fails open. So does the one for policy objects, since a broken one is never put in force.
+# fails open. So does the one for policy objects, since a broken one is never put in force. So do those for
+# Pods, Deployments and the like, and for their scale, which no rollout should wait for.
 # Without the annotation, AKS adds to each namespaceSelector, and the next server-side apply meets a conflict.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -128,8 +160,9 @@ metadata:
     admissions.enforcer/disabled: "true"
 webhooks:
 {}{})",
-                     WebhookYaml(validate), WebhookYaml(upkeep), WebhookYaml(policies) + WebhookYaml(scale),
-                     WebhookYaml(mutate), WebhookYaml(status));
+                     WebhookYaml(validate), WebhookYaml(upkeep),
+                     WebhookYaml(policies) + WebhookYaml(scale) + WebhookYaml(workloads), WebhookYaml(mutate),
+                     WebhookYaml(status) + WebhookYaml(workload_defaults));
 }
 
 }  // namespace jobgate

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "engine/catalog.h"
+#include "job/kind/selection.h"
 #include "kube/owner.h"
 #include "kube/store/cluster_types.h"
 
@@ -70,6 +71,29 @@ Json TrimEvent(Json event) {
 // Of an object between a job and its pods, only the link matters.
 Json TrimToLink(Json child) {
   return KeepFields(std::move(child), {"metadata.uid", "metadata.creationTimestamp", "metadata.ownerReferences"});
+}
+
+bool IsSelectedWorkload(const Field& object) {
+  const Kind* kind = BuiltInCatalog().Find(object["apiVersion"].text(), object["kind"].text());
+  const EmptyContext nothing;
+  return kind != nullptr && IsSelected(kind->info(), kind->Read(object, "", nothing));
+}
+
+// Only a Pod, a StatefulSet or the like that may be judged by itself is kept whole.
+Json TrimWorkload(Json object) {
+  const Tree tree(object);
+  const bool is_pod = tree.root()["kind"].text() == kPodType.kind;
+  const Owner owner = OwnerOf(tree.root());
+  const bool is_made_for_a_job =
+      is_pod && owner.kind != kPodType.kind && BuiltInCatalog().FindInAnyVersion(owner.group, owner.kind) != nullptr;
+  if (!is_made_for_a_job && IsSelectedWorkload(tree.root())) return WithoutBookkeeping(std::move(object));
+  return is_pod ? TrimPod(std::move(object)) : TrimToLink(std::move(object));
+}
+
+// A LeaderWorkerSet owns its workers through a StatefulSet and a pod of that, which may have no accelerator.
+bool MayLeadToAccelerators(const Json& object) {
+  const Tree tree(object);
+  return Contains({"StatefulSet", "LeaderWorkerSet"}, OwnerOf(tree.root()).kind) || IsSelectedWorkload(tree.root());
 }
 
 bool AddType(const StoredType& type, std::vector<StoredType>& types) {
@@ -142,12 +166,25 @@ std::vector<StoredType> FamilyTypes(const Catalog& catalog, const Kind& kind) {
 
 std::vector<StoredType> FamilyTypes(const Catalog& catalog) {
   std::vector<StoredType> types = TypesOfEveryFamily();
-  for (const Kind* kind : catalog.kinds()) AddChildTypes(catalog, *kind, types);
+  for (const Kind* kind : catalog.kinds()) {
+    if (kind->info().is_training && kind->lifecycle() != nullptr) AddChildTypes(catalog, *kind, types);
+  }
+  return types;
+}
+
+std::vector<StoredType> InventoryTypes(const Catalog& catalog) {
+  std::vector<StoredType> types = DiagnosisTypes(catalog);
+  for (StoredType& type : types) {
+    if (type.trim == TrimWorkload) type.wanted = MayLeadToAccelerators;
+  }
   return types;
 }
 
 std::vector<StoredType> DiagnosisTypes(const Catalog& catalog) {
   std::vector<StoredType> types = JobTypes(catalog);
+  for (StoredType& type : types) {
+    if (!catalog.Find(type.api_version(), type.kind)->info().is_training) type.trim = TrimWorkload;
+  }
   for (const StoredType& type : LookedUpTypes(catalog)) AddType(type, types);
   for (const StoredType& type : FamilyTypes(catalog)) AddType(type, types);
   types.push_back(EventType());
@@ -159,6 +196,8 @@ std::vector<StoredType> DiagnosisTypesWithNames(const Catalog& catalog) {
   types.insert(types.end(), NamedOnlyTypes().begin(), NamedOnlyTypes().end());
   return types;
 }
+
+Json PodAsEvidence(Json pod) { return TrimPod(std::move(pod)); }
 
 // The Store keeps a pod's owner beside it.
 Json TrimPodForScreening(Json pod) {

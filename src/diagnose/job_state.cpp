@@ -68,7 +68,7 @@ Verdict JudgeStored(const Kind& kind, const Workload& job, const Settings& setti
   authored.Remove({"status"});
   const Document object = authored.result();
   Request request{.kind = &kind, .object = object.get(), .namespace_name = std::string(job.namespace_name)};
-  if (IsPartOfKnownJob(*settings.catalog, kind, job)) {
+  if (kind.info().is_training && IsPartOfKnownJob(*settings.catalog, kind, job)) {
     const auto users = settings.UsersOf(settings.catalog->KindOfOwner(kind, job.root)->info().controller);
     if (!users.empty()) request.user.name = users.front();
   }

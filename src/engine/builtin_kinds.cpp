@@ -8,6 +8,7 @@
 #include "kinds/tfjob/tfjob.h"
 #include "kinds/trainer/trainer.h"
 #include "kinds/volcano/volcano.h"
+#include "kinds/workloads/workloads.h"
 #include "queues/kueue/kueue.h"
 #include "queues/volcano/volcano.h"
 
@@ -21,6 +22,7 @@ const Catalog& BuiltInCatalog() {
     kinds.insert(kinds.end(), {&TrainJobKind(), &TrainingRuntimeKind(), &ClusterTrainingRuntimeKind(), &JobSetKind()});
     for (const Kind* kind : RayKinds()) kinds.push_back(kind);
     kinds.insert(kinds.end(), {&BatchJobKind(), &CronJobKind(), &LeaderWorkerSetKind()});
+    for (const Kind* kind : WorkloadKinds()) kinds.push_back(kind);
     kinds.push_back(&SkyTaskKind());
     return kinds;
   }());

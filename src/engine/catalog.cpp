@@ -51,8 +51,10 @@ PolicyVocabulary VocabularyOf(const std::vector<const Kind*>& kinds, const RuleI
     const std::string name(kind->info().name());
     if (std::ranges::count(vocabulary.kinds, name) > 0) continue;
     vocabulary.kinds.push_back(name);
-    if (kind->info().is_kubernetes_object && kind->info().qualified_name.empty())
-      qualified.push_back(name + "." + std::string(kind->info().group));
+    if (kind->info().group.empty() || !kind->info().is_kubernetes_object || !kind->info().qualified_name.empty())
+      continue;
+    qualified.push_back(name + "." + std::string(kind->info().group));
+    if (!kind->info().is_training) vocabulary.replaceable_kinds.push_back(qualified.back());
   }
   vocabulary.kinds.insert(vocabulary.kinds.end(), qualified.begin(), qualified.end());
   return vocabulary;
@@ -62,8 +64,12 @@ PolicyVocabulary VocabularyOf(const std::vector<const Kind*>& kinds, const RuleI
 
 Catalog::Catalog(const Catalog& base, const PolicySet& policies) : kinds_(base.kinds_) {
   for (const KindDeclaration& declaration : policies.declared_kinds) {
-    const auto has_name = [&](const Kind* other) { return other->info().kind == declaration.kind; };
-    declared_.push_back(MakeDeclaredKind(declaration, std::ranges::any_of(kinds_, has_name)));
+    const Kind* replaced = FindInAnyVersion(declaration.group, declaration.kind);
+    std::erase(kinds_, replaced);
+    const auto has_name = [&](const Kind* other) {
+      return other->info().is_training && other->info().kind == declaration.kind;
+    };
+    declared_.push_back(MakeDeclaredKind(declaration, std::ranges::any_of(kinds_, has_name), replaced));
     kinds_.push_back(declared_.back().get());
   }
 }
@@ -80,6 +86,10 @@ const Kind* Catalog::FindByResource(std::string_view group, std::string_view ver
   return FindObjectKind(kinds_, [&](const KindInfo& info) {
     return info.plural == plural && info.group == group && info.HasVersion(version);
   });
+}
+
+const Kind* Catalog::FindInAnyVersion(std::string_view group, std::string_view kind) const {
+  return FindObjectKind(kinds_, [&](const KindInfo& info) { return info.kind == kind && info.group == group; });
 }
 
 const Kind* Catalog::KindOfOwner(const Kind& kind, const Field& object) const {

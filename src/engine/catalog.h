@@ -16,13 +16,15 @@ class Catalog {
  public:
   // Borrows the kinds.
   explicit Catalog(std::vector<const Kind*> kinds) : kinds_(std::move(kinds)) {}
-  // The kinds of `base`, which it borrows, and then those that `policies` declares.
+  // The kinds of `base`, which it borrows, and then those that `policies` declares. A declared Deployment or the like
+  // takes the place of the built-in one.
   Catalog(const Catalog& base, const PolicySet& policies);
 
   const std::vector<const Kind*>& kinds() const { return kinds_; }
-  // These two find Kubernetes objects only, and return null for an unknown one.
+  // These three find Kubernetes objects only, and return null for an unknown one.
   const Kind* Find(std::string_view api_version, std::string_view kind) const;
   const Kind* FindByResource(std::string_view group, std::string_view version, std::string_view plural) const;
+  const Kind* FindInAnyVersion(std::string_view group, std::string_view kind) const;
   // The kind of the owner of `object`, which is of `kind`. Null unless that owner's controller makes such objects.
   const Kind* KindOfOwner(const Kind& kind, const Field& object) const;
 

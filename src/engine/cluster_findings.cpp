@@ -46,6 +46,7 @@ Action OnUnrunnable(const Scope& scope) {
   std::optional<Action> of_cluster;
   std::optional<Action> of_namespace;
   for (const Policy* policy : scope.policies()) {
+    if (policy->on_unrunnable > Action::kWarn && !scope.HoldsWholly(*policy)) continue;
     std::optional<Action>& strictest = policy->own_namespace.empty() ? of_cluster : of_namespace;
     strictest = std::max(strictest, policy->on_unrunnable);
   }

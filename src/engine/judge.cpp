@@ -101,6 +101,7 @@ void Judge::FindRequiredBy(const Policy& policy, JobModel& model, InputsReader* 
   };
   for (const Requirement* requirement : AllRequirements()) {
     if (!requirement->check.stated(policy)) continue;
+    if (requirement->check.concern != Concern::kSize && !scope_.HoldsWholly(policy)) continue;
     const bool in_part = requirement->check.part != nullptr && !scope_.Holds(requirement->check.concern);
     run(requirement->id, in_part ? Concern::kPods : requirement->check.concern, [&](Findings& found) {
       found.Begin(*requirement, policy.name);
@@ -109,7 +110,7 @@ void Judge::FindRequiredBy(const Policy& policy, JobModel& model, InputsReader* 
     });
   }
   // A count alone is too little for a rule about a job.
-  if (search.only || !request_.starts_pods) return;
+  if (search.only || !request_.starts_pods || !scope_.HoldsWholly(policy)) return;
   PolicyBudget budget;
   for (const CustomRule& rule : policy.custom) {
     run(rule.id, ConcernOf(rule), [&](Findings& found) {

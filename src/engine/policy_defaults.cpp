@@ -140,7 +140,7 @@ bool SkipsDefaultQueue(const QueueSystem& system, const Scope& scope, const Work
   // Anyone can write an owner reference, so what is inside a queued wrapper is known by the account that writes it.
   if (Contains(scope.settings().UsersOf(system.info().wrapper), scope.request().user.name)) return false;
   const auto gives_one = [&](const Policy* policy) {
-    return policy->defaults && system.IsMeantBy(*policy->defaults, job);
+    return policy->defaults && scope.HoldsWholly(*policy) && system.IsMeantBy(*policy->defaults, job);
   };
   if (!system.LacksGate(scope.request().kind->info().type(), job) || std::ranges::none_of(scope.policies(), gives_one))
     return false;
@@ -159,7 +159,7 @@ void WritePolicyDefaults(const Scope& scope, Draft& draft) {
   DefaultsList list;
   size_t own = 0;
   for (const Policy* policy : policies) {
-    if (!policy->defaults) continue;
+    if (!policy->defaults || !scope.HoldsWholly(*policy)) continue;
     bool unknown = false;
     list.push_back(ForNamespace(*policy->defaults, scope.job_namespace(), unknown));
     list.back().deadline_is_operators = !WouldKeepAnnotatedDeadline(scope, draft.job());

@@ -10,8 +10,10 @@
 #include "engine/gpu_context.h"
 #include "engine/judge.h"
 #include "engine/mark.h"
+#include "engine/owners.h"
 #include "engine/scope.h"
 #include "engine/selection.h"
+#include "job/kind/selection.h"
 #include "kube/store/review_view.h"
 #include "policy/rule_inputs.h"
 #include "validate/checks.h"
@@ -141,6 +143,11 @@ Verdict ValidateLoneScale(const Request& request, const Settings& settings, cons
   return verdict;
 }
 
+bool IsCached(const Request& request, const Field& scale, const Context& context) {
+  return context.Find({request.kind->info().resource(), request.namespace_name, scale["metadata"]["name"].text()})
+             .object != nullptr;
+}
+
 // A review of /scale holds only the counts. It is judged as the update of its parent that it stands for.
 Verdict ValidateScale(const Request& request, const Settings& settings, const Scope& scope, const Context& context) {
   const Tree tree(*request.object);
@@ -151,10 +158,15 @@ Verdict ValidateScale(const Request& request, const Settings& settings, const Sc
   // A mirrored count is a field that the tenant can write, so it says nothing of how large the job is.
   const bool mirrored = request.kind->scale_mirror() != nullptr;
 
+  // Every Deployment's scale comes here, and most need no call to the API server.
+  const bool is_training = request.kind->info().is_training;
+  if (!is_training && (replicas <= old_replicas || scope.set_aside().empty())) return {};
+
   Verdict verdict;
   if (const auto parent = FindScaledJob(request, old_tree.root(), context)) {
     Draft before(*parent, request, context);
     Draft now(*parent, request, context);
+    if (!is_training && !IsSelected(request.kind->info(), now.job())) return {};
     if (!mirrored)
       before.Edit([&](const Workload& job, Edits& edits) { request.kind->Scale(job, old_replicas, edits); });
     std::optional<std::string> refusal;
@@ -169,6 +181,9 @@ Verdict ValidateScale(const Request& request, const Settings& settings, const Sc
     } else {
       verdict = ValidateUpdate(request, settings, scope, now, before);
     }
+  } else if (!is_training && !IsCached(request, tree.root(), context)) {
+    // The cache has those with accelerators, and a web server must be able to grow while the API server is slow.
+    verdict.unchecked = "the object could not be read, and is not known to have accelerators";
   } else if (replicas > (mirrored && context.has_cluster() ? 0 : old_replicas)) {
     verdict = ValidateLoneScale(request, settings, scope, tree.root(), context);
   }
@@ -184,7 +199,7 @@ Verdict ValidateScale(const Request& request, const Settings& settings, const Sc
 Verdict ValidateDraft(const Request& request, const Settings& settings, const Scope& scope, const Context& context,
                       Draft& now) {
   if (request.subresource == "scale") return ValidateScale(request, settings, scope, context);
-  if (!request.subresource.empty()) return {};
+  if (!request.subresource.empty() && request.subresource != "resize") return {};
   if (request.old_object == nullptr) return ValidateNew(request, settings, scope, now);
   Draft before(*request.old_object, request, context);
   return ValidateUpdate(request, settings, scope, now, before);
@@ -237,7 +252,12 @@ Verdict WithinBudget(const Request& request, const Settings& settings, const Con
   const ReviewView context(with_gpus);
   try {
     Draft draft(*request.object, request, context);
-    return step(Scope(request, settings, context), context, draft);
+    if (request.kind->info().is_training || request.subresource == "scale")
+      return step(Scope(request, settings, context), context, draft);
+    if (!IsSelected(request.kind->info(), draft.job())) return {};
+    Verdict verdict = step(Scope(request, settings, context), context, draft);
+    ExcuseWhatOwnerAnswersFor(*settings.catalog, draft.job(), verdict);
+    return verdict;
   } catch (const OverBudget&) {
     return RefuseAsTooLarge(request, settings);
   }

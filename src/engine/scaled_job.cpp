@@ -31,7 +31,7 @@ const Policy* PolicyThatLimitsGrowth(const Scope& scope) {
   for (const Policy* policy : policies) {
     if (policy->action <= Action::kWarn) continue;
     const auto may_refuse = [&](const CustomRule& rule) {
-      return rule.severity == Severity::kError && !scope.Lifts(*policy, rule.id);
+      return rule.severity == Severity::kError && scope.HoldsWholly(*policy) && !scope.Lifts(*policy, rule.id);
     };
     if ((policy->limits.replicas && !scope.Lifts(*policy, "policy/replicas")) ||
         (policy->limits.gpus && !scope.Lifts(*policy, "policy/gpus")) ||

@@ -1,9 +1,11 @@
 #include "engine/scope.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/text.h"
 #include "engine/fixed_rules.h"
+#include "engine/owners.h"
 #include "engine/selection.h"
 #include "job/kind/selection.h"
 #include "job/totals.h"
@@ -56,6 +58,7 @@ std::string_view NameOfJob(const Field& root, const KindInfo& info) {
 }  // namespace
 
 bool IsPartOfKnownJob(const Catalog& catalog, const Kind& kind, const Workload& child) {
+  if (!kind.info().is_training) return IsWithinKnownOwner(catalog, child);
   const Kind* parent = catalog.KindOfOwner(kind, child.root);
   if (parent == nullptr) return false;
   const Owner owner = OwnerOf(child.root);
@@ -173,6 +176,18 @@ void Scope::ReportUnapplied(Verdict& verdict) const {
            .action = Action::kDeny}}};
 }
 
+bool Scope::holds_more_than_size() const {
+  return request_.kind->info().is_training ||
+         std::ranges::any_of(policies_, [this](const Policy* policy) { return HoldsWholly(*policy); });
+}
+
+std::vector<const Policy*> Scope::PoliciesThatOnlySoften() const {
+  std::vector<const Policy*> policies = set_aside_;
+  std::ranges::copy_if(policies_, std::back_inserter(policies),
+                       [this](const Policy* policy) { return !HoldsWholly(*policy); });
+  return policies;
+}
+
 bool Scope::Holds(Concern concern) const {
   if (!request_.kind->info().is_job) return concern == Concern::kPods;
   if ((parent_kind_ == nullptr && request_.starts_pods) || concern == Concern::kPods || concern == Concern::kSize)
@@ -198,12 +213,13 @@ bool Scope::Lifts(const Policy& policy, std::string_view rule) const {
 std::optional<RuleLevel> Scope::LevelOf(std::string_view rule) const {
   std::optional<RuleLevel> strictest;
   for (const Policy* policy : policies_) {
+    if (!HoldsWholly(*policy)) continue;
     const auto stated = policy->rules.find(rule);
     const bool lifted = Lifts(*policy, rule);
     if (!lifted && stated == policy->rules.end()) continue;
     strictest = std::max(strictest.value_or(RuleLevel::kOff), lifted ? RuleLevel::kOff : stated->second);
   }
-  for (const Policy* policy : set_aside_) {
+  for (const Policy* policy : PoliciesThatOnlySoften()) {
     if (strictest) break;
     const auto stated = policy->rules.find(rule);
     if (stated != policy->rules.end() && stated->second != RuleLevel::kError) strictest = stated->second;
@@ -216,15 +232,17 @@ Action Scope::on_invalid() const {
   std::optional<Action> of_cluster;
   std::optional<Action> of_namespace;
   for (const Policy* policy : policies_) {
+    if (!HoldsWholly(*policy)) continue;
     std::optional<Action>& strictest = policy->own_namespace.empty() ? of_cluster : of_namespace;
     strictest = std::max(strictest, policy->on_invalid);
   }
-  for (const Policy* policy : set_aside_) {
+  for (const Policy* policy : PoliciesThatOnlySoften()) {
     if (!of_cluster && policy->own_namespace.empty() && policy->on_invalid <= Action::kWarn)
       of_cluster = policy->on_invalid;
   }
   const Action action = std::max(of_cluster.value_or(Action::kDeny), of_namespace.value_or(Action::kAudit));
-  return parent_kind_ != nullptr ? std::min(action, Action::kWarn) : action;
+  const bool only_warns = parent_kind_ != nullptr || (!request_.from_file && !holds_more_than_size());
+  return only_warns ? std::min(action, Action::kWarn) : action;
 }
 
 bool Scope::may_mark() const {

@@ -36,6 +36,10 @@ class Scope {
 
   bool starts_pods() const { return request_.starts_pods; }
 
+  // If not, only its limits on size hold, and it can only soften the built-in rules. See KindInfo::is_training.
+  bool HoldsWholly(const Policy& policy) const { return request_.kind->info().is_training || !policy.kinds.empty(); }
+  // False for a Pod, a Deployment or the like whose kind no policy names.
+  bool holds_more_than_size() const;
   bool Holds(Concern concern) const;
   // Whether an exception lifts a requirement of `policy`.
   bool Lifts(const Policy& policy, std::string_view rule) const;
@@ -70,6 +74,7 @@ class Scope {
  private:
   void SetAsideUnlessSelected(const Context& context);
   bool ParentLeavesDeadlineToChild() const;
+  std::vector<const Policy*> PoliciesThatOnlySoften() const;
   void FindExceptions(const Policy*& policy, std::string_view job_name, bool inherits, Time now);
 
   const Request& request_;

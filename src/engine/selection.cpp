@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "engine/scope.h"
+#include "job/kind/selection.h"
 
 namespace jobgate {
 
@@ -16,6 +18,11 @@ const Policy* PolicyThatSelectsAll(const PolicySet* policies, const KindInfo& ki
   const auto found =
       std::ranges::find_if(policies->policies, [&](const Policy& policy) { return SelectsAll(policy, kind); });
   return found == policies->policies.end() ? nullptr : &*found;
+}
+
+bool IsListed(const Catalog& catalog, const Kind& kind, const Workload& job) {
+  return kind.info().is_job && kind.lifecycle() != nullptr && IsSelected(kind.info(), job) &&
+         !IsPartOfKnownJob(catalog, kind, job);
 }
 
 std::vector<std::string_view> WritersOfSettledChildren(const KindInfo& kind, const Settings& settings) {

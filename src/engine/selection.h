@@ -13,6 +13,9 @@ bool SelectsAll(const Policy& policy, const KindInfo& kind);
 // The first policy that does; null if there is none. The API server must then send every object of the kind.
 const Policy* PolicyThatSelectsAll(const PolicySet* policies, const KindInfo& kind);
 
+// Whether a report on a cluster's jobs has a row for a stored object: it is selected, and no part of another job.
+bool IsListed(const Catalog& catalog, const Kind& kind, const Workload& job);
+
 // The users whose objects of `kind` are the children of a job that was judged in full. Those are not judged again.
 std::vector<std::string_view> WritersOfSettledChildren(const KindInfo& kind, const Settings& settings);
 bool IsSettledChild(const Request& request, const Settings& settings);

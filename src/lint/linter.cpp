@@ -10,6 +10,7 @@
 #include "engine/catalog.h"
 #include "engine/fixed_rules.h"
 #include "job/kind/kind.h"
+#include "job/kind/selection.h"
 #include "lint/input/file_context.h"
 #include "lint/input/objects.h"
 #include "lint/linted_text.h"
@@ -140,7 +141,8 @@ class ObjectLinter {
     if (is_list_item && result.api_version.empty() && result.kind.empty()) TakeKindFromList(document, result);
 
     if (const Kind* kind = options_.settings.catalog->Find(result.api_version, result.kind)) {
-      LintJob(*kind, document, object, enclosure, result);
+      if (kind->info().is_training || IsSelected(kind->info(), kind->Read(object, {}, context_)))
+        LintJob(*kind, document, object, enclosure, result);
     } else if (LintWrapper(document, object, enclosure, result)) {
       return;
     } else {

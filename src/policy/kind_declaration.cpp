@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "policy/policy.h"
 #include "validate/checks.h"
 #include "validate/schema/schema.h"
 
@@ -88,7 +89,8 @@ void RefuseKeysWithoutValue(const Field& field, Findings& faults) {
 
 }  // namespace
 
-KindDeclaration ReadKindDeclaration(const Field& root, Findings& faults) {
+KindDeclaration ReadKindDeclaration(const Field& root, const PolicyVocabulary& known,
+                                    std::span<const KindDeclaration> earlier, Findings& faults) {
   Schema::BuiltIn("job_kind.yaml", "JobKind").Check(root, {}, faults);
   faults.Begin(kDeclarationFault);
   const Field spec = root["spec"];
@@ -115,6 +117,16 @@ KindDeclaration ReadKindDeclaration(const Field& root, Findings& faults) {
     const RoleDeclaration& role = declared.roles.emplace_back(ReadRoleDeclaration(entry, faults));
     if (places.emplace(role.each / role.pod_template, role.replicas).second || role.pod_template.empty()) continue;
     faults.Error(entry, "an earlier entry has the same paths, so these pods would count twice", "remove one");
+  }
+  const auto has_resource = [&](const KindDeclaration& other) {
+    return other.group == declared.group && other.resource == declared.resource;
+  };
+  if (known.Knows(declared)) {
+    faults.Error(spec["kind"], fmt::format("jobgate knows the kind {} already", Quote(declared.full_name())),
+                 "remove this JobKind; one can list several versions");
+  } else if (std::ranges::any_of(earlier, has_resource)) {
+    faults.Error(spec["resource"], "another JobKind has the resource " + Quote(declared.resource),
+                 "write the plural that `kubectl api-resources` shows");
   }
   return declared;
 }

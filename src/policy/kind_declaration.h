@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -37,9 +38,16 @@ struct KindDeclaration {
   Path scale;  // What /scale writes.
   std::string pod_label;
   bool only_with_accelerators = false;
+  uint64_t text_hash = 0;  // Of an object in a cluster.
+
+  std::string full_name() const { return kind + "." + group; }
 };
 
-// Reports each fault of the document. The result may be used only if there is none.
-KindDeclaration ReadKindDeclaration(const Field& root, Findings& faults);
+struct PolicyVocabulary;
+
+// Reports each fault of the document, and a kind that `known` has or a resource that `earlier` has. The result may be
+// used only if there is none.
+KindDeclaration ReadKindDeclaration(const Field& root, const PolicyVocabulary& known,
+                                    std::span<const KindDeclaration> earlier, Findings& faults);
 
 }  // namespace jobgate

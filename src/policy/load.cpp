@@ -51,8 +51,14 @@ void ReadPolicyFolder(const fs::path& folder, const fs::path& shown, std::set<fs
 
 constexpr std::string_view kDeclarationKind = "JobKind";
 
-bool IsDeclaration(const SourceDocument& document) {
-  return Tree(document.value).root()["kind"].text() == kDeclarationKind;
+bool IsDeclaration(const Field& object) { return object["kind"].text() == kDeclarationKind; }
+
+// The items of a list, as `kubectl get policies -o yaml` prints it, or else the document itself.
+std::vector<Field> ObjectsOf(const Field& root) {
+  if (!root["kind"].text().ends_with("List") || !root["items"].is_array()) return {root};
+  std::vector<Field> objects;
+  for (const Field item : root["items"].items()) objects.push_back(item);
+  return objects;
 }
 
 class PolicyParser {
@@ -66,7 +72,10 @@ class PolicyParser {
     const std::string text = DecodeText(file.text);
     if (text.find(kDeclarationKind) == std::string::npos) return;
     for (const SourceDocument& document : ReadDocuments(text)) {
-      if (IsDeclaration(document)) ParseDeclaration(document);
+      const Tree tree(document.value);
+      for (const Field& object : ObjectsOf(tree.root())) {
+        if (IsDeclaration(object)) ParseDeclaration(document, object);
+      }
     }
   }
 
@@ -80,14 +89,14 @@ class PolicyParser {
     for (const SourceDocument& document : ReadDocuments(text)) {
       if (document.error) {
         Report(document.error->position, document.error->message, document.error->fix);
-      } else if (!IsDeclaration(document)) {
+      } else {
         ParseDocument(document);
       }
     }
   }
 
   // A list may well be empty.
-  bool found_any() const { return has_list_ || !policies_.empty() || !kinds_.empty(); }
+  bool found_any() const { return has_empty_list_ || !policies_.empty() || !kinds_.empty(); }
 
   PolicySet Finish() {
     if (!faults_.empty()) throw Failure(Join(faults_, "\n"));
@@ -114,36 +123,21 @@ class PolicyParser {
     }
   }
 
-  void ParseDeclaration(const SourceDocument& document) {
-    const Tree tree(document.value);
+  void ParseDeclaration(const SourceDocument& document, const Field& object) {
     Findings faults;
-    KindDeclaration declared = ReadKindDeclaration(tree.root(), faults);
+    KindDeclaration declared = ReadKindDeclaration(object, vocabulary_, kinds_, faults);
     ReportFaults(document, faults);
-    const std::string full_name = declared.kind + "." + declared.group;
-    const auto has_resource = [&](const KindDeclaration& other) {
-      return other.group == declared.group && other.resource == declared.resource;
-    };
-    if (std::ranges::count(vocabulary_.kinds, full_name) > 0) {
-      Report(document.syntax.Locate({"spec", "kind"}),
-             fmt::format("jobgate knows the kind {} already", Quote(full_name)),
-             "remove this JobKind; one can list several versions");
-    } else if (std::ranges::any_of(kinds_, has_resource)) {
-      Report(document.syntax.Locate({"spec", "resource"}),
-             "another JobKind has the resource " + Quote(declared.resource),
-             "write the plural that `kubectl api-resources` shows");
-    }
-    if (std::ranges::count(vocabulary_.kinds, declared.kind) == 0) vocabulary_.kinds.push_back(declared.kind);
-    vocabulary_.kinds.push_back(full_name);
+    vocabulary_.Add(declared);
     kinds_.push_back(std::move(declared));
   }
 
   void ParseDocument(const SourceDocument& document) {
     const Tree tree(document.value);
-    const Field root = tree.root();
-    // As `kubectl get policies -o yaml` prints them.
-    if (!root["kind"].text().ends_with("List") || !root["items"].is_array()) return ParseObject(document, root);
-    has_list_ = true;
-    for (const Field item : root["items"].items()) ParseObject(document, item);
+    const std::vector<Field> objects = ObjectsOf(tree.root());
+    has_empty_list_ = has_empty_list_ || objects.empty();
+    for (const Field& object : objects) {
+      if (!IsDeclaration(object)) ParseObject(document, object);
+    }
   }
 
   void ParseObject(const SourceDocument& document, const Field& object) {
@@ -159,7 +153,7 @@ class PolicyParser {
 
   PolicyVocabulary vocabulary_;
   std::string_view default_namespace_;
-  bool has_list_ = false;
+  bool has_empty_list_ = false;
   std::string file_name_;
   std::vector<std::string> faults_;
   std::vector<Policy> policies_;

@@ -21,6 +21,18 @@ void RaiseCaps(const ResourceList& raised, ResourceList& caps, Limits::Exempt& e
 
 }  // namespace
 
+bool PolicyVocabulary::Knows(const KindDeclaration& declared) const {
+  const std::string name = declared.full_name();
+  return std::ranges::count(kinds, name) > 0 && std::ranges::count(replaceable_kinds, name) == 0;
+}
+
+void PolicyVocabulary::Add(const KindDeclaration& declared) {
+  std::erase(replaceable_kinds, declared.full_name());
+  for (const std::string& name : {declared.kind, declared.full_name()}) {
+    if (std::ranges::count(kinds, name) == 0) kinds.push_back(name);
+  }
+}
+
 bool MatchesGlob(std::string_view glob, std::string_view text) {
   constexpr size_t kNone = std::string_view::npos;
   size_t in_glob = 0;

@@ -35,7 +35,13 @@ struct User {
 struct PolicyVocabulary {
   std::vector<std::string_view> rule_ids;
   std::vector<std::string> kinds;  // "PyTorchJob" and "PyTorchJob.kubeflow.org".
+  std::vector<std::string>
+      replaceable_kinds;  // Those of `kinds` that a JobKind may declare, such as "Deployment.apps".
   QueueSystemList queue_systems;
+
+  // Whether a JobKind may not declare it.
+  bool Knows(const KindDeclaration& declared) const;
+  void Add(const KindDeclaration& declared);
 };
 
 struct Limits {

@@ -30,6 +30,43 @@ Json PolicyIdentity(const Field& root) {
   return kept;
 }
 
+constexpr size_t kLongestFaults = 4000;
+
+std::string DescribeFaults(const std::vector<Finding>& faults) {
+  std::vector<std::string> lines;
+  for (const Finding& fault : faults) {
+    if (fault.severity == Severity::kError)
+      lines.push_back(fmt::format("{}: {}; {}", fault.path.str(), fault.message, fault.fix));
+  }
+  return Shorten(Join(lines, "\n"), kLongestFaults);
+}
+
+Json ObjectWithSpec(const PolicyKind& kind, const StoredObject& stored, const std::string& spec) {
+  Json object = {{"apiVersion", fmt::format("{}/{}", kPolicyGroup, kPolicyVersion)},
+                 {"kind", kind.kind},
+                 {"metadata", {{"name", stored.name}}},
+                 {"spec", ParseJson(spec)}};
+  if (kind.namespaced) object["metadata"]["namespace"] = stored.namespace_name;
+  return object;
+}
+
+// Adds it to `kinds` and `vocabulary`, or else returns its faults.
+std::string DeclareStoredKind(const StoredObject& stored, const std::string& spec, PolicyVocabulary& vocabulary,
+                              std::vector<KindDeclaration>& kinds) {
+  try {
+    const Json object = ObjectWithSpec(kJobKindObjects, stored, spec);
+    const Tree tree(object);
+    Findings found;
+    KindDeclaration declared = ReadKindDeclaration(tree.root(), vocabulary, kinds, found);
+    if (std::string faults = DescribeFaults(found.Take()); !faults.empty()) return faults;
+    declared.text_hash = HashText(spec, HashText(stored.name));
+    vocabulary.Add(kinds.emplace_back(std::move(declared)));
+    return "";
+  } catch (const std::exception& error) {
+    return Printable(Shorten(error.what(), kLongestFaults));
+  }
+}
+
 }  // namespace
 
 ReadPolicyObjectResult ReadPolicyObject(const Json& object, const PolicyVocabulary& vocabulary) {
@@ -41,7 +78,11 @@ ReadPolicyObjectResult ReadPolicyObject(const Json& object, const PolicyVocabula
   Findings faults;
   ReadPolicyObjectResult read;
   try {
-    read.policy = ReadPolicy(tree.root(), vocabulary, faults);
+    if (tree.root()["kind"].text() == kJobKindObjects.kind) {
+      ReadKindDeclaration(tree.root(), vocabulary, {}, faults);
+    } else {
+      read.policy = ReadPolicy(tree.root(), vocabulary, faults);
+    }
     read.faults = faults.Take();
     read.work = Budget::Spent();
   } catch (const OverBudget&) {
@@ -104,23 +145,14 @@ void PolicyObjects::Refresh(State& state, const std::shared_ptr<const StoredObje
 // Null, with `faults` set, if it is broken.
 std::shared_ptr<const Policy> PolicyObjects::CompileSpec(State& state, const std::string& spec,
                                                          const PolicyVocabulary& vocabulary, std::string& faults) {
-  constexpr size_t kLongestFaults = 4000;
   const StoredObject& stored = *state.stored;
   try {
-    const bool namespaced = !stored.namespace_name.empty();
-    Json object = {{"apiVersion", fmt::format("{}/{}", kPolicyGroup, kPolicyVersion)},
-                   {"kind", kPolicyKinds[namespaced ? 1 : 0].kind},
-                   {"metadata", {{"name", stored.name}}},
-                   {"spec", ParseJson(spec)}};
-    if (namespaced) object["metadata"]["namespace"] = stored.namespace_name;
-    ReadPolicyObjectResult read = ReadPolicyObject(object, vocabulary);
+    const PolicyKind& kind = kPolicyKinds[stored.namespace_name.empty() ? 0 : 1];
+    ReadPolicyObjectResult read = ReadPolicyObject(ObjectWithSpec(kind, stored, spec), vocabulary);
     state.work += read.work;
-    std::vector<std::string> lines;
-    for (const Finding& fault : read.faults)
-      lines.push_back(fmt::format("{}: {}; {}", fault.path.str(), fault.message, fault.fix));
-    faults = Shorten(Join(lines, "\n"), kLongestFaults);
+    faults = DescribeFaults(read.faults);
     read.policy.text_hash = HashText(spec, HashText(stored.name));
-    return lines.empty() ? std::make_shared<const Policy>(std::move(read.policy)) : nullptr;
+    return faults.empty() ? std::make_shared<const Policy>(std::move(read.policy)) : nullptr;
   } catch (const std::exception& error) {
     faults = Printable(Shorten(error.what(), kLongestFaults));
     return nullptr;
@@ -140,6 +172,23 @@ void PolicyObjects::Compile(State& state, const PolicyVocabulary& vocabulary) {
   } else if (std::string ignored; !state.policy && !state.good_spec.empty()) {
     state.policy = CompileSpec(state, state.good_spec, vocabulary, ignored);
   }
+}
+
+std::vector<KindDeclaration> PolicyObjects::UpdateKinds(const std::vector<std::shared_ptr<const StoredObject>>& objects,
+                                                        PolicyVocabulary& vocabulary) {
+  decltype(kind_states_) earlier = std::exchange(kind_states_, {});
+  std::vector<KindDeclaration> kinds;
+  for (const auto& stored : objects) {
+    kind_states_.insert(earlier.extract(stored->name));
+    State& state = kind_states_[stored->name];
+    Refresh(state, stored);
+    // Whether one is valid depends on the others, and there are few, so each is read again.
+    state.faults = DeclareStoredKind(*stored, state.spec, vocabulary, kinds);
+    if (state.faults.empty()) state.good_spec = state.spec;
+    state.declares_kind =
+        state.faults.empty() || DeclareStoredKind(*stored, state.good_spec, vocabulary, kinds).empty();
+  }
+  return kinds;
 }
 
 void PolicyObjects::Update(const std::vector<std::shared_ptr<const StoredObject>>& objects,
@@ -174,8 +223,8 @@ std::vector<std::shared_ptr<const Policy>> PolicyObjects::InForce() const {
 }
 
 int64_t PolicyObjects::CountNotReady() const {
-  return std::ranges::count_if(states_,
-                               [](const auto& entry) { return entry.second.no_room || !entry.second.faults.empty(); });
+  const auto is_not_ready = [](const auto& entry) { return entry.second.no_room || !entry.second.faults.empty(); };
+  return std::ranges::count_if(states_, is_not_ready) + std::ranges::count_if(kind_states_, is_not_ready);
 }
 
 Json PolicyObjects::ReadyCondition(const State& state) {
@@ -191,26 +240,39 @@ Json PolicyObjects::ReadyCondition(const State& state) {
                      "it is not in force: a namespace may have 16 policies, or fewer if they have many patterns; merge "
                      "or delete some");
   }
-  if (state.faults.empty()) return condition(true, "InForce", "it is in force");
+  if (state.faults.empty()) {
+    return condition(true, "InForce",
+                     state.declares_kind ? "it is in force; at admission, once the webhooks' rules list its resource"
+                                         : "it is in force");
+  }
   return condition(
       false, "Invalid",
-      fmt::format("{}: {}", state.policy ? "its last good version is in force" : "it is not in force", state.faults));
+      fmt::format("{}: {}",
+                  state.policy || state.declares_kind ? "its last good version is in force" : "it is not in force",
+                  state.faults));
+}
+
+void PolicyObjects::AddStatusWrite(const PolicyKind& kind, const State& state, Time now,
+                                   std::vector<StatusWrite>& writes) {
+  const Tree tree(state.status);
+  const Field stored = tree.root()["conditions"].find("type", "Ready");
+  Json ready = ReadyCondition(state);
+  const bool changed = stored["status"].ToJson() != ready["status"] || !stored["lastTransitionTime"].is_string();
+  ready["lastTransitionTime"] = changed ? Json(FormatTime(now)) : stored["lastTransitionTime"].ToJson();
+  if (stored.ToJson() == ready && tree.root()["lastGoodSpec"].text() == state.good_spec) return;
+  Json status = {{"observedGeneration", state.generation}, {"conditions", Json::array({ready})}};
+  if (!state.outline) status["lastGoodSpec"] = state.good_spec.empty() ? Json() : Json(state.good_spec);
+  // With the uid, the patch cannot reach a later object of the same name.
+  writes.push_back({kind,
+                    state.stored->namespace_name,
+                    state.stored->name,
+                    {{"metadata", {{"uid", state.uid}}}, {"status", status}}});
 }
 
 std::vector<PolicyObjects::StatusWrite> PolicyObjects::StatusWrites(Time now) const {
   std::vector<StatusWrite> writes;
-  for (const auto& [key, state] : states_) {
-    const Tree tree(state.status);
-    const Field stored = tree.root()["conditions"].find("type", "Ready");
-    Json ready = ReadyCondition(state);
-    const bool changed = stored["status"].ToJson() != ready["status"] || !stored["lastTransitionTime"].is_string();
-    ready["lastTransitionTime"] = changed ? Json(FormatTime(now)) : stored["lastTransitionTime"].ToJson();
-    if (stored.ToJson() == ready && tree.root()["lastGoodSpec"].text() == state.good_spec) continue;
-    Json status = {{"observedGeneration", state.generation}, {"conditions", Json::array({ready})}};
-    if (!state.outline) status["lastGoodSpec"] = state.good_spec.empty() ? Json() : Json(state.good_spec);
-    // With the uid, the patch cannot reach a later object of the same name.
-    writes.push_back({key.first, key.second, {{"metadata", {{"uid", state.uid}}}, {"status", status}}});
-  }
+  for (const auto& [name, state] : kind_states_) AddStatusWrite(kJobKindObjects, state, now, writes);
+  for (const auto& [key, state] : states_) AddStatusWrite(kPolicyKinds[key.first.empty() ? 0 : 1], state, now, writes);
   return writes;
 }
 

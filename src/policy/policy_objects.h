@@ -10,7 +10,7 @@
 
 #include "policy/policy.h"
 
-// Policies that are stored in a cluster, as Policy and NamespacePolicy objects.
+// Policies that are stored in a cluster, as Policy and NamespacePolicy objects, and the JobKinds beside them.
 namespace jobgate {
 
 inline constexpr std::string_view kPolicyGroup = "jobgate.dev";
@@ -22,10 +22,12 @@ struct PolicyKind {
   bool namespaced = false;
 };
 
-inline constexpr PolicyKind kPolicyKinds[] = {{"Policy", "policies"}, {"NamespacePolicy", "namespacepolicies", true}};
+inline constexpr PolicyKind kJobKindObjects = {"JobKind", "jobkinds"};
+inline constexpr PolicyKind kPolicyKinds[] = {
+    {"Policy", "policies"}, {"NamespacePolicy", "namespacepolicies", true}, kJobKindObjects};
 
 struct ReadPolicyObjectResult {
-  Policy policy;  // Must not be used if there are faults.
+  Policy policy;  // Must not be used if there are faults, or if the object is a JobKind.
   std::vector<Finding> faults;
   size_t work = 0;  // What reading a NamespacePolicy took from its Budget.
 };
@@ -42,13 +44,18 @@ Json OutlineOfPolicyObject(const Json& trimmed);
 class PolicyObjects {
  public:
   struct StatusWrite {
-    std::string namespace_name;  // Empty for a Policy.
+    PolicyKind kind;
+    std::string namespace_name;
     std::string name;
     Json patch;  // A merge patch.
   };
 
-  // `objects` are all that there are now, of both kinds, by namespace and name. Only those that changed are compiled,
-  // unless the vocabulary did.
+  // `objects` are all the JobKinds that there are now, by name. Returns those that are in force, and adds them to
+  // `vocabulary`.
+  std::vector<KindDeclaration> UpdateKinds(const std::vector<std::shared_ptr<const StoredObject>>& objects,
+                                           PolicyVocabulary& vocabulary);
+  // `objects` are all the policies that there are now, of both kinds, by namespace and name. Only those that changed
+  // are compiled, unless the vocabulary did.
   void Update(const std::vector<std::shared_ptr<const StoredObject>>& objects, const PolicyVocabulary& vocabulary);
 
   std::vector<std::shared_ptr<const Policy>> InForce() const;
@@ -73,6 +80,7 @@ class PolicyObjects {
     bool no_room = false;
     std::string faults;
     std::shared_ptr<const Policy> policy;  // Of `good_spec`.
+    bool declares_kind = false;            // It is a JobKind, and its `good_spec` is in force.
     std::string good_spec;
   };
 
@@ -81,9 +89,11 @@ class PolicyObjects {
                                                    const PolicyVocabulary& vocabulary, std::string& faults);
   static void Compile(State& state, const PolicyVocabulary& vocabulary);
   static Json ReadyCondition(const State& state);
+  static void AddStatusWrite(const PolicyKind& kind, const State& state, Time now, std::vector<StatusWrite>& writes);
 
   std::vector<std::string> kinds_;  // Of the vocabulary that they were compiled with.
   std::map<std::pair<std::string, std::string>, State> states_;
+  std::map<std::string, State> kind_states_;
 };
 
 }  // namespace jobgate

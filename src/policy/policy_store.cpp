@@ -3,6 +3,8 @@
 #include "base/failure.h"
 #include "base/text.h"
 
+#include <algorithm>
+
 namespace jobgate {
 
 PolicyStore::PolicyStore(std::string path, const PolicyVocabulary& vocabulary)
@@ -15,6 +17,12 @@ PolicyStore::PolicyStore(std::string path, const PolicyVocabulary& vocabulary)
 void PolicyStore::Publish() {
   auto next = std::make_shared<PolicySet>(from_files_);
   next->loading = loading_;
+  for (const KindDeclaration& declared : object_kinds_) {
+    // The files may have come to declare it since the object was read.
+    if (std::ranges::count(from_files_.declared_kinds, declared.full_name(), &KindDeclaration::full_name) > 0) continue;
+    next->declared_kinds.push_back(declared);
+    next->hash = fmt::format("{:016x}", HashText(next->hash, declared.text_hash));
+  }
   for (const auto& policy : objects_) {
     next->Add(policy);
     // A new hash makes the controller look at every job again, which a tenant must not be able to cause.
@@ -27,10 +35,8 @@ void PolicyStore::Publish() {
 
 PolicyVocabulary PolicyStore::vocabulary() const {
   PolicyVocabulary vocabulary = *vocabulary_;
-  const std::shared_ptr<const PolicySet> current = Current();
-  for (const KindDeclaration& declared : current->declared_kinds) {
-    vocabulary.kinds.insert(vocabulary.kinds.end(), {declared.kind, declared.kind + "." + declared.group});
-  }
+  const std::lock_guard lock(change_mutex_);
+  for (const KindDeclaration& declared : from_files_.declared_kinds) vocabulary.Add(declared);
   return vocabulary;
 }
 
@@ -40,9 +46,11 @@ void PolicyStore::AwaitObjects() {
   Publish();
 }
 
-void PolicyStore::SetObjects(std::vector<std::shared_ptr<const Policy>> objects) {
+void PolicyStore::SetObjects(std::vector<std::shared_ptr<const Policy>> objects, std::vector<KindDeclaration> kinds) {
   const std::lock_guard lock(change_mutex_);
-  if (!loading_ && objects == objects_) return;
+  const auto hash = &KindDeclaration::text_hash;
+  if (!loading_ && objects == objects_ && std::ranges::equal(kinds, object_kinds_, {}, hash, hash)) return;
+  object_kinds_ = std::move(kinds);
   loading_ = false;
   objects_ = std::move(objects);
   Publish();

@@ -31,8 +31,8 @@ class PolicyStore {
 
   // Current() is loading from now until SetObjects.
   void AwaitObjects();
-  // Replaces the policies that come from the cluster.
-  void SetObjects(std::vector<std::shared_ptr<const Policy>> objects);
+  // Replaces the policies and the kinds that come from the cluster.
+  void SetObjects(std::vector<std::shared_ptr<const Policy>> objects, std::vector<KindDeclaration> kinds = {});
   // `on_change` gets each new Current(), in order, starting with this one.
   void Subscribe(std::function<void(std::shared_ptr<const PolicySet>)> on_change);
 
@@ -47,9 +47,10 @@ class PolicyStore {
   const PolicyVocabulary* vocabulary_;
   std::vector<PolicyFile> files_;
   std::string last_error_;
-  std::mutex change_mutex_;
+  mutable std::mutex change_mutex_;
   PolicySet from_files_;
   std::vector<std::shared_ptr<const Policy>> objects_;
+  std::vector<KindDeclaration> object_kinds_;
   bool loading_ = false;
   std::function<void(std::shared_ptr<const PolicySet>)> on_change_;
   mutable std::mutex mutex_;  // For `current_`.

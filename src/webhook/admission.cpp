@@ -127,7 +127,8 @@ const Kind* KindOf(const Element& request, const Catalog& catalog) {
   }
   const Element kind = request["kind"];
   if (TextOf(kind["kind"]).empty()) throw Failure("its request has no kind");
-  return catalog.Find(fmt::format("{}/{}", TextOf(kind["group"]), TextOf(kind["version"])), TextOf(kind["kind"]));
+  const ResourceType type{TextOf(kind["group"]), TextOf(kind["version"]), TextOf(kind["kind"])};
+  return catalog.Find(type.api_version(), type.kind);
 }
 
 std::vector<std::string> TextsOf(const Element& list) {
@@ -181,7 +182,7 @@ Verdict ReviewObject(Webhook webhook, const Element& review, const Kind& kind, c
   return webhook == Webhook::kMutate ? Mutate(request, settings, context) : Validate(request, settings, context);
 }
 
-// Null unless the request writes a Policy or a NamespacePolicy.
+// Null unless the request writes a Policy, a NamespacePolicy or a JobKind.
 const PolicyKind* PolicyKindOf(const Element& review, const Answer& answer) {
   if (TextOf(review["kind"]["group"]) != kPolicyGroup || !TextOf(review["subResource"]).empty()) return nullptr;
   if (answer.operation != "CREATE" && answer.operation != "UPDATE") return nullptr;
@@ -196,7 +197,9 @@ void AnswerPolicyObject(const PolicyKind& kind, const Element& review, const Set
   const bool keeps_spec =
       answer.operation == "UPDATE" && ObjectOf(review, "oldObject")->ToJson()["spec"] == object["spec"];
   Verdict verdict;
-  if (!keeps_spec) verdict.findings = ReadPolicyObject(object, settings.catalog->vocabulary()).faults;
+  // The catalogue in force has a JobKind's earlier version, which is no rival to it.
+  const Catalog& known = kind.kind == kJobKindObjects.kind ? BuiltInCatalog() : *settings.catalog;
+  if (!keeps_spec) verdict.findings = ReadPolicyObject(object, known.vocabulary()).faults;
   if (!verdict.findings.empty() && !settings.observe) verdict.decision = Decision::kDeny;
   for (Finding& fault : verdict.findings) fault.severity = settings.observe ? Severity::kWarning : Severity::kError;
   answer.kind = kind.kind;

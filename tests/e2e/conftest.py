@@ -10,6 +10,7 @@ from rig.control_plane import ControlPlane
 from rig.crds import install_crds
 from rig.gate import Gate
 from rig.paths import ROOT, control_plane_assets, jobgate_binary
+from rig.printed_webhooks import PrintedWebhooks
 
 # If the tests run in a pod, a command with no kubeconfig must not fall back on that pod's cluster.
 os.environ.pop("KUBERNETES_SERVICE_HOST", None)
@@ -62,3 +63,19 @@ def jobgate(binary):
         return subprocess.run([binary, *args], input=stdin, capture_output=True, text=True, cwd=ROOT, timeout=120)
 
     return run
+
+
+@pytest.fixture
+def ship(cluster, namespace, jobgate):
+    """Puts a gate in front of the namespace, with the configurations that `jobgate manifests` prints."""
+    with contextlib.ExitStack() as stack:
+
+        def register(gate, *flags):
+            printed = jobgate("manifests", "webhooks", *flags)
+            assert printed.returncode == 0, printed.stderr
+            webhooks = PrintedWebhooks(cluster, gate.url, gate.certificates.ca)
+            stack.callback(webhooks.unregister)
+            webhooks.register_printed(printed.stdout, namespace)
+            return gate
+
+        yield register

@@ -1,10 +1,8 @@
 """Ray, batch Jobs, LeaderWorkerSet and declared kinds, on a real API server with the webhook rules that are shipped."""
 
-import contextlib
 import copy
 import json
 
-import pytest
 import yaml
 
 from rig import kinds
@@ -13,7 +11,6 @@ from rig.crds import install_crds, remove_crd
 from rig.manifests import example, load
 from rig.metrics import metric
 from rig.paths import EXAMPLES
-from rig.printed_webhooks import PrintedWebhooks
 from rig.wait import wait_for
 
 CAPPED = policy_of(limits={"resources": {"nvidia.com/gpu": 32}}, defaults={"env": {"HF_HOME": "/cache"}})
@@ -24,22 +21,6 @@ LEADERWORKERSET = kinds.find("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet")
 ASCENDJOB = kinds.Kind("mindxdl.gitee.com/v1", "AscendJob", "ascendjobs")
 HYPERPOD = kinds.Kind("sagemaker.amazonaws.com/v1", "HyperPodPyTorchJob", "hyperpodpytorchjobs")
 DEPLOYMENT = kinds.Kind("apps/v1", "Deployment", "deployments")
-
-
-@pytest.fixture
-def ship(cluster, namespace, jobgate):
-    """Puts a gate in front of the namespace, with the configurations that `jobgate manifests` prints."""
-    with contextlib.ExitStack() as stack:
-
-        def register(gate, *flags):
-            printed = jobgate("manifests", "webhooks", *flags)
-            assert printed.returncode == 0, printed.stderr
-            webhooks = PrintedWebhooks(cluster, gate.url, gate.certificates.ca)
-            stack.callback(webhooks.unregister)
-            webhooks.register_printed(printed.stdout, namespace)
-            return gate
-
-        yield register
 
 
 def with_cluster(cluster, namespace):
@@ -241,7 +222,7 @@ def test_declared_kinds_are_judged_at_admission(cluster, namespace, start_gate, 
     create(DEPLOYMENT, chat).check()
     assert "40 GPUs" in cluster.api.patch(DEPLOYMENT.path(namespace, "chat") + "/scale", {"spec": {"replicas": 5}}).text
     rbac = yaml.safe_load_all(jobgate("manifests", "rbac", "--policy", DECLARED).stdout)
-    rules = [rule for role in rbac for rule in role.get("rules", []) if "deployments" in rule["resources"]]
+    rules = [rule for role in rbac for rule in role.get("rules", []) if "ascendjobs" in rule["resources"]]
     assert [rule["verbs"] for rule in rules] == [["get"]]
     audit = jobgate("audit", "--kubeconfig", cluster.kubeconfig(), "-n", namespace, "--policy", DECLARED, "-o", "json")
     assert {row["kind"] for row in json.loads(audit.stdout)["results"]} == {

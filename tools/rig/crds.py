@@ -118,7 +118,7 @@ def install_policy_crds(cluster: ControlPlane) -> None:
     """jobgate's own, from manifests/crds."""
     for crd in yaml.safe_load_all((ROOT / "manifests" / "crds" / "policies.yaml").read_text()):
         cluster.api.post("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", crd)
-    plurals = ("policies", "namespacepolicies")
+    plurals = ("policies", "namespacepolicies", "jobkinds")
     wait_for(lambda: all(cluster.api.get(f"/apis/jobgate.dev/v1alpha1/{p}").ok for p in plurals), "the policy CRDs")
     cluster.forget_discovery()
 

@@ -31,12 +31,13 @@ class Kind:
     @property
     def resource(self) -> str:
         """The name of its CRD, which kubectl also takes without ambiguity."""
-        return f"{self.plural}.{self.group}"
+        return f"{self.plural}.{self.group}".removesuffix(".")
 
     def path(self, namespace: str = "default", name: str = "") -> str:
         """The URL path of the collection, or of one object in it."""
         scope = f"/namespaces/{namespace}" if self.namespaced else ""
-        return f"/apis/{self.api_version}{scope}/{self.plural}/{name}".removesuffix("/")
+        root = "apis" if self.group else "api"
+        return f"/{root}/{self.api_version}{scope}/{self.plural}/{name}".removesuffix("/")
 
 
 def _from_catalog(entry: Json) -> Kind:
@@ -54,14 +55,15 @@ def _from_catalog(entry: Json) -> Kind:
 
 
 _CATALOG = json.loads(subprocess.check_output([jobgate_binary(), "kinds", "-o", "json"]))["kinds"]
-GATED_KINDS = tuple(_from_catalog(entry) for entry in _CATALOG if entry["apiVersion"])
+GATED_KINDS = tuple(_from_catalog(entry) for entry in _CATALOG if entry["apiVersion"] and entry.get("training", True))
+WORKLOAD_KINDS = tuple(_from_catalog(entry) for entry in _CATALOG if not entry.get("training", True))
 _GATED_RESOURCES = {kind.resource for kind in GATED_KINDS}
 _LOOKED_UP = dict.fromkeys(_from_catalog(lookup) for entry in _CATALOG for lookup in entry["lookups"])
 ALL_KINDS = (*GATED_KINDS, *(kind for kind in _LOOKED_UP if kind.resource not in _GATED_RESOURCES))
 
 
 def find(api_version: str, name: str) -> Kind:
-    for kind in ALL_KINDS:
+    for kind in (*ALL_KINDS, *WORKLOAD_KINDS):
         if (kind.api_version, kind.kind) == (api_version, name):
             return kind
     raise LookupError(f"jobgate does not know {api_version} {name}")

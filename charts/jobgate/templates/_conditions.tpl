@@ -60,50 +60,64 @@ that no value changes come from the binary, in files/catalog.json.
 {{- eq (len $lists) 1 | ternary (first $lists) (printf "(%s)" (join " +\n" $lists)) -}}
 {{- end -}}
 
-{{/* The conditions that keep from jobgate a controller's children, and what is not selected. It gives a JSON array. */}}
+{{/*
+The conditions that keep from jobgate a controller's children, and what is not selected. It takes (list ROOT TRAINING),
+where false means those for Pods, Deployments and the like, and gives a JSON array.
+*/}}
 {{- define "jobgate.kindConditions" -}}
-{{- $catalog := .Files.Get "files/catalog.json" | fromJson -}}
-{{- $named := default list .Values.kinds.selectAll -}}
-{{- if not .Values.existingPolicyConfigMap -}}
-  {{- range .Values.policies }}{{ $named = concat $named (default list ((.).match).kinds) }}{{ end -}}
+{{- $root := first . -}}
+{{- $training := last . -}}
+{{- $catalog := $root.Files.Get "files/catalog.json" | fromJson -}}
+{{- $named := default list $root.Values.kinds.selectAll -}}
+{{- if not $root.Values.existingPolicyConfigMap -}}
+  {{- range $root.Values.policies }}{{ $named = concat $named (default list ((.).match).kinds) }}{{ end -}}
 {{- end -}}
 {{- $kinds := $catalog.conditions -}}
-{{- range .Values.declaredKinds -}}
+{{- range include "jobgate.declared" $root | fromJsonArray -}}
+  {{- $declared := dict "group" .group "resource" .resource "training" true -}}
   {{- if eq (default "All" .select) "Accelerators" -}}
     {{- $templates := include "jobgate.templatesOf" .roles -}}
-    {{- $selector := print $catalog.selector.beforeTemplates $templates $catalog.selector.afterTemplates -}}
-    {{- $kinds = append $kinds (dict "group" .group "resource" .resource "selector" $selector) -}}
+    {{- $_ := set $declared "selector" (print $catalog.selector.beforeTemplates $templates $catalog.selector.afterTemplates) -}}
   {{- end -}}
+  {{- range $kinds -}}
+    {{- if and (eq .group $declared.group) (eq .resource $declared.resource) -}}
+      {{- $_ := set $declared "madeBy" .madeBy -}}
+      {{- $kinds = without $kinds . -}}
+    {{- end -}}
+  {{- end -}}
+  {{- $kinds = append $kinds $declared -}}
 {{- end -}}
 {{- $conditions := list -}}
 {{- range $kind := $kinds -}}
   {{- $terms := list -}}
   {{- with $kind.madeBy -}}
-    {{- $terms = append $terms (printf "!(request.userInfo.username in %s)" (include "jobgate.usersOf" (list $ . 0))) -}}
+    {{- $terms = append $terms (printf "!(request.userInfo.username in %s)" (include "jobgate.usersOf" (list $root . 0))) -}}
   {{- end -}}
   {{- $selector := $kind.selector -}}
   {{- range $kind.selectedByNames }}{{ if has . $named }}{{ $selector = "" }}{{ end }}{{ end -}}
   {{- with $selector }}{{ $terms = append $terms (printf "(%s)" .) }}{{ end -}}
-  {{- if $terms -}}
+  {{- if and $terms (eq $kind.training $training) -}}
     {{- $other := printf "request.resource.group != %q || request.resource.resource != %q" $kind.group $kind.resource -}}
     {{- $expression := printf "%s ||\n%s" $other (join " &&\n" $terms) -}}
-    {{- $conditions = append $conditions (dict "name" (print $kind.group "/" $kind.resource) "expression" $expression) -}}
+    {{- $conditions = append $conditions (dict "name" (print $kind.group "/" $kind.resource | trimPrefix "/") "expression" $expression) -}}
   {{- end -}}
 {{- end -}}
 {{- toJson $conditions -}}
 {{- end -}}
 
-{{/* A webhook's conditions for this release's values. It takes (list ROOT CONDITIONS), and gives a JSON array. */}}
+{{/* A webhook's conditions for this release's values. It takes (list ROOT TRAINING CONDITIONS), and gives a JSON array. */}}
 {{- define "jobgate.conditions" -}}
 {{- $root := first . -}}
 {{- $controllers := list -}}
 {{- range ($root.Files.Get "files/catalog.json" | fromJson).controllers }}{{ $controllers = append $controllers .name }}{{ end -}}
 {{- $users := include "jobgate.usersOf" (list $root $controllers 2) -}}
-{{- $upkeep := list -}}
+{{- $general := list -}}
 {{- range last . -}}
   {{- if hasSuffix "upkeep" .name -}}
-    {{- $upkeep = append $upkeep (set . "expression" (regexReplaceAllLiteral `\[\n[^\]]*\]` .expression $users)) -}}
+    {{- $general = append $general (set . "expression" (regexReplaceAllLiteral `\[\n[^\]]*\]` .expression $users)) -}}
+  {{- else if not (hasPrefix "request.resource." .expression) -}}
+    {{- $general = append $general . -}}
   {{- end -}}
 {{- end -}}
-{{- concat $upkeep (include "jobgate.kindConditions" $root | fromJsonArray) | toJson -}}
+{{- concat $general (include "jobgate.kindConditions" (initial .) | fromJsonArray) | toJson -}}
 {{- end -}}

@@ -65,14 +65,26 @@ and gives a JSON array. `make manifests` copies those files to files/.
 {{- toJson $leftOut -}}
 {{- end -}}
 
-{{/* A webhook's or a role's rules, without the resources that are left out. It takes (list ROOT RULES). */}}
+{{/* The spec of each JobKind that needs webhook rules. It gives a JSON array. */}}
+{{- define "jobgate.declared" -}}
+{{- $declared := list -}}
+{{- range .Values.declaredKinds }}{{ $declared = append $declared . }}{{ end -}}
+{{- range .Values.kindsDeclaredElsewhere }}{{ $declared = append $declared . }}{{ end -}}
+{{- toJson $declared -}}
+{{- end -}}
+
+{{/*
+A webhook's or a role's rules, without the resources that are left out, or that a JobKind takes over. It takes
+(list ROOT RULES).
+*/}}
 {{- define "jobgate.chosenRules" -}}
 {{- $leftOut := include "jobgate.leftOut" (first .) | fromJsonArray -}}
+{{- range include "jobgate.declared" (first .) | fromJsonArray }}{{ $leftOut = append $leftOut (print .resource "." .group) }}{{ end -}}
 {{- $rules := list -}}
 {{- range $rule := last . -}}
   {{- $kept := list -}}
   {{- range $rule.resources -}}
-    {{- $resource := printf "%s.%s" (splitList "/" . | first) (first $rule.apiGroups) -}}
+    {{- $resource := printf "%s.%s" (splitList "/" . | first) (first $rule.apiGroups) | trimSuffix "." -}}
     {{- if not (has $resource $leftOut) }}{{ $kept = append $kept . }}{{ end -}}
   {{- end -}}
   {{- if $kept }}{{ $rules = append $rules (set $rule "resources" $kept) }}{{ end -}}

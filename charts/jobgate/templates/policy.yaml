@@ -1,5 +1,5 @@
 {{- if and .Values.existingPolicyConfigMap .Values.declaredKinds }}
-{{- fail "declaredKinds go in the chart's own ConfigMap, so they cannot be used with existingPolicyConfigMap" }}
+{{- fail "declaredKinds go in the chart's own ConfigMap, so they cannot be used with existingPolicyConfigMap; use kindsDeclaredElsewhere" }}
 {{- end }}
 {{- if not .Values.existingPolicyConfigMap }}
 {{- $policies := dict }}

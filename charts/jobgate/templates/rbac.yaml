@@ -13,10 +13,11 @@
   {{- if eq $role (print $name "-job-writer") }}
     {{- $_ := set $object "rules" (include "jobgate.chosenRules" (list $ $object.rules) | fromJsonArray) }}
   {{- else if eq $role $name }}
-    {{- /* A declared kind is read only to judge a scale. */}}
-    {{- range $.Values.declaredKinds }}
+    {{- /* A declared kind is read only to judge a scale, or a pod that names it as its owner. */}}
+    {{- $known := ($.Files.Get "files/catalog.json" | fromJson).resources }}
+    {{- range include "jobgate.declared" $ | fromJsonArray }}
       {{- $rule := dict "apiGroups" (list .group) "resources" (list .resource) "verbs" (list "get") }}
-      {{- if .scale }}{{ $_ := set $object "rules" (append $object.rules $rule) }}{{ end }}
+      {{- if not (has (print .resource "." .group) $known) }}{{ $_ := set $object "rules" (append $object.rules $rule) }}{{ end }}
     {{- end }}
   {{- else if eq $file "files/rbac-certificates.yaml" }}
     {{- range $object.rules }}

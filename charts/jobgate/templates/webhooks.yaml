@@ -3,11 +3,10 @@
 {{- if .Values.exemptOwnNamespace }}{{ $exempt = prepend $exempt .Release.Namespace | uniq }}{{ end }}
 
 {{- /* A Scale does not show whether its object is selected, so those of a kind with `select` must not wait for jobgate. */}}
-{{- $declared := list }}
+{{- $declared := include "jobgate.declared" . | fromJsonArray }}
 {{- $scaled := list }}
 {{- $scaledIfSelected := list }}
-{{- range .Values.declaredKinds }}
-  {{- $declared = append $declared . }}
+{{- range $declared }}
   {{- if and .scale (eq (default "All" .select) "Accelerators") }}
     {{- $scaledIfSelected = append $scaledIfSelected . }}
   {{- else if .scale }}
@@ -22,17 +21,21 @@
     {{- $rules := include "jobgate.chosenRules" (list $ $webhook.rules) | fromJsonArray }}
     {{- if has $role (list "validate" "upkeep" "mutate") }}
       {{- $rules = include "jobgate.withDeclared" (list $rules $declared "") | fromJsonArray }}
-      {{- $_ := set $webhook "matchConditions" (include "jobgate.conditions" (list $ $webhook.matchConditions) | fromJsonArray) }}
+      {{- $_ := set $webhook "matchConditions" (include "jobgate.conditions" (list $ true $webhook.matchConditions) | fromJsonArray) }}
     {{- end }}
     {{- if has $role (list "validate" "upkeep") }}
       {{- $rules = include "jobgate.withDeclared" (list $rules $scaled "/scale") | fromJsonArray }}
     {{- end }}
-    {{- $all = append $all (set $webhook "rules" $rules) }}
-    {{- if eq $role "policies" }}
-      {{- $scale := dict "name" "scale.jobgate.dev" "timeoutSeconds" 2 }}
-      {{- $_ := set $scale "rules" (include "jobgate.withDeclared" (list list $scaledIfSelected "/scale") | fromJsonArray) }}
-      {{- $all = append $all (omit $webhook "rules" | deepCopy | merge $scale) }}
+    {{- if has $role (list "workloads" "workload-defaults") }}
+      {{- $_ := set $webhook "matchConditions" (include "jobgate.conditions" (list $ false $webhook.matchConditions) | fromJsonArray) }}
     {{- end }}
+    {{- if eq $role "workloads" }}
+      {{- $_ := set $webhook "failurePolicy" (default "Ignore" ($.Values.workloads).failurePolicy) }}
+    {{- end }}
+    {{- if eq $role "scale" }}
+      {{- $rules = include "jobgate.withDeclared" (list $rules $scaledIfSelected "/scale") | fromJsonArray }}
+    {{- end }}
+    {{- $all = append $all (set $webhook "rules" $rules) }}
   {{- end }}
 
   {{- $webhooks := list }}

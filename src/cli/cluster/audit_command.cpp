@@ -23,7 +23,7 @@ namespace jobgate {
 namespace {
 
 struct AuditArguments {
-  JobSource source;
+  JobSource source{.with_declared_kinds = true};
   std::string policy;
   std::string old_policy;
   std::string output = "text";
@@ -124,6 +124,7 @@ std::vector<AuditResult> AuditInventory(const Inventory& inventory, const std::s
                           PolicyThatSelectsAll(&compared, kind.info()) != nullptr;
     if (!is_named && !IsSelected(kind.info(), job)) return;
     const bool is_part = IsPartOfKnownJob(inventory.catalog(), kind, job);
+    if (is_part && !kind.info().is_training) return;
     results.push_back({.kind = &kind,
                        .namespace_name = std::string(job.namespace_name),
                        .name = job.name,
@@ -281,9 +282,10 @@ void RequireWholeAudit(const JobsRead& read, const AuditGaps& gaps, bool strict)
 int RunAudit(const AuditArguments& arguments) {
   const PolicySet given = arguments.policy.empty() ? PolicySet() : LoadPolicies(arguments.policy);
   const PolicySet given_old = arguments.old_policy.empty() ? PolicySet() : LoadPolicies(arguments.old_policy);
-  const Catalog catalog(BuiltInCatalog(), given);
-  Inventory inventory(CurrentTime(), catalog);
+  const Catalog given_kinds(BuiltInCatalog(), given);
+  Inventory inventory(CurrentTime(), given_kinds);
   JobsRead read = ReadJobSource(arguments.source, inventory);
+  const Catalog& catalog = inventory.catalog();
 
   Settings settings{.from_snapshot = inventory.has_snapshot(), .catalog = &catalog};
   ClusterPolicies objects;

@@ -19,6 +19,7 @@ namespace {
 
 std::vector<StoredType> WithPolicyTypes(std::vector<StoredType> types) {
   std::ranges::copy(PolicyTypes(), std::back_inserter(types));
+  types.push_back(JobKindType());
   return types;
 }
 
@@ -48,11 +49,8 @@ void KubeconfigFlags::AddTo(CLI::App& command) {
 
 ClusterSource::ClusterSource(const KubeconfigFlags& kubeconfig, const Catalog& catalog)
     : client_(std::make_unique<Client>(LoadKubeconfig(kubeconfig.path, kubeconfig.context))),
-      live_(std::make_shared<LiveView>(*client_, WithPolicyTypes(DiagnosisTypesWithNames(catalog)),
-                                       EmptyIfNotServed(catalog))),
-      view_(live_),
-      recorder_(std::make_unique<GapRecorder>(*view_)),
       namespace_name_(client_->config().namespace_name) {
+  OpenLiveView(catalog);
   // Every user who is signed in may read this, so one clear error takes the place of one for each file.
   if (const Response response = client_->Get("/api"); !response.ok()) {
     throw Failure("cannot read the cluster: " + response.Brief());
@@ -65,6 +63,35 @@ ClusterSource::ClusterSource(std::span<const SnapshotFile> files, std::vector<St
   for (const SnapshotFile& file : files) ReadSnapshot(file.text, file.name, types, *store, &notes_);
   view_ = std::move(store);
   recorder_ = std::make_unique<GapRecorder>(*view_);
+}
+
+void ClusterSource::OpenLiveView(const Catalog& catalog) {
+  live_ = std::make_shared<LiveView>(*client_, WithPolicyTypes(DiagnosisTypesWithNames(catalog)),
+                                     EmptyIfNotServed(catalog));
+  view_ = live_;
+  recorder_ = std::make_unique<GapRecorder>(*view_);
+}
+
+const Catalog& ClusterSource::DeclareKinds(const Catalog& given) {
+  const std::string resource = JobKindType().resource();
+  const Listing listing = view_->List(resource, {});
+  if (Forbidden().contains(resource)) {
+    context().List(resource, {});
+    unapplied_.insert(resource);
+  }
+  std::vector<std::string> not_understood;
+  PolicySet declared;
+  if (!listing.objects.empty())
+    declared.declared_kinds = ReadClusterKinds(listing.objects, given.vocabulary(), not_understood);
+  for (const std::string& name : not_understood) {
+    fmt::print(stderr, "jobgate: left out, since it is broken or for a later release of jobgate: the JobKind {}\n",
+               Printable(name));
+    unapplied_.insert("the JobKind " + name);
+  }
+  if (declared.declared_kinds.empty()) return given;
+  catalog_ = std::make_unique<const Catalog>(given, declared);
+  if (live_) OpenLiveView(*catalog_);
+  return *catalog_;
 }
 
 bool ClusterSource::Covers(const std::string& namespace_name) const {

@@ -34,6 +34,10 @@ class ClusterSource {
   ClusterSource(const KubeconfigFlags& kubeconfig, const Catalog& catalog);
   ClusterSource(std::span<const SnapshotFile> files, std::vector<StoredType> types);
 
+  // Returns `given` with the kinds of the cluster's JobKind objects, which lasts as long as this does. Call it before
+  // all else.
+  const Catalog& DeclareKinds(const Catalog& given);
+
   const Context& context() const { return *recorder_; }
   // The same, for a search, whose misses are no gaps to report.
   const Context& unrecorded() const { return *view_; }
@@ -65,7 +69,10 @@ class ClusterSource {
   void RequireWholeVerdicts() const;
 
  private:
+  void OpenLiveView(const Catalog& catalog);
+
   std::unique_ptr<Client> client_;
+  std::unique_ptr<const Catalog> catalog_;
   std::shared_ptr<LiveView> live_;
   std::shared_ptr<Context> view_;
   SnapshotNotes notes_;

@@ -33,6 +33,7 @@ class ListedEverywhere : public ForwardingContext {
 
 JobsRead ReadJobsFromCluster(const JobSource& source, Inventory& inventory) {
   JobsRead read{.cluster = std::make_shared<ClusterSource>(source.kubeconfig, inventory.catalog())};
+  if (source.with_declared_kinds) inventory.SetCatalog(read.cluster->DeclareKinds(inventory.catalog()));
   if (!source.all_namespaces)
     read.namespace_name = source.namespace_name.empty() ? read.cluster->namespace_name() : source.namespace_name;
   read.cluster->RequireNamespace(read.namespace_name);
@@ -91,24 +92,25 @@ void AddJobSourceOptions(CLI::App& command, JobSource& source) {
 JobsRead ReadJobSource(const JobSource& source, Inventory& inventory) {
   if (source.files.empty()) return ReadJobsFromCluster(source, inventory);
   std::vector<SnapshotFile> snapshots;
-  size_t count = 0;
+  std::vector<Json> documents;
   for (const std::string& path : source.files) {
     std::string text = DecodeText(ReadFile(path));
-    const std::vector<Json> documents = ReadJobFile(path, text);
+    std::vector<Json> of_file = ReadJobFile(path, text);
     // The command before the pipe has failed.
-    if (documents.empty() && path == "-") throw Failure("standard input is empty");
-    count += documents.size();
-    for (const Json& document : documents) {
-      inventory.Add(document, source.namespace_name.empty() ? "default" : source.namespace_name);
-    }
+    if (of_file.empty() && path == "-") throw Failure("standard input is empty");
     const auto is_snapshot = [](const Json& document) { return Tree(document).root()["kind"].text() == "Snapshot"; };
-    if (std::ranges::any_of(documents, is_snapshot)) snapshots.push_back({path, std::move(text)});
+    if (std::ranges::any_of(of_file, is_snapshot)) snapshots.push_back({path, std::move(text)});
+    std::ranges::move(of_file, std::back_inserter(documents));
   }
   JobsRead read{.namespace_name = source.all_namespaces ? "" : source.namespace_name};
-  if (snapshots.empty()) return read;
-  read.cluster = std::make_shared<ClusterSource>(snapshots, DiagnosisTypes(inventory.catalog()));
+  if (!snapshots.empty()) {
+    read.cluster = std::make_shared<ClusterSource>(snapshots, DiagnosisTypes(inventory.catalog()));
+    if (source.with_declared_kinds) inventory.SetCatalog(read.cluster->DeclareKinds(inventory.catalog()));
+  }
+  for (const Json& document : documents)
+    inventory.Add(document, source.namespace_name.empty() ? "default" : source.namespace_name);
   // Only a Snapshot says what its cluster lacks, and other files may hold that.
-  if (count > 1) return read;
+  if (snapshots.empty() || documents.size() > 1) return read;
   inventory.SetSurroundings({read.cluster, &read.cluster->context()});
   read.cluster->RequireNamespace(read.namespace_name);
   if (!SaysWhichJobsExist(inventory, *read.cluster))

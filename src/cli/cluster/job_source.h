@@ -15,6 +15,7 @@ struct JobSource {
   KubeconfigFlags kubeconfig;
   std::string namespace_name;
   bool all_namespaces = false;
+  bool with_declared_kinds = false;  // The cluster's JobKind objects add to the inventory's catalogue.
 };
 
 void AddJobSourceOptions(CLI::App& command, JobSource& source);

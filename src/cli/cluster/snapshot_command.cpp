@@ -22,6 +22,7 @@ struct SnapshotArguments {
 
 void RunSnapshot(const SnapshotArguments& arguments) {
   ClusterSource cluster(arguments.kubeconfig, BuiltInCatalog());
+  const Catalog& catalog = cluster.DeclareKinds(BuiltInCatalog());
   std::string namespace_name = arguments.namespace_name.empty() ? cluster.namespace_name() : arguments.namespace_name;
   if (const auto fault = FindNameFault(namespace_name, NameFormat::kDnsLabel)) {
     throw Failure(fmt::format("the namespace {} {}; {}", Quote(namespace_name), fault->problem, fault->fix));
@@ -29,10 +30,10 @@ void RunSnapshot(const SnapshotArguments& arguments) {
   if (arguments.all_namespaces) namespace_name.clear();
   // Such a snapshot would say that everything is missing there.
   cluster.RequireNamespace(namespace_name);
-  Json snapshot = TakeSnapshot(cluster.context(), BuiltInCatalog(),
-                               {.namespace_name = namespace_name, .with_jobs = !arguments.no_jobs});
+  Json snapshot =
+      TakeSnapshot(cluster.context(), catalog, {.namespace_name = namespace_name, .with_jobs = !arguments.no_jobs});
   std::set<std::string> resources;
-  for (const Kind* kind : BuiltInCatalog().kinds()) {
+  for (const Kind* kind : catalog.kinds()) {
     if (!kind->info().is_kubernetes_object || !resources.insert(kind->info().resource()).second) continue;
     if (const Json crd = cluster.ReadCrd(kind->info().type()); !crd.is_null())
       snapshot["items"].push_back(CrdForSnapshot(crd));

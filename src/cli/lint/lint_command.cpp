@@ -74,6 +74,7 @@ class LintRun {
         // Someone who types the input needs the line for that.
         progress_(std::ranges::count(arguments.paths, "-") > 0 && isatty(STDIN_FILENO) != 0 ? "" : "reading files") {
     if (std::shared_ptr<ClusterSource> source = arguments.cluster.Open(*options_.settings.catalog)) {
+      options_.settings.catalog = &source->DeclareKinds(*options_.settings.catalog);
       // As for kubectl.
       if (!namespace_given_ && !source->namespace_name().empty()) options_.namespace_name = source->namespace_name();
       cluster_.emplace(std::move(source));

@@ -31,6 +31,7 @@ Json KindAsJson(const Kind& kind) {
   entry["selectedByNames"] = info.selected_by_names;
   entry["schema"] = info.schema;
   entry["job"] = info.is_job;
+  entry["training"] = info.is_training;
   entry["aliases"] = info.aliases;
   entry["hasStatus"] = info.has_status;
   entry["scalePath"] = info.scale_path;

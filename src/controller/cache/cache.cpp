@@ -19,11 +19,13 @@ std::pair<std::string, std::string> NamespaceAndName(const Json& object) {
 // Of a kind that the cluster is full of, only the selected objects are kept.
 bool IsWanted(const ServedKind& served, const Json& object) {
   if (served.type.wanted != nullptr) return served.type.wanted(object);
-  if (!served.is_job() || served.kind->info().selector.empty()) return true;
+  if (served.kind == nullptr || served.kind->info().selector.empty()) return true;
   const Kind& kind = *served.kind;
   const Tree tree(object);
   const EmptyContext nothing;
-  return IsSelected(kind.info(), kind.Read(tree.root(), "", nothing));
+  const Workload job = kind.Read(tree.root(), "", nothing);
+  // A Deployment leaves ten empty ReplicaSets behind.
+  return IsSelected(kind.info(), job) && (!served.is_workload() || job.roles.front().replicas > 0);
 }
 
 bool KeepsOnlySome(const ServedKind& served) { return served.kind != nullptr && !served.kind->info().selector.empty(); }
@@ -111,6 +113,7 @@ bool Cache::Put(const std::string& resource, Json object) {
     Remove(resource, object);
     return true;
   }
+  if (served.is_workload()) return store_.Put(served.type, Summarize(std::move(object)));
   if (!served.is_job()) {
     if (served.type.metadata_only) object.erase("kind");  // It is PartialObjectMetadata.
     return store_.Put(served.type, std::move(object));

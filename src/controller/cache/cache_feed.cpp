@@ -86,7 +86,7 @@ Lookup CacheFeed::Fetch(const ObjectKey& key) const {
     if (kind.type.group == kDeviceGroup) {
       // Only an answer about the object shows that the cluster serves this version.
       if (Lookup found = Fetch(kind.type, key); found.object || found.absent) return found;
-    } else if (kind.is_job() || key.resource == kNamespaces) {
+    } else if (kind.is_job() || kind.is_workload() || key.resource == kNamespaces) {
       return Fetch(kind.type, key);
     }
   }

@@ -13,6 +13,8 @@ std::vector<ServedKind> ReadableKinds(const Catalog& catalog) {
       // A built-in kind has no CRD to tell of its subresources.
       const bool has_status = kind != nullptr && type.built_in() && kind->info().has_status;
       kinds.push_back({.kind = kind, .type = type, .has_status = has_status});
+      // A pod that has a node has its devices too, so no later claim or template can make it larger.
+      if (type.kind == kPodType.kind && kind != nullptr) kinds.back().type.field_selector = "spec.nodeName=";
     }
   }
   return kinds;

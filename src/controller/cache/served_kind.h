@@ -18,7 +18,12 @@ struct ServedKind {
   bool has_status = false;  // As a subresource.
   std::string scale_path;   // The scale subresource's specReplicasPath; empty if the CRD has none.
 
-  bool is_job() const { return kind != nullptr && kind->info().is_job && kind->lifecycle() != nullptr; }
+  // Whether the controller looks after its objects.
+  bool is_job() const {
+    return kind != nullptr && kind->info().is_job && kind->info().is_training && kind->lifecycle() != nullptr;
+  }
+  // Only reviews read its objects, as they do a Deployment's.
+  bool is_workload() const { return kind != nullptr && !kind->info().is_training; }
   std::string_view kind_name() const { return kind != nullptr ? kind->info().name() : type.kind; }
   bool operator==(const ServedKind& other) const = default;
 };

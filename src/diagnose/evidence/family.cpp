@@ -62,11 +62,15 @@ JobFamily::JobFamily(std::span<const StoredType> types, QueueSystemList queue_sy
                      OwnerIndex& index)
     : resources_(ResourcesOf(types)) {
   std::vector<std::string_view> owners = {job.root["metadata"]["uid"].text()};
+  // A Pod that is a job by itself is its only pod.
+  const bool is_pod = job.root["kind"].text() == kPodType.kind;
+  if (is_pod) members_.push_back({std::string(kPodType.plural), job.root});
   // Anyone can write an owner reference, so they may form a ring.
   std::set<std::string_view> seen(owners.begin(), owners.end());
   for (size_t next = 0; next < owners.size(); ++next) {
     const std::string_view owner = owners[next];
     for (const std::string& resource : resources_) {
+      if (is_pod && resource == kPodType.plural) continue;
       for (const StoredObject* stored : index.OwnedBy(resource, job.namespace_name, owner)) {
         Member member{resource, kept_.emplace_back(stored->Read()).root(), stored->owner};
         if (resource != kPodType.plural) member.group_of = SystemOfGroups(queue_systems, resource);
@@ -80,7 +84,7 @@ JobFamily::JobFamily(std::span<const StoredType> types, QueueSystemList queue_sy
     AddEventsAbout(member.object, job.namespace_name, index);
     if (member.resource == kPodType.plural) AddClaimsOf(member.object, job.namespace_name, index);
   }
-  AddEventsOfGonePods(job, index);
+  if (!is_pod) AddEventsOfGonePods(job, index);
   for (const std::string& resource : resources_) {
     if (index.IsComplete(resource, job.namespace_name)) complete_.insert(resource);
   }

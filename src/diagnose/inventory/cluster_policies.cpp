@@ -1,5 +1,6 @@
 #include "diagnose/inventory/cluster_policies.h"
 
+#include <algorithm>
 #include <set>
 
 #include "base/failure.h"
@@ -21,6 +22,11 @@ constexpr StoredType kStoredPolicyTypes[] = {StoredPolicyType(kPolicyKinds[0]), 
 
 std::span<const StoredType> PolicyTypes() { return kStoredPolicyTypes; }
 
+const StoredType& JobKindType() {
+  static constexpr StoredType kType = StoredPolicyType(kJobKindObjects);
+  return kType;
+}
+
 Json PolicyInForce(Json object) {
   const Tree tree(object);
   const Field status = tree.root()["status"];
@@ -35,6 +41,25 @@ Json PolicyInForce(Json object) {
     }
   }
   return KeepFields(std::move(object), {"spec"});
+}
+
+std::vector<KindDeclaration> ReadClusterKinds(std::span<const std::shared_ptr<const StoredObject>> objects,
+                                              PolicyVocabulary vocabulary, std::vector<std::string>& not_understood) {
+  std::vector<KindDeclaration> kinds;
+  for (const auto& stored : objects) {
+    const Json object = PolicyInForce(stored->Parse());
+    if (object.is_null()) continue;
+    const Tree tree(object);
+    Findings faults;
+    KindDeclaration declared = ReadKindDeclaration(tree.root(), vocabulary, kinds, faults);
+    if (vocabulary.Knows(declared)) continue;
+    if (std::ranges::count(faults.Take(), Severity::kError, &Finding::severity) > 0) {
+      not_understood.push_back(stored->name);
+      continue;
+    }
+    vocabulary.Add(kinds.emplace_back(std::move(declared)));
+  }
+  return kinds;
 }
 
 ClusterPolicies CompileClusterPolicies(std::span<const std::shared_ptr<const StoredObject>> objects,

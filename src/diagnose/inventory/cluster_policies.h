@@ -15,6 +15,8 @@ namespace jobgate {
 // Policy, then NamespacePolicy.
 std::span<const StoredType> PolicyTypes();
 
+const StoredType& JobKindType();
+
 // The object with the spec that its status says is in force, and no status. Null if none is.
 Json PolicyInForce(Json object);
 
@@ -23,6 +25,11 @@ struct ClusterPolicies {
   // The names of those that the webhook may be applying, and this program cannot read.
   std::vector<std::string> not_understood;
 };
+
+// The kinds of those JobKind `objects` that are in force, unless `vocabulary` has them from a file. Adds to
+// `not_understood` the names of those that this program cannot read.
+std::vector<KindDeclaration> ReadClusterKinds(std::span<const std::shared_ptr<const StoredObject>> objects,
+                                              PolicyVocabulary vocabulary, std::vector<std::string>& not_understood);
 
 // `objects` are by namespace and name.
 ClusterPolicies CompileClusterPolicies(std::span<const std::shared_ptr<const StoredObject>> objects,

@@ -6,6 +6,7 @@
 
 #include "base/failure.h"
 #include "base/text.h"
+#include "engine/selection.h"
 #include "kube/owner.h"
 
 namespace jobgate {
@@ -14,6 +15,7 @@ namespace {
 std::vector<std::string> SpellingsOf(const KindInfo& info) {
   std::vector<std::string> spellings = {Lower(info.kind), std::string(info.plural)};
   spellings.insert(spellings.end(), info.aliases.begin(), info.aliases.end());
+  if (info.group.empty()) return spellings;
   for (const std::string& word : std::vector(spellings)) {
     spellings.push_back(fmt::format("{}.{}", word, info.group));
     spellings.push_back(fmt::format("{}.{}.{}", word, info.version, info.group));
@@ -21,14 +23,24 @@ std::vector<std::string> SpellingsOf(const KindInfo& info) {
   return spellings;
 }
 
-// Of the kinds that `word` names, or of all if it is empty.
+std::set<std::string> ResourcesOfJobs(const Catalog& catalog, bool of_training) {
+  std::set<std::string> resources;
+  for (const Kind* kind : catalog.kinds()) {
+    const KindInfo& info = kind->info();
+    if (info.is_job && info.is_kubernetes_object && info.is_training == of_training) resources.insert(info.resource());
+  }
+  return resources;
+}
+
+// Of the kinds that `word` names, or of all training jobs if it is empty.
 std::set<std::string> ResourcesCalled(const Catalog& catalog, std::string_view word) {
+  if (word.empty()) return ResourcesOfJobs(catalog, /*of_training=*/true);
   std::set<std::string> resources;
   std::vector<std::string> known;
   for (const Kind* kind : catalog.kinds()) {
     const KindInfo& info = kind->info();
     if (!info.is_job || !info.is_kubernetes_object) continue;
-    if (word.empty() || std::ranges::count(SpellingsOf(info), Lower(word)) > 0) resources.insert(info.resource());
+    if (std::ranges::count(SpellingsOf(info), Lower(word)) > 0) resources.insert(info.resource());
     if (std::ranges::count(known, Lower(info.kind)) == 0) known.push_back(Lower(info.kind));
   }
   if (!resources.empty()) return resources;
@@ -36,10 +48,18 @@ std::set<std::string> ResourcesCalled(const Catalog& catalog, std::string_view w
   throw Failure(fmt::format("{} is not a kind of job; {}", Quote(word), SuggestOneOf(Lower(word), words)));
 }
 
-void AddIfJob(const Catalog& catalog, std::string namespace_name, Document object, std::vector<FoundJob>& jobs) {
-  if (!object) return;
-  const Tree tree(*object);
+// Null for a Deployment without accelerators, for a job's own pod, and the like.
+const Kind* KindIfJob(const Context& cluster, const Catalog& catalog, const std::string& namespace_name,
+                      const Cell& object) {
+  const Tree tree(object);
   const Kind* kind = catalog.Find(tree.root()["apiVersion"].text(), tree.root()["kind"].text());
+  if (kind == nullptr || kind->info().is_training) return kind;
+  return IsListed(catalog, *kind, kind->Read(tree.root(), namespace_name, cluster)) ? kind : nullptr;
+}
+
+void AddIfJob(const Context& cluster, const Catalog& catalog, std::string namespace_name, Document object,
+              std::vector<FoundJob>& jobs) {
+  const Kind* kind = object ? KindIfJob(cluster, catalog, namespace_name, *object) : nullptr;
   if (kind != nullptr) jobs.push_back({kind, std::move(namespace_name), std::move(object)});
 }
 
@@ -48,11 +68,11 @@ std::vector<FoundJob> JobsCalled(const Context& cluster, const Catalog& catalog,
   std::vector<FoundJob> jobs;
   for (const std::string& resource : resources) {
     if (!namespace_name.empty()) {
-      AddIfJob(catalog, namespace_name, cluster.Find({resource, namespace_name, name}).object, jobs);
+      AddIfJob(cluster, catalog, namespace_name, cluster.Find({resource, namespace_name, name}).object, jobs);
       continue;
     }
     for (const auto& stored : cluster.List(resource, {}).objects) {
-      if (stored->name == name) AddIfJob(catalog, stored->namespace_name, stored->Read(), jobs);
+      if (stored->name == name) AddIfJob(cluster, catalog, stored->namespace_name, stored->Read(), jobs);
     }
   }
   const std::vector<FoundJob> all = jobs;
@@ -66,12 +86,14 @@ std::vector<FoundJob> JobsCalled(const Context& cluster, const Catalog& catalog,
   return jobs.empty() ? all : jobs;
 }
 
-std::string NearNames(const Context& cluster, const std::set<std::string>& resources, const std::string& namespace_name,
-                      std::string_view name) {
+std::string NearNames(const Context& cluster, const Catalog& catalog, const std::set<std::string>& resources,
+                      const std::string& namespace_name, std::string_view name) {
   constexpr size_t kMostSuggestions = 5;
   std::set<std::string> names;
   for (const std::string& resource : resources) {
-    for (const auto& stored : cluster.List(resource, namespace_name).objects) names.insert(stored->name);
+    for (const auto& stored : cluster.List(resource, namespace_name).objects) {
+      if (KindIfJob(cluster, catalog, stored->namespace_name, *stored->Read()) != nullptr) names.insert(stored->name);
+    }
   }
   const std::vector<std::string_view> candidates(names.begin(), names.end());
   const std::string_view closest = Closest(name, candidates);
@@ -98,17 +120,19 @@ FoundJob FindJob(const Context& cluster, const Catalog& catalog, const std::stri
   }
   const std::set<std::string> resources = ResourcesCalled(catalog, word);
   std::vector<FoundJob> jobs = JobsCalled(cluster, catalog, resources, namespace_name, name);
+  if (jobs.empty() && word.empty())
+    jobs = JobsCalled(cluster, catalog, ResourcesOfJobs(catalog, /*of_training=*/false), namespace_name, name);
   if (jobs.size() == 1) return std::move(jobs.front());
   if (jobs.empty()) {
     throw Failure(fmt::format("found no job {}{}; {}", Quote(reference),
                               namespace_name.empty() ? "" : " in namespace " + Quote(namespace_name),
-                              NearNames(cluster, resources, namespace_name, name)));
+                              NearNames(cluster, catalog, resources, namespace_name, name)));
   }
   std::vector<std::string> choices;
   for (const FoundJob& job : jobs) {
     const KindInfo& info = job.kind->info();
-    choices.push_back(Printable(fmt::format("{}.{}/{}{}", Lower(info.kind), info.group, name,
-                                            namespace_name.empty() ? " -n " + job.namespace_name : "")));
+    choices.push_back(Printable(fmt::format("{}{}{}/{}{}", Lower(info.kind), info.group.empty() ? "" : ".", info.group,
+                                            name, namespace_name.empty() ? " -n " + job.namespace_name : "")));
   }
   throw Failure(fmt::format("{} are called {}; name one of {}", Count(std::ssize(jobs), "job"), Quote(name),
                             Join(choices, ", ")));

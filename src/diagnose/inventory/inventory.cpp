@@ -13,7 +13,12 @@
 namespace jobgate {
 
 Inventory::Inventory(Time now, const Catalog& catalog)
-    : Store({.has_cluster = false}), now_(now), catalog_(&catalog), types_(DiagnosisTypes(catalog)) {}
+    : Store({.has_cluster = false}), now_(now), catalog_(&catalog), types_(InventoryTypes(catalog)) {}
+
+void Inventory::SetCatalog(const Catalog& catalog) {
+  catalog_ = &catalog;
+  types_ = InventoryTypes(catalog);
+}
 
 void Inventory::Add(const Json& document, const std::string& namespace_name) {
   const Tree tree(document);
@@ -68,7 +73,8 @@ std::vector<std::string> Inventory::AddCluster(Client& client, const std::string
     if (listed.contains(type.resource()) || FindType(for_checks, type.api_version(), type.kind) != nullptr) continue;
     const Kind* kind = catalog_->Find(type.api_version(), type.kind);
     const bool is_job = kind != nullptr && kind->info().is_job;
-    const Response response = ListInto(client, type, namespace_name, *this);
+    const Response response =
+        ListInto(client, is_job ? *FindType(types_, type.api_version(), type.kind) : type, namespace_name, *this);
     if (response.ok()) listed.insert(type.resource());
     if (response.status == 403 && is_job) {
       if (forbidden.empty()) refusal = response.error;

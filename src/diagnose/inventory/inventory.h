@@ -19,6 +19,9 @@ class Inventory : public Store {
   // Borrows `catalog`.
   explicit Inventory(Time now, const Catalog& catalog = BuiltInCatalog());
 
+  // Before anything is added. Borrows `catalog`.
+  void SetCatalog(const Catalog& catalog);
+
   // Takes one object or a list of them, and ignores kinds that jobgate does not read. An object that names no namespace
   // is put in `namespace_name`. Of two copies of a job the later counts, unless the earlier shows that it has finished.
   void Add(const Json& document, const std::string& namespace_name);

@@ -21,6 +21,15 @@ std::string ByPodLabel(const Kind& kind, std::string_view name) {
   return label.empty() || name.size() > kMaxLabelLength ? "" : fmt::format("{}={}", label, name);
 }
 
+// A Deployment's ReplicaSets and pods have the labels that it selects, and none with its name.
+std::string ByLabelsOfJob(const Kind& kind, const Workload& job) {
+  if (kind.info().is_training) return ByPodLabel(kind, job.name);
+  std::vector<std::string> labels;
+  for (const auto [key, value] : job.root["spec"]["selector"]["matchLabels"].members())
+    labels.push_back(fmt::format("{}={}", key, value.text()));
+  return Join(labels, ",");
+}
+
 }  // namespace
 
 LiveFamily::LiveFamily(Client& client, const Catalog& catalog, const Kind& kind, const Workload& job,
@@ -93,7 +102,7 @@ void LiveFamily::ReadChildren(const std::string& resource) {
   } else if (namesake != nullptr && namesake->type.resource() == resource) {
     query.fields = "metadata.name=" + job_->name;
   } else if (system == nullptr) {
-    query.labels = ByPodLabel(*kind_, job_->name);
+    query.labels = ByLabelsOfJob(*kind_, *job_);
   } else if (const QueueSystemInfo& info = system->info(); !info.group_uid_label.empty()) {
     query.labels = fmt::format("{}={}", info.group_uid_label, job_->root["metadata"]["uid"].text());
     if (!is_cached && !job_->labels[info.queue_label] && !job_->suspend.is_true()) wanted = 0;
@@ -106,7 +115,8 @@ void LiveFamily::ReadChildren(const std::string& resource) {
 void LiveFamily::ReadPods() {
   constexpr size_t kMostSelectors = 4;
   const std::string pods(kPodType.plural);
-  std::vector<std::string> selectors = {ByPodLabel(*kind_, job_->name)};
+  if (kind_->info().type() == kPodType) return store_.MarkComplete(pods, job_->namespace_name);
+  std::vector<std::string> selectors = {ByLabelsOfJob(*kind_, *job_)};
   // A job whose pods do not bear its name has children whose names they bear.
   if (selectors[0].empty()) {
     for (const JobFamily::Member& member : family_->members()) {

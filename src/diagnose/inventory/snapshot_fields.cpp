@@ -43,6 +43,7 @@ constexpr std::string_view kKeptText = R"(
   rayVersion version upscalingMode backend size deletionPolicy resources clusterSelector submissionMode policy jobStatus
   jobDeploymentStatus gatewayClassName pathType workersToDelete
   startupPolicy subdomainPolicy subGroupPolicyType maxSurge maxUnavailable
+  podManagementPolicy serviceName
 )";
 
 // The annotations that a rule reads, besides the queue systems'. One that ends in a slash is the start of a key.
@@ -196,6 +197,9 @@ Json StatusForSnapshot(const Json& object) {
                                                                    "status.failed",
                                                                    "status.running",
                                                                    "status.readyReplicas",
+                                                                   "status.replicas",
+                                                                   "status.numberReady",
+                                                                   "status.desiredNumberScheduled",
                                                                    "status.hpaPodSelector",
                                                                    "status.terminalState",
                                                                    "status.jobStatus",
@@ -280,12 +284,54 @@ void DropProse(Json& schema, bool is_map) {
   }
 }
 
+// A declared kind has no schema. Its pod templates are kept as any are, and of its other text only what its reader
+// reads.
+class DeclaredSpec {
+ public:
+  explicit DeclaredSpec(const Workload& job) {
+    for (const Role& role : job.roles) {
+      if (role.pod) templates_.insert(role.pod.path());
+      if (role.field["name"]) read_.insert(role.field["name"].path());
+    }
+    for (const Field& field : {job.gang_queue, job.priority_class}) {
+      if (field) read_.insert(field.path());
+    }
+  }
+
+  Json Keep(const Json& value, const Path& path) const {
+    if (templates_.contains(path))
+      return Filtered(value, &Schema::BuiltIn("kubernetes.json", "PodTemplateSpec").root(), {}, ManifestText);
+    if (value.is_string()) return read_.contains(path) ? value : Json(kWithheld);
+    if (!value.is_structured()) return value;
+    Json kept = value.is_array() ? Json::array() : Json::object();
+    for (size_t i = 0; value.is_array() && i < value.size(); ++i) kept.push_back(Keep(value[i], path / i));
+    if (!value.is_object()) return kept;
+    for (const auto& [key, member] : value.get_ref<const Json::object_t&>()) kept[key] = Keep(member, path / key);
+    return kept;
+  }
+
+ private:
+  std::set<Path> templates_;
+  std::set<Path> read_;
+};
+
+Json DeclaredJobForSnapshot(const Kind& kind, const Json& object) {
+  Json kept = KeepFields(object, {"metadata.uid", "metadata.labels", "metadata.annotations", "metadata.ownerReferences",
+                                  "metadata.creationTimestamp", "spec"});
+  const Tree tree(object);
+  const EmptyContext nothing;
+  kept["metadata"] =
+      Filtered(kept["metadata"], &Schema::BuiltIn("kubernetes.json", "ObjectMeta").root(), {}, ManifestText);
+  kept["spec"] = DeclaredSpec(kind.Read(tree.root(), "", nothing)).Keep(kept["spec"], {"spec"});
+  return kept;
+}
+
 }  // namespace
 
 Json ManifestForSnapshot(const Kind& kind, const Json& object) {
   const Tree tree(object);
   const Schema* schema = kind.schema();
-  if (schema == nullptr) return KeepFields(object, {});
+  if (schema == nullptr) return DeclaredJobForSnapshot(kind, object);
   // With no CRD to enforce it, the operator reads a key in any case.
   const std::shared_ptr<const Tree> folded =
       kind.info().schema_options.enforced_by_crd ? nullptr : schema->FoldKeys(tree.root());

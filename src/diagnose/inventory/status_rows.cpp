@@ -5,8 +5,7 @@
 #include "diagnose/evidence_types.h"
 #include "diagnose/inventory/cluster_policies.h"
 #include "diagnose/job_state.h"
-#include "engine/scope.h"
-#include "job/kind/selection.h"
+#include "engine/selection.h"
 #include "job/totals.h"
 
 namespace jobgate {
@@ -42,8 +41,7 @@ std::vector<StatusRow> StatusRows(const Inventory& inventory, const std::string&
   const Settings settings{
       .policies = &policies, .from_snapshot = inventory.has_snapshot(), .catalog = &inventory.catalog()};
   inventory.ForEach(namespace_name, [&](const Kind& kind, const Workload& job) {
-    if (!kind.info().is_job || kind.lifecycle() == nullptr || !IsSelected(kind.info(), job)) return;
-    if (IsPartOfKnownJob(inventory.catalog(), kind, job)) return;
+    if (!IsListed(inventory.catalog(), kind, job)) return;
     StatusRow row{.api_version = kind.info().api_version(),
                   .kind = std::string(kind.info().kind),
                   .namespace_name = std::string(job.namespace_name),

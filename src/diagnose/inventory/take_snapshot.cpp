@@ -58,7 +58,16 @@ class SnapshotTaker {
   void Add(const Json& object, const KnownCredentials& credentials = KnownCredentials()) {
     const Tree tree(object);
     const Kind* kind = KindOf(tree.root());
+    if (kind != nullptr && kind->info().type() == kPodType)
+      return Put(ObjectForSnapshot(PodAsEvidence(object), credentials));
     Put(kind != nullptr ? ManifestForSnapshot(*kind, object) : ObjectForSnapshot(object, credentials));
+  }
+
+  // It is both a manifest and the evidence.
+  void AddBarePod(const Kind& kind, const Field& pod) {
+    Json kept = ManifestForSnapshot(kind, pod.ToJson());
+    kept["status"] = ObjectForSnapshot(PodAsEvidence(pod.ToJson()), KnownCredentials(pod.cell()))["status"];
+    Put(std::move(kept));
   }
 
   void AddPolicies() {
@@ -67,6 +76,9 @@ class SnapshotTaker {
       std::ranges::copy(ListInScope(type).objects, std::back_inserter(objects));
     for (const auto& stored : objects) {
       if (const Json policy = PolicyInForce(stored->Parse()); !policy.is_null()) Put(PolicyForSnapshot(policy));
+    }
+    for (const auto& stored : ListInScope(JobKindType()).objects) {
+      if (Json declaration = PolicyInForce(stored->Parse()); !declaration.is_null()) Put(std::move(declaration));
     }
     policies_ = CompileClusterPolicies(objects, catalog_.vocabulary()).in_force;
   }
@@ -83,6 +95,7 @@ class SnapshotTaker {
 
   // A backup's Job is none of jobgate's business, unless a policy is for every Job.
   bool IsJudged(const Kind& kind, const Workload& job) const {
+    if (!kind.info().is_training) return IsListed(catalog_, kind, job);
     const JobNamespace where(job.namespace_name, cluster_);
     const auto selects = [&](const std::shared_ptr<const Policy>& policy) {
       const auto matches = [&](std::string_view name) {
@@ -104,7 +117,9 @@ class SnapshotTaker {
         // Two kinds can share a resource.
         if (kind == nullptr || kind->info().type() != type) continue;
         const Workload job = kind->Read(tree.root(), stored->namespace_name, cluster_);
-        if (IsJudged(*kind, job)) AddFamily(*kind, job);
+        if (!IsJudged(*kind, job)) continue;
+        AddFamily(*kind, job);
+        if (kind->info().type() == kPodType) AddBarePod(*kind, job.root);
       }
     }
   }

@@ -10,6 +10,9 @@
 
 namespace jobgate {
 
+// Kubernetes' own controllers run as this user, unless each is given an account.
+inline constexpr std::string_view kControllerManagerUser = "system:kube-controller-manager";
+
 // A type of object that a kind's controller makes for a job, and owns.
 struct ChildInfo {
   ResourceType type;
@@ -29,7 +32,10 @@ struct KindInfo {
   std::string_view schema;
   SchemaOptions schema_options;  // For a file. In a cluster, a field that the CRD let through is never refused.
   bool namespaced = true;
-  bool is_job = true;                // False for a template of jobs, which has no size, state or defaults of its own.
+  bool is_job = true;  // False for a template of jobs, which has no size, state or defaults of its own.
+  // False for a Pod, a Deployment and the like. Only a policy that names such a kind asks more of it than a size, and
+  // jobgate's controller leaves it alone.
+  bool is_training = true;
   bool is_kubernetes_object = true;  // If not, it has no metadata, and no cluster stores it.
 
   std::vector<std::string_view> aliases;  // What else people call it, in lower case.
@@ -38,6 +44,7 @@ struct KindInfo {
 
   bool has_status = true;             // As a subresource.
   std::string scale_path;             // The scale subresource's specReplicasPath; empty if it has none.
+  bool has_resize = false;            // That subresource changes the containers' resources.
   bool amends_status_writes = false;  // Its controller's status writes would drop what jobgate adds.
 
   ControllerInfo controller;
@@ -48,7 +55,7 @@ struct KindInfo {
   std::vector<std::string_view> other_versions;  // Served too, in the same shape.
   std::string_view qualified_name;               // "Job.batch", if another kind has the plain name.
 
-  // For a kind that a cluster is full of: which of its objects are training work, in CEL. See kinds/selection.h.
+  // For a kind that a cluster is full of: which of its objects are training work, in CEL. See job/kind/selection.h.
   std::string selector;
   // A policy with one of these in match.kinds holds for every object of the kind, selected or not.
   std::vector<std::string_view> selected_by_names;

@@ -17,6 +17,7 @@ std::string OptionalAt(std::string_view variable, const Path& path) {
 }
 
 std::string ListOfTemplates(const TemplatePlace& place) {
+  if (place.each.empty() && place.pod.empty()) return "[object]";
   if (place.each.empty()) return fmt::format("[{}.orValue({{}})]", OptionalAt("object", place.pod));
   return fmt::format(
       "[{}.orValue(dyn([]))].map(roles,\n"
@@ -29,9 +30,10 @@ std::string ListOfTemplates(const TemplatePlace& place) {
 
 bool IsSelected(const KindInfo& kind, const Workload& job) {
   if (kind.selector.empty()) return true;
-  if (job.labels[kJobQueueLabel] || job.root["metadata"]["labels"][kJobQueueLabel]) return true;
   // A mark withholds the queue label.
-  if (job.root["metadata"]["annotations"][kMarkAnnotation]) return true;
+  const bool is_queued = job.labels[kJobQueueLabel] || job.root["metadata"]["labels"][kJobQueueLabel] ||
+                         job.root["metadata"]["annotations"][kMarkAnnotation];
+  if (is_queued && kind.is_training) return true;
   return std::ranges::any_of(job.roles, AsksForAccelerator, &Role::pod);
 }
 
@@ -41,12 +43,16 @@ std::string SelectorFor(const std::vector<TemplatePlace>& templates, const std::
   has(Path{"metadata", "labels"} / kJobQueueLabel);
   for (const Path& map : labels) has(map / kJobQueueLabel);
   has(Path{"metadata", "annotations"} / kMarkAnnotation);
+  terms.push_back(AcceleratorSelectorFor(templates));
+  return Join(terms, " ||\n");
+}
 
+std::string AcceleratorSelectorFor(const std::vector<TemplatePlace>& templates) {
   std::vector<std::string> lists;
   lists.reserve(templates.size());
   for (const TemplatePlace& place : templates) lists.push_back(ListOfTemplates(place));
   // Without dyn, the API server's type check takes the resources for a list.
-  terms.push_back(fmt::format(R"cel({}.exists(pod,
+  return fmt::format(R"cel({}.exists(pod,
   pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
   {}.exists(key, pod.?metadata.?annotations[?key].hasValue()) ||
   (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
@@ -55,10 +61,8 @@ std::string SelectorFor(const std::vector<TemplatePlace>& templates, const std::
       name.matches("{}"))) ||
     container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "{}" &&
       (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in {}))))))cel",
-                              lists.size() == 1 ? lists[0] : "(" + Join(lists, " +\n") + ")",
-                              DumpJson(kGpuShareAnnotations), kAcceleratorPattern, kVisibleDevices,
-                              DumpJson(kNoVisibleDevices)));
-  return Join(terms, " ||\n");
+                     lists.size() == 1 ? lists[0] : "(" + Join(lists, " +\n") + ")", DumpJson(kGpuShareAnnotations),
+                     kAcceleratorPattern, kVisibleDevices, DumpJson(kNoVisibleDevices));
 }
 
 }  // namespace jobgate

@@ -47,7 +47,8 @@ class BatchJob : public Kind {
               .schema = "BatchJob",
               .schema_options = kBuiltInTypeOptions,
               .has_common_name = true,
-              .controller = {"job-controller", {}},
+              .controller = {"job-controller",
+                             {"system:serviceaccount:kube-system:job-controller", kControllerManagerUser}},
               .children = {{kPodType}},
               .pod_label = "batch.kubernetes.io/job-name",
               .qualified_name = kQualifiedJobName,
@@ -112,25 +113,24 @@ Field WithKueuesLabelsOf(const Field& template_labels, Workload& job) {
 class CronJob : public Kind {
  public:
   CronJob()
-      : Kind(
-            {.group = "batch",
-             .version = "v1",
-             .kind = "CronJob",
-             .plural = "cronjobs",
-             .schema_file = "batch.yaml",
-             .schema = "CronJob",
-             .schema_options = kBuiltInTypeOptions,
-             .aliases = {"cj"},
-             .has_common_name = true,
-             .controller = {"cronjob-controller",
-                            {"system:serviceaccount:kube-system:cronjob-controller", "system:kube-controller-manager"}},
-             .children = {{kBatchJobType}},
-             .selector = SelectorFor({{.pod = {"spec", "jobTemplate", "spec", "template"}}},
-                                     {{"spec", "jobTemplate", "metadata", "labels"}}),
-             // Its Jobs are not judged again, so a policy for Jobs must hold for it.
-             .selected_by_names = {kQualifiedJobName, "CronJob", "CronJob.batch"},
-             .is_patched = false},
-            WithPodRules({RequiredPodRules(), CronJobRules(), BatchJobRules(), BatchPolicyRules()})) {}
+      : Kind({.group = "batch",
+              .version = "v1",
+              .kind = "CronJob",
+              .plural = "cronjobs",
+              .schema_file = "batch.yaml",
+              .schema = "CronJob",
+              .schema_options = kBuiltInTypeOptions,
+              .aliases = {"cj"},
+              .has_common_name = true,
+              .controller = {"cronjob-controller",
+                             {"system:serviceaccount:kube-system:cronjob-controller", kControllerManagerUser}},
+              .children = {{kBatchJobType}},
+              .selector = SelectorFor({{.pod = {"spec", "jobTemplate", "spec", "template"}}},
+                                      {{"spec", "jobTemplate", "metadata", "labels"}}),
+              // Its Jobs are not judged again, so a policy for Jobs must hold for it.
+              .selected_by_names = {kQualifiedJobName, "CronJob", "CronJob.batch"},
+              .is_patched = false},
+             WithPodRules({RequiredPodRules(), CronJobRules(), BatchJobRules(), BatchPolicyRules()})) {}
 
   Workload Read(const Field& root, std::string_view namespace_name, const Context& context) const override {
     Workload job(root, namespace_name, context);

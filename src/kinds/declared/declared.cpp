@@ -125,10 +125,10 @@ constexpr Rule kDeclaredRules[] = {
 // Kind's constructor takes views of these, so they are a base class that is made before it.
 struct Description {
   KindDeclaration declaration;
-  std::string full_name = declaration.kind + "." + declaration.group;
+  std::string full_name = declaration.full_name();
 };
 
-KindInfo InfoOf(const Description& description, bool name_is_taken) {
+KindInfo InfoOf(const Description& description, bool name_is_taken, const Kind* replaced) {
   const KindDeclaration& declared = description.declaration;
   KindInfo info{.group = declared.group,
                 .version = declared.versions.front(),
@@ -140,6 +140,10 @@ KindInfo InfoOf(const Description& description, bool name_is_taken) {
                 .pod_label = declared.pod_label,
                 .other_versions = {declared.versions.begin() + 1, declared.versions.end()}};
   if (name_is_taken) info.qualified_name = description.full_name;
+  if (replaced != nullptr) {
+    info.controller = replaced->info().controller;
+    info.children = replaced->info().children;
+  }
   if (declared.only_with_accelerators) {
     std::vector<TemplatePlace> places;
     places.reserve(declared.roles.size());
@@ -151,8 +155,9 @@ KindInfo InfoOf(const Description& description, bool name_is_taken) {
 
 class DeclaredKind : private Description, public Kind {
  public:
-  DeclaredKind(KindDeclaration declared, bool name_is_taken)
-      : Description{std::move(declared)}, Kind(InfoOf(*this, name_is_taken), WithPodRules({DeclaredRules()})) {}
+  DeclaredKind(KindDeclaration declared, bool name_is_taken, const Kind* replaced)
+      : Description{std::move(declared)},
+        Kind(InfoOf(*this, name_is_taken, replaced), WithPodRules({DeclaredRules()})) {}
 
   Workload Read(const Field& root, std::string_view namespace_name, const Context& context) const override {
     Workload job(root, namespace_name, context);
@@ -183,8 +188,8 @@ class DeclaredKind : private Description, public Kind {
 
 }  // namespace
 
-std::unique_ptr<const Kind> MakeDeclaredKind(KindDeclaration declaration, bool name_is_taken) {
-  return std::make_unique<DeclaredKind>(std::move(declaration), name_is_taken);
+std::unique_ptr<const Kind> MakeDeclaredKind(KindDeclaration declaration, bool name_is_taken, const Kind* replaced) {
+  return std::make_unique<DeclaredKind>(std::move(declaration), name_is_taken, replaced);
 }
 
 RuleTable DeclaredRules() { return kDeclaredRules; }

@@ -7,8 +7,9 @@
 
 namespace jobgate {
 
-// The kind that a JobKind document describes. With `name_is_taken`, policies and metrics call it KIND.GROUP.
-std::unique_ptr<const Kind> MakeDeclaredKind(KindDeclaration declaration, bool name_is_taken);
+// The kind that a JobKind document describes. With `name_is_taken`, policies and metrics call it KIND.GROUP. It has
+// the controller and the children of the built-in kind that it `replaced`, unless that is null.
+std::unique_ptr<const Kind> MakeDeclaredKind(KindDeclaration declaration, bool name_is_taken, const Kind* replaced);
 
 // What is checked of any such kind, besides its pods.
 RuleTable DeclaredRules();

@@ -208,9 +208,6 @@ void CheckHistoryServer(const Workload& job, Findings& out) {
     out.Error(collector, "historyServerOptions has no collectorOptions", "add them, or remove historyServerOptions");
     return;
   }
-  // Releases after 1.7 have an image of their own.
-  if (collector["image"].text().empty())
-    out.Warn(collector["image"], "KubeRay 1.7 builds nothing for a collector with no image", "set its image");
   CheckCollectorVariables(collector["env"], out);
 }
 

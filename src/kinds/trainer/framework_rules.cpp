@@ -101,7 +101,7 @@ void CheckGpusPerNode(const Workload& job, Findings& out) {
   const Field resources = trainer["resourcesPerNode"];
   if (!resources.is_object() || trainer["numProcPerNode"] || !view.Uses("torch") || NamesGpus(resources)) return;
   const ReplicatedJob* entry = view.FindStep(kTrainerStep);
-  const GpuRequest gpus = entry != nullptr ? ContainerGpus(entry->FindContainer(kNode)) : GpuRequest();
+  const GpuRequest gpus = entry != nullptr ? GpusInLimits(entry->FindContainer(kNode)) : GpuRequest();
   const Field cpu = resources["requests"]["cpu"] ? resources["requests"]["cpu"] : resources["limits"]["cpu"];
   const int64_t processes = std::max<int64_t>(Quantity::Read(cpu).value_or(Quantity()).units(), 1);
   if (gpus.count == 0 || processes == gpus.count || CommandSetsProcesses(job)) return;

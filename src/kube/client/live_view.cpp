@@ -40,10 +40,18 @@ Response ListInto(Client& client, const StoredType& type, std::string_view names
   const Selection selection{.resource = ResourceOf(type),
                             .namespace_name = std::string(type.namespaced ? namespace_name : ""),
                             .field_selector = std::string(type.field_selector)};
-  Response response = List(client, selection, [&](Json object) { store.Put(type, std::move(object)); });
+  Response response = List(client, selection, [&](Json object) {
+    if (type.wanted == nullptr) {
+      store.Put(type, std::move(object));
+      return;
+    }
+    // The items of a list of built-in objects do not say what they are.
+    object.update({{"apiVersion", type.api_version()}, {"kind", type.kind}});
+    if (type.wanted(object)) store.Put(type, std::move(object));
+  });
   // The API server checks rights before it looks for the resource.
   if (response.status == 403 && !MayBeServed(client, type)) response.status = 404;
-  if (response.ok()) store.MarkComplete(type.resource(), selection.namespace_name);
+  if (response.ok() && type.wanted == nullptr) store.MarkComplete(type.resource(), selection.namespace_name);
   return response;
 }
 

@@ -14,7 +14,7 @@ struct StoredType : ResourceType {
   using Trim = Json (*)(Json object);
 
   Trim trim = WithoutBookkeeping;
-  bool (*wanted)(const Json& object) = nullptr;  // Which of its objects a watch keeps; null for all.
+  bool (*wanted)(const Json& object) = nullptr;  // Which of its objects a watch or a list keeps; null for all.
   bool metadata_only = false;                    // `trim` keeps nothing else, so a watch asks for nothing else.
   std::string_view field_selector;               // Which of its objects to read; empty for all.
 

@@ -122,7 +122,8 @@ std::string ChartOf(const std::string& file) {
 
 bool MentionsJob(const Catalog& catalog, const Input& file) {
   try {
-    return MentionsKnownKind(catalog, file.Read());
+    const std::string text = file.Read();
+    return MentionsKnownKind(catalog, text) || MayHoldSelectedWorkload(catalog, text);
   } catch (const Failure&) {
     return false;  // Reported when the file is linted.
   }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "engine/catalog.h"
 #include "engine/fixed_rules.h"
+#include "kube/devices.h"
 #include "validate/checks.h"
 
 namespace jobgate {
@@ -64,7 +65,7 @@ std::optional<Finding> FindNearMiss(const Catalog& catalog, const Field& object)
   int best_score = 0;
   for (const Kind* known : catalog.kinds()) {
     const KindInfo& info = known->info();
-    if (!info.is_kubernetes_object) continue;
+    if (!info.is_kubernetes_object || !info.is_training) continue;
     if (kind.text().empty() && api_version.text() == info.api_version()) {
       return NearMissAt(kind, fmt::format("this {} object has no kind", info.api_version()), "add kind, in lower case");
     }
@@ -93,11 +94,19 @@ std::optional<Finding> FindNearMiss(const Catalog& catalog, const Field& object)
   return finding;
 }
 
+bool MayHoldSelectedWorkload(const Catalog& catalog, std::string_view text) {
+  const auto mentions = [text](std::string_view word) { return text.find(word) != std::string_view::npos; };
+  const auto is_named = [&](const Kind* kind) { return !kind->info().is_training && mentions(kind->info().kind); };
+  return std::ranges::any_of(catalog.kinds(), is_named) &&
+         (mentions("resourceClaims") || mentions(kVisibleDevices) || MayBeAccelerator(text) || mentions("nvidia.com/"));
+}
+
 bool MentionsKnownKind(const Catalog& catalog, std::string_view written) {
   const std::string text = Lower(written);
   return std::ranges::any_of(catalog.kinds(), [&](const Kind* kind) {
     const KindInfo& info = kind->info();
-    return info.is_kubernetes_object && text.find(std::string(info.group) + "/v") != std::string_view::npos &&
+    return info.is_kubernetes_object && info.is_training &&
+           text.find(std::string(info.group) + "/v") != std::string_view::npos &&
            text.find(Lower(info.kind)) != std::string_view::npos;
   });
 }

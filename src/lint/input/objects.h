@@ -23,6 +23,8 @@ std::optional<Finding> FindNearMiss(const Catalog& catalog, const Field& object)
 
 // For text that does not parse: whether it names one of our kinds and its API group.
 bool MentionsKnownKind(const Catalog& catalog, std::string_view written);
+// The same for a Pod, a Deployment or the like that may ask for an accelerator.
+bool MayHoldSelectedWorkload(const Catalog& catalog, std::string_view text);
 
 // An object that another object's controller will create.
 struct EmbeddedObject {

@@ -170,9 +170,9 @@ Processes ProcessesOf(const Startup& startup, const Launcher& launcher, int64_t 
   return {total.number().value_or(0) / nodes, startup.FieldOf(total), Written(total), total.name, nodes};
 }
 
-GpuRequest GpusOfEntrypoint(const Startup& entrypoint) {
+GpuRequest GpusOfEntrypoint(const Workload& job, const Startup& entrypoint) {
   const Wiring& wiring = entrypoint.role->wiring;
-  if (!wiring.entrypoint_moves) return ContainerGpus(entrypoint.container);
+  if (!wiring.entrypoint_moves) return ContainerGpus(job, *entrypoint.role, entrypoint.container);
   return {wiring.entrypoint_gpus.integer().value_or(0), wiring.entrypoint_gpus};
 }
 
@@ -197,7 +197,7 @@ void ForEachProcessCount(const Workload& job, Visit visit) {
   }
   const std::optional<Startup> entrypoint = ReadEntrypoint(job);
   if (!entrypoint) return;
-  const GpuRequest own = GpusOfEntrypoint(*entrypoint);
+  const GpuRequest own = GpusOfEntrypoint(job, *entrypoint);
   for (const Launcher& launcher : entrypoint->launchers) {
     if (own.count > 0 && !StartsRemotely(*entrypoint, launcher))
       visit(*entrypoint, ProcessesOf(*entrypoint, launcher, 1), own);
@@ -238,12 +238,10 @@ void CheckTotalProcesses(const Workload& job, Findings& out) {
 // A head usually has no GPU, and a launcher there does not reach those of the workers.
 void CheckEntrypointHasGpus(const Workload& job, Findings& out) {
   const std::optional<Startup> entrypoint = ReadEntrypoint(job);
-  if (!entrypoint || entrypoint->role->wiring.entrypoint_moves || UsesGpus(*entrypoint->role) ||
-      entrypoint->role->spec["resourceClaims"].size() > 0)
-    return;
+  if (!entrypoint || entrypoint->role->wiring.entrypoint_moves || AsksForAccelerator(entrypoint->role->pod)) return;
   for (const Launcher& launcher : entrypoint->launchers) {
     const Processes processes = ProcessesOf(*entrypoint, launcher, 1);
-    if (processes.count < 2 || StartsRemotely(*entrypoint, launcher) || TotalGpus(job) == 0) continue;
+    if (processes.count < 2 || StartsRemotely(*entrypoint, launcher) || GpusForRanks(job) == 0) continue;
     out.Warn(
         processes.field,
         fmt::format("{} starts {} processes in the head's pod, which has no GPU", processes.source, processes.count),

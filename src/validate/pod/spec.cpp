@@ -28,7 +28,7 @@ void CheckSpecField(const Role& role, std::string_view key, const Field& value, 
     for (const Field gate : value.items()) {
       CheckName(gate["conditionType"], NameFormat::kQualifiedName, "the condition type", out);
     }
-  } else if (key == "ephemeralContainers" && value.size() > 0) {
+  } else if (key == "ephemeralContainers" && value.size() > 0 && !role.pod["metadata"]["uid"]) {
     out.Error(value, "a new pod cannot have ephemeral containers",
               "remove them; `kubectl debug` adds one to a running pod");
   } else if (key == "overhead" && value.size() > 0 && !role.spec["runtimeClassName"]) {

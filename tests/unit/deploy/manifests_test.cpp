@@ -43,7 +43,7 @@ ResourceNames WritesOfKinds(bool jobs_only) {
   ResourceNames writes;
   for (const Kind* kind : BuiltInCatalog().kinds()) {
     const KindInfo& info = kind->info();
-    if (!info.is_kubernetes_object || (jobs_only && !info.is_job)) continue;
+    if (!info.is_kubernetes_object || !info.is_training || (jobs_only && !info.is_job)) continue;
     for (const char* operation : {"CREATE", "UPDATE"}) {
       writes.insert(fmt::format("{}/{} {}", info.api_version(), info.plural, operation));
       for (const std::string_view version : info.other_versions)
@@ -85,17 +85,32 @@ TEST(Manifests, TheMutatorIsSentEveryKindOfJob) {
               testing::ElementsAre("trainer.kubeflow.org/v1alpha1/trainjobs/status UPDATE"));
 }
 
+TEST(Manifests, EachWayForAWorkloadToGrowIsSent) {
+  ResourceNames writes;
+  ResourceNames scales;
+  for (const std::string resource : {"/v1/pods", "/v1/replicationcontrollers", "apps/v1/deployments",
+                                     "apps/v1/statefulsets", "apps/v1/daemonsets", "apps/v1/replicasets"}) {
+    writes.insert({resource + " CREATE", resource + " UPDATE"});
+    if (!Contains({"/v1/pods", "apps/v1/daemonsets"}, resource)) scales.insert(resource + "/scale UPDATE");
+  }
+  EXPECT_THAT(SentTo("workload-defaults.jobgate.dev"), testing::ContainerEq(writes));
+  writes.insert("/v1/pods/resize UPDATE");
+  EXPECT_THAT(SentTo("workloads.jobgate.dev"), testing::ContainerEq(writes));
+  EXPECT_THAT(SentTo("scale.jobgate.dev"), testing::ContainerEq(scales));
+}
+
 TEST(Manifests, TheControllerMayWatchEveryKindAndPatchOnlyJobs) {
   const ResourceNames rights = ClusterRights();
   for (const Kind* kind : BuiltInCatalog().kinds()) {
     const KindInfo& info = kind->info();
     if (!info.is_kubernetes_object) continue;
     SCOPED_TRACE(info.resource());
-    EXPECT_TRUE(rights.contains(info.resource() + " list"));
-    EXPECT_TRUE(rights.contains(info.resource() + " watch"));
-    EXPECT_EQ(rights.contains(info.resource() + " patch"),
-              info.is_job && !Contains({"CronJob", "LeaderWorkerSet"}, info.kind));
-    EXPECT_FALSE(rights.contains(info.resource() + " delete"));
+    const std::string resource = fmt::format("{}.{}", info.plural, info.group);
+    EXPECT_TRUE(rights.contains(resource + " list"));
+    EXPECT_TRUE(rights.contains(resource + " watch"));
+    EXPECT_EQ(rights.contains(resource + " patch"),
+              info.is_job && info.is_training && !Contains({"CronJob", "LeaderWorkerSet"}, info.kind));
+    EXPECT_FALSE(rights.contains(resource + " delete"));
   }
 }
 

@@ -11,7 +11,8 @@ template <typename Part>
 std::vector<std::string_view> KindsWithStateButNo(const Part* (Kind::*part)() const) {
   std::vector<std::string_view> names;
   for (const Kind* kind : BuiltInCatalog().kinds()) {
-    if (kind->lifecycle() != nullptr && (kind->*part)() == nullptr) names.push_back(kind->info().name());
+    if (kind->info().is_training && kind->lifecycle() != nullptr && (kind->*part)() == nullptr)
+      names.push_back(kind->info().name());
   }
   return names;
 }

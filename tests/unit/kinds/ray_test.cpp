@@ -19,12 +19,12 @@ TEST(RayRules, HistoryServer) {
   const std::string options = "/spec/historyServerOptions";
   const std::string at = " ray/history-server spec.historyServerOptions.collectorOptions";
   const auto with = [](std::string_view backend, std::string_view more = "") {
-    return fmt::format("collectorOptions: {{image: 'r.io/c:1', env: [{{name: STORAGE_BACKEND, value: {}}}, {}]}}",
+    return fmt::format("{{collectorOptions: {{image: 'r.io/c:1', env: [{{name: STORAGE_BACKEND, value: {}}}, {}]}}}}",
                        backend, more);
   };
   ExpectEdits(Example("raycluster"),
               {{options, "{}", {"error" + at}},
-               {options, "collectorOptions: {}", {"warning" + at + ".image", "error" + at + ".env"}},
+               {options, "{collectorOptions: {image: 'r.io/c:1'}}", {"error" + at + ".env"}},
                {options, with("GCS"), {"error" + at + ".env[0].value"}},
                {options, with("gcs", "{name: GCS_BUCKET, value: logs}"), {}},
                {options, with("s3", "{name: S3_REGION, valueFrom: {configMapKeyRef: {name: a, key: b}}}"), {}},

@@ -97,6 +97,11 @@ TEST(SnapshotSecrets, OfAMarkerInEveryStringOnlyTheListedFieldsComeOut) {
   FindPlanted(SnapshotOf({With(PlantedObject(StoredTypeOf(Yaml("{apiVersion: v1, kind: Namespace}"))), "/metadata/name",
                                "default")}),
               "", "", found);
+  // That Pod was a job by itself. Of a job's own pod other fields are kept.
+  const Json child =
+      With(PlantedObject(StoredTypeOf(Yaml("{apiVersion: v1, kind: Pod}"))), "/metadata/ownerReferences",
+           "[{apiVersion: leaderworkerset.x-k8s.io/v1, kind: LeaderWorkerSet, name: owner, uid: owner}]");
+  FindPlanted(SnapshotOf({owner, child})["items"], "", "object", found);
   std::string listed = ProjectFile("tests/unit/diagnose/inventory/kept_fields.txt");
   std::ranges::replace(listed, '\n', ' ');
   const std::vector<std::string_view> words = Split(Trim(listed), ' ');

@@ -67,7 +67,7 @@ TEST(Launch, ReadsARayJobsEntrypointAsACommandThatRunsOnce) {
 TEST(Launch, ATrainJobsResourcesMustNameTheRuntimesGpus) {
   Gate gate;
   gate.context.Add(kClusterRuntimes, RuntimeWith({{"POD/hostIPC", "true"},
-                                                  {"POD/containers/0/resources", "limits: {nvidia.com/gpu: 8}"}}));
+                                                  {"POD/containers/0/resources", "{limits: {nvidia.com/gpu: 8}}"}}));
   const LaunchCase cases[] = {
       {"resourcesPerNode: {limits: {memory: 64Gi}}", "trainjob/gpus-per-node"},
       {"resourcesPerNode: {requests: {cpu: 32}}", "trainjob/gpus-per-node"},

@@ -156,7 +156,7 @@ TEST(Launch, CountsMpiRanksAgainstTheHostfile) {
       {"mpirun, -np, '8', ./a", "mpiImplementation: Intel", ""},
       {"mpirun, -np, '8', --map-by, ':OVERSUBSCRIBE', ./a", "", ""},
       {"mpirun, -np, '8', -H, 'a:4,b:4', ./a", "", ""},
-      {"deepspeed, --num_nodes=3, a.py", "", "launch/nodes"},
+      {"deepspeed, --hostfile=/etc/mpi/hostfile, --num_nodes=3, a.py", "", "launch/nodes"},
   };
   for (const auto& [command, spec, rules] : cases) {
     EXPECT_EQ(RulesOf(MpiOf(LaunchPod(fmt::format("command: [{}]", command)), spec)), rules) << command << spec;
