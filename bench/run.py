@@ -4,6 +4,7 @@ import argparse
 
 import cluster as large_cluster
 import creates
+import failed_run
 import linting
 import serving
 import stuck
@@ -14,7 +15,7 @@ from rig.control_plane import ControlPlane
 from rig.crds import install_crds
 from rig.gate import Gate
 
-PARTS = ("serve", "requests", "tenants", "create", "lint", "growth", "cluster", "stuck")
+PARTS = ("serve", "requests", "tenants", "create", "lint", "growth", "cluster", "stuck", "logs")
 
 
 def main() -> None:
@@ -47,6 +48,8 @@ def main() -> None:
         large_cluster.measure()
     if "stuck" in parts:
         stuck.measure()
+    if "logs" in parts:
+        failed_run.measure()
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Shows jobgate refusing broken training jobs and explaining a stuck one, on a throwaway control plane."""
+"""Shows jobgate refusing broken training jobs and explaining a failed and a stuck one, on a throwaway control plane."""
 
 import sys
 import textwrap
@@ -10,6 +10,7 @@ from rig.control_plane import ControlPlane
 from rig.controller import policy_of
 from rig.crds import install_crds
 from rig.gate import Gate
+from rig.kubelet import Kubelet, captured_run
 from rig.manifests import load
 from rig.metrics import metric
 from rig.nodes import create_node, gpu_node
@@ -142,6 +143,14 @@ def play_with_the_controller(cluster: ControlPlane) -> None:
             scene(cluster)
 
 
+def say_why_a_run_failed(cluster: ControlPlane) -> None:
+    heading("All three pods of this job exited with 1. The demo serves the logs that a real torchrun wrote in them.")
+    with Kubelet(cluster, ["gpu-16", "gpu-17", "gpu-18"]) as kubelet:
+        namespace = cluster.create_namespace("speech")
+        kubelet.replay(namespace, "asr", captured_run("key-error"))
+        run_jobgate("why", "asr", "-n", namespace, "--logs", exit_code=1, kubeconfig=cluster.kubeconfig())
+
+
 def lint_offline() -> None:
     heading("The linter gives the same answer without a cluster, and points at the line.")
     run_jobgate("lint", NO_LOG_DIR, exit_code=1)
@@ -157,6 +166,7 @@ def play_on_a_cluster() -> None:
             scene(cluster)
         gate.unregister()
         lint_offline()
+        say_why_a_run_failed(cluster)
         play_with_the_controller(cluster)
 
 

@@ -472,9 +472,10 @@ bool Diagnosis::IsStuck(Time now, std::chrono::seconds patience) const {
 bool Diagnosis::is_hopeless() const { return in_trouble() && IsGroundToStop(causes.front()); }
 
 Diagnosis Diagnose(const Kind& kind, const Workload& job, const JobFamily& family, const Settings* settings,
-                   Audience audience) {
+                   Audience audience, logs::LogReader* logs) {
   if (kind.lifecycle() == nullptr) return {};
   stuck::Evidence evidence(kind, job, family, StateOf(kind, job));
+  evidence.logs = logs;
   evidence.settings = settings;
   evidence.may_name_others = audience == Audience::kCaller;
   Diagnosis diagnosis = stuck::Diagnostician(evidence, settings).Run();

@@ -7,6 +7,7 @@
 
 #include "diagnose/evidence/cause.h"
 #include "diagnose/evidence/family.h"
+#include "diagnose/logs/log_reader.h"
 #include "engine/review.h"
 #include "job/state.h"
 
@@ -52,9 +53,10 @@ enum class Audience {
   kCaller,  // The one with whose rights the cluster was read.
 };
 
-// Without `settings`, as for a job of which only a summary is at hand, no rule is run on the manifest.
+// Without `settings`, as for a job of which only a summary is at hand, no rule is run on the manifest. Without
+// `logs`, a failure is judged by the pods' statuses alone.
 Diagnosis Diagnose(const Kind& kind, const Workload& job, const JobFamily& family, const Settings* settings,
-                   Audience audience = Audience::kTenant);
+                   Audience audience = Audience::kTenant, logs::LogReader* logs = nullptr);
 
 // For `jobgate explain`. They are about stored jobs, so no review runs them and no policy can name them. An example is
 // the part of a job, or of its pods, Workload or events, that shows the cause.

@@ -6,6 +6,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "diagnose/evidence/evidence.h"
+#include "diagnose/logs/run_cause.h"
 #include "job/totals.h"
 
 namespace jobgate::stuck {
@@ -32,6 +33,9 @@ struct PodFailure {
   int64_t exit_code = 0;
   std::string_view detail;
   bool previous = false;
+
+  // Its status says what ended it, where an exit code says only that it ended.
+  bool is_disruption() const { return how < How::kExit; }
 };
 
 PodFailure::How HowOfExit(int64_t code) {
@@ -114,8 +118,8 @@ void AddFailuresOfDeletedPods(const Evidence& evidence, std::vector<PodFailure>&
   for (const PodFailure& failure : failures) known.insert(failure.pod_name);
   for (const Field& event : evidence.family.EventsAbout(evidence.job.root)) {
     const std::string_view message = event["message"].text();
-    const std::string_view name = TextAfter(message, fmt::format("Pod: {}.", evidence.job.namespace_name), " ");
-    const std::string_view number = TextAfter(message, "exited with code ", " ");
+    const std::string_view name = TextAfter(SaidAfter(message, Sign::kExitedPodFollows, " "), ".", " ");
+    const std::string_view number = SaidAfter(message, Sign::kExitCodeFollows, " ");
     const int64_t code = ParseWholly<int64_t>(number.substr(0, number.find_first_not_of("-0123456789"))).value_or(0);
     if (code == 0 || name.empty() || !known.emplace(name).second) continue;
     // The event is repeated for as long as the pod is there.
@@ -150,6 +154,7 @@ std::string_view MeaningOfExitCode(int64_t code) {
 Cause CauseOfFailure(const Evidence& evidence, const PodFailure& failure) {
   using How = PodFailure::How;
   Cause cause{.outlook = Outlook::kFinal, .objects = {"Pod/" + Printable(failure.pod_name)}, .pods = 1};
+  if (failure.pod == nullptr) cause.evidence = Basis::kMessage;
   const Field written = failure.pod == nullptr ? Field() : failure.pod->WrittenContainer(failure.container);
   const std::string container = failure.container.empty() ? "it" : "its container " + Quote(failure.container);
   const std::string detail = failure.detail.empty() ? "" : ": " + Relay(failure.detail);
@@ -192,6 +197,25 @@ Cause CauseOfFailure(const Evidence& evidence, const PodFailure& failure) {
   return cause;
 }
 
+// What the logs say of `failures`, if this diagnosis may read them. If they lead to a disruption, `root` becomes that.
+std::optional<Cause> CauseInLogs(const Evidence& evidence, std::span<const PodFailure> failures,
+                                 const PodFailure*& root) {
+  if (evidence.logs == nullptr) return std::nullopt;
+  std::vector<logs::FailedPod> failed;
+  for (const PodFailure& failure : failures) {
+    failed.push_back({.name = failure.pod_name, .pod = failure.pod, .container = failure.container});
+    if (failure.is_disruption()) failed.back().disrupted = std::min(failure.at, evidence.now);
+  }
+  logs::RunFailure found = logs::ExplainRun(evidence, *evidence.logs, failed);
+  if (found.disrupted != nullptr) root = &*std::ranges::find(failures, found.disrupted, &PodFailure::pod);
+  return std::move(found.cause);
+}
+
+void BlameNodeOfExit(const Evidence& evidence, const PodFailure& failure, Cause& cause) {
+  if (failure.pod != nullptr && !failure.is_disruption())
+    logs::BlameUnhealthyNode(evidence, *failure.pod, std::min(failure.at, evidence.now), cause);
+}
+
 // `failures` has one for each pod, and is not empty.
 Cause CauseOfFirst(const Evidence& evidence, std::vector<PodFailure> failures) {
   std::ranges::stable_sort(failures, {}, &PodFailure::at);
@@ -202,10 +226,12 @@ Cause CauseOfFirst(const Evidence& evidence, std::vector<PodFailure> failures) {
   const auto weight = [](const PodFailure& failure) {
     return std::tuple(std::min(failure.how, PodFailure::How::kExit), failure.at, failure.how);
   };
-  const PodFailure& first = *std::ranges::min_element(failures.begin(), later, {}, weight);
-  const int64_t ties = std::count_if(failures.begin(), later,
-                                     [&](const PodFailure& failure) { return weight(failure) == weight(first); }) -
-                       1;
+  const PodFailure* root = &*std::ranges::min_element(failures.begin(), later, {}, weight);
+  if (std::optional<Cause> logged = CauseInLogs(evidence, failures, root)) return *std::move(logged);
+  const PodFailure& first = *root;
+  const int64_t ties = std::count_if(failures.begin(), later, [&](const PodFailure& failure) {
+    return &failure != &first && weight(failure) == weight(first);
+  });
   const int64_t followers = std::ssize(failures) - 1 - ties;
 
   Cause cause = CauseOfFailure(evidence, first);
@@ -214,6 +240,7 @@ Cause CauseOfFirst(const Evidence& evidence, std::vector<PodFailure> failures) {
   if (ties > 0)
     cause.message += fmt::format("; {} failed in the same second, and may have been first", Count(ties, "other pod"));
   if (followers > 0) cause.message += fmt::format("; {} followed", Count(followers, "other pod"));
+  BlameNodeOfExit(evidence, first, cause);
   constexpr size_t kMostTiesNamed = 10;
   for (auto other = failures.begin(); other != later && cause.objects.size() < kMostTiesNamed; ++other) {
     if (&*other != &first && weight(*other) == weight(first))
@@ -243,10 +270,10 @@ Crashing CrashingOf(const Evidence& evidence, const JobPod& pod, const JobPod::C
                                                                                                 : Crashing::kNo;
 }
 
-// The node's runtime could not start it, as when the GPU driver is broken, and not for a command that is missing.
-bool RuntimeIsAtFault(const PodFailure& failure) {
+// The node's runtime could not start it. Only its words tell a missing command from a broken GPU driver.
+bool NeverStarted(const PodFailure& failure) {
   constexpr int64_t kNeverStarted = 128;
-  return failure.exit_code == kNeverStarted && !failure.detail.empty() && !Mentions(failure.detail, "exec: ");
+  return failure.exit_code == kNeverStarted && !failure.detail.empty();
 }
 
 // A service mesh may put its own container first in the pod, so the template decides.
@@ -264,7 +291,9 @@ Cause CauseInFailedStatus(const Evidence& evidence) {
                  ? "no failed pod is left to tell more; to keep them next time, have the operator leave its pods"
                  : "its pods were not read; they may tell more",
       .outlook = Outlook::kFinal};
-  if (Mentions(state.reason, kDeadlineReason) || Mentions(state.message, "specified deadline")) {
+  const bool by_reason = Mentions(state.reason, kDeadlineReason);
+  if (by_reason || Says(state.message, Sign::kPastDeadline)) {
+    if (!by_reason) cause.evidence = Basis::kMessage;
     cause.rule = kDeadline;
     cause.message = "the job reached its deadline: " + Relay(state.message.empty() ? state.reason : state.message);
     cause.fix = "raise the deadline, or continue from a checkpoint in a new job";
@@ -318,18 +347,26 @@ Cause CrashCause(const Evidence& evidence, std::span<const JobPod* const> crashi
     if (failure) failures.push_back(*std::move(failure));
   }
   // Each pod backs off by itself, so the times of the latest crashes do not say which came first.
-  const PodFailure& telling = *std::ranges::min_element(failures, {}, [](const PodFailure& failure) {
+  const PodFailure* root = &*std::ranges::min_element(failures, {}, [](const PodFailure& failure) {
     return std::tuple(failure.how, failure.exit_code == 1, failure.at);
   });
-  Cause cause = CauseOfFailure(evidence, telling);
-  cause.message = fmt::format("{} of {} cannot stay up, after {}: in {}, {}", crashing.size(),
+  const std::optional<Cause> logged = CauseInLogs(evidence, failures, root);
+  const PodFailure& telling = *root;
+  Cause cause = logged ? *logged : CauseOfFailure(evidence, telling);
+  if (!logged) {
+    cause.message = fmt::format("in {}, {}", Printable(telling.pod_name), cause.message);
+    BlameNodeOfExit(evidence, telling, cause);
+  }
+  cause.message = fmt::format("{} of {} cannot stay up, after {}: {}", crashing.size(),
                               Count(std::ranges::count_if(evidence.pods, &JobPod::is_live), "pod"),
-                              Count(restarts, "restart"), Printable(telling.pod_name), cause.message);
-  if (cause.rule == kExitCode) cause.rule = kCrashLoop;
+                              Count(restarts, "restart"), cause.message);
+  // Where the pods only miss a peer, another cause may say why that one does not run.
+  if (Contains({kExitCode, logs::kSilentRank, logs::kLostPeer}, cause.rule)) cause.rule = kCrashLoop;
   cause.subject.clear();
   cause.outlook = cause.rule == kOutOfMemory ? Outlook::kFinal : Outlook::kNeedsAction;
   const auto works_on = [&](const JobPod* pod) { return MainContainersRun(evidence, *pod); };
-  cause.blame = RuntimeIsAtFault(telling) || std::ranges::all_of(crashing, works_on) ? Blame::kUnclear : Blame::kJob;
+  const bool may_be_node = cause.rule == logs::kNodeFault || NeverStarted(telling);
+  cause.blame = may_be_node || std::ranges::all_of(crashing, works_on) ? Blame::kUnclear : Blame::kJob;
   cause.pods = std::ssize(crashing);
   cause.since = telling.pod->created;
   cause.between_crashes = !down;

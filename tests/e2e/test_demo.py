@@ -49,6 +49,8 @@ def test_it_plays_on_a_control_plane(environment):
     assert len(promised) == 3
     for step in promised:
         assert any(command == step.text and step.shows(output) for command, output in played), step.text
+    (shown,) = (step for step in steps_of(ROOT / "docs" / "failures.md") if isinstance(step, Command))
+    assert shown.shows(dict(played)[shown.text])
     assert played[-1][0] == "jobgate why asr"
 
 

@@ -12,8 +12,9 @@ from rig.balancer import Balancer
 from rig.certs import make_certificates
 from rig.control_plane import ControlPlane
 from rig.crds import install_crds
-from rig.guest import API_SERVER_ADDRESS, SHELL_IMAGE, Guest
+from rig.guest import API_SERVER_ADDRESS, API_SERVER_FLAG, SHELL_IMAGE, Guest
 from rig.installation import Installation
+from rig.kubelet import captured_run
 from rig.manifests import example
 from rig.paths import ROOT, jobgate_binary
 from rig.wait import wait_for
@@ -33,7 +34,7 @@ CONTROLLERS = (
 
 @pytest.fixture(scope="module")
 def cluster():
-    control_plane = ControlPlane()
+    control_plane = ControlPlane(API_SERVER_FLAG)
     make_certificates(control_plane.certificates.ca.parent, "127.0.0.1", "localhost", API_SERVER_ADDRESS)
     with control_plane:
         install_crds(control_plane, kinds.PYTORCHJOB)
@@ -131,3 +132,34 @@ def test_why_names_what_the_kubelet_found(cluster, guest, failing_jobs, name):
     cause = json.loads(result.stdout)["causes"][0]
     assert cause["rule"] == RULES[name]
     assert detail in cause["message"]
+
+
+@pytest.mark.parametrize("restart_policy", ["Never", "OnFailure"])
+def test_why_finds_the_error_in_a_real_containers_log(cluster, guest, restart_policy):
+    """The container prints what torchrun did, after a progress bar that the runtime must store in pieces."""
+    log = b"".join(line.partition(b" ")[2] for line in captured_run("key-error")[2].log).decode()
+    script = 'for i in $(/busybox seq 3000); do printf "\\r$i/3000 steps"; done; printf %s "$LOG"; exit 1'
+    container = {"name": "train", **shell(script.replace("$(", "$$("), env=[{"name": "LOG", "value": "\n" + log}])}
+    pod = {"restartPolicy": restart_policy, "containers": [container]}
+    job = {
+        "metadata": {"name": "asr"},
+        "spec": {"backoffLimit": 99 * (restart_policy != "Never"), "template": {"spec": pod}},
+    }
+    namespace = cluster.create_namespace()
+    wait_for(lambda: cluster.api.post(f"/apis/batch/v1/namespaces/{namespace}/jobs", job).ok, "the job")
+    command = [jobgate_binary(), "why", "asr", "-n", namespace, "--logs", "-o", "json"]
+    reports = []
+
+    def has_read_a_log():
+        result = subprocess.run([*command, "--kubeconfig", cluster.kubeconfig()], capture_output=True, text=True)
+        reports.append(json.loads(result.stdout))
+        return "logs" in reports[-1]
+
+    def has_failed():
+        pods = cluster.api.get(f"/api/v1/namespaces/{namespace}/pods").json["items"]
+        return "exitCode" in json.dumps([pod["status"] for pod in pods])
+
+    guest.process.wait_until(lambda: has_failed() and has_read_a_log(), PATIENCE)
+    print(reports[-1])
+    assert "(rank 2, on 127.0.0.1): KeyError: 'labels', at train.py:58" in reports[-1]["causes"][0]["message"]
+    assert {"3000/3000 steps", "[rank2]: KeyError: 'labels'"} < set(reports[-1]["logs"]["lines"])

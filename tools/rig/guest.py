@@ -1,7 +1,8 @@
 """A real node for the rig's control plane: a Debian guest with containerd and a kubelet, under qemu's emulation.
 
 The guest has no outside network. qemu's own network gives it one address, that of the `kubernetes` Service, which leads
-to the API server. Pods are bridged onto that network, and a loopback port here leads to each pod's port 8443.
+to the API server. Pods are bridged onto that network, and a loopback port here leads to each pod's port 8443. Another
+leads to the kubelet, whose host name is 127.0.0.1 so that an API server with API_SERVER_FLAG finds it there.
 """
 
 import json
@@ -16,6 +17,7 @@ from rig.paths import ROOT, tools_dir
 from rig.process import Process, free_port, scratch_dir
 
 API_SERVER_ADDRESS = "10.96.0.1"
+API_SERVER_FLAG = "--kubelet-preferred-address-types=Hostname"
 SHELL_IMAGE = "docker.io/library/shell:test"
 _POD_ADDRESSES = [f"10.96.0.{host}" for host in range(32, 64)]
 _PACKAGES = "linux-image-cloud-amd64,containerd,runc,containernetworking-plugins,busybox-static,mount,iptables"
@@ -55,7 +57,7 @@ def _write_shell_image(archive: Path) -> None:
     _run(*buildah, "push", "--quiet", SHELL_IMAGE, f"docker-archive:{archive}")
 
 
-def _write_guest_files(folder: Path, cluster: ControlPlane, images: list[Path]) -> None:
+def _write_guest_files(folder: Path, cluster: ControlPlane, images: list[Path], kubelet_port: int) -> None:
     kubeconfig = json.loads(cluster.kubeconfig().read_text())
     kubeconfig["clusters"][0]["cluster"] = {
         "server": f"https://{API_SERVER_ADDRESS}",
@@ -69,6 +71,8 @@ def _write_guest_files(folder: Path, cluster: ControlPlane, images: list[Path]) 
     (folder / "kubeconfig").write_text(yaml.safe_dump(kubeconfig))
     for source in (ROOT / "tools" / "rig" / "guest_files").iterdir():
         shutil.copy(source, folder)
+    with (folder / "kubelet.yaml").open("a") as config:
+        config.write(f"port: {kubelet_port}\n")
     shutil.copy(cluster.certificates.ca, folder)
     shutil.copy(tools_dir() / "node" / "bin" / "kubelet", folder)
     _write_shell_image(folder / "images" / "shell.tar")
@@ -81,12 +85,14 @@ class Guest:
 
     def __init__(self, cluster: ControlPlane, images: list[Path]) -> None:
         system, folder = guest_system(), scratch_dir("guest")
-        _write_guest_files(folder / "node", cluster, images)
+        kubelet_port = free_port()
+        _write_guest_files(folder / "node", cluster, images, kubelet_port)
         _run("tar", "--create", "--file", folder / "files.tar", "--directory", folder, "node")
         self.pod_ports = {address: free_port() for address in _POD_ADDRESSES}
         network = [
             "user,model=virtio-net-pci,restrict=on,ipv6=off,net=10.96.0.0/24",
             f"guestfwd=tcp:{API_SERVER_ADDRESS}:443-cmd:busybox nc 127.0.0.1 {cluster.port}",
+            f"hostfwd=tcp:127.0.0.1:{kubelet_port}-10.96.0.15:{kubelet_port}",
             *(f"hostfwd=tcp:127.0.0.1:{port}-{address}:8443" for address, port in self.pod_ports.items()),
         ]
         boot = "for m in virtio_pci virtio_blk; do busybox modprobe $m; done; busybox mount -t devtmpfs dev /dev"

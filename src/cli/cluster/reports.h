@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/cluster/job_logs.h"
 #include "cli/common/commands.h"
 #include "diagnose/diagnosis.h"
 #include "diagnose/inventory/status_rows.h"
@@ -34,11 +35,6 @@ void AddSkyStatusOptions(CLI::App& command, SkyStatusFlags& flags);
 // Throws Failure if a file cannot be read.
 std::string SkyStatusReport(const SkyStatusFlags& flags, bool as_json);
 
-struct LogTail {
-  LogSource source;
-  std::vector<std::string> lines;
-};
-
 // All that `jobgate why` says of one job.
 struct WhyReport {
   std::string api_version;
@@ -48,7 +44,7 @@ struct WhyReport {
   JobState state;  // A stuck job's reason is "Stuck".
   Diagnosis diagnosis;
   std::vector<std::string> not_read;  // Resources that the user may not read.
-  std::optional<LogTail> log;
+  LogReport logs;
 };
 
 // A tree of roles and pods, and then the causes.

@@ -14,7 +14,6 @@
 #include "diagnose/evidence_types.h"
 #include "diagnose/inventory/find_job.h"
 #include "diagnose/inventory/live_family.h"
-#include "document/known_credentials.h"
 #include "engine/withheld.h"
 #include "kube/client/live_view.h"
 #include "kube/store/cluster_types.h"
@@ -29,19 +28,20 @@ struct WhyArguments {
   std::string context;
   std::string snapshot;
   std::string output = "text";
-  bool logs = false;
+  JobLogs::Use logs = JobLogs::Use::kDiagnose;
 };
 
 WhyReport ReportOn(const Kind& kind, const Workload& job, const JobFamily& family, const PolicySet& policies,
-                   bool from_snapshot = false) {
+                   JobLogs& logs, bool from_snapshot = false) {
   const Settings settings{.policies = &policies, .from_snapshot = from_snapshot};
   WhyReport report{.api_version = kind.info().api_version(),
                    .kind = std::string(kind.info().kind),
                    .namespace_name = std::string(job.namespace_name),
                    .name = job.name,
-                   .diagnosis = Diagnose(kind, job, family, &settings, Audience::kCaller)};
+                   .diagnosis = Diagnose(kind, job, family, &settings, Audience::kCaller, &logs)};
   const Diagnosis& diagnosis = report.diagnosis;
   report.state = diagnosis.state;
+  report.logs = logs.Report(diagnosis, job);
   const bool must_change = diagnosis.in_trouble() && diagnosis.causes.front().outlook != Outlook::kWaiting;
   if (must_change || diagnosis.IsStuck(job.context->Now(), kDefaultStuckAfter)) report.state.reason = kStuckReason;
   return report;
@@ -51,40 +51,6 @@ int PrintWhy(const WhyReport& report, const WhyArguments& arguments) {
   fmt::print("{}", arguments.output == "json" ? WhyAsJson(report) : WhyAsText(report));
   const auto only_waits = [](const Cause& cause) { return cause.outlook == Outlook::kWaiting; };
   return std::ranges::all_of(report.diagnosis.causes, only_waits) ? kExitOk : kExitRefused;
-}
-
-// A log that cannot be read costs only itself.
-std::optional<LogTail> ReadLogTail(Client& client, const WhyReport& report, const Cell& job) {
-  constexpr int kLines = 20;
-  constexpr size_t kMostBytes = size_t{4} << 20;
-  const auto cause =
-      std::ranges::find_if(report.diagnosis.causes, [](const Cause& one) { return one.log.has_value(); });
-  const std::optional<LogSource> source = cause == report.diagnosis.causes.end() ? std::nullopt : cause->log;
-  if (!source) {
-    fmt::print(stderr, "jobgate: no container has failed, so there is no log to show\n");
-    return std::nullopt;
-  }
-  std::string text;
-  const Response response =
-      client.Send({.url = fmt::format("{}/log?container={}&tailLines={}&limitBytes={}&previous={}",
-                                      ResourceOf(kPodType).Url(report.namespace_name, source->pod),
-                                      EscapeUrl(source->container), kLines, kMostBytes, source->previous),
-                   .accept = "*/*",
-                   .receive = [&text](std::string_view piece) { return text.append(piece).size() <= 2 * kMostBytes; }});
-  if (!response.ok()) {
-    fmt::print(stderr, "jobgate: cannot read the log of {}: {}\n", Printable(source->pod), Printable(response.error));
-    return std::nullopt;
-  }
-  LogTail tail{*source};
-  if (text.ends_with('\n')) text.pop_back();
-  if (text.empty()) return tail;
-  text = KnownCredentials(job).Mask(MaskCredentials(text));
-  for (std::string_view line : Split(text, '\n')) {
-    if (line.ends_with('\r')) line.remove_suffix(1);
-    // A progress bar draws over itself.
-    tail.lines.push_back(Printable(Shorten(line.substr(line.rfind('\r') + 1), 1000)));
-  }
-  return tail;
 }
 
 FoundJob FindJobInCluster(const LiveView& cluster, const std::string& namespace_name, const std::string& reference) {
@@ -117,11 +83,12 @@ int RunWhyOnCluster(const WhyArguments& arguments) {
   if (const std::optional<Response>& failure = live.failure()) {
     throw Failure("cannot read the job's pods, children or events: " + failure->Brief());
   }
-  WhyReport report = ReportOn(*found.kind, job, live.family(), policies);
+  JobLogs logs(&client, found.namespace_name, arguments.logs);
+  WhyReport report = ReportOn(*found.kind, job, live.family(), policies, logs);
   std::set<std::string> forbidden = live.forbidden();
   std::ranges::set_difference(cluster.Forbidden(), forbidden_kinds, std::inserter(forbidden, forbidden.end()));
+  if (logs.was_forbidden()) forbidden.emplace("pods/log");
   report.not_read.assign(forbidden.begin(), forbidden.end());
-  if (arguments.logs) report.log = ReadLogTail(client, report, *found.object);
 
   const int exit_code = PrintWhy(report, arguments);
   const bool says_nothing = report.diagnosis.causes.empty() || report.diagnosis.causes.front().rule == stuck::kUnknown;
@@ -141,10 +108,10 @@ int RunWhyOnSnapshot(const WhyArguments& arguments) {
   const Tree tree(*found.object);
   const Workload job = found.kind->Read(tree.root(), found.namespace_name, snapshot);
   OwnerIndex index(snapshot);
-  if (arguments.logs) fmt::print(stderr, "jobgate: a snapshot holds no logs\n");
+  JobLogs logs(nullptr, found.namespace_name, arguments.logs);
   const JobFamily family(FamilyTypes(BuiltInCatalog(), *found.kind), QueueSystems(), job, index);
   const PolicySet policies = PoliciesAboutCluster(source.unrecorded(), BuiltInCatalog().vocabulary());
-  const WhyReport report = ReportOn(*found.kind, job, family, policies, /*from_snapshot=*/true);
+  const WhyReport report = ReportOn(*found.kind, job, family, policies, logs, /*from_snapshot=*/true);
   const int exit_code = PrintWhy(report, arguments);
   std::fflush(stdout);
   // Of a job that is well, or has ended, the manifest is not judged.
@@ -176,7 +143,11 @@ void AddWhyCommand(CLI::App& app, int& exit_code) {
   command.add_option("--context", arguments->context, "Default: the kubeconfig's current context")
       ->type_name("NAME")
       ->excludes(snapshot);
-  command.add_flag("--logs", arguments->logs, "Add the last lines of the container that failed first");
+  const auto use_logs = [arguments](JobLogs::Use use) { return [arguments, use] { arguments->logs = use; }; };
+  CLI::Option* logs =
+      command.add_flag_callback("--logs", use_logs(JobLogs::Use::kShow), "Show the lines around the first error");
+  command.add_flag_callback("--no-logs", use_logs(JobLogs::Use::kNone), "Read no log of a job that has failed")
+      ->excludes(logs);
   command.add_option("-o,--output", arguments->output, "Default: text")->check(CLI::IsMember({"text", "json"}));
   command.footer(
       "Exits 0 if the job is well or only waiting, 1 if something must change, and 2 if it could not look.\n\n"

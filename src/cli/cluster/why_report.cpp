@@ -56,12 +56,7 @@ std::string WhyAsText(const WhyReport& report) {
   if (report.diagnosis.causes.empty()) text += "\nNothing was found to be wrong.\n";
   size_t number = 0;
   for (const Cause& cause : report.diagnosis.causes) text += CauseParagraph(cause, ++number);
-  if (const std::optional<LogTail>& log = report.log) {
-    text += fmt::format("\nLast lines of the container {} in {}:\n", Quote(log->source.container),
-                        Printable(log->source.pod));
-    for (const std::string& line : log->lines) text += fmt::format("   | {}\n", line);
-    if (log->lines.empty()) text += "   (none)\n";
-  }
+  text += report.logs.AsText();
   if (!report.not_read.empty())
     text += fmt::format("\nNot read, for lack of rights: {}.\n", Join(report.not_read, ", "));
   return text;
@@ -84,9 +79,7 @@ std::string WhyAsJson(const WhyReport& report) {
     for (const PodTally& tally : role.pods) pods[tally.status] = tally.count;
     result["roles"].push_back({{"name", role.name}, {"replicas", role.wanted}, {"pods", std::move(pods)}});
   }
-  if (const std::optional<LogTail>& log = report.log) {
-    result["logs"] = {{"pod", log->source.pod}, {"container", log->source.container}, {"lines", log->lines}};
-  }
+  report.logs.AddTo(result);
   return DumpJson(result, 2) + "\n";
 }
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/common/commands.h"
 #include "diagnose/diagnosis.h"
+#include "diagnose/logs/failure_classes.h"
 #include "document/yaml/reader.h"
 #include "document/yaml/writer.h"
 #include "engine/catalog.h"
@@ -20,6 +21,7 @@ const RuleInfos& ExplainedRules() {
   static const RuleInfos kRules = [] {
     RuleInfos rules = BuiltInCatalog().rules();
     for (const RuleInfo& rule : StuckRules()) rules.push_back(&rule);
+    for (const logs::FailureClass& kind : logs::FailureClasses()) rules.push_back(&kind.rule);
     std::ranges::stable_sort(rules, {}, &RuleInfo::id);
     return rules;
   }();
@@ -55,7 +57,7 @@ bool IsOnlyAboutUpdates(const RuleInfo& info) {
 
 std::string_view ExampleTitle(const RuleInfo& rule) {
   if (FamilyOf(rule) == "policy") return "Set in a policy by";
-  if (FamilyOf(rule) == "stuck") return "What the cluster shows";
+  if (FamilyOf(rule) == "stuck") return rule.example.starts_with('{') ? "What the cluster shows" : "What a log shows";
   if (FamilyOf(rule) == "pod") return "Bad example, in a pod template";
   return IsOnlyAboutUpdates(rule) ? "Bad example, before and after" : "Bad example";
 }

@@ -17,7 +17,10 @@
 
 namespace jobgate {
 struct Settings;
+namespace logs {
+class LogReader;
 }
+}  // namespace jobgate
 
 // The steps of a diagnosis, and what they share.
 namespace jobgate::stuck {
@@ -37,6 +40,7 @@ struct Evidence {
   const Settings* settings = nullptr;  // Null when the server only screens the job, from a summary.
   // The answer goes to whoever could read its sources. If not, as in an Event, other namespaces are only counted.
   bool may_name_others = false;
+  logs::LogReader* logs = nullptr;  // Null but for `jobgate why` of one job.
   Time now;
   JobState state;
   std::vector<JobPod> pods;

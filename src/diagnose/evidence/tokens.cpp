@@ -13,6 +13,9 @@ constexpr Token kTokens[] = {
     // Of a queue.
 
     // Of a container or a pod that has ended.
+    {Sign::kExitedPodFollows, "Pod: ", "training-operator", "1.9.4", Known::kFromSource},
+    {Sign::kExitCodeFollows, "exited with code ", "training-operator", "1.9.4", Known::kFromSource},
+    {Sign::kPastDeadline, "specified deadline", "training-operator", "1.9.4", Known::kFromSource},
 
     // Of a pod that is starting.
     {Sign::kPullErrorFollows, "ErrImagePull: ", "kubelet", "1.34", Known::kFromSource},

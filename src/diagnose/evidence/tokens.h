@@ -14,6 +14,9 @@ enum class Sign {
   // Of a queue.
 
   // Of a container or a pod that has ended.
+  kExitedPodFollows,
+  kExitCodeFollows,
+  kPastDeadline,
 
   // Of a pod that is starting.
   kPullErrorFollows,

@@ -32,4 +32,5 @@ httpd -p 127.0.0.1:5000 -h /empty
 containerd --config /node/containerd.toml &
 until [ -S /run/containerd/containerd.sock ]; do sleep 1; done
 for image in /node/images/*; do ctr --connect-timeout 5m --namespace k8s.io images import "$image"; done
-/node/kubelet --config /node/kubelet.yaml --kubeconfig /node/kubeconfig --node-ip 10.96.0.15 --housekeeping-interval 1m
+/node/kubelet --config /node/kubelet.yaml --kubeconfig /node/kubeconfig --node-ip 10.96.0.15 \
+  --hostname-override 127.0.0.1 --housekeeping-interval 1m

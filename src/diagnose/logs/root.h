@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "diagnose/logs/run_pods.h"
+
+namespace jobgate::logs {
+
+// The pod with which a run's failure began, and how that is known.
+struct Root {
+  enum class Proof {
+    kOwnError,    // Its ending has an error of its own.
+    kDisrupted,   // It was killed for its memory, evicted or preempted.
+    kAbsence,     // The others blame a peer, and it alone is gone, left early, never started or is silent.
+    kOddOneOut,   // Every pod blames a peer, and it does so unlike the rest.
+    kRendezvous,  // The pods never met.
+    kUnsettled,   // The logs do not say. `pod` is only the first of `suspects`, or the first to blame a peer.
+  };
+
+  Proof proof = Proof::kUnsettled;
+  const RunPod* pod = nullptr;
+  std::vector<const RunPod*> suspects;     // For kUnsettled.
+  const RunPod* first_follower = nullptr;  // The first to blame a peer; null if none does.
+
+  // Reading more of the logs could not change it.
+  bool is_sure() const {
+    return proof == Proof::kDisrupted || (proof == Proof::kOwnError && pod->ending.own->certainty == Certainty::kSure);
+  }
+};
+
+// Nothing if the endings add nothing to the order in which the pods exited. The result points into `pods`.
+std::optional<Root> FindRoot(std::span<const RunPod> pods);
+
+// Whether a log that names `host`, an address or a host name, means this pod.
+bool IsCalled(const RunPod& pod, std::string_view host);
+
+}  // namespace jobgate::logs
