@@ -9,7 +9,7 @@ end
 
 function done(summary, latency)
   local errors = summary.errors
-  io.write(string.format('{"rate": %f, "p99_ms": %f, "failed": %d}\n',
-    summary.requests / summary.duration * 1e6, latency:percentile(99) / 1000,
+  io.write(string.format('{"requests": %d, "rate": %f, "p99_ms": %f, "failed": %d}\n',
+    summary.requests, summary.requests / summary.duration * 1e6, latency:percentile(99) / 1000,
     errors.connect + errors.read + errors.write + errors.status + errors.timeout))
 end

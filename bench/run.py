@@ -1,11 +1,15 @@
 """`make bench`: jobgate beside OPA and conftest, in turn, on loopback. docs/performance.md has the method."""
 
 import argparse
+from functools import cache
+from pathlib import Path
 
 import cluster as large_cluster
+import commands
 import creates
 import failed_run
 import linting
+import routes
 import serving
 import stuck
 import tenants
@@ -14,8 +18,14 @@ from workloads import POLICY, applied_job
 from rig.control_plane import ControlPlane
 from rig.crds import install_crds
 from rig.gate import Gate
+from rig.released import LAST_RELEASE, released_binary
 
-PARTS = ("serve", "requests", "tenants", "create", "lint", "growth", "cluster", "stuck", "logs")
+PARTS = ("serve", "requests", "routes", "commands", "tenants", "create", "lint", "growth", "cluster", "stuck", "logs")
+
+
+@cache
+def released() -> Path:
+    return released_binary(LAST_RELEASE, optimised=True)
 
 
 def main() -> None:
@@ -36,7 +46,7 @@ def main() -> None:
         if "serve" in parts:
             serving.compare(gate, job, options.rounds, options.seconds)
         if "requests" in parts:
-            serving.other_requests(gate, job, options.seconds)
+            serving.other_requests(gate, job, options.seconds, released())
         if "tenants" in parts:
             tenants.many_policies(gate, job, options.rounds, options.seconds)
             tenants.flood(gate, job, options.seconds)
@@ -44,6 +54,10 @@ def main() -> None:
             linting.compare(gate.dir)
         if "growth" in parts:
             linting.growth(gate.dir)
+    if "routes" in parts:
+        routes.measure(released(), options.rounds)
+    if "commands" in parts:
+        commands.measure(released(), options.rounds)
     if "cluster" in parts:
         large_cluster.measure()
     if "stuck" in parts:

@@ -26,6 +26,7 @@ class Target:
     http: Rest
     port: int
     path: str
+    cpu_at_start: float = 0
 
 
 @dataclass
@@ -33,6 +34,7 @@ class Figures:
     rate: float
     p99_ms: float
     peak_mb: float
+    cpu_us: float
 
 
 def peak_mb(process: Process) -> float:
@@ -41,12 +43,12 @@ def peak_mb(process: Process) -> float:
 
 
 @contextlib.contextmanager
-def start(name: str, gate: Gate, policy: Path = POLICY) -> Iterator[Target]:
+def start(name: str, gate: Gate, policy: Path = POLICY, binary: Path | None = None) -> Iterator[Target]:
     """A fresh process each time, so that peak memory is this load's."""
     port, tls = free_port(), gate.certificates
     address, cert, key = f"127.0.0.1:{port}", str(tls.cert), str(tls.key)
     commands: dict[str, list[str | Path]] = {
-        "jobgate": [jobgate_binary(), "serve", "--listen", address, "--tls-cert", cert, "--tls-key", key],
+        "jobgate": [binary or jobgate_binary(), "serve", "--listen", address, "--tls-cert", cert, "--tls-key", key],
         "floor": [jobgate_binary().with_name("floor"), str(port), cert, key],
         "OPA": [tools_dir() / "peers/bin/opa", "run", "--server", "--skip-version-check", "--log-level=error", REGO],
     }
@@ -72,6 +74,7 @@ def start_wrk(target: Target, review: Json, scratch: Path, seconds: int, connect
     body.write_text(json.dumps(review, separators=(",", ":")))
     url = f"https://127.0.0.1:{target.port}{target.path}"
     command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=10s", "-s", str(HERE / "post.lua"), url]
+    target.cpu_at_start = target.process.cpu_seconds()
     return subprocess.Popen([*command, "--", body], stdout=subprocess.PIPE, text=True)
 
 
@@ -84,15 +87,19 @@ def figures_of(wrk: "subprocess.Popen[str]", target: Target) -> Figures:
     outcome = json.loads(output.splitlines()[-1])
     if outcome["failed"]:
         raise SystemExit(f"{outcome['failed']} requests to {target.path} failed")
-    return Figures(outcome["rate"], outcome["p99_ms"], peak_mb(target.process))
+    cpu_us = (target.process.cpu_seconds() - target.cpu_at_start) / outcome["requests"] * 1e6
+    return Figures(outcome["rate"], outcome["p99_ms"], peak_mb(target.process), cpu_us)
 
 
 def median_of(runs: list[Figures]) -> Figures:
-    return Figures(*(statistics.median(getattr(run, name) for run in runs) for name in ("rate", "p99_ms", "peak_mb")))
+    return Figures(*(statistics.median(getattr(run, name) for run in runs) for name in vars(runs[0])))
 
 
 def print_row(name: str, figures: Figures) -> None:
-    print(f"  {name:28} {figures.rate:9,.0f} /s   p99 {figures.p99_ms:7.1f} ms   peak {figures.peak_mb:6.1f} MB")
+    print(
+        f"  {name:28} {figures.cpu_us:8,.0f} us of CPU {figures.rate:9,.0f} /s   p99 {figures.p99_ms:7.1f} ms   "
+        f"peak {figures.peak_mb:6.1f} MB"
+    )
 
 
 def compare(gate: Gate, job: Json, rounds: int, seconds: int) -> None:
@@ -111,13 +118,14 @@ def compare(gate: Gate, job: Json, rounds: int, seconds: int) -> None:
     for name, medians in zip(runs, (ours, in_cel, theirs, floor), strict=True):
         print_row(name, medians)
     print(
-        f"  jobgate has {ours.rate / theirs.rate:.1f} x OPA's rate, 1/{theirs.p99_ms / ours.p99_ms:.0f} of its p99, "
-        f"{ours.peak_mb / theirs.peak_mb:.2f} of its memory, and {ours.rate / floor.rate:.2f} of the floor's rate"
+        f"  jobgate takes 1/{theirs.cpu_us / ours.cpu_us:.1f} of OPA's CPU, "
+        f"1/{theirs.p99_ms / ours.p99_ms:.0f} of its p99 "
+        f"and 1/{theirs.peak_mb / ours.peak_mb:.1f} of its memory, at {ours.rate / theirs.rate:.1f} x its rate"
     )
-    print(f"  With the checks in CEL it has {in_cel.rate / ours.rate:.2f} of its own rate")
+    print(f"  With the checks in CEL it takes {in_cel.cpu_us / ours.cpu_us:.2f} x its own CPU")
 
 
-def other_requests(gate: Gate, job: Json, seconds: int) -> None:
+def other_requests(gate: Gate, job: Json, seconds: int, released: Path) -> None:
     print(f"\nOther requests to jobgate, one round of {seconds} s")
     requests = {
         "a refused job": ("/validate", admission_review(with_workers(job, 8)), False),
@@ -126,7 +134,8 @@ def other_requests(gate: Gate, job: Json, seconds: int) -> None:
         "a 1 MB job": ("/validate", admission_review(many_env(23_000)), True),
     }
     for name, (path, review, allowed) in requests.items():
-        with start("jobgate", gate) as target:
-            target.path = path
-            expect_verdict(target, review, allowed)
-            print_row(name, run_wrk(target, review, gate.dir, seconds))
+        for label, binary in ((name, None), ("  in the last release", released)):
+            with start("jobgate", gate, binary=binary) as target:
+                target.path = path
+                expect_verdict(target, review, allowed)
+                print_row(label, run_wrk(target, review, gate.dir, seconds))

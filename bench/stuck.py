@@ -38,7 +38,7 @@ def _start_job(cluster: ControlPlane, namespace: str, name: str, status: Json) -
     return cluster.api.get(path_of(job)).check(), [cluster.api.get(path).check() for path in paths]
 
 
-def _copy_job(cluster: ControlPlane, namespace: str, names: list[str], pods: int, status: Json) -> None:
+def copy_job(cluster: ControlPlane, namespace: str, names: list[str], pods: int, status: Json) -> None:
     """Stores a job of `pods` pods under each name. Through the API server, 50,000 pods would take many minutes."""
     job, (master, worker) = _start_job(cluster, namespace, "model", status)
     cluster.api.delete(path_of(job)).check()
@@ -74,7 +74,7 @@ def _is_cached(cluster: ControlPlane, path: str) -> bool:
 
 def time_why(cluster: ControlPlane) -> None:
     namespace = cluster.create_namespace()
-    _copy_job(cluster, namespace, ["wide"], 1000, missing_secret("hub"))
+    copy_job(cluster, namespace, ["wide"], 1000, missing_secret("hub"))
     command = [str(jobgate_binary()), "why", "wide", "-n", namespace, "--kubeconfig", str(cluster.kubeconfig())]
     seconds = []
     for _ in range(5):
@@ -100,7 +100,7 @@ def _calls(cluster: ControlPlane) -> float:
 def measure_leader(cluster: ControlPlane, jobs: int) -> None:
     namespace = cluster.create_namespace()
     started = time.monotonic()
-    _copy_job(cluster, namespace, [f"job-{n}" for n in range(jobs)], PODS_OF_A_JOB, RUNNING)
+    copy_job(cluster, namespace, [f"job-{n}" for n in range(jobs)], PODS_OF_A_JOB, RUNNING)
     print(f"filled in {time.monotonic() - started:.0f} s")
     # Its Event shows that every pod has been listed, and every job screened.
     stuck, _ = _start_job(cluster, namespace, "stuck", missing_secret("hub"))

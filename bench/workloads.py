@@ -13,14 +13,43 @@ HERE = Path(__file__).parent
 JOB = HERE / "job.yaml"
 POLICY = HERE / "policy.yaml"
 CEL_POLICY = HERE / "policy-cel.yaml"
+DEFAULTS_POLICY = HERE / "policy-defaults.yaml"
 REGO = HERE / "checks.rego"
 
 
-def applied_job(cluster: ControlPlane) -> Json:
+def applied(cluster: ControlPlane, manifest: Json) -> Json:
     """The job as a webhook gets it from `kubectl apply`: with managedFields and the last-applied annotation."""
     flags = ("--dry-run=server", "--output=json", "--show-managed-fields")
-    job: Json = json.loads(cluster.kubectl("apply", "-f", JOB, *flags).stdout)
+    job: Json = json.loads(cluster.kubectl("apply", "-f", "-", *flags, stdin=json.dumps(manifest)).stdout)
     return job
+
+
+def applied_job(cluster: ControlPlane) -> Json:
+    return applied(cluster, load(JOB))
+
+
+def _grow(value: object, number: int) -> None:
+    """Gives each pod one more variable, argument and mounted volume. A TrainJob has only the first two."""
+    children = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else []
+    for child in children:
+        _grow(child, number)
+    if not isinstance(value, dict) or not (value.get("containers") or "runtimeRef" in value):
+        return
+    container = value.setdefault("trainer", {}) if "runtimeRef" in value else value["containers"][0]
+    container.setdefault("env", []).append({"name": f"SHARD_{number}", "value": f"s3://corpus/speech/shard-{number}"})
+    container.setdefault("args", []).append(f"--shard-{number}=/data/{number}")
+    if "containers" in value:
+        container.setdefault("volumeMounts", []).append({"name": f"shard-{number}", "mountPath": f"/data/{number}"})
+        value.setdefault("volumes", []).append({"name": f"shard-{number}", "emptyDir": {}})
+
+
+def ten_times_larger(job: Json) -> Json:
+    larger = copy.deepcopy(job)
+    for number in range(1000):
+        if len(json.dumps(larger)) >= 10 * len(json.dumps(job)):
+            return larger
+        _grow(larger["spec"], number)
+    raise ValueError(f"a {job['kind']} has nothing to grow")
 
 
 def with_workers(job: Json, count: int) -> Json:

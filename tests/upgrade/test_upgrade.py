@@ -4,9 +4,6 @@ The release is built from git's history, once, unless $JOBGATE_RELEASED names it
 """
 
 import itertools
-import os
-import subprocess
-from pathlib import Path
 
 import pytest
 import yaml
@@ -19,7 +16,8 @@ from rig.installation import POLICY, Installation
 from rig.load import Load
 from rig.manifests import example
 from rig.metrics import metric
-from rig.paths import ROOT, jobgate_binary, tools_dir
+from rig.paths import ROOT, jobgate_binary
+from rig.released import released_binary, released_source
 from rig.rest import JSON_PATCH
 from rig.wait import wait_for
 
@@ -29,34 +27,13 @@ SITE_POLICY = policy_of(onInvalid="MarkFailed", defaults={"env": {"NCCL_DEBUG": 
 FLAGS = ("--shutdown-delay=2s",)
 
 
-@pytest.fixture(scope="module")
-def released_source():
-    folder = tools_dir() / f"release-{RELEASE}"
-    if not (folder / "CMakeLists.txt").is_file():
-        archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, stdout=subprocess.PIPE)
-        assert archive.returncode == 0, f"this clone lacks {RELEASE}: run git fetch --unshallow"
-        folder.mkdir(parents=True, exist_ok=True)
-        subprocess.run(["tar", "--extract", "--directory", folder], input=archive.stdout, check=True)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def released_binary(released_source):
-    if given := os.environ.get("JOBGATE_RELEASED"):
-        return Path(given)
-    build = released_source / "build"
-    subprocess.run(["cmake", "-S", released_source, "-B", build, "-GNinja", "-DCMAKE_BUILD_TYPE=None"], check=True)
-    subprocess.run(["cmake", "--build", build, "--target", "jobgate", f"--parallel={os.cpu_count()}"], check=True)
-    return build / "jobgate"
-
-
 @pytest.fixture
-def site(released_source, released_binary):
+def site():
     with ControlPlane() as cluster, Balancer() as balancer:
         install_crds(cluster)
         cluster.create(example("valid/clustertrainingruntime")).check()
         installation = Installation(cluster, balancer)
-        installation.source, installation.binary = released_source, released_binary
+        installation.source, installation.binary = released_source(RELEASE), released_binary(RELEASE)
         installation.apply()
         cluster.api.patch(POLICY, {"data": {"site.yaml": yaml.safe_dump(SITE_POLICY)}}).check()
         installation.mount_policy()

@@ -19,9 +19,10 @@ from rig.webhooks import Webhooks
 class Gate:
     """Use it in a `with` block. `http` is a REST client for its own endpoints."""
 
-    def __init__(self, *args: str | Path, policy: Path | str | Json | None = None) -> None:
+    def __init__(self, *args: str | Path, policy: Path | str | Json | None = None, binary: Path | None = None) -> None:
         """`args` go to `jobgate serve`. `policy` is a path, or YAML text or a document to write to `policy_file`."""
         self.dir = scratch_dir("gate")
+        self._binary = binary or jobgate_binary()
         self.port = free_port()
         self.url = f"https://127.0.0.1:{self.port}"
         self.certificates = make_certificates(self.dir / "certs")
@@ -49,7 +50,7 @@ class Gate:
         """Starts it, or starts it again on the same port, and waits for /readyz."""
         listen = ("--listen", f"127.0.0.1:{self.port}")
         tls = ("--tls-cert", str(self.certificates.cert), "--tls-key", str(self.certificates.key))
-        self.process = Process([jobgate_binary(), "serve", *listen, *tls, *self._args], self.dir / "jobgate.log")
+        self.process = Process([self._binary, "serve", *listen, *tls, *self._args], self.dir / "jobgate.log")
         try:
             self.process.wait_until(lambda: self.http.get("/readyz").ok, timeout=30)
         except BaseException:

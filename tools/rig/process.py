@@ -1,6 +1,7 @@
 """Child processes and scratch folders that never outlive the rig."""
 
 import atexit
+import ctypes
 import shutil
 import signal
 import socket
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -56,6 +58,13 @@ class Process:
 
     def log(self) -> str:
         return self.log_file.read_text(errors="replace")
+
+    def cpu_seconds(self) -> float:
+        """Of all its threads so far, in the kernel too."""
+        clock = ctypes.c_int()
+        if error := ctypes.CDLL(None).clock_getcpuclockid(self.popen.pid, ctypes.byref(clock)):
+            raise OSError(error, f"cannot read the CPU time of {self.name}")
+        return time.clock_gettime(clock.value)
 
     def wait_until(self, ready: Callable[[], bool], timeout: float = 90) -> None:
         """Polls `ready` through connection errors. Fails with the log's end if the program dies or stalls."""
