@@ -1,6 +1,7 @@
 #include "base/credentials.h"
 
 #include <algorithm>
+#include <numeric>
 #include <string>
 
 #include "base/text.h"
@@ -72,10 +73,14 @@ constexpr uint32_t Stem(const char* s) { return static_cast<uint32_t>(s[0] << 16
 bool HasTellingStem(std::string_view name) {
   static constexpr uint32_t kStems[] = {Stem("pas"), Stem("key"), Stem("tok"), Stem("sec"), Stem("aut"), Stem("cre"),
                                         Stem("pwd"), Stem("sig"), Stem("log"), Stem("coo"), Stem("bea")};
+  // A bit for each stem passes over nearly all other letters with one test.
+  static constexpr auto kBitOf = [](uint32_t stem) { return uint64_t{1} << (stem * 0x9E3779B1U >> 26); };
+  static constexpr uint64_t kBits = std::accumulate(std::begin(kStems), std::end(kStems), uint64_t{0},
+                                                    [](uint64_t bits, uint32_t stem) { return bits | kBitOf(stem); });
   uint32_t last = 0;
   return std::ranges::any_of(name, [&last](char c) {
     last = (last << 8 | static_cast<uint8_t>(c | ' ')) & 0xFFFFFF;
-    return std::find(std::begin(kStems), std::end(kStems), last) != std::end(kStems);
+    return (kBits & kBitOf(last)) != 0 && std::find(std::begin(kStems), std::end(kStems), last) != std::end(kStems);
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <simdjson.h>
+#include <algorithm>
 
 #include "base/encoding.h"
 #include "base/failure.h"
@@ -30,6 +31,54 @@ std::string EscapeControls(std::string json) {
   if (copied == 0) return json;
   escaped.append(json, copied);
   return escaped;
+}
+
+std::string DumpByLibrary(const Json& value, int indent = -1) {
+  return EscapeControls(value.dump(indent, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace));
+}
+
+// The library decodes each byte of a string as UTF-8, which would be a third of all that /mutate costs.
+void AppendString(const std::string& text, std::string& json) {
+  const size_t start = json.size();
+  json += '"';
+  const auto is_special = [](unsigned char c) { return c < ' ' || c >= 0x7F || c == '"' || c == '\\'; };
+  for (auto rest = text.begin(); rest != text.end();) {
+    const auto special = std::find_if(rest, text.end(), is_special);
+    json.append(&*rest, static_cast<size_t>(special - rest));
+    if (special == text.end()) break;
+    if (*special != '"' && *special != '\\' && *special != '\n') {
+      json.replace(start, std::string::npos, DumpByLibrary(text));
+      return;
+    }
+    json += '\\';
+    json += *special == '\n' ? 'n' : *special;
+    rest = special + 1;
+  }
+  json += '"';
+}
+
+void AppendJson(const Json& value, std::string& json) {
+  if (const auto* text = value.get_ptr<const std::string*>()) return AppendString(*text, json);
+  const size_t start = json.size();
+  if (const auto* object = value.get_ptr<const Json::object_t*>()) {
+    for (const auto& [key, member] : *object) {
+      json += json.size() == start ? '{' : ',';
+      AppendString(key, json);
+      json += ':';
+      AppendJson(member, json);
+    }
+    json += object->empty() ? "{}" : "}";
+  } else if (const auto* array = value.get_ptr<const Json::array_t*>()) {
+    for (const Json& item : *array) {
+      json += json.size() == start ? '[' : ',';
+      AppendJson(item, json);
+    }
+    json += array->empty() ? "[]" : "]";
+  } else if (value.is_number_integer()) {
+    json += value.is_number_unsigned() ? std::to_string(value.get<uint64_t>()) : std::to_string(value.get<int64_t>());
+  } else {
+    json += value.is_boolean() ? (value.get<bool>() ? "true" : "false") : DumpByLibrary(value);
+  }
 }
 
 }  // namespace
@@ -99,7 +148,10 @@ Json ToJson(const simdjson::dom::element& element) {
 }
 
 std::string DumpJson(const Json& value, int indent) {
-  return EscapeControls(value.dump(indent, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace));
+  if (indent >= 0) return DumpByLibrary(value, indent);
+  std::string json;
+  AppendJson(value, json);
+  return json;
 }
 
 }  // namespace jobgate

@@ -98,8 +98,8 @@ Json AdditionsTo(const Cell* before, const Cell& after) {
   return additions;
 }
 
-Path Below(const Path& path, const Path::Step& step) {
-  return std::visit([&](const auto& each) { return path / each; }, step);
+Path Below(Path path, const Path::Step& step) {
+  return std::visit([&](const auto& each) { return std::move(path) / each; }, step);
 }
 
 // Returns whether nothing is left of `object`.

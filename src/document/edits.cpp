@@ -11,6 +11,9 @@ namespace {
 // The children of an open cell have room for the next power of two, so that many additions take linear time.
 size_t RoomFor(size_t size) { return std::max<size_t>(4, std::bit_ceil(size)); }
 
+// What is added is held three times: in the object, in the record of defaults and in the patch.
+void SpendOnAddition(const Cell& value) { Budget::Spend(3 * Footprint(value)); }
+
 }  // namespace
 
 const Cell* Edits::Find(const Path& path) const {
@@ -29,13 +32,6 @@ const Cell* Edits::Find(const Path& path) const {
 Cell Edits::Keep(const Value& value) {
   if (value.cell_ != nullptr) return builder_.From(*value.cell_);
   return builder_.From(value.json_ != nullptr ? *value.json_ : value.made_);
-}
-
-Cell Edits::KeepAsAddition(const Value& value) {
-  const Cell kept = Keep(value);
-  // What is added is held three times: in the object, in the record of defaults and in the patch.
-  Budget::Spend(3 * Footprint(kept));
-  return kept;
 }
 
 std::span<Cell> Edits::Open(Cell& parent) {
@@ -116,16 +112,19 @@ void Edits::DefaultItem(const Path& list, std::string_view key, const Value& ite
       if (const Cell* theirs = other.Find(key); theirs != nullptr && *theirs == *own) return;
     }
   }
-  Insert(list, SIZE_MAX, kept);
+  InsertKept(list, SIZE_MAX, kept);
 }
 
 void Edits::Set(const Path& path, const Value& value) {
-  const Cell kept = KeepAsAddition(value);
+  const Cell kept = Keep(value);
+  SpendOnAddition(kept);
   if (Cell* slot = path.empty() ? nullptr : Reach(path.steps(), Way::kYield)) Assign(*slot, kept);
 }
 
-void Edits::Insert(const Path& list, size_t index, const Value& item) {
-  const Cell kept = KeepAsAddition(item);
+void Edits::Insert(const Path& list, size_t index, const Value& item) { InsertKept(list, index, Keep(item)); }
+
+void Edits::InsertKept(const Path& list, size_t index, const Cell& kept) {
+  SpendOnAddition(kept);
   Cell* slot = list.empty() ? nullptr : Reach(list.steps(), Way::kYield);
   if (slot != nullptr && slot->is_null()) Assign(*slot, builder_.List({}));
   if (slot != nullptr && slot->is_array()) Insert(*slot, std::min(index, slot->size()), kept);

@@ -60,7 +60,7 @@ class Edits {
   enum class Way { kYield, kImpose };
 
   Cell Keep(const Value& value);
-  Cell KeepAsAddition(const Value& value);
+  void InsertKept(const Path& list, size_t index, const Cell& kept);
   Cell* Reach(std::span<const Path::Step> steps, Way way);
   void Insert(Cell& parent, size_t index, const Cell& child);
   // Makes the children of a map or a list this object's own, so that they can be changed.

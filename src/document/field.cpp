@@ -139,14 +139,11 @@ void Tree::AddStepsUpFrom(const Cell* cell, std::vector<Path::Step>& steps) cons
 
 Origin Tree::OriginOf(Path path) const {
   if (!derivation_) return {.path = std::move(path)};
-  for (Path prefix = path;; prefix = prefix.parent()) {
-    if (const auto found = derivation_->sources.find(prefix); found != derivation_->sources.end()) {
-      const Derivation::Source& source = found->second;
-      if (!source.same_shape) return {.path = source.path};
-      const auto below = path.steps().begin() + std::ssize(prefix.steps());
-      return {.path = source.path / Path(std::vector<Path::Step>(below, path.steps().end()))};
-    }
-    if (prefix.empty()) break;
+  if (const auto [source, steps] = derivation_->sources.LongestPrefixOf(path); source != nullptr) {
+    Path start = source->field.nowhere() ? source->path : source->field.path();
+    if (!source->same_shape) return {.path = std::move(start)};
+    const auto below = path.steps().begin() + static_cast<ptrdiff_t>(steps);
+    return {.path = std::move(start) / Path(std::vector<Path::Step>(below, path.steps().end()))};
   }
   Origin origin{.path = derivation_->fallback};
   if (!derivation_->fallback_name.empty()) {

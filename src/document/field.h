@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "document/cell.h"
-#include "document/path.h"
+#include "document/path_map.h"
 
 namespace jobgate {
 
@@ -148,9 +148,10 @@ struct Derivation {
   struct Source {
     Path path;
     bool same_shape = true;  // What lies below the derived field lies below `path` too.
+    Field field;             // Unless it is nowhere, its path is worked out when needed, and stands for `path`.
   };
   // By path in the derived document; the longest matching prefix wins.
-  std::map<Path, Source> sources;
+  PathMap<Source> sources;
   // For all else: the user's field to point at, and, if not empty, what to call the real source ("runtime torch").
   Path fallback;
   std::string fallback_name;

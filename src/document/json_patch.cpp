@@ -26,10 +26,11 @@ class PatchWriter {
 
  private:
   void Emit(const char* operation, const Cell* value) {
-    Json& entry = patch_.emplace_back(Json::object());
-    entry["op"] = operation;
-    entry["path"] = pointer_;
-    if (value != nullptr) entry["value"] = value->ToJson();
+    Json::object_t entry;
+    entry.emplace_hint(entry.end(), "op", operation);
+    entry.emplace_hint(entry.end(), "path", pointer_);
+    if (value != nullptr) entry.emplace_hint(entry.end(), "value", value->ToJson());
+    patch_.emplace_back(std::move(entry));
   }
 
   // Compares the children at `step`; one that is absent is null.

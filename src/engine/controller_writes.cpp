@@ -66,13 +66,14 @@ std::vector<std::string_view> ControllerUsers(const Settings& settings) {
 Verdict JudgeWrite(const Request& request, const Settings& settings, const Scope& scope, const Draft& now,
                    const Draft* stored) {
   const Judge judge(request, settings, scope);
-  const bool by_controller =
-      stored == nullptr ? scope.parent_kind() != nullptr : Contains(ControllerUsers(settings), request.user.name);
+  const auto writes = [&](const ControllerInfo* controller) {
+    return Contains(settings.UsersOf(*controller), request.user.name);
+  };
+  const bool by_controller = stored == nullptr ? scope.parent_kind() != nullptr
+                                               : std::ranges::any_of(KnownControllers(*settings.catalog), writes);
   // A child is rewritten from what its parent's author has changed.
   Writer writer = by_controller && scope.parent_kind() == nullptr ? Writer::kController : Writer::kAuthor;
-  const auto is_writer = [&](const QueueSystem* system) {
-    return Contains(settings.UsersOf(system->info().controller), request.user.name);
-  };
+  const auto is_writer = [&](const QueueSystem* system) { return writes(&system->info().controller); };
   if (writer == Writer::kController && stored->job().suspend.is_true() && now.job().suspend.is_true() &&
       std::ranges::any_of(QueueSystems(), is_writer))
     writer = Writer::kQueue;

@@ -11,16 +11,19 @@ Field AnnotationOf(const Workload& job, std::string_view key) { return job.root[
 
 Path AnnotationPath(std::string_view key) { return {"metadata", "annotations", std::string(key)}; }
 
-Json RecordedAdditions(const Field& root) {
-  Json record = ReadJsonAnnotation(root, kDefaultsAnnotation);
-  return record.contains("added") && record["added"].is_object() ? std::move(record["added"]) : Json::object();
+// An empty map if there is no record.
+Document RecordedAdditions(const Field& root) {
+  static constexpr Cell kNone(Cell::Type::kObject);
+  const Document record = ReadJsonAnnotation(root, kDefaultsAnnotation);
+  const Cell* added = record->Find("added");
+  return added != nullptr && added->is_object() ? Document(record, added) : Borrow(kNone);
 }
 
 Json OnlyLabel(std::string_view key) { return {{"metadata", {{"labels", {{key, 1}}}}}}; }
 
-bool AddsLabel(const Json& additions, std::string_view key) {
+bool AddsLabel(const Cell& additions, std::string_view key) {
   Edits object(MakeDocument(OnlyLabel(key)));
-  RemoveAdditions(Tree(additions).root().cell(), nullptr, object);
+  RemoveAdditions(additions, nullptr, object);
   return object.changed();
 }
 
@@ -28,7 +31,7 @@ void RecordAdditions(Json additions, const Field& root, Edits& edits) {
   // Kubernetes allows 256 KiB of annotations, and the record must not be what breaks that.
   constexpr size_t kRoom = size_t{192} << 10;
   const auto record_of = [](const Json& added) { return R"({"added":)" + DumpJson(added) + R"(,"v":1})"; };
-  Json added = RecordedAdditions(root);
+  Json added = RecordedAdditions(root)->ToJson();
   if (added.empty()) {
     added = std::move(additions);
   } else {
@@ -37,7 +40,7 @@ void RecordAdditions(Json additions, const Field& root, Edits& edits) {
   std::string record = record_of(added);
   if (record.size() + Footprint(root["metadata"]["annotations"].cell()) > kRoom) {
     // Only the record tells a default queue from the author's, so that much is always kept.
-    if (!AddsLabel(added, kJobQueueLabel)) return;
+    if (!AddsLabel(*MakeDocument(added), kJobQueueLabel)) return;
     record = record_of(OnlyLabel(kJobQueueLabel));
   }
   edits.Set(AnnotationPath(kDefaultsAnnotation), record);
@@ -55,7 +58,8 @@ void AddPlatformDefaults(const Kind& kind, const Scope& scope, Draft& draft) {
   Edits before(draft.object());
   WritePolicyDefaults(scope, draft);
   if (!kind.info().is_kubernetes_object) return;
-  RemoveCrdQueue(draft.job(), before);
+  const auto gives_queue = [](const Policy* policy) { return policy->defaults && !policy->defaults->queue.empty(); };
+  if (std::ranges::any_of(scope.policies(), gives_queue)) RemoveCrdQueue(draft.job(), before);
   Json additions = ListAdditions(*before.result(), draft.object());
   if (!additions.empty())
     draft.Edit([&](Edits& edits) { RecordAdditions(std::move(additions), Tree(draft.object()).root(), edits); });
@@ -81,9 +85,8 @@ void RestoreKindDefaults(const Kind& kind, const Workload& before, Draft& draft)
 }
 
 void RestorePlatformDefaults(const Workload& before, Draft& draft) {
-  const Json additions = RecordedAdditions(before.root);
-  if (additions.empty()) return;
-  const Tree recorded(additions);
+  const Tree recorded(RecordedAdditions(before.root));
+  if (recorded.root().size() == 0) return;
   draft.Edit([&](Edits& edits) {
     if (recorded.root()["spec"].contains("queue")) RemoveCrdQueue(before, edits);
     RestoreAdditions(recorded.root().cell(), before.root.cell(), nullptr, edits);
@@ -92,7 +95,7 @@ void RestorePlatformDefaults(const Workload& before, Draft& draft) {
 
 Document WithoutRecorded(const Workload& job, const Cell* expected) {
   Edits edits(job.root.cell());
-  RemoveAdditions(*MakeDocument(RecordedAdditions(job.root)), expected, edits);
+  RemoveAdditions(*RecordedAdditions(job.root), expected, edits);
   edits.Remove(AnnotationPath(kDefaultsAnnotation));
   return edits.result();
 }
@@ -108,7 +111,7 @@ void AddDefaults(const Kind& kind, const Scope& scope, Draft& draft) {
   if (kind.info().passes_on_exceptions()) NoteExceptions(scope, draft);
 }
 
-bool HasDefaultLabel(const Workload& job, std::string_view key) { return AddsLabel(RecordedAdditions(job.root), key); }
+bool HasDefaultLabel(const Workload& job, std::string_view key) { return AddsLabel(*RecordedAdditions(job.root), key); }
 
 Document WithoutPolicyDefaults(const Workload& job) { return WithoutRecorded(job, nullptr); }
 

@@ -34,7 +34,7 @@ void Draft::Edit(const std::function<void(Edits&)>& edit) {
 
 Json Draft::Patch() const {
   Json patch = object_.get() != original_ ? MakePatch(*original_, *object_) : Json();
-  return patch.empty() ? Json() : patch;
+  return patch.empty() ? Json() : std::move(patch);
 }
 
 }  // namespace jobgate

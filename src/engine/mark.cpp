@@ -49,8 +49,7 @@ std::optional<Mark> ReadMark(const Kind& kind, const Workload& job) {
   if (!annotation || kind.holding() == nullptr || !kind.holding()->IsHeld(job) || job.labels[kJobQueueLabel]) {
     return std::nullopt;
   }
-  const Json stored = ReadJsonAnnotation(job.root, kMarkAnnotation);
-  const Tree tree(stored);
+  const Tree tree(ReadJsonAnnotation(job.root, kMarkAnnotation));
   const Field root = tree.root();
   if (!root["reasons"].is_array() || root["reasons"].size() == 0) return std::nullopt;
   return Mark{.reasons = ReadStrings(root["reasons"]),

@@ -39,16 +39,17 @@ Verdict MutateNew(const Request& request, const Settings& settings, const Scope&
 }
 
 // An update that changes the pods also shows that they can be changed, which a batch Job's cannot.
-bool IsSelectedByItsNewPods(const KindInfo& kind, const Workload& job, const Workload& before) {
+bool IsSelectedByItsNewPods(const KindInfo& kind, const Draft& now, const Workload& before) {
   const auto same_pod = [](const Role& one, const Role& other) { return one.spec == other.spec; };
-  return !IsSelected(kind, before) && IsSelected(kind, job) && !std::ranges::equal(job.roles, before.roles, same_pod);
+  return !IsSelected(kind, before) && IsSelected(kind, now.job()) &&
+         !std::ranges::equal(now.job().roles, before.roles, same_pod);
 }
 
 Verdict MutateUpdate(const Request& request, const Scope& scope, const Context& context, Draft& draft) {
   const Kind& kind = *request.kind;
   const Draft stored(*request.old_object, request, context);
   RestoreDefaults(kind, stored.job(), draft);
-  if (IsSelectedByItsNewPods(kind.info(), draft.job(), stored.job())) AddDefaults(kind, scope, draft);
+  if (IsSelectedByItsNewPods(kind.info(), draft, stored.job())) AddDefaults(kind, scope, draft);
   const std::optional<Mark> mark = ReadMark(kind, stored.job());
   if (!mark) return {};
   draft.Edit([&](const Workload& job, Edits& edits) { ApplyMark(kind, job, *mark, edits); });

@@ -56,9 +56,10 @@ void WriteInTurn(const Scope& scope, std::span<const PlatformDefaults> list, Dra
       WriteDefaultsOf(scope, for_system, draft);
       continue;
     }
-    const bool had_label = draft.job().labels[kJobQueueLabel].exists();
+    const bool may_get_label = !draft.job().labels[kJobQueueLabel] &&
+                               (!defaults.queue.empty() || defaults.labels.contains(std::string(kJobQueueLabel)));
     WriteDefaultsOf(scope, defaults, draft);
-    if (!had_label && draft.job().labels[kJobQueueLabel]) HoldInQueue(defaults, draft);
+    if (may_get_label && draft.job().labels[kJobQueueLabel]) HoldInQueue(defaults, draft);
   }
 }
 

@@ -27,8 +27,7 @@ Activity BelievedActivity(const Stopping& lifecycle, const Workload& job) {
 }
 
 std::optional<RunClock> StoredClock(const Workload& job, const Activity& activity) {
-  const Json stored = ReadJsonAnnotation(job.root, kRunClockAnnotation);
-  const Tree tree(stored);
+  const Tree tree(ReadJsonAnnotation(job.root, kRunClockAnnotation));
   const Field root = tree.root();
   const int64_t seconds = root["seconds"].integer().value_or(-1);
   const std::optional<Time> at = ParseTime(root["at"].text());

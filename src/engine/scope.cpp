@@ -46,8 +46,8 @@ bool IsFor(const Exception& exception, const User& user) {
 bool MayInherit(const Exception& exception, const Cell* parent) {
   if (parent == nullptr) return true;
   // Only a whole name counts, since a team's own exception can hold any text in its name.
-  const Json names = ReadJsonAnnotation(Tree(*parent).root(), kExceptionsAnnotation);
-  return names.is_array() && std::find(names.begin(), names.end(), Json(exception.name)) != names.end();
+  const Document names = ReadJsonAnnotation(Tree(*parent).root(), kExceptionsAnnotation);
+  return names->is_array() && std::ranges::count(names->children(), exception.name, &Cell::text) > 0;
 }
 
 std::string_view NameOfJob(const Field& root, const KindInfo& info) {

@@ -26,11 +26,12 @@ struct Scale {
 };
 
 std::optional<Scale> ParseSuffix(std::string_view suffix) {
-  for (size_t i = 0; i < kDecimalSuffixes.size(); ++i) {
-    if (suffix == kDecimalSuffixes[i]) return Scale{.power_of_ten = 3 * static_cast<int64_t>(i)};
+  if (suffix.empty()) return Scale();
+  for (size_t i = 0; i < kDecimalSuffixes.size() && suffix.size() == 1; ++i) {
+    if (kDecimalSuffixes[i].starts_with(suffix[0])) return Scale{.power_of_ten = 3 * static_cast<int64_t>(i)};
   }
-  for (size_t i = 0; i < kBinarySuffixes.size(); ++i) {
-    if (suffix == kBinarySuffixes[i]) return Scale{.power_of_two = 10 * static_cast<int>(i + 1)};
+  for (size_t i = 0; i < kBinarySuffixes.size() && suffix.size() == 2 && suffix[1] == 'i'; ++i) {
+    if (suffix[0] == kBinarySuffixes[i][0]) return Scale{.power_of_two = 10 * static_cast<int>(i + 1)};
   }
   if (suffix[0] != 'e' && suffix[0] != 'E') return std::nullopt;
   suffix.remove_prefix(suffix.size() > 2 && suffix[1] == '+' && suffix[2] != '-' ? 2 : 1);
@@ -43,7 +44,7 @@ Wide DivideUp(Wide value, Wide divisor) { return value / divisor + (value % divi
 
 Wide ToNanos(std::string_view number, Scale scale) {
   // Digits past those that fit can only round the result up.
-  const Wide room = (kMostNanos >> scale.power_of_two) / 10;
+  const Wide room = kMostNanos / 10 >> scale.power_of_two;
   Wide value = 0;
   bool in_fraction = false;
   bool inexact = false;
@@ -59,6 +60,8 @@ Wide ToNanos(std::string_view number, Scale scale) {
     }
   }
   value = (value + (inexact ? 1 : 0)) << scale.power_of_two;
+  for (; scale.power_of_ten >= 9 && value != 0 && value < kMostNanos / kNanosPerUnit; scale.power_of_ten -= 9)
+    value *= kNanosPerUnit;
   for (; scale.power_of_ten > 0 && value != 0 && value < kMostNanos; --scale.power_of_ten) value *= 10;
   for (; scale.power_of_ten < 0 && value > 1; ++scale.power_of_ten) value = DivideUp(value, 10);
   return value;

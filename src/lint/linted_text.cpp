@@ -76,6 +76,7 @@ void LintedText::JudgeBroken(const SourceDocument& document, bool is_job, Locato
 
 void LintedText::Judge(const Job& job, const std::function<Verdict(const Request&)>& review, const Context& context,
                        Locator& locator, Result& result) const {
+  if (options_.only_lists_jobs) return RecordVerdict({}, options_, result);
   const Cell& object = *job.request.object;
   const FileFormat* format = job.request.kind->file_format();
   PlaceholderOptions placeholders{.allowed = allows_placeholders(),

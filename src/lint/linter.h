@@ -17,7 +17,8 @@ struct LintOptions {
   Settings settings;
   std::string namespace_name = "default";  // For an object that names none.
   User user;
-  bool strict = false;  // A warning denies.
+  bool strict = false;           // A warning denies.
+  bool only_lists_jobs = false;  // No job is judged, and each is allowed.
   bool keep_objects = false;
   bool allow_placeholders = false;      // In a named file, as they always are in a folder.
   bool ignore_comments = false;         // Whether `# jobgate: ignore` counts.

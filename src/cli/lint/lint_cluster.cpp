@@ -14,8 +14,10 @@ void LintCluster::Join(const Inputs& inputs, bool namespace_given, LintOptions& 
   std::set<const Kind*> kinds;
   std::set<std::string> namespaces;
   std::set<std::string> about_to_exist;
-  // Only linting tells which jobs the files hold, and a cluster's CRDs are too large to read them all.
-  LintFiles(inputs, options, [&](const std::vector<Result>& results) {
+  // Only reading the files tells which jobs they hold, and a cluster's CRDs are too large to read them all.
+  LintOptions listing = options;
+  listing.only_lists_jobs = true;
+  LintFiles(inputs, listing, [&](const std::vector<Result>& results) {
     for (const Result& result : results) {
       if (result.api_version == "v1" && result.kind == "Namespace") about_to_exist.insert(result.name);
       if (!result.judged()) continue;

@@ -60,12 +60,12 @@ std::optional<int64_t> ReadCount(const Field& field) {
   return std::clamp<int64_t>(*count, std::numeric_limits<int32_t>::min(), std::numeric_limits<int32_t>::max());
 }
 
-Json ReadJsonAnnotation(const Field& object, std::string_view key) {
+Document ReadJsonAnnotation(const Field& object, std::string_view key) {
   const std::string_view text = object["metadata"]["annotations"][key].text();
   try {
-    return text.empty() ? Json() : ParseJson(text);
+    return text.empty() ? NullDocument() : ParseDocument(text);
   } catch (const Failure&) {
-    return {};
+    return NullDocument();
   }
 }
 

@@ -76,7 +76,7 @@ std::optional<int64_t> ReadCount(const Field& field);
 
 // Reads one of jobgate's annotations that hold JSON. Anyone can edit those, so one that is broken is null, as if
 // absent.
-Json ReadJsonAnnotation(const Field& object, std::string_view key);
+Document ReadJsonAnnotation(const Field& object, std::string_view key);
 
 // Even an empty role takes kilobytes to model, so kMaxValues alone would not bound a review's memory.
 inline constexpr size_t kMaxRoles = 30'000;

@@ -50,22 +50,23 @@ void Overlay::Merge(const Path& to, const Field& from) {
 
 void Overlay::Upsert(const Path& list, const Field& from) {
   for (const Field item : from.items()) {
-    if (item.is_object()) Replace(FindOrAppend(list, "name", item), item);
+    if (!item.is_object()) continue;
+    if (const std::optional<Path> found = Find(list, "name", item["name"].text())) {
+      Replace(*found, item);
+    } else {
+      Attribute(Append(list, "name", item.cell()), item);
+    }
   }
 }
 
 void Overlay::Put(const Path& to, const Edits::Value& value) {
   document_.Impose(to, value);
   // What was known of the old value no longer holds.
-  const auto forget = [&to](auto& by_path) {
-    auto at = by_path.lower_bound(to);
-    while (at != by_path.end() && at->first.StartsWith(to)) at = by_path.erase(at);
-  };
-  forget(indexes_);
-  forget(derivation_.sources);
+  indexes_.EraseFrom(to);
+  derivation_.sources.EraseFrom(to);
 }
 
-void Overlay::Attribute(const Path& to, const Field& from) { derivation_.sources[to] = {from.path()}; }
+void Overlay::Attribute(const Path& to, const Field& from) { derivation_.sources[to] = {.field = from}; }
 
 std::optional<Path> Overlay::Find(const Path& list, std::string_view key, std::string_view value) {
   const Index& index = IndexOf(list, key);
@@ -78,7 +79,7 @@ Path Overlay::Append(const Path& list, std::string_view key, const Edits::Value&
   Index& index = IndexOf(list, key);
   const size_t position = document_.ImposeItem(list, item);
   Path place = list / position;
-  if (const Cell* added = document_.Find(place)) index.emplace(KeyOfItem(*added, key), position);
+  if (const Cell* items = document_.Find(list)) index.emplace(KeyOfItem(items->children()[position], key), position);
   return place;
 }
 
@@ -87,12 +88,13 @@ std::shared_ptr<const Tree> Overlay::Finish() && {
 }
 
 Overlay::Index& Overlay::IndexOf(const Path& list, std::string_view key) {
-  const auto [entry, is_new] = indexes_.try_emplace(list);
-  if (!is_new) return entry->second;
+  std::optional<Index>& known = indexes_[list];
+  if (known) return *known;
+  Index& index = known.emplace();
   if (const Cell* items = document_.Find(list); items != nullptr && items->is_array()) {
-    for (size_t i = 0; i < items->size(); ++i) entry->second.emplace(KeyOfItem(items->children()[i], key), i);
+    for (size_t i = 0; i < items->size(); ++i) index.emplace(KeyOfItem(items->children()[i], key), i);
   }
-  return entry->second;
+  return index;
 }
 
 Path Overlay::FindOrAppend(const Path& list, std::string_view key, const Field& item) {

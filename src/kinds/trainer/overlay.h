@@ -1,7 +1,7 @@
 #pragma once
 
-#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -44,7 +44,7 @@ class Overlay {
 
   Edits document_;
   Derivation derivation_;
-  std::map<Path, Index> indexes_;  // Keeps many merges into one list linear.
+  PathMap<std::optional<Index>> indexes_;  // Keeps many merges into one list linear.
 };
 
 }  // namespace jobgate

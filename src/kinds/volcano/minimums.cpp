@@ -30,8 +30,8 @@ class MinimumsChange {
         before_(JobOf(before)),
         tasks_(std::move(tasks)),
         edits_(edits),
-        old_record_(MakeDocument(ReadJsonAnnotation(before.root, kMinimumsAnnotation))),
-        sent_record_(MakeDocument(ReadJsonAnnotation(job.root, kMinimumsAnnotation))) {}
+        old_record_(ReadJsonAnnotation(before.root, kMinimumsAnnotation)),
+        sent_record_(ReadJsonAnnotation(job.root, kMinimumsAnnotation)) {}
 
   void Write() {
     for (Task& task : tasks_) WriteTaskMinimum(task);

@@ -1,11 +1,7 @@
-#include <simdjson.h>
-
 #include <mutex>
-#include <optional>
 
 #include "base/failure.h"
 #include "base/text.h"
-#include "document/yaml/reader.h"
 #include "validate/schema/schema.h"
 #include "validate/schema/schema_node.h"
 
@@ -16,172 +12,132 @@ constexpr std::string_view kValueKeywords[] = {"enum",          "minimum",  "max
                                                "maxLength",     "minItems", "maxItems",  "minProperties",
                                                "maxProperties", "pattern",  "multipleOf"};
 
-unsigned TypeNamed(const Json& name) {
-  static const std::map<std::string, unsigned> kTypes = {
-      {"object", kObjectType},   {"array", kArrayType},     {"string", kStringType},
+void RequireShape(bool fits, const Cell& value, std::string_view shape) {
+  if (!fits) throw Failure(fmt::format("the schema is malformed: {} must be {}", Quote(value.key()), shape));
+}
+
+bool IsSet(const Cell& schema, std::string_view flag) {
+  const Cell* value = schema.Find(flag);
+  return value != nullptr && value->is_boolean() && value->integer() != 0;
+}
+
+unsigned TypeNamed(const Cell& name) {
+  static constexpr std::pair<std::string_view, unsigned> kTypes[] = {
+      {"string", kStringType},   {"object", kObjectType},   {"array", kArrayType},
       {"integer", kIntegerType}, {"boolean", kBooleanType}, {"number", kIntegerType | kFractionType},
       {"null", kNullType}};
   unsigned types = 0;
-  for (const Json& one : name) {
-    const auto found = kTypes.find(one.get<std::string>());
-    if (found == kTypes.end()) throw Failure("unknown type " + Quote(one.get<std::string>()));
+  for (const Cell& one : name.is_array() ? name.children() : std::span(&name, 1)) {
+    const auto* found = std::ranges::find(kTypes, one.text(), [](const auto& type) { return type.first; });
+    if (found == std::end(kTypes)) throw Failure("unknown type " + Quote(one.text()));
     types |= found->second;
   }
   return types;
 }
 
-SchemaNode::Format FormatOf(const Json& schema) {
-  const std::string format = schema.value("format", "");
+std::vector<std::string> NamesIn(const Cell& list) {
+  RequireShape(list.is_array() && std::ranges::all_of(list.children(), &Cell::is_string), list, "a list of strings");
+  std::vector<std::string> names;
+  for (const Cell& name : list.children()) names.emplace_back(name.text());
+  return names;
+}
+
+SchemaNode::Format FormatOf(const Cell& schema) {
+  const Cell* written = schema.Find("format");
+  const Cell* pattern = schema.Find("pattern");
+  const std::string_view format = written != nullptr ? written->text() : "";
   // CRDs know a quantity only by its pattern, whose suffixes give it away.
-  if (format == "quantity" || schema.value("pattern", "").find("[KMGTPE]i") != std::string::npos) {
+  if (format == "quantity" || (pattern != nullptr && pattern->text().find("[KMGTPE]i") != std::string::npos)) {
     return SchemaNode::Format::kQuantity;
   }
   if (format == "int32") return SchemaNode::Format::kInt32;
   return format == "date-time" ? SchemaNode::Format::kDateTime : SchemaNode::Format::kNone;
 }
 
-void AddConstraints(const Json& schema, SchemaNode& node) {
-  for (const auto& [keyword, argument] : schema.get_ref<const Json::object_t&>()) {
-    if (!Contains(kValueKeywords, keyword) || node.format == SchemaNode::Format::kQuantity) continue;
-    // OpenAPI makes a bound exclusive with a flag beside it.
-    const std::string exclusive = keyword == "minimum"   ? "exclusiveMinimum"
-                                  : keyword == "maximum" ? "exclusiveMaximum"
-                                                         : "";
-    const std::string name = schema.value(exclusive, false) ? exclusive : keyword;
-    node.constraints.push_back({name, argument, std::make_unique<JsonSchema>(Json{{name, argument}})});
-  }
+ValueConstraint ReadConstraint(const Cell& schema, const Cell& argument) {
+  std::string name(argument.key());
+  // OpenAPI makes a bound exclusive with a flag beside it.
+  if (name == "minimum" && IsSet(schema, "exclusiveMinimum")) name = "exclusiveMinimum";
+  if (name == "maximum" && IsSet(schema, "exclusiveMaximum")) name = "exclusiveMaximum";
+  return {name, argument.ToJson(), std::make_unique<JsonSchema>(Json{{name, argument.ToJson()}})};
 }
-
-// The files of schemas/, parsed and compiled as they are first needed.
-class SchemaLibrary {
- public:
-  const SchemaNode* Compile(std::string_view file, std::string_view definition) {
-    return compiler_.Compile({{"$ref", definition}}, [this, own = std::string(file)](const std::string& name) {
-      for (const std::string_view candidate : {std::string_view(own), kGeneratedFile}) {
-        if (Json found = Find(candidate, name); !found.is_null()) return found;
-      }
-      for (const Json& imported :
-           (own == kGeneratedFile ? Json::array() : files_[own].value("imports", Json::array()))) {
-        if (Json found = Find(imported.get_ref<const std::string&>(), name); !found.is_null()) return found;
-      }
-      throw Failure(fmt::format("schemas/{} has no definition {}", own, name));
-    });
-  }
-
- private:
-  static constexpr std::string_view kGeneratedFile = "kubernetes.json";
-
-  Json Find(std::string_view file, const std::string& name) {
-    if (file == kGeneratedFile) return FindGenerated(name);
-    const std::string_view text = EmbeddedSchemaFile(file);
-    Json& parsed = files_[std::string(file)];
-    if (parsed.is_null()) parsed = file.ends_with(".json") ? ParseJson(text) : ReadOneDocument(text, file);
-    return parsed.at("definitions").value(name, Json());
-  }
-
-  // A run needs few of this file's many definitions, so only those are copied out of simdjson's document.
-  Json FindGenerated(const std::string& name) {
-    if (!generated_) {
-      const std::string_view text = EmbeddedSchemaFile(kGeneratedFile);
-      generated_ = parser_.parse(text.data(), text.size())["definitions"].get_object().value();
-    }
-    simdjson::dom::element definition;
-    return generated_->at_key(name).get(definition) == simdjson::SUCCESS ? ToJson(definition) : Json();
-  }
-
-  SchemaCompiler compiler_;
-  simdjson::dom::parser parser_;
-  std::optional<simdjson::dom::object> generated_;
-  std::map<std::string, Json> files_;
-};
 
 }  // namespace
 
-SchemaNode* SchemaCompiler::Compile(const Json& schema, const Definitions& definitions) {
+bool ValueConstraint::Accepts(const Cell& value) const {
+  // valijson would need a copy of all that is in a map or a list, only to count it.
+  const bool counts = value.is_structured() && keyword.ends_with(value.is_array() ? "Items" : "Properties");
+  if (!counts) return schema->Accepts(value.ToJson());
+  return keyword.starts_with("min") ? value.size() >= argument.get<size_t>() : value.size() <= argument.get<size_t>();
+}
+
+SchemaNode* SchemaCompiler::Compile(const Cell& schema, const Definitions& definitions) {
   const std::lock_guard lock(mutex_);
   return Add(schema, definitions);
 }
 
-SchemaNode* SchemaCompiler::Add(const Json& schema, const Definitions& definitions) {
-  const auto reference = schema.find("$ref");
-  if (reference == schema.end()) {
+SchemaNode* SchemaCompiler::Add(const Cell& schema, const Definitions& definitions) {
+  const Cell* reference = schema.Find("$ref");
+  if (reference == nullptr) {
     SchemaNode& node = nodes_.emplace_back();
     Fill(node, schema, definitions);
     return &node;
   }
   if (!definitions) throw Failure("this schema cannot use $ref");
-  const auto& target = reference->get_ref<const std::string&>();
-  const std::string name = target.substr(target.rfind('/') + 1);
-  SchemaNode*& node = named_[name];
-  if (node == nullptr) {
-    node = &nodes_.emplace_back();
-    node->pending = true;
-    node->compile = [this, later = node, name, definitions] {
-      const std::lock_guard lock(mutex_);
-      if (!later->pending) return;
-      Fill(*later, definitions(name), definitions);
-      later->pending = false;
-    };
-  }
+  const std::string_view target = reference->text();
+  const auto [named, is_new] = named_.try_emplace(std::string(target.substr(target.rfind('/') + 1)));
+  if (!is_new) return named->second;
+  SchemaNode* node = named->second = &nodes_.emplace_back();
+  node->pending = true;
+  node->compile = [this, node, &name = named->first, &definitions] {
+    const std::lock_guard lock(mutex_);
+    if (!node->pending) return;
+    Fill(*node, *definitions(name), definitions);
+    node->pending = false;
+  };
   return node;
 }
 
-void SchemaCompiler::Fill(SchemaNode& node, const Json& schema, const Definitions& definitions) {
+void SchemaCompiler::Fill(SchemaNode& node, const Cell& schema, const Definitions& definitions) {
+  RequireShape(schema.is_object(), schema, "a map");
   node.format = FormatOf(schema);
-  for (const auto& [keyword, value] : schema.get_ref<const Json::object_t&>()) {
+  for (const Cell& value : schema.children()) {
+    const std::string_view keyword = value.key();
     if (keyword == "type") {
       node.types = TypeNamed(value);
     } else if (keyword == "properties") {
+      RequireShape(value.is_object(), value, "a map");
       node.closed = true;
-      for (const auto& [name, property] : value.get_ref<const Json::object_t&>()) {
-        node.properties.emplace_hint(node.properties.end(), name, Add(property, definitions));
-      }
+      for (const Cell& property : value.children())
+        node.properties.emplace_hint(node.properties.end(), property.key(), Add(property, definitions));
     } else if (keyword == "additionalProperties" && value.is_object()) {
       node.other_properties = Add(value, definitions);
     } else if (keyword == "items") {
       node.items = Add(value, definitions);
     } else if (keyword == "required") {
-      value.get_to(node.required);
+      node.required = NamesIn(value);
     } else if (keyword == "default") {
-      node.default_value = MakeDocument(value);
+      node.default_value = MakeDocument(value.ToJson());
     } else if (keyword == "x-kubernetes-list-map-keys") {
-      value.get_to(node.list_keys);
+      node.list_keys = NamesIn(value);
     } else if (keyword == "x-kubernetes-list-type") {
-      node.is_set = value == "set";
-    } else if (keyword == "x-kubernetes-int-or-string" && value == true) {
+      node.is_set = value.text() == "set";
+    } else if (keyword == "x-kubernetes-int-or-string" && IsSet(schema, keyword)) {
       node.types = kIntegerType | kStringType;
+    } else if (Contains(kValueKeywords, keyword) && node.format != SchemaNode::Format::kQuantity) {
+      node.constraints.push_back(ReadConstraint(schema, value));
     }
   }
-  if (schema.value("nullable", false)) node.types |= kNullType;
-  if (schema.value("x-kubernetes-preserve-unknown-fields", false) ||
-      schema.value("additionalProperties", Json()) == true) {
+  if (IsSet(schema, "nullable")) node.types |= kNullType;
+  if (IsSet(schema, "x-kubernetes-preserve-unknown-fields") || IsSet(schema, "additionalProperties"))
     node.closed = false;
-  }
-  AddConstraints(schema, node);
-}
-
-const Schema& Schema::BuiltIn(std::string_view file, std::string_view definition) {
-  static std::mutex mutex;
-  // Never freed, which would take a twentieth of a short run.
-  static SchemaLibrary& library = *new SchemaLibrary;
-  static std::map<std::string, Schema, std::less<>> schemas;
-  const std::lock_guard lock(mutex);
-  if (const auto found = schemas.find(definition); found != schemas.end()) return found->second;
-  return schemas.emplace(definition, Schema(nullptr, SchemaLink(library.Compile(file, definition)).get()))
-      .first->second;
 }
 
 Schema Schema::FromCrd(const Json& open_api_schema) {
   const SchemaNode* metadata = BuiltIn("kubernetes.json", "ObjectMeta").root_;
-  const SchemaNode* anything = nullptr;
   auto compiler = std::make_shared<SchemaCompiler>();
-  SchemaNode* root = nullptr;
-  try {
-    root = compiler->Compile(open_api_schema, nullptr);
-    anything = compiler->Compile(Json::object(), nullptr);
-  } catch (const Json::exception& error) {
-    throw Failure("the schema is malformed: " + Printable(error.what()));
-  }
+  SchemaNode* root = compiler->Compile(Tree(open_api_schema).root().cell(), nullptr);
+  const SchemaNode* anything = compiler->Compile(Cell(Cell::Type::kObject), nullptr);
   // The API server judges these itself, and drops a status that is sent with the object.
   root->properties["metadata"] = metadata;
   for (const char* name : {"apiVersion", "kind", "status"}) root->properties[name] = anything;

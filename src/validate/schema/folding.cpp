@@ -18,8 +18,8 @@ std::string FoldAsGo(std::string_view key) {
 }
 
 // The field that Go's decoder would fill from `key`; null if there is none.
-const std::pair<const std::string, SchemaLink>* FieldInAnyCase(const SchemaNode& schema, const std::string& key) {
-  auto field = schema.properties.find(key);
+const std::pair<const std::string, SchemaLink>* FieldInAnyCase(const SchemaNode& schema, std::string_view key) {
+  auto field = schema.properties.find(MapKey{key});
   if (constexpr size_t kLongerThanAnyField = 200;
       field == schema.properties.end() && key.size() < kLongerThanAnyField) {
     const std::string folded = FoldAsGo(key);
@@ -30,16 +30,12 @@ const std::pair<const std::string, SchemaLink>* FieldInAnyCase(const SchemaNode&
   return field == schema.properties.end() ? nullptr : &*field;
 }
 
-bool HasKeyInOtherCase(const SchemaNode& schema, const Json& value) {
-  if (value.is_array() && schema.items != nullptr) {
-    return std::any_of(value.begin(), value.end(),
-                       [&](const Json& item) { return HasKeyInOtherCase(*schema.items, item); });
-  }
-  return value.is_object() && std::ranges::any_of(value.get_ref<const Json::object_t&>(), [&](const auto& member) {
-           const auto* field = FieldInAnyCase(schema, member.first);
-           return field != nullptr &&
-                  (field->first != member.first || HasKeyInOtherCase(*field->second, member.second));
-         });
+bool HasKeyInOtherCase(const SchemaNode& schema, const Cell& value) {
+  return std::ranges::any_of(value.children(), [&](const Cell& child) {
+    if (value.is_array()) return schema.items != nullptr && HasKeyInOtherCase(*schema.items, child);
+    const auto* field = FieldInAnyCase(schema, child.key());
+    return field != nullptr && (field->first != child.key() || HasKeyInOtherCase(*field->second, child));
+  });
 }
 
 // Of two spellings the later wins, and maps and list items are filled in turn, as the decoder does it.
@@ -56,7 +52,7 @@ void FoldInto(const SchemaNode& schema, const Field& value, const Path& path, Js
   }
   if (!folded.is_object()) folded = Json::object();
   for (const auto [key, member] : value.members()) {
-    const auto* field = FieldInAnyCase(schema, std::string(key));
+    const auto* field = FieldInAnyCase(schema, key);
     if (field == nullptr) {
       folded[std::string(key)] = member.ToJson();
       continue;
@@ -69,7 +65,7 @@ void FoldInto(const SchemaNode& schema, const Field& value, const Path& path, Js
 }  // namespace
 
 std::shared_ptr<const Tree> Schema::FoldKeys(const Field& root) const {
-  if (!HasKeyInOtherCase(*root_, root.ToJson())) return nullptr;
+  if (!HasKeyInOtherCase(*root_, root.cell())) return nullptr;
   Json folded;
   Derivation derivation{.sources = {{Path(), {Path()}}}};
   FoldInto(*root_, root, {}, folded, derivation);

@@ -74,7 +74,7 @@ class SchemaWalk {
     if (type == kArrayType) CheckList(schema, value);
     CheckFormat(schema, value);
     for (const ValueConstraint& constraint : schema.constraints) {
-      if (type != kNullType && !constraint.schema->Accepts(value.ToJson())) {
+      if (type != kNullType && !constraint.Accepts(value.cell())) {
         return Refuse(kBadValue, value, WordFailedConstraint(value, constraint));
       }
     }
@@ -181,36 +181,44 @@ class SchemaWalk {
     }
   }
 
-  // Empty if the item lacks a key, which is reported as missing.
-  static std::string IdentityOf(const SchemaNode& schema, const Field& item) {
-    if (schema.is_set) return item.Dump();
-    std::string identity;
+  static const Cell& KeyOf(const SchemaNode& schema, const Cell& item, std::string_view key) {
+    const Cell* written = item.Find(key);
+    return written != nullptr && !written->is_null() ? *written : DefaultOf(*schema.items, key);
+  }
+
+  // Nothing if the item lacks a key, which is reported as missing.
+  static std::optional<size_t> HashOf(const SchemaNode& schema, const Cell& item) {
+    const auto hash = [](const Cell& value) {
+      return value.is_string() ? std::hash<std::string_view>()(value.text())
+                               : std::hash<std::string>()(DumpJson(value));
+    };
+    if (schema.is_set) return hash(item);
+    size_t sum = 0;
     for (const std::string_view key : schema.list_keys) {
-      const Field field = item[key];
-      const Cell& value = field ? field.cell() : DefaultOf(*schema.items, key);
-      if (value.is_null()) return {};
-      if (!identity.empty()) identity += '/';
-      identity += value.is_string() ? value.text() : std::string_view(DumpJson(value));
+      const Cell& value = KeyOf(schema, item, key);
+      if (value.is_null() || (value.is_string() && value.text().empty() && schema.list_keys.size() == 1)) return {};
+      sum = 31 * sum + hash(value);
     }
-    return identity;
+    return sum;
   }
 
   void CheckRepeats(const SchemaNode& schema, const Field& list) {
+    const std::span<const Cell> items = list.cell().children();
     // Sorting hashes is several times as fast as sorting the texts.
-    std::vector<std::string> identities;
     std::vector<std::pair<size_t, size_t>> by_hash;
-    identities.reserve(list.size());
-    by_hash.reserve(list.size());
-    for (const Field item : list.items()) {
-      identities.push_back(IdentityOf(schema, item));
-      by_hash.emplace_back(std::hash<std::string>()(identities.back()), by_hash.size());
+    by_hash.reserve(items.size());
+    for (size_t i = 0; i < items.size(); ++i) {
+      if (const std::optional<size_t> hash = HashOf(schema, items[i])) by_hash.emplace_back(*hash, i);
     }
     std::ranges::sort(by_hash);
+    const auto are_same = [&](const Cell& one, const Cell& other) {
+      return schema.is_set ? one == other : std::ranges::all_of(schema.list_keys, [&](std::string_view key) {
+        return KeyOf(schema, one, key) == KeyOf(schema, other, key);
+      });
+    };
     std::vector<size_t> repeats;
     for (size_t i = 1; i < by_hash.size(); ++i) {
-      const std::string& identity = identities[by_hash[i].second];
-      if (by_hash[i].first == by_hash[i - 1].first && !identity.empty() &&
-          identity == identities[by_hash[i - 1].second])
+      if (by_hash[i].first == by_hash[i - 1].first && are_same(items[by_hash[i].second], items[by_hash[i - 1].second]))
         repeats.push_back(by_hash[i].second);
     }
     std::ranges::sort(repeats);

@@ -31,6 +31,8 @@ struct ValueConstraint {
   std::string keyword;
   Json argument;
   std::unique_ptr<const JsonSchema> schema;
+
+  bool Accepts(const Cell& value) const;
 };
 
 struct SchemaNode;
@@ -79,14 +81,14 @@ inline const SchemaNode* SchemaLink::get() const {
 class SchemaCompiler {
  public:
   // Finds a definition by name, or throws Failure. Empty if the schema may refer to none.
-  using Definitions = std::function<Json(const std::string& name)>;
+  using Definitions = std::function<Document(const std::string& name)>;
 
-  // Throws Failure if `schema` is malformed.
-  SchemaNode* Compile(const Json& schema, const Definitions& definitions);
+  // Throws Failure if `schema` is malformed. Borrows `definitions` for as long as the nodes are used.
+  SchemaNode* Compile(const Cell& schema, const Definitions& definitions);
 
  private:
-  SchemaNode* Add(const Json& schema, const Definitions& definitions);
-  void Fill(SchemaNode& node, const Json& schema, const Definitions& definitions);
+  SchemaNode* Add(const Cell& schema, const Definitions& definitions);
+  void Fill(SchemaNode& node, const Cell& schema, const Definitions& definitions);
 
   std::mutex mutex_;
   std::deque<SchemaNode> nodes_;
