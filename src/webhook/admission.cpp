@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "document/builder.h"
 #include "engine/catalog.h"
+#include "engine/fixed_rules.h"
 #include "job/kind/kind.h"
 #include "policy/policy_objects.h"
 
@@ -238,6 +239,33 @@ void AnswerRequest(Webhook webhook, const Element& review, const Settings& setti
   answer.unchecked = std::move(verdict.unchecked);
 }
 
+// The webhook for Pods and Deployments fails open, so a 400 would let in one that was padded until it cannot be judged.
+// Returns whether the body is the review of such an object, which it has then refused.
+bool RefusePaddedWorkload(std::string_view body, const Settings& settings, std::string_view why, Answer& answer) {
+  constexpr size_t kDeepestInKubernetes = 10'016;
+  simdjson::dom::parser parser;
+  if (parser.allocate(body.size(), kDeepestInKubernetes) != simdjson::SUCCESS) return false;
+  const Element request = parser.parse(body.data(), body.size())["request"];
+  const Kind* kind =
+      settings.catalog->FindInAnyVersion(TextOf(request["kind"]["group"]), TextOf(request["kind"]["kind"]));
+  if (kind == nullptr || kind->info().is_training || TextOf(request["uid"]).empty() || !request["object"].is_object())
+    return false;
+  answer.uid = TextOf(request["uid"]);
+  answer.user = TextOf(request["userInfo"]["username"]);
+  answer.namespace_name = TextOf(request["namespace"]);
+  answer.name = TextOf(request["name"]);
+  answer.kind = kind->info().name();
+  answer.outcome = DecisionName(Decision::kDeny);
+  answer.findings = {{.rule = std::string(kTooLargeRule.id),
+                      .path = {"spec"},
+                      .message = fmt::format("the request cannot be judged, since {}", why),
+                      .fix = "use fewer list items, and move data to a file",
+                      .action = Action::kDeny}};
+  answer.body = WriteResponse(Webhook::kValidate, answer.uid, {kind->info().group, answer.kind, answer.name},
+                              {.decision = Decision::kDeny, .findings = answer.findings});
+  return true;
+}
+
 }  // namespace
 
 Answer AnswerReview(Webhook webhook, std::string_view body, const Settings& settings, const Context& context) {
@@ -247,6 +275,8 @@ Answer AnswerReview(Webhook webhook, std::string_view body, const Settings& sett
     AnswerRequest(webhook, RequestOf(parsed.root()), settings, context, answer);
     return answer;
   } catch (const Failure& failure) {
+    const bool may_refuse = webhook == Webhook::kValidate && !settings.observe;
+    if (may_refuse && RefusePaddedWorkload(body, settings, failure.what(), answer)) return answer;
     answer.status = 400;
     answer.outcome = "bad-request";
     answer.error = failure.what();

@@ -23,6 +23,14 @@ DECLARED = EXAMPLES / "policies" / "declared-kinds"
 JOB_KINDS = "/apis/jobgate.dev/v1alpha1/jobkinds"
 
 
+@pytest.fixture
+def namespace(cluster, namespace):
+    """It is emptied afterwards, so that no later test's controllers make its pods."""
+    yield namespace
+    for kind in KINDS.values():
+        cluster.api.delete(kind.path(namespace) + "?gracePeriodSeconds=0")
+
+
 def workload(kind, name, gpus, replicas=1):
     made = example("valid/deployment") | {"apiVersion": KINDS[kind].api_version, "kind": kind}
     made["metadata"]["name"] = name
@@ -93,6 +101,34 @@ def test_the_cap_holds_however_they_grow_and_nothing_else_does(cluster, namespac
     assert "policy/pod-resources" in resized.text
     shares = {"metadata": {"annotations": {"gpu-fraction": "0.9", "gpu-fraction-num-devices": "8"}}}
     assert "policy/gpus" in cluster.api.patch(KINDS["Pod"].path(namespace, "web"), shares).text
+
+
+def test_padding_is_no_way_past_the_cap(cluster, namespace, start_gate, ship):
+    gate = ship(start_gate(policy=CAP))
+    wide, deep = workload("Pod", "wide", 8), workload("Pod", "deep", 8)
+    wide["spec"]["hostAliases"] = [{"ip": "::1"}] * 30_001
+    fields = {}
+    for _ in range(150):
+        fields = {"f:a": fields}
+    entry = {"manager": "me", "operation": "Apply", "apiVersion": "v1", "fieldsType": "FieldsV1", "fieldsV1": fields}
+    deep["metadata"]["managedFields"] = [entry]
+    for pod in (wide, deep):
+        assert "gate/too-large" in gate.validate(pod)["status"]["message"]
+    assert "gate/too-large" in cluster.create(deep, namespace, dry_run=True).text
+
+
+def test_an_audit_needs_to_list_them_only_under_a_limit_on_size(cluster, namespace, jobgate, tmp_path):
+    rbac = f"/apis/rbac.authorization.k8s.io/v1/namespaces/{namespace}/rolebindings"
+    binding = {
+        "roleRef": {"kind": "ClusterRole", "name": "rig-job-users"},
+        "subjects": [{"kind": "ServiceAccount", "name": "default"}],
+    }
+    cluster.api.post(rbac, binding | {"metadata": {"name": "jobs"}}).check()
+    audit = ("audit", "--kubeconfig", cluster.kubeconfig(f"system:serviceaccount:{namespace}:default"), "-n", namespace)
+    wait_for(lambda: jobgate(*audit).returncode == 0, "the binding")
+    (tmp_path / "cap.yaml").write_text(yaml.safe_dump(CAP))
+    capped = jobgate(*audit, "--policy", tmp_path / "cap.yaml")
+    assert (capped.returncode, "deployments.apps" in capped.stderr) == (2, True)
 
 
 def test_a_policy_that_names_the_kind_holds_in_full(cluster, namespace, start_gate, ship):
@@ -181,7 +217,6 @@ def test_real_controllers_make_their_children_and_each_is_reported_once(
         binding = {"metadata": {"name": path.rpartition("/")[2]}, "target": {"name": "gpu-0"}}
         cluster.api.post(f"{path}/binding", binding).check()
     report_pods(cluster, paths, missing_secret("hub"))
-    wait_for(lambda: metric(gate.http, "jobgate_cached_objects", kind="Pod") == 0, "placed pods to be dropped")
 
     live = ("--kubeconfig", cluster.kubeconfig(), "-n", namespace)
     snapshot = tmp_path / "snapshot.yaml"

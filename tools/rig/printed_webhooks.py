@@ -10,11 +10,13 @@ _ROUTES = {"ValidatingWebhookConfiguration": "validate", "MutatingWebhookConfigu
 
 class PrintedWebhooks(Webhooks):
     def register_printed(self, printed: str, namespace: str) -> None:
-        """Only the server's address and the choice of namespace differ from what is printed."""
+        """Only the server's address, the choice of namespace and the timeout differ from what is printed."""
         for configuration in yaml.safe_load_all(printed):
             route = _ROUTES[configuration["kind"]]
             for webhook in configuration["webhooks"]:
                 webhook["clientConfig"] = self._common(route)["clientConfig"]
+                # On a busy machine, one that fails open would let through what a test expects it to refuse.
+                webhook["timeoutSeconds"] = 30
                 webhook["namespaceSelector"] = {"matchLabels": {"kubernetes.io/metadata.name": namespace}}
             configuration["metadata"] = {"name": self.name}
             configuration["webhooks"].append(self._sentinel(route))

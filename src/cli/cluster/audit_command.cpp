@@ -18,6 +18,7 @@
 #include "kube/owner.h"
 #include "lint/linter.h"
 #include "lint/result.h"
+#include "policy/requirements.h"
 
 namespace jobgate {
 namespace {
@@ -253,6 +254,27 @@ void NoteUnselectedJobs(const PolicySet& given, const ClusterPolicies& objects, 
   }
 }
 
+// A Pod or a Deployment meets only limits on size, and the policies that name its kind.
+bool MayRefuse(const Policy& policy, const KindInfo& kind) {
+  const auto names_it = [&kind](std::string_view name) { return name.substr(0, name.find('.')) == kind.kind; };
+  if (!policy.kinds.empty()) return std::ranges::any_of(policy.kinds, names_it);
+  return std::ranges::any_of(AllRequirements(), [&policy](const Requirement* requirement) {
+    return requirement->check.concern == Concern::kSize && requirement->check.stated(policy);
+  });
+}
+
+// An audit is whole without the kinds that no policy could refuse.
+void ExcuseUnreachedKinds(const Catalog& catalog, std::vector<const Policy*> policies, const PolicySet& compared,
+                          JobsRead& read) {
+  std::ranges::copy(compared.All(), std::back_inserter(policies));
+  for (const Kind* kind : catalog.kinds()) {
+    const KindInfo& info = kind->info();
+    if (info.is_training) continue;
+    if (std::ranges::none_of(policies, [&info](const Policy* policy) { return MayRefuse(*policy, info); }))
+      std::erase(read.unlisted, info.resource());
+  }
+}
+
 // What keeps the verdicts from being the webhook's.
 struct AuditGaps {
   int64_t partly_checked = 0;
@@ -297,6 +319,7 @@ int RunAudit(const AuditArguments& arguments) {
   }
   const PolicySet policies = WithClusterPolicies(given, objects, given_old);
   const PolicySet old = WithClusterPolicies(given_old, objects);
+  ExcuseUnreachedKinds(catalog, policies.All(), old, read);
   // Only the user's own files vouch for a default: a tenant can write a NamespacePolicy to match any record.
   Settings earlier = settings;
   earlier.policies = &given_old;

@@ -2,6 +2,7 @@
 
 #include "base/failure.h"
 #include "base/text.h"
+#include "controller/cache/cache.h"
 #include "diagnose/inventory/status_rows.h"
 #include "engine/catalog.h"
 #include "policy/load.h"
@@ -215,6 +216,25 @@ TEST(Workloads, StatusListsEachOnceAndHidesNoneBehindASmallerOwner) {
   const Json leader = ChildOfWorkload(BareGpuPod(0), leaders);
   const Json workers = With(ChildOfWorkload(SetOfPods("StatefulSet", 1, 1), leader), "/metadata/uid", "uid-of-workers");
   EXPECT_THAT(listed({lws, leaders, leader, workers}), ElementsAre("LeaderWorkerSet"));
+}
+
+TEST(Workloads, TheServerKeepsOnlyThoseThatHoldAcceleratorsAndLooksAfterNone) {
+  Cache cache([](const JobKey& key, bool /*marked*/) { ADD_FAILURE() << key.name; });
+  for (const ServedKind& served : ReadableKinds(BuiltInCatalog())) {
+    if (!served.is_workload()) continue;
+    EXPECT_EQ(served.type.field_selector, served.type.kind == "Pod" ? "spec.nodeName=" : "");
+    cache.Open(served);
+  }
+  const auto kept = [&cache](const std::string& resource, const Json& object) {
+    cache.Put(resource, With(object, "/metadata/namespace", "default"));
+    return cache.store().SizeOf(resource).objects;
+  };
+  EXPECT_EQ(kept("deployments.apps", SetOfPods("Deployment", 2, 1)), 1);
+  EXPECT_EQ(kept("deployments.apps", SetOfPods("Deployment", 2, 0)), 0);
+  EXPECT_EQ(kept("replicasets.apps", SetOfPods("ReplicaSet", 0, 1)), 0);
+  EXPECT_EQ(kept("pods", BareGpuPod(0)), 0);
+  EXPECT_EQ(kept("pods", BareGpuPod(1)), 1);
+  EXPECT_THAT(cache.Unfinished(Time::max()), IsEmpty());
 }
 
 TEST(Workloads, AJobKindTakesThePlaceOfTheBuiltInKindOnce) {
