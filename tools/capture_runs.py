@@ -75,6 +75,9 @@ RUNS = {
     "retried-then-exit": Run("retry", command=FINETUNE),
     "longer-tensor": Run("shape", command=FINETUNE),
     "spawn": Run("download", command="python finetune.py --spawn"),
+    "wrapped": Run(
+        "key", command=f"python -c \"import subprocess; subprocess.check_call('{TORCHRUN} train.py'.split())\""
+    ),
     "jax-exit": Run("exit", command="python train_jax.py"),
     "mpi-exit": Run("exit", command=MPI_RANKS.replace("-m mpi4py ", ""), pods=1),
     "mpi-tagged": Run("file", command=MPI_RANKS.replace("-np", "--output tag -np"), pods=1),

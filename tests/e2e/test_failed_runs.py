@@ -1,11 +1,12 @@
 """`jobgate why` on the logs of real runs, read through a real API server."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
 
-from rig.kubelet import Kubelet, captured_run, stamped, time_at
+from rig.kubelet import Kubelet, RunPod, captured_run, stamped, time_at
 from rig.paths import ROOT
 from rig.wait import wait_for
 
@@ -51,6 +52,7 @@ ROOTS = {
     "retried-then-exit": (1, "exit-code", "the loss has diverged"),
     "longer-tensor": (0, "collective-mismatch", "op.preamble.length"),
     "spawn": (1, "exit-code", "ConnectionResetError"),
+    "wrapped": (1, "exit-code", "KeyError: 'labels'"),
     "jax-exit": (1, "silent-rank", "no checkpoint matches"),
     "mpi-exit": (0, "exit-code", "the shard list is empty"),
     "mpi-tagged": (0, "missing-file", "(rank 1, on gpu-0): FileNotFoundError"),
@@ -193,6 +195,21 @@ def test_it_says_when_the_logs_do_not_settle_it(kubelet, namespace, why):
     cause, _ = why()
     assert cause["rule"] == "stuck/lost-peer"
     assert cause["message"].endswith("it may be any of asr-worker-1 and asr-worker-2")
+
+
+def test_among_silent_pods_it_names_the_one_whose_address_is_blamed(cluster, kubelet, namespace, why):
+    follower, silent = captured_run("chatter")[0], captured_run("hang")[1]
+    address = re.search(rb"(?:peer|error) \[([\d.]+)\]", b"".join(follower.log))[1].decode()
+    paths = kubelet.replay(namespace, "asr", [follower, silent, silent])
+    cluster.api.patch(paths[2] + "/status", {"status": {"podIP": address}}).check()
+    assert why()[0]["objects"] == ["Pod/asr-worker-2"]
+
+
+def test_it_names_the_worker_that_mpirun_names(kubelet, namespace, why):
+    kubelet.replay(namespace, "asr", [RunPod([], None, None), *captured_run("mpi-file")])
+    cause, report = why("--logs")
+    assert cause["message"].startswith("asr-worker-0 failed first (rank 1, on gpu-0), as asr-worker-1 reports: File")
+    assert report["logs"]["pod"] == "asr-worker-1"
 
 
 @pytest.mark.parametrize(

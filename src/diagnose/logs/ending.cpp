@@ -6,7 +6,8 @@
 
 #include "base/masking.h"
 #include "base/text.h"
-#include "diagnose/logs/log_events.h"
+#include "diagnose/logs/judged_error.h"
+#include "diagnose/logs/last_words.h"
 #include "diagnose/logs/pattern.h"
 #include "diagnose/logs/signals.h"
 
@@ -17,103 +18,8 @@ using std::chrono::milliseconds;
 using std::chrono::seconds;
 using ErrorForm = LoggedError::Form;
 
-constexpr size_t kLongestQuote = 300;
-constexpr size_t kLongestAside = 200;
 // A launcher may take this long to notice that a process has ended.
 constexpr seconds kTimeToNotice{10};
-
-// An error, and what its words say.
-struct JudgedError {
-  const LoggedError* logged = nullptr;
-  LogTime time;
-  const FailureClass* failure_class = nullptr;
-  std::string_view telling_line;  // The one that shows its class or its symptom.
-  std::optional<Symptom> symptom;
-  bool is_vague = false;
-  bool went_on = false;  // The program printed more, later.
-
-  bool is_traceback() const { return logged->form != ErrorForm::kLine; }
-  bool is_fatal() const { return logged->form == ErrorForm::kUncaught || logged->form == ErrorForm::kTopLevel; }
-};
-
-// A class outranks a symptom, since NCCL and its watchdog wrap both in the same words.
-void JudgeWords(std::span<const std::string_view> lines, JudgedError& error) {
-  for (const std::string_view line : lines) {
-    const FailureClass* found = ClassOfLine(line);
-    if (found == nullptr || (error.failure_class != nullptr && error.failure_class <= found)) continue;
-    error.failure_class = found;
-    error.telling_line = line;
-  }
-  if (error.failure_class != nullptr) return;
-  for (const std::string_view line : lines) {
-    const std::optional<Symptom> found = SymptomOfLine(line);
-    if (!found || (error.symptom && *error.symptom <= *found)) continue;
-    error.symptom = found;
-    error.telling_line = line;
-  }
-}
-
-// An error of a collective that is in neither table may be anybody's.
-bool IsOfCommunication(std::string_view text) {
-  static const Pattern kCommunication(R"((?i)gloo|nccl|c10d|Dist\w+Error|coordination|\bMPI_ERR)");
-  return kCommunication.In(text);
-}
-
-uint64_t LikenessOf(std::string text) {
-  std::erase_if(text, IsDigit);
-  return HashText(text);
-}
-
-// Long errors go on to give advice, so this keeps their first sentences, and at least as much as shows their class.
-std::string QuoteStart(std::string_view line) {
-  constexpr size_t kShortest = 100;
-  constexpr size_t kLongest = 1'000;
-  std::string text = Relayed(Trim(line), kLongest);
-  if (text.size() > kLongestQuote) {
-    const size_t stop = text.rfind(". ", kLongestQuote);
-    std::string start =
-        stop != std::string::npos && stop > kShortest ? text.substr(0, stop) : Shorten(text, kLongestQuote);
-    if (ClassOfLine(start) == ClassOfLine(text)) text = std::move(start);
-  }
-  if (text.ends_with('.') && !text.ends_with("..")) text.pop_back();
-  return text;
-}
-
-// Gloo starts its errors with the path of its source file, which is longer than what it has to say.
-std::string QuoteSymptom(std::string_view line) {
-  static const RE2 kSourceFile(R"(\[[^\] ]*/[^\] ]*:\d+\] )", RE2::Latin1);
-  std::string text = QuoteStart(line);
-  RE2::Replace(&text, kSourceFile, "");
-  return Shorten(text.substr(0, text.find(". This ")), kLongestAside);
-}
-
-std::string QuoteError(const JudgedError& error) {
-  const LoggedError& logged = *error.logged;
-  const std::string_view head = logged.message.front();
-  std::string text = QuoteStart(head);
-  std::vector<std::string_view> quoted = {head};
-  const auto add = [&](std::string_view joint, std::string_view line) {
-    const auto has_it = [line](std::string_view earlier) { return earlier.find(line) != std::string_view::npos; };
-    if (std::ranges::any_of(quoted, has_it)) return;
-    text.append(joint).append(QuoteStart(line));
-    quoted.push_back(line);
-  };
-  const bool is_unfinished = head.ends_with(':') || head.find(':') == std::string_view::npos;
-  const bool is_whole = logged.form == ErrorForm::kUncaught && error.failure_class == nullptr;
-  if (logged.wraps_another) {
-    static const Pattern kException(R"(^[\w.]+: )");
-    const auto inner = std::find_if(logged.message.rbegin(), logged.message.rend(),
-                                    [](std::string_view line) { return kException.In(line); });
-    if (inner != logged.message.rend()) add(" ", *inner);
-  } else if (error.is_traceback() && (is_unfinished || is_whole)) {
-    for (size_t i = 1; i < std::min<size_t>(logged.message.size(), 4); ++i) {
-      if (!IsAdvice(logged.message[i])) add(" ", logged.message[i]);
-    }
-  }
-  if (!logged.origin.empty()) add(", after ", logged.origin.front());
-  add(" ... ", error.telling_line);
-  return text;
-}
 
 // JAX's time-out at shutdown lists the healthy tasks, which are still at work. The one that came has ended early.
 std::optional<int> TaskAloneAtBarrier(std::span<const std::string_view> message) {
@@ -124,18 +30,6 @@ std::optional<int> TaskAloneAtBarrier(std::span<const std::string_view> message)
       return task;
   }
   return std::nullopt;
-}
-
-std::string DescribeSignal(int number) {
-  const Signal* signal = std::ranges::find(kSignals, number, &Signal::number);
-  if (signal == std::end(kSignals)) return fmt::format("signal {}", number);
-  return fmt::format("signal {} ({}: {})", number, signal->name, signal->description);
-}
-
-// A shell, and the container runtime, report a signal as 128 and its number.
-int SignalOfExitCode(int64_t code) {
-  const auto is_it = [code](const Signal& signal) { return signal.number + 128 == code; };
-  return std::ranges::any_of(kSignals, is_it) ? static_cast<int>(code - 128) : 0;
 }
 
 // One start of the program. torchrun may make several in one container.
@@ -151,13 +45,21 @@ class Attempt {
     for (const Remark& remark : remarks_) {
       if (remark.box.empty()) last_output_ = lines[remark.line].time;
     }
-    for (const LoggedError& error : within(events.errors, &LoggedError::first_line)) errors_.push_back(Judge(error));
+    for (const LoggedError& error : within(events.errors, &LoggedError::first_line)) {
+      JudgedError& judged = errors_.emplace_back(JudgeError(error, lines[error.first_line].time));
+      judged.went_on = last_output_ > lines[error.last_line].time + milliseconds(100);
+    }
+    const auto fatal = std::find_if(errors_.rbegin(), errors_.rend(), std::mem_fn(&JudgedError::is_fatal));
+    if (fatal != errors_.rend()) last_fatal_ = &*fatal;
     for (const LoggedExit& exit : within(events.exits, &LoggedExit::line)) NoteExit(exit);
     if (!exit_ && status.exit_code.value_or(0) != 0) {
-      const int signal = SignalOfExitCode(*status.exit_code);
-      code_ = signal != 0 ? -signal : *status.exit_code;
+      const int number = SignalOfExitCode(*status.exit_code);
+      code_ = number != 0 ? -number : *status.exit_code;
     }
   }
+
+  Attempt(const Attempt&) = delete;
+  Attempt& operator=(const Attempt&) = delete;
 
   Ending Read() {
     const JudgedError* blaming = FirstSymptom();
@@ -166,8 +68,7 @@ class Attempt {
     Certainty certainty = Certainty::kDoubtful;
     for (const JudgedError& error : errors_) {
       const std::optional<Certainty> found = error.symptom ? std::nullopt : CertaintyOf(error, blaming);
-      if (!error.symptom && error.went_on && found.value_or(Certainty::kDoubtful) == Certainty::kDoubtful)
-        NoteSurvived(error);
+      if (!error.symptom && found.value_or(Certainty::kDoubtful) == Certainty::kDoubtful) NoteSurvived(error);
       if (!found || (best != nullptr && !Outranks(error, *found, *best, certainty))) continue;
       best = &error;
       certainty = *found;
@@ -178,25 +79,14 @@ class Attempt {
         best != nullptr && (certainty == Certainty::kSure || (certainty == Certainty::kLikely && !WasKilledByItself()));
     if (!is_explained && code_ != 0 && !FollowsSymptom(blaming)) SetOwnExit();
     if (!is_explained && code_ == 0 && exit_ && blaming == nullptr) SetOwnExit();
-    if (const Saying words = LastWords(blaming == nullptr ? lines_.size() : blaming->logged->first_line, 1);
+    if (const LastWords words =
+            FindLastWords(lines_, remarks_, blaming == nullptr ? lines_.size() : blaming->logged->first_line, 1);
         !words.is_warning)
       ending_.last_remark = Relayed(Trim(words.text), kLongestAside);
     return std::move(ending_);
   }
 
  private:
-  JudgedError Judge(const LoggedError& logged) const {
-    JudgedError error{.logged = &logged, .time = lines_[logged.first_line].time};
-    error.went_on = last_output_ > lines_[logged.last_line].time + milliseconds(100);
-    // What is raised while a peer's loss is handled follows from that loss.
-    JudgeWords(logged.origin, error);
-    if (!error.symptom) JudgeWords(logged.message, error);
-    if (error.symptom && logged.form == ErrorForm::kLauncher && *error.symptom > Symptom::kTold)
-      error.symptom = Symptom::kTold;
-    error.is_vague = error.failure_class == nullptr && IsOfCommunication(logged.message.front());
-    return error;
-  }
-
   void NoteExit(const LoggedExit& exit) {
     // A shell also reports the helpers that its script ends.
     if (exit.reporter == LoggedExit::Reporter::kShell && last_output_ > lines_[exit.line].time + kTimeToNotice) return;
@@ -236,7 +126,9 @@ class Attempt {
   bool FollowsSymptom(const JudgedError* blaming) const {
     if (blaming == nullptr || (WasStopped() && exit_ && exit_->line < blaming->logged->first_line)) return false;
     if (WasKilledByItself() && (is_relayed() || code_ == -kSigKill)) return false;
-    if (!blaming->is_traceback() && code_ > 0 && LastWords(lines_.size()).failure_class != nullptr) return false;
+    if (!blaming->is_traceback() && code_ > 0 &&
+        FindLastWords(lines_, remarks_, lines_.size()).failure_class != nullptr)
+      return false;
     if (is_relayed()) return blaming->is_traceback() && code_ <= 1;
     if (WasKilledByItself() && blaming->went_on && !blaming->is_fatal()) return false;
     if (blaming->logged->form == ErrorForm::kLauncher) return !exit_ || blaming->logged->first_line < exit_->line;
@@ -279,25 +171,20 @@ class Attempt {
   // An uncaught exception looks just like one that the top of the program caught and printed. Only what follows tells.
   std::optional<Certainty> CertaintyOfTopLevel(const JudgedError& error, const JudgedError* blaming) const {
     const bool excused = error.logged->is_excused;
-    const bool raised_again = last_fatal() != nullptr && last_fatal() > &error && !is_relayed() &&
-                              (last_fatal()->symptom || last_fatal()->time > error.time + seconds(1) ||
-                               last_fatal()->logged->form == ErrorForm::kUncaught);
+    const bool raised_again = last_fatal_ != nullptr && last_fatal_ > &error && !is_relayed() &&
+                              (last_fatal_->symptom || last_fatal_->time > error.time + seconds(1) ||
+                               last_fatal_->logged->form == ErrorForm::kUncaught);
     const bool fits_exit =
         is_relayed() ? code_ >= 0 : code_ == 1 && (blaming == nullptr || blaming->symptom == Symptom::kTold);
     if (fits_exit && !raised_again && !(excused && error.went_on)) {
       return error.went_on || excused ? Certainty::kLikely : Certainty::kSure;
     }
-    if (excused) return std::nullopt;
-    if (raised_again || error.went_on) return Certainty::kDoubtful;
-    return blaming == nullptr && !WasKilledByItself() && status_.exit_code != 0 ? Certainty::kSure : Certainty::kLikely;
-  }
-
-  const JudgedError* last_fatal() const {
-    if (!last_fatal_) {
-      const auto found = std::find_if(errors_.rbegin(), errors_.rend(), std::mem_fn(&JudgedError::is_fatal));
-      last_fatal_ = found == errors_.rend() ? nullptr : &*found;
-    }
-    return *last_fatal_;
+    // JAX ends a process that has raised only at its barrier, so the warning before the error may be chance.
+    const bool waited_to_end =
+        blaming != nullptr && blaming->symptom == Symptom::kTold && !raised_again && !error.went_on;
+    if (excused && !waited_to_end) return std::nullopt;
+    if (excused || raised_again || error.went_on) return Certainty::kDoubtful;
+    return blaming == nullptr && !WasKilledByItself() && code_ != 0 ? Certainty::kSure : Certainty::kLikely;
   }
 
   // Of sure errors the first is the cause, and of others the last, since the program outlived those before.
@@ -349,7 +236,8 @@ class Attempt {
   }
 
   void SetOwnError(const JudgedError& error, Certainty certainty) {
-    static const Pattern kHardware(R"((?i)cuda|cublas|cudnn|\bhip|gpu|xla|device|Input/output error|Stale file)");
+    static const Pattern kSurroundings(
+        R"((?i)cuda|cublas|cudnn|\bhip|gpu|xla|device|OSError|connection|timeout|timed out|http)");
     const LoggedError& logged = *error.logged;
     OwnError own{.certainty = certainty,
                  .time = error.time,
@@ -359,7 +247,7 @@ class Attempt {
                  .failure_class = error.failure_class,
                  .is_vague = error.is_vague};
     own.likeness = LikenessOf(own.text);
-    own.is_programs = error.is_traceback() && !kHardware.In(own.text) && !IsOfCommunication(own.text);
+    own.is_programs = error.is_traceback() && !kSurroundings.In(own.text) && !IsOfCommunication(own.text);
     // After a crash, mpirun may name a peer that noticed it and aborted.
     const bool names_peer = is_relayed() && !error.is_traceback() && code_ >= 0;
     if (exit_ && !names_peer && MayBeOneProcess(own.rank, exit_->rank)) {
@@ -369,7 +257,7 @@ class Attempt {
     if (!error.is_traceback() && code_ < 0 && !WasStopped()) own.text += ", and then " + DescribeSignal(signal());
     // NCCL gives its reason in a warning, and then raises an error that names none.
     if (own.is_vague) {
-      if (const Saying words = LastWords(logged.first_line); words.failure_class != nullptr) {
+      if (const LastWords words = FindLastWords(lines_, remarks_, logged.first_line); words.failure_class != nullptr) {
         own.text += ", after " + QuoteStart(words.text);
         own.failure_class = words.failure_class;
         own.is_vague = false;
@@ -381,43 +269,6 @@ class Attempt {
   }
 
   int signal() const { return static_cast<int>(-code_); }
-
-  struct Saying {
-    std::string_view text;
-    size_t line = 0;
-    const FailureClass* failure_class = nullptr;
-    bool is_error = false;
-    bool is_warning = false;
-  };
-
-  // Of what was printed shortly before `end`: the first line with a class, else the last error, else the last line.
-  Saying LastWords(size_t end, size_t most_lines = 50) const {
-    static const Pattern kError(R"((?i)\b(error|fatal|critical|fail(ed|ure)|cannot|could not|unable|abort\w*)\b)");
-    static const Pattern kHarmless(R"(^\W*(\d[\d:,. TZ-]+)?\W*(INFO|DEBUG|WARN)|Warning: |\b0 (errors|failed))");
-    static const Pattern kWarning(R"(\bWARN|Warning)");
-    const auto before = remarks_.first(
-        static_cast<size_t>(std::ranges::lower_bound(remarks_, end, {}, &Remark::line) - remarks_.begin()));
-    Saying words;
-    for (size_t i = before.size(); i > 0 && before.size() - i < most_lines; --i) {
-      const Remark& remark = before[i - 1];
-      if (lines_[remark.line].time < lines_[before.back().line].time - kTimeToNotice) break;
-      Saying these{.text = remark.box.empty() ? lines_[remark.line].body() : remark.box, .line = remark.line};
-      if (SymptomOfLine(these.text)) continue;
-      these.is_warning = kWarning.In(these.text);
-      if (!kHarmless.In(these.text)) {
-        these.failure_class = ClassOfLine(these.text);
-        these.is_error = these.failure_class != nullptr || !remark.box.empty() || kError.In(these.text);
-      }
-      // A line with a class gives way to a later error, unless that only reports its consequence.
-      const bool is_one_burst = lines_[words.line].time - lines_[remark.line].time < milliseconds(200);
-      const bool outranks = !words.is_error || is_one_burst || !before.back().box.empty();
-      const bool is_as_telling =
-          these.failure_class != nullptr &&
-          (words.failure_class == nullptr ? outranks : these.failure_class == words.failure_class);
-      if (words.text.empty() || is_as_telling || (these.is_error && !words.is_error)) words = these;
-    }
-    return words;
-  }
 
   // It ended with no traceback to say why.
   void SetOwnExit() {
@@ -447,7 +298,7 @@ class Attempt {
 
   void AddLastWords(size_t end, OwnError& own) {
     // mpirun relays a process's output and reports its end in no fixed order.
-    const Saying words = LastWords(is_relayed() ? lines_.size() : end);
+    const LastWords words = FindLastWords(lines_, remarks_, is_relayed() ? lines_.size() : end);
     if (words.text.empty() || (!words.is_error && (code_ < 0 || words.is_warning))) return;
     own.is_bare = false;
     const std::string quote = QuoteStart(words.text);
@@ -467,7 +318,7 @@ class Attempt {
   std::span<const Remark> remarks_;
   std::optional<LogTime> last_output_;
   std::vector<JudgedError> errors_;
-  mutable std::optional<const JudgedError*> last_fatal_;
+  const JudgedError* last_fatal_ = nullptr;
   std::optional<LoggedExit> exit_;
   int64_t code_ = 0;  // By the log, or else by the status. Negative for a signal; 0 if it has not failed.
   Ending ending_;

@@ -42,7 +42,7 @@ struct OwnError {
 };
 
 struct PeerError {
-  Symptom symptom = Symptom::kLostPeer;
+  Symptom symptom = Symptom::kPeerClosed;
   LogTime time;
   std::string text;
   std::string peer;                      // The address or the host name that it blames; may be empty.

@@ -219,7 +219,7 @@ constexpr SymptomTokens kSymptoms[] = {
      "Watchdog caught collective operation timeout|Timed out waiting \\d+ms|Socket Timeout|"
      "failed to pass monitoredBarrier|(gloo|nccl|c10d|Dist\\w+Error).*(timed out|timeout)\\b[^=_(]|"
      "DEADLINE_EXCEEDED.*(GetKeyValue|barrier)|watchdog got stuck"},
-    {Symptom::kLostPeer,
+    {Symptom::kPeerClosed,
      "remote process exit|ncclRemoteError|Connection closed by (remote )?peer|failed to recv, got 0 bytes|"
      "(gloo|nccl|c10d|Dist\\w+Error|ncclSystemError|socket(Start|Progress)).*(Connection (reset|refused|closed)|"
      "Broken pipe|Socket (unexpectedly )?closed)|RuntimeError: (Connection reset by peer|Broken pipe)$|"

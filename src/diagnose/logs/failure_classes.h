@@ -42,7 +42,7 @@ enum class Symptom {
   kAwaitsPeers,    // It reached the rendezvous, and others did not.
   kTold,           // Its launcher or runtime heard that the job was over. It may itself have been the one that hung.
   kTimedOut,       // A peer did not come to a collective.
-  kLostPeer,       // A peer closed its connection.
+  kPeerClosed,     // A peer closed its connection.
 };
 
 std::optional<Symptom> SymptomOfLine(std::string_view line);

@@ -342,6 +342,23 @@ class ErrorReader {
   int strays_ = 0;  // Lines of other output since the last frame.
 };
 
+// Removes the tracebacks that never ended, and those that only say that another process has failed.
+void RemoveWrappers(std::span<const LogLine> lines, LogEvents& events) {
+  constexpr std::chrono::minutes kTimeToExit{1};
+  std::vector<LoggedError> kept;
+  for (LoggedError& error : events.errors) {
+    if (error.message.empty() || Mentions(error.message.front(), "ChildFailedError")) continue;
+    const bool is_launchers = error.form == Form::kLauncher;
+    if (is_launchers && Mentions(error.message.front(), "SignalException")) continue;
+    const bool child_has_spoken =
+        (!events.exits.empty() && events.exits.front().line < error.first_line) ||
+        (!kept.empty() && lines[error.first_line].time - lines[kept.back().last_line].time < kTimeToExit);
+    if ((is_launchers || child_has_spoken) && Mentions(error.message.front(), "CalledProcessError")) continue;
+    kept.push_back(std::move(error));
+  }
+  events.errors = std::move(kept);
+}
+
 }  // namespace
 
 LogEvents FindEvents(std::span<const LogLine> lines) {
@@ -353,11 +370,7 @@ LogEvents FindEvents(std::span<const LogLine> lines) {
     ErrorReader& reader = readers.try_emplace(lines[i].rank, lines, events.errors).first->second;
     if (!reader.Take(i, launchers.summary_rank()) && !IsMachinery(lines[i].body())) events.remarks.push_back({i});
   }
-  // These only say that a process has failed.
-  std::erase_if(events.errors, [](const LoggedError& error) {
-    return error.message.empty() || Mentions(error.message.front(), "ChildFailedError") ||
-           (error.form == Form::kLauncher && MentionsAny(error.message.front(), {"CalledProcess", "SignalException"}));
-  });
+  RemoveWrappers(lines, events);
   return events;
 }
 

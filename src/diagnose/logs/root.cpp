@@ -180,7 +180,7 @@ class RootFinder {
       return OnlyFollower([&](const RunPod&, const PeerError& blame) { return blame.last_enqueued == fewest; });
     // It came to the collective after the others had given up, and found them gone.
     return OnlyFollower([&](const RunPod&, const PeerError& blame) {
-      return blame.symptom == Symptom::kLostPeer && blame.time > first_blame().time + kSkew;
+      return blame.symptom == Symptom::kPeerClosed && blame.time > first_blame().time + kSkew;
     });
   }
 
@@ -189,7 +189,7 @@ class RootFinder {
     if (first_blame().symptom <= Symptom::kAwaitsPeers) {
       const RunPod* outside =
           OnlyFollower([](const RunPod&, const PeerError& blame) { return blame.symptom == Symptom::kCannotConnect; });
-      return Rooted(Proof::kRendezvous, outside != nullptr ? outside : followers_.front());
+      return Rooted(Proof::kNeverMet, outside != nullptr ? outside : followers_.front());
     }
     const RunPod* odd = OddOneOut();
     return odd != nullptr ? Rooted(Proof::kOddOneOut, odd) : Rooted(Proof::kUnsettled, followers_.front());

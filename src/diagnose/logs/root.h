@@ -11,12 +11,12 @@ namespace jobgate::logs {
 // The pod with which a run's failure began, and how that is known.
 struct Root {
   enum class Proof {
-    kOwnError,    // Its ending has an error of its own.
-    kDisrupted,   // It was killed for its memory, evicted or preempted.
-    kAbsence,     // The others blame a peer, and it alone is gone, left early, never started or is silent.
-    kOddOneOut,   // Every pod blames a peer, and it does so unlike the rest.
-    kRendezvous,  // The pods never met.
-    kUnsettled,   // The logs do not say. `pod` is only the first of `suspects`, or the first to blame a peer.
+    kOwnError,   // Its ending has an error of its own.
+    kDisrupted,  // It was killed for its memory, evicted or preempted.
+    kAbsence,    // The others blame a peer, and it alone is gone, left early, never started or is silent.
+    kOddOneOut,  // Every pod blames a peer, and it does so unlike the rest.
+    kNeverMet,   // The pods never met.
+    kUnsettled,  // The logs do not say. `pod` is only the first of `suspects`, or the first to blame a peer.
   };
 
   Proof proof = Proof::kUnsettled;

@@ -237,7 +237,7 @@ class RunWording {
   void WordUnsettled() {
     const RunPod& first = *root_.pod;
     Name(first);
-    if (root_.proof == Root::Proof::kRendezvous) {
+    if (root_.proof == Root::Proof::kNeverMet) {
       cause_.message = fmt::format("the pods never all met, and none shows an error of its own; {}{} says: {}",
                                    NameOf(first), Whereabouts(first), first.ending.of_peer->text);
       return ApplyClass(ClassCalled(kRendezvous), first.pod, first.log.source.container, cause_);

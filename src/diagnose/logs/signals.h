@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace jobgate::logs {
@@ -27,5 +29,11 @@ inline constexpr Signal kSignals[] = {
     {11, "SIGSEGV", "Segmentation fault"},
     {kSigTerm, "SIGTERM", "Terminated"},
 };
+
+// "signal 9 (SIGKILL: Killed)".
+std::string DescribeSignal(int number);
+
+// A shell, and the container runtime, report a signal as 128 and its number. Returns 0 for any other code.
+int SignalOfExitCode(int64_t code);
 
 }  // namespace jobgate::logs

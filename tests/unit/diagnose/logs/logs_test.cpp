@@ -127,7 +127,7 @@ TEST(ReadEnding, TakesAFollowersAbortForASymptom) {
     line.replace(line.find(": 1", line.find("exitcode")), 3, ": -6");
   }
   EXPECT_FALSE(pod.Read().own);
-  EXPECT_EQ(pod.Read().of_peer.value().symptom, Symptom::kLostPeer);
+  EXPECT_EQ(pod.Read().of_peer.value().symptom, Symptom::kPeerClosed);
 }
 
 TEST(ReadEnding, MasksAnErrorAndMakesItPrintable) {
@@ -143,7 +143,7 @@ TEST(FindRoot, IsNotMovedByClocksThatDifferOrByOrdinaryOutput) {
     RC_ASSERT(before.has_value());
     const auto blames_or_is_silent = [](const CapturedPod& pod) { return !pod.Read().own; };
     // Where several pods have an error, only the clocks can tell.
-    RC_PRE(before->second != Root::Proof::kRendezvous &&
+    RC_PRE(before->second != Root::Proof::kNeverMet &&
            std::ranges::count_if(pods, blames_or_is_silent) + 1 >= std::ssize(pods));
     for (CapturedPod& pod : pods) {
       const milliseconds skew(PickFrom<int>({-250, 0, 250}));
