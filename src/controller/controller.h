@@ -27,6 +27,7 @@ struct ControllerOptions {
 struct StuckCounts {
   std::map<std::pair<std::string, std::string>, int64_t> causes;  // By Kind's name, and the first cause's rule.
   std::map<std::string, int64_t> idle_gpus;                       // What their pods hold, by Kind's name.
+  std::map<std::string, int64_t> held_back;  // Those that onStuck spares since they share their cause, by its rule.
 };
 
 struct ControllerCounts {

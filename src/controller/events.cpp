@@ -17,7 +17,7 @@ std::string EventName(const Field& metadata, std::string_view reason) {
 }  // namespace
 
 Response WarnOnce(Client& client, const Json& object, std::string_view reason, std::string_view message,
-                  std::string_view occasion) {
+                  std::string_view occasion, const Json& annotations) {
   const Tree tree(object);
   const Field metadata = tree.root()["metadata"];
   const std::string_view namespace_name = metadata["namespace"].text();
@@ -30,7 +30,7 @@ Response WarnOnce(Client& client, const Json& object, std::string_view reason, s
                       {"namespace", namespace_name},
                       {"name", metadata["name"].text()},
                       {"uid", metadata["uid"].text()}};
-  const Json event = {{"metadata", {{"name", name}}},
+  const Json event = {{"metadata", {{"name", name}, {"annotations", annotations}}},
                       {"involvedObject", about},
                       {"type", "Warning"},
                       {"reason", reason},

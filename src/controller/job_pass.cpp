@@ -78,8 +78,9 @@ bool JobPass::Send(std::string_view subresource, Json patch) {
   return changed;
 }
 
-bool JobPass::Warn(std::string_view reason, std::string_view message, std::string_view occasion) {
-  return !failure_ && Check(WarnOnce(*client_, object_, reason, message, occasion));
+bool JobPass::Warn(std::string_view reason, std::string_view message, std::string_view occasion,
+                   const Json& annotations) {
+  return !failure_ && Check(WarnOnce(*client_, object_, reason, message, occasion, annotations));
 }
 
 void JobPass::LogWithJob(LogLevel level, std::string_view message, std::string_view detail) const {

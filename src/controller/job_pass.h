@@ -40,7 +40,8 @@ class JobPass {
   // anything was stored. Does nothing under Settings::observe.
   bool Write(const Change& change);
   // Gives the job one Warning event for `reason` and `occasion`, ever. Returns whether it has it now.
-  bool Warn(std::string_view reason, std::string_view message, std::string_view occasion = {});
+  bool Warn(std::string_view reason, std::string_view message, std::string_view occasion = {},
+            const Json& annotations = {});
   // For a call of one's own: keeps a failure, so that the job is tried again. Returns response.ok().
   bool Check(const Response& response);
 
@@ -87,7 +88,7 @@ Json MergePatchBetween(const Json& from, const Json& to);
 // Gives `object` a Warning event, unless it has one of ours with that reason. The name is derived from the object's
 // uid, so neither a restart nor a second leader makes another. For what can happen again, each `occasion` gets one.
 Response WarnOnce(Client& client, const Json& object, std::string_view reason, std::string_view message,
-                  std::string_view occasion = {});
+                  std::string_view occasion = {}, const Json& annotations = {});
 
 // 100 ms for the first time, then twice as long each time, up to about 100 s.
 std::chrono::milliseconds DoublingDelay(int times);

@@ -1,6 +1,7 @@
 #include "controller/stuck_watch.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "base/wait.h"
@@ -8,6 +9,7 @@
 #include "controller/steps.h"
 #include "diagnose/evidence_types.h"
 #include "diagnose/inventory/live_family.h"
+#include "diagnose/stuck_event.h"
 #include "engine/scope.h"
 
 namespace jobgate {
@@ -21,6 +23,11 @@ constexpr std::chrono::seconds kLongestFill{60};
 constexpr size_t kLooksPerSweep = 20;
 constexpr std::chrono::seconds kFirstRepeat{10};
 constexpr std::chrono::seconds kLongestRepeat{600};
+// A job is watched for this long after one of its pods was replaced.
+constexpr std::chrono::minutes kTimeToSettle{10};
+// Troubles that begin this close together, in this many namespaces, are taken for an outage.
+constexpr std::chrono::minutes kTogether{5};
+constexpr size_t kSeveralNamespaces = 3;
 
 // Changes when a look at the API server is likely to show something new.
 uint64_t HashOfTrouble(const Workload& job, const Diagnosis& screening, const PolicySet& policies) {
@@ -49,6 +56,14 @@ std::optional<std::chrono::seconds> StopStuckAfter(const JobPass& pass) {
 
 bool StuckWatch::Record::IsDue(Steady::time_point now) const {
   return screened != 0 && now >= not_before && (screened != looked_at || (look_again && now >= *look_again));
+}
+
+void StuckWatch::Record::LookAgainIn(std::chrono::seconds delay) {
+  look_again = std::min(look_again.value_or(Steady::time_point::max()), Steady::now() + delay);
+}
+
+bool StuckWatch::Record::BeganWith(const Record& other) const {
+  return std::chrono::abs(troubled_at - other.troubled_at) <= kTogether;
 }
 
 void StuckWatch::Run(const std::stop_token& stop) {
@@ -105,19 +120,40 @@ void StuckWatch::ScreenJob(const CachedJob& cached, const PolicySet& policies, O
   const Kind& kind = *cached.served.kind;
   const Tree tree(cached.summary);
   const Workload job = kind.Read(tree.root(), record.key.namespace_name, cache_->store());
+  const Time now = CurrentTime();
   // A child's trouble is told on its parent.
   if (!IsPartOfKnownJob(catalog, kind, job)) {
     const JobFamily family(FamilyTypes(catalog, kind), QueueSystems(), job, index);
     const Diagnosis screening = Diagnose(kind, job, family, nullptr);
     record.pods_watched = family.Knows(kPodType.plural);
-    if (screening.in_trouble() || screening.wants_closer_look) {
+    Record::Pods pods{.replaced_at = record.pods.replaced_at};
+    for (const JobFamily::Member& member : family.members()) {
+      if (member.resource != kPodType.plural) continue;
+      pods.hash ^= HashText(member.uid());
+      ++pods.count;
+    }
+    if (pods.hash != record.pods.hash && pods.count <= record.pods.count) pods.replaced_at = now;
+    record.pods = pods;
+    const bool is_troubled = screening.in_trouble() || screening.wants_closer_look;
+    const bool is_unsettled = now - pods.replaced_at < kTimeToSettle && !job.suspend.is_true();
+    if (!is_troubled) {
+      record.well_at = now;
+      record.troubled_at = {};
+      record.was_judged = false;
+      record.stop.reset();
+    } else if (record.troubled_at == Time()) {
+      record.troubled_at = now;
+    }
+    if (is_troubled || is_unsettled) {
       // Looking any sooner would cost a call for each job that takes a moment to start.
-      const bool may_be_stuck = CurrentTime() - record.well_at > options_->stuck_after;
-      record.screened = may_be_stuck ? HashOfTrouble(job, screening, policies) : 0;
+      const bool lasts = now - record.well_at > options_->stuck_after;
+      const auto replaced = static_cast<uint64_t>(pods.replaced_at.time_since_epoch().count());
+      const uint64_t trouble = lasts ? HashOfTrouble(job, screening, policies) : 1;
+      record.screened = lasts || is_unsettled ? trouble ^ (replaced << 1) : 0;
       return;
     }
   }
-  record = {.key = record.key, .kind = record.kind, .well_at = CurrentTime()};
+  record = {.key = record.key, .kind = record.kind, .well_at = now, .pods = record.pods};
 }
 
 void StuckWatch::LookAtDueJobs(const FamilyCache& families, const PolicySet& policies, const std::stop_token& stop) {
@@ -133,6 +169,7 @@ void StuckWatch::LookAtDueJobs(const FamilyCache& families, const PolicySet& pol
     record->repeats = std::exchange(record->looked_at, record->screened) == record->screened ? record->repeats + 1 : 0;
     record->last_look = Steady::now();
     record->look_again.reset();
+    record->was_judged = CurrentTime() - record->well_at > options_->stuck_after;
     const Reconciler::Outcome outcome = reconciler_->RunPass(record->key, std::move(*cached), policies, stop,
                                                              [&](JobPass& pass) { Look(pass, families, *record); });
     const auto took = std::chrono::ceil<std::chrono::milliseconds>(Steady::now() - record->last_look);
@@ -161,19 +198,21 @@ void StuckWatch::Look(JobPass& pass, const FamilyCache& families, Record& record
   }
   const Diagnosis diagnosis = Diagnose(pass.kind(), pass.job(), live.family(), &pass.settings());
   const Time now = CurrentTime();
-  const auto look_again_in = [&record](std::chrono::seconds delay) {
-    record.look_again = std::min(record.look_again.value_or(Steady::time_point::max()), Steady::now() + delay);
-  };
   record.rule.clear();
   record.held_gpus = 0;
-  if (!diagnosis.is_hopeless() || !record.pods_watched) record.hopeless_since.reset();
-  if (!diagnosis.in_trouble()) return;
-  look_again_in(std::min(kLongestRepeat, kFirstRepeat * (1 << std::min(record.repeats, 6))));
-
+  const std::optional<std::chrono::seconds> after =
+      diagnosis.is_hopeless() && record.pods_watched ? StopStuckAfter(pass) : std::nullopt;
+  if (!after || (record.stop && record.stop->rule != diagnosis.causes.front().rule)) record.stop.reset();
+  if (diagnosis.causes.empty()) return;
   const Cause& cause = diagnosis.causes.front();
+  // A pod that is starting may come to grief with nothing but an Event to show for it.
+  if (!diagnosis.in_trouble() && cause.rule != stuck::kStarting) return;
+  record.LookAgainIn(std::min(kLongestRepeat, kFirstRepeat * (1 << std::min(record.repeats, 6))));
+  if (!diagnosis.in_trouble()) return;
+  if (now - record.well_at <= options_->stuck_after && cause.rule != stuck::kRestartLoop) return;
   if (!diagnosis.IsStuck(now, options_->stuck_after)) {
-    look_again_in(cause.since.value_or(now) + options_->stuck_after + std::chrono::seconds(1) - now);
-    return;
+    record.was_judged = false;
+    return record.LookAgainIn(cause.since.value_or(now) + options_->stuck_after + std::chrono::seconds(1) - now);
   }
   record.rule = cause.rule;
   record.held_gpus = diagnosis.held_gpus;
@@ -181,19 +220,58 @@ void StuckWatch::Look(JobPass& pass, const FamilyCache& families, Record& record
   const bool is_news = record.announced != cause.identity();
   if (is_news) record.occasion = fmt::format("-{:x}", HashText(record.announced + cause.identity()));
   // An Event expires, and a job may be stuck for days, so each look makes sure that it is there.
-  if (pass.Warn(kStuckReason, Describe(cause), record.occasion) && is_news) {
+  const Json annotations = {{stuck::kOutlookAnnotation, OutlookName(cause.outlook)}};
+  if (pass.Warn(kStuckReason, Describe(cause), record.occasion, annotations) && is_news) {
     record.announced = cause.identity();
     pass.LogWithJob(LogLevel::kWarning, "a job is stuck; its Event has the cause", cause.rule);
   }
   if (unmarked) pass.Check(*unmarked);
+  if (after) StopWhenDue(pass, cause, *after, record);
+}
 
-  if (!diagnosis.is_hopeless() || !record.pods_watched) return;
-  const Time since = record.hopeless_since.emplace(record.hopeless_since.value_or(now));
-  const std::optional<std::chrono::seconds> after = StopStuckAfter(pass);
-  if (!after) return;
-  if (now - since < *after) return look_again_in(since + *after - now);
-  if (cause.between_crashes) return look_again_in(kFirstRepeat);
-  StopJob(pass, kStuckReason, fmt::format("it was stuck for {}: {}", FormatDuration(*after), Describe(cause)));
+void StuckWatch::StopWhenDue(JobPass& pass, const Cause& cause, std::chrono::seconds after, Record& record) const {
+  const Time now = CurrentTime();
+  if (!record.stop) record.stop = {.rule = cause.rule, .counts_from = now};
+  Record::Stop& stop = *record.stop;
+  const bool was_shared = std::exchange(stop.is_shared, SharesCause(record));
+  // The last job to recover from an outage gets its whole time.
+  if (was_shared && !stop.is_shared) stop = {.rule = cause.rule, .counts_from = now};
+  if (now - stop.counts_from < after) return record.LookAgainIn(stop.counts_from + after - now);
+  if (stop.is_shared) {
+    const std::string message = fmt::format(
+        "onStuck does not stop this job for now: jobs of several namespaces got the cause {} together, as in an outage",
+        cause.rule);
+    if (pass.Warn("StopHeldBack", message, fmt::format("-{:x}", HashText(cause.rule))) && !stop.is_held_back)
+      pass.LogWithJob(LogLevel::kWarning, "a stuck job is not stopped, since other namespaces share its cause",
+                      cause.rule);
+    stop.is_held_back = true;
+    return;
+  }
+  if (AwaitsOtherLooks(record)) return record.LookAgainIn(std::chrono::seconds(1) + options_->stuck_after / 4);
+  if (cause.between_crashes) return record.LookAgainIn(kFirstRepeat);
+  StopJob(pass, kStuckReason, fmt::format("it was stuck for {}: {}", FormatDuration(after), Describe(cause)));
+}
+
+// Until a job that got into trouble with this one has been looked at, it may have the same cause.
+bool StuckWatch::AwaitsOtherLooks(const Record& record) const {
+  const Time overdue = CurrentTime() - options_->stuck_after - kTogether;
+  return std::ranges::any_of(records_, [&](const auto& entry) {
+    const Record& other = entry.second;
+    return other.key.namespace_name != record.key.namespace_name && other.BeganWith(record) && !other.was_judged &&
+           other.troubled_at > overdue;
+  });
+}
+
+bool StuckWatch::SharesCause(const Record& record) const {
+  std::set<std::string_view> all;
+  std::set<std::string_view> sharing;
+  for (const auto& [uid, other] : records_) {
+    all.insert(other.key.namespace_name);
+    if (other.stop && other.stop->rule == record.stop->rule && other.BeganWith(record))
+      sharing.insert(other.key.namespace_name);
+  }
+  // In a small cluster, two are several.
+  return sharing.size() >= kSeveralNamespaces || (sharing.size() > 1 && 2 * sharing.size() >= all.size());
 }
 
 void StuckWatch::Publish() {
@@ -202,6 +280,7 @@ void StuckWatch::Publish() {
     if (record.rule.empty()) continue;
     ++counts.causes[{std::string(record.kind), record.rule}];
     counts.idle_gpus[std::string(record.kind)] += record.held_gpus;
+    if (record.stop && record.stop->is_held_back) ++counts.held_back[record.rule];
   }
   const std::lock_guard lock(mutex_);
   counts_ = std::move(counts);

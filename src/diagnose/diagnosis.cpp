@@ -2,21 +2,26 @@
 
 #include <algorithm>
 #include <iterator>
+#include <numeric>
 #include <tuple>
 #include <utility>
 
 #include "base/text.h"
 #include "diagnose/evidence/evidence.h"
+#include "diagnose/history_causes.h"
 #include "diagnose/job_state.h"
 #include "diagnose/manifest_causes.h"
+#include "diagnose/node_causes.h"
+#include "diagnose/start_causes.h"
+#include "diagnose/stuck_event.h"
+#include "diagnose/warnings.h"
 #include "document/known_credentials.h"
+#include "job/kind/conditions.h"
 #include "job/start_plan.h"
 
 namespace jobgate {
 namespace stuck {
 namespace {
-
-constexpr size_t kMostCauses = 20;
 
 void Append(std::vector<Cause> more, std::vector<Cause>& causes) {
   std::ranges::move(more, std::back_inserter(causes));
@@ -27,16 +32,21 @@ bool IsSymptom(const Cause& cause) { return Contains({kWaitsForPeer, kStarting, 
 
 void PutRootCauseFirst(std::vector<Cause>& causes) {
   std::ranges::stable_sort(causes, {}, [](const Cause& cause) {
-    return std::tuple(IsSymptom(cause), cause.rule == kWaitsForPeer, cause.outlook == Outlook::kWaiting,
-                      cause.blame == Blame::kNobody);
+    return std::tuple(IsSymptom(cause), cause.rule == kWaitsForPeer, cause.outlook < Outlook::kNeedsAction,
+                      cause.outlook == Outlook::kWaiting, cause.blame == Blame::kNobody);
   });
 }
 
 // Until something has been `seen` to refuse the job, a finding is only a forecast. An outage or a wait confirms none.
-Blame BlameForFinding(const Cause& finding, const Cause& seen) {
-  const bool refused = seen.rule == kRefused && seen.blame == Blame::kJob && seen.outlook != Outlook::kWaiting;
-  const bool over_quota = seen.rule == kQuotaInUse && finding.rule == "cluster/quota";
-  return refused || over_quota ? Blame::kJob : Blame::kUnclear;
+Blame BlameForFinding(const Cause& seen) {
+  const bool refused = seen.rule == kRefused && seen.blame == Blame::kJob && seen.outlook >= Outlook::kNeedsAction;
+  return refused ? Blame::kJob : Blame::kUnclear;
+}
+
+// The scheduler's and the queues' Warnings then add nothing.
+Cause ExplainingTheWait(Cause cause) {
+  if (cause.outlook != Outlook::kUnknown) cause.explains.emplace_back("FailedScheduling");
+  return cause;
 }
 
 // The operator has left no trace of itself.
@@ -52,7 +62,7 @@ bool RunsOnAnotherCluster(const Evidence& evidence) {
 
 std::optional<Cause> QueueCause(const Evidence& evidence) {
   for (const QueueSystem* system : QueueSystems()) {
-    if (std::optional<Cause> cause = system->FindCause(evidence)) return cause;
+    if (std::optional<Cause> cause = system->FindCause(evidence)) return ExplainingTheWait(*std::move(cause));
   }
   return std::nullopt;
 }
@@ -69,22 +79,7 @@ Cause Suspended(const Evidence& evidence) {
           .field = by_field ? PathInManifest(field) : ""};
 }
 
-// "REASON: MESSAGE", or nothing.
-std::string LatestWarning(const Evidence& evidence) {
-  Field latest;
-  const auto look_at = [&](const Field& object) {
-    for (const Field& event : evidence.family.EventsAbout(object)) {
-      if (event["type"].text() == "Warning" && TimeOfEvent(event) >= TimeOfEvent(latest)) latest = event;
-    }
-  };
-  look_at(evidence.job.root);
-  for (const JobFamily::Member& member : evidence.family.members()) look_at(member.object);
-  return latest ? fmt::format("{}: {}", Relay(latest["reason"].text()), Relay(latest["message"].text())) : "";
-}
-
 Cause NoOperator(const Evidence& evidence, std::string message, std::string_view resource) {
-  if (const std::string warning = LatestWarning(evidence); !warning.empty())
-    message += "; the latest Warning is " + warning;
   return {.rule = kNoOperator,
           .subject = std::string(resource),
           .message = std::move(message),
@@ -118,38 +113,38 @@ Cause Unknown(const Evidence& evidence) {
   (evidence.family.Knows(kEvents) ? seen : unseen).emplace_back(kEvents);
   std::string message = fmt::format("no cause was found in {}", Join(seen, ", "));
   if (!unseen.empty()) message += "; not read: " + Join(unseen, ", ");
-  if (const std::string warning = LatestWarning(evidence); !warning.empty())
-    message += "; the latest Warning is " + warning;
   if (!evidence.state.message.empty()) message += "; the status says: " + Relay(evidence.state.message);
   const JobFamily::Member* child = ChildThatMadeNothing(evidence);
   const bool saw_pods = !evidence.pods.empty() || evidence.family.Knows(kPodType.plural);
+  const bool is_new = saw_pods && evidence.OutlookAfter(evidence.released, kTimeToWork) == Outlook::kWaiting;
   return {.rule = kUnknown,
           .message = std::move(message),
           .fix = fmt::format("check that the controller for {} runs, and read its log",
                              child != nullptr ? child->resource : evidence.kind.info().resource()),
-          .outlook = saw_pods ? evidence.OutlookAfter(evidence.released, kTimeToWork) : Outlook::kWaiting,
+          .outlook = is_new ? Outlook::kWaiting : Outlook::kUnknown,
           .blame = saw_pods ? Blame::kUnclear : Blame::kNobody};
 }
 
-std::vector<Cause> CausesInPods(const Evidence& evidence) {
+std::vector<Cause> CausesInPods(const Evidence& evidence, const LostPods& lost) {
+  const StartCauses start(evidence);
   PodCauses like;
   std::vector<const JobPod*> crashing;
   std::vector<const JobPod*> outliving;
   for (const JobPod& pod : evidence.pods) {
-    if (!pod.is_live()) continue;
+    if (!pod.is_live() || lost.Has(pod)) continue;
     if (!pod.is_scheduled()) {
-      like.Add(pod, SchedulingCause(evidence, pod));
+      like.Add(pod, ExplainingTheWait(SchedulingCause(evidence, pod)));
     } else if (OutlivesAFailure(evidence, pod)) {
       outliving.push_back(&pod);
-    } else if (std::optional<Cause> cause = StartCause(evidence, pod)) {
-      if (MainContainersRun(evidence, pod)) cause->blame = Blame::kUnclear;
+    } else if (std::optional<Cause> cause = start.Of(pod)) {
+      if (MainContainersRun(evidence, pod)) cause->blame = std::min(cause->blame, Blame::kUnclear);
       like.Add(pod, *std::move(cause));
     } else if (Crashes(evidence, pod)) {
       crashing.push_back(&pod);
     }
   }
   std::vector<Cause> causes = like.Take(evidence);
-  if (!crashing.empty()) causes.push_back(CrashCause(evidence, crashing));
+  if (!crashing.empty()) causes.emplace_back(CrashCause(evidence, crashing)).explains.emplace_back("BackOff");
   if (!outliving.empty()) causes.push_back(OutlivedFailureCause(evidence, outliving));
   return causes;
 }
@@ -159,7 +154,7 @@ void BlameCrashOnAbsentPeer(std::vector<Cause>& causes) {
   const auto crash = std::ranges::find(causes, kCrashLoop, &Cause::rule);
   const auto keeps_pods_away = [](const Cause& cause) {
     return cause.rule.starts_with("stuck/") &&
-           !Contains({kCrashLoop, kNotReady, kWaitsForPeer, kExitCode, kOutOfMemory}, cause.rule) &&
+           !Contains({kCrashLoop, kRestartLoop, kNotReady, kWaitsForPeer, kExitCode, kOutOfMemory}, cause.rule) &&
            (cause.rule != kStarting || cause.subject.empty());
   };
   const auto root = std::ranges::find_if(causes, keeps_pods_away);
@@ -198,31 +193,127 @@ std::optional<Cause> PartialGang(const Evidence& evidence, const Cause& root, bo
   return cause;
 }
 
+// A job lacks a pod, and none that it has is at fault.
+std::optional<Cause> CauseOfMissingPod(const Evidence& evidence) {
+  std::optional<Cause> lingering = LingeringPodCause(evidence);
+  if (lingering && lingering->outlook != Outlook::kWaiting) return lingering;
+  std::optional<Cause> cause = UnreplacedPodCause(evidence);
+  std::optional<Cause> rejection = RejectionCause(evidence);
+  if (!cause || !rejection) return cause ? cause : lingering;
+  rejection->outlook = cause->outlook;
+  return rejection;
+}
+
 // What can be seen to keep a job that is neither queued nor suspended from running.
-std::vector<Cause> ObservedCauses(const Evidence& evidence) {
-  std::vector<Cause> causes = CausesInPods(evidence);
-  if (std::optional<Cause> refusal = RefusalCause(evidence)) causes.insert(causes.begin(), *std::move(refusal));
-  if (causes.empty() && evidence.lacks_pods()) {
-    if (std::optional<Cause> failure = FirstFailure(evidence)) {
-      failure->outlook = Outlook::kWaiting;
-      failure->message += "; the operator has yet to replace it, or to fail the job";
-      causes.push_back(*std::move(failure));
+std::vector<Cause> ObservedCauses(const Evidence& evidence, const LostPods& lost, bool makes_progress) {
+  std::vector<Cause> causes;
+  if (std::optional<Cause> refusal = RefusalCause(evidence)) causes.push_back(*std::move(refusal));
+  Append(lost.Causes(), causes);
+  Append(CausesInPods(evidence, lost), causes);
+  if (std::optional<Cause> rejection = RejectionCause(evidence); rejection && rejection->pods > 1)
+    causes.push_back(*std::move(rejection));
+  if (std::ranges::all_of(causes, IsSymptom) && evidence.lacks_pods()) {
+    if (std::optional<Cause> missing = CauseOfMissingPod(evidence)) {
+      if (makes_progress) missing->outlook = Outlook::kWaiting;
+      causes.push_back(*std::move(missing));
     }
+  } else if (!causes.empty() && causes.front().outlook < Outlook::kNeedsAction) {
+    if (const std::optional<Cause> gone = GonePodCause(evidence))
+      causes.front().message += "; earlier, " + gone->message;
   }
+  if (std::optional<Cause> loop = RestartLoopCause(evidence)) causes.push_back(*std::move(loop));
   return causes;
 }
 
-std::vector<Cause> CausesOfFailedJob(const Evidence& evidence) {
-  std::vector<Cause> causes = {CauseOfEnd(evidence)};
+// What befell a failed job from outside, if that came before its pods' own ends.
+Cause RootOfEnd(const Evidence& evidence, const LostPods& lost) {
+  Cause told = CauseOfEnd(evidence);
+  if (Contains({kDeadline, kMarkedFailed}, told.rule)) return told;
+  std::optional<Cause> root = EarlierCauseOfEnd(evidence, told);
+  if (!root && Contains({kEvicted, kFailed}, told.rule)) root = RejectionCause(evidence);
+  const std::optional<Time> ended = ParseTime(TrueCondition(evidence.job.root, "Failed")["lastTransitionTime"].text());
+  for (Cause& cause : lost.Causes()) {
+    if (!root && ended && cause.since <= ended && Contains({kExitCode, kFailed}, told.rule)) root = std::move(cause);
+  }
+  if (!root) return told;
+  root->outlook = Outlook::kFinal;
+  return *std::move(root);
+}
+
+std::vector<Cause> CausesOfFailedJob(const Evidence& evidence, const LostPods& lost) {
+  std::vector<Cause> causes = {RootOfEnd(evidence, lost)};
   if (causes.front().rule != kDeadline && causes.front().rule != kFailed) return causes;
   // It may have spent its time without ever starting.
-  std::vector<Cause> before = CausesInPods(evidence);
+  std::vector<Cause> before = CausesInPods(evidence, lost);
   if (std::optional<Cause> refusal = RefusalCause(evidence)) before.push_back(*std::move(refusal));
   std::erase_if(before, IsSymptom);
+  if (before.empty()) causes.front().message += PastTrouble(evidence);
   for (Cause& cause : before) cause.outlook = Outlook::kFinal;
   const bool status_says_little = causes.front().rule == kFailed;
   causes.insert(status_says_little ? causes.begin() : causes.end(), before.begin(), before.end());
   return causes;
+}
+
+// A symptom is worth no more than its root. With none, a wait for a peer has nothing to end it.
+void WeighSymptoms(const Evidence& evidence, std::vector<Cause>& causes) {
+  Cause& root = causes.front();
+  if (root.rule == kWaitsForPeer && evidence.now - LatestProgress(evidence) > kTimeToWork) {
+    root.outlook = Outlook::kUnknown;
+    root.blame = Blame::kUnclear;
+  }
+  if (IsSymptom(root)) return;
+  for (Cause& cause : causes) {
+    if (IsSymptom(cause)) cause.outlook = std::min(cause.outlook, root.outlook);
+  }
+}
+
+bool HasGangScheduler(const Evidence& evidence) {
+  return std::ranges::any_of(evidence.family.members(), [](const JobFamily::Member& member) {
+    return member.group_of != nullptr && !member.is_made_by_queue();
+  });
+}
+
+bool HoldsANode(const Evidence& evidence) {
+  return std::ranges::any_of(evidence.pods, [](const JobPod& pod) { return pod.is_live() && pod.is_scheduled(); });
+}
+
+// A job that is kept from taking any node until there is room for it waits as it would in a queue.
+bool WaitsAsAWhole(const Evidence& evidence, const std::vector<Cause>& causes) {
+  if (causes.front().outlook != Outlook::kWaiting || !Contains({kNodesBusy, kWaitsForPeer}, causes.front().rule))
+    return false;
+  const auto is_held = [](const Cause& cause) {
+    return cause.rule == kWaitsForPeer && cause.subject == kHeldForLeader;
+  };
+  return !HoldsANode(evidence) && (HasGangScheduler(evidence) || std::ranges::any_of(causes, is_held));
+}
+
+// A Warning is the best that is known, where the first cause is only that nothing else was found.
+std::optional<Cause> CauseInWarning(const Evidence& evidence, const Cause* first, const Warning& warning) {
+  if (warning.is_routine || (first != nullptr && first->outlook >= Outlook::kNeedsAction)) return std::nullopt;
+  const std::string said =
+      fmt::format("{} has the Warning {}: {}", warning.objects.front(), warning.reason, warning.message);
+  Cause cause{.rule = kWarning,
+              .subject = warning.reason,
+              .message = said,
+              .fix = "act on what it says, or ask the platform team; jobgate does not know whether it will pass",
+              .outlook = Outlook::kUnknown,
+              .evidence = Basis::kMessage,
+              .objects = warning.objects,
+              .since = first == nullptr ? std::nullopt : first->since};
+  const int64_t made = std::ranges::count_if(evidence.pods, &JobPod::is_live);
+  const bool gang_lacks_pods = made > 0 && evidence.lacks_pods() && HasGangScheduler(evidence) && !HoldsANode(evidence);
+  if (gang_lacks_pods && warning.objects.front().starts_with("Pod/") && warning.reason != "FailedScheduling" &&
+      evidence.now - LatestProgress(evidence) > kTimeToWork) {
+    cause.message = fmt::format("the gang cannot start, since the operator has made only {} of {}; {}", made,
+                                Count(evidence.wanted_pods, "pod"), said);
+    cause.fix = "act on what it says, or read the operator's log";
+    cause.outlook = Outlook::kNeedsAction;
+    cause.evidence = Basis::kObjects;
+    return cause;
+  }
+  const bool is_weak = first == nullptr ? evidence.state.state == State::kPending && !evidence.runs_on_a_schedule()
+                                        : IsSymptom(*first) || first->rule == kUnknown;
+  return is_weak ? std::optional(cause) : std::nullopt;
 }
 
 std::vector<RoleTally> TallyRoles(const Evidence& evidence) {
@@ -263,13 +354,13 @@ struct WorkingPods {
 };
 
 // Whether it has the pods that it cannot do without: an elastic job its minimum, a Ray cluster its head.
-bool MakesProgress(const Evidence& evidence) {
+bool MakesProgress(const Evidence& evidence, const LostPods& lost) {
   if (evidence.state.state != State::kRunning) return false;
   const std::vector<Role>& roles = evidence.job.roles;
   WorkingPods force{.of_role = std::vector<int64_t>(roles.size()), .role_runs = std::vector<bool>(roles.size())};
   bool any_runs = false;
   for (const JobPod& pod : evidence.pods) {
-    const bool runs = pod.is_live() && pod.phase == "Running" && !Crashes(evidence, pod);
+    const bool runs = pod.is_live() && pod.phase == "Running" && !Crashes(evidence, pod) && !lost.Has(pod);
     if (!runs && pod.phase != "Succeeded") continue;
     any_runs = any_runs || runs;
     ++force.total;
@@ -288,6 +379,16 @@ bool MakesProgress(const Evidence& evidence) {
   if (roles.size() == 1 && roles[0].spec["subdomain"]) return false;
   const StartPlan plan = evidence.kind.Plan(evidence.job);
   return std::ranges::any_of(plan.stages, [&](const Stage& stage) { return force.Fills(stage); });
+}
+
+// Says whether it goes on with fewer pods than it wants, so that some may keep failing.
+bool CanSparePods(const Evidence& evidence) {
+  if (evidence.kind.lifecycle()->RunsInStages(evidence.job)) return false;
+  if (evidence.job.roles.size() == 1 && evidence.job.roles[0].spec["subdomain"]) return false;
+  return std::ranges::any_of(evidence.kind.Plan(evidence.job).stages, [&](const Stage& stage) {
+    return std::max(std::reduce(stage.counts.begin(), stage.counts.end(), int64_t{0}, SaturatingAdd), stage.total) <
+           evidence.wanted_pods;
+  });
 }
 
 // Between two runs nothing is wrong, unless the next cannot be made.
@@ -320,7 +421,8 @@ void MergeQueueFindings(std::vector<Cause>& findings, Cause& seen) {
 
 class Diagnostician {
  public:
-  Diagnostician(Evidence& evidence, const Settings* settings) : evidence_(evidence), settings_(settings) {}
+  Diagnostician(Evidence& evidence, const Settings* settings)
+      : evidence_(evidence), settings_(settings), lost_(evidence) {}
 
   Diagnosis Run() {
     result_.state = evidence_.state;
@@ -331,25 +433,49 @@ class Diagnostician {
     }
     result_.held_gpus = held.total().whole();
     if (evidence_.state.state == State::kFailed) {
-      result_.causes = CausesOfFailedJob(evidence_);
+      result_.causes = CausesOfFailedJob(evidence_, lost_);
     } else if (evidence_.job.root["metadata"]["deletionTimestamp"]) {
       result_.causes = {Deleting()};
     } else if (evidence_.state.state != State::kSucceeded) {
       ExamineUnfinishedJob();
     }
+    AddWarnings();
     if (result_.causes.size() > kMostCauses) result_.causes.resize(kMostCauses);
     for (Cause& cause : result_.causes) cause.since = std::max(cause.since, evidence_.released);
     return std::move(result_);
   }
 
  private:
+  void AddWarnings() {
+    std::vector<Cause>& causes = result_.causes;
+    const bool is_unfinished = !IsTerminal(evidence_.state.state);
+    if (evidence_.may_name_others && is_unfinished && !causes.empty() && !result_.makes_progress) {
+      if (std::optional<Cause> told = CauseInStuckEvent(evidence_, causes.front())) causes.front() = *std::move(told);
+    }
+    std::vector<Warning>& warnings = result_.warnings = UnexplainedWarnings(evidence_, causes);
+    if (warnings.empty() || !is_unfinished) return;
+    if (!causes.empty() && causes.front().rule == kNoOperator && !warnings.front().is_routine) {
+      causes.front().message +=
+          fmt::format("; the latest Warning is {}: {}", warnings.front().reason, warnings.front().message);
+    } else if (std::optional<Cause> cause =
+                   CauseInWarning(evidence_, causes.empty() ? nullptr : causes.data(), warnings.front())) {
+      std::erase_if(causes, [](const Cause& other) { return other.rule == kUnknown; });
+      causes.insert(causes.begin(), *std::move(cause));
+    } else {
+      return;
+    }
+    warnings.erase(warnings.begin());
+  }
+
   Cause Deleting() const {
+    constexpr std::chrono::minutes kTimeToDelete{10};
     const std::vector<std::string> finalizers = ReadStrings(evidence_.job.root["metadata"]["finalizers"]);
     return {.rule = kDeleting,
             .message = "the job is being deleted" +
                        (finalizers.empty() ? "" : ", and waits for " + Relay(Join(finalizers, ", "))),
             .fix = "wait; if it lasts, check the controllers that own its finalizers",
-            .outlook = Outlook::kWaiting,
+            .outlook = evidence_.OutlookAfter(ParseTime(evidence_.job.root["metadata"]["deletionTimestamp"].text()),
+                                              kTimeToDelete),
             .blame = Blame::kNobody};
   }
 
@@ -369,7 +495,7 @@ class Diagnostician {
       causes = CausesBetweenRuns(evidence_);
       return;
     }
-    result_.makes_progress = MakesProgress(evidence_);
+    result_.makes_progress = MakesProgress(evidence_, lost_);
     std::optional<Cause> held = result_.makes_progress ? std::nullopt : QueueCause(evidence_);
     if (!held && evidence_.state.state == State::kSuspended) held = Suspended(evidence_);
     if (held) {
@@ -377,6 +503,7 @@ class Diagnostician {
       result_.wants_closer_look = held->rule == kQueueBusy && !evidence_.job.suspend.is_true();
       // An operator gives a suspended job a status too, unless it is invalid.
       result_.wants_closer_look |= held->rule == kSuspended && AwaitsOperator(evidence_.kind, evidence_.job);
+      if (held->rule != kSuspended && !HoldsANode(evidence_)) held->message += PastTrouble(evidence_);
       causes = {*std::move(held)};
       AddManifestCauses(ReadManifest());
       return;
@@ -385,15 +512,21 @@ class Diagnostician {
     const bool is_placed = !evidence_.lacks_pods() && std::ranges::none_of(evidence_.pods, is_unscheduled);
     ManifestCauses manifest = is_placed || result_.makes_progress ? ManifestCauses() : ReadManifest();
     evidence_.node_findings = manifest.of_nodes;
-    causes = ObservedCauses(evidence_);
+    causes = ObservedCauses(evidence_, lost_, result_.makes_progress);
+    if (std::ranges::count(causes, kRestartLoop, &Cause::rule) > 0 && !CanSparePods(evidence_))
+      result_.makes_progress = false;
     if (running && causes.empty()) {
-      result_.wants_closer_look = !evidence_.pods.empty() && evidence_.lacks_pods() && !result_.makes_progress;
+      if (evidence_.pods.empty() || !evidence_.lacks_pods() || result_.makes_progress) return;
+      result_.wants_closer_look = true;
+      if (evidence_.job.unchecked.empty() && !evidence_.runs_on_a_schedule()) ExplainSilence();
       return;
     }
     const bool refused = !causes.empty() && Contains({kRefused, kQuotaInUse}, causes.front().rule);
     AddManifestCauses(std::move(manifest));
     if (causes.empty()) return ExplainSilence();
     BlameCrashOnAbsentPeer(causes);
+    WeighSymptoms(evidence_, causes);
+    if (WaitsAsAWhole(evidence_, causes)) causes.front().blame = Blame::kNobody;
     if (result_.makes_progress) {
       // Pods that are kept only for screening may not show their roles, and the one at fault may be the head.
       result_.wants_closer_look = std::ranges::count(causes, Blame::kJob, &Cause::blame) > 0;
@@ -416,8 +549,8 @@ class Diagnostician {
       std::erase_if(manifest.errors, [](const Cause& cause) { return cause.outlook != Outlook::kFinal; });
       MergeQueueFindings(manifest.of_cluster, causes.front());
     }
-    for (Cause& cause : manifest.errors) cause.blame = BlameForFinding(cause, seen);
-    for (Cause& cause : manifest.of_cluster) cause.blame = BlameForFinding(cause, seen);
+    for (Cause& cause : manifest.errors) cause.blame = BlameForFinding(seen);
+    for (Cause& cause : manifest.of_cluster) cause.blame = BlameForFinding(seen);
     if (evidence_.lacks_pods() && (!evidence_.job.suspend.is_true() || AwaitsOperator(evidence_.kind, evidence_.job))) {
       causes.insert(causes.begin(), manifest.errors.begin(), manifest.errors.end());
     }
@@ -453,6 +586,7 @@ class Diagnostician {
 
   Evidence& evidence_;
   const Settings* settings_;
+  LostPods lost_;
   Diagnosis result_;
 };
 
@@ -479,12 +613,13 @@ Diagnosis Diagnose(const Kind& kind, const Workload& job, const JobFamily& famil
   evidence.settings = settings;
   evidence.may_name_others = audience == Audience::kCaller;
   Diagnosis diagnosis = stuck::Diagnostician(evidence, settings).Run();
-  if (diagnosis.causes.empty()) return diagnosis;
+  if (diagnosis.causes.empty() && diagnosis.warnings.empty()) return diagnosis;
   const KnownCredentials credentials(job.root.cell());
   for (Cause& cause : diagnosis.causes) {
     cause.message = credentials.Mask(cause.message);
     cause.fix = credentials.Mask(cause.fix);
   }
+  for (Warning& warning : diagnosis.warnings) warning.message = credentials.Mask(warning.message);
   return diagnosis;
 }
 

@@ -32,6 +32,7 @@ struct RoleTally {
 struct Diagnosis {
   JobState state;
   std::vector<Cause> causes;  // The root cause first. None for a job that is well.
+  std::vector<Warning> warnings;
   std::vector<RoleTally> roles;
   // Enough of its pods run for it to do its work, whatever is wrong with the others.
   bool makes_progress = false;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "diagnose/stuck_event.h"
 #include "engine/catalog.h"
 #include "job/kind/selection.h"
 #include "kube/owner.h"
@@ -21,6 +22,7 @@ Json TrimPod(Json pod) {
                                      "metadata.ownerReferences",
                                      "metadata.creationTimestamp",
                                      "metadata.deletionTimestamp",
+                                     "metadata.finalizers",
                                      "spec.nodeName",
                                      "spec.schedulerName",
                                      "spec.schedulingGates",
@@ -61,18 +63,31 @@ Json TrimPod(Json pod) {
                                      "status.initContainerStatuses.name",
                                      "status.initContainerStatuses.image",
                                      "status.initContainerStatuses.restartCount",
+                                     "status.initContainerStatuses.started",
                                      "status.initContainerStatuses.state",
                                      "status.initContainerStatuses.lastState"});
 }
 
 Json TrimEvent(Json event) {
-  return KeepFields(std::move(event), {"metadata.creationTimestamp", "involvedObject.kind", "involvedObject.namespace",
-                                       "involvedObject.name", "involvedObject.uid", "type", "reason", "message",
-                                       "source.component", "reportingComponent", "count", "firstTimestamp",
-                                       "lastTimestamp", "eventTime", "series.count", "series.lastObservedTime"});
+  static const Json::json_pointer kOutlook = Json::json_pointer("/metadata/annotations") / stuck::kOutlookAnnotation;
+  const Json outlook = event.contains(kOutlook) ? event[kOutlook] : Json();
+  Json kept =
+      KeepFields(std::move(event), {"metadata.creationTimestamp", "involvedObject.kind", "involvedObject.namespace",
+                                    "involvedObject.name", "involvedObject.uid", "type", "reason", "message",
+                                    "source.component", "reportingComponent", "count", "firstTimestamp",
+                                    "lastTimestamp", "eventTime", "series.count", "series.lastObservedTime"});
+  if (outlook.is_string()) kept[kOutlook] = outlook;
+  return kept;
 }
 
-// Of an object between a job and its pods, only the link matters.
+// Of an object between a job and its pods: the link, and how it has fared.
+Json TrimChild(Json child) {
+  return KeepFields(std::move(child),
+                    {"metadata.uid", "metadata.creationTimestamp", "metadata.ownerReferences", "status.restarts",
+                     "status.conditions.type", "status.conditions.status", "status.conditions.reason"});
+}
+
+// For screening, only the link matters.
 Json TrimToLink(Json child) {
   return KeepFields(std::move(child), {"metadata.uid", "metadata.creationTimestamp", "metadata.ownerReferences"});
 }
@@ -115,7 +130,7 @@ std::vector<StoredType> TypesOfEveryFamily() {
 
 void AddChildTypes(const Catalog& catalog, const Kind& kind, std::vector<StoredType>& types) {
   for (const ChildInfo& child : kind.info().children) {
-    if (!AddType({child.type, TrimToLink, nullptr, /*metadata_only=*/true}, types)) continue;
+    if (!AddType({child.type, TrimChild}, types)) continue;
     if (const Kind* known = catalog.Find(child.type.api_version(), child.type.kind)) {
       AddChildTypes(catalog, *known, types);
     }
@@ -222,6 +237,11 @@ Json TrimPodForScreening(Json pod) {
 
 std::vector<StoredType> ScreeningTypes(const Catalog& catalog) {
   std::vector<StoredType> types = FamilyTypes(catalog);
+  for (StoredType& type : types) {
+    if (type.trim != TrimChild) continue;
+    type.trim = TrimToLink;
+    type.metadata_only = true;
+  }
   *std::ranges::find(types, kPodType.kind, &StoredType::kind) = {kPodType, TrimPodForScreening, MayBeOfAJob};
   return types;
 }

@@ -1,35 +1,27 @@
 #include <algorithm>
+#include <array>
+#include <tuple>
 
 #include "base/text.h"
 #include "diagnose/evidence/evidence.h"
+#include "diagnose/warnings.h"
 #include "kube/quantity.h"
 #include "kube/store/cluster_types.h"
 
 namespace jobgate::stuck {
 namespace {
 
-// Operators have no common reason for it, so the API server's own words count too.
-bool TellsOfRefusal(const Field& event) {
-  const std::string_view reason = event["reason"].text();
-  if (event["type"].text() != "Warning" || Mentions(reason, "Delete")) return false;
-  const std::string_view message = event["message"].text();
-  // A controller that lost a race with itself.
-  if (MentionsAny(message, {"already exists", "the object has been modified"})) return false;
-  return MentionsAny(reason, {"FailedCreate", "FailedToCreate", "CreationFailed", "PVCError", "PodGroupError",
-                              "PluginError", "FailedValidation", "ValidationError"}) ||
-         MentionsAny(message, {"is forbidden", "is invalid", "denied the request", "failed calling webhook"});
-}
-
 // "requested: pods=1,cpu=2, used: pods=4,cpu=8, limited: pods=4,cpu=8".
 bool AsksForMoreThanQuota(std::string_view message) {
-  const std::string limits = fmt::format(",{}", TextAfter(message, "limited: ", " "));
-  return std::ranges::any_of(Split(TextAfter(message, "requested: ", ", used"), ','), [&](std::string_view entry) {
-    const size_t equals = entry.find('=');
-    if (equals == std::string_view::npos) return false;
-    const auto asked = Quantity::Parse(entry.substr(equals + 1));
-    const auto limit = Quantity::Parse(TextAfter(limits, fmt::format(",{}=", entry.substr(0, equals)), ","));
-    return asked && limit && *asked > *limit;
-  });
+  const std::string limits = fmt::format(",{}", SaidAfter(message, Sign::kQuotaLimitFollows, " "));
+  return std::ranges::any_of(
+      Split(SaidAfter(message, Sign::kQuotaRequestFollows, " "), ','), [&](std::string_view entry) {
+        const size_t equals = entry.find('=');
+        if (equals == std::string_view::npos) return false;
+        const auto asked = Quantity::Parse(entry.substr(equals + 1));
+        const auto limit = Quantity::Parse(TextAfter(limits, fmt::format(",{}=", entry.substr(0, equals)), ","));
+        return asked && limit && *asked > *limit;
+      });
 }
 
 Field FieldThatNames(const Workload& job, std::string_view key, std::string_view name) {
@@ -39,25 +31,32 @@ Field FieldThatNames(const Workload& job, std::string_view key, std::string_view
   return {};
 }
 
-// Whether the message tells of a missing object that a pod names.
+// Says whether the message tells of a missing object that a pod names. If so, that object decides where it is known.
 bool BlameReference(const Evidence& evidence, std::string_view message, Cause& cause) {
+  const auto name_after = [message](Sign sign) {
+    return Says(message, Sign::kNameNotFound) ? SaidAfter(message, sign, "\"") : std::string_view();
+  };
   const struct {
     std::string_view kind;
     std::string_view key;
     std::string_view name;
     std::string_view resource;
   } references[] = {
-      {"ServiceAccount", "serviceAccountName", TextAfter(message, "serviceaccount \"", "\""), kServiceAccounts},
-      {"PriorityClass", "priorityClassName", TextAfter(message, "no PriorityClass with name ", " "), kPriorityClasses},
-      {"RuntimeClass", "runtimeClassName", TextAfter(message, "RuntimeClass \"", "\""), kRuntimeClasses},
+      {"ServiceAccount", "serviceAccountName", name_after(Sign::kServiceAccountFollows), kServiceAccounts},
+      {"PriorityClass", "priorityClassName", SaidAfter(message, Sign::kPriorityClassFollows, " "), kPriorityClasses},
+      {"RuntimeClass", "runtimeClassName", name_after(Sign::kRuntimeClassFollows), kRuntimeClasses},
   };
   for (const auto& [kind, key, name, resource] : references) {
-    if (name.empty() || !MentionsAny(message, {"not found", "was found"})) continue;
+    if (name.empty()) continue;
+    const Field written = FieldThatNames(evidence.job, key, name);
     cause.subject = fmt::format("{}/{}", kind, name);
     cause.fix = fmt::format("create the {} {}, or correct {}", kind, Quote(name), key);
-    cause.field = PathInManifest(FieldThatNames(evidence.job, key, name));
+    cause.field = PathInManifest(written);
+    if (!written) cause.blame = Blame::kUnclear;
     const std::string_view where = resource == kServiceAccounts ? evidence.job.namespace_name : std::string_view();
-    if (evidence.job.context->Find({resource, where, name}).object) {
+    const Lookup found = evidence.job.context->Find({resource, where, name});
+    if (found.absent && written) cause.evidence = Basis::kObjects;
+    if (found.object) {
       cause.fix = fmt::format("the {} exists by now; wait until the operator tries again", kind);
       cause.outlook = Outlook::kWaiting;
     }
@@ -66,73 +65,124 @@ bool BlameReference(const Evidence& evidence, std::string_view message, Cause& c
   return false;
 }
 
+// Under exclusive placement, JobSet refuses a Job's other pods until its first has a node.
+void ExcuseHeldFollower(const Evidence& evidence, const Field& job, const Field& event, Cause& cause) {
+  const auto was_waiting = [&](const JobPod& pod) {
+    if (!pod.is_live() || pod.owner_uid != job["metadata"]["uid"].text()) return false;
+    return !pod.is_scheduled() || ScheduledAt(pod) >= TimeOfEvent(event) - kTimeToAnswer;
+  };
+  if (std::ranges::none_of(evidence.pods, was_waiting)) return;
+  cause.rule = kWaitsForPeer;
+  cause.subject = kHeldForLeader;
+  cause.message = fmt::format("JobSet holds back the other pods of {} until their leader has a node", ReferenceTo(job));
+  cause.fix = "see the cause of the leader; once that has a node, the others follow within a minute or so";
+  cause.outlook = Outlook::kWaiting;
+  cause.blame = Blame::kNobody;
+}
+
+bool IsOfValidation(std::string_view reason) { return Mentions(reason, "Validation") || reason.starts_with("Invalid"); }
+
 Cause CauseOfRefusal(const Evidence& evidence, const Field& object, const Field& event) {
   const std::string_view message = event["message"].text();
+  const bool is_job = &object.cell() == &evidence.job.root.cell();
   Cause cause{.rule = kRefused,
               .subject = Relay(event["reason"].text()),
-              .message = fmt::format("{} cannot create what it needs: {}: {}",
-                                     &object.cell() == &evidence.job.root.cell() ? "the operator" : ReferenceTo(object),
-                                     Relay(event["reason"].text()), Relay(message)),
+              .message = fmt::format("{} cannot create what it needs: {}",
+                                     is_job ? "the operator" : ReferenceTo(object), QuoteEvent(event)),
               .fix = "correct what the message names; if that is in the job, delete the job and create it again",
               .blame = Blame::kJob,
-              .objects = {ReferenceTo(object)}};
+              .evidence = Basis::kMessage,
+              .objects = {ReferenceTo(object)},
+              .explains = {std::string(event["reason"].text())}};
+  if (IsOfValidation(event["reason"].text())) {
+    cause.evidence = Basis::kObjects;
+    cause.blame = Blame::kUnclear;
+    return cause;
+  }
   if (BlameReference(evidence, message, cause)) return cause;
-  if (Mentions(message, "exceeded quota")) {
-    cause.subject = TextAfter(message, "exceeded quota: ", ",");
+  if (Says(message, Sign::kQuotaFollows)) {
+    cause.subject = SaidAfter(message, Sign::kQuotaFollows, ",");
     cause.fix = "ask for less, or have the ResourceQuota raised";
     if (AsksForMoreThanQuota(message)) return cause;
     cause.rule = kQuotaInUse;
     cause.fix = "wait for other pods in the namespace to end, or have the ResourceQuota raised";
     cause.outlook = Outlook::kWaiting;
-  } else if (Mentions(message, "violates PodSecurity")) {
+    return cause;
+  }
+  if (Says(message, Sign::kViolatesPodSecurity)) {
     cause.subject = "PodSecurity";
     cause.fix = "give the pods the security settings that the message names, or use a namespace that allows them";
-  } else if (Mentions(message, "is invalid")) {
+    return cause;
+  }
+  if (Says(message, Sign::kInvalid)) {
     cause.outlook = Outlook::kFinal;
-  } else if (Mentions(message, "cannot create resource")) {
+    return cause;
+  }
+  cause.blame = Blame::kUnclear;
+  if (Says(message, Sign::kLacksRight)) {
     cause.fix = "ask the platform team to give the operator that right";
-    cause.blame = Blame::kUnclear;
-  } else if (!MentionsAny(message, {"is forbidden", "denied the request"}) ||
-             Mentions(message, "status unknown for quota")) {
-    // A webhook that is down, a timeout, or words that jobgate does not know.
-    if (Mentions(message, "failed calling webhook")) cause.fix = "ask the platform team to check that webhook";
-    cause.blame = Blame::kUnclear;
+  } else if (Says(message, Sign::kWebhookIsDown)) {
+    cause.fix = "ask the platform team to check that webhook";
+  } else if (Says(message, Sign::kQuotaIsUncounted)) {
+    cause.fix = "wait until the new ResourceQuota has been counted";
+    cause.outlook = Outlook::kWaiting;
+  } else if (Says(message, Sign::kFollowerIsHeld)) {
+    ExcuseHeldFollower(evidence, object, event, cause);
+  } else if (!Says(message, Sign::kForbidden) && !Says(message, Sign::kDeniedByWebhook)) {
+    cause.outlook = Outlook::kUnknown;
   }
   return cause;
 }
 
-// When the object last made a child; long ago if it has none.
-Time LatestChildOf(const Evidence& evidence, const Field& object) {
-  Time latest;
-  for (const JobFamily::Member& member : evidence.family.members()) {
-    if (member.owner_uid != object["metadata"]["uid"].text() || member.is_made_by_queue()) continue;
-    latest = std::max(latest, ParseTime(member.object["metadata"]["creationTimestamp"].text()).value_or(Time()));
-  }
-  return latest;
-}
-
 }  // namespace
+
+// Operators have no common reason for it, so the API server's own words count too.
+bool TellsOfRefusal(const Field& event) {
+  const std::string_view reason = event["reason"].text();
+  const std::string_view message = event["message"].text();
+  if (event["type"].text() != "Warning" || Mentions(reason, "Delete") || Says(message, Sign::kLostRace) ||
+      Says(message, Sign::kRepeatsPodStatus)) {
+    return false;
+  }
+  const auto is_said = [message](Sign sign) { return Says(message, sign); };
+  return IsOfValidation(reason) ||
+         MentionsAny(reason, {"FailedCreate", "FailedToCreate", "CreationFailed", "PVCError", "PodGroupError",
+                              "PluginError"}) ||
+         std::ranges::any_of(std::array{Sign::kForbidden, Sign::kInvalid, Sign::kDeniedByWebhook, Sign::kWebhookIsDown},
+                             is_said);
+}
 
 std::optional<Cause> RefusalCause(const Evidence& evidence) {
   if (!evidence.lacks_pods()) return std::nullopt;
   std::vector<Field> makers = {evidence.job.root};
+  std::map<std::string_view, Time> latest_child;
   for (const JobFamily::Member& member : evidence.family.members()) {
     if (member.resource != kPodType.plural) makers.push_back(member.object);
+    if (member.is_made_by_queue()) continue;
+    Time& made = latest_child[member.owner_uid];
+    made = std::max(made, ParseTime(member.object["metadata"]["creationTimestamp"].text()).value_or(Time()));
   }
-  std::optional<Cause> cause;
-  Time latest;
+  Field latest;
+  Field refused;
+  Time made;
+  // A follower that only waits must not hide another refusal.
+  const auto weight = [](const Field& event) {
+    return std::pair(!Says(event["message"].text(), Sign::kFollowerIsHeld), TimeOfEvent(event));
+  };
   for (const Field& maker : makers) {
+    const Time child = latest_child[maker["metadata"]["uid"].text()];
+    Field own;
     for (const Field& event : evidence.family.EventsAbout(maker)) {
-      if (TimeOfEvent(event) < latest || !TellsOfRefusal(event)) continue;
-      // An event outlasts what it tells of.
-      const Time made = LatestChildOf(evidence, maker);
-      if (made > TimeOfEvent(event) + kTimeToAnswer) continue;
-      latest = TimeOfEvent(event);
-      cause = CauseOfRefusal(evidence, maker, event);
-      // That child may have been the next try. A refusal that lasts is told of again.
-      if (made >= latest) cause->blame = Blame::kUnclear;
+      if (TellsOfRefusal(event)) own = event;
     }
+    // An Event outlasts what it tells of.
+    if (!own || child > TimeOfEvent(own) + kTimeToAnswer || (latest && weight(own) < weight(latest))) continue;
+    std::tie(latest, refused, made) = std::tie(own, maker, child);
   }
+  if (!latest) return std::nullopt;
+  Cause cause = CauseOfRefusal(evidence, refused, latest);
+  // That child may have been the next try. A refusal that lasts is told of again.
+  if (made >= TimeOfEvent(latest)) cause.blame = std::min(cause.blame, Blame::kUnclear);
   return cause;
 }
 

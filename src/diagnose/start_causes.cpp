@@ -1,219 +1,155 @@
+#include "diagnose/start_causes.h"
+
 #include <algorithm>
 #include <utility>
 
 #include "base/text.h"
-#include "diagnose/evidence/evidence.h"
-#include "kube/store/cluster_types.h"
+#include "diagnose/warnings.h"
 
 namespace jobgate::stuck {
 namespace {
 
 using ContainerStatus = JobPod::ContainerStatus;
 
-// Secrets and ConfigMaps are named, and missed, in the same ways.
-struct ConfigKind {
-  const char* rule;
-  std::string_view kind;
-  std::string_view resource;
-  std::string_view in_messages;
-  std::string_view in_env;
-  std::string_view in_env_from;
-  std::string_view in_volume;
-  std::string_view volume_name_key;
-};
+// How long a node may create a pod's containers, or a container may take to become ready, with no word of either.
+constexpr std::chrono::minutes kTimeToStart{10};
 
-constexpr ConfigKind kConfigKinds[] = {
-    {kMissingSecret, "Secret", kSecrets, "secret", "secretKeyRef", "secretRef", "secret", "secretName"},
-    {kMissingConfigMap, "ConfigMap", kConfigMaps, "configmap", "configMapKeyRef", "configMapRef", "configMap", "name"},
-};
-
-struct ConfigUse {
-  Field name;
-  std::string place;  // In a few words: "envFrom[0]".
-  bool in_volume = false;
-};
-
-// Those that are not optional.
-std::vector<ConfigUse> UsesOf(const ConfigKind& config, const JobPod& pod) {
-  std::vector<ConfigUse> uses;
-  if (pod.role == nullptr) return uses;
-  const auto add = [&](const Field& source, std::string_view key, std::string_view list, size_t index) {
-    if (!source[key] || source["optional"].is_true()) return;
-    uses.push_back({source[key], fmt::format("{}[{}]", list, index), list == "volumes"});
-  };
-  for (const Container& container : pod.role->containers) {
-    for (size_t i = 0; i < container.field["envFrom"].size(); ++i) {
-      add(container.field["envFrom"].item(i)[config.in_env_from], "name", "envFrom", i);
-    }
-    for (size_t i = 0; i < container.field["env"].size(); ++i) {
-      add(container.field["env"].item(i)["valueFrom"][config.in_env], "name", "env", i);
-    }
-  }
-  for (size_t i = 0; i < pod.role->spec["volumes"].size(); ++i) {
-    const Field volume = pod.role->spec["volumes"].item(i);
-    add(volume[config.in_volume], config.volume_name_key, "volumes", i);
-    for (const Field source : volume["projected"]["sources"].items())
-      add(source[config.in_volume], "name", "volumes", i);
-  }
-  return uses;
+bool CannotPull(std::string_view reason) {
+  return Contains({"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError",
+                   "RegistryUnavailable", "SignatureValidationFailed"},
+                  reason);
 }
 
-// With a `key`, the object exists and lacks that.
-Cause MissingConfig(const Evidence& evidence, const JobPod& pod, const ConfigKind& config, std::string_view name,
-                    std::string_view key = {}) {
-  Cause cause{.rule = config.rule,
-              .subject = fmt::format("{} {}", name, key),
-              .message = fmt::format("cannot start: the {} {} {}", config.kind, Quote(name),
-                                     key.empty() ? "does not exist" : "has no key " + Quote(key)),
-              .fix = key.empty()
-                         ? fmt::format("create the {} in {}", config.kind, Printable(evidence.job.namespace_name))
-                         : fmt::format("add that key to the {}", config.kind),
-              .blame = Blame::kJob};
-  for (const ConfigUse& use : UsesOf(config, pod)) {
-    if (use.name.text() != name || (!key.empty() && use.place.starts_with("envFrom"))) continue;
-    cause.fix += ", or correct " + use.place;
-    cause.field = PathInManifest(use.name);
-    break;
+// Nothing is proven by time alone, so what takes longer than `patience` is unknown.
+void WaitNoLongerThan(const Evidence& evidence, std::optional<Time> start, std::chrono::seconds patience,
+                      Cause& cause) {
+  if (!start || evidence.now - *start < patience) return;
+  cause.outlook = Outlook::kUnknown;
+  cause.blame = Blame::kUnclear;
+}
+
+Cause ContainerError(const Evidence& evidence, const JobPod& pod, const ContainerStatus& container) {
+  const std::string_view reason = container.waiting()["reason"].text();
+  const std::string_view message = container.waiting()["message"].text();
+  Cause cause{.rule = kContainerConfig,
+              .subject = std::string(container.name),
+              .message = fmt::format("cannot start the container {}: {}{}{}", Quote(container.name), Relay(reason),
+                                     message.empty() ? "" : ": ", Relay(message)),
+              .fix = "correct what the message names",
+              .evidence = Basis::kMessage,
+              .field = PathInManifest(pod.WrittenContainer(container.name))};
+  if (reason == "PostStartHookError") {
+    cause.fix = "correct the container's postStart hook";
+    cause.evidence = Basis::kObjects;
+  } else if (ConfigExistsByNow(evidence, message)) {
+    cause.fix = "it exists by now; wait until the node tries again";
+    cause.outlook = Outlook::kWaiting;
+  } else if (Says(message, Sign::kNodeIsSlow)) {
+    cause.fix = "wait, since the node keeps trying";
+    cause.outlook = Outlook::kWaiting;
+  } else if (Says(message, Sign::kRuntimeLacksDevice)) {
+    cause.rule = kDevice;
+    cause.fix = "ask the platform team about the driver on the node " + Quote(pod.node_name);
+  } else if (Says(message, Sign::kImageRunsAsRoot)) {
+    cause.fix = "set runAsUser to a number other than 0, or use an image that has one";
+  } else if (!Says(message, Sign::kContainerIsMisconfigured)) {
+    cause.fix = "correct what the message names, or ask the platform team about the node " + Quote(pod.node_name);
+    cause.outlook = Outlook::kUnknown;
   }
   return cause;
 }
 
-Field VolumeNamedIn(const JobPod& pod, std::string_view message) {
-  const Field volume =
-      pod.role == nullptr ? Field() : pod.role->spec["volumes"].find("name", TextAfter(message, "volume \"", "\""));
-  return volume ? volume : Field();
-}
-
-std::optional<Cause> ConfigNamedIn(const Evidence& evidence, const JobPod& pod, std::string_view message) {
-  for (const ConfigKind& config : kConfigKinds) {
-    const std::string_view name = TextAfter(message, fmt::format("{} \"", config.in_messages), "\"");
-    if (!name.empty() && Mentions(message, "not found")) return MissingConfig(evidence, pod, config, name);
-    // couldn't find key KEY in Secret NAMESPACE/NAME
-    if (const std::string_view owner = TextAfter(message, fmt::format(" in {} ", config.kind), " "); !owner.empty()) {
-      return MissingConfig(evidence, pod, config, owner.substr(owner.find('/') + 1),
-                           TextAfter(message, "find key ", " "));
-    }
-    const Field mounted = VolumeNamedIn(pod, message)[config.in_volume][config.volume_name_key];
-    if (mounted && Mentions(message, "references non-existent")) {
-      return MissingConfig(evidence, pod, config, mounted.text(), TextAfter(message, " key: ", " "));
-    }
-  }
-  return std::nullopt;
-}
-
-// The kubelet's status often says only that it is backing off. An event, or a sibling's status, has the error.
-std::string_view PullError(const Evidence& evidence, std::string_view image) {
-  for (const JobPod& pod : evidence.pods) {
-    for (const ContainerStatus& container : pod.containers) {
-      const std::string_view reason = container.waiting()["reason"].text();
-      const std::string_view message = container.waiting()["message"].text();
-      if (!Mentions(reason, "Image") || container.spec["image"].text() != image) continue;
-      if (Says(message, Sign::kPullErrorFollows)) return SaidAfter(message, Sign::kPullErrorFollows, "\n");
-      if (reason != "ImagePullBackOff" && !message.empty()) return message;
-    }
-    const std::string opening = fmt::format("Failed to pull image \"{}\": ", image);
-    std::string_view latest;
-    for (const Field& event : pod.events) {
-      if (event["message"].text().starts_with(opening)) latest = event["message"].text().substr(opening.size());
-    }
-    if (!latest.empty()) return latest;
+Field FirstClaimVolume(const JobPod& pod) {
+  for (const Field volume : (pod.role == nullptr ? Field() : pod.role->spec["volumes"]).items()) {
+    if (volume["persistentVolumeClaim"]) return volume;
   }
   return {};
 }
 
-// The image's own name is in the error, and may hold any of the words that are looked for.
-std::string WithoutQuotedText(std::string_view text) {
-  std::string rest;
-  bool quoted = false;
-  for (const std::string_view part : Split(text, '"')) {
-    if (!std::exchange(quoted, !quoted)) rest += Lower(part);
-  }
-  return rest;
-}
-
-Cause ImageCause(const Evidence& evidence, const JobPod& pod, const ContainerStatus& container) {
-  const std::string_view image = (container.spec["image"] ? container.spec : container.status)["image"].text();
-  const std::string_view reason = container.waiting()["reason"].text();
-  auto [known, is_new] = evidence.pull_errors.try_emplace(image);
-  if (is_new) known->second = PullError(evidence, image);
-  const std::string_view error = known->second;
-  const std::string words = WithoutQuotedText(error);
-  const Field written = pod.WrittenContainer(container.name);
-  Cause cause{
-      .rule = kImage,
-      .subject = std::string(image),
-      .message = fmt::format("cannot pull the image {}: {}", Quote(image), Relay(error.empty() ? reason : error)),
-      .fix = "correct the image's name or tag, or push the image",
-      // An image that the operator adds is in every job.
-      .blame = written || pod.role == nullptr ? Blame::kJob : Blame::kUnclear,
-      .field = written ? PathInManifest(written["image"]) : ""};
-  if (reason == "InvalidImageName") {
-    cause.outlook = Outlook::kFinal;
-    cause.fix = "correct the image's name";
-  } else if (reason == "ErrImageNeverPull") {
-    cause.fix = "load the image onto the nodes, or change imagePullPolicy";
-  } else if (reason == "RegistryUnavailable" ||
-             MentionsAny(words,
-                         {"timeout", "timed out", "deadline exceeded", "connection re", "unreachable", "no route",
-                          "toomanyrequests", "too many requests", "qps exceeded", "service unavailable", "bad gateway",
-                          "internal server error", ": eof", "unexpected eof", "misbehaving"})) {
-    cause.rule = kRegistry;
-    cause.fix = "wait, since the node keeps trying; if it lasts, ask the platform team about the registry";
-    cause.outlook = Outlook::kWaiting;
-    cause.blame = Blame::kUnclear;
-  } else if (MentionsAny(words, {"no such host", "x509", "dial tcp"})) {
-    cause.rule = kRegistry;
-    cause.fix = "check the registry's name in the image, and that the nodes can reach and trust it";
-    cause.blame = Blame::kUnclear;
-  } else if (MentionsAny(words, {"unauthorized", "denied", "forbidden", "authoriz", "no basic auth"})) {
-    cause.fix = "check the image's name, and give the pods an imagePullSecret that may read it";
-  } else if (!MentionsAny(words,
-                          {"not found", "notfound", "manifest unknown", "name unknown", "no match for platform"})) {
-    cause.fix = "check the image's name and tag, and that the nodes may pull it";
-    cause.blame = Blame::kUnclear;
-  }
-  return cause;
-}
-
-std::optional<Cause> CauseInContainer(const Evidence& evidence, const JobPod& pod, const ContainerStatus& container) {
-  const std::string_view reason = container.waiting()["reason"].text();
-  const std::string_view message = container.waiting()["message"].text();
-  if (Mentions(reason, "Image") || reason == "RegistryUnavailable") return ImageCause(evidence, pod, container);
-  if (!Contains({"CreateContainerConfigError", "CreateContainerError", "RunContainerError"}, reason))
-    return std::nullopt;
-  if (std::optional<Cause> missing = ConfigNamedIn(evidence, pod, message)) return missing;
-  const bool passing = MentionsAny(message, {"timed out", "deadline exceeded", "failed to sync"});
-  return Cause{.rule = kContainerConfig,
-               .subject = std::string(container.name),
-               .message = fmt::format("cannot create the container {}: {}", Quote(container.name),
-                                      Relay(message.empty() ? reason : message)),
-               .fix = passing ? "wait, since the node keeps trying" : "correct what the message names",
-               .outlook = passing ? Outlook::kWaiting : Outlook::kNeedsAction,
-               // The other two come from the node's runtime.
-               .blame = reason == "CreateContainerConfigError" && !passing ? Blame::kJob : Blame::kUnclear,
-               .field = PathInManifest(pod.WrittenContainer(container.name))};
+// A first try often fails by itself. Until the node has had its time, only known words say more than "unknown".
+void JudgeVolumeError(const Evidence& evidence, const JobPod& pod, std::string_view message, Cause& cause) {
+  cause.outlook = evidence.OutlookAfter(ScheduledAt(pod), kTimeToWork);
+  if (cause.outlook != Outlook::kWaiting) return;
+  cause.evidence = Basis::kMessage;
+  if (!Says(message, Sign::kNodeIsSlow)) cause.outlook = Outlook::kUnknown;
 }
 
 Cause AttachCause(const Evidence& evidence, const JobPod& pod, std::string_view message) {
   Cause cause{.rule = kAttach,
               .message = "cannot attach a volume: " + Relay(message),
               .fix = "ask the platform team about the volume and its driver"};
-  if (!Mentions(message, "Multi-Attach")) return cause;
+  JudgeVolumeError(evidence, pod, message, cause);
+  if (!Says(message, Sign::kAttachedElsewhere)) return cause;
   cause.subject = "Multi-Attach";
   cause.fix = "use a ReadWriteMany claim, give each pod a claim of its own, or end the pod that has the volume";
-  const std::vector<std::string_view> users = Split(TextAfter(message, "pod(s) ", "\n"), ',');
-  const auto is_sibling = [&](std::string_view user) {
-    return std::ranges::any_of(evidence.pods,
-                               [&](const JobPod& other) { return other.name == Trim(user) && other.is_live(); });
-  };
-  if (is_sibling(users.front())) {
-    cause.outlook = Outlook::kFinal;
-    cause.blame = Blame::kJob;
-  }
-  for (const Field volume : (pod.role == nullptr ? Field() : pod.role->spec["volumes"]).items()) {
-    if (cause.field.empty() && volume["persistentVolumeClaim"]) cause.field = PathInManifest(volume);
+  cause.field = PathInManifest(FirstClaimVolume(pod));
+  // If no pod is named, the volume is on its way from the node of one that has gone.
+  if (cause.outlook == Outlook::kUnknown)
+    cause.outlook = Says(message, Sign::kVolumeIsInUse) ? Outlook::kNeedsAction : Outlook::kWaiting;
+  return cause;
+}
+
+Cause MountCause(const Evidence& evidence, const JobPod& pod, std::string_view message) {
+  Cause cause{.rule = kMount,
+              .subject = std::string(SaidAfter(message, Sign::kVolumeFollows, "\"")),
+              .message = "cannot mount a volume: " + Relay(message),
+              .fix = "correct the volume, or ask the platform team about its server or driver",
+              .field = PathInManifest(VolumeNamedIn(pod, message))};
+  JudgeVolumeError(evidence, pod, message, cause);
+  return cause;
+}
+
+Cause SandboxCause(const Evidence& evidence, const JobPod& pod, const Field& event) {
+  const std::string_view message = event["message"].text();
+  const std::string node = Quote(pod.node_name);
+  Cause cause{.rule = kSandbox,
+              .message = "cannot start: the node cannot set up the pod: " + Relay(message),
+              .fix = "ask the platform team about the network plugin and the container runtime on " + node,
+              .outlook = evidence.OutlookAfter(ScheduledAt(pod), kTimeToWork)};
+  if (event["reason"].text() == "FailedPrepareDynamicResources") {
+    cause.rule = kDevice;
+    cause.message = "cannot start: the node cannot prepare their devices: " + Relay(message);
+    cause.fix = Says(message, Sign::kDriverIsNotRegistered)
+                    ? "ask the platform team to start that driver's kubelet plugin on " + node
+                    : "ask the platform team about the device driver on " + node;
+  } else if (event["reason"].text() == "NetworkNotReady") {
+    cause.fix = "ask the platform team about the network plugin on " + node;
+  } else if (Says(message, Sign::kNoAddressLeft)) {
+    cause.fix = "ask the platform team for more pod addresses on " + node;
+  } else if (Says(message, Sign::kNoSuchRuntime)) {
+    cause.fix = "correct runtimeClassName, or select nodes that have that runtime";
+    if (pod.role != nullptr) cause.field = PathInManifest(pod.role->spec["runtimeClassName"]);
   }
   return cause;
+}
+
+// While a pod's containers are being created, only Events say what is wrong.
+std::optional<Cause> CauseInEvents(const Evidence& evidence, const JobPod& pod) {
+  Field sandbox;
+  Field attach;
+  Field mount;
+  std::optional<Cause> missing;
+  for (const Field& event : StandingWarnings(pod)) {
+    const std::string_view reason = event["reason"].text();
+    const std::string_view message = event["message"].text();
+    if (Contains({"FailedCreatePodSandBox", "FailedPrepareDynamicResources", "NetworkNotReady"}, reason)) {
+      sandbox = event;
+      // Each try stops at the first step that fails, so the volumes were no longer in the way.
+      attach = mount = {};
+      missing.reset();
+    } else if (reason == "FailedAttachVolume") {
+      attach = event;
+    } else if (Contains({"FailedMount", "FailedMapVolume"}, reason) && !ConfigExistsByNow(evidence, message)) {
+      if (auto named = MissingConfigIn(evidence, pod, message)) missing = std::move(named);
+      if (!mount || !Says(message, Sign::kSumsUpVolumes)) mount = event;
+    }
+  }
+  // Only an Event tells of it, and that may be a few minutes old.
+  if (missing && missing->evidence == Basis::kMessage) missing->blame = Blame::kUnclear;
+  if (missing) return missing;
+  if (attach) return AttachCause(evidence, pod, attach["message"].text());
+  if (mount) return MountCause(evidence, pod, mount["message"].text());
+  return sandbox ? std::optional(SandboxCause(evidence, pod, sandbox)) : std::nullopt;
 }
 
 bool VolumesAreMounted(const JobPod& pod) {
@@ -224,87 +160,44 @@ bool VolumesAreMounted(const JobPod& pod) {
          });
 }
 
-// A mount that still fails is tried, and told of, every two minutes. What exists by now is no cause.
-bool NowExists(const Evidence& evidence, std::string_view message) {
-  return std::ranges::any_of(kConfigKinds, [&](const ConfigKind& config) {
-    const std::string_view name = TextAfter(message, fmt::format("{} \"", config.in_messages), "\"");
-    return !name.empty() && evidence.job.context->Find({config.resource, evidence.job.namespace_name, name}).object;
+// The init container that has begun and not yet succeeded; null if there is none.
+const ContainerStatus* InitContainerAtWork(const JobPod& pod) {
+  const auto found = std::ranges::find_if(pod.containers, [](const ContainerStatus& container) {
+    const Field state = container.status["state"];
+    if (container.is_sidecar()) return state["running"] && container.status["started"].boolean() == false;
+    const bool has_run = state["running"] || state["terminated"] || container.status["restartCount"].integer() > 0;
+    return container.init && has_run && state["terminated"]["exitCode"].integer() != 0;
   });
+  return found == pod.containers.end() ? nullptr : &*found;
 }
 
-// While a pod's containers are being created, only events say what is wrong.
-std::optional<Cause> CauseInEvents(const Evidence& evidence, const JobPod& pod) {
-  const Field mounted = pod.LatestEvent({"FailedCreatePodSandBox"});  // The sandbox comes after the volumes.
-  Field failed_mount;
-  std::optional<Cause> missing;
-  for (const Field& event : pod.events) {
-    const std::string_view message = event["message"].text();
-    if (event["reason"].text() != "FailedMount" || NowExists(evidence, message)) continue;
-    if (auto named = ConfigNamedIn(evidence, pod, message)) missing = std::move(named);
-    if (!failed_mount || !Mentions(message, "Unable to attach or mount")) failed_mount = event;
-  }
-  if (mounted) {
-    return Cause{.rule = kSandbox,
-                 .message = "cannot start: the node cannot set up the pod: " + Relay(mounted["message"].text()),
-                 .fix = "ask the platform team about the node's network plugin and container runtime",
-                 .outlook = evidence.OutlookAfter(pod.created, kTimeToWork)};
-  }
-  if (missing) return missing;
-  const Field attach = pod.LatestEvent({"FailedAttachVolume", "SuccessfulAttachVolume"});
-  if (attach["reason"].text() == "FailedAttachVolume") return AttachCause(evidence, pod, attach["message"].text());
-  if (!failed_mount) return std::nullopt;
-  const std::string_view message = failed_mount["message"].text();
-  return Cause{.rule = kMount,
-               .subject = std::string(TextAfter(message, "volume \"", "\"")),
-               .message = "cannot mount a volume: " + Relay(message),
-               .fix = "correct the volume, or ask the platform team about its server or driver",
-               .outlook = MentionsAny(message, {"timed out waiting", "failed to sync"})
-                              ? evidence.OutlookAfter(pod.created, kTimeToWork)
-                              : Outlook::kNeedsAction,
-               .field = PathInManifest(VolumeNamedIn(pod, message))};
-}
-
-// For when the events have expired, or may not be read.
-std::optional<Cause> AbsentMountedConfig(const Evidence& evidence, const JobPod& pod) {
-  for (const ConfigKind& config : kConfigKinds) {
-    for (const ConfigUse& use : UsesOf(config, pod)) {
-      if (use.in_volume &&
-          evidence.job.context->Find({config.resource, evidence.job.namespace_name, use.name.text()}).absent) {
-        return MissingConfig(evidence, pod, config, use.name.text());
-      }
-    }
-  }
-  return std::nullopt;
-}
-
-Cause StartingPod(const JobPod& pod) {
+Cause InitCause(const Evidence& evidence, const JobPod& pod, const ContainerStatus& container) {
+  const std::string name = Quote(container.name);
   Cause cause{.rule = kStarting,
-              .message = "cannot run yet: the node is creating the containers, which includes pulling their images",
-              .fix = "wait; a large image takes minutes",
-              .outlook = Outlook::kWaiting};
-  for (const ContainerStatus& container : pod.containers) {
-    if (!container.init || container.is_sidecar()) continue;
-    const bool has_run = container.status["state"]["running"] || container.status["restartCount"].integer() > 0 ||
-                         container.status["state"]["terminated"];
-    if (!has_run || container.status["state"]["terminated"]["exitCode"].integer() == 0) continue;
-    cause.subject = container.name;
-    cause.log = LogSource{std::string(pod.name), std::string(container.name)};
-    if (WaitsForPeer(pod, container)) {
-      cause.rule = kWaitsForPeer;
-      cause.message = fmt::format("cannot start yet: the init container {} waits for another pod of the job",
-                                  Quote(container.name));
-      cause.fix = "see the cause of the other pods; if they run, check the cluster's DNS and network policies";
-    } else {
-      cause.message = fmt::format("cannot start yet: the init container {} has not finished", Quote(container.name));
-      cause.fix = "wait, or read its log; it may wait for another pod of the job";
-      cause.field = PathInManifest(pod.WrittenContainer(container.name));
-    }
-    break;
+              .subject = std::string(container.name),
+              .outlook = Outlook::kWaiting,
+              .log = LogSource{std::string(pod.name), std::string(container.name)},
+              .explains = {"BackOff"}};
+  if (WaitsForPeer(pod, container)) {
+    cause.rule = kWaitsForPeer;
+    cause.message = fmt::format("cannot start yet: the init container {} waits for another pod of the job", name);
+    cause.fix = "see the cause of the other pods; if they run, check the cluster's DNS and network policies";
+    return cause;
+  }
+  cause.message = fmt::format("cannot start yet: the init container {} has not finished", name);
+  cause.fix = "wait, or read its log; it may wait for another pod of the job";
+  cause.blame = Blame::kNobody;
+  cause.field = PathInManifest(pod.WrittenContainer(container.name));
+  if (container.is_sidecar()) {
+    cause.message = fmt::format("cannot start yet: the sidecar {} has not passed its startup probe", name);
+    cause.fix = "wait, or check its probe and its log";
+    cause.explains.emplace_back("Unhealthy");
+    WaitNoLongerThan(evidence, ScheduledAt(pod), kTimeToStart, cause);
   }
   return cause;
 }
 
-std::optional<Cause> CauseInRunningPod(const JobPod& pod) {
+std::optional<Cause> CauseInRunningPod(const Evidence& evidence, const JobPod& pod) {
   const Field ready = pod.condition("Ready");
   if (pod.phase != "Unknown" && ready["status"].text() != "False") return std::nullopt;
   // Its work is done, and the pod is about to end.
@@ -312,15 +205,20 @@ std::optional<Cause> CauseInRunningPod(const JobPod& pod) {
     return !container.init && container.status["state"]["terminated"]["exitCode"].integer() == 0;
   };
   if (std::ranges::any_of(pod.containers, has_finished)) return std::nullopt;
-  const Field event = pod.LatestEvent({"Unhealthy", "NodeNotReady"});
-  const bool lost = pod.phase == "Unknown" || event["reason"].text() == "NodeNotReady";
-  return Cause{.rule = kNotReady,
-               .subject = lost ? "node" : "probe",
-               .message = fmt::format("started, but did not stay or become ready{}{}", event ? ": " : "",
-                                      Relay(event["message"].text())),
-               .fix = lost ? "ask the platform team about the node " + Quote(pod.node_name)
-                           : "wait, or check the pods' readiness probes and logs",
-               .outlook = Outlook::kWaiting};
+  const Field probe = pod.LatestEvent({"Unhealthy"});
+  const Field said = (probe ? probe : ready)["message"];
+  Cause cause{
+      .rule = kNotReady,
+      .message = fmt::format("started, but did not stay or become ready{}{}", said ? ": " : "", Relay(said.text())),
+      .fix = "wait, or check the pods' readiness probes and logs",
+      .outlook = Outlook::kWaiting,
+      .explains = {"Unhealthy"}};
+  // It has not been ready since it was scheduled, so a long pull is in that time too.
+  std::optional<Time> since = std::max(ParseTime(ready["lastTransitionTime"].text()), ScheduledAt(pod));
+  for (const ContainerStatus& container : pod.containers)
+    since = std::max(since, ParseTime(container.status["state"]["running"]["startedAt"].text()));
+  WaitNoLongerThan(evidence, since, kTimeToStart, cause);
+  return cause;
 }
 
 }  // namespace
@@ -332,17 +230,84 @@ bool WaitsForPeer(const JobPod& pod, const JobPod::ContainerStatus& container) {
          (container.name.starts_with("wait-") && !pod.WrittenContainer(container.name));
 }
 
-std::optional<Cause> StartCause(const Evidence& evidence, const JobPod& pod) {
+StartCauses::StartCauses(const Evidence& evidence) : evidence_(&evidence) {
+  for (const JobPod& pod : evidence.pods) {
+    if (!pod.is_live()) continue;
+    is_pulling_ = is_pulling_ || (pod.phase != "Running" &&
+                                  pod.LatestEvent({"Pulling", "Pulled", "Failed"})["reason"].text() == "Pulling");
+    for (const Field& event : pod.events) {
+      const std::string_view rest = SaidAfter(event["message"].text(), Sign::kFailedImageFollows, "\n");
+      if (!rest.empty()) pull_errors_[rest.substr(0, rest.find('"'))] = TextAfter(rest, "\": ", "\n");
+    }
+  }
+  // A status is never older than an Event.
+  for (const JobPod& pod : evidence.pods) {
+    for (const ContainerStatus& container : pod.containers) {
+      const std::string_view reason = container.waiting()["reason"].text();
+      if (!pod.is_live() || !CannotPull(reason)) continue;
+      std::string_view error = container.waiting()["message"].text();
+      if (reason == "ImagePullBackOff") error = SaidAfter(error, Sign::kPullErrorFollows, "\n");
+      if (!error.empty()) pull_errors_[container.spec["image"].text()] = error;
+    }
+  }
+}
+
+std::optional<Cause> StartCauses::InContainer(const JobPod& pod, const ContainerStatus& container) const {
+  const std::string_view reason = container.waiting()["reason"].text();
+  if (Contains({"", "ContainerCreating", "PodInitializing", "CrashLoopBackOff"}, reason)) return std::nullopt;
+  if (CannotPull(reason)) {
+    const auto error = pull_errors_.find(container.spec["image"].text());
+    return ImageCause(pod, container, error == pull_errors_.end() ? std::string_view() : error->second);
+  }
+  std::optional<Cause> cause;
+  if (reason == "CreateContainerConfigError") {
+    cause = MissingConfigIn(*evidence_, pod, container.waiting()["message"].text());
+    if (!cause) cause = AbsentConfig(*evidence_, pod, /*in_volumes=*/false);
+  }
+  if (!cause) cause = ContainerError(*evidence_, pod, container);
+  cause->explains = {"Failed", "BackOff", "FailedPostStartHook"};
+  return cause;
+}
+
+Cause StartCauses::Starting(const JobPod& pod) const {
+  if (const ContainerStatus* container = InitContainerAtWork(pod)) return InitCause(*evidence_, pod, *container);
+  // Without its Events, a pod that pulls cannot be told from one whose volume does not mount.
+  Cause cause{.rule = kStarting,
+              .message = "cannot run yet: the node is pulling their images",
+              .fix = "wait; a large image takes minutes",
+              .outlook = Outlook::kWaiting,
+              .blame = evidence_->family.Knows(kEvents) ? Blame::kNobody : Blame::kUnclear};
+  if (is_pulling_) return cause;
+  std::optional<Time> since = ScheduledAt(pod);
+  for (const ContainerStatus& container : pod.containers)
+    since = std::max(since, ParseTime(container.status["state"]["terminated"]["finishedAt"].text()));
+  if (const Field pulled = pod.LatestEvent({"Pulled"})) since = std::max(since, std::optional(TimeOfEvent(pulled)));
+  const bool is_silent = pod.containers.empty();
+  cause.message = is_silent ? "cannot run yet: the node has not reported on them"
+                            : "cannot run yet: the node is creating the containers";
+  WaitNoLongerThan(*evidence_, since, is_silent ? kTimeToWork : kTimeToStart, cause);
+  if (cause.outlook == Outlook::kUnknown) {
+    cause.message += ", and nothing says why that takes so long";
+    cause.fix = "ask the platform team to read the kubelet's log on " + Quote(pod.node_name);
+  }
+  return cause;
+}
+
+std::optional<Cause> StartCauses::Of(const JobPod& pod) const {
   for (const ContainerStatus& container : pod.containers) {
-    if (std::optional<Cause> cause = CauseInContainer(evidence, pod, container)) return cause;
+    if (std::optional<Cause> cause = InContainer(pod, container)) return cause;
   }
-  if (Crashes(evidence, pod)) return std::nullopt;
-  if (!Contains({"", "Pending"}, pod.phase)) return CauseInRunningPod(pod);
-  if (!VolumesAreMounted(pod)) {
-    if (std::optional<Cause> cause = CauseInEvents(evidence, pod)) return cause;
-    if (std::optional<Cause> cause = AbsentMountedConfig(evidence, pod)) return cause;
-  }
-  return StartingPod(pod);
+  if (Crashes(*evidence_, pod)) return std::nullopt;
+  if (!Contains({"", "Pending"}, pod.phase)) return CauseInRunningPod(*evidence_, pod);
+  if (VolumesAreMounted(pod)) return Starting(pod);
+  std::optional<Cause> cause = AbsentConfig(*evidence_, pod, /*in_volumes=*/true);
+  if (!cause) cause = CauseInEvents(*evidence_, pod);
+  if (!cause) cause = Starting(pod);
+  // All that stand among these were weighed, and what is left names an object that exists by now.
+  cause->explains.insert(cause->explains.end(),
+                         {"FailedMount", "FailedMapVolume", "FailedAttachVolume", "FailedCreatePodSandBox",
+                          "FailedPrepareDynamicResources", "NetworkNotReady"});
+  return cause;
 }
 
 }  // namespace jobgate::stuck

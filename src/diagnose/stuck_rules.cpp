@@ -66,8 +66,8 @@ constexpr RuleInfo kStuckRules[] = {
      .fix = "Ask on the cluster that runs it."},
     {.id = kDeleting,
      .severity = Severity::kWarning,
-     .why = "The job is being deleted.",
-     .example = "{kind: PyTorchJob, metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}}",
+     .why = "The job is being deleted, or one of its pods is and has no replacement yet.",
+     .example = "{kind: PyTorchJob, metadata: {deletionTimestamp: '2026-06-01T11:59:00Z'}}",
      .fix = "Wait, or check the controllers that own its finalizers."},
     {.id = kGated,
      .severity = Severity::kWarning,
@@ -148,21 +148,41 @@ constexpr RuleInfo kStuckRules[] = {
      .example = "{kind: Pod, spec: {nodeName: gpu-0}}\n---\n{kind: Event, type: Warning, reason: "
                 "FailedCreatePodSandBox, message: no IP addresses available}",
      .fix = "Check the node's network plugin and container runtime."},
+    {.id = kDevice,
+     .why = "The pod has a node, which cannot give it its devices: a driver or a device plugin is down, or the devices "
+            "are not healthy.",
+     .example = "{kind: Pod, spec: {nodeName: gpu-0}}\n---\n{kind: Event, type: Warning, reason: "
+                "FailedPrepareDynamicResources}",
+     .fix = "Check the node's driver and device plugin."},
     {.id = kStarting,
      .severity = Severity::kWarning,
      .why = "The pods have nodes, and are pulling images or running init containers. No fault has shown.",
-     .example = "{kind: Pod, status: {containerStatuses: [{state: {waiting: {reason: ContainerCreating}}}]}}",
+     .example = "{kind: Pod, status: {containerStatuses: [{state: {waiting: {reason: "
+                "ContainerCreating}}}]}}\n---\n{kind: Event, reason: Pulling}",
      .fix = "Wait."},
     {.id = kWaitsForPeer,
      .severity = Severity::kWarning,
      .why = "The pods wait for another pod of the job, in an init container that the operator adds or in their gang.",
-     .example = "{kind: Pod, status: {initContainerStatuses: [{name: init-pytorch, state: {running: {}}}]}}",
+     .example = "{kind: Pod, status: {initContainerStatuses: [{name: init-pytorch, state: {running: {startedAt: "
+                "'2026-06-01T11:59:00Z'}}}]}}",
      .fix = "Remove the other pod's cause, or check the cluster's DNS."},
     {.id = kNotReady,
      .severity = Severity::kWarning,
-     .why = "The pods have started and are not ready: a probe fails, or their node no longer reports.",
-     .example = "{kind: Pod, status: {phase: Running, conditions: [{type: Ready, status: 'False'}]}}",
-     .fix = "Check the readiness probe, the log and the node."},
+     .why = "The pods have started and are not ready, as while a probe fails.",
+     .example = "{kind: Pod, status: {phase: Running, conditions: [{type: Ready, status: 'False', lastTransitionTime: "
+                "'2026-06-01T11:59:00Z'}]}}",
+     .fix = "Check the readiness probe and the log."},
+    {.id = kNodeLost,
+     .why = "A pod's node no longer reports. The pod's status stays Running, and its peers wait for it.",
+     .example = "{kind: Pod, spec: {nodeName: gpu-0}, status: {phase: Running, conditions: [{type: Ready, status: "
+                "'False'}, {type: ContainersReady, status: 'True'}]}}",
+     .fix = "Have the node mended, or delete the pod by force once the node is known to be off."},
+    {.id = kRestartLoop,
+     .why = "The job's pods are replaced over and over, so none of them shows a restart, and the job looks well in "
+            "between.",
+     .example =
+         "{kind: Event, type: Warning, reason: PyTorchJobRestarting, count: 8, firstTimestamp: '2026-06-01T11:50:00Z'}",
+     .fix = "Read the log of the pod that fails, before it is replaced."},
     {.id = kCrashLoop,
      .why = "A container exits soon after each start, and is restarted.",
      .example = "{kind: Pod, status: {phase: Running, containerStatuses: [{restartCount: 5, state: {waiting: {reason: "
@@ -200,6 +220,11 @@ constexpr RuleInfo kStuckRules[] = {
      .why = "The job has failed, and no pod is left to tell how.",
      .example = "{kind: PyTorchJob, status: {conditions: [{type: Failed, status: 'True', reason: PyTorchJobFailed}]}}",
      .fix = "Read the status, and have the operator keep the pods next time."},
+    {.id = kWarning,
+     .why = "The job is not running, and all that tells why is a Warning that jobgate does not know. The message "
+            "quotes it.",
+     .example = "{kind: Pod, spec: {nodeName: gpu-0}}\n---\n{kind: Event, type: Warning, reason: FailedSync}",
+     .fix = "Act on what the Warning says."},
     {.id = kUnknown,
      .why = "The job is not running, and nothing that jobgate read says why. The message lists what it read.",
      .example = "{kind: PyTorchJob, status: {conditions: [{type: Created, status: 'True'}]}}",

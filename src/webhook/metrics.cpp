@@ -59,6 +59,11 @@ void AddControllerCounts(const ControllerCounts& counts, ScrapeSheet& sheet) {
   }
   sheet.ByKind("jobgate_idle_gpus", "GPUs that the pods of stuck jobs hold. Only the leader counts them.",
                counts.stuck.idle_gpus);
+  for (const auto& [rule, count] : counts.stuck.held_back) {
+    sheet.Gauge("jobgate_stops_held_back",
+                "Stuck jobs that onStuck spares, since several namespaces got their cause together.",
+                static_cast<double>(count), {{"rule", rule}});
+  }
   sheet.Total("jobgate_controller_writes_total", "Writes to jobs.", counts.writes);
   sheet.Total("jobgate_controller_errors_total", "The controller's failed calls to the API server.", counts.errors);
 }

@@ -42,7 +42,7 @@ WhyReport ReportOn(const Kind& kind, const Workload& job, const JobFamily& famil
   const Diagnosis& diagnosis = report.diagnosis;
   report.state = diagnosis.state;
   report.logs = logs.Report(diagnosis, job);
-  const bool must_change = diagnosis.in_trouble() && diagnosis.causes.front().outlook != Outlook::kWaiting;
+  const bool must_change = diagnosis.in_trouble() && diagnosis.causes.front().outlook >= Outlook::kNeedsAction;
   if (must_change || diagnosis.IsStuck(job.context->Now(), kDefaultStuckAfter)) report.state.reason = kStuckReason;
   return report;
 }
@@ -150,7 +150,8 @@ void AddWhyCommand(CLI::App& app, int& exit_code) {
       ->excludes(logs);
   command.add_option("-o,--output", arguments->output, "Default: text")->check(CLI::IsMember({"text", "json"}));
   command.footer(
-      "Exits 0 if the job is well or only waiting, 1 if something must change, and 2 if it could not look.\n\n"
+      "Exits 0 if the job is well or only waiting, 1 if something must change or jobgate cannot tell, and 2 if it "
+      "could not look.\n\n"
       "Examples:\n  jobgate why asr -n speech\n  jobgate why pytorchjob/asr --logs\n  jobgate why asr --snapshot "
       "ticket.yaml");
   command.callback([arguments, snapshot, &exit_code] {

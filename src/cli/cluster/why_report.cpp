@@ -56,6 +56,11 @@ std::string WhyAsText(const WhyReport& report) {
   if (report.diagnosis.causes.empty()) text += "\nNothing was found to be wrong.\n";
   size_t number = 0;
   for (const Cause& cause : report.diagnosis.causes) text += CauseParagraph(cause, ++number);
+  if (!report.diagnosis.warnings.empty()) text += "\nWarnings that still stand, and that no cause explains:\n";
+  for (const Warning& warning : report.diagnosis.warnings) {
+    text += fmt::format("   {}{}: {}: {}\n", warning.objects.front(), warning.objects.size() > 1 ? ", ..." : "",
+                        warning.reason, warning.message);
+  }
   text += report.logs.AsText();
   if (!report.not_read.empty())
     text += fmt::format("\nNot read, for lack of rights: {}.\n", Join(report.not_read, ", "));
@@ -71,9 +76,14 @@ std::string WhyAsJson(const WhyReport& report) {
                    {"state", StateName(report.state.state)},
                    {"reason", report.state.reason}}},
                  {"causes", Json::array()},
+                 {"warnings", Json::array()},
                  {"roles", Json::array()},
                  {"notRead", report.not_read}};
   for (const Cause& cause : report.diagnosis.causes) result["causes"].push_back(CauseAsJson(cause));
+  for (const Warning& warning : report.diagnosis.warnings) {
+    result["warnings"].push_back(
+        {{"reason", warning.reason}, {"message", warning.message}, {"objects", warning.objects}});
+  }
   for (const RoleTally& role : report.diagnosis.roles) {
     Json pods = Json::object();
     for (const PodTally& tally : role.pods) pods[tally.status] = tally.count;

@@ -21,7 +21,7 @@ enum class Outlook {
 // What a cause's rule and outlook rest on. A message that is only quoted does not count.
 enum class Basis {
   kObjects,  // Objects, and their typed fields: a reason, a count, a time.
-  kMessage,  // Another program's words. No job is stopped for such a cause.
+  kMessage,  // Another program's words.
   kLog,      // A container's log.
 };
 
@@ -60,6 +60,15 @@ struct Cause {
   std::vector<std::string> explains;
 
   std::string identity() const { return rule + " " + subject; }
+};
+
+// The Warning Events of one reason that still stand, and that no cause explains.
+struct Warning {
+  std::string reason;
+  std::string message;               // That of the latest.
+  std::vector<std::string> objects;  // The first few.
+  Time last_seen;
+  bool is_routine = false;  // Its reason is known to keep no pod from running.
 };
 
 // "waiting", "unknown", "needs-action" or "final".
@@ -107,9 +116,12 @@ inline constexpr char kContainerConfig[] = "stuck/container";
 inline constexpr char kMount[] = "stuck/mount";
 inline constexpr char kAttach[] = "stuck/attach";
 inline constexpr char kSandbox[] = "stuck/sandbox";
+inline constexpr char kDevice[] = "stuck/device";
 inline constexpr char kStarting[] = "stuck/starting";
 inline constexpr char kWaitsForPeer[] = "stuck/waits-for-peer";
 inline constexpr char kNotReady[] = "stuck/not-ready";
+inline constexpr char kNodeLost[] = "stuck/node-lost";
+inline constexpr char kRestartLoop[] = "stuck/restart-loop";
 inline constexpr char kCrashLoop[] = "stuck/crash-loop";
 inline constexpr char kOutOfMemory[] = "stuck/out-of-memory";
 inline constexpr char kExitCode[] = "stuck/exit-code";
@@ -118,6 +130,7 @@ inline constexpr char kPreempted[] = "stuck/preempted";
 inline constexpr char kDeadline[] = "stuck/deadline";
 inline constexpr char kMarkedFailed[] = "stuck/marked-failed";
 inline constexpr char kFailed[] = "stuck/failed";
+inline constexpr char kWarning[] = "stuck/warning";
 inline constexpr char kUnknown[] = "stuck/unknown";
 
 }  // namespace stuck

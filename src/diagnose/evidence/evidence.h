@@ -29,6 +29,10 @@ namespace jobgate::stuck {
 inline constexpr std::chrono::seconds kTimeToAnswer{10};
 // How long a step that does real work, such as providing a volume, may take.
 inline constexpr std::chrono::seconds kTimeToWork{120};
+// The subject of a kWaitsForPeer cause whose pods are not made until their leader has a node.
+inline constexpr char kHeldForLeader[] = "leader";
+// No diagnosis has more.
+inline constexpr size_t kMostCauses = 20;
 
 // A job, and all that is known about it.
 struct Evidence {
@@ -50,8 +54,7 @@ struct Evidence {
 
   bool runs_elsewhere = false;         // Another controller has taken the job, and its pods are on another cluster.
   std::vector<Finding> node_findings;  // Of the cluster/ rules: why the nodes that there are will never do.
-  mutable std::map<std::string_view, std::string_view> pull_errors;  // By image, as they are worked out.
-  mutable std::map<std::string_view, bool> offered;  // By resource, whether any node has some; likewise.
+  mutable std::map<std::string_view, bool> offered;  // By resource, whether any node has some.
 
   // It makes a new child for each run, as a CronJob does. `pods` then leaves out those of earlier runs.
   bool runs_on_a_schedule() const { return job.root["spec"]["schedule"].exists(); }
@@ -77,12 +80,12 @@ class PodCauses {
 Cause OrdinaryWait(std::string_view queue, std::string message);
 // The job runs on another cluster, for the reason given.
 Cause Elsewhere(std::string_view reason);
+// Says whether an Event tells that a controller could not create a child or a pod.
+bool TellsOfRefusal(const Field& event);
 // What the API server refused when the job's controllers made its children or pods.
 std::optional<Cause> RefusalCause(const Evidence& evidence);
 // For a live pod with no node.
 Cause SchedulingCause(const Evidence& evidence, const JobPod& pod);
-// For a live pod that has a node. Nothing if it runs well, or crashes.
-std::optional<Cause> StartCause(const Evidence& evidence, const JobPod& pod);
 // Whether a container of a live pod keeps failing.
 bool Crashes(const Evidence& evidence, const JobPod& pod);
 // Whether the containers that do the pod's work run steadily, whatever is wrong with its sidecars.

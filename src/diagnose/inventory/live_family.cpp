@@ -4,8 +4,10 @@
 #include <utility>
 
 #include "base/text.h"
+#include "diagnose/evidence/evidence.h"
 #include "diagnose/evidence/job_pod.h"
 #include "diagnose/evidence_types.h"
+#include "diagnose/job_state.h"
 #include "kube/client/live_view.h"
 #include "kube/names.h"
 
@@ -28,6 +30,16 @@ std::string ByLabelsOfJob(const Kind& kind, const Workload& job) {
   for (const auto [key, value] : job.root["spec"]["selector"]["matchLabels"].members())
     labels.push_back(fmt::format("{}={}", key, value.text()));
   return Join(labels, ",");
+}
+
+// Only then are the Events of all the namespace's pods worth reading.
+bool MayHaveLostPods(const Kind& kind, const Workload& job, const JobFamily& family) {
+  if (kind.lifecycle() == nullptr || !kind.lifecycle()->OperatorHasReported(job)) return false;
+  const State state = StateOf(kind, job).state;
+  if (state == State::kSucceeded) return false;
+  const stuck::Evidence evidence(kind, job, family, {state});
+  const auto is_pending = [](const JobPod& pod) { return pod.is_live() && !pod.is_scheduled(); };
+  return state == State::kFailed || evidence.lacks_pods() || std::ranges::any_of(evidence.pods, is_pending);
 }
 
 }  // namespace
@@ -175,6 +187,10 @@ void LiveFamily::ReadEvents() {
   }
   for (const std::string_view name : first)
     whole = whole && Read(events, {.fields = fmt::format("involvedObject.name={}", name)});
+  if (whole && !search_.all_events && MayHaveLostPods(*kind_, *job_, *family_)) {
+    whole = Read(events,
+                 {.fields = "involvedObject.kind=Pod,reason!=Pulling,reason!=Pulled,reason!=Created,reason!=Killing"});
+  }
   if (whole) store_.MarkComplete(events, job_->namespace_name);
 }
 

@@ -196,6 +196,8 @@ Json StatusForSnapshot(const Json& object) {
                                                                    "status.succeeded",
                                                                    "status.failed",
                                                                    "status.running",
+                                                                   "status.restarts",
+                                                                   "status.retryCount",
                                                                    "status.readyReplicas",
                                                                    "status.replicas",
                                                                    "status.numberReady",

@@ -13,7 +13,8 @@ namespace {
 
 // Whether the cause says more than the job's own status does.
 bool AddsToStatus(const Cause& cause) {
-  if (cause.rule == stuck::kUnknown || cause.rule == stuck::kNoOperator) return cause.outlook != Outlook::kWaiting;
+  if (cause.rule == stuck::kUnknown || cause.rule == stuck::kNoOperator)
+    return cause.outlook != Outlook::kWaiting && cause.blame != Blame::kNobody;
   return !Contains({stuck::kFailed, stuck::kMarkedFailed, stuck::kSuspended}, cause.rule);
 }
 

@@ -133,6 +133,7 @@ class SnapshotTaker {
     };
     add_with_events(job.root);
     for (const JobFamily::Member& member : family.members()) add_with_events(member.object);
+    if (family.stuck_event()) Add(family.stuck_event().ToJson(), credentials);
     for (const Field& event : family.events_of_gone_pods()) Add(event.ToJson(), credentials);
     for (const auto& [claim, events] : family.claims()) {
       for (const Field& event : events) Add(event.ToJson(), credentials);

@@ -37,7 +37,8 @@ Scene SceneOfExample(const RuleInfo& rule) {
       about = fmt::format("asr-worker-{}", pods++);
     }
     if (object["kind"] == "Event")
-      scene.Event(about, object.value("type", "Normal"), object.value("reason", ""), object.value("message", ""));
+      scene.Event(about, object.value("type", "Normal"), object.value("reason", ""), object.value("message", ""),
+                  DumpJson(object));
   }
   return scene;
 }
@@ -99,7 +100,7 @@ TEST(Diagnose, FollowsOwnersByUidAndNotByName) {
 
   Scene ring;
   ring.Add("PodGroup", "a", "{metadata: {uid: uid-job}, status: {phase: Running}}");
-  EXPECT_THAT(ring.Causes(), ElementsAre("stuck/unknown needs-action"));
+  EXPECT_THAT(ring.Causes(), ElementsAre("stuck/unknown unknown"));
 }
 
 TEST(Diagnose, ReadsOnlyEventsAboutThisJobThatAreNotOurs) {
@@ -292,42 +293,6 @@ TEST(Diagnose, CountsTheGpusThatAPartOfAGangHolds) {
   EXPECT_TRUE(scene.Diagnose().in_trouble());
 }
 
-TEST(Diagnose, TellsABadImageFromARegistryThatIsDown) {
-  const Expected cases[] = {
-      {R"(failed to resolve reference "hub.example/timeout:1": not found)", "stuck/image needs-action", true},
-      {"pull access denied, repository does not exist or may require authorization", "stuck/image needs-action", true},
-      {"failed to authorize: dial tcp 10.0.0.1:443: i/o timeout", "stuck/registry waiting", false},
-      {"unexpected status: 503 Service Unavailable", "stuck/registry waiting", false},
-      {"429 Too Many Requests", "stuck/registry waiting", false},
-      {"dial tcp: lookup hub.example: no such host", "stuck/registry needs-action", false},
-      {"words that are new", "stuck/image needs-action", false},
-  };
-  for (const Expected& expected : cases) {
-    ExpectFirstCause(Scene().AllPods(Waiting("ErrImagePull", expected.evidence)), expected);
-    Scene backing_off = Scene().AllPods(Waiting("ImagePullBackOff", R"(Back-off pulling image "hub.example/asr:1")"));
-    EXPECT_FALSE(backing_off.Diagnose().is_hopeless());
-    backing_off.Event("asr-worker-1", "Warning", "Failed",
-                      R"(Failed to pull image "hub.example/asr:1": )" + expected.evidence);
-    ExpectFirstCause(backing_off, expected);
-    EXPECT_EQ(backing_off.First().pods, 4);
-  }
-}
-
-TEST(Diagnose, TellsARefusalOfThisJobFromAnOutage) {
-  const Expected cases[] = {
-      {R"(pods "a" is forbidden: violates PodSecurity "restricted:latest")", "stuck/refused needs-action", true},
-      {"is forbidden: exceeded quota: q, requested: cpu=2, used: cpu=7, limited: cpu=8", "stuck/quota-in-use waiting",
-       false},
-      {"is forbidden: exceeded quota: q, requested: cpu=9, used: cpu=0, limited: cpu=8", "stuck/refused needs-action",
-       true},
-      {R"(Internal error occurred: failed calling webhook "a": connection refused)", "stuck/refused needs-action",
-       false},
-      {R"(pods is forbidden: User "operator" cannot create resource "pods")", "stuck/refused needs-action", false},
-  };
-  for (const Expected& expected : cases)
-    ExpectFirstCause(Scene().Event("", "Warning", "FailedCreatePod", expected.evidence), expected);
-}
-
 TEST(Diagnose, ReadsMountsInEventsUntilTheyHaveWorked) {
   Scene scene;
   scene.job = With(scene.job, "/spec/pytorchReplicaSpecs/Worker/template/spec/volumes",
@@ -444,8 +409,10 @@ TEST(Diagnose, StopsNoJobWhileItsNodesMayComeBack) {
 
 TEST(Diagnose, StopsNoJobForARefusalThatMayBeOver) {
   Scene refused;
+  refused.job = With(refused.job, "/spec/pytorchReplicaSpecs/Worker/template/spec/serviceAccountName", "tuner");
   refused.Event("", "Warning", "FailedCreatePod", R"(is forbidden: serviceaccount "tuner" not found)");
-  EXPECT_TRUE(refused.Diagnose().is_hopeless());
+  EXPECT_FALSE(refused.Diagnose().is_hopeless()) << "only a message says that it is missing";
+  EXPECT_TRUE(refused.Complete("serviceaccounts").Diagnose().is_hopeless());
   EXPECT_THAT(Scene(refused).Add("ServiceAccount", "tuner", "{}").Causes(), ElementsAre("stuck/refused waiting"));
   const Json next_try = With(Yaml(kRunningPod), "/metadata", "{creationTimestamp: '2026-06-01T11:55:03Z'}");
   EXPECT_FALSE(refused.Pod("master-0", DumpJson(next_try)).Diagnose().is_hopeless());

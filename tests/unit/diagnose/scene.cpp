@@ -29,10 +29,11 @@ class StoreAtTime : public Store {
   Time now_;
 };
 
-Diagnosis DiagnoseIn(const Context& cluster, const Json& job, const Settings* settings) {
+Diagnosis DiagnoseIn(const Context& cluster, const Json& job, const Settings* settings,
+                     std::string_view namespace_name = "speech") {
   const Kind& kind = *BuiltInCatalog().Find(job["apiVersion"].get<std::string>(), job["kind"].get<std::string>());
   const Tree tree(job);
-  const Workload workload = kind.Read(tree.root(), "speech", cluster);
+  const Workload workload = kind.Read(tree.root(), namespace_name, cluster);
   OwnerIndex index(cluster);
   return Diagnose(kind, workload, JobFamily(FamilyTypes(BuiltInCatalog(), kind), QueueSystems(), workload, index),
                   settings);
@@ -57,6 +58,7 @@ void ExpectTheSameFromASnapshot(Store& cluster, const Json& job, const Diagnosis
   const Settings settings{.policies = &no_policies, .from_snapshot = true};
   const Diagnosis taken = DiagnoseIn(snapshot, kept.object->ToJson(), &settings);
   EXPECT_EQ(taken.state.reason, live.state.reason);
+  EXPECT_EQ(taken.warnings.size(), live.warnings.size());
   ASSERT_EQ(taken.causes.size(), live.causes.size());
   for (size_t i = 0; i < live.causes.size(); ++i) {
     Cause cause = taken.causes[i];
@@ -111,16 +113,17 @@ Scene& Scene::AllPods(std::string_view yaml) {
   return *this;
 }
 
-Scene& Scene::Event(const std::string& about, std::string_view type, std::string_view reason,
-                    std::string_view message) {
+Scene& Scene::Event(const std::string& about, std::string_view type, std::string_view reason, std::string_view message,
+                    std::string_view patch) {
   const Time time = now - std::chrono::minutes(5) + std::chrono::seconds(objects_.size());
-  const Json event = {
+  Json event = {
       {"involvedObject", {{"name", about.empty() ? "asr" : about}, {"uid", "uid-" + (about.empty() ? "job" : about)}}},
       {"metadata", {{"creationTimestamp", FormatTime(time)}}},
       {"type", type},
       {"reason", reason},
       {"message", message},
       {"lastTimestamp", FormatTime(time)}};
+  event.merge_patch(Yaml(patch));
   return Add("Event", fmt::format("event-{}", objects_.size()), DumpJson(event));
 }
 
@@ -155,6 +158,35 @@ Strings Scene::Causes() const {
   for (const Cause& cause : Diagnose().causes)
     lines.push_back(fmt::format("{} {}", cause.rule, OutlookName(cause.outlook)));
   return lines;
+}
+
+Diagnosis DiagnoseSnapshot(const Json& snapshot, const ObjectKey& key, Time now) {
+  StoreAtTime store(now);
+  ReadSnapshot(DumpJson(snapshot), "snapshot", SceneTypes(), store);
+  const PolicySet no_policies;
+  const Settings settings{.policies = &no_policies};
+  const Tree tree(store.Find(key).object);
+  return DiagnoseIn(store, tree.root().ToJson(), &settings, key.namespace_name);
+}
+
+std::vector<Json*> MessagesIn(Json& value) {
+  std::vector<Json*> messages;
+  if (!value.is_structured()) return messages;
+  for (auto child = value.begin(); child != value.end(); ++child) {
+    if (value.is_object() && child.key() == "message" && child->is_string()) messages.push_back(&*child);
+    std::ranges::copy(MessagesIn(*child), std::back_inserter(messages));
+  }
+  return messages;
+}
+
+std::string ChangeUnderNonsense(const Diagnosis& before, const Diagnosis& after) {
+  const auto outlook = [](const Diagnosis& diagnosis) {
+    return diagnosis.causes.empty() ? "none" : OutlookName(diagnosis.causes.front().outlook);
+  };
+  if (after.is_hopeless() && !before.is_hopeless()) return "it would be stopped: " + Describe(after.causes.front());
+  if (outlook(after) == outlook(before) || outlook(after) == "unknown") return {};
+  return fmt::format("{} became {}: {}", outlook(before), outlook(after),
+                     after.causes.empty() ? "" : Describe(after.causes.front()));
 }
 
 std::string Waiting(std::string_view reason, std::string_view message) {

@@ -24,7 +24,8 @@ class Scene {
   // The Master and the Workers, all alike.
   Scene& AllPods(std::string_view yaml);
   // About the object called `about`, or else the job. Each is a second later than the last.
-  Scene& Event(const std::string& about, std::string_view type, std::string_view reason, std::string_view message);
+  Scene& Event(const std::string& about, std::string_view type, std::string_view reason, std::string_view message,
+               std::string_view patch = "{}");
   Scene& Complete(std::string_view resource);
   Scene& Forget(std::string_view resource);
 
@@ -41,6 +42,15 @@ class Scene {
   std::vector<Json> objects_;
   Strings complete_;
 };
+
+// Of the job that `key` names in a Snapshot.
+Diagnosis DiagnoseSnapshot(const Json& snapshot, const ObjectKey& key, Time now);
+
+// Every message in `value`, which must outlive them.
+std::vector<Json*> MessagesIn(Json& value);
+// Empty if `after`, in which some messages were nonsense, has the outlook of `before` or is unknown, and is no more
+// reason to stop the job.
+std::string ChangeUnderNonsense(const Diagnosis& before, const Diagnosis& after);
 
 // Merge patches for a pod.
 inline constexpr std::string_view kRunningPod =

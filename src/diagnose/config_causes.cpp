@@ -1,0 +1,136 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "diagnose/start_causes.h"
+#include "kube/store/cluster_types.h"
+
+namespace jobgate::stuck {
+namespace {
+
+// Secrets and ConfigMaps are named, and missed, in the same ways.
+struct ConfigKind {
+  const char* rule;
+  std::string_view kind;
+  std::string_view resource;
+  Sign name_follows;
+  Sign key_owner_follows;
+  std::string_view in_env;
+  std::string_view in_env_from;
+  std::string_view in_volume;
+  std::string_view volume_name_key;
+};
+
+constexpr ConfigKind kConfigKinds[] = {
+    {kMissingSecret, "Secret", kSecrets, Sign::kSecretFollows, Sign::kSecretOfKeyFollows, "secretKeyRef", "secretRef",
+     "secret", "secretName"},
+    {kMissingConfigMap, "ConfigMap", kConfigMaps, Sign::kConfigMapFollows, Sign::kConfigMapOfKeyFollows,
+     "configMapKeyRef", "configMapRef", "configMap", "name"},
+};
+
+struct ConfigUse {
+  Field name;
+  std::string place;  // In a few words: "envFrom[0]".
+  bool in_volume = false;
+};
+
+// Those that are not optional.
+std::vector<ConfigUse> UsesOf(const ConfigKind& config, const JobPod& pod) {
+  std::vector<ConfigUse> uses;
+  if (pod.role == nullptr) return uses;
+  const auto add = [&](const Field& source, std::string_view key, std::string_view list, size_t index) {
+    if (!source[key] || source["optional"].is_true()) return;
+    uses.push_back({source[key], fmt::format("{}[{}]", list, index), list == "volumes"});
+  };
+  for (const Container& container : pod.role->containers) {
+    for (size_t i = 0; i < container.field["envFrom"].size(); ++i) {
+      add(container.field["envFrom"].item(i)[config.in_env_from], "name", "envFrom", i);
+    }
+    for (size_t i = 0; i < container.field["env"].size(); ++i) {
+      add(container.field["env"].item(i)["valueFrom"][config.in_env], "name", "env", i);
+    }
+  }
+  for (size_t i = 0; i < pod.role->spec["volumes"].size(); ++i) {
+    const Field volume = pod.role->spec["volumes"].item(i);
+    add(volume[config.in_volume], config.volume_name_key, "volumes", i);
+    for (const Field source : volume["projected"]["sources"].items())
+      add(source[config.in_volume], "name", "volumes", i);
+  }
+  return uses;
+}
+
+// With a `key`, the object exists and lacks that.
+Cause MissingConfig(const Evidence& evidence, const JobPod& pod, const ConfigKind& config, std::string_view name,
+                    std::string_view key = {}) {
+  Cause cause{.rule = config.rule,
+              .subject = fmt::format("{} {}", name, key),
+              .message = fmt::format("cannot start: the {} {} {}", config.kind, Quote(name),
+                                     key.empty() ? "does not exist" : "has no key " + Quote(key)),
+              .fix = key.empty()
+                         ? fmt::format("create the {} in {}", config.kind, Printable(evidence.job.namespace_name))
+                         : fmt::format("add that key to the {}", config.kind),
+              .blame = Blame::kJob};
+  for (const ConfigUse& use : UsesOf(config, pod)) {
+    if (use.name.text() != name || (!key.empty() && use.place.starts_with("envFrom"))) continue;
+    cause.fix += ", or correct " + use.place;
+    cause.field = PathInManifest(use.name);
+    break;
+  }
+  return cause;
+}
+
+Lookup FindConfig(const Evidence& evidence, const ConfigKind& config, std::string_view name) {
+  return evidence.job.context->Find({config.resource, evidence.job.namespace_name, name});
+}
+
+std::string_view NameNotFound(const ConfigKind& config, std::string_view message) {
+  return Says(message, Sign::kNameNotFound) ? SaidAfter(message, config.name_follows, "\"") : std::string_view();
+}
+
+}  // namespace
+
+Field VolumeNamedIn(const JobPod& pod, std::string_view message) {
+  if (pod.role == nullptr) return {};
+  const Field volume = pod.role->spec["volumes"].find("name", SaidAfter(message, Sign::kVolumeFollows, "\""));
+  return volume ? volume : Field();
+}
+
+bool ConfigExistsByNow(const Evidence& evidence, std::string_view message) {
+  return std::ranges::any_of(kConfigKinds, [&](const ConfigKind& config) {
+    const std::string_view name = NameNotFound(config, message);
+    return !name.empty() && FindConfig(evidence, config, name).object;
+  });
+}
+
+std::optional<Cause> MissingConfigIn(const Evidence& evidence, const JobPod& pod, std::string_view message) {
+  for (const ConfigKind& config : kConfigKinds) {
+    const std::string_view name = NameNotFound(config, message);
+    const std::string_view owner = SaidAfter(message, config.key_owner_follows, " ");  // NAMESPACE/NAME
+    const std::string_view key = SaidAfter(message, Sign::kMissingKeyFollows, " ");
+    const Field mounted = VolumeNamedIn(pod, message)[config.in_volume][config.volume_name_key];
+    std::optional<Cause> cause;
+    if (!name.empty()) {
+      const Lookup found = FindConfig(evidence, config, name);
+      if (found.object) return std::nullopt;
+      cause = MissingConfig(evidence, pod, config, name);
+      if (found.absent) return cause;
+    } else if (!key.empty() && (!owner.empty() || mounted)) {
+      cause = MissingConfig(evidence, pod, config, mounted ? mounted.text() : owner.substr(owner.find('/') + 1), key);
+    }
+    if (!cause) continue;
+    cause->evidence = Basis::kMessage;
+    return cause;
+  }
+  return std::nullopt;
+}
+
+std::optional<Cause> AbsentConfig(const Evidence& evidence, const JobPod& pod, bool in_volumes) {
+  for (const ConfigKind& config : kConfigKinds) {
+    for (const ConfigUse& use : UsesOf(config, pod)) {
+      if (use.in_volume == in_volumes && FindConfig(evidence, config, use.name.text()).absent)
+        return MissingConfig(evidence, pod, config, use.name.text());
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace jobgate::stuck

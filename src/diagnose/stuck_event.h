@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "diagnose/evidence/evidence.h"
+
+namespace jobgate::stuck {
+
+// A Stuck Event's message is Describe() of the cause, and this annotation has its outlook.
+inline constexpr char kOutlookAnnotation[] = "jobgate.dev/outlook";
+
+// What the server found, for a caller who may not read the nodes and has got no further than `own`. Nothing if there
+// is no Stuck Event, or the job has moved on since.
+std::optional<Cause> CauseInStuckEvent(const Evidence& evidence, const Cause& own);
+
+}  // namespace jobgate::stuck
