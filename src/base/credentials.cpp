@@ -131,8 +131,9 @@ bool IsIssuedToken(std::string_view word) {
   const auto is_capital_or_digit = [](char c) { return IsCapital(c) || IsDigit(c); };
   if (word.starts_with("AKIA") || word.starts_with("ASIA")) return std::ranges::all_of(word, is_capital_or_digit);
   // A name such as hf_datasets_cache_folder starts the same way.
-  return std::ranges::any_of(kIssuedPrefixes, [&](auto prefix) { return word.starts_with(prefix); }) &&
-         std::ranges::all_of(word, IsInWord) && (std::ranges::any_of(word, IsCapital) || LooksRandom(word));
+  const auto starts = [word](std::string_view prefix) { return word[0] == prefix[0] && word.starts_with(prefix); };
+  return std::ranges::any_of(kIssuedPrefixes, starts) && std::ranges::all_of(word, IsInWord) &&
+         (std::ranges::any_of(word, IsCapital) || LooksRandom(word));
 }
 
 // How surely the text gives a value its name.
@@ -165,7 +166,7 @@ class CredentialScanner {
 
   std::vector<std::string_view> Scan() {
     for (size_t at = 0; at < text_.size();) {
-      const size_t end = Skip(at, IsInWord);
+      const size_t end = EndOfWord(at);
       if (end == at) {
         // The n of an escaped line break is no part of the next word.
         at += Has(at, "\\n") || Has(at, "\\t") ? 2 : 1;
@@ -185,8 +186,9 @@ class CredentialScanner {
     if (has) at += part.size();
     return has;
   }
-  size_t Skip(size_t at, bool (*belongs)(char)) const {
-    return std::find_if_not(text_.begin() + at, text_.end(), belongs) - text_.begin();
+  size_t EndOfWord(size_t at) const {
+    while (at < text_.size() && IsInWord(text_[at])) ++at;
+    return at;
   }
   size_t SkipAny(size_t at, std::string_view characters) const {
     return std::min(text_.find_first_not_of(characters, at), text_.size());
@@ -241,7 +243,7 @@ class CredentialScanner {
     // A password can hold an @ itself, so the host follows the last one.
     const std::string_view after = text_.substr(next_sign_, std::min(EndOfRun(start) - next_sign_, kLongestAccount));
     const size_t last_sign = next_sign_ + after.substr(0, after.find_first_of("/?#,")).rfind('@');
-    const size_t host_end = Skip(last_sign + 1, IsInWord);
+    const size_t host_end = EndOfWord(last_sign + 1);
     const std::string_view host = text_.substr(last_sign + 1, host_end - last_sign - 1);
     // An image has a tag or a port before the @ of its digest, and a user's name can be oidc:alice@example.com.
     if (host.starts_with("sha") && Has(host_end, ":") && host.find('.') == kNowhere) return {};
@@ -328,7 +330,7 @@ bool HoldsCredential(std::string_view name, std::string_view value) {
   const bool is_key = says == NameSays::kApiKey || (says == NameSays::kToken && !IsPlainWords(value));
   if (says == NameSays::kPassword || (is_key && value.size() >= kShortestKey) || IsIssuedToken(value))
     return IsWorthWarning(value);
-  if (value.find("://") == kNowhere) return false;
+  if (value.find('@') == kNowhere || value.find("://") == kNowhere) return false;
   return std::ranges::any_of(FindCredentials(value), [&](std::string_view found) {
     return value.substr(found.end() - value.begin()).starts_with('@') && IsWorthWarning(found);
   });

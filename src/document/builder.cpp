@@ -1,14 +1,11 @@
 #include "document/builder.h"
 
-#include <fmt/core.h>
 #include <simdjson.h>
 
 #include <algorithm>
 #include <cstring>
 #include <limits>
 #include <vector>
-
-#include "base/failure.h"
 
 namespace jobgate {
 
@@ -43,6 +40,7 @@ Cell DocumentBuilder::Container(Cell::Type type, const Cell* children, size_t co
   Cell cell(type);
   cell.children_ = children;
   cell.size_ = static_cast<uint32_t>(count);
+  for (size_t i = 0; type == Cell::Type::kObject && i < count; ++i) cell.key_bits_ |= Cell::BitOf(children[i].key());
   return cell;
 }
 
@@ -54,9 +52,8 @@ Cell DocumentBuilder::String(std::string_view text) {
 }
 
 Cell DocumentBuilder::Member(std::string_view key, Cell value) {
-  if (key.size() > Cell::kLongestKey) throw Failure(fmt::format("a key is longer than {} bytes", Cell::kLongestKey));
   value.key_ = Keep(key);
-  value.key_size_ = key.size() & Cell::kLongestKey;
+  value.key_size_ = static_cast<uint32_t>(key.size());
   return value;
 }
 

@@ -27,7 +27,7 @@ class DocumentBuilder {
   // A copy that lives as long as the Document, even where text is otherwise borrowed.
   std::string_view Copy(std::string_view text);
   Cell String(std::string_view text);
-  // `value` as a member of a map. Throws Failure if the key is longer than Cell::kLongestKey.
+  // `value` as a member of a map.
   Cell Member(std::string_view key, Cell value);
   // These two copy the span. A map's members may come in any order, and of two equal keys the last wins.
   Cell List(std::span<const Cell> items);

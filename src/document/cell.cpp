@@ -9,8 +9,7 @@ double Cell::number() const {
   return is_fraction() ? fraction_ : type() == Type::kInteger ? static_cast<double>(integer_) : 0;
 }
 
-const Cell* Cell::Find(std::string_view key) const {
-  if (!is_object()) return nullptr;
+const Cell* Cell::Search(std::string_view key) const {
   // Most maps have a few keys, of different lengths, so a look at each length beats a search.
   constexpr size_t kFewKeys = 24;
   const std::span<const Cell> members(children_, size_);

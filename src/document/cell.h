@@ -17,12 +17,10 @@ class Cell {
   // kUnsigned is only for what is too large for kInteger.
   enum class Type : uint8_t { kMissing, kNull, kBoolean, kInteger, kUnsigned, kFraction, kString, kArray, kObject };
 
-  static constexpr size_t kLongestKey = (size_t{1} << 24) - 1;
-
   constexpr Cell() = default;
-  constexpr explicit Cell(Type type) : type_(static_cast<uint8_t>(type)) {}
+  constexpr explicit Cell(Type type) : type_(type) {}
 
-  Type type() const { return static_cast<Type>(type_); }
+  Type type() const { return type_; }
   bool is_null() const { return type() <= Type::kNull; }
   bool is_boolean() const { return type() == Type::kBoolean; }
   bool is_integer() const { return type() == Type::kInteger || type() == Type::kUnsigned; }
@@ -44,7 +42,7 @@ class Cell {
   }
   size_t size() const { return is_structured() ? size_ : 0; }
   // Null unless this is a map with that key.
-  const Cell* Find(std::string_view key) const;
+  const Cell* Find(std::string_view key) const { return (key_bits_ & BitOf(key)) != 0 ? Search(key) : nullptr; }
 
   // A copy that can be changed.
   Json ToJson() const;
@@ -55,7 +53,13 @@ class Cell {
  private:
   friend class DocumentBuilder;
   friend class Edits;
+  friend class Field;
   friend class Tree;
+
+  static constexpr uint32_t BitOf(std::string_view key) {
+    return uint32_t{1} << (key.empty() ? 0 : (key.size() + 3 * static_cast<unsigned char>(key[0])) % 32);
+  }
+  const Cell* Search(std::string_view key) const;
 
   const char* key_ = nullptr;
   union {
@@ -65,9 +69,11 @@ class Cell {
     const Cell* children_;
   };
   uint32_t size_ = 0;
-  uint32_t type_ : 7 = static_cast<uint8_t>(Type::kNull);
-  uint32_t open_ : 1 = 0;  // The children belong to an Edits, which may still change them in place.
-  uint32_t key_size_ : 24 = 0;
+  uint32_t key_size_ = 0;
+  // A map has the bit of each of its keys. Most keys that rules ask for are not there, and this tells so at once.
+  uint32_t key_bits_ = 0;
+  Type type_ = Type::kNull;
+  bool open_ = false;  // The children belong to an Edits, which may still change them in place.
 };
 
 inline constexpr Cell kMissingCell(Cell::Type::kMissing);

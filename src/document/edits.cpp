@@ -39,14 +39,14 @@ std::span<Cell> Edits::Open(Cell& parent) {
     Cell* own = builder_.Allocate(RoomFor(parent.size_));
     std::uninitialized_copy_n(parent.children().begin(), parent.size_, own);
     parent.children_ = own;
-    parent.open_ = 1;
+    parent.open_ = true;
   }
   return {const_cast<Cell*>(parent.children_), parent.size_};
 }
 
 void Edits::Close(Cell& parent) {
   if (!parent.open_) return;
-  parent.open_ = 0;
+  parent.open_ = false;
   for (Cell& child : std::span(const_cast<Cell*>(parent.children_), parent.size_)) Close(child);
 }
 
@@ -70,6 +70,7 @@ void Edits::Insert(Cell& parent, size_t index, const Cell& child) {
   std::copy_backward(children + index, children + size, children + size + 1);
   children[index] = child;
   ++parent.size_;
+  if (parent.is_object()) parent.key_bits_ |= Cell::BitOf(child.key());
 }
 
 Cell* Edits::Reach(std::span<const Path::Step> steps, Way way) {

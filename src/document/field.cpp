@@ -11,31 +11,30 @@
 
 namespace jobgate {
 
-Field Field::operator[](std::string_view key) const {
-  if (const Cell* member = cell_->Find(key)) return {tree_, member};
-  Field child = *this;
-  child.cell_ = &kMissingCell;
-  if (missing_count_ == kHeldKeys || key.size() > UINT8_MAX) [[unlikely]] {
-    if (nowhere()) return {};
-    child.SpillMissingKeys();
-    child.above_ = tree_->AddMissingCell(child.above_, key);
-    return child;
-  }
+Field Field::Child(std::string_view key, uint32_t bit) const {
+  if (const Cell* member = (cell_->key_bits_ & bit) != 0 ? cell_->Search(key) : nullptr) return {tree_, member};
+  if (missing_count_ == kHeldKeys || key.size() > UINT8_MAX) return MissingChildPastRoom(key);
+  Field child(tree_, &kMissingCell);
+  child.above_ = above_;
+  if (missing_count_ > 0) child.missing_keys_ = missing_keys_;
   child.missing_keys_[missing_count_] = key.data();
-  child.missing_key_sizes_[missing_count_] = static_cast<uint8_t>(key.size());
-  ++child.missing_count_;
+  child.missing_key_sizes_ = missing_key_sizes_ | static_cast<uint32_t>(key.size()) << (8 * missing_count_);
+  child.missing_count_ = missing_count_ + 1;
+  return child;
+}
+
+Field Field::MissingChildPastRoom(std::string_view key) const {
+  if (nowhere()) return {};
+  Field child(tree_, &kMissingCell);
+  child.above_ = above_;
+  for (size_t i = 0; i < missing_count_; ++i) child.above_ = tree_->AddMissingCell(child.above_, MissingKey(i));
+  child.above_ = tree_->AddMissingCell(child.above_, key);
   return child;
 }
 
 Field Field::operator[](const std::string& key) const {
   if (const Cell* member = cell_->Find(key)) return {tree_, member};
   return nowhere() ? Field() : (*this)[std::string_view{*tree_->kept_keys_.insert(key).first}];
-}
-
-void Field::SpillMissingKeys() {
-  for (size_t i = 0; i < missing_count_; ++i)
-    above_ = tree_->AddMissingCell(above_, {missing_keys_[i], missing_key_sizes_[i]});
-  missing_count_ = 0;
 }
 
 Field Field::item(size_t index) const {
@@ -78,8 +77,7 @@ Path Field::path() const {
   constexpr size_t kUsualDepth = 12;
   std::vector<Path::Step> steps;
   steps.reserve(kUsualDepth);
-  for (size_t i = missing_count_; i-- > 0;)
-    steps.emplace_back(std::in_place_type<std::string>, missing_keys_[i], missing_key_sizes_[i]);
+  for (size_t i = missing_count_; i-- > 0;) steps.emplace_back(std::in_place_type<std::string>, MissingKey(i));
   tree_->AddStepsUpFrom(above_, steps);
   std::ranges::reverse(steps);
   return Path(std::move(steps));
@@ -105,7 +103,7 @@ const Cell* Tree::AddMissingCell(const Cell* above, std::string_view key) const 
   Cell& cell = missing_cells_.emplace_front(kMissingCell);
   cell.children_ = above;
   cell.key_ = key.data();
-  cell.key_size_ = std::min(key.size(), Cell::kLongestKey) & Cell::kLongestKey;
+  cell.key_size_ = static_cast<uint32_t>(key.size());
   return &cell;
 }
 

@@ -36,7 +36,7 @@ class Field {
   Field() = default;
 
   // A view passed as key must outlive the result, as literals and the document's own strings do.
-  Field operator[](std::string_view key) const;
+  [[gnu::always_inline]] Field operator[](std::string_view key) const { return Child(key, Cell::BitOf(key)); }
   [[gnu::always_inline]] Field operator[](const char* key) const { return (*this)[std::string_view(key)]; }
   Field operator[](const std::string& key) const;
   // Past the end of a list, a missing Field with the list's path.
@@ -89,16 +89,21 @@ class Field {
 
   static constexpr size_t kHeldKeys = 4;
 
+  std::string_view MissingKey(size_t index) const {
+    return {missing_keys_[index], static_cast<uint8_t>(missing_key_sizes_ >> (8 * index))};
+  }
   Field(const Tree* tree, const Cell* cell) : tree_(tree), cell_(cell), above_(cell) {}
+  // `bit` is the key's, which the compiler works out for a literal.
+  Field Child(std::string_view key, uint32_t bit) const;
   // Hands the missing keys to the tree, to make room for more.
-  void SpillMissingKeys();
+  Field MissingChildPastRoom(std::string_view key) const;
 
   const Tree* tree_ = nullptr;
   const Cell* cell_ = &kMissingCell;
   // The nearest cell at or above this place that the tree knows, and the keys that lead from there to here.
   const Cell* above_ = nullptr;
   std::array<const char*, kHeldKeys> missing_keys_{};
-  std::array<uint8_t, kHeldKeys> missing_key_sizes_{};
+  uint32_t missing_key_sizes_ = 0;  // A byte for each.
   uint32_t missing_count_ = 0;
 };
 

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include <array>
+
 namespace jobgate {
 namespace {
 
@@ -9,16 +11,29 @@ bool IsLowerLetter(char c) { return c >= 'a' && c <= 'z'; }
 bool IsLowerAlphanumeric(char c) { return IsLowerLetter(c) || IsDigit(c); }
 
 struct Alphabet {
-  bool (*is_edge)(char);
-  std::string_view inner;
+  enum class Place : uint8_t { kNowhere, kWithin, kAnywhere };
+
+  constexpr Alphabet(bool has_capitals, std::string_view inner, size_t longest, std::string_view how)
+      : max_length(longest), advice(how) {
+    for (const char c : inner) places[static_cast<unsigned char>(c)] = Place::kWithin;
+    for (size_t c = 0; c < places.size(); ++c) {
+      if ((c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || (has_capitals && c >= 'A' && c <= 'Z'))
+        places[c] = Place::kAnywhere;
+    }
+  }
+
+  bool Has(char c) const { return places[static_cast<unsigned char>(c)] != Place::kNowhere; }
+  bool is_edge(char c) const { return places[static_cast<unsigned char>(c)] == Place::kAnywhere; }
+
+  std::array<Place, 256> places{};  // Where in a name each byte may stand.
   size_t max_length;
   std::string_view advice;
 };
 
-constexpr Alphabet kLabelAlphabet{IsLowerAlphanumeric, "-", kMaxLabelLength, "use lower-case letters, digits and -"};
-constexpr Alphabet kSubdomainAlphabet{IsLowerAlphanumeric, "-.", kMaxSubdomainLength,
+constexpr Alphabet kLabelAlphabet{/*has_capitals=*/false, "-", kMaxLabelLength, "use lower-case letters, digits and -"};
+constexpr Alphabet kSubdomainAlphabet{/*has_capitals=*/false, "-.", kMaxSubdomainLength,
                                       "use lower-case letters, digits, - and ."};
-constexpr Alphabet kValueAlphabet{IsAsciiAlphanumeric, "-_.", kMaxLabelLength, "use letters, digits, -, _ and ."};
+constexpr Alphabet kValueAlphabet{/*has_capitals=*/true, "-_.", kMaxLabelLength, "use letters, digits, -, _ and ."};
 
 NameFault StrayCharacter(std::string_view name, size_t at, std::string_view advice) {
   size_t length = 1;
@@ -29,7 +44,7 @@ NameFault StrayCharacter(std::string_view name, size_t at, std::string_view advi
 std::optional<NameFault> FindAlphabetFault(std::string_view name, const Alphabet& alphabet) {
   if (name.empty()) return NameFault{"is empty", std::string(alphabet.advice)};
   for (size_t at = 0; at < name.size(); ++at) {
-    if (!alphabet.is_edge(name[at]) && alphabet.inner.find(name[at]) == std::string_view::npos) {
+    if (!alphabet.Has(name[at])) {
       return StrayCharacter(name, at, alphabet.advice);
     }
   }

@@ -61,7 +61,7 @@ bool Meets(const WordList& outcome, const WordList& expected) {
 
 }  // namespace
 
-TestOutcome TestAgainstComments(const Input& input, const Inputs& others, LintOptions options) {
+TestOutcome TestAgainstComments(const Input& input, const Inputs& others, FileIndexes& indexes, LintOptions options) {
   constexpr std::string_view kVerdicts[] = {"allow", "warn", "deny", "mark-failed"};
   const std::string text = input.Read();
   WordList expected = CommentOf(text, "expect");
@@ -76,7 +76,9 @@ TestOutcome TestAgainstComments(const Input& input, const Inputs& others, LintOp
     options.settings.namespace_labels = ReadLabelPairs(CommentOf(text, "namespace-labels"));
   options.user = {.name = Join(CommentOf(text, "as"), " "), .groups = CommentOf(text, "groups")};
   const FixedClock clock(TimeOfTest(input, CommentOf(text, "at")));
-  const FileIndex index(others.files, options.namespace_name, *options.settings.catalog);
+  const FileIndex& index =
+      indexes.try_emplace(options.namespace_name, others.files, options.namespace_name, *options.settings.catalog)
+          .first->second;
 
   std::vector<Result> results = LintFile(input, options, clock, &index);
   std::erase_if(results, [](const Result& result) { return !result.decision; });

@@ -1,17 +1,17 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "engine/review.h"
+#include "lint/input/file_context.h"
 #include "lint/input/inputs.h"
 #include "lint/result.h"
 
 namespace jobgate {
-
-class FileIndex;
 
 struct LintOptions {
   Settings settings;
@@ -56,11 +56,14 @@ struct TestOutcome {
   std::vector<std::string> mismatches;
 };
 
+// By the namespace of the objects that name none. The tests of one run share them.
+using FileIndexes = std::map<std::string, FileIndex>;
+
 // Lints a file as its comments say, and compares each job with what they expect:
 //   # expect: allow | warn RULE... | deny RULE... | mark-failed RULE...
 //   # namespace: NS      # as: USER      # groups: GROUP...      # at: 2026-01-31
 // Rules that are listed must be exactly those of the errors, or for `warn` of the warnings. `others` holds the
 // runtimes. Throws Failure if the file cannot be read or a comment makes no sense.
-TestOutcome TestAgainstComments(const Input& input, const Inputs& others, LintOptions options);
+TestOutcome TestAgainstComments(const Input& input, const Inputs& others, FileIndexes& indexes, LintOptions options);
 
 }  // namespace jobgate

@@ -60,11 +60,12 @@ int TestPolicy(const std::string& path, const std::vector<std::string>& job_path
   const Catalog catalog(BuiltInCatalog(), policies);
   const Inputs inputs = FindInputs(job_paths);
   if (!inputs.troubles.empty()) throw Failure(Join(inputs.troubles, "\n"));
+  FileIndexes indexes;
   int passed = 0;
   int failed = 0;
   for (const Input& input : inputs.files) {
     const TestOutcome outcome =
-        TestAgainstComments(input, inputs, {.settings = {.policies = &policies, .catalog = &catalog}});
+        TestAgainstComments(input, inputs, indexes, {.settings = {.policies = &policies, .catalog = &catalog}});
     if (!outcome.has_jobs) continue;
     ++(outcome.mismatches.empty() ? passed : failed);
     fmt::print("{} {}\n", outcome.mismatches.empty() ? "ok  " : "FAIL", Printable(input.name()));

@@ -181,7 +181,6 @@ class YamlParser {
     }
     if (!key.is_string()) return cells_.Copy(DumpJson(key));
     if (key.text().starts_with(kNoBreakSpace)) Fail("a key starts with a strange space", "retype it");
-    if (key.text().size() > Cell::kLongestKey) Fail("a key is 16 MiB long, or longer", "shorten it");
     return key.text();
   }
 

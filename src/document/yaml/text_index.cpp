@@ -19,6 +19,9 @@ TextIndex::TextIndex(std::string_view text) : text_(text), line_starts_{0}, char
 size_t TextIndex::OffsetAfter(size_t count) const {
   const auto block = std::ranges::upper_bound(characters_before_block_, count) - 1;
   size_t left = count - *block;
+  // A block with as many characters as bytes is ASCII, as nearly all are.
+  if (block + 1 != characters_before_block_.end() && block[1] - *block == kBlockBytes)
+    return (block - characters_before_block_.begin()) * kBlockBytes + left;
   for (size_t at = (block - characters_before_block_.begin()) * kBlockBytes; at < text_.size(); ++at) {
     if (StartsCharacter(text_[at]) && left-- == 0) return at;
   }

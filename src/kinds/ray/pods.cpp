@@ -14,17 +14,19 @@ constexpr std::string_view kAutoscalerName = "autoscaler";
 constexpr std::string_view kSubmitterName = "ray-job-submitter";
 constexpr std::string_view kCollectorName = "ray-history-collector";
 
-Json CpuAndMemory(const char* cpu, const char* memory) { return {{"cpu", cpu}, {"memory", memory}}; }
-
-Json StockContainer(std::string_view name, const Field& head_image) {
-  Json container = {{"name", name}};
-  if (name == kCollectorName) return container;
-  if (head_image.is_string()) container["image"] = head_image.ToJson();
-  container["resources"] =
-      name == kAutoscalerName
-          ? Json{{"limits", CpuAndMemory("500m", "512Mi")}, {"requests", CpuAndMemory("500m", "512Mi")}}
-          : Json{{"limits", CpuAndMemory("1", "1Gi")}, {"requests", CpuAndMemory("500m", "200Mi")}};
-  return container;
+// Writes the container as KubeRay makes it when the author says nothing. Returns its path.
+Path AddStockContainer(std::string_view name, const Field& head_image, Edits& pod) {
+  static const Document kAutoscalerSize =
+      ParseDocument(R"({"limits":{"cpu":"500m","memory":"512Mi"},"requests":{"cpu":"500m","memory":"512Mi"}})");
+  static const Document kSubmitterSize =
+      ParseDocument(R"({"limits":{"cpu":"1","memory":"1Gi"},"requests":{"cpu":"500m","memory":"200Mi"}})");
+  const Path list = {"spec", "containers"};
+  Path place = list / pod.ImposeItem(list, Cell(Cell::Type::kObject));
+  pod.Impose(place / "name", name);
+  if (name == kCollectorName) return place;
+  if (head_image.is_string()) pod.Impose(place / "image", head_image.cell());
+  pod.Impose(place / "resources", name == kAutoscalerName ? *kAutoscalerSize : *kSubmitterSize);
+  return place;
 }
 
 Field KeepDerived(Document pod, Derivation derivation, Workload& job) {
@@ -46,11 +48,10 @@ Field PodWithSidecars(const View& view, const Group& group, Workload& job) {
   if (sidecars.empty() || !containers.is_array() || containers.size() == 0) return group.pod;
 
   Edits pod(group.pod.cell());
-  const Path list = {"spec", "containers"};
   Derivation derivation = SameShapeAs(group.pod);
   const Field image = group.ray["image"];
   for (const Sidecar& sidecar : sidecars) {
-    const Path place = list / pod.ImposeItem(list, StockContainer(sidecar.name, image));
+    const Path place = AddStockContainer(sidecar.name, image, pod);
     for (const char* key :
          {"image", "imagePullPolicy", "env", "envFrom", "resources", "securityContext", "volumeMounts"}) {
       if (const Field given = sidecar.options[key]) pod.Impose(place / key, given.cell());
@@ -105,8 +106,10 @@ Field SubmitterPod(const View& view, Workload& job) {
   Derivation derivation = SameShapeAs(written);
   if (head != nullptr) derivation.sources[{"spec", "containers", size_t{0}, "image"}] = {image.path()};
   if (written) return KeepDerived(Borrow(written.cell()), std::move(derivation), job);
-  Json spec = {{"restartPolicy", "Never"}, {"containers", Json::array({StockContainer(kSubmitterName, image)})}};
-  return KeepDerived(MakeDocument({{"spec", std::move(spec)}}), std::move(derivation), job);
+  Edits pod(kMissingCell);
+  pod.Impose({"spec", "restartPolicy"}, "Never");
+  AddStockContainer(kSubmitterName, image, pod);
+  return KeepDerived(pod.result(), std::move(derivation), job);
 }
 
 // Ray runs an entrypoint on the head, unless it asks for resources.

@@ -34,6 +34,16 @@ TEST(Document, GivesBackWhatItWasMadeOf) {
   }));
 }
 
+TEST(DumpJson, WritesWhatTheLibraryDoes) {
+  EXPECT_TRUE(rc::check([](const std::string& bytes) {
+    const Json value = {{"any", AnyValue(3)}, {bytes, {"a\"b\\c\n" + bytes, UINT64_MAX}}};
+    // With an indent the library writes it all.
+    RC_ASSERT(ParseJson(DumpJson(value)) == ParseJson(DumpJson(value, 1)));
+  }));
+  const Json value = {{"a", {1, -2.5, true, nullptr, Json::array(), Json::object()}}, {"b\"", "x\n\t\\\u00e9"}};
+  EXPECT_EQ(DumpJson(value), value.dump());
+}
+
 TEST(Document, SortsKeysAndKeepsTheLastOfTwo) {
   EXPECT_EQ(DumpJson(*ParseDocument(R"({"b":1,"\u00e9":0,"a":2,"b":3,"":4})")),
             "{\"\":4,\"a\":2,\"b\":3,\"\u00e9\":0}");
