@@ -13,6 +13,7 @@ import routes
 import serving
 import stuck
 import tenants
+import unscheduled
 from workloads import POLICY, applied_job
 
 from rig.control_plane import ControlPlane
@@ -62,6 +63,7 @@ def main() -> None:
         large_cluster.measure()
     if "stuck" in parts:
         stuck.measure()
+        unscheduled.measure()
     if "logs" in parts:
         failed_run.measure()
 

@@ -196,7 +196,10 @@ void StuckWatch::Look(JobPass& pass, const FamilyCache& families, Record& record
     pass.Check(*failure);
     return;
   }
-  const Diagnosis diagnosis = Diagnose(pass.kind(), pass.job(), live.family(), &pass.settings());
+  const PodLedger::View with_pods(*pass.job().context, families.ledger());
+  Workload job = pass.job();
+  job.context = &with_pods;
+  const Diagnosis diagnosis = Diagnose(pass.kind(), job, live.family(), &pass.settings());
   const Time now = CurrentTime();
   record.rule.clear();
   record.held_gpus = 0;

@@ -511,7 +511,6 @@ class Diagnostician {
     const auto is_unscheduled = [](const JobPod& pod) { return pod.is_live() && !pod.is_scheduled(); };
     const bool is_placed = !evidence_.lacks_pods() && std::ranges::none_of(evidence_.pods, is_unscheduled);
     ManifestCauses manifest = is_placed || result_.makes_progress ? ManifestCauses() : ReadManifest();
-    evidence_.node_findings = manifest.of_nodes;
     causes = ObservedCauses(evidence_, lost_, result_.makes_progress);
     if (std::ranges::count(causes, kRestartLoop, &Cause::rule) > 0 && !CanSparePods(evidence_))
       result_.makes_progress = false;

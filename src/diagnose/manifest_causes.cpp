@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "diagnose/job_state.h"
+#include "engine/judge.h"
 #include "validate/cluster/fit.h"
 
 namespace jobgate::stuck {
@@ -26,6 +27,12 @@ bool KeepsJobFromRunning(const Finding& finding, const Workload& job) {
 
 }  // namespace
 
+std::vector<const Policy*> PoliciesOf(const Evidence& evidence, const Settings& settings) {
+  const KindInfo& info = evidence.kind.info();
+  return settings.policies->Matching(JobNamespace(evidence.job.namespace_name, *evidence.job.context), info.name(),
+                                     info.group);
+}
+
 ManifestCauses CausesInManifest(const Evidence& evidence, const Settings& settings) {
   ManifestCauses causes;
   const Verdict verdict = JudgeStored(evidence.kind, evidence.job, settings);
@@ -34,11 +41,12 @@ ManifestCauses CausesInManifest(const Evidence& evidence, const Settings& settin
     causes.errors.push_back(CauseOfFinding(finding, finding.needs_context ? Outlook::kNeedsAction : Outlook::kFinal));
   }
   // As if the nodes were fixed: whether an autoscaler will add any shows in the pods' events.
-  const FitOptions options{.fixed_nodes = true, .queue_systems = QueueSystems()};
+  const FitOptions options{.fixed_nodes = true,
+                           .node_pools = DeclaredPools(PoliciesOf(evidence, settings)),
+                           .queue_systems = QueueSystems()};
   for (const Finding& finding : CheckFit(evidence.kind, evidence.job, options)) {
     const bool certain = finding.severity == Severity::kError;
     const bool of_nodes = Contains({"cluster/node", "cluster/gang"}, finding.rule);
-    if (certain && of_nodes) causes.of_nodes.push_back(finding);
     (certain && !of_nodes ? causes.of_cluster : causes.doubts)
         .push_back(CauseOfFinding(finding, of_nodes && !certain ? Outlook::kWaiting : Outlook::kNeedsAction));
   }

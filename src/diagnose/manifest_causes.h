@@ -12,8 +12,10 @@ struct ManifestCauses {
   std::vector<Cause> errors;      // Of the built-in rules.
   std::vector<Cause> of_cluster;  // The errors of the cluster/ rules, but for those about nodes.
   std::vector<Cause> doubts;      // Their warnings, and what they say of nodes.
-  std::vector<Finding> of_nodes;  // Why the nodes that there are will never do.
 };
+
+// Returns those that surely match the job.
+std::vector<const Policy*> PoliciesOf(const Evidence& evidence, const Settings& settings);
 
 ManifestCauses CausesInManifest(const Evidence& evidence, const Settings& settings);
 

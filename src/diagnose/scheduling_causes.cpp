@@ -1,59 +1,56 @@
 #include <algorithm>
+#include <numeric>
 
-#include "base/numbers.h"
 #include "base/text.h"
-#include "diagnose/evidence/evidence.h"
+#include "diagnose/manifest_causes.h"
+#include "diagnose/unscheduled.h"
 #include "engine/catalog.h"
-#include "job/plan/node_index.h"
-#include "kube/quantity.h"
-#include "kube/store/cluster_types.h"
+#include "engine/judge.h"
+#include "kube/claims.h"
+#include "validate/cluster/nodes.h"
+#include "validate/cluster/placement/pod_terms.h"
 
+// Never or not now is decided by placing the pods on the cluster at its best, and then as it is.
 namespace jobgate::stuck {
 namespace {
+
+using Counted = fit::Occupancy::Counted;
+
+// An autoscaler that has a pool for a pod speaks of it within seconds.
+constexpr std::chrono::minutes kTimeForAPool{15};
 
 Field FieldOfPodSpec(const JobPod& pod, std::string_view key) {
   return pod.role == nullptr ? Field() : pod.role->spec[key];
 }
 
-Field FieldOfClaim(const JobPod& pod, std::string_view claim) {
-  for (const Field volume : FieldOfPodSpec(pod, "volumes").items()) {
-    const Field name = volume["persistentVolumeClaim"]["claimName"];
-    if (name && (claim.empty() || name.text() == claim)) return name;
+bool IsAdmittedByEveryQueue(const Evidence& evidence) {
+  bool any = false;
+  for (const JobFamily::Member& member : evidence.family.members()) {
+    if (!member.is_made_by_queue()) continue;
+    const Field admitted =
+        member.object["status"]["conditions"].find("type", member.group_of->info().admitted_condition);
+    if (admitted["status"].text() != "True") return false;
+    any = true;
   }
-  return {};
+  return any;
 }
 
-// The first resource of which the scheduler found too little; empty if there is none.
-std::string_view ScarceResource(std::string_view message) {
-  std::string_view resource = TextAfter(message, "Insufficient ", " ");
-  if (resource.ends_with('.') || resource.ends_with(',')) resource.remove_suffix(1);
-  return resource;
-}
-
-// What the scheduler's message is most likely about.
-Field FieldOfConstraint(const JobPod& pod, std::string_view message) {
-  if (pod.role == nullptr) return {};
-  if (const std::string_view resource = ScarceResource(message); !resource.empty()) {
-    for (const Container& container : pod.role->containers) {
-      for (const char* side : {"requests", "limits"}) {
-        if (const Field amount = container.field["resources"][side][resource]) return amount;
-      }
-    }
-  }
-  for (const char* key : {"nodeSelector", "affinity"}) {
-    if (Mentions(message, "affinity") && pod.role->spec[key]) return pod.role->spec[key];
-  }
-  return Mentions(message, "taint") ? pod.role->spec["tolerations"] : Field();
-}
-
-Cause GatedPod(const JobPod& pod) {
+Cause GatedPod(const Evidence& evidence, const JobPod& pod) {
   const std::string_view gate = pod.root["spec"]["schedulingGates"].item(0)["name"].text();
-  return {.rule = kGated,
-          .subject = std::string(gate),
-          .message = fmt::format("cannot be scheduled until the gate {} is removed", Quote(gate)),
-          .fix = "wait for the controller that set the gate",
-          .outlook = Outlook::kWaiting,
-          .blame = IsKeyOf(QueueSystems(), gate) ? Blame::kNobody : Blame::kUnclear};
+  Cause cause{.rule = kGated,
+              .subject = std::string(gate),
+              .message = fmt::format("cannot be scheduled until the gate {} is removed", Quote(gate)),
+              .fix = "wait for the controller that set the gate",
+              .outlook = Outlook::kWaiting,
+              .blame = IsKeyOf(QueueSystems(), gate) ? Blame::kNobody : Blame::kUnclear};
+  if (cause.blame == Blame::kNobody && IsAdmittedByEveryQueue(evidence) &&
+      evidence.OutlookAfter(std::max(pod.created, evidence.released), kTimeToWork) != Outlook::kWaiting) {
+    cause.message += ", though its queue has admitted the job";
+    cause.fix = "ask the platform team to read the queue's log";
+    cause.outlook = Outlook::kUnknown;
+    cause.blame = Blame::kUnclear;
+  }
+  return cause;
 }
 
 // An unknown scheduler, and a missing ResourceClaim, leave no condition and no event.
@@ -76,157 +73,445 @@ Cause UnseenPod(const Evidence& evidence, const JobPod& pod) {
     cause.fix = "check the claims and templates under resourceClaims, and then the scheduler";
     cause.field = PathInManifest(FieldOfPodSpec(pod, "resourceClaims"));
   }
+  if (const Field failure = pod.LatestEvent({"FailedResourceClaimCreation"})) {
+    cause.rule = kUnboundClaim;
+    cause.message = "cannot be scheduled: their ResourceClaim cannot be made: " + Relay(failure["message"].text());
+    cause.fix = "correct what the message names";
+  }
   return cause;
 }
 
-std::optional<Cause> ClaimCause(const Evidence& evidence, const JobPod& pod, std::string_view message) {
-  if (const std::string_view claim = TextAfter(message, "persistentvolumeclaim \"", "\""); !claim.empty()) {
-    const bool going = Mentions(message, "is being deleted");
-    if (going || Mentions(message, "not found")) {
-      return Cause{
-          .rule = kMissingClaim,
-          .subject = std::string(claim),
-          .message = fmt::format("cannot be scheduled: the PersistentVolumeClaim {} {}", Quote(claim),
-                                 going ? "is being deleted" : "does not exist"),
-          .fix = fmt::format("create the claim in {}, or correct claimName", Printable(evidence.job.namespace_name)),
-          .blame = Blame::kJob,
-          .field = PathInManifest(FieldOfClaim(pod, claim))};
-    }
-  }
-  if (Mentions(message, "unbound immediate PersistentVolumeClaims")) {
-    const Field claim = FieldOfClaim(pod, {});
-    return Cause{.rule = kUnboundClaim,
-                 .message = "cannot be scheduled: a PersistentVolumeClaim that they mount is not bound to a volume",
-                 .fix = fmt::format("see why with `kubectl describe pvc -n {}`; its storage class may not exist",
-                                    Printable(evidence.job.namespace_name)),
-                 .outlook = evidence.OutlookAfter(pod.created, kTimeToWork),
-                 .field = PathInManifest(claim)};
-  }
-  return std::nullopt;
+Cause NotSettled(std::string_view why) {
+  return {.rule = kUnschedulable,
+          .message = fmt::format("cannot be scheduled, and {}", why),
+          .fix = "read the scheduler's words, or ask the platform team",
+          .outlook = Outlook::kUnknown};
 }
 
-int64_t CountBefore(std::string_view text, std::string_view words) {
-  const size_t end = text.find(words);
-  if (end == std::string_view::npos) return 0;
-  const size_t start = text.substr(0, end).find_last_not_of("0123456789") + 1;
-  return ParseWholly<int64_t>(text.substr(start, end - start)).value_or(0);
+Cause WaitsForTheOthers() {
+  return {.rule = kWaitsForPeer,
+          .subject = "gang",
+          .message = "would fit a node, and must wait until the rest of the gang does",
+          .fix = "see the cause of the other pods",
+          .outlook = Outlook::kWaiting};
 }
 
-// Nodes that are away, or are starting, may take the pod later.
-bool TellsOfPassingState(std::string_view message) {
-  return message.starts_with("0/0 ") ||
-         MentionsAny(message, {"no nodes available", "were unschedulable", "node.kubernetes.io/",
-                               "node.cloudprovider.kubernetes.io/", "ToBeDeletedByClusterAutoscaler", "karpenter.sh/"});
+// Returns the extended resource of which the nodes that a pod may use have none, if that is its misfit.
+std::string_view ResourceThatIsGone(const fit::Candidate& candidate) {
+  const auto* large = candidate.misfit ? std::get_if<fit::TooLarge>(&*candidate.misfit) : nullptr;
+  return large != nullptr && large->largest == Quantity() && IsExtended(large->resource) ? large->resource : "";
 }
 
-// The scheduler's message without what it goes on to say of making room.
-std::string_view FailedChecks(std::string_view message) {
-  return message.substr(0, std::min(message.find(" preemption:"), message.find(" no new claims")));
+// Any other misfit of one role is that role's own cause, if it has a pod that waits.
+bool IsOfTheWholeJob(const fit::Candidate& candidate) {
+  return std::holds_alternative<fit::NoSuchTopology>(*candidate.misfit) ||
+         (std::holds_alternative<fit::Obstacle>(*candidate.misfit) && !fit::AffinityTerms(candidate.pod).empty());
 }
 
-// Whether the scheduler says that no node would do even if it were empty. It gives one failed check for each node, and
-// then on how many of them evicting other pods could not help.
-bool RulesOutEveryNode(std::string_view message) {
-  if (TellsOfPassingState(message)) return false;
-  const std::string_view checks = FailedChecks(message);
-  if (!MentionsAny(checks,
-                   {"Insufficient", "Too many pods", "free ports", "pod affinity", "anti-affinity", "topology spread",
-                    "ReadWriteOncePod", "max volume count", "pod number exceeded", "claims"})) {
-    return MentionsAny(checks, {"node affinity", "untolerated taint"});
-  }
-  const int64_t nodes = CountBefore(message, " nodes are available");
-  return nodes > 0 && CountBefore(message, " Preemption is not helpful") == nodes &&
-         !MentionsAny(checks, {"pod affinity", "claims"});
-}
-
-const Finding* NodeFindingFor(const Evidence& evidence, const JobPod& pod) {
-  const auto about_role = [&](const Finding& finding) {
-    return pod.role != nullptr && finding.path.StartsWith(pod.role->field.origin().path);
-  };
-  const auto found = std::ranges::find_if(evidence.node_findings, about_role);
-  if (found != evidence.node_findings.end()) return &*found;
-  // A field that a TrainJob sets for its runtime lies under no role.
-  const auto about_no_role = [&](const Finding& finding) {
-    return std::ranges::none_of(evidence.job.roles,
-                                [&](const Role& role) { return finding.path.StartsWith(role.field.origin().path); });
-  };
-  const auto other = std::ranges::find_if(evidence.node_findings, [&](const Finding& finding) {
-    return pod.role == nullptr || finding.rule == "cluster/gang" || about_no_role(finding);
+// A node whose device plugin has gone keeps the resource's name, with none of it.
+bool MayLackAPlugin(const fit::Candidate& candidate) {
+  return std::ranges::any_of(candidate.view.nodes.groups(), [&](const auto& entry) {
+    const fit::NodeShape& shape = *entry.second.shape;
+    const auto is_gone = [&](const auto& wanted) {
+      return IsExtended(wanted.first) && shape.allocatable.Find(wanted.first) == Quantity() &&
+             !shape.devices.Find(wanted.first);
+    };
+    return !shape.pool && std::ranges::any_of(candidate.size, is_gone) &&
+           entry.second.nodes.CountCommon(candidate.by_selector, 1) > 0;
   });
-  return other == evidence.node_findings.end() ? nullptr : &*other;
-}
-
-// A device plugin that is down takes its resource from every node.
-bool NoNodeHasWhatIsScarce(const Evidence& evidence, std::string_view message) {
-  constexpr std::string_view kScarce = "Insufficient ";
-  for (size_t at = message.find(kScarce); at != std::string_view::npos; at = message.find(kScarce, at + 1)) {
-    const std::string_view resource = ScarceResource(message.substr(at));
-    const auto [known, is_new] = evidence.offered.try_emplace(resource);
-    if (is_new) known->second = fit::NodeIndex::Of(*evidence.job.context)->Allocatable(resource) > Quantity();
-    if (!known->second) return true;
-  }
-  return false;
-}
-
-Cause UnschedulablePod(const Evidence& evidence, const JobPod& pod, std::string_view message) {
-  const std::string_view checks = FailedChecks(message);
-  const std::string said = message.empty() ? "" : " (the scheduler says: " + Relay(checks) + ")";
-  Cause cause{.rule = kNodesBusy,
-              .message = "cannot be scheduled yet: no node has room for them now" + said,
-              .fix = "wait for other pods to end, or ask for less",
-              .outlook = Outlook::kWaiting};
-  if (const Field& scaling = evidence.scale_up) {
-    cause.rule = kScalingUp;
-    const bool adding = Contains({"TriggeredScaleUp", "Nominated"}, scaling["reason"].text());
-    cause.message =
-        fmt::format("cannot be scheduled yet: an autoscaler {}: {}",
-                    adding ? "is adding nodes" : "can add no nodes for now", Relay(scaling["message"].text()));
-    cause.fix = "wait for the new nodes";
-    return cause;
-  }
-  const Finding* finding = NodeFindingFor(evidence, pod);
-  if (pod.root["status"]["nominatedNodeName"] || (finding == nullptr && !RulesOutEveryNode(message))) return cause;
-
-  cause.rule = kNoNodeFits;
-  cause.outlook = Outlook::kNeedsAction;
-  const bool outage = TellsOfPassingState(message) || (finding == nullptr ? Mentions(message, "Insufficient")
-                                                                          : NoNodeHasWhatIsScarce(evidence, checks));
-  cause.blame = outage ? Blame::kUnclear : Blame::kJob;
-  if (finding != nullptr) {
-    cause.subject = finding->rule;
-    cause.message = fmt::format("can never be scheduled on the nodes that there are: {}{}", finding->message, said);
-    cause.fix = finding->fix;
-    cause.field = finding->path.str();
-  } else {
-    cause.message = "can never be scheduled on the nodes that there are" + said;
-    cause.fix = "change the pods' requests, selector or tolerations, or have a node added that suits them";
-    cause.field = PathInManifest(FieldOfConstraint(pod, checks));
-  }
-  return cause;
 }
 
 }  // namespace
 
-Cause SchedulingCause(const Evidence& evidence, const JobPod& pod) {
-  const Field condition = pod.condition("PodScheduled");
-  if (pod.root["spec"]["schedulingGates"].size() > 0 || condition["reason"].text() == "SchedulingGated") {
-    return GatedPod(pod);
+// Works out one cause for each set of like pods, and keeps it for the others of the set.
+class Scheduling {
+ public:
+  explicit Scheduling(const Evidence& evidence)
+      : evidence_(evidence),
+        made_(evidence),
+        policies_(PoliciesOf(evidence, *evidence.settings)),
+        supply_(*evidence.job.context, DeclaredPools(policies_)) {
+    for (const JobPod& pod : evidence.pods) {
+      if (pod.is_live()) own_.insert(pod.name);
+    }
   }
-  const Field event = pod.LatestEvent({"FailedScheduling"});
-  if (!condition && !event) return UnseenPod(evidence, pod);
-  const std::string_view message = (condition["message"] ? condition : event)["message"].text();
-  const auto holds_for_gang = [message](const QueueSystem* system) {
-    return !system->info().gang_wait_words.empty() && Mentions(message, system->info().gang_wait_words);
+
+  Cause CauseOf(const JobPod& pod) {
+    const size_t place = made_.PlaceOf(pod);
+    const bool is_seen = pod.condition("PodScheduled") || pod.LatestEvent({"FailedScheduling"});
+    const auto [of_claims, is_new] = claim_causes_.try_emplace(place);
+    if (is_new) of_claims->second = ClaimCause(evidence_, made_.unscheduled()[place].first());
+    if (of_claims->second && (!is_seen || of_claims->second->outlook > Outlook::kUnknown)) return *of_claims->second;
+    if (!is_seen) return UnseenPod(evidence_, pod);
+    if (const Field node = pod.root["status"]["nominatedNodeName"]; !node.text().empty()) {
+      return {.rule = kNodesBusy,
+              .subject = "preemption",
+              .message = "cannot be scheduled until the pods that they preempt have ended, as on " + Show(node),
+              .fix = "wait",
+              .outlook = Outlook::kWaiting};
+    }
+    if (!causes_.contains(place)) causes_[place] = FindCause(place);
+    Cause cause = causes_.at(place);
+    if (of_claims->second && cause.outlook <= Outlook::kUnknown) return *of_claims->second;
+    // What it goes on to say of preemption only repeats its count of nodes.
+    const std::string_view said = SchedulersMessage(pod);
+    if (!said.empty())
+      cause.message += fmt::format(" (the scheduler says: {})", Relay(SaidBefore(said, Sign::kPreemptionFollows)));
+    return cause;
+  }
+
+ private:
+  fit::ClusterView View(bool at_its_best, Counted counted, const std::set<std::string_view>* own = nullptr) {
+    if (!pods_) pods_ = fit::PlacedPods::Everywhere(*evidence_.job.context, evidence_.job.namespace_name);
+    return {.nodes = supply_.nodes(),
+            .at_its_best = at_its_best,
+            .occupancy = {pods_.get(), counted, evidence_.job.namespace_name, own != nullptr ? own : &own_},
+            .pools = at_its_best ? supply_.pools() : std::span<const std::shared_ptr<const fit::NodePool>>()};
+  }
+
+  Cause FindCause(size_t place) {
+    const Scaling scaling = Scaling::Of(evidence_, made_.unscheduled()[place]);
+    const bool has_nodes = supply_.nodes().complete() && (supply_.nodes().size() > 0 || !supply_.pools().empty());
+    if (!has_nodes) {
+      if (scaling.state == Scaling::State::kSilent)
+        return NotSettled(supply_.nodes().complete() ? "the cluster has no nodes" : "the nodes could not be read");
+      // The nodes that there are may only be busy.
+      Cause cause = scaling.AsCause();
+      if (!supply_.nodes().complete()) cause.outlook = std::min(cause.outlook, Outlook::kUnknown);
+      if (cause.outlook == Outlook::kUnknown) cause.rule = kScalingUp;
+      return cause;
+    }
+    std::optional<Cause> never = FindNever(place);
+    if (!never) return FindWait(place, scaling);
+    if (scaling.state == Scaling::State::kSilent) {
+      if (supply_.knows_pools()) return *never;
+      return NotSettled("no node that is there would do, but Karpenter's NodePools could not be read");
+    }
+    // Where an autoscaler shows no pools, its Event decides.
+    const bool shows_pools = scaling.is_karpenter ? supply_.knows_pools() && !supply_.pools().empty()
+                                                  : HasFixedNodes(policies_) || !DeclaredPools(policies_).empty();
+    const bool belies =
+        scaling.state == Scaling::State::kAdding && (never->subject == "cluster/node" || supply_.pools().empty());
+    if (shows_pools && !belies) return *never;
+    if (scaling.state != Scaling::State::kNothingFits) return scaling.AsCause();
+    never->message += "; " + scaling.Describe();
+    never->evidence = Basis::kMessage;
+    never->blame = Blame::kUnclear;
+    return *never;
+  }
+
+  // Returns why the pods would not run even on the cluster at its best.
+  std::optional<Cause> FindNever(size_t place) {
+    const std::unique_ptr<fit::PlannedJob> alone = made_.Plan({place});
+    const std::unique_ptr<fit::PlannedJob> whole = made_.PlanWholeJob(made_.unscheduled()[place].first().role);
+    const bool is_needed = !whole->plan.stages.empty();
+    const fit::ClusterView empty{.nodes = supply_.nodes(), .at_its_best = true};
+    if (std::optional<Cause> cause = FindMisfit(*alone, empty, is_needed)) return cause;
+    std::optional<Cause> blocked = is_needed ? FindOwnBlock(place, whole->plan.stages.front()) : std::nullopt;
+    for (const Counted counted : {Counted::kNone, Counted::kStaying}) {
+      std::optional<Cause> cause =
+          counted == Counted::kNone ? std::nullopt : FindMisfit(*alone, View(true, counted), false);
+      // A pod stays on a node that would no longer take it, and so is room that an empty cluster lacks.
+      if (!cause && is_needed && (blocked || AreWhereTheyMayGo(*whole)))
+        cause = FindMisfit(*whole, View(true, counted), counted == Counted::kNone && !MayRunInWaves());
+      if (cause && counted == Counted::kStaying) cause->message += ", beside the pods of DaemonSets";
+      if (cause) return cause;
+    }
+    return blocked;
+  }
+
+  std::optional<Cause> FindMisfit(fit::PlannedJob& at, fit::ClusterView view, bool may_stop) {
+    const fit::Forecast forecast(at, no_queue_, supply_, view);
+    if (forecast.starts()) return std::nullopt;
+    const fit::Placement& placement = forecast.placement();
+    const bool of_gang = placement.gang_misfit.has_value();
+    const fit::Candidate& candidate = of_gang ? *placement.gang_misfit->members.front().candidate
+                                              : *std::ranges::find_if(placement.candidates, [](const auto& each) {
+                                                  return each.misfit && each.pod.needed;
+                                                });
+    if (!at.plan.stages.empty() && !of_gang && !IsOfTheWholeJob(candidate)) return std::nullopt;
+    const fit::Obstacle obstacle = of_gang ? fit::Describe(*placement.gang_misfit) : fit::Describe(candidate);
+    const Field field = made_.InManifest(obstacle.field);
+    Cause cause{.rule = kNoNodeFits,
+                .subject = of_gang ? "cluster/gang" : "cluster/node",
+                .message = "can never be scheduled on the nodes that there are: " + obstacle.message,
+                .fix = obstacle.fix,
+                .field = PathInManifest(field)};
+    const std::string_view gone = ResourceThatIsGone(candidate);
+    const bool is_of_size = of_gang || std::holds_alternative<fit::TooLarge>(*candidate.misfit);
+    const bool is_offered_nowhere = !gone.empty() && supply_.nodes().Allocatable(gone) == Quantity();
+    if (is_offered_nowhere && !obstacle.fix.ends_with('?')) {
+      cause = NotSettled(obstacle.message + "; its device plugin may be down");
+      cause.fix = "check the resource's name, and that its device plugin runs";
+      cause.field = PathInManifest(field);
+    } else if (is_of_size && !fit::HasOrdinaryScheduler(candidate.pod)) {
+      cause = NotSettled(obstacle.message + ", unless its scheduler shares devices");
+    } else if (may_stop && HasFixedNodes(policies_) && obstacle.is_certain && obstacle.is_own &&
+               field.exists() == obstacle.field.exists() && gone.empty() &&
+               std::ranges::none_of(placement.candidates, MayLackAPlugin)) {
+      // Whoever set a taint may take it off again.
+      view.ignores_taints = true;
+      if (!fit::Forecast(at, no_queue_, supply_, view).starts()) cause.blame = Blame::kJob;
+    }
+    return cause;
+  }
+
+  bool MayRunInWaves() const {
+    return evidence_.kind.info().group == kBatchJobType.group ||
+           std::ranges::count(evidence_.pods, "Succeeded", &JobPod::phase) > 0;
+  }
+
+  bool AreWhereTheyMayGo(fit::PlannedJob& whole) const {
+    if (std::ranges::none_of(evidence_.pods, [](const JobPod& pod) { return pod.is_live() && pod.is_scheduled(); }))
+      return true;
+    const fit::Placement placement =
+        fit::Place(whole, no_queue_, {.nodes = supply_.nodes(), .at_its_best = true, .pools = supply_.pools()});
+    std::map<const Role*, fit::NodeSet> usable;
+    for (const fit::Candidate& candidate : placement.candidates)
+      usable[&evidence_.job.roles[candidate.pod.index]] = candidate.UsableNodes();
+    return std::ranges::all_of(evidence_.pods, [&](const JobPod& pod) {
+      return !pod.is_live() || pod.node_name.empty() ||
+             supply_.nodes().names().With(pod.node_name).CountCommon(usable[pod.role]) > 0;
+    });
+  }
+
+  // Returns how many more pods of each role the stage needs on nodes.
+  std::vector<int64_t> LackingPods(const Stage& stage) const {
+    const std::vector<Role>& roles = evidence_.job.roles;
+    std::vector<int64_t> lacking = stage.counts;
+    std::map<size_t, std::set<std::string_view>> waiting_owners;
+    for (const JobPod& pod : evidence_.pods) {
+      if (pod.role == nullptr) continue;
+      const auto role = static_cast<size_t>(pod.role - roles.data());
+      if (pod.phase == "Succeeded" || (pod.is_live() && pod.is_scheduled())) --lacking[role];
+      if (pod.is_live() && !pod.is_scheduled()) waiting_owners[role].insert(pod.owner_uid);
+    }
+    // Where any one group will do, pods of several groups may be on nodes while no group is whole.
+    for (const auto& [role, owners] : waiting_owners) {
+      const int64_t groups = roles[role].wiring.groups;
+      if (groups > 1 && stage.counts[role] > 0 && std::ssize(owners) >= groups &&
+          evidence_.state.state != State::kRunning)
+        lacking[role] = std::max<int64_t>(lacking[role], 1);
+    }
+    return lacking;
+  }
+
+  // The scheduler never moves a pod, so those that it has placed can leave no way to place the rest.
+  std::optional<Cause> FindOwnBlock(size_t place, const Stage& stage) {
+    const std::vector<Role>& roles = evidence_.job.roles;
+    std::set<std::string_view> staying;
+    for (const JobPod& pod : evidence_.pods) {
+      const bool is_of_stage = pod.role != nullptr && stage.counts[static_cast<size_t>(pod.role - roles.data())] > 0;
+      if (pod.is_live() && pod.is_scheduled() && is_of_stage) staying.insert(pod.name);
+    }
+    if (staying.empty()) return std::nullopt;
+    std::vector<int64_t> lacking = LackingPods(stage);
+    std::vector<int64_t> counts;
+    for (const LikePods& like : made_.unscheduled()) {
+      const Role* role = like.first().role;
+      int64_t none = 0;
+      int64_t& left = role == nullptr ? none : lacking[static_cast<size_t>(role - roles.data())];
+      // If the stage can do without some, any of them may be the ones.
+      const auto is_of_role = [role](const LikePods& other) { return other.first().role == role; };
+      int64_t others = -std::ssize(like.pods);
+      for (const LikePods& other : made_.unscheduled()) others += is_of_role(other) ? std::ssize(other.pods) : 0;
+      counts.push_back(std::clamp<int64_t>(left - others, 0, std::ssize(like.pods)));
+    }
+    if (counts[place] == 0) return std::nullopt;
+    const std::unique_ptr<fit::PlannedJob> at = made_.Plan(AllPlaces(), counts);
+    const fit::Forecast forecast(*at, no_queue_, supply_, View(true, Counted::kOwn, &staying));
+    const fit::Placement& placement = forecast.placement();
+    if (place >= placement.candidates.size() || !Involves(placement, place)) return std::nullopt;
+    const fit::Placement empty = fit::Place(*at, no_queue_, View(true, Counted::kNone));
+    const fit::Placement beside = fit::Place(*at, no_queue_, View(true, Counted::kOwn, &staying));
+    std::string detail = "no node is left for them";
+    if (place < empty.candidates.size()) {
+      if (const auto crowding = DescribeCrowding(evidence_, empty.candidates[place], beside.candidates[place]))
+        detail = crowding->text;
+    }
+    return Cause{
+        .rule = kBlocksItself,
+        .message =
+            "cannot be scheduled while the job's own pods stay where they are, and those wait for them: " + detail,
+        .fix =
+            "delete the pods that have a node, so that they are placed anew, or run fewer; gang scheduling prevents "
+            "this"};
+  }
+
+  std::vector<size_t> AllPlaces() const {
+    std::vector<size_t> places(made_.unscheduled().size());
+    std::iota(places.begin(), places.end(), 0);
+    return places;
+  }
+
+  static bool Involves(const fit::Placement& placement, size_t place) {
+    const fit::Candidate* candidate = &placement.candidates[place];
+    return candidate->misfit || (placement.gang_misfit && std::ranges::count(placement.gang_misfit->members, candidate,
+                                                                             &fit::Member::candidate) > 0);
+  }
+
+  // Holds all the pods that have no node, placed on the nodes that there are.
+  struct Present {
+    std::unique_ptr<fit::PlannedJob> alone;
+    std::unique_ptr<fit::PlannedJob> together;
+    fit::Placement at_best;
+    fit::Placement now;
   };
-  if (std::ranges::any_of(QueueSystems(), holds_for_gang)) {
-    return {.rule = kWaitsForPeer,
-            .subject = "gang",
-            .message = "would fit a node, and must wait until the rest of the gang does",
-            .fix = "see the cause of the other pods",
-            .outlook = Outlook::kWaiting};
+
+  std::unique_ptr<Present> PlaceOnPresentNodes(const std::vector<size_t>& places) {
+    std::vector<int64_t> counts;
+    for (const size_t place : places) counts.push_back(std::ssize(made_.unscheduled()[place].pods));
+    auto present = std::make_unique<Present>(Present{made_.Plan(places), made_.Plan(places, counts)});
+    present->at_best = fit::Place(*present->alone, no_queue_, View(true, Counted::kNone));
+    present->now = fit::Place(*present->together, no_queue_, View(false, Counted::kAll));
+    return present;
   }
-  if (std::optional<Cause> cause = ClaimCause(evidence, pod, message)) return *std::move(cause);
-  return UnschedulablePod(evidence, pod, message);
+
+  Cause FindWait(size_t place, const Scaling& scaling) {
+    if (std::optional<Cause> cause = FindWaitForPool(place, scaling)) return *cause;
+    if (!present_) present_ = PlaceOnPresentNodes(AllPlaces());
+    // The placement takes only so many kinds of pod at once.
+    const std::unique_ptr<Present> late =
+        place < present_->now.candidates.size() ? nullptr : PlaceOnPresentNodes({place});
+    const Present& present = late ? *late : *present_;
+    const size_t at = late ? 0 : place;
+    if (present.at_best.candidates.empty() || present.at_best.candidates[at].misfit)
+      return NotSettled("nothing that was read says why");
+    Cause cause = FindWaitForNodes(place, present, at);
+    if (scaling.state == Scaling::State::kSilent) return cause;
+    if (scaling.state == Scaling::State::kAdding ||
+        (cause.outlook == Outlook::kUnknown && scaling.AsCause().outlook == Outlook::kWaiting))
+      return scaling.AsCause();
+    if (scaling.state != Scaling::State::kNothingFits) cause.message += "; " + scaling.Describe();
+    cause.explains.emplace_back("FailedScaleUp");
+    return cause;
+  }
+
+  bool KnowsDevicesButNotTheirHolders() const {
+    const Context& cluster = *evidence_.job.context;
+    return cluster.List(kResourceSlices, {}).complete && cluster.List(kDeviceClasses, {}).complete &&
+           cluster.List(kDeviceClaims, evidence_.job.namespace_name).complete &&
+           !cluster.List(kDeviceClaims, {}).complete;
+  }
+
+  Cause FindWaitForNodes(size_t place, const Present& present, size_t at) {
+    const JobPod& pod = made_.unscheduled()[place].first();
+    const fit::Candidate& now = present.now.candidates[at];
+    if (Involves(present.now, at)) {
+      const std::optional<Crowding> crowding = DescribeCrowding(evidence_, present.at_best.candidates[at], now);
+      const fit::Obstacle obstacle = now.misfit ? fit::Describe(now) : fit::Describe(*present.now.gang_misfit);
+      Cause cause{.rule = kNodesBusy,
+                  .subject = crowding && !crowding->has_holders ? "nodes" : "",
+                  .message = "cannot be scheduled yet: " + (crowding ? crowding->text : obstacle.message),
+                  .fix = crowding && !crowding->has_holders
+                             ? "wait for those nodes; if it lasts, tell the platform team"
+                             : "wait for other pods to end, or ask for less",
+                  .outlook = Outlook::kWaiting};
+      if (std::ranges::count(now.barriers, fit::Barrier::Kind::kNoPartner, &fit::Barrier::kind) > 0) {
+        cause.outlook = Outlook::kNeedsAction;
+        cause.fix = "start the pod that the affinity selects, or correct its labels";
+      }
+      return cause;
+    }
+    const bool goes_with_others = !Contains({"", "default-scheduler"}, pod.root["spec"]["schedulerName"].text()) ||
+                                  !fit::AffinityTerms(now.pod).empty() || !fit::SpreadConstraints(now.pod).empty();
+    if (!present.now.fits() && goes_with_others) return WaitsForTheOthers();
+    // They fit at its best, so what the scheduler finds in use will be freed, though jobgate cannot see who has it.
+    const std::string_view said = SchedulersMessage(pod);
+    if (Says(said, Sign::kVolumesInUse) || (!pods_->complete && Says(said, Sign::kNodesInUse)) ||
+        (Says(said, Sign::kDevicesInUse) && KnowsDevicesButNotTheirHolders())) {
+      return {.rule = kNodesBusy,
+              .message = Says(said, Sign::kVolumesInUse)
+                             ? "cannot be scheduled yet: the nodes that they may use have no room for their storage now"
+                             : "cannot be scheduled yet: they would fit the nodes if those were empty, and the pods of "
+                               "other namespaces could not be read",
+              .fix = "wait for other pods to end, or ask for less",
+              .outlook = Outlook::kWaiting,
+              .evidence = Basis::kMessage};
+    }
+    return NotSettled(pods_->complete
+                          ? "nothing that was read says why, since a node has room for them"
+                          : "nothing that was read says why; the pods of other namespaces could not be read");
+  }
+
+  // Returns the pools from which the pods need a node, since those that there are would not do even at their best.
+  std::vector<const fit::NodePool*> PoolsNeeded(size_t place, fit::PlannedJob& alone) {
+    const fit::ClusterView empty{.nodes = supply_.nodes(), .at_its_best = true};
+    std::vector<const fit::NodePool*> pools = fit::Forecast(alone, no_queue_, supply_, empty).PoolsFor(0);
+    const Role* role = made_.unscheduled()[place].first().role;
+    if (!pools.empty() || role == nullptr) return pools;
+    const std::unique_ptr<fit::PlannedJob> whole = made_.PlanWholeJob(role);
+    const fit::Forecast forecast(*whole, no_queue_, supply_, View(true, Counted::kStaying));
+    return forecast.PoolsFor(static_cast<size_t>(role - evidence_.job.roles.data()));
+  }
+
+  std::optional<Cause> FindWaitForPool(size_t place, const Scaling& scaling) {
+    if (supply_.pools().empty()) return std::nullopt;
+    const LikePods& like = made_.unscheduled()[place];
+    const std::unique_ptr<fit::PlannedJob> alone = made_.Plan({place});
+    const std::vector<const fit::NodePool*> pools = PoolsNeeded(place, *alone);
+    if (pools.empty()) return std::nullopt;
+    std::vector<std::string> free;
+    std::vector<std::string> full;
+    std::vector<std::string> unready;
+    for (const fit::NodePool* pool : pools) {
+      ResourceList taken = pool->in_use;
+      taken.Set("nodes", std::max(taken["nodes"], Quantity(supply_.MembersOf(*pool).size())));
+      const auto is_over = [&](const auto& limit) {
+        return taken[limit.first] + alone->pods[0].requests[limit.first] > limit.second;
+      };
+      const bool is_full = pool->NodesLeft(taken) == 0 || std::ranges::any_of(pool->limits, is_over);
+      (!pool->is_ready ? unready : is_full ? full : free).push_back(Quote(pool->name));
+    }
+    const bool is_silent = scaling.state == Scaling::State::kSilent;
+    if (scaling.state == Scaling::State::kAdding || (!free.empty() && !is_silent)) return scaling.AsCause();
+    Cause cause{.rule = kScalingUp, .fix = "wait for the new nodes", .outlook = Outlook::kWaiting};
+    if (!free.empty()) {
+      cause.message = fmt::format("cannot be scheduled until the pool {} adds a node", SomeOf(free));
+      if (evidence_.OutlookAfter(like.first().created, kTimeForAPool) == Outlook::kWaiting) return cause;
+      cause.message += ", and no Event says that an autoscaler is at work";
+      cause.fix = "ask the platform team to check that the autoscaler runs";
+      cause.outlook = Outlook::kUnknown;
+    } else if (!full.empty()) {
+      cause.subject = "limit";
+      cause.message =
+          fmt::format("cannot be scheduled yet: they need a new node, and the pool {} is at its limit", SomeOf(full));
+      cause.fix = "wait for other jobs to end, or have the limit raised";
+    } else {
+      cause.subject = "refused";
+      cause.message =
+          fmt::format("cannot be scheduled: they need a new node, and the pool {} is not ready", SomeOf(unready));
+      cause.fix = "ask the platform team to read that NodePool's conditions";
+      cause.outlook = evidence_.OutlookAfter(like.first().created, kTimeToWork);
+    }
+    if (!is_silent) cause.message += fmt::format(" (the autoscaler says: {})", Relay(scaling.event["message"].text()));
+    return cause;
+  }
+
+  const Evidence& evidence_;
+  MadePods made_;
+  std::vector<const Policy*> policies_;
+  fit::NodeSupply supply_;
+  const fit::QueueConstraints no_queue_;  // What a queue adds is in the pods.
+  std::set<std::string_view> own_;
+  std::shared_ptr<const fit::PlacedPods> pods_;
+  std::unique_ptr<Present> present_;
+  std::map<size_t, std::optional<Cause>> claim_causes_;
+  std::map<size_t, Cause> causes_;
+};
+
+std::string_view SchedulersMessage(const JobPod& pod) {
+  const Field condition = pod.condition("PodScheduled");
+  return (condition["message"] ? condition : pod.LatestEvent({"FailedScheduling"}))["message"].text();
+}
+
+Cause SchedulingCause(const Evidence& evidence, const JobPod& pod) {
+  if (pod.root["spec"]["schedulingGates"].size() > 0) return GatedPod(evidence, pod);
+  // The server's screening asks only whether the job is in trouble.
+  if (evidence.settings == nullptr)
+    return pod.condition("PodScheduled") ? NotSettled("the nodes were not read") : UnseenPod(evidence, pod);
+  if (!evidence.scheduling) evidence.scheduling = std::make_shared<Scheduling>(evidence);
+  return evidence.scheduling->CauseOf(pod);
 }
 
 }  // namespace jobgate::stuck

@@ -75,19 +75,53 @@ constexpr RuleInfo kStuckRules[] = {
      .example = "{kind: Pod, spec: {schedulingGates: [{name: example.com/capacity}]}, status: {phase: Pending}}",
      .fix = "Wait for that controller."},
     {.id = kNoNodeFits,
-     .why = "No node could take the pods even if it were empty, and no autoscaler is adding one.",
-     .example =
-         R"({kind: Pod, status: {conditions: [{type: PodScheduled, status: 'False', message: "0/4 nodes are available: 4 node(s) didn't match Pod's node affinity/selector."}]}})",
+     .why =
+         "The pods would not fit even if the cluster were empty, every node were ready and every known pool had grown.",
+     .example = R"(kind: Pod
+spec: {nodeSelector: {pool: b200}}
+status: {conditions: [{type: PodScheduled, status: 'False'}]}
+---
+kind: Node
+metadata: {name: gpu-0, labels: {pool: h100}})",
      .fix = "Change the pods' requests, selector or tolerations, or have a node added."},
+    {.id = kBlocksItself,
+     .why = "The job's pods that have a node leave no place for the rest, and wait for them. The scheduler never moves "
+            "a pod.",
+     .example = R"(kind: Pod
+spec: {nodeName: gpu-0}
+status: {phase: Running}
+---
+kind: Pod
+spec: {nodeSelector: {rack: a}}
+status: {conditions: [{type: PodScheduled, status: 'False'}]}
+---
+kind: Node
+metadata: {name: gpu-0, labels: {rack: a}}
+status: {allocatable: {cpu: 96, memory: 1Ti, nvidia.com/gpu: 1}}
+---
+kind: Node
+metadata: {name: gpu-1, labels: {rack: b}}
+status: {allocatable: {cpu: 96, memory: 1Ti, nvidia.com/gpu: 8}})",
+     .fix = "Delete the pods that have a node, or use gang scheduling."},
+    {.id = kUnschedulable,
+     .why = "The scheduler has turned the pods down, and the objects that could be read do not say whether that will "
+            "pass.",
+     .example = "{kind: Pod, status: {conditions: [{type: PodScheduled, status: 'False', reason: Unschedulable}]}}",
+     .fix = "Read the scheduler's message, or ask someone who may list nodes and pods."},
     {.id = kNodesBusy,
      .severity = Severity::kWarning,
      .why = "No node has room for the pods now. One may when other pods end, or when a node comes back.",
-     .example = "{kind: Pod, status: {conditions: [{type: PodScheduled, status: 'False', message: '0/4 nodes are "
-                "available: 4 Insufficient nvidia.com/gpu.'}]}}",
+     .example = R"(kind: Pod
+status: {conditions: [{type: PodScheduled, status: 'False'}]}
+---
+kind: Node
+metadata: {name: gpu-0}
+spec: {unschedulable: true}
+status: {allocatable: {cpu: 96, memory: 1Ti, nvidia.com/gpu: 8}})",
      .fix = "Wait, or ask for less."},
     {.id = kScalingUp,
      .severity = Severity::kWarning,
-     .why = "No node has room for the pods, and an autoscaler is adding some.",
+     .why = "The pods need a new node. An autoscaler is adding one, is at a limit, or is refused one by its cloud.",
      .example = "{kind: Pod, status: {conditions: [{type: PodScheduled, status: 'False'}]}}\n---\n{kind: Event, "
                 "reason: TriggeredScaleUp, message: pod triggered scale-up}",
      .fix = "Wait for the new nodes."},
@@ -97,14 +131,21 @@ constexpr RuleInfo kStuckRules[] = {
                 "Running}}\n---\n{kind: Pod, status: {conditions: [{type: PodScheduled, status: 'False'}]}}",
      .fix = "Remove the other pods' cause, or use gang scheduling."},
     {.id = kMissingClaim,
-     .why = "A pod is not scheduled while a PersistentVolumeClaim that it mounts does not exist.",
-     .example =
-         R"({kind: Pod, status: {conditions: [{type: PodScheduled, status: 'False', message: 'persistentvolumeclaim "data" not found'}]}})",
-     .fix = "Create the claim, or correct claimName."},
+     .why =
+         "A pod is not scheduled while a PersistentVolumeClaim, a ResourceClaim or the template of one does not exist.",
+     .example = R"(kind: Pod
+spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}
+status: {conditions: [{type: PodScheduled, status: 'False'}]})",
+     .fix = "Create it, or correct its name."},
     {.id = kUnboundClaim,
-     .why = "A pod is not scheduled while a claim that it mounts has no volume.",
-     .example = "{kind: Pod, status: {conditions: [{type: PodScheduled, status: 'False', message: pod has unbound "
-                "immediate PersistentVolumeClaims}]}}",
+     .why = "A pod is not scheduled while a claim that it mounts has no volume, or a claim of devices has no class.",
+     .example = R"(kind: Pod
+spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}
+status: {conditions: [{type: PodScheduled, status: 'False'}]}
+---
+kind: PersistentVolumeClaim
+metadata: {name: data}
+status: {phase: Pending})",
      .fix = "Check the claim's storage class and its events."},
     {.id = kImage,
      .why = "The image does not exist, may not be pulled, or has a name that is not valid.",

@@ -1,4 +1,4 @@
-"""Generates small clusters with jobs that have an affinity, a spread or volumes. Nothing here knows if a job can run."""
+"""Generates small clusters with jobs that have an affinity, a spread or volumes. It knows of none if it can run."""
 
 import copy
 import random

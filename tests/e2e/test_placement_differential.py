@@ -1,7 +1,8 @@
 """Generated jobs with an affinity, a spread or volumes, each labelled by the real scheduler.
 
 The scheduler is greedy, so a job that it fails to place is tried again, in another order and drawn to other nodes. One
-success proves that a job can run. PLACEMENT_CASES and PLACEMENT_SEED choose other cases; `pytest -s` prints the figures.
+success proves that a job can run.
+PLACEMENT_CASES, PLACEMENT_SEED and PLACEMENT_TRIES choose other cases; `pytest -s` prints the figures.
 """
 
 import contextlib
@@ -13,10 +14,11 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from cluster_cases import HOSTNAME
+from cluster_cases import GPU, HOSTNAME, IMAGE
 from placement_cases import OWNER, TRY, Case, Generator
-from rig.controller import policy_of
+from rig.controller import path_of, policy_of
 from rig.nodes import create_node, path_of_object
+from rig.pods import owned_by
 from rig.wait import wait_for
 
 CASES = int(os.environ.get("PLACEMENT_CASES", "24"))
@@ -102,10 +104,12 @@ def steered(case, dice):
     pods = list(case.pods())
     dice.shuffle(pods)
     names = [node["metadata"]["name"] for node in case.nodes]
+    sizes = {node["metadata"]["name"]: int(node["status"]["capacity"].get(GPU, 0)) for node in case.nodes}
+    likes_large = dice.random() < 0.5
     start, stays = dice.randrange(len(names)), dice.random() < 0.6
     for pod in pods:
         start = start if stays else dice.randrange(len(names))
-        order = names[start:] + names[:start]
+        order = sorted(names[start:] + names[:start], key=lambda name: -sizes[name] if likes_large else 0)
         liking = [
             {
                 "weight": 100 // (rank + 1),
@@ -193,3 +197,93 @@ def test_lint_agrees_with_the_scheduler(cluster, cleanup, jobgate, tmp_path):
     assert not warned
     # A few that can run are placed in none of the tries.
     assert len(missed) <= math.ceil(MOST_WRONG * cannot) + 1
+
+
+def crowd(cluster, attempt, dice):
+    """Fills some nodes with another namespace's pods, and puts some out of use. Returns what undoes the latter."""
+    repairs = []
+    for node in attempt.case.nodes:
+        name, gpus = node["metadata"]["name"], int(node["status"]["allocatable"].get(GPU, 0))
+        path, chance = f"/api/v1/nodes/{name}", dice.random()
+        if chance < 0.1:
+            cluster.api.patch(path, {"spec": {"unschedulable": True}}).check()
+            repairs.append((path, {"spec": {"unschedulable": False}}))
+        elif chance < 0.2:
+            down = {"key": "node.kubernetes.io/not-ready", "effect": "NoSchedule"}
+            cluster.api.patch(path, {"spec": {"taints": [*node["spec"]["taints"], down]}}).check()
+            repairs.append((path, {"spec": node["spec"]}))
+        elif chance < 0.3 and gpus:
+            cluster.api.patch(f"{path}/status", {"status": {"allocatable": {GPU: str(gpus - 1)}}}).check()
+            repairs.append((f"{path}/status", {"status": node["status"]}))
+        elif chance < 0.9:
+            limits = {GPU: str(dice.choice([gpus, gpus, gpus - 1]))} if gpus and dice.random() < 0.8 else {"cpu": "31"}
+            spec = {"nodeName": name, "containers": [{"name": "a", "image": IMAGE, "resources": {"limits": limits}}]}
+            create_pod(cluster, attempt, {"metadata": {"name": name}, "spec": spec})
+    return repairs
+
+
+def read_state(cluster, attempt, others):
+    def items(path, kind):
+        return [item | {"apiVersion": "v1", "kind": kind} for item in cluster.api.get(path).check()["items"]]
+
+    nodes = items(f"/api/v1/nodes?labelSelector={OWNER}={attempt.case.name}", "Node")
+    objects = [cluster.api.get(path).check() for path in attempt.paths]
+    return nodes + objects + items(attempt.pods_path, "Pod") + items(others.pods_path, "Pod")
+
+
+def test_why_tells_never_from_not_now_as_the_scheduler_does(cluster, cleanup, jobgate, tmp_path):
+    cases = [Generator(SEED, f"why-{SEED}-{number}", plain=0.4).case for number in range(CASES)]
+    attempts, crowds, repairs = [], {}, []
+    for case in cases:
+        for node in case.nodes:
+            create_node(cluster, node)
+        crowds[case.name] = Try(case, cluster.create_namespace())
+        cleanup.callback(remove_pods, cluster, crowds[case.name])
+        repairs += crowd(cluster, crowds[case.name], random.Random(case.name))
+        attempts.append(begin(cluster, case, cleanup))
+    for attempt in attempts:
+        read_settled_objects(cluster, attempt)
+        job = cluster.create(attempt.case.manifest(), attempt.namespace).check()
+        attempt.paths.append(path_of(job))
+        cleanup.callback(cluster.api.delete, path_of(job))
+        for pod in attempt.case.pods():
+            pod["metadata"]["ownerReferences"] = owned_by(job)
+            create_pod(cluster, attempt, pod)
+    wait_for_verdicts(cluster)
+
+    stuck, causes = [], {}
+    for attempt in attempts:
+        name = attempt.case.name
+        state = read_state(cluster, attempt, crowds[name])
+        pods = [item for item in state if item["kind"] == "Pod"]
+        if waiting := {pod["metadata"]["name"] for pod in pods if "nodeName" not in pod["spec"]}:
+            stuck.append((attempt, [pod for pod in attempt.case.pods() if pod["metadata"]["name"] in waiting]))
+            remove_pods(cluster, attempt, "&fieldSelector=spec.nodeName=")
+            result = jobgate("why", "job", "--snapshot", write_snapshot(tmp_path / f"{name}.json", state), "-o", "json")
+            assert result.returncode in (0, 1), result.stderr
+            causes[name] = json.loads(result.stdout)["causes"][0]
+
+    # The pods that have a node stay there, and the others are made again in a cluster that is free and well.
+    for others in crowds.values():
+        remove_pods(cluster, others)
+    for path, patch in repairs:
+        cluster.api.patch(path, patch).check()
+    place(cluster, stuck)
+    runs = {attempt.case.name for attempt, _ in stuck if not attempt.obstacle}
+    # Where that fails, the scheduler may only have chosen badly. Such a job neither just waits nor can never run.
+    for attempt, _ in stuck:
+        remove_pods(cluster, attempt)
+    again = label(cluster, [attempt.case for attempt, _ in stuck if attempt.obstacle], cleanup)
+    never = {attempt.case.name for attempt in again if attempt.obstacle}
+
+    hopeless = {name for name, cause in causes.items() if cause["outlook"] in ("needs-action", "final")}
+    waits = {name for name, cause in causes.items() if cause["outlook"] == "waiting"}
+    wrong = (runs - waits) | (never - hopeless)
+    print(f"\n{len(runs)} stuck jobs run once the cluster is free: {len(runs & waits)} were told to wait")
+    print(
+        f"{len(never)} never do: {len(never & hopeless)} were told so; {len(causes) - len(runs | never)} are left out"
+    )
+    print(*(f"{name}, {'runs' if name in runs else 'never'}: {causes[name]}" for name in sorted(wrong)), sep="\n")
+    assert min(len(runs), len(never)) >= CASES / 8
+    assert not runs & hopeless
+    assert len(wrong) <= math.ceil(MOST_WRONG * len(runs | never))

@@ -25,17 +25,26 @@ class CacheFeed::KindMirror : public Mirror {
   KindMirror(CacheFeed& feed, const ServedKind& served)
       : feed_(&feed), resource_(served.type.resource()), built_in_(served.type.built_in()), is_job_(served.is_job()) {}
 
-  void BeginList() override { feed_->cache_->BeginList(resource_); }
+  void BeginList() override {
+    feed_->cache_->BeginList(resource_);
+    if (ledger_ != nullptr) ledger_->BeginList();
+  }
   void EndList() override {
+    if (ledger_ != nullptr) ledger_->EndList();
     feed_->cache_->EndList(resource_);
     PrepareFit(feed_->cache_->store(), resource_);
   }
   void Put(Json object) override {
+    if (ledger_ != nullptr) ledger_->Put(object);
     if (feed_->cache_->Put(resource_, std::move(object)) || std::exchange(told_of_skipping_, true)) return;
     Log(LogLevel::kWarning, "the cache has no room for some objects, which stay unknown", {{"resource", resource_}});
   }
-  void Remove(const Json& object) override { feed_->cache_->Remove(resource_, object); }
+  void Remove(const Json& object) override {
+    if (ledger_ != nullptr) ledger_->Remove(object);
+    feed_->cache_->Remove(resource_, object);
+  }
   void Interrupted(const Response& response) override {
+    if (ledger_ != nullptr) ledger_->SetCurrent(false);
     Cache::Feed feed = Cache::Feed::kBehind;
     if (response.status == 403) feed = Cache::Feed::kForbidden;
     if (response.status == 404 && built_in_) feed = Cache::Feed::kNotServed;
@@ -50,6 +59,7 @@ class CacheFeed::KindMirror : public Mirror {
     }
   }
   void Resumed() override {
+    if (ledger_ != nullptr) ledger_->SetCurrent(true);
     feed_->cache_->SetFeed(resource_, Cache::Feed::kCurrent);
     last_error_.clear();
   }
@@ -57,6 +67,7 @@ class CacheFeed::KindMirror : public Mirror {
  private:
   CacheFeed* feed_;
   std::string resource_;
+  PodLedger* ledger_ = resource_ == kPodType.plural ? feed_->ledger_ : nullptr;
   bool built_in_;
   bool is_job_;
   bool told_of_skipping_ = false;

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "controller/cache/cache.h"
+#include "controller/cache/pod_ledger.h"
 #include "kube/client/watch.h"
 
 namespace jobgate {
@@ -26,6 +27,8 @@ class CacheFeed : private Mirror {
             std::chrono::milliseconds slow = std::chrono::milliseconds(300))
       : client_(&client), cache_(&cache), readable_(std::move(readable)), slow_(slow) {}
 
+  // Has the watch of pods feed `ledger` too, which it borrows. Call it before Run.
+  void Feed(PodLedger& ledger) { ledger_ = &ledger; }
   // Until stopped. The cache keeps what it has then.
   void Run(const std::stop_token& stop);
 
@@ -70,6 +73,7 @@ class CacheFeed : private Mirror {
 
   Client* client_;
   Cache* cache_;
+  PodLedger* ledger_ = nullptr;
   const std::vector<ServedKind> readable_;
   std::stop_token stop_;
   std::atomic<bool> crds_current_ = false;

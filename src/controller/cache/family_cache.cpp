@@ -21,7 +21,10 @@ std::vector<ServedKind> FamilyKinds(const Catalog& catalog) {
 FamilyCache::FamilyCache(Client& client, const Catalog& catalog)
     : cache_([](const JobKey& /*key*/, bool /*marked*/) {}, kMaxFamilyBytes),
       feed_(client, cache_, FamilyKinds(catalog)),
-      feeding_([this](const std::stop_token& stop) { feed_.Run(stop); }) {}
+      feeding_([this](const std::stop_token& stop) {
+        feed_.Feed(ledger_);
+        feed_.Run(stop);
+      }) {}
 
 Listing FamilyCache::List(std::string_view resource, std::string_view namespace_name) const {
   Listing listing = cache_.store().List(resource, namespace_name);

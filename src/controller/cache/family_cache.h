@@ -18,8 +18,10 @@ class FamilyCache : public EmptyContext {
   Listing List(std::string_view resource, std::string_view namespace_name) const override;
   // Each resource is listed and watched, or may not be.
   bool settled() const { return feed_.settled(); }
+  const PodLedger& ledger() const { return ledger_; }
 
  private:
+  PodLedger ledger_;
   Cache cache_;
   CacheFeed feed_;
   std::jthread feeding_;

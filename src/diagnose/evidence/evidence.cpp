@@ -30,12 +30,6 @@ void ForgetEarlierRuns(const JobFamily& family, std::vector<JobPod>& pods) {
   std::erase_if(pods, [latest](const JobPod& pod) { return !pod.is_live() && pod.owner_uid != latest->uid(); });
 }
 
-// A pool that is out of stock, or at a limit, may have no node now and one later.
-bool MayBringNodes(const Field& event) {
-  return event["reason"].text() != "NotTriggerScaleUp" ||
-         MentionsAny(event["message"].text(), {"backoff", "not ready for scale-up", "size reached", "limit reached"});
-}
-
 }  // namespace
 
 Evidence::Evidence(const Kind& job_kind, const Workload& workload, const JobFamily& job_family, JobState job_state)
@@ -50,10 +44,6 @@ Evidence::Evidence(const Kind& job_kind, const Workload& workload, const JobFami
     return std::tuple(stem, pod.name.size(), pod.name);
   });
   for (const Role& role : job.roles) wanted_pods = SaturatingAdd(wanted_pods, std::max<int64_t>(role.replicas, 0));
-  for (const JobPod& pod : pods) {
-    const Field event = pod.LatestEvent({"TriggeredScaleUp", "NotTriggerScaleUp", "FailedScaleUp", "Nominated"});
-    if (event && MayBringNodes(event) && !pod.is_scheduled()) scale_up = event;
-  }
   released = std::max(ParseTime(job.root["metadata"]["creationTimestamp"].text()), ChangedAt(job.root, "Suspended"));
   for (const JobFamily::Member& member : family.members()) {
     if (member.is_made_by_queue())

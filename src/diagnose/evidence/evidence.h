@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -34,6 +35,8 @@ inline constexpr char kHeldForLeader[] = "leader";
 // No diagnosis has more.
 inline constexpr size_t kMostCauses = 20;
 
+class Scheduling;
+
 // A job, and all that is known about it.
 struct Evidence {
   Evidence(const Kind& job_kind, const Workload& workload, const JobFamily& job_family, JobState job_state);
@@ -50,11 +53,9 @@ struct Evidence {
   std::vector<JobPod> pods;
   int64_t wanted_pods = 0;
   std::optional<Time> released;  // When it was created, or last resumed or admitted.
-  Field scale_up;  // An autoscaler's event, if it is adding nodes for a pod that waits, or will try again.
 
-  bool runs_elsewhere = false;         // Another controller has taken the job, and its pods are on another cluster.
-  std::vector<Finding> node_findings;  // Of the cluster/ rules: why the nodes that there are will never do.
-  mutable std::map<std::string_view, bool> offered;  // By resource, whether any node has some.
+  bool runs_elsewhere = false;  // Another controller has taken the job, and its pods are on another cluster.
+  mutable std::shared_ptr<Scheduling> scheduling;  // SchedulingCause keeps its work here.
 
   // It makes a new child for each run, as a CronJob does. `pods` then leaves out those of earlier runs.
   bool runs_on_a_schedule() const { return job.root["spec"]["schedule"].exists(); }

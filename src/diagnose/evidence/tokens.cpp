@@ -9,6 +9,41 @@ namespace {
 
 constexpr Token kTokens[] = {
     // Of a pod that has no node.
+    {Sign::kPreemptionFollows, " no new claims", "kube-scheduler", "1.34", Known::kFromRun},
+    {Sign::kPreemptionFollows, " preemption:", "kube-scheduler", "1.34", Known::kFromRun},
+    {Sign::kNodesInUse, "Insufficient ", "kube-scheduler", "1.34", Known::kFromRun},
+    {Sign::kNodesInUse, "anti-affinity rules", "kube-scheduler", "1.34", Known::kFromRun},
+    {Sign::kNodesInUse, "Too many pods", "kube-scheduler", "1.36", Known::kFromSource},
+    {Sign::kNodesInUse, "free ports", "kube-scheduler", "1.36", Known::kFromSource},
+    {Sign::kVolumesInUse, "enough free storage", "kube-scheduler", "1.36", Known::kFromSource},
+    {Sign::kVolumesInUse, "max volume count", "kube-scheduler", "1.36", Known::kFromSource},
+    {Sign::kDevicesInUse, "cannot allocate all claims", "kube-scheduler", "1.34", Known::kFromRun},
+    {Sign::kClaimNameFollows, "persistentvolumeclaim \"", "kube-scheduler", "1.34", Known::kFromRun},
+    {Sign::kClaimIsMissing, "\" not found", "kube-scheduler", "1.34", Known::kFromRun},
+    {Sign::kKarpenterGaveUp, "Failed to schedule pod,", "Karpenter", "1.14", Known::kFromSource},
+    {Sign::kPoolAtLimit, "exceed limits for", "Karpenter", "1.14", Known::kFromSource},
+    {Sign::kPoolAtLimit, "node limits have been exhausted", "Karpenter", "1.14", Known::kFromSource},
+    {Sign::kPoolAtLimit, "max node group size reached", "Cluster Autoscaler", "1.36", Known::kFromSource},
+    {Sign::kPoolAtLimit, "max total nodes", "Cluster Autoscaler", "1.36", Known::kFromSource},
+    {Sign::kPoolAtLimit, "limit reached", "Cluster Autoscaler", "up to 1.34", Known::kFromSource},
+    {Sign::kPoolAtLimit, "exceeded quota:", "Cluster Autoscaler", "1.35, 1.36", Known::kFromSource},
+    {Sign::kPoolBacksOff, "in backoff", "Cluster Autoscaler", "1.36", Known::kFromSource},
+    {Sign::kPoolBacksOff, "not ready for scale-up", "Cluster Autoscaler", "1.36", Known::kFromSource},
+    {Sign::kOutOfStock, "has the required offering", "Karpenter", "1.14", Known::kFromSource},
+    {Sign::kOutOfStock, "resources, had a required offering", "Karpenter", "1.14", Known::kFromSource},
+    {Sign::kOutOfStock, "GCE out of resources", "GKE's autoscaler", "not recorded", Known::kFromSource},
+    {Sign::kCloudRefuses, "GCE quota exceeded", "GKE's autoscaler", "not recorded", Known::kFromSource},
+    {Sign::kCloudRefuses, "IP space exhausted", "GKE's autoscaler", "not recorded", Known::kFromSource},
+    {Sign::kCloudRefuses, "Invalid TPU topology", "GKE's autoscaler", "not recorded", Known::kFromSource},
+    {Sign::kCloudRefuses, "Reservation not found", "GKE's autoscaler", "not recorded", Known::kFromSource},
+    {Sign::kGroupDoesNotFit, "Insufficient ", "Cluster Autoscaler", "1.36", Known::kFromSource},
+    {Sign::kGroupDoesNotFit, "node affinity", "Cluster Autoscaler", "1.36", Known::kFromSource},
+    {Sign::kGroupDoesNotFit, "taint", "Cluster Autoscaler", "1.36", Known::kFromSource},
+    {Sign::kNoPoolFits, "did not tolerate", "Karpenter", "1.14", Known::kFromSource},
+    {Sign::kNoPoolFits, "incompatible requirements", "Karpenter", "1.14", Known::kFromSource},
+    {Sign::kNoPoolFits, "does not have known values", "Karpenter", "1.14", Known::kFromSource},
+    {Sign::kNoPoolFits, "no instance type has enough resources", "Karpenter", "1.14", Known::kFromSource},
+    {Sign::kNoPoolFits, "had the required resources", "Karpenter", "1.14", Known::kFromSource},
 
     // Of a queue.
 
@@ -110,6 +145,11 @@ const Token* TokenIn(std::string_view message, Sign sign) {
 std::span<const Token> Tokens() { return kTokens; }
 
 bool Says(std::string_view message, Sign sign) { return TokenIn(message, sign) != nullptr; }
+
+std::string_view SaidBefore(std::string_view message, Sign sign) {
+  const Token* token = TokenIn(message, sign);
+  return token == nullptr ? message : message.substr(0, message.find(token->text));
+}
 
 std::string_view SaidAfter(std::string_view message, Sign sign, std::string_view end) {
   const Token* token = TokenIn(message, sign);

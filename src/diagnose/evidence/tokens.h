@@ -10,6 +10,19 @@ namespace jobgate::stuck {
 // What a message may tell. Several tokens may tell the same.
 enum class Sign {
   // Of a pod that has no node.
+  kPreemptionFollows,
+  kNodesInUse,
+  kVolumesInUse,
+  kDevicesInUse,
+  kClaimNameFollows,
+  kClaimIsMissing,
+  kKarpenterGaveUp,
+  kPoolAtLimit,
+  kPoolBacksOff,
+  kOutOfStock,
+  kCloudRefuses,
+  kGroupDoesNotFit,
+  kNoPoolFits,
 
   // Of a queue.
 
@@ -84,6 +97,8 @@ std::span<const Token> Tokens();
 
 // Says whether `message` holds a token of this sign.
 bool Says(std::string_view message, Sign sign);
+// Returns what comes before the first such token, or the whole message if there is none.
+std::string_view SaidBefore(std::string_view message, Sign sign);
 // Returns what follows the first such token, up to `end` or the end of the message; empty if there is none.
 std::string_view SaidAfter(std::string_view message, Sign sign, std::string_view end);
 

@@ -10,6 +10,7 @@
 #include "engine/catalog.h"
 #include "engine/selection.h"
 #include "job/kind/selection.h"
+#include "job/plan/placed_pods.h"
 #include "kube/store/cluster_types.h"
 #include "kube/store/snapshot.h"
 #include "kube/versions.h"
@@ -30,6 +31,7 @@ class SnapshotTaker {
     AddPolicies();
     AddSurroundings();
     if (scope_.with_jobs) AddJobs();
+    if (has_unscheduled_pod_) AddPodsOnNodes();
     snapshot["complete"] = complete_;
     Json& items = snapshot["items"] = Json::array();
     for (auto& [key, object] : items_) items.push_back(std::move(object));
@@ -134,9 +136,30 @@ class SnapshotTaker {
     add_with_events(job.root);
     for (const JobFamily::Member& member : family.members()) add_with_events(member.object);
     if (family.stuck_event()) Add(family.stuck_event().ToJson(), credentials);
+    for (const Field& pod : family.Of(kPodType.plural))
+      has_unscheduled_pod_ =
+          has_unscheduled_pod_ || (!pod["spec"]["nodeName"] && pod["status"]["phase"].text() == "Pending");
     for (const Field& event : family.events_of_gone_pods()) Add(event.ToJson(), credentials);
     for (const auto& [claim, events] : family.claims()) {
       for (const Field& event : events) Add(event.ToJson(), credentials);
+    }
+  }
+
+  // What other pods take of their nodes says why a job's pods find none.
+  void AddPodsOnNodes() {
+    for (const auto& stored : cluster_.List(kPodType.plural, scope_.namespace_name).objects) {
+      const Tree tree(stored->Read());
+      if (!fit::HoldsANode(tree.root()) || items_.contains({"v1", "Pod", stored->namespace_name, stored->name}))
+        continue;
+      Put(ObjectForSnapshot(
+          KeepFields(
+              stored->Parse(),
+              {"metadata.labels", "metadata.ownerReferences", "metadata.deletionTimestamp", "spec.nodeName",
+               "spec.overhead", "spec.resources", "spec.affinity.podAntiAffinity", "spec.containers.resources",
+               "spec.containers.ports.hostPort", "spec.containers.ports.hostIP", "spec.containers.ports.protocol",
+               "spec.initContainers.resources", "spec.initContainers.restartPolicy",
+               "spec.volumes.persistentVolumeClaim.claimName", "status.phase"}),
+          KnownCredentials()));
     }
   }
 
@@ -148,6 +171,7 @@ class SnapshotTaker {
   OwnerIndex index_;
   std::vector<std::shared_ptr<const Policy>> policies_;
   std::set<std::string> complete_;
+  bool has_unscheduled_pod_ = false;
   std::map<Key, Json> items_;
 };
 

@@ -6,9 +6,8 @@
 #include "kube/resource_type.h"
 
 namespace jobgate::fit {
-namespace {
 
-std::shared_ptr<const Digest> DigestPlacedPods(const Listing& listing, const Digest* /*previous*/) {
+std::shared_ptr<const Digest> PlacedPods::Make(const Listing& listing, const Digest* /*previous*/) {
   const auto digest = std::make_shared<PlacedPods>();
   digest->complete = listing.complete;
   std::map<std::string, std::shared_ptr<const PodFootprint>> footprints;
@@ -25,8 +24,6 @@ std::shared_ptr<const Digest> DigestPlacedPods(const Listing& listing, const Dig
   }
   return digest;
 }
-
-}  // namespace
 
 std::string PodFootprint::Key() const {
   std::string key = fmt::format("{}\n{}\n{} {}\n{}\n{}\n{}", namespace_name, owner, stays, is_leaving,
@@ -78,7 +75,7 @@ PodFootprint ReadFootprint(const Field& pod) {
 
 std::shared_ptr<const PlacedPods> PlacedPods::Everywhere(const Context& cluster, std::string_view own_namespace) {
   const auto read = [&cluster] {
-    return std::static_pointer_cast<const PlacedPods>(cluster.DigestOf(kPodType.plural, DigestPlacedPods));
+    return std::static_pointer_cast<const PlacedPods>(cluster.DigestOf(kPodType.plural, Make));
   };
   if (std::shared_ptr<const PlacedPods> all = read(); all->complete) return all;
   cluster.List(kPodType.plural, own_namespace);
@@ -86,8 +83,7 @@ std::shared_ptr<const PlacedPods> PlacedPods::Everywhere(const Context& cluster,
 }
 
 std::shared_ptr<const PlacedPods> PlacedPods::In(const Context& cluster, std::string_view namespace_name) {
-  return std::static_pointer_cast<const PlacedPods>(
-      DigestPlacedPods(cluster.List(kPodType.plural, namespace_name), nullptr));
+  return std::static_pointer_cast<const PlacedPods>(Make(cluster.List(kPodType.plural, namespace_name), nullptr));
 }
 
 }  // namespace jobgate::fit

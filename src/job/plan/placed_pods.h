@@ -42,14 +42,13 @@ PodFootprint ReadFootprint(const Field& pod);
 
 // Holds the pods that take room on nodes.
 struct PlacedPods : Digest {
+  static std::shared_ptr<const Digest> Make(const Listing& listing, const Digest* previous);
   // Reads every namespace, or only this one if the others may not be read.
   static std::shared_ptr<const PlacedPods> Everywhere(const Context& cluster, std::string_view own_namespace);
   static std::shared_ptr<const PlacedPods> In(const Context& cluster, std::string_view namespace_name);
 
   std::map<std::string, std::vector<std::shared_ptr<const PlacedPod>>, std::less<>> by_node;
   bool complete = false;
-  // Whoever gets the answer has read these pods with their own rights. That is not so for the server's Events.
-  bool may_be_named = true;
 };
 
 }  // namespace jobgate::fit

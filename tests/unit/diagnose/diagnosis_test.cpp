@@ -23,6 +23,12 @@ constexpr std::string_view kBusyNodes =
 constexpr std::string_view kNoSuchLabel =
     "0/2 nodes are available: 2 node(s) didn't match Pod's node affinity/selector.";
 
+Scene& WithCordonedNode(Scene& scene) {
+  return scene.Complete("nodes").Add(
+      "Node", "gpu-0",
+      "{spec: {unschedulable: true}, status: {allocatable: {cpu: 96, memory: 1Ti, nvidia.com/gpu: 8}}}");
+}
+
 Scene SceneOfExample(const RuleInfo& rule) {
   Scene scene;
   std::string about;
@@ -36,11 +42,14 @@ Scene SceneOfExample(const RuleInfo& rule) {
       scene.Pod(fmt::format("worker-{}", pods), DumpJson(object));
       about = fmt::format("asr-worker-{}", pods++);
     }
+    if (object["kind"] == "Node") scene.Complete("nodes");
+    if (object["kind"] == "Node" || object["kind"] == "PersistentVolumeClaim")
+      scene.Add(object["kind"].get<std::string>(), object["metadata"]["name"], DumpJson(object));
     if (object["kind"] == "Event")
       scene.Event(about, object.value("type", "Normal"), object.value("reason", ""), object.value("message", ""),
                   DumpJson(object));
   }
-  return scene;
+  return scene.Complete("persistentvolumeclaims");
 }
 
 TEST(StuckRules, EachExampleShowsItsCause) {
@@ -245,46 +254,17 @@ TEST(Diagnose, TakesPodsThatWaitForVolcanosShareForAWaitInItsQueue) {
     scene.Add("PodGroup", "g", "{spec: {queue: night}, status: {phase: Inqueue}}");
     scene.Add("Queue", "night",
               fmt::format("{{status: {{state: Open}}, spec: {{capability: {{nvidia.com/gpu: {}}}}}}}", gpus));
-    return scene.Complete("queues.scheduling.volcano.sh").AllPods(Unschedulable(message)).Causes();
+    return WithCordonedNode(scene).Complete("queues.scheduling.volcano.sh").AllPods(Unschedulable(message)).Causes();
   };
   EXPECT_THAT(causes_under(4, "pod group is not ready"), ElementsAre("stuck/queue-busy waiting"));
   EXPECT_EQ(causes_under(2, "pod group is not ready").at(0), "cluster/gang-queue needs-action");
   EXPECT_THAT(causes_under(4, kBusyNodes), ElementsAre("stuck/nodes-busy waiting"));
 }
 
-TEST(Diagnose, TellsNeverFromNotNowByTheSchedulersWords) {
-  const Expected cases[] = {
-      {std::string(kBusyNodes), "stuck/nodes-busy waiting", false},
-      {std::string(kNoSuchLabel), "stuck/no-node-fits needs-action", true},
-      {std::string(kNoSuchLabel) + " no new claims to free, preemption: none", "stuck/no-node-fits needs-action", true},
-      {"0/2 nodes are available: 2 node(s) had untolerated taint {team: vision}.", "stuck/no-node-fits needs-action",
-       true},
-      {"0/2 nodes are available: 2 Insufficient nvidia.com/gpu. preemption: 0/2 nodes are available: 2 Preemption is "
-       "not helpful for scheduling.",
-       "stuck/no-node-fits needs-action", false},
-      {"0/12 nodes are available: 10 Insufficient cpu, 2 node(s) had untolerated taint {a: b}. preemption: 0/12 nodes "
-       "are available: 10 No "
-       "preemption victims found for incoming pod, 2 Preemption is not helpful for scheduling.",
-       "stuck/nodes-busy waiting", false},
-      {"0/2 nodes are available: 2 node(s) had untolerated taint {node.kubernetes.io/not-ready: }.",
-       "stuck/nodes-busy waiting", false},
-      {"0/2 nodes are available: 1 node(s) were unschedulable, 1 node(s) didn't match Pod's node affinity/selector.",
-       "stuck/nodes-busy waiting", false},
-      {"no nodes available to schedule pods", "stuck/nodes-busy waiting", false},
-      {R"(0/2 nodes are available: persistentvolumeclaim "data" not found.)", "stuck/missing-claim needs-action", true},
-  };
-  for (const Expected& expected : cases) ExpectFirstCause(Scene().AllPods(Unschedulable(expected.evidence)), expected);
-
-  Scene scaling = Scene().AllPods(Unschedulable(kNoSuchLabel));
-  EXPECT_THAT(scaling.Event("asr-worker-0", "Normal", "TriggeredScaleUp", "0->2").Causes(),
-              ElementsAre("stuck/scaling-up waiting"));
-  EXPECT_THAT(scaling.Event("asr-worker-0", "Normal", "NotTriggerScaleUp", "").Causes(),
-              ElementsAre("stuck/no-node-fits needs-action"));
-}
-
 TEST(Diagnose, CountsTheGpusThatAPartOfAGangHolds) {
   Scene scene("pytorchjob", kJobRuns);
-  scene.Pod("master-0", kRunningPod)
+  WithCordonedNode(scene)
+      .Pod("master-0", kRunningPod)
       .Pod("worker-0", kRunningPod)
       .Pod("worker-1", kRunningPod)
       .Pod("worker-2", Unschedulable(kBusyNodes));
@@ -332,7 +312,8 @@ TEST(Diagnose, PutsThePeerThatOthersWaitForFirst) {
                   .Causes(),
               ElementsAre("stuck/image needs-action", "stuck/waits-for-peer waiting"));
 
-  const Scene timing_out = Scene().Pod("worker-0", kCrashingPod).Pod("master-0", Unschedulable(kBusyNodes));
+  Scene timing_out;
+  WithCordonedNode(timing_out).Pod("worker-0", kCrashingPod).Pod("master-0", Unschedulable(kBusyNodes));
   EXPECT_THAT(timing_out.Causes(),
               ElementsAre("stuck/nodes-busy waiting", "stuck/crash-loop waiting", "stuck/partial-gang waiting"));
 }
@@ -388,23 +369,6 @@ TEST(Diagnose, StopsNoJobForItsSidecarOrForTheNodesRuntime) {
   const Json broken_driver = With(Yaml(kCrashingPod), "/status/containerStatuses/0/lastState/terminated",
                                   "{exitCode: 128, reason: StartError, message: the driver is not loaded}");
   EXPECT_FALSE(Scene().AllPods(DumpJson(broken_driver)).Diagnose().is_hopeless());
-}
-
-TEST(Diagnose, StopsNoJobWhileItsNodesMayComeBack) {
-  const auto with_node = [](const char* gpus, int wanted) {
-    Scene scene;
-    scene.job = With(scene.job, "/spec/pytorchReplicaSpecs/Worker/template/spec/containers/0/resources",
-                     fmt::format("{{limits: {{nvidia.com/gpu: {}}}}}", wanted));
-    scene.Add("Node", "a",
-              fmt::format("status: {{allocatable: {{cpu: 64, memory: 1Ti, pods: 110, nvidia.com/gpu: {}}}}}", gpus));
-    return scene.Complete("nodes").Pod("worker-0", Unschedulable(kBusyNodes)).Diagnose();
-  };
-  EXPECT_TRUE(with_node("8", 16).is_hopeless());
-  EXPECT_FALSE(with_node("0", 1).is_hopeless()) << "the device plugin is down";
-
-  Scene out_of_stock = Scene().AllPods(Unschedulable(kNoSuchLabel));
-  EXPECT_THAT(out_of_stock.Event("asr-worker-0", "Normal", "NotTriggerScaleUp", "1 pool is in backoff").Causes(),
-              ElementsAre("stuck/scaling-up waiting"));
 }
 
 TEST(Diagnose, StopsNoJobForARefusalThatMayBeOver) {

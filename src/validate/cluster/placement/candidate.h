@@ -100,6 +100,9 @@ struct Stock {
   std::string words;                           // They follow "each with", as "8 devices of gpu.nvidia.com" does.
 };
 
+// Returns the key of the stock that is what the view's pods leave of a resource.
+inline std::string LeftoverKey(std::string_view resource) { return "free " + std::string(resource); }
+
 // The pods with one key must share a domain: a value of the label `topology`, one of `choices`, or else one node.
 struct Tie {
   std::string key;

@@ -128,11 +128,13 @@ void Forecast::TryWithPools(Members members) {
   if (!placement_ || Rank(*tried) > Rank(*placement_)) placement_ = std::move(tried);
 }
 
-std::vector<const NodePool*> Forecast::UsablePools() const {
+std::vector<const NodePool*> Forecast::PoolsFor(size_t role) const {
   std::vector<const NodePool*> usable;
   if (placement_->candidates.empty()) return usable;
   for (const NodeIndex::Growth& growth : placement_->candidates.front().view.nodes.growths()) {
-    const auto may_use = [&](const Candidate& candidate) { return candidate.CountPods(growth.nodes) > 0; };
+    const auto may_use = [&](const Candidate& candidate) {
+      return candidate.pod.index == role && candidate.CountPods(growth.nodes) > 0;
+    };
     if (std::ranges::any_of(placement_->candidates, may_use)) usable.push_back(growth.shape->pool.get());
   }
   return usable;

@@ -37,8 +37,8 @@ class Forecast {
   const Placement& placement() const { return *placement_; }
   bool fits() const { return placement_->fits(); }
   bool starts() const { return placement_->starts(); }
-  // Returns the pools of which the job may use new nodes. There are none if it needs none.
-  std::vector<const NodePool*> UsablePools() const;
+  // Returns the pools whose new nodes a role may use. There are none if the job needs no new node.
+  std::vector<const NodePool*> PoolsFor(size_t role) const;
 
  private:
   enum class Members { kKept, kReplaced, kNoOtherNodes };

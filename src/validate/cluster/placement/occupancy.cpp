@@ -212,7 +212,7 @@ void FilterByPlacedPods(std::span<Candidate> candidates) {
     for (const auto& [resource, amount] : candidate.size) {
       const auto left = leftovers.find(resource);
       if (left == leftovers.end()) continue;
-      candidate.stocks.push_back({"free " + resource, SchedulerUnits(amount, resource), left->second,
+      candidate.stocks.push_back({LeftoverKey(resource), SchedulerUnits(amount, resource), left->second,
                                   resource == "pods" ? "a place among a node's pods" : Measure(amount, resource)});
     }
     BarrierSearch(candidates, candidate).Run();

@@ -70,9 +70,10 @@ std::optional<Obstacle> FindLackOfBystanders(const Candidate& candidate, const A
   const auto misspelt = FindMisspeltLabel(candidate.at, attraction);
   const bool knows_all = pods != nullptr && pods->complete;
   if (!is_certain && !misspelt && !knows_all) return std::nullopt;
-  const char* lack = attraction.maybe != 0      ? "each pod that it selects waits for another in the same way"
-                     : is_certain || !knows_all ? "none of the job's pods has the labels that it selects"
-                                                : "no pod has the labels that it selects, not even the job's own";
+  const char* lack = attraction.maybe != 0 ? "each pod that it selects waits for another in the same way"
+                     : is_certain || !knows_all
+                         ? "none of the job's pods has the labels that it selects"
+                         : "no pod that was read has the labels that it selects, not even the job's own";
   return Obstacle{
       .field = misspelt ? misspelt->first : attraction.terms.front()["labelSelector"],
       .message = fmt::format("the pod affinity of {} lets it start only beside another pod, and {}",
