@@ -24,7 +24,7 @@ HEARTBEATS = 1000
 NAMESPACE = "team-0"
 
 
-def _node(number: int) -> Json:
+def node_of(number: int) -> Json:
     """With about the labels and the status of a node in a cloud. Only the last shape suits the job."""
     shape = number % SHAPES
     labels = {
@@ -55,14 +55,14 @@ def _fill(cluster: ControlPlane, nodes: int, namespaces: int) -> None:
             cluster.api.post(f"/api/v1/namespaces/{name}/{resource}", body).check()
 
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda number: cluster.api.post("/api/v1/nodes", _node(number)).check(), range(nodes)))
+        list(pool.map(lambda number: cluster.api.post("/api/v1/nodes", node_of(number)).check(), range(nodes)))
         list(pool.map(add_namespace, range(namespaces)))
     spec = {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Ti"}}}
     claim = {"metadata": {"name": "speech-corpus"}, "spec": spec}
     cluster.api.post(f"/api/v1/namespaces/{NAMESPACE}/persistentvolumeclaims", claim).check()
 
 
-def _cluster_warnings(gate: Gate, job: Json) -> list[str]:
+def cluster_warnings(gate: Gate, job: Json) -> list[str]:
     response = gate.post("/validate", admission_review(job, namespace=NAMESPACE))
     if not response["allowed"]:
         raise SystemExit(f"the job was refused: {response}")
@@ -74,7 +74,7 @@ def _cpu_seconds(process: Process) -> float:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def _compare_reviews(gate: Gate, job: Json, rounds: int, seconds: int) -> None:
+def compare_reviews(gate: Gate, job: Json, rounds: int, seconds: int) -> None:
     review = admission_review(job)
     runs: dict[str, list[Figures]] = {"with no cluster": [], "with the cluster": []}
     costs: dict[str, list[float]] = {name: [] for name in runs}
@@ -98,7 +98,7 @@ def _time_heartbeats(cluster: ControlPlane, gate: Gate, nodes: int) -> None:
         ready = {"type": "Ready", "status": "True", "lastHeartbeatTime": "2030-01-01T00:00:00Z"}
         cluster.api.patch(f"/api/v1/nodes/node-{number}/status", {"status": {"conditions": [ready]}}).check()
     # A watch keeps its order, so the heartbeats have been read once this node is there.
-    cluster.api.post("/api/v1/nodes", _node(nodes)).check()
+    cluster.api.post("/api/v1/nodes", node_of(nodes)).check()
     wait_for(lambda: metric(gate.http, "jobgate_cached_objects", kind="Node") > nodes, "the last node")
     each = (_cpu_seconds(gate.process) - before) / min(HEARTBEATS, nodes)
     print(f"  Reading a heartbeat takes {each * 1000:.2f} ms of CPU; the peak is then {peak_mb(gate.process):.1f} MB")
@@ -116,7 +116,7 @@ def measure(nodes: int = 5000, namespaces: int = 2000, rounds: int = 3, seconds:
             wait_for(lambda: metric(gate.http, "jobgate_cache_synced") == 1, "the cluster to be cached", timeout=300)
             misplaced = with_workers(job, 3)
             misplaced["spec"]["pytorchReplicaSpecs"]["Worker"]["template"]["spec"]["nodeSelector"] = {"gpu": "none"}
-            if _cluster_warnings(gate, job) or not _cluster_warnings(gate, misplaced):
-                raise SystemExit(f"the job is not judged against the nodes: {_cluster_warnings(gate, job)}")
-            _compare_reviews(gate, job, rounds, seconds)
+            if cluster_warnings(gate, job) or not cluster_warnings(gate, misplaced):
+                raise SystemExit(f"the job is not judged against the nodes: {cluster_warnings(gate, job)}")
+            compare_reviews(gate, job, rounds, seconds)
             _time_heartbeats(cluster, gate, nodes)

@@ -7,6 +7,7 @@ from pathlib import Path
 import cluster as large_cluster
 import commands
 import creates
+import devices
 import failed_run
 import linting
 import routes
@@ -61,6 +62,7 @@ def main() -> None:
         commands.measure(released(), options.rounds)
     if "cluster" in parts:
         large_cluster.measure()
+        devices.measure()
     if "stuck" in parts:
         stuck.measure()
         unscheduled.measure()

@@ -239,12 +239,26 @@ class Compiler {
     }
     if ((term.name == "or" || term.name == "orValue") && term.operands.size() == 2) return VisitAlternative(term);
     const std::string prefix = DottedName(term.operands[0]) + ".";
+    if (prefix == "cel." && term.name == "bind" && term.operands.size() == 4) return VisitBind(term);
     if (std::ranges::none_of(AllOverloads(), [&](const Overload& each) { return each.name.starts_with(prefix); })) {
       return VisitFunction(term, term.name);
     }
     term.has_receiver = false;
     term.operands.erase(term.operands.begin());
     return VisitFunction(term, prefix + std::string(term.name));
+  }
+
+  // cel.bind(name, value, body) means [value].map(name, body)[0].
+  Known VisitBind(Term& term) {
+    Term mapping = std::move(term);
+    Term& list = mapping.operands[0] = {.operation = Operation::kList, .source = mapping.operands[2].source};
+    list.operands.push_back(std::move(mapping.operands[2]));
+    mapping.operands.erase(mapping.operands.begin() + 2);
+    term = {.operation = Operation::kIndex, .source = mapping.source, .name = mapping.name, .depth = mapping.depth + 2};
+    VisitMacro(mapping, *std::ranges::find(kMacros, "map", &Macro::name));
+    term.operands.push_back(std::move(mapping));
+    term.operands.push_back({.source = term.source, .constant = Value::Int(0)});
+    return {};
   }
 
   Known VisitHas(Term& term) {

@@ -53,11 +53,11 @@ Rights ReaderRights(const Catalog& catalog) {
   for (const char* resource : {"deviceclasses", "resourceclaimtemplates", "resourceclaims"})
     rights.Grant("get, list, watch", kDeviceGroup, resource);
   rights.Grant("get, list, create", "", "events");
-  // A declared kind is not watched. It is read only to judge a scale, or a pod that names it as its owner.
+  // A declared kind is not watched. It is read only to judge a scale, a pod that it owns, or a claim that it names.
   for (const Kind* kind : catalog.kinds()) {
     const KindInfo& info = kind->info();
     if (info.is_kubernetes_object && BuiltInCatalog().FindInAnyVersion(info.group, info.kind) == nullptr)
-      rights.Grant("get", info.group, info.plural);
+      rights.Grant("get, list", info.group, info.plural);
   }
   return rights;
 }

@@ -3,6 +3,7 @@
 #include "deploy/manifests.h"
 #include "deploy/resource_groups.h"
 #include "engine/controller_writes.h"
+#include "kube/store/cluster_types.h"
 #include "policy/policy_objects.h"
 
 namespace jobgate {
@@ -17,6 +18,7 @@ struct WebhookEntry {
   std::string match_conditions;
   ResourceGroups objects;
   ResourceGroups subresources;
+  ResourceGroups immutables;  // Only a new one is sent.
 };
 
 std::string WebhookRules(const ResourceGroups& resources, std::string_view operations) {
@@ -29,8 +31,8 @@ std::string WebhookRules(const ResourceGroups& resources, std::string_view opera
 }
 
 std::string WebhookYaml(const WebhookEntry& webhook) {
-  const std::string rules =
-      WebhookRules(webhook.objects, "CREATE, UPDATE") + WebhookRules(webhook.subresources, "UPDATE");
+  const std::string rules = WebhookRules(webhook.objects, "CREATE, UPDATE") +
+                            WebhookRules(webhook.subresources, "UPDATE") + WebhookRules(webhook.immutables, "CREATE");
   if (rules.empty()) return "";
   return fmt::format(R"(  - name: {}.jobgate.dev
     clientConfig:
@@ -80,6 +82,27 @@ constexpr std::string_view kOnlyGrowth = R"cel(    matchConditions:
         expression: |-
           object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0)
 )cel";
+
+// The claims that Kubernetes makes for pods were counted with their template or their request.
+constexpr std::string_view kNotMadeForPod = R"cel(    matchConditions:
+      - name: not-made-for-a-pod
+        expression: |-
+          !(request.userInfo.username in [
+            "system:kube-controller-manager",
+            "system:kube-scheduler",
+            "system:serviceaccount:kube-system:resource-claim-controller",
+          ])
+)cel";
+
+WebhookEntry ClaimsWebhook() {
+  WebhookEntry claims{
+      .name = "claims", .path = "/validate", .fails_open = true, .match_conditions = std::string(kNotMadeForPod)};
+  for (const StoredType& type : ClusterTypes()) {
+    if (type.resource() == kClaimTemplates || type.resource() == kDeviceClaims)
+      claims.immutables.Add(type.group, type.version, std::string(type.plural));
+  }
+  return claims;
+}
 
 }  // namespace
 
@@ -140,7 +163,7 @@ std::string WebhookManifests(const Settings& settings) {
 # jobgate fills in each caBundle. Deletes are never sent, so a job can be removed while jobgate is down.
 # Each write of a job goes to one of the first two. The second takes the updates that start, evict and delete jobs, and
 # fails open. So does the one for policy objects, since a broken one is never put in force. So do those for
-# Pods, Deployments and the like, and for their scale, which no rollout should wait for.
+# Pods, Deployments and the like, for their scale and for resource claims, which no rollout should wait for.
 # Without the annotation, AKS adds to each namespaceSelector, and the next server-side apply meets a conflict.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -161,8 +184,8 @@ metadata:
 webhooks:
 {}{})",
                      WebhookYaml(validate), WebhookYaml(upkeep),
-                     WebhookYaml(policies) + WebhookYaml(scale) + WebhookYaml(workloads), WebhookYaml(mutate),
-                     WebhookYaml(status) + WebhookYaml(workload_defaults));
+                     WebhookYaml(policies) + WebhookYaml(scale) + WebhookYaml(workloads) + WebhookYaml(ClaimsWebhook()),
+                     WebhookYaml(mutate), WebhookYaml(status) + WebhookYaml(workload_defaults));
 }
 
 }  // namespace jobgate

@@ -610,6 +610,8 @@ Diagnosis Diagnose(const Kind& kind, const Workload& job, const JobFamily& famil
   stuck::Evidence evidence(kind, job, family, StateOf(kind, job));
   evidence.logs = logs;
   evidence.settings = settings;
+  const NamingContext named(*job.context, settings && settings->policies ? &settings->policies->accelerators : nullptr);
+  for (JobPod& pod : evidence.pods) pod.context = &named;
   evidence.may_name_others = audience == Audience::kCaller;
   Diagnosis diagnosis = stuck::Diagnostician(evidence, settings).Run();
   if (diagnosis.causes.empty() && diagnosis.warnings.empty()) return diagnosis;

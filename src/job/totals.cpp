@@ -48,8 +48,10 @@ Field CountToChange(const Role& role, int64_t count) {
 }
 
 const PodGpus& GpusOf(const Workload& job, const Role& role) {
-  if (!role.gpus.value)
-    role.gpus.value = std::make_shared<const PodGpus>(CountGpus(role.pod, role, job.namespace_name, *job.context));
+  if (!role.gpus.value) {
+    role.gpus.value = std::make_shared<const PodGpus>(
+        CountGpus(role.pod, role, job.namespace_name, *job.context, {.has_alternatives = role.has_alternatives}));
+  }
   return *role.gpus.value;
 }
 

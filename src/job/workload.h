@@ -63,6 +63,7 @@ struct Role : PodSpec {
   int64_t replicas = 1;      // With the operator's default applied. May be negative, if the user wrote that.
   int64_t max_replicas = 0;  // The most that an elastic role may grow to; 0 if it is not elastic.
   Field max_replicas_field;
+  bool has_alternatives = false;  // Its pod lists the accelerators of several ways to run, and gets only one of them.
   PodAdditions added;
   Wiring wiring;
   mutable Lazy<PodGpus> gpus;  // GpusOf fills this in.

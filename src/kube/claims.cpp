@@ -2,6 +2,8 @@
 
 #include <re2/re2.h>
 
+#include <algorithm>
+
 #include "base/budget.h"
 #include "kube/devices.h"
 
@@ -27,6 +29,16 @@ struct KeptClaim {
   Document object;
   Tree tree;
 };
+
+bool IsOfComputeDomain(std::string_view name, std::string_view namespace_name, const Context& context) {
+  const Listing domains = context.List(kComputeDomains, namespace_name);
+  SpendOnSearch(domains.objects.size());
+  return std::ranges::any_of(domains.objects, [name](const auto& stored) {
+    if (stored->text.find(name) == std::string::npos) return false;
+    Budget::Spend(stored->text.size());
+    return Tree(stored->Read()).root()["spec"]["channel"]["resourceClaimTemplate"]["name"].text() == name;
+  });
+}
 
 // Returns the terms that `&&` joins at the top of an expression, or none if it may be true without all of them.
 std::vector<std::string_view> Conjuncts(std::string_view expression) {
@@ -101,6 +113,7 @@ std::vector<PodClaim> ReadPodClaims(const Field& pod_spec, std::string_view name
         found = context.Find({kDeviceClaims, namespace_name, made.text()});
     }
     if (!found.object) found = context.Find({claim.resource(), namespace_name, claim.reference.text()});
+    if (!found.object && !claim.shared && IsOfComputeDomain(claim.reference.text(), namespace_name, context)) continue;
     claim.absent = found.absent;
     if (found.object) {
       const auto kept = std::make_shared<const KeptClaim>(std::move(found.object));

@@ -20,6 +20,7 @@ inline constexpr std::string_view kClaimTemplates = "resourceclaimtemplates.reso
 inline constexpr std::string_view kDeviceClaims = "resourceclaims.resource.k8s.io";
 inline constexpr std::string_view kResourceSlices = "resourceslices.resource.k8s.io";
 inline constexpr std::string_view kDeviceTaintRules = "devicetaintrules.resource.k8s.io";
+inline constexpr std::string_view kComputeDomains = "computedomains.resource.nvidia.com";
 
 inline constexpr int64_t kMostDevicesInClaim = 32;
 
@@ -57,8 +58,9 @@ struct PodClaim {
   std::string_view resource() const { return shared ? kDeviceClaims : kClaimTemplates; }
 };
 
-// An entry that no container lists is allocated all the same, so all are returned. With the status of a stored pod, a
-// claim that was made for it stands in for its template, which may have changed since.
+// An entry that no container lists is allocated all the same. The only one that is left out is a template that
+// NVIDIA's controller has yet to make for a ComputeDomain. With the status of a stored pod, a claim that was made for
+// it stands in for its template, which may have changed since.
 std::vector<PodClaim> ReadPodClaims(const Field& pod_spec, std::string_view namespace_name, const Context& context,
                                     const Field& pod_status = {});
 

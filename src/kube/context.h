@@ -76,7 +76,7 @@ class Context {
   // The whole object as it is now, by one short call to the API server. Unknown if that fails, or there is none.
   virtual Lookup Fetch(const ObjectKey& /*key*/) const { return {}; }
   // Shows `visit` each object in a namespace, whole and as it is now, by a call to the API server. Returns false if it
-  // may have missed some.
+  // may have missed some. Of pods it shows only those that are pending.
   using Visit = std::function<void(const Field& object)>;
   virtual bool FetchEach(std::string_view /*resource*/, std::string_view /*namespace_name*/,
                          const Visit& /*visit*/) const {

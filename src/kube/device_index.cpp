@@ -23,6 +23,7 @@ std::shared_ptr<const SliceOutline> OutlineOf(const std::shared_ptr<const Stored
   uint64_t form = HashText(slice->driver);
   for (const Field device : spec["devices"].items()) {
     const Field fields = DeviceFields(device);
+    slice->names = HashText(device["name"].text(), HashText(" ", slice->names));
     form = HashText(fields["allowMultipleAllocations"].is_true() ? "\nshared" : "\n", form);
     if (fields["taints"]) form = HashText(fields["taints"].Dump(), form);
     for (const char* group : {"attributes", "capacity"}) {

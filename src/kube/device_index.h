@@ -29,7 +29,8 @@ struct SliceOutline {
   int64_t generation = 0;
   int64_t slices_in_pool = 0;
   int64_t devices = 0;
-  uint64_t form = 0;  // It hashes the driver, the taints and the keys of the attributes, but not their values.
+  uint64_t form = 0;   // It hashes the driver, the taints and the keys of the attributes, but not their values.
+  uint64_t names = 0;  // It hashes the names of the devices.
   std::vector<std::pair<uint64_t, uint64_t>> columns;
 };
 

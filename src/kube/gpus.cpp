@@ -253,7 +253,7 @@ std::string GpuSource::Describe() const {
 
 Gpus PodGpus::total() const {
   Gpus sum;
-  for (const GpuSource& source : sources) sum = sum + source.Most();
+  for (const GpuSource& source : sources) sum = source.is_outdone ? sum : sum + source.Most();
   return sum;
 }
 
@@ -279,12 +279,17 @@ PodGpus CountGpus(const Field& pod, const PodSpec& spec, std::string_view namesp
   counter.AddAnnotations();
   for (const PodClaim& claim : ReadPodClaims(spec.spec, namespace_name, context, options.pod_status))
     counter.AddClaim(claim);
-  return counter.Take();
+  PodGpus gpus = counter.Take();
+  if (!options.has_alternatives) return gpus;
+  const auto largest = std::ranges::max_element(gpus.sources, {}, [](const GpuSource& each) { return each.Most(); });
+  for (GpuSource& source : gpus.sources) source.is_outdone = &source != &*largest;
+  return gpus;
 }
 
 void GpuSum::Add(const PodGpus& pod, int64_t times) {
   if (times <= 0) return;
   for (const GpuSource& source : pod.sources) {
+    if (source.is_outdone) continue;
     if (!source.shared()) total_ = total_ + source.Most() * times;
     if (source.shared() && claims_.insert(source.name).second) total_ = total_ + source.Most();
   }

@@ -65,6 +65,7 @@ struct GpuSource {
   Field field;
   std::string_view entry;  // Containers know a template or a claim by this name.
   std::vector<Request> requests;
+  bool is_outdone = false;  // The pod gets either this or a source that is no smaller, so sums leave it out.
 };
 
 // Something that may give a pod accelerators, and that the count leaves out.
@@ -87,7 +88,8 @@ struct PodGpus {
 
 struct GpuOptions {
   const ContainerDefaults* defaults = nullptr;
-  Field pod_status;  // That of a stored pod names the claims that were made for it.
+  bool has_alternatives = false;  // The pod gets only one of its sources.
+  Field pod_status;               // That of a stored pod names the claims that were made for it.
 };
 
 // Counts the most that a pod can get. `pod` is the pod or the template that `spec` was read from. The result points

@@ -8,7 +8,7 @@
 namespace jobgate {
 namespace {
 
-Gpus AllOfSource(const GpuSource& source) { return source.Most(); }
+Gpus AllOfSource(const GpuSource& source) { return source.is_outdone ? Gpus() : source.Most(); }
 
 bool IsPlainCount(const GpuSource& source) {
   return source.way == GpuSource::Way::kResource && source.name.ends_with("/gpu") &&

@@ -10,8 +10,10 @@
 #include "base/text.h"
 #include "document/builder.h"
 #include "engine/catalog.h"
+#include "engine/claim_review.h"
 #include "engine/fixed_rules.h"
 #include "job/kind/kind.h"
+#include "kube/claims.h"
 #include "policy/policy_objects.h"
 
 namespace jobgate {
@@ -208,6 +210,25 @@ void AnswerPolicyObject(const PolicyKind& kind, const Element& review, const Set
   answer.body = WriteResponse(Webhook::kValidate, answer.uid, {kPolicyGroup, kind.kind, answer.name}, verdict);
 }
 
+// Returns "ResourceClaimTemplate" or "ResourceClaim" if the request creates one, and else nothing.
+std::string_view ClaimKindOf(const Element& review) {
+  if (TextOf(review["operation"]) != "CREATE" || TextOf(review["kind"]["group"]) != kDeviceGroup) return {};
+  for (const std::string_view kind : {"ResourceClaimTemplate", "ResourceClaim"}) {
+    if (TextOf(review["kind"]["kind"]) == kind) return kind;
+  }
+  return {};
+}
+
+void AnswerClaim(std::string_view kind, const Element& review, const Settings& settings, const Context& context,
+                 Answer& answer) {
+  Verdict verdict = ReviewClaim(ObjectOf(review, "object"), answer.namespace_name, UserOf(review), settings, context);
+  answer.kind = kind;
+  answer.outcome = DecisionName(verdict.decision);
+  answer.body = WriteResponse(Webhook::kValidate, answer.uid, {kDeviceGroup, kind, answer.name}, verdict);
+  answer.findings = std::move(verdict.findings);
+  answer.unchecked = std::move(verdict.unchecked);
+}
+
 void AnswerRequest(Webhook webhook, const Element& review, const Settings& settings, const Context& context,
                    Answer& answer) {
   answer.uid = TextOf(review["uid"]);
@@ -221,6 +242,8 @@ void AnswerRequest(Webhook webhook, const Element& review, const Settings& setti
   if (const PolicyKind* policy = webhook == Webhook::kValidate ? PolicyKindOf(review, answer) : nullptr) {
     return AnswerPolicyObject(*policy, review, settings, answer);
   }
+  if (const std::string_view claim = ClaimKindOf(review); !claim.empty() && webhook == Webhook::kValidate)
+    return AnswerClaim(claim, review, settings, context, answer);
   const Kind* kind = KindOf(review, *settings.catalog);
   if (kind != nullptr) answer.kind = kind->info().name();
   Verdict verdict;
@@ -239,8 +262,8 @@ void AnswerRequest(Webhook webhook, const Element& review, const Settings& setti
   answer.unchecked = std::move(verdict.unchecked);
 }
 
-// The webhook for Pods and Deployments fails open, so a 400 would let in one that was padded until it cannot be judged.
-// Returns whether the body is the review of such an object, which it has then refused.
+// The webhooks for Pods, Deployments and claims fail open, so a 400 would let in one that was padded until it cannot be
+// judged. Returns whether the body is the review of such an object, which it has then refused.
 bool RefusePaddedWorkload(std::string_view body, const Settings& settings, std::string_view why, Answer& answer) {
   constexpr size_t kDeepestInKubernetes = 10'016;
   simdjson::dom::parser parser;
@@ -248,20 +271,21 @@ bool RefusePaddedWorkload(std::string_view body, const Settings& settings, std::
   const Element request = parser.parse(body.data(), body.size())["request"];
   const Kind* kind =
       settings.catalog->FindInAnyVersion(TextOf(request["kind"]["group"]), TextOf(request["kind"]["kind"]));
-  if (kind == nullptr || kind->info().is_training || TextOf(request["uid"]).empty() || !request["object"].is_object())
-    return false;
+  const std::string_view name =
+      kind != nullptr && !kind->info().is_training ? kind->info().name() : ClaimKindOf(request);
+  if (name.empty() || TextOf(request["uid"]).empty() || !request["object"].is_object()) return false;
   answer.uid = TextOf(request["uid"]);
   answer.user = TextOf(request["userInfo"]["username"]);
   answer.namespace_name = TextOf(request["namespace"]);
   answer.name = TextOf(request["name"]);
-  answer.kind = kind->info().name();
+  answer.kind = name;
   answer.outcome = DecisionName(Decision::kDeny);
   answer.findings = {{.rule = std::string(kTooLargeRule.id),
                       .path = {"spec"},
                       .message = fmt::format("the request cannot be judged, since {}", why),
                       .fix = "use fewer list items, and move data to a file",
                       .action = Action::kDeny}};
-  answer.body = WriteResponse(Webhook::kValidate, answer.uid, {kind->info().group, answer.kind, answer.name},
+  answer.body = WriteResponse(Webhook::kValidate, answer.uid, {TextOf(request["kind"]["group"]), name, answer.name},
                               {.decision = Decision::kDeny, .findings = answer.findings});
   return true;
 }

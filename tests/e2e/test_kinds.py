@@ -210,7 +210,7 @@ def test_declared_kinds_are_judged_at_admission(cluster, namespace, start_gate, 
     def sample(name):
         return load(DECLARED / "tests" / f"{name}.yaml")
 
-    assert "40 of huawei.com/Ascend910" in create(ASCENDJOB, sample("ascendjob-too-large")).text
+    assert "= 40 GPUs" in create(ASCENDJOB, sample("ascendjob-too-large")).text
     assert "declared/roles" in "".join(create(ASCENDJOB, sample("ascendjob-misspelt-roles")).warnings)
     assert "pod/volume-mounts" in create(HYPERPOD, sample("hyperpod-mount-without-volume")).text
     stored = create(HYPERPOD, sample("hyperpod-at-the-limit")).check()
@@ -223,7 +223,7 @@ def test_declared_kinds_are_judged_at_admission(cluster, namespace, start_gate, 
     assert "40 GPUs" in cluster.api.patch(DEPLOYMENT.path(namespace, "chat") + "/scale", {"spec": {"replicas": 5}}).text
     rbac = yaml.safe_load_all(jobgate("manifests", "rbac", "--policy", DECLARED).stdout)
     rules = [rule for role in rbac for rule in role.get("rules", []) if "ascendjobs" in rule["resources"]]
-    assert [rule["verbs"] for rule in rules] == [["get"]]
+    assert [rule["verbs"] for rule in rules] == [["get", "list"]]
     audit = jobgate("audit", "--kubeconfig", cluster.kubeconfig(), "-n", namespace, "--policy", DECLARED, "-o", "json")
     assert {row["kind"] for row in json.loads(audit.stdout)["results"]} == {
         "AscendJob",

@@ -280,7 +280,7 @@ def test_a_job_kind_can_be_an_object(cluster, namespace, start_gate, ship, jobga
     assert "last good version is in force" in wait_for(lambda: ready("ascendjob"), "its status")["message"]
     ship(gate, "--policy", stored)
     assert "is not a path" in cluster.api.patch(f"{JOB_KINDS}/ascendjob", {"spec": {"ttl": "b[0]"}}).text
-    assert "policy/resources" in cluster.api.post(ASCENDJOB.path(namespace), too_large).text
+    assert "policy/gpus" in cluster.api.post(ASCENDJOB.path(namespace), too_large).text
 
     live = ("--kubeconfig", cluster.kubeconfig(), "-n", namespace)
     snapshot = tmp_path / "snapshot.yaml"
@@ -294,7 +294,7 @@ def test_a_job_kind_can_be_an_object(cluster, namespace, start_gate, ship, jobga
         ("lint", "-", "--snapshot", snapshot, "-n", namespace),
     ):
         result = jobgate(*command, *policy, stdin=json.dumps(too_large))
-        assert (result.returncode, "policy/resources" in result.stdout) == (1, True), result
+        assert (result.returncode, "policy/gpus" in result.stdout) == (1, True), result
 
     cluster.api.patch(f"{JOB_KINDS}/ascendjob", {"spec": {"ttl": None}}).check()
     cluster.api.delete(f"{JOB_KINDS}/ascendjob").check()

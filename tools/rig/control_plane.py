@@ -192,10 +192,10 @@ class ControlPlane:
             *flags,
         )
 
-    def start_scheduler(self) -> Process:
+    def start_scheduler(self, *flags: str) -> Process:
         """Kill the result when done."""
         return self._run(
-            "kube-scheduler", f"--kubeconfig={self.kubeconfig()}", "--leader-elect=false", "--secure-port=0"
+            "kube-scheduler", f"--kubeconfig={self.kubeconfig()}", "--leader-elect=false", "--secure-port=0", *flags
         )
 
     def _start_etcd(self) -> None:

@@ -2,7 +2,7 @@
 # jobgate fills in each caBundle. Deletes are never sent, so a job can be removed while jobgate is down.
 # Each write of a job goes to one of the first two. The second takes the updates that start, evict and delete jobs, and
 # fails open. So does the one for policy objects, since a broken one is never put in force. So do those for
-# Pods, Deployments and the like, and for their scale, which no rollout should wait for.
+# Pods, Deployments and the like, for their scale and for resource claims, which no rollout should wait for.
 # Without the annotation, AKS adds to each namespaceSelector, and the next server-side apply meets a conflict.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -500,6 +500,37 @@ webhooks:
         apiVersions: [v1]
         resources: [pods/resize]
         operations: [UPDATE]
+  - name: claims.jobgate.dev
+    clientConfig:
+      service: {name: jobgate, namespace: jobgate-system, path: /validate}
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    sideEffects: None
+    admissionReviewVersions: [v1]
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [jobgate-system, kube-system]}
+    matchConditions:
+      - name: not-made-for-a-pod
+        expression: |-
+          !(request.userInfo.username in [
+            "system:kube-controller-manager",
+            "system:kube-scheduler",
+            "system:serviceaccount:kube-system:resource-claim-controller",
+          ])
+    rules:
+      - apiGroups: [resource.k8s.io]
+        apiVersions: [v1]
+        resources: [resourceclaimtemplates, resourceclaims]
+        operations: [CREATE]
+      - apiGroups: [resource.k8s.io]
+        apiVersions: [v1beta2]
+        resources: [resourceclaimtemplates, resourceclaims]
+        operations: [CREATE]
+      - apiGroups: [resource.k8s.io]
+        apiVersions: [v1beta1]
+        resources: [resourceclaimtemplates, resourceclaims]
+        operations: [CREATE]
 ---
 # These fail open: the validator judges whatever comes out of them. The one for status keeps jobgate's conditions when
 # a controller writes a job's status.

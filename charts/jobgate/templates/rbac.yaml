@@ -13,10 +13,10 @@
   {{- if eq $role (print $name "-job-writer") }}
     {{- $_ := set $object "rules" (include "jobgate.chosenRules" (list $ $object.rules) | fromJsonArray) }}
   {{- else if eq $role $name }}
-    {{- /* A declared kind is read only to judge a scale, or a pod that names it as its owner. */}}
+    {{- /* A declared kind is read only to judge a scale, a pod that it owns, or a claim that it names. */}}
     {{- $known := ($.Files.Get "files/catalog.json" | fromJson).resources }}
     {{- range include "jobgate.declared" $ | fromJsonArray }}
-      {{- $rule := dict "apiGroups" (list .group) "resources" (list .resource) "verbs" (list "get") }}
+      {{- $rule := dict "apiGroups" (list .group) "resources" (list .resource) "verbs" (list "get" "list") }}
       {{- if not (has (print .resource "." .group) $known) }}{{ $_ := set $object "rules" (append $object.rules $rule) }}{{ end }}
     {{- end }}
   {{- else if eq $file "files/rbac-certificates.yaml" }}

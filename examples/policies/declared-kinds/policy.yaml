@@ -5,6 +5,6 @@ metadata:
   name: accelerators
 spec:
   limits:
-    resources: {nvidia.com/gpu: 32, huawei.com/Ascend910: 32}
+    gpus: 32
   defaults:
     env: {HF_HOME: /cache}

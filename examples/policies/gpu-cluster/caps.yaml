@@ -6,7 +6,7 @@ spec:
   match:
     namespaceSelector: {matchLabels: {tier: gold}}
   limits:
-    resources: {nvidia.com/gpu: 256}
+    gpus: 256
 ---
 apiVersion: jobgate.dev/v1alpha1
 kind: Policy
@@ -16,5 +16,5 @@ spec:
     namespaceSelector:
       matchExpressions: [{key: tier, operator: NotIn, values: [gold]}]
   limits:
-    resources: {nvidia.com/gpu: 16}
-  messages: {policy/resources: "to ask for more, see https://wiki.example.com/gpu-tiers"}
+    gpus: 16
+  messages: {policy/gpus: "to ask for more, see https://wiki.example.com/gpu-tiers"}

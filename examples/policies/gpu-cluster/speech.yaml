@@ -5,5 +5,5 @@ metadata: {name: short-runs, namespace: speech}
 spec:
   limits:
     runTime: 12h
-    resources: {nvidia.com/gpu: 8}
+    gpus: 8
   defaults: {activeDeadlineSeconds: 43200}

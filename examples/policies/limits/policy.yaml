@@ -5,6 +5,6 @@ metadata:
   name: research
 spec:
   limits:
-    resources: {nvidia.com/gpu: 64}
+    gpus: 64
   requiredLabels: [team]
   allowedRegistries: [registry.example.com]

@@ -22,7 +22,7 @@ spec:
     namespaces: [team-*]
   limits:
     runTime: 72h
-    podResources: {nvidia.com/gpu: 8}
+    podGpus: 8
   queueSystem: Kueue
   allowedQueues: [shared, preemptible]
   defaults:

@@ -184,7 +184,7 @@ void ClusterSource::ReportGaps(bool with_unserved) const {
   if (crds_forbidden_) gaps.emplace(kCrdResource);
   for (const std::string& resource : gaps) {
     // Few clusters have any of these, and a rule that needs a class says so itself.
-    if (resource == kDeviceClasses || resource == kDeviceTaintRules) continue;
+    if (Contains({kDeviceClasses, kDeviceTaintRules, kComputeDomains}, resource)) continue;
     if (resource == kNodePools && !forbidden.contains(resource)) continue;
     if (!live_) by_cause["the snapshot lacks them"].push_back(resource);
     if (live_ && forbidden.contains(resource)) by_cause["you may not read them"].push_back(resource);

@@ -119,20 +119,16 @@ bool CacheFeed::AwaitFetchSlot() const {
   return true;
 }
 
-void CacheFeed::EndFetch() const {
-  {
-    const std::lock_guard lock(fetch_mutex_);
-    --fetches_;
-  }
-  fetch_ended_.notify_one();
-}
-
 Lookup CacheFeed::Fetch(const ResourceType& type, const ObjectKey& key) const {
   if (Contains({"", ".", ".."}, key.name) || !AwaitFetchSlot()) return {};
   // A review waits for this answer, so a busy API server is not waited for.
   Response response = client_->Send(
       {.url = ResourceOf(type).Url(key.namespace_name, key.name), .patience = std::chrono::seconds(1), .retries = 0});
-  EndFetch();
+  {
+    const std::lock_guard lock(fetch_mutex_);
+    --fetches_;
+  }
+  fetch_ended_.notify_one();
   if (response.ok()) return {.object = MakeDocument(WithoutBookkeeping(std::move(response.body)))};
   const Tree answer(response.body);
   return {.absent = type.group == kDeviceGroup && response.status == 404 && answer.root()["details"]["name"]};
@@ -149,9 +145,10 @@ bool CacheFeed::FetchEach(std::string_view resource, std::string_view namespace_
 
 bool CacheFeed::FetchEach(const ResourceType& type, std::string_view namespace_name,
                           const Context::Visit& visit) const {
-  if (!AwaitFetchSlot()) return false;
+  // It takes no slot, so that a long list in one namespace cannot keep another's review from its Fetch.
   const Selection all{.resource = ResourceOf(type),
                       .namespace_name = std::string(namespace_name),
+                      .field_selector = type == kPodType ? "status.phase=Pending" : "",
                       .patience = std::chrono::seconds(2),
                       .retries = 0};
   const Response response = List(*client_, all, [&](Json object) {
@@ -161,8 +158,7 @@ bool CacheFeed::FetchEach(const ResourceType& type, std::string_view namespace_n
     const Tree tree(object);
     visit(tree.root());
   });
-  EndFetch();
-  return response.ok() || response.status == 404;
+  return response.ok() || response.status == 404 || (response.status == 403 && !MayBeServed(*client_, {type}));
 }
 
 void CacheFeed::Run(const std::stop_token& stop) {

@@ -63,7 +63,6 @@ class CacheFeed : private Mirror {
 
   // Returns false if there is none in time.
   bool AwaitFetchSlot() const;
-  void EndFetch() const;
   // Empty unless jobgate reads that kind.
   std::string WantedCrdName(const Json& crd) const;
   std::optional<ServedKind> FetchCrd(const std::string& name);

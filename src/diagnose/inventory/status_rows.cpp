@@ -32,6 +32,18 @@ void AddFirstCause(const Inventory& inventory, const Settings& settings, const K
     row.state.message = cause.blame == Blame::kNobody ? cause.message : Describe(cause);
 }
 
+// Returns nothing if a template or a claim is not to be found. An inventory holds none that it read from a cluster.
+std::optional<int64_t> GpusOfListed(Workload job, const Context& cluster) {
+  job.context = &cluster;
+  for (const Role& role : job.roles) {
+    for (const UncountedGpus& each : GpusOf(job, role).uncounted) {
+      if (each.cause == UncountedGpus::Cause::kAbsent || each.cause == UncountedGpus::Cause::kUnknownObject)
+        return std::nullopt;
+    }
+  }
+  return TotalGpus(job);
+}
+
 }  // namespace
 
 std::vector<StatusRow> StatusRows(const Inventory& inventory, const std::string& namespace_name,
@@ -49,7 +61,8 @@ std::vector<StatusRow> StatusRows(const Inventory& inventory, const std::string&
                   .name = job.name,
                   .state = StateOf(kind, job),
                   .created = ParseTime(job.root["metadata"]["creationTimestamp"].text())};
-    if (job.unchecked.empty()) row.gpus = TotalGpus(job);
+    if (job.unchecked.empty())
+      row.gpus = GpusOfListed(job, NamingContext(inventory.surroundings(), &policies.accelerators));
     if (row.state.state != State::kSucceeded) AddFirstCause(inventory, settings, kind, job, index, stuck_after, row);
     rows.push_back(std::move(row));
   });

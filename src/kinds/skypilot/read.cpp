@@ -239,6 +239,7 @@ Workload ReadTask(const Field& root, std::string_view namespace_name, const Cont
 
   Role& role = job.roles.emplace_back("nodes", root["resources"], derived["pod"]);
   role.replicas = root["num_nodes"].integer().value_or(1);
+  role.has_alternatives = true;
   role.wiring = {.script = root["run"], .needs_cluster_dns = false, .adds_shared_memory = true};
   // With one node, a limit's finding belongs at `resources`.
   if (role.replicas > 1 || (root["num_nodes"] && !root["num_nodes"].integer())) role.replicas_field = root["num_nodes"];

@@ -97,6 +97,10 @@ Json TrimTaintRule(Json object) {
                     {"spec.deviceSelector", "spec.taint.key", "spec.taint.value", "spec.taint.effect"});
 }
 
+Json TrimComputeDomain(Json object) {
+  return KeepFields(std::move(object), {"spec.channel.resourceClaimTemplate.name"});
+}
+
 constexpr StoredType kClusterTypes[] = {
     {{"", "v1", "Namespace", "namespaces", false}, TrimNamespace},
     {{"", "v1", "Node", "nodes", false}, TrimNode},
@@ -123,6 +127,7 @@ constexpr StoredType kClusterTypes[] = {
     {{kDeviceGroup, "v1beta1", "ResourceSlice", "resourceslices", false}, TrimResourceSlice},
     {{kDeviceGroup, "v1", "DeviceTaintRule", "devicetaintrules", false}, TrimTaintRule},
     {{kDeviceGroup, "v1beta2", "DeviceTaintRule", "devicetaintrules", false}, TrimTaintRule},
+    {{"resource.nvidia.com", "v1beta1", "ComputeDomain", "computedomains"}, TrimComputeDomain},
 };
 
 constexpr StoredType kNamedOnlyTypes[] = {

@@ -16,6 +16,7 @@ void CheckServiceAccounts(PlannedJob& at, Findings& out);
 void CheckSecrets(PlannedJob& at, Findings& out);
 void CheckConfigMaps(PlannedJob& at, Findings& out);
 void CheckClaims(PlannedJob& at, Findings& out);
+void CheckDeviceClaims(PlannedJob& at, Findings& out);
 
 // The PriorityClass of a pod that names none; nowhere if there is none.
 Field DefaultPriorityClass(NamespaceView& cluster);

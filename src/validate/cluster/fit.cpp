@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kube/device_index.h"
 #include "kube/store/cluster_types.h"
 #include "validate/cluster/checks.h"
 #include "validate/cluster/nodes.h"
@@ -131,6 +132,24 @@ spec:
       .fix = "Create the claim, as ReadWriteMany if several pods mount it.",
       .needs_context = true},
      CheckClaims},
+    {{.id = "cluster/device-claim",
+      .severity = Severity::kWarning,
+      .why = "A pod is not scheduled while its ResourceClaimTemplate, its ResourceClaim or a DeviceClass that they "
+             "name is "
+             "missing. That is only a warning, since it may be created a moment after the job. It is an error if more "
+             "than 256 pods must share one claim.",
+      .example = R"(kind: JAXJob
+spec:
+  jaxReplicaSpecs:
+    Worker:
+      replicas: 2
+      template:
+        spec:
+          resourceClaims: [{name: gpus, resourceClaimTemplateName: eight-gpus}]
+          containers: [{name: jax, image: "r.io/a:1"}])",
+      .fix = "Create it, or name one that is there.",
+      .needs_context = true},
+     CheckDeviceClaims},
     {{.id = "cluster/secret",
       .severity = Severity::kWarning,
       .why = "A pod that needs a missing Secret is scheduled, holds its GPUs, and never starts. The server may not "
@@ -274,6 +293,7 @@ RuleInfos ClusterRules() {
 
 void PrepareFit(const Context& cluster, std::string_view resource) {
   if (resource == kNodes) fit::NodeIndex::Of(cluster);
+  if (resource == kResourceSlices) DeviceIndex::Of(cluster);
   if (resource == kVolumes) fit::PrepareVolumes(cluster);
 }
 

@@ -85,6 +85,15 @@ TEST(Manifests, TheMutatorIsSentEveryKindOfJob) {
               testing::ElementsAre("trainer.kubeflow.org/v1alpha1/trainjobs/status UPDATE"));
 }
 
+TEST(Manifests, NewClaimsAndTemplatesAreSentInEachVersion) {
+  ResourceNames wanted;
+  for (const char* version : {"v1", "v1beta2", "v1beta1"}) {
+    for (const char* resource : {"resourceclaims", "resourceclaimtemplates"})
+      wanted.insert(fmt::format("resource.k8s.io/{}/{} CREATE", version, resource));
+  }
+  EXPECT_THAT(SentTo("claims.jobgate.dev"), testing::ContainerEq(wanted));
+}
+
 TEST(Manifests, EachWayForAWorkloadToGrowIsSent) {
   ResourceNames writes;
   ResourceNames scales;

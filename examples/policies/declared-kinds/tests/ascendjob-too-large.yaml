@@ -1,4 +1,4 @@
-# expect: deny policy/resources
+# expect: deny policy/gpus
 apiVersion: mindxdl.gitee.com/v1
 kind: AscendJob
 metadata:

@@ -1,4 +1,4 @@
-# expect: deny policy/resources
+# expect: deny policy/gpus
 apiVersion: apps/v1
 kind: Deployment
 metadata:

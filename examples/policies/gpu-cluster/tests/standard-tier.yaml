@@ -1,4 +1,4 @@
-# expect: deny policy/resources
+# expect: deny policy/gpus
 # namespace: vision
 # namespace-labels: tier=silver
 apiVersion: kubeflow.org/v1

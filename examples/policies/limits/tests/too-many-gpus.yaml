@@ -1,4 +1,4 @@
-# expect: deny policy/resources
+# expect: deny policy/gpus
 apiVersion: kubeflow.org/v1
 kind: PyTorchJob
 metadata:

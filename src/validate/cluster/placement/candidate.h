@@ -193,6 +193,9 @@ struct Candidate {
   int64_t CountPods(const NodeSet& among) const;
 };
 
+// Whether a DeviceClass may serve the resource, on nodes that do not offer it. FilterByDevices then sees to it.
+bool IsServedByDevices(const Candidate& candidate, std::string_view resource);
+
 // Each filter has a file of its own, and placement.cpp lists them.
 void FilterByNodeName(Candidate& candidate);
 void FilterByNodeAffinity(Candidate& candidate);
@@ -204,6 +207,7 @@ void FilterByNodeResources(Candidate& candidate);
 void FilterByTaints(Candidate& candidate);
 void FilterByPoolLimits(Candidate& candidate);
 void FilterByHostPorts(Candidate& candidate);
+void FilterByDevices(Candidate& candidate);
 void FilterByPodAffinity(std::span<Candidate> candidates);
 void FilterByPodAntiAffinity(std::span<Candidate> candidates);
 void FilterByTopologySpread(std::span<Candidate> candidates);

@@ -1,19 +1,9 @@
 #include <algorithm>
 
-#include "kube/store/cluster_types.h"
 #include "validate/cluster/placement/candidate.h"
 
 namespace jobgate::fit {
 namespace {
-
-// A DeviceClass can serve such a request with no node that offers the resource.
-bool IsServedByDeviceClass(const Context& cluster, std::string_view resource) {
-  if (resource.starts_with("deviceclass.resource.kubernetes.io/")) return true;
-  if (!IsExtended(resource)) return false;
-  const std::string quoted = DumpJson(resource);
-  return std::ranges::any_of(cluster.List(kDeviceClasses, {}).objects,
-                             [&](const auto& stored) { return stored->text.find(quoted) != std::string::npos; });
-}
 
 int64_t PodsBySize(const Candidate& candidate, const NodeShape& shape) {
   int64_t pods = INT32_MAX;
@@ -46,8 +36,7 @@ Misfit FindScarceResource(const Candidate& candidate, NodeGroups groups) {
 
 void FilterByNodeResources(Candidate& candidate) {
   for (const auto& [resource, amount] : candidate.pod.requests) {
-    if (amount > Quantity() && !IsServedByDeviceClass(candidate.at.cluster.context(), resource))
-      candidate.size.Set(resource, amount);
+    if (amount > Quantity() && !IsServedByDevices(candidate, resource)) candidate.size.Set(resource, amount);
   }
   candidate.size.Set("pods", Quantity(1));
   candidate.tests.push_back({PodsBySize, FindScarceResource});

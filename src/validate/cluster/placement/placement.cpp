@@ -9,7 +9,8 @@ namespace {
 constexpr std::array kSelectors = {FilterByNodeName, FilterByNodeAffinity, FilterByQueueFlavors,
                                    FilterByNamespaceSelector};
 constexpr std::array kFilters = {
-    FilterByTopologyKeys, FilterByNodeResources, FilterByTaints, FilterByPoolLimits, FilterByHostPorts, FilterByVolumes,
+    FilterByTopologyKeys, FilterByNodeResources, FilterByTaints,  FilterByPoolLimits,
+    FilterByHostPorts,    FilterByDevices,       FilterByVolumes,
 };
 
 constexpr size_t kMostCandidates = 32;

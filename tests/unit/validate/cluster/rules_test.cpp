@@ -251,8 +251,10 @@ TEST(ClusterRules, Nodes) {
        Object("Node", "n", "status: {allocatable: {nvidia.com/gpu: 0}, capacity: {nvidia.com/gpu: 8}}"), Workers(1, 8),
        "warning node"},
       {"a DeviceClass",
-       NodesYaml(1, "c", "cpu: 4") + Object("DeviceClass", "g", "spec: {extendedResourceName: nvidia.com/gpu}"),
-       Workers(1, 8), ""},
+       NodesYaml(1, "c", "cpu: 4") + Object("DeviceClass", "g", "spec: {extendedResourceName: nvidia.com/gpu}") +
+           Object("ResourceSlice", "s",
+                  "spec: {driver: d, nodeName: c-0, pool: {name: p}, devices: [{name: a}, {name: b}]}"),
+       Workers(1, 2), ""},
       {"another scheduler", two, Workers(1, 16, "schedulerName: shares"), "warning node"},
       {"no nodes at all", "", Workers(1, 16), ""},
       {"an exact fit", four, Workers(6, 4), ""},

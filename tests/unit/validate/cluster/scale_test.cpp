@@ -4,11 +4,17 @@
 
 #include "base/text.h"
 #include "controller/cache/cache.h"
+#include "kube/claims.h"
 #include "policy/load.h"
 #include "validate/cluster/clusters.h"
 
 namespace jobgate::test {
 namespace {
+
+Lookup TwoGpuTemplate() {
+  return {MakeDocument(
+      Yaml("spec: {spec: {devices: {requests: [{exactly: {deviceClassName: gpu.nvidia.com, count: 2}}]}}}"))};
+}
 
 // The server's view: its cache, and an API server that has `live`, or does not answer if that is null.
 class CachedCluster : public Context {
@@ -18,7 +24,9 @@ class CachedCluster : public Context {
     cache_.Put(kind.info().resource(), job);
   }
 
-  Lookup Find(const ObjectKey& key) const override { return cache_.store().Find(key); }
+  Lookup Find(const ObjectKey& key) const override {
+    return key.resource == kClaimTemplates ? TwoGpuTemplate() : cache_.store().Find(key);
+  }
   Lookup Fetch(const ObjectKey& /*key*/) const override {
     ++fetches;
     return {.object = live.is_null() ? nullptr : MakeDocument(live)};
@@ -80,7 +88,7 @@ TEST(ScaleOfACachedJob, GetsTheVerdictOfAnUpdateOfTheWholeOne) {
     for (const auto& [pointer, value] : traits) job = random() % 3 == 0 ? With(job, pointer, value) : job;
     const Json grown = With(job, worker + "/replicas", std::to_string(to));
     const Request update = gate.RequestFor(grown, &job);
-    const Verdict whole = Validate(update, gate.settings(), EmptyContext());
+    const Verdict whole = Validate(update, gate.settings(), CachedCluster());
 
     CachedCluster cluster;
     cluster.Watch(*update.kind, cluster.live = job);

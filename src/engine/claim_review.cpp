@@ -1,0 +1,189 @@
+#include "engine/claim_review.h"
+
+#include <algorithm>
+
+#include "base/budget.h"
+#include "base/text.h"
+#include "engine/fixed_rules.h"
+#include "engine/gpu_context.h"
+#include "engine/judge.h"
+#include "job/kind/lifecycle.h"
+#include "kube/claims.h"
+#include "kube/owner.h"
+#include "kube/store/review_view.h"
+#include "policy/custom_rules.h"
+#include "policy/limits.h"
+
+namespace jobgate {
+namespace {
+
+// Shows a cluster with one object put in, or with `object` null, taken out.
+class WithClaim : public ForwardingContext {
+ public:
+  WithClaim(const Context& outer, const ObjectKey& key, Document object)
+      : ForwardingContext(outer), key_(key), object_(std::move(object)) {}
+
+  Lookup Find(const ObjectKey& key) const override {
+    const bool is_it =
+        key.resource == key_.resource && key.namespace_name == key_.namespace_name && key.name == key_.name;
+    return is_it ? Lookup{object_, object_ == nullptr} : ForwardingContext::Find(key);
+  }
+
+ private:
+  ObjectKey key_;
+  Document object_;
+};
+
+bool CountsGpus(const Policy& policy) {
+  return CapsGpus(policy) ||
+         std::ranges::any_of(policy.custom, [](const CustomRule& rule) { return ConcernOf(rule) == Concern::kSize; });
+}
+
+bool MayCountGpusIn(const PolicySet& policies, const JobNamespace& where, const Catalog& catalog) {
+  return std::ranges::any_of(catalog.kinds(), [&](const Kind* kind) {
+    std::vector<const Policy*> undecided;
+    std::vector<const Policy*> matching = policies.Matching(where, kind->info().name(), kind->info().group, &undecided);
+    matching.insert(matching.end(), undecided.begin(), undecided.end());
+    return std::ranges::any_of(matching, [](const Policy* policy) { return CountsGpus(*policy); });
+  });
+}
+
+class ClaimReviewer {
+ public:
+  ClaimReviewer(const Document& object, std::string_view namespace_name, const User& user, const Settings& settings,
+                const Context& cluster)
+      : tree_(object),
+        is_template_(tree_.root()["kind"].text() == "ResourceClaimTemplate"),
+        key_{is_template_ ? kClaimTemplates : kDeviceClaims, namespace_name, tree_.root()["metadata"]["name"].text()},
+        user_(user),
+        settings_(settings),
+        stated_(cluster, settings.versions),
+        with_gpus_(stated_, settings),
+        cluster_(with_gpus_),
+        with_(cluster_, key_, object),
+        without_(cluster_, key_, nullptr) {}
+
+  Verdict Run() {
+    if (!HoldsGpus() ||
+        !MayCountGpusIn(*settings_.policies, JobNamespace(key_.namespace_name, cluster_), *settings_.catalog))
+      return {};
+    std::set<std::string> listed;
+    std::vector<std::string> unread;
+    for (const Kind* kind : settings_.catalog->kinds()) {
+      const KindInfo& info = kind->info();
+      if (!info.is_job || !info.is_kubernetes_object || !listed.insert(info.resource()).second) continue;
+      const auto visit = [this](const Field& object) { Consider(object); };
+      if (!cluster_.FetchEach(info.resource(), key_.namespace_name, visit)) unread.push_back(info.resource());
+      if (verdict_.decision == Decision::kDeny) return std::move(verdict_);
+    }
+    if (!unread.empty())
+      verdict_.AddUnchecked(fmt::format("jobgate could not list {}, to count their GPUs", SomeOf(std::move(unread))));
+    return std::move(verdict_);
+  }
+
+ private:
+  std::string_view reference() const { return is_template_ ? "resourceClaimTemplateName" : "resourceClaimName"; }
+
+  bool HoldsGpus() const {
+    const Json pod = {{"spec", {{"resourceClaims", Json::array({{{reference(), key_.name}}})}}}};
+    const Tree tree(pod);
+    return !CountGpus(tree.root(), PodSpec(tree.root()["spec"]), key_.namespace_name, with_).sources.empty();
+  }
+
+  bool IsNamedBy(const Role& role) const { return role.spec["resourceClaims"].find(reference(), key_.name).exists(); }
+
+  // The parent may have an exception. Naming a small job as its owner must not hide a large one.
+  bool IsJudgedThroughParent(const Kind& kind, const Workload& job) const {
+    if (!IsPartOfKnownJob(*settings_.catalog, kind, job)) return false;
+    const Kind* parent = kind.info().is_training ? settings_.catalog->KindOfOwner(kind, job.root) : nullptr;
+    if (parent == nullptr) return true;
+    const Lookup found = with_.Find({parent->info().resource(), key_.namespace_name, OwnerOf(job.root).name});
+    if (!found.object) return false;
+    const Tree tree(found.object);
+    Workload whole = parent->Read(tree.root(), key_.namespace_name, with_);
+    for (Role& role : whole.roles) role.replicas = role.peak_replicas();
+    return TotalGpus(job) <= TotalGpus(whole);
+  }
+
+  void RefuseForSize(const Kind& kind, const Field& job) {
+    if (!settings_.observe) verdict_.decision = Decision::kDeny;
+    verdict_.findings.push_back({.rule = std::string(kTooLargeRule.id),
+                                 .severity = settings_.observe ? Severity::kWarning : Severity::kError,
+                                 .path = {"spec"},
+                                 .message = fmt::format("{} {} names this, and is too large to judge with it",
+                                                        kind.info().kind, Show(job["metadata"]["name"])),
+                                 .fix = "delete the job, and create it again after this",
+                                 .action = settings_.observe ? Action::kAudit : Action::kDeny});
+  }
+
+  void Consider(const Field& object) {
+    const Kind* kind = settings_.catalog->Find(object["apiVersion"].text(), object["kind"].text());
+    if (kind == nullptr || (verdict_.decision == Decision::kDeny && verdict_.findings.size() >= kMostFindings)) return;
+    // Each job was within the budget when it was admitted, and a namespace may have thousands.
+    const size_t spent = Budget::Spent();
+    is_named_ = false;
+    try {
+      JudgeJob(*kind, object);
+    } catch (const OverBudget&) {
+      // Otherwise a job could be padded until no template counts against it.
+      if (is_named_) RefuseForSize(*kind, object);
+    }
+    Budget::Refund(Budget::Spent() - std::min(spent, Budget::Spent()));
+  }
+
+  void JudgeJob(const Kind& kind, const Field& object) {
+    const Request request{.kind = &kind,
+                          .operation = Operation::kUpdate,
+                          .object = &object.cell(),
+                          .old_object = &object.cell(),
+                          .namespace_name = std::string(key_.namespace_name),
+                          .user = user_};
+    const Draft now(object.cell(), request, with_);
+    const Workload& job = now.job();
+    is_named_ = std::ranges::any_of(job.roles, [this](const Role& role) { return IsNamedBy(role); });
+    if (!is_named_) return;
+    if (kind.lifecycle() != nullptr && IsTerminal(kind.lifecycle()->ReadState(job).state)) return;
+    if (IsJudgedThroughParent(kind, job)) return;
+    const Draft before(object.cell(), request, without_);
+    const Scope scope(request, settings_, with_);
+    for (Finding& finding : Judge(request, settings_, scope).Full(now, &before).findings) {
+      const bool refuses = finding.severity == Severity::kError;
+      if (finding.policy.empty() || !finding.action || (!refuses && verdict_.findings.size() >= kMostFindings))
+        continue;
+      // An audited finding keeps its action even if the job had it before, and only a size can be this object's doing.
+      if (!finding.magnitude && !finding.inputs) continue;
+      finding.path = (DevicesOf(tree_.root())["requests"]).path();
+      finding.message = fmt::format("{} {} names this {}, and with it {}", kind.info().kind, Quote(job.name),
+                                    is_template_ ? "template" : "claim", finding.message);
+      finding.fix = "ask for fewer devices here, or first change the job: " + finding.fix;
+      if (refuses) verdict_.decision = Decision::kDeny;
+      verdict_.findings.push_back(std::move(finding));
+    }
+  }
+
+  static constexpr size_t kMostFindings = 8;
+
+  const Tree tree_;
+  const bool is_template_;
+  const ObjectKey key_;
+  const User& user_;
+  const Settings& settings_;
+  const StatedContext stated_;
+  const GpuContext with_gpus_;
+  const ReviewView cluster_;
+  const WithClaim with_;
+  const WithClaim without_;
+  bool is_named_ = false;  // The job that is being judged names the object.
+  Verdict verdict_;
+};
+
+}  // namespace
+
+Verdict ReviewClaim(const Document& object, std::string_view namespace_name, const User& user, const Settings& settings,
+                    const Context& cluster) {
+  if (settings.policies == nullptr || !cluster.has_cluster()) return {};
+  const Budget budget;
+  return ClaimReviewer(object, namespace_name, user, settings, cluster).Run();
+}
+
+}  // namespace jobgate

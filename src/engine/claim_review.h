@@ -1,0 +1,15 @@
+#pragma once
+
+#include "engine/review.h"
+
+namespace jobgate {
+
+// Judges a new ResourceClaimTemplate or ResourceClaim by the stored jobs of its namespace that name it. It is refused
+// if one of them would then break a policy, or break it further. Otherwise a tenant could pass a limit by making it
+// after the job, or anew and larger. The exceptions that hold are those of `user`, who creates it.
+//
+// It reads the jobs from the API server, since the cache may lack one that `kubectl apply` made a moment ago.
+Verdict ReviewClaim(const Document& object, std::string_view namespace_name, const User& user, const Settings& settings,
+                    const Context& cluster);
+
+}  // namespace jobgate
