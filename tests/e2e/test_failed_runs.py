@@ -242,14 +242,20 @@ def test_it_reads_further_back_for_an_error_far_above_the_end(kubelet, namespace
     assert "KeyError: 'labels'" in why()[0]["message"]
 
 
-def test_long_lines_do_not_push_out_the_end_of_a_log(kubelet, namespace, why):
+@pytest.mark.parametrize(("length", "count"), [(5000, 3000), (300_000, 100)])
+def test_long_lines_do_not_push_out_the_end_of_a_log(kubelet, namespace, why, length, count):
     pods = captured_run("key-error")
-    pods[2].log[:0] = [stamped(0, "#" * 5000)] * 3000
+    pods[2].log[:0] = [stamped(0, "#" * length)] * count
     kubelet.replay(namespace, "asr", pods)
     cause, report = why()
     assert cause["message"].startswith(KEY_ERROR)
     assert report["logsLeftOut"] == ["Read only the end of the log of asr-worker-2."]
-    assert kubelet.bytes_sent < 8 << 20
+    assert kubelet.bytes_sent < 14 << 20
+
+
+def test_logs_that_hold_only_the_launchers_summary_are_not_the_same_error(kubelet, namespace, why):
+    kubelet.replay(namespace, "asr", [replace(pod, log=pod.log[-20:]) for pod in captured_run("key-error")])
+    assert why()[0]["evidence"] == "objects"
 
 
 def test_a_node_that_does_not_answer_costs_only_its_log(kubelet, namespace, why):

@@ -122,6 +122,10 @@ class RootFinder {
       return one->ending.own->likeness != ended.front()->ending.own->likeness;
     };
     if (std::ranges::any_of(ended, differs)) return std::nullopt;
+    // An exit code that all share is not the same error.
+    const Ending& first = ended.front()->ending;
+    if (ended.size() > 1 && first.own->certainty == Certainty::kWordless && first.last_remark.empty())
+      return std::nullopt;
     return Rooted(Proof::kOwnError, ended.front());
   }
 

@@ -45,16 +45,34 @@ LogTail ReadLastLines(Client& client, const std::string& url, size_t lines, size
   return tail;
 }
 
-// limitBytes cuts off the end of the lines that are asked for, and the end is what matters. So ask again for fewer.
+// limitBytes cuts off the end of the lines that are asked for, and the end is what matters. So this searches for a
+// number of lines that fits. It searches upwards, since too few cost little and too many cost the whole limit.
 LogTail ReadTail(Client& client, const std::string& url, const LogLimits& limits, const std::stop_token& stop) {
-  constexpr size_t kFewestLines = 8;
-  for (size_t lines = limits.lines;; lines /= 4) {
+  constexpr size_t kFewLines = 32;
+  constexpr int kMostTries = 8;
+  LogTail best = ReadLastLines(client, url, limits.lines, limits.bytes, stop);
+  if (best.text.size() < limits.bytes) return best;
+  best = {.outcome = LogTail::Outcome::kFailed, .error = "its last lines are too long"};
+  size_t fits = 0;
+  size_t too_many = limits.lines;
+  for (int tries = 0; tries < kMostTries && fits + 1 < too_many; ++tries) {
+    const size_t lines = std::min(std::max(kFewLines, 2 * fits), (fits + too_many) / 2);
     LogTail tail = ReadLastLines(client, url, lines, limits.bytes, stop);
-    tail.has_more = tail.has_more || lines < limits.lines;
-    if (tail.text.size() < limits.bytes) return tail;
-    if (lines / 4 < kFewestLines)
-      return {.outcome = LogTail::Outcome::kFailed, .has_more = true, .error = "its last lines are too long"};
+    if (tail.outcome != LogTail::Outcome::kRead) {
+      if (fits == 0) best = std::move(tail);
+      break;
+    }
+    if (tail.text.size() == limits.bytes) {
+      too_many = lines;
+      continue;
+    }
+    best = std::move(tail);
+    fits = lines;
+    // It has reached the long lines.
+    if (best.text.size() > limits.bytes / 8) break;
   }
+  best.has_more = true;
+  return best;
 }
 
 }  // namespace
