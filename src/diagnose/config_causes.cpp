@@ -51,6 +51,8 @@ std::vector<ConfigUse> UsesOf(const ConfigKind& config, const JobPod& pod) {
   }
   for (size_t i = 0; i < pod.role->spec["volumes"].size(); ++i) {
     const Field volume = pod.role->spec["volumes"].item(i);
+    // The API server adds this volume to a pod, so it is nothing that its author could correct.
+    if (volume["name"].text().starts_with("kube-api-access-")) continue;
     add(volume[config.in_volume], config.volume_name_key, "volumes", i);
     for (const Field source : volume["projected"]["sources"].items())
       add(source[config.in_volume], "name", "volumes", i);

@@ -44,7 +44,7 @@ KindInfo InfoOfSet(const ResourceType& type, std::string_view alias, std::string
 
 // Nothing says that the pods are one run, or that they are all of one.
 Role& AddRole(const Field& holder, const Field& pod, Workload& job) {
-  Role& role = job.roles.emplace_back("pods", holder, pod);
+  Role& role = job.roles.emplace_back("pod", holder, pod);
   role.wiring = {.sized_later = true, .needs_cluster_dns = false};
   return role;
 }
@@ -55,7 +55,7 @@ class BarePod : public Kind {
 
   Workload Read(const Field& root, std::string_view namespace_name, const Context& context) const override {
     Workload job(root, namespace_name, context);
-    AddRole(root["spec"], root, job).name = "pod";
+    AddRole(root["spec"], root, job);
     job.deadlines = {root["spec"]["activeDeadlineSeconds"]};
     return job;
   }
@@ -93,6 +93,7 @@ class PodSet : public Kind {
     const Field spec = root["spec"];
     Role& role = AddRole(spec, spec["template"], job);
     if (has_replicas()) {
+      role.name = "replica";
       role.replicas_field = spec["replicas"];
       role.replicas = ReadCount(role.replicas_field).value_or(1);
     }
