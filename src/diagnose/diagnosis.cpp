@@ -185,11 +185,11 @@ std::optional<Cause> PartialGang(const Evidence& evidence, const Cause& root, bo
   cause.message = fmt::format("{} of {} {} {} while {} for a node", cause.pods, Count(all, "pod"),
                               cause.pods == 1 ? "holds" : "hold", Count(gpus, "GPU"),
                               waiting == 1 ? "1 waits" : fmt::format("{} wait", waiting));
-  std::vector<std::string> systems;
+  std::vector<std::string_view> systems;
   for (const QueueSystem* system : QueueSystems()) systems.emplace_back(system->info().name);
   cause.fix =
       fmt::format("remove the cause above, or delete the job to free them; gang scheduling, as by {}, prevents this",
-                  Join(systems, " or "));
+                  ListOf(systems));
   return cause;
 }
 
@@ -406,17 +406,32 @@ std::vector<Cause> CausesBetweenRuns(const Evidence& evidence) {
   return causes;
 }
 
-// A finding that foretold what the queue has said adds only the field to change.
-void MergeQueueFindings(std::vector<Cause>& findings, Cause& seen) {
-  const auto repeats = [&seen](const Cause& finding) {
-    const bool of_size = Contains({"cluster/queue-size", "cluster/gang-queue"}, finding.rule);
-    return seen.rule == kQueueTooSmall
-               ? of_size
-               : seen.rule == kQueueMismatch && !of_size && finding.rule.starts_with("cluster/queue");
-  };
-  const auto found = std::ranges::find_if(findings, repeats);
-  if (found != findings.end() && !found->field.empty()) seen.field = found->field;
-  std::erase_if(findings, repeats);
+// A system's FindCause weighs its own rules against what became of the job, so their findings add nothing.
+void DropFindingsOfQueues(const Evidence& evidence, bool is_queued, ManifestCauses& manifest) {
+  for (const QueueSystem* system : QueueSystems()) {
+    if (!is_queued && std::ranges::count(evidence.family.members(), system, &JobFamily::Member::group_of) == 0)
+      continue;
+    const auto is_its = [system](const Cause& cause) {
+      return std::ranges::count(system->info().cluster_rules, cause.rule, &RuleInfo::id) > 0;
+    };
+    std::erase_if(manifest.of_cluster, is_its);
+    std::erase_if(manifest.doubts, is_its);
+  }
+}
+
+// The pods of a job that its queue has evicted are gone, so only the manifest can say that the next will fare no
+// better.
+void ConfirmDoubtsOfRequeuedJob(const Evidence& evidence, ManifestCauses& manifest) {
+  const bool nodes_were_sent_for = std::ranges::any_of(evidence.family.events_of_gone_pods(), [](const Field& event) {
+    return Contains({"TriggeredScaleUp", "FailedScaleUp", "Nominated"}, event["reason"].text());
+  });
+  for (const Cause& doubt : manifest.doubts) {
+    const bool confirms =
+        Contains({"cluster/node", "cluster/gang"}, doubt.rule)
+            ? !nodes_were_sent_for
+            : Contains({"cluster/secret", "cluster/config-map", "cluster/service-account"}, doubt.rule);
+    if (confirms && doubt.outlook == Outlook::kNeedsAction) manifest.of_cluster.push_back(doubt);
+  }
 }
 
 class Diagnostician {
@@ -544,9 +559,10 @@ class Diagnostician {
     const Cause seen = causes.empty() ? Cause() : causes.front();
     // What a rule says of the job's queue has been said already.
     const bool queued = seen.rule.starts_with("stuck/queue-");
+    DropFindingsOfQueues(evidence_, queued, manifest);
+    if (seen.rule == kRequeued) ConfirmDoubtsOfRequeuedJob(evidence_, manifest);
     if (queued) {
       std::erase_if(manifest.errors, [](const Cause& cause) { return cause.outlook != Outlook::kFinal; });
-      MergeQueueFindings(manifest.of_cluster, causes.front());
     }
     for (Cause& cause : manifest.errors) cause.blame = BlameForFinding(seen);
     for (Cause& cause : manifest.of_cluster) cause.blame = BlameForFinding(seen);

@@ -218,6 +218,9 @@ std::vector<StoredType> DiagnosisTypes(const Catalog& catalog) {
   for (StoredType& type : types) {
     if (!catalog.Find(type.api_version(), type.kind)->info().is_training) type.trim = TrimWorkload;
   }
+  for (const QueueSystem* system : QueueSystems()) {
+    for (const StoredType& type : system->info().usage_types) AddType(type, types);
+  }
   for (const StoredType& type : LookedUpTypes(catalog)) AddType(type, types);
   for (const StoredType& type : FamilyTypes(catalog)) AddType(type, types);
   types.push_back(EventType());

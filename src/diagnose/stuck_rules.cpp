@@ -34,24 +34,26 @@ constexpr RuleInfo kStuckRules[] = {
          R"({kind: Workload, status: {conditions: [{type: QuotaReserved, status: 'False', message: "LocalQueue gpus doesn't exist"}]}})",
      .fix = "Create the queue, or name another."},
     {.id = kQueueStopped,
-     .why = "The job's queue is stopped or closed, or is inactive because it lacks a flavor or an admission check.",
+     .why = "The job's queue is stopped or closed, lacks a flavor, a Topology or an active admission check, or is "
+            "StrictFIFO with a job at its head that it does not admit even when idle.",
      .example = "{kind: Workload, status: {conditions: [{type: QuotaReserved, status: 'False', message: ClusterQueue "
                 "main is inactive}]}}",
      .fix = "Have the queue resumed, or name another."},
     {.id = kQueueTooSmall,
      .why = "The job needs more than its queue could give even if nothing else ran.",
-     .example = "{kind: Workload, status: {conditions: [{type: QuotaReserved, status: 'False', message: 'request (16) "
-                "> maximum capacity (8)'}]}}",
+     .example = R"({kind: Queue, metadata: {name: night}, spec: {capability: {nvidia.com/gpu: 8}}}
+---
+{kind: PodGroup, metadata: {name: asr}, spec: {queue: night, minResources: {nvidia.com/gpu: 16}}})",
      .fix = "Ask for less, or use a larger queue."},
     {.id = kQueueMismatch,
-     .why = "Kueue's queue does not take the job's namespace, has no quota for one of its resources, or has no flavor "
-            "that suits its pods.",
+     .why = "The queue does not take the job's namespace or its claims, has no quota for one of its resources, has no "
+            "flavor or topology domain that suits its pods, or only holds other queues.",
      .example = "{kind: Workload, status: {conditions: [{type: QuotaReserved, status: 'False', message: resource "
                 "memory unavailable in ClusterQueue}]}}",
      .fix = "Change the job to suit the queue, or name another."},
     {.id = kQueueBusy,
      .severity = Severity::kWarning,
-     .why = "The job waits its turn in a queue of Kueue or Volcano. Nothing is wrong.",
+     .why = "The job waits its turn in a queue of Kueue, Volcano or KAI. Nothing is wrong.",
      .example = "{kind: Workload, status: {conditions: [{type: QuotaReserved, status: 'False', message: 'insufficient "
                 "unused quota for cpu in flavor a, 2 more needed'}]}}",
      .fix = "Wait, or ask for less."},

@@ -9,6 +9,7 @@
 #include "kinds/trainer/trainer.h"
 #include "kinds/volcano/volcano.h"
 #include "kinds/workloads/workloads.h"
+#include "queues/kai/kai.h"
 #include "queues/kueue/kueue.h"
 #include "queues/volcano/volcano.h"
 
@@ -32,7 +33,8 @@ const Catalog& BuiltInCatalog() {
 QueueSystemList QueueSystems() {
   static const kueue::System kKueue;
   static const volcano::System kVolcano;
-  static const QueueSystem* const kSystems[] = {&kKueue, &kVolcano};
+  static const kai::System kKai;
+  static const QueueSystem* const kSystems[] = {&kKueue, &kVolcano, &kKai};
   return kSystems;
 }
 

@@ -40,6 +40,7 @@ const QueueSystem* SystemInPlaceOfOwnField(const KindInfo& kind, const PlatformD
   std::vector<const QueueSystem*> shown;
   for (const QueueSystem* system : QueueSystems()) {
     const QueueSystemInfo& info = system->info();
+    if (info.must_be_stated) continue;
     const bool is_named = !info.scheduler_name.empty() && NamesScheduler(job, info.scheduler_name);
     if (is_named || IsServed(info.queue_type, job, defaults.queue)) shown.push_back(system);
   }

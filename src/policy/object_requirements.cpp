@@ -68,7 +68,14 @@ void CheckQueues(const Policy& policy, const Workload& job, Findings& out) {
   CheckNamedQueues(policy, job, out);
   const std::vector<Field> fields = QueueFields(policy, job);
   if (fields.empty()) return;
-  const bool named = std::ranges::any_of(fields, [](const Field& field) { return !field.text().empty(); });
+  const auto counts = [&](const Field& field) {
+    const auto is_its_label = [&](const QueueSystem* system) {
+      return system->info().must_be_stated && system != policy.queue_system &&
+             IsSameField(field, system->QueueField(job));
+    };
+    return !field.text().empty() && std::ranges::none_of(policy.known_queue_systems, is_its_label);
+  };
+  const bool named = std::ranges::any_of(fields, counts);
   const QueueSystem* meant = policy.queue_system;
   const bool means_label = meant != nullptr && meant->info().suspends_jobs && !job.suspend.nowhere();
   // Leaving the queue out must not be the way around the list.

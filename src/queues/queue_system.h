@@ -27,8 +27,9 @@ struct QueueSystemInfo {
   // A system either suspends a job before it has pods, or is a scheduler that keeps the pods pending.
   bool suspends_jobs = false;
   std::string_view scheduler_name;
-  ControllerInfo controller;  // Set if it writes to jobs.
-  ControllerInfo wrapper;     // It creates the jobs inside an object that the system has queued in their place.
+  bool must_be_stated = false;  // A policy requires and gives its queues only if its queueSystem names it.
+  ControllerInfo controller;    // Set if it writes to jobs.
+  ControllerInfo wrapper;       // It creates the jobs inside an object that the system has queued in their place.
 
   std::string_view queue_label;       // It names the queue of a job, or of a pod.
   std::string_view queue_annotation;  // It names the queue of a pod.
@@ -39,11 +40,12 @@ struct QueueSystemInfo {
   ResourceType queue_type;  // The type of object that a job names as its queue.
   // Watches, snapshots and RBAC derive from these two lists. Of a resource's versions the newest is first.
   std::vector<StoredType> cluster_types;  // What its cluster/ rules read.
-  std::vector<StoredType> group_types;    // The object that waits in the queue for a job, and that the job owns.
-  std::string_view group_uid_label;       // A group has this label, with its job's uid as the value.
-  std::string_view admitted_condition;    // A group gets this condition when it leaves the queue.
-  std::string_view group_share;      // jobgate clears this field of a group's spec to give back an ended job's share.
-  std::string_view gang_wait_words;  // Its scheduler says this of a pod that only waits for the rest of its gang.
+  // Some of those, with how much of each is in use. That changes all the time, so only commands keep it.
+  std::vector<StoredType> usage_types;
+  std::vector<StoredType> group_types;  // The object that waits in the queue for a job, and that the job owns.
+  std::string_view group_uid_label;     // A group has this label, with its job's uid as the value.
+  std::string_view admitted_condition;  // A group gets this condition when it leaves the queue.
+  std::string_view group_share;  // jobgate clears this field of a group's spec to give back an ended job's share.
 
   RuleList job_rules;                     // They run on a job of any kind.
   RuleInfos cluster_rules;                // Fit reports these.

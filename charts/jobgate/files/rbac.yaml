@@ -100,7 +100,17 @@ rules:
     resources: [computedomains]
     verbs: [list, watch]
   - apiGroups: [kueue.x-k8s.io]
-    resources: [localqueues, clusterqueues, resourceflavors, cohorts, admissionchecks]
+    resources:
+      - localqueues
+      - clusterqueues
+      - topologies
+      - workloadpriorityclasses
+      - resourceflavors
+      - cohorts
+      - admissionchecks
+    verbs: [list, watch]
+  - apiGroups: [scheduling.run.ai]
+    resources: [queues]
     verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -124,6 +134,9 @@ rules:
     resources: [workloads]
     verbs: [list, watch]
   - apiGroups: [scheduling.volcano.sh]
+    resources: [podgroups]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.run.ai]
     resources: [podgroups]
     verbs: [list, watch]
   - apiGroups: [batch]

@@ -98,6 +98,7 @@ inline constexpr char kQueueStopped[] = "stuck/queue-stopped";
 inline constexpr char kQueueTooSmall[] = "stuck/queue-too-small";
 inline constexpr char kQueueMismatch[] = "stuck/queue-mismatch";
 inline constexpr char kQueueBusy[] = "stuck/queue-busy";
+inline constexpr char kRequeued[] = "stuck/requeued";
 inline constexpr char kSuspended[] = "stuck/suspended";
 inline constexpr char kElsewhere[] = "stuck/elsewhere";
 inline constexpr char kDeleting[] = "stuck/deleting";

@@ -46,6 +46,21 @@ constexpr Token kTokens[] = {
     {Sign::kNoPoolFits, "had the required resources", "Karpenter", "1.14", Known::kFromSource},
 
     // Of a queue.
+    {Sign::kOfLocalQueue, "LocalQueue ", "Kueue", "0.19.2", Known::kFromRun},
+    // It names no ClusterQueue, since it did not know the LocalQueue.
+    {Sign::kOfLocalQueue, "ClusterQueue  ", "Kueue", "0.19.2", Known::kFromRun},
+    {Sign::kQueueAbsent, " doesn't exist", "Kueue", "0.19.2", Known::kFromRun},
+    {Sign::kQueueInactive, " is inactive", "Kueue", "0.19.2", Known::kFromRun},
+    {Sign::kQueueInactive, " is stopped", "Kueue", "0.19.2", Known::kFromSource},
+    {Sign::kQueueRefusesNamespace, "doesn't match ClusterQueue selector", "Kueue", "0.19.2", Known::kFromRun},
+    {Sign::kQueueRefusesResources, "resources validation failed", "Kueue", "0.19.2", Known::kFromSource},
+    {Sign::kQueueRefusesResources, "didn't satisfy LimitRange", "Kueue", "0.19.2", Known::kFromRun},
+    {Sign::kQueueLacksResource, "unavailable in ClusterQueue", "Kueue", "0.19.2", Known::kFromRun},
+    {Sign::kQuotaInUse, "insufficient unused quota", "Kueue", "0.19.2", Known::kFromRun},
+    {Sign::kAboveQueueCapacity, "maximum capacity", "Kueue", "0.19.2", Known::kFromRun},
+    {Sign::kNoRoomInTopology, "allows to fit only", "Kueue", "0.19.2", Known::kFromRun},
+    {Sign::kNoRoomInTopology, "doesn't allow to fit", "Kueue", "0.19.2", Known::kFromRun},
+    {Sign::kPreemptorFollows, "accommodate a workload (UID: ", "Kueue", "0.19.2", Known::kFromRun},
 
     // Of a container or a pod that has ended.
     {Sign::kExitedPodFollows, "Pod: ", "training-operator", "1.9.4", Known::kFromSource},

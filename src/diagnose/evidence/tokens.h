@@ -25,6 +25,16 @@ enum class Sign {
   kNoPoolFits,
 
   // Of a queue.
+  kOfLocalQueue,
+  kQueueAbsent,
+  kQueueInactive,
+  kQueueRefusesNamespace,
+  kQueueRefusesResources,
+  kQueueLacksResource,
+  kQuotaInUse,
+  kAboveQueueCapacity,  // A busy queue may say so of a job that it admits when idle.
+  kNoRoomInTopology,    // It is the same for domains that are too small and for those that are busy.
+  kPreemptorFollows,
 
   // Of a container or a pod that has ended.
   kExitedPodFollows,

@@ -249,11 +249,35 @@ Mark MarkForSnapshot(const Kind& kind, Mark mark, const Json& kept, const KnownC
 }
 
 Json TrimQueueing(Json object) {
-  return KeepFields(std::move(object),
-                    {"spec.clusterQueue", "spec.stopPolicy", "spec.cohort", "spec.cohortName", "spec.parentName",
-                     "spec.namespaceSelector", "spec.resourceGroups", "spec.admissionChecks",
-                     "spec.admissionChecksStrategy", "spec.controllerName", "spec.nodeLabels", "spec.nodeTaints",
-                     "spec.tolerations", "spec.capability", "spec.parent", "status.state"});
+  return KeepFields(std::move(object), {"spec.clusterQueue",
+                                        "spec.stopPolicy",
+                                        "spec.cohort",
+                                        "spec.cohortName",
+                                        "spec.parentName",
+                                        "spec.namespaceSelector",
+                                        "spec.resourceGroups",
+                                        "spec.admissionChecks",
+                                        "spec.admissionChecksStrategy",
+                                        "spec.controllerName",
+                                        "spec.nodeLabels",
+                                        "spec.nodeTaints",
+                                        "spec.tolerations",
+                                        "spec.capability",
+                                        "spec.parent",
+                                        "spec.topologyName",
+                                        "spec.queueingStrategy",
+                                        "spec.guarantee",
+                                        "spec.parentQueue",
+                                        "spec.resources",
+                                        "status.state",
+                                        "status.conditions.type",
+                                        "status.conditions.status",
+                                        "status.conditions.reason",
+                                        "status.conditions.message",
+                                        "status.reservingWorkloads",
+                                        "status.flavorsReservation",
+                                        "status.allocated",
+                                        "status.allocatedNonPreemptible"});
 }
 
 void TrimContainerStates(Json& pod) {
@@ -363,13 +387,14 @@ Json ManifestForSnapshot(const Kind& kind, const Json& object) {
 Json ObjectForSnapshot(Json object, const KnownCredentials& credentials) {
   const std::string kind = object.value("kind", "");
   if (Contains({"LocalQueue", "ClusterQueue", "ResourceFlavor", "Cohort", "AdmissionCheck", "Queue"}, kind))
-    return TrimQueueing(std::move(object));
+    object = TrimQueueing(std::move(object));
   if (kind == "Namespace") {
     object["metadata"] =
         Filtered(object["metadata"], &Schema::BuiltIn("kubernetes.json", "ObjectMeta").root(), {}, ManifestText);
   }
   if (kind == "Pod") TrimContainerStates(object);
-  if (Contains({"Pod", "Event", "Workload"}, kind)) FilterMessages(object, {}, credentials, UnknownMarkMessage());
+  if (Contains({"Pod", "Event", "Workload", "ClusterQueue", "PodGroup"}, kind))
+    FilterMessages(object, {}, credentials, UnknownMarkMessage());
   return object;
 }
 

@@ -1,19 +1,208 @@
+#include "queues/kueue/causes.h"
+
 #include <algorithm>
-#include <set>
 
 #include "base/text.h"
-#include "diagnose/evidence/evidence.h"
 #include "job/kind/conditions.h"
-#include "queues/kueue/kueue.h"
+#include "kube/store/cluster_types.h"
 
 namespace jobgate::kueue {
 namespace {
 
-using namespace stuck;
+// Returns the first of Kueue's scheduling gates on a pod, or nothing.
+std::string_view GateOn(const JobPod& pod) {
+  for (const Field gate : pod.root["spec"]["schedulingGates"].items()) {
+    if (pod.is_live() && gate["name"].text().starts_with("kueue.x-k8s.io/")) return gate["name"].text();
+  }
+  return {};
+}
 
-constexpr char kNoWorkload[] = "stuck/no-workload";
-constexpr char kAdmissionCheck[] = "stuck/admission-check";
-constexpr char kDeactivated[] = "stuck/deactivated";
+Cause CauseInCheck(const Evidence& evidence, std::string_view queue, const Field& check) {
+  const std::string_view state = check["state"].text();
+  const std::string said = check["message"].text().empty() ? "" : ": " + Relay(check["message"].text());
+  Cause cause = OrdinaryWait(
+      queue, fmt::format("the job has its quota, and waits for the admission check {}{}{}", Show(check["name"]),
+                         state == "Retry" ? ", which will be tried again" : "", said));
+  cause.rule = kAdmissionCheck;
+  cause.fix = "wait, or ask the platform team about that check";
+  const Lookup found = evidence.job.context->Find({.resource = kAdmissionChecks, .name = check["name"].text()});
+  if (state != "Rejected" && !found.absent) return cause;
+  return {.rule = state == "Rejected" ? kDeactivated : kQueueStopped,
+          .subject = std::string(queue),
+          .message =
+              state == "Rejected"
+                  ? fmt::format("the admission check {} has rejected the job{}", Show(check["name"]), said)
+                  : fmt::format("the job waits for the AdmissionCheck {}, which does not exist", Show(check["name"])),
+          .fix = "ask the platform team about that check"};
+}
+
+Cause CauseInAdmissionChecks(const Evidence& evidence, std::string_view queue, const Field& workload) {
+  for (const char* state : {"Rejected", "Retry", "Pending"}) {
+    if (const Field check = workload["status"]["admissionChecks"].find("state", state))
+      return CauseInCheck(evidence, queue, check);
+  }
+  Cause cause = OrdinaryWait(queue, "the job has its quota and has passed its checks, and Kueue has yet to admit it");
+  // Each check's own time is not kept, and new nodes may take long to be ready.
+  const std::optional<Time> reserved = ParseTime(ConditionOf(workload, "QuotaReserved")["lastTransitionTime"].text());
+  if (evidence.OutlookAfter(reserved, kTimeToWork) == Outlook::kWaiting) return cause;
+  return {.rule = kUnknown,
+          .subject = std::string(queue),
+          .message = std::move(cause.message),
+          .fix = "check that Kueue runs, and that any nodes that were made for the job have the labels of its Topology",
+          .outlook = Outlook::kUnknown};
+}
+
+std::optional<Cause> CauseAfterAdmission(const Evidence& evidence, std::string_view queue, const Field& workload) {
+  if (TrueCondition(workload, "Evicted")) {
+    if (std::optional<Cause> cause = FindCauseInEviction(evidence, queue, workload)) return cause;
+    return OrdinaryWait(queue, WordEviction(evidence, workload) + "; it is queued again once its pods are gone");
+  }
+  if (!evidence.job.suspend.is_true() || evidence.kind.lifecycle()->ManagedElsewhere(evidence.job)) return std::nullopt;
+  return Cause{.rule = kNoOperator,
+               .subject = "kueue",
+               .message = "Kueue has admitted the job and holds quota for it, but has not resumed it",
+               .fix = "check that Kueue runs, and look in its log for an update of the job that was refused",
+               .outlook = evidence.OutlookAfter(evidence.released, kTimeToAnswer)};
+}
+
+std::optional<Cause> CauseInWorkload(const Evidence& evidence, const Field& workload) {
+  const std::string_view named = workload["spec"]["queueName"].text();
+  const std::string_view queue = named.empty() ? evidence.job.labels[kKueueQueueLabel].text() : named;
+  if (workload["spec"]["active"].boolean() == false) return CauseOfDeactivation(evidence, workload);
+  if (TrueCondition(workload, "Admitted")) return CauseAfterAdmission(evidence, queue, workload);
+  if (TrueCondition(workload, "QuotaReserved")) return CauseInAdmissionChecks(evidence, queue, workload);
+  return CauseWithoutQuota(evidence, queue, workload);
+}
+
+// Every Workload of the job is admitted, so Kueue has nothing left to wait for.
+std::optional<Cause> FindGateThatStays(const Evidence& evidence) {
+  PodCauses gated;
+  for (const JobPod& pod : evidence.pods) {
+    const std::string_view gate = GateOn(pod);
+    if (gate.empty() ||
+        evidence.OutlookAfter(std::max(pod.created, evidence.released), kTimeToWork) == Outlook::kWaiting)
+      continue;
+    gated.Add(pod, {.rule = kGated,
+                    .subject = std::string(gate),
+                    .message = fmt::format("are held by the gate {}, though Kueue has admitted the job", Quote(gate)),
+                    .fix = "check that Kueue runs, and read its log",
+                    .outlook = Outlook::kUnknown});
+  }
+  std::vector<Cause> causes = gated.Take(evidence);
+  return causes.empty() ? std::nullopt : std::optional(std::move(causes.front()));
+}
+
+// Kueue looks the priority up before it makes a Workload, and says only in its log that it could not.
+std::optional<Cause> FindMissingPriority(const Evidence& evidence) {
+  Field name = evidence.job.labels[kKueuePriorityLabel];
+  const bool is_kueues = !name.text().empty();
+  for (const Role& role : evidence.job.roles) {
+    if (name.text().empty()) name = role.spec["priorityClassName"];
+  }
+  const std::string_view resource = is_kueues ? kWorkloadPriorityClasses : kPriorityClasses;
+  NamespaceView cluster(*evidence.job.context, evidence.job.namespace_name);
+  if (name.text().empty() || !cluster.ClusterWide(resource, name.text()).absent) return std::nullopt;
+  return Cause{.rule = kNoWorkload,
+               .subject = std::string(name.text()),
+               .message = fmt::format("the {} {} does not exist, so Kueue makes no Workload for the job",
+                                      is_kueues ? "WorkloadPriorityClass" : "PriorityClass", Show(name)),
+               .fix = cluster.Suggest(resource, /*local=*/false, name.text(), "have it created, or name another"),
+               .field = PathInManifest(name)};
+}
+
+std::optional<Cause> CauseWithoutWorkload(const Evidence& evidence) {
+  const Workload& job = evidence.job;
+  const std::string_view queue = job.labels[kKueueQueueLabel].text();
+  const auto is_gated = [](const JobPod& pod) { return !GateOn(pod).empty(); };
+  const bool is_held =
+      job.suspend.is_true() || (IsLeaderWorkerSet(job) && std::ranges::any_of(evidence.pods, is_gated));
+  if (queue.empty() || !is_held) return std::nullopt;
+  if (job.context->Find({kLocalQueues, job.namespace_name, queue}).absent) return MissingLocalQueue(evidence, queue);
+  if (evidence.kind.lifecycle()->ManagedElsewhere(job))
+    return OrdinaryWait(queue, "the job waits in Kueue's queue " + Quote(queue));
+  if (!evidence.family.Knows(kWorkloads)) return CauseWithoutQuota(evidence, queue, {});
+  if (std::optional<Cause> cause = FindMissingPriority(evidence)) return cause;
+  Cause cause{
+      .rule = kNoWorkload,
+      .subject = std::string(queue),
+      .message =
+          fmt::format("the job is held for Kueue's queue {}, and Kueue has made no Workload for it", Quote(queue)),
+      .fix = fmt::format("check that Kueue runs, and that its integrations include {}", evidence.kind.info().kind),
+      .outlook = evidence.OutlookAfter(evidence.released, kTimeToAnswer)};
+  if (const Field prebuilt = PrebuiltWorkloadOf(job)) {
+    cause.message =
+        fmt::format("the job waits for its prebuilt Workload {}, and has not been given it", Show(prebuilt));
+    cause.fix = "create that Workload with no other owner, or remove " + std::string(kPrebuiltKey);
+  } else if (const Field priority = job.labels[kKueuePriorityLabel];
+             priority && !job.context->Find({.resource = kWorkloadPriorityClasses, .name = priority.text()}).object) {
+    cause.fix = fmt::format("check that the WorkloadPriorityClass {} exists; then {}", Show(priority), cause.fix);
+  }
+  return cause;
+}
+
+std::optional<Cause> CauseInFinishedWorkload(const Evidence& evidence, const Field& workload) {
+  const Field finished = TrueCondition(workload, "Finished");
+  if (!evidence.job.suspend.is_true() || evidence.kind.lifecycle()->ManagedElsewhere(evidence.job)) return std::nullopt;
+  const bool is_out_of_sync = finished["reason"].text() == "OutOfSync";
+  return Cause{.rule = kNoWorkload,
+               .subject = ReferenceTo(workload),
+               .message = is_out_of_sync
+                              ? fmt::format("the prebuilt {} does not match the job, so Kueue has finished it "
+                                            "(OutOfSync) and never starts the job",
+                                            ReferenceTo(workload))
+                              : fmt::format("Kueue has finished {} ({}), so it does not start the job: {}",
+                                            ReferenceTo(workload), Relay(finished["reason"].text()),
+                                            Relay(finished["message"].text())),
+               .fix = is_out_of_sync ? "create both again, with the job's pod template and its defaults in the Workload"
+                                     : "delete the job, and create it again",
+               .objects = {ReferenceTo(workload)}};
+}
+
+std::optional<Cause> CauseInWorkloads(const Evidence& evidence) {
+  std::vector<Field> workloads = evidence.family.Of(kWorkloads);
+  if (workloads.empty()) return CauseWithoutWorkload(evidence);
+  const Field last = workloads.back();
+  std::erase_if(workloads, [](const Field& workload) { return TrueCondition(workload, "Finished").exists(); });
+  if (workloads.empty()) return CauseInFinishedWorkload(evidence, last);
+  // A LeaderWorkerSet or an elastic job has several. Of one that is admitted, the pods say more than the others' wait.
+  const auto runs = [](const Field& workload) {
+    return TrueCondition(workload, "Admitted") && !TrueCondition(workload, "Evicted");
+  };
+  if (!evidence.job.suspend.is_true() && std::ranges::any_of(workloads, runs))
+    return std::ranges::all_of(workloads, runs) ? FindGateThatStays(evidence) : std::nullopt;
+  std::optional<Cause> cause = CauseInWorkload(evidence, workloads.front());
+  if (cause) cause->objects = {ReferenceTo(workloads.front())};
+  return cause;
+}
+
+constexpr RuleInfo kStuckRules[] = {
+    {.id = kNoWorkload,
+     .why =
+         "The job is suspended for Kueue, which has made no Workload for it. The job's priority class does not exist, "
+         "its prebuilt Workload does not match it, or Kueue is down or is not configured for this kind.",
+     .example = "{kind: PyTorchJob, metadata: {labels: {kueue.x-k8s.io/queue-name: gpus}}, spec: {runPolicy: {suspend: "
+                "true}}}",
+     .fix = "Correct what the cause names, or start Kueue and add the kind to its integrations."},
+    {.id = kAdmissionCheck,
+     .severity = Severity::kWarning,
+     .why = "Kueue has reserved quota, and waits for an admission check, such as for new nodes or another cluster.",
+     .example = "{kind: Workload, status: {conditions: [{type: QuotaReserved, status: 'True'}], admissionChecks: "
+                "[{name: nodes, state: Pending}]}}",
+     .fix = "Wait."},
+    {.id = kRequeued,
+     .why =
+         "Kueue admitted the job, and evicted it since its pods were not ready in time. It will try again, which helps "
+         "only if what held them up has passed.",
+     .example = "{kind: Workload, status: {conditions: [{type: Evicted, status: 'True', reason: PodsReadyTimeout}, "
+                "{type: Requeued, status: 'False'}]}}",
+     .fix = "Remove what kept the pods from starting, or wait if they only lacked nodes."},
+    {.id = kDeactivated,
+     .why = "The job's Workload was deactivated, by someone or by Kueue, and is in no queue.",
+     .example = "{kind: Workload, spec: {active: false}}",
+     .fix = "Remove what Kueue deactivated it for, and set spec.active to true on the Workload."},
+};
+
+}  // namespace
 
 Cause MissingLocalQueue(const Evidence& evidence, std::string_view queue) {
   const Listing queues = evidence.job.context->List(kLocalQueues, evidence.job.namespace_name);
@@ -31,187 +220,12 @@ Cause MissingLocalQueue(const Evidence& evidence, std::string_view queue) {
           .blame = Blame::kJob};
 }
 
-// Kueue gives a reason for each flavor that it tried. One that only lacks unused quota will do in time.
-bool SomeFlavorIsOnlyBusy(std::string_view reasons) {
-  constexpr std::string_view kBusy = "insufficient unused quota for ";
-  constexpr std::string_view kSmall = "insufficient quota for ";
-  const auto flavors_after = [reasons](std::string_view mark) {
-    std::set<std::string_view> flavors;
-    for (size_t at = reasons.find(mark); at != std::string_view::npos; at = reasons.find(mark, at + 1)) {
-      flavors.insert(TextAfter(reasons.substr(at), " in flavor ", ","));
-    }
-    return flavors;
-  };
-  return !std::ranges::includes(flavors_after(kSmall), flavors_after(kBusy));
-}
-
-// Returns the part of the message about a pod set that no flavor can ever take, if there is one.
-std::string_view HopelessPodSet(std::string_view message) {
-  for (const std::string_view part : Split(message, ';')) {
-    if (Mentions(part, "unavailable in ClusterQueue")) return part;
-    const bool never = MentionsAny(part, {"maximum capacity", "untolerated taint", "doesn't match node affinity"});
-    if (never && !SomeFlavorIsOnlyBusy(part) && !Mentions(part, "topology")) return part;
-  }
-  return {};
-}
-
-// Returns nothing if the ClusterQueue cannot be read, or is only stopped.
-std::string WhatClusterQueueLacks(const Evidence& evidence, std::string_view name) {
-  const Lookup found = evidence.job.context->Find({.resource = kClusterQueues, .name = name});
-  if (!found.object) return {};
-  const Tree tree(*found.object);
-  for (const Field group : tree.root()["spec"]["resourceGroups"].items()) {
-    for (const Field flavor : group["flavors"].items()) {
-      if (evidence.job.context->Find({.resource = kResourceFlavors, .name = flavor["name"].text()}).absent) {
-        return fmt::format(" (its ResourceFlavor {} does not exist)", Show(flavor["name"]));
-      }
-    }
-  }
-  return {};
-}
-
-Cause CauseWithoutQuota(const Evidence& evidence, std::string_view queue, std::string_view message) {
-  const auto fault = [&](const char* rule, std::string_view what, std::string fix, Blame blame) {
-    return Cause{.rule = rule,
-                 .subject = std::string(queue),
-                 .message = fmt::format("Kueue's queue {} {}: {}", Quote(queue), what, Relay(message)),
-                 .fix = std::move(fix),
-                 .blame = blame};
-  };
-  if (Mentions(message, "doesn't exist")) {
-    if (message.starts_with("LocalQueue")) return MissingLocalQueue(evidence, queue);
-    return fault(kQueueMissing, "leads nowhere",
-                 "ask the platform team to create the ClusterQueue, or use another queue", Blame::kUnclear);
-  }
-  if (MentionsAny(message, {"is inactive", "is stopped"})) {
-    Cause cause = fault(kQueueStopped, "is stopped or inactive",
-                        "ask the platform team to resume it, or use another queue", Blame::kUnclear);
-    cause.message += WhatClusterQueueLacks(evidence, TextAfter(message, "ClusterQueue ", " "));
-    return cause;
-  }
-  if (Mentions(message, "doesn't match ClusterQueue selector")) {
-    return fault(kQueueMismatch, "takes no job from this namespace",
-                 "use another queue, or have the ClusterQueue's namespaceSelector widened", Blame::kJob);
-  }
-  if (MentionsAny(message, {"resources validation failed", "didn't satisfy LimitRange"})) {
-    return fault(kQueueMismatch, "does not accept the job's resources", "correct the requests and limits", Blame::kJob);
-  }
-  const std::string_view hopeless = HopelessPodSet(message);
-  if (Mentions(hopeless, "maximum capacity")) {
-    return fault(kQueueTooSmall, "is too small for the job, even when idle",
-                 "ask for less, use another queue, or have this queue's quota raised", Blame::kJob);
-  }
-  if (!hopeless.empty()) {
-    return fault(kQueueMismatch, "has no flavor for the job's pods",
-                 "change the pods' resources, selector or tolerations, or use another queue", Blame::kJob);
-  }
-  return OrdinaryWait(queue, fmt::format("the job waits in Kueue's queue {}{}{}", Quote(queue),
-                                         message.empty() ? "" : ": ", Relay(message)));
-}
-
-Cause CauseInAdmissionChecks(std::string_view queue, const Field& workload) {
-  Cause cause = OrdinaryWait(queue, "the job has its quota, and waits for Kueue to admit it");
-  for (const Field check : workload["status"]["admissionChecks"].items()) {
-    if (check["state"].text() == "Ready") continue;
-    cause.rule = kAdmissionCheck;
-    cause.message = fmt::format("the job has its quota, and waits for the admission check {}", Show(check["name"]));
-    if (!check["message"].text().empty()) cause.message += ": " + Relay(check["message"].text());
-    cause.fix = "wait, or ask the platform team about that check";
-    break;
-  }
-  return cause;
-}
-
-std::optional<Cause> CauseInWorkload(const Evidence& evidence, const Field& workload) {
-  const std::string_view named = workload["spec"]["queueName"].text();
-  const std::string_view queue = named.empty() ? evidence.job.labels[kKueueQueueLabel].text() : named;
-  const Field evicted = TrueCondition(workload, "Evicted");
-  if (workload["spec"]["active"].boolean() == false) {
-    return Cause{.rule = kDeactivated,
-                 .message = fmt::format("the job's Workload is deactivated, so Kueue does not queue it{}{}",
-                                        evicted ? ": " : "", Relay(evicted["message"].text())),
-                 .fix = fmt::format("set spec.active: true on {}", ReferenceTo(workload))};
-  }
-  if (TrueCondition(workload, "Admitted")) {
-    if (!evidence.job.suspend.is_true() || evicted || evidence.kind.lifecycle()->ManagedElsewhere(evidence.job)) {
-      return std::nullopt;
-    }
-    return Cause{.rule = kNoOperator,
-                 .subject = "kueue",
-                 .message = "Kueue has admitted the job and holds quota for it, but has not resumed it",
-                 .fix = "check that Kueue runs, and look in its log for an update of the job that was refused",
-                 .outlook = evidence.OutlookAfter(evidence.released, kTimeToAnswer)};
-  }
-  if (TrueCondition(workload, "QuotaReserved")) return CauseInAdmissionChecks(queue, workload);
-  const std::string_view message = workload["status"]["conditions"].find("type", "QuotaReserved")["message"].text();
-  if (message.empty() && evidence.job.context->Find({kLocalQueues, evidence.job.namespace_name, queue}).absent) {
-    return MissingLocalQueue(evidence, queue);
-  }
-  Cause cause = CauseWithoutQuota(evidence, queue, message);
-  if (evicted && cause.rule == kQueueBusy) {
-    cause.message += fmt::format(" (it was evicted: {})", Relay(evicted["message"].text()));
-  }
-  return cause;
-}
-
-std::optional<Cause> CauseWithoutWorkload(const Evidence& evidence) {
-  const std::string_view queue = evidence.job.labels[kKueueQueueLabel].text();
-  if (queue.empty() || !evidence.job.suspend.is_true()) return std::nullopt;
-  if (evidence.job.context->Find({kLocalQueues, evidence.job.namespace_name, queue}).absent) {
-    return MissingLocalQueue(evidence, queue);
-  }
-  if (!evidence.family.Knows(kWorkloads) || evidence.kind.lifecycle()->ManagedElsewhere(evidence.job)) {
-    return OrdinaryWait(queue, "the job waits in Kueue's queue " + Quote(queue));
-  }
-  return Cause{
-      .rule = kNoWorkload,
-      .subject = std::string(queue),
-      .message =
-          fmt::format("the job is suspended for Kueue's queue {}, and Kueue has made no Workload for it", Quote(queue)),
-      .fix = fmt::format("check that Kueue runs, and that its integrations include {}", evidence.kind.info().kind),
-      .outlook = evidence.OutlookAfter(evidence.released, kTimeToAnswer)};
-}
-
-std::optional<Cause> CauseInWorkloads(const Evidence& evidence) {
-  std::vector<Field> workloads = evidence.family.Of(kWorkloads);
-  if (workloads.empty()) return CauseWithoutWorkload(evidence);
-  std::erase_if(workloads, [](const Field& workload) { return TrueCondition(workload, "Finished").exists(); });
-  for (const Field& workload : workloads) {
-    if (std::optional<Cause> cause = CauseInWorkload(evidence, workload)) {
-      cause->objects = {ReferenceTo(workload)};
-      return cause;
-    }
-  }
-  return std::nullopt;
-}
-
-constexpr RuleInfo kStuckRules[] = {
-    {.id = kNoWorkload,
-     .why = "The job is suspended for Kueue, which has made no Workload for it. Kueue is down, or is not configured "
-            "for this kind.",
-     .example = "{kind: PyTorchJob, metadata: {labels: {kueue.x-k8s.io/queue-name: gpus}}, spec: {runPolicy: {suspend: "
-                "true}}}",
-     .fix = "Start Kueue, or add the kind to its integrations."},
-    {.id = kAdmissionCheck,
-     .severity = Severity::kWarning,
-     .why = "Kueue has reserved quota, and waits for an admission check, such as for new nodes or another cluster.",
-     .example = "{kind: Workload, status: {conditions: [{type: QuotaReserved, status: 'True'}], admissionChecks: "
-                "[{name: nodes, state: Pending}]}}",
-     .fix = "Wait."},
-    {.id = kDeactivated,
-     .why = "The job's Workload was deactivated, by someone or by Kueue, and is in no queue.",
-     .example = "{kind: Workload, spec: {active: false}}",
-     .fix = "Set spec.active to true on the Workload."},
-};
-
-}  // namespace
-
 std::span<const RuleInfo> System::StuckRules() { return kStuckRules; }
 
 std::optional<Cause> System::FindCause(const Evidence& evidence) const {
   const Field label = evidence.job.labels[kKueueQueueLabel];
   if (std::optional<Cause> cause = CauseInWorkloads(evidence)) {
-    if (label) cause->field = PathInManifest(label);
+    if (label && cause->field.empty()) cause->field = PathInManifest(label);
     return cause;
   }
   Field cluster;

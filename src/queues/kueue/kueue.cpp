@@ -6,23 +6,51 @@
 #include "defaults/platform.h"
 #include "kube/owner.h"
 #include "kube/store/cluster_types.h"
-#include "validate/launch/launch_rules.h"
+#include "queues/kueue/pod_sets.h"
 
 namespace jobgate::kueue {
 namespace {
 
 constexpr std::string_view kGroup = "kueue.x-k8s.io";
-constexpr std::string_view kPrebuiltKey = "kueue.x-k8s.io/prebuilt-workload-name";
 constexpr ResourceType kLocalQueueType{kGroup, "v1beta2", "LocalQueue", "localqueues"};
+constexpr ResourceType kClusterQueueType{kGroup, "v1beta2", "ClusterQueue", "clusterqueues", false};
 
 Json TrimAdmissionCheck(Json object) { return KeepFields(std::move(object), {"spec.controllerName"}); }
 
+Json TrimPriorityClass(Json object) { return KeepFields(std::move(object), {"value"}); }
+
+Json TrimClusterQueue(Json object) {
+  return KeepFields(std::move(object), {"spec", "status.conditions.type", "status.conditions.status",
+                                        "status.conditions.reason", "status.conditions.message"});
+}
+
+Json TrimClusterQueueWithUse(Json object) {
+  return KeepFields(std::move(object),
+                    {"spec", "status.conditions.type", "status.conditions.status", "status.conditions.reason",
+                     "status.conditions.message", "status.reservingWorkloads", "status.flavorsReservation"});
+}
+
 Json TrimWorkload(Json workload) {
-  return KeepFields(std::move(workload),
-                    {"metadata.uid", "metadata.creationTimestamp", "metadata.ownerReferences", "spec.queueName",
-                     "spec.active", "status.conditions.type", "status.conditions.status", "status.conditions.reason",
-                     "status.conditions.message", "status.conditions.lastTransitionTime", "status.admissionChecks.name",
-                     "status.admissionChecks.state", "status.admissionChecks.message", "status.clusterName"});
+  return KeepFields(std::move(workload), {"metadata.uid",
+                                          "metadata.creationTimestamp",
+                                          "metadata.ownerReferences",
+                                          "spec.queueName",
+                                          "spec.active",
+                                          "spec.priority",
+                                          "status.conditions.type",
+                                          "status.conditions.status",
+                                          "status.conditions.reason",
+                                          "status.conditions.message",
+                                          "status.conditions.lastTransitionTime",
+                                          "status.admissionChecks.name",
+                                          "status.admissionChecks.state",
+                                          "status.admissionChecks.message",
+                                          "status.clusterName",
+                                          "status.admission.clusterQueue",
+                                          "status.admission.podSetAssignments.flavors",
+                                          "status.admission.podSetAssignments.resourceUsage",
+                                          "status.requeueState",
+                                          "status.schedulingStats.evictions"});
 }
 
 // What jobgate reads of these types is the same in the older version.
@@ -31,51 +59,6 @@ std::vector<StoredType> WithV1beta1(std::initializer_list<StoredType> newest) {
   for (const StoredType& type : newest) types.insert(types.end(), 2, type)[1].version = "v1beta1";
   return types;
 }
-
-void CheckPodSets(const Workload& job, Findings& out) {
-  constexpr size_t kMostPodSets = 18;
-  const Field queue = job.labels[kKueueQueueLabel];
-  // Kueue manages only the kinds that it can suspend.
-  if (job.roles.size() <= kMostPodSets || !queue || job.suspend.nowhere()) return;
-  out.Warn(launch::OwnField(job.roles[kMostPodSets].field, queue),
-           fmt::format("Kueue takes up to {} pod templates in one job and this has {}, so it stays suspended",
-                       kMostPodSets, job.roles.size()),
-           "use replicas for templates that are alike, or split the job");
-}
-
-constexpr Rule kJobRules[] = {
-    {{.id = "kueue/pod-sets",
-      .severity = Severity::kWarning,
-      .why = "Kueue makes a pod set of each pod template, and its Workload takes 18 in v0.19, and fewer in older "
-             "releases. A job with "
-             "more gets no Workload, and stays suspended.",
-      .example = R"(kind: JobSet
-metadata:
-  labels: {kueue.x-k8s.io/queue-name: research}
-spec:
-  replicatedJobs:
-    - {name: a, template: &job {spec: {template: ...}}}
-    - {name: b, template: *job}
-    - {name: c, template: *job}
-    - {name: d, template: *job}
-    - {name: e, template: *job}
-    - {name: f, template: *job}
-    - {name: g, template: *job}
-    - {name: h, template: *job}
-    - {name: i, template: *job}
-    - {name: j, template: *job}
-    - {name: k, template: *job}
-    - {name: l, template: *job}
-    - {name: m, template: *job}
-    - {name: n, template: *job}
-    - {name: o, template: *job}
-    - {name: p, template: *job}
-    - {name: q, template: *job}
-    - {name: r, template: *job}
-    - {name: s, template: *job})",
-      .fix = "Use replicas for templates that are alike, or split the job."},
-     {CheckPodSets}},
-};
 
 constexpr RuleInfo kSkipsQueueRule{
     .id = "gate/skips-queue",
@@ -88,28 +71,34 @@ constexpr RuleInfo kSkipsQueueRule{
 }  // namespace
 
 System::System()
-    : QueueSystem({.name = "Kueue",
-                   .suspends_jobs = true,
-                   .controller = {"kueue", {"system:serviceaccount:kueue-system:kueue-controller-manager"}},
-                   .wrapper = {"appwrapper", {"system:serviceaccount:appwrapper-system:appwrapper-controller-manager"}},
-                   .queue_label = kKueueQueueLabel,
-                   .priority_label = kKueuePriorityLabel,
-                   .key_prefix = "kueue.x-k8s.io/",
-                   .annotations = {kKueueElasticAnnotation, kMinParallelismAnnotation, kPrebuiltKey},
-                   .queue_type = kLocalQueueType,
-                   .cluster_types = WithV1beta1(
-                       {{kLocalQueueType, TrimToSpec},
-                        {{kGroup, "v1beta2", "ClusterQueue", "clusterqueues", false}, TrimToSpec},
-                        {{kGroup, "v1beta2", "ResourceFlavor", "resourceflavors", false}, TrimToSpec},
-                        {{kGroup, "v1beta2", "Cohort", "cohorts", false}, TrimToSpec},
-                        {{kGroup, "v1beta2", "AdmissionCheck", "admissionchecks", false}, TrimAdmissionCheck}}),
-                   .group_types = WithV1beta1({{{kGroup, "v1beta2", "Workload", "workloads"}, TrimWorkload}}),
-                   .group_uid_label = "kueue.x-k8s.io/job-uid",
-                   .admitted_condition = "Admitted",
-                   .job_rules = JoinRuleTables({kJobRules}),
-                   .cluster_rules = ClusterRules(),
-                   .stuck_rules = StuckRules(),
-                   .gate_rule = &kSkipsQueueRule}) {}
+    : QueueSystem(
+          {.name = "Kueue",
+           .suspends_jobs = true,
+           .controller = {"kueue", {"system:serviceaccount:kueue-system:kueue-controller-manager"}},
+           .wrapper = {"appwrapper", {"system:serviceaccount:appwrapper-system:appwrapper-controller-manager"}},
+           .queue_label = kKueueQueueLabel,
+           .priority_label = kKueuePriorityLabel,
+           .key_prefix = "kueue.x-k8s.io/",
+           .annotations = {kKueueElasticAnnotation, kMinParallelismAnnotation, kPrebuiltKey, kRequiredTopology,
+                           kPreferredTopology, kUnconstrainedTopology, kSliceTopology, kSliceSize, kSliceLayers,
+                           kPodSetGroup},
+           .queue_type = kLocalQueueType,
+           .cluster_types = WithV1beta1(
+               {{kLocalQueueType, TrimToSpec},
+                {kClusterQueueType, TrimClusterQueue},
+                {{kGroup, "v1beta2", "Topology", "topologies", false}, TrimToSpec},
+                {{kGroup, "v1beta2", "WorkloadPriorityClass", "workloadpriorityclasses", false}, TrimPriorityClass},
+                {{kGroup, "v1beta2", "ResourceFlavor", "resourceflavors", false}, TrimToSpec},
+                {{kGroup, "v1beta2", "Cohort", "cohorts", false}, TrimToSpec},
+                {{kGroup, "v1beta2", "AdmissionCheck", "admissionchecks", false}, TrimAdmissionCheck}}),
+           .usage_types = WithV1beta1({{kClusterQueueType, TrimClusterQueueWithUse}}),
+           .group_types = WithV1beta1({{{kGroup, "v1beta2", "Workload", "workloads"}, TrimWorkload}}),
+           .group_uid_label = "kueue.x-k8s.io/job-uid",
+           .admitted_condition = "Admitted",
+           .job_rules = JoinRuleTables({PodSetRules()}),
+           .cluster_rules = ClusterRules(),
+           .stuck_rules = StuckRules(),
+           .gate_rule = &kSkipsQueueRule}) {}
 
 // A kind that Kueue cannot suspend keeps its own field.
 Field System::QueueField(const Workload& job) const {
@@ -118,10 +107,7 @@ Field System::QueueField(const Workload& job) const {
 
 // A Workload may be made before its job, as on a MultiKueue worker. Kueue fails such a job if its containers or
 // tolerations differ from the Workload's.
-bool System::FreezesPods(const Workload& job) const {
-  const Field metadata = job.root["metadata"];
-  return !metadata["labels"][kPrebuiltKey].text().empty() || !metadata["annotations"][kPrebuiltKey].text().empty();
-}
+bool System::FreezesPods(const Workload& job) const { return PrebuiltWorkloadOf(job).exists(); }
 
 bool System::IsMeantBy(const PlatformDefaults& defaults, const Workload& job) const {
   if (defaults.labels.contains(std::string(kKueueQueueLabel))) return true;
@@ -140,8 +126,8 @@ void System::Hold(const Workload& job, Edits& edits) const {
 // Kueue holds back the pods of a kind that cannot be suspended by an annotation, which its mutator puts on their
 // template.
 bool System::LacksGate(const ResourceType& type, const Workload& job) const {
-  const bool is_gated_so = type.group == "apps" ? Contains({"Deployment", "StatefulSet"}, type.kind)
-                                                : type.group == "leaderworkerset.x-k8s.io";
+  const bool is_gated_so =
+      type.group == "apps" ? Contains({"Deployment", "StatefulSet"}, type.kind) : IsLeaderWorkerSet(job);
   if (!is_gated_so || !job.labels[kKueueQueueLabel]) return false;
   return std::ranges::any_of(job.roles, [](const Role& role) {
     return role.pod && !role.pod["metadata"]["annotations"]["kueue.x-k8s.io/pod-suspending-parent"];

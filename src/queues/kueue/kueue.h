@@ -10,7 +10,8 @@ inline constexpr std::string_view kResourceFlavors = "resourceflavors.kueue.x-k8
 inline constexpr std::string_view kCohorts = "cohorts.kueue.x-k8s.io";
 inline constexpr std::string_view kAdmissionChecks = "admissionchecks.kueue.x-k8s.io";
 inline constexpr std::string_view kWorkloads = "workloads.kueue.x-k8s.io";
-inline constexpr std::string_view kMinParallelismAnnotation = "kueue.x-k8s.io/job-min-parallelism";
+inline constexpr std::string_view kTopologies = "topologies.kueue.x-k8s.io";
+inline constexpr std::string_view kWorkloadPriorityClasses = "workloadpriorityclasses.kueue.x-k8s.io";
 
 // Kueue keeps a job that has its label suspended, until a ClusterQueue has quota for the job's Workload.
 class System final : public QueueSystem {

@@ -2,6 +2,10 @@
 
 #include "base/text.h"
 #include "job/plan/planned_job.h"
+#include "kube/owner.h"
+#include "queues/queue_tree.h"
+
+#include <set>
 
 namespace jobgate::volcano {
 namespace {
@@ -22,7 +26,10 @@ std::string_view QueueOf(const Workload& job) {
 
 constexpr RuleInfo kGangQueueRule{
     .id = "cluster/gang-queue",
-    .why = "Volcano starts no pod of a job whose minimum is above the capability of its queue.",
+    .why =
+        "Volcano starts no pod of a job whose minimum is above the capability of its queue, and takes no Volcano Job "
+        "for a queue that has children. Only its capacity plugin holds other kinds to that, and any job to the "
+        "capability of a parent queue, so those are warnings.",
     .example = R"(apiVersion: scheduling.volcano.sh/v1beta1
 kind: Queue
 metadata: {name: default}
@@ -40,19 +47,34 @@ spec:
     .fix = "Make the job or its minAvailable smaller, or use a larger queue.",
     .needs_context = true};
 
-void CheckLimit(const fit::PlannedJob& at, std::string_view queue, std::string_view resource, const Quantity& most,
-                Findings& out) {
+// Returns whether it has reported the resource. `queue` is the job's own, or an ancestor of that.
+bool CheckLimit(const fit::PlannedJob& at, const Field& queue, std::string_view resource, Findings& out) {
+  const std::optional<Quantity> most = LimitIn(queue, resource);
+  if (!most) return false;
+  const std::string_view name = fit::NameOf(queue);
+  const bool is_own = name == QueueOf(at.job);
   for (const Stage& stage : at.plan.stages) {
     const fit::Demand demand(at.pods, stage, [&](const fit::Pod& pod) { return pod.requests[resource]; });
-    if (demand.total() <= most) continue;
-    out.AddExcess(at.job.waits_in_gang_queue && !at.plan.scheduler_is_a_setting && !demand.size_varies(),
-                  demand.Culprit(resource),
-                  fmt::format("the job needs {} at once ({}), and Volcano's queue {} has a capability of {}",
-                              Measure(demand.total(), resource), demand.Terms(), Quote(queue), most.str()),
-                  fmt::format("stay within {}, or use a larger queue", Measure(most, resource)),
-                  fmt::format("{} {}", queue, resource), demand.total());
-    return;
+    if (demand.total() <= *most) continue;
+    out.AddExcess(
+        is_own && at.job.waits_in_gang_queue && !at.plan.scheduler_is_a_setting && !demand.size_varies(),
+        demand.Culprit(resource),
+        fmt::format("the job needs {} at once ({}), and {} has a capability of {}", Measure(demand.total(), resource),
+                    demand.Terms(), WordQueue(name, QueueOf(at.job)), most->str()),
+        fmt::format("stay within {}, or use a larger queue", Measure(*most, resource)),
+        fmt::format("{} {}", name, resource), demand.total());
+    return true;
   }
+  return false;
+}
+
+void CheckIsLeaf(const fit::PlannedJob& at, std::string_view name, Findings& out) {
+  const auto tree = QueueTree::Of(at.cluster.context(), kQueues);
+  if (tree->ChildrenOf(name).empty()) return;
+  const Field field = at.job.gang_queue;
+  out.Add(GroupOf(at.job.root["apiVersion"].text()) == "batch.volcano.sh", field,
+          fmt::format("Volcano's queue {} has children, and jobs go only to a queue that has none", Quote(name)),
+          "use one below it: " + SomeOf(tree->ChildrenOf(name)));
 }
 
 }  // namespace
@@ -66,16 +88,20 @@ System::System()
                    .queue_type = kQueueType,
                    .group_types = {{kPodGroupType, TrimPodGroup}},
                    .group_share = "minResources",
-                   .gang_wait_words = kGangWaitWords,
                    .cluster_rules = {&kGangQueueRule}}) {}
 
 fit::QueueFit System::Fit(fit::PlannedJob& at) const {
   const std::string_view name = QueueOf(at.job);
-  const Field queue = name.empty() ? Field() : at.cluster.ClusterWide(kQueueType.resource(), name).object;
+  if (name.empty()) return {};
+  const std::vector<Field> queues = QueueAndAncestors(at.cluster, name);
   Findings out;
   out.Begin(kGangQueueRule);
-  for (const auto [resource, value] : queue["spec"]["capability"].members()) {
-    if (const std::optional<Quantity> most = LimitIn(queue, resource)) CheckLimit(at, name, resource, *most, out);
+  if (!queues.empty() && name != kRootQueue) CheckIsLeaf(at, name, out);
+  std::set<std::string_view> reported;
+  for (const Field& queue : queues) {
+    for (const auto [resource, value] : queue["spec"]["capability"].members()) {
+      if (!reported.contains(resource) && CheckLimit(at, queue, resource, out)) reported.insert(resource);
+    }
   }
   return {.findings = out.Take()};
 }
@@ -84,6 +110,22 @@ fit::QueueFit System::Fit(fit::PlannedJob& at) const {
 bool System::FindsQueueInFiles(const Workload& job) const {
   const std::string_view name = QueueOf(job);
   return !name.empty() && FindQueue(*job.context, name).object;
+}
+
+std::vector<Field> QueueAndAncestors(fit::NamespaceView& cluster, std::string_view name) {
+  std::vector<Field> queues;
+  while (queues.size() < QueueTree::kDeepest) {
+    const Field queue = cluster.ClusterWide(kQueues, name).object;
+    if (!queue) break;
+    queues.push_back(queue);
+    name = queue["spec"]["parent"].text();
+    if (name.empty() || name == kRootQueue) break;
+  }
+  return queues;
+}
+
+std::string WordQueue(std::string_view name, std::string_view own) {
+  return fmt::format("Volcano's queue {}{}", Quote(name), name == own ? "" : fmt::format(", above {},", Quote(own)));
 }
 
 // To Volcano, zero CPU or memory means no limit. It takes a capability of pods, and does not enforce it.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "queues/kai/names.h"
 #include "queues/volcano/names.h"
 #include "validate/cluster/placement/pod_terms.h"
 
@@ -19,8 +20,9 @@ std::shared_ptr<const PlacedPods> ReadBystanders(const PlannedJob& at, const Fit
 }  // namespace
 
 bool HasOrdinaryScheduler(const Pod& pod) {
-  return Contains({"", "default-scheduler", volcano::kSchedulerName, "scheduler-plugins-scheduler"},
-                  pod.role->spec["schedulerName"].text());
+  return Contains(
+      {"", "default-scheduler", volcano::kSchedulerName, kai::kSchedulerName, "scheduler-plugins-scheduler"},
+      pod.role->spec["schedulerName"].text());
 }
 
 NodeFit::NodeFit(PlannedJob& at, QueueConstraints queue, const FitOptions& options)

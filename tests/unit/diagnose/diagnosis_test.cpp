@@ -38,6 +38,8 @@ Scene SceneOfExample(const RuleInfo& rule) {
     if (object["kind"] == "PyTorchJob") scene = Scene("pytorchjob", DumpJson(object));
     if (object["kind"] == "Workload")
       scene = Scene("pytorchjob", kJobQueued).Add("Workload", "queued", DumpJson(object));
+    if (object["kind"] == "Queue" || object["kind"] == "PodGroup")
+      scene.Add(object.value("kind", ""), object["metadata"].value("name", ""), DumpJson(object));
     if (object["kind"] == "Pod") {
       scene.Pod(fmt::format("worker-{}", pods), DumpJson(object));
       about = fmt::format("asr-worker-{}", pods++);
@@ -182,39 +184,10 @@ void ExpectFirstCause(const Scene& scene, const Expected& expected) {
   EXPECT_EQ(scene.Diagnose().is_hopeless(), expected.hopeless);
 }
 
-TEST(Diagnose, TellsAQueueThatIsBusyFromOneThatWillNeverDo) {
-  const std::string small =
-      "insufficient quota for nvidia.com/gpu in flavor a, previously considered podsets requests (0) + current podset "
-      "request (16) > maximum capacity (8)";
-  const Expected cases[] = {
-      {"LocalQueue gpus doesn't exist", "stuck/queue-missing needs-action", true},
-      {"ClusterQueue main doesn't exist", "stuck/queue-missing needs-action", false},
-      {"LocalQueue gpus is inactive", "stuck/queue-stopped needs-action", false},
-      {"workload namespace doesn't match ClusterQueue selector", "stuck/queue-mismatch needs-action", false},
-      {small, "stuck/queue-too-small needs-action", false},
-      {small + ", insufficient unused quota for cpu in flavor a, 2 more needed", "stuck/queue-too-small needs-action",
-       false},
-      {small + ", insufficient unused quota for nvidia.com/gpu in flavor b, 2 more needed", "stuck/queue-busy waiting",
-       false},
-      {"pod set master: insufficient unused quota for cpu in flavor b, 2 more needed; pod set worker: " + small,
-       "stuck/queue-too-small needs-action", false},
-      {"flavor a doesn't match node affinity", "stuck/queue-mismatch needs-action", false},
-      {"flavor a doesn't match node affinity, insufficient unused quota for cpu in flavor b, 1 more needed",
-       "stuck/queue-busy waiting", false},
-      {"", "stuck/queue-busy waiting", false},
-  };
-  for (const Expected& expected : cases) {
-    Json workload = Yaml("status: {conditions: [{type: QuotaReserved, status: 'False'}]}");
-    workload["status"]["conditions"][0]["message"] = expected.evidence;
-    const Scene scene = Scene("pytorchjob", kJobQueued).Add("Workload", "w", DumpJson(workload));
-    ExpectFirstCause(scene, expected);
-    EXPECT_EQ(scene.Diagnose().in_trouble(), expected.cause != "stuck/queue-busy waiting");
-  }
-}
-
-TEST(Diagnose, SuggestsALocalQueueAndTrustsAQueueThatItCannotRead) {
+TEST(Diagnose, SuggestsALocalQueueAndDoesNotGuessAtAQueueThatItCannotRead) {
   Scene scene("pytorchjob", kJobQueued);
-  EXPECT_THAT(scene.Forget(kueue::kWorkloads).Causes(), ElementsAre("stuck/queue-busy waiting"));
+  EXPECT_THAT(scene.Forget(kueue::kWorkloads).Causes(), ElementsAre("stuck/unknown unknown"));
+  EXPECT_FALSE(scene.Diagnose().in_trouble());
   scene.Add("LocalQueue", "gpu", "{}").Complete("localqueues.kueue.x-k8s.io");
   EXPECT_EQ(scene.First().fix, R"(did you mean "gpu"?)");
 }
@@ -242,23 +215,11 @@ TEST(Diagnose, ReadsAVolcanoQueueThroughThePodGroupOfAnyKind) {
       Scene scene(example, "status: {state: {phase: Pending}, conditions: [{type: Created, status: 'True'}]}");
       scene.Add("PodGroup", "g",
                 "{spec: {queue: night, minResources: {nvidia.com/gpu: 4, cpu: 8}}, status: {phase: Pending}}");
+      scene.Event("g", "Normal", "Unschedulable", "queue resource quota insufficient: insufficient nvidia.com/gpu");
       ExpectFirstCause(scene.Add("Queue", "night", expected.evidence).Complete("queues.scheduling.volcano.sh"),
                        expected);
     }
   }
-}
-
-TEST(Diagnose, TakesPodsThatWaitForVolcanosShareForAWaitInItsQueue) {
-  const auto causes_under = [](int gpus, std::string_view message) {
-    Scene scene("volcano-job", "{spec: {queue: night}, status: {state: {phase: Pending}}}");
-    scene.Add("PodGroup", "g", "{spec: {queue: night}, status: {phase: Inqueue}}");
-    scene.Add("Queue", "night",
-              fmt::format("{{status: {{state: Open}}, spec: {{capability: {{nvidia.com/gpu: {}}}}}}}", gpus));
-    return WithCordonedNode(scene).Complete("queues.scheduling.volcano.sh").AllPods(Unschedulable(message)).Causes();
-  };
-  EXPECT_THAT(causes_under(4, "pod group is not ready"), ElementsAre("stuck/queue-busy waiting"));
-  EXPECT_EQ(causes_under(2, "pod group is not ready").at(0), "cluster/gang-queue needs-action");
-  EXPECT_THAT(causes_under(4, kBusyNodes), ElementsAre("stuck/nodes-busy waiting"));
 }
 
 TEST(Diagnose, CountsTheGpusThatAPartOfAGangHolds) {

@@ -83,8 +83,9 @@ Scene::Scene(const std::string& example, std::string_view patch)
 }
 
 Scene& Scene::Add(std::string_view kind, const std::string& name, std::string_view yaml, const std::string& owner) {
-  const auto type = std::ranges::find_if(
-      SceneTypes(), [&](const StoredType& one) { return one.kind == kind && (kind != "Job" || one.group == "batch"); });
+  const auto type = std::ranges::find_if(SceneTypes(), [&](const StoredType& one) {
+    return one.kind == kind && (kind != "Job" || one.group == "batch") && one.group != "scheduling.run.ai";
+  });
   const Json reference = {{"apiVersion", "v1"}, {"kind", "Any"}, {"uid", "uid-" + (owner.empty() ? "job" : owner)}};
   Json object = {{"apiVersion", type->api_version()},
                  {"kind", kind},

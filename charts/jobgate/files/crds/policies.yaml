@@ -475,6 +475,7 @@ spec:
                 enum:
                 - Kueue
                 - Volcano
+                - KAI
                 type: string
               requiredLabels:
                 items:
@@ -1006,6 +1007,7 @@ spec:
                 enum:
                 - Kueue
                 - Volcano
+                - KAI
                 type: string
               requiredLabels:
                 items:

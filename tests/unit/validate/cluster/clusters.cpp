@@ -16,7 +16,11 @@ TestCluster::TestCluster(std::string_view documents, bool trimmed) {
   for (const SourceDocument& document : ReadDocuments(documents)) {
     if (document.error) throw std::invalid_argument(document.error->message + " in " + std::string(document.text));
     const std::string kind = document.value->ToJson().at("kind");
-    const auto found = std::ranges::find(kTypes, kind, &StoredType::kind);
+    // A Queue is Volcano's, unless it says that it is KAI's.
+    const bool is_kais = document.value->ToJson().value("apiVersion", "").starts_with("scheduling.run.ai/");
+    const auto found = std::ranges::find_if(kTypes, [&](const StoredType& one) {
+      return one.kind == kind && (one.group == "scheduling.run.ai") == is_kais;
+    });
     if (found == kTypes.end()) throw std::invalid_argument("no cluster has a " + kind);
     StoredType type = *found;
     if (!trimmed) type.trim = [](Json object) { return object; };

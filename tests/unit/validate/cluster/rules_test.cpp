@@ -283,7 +283,7 @@ TEST(ClusterRules, Nodes) {
        Queued(Yaml("{apiVersion: leaderworkerset.x-k8s.io/v1, kind: LeaderWorkerSet, metadata: {name: j}, "
                    "spec: {leaderWorkerTemplate: {workerTemplate: " +
                    TemplateYaml("c", 1) + "}}}")),
-       ""},
+       "warning queue: the LocalQueue"},
       {"a task that the gang can do without", two, VolcanoTasks(16, 1, "minAvailable: 2"), "warning node"},
   });
 }
