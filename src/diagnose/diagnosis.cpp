@@ -10,6 +10,7 @@
 #include "diagnose/evidence/evidence.h"
 #include "diagnose/history_causes.h"
 #include "diagnose/job_state.h"
+#include "diagnose/logs/failure_classes.h"
 #include "diagnose/manifest_causes.h"
 #include "diagnose/node_causes.h"
 #include "diagnose/start_causes.h"
@@ -150,7 +151,7 @@ std::vector<Cause> CausesInPods(const Evidence& evidence, const LostPods& lost) 
 }
 
 // Ranks that cannot reach an absent peer time out and exit, so their crash says nothing of its own.
-void BlameCrashOnAbsentPeer(std::vector<Cause>& causes) {
+void BlameCrashOnAbsentPeer(const Evidence& evidence, std::vector<Cause>& causes) {
   const auto crash = std::ranges::find(causes, kCrashLoop, &Cause::rule);
   const auto keeps_pods_away = [](const Cause& cause) {
     return cause.rule.starts_with("stuck/") &&
@@ -158,7 +159,11 @@ void BlameCrashOnAbsentPeer(std::vector<Cause>& causes) {
            (cause.rule != kStarting || cause.subject.empty());
   };
   const auto root = std::ranges::find_if(causes, keeps_pods_away);
-  if (crash == causes.end() || root == causes.end() || !crash->field.empty()) return;
+  if (crash == causes.end() || !crash->field.empty()) return;
+  // A peer that is missing, or still in its init container, may be the cause or the result.
+  const bool lacks_peer = evidence.lacks_pods() && !evidence.kind.lifecycle()->RunsInStages(evidence.job);
+  if (lacks_peer || std::ranges::count(causes, kStarting, &Cause::rule) > 0) crash->blame = Blame::kUnclear;
+  if (root == causes.end()) return;
   crash->message += "; that may be because the other pods have not started";
   crash->outlook = root->outlook;
   crash->blame = Blame::kUnclear;
@@ -233,7 +238,9 @@ Cause RootOfEnd(const Evidence& evidence, const LostPods& lost) {
   if (!root && Contains({kEvicted, kFailed}, told.rule)) root = RejectionCause(evidence);
   const std::optional<Time> ended = ParseTime(TrueCondition(evidence.job.root, "Failed")["lastTransitionTime"].text());
   for (Cause& cause : lost.Causes()) {
-    if (!root && ended && cause.since <= ended && Contains({kExitCode, kFailed}, told.rule)) root = std::move(cause);
+    if (!root && ended && cause.since <= ended &&
+        Contains({kExitCode, kFailed, logs::kSilentRank, logs::kLostPeer}, told.rule))
+      root = std::move(cause);
   }
   if (!root) return told;
   root->outlook = Outlook::kFinal;
@@ -242,6 +249,8 @@ Cause RootOfEnd(const Evidence& evidence, const LostPods& lost) {
 
 std::vector<Cause> CausesOfFailedJob(const Evidence& evidence, const LostPods& lost) {
   std::vector<Cause> causes = {RootOfEnd(evidence, lost)};
+  if (const int64_t restarts = RestartsInStatus(evidence); restarts > 1 && causes.front().rule != kMarkedFailed)
+    causes.front().message += fmt::format("; the job had used {} restarts", restarts);
   if (causes.front().rule != kDeadline && causes.front().rule != kFailed) return causes;
   // It may have spent its time without ever starting.
   std::vector<Cause> before = CausesInPods(evidence, lost);
@@ -538,7 +547,7 @@ class Diagnostician {
     const bool refused = !causes.empty() && Contains({kRefused, kQuotaInUse}, causes.front().rule);
     AddManifestCauses(std::move(manifest));
     if (causes.empty()) return ExplainSilence();
-    BlameCrashOnAbsentPeer(causes);
+    BlameCrashOnAbsentPeer(evidence_, causes);
     WeighSymptoms(evidence_, causes);
     if (WaitsAsAWhole(evidence_, causes)) causes.front().blame = Blame::kNobody;
     if (result_.makes_progress) {

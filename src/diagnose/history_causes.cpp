@@ -68,21 +68,6 @@ Restarts RestartsInEvents(const Evidence& evidence) {
   return restarts;
 }
 
-// JobSet has `restarts`, Volcano `retryCount`, and a RayJob counts its attempts in `failed`.
-int64_t RestartsInStatus(const Evidence& evidence) {
-  int64_t most = 0;
-  for (const Field& object : JobAndNamesake(evidence)) {
-    const Field status = object["status"];
-    for (const Field& count : {status["restarts"], status["retryCount"]})
-      most = std::max(most, count.integer().value_or(0));
-    if (status["jobDeploymentStatus"]) most = std::max(most, status["failed"].integer().value_or(0));
-    for (const Field replicated : status["replicatedJobsStatus"].items()) {
-      for (const Field count : replicated["jobRestarts"].items()) most = std::max(most, count.integer().value_or(0));
-    }
-  }
-  return most;
-}
-
 // A batch Job keeps its failed pods. Those of one index, or one for each pod that it wants, are one attempt each.
 Restarts RestartsInFailedPods(const Evidence& evidence) {
   Time succeeded;
@@ -193,6 +178,21 @@ bool TellsOfRestart(const Field& event) {
   const std::string_view reason = event["reason"].text();
   return reason == "RecreateGroup" || reason.ends_with("JobRestarting") ||
          (reason.starts_with("Restart") && reason.ends_with("FailurePolicyAction"));
+}
+
+// JobSet has `restarts`, Volcano `retryCount`, and a RayJob counts its attempts in `failed`.
+int64_t RestartsInStatus(const Evidence& evidence) {
+  int64_t most = 0;
+  for (const Field& object : JobAndNamesake(evidence)) {
+    const Field status = object["status"];
+    for (const Field& count : {status["restarts"], status["retryCount"]})
+      most = std::max(most, count.integer().value_or(0));
+    if (status["jobDeploymentStatus"]) most = std::max(most, status["failed"].integer().value_or(0));
+    for (const Field replicated : status["replicatedJobsStatus"].items()) {
+      for (const Field count : replicated["jobRestarts"].items()) most = std::max(most, count.integer().value_or(0));
+    }
+  }
+  return most;
 }
 
 std::optional<Cause> RestartLoopCause(const Evidence& evidence) {

@@ -11,6 +11,9 @@ namespace jobgate::stuck {
 // Says whether an operator writes this Event when it starts a job's pods afresh.
 bool TellsOfRestart(const Field& event);
 
+// How often the job's status says that it was started afresh.
+int64_t RestartsInStatus(const Evidence& evidence);
+
 // For a job whose pods are replaced over and over, and that has yet to get further than before.
 std::optional<Cause> RestartLoopCause(const Evidence& evidence);
 

@@ -94,7 +94,8 @@ Cause CauseOfRefusal(const Evidence& evidence, const Field& object, const Field&
               .evidence = Basis::kMessage,
               .objects = {ReferenceTo(object)},
               .explains = {std::string(event["reason"].text())}};
-  if (IsOfValidation(event["reason"].text())) {
+  // These reasons say by themselves that another try is no use.
+  if (IsOfValidation(event["reason"].text()) || event["reason"].text() == "PVCError") {
     cause.evidence = Basis::kObjects;
     cause.blame = Blame::kUnclear;
     return cause;
@@ -121,6 +122,8 @@ Cause CauseOfRefusal(const Evidence& evidence, const Field& object, const Field&
   cause.blame = Blame::kUnclear;
   if (Says(message, Sign::kLacksRight)) {
     cause.fix = "ask the platform team to give the operator that right";
+  } else if (Says(message, Sign::kNameIsTaken)) {
+    cause.fix = "delete the object that has that name, or give the job another";
   } else if (Says(message, Sign::kWebhookIsDown)) {
     cause.fix = "ask the platform team to check that webhook";
   } else if (Says(message, Sign::kQuotaIsUncounted)) {
@@ -173,7 +176,10 @@ std::optional<Cause> RefusalCause(const Evidence& evidence) {
     const Time child = latest_child[maker["metadata"]["uid"].text()];
     Field own;
     for (const Field& event : evidence.family.EventsAbout(maker)) {
-      if (TellsOfRefusal(event)) own = event;
+      // A controller whose cache lags makes again what it has just made.
+      const bool raced =
+          Says(event["message"].text(), Sign::kNameIsTaken) && TimeOfEvent(event) < child + kTimeToAnswer;
+      if (TellsOfRefusal(event) && !raced) own = event;
     }
     // An Event outlasts what it tells of.
     if (!own || child > TimeOfEvent(own) + kTimeToAnswer || (latest && weight(own) < weight(latest))) continue;

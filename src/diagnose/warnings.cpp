@@ -24,7 +24,7 @@ bool TellsOfWaiting(std::string_view reason) {
 
 // These are worth showing, and keep no pod from running.
 bool IsRoutine(const Field& event) {
-  return TellsOfRestart(event) ||
+  return TellsOfRestart(event) || Says(event["message"].text(), Sign::kLostRace) ||
          Contains({"DNSConfigForming", "MissingClusterDNS", "CheckLimitsForResolvConf", "ProbeWarning",
                    "FailedToRetrieveImagePullSecret", "VolumePermissionChangeInProgress", "LifecycleHTTPFallback",
                    "SettedPodTemplateRestartPolicy", "SettedPodTemplateSchedulerName", "PolicyViolation"},
@@ -66,7 +66,7 @@ class WarningList {
   void Add(const Field& event, const std::string& about) {
     const std::string_view reason = event["reason"].text();
     const std::string_view message = event["message"].text();
-    if (explained_.contains(reason) || Says(message, Sign::kLostRace) || Says(message, Sign::kRepeatsPodStatus)) return;
+    if (explained_.contains(reason) || Says(message, Sign::kRepeatsPodStatus)) return;
     if (IsQuoted(message)) return;
     Warning& warning = by_reason_[reason];
     if (warning.objects.empty() || TimeOfEvent(event) >= warning.last_seen) {
@@ -106,7 +106,11 @@ class WarningList {
 class StandingWarningFinder {
  public:
   StandingWarningFinder(const Evidence& evidence, std::span<const Cause> causes)
-      : evidence_(evidence), list_(causes), is_well_(causes.empty()), progress_(LatestProgress(evidence)) {
+      : evidence_(evidence),
+        list_(causes),
+        is_well_(causes.empty()),
+        lacks_pods_(evidence.lacks_pods()),
+        progress_(LatestProgress(evidence)) {
     for (const JobPod& pod : evidence.pods) {
       awaits_node_ = awaits_node_ || (pod.is_live() && !pod.is_scheduled());
       awaits_volumes_ = awaits_volumes_ || (pod.is_live() && pod.phase != "Running");
@@ -123,7 +127,7 @@ class StandingWarningFinder {
     for (const JobFamily::Member& member : evidence_.family.members()) {
       if (member.resource != kPodType.plural) AddThoseOfOwner(member.object, member.group_of != nullptr);
     }
-    const bool ended_pods_count = evidence_.state.state == State::kFailed || evidence_.lacks_pods();
+    const bool ended_pods_count = evidence_.state.state == State::kFailed || lacks_pods_;
     for (const JobPod& pod : evidence_.pods) {
       if (!pod.is_live() && !ended_pods_count) continue;
       for (const Field& event : StandingWarnings(pod)) Add(event, ReferenceTo(pod.root));
@@ -134,7 +138,9 @@ class StandingWarningFinder {
 
  private:
   void Add(const Field& event, const std::string& about) {
-    if (is_well_ && evidence_.now - TimeOfEvent(event) > kTimeToRetell) return;
+    if (is_well_ &&
+        (evidence_.now - TimeOfEvent(event) > kTimeToRetell || Says(event["message"].text(), Sign::kLostRace)))
+      return;
     if (TellsOfWaiting(event["reason"].text()) && (wait_is_explained_ || !(awaits_node_ || is_held_))) return;
     list_.Add(event, about);
   }
@@ -146,7 +152,7 @@ class StandingWarningFinder {
       if (!IsWarning(event) || time <= progress_ || time < evidence_.released) continue;
       // The job's own status says as much.
       if (event["reason"].text() == evidence_.state.reason) continue;
-      if (!evidence_.lacks_pods() && TellsOfRefusal(event)) continue;
+      if (!lacks_pods_ && TellsOfRefusal(event)) continue;
       Add(event, ReferenceTo(object));
     }
   }
@@ -168,6 +174,7 @@ class StandingWarningFinder {
   const Evidence& evidence_;
   WarningList list_;
   bool is_well_;
+  bool lacks_pods_;
   Time progress_;
   bool awaits_node_ = false;
   bool awaits_volumes_ = false;

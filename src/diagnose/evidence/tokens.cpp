@@ -130,7 +130,7 @@ constexpr Token kTokens[] = {
     {Sign::kRepeatsPodStatus, "Error pod ", "training-operator", "1.9", Known::kFromRun},
 
     // Of a refusal by the API server.
-    {Sign::kLostRace, "already exists", "kube-apiserver", "1.34", Known::kFromSource},
+    {Sign::kNameIsTaken, "already exists", "kube-apiserver", "1.34", Known::kFromSource},
     {Sign::kLostRace, "the object has been modified", "kube-apiserver", "1.34", Known::kFromSource},
     {Sign::kForbidden, "is forbidden", "kube-apiserver", "1.34", Known::kFromRun},
     {Sign::kInvalid, "is invalid", "kube-apiserver", "1.34", Known::kFromRun},

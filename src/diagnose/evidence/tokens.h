@@ -73,6 +73,7 @@ enum class Sign {
 
   // Of a refusal by the API server.
   kLostRace,
+  kNameIsTaken,
   kForbidden,
   kInvalid,
   kDeniedByWebhook,
