@@ -1,5 +1,6 @@
 """Serves pods' logs to the API server as a kubelet does, and stores the runs of tests/runs as failed jobs."""
 
+import contextlib
 import json
 import ssl
 import threading
@@ -101,7 +102,9 @@ class Kubelet:
             disable_nagle_algorithm = True
 
             def do_GET(self) -> None:
-                answer(self)
+                # A reader that is out of time hangs up.
+                with contextlib.suppress(OSError):
+                    answer(self)
 
             def log_message(self, *_: object) -> None:
                 pass
