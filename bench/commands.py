@@ -13,9 +13,10 @@ from workloads import DEFAULTS_POLICY, JOB
 from rig import kinds
 from rig.control_plane import ControlPlane
 from rig.crds import install_crds
-from rig.paths import EXAMPLES, jobgate_binary
+from rig.paths import jobgate_binary
 from rig.pods import RUNNING, missing_secret
 from rig.process import scratch_dir
+from rig.released import LAST_RELEASE, released_source
 
 SIZES = (1, 10)
 
@@ -50,14 +51,16 @@ def _on_files(scratch: Path) -> dict[str, Prepare]:
                 (folder / f"{number}-{path.name}").write_text(edit(path.read_text()))
         return folder
 
-    def misspelt(text: str) -> str:
-        return text.replace("restartPolicy:", "restartPolcy:").replace("replicas: 3", 'replicas: "3"')
+    def mistyped(text: str) -> str:
+        return text.replace("replicas: 3", 'replicas: "3"')
 
-    policy = EXAMPLES / "policies" / "gpu-cluster"
-    tests, invalid = (sorted(folder.glob("*.yaml")) for folder in (policy / "tests", EXAMPLES / "invalid"))
+    # The last release can read its own examples, and so can every later one.
+    examples = released_source(LAST_RELEASE) / "examples"
+    policy = examples / "policies" / "gpu-cluster"
+    tests, invalid = (sorted(folder.glob("*.yaml")) for folder in (policy / "tests", examples / "invalid"))
     return {
         f"lint, {5 * len(invalid)} faulty files": lambda size: ["lint", copies(invalid, 5 * size)],
-        "lint --fix, 50 files": lambda size: ["lint", "--fix", copies([JOB], 50 * size, misspelt)],
+        "lint --fix, 50 files": lambda size: ["lint", "--fix", copies([JOB], 50 * size, mistyped)],
         f"policy test, {5 * len(tests)} files": lambda size: ["policy", "test", policy, copies(tests, 5 * size)],
     }
 

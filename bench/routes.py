@@ -2,11 +2,11 @@
 
 import contextlib
 import copy
-import itertools
 import json
 import socket
 import ssl
 import statistics
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -75,7 +75,10 @@ def _admit(gate: Gate, job: Json, stored: Json | None) -> tuple[Json, list[Call]
 
 
 def calls_of(gate: Gate, job: Json) -> list[Call]:
-    """A create, and then an apply of the same file with one more label, in the order of COLUMNS."""
+    """A create, and then an apply of the same file with one more label, in the order of COLUMNS.
+
+    Most of a job's spec cannot be changed. A new label has the whole job judged all the same.
+    """
     stored, create = _admit(gate, job, None)
     relabelled = copy.deepcopy(job)
     relabelled["metadata"].setdefault("labels", {})["run"] = "second"
@@ -104,22 +107,28 @@ def applied_examples(cluster: ControlPlane) -> Iterator[tuple[str, Json]]:
         yield "  10 x", applied(cluster, ten_times_larger(job))
 
 
-def _print_row(name: str, gates: list[Gate], calls: list[Call], rounds: int) -> None:
+def _outcome(gate: Gate, call: Call) -> tuple[bool, bool]:
+    """Whether the request is allowed, and whether it is patched."""
+    response = gate.post(call[0], json.loads(call[1]))
+    return response["allowed"], "patch" in response
+
+
+def _print_row(name: str, gates: list[Gate], calls: list[Call], rounds: int, is_new: bool = False) -> None:
     cells = []
+    if not is_new and any(_outcome(gates[0], call) != _outcome(gates[1], call) for call in calls if len(calls) > 1):
+        raise SystemExit(f"the two builds answer differently for {name}, so their times cannot be compared")
     with contextlib.ExitStack() as stack:
         senders = [stack.enter_context(contextlib.closing(Sender(gate))) for gate in gates]
         for call in calls:
             batches = max(2, 60_000 // (len(call[1]) + 2000))
             times = [[sender.microseconds(call, batches) for sender in senders] for _ in range(rounds + 1)][1:]
             ours, theirs = (statistics.median(column) for column in zip(*times, strict=True))
-            cells.append(f"{ours:6.0f} {theirs:6.0f} {theirs / ours:4.1f} x")
+            cells.append(f"{ours:6.0f} " + (" " * 13 if is_new else f"{theirs:6.0f} {theirs / ours:4.1f} x"))
     print(f"  {name:23} {len(calls[0][1]):7,}  " + "  ".join(cells))
 
 
 def measure(released: Path, rounds: int) -> None:
-    print(
-        f"\nMicroseconds of CPU for a request: this build, the last release, and the gain; medians of {rounds}"
-    )
+    print(f"\nMicroseconds of CPU for a request: this build, the last release, and the gain; medians of {rounds}")
     print(f"  {'':23} {'bytes':>7}  " + "  ".join(f"{column:>20}" for column in COLUMNS))
     with ControlPlane() as cluster, contextlib.ExitStack() as stack:
         install_crds(cluster)
@@ -129,5 +138,9 @@ def measure(released: Path, rounds: int) -> None:
         flags = ("--kubeconfig", cluster.kubeconfig(), "--namespace", "default")
         gates = [stack.enter_context(Gate(*flags, policy=DEFAULTS_POLICY, binary=each)) for each in (None, released)]
         wait_for(lambda: all(metric(gate.http, "jobgate_cache_synced") == 1 for gate in gates), "the caches")
-        for name, calls in itertools.chain(((name, calls_of(gates[0], job)) for name, job in jobs), _sky_calls()):
+        known = json.loads(subprocess.check_output([released, "kinds", "-o", "json"]))["kinds"]
+        for name, job in jobs:
+            is_new = all(job["kind"] != kind["kind"] for kind in known)
+            _print_row(name, gates, calls_of(gates[0], job), rounds, is_new)
+        for name, calls in _sky_calls():
             _print_row(name, gates, calls, rounds)

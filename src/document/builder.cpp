@@ -18,8 +18,8 @@ struct DocumentBuilder::Storage {
 
 std::pmr::monotonic_buffer_resource& DocumentBuilder::Memory() {
   // With its header, this much still comes from the allocator's quickest lists.
-  constexpr size_t kLeastBytes = 896;
-  if (!storage_) storage_ = std::make_shared<Storage>(std::max(expected_bytes_, kLeastBytes));
+  constexpr size_t kUsualBytes = 896;
+  if (!storage_) storage_ = std::make_shared<Storage>(expected_bytes_ > 0 ? expected_bytes_ : kUsualBytes);
   return storage_->memory;
 }
 

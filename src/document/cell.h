@@ -66,7 +66,7 @@ class Cell {
     int64_t integer_ = 0;
     double fraction_;
     const char* text_;
-    const Cell* children_;
+    const Cell* children_;  // In a Tree's missing cell, the cell above it.
   };
   uint32_t size_ = 0;
   uint32_t key_size_ = 0;

@@ -14,6 +14,11 @@ size_t RoomFor(size_t size) { return std::max<size_t>(4, std::bit_ceil(size)); }
 // What is added is held three times: in the object, in the record of defaults and in the patch.
 void SpendOnAddition(const Cell& value) { Budget::Spend(3 * Footprint(value)); }
 
+void SpendOnMoving(size_t cells) {
+  constexpr size_t kMovesPerStep = 16;
+  SpendOnSearch(cells / kMovesPerStep);
+}
+
 }  // namespace
 
 const Cell* Edits::Find(const Path& path) const {
@@ -56,7 +61,7 @@ void Edits::Assign(Cell& slot, Cell value) {
   slot = value;
 }
 
-void Edits::Insert(Cell& parent, size_t index, const Cell& child) {
+void Edits::AddChild(Cell& parent, size_t index, const Cell& child) {
   const size_t size = parent.size_;
   Cell* children = Open(parent).data();
   if (size == RoomFor(size)) {
@@ -64,8 +69,7 @@ void Edits::Insert(Cell& parent, size_t index, const Cell& child) {
     std::uninitialized_copy_n(children, size, larger);
     parent.children_ = children = larger;
   }
-  constexpr size_t kMovesPerStep = 16;
-  SpendOnSearch((size - index) / kMovesPerStep);
+  SpendOnMoving(size - index);
   std::construct_at(children + size);
   std::copy_backward(children + index, children + size, children + size + 1);
   children[index] = child;
@@ -94,7 +98,7 @@ Cell* Edits::Reach(std::span<const Path::Step> steps, Way way) {
     if (!at->is_object()) Assign(*at, builder_.Map({}));
     const std::span<const Cell> members = at->children();
     const auto position = static_cast<size_t>(std::ranges::lower_bound(members, key, {}, &Cell::key) - members.begin());
-    Insert(*at, position, builder_.Member(key, Cell()));
+    AddChild(*at, position, builder_.Member(key, Cell()));
     at = &Open(*at)[position];
   }
   return at;
@@ -128,7 +132,7 @@ void Edits::InsertKept(const Path& list, size_t index, const Cell& kept) {
   SpendOnAddition(kept);
   Cell* slot = list.empty() ? nullptr : Reach(list.steps(), Way::kYield);
   if (slot != nullptr && slot->is_null()) Assign(*slot, builder_.List({}));
-  if (slot != nullptr && slot->is_array()) Insert(*slot, std::min(index, slot->size()), kept);
+  if (slot != nullptr && slot->is_array()) AddChild(*slot, std::min(index, slot->size()), kept);
 }
 
 void Edits::Remove(const Path& path) {
@@ -136,6 +140,7 @@ void Edits::Remove(const Path& path) {
   Cell& parent = *Reach(std::span(path.steps()).first(path.steps().size() - 1), Way::kYield);
   const std::span<Cell> children = Open(parent);
   const auto position = Find(path) - children.data();
+  SpendOnMoving(children.size() - static_cast<size_t>(position));
   std::shift_left(children.begin() + position, children.end(), 1);
   --parent.size_;
 }
@@ -150,7 +155,7 @@ size_t Edits::ImposeItem(const Path& list, const Value& item) {
   Cell* slot = Reach(list.steps(), Way::kImpose);
   if (slot == nullptr) return 0;
   if (!slot->is_array()) Assign(*slot, builder_.List({}));
-  Insert(*slot, slot->size(), kept);
+  AddChild(*slot, slot->size(), kept);
   return slot->size() - 1;
 }
 

@@ -45,7 +45,7 @@ class Edits {
   // `index` is clamped to the list's end.
   void Insert(const Path& list, size_t index, const Value& item);
   void Remove(const Path& path);
-  // These two replace a value that blocks their way, and charge no Budget: a derived Tree is charged as a whole.
+  // These two replace a value that blocks their way, and charge no Budget. The caller bounds what it copies.
   void Impose(const Path& path, const Value& value);
   // Returns the index of the item.
   size_t ImposeItem(const Path& list, const Value& item);
@@ -57,12 +57,15 @@ class Edits {
   Document result();
 
  private:
+  // What a change does at a value of another type that stands in its way.
   enum class Way { kYield, kImpose };
 
+  // Copies the value into the result's memory.
   Cell Keep(const Value& value);
   void InsertKept(const Path& list, size_t index, const Cell& kept);
+  // The cell at the end of `steps`, made if need be, which can then be changed. Null if the way is blocked.
   Cell* Reach(std::span<const Path::Step> steps, Way way);
-  void Insert(Cell& parent, size_t index, const Cell& child);
+  void AddChild(Cell& parent, size_t index, const Cell& child);
   // Makes the children of a map or a list this object's own, so that they can be changed.
   std::span<Cell> Open(Cell& parent);
   static void Close(Cell& parent);

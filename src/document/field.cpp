@@ -13,7 +13,7 @@ namespace jobgate {
 
 Field Field::Child(std::string_view key, uint32_t bit) const {
   if (const Cell* member = (cell_->key_bits_ & bit) != 0 ? cell_->Search(key) : nullptr) return {tree_, member};
-  if (missing_count_ == kHeldKeys || key.size() > UINT8_MAX) return MissingChildPastRoom(key);
+  if (missing_count_ == kHeldKeys || key.size() > UINT8_MAX) return SpillMissingKeys(key);
   Field child(tree_, &kMissingCell);
   child.above_ = above_;
   if (missing_count_ > 0) child.missing_keys_ = missing_keys_;
@@ -23,7 +23,7 @@ Field Field::Child(std::string_view key, uint32_t bit) const {
   return child;
 }
 
-Field Field::MissingChildPastRoom(std::string_view key) const {
+Field Field::SpillMissingKeys(std::string_view key) const {
   if (nowhere()) return {};
   Field child(tree_, &kMissingCell);
   child.above_ = above_;

@@ -95,8 +95,8 @@ class Field {
   Field(const Tree* tree, const Cell* cell) : tree_(tree), cell_(cell), above_(cell) {}
   // `bit` is the key's, which the compiler works out for a literal.
   Field Child(std::string_view key, uint32_t bit) const;
-  // Hands the missing keys to the tree, to make room for more.
-  Field MissingChildPastRoom(std::string_view key) const;
+  // Returns the missing child `key`, with all the missing keys handed to the tree.
+  Field SpillMissingKeys(std::string_view key) const;
 
   const Tree* tree_ = nullptr;
   const Cell* cell_ = &kMissingCell;

@@ -28,7 +28,7 @@ struct Lookup {
   bool absent = false;
 };
 
-// An object as it is kept: as text, which takes a tenth of the memory of its Json.
+// An object as it is kept: as text, which takes a third of the memory of its Document.
 struct StoredObject {
   std::string namespace_name;
   std::string name;
@@ -41,7 +41,7 @@ struct StoredObject {
   // A copy that can be changed.
   Json Parse() const { return ParseJson(text); }
 
-  mutable Document shared;
+  mutable Document shared;  // Only Shared() may touch it, under its own lock.
 };
 
 struct Listing {

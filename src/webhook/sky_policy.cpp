@@ -30,7 +30,8 @@ Json DecodeSkyRequest(std::string_view body) {
 
 // A syntax error's own message may quote the text, and so is not passed on.
 Document ReadSkyYaml(std::string_view text, std::string_view what) {
-  std::vector<SourceDocument> documents = ReadDocuments(text, {.dialect = Dialect::kPyYaml, .max_values = kMaxValues});
+  std::vector<SourceDocument> documents =
+      ReadDocuments(text, {.dialect = Dialect::kPyYaml, .max_values = kMaxValues, .max_documents = 2});
   if (documents.empty()) return MakeDocument(Json::object());
   if (documents.size() > 1 || !documents.front().value->is_object()) {
     throw Failure(fmt::format("its {} is not one YAML map", what));

@@ -56,7 +56,7 @@ constexpr Token kTokens[] = {
     {Sign::kQueueRefusesResources, "resources validation failed", "Kueue", "0.19.2", Known::kFromSource},
     {Sign::kQueueRefusesResources, "didn't satisfy LimitRange", "Kueue", "0.19.2", Known::kFromRun},
     {Sign::kQueueLacksResource, "unavailable in ClusterQueue", "Kueue", "0.19.2", Known::kFromRun},
-    {Sign::kQuotaInUse, "insufficient unused quota", "Kueue", "0.19.2", Known::kFromRun},
+    {Sign::kQuotaIsUsed, "insufficient unused quota", "Kueue", "0.19.2", Known::kFromRun},
     {Sign::kAboveQueueCapacity, "maximum capacity", "Kueue", "0.19.2", Known::kFromRun},
     {Sign::kNoRoomInTopology, "allows to fit only", "Kueue", "0.19.2", Known::kFromRun},
     {Sign::kNoRoomInTopology, "doesn't allow to fit", "Kueue", "0.19.2", Known::kFromRun},

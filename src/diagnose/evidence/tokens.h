@@ -31,7 +31,7 @@ enum class Sign {
   kQueueRefusesNamespace,
   kQueueRefusesResources,
   kQueueLacksResource,
-  kQuotaInUse,
+  kQuotaIsUsed,
   kAboveQueueCapacity,  // A busy queue may say so of a job that it admits when idle.
   kNoRoomInTopology,    // It is the same for domains that are too small and for those that are busy.
   kPreemptorFollows,

@@ -113,6 +113,7 @@ std::vector<SourceDocument> ReadDocuments(std::string_view text, const ReadOptio
   int column = 1;
   const char* counted = text.data();
   for (const std::string_view part : parts) {
+    if (documents.size() == options.max_documents) break;
     if (part.empty()) continue;
     const std::string_view skipped(counted, part.data() - counted);
     line += static_cast<int>(std::ranges::count(skipped, '\n'));
@@ -139,7 +140,7 @@ std::vector<SourceDocument> ReadDocuments(std::string_view text, const ReadOptio
 }
 
 Json ReadOneDocument(std::string_view text, std::string_view name, Dialect dialect) {
-  std::vector<SourceDocument> documents = ReadDocuments(text, {.dialect = dialect});
+  std::vector<SourceDocument> documents = ReadDocuments(text, {.dialect = dialect, .max_documents = 2});
   if (documents.empty()) return nullptr;
   if (const std::optional<SyntaxError>& error = documents[0].error) {
     throw Failure(fmt::format("{}:{}:{}: {}; {}", Printable(name), error->position.line, error->position.column,

@@ -16,7 +16,8 @@ inline constexpr size_t kMaxAliasBytes = size_t{32} << 20;
 
 struct ReadOptions {
   Dialect dialect = Dialect::kKubectl;
-  size_t max_values = SIZE_MAX;  // In one YAML document, as written.
+  size_t max_values = SIZE_MAX;     // In one YAML document, as written.
+  size_t max_documents = SIZE_MAX;  // Reading stops after this many.
 };
 
 struct SyntaxError {

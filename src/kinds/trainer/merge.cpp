@@ -147,7 +147,8 @@ class Merger {
     for (const char* key : {"parallelism", "completions"}) {
       const Path field = path / "template" / "spec" / key;
       // A count that cannot be read stays so, for limits to see.
-      overlay_.Put(field, sized_by_job && nodes && !nodes.integer() ? nodes.ToJson() : Json(count));
+      const bool is_unread = sized_by_job && nodes && !nodes.integer();
+      overlay_.Put(field, !is_unread ? Json(count) : Afford({nodes}) ? nodes.ToJson() : Json("too large"));
       if (sized_by_job) overlay_.Attribute(field, nodes);
     }
   }

@@ -30,7 +30,7 @@ struct LastTry {
         reason);
   }
   // A flavor may be short of one resource for now, and of another for good.
-  bool says_only_busy() const { return Says(message, Sign::kQuotaInUse) && !Says(message, Sign::kAboveQueueCapacity); }
+  bool says_only_busy() const { return Says(message, Sign::kQuotaIsUsed) && !Says(message, Sign::kAboveQueueCapacity); }
   std::string Quoted() const { return message.empty() ? "" : ": " + Relay(message); }
 
   std::string_view reason;
@@ -188,7 +188,7 @@ class PendingSearch {
     if (ClaimsDevices()) return false;
     const PodSet& first = route_.pod_sets.front();
     return route_.pod_sets.size() > 1 || first.count < PodSetCount(at_.job, *first.pod.role) ||
-           Says(last_.message, Sign::kQuotaInUse);
+           Says(last_.message, Sign::kQuotaIsUsed);
   }
 
   Cause Pending() const {

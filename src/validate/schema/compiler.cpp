@@ -28,6 +28,7 @@ unsigned TypeNamed(const Cell& name) {
       {"null", kNullType}};
   unsigned types = 0;
   for (const Cell& one : name.is_array() ? name.children() : std::span(&name, 1)) {
+    RequireShape(one.is_string(), name, "a string, or a list of strings");
     const auto* found = std::ranges::find(kTypes, one.text(), [](const auto& type) { return type.first; });
     if (found == std::end(kTypes)) throw Failure("unknown type " + Quote(one.text()));
     types |= found->second;
@@ -56,6 +57,7 @@ SchemaNode::Format FormatOf(const Cell& schema) {
 
 ValueConstraint ReadConstraint(const Cell& schema, const Cell& argument) {
   std::string name(argument.key());
+  if (name.starts_with("min") || name.starts_with("max")) RequireShape(argument.is_number(), argument, "a number");
   // OpenAPI makes a bound exclusive with a flag beside it.
   if (name == "minimum" && IsSet(schema, "exclusiveMinimum")) name = "exclusiveMinimum";
   if (name == "maximum" && IsSet(schema, "exclusiveMaximum")) name = "exclusiveMaximum";

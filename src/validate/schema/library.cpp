@@ -34,13 +34,14 @@ Document FindGenerated(std::string_view name) {
   return ParseDocument(line.substr(0, line.rfind('}') + 1));
 }
 
-// In a YAML file the names of the definitions, and nothing else, are indented by two.
+// In a YAML file a definition starts with its name, indented by two, and ends at the next such name.
 Document FindInYaml(std::string_view file, std::string_view name) {
   const std::string_view text = EmbeddedSchemaFile(file);
   const size_t start = text.find(fmt::format("\n  {}:", name));
   if (start == std::string_view::npos) return nullptr;
   size_t end = text.find("\n  ", start + 1);
-  while (end != std::string_view::npos && text[end + 3] == ' ') end = text.find("\n  ", end + 1);
+  while (end != std::string_view::npos && (text[end + 3] == ' ' || text[end + 3] == '#'))
+    end = text.find("\n  ", end + 1);
   return MemberOf(ReadSchemaYaml(text.substr(start, end - start), file), name);
 }
 

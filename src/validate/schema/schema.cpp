@@ -188,9 +188,10 @@ class SchemaWalk {
 
   // Nothing if the item lacks a key, which is reported as missing.
   static std::optional<size_t> HashOf(const SchemaNode& schema, const Cell& item) {
+    // 80 and "80" differ, so their hashes must.
     const auto hash = [](const Cell& value) {
       return value.is_string() ? std::hash<std::string_view>()(value.text())
-                               : std::hash<std::string>()(DumpJson(value));
+                               : ~std::hash<std::string>()(DumpJson(value));
     };
     if (schema.is_set) return hash(item);
     size_t sum = 0;

@@ -176,5 +176,9 @@ TEST(Writer, WritesWhatReadsBackInBothDialects) {
   }));
 }
 
+TEST(Reader, StopsAtTheMostDocumentsThatItIsAskedFor) {
+  EXPECT_EQ(ReadDocuments("a\n---\n---\nb\n---\nc\n", {.max_documents = 2}).back().value->text(), "b");
+}
+
 }  // namespace
 }  // namespace jobgate::test
