@@ -133,11 +133,11 @@ class Attempt {
     if (WasKilledByItself() && blaming->went_on && !blaming->is_fatal()) return false;
     if (blaming->logged->form == ErrorForm::kLauncher) return !exit_ || blaming->logged->first_line < exit_->line;
     // Another process of this pod may be the one that it lost.
-    const std::optional<int> rank = exit_ ? exit_->rank : std::nullopt;
     const bool goes_by_rank = WasKilledByItself() && blaming->logged->rank;
     return std::ranges::any_of(errors_, [&](const JudgedError& error) {
       const bool stands = error.symptom && (&error == blaming || !error.went_on || error.is_fatal());
-      return stands && MayBeOneProcess(error.logged->rank, rank) && (error.logged->rank || !goes_by_rank);
+      return stands && (!exit_ || MayBeOneProcess(error.logged->rank, exit_->rank)) &&
+             (error.logged->rank || !goes_by_rank);
     });
   }
 
