@@ -160,6 +160,16 @@ NodeIndex NodeIndex::None() {
   return index;
 }
 
+NodeIndex NodeIndex::Over(const NodeIndex& base) {
+  NodeIndex index;
+  index.base_ = &base;
+  index.complete_ = base.complete_;
+  index.all_ = base.all_;
+  index.next_number_ = base.next_number_;
+  index.groups_ = base.groups_;
+  return index;
+}
+
 void NodeIndex::Grow(Growth growth, uint32_t count) {
   growth.nodes = NodeSet::Range(next_number_, count);
   next_number_ += count;
@@ -168,8 +178,9 @@ void NodeIndex::Grow(Growth growth, uint32_t count) {
   groups_[fmt::format("pool {}", growths_.size())] = {growth.shape, growth.nodes};
   for (const auto& [key, range] : growth.shape->pool->labels) {
     if (!range.only || range.only->size() != 1) continue;
-    labels_[key].nodes |= growth.nodes;
-    labels_[key].by_value[*range.only->begin()] |= growth.nodes;
+    Label& own = labels_.try_emplace(key, label(key)).first->second;
+    own.nodes |= growth.nodes;
+    own.by_value[*range.only->begin()] |= growth.nodes;
   }
   growths_.push_back(std::move(growth));
 }
@@ -204,7 +215,8 @@ const NodeSet& NodeIndex::Label::With(std::string_view value) const {
 const NodeIndex::Label& NodeIndex::label(std::string_view key) const {
   static const Label kNone;
   const auto found = labels_.find(key);
-  return found == labels_.end() ? kNone : found->second;
+  if (found != labels_.end()) return found->second;
+  return base_ != nullptr ? base_->label(key) : kNone;
 }
 
 Quantity NodeIndex::Allocatable(std::string_view resource) const {

@@ -100,7 +100,10 @@ class NodeIndex : public Digest {
   // Returns a complete index with no node.
   static NodeIndex None();
 
-  // These two turn a copy into the cluster as it may become. Grow fills in `growth.nodes`.
+  // Returns an index that starts as `base`, which it borrows, and copies only what is then changed.
+  static NodeIndex Over(const NodeIndex& base);
+
+  // These two turn such an index into the cluster as it may become. Grow fills in `growth.nodes`.
   void Grow(Growth growth, uint32_t count);
   void Drop(const NodeSet& nodes) { all_ = all_ - nodes; }
 
@@ -110,10 +113,12 @@ class NodeIndex : public Digest {
   uint32_t end_number() const { return next_number_; }
   const NodeSet& all() const { return all_; }
   const std::map<std::string, Group>& groups() const { return groups_; }
-  const std::map<std::string, Label, std::less<>>& labels() const { return labels_; }
+  const std::map<std::string, Label, std::less<>>& labels() const {
+    return base_ != nullptr ? base_->labels_ : labels_;
+  }
   const Label& label(std::string_view key) const;
   // Returns the nodes' names as if they were a label's values.
-  const Label& names() const { return names_; }
+  const Label& names() const { return base_ != nullptr ? base_->names_ : names_; }
   const std::vector<Growth>& growths() const { return growths_; }
   // Returns the nodes that pools may add. They have no names, and label() shows only the labels that are certain.
   const NodeSet& to_come() const { return to_come_; }
@@ -129,6 +134,7 @@ class NodeIndex : public Digest {
   void Add(const StoredObject& stored);
   void Remove(const StoredObject& stored);
 
+  const NodeIndex* base_ = nullptr;
   bool complete_ = false;
   std::vector<std::shared_ptr<const StoredObject>> objects_;
   NodeSet all_;

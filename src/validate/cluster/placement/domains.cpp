@@ -37,6 +37,48 @@ int64_t SharedNeed(std::span<const Member> members, const Stock& stock) {
   return least;
 }
 
+NodeSet UsableByAll(std::span<const Member> members) {
+  NodeSet nodes = members.front().candidate->view.nodes.all();
+  for (const Member& member : members) {
+    member.candidate->room();
+    nodes = nodes & member.candidate->UsableNodes();
+    if (member.among) nodes = nodes & *member.among;
+  }
+  return nodes;
+}
+
+// Whether there is a domain for each pod.
+bool HasDomainEach(const NodeIndex::Label& label, const NodeSet& usable, int64_t pods) {
+  for (const auto& [value, nodes] : label.by_value) {
+    if (nodes.CountCommon(usable, 1) > 0 && --pods <= 0) return true;
+  }
+  return false;
+}
+
+// Whether each domain that a spread counts has a node for every pod of an even share.
+bool HasEvenShares(const NodeIndex::Label& label, const NodeSet& usable, int64_t pods, const Spread& spread) {
+  int64_t domains = 0;
+  int64_t fewest = pods;
+  for (const auto& [value, nodes] : label.by_value) {
+    if (nodes.CountCommon(spread.counted, 1) == 0) continue;
+    ++domains;
+    fewest = std::min(fewest, nodes.CountCommon(usable, pods));
+  }
+  return domains >= spread.min_domains && SaturatingMultiply(fewest, domains) >= pods;
+}
+
+// Among many nodes there is mostly room to spare, and that shows without counting each node.
+bool IsAmple(std::span<const Member> members, int64_t pods) {
+  constexpr int64_t kFewNodes = 64;
+  const NodeSet usable = UsableByAll(members);
+  const Candidate& first = *members.front().candidate;
+  return usable.size() > kFewNodes && std::ranges::all_of(first.spreads, [&](const Spread& spread) {
+           const NodeIndex::Label& label = first.view.nodes.label(spread.topology);
+           return HasDomainEach(label, usable, pods) ||
+                  (spread.max_skew > 0 && HasEvenShares(label, usable, pods, spread));
+         });
+}
+
 // Returns the highest level to which `extra` can raise all of `levels`, which are sorted.
 int64_t RaiseLowest(const std::vector<int64_t>& levels, int64_t extra) {
   int64_t sum = extra;
@@ -191,7 +233,7 @@ std::vector<DomainCounter::Bound> DomainCounter::BoundsOf(std::span<const Member
 std::optional<GangMisfit> DomainCounter::FindTooUnevenTogether(std::vector<Member> members) {
   const int64_t pods = CountPods(members);
   const auto is_loose = [pods](const Spread& spread) { return std::max<int64_t>(spread.max_skew, 1) >= pods; };
-  if (std::ranges::all_of(members.front().candidate->spreads, is_loose)) return std::nullopt;
+  if (std::ranges::all_of(members.front().candidate->spreads, is_loose) || IsAmple(members, pods)) return std::nullopt;
   std::vector<Seat> seats = SeatsOf(members);
   const std::vector<Bound> bounds = BoundsOf(members, seats);
   const int64_t room = Room(seats, bounds);
@@ -234,6 +276,8 @@ std::optional<GangMisfit> DomainCounter::FindNoRoomApart(const std::vector<Membe
       const Pod* pod = &member.candidate->at.pods[aversion.other];
       const auto other = std::ranges::find(members, pod, [](const Member& each) { return &each.candidate->pod; });
       if (other == members.end()) continue;
+      const std::vector<Member> both = {member, *other};
+      if (HasDomainEach(index_.label(aversion.topology), UsableByAll(both), CountPods(both))) continue;
       const Domains& domains = DomainsOf(aversion.topology);
       std::vector<Seat> seats = SeatsOf({&member, 1});
       std::vector<Seat> theirs = SeatsOf({&*other, 1});

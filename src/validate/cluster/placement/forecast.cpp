@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/budget.h"
 #include "kube/devices.h"
 #include "kube/store/cluster_types.h"
 
@@ -90,21 +89,21 @@ Forecast::Forecast(PlannedJob& at, const QueueConstraints& queue, const NodeSupp
   if (view.at_its_best) view_.pools = supply.pools();
   placement_ = std::make_unique<Placement>(Place(at, queue, view_));
   if (!supply.nodes().complete() || (fits() && supply.nodes().size() > 0) || supply.pools().empty()) return;
-  // The first try spares a copy of the index. A pool may also give up the nodes that it has for others.
+  // Most such jobs fit the pools alone. A pool may also give up the nodes that it has for others.
   placement_.reset();
   if (!view.has_own_pods()) TryWithPools(Members::kNoOtherNodes);
   if (placement_ && fits()) return;
   placement_.reset();
   TryWithPools(Members::kKept);
-  if (!fits() && !view.has_own_pods()) TryWithPools(Members::kReplaced);
+  const auto has_nodes = [&supply](const auto& pool) { return !supply.MembersOf(*pool).empty(); };
+  if (!fits() && !view.has_own_pods() && std::ranges::any_of(supply.pools(), has_nodes))
+    TryWithPools(Members::kReplaced);
 }
 
 void Forecast::TryWithPools(Members members) {
   const NodeIndex& present = supply_.nodes();
-  constexpr size_t kBytesPerNode = 128;
-  if (members != Members::kNoOtherNodes) Budget::Spend(static_cast<size_t>(present.size()) * kBytesPerNode);
   NodeIndex& grown =
-      members == Members::kNoOtherNodes ? grown_.emplace_back(NodeIndex::None()) : grown_.emplace_back(present);
+      grown_.emplace_back(members == Members::kNoOtherNodes ? NodeIndex::None() : NodeIndex::Over(present));
   int64_t pods = 0;
   for (const Pod& pod : at_.pods) pods = SaturatingAdd(pods, pod.role->replicas);
   const int64_t most = std::max<int64_t>(kMostNodesToCome / std::ssize(supply_.pools()), 1);

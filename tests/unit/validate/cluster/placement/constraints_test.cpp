@@ -246,6 +246,8 @@ TEST(TopologySpread, IsBoundByTheEmptiestDomain) {
   const std::string selected = NodesYaml(4, "g", kGpuNode, "rack: g, pool: gpu") + cpu_rack;
   ExpectLines({
       {"one more than the smallest", Racks({1, 4}), Workers(3, 8, spread()), ""},
+      {"many nodes", Racks({40, 40}), Workers(80, 8, spread()), ""},
+      {"beside a few", Racks({2, 80}), Workers(6, 8, spread()), "lets 5 of 6"},
       {"two more", Racks({1, 4}), Workers(4, 8, spread()),
        "error gang: the topology spread of each Worker lets 3 of 4"},
       {"only preferred", Racks({1, 4}), Workers(4, 8, spread("", "ScheduleAnyway")), ""},
