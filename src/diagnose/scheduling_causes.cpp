@@ -423,8 +423,8 @@ class Scheduling {
       return {.rule = kNodesBusy,
               .message = Says(said, Sign::kVolumesInUse)
                              ? "cannot be scheduled yet: the nodes that they may use have no room for their storage now"
-                             : "cannot be scheduled yet: they would fit the nodes if those were empty, and the pods of "
-                               "other namespaces could not be read",
+                             : "cannot be scheduled yet: they would fit the nodes if those were empty, and what other "
+                               "namespaces hold could not be read",
               .fix = "wait for other pods to end, or ask for less",
               .outlook = Outlook::kWaiting,
               .evidence = Basis::kMessage};

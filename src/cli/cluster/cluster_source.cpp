@@ -186,7 +186,8 @@ void ClusterSource::ReportGaps(bool with_unserved) const {
     // Few clusters have any of these, and a rule that needs a class says so itself.
     if (Contains({kDeviceClasses, kDeviceTaintRules, kComputeDomains}, resource)) continue;
     if (resource == kNodePools && !forbidden.contains(resource)) continue;
-    if (!live_) by_cause["the snapshot lacks them"].push_back(resource);
+    const bool lacks_only_others = resource == kPodType.plural && Declares(resource);
+    if (!live_) by_cause["the snapshot lacks them"].push_back(lacks_only_others ? "other namespaces' pods" : resource);
     if (live_ && forbidden.contains(resource)) by_cause["you may not read them"].push_back(resource);
     if (with_unserved && not_served.contains(resource)) by_cause["the cluster does not serve them"].push_back(resource);
   }

@@ -88,6 +88,8 @@ int RunWhyOnCluster(const WhyArguments& arguments) {
   std::set<std::string> forbidden = live.forbidden();
   std::ranges::set_difference(cluster.Forbidden(), forbidden_kinds, std::inserter(forbidden, forbidden.end()));
   if (logs.was_forbidden()) forbidden.emplace("pods/log");
+  if (const std::string pods(kPodType.plural); !live.forbidden().contains(pods) && forbidden.erase(pods) > 0)
+    forbidden.insert("other namespaces' pods");
   report.not_read.assign(forbidden.begin(), forbidden.end());
 
   const int exit_code = PrintWhy(report, arguments);

@@ -94,6 +94,8 @@ PlannedJob::PlannedJob(const Kind& job_kind, const Workload& workload)
       plan(kind.Plan(job)),
       limit_ranges(cluster.AllLocal(kLimitRanges)),
       defaults(DefaultsOf(limit_ranges, *job.context)) {
+  // A snapshot may withhold an annotation, and what it puts there is no label.
+  std::erase_if(plan.exclusive, [](const ExclusiveGroups& groups) { return groups.topology.text().starts_with("$("); });
   for (Stage& stage : plan.stages) RaiseCountsToTotal(job, stage);
   pods.reserve(job.roles.size());
   for (size_t i = 0; i < job.roles.size(); ++i) {

@@ -281,6 +281,8 @@ TEST(ExclusiveTopology, NeedsADomainForEachGroup) {
       {"one is too small", Racks({1, 3}), job_set(2, 2),
        "error gang: the exclusive topology needs a rack for each of 2 groups"},
       {"too few racks", Racks({4, 4}), job_set(3, 1), "only 2 would hold one"},
+      {"a key that a snapshot withholds", Racks({2}),
+       With(job_set(1, 1), "/metadata/annotations/alpha.jobset.sigs.k8s.io~1exclusive-topology", "$(withheld)"), ""},
       {"no racks", NodesYaml(2, "n", kGpuNode), job_set(1, 1), "error node: the exclusive topology"},
       {"a LeaderWorkerSet's group", Racks({2, 2}),
        With(group, "/spec/leaderWorkerTemplate/workerTemplate/spec/restartPolicy", "Always"), "none would hold one"},
