@@ -244,6 +244,10 @@ class Scheduling {
       cause = NotSettled(obstacle.message + "; its device plugin may be down");
       cause.fix = "check the resource's name, and that its device plugin runs";
       cause.field = PathInManifest(field);
+    } else if (obstacle.may_be_outage) {
+      cause = NotSettled(obstacle.message);
+      cause.fix = obstacle.fix;
+      cause.field = PathInManifest(field);
     } else if (is_of_size && !fit::HasOrdinaryScheduler(candidate.pod)) {
       cause = NotSettled(obstacle.message + ", unless its scheduler shares devices");
     } else if (may_stop && HasFixedNodes(policies_) && obstacle.is_certain && obstacle.is_own &&
@@ -407,6 +411,8 @@ class Scheduling {
                              ? "wait for those nodes; if it lasts, tell the platform team"
                              : "wait for other pods to end, or ask for less",
                   .outlook = Outlook::kWaiting};
+      if (crowding && now.misfit && std::holds_alternative<fit::Obstacle>(*now.misfit))
+        cause.message += "; " + obstacle.message;
       if (std::ranges::count(now.barriers, fit::Barrier::Kind::kNoPartner, &fit::Barrier::kind) > 0) {
         cause.outlook = Outlook::kNeedsAction;
         cause.fix = "start the pod that the affinity selects, or correct its labels";

@@ -337,6 +337,28 @@ TEST(SchedulingCause, ReadsThePodsClaims) {
               AllOf(StartsWith("waiting"), HasSubstr("ReadWriteOncePod claim that is held by Pod/h")));
 }
 
+TEST(SchedulingCause, ReadsThePodsDevices) {
+  const auto claiming = [](int count, std::string_view device_class = "gpu") {
+    return Floor(1, 0, "resourceClaims: [{name: g, resourceClaimTemplateName: t}]")
+        .Node("a")
+        .Add("{kind: DeviceClass, metadata: {name: gpu}}")
+        .Add(fmt::format("{{kind: ResourceClaimTemplate, metadata: {{name: t}}, spec: {{spec: {{devices: {{requests: "
+                         "[{{name: g, exactly: {{deviceClassName: {}, count: {}}}}}]}}}}}}}}",
+                         device_class, count));
+  };
+  const char* slice =
+      "{kind: ResourceSlice, metadata: {name: a}, spec: {driver: d.io, nodeName: a, pool: {name: a, "
+      "resourceSliceCount: 1}, "
+      "devices: [{name: d0}, {name: d1}]}}";
+  const char* holder =
+      "{kind: ResourceClaim, metadata: {name: h}, status: {reservedFor: [{name: h}], allocation: {devices: {results: "
+      "[{driver: d.io, pool: a, device: d0}]}}}}";
+  EXPECT_THAT(claiming(3).Add(slice).Told(), StartsWith("needs-action no-node-fits"));
+  EXPECT_THAT(claiming(2).Add(slice).Add(holder).Told(), AllOf(StartsWith("waiting"), HasSubstr("at most 1 free")));
+  EXPECT_THAT(claiming(2).Told(), StartsWith("unknown")) << "the driver may be down";
+  EXPECT_THAT(claiming(2, "gpo").Told(), AllOf(StartsWith("needs-action"), HasSubstr("DeviceClass \"gpo\"")));
+}
+
 TEST(SchedulingCause, TakesMorePodsOfTheirOwnKindThanItPlacesAtOnce) {
   Floor floor(1, 8);
   for (int i = 1; i < 40; ++i) {

@@ -48,8 +48,9 @@ struct Obstacle {
   Field field;
   std::string message;
   std::string fix;
-  bool is_certain = true;  // If not, what is lacking may come a moment later.
-  bool is_own = true;      // If not, the cause lies in another object, such as a volume.
+  bool is_certain = true;      // If not, what is lacking may come a moment later.
+  bool is_own = true;          // If not, the cause lies in another object, such as a volume.
+  bool may_be_outage = false;  // A driver that is down would look the same.
 };
 
 // Is SuggestClosest for labels and resources, where "h100" and "a100" are other hardware and no slip of the hand.

@@ -124,8 +124,12 @@ class ShortageWording {
                                                   : "let it use nodes that have them, or claim other devices"};
     }
     // That proves nothing, since their driver may be down.
-    return {field, fmt::format("{}, and no node publishes any in a ResourceSlice", claims),
-            "check that their driver runs, or claim other devices", false, false};
+    return {field,
+            fmt::format("{}, and no node publishes any in a ResourceSlice", claims),
+            "check that their driver runs, or claim other devices",
+            false,
+            false,
+            true};
   }
 
   bool IsPublished(size_t device_class) const {
