@@ -184,6 +184,8 @@ std::string RoomOfNodes(const GangMisfit& misfit, std::string_view holds) {
   NodeSet usable;
   for (const Member& member : misfit.members) usable |= member.candidate->UsableNodes();
   const bool may_grow = usable.CountCommon(index.to_come(), 1) > 0;
+  if (misfit.members.front().candidate->view.is_busy())
+    return fmt::format("the {} that they may use would {} now", CountWithPools(index, usable), holds);
   return fmt::format("the {} that they may use would {} if empty{}", CountWithPools(index, usable), holds,
                      may_grow ? " and fully grown" : "");
 }
