@@ -91,7 +91,8 @@ bool LiveFamily::Read(const std::string& resource, const Query& query) {
                               .label_selector = query.labels};
     const Response response = List(*client_, selection, keep);
     if (response.ok()) return true;
-    if (response.status == 404) continue;
+    // The API server checks rights before it looks for the resource, and most clusters lack most queue systems.
+    if (response.status == 404 || (response.status == 403 && !MayBeServed(*client_, type))) continue;
     if (response.status == 403) {
       forbidden_.insert(resource);
     } else {

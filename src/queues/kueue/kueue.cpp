@@ -17,6 +17,8 @@ constexpr ResourceType kClusterQueueType{kGroup, "v1beta2", "ClusterQueue", "clu
 
 Json TrimAdmissionCheck(Json object) { return KeepFields(std::move(object), {"spec.controllerName"}); }
 
+Json TrimTopology(Json object) { return KeepFields(std::move(object), {"spec.levels.nodeLabel"}); }
+
 Json TrimPriorityClass(Json object) { return KeepFields(std::move(object), {"value"}); }
 
 Json TrimClusterQueue(Json object) {
@@ -86,7 +88,7 @@ System::System()
            .cluster_types = WithV1beta1(
                {{kLocalQueueType, TrimToSpec},
                 {kClusterQueueType, TrimClusterQueue},
-                {{kGroup, "v1beta2", "Topology", "topologies", false}, TrimToSpec},
+                {{kGroup, "v1beta2", "Topology", "topologies", false}, TrimTopology},
                 {{kGroup, "v1beta2", "WorkloadPriorityClass", "workloadpriorityclasses", false}, TrimPriorityClass},
                 {{kGroup, "v1beta2", "ResourceFlavor", "resourceflavors", false}, TrimToSpec},
                 {{kGroup, "v1beta2", "Cohort", "cohorts", false}, TrimToSpec},

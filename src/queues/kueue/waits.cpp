@@ -10,9 +10,7 @@
 namespace jobgate::kueue {
 namespace {
 
-// The server keeps neither other jobs' Workloads nor their pods, and an ordinary wait gets no Event from it.
 std::shared_ptr<const PlacedPods> PodsOnNodes(const Evidence& evidence) {
-  if (!evidence.may_name_others) return nullptr;
   return PlacedPods::Everywhere(*evidence.job.context, evidence.job.namespace_name);
 }
 
@@ -46,7 +44,8 @@ class WaitSearch {
     if (pods) {
       if (std::optional<Cause> cause = FindDomainsInUse(*pods)) return cause;
     }
-    // Without amounts, it is enough that the job fits the idle queue and the queue is not idle.
+    // Without amounts, it is enough that the job fits the idle queue and the queue is not idle. The server is not
+    // given other jobs' Workloads.
     if (KnowsUse(route_.cluster_queue.object) || !evidence_.may_name_others) return std::nullopt;
     const std::string holders = WordQuotaHolders(ChiefResource(route_), {});
     if (holders.empty()) return std::nullopt;
