@@ -126,7 +126,6 @@ TEST(SkyPolicy, HoldsForEveryAlternative) {
       {kGpus, "resources: {ordered: [{gpus: T4}, {gpus: 'L4:9'}]}", "resources resources.ordered[1].gpus"},
       {kGpus, "resources: {accelerators: 'L4:16', any_of: [{gpus: T4}]}", ""},
       {kGpus, "resources: {accelerators: 'NVIDIA:80GB+:9'}", "resources resources.accelerators"},
-      {kGpus, "resources: {accelerators: [MI300X:16, L4:8]}", "uncounted-gpus resources.accelerators[0]"},
       {"limits: {gpus: 16}", "resources: {accelerators: [MI300X:16, tpu-v6e-16, Trainium:16]}", ""},
       {"limits: {gpus: 8}", "resources: {accelerators: [L4:8, tpu-v6e-16]}", "gpus resources.accelerators[1]"},
       {kGpus, "resources: {instance_type: '4CPU--16GB--H100:16'}", "resources resources.instance_type"},
@@ -162,6 +161,8 @@ TEST(SkyPolicy, HoldsForEveryAlternative) {
     const Strings expected = *c.finding == '\0' ? Strings{} : Strings{std::string("error policy/") + c.finding};
     EXPECT_EQ(FindingsOf(LintText(WithRun(c.task), c.policy)), expected) << c.task;
   }
+  EXPECT_EQ(FindingsOf(LintText(WithRun("resources: {accelerators: [MI300X:16, L4:8]}"), kGpus)),
+            Strings{"warning policy/uncounted-gpus resources.accelerators[0]"});
 }
 
 TEST(SkyPolicy, PodConfigIsNoWayAround) {
