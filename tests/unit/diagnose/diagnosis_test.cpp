@@ -294,7 +294,9 @@ TEST(Diagnose, SparesAJobThatHasThePodsThatItNeeds) {
   const auto is_stopped = [](const char* example, std::string_view patch, const Strings& running, const char* broken) {
     Scene scene(example, patch);
     for (const std::string& name : running) scene.Pod(name, kRunningPod);
-    const Diagnosis diagnosis = scene.Pod(broken, kCrashingPod).Diagnose();
+    // No pod is missing, since a crash may then be the result of that.
+    for (int i = 0; i < 8; ++i) scene.Pod(fmt::format("{}{}", broken, i), kCrashingPod);
+    const Diagnosis diagnosis = scene.Diagnose();
     EXPECT_EQ(diagnosis.causes.at(0).rule, "stuck/crash-loop");
     EXPECT_EQ(diagnosis.in_trouble(), diagnosis.is_hopeless());
     return diagnosis.is_hopeless();
