@@ -16,11 +16,13 @@ std::string PathOfEntry(const JobPod& pod, const char* list, const Field& entry,
 }
 
 Cause MissingClaim(const Evidence& evidence, std::string_view kind, std::string_view name, std::string field) {
+  // A claim that the job does not name is its operator's or a webhook's to make.
+  const Blame blame = field.empty() ? Blame::kUnclear : Blame::kJob;
   return {.rule = kMissingClaim,
           .subject = std::string(name),
           .message = fmt::format("cannot be scheduled: the {} {} does not exist", kind, Quote(name)),
           .fix = fmt::format("create it in {}, or correct its name", Printable(evidence.job.namespace_name)),
-          .blame = Blame::kJob,
+          .blame = blame,
           .field = std::move(field),
           .explains = {"FailedResourceClaimCreation"}};
 }

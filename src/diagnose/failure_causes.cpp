@@ -6,7 +6,9 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "diagnose/evidence/evidence.h"
+#include "diagnose/logs/node_health.h"
 #include "diagnose/logs/run_cause.h"
+#include "diagnose/start_causes.h"
 #include "job/totals.h"
 
 namespace jobgate::stuck {
@@ -16,6 +18,8 @@ namespace {
 constexpr std::chrono::seconds kClockSlack{1};
 // The kubelet forgets a container's crashes once it has run this long.
 constexpr std::chrono::minutes kHealthyRun{10};
+// No framework gives up on its peers sooner than this.
+constexpr std::chrono::minutes kShortestRendezvous{1};
 constexpr int64_t kRestartsOfALoop = 3;
 constexpr int64_t kKilled = 137;
 constexpr int64_t kTerminated = 143;
@@ -270,10 +274,46 @@ Crashing CrashingOf(const Evidence& evidence, const JobPod& pod, const JobPod::C
                                                                                                 : Crashing::kNo;
 }
 
+Field LatestEnd(const JobPod::ContainerStatus& container) {
+  const Field ended = container.status["state"]["terminated"];
+  return ended ? ended : container.status["lastState"]["terminated"];
+}
+
 // The node's runtime could not start it. Only its words tell a missing command from a broken GPU driver.
 bool NeverStarted(const PodFailure& failure) {
   constexpr int64_t kNeverStarted = 128;
   return failure.exit_code == kNeverStarted && !failure.detail.empty();
+}
+
+// Says whether something other than the job's own program may have ended the container.
+bool MayComeFromOutside(const PodFailure& failure) {
+  const JobPod& pod = *failure.pod;
+  const auto container = std::ranges::find(pod.containers, failure.container, &JobPod::ContainerStatus::name);
+  if (NeverStarted(failure) || IsAddedToPod(pod, *container)) return true;
+  // With no limit, it is the node that ran out, and another pod may have taken the memory.
+  if (failure.how == PodFailure::How::kOutOfMemory)
+    return !container->spec["resources"]["limits"]["memory"] && !pod.root["spec"]["resources"]["limits"]["memory"];
+  // The runtime lost the container, as when it or its node restarts.
+  return Contains({"Unknown", "ContainerStatusUnknown"}, LatestEnd(*container)["reason"].text());
+}
+
+// Had it failed at once, that would be why its peers still wait. After longer, it may have timed out waiting for them.
+bool MayHaveAwaitedPeers(const Evidence& evidence, const PodFailure& failure) {
+  const auto container = std::ranges::find(failure.pod->containers, failure.container, &JobPod::ContainerStatus::name);
+  const std::optional<Time> started = ParseTime(LatestEnd(*container)["startedAt"].text());
+  if (!started || failure.at == Time::max() || failure.at - *started < kShortestRendezvous) return false;
+  return std::ranges::any_of(evidence.pods, [](const JobPod& pod) {
+    return pod.is_live() && pod.phase == "Pending" &&
+           std::ranges::any_of(pod.containers, [&](const auto& each) { return WaitsForPeer(pod, each); });
+  });
+}
+
+// One rank on a bad node takes all the others down, and may itself only hang. A command would need a call for each
+// node, and stops no job.
+bool HasPodOnBadNode(const Evidence& evidence) {
+  return !evidence.may_name_others && std::ranges::any_of(evidence.pods, [&](const JobPod& pod) {
+    return pod.is_live() && logs::SignOfBadNode(*evidence.job.context, pod, evidence.now).has_value();
+  });
 }
 
 // A service mesh may put its own container first in the pod, so the template decides.
@@ -365,8 +405,9 @@ Cause CrashCause(const Evidence& evidence, std::span<const JobPod* const> crashi
   cause.subject.clear();
   cause.outlook = cause.rule == kOutOfMemory ? Outlook::kFinal : Outlook::kNeedsAction;
   const auto works_on = [&](const JobPod* pod) { return MainContainersRun(evidence, *pod); };
-  const bool may_be_node = cause.rule == logs::kNodeFault || NeverStarted(telling);
-  cause.blame = may_be_node || std::ranges::all_of(crashing, works_on) ? Blame::kUnclear : Blame::kJob;
+  const bool may_be_others = cause.rule == logs::kNodeFault || std::ranges::any_of(failures, MayComeFromOutside) ||
+                             MayHaveAwaitedPeers(evidence, telling) || HasPodOnBadNode(evidence);
+  cause.blame = may_be_others || std::ranges::all_of(crashing, works_on) ? Blame::kUnclear : Blame::kJob;
   cause.pods = std::ssize(crashing);
   cause.since = telling.pod->created;
   cause.between_crashes = !down;

@@ -230,6 +230,11 @@ bool WaitsForPeer(const JobPod& pod, const JobPod::ContainerStatus& container) {
          (container.name.starts_with("wait-") && !pod.WrittenContainer(container.name));
 }
 
+bool IsAddedToPod(const JobPod& pod, const JobPod::ContainerStatus& container) {
+  const bool has_others = pod.root["spec"]["containers"].size() + pod.root["spec"]["initContainers"].size() > 1;
+  return pod.role != nullptr && has_others && container.spec && !pod.WrittenContainer(container.name);
+}
+
 StartCauses::StartCauses(const Evidence& evidence) : evidence_(&evidence) {
   for (const JobPod& pod : evidence.pods) {
     if (!pod.is_live()) continue;
@@ -265,6 +270,7 @@ std::optional<Cause> StartCauses::InContainer(const JobPod& pod, const Container
     if (!cause) cause = AbsentConfig(*evidence_, pod, /*in_volumes=*/false);
   }
   if (!cause) cause = ContainerError(*evidence_, pod, container);
+  if (IsAddedToPod(pod, container)) cause->blame = Blame::kUnclear;
   cause->explains = {"Failed", "BackOff", "FailedPostStartHook"};
   return cause;
 }

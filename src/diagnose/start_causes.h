@@ -40,4 +40,7 @@ std::optional<Cause> AbsentConfig(const Evidence& evidence, const JobPod& pod, b
 // The volume of the pod's template that a kubelet's message names; nowhere if there is none.
 Field VolumeNamedIn(const JobPod& pod, std::string_view message);
 
+// Says whether a webhook or the operator added the container, so that its trouble is not the job's own.
+bool IsAddedToPod(const JobPod& pod, const JobPod::ContainerStatus& container);
+
 }  // namespace jobgate::stuck
