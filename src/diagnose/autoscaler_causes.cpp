@@ -10,6 +10,8 @@ using ScalingState = Scaling::State;
 
 // Both autoscalers give a node up after 15 minutes, and then speak again.
 constexpr std::chrono::minutes kTimeToAddANode{30};
+// Karpenter leaves alone for three minutes what it could not launch, and tells a pod of that every five.
+constexpr std::chrono::minutes kTimeBetweenLaunches{10};
 
 bool IsFromKarpenter(const Field& event) {
   const std::string_view source =
@@ -62,7 +64,49 @@ Field LatestOfAutoscaler(std::span<const JobPod* const> pods, std::string_view r
   return latest;
 }
 
+// A NodeClaim has no namespace, so its Events are in the default one. It is called after its pool.
+Document LatestFailedLaunch(const Evidence& evidence, std::span<const fit::NodePool* const> pools, Time after) {
+  Document latest;
+  for (const auto& stored : evidence.job.context->List(kEvents, "default").objects) {
+    Document read = stored->Read();
+    const Tree tree(read);
+    const Field event = tree.root();
+    const std::string_view claim = event["involvedObject"]["name"].text();
+    const auto made_it = [claim](const fit::NodePool* pool) { return claim.substr(0, claim.rfind('-')) == pool->name; };
+    if (event["reason"].text() != "InsufficientCapacityError" ||
+        event["involvedObject"]["kind"].text() != "NodeClaim" || TimeOfEvent(event) < after ||
+        std::ranges::none_of(pools, made_it)) {
+      continue;
+    }
+    after = TimeOfEvent(event);
+    latest = std::move(read);
+  }
+  return latest;
+}
+
 }  // namespace
+
+Cause WithFailedLaunch(const Evidence& evidence, const Scaling& scaling, std::span<const fit::NodePool* const> pools) {
+  const bool is_adding = scaling.state == ScalingState::kAdding;
+  // The server reads no Events but a job's own.
+  if (!scaling.is_karpenter || !evidence.may_name_others || !(is_adding || scaling.state == ScalingState::kOutOfStock))
+    return scaling.AsCause();
+  const Time told = TimeOfEvent(scaling.event);
+  const Document found = LatestFailedLaunch(evidence, pools, told - kTimeBetweenLaunches);
+  if (!found) return scaling.AsCause();
+  const Tree tree(found);
+  const Field failure = tree.root();
+  // Another pool, or the try that came after it, may yet bring a node.
+  if (pools.size() > 1 || (is_adding && TimeOfEvent(failure) < told)) {
+    Cause cause = scaling.AsCause();
+    cause.message += "; an earlier try failed: " + Relay(failure["message"].text());
+    return cause;
+  }
+  // One answer may have a reason for each instance type, and any that is only out of stock may come back.
+  const bool is_out_of_stock = Says(failure["message"].text(), Sign::kOutOfStock);
+  return Scaling{is_out_of_stock ? ScalingState::kOutOfStock : StateOfEvent(failure, evidence.now), failure, true}
+      .AsCause();
+}
 
 Scaling Scaling::Of(const Evidence& evidence, const LikePods& like) {
   std::vector<const JobPod*> pods = like.pods;

@@ -17,6 +17,7 @@
 #include "diagnose/stuck_event.h"
 #include "diagnose/warnings.h"
 #include "document/known_credentials.h"
+#include "engine/judge.h"
 #include "job/kind/conditions.h"
 #include "job/start_plan.h"
 
@@ -584,8 +585,13 @@ class Diagnostician {
     if (seen.rule != kSuspended) PutRootCauseFirst(causes);
     if (!evidence_.pods.empty() || causes.empty() || causes.front().rule != kQueueBusy) return;
     // What the job will meet when its turn comes, unless that has changed by then.
-    for (Cause& cause : manifest.doubts) cause.outlook = Outlook::kWaiting;
+    const bool has_fixed_nodes = settings_ != nullptr && HasFixedNodes(PoliciesOf(evidence_, *settings_));
+    for (Cause& cause : manifest.doubts) {
+      if (!has_fixed_nodes || !Contains({"cluster/node", "cluster/gang"}, cause.rule))
+        cause.outlook = Outlook::kWaiting;
+    }
     Append(std::move(manifest.doubts), causes);
+    if (has_fixed_nodes) PutRootCauseFirst(causes);
   }
 
   void ExplainSilence() {

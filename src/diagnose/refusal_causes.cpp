@@ -1,27 +1,68 @@
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <tuple>
 
 #include "base/text.h"
 #include "diagnose/evidence/evidence.h"
 #include "diagnose/warnings.h"
+#include "job/start_plan.h"
+#include "kube/pod.h"
 #include "kube/quantity.h"
 #include "kube/store/cluster_types.h"
 
 namespace jobgate::stuck {
 namespace {
 
-// "requested: pods=1,cpu=2, used: pods=4,cpu=8, limited: pods=4,cpu=8".
-bool AsksForMoreThanQuota(std::string_view message) {
+// Says whether the job does no work, and so frees nothing, until it has all its pods.
+bool NeedsAllItsPods(const Evidence& evidence) {
+  if (evidence.kind.lifecycle()->RunsInStages(evidence.job)) return false;
+  const StartPlan plan = evidence.kind.Plan(evidence.job);
+  return !plan.stages.empty() && std::ranges::all_of(plan.stages, [&](const Stage& stage) {
+    const int64_t counted = std::reduce(stage.counts.begin(), stage.counts.end(), int64_t{0}, SaturatingAdd);
+    return std::max(counted, stage.total) >= evidence.wanted_pods;
+  });
+}
+
+// Returns what the job's pods take of one of a ResourceQuota's keys. Their limits are not counted.
+Quantity TakenByOwnPods(const Evidence& evidence, std::string_view key) {
+  constexpr std::string_view kRequests = "requests.";
+  if (key.starts_with(kRequests)) key.remove_prefix(kRequests.size());
+  Quantity taken;
+  for (const JobPod& pod : evidence.pods) {
+    if (!pod.is_live()) continue;
+    taken = taken + (Contains({"pods", "count/pods"}, key) ? Quantity(1) : PodRequests(PodSpec(pod.root["spec"]))[key]);
+  }
+  return taken;
+}
+
+// The message goes on "requested: pods=1,cpu=2, used: pods=4,cpu=8, limited: pods=4,cpu=8".
+void WeighQuota(const Evidence& evidence, std::string_view message, Cause& cause) {
+  cause.subject = SaidAfter(message, Sign::kQuotaFollows, ",");
+  cause.fix = "ask for less, or have the ResourceQuota raised";
+  // The quota may have changed since. If it can be read, cluster/quota also weighs the job as a whole.
+  const Lookup quota = evidence.job.context->Find({kResourceQuotas, evidence.job.namespace_name, cause.subject});
+  const ResourceList hard = quota.object ? ResourceList(Tree(*quota.object).root()["spec"]["hard"]) : ResourceList();
+  const bool own_pods_stay = !quota.object && NeedsAllItsPods(evidence);
   const std::string limits = fmt::format(",{}", SaidAfter(message, Sign::kQuotaLimitFollows, " "));
-  return std::ranges::any_of(
-      Split(SaidAfter(message, Sign::kQuotaRequestFollows, " "), ','), [&](std::string_view entry) {
-        const size_t equals = entry.find('=');
-        if (equals == std::string_view::npos) return false;
-        const auto asked = Quantity::Parse(entry.substr(equals + 1));
-        const auto limit = Quantity::Parse(TextAfter(limits, fmt::format(",{}=", entry.substr(0, equals)), ","));
-        return asked && limit && *asked > *limit;
-      });
+  for (const std::string_view entry : Split(SaidAfter(message, Sign::kQuotaRequestFollows, " "), ',')) {
+    const size_t equals = entry.find('=');
+    if (equals == std::string_view::npos) continue;
+    const std::string_view key = entry.substr(0, equals);
+    const std::optional<Quantity> asked = Quantity::Parse(entry.substr(equals + 1));
+    const std::optional<Quantity> limit =
+        quota.object ? hard.Find(key) : Quantity::Parse(TextAfter(limits, fmt::format(",{}=", key), ","));
+    if (!asked || !limit) continue;
+    if (*asked > *limit) return;
+    if (own_pods_stay && *asked + TakenByOwnPods(evidence, key) > *limit) {
+      cause.message += "; the job's own pods take the rest of that quota, and wait for this one";
+      cause.blame = Blame::kUnclear;
+      return;
+    }
+  }
+  cause.rule = kQuotaInUse;
+  cause.fix = "wait for other pods in the namespace to end, or have the ResourceQuota raised";
+  cause.outlook = Outlook::kWaiting;
 }
 
 Field FieldThatNames(const Workload& job, std::string_view key, std::string_view name) {
@@ -102,12 +143,7 @@ Cause CauseOfRefusal(const Evidence& evidence, const Field& object, const Field&
   }
   if (BlameReference(evidence, message, cause)) return cause;
   if (Says(message, Sign::kQuotaFollows)) {
-    cause.subject = SaidAfter(message, Sign::kQuotaFollows, ",");
-    cause.fix = "ask for less, or have the ResourceQuota raised";
-    if (AsksForMoreThanQuota(message)) return cause;
-    cause.rule = kQuotaInUse;
-    cause.fix = "wait for other pods in the namespace to end, or have the ResourceQuota raised";
-    cause.outlook = Outlook::kWaiting;
+    WeighQuota(evidence, message, cause);
     return cause;
   }
   if (Says(message, Sign::kViolatesPodSecurity)) {

@@ -423,17 +423,29 @@ class Scheduling {
                                   !fit::AffinityTerms(now.pod).empty() || !fit::SpreadConstraints(now.pod).empty();
     if (!present.now.fits() && goes_with_others) return WaitsForTheOthers();
     // They fit at its best, so what the scheduler finds in use will be freed, though jobgate cannot see who has it.
-    const std::string_view said = SchedulersMessage(pod);
-    if (Says(said, Sign::kVolumesInUse) || (!pods_->complete && Says(said, Sign::kNodesInUse)) ||
-        (Says(said, Sign::kDevicesInUse) && KnowsDevicesButNotTheirHolders())) {
+    // A gang's scheduler says what is short only of the pod at which it gave up.
+    const auto is_said = [&](Sign sign) {
+      return std::ranges::any_of(made_.unscheduled()[place].pods,
+                                 [sign](const JobPod* each) { return Says(SchedulersMessage(*each), sign); });
+    };
+    if (is_said(Sign::kVolumesInUse) || (!pods_->complete && is_said(Sign::kNodesInUse)) ||
+        (is_said(Sign::kDevicesInUse) && KnowsDevicesButNotTheirHolders())) {
       return {.rule = kNodesBusy,
-              .message = Says(said, Sign::kVolumesInUse)
+              .message = is_said(Sign::kVolumesInUse)
                              ? "cannot be scheduled yet: the nodes that they may use have no room for their storage now"
                              : "cannot be scheduled yet: they would fit the nodes if those were empty, and what other "
                                "namespaces hold could not be read",
               .fix = "wait for other pods to end, or ask for less",
               .outlook = Outlook::kWaiting,
               .evidence = Basis::kMessage};
+    }
+    if (goes_with_others && !pods_->complete && std::ranges::any_of(made_.unscheduled(), [](const LikePods& like) {
+          return std::ranges::any_of(
+              like.pods, [](const JobPod* each) { return Says(SchedulersMessage(*each), Sign::kNodesInUse); });
+        })) {
+      Cause cause = WaitsForTheOthers();
+      cause.evidence = Basis::kMessage;
+      return cause;
     }
     return NotSettled(pods_->complete
                           ? "nothing that was read says why, since a node has room for them"
@@ -470,7 +482,8 @@ class Scheduling {
       (!pool->is_ready ? unready : is_full ? full : free).push_back(Quote(pool->name));
     }
     const bool is_silent = scaling.state == Scaling::State::kSilent;
-    if (scaling.state == Scaling::State::kAdding || (!free.empty() && !is_silent)) return scaling.AsCause();
+    if (scaling.state == Scaling::State::kAdding || (!free.empty() && !is_silent))
+      return WithFailedLaunch(evidence_, scaling, pools);
     Cause cause{.rule = kScalingUp, .fix = "wait for the new nodes", .outlook = Outlook::kWaiting};
     if (!free.empty()) {
       cause.message = fmt::format("cannot be scheduled until the pool {} adds a node", SomeOf(free));

@@ -63,6 +63,9 @@ struct Scaling {
   bool is_karpenter = false;
 };
 
+// Returns `scaling` as a cause, with what the cloud last answered when Karpenter asked it for a node of these pools.
+Cause WithFailedLaunch(const Evidence& evidence, const Scaling& scaling, std::span<const fit::NodePool* const> pools);
+
 // Returns the cause if one of the pod's claims, of a volume or of devices, keeps it from every node.
 std::optional<Cause> ClaimCause(const Evidence& evidence, const JobPod& pod);
 

@@ -249,7 +249,8 @@ Mark MarkForSnapshot(const Kind& kind, Mark mark, const Json& kept, const KnownC
 }
 
 Json TrimQueueing(Json object) {
-  return KeepFields(std::move(object), {"spec.clusterQueue",
+  return KeepFields(std::move(object), {"metadata.deletionTimestamp",
+                                        "spec.clusterQueue",
                                         "spec.stopPolicy",
                                         "spec.cohort",
                                         "spec.cohortName",

@@ -21,15 +21,19 @@ Json TrimTopology(Json object) { return KeepFields(std::move(object), {"spec.lev
 
 Json TrimPriorityClass(Json object) { return KeepFields(std::move(object), {"value"}); }
 
+Json TrimLocalQueue(Json object) { return KeepFields(std::move(object), {"metadata.deletionTimestamp", "spec"}); }
+
 Json TrimClusterQueue(Json object) {
-  return KeepFields(std::move(object), {"spec", "status.conditions.type", "status.conditions.status",
-                                        "status.conditions.reason", "status.conditions.message"});
+  return KeepFields(std::move(object),
+                    {"metadata.deletionTimestamp", "spec", "status.conditions.type", "status.conditions.status",
+                     "status.conditions.reason", "status.conditions.message"});
 }
 
 Json TrimClusterQueueWithUse(Json object) {
   return KeepFields(std::move(object),
-                    {"spec", "status.conditions.type", "status.conditions.status", "status.conditions.reason",
-                     "status.conditions.message", "status.reservingWorkloads", "status.flavorsReservation"});
+                    {"metadata.deletionTimestamp", "spec", "status.conditions.type", "status.conditions.status",
+                     "status.conditions.reason", "status.conditions.message", "status.reservingWorkloads",
+                     "status.flavorsReservation"});
 }
 
 Json TrimWorkload(Json workload) {
@@ -86,7 +90,7 @@ System::System()
                            kPodSetGroup},
            .queue_type = kLocalQueueType,
            .cluster_types = WithV1beta1(
-               {{kLocalQueueType, TrimToSpec},
+               {{kLocalQueueType, TrimLocalQueue},
                 {kClusterQueueType, TrimClusterQueue},
                 {{kGroup, "v1beta2", "Topology", "topologies", false}, TrimTopology},
                 {{kGroup, "v1beta2", "WorkloadPriorityClass", "workloadpriorityclasses", false}, TrimPriorityClass},

@@ -243,6 +243,12 @@ std::optional<QueueFault> FindQueueFault(const Route& route) {
                                   IsStopped(local) ? local_name() : route.QueueName()),
                       "ask the platform team when it resumes, or use another queue"};
   }
+  if (const bool is_local = local["metadata"]["deletionTimestamp"].exists();
+      is_local || shared["metadata"]["deletionTimestamp"]) {
+    return QueueFault{
+        Kind::kInactive,
+        fmt::format("{} is being deleted, and admits nothing", is_local ? local_name() : route.QueueName()), fix};
+  }
   // Only this condition tells of an AdmissionCheck that no controller has taken up.
   const Field active = shared["status"]["conditions"].find("type", "Active");
   if (active["status"].text() != "False") return std::nullopt;

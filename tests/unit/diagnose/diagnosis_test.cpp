@@ -334,6 +334,91 @@ TEST(Diagnose, StopsNoJobForItsSidecarOrForTheNodesRuntime) {
   EXPECT_FALSE(Scene().AllPods(DumpJson(broken_driver)).Diagnose().is_hopeless());
 }
 
+TEST(Diagnose, StopsNoCrashingJobWhileOneRankMayHaveFailedFromOutside) {
+  const auto beside = [](const Json& pod) {
+    Scene scene("pytorchjob", kJobRuns);
+    const Json aborted = With(Yaml(kCrashingPod), "/status/containerStatuses/0/lastState/terminated/exitCode", "134");
+    for (const char* name : {"master-0", "worker-0", "worker-1"}) scene.Pod(name, DumpJson(aborted));
+    return scene.Pod("worker-2", DumpJson(pod));
+  };
+  const auto ended = [](std::string_view how) {
+    return With(Yaml(kCrashingPod), "/status/containerStatuses/0/lastState/terminated", how);
+  };
+  EXPECT_TRUE(beside(ended("{exitCode: 1}")).Diagnose().is_hopeless());
+  EXPECT_FALSE(beside(ended("{exitCode: 128, reason: StartError, message: no driver}")).Diagnose().is_hopeless());
+  EXPECT_FALSE(beside(ended("{exitCode: 255, reason: Unknown}")).Diagnose().is_hopeless());
+
+  const Json killed = ended("{exitCode: 137, reason: OOMKilled}");
+  EXPECT_TRUE(beside(killed).Diagnose().is_hopeless());
+  EXPECT_FALSE(beside(With(killed, "/spec/containers", "[{name: pytorch}]")).Diagnose().is_hopeless()) << "no limit";
+
+  Scene hanging = beside(With(Yaml(kRunningPod), "/spec/nodeName", "gpu-7"));
+  EXPECT_TRUE(hanging.Diagnose().is_hopeless());
+  hanging.Add("Node", "gpu-7", "status: {conditions: [{type: KernelDeadlock, status: 'True'}]}");
+  EXPECT_FALSE(hanging.Diagnose().is_hopeless());
+}
+
+TEST(Diagnose, StopsNoJobForAContainerThatWasAddedToItsPods) {
+  for (const char* state :
+       {"{reason: CrashLoopBackOff}", R"({reason: CreateContainerConfigError, message: 'secret "token" not found'})"}) {
+    Scene scene;
+    scene.AllPods(
+        fmt::format("{{spec: {{nodeName: a, initContainers: [{{name: vault}}]}}, status: {{initContainerStatuses: "
+                    "[{{name: vault, state: {{waiting: {}}}}}]}}}}",
+                    state));
+    EXPECT_TRUE(scene.Diagnose().in_trouble()) << state;
+    EXPECT_FALSE(scene.Diagnose().is_hopeless()) << state;
+    for (Json& role : scene.job["spec"]["pytorchReplicaSpecs"])
+      role["template"]["spec"]["initContainers"] = Yaml("[{name: vault, image: 'hub.example/vault:1'}]");
+    EXPECT_TRUE(scene.Diagnose().is_hopeless()) << state;
+  }
+}
+
+TEST(Diagnose, StopsNoJobWhoseMasterMayHaveTimedOutWaitingForItsWorkers) {
+  const auto is_stopped = [](const char* started) {
+    Scene scene;
+    scene.Pod("master-0",
+              DumpJson(With(Yaml(kCrashingPod), "/status/containerStatuses/0/lastState/terminated/startedAt",
+                            fmt::format("'2026-06-01T{}Z'", started))));
+    for (const char* name : {"worker-0", "worker-1", "worker-2"})
+      scene.Pod(name,
+                "{spec: {nodeName: a}, status: {initContainerStatuses: [{name: init-pytorch, state: {running: {}}}]}}");
+    return scene.Diagnose().is_hopeless();
+  };
+  EXPECT_TRUE(is_stopped("11:58:25"));
+  EXPECT_FALSE(is_stopped("11:48:30"));
+}
+
+TEST(Diagnose, WeighsARefusalByTheQuotaAsItIsAndByTheJobsOwnPods) {
+  const auto refused = [](int asked, int limit) {
+    return Scene()
+        .Pod("master-0", kRunningPod)
+        .Event("", "Warning", "FailedCreatePod",
+               fmt::format("is forbidden: exceeded quota: q, requested: requests.nvidia.com/gpu={0}, used: "
+                           "requests.nvidia.com/gpu={1}, limited: requests.nvidia.com/gpu={1}",
+                           asked, limit));
+  };
+  EXPECT_EQ(refused(1, 8).Causes().at(0), "stuck/quota-in-use waiting");
+  EXPECT_EQ(refused(1, 1).Causes().at(0), "stuck/refused needs-action");
+  EXPECT_FALSE(refused(1, 1).Diagnose().is_hopeless());
+  EXPECT_EQ(refused(16, 8).Causes().at(0), "stuck/refused needs-action");
+  EXPECT_EQ(refused(16, 8).Add("ResourceQuota", "q", "spec: {hard: {requests.nvidia.com/gpu: 512}}").Causes().at(0),
+            "stuck/quota-in-use waiting");
+}
+
+TEST(Diagnose, DoesNotWaitForAQueueThatIsBeingDeleted) {
+  const auto first = [](std::string_view local, std::string_view shared) {
+    Scene scene("pytorchjob", kJobQueued);
+    scene.Add("Workload", "w", "spec: {queueName: gpus}");
+    scene.Add("LocalQueue", "gpus", fmt::format("{{metadata: {{{}}}, spec: {{clusterQueue: all}}}}", local));
+    scene.Add("ClusterQueue", "all", fmt::format("{{metadata: {{{}}}, spec: {{namespaceSelector: {{}}}}}}", shared));
+    return scene.First().message;
+  };
+  const char* deleted = "deletionTimestamp: '2026-06-01T11:30:00Z'";
+  EXPECT_THAT(first(deleted, ""), HasSubstr(R"(the LocalQueue "gpus" is being deleted)"));
+  EXPECT_THAT(first("", deleted), HasSubstr(R"(the ClusterQueue "all" is being deleted)"));
+}
+
 TEST(Diagnose, StopsNoJobForARefusalThatMayBeOver) {
   Scene refused;
   refused.job = With(refused.job, "/spec/pytorchReplicaSpecs/Worker/template/spec/serviceAccountName", "tuner");

@@ -87,6 +87,10 @@ class Floor {
     }
     return *this;
   }
+  Floor& PatchJob(std::string_view patch) {
+    objects_.front().merge_patch(Yaml(patch));
+    return *this;
+  }
   Floor& Without(std::string resource) {
     unknown_.push_back(std::move(resource));
     return *this;
@@ -309,6 +313,47 @@ TEST(SchedulingCause, GoesByThePoolsThatAreShown) {
               StartsWith("needs-action no-node-fits"));
 }
 
+TEST(SchedulingCause, ReadsWhatTheCloudAnsweredKarpenter) {
+  const auto told = [](std::string_view claim, std::string_view answer, int seconds_ago,
+                       Audience audience = Audience::kCaller) {
+    // Only the cluster itself has the Events of NodeClaims.
+    Floor floor = Floor(1, 8, "nodeSelector: {karpenter.sh/nodepool: p}").Node("a").Without("snapshot");
+    floor.Add("{kind: NodePool, metadata: {name: p}}").Event("karpenter", "Nominated", "");
+    floor.Add(
+        fmt::format("{{kind: Event, metadata: {{name: c, namespace: default}}, reason: InsufficientCapacityError, "
+                    "involvedObject: {{kind: NodeClaim, name: {}}}, message: '{}', lastTimestamp: '{}'}}",
+                    claim, answer, FormatTime(CurrentTime() - std::chrono::seconds(seconds_ago))));
+    return floor.Told("{}", audience);
+  };
+  EXPECT_THAT(told("p-x7k2p", "VcpuLimitExceeded", 0), AllOf(StartsWith("needs-action"), HasSubstr("VcpuLimit")));
+  EXPECT_THAT(told("p-x7k2p", "VcpuLimitExceeded; InsufficientInstanceCapacity", 0), StartsWith("waiting"));
+  EXPECT_THAT(told("p-x7k2p", "nonsense", 0), StartsWith("unknown"));
+  EXPECT_THAT(told("p-x7k2p", "VcpuLimitExceeded", 200), AllOf(StartsWith("waiting"), HasSubstr("VcpuLimit")));
+  for (const std::string& unrelated :
+       {told("p-2-x7k2p", "VcpuLimitExceeded", 0), told("p-x7k2p", "VcpuLimitExceeded", 3000),
+        told("p-x7k2p", "VcpuLimitExceeded", 0, Audience::kTenant)})
+    EXPECT_THAT(unrelated, AllOf(StartsWith("waiting"), testing::Not(HasSubstr("VcpuLimit"))));
+}
+
+TEST(SchedulingCause, HearsOfUnseenHoldersFromAnyPodOfAGang) {
+  Floor floor = Floor(2, 8, "schedulerName: volcano").Node("a").Node("b").Without("pods");
+  EXPECT_THAT(floor.Told(), StartsWith("unknown"));
+  EXPECT_THAT(floor.Event("volcano", "FailedScheduling", "1 Insufficient nvidia.com/gpu").Told(),
+              StartsWith("waiting nodes-busy"));
+}
+
+TEST(SchedulingCause, OfAQueuedJobComesFirstOnlyOnFixedNodes) {
+  Floor floor = Floor(0, 16).Node("a").Without("snapshot");
+  floor.Add(
+      "{kind: Workload, metadata: {name: w, ownerReferences: [{apiVersion: kubeflow.org/v1, kind: JAXJob, name: j, "
+      "uid: job}]}, status: {conditions: [{type: QuotaReserved, status: 'False', reason: WaitingForQuota}]}}");
+  floor.PatchJob("spec: {runPolicy: {suspend: true}, jaxReplicaSpecs: {Worker: {replicas: 1}}}");
+  EXPECT_EQ(floor.First().rule, "stuck/queue-busy");
+  EXPECT_EQ(floor.First(kFixedNodes).rule, "cluster/node");
+  EXPECT_EQ(floor.First(kFixedNodes).outlook, Outlook::kNeedsAction);
+  EXPECT_FALSE(IsGroundToStop(floor.First(kFixedNodes)));
+}
+
 TEST(SchedulingCause, ReadsThePodsClaims) {
   const auto mounting = [](std::string_view claim_spec, std::string_view phase = "Pending") {
     Floor floor = Floor(1, 1, "volumes: [{name: d, persistentVolumeClaim: {claimName: data}}]").Node("a");
@@ -320,6 +365,10 @@ TEST(SchedulingCause, ReadsThePodsClaims) {
   const char* late =
       "{kind: StorageClass, metadata: {name: c}, provisioner: a.io, volumeBindingMode: WaitForFirstConsumer}";
   EXPECT_TRUE(IsGroundToStop(mounting("", "").First()));
+  const Cause added =
+      Floor(1, 1).Node("a").Patch("spec: {volumes: [{name: d, persistentVolumeClaim: {claimName: data}}]}").First();
+  EXPECT_EQ(added.rule, "stuck/missing-claim");
+  EXPECT_FALSE(IsGroundToStop(added));
   EXPECT_EQ(mounting("", "").First().field,
             "spec.jaxReplicaSpecs.Worker.template.spec.volumes[0].persistentVolumeClaim.claimName");
   EXPECT_THAT(mounting("storageClassName: c").Told(),
