@@ -10,6 +10,7 @@
 #include "diagnose/inventory/snapshot_fields.h"
 #include "engine/catalog.h"
 #include "kube/store/cluster_types.h"
+#include "kube/store/forbidden.h"
 #include "kube/store/snapshot.h"
 #include "kube/versions.h"
 #include "lint/input/inputs.h"
@@ -178,6 +179,7 @@ void ClusterSource::ReportGaps(bool with_unserved) const {
   const std::set<std::string> not_served = live_ ? live_->NotServed() : std::set<std::string>();
   std::map<std::string_view, std::vector<std::string>> by_cause;
   std::set<std::string> gaps = recorder_->gaps();
+  gaps.erase(std::string(kForbiddenResources));
   // Without these, the versions are the documented defaults.
   gaps.erase(std::string(kVersionKey.resource));
   gaps.erase(std::string(kCrdResource));

@@ -6,6 +6,7 @@
 #include "diagnose/job_state.h"
 #include "engine/mark.h"
 #include "job/kind/selection.h"
+#include "kube/store/forbidden.h"
 
 namespace jobgate {
 namespace {
@@ -65,6 +66,7 @@ void Cache::Open(const ServedKind& served) {
 void Cache::Close(const std::string& resource) {
   const std::lock_guard lock(mutex_);
   tables_.erase(resource);
+  NoteAllowed(store_, resource);
   store_.Drop(resource);
 }
 
@@ -90,6 +92,7 @@ void Cache::SetFeed(const std::string& resource, Feed feed) {
   Jobs& table = tables_.at(resource);
   if (std::exchange(table.feed, feed) == feed) return;
   if (feed == Feed::kBehind) return store_.MarkIncomplete(resource);
+  (feed == Feed::kForbidden ? NoteForbidden : NoteAllowed)(store_, resource);
   if (feed != Feed::kCurrent) {
     table.entries.clear();
     return store_.Drop(resource);

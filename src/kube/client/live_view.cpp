@@ -5,6 +5,7 @@
 #include "base/failure.h"
 #include "base/text.h"
 #include "kube/store/cluster_types.h"
+#include "kube/store/forbidden.h"
 
 namespace jobgate {
 namespace {
@@ -69,7 +70,7 @@ LiveView::LiveView(Client& client, std::vector<StoredType> types, std::vector<St
 
 void LiveView::Note(std::string_view resource, int status) const {
   has_read_ = has_read_ || status == 200 || status == kObjectIsAbsent;
-  if (status == 403) forbidden_.emplace(resource);
+  if (status == 403 && forbidden_.emplace(resource).second) NoteForbidden(store_, resource);
   if (status == 404) not_served_.emplace(resource);
 }
 

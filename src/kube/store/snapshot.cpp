@@ -8,6 +8,7 @@
 #include "document/yaml/reader.h"
 #include "kube/quantity.h"
 #include "kube/store/cluster_types.h"
+#include "kube/store/forbidden.h"
 
 namespace jobgate {
 namespace {
@@ -81,7 +82,10 @@ class SnapshotReader {
         root["namespaces"] ? ReadNames(root["namespaces"]) : std::vector<std::string>{""};
     notes_->complete.insert(complete.begin(), complete.end());
     notes_->namespaces.insert(namespaces.begin(), namespaces.end());
-    for (std::string& resource : ReadNames(root["forbidden"])) notes_->forbidden.insert(std::move(resource));
+    for (std::string& resource : ReadNames(root["forbidden"])) {
+      NoteForbidden(*store_, resource);
+      notes_->forbidden.insert(std::move(resource));
+    }
     // Without its items, a file that was cut short would say that nothing exists.
     if (!root["items"] && !root["items"].is_null()) Fail(root, "the Snapshot has no items; write items: [] for none");
     for (const Field item : ItemsOf(root).items()) ReadObject(item, {});

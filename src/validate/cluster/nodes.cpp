@@ -3,6 +3,11 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "kube/claims.h"
+#include "kube/device_index.h"
+#include "kube/store/cluster_types.h"
+#include "kube/store/forbidden.h"
+#include "kube/versions.h"
 #include "queues/kai/names.h"
 #include "queues/volcano/names.h"
 #include "validate/cluster/placement/pod_terms.h"
@@ -15,6 +20,19 @@ std::shared_ptr<const PlacedPods> ReadBystanders(const PlannedJob& at, const Fit
   const auto has_affinity = [](const Pod& pod) { return !AffinityTerms(pod).empty(); };
   if (!options.may_list_pods || std::ranges::none_of(at.pods, has_affinity)) return nullptr;
   return PlacedPods::In(at.cluster.context(), at.job.namespace_name);
+}
+
+// Whether a DeviceClass that cannot be read may serve a resource of the pod, on a node that does not offer it.
+bool MayBeServedUnseen(const Context& cluster, const NodeIndex& nodes, const Pod& pod) {
+  constexpr int kFirstWithClassResources = 36;
+  const auto is_lacking = [&nodes](const auto& request) {
+    return IsExtended(request.first) && std::ranges::any_of(nodes.groups(), [&request](const auto& group) {
+             return group.second.shape->allocatable[request.first] == Quantity();
+           });
+  };
+  if (std::ranges::none_of(pod.requests, is_lacking) || DeviceClasses::Of(cluster)->complete()) return false;
+  return !DeviceIndex::Of(cluster)->nodes().empty() ||
+         (IsForbidden(cluster, kDeviceClasses) && KubernetesMinor(cluster) >= kFirstWithClassResources);
 }
 
 }  // namespace
@@ -39,7 +57,8 @@ NodeFit::NodeFit(PlannedJob& at, QueueConstraints queue, const FitOptions& optio
 }
 
 bool NodeFit::IsCertain(const Pod& pod) const {
-  return fixed_nodes_ && !is_passing() && !pod.size_varies && HasOrdinaryScheduler(pod);
+  return fixed_nodes_ && !is_passing() && !pod.size_varies && HasOrdinaryScheduler(pod) &&
+         !MayBeServedUnseen(at_.cluster.context(), supply_.nodes(), pod);
 }
 
 std::string NodeFit::FixFor(const Obstacle& obstacle) const {

@@ -4,6 +4,7 @@
 
 #include "kube/devices.h"
 #include "kube/store/cluster_types.h"
+#include "kube/store/forbidden.h"
 
 namespace jobgate::fit {
 namespace {
@@ -73,8 +74,9 @@ std::span<const std::shared_ptr<const NodePool>> NodeSupply::pools() const {
 }
 
 bool NodeSupply::knows_pools() const {
-  return KarpenterPools::Of(cluster_)->complete ||
-         (nodes_->label(kKarpenterPoolLabel).nodes.empty() && !cluster_.Find({kCrdResource, {}, kNodePools}).object);
+  if (KarpenterPools::Of(cluster_)->complete) return true;
+  return nodes_->label(kKarpenterPoolLabel).nodes.empty() && !IsForbidden(cluster_, kNodePools) &&
+         !cluster_.Find({kCrdResource, {}, kNodePools}).object;
 }
 
 NodeSet NodeSupply::MembersOf(const NodePool& pool) const {
