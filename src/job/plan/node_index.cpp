@@ -133,6 +133,10 @@ NodeSet NodeSet::operator-(const NodeSet& other) const {
 }
 
 NodeSet& NodeSet::operator|=(const NodeSet& other) {
+  if (empty()) return *this = other;
+  // A search for each word pays only where they are few.
+  constexpr size_t kFewWords = 8;
+  if (other.words_.size() > kFewWords) return *this = *this | other;
   for (const Word& theirs : other.words_) {
     const auto word = std::ranges::lower_bound(words_, theirs.index, {}, &Word::index);
     if (word != words_.end() && word->index == theirs.index) {
