@@ -86,7 +86,7 @@ Json TrimDeviceClaim(Json object) {
 Json TrimResourceSlice(Json object) {
   return KeepFields(
       std::move(object),
-      {"spec.driver", "spec.pool", "spec.nodeName", "spec.devices.name", "spec.devices.attributes",
+      {"spec.driver", "spec.pool", "spec.nodeName", "spec.nodeSelector", "spec.devices.name", "spec.devices.attributes",
        "spec.devices.capacity", "spec.devices.taints.key", "spec.devices.taints.value", "spec.devices.taints.effect",
        "spec.devices.allowMultipleAllocations", "spec.devices.basic.attributes", "spec.devices.basic.capacity",
        "spec.devices.basic.taints", "spec.devices.basic.allowMultipleAllocations"});

@@ -71,17 +71,42 @@ void CheckAccessMode(const PlannedJob& at, const ClaimUse& use, const Field& cla
   }
 }
 
+void CheckBoundVolume(PlannedJob& at, const ClaimUse& use, const Field& volume, Findings& out) {
+  if (volume.text().empty() || !at.cluster.ClusterWide(kVolumes, volume.text()).absent) return;
+  out.Add(false, use.name,
+          fmt::format("the PersistentVolume {} of the claim {} does not exist", Show(volume), Show(use.name)),
+          "have that volume created, or use another claim");
+}
+
+// Each pod gets a claim of its own for an ephemeral volume.
+void CheckVolumeEach(const PlannedJob& at, const Pod& pod, const VolumeSupply& supply, Findings& out) {
+  int64_t pods = 0;
+  for (const Stage& stage : at.plan.stages) pods = std::max(pods, stage.counts[pod.index]);
+  if (supply.may_provision || !supply.knows_volumes || pods <= std::ssize(supply.volumes)) return;
+  out.Add(false, supply.class_name,
+          fmt::format("{} pods each need an ephemeral volume at once, the StorageClass {} makes none, and only {} "
+                      "would suit",
+                      pods, Show(supply.class_name), Count(std::ssize(supply.volumes), "free PersistentVolume")),
+          "have more such volumes created, or use another class");
+}
+
 void CheckSupplies(PlannedJob& at, Findings& out) {
   constexpr size_t kMostChecked = 32;
   std::set<std::string> checked;
+  std::set<std::string> told;
   for (const Pod& pod : at.pods) {
     for (const MountedClaim& claim : MountedClaims(at, pod)) {
       if (checked.size() == kMostChecked) return;
       if (!claim.spec["storageClassName"]) continue;
-      if (!checked.insert(fmt::format("{} {}", claim.name, claim.spec["storageClassName"].text())).second) continue;
+      const std::string_view class_name = claim.spec["storageClassName"].text();
+      // The role with the most pods is the one that may run out of volumes.
+      const int64_t replicas = claim.name.empty() ? pod.role->replicas : 0;
+      if (!checked.insert(fmt::format("{} {} {}", claim.name, class_name, replicas)).second) continue;
       if (const VolumeSupply supply(at.cluster, claim); supply.is_empty()) {
         const Obstacle obstacle = supply.Describe(at.cluster, claim);
-        out.Add(false, obstacle.field, obstacle.message, obstacle.fix);
+        if (told.insert(obstacle.message).second) out.Add(false, obstacle.field, obstacle.message, obstacle.fix);
+      } else if (claim.name.empty()) {
+        CheckVolumeEach(at, pod, supply, out);
       }
     }
   }
@@ -101,6 +126,7 @@ void CheckClaims(PlannedJob& at, Findings& out) {
               "create it again once it is gone, or use another");
     } else if (claim.object) {
       CheckAccessMode(at, use, claim.object, out);
+      CheckBoundVolume(at, use, claim.object["spec"]["volumeName"], out);
     }
   }
 }

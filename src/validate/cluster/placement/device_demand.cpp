@@ -14,10 +14,13 @@ using ShortageReason = DeviceShortage::Reason;
 
 constexpr size_t kMostAlternatives = 64;
 constexpr size_t kMostPlans = 256;
+constexpr size_t kMostDemandBytes = size_t{64} << 10;
 
 bool ConstraintCovers(const Field& constraint, std::string_view request, std::string_view alternative) {
   for (const Field name : constraint["requests"].items()) {
-    if (name.text() == request || name.text() == fmt::format("{}/{}", request, alternative)) return true;
+    if (!name.text().starts_with(request)) continue;
+    const std::string_view rest = name.text().substr(request.size());
+    if (rest.empty() || (rest.front() == '/' && rest.substr(1) == alternative)) return true;
   }
   return constraint["requests"].size() == 0;
 }
@@ -44,6 +47,8 @@ class NodeAllocator {
     DeviceOutcome outcome{.error = node_.error, .aborts = node_.aborts};
     for (size_t i = 0; i < demand_.classes.size() && node_.shareable.none(); ++i)
       outcome.free_of_class.push_back(SizeOf(node_.of_class[i] & ~state_.held));
+    for (size_t i = 0; i < demand_.alternatives.size() && node_.shareable.none(); ++i)
+      outcome.free_of_alternative.push_back(SizeOf(node_.of_alternative[i] & ~state_.held));
     for (const DeviceMask& devices : node_.of_class) outcome.has_class.push_back(devices.any());
     outcome.shortage = FindShortRequest();
     if (outcome.shortage.reason == ShortageReason::kNone) outcome.pods = CountPods(outcome.shortage, cost);
@@ -254,6 +259,8 @@ bool DeviceDemand::Add(bool shared, const std::vector<ClaimRequest>& requests, c
   }
   text += shared ? "\nshared " : "\nown ";
   if (devices) text += devices.Dump();
+  // A pod can name one large template many times.
+  if (text.size() > kMostDemandBytes) return false;
   for (const ClaimRequest& request : requests) {
     std::vector<size_t>& choices = claim.requests.emplace_back();
     for (const DeviceRequest& each : request.alternatives) {

@@ -29,7 +29,7 @@ struct DeviceDemand {
   };
 
   // `devices` is that field of the claim's spec, or nowhere. Returns false if a class is missing, or if some of it
-  // cannot be read.
+  // cannot be read or is too large.
   bool Add(bool shared, const std::vector<ClaimRequest>& requests, const Field& devices, const DeviceClasses& known);
 
   std::vector<const DeviceClasses::Class*> classes;
@@ -77,7 +77,8 @@ struct DeviceOutcome {
   int64_t pods = kAnyNumberOfPods;
   DeviceShortage shortage;
   std::vector<bool> has_class;
-  std::vector<int64_t> free_of_class;  // This is empty if they are no bound.
+  std::vector<int64_t> free_of_class;  // These two are empty if they are no bound.
+  std::vector<int64_t> free_of_alternative;
   std::string error;
   bool aborts = false;
 };

@@ -98,7 +98,9 @@ DeviceSelector::DeviceSelector(std::string_view source) {
   re2::StringPiece rest(source.data(), source.size());
   for (std::string domain; RE2::FindAndConsume(&rest, kDomain, &domain);) domains.insert(domain);
   if (domains.size() > kMostDomains) return;
-  domains_.assign(domains.begin(), domains.end());
+  static const RE2 kWholeMap(R"(\.(attributes|capacity)\b\s*([^\s\[]|$))");
+  reads_whole_maps_ = RE2::PartialMatch({source.data(), source.size()}, kWholeMap);
+  if (!reads_whole_maps_) domains_.assign(domains.begin(), domains.end());
   try {
     expression_.emplace(source, std::array{cel::Variable{"device"}});
   } catch (const Failure&) {
@@ -127,7 +129,7 @@ DeviceSelector::Result DeviceSelector::Test(const SliceDevice& device, int64_t& 
   // Any other error may be jobgate's alone. So may that of a domain whose name the expression works out.
   static const RE2 kLacksAttribute(R"(^(device\.(attributes|capacity)\s*\[[^\]]*\]|\w+) has no key)");
   std::string error = cel::ErrorText(result);
-  if (error.starts_with("device has") || !RE2::PartialMatch(error, kLacksAttribute)) return {};
+  if (reads_whole_maps_ || error.starts_with("device has") || !RE2::PartialMatch(error, kLacksAttribute)) return {};
   return {Answer::kAborts, std::move(error)};
 }
 

@@ -51,6 +51,7 @@ class DeviceSelector {
  private:
   std::optional<cel::Expression> expression_;
   std::vector<std::string> domains_;  // It names these, and one that a device lacks reads as an empty map.
+  bool reads_whole_maps_ = false;     // It could then tell such a stand-in from a domain that the device has.
 };
 
 }  // namespace jobgate::fit

@@ -6,6 +6,7 @@
 
 #include "base/budget.h"
 #include "base/text.h"
+#include "job/plan/node_selection.h"
 #include "kube/device_index.h"
 #include "validate/cluster/placement/device_selector.h"
 #include "validate/cluster/placement/held_devices.h"
@@ -167,6 +168,7 @@ class DeviceSurveyor {
     for (const DeviceMask& matching : elsewhere.of_alternative)
       survey_.assumed.push_back(elsewhere.unknown || matching.any());
     NodeSet left = nodes.all();
+    bool knows_all = !elsewhere.unknown && options_.resource.empty();
     for (const auto& [key, group] : nodes.groups()) {
       const NodeShape& shape = *group.shape;
       const bool offers = !options_.resource.empty() && (shape.allocatable[options_.resource] > Quantity() ||
@@ -177,15 +179,40 @@ class DeviceSurveyor {
       const NodeSet& named = nodes.names().With(name);
       if (named.CountCommon(left, 1) == 0) continue;
       left.Erase(named.first());
-      if (NodeSet* group = GroupOf(node)) group->Insert(named.first());
+      NodeSet* group = GroupOf(node);
+      if (group != nullptr) group->Insert(named.first());
+      knows_all = knows_all && group != nullptr;
     }
     if (NodeSet* group = GroupOf({})) *group = *group | left;
     std::erase_if(survey_.groups, [](const DeviceSurvey::Group& group) { return group.nodes.empty(); });
+    if (knows_all) NoteRemote(elsewhere, devices.unattached(), nodes);
   }
 
   int64_t cost() const { return reader_.cost; }
 
  private:
+  void NoteRemote(const NodeDevices& read, const DeviceIndex::Node& unattached, const NodeIndex& nodes) {
+    std::map<size_t, NodeSet> reach_of_slice;
+    for (const NodeDevices::Device& device : read.devices) {
+      if (reach_of_slice.contains(device.slice)) continue;
+      const Tree tree(unattached.slices[device.slice]->stored->Read());
+      const Field terms = tree.root()["spec"]["nodeSelector"]["nodeSelectorTerms"];
+      reach_of_slice[device.slice] = terms.size() > 0 ? SelectNodes(nodes, terms) : nodes.all();
+    }
+    for (size_t i = 0; i < demand_.alternatives.size(); ++i) {
+      const DeviceMask& matching = read.of_alternative[i];
+      const auto has_own = [&](const DeviceSurvey::Group& group) {
+        return group.outcome.has_class[demand_.alternatives[i].device_class];
+      };
+      if (matching.none() || std::ranges::any_of(survey_.groups, has_own)) continue;
+      DeviceSurvey::Remote& remote = survey_.remote[i];
+      remote.devices = (matching & read.shareable).any() ? kAnyNumberOfPods : static_cast<int64_t>(matching.count());
+      for (size_t device = 0; device < read.devices.size(); ++device) {
+        if (matching[device]) remote.reach |= reach_of_slice.at(read.devices[device].slice);
+      }
+    }
+  }
+
   const NodeDevices* DevicesOf(const DeviceIndex::Node& node) {
     const bool with_names = held_ != nullptr || !rules_.empty();
     if (const auto known = by_key_.find(reader_.KeyOf(node, with_names)); known != by_key_.end()) return known->second;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -15,6 +16,11 @@ struct DeviceSurvey : Digest {
     DeviceOutcome outcome;
     NodeSet nodes;
   };
+  // Describes the devices for an alternative whose class has none but those that belong to no one node.
+  struct Remote {
+    int64_t devices = 0;  // This is kAnyNumberOfPods if claims can share them.
+    NodeSet reach;
+  };
   struct Options {
     bool at_its_best = false;
     bool ignores_taints = false;
@@ -27,8 +33,9 @@ struct DeviceSurvey : Digest {
   static std::shared_ptr<const DeviceSurvey> Of(const DeviceDemand& demand, const Context& cluster,
                                                 const Options& options);
 
-  std::vector<Group> groups;  // Of a node that is in none, nothing is known.
-  std::vector<bool> assumed;  // For each alternative, whether devices that belong to no one node may satisfy it.
+  std::vector<Group> groups;        // Of a node that is in none, nothing is known.
+  std::vector<bool> assumed;        // For each alternative, whether devices that belong to no one node may satisfy it.
+  std::map<size_t, Remote> remote;  // It is by alternative.
   std::vector<std::weak_ptr<const Digest>> inputs;
 };
 

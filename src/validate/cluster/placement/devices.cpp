@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/budget.h"
 #include "base/text.h"
 #include "job/plan/node_selection.h"
 #include "kube/device_index.h"
@@ -15,7 +16,8 @@ using ShortOf = DeviceShortage::Reason;
 struct PodDemand {
   DeviceDemand demand;
   std::vector<Field> fields;
-  std::string_view resource;  // This is set if it asks by a resource, and by no claim.
+  std::vector<bool> is_named;  // The field names a claim, and not a template.
+  std::string_view resource;   // This is set if it asks by a resource, and by no claim.
 };
 
 bool HasSelectors(const DeviceRequest& request) {
@@ -180,12 +182,15 @@ class DeviceFilter {
         if (claim.shared) KeepToAllocation(claim);
         continue;
       }
-      if (!asked.demand.Add(claim.shared, claim.requests, DevicesOf(claim.object), *classes)) return;
+      const bool has_sharers = claim.shared && HasSharers(claim.reference);
+      if (!asked.demand.Add(has_sharers, claim.requests, DevicesOf(claim.object), *classes)) return;
       asked.fields.push_back(claim.reference);
+      asked.is_named.push_back(claim.shared);
     }
     const std::shared_ptr<const DeviceSurvey> survey = asked.fields.empty() ? nullptr : Apply(asked);
     for (size_t i = 0; survey && i < asked.fields.size(); ++i) {
       if (asked.demand.claims[i].shared) TieToOneNode(asked.demand.claims[i], asked.fields[i], *survey);
+      if (!survey->remote.empty()) ApplyRemote(asked, i, *survey);
     }
   }
 
@@ -218,6 +223,61 @@ class DeviceFilter {
                                            Show(claim.reference), candidate_.pod.Subject()),
                                "end the pods that use the claim, or give each pod its own with a template", true,
                                false});
+  }
+
+  // A claim that only one pod names is as good as its own, and competes with those of other roles.
+  bool HasSharers(const Field& name) const {
+    if (candidate_.pod.is_made || candidate_.pod.role->replicas > 1) return true;
+    return std::ranges::any_of(candidate_.at.pods, [&](const Pod& pod) {
+      const Field entries = pod.role->spec["resourceClaims"];
+      SpendOnSearch(entries.size());
+      return &pod != &candidate_.pod && entries.find("resourceClaimName", name.text()).exists();
+    });
+  }
+
+  // Returns how many pods that name the template must run at once.
+  int64_t CountPodsNaming(const Field& name) const {
+    std::vector<size_t> roles;
+    for (const Pod& pod : candidate_.at.pods) {
+      const Field entries = pod.role->spec["resourceClaims"];
+      SpendOnSearch(entries.size());
+      if (entries.find("resourceClaimTemplateName", name.text())) roles.push_back(pod.index);
+    }
+    int64_t most = 1;
+    for (const Stage& stage : candidate_.at.plan.stages) {
+      int64_t pods = 0;
+      for (const size_t role : roles) pods = SaturatingAdd(pods, stage.counts[role]);
+      if (stage.counts[candidate_.pod.index] > 0) most = std::max(most, pods);
+    }
+    return most;
+  }
+
+  // Devices on a network are one supply for all the nodes that reach them. A pool's new nodes may bring more.
+  void ApplyRemote(const PodDemand& asked, size_t place, const DeviceSurvey& survey) {
+    const DeviceDemand::Claim& claim = asked.demand.claims[place];
+    const Field& name = asked.fields[place];
+    if (!candidate_.view.nodes.to_come().empty()) return;
+    const int64_t claims = asked.is_named[place] || candidate_.view.has_own_pods() ? 1 : CountPodsNaming(name);
+    for (const std::vector<size_t>& choices : claim.requests) {
+      const auto found = survey.remote.find(choices.front());
+      if (candidate_.misfit || choices.size() > 1 || found == survey.remote.end()) continue;
+      const DeviceRequest& request = asked.demand.alternatives[choices.front()].request;
+      const DeviceSurvey::Remote& remote = found->second;
+      const int64_t needed = SaturatingMultiply(*request.count, request.admin_access ? 1 : claims);
+      if (needed > remote.devices && remote.devices != kAnyNumberOfPods) {
+        candidate_.Reject(
+            Obstacle{name,
+                     fmt::format("{} claims {}{}, and the cluster has {}", candidate_.pod.Subject(), WordsFor(request),
+                                 needed > *request.count ? fmt::format(", {} such pods must run at once", claims) : "",
+                                 remote.devices),
+                     "claim fewer devices, or run fewer pods"});
+      } else if (candidate_.UsableNodes().CountCommon(remote.reach, 1) == 0 || !candidate_.Keep(remote.reach)) {
+        candidate_.Reject(Obstacle{name,
+                                   fmt::format("{} claims {}, and no node that it may use reaches any",
+                                               candidate_.pod.Subject(), WordsFor(request)),
+                                   "let it use the nodes that their ResourceSlice selects"});
+      }
+    }
   }
 
   void TieToOneNode(const DeviceDemand::Claim& claim, const Field& name, const DeviceSurvey& survey) {
@@ -276,6 +336,37 @@ class DeviceFilter {
     return true;
   }
 
+  bool HasRoleWithOtherClaims() const {
+    const Field own = candidate_.pod.role->spec["resourceClaims"];
+    return std::ranges::any_of(candidate_.at.pods, [&](const Pod& pod) {
+      const Field theirs = pod.role->spec["resourceClaims"];
+      return &pod != &candidate_.pod && theirs.size() > 0 && (pod.is_made || !(theirs == own));
+    });
+  }
+
+  // Requests with the same selectors compete for the devices that pass them.
+  void AddStocksOfSelectors(const DeviceDemand& demand, const DeviceSurvey& survey) {
+    std::set<std::string> added;
+    for (const DeviceDemand::Claim& claim : demand.claims) {
+      for (const std::vector<size_t>& choices : claim.requests) {
+        const size_t index = choices.front();
+        const DeviceRequest& request = demand.alternatives[index].request;
+        const Field selectors = request.field["selectors"];
+        if (claim.shared || choices.size() > 1 || selectors.size() == 0 || request.field["capacity"]) continue;
+        if (request.admin_access || survey.assumed[index] || added.size() == kMostTerms) continue;
+        Stock devices{.key = fmt::format("selectors {} {:x}", request.device_class, HashText(selectors.Dump())),
+                      .need = *request.count,
+                      .words = WordsFor(request)};
+        if (!added.insert(devices.key).second) continue;
+        for (const DeviceSurvey::Group& group : survey.groups) {
+          if (!group.outcome.free_of_alternative.empty())
+            devices.nodes_by_amount[group.outcome.free_of_alternative[index]] |= Present(group.nodes);
+        }
+        candidate_.stocks.push_back(std::move(devices));
+      }
+    }
+  }
+
   void AddStocks(const PodDemand& asked, const DeviceSurvey& survey) {
     const DeviceDemand& demand = asked.demand;
     if (asked.resource.empty()) {
@@ -284,6 +375,8 @@ class DeviceFilter {
         if (group.outcome.pods != kAnyNumberOfPods) pods.nodes_by_amount[group.outcome.pods] |= Present(group.nodes);
       }
       if (!pods.words.empty()) candidate_.stocks.push_back(std::move(pods));
+      if (!HasRoleWithOtherClaims()) return;
+      AddStocksOfSelectors(demand, survey);
     }
     // Through these, roles with different claims compete for the same devices.
     for (size_t i = 0; i < demand.classes.size(); ++i) {

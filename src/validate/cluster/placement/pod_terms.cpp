@@ -69,6 +69,17 @@ std::optional<bool> PassesLabelKeys(const PlannedJob& at, const Field& keys, boo
   return known ? std::optional(true) : std::nullopt;
 }
 
+// To an affinity an empty selector means every pod, but for a spread the scheduler counts none.
+bool IsSpreadOfNoPods(const Field& term, const PodLabels& owner) {
+  const Field selector = term["labelSelector"];
+  if (selector["matchLabels"].size() + selector["matchExpressions"].size() > 0 || !term["maxSkew"]) return false;
+  SpendOnSearch(term["matchLabelKeys"].size());
+  for (const Field key : term["matchLabelKeys"].items()) {
+    if (const LabelValue label = owner[key.text()]; !label.known || label.value) return false;
+  }
+  return true;
+}
+
 std::optional<bool> Both(std::optional<bool> left, std::optional<bool> right) {
   if (left == false || right == false) return false;
   return left && right ? std::optional(true) : std::nullopt;
@@ -110,7 +121,7 @@ std::string_view PodLabels::namespace_name() const {
 
 std::optional<bool> TermSelects(PlannedJob& at, const Field& term, const PodLabels& owner, const PodLabels& other) {
   const Field selector = term["labelSelector"];
-  if (!selector) return false;
+  if (!selector || IsSpreadOfNoPods(term, owner)) return false;
   SpendOnSearch(selector["matchLabels"].size() + selector["matchExpressions"].size());
   const std::optional<bool> by_labels = MaySelect(selector, [&](std::string_view key) { return other[key]; });
   if (by_labels == false) return false;

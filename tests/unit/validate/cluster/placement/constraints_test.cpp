@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "kube/store/cluster_types.h"
+#include "kube/store/forbidden.h"
 #include "validate/cluster/clusters.h"
 
 namespace jobgate::test {
@@ -110,6 +111,9 @@ TEST(NodePools, ThatCannotBeReadRefuseNothing) {
   without.Drop(kNodePools);
   EXPECT_THAT(LinesWithFixes(with_karpenter, Workers(1, 9)), testing::ElementsAre(testing::StartsWith("warning")));
   EXPECT_THAT(LinesWithFixes(without, Workers(1, 9)), testing::ElementsAre(testing::StartsWith("error")));
+  // With every pool at zero, nothing else shows that Karpenter is there.
+  NoteForbidden(without, kNodePools);
+  EXPECT_THAT(LinesWithFixes(without, Workers(1, 9)), testing::ElementsAre(testing::StartsWith("warning")));
 }
 
 TEST(NodePools, OfAPolicy) {
@@ -241,6 +245,12 @@ TEST(TopologySpread, IsBoundByTheEmptiestDomain) {
         "labelSelector: {{matchLabels: {{app: a}}}}, {}}}]",
         when, more);
   };
+  const auto of_any = [](std::string_view keys) {
+    return fmt::format(
+        "topologySpreadConstraints: [{{topologyKey: rack, maxSkew: 1, whenUnsatisfiable: DoNotSchedule, "
+        "labelSelector: {{}}, matchLabelKeys: [{}]}}]",
+        keys);
+  };
   const std::string cpu_rack = NodesYaml(1, "x", "cpu: 4", "rack: x");
   const std::string tainted = NodesYaml(1, "x", kGpuNode, "rack: x", "taints: [{key: t, effect: NoSchedule}]");
   const std::string selected = NodesYaml(4, "g", kGpuNode, "rack: g, pool: gpu") + cpu_rack;
@@ -251,6 +261,9 @@ TEST(TopologySpread, IsBoundByTheEmptiestDomain) {
       {"two more", Racks({1, 4}), Workers(4, 8, spread()),
        "error gang: the topology spread of each Worker lets 3 of 4"},
       {"only preferred", Racks({1, 4}), Workers(4, 8, spread("", "ScheduleAnyway")), ""},
+      {"an empty selector", Racks({1, 4}), Workers(4, 8, of_any("")), ""},
+      {"with a key that the pod lacks", Racks({1, 4}), Workers(4, 8, of_any("team")), ""},
+      {"with one that it has", Racks({1, 4}), Workers(4, 8, of_any("app")), "lets 3 of 4"},
       {"a rack of CPUs", Racks({4, 4}) + cpu_rack, Workers(3, 8, spread()), "lets 2 of 3"},
       {"that is not selected", selected, Workers(3, 8, spread() + ", nodeSelector: {pool: gpu}"), ""},
       {"but counted", selected, Workers(3, 8, spread("nodeAffinityPolicy: Ignore") + ", nodeSelector: {pool: gpu}"),
@@ -312,7 +325,13 @@ TEST(Volumes, KeepPodsWhereTheyAre) {
         "provisioner: {}, {}}}\n---\n",
         provisioner, more);
   };
+  const char* ephemeral =
+      "volumes: [{name: d, ephemeral: {volumeClaimTemplate: {spec: {storageClassName: c, accessModes: "
+      "[ReadWriteMany], resources: {requests: {storage: 1Gi}}}}}}]";
   const std::string bound = Racks({1, 2}) + claim("volumeName: v");
+  TestCluster unknown_volumes(bound);
+  unknown_volumes.Drop(kVolumes);
+  EXPECT_EQ(LinesWithFixes(unknown_volumes, Workers(3, 8, mounts)), Strings{});
   const std::string unbound = Racks({1, 2}) + claim("storageClassName: c");
   const std::string local = unbound + storage("kubernetes.io/no-provisioner");
   const std::string labelled =
@@ -325,7 +344,11 @@ TEST(Volumes, KeepPodsWhereTheyAre) {
       {"a rack with no GPUs", bound + volume("v", "q") + NodesYaml(1, "q", "cpu: 1", "rack: q"), Workers(1, 8, mounts),
        "rack=q"},
       {"the zones of its label", bound + labelled, Workers(2, 8, mounts), "error gang"},
-      {"a volume that is not known", bound, Workers(3, 8, mounts), ""},
+      {"a volume that is gone", bound, Workers(3, 8, mounts), "warning claim: the PersistentVolume \"v\" of"},
+      {"a local volume for each pod", Racks({2}) + storage("kubernetes.io/no-provisioner") + volume("v", "a"),
+       Workers(1, 8, ephemeral), ""},
+      {"too few of them", Racks({2}) + storage("kubernetes.io/no-provisioner") + volume("v", "a"),
+       Workers(2, 8, ephemeral), "warning claim: 2 pods each need an ephemeral volume"},
       {"no such class", unbound, Workers(1, 8, mounts),
        "warning claim: the StorageClass \"c\" of the claim \"data\" does not exist"},
       {"which a volume can do without", unbound + volume("v", "a"), Workers(1, 8, mounts), ""},

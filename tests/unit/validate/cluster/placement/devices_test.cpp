@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "engine/catalog.h"
 #include "kube/store/cluster_types.h"
+#include "kube/store/forbidden.h"
+#include "kube/versions.h"
 #include "validate/cluster/clusters.h"
 #include "validate/cluster/placement/device_matching.h"
 #include "validate/cluster/placement/placement.h"
@@ -124,6 +126,9 @@ TEST(DeviceFilter, RunsSelectorsAndConstraints) {
       {mixed, 1, Wanting(1, "device.capacity['d.io'].memory.compareTo(quantity('81Gi')) >= 0"), "error node"},
       {mixed, 1, Wanting(1, "true", "capacity: {requests: {memory: 81Gi}}"), "error node"},
       {mixed, 1, Wanting(1, "!has(device.attributes['other.io'].a)"), ""},
+      {mixed, 1, Wanting(1, "!('other.io' in device.attributes) || device.attributes['other.io'].a == 1"), ""},
+      {mixed, 1, Wanting(1, "cel.bind(all, device.attributes, !has(all['other.io'].a))"), ""},
+      {mixed, 1, Wanting(1, "'other.io' in device.attributes"), "error node"},
       {mixed, 1, Wanting(1, of + ".modle == 'a100'"),
        "error node: the Worker claims 1 device of gpu that matches its selectors, and a selector fails"},
       {mixed, 1, Wanting(1, of + ".model == 'a100' || " + of + ".nvlink"), "warning node: the scheduler gives up"},
@@ -198,6 +203,75 @@ TEST(DeviceFilter, ServesAResourceFromItsClassWhereNoPluginDoes) {
   EXPECT_THAT(DevicesSay(both, Workers(1, 5)), testing::StartsWith("error node"));
   EXPECT_THAT(DevicesSay(TestCluster(cluster), Workers(1, 4)),
               testing::StartsWith("error node: the Worker needs 4 GPUs"));
+}
+
+TEST(DeviceFilter, RefusesNoResourceThatAnUnreadClassMayServe) {
+  TestCluster with_slices(TwoNodesWith(SliceYaml("n-0", 4)));
+  with_slices.Drop(kDeviceClasses);
+  EXPECT_THAT(DevicesSay(with_slices, Workers(1, 4)), testing::StartsWith("warning node"));
+
+  TestCluster blind(TwoNodesWith(""));
+  blind.Drop(kDeviceClasses);
+  blind.Drop(kResourceSlices);
+  blind.Put(kStoredVersion, VersionObject(36));
+  EXPECT_THAT(DevicesSay(blind, Workers(1, 4)), testing::StartsWith("error node"));
+  NoteForbidden(blind, kDeviceClasses);
+  EXPECT_THAT(DevicesSay(blind, Workers(1, 4)), testing::StartsWith("warning node"));
+}
+
+TEST(DeviceFilter, CountsDevicesOnANetworkOnceForAllNodes) {
+  const auto fabric = [](std::string_view reach, std::string_view device = "") {
+    return TwoNodesWith(fmt::format(
+        "---\n{{kind: ResourceSlice, metadata: {{name: s}}, spec: {{driver: d.io, {}, pool: {{name: p}}, devices: "
+        "[{{name: a}}, {{name: b}}, {{name: c, {}}}]}}}}\n",
+        reach, device));
+  };
+  const std::string all = fabric("allNodes: true");
+  const std::string first = fabric(
+      "nodeSelector: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: "
+      "[n-0]}]}]}");
+  ExpectOfDevices({
+      {all, 3, Wanting(1), ""},
+      {all, 1, Wanting(4), "error node: the Worker claims 4 devices of gpu, and the cluster has 3"},
+      {all, 2, Wanting(2), "error node: each Worker claims 2 devices of gpu, 2 such pods must run at once"},
+      {all, 9, Wanting(3, "true", "adminAccess: true"), ""},
+      {all + SliceYaml("n-0", 4), 2, Wanting(2), ""},
+      {fabric("allNodes: true", "allowMultipleAllocations: true"), 9, Wanting(1), ""},
+      {first, 2, Wanting(1), ""},
+      {first, 1, Wanting(1), "error node: the Worker claims 1 device of gpu, and no node that it may use reaches any",
+       "nodeSelector: {kubernetes.io/hostname: n-1}, resourceClaims: [{name: g, resourceClaimTemplateName: t}]"},
+  });
+}
+
+TEST(DeviceFilter, HasRolesCompeteForTheSameDevices) {
+  const auto says = [](int masters, const char* claim = "resourceClaimTemplateName: u") {
+    const std::string on_bus = "device.attributes['k.io'].bus == 0";
+    const TestCluster cluster(
+        TwoNodesWith(SliceYaml("n-0", 8)) + ClaimsYaml(Wanting(3, on_bus)) +
+        fmt::format("---\n{{kind: ResourceClaimTemplate, metadata: {{name: u}}, spec: {{spec: {{devices: {{{}}}}}}}}}",
+                    Wanting(masters, on_bus)));
+    return DevicesSay(
+        cluster,
+        Yaml(fmt::format(
+            "{{apiVersion: kubeflow.org/v1, kind: PyTorchJob, metadata: {{name: a}}, spec: {{pytorchReplicaSpecs: "
+            "{{Master: {{replicas: 1, template: {}}}, Worker: {{replicas: 1, template: {}}}}}}}}}",
+            TemplateYaml("pytorch", 0, fmt::format("resourceClaims: [{{name: g, {}}}]", claim)),
+            TemplateYaml("pytorch", 0, kOwnClaim))));
+  };
+  EXPECT_EQ(says(1), "");
+  EXPECT_THAT(says(2), testing::StartsWith("error gang"));
+  EXPECT_THAT(says(1, "resourceClaimName: c"), testing::StartsWith("error gang"));
+}
+
+TEST(DeviceFilter, LeavesOutClaimsThatAreTooLargeToCompare) {
+  const std::string cluster = TwoNodesWith(SliceYaml("n-0", 4));
+  const auto naming = [](int times) {
+    Strings entries;
+    for (int i = 0; i < times; ++i) entries.push_back(fmt::format("{{name: g{}, resourceClaimTemplateName: t}}", i));
+    return fmt::format("resourceClaims: [{}]", Join(entries, ", "));
+  };
+  const std::string padded = Wanting(5, "1 == " + std::string(9000, ' ') + "1");
+  ExpectOfDevices({{cluster, 1, padded, "error node", naming(2)}, {cluster, 1, padded, "", naming(40)}});
 }
 
 TEST(DeviceFilter, FollowsChangesOfSlicesAndNodes) {
