@@ -36,6 +36,7 @@ struct PodFailure {
   std::string_view container;
   int64_t exit_code = 0;
   std::string_view detail;
+  bool detail_is_log = false;  // The kubelet may have copied it from the end of the log.
   bool previous = false;
 
   // Its status says what ended it, where an exit code says only that it ended.
@@ -54,6 +55,8 @@ std::optional<PodFailure> FailureOfContainer(const JobPod& pod, const JobPod::Co
   if (code == 0 && !out_of_memory) return std::nullopt;
   // A sidecar is killed when its pod's work is done.
   if (container.is_sidecar() && !out_of_memory && pod.has_ended()) return std::nullopt;
+  const bool may_copy_log = container.spec["terminationMessagePolicy"].text() == "FallbackToLogsOnError" &&
+                            !Contains({"StartError", "ContainerCannotRun"}, ended["reason"].text());
   return PodFailure{.pod_name = std::string(pod.name),
                     .pod = &pod,
                     .how = out_of_memory ? PodFailure::How::kOutOfMemory : HowOfExit(code),
@@ -61,6 +64,7 @@ std::optional<PodFailure> FailureOfContainer(const JobPod& pod, const JobPod::Co
                     .container = container.name,
                     .exit_code = code,
                     .detail = ended["message"].text(),
+                    .detail_is_log = may_copy_log,
                     // While it backs off, the failed run is still the one whose log is served.
                     .previous = previous && !container.waiting()};
 }
@@ -161,7 +165,10 @@ Cause CauseOfFailure(const Evidence& evidence, const PodFailure& failure) {
   if (failure.pod == nullptr) cause.evidence = Basis::kMessage;
   const Field written = failure.pod == nullptr ? Field() : failure.pod->WrittenContainer(failure.container);
   const std::string container = failure.container.empty() ? "it" : "its container " + Quote(failure.container);
-  const std::string detail = failure.detail.empty() ? "" : ": " + Relay(failure.detail);
+  // What the server says goes into Events, which more people read and keep than may read the pod.
+  const bool is_withheld = failure.detail_is_log && !evidence.may_name_others;
+  const std::string said = is_withheld ? "`jobgate why` quotes its log" : Relay(failure.detail);
+  const std::string detail = failure.detail.empty() ? "" : ": " + said;
   if (failure.pod != nullptr && !failure.container.empty()) {
     cause.log = LogSource{failure.pod_name, std::string(failure.container), failure.previous};
   }
