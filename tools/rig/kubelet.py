@@ -1,6 +1,8 @@
 """Serves pods' logs to the API server as a kubelet does, and stores the runs of tests/runs as failed jobs."""
 
+import bisect
 import contextlib
+import itertools
 import json
 import ssl
 import threading
@@ -87,7 +89,10 @@ class Kubelet:
         lines = lines[max(0, len(lines) - int(query.get("tailLines", len(lines)))) :]
         if query.get("timestamps") != "true":
             lines = [line.partition(b" ")[2] for line in lines]
-        body = b"".join(lines)[: int(query.get("limitBytes", 1 << 40))]
+        limit = int(query.get("limitBytes", 1 << 40))
+        # A kubelet stops reading at the limit, and the benchmark should not time more than that.
+        count = bisect.bisect_left(list(itertools.accumulate(map(len, lines))), limit) + 1
+        body = b"".join(lines[:count])[:limit]
         self.bytes_sent += len(body)
         request.send_response(200)
         request.send_header("Content-Length", str(len(body)))
