@@ -22,6 +22,7 @@ FOLDER = Path(__file__).resolve().parent.parent / "tests" / "runs"
 TORCHRUN = "torchrun --nnodes=$PODS --node-rank=$POD_INDEX --master-addr=asr-worker-0"
 ELASTIC = "torchrun --nnodes=$PODS --rdzv-backend=c10d --rdzv-endpoint=asr-worker-0:29400 --rdzv-id=asr"
 FINETUNE = f"{TORCHRUN} finetune.py"
+PRETRAIN = "python pretrain.py"
 MPIRUN = "mpirun --allow-run-as-root --mca btl self,tcp --mca btl_tcp_if_include lo --mca pml ob1"
 MPI_RANKS = f"{MPIRUN} --oversubscribe -np 3 python -m mpi4py train_mpi.py"
 # How long the other pods may run on after the first has failed.
@@ -81,6 +82,17 @@ RUNS = {
     "jax-exit": Run("exit", command="python train_jax.py"),
     "mpi-exit": Run("exit", command=MPI_RANKS.replace("-m mpi4py ", ""), pods=1),
     "mpi-tagged": Run("file", command=MPI_RANKS.replace("-np", "--output tag -np"), pods=1),
+    "terse-follower": Run("segfault", command=f"{TORCHRUN} pretrain.py", env={"HANDLER": "terse"}),
+    "terse-follower-of-hang": Run("hang", command=PRETRAIN, env={"HANDLER": "terse"}),
+    "warning-follower": Run("hang", command=PRETRAIN, env={"HANDLER": "warning"}),
+    "json-log": Run("key", command=PRETRAIN, env={"HANDLER": "json"}),
+    "sampled-text": Run("key", command=PRETRAIN, env={"HANDLER": "sample"}),
+    "store-hangs-up": Run("store", command=PRETRAIN),
+    "task-group": Run("group", command=PRETRAIN),
+    "abort": Run("abort", command=f"{TORCHRUN} pretrain.py"),
+    "jax-coordinator": Run("shape", "0", "python train_jax.py"),
+    "mpi-no-module": Run(command=f"{MPIRUN} --oversubscribe -np 3 python -c 'import horovod'", pods=1),
+    "circular-import": Run(command="cd /mnt; echo 'from b import B' >a.py; echo 'from a import A' >b.py; python a.py"),
 }
 
 

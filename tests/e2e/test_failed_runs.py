@@ -56,6 +56,17 @@ ROOTS = {
     "jax-exit": (1, "silent-rank", "no checkpoint matches"),
     "mpi-exit": (0, "exit-code", "the shard list is empty"),
     "mpi-tagged": (0, "missing-file", "(rank 1, on gpu-0): FileNotFoundError"),
+    "terse-follower": (1, "native-crash", "(rank 1, on gpu-1): its process died of signal 11"),
+    "terse-follower-of-hang": (0, "exit-code", "ERROR training failed at step 2"),
+    "warning-follower": (1, "silent-rank", "Timed out waiting"),
+    "json-log": (1, "exit-code", "KeyError: 'labels', at pretrain.py:37; the other pod then lost contact"),
+    "sampled-text": (1, "exit-code", "KeyError: 'labels'"),
+    "store-hangs-up": (1, "exit-code", "ConnectionError: the feature store"),
+    "task-group": (1, "exit-code", "(1 sub-exception) ValueError: shard 7 has no header, at pretrain.py:22"),
+    "abort": (1, "exit-code", "signal 6"),
+    "jax-coordinator": (0, "exit-code", "TypeError: dot_general requires"),
+    "mpi-no-module": (0, "missing-module", "No module named 'horovod'"),
+    "circular-import": (None, "exit-code", "circular import"),
 }
 
 
@@ -195,6 +206,52 @@ def test_it_says_when_the_logs_do_not_settle_it(kubelet, namespace, why):
     cause, _ = why()
     assert cause["rule"] == "stuck/lost-peer"
     assert cause["message"].endswith("it may be any of asr-worker-1 and asr-worker-2")
+
+
+def test_a_pod_whose_log_is_not_read_is_only_a_suspect(kubelet, namespace, why):
+    follower, silent = captured_run("hang")
+    paths = kubelet.replay(namespace, "asr", [follower, follower, silent])
+    del kubelet.logs[namespace, "asr-worker-1", False]
+    assert why()[0]["message"].endswith("it may be any of asr-worker-1 and asr-worker-2")
+    kubelet.report(paths[2], "Failed", state=follower.state())
+    kubelet.logs[namespace, "asr-worker-2", False] = follower.log
+    assert "asr-worker-1 (on gpu-1) is the likely root: it failed, and its log was not read" in why()[0]["message"]
+
+
+def test_it_names_the_one_pod_that_lacks_the_error_of_all_others(kubelet, namespace, why):
+    follower, silent = captured_run("terse-follower-of-hang")
+    kubelet.replay(namespace, "asr", [follower, follower, silent])
+    message = why()[0]["message"]
+    assert message.startswith("asr-worker-0 probably failed first")
+    assert message.endswith("only asr-worker-2 shows none, so they may have waited for it")
+
+
+def test_it_doubts_an_error_of_the_network_that_came_long_after_the_others_gave_up(kubelet, namespace, why):
+    follower, root = captured_run("store-hangs-up")
+    late = RunPod([stamped(200, line.partition(b" ")[2].decode().removesuffix("\n")) for line in root.log], 1, 201)
+    kubelet.replay(namespace, "asr", [follower, late])
+    message = why()[0]["message"]
+    assert message.startswith("asr-worker-1 probably failed first")
+    assert message.endswith("the other pod had blamed a peer before that")
+
+
+@pytest.mark.parametrize("lead", ["ERROR redis", "redis.ConnectionError"])
+def test_a_quiet_rank_outlives_a_line_about_another_connection(kubelet, namespace, why, lead):
+    pods = captured_run("key-error")
+    for pod in pods:
+        at = next(index for index, line in enumerate(pod.log) if b"Traceback" in line)
+        pod.log[:at] = [stamped(0, f"{lead}: Connection closed by peer")]
+    kubelet.replay(namespace, "asr", pods)
+    assert why()[0]["message"].startswith(KEY_ERROR)
+
+
+def test_a_follower_outlives_text_that_reads_like_an_abort(kubelet, namespace, why):
+    follower, root = captured_run("sampled-text")
+    talk = [stamped(1, "sample: Assertion n > 0 failed"), stamped(2, "wrote 1 sample")]
+    at = next(index for index, line in enumerate(follower.log) if b"Traceback" in line)
+    log = talk + [stamped(3, line.partition(b" ")[2].decode().removesuffix("\n")) for line in follower.log[at:]]
+    kubelet.replay(namespace, "asr", [RunPod(log, 1, 4), root])
+    assert why()[0]["objects"] == ["Pod/asr-worker-1"]
 
 
 def test_among_silent_pods_it_names_the_one_whose_address_is_blamed(cluster, kubelet, namespace, why):

@@ -51,6 +51,7 @@ class Attempt {
     }
     const auto fatal = std::find_if(errors_.rbegin(), errors_.rend(), std::mem_fn(&JudgedError::is_fatal));
     if (fatal != errors_.rend()) last_fatal_ = &*fatal;
+    for (JudgedError& error : errors_) error.went_on = error.went_on || RaisedLater(error);
     for (const LoggedExit& exit : within(events.exits, &LoggedExit::line)) NoteExit(exit);
     if (!exit_ && status.exit_code.value_or(0) != 0) {
       const int number = SignalOfExitCode(*status.exit_code);
@@ -96,6 +97,15 @@ class Attempt {
     } else if (exit_->host.empty() && exit_->rank == exit.rank) {
       exit_->host = exit.host;
     }
+  }
+
+  // Most ranks print little, so only their own exception may show that they outlived a line about a lost connection.
+  bool RaisedLater(const JudgedError& error) const {
+    if (!error.symptom || error.is_traceback() || last_fatal_ == nullptr || last_fatal_->symptom ||
+        last_fatal_->is_vague)
+      return false;
+    const bool is_of_peer = error.symptom == Symptom::kTold || IsOfCommunication(error.telling_line);
+    return last_fatal_->time > error.time + (is_of_peer ? seconds(60) : seconds(1));
   }
 
   bool is_relayed() const { return exit_ && exit_->reporter == LoggedExit::Reporter::kMpirun; }
@@ -157,6 +167,9 @@ class Attempt {
       case ErrorForm::kLauncher:
         return error.went_on ? Certainty::kDoubtful : at_best;
       case ErrorForm::kLine:
+        // A fatal line leaves its process no time to print more, and then to miss a peer. A model may print such text.
+        if (error.went_on && blames && code_ > 0 && !is_relayed() && error.time < blaming->time)
+          return Certainty::kDoubtful;
         return error.went_on && (!failed || exit_time() > error.time + kTimeToNotice) ? Certainty::kDoubtful : at_best;
       case ErrorForm::kInner:
         if (logged.is_excused || error.went_on) return std::nullopt;
@@ -283,6 +296,7 @@ class Attempt {
       own.text =
           fmt::format("{} {}", WasStopped() ? "it was stopped by" : "its process died of", DescribeSignal(signal()));
       own.failure_class = ClassOfLine(own.text);
+      own.is_signal = WasKilledByItself();
       if (WasStopped()) own.certainty = Certainty::kStopped;
       // The followers of a failure often abort.
       if (code_ == -kSigAbort) own.certainty = Certainty::kWordless;

@@ -37,8 +37,9 @@ struct OwnError {
   const FailureClass* failure_class = nullptr;  // Null for any other error.
   bool is_programs = false;                     // An exception that names no device and no network.
   bool is_vague = false;                        // An error of a collective that names no reason, and no peer.
-  bool is_bare = false;                         // The log adds nothing to the container's exit code.
-  uint64_t likeness = 0;                        // The same for errors that differ only in their numbers.
+  bool is_signal = false;  // Its process died with no word, and someone else noticed that a little later.
+  bool is_bare = false;    // The log adds nothing to the container's exit code.
+  uint64_t likeness = 0;   // The same for errors that differ only in their numbers.
 };
 
 struct PeerError {

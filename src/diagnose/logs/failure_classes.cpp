@@ -22,7 +22,7 @@ constexpr FailureClass kClasses[] = {
               .fix = "Have the node drained and checked, and run the job again on others."},
      .fault = Fault::kNode,
      .tokens = "uncorrectable (ECC|NVLink)|ECC_UNCORRECTABLE|NVLINK_UNCORRECTABLE|fallen off the bus|GPU is lost|"
-               "Error 802|system not yet initialized|Failed to initialize NVML|"
+               "(Error 802|cuda).*system not yet initialized|CUDA_ERROR_SYSTEM_NOT_READY|Failed to initialize NVML|"
                "Invalid access of peer GPU memory over nvlink",
      .in_pod = "affinity.nodeAffinity"},
     {.rule = {.id = "stuck/gpu-memory",
@@ -30,12 +30,13 @@ constexpr FailureClass kClasses[] = {
               .example = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB.",
               .fix = "Use a smaller batch, checkpoint the activations, shard the model, or ask for larger GPUs."},
      .tokens = "(CUDA|HIP|XPU)( error:)? out of memory|Cuda failure (\\d+ )?'out of memory'|CUDA_ERROR_OUT_OF_MEMORY|"
-               "CUBLAS_STATUS_ALLOC_FAILED|RESOURCE_EXHAUSTED: .*(out of memory|allocat)|OOM when allocating tensor"},
+               "CUBLAS_STATUS_ALLOC_FAILED|RESOURCE_EXHAUSTED: .*(to allocate|allocating device|memory space)|OOM when "
+               "allocating tensor"},
     {.rule = {.id = "stuck/shared-memory",
               .why = "/dev/shm is full. A container gets 64 MiB of it, and data loaders and NCCL need far more.",
               .example = "RuntimeError: DataLoader worker (pid 14) is killed by signal: Bus error.",
               .fix = "Mount an emptyDir with `medium: Memory` at /dev/shm, or raise its sizeLimit."},
-     .tokens = "Bus error|(unable to allocate|insufficient|out of|creating|attaching to) shared memory|"
+     .tokens = "\\bBus error|(unable to allocate|insufficient|out of|creating|attaching to) shared memory|"
                "failed to extend /dev/shm|/dev/shm.*No space left|No space left.*/dev/shm|"
                "unable to (write to|resize) file </torch_",
      .in_pod = "volumes"},
@@ -53,7 +54,7 @@ constexpr FailureClass kClasses[] = {
                      "loader workers."},
      .fault = Fault::kUnclear,
      .tokens = "SIGKILL|killed by signal: Killed|\\b(Array)?MemoryError\\b|_ArrayMemoryError|std::bad_alloc|"
-               "(can't|Cannot) allocate memory|running low on memory",
+               "(can't|Cannot) allocate memory|running low on memory|Out of memory allocating \\d+ bytes",
      .in_container = "resources.limits.memory"},
     {.rule = {.id = "stuck/disk-full",
               .why = "A volume, or the container's own disk, is full. torch.save reports that as a stream's error.",
@@ -155,7 +156,7 @@ constexpr FailureClass kClasses[] = {
               .example = "ModuleNotFoundError: No module named 'transformers'",
               .fix = "Install it in the image, or correct PYTHONPATH."},
      .fault = Fault::kImage,
-     .tokens = "No module named|cannot import name|cannot open shared object file|undefined symbol:",
+     .tokens = "No module named|cannot import name \\S+ from '|cannot open shared object file|undefined symbol:",
      .in_container = "image"},
     {.rule = {.id = "stuck/missing-program",
               .why = "The command names a program or a script that is not in the container.",

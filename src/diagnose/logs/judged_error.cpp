@@ -11,6 +11,13 @@ namespace {
 
 constexpr size_t kLongestQuote = 300;
 
+// A database or an object store can hang up, or time out, in the same words as a peer.
+bool IsOfAnotherService(std::span<const std::string_view> lines) {
+  static const Pattern kOthers(R"(^(Connection\w*Error|BrokenPipeError|TimeoutError|OSError|\w+\.[\w.]+): )");
+  static const Pattern kFrameworks(R"(^(torch|jax|ray|mpi4py|horovod|deepspeed|tensorflow))");
+  return kOthers.In(lines.front()) && !kFrameworks.In(lines.front()) && std::ranges::none_of(lines, IsOfCommunication);
+}
+
 // A class outranks a symptom, since NCCL and its watchdog wrap both in the same words.
 void JudgeWords(std::span<const std::string_view> lines, JudgedError& error) {
   for (const std::string_view line : lines) {
@@ -23,6 +30,7 @@ void JudgeWords(std::span<const std::string_view> lines, JudgedError& error) {
   for (const std::string_view line : lines) {
     const std::optional<Symptom> found = SymptomOfLine(line);
     if (!found || (error.symptom && *error.symptom <= *found)) continue;
+    if (*found >= Symptom::kTimedOut && error.is_traceback() && IsOfAnotherService(lines)) continue;
     error.symptom = found;
     error.telling_line = line;
   }

@@ -82,6 +82,13 @@ bool IsMachinery(std::string_view text) {
   return kMachinery.In(text);
 }
 
+// A program may log the loss of a peer as a warning, and then give up. The runtimes' own warnings precede a retry.
+bool TellsOfPeer(std::string_view text) {
+  static const Pattern kOfProgram(R"(\bWARNING\b.*(?i:gloo|nccl))");
+  static const Pattern kTriesAgain(R"((?i)retry|falling back)");
+  return SymptomOfLine(text) && (!IsWarning(text) || (kOfProgram.In(text) && !kTriesAgain.In(text)));
+}
+
 bool StartsLikeALogRecord(std::string_view text) {
   static const Pattern kRecord(R"(^\[?(\d{4}-\d\d-\d\d|[WEIF]\d{3,4} |INFO|DEBUG|WARN|ERROR)|^[-=]{5})");
   return kRecord.In(text);
@@ -231,7 +238,7 @@ class ErrorReader {
     }
     if (state_ == State::kInFrames && ContinueFrames(index, text)) return true;
     if (state_ == State::kChained && Trim(text).empty()) return true;
-    if (!IsFatalLine(text) && (!SymptomOfLine(text) || IsWarning(text))) return false;
+    if (!IsFatalLine(text) && !TellsOfPeer(text)) return false;
     if (state_ == State::kInFrames) return false;
     Start(index, State::kInMessage);
     error().form = Form::kLine;
@@ -264,6 +271,10 @@ class ErrorReader {
     if (state_ == State::kInMessage &&
         (lead.ends_with("Original ") || error().message.back().ends_with("with the following error:"))) {
       error().wraps_another = true;
+    } else if (state_ == State::kInMessage && lead.ends_with("  | ") && error().message.back().starts_with("+-")) {
+      // It is one of a group of exceptions.
+      error().wraps_another = true;
+      margin_ = lead;
     } else if (state_ == State::kChained) {
       if (error().origin.empty()) error().origin = error().message;
       error().message.clear();

@@ -80,6 +80,24 @@ void ReadPrefix(LogLine& line) {
   line.rank = ParseWholly<int>(rank);
 }
 
+// A log in JSON has a whole traceback in one string. Returns the line with that string's escapes undone, or nothing.
+std::optional<std::string> WithTracebackUnfolded(std::string_view line) {
+  constexpr size_t kLongestFolded = 64 << 10;
+  const size_t start = line.find(R"(Traceback (most recent call last):\n)");
+  if (start == std::string_view::npos || line.size() > kLongestFolded) return std::nullopt;
+  std::string text(line.substr(0, start));
+  text += '\n';
+  size_t at = start;
+  for (; at < line.size() && line[at] != '"'; ++at) {
+    const char escaped = line[at] == '\\' && at + 1 < line.size() ? line[at + 1] : '\0';
+    const bool is_undone = escaped == 'n' || escaped == '"' || escaped == '\\';
+    if (is_undone) ++at;
+    text += escaped == 'n' ? '\n' : line[at];
+  }
+  if (!text.ends_with('\n')) text += '\n';
+  return text.append(line.substr(at));
+}
+
 // A credential may span lines, as a private key does. Each of them keeps its place.
 std::string MaskLines(std::span<const LogLine> lines) {
   std::string text;
@@ -110,9 +128,18 @@ std::vector<LogLine> SplitLog(std::string_view log, LogTime otherwise) {
   std::vector<LogLine> lines;
   if (log.empty()) return lines;
   if (log.ends_with('\n')) log.remove_suffix(1);
+  const auto add = [&](std::string_view text) {
+    ReadPrefix(lines.emplace_back(LogLine{.time = otherwise, .text = WithoutEscapes(LastDrawing(text))}));
+  };
   for (std::string_view text : Split(LastLines(log), '\n')) {
     otherwise = TakeTimestamp(text).value_or(otherwise);
-    ReadPrefix(lines.emplace_back(LogLine{.time = otherwise, .text = WithoutEscapes(LastDrawing(text))}));
+    const std::optional<std::string> unfolded =
+        lines.size() < kMostLinesKept ? WithTracebackUnfolded(text) : std::nullopt;
+    if (unfolded) {
+      std::ranges::for_each(Split(*unfolded, '\n'), add);
+    } else {
+      add(text);
+    }
   }
   return lines;
 }

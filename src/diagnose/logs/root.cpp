@@ -24,6 +24,12 @@ std::optional<int> IndexOf(const RunPod& one) {
   return ParseWholly<int>(label ? label.text() : std::string_view(one.name).substr(one.name.rfind('-') + 1));
 }
 
+// Only its exit code is known, which a follower would have too.
+bool IsUnread(const RunPod& one) {
+  const std::optional<OwnError>& own = one.ending.own;
+  return !one.log_was_read && own && own->is_bare && own->certainty == Certainty::kWordless;
+}
+
 class RootFinder {
  public:
   explicit RootFinder(std::span<const RunPod> pods) : pods_(pods) {
@@ -34,7 +40,7 @@ class RootFinder {
   }
 
   std::optional<Root> Find() const {
-    if (std::optional<Root> root = FirstSureFailure()) return root;
+    if (std::optional<Root> root = FirstSureFailure()) return DeathBehind(*root).value_or(*root);
     const RunPods likely = WithError(Certainty::kLikely);
     RunPods clear = likely;
     std::erase_if(clear, [](const RunPod* one) { return one->ending.own->is_vague; });
@@ -113,6 +119,19 @@ class RootFinder {
     return first;
   }
 
+  // A follower may give up, in words of its own, before the root's launcher has noticed a fatal signal.
+  std::optional<Root> DeathBehind(const Root& first) const {
+    if (first.proof != Proof::kOwnError) return std::nullopt;
+    const OwnError& error = *first.pod->ending.own;
+    if (error.is_programs || error.is_signal || error.failure_class != nullptr || !error.place.empty())
+      return std::nullopt;
+    for (const RunPod* one : WithError(Certainty::kSure)) {
+      const OwnError& death = *one->ending.own;
+      if (death.is_signal && death.time <= error.time + kTimeToEnd) return Rooted(Proof::kOwnError, one);
+    }
+    return std::nullopt;
+  }
+
   // No pod has a clear error, and none blames a peer.
   std::optional<Root> WithNoFollower() const {
     RunPods ended = WithError(Certainty::kWordless);
@@ -141,12 +160,15 @@ class RootFinder {
       return Those([state](const RunPod& one) { return one.state == state; });
     };
     // The likelier come first: a pod that is silent may only be waiting for one of the others.
-    const RunPods groups[] = {WithError(Certainty::kWordless), in_state(RunPod::State::kNotStarted),
-                              in_state(RunPod::State::kSucceeded), in_state(RunPod::State::kGone),
-                              Those([this](const RunPod& one) { return IsSilent(one); })};
+    RunPods wordless = WithError(Certainty::kWordless);
+    std::erase_if(wordless, [](const RunPod* one) { return IsUnread(*one); });
+    const RunPods groups[] = {wordless, in_state(RunPod::State::kNotStarted), in_state(RunPod::State::kSucceeded),
+                              in_state(RunPod::State::kGone),
+                              Those([this](const RunPod& one) { return IsSilent(one) || IsUnread(one); })};
     const auto rooted = [this](const RunPod* one) {
       const std::optional<OwnError>& own = one->ending.own;
-      return Rooted(own && own->certainty == Certainty::kWordless ? Proof::kOwnError : Proof::kAbsence, one);
+      const bool by_own = own && own->certainty == Certainty::kWordless && !IsUnread(*one);
+      return Rooted(by_own ? Proof::kOwnError : Proof::kAbsence, one);
     };
     for (const RunPods& group : groups) {
       const auto blamed =

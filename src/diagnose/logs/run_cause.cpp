@@ -120,6 +120,20 @@ class RunWording {
     return one.pod == nullptr ? std::nullopt : SignOfBadNode(*evidence_.job.context, *one.pod, at);
   }
 
+  // Null unless all the rest, which are `others`, have an error.
+  const RunPod* OnlySilentPod(int64_t others) const {
+    const auto silent =
+        std::ranges::find_if(pods_, [](const RunPod& one) { return !one.ending.own && !one.ending.of_peer; });
+    return silent != pods_.end() && others + 1 == std::ssize(pods_) ? &*silent : nullptr;
+  }
+
+  // It may be what kept the others waiting, or only what their leaving led to.
+  bool CameAfterTheFollowers(const RunPod& reporter, const OwnError& error) const {
+    constexpr std::chrono::seconds kLongAfter{30};
+    return root_.first_follower != nullptr && root_.first_follower != &reporter &&
+           error.time > first_blame().time + kLongAfter;
+  }
+
   void WordOwnError(const RunPod& reporter, const OwnError& error) {
     const auto host = std::ranges::find_if(pods_, [&](const RunPod& one) { return IsCalled(one, error.host); });
     const RunPod& culprit = host == pods_.end() ? reporter : *host;
@@ -128,7 +142,10 @@ class RunWording {
     Name(reporter);
     const int64_t same = std::ranges::count_if(pods_, [&](const RunPod& one) { return HasSameError(one, reporter); });
     const bool is_everywhere = same > 1 && same == std::ssize(pods_);
-    const bool in_doubt = error.certainty == Certainty::kDoubtful || error.is_vague;
+    const bool may_follow = !error.is_programs && error.failure_class == nullptr;
+    const RunPod* spared = may_follow && same > 1 ? OnlySilentPod(same) : nullptr;
+    const bool came_late = may_follow && CameAfterTheFollowers(reporter, error);
+    const bool in_doubt = error.certainty == Certainty::kDoubtful || error.is_vague || spared != nullptr || came_late;
     cause_.message = is_everywhere
                          ? fmt::format("{} pods failed with the same error, first {}{}",
                                        same == 2 ? "both" : fmt::format("all {}", same), NameOf(culprit), where)
@@ -139,11 +156,14 @@ class RunWording {
     if (reporter.state == RunPod::State::kRuns) cause_.message += "; it has not exited";
     if (same > 1 && !is_everywhere) cause_.message += fmt::format("; {} had the same error", Others(same - 1));
     if (const int64_t followers = FollowersBeside(reporter); followers > 0)
-      cause_.message += fmt::format("; {} then lost contact with it", Others(followers));
+      cause_.message += fmt::format("; {} {}", Others(followers),
+                                    came_late ? "had blamed a peer before that" : "then lost contact with it");
     for (const RunPod& one : pods_) {
       if (HasSameError(one, reporter)) Name(one);
     }
     cause_.pods = same;
+    if (spared != nullptr)
+      cause_.message += fmt::format("; only {} shows none, so they may have waited for it", NameOf(*spared));
     NoteRival(reporter, error);
     WordFault(culprit, error, is_everywhere);
   }
@@ -191,7 +211,8 @@ class RunWording {
       case RunPod::State::kFailed:
         break;
     }
-    return "it showed no error, and was ended only after the others gave up";
+    return one.log_was_read ? "it showed no error, and was ended only after the others gave up"
+                            : "it failed, and its log was not read";
   }
 
   void WordSuspect(const RunPod& suspect) {

@@ -111,6 +111,17 @@ TEST(FailureClasses, AreNotFoundInAdvice) {
   EXPECT_EQ(ClassOfLine("If you see CUDA out of memory, lower the batch size"), nullptr);
 }
 
+TEST(FailureClasses, AreNotFoundInWordsThatOnlyLookAlike) {
+  for (const char* line : {"RuntimeError: the logging system not yet initialized", "ValueError: parse error 8021",
+                           "RuntimeError: DBus error"})
+    EXPECT_EQ(ClassOfLine(line), nullptr) << line;
+  EXPECT_EQ(ClassOfLine("RuntimeError: Error 802: system not yet initialized"), &ClassCalled(kNodeFault));
+  // JAX on the CPU.
+  EXPECT_EQ(
+      ClassOfLine("jax.errors.JaxRuntimeError: RESOURCE_EXHAUSTED: Out of memory allocating 70368744177664 bytes."),
+      &ClassCalled(kHostMemory));
+}
+
 TEST(ReadEnding, LooksInsideAWrapperThatAlsoNamesASymptom) {
   CapturedPod pod = Captured("hang")[0];
   pod.LineWith("Timed out waiting") += ": CUDA error: uncorrectable ECC error encountered";
