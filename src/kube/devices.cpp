@@ -78,6 +78,8 @@ Field FindVisibleDevices(const Field& container) {
 }
 
 bool IsGpuResource(std::string_view resource) {
+  // Koordinator's is in hundredths of a GPU.
+  if (resource == "koordinator.sh/gpu") return false;
   return resource.ends_with("/gpu") || resource == "gpu.intel.com/i915" || resource == "gpu.intel.com/xe";
 }
 
@@ -107,7 +109,9 @@ DeviceKind KindOfResource(std::string_view resource) {
   } kNames[] = {
       {RE2(R"(^aws\.amazon\.com/neuron(core|device)?$)"), DeviceType::kAccelerator},
       {RE2(R"((?i)rdma|roce|sriov|hostdev|mlnx|nics?\b|/ib|[_-]ib|monitoring|/priority$)"), DeviceType::kNone},
-      {RE2(R"((?i)/.*(mem|core|ratio|percent|tiles))"), DeviceType::kMeasure},
+      // GKE names such a resource after a network, which may be called "vpc-gpu".
+      {RE2(R"(^networking\.gke\.io\.networks/)"), DeviceType::kNone},
+      {RE2(R"((?i)/.*(mem|core|ratio|percent|tiles)|^koordinator\.sh/gpu$)"), DeviceType::kMeasure},
       {RE2(R"((?i)/(.*[._-])?(v?gpu([._-]?(number|num|count|shared?))?|shared-?gpu)$|^nvidia\.com/.*\.shared$)"),
        DeviceType::kGpuSlice},
       // NVIDIA's plugins can offer GPUs under the name of their model.

@@ -49,6 +49,13 @@ std::optional<int64_t> PercentOfEachCard(const ResourceList& requests) {
   return std::min<int64_t>(100, std::max(memory, requests["nvidia.com/gpucores"].units()));
 }
 
+// Some makers' shares are in hundredths of a GPU, and 800 of those are eight whole ones.
+int64_t DevicesOfMeasure(std::string_view resource, const Quantity& amount) {
+  const bool is_percent =
+      resource == "koordinator.sh/gpu" || resource.ends_with("gpu-core") || resource.ends_with("/gpu-memory-ratio");
+  return is_percent ? (std::max<int64_t>(amount.units(), 1) - 1) / 100 + 1 : 1;
+}
+
 std::string_view DomainOf(std::string_view resource) { return resource.substr(0, resource.find('/')); }
 
 class GpuCounter {
@@ -151,9 +158,11 @@ class GpuCounter {
       if (kind.counts() || kind.type == GpuType::kUnknown) take(resource, amount, kind.sevenths);
       if (kind.counts()) served.insert(DomainOf(resource));
     }
-    // Memory or cores with no count of devices get the container a share of one.
+    // Memory or cores with no count of devices get the container a share of one, or what the largest of them says.
+    const auto devices_of = [&](const std::string* resource) { return DevicesOfMeasure(*resource, asked[*resource]); };
+    std::ranges::stable_sort(measures, std::greater<>(), devices_of);
     for (const std::string* resource : measures) {
-      if (served.insert(DomainOf(*resource)).second) take(*resource, Quantity(1), kSevenths);
+      if (served.insert(DomainOf(*resource)).second) take(*resource, Quantity(devices_of(resource)), kSevenths);
     }
   }
 

@@ -141,7 +141,10 @@ void WarnOfUncounted(const Policy& policy, const Workload& job, const UncountedG
 
 bool AsksForOwnGpus(const Container& container, const PodGpus& pod, const Context& context) {
   const Field resources = container.field["resources"];
-  if (resources["claims"].size() > 0) return true;
+  // A claim may hold only a network card.
+  const auto is_claim = [](const GpuSource& source) { return !source.entry.empty(); };
+  if (resources["claims"].size() > 0 && (!pod.uncounted.empty() || std::ranges::any_of(pod.sources, is_claim)))
+    return true;
   for (const auto [resource, amount] : resources["limits"].members()) {
     if (KindOfResource(resource, context).type != DeviceKind::Type::kNone && Quantity::Read(amount) != Quantity())
       return true;

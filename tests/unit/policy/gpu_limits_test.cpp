@@ -80,6 +80,9 @@ TEST(GpuCount, OfResources) {
       {"nvidia.com/gpumem: 3000, nvidia.com/gpucores: 30", "1"},
       {"volcano.sh/vgpu-number: 2, volcano.sh/vgpu-memory: 3000, volcano.sh/vgpu-cores: 50", "2"},
       {"deviceclass.resource.kubernetes.io/gpu.nvidia.com: 3", "3"},
+      {"koordinator.sh/gpu: 50", "1"},
+      {"koordinator.sh/gpu-core: 100, koordinator.sh/gpu-memory-ratio: 800", "8"},
+      {"nvidia.com/gpu: 2, networking.gke.io.networks/vpc-gpu: 1", "2"},
       {"nvidia.com/gpu: 0", ""},
       {"rdma/hca: 1, nvidia.com/hostdev: 4, nvidia.com/mlnxnics: 8, vpc.amazonaws.com/efa: 4", ""},
   };
@@ -207,6 +210,11 @@ TEST(GpuCap, SaysWhatItDidNotCheck) {
   for (const char* policy : {"limits: {gpus: 2}", "limits: {resources: {nvidia.com/gpu: 2}}"}) {
     EXPECT_THAT(PolicySays(policy, peeking("", "all")), HasSubstr("asks for no GPU and sets NVIDIA_VISIBLE_DEVICES"));
     EXPECT_EQ(PolicySays(policy, peeking("", "void")), "");
+    const Json claiming = With(job, fmt::format("{}/spec/containers/0", kWorkerPod),
+                               "{name: jax, image: 'r.io/a:1', resources: {claims: [{name: g}]}, "
+                               "env: [{name: NVIDIA_VISIBLE_DEVICES, value: all}]}");
+    EXPECT_THAT(PolicySays(policy, claiming, GpuTemplate("t", Exactly("dra.net"))), HasSubstr("asks for no GPU"));
+    EXPECT_EQ(PolicySays(policy, claiming, GpuTemplate("t", Exactly("gpu.nvidia.com"))), "");
     EXPECT_EQ(PolicySays(policy, peeking("nvidia.com/gpu: 1", "all")), "");
   }
 }
