@@ -7,6 +7,7 @@
 #include "engine/fixed_rules.h"
 #include "engine/gpu_context.h"
 #include "engine/judge.h"
+#include "engine/owners.h"
 #include "job/kind/lifecycle.h"
 #include "kube/claims.h"
 #include "kube/owner.h"
@@ -90,17 +91,26 @@ class ClaimReviewer {
     return !CountGpus(tree.root(), PodSpec(tree.root()["spec"]), key_.namespace_name, with_).sources.empty();
   }
 
-  bool IsNamedBy(const Role& role) const { return role.spec["resourceClaims"].find(reference(), key_.name).exists(); }
+  bool IsNamedBy(const Workload& job) const {
+    return std::ranges::any_of(job.roles, [this](const Role& role) {
+      return role.spec["resourceClaims"].find(reference(), key_.name).exists();
+    });
+  }
+
+  static bool HasEnded(const Kind& kind, const Workload& job) {
+    return kind.lifecycle() != nullptr && IsTerminal(kind.lifecycle()->ReadState(job).state);
+  }
 
   // The parent may have an exception. Naming a small job as its owner must not hide a large one.
   bool IsJudgedThroughParent(const Kind& kind, const Workload& job) const {
+    if (!kind.info().is_training) return IsWithinLiveOwner(*settings_.catalog, job);
     if (!IsPartOfKnownJob(*settings_.catalog, kind, job)) return false;
-    const Kind* parent = kind.info().is_training ? settings_.catalog->KindOfOwner(kind, job.root) : nullptr;
-    if (parent == nullptr) return true;
+    const Kind* parent = settings_.catalog->KindOfOwner(kind, job.root);
     const Lookup found = with_.Find({parent->info().resource(), key_.namespace_name, OwnerOf(job.root).name});
     if (!found.object) return false;
     const Tree tree(found.object);
     Workload whole = parent->Read(tree.root(), key_.namespace_name, with_);
+    if (!IsNamedBy(whole) || HasEnded(*parent, whole)) return false;
     for (Role& role : whole.roles) role.replicas = role.peak_replicas();
     return TotalGpus(job) <= TotalGpus(whole);
   }
@@ -140,10 +150,8 @@ class ClaimReviewer {
                           .user = user_};
     const Draft now(object.cell(), request, with_);
     const Workload& job = now.job();
-    is_named_ = std::ranges::any_of(job.roles, [this](const Role& role) { return IsNamedBy(role); });
-    if (!is_named_) return;
-    if (kind.lifecycle() != nullptr && IsTerminal(kind.lifecycle()->ReadState(job).state)) return;
-    if (IsJudgedThroughParent(kind, job)) return;
+    is_named_ = IsNamedBy(job);
+    if (!is_named_ || HasEnded(kind, job) || IsJudgedThroughParent(kind, job)) return;
     const Draft before(object.cell(), request, without_);
     const Scope scope(request, settings_, with_);
     for (Finding& finding : Judge(request, settings_, scope).Full(now, &before).findings) {

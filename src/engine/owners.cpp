@@ -1,44 +1,56 @@
 #include "engine/owners.h"
 
 #include <algorithm>
+#include <deque>
 #include <functional>
 #include <optional>
 
 #include "base/text.h"
 #include "engine/mark.h"
+#include "job/kind/selection.h"
 #include "job/totals.h"
 #include "kube/owner.h"
 
 namespace jobgate {
 namespace {
 
-constexpr int kMostOwnerSteps = 4;
+constexpr size_t kMostOwnerSteps = 6;
 
 using OwnerLookup = Lookup (Context::*)(const ObjectKey&) const;
 using OwnerTest = std::function<bool(const Kind& kind, const Workload& owner)>;
 
 // Whether `test` passes any of the child's owners, or of theirs. A Pod makes no pods, so it only leads to the next.
 bool AnyOwner(const Catalog& catalog, const Workload& child, OwnerLookup look_up, const OwnerTest& test) {
-  const std::function<bool(const Field&, int)> climb = [&](const Field& object, int steps) {
+  bool passed = false;
+  std::deque<Tree> owners;
+  for (Field object = child.root; owners.size() < kMostOwnerSteps;) {
     const Owner owner = OwnerOf(object);
     const Kind* named = owner ? catalog.FindInAnyVersion(owner.group, owner.kind) : nullptr;
-    if (named == nullptr || !named->info().is_job || steps == kMostOwnerSteps) return false;
+    if (named == nullptr || !named->info().is_job) return passed;
     const Lookup found = (child.context->*look_up)({named->info().resource(), child.namespace_name, owner.name});
-    if (!found.object) return false;
-    const Tree tree(*found.object);
-    const Field root = tree.root();
-    const Kind* kind = catalog.Find(root["apiVersion"].text(), root["kind"].text());
-    if (kind == nullptr || !owner.Is(root)) return false;
-    const bool makes_pods = kind->info().type() != kPodType;
-    return (makes_pods && test(*kind, kind->Read(root, child.namespace_name, *child.context))) ||
-           climb(root, steps + 1);
-  };
-  return climb(child.root, 0);
+    if (!found.object) return passed;
+    object = owners.emplace_back(found.object).root();
+    const Kind* kind = catalog.Find(object["apiVersion"].text(), object["kind"].text());
+    if (kind == nullptr || !owner.Is(object)) return passed;
+    if (!passed && kind->info().type() != kPodType)
+      passed = test(*kind, kind->Read(object, child.namespace_name, *child.context));
+    if (passed && kind->info().is_training) return true;
+  }
+  // The owners may form a ring, in which each would hide behind the next.
+  return false;
+}
+
+Gpus GpusAtPeak(const Workload& job) {
+  GpuSum sum;
+  for (const Role& role : job.roles) sum.Add(GpusOf(job, role), role.peak_replicas());
+  return sum.total();
 }
 
 // The roles of `owner` that have room for the accelerators of one of the child's pods; none unless they also have room
 // for all of its pods.
-std::vector<const Role*> RolesWithRoom(const Workload& owner, const Workload& child) {
+std::vector<const Role*> RolesWithRoom(const Kind& kind, const Workload& owner, const Workload& child) {
+  // No limit has judged an owner that is not selected. A claim that its pods share is no room for each to have its own.
+  if (!IsSelected(kind.info(), owner) || GpusAtPeak(owner) < GpusAtPeak(child)) return {};
   const Role& own = child.roles.front();
   const Gpus needed = GpusOf(child, own).total();
   std::vector<const Role*> roles;
@@ -74,8 +86,15 @@ bool IsAboutExcess(const Finding& finding, const ResourceList& taken, const Reso
 }  // namespace
 
 bool IsWithinKnownOwner(const Catalog& catalog, const Workload& child) {
-  return AnyOwner(catalog, child, &Context::Find, [&child](const Kind& /*kind*/, const Workload& owner) {
-    return HoldsNothing(child) || !RolesWithRoom(owner, child).empty();
+  return AnyOwner(catalog, child, &Context::Find, [&child](const Kind& kind, const Workload& owner) {
+    return HoldsNothing(child) || !RolesWithRoom(kind, owner, child).empty();
+  });
+}
+
+bool IsWithinLiveOwner(const Catalog& catalog, const Workload& child) {
+  return AnyOwner(catalog, child, &Context::Find, [&child](const Kind& kind, const Workload& owner) {
+    return HoldsNothing(child) || (StillMakesPods(kind, owner) && !owner.root["metadata"]["deletionTimestamp"] &&
+                                   !RolesWithRoom(kind, owner, child).empty());
   });
 }
 
@@ -84,7 +103,7 @@ void ExcuseWhatOwnerAnswersFor(const Catalog& catalog, const Workload& child, Ve
     if (!StillMakesPods(kind, owner)) return false;
     const ResourceList taken = PodRequests(child.roles.front());
     std::optional<std::vector<Finding>> fewest;
-    for (const Role* role : RolesWithRoom(owner, child)) {
+    for (const Role* role : RolesWithRoom(kind, owner, child)) {
       const ResourceList given = PodRequests(*role);
       std::vector<Finding> left = verdict.findings;
       std::erase_if(left, [&](const Finding& finding) { return !IsAboutExcess(finding, taken, given); });

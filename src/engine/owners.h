@@ -4,11 +4,14 @@
 
 // Says whether a Pod, a ReplicaSet or the like is a part of a job that was judged. An owner reference alone earns
 // nothing: the owner must exist with that uid, and have a template that is at least as large. The owner may be up to
-// four steps away, as a LeaderWorkerSet is from the pods of its workers.
+// several steps away, as a LeaderWorkerSet is from the pods of its workers.
 namespace jobgate {
 
 // For a report on stored objects. Only accelerators are compared, since a cluster adds sidecars and defaults to pods.
 bool IsWithinKnownOwner(const Catalog& catalog, const Workload& child);
+
+// For a later template or claim, which is not judged against an owner that has ended.
+bool IsWithinLiveOwner(const Catalog& catalog, const Workload& child);
 
 // For a review. Takes from `verdict` all that such an owner answers for. What is left is about a resource of which the
 // child takes more than the template. An owner that has ended or is marked failed makes no pods, and answers for

@@ -4,6 +4,8 @@
 
 #include "base/budget.h"
 #include "base/text.h"
+#include "kube/claims.h"
+#include "kube/owner.h"
 
 namespace jobgate {
 namespace {
@@ -15,6 +17,22 @@ std::optional<int64_t> CertainGpus(const GpuSource::Request& request) {
     return option.devices == devices && !option.all && (devices == 0 || option.kind.type == DeviceKind::Type::kGpu);
   };
   return std::ranges::all_of(request.options, is_sure) ? std::optional(devices) : std::nullopt;
+}
+
+// An exporter or a node agent watches a node's devices with adminAccess, which takes none away. The API server allows
+// that only in a namespace that is labelled for it.
+void LeaveOutWatchedDevices(const Workload& job, const Role& role, PodGpus& pod) {
+  const std::string_view kind = job.root["kind"].text();
+  if ((kind == "Pod" ? OwnerOf(job.root).kind : kind) != "DaemonSet") return;
+  for (const PodClaim& claim : ReadPodClaims(role.spec, job.namespace_name, *job.context)) {
+    SpendOnSearch(pod.sources.size());
+    const auto source = std::ranges::find_if(pod.sources, [&](const GpuSource& each) {
+      return each.entry == claim.entry["name"].text() && each.name == claim.reference.text();
+    });
+    if (source == pod.sources.end()) continue;
+    const auto only_watches = [](const ClaimRequest& request) { return request.alternatives.front().admin_access; };
+    if (std::ranges::all_of(claim.requests, only_watches)) pod.sources.erase(source);
+  }
 }
 
 }  // namespace
@@ -49,8 +67,10 @@ Field CountToChange(const Role& role, int64_t count) {
 
 const PodGpus& GpusOf(const Workload& job, const Role& role) {
   if (!role.gpus.value) {
-    role.gpus.value = std::make_shared<const PodGpus>(
-        CountGpus(role.pod, role, job.namespace_name, *job.context, {.has_alternatives = role.has_alternatives}));
+    PodGpus pod =
+        CountGpus(role.pod, role, job.namespace_name, *job.context, {.has_alternatives = role.has_alternatives});
+    if (role.spec["resourceClaims"]) LeaveOutWatchedDevices(job, role, pod);
+    role.gpus.value = std::make_shared<const PodGpus>(std::move(pod));
   }
   return *role.gpus.value;
 }

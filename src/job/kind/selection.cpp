@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "job/kind/lifecycle.h"
+#include "job/totals.h"
 #include "kube/devices.h"
 
 namespace jobgate {
@@ -26,6 +27,20 @@ std::string ListOfTemplates(const TemplatePlace& place) {
       OptionalAt("object", place.each), OptionalAt("role", place.pod));
 }
 
+// The API server cannot tell a network card from an accelerator, by a claim or by a name such as nvidia.com/hostdev.
+bool MayGetAccelerator(const Workload& job, const Role& role) {
+  const PodGpus& pod = GpusOf(job, role);
+  const auto sees_devices = [](const Container& container) { return FindVisibleDevices(container.field).exists(); };
+  const auto has_unread_amount = [](const Container& container) {
+    for (const auto [resource, amount] : container.field["resources"]["limits"].members()) {
+      if (!Quantity::Read(amount) && MayBeAccelerator(resource)) return true;
+    }
+    return false;
+  };
+  return !pod.sources.empty() || !pod.uncounted.empty() || std::ranges::any_of(role.containers, sees_devices) ||
+         std::ranges::any_of(role.containers, has_unread_amount);
+}
+
 }  // namespace
 
 bool IsSelected(const KindInfo& kind, const Workload& job) {
@@ -34,7 +49,9 @@ bool IsSelected(const KindInfo& kind, const Workload& job) {
   const bool is_queued = job.labels[kJobQueueLabel] || job.root["metadata"]["labels"][kJobQueueLabel] ||
                          job.root["metadata"]["annotations"][kMarkAnnotation];
   if (is_queued && kind.is_training) return true;
-  return std::ranges::any_of(job.roles, AsksForAccelerator, &Role::pod);
+  return std::ranges::any_of(job.roles, [&](const Role& role) {
+    return AsksForAccelerator(role.pod) && (kind.is_training || MayGetAccelerator(job, role));
+  });
 }
 
 std::string SelectorFor(const std::vector<TemplatePlace>& templates, const std::vector<Path>& labels) {

@@ -5,6 +5,7 @@
 #include "controller/cache/cache.h"
 #include "diagnose/inventory/status_rows.h"
 #include "engine/catalog.h"
+#include "engine/claim_review.h"
 #include "policy/load.h"
 #include "support/judge.h"
 
@@ -161,6 +162,96 @@ TEST(Workloads, AnOwnerAnswersForNoMorePodsThanItHas) {
   EXPECT_THAT(RefusalsOf(gate.Create(ring)), ElementsAre("policy/gpus"));
 }
 
+// Gives a set's pods a claim in place of their resources.
+Json ClaimingSet(std::string_view kind, int replicas, std::string_view reference = "resourceClaimTemplateName") {
+  return With(SetOfPods(kind, replicas, 0), "/spec/template/spec/resourceClaims",
+              fmt::format("[{{name: g, {}: t}}]", reference));
+}
+
+Json DevicesNamedT(std::string_view kind, std::string_view request) {
+  const std::string spec = fmt::format("{{devices: {{requests: [{{name: a, exactly: {{{}}}}}]}}}}", request);
+  return Yaml(fmt::format("{{apiVersion: resource.k8s.io/v1, kind: {}, metadata: {{name: t}}, spec: {}}}", kind,
+                          kind == "ResourceClaim" ? spec : fmt::format("{{spec: {}}}", spec)));
+}
+
+TEST(Workloads, AClaimThatAnOwnersPodsShareIsNoRoomForEach) {
+  Gate gate = WebhookWith("limits: {gpus: 2}");
+  const Json owner = ClaimingSet("Deployment", 100, "resourceClaimName");
+  gate.context.Add("resourceclaims.resource.k8s.io",
+                   DevicesNamedT("ResourceClaim", "deviceClassName: gpu.nvidia.com, count: 2"));
+  gate.context.Add("deployments.apps", owner);
+  EXPECT_THAT(RefusalsOf(gate.Create(owner)), IsEmpty());
+  EXPECT_THAT(RefusalsOf(gate.Create(ChildOfWorkload(SetOfPods("ReplicaSet", 100, 2), owner))),
+              ElementsAre("policy/gpus"));
+}
+
+TEST(Workloads, AnOwnerThatIsNotSelectedAnswersForNothing) {
+  Gate gate = WebhookWith("limits: {gpus: 2, replicas: 4}");
+  const Json web = SetOfPods("Deployment", 100, 0);
+  gate.context.Add("deployments.apps", web);
+  EXPECT_THAT(RefusalsOf(gate.Create(ChildOfWorkload(ClaimingSet("ReplicaSet", 100), web))),
+              ElementsAre("policy/replicas"));
+}
+
+TEST(Workloads, WithOnlyNetworkCardsMeetNoLimit) {
+  const auto refusals = [](const Json& set, std::string_view device_class) {
+    Gate gate = WebhookWith("limits: {replicas: 4}");
+    gate.context.Add("resourceclaimtemplates.resource.k8s.io",
+                     DevicesNamedT("ResourceClaimTemplate", fmt::format("deviceClassName: {}", device_class)));
+    return RefusalsOf(gate.Create(set));
+  };
+  EXPECT_THAT(refusals(ClaimingSet("Deployment", 9), "dra.net"), IsEmpty());
+  EXPECT_THAT(refusals(ClaimingSet("Deployment", 9), "gpu.amd.com"), ElementsAre("policy/replicas"));
+  EXPECT_THAT(refusals(ClaimingSet("Deployment", 9), "unknown.example.com"), ElementsAre("policy/replicas"));
+  const Json router = With(SetOfPods("Deployment", 9, 0), "/spec/template/spec/containers/0/resources",
+                           "{limits: {nvidia.com/hostdev: 1}}");
+  EXPECT_THAT(refusals(router, "dra.net"), IsEmpty());
+}
+
+TEST(Workloads, ADaemonSetMayWatchEveryDevice) {
+  const auto refusals = [](std::string_view kind, bool admin_access) {
+    Gate gate = WebhookWith("limits: {gpus: 2}");
+    gate.context.Add("resourceclaimtemplates.resource.k8s.io",
+                     DevicesNamedT("ResourceClaimTemplate",
+                                   fmt::format("deviceClassName: gpu.nvidia.com, allocationMode: All, adminAccess: {}",
+                                               admin_access)));
+    return RefusalsOf(gate.Create(ClaimingSet(kind, 1)));
+  };
+  EXPECT_THAT(refusals("DaemonSet", true), IsEmpty());
+  EXPECT_THAT(refusals("DaemonSet", false), ElementsAre("policy/gpus"));
+  EXPECT_THAT(refusals("Deployment", true), ElementsAre("policy/gpus"));
+}
+
+// Answers the lists that the review of a template makes.
+class InventoryAsCluster : public Inventory {
+ public:
+  InventoryAsCluster() : Inventory(Time{}) {}
+
+  bool has_cluster() const override { return true; }
+  bool FetchEach(std::string_view resource, std::string_view namespace_name, const Visit& visit) const override {
+    for (const auto& stored : List(resource, namespace_name).objects) visit(Tree(stored->Read()).root());
+    return true;
+  }
+};
+
+TEST(Workloads, NoOwnerHidesOneFromALaterTemplate) {
+  const auto refusals = [](const std::vector<Json>& objects) {
+    InventoryAsCluster cluster;
+    for (const Json& object : objects) cluster.Add(object, "default");
+    const Gate gate = WebhookWith("limits: {gpus: 2}");
+    const Json large = DevicesNamedT("ResourceClaimTemplate", "deviceClassName: gpu.nvidia.com, count: 8");
+    return RefusalsOf(ReviewClaim(MakeDocument(large), "default", gate.user, gate.settings(), cluster));
+  };
+  const Json set = ClaimingSet("Deployment", 1);
+  const Json other = ClaimingSet("StatefulSet", 1);
+  Json job = With(OwningJob(0), "/status", "{conditions: [{type: Failed, status: 'True'}]}");
+  job["spec"]["template"]["spec"]["resourceClaims"] = set["spec"]["template"]["spec"]["resourceClaims"];
+  EXPECT_THAT(refusals({job}), IsEmpty());
+  EXPECT_THAT(refusals({job, ChildOfWorkload(set, job)}), ElementsAre("policy/gpus"));
+  EXPECT_THAT(refusals({ChildOfWorkload(set, set)}), ElementsAre("policy/gpus"));
+  EXPECT_THAT(refusals({ChildOfWorkload(set, other), ChildOfWorkload(other, set)}), ElementsAre("policy/gpus"));
+}
+
 TEST(Workloads, AScaleIsRefusedOnlyForWhatIsKnownToHaveAccelerators) {
   const auto scale = [](const Json* stored, int replicas) {
     Gate gate = WebhookWith("limits: {gpus: 2, replicas: 4}");
@@ -209,6 +300,7 @@ TEST(Workloads, StatusListsEachOnceAndHidesNoneBehindASmallerOwner) {
   EXPECT_THAT(listed({deployment, ChildOfWorkload(SetOfPods("ReplicaSet", 0, 8), deployment)}),
               ElementsAre("Deployment"));
   EXPECT_THAT(listed({deployment, ChildOfWorkload(BareGpuPod(8), deployment)}), ElementsAre("Deployment", "Pod"));
+  EXPECT_THAT(listed({ChildOfWorkload(deployment, deployment)}), ElementsAre("Deployment"));
   EXPECT_THAT(listed({SetOfPods("Deployment", 2, 0), BareGpuPod(0)}), IsEmpty());
 
   const Json lws = Example("leaderworkerset", "metadata: {uid: uid-of-lws}");
