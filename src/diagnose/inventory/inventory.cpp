@@ -8,9 +8,32 @@
 #include "diagnose/evidence_types.h"
 #include "diagnose/job_state.h"
 #include "engine/catalog.h"
+#include "engine/owners.h"
+#include "job/totals.h"
 #include "kube/client/live_view.h"
+#include "kube/owner.h"
 
 namespace jobgate {
+namespace {
+
+// Whether a pod would be shown as its owner whatever else is read. A StatefulSet's pod may own more.
+bool IsPlainlyOfItsOwner(const Kind& kind, const Json& object, const Inventory& inventory) {
+  const Tree tree(object);
+  if (Contains({"", "StatefulSet"}, OwnerOf(tree.root()).kind)) return false;
+  const Workload pod = kind.Read(tree.root(), tree.root()["metadata"]["namespace"].text(), inventory);
+  return GpusOf(pod, pod.roles.front()).uncounted.empty() && IsWithinKnownOwner(inventory.catalog(), pod);
+}
+
+// Most pods belong to the jobs that were listed before them, and are not worth trimming and keeping.
+Response ListLonePods(Client& client, const StoredType& type, const Kind& kind, const std::string& namespace_name,
+                      Inventory& inventory) {
+  return List(client, {.resource = ResourceOf(type), .namespace_name = namespace_name}, [&](Json pod) {
+    pod.update({{"apiVersion", type.api_version()}, {"kind", type.kind}});
+    if (!IsPlainlyOfItsOwner(kind, pod, inventory) && type.wanted(pod)) inventory.Put(type, std::move(pod));
+  });
+}
+
+}  // namespace
 
 Inventory::Inventory(Time now, const Catalog& catalog)
     : Store({.has_cluster = false}), now_(now), catalog_(&catalog), types_(InventoryTypes(catalog)) {}
@@ -73,8 +96,10 @@ std::vector<std::string> Inventory::AddCluster(Client& client, const std::string
     if (listed.contains(type.resource()) || FindType(for_checks, type.api_version(), type.kind) != nullptr) continue;
     const Kind* kind = catalog_->Find(type.api_version(), type.kind);
     const bool is_job = kind != nullptr && kind->info().is_job;
-    const Response response =
-        ListInto(client, is_job ? *FindType(types_, type.api_version(), type.kind) : type, namespace_name, *this);
+    const StoredType& kept = is_job ? *FindType(types_, type.api_version(), type.kind) : type;
+    const bool is_of_pods = is_job && kept.wanted != nullptr && kind->info().type() == kPodType;
+    const Response response = is_of_pods ? ListLonePods(client, kept, *kind, namespace_name, *this)
+                                         : ListInto(client, kept, namespace_name, *this);
     if (response.ok()) listed.insert(type.resource());
     if (response.status == 403 && is_job) {
       if (forbidden.empty()) refusal = response.error;
