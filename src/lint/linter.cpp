@@ -141,7 +141,8 @@ class ObjectLinter {
     if (is_list_item && result.api_version.empty() && result.kind.empty()) TakeKindFromList(document, result);
 
     if (const Kind* kind = options_.settings.catalog->Find(result.api_version, result.kind)) {
-      if (kind->info().is_training || IsSelected(kind->info(), kind->Read(object, {}, context_)))
+      const std::string where = kind->info().is_training ? "" : NamespaceOf(result, enclosure);
+      if (kind->info().is_training || IsSelected(kind->info(), kind->Read(object, where, context_)))
         LintJob(*kind, document, object, enclosure, result);
     } else if (LintWrapper(document, object, enclosure, result)) {
       return;

@@ -253,6 +253,23 @@ def test_lint_skips_those_without_accelerators_and_a_kustomizations_patches(jobg
     assert [(result["kind"], result["verdict"]) for result in judged] == [("Pod", "deny")]
 
 
+@pytest.mark.parametrize(("device_class", "verdict"), [("gpu.nvidia.com", "deny"), ("dra.net", "skipped")])
+def test_lint_selects_by_what_a_template_holds(jobgate, tmp_path, device_class, verdict):
+    pod = workload("Pod", "a", 0)
+    pod["spec"]["resourceClaims"] = [{"name": "devices", "resourceClaimTemplateName": "t"}]
+    requests = [{"name": "a", "exactly": {"deviceClassName": device_class, "count": 8}}]
+    template = {
+        "apiVersion": "resource.k8s.io/v1",
+        "kind": "ResourceClaimTemplate",
+        "metadata": {"name": "t"},
+        "spec": {"spec": {"devices": {"requests": requests}}},
+    }
+    (tmp_path / "all.yaml").write_text(yaml.safe_dump_all([pod, template]))
+    (tmp_path / ".policy.yaml").write_text(yaml.safe_dump(CAP))
+    report = jobgate("lint", tmp_path, "--policy", tmp_path / ".policy.yaml", "--output", "json")
+    assert [each["verdict"] for each in json.loads(report.stdout)["results"] if each["kind"] == "Pod"] == [verdict]
+
+
 def test_a_job_kind_can_be_an_object(cluster, namespace, start_gate, ship, jobgate, tmp_path, request):
     install_policy_crds(cluster)
     install_crds(cluster, ASCENDJOB)
