@@ -57,7 +57,7 @@ class Cell {
   friend class Tree;
 
   static constexpr uint32_t BitOf(std::string_view key) {
-    return uint32_t{1} << (key.empty() ? 0 : (key.size() + 3 * static_cast<unsigned char>(key[0])) % 32);
+    return uint32_t{1} << (key.empty() ? 0 : (key.size() + size_t{3} * static_cast<unsigned char>(key[0])) % 32);
   }
   const Cell* Search(std::string_view key) const;
 

@@ -108,11 +108,11 @@ class Tenant {
                                   "jobgate.dev/run-time",   "jobgate.dev/summary"};
     const Path annotations = {"metadata", "annotations"};
     if (const Cell* present = edits.Find(annotations); present != nullptr && present->is_object()) {
-      for (const auto& entry : present->items()) keys.insert(entry.key());
+      for (const Cell& entry : present->children()) keys.emplace(entry.key());
     }
     const Path path = annotations / *std::next(keys.begin(), static_cast<ptrdiff_t>(Below(keys.size())));
     const Cell* text = edits.Find(path);
-    Json value = text != nullptr && text->is_string() ? Json::parse(text->get<std::string>(), nullptr, false) : Json();
+    Json value = text != nullptr && text->is_string() ? Json::parse(text->text(), nullptr, false) : Json();
     if (value.is_discarded()) value = nullptr;
     ChangeWithin(value);
     edits.Set(path, value.is_string() ? value : Json(DumpJson(value)));

@@ -52,7 +52,7 @@ void SetLastCondition(const Condition& condition, Time now, Edits& edits) {
     }
   }
   conditions.push_back(std::move(written));
-  if (present != conditions) edits.Set(path, std::move(conditions));
+  if (present != conditions) edits.Set(path, conditions);
 }
 
 }  // namespace jobgate

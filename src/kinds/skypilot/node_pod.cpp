@@ -72,8 +72,8 @@ void NodePod::Append(const char* list, Json item, const Field& source, bool same
   items.push_back(std::move(item));
 }
 
-void NodePod::Trace(Path derived, const Field& source, bool same_shape) {
-  derivation_.sources[std::move(derived)] = {.path = source.path(), .same_shape = same_shape};
+void NodePod::Trace(const Path& derived, const Field& source, bool same_shape) {
+  derivation_.sources[derived] = {.path = source.path(), .same_shape = same_shape};
 }
 
 std::shared_ptr<const Tree> NodePod::Build(Json labels) && {

@@ -34,7 +34,7 @@ class NodePod {
   void NeedAll(const Field& resources);
   // `same_shape` is as in Derivation::Source.
   void Append(const char* list, Json item, const Field& source, bool same_shape);
-  void Trace(Path derived, const Field& source, bool same_shape);
+  void Trace(const Path& derived, const Field& source, bool same_shape);
 
   // The first container holds the node's size and the first image.
   Json spec_ = {{"containers", Json::array({{{"name", "node"}}})}};

@@ -209,7 +209,7 @@ class Merger {
       Json use = {{"name", claim["name"].text()}};
       const std::optional<Path> found = overlay_.Find(list, "name", claim["name"].text());
       const Path place = found ? *found : overlay_.Append(list, "name", use);
-      overlay_.Put(place, std::move(use));
+      overlay_.Put(place, use);
       overlay_.Attribute(place, claim);
     }
   }

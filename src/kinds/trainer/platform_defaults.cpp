@@ -185,7 +185,7 @@ void WritePodPatch(const Workload& job, const std::string& target, Json patch, O
   if (field != kRuntimePatches) {
     Json entry = field == kSpecOverrides ? std::move(patch) : Json{{"spec", std::move(patch)}};
     entry["targetJobs"].push_back({{"name", target}});
-    edits.Insert(Path{"spec"} / field, std::numeric_limits<size_t>::max(), std::move(entry));
+    edits.Insert(Path{"spec"} / field, std::numeric_limits<size_t>::max(), entry);
     return;
   }
   const auto entry = own_jobs.Reach(target);
@@ -225,7 +225,7 @@ void KeepTolerationsUnderKueue(const Workload& job, const Workload& before, Edit
     for (const Json& toleration : kueues.ToJson()) {
       if (std::find(both.begin(), both.end(), toleration) == both.end()) both.push_back(toleration);
     }
-    edits.Set(kueues.path(), std::move(both));
+    edits.Set(kueues.path(), both);
     joined = true;
   }
   // An earlier release, or a second apply, may have left jobgate's entry last.

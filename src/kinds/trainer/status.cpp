@@ -85,7 +85,7 @@ void FillJobsStatus(const Workload& job, const OwnedJobSet& job_set, Edits& edit
   Json wanted = JobsStatusOf(job_set.counts());
   // JobSet lists them in a new order each time, which is no reason to write.
   if (std::ranges::is_permutation(wanted, JobsStatusOf(job.root["status"]["jobsStatus"]))) return;
-  edits.Set({"status", "jobsStatus"}, std::move(wanted));
+  edits.Set({"status", "jobsStatus"}, wanted);
 }
 
 Json OwnCondition(const Workload& job, const Condition& condition) {
@@ -109,7 +109,7 @@ void WriteConditions(const Workload& job, std::vector<Json> ours, const Field& h
 
   if (list == before.ToJson() || (list.empty() && before.size() == 0)) return;
   if (!list.empty()) {
-    edits.Set({"status", "conditions"}, std::move(list));
+    edits.Set({"status", "conditions"}, list);
   } else {
     // The CRD refuses an empty status.
     edits.Remove(job.root["status"].size() == 1 ? Path{"status"} : Path{"status", "conditions"});

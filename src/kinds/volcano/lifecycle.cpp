@@ -45,7 +45,7 @@ void RemoveHoldVolumes(Edits& edits) {
   if (others.empty()) {
     edits.Remove(path);
   } else {
-    edits.Set(path, std::move(others));
+    edits.Set(path, others);
   }
 }
 
