@@ -504,16 +504,18 @@ class Diagnostician {
             .blame = Blame::kNobody};
   }
 
+  Cause CauseOnAnotherCluster() {
+    if (std::optional<Cause> queued = QueueCause(evidence_)) return *std::move(queued);
+    return evidence_.state.state == State::kSuspended ? Suspended(evidence_)
+                                                      : Elsewhere("the job's managedBy hands it to another controller");
+  }
+
   void ExamineUnfinishedJob() {
     std::vector<Cause>& causes = result_.causes;
     const bool running = evidence_.state.state == State::kRunning;
     evidence_.runs_elsewhere = RunsOnAnotherCluster(evidence_);
     if (evidence_.runs_elsewhere) {
-      if (!running)
-        causes = {
-            QueueCause(evidence_).value_or(evidence_.state.state == State::kSuspended
-                                               ? Suspended(evidence_)
-                                               : Elsewhere("the job's managedBy hands it to another controller"))};
+      if (!running) causes = {CauseOnAnotherCluster()};
       return;
     }
     if (evidence_.runs_on_a_schedule() && evidence_.state.state == State::kPending) {

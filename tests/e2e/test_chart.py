@@ -248,7 +248,8 @@ def test_kinds_and_cluster_checks_can_be_left_out():
         webhooks = objects[kind, "jobgate"]["webhooks"]
         assert all(webhook["rules"] for webhook in webhooks)
         sent = resources_in(rule for webhook in webhooks for rule in webhook["rules"])
-        assert {name for name in sent if not name.endswith(".jobgate.dev")} == wanted
+        # A cap on GPUs needs to see claims, whichever kinds of job name them.
+        assert {name for name in sent if not name.endswith((".jobgate.dev", ".resource.k8s.io"))} == wanted
     assert wanted <= resources_in(objects["ClusterRole", "jobgate-job-writer"]["rules"])
     assert "tfjobs.kubeflow.org" not in resources_in(objects["ClusterRole", "jobgate-job-writer"]["rules"])
     assert not any(name == "jobgate-cluster-checks" for _, name in objects)

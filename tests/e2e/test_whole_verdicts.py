@@ -316,8 +316,12 @@ def test_why_says_the_same_from_a_snapshot_and_no_secret_leaves(
     path = snapshot()
     assert "planted" not in path.read_text()
     for name in ("failed", "stuck"):
-        asked, taken = live("why", name, "-o", "json"), jobgate("why", name, "-o", "json", "--snapshot", path)
-        assert (taken.returncode, taken.stdout) == (1, asked.stdout.replace("planted", "$(withheld)"))
+        asked = live("why", name, "-o", "json", "--no-logs")
+        taken = jobgate("why", name, "-o", "json", "--snapshot", path)
+        ours, theirs = json.loads(taken.stdout), json.loads(asked.stdout.replace("planted", "$(withheld)"))
+        # Each gives its own reason for having read no log.
+        assert len(ours.pop("logsLeftOut", [])) == len(theirs.pop("logsLeftOut", []))
+        assert (taken.returncode, ours) == (1, theirs)
     assert "were not checked; nor were the rules launch/" in taken.stderr
     assert "was not checked" in jobgate("status", path).stderr
     assert jobgate("audit", path).returncode == 0

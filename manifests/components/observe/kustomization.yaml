@@ -13,6 +13,8 @@ patches:
     patch: |
       - {op: test, path: /webhooks/2/name, value: policies.jobgate.dev}
       - {op: replace, path: /webhooks/2/timeoutSeconds, value: 2}
+      - {op: test, path: /webhooks/5/name, value: claims.jobgate.dev}
+      - {op: replace, path: /webhooks/5/timeoutSeconds, value: 2}
   # Emptied, not left out: an apply removes no object, so going back to observing would leave the right in place.
   - target: {kind: ClusterRoleBinding, name: jobgate-job-writer}
     patch: |

@@ -89,6 +89,7 @@ const Catalog& ClusterSource::DeclareKinds(const Catalog& given) {
                Printable(name));
     unapplied_.insert("the JobKind " + name);
   }
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): every catalogue outlives the command.
   if (declared.declared_kinds.empty()) return given;
   catalog_ = std::make_unique<const Catalog>(given, declared);
   if (live_) OpenLiveView(*catalog_);

@@ -283,7 +283,7 @@ std::shared_ptr<const DeviceSurvey> DeviceSurvey::Of(const DeviceDemand& demand,
   const std::array<std::shared_ptr<const Digest>, 3> inputs = {nodes, rules->rules.empty() ? nullptr : rules, held};
   std::string question = fmt::format("{} {} {} {} {}{}", options.at_its_best, options.ignores_taints,
                                      inputs[1] != nullptr, held != nullptr, options.resource, demand.text);
-  const auto known = std::static_pointer_cast<const DeviceSurvey>(devices->Recall(question));
+  auto known = std::static_pointer_cast<const DeviceSurvey>(devices->Recall(question));
   if (known && std::ranges::equal(known->inputs, inputs, {}, &std::weak_ptr<const Digest>::lock)) return known;
   // A job can have many roles, each with claims that are costly to look into.
   if (Budget::Spent() > Budget::kLimit / 4) return nullptr;

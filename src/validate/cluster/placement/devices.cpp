@@ -300,11 +300,11 @@ class DeviceFilter {
   std::shared_ptr<const DeviceSurvey> Apply(const PodDemand& asked) {
     const ClusterView& view = candidate_.view;
     if (candidate_.misfit) return nullptr;
-    const std::shared_ptr<const DeviceSurvey> survey = DeviceSurvey::Of(asked.demand, cluster_,
-                                                                        {.at_its_best = view.at_its_best,
-                                                                         .ignores_taints = view.ignores_taints,
-                                                                         .with_claims = view.is_busy(),
-                                                                         .resource = asked.resource});
+    std::shared_ptr<const DeviceSurvey> survey = DeviceSurvey::Of(asked.demand, cluster_,
+                                                                  {.at_its_best = view.at_its_best,
+                                                                   .ignores_taints = view.ignores_taints,
+                                                                   .with_claims = view.is_busy(),
+                                                                   .resource = asked.resource});
     // If no node takes the pod in any case, another filter has the plainer reason.
     if (!survey || candidate_.CountNodes(1) == 0) return nullptr;
     NodeSet lacking;
