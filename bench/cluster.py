@@ -1,9 +1,6 @@
 """What a large cluster costs a replica: the rate of reviews, memory, and the nodes' heartbeats."""
 
-import os
-import statistics
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 from serving import Figures, Target, median_of, peak_mb, print_row, run_wrk, start
 from workloads import POLICY, applied_job, with_workers
@@ -14,7 +11,6 @@ from rig.crds import install_crds
 from rig.gate import Gate
 from rig.metrics import metric
 from rig.nodes import gpu_node
-from rig.process import Process
 from rig.rest import Json
 from rig.reviews import admission_review
 from rig.wait import wait_for
@@ -69,38 +65,30 @@ def cluster_warnings(gate: Gate, job: Json) -> list[str]:
     return [warning for warning in response.get("warnings", []) if "[cluster/" in warning]
 
 
-def _cpu_seconds(process: Process) -> float:
-    fields = Path(f"/proc/{process.popen.pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
 def compare_reviews(gate: Gate, job: Json, rounds: int, seconds: int) -> None:
     review = admission_review(job)
     runs: dict[str, list[Figures]] = {"with no cluster": [], "with the cluster": []}
-    costs: dict[str, list[float]] = {name: [] for name in runs}
     with start("jobgate", gate) as alone:
         targets = (alone, Target(gate.process, gate.http, gate.port, "/validate"))
         for _ in range(rounds):
             for name, target in zip(runs, targets, strict=True):
-                before = _cpu_seconds(target.process)
                 runs[name].append(run_wrk(target, review, gate.dir, seconds))
-                costs[name].append((_cpu_seconds(target.process) - before) / (runs[name][-1].rate * seconds))
     for name, figures in runs.items():
         print_row(name, median_of(figures))
     # CPU time, since wrk and the control plane take their share of the cores.
-    without, within = (statistics.median(each) * 1000 for each in costs.values())
+    without, within = (median_of(figures).cpu_us / 1000 for figures in runs.values())
     print(f"  A review takes {within:.3f} ms of CPU, against {without:.3f} ms: {within / without:.2f} x as much")
 
 
 def _time_heartbeats(cluster: ControlPlane, gate: Gate, nodes: int) -> None:
-    before = _cpu_seconds(gate.process)
+    before = gate.process.cpu_seconds()
     for number in range(min(HEARTBEATS, nodes)):
         ready = {"type": "Ready", "status": "True", "lastHeartbeatTime": "2030-01-01T00:00:00Z"}
         cluster.api.patch(f"/api/v1/nodes/node-{number}/status", {"status": {"conditions": [ready]}}).check()
     # A watch keeps its order, so the heartbeats have been read once this node is there.
     cluster.api.post("/api/v1/nodes", node_of(nodes)).check()
     wait_for(lambda: metric(gate.http, "jobgate_cached_objects", kind="Node") > nodes, "the last node")
-    each = (_cpu_seconds(gate.process) - before) / min(HEARTBEATS, nodes)
+    each = (gate.process.cpu_seconds() - before) / min(HEARTBEATS, nodes)
     print(f"  Reading a heartbeat takes {each * 1000:.2f} ms of CPU; the peak is then {peak_mb(gate.process):.1f} MB")
 
 

@@ -21,7 +21,8 @@ uint64_t Packed(std::string_view piece) {
 // A misspelt key is just what a finding would quote.
 bool IsValueKey(std::string_view key) {
   constexpr std::string_view kKeys[] = {"value", "valueFrom"};
-  return (key.starts_with('v') || key.starts_with('V')) && !Closest(key, kKeys).empty();
+  if (Contains(kKeys, key)) return true;
+  return (key.starts_with('v') || key.starts_with('V')) && !key.starts_with("volume") && !Closest(key, kKeys).empty();
 }
 
 }  // namespace

@@ -97,10 +97,13 @@ uint32_t NodeSet::first() const { return words_.front().index * kWordBits + std:
 int64_t NodeSet::CountCommon(const NodeSet& other, int64_t enough) const {
   int64_t count = 0;
   auto theirs = other.words_.begin();
-  for (auto mine = words_.begin(); mine != words_.end() && count < enough; ++mine) {
-    while (theirs != other.words_.end() && theirs->index < mine->index) ++theirs;
+  for (const Word& mine : words_) {
+    while (theirs != other.words_.end() && theirs->index < mine.index) ++theirs;
     if (theirs == other.words_.end()) break;
-    if (theirs->index == mine->index) count += std::popcount(mine->bits & theirs->bits);
+    // Most pairs have nothing in common, and counting bits is a call where the processor is not known.
+    if (theirs->index != mine.index || (mine.bits & theirs->bits) == 0) continue;
+    count += std::popcount(mine.bits & theirs->bits);
+    if (count >= enough) break;
   }
   return count;
 }

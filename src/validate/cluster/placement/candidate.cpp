@@ -29,9 +29,14 @@ int64_t CountUpTo(const Candidate& candidate, int64_t most_per_node, int64_t eno
   int64_t count = 0;
   for (const auto& [key, group] : candidate.view.nodes.groups()) {
     if (count >= enough) break;
-    const int64_t each = std::min(candidate.PodsPerNode(*group.shape), most_per_node);
-    if (each == 0) continue;
-    for (const auto& [bound, nodes] : levels) count += std::min(each, bound) * group.nodes.CountCommon(nodes, enough);
+    // A selector leaves few of the shapes, and only those are worth their tests.
+    std::optional<int64_t> each;
+    for (const auto& [bound, nodes] : levels) {
+      const int64_t common = group.nodes.CountCommon(nodes, enough);
+      if (common == 0) continue;
+      if (!each) each = std::min(candidate.PodsPerNode(*group.shape), most_per_node);
+      count += std::min(*each, bound) * common;
+    }
   }
   return count;
 }
