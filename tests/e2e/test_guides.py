@@ -93,6 +93,8 @@ def test_a_job_that_does_not_start(follow, site):
         follow("stuck-job.md", site, {"kubectl apply": start_pods, "kubectl create secret": find_the_secret})
     finally:
         site.api.delete(path)
+        # No garbage collector runs here, and `audit` would count the pods that were left.
+        site.api.delete("/api/v1/namespaces/speech/pods?gracePeriodSeconds=0").check()
 
 
 def test_from_install_to_enforcement(follow, site):
