@@ -321,6 +321,9 @@ def test_why_says_the_same_from_a_snapshot_and_no_secret_leaves(
         ours, theirs = json.loads(taken.stdout), json.loads(asked.stdout.replace("planted", "$(withheld)"))
         # Each gives its own reason for having read no log.
         assert len(ours.pop("logsLeftOut", [])) == len(theirs.pop("logsLeftOut", []))
+        # The cluster shows that a Secret is missing. A snapshot has only the kubelet's word for it.
+        bases = tuple(answer["causes"][0].pop("evidence") for answer in (theirs, ours))
+        assert bases == ("objects", "message" if name == "stuck" else "objects")
         assert (taken.returncode, ours) == (1, theirs)
     assert "were not checked; nor were the rules launch/" in taken.stderr
     assert "was not checked" in jobgate("status", path).stderr

@@ -40,7 +40,15 @@ const std::vector<Example>& Examples() {
         if (kind != nullptr) examples.push_back({kind, std::move(object)});
       }
     }
+    const Json deployment = std::ranges::find(examples, catalog.Find("apps/v1", "Deployment"), &Example::kind)->object;
     for (const Kind* kind : catalog.kinds()) {
+      // The other kinds that only run pods have a Deployment's shape, or that of its template.
+      if (!kind->info().is_training && std::ranges::count(examples, kind, &Example::kind) == 0) {
+        Json object = deployment;
+        object.update({{"apiVersion", kind->info().api_version()}, {"kind", kind->info().kind}});
+        if (kind->info().kind == "Pod") object["spec"] = deployment["spec"]["template"]["spec"];
+        examples.push_back({kind, std::move(object)});
+      }
       Require(!kind->info().is_kubernetes_object || std::ranges::count(examples, kind, &Example::kind) > 0,
               "every kind has an example");
     }
