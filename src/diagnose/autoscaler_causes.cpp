@@ -162,7 +162,11 @@ Cause Scaling::AsCause() const {
     cause.fix = state == State::kOverQuota ? "ask the platform team for the quota or the setting that it names"
                                            : "ask the platform team to read the autoscaler's log";
   }
-  if (state == State::kNothingFits) {
+  if (state != State::kNothingFits) {
+    cause.root = CauseRoot{.kind = "Autoscaler",
+                           .name = cause.subject.empty() ? "adding" : cause.subject,
+                           .message = "pods " + cause.message};
+  } else {
     cause.rule = kNoNodeFits;
     cause.fix = "change the pods to suit one of its pools, or have a pool changed";
   }

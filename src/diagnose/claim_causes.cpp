@@ -15,6 +15,11 @@ std::string PathOfEntry(const JobPod& pod, const char* list, const Field& entry,
   return written ? PathInManifest(written.at(rest)) : "";
 }
 
+CauseRoot RootInClaim(const Evidence& evidence, std::string_view kind, std::string_view name, std::string_view what) {
+  return {std::string(kind), std::string(evidence.job.namespace_name), std::string(name),
+          fmt::format("the {} {} {}", kind, Quote(name), what)};
+}
+
 Cause MissingClaim(const Evidence& evidence, std::string_view kind, std::string_view name, std::string field) {
   // A claim that the job does not name is its operator's or a webhook's to make.
   const Blame blame = field.empty() ? Blame::kUnclear : Blame::kJob;
@@ -24,7 +29,8 @@ Cause MissingClaim(const Evidence& evidence, std::string_view kind, std::string_
           .fix = fmt::format("create it in {}, or correct its name", Printable(evidence.job.namespace_name)),
           .blame = blame,
           .field = std::move(field),
-          .explains = {"FailedResourceClaimCreation"}};
+          .explains = {"FailedResourceClaimCreation"},
+          .root = RootInClaim(evidence, kind, name, "does not exist")};
 }
 
 class VolumeCheck {
@@ -46,6 +52,7 @@ class VolumeCheck {
     if (claim["metadata"]["deletionTimestamp"]) {
       Cause cause = MissingClaim(evidence_, "PersistentVolumeClaim", name_, field_);
       cause.message = fmt::format("cannot be scheduled: the PersistentVolumeClaim {} is being deleted", Quote(name_));
+      cause.root = RootInClaim(evidence_, "PersistentVolumeClaim", name_, "is being deleted");
       cause.fix = "create it again once it is gone, or use another";
       cause.blame = Blame::kUnclear;
       return cause;
@@ -63,7 +70,8 @@ class VolumeCheck {
             .message = fmt::format("cannot be scheduled: the PersistentVolumeClaim {} {}", Quote(name_), what),
             .fix = std::move(fix),
             .outlook = outlook,
-            .field = field_};
+            .field = field_,
+            .root = RootInClaim(evidence_, "PersistentVolumeClaim", name_, what)};
   }
 
   std::optional<Cause> CauseWithoutClaim(bool is_absent) const {
@@ -152,7 +160,10 @@ std::optional<Cause> DeviceClaimCause(const Evidence& evidence, const JobPod& po
                                    claim.kind(), Show(claim.reference), Quote(wanted.device_class)),
             .fix = cluster.Suggest(kDeviceClasses, false, wanted.device_class,
                                    "name a class from `kubectl get deviceclasses`, or have its driver installed"),
-            .field = field};
+            .field = field,
+            .root = CauseRoot{.kind = "DeviceClass",
+                              .name = std::string(wanted.device_class),
+                              .message = fmt::format("the DeviceClass {} does not exist", Quote(wanted.device_class))}};
       }
     }
   }

@@ -63,14 +63,17 @@ std::vector<ConfigUse> UsesOf(const ConfigKind& config, const JobPod& pod) {
 // With a `key`, the object exists and lacks that.
 Cause MissingConfig(const Evidence& evidence, const JobPod& pod, const ConfigKind& config, std::string_view name,
                     std::string_view key = {}) {
+  const std::string fault = fmt::format("the {} {} {}", config.kind, Quote(name),
+                                        key.empty() ? "does not exist" : "has no key " + Quote(key));
   Cause cause{.rule = config.rule,
               .subject = fmt::format("{} {}", name, key),
-              .message = fmt::format("cannot start: the {} {} {}", config.kind, Quote(name),
-                                     key.empty() ? "does not exist" : "has no key " + Quote(key)),
+              .message = "cannot start: " + fault,
               .fix = key.empty()
                          ? fmt::format("create the {} in {}", config.kind, Printable(evidence.job.namespace_name))
                          : fmt::format("add that key to the {}", config.kind),
               .blame = Blame::kJob};
+  cause.root = CauseRoot{std::string(config.kind), std::string(evidence.job.namespace_name),
+                         key.empty() ? std::string(name) : fmt::format("{}/{}", name, key), fault, cause.fix};
   for (const ConfigUse& use : UsesOf(config, pod)) {
     if (use.name.text() != name || (!key.empty() && use.place.starts_with("envFrom"))) continue;
     cause.fix += ", or correct " + use.place;

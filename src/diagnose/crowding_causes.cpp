@@ -33,11 +33,12 @@ class CrowdingWriter {
   std::optional<Crowding> Run() {
     AddNodesAway();
     AddMissingDevices();
+    std::string amiss = NamesOf(usable_ - left_);
     for (const Barrier& barrier : now_.barriers) AddBarrier(barrier);
     AddHolders();
     if (parts_.empty()) return std::nullopt;
     return Crowding{fmt::format("of the {} that they may use, {}", Count(usable_.size(), "node"), Join(parts_, "; ")),
-                    has_holders_};
+                    has_holders_, std::move(amiss)};
   }
 
  private:

@@ -82,13 +82,17 @@ Cause Suspended(const Evidence& evidence) {
 }
 
 Cause NoOperator(const Evidence& evidence, std::string message, std::string_view resource) {
-  return {.rule = kNoOperator,
-          .subject = std::string(resource),
-          .message = std::move(message),
-          .fix = evidence.kind.lifecycle()->ManagedElsewhere(evidence.job)
-                     ? "its managedBy names another controller; check that this one runs"
-                     : fmt::format("check that the operator for {} runs, and read its log", resource),
-          .outlook = evidence.OutlookAfter(evidence.released, kTimeToAnswer)};
+  return {
+      .rule = kNoOperator,
+      .subject = std::string(resource),
+      .message = std::move(message),
+      .fix = evidence.kind.lifecycle()->ManagedElsewhere(evidence.job)
+                 ? "its managedBy names another controller; check that this one runs"
+                 : fmt::format("check that the operator for {} runs, and read its log", resource),
+      .outlook = evidence.OutlookAfter(evidence.released, kTimeToAnswer),
+      .root = CauseRoot{.kind = "Operator",
+                        .name = std::string(resource),
+                        .message = fmt::format("the operator for {} writes no status, and makes nothing", resource)}};
 }
 
 // A child that should have made something in its turn, while nothing of the job has made a pod.
@@ -652,6 +656,7 @@ Diagnosis Diagnose(const Kind& kind, const Workload& job, const JobFamily& famil
   for (Cause& cause : diagnosis.causes) {
     cause.message = credentials.Mask(cause.message);
     cause.fix = credentials.Mask(cause.fix);
+    if (cause.root) cause.root->message = credentials.Mask(cause.root->message);
   }
   for (Warning& warning : diagnosis.warnings) warning.message = credentials.Mask(warning.message);
   return diagnosis;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "diagnose/start_causes.h"
 #include "diagnose/warnings.h"
+#include "kube/names.h"
 
 namespace jobgate::stuck {
 namespace {
@@ -82,6 +83,9 @@ Cause ImageCause(const JobPod& pod, const JobPod::ContainerStatus& container, st
   } else {
     ReadPullError(WithoutNames(error, image), cause);
   }
+  cause.root = CauseRoot{.kind = "Image", .name = std::string(image), .message = cause.message};
+  if (const std::optional<ImageReference> parsed = ParseImage(image); parsed && cause.rule == kRegistry)
+    cause.root = CauseRoot{.kind = "Registry", .name = parsed->registry, .message = cause.message};
   const Field no_secret = pod.LatestEvent({"FailedToRetrieveImagePullSecret"});
   if (no_secret && cause.rule == kImage && cause.outlook != Outlook::kFinal)
     cause.message += fmt::format(" (the node also says {})", QuoteEvent(no_secret));

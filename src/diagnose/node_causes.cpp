@@ -101,6 +101,10 @@ std::vector<Cause> LostPods::Causes() const {
                 .pods = std::ssize(lost.pods),
                 .since = std::max(ParseTime(pod.condition("Ready")["lastTransitionTime"].text()), ScheduledAt(pod)),
                 .explains = {"NodeNotReady", "Unhealthy"}};
+    cause.root = CauseRoot{.kind = "Node",
+                           .name = std::string(node),
+                           .message = fmt::format("the node {} {}", Quote(node), lost.state),
+                           .fix = "bring the node back; once it is known to be off, delete its pods with --force"};
     cause.outlook = is_replaced ? Outlook::kWaiting : evidence_->OutlookAfter(cause.since, kTimeToEvict);
     if (is_replaced) {
       cause.message += "; its replacement has no node yet";
@@ -148,7 +152,11 @@ std::optional<Cause> RejectionCause(const Evidence& evidence) {
       .objects = {ReferenceTo(latest->root)},
       .pods = count,
       .since = latest->created,
-      .explains = {std::string(status["reason"].text())}};
+      .explains = {std::string(status["reason"].text())},
+      .root = CauseRoot{.kind = "Node",
+                        .name = std::string(latest->node_name),
+                        .message = fmt::format("the node {} turns pods away: {}", Quote(latest->node_name),
+                                               Relay(status["message"].text()))}};
 }
 
 std::optional<Cause> LingeringPodCause(const Evidence& evidence) {

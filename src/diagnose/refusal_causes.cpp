@@ -61,6 +61,8 @@ void WeighQuota(const Evidence& evidence, std::string_view message, Cause& cause
     }
   }
   cause.rule = kQuotaInUse;
+  cause.root = CauseRoot{"ResourceQuota", std::string(evidence.job.namespace_name), cause.subject,
+                         fmt::format("the ResourceQuota {} is used up", Quote(cause.subject))};
   cause.fix = "wait for other pods in the namespace to end, or have the ResourceQuota raised";
   cause.outlook = Outlook::kWaiting;
 }
@@ -96,6 +98,8 @@ bool BlameReference(const Evidence& evidence, std::string_view message, Cause& c
     if (!written) cause.blame = Blame::kUnclear;
     const std::string_view where = resource == kServiceAccounts ? evidence.job.namespace_name : std::string_view();
     const Lookup found = evidence.job.context->Find({resource, where, name});
+    cause.root = CauseRoot{std::string(kind), std::string(where), std::string(name),
+                           fmt::format("the {} {} {} not exist", kind, Quote(name), found.object ? "did" : "does")};
     if (found.absent && written) cause.evidence = Basis::kObjects;
     if (found.object) {
       cause.fix = fmt::format("the {} exists by now; wait until the operator tries again", kind);
@@ -158,10 +162,15 @@ Cause CauseOfRefusal(const Evidence& evidence, const Field& object, const Field&
   cause.blame = Blame::kUnclear;
   if (Says(message, Sign::kLacksRight)) {
     cause.fix = "ask the platform team to give the operator that right";
+    cause.root = CauseRoot{.kind = "Operator", .name = evidence.kind.info().resource()};
   } else if (Says(message, Sign::kNameIsTaken)) {
     cause.fix = "delete the object that has that name, or give the job another";
   } else if (Says(message, Sign::kWebhookIsDown)) {
     cause.fix = "ask the platform team to check that webhook";
+    if (const std::string name = Relay(TextAfter(SaidAfter(message, Sign::kWebhookIsDown, ":"), "\"", "\""));
+        !name.empty())
+      cause.root = CauseRoot{
+          .kind = "Webhook", .name = name, .message = fmt::format("the webhook {} does not answer", Quote(name))};
   } else if (Says(message, Sign::kQuotaIsUncounted)) {
     cause.fix = "wait until the new ResourceQuota has been counted";
     cause.outlook = Outlook::kWaiting;

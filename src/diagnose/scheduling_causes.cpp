@@ -43,6 +43,8 @@ Cause GatedPod(const Evidence& evidence, const JobPod& pod) {
               .fix = "wait for the controller that set the gate",
               .outlook = Outlook::kWaiting,
               .blame = IsKeyOf(QueueSystems(), gate) ? Blame::kNobody : Blame::kUnclear};
+  cause.root =
+      CauseRoot{.kind = "SchedulingGate", .name = cause.subject, .message = "pods are held by the gate " + Quote(gate)};
   if (cause.blame == Blame::kNobody && IsAdmittedByEveryQueue(evidence) &&
       evidence.OutlookAfter(std::max(pod.created, evidence.released), kTimeToWork) != Outlook::kWaiting) {
     cause.message += ", though its queue has admitted the job";
@@ -63,12 +65,16 @@ Cause UnseenPod(const Evidence& evidence, const JobPod& pod) {
       .message = fmt::format("cannot be scheduled: no scheduler called {} has looked at them", Quote(scheduler)),
       .fix = "check that this scheduler runs, or correct schedulerName",
       .outlook = evidence.OutlookAfter(pod.created, kTimeToAnswer)};
+  cause.root = CauseRoot{.kind = "Scheduler",
+                         .name = cause.subject,
+                         .message = fmt::format("no scheduler called {} looks at pods", Quote(scheduler))};
   if (const Field written = FieldOfPodSpec(pod, "schedulerName")) {
     cause.field = PathInManifest(written);
   } else if (scheduler == "default-scheduler") {
     cause.fix = "ask the platform team to check that kube-scheduler runs";
   }
   if (pod.root["spec"]["resourceClaims"].size() > 0) {
+    cause.root.reset();
     cause.message += ", or a ResourceClaim that they name does not exist";
     cause.fix = "check the claims and templates under resourceClaims, and then the scheduler";
     cause.field = PathInManifest(FieldOfPodSpec(pod, "resourceClaims"));
@@ -86,6 +92,12 @@ Cause NotSettled(std::string_view why) {
           .message = fmt::format("cannot be scheduled, and {}", why),
           .fix = "read the scheduler's words, or ask the platform team",
           .outlook = Outlook::kUnknown};
+}
+
+CauseRoot RootInNodes(const std::optional<Crowding>& crowding) {
+  if (!crowding || crowding->has_holders)
+    return {.kind = "Nodes", .name = "full", .message = "the nodes have no room for their pods"};
+  return {.kind = "Nodes", .name = crowding->nodes_amiss, .message = "pods cannot be scheduled: " + crowding->text};
 }
 
 Cause WaitsForTheOthers() {
@@ -411,9 +423,11 @@ class Scheduling {
                              ? "wait for those nodes; if it lasts, tell the platform team"
                              : "wait for other pods to end, or ask for less",
                   .outlook = Outlook::kWaiting};
+      cause.root = RootInNodes(crowding);
       if (crowding && now.misfit && std::holds_alternative<fit::Obstacle>(*now.misfit))
         cause.message += "; " + obstacle.message;
       if (std::ranges::count(now.barriers, fit::Barrier::Kind::kNoPartner, &fit::Barrier::kind) > 0) {
+        cause.root.reset();
         cause.outlook = Outlook::kNeedsAction;
         cause.fix = "start the pod that the affinity selects, or correct its labels";
       }
@@ -437,7 +451,8 @@ class Scheduling {
                                "namespaces hold could not be read",
               .fix = "wait for other pods to end, or ask for less",
               .outlook = Outlook::kWaiting,
-              .evidence = Basis::kMessage};
+              .evidence = Basis::kMessage,
+              .root = RootInNodes(std::nullopt)};
     }
     if (goes_with_others && !pods_->complete && std::ranges::any_of(made_.unscheduled(), [](const LikePods& like) {
           return std::ranges::any_of(
@@ -487,6 +502,7 @@ class Scheduling {
     Cause cause{.rule = kScalingUp, .fix = "wait for the new nodes", .outlook = Outlook::kWaiting};
     if (!free.empty()) {
       cause.message = fmt::format("cannot be scheduled until the pool {} adds a node", SomeOf(free));
+      cause.root = CauseRoot{.kind = "NodePool", .name = pools.front()->name, .message = "pods " + cause.message};
       if (evidence_.OutlookAfter(like.first().created, kTimeForAPool) == Outlook::kWaiting) return cause;
       cause.message += ", and no Event says that an autoscaler is at work";
       cause.fix = "ask the platform team to check that the autoscaler runs";
@@ -503,6 +519,7 @@ class Scheduling {
       cause.fix = "ask the platform team to read that NodePool's conditions";
       cause.outlook = evidence_.OutlookAfter(like.first().created, kTimeToWork);
     }
+    cause.root = CauseRoot{.kind = "NodePool", .name = pools.front()->name, .message = "pods " + cause.message};
     if (!is_silent) cause.message += fmt::format(" (the autoscaler says: {})", Relay(scaling.event["message"].text()));
     return cause;
   }

@@ -106,6 +106,9 @@ Cause SandboxCause(const Evidence& evidence, const JobPod& pod, const Field& eve
               .message = "cannot start: the node cannot set up the pod: " + Relay(message),
               .fix = "ask the platform team about the network plugin and the container runtime on " + node,
               .outlook = evidence.OutlookAfter(ScheduledAt(pod), kTimeToWork)};
+  cause.root = CauseRoot{.kind = "Node",
+                         .name = std::string(pod.node_name),
+                         .message = fmt::format("the node {} cannot set up pods: {}", node, Relay(message))};
   if (event["reason"].text() == "FailedPrepareDynamicResources") {
     cause.rule = kDevice;
     cause.message = "cannot start: the node cannot prepare their devices: " + Relay(message);
@@ -117,6 +120,7 @@ Cause SandboxCause(const Evidence& evidence, const JobPod& pod, const Field& eve
   } else if (Says(message, Sign::kNoAddressLeft)) {
     cause.fix = "ask the platform team for more pod addresses on " + node;
   } else if (Says(message, Sign::kNoSuchRuntime)) {
+    cause.root.reset();
     cause.fix = "correct runtimeClassName, or select nodes that have that runtime";
     if (pod.role != nullptr) cause.field = PathInManifest(pod.role->spec["runtimeClassName"]);
   }

@@ -72,6 +72,7 @@ std::optional<Cause> ClaimCause(const Evidence& evidence, const JobPod& pod);
 struct Crowding {
   std::string text;
   bool has_holders = false;  // If not, it is the nodes themselves that are amiss.
+  std::string nodes_amiss;   // The first few names of those that are away, or short of devices.
 };
 // Says how the nodes that a pod could use at their best differ now. Returns nothing if they do not.
 std::optional<Crowding> DescribeCrowding(const Evidence& evidence, const fit::Candidate& at_best,

@@ -39,6 +39,16 @@ struct LogSource {
   bool previous = false;  // The run that failed is not its latest.
 };
 
+// The one thing that is amiss, where it can keep other jobs from running too.
+struct CauseRoot {
+  std::string kind;            // "Node", "Secret", "Image", "Operator".
+  std::string namespace_name;  // Empty for what the whole cluster shares.
+  std::string name;
+  // These speak of no job or pod. Where one is empty, the cause's own does as well.
+  std::string message;
+  std::string fix;
+};
+
 // One reason why a job is not running, for all the pods that share it.
 struct Cause {
   std::string rule;
@@ -58,6 +68,8 @@ struct Cause {
   bool between_crashes = false;
   // The reasons of the Warning Events that it accounts for. One whose message it quotes need not be listed.
   std::vector<std::string> explains;
+  // Causes of one rule with one root are one trouble. Without a root, it is the job's own.
+  std::optional<CauseRoot> root;
 
   std::string identity() const { return rule + " " + subject; }
 };

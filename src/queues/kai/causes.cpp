@@ -65,7 +65,8 @@ std::optional<Cause> CauseInQueues(const Evidence& evidence, const Gang& gang, c
     return Cause{.rule = fault->is_missing ? kQueueMissing : kQueueMismatch,
                  .subject = queue,
                  .message = std::move(fault->message),
-                 .fix = std::move(fault->fix)};
+                 .fix = std::move(fault->fix),
+                 .root = CauseRoot{.kind = "KAI Queue", .name = queue}};
   }
   if (const std::optional<Excess> excess = gang.is_certain() ? gang.FindExcess(/*as_it_is=*/false) : std::nullopt) {
     return Cause{.rule = kQueueTooSmall,
@@ -79,7 +80,8 @@ std::optional<Cause> CauseInQueues(const Evidence& evidence, const Gang& gang, c
         .rule = kQueueMissing,
         .subject = queue,
         .message = fmt::format("KAI does not know the queue {}: {}", Quote(queue), Relay(reason["message"].text())),
-        .fix = "use a queue that exists and has a parent, or tell the platform team"};
+        .fix = "use a queue that exists and has a parent, or tell the platform team",
+        .root = CauseRoot{.kind = "KAI Queue", .name = queue}};
   }
   const std::optional<Excess> excess =
       gang.is_certain() && gang.knows_queues() ? gang.FindExcess(/*as_it_is=*/true) : std::nullopt;

@@ -27,13 +27,20 @@ Cause CauseInCheck(const Evidence& evidence, std::string_view queue, const Field
   cause.fix = "wait, or ask the platform team about that check";
   const Lookup found = evidence.job.context->Find({.resource = kAdmissionChecks, .name = check["name"].text()});
   if (state != "Rejected" && !found.absent) return cause;
+  std::optional<CauseRoot> root;
+  if (state != "Rejected") {
+    root = CauseRoot{.kind = "AdmissionCheck",
+                     .name = std::string(check["name"].text()),
+                     .message = fmt::format("the AdmissionCheck {} does not exist", Show(check["name"]))};
+  }
   return {.rule = state == "Rejected" ? kDeactivated : kQueueStopped,
           .subject = std::string(queue),
           .message =
               state == "Rejected"
                   ? fmt::format("the admission check {} has rejected the job{}", Show(check["name"]), said)
                   : fmt::format("the job waits for the AdmissionCheck {}, which does not exist", Show(check["name"])),
-          .fix = "ask the platform team about that check"};
+          .fix = "ask the platform team about that check",
+          .root = std::move(root)};
 }
 
 Cause CauseInAdmissionChecks(const Evidence& evidence, std::string_view queue, const Field& workload) {
@@ -62,7 +69,8 @@ std::optional<Cause> CauseAfterAdmission(const Evidence& evidence, std::string_v
                .subject = "kueue",
                .message = "Kueue has admitted the job and holds quota for it, but has not resumed it",
                .fix = "check that Kueue runs, and look in its log for an update of the job that was refused",
-               .outlook = evidence.OutlookAfter(evidence.released, kTimeToAnswer)};
+               .outlook = evidence.OutlookAfter(evidence.released, kTimeToAnswer),
+               .root = CauseRoot{.kind = "Operator", .name = "kueue"}};
 }
 
 std::optional<Cause> CauseInWorkload(const Evidence& evidence, const Field& workload) {
@@ -107,7 +115,9 @@ std::optional<Cause> FindMissingPriority(const Evidence& evidence) {
                .message = fmt::format("the {} {} does not exist, so Kueue makes no Workload for the job",
                                       is_kueues ? "WorkloadPriorityClass" : "PriorityClass", Show(name)),
                .fix = cluster.Suggest(resource, /*local=*/false, name.text(), "have it created, or name another"),
-               .field = PathInManifest(name)};
+               .field = PathInManifest(name),
+               .root = CauseRoot{.kind = is_kueues ? "WorkloadPriorityClass" : "PriorityClass",
+                                 .name = std::string(name.text())}};
 }
 
 std::optional<Cause> CauseWithoutWorkload(const Evidence& evidence) {
@@ -129,7 +139,11 @@ std::optional<Cause> CauseWithoutWorkload(const Evidence& evidence) {
           fmt::format("the job is held for Kueue's queue {}, and Kueue has made no Workload for it", Quote(queue)),
       .fix = fmt::format("check that Kueue runs, and that its integrations include {}", evidence.kind.info().kind),
       .outlook = evidence.OutlookAfter(evidence.released, kTimeToAnswer)};
+  cause.root = CauseRoot{.kind = "Operator",
+                         .name = "kueue",
+                         .message = "jobs are held for Kueue's queues, and Kueue has made no Workload for them"};
   if (const Field prebuilt = PrebuiltWorkloadOf(job)) {
+    cause.root.reset();
     cause.message =
         fmt::format("the job waits for its prebuilt Workload {}, and has not been given it", Show(prebuilt));
     cause.fix = "create that Workload with no other owner, or remove " + std::string(kPrebuiltKey);
@@ -217,7 +231,8 @@ Cause MissingLocalQueue(const Evidence& evidence, std::string_view queue) {
               fmt::format("the LocalQueue {} does not exist in {}, so Kueue never starts the job", Quote(queue), where),
           .fix = SuggestClosest(queue, names,
                                 fmt::format("create it, or pick one from `kubectl get localqueues -n {}`", where)),
-          .blame = Blame::kJob};
+          .blame = Blame::kJob,
+          .root = CauseRoot{"LocalQueue", std::string(evidence.job.namespace_name), std::string(queue)}};
 }
 
 std::span<const RuleInfo> System::StuckRules() { return kStuckRules; }

@@ -91,8 +91,15 @@ class PendingSearch {
   }
 
   Cause FaultAsSaid(const char* rule, std::string_view what, std::string fix) const {
-    return Fault(rule, fmt::format("Kueue's queue {} {}{}", Quote(queue_), what, last_.Quoted()), std::move(fix),
-                 Basis::kMessage);
+    Cause cause = Fault(rule, fmt::format("Kueue's queue {} {}{}", Quote(queue_), what, last_.Quoted()), std::move(fix),
+                        Basis::kMessage);
+    if (Contains({kQueueMissing, kQueueStopped}, rule)) cause.root = RootInQueue(/*is_local=*/true);
+    return cause;
+  }
+
+  CauseRoot RootInQueue(bool is_local) const {
+    if (is_local) return {"LocalQueue", std::string(evidence_.job.namespace_name), std::string(queue_)};
+    return {.kind = "ClusterQueue", .name = std::string(route_.local_queue.object["spec"]["clusterQueue"].text())};
   }
 
   Cause FaultOf(const Finding& finding, Basis basis = Basis::kObjects) const {
@@ -109,7 +116,9 @@ class PendingSearch {
     const char* rule = fault->kind == Kind::kInactive         ? kQueueStopped
                        : fault->kind == Kind::kNoClusterQueue ? kQueueMissing
                                                               : kQueueMismatch;
-    return Fault(rule, std::move(fault->message), std::move(fault->fix));
+    Cause cause = Fault(rule, std::move(fault->message), std::move(fault->fix));
+    cause.root = RootInQueue(fault->is_of_local_queue);
+    return cause;
   }
 
   // Kueue's configuration can have it ignore any resource, and only another queue's quota shows that it does not.

@@ -230,7 +230,7 @@ std::optional<QueueFault> FindQueueFault(const Route& route) {
         fmt::format("{} leads to {}, {} jobs from namespace {}", local_name(), route.QueueName(),
                     selector ? "whose namespaceSelector takes no" : "which has no namespaceSelector and so takes no",
                     route.at.job.namespace_name),
-        fix};
+        fix, /*is_of_local_queue=*/true};
   }
   if (!route.lacking.empty()) {
     return QueueFault{Kind::kInactive,
@@ -241,13 +241,14 @@ std::optional<QueueFault> FindQueueFault(const Route& route) {
     return QueueFault{Kind::kInactive,
                       fmt::format("{} is stopped, and admits nothing until its stopPolicy is lifted",
                                   IsStopped(local) ? local_name() : route.QueueName()),
-                      "ask the platform team when it resumes, or use another queue"};
+                      "ask the platform team when it resumes, or use another queue", IsStopped(local)};
   }
   if (const bool is_local = local["metadata"]["deletionTimestamp"].exists();
       is_local || shared["metadata"]["deletionTimestamp"]) {
     return QueueFault{
         Kind::kInactive,
-        fmt::format("{} is being deleted, and admits nothing", is_local ? local_name() : route.QueueName()), fix};
+        fmt::format("{} is being deleted, and admits nothing", is_local ? local_name() : route.QueueName()), fix,
+        is_local};
   }
   // Only this condition tells of an AdmissionCheck that no controller has taken up.
   const Field active = shared["status"]["conditions"].find("type", "Active");

@@ -79,6 +79,7 @@ struct QueueFault {
   Kind kind;
   std::string message;
   std::string fix;
+  bool is_of_local_queue = false;  // The ClusterQueue may be well for other LocalQueues.
 };
 std::optional<QueueFault> FindQueueFault(const Route& route);
 

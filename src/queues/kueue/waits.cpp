@@ -137,7 +137,8 @@ class WaitSearch {
                  .message = fmt::format("{} is StrictFIFO, so the job stands behind {}, which Kueue does not admit "
                                         "though no quota is in use",
                                         route_.QueueName(), ahead),
-                 .fix = "have that job changed or deleted, or use another queue"};
+                 .fix = "have that job changed or deleted, or use another queue",
+                 .root = CauseRoot{.kind = "Workload", .name = first->uid}};
   }
 
   std::optional<Cause> FindRoomTakenForGood(const PlacedPods& pods) const {

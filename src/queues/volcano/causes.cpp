@@ -75,7 +75,11 @@ class GroupSearch {
 
  private:
   Cause Fault(const char* rule, std::string message, std::string fix) const {
-    return {.rule = rule, .subject = name_, .message = std::move(message), .fix = std::move(fix)};
+    Cause cause{.rule = rule, .subject = name_, .message = std::move(message), .fix = std::move(fix)};
+    if (Contains({kQueueMissing, kQueueStopped, kQueueMismatch}, rule))
+      cause.root = CauseRoot{.kind = "Volcano Queue", .name = name_};
+    if (cause.rule == kNoScheduler) cause.root = CauseRoot{.kind = "Scheduler", .name = std::string(kSchedulerName)};
+    return cause;
   }
 
   std::optional<Cause> FindFaultOfQueue() {
