@@ -9,6 +9,7 @@
 #include "base/failure.h"
 #include "base/text.h"
 #include "cli/common/commands.h"
+#include "cli/help.h"
 
 namespace jobgate {
 
@@ -41,15 +42,24 @@ int RunCommandLine(int argc, char** argv) {
   const std::string program = std::filesystem::path(argc > 0 ? argv[0] : "").filename();
   const std::string name = program == "kubectl-jobgate" ? "kubectl jobgate" : "jobgate";
   CLI::App app("Says what is wrong with a machine-learning job, where, and how to fix it.", name);
-  app.set_version_flag("--version", "jobgate " JOBGATE_VERSION);
+  app.set_help_flag("-h,--help", "Print this help");
+  app.set_version_flag("--version", "jobgate " JOBGATE_VERSION, "Print the version");
   app.require_subcommand(0, 1);
-  app.footer(fmt::format("Run {} COMMAND --help for a command's options and examples.", name));
+  UseReadableHelp(app);
+  const auto print_reference = [&app] {
+    fmt::print("{}", CommandReference(app));
+    throw CLI::Success();
+  };
+  // For `make docs`. An empty group hides it.
+  app.add_flag_callback("--help-markdown", print_reference)->group("");
 
   int exit_code = kExitOk;
   AddLintCommand(app, exit_code);
   // Defining the others would take a fifth of the time that one file does.
   if (argc < 2 || std::string_view(argv[1]) != "lint" || program == "kubectl_complete-jobgate")
     AddOtherCommands(app, exit_code);
+  // A command that is added after this would inherit it.
+  app.footer(fmt::format("Run {} COMMAND --help for a command's options and examples.", name));
 
   // The words to complete are not a valid command line yet, so CLI11 must not parse them.
   const bool asked_by_shell = argc > 1 && std::string_view(argv[1]) == "__complete";

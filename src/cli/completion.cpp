@@ -55,6 +55,7 @@ std::vector<std::string> ChoicesOf(const CLI::Option& option) {
 std::vector<std::string> CandidatesIn(const CLI::App& command, bool flags) {
   std::vector<std::string> found;
   for (const CLI::Option* option : command.get_options()) {
+    if (option->get_group().empty()) continue;  // It is hidden.
     if (flags) {
       for (const std::string& name : option->get_lnames()) found.push_back("--" + name);
     } else if (option->get_positional()) {
@@ -74,7 +75,7 @@ std::vector<std::string> CandidatesIn(const CLI::App& command, bool flags) {
 void AddCompletionCommand(CLI::App& app) {
   const auto shell = std::make_shared<std::string>();
   CLI::App& completion = *app.add_subcommand("completion", "Print a script that completes commands in a shell");
-  completion.add_option("shell", *shell)->required()->check(CLI::IsMember(CompletionScripts()));
+  completion.add_option("shell", *shell, "Your shell")->required()->check(CLI::IsMember(CompletionScripts()));
   completion.footer("Examples:\n  source <(jobgate completion bash)\n  jobgate completion fish | source");
   completion.callback([shell] { fmt::print("{}", CompletionScripts().at(*shell)); });
 }

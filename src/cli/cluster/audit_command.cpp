@@ -355,18 +355,22 @@ void AddAuditCommand(CLI::App& app, int& exit_code) {
   CLI::App* command = app.add_subcommand("audit", "Show which stored jobs a policy would refuse; writes nothing");
   command
       ->add_option("--policy", arguments->policy,
-                   "A policy file or folder, besides the cluster's policies; one of the same name replaces it")
+                   "A policy file or folder, added to the cluster's policies; it replaces any of the same name")
       ->type_name("PATH")
       ->check(RefuseEmptyPath);
   command
       ->add_option("--compare", arguments->old_policy,
-                   "The policy in force; shows only the verdicts that differ from its")
+                   "Show only the verdicts that change when --policy replaces this policy")
       ->type_name("OLD")
       ->check(RefuseEmptyPath);
   AddJobSourceOptions(*command, arguments->source);
   command->add_flag("--strict", arguments->strict,
                     "Exit 2 if a policy or a CRD cannot be read, or a job is checked only in part");
   command->add_option("-o,--output", arguments->output, "Default: text")->check(CLI::IsMember({"text", "json"}));
+  command->footer(
+      "Example:\n  jobgate audit -A --policy new.yaml --compare old.yaml\n\n"
+      "Each job is judged as if it were created today, by an unknown user. Exits 0 if all would be admitted, 1 if not, "
+      "and 2 if a namespace, its labels or a kind of job cannot be read.");
   command->callback([arguments, &exit_code] { exit_code = RunAudit(*arguments); });
 }
 

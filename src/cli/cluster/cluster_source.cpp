@@ -206,7 +206,7 @@ void ClusterFlags::AddTo(CLI::App& command) {
   for (const char* flag : {"--kubeconfig", "--context"}) command.get_option(flag)->needs(live);
   command
       .add_option("--snapshot", snapshot_,
-                  "As --cluster, from what `jobgate snapshot` or `kubectl get -o yaml` printed")
+                  "Like --cluster, but read the output of `jobgate snapshot` or `kubectl get -o yaml`")
       ->type_name("PATH")
       ->check(RefuseEmptyPath)
       ->excludes(live);

@@ -40,7 +40,8 @@ void AddSkyStatusOptions(CLI::App& command, SkyStatusFlags& flags) {
   add("--expect", flags.expected, "NAME,...", "The candidates' clusters (default: every one in the files)")
       ->delimiter(',')
       ->needs(clusters);
-  add("--previous", flags.previous, "FILE", "An earlier JSON output, whose terminal states stick")->needs(clusters);
+  add("--previous", flags.previous, "FILE", "An earlier JSON output, whose finished candidates keep their result")
+      ->needs(clusters);
 }
 
 std::string SkyStatusReport(const SkyStatusFlags& flags, bool as_json) {

@@ -51,7 +51,7 @@ void RunSnapshot(const SnapshotArguments& arguments) {
 void AddSnapshotCommand(CLI::App& app) {
   const auto arguments = std::make_shared<SnapshotArguments>();
   CLI::App& command =
-      *app.add_subcommand("snapshot", "Print a cluster's nodes, quotas, policies and jobs, for lint and why");
+      *app.add_subcommand("snapshot", "Print what lint and why read of a cluster, for use without access to it");
   arguments->kubeconfig.AddTo(command);
   CLI::Option* one =
       command.add_option("-n,--namespace", arguments->namespace_name, "Default: the context's namespace")

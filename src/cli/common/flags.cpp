@@ -19,7 +19,7 @@ void AddKubernetesVersionFlag(CLI::App& command, std::optional<int>& minor, std:
   command
       .add_option_function<std::string>(
           "--kubernetes-version", read,
-          fmt::format("Judge pods as this release does, {}; by default {}", known, without_it))
+          fmt::format("Judge pods as this Kubernetes release does, {} (default: {})", known, without_it))
       ->type_name("VERSION");
 }
 

@@ -29,7 +29,7 @@ void LintFlags::AddTo(CLI::App& command) {
       .add_option_function<std::vector<std::string>>(
           "--namespace-labels",
           [this](const std::vector<std::string>& pairs) { options_.settings.namespace_labels = ReadLabelPairs(pairs); },
-          "The labels of the jobs' namespace, for a policy that goes by them; '' for none")
+          "The labels of the jobs' namespace, for a policy that reads them; '' for none")
       ->type_name("KEY=VALUE,...")
       ->delimiter(',')
       ->allow_extra_args(false);
@@ -39,7 +39,7 @@ void LintFlags::AddTo(CLI::App& command) {
       ->type_name("GROUP")
       ->allow_extra_args(false);
   command
-      .add_option("--crd", crd_paths_, "A cluster's own CRDs, which replace the built-in schemas, with their CEL rules")
+      .add_option("--crd", crd_paths_, "Check jobs against these CRDs and their CEL rules, not the built-in schemas")
       ->type_name("PATH")
       ->allow_extra_args(false);
 }

@@ -54,12 +54,12 @@ void AddDefaultCommand(CLI::App& app, int& exit_code) {
       ->type_name("PATH")
       ->required();
   arguments->flags.AddTo(command);
-  command.add_flag("--patch", arguments->patch, "Print each job's JSON Patch instead");
+  command.add_flag("--patch", arguments->patch, "Print only a JSON Patch for each job");
   command.footer(
-      "Examples:\n"
-      "  jobgate default job.yaml --policy policy.yaml\n"
-      "  jobgate default job.yaml --patch\n\n"
-      "Other kinds are printed unchanged. Findings go to standard error, and it exits as lint does.");
+      "Example:\n"
+      "  jobgate default job.yaml --policy policy.yaml\n\n"
+      "Other documents are printed unchanged, and credentials are not masked. Findings go to standard error. The exit "
+      "codes are lint's.");
   command.callback([arguments, &exit_code] { exit_code = RunDefault(*arguments); });
 }
 

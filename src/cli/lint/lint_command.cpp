@@ -259,11 +259,10 @@ void AddFileOptions(CLI::App& command, LintArguments& arguments) {
                   "Files to read in a folder besides YAML and JSON, such as '*.yaml-template'; may be repeated")
       ->type_name("GLOB")
       ->allow_extra_args(false);
-  command.add_flag(
-      "--only-jobs", arguments.only_jobs,
-      "Treat named files as a folder's: skip templates, and what does not parse unless it is plainly a job");
+  command.add_flag("--only-jobs", arguments.only_jobs,
+                   "Skip a named file that is a template, or that does not parse and is not plainly a job");
   command.add_flag("--allow-placeholders", arguments.allow_placeholders,
-                   "As in a folder, take ${VAR} in a named file or standard input for an unknown value");
+                   "Treat ${VAR} as an unknown value in named files and standard input too");
   command
       .add_option("--rendered-from", arguments.rendered_from,
                   "The chart or kustomization that piped input was rendered from (default: look for it)")
@@ -275,14 +274,13 @@ void AddAdoptionOptions(CLI::App& command, LintArguments& arguments) {
   const auto add_file = [&](const char* name, std::string& path, const char* help) {
     return command.add_option(name, path, help)->type_name("FILE")->check(RefuseEmptyPath);
   };
-  CLI::Option* baseline =
-      add_file("--baseline", arguments.baseline, "Findings that are known, and do not fail the run");
+  CLI::Option* baseline = add_file("--baseline", arguments.baseline, "Accept the findings that this file records");
   CLI::Option* write_baseline =
-      add_file("--write-baseline", arguments.write_baseline, "Record the findings as known")->excludes(baseline);
+      add_file("--write-baseline", arguments.write_baseline, "Record the findings in this file")->excludes(baseline);
   command.add_flag("--no-ignore-comments", arguments.no_ignore_comments,
-                   "Let no \"# jobgate: ignore\" comment count, as in a cluster");
+                   "Disregard `# jobgate: ignore` comments, as a cluster does");
   CLI::Option* fix = command.add_flag("--fix", arguments.fix, "Make the edits that have only one right answer");
-  command.add_flag("--dry-run", arguments.dry_run, "Print the edits as a diff, and write nothing")
+  command.add_flag("--dry-run", arguments.dry_run, "With --fix, print the edits as a diff and write nothing")
       ->needs(fix)
       ->excludes(write_baseline);
   CLI::Option* config =
@@ -294,8 +292,11 @@ void AddAdoptionOptions(CLI::App& command, LintArguments& arguments) {
 
 void AddLintCommand(CLI::App& app, int& exit_code) {
   const auto arguments = std::make_shared<LintArguments>();
-  CLI::App& command = *app.add_subcommand("lint", "Judge job files offline, as the webhook would");
-  command.add_option("paths", arguments->paths, "Files, folders, or - for standard input")->type_name("PATH");
+  CLI::App& command = *app.add_subcommand("lint", "Check job files, as the webhook would");
+  command
+      .add_option("paths", arguments->paths,
+                  "Files, folders, or - for standard input (default: what is piped in, or else the current folder)")
+      ->type_name("PATH");
   arguments->flags.AddTo(command);
   arguments->cluster.AddTo(command);
   AddFileOptions(command, *arguments);
@@ -304,20 +305,17 @@ void AddLintCommand(CLI::App& app, int& exit_code) {
           "--gpus", [arguments](const std::string& list) { arguments->gpus = list; },
           "Judge each SkyPilot task once with each of these accelerators")
       ->type_name("NAME[:COUNT],...");
-  command.add_flag("--strict", arguments->strict, "Deny a job for a warning too");
+  command.add_flag("--strict", arguments->strict, "Fail on warnings too");
   command.add_option("-o,--output", arguments->output, "The report's format (default: text)")
       ->check(CLI::IsMember({"text", "json", "sarif", "junit", "github", "gitlab"}));
   AddAdoptionOptions(command, *arguments);
   command.footer(
       "Examples:\n"
-      "  jobgate lint job.yaml\n"
-      "  jobgate lint jobs/ --policy policy.yaml --namespace research --exclude 'draft-*'\n"
-      "  helm template . | jobgate lint - --policy policy.yaml --namespace research\n"
       "  jobgate lint job.yaml --cluster\n"
-      "  jobgate lint . --fix --dry-run\n"
-      "  jobgate lint . --write-baseline jobgate-baseline.json\n"
-      "  jobgate lint . --baseline jobgate-baseline.json --output sarif > jobgate.sarif\n\n"
-      "Exits 0 if nothing would be refused, 1 if something would be refused or marked failed, 2 if it could not run.");
+      "  jobgate lint jobs/ --policy policy.yaml -n research\n"
+      "  jobgate lint . --fix --dry-run\n\n"
+      "Exits 0 if nothing would be refused, 1 if a job would be refused or marked failed or a file does not parse, and "
+      "2 if it could not check everything.");
   command.callback([arguments, &command, &exit_code] { exit_code = LintRun(*arguments, command).Run(); });
 }
 

@@ -134,7 +134,9 @@ void AddEvalCommand(CLI::App& policy, int& exit_code) {
   const auto arguments = std::make_shared<EvalArguments>();
   CLI::App& command =
       *policy.add_subcommand("eval", "Print the value of a CEL expression for each job, role or container");
-  command.add_option("expression", arguments->expression, "As in a custom rule; put -- before one that starts with -")
+  command
+      .add_option("expression", arguments->expression, "CEL, as in a custom rule; put -- before one that starts with -")
+      ->type_name("EXPRESSION")
       ->required();
   command.add_option("paths", arguments->paths, "Job files, folders, or - for standard input")->type_name("PATH");
   arguments->flags.AddTo(command);

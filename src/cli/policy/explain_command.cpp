@@ -128,7 +128,7 @@ void AddExplainCommand(CLI::App& app, int& /*exit_code*/) {
   CLI::Option* rule =
       command.add_option("rule", arguments->rule, "A rule's id, or a family such as pod")->type_name("RULE");
   command.add_flag("--markdown", arguments->markdown, "Print all rules as a Markdown page")->excludes(rule);
-  command.footer("Examples:\n  jobgate explain\n  jobgate explain kubeflow/name");
+  command.footer("Example:\n  jobgate explain kubeflow/name");
   command.callback([arguments] {
     if (arguments->markdown) return PrintRulesPage();
     arguments->rule.empty() ? ListRules("") : ExplainRule(arguments->rule);

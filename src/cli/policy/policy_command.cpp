@@ -89,23 +89,23 @@ void AddPolicyCommand(CLI::App& app, int& exit_code) {
   command.require_subcommand(1);
 
   CLI::App& check = *command.add_subcommand("check", "Report every fault in a policy, with its line");
-  check.add_option("policy", arguments->policy, "A policy file, or a folder of them")->type_name("PATH")->required();
+  check.add_option("policy", arguments->policy, "A policy file, or a folder of them")->type_name("POLICY")->required();
   check.footer("Exits 0 if it is valid, 1 if not, 2 if it cannot be read.");
   check.callback([arguments, &exit_code] { exit_code = CheckPolicy(arguments->policy); });
 
   CLI::App& test = *command.add_subcommand("test", "Compare jobs' verdicts with the ones that their comments expect");
-  test.add_option("policy", arguments->policy, "A policy file, or a folder of them")->type_name("PATH")->required();
-  test.add_option("jobs", arguments->jobs, "Job files, or folders of them")->type_name("PATH")->required();
+  test.add_option("policy", arguments->policy, "A policy file, or a folder of them")->type_name("POLICY")->required();
+  test.add_option("jobs", arguments->jobs, "Job files, or folders of them")->type_name("JOBS")->required();
   test.footer(
       "Each job file starts with comments, of which only the first is required:\n"
-      "  # expect: deny policy/resources     allow, warn, deny or mark-failed, then the rules\n"
+      "  # expect: deny policy/gpus\n"
       "  # namespace: research-vision\n"
       "  # namespace-labels: tier=gpu\n"
       "  # as: alice\n"
       "  # groups: interns\n"
       "  # at: 2026-06-01\n\n"
-      "Example:\n"
-      "  jobgate policy test policy.yaml tests/");
+      "The verdict is allow, warn, deny or mark-failed. Any rules after it must be exactly those of the errors, or for "
+      "warn those of the warnings.");
   test.callback([arguments, &exit_code] { exit_code = TestPolicy(arguments->policy, arguments->jobs); });
 
   AddEvalCommand(command, exit_code);

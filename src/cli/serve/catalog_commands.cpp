@@ -74,17 +74,18 @@ void AddCatalogCommands(CLI::App& app) {
   kinds.add_option("-o,--output", *output, "Default: text")->check(CLI::IsMember({"text", "json"}));
   const auto policy_path = std::make_shared<std::string>();
   const auto load = [policy_path] { return policy_path->empty() ? PolicySet() : LoadPolicies(*policy_path); };
-  kinds.add_option("--policy", *policy_path, "Adds the kinds that a policy file or folder declares")->type_name("PATH");
+  kinds.add_option("--policy", *policy_path, "Include the kinds that this policy file or folder declares")
+      ->type_name("PATH");
   kinds.callback([output, load] { PrintKinds(Catalog(BuiltInCatalog(), load()), *output == "json"); });
 
   const auto part = std::make_shared<std::string>();
-  CLI::App& manifests = *app.add_subcommand(
-      "manifests", "Print the webhook rules and the RBAC that those kinds need, or jobgate's own CRDs");
-  manifests.add_option("part", *part, "Default: rbac and webhooks")->check(CLI::IsMember({"webhooks", "rbac", "crds"}));
+  CLI::App& manifests = *app.add_subcommand("manifests", "Print jobgate's webhook configurations, RBAC or CRDs");
+  manifests.add_option("part", *part, "What to print (default: rbac and webhooks)")
+      ->check(CLI::IsMember({"webhooks", "rbac", "crds"}));
   manifests.footer("Example:\n  jobgate manifests rbac | kubectl apply -f -");
   const auto settings = std::make_shared<Settings>();
   AddControllerUserFlag(manifests, *settings);
-  manifests.add_option("--policy", *policy_path, "Adds what a policy needs for the kinds that it declares or names")
+  manifests.add_option("--policy", *policy_path, "Include the rules and rights that this policy's kinds need")
       ->type_name("PATH");
   manifests.callback([part, given = settings, load] {
     const PolicySet policies = load();

@@ -43,8 +43,8 @@ void AddControllerUserFlag(CLI::App& command, Settings& settings) {
   command
       .add_option_function<std::vector<std::string>>(
           "--controller-user", read_pairs,
-          fmt::format("The user that {}, or a controller that `jobgate kinds` lists, runs as, if not the usual; may be "
-                      "repeated",
+          fmt::format("The account of a controller ({} or one that `jobgate kinds` lists), in place of its usual ones; "
+                      "may be repeated",
                       Join(QueueControllers(), ", ")))
       ->type_name("CONTROLLER=USER")
       ->allow_extra_args(false);

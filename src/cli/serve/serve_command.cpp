@@ -45,12 +45,12 @@ void AddServerFlags(CLI::App& serve, ServeFlags& flags) {
                  "Only log and count: refuse nothing, patch nothing, write to no job");
   AddControllerUserFlag(serve, service.settings);
   AddKubernetesVersionFlag(serve, service.settings.versions.kubernetes_minor);
-  serve.add_option("--max-connections", service.server.limits.connections, "Past this many, reviews get a 503")
+  serve.add_option("--max-connections", service.server.limits.connections, "Answer 503 beyond this many connections")
       ->check(CLI::Range(1, 1'000'000).description(""))
       ->type_name("N")
       ->capture_default_str();
   AddDurationFlag(serve, "--request-timeout", flags.request_timeout, std::chrono::seconds(1),
-                  "The deadline of a whole request");
+                  "How long a whole request may take");
   AddDurationFlag(serve, "--shutdown-delay", flags.shutdown_delay, {}, "How long to go on answering after SIGTERM");
   serve
       .add_option("--metrics-namespaces", service.metrics_namespaces,
@@ -58,21 +58,21 @@ void AddServerFlags(CLI::App& serve, ServeFlags& flags) {
       ->check(CLI::Range(0, 1000).description(""))
       ->type_name("N")
       ->capture_default_str();
-  serve.add_option("--log-level", flags.log_level, "The least that is logged")
+  serve.add_option("--log-level", flags.log_level, "The lowest level that is logged")
       ->check(CLI::IsMember(LogLevels()))
       ->capture_default_str();
 }
 
 void AddServeClusterFlags(CLI::App& serve, ServeFlags& flags) {
-  const std::string group = "Cluster (without one of the first two, jobgate only answers reviews)";
-  auto* kubeconfig = serve.add_option("--kubeconfig", flags.kubeconfig, "Talk to the cluster that this file names");
+  const std::string group = "Cluster (without a cluster, jobgate only answers reviews)";
+  auto* kubeconfig = serve.add_option("--kubeconfig", flags.kubeconfig, "Watch the cluster that this file names");
   kubeconfig->type_name("FILE")->group(group);
-  serve.add_flag("--in-cluster", flags.in_cluster, "Talk to the cluster as this pod's service account")
+  serve.add_flag("--in-cluster", flags.in_cluster, "Watch the cluster as this pod's ServiceAccount")
       ->excludes(kubeconfig)
       ->group(group);
   serve
       .add_option("--namespace", flags.namespace_name,
-                  "Where the Lease and the Secret are; by default the pod's or the context's")
+                  "The namespace of jobgate's Lease and Secret (default: the pod's or the context's)")
       ->type_name("NS")
       ->group(group);
   AddDurationFlag(serve, "--stuck-after", flags.service.controller.stuck_after, {},
@@ -87,7 +87,7 @@ void AddCertificateFlags(CLI::App& serve, ServiceOptions& service) {
   };
   CertificatePaths& paths = service.certificates;
   auto* certificate = add("--tls-cert", paths.certificate, "FILE", "The serving certificate, reloaded when it changes");
-  certificate->needs(add("--tls-key", paths.key, "FILE", "Its private key")->needs(certificate));
+  certificate->needs(add("--tls-key", paths.key, "FILE", "The serving certificate's private key")->needs(certificate));
   add("--client-ca", paths.client_authorities, "FILE",
       "Take reviews only from clients with a certificate from this CA");
 
@@ -98,10 +98,12 @@ void AddCertificateFlags(CLI::App& serve, ServiceOptions& service) {
       "The webhook configurations whose caBundle to fill")
       ->capture_default_str()
       ->needs(secret);
-  AddDurationFlag(serve, "--cert-lifetime", keeper.lifetimes.serving, kShortestLifetime, "Of the serving certificate")
+  AddDurationFlag(serve, "--cert-lifetime", keeper.lifetimes.serving, kShortestLifetime,
+                  "The lifetime of the serving certificate in --tls-secret")
       ->group(group)
       ->needs(secret);
-  AddDurationFlag(serve, "--ca-lifetime", keeper.lifetimes.authority, kShortestLifetime, "Of the CA")
+  AddDurationFlag(serve, "--ca-lifetime", keeper.lifetimes.authority, kShortestLifetime,
+                  "The lifetime of the CA in --tls-secret")
       ->group(group)
       ->needs(secret);
 }
@@ -189,10 +191,11 @@ void RunServe(const ServeFlags& flags) {
 
 void AddServeCommand(CLI::App& app, int& exit_code) {
   const auto flags = std::make_shared<ServeFlags>();
-  CLI::App& serve = *app.add_subcommand("serve", "Answer a cluster's admission reviews over HTTPS");
+  CLI::App& serve = *app.add_subcommand("serve", "Run the admission webhook and the controller");
   AddServerFlags(serve, *flags);
   AddServeClusterFlags(serve, *flags);
   AddCertificateFlags(serve, flags->service);
+  serve.footer("Example:\n  jobgate serve --policy policy.yaml --kubeconfig ~/.kube/config");
   serve.callback([flags, &exit_code] {
     RunServe(*flags);
     exit_code = kExitOk;
