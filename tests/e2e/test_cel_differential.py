@@ -89,6 +89,7 @@ def test_random_expressions_agree_with_the_api_server(cluster, namespace, sample
     theirs = labels_by_api_server(cluster, namespace, create, sources)
     ours = labels_by_jobgate(jobgate, tmp_path, sources)
     differences = [f"{a}, not {b}: {source}" for source, a, b in zip(sources, theirs, ours, strict=True) if a != b]
+    print(f"\n{len(sources) - len(differences)} of {len(sources)} expressions agree")
     assert not differences, "\n".join(differences)
     assert all(collections.Counter(theirs)[label] > COUNT // 10 for label in ("true", "false", "error"))
 

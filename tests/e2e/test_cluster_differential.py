@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 
 from cluster_cases import Case, Generator
 from rig.controller import policy_of
+from rig.figures import tally
 from rig.nodes import create_node, path_of_object
 from rig.wait import wait_for
 
@@ -149,8 +150,8 @@ def test_jobgate_agrees_with_the_api_server_and_the_scheduler(cluster, jobgate, 
     missed = [outcome for outcome in cannot if not outcome.findings]
     warned = [outcome for outcome in can if outcome.findings]
     refused = [outcome for outcome in warned if any(finding["severity"] == "error" for finding in outcome.findings)]
-    print(f"\n{len(cannot)} jobs cannot run: {len(cannot) - len(missed)} caught")
-    print(f"{len(can)} jobs can: {len(refused)} refused, {len(warned) - len(refused)} warned of")
+    print(f"\n{len(cannot)} jobs cannot run: {tally(outcome.findings for outcome in cannot)}")
+    print(f"{len(can)} jobs can: {tally(outcome.findings for outcome in can)}")
     print(*missed, *warned, sep="\n")
     assert min(len(can), len(cannot)) >= CASES / 4
     assert not refused

@@ -17,6 +17,7 @@ from device_cases import AMD, CLASSES, DeviceCase
 from rig.control_plane import ControlPlane
 from rig.controller import policy_of
 from rig.devices import DRA, NVIDIA, path_of_device_object
+from rig.figures import tally
 from rig.wait import wait_for
 
 CASES = int(os.environ.get("DEVICE_CASES", "40"))
@@ -154,8 +155,8 @@ def test_jobgate_agrees_with_the_scheduler_on_devices(own_cluster, jobgate, tmp_
     exact = [outcome for outcome in can if outcome.case.is_exact]
     # A message rounds up to a thousandth.
     too_high = [outcome for outcome in exact if outcome.counted >= outcome.given + Fraction(1, 1000)]
-    print(f"\n{len(cannot)} jobs were never placed: {len(cannot) - len(missed)} caught")
-    print(f"{len(can)} jobs were: {len(refused)} refused, {len(warned) - len(refused)} warned of")
+    print(f"\n{len(cannot)} jobs were never placed: {tally(outcome.findings for outcome in cannot)}")
+    print(f"{len(can)} jobs were: {tally(outcome.findings for outcome in can)}")
     print(f"{len(too_low)} counts are too low, and {len(too_high)} of {len(exact)} that can be exact are too high")
     print(*missed, *warned, *too_low, *too_high, sep="\n")
     assert min(len(can), len(cannot), 2 * len(exact)) >= CASES / 4

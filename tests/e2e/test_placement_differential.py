@@ -17,6 +17,7 @@ import pytest
 from cluster_cases import GPU, HOSTNAME, IMAGE
 from placement_cases import OWNER, TRY, Case, Generator
 from rig.controller import path_of, policy_of
+from rig.figures import tally
 from rig.nodes import create_node, path_of_object
 from rig.pods import owned_by
 from rig.wait import wait_for
@@ -173,6 +174,7 @@ def test_lint_agrees_with_the_scheduler(cluster, cleanup, jobgate, tmp_path):
     policy.write_text(json.dumps(policy_of(onUnrunnable="Deny", cluster={"fixedNodes": True})))
     attempts = label(cluster, cases, cleanup)
     missed, warned, refused = [], [], []
+    of_placed, of_unplaced = [], []
     for attempt in attempts:
         name = attempt.case.name
         snapshot = write_snapshot(tmp_path / f"{name}-cluster.json", nodes[name] + attempt.stored)
@@ -181,7 +183,9 @@ def test_lint_agrees_with_the_scheduler(cluster, cleanup, jobgate, tmp_path):
         result = jobgate("lint", job, "-n", attempt.namespace, "--snapshot", snapshot, "--policy", policy, "-o", "json")
         assert result.returncode in (0, 1), result.stderr
         findings = json.loads(result.stdout)["results"][0]["findings"]
-        said = [finding["message"] for finding in findings if finding["rule"].startswith("cluster/")]
+        findings = [finding for finding in findings if finding["rule"].startswith("cluster/")]
+        (of_unplaced if attempt.obstacle else of_placed).append(findings)
+        said = [finding["message"] for finding in findings]
         story = f"{name}, {attempt.case.topics}\n  scheduler: {attempt.obstacle[:300]}\n  jobgate: {said}"
         if attempt.obstacle and not said:
             missed.append(story)
@@ -189,8 +193,8 @@ def test_lint_agrees_with_the_scheduler(cluster, cleanup, jobgate, tmp_path):
             (refused if result.returncode else warned).append(story)
 
     cannot = sum(bool(attempt.obstacle) for attempt in attempts)
-    print(f"\n{cannot} jobs were never placed: {cannot - len(missed)} caught")
-    print(f"{CASES - cannot} were: {len(refused)} refused, {len(warned)} warned of")
+    print(f"\n{cannot} jobs were never placed: {tally(of_unplaced)}")
+    print(f"{CASES - cannot} were: {tally(of_placed)}")
     print(*missed, *refused, *warned, sep="\n")
     assert CASES / 5 <= cannot <= CASES * 4 / 5
     assert not refused

@@ -12,6 +12,7 @@ import pytest
 import yaml
 
 from pod_edits import Edit, Editor
+from rig.figures import tally
 
 TEMPLATES = yaml.safe_load(Path(__file__).with_name("pod_templates.yaml").read_text())
 EDITS = int(os.environ.get("POD_EDITS", "3000"))
@@ -25,7 +26,11 @@ class Outcome:
     edit: Edit
     status: int  # the API server's: 400 if it cannot decode the pod, 422 if the pod is invalid
     reason: str
-    objections: list[str]  # jobgate's
+    findings: list[dict]  # those of jobgate's that count as an objection
+
+    @property
+    def objections(self):
+        return [f"{finding['path']}: {finding['message']}" for finding in self.findings]
 
     @property
     def refused(self):
@@ -70,7 +75,7 @@ def ask_jobgate(jobgate, folder, templates):
     assert run.returncode in (0, 1), run.stderr
     results = json.loads(run.stdout)["results"]
     assert all(result["verdict"] != "skipped" for result in results)
-    return [[f"{f['path']}: {f['message']}" for f in result["findings"] if is_objection(f)] for result in results]
+    return [list(filter(is_objection, result["findings"])) for result in results]
 
 
 def compare(cluster, jobgate, folder, edits):
@@ -95,7 +100,7 @@ def test_both_accept_the_unedited_templates(cluster, jobgate, tmp_path):
 def test_refuses_no_pod_that_the_api_server_accepts(outcomes):
     accepted = [outcome for outcome in outcomes if not outcome.refused]
     false_refusals = [str(outcome) for outcome in accepted if outcome.objections]
-    print(f"\n{len(accepted)} of {len(outcomes)} accepted, {len(false_refusals)} of them refused by jobgate")
+    print(f"\n{len(accepted)} of {len(outcomes)} accepted: {tally(outcome.findings for outcome in accepted)}")
     assert len(accepted) > len(outcomes) / 5
     assert not false_refusals, "\n".join(false_refusals)
 
@@ -105,6 +110,7 @@ def test_refuses_no_pod_that_the_api_server_accepts(outcomes):
 def test_catches_what_the_api_server_refuses(outcomes, decodes):
     refused = [outcome for outcome in outcomes if outcome.refused and (outcome.status != 400) == decodes]
     missed = [str(outcome) for outcome in refused if not outcome.objections]
-    print(f"\n{len(refused) - len(missed)} of {len(refused)} caught", *missed, sep="\n")
+    verdicts = tally(outcome.findings for outcome in refused)
+    print(f"\n{len(refused)} {'invalid' if decodes else 'undecodable'}: {verdicts}", *missed, sep="\n")
     assert len(refused) > len(outcomes) / 10
     assert len(missed) <= (1 - LEAST_CAUGHT) * len(refused), "\n".join(missed)
