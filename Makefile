@@ -84,6 +84,7 @@ format:
 
 docs: all
 	build/jobgate explain --markdown > docs/rules.md
+	build/jobgate --help-markdown > docs/commands.md
 
 manifests: all
 	tools/write_manifests.sh
@@ -96,7 +97,7 @@ install:
 	@$(BUILD) --target jobgate
 	cmake --install build --strip --prefix "$(PREFIX)"
 
-# docs/releases.md describes these.
+# CONTRIBUTING.md describes these.
 tarball: static
 	tools/release.sh tarball
 

@@ -12,7 +12,7 @@ foreach(name kubectl-jobgate kubectl_complete-jobgate)
 endforeach()
 install(DIRECTORY manifests charts examples DESTINATION ${CMAKE_INSTALL_DATADIR}/jobgate)
 install(PROGRAMS certs/generate.sh DESTINATION ${CMAKE_INSTALL_DATADIR}/jobgate/certs)
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md SECURITY.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 set(CPACK_GENERATOR DEB)

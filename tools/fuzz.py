@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs the libFuzzer targets, seeded from examples/. docs/fuzzing.md says how to build them."""
+"""Runs the libFuzzer targets, seeded from examples/. CONTRIBUTING.md says how to build them."""
 
 import argparse
 import json
@@ -136,7 +136,7 @@ def main() -> int:
     targets = args.targets or list(SEEDS)
     for target in targets:
         if target not in SEEDS or not (args.build / f"{target}_fuzzer").is_file():
-            parser.error(f"there is no {args.build}/{target}_fuzzer; see docs/fuzzing.md")
+            parser.error(f"there is no {args.build}/{target}_fuzzer; see CONTRIBUTING.md")
     failed = [target for target in targets if not fuzz(target, args.build, args.seconds, args.seed)]
     return 1 if failed else 0
 

@@ -17,6 +17,13 @@ find src -mindepth 1 -maxdepth 1 -type d | at_most 17 "folders lie directly unde
 git grep -ilP '^((?!//).)*kueue' -- src ':!src/queues' ':!src/kinds' |
   at_most 5 "files outside src/queues/ and src/kinds/ name Kueue in code"
 
+# The manual stays short enough to read. The rules are generated, and only looked up.
+words=$(find README.md docs -type f ! -path docs/rules.md -exec cat {} + | LC_ALL=C.UTF-8 wc -w)
+if ((words > 18000)); then
+  echo "lint: README.md and docs/ have $words words without docs/rules.md, and at most 18000 may" >&2
+  exit 1
+fi
+
 git ls-files -z '*.h' '*.cpp' | xargs -0 clang-format --dry-run --Werror
 git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
 "$venv/ruff" check --quiet

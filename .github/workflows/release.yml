@@ -1,4 +1,4 @@
-# A tag such as v0.1.0 publishes a release. docs/releases.md lists its files.
+# A tag such as v0.1.0 publishes a release. CONTRIBUTING.md lists its files.
 name: release
 on:
   push:

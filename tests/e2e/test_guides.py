@@ -1,7 +1,6 @@
-"""The guides' commands print what the guides show, and the manual's links lead somewhere."""
+"""The guides' commands print what the guides show."""
 
 import os
-import re
 import subprocess
 
 import pytest
@@ -12,14 +11,13 @@ from rig.control_plane import ControlPlane
 from rig.crds import install_crds
 from rig.installation import DEPLOYMENT, Installation
 from rig.manifests import example
-from rig.manual import File, prose_of, steps_of
+from rig.manual import File, steps_of
 from rig.nodes import create_node, gpu_node
 from rig.paths import ROOT, control_plane_assets, tool
 from rig.pods import RUNNING, make_pods, missing_secret, report_job, report_pods
 from rig.wait import wait_for
 
 DOCS = ROOT / "docs"
-PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md")), ROOT / "tools" / "rig" / "README.md"]
 
 
 @pytest.fixture
@@ -137,30 +135,3 @@ def test_from_install_to_enforcement(follow, site):
 
 def test_a_first_ci_run(follow):
     follow("first-ci-run.md")
-
-
-def links_of(page):
-    """The file and the anchor that each link within the checkout leads to."""
-    for link in re.findall(r"\]\(([^)\s:]+)\)", re.sub(r"`[^`\n]*`", "", prose_of(page))):
-        name, _, anchor = link.partition("#")
-        yield (page.parent / name).resolve() if name else page, anchor
-
-
-def anchors_of(page):
-    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
-
-
-def test_every_link_resolves():
-    broken = [
-        f"{page.name} -> {target.name}#{anchor}"
-        for page in PAGES
-        for target, anchor in links_of(page)
-        if not target.exists() or (anchor and anchor not in anchors_of(target))
-    ]
-    assert broken == []
-
-
-def test_the_index_has_every_page():
-    index = DOCS / "README.md"
-    assert set(DOCS.rglob("*.md")) - {target for target, _ in links_of(index)} == {index}

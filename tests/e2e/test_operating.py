@@ -86,11 +86,11 @@ def test_bad_flags_are_named(jobgate, flags, message):
 
 
 def test_the_manual_has_every_flag_and_metric(jobgate):
-    manual = "".join((ROOT / "docs" / name).read_text() for name in ("operations.md", "monitoring.md"))
+    manual = "".join((ROOT / "docs" / name).read_text() for name in ("commands.md", "monitoring.md"))
     flags = set(re.findall(r"--[a-z-]+", jobgate("serve", "--help").stdout)) - {"--help"}
     metrics = set(re.findall(r'"(jobgate_\w+)"', (ROOT / "src" / "webhook" / "metrics.cpp").read_text()))
     assert {"--listen", "jobgate_requests_total"} <= flags | metrics
-    assert [name for name in flags | metrics if f"`{name}" not in manual] == []
+    assert [name for name in flags | metrics if not re.search(f"[`,]{name}", manual)] == []
 
 
 def test_a_refusal_is_logged_once_and_counted_without_names_or_values(start_gate):

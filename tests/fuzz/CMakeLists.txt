@@ -1,4 +1,4 @@
-# One libFuzzer program for each *_fuzzer.cpp. docs/fuzzing.md says how to build and run them.
+# One libFuzzer program for each *_fuzzer.cpp. CONTRIBUTING.md says how to build and run them.
 file(GLOB sources CONFIGURE_DEPENDS *_fuzzer.cpp)
 add_custom_target(fuzzers)
 foreach(source ${sources})

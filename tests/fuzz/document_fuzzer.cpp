@@ -1,3 +1,5 @@
+// JSON survives a round trip through a Document, each path leads to its value, and edits leave the original alone.
+
 #include "base/failure.h"
 #include "document/edits.h"
 #include "document/field.h"

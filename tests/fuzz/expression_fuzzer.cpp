@@ -1,4 +1,4 @@
-// CEL: the parser, the compiler and the evaluator.
+// CEL. A compile error has a position, evaluation is repeatable and bounded, and a printed value reads back.
 
 #include <array>
 #include <cstdint>

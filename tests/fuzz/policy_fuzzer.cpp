@@ -1,3 +1,5 @@
+// A policy file is refused with its name, or can judge a job.
+
 #include "base/failure.h"
 #include "document/yaml/reader.h"
 #include "fuzzing.h"

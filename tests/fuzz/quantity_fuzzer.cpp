@@ -1,3 +1,5 @@
+// A quantity reads back from its own text, and its arithmetic saturates.
+
 #include <limits>
 
 #include "fuzzing.h"

@@ -1,3 +1,5 @@
+// An AdmissionReview. No rule throws, the mutator refuses only what is too large, and its patch applies.
+
 #include <array>
 #include <random>
 

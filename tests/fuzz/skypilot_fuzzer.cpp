@@ -1,3 +1,5 @@
+// A /skypilot body, and a task inside one. No rule throws, and the task comes back or is refused with a reason.
+
 #include "fuzzing.h"
 #include "webhook/admission.h"
 

@@ -1,3 +1,6 @@
+// Updates of every kind, on every route, with a tenant's own jobgate.dev/ annotations, scale and status. No rule
+// throws, each patch applies, and the controller can settle the stored job.
+
 #include <fmt/core.h>
 #include <fuzzer/FuzzedDataProvider.h>
 

@@ -1,3 +1,5 @@
+// A file's bytes, in both dialects. Positions change no value, an error has a line, and what is written can be read.
+
 #include "base/text.h"
 #include "document/yaml/reader.h"
 #include "document/yaml/writer.h"

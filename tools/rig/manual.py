@@ -44,6 +44,10 @@ def steps_of(page: Path) -> Iterator[File | Command]:
             yield File(name[1], text)
 
 
+def blocks_of(page: Path, language: str) -> list[str]:
+    return [text for found, text in _BLOCK.findall(page.read_text()) if found == language]
+
+
 def prose_of(page: Path) -> str:
     """The page without its blocks of code."""
     return _BLOCK.sub("", page.read_text())
