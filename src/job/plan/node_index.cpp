@@ -1,7 +1,6 @@
 #include "job/plan/node_index.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "base/text.h"
 #include "kube/store/cluster_types.h"
@@ -57,99 +56,6 @@ void InsertInto(NodeIndex::Label& label, std::string_view value, uint32_t number
 }
 
 }  // namespace
-
-NodeSet NodeSet::Range(uint32_t first, uint32_t count) {
-  NodeSet range;
-  for (uint32_t at = first, end = first + count; at < end;) {
-    const uint32_t bits = std::min(end - at, kWordBits - at % kWordBits);
-    range.words_.push_back({at / kWordBits, ~uint64_t{0} >> (kWordBits - bits) << (at % kWordBits)});
-    at += bits;
-  }
-  return range;
-}
-
-void NodeSet::Insert(uint32_t node) {
-  auto word = std::ranges::lower_bound(words_, node / kWordBits, {}, &Word::index);
-  if (word == words_.end() || word->index != node / kWordBits) word = words_.insert(word, {node / kWordBits, 0});
-  word->bits |= uint64_t{1} << (node % kWordBits);
-}
-
-void NodeSet::Erase(uint32_t node) {
-  const auto word = std::ranges::lower_bound(words_, node / kWordBits, {}, &Word::index);
-  if (word == words_.end() || word->index != node / kWordBits) return;
-  word->bits &= ~(uint64_t{1} << (node % kWordBits));
-  if (word->bits == 0) words_.erase(word);
-}
-
-int64_t NodeSet::size() const {
-  int64_t count = 0;
-  for (const Word& word : words_) count += std::popcount(word.bits);
-  return count;
-}
-
-bool NodeSet::contains(uint32_t node) const {
-  const auto word = std::ranges::lower_bound(words_, node / kWordBits, {}, &Word::index);
-  return word != words_.end() && word->index == node / kWordBits && (word->bits >> (node % kWordBits) & 1U) != 0;
-}
-
-uint32_t NodeSet::first() const { return words_.front().index * kWordBits + std::countr_zero(words_.front().bits); }
-
-int64_t NodeSet::CountCommon(const NodeSet& other, int64_t enough) const {
-  int64_t count = 0;
-  auto theirs = other.words_.begin();
-  for (const Word& mine : words_) {
-    while (theirs != other.words_.end() && theirs->index < mine.index) ++theirs;
-    if (theirs == other.words_.end()) break;
-    // Most pairs have nothing in common, and counting bits is a call where the processor is not known.
-    if (theirs->index != mine.index || (mine.bits & theirs->bits) == 0) continue;
-    count += std::popcount(mine.bits & theirs->bits);
-    if (count >= enough) break;
-  }
-  return count;
-}
-
-template <typename Operation>
-NodeSet NodeSet::Combine(const NodeSet& other, Operation operation) const {
-  NodeSet result;
-  result.words_.reserve(std::max(words_.size(), other.words_.size()));
-  auto mine = words_.begin();
-  auto theirs = other.words_.begin();
-  while (mine != words_.end() || theirs != other.words_.end()) {
-    const uint32_t left = mine != words_.end() ? mine->index : UINT32_MAX;
-    const uint32_t right = theirs != other.words_.end() ? theirs->index : UINT32_MAX;
-    const uint64_t bits = operation(left <= right ? (mine++)->bits : 0, right <= left ? (theirs++)->bits : 0);
-    if (bits != 0) result.words_.push_back({std::min(left, right), bits});
-  }
-  return result;
-}
-
-NodeSet NodeSet::operator&(const NodeSet& other) const {
-  return Combine(other, [](uint64_t left, uint64_t right) { return left & right; });
-}
-
-NodeSet NodeSet::operator|(const NodeSet& other) const {
-  return Combine(other, [](uint64_t left, uint64_t right) { return left | right; });
-}
-
-NodeSet NodeSet::operator-(const NodeSet& other) const {
-  return Combine(other, [](uint64_t left, uint64_t right) { return left & ~right; });
-}
-
-NodeSet& NodeSet::operator|=(const NodeSet& other) {
-  if (empty()) return *this = other;
-  // A search for each word pays only where they are few.
-  constexpr size_t kFewWords = 8;
-  if (other.words_.size() > kFewWords) return *this = *this | other;
-  for (const Word& theirs : other.words_) {
-    const auto word = std::ranges::lower_bound(words_, theirs.index, {}, &Word::index);
-    if (word != words_.end() && word->index == theirs.index) {
-      word->bits |= theirs.bits;
-    } else {
-      words_.insert(word, theirs);
-    }
-  }
-  return *this;
-}
 
 LabelRange NodeIndex::Growth::RangeOf(std::string_view key) const {
   LabelRange range = shape->pool->RangeOf(key);

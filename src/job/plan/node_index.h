@@ -1,6 +1,5 @@
 #pragma once
 
-#include <bit>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -9,55 +8,12 @@
 #include <vector>
 
 #include "job/plan/node_pools.h"
+#include "job/plan/node_set.h"
 #include "kube/context.h"
 #include "kube/resources.h"
 #include "kube/selectors.h"
 
 namespace jobgate::fit {
-
-// Holds some of a cluster's nodes by their numbers in a NodeIndex. It takes one word for each 64 that it has any of.
-class NodeSet {
- public:
-  static NodeSet Range(uint32_t first, uint32_t count);
-
-  void Insert(uint32_t node);
-  void Erase(uint32_t node);
-
-  bool empty() const { return words_.empty(); }
-  int64_t size() const;
-  bool contains(uint32_t node) const;
-  // Calls `visit` with each number, in order.
-  void ForEach(const auto& visit) const {
-    for (const Word& word : words_) {
-      for (uint64_t bits = word.bits; bits != 0; bits &= bits - 1)
-        visit(word.index * kWordBits + static_cast<uint32_t>(std::countr_zero(bits)));
-    }
-  }
-  // The set must not be empty.
-  uint32_t first() const;
-  // Counts those that are in both, and stops once there are `enough`.
-  int64_t CountCommon(const NodeSet& other, int64_t enough = INT64_MAX) const;
-
-  NodeSet operator&(const NodeSet& other) const;
-  NodeSet operator|(const NodeSet& other) const;
-  NodeSet operator-(const NodeSet& other) const;
-  NodeSet& operator|=(const NodeSet& other);
-  bool operator==(const NodeSet& other) const = default;
-
- private:
-  static constexpr uint32_t kWordBits = 64;
-  struct Word {
-    uint32_t index;
-    uint64_t bits;
-
-    bool operator==(const Word& other) const = default;
-  };
-
-  template <typename Operation>
-  NodeSet Combine(const NodeSet& other, Operation operation) const;
-
-  std::vector<Word> words_;  // They are in order, and none is zero.
-};
 
 // Describes nodes that are alike but for their labels.
 struct NodeShape {
