@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <simdjson.h>
 #include <algorithm>
+#include <array>
 
 #include "base/encoding.h"
 #include "base/failure.h"
@@ -37,33 +38,19 @@ std::string DumpByLibrary(const Json& value, int indent = -1) {
   return EscapeControls(value.dump(indent, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace));
 }
 
-// The library decodes each byte of a string as UTF-8, which would be a third of all that /mutate costs.
-void AppendString(const std::string& text, std::string& json) {
-  const size_t start = json.size();
-  json += '"';
-  const auto is_special = [](unsigned char c) { return c < ' ' || c >= 0x7F || c == '"' || c == '\\'; };
-  for (auto rest = text.begin(); rest != text.end();) {
-    const auto special = std::find_if(rest, text.end(), is_special);
-    json.append(&*rest, static_cast<size_t>(special - rest));
-    if (special == text.end()) break;
-    if (*special != '"' && *special != '\\' && *special != '\n') {
-      json.replace(start, std::string::npos, DumpByLibrary(text));
-      return;
-    }
-    json += '\\';
-    json += *special == '\n' ? 'n' : *special;
-    rest = special + 1;
-  }
-  json += '"';
-}
+constexpr std::array<bool, 256> kStandsForItself = [] {
+  std::array<bool, 256> plain{};
+  for (size_t c = ' '; c < 0x7F; ++c) plain[c] = c != '"' && c != '\\';
+  return plain;
+}();
 
 void AppendJson(const Json& value, std::string& json) {
-  if (const auto* text = value.get_ptr<const std::string*>()) return AppendString(*text, json);
+  if (const auto* text = value.get_ptr<const std::string*>()) return AppendJsonString(*text, json);
   const size_t start = json.size();
   if (const auto* object = value.get_ptr<const Json::object_t*>()) {
     for (const auto& [key, member] : *object) {
       json += json.size() == start ? '{' : ',';
-      AppendString(key, json);
+      AppendJsonString(key, json);
       json += ':';
       AppendJson(member, json);
     }
@@ -82,6 +69,27 @@ void AppendJson(const Json& value, std::string& json) {
 }
 
 }  // namespace
+
+// The library decodes each byte of a string as UTF-8, which would be a third of all that /mutate costs.
+void AppendJsonString(std::string_view text, std::string& json) {
+  const size_t start = json.size();
+  json.resize(start + 2 * text.size() + 2);
+  char* end = &json[start];
+  *end++ = '"';
+  for (const char c : text) {
+    if (kStandsForItself[static_cast<unsigned char>(c)]) {
+      *end++ = c;
+    } else if (c == '"' || c == '\\' || c == '\n') {
+      *end++ = '\\';
+      *end++ = c == '\n' ? 'n' : c;
+    } else {
+      json.replace(start, std::string::npos, DumpByLibrary(text));
+      return;
+    }
+  }
+  *end++ = '"';
+  json.erase(static_cast<size_t>(end - json.data()));
+}
 
 Json ParseJson(std::string_view text, size_t max_values) {
   simdjson::dom::parser parser;

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/same_text.h"
+
 namespace simdjson::dom {
 class element;
 class parser;
@@ -33,13 +35,16 @@ Json ToJson(const simdjson::dom::element& element);
 
 // Never throws: invalid UTF-8 is replaced.
 std::string DumpJson(const Json& value, int indent = -1);
+// Adds `text` to `json` as DumpJson would write it, with its quotes.
+void AppendJsonString(std::string_view text, std::string& json);
 
 // A key to look up in a map of strings. Most comparisons end at the first byte, and so need no call of memcmp.
 struct MapKey {
   std::string_view text;
 
   static bool Less(std::string_view left, std::string_view right) {
-    if (left.empty() || right.empty() || left[0] == right[0]) return left < right;
+    if (left.empty() || right.empty()) return left.size() < right.size();
+    if (left[0] == right[0]) return !IsSameText(left, right) && left < right;
     return static_cast<unsigned char>(left[0]) < static_cast<unsigned char>(right[0]);
   }
   friend bool operator<(const std::string& stored, MapKey key) { return Less(stored, key.text); }

@@ -7,6 +7,7 @@
 #include "base/budget.h"
 #include "base/encoding.h"
 #include "base/masking.h"
+#include "base/same_text.h"
 
 namespace jobgate {
 namespace {
@@ -21,8 +22,9 @@ bool IsInvisible(char32_t code) {
 }  // namespace
 
 std::string Printable(std::string_view text) {
-  std::string printable;
-  printable.reserve(text.size());
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~'; };
+  std::string printable(text.begin(), std::ranges::find_if_not(text, is_plain));
+  text.remove_prefix(printable.size());
   while (!text.empty()) {
     const auto [code, bytes] = FirstCharacter(text);
     if (bytes == 0) {
@@ -57,7 +59,9 @@ std::string Quote(std::string_view text) {
   return '"' + Printable(escaped) + '"';
 }
 
-bool Contains(Words words, std::string_view word) { return std::ranges::find(words, word) != words.end(); }
+bool Contains(Words words, std::string_view word) {
+  return std::ranges::any_of(words, [word](std::string_view each) { return IsSameText(each, word); });
+}
 
 bool Contains(std::initializer_list<std::string_view> words, std::string_view word) {
   return Contains(Words(words.begin(), words.size()), word);
@@ -166,7 +170,7 @@ std::string OnOneLine(std::string_view text) {
 
 std::string Lower(std::string_view text) {
   std::string lower(text);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
   return lower;
 }
 

@@ -1,6 +1,7 @@
 #include "document/edits.h"
 
 #include <algorithm>
+#include <forward_list>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -9,8 +10,6 @@
 
 namespace jobgate {
 namespace {
-
-constexpr int kWholeValue = 1;
 
 std::string_view NameOfItem(const Cell& item) {
   // A mount is known by its path before its name, since one volume can be mounted twice.
@@ -29,13 +28,16 @@ class KeyedChildren {
     std::vector<std::pair<std::string_view, size_t>> names;
     names.reserve(parent_.size());
     for (const Cell& item : parent_.children()) names.emplace_back(NameOfItem(item), names.size());
-    std::ranges::sort(names);
+    std::ranges::sort(names, [](const auto& left, const auto& right) {
+      return IsSameText(left.first, right.first) ? left.second < right.second : MapKey::Less(left.first, right.first);
+    });
     identities_.resize(names.size());
     for (size_t i = 0, earlier = 0; i < names.size(); ++i) {
       const auto [name, position] = names[i];
       earlier = i > 0 && names[i - 1].first == name ? earlier + 1 : 0;
-      identities_[position] = name;
-      if (earlier > 0 || name.empty()) identities_[position] += "#" + std::to_string(earlier);
+      identities_[position] = earlier > 0 || name.empty()
+                                  ? numbered_.emplace_front(std::string(name) + "#" + std::to_string(earlier))
+                                  : name;
     }
   }
 
@@ -76,27 +78,43 @@ class KeyedChildren {
   }
 
   const Cell& parent_;
-  std::vector<std::string> identities_;
+  std::vector<std::string_view> identities_;
+  std::forward_list<std::string> numbered_;
   mutable std::unordered_map<std::string_view, size_t> positions_;
 };
 
-// Null if there are none.
-Json AdditionsTo(const Cell* before, const Cell& after) {
-  // Within a new map or list the parts are listed, so that they can join what the user adds there later.
-  if (before == nullptr && after.size() == 0) return kWholeValue;
-  Json additions;
-  if (before != nullptr && (before->type() != after.type() || *before == after)) return additions;
-  const KeyedChildren had(before);
-  const KeyedChildren has(&after);
-  for (size_t i = 0; i < has.all().size(); ++i) {
-    const Cell& child = has.all()[i];
-    if (child.is_null()) continue;
-    const Cell* earlier = after.is_array() ? had.FindItem(has.KeyAt(i), i) : had.Find(has.KeyAt(i), i);
-    Json below = after.is_array() && earlier == nullptr ? Json(kWholeValue) : AdditionsTo(earlier, child);
-    if (!below.is_null()) additions[has.KeyAt(i)] = std::move(below);
+class AdditionsWriter {
+ public:
+  Document Write(const Cell& before, const Cell& after) {
+    const Cell additions = AdditionsTo(&before, after);
+    return cells_.Finish(additions.is_null() ? cells_.Map({}) : additions);
   }
-  return additions;
-}
+
+ private:
+  // Returns a null if there are none.
+  Cell AdditionsTo(const Cell* before, const Cell& after) {
+    // Within a new map or list the parts are listed, so that they can join what the user adds there later.
+    if (before == nullptr && after.size() == 0) return whole_value_;
+    if (before != nullptr && (before->type() != after.type() || *before == after)) return {};
+    const KeyedChildren had(before);
+    const KeyedChildren has(&after);
+    const size_t first = pending_.size();
+    for (size_t i = 0; i < has.all().size(); ++i) {
+      const Cell& child = has.all()[i];
+      if (child.is_null()) continue;
+      const Cell* earlier = after.is_array() ? had.FindItem(has.KeyAt(i), i) : had.Find(has.KeyAt(i), i);
+      const Cell below = after.is_array() && earlier == nullptr ? whole_value_ : AdditionsTo(earlier, child);
+      if (!below.is_null()) pending_.push_back(cells_.Member(has.KeyAt(i), below));
+    }
+    const Cell additions = pending_.size() > first ? cells_.Map(std::span(pending_).subspan(first)) : Cell();
+    pending_.resize(first);
+    return additions;
+  }
+
+  DocumentBuilder cells_;
+  const Cell whole_value_ = cells_.From(Json(1));
+  std::vector<Cell> pending_;  // Has the members so far of each map that is not finished.
+};
 
 Path Below(Path path, const Path::Step& step) {
   return std::visit([&](const auto& each) { return std::move(path) / each; }, step);
@@ -164,10 +182,7 @@ void RestoreUnder(const Descent* way, const Cell& additions, const Cell& old, co
 
 }  // namespace
 
-Json ListAdditions(const Cell& before, const Cell& after) {
-  Json additions = AdditionsTo(&before, after);
-  return additions.is_null() ? Json::object() : std::move(additions);
-}
+Document ListAdditions(const Cell& before, const Cell& after) { return AdditionsWriter().Write(before, after); }
 
 void RemoveAdditions(const Cell& additions, const Cell* expected, Edits& object) {
   RemoveUnder({}, additions, expected, *object.result(), object);

@@ -119,6 +119,12 @@ Cell DocumentBuilder::From(const Json& value) {
 }
 
 Cell DocumentBuilder::FromParsed(const simdjson::dom::element& value) {
+  Cell cell;
+  Fill(cell, value);
+  return cell;
+}
+
+void DocumentBuilder::Fill(Cell& cell, const simdjson::dom::element& value) {
   // simdjson counts no further than this.
   constexpr size_t kMostCounted = 0xFFFFFF;
   const auto size_of = [](const auto& container) {
@@ -128,20 +134,37 @@ Cell DocumentBuilder::FromParsed(const simdjson::dom::element& value) {
     for (auto child = container.begin(); child != container.end(); ++child) ++size;
     return size;
   };
-  if (value.is_string()) return String(value.get_string().value_unsafe());
-  if (simdjson::dom::object members; value.get(members) == simdjson::SUCCESS) {
+  const auto take = [&cell](const Cell& made) {
+    cell.type_ = made.type_;
+    cell.children_ = made.children_;
+    cell.size_ = made.size_;
+    cell.key_bits_ = made.key_bits_;
+  };
+  if (std::string_view text; value.get(text) == simdjson::SUCCESS) {
+    cell.type_ = Cell::Type::kString;
+    cell.text_ = Keep(text);
+    cell.size_ = static_cast<uint32_t>(text.size());
+  } else if (simdjson::dom::object members; value.get(members) == simdjson::SUCCESS) {
     Cell* const first = Allocate(size_of(members));
     size_t count = 0;
-    for (const auto& [key, member] : members) std::construct_at(first + count++, Member(key, FromParsed(member)));
-    return SortedMap(first, count);
-  }
-  if (simdjson::dom::array items; value.get(items) == simdjson::SUCCESS) {
+    for (const auto& [key, member] : members) {
+      Cell& child = *std::construct_at(first + count++);
+      child.key_ = Keep(key);
+      child.key_size_ = static_cast<uint32_t>(key.size());
+      Fill(child, member);
+    }
+    take(SortedMap(first, count));
+  } else if (simdjson::dom::array items; value.get(items) == simdjson::SUCCESS) {
     Cell* const first = Allocate(size_of(items));
     size_t count = 0;
-    for (const simdjson::dom::element item : items) std::construct_at(first + count++, FromParsed(item));
-    return Container(Cell::Type::kArray, first, count);
+    for (const simdjson::dom::element item : items) Fill(*std::construct_at(first + count++), item);
+    take(Container(Cell::Type::kArray, first, count));
+  } else {
+    Cell scalar = From(ToJson(value));
+    scalar.key_ = cell.key_;
+    scalar.key_size_ = cell.key_size_;
+    cell = scalar;
   }
-  return From(ToJson(value));
 }
 
 Cell DocumentBuilder::From(const Cell& value) {

@@ -42,6 +42,8 @@ class DocumentBuilder {
   friend class Edits;
   struct Storage;
 
+  // Gives a new cell its value in place, since copying one that was only just written makes the processor wait.
+  void Fill(Cell& cell, const simdjson::dom::element& value);
   std::pmr::monotonic_buffer_resource& Memory();
   Cell* Allocate(size_t count);
   const char* Keep(std::string_view text);

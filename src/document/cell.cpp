@@ -1,4 +1,5 @@
 #include "document/cell.h"
+#include "base/same_text.h"
 
 #include <algorithm>
 
@@ -9,19 +10,17 @@ double Cell::number() const {
   return is_fraction() ? fraction_ : type() == Type::kInteger ? static_cast<double>(integer_) : 0;
 }
 
-const Cell* Cell::Search(std::string_view key) const {
-  // Most maps have a few keys, of different lengths, so a look at each length beats a search.
-  constexpr size_t kFewKeys = 24;
-  const std::span<const Cell> members(children_, size_);
-  if (members.size() > kFewKeys) {
-    const auto found = std::ranges::lower_bound(members, key, {}, &Cell::key);
-    return found != members.end() && found->key() == key ? &*found : nullptr;
-  }
-  for (const Cell& member : members) {
-    if (member.key_size_ == key.size() && (key.empty() || (member.key_[0] == key[0] && member.key() == key)))
-      return &member;
+const Cell* Cell::Scan(std::string_view key) const {
+  for (const Cell& member : std::span(children_, size_)) {
+    if (IsSameText(member.key(), key)) return &member;
   }
   return nullptr;
+}
+
+const Cell* Cell::Bisect(std::string_view key) const {
+  const std::span<const Cell> members(children_, size_);
+  const auto found = std::ranges::lower_bound(members, key, MapKey::Less, &Cell::key);
+  return found != members.end() && found->key() == key ? &*found : nullptr;
 }
 
 Json Cell::ToJson() const {
@@ -59,17 +58,37 @@ bool operator==(const Cell& left, const Cell& right) {
   if (left.is_fraction() || right.is_fraction())
     return left.is_number() && right.is_number() && left.number() == right.number();
   if (left.type() != right.type() || left.size_ != right.size_) return false;
-  if (left.is_string()) return left.text() == right.text();
+  if (left.is_string()) return IsSameText(left.text(), right.text());
   if (!left.is_structured()) return left.integer_ == right.integer_;
   // An edited document shares with its original all that the edits left alone.
   if (left.children_ == right.children_) return true;
   return std::ranges::equal(left.children(), right.children(), [&](const Cell& one, const Cell& other) {
-    return (left.is_array() || one.key() == other.key()) && one == other;
+    return (left.is_array() || IsSameText(one.key(), other.key())) && one == other;
   });
 }
 
+void AppendJson(const Cell& value, std::string& json) {
+  if (value.is_string()) return AppendJsonString(value.text(), json);
+  if (!value.is_structured()) {
+    json += value.type() == Cell::Type::kInteger ? std::to_string(value.integer()) : DumpJson(value.ToJson());
+    return;
+  }
+  json += value.is_object() ? '{' : '[';
+  for (const Cell& child : value.children()) {
+    if (&child != value.children().data()) json += ',';
+    if (value.is_object()) {
+      AppendJsonString(child.key(), json);
+      json += ':';
+    }
+    AppendJson(child, json);
+  }
+  json += value.is_object() ? '}' : ']';
+}
+
 std::string DumpJson(const Cell& value) {
-  return value.type() == Cell::Type::kInteger ? std::to_string(value.integer()) : DumpJson(value.ToJson());
+  std::string json;
+  AppendJson(value, json);
+  return json;
 }
 
 size_t CountValues(const Cell& value) {

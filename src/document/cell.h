@@ -59,7 +59,11 @@ class Cell {
   static constexpr uint32_t BitOf(std::string_view key) {
     return uint32_t{1} << (key.empty() ? 0 : (key.size() + size_t{3} * static_cast<unsigned char>(key[0])) % 32);
   }
-  const Cell* Search(std::string_view key) const;
+  const Cell* Search(std::string_view key) const { return size_ <= kFewKeys ? Scan(key) : Bisect(key); }
+  // Most maps have a few keys, of different lengths, so a look at each length beats a search.
+  static constexpr size_t kFewKeys = 24;
+  const Cell* Scan(std::string_view key) const;
+  const Cell* Bisect(std::string_view key) const;
 
   const char* key_ = nullptr;
   union {
@@ -91,6 +95,7 @@ Document ParseDocument(std::string_view text, size_t max_values = SIZE_MAX);
 
 // Never throws: invalid UTF-8 is replaced.
 std::string DumpJson(const Cell& value);
+void AppendJson(const Cell& value, std::string& json);
 
 // Maps, lists and scalars, at any depth.
 size_t CountValues(const Cell& value);

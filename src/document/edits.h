@@ -77,16 +77,12 @@ class Edits {
   DocumentBuilder builder_;
 };
 
-// Returns the RFC 6902 operations that turn `from` into `to`. Unlike Json::diff it takes linear time, and sees an item
-// that was put into or taken out of a list as one operation.
-Json MakePatch(const Cell& from, const Cell& to);
-
 // A record of which fields defaults added, so that they can be put back when an update drops them.
 // It is a tree of maps that mirrors the object. A list is a map too, from each item's identity (its name, or else its
 // position), so that it still fits when items have moved. A leaf, 1, stands for the whole value there.
 
 // What `after` has and `before` lacks. An empty map if that is nothing.
-Json ListAdditions(const Cell& before, const Cell& after);
+Document ListAdditions(const Cell& before, const Cell& after);
 
 // Takes each of `additions` out of `object`, and any map or list that held nothing else.
 // With `expected`, only those whose value is the same there.

@@ -1,5 +1,6 @@
 #include "document/field.h"
 #include "base/budget.h"
+#include "base/same_text.h"
 #include "base/text.h"
 #include "document/builder.h"
 
@@ -11,16 +12,23 @@
 
 namespace jobgate {
 
+// It is made in place, since copying a Field that was only just written makes the processor wait.
+inline Field::Field(const Field& parent, std::string_view key)
+    : tree_(parent.tree_),
+      above_(parent.above_),
+      missing_key_sizes_(parent.missing_key_sizes_ | static_cast<uint32_t>(key.size()) << (8 * parent.missing_count_)),
+      missing_count_(parent.missing_count_ + 1) {
+  for (size_t i = 0; i < kHeldKeys; ++i) {
+    missing_keys_[i] = key.data();
+    if (i == parent.missing_count_) break;
+    missing_keys_[i] = parent.missing_keys_[i];
+  }
+}
+
 Field Field::Child(std::string_view key, uint32_t bit) const {
   if (const Cell* member = (cell_->key_bits_ & bit) != 0 ? cell_->Search(key) : nullptr) return {tree_, member};
   if (missing_count_ == kHeldKeys || key.size() > UINT8_MAX) return SpillMissingKeys(key);
-  Field child(tree_, &kMissingCell);
-  child.above_ = above_;
-  if (missing_count_ > 0) child.missing_keys_ = missing_keys_;
-  child.missing_keys_[missing_count_] = key.data();
-  child.missing_key_sizes_ = missing_key_sizes_ | static_cast<uint32_t>(key.size()) << (8 * missing_count_);
-  child.missing_count_ = missing_count_ + 1;
-  return child;
+  return {*this, key};
 }
 
 Field Field::SpillMissingKeys(std::string_view key) const {
@@ -55,17 +63,15 @@ Field Field::at(const Path& path) const {
 
 Field Field::find(std::string_view key, std::string_view value) const {
   SpendOnSearch(size());
-  for (const Field candidate : items()) {
-    const Cell* member = candidate.cell_->Find(key);
-    if (member != nullptr && member->is_string() && member->text() == value) return candidate;
+  for (const Cell& candidate : is_array() ? cell_->children() : std::span<const Cell>()) {
+    const Cell* member = candidate.Find(key);
+    if (member != nullptr && member->is_string() && IsSameText(member->text(), value)) return {tree_, &candidate};
   }
   return item(size());
 }
 
-std::optional<int64_t> Field::integer() const {
+std::optional<int64_t> Field::WholeFraction() const {
   constexpr auto kLargest = std::numeric_limits<int64_t>::max();
-  if (cell_->type() == Cell::Type::kInteger) return cell_->integer();
-  if (!cell_->is_fraction()) return std::nullopt;
   // JSON's 2.0 reaches the API server as 2.
   const double number = cell_->number();
   if (std::trunc(number) != number || std::abs(number) >= static_cast<double>(kLargest)) return std::nullopt;

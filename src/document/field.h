@@ -67,7 +67,11 @@ class Field {
   size_t size() const { return cell_->size(); }
 
   std::string_view text() const { return cell_->text(); }
-  std::optional<int64_t> integer() const;
+  std::optional<int64_t> integer() const {
+    if (cell_->type() == Cell::Type::kInteger) return cell_->integer();
+    if (cell_->is_fraction()) return WholeFraction();
+    return std::nullopt;
+  }
   std::optional<bool> boolean() const {
     return cell_->is_boolean() ? std::optional(cell_->integer() != 0) : std::nullopt;
   }
@@ -93,8 +97,10 @@ class Field {
     return {missing_keys_[index], static_cast<uint8_t>(missing_key_sizes_ >> (8 * index))};
   }
   Field(const Tree* tree, const Cell* cell) : tree_(tree), cell_(cell), above_(cell) {}
+  Field(const Field& parent, std::string_view key);
   // `bit` is the key's, which the compiler works out for a literal.
   Field Child(std::string_view key, uint32_t bit) const;
+  std::optional<int64_t> WholeFraction() const;
   // Returns the missing child `key`, with all the missing keys handed to the tree.
   Field SpillMissingKeys(std::string_view key) const;
 

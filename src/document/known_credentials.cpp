@@ -1,6 +1,7 @@
 #include "document/known_credentials.h"
 
 #include <algorithm>
+#include <bitset>
 #include <cstring>
 
 #include "base/credentials.h"
@@ -33,6 +34,54 @@ KnownCredentials::KnownCredentials(const Cell& object, const std::vector<std::st
   std::ranges::sort(pieces_);
 }
 
+class KnownCredentials::Runs {
+ public:
+  void Add(std::string_view text) {
+    for (size_t at = 0; at + kShortestPiece <= text.size(); ++at) bits_[BitAt(text, at)] = true;
+  }
+
+  bool MayHaveAnyOf(std::string_view text) const {
+    for (size_t at = 0; at + kShortestPiece <= text.size(); ++at) {
+      if (bits_[BitAt(text, at)]) return true;
+    }
+    return false;
+  }
+
+ private:
+  static constexpr unsigned kHashBits = 15;
+
+  static size_t BitAt(std::string_view text, size_t at) {
+    uint32_t run = 0;
+    static_assert(sizeof run == kShortestPiece);
+    std::memcpy(&run, &text[at], sizeof run);
+    return (run | 0x20202020U) * 0x9E3779B1U >> (32 - kHashBits);
+  }
+
+  std::bitset<size_t{1} << kHashBits> bits_;
+};
+
+KnownCredentials KnownCredentials::ShownIn(const Cell& object, Words texts) {
+  Runs runs;
+  for (const std::string_view text : texts) runs.Add(text);
+  KnownCredentials credentials;
+  credentials.shown_ = &runs;
+  credentials.AddAllIn(object, {});
+  credentials.shown_ = nullptr;
+  std::ranges::sort(credentials.pieces_);
+  return credentials;
+}
+
+// A message shows other characters than these in an escaped form, which the runs of the value do not tell.
+bool KnownCredentials::MayBeShown(std::string_view value) const {
+  return shown_ == nullptr || shown_->MayHaveAnyOf(value) ||
+         !std::ranges::all_of(value, [](char c) { return c >= ' ' && c <= '~'; });
+}
+
+void KnownCredentials::AddFoundIn(std::string_view text) {
+  if (!MayBeShown(text)) return;
+  for (const std::string_view credential : FindCredentials(text)) Add(credential);
+}
+
 void KnownCredentials::AddAllIn(const Cell& value, std::string_view name) {
   if (value.is_array()) return AddAllInList(value, name);
   if (value.is_object()) {
@@ -43,15 +92,13 @@ void KnownCredentials::AddAllIn(const Cell& value, std::string_view name) {
       if (key.ends_with("/last-applied-configuration")) continue;
       // A variable or a header has its name beside its value, and Ray's redisPassword has it above.
       AddAllIn(member, !IsValueKey(key) ? key : own_name != nullptr ? own_name->text() : name);
-      if (key.find_first_of("=: ") == std::string::npos) continue;
-      for (const std::string_view credential : FindCredentials(key)) Add(credential);
+      if (std::ranges::any_of(key, [](char c) { return c == '=' || c == ':' || c == ' '; })) AddFoundIn(key);
     }
   } else if (value.is_number()) {
     if (MayBeCredential(name, "0")) Add(DumpJson(value));
-  } else if (MayBeCredential(name, value.text())) {
-    Add(value.text());
-  } else {
-    for (const std::string_view credential : FindCredentials(value.text())) Add(credential);
+  } else if (MayBeShown(value.text())) {
+    if (MayBeCredential(name, value.text())) return Add(value.text());
+    AddFoundIn(value.text());
   }
 }
 
@@ -65,7 +112,7 @@ void KnownCredentials::AddAllInList(const Cell& list, std::string_view name) {
       line.append(item.is_string() ? item.text() : std::string_view(DumpJson(item))).append(" ");
     }
   }
-  for (const std::string_view credential : FindCredentials(line)) Add(credential);
+  AddFoundIn(line);
 }
 
 void KnownCredentials::Add(std::string_view credential, bool is_declared) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/masking.h"
+#include "base/text.h"
 #include "document/cell.h"
 
 namespace jobgate {
@@ -19,6 +20,8 @@ class KnownCredentials {
   KnownCredentials() = default;
   // `declared` are secrets that only the object's own format tells.
   explicit KnownCredentials(const Cell& object, const std::vector<std::string>& declared = {});
+  // Serves to mask only these texts, and passes over the values that they hold nothing of.
+  static KnownCredentials ShownIn(const Cell& object, Words texts);
 
   bool empty() const { return pieces_.empty() && whole_.empty(); }
   // `text` with *** in place of each, and of any eight bytes of one that do not read as ordinary words. A credential
@@ -26,12 +29,18 @@ class KnownCredentials {
   std::string Mask(std::string_view text) const;
 
  private:
+  // Says which runs of four bytes some texts may have, whatever their case.
+  class Runs;
+
+  void AddFoundIn(std::string_view text);
+  bool MayBeShown(std::string_view value) const;
   void AddAllIn(const Cell& value, std::string_view name);
   void AddAllInList(const Cell& list, std::string_view name);
   void Add(std::string_view credential, bool is_declared = false);
   // The length of the longest credential or piece that starts at `at`; 0 if none does.
   size_t MatchAt(std::string_view text, size_t at) const;
 
+  const Runs* shown_ = nullptr;                                 // It is set only while ShownIn reads the object.
   std::vector<uint64_t> pieces_;                                // Sorted. Each holds the bytes of one piece.
   std::map<size_t, std::set<std::string, std::less<>>> whole_;  // By their length.
 };

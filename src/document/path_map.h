@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/json.h"
 #include "document/path.h"
 
 namespace jobgate {
@@ -53,9 +54,18 @@ class PathMap {
   }
 
  private:
+  // Most comparisons are of equal keys, which MapKey tells sooner than std::string does.
+  struct StepOrder {
+    bool operator()(const Path::Step& left, const Path::Step& right) const {
+      const auto* one = std::get_if<std::string>(&left);
+      const auto* other = std::get_if<std::string>(&right);
+      return one != nullptr && other != nullptr ? MapKey::Less(*one, *other) : left < right;
+    }
+  };
+
   struct Node {
     std::optional<Value> value;
-    std::map<Path::Step, size_t> children;
+    std::map<Path::Step, size_t, StepOrder> children;
   };
 
   // Visits the nodes on the way to `path`, as far as there are any.

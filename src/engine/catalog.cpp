@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <unordered_set>
 
 #include "engine/fixed_rules.h"
 #include "kinds/declared/declared.h"
@@ -31,10 +32,11 @@ RuleInfos RulesOf(const std::vector<const Kind*>& kinds) {
     std::ranges::copy(system->info().cluster_rules, std::back_inserter(rules));
   }
   for (const Requirement* requirement : AllRequirements()) rules.push_back(requirement);
-  for (const Kind* kind : kinds) rules.insert(rules.end(), kind->rules().begin(), kind->rules().end());
-  // Most rules are shared by every kind, and addresses sort faster than ids.
+  std::unordered_set<const RuleInfo*> all(rules.begin(), rules.end());
+  // Most rules are shared by every kind.
+  for (const Kind* kind : kinds) all.insert(kind->rules().begin(), kind->rules().end());
+  rules.assign(all.begin(), all.end());
   std::ranges::sort(rules);
-  rules.erase(std::unique(rules.begin(), rules.end()), rules.end());
   std::ranges::stable_sort(rules, {}, &RuleInfo::id);
   return rules;
 }

@@ -1,6 +1,7 @@
 #include "engine/defaulting.h"
 
 #include <algorithm>
+#include <array>
 #include "document/edits.h"
 #include "engine/run_clock.h"
 
@@ -27,21 +28,31 @@ bool AddsLabel(const Cell& additions, std::string_view key) {
   return object.changed();
 }
 
-void RecordAdditions(Json additions, const Field& root, Edits& edits) {
+// Counts as the API server does, for its limit.
+size_t BytesOfAnnotations(const Field& root) {
+  size_t bytes = 0;
+  for (const auto [key, value] : root["metadata"]["annotations"].members()) bytes += key.size() + value.text().size();
+  return bytes;
+}
+
+std::string RecordOf(const Cell& added) {
+  DocumentBuilder cells(DocumentBuilder::Text::kBorrow);
+  const std::array members = {cells.Member("added", added), cells.Member("v", cells.From(Json(1)))};
+  return DumpJson(cells.Map(members));
+}
+
+void RecordAdditions(Document added, const Field& root, Edits& edits) {
   // Kubernetes allows 256 KiB of annotations, and the record must not be what breaks that.
   constexpr size_t kRoom = size_t{192} << 10;
-  const auto record_of = [](const Json& added) { return R"({"added":)" + DumpJson(added) + R"(,"v":1})"; };
-  Json added = RecordedAdditions(root)->ToJson();
-  if (added.empty()) {
-    added = std::move(additions);
-  } else {
-    added.merge_patch(additions);
+  if (Json earlier = RecordedAdditions(root)->ToJson(); !earlier.empty()) {
+    earlier.merge_patch(added->ToJson());
+    added = MakeDocument(earlier);
   }
-  std::string record = record_of(added);
-  if (record.size() + Footprint(root["metadata"]["annotations"].cell()) > kRoom) {
+  std::string record = RecordOf(*added);
+  if (record.size() + BytesOfAnnotations(root) > kRoom) {
     // Only the record tells a default queue from the author's, so that much is always kept.
-    if (!AddsLabel(*MakeDocument(added), kJobQueueLabel)) return;
-    record = record_of(OnlyLabel(kJobQueueLabel));
+    if (!AddsLabel(*added, kJobQueueLabel)) return;
+    record = RecordOf(*MakeDocument(OnlyLabel(kJobQueueLabel)));
   }
   edits.Set(AnnotationPath(kDefaultsAnnotation), record);
 }
@@ -60,9 +71,9 @@ void AddPlatformDefaults(const Kind& kind, const Scope& scope, Draft& draft) {
   if (!kind.info().is_kubernetes_object) return;
   const auto gives_queue = [](const Policy* policy) { return policy->defaults && !policy->defaults->queue.empty(); };
   if (std::ranges::any_of(scope.policies(), gives_queue)) RemoveCrdQueue(draft.job(), before);
-  Json additions = ListAdditions(*before.result(), draft.object());
-  if (!additions.empty())
-    draft.Edit([&](Edits& edits) { RecordAdditions(std::move(additions), Tree(draft.object()).root(), edits); });
+  const Document additions = ListAdditions(*before.result(), draft.object());
+  if (additions->size() > 0)
+    draft.Edit([&](Edits& edits) { RecordAdditions(additions, Tree(draft.object()).root(), edits); });
 }
 
 void NoteExceptions(const Scope& scope, Draft& draft) {
@@ -78,10 +89,8 @@ void RestoreKindDefaults(const Kind& kind, const Workload& before, Draft& draft)
   kind.WriteDefaults(draft.job(), defaults);
   if (!defaults.changed()) return;
   const Document expected = defaults.result();
-  const Json additions = ListAdditions(draft.object(), *expected);
-  draft.Edit([&](Edits& edits) {
-    RestoreAdditions(Tree(additions).root().cell(), before.root.cell(), expected.get(), edits);
-  });
+  const Document additions = ListAdditions(draft.object(), *expected);
+  draft.Edit([&](Edits& edits) { RestoreAdditions(*additions, before.root.cell(), expected.get(), edits); });
 }
 
 void RestorePlatformDefaults(const Workload& before, Draft& draft) {
@@ -118,8 +127,8 @@ Document WithoutPolicyDefaults(const Workload& job) { return WithoutRecorded(job
 Document WithoutConfirmedDefaults(const Kind& kind, const Workload& job, const Settings& settings) {
   const Document bare = WithoutPolicyDefaults(job);
   const Request request{.kind = &kind, .object = bare.get(), .namespace_name = std::string(job.namespace_name)};
-  const Json patch = Mutate(request, settings, *job.context).patch;
-  const Document defaulted = patch.is_null() ? bare : MakeDocument(bare->ToJson().patch(patch));
+  const Patch patch = Mutate(request, settings, *job.context).patch;
+  const Document defaulted = patch.empty() ? bare : MakeDocument(patch.ApplyTo(bare->ToJson()));
   return WithoutRecorded(job, defaulted.get());
 }
 

@@ -32,9 +32,6 @@ void Draft::Edit(const std::function<void(Edits&)>& edit) {
   object_ = edits.result();
 }
 
-Json Draft::Patch() const {
-  Json patch = object_.get() != original_ ? MakePatch(*original_, *object_) : Json();
-  return patch.empty() ? Json() : std::move(patch);
-}
+Patch Draft::patch() const { return object_.get() != original_ ? Patch(*original_, *object_) : Patch(); }
 
 }  // namespace jobgate

@@ -19,8 +19,8 @@ class Draft {
   void Edit(const std::function<void(const Workload&, Edits&)>& edit);
   // For an edit that does not read the job, and so spares reading it again.
   void Edit(const std::function<void(Edits&)>& edit);
-  // From the object that it started as; null if they are equal.
-  Json Patch() const;
+  // From the object that it started as.
+  Patch patch() const;
 
  private:
   const Request& request_;

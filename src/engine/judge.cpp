@@ -32,7 +32,9 @@ void CheckSchema(const Request& request, const Settings& settings, const Workloa
 // Findings go to CI logs, Events and a job's status.
 void MaskCredentialsOf(const Cell& object, std::vector<Finding>& findings) {
   if (findings.empty()) return;
-  const KnownCredentials credentials(object);
+  std::vector<std::string_view> texts;
+  for (const Finding& finding : findings) texts.insert(texts.end(), {finding.message, finding.fix});
+  const KnownCredentials credentials = KnownCredentials::ShownIn(object, texts);
   if (credentials.empty()) return;
   for (Finding& finding : findings) {
     finding.message = credentials.Mask(finding.message);

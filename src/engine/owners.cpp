@@ -112,12 +112,11 @@ void ExcuseWhatOwnerAnswersFor(const Catalog& catalog, const Workload& child, Ve
     if (fewest) verdict = {.decision = DecisionFor(*fewest), .findings = *fewest};
     return fewest && fewest->empty();
   };
-  if (verdict.findings.empty() && verdict.patch.is_null()) return;
+  if (verdict.findings.empty() && verdict.patch.empty()) return;
   if (AnyOwner(catalog, child, &Context::Find, excuse)) return;
   // An operator may be quicker than the cache, which also lacks running pods and declared kinds. A warning is not worth
   // a call.
-  if (verdict.decision != Decision::kAllow || !verdict.patch.is_null())
-    AnyOwner(catalog, child, &Context::Fetch, excuse);
+  if (verdict.decision != Decision::kAllow || !verdict.patch.empty()) AnyOwner(catalog, child, &Context::Fetch, excuse);
 }
 
 }  // namespace jobgate

@@ -269,7 +269,7 @@ Verdict Mutate(const Request& request, const Settings& settings, const Context& 
   Verdict result =
       WithinBudget(request, settings, cluster, [&](const Scope& scope, const Context& context, Draft& draft) {
         Verdict verdict = MutateDraft(request, settings, scope, context, draft);
-        if (verdict.decision != Decision::kDeny) verdict.patch = draft.Patch();
+        if (verdict.decision != Decision::kDeny) verdict.patch = draft.patch();
         return verdict;
       });
   // An update needs none of our defaults to be safe, so the validator may decide.
@@ -289,7 +289,7 @@ Verdict Validate(const Request& request, const Settings& settings, const Context
 Verdict Review(const Request& request, const Settings& settings, const Context& cluster) {
   return WithinBudget(request, settings, cluster, [&](const Scope& scope, const Context& context, Draft& draft) {
     MutateDraft(request, settings, scope, context, draft);
-    Json patch = draft.Patch();
+    Patch patch = draft.patch();
     Verdict verdict = ValidateDraft(request, settings, scope, context, draft);
     verdict.patch = std::move(patch);
     return verdict;

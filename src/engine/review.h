@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "document/patch.h"
 #include "engine/catalog.h"
 #include "job/findings.h"
 #include "job/kind/kind.h"
@@ -69,7 +70,7 @@ struct Verdict {
   size_t omitted = 0;     // Findings past kMaxFindings.
   std::string unchecked;  // Which checks were left out, and why.
   std::string unapplied;  // The part of `unchecked` that says why a policy could not be applied at all.
-  Json patch;             // RFC 6902; null if nothing changes.
+  Patch patch;
 
   void AddUnchecked(std::string_view note) { unchecked.append(unchecked.empty() ? "" : "; ").append(note); }
 };

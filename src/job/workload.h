@@ -50,6 +50,8 @@ struct Lazy {
   std::shared_ptr<const T> value;
 };
 
+struct PodSources;
+
 // A set of identical pods.
 struct Role : PodSpec {
   // `pod_template` holds metadata and spec. If it is nowhere(), the pod is unknown and pod rules pass it by.
@@ -66,7 +68,8 @@ struct Role : PodSpec {
   bool has_alternatives = false;  // Its pod lists the accelerators of several ways to run, and gets only one of them.
   PodAdditions added;
   Wiring wiring;
-  mutable Lazy<PodGpus> gpus;  // GpusOf fills this in.
+  mutable Lazy<PodGpus> gpus;        // GpusOf fills this in.
+  mutable Lazy<PodSources> sources;  // SourcesOf does.
 
   // What limits count.
   int64_t peak_replicas() const { return std::max({replicas, max_replicas, int64_t{0}}); }

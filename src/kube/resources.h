@@ -1,15 +1,16 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "kube/quantity.h"
 
 namespace jobgate {
 
-// Holds amounts by the name of their resource, in the order of those names.
+// Holds amounts by the name of their resource, in the order of those names. A change may move them all.
 class ResourceList {
  public:
   using Reader = std::optional<Quantity> (*)(const Field& amount);
@@ -26,18 +27,25 @@ class ResourceList {
   auto begin() const { return amounts_.begin(); }
   auto end() const { return amounts_.end(); }
 
-  void Set(std::string_view resource, const Quantity& amount) { amounts_[std::string(resource)] = amount; }
-  void Erase(std::string_view resource) { amounts_.erase(std::string(resource)); }
+  void Set(std::string_view resource, const Quantity& amount);
+  void Erase(std::string_view resource);
   void Add(const ResourceList& more, int64_t times = 1);
   // Keeps the greater amount of each resource.
   void Raise(const ResourceList& other);
   // Takes only the resources that it lacks.
-  void Fill(const ResourceList& defaults) { amounts_.insert(defaults.begin(), defaults.end()); }
+  void Fill(const ResourceList& defaults);
   // Keeps the first 64 resources, which bounds work that is done for each. No real pod, node or quota names more.
   ResourceList Bounded() const;
 
  private:
-  std::map<std::string, Quantity, std::less<>> amounts_;
+  using Amounts = std::vector<std::pair<std::string, Quantity>>;
+
+  // Returns where the resource is, or would be.
+  size_t PlaceOf(std::string_view resource) const;
+  // Sets each resource of `other` to what `combine` makes of its own amount, which may be null, and the other's.
+  void Merge(const ResourceList& other, const auto& combine);
+
+  Amounts amounts_;
 };
 
 // Whether a device plugin offers the resource, as one does nvidia.com/gpu.

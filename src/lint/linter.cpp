@@ -298,7 +298,7 @@ void RecordVerdict(const Verdict& verdict, const LintOptions& options, Result& r
   result.omitted = verdict.omitted;
   result.unchecked = Printable(verdict.unchecked);
   result.unapplied = Printable(verdict.unapplied);
-  if (options.keep_objects) result.patch = verdict.patch.is_null() ? Json::array() : verdict.patch;
+  if (options.keep_objects) result.patch = verdict.patch.ToJson();
 }
 
 std::vector<Result> LintFile(const Input& input, const LintOptions& options, const Context& outer,

@@ -45,7 +45,7 @@ class OwnFormatLinter {
     }
     const bool refused = std::ranges::count(verdict.findings, Severity::kError, &Finding::severity) > 0;
     verdict.decision = refused ? Decision::kDeny : Decision::kAllow;
-    verdict.patch = nullptr;
+    verdict.patch = {};
     Result& result = Start(entry);
     RecordVerdict(verdict, options_, result);
     locator_.Attach(std::move(verdict.findings), entry.document, {}, result);

@@ -11,11 +11,13 @@ namespace {
 void RaiseCaps(const ResourceList& raised, ResourceList& caps, Limits::Exempt& exempt) {
   for (const auto& [name, cap] : caps) caps.Set(name, std::max(cap, raised[name]));
   for (const auto& [resource, amount] : raised) {
+    bool is_exempt = false;
     for (const auto& [glob, cap] : caps) {
       if (glob == resource || amount <= cap || !CapCovers(glob, resource)) continue;
       exempt[glob].push_back(resource);
-      if (!caps.Find(resource)) caps.Set(resource, amount);
+      is_exempt = true;
     }
+    if (is_exempt && !caps.Find(resource)) caps.Set(resource, amount);
   }
 }
 

@@ -254,7 +254,7 @@ void AnswerRequest(Webhook webhook, const Element& review, const Settings& setti
                               {kind != nullptr ? kind->info().group : "", answer.kind, answer.name}, verdict);
   answer.outcome = kind == nullptr ? "skipped" : DecisionName(verdict.decision);
   // A job that is marked failed is counted as that by the validator, and as patched here.
-  if (webhook == Webhook::kMutate && kind != nullptr) answer.outcome = verdict.patch.is_null() ? "allow" : "patched";
+  if (webhook == Webhook::kMutate && kind != nullptr) answer.outcome = verdict.patch.empty() ? "allow" : "patched";
   // The validator does not see what the mutator refuses.
   if (webhook == Webhook::kMutate && verdict.decision != Decision::kDeny) return;
   if (verdict.decision == Decision::kDeny) answer.outcome = DecisionName(verdict.decision);

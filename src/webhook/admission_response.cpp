@@ -92,9 +92,9 @@ std::string WriteResponse(Webhook webhook, std::string_view uid, const ReviewedO
   response["uid"] = uid;
   response["allowed"] = verdict.decision != Decision::kDeny;
   if (verdict.decision == Decision::kDeny) response["status"] = RefusalOf(object, verdict);
-  if (!verdict.patch.is_null()) {
+  if (!verdict.patch.empty()) {
     response["patchType"] = "JSONPatch";
-    response["patch"] = EncodeBase64(DumpJson(verdict.patch));
+    response["patch"] = EncodeBase64(verdict.patch.text());
   }
   if (!verdict.findings.empty() || !verdict.unchecked.empty()) {
     if (Json warnings = WarningsOf(webhook, verdict); !warnings.empty()) response["warnings"] = std::move(warnings);

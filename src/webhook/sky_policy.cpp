@@ -142,7 +142,7 @@ void ReviewSkyTask(const Field& request, const Cell& sent, const Settings& setti
   } else {
     answer.outcome = "patched";
     const Json written = task.ToJson();
-    answer.body = EncodeSkyReply(RewriteYaml(task_text, written, written.patch(verdict.patch)), request);
+    answer.body = EncodeSkyReply(RewriteYaml(task_text, written, verdict.patch.ApplyTo(written)), request);
   }
 }
 

@@ -3,6 +3,7 @@
 #include "base/failure.h"
 #include "document/edits.h"
 #include "document/field.h"
+#include "document/patch.h"
 #include "fuzzing.h"
 
 namespace jobgate {
@@ -40,7 +41,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const Tree edited(edits.result());
   CheckPaths(edited.root(), edited.root());
   fuzz::Require(DumpJson(*parsed) == DumpJson(json), "edits leave the original alone");
-  fuzz::Require(json.patch(MakePatch(*parsed, edited.root().cell())) == edited.root().ToJson(),
+  fuzz::Require(json.patch(Patch(*parsed, edited.root().cell()).ToJson()) == edited.root().ToJson(),
                 "the patch gives the result");
   return 0;
 }

@@ -105,7 +105,7 @@ class Auditor {
  private:
   Verdict JudgeAsItIs(const Kind& kind, const Workload& job) const {
     Verdict verdict = JudgeStored(kind, job, settings_);
-    verdict.patch = nullptr;
+    verdict.patch = {};
     std::erase_if(verdict.findings,
                   [](const Finding& finding) { return finding.severity != Severity::kError && !finding.action; });
     return verdict;

@@ -134,12 +134,13 @@ void RaiseOpenFileLimit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-// Left alone, glibc learns from one large body to keep such blocks, in each thread's arena.
+// Left alone, glibc learns from one large body to keep such blocks, in each thread's arena. Those of a 1 MB job are
+// kept until the next reload, since fresh pages would be a third of its time.
 void ReturnLargeBlocksToTheSystem() {
 #ifdef __GLIBC__
   // NOLINTBEGIN(concurrency-mt-unsafe): no thread has started.
-  mallopt(M_MMAP_THRESHOLD, 256 << 10);
-  mallopt(M_TRIM_THRESHOLD, 2 << 20);
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 32 << 20);
   mallopt(M_ARENA_MAX, 4);
   // NOLINTEND(concurrency-mt-unsafe)
 #endif

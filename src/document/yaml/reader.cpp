@@ -76,21 +76,30 @@ void CheckAsKubectl(bool is_first, SourceDocument& document) {
   document.error = CheckMarks(document.text, document.start.line);
 }
 
+// Returns null if the text is flow-style YAML, or no value at all.
+Document ParseIfJson(std::string_view text, size_t max_values) {
+  try {
+    return ParseDocument(text, max_values);
+  } catch (const Failure&) {
+    return nullptr;
+  }
+}
+
 // YAML nearly includes JSON, and its parser knows positions. Where the two differ, the value is JSON's.
 void ParseJsonDocument(const ReadOptions& options, size_t& alias_budget, SourceDocument& document) {
   constexpr int kWidestIndent = 200;
   const std::string_view json = document.text;
-  const std::string yaml =
-      std::string(std::min(document.start.column - 1, kWidestIndent), ' ') + WithoutSurrogates(json);
-  document.text = yaml;
-  ParseYamlDocument(options, alias_budget, document);
-  document.text = json;
-  try {
-    document.value = ParseDocument(json);
-    document.error.reset();
-  } catch (const Failure&) {  // NOLINT(bugprone-empty-catch)
-    // It is flow-style YAML, or it keeps the YAML parser's error.
+  const Document value = ParseIfJson(json, options.max_values);
+  if (!value || options.notes_repeated_keys) {
+    const std::string yaml =
+        std::string(std::min(document.start.column - 1, kWidestIndent), ' ') + WithoutSurrogates(json);
+    document.text = yaml;
+    ParseYamlDocument(options, alias_budget, document);
+    document.text = json;
   }
+  if (!value) return;
+  document.value = value;
+  document.error.reset();
 }
 
 bool IsDirectivesOnly(std::string_view part) {

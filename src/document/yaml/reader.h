@@ -18,6 +18,7 @@ struct ReadOptions {
   Dialect dialect = Dialect::kKubectl;
   size_t max_values = SIZE_MAX;     // In one YAML document, as written.
   size_t max_documents = SIZE_MAX;  // Reading stops after this many.
+  bool notes_repeated_keys = true;  // Without that, JSON is read several times as fast.
 };
 
 struct SyntaxError {

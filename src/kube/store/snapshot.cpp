@@ -20,7 +20,7 @@ class SnapshotReader {
       : text_(text), file_name_(file_name), types_(types), store_(&store), notes_(&notes) {}
 
   void Read() {
-    const std::vector<SourceDocument> documents = ReadDocuments(text_);
+    const std::vector<SourceDocument> documents = ReadDocuments(text_, {.notes_repeated_keys = false});
     if (documents.empty()) throw Failure(fmt::format("{}:1: the snapshot is empty", Printable(file_name_)));
     for (const SourceDocument& document : documents) {
       if (const auto& error = document.error) Fail(error->position.line, error->message);

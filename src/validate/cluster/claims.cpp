@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "job/plan/node_index.h"
+#include "job/pod_sources.h"
 #include "kube/store/cluster_types.h"
 #include "validate/cluster/checks.h"
 #include "validate/cluster/placement/volumes.h"
@@ -25,7 +26,8 @@ std::map<std::string_view, ClaimUse> ClaimsOf(const PlannedJob& at) {
     use.roles[pod.index] = true;
   };
   for (const Pod& pod : at.pods) {
-    for (const Field volume : pod.role->spec["volumes"].items()) add(volume["persistentVolumeClaim"]["claimName"], pod);
+    for (const PodSources::Volume& each : SourcesOf(*pod.role).VolumesOf("persistentVolumeClaim"))
+      add(each.source()["claimName"], pod);
     for (size_t i = 0; i < std::min(at.plan.claims.size(), kMostClaims); ++i) add(at.plan.claims[i], pod);
   }
   for (const std::string& made : at.plan.made_claims) claims.erase(made);

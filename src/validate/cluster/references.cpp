@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "job/pod_sources.h"
 #include "kube/store/cluster_types.h"
 #include "validate/cluster/checks.h"
 
@@ -52,13 +53,13 @@ void CheckConfig(PlannedJob& at, const ConfigFields& fields, Findings& out) {
     }
   };
   for (const Pod& pod : at.pods) {
-    for (const Field volume : pod.role->spec["volumes"].items()) {
-      check(volume[fields.volume], fields.volume_name);
-      for (const Field source : volume["projected"]["sources"].items()) check(source[fields.volume], "name");
+    const PodSources& sources = SourcesOf(*pod.role);
+    for (const PodSources::Volume& each : sources.VolumesOf(fields.volume)) check(each.source(), fields.volume_name);
+    for (const PodSources::Volume& each : sources.VolumesOf("projected")) {
+      for (const Field source : each.source()["sources"].items()) check(source[fields.volume], "name");
     }
+    for (const Field& from : sources.variables) check(from[fields.key_reference], "name");
     for (const Container& container : pod.role->containers) {
-      for (const Field variable : container.field["env"].items())
-        check(variable["valueFrom"][fields.key_reference], "name");
       for (const Field source : container.field["envFrom"].items()) check(source[fields.reference], "name");
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "job/pod_sources.h"
 #include "validate/pod/fields.h"
 #include "validate/pod/topics.h"
 
@@ -28,8 +29,8 @@ class GateCheck {
       if (key == "securityContext") CheckSecurityContext(value);
       if (key == "tolerations") CheckTolerations(value);
       if (key == "affinity") CheckAffinity(value);
-      if (key == "volumes") CheckVolumes(value);
     }
+    CheckSources(SourcesOf(role));
     for (const Container& container : role.containers) CheckContainer(container.field);
   }
 
@@ -102,15 +103,14 @@ class GateCheck {
     }
   }
 
-  void CheckVolumes(const Field& volumes) {
-    for (const Field volume : volumes.items()) {
-      for (const auto [type, source] : volume.members()) {
-        if (type == "image") Need(kImageVolume, source);
-        if (type == "emptyDir") Need({"EmptyDirVolumeMode", 37}, source["mode"]);
-        if (type == "projected") CheckProjections(source);
-        if (Contains({"configMap", "secret", "downwardAPI", "projected"}, type)) CheckFileOwners(source);
-      }
+  void CheckSources(const PodSources& sources) {
+    for (const PodSources::Volume& each : sources.volumes) {
+      if (each.type == "image") Need(kImageVolume, each.source());
+      if (each.type == "emptyDir") Need({"EmptyDirVolumeMode", 37}, each.source()["mode"]);
+      if (each.type == "projected") CheckProjections(each.source());
+      if (Contains({"configMap", "secret", "downwardAPI", "projected"}, each.type)) CheckFileOwners(each.source());
     }
+    for (const Field& from : sources.variables) Need(kEnvFiles, from["fileKeyRef"]);
   }
 
   // A probe, or a lifecycle hook.
@@ -124,7 +124,6 @@ class GateCheck {
 
   void CheckVariables(const Field& env) {
     for (const Field variable : env.items()) {
-      if (const Field from = variable["valueFrom"]) Need(kEnvFiles, from["fileKeyRef"]);
       const std::string_view name = variable["name"].text();
       const bool is_strict = (name.empty() || name[0] < '0' || name[0] > '9') && std::ranges::all_of(name, [](char c) {
                                return IsAsciiAlphanumeric(c) || c == '_' || c == '-' || c == '.';

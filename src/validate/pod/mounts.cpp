@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "job/pod_sources.h"
 #include "validate/pod/fields.h"
 #include "validate/pod/topics.h"
 
@@ -12,9 +13,8 @@ constexpr std::string_view kRecursiveModes[] = {"Disabled", "IfPossible", "Enabl
 struct PodVolumes {
   explicit PodVolumes(const Role& role) : declared(role.spec["volumes"]) {
     for (const std::string& name : role.added.volumes) declared.Add(name);
-    for (const Field volume : role.spec["volumes"].items()) {
-      if (volume["image"]) dropped.Insert(volume["name"].text());
-    }
+    for (const PodSources::Volume& each : SourcesOf(role).VolumesOf("image"))
+      dropped.Insert(each.volume["name"].text());
   }
 
   Declarations declared;

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
-#include <set>
 #include <string_view>
+#include <unordered_set>
 
 #include "base/text.h"
 
@@ -14,19 +13,13 @@ class NameSet {
  public:
   // False if it was there already.
   bool Insert(std::string_view name) {
-    if (Has(name)) return false;
-    if (count_ < first_.size()) {
-      first_[count_++] = name;
-    } else {
-      rest_.insert(name);
-    }
+    if (Contains(first_few(), name)) return false;
+    if (count_ == first_.size()) return rest_.insert(name).second;
+    first_[count_++] = name;
     return true;
   }
 
-  bool Has(std::string_view name) const {
-    const Words few = first_few();
-    return std::find(few.begin(), few.end(), name) != few.end() || rest_.contains(name);
-  }
+  bool Has(std::string_view name) const { return Contains(first_few(), name) || rest_.contains(name); }
 
   bool empty() const { return count_ == 0; }
   // As many as are worth suggesting.
@@ -35,7 +28,7 @@ class NameSet {
  private:
   std::array<std::string_view, 16> first_;
   size_t count_ = 0;
-  std::set<std::string_view> rest_;
+  std::unordered_set<std::string_view> rest_;
 };
 
 }  // namespace jobgate::pod

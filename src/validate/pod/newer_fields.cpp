@@ -1,6 +1,7 @@
 // Fields that are on by default from Kubernetes 1.35. For earlier versions, pod/feature-gate reports them.
 #include <map>
 
+#include "job/pod_sources.h"
 #include "validate/pod/feature_gates.h"
 #include "validate/pod/fields.h"
 #include "validate/pod/topics.h"
@@ -68,21 +69,20 @@ void CheckFileKeyRef(const Role& role, const VolumesByName& volumes, const Field
 
 void CheckNewerFields(const Workload& job, const Role& role, Findings& out) {
   if (role.spec["hostnameOverride"] && kHostnameOverride.IsOnFor(job)) CheckHostnameOverride(role, out);
-  for (const Field volume : role.spec["volumes"].items()) {
-    if (volume["image"] && kImageVolume.IsOnFor(job)) CheckImageVolumeSource(volume["image"], out);
+  for (const PodSources::Volume& each : SourcesOf(role).VolumesOf("image")) {
+    if (kImageVolume.IsOnFor(job)) CheckImageVolumeSource(each.source(), out);
   }
-  VolumesByName volumes;
   for (const Container& container : role.containers) {
     const bool has_own_policy = container.field["restartPolicy"] || IsFilled(container.field["restartPolicyRules"]);
     if (has_own_policy && kContainerRestartRules.IsOnFor(job)) CheckOwnRestartPolicy(container, out);
-    for (const Field variable : container.field["env"].items()) {
-      const Field from = variable["valueFrom"];
-      if (!from || !from["fileKeyRef"] || !kEnvFiles.IsOnFor(job)) continue;
-      if (volumes.empty()) {
-        for (const Field volume : role.spec["volumes"].items()) volumes.emplace(volume["name"].text(), volume);
-      }
-      CheckFileKeyRef(role, volumes, from, out);
+  }
+  VolumesByName volumes;
+  for (const Field& from : SourcesOf(role).variables) {
+    if (!from["fileKeyRef"] || !kEnvFiles.IsOnFor(job)) continue;
+    if (volumes.empty()) {
+      for (const Field volume : role.spec["volumes"].items()) volumes.emplace(volume["name"].text(), volume);
     }
+    CheckFileKeyRef(role, volumes, from, out);
   }
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "job/pod_sources.h"
 #include "job/totals.h"
 #include "validate/pod/fields.h"
 #include "validate/pod/topics.h"
@@ -33,12 +34,10 @@ void WarnOfMillibyteResources(const Field& resources, Findings& out) {
 void WarnOfMillibytes(const Role& role, Findings& out) {
   WarnOfMillibyteResources(role.spec["resources"], out);
   for (const Container& container : role.containers) WarnOfMillibyteResources(container.field["resources"], out);
-  for (const Field volume : role.spec["volumes"].items()) {
-    for (const auto [type, source] : volume.members()) {
-      if (type == "emptyDir") WarnIfMillibytes(source["sizeLimit"], out);
-      if (type == "ephemeral") WarnOfMillibyteResources(source["volumeClaimTemplate"]["spec"]["resources"], out);
-    }
-  }
+  for (const PodSources::Volume& each : SourcesOf(role).VolumesOf("emptyDir"))
+    WarnIfMillibytes(each.source()["sizeLimit"], out);
+  for (const PodSources::Volume& each : SourcesOf(role).VolumesOf("ephemeral"))
+    WarnOfMillibyteResources(each.source()["volumeClaimTemplate"]["spec"]["resources"], out);
 }
 
 void WarnIfTinyMemory(const Field& resources, Findings& out) {
@@ -113,12 +112,12 @@ MemoryByVolume MemoryOfMounters(const Role& role) {
 
 void WarnOfOversizedMemoryVolumes(const Role& role, Findings& out) {
   std::optional<MemoryByVolume> memory;
-  for (const Field volume : role.spec["volumes"].items()) {
-    const Field source = volume["emptyDir"];
+  for (const PodSources::Volume& each : SourcesOf(role).VolumesOf("emptyDir")) {
+    const Field source = each.source();
     const std::optional<Quantity> size = Quantity::Read(source["sizeLimit"]);
     if (!size || source["medium"].text() != "Memory") continue;
     if (!memory) memory = MemoryOfMounters(role);
-    std::optional<Quantity> limit = (*memory)[volume["name"].text()];
+    std::optional<Quantity> limit = (*memory)[each.volume["name"].text()];
     if (!limit) limit = Quantity::Read(role.spec["resources"]["limits"]["memory"]);
     if (!limit || *size <= *limit || *limit < Quantity(kLeastUsableMemory)) continue;
     out.Warn(source["sizeLimit"],

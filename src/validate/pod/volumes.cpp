@@ -1,4 +1,5 @@
 
+#include "job/pod_sources.h"
 #include "validate/checks.h"
 #include "validate/pod/feature_gates.h"
 #include "validate/pod/fields.h"
@@ -51,8 +52,8 @@ void CheckVolumes(const Workload& job, Findings& out) {
 }
 
 void WarnOfUnknownMedium(const Role& role, Findings& out) {
-  for (const Field volume : role.spec["volumes"].items()) {
-    const Field medium = volume["emptyDir"]["medium"];
+  for (const PodSources::Volume& each : SourcesOf(role).VolumesOf("emptyDir")) {
+    const Field medium = each.source()["medium"];
     const std::string_view text = medium.text();
     if (text.empty() || Contains(kMediums, text) || text.starts_with("HugePages-")) continue;
     out.Warn(medium, fmt::format("no node knows the medium {}, so the volume cannot be mounted", Quote(text)),

@@ -1,3 +1,4 @@
+#include <bit>
 #include <mutex>
 
 #include "base/failure.h"
@@ -73,6 +74,11 @@ bool ValueConstraint::Accepts(const Cell& value) const {
   return keyword.starts_with("min") ? value.size() >= argument.get<size_t>() : value.size() <= argument.get<size_t>();
 }
 
+void SchemaNode::IndexProperties() {
+  likely_.assign(properties.empty() ? 0 : std::bit_ceil(4 * properties.size()), nullptr);
+  for (const Properties::value_type& property : properties) likely_[SlotOf(property.first)] = &property;
+}
+
 SchemaNode* SchemaCompiler::Compile(const Cell& schema, const Definitions& definitions) {
   const std::lock_guard lock(mutex_);
   return Add(schema, definitions);
@@ -130,6 +136,7 @@ void SchemaCompiler::Fill(SchemaNode& node, const Cell& schema, const Definition
       node.constraints.push_back(ReadConstraint(schema, value));
     }
   }
+  node.IndexProperties();
   if (IsSet(schema, "nullable")) node.types |= kNullType;
   if (IsSet(schema, "x-kubernetes-preserve-unknown-fields") || IsSet(schema, "additionalProperties"))
     node.closed = false;
@@ -143,6 +150,7 @@ Schema Schema::FromCrd(const Json& open_api_schema) {
   // The API server judges these itself, and drops a status that is sent with the object.
   root->properties["metadata"] = metadata;
   for (const char* name : {"apiVersion", "kind", "status"}) root->properties[name] = anything;
+  root->IndexProperties();
   return {std::move(compiler), root};
 }
 

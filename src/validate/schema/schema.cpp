@@ -1,8 +1,11 @@
 #include "validate/schema/schema.h"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
+#include <utility>
 
+#include "base/budget.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "kube/quantity.h"
@@ -124,8 +127,8 @@ class SchemaWalk {
   void CheckMap(const SchemaNode& schema, const Field& map) {
     maps_.push_back({&schema, map});
     for (const auto [key, value] : map.members()) {
-      if (const auto property = schema.properties.find(MapKey{key}); property != schema.properties.end()) {
-        Check(*property->second, value);
+      if (const SchemaLink* property = schema.FindProperty(key)) {
+        Check(**property, value);
       } else if (schema.other_properties != nullptr) {
         Check(*schema.other_properties, value);
       } else if (schema.closed && options_.unknown_fields != UnknownFields::kIgnore) {
@@ -205,25 +208,25 @@ class SchemaWalk {
 
   void CheckRepeats(const SchemaNode& schema, const Field& list) {
     const std::span<const Cell> items = list.cell().children();
-    // Sorting hashes is several times as fast as sorting the texts.
-    std::vector<std::pair<size_t, size_t>> by_hash;
-    by_hash.reserve(items.size());
-    for (size_t i = 0; i < items.size(); ++i) {
-      if (const std::optional<size_t> hash = HashOf(schema, items[i])) by_hash.emplace_back(*hash, i);
-    }
-    std::ranges::sort(by_hash);
     const auto are_same = [&](const Cell& one, const Cell& other) {
       return schema.is_set ? one == other : std::ranges::all_of(schema.list_keys, [&](std::string_view key) {
         return KeyOf(schema, one, key) == KeyOf(schema, other, key);
       });
     };
-    std::vector<size_t> repeats;
-    for (size_t i = 1; i < by_hash.size(); ++i) {
-      if (by_hash[i].first == by_hash[i - 1].first && are_same(items[by_hash[i].second], items[by_hash[i - 1].second]))
-        repeats.push_back(by_hash[i].second);
-    }
-    std::ranges::sort(repeats);
-    for (const size_t index : repeats) {
+    // Each slot has one of the items that are the same. std::unordered_set would allocate for each.
+    std::vector<const Cell*> slots(std::bit_ceil(2 * items.size()));
+    const auto is_repeat = [&](const Cell& item, size_t hash) {
+      for (size_t probes = 0;; ++probes) {
+        const Cell*& slot = slots[(hash + probes) & (slots.size() - 1)];
+        if (slot == nullptr || are_same(*slot, item)) {
+          SpendOnSearch(probes);
+          return std::exchange(slot, &item) != nullptr;
+        }
+      }
+    };
+    for (size_t index = 0; index < items.size(); ++index) {
+      const std::optional<size_t> hash = HashOf(schema, items[index]);
+      if (!hash || !is_repeat(items[index], *hash)) continue;
       const Field repeated = schema.is_set ? list.item(index) : list.item(index)[schema.list_keys[0]];
       Refuse(kRepeatedItem, repeated,
              {fmt::format("{} is in {} twice", Show(repeated), FieldName(list)), "remove or change one of the two"});

@@ -59,7 +59,8 @@ struct SchemaNode {
   Document default_value = NullDocument();
   std::vector<ValueConstraint> constraints;
 
-  std::map<std::string, SchemaLink, std::less<>> properties;
+  using Properties = std::map<std::string, SchemaLink, std::less<>>;
+  Properties properties;
   SchemaLink other_properties;
   bool closed = false;
   std::vector<std::string> required;
@@ -70,6 +71,26 @@ struct SchemaNode {
 
   std::atomic<bool> pending = false;
   std::function<void()> compile;  // Fills in a pending node. Threads may call it at once.
+
+  // Call it once `properties` is complete.
+  void IndexProperties();
+  // Each key of a job comes here. Returns null for one that is no property.
+  const SchemaLink* FindProperty(std::string_view key) const {
+    const size_t slot = SlotOf(key);
+    const Properties::value_type* guess = slot < likely_.size() ? likely_[slot] : nullptr;
+    if (guess == nullptr) return nullptr;
+    if (IsSameText(guess->first, key)) return &guess->second;
+    const auto found = properties.find(MapKey{key});
+    return found != properties.end() ? &found->second : nullptr;
+  }
+
+ private:
+  size_t SlotOf(std::string_view key) const {
+    const auto byte = [key](size_t at) { return size_t{static_cast<unsigned char>(key[at])}; };
+    return (key.empty() ? 0 : key.size() * 11 + byte(0) * 5 + byte(key.size() - 1)) & (likely_.size() - 1);
+  }
+
+  std::vector<const Properties::value_type*> likely_;  // Each slot has one of the properties that fall into it.
 };
 
 inline const SchemaNode* SchemaLink::get() const {

@@ -1,4 +1,5 @@
 #include <gmock/gmock.h>
+#include <rapidcheck.h>
 
 #include "base/credentials.h"
 #include "base/text.h"
@@ -85,6 +86,20 @@ TEST(Masking, KnowsAnObjectsCredentialsInAnyText) {
             "***, ***, ***..., ***, *** and ***");
   EXPECT_EQ(known.Mask("HF_TOKEN fast volume-name hub-name token"), "HF_TOKEN fast volume-name hub-name token");
   EXPECT_EQ(KnownCredentials(Cells(Yaml("password: 1234567\u00e9"))).Mask("a1234567\u00e8b"), "a***b");
+}
+
+TEST(Masking, PassesOverNoCredentialThatATextShows) {
+  EXPECT_TRUE(rc::check([] {
+    const auto letters = rc::gen::elementOf(std::string("aBc1-Z9 \n\x01\xC3\xA9"));
+    const auto secret = *rc::gen::resize(20, rc::gen::container<std::string>(letters));
+    const Json job = {{"env", {{{"name", "DB_PASSWORD"}, {"value", secret}}}}, {"args", {"--api-key", secret + "Q7"}}};
+    const std::string shown = *rc::gen::element(secret, Printable(secret), Lower(Printable(secret)));
+    const std::string text = "see " + shown.substr(0, *rc::gen::inRange<size_t>(0, 2 * shown.size() + 1));
+    const std::string_view texts[] = {"another", text};
+    RC_ASSERT(KnownCredentials::ShownIn(Cells(job), texts).Mask(text) == KnownCredentials(Cells(job)).Mask(text));
+  }));
+  const std::string_view texts[] = {"nothing of it"};
+  EXPECT_TRUE(KnownCredentials::ShownIn(Cells(Yaml("password: FirstCanary")), texts).empty());
 }
 
 TEST(Masking, LeavesTheWordsThatACredentialSharesWithAMessage) {

@@ -59,9 +59,9 @@ TEST(Defaults, ApplyCleanlyAreIdempotentAndKeepAValidJobValid) {
 
     const Verdict verdict = gate.Create(job);
     RC_ASSERT(verdict.decision == Decision::kAllow);
-    for (const Json& operation : verdict.patch) RC_ASSERT(operation["op"] == "add");
+    for (const Json& operation : verdict.patch.ToJson()) RC_ASSERT(operation["op"] == "add");
     const Json stored = gate.Stored(job);
-    RC_ASSERT(gate.Create(stored).patch.is_null());
+    RC_ASSERT(gate.Create(stored).patch.empty());
     // A second apply of the file, even after the policy has gone, changes nothing.
     Gate later = GateWithDefaults(Json::object());
     RC_ASSERT(DumpJson(later.Stored(job, &stored)) == DumpJson(stored));

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "document/edits.h"
+#include "document/yaml/reader.h"
 #include "support/values.h"
 
 namespace jobgate::test {
@@ -42,6 +43,19 @@ TEST(DumpJson, WritesWhatTheLibraryDoes) {
   }));
   const Json value = {{"a", {1, -2.5, true, nullptr, Json::array(), Json::object()}}, {"b\"", "x\n\t\\\u00e9"}};
   EXPECT_EQ(DumpJson(value), value.dump());
+}
+
+TEST(Document, IsReadAlikeFromJsonWithAndWithoutNotesOfRepeatedKeys) {
+  for (const char* text : {R"({"a": 1, "a": [2]} {"b": "\ud83d\ude00"})", "{a: flow}", "\n\n{\"a\": [}"}) {
+    const std::vector<SourceDocument> noted = ReadDocuments(text);
+    const std::vector<SourceDocument> plain = ReadDocuments(text, {.notes_repeated_keys = false});
+    ASSERT_EQ(plain.size(), noted.size());
+    for (size_t i = 0; i < plain.size(); ++i) {
+      EXPECT_EQ(DumpJson(*plain[i].value), DumpJson(*noted[i].value));
+      EXPECT_EQ(plain[i].line, noted[i].line);
+      EXPECT_EQ(plain[i].error.has_value(), noted[i].error.has_value());
+    }
+  }
 }
 
 TEST(Document, SortsKeysAndKeepsTheLastOfTwo) {

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "document/edits.h"
+#include "document/patch.h"
 #include "kube/names.h"
 #include "kube/quantity.h"
 #include "support/judge.h"
@@ -87,9 +88,9 @@ TEST(JsonPatch, TurnsAnyValueIntoAnyOther) {
   EXPECT_TRUE(rc::check([] {
     const Json from = {{"v", AnyValue(3)}};
     const Json to = {{"v", AnyValue(3)}};
-    RC_ASSERT(from.patch(MakePatch(Cells(from), Cells(to))) == to);
+    RC_ASSERT(from.patch(Patch(Cells(from), Cells(to)).ToJson()) == to);
   }));
-  EXPECT_EQ(MakePatch(Cells(Yaml("a: [1, 2]")), Cells(Yaml("a: [0, 1, 2]"))),
+  EXPECT_EQ(Patch(Cells(Yaml("a: [1, 2]")), Cells(Yaml("a: [0, 1, 2]"))).ToJson(),
             Yaml("[{op: add, path: /a/0, value: 0}]"));
 }
 

@@ -33,8 +33,8 @@ class DefaultDeadline : public testing::TestWithParam<std::pair<const char*, con
   }
 
   Json Stored(const Gate& gate, const Json& job) const {
-    const Json patch = Mutate(gate.RequestFor(job), gate.settings(), cluster_).patch;
-    return patch.is_null() ? job : job.patch(patch);
+    const Json patch = Mutate(gate.RequestFor(job), gate.settings(), cluster_).patch.ToJson();
+    return job.patch(patch);
   }
   // Returns "operator", "jobgate" or "nobody".
   std::string KeeperOf(const Gate& gate, const Json& job) const {

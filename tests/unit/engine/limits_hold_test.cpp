@@ -179,8 +179,8 @@ class LimitsHold : public testing::TestWithParam<std::string> {
     Json object = AfterKueue(written);
     if (!Selected(object)) return object;
     Request request = RequestOf(object, stored);
-    const Json patch = Mutate(request, settings(), context_).patch;
-    Json mutated = patch.is_null() ? object : object.patch(patch);
+    const Json patch = Mutate(request, settings(), context_).patch.ToJson();
+    Json mutated = object.patch(patch);
     request.object = &Cells(mutated);
     if (Validate(request, settings(), context_).decision != Decision::kAllow) return std::nullopt;
     return mutated;

@@ -109,7 +109,7 @@ TEST(Budget, RefusesAJobThatDefaultsWouldMultiply) {
   EXPECT_THAT(Summary(gate.Create(job)), ElementsAre("error gate/too-large spec"));
   const Verdict mutated = Mutate(gate.RequestFor(job), gate.settings(), gate.context);
   EXPECT_EQ(mutated.decision, Decision::kDeny);
-  EXPECT_TRUE(mutated.patch.is_null());
+  EXPECT_TRUE(mutated.patch.empty());
 
   Settings observing = gate.settings();
   observing.observe = true;
@@ -167,7 +167,7 @@ TEST(Cost, IsLinearInARuntimesJobs) {
     other["template"].erase("metadata");
     for (size_t i = 0; i < jobs; ++i) list.push_back(With(other, "/name", fmt::format("j{}", i)));
     gate.context.Add("trainingruntimes.trainer.kubeflow.org", runtime);
-    return SpentOn([&] { EXPECT_FALSE(gate.Create(SmallTrainJob()).patch.is_null()); });
+    return SpentOn([&] { EXPECT_FALSE(gate.Create(SmallTrainJob()).patch.empty()); });
   };
   EXPECT_LT(cost(400), cost(100) * 9 / 2);
 }

@@ -120,7 +120,7 @@ TEST(TrainersJobSet, IsKnownByItsAuthorAndKeepsItsParentsExceptions) {
   EXPECT_EQ(rules_for("bob"), (Strings{"policy/replicas", "policy/label"}));
   gate.context.Add("trainjobs.trainer.kubeflow.org", gate.Stored(parent));
   EXPECT_EQ(rules_for(trainer), Strings{"policy/replicas"});
-  EXPECT_TRUE(gate.Create(jobset).patch.is_null());
+  EXPECT_TRUE(gate.Create(jobset).patch.empty());
 
   gate.user = {"alice"};
   const Json excepted = gate.Stored(parent);
@@ -140,7 +140,7 @@ TEST(Observe, RefusesNothingAndPatchesNothing) {
   const Json job = Example("jaxjob");
   const Verdict verdict = Review(gate.RequestFor(job), settings, gate.context);
   EXPECT_EQ(verdict.decision, Decision::kAllow);
-  EXPECT_TRUE(verdict.patch.is_null());
+  EXPECT_TRUE(verdict.patch.empty());
   EXPECT_EQ(Summary(verdict), Strings{"warning policy/label metadata.labels.absent"});
 }
 

@@ -87,7 +87,7 @@ TEST(Workloads, AreSelectedByAnAcceleratorAlone) {
   const Verdict verdict =
       WebhookWith("{match: {kinds: [Deployment]}, limits: {replicas: 1}, defaults: {env: {A: b}}}").Create(web);
   EXPECT_THAT(Summary(verdict), IsEmpty());
-  EXPECT_TRUE(verdict.patch.is_null());
+  EXPECT_TRUE(verdict.patch.empty());
 }
 
 TEST(Workloads, MeetOnlyLimitsOnSizeUnlessThePolicyNamesTheirKind) {
@@ -104,14 +104,14 @@ custom: [{name: never, expression: "job.gpus == 0", message: m, fix: f}]
   const Json broken = With(BareGpuPod(2), "/spec/containers/0/volumeMounts", "[{name: absent, mountPath: /a}]");
   const Verdict unnamed = WebhookWith(demands).Create(broken);
   EXPECT_THAT(RefusalsOf(unnamed), IsEmpty());
-  EXPECT_TRUE(unnamed.patch.is_null());
+  EXPECT_TRUE(unnamed.patch.empty());
   EXPECT_THAT(RefusalsOf(WebhookWith(demands).Create(BareGpuPod(9))), ElementsAre("policy/gpus"));
   EXPECT_THAT(RefusalsOf(Gate(demands).Create(broken)), ElementsAre("pod/volume-mounts"));
 
   const Verdict named = WebhookWith(demands + "match: {kinds: [Pod]}").Create(broken);
   EXPECT_THAT(RefusalsOf(named),
               testing::IsSupersetOf({"pod/volume-mounts", "launch/shared-memory", "policy/label", "custom/never"}));
-  EXPECT_FALSE(named.patch.is_null());
+  EXPECT_FALSE(named.patch.empty());
 }
 
 TEST(Workloads, AChildIsKnownByItsWriter) {
@@ -130,7 +130,7 @@ TEST(Workloads, OnlyARealOwnerWithRoomAnswersForAPod) {
         WebhookWith("{match: {kinds: [Pod]}, limits: {gpus: 2, podResources: {cpu: 8}}, defaults: {env: {A: b}}}");
     gate.context.Add("jobs.batch", stored);
     const Verdict verdict = gate.Create(pod);
-    EXPECT_TRUE(verdict.patch.is_null() || verdict.decision == Decision::kDeny);
+    EXPECT_TRUE(verdict.patch.empty() || verdict.decision == Decision::kDeny);
     return RefusalsOf(verdict);
   };
   const Json job = OwningJob(8);

@@ -16,7 +16,7 @@ bool Reaches(const std::string& match, const Json& job, const std::string& user 
   Gate gate("{" + match + kStrict + "}");
   gate.user.name = user;
   const Verdict verdict = gate.Create(job);
-  EXPECT_EQ(verdict.decision == Decision::kDeny, DumpJson(verdict.patch).find(R"("name":"A")") != std::string::npos);
+  EXPECT_EQ(verdict.decision == Decision::kDeny, verdict.patch.text().find(R"("name":"A")") != std::string::npos);
   return verdict.decision == Decision::kDeny;
 }
 

@@ -77,7 +77,7 @@ TEST(DeclaredKinds, GetPodRulesAndDefaults) {
   const DeclaredGate gate(SweepKind(kTrials + "\n  deadline: spec.limits.seconds"),
                           "{onInvalid: MarkFailed, defaults: {env: {A: b}, activeDeadlineSeconds: 60}}");
   const Json job = Sweep("[{pod: ...}]");
-  const Json stored = job.patch(gate.Create(job).patch);
+  const Json stored = job.patch(gate.Create(job).patch.ToJson());
   EXPECT_EQ(stored["spec"]["limits"]["seconds"], 60);
   EXPECT_EQ(stored["spec"]["trials"][0]["pod"]["spec"]["containers"][0]["env"], Yaml("[{name: A, value: b}]"));
   const std::string container = "/spec/trials/0/pod/spec/containers/0";

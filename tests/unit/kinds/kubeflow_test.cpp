@@ -94,7 +94,7 @@ TEST(Kubeflow, KnowsTheLongestNameOfEachShape) {
 TEST(Kubeflow, WritesOutOnlyTheOperatorsOwnDefaults) {
   const Json job = KubeflowJob("PyTorchJob", "ROLES: {Master: {restartPolicy: Never, POD}, Worker: {POD}}");
   Strings added;
-  for (const Json& operation : Gate().Create(job).patch) {
+  for (const Json& operation : Gate().Create(job).patch.ToJson()) {
     added.push_back(operation["op"].get<std::string>() + " " + operation["path"].get<std::string>().substr(26) + " " +
                     DumpJson(operation["value"]));
   }

@@ -262,7 +262,7 @@ TEST(GpuCount, FeedsExpressionsDefaultsAndLaunchRules) {
 
   const Gate placing("defaults: {gpuPods: {nodeSelector: {pool: gpu}}}");
   const auto is_placed = [&](const Json& job, std::string_view cluster) {
-    return DumpJson(ReviewIn(TestCluster(cluster), placing, job).patch).find("pool") != std::string::npos;
+    return ReviewIn(TestCluster(cluster), placing, job).patch.text().find("pool") != std::string::npos;
   };
   EXPECT_TRUE(is_placed(Asking(1, "", kUsesTemplate), four));
   EXPECT_TRUE(is_placed(Annotated(1, "gpu-memory: '100'"), ""));

@@ -143,7 +143,7 @@ TEST(Requirements, SeeAKeyInAnyCaseWhereTheOperatorDoes) {
   const Verdict verdict = Gate("limits: {replicas: 4}").Create(job);
   EXPECT_EQ(Summary(verdict), (Strings{"warning tfjob/key-case spec.replicaSpecs[1].Replicas",
                                        "error policy/replicas spec.replicaSpecs[1].Replicas"}));
-  EXPECT_TRUE(verdict.patch.is_null());
+  EXPECT_TRUE(verdict.patch.empty());
 }
 
 TEST(Actions, OnlyStatedValuesCompete) {

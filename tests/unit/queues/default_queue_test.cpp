@@ -125,7 +125,7 @@ TEST(DefaultKueueQueue, IsRefusedLikewiseOnADeclaredDeployment) {
   Json deployment = Yaml("{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}}");
   deployment["spec"]["template"] = Example("leaderworkerset")[Json::json_pointer(kSetWorkers)];
   Request request{.kind = catalog.Find("apps/v1", "Deployment"), .object = &Cells(deployment)};
-  request.object = &Cells(deployment.patch(Mutate(request, settings, FakeContext()).patch));
+  request.object = &Cells(deployment.patch(Mutate(request, settings, FakeContext()).patch.ToJson()));
   EXPECT_THAT(Summary(Validate(request, settings, FakeContext())), ElementsAre(StartsWith("error gate/skips-queue")));
 }
 

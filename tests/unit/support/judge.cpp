@@ -88,8 +88,8 @@ Verdict Gate::Update(const Json& object, const Json& before) const {
 }
 
 Json Gate::Stored(const Json& object, const Json* before) const {
-  const Json patch = Mutate(RequestFor(object, before), settings(), context).patch;
-  return patch.is_null() ? object : object.patch(patch);
+  const Json patch = Mutate(RequestFor(object, before), settings(), context).patch.ToJson();
+  return object.patch(patch);
 }
 
 Strings Summary(const Verdict& verdict) {

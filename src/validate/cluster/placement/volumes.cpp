@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "job/plan/node_selection.h"
+#include "job/pod_sources.h"
 #include "kube/store/cluster_types.h"
 
 namespace jobgate::fit {
@@ -199,9 +200,10 @@ std::vector<MountedClaim> MountedClaims(PlannedJob& at, const Pod& pod) {
     const Found found = at.cluster.Local(kVolumeClaims, name.text());
     claims.push_back({name, name.text(), found, found.object["spec"]});
   };
-  for (const Field volume : pod.role->spec["volumes"].items()) {
-    add_named(volume["persistentVolumeClaim"]["claimName"]);
-    const Field spec = volume["ephemeral"]["volumeClaimTemplate"]["spec"];
+  for (const PodSources::Volume& each : SourcesOf(*pod.role).VolumesOf("persistentVolumeClaim"))
+    add_named(each.source()["claimName"]);
+  for (const PodSources::Volume& each : SourcesOf(*pod.role).VolumesOf("ephemeral")) {
+    const Field spec = each.source()["volumeClaimTemplate"]["spec"];
     if (spec && claims.size() < kMostMountedClaims) claims.push_back({.field = spec, .spec = spec});
   }
   if (!pod.is_made) std::ranges::for_each(at.plan.claims, add_named);

@@ -271,7 +271,7 @@ TEST(StoppedTrainJob, StaysFailedWhenTrainerDropsTheCondition) {
       message: "jobgate stopped this job: no node fits", lastTransitionTime: "2026-01-01T00:00:00Z"}]})");
   Request request = gate.RequestFor(job, &stopped);
   request.subresource = "status";
-  EXPECT_EQ(job.patch(Mutate(request, gate.settings(), gate.context).patch), stopped);
+  EXPECT_EQ(job.patch(Mutate(request, gate.settings(), gate.context).patch.ToJson()), stopped);
 }
 
 TEST(FluxImage, IsJudgedAtTheTrainJob) {

@@ -102,7 +102,7 @@ TEST(DefaultDeadline, IsKeptFromAnOperatorThatMayCountTimeInVolcano) {
       const Json job = Example(example);
       const Verdict verdict = ReviewIn(cluster, gate, job);
       EXPECT_EQ(verdict.decision, Decision::kAllow) << example;
-      const Json stored = job.patch(verdict.patch);
+      const Json stored = job.patch(verdict.patch.ToJson());
       EXPECT_EQ(stored["metadata"]["annotations"].contains(kDeadlineAnnotation), volcano) << example;
       EXPECT_EQ(DumpJson(stored["spec"]).find("activeDeadlineSeconds") == std::string::npos, volcano) << example;
       // Without a cluster, nobody would keep it.

@@ -1,4 +1,4 @@
-#include "document/edits.h"
+#include "document/patch.h"
 
 #include <string>
 
@@ -23,15 +23,16 @@ class PatchWriter {
     }
   }
 
-  Json Take() { return std::move(patch_); }
+  std::string Take() { return text_.empty() ? "" : std::move(text_ += ']'); }
 
  private:
-  void Emit(const char* operation, const Cell* value) {
-    Json::object_t entry;
-    entry.emplace_hint(entry.end(), "op", operation);
-    entry.emplace_hint(entry.end(), "path", pointer_);
-    if (value != nullptr) entry.emplace_hint(entry.end(), "value", value->ToJson());
-    patch_.emplace_back(std::move(entry));
+  void Emit(std::string_view operation, const Cell* value) {
+    if (constexpr size_t kUsualBytes = 2048; text_.empty()) text_.reserve(kUsualBytes);
+    text_ += text_.empty() ? '[' : ',';
+    text_.append(R"({"op":")").append(operation).append(R"(","path":)");
+    AppendJsonString(pointer_, text_);
+    if (value != nullptr) AppendJson(*value, text_.append(R"(,"value":)"));
+    text_ += '}';
   }
 
   // Compares the children at `step`; one that is absent is null.
@@ -54,8 +55,8 @@ class PatchWriter {
   void CompareMaps(std::span<const Cell> from, std::span<const Cell> to) {
     auto old = from.begin();
     for (const Cell& member : to) {
-      for (; old != from.end() && old->key() < member.key(); ++old) CompareAt(old->key(), &*old, nullptr);
-      CompareAt(member.key(), old != from.end() && old->key() == member.key() ? &*old++ : nullptr, &member);
+      for (; old != from.end() && MapKey::Less(old->key(), member.key()); ++old) CompareAt(old->key(), &*old, nullptr);
+      CompareAt(member.key(), old != from.end() && IsSameText(old->key(), member.key()) ? &*old++ : nullptr, &member);
     }
     for (; old != from.end(); ++old) CompareAt(old->key(), &*old, nullptr);
   }
@@ -73,15 +74,18 @@ class PatchWriter {
   }
 
   std::string pointer_;
-  Json patch_ = Json::array();
+  std::string text_;
 };
 
 }  // namespace
 
-Json MakePatch(const Cell& from, const Cell& to) {
+Patch::Patch(const Cell& from, const Cell& to) {
   PatchWriter writer;
   writer.Compare(from, to);
-  return writer.Take();
+  text_ = writer.Take();
 }
+
+// A value in it may nest as deep as a job may, which ParseJson would refuse.
+Json Patch::ToJson() const { return Json::parse(text()); }
 
 }  // namespace jobgate
