@@ -38,7 +38,13 @@ def samples(cluster, namespace):
         cluster.api.post(CRDS, crd_of(group, "Sample", schema)).check()
         wait_for(lambda: cluster.api.get(collection).ok, "the CRD to be served")
         head = {"apiVersion": f"{group}/v1", "kind": "Sample"}
-        return lambda body: cluster.api.post(collection + "?dryRun=All", body | head)
+
+        def try_create(body):
+            # The API server answers 503 for a moment while it replaces a new CRD's storage.
+            reply = cluster.api.post(collection + "?dryRun=All", body | head)
+            return [reply] if reply.status != 503 else None
+
+        return lambda body: wait_for(lambda: try_create(body), "the CRD's storage")[0]
 
     yield install
     cluster.api.delete(f"{CRDS}/samples.{group}")
