@@ -19,6 +19,7 @@ option(JOBGATE_WERROR "Treat warnings in src/ as errors" OFF)
 option(JOBGATE_FUZZ "Build the libFuzzer targets, with sanitizers" OFF)
 set(JOBGATE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as thread")
 
+include(cmake/Ccache.cmake)
 include(cmake/Sanitizers.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Precompiled.cmake)

@@ -1,14 +1,11 @@
 # docker build -t jobgate:0.1.0 --build-arg JOBGATE_COMMIT=$(git rev-parse --short=12 HEAD) .
 # `make image` builds the last stage of this file too, with the tarball in dist/ in place of the first.
 FROM debian:12-slim AS build
-# cpp-httplib is fetched over HTTPS.
-RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates make
+RUN apt-get update && apt-get install -y --no-install-recommends make
 WORKDIR /src
-COPY tools/install.sh tools/
-RUN tools/install.sh build static
-# The build checks the header against the checksum in cmake/Httplib.cmake.
-ENV JOBGATE_HTTPLIB=/httplib
-RUN git clone --quiet --depth 1 --branch v0.43.2 https://github.com/yhirose/cpp-httplib.git "$JOBGATE_HTTPLIB"
+COPY tools/install.sh tools/conda_install.py tools/requirements.txt tools/
+COPY cmake/Httplib.cmake cmake/
+RUN tools/install.sh build static httplib
 COPY . .
 ARG JOBGATE_COMMIT
 RUN make tarball && mkdir /release && tar -xzf dist/jobgate-*-linux-*.tar.gz --strip-components=1 -C /release

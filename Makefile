@@ -6,34 +6,60 @@ BUILD := cmake --build build --parallel $(shell nproc)
 # $(call configure,OPTIONS) keeps the options of earlier runs, so that targets share one build folder.
 configure = cmake -S . -B build -G Ninja --log-level=WARNING $(1) $(CMAKE_FLAGS)
 
-.PHONY: all demo test test-unit test-e2e test-skypilot test-tsan build-fuzz fuzz bench lint format docs \
-  manifests install static shared tarball source package image chart release push test-upgrade test-node clean
+# build/link names the kind of binary that was built last, so that only JOBGATE_LINK changes the kind.
+BUILT_LINK := $(file <build/link)
+JOBGATE_LINK ?= $(or $(BUILT_LINK),static)
+ifneq ($(filter-out static shared,$(JOBGATE_LINK))$(words $(JOBGATE_LINK)),1)
+$(error JOBGATE_LINK is '$(JOBGATE_LINK)', and must be static or shared)
+endif
+
+# $(call build_binary,KIND,STATIC_SOURCES)
+define build_binary
+@$(call configure,-DJOBGATE_STATIC_SOURCES=$(2))
+@$(BUILD) --target jobgate
+@echo $(1) >build/link
+@echo "build/jobgate is a $(1) binary$(if $(filter-out $(1),$(BUILT_LINK)), in place of the $(BUILT_LINK) one)."
+endef
+
+.PHONY: all demo demo-tools test test-tools test-unit test-e2e e2e-tools test-skypilot test-tsan build-fuzz fuzz bench \
+  lint format docs manifests install static static-tools shared shared-tools tarball source package image chart release \
+  push test-upgrade test-node clean
 .NOTPARALLEL:
 
-all: $(or $(JOBGATE_LINK),static)
+all: $(JOBGATE_LINK)
 
-static:
+shared-tools:
 	@tools/install.sh build
+
+static-tools: shared-tools
 	@tools/install.sh static || { echo "To link shared libraries instead, run: make JOBGATE_LINK=shared" >&2; exit 1; }
-	@$(call configure,-DJOBGATE_STATIC_SOURCES=$(JOBGATE_TOOLS)/static)
-	@$(BUILD) --target jobgate
 
-shared:
-	@tools/install.sh build
-	@$(call configure,-DJOBGATE_STATIC_SOURCES=)
-	@$(BUILD) --target jobgate
+static: static-tools
+	$(call build_binary,static,$(JOBGATE_TOOLS)/static)
 
-demo: all
+shared: shared-tools
+	@rm -rf build/shared
+	$(call build_binary,shared,)
+
+# These install everything before they build, so that sudo asks only at the start, and a failed download shows at once.
+demo-tools: $(JOBGATE_LINK)-tools
 	@tools/install.sh python control-plane
+
+e2e-tools: $(JOBGATE_LINK)-tools
+	@tools/install.sh package image shipping python control-plane helm
+
+test-tools: e2e-tools
+	@tools/install.sh test sanitizers
+
+demo: demo-tools all
 	@$(VENV)/python tools/demo.py
 
-test: test-unit test-e2e
+test: test-tools test-unit test-e2e
 
 test-unit: build-fuzz
 	build-fuzz/unit_tests --gtest_brief=1
 
-test-e2e: all
-	@tools/install.sh python control-plane package image helm shipping
+test-e2e: e2e-tools all
 	$(VENV)/pytest tests/e2e
 
 test-skypilot: all
@@ -90,12 +116,15 @@ manifests: all
 	tools/write_manifests.sh
 
 PREFIX ?= /usr/local
-# This installs the shared binary, which either kind of build has.
+# This only copies, since sudo would leave root's files in the build folder. CMake installs the shared binary, which the
+# .deb holds, so the one that was built takes its place.
 install:
-	@tools/install.sh build
-	@$(call configure)
-	@$(BUILD) --target jobgate
-	cmake --install build --strip --prefix "$(PREFIX)"
+	@test -f build/link || { echo "There is nothing to install. Run make first, without sudo." >&2; exit 1; }
+	@test -z "$$(find CMakeLists.txt cmake schemas src -type f -newer build/link)" || \
+	  { echo "The source has changed since the build. Run make first, without sudo." >&2; exit 1; }
+	cmake --install build --prefix "$(PREFIX)"
+	install --strip build/jobgate "$(DESTDIR)$(PREFIX)/bin/jobgate"
+	@chown --reference=build build/install_manifest.txt
 
 # CONTRIBUTING.md describes these.
 tarball: static

@@ -1,5 +1,5 @@
 # Provides the target `httplib`. The server calls cpp-httplib's protected members, so only one header will do.
-# The Dockerfile and the release workflow name this version too.
+# tools/install.sh reads the version from here.
 set(httplib_version 0.43.2)
 set(httplib_sha256 659313d571e952d63ad57a406868df7321fe0668593c43fc601427391a82bd78)
 set(httplib_border "// ----------------------------------------------------------------------------\n")
@@ -14,19 +14,14 @@ if(JOBGATE_HTTPLIB)
   set(httplib_header ${httplib_home}/httplib.h)
   set(httplib_licence ${httplib_home}/LICENSE)
 else()
-  set(httplib_home ${CMAKE_BINARY_DIR}/_deps/httplib-conda)
+  execute_process(COMMAND ${CMAKE_CURRENT_LIST_DIR}/../tools/install.sh httplib OUTPUT_VARIABLE httplib_home
+                  OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE status)
+  if(NOT status EQUAL 0)
+    message(FATAL_ERROR "cpp-httplib ${httplib_version} was not installed. To build without conda-forge, set "
+                        "JOBGATE_HTTPLIB to a folder with that release's httplib.h and LICENSE.")
+  endif()
   set(httplib_header ${httplib_home}/include/httplib.h)
   set(httplib_licence ${httplib_home}/share/licenses/httplib/LICENSE)
-  file(GLOB httplib_installed ${httplib_home}/conda-meta/cpp-httplib-${httplib_version}-*.json)
-  if(NOT httplib_installed)
-    file(REMOVE_RECURSE ${httplib_home})
-    execute_process(COMMAND micromamba create --yes --quiet --no-deps --prefix ${httplib_home} --override-channels
-                            --channel conda-forge cpp-httplib=${httplib_version} OUTPUT_QUIET RESULT_VARIABLE status)
-    if(NOT status EQUAL 0)
-      message(FATAL_ERROR "micromamba did not install cpp-httplib ${httplib_version} (${status}). Put micromamba on "
-                          "PATH, or set JOBGATE_HTTPLIB to a folder with that release's httplib.h and LICENSE.")
-    endif()
-  endif()
 endif()
 
 file(SHA256 ${httplib_header} httplib_found)

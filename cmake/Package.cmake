@@ -1,4 +1,4 @@
-# What `make install` copies, and the .deb holds. tools/release.sh makes the tarball of the same, with the static binary.
+# What the .deb holds. `make install` and the tarball hold the same, with build/jobgate as the binary.
 include(GNUInstallDirs)
 include(cmake/Commit.cmake)
 include(cmake/Static.cmake)

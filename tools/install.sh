@@ -6,9 +6,10 @@ usage() {
   cat <<'END'
 Usage: tools/install.sh GROUP...
 
-  build          the compiler, CMake and the libraries
+  build          the compiler, CMake, ccache and the libraries
+  httplib        cpp-httplib's header, in $JOBGATE_TOOLS/httplib; prints that folder
   test           GoogleTest and RapidCheck
-  python         pytest, ruff and mypy, in $JOBGATE_TOOLS/venv
+  python         pytest, ruff, mypy and py-rattler, in $JOBGATE_TOOLS/venv
   control-plane  etcd, kube-apiserver and kubectl, in $JOBGATE_TOOLS/control-plane,
                  unless $KUBEBUILDER_ASSETS names a folder that has them
   sanitizers     Clang, with its sanitizers and libFuzzer
@@ -23,17 +24,29 @@ Usage: tools/install.sh GROUP...
   node           qemu and mmdebstrap; a kubelet in $JOBGATE_TOOLS/node, for a guest only
   skypilot       SkyPilot, in $JOBGATE_TOOLS/skypilot
 
-System packages come from apt, through sudo unless you are root.
+System packages come from apt, through sudo unless you are root. Python's come from PyPI, and the other programs from
+conda-forge, through py-rattler.
 JOBGATE_TOOLS defaults to ${XDG_CACHE_HOME:-$HOME/.cache}/jobgate.
 END
 }
 
 here=$(cd "$(dirname "$0")" && pwd)
 tools=${JOBGATE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/jobgate}
+[[ $tools == /* ]] || tools=$PWD/$tools
 
 say() { echo "install.sh: $*" >&2; }
 die() { say "$@" && exit 1; }
 have() { command -v "$1" >/dev/null; }
+
+# as_root COMMAND...
+as_root() {
+  if ((EUID == 0)); then
+    DEBIAN_FRONTEND=noninteractive "$@"
+  else
+    have sudo || die "there is no sudo. As root, run: $*"
+    sudo env DEBIAN_FRONTEND=noninteractive "$@"
+  fi
+}
 
 apt_install() {
   if ! have apt-get || ! have dpkg-query; then
@@ -41,20 +54,17 @@ apt_install() {
     say "this system has no apt. Make sure that it has the equivalents of these Debian packages: $*"
     return
   fi
-  local installed package missing=() as_root=()
+  local installed package missing=()
   installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' "$@" 2>/dev/null || true)
   for package; do
     grep -qxF "installed $package" <<<"$installed" || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
-  if ((EUID != 0)); then
-    have sudo || die "there is no sudo. As root, run: apt-get install ${missing[*]}"
-    as_root=(sudo)
-  fi
+  ((EUID == 0)) || have sudo || die "there is no sudo. As root, run: apt-get install ${missing[*]}"
   say "installing ${missing[*]}"
-  "${as_root[@]}" apt-get update -qq || say "apt-get update failed; trying the package lists that are here"
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -qq -y --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}" >/dev/null
+  as_root apt-get update -qq || say "apt-get update failed; trying the package lists that are here"
+  as_root apt-get install -qq -y --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}" >/dev/null ||
+    die "apt-get did not install ${missing[*]}"
 }
 
 # venv_install FOLDER REQUIREMENTS. The copy of the requirements is written last, and marks a finished install.
@@ -69,15 +79,16 @@ venv_install() {
   cp "$requirements" "$venv/installed.txt"
 }
 
-# conda_install FOLDER PACKAGE...
+# conda_install FOLDER PACKAGE... The list of packages is written last, and marks a finished install.
 conda_install() {
-  local prefix=$tools/$1 action=create
+  local prefix=$tools/$1
   shift
   [[ $(cat "$prefix/installed.txt" 2>/dev/null) != "$*" ]] || return 0
-  have micromamba || { say "micromamba is not on PATH, so conda-forge's $* cannot be installed" && return 1; }
-  say "installing $* into $prefix"
-  [[ ! -d $prefix/conda-meta ]] || action=install
-  micromamba "$action" --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$@" >/dev/null || return 1
+  apt_install ca-certificates
+  venv_install venv requirements.txt
+  say "installing ${*/--headers-only/the header of} into $prefix"
+  rm -f "$prefix/installed.txt"
+  "$tools/venv/bin/python" "$here/conda_install.py" --prefix "$prefix" --cache "$tools/conda-cache" "$@"
   echo "$*" >"$prefix/installed.txt"
 }
 
@@ -88,6 +99,12 @@ sources_of() {
   dpkg-query -W -f '${source:Package}=${source:Version}\n' "$@"
 }
 
+source_repositories() {
+  # shellcheck disable=SC2016 # apt-get expands these
+  apt-get indextargets --format '$(ORIGIN) $(REPO_URI) $(RELEASE) $(COMPONENT)' 'Created-By: Packages' |
+    sed -nE 's/^(Debian|Ubuntu) /deb-src /p' | sort -u
+}
+
 # download_sources FOLDER SOURCES empties the folder and puts Debian's source packages in FOLDER/apt. The system's own
 # apt lists stay as they are.
 download_sources() {
@@ -95,10 +112,10 @@ download_sources() {
   say "fetching the sources of ${wanted//$'\n'/ }"
   rm -rf "$folder"
   mkdir -p "$folder/apt/lists/partial"
-  # shellcheck disable=SC2016 # apt-get expands these
-  apt-get indextargets --format '$(ORIGIN) $(REPO_URI) $(RELEASE) $(COMPONENT)' 'Created-By: Packages' |
-    sed -nE 's/^(Debian|Ubuntu) /deb-src /p' | sort -u >"$folder/apt/sources.list"
-  [[ -s $folder/apt/sources.list ]] || die "apt has no package lists; run apt-get update"
+  # An image that has the packages may have had its lists removed.
+  [[ -n $(source_repositories) ]] || as_root apt-get update -qq
+  source_repositories >"$folder/apt/sources.list"
+  [[ -s $folder/apt/sources.list ]] || die "apt has no repository of Debian or Ubuntu"
   local apt=(apt-get -qq -o "Dir::Etc::SourceList=$folder/apt/sources.list" -o Dir::Etc::SourceParts=/dev/null
     -o "Dir::State::Lists=$folder/apt/lists" -o "Dir::Cache=$folder/apt" -o "APT::Sandbox::User=$(id -un)")
   "${apt[@]}" update
@@ -134,8 +151,15 @@ glibc_source_install() {
 install_group() {
   case $1 in
     build)
-      apt_install g++ cmake ninja-build pkg-config git nlohmann-json3-dev libvalijson-dev libre2-dev libyaml-dev \
-        libspdlog-dev libcli11-dev prometheus-cpp-dev libsimdjson-dev libssl-dev zlib1g-dev libabsl-dev libutfcpp-dev
+      apt_install g++ cmake ninja-build ccache pkg-config git nlohmann-json3-dev libvalijson-dev libre2-dev libyaml-dev \
+        libspdlog-dev libcli11-dev prometheus-cpp-dev libsimdjson-dev libssl-dev zlib1g-dev libabsl-dev libutfcpp-dev \
+        tzdata
+      ;;
+    httplib)
+      local version
+      version=$(sed -n 's/^set(httplib_version \(.*\))$/\1/p' "$here/../cmake/Httplib.cmake")
+      conda_install httplib --headers-only "cpp-httplib==$version" >&2
+      echo "$tools/httplib"
       ;;
     test) apt_install libgtest-dev libgmock-dev librapidcheck-dev ;;
     python)
@@ -143,32 +167,29 @@ install_group() {
       venv_install venv requirements.txt
       ;;
     control-plane)
-      [[ -n ${KUBEBUILDER_ASSETS:-} ]] ||
-        conda_install control-plane kubernetes-server=1.34 kubernetes-client=1.34 etcd ||
-        say "going on without a control plane. To use one, install micromamba, or set KUBEBUILDER_ASSETS" \
-          "to a folder that holds etcd, kube-apiserver and kubectl"
+      [[ -n ${KUBEBUILDER_ASSETS:-} ]] || conda_install control-plane kubernetes-server=1.34 kubernetes-client=1.34 etcd
       ;;
     sanitizers) apt_install clang libclang-rt-dev ;;
     lint) apt_install clang-format clang-22 clang-tidy-22 shellcheck ;;
     bench)
       apt_install wrk time
-      conda_install peers opa conftest || die "the benchmarks need opa and conftest in $tools/peers/bin"
+      conda_install peers opa conftest
       ;;
     package) apt_install dpkg-dev file ;;
     static)
-      apt_install dpkg-dev python3 tzdata
+      apt_install dpkg-dev python3
       static_sources_install
       ;;
     glibc) glibc_source_install ;;
     image) have buildah || apt_install buildah ;;
-    helm) have helm || conda_install helm kubernetes-helm || die "install Helm, or micromamba" ;;
+    helm) have helm || conda_install helm kubernetes-helm ;;
     shipping)
       apt_install curl lua5.1 zsh fish
-      conda_install actionlint actionlint || die "the tests of the workflow need actionlint in $tools/actionlint/bin"
+      conda_install actionlint actionlint
       ;;
     node)
       apt_install qemu-system-x86 mmdebstrap e2fsprogs busybox-static
-      conda_install node kubernetes-node=1.34 || die "the guest needs a kubelet in $tools/node/bin"
+      conda_install node kubernetes-node=1.34
       ;;
     skypilot) venv_install skypilot requirements-skypilot.txt ;;
   esac
@@ -178,7 +199,7 @@ install_group() {
 for group; do
   case $group in
     build | test | python | control-plane | lint | bench | package | skypilot) ;;
-    sanitizers | static | glibc | image | helm | shipping | node) ;;
+    httplib | sanitizers | static | glibc | image | helm | shipping | node) ;;
     -h | --help) usage && exit 0 ;;
     *) say "unknown group '$group'; see --help" && exit 2 ;;
   esac

@@ -16,11 +16,9 @@ jobs:
     container: debian:12
     env:
       JOBGATE_COMMIT: ${{ github.sha }}
-      JOBGATE_HTTPLIB: /httplib
     steps:
       - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git make
       - uses: actions/checkout@v4
-      - run: git clone --quiet --depth 1 --branch v0.43.2 https://github.com/yhirose/cpp-httplib.git "$JOBGATE_HTTPLIB"
       - run: make test-unit
       - run: make package
       - run: make source

@@ -303,13 +303,22 @@ def test_the_actions_script_annotates_a_bad_job(repository, tmp_path):
     assert (result.returncode, result.stdout.count(b"::error file=a $(job).yaml")) == (1, 3), result
 
 
-def test_the_workflow_passes_actionlint_and_names_targets_that_exist():
-    workflow = ROOT / ".github" / "workflows" / "release.yml"
-    checked = subprocess.run([tool("actionlint"), workflow], capture_output=True, text=True, cwd=ROOT)
+def test_the_workflows_pass_actionlint_and_name_targets_that_exist():
+    folder = ROOT / ".github" / "workflows"
+    checked = subprocess.run([tool("actionlint"), *folder.iterdir()], capture_output=True, text=True, cwd=ROOT)
     assert checked.returncode == 0, checked.stdout
+    workflow = folder / "release.yml"
     targets = re.findall(r"run: make (\S+)", workflow.read_text())
     assert {"package", "release", "push"} <= set(targets)
     run("make", "--dry-run", *targets, cwd=ROOT)
+
+
+def test_a_pull_request_runs_all_of_ci_and_can_write_nothing():
+    workflow = yaml.safe_load((ROOT / ".github" / "workflows" / "ci.yml").read_text())
+    (job,) = workflow["jobs"].values()
+    assert set(workflow[True]) == {"pull_request", "push"}  # YAML 1.1 reads `on` as true.
+    assert (workflow["permissions"], job.get("permissions")) == ({"contents": "read"}, None)
+    assert job["steps"][-1] == {"run": ".ci/run"}
 
 
 @pytest.mark.parametrize(
