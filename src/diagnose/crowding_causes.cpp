@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <tuple>
 
 #include "base/text.h"
 #include "diagnose/unscheduled.h"
@@ -44,9 +45,11 @@ class CrowdingWriter {
  private:
   std::string NamesOf(const NodeSet& nodes) const {
     constexpr size_t kMostNames = 3;
+    const size_t wanted = std::min(kMostNames, static_cast<size_t>(nodes.size()));
     std::vector<std::string> names;
     for (const auto& [name, node] : index_.names().by_value) {
-      if (names.size() < kMostNames && nodes.contains(node.first())) names.push_back(Printable(name));
+      if (names.size() == wanted) break;
+      if (nodes.contains(node.first())) names.push_back(Printable(name));
     }
     return Join(names, ", ") + (nodes.size() > std::ssize(names) ? ", ..." : "");
   }
@@ -101,45 +104,49 @@ class CrowdingWriter {
     for (const PlacedPod* pod : barrier.pods) Add(*pod, Quantity(), holders);
     has_holders_ = has_holders_ || parts_.empty() || !IsOnlyOwn(holders);
     parts_.push_back(fmt::format("{} {}{}{}", Are(nodes.size()), kWhy[static_cast<size_t>(barrier.kind)],
-                                 barrier.pods.empty() ? "" : " ", Describe(holders, "")));
+                                 barrier.pods.empty() ? "" : " ", Describe(holders, "", {})));
     left_ = left_ - nodes;
   }
 
   struct Share {
+    void Add(const Share& more) { *this = {amount + more.amount, pods + more.pods}; }
+
     Quantity amount;
     int64_t pods = 0;
   };
   using Holders = std::map<std::string, Share>;  // One with no name stands for all that may not be named.
 
+  static constexpr size_t kMostHolders = 3;
   static constexpr const char* kOwnPods = "this job's own pods";
   static bool IsOnlyOwn(const Holders& holders) { return holders.size() == 1 && holders.contains(kOwnPods); }
 
-  void Add(const PlacedPod& pod, const Quantity& amount, Holders& holders) const {
+  std::string NameOfHolder(const PlacedPod& pod) const {
     const fit::PodFootprint& footprint = *pod.footprint;
     const bool is_near = footprint.namespace_name == evidence_.job.namespace_name;
     std::string name = footprint.owner.empty() ? "Pod/" + pod.name : footprint.owner;
     if (!is_near) name = evidence_.may_name_others ? fmt::format("{} in {}", name, footprint.namespace_name) : "";
-    if (now_.view.occupancy.IsOwn(pod)) name = kOwnPods;
-    if (footprint.is_leaving && !name.empty()) name += ", which is being deleted";
-    Share& share = holders[name];
-    share = {share.amount + amount, share.pods + 1};
+    return footprint.is_leaving && !name.empty() ? name + ", which is being deleted" : name;
   }
 
-  static std::string Describe(const Holders& holders, std::string_view resource) {
-    constexpr size_t kMostHolders = 3;
+  void Add(const PlacedPod& pod, const Quantity& amount, Holders& holders) const {
+    const char* leaving = pod.footprint->is_leaving ? ", which is being deleted" : "";
+    holders[now_.view.occupancy.IsOwn(pod) ? std::string(kOwnPods) + leaving : NameOfHolder(pod)].Add({amount, 1});
+  }
+
+  // `rest` are holders that are smaller than those named, and have been left out already.
+  static std::string Describe(const Holders& holders, std::string_view resource, Share rest) {
     std::vector<std::pair<std::string, Share>> largest(holders.begin(), holders.end());
     std::ranges::stable_sort(largest, std::greater(), [](const auto& holder) { return holder.second.amount; });
     const auto word = [&](const std::string& name, const Share& share) {
       return resource.empty() || holders.size() == 1 ? name : fmt::format("{} ({})", name, share.amount.str());
     };
     std::vector<std::string> words;
-    Share rest;
     for (const auto& [name, share] : largest) {
       if (name.empty()) continue;
       if (words.size() < kMostHolders) {
         words.push_back(word(Printable(Shorten(name, 200)), share));
       } else {
-        rest = {rest.amount + share.amount, rest.pods + share.pods};
+        rest.Add(share);
       }
     }
     if (rest.pods > 0) words.push_back(word(Count(rest.pods, "more pod"), rest));
@@ -170,23 +177,87 @@ class CrowdingWriter {
     if (scarcest != nullptr) AddHoldersOf(scarce, *scarcest, worst.first);
   }
 
-  void AddHoldersOf(std::string_view resource, const fit::Stock& stock, int64_t full) {
-    Holders holders;
-    Quantity held;
-    for (const auto& [name, pods] : now_.view.occupancy.pods->by_node) {
-      const NodeSet& node = index_.names().With(name);
-      if (node.empty() || !left_.contains(node.first())) continue;
-      for (const auto& pod : pods) {
-        const Quantity amount = resource == "pods" ? Quantity(1) : pod->footprint->requests[resource];
-        if (amount > Quantity() && now_.view.occupancy.Counts(*pod)) Add(*pod, amount, holders);
-        if (now_.view.occupancy.Counts(*pod)) held = held + amount;
+  // The pods of one owner, and what they hold.
+  struct Holding {
+    const PlacedPod* first;
+    Share share;
+  };
+  using OwnerKey = std::tuple<std::string_view, std::string_view, std::string_view, bool>;
+
+  static OwnerKey KeyOf(const PlacedPod& pod) {
+    const fit::PodFootprint& footprint = *pod.footprint;
+    return {footprint.owner, footprint.owner.empty() ? std::string_view(pod.name) : "", footprint.namespace_name,
+            footprint.is_leaving};
+  }
+
+  static Quantity HeldBy(const PlacedPod& pod, std::string_view resource) {
+    return resource == "pods" ? Quantity(1) : pod.footprint->requests[resource];
+  }
+
+  bool IsLeft(std::string_view node_name) const {
+    const NodeSet& node = index_.names().With(node_name);
+    return !node.empty() && left_.contains(node.first());
+  }
+
+  // Returns all of them on the nodes that are left, the largest first. Most jobs that wait ask this of the same nodes.
+  std::shared_ptr<const std::vector<Holding>> HoldingsOf(std::string_view resource) const {
+    std::string nodes(index_.end_number(), '0');
+    left_.ForEach([&nodes](uint32_t node) { nodes[node] = '1'; });
+    const fit::PlacedPods& all = *now_.view.occupancy.pods;
+    const bool is_busy = now_.view.is_busy();
+    return all.Remember(fmt::format("holdings {} {} {} {}", index_.serial(), is_busy, resource, nodes), [&] {
+      std::map<OwnerKey, Holding> by_owner;
+      for (const auto& [name, pods] : all.by_node) {
+        if (!IsLeft(name)) continue;
+        for (const auto& pod : pods) {
+          if (const Quantity amount = HeldBy(*pod, resource); amount > Quantity() && (is_busy || pod->footprint->stays))
+            by_owner.try_emplace(KeyOf(*pod), Holding{pod.get()}).first->second.share.Add({amount, 1});
+        }
+      }
+      std::vector<Holding> holdings;
+      for (const auto& [key, holding] : by_owner) holdings.push_back(holding);
+      std::ranges::stable_sort(holdings, std::greater(), [](const Holding& holding) { return holding.share.amount; });
+      return holdings;
+    });
+  }
+
+  // Names the job's own pods and the largest of the others. Returns the sum of those that need no name.
+  Share FindHolders(std::string_view resource, Holders& holders) const {
+    std::map<OwnerKey, Share> counted_twice;
+    for (const PlacedPod* pod : now_.view.occupancy.OwnPods()) {
+      const Quantity amount = HeldBy(*pod, resource);
+      if (amount <= Quantity() || !IsLeft(pod->node) || !now_.view.occupancy.Counts(*pod)) continue;
+      Add(*pod, amount, holders);
+      counted_twice[KeyOf(*pod)].Add({amount * -1, -1});
+    }
+    Share rest;
+    size_t named = 0;
+    const std::shared_ptr<const std::vector<Holding>> holdings = HoldingsOf(resource);
+    for (const auto& [first, share] : *holdings) {
+      const bool is_near = first->footprint->namespace_name == evidence_.job.namespace_name;
+      if (const auto own = is_near ? counted_twice.find(KeyOf(*first)) : counted_twice.end();
+          own != counted_twice.end()) {
+        own->second.Add(share);
+        if (own->second.pods > 0) holders[NameOfHolder(*first)].Add(own->second);
+      } else if (!is_near && !evidence_.may_name_others) {
+        holders[""].Add(share);
+      } else {
+        (named++ < kMostHolders ? holders[NameOfHolder(*first)] : rest).Add(share);
       }
     }
+    return rest;
+  }
+
+  void AddHoldersOf(std::string_view resource, const fit::Stock& stock, int64_t full) {
+    Holders holders;
+    const Share rest = FindHolders(resource, holders);
+    Quantity held = rest.amount;
+    for (const auto& [name, share] : holders) held = held + share.amount;
     std::string part = full > 0 ? fmt::format("{} {} no room for {}", full, full == 1 ? "has" : "have", stock.words)
                                 : fmt::format("too few have room for {}", stock.words);
     part += fmt::format(", with {} in use by {}",
                         resource == "pods" ? Count(held.units(), "place") : Measure(held, resource),
-                        Describe(holders, resource));
+                        Describe(holders, resource, rest));
     int64_t scattered = 0;
     int64_t most = 0;
     for (const auto& [left, nodes] : stock.nodes_by_amount) {

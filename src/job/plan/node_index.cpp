@@ -1,6 +1,7 @@
 #include "job/plan/node_index.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "base/text.h"
 #include "kube/store/cluster_types.h"
@@ -156,6 +157,8 @@ std::shared_ptr<const Digest> NodeIndex::Make(const Listing& listing, const Dige
   for (const StoredObject* object : added) index->Add(*object);
   index->objects_ = listing.objects;
   index->complete_ = listing.complete;
+  static std::atomic<uint64_t> made = 0;
+  index->serial_ = ++made;
   return index;
 }
 

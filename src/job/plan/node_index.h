@@ -63,6 +63,8 @@ class NodeIndex : public Digest {
   void Grow(Growth growth, uint32_t count);
   void Drop(const NodeSet& nodes) { all_ = all_ - nodes; }
 
+  // Two indexes with the same serial have the same named nodes, under the same numbers.
+  uint64_t serial() const { return base_ != nullptr ? base_->serial_ : serial_; }
   bool complete() const { return complete_; }
   int64_t size() const { return all_.size(); }
   // Every node's number is below this.
@@ -91,6 +93,7 @@ class NodeIndex : public Digest {
   void Remove(const StoredObject& stored);
 
   const NodeIndex* base_ = nullptr;
+  uint64_t serial_ = 0;
   bool complete_ = false;
   std::vector<std::shared_ptr<const StoredObject>> objects_;
   NodeSet all_;

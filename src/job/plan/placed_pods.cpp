@@ -25,6 +25,41 @@ std::shared_ptr<const Digest> PlacedPods::Make(const Listing& listing, const Dig
   return digest;
 }
 
+const PlacedPods::Index& PlacedPods::index() const {
+  std::call_once(indexed_, [this] {
+    std::unordered_map<const PodFootprint*, size_t> places;
+    for (const auto& [node, pods] : by_node) {
+      for (const auto& pod : pods) {
+        const auto [place, is_new] = places.try_emplace(pod->footprint.get(), index_.all.size());
+        if (is_new) index_.all.emplace_back();
+        index_.all[place->second].push_back(pod.get());
+        index_.by_name.emplace(pod->name, pod.get());
+      }
+    }
+    for (const Index::Alike& alike : index_.all) {
+      if (!alike.front()->footprint->avoids.empty()) index_.averse.push_back(alike);
+    }
+  });
+  return index_;
+}
+
+const PlacedPod* PlacedPods::Find(std::string_view namespace_name, std::string_view name) const {
+  for (auto [at, end] = index().by_name.equal_range(name); at != end; ++at) {
+    if (at->second->footprint->namespace_name == namespace_name) return at->second;
+  }
+  return nullptr;
+}
+
+std::shared_ptr<const void> PlacedPods::Recall(const std::string& key,
+                                               const std::function<std::shared_ptr<const void>()>& make) const {
+  // Each job may select other nodes, and so bring another key.
+  constexpr size_t kMostRemembered = 128;
+  const std::lock_guard lock(mutex_);
+  if (const auto known = remembered_.find(key); known != remembered_.end()) return known->second;
+  if (remembered_.size() >= kMostRemembered) remembered_.clear();
+  return remembered_[key] = make();
+}
+
 std::string PodFootprint::Key() const {
   std::string key = fmt::format("{}\n{}\n{} {}\n{}\n{}\n{}", namespace_name, owner, stays, is_leaving,
                                 Join(host_ports, ","), Join(claims, ","), avoids);

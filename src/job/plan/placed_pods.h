@@ -1,9 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "kube/context.h"
@@ -47,8 +50,37 @@ struct PlacedPods : Digest {
   static std::shared_ptr<const PlacedPods> Everywhere(const Context& cluster, std::string_view own_namespace);
   static std::shared_ptr<const PlacedPods> In(const Context& cluster, std::string_view namespace_name);
 
+  // Finds pods without a walk over all of them.
+  struct Index {
+    using Alike = std::vector<const PlacedPod*>;  // They have one footprint.
+    std::vector<Alike> all;
+    std::vector<Alike> averse;  // These have an anti-affinity.
+    std::unordered_multimap<std::string_view, const PlacedPod*> by_name;
+  };
+  const Index& index() const;
+  // Returns null if that pod has no node.
+  const PlacedPod* Find(std::string_view namespace_name, std::string_view name) const;
+
+  // Keeps what `make` works out from all the pods, so that the next job need not. `key` must name the result's type,
+  // and all else that it depends on.
+  template <typename Make>
+  auto Remember(const std::string& key, const Make& make) const {
+    using Result = const decltype(make());
+    return std::static_pointer_cast<Result>(Recall(key, [&] { return std::make_shared<Result>(make()); }));
+  }
+
+  // Neither may change once the functions above are in use.
   std::map<std::string, std::vector<std::shared_ptr<const PlacedPod>>, std::less<>> by_node;
   bool complete = false;
+
+ private:
+  std::shared_ptr<const void> Recall(const std::string& key,
+                                     const std::function<std::shared_ptr<const void>()>& make) const;
+
+  mutable std::once_flag indexed_;
+  mutable Index index_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::string, std::shared_ptr<const void>> remembered_;
 };
 
 }  // namespace jobgate::fit

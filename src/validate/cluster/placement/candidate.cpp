@@ -48,6 +48,15 @@ bool Occupancy::Counts(const PlacedPod& pod) const {
          (counted == Counted::kOwn && IsOwn(pod));
 }
 
+std::vector<const PlacedPod*> Occupancy::OwnPods() const {
+  std::vector<const PlacedPod*> placed;
+  if (pods == nullptr || own == nullptr) return placed;
+  for (const std::string_view name : *own) {
+    if (const PlacedPod* pod = pods->Find(own_namespace, name)) placed.push_back(pod);
+  }
+  return placed;
+}
+
 Quantity ClusterView::Room(const NodeShape& shape, std::string_view resource) const {
   if (shape.is_virtual) return Quantity(INT64_MAX);
   if (shape.pool) return shape.pool->Largest(resource).value_or(Quantity(INT64_MAX));

@@ -18,6 +18,8 @@ struct Occupancy {
     return own != nullptr && pod.footprint->namespace_name == own_namespace && own->contains(pod.name);
   }
   bool Counts(const PlacedPod& pod) const;
+  // Returns those of the job's live pods that have a node.
+  std::vector<const PlacedPod*> OwnPods() const;
 
   // Whatever is counted, these may be what a pod's affinity asks for. It is null if they are not known.
   const PlacedPods* pods = nullptr;

@@ -10,8 +10,38 @@ namespace {
 
 using Pods = std::vector<const PlacedPod*>;
 
-// Maps a resource to the nodes with some of it in use, by what they have left.
-using Leftovers = std::map<std::string, std::map<int64_t, NodeSet>, std::less<>>;
+// Holds the nodes with some of a resource in use, by what they have left.
+using NodesByLeftover = std::map<int64_t, NodeSet>;
+using Leftovers = std::map<std::string, NodesByLeftover, std::less<>>;
+
+void AddLeftover(const ClusterView& view, const std::string& node_name, const NodeShape& shape,
+                 std::string_view resource, NodesByLeftover& nodes) {
+  int64_t used = 0;
+  for (const auto& pod : view.occupancy.pods->by_node.at(node_name)) {
+    if (!view.occupancy.Counts(*pod)) continue;
+    used = SaturatingAdd(used, resource == "pods" ? 1 : SchedulerUnits(pod->footprint->requests[resource], resource));
+  }
+  const int64_t room = SchedulerUnits(view.Room(shape, resource), resource);
+  if (used > 0) nodes[std::max<int64_t>(room - used, 0)].Insert(view.nodes.names().With(node_name).first());
+}
+
+// It counts no pod for being the job's own, and so is the same for every job.
+std::shared_ptr<const NodesByLeftover> LeftoversOfAllNodes(ClusterView view, std::string_view resource) {
+  if (!view.is_busy()) view.occupancy.counted = Occupancy::Counted::kStaying;
+  const std::string key =
+      fmt::format("leftovers {} {} {} {}", view.nodes.serial(), view.at_its_best, view.is_busy(), resource);
+  return view.occupancy.pods->Remember(key, [&] {
+    std::vector<const NodeShape*> shapes(view.nodes.end_number());
+    for (const auto& [ignored, group] : view.nodes.groups())
+      group.nodes.ForEach([&, shape = group.shape.get()](uint32_t node) { shapes[node] = shape; });
+    NodesByLeftover nodes;
+    for (const auto& [name, pods] : view.occupancy.pods->by_node) {
+      const NodeSet& node = view.nodes.names().With(name);
+      if (!node.empty()) AddLeftover(view, name, *shapes[node.first()], resource, nodes);
+    }
+    return nodes;
+  });
+}
 
 Leftovers FindLeftovers(std::span<const Candidate> candidates) {
   const ClusterView& view = candidates.front().view;
@@ -21,25 +51,24 @@ Leftovers FindLeftovers(std::span<const Candidate> candidates) {
     wanted |= candidate.UsableNodes();
     resources.Fill(candidate.size);
   }
-  std::vector<const NodeShape*> shapes(view.nodes.end_number());
-  for (const auto& [key, group] : view.nodes.groups())
-    group.nodes.ForEach([&, shape = group.shape.get()](uint32_t node) { shapes[node] = shape; });
   Leftovers leftovers;
-  for (const auto& [name, pods] : view.occupancy.pods->by_node) {
-    const NodeSet& node = view.nodes.names().With(name);
+  for (const PlacedPod* own : view.occupancy.counted == Occupancy::Counted::kOwn ? view.occupancy.OwnPods() : Pods()) {
+    const NodeSet& node = view.nodes.names().With(own->node);
     if (node.empty() || !wanted.contains(node.first())) continue;
-    Pods counted;
-    for (const auto& pod : pods) {
-      if (view.occupancy.Counts(*pod)) counted.push_back(pod.get());
-    }
-    for (const auto& [resource, ignored] : resources) {
-      int64_t used = resource == "pods" ? std::ssize(counted) : 0;
-      for (const PlacedPod* pod : counted)
-        used = SaturatingAdd(used, SchedulerUnits(pod->footprint->requests[resource], resource));
-      const int64_t room = SchedulerUnits(view.Room(*shapes[node.first()], resource), resource);
-      if (used > 0) leftovers[resource][std::max<int64_t>(room - used, 0)].Insert(node.first());
+    wanted.Erase(node.first());
+    const auto has_it = [&](const auto& group) { return group.second.nodes.contains(node.first()); };
+    const NodeShape& shape = *std::ranges::find_if(view.nodes.groups(), has_it)->second.shape;
+    for (const auto& [resource, ignored] : resources)
+      AddLeftover(view, own->node, shape, resource, leftovers[std::string(resource)]);
+  }
+  for (const auto& [resource, ignored] : resources) {
+    NodesByLeftover& of_resource = leftovers[std::string(resource)];
+    const std::shared_ptr<const NodesByLeftover> all = LeftoversOfAllNodes(view, resource);
+    for (const auto& [left, nodes] : *all) {
+      if (nodes.CountCommon(wanted, 1) > 0) of_resource[left] |= nodes & wanted;
     }
   }
+  std::erase_if(leftovers, [](const auto& entry) { return entry.second.empty(); });
   return leftovers;
 }
 
@@ -118,21 +147,21 @@ class BarrierSearch {
       Bar({Barrier::Kind::kAntiAffinity, term, DomainsOf(pods, term["topologyKey"].text()), pods});
     }
     // A placed pod's own terms hold against those that come later.
-    std::map<std::string, std::set<const PodFootprint*>> by_topology;
-    const Pods averse = Counted([&](const PodFootprint& pod) {
-      if (pod.avoids.empty()) return false;
-      const Tree tree(ParseDocument(pod.avoids));
+    std::map<std::string, Pods> by_topology;
+    for (const Pods& alike : view_.occupancy.pods->index().averse) {
+      const PodFootprint& footprint = *alike.front()->footprint;
+      const Tree tree(ParseDocument(footprint.avoids));
+      std::set<std::string_view> topologies;
       for (const Field term : tree.root().items()) {
-        if (TermSelects(at, term, PodLabels(pod), labels_) == true)
-          by_topology[std::string(term["topologyKey"].text())].insert(&pod);
+        const std::string_view topology = term["topologyKey"].text();
+        if (TermSelects(at, term, PodLabels(footprint), labels_) != true || !topologies.insert(topology).second)
+          continue;
+        std::ranges::copy_if(alike, std::back_inserter(by_topology[std::string(topology)]),
+                             [this](const PlacedPod* pod) { return view_.occupancy.Counts(*pod); });
       }
-      return true;
-    });
-    for (const auto& [topology, footprints] : by_topology) {
-      Pods pods = averse;
-      std::erase_if(pods, [&like = footprints](const PlacedPod* pod) { return !like.contains(pod->footprint.get()); });
-      Bar({Barrier::Kind::kAntiAffinity, {}, DomainsOf(pods, topology), pods});
     }
+    for (const auto& [topology, pods] : by_topology)
+      Bar({Barrier::Kind::kAntiAffinity, {}, DomainsOf(pods, topology), pods});
   }
 
   void BarByAffinity() {

@@ -1,7 +1,6 @@
 #include "validate/cluster/placement/pod_terms.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "base/budget.h"
 #include "base/text.h"
@@ -141,13 +140,8 @@ std::vector<const PlacedPod*> FindPlacedPods(const ClusterView& view,
                                              const std::function<bool(const PodFootprint&)>& wanted) {
   std::vector<const PlacedPod*> found;
   if (view.occupancy.pods == nullptr) return found;
-  std::unordered_map<const PodFootprint*, bool> answers;
-  for (const auto& [node, pods] : view.occupancy.pods->by_node) {
-    for (const auto& pod : pods) {
-      const auto [answer, is_new] = answers.try_emplace(pod->footprint.get());
-      if (is_new) answer->second = wanted(*pod->footprint);
-      if (answer->second) found.push_back(pod.get());
-    }
+  for (const PlacedPods::Index::Alike& alike : view.occupancy.pods->index().all) {
+    if (wanted(*alike.front()->footprint)) found.insert(found.end(), alike.begin(), alike.end());
   }
   return found;
 }
