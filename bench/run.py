@@ -15,6 +15,7 @@ import serving
 import stuck
 import tenants
 import unscheduled
+import whole_cluster
 from workloads import POLICY, applied_job
 
 from rig.control_plane import ControlPlane
@@ -66,6 +67,7 @@ def main() -> None:
     if "stuck" in parts:
         stuck.measure()
         unscheduled.measure()
+        whole_cluster.measure()
     if "logs" in parts:
         failed_run.measure()
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from rig import kinds
 from rig.control_plane import ControlPlane
-from rig.controller import policy_of
+from rig.controller import policy_of, valid_job
 from rig.crds import install_crds
 from rig.gate import Gate
 from rig.kubelet import Kubelet, captured_run
@@ -15,7 +15,7 @@ from rig.manifests import load
 from rig.metrics import metric
 from rig.nodes import create_node, gpu_node
 from rig.paths import ROOT, control_plane_assets, jobgate_binary
-from rig.pods import RUNNING, make_pods, missing_secret, report_job, report_pods
+from rig.pods import RUNNING, make_pods, missing_secret, report_job, report_pods, waiting
 from rig.reviews import patch_of
 from rig.stage import heading, run_jobgate, run_kubectl, show
 from rig.wait import wait_for
@@ -121,6 +121,18 @@ def say_why_a_job_is_stuck(cluster: ControlPlane) -> None:
     run_jobgate("why", "asr", exit_code=1, kubeconfig=cluster.kubeconfig())
 
 
+def say_what_to_mend_first(cluster: ControlPlane) -> None:
+    heading("Now the node gpu-3 stops answering, with the jobs of two teams on it.")
+    taint = {"key": "node.kubernetes.io/unreachable", "effect": "NoExecute"}
+    cluster.api.patch("/api/v1/nodes/gpu-3", {"spec": {"taints": [taint]}}).check()
+    for team, name in (("vision", "detr"), ("speech", "tts")):
+        job = cluster.create(valid_job("pytorchjob", name), cluster.create_namespace(team)).check()
+        report_pods(cluster, make_pods(cluster, job, "gpu-3"), waiting("ContainerCreating"))
+        report_job(cluster, job, "Created")
+    heading("With no name, `why` answers for the whole cluster: each root cause once, the costliest first.")
+    run_jobgate("why", "-A", exit_code=1, kubeconfig=cluster.kubeconfig())
+
+
 # Then these, with a jobgate that has cluster access and CONTROLLER_POLICY.
 CONTROLLER_SCENES = [
     refuse_what_can_never_start,
@@ -129,6 +141,7 @@ CONTROLLER_SCENES = [
     scale_a_volcano_job,
     show_every_state,
     say_why_a_job_is_stuck,
+    say_what_to_mend_first,
 ]
 
 

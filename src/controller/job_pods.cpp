@@ -40,7 +40,7 @@ class PodOwners {
     if (failure_ || !listed_.insert(type.resource()).second) return;
     const Selection all{
         .resource = ResourceOf(type), .namespace_name = pass_->key().namespace_name, .metadata_only = true};
-    const Response response = List(pass_->client(), all, [this](const Json& object) {
+    const Response response = List(pass_->client(), all, [this](const Cell& object) {
       const Tree tree(object);
       if (uids_.contains(OwnerOf(tree.root()).uid)) uids_.emplace(tree.root()["metadata"]["uid"].text());
     });

@@ -8,7 +8,7 @@ namespace jobgate {
 namespace {
 
 // Generous on purpose: operators tie grandchildren to a job only by a label, and each by another one.
-bool MayBelongTo(const Workload& job, const Json& object) {
+bool MayBelongTo(const Workload& job, const Cell& object) {
   const Tree tree(object);
   const Field metadata = tree.root()["metadata"];
   if (metadata["ownerReferences"].find("uid", job.root["metadata"]["uid"].text())) return true;
@@ -22,7 +22,7 @@ bool MayBelongTo(const Workload& job, const Json& object) {
 bool SurelyHasNoChildren(JobPass& pass) {
   for (const Resource& resource : {Resource{"batch", "v1", "jobs"}, Resource{"", "v1", "pods"}}) {
     bool found = false;
-    const auto look = [&](const Json& object) { found = found || MayBelongTo(pass.job(), object); };
+    const auto look = [&](const Cell& object) { found = found || MayBelongTo(pass.job(), object); };
     const Selection everything{
         .resource = resource, .namespace_name = pass.key().namespace_name, .metadata_only = true};
     if (!pass.Check(List(pass.client(), everything, look)) || found) return false;

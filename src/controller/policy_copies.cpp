@@ -23,8 +23,8 @@ void PolicyCopies::EndList() {
   listed_.reset();
 }
 
-void PolicyCopies::Put(Json object) {
-  const std::shared_ptr<const StoredObject> packed = Pack(type_, std::move(object));
+void PolicyCopies::Put(const Json& object) {
+  const std::shared_ptr<const StoredObject> packed = Pack(type_, object);
   const std::lock_guard lock(mutex_);
   if (listed_) listed_->emplace(packed->namespace_name, packed->name);
   Keep(packed);
@@ -75,10 +75,9 @@ PolicyCopies::Objects PolicyCopies::Wanted() const {
   return wanted;
 }
 
-void PolicyCopies::Fill(const std::shared_ptr<const StoredObject>& outline, Json object) {
+void PolicyCopies::Fill(const std::shared_ptr<const StoredObject>& outline, const Json& object) {
   const std::lock_guard lock(mutex_);
-  if (store_.FindStored({resource_, outline->namespace_name, outline->name}) == outline)
-    Keep(Pack(type_, std::move(object)));
+  if (store_.FindStored({resource_, outline->namespace_name, outline->name}) == outline) Keep(Pack(type_, object));
 }
 
 }  // namespace jobgate

@@ -25,7 +25,7 @@ class PolicyCopies {
   // As for a Store.
   void BeginList();
   void EndList();
-  void Put(Json object);
+  void Put(const Json& object);
   void Remove(const Json& object);
 
   // By namespace and name.
@@ -33,7 +33,7 @@ class PolicyCopies {
   // The outlines that deletions have moved among their namespace's first. Read each again, and hand it to Fill.
   Objects Wanted() const;
   // Does nothing if the watch has said more of the object since `outline`.
-  void Fill(const std::shared_ptr<const StoredObject>& outline, Json object);
+  void Fill(const std::shared_ptr<const StoredObject>& outline, const Json& object);
 
  private:
   // These need the lock.

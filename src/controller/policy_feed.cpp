@@ -32,7 +32,7 @@ class PolicyFeed::KindMirror : public Mirror {
     Resumed();
   }
   void Put(Json object) override {
-    copies_->Put(std::move(object));
+    copies_->Put(object);
     feed_->Wake();
   }
   void Remove(const Json& object) override {
@@ -130,7 +130,7 @@ void PolicyFeed::FillOutlines(const std::stop_token& stop) {
         outlines_due_ = true;
         break;
       }
-      copies_[1].Fill(outline, std::move(response.body));
+      copies_[1].Fill(outline, response.body);
       Wake();
     }
   }

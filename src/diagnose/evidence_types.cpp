@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "diagnose/stuck_event.h"
+#include "document/edits.h"
 #include "engine/catalog.h"
 #include "job/kind/selection.h"
 #include "kube/owner.h"
@@ -13,99 +14,115 @@
 namespace jobgate {
 namespace {
 
-Json TrimPod(Json pod) {
-  return KeepFields(std::move(pod), {"metadata.uid",
-                                     "metadata.labels",
-                                     "metadata.annotations.gpu-fraction",
-                                     "metadata.annotations.gpu-fraction-num-devices",
-                                     "metadata.annotations.gpu-memory",
-                                     "metadata.ownerReferences",
-                                     "metadata.creationTimestamp",
-                                     "metadata.deletionTimestamp",
-                                     "metadata.finalizers",
-                                     "spec.nodeName",
-                                     "spec.schedulerName",
-                                     "spec.nodeSelector",
-                                     "spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution",
-                                     "spec.affinity.podAffinity.requiredDuringSchedulingIgnoredDuringExecution",
-                                     "spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution",
-                                     "spec.topologySpreadConstraints",
-                                     "spec.tolerations",
-                                     "spec.overhead",
-                                     "spec.resources",
-                                     "spec.containers.ports.hostPort",
-                                     "spec.containers.ports.hostIP",
-                                     "spec.containers.ports.protocol",
-                                     "spec.initContainers.ports.hostPort",
-                                     "spec.initContainers.ports.hostIP",
-                                     "spec.initContainers.ports.protocol",
-                                     "spec.schedulingGates",
-                                     "spec.resourceClaims.name",
-                                     "spec.resourceClaims.resourceClaimName",
-                                     "spec.resourceClaims.resourceClaimTemplateName",
-                                     "spec.volumes.name",
-                                     "spec.volumes.persistentVolumeClaim.claimName",
-                                     "spec.volumes.ephemeral.volumeClaimTemplate.spec.storageClassName",
-                                     "spec.volumes.ephemeral.volumeClaimTemplate.spec.accessModes",
-                                     "spec.containers.name",
-                                     "spec.containers.image",
-                                     "spec.containers.terminationMessagePolicy",
-                                     "spec.containers.resources",
-                                     "spec.initContainers.name",
-                                     "spec.initContainers.image",
-                                     "spec.initContainers.terminationMessagePolicy",
-                                     "spec.initContainers.resources",
-                                     "spec.initContainers.restartPolicy",
-                                     "spec.hostname",
-                                     "status.phase",
-                                     "status.podIP",
-                                     "status.containerStatuses.allocatedResourcesStatus.name",
-                                     "status.containerStatuses.allocatedResourcesStatus.resources.health",
-                                     "status.reason",
-                                     "status.message",
-                                     "status.nominatedNodeName",
-                                     "status.resourceClaimStatuses.name",
-                                     "status.resourceClaimStatuses.resourceClaimName",
-                                     "status.conditions.type",
-                                     "status.conditions.status",
-                                     "status.conditions.reason",
-                                     "status.conditions.message",
-                                     "status.conditions.lastTransitionTime",
-                                     "status.containerStatuses.name",
-                                     "status.containerStatuses.image",
-                                     "status.containerStatuses.restartCount",
-                                     "status.containerStatuses.state",
-                                     "status.containerStatuses.lastState",
-                                     "status.initContainerStatuses.name",
-                                     "status.initContainerStatuses.image",
-                                     "status.initContainerStatuses.restartCount",
-                                     "status.initContainerStatuses.started",
-                                     "status.initContainerStatuses.state",
-                                     "status.initContainerStatuses.lastState"});
+Document TrimPod(const Cell& pod) {
+  static const FieldSet kKept = {"metadata.uid",
+                                 "metadata.labels",
+                                 "metadata.annotations.gpu-fraction",
+                                 "metadata.annotations.gpu-fraction-num-devices",
+                                 "metadata.annotations.gpu-memory",
+                                 "metadata.ownerReferences",
+                                 "metadata.creationTimestamp",
+                                 "metadata.deletionTimestamp",
+                                 "metadata.finalizers",
+                                 "spec.nodeName",
+                                 "spec.schedulerName",
+                                 "spec.nodeSelector",
+                                 "spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution",
+                                 "spec.affinity.podAffinity.requiredDuringSchedulingIgnoredDuringExecution",
+                                 "spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution",
+                                 "spec.topologySpreadConstraints",
+                                 "spec.tolerations",
+                                 "spec.overhead",
+                                 "spec.resources",
+                                 "spec.containers.ports.hostPort",
+                                 "spec.containers.ports.hostIP",
+                                 "spec.containers.ports.protocol",
+                                 "spec.initContainers.ports.hostPort",
+                                 "spec.initContainers.ports.hostIP",
+                                 "spec.initContainers.ports.protocol",
+                                 "spec.schedulingGates",
+                                 "spec.resourceClaims.name",
+                                 "spec.resourceClaims.resourceClaimName",
+                                 "spec.resourceClaims.resourceClaimTemplateName",
+                                 "spec.volumes.name",
+                                 "spec.volumes.persistentVolumeClaim.claimName",
+                                 "spec.volumes.ephemeral.volumeClaimTemplate.spec.storageClassName",
+                                 "spec.volumes.ephemeral.volumeClaimTemplate.spec.accessModes",
+                                 "spec.containers.name",
+                                 "spec.containers.image",
+                                 "spec.containers.terminationMessagePolicy",
+                                 "spec.containers.resources",
+                                 "spec.initContainers.name",
+                                 "spec.initContainers.image",
+                                 "spec.initContainers.terminationMessagePolicy",
+                                 "spec.initContainers.resources",
+                                 "spec.initContainers.restartPolicy",
+                                 "spec.hostname",
+                                 "status.phase",
+                                 "status.podIP",
+                                 "status.containerStatuses.allocatedResourcesStatus.name",
+                                 "status.containerStatuses.allocatedResourcesStatus.resources.health",
+                                 "status.reason",
+                                 "status.message",
+                                 "status.nominatedNodeName",
+                                 "status.resourceClaimStatuses.name",
+                                 "status.resourceClaimStatuses.resourceClaimName",
+                                 "status.conditions.type",
+                                 "status.conditions.status",
+                                 "status.conditions.reason",
+                                 "status.conditions.message",
+                                 "status.conditions.lastTransitionTime",
+                                 "status.containerStatuses.name",
+                                 "status.containerStatuses.image",
+                                 "status.containerStatuses.restartCount",
+                                 "status.containerStatuses.state",
+                                 "status.containerStatuses.lastState",
+                                 "status.initContainerStatuses.name",
+                                 "status.initContainerStatuses.image",
+                                 "status.initContainerStatuses.restartCount",
+                                 "status.initContainerStatuses.started",
+                                 "status.initContainerStatuses.state",
+                                 "status.initContainerStatuses.lastState"};
+  return KeepFields(pod, kKept);
 }
 
-Json TrimEvent(Json event) {
-  static const Json::json_pointer kOutlook = Json::json_pointer("/metadata/annotations") / stuck::kOutlookAnnotation;
-  const Json outlook = event.contains(kOutlook) ? event[kOutlook] : Json();
-  Json kept =
-      KeepFields(std::move(event), {"metadata.creationTimestamp", "involvedObject.kind", "involvedObject.namespace",
-                                    "involvedObject.name", "involvedObject.uid", "type", "reason", "message",
-                                    "source.component", "reportingComponent", "count", "firstTimestamp",
-                                    "lastTimestamp", "eventTime", "series.count", "series.lastObservedTime"});
-  if (outlook.is_string()) kept[kOutlook] = outlook;
-  return kept;
+Document TrimEvent(const Cell& event) {
+  static const FieldSet kKept = {"metadata.creationTimestamp",
+                                 "involvedObject.kind",
+                                 "involvedObject.namespace",
+                                 "involvedObject.name",
+                                 "involvedObject.uid",
+                                 "type",
+                                 "reason",
+                                 "message",
+                                 "source.component",
+                                 "reportingComponent",
+                                 "count",
+                                 "firstTimestamp",
+                                 "lastTimestamp",
+                                 "eventTime",
+                                 "series.count",
+                                 "series.lastObservedTime"};
+  const Tree tree(event);
+  const Field outlook = tree.root()["metadata"]["annotations"][stuck::kOutlookAnnotation];
+  if (!outlook.is_string()) return KeepFields(event, kKept);
+  Edits kept(KeepFields(event, kKept));
+  kept.Impose(outlook.path(), outlook.cell());
+  return kept.result();
 }
 
 // Of an object between a job and its pods: the link, and how it has fared.
-Json TrimChild(Json child) {
-  return KeepFields(std::move(child),
-                    {"metadata.uid", "metadata.creationTimestamp", "metadata.ownerReferences", "status.restarts",
-                     "status.conditions.type", "status.conditions.status", "status.conditions.reason"});
+Document TrimChild(const Cell& child) {
+  static const FieldSet kKept = {
+      "metadata.uid",           "metadata.creationTimestamp", "metadata.ownerReferences", "status.restarts",
+      "status.conditions.type", "status.conditions.status",   "status.conditions.reason"};
+  return KeepFields(child, kKept);
 }
 
 // For screening, only the link matters.
-Json TrimToLink(Json child) {
-  return KeepFields(std::move(child), {"metadata.uid", "metadata.creationTimestamp", "metadata.ownerReferences"});
+Document TrimToLink(const Cell& child) {
+  static const FieldSet kKept = {"metadata.uid", "metadata.creationTimestamp", "metadata.ownerReferences"};
+  return KeepFields(child, kKept);
 }
 
 bool IsSelectedWorkload(const Field& object) {
@@ -115,18 +132,18 @@ bool IsSelectedWorkload(const Field& object) {
 }
 
 // Only a Pod, a StatefulSet or the like that may be judged by itself is kept whole.
-Json TrimWorkload(Json object) {
+Document TrimWorkload(const Cell& object) {
   const Tree tree(object);
   const bool is_pod = tree.root()["kind"].text() == kPodType.kind;
   const Owner owner = OwnerOf(tree.root());
   const bool is_made_for_a_job =
       is_pod && owner.kind != kPodType.kind && BuiltInCatalog().FindInAnyVersion(owner.group, owner.kind) != nullptr;
-  if (!is_made_for_a_job && IsSelectedWorkload(tree.root())) return WithoutBookkeeping(std::move(object));
-  return is_pod ? TrimPod(std::move(object)) : TrimToLink(std::move(object));
+  if (!is_made_for_a_job && IsSelectedWorkload(tree.root())) return WithoutBookkeeping(object);
+  return is_pod ? TrimPod(object) : TrimToLink(object);
 }
 
 // A LeaderWorkerSet owns its workers through a StatefulSet and a pod of that, which may have no accelerator.
-bool MayLeadToAccelerators(const Json& object) {
+bool MayLeadToAccelerators(const Cell& object) {
   const Tree tree(object);
   return Contains({"StatefulSet", "LeaderWorkerSet"}, OwnerOf(tree.root()).kind) || IsSelectedWorkload(tree.root());
 }
@@ -162,7 +179,7 @@ bool HasRestarted(const Field& status) {
   return false;
 }
 
-bool NeedsNoDetail(const Json& pod) {
+bool NeedsNoDetail(const Cell& pod) {
   const Tree tree(pod);
   const Field status = tree.root()["status"];
   if (status["phase"].text() == "Succeeded") return true;
@@ -171,14 +188,15 @@ bool NeedsNoDetail(const Json& pod) {
 }
 
 // Most of a cluster's pods are a Deployment's or a DaemonSet's, and no job owns those.
-bool MayBeOfAJob(const Json& pod) {
+bool MayBeOfAJob(const Cell& pod) {
   const Tree tree(pod);
   return !Contains({"", "ReplicaSet", "DaemonSet", "Node"}, OwnerOf(tree.root()).kind);
 }
 
 // Removes the conditions that say nothing is wrong, and shortens the others.
 void ThinConditions(Json& pod) {
-  if (!pod.contains("status") || !pod["status"].is_object() || !pod["status"]["conditions"].is_array()) return;
+  if (!pod.contains("status") || !pod["status"].contains("conditions") || !pod["status"]["conditions"].is_array())
+    return;
   auto& conditions = pod["status"]["conditions"].get_ref<Json::array_t&>();
   std::erase_if(conditions, [](const Json& condition) {
     const Tree tree(condition);
@@ -235,23 +253,32 @@ std::vector<StoredType> DiagnosisTypesWithNames(const Catalog& catalog) {
   return types;
 }
 
-Json PodAsEvidence(Json pod) { return TrimPod(std::move(pod)); }
+Document PodAsEvidence(const Cell& pod) { return TrimPod(pod); }
 
 // The Store keeps a pod's owner beside it.
-Json TrimPodForScreening(Json pod) {
-  if (NeedsNoDetail(pod))
-    return KeepFields(std::move(pod), {"metadata.uid", "metadata.deletionTimestamp", "status.phase"});
-  ThinConditions(pod);
-  return KeepFields(
-      std::move(pod),
-      {"metadata.uid", "metadata.creationTimestamp", "metadata.deletionTimestamp", "spec.nodeName",
-       "spec.schedulingGates", "status.phase", "status.conditions.type", "status.conditions.status",
-       "status.conditions.reason", "status.containerStatuses.restartCount", "status.containerStatuses.state.waiting",
-       "status.containerStatuses.state.running", "status.containerStatuses.state.terminated.exitCode",
-       "status.containerStatuses.lastState.terminated.exitCode",
-       "status.containerStatuses.lastState.terminated.startedAt",
-       "status.containerStatuses.lastState.terminated.finishedAt",
-       "status.initContainerStatuses.state.waiting.reason"});
+Document TrimPodForScreening(const Cell& pod) {
+  static const FieldSet kOfWellPod = {"metadata.uid", "metadata.deletionTimestamp", "status.phase"};
+  static const FieldSet kOfOtherPod = {"metadata.uid",
+                                       "metadata.creationTimestamp",
+                                       "metadata.deletionTimestamp",
+                                       "spec.nodeName",
+                                       "spec.schedulingGates",
+                                       "status.phase",
+                                       "status.conditions.type",
+                                       "status.conditions.status",
+                                       "status.conditions.reason",
+                                       "status.containerStatuses.restartCount",
+                                       "status.containerStatuses.state.waiting",
+                                       "status.containerStatuses.state.running",
+                                       "status.containerStatuses.state.terminated.exitCode",
+                                       "status.containerStatuses.lastState.terminated.exitCode",
+                                       "status.containerStatuses.lastState.terminated.startedAt",
+                                       "status.containerStatuses.lastState.terminated.finishedAt",
+                                       "status.initContainerStatuses.state.waiting.reason"};
+  if (NeedsNoDetail(pod)) return KeepFields(pod, kOfWellPod);
+  Json kept = KeepFields(pod, kOfOtherPod)->ToJson();
+  ThinConditions(kept);
+  return MakeDocument(kept);
 }
 
 std::vector<StoredType> ScreeningTypes(const Catalog& catalog) {

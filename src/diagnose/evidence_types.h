@@ -26,11 +26,11 @@ std::vector<StoredType> InventoryTypes(const Catalog& catalog);
 std::vector<StoredType> DiagnosisTypesWithNames(const Catalog& catalog);
 
 // What is kept of a job's pod.
-Json PodAsEvidence(Json pod);
+Document PodAsEvidence(const Cell& pod);
 
 // For the server, which keeps every job's pods. A diagnosis of these tells whether a job is in trouble, but not all of
 // why.
-Json TrimPodForScreening(Json pod);
+Document TrimPodForScreening(const Cell& pod);
 
 // FamilyTypes, with pods kept in that way.
 std::vector<StoredType> ScreeningTypes(const Catalog& catalog);

@@ -41,7 +41,7 @@ int KubernetesMinor(const Context& context) {
              : kDefaultKubernetes;
 }
 
-Json KeepCrdFieldNames(Json crd) {  // NOLINT(performance-unnecessary-value-param): it is a StoredType::Trim.
+Document KeepCrdFieldNames(const Cell& crd) {
   const Tree tree(crd);
   Json kept = {{"apiVersion", kCrdType.api_version()},
                {"kind", kCrdType.kind},
@@ -56,7 +56,7 @@ Json KeepCrdFieldNames(Json crd) {  // NOLINT(performance-unnecessary-value-para
     }
     kept["spec"]["versions"].push_back(std::move(entry));
   }
-  return kept;
+  return MakeDocument(kept);
 }
 
 CrdFields::CrdFields(const ResourceType& type, const Context& context)

@@ -35,7 +35,7 @@ Json VersionObject(int minor);
 int KubernetesMinor(const Context& context);
 
 // Keeps of a CRD's schemas only the names of the fields in the spec, and of those directly below them.
-Json KeepCrdFieldNames(Json crd);
+Document KeepCrdFieldNames(const Cell& crd);
 
 // Which fields a cluster's CRD has.
 class CrdFields {

@@ -46,7 +46,7 @@ int UseCrd(const Field& crd, Settings& settings, bool is_given) {
       settings.schemas.insert_or_assign(kind, Schema::FromCrd(WithoutMutatedRequirements(*kind, schema.ToJson())));
   }
   if (known > 0) {
-    settings.versions.crds[std::string(crd["metadata"]["name"].text())] = MakeDocument(KeepCrdFieldNames(crd.ToJson()));
+    settings.versions.crds[std::string(crd["metadata"]["name"].text())] = KeepCrdFieldNames(crd.cell());
   }
   return known;
 }

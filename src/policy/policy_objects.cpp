@@ -96,19 +96,20 @@ ReadPolicyObjectResult ReadPolicyObject(const Json& object, const PolicyVocabula
   return read;
 }
 
-Json TrimPolicyObject(Json object) {
+Document TrimPolicyObject(const Cell& object) {
   // The last good spec is text in the status, where escapes can double it.
   constexpr size_t kMostStatusBytes = kMaxNamespaceSpecBytes * 5 / 2;
-  Json kept = PolicyIdentity(Tree(object).root());
+  const Tree tree(object);
+  const Field root = tree.root();
+  Json kept = PolicyIdentity(root);
   const bool namespaced = kept["metadata"].contains("namespace");
-  if (namespaced && DumpJson(object["spec"]).size() > kMaxNamespaceSpecBytes) {
+  if (namespaced && root["spec"].Dump().size() > kMaxNamespaceSpecBytes) {
     kept[kOversizeField] = true;
   } else {
-    kept["spec"] = std::move(object["spec"]);
+    kept["spec"] = root["spec"].ToJson();
   }
-  if (!namespaced || DumpJson(object["status"]).size() <= kMostStatusBytes)
-    kept["status"] = std::move(object["status"]);
-  return kept;
+  if (!namespaced || root["status"].Dump().size() <= kMostStatusBytes) kept["status"] = root["status"].ToJson();
+  return MakeDocument(kept);
 }
 
 Json OutlineOfPolicyObject(const Json& trimmed) {

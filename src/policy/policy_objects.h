@@ -35,7 +35,7 @@ struct ReadPolicyObjectResult {
 ReadPolicyObjectResult ReadPolicyObject(const Json& object, const PolicyVocabulary& vocabulary);
 
 // What PolicyObjects needs of an object. Of a NamespacePolicy that is never more than a valid one holds.
-Json TrimPolicyObject(Json object);
+Document TrimPolicyObject(const Cell& object);
 // Stands in for a trimmed NamespacePolicy that is past its namespace's count: it has enough to keep its status true.
 Json OutlineOfPolicyObject(const Json& trimmed);
 

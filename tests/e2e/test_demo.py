@@ -51,7 +51,9 @@ def test_it_plays_on_a_control_plane(environment):
         assert any(command == step.text and step.shows(output) for command, output in played), step.text
     (shown,) = (step for step in steps_of(ROOT / "docs" / "failures.md") if isinstance(step, Command))
     assert shown.shows(dict(played)[shown.text])
-    assert played[-1][0] == "jobgate why asr"
+    assert played[-1][0] == "jobgate why -A"
+    assert re.search(r'the node "gpu-3" is unreachable.*\n +2 jobs in \w+, \w+.*8 GPUs idle', played[-1][1])
+    assert 'the Secret "hub" does not exist' in played[-1][1]
 
 
 def test_without_a_control_plane_it_posts_the_reviews_and_says_so(environment, tmp_path):

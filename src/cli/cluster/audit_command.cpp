@@ -363,6 +363,7 @@ void AddAuditCommand(CLI::App& app, int& exit_code) {
                    "Show only the verdicts that change when --policy replaces this policy")
       ->type_name("OLD")
       ->check(RefuseEmptyPath);
+  arguments->source.with_evidence = false;
   AddJobSourceOptions(*command, arguments->source);
   command->add_flag("--strict", arguments->strict,
                     "Exit 2 if a policy or a CRD cannot be read, or a job is checked only in part");

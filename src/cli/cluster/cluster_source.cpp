@@ -175,20 +175,40 @@ void ClusterSource::RequireWholeVerdicts() const {
                             Join({unapplied_.begin(), unapplied_.end()}, ", ")));
 }
 
-void ClusterSource::ReportGaps(bool with_unserved) const {
-  const std::set<std::string> forbidden = Forbidden();
-  const std::set<std::string> not_served = live_ ? live_->NotServed() : std::set<std::string>();
-  std::map<std::string_view, std::vector<std::string>> by_cause;
+std::set<std::string> ClusterSource::Gaps() const {
   std::set<std::string> gaps = recorder_->gaps();
   gaps.erase(std::string(kForbiddenResources));
   // Without these, the versions are the documented defaults.
   gaps.erase(std::string(kVersionKey.resource));
   gaps.erase(std::string(kCrdResource));
   if (crds_forbidden_) gaps.emplace(kCrdResource);
-  for (const std::string& resource : gaps) {
-    // Few clusters have any of these, and a rule that needs a class says so itself.
-    if (Contains({kDeviceClasses, kDeviceTaintRules, kComputeDomains}, resource)) continue;
-    if (resource == kNodePools && !forbidden.contains(resource)) continue;
+  // Few clusters have any of these, and a rule that needs a class says so itself.
+  for (const std::string_view resource : {kDeviceClasses, kDeviceTaintRules, kComputeDomains})
+    gaps.erase(std::string(resource));
+  if (const std::string pools(kNodePools); !Forbidden().contains(pools)) gaps.erase(pools);
+  return gaps;
+}
+
+std::set<std::string> ClusterSource::Unread(const std::string& namespace_name) const {
+  const std::set<std::string> forbidden = Forbidden();
+  std::set<std::string> unread;
+  for (const std::string& resource : Gaps()) {
+    // Most clusters lack most operators, and so do their snapshots.
+    if (!forbidden.contains(resource) &&
+        (live_ || resource.find('.') != std::string::npos || Contains({kSecrets, kConfigMaps}, resource)))
+      continue;
+    const bool lacks_only_others =
+        live_ ? !namespace_name.empty() && live_->HasListed(resource, namespace_name) : Declares(resource);
+    unread.insert(lacks_only_others ? "other namespaces' " + resource : resource);
+  }
+  return unread;
+}
+
+void ClusterSource::ReportGaps(bool with_unserved) const {
+  const std::set<std::string> forbidden = Forbidden();
+  const std::set<std::string> not_served = live_ ? live_->NotServed() : std::set<std::string>();
+  std::map<std::string_view, std::vector<std::string>> by_cause;
+  for (const std::string& resource : Gaps()) {
     const bool lacks_only_others = resource == kPodType.plural && Declares(resource);
     if (!live_) by_cause["the snapshot lacks them"].push_back(lacks_only_others ? "other namespaces' pods" : resource);
     if (live_ && forbidden.contains(resource)) by_cause["you may not read them"].push_back(resource);

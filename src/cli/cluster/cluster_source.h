@@ -42,7 +42,7 @@ class ClusterSource {
   // The same, for a search, whose misses are no gaps to report.
   const Context& unrecorded() const { return *view_; }
   // Null for a snapshot.
-  Client* client() const { return client_.get(); }
+  LiveView* live_view() const { return live_.get(); }
   bool is_snapshot() const { return live_ == nullptr; }
   // That of the kubeconfig's context; empty for a snapshot.
   const std::string& namespace_name() const { return namespace_name_; }
@@ -63,6 +63,9 @@ class ClusterSource {
 
   // The resources that the user, or whoever took the snapshot, has been refused.
   std::set<std::string> Forbidden() const;
+  // The resources that were needed, and that the user may not read or the snapshot lacks. One that is known in
+  // `namespace_name` is "other namespaces' pods".
+  std::set<std::string> Unread(const std::string& namespace_name) const;
   // Says on standard error which resources were needed and unknown, and why.
   void ReportGaps(bool with_unserved = true) const;
   // For --strict: throws Failure if a policy or a CRD that was asked for is missing from the verdicts.
@@ -70,6 +73,8 @@ class ClusterSource {
 
  private:
   void OpenLiveView(const Catalog& catalog);
+  // Those that were needed and unknown, and are worth a word.
+  std::set<std::string> Gaps() const;
 
   std::unique_ptr<Client> client_;
   std::unique_ptr<const Catalog> catalog_;

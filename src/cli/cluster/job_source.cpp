@@ -15,36 +15,16 @@
 namespace jobgate {
 namespace {
 
-// Lists a resource in every namespace at once, the first time that one namespace's is asked for.
-class ListedEverywhere : public ForwardingContext {
- public:
-  explicit ListedEverywhere(std::shared_ptr<const ClusterSource> cluster)
-      : ForwardingContext(cluster->context()), cluster_(std::move(cluster)) {}
-
-  Listing List(std::string_view resource, std::string_view namespace_name) const override {
-    if (listed_.emplace(resource).second) ForwardingContext::List(resource, {});
-    return ForwardingContext::List(resource, namespace_name);
-  }
-
- private:
-  std::shared_ptr<const ClusterSource> cluster_;
-  mutable std::set<std::string> listed_;
-};
-
 JobsRead ReadJobsFromCluster(const JobSource& source, Inventory& inventory) {
   JobsRead read{.cluster = std::make_shared<ClusterSource>(source.kubeconfig, inventory.catalog())};
   if (source.with_declared_kinds) inventory.SetCatalog(read.cluster->DeclareKinds(inventory.catalog()));
   if (!source.all_namespaces)
     read.namespace_name = source.namespace_name.empty() ? read.cluster->namespace_name() : source.namespace_name;
   read.cluster->RequireNamespace(read.namespace_name);
-  read.unlisted = inventory.AddCluster(*read.cluster->client(), read.namespace_name);
-  if (!read.unlisted.empty())
-    fmt::print(stderr, "jobgate: left out, since you are forbidden to list them: {}\n", Join(read.unlisted, ", "));
-  if (source.all_namespaces) {
-    inventory.SetSurroundings(std::make_shared<ListedEverywhere>(read.cluster));
-  } else {
-    inventory.SetSurroundings({read.cluster, &read.cluster->context()});
-  }
+  LiveView& view = *read.cluster->live_view();
+  view.ExpectAllJobsOf(read.namespace_name);
+  read.unlisted = inventory.AddCluster(view, read.namespace_name, source.with_evidence);
+  inventory.SetSurroundings({read.cluster, &read.cluster->context()});
   return read;
 }
 
@@ -63,6 +43,25 @@ std::vector<std::string> UnlistedInSnapshot(const ClusterSource& snapshot, const
       unlisted.insert(type.resource());
   }
   return {unlisted.begin(), unlisted.end()};
+}
+
+// The inventory has the snapshot's jobs already.
+void UseSnapshotAsCluster(JobsRead& read, Inventory& inventory) {
+  inventory.SetSurroundings({read.cluster, &read.cluster->context()});
+  inventory.SetNow(read.cluster->context().Now());
+  read.cluster->RequireNamespace(read.namespace_name);
+  if (!SaysWhichJobsExist(inventory, *read.cluster))
+    throw Failure("the snapshot says nothing of jobs; take one without --no-jobs");
+  read.unlisted = UnlistedInSnapshot(*read.cluster, inventory.catalog());
+}
+
+JobsRead ReadJobsFromSnapshot(const std::string& path, const JobSource& source, Inventory& inventory) {
+  const SnapshotFile file{path, DecodeText(ReadFile(path))};
+  JobsRead read{.namespace_name = source.all_namespaces ? "" : source.namespace_name,
+                .cluster = std::make_shared<ClusterSource>(std::span(&file, 1), DiagnosisTypes(inventory.catalog()))};
+  inventory.AddSnapshot(read.cluster->unrecorded());
+  UseSnapshotAsCluster(read, inventory);
+  return read;
 }
 
 // Throws Failure if a document does not parse.
@@ -89,7 +88,8 @@ void AddJobSourceOptions(CLI::App& command, JobSource& source) {
   command.add_flag("-A,--all-namespaces", source.all_namespaces, "Read every namespace");
 }
 
-JobsRead ReadJobSource(const JobSource& source, Inventory& inventory) {
+JobsRead ReadJobs(const JobSource& source, Inventory& inventory) {
+  if (source.snapshot) return ReadJobsFromSnapshot(*source.snapshot, source, inventory);
   if (source.files.empty()) return ReadJobsFromCluster(source, inventory);
   std::vector<SnapshotFile> snapshots;
   std::vector<Json> documents;
@@ -111,13 +111,17 @@ JobsRead ReadJobSource(const JobSource& source, Inventory& inventory) {
     inventory.Add(document, source.namespace_name.empty() ? "default" : source.namespace_name);
   // Only a Snapshot says what its cluster lacks, and other files may hold that.
   if (snapshots.empty() || documents.size() > 1) return read;
-  inventory.SetSurroundings({read.cluster, &read.cluster->context()});
-  read.cluster->RequireNamespace(read.namespace_name);
-  if (!SaysWhichJobsExist(inventory, *read.cluster))
-    throw Failure("the snapshot says nothing of jobs; take one without --no-jobs");
-  read.unlisted = UnlistedInSnapshot(*read.cluster, inventory.catalog());
-  if (!read.unlisted.empty())
-    fmt::print(stderr, "jobgate: left out, since the snapshot lacks them: {}\n", Join(read.unlisted, ", "));
+  UseSnapshotAsCluster(read, inventory);
+  return read;
+}
+
+JobsRead ReadJobSource(const JobSource& source, Inventory& inventory) {
+  JobsRead read = ReadJobs(source, inventory);
+  if (!read.unlisted.empty()) {
+    fmt::print(stderr, "jobgate: left out, since {}: {}\n",
+               read.cluster->is_snapshot() ? "the snapshot lacks them" : "you are forbidden to list them",
+               Join(read.unlisted, ", "));
+  }
   return read;
 }
 

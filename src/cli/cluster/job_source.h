@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,13 +10,15 @@
 
 namespace jobgate {
 
-// Where `status` and `audit` find stored jobs: in files if any is named, else in a cluster.
+// Where `status`, `audit` and `why` find stored jobs: in files if any is named, else in a cluster.
 struct JobSource {
   std::vector<std::string> files;
+  std::optional<std::string> snapshot;  // One file that stands for the cluster, in place of `files`.
   KubeconfigFlags kubeconfig;
   std::string namespace_name;
   bool all_namespaces = false;
   bool with_declared_kinds = false;  // The cluster's JobKind objects add to the inventory's catalogue.
+  bool with_evidence = true;         // The jobs' pods will be asked for.
 };
 
 void AddJobSourceOptions(CLI::App& command, JobSource& source);
@@ -26,7 +29,9 @@ struct JobsRead {
   std::vector<std::string> unlisted;       // The resources of jobs that could not be listed.
 };
 
-// Fills `inventory`. Says on standard error which kinds of job it lacks. Throws Failure.
+// Fills `inventory`. Throws Failure.
+JobsRead ReadJobs(const JobSource& source, Inventory& inventory);
+// The same, and says on standard error which kinds of job it lacks.
 JobsRead ReadJobSource(const JobSource& source, Inventory& inventory);
 
 }  // namespace jobgate

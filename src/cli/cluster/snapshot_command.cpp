@@ -32,6 +32,8 @@ void RunSnapshot(const SnapshotArguments& arguments) {
   cluster.RequireNamespace(namespace_name);
   Json snapshot =
       TakeSnapshot(cluster.context(), catalog, {.namespace_name = namespace_name, .with_jobs = !arguments.no_jobs});
+  // One with no jobs is kept in repositories, and should change only when its cluster does.
+  if (!arguments.no_jobs) snapshot["takenAt"] = FormatTime(CurrentTime());
   std::set<std::string> resources;
   for (const Kind* kind : catalog.kinds()) {
     if (!kind->info().is_kubernetes_object || !resources.insert(kind->info().resource()).second) continue;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "cli/cluster/status_report.h"
 
 namespace jobgate {
 namespace {
@@ -46,7 +47,7 @@ std::string AlignColumns(const std::vector<TableLine>& lines) {
   return table;
 }
 
-std::string StatusAsTable(const std::vector<StatusRow>& rows, bool with_namespace, Time now) {
+std::vector<TableLine> StatusCells(const std::vector<StatusRow>& rows, Time now) {
   std::vector<TableLine> lines = {{"NAMESPACE", "KIND", "NAME", "STATE", "REASON", "GPUS", "AGE", "MESSAGE"}};
   for (const StatusRow& row : rows) {
     lines.push_back({row.namespace_name, row.kind, row.name, std::string(StateName(row.state.state)), row.state.reason,
@@ -54,8 +55,15 @@ std::string StatusAsTable(const std::vector<StatusRow>& rows, bool with_namespac
                      row.created ? ShortAge(AgeInSeconds(*row.created, now)) : "", TableMessage(row)});
   }
   for (TableLine& line : lines) {
-    if (!with_namespace) line.erase(line.begin());
     for (std::string& cell : line) cell = cell.empty() && &cell != &line.back() ? "-" : Printable(cell);
+  }
+  return lines;
+}
+
+std::string StatusAsTable(const std::vector<StatusRow>& rows, bool with_namespace, Time now) {
+  std::vector<TableLine> lines = StatusCells(rows, now);
+  for (TableLine& line : lines) {
+    if (!with_namespace) line.erase(line.begin());
   }
   return AlignColumns(lines);
 }

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "cli/cluster/cluster_source.h"
 #include "cli/cluster/reports.h"
+#include "cli/cluster/why_all.h"
 #include "cli/common/commands.h"
 #include "diagnose/evidence_types.h"
 #include "diagnose/inventory/find_job.h"
@@ -29,6 +30,8 @@ struct WhyArguments {
   std::string snapshot;
   std::string output = "text";
   JobLogs::Use logs = JobLogs::Use::kDiagnose;
+  bool all_namespaces = false;
+  bool in_full = false;
 };
 
 WhyReport ReportOn(const Kind& kind, const Workload& job, const JobFamily& family, const PolicySet& policies,
@@ -125,14 +128,23 @@ int RunWhyOnSnapshot(const WhyArguments& arguments) {
   return exit_code;
 }
 
+int RunWhyWithNoName(const WhyArguments& arguments, bool has_snapshot) {
+  return RunWhyOnAllJobs({.source = {.snapshot = has_snapshot ? std::optional(arguments.snapshot) : std::nullopt,
+                                     .kubeconfig = {arguments.kubeconfig, arguments.context},
+                                     .namespace_name = arguments.namespace_name,
+                                     .all_namespaces = arguments.all_namespaces},
+                          .as_json = arguments.output == "json",
+                          .in_full = arguments.in_full});
+}
+
 }  // namespace
 
 void AddWhyCommand(CLI::App& app, int& exit_code) {
   const auto arguments = std::make_shared<WhyArguments>();
   CLI::App& command = *app.add_subcommand("why", "Say why a job is not running, or why it failed");
-  command.add_option("job", arguments->job, "The job's name; give its kind only if two kinds have that name")
-      ->type_name("[KIND/]NAME")
-      ->required();
+  CLI::Option* job =
+      command.add_option("job", arguments->job, "The job's name; without it, every job in trouble, by cause")
+          ->type_name("[KIND/]NAME");
   command
       .add_option("-n,--namespace", arguments->namespace_name, "Default: the context's namespace; for a snapshot, any")
       ->type_name("NS");
@@ -151,12 +163,24 @@ void AddWhyCommand(CLI::App& app, int& exit_code) {
   command.add_flag_callback("--no-logs", use_logs(JobLogs::Use::kNone), "Read no log of a job that has failed")
       ->excludes(logs);
   command.add_option("-o,--output", arguments->output, "Default: text")->check(CLI::IsMember({"text", "json"}));
+  command.add_flag("-A,--all-namespaces", arguments->all_namespaces, "With no name: read every namespace")
+      ->excludes(job);
+  command.add_flag("--full", arguments->in_full, "With no name: show every cause and job, and not one screen")
+      ->excludes(job);
+  logs->needs(job);
   command.footer(
       "Exits 0 if the job is well or only waiting, 1 if something must change or jobgate cannot tell, and 2 if it "
       "could not look.\n\n"
-      "Examples:\n  jobgate why asr -n speech\n  jobgate why pytorchjob/asr --logs\n  jobgate why asr --snapshot "
-      "ticket.yaml");
-  command.callback([arguments, snapshot, &exit_code] {
+      "Examples:\n"
+      "  jobgate why asr -n speech\n"
+      "  jobgate why pytorchjob/asr --logs\n"
+      "  jobgate why -A\n"
+      "  jobgate why asr --snapshot ticket.yaml");
+  command.callback([arguments, job, snapshot, &exit_code] {
+    if (job->count() == 0) {
+      exit_code = RunWhyWithNoName(*arguments, snapshot->count() > 0);
+      return;
+    }
     exit_code = snapshot->count() > 0 ? RunWhyOnSnapshot(*arguments) : RunWhyOnCluster(*arguments);
   });
 }

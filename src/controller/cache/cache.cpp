@@ -19,7 +19,7 @@ std::pair<std::string, std::string> NamespaceAndName(const Json& object) {
 
 // Of a kind that the cluster is full of, only the selected objects are kept.
 bool IsWanted(const ServedKind& served, const Json& object) {
-  if (served.type.wanted != nullptr) return served.type.wanted(object);
+  if (served.type.wanted != nullptr) return served.type.wanted(Tree(object).root().cell());
   if (served.kind == nullptr || served.kind->info().selector.empty()) return true;
   const Kind& kind = *served.kind;
   const Tree tree(object);
@@ -119,13 +119,13 @@ bool Cache::Put(const std::string& resource, Json object) {
   if (served.is_workload()) return store_.Put(served.type, Summarize(std::move(object)));
   if (!served.is_job()) {
     if (served.type.metadata_only) object.erase("kind");  // It is PartialObjectMetadata.
-    return store_.Put(served.type, std::move(object));
+    return store_.Put(served.type, object);
   }
   const Name name = NamespaceAndName(object);
   object = served.scale_path.empty() ? Summarize(std::move(object)) : SummarizeIfLarge(std::move(object));
   Entry entry = MakeEntry(*served.kind, object);
   const bool marked = entry.marked;
-  auto packed = Pack(served.type, std::move(object));
+  auto packed = Pack(served.type, object);
   bool summarized = false;
   {
     const std::lock_guard lock(mutex_);

@@ -122,15 +122,15 @@ bool CacheFeed::AwaitFetchSlot() const {
 Lookup CacheFeed::Fetch(const ResourceType& type, const ObjectKey& key) const {
   if (Contains({"", ".", ".."}, key.name) || !AwaitFetchSlot()) return {};
   // A review waits for this answer, so a busy API server is not waited for.
-  Response response = client_->Send(
+  const Response response = client_->Send(
       {.url = ResourceOf(type).Url(key.namespace_name, key.name), .patience = std::chrono::seconds(1), .retries = 0});
   {
     const std::lock_guard lock(fetch_mutex_);
     --fetches_;
   }
   fetch_ended_.notify_one();
-  if (response.ok()) return {.object = MakeDocument(WithoutBookkeeping(std::move(response.body)))};
   const Tree answer(response.body);
+  if (response.ok()) return {.object = MakeDocument(WithoutBookkeeping(answer.root().cell())->ToJson())};
   return {.absent = type.group == kDeviceGroup && response.status == 404 && answer.root()["details"]["name"]};
 }
 
@@ -151,11 +151,9 @@ bool CacheFeed::FetchEach(const ResourceType& type, std::string_view namespace_n
                       .field_selector = type == kPodType ? "status.phase=Pending" : "",
                       .patience = std::chrono::seconds(2),
                       .retries = 0};
-  const Response response = List(*client_, all, [&](Json object) {
-    // The items of a list of built-in objects do not say what they are.
-    object.update({{"apiVersion", type.api_version()}, {"kind", type.kind}});
-    object = WithoutBookkeeping(std::move(object));
-    const Tree tree(object);
+  const Response response = List(*client_, all, [&](const Cell& object) {
+    const Document typed = WithType(type, object);
+    const Tree tree(WithoutBookkeeping(*typed));
     visit(tree.root());
   });
   return response.ok() || response.status == 404 || (response.status == 403 && !MayBeServed(*client_, {type}));

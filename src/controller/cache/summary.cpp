@@ -69,14 +69,14 @@ void Thin(Json& value, size_t longest_text) {
 }  // namespace
 
 Json Summarize(Json job) {
-  job = WithoutBookkeeping(std::move(job));
+  job = WithoutBookkeeping(Tree(job).root().cell())->ToJson();
   Thin(job, kLongestSpecText);
   if (job.is_object()) job[kSummaryField] = true;
   return job;
 }
 
 Json SummarizeIfLarge(Json job) {
-  job = WithoutBookkeeping(std::move(job));
+  job = WithoutBookkeeping(Tree(job).root().cell())->ToJson();
   return DumpJson(job).size() <= kLargestWholeJob ? job : Summarize(std::move(job));
 }
 

@@ -10,7 +10,7 @@
 namespace jobgate {
 namespace {
 
-Json TrimPolicyObject(Json object) { return KeepFields(std::move(object), {"metadata.generation", "spec", "status"}); }
+Document TrimPolicyObject(const Cell& object) { return KeepFields(object, {"metadata.generation", "spec", "status"}); }
 
 constexpr StoredType StoredPolicyType(const PolicyKind& kind) {
   return {{kPolicyGroup, kPolicyVersion, kind.kind, kind.plural, kind.namespaced}, TrimPolicyObject};
@@ -40,7 +40,7 @@ Json PolicyInForce(Json object) {
       return nullptr;
     }
   }
-  return KeepFields(std::move(object), {"spec"});
+  return CopyFields(object, {"spec"});
 }
 
 std::vector<KindDeclaration> ReadClusterKinds(std::span<const std::shared_ptr<const StoredObject>> objects,

@@ -1,42 +1,85 @@
 #include "diagnose/inventory/inventory.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "base/failure.h"
 #include "base/text.h"
 #include "diagnose/evidence_types.h"
 #include "diagnose/job_state.h"
+#include "document/builder.h"
 #include "engine/catalog.h"
 #include "engine/owners.h"
 #include "job/totals.h"
-#include "kube/client/live_view.h"
+#include "kube/devices.h"
 #include "kube/owner.h"
 
 namespace jobgate {
 namespace {
 
-// Whether a pod would be shown as its owner whatever else is read. A StatefulSet's pod may own more.
-bool IsPlainlyOfItsOwner(const Kind& kind, const Json& object, const Inventory& inventory) {
-  const Tree tree(object);
-  if (Contains({"", "StatefulSet"}, OwnerOf(tree.root()).kind)) return false;
-  const Workload pod = kind.Read(tree.root(), tree.root()["metadata"]["namespace"].text(), inventory);
-  return GpusOf(pod, pod.roles.front()).uncounted.empty() && IsWithinKnownOwner(inventory.catalog(), pod);
-}
+// Most of a cluster's Pods, Deployments and the like have no accelerator, or belong to jobs that were read before them.
+// This puts the others in an inventory.
+class WorkloadSieve {
+ public:
+  WorkloadSieve(const StoredType& type, Inventory& inventory)
+      : type_(type), inventory_(inventory), kind_(*inventory.catalog().Find(type.api_version(), type.kind)) {}
 
-// Most pods belong to the jobs that were listed before them, and are not worth trimming and keeping.
-Response ListLonePods(Client& client, const StoredType& type, const Kind& kind, const std::string& namespace_name,
-                      Inventory& inventory) {
-  return List(client, {.resource = ResourceOf(type), .namespace_name = namespace_name}, [&](Json pod) {
-    pod.update({{"apiVersion", type.api_version()}, {"kind", type.kind}});
-    if (!IsPlainlyOfItsOwner(kind, pod, inventory) && type.wanted(pod)) inventory.Put(type, std::move(pod));
-  });
-}
+  void Take(const Cell& object) {
+    const Tree tree(object);
+    if (last_part_ && AsksTheSame(tree.root(), Tree(*last_part_).root())) return;
+    if (!type_.wanted(object)) return;
+    if (type_.kind == kPodType.kind && IsPlainlyOfItsOwner(tree.root())) {
+      DocumentBuilder copy;
+      last_part_ = copy.Finish(copy.From(*PodAsEvidence(object)));
+    } else {
+      inventory_.Put(type_, object);
+    }
+  }
+
+ private:
+  // Whether a pod would be shown as its owner whatever else is read. A StatefulSet's pod may own more.
+  bool IsPlainlyOfItsOwner(const Field& object) const {
+    if (Contains({"", "StatefulSet", kPodType.kind}, OwnerOf(object).kind)) return false;
+    const Workload pod = kind_.Read(object, object["metadata"]["namespace"].text(), inventory_);
+    return GpusOf(pod, pod.roles.front()).uncounted.empty() && IsWithinKnownOwner(inventory_.catalog(), pod);
+  }
+
+  // A job's pods are listed one after another, and it is enough to hold one of them against its template.
+  static bool AsksTheSame(const Field& pod, const Field& other) {
+    const auto same = [](const Field& one, const Field& another, const auto& keys) {
+      return std::ranges::all_of(keys, [&](std::string_view key) { return one[key] == another[key]; });
+    };
+    const auto same_containers = [&](const char* list) {
+      const Field ours = pod["spec"][list];
+      const Field theirs = other["spec"][list];
+      bool all = ours.size() == theirs.size();
+      for (size_t i = 0; all && i < ours.size(); ++i)
+        all = same(ours.item(i), theirs.item(i), std::array{"resources", "restartPolicy"});
+      return all;
+    };
+    const auto shares_a_gpu = [&](std::string_view key) {
+      return pod["metadata"]["annotations"][key] || other["metadata"]["annotations"][key];
+    };
+    return same(pod["metadata"], other["metadata"], std::array{"ownerReferences", "namespace", "deletionTimestamp"}) &&
+           std::ranges::none_of(kGpuShareAnnotations, shares_a_gpu) &&
+           same(pod["spec"], other["spec"], std::array{"resources", "overhead"}) && !pod["spec"]["resourceClaims"] &&
+           pod["status"]["phase"] == other["status"]["phase"] && same_containers("containers") &&
+           same_containers("initContainers");
+  }
+
+  const StoredType& type_;
+  Inventory& inventory_;
+  const Kind& kind_;
+  Document last_part_;  // The latest pod that was plainly of its owner.
+};
 
 }  // namespace
 
 Inventory::Inventory(Time now, const Catalog& catalog)
-    : Store({.has_cluster = false}), now_(now), catalog_(&catalog), types_(InventoryTypes(catalog)) {}
+    : Store({.has_cluster = false}), catalog_(&catalog), types_(InventoryTypes(catalog)) {
+  SetNow(now);
+}
 
 void Inventory::SetCatalog(const Catalog& catalog) {
   catalog_ = &catalog;
@@ -84,35 +127,63 @@ bool Inventory::Supersedes(const Json& object, const ObjectKey& key) const {
   return !IsTerminal(StateOf(*kind, kind->Read(earlier.root(), key.namespace_name, *this)).state);
 }
 
-std::vector<std::string> Inventory::AddCluster(Client& client, const std::string& namespace_name) {
+std::vector<StoredType> Inventory::TypesToRead() const {
+  const std::vector<StoredType> for_checks = ClusterCheckTypes();
+  std::vector<StoredType> all = JobTypes(*catalog_);
+  std::ranges::copy(LookedUpTypes(*catalog_), std::back_inserter(all));
+  std::vector<StoredType> types;
+  std::set<std::string> resources;
+  for (const StoredType& type : all) {
+    if (FindType(for_checks, type.api_version(), type.kind) == nullptr && resources.insert(type.resource()).second)
+      types.push_back(*FindType(types_, type.api_version(), type.kind));
+  }
+  return types;
+}
+
+void Inventory::Share(const StoredType& type, const Listing& listing, std::string_view namespace_name) {
+  const std::string resource = type.resource();
+  for (const auto& stored : listing.objects) Put(resource, stored);
+  if (listing.complete) MarkComplete(resource, namespace_name);
+}
+
+std::vector<std::string> Inventory::AddCluster(const LiveView& cluster, const std::string& namespace_name,
+                                               bool with_evidence) {
   std::vector<std::string> forbidden;
-  std::set<std::string> listed;
   bool saw_jobs = false;
   std::string refusal;
-  const std::vector<StoredType> for_checks = ClusterCheckTypes();
-  std::vector<StoredType> types = JobTypes(*catalog_);
-  std::ranges::copy(LookedUpTypes(*catalog_), std::back_inserter(types));
-  for (const StoredType& type : types) {
-    if (listed.contains(type.resource()) || FindType(for_checks, type.api_version(), type.kind) != nullptr) continue;
+  for (const StoredType& type : TypesToRead()) {
+    const std::string_view scope = type.namespaced ? std::string_view(namespace_name) : "";
+    Response response;
+    if (type.wanted == nullptr) {
+      response = cluster.Load(type.resource(), scope, nullptr);
+      if (response.ok()) Share(type, cluster.List(type.resource(), scope), scope);
+    } else {
+      WorkloadSieve sieve(type, *this);
+      response = cluster.Load(
+          type.resource(), scope, [&sieve](const Cell& object) { sieve.Take(object); }, with_evidence);
+    }
     const Kind* kind = catalog_->Find(type.api_version(), type.kind);
-    const bool is_job = kind != nullptr && kind->info().is_job;
-    const StoredType& kept = is_job ? *FindType(types_, type.api_version(), type.kind) : type;
-    const bool is_of_pods = is_job && kept.wanted != nullptr && kind->info().type() == kPodType;
-    const Response response = is_of_pods ? ListLonePods(client, kept, *kind, namespace_name, *this)
-                                         : ListInto(client, kept, namespace_name, *this);
-    if (response.ok()) listed.insert(type.resource());
-    if (response.status == 403 && is_job) {
-      if (forbidden.empty()) refusal = response.error;
-      forbidden.push_back(type.resource());
-    }
-    if (response.ok()) saw_jobs = saw_jobs || is_job;
-    if (!response.ok() && response.status != 403 && response.status != 404) {
-      throw Failure(fmt::format("cannot list {}: {}", type.resource(), response.Brief()));
-    }
+    if (kind == nullptr || !kind->info().is_job) continue;
+    saw_jobs = saw_jobs || response.ok();
+    if (response.status != 403) continue;
+    if (forbidden.empty()) refusal = response.error;
+    forbidden.push_back(type.resource());
   }
   if (!saw_jobs && !forbidden.empty()) throw Failure("cannot list any kind of job: " + refusal);
-  forbidden.erase(std::unique(forbidden.begin(), forbidden.end()), forbidden.end());
   return forbidden;
+}
+
+void Inventory::AddSnapshot(const Context& snapshot) {
+  has_snapshot_ = true;
+  for (const StoredType& type : TypesToRead()) {
+    const Listing listing = snapshot.List(type.resource(), {});
+    if (type.wanted == nullptr) {
+      Share(type, listing, {});
+      continue;
+    }
+    WorkloadSieve sieve(type, *this);
+    for (const auto& stored : listing.objects) sieve.Take(*stored->Read());
+  }
 }
 
 void Inventory::ForEach(const std::string& namespace_name,

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/catalog.h"
-#include "kube/client/client.h"
+#include "kube/client/live_view.h"
 #include "kube/store/store.h"
 
 namespace jobgate {
@@ -28,7 +28,10 @@ class Inventory : public Store {
 
   // Reads the jobs of one namespace, or of all if `namespace_name` is empty, and what their kinds look up. Returns the
   // resources of jobs that the user may not list. Throws Failure if that is all of them, or on any other error.
-  std::vector<std::string> AddCluster(Client& client, const std::string& namespace_name);
+  // `cluster` then has what was read too, but for the Pods, Deployments and the like unless `with_evidence`.
+  std::vector<std::string> AddCluster(const LiveView& cluster, const std::string& namespace_name, bool with_evidence);
+  // Takes all the jobs of a snapshot that has been read.
+  void AddSnapshot(const Context& snapshot);
 
   // Where the jobs' pods and events, and the rest of their cluster, are found. By default among what was added.
   void SetSurroundings(std::shared_ptr<const Context> cluster) { surroundings_ = std::move(cluster); }
@@ -40,14 +43,15 @@ class Inventory : public Store {
   // Some of the jobs come from a Snapshot.
   bool has_snapshot() const { return has_snapshot_; }
   const Catalog& catalog() const { return *catalog_; }
-  Time Now() const override { return now_; }
 
  private:
   void AddObject(const StoredType& type, const Json& object, const std::string& namespace_name);
+  // Of jobs and of what their kinds look up, each resource once.
+  std::vector<StoredType> TypesToRead() const;
+  void Share(const StoredType& type, const Listing& listing, std::string_view namespace_name);
   const Kind* KindOf(const Field& object) const;
   bool Supersedes(const Json& object, const ObjectKey& key) const;
 
-  Time now_;
   const Catalog* catalog_;
   std::vector<StoredType> types_;
   std::shared_ptr<const Context> surroundings_;

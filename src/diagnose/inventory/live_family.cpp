@@ -77,10 +77,10 @@ bool LiveFamily::Read(const std::string& resource, const Query& query) {
   if (failure_ || forbidden_.contains(resource)) return false;
   for (const StoredType& type : types_) {
     if (type.resource() != resource) continue;
-    const auto keep = [&](Json object) {
+    const auto keep = [&](const Cell& object) {
       const Tree tree(object);
       const std::string uid(tree.root()["metadata"]["uid"].text());
-      std::shared_ptr<const StoredObject> packed = Pack(type, std::move(object));
+      std::shared_ptr<const StoredObject> packed = Pack(type, object);
       if (resource == kPodType.plural && !owners_.contains(packed->owner)) return;
       if (resource != kPodType.plural && resource != kEvents) owners_.insert(uid);
       store_.Put(resource, std::move(packed));

@@ -177,43 +177,44 @@ void FilterMessages(Json& value, std::string_view field, const KnownCredentials&
 
 std::string UnknownMarkMessage() { return Mark{.reasons = {std::string(kWithheld)}}.Message(); }
 
-Json StatusForSnapshot(const Json& object) {
-  return KeepFields({{"status", object.value("status", Json())}}, {"status.conditions.type",
-                                                                   "status.conditions.status",
-                                                                   "status.conditions.reason",
-                                                                   "status.conditions.message",
-                                                                   "status.conditions.lastTransitionTime",
-                                                                   "status.conditions.lastUpdateTime",
-                                                                   "status.phase",
-                                                                   "status.reason",
-                                                                   "status.message",
-                                                                   "status.startTime",
-                                                                   "status.completionTime",
-                                                                   "status.lastUpdateTime",
-                                                                   "status.observedGeneration",
-                                                                   "status.active",
-                                                                   "status.ready",
-                                                                   "status.succeeded",
-                                                                   "status.failed",
-                                                                   "status.running",
-                                                                   "status.restarts",
-                                                                   "status.retryCount",
-                                                                   "status.readyReplicas",
-                                                                   "status.replicas",
-                                                                   "status.numberReady",
-                                                                   "status.desiredNumberScheduled",
-                                                                   "status.hpaPodSelector",
-                                                                   "status.terminalState",
-                                                                   "status.jobStatus",
-                                                                   "status.jobDeploymentStatus",
-                                                                   "status.serviceStatus",
-                                                                   "status.state",
-                                                                   "status.jobsStatus",
-                                                                   "status.replicatedJobsStatus",
-                                                                   "status.trainerStatus.lastUpdatedTime",
-                                                                   "status.taskStatusCount",
-                                                                   "status.replicaStatuses",
-                                                                   "status.scale.replicas"});
+Json StatusForSnapshot(const Cell& object) {
+  static const FieldSet kKept = {"status.conditions.type",
+                                 "status.conditions.status",
+                                 "status.conditions.reason",
+                                 "status.conditions.message",
+                                 "status.conditions.lastTransitionTime",
+                                 "status.conditions.lastUpdateTime",
+                                 "status.phase",
+                                 "status.reason",
+                                 "status.message",
+                                 "status.startTime",
+                                 "status.completionTime",
+                                 "status.lastUpdateTime",
+                                 "status.observedGeneration",
+                                 "status.active",
+                                 "status.ready",
+                                 "status.succeeded",
+                                 "status.failed",
+                                 "status.running",
+                                 "status.restarts",
+                                 "status.retryCount",
+                                 "status.readyReplicas",
+                                 "status.replicas",
+                                 "status.numberReady",
+                                 "status.desiredNumberScheduled",
+                                 "status.hpaPodSelector",
+                                 "status.terminalState",
+                                 "status.jobStatus",
+                                 "status.jobDeploymentStatus",
+                                 "status.serviceStatus",
+                                 "status.state",
+                                 "status.jobsStatus",
+                                 "status.replicatedJobsStatus",
+                                 "status.trainerStatus.lastUpdatedTime",
+                                 "status.taskStatusCount",
+                                 "status.replicaStatuses",
+                                 "status.scale.replicas"};
+  return KeepFields(object, kKept)->ToJson();
 }
 
 // Below the fields of a status that are kept whole, only these hold text that is read.
@@ -248,50 +249,50 @@ Mark MarkForSnapshot(const Kind& kind, Mark mark, const Json& kept, const KnownC
   return mark;
 }
 
-Json TrimQueueing(Json object) {
-  return KeepFields(std::move(object), {"metadata.deletionTimestamp",
-                                        "spec.clusterQueue",
-                                        "spec.stopPolicy",
-                                        "spec.cohort",
-                                        "spec.cohortName",
-                                        "spec.parentName",
-                                        "spec.namespaceSelector",
-                                        "spec.resourceGroups",
-                                        "spec.admissionChecks",
-                                        "spec.admissionChecksStrategy",
-                                        "spec.controllerName",
-                                        "spec.nodeLabels",
-                                        "spec.nodeTaints",
-                                        "spec.tolerations",
-                                        "spec.capability",
-                                        "spec.parent",
-                                        "spec.topologyName",
-                                        "spec.queueingStrategy",
-                                        "spec.guarantee",
-                                        "spec.parentQueue",
-                                        "spec.resources",
-                                        "status.state",
-                                        "status.conditions.type",
-                                        "status.conditions.status",
-                                        "status.conditions.reason",
-                                        "status.conditions.message",
-                                        "status.reservingWorkloads",
-                                        "status.flavorsReservation",
-                                        "status.allocated",
-                                        "status.allocatedNonPreemptible"});
+Json TrimQueueing(const Json& object) {
+  return CopyFields(object, {"metadata.deletionTimestamp",
+                             "spec.clusterQueue",
+                             "spec.stopPolicy",
+                             "spec.cohort",
+                             "spec.cohortName",
+                             "spec.parentName",
+                             "spec.namespaceSelector",
+                             "spec.resourceGroups",
+                             "spec.admissionChecks",
+                             "spec.admissionChecksStrategy",
+                             "spec.controllerName",
+                             "spec.nodeLabels",
+                             "spec.nodeTaints",
+                             "spec.tolerations",
+                             "spec.capability",
+                             "spec.parent",
+                             "spec.topologyName",
+                             "spec.queueingStrategy",
+                             "spec.guarantee",
+                             "spec.parentQueue",
+                             "spec.resources",
+                             "status.state",
+                             "status.conditions.type",
+                             "status.conditions.status",
+                             "status.conditions.reason",
+                             "status.conditions.message",
+                             "status.reservingWorkloads",
+                             "status.flavorsReservation",
+                             "status.allocated",
+                             "status.allocatedNonPreemptible"});
 }
 
 void TrimContainerStates(Json& pod) {
+  static const FieldSet kKept = {"waiting.reason",       "waiting.message",      "running.startedAt",
+                                 "terminated.exitCode",  "terminated.reason",    "terminated.message",
+                                 "terminated.startedAt", "terminated.finishedAt"};
   if (!pod.contains("status")) return;
   for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
     if (!pod["status"].contains(list)) continue;
     for (Json& container : pod["status"][list]) {
       for (const char* key : {"state", "lastState"}) {
         if (!container.contains(key)) continue;
-        container[key] =
-            KeepFields(std::move(container[key]),
-                       {"waiting.reason", "waiting.message", "running.startedAt", "terminated.exitCode",
-                        "terminated.reason", "terminated.message", "terminated.startedAt", "terminated.finishedAt"});
+        container[key] = CopyFields(container[key], kKept);
       }
     }
   }
@@ -343,7 +344,7 @@ class DeclaredSpec {
 };
 
 Json DeclaredJobForSnapshot(const Kind& kind, const Json& object) {
-  Json kept = KeepFields(object, {"metadata.uid", "metadata.labels", "metadata.annotations", "metadata.ownerReferences",
+  Json kept = CopyFields(object, {"metadata.uid", "metadata.labels", "metadata.annotations", "metadata.ownerReferences",
                                   "metadata.creationTimestamp", "spec"});
   const Tree tree(object);
   const EmptyContext nothing;
@@ -362,12 +363,20 @@ Json ManifestForSnapshot(const Kind& kind, const Json& object) {
   // With no CRD to enforce it, the operator reads a key in any case.
   const std::shared_ptr<const Tree> folded =
       kind.info().schema_options.enforced_by_crd ? nullptr : schema->FoldKeys(tree.root());
-  Json kept = KeepFields(folded ? folded->root().ToJson() : object,
-                         {"metadata.uid", "metadata.generateName", "metadata.generation", "metadata.labels",
-                          "metadata.annotations", "metadata.ownerReferences", "metadata.finalizers",
-                          "metadata.creationTimestamp", "metadata.deletionTimestamp", "spec"});
-  kept = Filtered(kept, &schema->root(), {}, ManifestText);
-  kept["metadata"].update(KeepFields(object, {"metadata.managedFields"})["metadata"]);
+  static const FieldSet kKept = {"metadata.uid",
+                                 "metadata.generateName",
+                                 "metadata.generation",
+                                 "metadata.labels",
+                                 "metadata.annotations",
+                                 "metadata.ownerReferences",
+                                 "metadata.finalizers",
+                                 "metadata.creationTimestamp",
+                                 "metadata.deletionTimestamp",
+                                 "spec"};
+  static const FieldSet kWriters = {"metadata.managedFields"};
+  Json kept =
+      Filtered(KeepFields((folded ? *folded : tree).root().cell(), kKept)->ToJson(), &schema->root(), {}, ManifestText);
+  kept["metadata"].update(KeepFields(tree.root().cell(), kWriters)->ToJson()["metadata"]);
 
   const KnownCredentials credentials(tree.root().cell());
   const EmptyContext nothing;
@@ -377,7 +386,7 @@ Json ManifestForSnapshot(const Kind& kind, const Json& object) {
     kept["metadata"]["annotations"][std::string(kMarkAnnotation)] = mark.Annotation();
     marked = mark.Message();
   }
-  if (Json status = StatusForSnapshot(object)["status"]; !status.empty()) {
+  if (Json status = StatusForSnapshot(tree.root().cell())["status"]; !status.empty()) {
     DropOtherStatusText(status, true);
     FilterMessages(status, {}, credentials, marked);
     kept["status"] = std::move(status);
@@ -388,7 +397,7 @@ Json ManifestForSnapshot(const Kind& kind, const Json& object) {
 Json ObjectForSnapshot(Json object, const KnownCredentials& credentials) {
   const std::string kind = object.value("kind", "");
   if (Contains({"LocalQueue", "ClusterQueue", "ResourceFlavor", "Cohort", "AdmissionCheck", "Queue"}, kind))
-    object = TrimQueueing(std::move(object));
+    object = TrimQueueing(object);
   if (kind == "Namespace") {
     object["metadata"] =
         Filtered(object["metadata"], &Schema::BuiltIn("kubernetes.json", "ObjectMeta").root(), {}, ManifestText);
@@ -401,7 +410,7 @@ Json ObjectForSnapshot(Json object, const KnownCredentials& credentials) {
 
 Json PolicyForSnapshot(const Json& object) {
   Json kept =
-      Filtered(KeepFields(object, {"spec"}), &Schema::BuiltIn("policy.schema.json", "Policy").root(), {}, PolicyText);
+      Filtered(CopyFields(object, {"spec"}), &Schema::BuiltIn("policy.schema.json", "Policy").root(), {}, PolicyText);
   const Tree tree(object);
   const Field rules = tree.root()["spec"]["custom"];
   for (size_t i = 0; rules.is_array() && i < rules.size(); ++i) {
@@ -413,7 +422,7 @@ Json PolicyForSnapshot(const Json& object) {
 Json CrdForSnapshot(const Json& crd) {
   const Tree tree(crd);
   const Field spec = tree.root()["spec"];
-  Json kept = KeepCrdFieldNames(crd);
+  Json kept = KeepCrdFieldNames(tree.root().cell())->ToJson();
   kept["spec"].update({{"group", spec["group"].text()}, {"names", {{"kind", spec["names"]["kind"].text()}}}});
   for (size_t i = 0; i < spec["versions"].size(); ++i) {
     Json schema = spec["versions"].item(i)["schema"]["openAPIV3Schema"].ToJson();

@@ -7,6 +7,7 @@
 #include "diagnose/job_state.h"
 #include "engine/selection.h"
 #include "job/totals.h"
+#include "kube/selectors.h"
 
 namespace jobgate {
 namespace {
@@ -18,6 +19,21 @@ bool AddsToStatus(const Cause& cause) {
   return !Contains({stuck::kFailed, stuck::kMarkedFailed, stuck::kSuspended}, cause.rule);
 }
 
+Standing StandingOf(State state) {
+  if (IsTerminal(state)) return state == State::kFailed ? Standing::kFailed : Standing::kSucceeded;
+  return state == State::kRunning ? Standing::kRunning : Standing::kWaiting;
+}
+
+void WeighTrouble(const Diagnosis& diagnosis, bool has_lasted, StatusRow& row) {
+  if (IsTerminal(row.state.state) || diagnosis.makes_progress) return;
+  const Cause& cause = diagnosis.causes.front();
+  const bool is_stuck = has_lasted || (diagnosis.in_trouble() && cause.outlook >= Outlook::kNeedsAction);
+  // With no pod to be seen, only the job's own word says whether it runs.
+  if (is_stuck || cause.rule != stuck::kUnknown) row.standing = is_stuck ? Standing::kStuck : Standing::kWaiting;
+  row.needs_attention = is_stuck || (cause.outlook != Outlook::kWaiting && cause.rule != stuck::kSuspended);
+  if (is_stuck) row.idle_gpus = diagnosis.held_gpus;
+}
+
 void AddFirstCause(const Inventory& inventory, const Settings& settings, const Kind& kind, const Workload& listed,
                    OwnerIndex& index, std::chrono::seconds stuck_after, StatusRow& row) {
   // The family comes first: once its resources are listed, reading the job again asks the cluster for little.
@@ -27,6 +43,7 @@ void AddFirstCause(const Inventory& inventory, const Settings& settings, const K
   if (diagnosis.causes.empty()) return;
   const Cause& cause = row.cause.emplace(diagnosis.causes.front());
   const bool is_stuck = stuck_after.count() > 0 && diagnosis.IsStuck(job.context->Now(), stuck_after);
+  WeighTrouble(diagnosis, is_stuck, row);
   if (is_stuck) row.state.reason = kStuckReason;
   if (is_stuck || AddsToStatus(cause))
     row.state.message = cause.blame == Blame::kNobody ? cause.message : Describe(cause);
@@ -47,13 +64,14 @@ std::optional<int64_t> GpusOfListed(Workload job, const Context& cluster) {
 }  // namespace
 
 std::vector<StatusRow> StatusRows(const Inventory& inventory, const std::string& namespace_name,
-                                  std::chrono::seconds stuck_after) {
+                                  std::chrono::seconds stuck_after, const Field& selector) {
   std::vector<StatusRow> rows;
   OwnerIndex index(inventory.surroundings());
   const PolicySet policies = PoliciesAboutCluster(inventory.surroundings(), inventory.catalog().vocabulary());
   const Settings settings{
       .policies = &policies, .from_snapshot = inventory.has_snapshot(), .catalog = &inventory.catalog()};
   inventory.ForEach(namespace_name, [&](const Kind& kind, const Workload& job) {
+    if (selector && !Selects(selector, job.root["metadata"]["labels"])) return;
     if (!IsListed(inventory.catalog(), kind, job)) return;
     StatusRow row{.api_version = kind.info().api_version(),
                   .kind = std::string(kind.info().kind),
@@ -61,6 +79,7 @@ std::vector<StatusRow> StatusRows(const Inventory& inventory, const std::string&
                   .name = job.name,
                   .state = StateOf(kind, job),
                   .created = ParseTime(job.root["metadata"]["creationTimestamp"].text())};
+    row.standing = StandingOf(row.state.state);
     if (job.unchecked.empty())
       row.gpus = GpusOfListed(job, NamingContext(inventory.surroundings(), &policies.accelerators));
     if (row.state.state != State::kSucceeded) AddFirstCause(inventory, settings, kind, job, index, stuck_after, row);

@@ -8,12 +8,19 @@
 
 #include "diagnose/evidence/cause.h"
 #include "diagnose/inventory/inventory.h"
+#include "job/kind/lifecycle.h"
 #include "job/state.h"
 
 namespace jobgate {
 
+// How a job fares, the worst first. Stuck is as `why` says it: at once, where something must change.
+enum class Standing { kStuck, kFailed, kWaiting, kRunning, kSucceeded };
+
 // One line of `jobgate status`, whatever it was read from.
 struct StatusRow {
+  // It has been in trouble for longer than `stuck_after`.
+  bool is_stuck() const { return standing == Standing::kStuck && state.reason == kStuckReason; }
+
   std::string api_version;
   std::string kind;
   std::string namespace_name;
@@ -22,11 +29,15 @@ struct StatusRow {
   std::optional<int64_t> gpus;  // Unknown if the job's runtime is.
   std::optional<Time> created;
   std::optional<Cause> cause;  // The first that `why` gives.
+  Standing standing = Standing::kWaiting;
+  // It is stuck, or nothing says that its wait will end. A job that its owner has suspended needs none.
+  bool needs_attention = false;
+  int64_t idle_gpus = 0;  // Those that it holds while it is stuck.
 };
 
 // A row for each job in `namespace_name`, or in all if that is empty. A TrainJob's own JobSet gets none: it is the same
-// job.
+// job. With `selector`, a LabelSelector, only jobs whose own labels pass it get one.
 std::vector<StatusRow> StatusRows(const Inventory& inventory, const std::string& namespace_name,
-                                  std::chrono::seconds stuck_after);
+                                  std::chrono::seconds stuck_after, const Field& selector = {});
 
 }  // namespace jobgate

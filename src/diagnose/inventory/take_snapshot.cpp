@@ -46,10 +46,12 @@ class SnapshotTaker {
   }
 
   void Put(Json object) {
-    const Tree tree(object);
-    const Field metadata = tree.root()["metadata"];
-    Key key(tree.root()["apiVersion"].text(), tree.root()["kind"].text(), metadata["namespace"].text(),
-            metadata["name"].text());
+    const auto text = [](const Json& map, const char* key) {
+      const auto found = map.find(key);
+      return found != map.end() && found->is_string() ? found->get<std::string>() : "";
+    };
+    const Json& metadata = object["metadata"];
+    Key key(text(object, "apiVersion"), text(object, "kind"), text(metadata, "namespace"), text(metadata, "name"));
     items_[std::move(key)] = std::move(object);
   }
 
@@ -57,18 +59,19 @@ class SnapshotTaker {
     return catalog_.Find(object["apiVersion"].text(), object["kind"].text());
   }
 
-  void Add(const Json& object, const KnownCredentials& credentials = KnownCredentials()) {
+  void Add(const Cell& object, const KnownCredentials& credentials = KnownCredentials()) {
     const Tree tree(object);
     const Kind* kind = KindOf(tree.root());
     if (kind != nullptr && kind->info().type() == kPodType)
-      return Put(ObjectForSnapshot(PodAsEvidence(object), credentials));
-    Put(kind != nullptr ? ManifestForSnapshot(*kind, object) : ObjectForSnapshot(object, credentials));
+      return Put(ObjectForSnapshot(PodAsEvidence(object)->ToJson(), credentials));
+    Put(kind != nullptr ? ManifestForSnapshot(*kind, object.ToJson())
+                        : ObjectForSnapshot(object.ToJson(), credentials));
   }
 
   // It is both a manifest and the evidence.
   void AddBarePod(const Kind& kind, const Field& pod) {
     Json kept = ManifestForSnapshot(kind, pod.ToJson());
-    kept["status"] = ObjectForSnapshot(PodAsEvidence(pod.ToJson()), KnownCredentials(pod.cell()))["status"];
+    kept["status"] = ObjectForSnapshot(PodAsEvidence(pod.cell())->ToJson(), KnownCredentials(pod.cell()))["status"];
     Put(std::move(kept));
   }
 
@@ -88,9 +91,9 @@ class SnapshotTaker {
   void AddSurroundings() {
     for (const StoredType& type : LookedUpTypes(catalog_)) {
       if (type.resource() != kNamespaces || scope_.namespace_name.empty()) {
-        for (const auto& stored : ListInScope(type).objects) Add(stored->Parse());
+        for (const auto& stored : ListInScope(type).objects) Add(*stored->Read());
       } else if (const Lookup own = cluster_.Find({kNamespaces, {}, scope_.namespace_name}); own.object) {
-        Add(own.object->ToJson());
+        Add(*own.object);
       }
     }
   }
@@ -130,36 +133,43 @@ class SnapshotTaker {
     const KnownCredentials credentials(job.root.cell());
     const JobFamily family(FamilyTypes(catalog_, kind), QueueSystems(), job, index_);
     const auto add_with_events = [&](const Field& object) {
-      Add(object.ToJson(), credentials);
-      for (const Field& event : family.EventsAbout(object)) Add(event.ToJson(), credentials);
+      Add(object.cell(), credentials);
+      for (const Field& event : family.EventsAbout(object)) Add(event.cell(), credentials);
     };
     add_with_events(job.root);
     for (const JobFamily::Member& member : family.members()) add_with_events(member.object);
-    if (family.stuck_event()) Add(family.stuck_event().ToJson(), credentials);
+    if (family.stuck_event()) Add(family.stuck_event().cell(), credentials);
     for (const Field& pod : family.Of(kPodType.plural))
       has_unscheduled_pod_ =
           has_unscheduled_pod_ || (!pod["spec"]["nodeName"] && pod["status"]["phase"].text() == "Pending");
-    for (const Field& event : family.events_of_gone_pods()) Add(event.ToJson(), credentials);
+    for (const Field& event : family.events_of_gone_pods()) Add(event.cell(), credentials);
     for (const auto& [claim, events] : family.claims()) {
-      for (const Field& event : events) Add(event.ToJson(), credentials);
+      for (const Field& event : events) Add(event.cell(), credentials);
     }
   }
 
   // What other pods take of their nodes says why a job's pods find none.
   void AddPodsOnNodes() {
+    static const FieldSet kKept = {"metadata.labels",
+                                   "metadata.ownerReferences",
+                                   "metadata.deletionTimestamp",
+                                   "spec.nodeName",
+                                   "spec.overhead",
+                                   "spec.resources",
+                                   "spec.affinity.podAntiAffinity",
+                                   "spec.containers.resources",
+                                   "spec.containers.ports.hostPort",
+                                   "spec.containers.ports.hostIP",
+                                   "spec.containers.ports.protocol",
+                                   "spec.initContainers.resources",
+                                   "spec.initContainers.restartPolicy",
+                                   "spec.volumes.persistentVolumeClaim.claimName",
+                                   "status.phase"};
     for (const auto& stored : cluster_.List(kPodType.plural, scope_.namespace_name).objects) {
       const Tree tree(stored->Read());
       if (!fit::HoldsANode(tree.root()) || items_.contains({"v1", "Pod", stored->namespace_name, stored->name}))
         continue;
-      Put(ObjectForSnapshot(
-          KeepFields(
-              stored->Parse(),
-              {"metadata.labels", "metadata.ownerReferences", "metadata.deletionTimestamp", "spec.nodeName",
-               "spec.overhead", "spec.resources", "spec.affinity.podAntiAffinity", "spec.containers.resources",
-               "spec.containers.ports.hostPort", "spec.containers.ports.hostIP", "spec.containers.ports.protocol",
-               "spec.initContainers.resources", "spec.initContainers.restartPolicy",
-               "spec.volumes.persistentVolumeClaim.claimName", "status.phase"}),
-          KnownCredentials()));
+      Put(ObjectForSnapshot(KeepFields(tree.root().cell(), kKept)->ToJson(), KnownCredentials()));
     }
   }
 

@@ -1,10 +1,13 @@
 #include "kube/client/json_stream.h"
 
+#include <simdjson.h>
+
 #include <utility>
 
 #include "base/failure.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "document/builder.h"
 
 namespace jobgate {
 namespace {
@@ -21,9 +24,7 @@ bool EndsInHugeInteger(std::string_view json) {
   return !ParseWholly<int64_t>(number) && !ParseWholly<uint64_t>(number);
 }
 
-}  // namespace
-
-Json ParseAnswer(std::string_view text) {
+std::string WithinLimitsOfParser(std::string_view text) {
   constexpr size_t kDeepest = kMaxNestingDepth - 1;
   std::string readable;
   readable.reserve(text.size());
@@ -40,30 +41,87 @@ Json ParseAnswer(std::string_view text) {
     if (ends_value && EndsInHugeInteger(readable)) readable += ".0";
     readable += byte;
   }
-  return ParseJson(readable);
+  return readable;
+}
+
+simdjson::dom::element ParseAnswerInto(simdjson::dom::parser& parser, std::string_view text) {
+  try {
+    return ParseJsonInto(parser, text, SIZE_MAX);
+  } catch (const Failure&) {
+    return ParseJsonInto(parser, WithinLimitsOfParser(text), SIZE_MAX);
+  }
+}
+
+}  // namespace
+
+Json ParseAnswer(std::string_view text) {
+  simdjson::dom::parser parser;
+  return ToJson(ParseAnswerInto(parser, text));
+}
+
+JsonStream::JsonStream(Framing shape, std::function<void(const Cell&)> on_object)
+    : shape_(shape), on_object_(std::move(on_object)) {}
+
+JsonStream::~JsonStream() = default;
+
+size_t JsonStream::FindObject(std::string_view piece) {
+  for (size_t i = 0; i < piece.size(); ++i) {
+    const bool may_start = piece[i] == '{' && AtObjectLevel();
+    if (scanner_.Take(piece[i]) && may_start) {
+      scanner_.Take('}');
+      if (shape_ == Framing::kList) envelope_ += "null";
+      return i;
+    }
+    if (shape_ == Framing::kList) envelope_ += piece[i];
+  }
+  return piece.size();
+}
+
+// Every byte of a cluster passes through here, and most are in strings.
+size_t JsonStream::FindEndOfObject(std::string_view piece) {
+  size_t at = std::exchange(escaped_, false) ? 1 : 0;
+  size_t depth = depth_;
+  bool in_string = in_string_;
+  while (at < piece.size()) {
+    if (in_string) {
+      while (at < piece.size() && piece[at] != '"' && piece[at] != '\\') ++at;
+      if (at == piece.size()) break;
+      in_string = piece[at] != '"';
+      at += in_string ? 2 : 1;
+      continue;
+    }
+    const char byte = piece[at++];
+    in_string = byte == '"';
+    if (byte == '{' || byte == '[') ++depth;
+    if ((byte == '}' || byte == ']') && --depth == 0) break;
+  }
+  depth_ = depth;
+  in_string_ = in_string;
+  escaped_ = at > piece.size();
+  return std::min(at, piece.size());
+}
+
+void JsonStream::HandOver(std::string_view text) {
+  if (!parser_) parser_ = std::make_unique<simdjson::dom::parser>();
+  DocumentBuilder builder(DocumentBuilder::Text::kBorrow, 2 * text.size());
+  on_object_(builder.FromParsed(ParseAnswerInto(*parser_, text)));
+  // A watch lasts for minutes, and its parser would keep ten times the room of its largest object.
+  if (shape_ == Framing::kSequence) parser_.reset();
 }
 
 void JsonStream::Feed(std::string_view piece) {
-  size_t kept = 0;
-  const auto keep_until = [&](size_t end) {
-    if (in_object_ || shape_ == Framing::kList) (in_object_ ? object_ : envelope_) += piece.substr(kept, end - kept);
-    kept = end;
-  };
-  for (size_t i = 0; i < piece.size(); ++i) {
-    const char byte = piece[i];
-    const bool may_start = byte == '{' && AtObjectLevel();
-    if (!scanner_.Take(byte)) continue;
-    if (may_start) {
-      keep_until(i);
-      in_object_ = true;
+  while (!piece.empty()) {
+    if (depth_ == 0) piece.remove_prefix(FindObject(piece));
+    const std::string_view part = piece.substr(0, FindEndOfObject(piece));
+    piece.remove_prefix(part.size());
+    if (depth_ > 0) {
+      object_ += part;
+    } else if (!object_.empty()) {
+      HandOver(std::exchange(object_, {}).append(part));
+    } else if (!part.empty()) {
+      HandOver(part);
     }
-    if (!in_object_ || !AtObjectLevel()) continue;
-    keep_until(i + 1);
-    in_object_ = false;
-    if (shape_ == Framing::kList) envelope_ += "null";
-    on_object_(ParseAnswer(std::exchange(object_, {})));
   }
-  keep_until(piece.size());
   if (object_.size() + envelope_.size() + scanner_.open().size() > kMaxStreamedObjectBytes) {
     throw Failure("an object is larger than 32 MiB");
   }

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 
-#include "base/json.h"
+#include "document/cell.h"
 
 namespace jobgate {
 
@@ -21,7 +22,9 @@ class JsonStream {
     kList,      // {"items": [{...}, {...}], ...}.
   };
 
-  JsonStream(Framing shape, std::function<void(Json)> on_object) : shape_(shape), on_object_(std::move(on_object)) {}
+  // An object is read as ParseAnswer would, and lasts only for the call.
+  JsonStream(Framing shape, std::function<void(const Cell&)> on_object);
+  ~JsonStream();
 
   // Throws Failure if an object is not JSON, or is far larger than any that Kubernetes stores.
   void Feed(std::string_view piece);
@@ -32,12 +35,20 @@ class JsonStream {
  private:
   bool AtObjectLevel() const { return scanner_.open() == (shape_ == Framing::kSequence ? "" : "{["); }
 
+  // These return how much of `piece` they took.
+  size_t FindObject(std::string_view piece);
+  size_t FindEndOfObject(std::string_view piece);
+  void HandOver(std::string_view text);
+
   Framing shape_;
-  std::function<void(Json)> on_object_;
+  std::function<void(const Cell&)> on_object_;
+  std::unique_ptr<simdjson::dom::parser> parser_;
   std::string envelope_;
-  std::string object_;
-  JsonScanner scanner_;
-  bool in_object_ = false;
+  JsonScanner scanner_;  // It sees only what is around the objects.
+  std::string object_;   // Its start, if that came in an earlier piece.
+  size_t depth_ = 0;     // Within an object; 0 between them.
+  bool in_string_ = false;
+  bool escaped_ = false;
 };
 
 }  // namespace jobgate

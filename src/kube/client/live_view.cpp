@@ -23,6 +23,17 @@ bool IsNamedOnly(std::string_view resource) {
   return std::ranges::any_of(NamedOnlyTypes(), [&](const StoredType& type) { return type.plural == resource; });
 }
 
+// The status is 404 for a type that the cluster does not serve, whatever the user's rights.
+Response ListType(Client& client, const StoredType& type, std::string_view namespace_name, const EachObject& each) {
+  const Selection selection{.resource = ResourceOf(type),
+                            .namespace_name = std::string(type.namespaced ? namespace_name : ""),
+                            .field_selector = std::string(type.field_selector)};
+  Response response = List(client, selection, [&](const Cell& object) { each(*WithType(type, object)); });
+  // The API server checks rights before it looks for the resource.
+  if (response.status == 403 && !MayBeServed(client, type)) response.status = 404;
+  return response;
+}
+
 }  // namespace
 
 Resource ResourceOf(const ResourceType& type) {
@@ -35,25 +46,6 @@ bool MayBeServed(Client& client, const StoredType& type) {
   if (!response.ok()) return response.status != 404;
   const Tree tree(response.body);
   return tree.root()["resources"].find("name", type.plural).exists();
-}
-
-Response ListInto(Client& client, const StoredType& type, std::string_view namespace_name, Store& store) {
-  const Selection selection{.resource = ResourceOf(type),
-                            .namespace_name = std::string(type.namespaced ? namespace_name : ""),
-                            .field_selector = std::string(type.field_selector)};
-  Response response = List(client, selection, [&](Json object) {
-    if (type.wanted == nullptr) {
-      store.Put(type, std::move(object));
-      return;
-    }
-    // The items of a list of built-in objects do not say what they are.
-    object.update({{"apiVersion", type.api_version()}, {"kind", type.kind}});
-    if (type.wanted(object)) store.Put(type, std::move(object));
-  });
-  // The API server checks rights before it looks for the resource.
-  if (response.status == 403 && !MayBeServed(client, type)) response.status = 404;
-  if (response.ok() && type.wanted == nullptr) store.MarkComplete(type.resource(), selection.namespace_name);
-  return response;
 }
 
 bool ReadVersionInto(Client& client, Store& store, const std::stop_token& stop) {
@@ -74,19 +66,52 @@ void LiveView::Note(std::string_view resource, int status) const {
   if (status == 404) not_served_.emplace(resource);
 }
 
+void LiveView::ExpectAllJobsOf(std::string namespace_name) {
+  const std::lock_guard lock(mutex_);
+  all_jobs_of_ = std::move(namespace_name);
+}
+
+Response LiveView::ListNow(std::string_view resource, std::string_view namespace_name, const EachObject& each,
+                           bool keep) const {
+  Response response;
+  int status = 0;
+  for (const StoredType& type : types_) {
+    if (type.resource() != resource || IsNamedOnly(resource)) continue;
+    response = ListType(*client_, type, namespace_name, [&](const Cell& object) {
+      if (each) each(object);
+      if (keep) store_.Put(resource, Pack(type, object));
+    });
+    status = StatusOrThrow(response, resource);
+    if (response.ok() && keep) store_.MarkComplete(resource, type.namespaced ? namespace_name : "");
+    if (status != 404) break;
+  }
+  if (keep || status != 200) lists_[{std::string(resource), std::string(namespace_name)}] = status;
+  return response;
+}
+
 int LiveView::ListOnce(std::string_view resource, std::string_view namespace_name) const {
+  if (all_jobs_of_ == "" && !namespace_name.empty()) ListOnce(resource, {});
   if (const auto all = lists_.find({std::string(resource), ""}); all != lists_.end() && all->second != 403) {
     return all->second;
   }
   const std::pair<std::string, std::string> key(resource, namespace_name);
-  if (const auto done = lists_.find(key); done != lists_.end()) return done->second;
-  int status = 0;
-  for (const StoredType& type : types_) {
-    if (type.resource() != resource || IsNamedOnly(resource)) continue;
-    status = StatusOrThrow(ListInto(*client_, type, namespace_name, store_), resource);
-    if (status != 404) break;
-  }
-  return lists_[key] = status;
+  if (!lists_.contains(key)) ListNow(resource, namespace_name, nullptr, /*keep=*/true);
+  return lists_.at(key);
+}
+
+Response LiveView::Load(std::string_view resource, std::string_view namespace_name, const EachObject& each,
+                        bool keep) const {
+  const std::lock_guard lock(mutex_);
+  Response response = ListNow(resource, namespace_name, each, keep);
+  Note(resource, response.status);
+  return response;
+}
+
+// A few nodes are read sooner by name than all of a large cluster's are by a list.
+bool LiveView::IsCheaperToList(std::string_view resource) const {
+  constexpr int kMostGets = 8;
+  return all_jobs_of_ && !IsNamedOnly(resource) && resource != kCrdResource &&
+         ++gets_[std::string(resource)] > kMostGets;
 }
 
 int LiveView::Get(const ObjectKey& key) const {
@@ -95,12 +120,12 @@ int LiveView::Get(const ObjectKey& key) const {
     if (type.resource() != key.resource) continue;
     Call call{.url = ResourceOf(type).Url(key.namespace_name, key.name)};
     if (IsNamedOnly(key.resource)) call.accept = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
-    Response response = client_->Send(call);
+    const Response response = client_->Send(call);
     // A name that no object can have, such as "a/b".
     if (response.status == 400) return 0;
     status = StatusOrThrow(response, key.resource);
     if (const Tree answer(response.body); status == 404 && answer.root()["details"]["name"]) return kObjectIsAbsent;
-    if (status == 200) store_.Put(type, std::move(response.body));
+    if (status == 200) store_.Put(type, response.body);
     if (status != 404) break;
   }
   return status;
@@ -117,7 +142,8 @@ Lookup LiveView::Find(const ObjectKey& key) const {
     ReadVersionInto(*client_, store_);
     return store_.Find(key);
   }
-  int status = Get(key);
+  int status = IsCheaperToList(key.resource) ? ListOnce(key.resource, key.namespace_name) : 403;
+  if (status == 403) status = Get(key);
   // A role may allow a list and not a get. All of a cluster's CRDs would be too much to read.
   if (status == 403 && key.resource != kCrdResource) {
     if (const int listed = ListOnce(key.resource, key.namespace_name); listed != 0) status = listed;
@@ -145,6 +171,12 @@ std::shared_ptr<const Digest> LiveView::DigestOf(std::string_view resource, Dige
 std::set<std::string> LiveView::Forbidden() const {
   const std::lock_guard lock(mutex_);
   return forbidden_;
+}
+
+bool LiveView::HasListed(const std::string& resource, const std::string& namespace_name) const {
+  const std::lock_guard lock(mutex_);
+  const auto list = lists_.find({resource, namespace_name});
+  return list != lists_.end() && list->second == 200;
 }
 
 bool LiveView::HasReadAny() const {

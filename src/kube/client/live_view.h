@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 #include <tuple>
@@ -16,10 +17,6 @@ Resource ResourceOf(const ResourceType& type);
 
 // False only if discovery, which every user may read, says so.
 bool MayBeServed(Client& client, const StoredType& type);
-
-// Lists one namespace of a type, or all if `namespace_name` is empty, into `store`, and marks it complete there.
-// The status is 404 for a type that the cluster does not serve, whatever the user's rights.
-Response ListInto(Client& client, const StoredType& type, std::string_view namespace_name, Store& store);
 
 // Asks the API server for its version, and puts that in `store`. Returns whether it answered.
 bool ReadVersionInto(Client& client, Store& store, const std::stop_token& stop = {});
@@ -37,18 +34,30 @@ class LiveView : public Context {
   Listing List(std::string_view resource, std::string_view namespace_name) const override;
   std::shared_ptr<const Digest> DigestOf(std::string_view resource, Digest::Maker make) const override;
 
+  // Lists a resource that has not been listed yet, and shows `each` every object whole. Unless `keep`, the view
+  // does not hold them. Throws as List does.
+  Response Load(std::string_view resource, std::string_view namespace_name, const EachObject& each,
+                bool keep = true) const;
+  // Says that the questions will be about all the jobs of a namespace, or of every one if `namespace_name` is empty. A
+  // resource is then listed once for all of them, in place of a call for each namespace or for many objects.
+  void ExpectAllJobsOf(std::string namespace_name);
+
   bool has_cluster() const override { return true; }
   Time Now() const override { return CurrentTime(); }
 
   // Of the resources that were asked for, those that could not be read.
   std::set<std::string> Forbidden() const;
   std::set<std::string> NotServed() const;
+  // Whether a list of just that namespace has been allowed.
+  bool HasListed(const std::string& resource, const std::string& namespace_name) const;
   // Whether a list or a get has been allowed.
   bool HasReadAny() const;
 
  private:
   // These need the lock. They return the last answer's HTTP status.
   int ListOnce(std::string_view resource, std::string_view namespace_name) const;
+  Response ListNow(std::string_view resource, std::string_view namespace_name, const EachObject& each, bool keep) const;
+  bool IsCheaperToList(std::string_view resource) const;
   int Get(const ObjectKey& key) const;
   void Note(std::string_view resource, int status) const;
 
@@ -61,6 +70,8 @@ class LiveView : public Context {
   mutable Store store_;
   mutable std::map<std::pair<std::string, std::string>, int> lists_;  // By resource and namespace, the status.
   mutable std::map<Name, bool> asked_;                                // Whether it is absent.
+  mutable std::map<std::string, int, std::less<>> gets_;              // By resource, how many names were asked for.
+  std::optional<std::string> all_jobs_of_;
   mutable std::set<std::string> forbidden_;
   mutable std::set<std::string> not_served_;
   mutable bool has_read_ = false;

@@ -45,7 +45,7 @@ Response SendInto(Client& client, Call call, JsonStream& stream) {
   return unreadable.empty() ? response : Response{.error = "cannot read the answer: " + unreadable};
 }
 
-Response ListPage(Client& client, const Call& call, const std::function<void(Json)>& each) {
+Response ListPage(Client& client, const Call& call, const EachObject& each) {
   JsonStream stream(JsonStream::Framing::kList, each);
   Response response = SendInto(client, call, stream);
   if (!response.ok()) return response;
@@ -89,7 +89,7 @@ class Watcher {
   Response Relist() {
     mirror_->BeginList();
     Response response = List(
-        *client_, selection_, [this](Json object) { mirror_->Put(std::move(object)); }, stop_);
+        *client_, selection_, [this](const Cell& object) { mirror_->Put(object.ToJson()); }, stop_);
     if (!response.ok()) return response;
     version_ = MetadataText(response.body, "resourceVersion");
     if (version_.empty()) return {.error = "the list has no resourceVersion"};
@@ -110,7 +110,7 @@ class Watcher {
     call.on_accepted = [this] { mirror_->Resumed(); };
 
     std::optional<Response> error_event;
-    JsonStream stream(JsonStream::Framing::kSequence, [&](Json event) { Apply(std::move(event), error_event); });
+    JsonStream stream(JsonStream::Framing::kSequence, [&](const Cell& event) { Apply(event.ToJson(), error_event); });
     const Response sent = SendInto(*client_, call, stream);
     Response response = error_event.value_or(sent);
     if (NeedsRelist(response)) version_.clear();
@@ -167,8 +167,7 @@ class Watcher {
 
 }  // namespace
 
-Response List(Client& client, const Selection& selection, const std::function<void(Json)>& each,
-              const std::stop_token& stop) {
+Response List(Client& client, const Selection& selection, const EachObject& each, const std::stop_token& stop) {
   std::string next;
   while (true) {
     const std::string query = fmt::format("limit={}{}", kPageSize, next.empty() ? "" : "&continue=" + EscapeUrl(next));

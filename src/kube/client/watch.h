@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "document/cell.h"
 #include "kube/client/client.h"
 
 namespace jobgate {
@@ -21,10 +22,12 @@ struct Selection {
   int retries = 10;
 };
 
+// The object lasts only for the call.
+using EachObject = std::function<void(const Cell& object)>;
+
 // Hands `each` every object, page by page. If the result is ok(), its body holds the list's
 // `metadata`; if not, `each` may have seen only some.
-Response List(Client& client, const Selection& selection, const std::function<void(Json)>& each,
-              const std::stop_token& stop = {});
+Response List(Client& client, const Selection& selection, const EachObject& each, const std::stop_token& stop = {});
 
 // What ListAndWatch keeps up to date. It is called from one thread.
 class Mirror {

@@ -7,9 +7,9 @@ namespace jobgate {
 namespace {
 
 // None of these keeps a field that changes by itself, such as a heartbeat or a quota's use, so that costs nothing.
-Json TrimToName(Json object) { return KeepFields(std::move(object), {}); }
+Document TrimToName(const Cell& object) { return KeepFields(object, {}); }
 
-Json TrimNamespace(Json object) { return KeepFields(std::move(object), {"metadata.labels", "metadata.annotations"}); }
+Document TrimNamespace(const Cell& object) { return KeepFields(object, {"metadata.labels", "metadata.annotations"}); }
 
 // A condition says that all is well by being True if it is named so, and else by being False.
 bool TellsOfTrouble(const Json& condition) {
@@ -19,86 +19,105 @@ bool TellsOfTrouble(const Json& condition) {
   return condition.value("status", Json()) != (names_health ? "True" : "False");
 }
 
-Json TrimNode(Json object) {
-  Json node =
-      KeepFields(std::move(object), {"metadata.labels", "spec.taints.key", "spec.taints.value", "spec.taints.effect",
-                                     "spec.taints.timeAdded", "spec.unschedulable", "status.allocatable",
-                                     "status.capacity", "status.conditions.type", "status.conditions.status",
-                                     "status.conditions.reason", "status.conditions.lastTransitionTime"});
-  if (!node.contains("status") || !node["status"].is_object()) return node;
+Document TrimNode(const Cell& object) {
+  static const FieldSet kKept = {
+      "metadata.labels",          "spec.taints.key",          "spec.taints.value",
+      "spec.taints.effect",       "spec.taints.timeAdded",    "spec.unschedulable",
+      "status.allocatable",       "status.capacity",          "status.conditions.type",
+      "status.conditions.status", "status.conditions.reason", "status.conditions.lastTransitionTime"};
+  Json node = KeepFields(object, kKept)->ToJson();
+  if (!node.contains("status") || !node["status"].is_object()) return MakeDocument(node);
   Json& conditions = node["status"]["conditions"];
   if (conditions.is_array()) std::erase_if(conditions.get_ref<Json::array_t&>(), std::not_fn(TellsOfTrouble));
   if (conditions.empty()) node["status"].erase("conditions");
-  return node;
+  return MakeDocument(node);
 }
 
-Json TrimNodePool(Json object) {
+Document TrimNodePool(const Cell& object) {
   return KeepFields(
-      std::move(object),
-      {"spec.limits", "spec.replicas", "spec.template.metadata.labels", "spec.template.spec.requirements",
-       "spec.template.spec.taints", "spec.template.spec.startupTaints", "spec.template.spec.nodeClassRef.group",
-       "status.resources", "status.conditions.type", "status.conditions.status", "status.conditions.reason"});
+      object, {"spec.limits", "spec.replicas", "spec.template.metadata.labels", "spec.template.spec.requirements",
+               "spec.template.spec.taints", "spec.template.spec.startupTaints", "spec.template.spec.nodeClassRef.group",
+               "status.resources", "status.conditions.type", "status.conditions.status", "status.conditions.reason"});
 }
 
-Json TrimServiceAccount(Json object) { return KeepFields(std::move(object), {"imagePullSecrets"}); }
+Document TrimServiceAccount(const Cell& object) {
+  static const FieldSet kKept = {"imagePullSecrets"};
+  return KeepFields(object, kKept);
+}
 
-Json TrimVolumeClaim(Json object) {
-  return KeepFields(std::move(object), {"metadata.deletionTimestamp", "spec.accessModes", "spec.volumeName",
-                                        "spec.storageClassName", "spec.volumeMode", "spec.selector",
-                                        "spec.resources.requests", "status.accessModes", "status.phase"});
+Document TrimVolumeClaim(const Cell& object) {
+  static const FieldSet kKept = {"metadata.deletionTimestamp", "spec.accessModes",   "spec.volumeName",
+                                 "spec.storageClassName",      "spec.volumeMode",    "spec.selector",
+                                 "spec.resources.requests",    "status.accessModes", "status.phase"};
+  return KeepFields(object, kKept);
 }
 
 // A volume's source and a class's parameters are for the driver alone, and may hold anything.
-Json TrimVolume(Json object) {
-  return KeepFields(std::move(object), {"metadata.labels", "spec.nodeAffinity", "spec.storageClassName",
-                                        "spec.accessModes", "spec.volumeMode", "spec.capacity",
-                                        "spec.claimRef.namespace", "spec.claimRef.name", "status.phase"});
+Document TrimVolume(const Cell& object) {
+  static const FieldSet kKept = {"metadata.labels",         "spec.nodeAffinity",  "spec.storageClassName",
+                                 "spec.accessModes",        "spec.volumeMode",    "spec.capacity",
+                                 "spec.claimRef.namespace", "spec.claimRef.name", "status.phase"};
+  return KeepFields(object, kKept);
 }
 
-Json TrimStorageClass(Json object) {
-  return KeepFields(std::move(object), {"provisioner", "volumeBindingMode", "allowedTopologies"});
+Document TrimStorageClass(const Cell& object) {
+  return KeepFields(object, {"provisioner", "volumeBindingMode", "allowedTopologies"});
 }
 
-Json TrimPriorityClass(Json object) {
-  return KeepFields(std::move(object), {"value", "globalDefault", "preemptionPolicy"});
+Document TrimPriorityClass(const Cell& object) {
+  return KeepFields(object, {"value", "globalDefault", "preemptionPolicy"});
 }
 
-Json TrimRuntimeClass(Json object) { return KeepFields(std::move(object), {"overhead", "scheduling"}); }
+Document TrimRuntimeClass(const Cell& object) { return KeepFields(object, {"overhead", "scheduling"}); }
 
 // The `config` of a class or a claim is for its driver alone, and may hold anything.
-Json TrimDeviceClass(Json object) {
-  return KeepFields(std::move(object), {"metadata.creationTimestamp", "spec.extendedResourceName", "spec.selectors"});
+Document TrimDeviceClass(const Cell& object) {
+  return KeepFields(object, {"metadata.creationTimestamp", "spec.extendedResourceName", "spec.selectors"});
 }
 
-Json TrimClaimTemplate(Json object) {
-  return KeepFields(std::move(object), {"spec.spec.devices.requests", "spec.spec.devices.constraints"});
+Document TrimClaimTemplate(const Cell& object) {
+  return KeepFields(object, {"spec.spec.devices.requests", "spec.spec.devices.constraints"});
 }
 
-Json TrimDeviceClaim(Json object) {
-  return KeepFields(std::move(object),
-                    {"metadata.deletionTimestamp", "spec.devices.requests", "spec.devices.constraints",
-                     "status.allocation.nodeSelector", "status.allocation.devices.results.driver",
-                     "status.allocation.devices.results.pool", "status.allocation.devices.results.device",
-                     "status.allocation.devices.results.adminAccess", "status.allocation.devices.results.shareID",
-                     "status.reservedFor.name"});
+Document TrimDeviceClaim(const Cell& object) {
+  static const FieldSet kKept = {"metadata.deletionTimestamp",
+                                 "spec.devices.requests",
+                                 "spec.devices.constraints",
+                                 "status.allocation.nodeSelector",
+                                 "status.allocation.devices.results.driver",
+                                 "status.allocation.devices.results.pool",
+                                 "status.allocation.devices.results.device",
+                                 "status.allocation.devices.results.adminAccess",
+                                 "status.allocation.devices.results.shareID",
+                                 "status.reservedFor.name"};
+  return KeepFields(object, kKept);
 }
 
-Json TrimResourceSlice(Json object) {
-  return KeepFields(
-      std::move(object),
-      {"spec.driver", "spec.pool", "spec.nodeName", "spec.nodeSelector", "spec.devices.name", "spec.devices.attributes",
-       "spec.devices.capacity", "spec.devices.taints.key", "spec.devices.taints.value", "spec.devices.taints.effect",
-       "spec.devices.allowMultipleAllocations", "spec.devices.basic.attributes", "spec.devices.basic.capacity",
-       "spec.devices.basic.taints", "spec.devices.basic.allowMultipleAllocations"});
+Document TrimResourceSlice(const Cell& object) {
+  static const FieldSet kKept = {"spec.driver",
+                                 "spec.pool",
+                                 "spec.nodeName",
+                                 "spec.nodeSelector",
+                                 "spec.devices.name",
+                                 "spec.devices.attributes",
+                                 "spec.devices.capacity",
+                                 "spec.devices.taints.key",
+                                 "spec.devices.taints.value",
+                                 "spec.devices.taints.effect",
+                                 "spec.devices.allowMultipleAllocations",
+                                 "spec.devices.basic.attributes",
+                                 "spec.devices.basic.capacity",
+                                 "spec.devices.basic.taints",
+                                 "spec.devices.basic.allowMultipleAllocations"};
+  return KeepFields(object, kKept);
 }
 
-Json TrimTaintRule(Json object) {
-  return KeepFields(std::move(object),
-                    {"spec.deviceSelector", "spec.taint.key", "spec.taint.value", "spec.taint.effect"});
+Document TrimTaintRule(const Cell& object) {
+  return KeepFields(object, {"spec.deviceSelector", "spec.taint.key", "spec.taint.value", "spec.taint.effect"});
 }
 
-Json TrimComputeDomain(Json object) {
-  return KeepFields(std::move(object), {"spec.channel.resourceClaimTemplate.name"});
+Document TrimComputeDomain(const Cell& object) {
+  return KeepFields(object, {"spec.channel.resourceClaimTemplate.name"});
 }
 
 constexpr StoredType kClusterTypes[] = {
@@ -137,7 +156,7 @@ constexpr StoredType kNamedOnlyTypes[] = {
 
 }  // namespace
 
-Json TrimToSpec(Json object) { return KeepFields(std::move(object), {"spec"}); }
+Document TrimToSpec(const Cell& object) { return KeepFields(object, {"spec"}); }
 
 std::span<const StoredType> ClusterTypes() { return kClusterTypes; }
 

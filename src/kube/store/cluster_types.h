@@ -23,7 +23,7 @@ inline constexpr std::string_view kRuntimeClasses = "runtimeclasses.node.k8s.io"
 inline constexpr std::string_view kSecrets = "secrets";
 inline constexpr std::string_view kConfigMaps = "configmaps";
 
-Json TrimToSpec(Json object);
+Document TrimToSpec(const Cell& object);
 
 // What says whether a job of any kind can run in a cluster. The server watches these, and a snapshot holds them.
 // Of a resource's versions the newest is first.

@@ -64,8 +64,9 @@ class SnapshotReader {
   }
 
   void ReadDeclared(const Field& root) {
-    static constexpr std::string_view kFields[] = {"apiVersion", "kind",  "metadata",          "complete",
-                                                   "namespaces", "items", "kubernetesVersion", "forbidden"};
+    static constexpr std::string_view kFields[] = {"apiVersion",        "kind",       "metadata",
+                                                   "complete",          "namespaces", "items",
+                                                   "kubernetesVersion", "forbidden",  "takenAt"};
     if (root["apiVersion"].text() != kSnapshotVersion) {
       Fail(root["apiVersion"], fmt::format("must be {}, and is {}", kSnapshotVersion, Show(root["apiVersion"])));
     }
@@ -76,6 +77,11 @@ class SnapshotReader {
       const std::optional<int> minor = ParseKubernetesMinor(version.text());
       if (!minor) Fail(version, "must be a version in quotes, such as \"1.34\", and is " + Show(version));
       store_->Put(kStoredVersion, VersionObject(*minor));
+    }
+    if (const Field taken = root["takenAt"]) {
+      const std::optional<Time> time = ParseTime(taken.text());
+      if (!time) Fail(taken, "must be a time, such as \"2026-01-02T15:04:05Z\", and is " + Show(taken));
+      store_->SetNow(*time);
     }
     const std::vector<std::string> complete = ReadNames(root["complete"]);
     const std::vector<std::string> namespaces =
@@ -123,7 +129,7 @@ class SnapshotReader {
     }
     if (kind.empty() || api_version.empty()) Fail(object, "an object needs an apiVersion and a kind");
     if (kind == kCrdType.kind && object["metadata"]["name"].is_string()) {
-      store_->Put(kStoredCrd, object.ToJson());
+      store_->Put(kStoredCrd, object.cell());
       notes_->crds[std::string(object["metadata"]["name"].text())] = object.ToJson();
     }
     const StoredType* type = FindType(types_, api_version, kind);
@@ -133,7 +139,7 @@ class SnapshotReader {
     }
     if (object["metadata"]["name"].text().empty()) Fail(object, fmt::format("this {} has no metadata.name", kind));
     CheckShape(object, kind);
-    store_->Put(*type, object.ToJson(), "default");
+    store_->Put(*type, object.cell(), "default");
     return type;
   }
 

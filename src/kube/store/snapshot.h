@@ -26,8 +26,9 @@ struct SnapshotNotes {
 
 // Reads Snapshots, plain lists and single objects into `store`, and passes over objects that are not of `types`.
 //
-// A Snapshot says what is complete in it. A plain list is taken to hold all of each kind that it has an object of, in
-// each namespace that it has an object in. Throws Failure, with `file_name` and the line, if the text is broken.
+// A Snapshot says what is complete in it, and its takenAt sets the store's clock. A plain list is taken to hold all of
+// each kind that it has an object of, in each namespace that it has an object in. Throws Failure, with `file_name` and
+// the line, if the text is broken.
 void ReadSnapshot(std::string_view text, std::string_view file_name, std::span<const StoredType> types, Store& store,
                   SnapshotNotes* notes = nullptr);
 

@@ -24,24 +24,24 @@ std::string_view OwnerKey(const StoredType& type, const Field& object) {
 
 }  // namespace
 
-std::shared_ptr<const StoredObject> Pack(const StoredType& type, Json object, std::string_view default_namespace) {
+std::shared_ptr<const StoredObject> Pack(const StoredType& type, const Cell& object,
+                                         std::string_view default_namespace) {
   auto packed = std::make_shared<StoredObject>();
-  {
-    const Tree tree(object);
-    const Field metadata = tree.root()["metadata"];
-    const std::string_view named = metadata["namespace"].text();
-    if (type.namespaced) packed->namespace_name = named.empty() ? default_namespace : named;
-    packed->name = metadata["name"].text();
-    packed->owner = OwnerKey(type, tree.root());
-  }
-  // The items of a list of built-in objects do not say what they are.
-  if (object.is_object() && !object.contains("kind") && !type.kind.empty()) {
-    object["apiVersion"] = type.api_version();
-    object["kind"] = type.kind;
-  }
-  packed->text = DumpJson(type.trim(std::move(object)));
+  const Tree tree(WithType(type, object));
+  const Field metadata = tree.root()["metadata"];
+  const std::string_view named = metadata["namespace"].text();
+  if (type.namespaced) packed->namespace_name = named.empty() ? default_namespace : named;
+  packed->name = metadata["name"].text();
+  packed->owner = OwnerKey(type, tree.root());
+  packed->text = DumpJson(*type.trim(tree.root().cell()));
   packed->text.shrink_to_fit();
   return packed;
+}
+
+std::shared_ptr<const StoredObject> Pack(const StoredType& type, const Json& object,
+                                         std::string_view default_namespace) {
+  const Tree tree(object);
+  return Pack(type, tree.root().cell(), default_namespace);
 }
 
 Store::Table& Store::TableOf(std::string_view resource) {
@@ -175,8 +175,12 @@ bool Store::Put(std::string_view resource, std::shared_ptr<const StoredObject> o
   return true;
 }
 
-bool Store::Put(const StoredType& type, Json object, std::string_view default_namespace) {
-  return Put(type.resource(), Pack(type, std::move(object), default_namespace));
+bool Store::Put(const StoredType& type, const Cell& object, std::string_view default_namespace) {
+  return Put(type.resource(), Pack(type, object, default_namespace));
+}
+
+bool Store::Put(const StoredType& type, const Json& object, std::string_view default_namespace) {
+  return Put(type.resource(), Pack(type, object, default_namespace));
 }
 
 void Store::Remove(const ObjectKey& key) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <shared_mutex>
 #include <string>
@@ -15,7 +16,10 @@
 namespace jobgate {
 
 // What `type` keeps of `object`. If that is namespaced and names no namespace, it is put in `default_namespace`.
-std::shared_ptr<const StoredObject> Pack(const StoredType& type, Json object, std::string_view default_namespace = {});
+std::shared_ptr<const StoredObject> Pack(const StoredType& type, const Cell& object,
+                                         std::string_view default_namespace = {});
+std::shared_ptr<const StoredObject> Pack(const StoredType& type, const Json& object,
+                                         std::string_view default_namespace = {});
 
 // Objects of any resource, from a watch, a list or files, and whether they are all that there are. It does no I/O.
 // Threads may share it.
@@ -39,7 +43,9 @@ class Store : public Context {
   Listing List(std::string_view resource, std::string_view namespace_name) const override;
   std::shared_ptr<const Digest> DigestOf(std::string_view resource, Digest::Maker make) const override;
   bool has_cluster() const override { return options_.has_cluster; }
-  Time Now() const override { return CurrentTime(); }
+  Time Now() const override { return as_of_ ? *as_of_ : CurrentTime(); }
+  // Stops its clock, for objects that show a time that is past. Call it before threads share the store.
+  void SetNow(Time now) { as_of_ = now; }
 
   // Find, but unparsed. Null if it is absent or unknown.
   std::shared_ptr<const StoredObject> FindStored(const ObjectKey& key) const;
@@ -48,7 +54,8 @@ class Store : public Context {
 
   // Adds or replaces an object. False if it was skipped for its size.
   bool Put(std::string_view resource, std::shared_ptr<const StoredObject> object);
-  bool Put(const StoredType& type, Json object, std::string_view default_namespace = {});
+  bool Put(const StoredType& type, const Cell& object, std::string_view default_namespace = {});
+  bool Put(const StoredType& type, const Json& object, std::string_view default_namespace = {});
   void Remove(const ObjectKey& key);
   // Forgets the resource: all of it is unknown again.
   void Drop(std::string_view resource);
@@ -99,6 +106,7 @@ class Store : public Context {
   void Release(Bucket& bucket, const Entry& entry);
 
   const Options options_;
+  std::optional<Time> as_of_;
   mutable std::shared_mutex mutex_;
   std::map<std::string, Table, std::less<>> tables_;
   std::map<std::string, size_t, std::less<>> namespace_bytes_;

@@ -51,7 +51,7 @@ void FileIndex::Index(const Input& file, std::span<const StoredType> types) cons
     ForEachObject(tree.root(), [&](const Field& object) {
       const StoredType* type = FindType(types, object["apiVersion"].text(), object["kind"].text());
       if (type == nullptr) return;
-      const auto packed = Pack(*type, object.ToJson(), file.NamespaceOr(default_namespace_));
+      const auto packed = Pack(*type, object.cell(), file.NamespaceOr(default_namespace_));
       store_.Put(type->resource(), packed);
       std::vector<Definition>& known = definitions_[{type->resource(), packed->namespace_name, packed->name}];
       // Within one file the last wins, as it would with kubectl apply.

@@ -9,18 +9,24 @@
 namespace jobgate::kai {
 namespace {
 
-Json TrimQueue(Json queue) { return KeepFields(std::move(queue), {"spec.parentQueue", "spec.resources"}); }
+Document TrimQueue(const Cell& queue) { return KeepFields(queue, {"spec.parentQueue", "spec.resources"}); }
 
-Json TrimQueueWithUse(Json queue) {
-  return KeepFields(std::move(queue),
+Document TrimQueueWithUse(const Cell& queue) {
+  return KeepFields(queue,
                     {"spec.parentQueue", "spec.resources", "status.allocated", "status.allocatedNonPreemptible"});
 }
 
-Json TrimPodGroup(Json group) {
-  return KeepFields(std::move(group),
-                    {"metadata.uid", "metadata.creationTimestamp", "metadata.ownerReferences", "spec.queue",
-                     "spec.priorityClassName", "spec.preemptibility", "status.resourcesStatus.allocated",
-                     "status.schedulingConditions.reasons.reason", "status.schedulingConditions.reasons.message"});
+Document TrimPodGroup(const Cell& group) {
+  static const FieldSet kKept = {"metadata.uid",
+                                 "metadata.creationTimestamp",
+                                 "metadata.ownerReferences",
+                                 "spec.queue",
+                                 "spec.priorityClassName",
+                                 "spec.preemptibility",
+                                 "status.resourcesStatus.allocated",
+                                 "status.schedulingConditions.reasons.reason",
+                                 "status.schedulingConditions.reasons.message"};
+  return KeepFields(group, kKept);
 }
 
 void CheckSchedulerName(const Workload& job, Findings& out) {

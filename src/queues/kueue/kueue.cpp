@@ -15,48 +15,47 @@ constexpr std::string_view kGroup = "kueue.x-k8s.io";
 constexpr ResourceType kLocalQueueType{kGroup, "v1beta2", "LocalQueue", "localqueues"};
 constexpr ResourceType kClusterQueueType{kGroup, "v1beta2", "ClusterQueue", "clusterqueues", false};
 
-Json TrimAdmissionCheck(Json object) { return KeepFields(std::move(object), {"spec.controllerName"}); }
+Document TrimAdmissionCheck(const Cell& object) { return KeepFields(object, {"spec.controllerName"}); }
 
-Json TrimTopology(Json object) { return KeepFields(std::move(object), {"spec.levels.nodeLabel"}); }
+Document TrimTopology(const Cell& object) { return KeepFields(object, {"spec.levels.nodeLabel"}); }
 
-Json TrimPriorityClass(Json object) { return KeepFields(std::move(object), {"value"}); }
+Document TrimPriorityClass(const Cell& object) { return KeepFields(object, {"value"}); }
 
-Json TrimLocalQueue(Json object) { return KeepFields(std::move(object), {"metadata.deletionTimestamp", "spec"}); }
+Document TrimLocalQueue(const Cell& object) { return KeepFields(object, {"metadata.deletionTimestamp", "spec"}); }
 
-Json TrimClusterQueue(Json object) {
-  return KeepFields(std::move(object),
-                    {"metadata.deletionTimestamp", "spec", "status.conditions.type", "status.conditions.status",
-                     "status.conditions.reason", "status.conditions.message"});
+Document TrimClusterQueue(const Cell& object) {
+  return KeepFields(object, {"metadata.deletionTimestamp", "spec", "status.conditions.type", "status.conditions.status",
+                             "status.conditions.reason", "status.conditions.message"});
 }
 
-Json TrimClusterQueueWithUse(Json object) {
-  return KeepFields(std::move(object),
-                    {"metadata.deletionTimestamp", "spec", "status.conditions.type", "status.conditions.status",
-                     "status.conditions.reason", "status.conditions.message", "status.reservingWorkloads",
-                     "status.flavorsReservation"});
+Document TrimClusterQueueWithUse(const Cell& object) {
+  return KeepFields(object, {"metadata.deletionTimestamp", "spec", "status.conditions.type", "status.conditions.status",
+                             "status.conditions.reason", "status.conditions.message", "status.reservingWorkloads",
+                             "status.flavorsReservation"});
 }
 
-Json TrimWorkload(Json workload) {
-  return KeepFields(std::move(workload), {"metadata.uid",
-                                          "metadata.creationTimestamp",
-                                          "metadata.ownerReferences",
-                                          "spec.queueName",
-                                          "spec.active",
-                                          "spec.priority",
-                                          "status.conditions.type",
-                                          "status.conditions.status",
-                                          "status.conditions.reason",
-                                          "status.conditions.message",
-                                          "status.conditions.lastTransitionTime",
-                                          "status.admissionChecks.name",
-                                          "status.admissionChecks.state",
-                                          "status.admissionChecks.message",
-                                          "status.clusterName",
-                                          "status.admission.clusterQueue",
-                                          "status.admission.podSetAssignments.flavors",
-                                          "status.admission.podSetAssignments.resourceUsage",
-                                          "status.requeueState",
-                                          "status.schedulingStats.evictions"});
+Document TrimWorkload(const Cell& workload) {
+  static const FieldSet kKept = {"metadata.uid",
+                                 "metadata.creationTimestamp",
+                                 "metadata.ownerReferences",
+                                 "spec.queueName",
+                                 "spec.active",
+                                 "spec.priority",
+                                 "status.conditions.type",
+                                 "status.conditions.status",
+                                 "status.conditions.reason",
+                                 "status.conditions.message",
+                                 "status.conditions.lastTransitionTime",
+                                 "status.admissionChecks.name",
+                                 "status.admissionChecks.state",
+                                 "status.admissionChecks.message",
+                                 "status.clusterName",
+                                 "status.admission.clusterQueue",
+                                 "status.admission.podSetAssignments.flavors",
+                                 "status.admission.podSetAssignments.resourceUsage",
+                                 "status.requeueState",
+                                 "status.schedulingStats.evictions"};
+  return KeepFields(workload, kKept);
 }
 
 // What jobgate reads of these types is the same in the older version.

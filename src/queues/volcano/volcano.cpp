@@ -11,10 +11,16 @@ namespace jobgate::volcano {
 namespace {
 
 // Its conditions say NotEnoughResources whatever the cause, and are written again all the time.
-Json TrimPodGroup(Json object) {
-  return KeepFields(std::move(object),
-                    {"metadata.uid", "metadata.creationTimestamp", "metadata.ownerReferences", "spec.queue",
-                     "spec.minMember", "spec.minResources", "status.phase", "status.conditions.type"});
+Document TrimPodGroup(const Cell& object) {
+  static const FieldSet kKept = {"metadata.uid",
+                                 "metadata.creationTimestamp",
+                                 "metadata.ownerReferences",
+                                 "spec.queue",
+                                 "spec.minMember",
+                                 "spec.minResources",
+                                 "status.phase",
+                                 "status.conditions.type"};
+  return KeepFields(object, kKept);
 }
 
 // Returns the name of the job's queue, which is empty if it has none.

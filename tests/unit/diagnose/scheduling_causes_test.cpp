@@ -103,7 +103,7 @@ class Floor {
       const StoredType& type = *std::ranges::find(kTypes, object["kind"].get<std::string>(), &StoredType::kind);
       object["apiVersion"] = type.api_version();
       if (type.namespaced) object["metadata"].emplace("namespace", "ml");
-      cluster.Put(type, std::move(object));
+      cluster.Put(type, object);
     }
     for (const StoredType& type : kTypes)
       cluster.MarkComplete(type.resource(), std::ranges::count(unknown_, type.resource()) > 0 ? "ml" : "");

@@ -18,7 +18,7 @@ TEST(JsonStream, GivesTheSameObjectsWhereverTheTextIsCut) {
        {std::pair(JsonStream::Framing::kList, list), std::pair(JsonStream::Framing::kSequence, first + "\n{}\n")}) {
     for (size_t cut = 0; cut <= text.size(); ++cut) {
       Json objects = Json::array();
-      JsonStream stream(shape, [&objects](Json object) { objects.push_back(std::move(object)); });
+      JsonStream stream(shape, [&objects](const Cell& object) { objects.push_back(object.ToJson()); });
       stream.Feed(text.substr(0, cut));
       stream.Feed(text.substr(cut));
       ASSERT_EQ(DumpJson(objects), "[" + first + ",{}]") << cut;

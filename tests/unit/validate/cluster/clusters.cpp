@@ -23,7 +23,7 @@ TestCluster::TestCluster(std::string_view documents, bool trimmed) {
     });
     if (found == kTypes.end()) throw std::invalid_argument("no cluster has a " + kind);
     StoredType type = *found;
-    if (!trimmed) type.trim = [](Json object) { return object; };
+    if (!trimmed) type.trim = Borrow;
     Put(type, document.value->ToJson(), "default");
   }
   for (const StoredType& type : kTypes) MarkComplete(type.resource());
