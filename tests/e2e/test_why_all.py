@@ -1,6 +1,8 @@
 """`jobgate why` with no name: one answer for all the jobs of a namespace, a cluster or a snapshot."""
 
+import copy
 import json
+import random
 from collections import Counter
 from urllib.parse import urlsplit
 
@@ -12,15 +14,11 @@ from rig.controller import valid_job
 from rig.crds import install_crds
 from rig.metrics import metric
 from rig.nodes import create_node, gpu_node
-from rig.pods import RUNNING, make_pods, missing_secret, report_job, report_pods, waiting
+from rig.pods import RUNNING, make_pods, missing_secret, pod_of, report_job, report_pods, waiting
 from rig.wait import wait_for
-from troubled_cluster import TroubledCluster, ago, lost, unreachable
+from troubled_cluster import UNSCHEDULABLE, TroubledCluster, ago, fill_with_waiting_jobs, lost, unreachable
 
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
-UNSCHEDULABLE = {
-    "phase": "Pending",
-    "conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}],
-}
 
 
 def names_in(group):
@@ -128,6 +126,25 @@ def test_it_exits_0_while_nothing_must_change(scene, ask, jobgate, tmp_path):
     scene.job("b", "odd", None)
     report = ask()
     assert (report["groups"][0]["outlook"], report["exit"]) == ("unknown", 1)
+
+
+def test_a_larger_pod_does_not_hide_among_a_jobs_own(scene, ask):
+    job = scene.job("a", "asr", workers=3)
+    pod = copy.deepcopy(pod_of(job, "Worker", 9)) | {"status": RUNNING}
+    pod["metadata"]["namespace"] = "a"
+    scene.add("v1", "Pod", pod)
+    assert ask()["totals"]["jobs"] == 1
+    pod["spec"]["containers"][0]["resources"]["limits"]["nvidia.com/gpu"] = 2
+    assert ask()["totals"]["jobs"] == 2
+
+
+def test_jobs_that_wait_for_nodes_get_together_the_answers_that_they_get_alone(scene, jobgate, tmp_path):
+    names = fill_with_waiting_jobs(scene, random.Random(1))
+    path = scene.write(tmp_path)
+    rows = {row["name"]: row for row in json.loads(jobgate("status", path, "-o", "json").stdout)["jobs"]}
+    alone = {name: json.loads(jobgate("why", name, "--snapshot", path, "-o", "json").stdout) for name in names}
+    assert {name: rows[name]["cause"] for name in names} == {name: alone[name]["causes"][0] for name in names}
+    assert len({rows[name]["cause"]["message"] for name in names}) > len(names) // 2
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,10 @@ COMPLETE = [
     *("pods", "events", "nodes", "namespaces", "limitranges", "resourcequotas", "pytorchjobs.kubeflow.org"),
     *(f"{plural}.{KUEUE}" for plural in ("workloads", "localqueues", "clusterqueues")),
 ]
+UNSCHEDULABLE = {
+    "phase": "Pending",
+    "conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}],
+}
 
 
 def ago(hours):
@@ -79,3 +83,25 @@ class TroubledCluster:
         header = {"apiVersion": "jobgate.dev/v1alpha1", "kind": "Snapshot", "takenAt": ago(0), "complete": COMPLETE}
         path.write_text(json.dumps(header | {"items": self.items}))
         return path
+
+
+def fill_with_waiting_jobs(scene, chance):
+    """Two pools of full nodes, and jobs that wait for one or for either, some with a pod placed. Returns their names."""
+    scene.items.clear()
+    for n in range(8):
+        scene.add("v1", "Node", gpu_node(f"gpu-{n}", 8, {"pool": "ab"[n % 2]}))
+        some = chance.randint(1, 5)
+        for half, workers in enumerate((some, 6 - some)):
+            scene.job(chance.choice("xy"), f"holder-{n}-{half}", workers=workers, node=f"gpu-{n}")
+    names = [f"waiter-{n}" for n in range(10)]
+    for name in names:
+        first = len(scene.items)
+        scene.job(chance.choice("xy"), name, UNSCHEDULABLE, workers=chance.randint(1, 40), node="")
+        pods = [item for item in scene.items[first:] if item["kind"] == "Pod"]
+        pool = chance.choice(({}, {"pool": "a"}, {"pool": "b"}))
+        for pod in pods:
+            pod["spec"]["nodeSelector"] = pool
+        if chance.random() < 0.5:
+            pods[0]["spec"]["nodeName"] = f"gpu-{2 * chance.randrange(4) + (pool == {'pool': 'b'})}"
+            pods[0]["status"] = RUNNING
+    return names

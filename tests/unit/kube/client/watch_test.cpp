@@ -28,6 +28,16 @@ TEST(JsonStream, GivesTheSameObjectsWhereverTheTextIsCut) {
   }
 }
 
+TEST(JsonStream, ReadsWhatAnApiServerCanStoreAByteAtATime) {
+  const std::string text =
+      R"({"a":"\\\"}","deep":)" + std::string(200, '[') + std::string(200, ']') + R"(,"huge":100000000000000000000})";
+  Json objects = Json::array();
+  JsonStream stream(JsonStream::Framing::kList, [&objects](const Cell& object) { objects.push_back(object.ToJson()); });
+  for (const char byte : R"({"items":[)" + text + "," + text + "]}") stream.Feed({&byte, 1});
+  EXPECT_EQ(objects, Json::array({ParseAnswer(text), ParseAnswer(text)}));
+  EXPECT_EQ(objects[1]["huge"], 1e20);
+}
+
 std::string Named(std::string_view name, std::string_view version = "1") {
   return DumpJson({{"metadata", {{"name", name}, {"resourceVersion", version}}}});
 }
