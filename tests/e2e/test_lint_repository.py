@@ -141,6 +141,13 @@ class TestRenderedOutput:
             )
         assert "matches no job" not in repo.lint(*self.FLAGS, stdin=rendered)[1]
 
+    def test_strict_fails_on_a_policy_that_matches_no_job(self, repo, rendered):
+        code, out, err = repo.lint("-", "--policy", "policy.yaml", stdin=rendered)
+        assert (code, "matches no job" in out, "--strict" in err) == (0, True, False)
+        code, out, err = repo.lint("-", "--policy", "policy.yaml", "--strict", stdin=rendered)
+        assert (code, "0 denied" in out, "--strict fails the run" in err) == (1, True, True)
+        assert repo.lint("-", "--strict", stdin=rendered)[0] == 0
+
     def test_the_documented_helm_recipe_refuses_what_the_cluster_would(self, repo, rendered):
         [recipe] = re.findall(r"^helm template .*", (ROOT / "docs" / "ci.md").read_text(), re.M)
         path = f"{tool('helm').parent}:{repo.binary.parent}:{os.environ['PATH']}"

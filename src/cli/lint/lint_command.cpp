@@ -103,7 +103,12 @@ class LintRun {
                  Printable(arguments_.write_baseline));
       return kExitOk;
     }
-    return tally.denied + tally.marked_failed > 0 ? kExitRefused : kExitOk;
+    if (tally.denied + tally.marked_failed > 0) return kExitRefused;
+    if (options_.strict && std::ranges::any_of(tally.notes, &Note::is_warning)) {
+      fmt::print(stderr, "jobgate: --strict fails the run for its warning about the policy\n");
+      return kExitRefused;
+    }
+    return kExitOk;
   }
 
  private:
