@@ -66,6 +66,13 @@ void NodePod::AddPodConfig(const Field& pod_config) {
   }
 }
 
+void NodePod::AddDocker(const Field& setting) {
+  // The other mode, BUILD, is rootless. The image is SkyPilot's own, as its default image is, and so is not judged.
+  const Field mode = setting.is_object() ? setting["mode"] : setting;
+  if (!mode.is_true() && mode.text() != "ALL") return;
+  Append("containers", {{"name", "dind"}, {"securityContext", {{"privileged", true}}}}, setting, /*same_shape=*/false);
+}
+
 void NodePod::Append(const char* list, Json item, const Field& source, bool same_shape) {
   Json& items = spec_[list];
   Trace(Path{"pod", "spec", list} / items.size(), source, same_shape);

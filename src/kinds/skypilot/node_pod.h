@@ -20,6 +20,8 @@ class NodePod {
   void AddImage(std::string_view image, const Field& source);
   // Adds the containers and volumes of a `pod_config`. None replaces another's, so none can hide another's.
   void AddPodConfig(const Field& pod_config);
+  // Adds the privileged sidecar that this value of `enable_docker` asks for, if it does.
+  void AddDocker(const Field& setting);
 
   // A tree of {"labels": ..., "pod": {"spec": ...}}.
   std::shared_ptr<const Tree> Build(Json labels) &&;

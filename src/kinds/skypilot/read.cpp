@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "base/budget.h"
@@ -150,7 +151,16 @@ void ReadPodSettings(const Task& task, const Field& config, NodePod& pod, Worklo
   Choices& choices = job.choices;
   // SkyPilot repeats a task's config in each alternative.
   std::set<std::string> seen;
+  // The task's own value replaces the config's, but not one that the config has for a context.
+  const bool task_decides_docker = task.root["config"]["kubernetes"]["enable_docker"].exists();
+  const auto is_of_config = [&](const Field& section) {
+    return std::ranges::any_of(std::array{config["kubernetes"], ActiveWorkspace(config)["kubernetes"]},
+                               [&](const Field& each) { return each && &each.cell() == &section.cell(); });
+  };
   for (const Field& section : PodSections(task, config)) {
+    if (const Field docker = section["enable_docker"]; docker && !(task_decides_docker && is_of_config(section))) {
+      if (seen.insert("enable_docker " + docker.Dump()).second) pod.AddDocker(docker);
+    }
     const Field pod_config = section["pod_config"];
     if (pod_config && seen.insert(pod_config.Dump()).second) pod.AddPodConfig(pod_config);
     KeepIfWritten(pod_config["spec"]["priorityClassName"], choices.priority_classes);
