@@ -51,8 +51,11 @@ Document KeepCrdFieldNames(const Cell& crd) {
     for (const auto [name, field] : SpecFieldsOf(version).members()) {
       Json& copy = entry["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"][std::string(name)];
       copy = Json::object();
-      for (const auto [below, schema] : field["properties"].members())
-        copy["properties"][std::string(below)] = Json::object();
+      for (const auto [below, schema] : field["properties"].members()) {
+        Json& names = copy["properties"][std::string(below)] = Json::object();
+        for (const auto [further, ignored] : schema["properties"].members())
+          names["properties"][std::string(further)] = Json::object();
+      }
     }
     kept["spec"]["versions"].push_back(std::move(entry));
   }
@@ -67,10 +70,13 @@ CrdFields::CrdFields(const ResourceType& type, const Context& context)
   if (fields.size() > 0) fields_ = &fields.cell();
 }
 
-bool CrdFields::Has(std::string_view field, std::string_view below) const {
+bool CrdFields::Has(std::string_view field, std::string_view below, std::string_view further) const {
   if (fields_ == nullptr) return false;
   const Tree tree(*fields_);
-  return (below.empty() ? tree.root()[field] : tree.root()[field]["properties"][below]).exists();
+  Field found = tree.root()[field];
+  for (const std::string_view name : {below, further})
+    if (!name.empty()) found = found["properties"][name];
+  return found.exists();
 }
 
 Lookup StatedContext::Find(const ObjectKey& key) const {

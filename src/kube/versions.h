@@ -34,7 +34,7 @@ Json VersionObject(int minor);
 // The nearest to the context's that jobgate knows, or the default if it has none.
 int KubernetesMinor(const Context& context);
 
-// Keeps of a CRD's schemas only the names of the fields in the spec, and of those directly below them.
+// Keeps of a CRD's schemas only the names of the fields in the spec, and of those up to two levels below them.
 Document KeepCrdFieldNames(const Cell& crd);
 
 // Which fields a cluster's CRD has.
@@ -44,7 +44,7 @@ class CrdFields {
 
   // False if the CRD is unknown, or takes any field.
   bool known() const { return fields_ != nullptr; }
-  bool Has(std::string_view field, std::string_view below = {}) const;
+  bool Has(std::string_view field, std::string_view below = {}, std::string_view further = {}) const;
 
  private:
   Document crd_;

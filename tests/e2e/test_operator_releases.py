@@ -82,3 +82,40 @@ def test_mpi_nodes_count_on_trainer_2_4_live_and_from_a_snapshot(cluster, namesp
     assert breaks_limit("--cluster", *live)
     snapshot.write_text(jobgate("snapshot", "-n", namespace, "--no-jobs", *live).stdout)
     assert breaks_limit("--snapshot", snapshot)
+
+
+@pytest.mark.parametrize(
+    ("of_mpi", "of_torch", "gpus_are_kept"),
+    [(["mpiImplementation"], [], False), (["mpiImplementation"], ["envInjection"], True), ([], [], True)],
+    ids=["2.2", "2.3", "names too shallow to tell"],
+)
+def test_resources_per_node_replaces_the_runtimes_gpus_on_trainer_2_2(
+    jobgate, tmp_path, of_mpi, of_torch, gpus_are_kept
+):
+    def having(*names, **fields):
+        return {"type": "object", "properties": dict.fromkeys(names, ANYTHING) | fields}
+
+    ml_policy = having("jax", mpi=having(*of_mpi), torch=having(*of_torch))
+    schema = having(spec=having("template", mlPolicy=ml_policy))
+    crd = {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": "clustertrainingruntimes.trainer.kubeflow.org"},
+        "spec": {
+            "group": "trainer.kubeflow.org",
+            "names": {"kind": "ClusterTrainingRuntime"},
+            "versions": [{"name": "v1alpha1", "schema": {"openAPIV3Schema": schema}}],
+        },
+    }
+    runtime, job = example("valid/clustertrainingruntime"), example("valid/trainjob")
+    pod = runtime["spec"]["template"]["spec"]["replicatedJobs"][0]["template"]["spec"]["template"]["spec"]
+    pod["containers"][0]["resources"]["limits"]["nvidia.com/gpu"] = 6
+    del job["spec"]["trainer"]["resourcesPerNode"]["limits"]["nvidia.com/gpu"]
+    (tmp_path / "crd.json").write_text(json.dumps(crd))
+    (tmp_path / "policy.json").write_text(json.dumps(policy_of(limits={"gpus": 8})))
+    flags = ("--crd", tmp_path / "crd.json", "--policy", tmp_path / "policy.json")
+    result = jobgate("lint", *flags, "-", stdin=yaml.safe_dump_all([runtime, job]))
+    assert result.returncode == (1 if gpus_are_kept else 0), result.stdout + result.stderr
+    assert ("[policy/gpus]" in result.stdout) == gpus_are_kept
+    assert "[trainjob/gpus-per-node]" in result.stdout
+    assert ("the pods get none" in result.stdout) != gpus_are_kept

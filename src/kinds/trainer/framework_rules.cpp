@@ -1,5 +1,6 @@
 // What a runtime's framework and scheduler ask of a TrainJob.
 #include "job/totals.h"
+#include "kinds/trainer/merge.h"
 #include "kinds/trainer/runtime.h"
 #include "kinds/trainer/trainer.h"
 #include "queues/volcano/names.h"
@@ -94,12 +95,29 @@ bool CommandSetsProcesses(const Workload& job) {
   });
 }
 
+// The merged pod no longer shows what resourcesPerNode replaced, so this reads the runtime itself.
+void CheckReplacedGpus(const Workload& job, const Field& resources, Findings& out) {
+  const Lookup runtime = RuntimeRef(job.root["spec"]["runtimeRef"]).Find(job.namespace_name, *job.context);
+  if (!runtime.object) return;
+  const Tree tree(*runtime.object);
+  const RuntimeView written(JobSetView::Holder::kRuntime, tree.root()["spec"], RuntimeViewOf(job).release);
+  const ReplicatedJob* entry = written.FindStep(kTrainerStep);
+  const GpuRequest gpus = entry != nullptr ? GpusInLimits(entry->FindContainer(kNode)) : GpuRequest();
+  if (gpus.count == 0) return;
+  out.Warn(resources,
+           fmt::format("before Trainer 2.3, resourcesPerNode replaces the runtime's {}, so the pods get none",
+                       Count(gpus.count, "GPU")),
+           fmt::format("add {}: {} to its limits", FieldName(gpus.field), gpus.count));
+}
+
 // The pod gets resourcesPerNode merged into the runtime's resources, but Trainer counts from resourcesPerNode alone.
 void CheckGpusPerNode(const Workload& job, Findings& out) {
   const RuntimeView& view = RuntimeViewOf(job);
   const Field trainer = job.root["spec"]["trainer"];
   const Field resources = trainer["resourcesPerNode"];
-  if (!resources.is_object() || trainer["numProcPerNode"] || !view.Uses("torch") || NamesGpus(resources)) return;
+  if (!resources.is_object() || NamesGpus(resources)) return;
+  if (view.release.before_2_3()) return CheckReplacedGpus(job, resources, out);
+  if (trainer["numProcPerNode"] || !view.Uses("torch")) return;
   const ReplicatedJob* entry = view.FindStep(kTrainerStep);
   const GpuRequest gpus = entry != nullptr ? GpusInLimits(entry->FindContainer(kNode)) : GpuRequest();
   const Field cpu = resources["requests"]["cpu"] ? resources["requests"]["cpu"] : resources["limits"]["cpu"];
@@ -214,7 +232,7 @@ spec:
       .severity = Severity::kWarning,
       .why =
           "Trainer 2.3 gives the pod the runtime's GPUs, but counts torch's processes from resourcesPerNode alone: one "
-          "for each CPU there, or else one. On 2.2 the pod loses the GPUs too.",
+          "for each CPU there, or else one. Before 2.3 the pod loses the GPUs too.",
       .example = R"(kind: ClusterTrainingRuntime
 metadata: {name: torch}
 spec:

@@ -217,10 +217,9 @@ class Merger {
   void MergeResources(const Path& resources, const Field& of_runtime) {
     const Field asked = trainer_["resourcesPerNode"];
     if (!asked.is_object()) return;
-    // Before 2.3, resourcesPerNode replaces the runtime's resources, and later it is merged into them. 2.2 cannot be
-    // told from 2.3, so only an earlier release is known to replace. With no mlPolicy, no later release heeds it at
-    // all.
-    if (!stand_in_ && (!runtime_.ml_policy || runtime_.release.before_2_2())) {
+    // Before 2.3, resourcesPerNode replaces the runtime's resources, and later it is merged into them. With no
+    // mlPolicy, no later release heeds it at all.
+    if (!stand_in_ && (!runtime_.ml_policy || runtime_.release.before_2_3())) {
       overlay_.Put(resources, Json::object());
       overlay_.Attribute(resources, asked);
     }

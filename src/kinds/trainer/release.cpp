@@ -8,10 +8,20 @@
 namespace jobgate {
 namespace {
 
+// 2.2 and 2.3 differ in the runtimes' CRDs, where 2.3 adds envInjection. A snapshot may lack all names at that depth.
+int MinorWithPatches(const Context& context) {
+  for (const ResourceType& type : {kClusterRuntimeType, kRuntimeType}) {
+    const CrdFields runtime(type, context);
+    if (runtime.Has("mlPolicy", "mpi", "mpiImplementation"))
+      return runtime.Has("mlPolicy", "torch", "envInjection") ? 3 : 2;
+  }
+  return 3;
+}
+
 std::optional<int> MinorByCrds(const Context& context) {
   if (const CrdFields job(kTrainJobType, context); job.known()) {
     if (job.Has("trainer", "resourceClaimsPerNode")) return 4;
-    if (job.Has(kRuntimePatches)) return 3;
+    if (job.Has(kRuntimePatches)) return MinorWithPatches(context);
     if (job.Has(kTemplateOverrides)) return 1;
     if (job.Has(kSpecOverrides)) return 0;
   }
@@ -19,7 +29,7 @@ std::optional<int> MinorByCrds(const Context& context) {
     const CrdFields runtime(type, context);
     if (!runtime.Has("mlPolicy", "torch")) continue;
     if (runtime.Has("scheduling")) return 4;
-    if (runtime.Has("mlPolicy", "jax")) return 3;
+    if (runtime.Has("mlPolicy", "jax")) return MinorWithPatches(context);
     return runtime.Has("podGroupPolicy", "volcano") ? 1 : 0;
   }
   return std::nullopt;

@@ -18,10 +18,11 @@ inline constexpr ResourceType kTypesWithReleases[] = {kTrainJobType, kRuntimeTyp
 
 // Which Trainer an object is for. All share one apiVersion.
 struct TrainerRelease {
-  int minor = 3;  // The x of 2.x. Release 2.2 cannot be told from 2.3.
+  int minor = 3;  // The x of 2.x. Only a runtime's CRD tells 2.2 from 2.3.
   bool from_crd = false;
 
   bool before_2_2() const { return minor < 2; }
+  bool before_2_3() const { return minor < 3; }
   bool since_2_4() const { return minor >= 4; }
 };
 
