@@ -367,7 +367,8 @@ void AddAuditCommand(CLI::App& app, int& exit_code) {
   AddJobSourceOptions(*command, arguments->source);
   command->add_flag("--strict", arguments->strict,
                     "Exit 2 if a policy or a CRD cannot be read, or a job is checked only in part");
-  command->add_option("-o,--output", arguments->output, "Default: text")->check(CLI::IsMember({"text", "json"}));
+  command->add_option("-o,--output", arguments->output, "The output's format (default: text)")
+      ->check(CLI::IsMember({"text", "json"}));
   command->footer(
       "Example:\n  jobgate audit -A --policy new.yaml --compare old.yaml\n\n"
       "Each job is judged as if it were created today, by an unknown user. Exits 0 if all would be admitted, 1 if not, "

@@ -44,8 +44,10 @@ std::vector<SnapshotFile> ReadSnapshotFiles(const std::string& path) {
 }  // namespace
 
 void KubeconfigFlags::AddTo(CLI::App& command) {
-  command.add_option("--kubeconfig", path, "Default: $KUBECONFIG, or else ~/.kube/config")->type_name("FILE");
-  command.add_option("--context", context, "Default: the kubeconfig's current context")->type_name("NAME");
+  command.add_option("--kubeconfig", path, "The kubeconfig to use (default: $KUBECONFIG, or else ~/.kube/config)")
+      ->type_name("FILE");
+  command.add_option("--context", context, "The kubeconfig's context to use (default: its current one)")
+      ->type_name("NAME");
 }
 
 ClusterSource::ClusterSource(const KubeconfigFlags& kubeconfig, const Catalog& catalog)

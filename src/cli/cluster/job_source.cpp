@@ -79,11 +79,13 @@ std::vector<Json> ReadJobFile(const std::string& path, const std::string& text) 
 }  // namespace
 
 void AddJobSourceOptions(CLI::App& command, JobSource& source) {
-  CLI::Option* files =
-      command.add_option("FILE", source.files, "Saved objects or lists to read in place of a cluster; - is stdin");
+  CLI::Option* files = command.add_option("FILE", source.files,
+                                          "Saved objects or lists to read in place of a cluster; - is standard input");
   source.kubeconfig.AddTo(command);
   for (const char* flag : {"--kubeconfig", "--context"}) command.get_option(flag)->excludes(files);
-  command.add_option("-n,--namespace", source.namespace_name, "Default: the context's namespace; for files, all")
+  command
+      .add_option("-n,--namespace", source.namespace_name,
+                  "The namespace to read (default: the context's; for files, all)")
       ->type_name("NS");
   command.add_flag("-A,--all-namespaces", source.all_namespaces, "Read every namespace");
 }

@@ -56,11 +56,12 @@ void AddSnapshotCommand(CLI::App& app) {
       *app.add_subcommand("snapshot", "Print what lint and why read of a cluster, for use without access to it");
   arguments->kubeconfig.AddTo(command);
   CLI::Option* one =
-      command.add_option("-n,--namespace", arguments->namespace_name, "Default: the context's namespace")
+      command.add_option("-n,--namespace", arguments->namespace_name, "The namespace to read (default: the context's)")
           ->type_name("NS");
   command.add_flag("-A,--all-namespaces", arguments->all_namespaces, "Read every namespace")->excludes(one);
   command.add_flag("--no-jobs", arguments->no_jobs, "Leave out jobs, pods and events, which only why reads");
-  command.add_option("-o,--output", arguments->output, "Default: yaml")->check(CLI::IsMember({"yaml", "json"}));
+  command.add_option("-o,--output", arguments->output, "The output's format (default: yaml)")
+      ->check(CLI::IsMember({"yaml", "json"}));
   command.footer(
       "Examples:\n"
       "  jobgate snapshot -n speech --no-jobs > cluster.yaml\n"

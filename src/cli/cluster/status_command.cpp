@@ -77,7 +77,8 @@ void AddStatusCommand(CLI::App& app, int& exit_code) {
       ->add_option("-l,--selector", arguments->labels, "Only jobs with these labels, as for kubectl: team=speech,!old")
       ->type_name("QUERY");
   AddSkyStatusOptions(*command, arguments->sky);
-  command->add_option("-o,--output", arguments->output, "Default: text")->check(CLI::IsMember({"text", "json"}));
+  command->add_option("-o,--output", arguments->output, "The output's format (default: text)")
+      ->check(CLI::IsMember({"text", "json"}));
   AddDurationFlag(*command, "--stuck-after", arguments->stuck_after, {},
                   "How long a job may fail to run before it is stuck");
   command->footer(

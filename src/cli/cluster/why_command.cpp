@@ -146,15 +146,18 @@ void AddWhyCommand(CLI::App& app, int& exit_code) {
       command.add_option("job", arguments->job, "The job's name; without it, every job in trouble, by cause")
           ->type_name("[KIND/]NAME");
   command
-      .add_option("-n,--namespace", arguments->namespace_name, "Default: the context's namespace; for a snapshot, any")
+      .add_option("-n,--namespace", arguments->namespace_name,
+                  "The namespace to read (default: the context's; for a snapshot, any)")
       ->type_name("NS");
   CLI::Option* snapshot =
-      command.add_option("--snapshot", arguments->snapshot, "Read this in place of a cluster; - is stdin")
+      command.add_option("--snapshot", arguments->snapshot, "Read this in place of a cluster; - is standard input")
           ->type_name("PATH");
-  command.add_option("--kubeconfig", arguments->kubeconfig, "Default: $KUBECONFIG, or else ~/.kube/config")
+  command
+      .add_option("--kubeconfig", arguments->kubeconfig,
+                  "The kubeconfig to use (default: $KUBECONFIG, or else ~/.kube/config)")
       ->type_name("FILE")
       ->excludes(snapshot);
-  command.add_option("--context", arguments->context, "Default: the kubeconfig's current context")
+  command.add_option("--context", arguments->context, "The kubeconfig's context to use (default: its current one)")
       ->type_name("NAME")
       ->excludes(snapshot);
   const auto use_logs = [arguments](JobLogs::Use use) { return [arguments, use] { arguments->logs = use; }; };
@@ -162,7 +165,8 @@ void AddWhyCommand(CLI::App& app, int& exit_code) {
       command.add_flag_callback("--logs", use_logs(JobLogs::Use::kShow), "Show the lines around the first error");
   command.add_flag_callback("--no-logs", use_logs(JobLogs::Use::kNone), "Read no log of a job that has failed")
       ->excludes(logs);
-  command.add_option("-o,--output", arguments->output, "Default: text")->check(CLI::IsMember({"text", "json"}));
+  command.add_option("-o,--output", arguments->output, "The output's format (default: text)")
+      ->check(CLI::IsMember({"text", "json"}));
   command.add_flag("-A,--all-namespaces", arguments->all_namespaces, "With no name: read every namespace")
       ->excludes(job);
   command.add_flag("--full", arguments->in_full, "With no name: show every cause and job, and not one screen")

@@ -71,7 +71,8 @@ void PrintKinds(const Catalog& catalog, bool as_json) {
 void AddCatalogCommands(CLI::App& app) {
   const auto output = std::make_shared<std::string>("text");
   CLI::App& kinds = *app.add_subcommand("kinds", "List the kinds that jobgate judges");
-  kinds.add_option("-o,--output", *output, "Default: text")->check(CLI::IsMember({"text", "json"}));
+  kinds.add_option("-o,--output", *output, "The output's format (default: text)")
+      ->check(CLI::IsMember({"text", "json"}));
   const auto policy_path = std::make_shared<std::string>();
   const auto load = [policy_path] { return policy_path->empty() ? PolicySet() : LoadPolicies(*policy_path); };
   kinds.add_option("--policy", *policy_path, "Include the kinds that this policy file or folder declares")
