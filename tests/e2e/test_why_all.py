@@ -74,6 +74,15 @@ def test_groups_are_ranked_by_idle_gpu_hours(scene, ask):
     assert by_cause(ask("-n", "speech")) == [("stuck/node-lost", ["speech/asr", "speech/tts"])]
 
 
+def test_a_node_that_has_just_gone_shows_at_once_and_a_slow_start_does_not(scene, ask):
+    scene.add("v1", "Node", unreachable("gpu-3"))
+    scene.job("a", "lost", lost(ago(0)), node="gpu-3")
+    scene.job("a", "new", waiting("ContainerCreating"), hours=0)
+    report = ask()
+    assert by_cause(report) == [("stuck/node-lost", ["a/lost"])]
+    assert (report["totals"]["stuck"], report["totals"]["waiting"], report["exit"]) == (1, 1, 0)
+
+
 def test_a_root_is_one_object(scene, ask):
     for node in ("gpu-3", "gpu-4"):
         scene.add("v1", "Node", unreachable(node))

@@ -86,7 +86,7 @@ class TroubledCluster:
 
 
 def fill_with_waiting_jobs(scene, chance):
-    """Two pools of full nodes, and jobs that wait for one or for either, some with a pod placed. Returns their names."""
+    """Two pools of full nodes, and jobs that wait for one or for either, some with a pod placed. Returns the names."""
     scene.items.clear()
     for n in range(8):
         scene.add("v1", "Node", gpu_node(f"gpu-{n}", 8, {"pool": "ab"[n % 2]}))

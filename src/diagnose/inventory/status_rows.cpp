@@ -27,7 +27,9 @@ Standing StandingOf(State state) {
 void WeighTrouble(const Diagnosis& diagnosis, bool has_lasted, StatusRow& row) {
   if (IsTerminal(row.state.state) || diagnosis.makes_progress) return;
   const Cause& cause = diagnosis.causes.front();
-  const bool is_stuck = has_lasted || (diagnosis.in_trouble() && cause.outlook >= Outlook::kNeedsAction);
+  // A node that is down may come back, but unlike a slow start it is no part of any job's ordinary life.
+  const bool is_fault = cause.outlook >= Outlook::kNeedsAction || cause.rule == stuck::kNodeLost;
+  const bool is_stuck = has_lasted || (diagnosis.in_trouble() && is_fault);
   // With no pod to be seen, only the job's own word says whether it runs.
   if (is_stuck || cause.rule != stuck::kUnknown) row.standing = is_stuck ? Standing::kStuck : Standing::kWaiting;
   row.needs_attention = is_stuck || (cause.outlook != Outlook::kWaiting && cause.rule != stuck::kSuspended);

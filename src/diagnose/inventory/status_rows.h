@@ -13,7 +13,7 @@
 
 namespace jobgate {
 
-// How a job fares, the worst first. Stuck is as `why` says it: at once, where something must change.
+// How a job fares, the worst first. It is stuck at once if something must change, or its node is down.
 enum class Standing { kStuck, kFailed, kWaiting, kRunning, kSucceeded };
 
 // One line of `jobgate status`, whatever it was read from.
