@@ -41,7 +41,7 @@ std::string WordsFor(const DeviceDemand& demand, bool with_shared) {
                       (request.size() > 1 ? " (or an alternative)" : ""));
     }
   }
-  return parts.size() == 2 ? Join(parts, " and ") : SomeOf(std::move(parts));
+  return parts.size() <= 2 ? Join(parts, " and ") : SomeOf(std::move(parts));
 }
 
 // Words why none of the nodes that a pod may use can serve it.
