@@ -46,7 +46,7 @@ demo-tools: $(JOBGATE_LINK)-tools
 	@tools/install.sh python control-plane
 
 e2e-tools: $(JOBGATE_LINK)-tools
-	@tools/install.sh package image shipping python control-plane helm
+	@tools/install.sh package image shipping monitoring python control-plane helm
 
 test-tools: e2e-tools
 	@tools/install.sh test sanitizers

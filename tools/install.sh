@@ -21,6 +21,7 @@ Usage: tools/install.sh GROUP...
   image          buildah
   helm           Helm, in $JOBGATE_TOOLS/helm, unless it is on PATH
   shipping       what the tests of a release run: actionlint, in $JOBGATE_TOOLS/actionlint; curl, Lua, zsh and fish
+  monitoring     Debian's Prometheus and promtool, unpacked in $JOBGATE_TOOLS/prometheus, so that no service starts
   node           qemu and mmdebstrap; a kubelet in $JOBGATE_TOOLS/node, for a guest only
   skypilot       SkyPilot, in $JOBGATE_TOOLS/skypilot
 
@@ -148,6 +149,23 @@ glibc_source_install() {
   echo "$wanted" >"$folder/installed.txt"
 }
 
+# Installing the package would start a server on every address.
+prometheus_unpack() {
+  local folder=$tools/prometheus packages=(prometheus) package
+  [[ ! -x $folder/usr/bin/promtool ]] || return 0
+  have apt-get || { have prometheus && have promtool && return; } || die "put prometheus and promtool on PATH"
+  say "unpacking prometheus into $folder"
+  rm -rf "$folder"
+  mkdir -p "$folder/apt/lists/partial"
+  local apt=(-qq -o "Dir::State::Lists=$folder/apt/lists" -o "Dir::Cache=$folder/apt" -o "APT::Sandbox::User=$(id -un)")
+  apt-get "${apt[@]}" update
+  # After Debian 12 it is a package of its own.
+  [[ -z $(apt-cache "${apt[@]}" show promtool 2>/dev/null) ]] || packages+=(promtool)
+  (cd "$folder/apt" && apt-get "${apt[@]}" download "${packages[@]}")
+  for package in "$folder"/apt/*.deb; do dpkg-deb --extract "$package" "$folder"; done
+  rm -rf "$folder/apt"
+}
+
 install_group() {
   case $1 in
     build)
@@ -187,6 +205,7 @@ install_group() {
       apt_install curl lua5.1 zsh fish
       conda_install actionlint actionlint
       ;;
+    monitoring) prometheus_unpack ;;
     node)
       apt_install qemu-system-x86 mmdebstrap e2fsprogs busybox-static
       conda_install node kubernetes-node=1.34
@@ -199,7 +218,7 @@ install_group() {
 for group; do
   case $group in
     build | test | python | control-plane | lint | bench | package | skypilot) ;;
-    httplib | sanitizers | static | glibc | image | helm | shipping | node) ;;
+    httplib | sanitizers | static | glibc | image | helm | shipping | monitoring | node) ;;
     -h | --help) usage && exit 0 ;;
     *) say "unknown group '$group'; see --help" && exit 2 ;;
   esac
