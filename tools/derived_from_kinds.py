@@ -38,6 +38,7 @@ def condition_parts(kind: dict[str, Any], kinds: list[dict[str, Any]]) -> dict[s
         "training": kind["training"],
         "madeBy": list(dict.fromkeys(parent["controller"]["name"] for parent in parents)),
         "selector": kind["selector"],
+        "deviceSelector": kind["deviceSelector"],
         "selectedByNames": kind["selectedByNames"],
     }
 
@@ -52,6 +53,7 @@ def chart(kinds: list[dict[str, Any]], controllers: list[dict[str, Any]]) -> str
         "controllers": controllers,
         "conditions": [parts for parts in conditions if parts["madeBy"] or parts["selector"]],
         "selector": {"beforeTemplates": before, "afterTemplates": after},
+        "deviceSelector": {"afterTemplates": job["deviceSelector"].removeprefix(JOB_TEMPLATES)},
     }
     return json.dumps(catalog, indent=2)
 

@@ -1,5 +1,5 @@
 # enforce: refuse and patch jobs, and block them while jobgate is down.
-# observe: only log and count. The webhooks fail open, and jobgate has no right to write to a job.
+# observe: only warn, log and count. The webhooks fail open, and jobgate has no right to write to a job.
 mode: enforce
 
 image:
@@ -30,6 +30,9 @@ kindsDeclaredElsewhere: {}
 workloads:
   # For Pods, Deployments and the like that ask for accelerators. Fail refuses those while jobgate is down.
   failurePolicy: Ignore
+  # For `kubectl scale` and autoscalers. A scale does not show its pods, so with Fail nothing scales up while jobgate is
+  # down, not even a web server.
+  scaleFailurePolicy: Ignore
 
 # Lets jobgate read nodes, quotas and queues, and so tell whether a job can ever run here.
 clusterChecks: true
@@ -64,7 +67,7 @@ monitoring:
   alerts: false
   dashboard: false  # A ConfigMap that Grafana's sidecar loads.
   labels: {}  # For the three above, such as the one that your Prometheus selects by.
-  namespaces: 0  # Label reviews and refusals by namespace, for this many namespaces at most.
+  namespaces: 0  # Label reviews, refusals, stuck jobs and idle GPUs by namespace, for this many namespaces at most.
 
 replicas: 2
 podDisruptionBudget:

@@ -7,6 +7,7 @@
 #include "controller/policy_feed.h"
 #include "controller/reconciler.h"
 #include "controller/stuck_watch.h"
+#include "kinds/workloads/held_rollout.h"
 
 namespace jobgate {
 namespace {
@@ -22,6 +23,7 @@ class AdmissionView : public ForwardingContext {
       : ForwardingContext(cache.store()), feed_(&feed), policies_(&policies) {}
 
   Lookup Fetch(const ObjectKey& key) const override {
+    if (key.resource == workloads::kRevisionType.resource()) return feed_->Fetch(workloads::kRevisionType, key);
     const std::shared_ptr<const PolicySet> policies = policies_->Current();
     for (const KindDeclaration& declared : policies->declared_kinds) {
       const ResourceType type{declared.group, declared.versions.front(), declared.kind, declared.resource};
@@ -88,7 +90,8 @@ class Controller::Parts {
         .synced = feed_.synced(),
         .policy_kinds_unavailable = policy_feed_.unavailable(),
         .policies_not_ready = policy_feed_.not_ready(),
-        .stuck = stuck_watch_.Counts(),
+        // The watch may be in the middle of a sweep when the Lease is lost.
+        .stuck = election_.leading() ? stuck_watch_.Counts() : StuckCounts(),
         .writes = reconciler_.writes(),
         .errors = reconciler_.errors() + feed_.errors() + policy_feed_.errors() + election_.errors()};
     for (const Cache::Table& table : cache_.Tables()) {

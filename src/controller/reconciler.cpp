@@ -8,6 +8,7 @@
 #include "base/wait.h"
 #include "controller/job_pass.h"
 #include "controller/steps.h"
+#include "job/kind/selection.h"
 
 namespace jobgate {
 namespace {
@@ -46,11 +47,12 @@ Reconciler::Outcome Reconciler::RunPass(const JobKey& key, CachedJob job, const 
                                         const std::stop_token& stop, const std::function<void(JobPass&)>& step) {
   Settings settings = options_->settings;
   settings.policies = &policies;
-  const StatedContext context(cache_->store(), settings.versions);
+  const StatedContext stated(cache_->store(), settings.versions);
+  const NamingContext context(stated, &policies.accelerators);
   const bool summarized = job.summarized;
   JobPass pass(*client_, context, settings, key, std::move(job));
   try {
-    if (summarized || pass.ReadLive()) step(pass);
+    if ((summarized || pass.ReadLive()) && !IsPassedOver(pass.kind().info(), pass.job())) step(pass);
   } catch (const std::exception&) {
     // One odd job must not take the webhook down with it. The text could quote the job, so it is not logged.
     pass.Check({.error = "internal error"});

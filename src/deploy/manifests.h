@@ -17,8 +17,8 @@ std::string CrdManifests();
 std::string RbacManifests(const Catalog& catalog);
 
 // Items for a webhook's matchConditions, as YAML. They keep from jobgate the objects that are not selected, and the
-// children that a known controller makes, so that those never wait for it. They are for the kinds whose
-// KindInfo::is_training is `of_training`.
+// children that a known controller makes, so that those never wait for it. They are for the webhooks of
+// training jobs, or for those of Pods, Deployments and the like.
 std::string KindConditions(const Settings& settings, bool of_training);
 
 }  // namespace jobgate

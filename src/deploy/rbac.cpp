@@ -7,6 +7,7 @@
 #include "deploy/resource_groups.h"
 #include "diagnose/evidence_types.h"
 #include "engine/catalog.h"
+#include "kinds/workloads/held_rollout.h"
 #include "kube/claims.h"
 #include "policy/policy_objects.h"
 
@@ -52,6 +53,7 @@ Rights ReaderRights(const Catalog& catalog) {
   // A limit on GPUs needs these, even where the cluster/ rules are left out.
   for (const char* resource : {"deviceclasses", "resourceclaimtemplates", "resourceclaims"})
     rights.Grant("get, list, watch", kDeviceGroup, resource);
+  rights.Grant("get", workloads::kRevisionType.group, workloads::kRevisionType.plural);
   rights.Grant("get, list, create", "", "events");
   // A declared kind is not watched. It is read only to judge a scale, a pod that it owns, or a claim that it names.
   for (const Kind* kind : catalog.kinds()) {

@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "deploy/manifests.h"
 #include "deploy/resource_groups.h"
 #include "engine/controller_writes.h"
+#include "job/kind/selection.h"
 #include "kube/store/cluster_types.h"
 #include "policy/policy_objects.h"
 
@@ -83,8 +85,20 @@ constexpr std::string_view kOnlyGrowth = R"cel(    matchConditions:
           object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0)
 )cel";
 
-// The claims that Kubernetes makes for pods were counted with their template or their request.
-constexpr std::string_view kNotMadeForPod = R"cel(    matchConditions:
+// `kubectl debug` must work while jobgate is down, whatever else the pod has.
+std::string NotPlainDebugging() {
+  std::string yaml = fmt::format(
+      "      - name: not-plain-debugging\n        expression: |-\n          request.?subResource.orValue(\"\") != {} "
+      "||\n",
+      DumpJson(kEphemeralSubresource));
+  const std::string selector = EphemeralSelector();
+  for (const std::string_view line : Split(selector, '\n')) yaml += fmt::format("          {}\n", line);
+  return yaml;
+}
+
+// The claims that Kubernetes makes for pods were counted with their template or their request. A spec cannot change, so
+// an update matters only if it may give a claim to a pod.
+constexpr std::string_view kClaimConditions = R"cel(    matchConditions:
       - name: not-made-for-a-pod
         expression: |-
           !(request.userInfo.username in [
@@ -92,14 +106,20 @@ constexpr std::string_view kNotMadeForPod = R"cel(    matchConditions:
             "system:kube-scheduler",
             "system:serviceaccount:kube-system:resource-claim-controller",
           ])
+      - name: new-or-given-to-a-pod
+        expression: |-
+          request.operation == "CREATE" ||
+          object.metadata.?annotations[?"resource.kubernetes.io/pod-claim-name"].hasValue() &&
+          (object.metadata.?annotations != oldObject.metadata.?annotations ||
+            object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)
 )cel";
 
 WebhookEntry ClaimsWebhook() {
   WebhookEntry claims{
-      .name = "claims", .path = "/validate", .fails_open = true, .match_conditions = std::string(kNotMadeForPod)};
+      .name = "claims", .path = "/validate", .fails_open = true, .match_conditions = std::string(kClaimConditions)};
   for (const StoredType& type : ClusterTypes()) {
-    if (type.resource() == kClaimTemplates || type.resource() == kDeviceClaims)
-      claims.immutables.Add(type.group, type.version, std::string(type.plural));
+    if (type.resource() == kClaimTemplates) claims.immutables.Add(type.group, type.version, std::string(type.plural));
+    if (type.resource() == kDeviceClaims) claims.objects.Add(type.group, type.version, std::string(type.plural));
   }
   return claims;
 }
@@ -117,7 +137,7 @@ std::string WebhookManifests(const Settings& settings) {
                          .fails_open = true,
                          .timeout_seconds = 2,
                          .match_conditions = UpkeepCondition(settings, true) + std::string(kNotMirrorPod) +
-                                             KindConditions(settings, /*of_training=*/false)};
+                                             NotPlainDebugging() + KindConditions(settings, /*of_training=*/false)};
   WebhookEntry workload_defaults{.name = "workload-defaults",
                                  .path = "/mutate",
                                  .fails_open = true,
@@ -145,7 +165,11 @@ std::string WebhookManifests(const Settings& settings) {
       if (!info.scale_path.empty())
         (info.selector.empty() ? validate : scale).subresources.Add(info.group, version, plural + "/scale");
       if (info.has_resize) validator.subresources.Add(info.group, version, plural + "/resize");
+      if (info.has_resize)
+        validator.subresources.Add(info.group, version, fmt::format("{}/{}", plural, kEphemeralSubresource));
       if (info.is_job) mutator.objects.Add(info.group, version, plural);
+      if (info.device_selector.empty()) continue;
+      for (WebhookEntry* open : {&workloads, &workload_defaults}) open->objects.Add(info.group, version, plural);
     }
     if (info.amends_status_writes) status.subresources.Add(info.group, info.version, plural + "/status");
   }

@@ -128,7 +128,7 @@ Document TrimToLink(const Cell& child) {
 bool IsSelectedWorkload(const Field& object) {
   const Kind* kind = BuiltInCatalog().Find(object["apiVersion"].text(), object["kind"].text());
   const EmptyContext nothing;
-  return kind != nullptr && IsSelected(kind->info(), kind->Read(object, "", nothing));
+  return kind != nullptr && MayBeSelected(kind->info(), kind->Read(object, "", nothing));
 }
 
 // Only a Pod, a StatefulSet or the like that may be judged by itself is kept whole.

@@ -9,11 +9,10 @@
 #include "engine/judge.h"
 #include "engine/owners.h"
 #include "job/kind/lifecycle.h"
+#include "job/totals.h"
 #include "kube/claims.h"
 #include "kube/owner.h"
 #include "kube/store/review_view.h"
-#include "policy/custom_rules.h"
-#include "policy/limits.h"
 
 namespace jobgate {
 namespace {
@@ -35,39 +34,30 @@ class WithClaim : public ForwardingContext {
   Document object_;
 };
 
-bool CountsGpus(const Policy& policy) {
-  return CapsGpus(policy) ||
-         std::ranges::any_of(policy.custom, [](const CustomRule& rule) { return ConcernOf(rule) == Concern::kSize; });
-}
-
-bool MayCountGpusIn(const PolicySet& policies, const JobNamespace& where, const Catalog& catalog) {
-  return std::ranges::any_of(catalog.kinds(), [&](const Kind* kind) {
-    std::vector<const Policy*> undecided;
-    std::vector<const Policy*> matching = policies.Matching(where, kind->info().name(), kind->info().group, &undecided);
-    matching.insert(matching.end(), undecided.begin(), undecided.end());
-    return std::ranges::any_of(matching, [](const Policy* policy) { return CountsGpus(*policy); });
-  });
-}
+// Kubernetes gives a pod any claim that the pod owns and that has this annotation, and then makes none from the
+// template.
+constexpr std::string_view kPodClaimAnnotation = "resource.kubernetes.io/pod-claim-name";
 
 class ClaimReviewer {
  public:
+  // With `imitated`, the object is a claim that takes the place of one from the template of that name.
   ClaimReviewer(const Document& object, std::string_view namespace_name, const User& user, const Settings& settings,
-                const Context& cluster)
+                const Context& cluster, std::string_view imitated = {})
       : tree_(object),
-        is_template_(tree_.root()["kind"].text() == "ResourceClaimTemplate"),
-        key_{is_template_ ? kClaimTemplates : kDeviceClaims, namespace_name, tree_.root()["metadata"]["name"].text()},
+        is_imitation_(!imitated.empty()),
+        is_template_(is_imitation_ || tree_.root()["kind"].text() == "ResourceClaimTemplate"),
+        key_{is_template_ ? kClaimTemplates : kDeviceClaims, namespace_name,
+             is_imitation_ ? imitated : tree_.root()["metadata"]["name"].text()},
         user_(user),
         settings_(settings),
         stated_(cluster, settings.versions),
-        with_gpus_(stated_, settings),
+        with_gpus_(stated_, settings, /*confirms=*/true),
         cluster_(with_gpus_),
         with_(cluster_, key_, object),
-        without_(cluster_, key_, nullptr) {}
+        without_(cluster_, key_, is_imitation_ ? cluster_.Find(key_).object : nullptr) {}
 
   Verdict Run() {
-    if (!HoldsGpus() ||
-        !MayCountGpusIn(*settings_.policies, JobNamespace(key_.namespace_name, cluster_), *settings_.catalog))
-      return {};
+    if (IsFaithfulCopy() || !HoldsGpus()) return {};
     std::set<std::string> listed;
     std::vector<std::string> unread;
     for (const Kind* kind : settings_.catalog->kinds()) {
@@ -84,6 +74,17 @@ class ClaimReviewer {
 
  private:
   std::string_view reference() const { return is_template_ ? "resourceClaimTemplateName" : "resourceClaimName"; }
+
+  // Kubernetes' own controller may run as an account that the webhook's conditions do not know.
+  bool IsFaithfulCopy() const {
+    const Document original = without_.Find(key_).object;
+    return original && DevicesOf(Tree(original).root())["requests"] == DevicesOf(tree_.root())["requests"];
+  }
+
+  std::string DescribeUse() const {
+    if (is_imitation_) return fmt::format("gets this claim in place of one from its template {}", Quote(key_.name));
+    return is_template_ ? "names this template" : "names this claim";
+  }
 
   bool HoldsGpus() const {
     const Json pod = {{"spec", {{"resourceClaims", Json::array({{{reference(), key_.name}}})}}}};
@@ -116,14 +117,12 @@ class ClaimReviewer {
   }
 
   void RefuseForSize(const Kind& kind, const Field& job) {
-    if (!settings_.observe) verdict_.decision = Decision::kDeny;
-    verdict_.findings.push_back({.rule = std::string(kTooLargeRule.id),
-                                 .severity = settings_.observe ? Severity::kWarning : Severity::kError,
-                                 .path = {"spec"},
-                                 .message = fmt::format("{} {} names this, and is too large to judge with it",
-                                                        kind.info().kind, Show(job["metadata"]["name"])),
-                                 .fix = "delete the job, and create it again after this",
-                                 .action = settings_.observe ? Action::kAudit : Action::kDeny});
+    verdict_.Refuse({.rule = std::string(kTooLargeRule.id),
+                     .path = {"spec"},
+                     .message = fmt::format("{} {} names this, and is too large to judge with it", kind.info().kind,
+                                            Show(job["metadata"]["name"])),
+                     .fix = "delete the job, and create it again after this"},
+                    settings_);
   }
 
   void Consider(const Field& object) {
@@ -161,8 +160,8 @@ class ClaimReviewer {
       // An audited finding keeps its action even if the job had it before, and only a size can be this object's doing.
       if (!finding.magnitude && !finding.inputs) continue;
       finding.path = (DevicesOf(tree_.root())["requests"]).path();
-      finding.message = fmt::format("{} {} names this {}, and with it {}", kind.info().kind, Quote(job.name),
-                                    is_template_ ? "template" : "claim", finding.message);
+      finding.message =
+          fmt::format("{} {} {}, and with it {}", kind.info().kind, Quote(job.name), DescribeUse(), finding.message);
       finding.fix = "ask for fewer devices here, or first change the job: " + finding.fix;
       if (refuses) verdict_.decision = Decision::kDeny;
       verdict_.findings.push_back(std::move(finding));
@@ -172,6 +171,7 @@ class ClaimReviewer {
   static constexpr size_t kMostFindings = 8;
 
   const Tree tree_;
+  const bool is_imitation_;
   const bool is_template_;
   const ObjectKey key_;
   const User& user_;
@@ -185,13 +185,35 @@ class ClaimReviewer {
   Verdict verdict_;
 };
 
+// Each pod of the job could be given such a claim, so it counts as its template would.
+Verdict ReviewImitation(const Document& object, std::string_view namespace_name, const User& user,
+                        const Settings& settings, const Context& cluster) {
+  const Tree claim(object);
+  const Field entry = claim.root()["metadata"]["annotations"][kPodClaimAnnotation];
+  const Owner owner = OwnerOf(claim.root());
+  if (!entry || claim.root()["kind"].text() != "ResourceClaim" || owner.kind != kPodType.kind) return {};
+  const Lookup found = cluster.Fetch({kPodType.plural, namespace_name, owner.name});
+  if (!found.object)
+    return {.unchecked = fmt::format("jobgate could not read the pod {}, whose claim this is", Quote(owner.name))};
+  const Tree pod(found.object);
+  const std::string_view imitated =
+      pod.root()["spec"]["resourceClaims"].find("name", entry.text())["resourceClaimTemplateName"].text();
+  if (imitated.empty() || owner.uid != pod.root()["metadata"]["uid"].text()) return {};
+  return ClaimReviewer(object, namespace_name, user, settings, cluster, imitated).Run();
+}
+
 }  // namespace
 
 Verdict ReviewClaim(const Document& object, std::string_view namespace_name, const User& user, const Settings& settings,
-                    const Context& cluster) {
-  if (settings.policies == nullptr || !cluster.has_cluster()) return {};
+                    const Context& cluster, Operation operation) {
   const Budget budget;
-  return ClaimReviewer(object, namespace_name, user, settings, cluster).Run();
+  if (!cluster.has_cluster() || !MayCountGpusIn(namespace_name, settings, cluster)) return {};
+  Verdict verdict = ReviewImitation(object, namespace_name, user, settings, cluster);
+  if (operation != Operation::kCreate || verdict.decision == Decision::kDeny) return verdict;
+  Verdict named = ClaimReviewer(object, namespace_name, user, settings, cluster).Run();
+  std::ranges::move(verdict.findings, std::back_inserter(named.findings));
+  if (!verdict.unchecked.empty()) named.AddUnchecked(verdict.unchecked);
+  return named;
 }
 
 }  // namespace jobgate

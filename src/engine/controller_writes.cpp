@@ -66,14 +66,13 @@ std::vector<std::string_view> ControllerUsers(const Settings& settings) {
 Verdict JudgeWrite(const Request& request, const Settings& settings, const Scope& scope, const Draft& now,
                    const Draft* stored) {
   const Judge judge(request, settings, scope);
-  const auto writes = [&](const ControllerInfo* controller) {
-    return Contains(settings.UsersOf(*controller), request.user.name);
-  };
-  const bool by_controller = stored == nullptr ? scope.parent_kind() != nullptr
-                                               : std::ranges::any_of(KnownControllers(*settings.catalog), writes);
+  const bool by_controller =
+      stored == nullptr ? scope.parent_kind() != nullptr : Contains(ControllerUsers(settings), request.user.name);
   // A child is rewritten from what its parent's author has changed.
   Writer writer = by_controller && scope.parent_kind() == nullptr ? Writer::kController : Writer::kAuthor;
-  const auto is_writer = [&](const QueueSystem* system) { return writes(&system->info().controller); };
+  const auto is_writer = [&](const QueueSystem* system) {
+    return Contains(settings.UsersOf(system->info().controller), request.user.name);
+  };
   if (writer == Writer::kController && stored->job().suspend.is_true() && now.job().suspend.is_true() &&
       std::ranges::any_of(QueueSystems(), is_writer))
     writer = Writer::kQueue;
@@ -90,11 +89,8 @@ Verdict JudgeWrite(const Request& request, const Settings& settings, const Scope
   const Verdict without =
       judge.Full(Draft(*bare, request, *now.job().context), stored != nullptr ? &before : nullptr, writer);
   std::erase_if(verdict.findings, [&](const Finding& finding) {
-    return may_be_excused(finding) && std::ranges::none_of(without.findings, [&](const Finding& other) {
-             // An expression's finding points at what it read last, which an addition can change.
-             return other.action && other.rule == finding.rule && other.policy == finding.policy &&
-                    (finding.inputs ? other.subject == finding.subject : other.path == finding.path);
-           });
+    return may_be_excused(finding) &&
+           std::ranges::none_of(without.findings, [&](const Finding& other) { return IsSameFault(finding, other); });
   });
   if (std::ranges::count(verdict.findings, Severity::kError, &Finding::severity) == 0 && without.omitted == 0) {
     verdict.decision = Decision::kAllow;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "document/known_credentials.h"
 #include "engine/fixed_rules.h"
+#include "engine/observing.h"
 #include "engine/selection.h"
 #include "engine/withheld.h"
 #include "job/kind/selection.h"
@@ -238,7 +239,7 @@ void Judge::Decide(const Workload& job, Verdict& verdict) const {
                             (settings_.can_write_status || !request_.kind->info().has_status);
       if (!markable) finding.action = Action::kDeny;
     }
-    if (settings_.observe) finding.action = Action::kAudit;
+    if (settings_.observe) Observe(finding);
     if (finding.action <= Action::kWarn) {
       finding.severity = Severity::kWarning;
     } else {

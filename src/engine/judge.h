@@ -90,6 +90,9 @@ void AddClusterFindings(const Kind& kind, const Scope& scope, const Workload& jo
 void ForgiveOldErrors(const std::vector<Finding>& earlier, const Cell& old_object, std::vector<Finding>& now,
                       const Cell& object, Writer writer = Writer::kAuthor);
 
+// Whether two judgements of one job, with and without what others add to it, have found the same thing.
+bool IsSameFault(const Finding& one, const Finding& other);
+
 // Cuts an exhaustive verdict down to what a person would read: one error for a field, and kMaxFindings of each
 // severity.
 void ThinFindings(Verdict& verdict);

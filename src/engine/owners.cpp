@@ -116,7 +116,8 @@ void ExcuseWhatOwnerAnswersFor(const Catalog& catalog, const Workload& child, Ve
   if (AnyOwner(catalog, child, &Context::Find, excuse)) return;
   // An operator may be quicker than the cache, which also lacks running pods and declared kinds. A warning is not worth
   // a call.
-  if (verdict.decision != Decision::kAllow || !verdict.patch.empty()) AnyOwner(catalog, child, &Context::Fetch, excuse);
+  if (std::ranges::any_of(verdict.findings, WouldStopJob) || !verdict.patch.empty())
+    AnyOwner(catalog, child, &Context::Fetch, excuse);
 }
 
 }  // namespace jobgate

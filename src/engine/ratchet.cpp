@@ -34,6 +34,13 @@ void ForgiveOldErrors(const std::vector<Finding>& earlier, const Cell& old_objec
   }
 }
 
+bool IsSameFault(const Finding& one, const Finding& other) {
+  if (one.rule != other.rule || one.policy != other.policy || one.action.has_value() != other.action.has_value())
+    return false;
+  // An expression's finding points at what it read last, which an addition can change.
+  return one.inputs || one.rule.starts_with("custom/") ? one.subject == other.subject : one.path == other.path;
+}
+
 void ThinFindings(Verdict& verdict) {
   if (verdict.findings.size() < 2) return;
   std::set<std::pair<Path, std::string>> refused_fields;

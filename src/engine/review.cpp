@@ -6,14 +6,17 @@
 #include "base/text.h"
 #include "engine/controller_writes.h"
 #include "engine/defaulting.h"
+#include "engine/earlier_templates.h"
 #include "engine/fixed_rules.h"
 #include "engine/gpu_context.h"
 #include "engine/judge.h"
 #include "engine/mark.h"
+#include "engine/observing.h"
 #include "engine/owners.h"
 #include "engine/scope.h"
 #include "engine/selection.h"
 #include "job/kind/selection.h"
+#include "kinds/workloads/held_rollout.h"
 #include "kube/store/review_view.h"
 #include "policy/rule_inputs.h"
 #include "validate/checks.h"
@@ -21,16 +24,11 @@
 namespace jobgate {
 namespace {
 
-// No policy softens these, but an observing server still refuses nothing.
 void AddRefusal(const RuleInfo& rule, Path path, std::string message, std::string_view fix, const Settings& settings,
                 Verdict& verdict) {
-  verdict.findings.push_back({.rule = std::string(rule.id),
-                              .severity = settings.observe ? Severity::kWarning : Severity::kError,
-                              .path = std::move(path),
-                              .message = std::move(message),
-                              .fix = std::string(fix),
-                              .action = settings.observe ? Action::kAudit : Action::kDeny});
-  if (!settings.observe) verdict.decision = Decision::kDeny;
+  verdict.Refuse(
+      {.rule = std::string(rule.id), .path = std::move(path), .message = std::move(message), .fix = std::string(fix)},
+      settings);
 }
 
 // Whether each member of `one` that is not `ignored` is the same in `other`, and the other way round.
@@ -98,10 +96,8 @@ void CheckExceptionsNote(const Workload& job, const Workload* before, const Scop
 }
 
 Verdict ValidateNew(const Request& request, const Settings& settings, const Scope& scope, Draft& now) {
-  // An observing server patches nothing, but should report what an enforcing one would refuse.
-  if (settings.observe) AddDefaults(*request.kind, scope, now);
   const std::optional<Mark> mark = Unmark(*request.kind, now);
-  Verdict verdict = JudgeWrite(request, settings, scope, now, nullptr);
+  Verdict verdict = settings.observe ? ObserveNew(scope, now) : JudgeWrite(request, settings, scope, now, nullptr);
   if (verdict.decision == Decision::kMarkFailed && !mark) verdict.decision = Decision::kDeny;
   // A mutator has mended it since ours last ran, but it is still held, and its author must hear so.
   if (verdict.decision == Decision::kAllow && mark && !settings.observe) {
@@ -125,6 +121,23 @@ Verdict ValidateUpdate(const Request& request, const Settings& settings, const S
   return verdict;
 }
 
+// A Deployment whose own template asks for no accelerator may still make pods from one that does.
+Verdict ValidateWorkloadUpdate(const Request& request, const Settings& settings, const Scope& scope, Draft& now,
+                               Draft& before) {
+  const bool is_selected = IsSelected(request.kind->info(), now.job());
+  Verdict verdict = is_selected ? ValidateUpdate(request, settings, scope, now, before) : Verdict();
+  JudgeEarlierTemplates(scope, now.job(), before.job(), verdict);
+  return verdict;
+}
+
+// `kubectl debug` is never refused. Its container can ask for no resource, and can only be shown the node's GPUs.
+Verdict ValidateEphemeral(const Request& request, const Settings& settings, const Scope& scope, const Workload& pod) {
+  const Path list = {"spec", "ephemeralContainers"};
+  Verdict verdict{.findings = Judge(request, settings, scope).SizeOnly(pod).findings};
+  std::erase_if(verdict.findings, [&list](const Finding& finding) { return !finding.path.StartsWith(list); });
+  return verdict;
+}
+
 // With no parent to add up, the scaled role alone can still be too large.
 Verdict ValidateLoneScale(const Request& request, const Settings& settings, const Scope& scope, const Field& scale,
                           const Context& context) {
@@ -144,8 +157,9 @@ Verdict ValidateLoneScale(const Request& request, const Settings& settings, cons
 }
 
 bool IsCached(const Request& request, const Field& scale, const Context& context) {
-  return context.Find({request.kind->info().resource(), request.namespace_name, scale["metadata"]["name"].text()})
-             .object != nullptr;
+  const KindInfo& info = request.kind->info();
+  const Lookup found = context.Find({info.resource(), request.namespace_name, scale["metadata"]["name"].text()});
+  return found.object && !IsPassedOver(info, Draft(*found.object, request, context).job());
 }
 
 // A review of /scale holds only the counts. It is judged as the update of its parent that it stands for.
@@ -166,7 +180,6 @@ Verdict ValidateScale(const Request& request, const Settings& settings, const Sc
   if (const auto parent = FindScaledJob(request, old_tree.root(), context)) {
     Draft before(*parent, request, context);
     Draft now(*parent, request, context);
-    if (!is_training && !IsSelected(request.kind->info(), now.job())) return {};
     if (!mirrored)
       before.Edit([&](const Workload& job, Edits& edits) { request.kind->Scale(job, old_replicas, edits); });
     std::optional<std::string> refusal;
@@ -177,7 +190,8 @@ Verdict ValidateScale(const Request& request, const Settings& settings, const Sc
       // Only the job, and not its Scale, shows whether it is selected.
       Request whole = request;
       whole.object = parent.get();
-      verdict = ValidateUpdate(request, settings, Scope(whole, settings, context), now, before);
+      verdict = (is_training ? ValidateUpdate : ValidateWorkloadUpdate)(request, settings,
+                                                                        Scope(whole, settings, context), now, before);
     } else {
       verdict = ValidateUpdate(request, settings, scope, now, before);
     }
@@ -191,7 +205,7 @@ Verdict ValidateScale(const Request& request, const Settings& settings, const Sc
   const auto is_forgiven = [](const Finding& finding) { return finding.magnitude && !finding.action; };
   if (replicas <= old_replicas) std::erase_if(verdict.findings, is_forgiven);
   for (Finding& finding : verdict.findings) {
-    if (finding.severity == Severity::kError) finding.path = field.path();
+    if (WouldStopJob(finding)) finding.path = field.path();
   }
   return verdict;
 }
@@ -199,10 +213,12 @@ Verdict ValidateScale(const Request& request, const Settings& settings, const Sc
 Verdict ValidateDraft(const Request& request, const Settings& settings, const Scope& scope, const Context& context,
                       Draft& now) {
   if (request.subresource == "scale") return ValidateScale(request, settings, scope, context);
+  if (request.subresource == kEphemeralSubresource) return ValidateEphemeral(request, settings, scope, now.job());
   if (!request.subresource.empty() && request.subresource != "resize") return {};
   if (request.old_object == nullptr) return ValidateNew(request, settings, scope, now);
   Draft before(*request.old_object, request, context);
-  return ValidateUpdate(request, settings, scope, now, before);
+  return (request.kind->info().is_training ? ValidateUpdate : ValidateWorkloadUpdate)(request, settings, scope, now,
+                                                                                      before);
 }
 
 // Only the validating webhook sees what a queue system's mutator has made of a job.
@@ -243,20 +259,32 @@ Verdict RefuseAsTooLarge(const Request& request, const Settings& settings) {
   return verdict;
 }
 
+// The API server sends some objects that it cannot tell from those that are selected.
+bool IsNoneOfOurBusiness(const Request& request, const Settings& settings, const Workload& job) {
+  const KindInfo& info = request.kind->info();
+  if (info.is_training)
+    return !request.from_file && IsPassedOver(info, job) && PolicyThatSelectsAll(settings.policies, info) == nullptr;
+  if (IsSelected(info, job)) return false;
+  return request.old_object == nullptr || !workloads::GrowsHeldRollout(job.root, Tree(*request.old_object).root());
+}
+
 template <typename Step>
 Verdict WithinBudget(const Request& request, const Settings& settings, const Context& cluster, const Step& step) {
   if (request.operation == Operation::kDelete || IsSettledChild(request, settings)) return {};
   const Budget budget;
   const StatedContext stated(cluster, settings.versions);
-  const GpuContext with_gpus(stated, settings);
+  const GpuContext with_gpus(stated, settings, request.can_retry);
   const ReviewView context(with_gpus);
   try {
     Draft draft(*request.object, request, context);
-    if (request.kind->info().is_training || request.subresource == "scale")
+    const KindInfo& info = request.kind->info();
+    if (info.selector.empty() || request.subresource == "scale")
       return step(Scope(request, settings, context), context, draft);
-    if (!IsSelected(request.kind->info(), draft.job())) return {};
+    if (IsNoneOfOurBusiness(request, settings, draft.job())) return {};
     Verdict verdict = step(Scope(request, settings, context), context, draft);
-    ExcuseWhatOwnerAnswersFor(*settings.catalog, draft.job(), verdict);
+    // No owner has answered for an ephemeral container.
+    if (!info.is_training && request.subresource != kEphemeralSubresource)
+      ExcuseWhatOwnerAnswersFor(*settings.catalog, draft.job(), verdict);
     return verdict;
   } catch (const OverBudget&) {
     return RefuseAsTooLarge(request, settings);
@@ -296,6 +324,13 @@ Verdict Review(const Request& request, const Settings& settings, const Context& 
   });
 }
 
+void Verdict::Refuse(Finding finding, const Settings& settings) {
+  finding.action = Action::kDeny;
+  if (settings.observe) Observe(finding);
+  if (!settings.observe) decision = Decision::kDeny;
+  findings.push_back(std::move(finding));
+}
+
 std::vector<std::string_view> Settings::UsersOf(const ControllerInfo& controller) const {
   const auto given = controller_users.find(controller.name);
   if (given == controller_users.end()) return controller.users;
@@ -312,6 +347,10 @@ std::string Describe(const Finding& finding) {
 
 std::string DescribeWithPath(const Finding& finding) {
   return finding.path.empty() ? Describe(finding) : finding.path.str() + ": " + Describe(finding);
+}
+
+bool WouldStopJob(const Finding& finding) {
+  return finding.severity == Severity::kError || finding.observed >= Action::kMarkFailed;
 }
 
 Decision DecisionFor(const Finding& finding) {

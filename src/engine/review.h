@@ -20,6 +20,8 @@ class CrdValidations;
 
 enum class Operation { kCreate, kUpdate, kDelete };
 
+inline constexpr std::string_view kEphemeralSubresource = "ephemeralcontainers";
+
 struct Request {
   const Kind* kind = nullptr;  // For the scale subresource, the parent's.
   Operation operation = Operation::kCreate;
@@ -47,7 +49,7 @@ struct Settings {
   Json namespace_labels;
   // False for a server with no cluster access: it refuses a job that only a status write could mark failed.
   bool can_write_status = true;
-  // Refuses nothing and patches nothing; what would be refused is audited.
+  // Refuses nothing and patches nothing; what would be refused is audited, and its author is warned.
   bool observe = false;
   // What is known comes from a snapshot, so kWithheld stands for a value that is unknown.
   bool from_snapshot = false;
@@ -61,6 +63,11 @@ struct Settings {
   std::vector<std::string_view> UsersOf(const ControllerInfo& controller) const;
 };
 
+// What a NamingContext takes. Both may be null.
+inline const AcceleratorNames* AcceleratorNamesOf(const PolicySet* policies) {
+  return policies != nullptr ? &policies->accelerators : nullptr;
+}
+
 enum class Decision { kAllow, kMarkFailed, kDeny };
 
 struct Verdict {
@@ -73,6 +80,8 @@ struct Verdict {
   Patch patch;
 
   void AddUnchecked(std::string_view note) { unchecked.append(unchecked.empty() ? "" : "; ").append(note); }
+  // Adds an error that no policy softens. An observing server still refuses nothing.
+  void Refuse(Finding finding, const Settings& settings);
 };
 
 // The mutating step: defaults, and the hold on a job to be marked failed, whose reasons are then the findings.
@@ -92,6 +101,9 @@ std::string_view DecisionName(Decision decision);
 std::string Describe(const Finding& finding);
 // The same, after "path: ".
 std::string DescribeWithPath(const Finding& finding);
+
+// Whether the finding refuses or marks its job, or would if the server did not only observe.
+bool WouldStopJob(const Finding& finding);
 
 // What becomes of a job with just this finding, or with just these.
 Decision DecisionFor(const Finding& finding);

@@ -56,6 +56,8 @@ struct Finding {
 
   std::string policy;            // Whose requirement it is; empty for a built-in rule.
   std::optional<Action> action;  // Set by the engine on what was found as an error, even if it is now a warning.
+  // An observing server audits every error. This is the action that its author is told of in place of that.
+  std::optional<Action> observed;
   bool crashes_operator = false;
   bool needs_context = false;
   bool about_secret = false;

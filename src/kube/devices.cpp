@@ -63,13 +63,16 @@ bool AsksForAccelerator(const Field& pod) {
       if (ContainerAsksForAccelerator(container)) return true;
     }
   }
+  for (const Field container : spec["ephemeralContainers"].items()) {
+    if (FindVisibleDevices(container)) return true;
+  }
   const Field annotations = pod["metadata"]["annotations"];
   return std::ranges::any_of(kGpuShareAnnotations, [&](std::string_view key) { return annotations[key].exists(); });
 }
 
 Field FindVisibleDevices(const Field& container) {
   for (const Field variable : container["env"].items()) {
-    if (variable["name"].text() != kVisibleDevices) continue;
+    if (!Contains(kVisibleDevices, variable["name"].text())) continue;
     const Field value = variable["value"];
     // YAML reads a bare 0 as a number.
     if (variable["valueFrom"] || value.integer() || !Contains(kNoVisibleDevices, value.text())) return variable;
@@ -88,6 +91,12 @@ bool MayBeAccelerator(std::string_view resource) {
   if (IsGpuResource(resource)) return true;
   static const RE2 kAccelerator(kAcceleratorPattern);
   return HasPattern(resource, kAccelerator);
+}
+
+bool IsUnknownDevice(std::string_view resource) {
+  if (resource.find('/') == std::string_view::npos || MayBeAccelerator(resource)) return false;
+  static const RE2 kOrdinary(kOrdinaryDevicePattern);
+  return !HasPattern(resource, kOrdinary);
 }
 
 int SeventhsOfMigProfile(std::string_view profile) {

@@ -13,22 +13,28 @@ inline constexpr std::string_view kNvidiaGpu = "nvidia.com/gpu";
 // Every DeviceClass answers to a resource whose name is this and its own.
 inline constexpr std::string_view kClassResourcePrefix = "deviceclass.resource.kubernetes.io/";
 
-// The API server picks out the pods that may have an accelerator by these four, and by `resourceClaims`.
+// The API server picks out the pods that may have an accelerator by these, and by `resourceClaims`.
 // This matches the name of such a resource. CEL also uses RE2.
 inline constexpr const char* kAcceleratorPattern =
     "(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|"
     "[/._-]([intx]pu|mlu|[dg]cu)";
+// Any other extended resource may be one that a policy counts, unless this matches it. It has what Kubernetes and the
+// clouds add to ordinary pods, and the network cards and host devices that those often ask for.
+inline constexpr const char* kOrdinaryDevicePattern =
+    "(?i)kubernetes[.]io/|(^|[/._-])(rdma|sriov|mlnx|mellanox)|/(fuse|kvm|tun)$|"
+    "(amazonaws[.]com|gke[.]io[.]networks|kubevirt[.]io|openshift[.]io|sgx[.]intel[.]com)/";
 // KAI Scheduler gives a share of a GPU to a pod with one of these annotations.
 inline constexpr std::string_view kGpuShareAnnotations[] = {"gpu-fraction", "gpu-memory"};
-// NVIDIA's container runtime shows a container the GPUs that this variable names, whatever it has asked for.
-inline constexpr std::string_view kVisibleDevices = "NVIDIA_VISIBLE_DEVICES";
+// A maker's container runtime shows a container the devices that its variable names, whatever it has asked for.
+inline constexpr std::string_view kVisibleDevices[] = {"NVIDIA_VISIBLE_DEVICES", "AMD_VISIBLE_DEVICES",
+                                                       "HABANA_VISIBLE_DEVICES", "ASCEND_VISIBLE_DEVICES"};
 inline constexpr std::string_view kNoVisibleDevices[] = {"", "none", "void"};
 
 // Whether a pod or a pod template asks for an accelerator in any way, or has a claim that may hold one. It looks
 // nothing up. An amount that cannot be read counts.
 bool AsksForAccelerator(const Field& pod);
 
-// Returns the container's kVisibleDevices, if that may name any GPU.
+// Returns the container's first variable of kVisibleDevices that may name any GPU.
 Field FindVisibleDevices(const Field& container);
 
 // What the cluster's policies add to the well-known names.
@@ -69,6 +75,9 @@ int SeventhsOfMigProfile(std::string_view profile);
 bool IsGpuResource(std::string_view resource);
 // Whether kAcceleratorPattern matches.
 bool MayBeAccelerator(std::string_view resource);
+// Whether it is an extended resource that neither pattern matches, so that only a policy or a DeviceClass can say what
+// it is.
+bool IsUnknownDevice(std::string_view resource);
 
 struct GpuRequest {
   int64_t count = 0;

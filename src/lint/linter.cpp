@@ -142,7 +142,8 @@ class ObjectLinter {
 
     if (const Kind* kind = options_.settings.catalog->Find(result.api_version, result.kind)) {
       const std::string where = kind->info().is_training ? "" : NamespaceOf(result, enclosure);
-      if (kind->info().is_training || IsSelected(kind->info(), kind->Read(object, where, context_)))
+      const NamingContext named(context_, AcceleratorNamesOf(options_.settings.policies));
+      if (kind->info().is_training || IsSelected(kind->info(), kind->Read(object, where, named)))
         LintJob(*kind, document, object, enclosure, result);
     } else if (LintWrapper(document, object, enclosure, result)) {
       return;

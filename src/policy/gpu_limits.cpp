@@ -139,31 +139,41 @@ void WarnOfUncounted(const Policy& policy, const Workload& job, const UncountedG
           std::move(fix));
 }
 
-bool AsksForOwnGpus(const Container& container, const PodGpus& pod, const Context& context) {
-  const Field resources = container.field["resources"];
-  // A claim may hold only a network card.
-  const auto is_claim = [](const GpuSource& source) { return !source.entry.empty(); };
-  if (resources["claims"].size() > 0 && (!pod.uncounted.empty() || std::ranges::any_of(pod.sources, is_claim)))
-    return true;
-  for (const auto [resource, amount] : resources["limits"].members()) {
+bool LimitsOwnGpus(const Field& container, const Context& context) {
+  for (const auto [resource, amount] : container["resources"]["limits"].members()) {
     if (KindOfResource(resource, context).type != DeviceKind::Type::kNone && Quantity::Read(amount) != Quantity())
       return true;
   }
-  // KAI Scheduler sets the variable itself.
-  return std::ranges::count(pod.sources, GpuSource::Way::kAnnotation, &GpuSource::way) > 0;
+  return false;
 }
 
-void WarnOfVisibleDevices(const Policy& policy, const Workload& job, const Role& role, Findings& out) {
-  for (const Container& container : role.containers) {
-    const Field variable = FindVisibleDevices(container.field);
-    if (!variable || variable["value"].text() == kWithheld) continue;
-    if (AsksForOwnGpus(container, GpusOf(job, role), *job.context)) continue;
-    out.Add(false, variable,
-            fmt::format("the container {} asks for no GPU and sets {}, so it may use GPUs that policy {} cannot count, "
-                        "even with limits.gpus",
-                        Quote(container.name), kVisibleDevices, policy.name),
-            "remove the variable, and ask for the GPUs in resources.limits");
-  }
+// A claim's driver overrides the variable. KAI Scheduler sets it itself, and Ascend's manifests copy it from an
+// annotation of their scheduler's.
+bool PlatformSetsVariable(const Field& container, const Field& variable, const PodGpus& pod) {
+  // A claim may hold only a network card.
+  const auto is_claim = [](const GpuSource& source) { return !source.entry.empty(); };
+  if (container["resources"]["claims"].size() > 0 &&
+      (!pod.uncounted.empty() || std::ranges::any_of(pod.sources, is_claim)))
+    return true;
+  if (variable["valueFrom"]["fieldRef"]["fieldPath"].text().find("huawei.com/") != std::string_view::npos) return true;
+  return variable["valueFrom"] && std::ranges::count(pod.sources, GpuSource::Way::kAnnotation, &GpuSource::way) > 0;
+}
+
+// The kubelet puts a container's own variables after those of a device plugin, so they win.
+void WarnOfVisibleDevices(const Policy& policy, const Workload& job, const Field& container, const PodGpus& pod,
+                          Findings& out) {
+  const Field variable = FindVisibleDevices(container);
+  if (!variable || variable["value"].text() == kWithheld || PlatformSetsVariable(container, variable, pod)) return;
+  const bool asks = LimitsOwnGpus(container, *job.context) ||
+                    std::ranges::count(pod.sources, GpuSource::Way::kAnnotation, &GpuSource::way) > 0;
+  const char* fix = asks ? "remove the variable, and it sees the GPUs that it is given"
+                         : "remove the variable, and ask for the GPUs in a container's resources.limits";
+  out.Add(false, variable,
+          fmt::format("the container {} asks for {} and sets {}, so it may use {} that policy {} cannot count, even "
+                      "with limits.gpus",
+                      Show(container["name"]), asks ? "GPUs" : "no GPU", variable["name"].text(),
+                      asks ? "others" : "GPUs", policy.name),
+          fix);
 }
 
 }  // namespace
@@ -275,7 +285,9 @@ void CheckGpusAreCounted(const Policy& policy, const Workload& job, Findings& ou
       if (said.insert(uncounted.subject).second) WarnOfUncounted(policy, job, uncounted, out);
     }
     WarnOfOtherWays(policy, pod, out);
-    WarnOfVisibleDevices(policy, job, role, out);
+    for (const Container& container : role.containers) WarnOfVisibleDevices(policy, job, container.field, pod, out);
+    for (const Field container : role.spec["ephemeralContainers"].items())
+      WarnOfVisibleDevices(policy, job, container, pod, out);
   }
 }
 

@@ -238,8 +238,8 @@ constexpr Requirement kLimitRequirements[] = {
     {{.id = kUncountedGpusRuleId,
       .severity = Severity::kWarning,
       .why = "The job may get accelerators that the policy's cap on GPUs does not count: through a template or a claim "
-             "that cannot be found, a device class or a resource that is not known, NVIDIA_VISIBLE_DEVICES, or a "
-             "resource that limits.resources does not name.",
+             "that cannot be found, a device class or a resource that is not known, a variable such as "
+             "NVIDIA_VISIBLE_DEVICES, or a resource that limits.resources does not name.",
       .example = "limits: {resources: {amd.com/gpu: 2}}",
       .fix = "Cap GPUs with limits.gpus, and list the cluster's own resources and classes under accelerators."},
      {Concern::kSize, CapsGpus, CheckGpusAreCounted}},

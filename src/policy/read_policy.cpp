@@ -414,9 +414,9 @@ std::vector<std::string> FindIdleCaps(const Policy& policy) {
     }
   }
   for (const std::string& resource : policy.accelerators.resources) {
-    if (MayBeAccelerator(resource)) continue;
+    if (MayBeAccelerator(resource) || IsUnknownDevice(resource)) continue;
     warnings.push_back(
-        fmt::format("{} of policy {} counts in the jobs that jobgate judges, but does not select a batch "
+        fmt::format("{} of policy {} is named like what ordinary pods ask for, so it does not select a batch "
                     "Job, a Pod or a Deployment that asks for nothing else; back it with a ResourceQuota",
                     Quote(resource), policy.name));
   }

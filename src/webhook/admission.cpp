@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <mutex>
+#include <thread>
 #include <vector>
 
 #include "base/failure.h"
@@ -15,6 +16,7 @@
 #include "job/kind/kind.h"
 #include "kube/claims.h"
 #include "policy/policy_objects.h"
+#include "webhook/recent_claims.h"
 
 namespace jobgate {
 namespace {
@@ -202,17 +204,21 @@ void AnswerPolicyObject(const PolicyKind& kind, const Element& review, const Set
   Verdict verdict;
   // The catalogue in force has a JobKind's earlier version, which is no rival to it.
   const Catalog& known = kind.kind == kJobKindObjects.kind ? BuiltInCatalog() : *settings.catalog;
-  if (!keeps_spec) verdict.findings = ReadPolicyObject(object, known.vocabulary()).faults;
-  if (!verdict.findings.empty() && !settings.observe) verdict.decision = Decision::kDeny;
-  for (Finding& fault : verdict.findings) fault.severity = settings.observe ? Severity::kWarning : Severity::kError;
+  if (!keeps_spec) {
+    for (Finding& fault : ReadPolicyObject(object, known.vocabulary()).faults) {
+      fault.severity = Severity::kError;
+      verdict.Refuse(std::move(fault), settings);
+    }
+  }
   answer.kind = kind.kind;
   answer.outcome = DecisionName(verdict.decision);
   answer.body = WriteResponse(Webhook::kValidate, answer.uid, {kPolicyGroup, kind.kind, answer.name}, verdict);
 }
 
-// Returns "ResourceClaimTemplate" or "ResourceClaim" if the request creates one, and else nothing.
+// Returns "ResourceClaimTemplate" or "ResourceClaim" if the request writes one, and else nothing.
 std::string_view ClaimKindOf(const Element& review) {
-  if (TextOf(review["operation"]) != "CREATE" || TextOf(review["kind"]["group"]) != kDeviceGroup) return {};
+  if (TextOf(review["kind"]["group"]) != kDeviceGroup || !TextOf(review["subResource"]).empty()) return {};
+  if (!Contains({"CREATE", "UPDATE"}, TextOf(review["operation"]))) return {};
   for (const std::string_view kind : {"ResourceClaimTemplate", "ResourceClaim"}) {
     if (TextOf(review["kind"]["kind"]) == kind) return kind;
   }
@@ -221,7 +227,10 @@ std::string_view ClaimKindOf(const Element& review) {
 
 void AnswerClaim(std::string_view kind, const Element& review, const Settings& settings, const Context& context,
                  Answer& answer) {
-  Verdict verdict = ReviewClaim(ObjectOf(review, "object"), answer.namespace_name, UserOf(review), settings, context);
+  const Operation operation = answer.operation == "CREATE" ? Operation::kCreate : Operation::kUpdate;
+  if (context.has_cluster()) std::this_thread::sleep_for(RecentClaims::kLifetime);
+  Verdict verdict =
+      ReviewClaim(ObjectOf(review, "object"), answer.namespace_name, UserOf(review), settings, context, operation);
   answer.kind = kind;
   answer.outcome = DecisionName(verdict.decision);
   answer.body = WriteResponse(Webhook::kValidate, answer.uid, {kDeviceGroup, kind, answer.name}, verdict);

@@ -25,16 +25,16 @@ struct Answer {
   std::string namespace_name;
   std::string name;
   bool dry_run = false;
-  std::vector<Finding> findings;  // Their messages hold the manifest's values, and are not for a log.
+  std::vector<Finding> findings;  // Their messages hold the manifest's values.
   std::string unchecked;          // Which checks were left out, and why.
 };
 
 // Answers an AdmissionReview, without knowing of HTTP. Any std::exception becomes an answer.
 Answer AnswerReview(Webhook webhook, std::string_view body, const Settings& settings, const Context& context);
 
-// Writes one line for a job that was refused, marked failed or audited: who, which job, which rules, which policy, and
-// no value from the manifest. For a review that an exception ended, the line has the exception's text and the request's
-// uid. Any other answer writes nothing.
+// Writes one line for a job that was refused, marked failed, warned of or audited: who, which job, which rules and
+// which policy. Only the messages of the action Warn hold values from the manifest. For a review that an exception
+// ended, the line has the exception's text and the request's uid. Any other answer writes nothing.
 void LogDecision(std::string_view route, const Answer& answer, std::string_view policy_hash);
 
 // The `request.namespace` of an AdmissionReview, or nothing. The API server writes it before the objects, and the rest

@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "engine/fixed_rules.h"
 
+#include <algorithm>
+
 namespace jobgate {
 namespace {
 
@@ -11,14 +13,23 @@ namespace {
 constexpr size_t kWarningBytes = 3800;
 constexpr size_t kAuditBytes = 4096;
 
-// The reasons for a mark come first, since the list may be cut.
+// The reasons for a mark, or for what an observing server would have done, come first, since the list may be cut.
 Json WarningsOf(Webhook webhook, const Verdict& verdict) {
+  const bool would_refuse =
+      std::ranges::any_of(verdict.findings, [](const Finding& finding) { return finding.observed == Action::kDeny; });
   std::vector<std::string> lines;
-  for (const Severity severity : {Severity::kError, Severity::kWarning}) {
-    if (severity == Severity::kError && verdict.decision != Decision::kMarkFailed) continue;
-    for (const Finding& finding : verdict.findings) {
-      if (finding.severity == severity && finding.action != Action::kAudit) lines.push_back(DescribeWithPath(finding));
+  for (const Finding& finding : verdict.findings) {
+    if (finding.observed >= Action::kMarkFailed) {
+      Finding told = finding;
+      told.message = fmt::format("would be {}: {}", would_refuse ? "refused" : "marked failed", finding.message);
+      lines.push_back(DescribeWithPath(told));
+    } else if (finding.severity == Severity::kError && verdict.decision == Decision::kMarkFailed) {
+      lines.push_back(DescribeWithPath(finding));
     }
+  }
+  for (const Finding& finding : verdict.findings) {
+    if (!WouldStopJob(finding) && (finding.action != Action::kAudit || finding.observed == Action::kWarn))
+      lines.push_back(DescribeWithPath(finding));
   }
   Json warnings = Json::array();
   size_t bytes = 0;

@@ -11,16 +11,26 @@ namespace {
 
 constexpr size_t kMaxLoggedNameBytes = 256;
 constexpr size_t kMaxLoggedErrorBytes = 512;
+constexpr size_t kMaxLoggedMessages = 8;
 
 // Whether the finding refuses the job, or would if its policy were enforced.
-bool IsDecisive(const Finding& finding) {
-  return finding.severity == Severity::kError || finding.action == Action::kAudit;
+bool IsDecisive(const Finding& finding) { return finding.severity == Severity::kError || finding.action; }
+
+// A refusal stops its author. A job that is only warned of runs, so the log is where the platform team reads why.
+std::vector<std::string> MessagesOfWarn(const Answer& answer) {
+  std::vector<std::string> messages;
+  for (const Finding& finding : answer.findings) {
+    if (messages.size() < kMaxLoggedMessages && (finding.action == Action::kWarn || finding.observed == Action::kWarn))
+      messages.push_back(fmt::format("{} [{}]", Shorten(finding.message, kMaxLoggedErrorBytes), finding.rule));
+  }
+  return messages;
 }
 
 std::string_view DecisionMessage(const Answer& answer) {
   if (answer.outcome == "deny") return "refused a job";
   if (answer.outcome == "mark-failed") return "admitted a job as failed";
-  if (std::any_of(answer.findings.begin(), answer.findings.end(), IsDecisive)) return "audited a job";
+  if (std::ranges::count(answer.findings, Action::kAudit, &Finding::action) > 0) return "audited a job";
+  if (std::ranges::any_of(answer.findings, IsDecisive)) return "warned of a job";
   return answer.unchecked.empty() ? "" : "admitted a job that was checked only in part";
 }
 
@@ -67,6 +77,7 @@ void LogDecision(std::string_view route, const Answer& answer, std::string_view 
        {"dryRun", answer.dry_run},
        {"rules", rules},
        {"policies", policies},
+       {"messages", MessagesOfWarn(answer)},
        {"unchecked", Shorten(answer.unchecked, kMaxLoggedErrorBytes)},
        {"policyHash", policy_hash}});
 }

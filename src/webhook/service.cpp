@@ -44,7 +44,7 @@ Service::~Service() {
 void Service::JoinCluster(const ClusterConfig& cluster) {
   options_.controller.settings = options_.settings;
   controller_ = std::make_unique<Controller>(cluster, policy_store_, options_.controller);
-  context_ = &controller_->context();
+  context_ = &cluster_.emplace(controller_->context());
   if (options_.keeper.secret.empty()) return;
   keeper_ = std::make_unique<CertificateKeeper>(cluster, options_.keeper,
                                                 [this](const KeyPair& pair) { ServeCertificate(identity_, pair); });

@@ -10,6 +10,7 @@
 #include "webhook/https/certificate_files.h"
 #include "webhook/https/server.h"
 #include "webhook/metrics.h"
+#include "webhook/recent_claims.h"
 
 namespace jobgate {
 
@@ -66,6 +67,7 @@ class Service {
   EmptyContext no_cluster_;
   const Context* context_ = &no_cluster_;
   std::unique_ptr<Controller> controller_;
+  std::optional<RecentClaims> cluster_;
   std::unique_ptr<CertificateKeeper> keeper_;
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   std::atomic<bool> warm_ = false;

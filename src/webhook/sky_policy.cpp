@@ -122,20 +122,26 @@ void ReviewSkyTask(const Field& request, const Cell& sent, const Settings& setti
   }
 
   answer.namespace_name = review.namespace_name;
+  const auto credentials = verdict.findings.empty() ? KnownCredentials() : skypilot::CredentialsOf(sent);
   for (const Finding& finding : verdict.findings) {
-    answer.findings.push_back(
-        {.rule = finding.rule, .severity = finding.severity, .policy = finding.policy, .action = finding.action});
+    answer.findings.push_back({.rule = finding.rule,
+                               .severity = finding.severity,
+                               .policy = finding.policy,
+                               .action = finding.action,
+                               .observed = finding.observed});
+    if (finding.action == Action::kWarn || finding.observed == Action::kWarn)
+      answer.findings.back().message = credentials.Mask(finding.message);
   }
   answer.unchecked = verdict.unchecked;
   if (!verdict.findings.empty()) {
-    answer.name = skypilot::CredentialsOf(sent).Mask(Shorten(tree.root()["task"]["name"].text(), 256));
+    answer.name = credentials.Mask(Shorten(tree.root()["task"]["name"].text(), 256));
   }
 
   if (verdict.decision != Decision::kAllow) {
     answer.status = 400;
     answer.content_type = kSkyTextType;
     answer.outcome = "deny";
-    answer.body = skypilot::CredentialsOf(sent).Mask(ListSkyReasons(verdict));
+    answer.body = credentials.Mask(ListSkyReasons(verdict));
   } else if (verdict.patch.empty()) {
     answer.outcome = "allow";
     answer.body = EncodeSkyReply(task_text, request);

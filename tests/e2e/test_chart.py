@@ -196,6 +196,13 @@ def test_observing_fails_open_and_spares_the_exempt_with_a_declared_kind_too():
         assert webhook["namespaceSelector"]["matchExpressions"][0]["values"] == ["jobgate-system", "a"]
 
 
+@pytest.mark.parametrize(("value", "closed"), [("failurePolicy", "workloads"), ("scaleFailurePolicy", "scale")])
+def test_a_value_closes_the_webhook_for_workloads_and_another_that_for_their_scale(value, closed):
+    webhooks = rendered({"workloads": {value: "Fail"}})["ValidatingWebhookConfiguration", "jobgate"]["webhooks"]
+    failing = {webhook["name"] for webhook in webhooks if webhook["failurePolicy"] == "Fail"}
+    assert failing == {"validate.jobgate.dev", f"{closed}.jobgate.dev"}
+
+
 def pod_of(values):
     return rendered(values)["Deployment", "jobgate"]["spec"]["template"]["spec"]
 

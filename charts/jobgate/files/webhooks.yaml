@@ -89,7 +89,8 @@ webhooks:
               ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
                 name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
-              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+              container.?env.orValue([]).exists(entry,
+                entry.?name.orValue("") in ["NVIDIA_VISIBLE_DEVICES","AMD_VISIBLE_DEVICES","HABANA_VISIBLE_DEVICES","ASCEND_VISIBLE_DEVICES"] &&
                 (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
       - name: batch/cronjobs
         expression: |-
@@ -104,7 +105,8 @@ webhooks:
               ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
                 name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
-              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+              container.?env.orValue([]).exists(entry,
+                entry.?name.orValue("") in ["NVIDIA_VISIBLE_DEVICES","AMD_VISIBLE_DEVICES","HABANA_VISIBLE_DEVICES","ASCEND_VISIBLE_DEVICES"] &&
                 (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
     rules:
       - apiGroups: [kubeflow.org]
@@ -237,7 +239,8 @@ webhooks:
               ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
                 name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
-              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+              container.?env.orValue([]).exists(entry,
+                entry.?name.orValue("") in ["NVIDIA_VISIBLE_DEVICES","AMD_VISIBLE_DEVICES","HABANA_VISIBLE_DEVICES","ASCEND_VISIBLE_DEVICES"] &&
                 (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
       - name: batch/cronjobs
         expression: |-
@@ -252,7 +255,8 @@ webhooks:
               ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
                 name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
-              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+              container.?env.orValue([]).exists(entry,
+                entry.?name.orValue("") in ["NVIDIA_VISIBLE_DEVICES","AMD_VISIBLE_DEVICES","HABANA_VISIBLE_DEVICES","ASCEND_VISIBLE_DEVICES"] &&
                 (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
     rules:
       - apiGroups: [kubeflow.org]
@@ -392,6 +396,67 @@ webhooks:
       - name: not-from-a-kubelet
         expression: |-
           !("system:nodes" in request.userInfo.?groups.orValue([]))
+      - name: not-plain-debugging
+        expression: |-
+          request.?subResource.orValue("") != "ephemeralcontainers" ||
+          object.?spec.?ephemeralContainers.orValue([]).exists(container,
+              container.?env.orValue([]).exists(entry,
+                entry.?name.orValue("") in ["NVIDIA_VISIBLE_DEVICES","AMD_VISIBLE_DEVICES","HABANA_VISIBLE_DEVICES","ASCEND_VISIBLE_DEVICES"] &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))
+      - name: batch/jobs
+        expression: |-
+          request.resource.group != "batch" || request.resource.resource != "jobs" ||
+          !(request.userInfo.username in [
+            "system:serviceaccount:mpi-operator:mpi-operator",
+            "system:serviceaccount:kubeflow:mpi-operator",
+            "system:serviceaccount:jobset-system:jobset-controller-manager",
+            "system:serviceaccount:kubeflow-system:jobset-controller-manager",
+            "system:serviceaccount:kubeflow:jobset-controller-manager",
+            "system:serviceaccount:default:kuberay-operator",
+            "system:serviceaccount:kuberay:kuberay-operator",
+            "system:serviceaccount:kuberay-system:kuberay-operator",
+            "system:serviceaccount:ray-system:kuberay-operator",
+            "system:serviceaccount:kube-system:cronjob-controller",
+            "system:kube-controller-manager",
+          ]) &&
+          [object[?"spec"][?"template"].orValue({})].exists(pod,
+            (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
+              ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
+                string(container.resources[side][name]) != "0" &&
+                name.contains("/") && !name.matches("(?i)kubernetes[.]io/|(^|[/._-])(rdma|sriov|mlnx|mellanox)|/(fuse|kvm|tun)$|(amazonaws[.]com|gke[.]io[.]networks|kubevirt[.]io|openshift[.]io|sgx[.]intel[.]com)/"))))) &&
+          !(object[?"metadata"][?"labels"][?"kueue.x-k8s.io/queue-name"].hasValue() ||
+          object[?"metadata"][?"annotations"][?"jobgate.dev/failed"].hasValue() ||
+          [object[?"spec"][?"template"].orValue({})].exists(pod,
+            pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            ["gpu-fraction","gpu-memory"].exists(key, pod.?metadata.?annotations[?key].hasValue()) ||
+            (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
+              ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
+                string(container.resources[side][name]) != "0" &&
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
+              container.?env.orValue([]).exists(entry,
+                entry.?name.orValue("") in ["NVIDIA_VISIBLE_DEVICES","AMD_VISIBLE_DEVICES","HABANA_VISIBLE_DEVICES","ASCEND_VISIBLE_DEVICES"] &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
+      - name: batch/cronjobs
+        expression: |-
+          request.resource.group != "batch" || request.resource.resource != "cronjobs" ||
+          [object[?"spec"][?"jobTemplate"][?"spec"][?"template"].orValue({})].exists(pod,
+            (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
+              ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
+                string(container.resources[side][name]) != "0" &&
+                name.contains("/") && !name.matches("(?i)kubernetes[.]io/|(^|[/._-])(rdma|sriov|mlnx|mellanox)|/(fuse|kvm|tun)$|(amazonaws[.]com|gke[.]io[.]networks|kubevirt[.]io|openshift[.]io|sgx[.]intel[.]com)/"))))) &&
+          !(object[?"metadata"][?"labels"][?"kueue.x-k8s.io/queue-name"].hasValue() ||
+          object[?"spec"][?"jobTemplate"][?"metadata"][?"labels"][?"kueue.x-k8s.io/queue-name"].hasValue() ||
+          object[?"metadata"][?"annotations"][?"jobgate.dev/failed"].hasValue() ||
+          [object[?"spec"][?"jobTemplate"][?"spec"][?"template"].orValue({})].exists(pod,
+            pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            ["gpu-fraction","gpu-memory"].exists(key, pod.?metadata.?annotations[?key].hasValue()) ||
+            (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
+              ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
+                string(container.resources[side][name]) != "0" &&
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
+              container.?env.orValue([]).exists(entry,
+                entry.?name.orValue("") in ["NVIDIA_VISIBLE_DEVICES","AMD_VISIBLE_DEVICES","HABANA_VISIBLE_DEVICES","ASCEND_VISIBLE_DEVICES"] &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
       - name: apps/deployments
         expression: |-
           request.resource.group != "apps" || request.resource.resource != "deployments" ||
@@ -401,9 +466,13 @@ webhooks:
             (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
               ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
-                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
-              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
-                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
+                (name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)") ||
+                name.contains("/") && !name.matches("(?i)kubernetes[.]io/|(^|[/._-])(rdma|sriov|mlnx|mellanox)|/(fuse|kvm|tun)$|(amazonaws[.]com|gke[.]io[.]networks|kubevirt[.]io|openshift[.]io|sgx[.]intel[.]com)/")))) ||
+              container.?env.orValue([]).exists(entry,
+                entry.?name.orValue("") in ["NVIDIA_VISIBLE_DEVICES","AMD_VISIBLE_DEVICES","HABANA_VISIBLE_DEVICES","ASCEND_VISIBLE_DEVICES"] &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))) ||
+          request.operation == "UPDATE" && object.spec.?paused.orValue(false) &&
+            object.spec.replicas > oldObject.spec.replicas)
       - name: apps/statefulsets
         expression: |-
           request.resource.group != "apps" || request.resource.resource != "statefulsets" ||
@@ -416,9 +485,14 @@ webhooks:
             (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
               ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
-                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
-              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
-                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
+                (name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)") ||
+                name.contains("/") && !name.matches("(?i)kubernetes[.]io/|(^|[/._-])(rdma|sriov|mlnx|mellanox)|/(fuse|kvm|tun)$|(amazonaws[.]com|gke[.]io[.]networks|kubevirt[.]io|openshift[.]io|sgx[.]intel[.]com)/")))) ||
+              container.?env.orValue([]).exists(entry,
+                entry.?name.orValue("") in ["NVIDIA_VISIBLE_DEVICES","AMD_VISIBLE_DEVICES","HABANA_VISIBLE_DEVICES","ASCEND_VISIBLE_DEVICES"] &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))) ||
+          request.operation == "UPDATE" && object.spec.?updateStrategy.?rollingUpdate.?partition.orValue(0) > 0 &&
+            (object.spec.replicas > oldObject.spec.replicas || object.spec.updateStrategy.rollingUpdate.partition >
+              oldObject.spec.?updateStrategy.?rollingUpdate.?partition.orValue(0)))
       - name: apps/daemonsets
         expression: |-
           request.resource.group != "apps" || request.resource.resource != "daemonsets" ||
@@ -428,8 +502,10 @@ webhooks:
             (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
               ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
-                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
-              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+                (name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)") ||
+                name.contains("/") && !name.matches("(?i)kubernetes[.]io/|(^|[/._-])(rdma|sriov|mlnx|mellanox)|/(fuse|kvm|tun)$|(amazonaws[.]com|gke[.]io[.]networks|kubevirt[.]io|openshift[.]io|sgx[.]intel[.]com)/")))) ||
+              container.?env.orValue([]).exists(entry,
+                entry.?name.orValue("") in ["NVIDIA_VISIBLE_DEVICES","AMD_VISIBLE_DEVICES","HABANA_VISIBLE_DEVICES","ASCEND_VISIBLE_DEVICES"] &&
                 (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
       - name: apps/replicasets
         expression: |-
@@ -444,8 +520,10 @@ webhooks:
             (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
               ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
-                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
-              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+                (name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)") ||
+                name.contains("/") && !name.matches("(?i)kubernetes[.]io/|(^|[/._-])(rdma|sriov|mlnx|mellanox)|/(fuse|kvm|tun)$|(amazonaws[.]com|gke[.]io[.]networks|kubevirt[.]io|openshift[.]io|sgx[.]intel[.]com)/")))) ||
+              container.?env.orValue([]).exists(entry,
+                entry.?name.orValue("") in ["NVIDIA_VISIBLE_DEVICES","AMD_VISIBLE_DEVICES","HABANA_VISIBLE_DEVICES","ASCEND_VISIBLE_DEVICES"] &&
                 (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
       - name: replicationcontrollers
         expression: |-
@@ -456,8 +534,10 @@ webhooks:
             (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
               ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
-                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
-              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+                (name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)") ||
+                name.contains("/") && !name.matches("(?i)kubernetes[.]io/|(^|[/._-])(rdma|sriov|mlnx|mellanox)|/(fuse|kvm|tun)$|(amazonaws[.]com|gke[.]io[.]networks|kubevirt[.]io|openshift[.]io|sgx[.]intel[.]com)/")))) ||
+              container.?env.orValue([]).exists(entry,
+                entry.?name.orValue("") in ["NVIDIA_VISIBLE_DEVICES","AMD_VISIBLE_DEVICES","HABANA_VISIBLE_DEVICES","ASCEND_VISIBLE_DEVICES"] &&
                 (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
       - name: pods
         expression: |-
@@ -484,10 +564,20 @@ webhooks:
             (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
               ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
-                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
-              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
-                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
+                (name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)") ||
+                name.contains("/") && !name.matches("(?i)kubernetes[.]io/|(^|[/._-])(rdma|sriov|mlnx|mellanox)|/(fuse|kvm|tun)$|(amazonaws[.]com|gke[.]io[.]networks|kubevirt[.]io|openshift[.]io|sgx[.]intel[.]com)/")))) ||
+              container.?env.orValue([]).exists(entry,
+                entry.?name.orValue("") in ["NVIDIA_VISIBLE_DEVICES","AMD_VISIBLE_DEVICES","HABANA_VISIBLE_DEVICES","ASCEND_VISIBLE_DEVICES"] &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))) ||
+          object.?spec.?ephemeralContainers.orValue([]).exists(container,
+              container.?env.orValue([]).exists(entry,
+                entry.?name.orValue("") in ["NVIDIA_VISIBLE_DEVICES","AMD_VISIBLE_DEVICES","HABANA_VISIBLE_DEVICES","ASCEND_VISIBLE_DEVICES"] &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"])))))
     rules:
+      - apiGroups: [batch]
+        apiVersions: [v1]
+        resources: [jobs, cronjobs]
+        operations: [CREATE, UPDATE]
       - apiGroups: [apps]
         apiVersions: [v1]
         resources: [deployments, statefulsets, daemonsets, replicasets]
@@ -498,7 +588,7 @@ webhooks:
         operations: [CREATE, UPDATE]
       - apiGroups: [""]
         apiVersions: [v1]
-        resources: [pods/resize]
+        resources: [pods/resize, pods/ephemeralcontainers]
         operations: [UPDATE]
   - name: claims.jobgate.dev
     clientConfig:
@@ -518,18 +608,36 @@ webhooks:
             "system:kube-scheduler",
             "system:serviceaccount:kube-system:resource-claim-controller",
           ])
+      - name: new-or-given-to-a-pod
+        expression: |-
+          request.operation == "CREATE" ||
+          object.metadata.?annotations[?"resource.kubernetes.io/pod-claim-name"].hasValue() &&
+          (object.metadata.?annotations != oldObject.metadata.?annotations ||
+            object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)
     rules:
       - apiGroups: [resource.k8s.io]
         apiVersions: [v1]
-        resources: [resourceclaimtemplates, resourceclaims]
+        resources: [resourceclaims]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [resource.k8s.io]
+        apiVersions: [v1beta2]
+        resources: [resourceclaims]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [resource.k8s.io]
+        apiVersions: [v1beta1]
+        resources: [resourceclaims]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [resource.k8s.io]
+        apiVersions: [v1]
+        resources: [resourceclaimtemplates]
         operations: [CREATE]
       - apiGroups: [resource.k8s.io]
         apiVersions: [v1beta2]
-        resources: [resourceclaimtemplates, resourceclaims]
+        resources: [resourceclaimtemplates]
         operations: [CREATE]
       - apiGroups: [resource.k8s.io]
         apiVersions: [v1beta1]
-        resources: [resourceclaimtemplates, resourceclaims]
+        resources: [resourceclaimtemplates]
         operations: [CREATE]
 ---
 # These fail open: the validator judges whatever comes out of them. The one for status keeps jobgate's conditions when
@@ -587,7 +695,8 @@ webhooks:
               ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
                 name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
-              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+              container.?env.orValue([]).exists(entry,
+                entry.?name.orValue("") in ["NVIDIA_VISIBLE_DEVICES","AMD_VISIBLE_DEVICES","HABANA_VISIBLE_DEVICES","ASCEND_VISIBLE_DEVICES"] &&
                 (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
       - name: batch/cronjobs
         expression: |-
@@ -602,7 +711,8 @@ webhooks:
               ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
                 name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
-              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+              container.?env.orValue([]).exists(entry,
+                entry.?name.orValue("") in ["NVIDIA_VISIBLE_DEVICES","AMD_VISIBLE_DEVICES","HABANA_VISIBLE_DEVICES","ASCEND_VISIBLE_DEVICES"] &&
                 (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
     rules:
       - apiGroups: [kubeflow.org]
@@ -708,6 +818,67 @@ webhooks:
       - name: not-from-a-kubelet
         expression: |-
           !("system:nodes" in request.userInfo.?groups.orValue([]))
+      - name: not-plain-debugging
+        expression: |-
+          request.?subResource.orValue("") != "ephemeralcontainers" ||
+          object.?spec.?ephemeralContainers.orValue([]).exists(container,
+              container.?env.orValue([]).exists(entry,
+                entry.?name.orValue("") in ["NVIDIA_VISIBLE_DEVICES","AMD_VISIBLE_DEVICES","HABANA_VISIBLE_DEVICES","ASCEND_VISIBLE_DEVICES"] &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))
+      - name: batch/jobs
+        expression: |-
+          request.resource.group != "batch" || request.resource.resource != "jobs" ||
+          !(request.userInfo.username in [
+            "system:serviceaccount:mpi-operator:mpi-operator",
+            "system:serviceaccount:kubeflow:mpi-operator",
+            "system:serviceaccount:jobset-system:jobset-controller-manager",
+            "system:serviceaccount:kubeflow-system:jobset-controller-manager",
+            "system:serviceaccount:kubeflow:jobset-controller-manager",
+            "system:serviceaccount:default:kuberay-operator",
+            "system:serviceaccount:kuberay:kuberay-operator",
+            "system:serviceaccount:kuberay-system:kuberay-operator",
+            "system:serviceaccount:ray-system:kuberay-operator",
+            "system:serviceaccount:kube-system:cronjob-controller",
+            "system:kube-controller-manager",
+          ]) &&
+          [object[?"spec"][?"template"].orValue({})].exists(pod,
+            (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
+              ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
+                string(container.resources[side][name]) != "0" &&
+                name.contains("/") && !name.matches("(?i)kubernetes[.]io/|(^|[/._-])(rdma|sriov|mlnx|mellanox)|/(fuse|kvm|tun)$|(amazonaws[.]com|gke[.]io[.]networks|kubevirt[.]io|openshift[.]io|sgx[.]intel[.]com)/"))))) &&
+          !(object[?"metadata"][?"labels"][?"kueue.x-k8s.io/queue-name"].hasValue() ||
+          object[?"metadata"][?"annotations"][?"jobgate.dev/failed"].hasValue() ||
+          [object[?"spec"][?"template"].orValue({})].exists(pod,
+            pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            ["gpu-fraction","gpu-memory"].exists(key, pod.?metadata.?annotations[?key].hasValue()) ||
+            (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
+              ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
+                string(container.resources[side][name]) != "0" &&
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
+              container.?env.orValue([]).exists(entry,
+                entry.?name.orValue("") in ["NVIDIA_VISIBLE_DEVICES","AMD_VISIBLE_DEVICES","HABANA_VISIBLE_DEVICES","ASCEND_VISIBLE_DEVICES"] &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
+      - name: batch/cronjobs
+        expression: |-
+          request.resource.group != "batch" || request.resource.resource != "cronjobs" ||
+          [object[?"spec"][?"jobTemplate"][?"spec"][?"template"].orValue({})].exists(pod,
+            (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
+              ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
+                string(container.resources[side][name]) != "0" &&
+                name.contains("/") && !name.matches("(?i)kubernetes[.]io/|(^|[/._-])(rdma|sriov|mlnx|mellanox)|/(fuse|kvm|tun)$|(amazonaws[.]com|gke[.]io[.]networks|kubevirt[.]io|openshift[.]io|sgx[.]intel[.]com)/"))))) &&
+          !(object[?"metadata"][?"labels"][?"kueue.x-k8s.io/queue-name"].hasValue() ||
+          object[?"spec"][?"jobTemplate"][?"metadata"][?"labels"][?"kueue.x-k8s.io/queue-name"].hasValue() ||
+          object[?"metadata"][?"annotations"][?"jobgate.dev/failed"].hasValue() ||
+          [object[?"spec"][?"jobTemplate"][?"spec"][?"template"].orValue({})].exists(pod,
+            pod.?spec.?resourceClaims.orValue([]).size() > 0 ||
+            ["gpu-fraction","gpu-memory"].exists(key, pod.?metadata.?annotations[?key].hasValue()) ||
+            (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
+              ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
+                string(container.resources[side][name]) != "0" &&
+                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
+              container.?env.orValue([]).exists(entry,
+                entry.?name.orValue("") in ["NVIDIA_VISIBLE_DEVICES","AMD_VISIBLE_DEVICES","HABANA_VISIBLE_DEVICES","ASCEND_VISIBLE_DEVICES"] &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
       - name: apps/deployments
         expression: |-
           request.resource.group != "apps" || request.resource.resource != "deployments" ||
@@ -717,9 +888,13 @@ webhooks:
             (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
               ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
-                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
-              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
-                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
+                (name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)") ||
+                name.contains("/") && !name.matches("(?i)kubernetes[.]io/|(^|[/._-])(rdma|sriov|mlnx|mellanox)|/(fuse|kvm|tun)$|(amazonaws[.]com|gke[.]io[.]networks|kubevirt[.]io|openshift[.]io|sgx[.]intel[.]com)/")))) ||
+              container.?env.orValue([]).exists(entry,
+                entry.?name.orValue("") in ["NVIDIA_VISIBLE_DEVICES","AMD_VISIBLE_DEVICES","HABANA_VISIBLE_DEVICES","ASCEND_VISIBLE_DEVICES"] &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))) ||
+          request.operation == "UPDATE" && object.spec.?paused.orValue(false) &&
+            object.spec.replicas > oldObject.spec.replicas)
       - name: apps/statefulsets
         expression: |-
           request.resource.group != "apps" || request.resource.resource != "statefulsets" ||
@@ -732,9 +907,14 @@ webhooks:
             (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
               ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
-                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
-              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
-                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
+                (name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)") ||
+                name.contains("/") && !name.matches("(?i)kubernetes[.]io/|(^|[/._-])(rdma|sriov|mlnx|mellanox)|/(fuse|kvm|tun)$|(amazonaws[.]com|gke[.]io[.]networks|kubevirt[.]io|openshift[.]io|sgx[.]intel[.]com)/")))) ||
+              container.?env.orValue([]).exists(entry,
+                entry.?name.orValue("") in ["NVIDIA_VISIBLE_DEVICES","AMD_VISIBLE_DEVICES","HABANA_VISIBLE_DEVICES","ASCEND_VISIBLE_DEVICES"] &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))) ||
+          request.operation == "UPDATE" && object.spec.?updateStrategy.?rollingUpdate.?partition.orValue(0) > 0 &&
+            (object.spec.replicas > oldObject.spec.replicas || object.spec.updateStrategy.rollingUpdate.partition >
+              oldObject.spec.?updateStrategy.?rollingUpdate.?partition.orValue(0)))
       - name: apps/daemonsets
         expression: |-
           request.resource.group != "apps" || request.resource.resource != "daemonsets" ||
@@ -744,8 +924,10 @@ webhooks:
             (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
               ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
-                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
-              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+                (name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)") ||
+                name.contains("/") && !name.matches("(?i)kubernetes[.]io/|(^|[/._-])(rdma|sriov|mlnx|mellanox)|/(fuse|kvm|tun)$|(amazonaws[.]com|gke[.]io[.]networks|kubevirt[.]io|openshift[.]io|sgx[.]intel[.]com)/")))) ||
+              container.?env.orValue([]).exists(entry,
+                entry.?name.orValue("") in ["NVIDIA_VISIBLE_DEVICES","AMD_VISIBLE_DEVICES","HABANA_VISIBLE_DEVICES","ASCEND_VISIBLE_DEVICES"] &&
                 (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
       - name: apps/replicasets
         expression: |-
@@ -760,8 +942,10 @@ webhooks:
             (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
               ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
-                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
-              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+                (name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)") ||
+                name.contains("/") && !name.matches("(?i)kubernetes[.]io/|(^|[/._-])(rdma|sriov|mlnx|mellanox)|/(fuse|kvm|tun)$|(amazonaws[.]com|gke[.]io[.]networks|kubevirt[.]io|openshift[.]io|sgx[.]intel[.]com)/")))) ||
+              container.?env.orValue([]).exists(entry,
+                entry.?name.orValue("") in ["NVIDIA_VISIBLE_DEVICES","AMD_VISIBLE_DEVICES","HABANA_VISIBLE_DEVICES","ASCEND_VISIBLE_DEVICES"] &&
                 (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
       - name: replicationcontrollers
         expression: |-
@@ -772,8 +956,10 @@ webhooks:
             (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
               ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
-                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
-              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
+                (name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)") ||
+                name.contains("/") && !name.matches("(?i)kubernetes[.]io/|(^|[/._-])(rdma|sriov|mlnx|mellanox)|/(fuse|kvm|tun)$|(amazonaws[.]com|gke[.]io[.]networks|kubevirt[.]io|openshift[.]io|sgx[.]intel[.]com)/")))) ||
+              container.?env.orValue([]).exists(entry,
+                entry.?name.orValue("") in ["NVIDIA_VISIBLE_DEVICES","AMD_VISIBLE_DEVICES","HABANA_VISIBLE_DEVICES","ASCEND_VISIBLE_DEVICES"] &&
                 (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
       - name: pods
         expression: |-
@@ -800,10 +986,20 @@ webhooks:
             (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(container,
               ["limits", "requests"].exists(side, dyn(container.?resources[?side].orValue({})).exists(name,
                 string(container.resources[side][name]) != "0" &&
-                name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)"))) ||
-              container.?env.orValue([]).exists(entry, entry.?name.orValue("") == "NVIDIA_VISIBLE_DEVICES" &&
-                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))))
+                (name.matches("(?i)gpu|ascend|neuron|^(nvidia|amd)[.]com/|^deviceclass[.]|habana|cambricon|graphcore|[/._-]([intx]pu|mlu|[dg]cu)") ||
+                name.contains("/") && !name.matches("(?i)kubernetes[.]io/|(^|[/._-])(rdma|sriov|mlnx|mellanox)|/(fuse|kvm|tun)$|(amazonaws[.]com|gke[.]io[.]networks|kubevirt[.]io|openshift[.]io|sgx[.]intel[.]com)/")))) ||
+              container.?env.orValue([]).exists(entry,
+                entry.?name.orValue("") in ["NVIDIA_VISIBLE_DEVICES","AMD_VISIBLE_DEVICES","HABANA_VISIBLE_DEVICES","ASCEND_VISIBLE_DEVICES"] &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"]))))) ||
+          object.?spec.?ephemeralContainers.orValue([]).exists(container,
+              container.?env.orValue([]).exists(entry,
+                entry.?name.orValue("") in ["NVIDIA_VISIBLE_DEVICES","AMD_VISIBLE_DEVICES","HABANA_VISIBLE_DEVICES","ASCEND_VISIBLE_DEVICES"] &&
+                (entry.?valueFrom.hasValue() || !(entry.?value.orValue("") in ["","none","void"])))))
     rules:
+      - apiGroups: [batch]
+        apiVersions: [v1]
+        resources: [jobs, cronjobs]
+        operations: [CREATE, UPDATE]
       - apiGroups: [apps]
         apiVersions: [v1]
         resources: [deployments, statefulsets, daemonsets, replicasets]

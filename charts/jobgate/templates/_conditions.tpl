@@ -78,6 +78,7 @@ where false means those for Pods, Deployments and the like, and gives a JSON arr
   {{- if eq (default "All" .select) "Accelerators" -}}
     {{- $templates := include "jobgate.templatesOf" .roles -}}
     {{- $_ := set $declared "selector" (print $catalog.selector.beforeTemplates $templates $catalog.selector.afterTemplates) -}}
+    {{- $_ := set $declared "deviceSelector" (print $templates $catalog.deviceSelector.afterTemplates) -}}
   {{- end -}}
   {{- range $kinds -}}
     {{- if and (eq .group $declared.group) (eq .resource $declared.resource) -}}
@@ -95,8 +96,13 @@ where false means those for Pods, Deployments and the like, and gives a JSON arr
   {{- end -}}
   {{- $selector := $kind.selector -}}
   {{- range $kind.selectedByNames }}{{ if has . $named }}{{ $selector = "" }}{{ end }}{{ end -}}
-  {{- with $selector }}{{ $terms = append $terms (printf "(%s)" .) }}{{ end -}}
-  {{- if and $terms (eq $kind.training $training) -}}
+  {{- $doubtful := and (not $training) $kind.deviceSelector -}}
+  {{- if $doubtful -}}
+    {{- $terms = append $terms (empty $selector | ternary "false" (printf "%s &&\n!(%s)" $kind.deviceSelector $selector)) -}}
+  {{- else if $selector -}}
+    {{- $terms = append $terms (printf "(%s)" $selector) -}}
+  {{- end -}}
+  {{- if and $terms (or $doubtful (eq $kind.training $training)) -}}
     {{- $other := printf "request.resource.group != %q || request.resource.resource != %q" $kind.group $kind.resource -}}
     {{- $expression := printf "%s ||\n%s" $other (join " &&\n" $terms) -}}
     {{- $conditions = append $conditions (dict "name" (print $kind.group "/" $kind.resource | trimPrefix "/") "expression" $expression) -}}

@@ -6,7 +6,9 @@
 {{- $declared := include "jobgate.declared" . | fromJsonArray }}
 {{- $scaled := list }}
 {{- $scaledIfSelected := list }}
+{{- $selected := list }}
 {{- range $declared }}
+  {{- if eq (default "All" .select) "Accelerators" }}{{ $selected = append $selected . }}{{ end }}
   {{- if and .scale (eq (default "All" .select) "Accelerators") }}
     {{- $scaledIfSelected = append $scaledIfSelected . }}
   {{- else if .scale }}
@@ -27,12 +29,14 @@
       {{- $rules = include "jobgate.withDeclared" (list $rules $scaled "/scale") | fromJsonArray }}
     {{- end }}
     {{- if has $role (list "workloads" "workload-defaults") }}
+      {{- $rules = include "jobgate.withDeclared" (list $rules $selected "") | fromJsonArray }}
       {{- $_ := set $webhook "matchConditions" (include "jobgate.conditions" (list $ false $webhook.matchConditions) | fromJsonArray) }}
     {{- end }}
     {{- if eq $role "workloads" }}
       {{- $_ := set $webhook "failurePolicy" (default "Ignore" ($.Values.workloads).failurePolicy) }}
     {{- end }}
     {{- if eq $role "scale" }}
+      {{- $_ := set $webhook "failurePolicy" (default "Ignore" ($.Values.workloads).scaleFailurePolicy) }}
       {{- $rules = include "jobgate.withDeclared" (list $rules $scaledIfSelected "/scale") | fromJsonArray }}
     {{- end }}
     {{- $all = append $all (set $webhook "rules" $rules) }}

@@ -120,7 +120,13 @@ std::vector<AuditResult> AuditInventory(const Inventory& inventory, const std::s
                                         const Settings& settings, const PolicySet& compared, const Settings& earlier) {
   const Auditor auditor(inventory, settings, earlier);
   std::vector<AuditResult> results;
-  inventory.ForEach(namespace_name, [&](const Kind& kind, const Workload& job) {
+  // What either set of policies selects is judged by both.
+  AcceleratorNames names = settings.policies->accelerators;
+  names.resources.insert(compared.accelerators.resources.begin(), compared.accelerators.resources.end());
+  names.device_classes.insert(compared.accelerators.device_classes.begin(), compared.accelerators.device_classes.end());
+  const NamingContext named(inventory, &names);
+  inventory.ForEach(namespace_name, [&](const Kind& kind, Workload job) {
+    job.context = &named;
     const bool is_named = PolicyThatSelectsAll(settings.policies, kind.info()) != nullptr ||
                           PolicyThatSelectsAll(&compared, kind.info()) != nullptr;
     if (!is_named && !IsSelected(kind.info(), job)) return;

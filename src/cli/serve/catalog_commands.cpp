@@ -28,6 +28,7 @@ Json KindAsJson(const Kind& kind) {
   if (!info.is_kubernetes_object) entry["apiVersion"] = "";
   entry["name"] = info.name();
   entry["selector"] = info.selector;
+  entry["deviceSelector"] = info.device_selector;
   entry["selectedByNames"] = info.selected_by_names;
   entry["schema"] = info.schema;
   entry["job"] = info.is_job;

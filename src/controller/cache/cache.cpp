@@ -17,7 +17,7 @@ std::pair<std::string, std::string> NamespaceAndName(const Json& object) {
   return {std::string(metadata["namespace"].text()), std::string(metadata["name"].text())};
 }
 
-// Of a kind that the cluster is full of, only the selected objects are kept.
+// Of a kind that the cluster is full of, only the objects that a policy may select are kept.
 bool IsWanted(const ServedKind& served, const Json& object) {
   if (served.type.wanted != nullptr) return served.type.wanted(Tree(object).root().cell());
   if (served.kind == nullptr || served.kind->info().selector.empty()) return true;
@@ -26,7 +26,7 @@ bool IsWanted(const ServedKind& served, const Json& object) {
   const EmptyContext nothing;
   const Workload job = kind.Read(tree.root(), "", nothing);
   // A Deployment leaves ten empty ReplicaSets behind.
-  return IsSelected(kind.info(), job) && (!served.is_workload() || job.roles.front().replicas > 0);
+  return MayBeSelected(kind.info(), job) && (!served.is_workload() || job.roles.front().replicas > 0);
 }
 
 bool KeepsOnlySome(const ServedKind& served) { return served.kind != nullptr && !served.kind->info().selector.empty(); }

@@ -6,7 +6,8 @@
 
 #include "base/failure.h"
 #include "base/text.h"
-#include "engine/selection.h"
+#include "engine/scope.h"
+#include "job/kind/selection.h"
 #include "kube/owner.h"
 
 namespace jobgate {
@@ -54,7 +55,8 @@ const Kind* KindIfJob(const Context& cluster, const Catalog& catalog, const std:
   const Tree tree(object);
   const Kind* kind = catalog.Find(tree.root()["apiVersion"].text(), tree.root()["kind"].text());
   if (kind == nullptr || kind->info().is_training) return kind;
-  return IsListed(catalog, *kind, kind->Read(tree.root(), namespace_name, cluster)) ? kind : nullptr;
+  const Workload job = kind->Read(tree.root(), namespace_name, cluster);
+  return MayBeSelected(kind->info(), job) && !IsPartOfKnownJob(catalog, *kind, job) ? kind : nullptr;
 }
 
 void AddIfJob(const Context& cluster, const Catalog& catalog, std::string namespace_name, Document object,

@@ -72,8 +72,10 @@ std::vector<StatusRow> StatusRows(const Inventory& inventory, const std::string&
   const PolicySet policies = PoliciesAboutCluster(inventory.surroundings(), inventory.catalog().vocabulary());
   const Settings settings{
       .policies = &policies, .from_snapshot = inventory.has_snapshot(), .catalog = &inventory.catalog()};
-  inventory.ForEach(namespace_name, [&](const Kind& kind, const Workload& job) {
+  const NamingContext named(inventory, &policies.accelerators);
+  inventory.ForEach(namespace_name, [&](const Kind& kind, Workload job) {
     if (selector && !Selects(selector, job.root["metadata"]["labels"])) return;
+    job.context = &named;
     if (!IsListed(inventory.catalog(), kind, job)) return;
     StatusRow row{.api_version = kind.info().api_version(),
                   .kind = std::string(kind.info().kind),

@@ -8,6 +8,7 @@
 #include "diagnose/inventory/cluster_policies.h"
 #include "diagnose/inventory/snapshot_fields.h"
 #include "engine/catalog.h"
+#include "engine/scope.h"
 #include "engine/selection.h"
 #include "job/kind/selection.h"
 #include "job/plan/placed_pods.h"
@@ -100,7 +101,8 @@ class SnapshotTaker {
 
   // A backup's Job is none of jobgate's business, unless a policy is for every Job.
   bool IsJudged(const Kind& kind, const Workload& job) const {
-    if (!kind.info().is_training) return IsListed(catalog_, kind, job);
+    // It may be audited by a policy that counts another resource.
+    if (!kind.info().is_training) return MayBeSelected(kind.info(), job) && !IsPartOfKnownJob(catalog_, kind, job);
     const JobNamespace where(job.namespace_name, cluster_);
     const auto selects = [&](const std::shared_ptr<const Policy>& policy) {
       const auto matches = [&](std::string_view name) {
@@ -109,7 +111,7 @@ class SnapshotTaker {
       return policy->own_namespace.empty() && SelectsAll(*policy, kind.info()) &&
              std::ranges::any_of(kind.info().selected_by_names, matches);
     };
-    return IsSelected(kind.info(), job) || std::ranges::any_of(policies_, selects);
+    return MayBeSelected(kind.info(), job) || std::ranges::any_of(policies_, selects);
   }
 
   void AddJobs() {

@@ -57,6 +57,8 @@ struct KindInfo {
 
   // For a kind that a cluster is full of: which of its objects are training work, in CEL. See job/kind/selection.h.
   std::string selector;
+  // With that, for a training kind: which of the others ask for a device that a policy may count, in CEL.
+  std::string device_selector;
   // A policy with one of these in match.kinds holds for every object of the kind, selected or not.
   std::vector<std::string_view> selected_by_names;
   bool is_patched = true;  // False if jobgate's controller never has anything to write to one.

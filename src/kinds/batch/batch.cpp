@@ -53,6 +53,7 @@ class BatchJob : public Kind {
               .pod_label = "batch.kubernetes.io/job-name",
               .qualified_name = kQualifiedJobName,
               .selector = SelectorFor({{.pod = {"spec", "template"}}}),
+              .device_selector = DeviceSelectorFor({{.pod = {"spec", "template"}}}),
               .selected_by_names = {kQualifiedJobName}},
              WithPodRules({RequiredPodRules(), JobObjectRules(), BatchJobRules(), BatchPolicyRules()})) {}
 
@@ -127,6 +128,7 @@ class CronJob : public Kind {
               .children = {{kBatchJobType}},
               .selector = SelectorFor({{.pod = {"spec", "jobTemplate", "spec", "template"}}},
                                       {{"spec", "jobTemplate", "metadata", "labels"}}),
+              .device_selector = DeviceSelectorFor({{.pod = {"spec", "jobTemplate", "spec", "template"}}}),
               // Its Jobs are not judged again, so a policy for Jobs must hold for it.
               .selected_by_names = {kQualifiedJobName, "CronJob", "CronJob.batch"},
               .is_patched = false},

@@ -149,6 +149,7 @@ KindInfo InfoOf(const Description& description, bool name_is_taken, const Kind* 
     places.reserve(declared.roles.size());
     for (const RoleDeclaration& role : declared.roles) places.push_back({role.each, role.pod_template});
     info.selector = SelectorFor(places);
+    info.device_selector = DeviceSelectorFor(places);
   }
   return info;
 }

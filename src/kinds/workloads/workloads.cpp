@@ -5,7 +5,9 @@
 #include <unordered_set>
 #include <utility>
 
+#include "base/text.h"
 #include "job/kind/selection.h"
+#include "kinds/workloads/held_rollout.h"
 
 namespace jobgate {
 namespace workloads {
@@ -28,7 +30,7 @@ KindInfo InfoOf(const ResourceType& type, std::string_view alias, const Path& po
           .is_training = false,
           .aliases = {alias},
           .has_common_name = true,
-          .selector = AcceleratorSelectorFor({{.pod = pod}}),
+          .selector = WorkloadSelectorFor(pod),
           .is_patched = false};
 }
 
@@ -39,6 +41,8 @@ KindInfo InfoOfSet(const ResourceType& type, std::string_view alias, std::string
   info.controller = {account.substr(account.rfind(':') + 1), {account, kControllerManagerUser}};
   info.children = {{child}};
   if (type != kDaemonSetType) info.scale_path = ".spec.replicas";
+  if (const std::string_view held = HeldRolloutSelector(type.kind); !held.empty())
+    info.selector += fmt::format(" ||\n{}", held);
   return info;
 }
 
@@ -66,6 +70,7 @@ class BarePod : public Kind {
   static KindInfo Info() {
     KindInfo info = InfoOf(kPodType, "po", {});
     info.has_resize = true;
+    info.selector += " ||\n" + EphemeralSelector();
     return info;
   }
 };

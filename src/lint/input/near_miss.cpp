@@ -1,5 +1,6 @@
 #include "lint/input/objects.h"
 
+#include <re2/re2.h>
 #include <algorithm>
 
 #include "base/text.h"
@@ -97,8 +98,11 @@ std::optional<Finding> FindNearMiss(const Catalog& catalog, const Field& object)
 bool MayHoldSelectedWorkload(const Catalog& catalog, std::string_view text) {
   const auto mentions = [text](std::string_view word) { return text.find(word) != std::string_view::npos; };
   const auto is_named = [&](const Kind* kind) { return !kind->info().is_training && mentions(kind->info().kind); };
+  // A policy may count any extended resource.
+  static const RE2 kExtendedResource(R"((?s)(limits|requests)["']?:.*[\w-]/[\w.-]+["']?:\s*["']?[\d{])");
   return std::ranges::any_of(catalog.kinds(), is_named) &&
-         (mentions("resourceClaims") || mentions(kVisibleDevices) || MayBeAccelerator(text) || mentions("nvidia.com/"));
+         (mentions("resourceClaims") || std::ranges::any_of(kVisibleDevices, mentions) || MayBeAccelerator(text) ||
+          mentions("nvidia.com/") || RE2::PartialMatch({text.data(), text.size()}, kExtendedResource));
 }
 
 bool MentionsKnownKind(const Catalog& catalog, std::string_view written) {

@@ -90,6 +90,7 @@ TEST(Manifests, NewClaimsAndTemplatesAreSentInEachVersion) {
   for (const char* version : {"v1", "v1beta2", "v1beta1"}) {
     for (const char* resource : {"resourceclaims", "resourceclaimtemplates"})
       wanted.insert(fmt::format("resource.k8s.io/{}/{} CREATE", version, resource));
+    wanted.insert(fmt::format("resource.k8s.io/{}/resourceclaims UPDATE", version));
   }
   EXPECT_THAT(SentTo("claims.jobgate.dev"), testing::ContainerEq(wanted));
 }
@@ -102,8 +103,11 @@ TEST(Manifests, EachWayForAWorkloadToGrowIsSent) {
     writes.insert({resource + " CREATE", resource + " UPDATE"});
     if (!Contains({"/v1/pods", "apps/v1/daemonsets"}, resource)) scales.insert(resource + "/scale UPDATE");
   }
+  // These two only if a policy's own resource is all that may select them.
+  for (const std::string resource : {"batch/v1/jobs", "batch/v1/cronjobs"})
+    writes.insert({resource + " CREATE", resource + " UPDATE"});
   EXPECT_THAT(SentTo("workload-defaults.jobgate.dev"), testing::ContainerEq(writes));
-  writes.insert("/v1/pods/resize UPDATE");
+  writes.insert({"/v1/pods/resize UPDATE", "/v1/pods/ephemeralcontainers UPDATE"});
   EXPECT_THAT(SentTo("workloads.jobgate.dev"), testing::ContainerEq(writes));
   EXPECT_THAT(SentTo("scale.jobgate.dev"), testing::ContainerEq(scales));
 }

@@ -215,7 +215,7 @@ TEST(GpuCap, SaysWhatItDidNotCheck) {
                                "env: [{name: NVIDIA_VISIBLE_DEVICES, value: all}]}");
     EXPECT_THAT(PolicySays(policy, claiming, GpuTemplate("t", Exactly("dra.net"))), HasSubstr("asks for no GPU"));
     EXPECT_EQ(PolicySays(policy, claiming, GpuTemplate("t", Exactly("gpu.nvidia.com"))), "");
-    EXPECT_EQ(PolicySays(policy, peeking("nvidia.com/gpu: 1", "all")), "");
+    EXPECT_THAT(PolicySays(policy, peeking("nvidia.com/gpu: 1", "all")), HasSubstr("asks for GPUs and sets"));
   }
 }
 
