@@ -25,6 +25,12 @@ struct ControllerOptions {
 
 // Of the jobs that are stuck now. Only the leader knows them.
 struct StuckCounts {
+  struct Group {
+    int64_t jobs = 0;
+    int64_t idle_gpus = 0;
+  };
+
+  std::map<std::pair<std::string, std::string>, Group> groups;    // By the first cause's rule, and the namespace.
   std::map<std::pair<std::string, std::string>, int64_t> causes;  // By Kind's name, and the first cause's rule.
   std::map<std::string, int64_t> idle_gpus;                       // What their pods hold, by Kind's name.
   std::map<std::string, int64_t> held_back;  // Those that onStuck spares since they share their cause, by its rule.

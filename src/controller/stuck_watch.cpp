@@ -11,6 +11,7 @@
 #include "diagnose/inventory/live_family.h"
 #include "diagnose/stuck_event.h"
 #include "engine/scope.h"
+#include "job/kind/selection.h"
 
 namespace jobgate {
 namespace {
@@ -119,10 +120,11 @@ void StuckWatch::ScreenJob(const CachedJob& cached, const PolicySet& policies, O
   const Catalog& catalog = *options_->settings.catalog;
   const Kind& kind = *cached.served.kind;
   const Tree tree(cached.summary);
-  const Workload job = kind.Read(tree.root(), record.key.namespace_name, cache_->store());
+  const NamingContext named(cache_->store(), &policies.accelerators);
+  const Workload job = kind.Read(tree.root(), record.key.namespace_name, named);
   const Time now = CurrentTime();
   // A child's trouble is told on its parent.
-  if (!IsPartOfKnownJob(catalog, kind, job)) {
+  if (!IsPassedOver(kind.info(), job) && !IsPartOfKnownJob(catalog, kind, job)) {
     const JobFamily family(FamilyTypes(catalog, kind), QueueSystems(), job, index);
     const Diagnosis screening = Diagnose(kind, job, family, nullptr);
     record.pods_watched = family.Knows(kPodType.plural);
@@ -283,6 +285,9 @@ void StuckWatch::Publish() {
     if (record.rule.empty()) continue;
     ++counts.causes[{std::string(record.kind), record.rule}];
     counts.idle_gpus[std::string(record.kind)] += record.held_gpus;
+    StuckCounts::Group& group = counts.groups[{record.rule, record.key.namespace_name}];
+    ++group.jobs;
+    group.idle_gpus += record.held_gpus;
     if (record.stop && record.stop->is_held_back) ++counts.held_back[record.rule];
   }
   const std::lock_guard lock(mutex_);

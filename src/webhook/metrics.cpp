@@ -4,6 +4,9 @@
 #include <prometheus/gauge.h>
 #include <prometheus/text_serializer.h>
 
+#include <algorithm>
+#include <vector>
+
 namespace jobgate {
 namespace {
 
@@ -13,6 +16,7 @@ constexpr size_t kMaxLabelValueBytes = 253;
 // Policies name their own rules, and may come and go.
 constexpr size_t kMaxRuleLabels = 2000;
 constexpr size_t kMaxRefusalSeries = 5000;
+constexpr size_t kMaxStuckSeries = 2500;  // There are two metrics of them.
 
 prometheus::Family<prometheus::Counter>& CounterFamily(prometheus::Registry& registry, const char* name,
                                                        const char* help) {
@@ -68,7 +72,31 @@ void AddControllerCounts(const ControllerCounts& counts, ScrapeSheet& sheet) {
   sheet.Total("jobgate_controller_errors_total", "The controller's failed calls to the API server.", counts.errors);
 }
 
-std::string RenderReadings(const Readings& readings) {
+// The costliest groups get the first pick of the labels that are left.
+void AddStuckGroups(const StuckCounts& stuck, LabelLimit& namespaces, ScrapeSheet& sheet) {
+  std::vector<std::pair<std::pair<std::string, std::string>, StuckCounts::Group>> ranked(stuck.groups.begin(),
+                                                                                         stuck.groups.end());
+  std::ranges::stable_sort(ranked, std::greater<>(), [](const auto& entry) { return entry.second.idle_gpus; });
+  std::map<prometheus::Labels, StuckCounts::Group> series;
+  for (const auto& [key, group] : ranked) {
+    const auto& [rule, namespace_name] = key;
+    // An empty label keeps a scraper that honours labels from adding jobgate's own namespace.
+    std::string label;
+    if (namespaces.most() > 0)
+      label = series.size() < kMaxStuckSeries && namespaces.Admits(namespace_name) ? namespace_name : kOtherLabelValue;
+    StuckCounts::Group& sum = series[{{"rule", rule}, {"namespace", label}}];
+    sum.jobs += group.jobs;
+    sum.idle_gpus += group.idle_gpus;
+  }
+  for (const auto& [labels, sum] : series) {
+    sheet.Gauge("jobgate_stuck_jobs_by_cause", "Stuck jobs, by first cause and namespace. Only the leader counts them.",
+                static_cast<double>(sum.jobs), labels);
+    sheet.Gauge("jobgate_idle_gpus_by_cause", "GPUs that the pods of those jobs hold. Only the leader counts them.",
+                static_cast<double>(sum.idle_gpus), labels);
+  }
+}
+
+std::string RenderReadings(const Readings& readings, LabelLimit& namespaces) {
   ScrapeSheet sheet;
   sheet.Gauge("jobgate_policy_info", "The hash of the policy in force.", 1, {{"hash", readings.policy_hash}});
   sheet.Flag("jobgate_policy_broken", "1 while the policy's files do not load.", readings.policy_broken);
@@ -80,7 +108,10 @@ std::string RenderReadings(const Readings& readings) {
               readings.certificate_errors);
   sheet.Total("jobgate_log_lines_dropped_total", "Log lines that standard error did not take.",
               readings.dropped_log_lines);
-  if (readings.controller) AddControllerCounts(*readings.controller, sheet);
+  if (readings.controller) {
+    AddControllerCounts(*readings.controller, sheet);
+    AddStuckGroups(readings.controller->stuck, namespaces, sheet);
+  }
   return sheet.Render();
 }
 
@@ -180,7 +211,7 @@ void Metrics::CountPolicyReload(bool loaded) {
 }
 
 std::string Metrics::Render(const Readings& readings) const {
-  return prometheus::TextSerializer().Serialize(registry_.Collect()) + RenderReadings(readings);
+  return prometheus::TextSerializer().Serialize(registry_.Collect()) + RenderReadings(readings, namespaces_);
 }
 
 }  // namespace jobgate

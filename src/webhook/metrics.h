@@ -45,7 +45,8 @@ class LabelLimit {
 // The server's /metrics. Threads may share it.
 class Metrics {
  public:
-  // With `namespaces` above 0, reviews and refusals have a namespace label, which takes that many values and "_other".
+  // With `namespaces` above 0, reviews, refusals and stuck jobs have a namespace label, which takes that many values
+  // and "_other".
   explicit Metrics(size_t namespaces = 0);
 
   // Look it up once for a route, not for each request.
@@ -73,7 +74,7 @@ class Metrics {
   Counters* refusals_;
   Counters* rejections_;
   Counters* policy_reloads_;
-  LabelLimit namespaces_;
+  mutable LabelLimit namespaces_;
   LabelLimit rules_;
   LabelLimit refusal_series_;
 };

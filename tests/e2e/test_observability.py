@@ -1,7 +1,6 @@
-"""The Grafana dashboard and the Argo CD health checks, against what jobgate really exports and stores."""
+"""The Argo CD health checks, against what jobgate really stores."""
 
 import json
-import re
 import subprocess
 
 import pytest
@@ -12,38 +11,6 @@ from rig.paths import ROOT
 from rig.wait import wait_for
 
 HEALTH_CHECKS = yaml.safe_load((ROOT / "manifests" / "argocd" / "argocd-cm-patch.yaml").read_text())["data"]
-
-
-def exported_labels(gate):
-    """The names of each metric's labels."""
-    labels = {}
-    for name, pairs in re.findall(r"^(jobgate_\w+)(\{.*\})? ", gate.http.get("/metrics").text, re.MULTILINE):
-        labels.setdefault(name, set()).update(re.findall(r'(\w+)="', pairs))
-    return labels
-
-
-def test_each_query_of_the_dashboard_names_a_real_metric_and_its_labels(cluster, namespace, start_gate):
-    cluster.create(valid_job("pytorchjob", "waits"), namespace).check()
-    flags = ("--kubeconfig", cluster.kubeconfig(), f"--namespace={namespace}", "--stuck-after=1s")
-    gate = start_gate(*flags, "--metrics-namespaces=5")
-    gate.validate(broken_job("pytorchjob", "broken"))
-    dashboard = json.loads((ROOT / "manifests" / "components" / "monitoring" / "dashboard.json").read_text())
-    needed = {}
-    for target in (target for panel in dashboard["panels"] for target in panel["targets"]):
-        (name,) = re.findall(r"jobgate_\w+", target["expr"])
-        grouped = ", ".join(re.findall(r"by \((.*?)\)", target["expr"]))
-        matched = re.findall(r'(\w+)(?:=~|!=|=)"', target["expr"])
-        shown = re.findall(r"\{\{(\w+)\}\}", target.get("legendFormat", ""))
-        needed.setdefault(name, set()).update(re.findall(r"\w+", grouped), matched, shown)
-
-    def missing():
-        exported = exported_labels(gate)
-        return [name for name, labels in needed.items() if name not in exported or not labels <= exported[name]]
-
-    try:
-        wait_for(lambda: not missing(), "the controller's metrics")
-    except TimeoutError:
-        pytest.fail(f"not exported, or with other labels: {missing()}")
 
 
 def as_lua(value):

@@ -79,3 +79,18 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: "{{ $value }} jobs of kind {{ $labels.kind }} have no state from their operator. Run jobgate status."
+        # Only the leader has these two. As it changes, Prometheus may hold the series of both replicas, hence `max`.
+        - alert: TrainingJobsLeaveGpusIdle
+          expr: max by (rule, namespace) (jobgate_idle_gpus_by_cause) > 0
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $value }} GPUs are idle in jobs that are stuck on {{ $labels.rule }}{{ with $labels.namespace }} in {{ . }}{{ end }}."
+            description: jobgate why -A ranks the causes, and says how to mend each.
+        - alert: TrainingJobsCannotRun
+          expr: max by (rule, namespace) (jobgate_stuck_jobs_by_cause) > 0 unless max by (rule, namespace) (jobgate_idle_gpus_by_cause) > 0
+          for: 1h
+          labels: {severity: info}
+          annotations:
+            summary: "{{ $value }} jobs are stuck on {{ $labels.rule }}{{ with $labels.namespace }} in {{ . }}{{ end }}, and hold no GPUs."
+            description: jobgate why -A ranks the causes, and says how to mend each.

@@ -51,6 +51,23 @@ TEST(Metrics, LabelsOnlyAsManyNamespacesAsItIsTold) {
   EXPECT_THAT(text, testing::Not(testing::HasSubstr(R"(namespace="c")")));
 }
 
+TEST(Metrics, StuckJobsShareTheBoundOnNamespacesAndTheCostliestGetALabel) {
+  const Readings readings{.controller = ControllerCounts{.stuck = {.groups = {{{"stuck/x", "a"}, {1, 0}},
+                                                                              {{"stuck/x", "b"}, {2, 1}},
+                                                                              {{"stuck/x", "c"}, {1, 8}},
+                                                                              {{"stuck/y", "seen"}, {1, 0}}}}}};
+  Metrics metrics(2);
+  metrics.CountAnswer("validate", {.namespace_name = "seen"});
+  const std::string text = metrics.Render(readings);
+  for (const char* series : {R"(jobgate_idle_gpus_by_cause{namespace="c",rule="stuck/x"} 8)",
+                             R"(jobgate_idle_gpus_by_cause{namespace="_other",rule="stuck/x"} 1)",
+                             R"(jobgate_stuck_jobs_by_cause{namespace="_other",rule="stuck/x"} 3)",
+                             R"(jobgate_stuck_jobs_by_cause{namespace="seen",rule="stuck/y"} 1)"})
+    EXPECT_THAT(text, testing::HasSubstr(series));
+  EXPECT_THAT(Metrics().Render(readings),
+              testing::HasSubstr(R"(jobgate_idle_gpus_by_cause{namespace="",rule="stuck/x"} 9)"));
+}
+
 TEST(Metrics, ReportsTheControllerOnlyIfThereIsOne) {
   const Metrics metrics;
   EXPECT_THAT(metrics.Render({}), testing::Not(testing::HasSubstr("jobgate_controller")));
