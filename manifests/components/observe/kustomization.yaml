@@ -1,4 +1,4 @@
-# jobgate only logs and counts: it fails open, refuses nothing, patches nothing, and has no right to write to a job.
+# jobgate only warns, logs and counts: it fails open, refuses and patches nothing, and has no right to write to a job.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 patches:

@@ -42,7 +42,7 @@ void AddServerFlags(CLI::App& serve, ServeFlags& flags) {
       ->capture_default_str();
   serve.add_option("--policy", service.policy, "A policy file or folder, reloaded when it changes")->type_name("PATH");
   serve.add_flag("--observe", service.settings.observe,
-                 "Only log and count: refuse nothing, patch nothing, write to no job");
+                 "Only warn, log and count: refuse nothing, patch nothing, write to no job");
   AddControllerUserFlag(serve, service.settings);
   AddKubernetesVersionFlag(serve, service.settings.versions.kubernetes_minor);
   serve.add_option("--max-connections", service.server.limits.connections, "Answer 503 beyond this many connections")
