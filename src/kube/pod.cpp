@@ -1,6 +1,8 @@
 #include "kube/pod.h"
 
 #include <algorithm>
+#include <set>
+#include <vector>
 
 #include "base/budget.h"
 
@@ -15,6 +17,22 @@ bool CanRead(const Field& resources, ResourceList::Reader read) {
     }
   }
   return !resources || resources.is_object();
+}
+
+// Adding a name to a ResourceList moves the names after it. So where the containers name more resources than a real pod
+// does, this returns them all with an amount of 0, and a sum that starts from it adds none. Else it is empty.
+ResourceList ZerosIfMany(const std::vector<PodContainer>& containers, ResourceList PodContainer::*side) {
+  constexpr size_t kFewAmounts = 256;
+  size_t amounts = 0;
+  for (const PodContainer& container : containers) amounts += (container.*side).size();
+  if (amounts <= kFewAmounts) return {};
+  std::set<std::string_view> names;
+  for (const PodContainer& container : containers) {
+    for (const auto& [resource, amount] : container.*side) names.insert(resource);
+  }
+  ResourceList zeros;
+  for (const std::string_view name : names) zeros.Set(name, Quantity());
+  return zeros;
 }
 
 }  // namespace
@@ -118,8 +136,8 @@ void PodResources::DefaultPodLevelLimits() {
 }
 
 ResourceList PodResources::Peak(ResourceList PodContainer::*side) const {
-  ResourceList running;
-  ResourceList starting;
+  ResourceList running = ZerosIfMany(containers, side);
+  ResourceList starting = running;
   for (const PodContainer& container : containers) {
     if (container.runs_throughout) {
       running.Add(container.*side);

@@ -5,6 +5,10 @@
 
 #include <map>
 
+#include "base/budget.h"
+#include "base/text.h"
+#include "kube/pod.h"
+
 namespace jobgate::test {
 namespace {
 
@@ -43,6 +47,26 @@ TEST(ResourceList, ChangesAsAMapWould) {
       RC_ASSERT(list.Find(name) == std::optional(Quantity(amount)));
     }
   }));
+}
+
+// The Budget is charged for each name that has to move.
+TEST(ResourceList, SumsAPodOfManyResourcesInLinearTime) {
+  constexpr int kContainers = 7000;
+  for (const char* list : {"containers", "initContainers"}) {
+    Json spec;
+    for (int i = kContainers; i > 0; --i) {
+      const Json requests = {{fmt::format("example.com/r{:05}", i), i}, {"cpu", 2}};
+      spec[list].push_back({{"resources", {{"requests", requests}}}});
+    }
+    const Tree tree(spec);
+    const PodSpec pod(tree.root());
+    const Budget budget;
+    const ResourceList requests = PodRequests(pod);
+    EXPECT_LT(Budget::Spent(), Budget::kHeavy);
+    EXPECT_EQ(requests.size(), kContainers + 1U);
+    EXPECT_EQ(requests["example.com/r00042"], Quantity(42));
+    EXPECT_EQ(requests["cpu"], Quantity(spec.contains("containers") ? 2 * kContainers : 2));
+  }
 }
 
 }  // namespace
