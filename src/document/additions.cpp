@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <forward_list>
-#include <optional>
 #include <string>
-#include <unordered_map>
 #include <utility>
 #include <vector>
+
+#include "base/keyed_hash.h"
 
 namespace jobgate {
 namespace {
@@ -80,7 +80,7 @@ class KeyedChildren {
   const Cell& parent_;
   std::vector<std::string_view> identities_;
   std::forward_list<std::string> numbered_;
-  mutable std::unordered_map<std::string_view, size_t> positions_;
+  mutable TextMap<std::string_view, size_t> positions_;
 };
 
 class AdditionsWriter {

@@ -2,8 +2,8 @@
 
 #include <array>
 #include <string_view>
-#include <unordered_set>
 
+#include "base/keyed_hash.h"
 #include "base/text.h"
 
 namespace jobgate::pod {
@@ -11,7 +11,7 @@ namespace jobgate::pod {
 // A set of borrowed strings that allocates nothing until it outgrows an ordinary pod.
 class NameSet {
  public:
-  // False if it was there already.
+  // Returns false if it was there already.
   bool Insert(std::string_view name) {
     if (Contains(first_few(), name)) return false;
     if (count_ == first_.size()) return rest_.insert(name).second;
@@ -22,13 +22,13 @@ class NameSet {
   bool Has(std::string_view name) const { return Contains(first_few(), name) || rest_.contains(name); }
 
   bool empty() const { return count_ == 0; }
-  // As many as are worth suggesting.
+  // Returns as many names as are worth suggesting.
   Words first_few() const { return {first_.data(), count_}; }
 
  private:
   std::array<std::string_view, 16> first_;
   size_t count_ = 0;
-  std::unordered_set<std::string_view> rest_;
+  TextSet<std::string_view> rest_;
 };
 
 }  // namespace jobgate::pod

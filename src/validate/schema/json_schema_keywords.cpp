@@ -2,13 +2,13 @@
 
 #include <re2/re2.h>
 
-#include <unordered_set>
 #include <valijson/constraint_builder.hpp>
 #include <valijson/schema_parser.hpp>
 #include <valijson/validator.hpp>
 
 #include "base/budget.h"
 #include "base/failure.h"
+#include "base/keyed_hash.h"
 #include "base/text.h"
 #include "cel/pattern.h"
 #include "job/identity.h"
@@ -91,7 +91,7 @@ class UniqueItemsConstraint : public OwnConstraint<UniqueItemsConstraint> {
   bool validate(const Adapter& target, const ValijsonContext& context,
                 valijson::ValidationResults* results) const override {
     if (!wanted_ || !target.isArray()) return true;
-    std::unordered_set<std::string> seen;
+    TextSet<std::string> seen;
     bool unique = true;
     target.applyToArray([&](const Adapter& item) {
       std::string text;

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
-#include <utility>
 
-#include "base/budget.h"
+#include "base/keyed_hash.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "kube/quantity.h"
@@ -193,8 +192,7 @@ class SchemaWalk {
   static std::optional<size_t> HashOf(const SchemaNode& schema, const Cell& item) {
     // 80 and "80" differ, so their hashes must.
     const auto hash = [](const Cell& value) {
-      return value.is_string() ? std::hash<std::string_view>()(value.text())
-                               : ~std::hash<std::string>()(DumpJson(value));
+      return value.is_string() ? KeyedHash()(value.text()) : ~KeyedHash()(DumpJson(value));
     };
     if (schema.is_set) return hash(item);
     size_t sum = 0;
@@ -213,15 +211,20 @@ class SchemaWalk {
         return KeyOf(schema, one, key) == KeyOf(schema, other, key);
       });
     };
-    // Each slot has one of the items that are the same. std::unordered_set would allocate for each.
-    std::vector<const Cell*> slots(std::bit_ceil(2 * items.size()));
+    // The table is at most half full. A TextSet would allocate for each item.
+    struct Slot {
+      const Cell* item = nullptr;
+      size_t hash = 0;
+    };
+    std::vector<Slot> slots(std::bit_ceil(2 * items.size()));
     const auto is_repeat = [&](const Cell& item, size_t hash) {
-      for (size_t probes = 0;; ++probes) {
-        const Cell*& slot = slots[(hash + probes) & (slots.size() - 1)];
-        if (slot == nullptr || are_same(*slot, item)) {
-          SpendOnSearch(probes);
-          return std::exchange(slot, &item) != nullptr;
+      for (size_t at = hash;; ++at) {
+        Slot& slot = slots[at & (slots.size() - 1)];
+        if (slot.item == nullptr) {
+          slot = {&item, hash};
+          return false;
         }
+        if (slot.hash == hash && are_same(*slot.item, item)) return true;
       }
     };
     for (size_t index = 0; index < items.size(); ++index) {
