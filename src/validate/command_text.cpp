@@ -16,7 +16,7 @@ bool CanShowLine(std::string_view line) {
 
 bool NeedsShell(std::string_view line) { return line.find_first_of("&|;<>$`*?~'\"\\\n(#") != std::string_view::npos; }
 
-// Each in quotes, so that a number stays a string.
+// Each word is in quotes, so that a number stays a string.
 std::string ListWords(std::string_view line) {
   std::vector<std::string> words;
   for (const std::string_view word : Split(line, ' ')) {

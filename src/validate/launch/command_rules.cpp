@@ -54,7 +54,7 @@ void CheckJoinedArguments(const Field& container, const Command& words, Findings
 
 constexpr const char* kUseShell = "write command: [sh, -c], and the whole line as the one item of args";
 
-// The items after the line must not be lost.
+// The fix must keep the items that follow the line.
 std::string FixWholeLine(const Field& container) {
   const std::string_view line = container["command"].item(0).text();
   const bool has_more_items = container["command"].size() > 1;
@@ -65,7 +65,7 @@ std::string FixWholeLine(const Field& container) {
   return has_more_items ? FixForArguments(line) : fix;
 }
 
-bool IsShellsOwn(std::string_view word) {
+bool IsShellOnlyWord(std::string_view word) {
   if (word.find('=') == std::string_view::npos) return Contains({"cd", "source", "export", "exec"}, word);
   static const RE2 kAssignment(R"([A-Za-z_]\w*=.*)");
   return RE2::FullMatch(word, kAssignment);
@@ -79,7 +79,7 @@ void CheckCommand(const Field& container, Findings& out) {
              FixWholeLine(container));
     return;
   }
-  if (IsShellsOwn(first.text())) {
+  if (IsShellOnlyWord(first.text())) {
     out.Warn(first,
              "only a shell knows this word, and it is taken as the name of a program, so the container cannot start",
              kUseShell);

@@ -10,7 +10,7 @@ namespace jobgate {
 namespace launch {
 namespace {
 
-// Of HOST, HOST:PORT or [HOST]:PORT.
+// Returns the host of HOST, HOST:PORT or [HOST]:PORT.
 std::string_view HostOf(std::string_view address) {
   if (address.starts_with('[')) return address.substr(1, address.find(']') - 1);
   return address.starts_with("::") ? address : address.substr(0, address.find(':'));

@@ -109,7 +109,7 @@ constexpr Syntax kAccelerate = {Program::kAccelerate, "accelerate", kAccelerateF
 constexpr Syntax kDeepSpeed = {Program::kDeepSpeed, "deepspeed", kDeepSpeedFlags, kDeepSpeedSwitches, true};
 constexpr Syntax kMpirun = {Program::kMpirun, "mpirun", kMpirunFlags, kMpirunSwitches};
 
-// Removes `python -u -m` from the front. False if Python runs no module.
+// Removes `python -u -m` from the front. It returns false if Python runs no module.
 bool SkipToModule(std::span<const Word>& words) {
   for (size_t at = 1; at + 1 < words.size() && words[at].text.starts_with('-'); ++at) {
     const std::string& option = words[at].text;
@@ -150,10 +150,10 @@ const Flag* FindFlag(const Syntax& syntax, std::string_view name) {
   return matches == 1 ? by_prefix : nullptr;
 }
 
-// How many words after the flag are its values. Nothing if that cannot be told.
-std::optional<size_t> CountValues(const Syntax& syntax, std::string_view name, bool is_read, const Word* next) {
+// Returns how many words after the flag are its values, or nothing if that cannot be told.
+std::optional<size_t> CountFlagValues(const Syntax& syntax, std::string_view name, bool is_setting, const Word* next) {
   if (Contains(syntax.switches, name)) return 0;
-  if (is_read) return 1;
+  if (is_setting) return 1;
   const bool is_mpi = syntax.program == Program::kMpirun;
   if (is_mpi && Contains(kMpirunTwoValues, name)) return 2;
   if (is_mpi && Contains(kMpirunOneValue, name)) return 1;
@@ -177,8 +177,8 @@ size_t ReadFlag(const Syntax& syntax, std::span<const Word> words, Launcher& lau
   if (equals != std::string::npos) {
     value = {word.text.substr(equals + 1), word.literal, word.item};
   } else {
-    values = CountValues(syntax, flag != nullptr ? flag->name : name, flag != nullptr,
-                         words.size() > 1 ? &words[1] : nullptr);
+    values = CountFlagValues(syntax, flag != nullptr ? flag->name : name, flag != nullptr,
+                             words.size() > 1 ? &words[1] : nullptr);
     if (!values || *values >= words.size()) return 0;
     if (*values > 0) value = words[1];
   }

@@ -28,7 +28,7 @@ void CheckSharedMemory(const Workload& job, Findings& out) {
   }
 }
 
-// A tag without the words that name a build for other hardware, or for one role.
+// Returns a tag without the words that name a build for other hardware, or for one role.
 std::string ReleaseOf(const ImageReference& image, const Role& role) {
   std::string tag = Lower(image.tag.empty() ? "latest" : image.tag);
   std::ranges::replace(tag, '_', '-');
@@ -145,8 +145,7 @@ constexpr Rule kPeerRules[] = {
     {{.id = "launch/shared-memory",
       .severity = Severity::kWarning,
       .why = "NCCL and PyTorch's data loaders pass data through /dev/shm. A container has 64 MiB there by default, and "
-             "with "
-             "several GPUs it soon fails or hangs.",
+             "with several GPUs it soon fails or hangs.",
       .example = R"(kind: PyTorchJob
 spec:
   elasticPolicy: {rdzvBackend: c10d}
@@ -165,8 +164,7 @@ spec:
     {{.id = "launch/image-tags",
       .severity = Severity::kWarning,
       .why = "Roles that run two releases of one image may disagree on their protocol, and often one was missed in an "
-             "update. "
-             "Tags that differ only by a word such as gpu are one release.",
+             "update. Tags that differ only by a word such as gpu are one release.",
       .example = R"(kind: TFJob
 spec:
   tfReplicaSpecs:
@@ -177,8 +175,7 @@ spec:
     {{.id = "launch/host-network-dns",
       .severity = Severity::kWarning,
       .why = "Pods find each other by names that only the cluster's DNS knows. On the host's network a pod asks the "
-             "node's DNS, "
-             "unless its dnsPolicy says otherwise. Volcano and MPIJob v2beta1 set that themselves.",
+             "node's DNS, unless its dnsPolicy says otherwise. Volcano and MPIJob v2beta1 set that themselves.",
       .example = R"(kind: JAXJob
 spec:
   jaxReplicaSpecs:
@@ -190,8 +187,7 @@ spec:
     {{.id = "launch/ssh-key",
       .severity = Severity::kWarning,
       .why = "MPIJob v2beta1 and Volcano mount root's SSH key with mode 0600. fsGroup makes that 0640, so ssh ignores "
-             "the key "
-             "and the launcher cannot reach its workers.",
+             "the key and the launcher cannot reach its workers.",
       .example = R"(apiVersion: kubeflow.org/v2beta1
 kind: MPIJob
 spec:

@@ -42,7 +42,8 @@ std::string FixAddress(const Startup& startup, const Launcher& launcher, std::st
   return fmt::format("in place of {}, give every pod the address of the first one", flag);
 }
 
-// The pods are meant to train together: the operator joins them, or nothing tells one from another, as in a sweep.
+// Says whether the pods are meant to train together. They are if the operator joins them, or if they read no index or
+// host name, by which the pods of a sweep would tell themselves apart.
 bool AreMeantToMeet(const Startup& startup) {
   const Role& role = *startup.role;
   if (role.wiring.peers > 0) return role.wiring.peers > 1;
@@ -81,7 +82,7 @@ class RendezvousCheck {
               FixAddress(startup, launcher, "--standalone"));
   }
 
-  // The first pod may well call itself localhost.
+  // Says whether a pod other than the first has this loopback address. The first may well call itself localhost.
   bool HasFollower(const Startup& startup, std::optional<int64_t> rank) {
     const Role& role = *startup.role;
     const bool second_role = first_on_loopback_ != nullptr && first_on_loopback_ != &role;
@@ -136,7 +137,7 @@ void CheckRendezvous(const Workload& job, Findings& out) {
   for (const Startup& startup : ReadStartups(job)) check.Check(startup);
 }
 
-// The variable that numbers the pods of a whole run; empty if the job has none.
+// Returns the variable that numbers the pods of a whole run. It is empty if the job has none.
 std::string_view IndexVariable(const Workload& job, const Role& role) {
   if (IsLeaderWorkerSet(job)) return "$(LWS_WORKER_INDEX)";
   if (!role.wiring.script.nowhere()) return "$SKYPILOT_NODE_RANK";
@@ -298,8 +299,7 @@ spec:
     {{.id = "launch/operator-setting",
       .severity = Severity::kWarning,
       .why = "The operator tells each pod its rank, the size of the run and where to meet. It replaces a value in env, "
-             "while "
-             "a flag or an export replaces the operator's.",
+             "while a flag or an export replaces the operator's.",
       .example = R"(kind: PyTorchJob
 spec:
   elasticPolicy: {rdzvBackend: c10d}

@@ -11,7 +11,7 @@
 namespace jobgate::launch {
 namespace {
 
-// The launcher starts its processes in other pods, over SSH.
+// Says whether the launcher starts its processes in other pods, over SSH.
 bool StartsRemotely(const Startup& startup, const Launcher& launcher) {
   if (launcher.program == Program::kMpirun || startup.role->wiring.hosts > 0) return true;
   return !launcher.rank.given() &&
@@ -215,7 +215,7 @@ std::string FixProcesses(const Processes& processes, int64_t gpus) {
                      processes.nodes > 1 ? ", the total over all machines" : "", Count(processes.count, "GPU"));
 }
 
-// A total that no count of nodes divides among the pods.
+// Checks a total of processes that comes with no count of nodes, and so cannot be checked pod by pod.
 void CheckTotalProcesses(const Workload& job, Findings& out) {
   const int64_t pods = CountPods(job);
   std::optional<int64_t> gpus;

@@ -19,7 +19,7 @@ constexpr std::pair<std::string_view, Setting Launcher::*> kTorchrunVariables[] 
     {"PET_NODE_RANK", &Launcher::rank},         {"PET_MASTER_ADDR", &Launcher::address},
     {"PET_RDZV_ENDPOINT", &Launcher::endpoint}, {"PET_RDZV_BACKEND", &Launcher::backend}};
 
-// How many words at the front only pass the rest on as a command.
+// Returns how many words at the front only pass the rest on as a command.
 size_t CountWrapperWords(std::span<const Word> words) {
   const std::string_view program = ProgramName(words[0].text);
   if (Contains({"exec", "env", "time", "nohup", "tini", "dumb-init", "--", "export"}, program)) return 1;

@@ -16,7 +16,9 @@ void CheckAccessModes(const Field& modes, Findings& out) {
   bool one_pod = false;
   bool wider = false;
   for (const Field mode : modes.items()) {
-    if (RequireOneOf(mode, kAccessModes, out)) (mode.text() == "ReadWriteOncePod" ? one_pod : wider) = true;
+    if (!RequireOneOf(mode, kAccessModes, out)) continue;
+    one_pod = one_pod || mode.text() == "ReadWriteOncePod";
+    wider = wider || mode.text() != "ReadWriteOncePod";
   }
   if (one_pod && wider) {
     out.Error(modes, "ReadWriteOncePod is listed with other access modes", "keep it alone, or remove it");

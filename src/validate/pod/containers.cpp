@@ -8,11 +8,10 @@
 namespace jobgate::pod {
 namespace {
 
-constexpr std::string_view kPullPolicies[] = {"Always", "IfNotPresent", "Never"};
 constexpr std::string_view kTerminationMessagePolicies[] = {"File", "FallbackToLogsOnError"};
 constexpr std::string_view kResizableResources[] = {"cpu", "memory"};
 constexpr std::string_view kResizeRestartPolicies[] = {"NotRequired", "RestartContainer"};
-// Keys of a container that only a long-running one may have.
+// Only a long-running container may have these keys.
 constexpr std::string_view kLongRunningFields[] = {"lifecycle", "livenessProbe", "readinessProbe", "startupProbe"};
 
 void CheckContainerLists(const Role& role, Findings& out) {
@@ -108,7 +107,7 @@ void CheckInitContainer(const Role& /*role*/, const Container& container, Findin
 void WarnOfContainerRestartPolicy(const Workload& job, const Container& container, Findings& out) {
   const Field policy = container.field["restartPolicy"];
   if (!policy || container.is_sidecar() || (container.init && !LongRunningFieldsOf(container).empty())) return;
-  if (IsFilled(container.field["restartPolicyRules"])) return;  // Meant, then: pod/feature-gate reports the rules.
+  if (IsFilled(container.field["restartPolicyRules"])) return;  // pod/feature-gate reports those.
   if (kContainerRestartRules.IsOnFor(job)) return;
   out.Warn(policy,
            fmt::format("Kubernetes 1.{} ignores restartPolicy {} on this container", KubernetesMinor(*job.context),
@@ -158,8 +157,7 @@ containers: [{name: main, image: busybox}]
     {{.id = "pod/container-restart-policy",
       .severity = Severity::kWarning,
       .why = "Before Kubernetes 1.35, unless the ContainerRestartRules feature gate is on, a container's restartPolicy "
-             "is dropped without a "
-             "word. The one exception is Always on an init container, which makes a sidecar.",
+             "is dropped without a word. The one exception is Always on an init container, which makes a sidecar.",
       .example = "containers: [{name: main, image: busybox, restartPolicy: Never}]\n",
       .fix = "Set the restart policy of the pod or role."},
      {WarnOfContainerRestartPolicies}},

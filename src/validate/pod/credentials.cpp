@@ -1,5 +1,4 @@
 #include "base/credentials.h"
-#include "validate/pod/fields.h"
 #include "validate/pod/topics.h"
 
 namespace jobgate::pod {

@@ -18,7 +18,7 @@ constexpr std::string_view kCpuDivisors[] = {"1", "1m"};
 constexpr std::string_view kByteDivisors[] = {"1",   "1k",  "1M",  "1G",  "1T",  "1P", "1E",
                                               "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei"};
 
-// For metadata.labels['KEY'] and metadata.annotations['KEY'].
+// Checks metadata.labels['KEY'] and metadata.annotations['KEY'].
 void CheckSubscriptedPath(const Field& field, Findings& out) {
   const std::string_view path = field.text();
   const size_t open = path.find("['");

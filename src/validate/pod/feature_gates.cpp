@@ -20,12 +20,12 @@ class GateCheck {
 
   void CheckPod(const Role& role) {
     for (const auto [key, value] : role.spec.members()) {
-      if (key == "hostnameOverride") Need(kHostnameOverride, value);
-      if (key == "resourceClaims") Need(kDynamicResources, value);
-      if (key == "resources" && value.size() > 0) Need({"PodLevelResources", 32, 34}, value);
-      if (key == "hostUsers" && !value.is_true()) Need({"UserNamespacesSupport", 25, 33}, value);
-      if (key == "workloadRef" || key == "schedulingGroup") Need(kWorkloads, value);
-      if (key == "evictionResponders") Need({"EvictionRequestAPI", 37}, value);
+      if (key == "hostnameOverride") WarnIfOff(kHostnameOverride, value);
+      if (key == "resourceClaims") WarnIfOff(kDynamicResources, value);
+      if (key == "resources" && value.size() > 0) WarnIfOff({"PodLevelResources", 32, 34}, value);
+      if (key == "hostUsers" && !value.is_true()) WarnIfOff({"UserNamespacesSupport", 25, 33}, value);
+      if (key == "workloadRef" || key == "schedulingGroup") WarnIfOff(kWorkloads, value);
+      if (key == "evictionResponders") WarnIfOff({"EvictionRequestAPI", 37}, value);
       if (key == "securityContext") CheckSecurityContext(value);
       if (key == "tolerations") CheckTolerations(value);
       if (key == "affinity") CheckAffinity(value);
@@ -35,7 +35,7 @@ class GateCheck {
   }
 
  private:
-  void Need(const Gate& gate, const Field& field) {
+  void WarnIfOff(const Gate& gate, const Field& field) {
     if (!IsFilled(field)) return;
     if (minor_ == 0) minor_ = KubernetesMinor(*job_.context);
     if (minor_ >= gate.on_by_default) return;
@@ -58,18 +58,20 @@ class GateCheck {
 
   void CheckSecurityContext(const Field& context) {
     for (const auto [key, value] : context.members()) {
-      if (key == "appArmorProfile") Need({"AppArmorFields", 30, 30}, value);
-      if (key == "procMount" && value.text() == "Unmasked") Need({"ProcMountType", 12, 33}, value);
-      if (key == "supplementalGroupsPolicy") Need({"SupplementalGroupsPolicy", 31, 33}, value);
+      if (key == "appArmorProfile") WarnIfOff({"AppArmorFields", 30, 30}, value);
+      if (key == "procMount" && value.text() == "Unmasked") WarnIfOff({"ProcMountType", 12, 33}, value);
+      if (key == "supplementalGroupsPolicy") WarnIfOff({"SupplementalGroupsPolicy", 31, 33}, value);
       if (key != "seLinuxChangePolicy") continue;
-      Need(value.text() == "MountOption" ? Gate{"SELinuxMount", 30, 37} : Gate{"SELinuxChangePolicy", 32, 33}, value);
+      WarnIfOff(value.text() == "MountOption" ? Gate{"SELinuxMount", 30, 37} : Gate{"SELinuxChangePolicy", 32, 33},
+                value);
     }
   }
 
   // Before the gate exists, pod/tolerations refuses these.
   void CheckTolerations(const Field& tolerations) {
     for (const Field toleration : tolerations.items()) {
-      if (Contains({"Gt", "Lt"}, toleration["operator"].text())) Need(kComparisonTolerations, toleration["operator"]);
+      if (Contains({"Gt", "Lt"}, toleration["operator"].text()))
+        WarnIfOff(kComparisonTolerations, toleration["operator"]);
     }
   }
 
@@ -79,7 +81,7 @@ class GateCheck {
       for (const auto [when, terms] : affinity[kind].members()) {
         for (const Field item : terms.items()) {
           const Field term = item["podAffinityTerm"] ? item["podAffinityTerm"] : item;
-          for (const char* key : {"matchLabelKeys", "mismatchLabelKeys"}) Need(kLabelKeys, term[key]);
+          for (const char* key : {"matchLabelKeys", "mismatchLabelKeys"}) WarnIfOff(kLabelKeys, term[key]);
         }
       }
     }
@@ -87,17 +89,17 @@ class GateCheck {
 
   void CheckFileOwners(const Field& source) {
     for (const auto [key, value] : source.members()) {
-      if (key == "defaultUser" || key == "user") Need(kVolumeUsers, value);
+      if (key == "defaultUser" || key == "user") WarnIfOff(kVolumeUsers, value);
       if (key != "items") continue;
-      for (const Field item : value.items()) Need(kVolumeUsers, item["user"]);
+      for (const Field item : value.items()) WarnIfOff(kVolumeUsers, item["user"]);
     }
   }
 
   void CheckProjections(const Field& projected) {
     for (const Field projection : projected["sources"].items()) {
       for (const auto [type, source] : projection.members()) {
-        if (type == "clusterTrustBundle") Need({"ClusterTrustBundleProjection", 29, 37}, source);
-        if (type == "podCertificate") Need({"PodCertificateRequest", 34, 37}, source);
+        if (type == "clusterTrustBundle") WarnIfOff({"ClusterTrustBundleProjection", 29, 37}, source);
+        if (type == "podCertificate") WarnIfOff({"PodCertificateRequest", 34, 37}, source);
         CheckFileOwners(source);
       }
     }
@@ -105,37 +107,37 @@ class GateCheck {
 
   void CheckSources(const PodSources& sources) {
     for (const PodSources::Volume& each : sources.volumes) {
-      if (each.type == "image") Need(kImageVolume, each.source());
-      if (each.type == "emptyDir") Need({"EmptyDirVolumeMode", 37}, each.source()["mode"]);
+      if (each.type == "image") WarnIfOff(kImageVolume, each.source());
+      if (each.type == "emptyDir") WarnIfOff({"EmptyDirVolumeMode", 37}, each.source()["mode"]);
       if (each.type == "projected") CheckProjections(each.source());
       if (Contains({"configMap", "secret", "downwardAPI", "projected"}, each.type)) CheckFileOwners(each.source());
     }
-    for (const Field& from : sources.variables) Need(kEnvFiles, from["fileKeyRef"]);
+    for (const Field& from : sources.variables) WarnIfOff(kEnvFiles, from["fileKeyRef"]);
   }
 
-  // A probe, or a lifecycle hook.
+  // Checks a probe, or a lifecycle hook.
   void CheckHandler(const Field& handler) {
-    Need({"H2CContainerProbe", 37}, handler["httpGet"]["protocol"]);
-    Need({"GRPCContainerProbeTLS", 37}, handler["grpc"]["mode"]);
-    Need({"PodLifecycleSleepAction", 29, 30}, handler["sleep"]);
+    WarnIfOff({"H2CContainerProbe", 37}, handler["httpGet"]["protocol"]);
+    WarnIfOff({"GRPCContainerProbeTLS", 37}, handler["grpc"]["mode"]);
+    WarnIfOff({"PodLifecycleSleepAction", 29, 30}, handler["sleep"]);
     if (handler["sleep"]["seconds"].integer() == 0)
-      Need({"PodLifecycleSleepActionAllowZero", 32, 33}, handler["sleep"]["seconds"]);
+      WarnIfOff({"PodLifecycleSleepActionAllowZero", 32, 33}, handler["sleep"]["seconds"]);
   }
 
   void CheckVariables(const Field& env) {
     for (const Field variable : env.items()) {
       const std::string_view name = variable["name"].text();
-      const bool is_strict = (name.empty() || name[0] < '0' || name[0] > '9') && std::ranges::all_of(name, [](char c) {
+      const bool is_strict = (name.empty() || !IsDigit(name[0])) && std::ranges::all_of(name, [](char c) {
                                return IsAsciiAlphanumeric(c) || c == '_' || c == '-' || c == '.';
                              });
-      if (!is_strict) Need({"RelaxedEnvironmentVariableValidation", 30, 32}, variable["name"]);
+      if (!is_strict) WarnIfOff({"RelaxedEnvironmentVariableValidation", 30, 32}, variable["name"]);
     }
   }
 
   void CheckMounts(const Field& mounts) {
     for (const Field mount : mounts.items()) {
-      Need({"RecursiveReadOnlyMounts", 30, 31}, mount["recursiveReadOnly"]);
-      Need({"VolumeBindMountOptions", 37}, mount["bindMountOptions"]);
+      WarnIfOff({"RecursiveReadOnlyMounts", 30, 31}, mount["recursiveReadOnly"]);
+      WarnIfOff({"VolumeBindMountOptions", 37}, mount["bindMountOptions"]);
     }
   }
 
@@ -144,10 +146,10 @@ class GateCheck {
       if (key == "env") CheckVariables(value);
       if (key == "volumeMounts") CheckMounts(value);
       if (key == "securityContext") CheckSecurityContext(value);
-      if (key == "resizePolicy") Need({"InPlacePodVerticalScaling", 27, 33}, value);
+      if (key == "resizePolicy") WarnIfOff({"InPlacePodVerticalScaling", 27, 33}, value);
       if (key.ends_with("Probe")) CheckHandler(value);
       if (key == "lifecycle") {
-        Need({"ContainerStopSignals", 33}, value["stopSignal"]);
+        WarnIfOff({"ContainerStopSignals", 33}, value["stopSignal"]);
         for (const char* hook : {"postStart", "preStop"}) CheckHandler(value[hook]);
       }
       if (key == "restartPolicyRules") CheckRestartRules(value);
@@ -155,9 +157,9 @@ class GateCheck {
   }
 
   void CheckRestartRules(const Field& rules) {
-    Need(kContainerRestartRules, rules);
+    WarnIfOff(kContainerRestartRules, rules);
     const Field restart_all = rules.find("action", "RestartAllContainers");
-    if (restart_all && kContainerRestartRules.IsOnFor(job_)) Need(kRestartAllContainers, restart_all["action"]);
+    if (restart_all && kContainerRestartRules.IsOnFor(job_)) WarnIfOff(kRestartAllContainers, restart_all["action"]);
   }
 
   const Workload& job_;

@@ -15,14 +15,16 @@
 namespace jobgate::pod {
 
 inline constexpr int64_t kMaxInt32 = std::numeric_limits<int32_t>::max();
+inline constexpr std::string_view kPullPolicies[] = {"Always", "IfNotPresent", "Never"};
+inline constexpr std::string_view kRestartPolicies[] = {"Always", "OnFailure", "Never"};
 
-// Neither absent, nor an empty string, nor an empty list.
+// Says whether the field is neither absent, nor an empty string, nor an empty list.
 bool IsFilled(const Field& field);
 bool Require(const Field& field, Findings& out);
 
 bool RequireBetween(const Field& field, int64_t minimum, int64_t maximum, Findings& out);
 
-// As CheckName, but passes an absent or empty field.
+// Works as CheckName does, but passes an absent or empty field.
 bool CheckNameIfFilled(const Field& field, NameFormat format, std::string_view what, Findings& out);
 
 // Adds the field's text to `seen`, and reports it if it was there. Passes an empty one. `what` is as in "the path".
@@ -36,7 +38,7 @@ void ReportConflict(const Field& second, std::string_view first, Findings& out);
 std::string_view ChooseOne(const Field& parent, Words keys, Words others, Findings& out);
 
 bool CheckNoDotDot(const Field& path, Findings& out);
-// Relative, and with no "..".
+// The path must be relative, and have no "..".
 bool CheckRelativePath(const Field& path, Findings& out);
 
 // The `name` of each item of a list that other fields refer to, such as the pod's volumes.
@@ -54,10 +56,10 @@ class Declarations {
   bool complete_ = true;
 };
 
-// A request or limit as the API server stores it: rounded up to a thousandth, and at most 8Ei if binary.
+// Returns a request or limit as the API server stores it: rounded up to a thousandth, and at most 8Ei if binary.
 std::optional<Quantity> ReadRoundedAmount(const Field& field);
 
-// For a count of bytes such as "512m", the "512Mi" that was meant. Else empty.
+// For a count of bytes such as "512m", returns the "512Mi" that was meant. For any other it is empty.
 std::string MeantForMillibytes(const Field& field);
 
 // The downward API gives a pod its own fields and resources, as variables or as files.
@@ -66,7 +68,7 @@ enum class Downward { kEnv, kVolume };
 void CheckFieldRef(const Field& reference, Downward use, Findings& out);
 void CheckResourceFieldRef(const Field& reference, Downward use, Findings& out);
 
-// The port of a probe or hook: a number, or the name of one of the container's ports.
+// Checks the port of a probe or hook: a number, or the name of one of the container's ports.
 void CheckPortNumberOrName(const Field& port, Findings& out);
 
 }  // namespace jobgate::pod

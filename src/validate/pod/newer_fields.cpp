@@ -10,19 +10,17 @@ namespace jobgate::pod {
 namespace {
 
 void CheckImageVolumeSource(const Field& source, Findings& out) {
-  constexpr std::string_view kPolicies[] = {"Always", "IfNotPresent", "Never"};
   Require(source["reference"], out);
-  CheckOneOf(source["pullPolicy"], kPolicies, out);
+  CheckOneOf(source["pullPolicy"], kPullPolicies, out);
 }
 
 void CheckOwnRestartPolicy(const Container& container, Findings& out) {
-  constexpr std::string_view kPolicies[] = {"Always", "OnFailure", "Never"};
   constexpr std::string_view kActions[] = {"Restart", "RestartAllContainers"};
   constexpr std::string_view kOperators[] = {"In", "NotIn"};
   constexpr size_t kMostRules = 20;
   constexpr size_t kMostExitCodes = 255;
   const Field rules = container.field["restartPolicyRules"];
-  RequireOneOf(container.field["restartPolicy"], kPolicies, out);
+  RequireOneOf(container.field["restartPolicy"], kRestartPolicies, out);
   CheckMaxItems(rules, kMostRules, out);
   for (const Field rule : rules.items()) {
     RequireOneOf(rule["action"], kActions, out);
@@ -93,8 +91,7 @@ void CheckNewerFieldsOfEachPod(const Workload& job, Findings& out) {
 constexpr Rule kNewerFieldRules[] = {
     {{.id = "pod/newer-fields",
       .why = "From Kubernetes 1.35 the API server checks image volumes, a container's restartPolicy and its rules, "
-             "fileKeyRef "
-             "and hostnameOverride. Earlier versions drop them.",
+             "fileKeyRef and hostnameOverride. Earlier versions drop them.",
       .example = R"(# On Kubernetes 1.35.
 containers: [{name: main, image: busybox}]
 volumes: [{name: weights, image: {pullPolicy: Always}}]

@@ -12,7 +12,7 @@ constexpr int64_t kMaxPort = 65535;
 constexpr size_t kMaxPortNameLength = 15;
 constexpr std::string_view kProtocols[] = {"TCP", "UDP", "SCTP"};
 
-// Number, protocol and address.
+// Each is a number, a protocol and an address.
 using HostPorts = std::set<std::tuple<int64_t, std::string_view, std::string_view>>;
 
 bool CheckPortName(const Field& field, Findings& out) {

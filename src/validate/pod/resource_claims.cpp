@@ -22,7 +22,7 @@ void CheckDeclaredClaims(const Field& claims, Findings& out) {
 
 void CheckUsedClaims(const Field& uses, const Declarations& declared, Findings& out) {
   NameSet names;
-  // Claim and request; no request stands for all of the claim's.
+  // Each is a claim and a request. An empty request stands for all of the claim's.
   std::set<std::pair<std::string_view, std::string_view>> used;
   for (const Field use : uses.items()) {
     const Field name = use["name"];

@@ -2,7 +2,6 @@
 #include <map>
 
 #include "job/pod_sources.h"
-#include "job/totals.h"
 #include "validate/pod/fields.h"
 #include "validate/pod/topics.h"
 

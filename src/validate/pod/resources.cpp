@@ -56,7 +56,7 @@ bool CheckWholePages(std::string_view name, const Field& field, const Quantity& 
   return false;
 }
 
-// The amount, if both it and the resource's name are valid.
+// Returns the amount, if both it and the resource's name are valid.
 std::optional<Quantity> CheckAmount(std::string_view name, ResourceType type, const Field& field, Scope scope,
                                     Findings& out) {
   if (type == ResourceType::kInvalid) {

@@ -39,7 +39,7 @@ void CheckProfile(std::string_view key, const Field& profile, Findings& out) {
   }
 }
 
-// The field that shares with the node what this sysctl would change; empty if there is none.
+// Returns the field that shares with the node what this sysctl would change. It is empty if there is none.
 std::string_view HostNamespaceOf(std::string_view sysctl) {
   std::string name(sysctl);
   // Where "/" is the separator, a "." is part of a name.
@@ -88,7 +88,7 @@ void CheckNoEscalation(const Field& context, const Field& field, Findings& out) 
       "remove one of the two");
 }
 
-// The fields that both a pod's and a container's context have.
+// Checks the fields that both a pod's and a container's context have.
 void CheckSharedSecurityField(std::string_view key, const Field& value, Findings& out) {
   if (key == "runAsUser" || key == "runAsGroup") CheckBetween(value, 0, kMaxInt32, out);
   if (key == "seccompProfile" || key == "appArmorProfile") CheckProfile(key, value, out);

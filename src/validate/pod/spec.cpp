@@ -4,12 +4,11 @@
 namespace jobgate::pod {
 namespace {
 
-constexpr std::string_view kPodRestartPolicies[] = {"Always", "OnFailure", "Never"};
 constexpr std::string_view kPreemptionPolicies[] = {"PreemptLowerPriority", "Never"};
 
 void CheckSpecField(const Role& role, std::string_view key, const Field& value, Findings& out) {
   if (key == "restartPolicy") {
-    if (!role.added.sets_restart_policy) CheckOneOf(value, kPodRestartPolicies, out);
+    if (!role.added.sets_restart_policy) CheckOneOf(value, kRestartPolicies, out);
   } else if (key == "activeDeadlineSeconds") {
     CheckBetween(value, 1, kMaxInt32, out);
   } else if (key == "hostname" || key == "subdomain") {

@@ -12,10 +12,10 @@
 namespace jobgate {
 namespace {
 
-// The API server's own bound for one object.
+// This is the API server's own bound for one object.
 constexpr int64_t kMaxObjectCost = 10 * cel::kMaxExpressionCost;
 
-// How a rule spells a property whose name is not one in CEL.
+// Returns how a rule spells a property whose name is not one in CEL.
 std::string EscapedName(std::string_view name) {
   if (Contains(
           {"true", "false",  "null", "in",   "as",      "break",     "const",  "continue", "else", "for",  "function",
@@ -47,15 +47,15 @@ cel::Types TypesInRules(const Field& schema) {
 }
 
 // A fieldPath is like ".trainer.env" or ".labels['a.b']".
-Field FollowFieldPath(Field node, std::string_view path) {
+Field FollowFieldPath(Field field, std::string_view path) {
   while (path.size() > 1) {
     const bool quoted = path.starts_with("['");
     path.remove_prefix(quoted ? 2 : 1);
     const size_t end = std::min(quoted ? path.find("']") : path.find_first_of(".["), path.size());
-    node = node[path.substr(0, end)];
+    field = field[path.substr(0, end)];
     path.remove_prefix(std::min(end + (quoted ? 2 : 0), path.size()));
   }
-  return node;
+  return field;
 }
 
 }  // namespace
@@ -90,13 +90,14 @@ const CrdValidations::Place& CrdValidations::Read(const Field& schema) {
 }
 
 void CrdValidations::ReadValidation(const Field& entry, Place& place) {
+  constexpr size_t kOldSelf = 1;
   const std::array<cel::Variable, 2> variables = {{{"self", &place.shape}, {"oldSelf"}}};
   try {
     Validation validation{.rule = cel::Expression(entry["rule"].text(), variables),
                           .message = std::string(Trim(entry["message"].text())),
                           .field_path = std::string(entry["fieldPath"].text())};
-    // Such a rule is about updates.
-    if (validation.rule.Reads(1) && !entry["optionalOldSelf"].is_true()) return;
+    // A rule that reads oldSelf is about updates.
+    if (validation.rule.Reads(kOldSelf) && !entry["optionalOldSelf"].is_true()) return;
     if (entry["messageExpression"]) validation.message_expression.emplace(entry["messageExpression"].text(), variables);
     place.validations.push_back(std::move(validation));
   } catch (const Failure& failure) {
@@ -116,11 +117,11 @@ void CrdValidations::Check(const Field& root, Findings& out) const {
   CheckPlace(places_.front(), root, *named.result(), budget, out);
 }
 
-void CrdValidations::CheckPlace(const Place& place, const Field& node, const Cell& value, int64_t& budget,
+void CrdValidations::CheckPlace(const Place& place, const Field& field, const Cell& value, int64_t& budget,
                                 Findings& out) const {
-  if (!node) return;
+  if (!field) return;
   for (const Validation& validation : place.validations) {
-    if (budget <= 0 || out.Broken(node)) break;
+    if (budget <= 0 || out.Broken(field)) break;
     cel::Evaluation evaluation;
     cel::Evaluation reading(INT32_MAX);
     const std::array<cel::Value, 2> values = {cel::FromCell(value, &place.shape, reading), cel::Value::None()};
@@ -133,17 +134,17 @@ void CrdValidations::CheckPlace(const Place& place, const Field& node, const Cel
       if (text.is(cel::Type::kString) && !Trim(text.text()).empty()) message = Shorten(text.text(), 1000);
     }
     if (result.is_error()) message = fmt::format("it cannot be evaluated, since {}", result.text());
-    out.Error(FollowFieldPath(node, validation.field_path),
+    out.Error(FollowFieldPath(field, validation.field_path),
               fmt::format("a rule of the CRD is not met{}{}", message.empty() ? "" : ": ", message),
               "make this true: " + Shorten(validation.rule.source(), 300));
   }
   for (const auto& [name, child] : place.properties) {
-    const Field property = node[std::string_view(name)];
+    const Field property = field[std::string_view(name)];
     CheckPlace(*child, property, property.cell(), budget, out);
   }
   if (place.element == nullptr) return;
-  for (const Field item : node.items()) CheckPlace(*place.element, item, item.cell(), budget, out);
-  for (const auto [key, member] : node.members()) CheckPlace(*place.element, member, member.cell(), budget, out);
+  for (const Field item : field.items()) CheckPlace(*place.element, item, item.cell(), budget, out);
+  for (const auto [key, member] : field.members()) CheckPlace(*place.element, member, member.cell(), budget, out);
 }
 
 }  // namespace jobgate

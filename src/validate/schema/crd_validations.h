@@ -18,7 +18,7 @@ class CrdValidations {
 
   void Check(const Field& root, Findings& out) const;
 
-  // Why each rule that jobgate cannot compile is left out.
+  // Says why each rule that jobgate cannot compile is left out.
   const std::vector<std::string>& left_out() const { return left_out_; }
 
  private:
@@ -32,7 +32,7 @@ class CrdValidations {
   struct Place {
     cel::Shape shape;
     std::vector<Validation> validations;
-    // Only those with a rule at or below them.
+    // These two have only the nodes with a rule at or below them.
     std::vector<std::pair<std::string, const Place*>> properties;
     const Place* element = nullptr;
 
@@ -41,7 +41,7 @@ class CrdValidations {
 
   const Place& Read(const Field& schema);
   void ReadValidation(const Field& entry, Place& place);
-  void CheckPlace(const Place& place, const Field& node, const Cell& value, int64_t& budget, Findings& out) const;
+  void CheckPlace(const Place& place, const Field& field, const Cell& value, int64_t& budget, Findings& out) const;
 
   const Document schema_;  // Shapes point at its defaults.
   std::deque<Place> places_;

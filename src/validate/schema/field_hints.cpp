@@ -20,13 +20,11 @@ constexpr std::string_view kPodPatchKeys =
     "nodeselector tolerations affinity volumes serviceaccountname imagepullsecrets schedulinggates securitycontext";
 constexpr std::string_view kPodPatchFix =
     "move it to a patch: spec.runtimePatches: [{manager: example.com/me, trainingRuntimeSpec: {template: {spec: "
-    "{replicatedJobs: "
-    "[{name: node, template: {spec: {template: {spec: {KEY: ...}}}}}]}}}}]";
+    "{replicatedJobs: [{name: node, template: {spec: {template: {spec: {KEY: ...}}}}}]}}}}]";
 constexpr std::string_view kMountPatchFix =
     "move it to a patch: spec.runtimePatches: [{manager: example.com/me, trainingRuntimeSpec: {template: {spec: "
-    "{replicatedJobs: "
-    "[{name: node, template: {spec: {template: {spec: {volumes: ..., containers: [{name: node, volumeMounts: "
-    "...}]}}}}}]}}}}]";
+    "{replicatedJobs: [{name: node, template: {spec: {template: {spec: {volumes: ..., containers: [{name: node, "
+    "volumeMounts: ...}]}}}}}]}}}}]";
 constexpr std::string_view kRuntimeOnlyKeys =
     "imagepullpolicy workingdir ports envfrom hostnetwork hostipc schedulername priorityclassname restartpolicy";
 constexpr std::string_view kRuntimeOnlyFix =
@@ -136,7 +134,7 @@ void ReplaceEach(std::string& text, std::string_view word, std::string_view by) 
     text.replace(at, word.size(), by);
 }
 
-// The value as YAML, if it is one short word; for a map, the name in it.
+// Returns the value as YAML, if it is one short word. For a map it returns the name in it.
 std::string ShortValue(const Field& value) {
   constexpr size_t kLongest = 63;
   if (value.is_object()) {

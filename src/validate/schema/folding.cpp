@@ -17,7 +17,7 @@ std::string FoldAsGo(std::string_view key) {
   return folded;
 }
 
-// The field that Go's decoder would fill from `key`; null if there is none.
+// Returns the field that Go's decoder would fill from `key`, or null if there is none.
 const std::pair<const std::string, SchemaLink>* FieldInAnyCase(const SchemaNode& schema, std::string_view key) {
   auto field = schema.properties.find(MapKey{key});
   if (constexpr size_t kLongerThanAnyField = 200;

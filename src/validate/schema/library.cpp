@@ -82,7 +82,7 @@ class SchemaLibrary {
 
 const Schema& Schema::BuiltIn(std::string_view file, std::string_view definition) {
   static std::mutex mutex;
-  // Never freed, which would take a twentieth of a short run.
+  // It is never freed, since that would take a twentieth of a short run.
   static SchemaLibrary& library = *new SchemaLibrary;
   static std::map<std::string, Schema, std::less<>> schemas;
   const std::lock_guard lock(mutex);

@@ -1,8 +1,5 @@
 #include "validate/schema/messages.h"
 
-#include <algorithm>
-#include <deque>
-
 #include "base/credentials.h"
 #include "base/numbers.h"
 #include "base/text.h"
@@ -22,7 +19,7 @@ std::string NameTypes(unsigned types) {
   return ListOf(names);
 }
 
-// The least that such a map holds, as "{name: ...}"; empty if it has no field that it needs.
+// Returns the least that such a map holds, as "{name: ...}". It is empty if the map needs no field.
 std::string SketchOf(const SchemaNode& schema) {
   if (schema.properties.contains("name") && schema.properties.contains("valueFrom")) return "{name: NAME, value: TEXT}";
   std::vector<std::string> fields;
@@ -96,69 +93,15 @@ std::optional<FieldEdit> EditForType(const Field& value, unsigned wanted) {
   return FieldEdit{FieldEdit::Action::kSet, value.ToJson(), *number};
 }
 
-// Whatever the field holds was meant to have some effect, so only an empty one is safe to remove.
-std::string FixForStrangeField(std::string_view key, const Field& map, Words known) {
-  constexpr size_t kShortestPart = 4;
-  constexpr size_t kFewFields = 24;
-  const Field value = map[key];
-  if ((value.cell().is_structured() && value.size() == 0) || (value.is_string() && value.text().empty()))
-    return "remove it";
-  const std::string part = Lower(key);
-  const auto holds_part = [&](std::string_view name) {
-    return !map[name] && Lower(name).find(part) != std::string::npos;
-  };
-  if (part.size() >= kShortestPart && std::ranges::count_if(known, holds_part) == 1) {
-    return fmt::format("did you mean {}?", Quote(*std::ranges::find_if(known, holds_part)));
-  }
-  if (known.empty()) return "check its indentation: the map that it is in takes no fields";
-  return known.size() > kFewFields ? "check its name and its indentation; `jobgate schema KIND` prints every field"
-                                   : "check its name and its indentation; the fields here are " + ListOf(known, "and");
-}
-
-// The nearest map below `schema` that has `key`.
-std::optional<Path> FindBelow(const SchemaNode& schema, std::string_view key) {
-  constexpr size_t kDeepest = 3;
-  std::deque<std::pair<const SchemaNode*, Path>> queue = {{&schema, Path()}};
-  for (; !queue.empty(); queue.pop_front()) {
-    const auto& [at, path] = queue.front();
-    if (at->properties.contains(key)) return path;
-    if (path.steps().size() == kDeepest) continue;
-    for (const auto& [name, child] : at->properties) {
-      if (!child->properties.empty()) queue.emplace_back(child.get(), path / name);
-    }
-  }
-  return std::nullopt;
-}
-
-std::optional<Path> IfAbsent(const Field& field) { return field ? std::nullopt : std::optional(field.path()); }
-
-// Not if the key may rather be indented wrongly, or its value has another shape than the field takes.
-std::optional<FieldEdit> EditForUnknownKey(std::string_view key, Words known, std::span<const Enclosing> maps) {
-  const auto& [schema, map] = maps.back();
-  std::optional<FieldEdit> edit = RespellKey(key, known);
-  // The field that was meant may be there as a default. If the file has it too, the edit is not made.
-  if (!edit) return std::nullopt;
-  const auto has_key = [&](const SchemaNode& other) { return other.properties.contains(key); };
-  const bool belongs_above = std::ranges::any_of(maps, [&](const Enclosing& above) { return has_key(*above.schema); });
-  const bool belongs_below =
-      std::ranges::any_of(schema->properties, [&](auto& field) { return has_key(*field.second); });
-  const unsigned shape = map[key].is_object()  ? kObjectType
-                         : map[key].is_array() ? kArrayType
-                                               : kStringType | kIntegerType | kBooleanType;
-  const bool fits = (schema->properties.find(edit->to.get<std::string>())->second->types & shape) != 0;
-  return fits && !belongs_above && !belongs_below ? edit : std::nullopt;
-}
-
 }  // namespace
 
 Wording WordWrongType(const Field& value, const SchemaNode& schema, const Field& map) {
-  const unsigned wanted_types = schema.types;
   std::string shown = value ? Show(value) : "empty";
   if (value && value.size() == 0 && MayBeCredential(map["name"].text(), shown)) {
     shown = value.is_string() ? "this string" : "this value";
   }
-  return {fmt::format("{} must be {}, not {}", FieldName(value), NameTypes(wanted_types), shown),
-          FixForType(value, schema, map), EditForType(value, wanted_types)};
+  return {fmt::format("{} must be {}, not {}", FieldName(value), NameTypes(schema.types), shown),
+          FixForType(value, schema, map), EditForType(value, schema.types)};
 }
 
 Wording WordBadQuantity(const Field& value) {
@@ -213,49 +156,6 @@ Wording WordFailedConstraint(const Field& value, const ValueConstraint& constrai
     return {fmt::format("{} has {}, above the {} allowed", name, has, limit), "shorten it to " + limit};
   if (size == 0) return {name + " is empty", value.is_array() ? "add an item to it" : "give it a value"};
   return {fmt::format("{} has {}", name, has), "give it at least " + limit};
-}
-
-FieldGuess GuessField(std::string_view key, std::span<const Enclosing> maps) {
-  const Enclosing& here = maps.back();
-  std::vector<std::string_view> known;
-  for (const auto& [name, schema] : here.schema->properties) known.emplace_back(name);
-  const std::string_view closest = Closest(key, known);
-  // A field that differs only in its case is surely the one meant.
-  if (Lower(closest) != Lower(key)) {
-    if (std::string hint = HintForField(*here.schema, key, here.field[key]); !hint.empty()) return {std::move(hint)};
-  }
-  if (!closest.empty()) {
-    std::optional<FieldEdit> edit = EditForUnknownKey(key, known, maps);
-    // An edit is only ever the one that the finding offers.
-    if (edit && edit->to != closest) edit.reset();
-    return {fmt::format("did you mean {}?", Quote(closest)), IfAbsent(here.field[closest]), std::move(edit)};
-  }
-  if (const std::optional<Path> below = FindBelow(*here.schema, key)) {
-    Field meant = here.field;
-    for (const Path::Step& step : below->steps()) {
-      if (meant) meant = meant[std::get<std::string>(step)];
-    }
-    return {"move it under " + below->str(), IfAbsent(meant ? meant[key] : meant)};
-  }
-  for (const auto& [name, schema] : here.schema->properties) {
-    if (schema->items != nullptr && schema->items->properties.contains(key) && here.field[name]) {
-      return {fmt::format("move it into an item of {}", name)};
-    }
-  }
-  for (auto above = maps.rbegin() + 1; above != maps.rend(); ++above) {
-    if (!above->schema->properties.contains(key)) continue;
-    const std::string place = above->field.path().str();
-    return {"move it up to " + (place.empty() ? "the top level" : place), IfAbsent(above->field[key])};
-  }
-  for (const auto& [name, schema] : here.schema->properties) {
-    if (schema->other_properties == nullptr) continue;
-    const Field map = here.field[name];
-    if (map.is_null()) return {"indent it under " + name, map.path()};
-    if (!map && here.field[key].is_object() && std::ranges::count(here.schema->required, name) > 0) {
-      return {fmt::format("did you mean {}?", Quote(name)), map.path()};
-    }
-  }
-  return {FixForStrangeField(key, here.field, known)};
 }
 
 }  // namespace jobgate

@@ -45,6 +45,7 @@ constexpr Rule kSchemaRules[] = {
                  "\"jax:1\", env: [{name: LR, value: a}, {name: LR, value: b}]}]}}}}}}",
       .fix = "Keep one of the two items."}},
 };
+// These are in the order of kSchemaRules.
 enum SchemaRule { kWrongType, kUnknownField, kRequired, kBadValue, kBadQuantity, kRepeatedItem };
 
 unsigned TypeOf(const Field& value) {
@@ -55,7 +56,7 @@ unsigned TypeOf(const Field& value) {
   return value ? kBooleanType : kNullType;
 }
 
-// Such as "Gi", which a template leaves when its number is unset.
+// Says whether it is the likes of "Gi", which a template leaves when its number is unset.
 bool LacksOnlyDigits(std::string_view quantity) {
   std::string text(quantity);
   return !text.empty() && Quantity::Parse(text.insert(text[0] == '+' || text[0] == '-' ? 1 : 0, "0")).has_value();
@@ -188,7 +189,7 @@ class SchemaWalk {
     return written != nullptr && !written->is_null() ? *written : DefaultOf(*schema.items, key);
   }
 
-  // Nothing if the item lacks a key, which is reported as missing.
+  // Returns nothing if the item lacks a key, which is reported as missing.
   static std::optional<size_t> HashOf(const SchemaNode& schema, const Cell& item) {
     // 80 and "80" differ, so their hashes must.
     const auto hash = [](const Cell& value) {
