@@ -21,7 +21,7 @@ class FixedClock : public EmptyContext {
   Time now_;
 };
 
-// The words of the first "# key:" line.
+// Returns the words of the first "# key:" line.
 WordList CommentOf(std::string_view text, std::string_view key) {
   const std::string start = fmt::format("# {}:", key);
   WordList words;
@@ -41,7 +41,7 @@ Time TimeOfTest(const Input& input, const WordList& at) {
   throw Failure(fmt::format("{}: {} is not a date; write it as 2026-01-31", Printable(input.name()), Quote(at[0])));
 }
 
-// In the form of an `expect` comment.
+// Returns the verdict and the rules in the form of an `expect` comment.
 WordList OutcomeOf(const Result& result) {
   std::set<std::string> errors;
   std::set<std::string> warnings;

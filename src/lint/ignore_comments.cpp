@@ -22,7 +22,7 @@ struct IgnoreComment {
   bool used = false;
 };
 
-// Where a # is a part of a string. The end of each stretch, by its start.
+// Holds the stretches in which a # is a part of a string: the end of each, by its start.
 using StringSpans = std::map<size_t, size_t>;
 
 void AddStringSpans(std::string_view document, size_t offset, const YamlNode& value, StringSpans& spans) {

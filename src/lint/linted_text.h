@@ -32,7 +32,8 @@ class LintedText {
   bool masked() const { return masked_; }
   std::vector<SourceDocument>& documents() { return documents_; }
 
-  // For a document with a syntax error. A folder holds all sorts of YAML, so there it counts only if `is_job`.
+  // Judges a document with a syntax error. A folder holds all sorts of YAML, so there the error counts only if
+  // `is_job`.
   void JudgeBroken(const SourceDocument& document, bool is_job, Locator& locator, Result& result) const;
 
   struct Job {
@@ -70,7 +71,7 @@ std::vector<Result> LintOwnFormats(LintedText& text, const Context& context);
 
 // Piped output of Helm and Kustomize says which file each object came from.
 
-// From Kustomize's origin annotation on `object`, or else Helm's `# Source:` comment above its document.
+// Reads Kustomize's origin annotation on `object`, or else Helm's `# Source:` comment above its document.
 std::optional<RenderedFrom> FindRenderedFrom(const SourceDocument& document, const Field& object);
 
 // Moves each result that has a `rendered_from` to that file, and its findings to their lines there. Helm and Kustomize

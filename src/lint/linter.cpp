@@ -53,7 +53,7 @@ void TakeKindFromList(const SourceDocument& list, Result& item) {
   item.kind = kind.substr(0, kind.rfind("List"));
 }
 
-// The names in fields such as containerName and primaryContainerName, and in the keys of containers' annotations.
+// Finds the names in fields such as containerName and primaryContainerName, and in the keys of containers' annotations.
 void FindContainerReferences(const Field& field, std::set<std::string_view>& names) {
   for (const auto [key, value] : field.members()) {
     const std::string lower = Lower(key);
@@ -117,7 +117,8 @@ class ObjectLinter {
         const std::span<Result> added = std::span(results_).subspan(first);
         DropRenamesOfUsedContainers(object, added);
         if (options_.keep_objects) added.front().object = object.ToJson();
-        for (Result& result : may_be_rendered ? added : added.first(0)) {
+        if (!may_be_rendered) return;
+        for (Result& result : added) {
           result.rendered_from = FindRenderedFrom(document, object);
         }
       });
@@ -203,8 +204,8 @@ class ObjectLinter {
       }
       for (Result& result : std::span(results_).subspan(first)) StartPathsAt(wrapper, embedded, document, result);
     }
-    const auto is_stranger = [](const Result& result) { return !result.judged() && !result.is_template; };
-    results_.erase(std::remove_if(results_.begin() + static_cast<ptrdiff_t>(start), results_.end(), is_stranger),
+    const auto is_no_job = [](const Result& result) { return !result.judged() && !result.is_template; };
+    results_.erase(std::remove_if(results_.begin() + static_cast<ptrdiff_t>(start), results_.end(), is_no_job),
                    results_.end());
     return results_.size() > start;
   }
@@ -258,9 +259,9 @@ class ObjectLinter {
     for (size_t choice = 0, ties = 1; choice < std::min(ties, kMostTries); ++choice) {
       neighbours_.BreakTies(choice);
       Verdict verdict = Review(request, options_.settings, context_);
-      const FileContext::Rivalry rivalry = neighbours_.TakeRivalry();
-      ties = std::max(ties, rivalry.ties);
-      for (const std::string& note : rivalry.notes) verdict.AddUnchecked(note);
+      const FileContext::Conflicts conflicts = neighbours_.TakeConflicts();
+      ties = std::max(ties, conflicts.ties);
+      for (const std::string& note : conflicts.notes) verdict.AddUnchecked(note);
       const auto strictness = [](const Verdict& one) { return std::pair(one.decision, one.findings.size()); };
       if (!strictest || strictness(verdict) > strictness(*strictest)) strictest = std::move(verdict);
     }

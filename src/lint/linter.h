@@ -30,8 +30,8 @@ struct LintOptions {
   std::shared_ptr<const Context> cluster;
 };
 
-// A result for each document. An object in the same file wins over one in `others`, and that over one in `outer`.
-// Throws Failure if a file that was named cannot be read.
+// Returns a result for each document. An object in the same file wins over one in `others`, and that over one in
+// `outer`. Throws Failure if a file that was named cannot be read.
 std::vector<Result> LintFile(const Input& input, const LintOptions& options, const Context& outer,
                              const FileIndex* others = nullptr);
 
@@ -56,7 +56,7 @@ struct TestOutcome {
   std::vector<std::string> mismatches;
 };
 
-// By the namespace of the objects that name none. The tests of one run share them.
+// The key is the namespace of the objects that name none. The tests of one run share them.
 using FileIndexes = std::map<std::string, FileIndex>;
 
 // Lints a file as its comments say, and compares each job with what they expect:

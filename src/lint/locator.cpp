@@ -13,7 +13,7 @@
 namespace jobgate {
 namespace {
 
-// What is left of `text` after that many characters.
+// Returns what is left of `text` after that many characters.
 std::string_view SkipCharacters(std::string_view text, int count) {
   size_t at = 0;
   for (; at < text.size(); ++at) {
@@ -22,7 +22,8 @@ std::string_view SkipCharacters(std::string_view text, int count) {
   return text.substr(at);
 }
 
-// These parse, but into something else than was meant, and the rule that objects cannot know why.
+// An unrendered {{ }} and a non-breaking space both parse, but not as was meant. The rule that objects cannot know
+// that.
 void NameHiddenCause(LocatedFinding& located) {
   const std::string& message = located.finding.message;
   if (message.find("{{") != std::string::npos && located.finding.rule != kPlaceholderRule.id) {

@@ -29,7 +29,7 @@ class Locator {
   void AddExcerpt(LocatedFinding& located);
 
   std::string_view Line(int number) { return index().Line(number); }
-  // Where the document's text starts, which may be above its first value.
+  // Returns where the document's text starts, which may be above its first value.
   int FirstLineOf(const SourceDocument& document) { return index().LineAt(document.text.data() - text_.data()); }
 
  private:
@@ -39,9 +39,9 @@ class Locator {
   std::string_view text_;
   Dialect dialect_;
   std::optional<TextIndex> index_;
-  const SourceDocument* searched_ = nullptr;  // Whose credentials are known.
+  const SourceDocument* searched_ = nullptr;  // `credentials_` are those of this document.
   std::optional<KnownCredentials> credentials_;
-  const SourceDocument* mapped_ = nullptr;  // Whose syntax is at hand.
+  const SourceDocument* mapped_ = nullptr;  // `syntax_` is that of this document.
   SyntaxTree syntax_;
 };
 

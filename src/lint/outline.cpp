@@ -14,10 +14,10 @@ std::string_view Unquoted(std::string_view text) {
   return quoted ? text.substr(1, text.size() - 2) : text;
 }
 
-// The offset of the colon that ends the key of this line; npos if it has no key.
+// Returns the offset of the colon that ends the key of this line, or npos if it has no key.
 size_t FindKeyEnd(std::string_view line) {
   if (line.starts_with("{{")) {
-    // A key that the template fills in, as opposed to an action such as {{- if }}.
+    // This may be a key that the template fills in, as opposed to an action such as {{- if }}.
     const size_t end = line.find("}}");
     return end != line.npos && line.substr(end + 2).starts_with(':') ? end + 2 : line.npos;
   }
@@ -25,7 +25,7 @@ size_t FindKeyEnd(std::string_view line) {
   return colon == line.npos && line.ends_with(':') ? line.size() - 1 : colon;
 }
 
-// 2 if the template's value is the rendered one, 1 if it may have become that, and 0 if it cannot.
+// Returns 2 if the template's value is the rendered one, 1 if it may have become that, and 0 if it cannot.
 int ValueLikeness(std::string_view value, std::string_view rendered_line) {
   const std::string_view line = Trim(rendered_line);
   const size_t colon = FindKeyEnd(line);

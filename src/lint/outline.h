@@ -21,7 +21,7 @@ class Outline {
     std::string_view rendered_line;
   };
 
-  // The line of the field, or else of the nearest key above it that the text spells out.
+  // Returns the line of the field, or else of the nearest key above it that the text spells out.
   Position Locate(const Sought& field) const;
 
  private:

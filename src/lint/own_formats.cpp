@@ -27,14 +27,15 @@ class OwnFormatLinter {
   // `entries` are all of the file's.
   void Lint(const FileEntry& entry, std::span<const FileEntry> entries) {
     if (entry.document.error) return text_.JudgeBroken(entry.document, true, locator_, Start(entry));
-    entry.is_header ? LintHeader(entry, entries) : LintJob(entry);
+    if (entry.is_header) return LintHeader(entry, entries);
+    LintJob(entry);
   }
 
   std::vector<Result> Take() { return std::move(results_); }
 
  private:
-  // A header runs nothing, so a policy's requirements apply only to a group's sums. What a policy says of built-in
-  // rules does.
+  // A header runs nothing, so a policy's requirements apply only to a group's sums. The actions that a policy gives to
+  // built-in rules still apply.
   void LintHeader(const FileEntry& entry, std::span<const FileEntry> entries) {
     const Cell no_job(Cell::Type::kObject);
     Verdict verdict = Review(RequestFor(no_job, entry), options_.settings, context_);

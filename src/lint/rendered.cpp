@@ -54,10 +54,10 @@ class SourceFinder {
     };
     consider(folder_.empty() ? FilePath(from.path) : FilePath(folder_) / within);
     if (!folder_.empty() || !paths.empty()) return paths;
-    for (const FilePath& marker : Markers()) {
-      const bool is_chart = marker.filename() == "Chart.yaml";
-      if (is_chart != from.by_helm || (is_chart && ChartName(marker) != from.path.substr(0, slash))) continue;
-      consider(marker.parent_path() / within);
+    for (const FilePath& root_file : RootFiles()) {
+      const bool is_chart = root_file.filename() == "Chart.yaml";
+      if (is_chart != from.by_helm || (is_chart && ChartName(root_file) != from.path.substr(0, slash))) continue;
+      consider(root_file.parent_path() / within);
     }
     return paths;
   }
@@ -67,25 +67,25 @@ class SourceFinder {
     return std::string(Tree(chart).root()["name"].text());
   }
 
-  // Each Chart.yaml and kustomization below the current folder, which may be a home folder of any size.
-  const std::vector<FilePath>& Markers() {
+  // Returns each Chart.yaml and kustomization below the current folder, which may be a home folder of any size.
+  const std::vector<FilePath>& RootFiles() {
     constexpr int kMostEntries = 200'000;
-    if (markers_) return *markers_;
-    std::vector<FilePath>& markers = markers_.emplace();
+    if (root_files_) return *root_files_;
+    std::vector<FilePath>& root_files = root_files_.emplace();
     std::error_code error;
     std::filesystem::recursive_directory_iterator entry(".", std::filesystem::directory_options::skip_permission_denied,
                                                         error);
     for (int left = kMostEntries; !error && entry != end(entry) && left > 0; entry.increment(error), --left) {
       const std::string name = entry->path().filename();
       if (name.starts_with('.') || name == "node_modules") entry.disable_recursion_pending();
-      if (name == "Chart.yaml" || IsKustomization(name)) markers.push_back(entry->path());
+      if (name == "Chart.yaml" || IsKustomization(name)) root_files.push_back(entry->path());
     }
-    return markers;
+    return root_files;
   }
 
   std::string folder_;
   std::map<std::string, Source> sources_;
-  std::optional<std::vector<FilePath>> markers_;
+  std::optional<std::vector<FilePath>> root_files_;
 };
 
 void MoveToSource(RenderedFrom& from, const SourceFinder::Source& source, Result& result) {

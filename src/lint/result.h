@@ -78,14 +78,14 @@ struct Result {
   std::optional<RenderedFrom> rendered_from;
   std::optional<DocumentPlace> editable;  // None if its findings' edits cannot be made.
 
-  // Only with LintOptions::keep_objects.
+  // These two are set only with LintOptions::keep_objects.
   Json object;
   Json patch;
 
   std::string_view verdict() const { return decision ? DecisionName(*decision) : "skipped"; }
   bool judged() const { return decision.has_value(); }
   bool failed() const { return decision.value_or(Decision::kAllow) != Decision::kAllow; }
-  // "PyTorchJob mnist", printable.
+  // Returns the likes of "PyTorchJob mnist", as printable text.
   std::string title() const;
 
   // These two update the verdict. With `strict`, a warning denies.
@@ -122,7 +122,7 @@ struct Tally {
 
   void Add(const Result& result);
   int64_t judged() const { return allowed + denied + marked_failed; }
-  // "2 allowed, 1 denied, 4 skipped; 3 errors, 0 warnings", or that there was no job.
+  // Writes "2 allowed, 1 denied, 4 skipped; 3 errors, 0 warnings", or that there was no job.
   std::string Line() const;
 };
 

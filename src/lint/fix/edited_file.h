@@ -14,14 +14,14 @@ class EditedFile {
   explicit EditedFile(std::string bytes);
 
   const std::string& original_bytes() const { return original_bytes_; }
-  // Decoded, as the linter reads it.
+  // Returns the decoded text, as the linter reads it.
   const std::string& text() const { return text_; }
   // Returns the text in the encoding that it came in.
   std::string Bytes() const { return EncodeTextLike(original_bytes_, text_); }
 
   void Apply(std::span<const Splice> splices);
 
-  // A unified diff from the original, for `git apply` or `patch -p1`.
+  // Returns a unified diff from the original, for `git apply` or `patch -p1`.
   std::string Diff(const std::string& name) const;
 
  private:

@@ -14,7 +14,7 @@ struct DocumentEdits {
   std::vector<PlacedEdit> edits;
 };
 
-// By the offset of the document.
+// The key is the offset of the document in its file.
 using FileEdits = std::map<size_t, DocumentEdits>;
 
 FileEdits EditsIn(const std::vector<Result>& results) {
@@ -80,7 +80,9 @@ std::vector<FixedFile> FixInMemory(Inputs inputs, LintOptions options) {
   // Each round gets at least one level deeper into a document.
   constexpr size_t kMostRounds = kMaxNestingDepth;
   std::map<size_t, FixedFile> fixed;
-  for (size_t round = 0; round < kMostRounds && FixOnce(inputs, options, fixed);) ++round;
+  for (size_t round = 0; round < kMostRounds; ++round) {
+    if (!FixOnce(inputs, options, fixed)) break;
+  }
   std::vector<FixedFile> changed;
   for (auto& [index, file] : fixed) {
     if (file.edits > 0) changed.push_back(std::move(file));

@@ -33,14 +33,14 @@ std::string SpellScalar(const Json& value, char quote) {
   return stays_text ? text : DumpJson(value);
 }
 
-// "a: {b: 1}".
+// Writes "a: {b: 1}".
 std::string SpellFlowMember(Steps keys, const Json& value, char quote) {
   const std::string key = SpellScalar(std::get<std::string>(keys[0]), quote) + ": ";
   return keys.size() == 1 ? key + SpellScalar(value, quote)
                           : key + "{" + SpellFlowMember(keys.subspan(1), value, quote) + "}";
 }
 
-// Makes the maps on the way.
+// Returns the value at `path`, and makes the maps on the way to it.
 Json& ReachValue(Json& root, const Path& path) {
   Json* at = &root;
   for (const Path::Step& step : path.steps()) {
@@ -85,7 +85,7 @@ class SplicePlanner {
     return PlannedSplice{std::move(*splice), path, std::move(value), renames};
   }
 
-  // Nothing if an alias shares a map or a list on the way.
+  // Returns nothing if an alias shares a map or a list on the way.
   std::optional<Reached> Reach(const Path& path) const {
     Reached at{.value = &root_, .rest = path.steps()};
     for (; !at.rest.empty(); at.rest = at.rest.subspan(1)) {
@@ -106,7 +106,7 @@ class SplicePlanner {
     return at;
   }
 
-  // Of two equal keys the last counts. Null if there is none.
+  // Returns null if the map lacks the key. Of two equal keys the last counts.
   const YamlNode* FindKey(const YamlNode& map, std::string_view name) const {
     const auto [entry, is_new] = keys_.try_emplace(&map);
     for (size_t i = 0; is_new && i < map.children.size(); i += 2)
@@ -177,7 +177,7 @@ class SplicePlanner {
 
   static size_t IndentOf(const YamlNode& key) { return key.position.column - 1; }
 
-  // How far the maps in a block map are indented.
+  // Returns how far the maps in a block map are indented.
   static size_t IndentStep(const YamlNode& map) {
     for (const YamlNode& child : map.children) {
       if (child.type == YamlNode::Type::kMap && !child.flow)
@@ -232,7 +232,7 @@ class SpliceChecker {
   SpliceChecker(std::string_view text, Dialect dialect, const Cell& value)
       : text_(text), dialect_(dialect), value_(value) {}
 
-  // All at once if possible, since each attempt parses the whole document.
+  // Tries all at once, and then by halves, since each attempt parses the whole document.
   void Try(std::span<const PlannedSplice> plan) {
     if (plan.empty() || attempts_left_-- <= 0) return;
     for (const PlannedSplice& planned : plan) kept_.push_back(&planned);

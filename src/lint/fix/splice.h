@@ -22,8 +22,8 @@ struct Splice {
   std::string text;
 };
 
-// The smallest changes to the text of one document that carry out these edits, in the text's order. The changed text
-// has been parsed, and reads as the document with exactly those edits.
+// Returns the smallest changes to the text of one document that carry out these edits, in the text's order. The changed
+// text has been parsed, and reads as the document with exactly those edits.
 //
 // An edit is left out if an alias shares its field, if the field is not what the edit expects, or if it touches the
 // same place as another. A later call, on the changed text, may then be able to make it.

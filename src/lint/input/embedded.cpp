@@ -21,7 +21,7 @@ std::vector<EmbeddedObject> InAppWrapper(const Field& wrapper) {
     if (manifest.is_object()) objects.push_back({.manifest = manifest});
   };
   for (const Field component : wrapper["spec"]["components"].items()) add(component["template"]);
-  // The layout before v1beta2.
+  // This is the layout before v1beta2.
   for (const Field item : wrapper["spec"]["resources"]["GenericItems"].items()) add(item["generictemplate"]);
   return objects;
 }

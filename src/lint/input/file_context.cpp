@@ -14,7 +14,7 @@
 namespace jobgate {
 namespace {
 
-// Far cheaper than parsing the text.
+// This is far cheaper than parsing the text.
 bool MentionsKindOf(std::string_view text, std::span<const StoredType> types) {
   for (size_t at = text.find("kind"); at != std::string_view::npos; at = text.find("kind", at + 1)) {
     const std::string_view value = text.substr(std::min(text.find_first_not_of("\"': \t\r\n", at + 4), text.size()));
@@ -24,7 +24,7 @@ bool MentionsKindOf(std::string_view text, std::span<const StoredType> types) {
   return false;
 }
 
-// The steps up from one file's folder, then the steps down to the other's.
+// Counts the steps up from one file's folder, then the steps down to the other's.
 std::pair<int64_t, int64_t> FolderDistance(const Input& from, const Input& to) {
   const auto folder_of = [](const Input& file) {
     std::error_code ignored;
@@ -96,11 +96,11 @@ std::shared_ptr<const StoredObject> FileContext::Nearest(const ObjectKey& key) c
   const bool tied = nearest.size() > 1;
   const Definition& rival =
       *std::ranges::find_if(tied ? std::span<const Definition>(nearest) : all, differs_from(chosen));
-  rivalry_.ties = std::max(rivalry_.ties, nearest.size());
-  rivalry_.notes.insert(fmt::format("{} {} is in both {} and {}, and they differ; the first was taken, since {}",
-                                    chosen.object->Parse().value("kind", ""), Quote(key.name), chosen.file->name(),
-                                    rival.file->name(),
-                                    tied ? "neither is nearer and no other is stricter" : "it is nearer"));
+  conflicts_.ties = std::max(conflicts_.ties, nearest.size());
+  conflicts_.notes.insert(fmt::format("{} {} is in both {} and {}, and they differ; the first was taken, since {}",
+                                      chosen.object->Parse().value("kind", ""), Quote(key.name), chosen.file->name(),
+                                      rival.file->name(),
+                                      tied ? "neither is nearer and no other is stricter" : "it is nearer"));
   return chosen.object;
 }
 
@@ -125,6 +125,6 @@ std::shared_ptr<const Digest> FileContext::DigestOf(std::string_view resource, D
   return index_->store().SizeOf(resource).objects == 0 ? outer : make(List(resource, {}), outer.get());
 }
 
-FileContext::Rivalry FileContext::TakeRivalry() { return std::exchange(rivalry_, {}); }
+FileContext::Conflicts FileContext::TakeConflicts() { return std::exchange(conflicts_, {}); }
 
 }  // namespace jobgate

@@ -27,9 +27,9 @@ class FileIndex {
   FileIndex(std::span<const Input> files, std::string default_namespace, const Catalog& catalog)
       : files_(files), default_namespace_(std::move(default_namespace)), catalog_(&catalog) {}
 
-  // Has one definition of each object.
+  // Returns a store with one definition of each object.
   const Store& store() const;
-  // One for each file that defines the object, in the files' order.
+  // Returns one for each file that defines the object, in the files' order.
   std::span<const Definition> DefinitionsOf(const ObjectKey& key) const;
 
  private:
@@ -43,12 +43,12 @@ class FileIndex {
   mutable std::map<std::tuple<std::string, std::string, std::string>, std::vector<Definition>> definitions_;
 };
 
-// The files' objects as one file sees them, in front of those of `outer`: they are about to exist. Of two with one name
-// it takes the nearer, by folder. For one thread.
+// Shows the files' objects as one file sees them. They hide those of `outer`, since they are about to be applied. Of
+// two with one name it takes the nearer, by folder. Threads must not share it.
 class FileContext : public ForwardingContext {
  public:
-  // Where files disagree.
-  struct Rivalry {
+  // Says which objects the files define in different ways.
+  struct Conflicts {
     std::set<std::string> notes;
     size_t ties = 1;  // The most definitions of one object that were equally near.
   };
@@ -63,8 +63,8 @@ class FileContext : public ForwardingContext {
 
   // Says which of equally near definitions to take from now on.
   void BreakTies(size_t choice) { choice_ = choice; }
-  // Since the last call.
-  Rivalry TakeRivalry();
+  // Returns the conflicts that lookups have met since the last call.
+  Conflicts TakeConflicts();
 
  private:
   std::shared_ptr<const StoredObject> Nearest(const ObjectKey& key) const;
@@ -72,7 +72,7 @@ class FileContext : public ForwardingContext {
   const FileIndex* index_;
   const Input* from_;
   size_t choice_ = 0;
-  mutable Rivalry rivalry_;
+  mutable Conflicts conflicts_;
 };
 
 }  // namespace jobgate

@@ -20,12 +20,12 @@ struct Input {
   std::optional<std::string> bytes;  // Read in place of the file. A pipe can be read only once.
   std::string namespace_name;        // For its objects that name none, if not the run's own.
 
-  // As reports call it.
+  // Returns the name that reports show.
   std::string name() const { return path == "-" ? "<stdin>" : path; }
   std::string NamespaceOr(const std::string& fallback) const {
     return namespace_name.empty() ? fallback : namespace_name;
   }
-  // Decoded. Throws Failure, also if it is piped and empty.
+  // Returns the decoded text. Throws Failure if it cannot be read, or is piped and empty.
   std::string Read() const;
 };
 
@@ -61,8 +61,8 @@ struct InputFilter {
   std::string root;                   // If set, a path may also be written from this folder.
 };
 
-// Each path in turn, a folder's YAML and JSON files in name order. What is reached twice is listed once, so symlink
-// loops end.
+// Lists each path in turn, and a folder's YAML and JSON files in name order. What is reached twice is listed once, so
+// symlink loops end.
 Inputs FindInputs(const std::vector<std::string>& paths, const InputFilter& filter = {});
 
 // Moves to `left_out` the files that were not named and are a kustomization's patches to jobs, or a chart's templates
@@ -70,14 +70,14 @@ Inputs FindInputs(const std::vector<std::string>& paths, const InputFilter& filt
 void LeaveOutTemplatesAndPatches(const Catalog& catalog, Inputs& inputs);
 
 bool IsKustomization(std::string_view file_name);
-// Null if the file cannot be read or does not parse.
+// Returns null if the file cannot be read or does not parse.
 Json ReadFirstDocument(const std::string& path);
 
-// From the root, with no "." or "..", and no slash at its end.
+// Returns the path from the root, with no "." or "..", and no slash at its end.
 std::string WholePath(const std::string& path);
-// From `folder`, or "." for the folder itself. Nothing if it is not in there.
+// Returns the path from `folder`, or "." for the folder itself. It returns nothing if it is not in there.
 std::optional<std::string> PathWithin(const std::string& folder, const std::string& path);
-// From the current folder, unless the whole path is shorter.
+// Returns the path from the current folder, unless the whole path is shorter.
 std::string ShortPath(const std::string& path);
 
 }  // namespace jobgate

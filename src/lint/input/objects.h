@@ -15,15 +15,16 @@ namespace jobgate {
 // Calls `visit` with the document, or, for a List, with each of its items.
 void ForEachObject(const Field& document, const std::function<void(const Field& object)>& visit);
 
-// Null if there is nothing at `path`.
+// Returns kMissingCell if there is nothing at `path`.
 const Cell& ValueAt(const Cell& root, const Path& path);
 
-// For an object of no known kind: the error, if it was plainly meant to be one. Another project's kind is not.
+// Returns an error for an object of no known kind that was plainly meant to be of one. Another project's kind gets
+// none.
 std::optional<Finding> FindNearMiss(const Catalog& catalog, const Field& object);
 
-// For text that does not parse: whether it names one of our kinds and its API group.
+// Says whether text that does not parse names a known kind and its API group.
 bool MentionsKnownKind(const Catalog& catalog, std::string_view written);
-// The same for a Pod, a Deployment or the like that may ask for an accelerator.
+// Says the same of a Pod, a Deployment or the like that may ask for an accelerator.
 bool MayHoldSelectedWorkload(const Catalog& catalog, std::string_view text);
 
 // An object that another object's controller will create.
@@ -34,7 +35,7 @@ struct EmbeddedObject {
   std::string generate_name;  // Set if the controller names the object: this, and five random characters.
 };
 
-// What a Katib Experiment, an AppWrapper or an Argo Workflow holds. Nothing for any other object.
+// Returns what a Katib Experiment, an AppWrapper or an Argo Workflow holds. Any other object holds nothing.
 std::vector<EmbeddedObject> FindEmbeddedObjects(const Field& wrapper);
 
 }  // namespace jobgate

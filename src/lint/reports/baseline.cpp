@@ -20,7 +20,7 @@ constexpr int kBaselineVersion = 2;
 // Stands for the findings of an object that were past the limit. Its size is their number.
 constexpr std::string_view kOmittedEntry = "omitted";
 
-// Stands for a count of findings, as one of them.
+// Makes one finding that stands for those past the limit.
 LocatedFinding OmittedOf(const Result& result) {
   return {.finding = {.magnitude = static_cast<double>(result.omitted)}, .identity = {std::string(kOmittedEntry)}};
 }
@@ -32,15 +32,15 @@ std::string HashOf(const std::vector<std::string>& parts) {
   return Sha256(text).substr(0, kDigits);
 }
 
-// Valid names say whose entry it is. Any other text in their place could be anything.
+// Valid names are kept, to show whose entry it is. Any other text is hashed, since it could hold a credential.
 std::string NamesOrHash(const std::string& text) {
   static const RE2 kNames(R"([a-z0-9.-]*|\w+( [a-z0-9.-]+)?( in \w+ [a-z0-9.-]+)?( with [\w:.-]+)?)");
   return RE2::FullMatch(text, kNames) ? text : "#" + HashOf({text});
 }
 
 // Version 1 spelt out a finding's place and its value, or a short hash of a value that looked like a credential.
-struct FirstSpelling {
-  explicit FirstSpelling(const LocatedFinding& located)
+struct Version1Spelling {
+  explicit Version1Spelling(const LocatedFinding& located)
       : place(located.identity.place + (located.finding.inputs ? located.finding.inputs->last_value : "")),
         value(located.identity.value),
         hidden_value(value.empty() ? "" : fmt::format("#{:016x}", HashText(value))) {
@@ -53,8 +53,8 @@ struct FirstSpelling {
 };
 
 // An entry of version 1 keeps this id until a run that covers it writes the baseline again.
-std::string FirstId(const std::string& object, const std::string& rule, const std::string& place,
-                    const std::string& value) {
+std::string Version1Id(const std::string& object, const std::string& rule, const std::string& place,
+                       const std::string& value) {
   return "v1-" + HashOf({object, rule, place, value});
 }
 
@@ -62,7 +62,7 @@ std::string IdOf(const Result& result, const Identity& identity) {
   return HashOf({result.title(), identity.rule, identity.place, identity.value, identity.inputs});
 }
 
-// Nothing unless `size` is absent, a number or a list of numbers.
+// Returns nothing unless `size` is absent, a number or a list of numbers.
 std::optional<std::vector<double>> ReadSizeList(const Field& size) {
   if (size.is_number()) return std::vector{size.cell().number()};
   if (size && !size.is_array()) return std::nullopt;
@@ -153,7 +153,7 @@ void Baseline::Read(std::string_view text) {
     const auto field = [&](const char* name) { return std::string(entry[name].text()); };
     Key key{field("file"), field("object"), field("rule"), field("policy"), field("id"), field("namespace")};
     if (version.integer() == 1) {
-      key.id = FirstId(key.object, key.rule, field("place"), field("value"));
+      key.id = Version1Id(key.object, key.rule, field("place"), field("value"));
       key.object = NamesOrHash(key.object);
     }
     const std::optional<Sizes> sizes = ReadSizes(entry);
@@ -166,7 +166,8 @@ void Baseline::Read(std::string_view text) {
   }
 }
 
-// From the baseline's own folder, so that it does not matter where lint is run or the repository is checked out.
+// Paths start at the baseline's own folder, so that it does not matter where lint is run or the repository is checked
+// out.
 std::string Baseline::StoredName(const std::string& file) const {
   if (file == Input{"-"}.name()) return file;
   const std::string name = PathWithin(folder_, file).value_or(PathWithin(".", file).value_or(file));
@@ -238,13 +239,13 @@ bool Baseline::TakeEntry(Key key, const Sizes& sizes) {
 bool Baseline::TakeEntryFor(const Key& shared, const Result& result, const LocatedFinding& located) {
   Key key = KeyOf(shared, result, located.identity);
   if (TakeEntry(key, SizesOf(located.finding))) return true;
-  const FirstSpelling first(located);
+  const Version1Spelling spelt(located);
   const std::optional<double>& size = located.finding.magnitude;
   const auto take = [&](const std::string& value) {
-    key.id = FirstId(result.title(), key.rule, first.place, value);
+    key.id = Version1Id(result.title(), key.rule, spelt.place, value);
     return TakeEntry(key, size ? Sizes{.whole = {*size}} : Sizes());
   };
-  return take(first.value) || (!first.value.empty() && take(first.hidden_value));
+  return take(spelt.value) || (!spelt.value.empty() && take(spelt.hidden_value));
 }
 
 void Baseline::Apply(Result& result, bool strict) {
@@ -288,7 +289,7 @@ int64_t Baseline::Write() const {
   for (const auto& entry : entries_) {
     if (!WasLookedFor(entry.first)) all.insert(entry);
   }
-  // A line for each finding, so that a diff shows which came and which went.
+  // Each finding has a line, so that a diff shows which came and which went.
   std::vector<std::string> lines;
   for (const auto& [key, sizes] : all) {
     const std::pair<const char*, const std::string&> fields[] = {
@@ -308,11 +309,11 @@ int64_t Baseline::Write() const {
 
 std::string Baseline::Digest(const std::string& file, const Result& result, const LocatedFinding& located) {
   const Identity& identity = located.identity;
-  const FirstSpelling first(located);
+  const Version1Spelling spelt(located);
   const auto is_in = [&](const char* field) { return identity.place.find(field) != std::string::npos; };
   const bool hidden = is_in("env[") || is_in("envs.") || is_in("secrets.");
-  return fmt::format("{:016x}", HashText(DumpJson({file, result.title(), identity.rule, identity.policy, first.place,
-                                                   hidden ? first.hidden_value : first.value})));
+  return fmt::format("{:016x}", HashText(DumpJson({file, result.title(), identity.rule, identity.policy, spelt.place,
+                                                   hidden ? spelt.hidden_value : spelt.value})));
 }
 
 }  // namespace jobgate

@@ -18,18 +18,18 @@ class Baseline {
  public:
   // Throws Failure if the file cannot be read, or is no baseline.
   static Baseline Load(const std::string& path);
-  // The same, but the file may be missing or empty.
+  // Does the same, but the file may be missing or empty.
   static Baseline ToRewrite(const std::string& path);
 
   // Says that this run judged all of a file. What the baseline holds for other files is neither mended nor dropped.
   // Piped input may be one of several releases of a chart, so it covers only the objects that it has.
   void Cover(const std::string& file);
-  // The same for each of the baseline's files that would be in one of `folders`, and is gone.
+  // Says the same of each of the baseline's files that would be in one of `folders`, and is gone.
   void CoverDeletedFiles(const std::vector<std::string>& folders);
 
   // Suppresses the findings that are known. Each entry answers for one finding.
   void Apply(Result& result, bool strict);
-  // The entries of covered files that no finding has matched.
+  // Counts the entries of covered files that no finding has matched.
   int64_t CountMended() const;
 
   void Record(const Result& result);
@@ -37,7 +37,7 @@ class Baseline {
   // Throws Failure.
   int64_t Write() const;
 
-  // Hex digits that stand for a finding in a report. They stay the same from one release to the next.
+  // Returns hex digits that stand for a finding in a report. They stay the same from one release to the next.
   static std::string Digest(const std::string& file, const Result& result, const LocatedFinding& located);
 
  private:
@@ -60,7 +60,7 @@ class Baseline {
   // Covers the result's file or object, and returns what all the keys of its findings share.
   Key Visit(const Result& result);
   static Key KeyOf(Key shared, const Result& result, const Identity& identity);
-  // False if the run would have missed the finding, as in a file that it did not read or could not parse.
+  // Returns false if the run would have missed the finding, as in a file that it did not read or could not parse.
   bool WasLookedFor(const Key& key) const;
   bool TakeEntry(Key key, const Sizes& sizes);
   bool TakeEntryFor(const Key& shared, const Result& result, const LocatedFinding& located);

@@ -13,7 +13,7 @@ std::string EscapeXml(std::string_view text) {
   return escaped;
 }
 
-// A test case for each document. The totals come first, so the cases are kept until the end.
+// Writes a test case for each document. The totals come first, so the cases are kept until the end.
 class JunitReport : public Report {
  public:
   explicit JunitReport(std::ostream& out) : out_(out) {}
@@ -29,8 +29,8 @@ class JunitReport : public Report {
     }
     if (!result.unchecked.empty()) details += "note: " + EscapeXml(result.unchecked) + '\n';
 
-    cases_ += fmt::format(R"(    <testcase classname="{0}" name="{1} (line {2}){3} file="{0}" line="{2}">)",
-                          EscapeXml(result.file), EscapeXml(result.title()), result.line, '"');
+    cases_ += fmt::format(R"xml(    <testcase classname="{0}" name="{1} (line {2})" file="{0}" line="{2}">)xml",
+                          EscapeXml(result.file), EscapeXml(result.title()), result.line);
     if (result.failed()) {
       cases_ += fmt::format(R"(<failure type="{}" message="{}">{}</failure>)", result.verdict(),
                             Count(std::ssize(result.findings), "finding"), details);

@@ -13,7 +13,7 @@ std::string ListAll(const Strings& strings) {
   return ListOf(std::vector<std::string_view>(strings.begin(), strings.end()), "and");
 }
 
-// "1 file (a.yaml)", "3 files (a.yaml, ...)".
+// Writes "1 file (a.yaml)" or "3 files (a.yaml, ...)".
 std::string CountExamples(const Examples& examples, std::string_view noun) {
   return fmt::format("{} ({}{})", Count(examples.count, noun), Printable(examples.first),
                      examples.count > 1 ? ", ..." : "");

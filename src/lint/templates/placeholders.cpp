@@ -49,7 +49,7 @@ void FindVariableUses(const Cell& value, std::vector<Path::Step>& trail, Variabl
   }
 }
 
-// The keys of a path from its end upwards, with no indexes, and then empty ones.
+// Returns the keys of a path from its end upwards, with no indexes, and then empty ones.
 std::vector<std::string_view> KeysUpwards(const Path& path) {
   std::vector<std::string_view> keys;
   for (auto step = path.steps().rbegin(); step != path.steps().rend(); ++step) {
@@ -59,7 +59,7 @@ std::vector<std::string_view> KeysUpwards(const Path& path) {
   return keys;
 }
 
-// Where a shell, a driver or the kubelet gives a $ its meaning.
+// Says whether a shell, a driver or the kubelet gives a $ its meaning at this path.
 bool IsFreeText(const Path& path) {
   const std::vector<std::string_view> keys = KeysUpwards(path);
   const auto holds_text = [](std::string_view key) {
@@ -96,6 +96,14 @@ void FindUsesOfStandIns(const Cell& object, const std::vector<Finding>& findings
   }
 }
 
+Finding PlaceholderError(Path path, std::string_view variable) {
+  return {
+      .rule = std::string(kPlaceholderRule.id),
+      .path = std::move(path),
+      .message = fmt::format("{} is a placeholder that has not been filled in", Quote(variable)),
+      .fix = "fill it in first, as in: envsubst < FILE | jobgate lint -; or judge the rest with --allow-placeholders"};
+}
+
 class PlaceholderReview {
  public:
   // `verdict` is that of the object as it is written.
@@ -109,9 +117,9 @@ class PlaceholderReview {
     std::erase_if(verdict_.findings, [&](const Finding& finding) { return QuotesFilledText(finding); });
     if (placeholders_.empty() && verdict_.findings.size() == found) return {std::move(verdict_)};
 
-    std::vector<Finding> required = TakeRequired(verdict_);
+    std::vector<Finding> required = TakePolicyFindings(verdict_);
     std::erase_if(verdict_.findings, [&](const Finding& finding) { return IsAtPlaceholder(finding); });
-    DropWhatNamesCause();
+    DropFindingsThatDependOnNames();
     JudgeRequirements(std::move(required));
     // Those past the limit may all be placeholders.
     if (std::exchange(verdict_.omitted, 0) > 0) AddUnchecked("there are too many placeholders to judge all the rest");
@@ -162,7 +170,7 @@ class PlaceholderReview {
     }
   }
 
-  // What fills in the placeholders fills in a command's variables too.
+  // The tool that fills in the placeholders fills in a command's variables too, so a finding that quotes one is void.
   bool QuotesFilledText(const Finding& finding) const {
     const auto use = uses_.find(finding.path);
     if (use == uses_.end() || placeholders_.contains(finding.path) || IsAboutKey(finding)) return false;
@@ -180,7 +188,7 @@ class PlaceholderReview {
     return false;
   }
 
-  static std::vector<Finding> TakeRequired(Verdict& verdict) {
+  static std::vector<Finding> TakePolicyFindings(Verdict& verdict) {
     std::vector<Finding> taken;
     for (Finding& finding : std::exchange(verdict.findings, {})) {
       (finding.policy.empty() ? verdict.findings : taken).push_back(std::move(finding));
@@ -190,7 +198,7 @@ class PlaceholderReview {
 
   // A volume called ${DATA} may be the one that a mount names. Rules conclude nothing from a name that fails the
   // schema, so what goes away when the names are mistyped depends on them.
-  void DropWhatNamesCause() {
+  void DropFindingsThatDependOnNames() {
     Edits mistyped(object_);
     for (const auto& [path, use] : placeholders_) {
       if (use.is_name && KeysUpwards(path)[0] == "name" && KeysUpwards(path)[1] != "metadata") mistyped.Set(path, true);
@@ -201,7 +209,7 @@ class PlaceholderReview {
     std::erase_if(verdict_.findings, [&](const Finding& one) { return !standing.contains({one.rule, one.path}); });
   }
 
-  // The job with `value` for each placeholder that is not a name. Null if it has none.
+  // Returns the job with `value` for each placeholder that is not a name, or null if it has no such placeholder.
   Document Filled(const Json& value) const {
     Edits filled(object_);
     for (const auto& [path, use] : placeholders_) {
@@ -227,7 +235,7 @@ class PlaceholderReview {
       const Document filled = options_.has_policy ? Filled(value) : nullptr;
       if (!filled) break;
       Verdict verdict = review_(*filled);
-      trials.push_back(TakeRequired(verdict));
+      trials.push_back(TakePolicyFindings(verdict));
     }
     if (trials.empty()) trials.push_back(std::move(as_written));
 
@@ -247,10 +255,10 @@ class PlaceholderReview {
       }
     }
     for (const Counts& count : counts) {
-      // Under a limit, true is a second fault only because it is no number.
-      const bool is_switch = counts.size() > 1 && &count == &counts.back();
+      // The last trial fills in `true`, which fails a limit only because it is no number.
+      const bool is_true_trial = counts.size() > 1 && &count == &counts.back();
       for (const auto& [requirement, times] : count) {
-        if (is_switch && IsLimit(requirement.first)) continue;
+        if (is_true_trial && IsLimit(requirement.first)) continue;
         if (times > counts[0][requirement]) unchecked.insert(requirement.first);
       }
     }
@@ -311,14 +319,6 @@ class PlaceholderReview {
 };
 
 }  // namespace
-
-Finding PlaceholderError(Path path, std::string_view variable) {
-  return {
-      .rule = std::string(kPlaceholderRule.id),
-      .path = std::move(path),
-      .message = fmt::format("{} is a placeholder that has not been filled in", Quote(variable)),
-      .fix = "fill it in first, as in: envsubst < FILE | jobgate lint -; or judge the rest with --allow-placeholders"};
-}
 
 TemplateVerdict ReviewWithPlaceholders(const Cell& object, const Reviewer& review, const PlaceholderOptions& options) {
   VariableUses uses;

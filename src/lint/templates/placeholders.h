@@ -33,7 +33,4 @@ using Reviewer = std::function<Verdict(const Cell& object)>;
 // are. The verdict's `unchecked`, and a warning, name the rules of a policy that depend on them.
 TemplateVerdict ReviewWithPlaceholders(const Cell& object, const Reviewer& review, const PlaceholderOptions& options);
 
-// The error for a placeholder that is not allowed.
-Finding PlaceholderError(Path path, std::string_view variable);
-
 }  // namespace jobgate

@@ -10,7 +10,7 @@ namespace jobgate {
 namespace {
 
 constexpr std::string_view kMaskedPunctuation = "{}[],:#";
-// With one more byte, a character from U+E000 on, which Unicode leaves for private use.
+// With one more byte, this makes a character from U+E000 on, which Unicode leaves for private use.
 constexpr std::string_view kMaskStart = "\xEE\x80";
 
 std::vector<std::string_view> FindAll(const RE2& pattern, std::string_view text) {

@@ -9,11 +9,11 @@
 // The variables of templating tools, as text: ${NAME}, $NAME, $(NAME) and {{ ... }}.
 namespace jobgate {
 
-// Each as it is written, in order. They point into `text`.
+// Returns each variable as it is written, in order. They point into `text`.
 std::vector<std::string_view> FindVariables(std::string_view text);
-// What a reader is to replace by hand or with sed: <image>, and with `capitals_too` PROJECT_ID.
+// Finds what a reader is to replace by hand or with sed: <image>, and with `capitals_too` PROJECT_ID.
 std::vector<std::string_view> FindStandIns(std::string_view text, bool capitals_too);
-// "NAME" for $NAME and for ${NAME:-default}.
+// Returns "NAME" for $NAME and for ${NAME:-default}.
 std::string_view VariableName(std::string_view variable);
 inline bool IsInBraces(std::string_view variable) { return variable.starts_with("{{"); }
 
