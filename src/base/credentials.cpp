@@ -15,7 +15,7 @@ constexpr size_t kShortestRandomWord = 12;
 constexpr size_t kShortestIssuedToken = 20;
 constexpr size_t kNowhere = std::string_view::npos;
 
-// What a name says of its value, surest last.
+// This is how surely a name says that its value is a credential. The surest is last.
 enum class NameSays {
   kNothing,
   kSomeKey,       // Most keys are those of a map.
@@ -25,7 +25,7 @@ enum class NameSays {
   kPassword,
 };
 
-// How names end, in lower case and without their separators.
+// Such names end so, in lower case and without their separators.
 constexpr std::string_view kPasswordEndings[] = {"password", "passwd", "passphrase"};
 constexpr std::string_view kApiKeyEndings[] = {
     "apikey",    "secretkey",     "accesskey",  "privatekey", "accountkey",   "wandbkey",     "authkey",
@@ -36,13 +36,13 @@ constexpr std::string_view kSomeKeyEndings[] = {"key",       "credential", "cred
 constexpr std::string_view kHarmlessEndings[] = {"pullsecret", "tlssecret", "eostoken", "bostoken",  "padtoken",
                                                  "unktoken",   "septoken",  "clstoken", "masktoken", "stoptoken"};
 constexpr std::string_view kReferenceEndings[] = {"name", "file", "path", "ref"};
-// How the tokens of Hugging Face, GitHub, GitLab, Slack, Google and some model APIs start. A JWT starts with eyJ.
+// The tokens of Hugging Face, GitHub, GitLab, Slack, Google and some model APIs start so. A JWT starts with eyJ.
 constexpr std::string_view kIssuedPrefixes[] = {"hf_",    "ghp_",      "gho_",  "ghs_",  "ghu_",     "github_pat_",
                                                 "glpat-", "xoxb-",     "xoxp-", "sk-",   "ya29.",    "AIza",
                                                 "nvapi-", "wandb_v1_", "eyJ",   "pypi-", "dckr_pat_"};
 constexpr std::string_view kStandInMarks[] = {"your",    "xxxx",  "****",        "...",     "changeme",  "change_me",
                                               "replace", "dummy", "placeholder", "example", "change-me", "redacted"};
-// What a demo's own database or dashboard is given, and everybody knows.
+// A demo's own database or dashboard is given these, and everybody knows them.
 constexpr std::string_view kDemoPasswords[] = {"password",   "passw0rd", "password123",
                                                "pass",       "admin",    "admin123",
                                                "root",       "secret",   "test",
@@ -69,8 +69,9 @@ bool EndsWithAny(std::string_view name, Words endings) {
 
 constexpr uint32_t Stem(const char* s) { return static_cast<uint32_t>(s[0] << 16 | s[1] << 8 | s[2]); }
 
-// Each word of a job comes here. Every ending that tells holds one of these stems, and few other words do.
-bool HasTellingStem(std::string_view name) {
+// This is a quick first test, since it runs on each word of a job. Every ending above holds one of these stems, and few
+// other words do.
+bool HasCredentialStem(std::string_view name) {
   static constexpr uint32_t kStems[] = {Stem("pas"), Stem("key"), Stem("tok"), Stem("sec"), Stem("aut"), Stem("cre"),
                                         Stem("pwd"), Stem("sig"), Stem("log"), Stem("coo"), Stem("bea")};
   // A bit for each stem passes over nearly all other letters with one test.
@@ -85,7 +86,7 @@ bool HasTellingStem(std::string_view name) {
 }
 
 NameSays ReadName(std::string_view name) {
-  if (!HasTellingStem(name)) return NameSays::kNothing;
+  if (!HasCredentialStem(name)) return NameSays::kNothing;
   if (EndsWithAny(name, kPasswordEndings)) return NameSays::kPassword;
   if (EndsWithAny(name, kApiKeyEndings)) return NameSays::kApiKey;
   if (EndsWithAny(name, kTokenEndings))
@@ -94,14 +95,14 @@ NameSays ReadName(std::string_view name) {
   const bool has_parts = last != kNowhere && last > 1;
   if (has_parts && Contains({"pass", "pwd"}, Lower(name.substr(last + 1)))) return NameSays::kAbbreviation;
   if (EndsWithAny(name, kSomeKeyEndings)) return NameSays::kSomeKey;
-  // SECRET_KEY_BASE and HF_TOKEN_READ have one more part after the telling one.
+  // SECRET_KEY_BASE and HF_TOKEN_READ have one more part after such an ending.
   const std::string_view start = has_parts ? name.substr(0, last) : "";
   const bool tells =
       EndsWithAny(start, kPasswordEndings) || EndsWithAny(start, kApiKeyEndings) || EndsWithAny(start, kTokenEndings);
   return tells && !EndsWithAny(name, kReferenceEndings) ? NameSays::kSomeKey : NameSays::kNothing;
 }
 
-// Whether it has a run of letters and digits that is too long and too mixed for a word.
+// Says whether it has a run of letters and digits that is too long and too mixed for a word.
 bool LooksRandom(std::string_view value) {
   size_t length = 0;
   size_t changes = 0;
@@ -118,7 +119,7 @@ bool LooksRandom(std::string_view value) {
   return false;
 }
 
-// A variable, a path or a switch.
+// Says whether the value is a variable, a path or a switch, and so no credential itself.
 bool StandsForSomethingElse(std::string_view value) {
   if (value.starts_with('$')) return std::ranges::none_of(value.substr(1, 1), IsDigit) && !LooksRandom(value);
   if (value.starts_with('/') || value.starts_with("./") || value.starts_with("~/")) return !LooksRandom(value);
@@ -136,17 +137,17 @@ bool IsIssuedToken(std::string_view word) {
          (std::ranges::any_of(word, IsCapital) || LooksRandom(word));
 }
 
-// How surely the text gives a value its name.
+// Says how surely the text gives a value its name.
 enum class Binding {
   kProse,     // A word that follows it: "invalid key 0a1b".
   kLabel,     // After a colon, as in YAML and in an error's chain of causes.
   kAssigned,  // As a variable's or a flag's.
 };
 
-bool Qualifies(std::string_view name, Binding binding, std::string_view value) {
-  // The start tells, and many names can lead to one long value.
-  constexpr size_t kTelling = 100;
-  value = value.substr(0, kTelling);
+bool IsNamedAsCredential(std::string_view name, Binding binding, std::string_view value) {
+  // Only the start is read, since many names can lead to one long value.
+  constexpr size_t kLongestRead = 100;
+  value = value.substr(0, kLongestRead);
   const NameSays says = ReadName(name);
   if (says == NameSays::kNothing || value.empty() || StandsForSomethingElse(value)) return false;
   // Kubernetes names a Secret so, and such a name often ends in a hash.
@@ -193,7 +194,8 @@ class CredentialScanner {
   size_t SkipAny(size_t at, std::string_view characters) const {
     return std::min(text_.find_first_not_of(characters, at), text_.size());
   }
-  // Where a word of a shell ends. Many words of ours can lie in one of those, so the last answer is kept.
+  // Returns where a shell would end the word at `at`. One such word can hold many of the scanner's, so the last answer
+  // is kept.
   size_t EndOfRun(size_t at) {
     if (at < run_start_ || at >= run_end_) {
       run_start_ = at;
@@ -203,7 +205,7 @@ class CredentialScanner {
     return run_end_;
   }
 
-  // The credential that `word` is or names; empty if there is none. `end` is the word's.
+  // Returns the credential that `word`, which ends at `end`, is or names. It is empty if there is none.
   std::string_view CredentialAt(std::string_view word, size_t end) {
     if (IsIssuedToken(word)) return word;
     if (word == "-----BEGIN") return PrivateKeyAfter(end);
@@ -230,25 +232,28 @@ class CredentialScanner {
     return Trim(rest.substr(0, rest.find("-----END")));
   }
 
-  // In scheme://user:password@host, in scheme://token@host, or in user:password@host.name/path. `colon` follows `word`.
+  // Finds the password in scheme://user:password@host, in scheme://token@host, or in user:password@host.name/path.
+  // `colon` follows `word`.
   std::string_view PasswordInAddress(std::string_view word, size_t colon) {
     const bool has_scheme = Has(colon, "://");
     const size_t start = has_scheme ? colon + 3 : colon - word.size();
-    if (next_sign_ != kNowhere && next_sign_ <= start) next_sign_ = text_.find('@', start);
-    if (next_sign_ == kNowhere || next_sign_ - start > kLongestAccount || next_sign_ >= EndOfRun(start)) return {};
-    std::string_view account = text_.substr(start, next_sign_ - start);
+    if (next_at_sign_ != kNowhere && next_at_sign_ <= start) next_at_sign_ = text_.find('@', start);
+    if (next_at_sign_ == kNowhere || next_at_sign_ - start > kLongestAccount || next_at_sign_ >= EndOfRun(start))
+      return {};
+    std::string_view account = text_.substr(start, next_at_sign_ - start);
     const size_t separator = account.find(':');
     if (separator == kNowhere) return account.find('/') == kNowhere && LooksRandom(account) ? account : "";
     if (account.find('/') < separator) return {};
     // A password can hold an @ itself, so the host follows the last one.
-    const std::string_view after = text_.substr(next_sign_, std::min(EndOfRun(start) - next_sign_, kLongestAccount));
-    const size_t last_sign = next_sign_ + after.substr(0, after.find_first_of("/?#,")).rfind('@');
-    const size_t host_end = EndOfWord(last_sign + 1);
-    const std::string_view host = text_.substr(last_sign + 1, host_end - last_sign - 1);
+    const std::string_view after =
+        text_.substr(next_at_sign_, std::min(EndOfRun(start) - next_at_sign_, kLongestAccount));
+    const size_t last_at_sign = next_at_sign_ + after.substr(0, after.find_first_of("/?#,")).rfind('@');
+    const size_t host_end = EndOfWord(last_at_sign + 1);
+    const std::string_view host = text_.substr(last_at_sign + 1, host_end - last_at_sign - 1);
     // An image has a tag or a port before the @ of its digest, and a user's name can be oidc:alice@example.com.
     if (host.starts_with("sha") && Has(host_end, ":") && host.find('.') == kNowhere) return {};
     if (!has_scheme && !Has(host_end, "/") && !Has(host_end, ":")) return {};
-    const std::string_view password = text_.substr(start + separator + 1, last_sign - start - separator - 1);
+    const std::string_view password = text_.substr(start + separator + 1, last_at_sign - start - separator - 1);
     const size_t digits = password.find_first_not_of("0123456789");
     const bool is_port = digits != kNowhere && digits > 0 && password[digits] == '/';
     return is_port || StandsForSomethingElse(password) ? "" : password;
@@ -279,7 +284,7 @@ class CredentialScanner {
         binding = Binding::kAssigned;
       }
     }
-    return Qualifies(name, binding, value) ? value : "";
+    return IsNamedAsCredential(name, binding, value) ? value : "";
   }
 
   std::string_view ValueAt(size_t at) {
@@ -298,11 +303,11 @@ class CredentialScanner {
   std::vector<std::string_view> found_;
   size_t run_start_ = 0;
   size_t run_end_ = 0;
-  size_t next_sign_ = 0;       // The next @, once it has been looked for.
+  size_t next_at_sign_ = 0;    // The next @, once it has been looked for.
   size_t login_line_end_ = 0;  // Up to here, -p gives a password.
 };
 
-// Its reader is still to fill it in, as with <token> and YOUR_KEY.
+// Says whether the reader is still to fill the value in, as with <token> and YOUR_KEY.
 bool IsStandIn(std::string_view value) {
   const std::string lower = Lower(value);
   const auto has = [&](std::string_view mark) { return lower.find(mark) != std::string::npos; };
@@ -320,7 +325,7 @@ std::vector<std::string_view> FindCredentials(std::string_view text) { return Cr
 
 bool MayBeCredential(std::string_view name, std::string_view value) {
   // As a field, these hold the name of a Secret or of one of its keys.
-  return Qualifies(name, name == "secret" || name == "key" ? Binding::kLabel : Binding::kAssigned, value);
+  return IsNamedAsCredential(name, name == "secret" || name == "key" ? Binding::kLabel : Binding::kAssigned, value);
 }
 
 bool HoldsCredential(std::string_view name, std::string_view value) {

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <simdjson.h>
-#include <algorithm>
 #include <array>
 
 #include "base/encoding.h"

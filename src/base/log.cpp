@@ -22,7 +22,7 @@ spdlog::level::level_enum SpdlogLevel(LogLevel level) {
   return kLevels.at(static_cast<size_t>(level));
 }
 
-// ASCII only, so that no character of a user's can reorder or break the line on a terminal.
+// The text is only ASCII, so that no character of a user's can reorder or break the line on a terminal.
 std::string LogText(const Json& value) { return value.dump(-1, ' ', true, Json::error_handler_t::replace); }
 
 constexpr size_t kQueuedLogLines = 1024;

@@ -1,7 +1,6 @@
 #include "base/text.h"
 
 #include <algorithm>
-#include <cctype>
 #include <numeric>
 
 #include "base/budget.h"
@@ -12,7 +11,7 @@
 namespace jobgate {
 namespace {
 
-// Controls, and what looks like a space or like nothing, or reorders the text around it.
+// Says whether a character is a control, looks like a space or like nothing, or reorders the text around it.
 bool IsInvisible(char32_t code) {
   return code < 0x20 || (code >= 0x7F && code <= 0xA0) || code == 0x061C || (code >= 0x200B && code <= 0x200F) ||
          (code >= 0x2028 && code <= 0x202F) || (code >= 0x2060 && code <= 0x2069) || code == 0xFEFF || code == 0xFFFE ||

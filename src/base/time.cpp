@@ -13,7 +13,7 @@
 namespace jobgate {
 namespace {
 
-// Whether `text` is as `shape`, in which 0 stands for any digit.
+// Says whether `text` is as `shape`, in which 0 stands for any digit.
 bool HasShape(std::string_view text, std::string_view shape) {
   return std::ranges::equal(text, shape, [](char c, char wanted) {
     return wanted == '0' ? IsDigit(c) : std::toupper(static_cast<unsigned char>(c)) == wanted;
@@ -48,7 +48,7 @@ std::optional<int64_t> NanosecondsPer(std::string_view unit) {
   return std::nullopt;
 }
 
-// Exact, where a double would make 4.35s a nanosecond short.
+// This is exact, where a double would make 4.35s a nanosecond short.
 std::optional<int64_t> ScaledNumber(std::string_view number, int64_t scale) {
   const size_t point = std::min(number.find('.'), number.size());
   const std::string_view fraction = number.substr(std::min(point + 1, number.size()));

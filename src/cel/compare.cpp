@@ -9,13 +9,6 @@
 namespace jobgate::cel {
 namespace {
 
-bool IsNumber(const Value& value) { return (Only(value.type()) & kNumberTypes) != 0; }
-
-double AsReal(const Value& number) {
-  if (number.is(Type::kDouble)) return number.real();
-  return number.is(Type::kInt) ? static_cast<double>(number.integer()) : static_cast<double>(number.unsigned_integer());
-}
-
 std::partial_ordering CompareNumbers(const Value& left, const Value& right) {
   if (left.is(Type::kDouble) || right.is(Type::kDouble)) return AsReal(left) <=> AsReal(right);
   const auto key = [](const Value& number) {
@@ -71,6 +64,13 @@ size_t UrlLength(const Url& url) {
 }
 
 }  // namespace
+
+bool IsNumber(const Value& value) { return (Only(value.type()) & kNumberTypes) != 0; }
+
+double AsReal(const Value& number) {
+  if (number.is(Type::kDouble)) return number.real();
+  return number.is(Type::kInt) ? static_cast<double>(number.integer()) : static_cast<double>(number.unsigned_integer());
+}
 
 bool Equal(const Value& left, const Value& right, Evaluation& evaluation) {
   evaluation.Charge(1);

@@ -13,11 +13,15 @@
 
 namespace jobgate::cel {
 
+bool IsNumber(const Value& value);
+// `number` is an int, a uint or a double.
+double AsReal(const Value& number);
+
 // Numbers compare by value, whatever their types. Other values of different types are unequal.
 bool Equal(const Value& left, const Value& right, Evaluation& evaluation);
 bool HasEqual(std::span<const Value> items, const Value& wanted, Evaluation& evaluation);
 
-// Nothing if `<` does not apply to the two. NaN is unordered.
+// Returns nothing if `<` does not apply to the two. NaN is unordered.
 std::optional<std::partial_ordering> Compare(const Value& left, const Value& right, Evaluation& evaluation);
 
 // The content of a URL. The parts are as written, but for the scheme, which is in lower case.

@@ -14,7 +14,7 @@
 namespace jobgate::cel {
 namespace {
 
-// Room for 128 ordinary patterns.
+// This is room for 128 ordinary patterns.
 constexpr size_t kMaxPatternBytes = size_t{16} << 20;
 
 // What the compiler knows of a term's value. The shape of an optional is that of what it holds.
@@ -59,7 +59,7 @@ constexpr auto kMacros = std::to_array<Macro>({
 
 bool IsConstant(const Term& term) { return term.operation == Operation::kConstant; }
 
-// Whether values of these types can never be equal, so that comparing them is a mistake.
+// Says whether values of these types can never be equal, so that comparing them is a mistake.
 bool NeverEqual(Types left, Types right) {
   const auto widen = [](Types types) { return (types & kNumberTypes) != 0 ? types | kNumberTypes : types; };
   return (widen(left) & widen(right)) == 0 && ((left | right) & Only(Type::kNull)) == 0;
@@ -80,11 +80,11 @@ class Compiler {
     constexpr size_t kBytesPerCost = 4;
     Budget::Spend(static_cast<size_t>(program_.constants.cost()) * kBytesPerCost);
     if ((result.types & result_types) == 0) {
-      Doom(program_.root.source,
-           fmt::format("the result must be a {}, not {}", NameOf(result_types), NameOf(result.types)));
+      NoteSureFailure(program_.root.source,
+                      fmt::format("the result must be a {}, not {}", NameOf(result_types), NameOf(result.types)));
     }
-    // Without variables there is nothing to foresee: `1 / 0 == 1 || true` is simply true.
-    if (!doom_.empty() && std::ranges::count(program_.reads, true) > 0) Fail(doomed_, doom_);
+    // An expression that reads no variable may still succeed, as `1 / 0 == 1 || true` does, so it is left to run.
+    if (!sure_failure_.empty() && std::ranges::count(program_.reads, true) > 0) Fail(sure_failure_at_, sure_failure_);
   }
 
  private:
@@ -103,10 +103,10 @@ class Compiler {
     Fail(where, fmt::format("{} {}{}{}", what, Quote(name), fix.empty() ? "" : "; ", fix));
   }
   // Notes a term that fails whenever it is reached.
-  void Doom(std::string_view where, std::string message) {
-    if (!doom_.empty()) return;
-    doomed_ = where;
-    doom_ = std::move(message);
+  void NoteSureFailure(std::string_view where, std::string message) {
+    if (!sure_failure_.empty()) return;
+    sure_failure_at_ = where;
+    sure_failure_ = std::move(message);
   }
 
   Known Visit(Term& term) {
@@ -144,8 +144,8 @@ class Compiler {
   void VisitCondition(Term& term) {
     const Known known = Visit(term);
     if ((known.types & Only(Type::kBool)) != 0) return;
-    Doom(term.source, fmt::format("a condition must be a bool, not {}{}", NameOf(known.types),
-                                  known.is(Type::kOptional) ? "; use hasValue() or orValue()" : ""));
+    NoteSureFailure(term.source, fmt::format("a condition must be a bool, not {}{}", NameOf(known.types),
+                                             known.is(Type::kOptional) ? "; use hasValue() or orValue()" : ""));
   }
 
   const Local* FindLocal(const Term& name) const {
@@ -153,7 +153,7 @@ class Compiler {
     return name.absolute || local == locals_.rend() ? nullptr : &*local;
   }
 
-  // "a.b.c", if the term is only that and `a` is no local; else empty.
+  // Returns "a.b.c" if the term is only that and `a` is no local. Else it is empty.
   std::string DottedName(const Term& term) const {
     if (term.operation == Operation::kName) return FindLocal(term) == nullptr ? std::string(term.name) : "";
     if (term.operation != Operation::kSelect || term.optional || term.depth > 4) return "";
@@ -215,7 +215,7 @@ class Compiler {
   Known VisitField(Term& term) {
     const Known from = Visit(term.operands[0]);
     if ((from.types & (Only(Type::kMap) | Only(Type::kOptional))) == 0) {
-      Doom(term.name, fmt::format("a value of type {} has no fields", NameOf(from.types)));
+      NoteSureFailure(term.name, fmt::format("a value of type {} has no fields", NameOf(from.types)));
     }
     return Reached(term, from, ShapeOfField(from, term.name, term.name));
   }
@@ -274,7 +274,7 @@ class Compiler {
     const Known optional = Visit(term.operands[0]);
     const Known other = Visit(term.operands[1]);
     if ((optional.types & Only(Type::kOptional)) == 0) {
-      Doom(term.name, fmt::format("{}() needs an optional, such as a.?b or a[?'b']", term.name));
+      NoteSureFailure(term.name, fmt::format("{}() needs an optional, such as a.?b or a[?'b']", term.name));
     }
     term.operation = term.name == "or" ? Operation::kOptionalOr : Operation::kOptionalOrValue;
     if (term.name == "or") return {Only(Type::kOptional)};
@@ -340,13 +340,13 @@ class Compiler {
     }
     if (term.overloads.empty()) FailNoOverload(term, name);
     if (result == 0 || ((name == "==" || name == "!=") && NeverEqual(arguments[0], arguments[1]))) {
-      Doom(term.name, DescribeMismatch(name, arguments));
+      NoteSureFailure(term.name, DescribeMismatch(name, arguments));
     }
     if (term.overloads[0]->takes_pattern) PreparePattern(term);
     const Value failure = Fold(term);
-    // Such as quantity('64GB'). Arithmetic is left alone, as Kubernetes leaves it.
+    // A malformed constant, such as quantity('64GB'), is refused. Arithmetic is left alone, as Kubernetes leaves it.
     if (failure.is_error() && Contains({"quantity", "duration", "timestamp", "ip", "cidr", "url", "semver"}, name)) {
-      Doom(term.name, std::string(failure.text()));
+      NoteSureFailure(term.name, std::string(failure.text()));
     }
     return {result != 0 ? result : kAnyType};
   }
@@ -385,8 +385,8 @@ class Compiler {
   Program& program_;
   std::span<const Variable> variables_;
   std::vector<Local> locals_;
-  std::string_view doomed_;
-  std::string doom_;
+  std::string_view sure_failure_at_;
+  std::string sure_failure_;
 };
 
 }  // namespace

@@ -114,7 +114,8 @@ class Evaluator {
     return key.is_error() ? key : Reach(term, from, key);
   }
 
-  // A field, a map's value or a list's item. Through an optional, or with a question mark, the result is an optional.
+  // Reads a field, a map's value or a list's item. Through an optional, or with a question mark, the result is an
+  // optional.
   Value Reach(const Term& term, Value from, const Value& key) {
     const bool optional = term.optional || from.is(Type::kOptional);
     if (from.is(Type::kOptional)) {
@@ -160,7 +161,7 @@ class Evaluator {
     return MismatchError(term.overloads[0]->name, arguments, evaluation_);
   }
 
-  // Of a list's item or a map's value. Nothing if it is an optional entry that is left out.
+  // Evaluates a list's item or a map's value. It returns nothing for an optional entry that is left out.
   std::optional<Value> Element(const Term& term) {
     if (!term.optional_entry) return Run(term);
     const Value value = Typed(term, Type::kOptional);
@@ -179,7 +180,7 @@ class Evaluator {
     return Value::List(items.first(count));
   }
 
-  // An error if the key cannot join the entries; else null.
+  // Returns an error if the key cannot join the entries, or else null.
   Value CheckNewKey(std::span<const Entry> entries, const Value& key) {
     if (!key.is(Type::kString) && !key.is(Type::kInt) && !key.is(Type::kUint) && !key.is(Type::kBool)) {
       return key.is_error() ? key : evaluation_.Error("a map's key cannot be of type {}", PlainName(key.type()));

@@ -1,4 +1,4 @@
-// "%s has %d".format([name, count])
+// This file has format(), as in "%s has %d".format([name, count]).
 
 #include <fmt/format.h>
 
@@ -12,6 +12,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "cel/collections.h"
+#include "cel/compare.h"
 #include "cel/functions.h"
 #include "cel/print.h"
 
@@ -72,10 +73,8 @@ std::optional<std::string> DigitsText(const Value& value, char verb) {
 
 // Formats %f and %e.
 std::optional<std::string> DecimalText(const Value& value, char verb, int precision) {
-  if ((Only(value.type()) & kNumberTypes) == 0) return std::nullopt;
-  const double number = value.is(Type::kDouble) ? value.real()
-                        : value.is(Type::kInt)  ? static_cast<double>(value.integer())
-                                                : static_cast<double>(value.unsigned_integer());
+  if (!IsNumber(value)) return std::nullopt;
+  const double number = AsReal(value);
   if (!std::isfinite(number)) return NonFiniteText(number);
   return verb == 'f' ? fmt::format("{:.{}f}", number, precision) : fmt::format("{:.{}e}", number, precision);
 }

@@ -12,7 +12,7 @@ namespace {
 
 std::span<const Value> ReceiverItems(const Call& call) { return ItemsOf(call[0], call.evaluation); }
 
-// An error unless every item is of a type that has an order; else null.
+// Returns null if every item is of a type that has an order, or else an error.
 Value CheckOrdered(std::span<const Value> items, Evaluation& evaluation) {
   for (const Value& item : items) {
     if (!Compare(item, item, evaluation))
@@ -21,7 +21,7 @@ Value CheckOrdered(std::span<const Value> items, Evaluation& evaluation) {
   return {};
 }
 
-// False for values that cannot be compared, which Kubernetes passes over in min(), max() and isSorted().
+// Returns false for values that cannot be compared, which Kubernetes passes over in min(), max() and isSorted().
 bool Precedes(const Value& left, const Value& right, Evaluation& evaluation) {
   return Compare(left, right, evaluation) == std::partial_ordering::less;
 }

@@ -20,7 +20,7 @@ std::optional<IpAddress> ReadAddress(std::string_view text, Type type) {
   return text.find("/0") == std::string_view::npos || text.ends_with("/0") ? address : std::nullopt;
 }
 
-// The value as an IP address or a CIDR, read from its text if it is a string.
+// Returns the value as an IP address or a CIDR, read from its text if it is a string.
 Value AsAddress(const Value& value, Type type, Evaluation& evaluation) {
   if (value.is(type)) return value;
   evaluation.Charge(8);

@@ -15,13 +15,13 @@ __extension__ using Int128 = __int128;
 
 constexpr int64_t kNanosPerSecond = 1'000'000'000;
 
-// Of an int, a uint, a duration or a timestamp; the last two in nanoseconds.
+// Takes an int, a uint, a duration or a timestamp. The last two become nanoseconds.
 Int128 Widen(const Value& value) {
   if (value.is(Type::kTimestamp)) return Int128{value.time().seconds} * kNanosPerSecond + value.time().nanos;
   return value.is(Type::kUint) ? Int128{value.unsigned_integer()} : Int128{value.integer()};
 }
 
-// The number as a value of the same type as `like`, or an error if it does not fit.
+// Returns the number as a value of the same type as `like`, or an error if it does not fit.
 Value Narrow(Int128 number, const Value& like, Evaluation& evaluation) {
   if (like.is(Type::kTimestamp)) {
     const auto nanos = static_cast<int32_t>((number % kNanosPerSecond + kNanosPerSecond) % kNanosPerSecond);

@@ -10,7 +10,7 @@
 namespace jobgate::cel {
 namespace {
 
-// Of a binary operator; 0 for any other token.
+// Returns the precedence of a binary operator, and 0 for any other token.
 int PrecedenceOf(const Token& token) {
   if (token.kind != Token::Kind::kSymbol) return 0;
   if (token.text == "||") return 1;

@@ -16,13 +16,13 @@
 namespace jobgate::cel {
 namespace {
 
-// The fewest digits that read back as the same number.
+// Writes the fewest digits that read back as the same number.
 std::string ShortestText(double number, std::chars_format format) {
   std::array<char, 400> buffer{};
   return {buffer.data(), std::to_chars(buffer.data(), buffer.data() + buffer.size(), number, format).ptr};
 }
 
-// As Go's %g.
+// Writes a number as Go's %g does.
 std::string DoubleText(double number) {
   if (std::isnan(number)) return "NaN";
   if (std::isinf(number)) return number > 0 ? "+Inf" : "-Inf";

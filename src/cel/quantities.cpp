@@ -85,7 +85,7 @@ Library QuantityLibrary() {
       {"quantity.compareTo(quantity) int", [](const Call& call) { return Value::Int(OrderOfAmounts(call)); }},
       {"quantity.isLessThan(quantity) bool", [](const Call& call) { return Value::Bool(OrderOfAmounts(call) < 0); }},
       {"quantity.isGreaterThan(quantity) bool", [](const Call& call) { return Value::Bool(OrderOfAmounts(call) > 0); }},
-      // So that an expression that was written for a resource as text works on a quantity too.
+      // With these, an expression that was written for a resource as text works on a quantity too.
       {"int(quantity) int", AmountAsInteger},
       {"double(quantity) double", AmountAsDouble},
   };

@@ -14,7 +14,7 @@ namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
 
-// The receiver, for a function that reads all of it.
+// Returns the receiver's text, and charges for reading all of it.
 std::string_view WholeText(const Call& call) {
   call.evaluation.Charge(call[0].text().size() / 8);
   return call[0].text();
@@ -28,7 +28,7 @@ size_t Search(std::string_view text, std::string_view part, size_t from) {
   return found == nullptr ? kNowhere : static_cast<size_t>(static_cast<const char*>(found) - text.data());
 }
 
-// The byte at which a character starts. The index just past the last character is the end.
+// Returns the byte at which a character starts. The index just past the last character is the end.
 std::optional<size_t> OffsetOf(std::string_view text, int64_t index) {
   size_t offset = 0;
   for (; index > 0 && offset < text.size(); --index) offset = NextCharacter(text, offset);

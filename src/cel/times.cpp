@@ -18,7 +18,7 @@
 namespace jobgate::cel {
 namespace {
 
-// "+05:30" or "-2:00", as minutes.
+// Reads "+05:30" or "-2:00" as minutes.
 std::optional<int> OffsetMinutes(std::string_view zone) {
   const bool negative = zone.starts_with('-');
   if (negative || zone.starts_with('+')) zone.remove_prefix(1);
@@ -30,7 +30,7 @@ std::optional<int> OffsetMinutes(std::string_view zone) {
   return (*hours * 60 + *minutes) * (negative ? -1 : 1);
 }
 
-// cctz would open any path, and remembers even the names that it did not find. So it is asked only for files of the
+// Abseil would open any path, and remembers even the names that it did not find. So it is asked only for files of the
 // zone folder, whose number bounds the memory.
 std::optional<absl::TimeZone> FindZone(std::string_view name) {
   static std::mutex mutex;

@@ -1,4 +1,4 @@
-// URLs as Go reads them: an absolute URL, or an absolute path.
+// This file reads URLs as Go does: an absolute URL, or an absolute path.
 
 #include <algorithm>
 #include <map>
@@ -46,7 +46,7 @@ std::optional<std::string> Unescape(std::string_view text, bool plus_is_space = 
   return plain;
 }
 
-// Where the colon before the port is; the host's size if it has none.
+// Returns where the colon before the port is, or the host's size if it has none.
 size_t PortColon(std::string_view host) {
   const size_t last = host.find_last_of(":]");
   return last != std::string_view::npos && host[last] == ':' ? last : host.size();

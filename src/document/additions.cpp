@@ -19,7 +19,7 @@ std::string_view NameOfItem(const Cell& item) {
   return {};
 }
 
-// The children of a map by their keys, or of a list by their identities.
+// Finds the children of a map by their keys, or of a list by their identities.
 class KeyedChildren {
  public:
   explicit KeyedChildren(const Cell* parent) : parent_(parent != nullptr ? *parent : kMissingCell) {
@@ -140,15 +140,15 @@ bool RemoveUnder(const Path& path, const Cell& additions, const Cell* expected, 
   return left == 0;
 }
 
-// The way down from the root. A path is made of it only for a value that has to be put back.
-struct Descent {
-  const Descent* above;
+// Holds the steps down from the root. A path is made of it only for a value that has to be put back.
+struct Trail {
+  const Trail* above;
   Path::Step step;
 
-  static Path PathOf(const Descent* last) { return last == nullptr ? Path() : Below(PathOf(last->above), last->step); }
+  static Path PathOf(const Trail* last) { return last == nullptr ? Path() : Below(PathOf(last->above), last->step); }
 };
 
-void RestoreUnder(const Descent* way, const Cell& additions, const Cell& old, const Cell* expected, const Cell& object,
+void RestoreUnder(const Trail* way, const Cell& additions, const Cell& old, const Cell* expected, const Cell& object,
                   Edits& edits) {
   if (!additions.is_object() || !old.is_structured() || (!object.is_null() && object.type() != old.type())) return;
   const KeyedChildren had(&old);
@@ -165,16 +165,16 @@ void RestoreUnder(const Descent* way, const Cell& additions, const Cell& old, co
     if (!part->is_object()) {
       if (has.Find(key, position) != nullptr || (same != nullptr && *same != value)) continue;
       if (old.is_array()) {
-        edits.Insert(Descent::PathOf(way), SIZE_MAX, value);
+        edits.Insert(Trail::PathOf(way), SIZE_MAX, value);
       } else {
-        edits.Set(Descent::PathOf(way) / key, value);
+        edits.Set(Trail::PathOf(way) / key, value);
       }
     } else if (old.is_object()) {
-      const Descent next{way, std::string(key)};
+      const Trail next{way, std::string(key)};
       const Cell* present = has.Find(key, position);
       RestoreUnder(&next, *part, value, same, present != nullptr ? *present : kMissingCell, edits);
     } else if (const Cell* item = has.FindItem(key, position)) {
-      const Descent next{way, static_cast<size_t>(item - has.all().data())};
+      const Trail next{way, static_cast<size_t>(item - has.all().data())};
       RestoreUnder(&next, *part, value, same, *item, edits);
     }
   }

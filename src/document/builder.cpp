@@ -134,6 +134,7 @@ void DocumentBuilder::Fill(Cell& cell, const simdjson::dom::element& value) {
     for (auto child = container.begin(); child != container.end(); ++child) ++size;
     return size;
   };
+  // The cell keeps its key.
   const auto take = [&cell](const Cell& made) {
     cell.type_ = made.type_;
     cell.children_ = made.children_;

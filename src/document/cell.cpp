@@ -1,7 +1,8 @@
 #include "document/cell.h"
-#include "base/same_text.h"
 
 #include <algorithm>
+
+#include "base/same_text.h"
 
 namespace jobgate {
 

@@ -1,14 +1,15 @@
 #include "document/field.h"
-#include "base/budget.h"
-#include "base/same_text.h"
-#include "base/text.h"
-#include "document/builder.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
+
+#include "base/budget.h"
+#include "base/same_text.h"
+#include "base/text.h"
+#include "document/builder.h"
 
 namespace jobgate {
 

@@ -19,7 +19,7 @@ uint64_t Packed(std::string_view piece) {
   return packed;
 }
 
-// A misspelt key is just what a finding would quote.
+// A misspelling of these keys counts too, since a finding is likely to be about just that field.
 bool IsValueKey(std::string_view key) {
   constexpr std::string_view kKeys[] = {"value", "valueFrom"};
   if (Contains(kKeys, key)) return true;
@@ -71,7 +71,7 @@ KnownCredentials KnownCredentials::ShownIn(const Cell& object, Words texts) {
   return credentials;
 }
 
-// A message shows other characters than these in an escaped form, which the runs of the value do not tell.
+// A message escapes all but printable ASCII, so a value with other characters may be shown in bytes that it lacks.
 bool KnownCredentials::MayBeShown(std::string_view value) const {
   return shown_ == nullptr || shown_->MayHaveAnyOf(value) ||
          !std::ranges::all_of(value, [](char c) { return c >= ' ' && c <= '~'; });

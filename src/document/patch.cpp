@@ -5,8 +5,8 @@
 namespace jobgate {
 namespace {
 
-// True for equal scalars, and for maps or lists that share their children. Any other pair is left to the caller, since
-// a walk here would be repeated at each level.
+// Returns true for equal scalars, and for maps or lists that share their children. Any other pair is left to the
+// caller, since a walk here would be repeated at each level.
 bool IsPlainlySame(const Cell& from, const Cell& to) {
   return from.children().data() == to.children().data() && from == to;
 }

@@ -12,7 +12,7 @@ namespace {
 // This comes on top of kMaxAliasBytes, so that a long file may use aliases in each of its documents.
 constexpr size_t kAliasBytesPerByte = 16;
 
-// The length of the bracketed value that `text` starts with, or all of it if the brackets never close.
+// Returns the length of the bracketed value that `text` starts with, or all of it if the brackets never close.
 size_t JsonValueLength(std::string_view text) {
   JsonScanner scanner;
   for (size_t at = 0; at < text.size(); ++at) {
@@ -21,7 +21,7 @@ size_t JsonValueLength(std::string_view text) {
   return text.size();
 }
 
-// The objects of a JSON stream; nothing if the text is not shaped like one.
+// Returns the objects of a JSON stream, or none if the text is not shaped like one.
 std::vector<std::string_view> SplitJsonStream(std::string_view text) {
   std::vector<std::string_view> values;
   for (text = Trim(text); !text.empty(); text = Trim(text.substr(values.back().size()))) {
@@ -50,7 +50,8 @@ std::optional<SyntaxError> CheckSeparator(std::string_view part, int line) {
   return SyntaxError{{line, 1, 3}, "kubectl takes nothing but a comment after ---", "leave --- alone on its line"};
 }
 
-// Files that were joined keep their byte order marks, and kubectl reads each part as a file. 0 if this one has none.
+// Files that were joined keep their byte order marks, and kubectl reads each part as a file. This returns the offset
+// after the part's mark, or 0 if it has none.
 size_t EndOfMark(std::string_view part) {
   const size_t body = part.find('\n') + 1;
   return body > 0 && part.substr(body).starts_with(kUtf8Mark) ? body + kUtf8Mark.size() : 0;

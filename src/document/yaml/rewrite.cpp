@@ -90,7 +90,7 @@ class Rewriter {
       Copy(node.children[i].Resolved());
       Merge(node.children[i + 1].Resolved(), Member(before, key), Member(after, key));
     }
-    // New keys, and those that came through `<<` and have changed.
+    // What is left are new keys, and those that came through `<<` and have changed.
     for (const auto& [key, value] : after.get_ref<const Json::object_t&>()) {
       if (written.contains(key) || Same(value, Member(before, key))) continue;
       Write(key);

@@ -24,7 +24,7 @@ std::optional<uint64_t> ParseMagnitude(std::string_view digits, Dialect dialect)
   return ParseWholly<uint64_t>(digits, 8);
 }
 
-// Base 60, as in 22:22, with an optional fraction.
+// Reads base 60, as in 22:22, with an optional fraction.
 std::optional<Json> ParseSexagesimal(std::string_view digits, bool negative) {
   const bool fractional = digits.find('.') != std::string_view::npos;
   const std::vector<std::string_view> parts = Split(digits, ':');

@@ -27,7 +27,7 @@ std::optional<SyntaxError> FindStrayText(std::string_view line, int number) {
   return std::nullopt;
 }
 
-// Each {{ }}, {% %} and {# #} of a template. ${{ }} is an expression of a CI system, which reads the YAML first.
+// Finds each {{ }}, {% %} and {# #} of a template. ${{ }} is an expression of a CI system, which reads the YAML first.
 std::vector<std::string_view> FindActions(std::string_view text) {
   std::vector<std::string_view> actions;
   std::string openers = "{%#";
@@ -72,7 +72,7 @@ std::optional<std::string> WithoutActions(std::string_view text) {
 SyntaxError ExplainBraces(std::string_view text, int first_line, const SyntaxError& error) {
   const TextIndex index(text);
   Position position = error.position;
-  // The first on the error's line, or else on the nearest line above that has one.
+  // It points at the first action on the error's line, or else on the nearest line above that has one.
   for (int found = 0; const std::string_view action : FindActions(text)) {
     const size_t offset = action.data() - text.data();
     const int line = first_line + index.LineAt(offset) - 1;

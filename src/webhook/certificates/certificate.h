@@ -33,7 +33,7 @@ bool IsSignedBy(std::string_view certificate, std::string_view authority);
 bool WasIssuedByJobgate(std::string_view certificate);
 bool CoversName(std::string_view certificate, const std::string& name);
 
-// Each certificate of a PEM text, as PEM.
+// Returns each certificate of a PEM text, as PEM.
 std::vector<std::string> SplitCertificates(std::string_view bundle);
 
 }  // namespace jobgate

@@ -49,8 +49,8 @@ void WriteCertificateSet(const CertificateSet& set, Json& secret) {
   data["tls.key"] = EncodeBase64(set.serving.key);
 }
 
-// Whether someone else put the certificate there. Our annotation does not settle that, since it stays when they apply
-// their own certificate over ours.
+// Says whether someone else put the certificate there. Our annotation does not settle that, since it stays when they
+// apply their own certificate over ours.
 bool IsSuppliedSecret(const Json& secret) {
   const CertificateSet set = ReadCertificateSet(secret);
   if (set.serving.certificate.empty()) return false;

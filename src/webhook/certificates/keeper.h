@@ -32,7 +32,7 @@ class CertificateKeeper {
   // Any thread may ask these.
   bool serving() const { return serving_; }
   uint64_t errors() const { return errors_; }
-  // When the newest CA expires.
+  // Returns when the newest CA expires.
   std::optional<Time> authority_expiry() const;
 
  private:

@@ -31,7 +31,7 @@ class ConnectionSet {
   // Lets requests in progress finish, and closes the rest.
   ~ConnectionSet();
 
-  // Owns `socket`, which must be non-blocking. False if there was no room, and it is closed.
+  // Owns `socket`, which must be non-blocking. If there is no room, it closes the socket and returns false.
   bool Add(int socket, SSL_CTX* context);
   size_t size() const;
 

@@ -9,7 +9,7 @@
 
 namespace jobgate {
 
-// What cpp-httplib reads requests from and writes replies to. Its own stream times each read, so a peer that sends a
+// cpp-httplib reads requests from this and writes replies to it. Its own stream times each read, so a peer that sends a
 // byte at a time can hold a thread for ever; this one has a deadline for the whole request and a bound on what may be
 // read.
 class RequestStream : public httplib::Stream {

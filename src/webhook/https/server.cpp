@@ -177,7 +177,7 @@ class HttpsServer::Implementation : private httplib::Server {
     }
   }
 
-  // False if no reply was sent, or the peer asked to close.
+  // Returns false if no reply was sent, or the peer asked to close.
   bool ServeRequest(Exchange& exchange) {
     exchange.stream.BeginRequest(std::chrono::steady_clock::now() + options_.limits.request_timeout);
     exchange.stream.Allow(kMaxHeadBytes);

@@ -41,7 +41,7 @@ struct Route {
   // so spending may throw an exception that is no std::exception. The handler must let that pass, and is called again
   // from the start when there is room: a request that waits then holds nothing but its body.
   std::function<Reply(const HttpRequest& request)> handle;
-  // Whose request it is, for heavy ones, which take turns by tenant. It must be cheap. Without it, all of the route's
+  // Says whose a heavy request is, since those take turns by tenant. It must be cheap. Without it, all of the route's
   // requests are one tenant's.
   std::function<std::string(std::string_view body)> tenant_of;
 };

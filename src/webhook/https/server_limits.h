@@ -12,7 +12,7 @@ inline constexpr size_t kLargeBodyBytes = size_t{64} << 10;
 // One tenant's heavy requests that wait for their turn may hold one part in this many of the connections, and of
 // ServerLimits::large_body_bytes.
 inline constexpr size_t kTenantShares = 4;
-// Handlers that run at once for light requests on threads that have left their WorkerPool, and so are not few.
+// A WorkerPool does not bound the threads that have left it. This bounds how many of those run a light request at once.
 inline constexpr size_t kYieldedLightHandlers = 8;
 
 struct ServerLimits {
@@ -26,7 +26,8 @@ struct ServerLimits {
   size_t surplus_connections = 256;
   // This bounds a handshake, and a request from its first byte to the last of its reply.
   std::chrono::milliseconds request_timeout = std::chrono::seconds(10);
-  // Longer than the API server's 90 s, so that it closes first: it does not retry a POST that meets a closed socket.
+  // This is longer than the API server's 90 s, so that it closes first: it does not retry a POST that meets a closed
+  // socket.
   std::chrono::milliseconds idle_timeout = std::chrono::seconds(120);
 };
 

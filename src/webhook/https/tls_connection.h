@@ -28,7 +28,7 @@ class TlsConnection {
   ssize_t Read(std::span<char> buffer);
   // Writes all or nothing. After kMustWait, call it again with the same text.
   ssize_t Write(std::string_view text);
-  // After kMustWait: blocks until trying again may help. False if the deadline came first.
+  // After kMustWait, this blocks until trying again may help. It returns false if the deadline came first.
   bool Wait(Deadline deadline) const;
   // Sends close_notify, and discards what the peer is still sending: closing on unread input would reset the
   // connection, and the peer might lose the reply.
@@ -37,7 +37,7 @@ class TlsConnection {
   int socket() const { return socket_; }
   bool wants_to_write() const { return wants_to_write_; }
   bool established() const;
-  // Whether OpenSSL holds input that Read has not yet returned. epoll does not see that input.
+  // Says whether OpenSSL holds input that Read has not yet returned. epoll does not see that input.
   bool has_pending_input() const;
   bool has_client_certificate() const;
 

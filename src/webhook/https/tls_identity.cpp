@@ -13,7 +13,7 @@ std::shared_ptr<SSL_CTX> NewServerContext() {
   RequireOpenSsl(raw != nullptr && SSL_CTX_set_min_proto_version(raw, TLS1_2_VERSION) == 1 &&
                      SSL_CTX_set_cipher_list(raw, "ECDHE+AESGCM:ECDHE+CHACHA20") == 1,
                  "cannot set up TLS");
-  // No resumption: a resumed session would skip the check against a client CA that has since changed.
+  // Sessions are not resumed, since a resumed one would skip the check against a client CA that has since changed.
   SSL_CTX_set_options(raw, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET | SSL_OP_IGNORE_UNEXPECTED_EOF);
   SSL_CTX_set_session_cache_mode(raw, SSL_SESS_CACHE_OFF);
   SSL_CTX_set_num_tickets(raw, 0);

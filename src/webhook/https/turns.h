@@ -15,7 +15,7 @@ namespace jobgate {
 // each other tenant's, however many those have sent. Threads may share it.
 class Turns {
  public:
-  // What one tenant may have waiting, so that it cannot fill the server. Its first request may always wait.
+  // Bounds what one tenant may have waiting, so that it cannot fill the server. Its first request may always wait.
   struct Limits {
     size_t requests = 0;
     size_t bytes = 0;
@@ -32,8 +32,8 @@ class Turns {
     Turn(const Turn&) = delete;
     Turn& operator=(const Turn&) = delete;
 
-    // False if the turn has not come by the deadline, or the tenant has too much waiting. With no deadline it does not
-    // wait.
+    // Returns false if the turn has not come by the deadline, or the tenant has too much waiting. With no deadline it
+    // does not wait.
     bool Take(std::string_view tenant, size_t bytes, Deadline deadline = {});
 
    private:
