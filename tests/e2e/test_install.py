@@ -90,7 +90,7 @@ def served_certificate(port, ca_bundle):
 
 
 def test_no_request_fails_across_renewal_rotation_reload_and_restart(site):
-    flags = ("--cert-lifetime=14s", "--ca-lifetime=28s", "--shutdown-delay=2s")
+    flags = ("--cert-lifetime=14s", "--ca-lifetime=28s", "--shutdown-delay=10m")
     first_replicas = site.start(2, *flags)
     wait_until_enforced(site)
     first = site.secret()

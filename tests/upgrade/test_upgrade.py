@@ -1,6 +1,6 @@
-"""The last release stores marks, defaults and its certificates, and this build takes over under load.
+"""An earlier release stores marks, defaults and its certificates, and this build takes over under load.
 
-The release is built from git's history, once, unless $JOBGATE_RELEASED names its binary.
+Each release is built from git's history, once. $JOBGATE_RELEASED may name the binary of the last one.
 """
 
 import itertools
@@ -17,23 +17,25 @@ from rig.load import Load
 from rig.manifests import example
 from rig.metrics import metric
 from rig.paths import ROOT, jobgate_binary
-from rig.released import released_binary, released_source
+from rig.released import RELEASES, released_binary, released_source
 from rig.rest import JSON_PATCH
 from rig.wait import wait_for
 
-RELEASE = "375da2d"
 JOBS = ("pytorchjob", "tfjob-2017", "jobset", "trainjob", "volcano-job")
 SITE_POLICY = policy_of(onInvalid="MarkFailed", defaults={"env": {"NCCL_DEBUG": "WARN"}, "labels": {"site": "a"}})
-FLAGS = ("--shutdown-delay=2s",)
+FLAGS = ("--shutdown-delay=10m",)
 
 
-@pytest.fixture
-def site():
+@pytest.fixture(params=RELEASES)
+def site(request):
+    source, binary = released_source(request.param), released_binary(request.param)
     with ControlPlane() as cluster, Balancer() as balancer:
         install_crds(cluster)
         cluster.create(example("valid/clustertrainingruntime")).check()
         installation = Installation(cluster, balancer)
-        installation.source, installation.binary = released_source(RELEASE), released_binary(RELEASE)
+        installation.source, installation.binary = source, binary
+        # On a busy machine an unoptimised release can miss the shipped 2 s, which says nothing of the upgrade.
+        installation.timeout_seconds = 30
         installation.apply()
         cluster.api.patch(POLICY, {"data": {"site.yaml": yaml.safe_dump(SITE_POLICY)}}).check()
         installation.mount_policy()
@@ -53,13 +55,16 @@ def what_we_stored(job):
 
 def test_this_build_takes_over_with_the_old_rights_and_then_the_new(site):
     cluster, api = site.cluster, site.cluster.api
-    old_replicas = site.start(2, *FLAGS)
+    # One at a time: of two that race to fill the Secret, 375da2d's loser may read it empty, and log an error.
+    old_replicas = [*site.start(1, *FLAGS), *site.start(1, *FLAGS)]
     good, bad = valid_job("pytorchjob", "load"), broken_job("pytorchjob", "load")
 
     def is_called():
         reply = cluster.create(good, dry_run=True)
         return reply.ok and has_defaults(reply.json)
 
+    # A replica is ready after 3 s even if its cache is not, and a TrainJob is judged by its runtime.
+    wait_for(lambda: all(metric(old.http, "jobgate_cache_synced") for old in old_replicas), "the release's caches")
     wait_for(is_called, "the API server to call the release")
     defaulted = [path_of(cluster.create(valid_job(of, "good")).check()) for of in JOBS]
     marked = [path_of(cluster.create(broken_job(of, "bad")).check()) for of in JOBS]
@@ -97,12 +102,14 @@ def test_this_build_takes_over_with_the_old_rights_and_then_the_new(site):
         site.binary = jobgate_binary()
         new_replicas = [site.replace(replica, *FLAGS) for replica in old_replicas]
         check_that_nothing_is_lost("with-old-rights")
-        assert all(metric(replica.http, "jobgate_cache_forbidden") for replica in new_replicas)
+        wait_for(lambda: all(metric(new.http, "jobgate_cache_forbidden") for new in new_replicas), "the lack of rights")
 
         site.source = ROOT
         site.apply()
         for replica in new_replicas:
             wait_for(lambda r=replica: not metric(r.http, "jobgate_cache_forbidden"), "the new rights to be used", 120)
+        # The new manifests add webhooks, which get their caBundle when a replica next looks.
+        wait_for(lambda: "" not in site.ca_bundles(), "a caBundle in each new webhook")
         check_that_nothing_is_lost("with-new-rights")
 
     print(f"{sum(load.passed.values())} requests")

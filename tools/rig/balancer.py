@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import socket
 import threading
+from collections import Counter
 from typing import Self
 
 
@@ -14,6 +15,8 @@ class Balancer:
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port: int = self._listener.getsockname()[1]
         self.backends: list[int] = []
+        self._open: Counter[int] = Counter()
+        self._changed = threading.Condition()
 
     def __enter__(self) -> Self:
         threading.Thread(target=self._accept, daemon=True).start()
@@ -23,22 +26,33 @@ class Balancer:
         self._listener.shutdown(socket.SHUT_RDWR)
         self._listener.close()
 
+    def drain(self, port: int, patience: float = 2) -> None:
+        """Gives a backend no more connections, and waits for those that it has. An idle one may outlast `patience`."""
+        with self._changed:
+            self.backends = [each for each in self.backends if each != port]
+            self._changed.wait_for(lambda: self._open[port] == 0, patience)
+
     def _accept(self) -> None:
         with contextlib.suppress(OSError):
             for turn in itertools.count():
                 client, _ = self._listener.accept()
-                if backends := self.backends:
-                    threading.Thread(target=_join, args=(client, backends[turn % len(backends)]), daemon=True).start()
-                else:
-                    client.close()
+                with self._changed:
+                    if backends := self.backends:
+                        port = backends[turn % len(backends)]
+                        self._open[port] += 1
+                        threading.Thread(target=self._join, args=(client, port), daemon=True).start()
+                    else:
+                        client.close()
 
-
-def _join(client: socket.socket, port: int) -> None:
-    with contextlib.suppress(OSError), client, socket.create_connection(("127.0.0.1", port)) as backend:
-        replies = threading.Thread(target=_copy, args=(backend, client), daemon=True)
-        replies.start()
-        _copy(client, backend)
-        replies.join()
+    def _join(self, client: socket.socket, port: int) -> None:
+        with contextlib.suppress(OSError), client, socket.create_connection(("127.0.0.1", port)) as backend:
+            replies = threading.Thread(target=_copy, args=(backend, client), daemon=True)
+            replies.start()
+            _copy(client, backend)
+            replies.join()
+        with self._changed:
+            self._open[port] -= 1
+            self._changed.notify_all()
 
 
 def _copy(source: socket.socket, sink: socket.socket) -> None:

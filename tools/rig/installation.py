@@ -61,6 +61,8 @@ class Installation:
         # An upgrade test points these at an older release.
         self.source = ROOT
         self.binary = jobgate_binary()
+        # In place of each webhook's own, for a test that counts the calls that fail open.
+        self.timeout_seconds: int | None = None
 
     def path(self, standard: str) -> str:
         """One of this module's paths, such as SECRET, for this installation's namespace and name."""
@@ -88,8 +90,12 @@ class Installation:
         ]
         patches = [{"target": {"kind": "Service"}, "patch": yaml.safe_dump(service)}]
         for configuration in yaml.safe_load_all((self.source / "manifests" / "base" / "webhooks.yaml").read_text()):
-            ports = self._port_patch(len(configuration["webhooks"]))
-            patches.append({"target": {"kind": configuration["kind"]}, "patch": yaml.safe_dump(ports)})
+            count = len(configuration["webhooks"])
+            steps = self._port_patch(count)
+            if self.timeout_seconds:
+                paths = (f"/webhooks/{index}/timeoutSeconds" for index in range(count))
+                steps += [{"op": "add", "path": path, "value": self.timeout_seconds} for path in paths]
+            patches.append({"target": {"kind": configuration["kind"]}, "patch": yaml.safe_dump(steps)})
         return write_overlay(self.dir / f"overlay-{self.source.name}", base, self.source, patches=patches)
 
     def apply(self, base: str = "manifests") -> None:
@@ -135,11 +141,15 @@ class Installation:
         return started
 
     def replace(self, old: Replica, *extra: str) -> Replica:
-        """One step of a rolling update. The endpoint goes only after the signal, as it does in a cluster."""
+        """One step of a rolling update. The endpoint goes only after the signal, as it does in a cluster.
+
+        A second signal ends the old replica's --shutdown-delay, so a test can give one that no busy machine outlasts.
+        """
         (new,) = self.start(1, *extra)
         old.process.popen.terminate()
         wait_for(lambda: old.http.get("/readyz").status == 503, "the old replica to go unready")
-        self.remove_endpoint(old)
+        self.balancer.drain(old.port)
+        old.process.popen.terminate()
         if code := old.process.popen.wait(30):
             raise RuntimeError(f"the old replica exited with {code}")
         return new
@@ -147,9 +157,6 @@ class Installation:
     def logged_errors(self) -> list[str]:
         lines = (line for replica in self.replicas for line in replica.process.log().splitlines())
         return [line for line in lines if '"level":"error"' in line]
-
-    def remove_endpoint(self, replica: Replica) -> None:
-        self.balancer.backends = [port for port in self.balancer.backends if port != replica.port]
 
     def kill_replicas(self) -> None:
         self.balancer.backends = []
