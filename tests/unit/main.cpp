@@ -8,7 +8,7 @@ extern "C" const char* __asan_default_options() { return "malloc_context_size=2:
 
 int main(int argc, char** argv) {
   // Property tests are seeded, so a failure repeats. Set RC_PARAMS to explore other seeds.
-  setenv("RC_PARAMS", "seed=20170925 max_success=100 verbose_progress=0", /*replace=*/0);
+  setenv("RC_PARAMS", "seed=20170925 max_success=200 verbose_progress=0", /*replace=*/0);
   spdlog::set_level(spdlog::level::off);
   testing::InitGoogleTest(&argc, argv);
   return RUN_ALL_TESTS();

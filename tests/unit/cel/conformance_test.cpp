@@ -1,11 +1,12 @@
-// Runs CEL's own conformance tests: the files in tests/simple/testdata of github.com/google/cel-spec.
+// Runs CEL's own conformance tests, from tests/simple/testdata of github.com/google/cel-spec. The folder holds basic,
+// comparisons, conversions, fields, fp_math, integer_math, lists, logic, macros, macros2, optionals, parse, string,
+// string_ext and timestamps.
 
 #include <gtest/gtest.h>
 #include <re2/re2.h>
 
 #include <cstdlib>
 #include <filesystem>
-#include <iostream>
 #include <map>
 
 #include "base/failure.h"
@@ -84,7 +85,8 @@ void RunConformanceTest(const ProtoField& test) {
 TEST(CelConformance, PassesAllThatNeedsNoProtobuf) {
   const char* named = std::getenv("JOBGATE_CEL_CONFORMANCE");
   const std::filesystem::path folder = named != nullptr ? named : "../shared/cel-conformance";
-  if (!std::filesystem::is_directory(folder)) GTEST_SKIP() << "set JOBGATE_CEL_CONFORMANCE to the tests' folder";
+  if (named == nullptr && !std::filesystem::exists(folder))
+    GTEST_SKIP() << "set JOBGATE_CEL_CONFORMANCE to the tests' folder";
   std::map<std::string_view, int> counts;
   for (const auto& file : std::filesystem::directory_iterator(folder)) {
     if (file.path().extension() != ".textproto") continue;
@@ -99,8 +101,12 @@ TEST(CelConformance, PassesAllThatNeedsNoProtobuf) {
       }
     }
   }
-  EXPECT_GT(counts["run"], 0);
-  for (const auto& [what, count] : counts) std::cout << what << ": " << count << "\n";
+  // A file that is missing or misread, or a wider reason to leave tests out, changes these.
+  const std::map<std::string_view, int> expected = {{"run", 1370},
+                                                    {"needs protobuf messages", 113},
+                                                    {"calls a function that Kubernetes lacks", 21},
+                                                    {"needs an undeclared variable to compile", 1}};
+  EXPECT_EQ(counts, expected);
 }
 
 }  // namespace
