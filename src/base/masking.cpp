@@ -8,12 +8,13 @@ namespace jobgate {
 
 std::string MaskCredentials(std::string_view text) {
   std::string masked;
-  const char* copied = text.data();
+  size_t copied = 0;
   for (const std::string_view credential : FindCredentials(text)) {
-    masked.append(copied, credential.data()).append(kMaskStars);
-    copied = credential.data() + credential.size();
+    const size_t start = credential.data() - text.data();
+    masked.append(text.substr(copied, start - copied)).append(kMaskStars);
+    copied = start + credential.size();
   }
-  return masked.append(copied, text.data() + text.size());
+  return masked.append(text.substr(copied));
 }
 
 std::string MaskedStart(std::string_view text, size_t limit) {

@@ -72,8 +72,7 @@ class Parser {
   }
   // Notes that the term runs from the token `first` to the last one read.
   void Close(Term& term, size_t first) const {
-    const std::string_view last = tokens_[at_ - 1].text;
-    term.source = {tokens_[first].text.data(), last.data() + last.size()};
+    term.source = {tokens_[first].text.begin(), tokens_[at_ - 1].text.end()};
   }
 
   Term Conditional() {
@@ -222,7 +221,7 @@ class Parser {
 }  // namespace
 
 void FailAt(std::string_view source, std::string_view where, std::string_view message) {
-  const std::string_view before(source.data(), where.data());
+  const std::string_view before = source.substr(0, where.data() - source.data());
   const size_t line_start = before.rfind('\n') + 1;
   throw Failure(fmt::format("line {}, column {}: {}", std::ranges::count(before, '\n') + 1,
                             CountCharacters(before.substr(line_start)) + 1, message));

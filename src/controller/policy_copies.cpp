@@ -17,8 +17,10 @@ void PolicyCopies::BeginList() {
 
 void PolicyCopies::EndList() {
   const std::lock_guard lock(mutex_);
+  if (!listed_) return;
+  const auto& listed = *listed_;
   for (const auto& stored : store_.List(resource_, {}).objects) {
-    if (!listed_->contains({stored->namespace_name, stored->name})) Forget(stored->namespace_name, stored->name);
+    if (!listed.contains({stored->namespace_name, stored->name})) Forget(stored->namespace_name, stored->name);
   }
   listed_.reset();
 }

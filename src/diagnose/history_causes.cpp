@@ -264,9 +264,11 @@ std::optional<Cause> EarlierCauseOfEnd(const Evidence& evidence, const Cause& to
   // With no pod left, nothing says which attempt an Event is of, so it must be close to the end.
   const std::optional<Time> ended = ParseTime(TrueCondition(evidence.job.root, "Failed")["lastTransitionTime"].text());
   std::optional<Cause> gone = GonePodCause(evidence);
-  const bool is_in_time = gone && (!ended || (*gone->since <= *ended + seconds(1) &&
-                                              (!evidence.pods.empty() || *ended - *gone->since < kLongestBackOff)));
-  if (is_in_time) return gone;
+  if (gone && !ended) return gone;
+  if (gone && gone->since && ended) {
+    const Time since = *gone->since;
+    if (since <= *ended + seconds(1) && (!evidence.pods.empty() || *ended - since < kLongestBackOff)) return gone;
+  }
   return told.rule == kFailed ? VanishedPodCause(evidence) : std::nullopt;
 }
 

@@ -96,7 +96,9 @@ int64_t GpusForRanks(const Workload& job) {
       if (!std::ranges::all_of(source.requests, [](const auto& each) { return CertainGpus(each).has_value(); }))
         return 0;
       // With HAMi, each of a container's GPUs may be a share.
-      if (source.way == GpuSource::Way::kResource && source.Most() != Gpus(*CertainGpus(source.requests[0]))) return 0;
+      if (source.way != GpuSource::Way::kResource) continue;
+      const std::optional<int64_t> certain = CertainGpus(source.requests[0]);
+      if (!certain || source.Most() != Gpus(*certain)) return 0;
     }
     sum.Add(pod, role.replicas);
   }

@@ -20,7 +20,7 @@ DeviceRequest ReadDeviceRequest(const Field& field, std::string_view name) {
   if (mode && !request.all && mode.text() != "ExactCount" && !(mode.is_string() && mode.text().empty())) return request;
   // The API server takes a 0 for no count at all.
   const std::optional<int64_t> count = field["count"] && !request.all ? field["count"].integer() : 0;
-  if (count >= 0) request.count = std::max<int64_t>(*count, 1);
+  if (count && *count >= 0) request.count = std::max<int64_t>(*count, 1);
   return request;
 }
 

@@ -219,7 +219,8 @@ int64_t Gpus::whole() const {
 Quantity Gpus::quantity() const {
   const int64_t thousandths = sevenths_.millis();
   if (thousandths == INT64_MAX || sevenths_.IsMultipleOf(Quantity(kSevenths))) return Quantity(whole());
-  return *Quantity::Parse("1m") * (thousandths / kSevenths + (thousandths % kSevenths > 0 ? 1 : 0));
+  const int64_t millis = thousandths / kSevenths + (thousandths % kSevenths > 0 ? 1 : 0);
+  return Quantity::Parse(fmt::format("{}m", millis)).value_or(Quantity(whole()));
 }
 
 std::string Gpus::str() const {

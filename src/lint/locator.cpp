@@ -92,7 +92,8 @@ void Locator::Attach(std::vector<Finding> findings, const SourceDocument& docume
   if (findings.empty()) return;
   result.editable = {static_cast<size_t>(document.text.data() - text_.data()), document.text.size(), dialect_, prefix};
   const Cell& object = ValueAt(*document.value, prefix);
-  if (std::exchange(searched_, &document) != &document) credentials_.emplace(*document.value);
+  if (std::exchange(searched_, &document) != &document || !credentials_) credentials_.emplace(*document.value);
+  const KnownCredentials& credentials = *credentials_;
   std::set<int> secret_lines;
   for (Finding& finding : findings) {
     const Position position = Find(document, prefix / finding.path);
@@ -104,7 +105,7 @@ void Locator::Attach(std::vector<Finding> findings, const SourceDocument& docume
   }
   for (LocatedFinding& located : result.findings) {
     if (!secret_lines.contains(located.position.line)) AddExcerpt(located);
-    if (credentials_->Mask(located.excerpt) != located.excerpt) located.excerpt.clear();
+    if (credentials.Mask(located.excerpt) != located.excerpt) located.excerpt.clear();
   }
   result.SortFindings();
 }

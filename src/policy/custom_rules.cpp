@@ -87,47 +87,58 @@ void CheckWithSchema(const Policy& policy, const CustomRule& rule, const Field& 
 // Evaluates one rule's expressions, within its policy's budget.
 class ExpressionCheck {
  public:
-  ExpressionCheck(const CustomRule& rule, JobModel& model, InputsReader* inputs, PolicyBudget& budget)
-      : rule_(rule), model_(model), inputs_(inputs), budget_(budget) {}
+  ExpressionCheck(const CustomRule& rule, const cel::Expression& expression, JobModel& model, InputsReader* inputs,
+                  PolicyBudget& budget)
+      : rule_(rule), expression_(expression), model_(model), inputs_(inputs), budget_(budget) {}
 
   Unknown unknown() const { return unknown_; }
 
   // False if this target has failed for want of budget, as every other would.
   bool Check(const RuleTarget& target, Findings& out) {
-    const cel::Value result = Evaluate(*rule_.expression, target);
+    const Evaluated evaluated = Evaluate(expression_, target);
+    const cel::Value& result = evaluated.result;
     const JobModel::Reads reads = model_.reads();
-    const bool is_spent = evaluation_->exhausted() && budget_.checks <= 0;
+    const bool is_spent = evaluated.evaluation.exhausted() && budget_.checks <= 0;
     if (reads.unknown_namespace || (reads.unknown_user && !result.is_true())) {
       unknown_ = reads.unknown_namespace ? Unknown::kNamespace : Unknown::kUser;
     } else if (!result.is_true()) {
-      Report(target, result, reads, out);
+      Report(target, evaluated, reads, out);
     }
     return !is_spent;
   }
 
  private:
-  cel::Value Evaluate(const cel::Expression& expression, const RuleTarget& target) {
+  // Both last until the next call of Evaluate.
+  struct Evaluated {
+    cel::Value result;
+    const cel::Evaluation& evaluation;
+  };
+
+  Evaluated Evaluate(const cel::Expression& expression, const RuleTarget& target) {
     const int64_t allowed = std::clamp<int64_t>(budget_.checks, 0, cel::kMaxExpressionCost);
-    cel::Value result = model_.Evaluate(expression, target, evaluation_.emplace(std::min(allowed, kLightCost)));
-    if (evaluation_->exhausted() && allowed > kLightCost) {
+    cel::Evaluation* evaluation = &evaluation_.emplace(std::min(allowed, kLightCost));
+    cel::Value result = model_.Evaluate(expression, target, *evaluation);
+    if (evaluation->exhausted() && allowed > kLightCost) {
       Budget::Announce(Budget::kHeavy);
-      result = model_.Evaluate(expression, target, evaluation_.emplace(allowed));
+      evaluation = &evaluation_.emplace(allowed);
+      result = model_.Evaluate(expression, target, *evaluation);
     }
-    budget_.checks -= evaluation_->cost();
-    Budget::Spend(static_cast<size_t>(evaluation_->cost()) * kBytesPerCost);
-    return result;
+    budget_.checks -= evaluation->cost();
+    Budget::Spend(static_cast<size_t>(evaluation->cost()) * kBytesPerCost);
+    return {result, *evaluation};
   }
 
-  void Report(const RuleTarget& target, const cel::Value& result, const JobModel::Reads& reads, Findings& out) {
-    const Field field = model_.LastField(target, *evaluation_);
+  void Report(const RuleTarget& target, const Evaluated& evaluated, const JobModel::Reads& reads, Findings& out) {
+    const cel::Value& result = evaluated.result;
+    const bool was_cut_short = evaluated.evaluation.exhausted();
+    const Field field = model_.LastField(target, evaluated.evaluation);
     Origin origin = OwnOriginOf(field);
     const bool has_value = field && !field.cell().is_structured();
     // With its runtime unknown, a job's pods are known only as far as the job itself spells them out.
     const bool uncertain = !result.is_false() || (reads.pods && (!has_value || !origin.note.empty()));
-    if (uncertain && !evaluation_->exhausted() && HasUnknownPods(model_.job())) return;
+    if (uncertain && !was_cut_short && HasUnknownPods(model_.job())) return;
     if (origin.path.empty() && !origin.note.empty()) origin = model_.job().root["spec"].origin();
 
-    const bool was_cut_short = evaluation_->exhausted();
     std::string message = result.is_false() ? MessageFor(target) : DescribeFailure(result);
     Finding& finding = out.Add(rule_.severity, std::move(origin), std::move(message), rule_.fix);
     // The field that was read last can change with an unrelated edit, so it is no part of the fault's identity.
@@ -137,7 +148,7 @@ class ExpressionCheck {
                     target.container != nullptr ? target.container->name : "", result.is_false() ? "" : "error");
     if (inputs_ == nullptr) return;
     // A check that was cut short stands for the targets after it too.
-    finding.inputs = was_cut_short ? inputs_->OfWholeJob() : inputs_->Of(*rule_.expression, target, budget_.inputs);
+    finding.inputs = was_cut_short ? inputs_->OfWholeJob() : inputs_->Of(expression_, target, budget_.inputs);
     Budget::Spend(finding.inputs->sizes.whole.size() * sizeof(double));
     if (has_value && !reads.size) finding.inputs->last_value = fmt::format("{:016x}", HashText(field.Dump()));
   }
@@ -152,13 +163,14 @@ class ExpressionCheck {
 
   std::string MessageFor(const RuleTarget& target) {
     if (rule_.message_expression) {
-      const cel::Value text = Evaluate(*rule_.message_expression, target);
+      const cel::Value text = Evaluate(*rule_.message_expression, target).result;
       if (text.is(cel::Type::kString) && !Trim(text.text()).empty()) return Shorten(Trim(text.text()), kLongestMessage);
     }
-    return !rule_.message.empty() ? rule_.message : "this is false: " + Shorten(rule_.expression->source(), 200);
+    return !rule_.message.empty() ? rule_.message : "this is false: " + Shorten(expression_.source(), 200);
   }
 
   const CustomRule& rule_;
+  const cel::Expression& expression_;
   JobModel& model_;
   InputsReader* inputs_;
   PolicyBudget& budget_;
@@ -211,9 +223,12 @@ Unknown CheckCustomRule(const Policy& policy, const CustomRule& rule, JobModel& 
                         PolicyBudget& budget, Findings& out) {
   const RuleInfo described{.id = rule.id};
   out.Begin(described, policy.name);
-  ExpressionCheck check(rule, model, inputs, budget);
+  if (rule.expression) {
+    ExpressionCheck check(rule, *rule.expression, model, inputs, budget);
+    model.ForEachTarget(rule.target, [&](const RuleTarget& target) { return check.Check(target, out); });
+    return check.unknown();
+  }
   model.ForEachTarget(rule.target, [&](const RuleTarget& target) {
-    if (rule.expression) return check.Check(target, out);
     CheckWithSchema(policy, rule,
                     target.container != nullptr ? target.container->field
                     : target.role != nullptr    ? target.role->pod
@@ -221,7 +236,7 @@ Unknown CheckCustomRule(const Policy& policy, const CustomRule& rule, JobModel& 
                     out);
     return true;
   });
-  return check.unknown();
+  return Unknown::kNothing;
 }
 
 }  // namespace jobgate

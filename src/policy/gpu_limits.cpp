@@ -237,8 +237,9 @@ bool CapsGpus(const Policy& policy) {
 }
 
 void CheckGpuLimit(const Policy& policy, JobModel& model, Findings& out) {
-  const Workload& job = model.job();
+  if (!policy.limits.gpus) return;
   const Gpus limit(*policy.limits.gpus);
+  const Workload& job = model.job();
   for (const GpuSizes& sizes : GpuSizesOf(model)) {
     GpuTally tally;
     for (size_t i = 0; i < job.roles.size(); ++i) {
@@ -257,8 +258,9 @@ void CheckGpuLimit(const Policy& policy, JobModel& model, Findings& out) {
 }
 
 void CheckPodGpuLimit(const Policy& policy, JobModel& model, Findings& out) {
-  const Workload& job = model.job();
+  if (!policy.limits.pod_gpus) return;
   const Gpus limit(*policy.limits.pod_gpus);
+  const Workload& job = model.job();
   const std::vector<GpuSizes> all = GpuSizesOf(model);
   for (size_t i = 0; i < job.roles.size(); ++i) {
     const Role& role = job.roles[i];

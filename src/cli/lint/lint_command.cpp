@@ -191,7 +191,7 @@ class LintRun {
     const auto show_progress = [&] { progress_.SetStage(fmt::format("{} of {} files", done, inputs_.files.size())); };
     show_progress();
     inputs_.troubles = LintFiles(inputs_, options_, [&](std::vector<Result>& results) {
-      if (baseline_) UseBaseline(inputs_.files[done], results);
+      if (baseline_) UseBaseline(*baseline_, inputs_.files[done], results);
       notes.AddFile(results);
       for (const Result& result : results) {
         tally.Add(result);
@@ -208,22 +208,20 @@ class LintRun {
       const std::string text = "standard input is empty, so lint read " + Printable(Join(arguments_.paths, ", "));
       tally.judged() > 0 ? tally.notes.push_back({text}) : inputs_.troubles.push_back(text + ", and found no job");
     }
-    if (baseline_) FinishBaseline(tally);
+    if (baseline_) FinishBaseline(*baseline_, tally);
     if (report) report->Finish(tally);
     std::cout.flush();
     if (!report || (arguments_.output != "text" && arguments_.output != "github")) PrintForTheLog(tally, has_report);
     return tally;
   }
 
-  void UseBaseline(const Input& input, std::vector<Result>& results) {
-    Baseline& baseline = baseline_.value();
+  void UseBaseline(Baseline& baseline, const Input& input, std::vector<Result>& results) {
     baseline.Cover(input.name());
     for (Result& result : results)
       writes_baseline() ? baseline.Record(result) : baseline.Apply(result, options_.strict);
   }
 
-  void FinishBaseline(Tally& tally) {
-    Baseline& baseline = baseline_.value();
+  void FinishBaseline(Baseline& baseline, Tally& tally) {
     baseline.CoverDeletedFiles(arguments_.paths);
     if (writes_baseline()) return;
     tally.mended = baseline.CountMended();

@@ -64,7 +64,7 @@ class Attempt {
 
   Ending Read() {
     const JudgedError* blaming = FirstSymptom();
-    if (blaming != nullptr) SetPeerError(*blaming);
+    if (blaming != nullptr && blaming->symptom) SetPeerError(*blaming, *blaming->symptom);
     const JudgedError* best = nullptr;
     Certainty certainty = Certainty::kDoubtful;
     for (const JudgedError& error : errors_) {
@@ -232,10 +232,10 @@ class Attempt {
     ending_.last_line = last;
   }
 
-  void SetPeerError(const JudgedError& error) {
+  void SetPeerError(const JudgedError& error, Symptom symptom) {
     static const Pattern kPeer(R"((?:by peer|Read error|by remote peer) \[?([\w.:-]+?)[\]<])");
     static const Pattern kEnqueued(R"([Ll]ast enqueued (?:NCCL )?work: (\d{1,15}))");
-    PeerError peer{.symptom = *error.symptom, .time = error.time, .text = QuoteSymptom(error.telling_line)};
+    PeerError peer{.symptom = symptom, .time = error.time, .text = QuoteSymptom(error.telling_line)};
     for (const std::string_view line : error.logged->message) kPeer.In(line, &peer.peer);
     for (const JudgedError& other : errors_) {
       if (!other.symptom) continue;

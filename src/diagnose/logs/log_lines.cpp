@@ -103,13 +103,14 @@ std::string MaskLines(std::span<const LogLine> lines) {
   std::string text;
   for (const LogLine& line : lines) text.append(line.text).append("\n");
   std::string masked;
-  const char* copied = text.data();
+  size_t copied = 0;
   for (const std::string_view credential : FindCredentials(text)) {
-    masked.append(copied, credential.data()).append("***");
+    const size_t start = credential.data() - text.data();
+    masked.append(text, copied, start - copied).append("***");
     for (auto breaks = std::ranges::count(credential, '\n'); breaks > 0; --breaks) masked += "\n***";
-    copied = credential.data() + credential.size();
+    copied = start + credential.size();
   }
-  return masked.append(std::string_view(text).substr(static_cast<size_t>(copied - text.data())));
+  return masked.append(text, copied);
 }
 
 // The lines from `begin` up to `end`.

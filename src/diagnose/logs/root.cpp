@@ -12,6 +12,12 @@ namespace {
 using Proof = Root::Proof;
 using RunPods = std::vector<const RunPod*>;
 
+// A pod with an error of its own.
+struct Failed {
+  const RunPod* pod = nullptr;
+  const OwnError* error = nullptr;
+};
+
 // Nodes' clocks differ, and a status has only whole seconds.
 constexpr std::chrono::seconds kSkew{2};
 // A container that is killed from outside ends, and says so in its status, this long after its process at most.
@@ -33,23 +39,27 @@ bool IsUnread(const RunPod& one) {
 class RootFinder {
  public:
   explicit RootFinder(std::span<const RunPod> pods) : pods_(pods) {
-    // A launcher whose processes have left with 0 may still complain that its peers never finished.
-    followers_ = Those([](const RunPod& one) { return one.ending.of_peer && one.state != RunPod::State::kSucceeded; });
-    std::ranges::stable_sort(followers_, {}, [](const RunPod* one) { return one->ending.of_peer->time; });
-    for (const RunPod& one : pods) survived_.insert(one.ending.survived.begin(), one.ending.survived.end());
+    for (const RunPod& one : pods) {
+      // A launcher whose processes have left with 0 may still complain that its peers never finished.
+      if (one.ending.of_peer && one.state != RunPod::State::kSucceeded)
+        followers_.push_back({&one, &*one.ending.of_peer});
+      survived_.insert(one.ending.survived.begin(), one.ending.survived.end());
+    }
+    std::ranges::stable_sort(followers_, {}, [](const Follower& one) { return one.blame->time; });
   }
 
   std::optional<Root> Find() const {
     if (std::optional<Root> root = FirstSureFailure()) return DeathBehind(*root).value_or(*root);
-    const RunPods likely = WithError(Certainty::kLikely);
-    RunPods clear = likely;
-    std::erase_if(clear, [](const RunPod* one) { return one->ending.own->is_vague; });
+    const std::vector<Failed> likely = WithError(Certainty::kLikely);
+    std::vector<Failed> clear = likely;
+    std::erase_if(clear, [](const Failed& one) { return one.error->is_vague; });
     if (!clear.empty()) return Rooted(Proof::kOwnError, LastOutlived(clear));
-    if (likely.size() == 1 || (followers_.empty() && !likely.empty())) return Rooted(Proof::kOwnError, likely.front());
+    if (likely.size() == 1 || (followers_.empty() && !likely.empty()))
+      return Rooted(Proof::kOwnError, likely.front().pod);
     if (followers_.empty()) return WithNoFollower();
     if (std::optional<Root> root = AbsentPod()) return root;
-    if (!likely.empty()) return Rooted(Proof::kOwnError, likely.front());
-    if (const RunPods doubtful = WithError(Certainty::kDoubtful); !doubtful.empty())
+    if (!likely.empty()) return Rooted(Proof::kOwnError, likely.front().pod);
+    if (const std::vector<Failed> doubtful = WithError(Certainty::kDoubtful); !doubtful.empty())
       return Rooted(Proof::kOwnError, LastOutlived(doubtful));
     return AmongFollowers();
   }
@@ -65,31 +75,35 @@ class RootFinder {
   }
 
   // The earliest first. An error that one pod survived was caught in the others too.
-  RunPods WithError(Certainty certainty) const {
-    RunPods found = Those([&](const RunPod& one) {
+  std::vector<Failed> WithError(Certainty certainty) const {
+    std::vector<Failed> found;
+    for (const RunPod& one : pods_) {
       const std::optional<OwnError>& own = one.ending.own;
-      return own && own->certainty == certainty &&
-             (certainty != Certainty::kLikely || !survived_.contains(own->likeness));
-    });
-    std::ranges::stable_sort(found, {}, [](const RunPod* one) { return one->ending.own->time; });
+      if (!own || own->certainty != certainty) continue;
+      if (certainty != Certainty::kLikely || !survived_.contains(own->likeness)) found.push_back({&one, &*own});
+    }
+    std::ranges::stable_sort(found, {}, [](const Failed& one) { return one.error->time; });
     if (certainty != Certainty::kDoubtful) return found;
     std::map<uint64_t, int> alike;
-    for (const RunPod* one : found) ++alike[one->ending.own->likeness];
-    std::erase_if(found, [&](const RunPod* one) { return alike[one->ending.own->likeness] > 1; });
+    for (const Failed& one : found) ++alike[one.error->likeness];
+    std::erase_if(found, [&](const Failed& one) { return alike[one.error->likeness] > 1; });
     return found;
   }
 
   // The run outlived all but the last of these errors. Returns the first pod that had that one.
-  static const RunPod* LastOutlived(const RunPods& ordered) {
-    return *std::ranges::find(ordered, ordered.back()->ending.own->likeness,
-                              [](const RunPod* one) { return one->ending.own->likeness; });
+  static const RunPod* LastOutlived(const std::vector<Failed>& ordered) {
+    const auto likeness = [](const Failed& one) { return one.error->likeness; };
+    return std::ranges::find(ordered, likeness(ordered.back()), likeness)->pod;
   }
 
   Root Rooted(Proof proof, const RunPod* pod, RunPods suspects = {}) const {
-    return {proof, pod, std::move(suspects), followers_.empty() ? nullptr : followers_.front()};
+    Root root{proof, pod, std::move(suspects)};
+    if (const std::optional<OwnError>& own = pod->ending.own; own && proof == Proof::kOwnError) root.error = &*own;
+    if (!followers_.empty()) root.first_follower = followers_.front();
+    return root;
   }
 
-  const PeerError& first_blame() const { return *followers_.front()->ending.of_peer; }
+  const PeerError& first_blame() const { return *followers_.front().blame; }
 
   std::optional<Root> FirstSureFailure() const {
     std::optional<Root> first;
@@ -121,31 +135,29 @@ class RootFinder {
 
   // A follower may give up, in words of its own, before the root's launcher has noticed a fatal signal.
   std::optional<Root> DeathBehind(const Root& first) const {
-    if (first.proof != Proof::kOwnError) return std::nullopt;
-    const OwnError& error = *first.pod->ending.own;
+    if (first.error == nullptr) return std::nullopt;
+    const OwnError& error = *first.error;
     if (error.is_programs || error.is_signal || error.failure_class != nullptr || !error.place.empty())
       return std::nullopt;
-    for (const RunPod* one : WithError(Certainty::kSure)) {
-      const OwnError& death = *one->ending.own;
-      if (death.is_signal && death.time <= error.time + kTimeToEnd) return Rooted(Proof::kOwnError, one);
+    for (const auto [pod, death] : WithError(Certainty::kSure)) {
+      if (death->is_signal && death->time <= error.time + kTimeToEnd) return Rooted(Proof::kOwnError, pod);
     }
     return std::nullopt;
   }
 
   // No pod has a clear error, and none blames a peer.
   std::optional<Root> WithNoFollower() const {
-    RunPods ended = WithError(Certainty::kWordless);
+    std::vector<Failed> ended = WithError(Certainty::kWordless);
     if (ended.empty()) ended = WithError(Certainty::kStopped);
-    if (ended.empty() || ended.front()->ending.own->is_bare || !ended.front()->log_was_read) return std::nullopt;
-    const auto differs = [&](const RunPod* one) {
-      return one->ending.own->likeness != ended.front()->ending.own->likeness;
-    };
+    if (ended.empty()) return std::nullopt;
+    const Failed& first = ended.front();
+    if (first.error->is_bare || !first.pod->log_was_read) return std::nullopt;
+    const auto differs = [&](const Failed& one) { return one.error->likeness != first.error->likeness; };
     if (std::ranges::any_of(ended, differs)) return std::nullopt;
     // An exit code that all share is not the same error.
-    const Ending& first = ended.front()->ending;
-    if (ended.size() > 1 && first.own->certainty == Certainty::kWordless && first.last_remark.empty())
+    if (ended.size() > 1 && first.error->certainty == Certainty::kWordless && first.pod->ending.last_remark.empty())
       return std::nullopt;
-    return Rooted(Proof::kOwnError, ended.front());
+    return Rooted(Proof::kOwnError, first.pod);
   }
 
   // A pod whose process hangs says nothing, or only what its launcher was told when the others gave up.
@@ -160,8 +172,10 @@ class RootFinder {
       return Those([state](const RunPod& one) { return one.state == state; });
     };
     // The likelier come first: a pod that is silent may only be waiting for one of the others.
-    RunPods wordless = WithError(Certainty::kWordless);
-    std::erase_if(wordless, [](const RunPod* one) { return IsUnread(*one); });
+    RunPods wordless;
+    for (const Failed& one : WithError(Certainty::kWordless)) {
+      if (!IsUnread(*one.pod)) wordless.push_back(one.pod);
+    }
     const RunPods groups[] = {wordless, in_state(RunPod::State::kNotStarted), in_state(RunPod::State::kSucceeded),
                               in_state(RunPod::State::kGone),
                               Those([this](const RunPod& one) { return IsSilent(one) || IsUnread(one); })};
@@ -178,7 +192,7 @@ class RootFinder {
     for (const RunPods& group : groups) {
       if (group.size() == 1) return rooted(group.front());
       if (!group.empty())
-        return Rooted(Proof::kUnsettled, followers_.size() == 1 ? followers_.front() : group.front(), group);
+        return Rooted(Proof::kUnsettled, followers_.size() == 1 ? followers_.front().pod : group.front(), group);
     }
     return std::nullopt;
   }
@@ -186,22 +200,22 @@ class RootFinder {
   // The only follower that passes `test`; null if there are none or several.
   template <typename Test>
   const RunPod* OnlyFollower(Test test) const {
-    const auto passes = [&](const RunPod* one) { return test(*one, *one->ending.of_peer); };
+    const auto passes = [&](const Follower& one) { return test(*one.pod, *one.blame); };
     const bool is_alone = followers_.size() > 1 && std::ranges::count_if(followers_, passes) == 1;
-    return is_alone ? *std::ranges::find_if(followers_, passes) : nullptr;
+    return is_alone ? std::ranges::find_if(followers_, passes)->pod : nullptr;
   }
 
   const RunPod* OddOneOut() const {
     std::optional<int64_t> fewest;
     std::optional<int> alone;
-    for (const RunPod* one : followers_) {
-      const PeerError& blame = *one->ending.of_peer;
+    for (const Follower& one : followers_) {
+      const PeerError& blame = *one.blame;
       if (!alone) alone = blame.alone_at_barrier;
       if (blame.last_enqueued) fewest = std::min(fewest.value_or(*blame.last_enqueued), *blame.last_enqueued);
     }
     if (alone) return OnlyFollower([&](const RunPod& one, const PeerError&) { return IndexOf(one) == alone; });
     if (first_blame().symptom != Symptom::kTimedOut) return nullptr;
-    const auto has_count = [](const RunPod* one) { return one->ending.of_peer->last_enqueued.has_value(); };
+    const auto has_count = [](const Follower& one) { return one.blame->last_enqueued.has_value(); };
     if (std::ranges::all_of(followers_, has_count))
       return OnlyFollower([&](const RunPod&, const PeerError& blame) { return blame.last_enqueued == fewest; });
     // It came to the collective after the others had given up, and found them gone.
@@ -215,14 +229,14 @@ class RootFinder {
     if (first_blame().symptom <= Symptom::kAwaitsPeers) {
       const RunPod* outside =
           OnlyFollower([](const RunPod&, const PeerError& blame) { return blame.symptom == Symptom::kCannotConnect; });
-      return Rooted(Proof::kNeverMet, outside != nullptr ? outside : followers_.front());
+      return Rooted(Proof::kNeverMet, outside != nullptr ? outside : followers_.front().pod);
     }
     const RunPod* odd = OddOneOut();
-    return odd != nullptr ? Rooted(Proof::kOddOneOut, odd) : Rooted(Proof::kUnsettled, followers_.front());
+    return odd != nullptr ? Rooted(Proof::kOddOneOut, odd) : Rooted(Proof::kUnsettled, followers_.front().pod);
   }
 
   std::span<const RunPod> pods_;
-  RunPods followers_;  // The earliest first.
+  std::vector<Follower> followers_;  // The earliest first.
   std::set<uint64_t> survived_;
 };
 

@@ -8,6 +8,12 @@
 
 namespace jobgate::logs {
 
+// A pod that blames a peer.
+struct Follower {
+  const RunPod* pod = nullptr;
+  const PeerError* blame = nullptr;
+};
+
 // The pod with which a run's failure began, and how that is known.
 struct Root {
   enum class Proof {
@@ -21,12 +27,13 @@ struct Root {
 
   Proof proof = Proof::kUnsettled;
   const RunPod* pod = nullptr;
-  std::vector<const RunPod*> suspects;     // For kUnsettled.
-  const RunPod* first_follower = nullptr;  // The first to blame a peer; null if none does.
+  std::vector<const RunPod*> suspects;  // For kUnsettled.
+  const OwnError* error = nullptr;      // That of `pod`, for kOwnError and else null.
+  Follower first_follower;              // Both are null if no pod blames a peer.
 
   // Reading more of the logs could not change it.
   bool is_sure() const {
-    return proof == Proof::kDisrupted || (proof == Proof::kOwnError && pod->ending.own->certainty == Certainty::kSure);
+    return proof == Proof::kDisrupted || (error != nullptr && error->certainty == Certainty::kSure);
   }
 };
 

@@ -62,8 +62,8 @@ class RunWording {
     const bool read_any = std::ranges::any_of(pods_, &RunPod::log_was_read);
     cause_ = {
         .rule = stuck::kExitCode, .outlook = Outlook::kFinal, .evidence = read_any ? Basis::kLog : Basis::kMessage};
-    if (root_.proof == Root::Proof::kOwnError) {
-      WordOwnError(*root_.pod, *root_.pod->ending.own);
+    if (root_.error != nullptr) {
+      WordOwnError(*root_.pod, *root_.error);
     } else if (root_.proof == Root::Proof::kAbsence || root_.proof == Root::Proof::kOddOneOut) {
       WordSuspect(*root_.pod);
     } else if (!WordPodOnBadNode()) {
@@ -109,11 +109,10 @@ class RunWording {
     return one.ending.own && root.ending.own && one.ending.own->likeness == root.ending.own->likeness;
   }
 
-  const PeerError& first_blame() const { return *root_.first_follower->ending.of_peer; }
+  const PeerError& first_blame() const { return *root_.first_follower.blame; }
 
-  Time FailedAt(const RunPod& one) const {
-    const bool by_own = root_.proof == Root::Proof::kOwnError;
-    return std::chrono::floor<std::chrono::seconds>(by_own ? one.ending.own->time : first_blame().time);
+  Time FailedAt() const {
+    return std::chrono::floor<std::chrono::seconds>(root_.error != nullptr ? root_.error->time : first_blame().time);
   }
 
   std::optional<std::string> SignAgainst(const RunPod& one, Time at) const {
@@ -130,7 +129,7 @@ class RunWording {
   // It may be what kept the others waiting, or only what their leaving led to.
   bool CameAfterTheFollowers(const RunPod& reporter, const OwnError& error) const {
     constexpr std::chrono::seconds kLongAfter{30};
-    return root_.first_follower != nullptr && root_.first_follower != &reporter &&
+    return root_.first_follower.pod != nullptr && root_.first_follower.pod != &reporter &&
            error.time > first_blame().time + kLongAfter;
   }
 
@@ -190,7 +189,7 @@ class RunWording {
     if (kind != nullptr && kind->fault == Fault::kNode &&
         (is_everywhere || (!error.host.empty() && !IsCalled(culprit, error.host))))
       ApplyClass(*kind, nullptr, {}, cause_);
-    const std::optional<std::string> sign = SignAgainst(culprit, FailedAt(*root_.pod));
+    const std::optional<std::string> sign = SignAgainst(culprit, FailedAt());
     if (!sign) return;
     const bool is_jobs =
         kind == nullptr ? error.is_programs : kind->fault == Fault::kJob || kind->fault == Fault::kImage;
@@ -233,7 +232,7 @@ class RunWording {
     if (suspect.state == RunPod::State::kGone)
       cause_.fix =
           "look for its log wherever the cluster keeps them; to keep it next time, have the operator leave its pods";
-    if (const std::optional<std::string> sign = SignAgainst(suspect, FailedAt(suspect)))
+    if (const std::optional<std::string> sign = SignAgainst(suspect, FailedAt()))
       BlameNode(*suspect.pod, *sign, cause_);
   }
 
@@ -243,7 +242,7 @@ class RunWording {
     // One list then costs less than a call for each.
     if (pods_.size() > kMostNodesFetched) evidence_.job.context->List("nodes", {});
     for (const RunPod& one : pods_) {
-      const std::optional<std::string> sign = SignAgainst(one, FailedAt(one));
+      const std::optional<std::string> sign = SignAgainst(one, FailedAt());
       if (!sign) continue;
       root_.pod = &one;
       cause_.message =
@@ -258,7 +257,7 @@ class RunWording {
   void WordUnsettled() {
     const RunPod& first = *root_.pod;
     Name(first);
-    if (root_.proof == Root::Proof::kNeverMet) {
+    if (root_.proof == Root::Proof::kNeverMet && first.ending.of_peer) {
       cause_.message = fmt::format("the pods never all met, and none shows an error of its own; {}{} says: {}",
                                    NameOf(first), Whereabouts(first), first.ending.of_peer->text);
       return ApplyClass(ClassCalled(kRendezvous), first.pod, first.log.source.container, cause_);
@@ -272,7 +271,7 @@ class RunWording {
         std::ranges::count_if(pods_, [](const RunPod& one) { return one.ending.of_peer.has_value(); });
     cause_.message =
         fmt::format("the logs do not settle which pod failed first: {} of {} only blamed a peer, first {}: {}",
-                    followers, Count(std::ssize(pods_), "pod"), NameOf(*root_.first_follower), first_blame().text);
+                    followers, Count(std::ssize(pods_), "pod"), NameOf(*root_.first_follower.pod), first_blame().text);
     if (!root_.suspects.empty()) {
       cause_.message += fmt::format("; it may be any of {}", names.empty() ? "the pods that are gone" : SomeOf(names));
     }

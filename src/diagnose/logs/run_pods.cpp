@@ -164,9 +164,10 @@ void ReadEndings(LogReader& reader, std::vector<RunPod>& pods) {
   std::vector<LogReading> readings = reader.Read(wanted, /*further_back=*/false);
   for (size_t i = 0; i < order.size(); ++i) {
     RunPod& pod = *order[i];
-    pod.log_was_read = readings[i].ending.has_value();
+    std::optional<Ending>& ending = readings[i].ending;
+    pod.log_was_read = ending.has_value();
     pod.log_has_more = readings[i].has_more;
-    if (pod.log_was_read) pod.ending = *std::move(readings[i].ending);
+    if (ending) pod.ending = *std::move(ending);
     if (IsSure(pod.ending) || pod.ending.of_peer) continue;
     Ending told = ReadEnding(SplitLog(pod.termination_message, pod.log.end.time), pod.log.end);
     const bool log_is_bare = !pod.ending.own || pod.ending.own->is_bare;
@@ -190,7 +191,7 @@ void ReadFurtherBack(LogReader& reader, std::vector<RunPod>& pods) {
   for (const RunPod* pod : order) wanted.push_back(pod->log);
   std::vector<LogReading> readings = reader.Read(wanted, /*further_back=*/true);
   for (size_t i = 0; i < order.size(); ++i) {
-    if (readings[i].ending) order[i]->ending = *std::move(readings[i].ending);
+    if (std::optional<Ending>& ending = readings[i].ending) order[i]->ending = *std::move(ending);
   }
   if (std::ranges::any_of(order, [](const RunPod* pod) { return IsSure(pod->ending); })) return;
 
@@ -203,8 +204,9 @@ void ReadFurtherBack(LogReader& reader, std::vector<RunPod>& pods) {
   }
   readings = reader.Read(wanted, /*further_back=*/false);
   for (size_t i = 0; i < order.size(); ++i) {
-    if (!readings[i].ending || !IsSure(*readings[i].ending)) continue;
-    order[i]->ending = *std::move(readings[i].ending);
+    std::optional<Ending>& ending = readings[i].ending;
+    if (!ending || !IsSure(*ending)) continue;
+    order[i]->ending = *std::move(ending);
     order[i]->log = wanted[i];
     order[i]->state = PodState::kFailed;
   }

@@ -51,14 +51,16 @@ std::optional<std::string> WithoutActions(std::string_view text) {
   const std::vector<std::string_view> actions = FindActions(text);
   if (actions.empty()) return std::nullopt;
   std::string plain;
-  const char* copied = text.data();
+  size_t copied = 0;
   bool starts_line = true;
   for (const std::string_view action : actions) {
-    const std::string_view between(std::exchange(copied, action.data() + action.size()), action.data());
+    const size_t start = action.data() - text.data();
+    const std::string_view between = text.substr(copied, start - copied);
+    copied = start + action.size();
     if (const size_t last = between.find_last_not_of(" \t"); last != std::string_view::npos)
       starts_line = between[last] == '\n';
     plain += between;
-    const size_t next = text.find_first_not_of(" \t\r", copied - text.data());
+    const size_t next = text.find_first_not_of(" \t\r", copied);
     const bool ends_line = next == std::string_view::npos || text[next] == '\n' || text[next] == '{';
     if (action[1] == '{' && !(starts_line && ends_line)) {
       plain += 'x';
@@ -66,7 +68,7 @@ std::optional<std::string> WithoutActions(std::string_view text) {
     }
     plain.append(std::ranges::count(action, '\n'), '\n');
   }
-  return plain.append(copied, text.data() + text.size());
+  return plain.append(text.substr(copied));
 }
 
 SyntaxError ExplainBraces(std::string_view text, int first_line, const SyntaxError& error) {

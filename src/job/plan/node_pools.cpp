@@ -1,5 +1,6 @@
 #include "job/plan/node_pools.h"
 
+#include <fmt/core.h>
 #include <algorithm>
 
 #include "base/numbers.h"
@@ -56,8 +57,9 @@ void ReadSizesFromLabels(NodePool& pool) {
     if (most_cpus) pool.largest.Set("cpu", Quantity(*most_cpus));
     if (least_cpus) pool.smallest.Set("cpu", Quantity(*least_cpus));
     // A node's capacity is below its label, so the label gives no smallest size.
-    if (const auto mebibytes = numbers("memory").second; mebibytes > 0)
-      pool.largest.Set("memory", *Quantity::Parse("1Mi") * *mebibytes);
+    const int64_t mebibytes = numbers("memory").second.value_or(0);
+    if (const auto memory = Quantity::Parse(fmt::format("{}Mi", mebibytes)); memory && mebibytes > 0)
+      pool.largest.Set("memory", *memory);
   }
 }
 

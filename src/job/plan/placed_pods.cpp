@@ -96,8 +96,8 @@ PodFootprint ReadFootprint(const Field& pod) {
   for (const Container& container : spec.containers) {
     if (container.init && !container.is_sidecar()) continue;
     for (const Field port : container.field["ports"].items()) {
-      if (const auto number = port["hostPort"].integer(); number > 0)
-        footprint.host_ports.push_back(HostPortKey(*number, port));
+      if (const int64_t number = port["hostPort"].integer().value_or(0); number > 0)
+        footprint.host_ports.push_back(HostPortKey(number, port));
     }
   }
   for (const Field volume : spec.spec["volumes"].items()) {

@@ -27,8 +27,8 @@ StartPlan PlanStart(const Workload& job) {
     if (role != "Worker") continue;
     // A Master counts towards an elastic job's minimum.
     const int64_t others = FindRole(job, "Master") != nullptr ? 1 : 0;
-    if (const auto nodes = spec["elasticPolicy"]["minReplicas"].integer(); nodes > 0)
-      count = std::min(count, *nodes - others);
+    if (const int64_t nodes = spec["elasticPolicy"]["minReplicas"].integer().value_or(0); nodes > 0)
+      count = std::min(count, nodes - others);
     if (spec["enableDynamicWorker"].is_true()) count = std::min<int64_t>(count, 1);
     // Whoever lowers the gang's size expects the job to cope with fewer workers.
     if (least > 0) count = std::min<int64_t>(count, 1);

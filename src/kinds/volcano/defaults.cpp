@@ -98,8 +98,9 @@ void RestoreOperatorFields(const Workload& workload, const Workload& before, Edi
   for (const std::string_view key : {"queue", "schedulerName"}) {
     if (old_job.spec[key] && IsUnset(job.spec[key])) edits.Set(spec / key, old_job.spec[key].cell());
   }
-  if (const auto minimum = old_job.spec["minAvailable"].integer(); minimum > 0 && !job.spec["minAvailable"]) {
-    edits.Default(spec / "minAvailable", std::min(*minimum, Gang(job.tasks).replicas));
+  const int64_t minimum = old_job.spec["minAvailable"].integer().value_or(0);
+  if (minimum > 0 && !job.spec["minAvailable"]) {
+    edits.Default(spec / "minAvailable", std::min(minimum, Gang(job.tasks).replicas));
   }
   for (const Task& task : job.tasks) {
     if (task.index < old_job.tasks.size()) RestoreTaskFields(task, old_job.tasks[task.index], edits);

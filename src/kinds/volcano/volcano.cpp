@@ -56,7 +56,8 @@ class JobKind final : public Kind {
     Workload job = ReadJob(root, namespace_name, context);
     // A count that is asked for but not yet carried to its task already counts against limits.
     const std::optional<int64_t> requested = RequestedReplicas(job);
-    const Task* task = requested ? ScaledTask(job) : nullptr;
+    if (!requested) return job;
+    const Task* task = ScaledTask(job);
     if (task != nullptr && *requested > task->replicas) job.roles[task->index].max_replicas = *requested;
     return job;
   }

@@ -21,11 +21,13 @@ FileEdits EditsIn(const std::vector<Result>& results) {
   FileEdits edits;
   for (const Result& result : results) {
     if (!result.editable) continue;
+    const auto& place = *result.editable;
     for (const LocatedFinding& located : result.findings) {
-      if (!located.finding.edit) continue;
-      DocumentEdits& document = edits[result.editable->offset];
-      document.place = *result.editable;
-      document.edits.push_back({result.editable->object / located.finding.path, *located.finding.edit});
+      const Finding& finding = located.finding;
+      if (!finding.edit) continue;
+      DocumentEdits& document = edits[place.offset];
+      document.place = place;
+      document.edits.push_back({place.object / finding.path, *finding.edit});
     }
   }
   return edits;

@@ -28,13 +28,14 @@ void RunNotes::AddFile(const std::vector<Result>& results) {
     if (!result.placeholders.empty()) {
       with_placeholders_.Add(fmt::format("{} in {}", Shorten(result.placeholders[0], 60), result.file));
     }
-    if (result.rendered_from && result.rendered_from->is_ambiguous && !result.findings.empty())
+    if (const auto& source = result.rendered_from; source && source->is_ambiguous && !result.findings.empty())
       ambiguous_sources_.Add(result.file);
-    if (!result.policies) continue;
-    matched_policies_.insert(result.policies->begin(), result.policies->end());
+    const auto& policies = result.policies;
+    if (!policies) continue;
+    matched_policies_.insert(policies->begin(), policies->end());
     if (result.namespace_name.empty()) continue;
     namespaces_.insert(result.namespace_name);
-    if (result.policies->empty() && result.unapplied.empty()) {
+    if (policies->empty() && result.unapplied.empty()) {
       without_policy_.Add(fmt::format("{} in the namespace {}", result.title(), result.namespace_name));
     }
   }

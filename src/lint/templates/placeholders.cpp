@@ -215,12 +215,14 @@ class PlaceholderReview {
     for (const auto& [path, use] : placeholders_) {
       if (use.is_name || use.in_key) continue;
       std::string text;
-      const char* copied = use.text.data();
+      size_t copied = 0;
       for (const std::string_view variable : use.variables) {
-        text.append(std::exchange(copied, variable.data() + variable.size()), variable.data());
+        const size_t start = variable.data() - use.text.data();
+        text.append(use.text, copied, start - copied);
+        copied = start + variable.size();
         text += value.is_number() ? DumpJson(value) : "1";
       }
-      text.append(copied, use.text.data() + use.text.size());
+      text.append(use.text, copied);
       filled.Set(path, use.variables[0] == use.text ? value : Json(text));
     }
     return filled.changed() ? filled.result() : nullptr;

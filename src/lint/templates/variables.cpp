@@ -56,17 +56,19 @@ std::string_view VariableName(std::string_view variable) {
 
 std::string MaskVariables(std::string_view text, bool braces_too) {
   std::string masked;
-  const char* copied = text.data();
+  size_t copied = 0;
   for (const std::string_view variable : FindVariables(text)) {
     if (IsInBraces(variable) && !braces_too) continue;
-    masked.append(std::exchange(copied, variable.data() + variable.size()), variable.data());
+    const size_t start = variable.data() - text.data();
+    masked.append(text, copied, start - copied);
+    copied = start + variable.size();
     for (const char c : variable) {
       const size_t which = kMaskedPunctuation.find(c);
       if (which != std::string_view::npos) masked += kMaskStart;
       masked += which == std::string_view::npos ? c : static_cast<char>(0x80 + which);
     }
   }
-  return masked.append(copied, text.data() + text.size());
+  return masked.append(text, copied);
 }
 
 void Unmask(std::string& text) {

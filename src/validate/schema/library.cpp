@@ -19,8 +19,9 @@ Document MemberOf(const Document& map, std::string_view key) {
 Document ReadSchemaYaml(std::string_view text, std::string_view file) {
   const std::vector<SourceDocument> documents = ReadDocuments(text);
   if (documents.empty()) return nullptr;
-  if (documents[0].error) throw Failure(fmt::format("schemas/{}: {}", file, documents[0].error->message));
-  return documents[0].value;
+  const SourceDocument& first = documents.front();
+  if (first.error) throw Failure(fmt::format("schemas/{}: {}", file, first.error->message));
+  return first.value;
 }
 
 // The generated file has a line for each definition.

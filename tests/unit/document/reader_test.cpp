@@ -162,8 +162,8 @@ TEST(Reader, NamesTheCauseOfAnError) {
     SCOPED_TRACE(c.text.substr(0, 40));
     const auto documents = ReadDocuments(c.text);
     ASSERT_TRUE(documents.at(0).error);
-    EXPECT_THAT(documents[0].error->message, HasSubstr(c.cause));
-    EXPECT_EQ(documents[0].error->position.line, c.line);
+    EXPECT_THAT(documents[0].error.value().message, HasSubstr(c.cause));
+    EXPECT_EQ(documents[0].error.value().position.line, c.line);
   }
 }
 

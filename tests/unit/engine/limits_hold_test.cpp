@@ -146,9 +146,9 @@ class LimitsHold : public testing::TestWithParam<std::string> {
               Pick({"jobgate.dev/failed", "jobgate.dev/defaults", "jobgate.dev/exceptions"}),
           {"null", "x", R"('{"v":1,"added":{"metadata":{"labels":{"team":"a"}}}}')", R"('["held/0","held/1"]')"});
     }
-    if (move == 5 || move == 6) set(*resources / "limits" / "nvidia.com/gpu", {"null", "1", "8", "24"});
-    if (move == 7) set(*resources / "limits" / "amd.com/gpu", {"null", "1", "24"});
-    if (move == 8) set(*resources / "limits" / "cpu", {"4", "13", "200"});
+    if (move == 5 || move == 6) set(resources.value() / "limits" / "nvidia.com/gpu", {"null", "1", "8", "24"});
+    if (move == 7) set(resources.value() / "limits" / "amd.com/gpu", {"null", "1", "24"});
+    if (move == 8) set(resources.value() / "limits" / "cpu", {"4", "13", "200"});
     if (move == 9) set(container / "image", {"registry.example.com/a:2", "elsewhere.io/a:1", "elsewhere.io/b:1"});
     if (move == 14 && !job.deadlines.empty()) set(job.deadlines.back().origin().path, {"60", "7200", "9000", "null"});
     if (move >= 10 && GetParam() == "trainjob") return edits.result()->ToJson();

@@ -215,11 +215,11 @@ TEST(PolicyException, CanNameAJobAndRaiseALimit) {
   EXPECT_EQ(said(JaxOf(4, "big-run")), "allow ");
   EXPECT_THAT(said(JaxOf(5, "big-run")), HasSubstr("above the 4 of"));
   EXPECT_THAT(said(JaxOf(4, "other")), HasSubstr("above the 2 of"));
-  gate.context.now = *ParseTime("2026-06-20T00:00:00Z");
+  gate.context.now = ParseTime("2026-06-20T00:00:00Z").value();
   EXPECT_THAT(said(JaxOf(4, "big-run")),
               testing::AllOf(testing::StartsWith("allow"), HasSubstr("expires at 2026-07-01")));
   EXPECT_EQ(said(JaxOf(2, "big-run")), "allow ");
-  gate.context.now = *ParseTime("2026-07-01T00:00:00Z");
+  gate.context.now = ParseTime("2026-07-01T00:00:00Z").value();
   EXPECT_THAT(said(JaxOf(4, "big-run")),
               HasSubstr("above the 2 of policy test (the exception \"why\" expired at 2026-07-01"));
   EXPECT_THAT(said(JaxOf(4, "other")), testing::Not(HasSubstr("expired")));

@@ -37,7 +37,7 @@ class FakeContext : public Context {
   Lookup Find(const ObjectKey& key) const override;
   Time Now() const override { return now; }
 
-  Time now = *ParseTime("2026-06-01T12:00:00Z");
+  Time now = ParseTime("2026-06-01T12:00:00Z").value();
   bool complete = false;
 
  private:

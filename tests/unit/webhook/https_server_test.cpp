@@ -45,7 +45,7 @@ class HttpsServerTest : public testing::Test {
  protected:
   int Start() {
     const auto post = Route::Method::kPost;
-    server_.emplace(
+    server_ = std::make_unique<HttpsServer>(
         options_, identity_,
         std::vector<Route>{
             {post, "/size",
@@ -114,7 +114,7 @@ class HttpsServerTest : public testing::Test {
   TlsIdentity identity_;
   std::promise<void> held_;
   std::promise<void> released_;
-  std::optional<HttpsServer> server_;
+  std::unique_ptr<HttpsServer> server_;
 };
 
 TEST_F(HttpsServerTest, AnswersEachShapeOfRequest) {

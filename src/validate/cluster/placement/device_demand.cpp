@@ -89,7 +89,7 @@ class NodeAllocator {
     const DeviceRequest& request = alternative.request;
     if (assumed_[index]) return {.takes = false};
     Supply supply{.usable = node_.of_alternative[index]};
-    supply.count = request.all ? std::max<int64_t>(SizeOf(supply.usable), 1) : *request.count;
+    supply.count = request.all ? std::max<int64_t>(SizeOf(supply.usable), 1) : alternative.count;
     supply.takes = !request.admin_access && (supply.usable & node_.shareable).none();
     std::string taint;
     const std::pair<ShortageReason, DeviceMask> losses[] = {
@@ -266,15 +266,16 @@ bool DeviceDemand::Add(bool shared, const std::vector<ClaimRequest>& requests, c
     for (const DeviceRequest& each : request.alternatives) {
       const DeviceClasses::Class* device_class = known.Find(each.device_class);
       if (device_class == nullptr || !each.count || alternatives.size() == kMostAlternatives) return false;
+      const int64_t count = *each.count;
       const auto place = static_cast<size_t>(std::ranges::find(classes, device_class) - classes.begin());
-      text += fmt::format(" {} of {}", *each.count, each.device_class);
+      text += fmt::format(" {} of {}", count, each.device_class);
       if (place == classes.size()) {
         classes.push_back(device_class);
         for (const std::string& selector : device_class->selectors)
           text += fmt::format(" {}:{}", selector.size(), selector);
       }
       choices.push_back(alternatives.size());
-      Alternative& alternative = alternatives.emplace_back(Alternative{each, place});
+      Alternative& alternative = alternatives.emplace_back(Alternative{each, count, place});
       for (size_t i = 0; i < written.size(); ++i) {
         if (ConstraintCovers(written[i], request.name, each.name))
           alternative.constraints.push_back(claim.constraints[i]);

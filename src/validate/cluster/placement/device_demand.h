@@ -15,6 +15,7 @@ namespace jobgate::fit {
 struct DeviceDemand {
   struct Alternative {
     DeviceRequest request;
+    int64_t count = 0;  // A request whose count cannot be read is no part of a demand.
     size_t device_class = 0;
     std::vector<size_t> constraints;
   };

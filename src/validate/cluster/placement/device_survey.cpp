@@ -136,7 +136,7 @@ class DeviceReader {
       if (error.empty() || read.aborts) continue;
       read.error = std::move(error);
       // The scheduler tries the first request on every node, and stops once it has enough.
-      read.aborts = i == 0 && (alternative.request.all || std::cmp_less(passed.count(), *alternative.request.count));
+      read.aborts = i == 0 && (alternative.request.all || std::cmp_less(passed.count(), alternative.count));
     }
     if (!is_wanted) return;
     read.shareable[bit] = device.fields()["allowMultipleAllocations"].is_true();

@@ -25,9 +25,10 @@ bool HasSelectors(const DeviceRequest& request) {
 }
 
 // Returns the likes of "8 devices of gpu.nvidia.com".
-std::string WordsFor(const DeviceRequest& request) {
-  const bool is_one = !request.all && request.count == 1;
-  return fmt::format("{} of {}{}", request.all ? "all devices" : Count(*request.count, "device"),
+std::string WordsFor(const DeviceDemand::Alternative& wanted) {
+  const DeviceRequest& request = wanted.request;
+  const bool is_one = !request.all && wanted.count == 1;
+  return fmt::format("{} of {}{}", request.all ? "all devices" : Count(wanted.count, "device"),
                      Printable(Shorten(request.device_class, 100)),
                      HasSelectors(request) ? is_one ? " that matches its selectors" : " that match its selectors" : "");
 }
@@ -37,7 +38,7 @@ std::string WordsFor(const DeviceDemand& demand, bool with_shared) {
   for (const DeviceDemand::Claim& claim : demand.claims) {
     for (size_t i = 0; i < claim.requests.size() && (with_shared || !claim.shared); ++i) {
       const std::vector<size_t>& request = claim.requests[i];
-      parts.push_back(WordsFor(demand.alternatives[request.front()].request) +
+      parts.push_back(WordsFor(demand.alternatives[request.front()]) +
                       (request.size() > 1 ? " (or an alternative)" : ""));
     }
   }
@@ -93,12 +94,12 @@ class ShortageWording {
  private:
   Obstacle DescribeRequest(const DeviceShortage& shortage, const Field& field) const {
     const DeviceDemand& demand = asked_.demand;
-    const DeviceRequest& request = demand.alternatives[shortage.alternative].request;
+    const DeviceDemand::Alternative& wanted = demand.alternatives[shortage.alternative];
     const auto is_among_others = [&](const std::vector<size_t>& choices) {
       return choices.size() > 1 && std::ranges::count(choices, shortage.alternative) > 0;
     };
     const std::string claims =
-        fmt::format("{} {} {}{}", subject_, asked_.resource.empty() ? "claims" : "needs", WordsFor(request),
+        fmt::format("{} {} {}{}", subject_, asked_.resource.empty() ? "claims" : "needs", WordsFor(wanted),
                     std::ranges::any_of(demand.claims[shortage.claim].requests, is_among_others)
                         ? " (the nearest of its alternatives)"
                         : "");
@@ -153,7 +154,7 @@ int64_t LeastOfClass(const DeviceDemand& demand, const DeviceSurvey& survey, siz
   const auto taken = [&](size_t index) {
     const DeviceDemand::Alternative& each = demand.alternatives[index];
     const bool counts = each.device_class == device_class && !each.request.admin_access && !survey.assumed[index];
-    return counts ? *each.request.count : 0;
+    return counts ? each.count : 0;
   };
   int64_t devices = 0;
   for (const DeviceDemand::Claim& claim : demand.claims) {
@@ -261,20 +262,20 @@ class DeviceFilter {
     for (const std::vector<size_t>& choices : claim.requests) {
       const auto found = survey.remote.find(choices.front());
       if (candidate_.misfit || choices.size() > 1 || found == survey.remote.end()) continue;
-      const DeviceRequest& request = asked.demand.alternatives[choices.front()].request;
+      const DeviceDemand::Alternative& wanted = asked.demand.alternatives[choices.front()];
       const DeviceSurvey::Remote& remote = found->second;
-      const int64_t needed = SaturatingMultiply(*request.count, request.admin_access ? 1 : claims);
+      const int64_t needed = SaturatingMultiply(wanted.count, wanted.request.admin_access ? 1 : claims);
       if (needed > remote.devices && remote.devices != kAnyNumberOfPods) {
         candidate_.Reject(
             Obstacle{name,
-                     fmt::format("{} claims {}{}, and the cluster has {}", candidate_.pod.Subject(), WordsFor(request),
-                                 needed > *request.count ? fmt::format(", {} such pods must run at once", claims) : "",
+                     fmt::format("{} claims {}{}, and the cluster has {}", candidate_.pod.Subject(), WordsFor(wanted),
+                                 needed > wanted.count ? fmt::format(", {} such pods must run at once", claims) : "",
                                  remote.devices),
                      "claim fewer devices, or run fewer pods"});
       } else if (candidate_.UsableNodes().CountCommon(remote.reach, 1) == 0 || !candidate_.Keep(remote.reach)) {
         candidate_.Reject(Obstacle{name,
                                    fmt::format("{} claims {}, and no node that it may use reaches any",
-                                               candidate_.pod.Subject(), WordsFor(request)),
+                                               candidate_.pod.Subject(), WordsFor(wanted)),
                                    "let it use the nodes that their ResourceSlice selects"});
       }
     }
@@ -350,13 +351,14 @@ class DeviceFilter {
     for (const DeviceDemand::Claim& claim : demand.claims) {
       for (const std::vector<size_t>& choices : claim.requests) {
         const size_t index = choices.front();
-        const DeviceRequest& request = demand.alternatives[index].request;
+        const DeviceDemand::Alternative& wanted = demand.alternatives[index];
+        const DeviceRequest& request = wanted.request;
         const Field selectors = request.field["selectors"];
         if (claim.shared || choices.size() > 1 || selectors.size() == 0 || request.field["capacity"]) continue;
         if (request.admin_access || survey.assumed[index] || added.size() == kMostTerms) continue;
         Stock devices{.key = fmt::format("selectors {} {:x}", request.device_class, HashText(selectors.Dump())),
-                      .need = *request.count,
-                      .words = WordsFor(request)};
+                      .need = wanted.count,
+                      .words = WordsFor(wanted)};
         if (!added.insert(devices.key).second) continue;
         for (const DeviceSurvey::Group& group : survey.groups) {
           if (!group.outcome.free_of_alternative.empty())
@@ -382,7 +384,7 @@ class DeviceFilter {
     for (size_t i = 0; i < demand.classes.size(); ++i) {
       const std::string& name = demand.classes[i]->name;
       Stock devices{.key = fmt::format("class {} {}", name, asked.resource), .need = LeastOfClass(demand, survey, i)};
-      if (!asked.resource.empty()) devices.need = *demand.alternatives[0].request.count;
+      if (!asked.resource.empty()) devices.need = demand.alternatives[0].count;
       if (devices.need == 0) continue;
       devices.words = fmt::format("{} of {}", Count(devices.need, "device"), Printable(Shorten(name, 100)));
       for (const DeviceSurvey::Group& group : survey.groups) {

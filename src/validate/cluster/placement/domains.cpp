@@ -111,8 +111,9 @@ std::vector<DomainCounter::Seat> DomainCounter::SeatsOf(std::span<const Member> 
   std::vector<Seat> seats;
   NodeSet all;
   for (const Member& member : members) {
+    const NodeSet* among = member.among ? &*member.among : nullptr;
     for (const auto& [each, usable] : member.candidate->room()) {
-      const NodeSet nodes = member.among ? usable & *member.among : usable;
+      const NodeSet nodes = among != nullptr ? usable & *among : usable;
       const int64_t pods = std::min(each, member.candidate->pod.role->replicas);
       nodes.ForEach([&](uint32_t node) { seats.push_back({node, pods}); });
       all |= nodes;

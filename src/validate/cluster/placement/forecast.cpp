@@ -82,7 +82,10 @@ bool NodeSupply::knows_pools() const {
 NodeSet NodeSupply::MembersOf(const NodePool& pool) const {
   if (pool.is_karpenter) return nodes_->label(kKarpenterPoolLabel).With(pool.name);
   NodeSet members = pool.labels.empty() ? NodeSet() : nodes_->all();
-  for (const auto& [key, range] : pool.labels) members = members & nodes_->label(key).With(*range.only->begin());
+  for (const auto& [key, range] : pool.labels) {
+    if (const auto& only = range.only; only && !only->empty())
+      members = members & nodes_->label(key).With(*only->begin());
+  }
   return members;
 }
 

@@ -234,8 +234,9 @@ class GangSearch {
       resources.Fill(member.candidate->size);
       for (const Stock& stock : member.candidate->stocks) stocks.emplace(stock.key, &stock);
       member.candidate->room();
-      usable.push_back(member.among ? member.candidate->UsableNodes() & *member.among
-                                    : member.candidate->UsableNodes());
+      NodeSet nodes = member.candidate->UsableNodes();
+      if (const std::optional<NodeSet>& among = member.among) nodes = nodes & *among;
+      usable.push_back(std::move(nodes));
       all |= usable.back();
     }
     Packing packing;

@@ -52,7 +52,8 @@ std::optional<std::pair<Field, std::string>> FindMisspeltLabel(const PlannedJob&
     for (const auto [key, wanted] : term["labelSelector"]["matchLabels"].members()) {
       std::vector<std::string> values;
       for (const Pod& pod : at.pods) {
-        if (const PodLabels labels(at, pod); labels[key].value) values.emplace_back(*labels[key].value);
+        const PodLabels labels(at, pod);
+        if (const auto value = labels[key].value) values.emplace_back(*value);
       }
       if (std::ranges::count(values, wanted.text()) > 0) continue;
       const std::vector<std::string_view> words(values.begin(), values.end());
@@ -94,7 +95,8 @@ void RejectThoseWithNoPartner(std::span<Candidate> candidates, const std::vector
     for (size_t i = 0; i < candidates.size(); ++i) may_start |= (attractions[i].maybe & may_start) != 0 ? 1U << i : 0;
   }
   for (size_t i = 0; i < candidates.size(); ++i) {
-    if ((may_start >> i & 1U) == 0 && !candidates[i].misfit) candidates[i].Reject(*std::move(lacks[i]));
+    std::optional<Obstacle>& lack = lacks[i];
+    if (lack && (may_start >> i & 1U) == 0 && !candidates[i].misfit) candidates[i].Reject(*std::move(lack));
   }
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <stdexcept>
 
 #include "base/text.h"
 #include "validate/cluster/placement/placement.h"
@@ -280,7 +281,10 @@ std::string TightestNeed(const Candidate& candidate) {
   return by_room.begin()->second;
 }
 
-Obstacle Describe(const Candidate& candidate) { return std::visit(MisfitWording{candidate}, *candidate.misfit); }
+Obstacle Describe(const Candidate& candidate) {
+  if (!candidate.misfit) throw std::logic_error("a pod that fits has no obstacle");
+  return std::visit(MisfitWording{candidate}, *candidate.misfit);
+}
 
 Obstacle Describe(const GangMisfit& misfit) {
   const Candidate& largest = *std::ranges::max(misfit.members, {}, &Member::count).candidate;
