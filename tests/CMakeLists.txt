@@ -3,6 +3,9 @@ find_package(rapidcheck REQUIRED)
 
 set(JOBGATE_TEST_FOLDER "*" CACHE STRING "Build only the unit tests in these folders of tests/unit")
 
+# clang-tidy looks for its settings above each translation unit, and those are in the build folder.
+configure_file(.clang-tidy .clang-tidy COPYONLY)
+
 add_executable(unit_tests unit/main.cpp)
 target_link_libraries(unit_tests PRIVATE GTest::gtest spdlog::spdlog)
 

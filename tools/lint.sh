@@ -42,7 +42,7 @@ sed -E "s# -(fsanitize|O)[^ ]+##g; s#( -Xclang [^ ]+)+/precompiled_([a-z]+)\.dir
   build-fuzz/compile_commands.json >"$tidy/compile_commands.json"
 # Each folder is one translation unit.
 sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$tidy/compile_commands.json" | grep -v /precompiled_ |
-  xargs -d '\n' -P "$(nproc)" -n 1 clang-tidy-22 --quiet -p "$tidy" --config-file=.clang-tidy \
+  xargs -d '\n' -P "$(nproc)" -n 1 clang-tidy-22 --quiet -p "$tidy" \
     --extra-arg=-Wno-deprecated-declarations --extra-arg="-idirafter$(clang -print-resource-dir)/include" 2>&1 |
   { grep -v 'warnings\{0,1\} generated' || true; }
 echo "lint: clean"
