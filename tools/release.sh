@@ -32,7 +32,8 @@ dist=${DIST_DIR:-dist}
 tools=${JOBGATE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/jobgate}
 PATH=$tools/helm/bin:$PATH
 work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+# buildah's store has read-only folders, which only root could empty.
+trap 'chmod -R u+w "$work"; rm -rf "$work"' EXIT
 mkdir -p "$dist"
 
 # With a store of its own, it needs no overlay mounts and leaves nothing behind.
