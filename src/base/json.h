@@ -24,13 +24,13 @@ inline constexpr size_t kMaxValues = 400'000;
 // Throws Failure, naming the cause but not the content, if `text` is not one JSON value or holds too many.
 Json ParseJson(std::string_view text, size_t max_values = SIZE_MAX);
 
-// The same, for callers that read the parser's own form. The result is valid until `parser` is used again.
+// Does the same, for callers that read the parser's own form. The result is valid until `parser` is used again.
 simdjson::dom::element ParseJsonInto(simdjson::dom::parser& parser, std::string_view text, size_t max_values);
 
-// Maps, lists and scalars, at any depth.
+// Counts the maps, lists and scalars, at any depth.
 size_t CountParsedValues(const simdjson::dom::element& element);
 
-// Copies a value that simdjson has parsed. For callers that want only a part of a large text.
+// Copies a value that simdjson has parsed, so that a caller can take only a part of a large text.
 Json ToJson(const simdjson::dom::element& element);
 
 // Never throws: invalid UTF-8 is replaced.

@@ -29,7 +29,7 @@ class Logging {
   Logging& operator=(const Logging&) = delete;
 };
 
-// Lines that the queue dropped, or that could not be written.
+// Counts the lines that the queue dropped, or that could not be written.
 uint64_t DroppedLogLines();
 
 // Writes one JSON object on one line: time, level, message, then the fields. Any thread may call it.

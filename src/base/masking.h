@@ -10,12 +10,12 @@ inline constexpr std::string_view kMaskStars = "***";
 // What shows a credential, such as the @ after a password, can come long after the part that is kept of it.
 inline constexpr size_t kLongestCredential = 4096;
 
-// `text` with *** in place of what its form or its name shows to be a credential.
+// Returns `text` with *** in place of what its form or its name shows to be a credential.
 std::string MaskCredentials(std::string_view text);
 
-// Masked first, so that no cut leaves half a credential, and then shortened to about `limit` bytes.
+// Masks `text` first, so that no cut leaves half a credential, and then shortens it to about `limit` bytes.
 std::string MaskedStart(std::string_view text, size_t limit);
-// The same, made printable: someone else's text as one line of ours.
+// Does the same and makes it printable, so that another program's text can be one line of a message.
 std::string Relayed(std::string_view text, size_t limit);
 
 }  // namespace jobgate

@@ -6,7 +6,7 @@
 
 namespace jobgate {
 
-// As std::from_chars, but nothing unless all of `text` is a number that fits.
+// Works as std::from_chars does, but returns nothing unless all of `text` is a number that fits.
 template <typename Number, typename... Base>
 std::optional<Number> ParseWholly(std::string_view text, Base... base) {
   Number number{};

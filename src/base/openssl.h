@@ -21,9 +21,9 @@ using OpenSslPtr = std::unique_ptr<T, OpenSslDeleter<T, kFree>>;
 using X509Ptr = OpenSslPtr<X509, X509_free>;
 using KeyPtr = OpenSslPtr<EVP_PKEY, EVP_PKEY_free>;
 
-// Empty unless every certificate in the text can be read, so half a file is never taken for a whole one.
+// Returns none unless every certificate in the text can be read, so half a file is never taken for a whole one.
 std::vector<X509Ptr> ReadCertificates(std::string_view pem);
-// Null if there is no key, or it needs a passphrase.
+// Returns null if there is no key, or it needs a passphrase.
 KeyPtr ReadPrivateKey(std::string_view pem);
 Time ReadAsn1Time(const ASN1_TIME* time);
 

@@ -6,7 +6,7 @@
 
 namespace jobgate {
 
-// Is `left == right` with no call of memcmp, which costs more than comparing a short key does.
+// Works out `left == right` with no call of memcmp, which costs more than comparing a short key does.
 [[gnu::always_inline]] inline bool IsSameText(std::string_view left, std::string_view right) {
   const size_t size = left.size();
   if (size != right.size()) return false;

@@ -10,7 +10,7 @@
 // Reads lists and maps alike, whether they are JSON, records, or were made by an expression.
 namespace jobgate::cel {
 
-// Copies nothing. An error if the JSON cannot be converted as `shape` asks.
+// It copies nothing, and returns an error if the JSON cannot be converted as `shape` asks.
 Value FromCell(const Cell& cell, const Shape* shape, Evaluation& evaluation);
 
 size_t ListSize(const Value& list);

@@ -36,7 +36,7 @@ class Witness {
   virtual void Saw(const Value& from, std::string_view key, const Value* found, const Cell* cell) = 0;
 };
 
-// What an error value points to during an evaluation. `||` absorbs most errors, so their words are put off.
+// An error value points at this during an evaluation. `||` absorbs most errors, so the text is made only on demand.
 class UnwordedError {
  public:
   virtual std::string Word() const = 0;
@@ -49,7 +49,8 @@ inline std::string ErrorText(const Value& error) {
   return error.text().empty() ? error.content<UnwordedError>().Word() : std::string(error.text());
 }
 
-// The memory and the budget for evaluating one expression. The result lives as long as this does. For one thread.
+// Holds the memory and the budget for evaluating one expression. The result lives as long as this does. Threads must
+// not share it.
 class Evaluation {
  public:
   explicit Evaluation(int64_t budget = kMaxExpressionCost, Witness* witness = nullptr)
@@ -57,8 +58,8 @@ class Evaluation {
 
   int64_t cost() const { return std::min(cost_, budget_); }
   bool exhausted() const { return cost_ > budget_; }
-  // The JSON value that was read last; null if a Record was read since. When a check is false, it is usually the one at
-  // fault.
+  // Returns the JSON value that was read last, or null if a Record was read since. When a check is false, it is usually
+  // the one at fault.
   const Cell* last_read() const { return last_read_; }
 
   // The rest is for the evaluator and the functions. Each throws LimitReached when the budget is spent.
@@ -120,7 +121,7 @@ class Evaluation {
     return Value::Pointing(Type::kError, error);
   }
 
-  // Held by each call that recurses into a value, since an expression can build values deeper than itself.
+  // Each call that recurses into a value holds one, since an expression can build values deeper than itself.
   class Descent {
    public:
     explicit Descent(Evaluation& evaluation) : depth_(evaluation.depth_) {

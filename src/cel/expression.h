@@ -29,12 +29,12 @@ class Expression {
   // `values` are those of the variables, in order. Every failure, a spent budget included, is an error value.
   Value Evaluate(std::span<const Value> values, Evaluation& evaluation) const;
 
-  // Whether it names the variable at this position. The values of the others are never looked at.
+  // Says whether it names the variable at this position. The values of the others are never looked at.
   bool Reads(size_t variable) const;
-  // Whether it has a field or a constant key of this name.
+  // Says whether it has a field or a constant key of this name.
   bool Names(std::string_view field) const;
   const std::string& source() const;
-  // About the most memory that it holds, in bytes.
+  // Returns about the most memory that it holds, in bytes.
   size_t footprint() const;
 
  private:

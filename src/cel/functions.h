@@ -60,16 +60,16 @@ struct Overload {
   Types result = kAnyType;
 };
 
-// Of every library.
+// Returns the overloads of every library.
 std::span<const Overload> AllOverloads();
 
 // Says that a function or an operator does not apply to arguments of these types, and what to write instead.
 std::string DescribeMismatch(std::string_view name, std::span<const Types> arguments);
-// The same as an error value. `name` must outlive the evaluation.
+// Returns the same as an error value. `name` must outlive the evaluation.
 Value MismatchError(std::string_view name, std::span<const Value> arguments, Evaluation& evaluation);
 
 Value Add(const Value& left, const Value& right, Evaluation& evaluation);
-// The list's items, in the order of their keys.
+// Returns the list's items, in the order of their keys.
 Value SortByKeys(const Value& list, std::span<const Value> keys, Evaluation& evaluation);
 
 }  // namespace jobgate::cel

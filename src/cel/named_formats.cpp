@@ -1,4 +1,4 @@
-// format.dns1123Label().validate(name)
+// This file has the named formats, as in format.dns1123Label().validate(name).
 
 #include <re2/re2.h>
 
@@ -23,12 +23,9 @@ bool IsName(std::string_view text, Evaluation& /*evaluation*/) {
   return IsValidName(text, kFormat);
 }
 
-// The start of a name may end in a dash.
 template <NameFormat kFormat>
 bool IsNamePrefix(std::string_view text, Evaluation& /*evaluation*/) {
-  return text.size() > 1 && text.ends_with('-')
-             ? IsValidName(std::string(text.substr(0, text.size() - 2)) + "a", kFormat)
-             : IsValidName(text, kFormat);
+  return IsValidNamePrefix(text, kFormat);
 }
 
 struct NamedFormat {
@@ -67,7 +64,7 @@ Value FormatByName(const Call& call) {
   return format == kNamedFormats.end() ? Value::None() : call.evaluation.Some(Value::Text(Type::kFormat, format->name));
 }
 
-// Nothing if the text is valid; else a list of what is wrong.
+// Returns an optional that is empty if the text is valid, and else has a list of what is wrong.
 Value ValidateFormat(const Call& call) {
   call.evaluation.Charge(8 + call[1].text().size());
   const auto* format = std::ranges::find(kNamedFormats, call[0].text(), &NamedFormat::name);

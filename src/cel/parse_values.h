@@ -15,7 +15,7 @@ Value ParseGoDuration(std::string_view text, Evaluation& evaluation);
 Value ParseBase64(std::string_view text, Evaluation& evaluation);
 Value ParseUrl(std::string_view text, Evaluation& evaluation);
 
-// An error if it is outside the years 1 to 9999.
+// Returns an error if `time` is outside the years 1 to 9999.
 Value CheckedTime(Timestamp time, Evaluation& evaluation);
 
 }  // namespace jobgate::cel

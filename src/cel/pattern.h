@@ -11,13 +11,13 @@
 // time or the memory that making it takes, so those are worked out from the text beforehand.
 namespace jobgate::cel {
 
-// About the most that RE2 spends on the text, whatever becomes of the program, in the bytes of a Budget.
+// Returns about the most that RE2 spends on the text, whatever becomes of the program, in the bytes of a Budget.
 size_t PatternWeight(std::string_view pattern);
 
 // Tells `charge`, which may throw, of each costly step before it is taken. Check ok() on the result.
 std::unique_ptr<re2::RE2> CompilePattern(std::string_view pattern, const std::function<void(size_t bytes)>& charge);
 
-// About the most memory that it holds.
+// Returns about the most memory that it holds.
 size_t PatternFootprint(const re2::RE2& pattern);
 
 }  // namespace jobgate::cel

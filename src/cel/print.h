@@ -9,10 +9,10 @@
 
 namespace jobgate::cel {
 
-// What string() gives. Not for a list, a map or an optional.
+// Returns what string() gives. It does not take a list, a map or an optional.
 std::string ScalarText(const Value& value);
 
-// The value as CEL would write it: ["a", quantity("1Gi")]. Ends in "..." if it is very long.
+// Writes the value as CEL would: ["a", quantity("1Gi")]. The text ends in "..." if it is very long.
 std::string Print(const Value& value);
 
 // An argument of Evaluation::Error that reads as a short scalar, or else as the name of its type.

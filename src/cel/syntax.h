@@ -14,7 +14,7 @@ class RE2;
 
 namespace jobgate::cel {
 
-// As in Kubernetes. They let the parser, the compiler and the evaluator recurse.
+// These limits are those of Kubernetes. They let the parser, the compiler and the evaluator recurse.
 inline constexpr size_t kMaxSourceBytes = 100'000;
 inline constexpr size_t kMaxTermDepth = 250;
 

@@ -14,7 +14,7 @@ inline size_t CountCharacters(std::string_view text) {
   return static_cast<size_t>(std::ranges::count_if(text, StartsCharacter));
 }
 
-// Where the character after the one at `offset` starts.
+// Returns where the character after the one at `offset` starts.
 inline size_t NextCharacter(std::string_view text, size_t offset) {
   ++offset;
   while (offset < text.size() && !StartsCharacter(text[offset])) ++offset;

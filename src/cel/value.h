@@ -41,7 +41,7 @@ constexpr Types Only(Type type) { return Types{1} << static_cast<unsigned>(type)
 inline constexpr Types kAnyType = Only(Type::kError) - 1;
 inline constexpr Types kNumberTypes = Only(Type::kInt) | Only(Type::kUint) | Only(Type::kDouble);
 
-// What `type(value)` is called, such as "google.protobuf.Duration".
+// Returns what `type(value)` is called, such as "google.protobuf.Duration".
 std::string_view FormalName(Type type);
 // Returns the name that messages and signatures use, such as "duration".
 std::string_view PlainName(Type type);
@@ -77,9 +77,9 @@ class Value {
   static Value List(std::span<const Value> items) { return {Type::kList, items.data(), items.size()}; }
   // The keys must differ.
   static Value Map(std::span<const Entry> entries);
-  // A JSON list or map, read in place. FromCell() takes any JSON value.
+  // Makes a JSON list or map that is read in place. FromCell() takes any JSON value.
   static Value View(const Cell& cell, const Shape* shape);
-  // A map whose keys are the shape's fields.
+  // Makes a map whose keys are the shape's fields.
   static Value View(const Record& record, const Shape& shape);
   static Value None() { return {Type::kOptional, nullptr, 0}; }
   // Makes a value that points at its content: an optional with a value, or one of Kubernetes' types.
@@ -97,7 +97,7 @@ class Value {
   double real() const { return real_; }
   Timestamp time() const { return {integer_, static_cast<int32_t>(size_), offset_minutes_}; }
   std::string_view text() const { return {static_cast<const char*>(pointer_), size_}; }
-  // What an optional holds; null if nothing.
+  // Returns what an optional holds, or null if it is empty.
   const Value* held() const { return static_cast<const Value*>(pointer_); }
   template <typename Content>
   const Content& content() const {

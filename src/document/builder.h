@@ -24,10 +24,10 @@ class DocumentBuilder {
   // Each cell is made anew, since a cell that stood in two places would have two paths.
   Cell From(const Cell& value);
 
-  // A copy that lives as long as the Document, even where text is otherwise borrowed.
+  // Returns a copy that lives as long as the Document, even where text is otherwise borrowed.
   std::string_view Copy(std::string_view text);
   Cell String(std::string_view text);
-  // `value` as a member of a map.
+  // Returns `value` as a member of a map.
   Cell Member(std::string_view key, Cell value);
   // These two copy the span. A map's members may come in any order, and of two equal keys the last wins.
   Cell List(std::span<const Cell> items);

@@ -33,18 +33,18 @@ class Cell {
 
   std::string_view key() const { return {key_, key_size_}; }
   std::string_view text() const { return is_string() ? std::string_view(text_, size_) : std::string_view(); }
-  // The value of a kInteger or a kBoolean.
+  // Returns the value of a kInteger or a kBoolean.
   int64_t integer() const { return integer_; }
   double number() const;
-  // The items of a list, or the members of a map with the null ones.
+  // Returns the items of a list, or the members of a map, including those that are null.
   std::span<const Cell> children() const {
     return is_structured() ? std::span(children_, size_) : std::span<const Cell>();
   }
   size_t size() const { return is_structured() ? size_ : 0; }
-  // Null unless this is a map with that key.
+  // Returns null unless this is a map with that key.
   const Cell* Find(std::string_view key) const { return (key_bits_ & BitOf(key)) != 0 ? Search(key) : nullptr; }
 
-  // A copy that can be changed.
+  // Returns a copy that can be changed.
   Json ToJson() const;
 
   // Compares the values, and not their own keys. 2 equals 2.0, and a missing value equals null.
@@ -85,7 +85,7 @@ inline constexpr Cell kMissingCell(Cell::Type::kMissing);
 // The root of a document, which keeps all its cells and text alive. Threads may share it.
 using Document = std::shared_ptr<const Cell>;
 
-// A Document that keeps nothing alive.
+// Returns a Document that keeps nothing alive.
 inline Document Borrow(const Cell& root) { return {Document(), &root}; }
 // Holds a null, which is not the same as being no Document.
 inline Document NullDocument() { return Borrow(kMissingCell); }
@@ -97,9 +97,9 @@ Document ParseDocument(std::string_view text, size_t max_values = SIZE_MAX);
 std::string DumpJson(const Cell& value);
 void AppendJson(const Cell& value, std::string& json);
 
-// Maps, lists and scalars, at any depth.
+// Counts the maps, lists and scalars, at any depth.
 size_t CountValues(const Cell& value);
-// What a Budget is charged for holding `value` and working on it.
+// Returns what a Budget is charged for holding `value` and working on it.
 size_t Footprint(const Cell& value);
 
 }  // namespace jobgate

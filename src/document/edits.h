@@ -50,10 +50,10 @@ class Edits {
   // Returns the index of the item.
   size_t ImposeItem(const Path& list, const Value& item);
 
-  // The value at `path` with the changes so far; null if there is none. Valid until the next change.
+  // Returns the value at `path` with the changes so far, or null if there is none. It is valid until the next change.
   const Cell* Find(const Path& path) const;
   bool changed() const { return root_ != *original_; }
-  // The document with the changes so far. Later changes leave it as it is.
+  // Returns the document with the changes so far. Later changes leave it as it is.
   Document result();
 
  private:
@@ -63,7 +63,8 @@ class Edits {
   // Copies the value into the result's memory.
   Cell Keep(const Value& value);
   void InsertKept(const Path& list, size_t index, const Cell& kept);
-  // The cell at the end of `steps`, made if need be, which can then be changed. Null if the way is blocked.
+  // Returns the cell at the end of `steps`, made if need be, which can then be changed. It is null if the way is
+  // blocked.
   Cell* Reach(std::span<const Path::Step> steps, Way way);
   void AddChild(Cell& parent, size_t index, const Cell& child);
   // Makes the children of a map or a list this object's own, so that they can be changed.
@@ -77,11 +78,11 @@ class Edits {
   DocumentBuilder builder_;
 };
 
-// A record of which fields defaults added, so that they can be put back when an update drops them.
-// It is a tree of maps that mirrors the object. A list is a map too, from each item's identity (its name, or else its
-// position), so that it still fits when items have moved. A leaf, 1, stands for the whole value there.
+// The functions below keep a record of which fields defaults added, so that they can be put back when an update drops
+// them. It is a tree of maps that mirrors the object. A list is a map too, from each item's identity (its name, or else
+// its position), so that it still fits when items have moved. A leaf, 1, stands for the whole value there.
 
-// What `after` has and `before` lacks. An empty map if that is nothing.
+// Returns what `after` has and `before` lacks, which is an empty map if that is nothing.
 Document ListAdditions(const Cell& before, const Cell& after);
 
 // Takes each of `additions` out of `object`, and any map or list that held nothing else.

@@ -3,7 +3,6 @@
 #include <array>
 #include <cstdint>
 #include <forward_list>
-#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -39,11 +38,11 @@ class Field {
   [[gnu::always_inline]] Field operator[](std::string_view key) const { return Child(key, Cell::BitOf(key)); }
   [[gnu::always_inline]] Field operator[](const char* key) const { return (*this)[std::string_view(key)]; }
   Field operator[](const std::string& key) const;
-  // Past the end of a list, a missing Field with the list's path.
+  // Past the end of a list, it returns a missing Field with the list's path.
   Field item(size_t index) const;
   // Follows `path` from here.
   Field at(const Path& path) const;
-  // The first item of a list whose `key` is the string `value`; else as item() past the end.
+  // Returns the first item of a list whose `key` is the string `value`, or else what item() does past the end.
   Field find(std::string_view key, std::string_view value) const;
 
   // for (Field item : list.items()), for (auto [key, value] : map.members()). Members skips null values.
@@ -54,16 +53,16 @@ class Field {
   // A null counts as absent, as it does for Kubernetes.
   bool exists() const { return !cell_->is_null(); }
   explicit operator bool() const { return exists(); }
-  // The key is written, with no value.
+  // Says whether the key is written with no value.
   bool is_null() const { return cell_->type() == Cell::Type::kNull; }
   bool is_object() const { return cell_->is_object(); }
   bool is_array() const { return cell_->is_array(); }
   bool is_string() const { return cell_->is_string(); }
   bool is_number() const { return cell_->is_number(); }
   bool is_true() const { return boolean() == true; }
-  // The map has that key, with or without a value.
+  // Says whether the map has that key, with or without a value.
   bool contains(std::string_view key) const { return cell_->Find(key) != nullptr; }
-  // Items of a list or members of a map; else 0.
+  // Counts the items of a list or the members of a map. Any other value has none.
   size_t size() const { return cell_->size(); }
 
   std::string_view text() const { return cell_->text(); }
@@ -75,17 +74,17 @@ class Field {
   std::optional<bool> boolean() const {
     return cell_->is_boolean() ? std::optional(cell_->integer() != 0) : std::nullopt;
   }
-  // The value without its place; kMissingCell if there is none. Its address tells one value from another.
+  // Returns the value without its place, or kMissingCell if there is none. Its address tells one value from another.
   const Cell& cell() const { return *cell_; }
-  // A copy that can be changed. Null if missing.
+  // Returns a copy that can be changed. It is null if the field is missing.
   Json ToJson() const { return cell_->ToJson(); }
   std::string Dump() const { return DumpJson(*cell_); }
   // Compares the values, wherever they are.
   bool operator==(const Field& other) const { return *cell_ == *other.cell_; }
 
-  // Within this Field's own tree.
+  // Returns the path within this Field's own tree.
   Path path() const;
-  // Where a finding about this Field points. Differs from path() only in a derived tree.
+  // Returns where a finding about this Field points. That differs from path() only in a derived tree.
   Origin origin() const;
 
  private:
@@ -161,14 +160,14 @@ struct Derivation {
     bool same_shape = true;  // What lies below the derived field lies below `path` too.
     Field field;             // Unless it is nowhere, its path is worked out when needed, and stands for `path`.
   };
-  // By path in the derived document; the longest matching prefix wins.
+  // They are kept by path in the derived document, and the longest matching prefix wins.
   PathMap<Source> sources;
-  // For all else: the user's field to point at, and, if not empty, what to call the real source ("runtime torch").
+  // Any other finding points at the user's field `fallback`. A name, if given, is the real source's: "runtime torch".
   Path fallback;
   std::string fallback_name;
 };
 
-// Hands out Fields over a document. For one thread: make one for each review.
+// Hands out Fields over a document. Threads must not share it, so make one for each review.
 class Tree {
  public:
   // Borrows `root`.
@@ -177,7 +176,7 @@ class Tree {
   // Takes time in proportion to all of `root`, and borrows its text. The cells are the Tree's own.
   explicit Tree(const Json& root);
   explicit Tree(Json&& root) = delete;
-  // Each owns a derived document.
+  // These two own a derived document.
   Tree(Document derived, Derivation derivation);
   Tree(const Json& derived, Derivation derivation) : Tree(MakeDocument(derived), std::move(derivation)) {}
   Tree(const Tree&) = delete;
@@ -188,7 +187,7 @@ class Tree {
  private:
   friend class Field;
 
-  // The steps that lead to `cell`, from the last to the first.
+  // Adds the steps that lead to `cell`, from the last to the first.
   void AddStepsUpFrom(const Cell* cell, std::vector<Path::Step>& steps) const;
   void IndexParents(const Cell& parent) const;
   const Cell* AddMissingCell(const Cell* above, std::string_view key) const;
@@ -212,9 +211,9 @@ inline Field::Children<true> Field::members() const {
   return {tree_, cell_->children()};
 }
 
-// A value for a message: a quoted string, a number, "a list", "a map" or "nothing".
+// Writes a value for a message: a quoted string, a number, "a list", "a map" or "nothing".
 std::string Show(const Field& value);
-// The items of a list of strings.
+// Returns the items of a list of strings.
 std::vector<std::string> ReadStrings(const Field& list);
 
 }  // namespace jobgate

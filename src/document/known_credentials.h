@@ -20,12 +20,14 @@ class KnownCredentials {
   KnownCredentials() = default;
   // `declared` are secrets that only the object's own format tells.
   explicit KnownCredentials(const Cell& object, const std::vector<std::string>& declared = {});
-  // Serves to mask only these texts, and passes over the values that they hold nothing of.
+  // Returns credentials that serve to mask only `texts`. That is quicker, since it skips each value that they do not
+  // show.
   static KnownCredentials ShownIn(const Cell& object, Words texts);
 
   bool empty() const { return pieces_.empty() && whole_.empty(); }
-  // `text` with *** in place of each, and of any eight bytes of one that do not read as ordinary words. A credential
-  // that is itself a short word stays, since its stars would give it away. Each piece of a declared secret goes.
+  // Returns `text` with *** in place of each credential, and of any eight bytes of one that do not read as ordinary
+  // words. A credential that is itself a short word stays, since its stars would give it away. Each piece of a declared
+  // secret goes.
   std::string Mask(std::string_view text) const;
 
  private:
@@ -37,7 +39,7 @@ class KnownCredentials {
   void AddAllIn(const Cell& value, std::string_view name);
   void AddAllInList(const Cell& list, std::string_view name);
   void Add(std::string_view credential, bool is_declared = false);
-  // The length of the longest credential or piece that starts at `at`; 0 if none does.
+  // Returns the length of the longest credential or piece that starts at `at`, or 0 if none does.
   size_t MatchAt(std::string_view text, size_t at) const;
 
   const Runs* shown_ = nullptr;                                 // It is set only while ShownIn reads the object.

@@ -29,10 +29,10 @@ class Path {
   const std::vector<Step>& steps() const { return steps_; }
   bool empty() const { return steps_.empty(); }
   Path parent() const;
-  // True for the path itself too.
+  // Returns true for the path itself too.
   bool StartsWith(const Path& prefix) const;
 
-  // As users read it: spec.tasks[0].limits["nvidia.com/gpu"]. Holds no control character.
+  // Writes it as users read it: spec.tasks[0].limits["nvidia.com/gpu"]. The text holds no control character.
   std::string str() const;
 
   bool operator==(const Path& other) const { return steps_ == other.steps_; }

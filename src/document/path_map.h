@@ -11,7 +11,7 @@
 
 namespace jobgate {
 
-// Values by path. Paths share long beginnings, so it is a tree of steps, and compares each step once.
+// Holds values by path. Paths share long beginnings, so it is a tree of steps, and compares each step once.
 template <typename Value>
 class PathMap {
  public:
@@ -44,7 +44,7 @@ class PathMap {
     });
   }
 
-  // The value of the longest beginning of `path` that has one.
+  // Returns the value of the longest beginning of `path` that has one.
   Prefix LongestPrefixOf(const Path& path) const {
     Prefix longest;
     Walk(path, [&](size_t node, size_t steps) {

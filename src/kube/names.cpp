@@ -117,4 +117,9 @@ std::optional<NameFault> FindNameFault(std::string_view name, NameFormat format)
   return FindDomainPathFault(name);
 }
 
+bool IsValidNamePrefix(std::string_view prefix, NameFormat format) {
+  if (prefix.size() < 2 || !prefix.ends_with('-')) return IsValidName(prefix, format);
+  return IsValidName(std::string(prefix.substr(0, prefix.size() - 2)) + "a", format);
+}
+
 }  // namespace jobgate

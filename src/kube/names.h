@@ -25,6 +25,8 @@ struct NameFault {
 
 std::optional<NameFault> FindNameFault(std::string_view name, NameFormat format);
 inline bool IsValidName(std::string_view name, NameFormat format) { return !FindNameFault(name, format); }
+// Judges the start of a name as the API server does: it overlooks a final "-", and the character before that.
+bool IsValidNamePrefix(std::string_view prefix, NameFormat format);
 
 // An image reference as a container runtime resolves it: "ubuntu" is docker.io, library/ubuntu, with no tag.
 struct ImageReference {

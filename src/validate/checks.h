@@ -14,7 +14,7 @@ namespace jobgate {
 
 // An empty string counts as absent.
 bool CheckOneOf(const Field& field, Words choices, Findings& out, Severity severity = Severity::kError);
-// For a field in which an empty string is a wrong value.
+// This one is for a field in which an empty string is a wrong value.
 bool CheckOneOfIfWritten(const Field& field, Words choices, Findings& out);
 // This one reports an absent field too.
 bool RequireOneOf(const Field& field, Words choices, Findings& out);
@@ -30,14 +30,14 @@ bool CheckName(const Field& field, NameFormat format, std::string_view what, Fin
 bool CheckChildName(const Workload& job, std::string_view child, NameFormat format, std::string_view what,
                     Findings& out);
 
-// Keys and values of `metadata.labels` or a node selector.
+// Checks the keys and values of `metadata.labels` or of a node selector.
 void CheckLabels(const Field& labels, Findings& out);
 void CheckAnnotations(const Field& annotations, Findings& out);
 
-// The field's key, or "key[2]" for a list item: what a message calls it.
+// Returns what a message calls the field: its key, or "key[2]" for a list item.
 std::string FieldName(const Field& field);
 
-// Equality as an operator sees it after decoding: absent, null, zero and empty are the same, and so are equal
+// Compares as an operator does after decoding: absent, null, zero and empty are the same, and so are equal
 // quantities under resources. Returns the first field of `now` that differs.
 std::optional<Field> FindDifference(const Field& now, const Field& before);
 // Reports the first such difference as a change that an update may not make.
@@ -54,7 +54,7 @@ std::string FixForArguments(std::string_view line);
 std::optional<FieldEdit> RespellValue(std::string_view value, Words choices);
 std::optional<FieldEdit> RespellKey(std::string_view key, Words choices);
 
-// What the API server requires of any object's metadata.
+// These rules check what the API server requires of any object's metadata.
 RuleTable ObjectRules();
 
 }  // namespace jobgate

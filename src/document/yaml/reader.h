@@ -49,7 +49,8 @@ struct SourceDocument {
 // document that does not parse carries its error, and the others are still read.
 std::vector<SourceDocument> ReadDocuments(std::string_view text, const ReadOptions& options = {});
 
-// The only document of `text`, or null if there is none. Throws Failure, with `name` and the line, on a syntax error.
+// Returns the only document of `text`, or null if there is none. Throws Failure, with `name` and the line, on a syntax
+// error.
 Json ReadOneDocument(std::string_view text, std::string_view name, Dialect dialect = Dialect::kKubectl);
 
 }  // namespace jobgate

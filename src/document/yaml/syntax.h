@@ -19,8 +19,8 @@ enum class Dialect {
   kPyYaml,   // `y` and 1e3 are strings, 2.0 is a float, 22:22 is 1342.
 };
 
-// Returns what an unquoted scalar means. The result may be infinite or not a number, which JSON cannot hold.
-// Nothing if it is a string.
+// Returns what an unquoted scalar means, or nothing if it is a string. The result may be infinite or not a number,
+// which JSON cannot hold.
 std::optional<Json> ResolveScalar(std::string_view text, Dialect dialect);
 
 // A stretch of one line. Lines and columns count characters from 1; line 0 means unknown.

@@ -12,16 +12,16 @@ class TextIndex {
   // Borrows `text`.
   explicit TextIndex(std::string_view text);
 
-  // The offset of the character that has `count` others before it; the text's size if there is none.
+  // Returns the offset of the character that has `count` others before it, or the text's size if there is none.
   size_t OffsetAfter(size_t count) const;
   size_t CharactersBefore(size_t offset) const;
 
   // Lines count from 1.
   int line_count() const { return static_cast<int>(line_starts_.size()); }
   int LineAt(size_t offset) const;
-  // The line without its ending and its first `skipped` characters; empty if there is no such line.
+  // Returns the line without its ending and its first `skipped` characters. It is empty if there is no such line.
   std::string_view Line(int number, int skipped = 0) const;
-  // The offset's column, which counts characters from 1.
+  // Returns the offset's column, which counts characters from 1.
   int ColumnAt(size_t offset) const;
 
  private:

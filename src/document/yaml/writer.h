@@ -7,7 +7,7 @@
 
 namespace jobgate {
 
-// Block-style YAML that reads back as `value` in either dialect.
+// Writes block-style YAML that reads back as `value` in either dialect.
 std::string WriteYaml(const Json& value);
 
 // Returns the YAML document `text`, which ReadDocuments read as `before`, with what `after` adds or replaces. Every

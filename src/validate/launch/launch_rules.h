@@ -20,20 +20,20 @@ RuleTable SizeRules();
 RuleTable RendezvousRules();
 RuleTable PeerRules();
 
-// The job's pods, over all roles.
+// Counts the job's pods, over all roles.
 int64_t CountPods(const Workload& job);
-// The pods of one run that are of this role.
+// Counts the pods of one run that are of this role.
 int64_t PodsInGroup(const Role& role);
-// Counts that are wrong, or not known yet, are no measure for a launcher.
+// Says whether each role's count is valid and known, since only then can a launcher's sizes be compared with it.
 bool SizeIsKnown(const Workload& job, const Findings& out);
-// Its groups are always separate runs, while those of a JobSet may make up one.
+// The groups of a LeaderWorkerSet are always separate runs, while those of a JobSet may make up one.
 bool IsLeaderWorkerSet(const Workload& job);
 // `address` may have a port.
 bool IsLoopback(std::string_view address);
 
-// `field`, unless it is in a runtime, which the job's author cannot change; then `otherwise`.
+// Returns `field`, or `otherwise` if `field` is in a runtime, which the job's author cannot change.
 Field OwnField(const Field& field, const Field& otherwise);
-// "--nnodes=4", for a message.
+// Returns the likes of "--nnodes=4", for a message.
 std::string Written(const Setting& setting);
 
 struct NodeRange {

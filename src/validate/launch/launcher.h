@@ -18,7 +18,7 @@ struct Setting {
   Word value;
 
   bool given() const { return !name.empty(); }
-  // Empty if it comes from a variable.
+  // The text is empty if the value comes from a variable.
   std::string_view text() const { return value.literal ? std::string_view(value.text) : std::string_view(); }
   std::optional<int64_t> number() const;
 };
@@ -43,10 +43,10 @@ struct Launcher {
   Setting on_cpu;
 };
 
-// Nothing unless `words`, which start with the program, run a launcher.
+// Returns nothing unless `words`, which start with the program, run a launcher.
 std::optional<Launcher> ReadLauncher(std::span<const Word> words);
 
-// What follows the last slash.
+// Returns what follows the last slash.
 std::string_view ProgramName(std::string_view path);
 bool IsPython(std::string_view program);
 

@@ -16,8 +16,8 @@ struct Word {
 
 using Command = std::vector<Word>;
 
-// The commands of a plain script, in order and without their redirections. A script is plain if each command runs
-// whenever those before it succeed. One with a condition, a loop, a function or a here-document gives nothing.
+// Returns the commands of a plain script, in order and without their redirections. A script is plain if each command
+// runs whenever those before it succeed. One with a condition, a loop, a function or a here-document gives nothing.
 std::optional<std::vector<Command>> SplitScript(std::string_view script, size_t item);
 
 }  // namespace jobgate::launch

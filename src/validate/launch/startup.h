@@ -10,13 +10,13 @@
 
 namespace jobgate::launch {
 
-// A container's command and then its args, as the kubelet joins them.
+// Returns a container's command and then its args, as the kubelet joins them.
 Command ReadCommand(const Field& container);
-// Where that word of ReadCommand is written.
+// Returns where that word of ReadCommand is written.
 Field FieldOfWord(const Field& container, size_t item);
 
 bool IsShell(std::string_view program);
-// For `sh -c SCRIPT`, the index of SCRIPT.
+// Returns the index of SCRIPT in `sh -c SCRIPT`.
 std::optional<size_t> FindShellScript(std::span<const Word> words);
 
 // A variable that says who the peers are, such as RANK, as the container's program finds it.
@@ -32,15 +32,15 @@ class Startup {
   // A `script` that is not nowhere runs in place of the container's command, and `main` may then be nowhere.
   Startup(const Role& of_role, const Field& main, const Field& script = {});
 
-  // Where a word is written.
+  // Returns where a word is written.
   Field FieldOf(size_t item) const;
   Field FieldOf(const Setting& setting) const { return FieldOf(setting.value.item); }
 
   bool OperatorSets(std::string_view name) const;
   Variable Find(std::string_view name) const;
-  // Whether any of `lower_case_words` is in the command or in `env`, in any case.
+  // Says whether any of `lower_case_words` is in the command or in `env`, in any case.
   bool Mentions(std::initializer_list<std::string_view> lower_case_words) const;
-  // Whether a variable may come from somewhere that jobgate cannot read.
+  // Says whether a variable may come from somewhere that jobgate cannot read.
   bool may_have_more_variables() const { return has_sourced_ || container["envFrom"].size() > 0; }
 
   const Role* role;
@@ -60,10 +60,11 @@ class Startup {
   bool has_sourced_ = false;
 };
 
-// One for each container, but init containers, of each role that has pods. They are read once, and live as long as
-// `job`.
+// Returns one for each container, other than init containers, of each role that has pods. They are read once, and live
+// as long as `job`.
 const std::vector<Startup>& ReadStartups(const Workload& job);
-// Wiring::entrypoint, if the job has one. It is not among those, since it runs once however many pods there are.
+// Reads Wiring::entrypoint, if the job has one. ReadStartups leaves it out, since it runs once however many pods there
+// are.
 std::optional<Startup> ReadEntrypoint(const Workload& job);
 
 }  // namespace jobgate::launch

@@ -56,12 +56,8 @@ void CheckEnvFrom(const Field& entry, Findings& out) {
   const std::string_view source = ChooseOne(entry, kEnvFromSources, kEnvFromOptions, out);
   if (source.empty()) return;
   const Field name = entry[source]["name"];
-  // The API server checks this one as the prefix of a name: it overlooks a final "-" and the character before it.
-  if (const std::string_view text = name.text();
-      text.size() > 1 && text.ends_with('-') &&
-      IsValidName(std::string(text.substr(0, text.size() - 2)) + "a", NameFormat::kDnsSubdomain)) {
-    return;
-  }
+  // The API server checks this one as the prefix of a name.
+  if (IsValidNamePrefix(name.text(), NameFormat::kDnsSubdomain)) return;
   CheckName(name, NameFormat::kDnsSubdomain, source == "secretRef" ? "the Secret's name" : "the ConfigMap's name", out);
 }
 

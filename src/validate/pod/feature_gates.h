@@ -28,7 +28,7 @@ inline constexpr Gate kHostnameOverride{"HostnameOverride", 34, 35};
 inline constexpr Gate kComparisonTolerations{"TaintTolerationComparisonOperators", 35};
 inline constexpr Gate kRelaxedServiceNames{"RelaxedServiceNameValidation", 34, 36};
 
-// For a Service whose name only the API server judges.
+// This is the format for a Service whose name only the API server judges.
 inline NameFormat ServiceNameFormat(const Workload& job) {
   return kRelaxedServiceNames.IsOnFor(job) ? NameFormat::kDnsLabel : NameFormat::kServiceName;
 }

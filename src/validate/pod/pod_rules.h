@@ -11,10 +11,10 @@ RuleList PodRules();
 // Reports what kube-apiserver would refuse in the `spec` of a PersistentVolumeClaim, a missing one too.
 void CheckClaimSpec(const Field& spec, Findings& out);
 
-// A LabelSelector: matchLabels and matchExpressions. Passes an absent one.
+// Checks a LabelSelector, and passes an absent one.
 void CheckLabelSelector(const Field& selector, Findings& out);
 
-// A term of a node affinity. The API server checks label values only in a required term.
+// Checks a term of a node affinity. The API server checks label values only in a required term.
 void CheckNodeSelectorTerm(const Field& term, bool required, Findings& out);
 
 }  // namespace jobgate

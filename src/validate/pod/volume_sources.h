@@ -14,10 +14,10 @@ struct VolumeSource {
   void (*check)(const Field& source, Findings& out) = nullptr;
 };
 
-// Null for a key that is not a type of volume that jobgate knows.
+// Returns null for a key that is not a type of volume that jobgate knows.
 const VolumeSource* FindVolumeSource(std::string_view key);
 
-// The sources that make files of API objects.
+// These check the sources that make files of API objects.
 void CheckKeyFiles(const Field& source, Findings& out);
 void CheckDownwardFiles(const Field& source, Findings& out);
 void CheckProjectedFiles(const Field& source, Findings& out);

@@ -23,7 +23,7 @@ class JsonSchema {
   ~JsonSchema();
 
   bool Accepts(const Json& value) const;
-  // Every way in which `value` fails; none if it is accepted.
+  // Returns every way in which `value` fails, and none if it is accepted.
   std::vector<Fault> FindFaults(const Json& value) const;
 
  private:

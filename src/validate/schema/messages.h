@@ -36,11 +36,12 @@ struct FieldGuess {
   std::optional<FieldEdit> edit;
 };
 
-// What to do about the unknown `key` of the last of `maps`: it may be misspelt, or indented too little or too much.
+// Says what to do about the unknown `key` of the last of `maps`: it may be misspelt, or indented too little or too
+// much.
 FieldGuess GuessField(std::string_view key, std::span<const Enclosing> maps);
 
-// The right form for a field that people often invent in a map of this schema, such as `gpu` under `resources`. Empty
-// if `key` is none of those.
+// Returns the right form for a field that people often invent in a map of this schema, such as `gpu` under `resources`.
+// It is empty if `key` is none of those.
 std::string HintForField(const SchemaNode& map, std::string_view key, const Field& value);
 
 }  // namespace jobgate

@@ -23,19 +23,20 @@ struct SchemaNode;
 // A structural schema, as in a CRD. Immutable, so threads may share it.
 class Schema {
  public:
-  // A definition in a file of schemas/, which may refer to the files it needs. Compiled on first use, and kept.
+  // Returns a definition in a file of schemas/, which may refer to other files. It is compiled on first use, and kept.
   static const Schema& BuiltIn(std::string_view file, std::string_view definition);
-  // From a CRD's openAPIV3Schema, whose CEL rules are for CrdValidations. Throws Failure if it is malformed.
+  // Compiles a CRD's openAPIV3Schema, whose CEL rules are for CrdValidations. Throws Failure if it is malformed.
   static Schema FromCrd(const Json& open_api_schema);
 
   // Reports what does not fit, and marks those fields as broken.
   void Check(const Field& root, const SchemaOptions& options, Findings& out) const;
 
-  // The object as a decoder that ignores the case of keys reads it: `logdir` as `logDir`. Null if that is no different.
+  // Returns the object as a decoder that ignores the case of keys reads it: `logdir` as `logDir`. It is null if that is
+  // no different.
   std::shared_ptr<const Tree> FoldKeys(const Field& root) const;
 
-  // As a JSON Schema of draft 7 that asks no more than Check does. It refers to what it adds to `definitions`, its root
-  // among them under `name`.
+  // Returns a JSON Schema of draft 7 that asks no more than Check does. It refers to what it adds to `definitions`, its
+  // root among them under `name`.
   Json Export(const SchemaOptions& options, const std::string& name, Json& definitions) const;
 
   const SchemaNode& root() const { return *root_; }
@@ -49,7 +50,7 @@ class Schema {
 
 RuleTable SchemaRules();
 
-// The text of a file in schemas/; empty if there is none.
+// Returns the text of a file in schemas/. It is empty if there is none.
 std::string_view EmbeddedSchemaFile(std::string_view name);
 
 }  // namespace jobgate

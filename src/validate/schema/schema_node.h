@@ -74,7 +74,7 @@ struct SchemaNode {
 
   // Call it once `properties` is complete.
   void IndexProperties();
-  // Each key of a job comes here. Returns null for one that is no property.
+  // Returns null for a key that is no property. It runs for each key of a job, so a small table spares most searches.
   const SchemaLink* FindProperty(std::string_view key) const {
     const size_t slot = SlotOf(key);
     const Properties::value_type* guess = slot < likely_.size() ? likely_[slot] : nullptr;
