@@ -4,6 +4,7 @@
 
 #include "job/totals.h"
 #include "kube/selectors.h"
+#include "kube/store/cluster_types.h"
 #include "queues/volcano/names.h"
 
 namespace jobgate {
@@ -26,9 +27,9 @@ void DefaultQueue(const Workload& job, const PlatformDefaults& defaults, Edits& 
   // Volcano's CRD writes its default queue before any webhook sees the job, so that queue counts as not given.
   const Path path = field.path();
   const Cell* given = edits.Find(path);
-  const bool is_crds =
+  const bool is_crd_default =
       given != nullptr && job.suspend.nowhere() && !job.default_queue.empty() && given->text() == job.default_queue;
-  if (given == nullptr || is_crds) edits.Set(path, defaults.queue);
+  if (given == nullptr || is_crd_default) edits.Set(path, defaults.queue);
 }
 
 void DefaultDeadline(const Workload& job, const PlatformDefaults& defaults, Edits& edits) {
@@ -36,7 +37,7 @@ void DefaultDeadline(const Workload& job, const PlatformDefaults& defaults, Edit
   if (!seconds || std::ranges::all_of(job.deadlines, &Field::exists)) return;
   const bool given_a_queue = !job.gang_queue.nowhere() && edits.Find(job.gang_queue.path()) != nullptr;
   if (!defaults.deadline_is_operators && job.deadline_counts_queue_time && (job.waits_in_gang_queue || given_a_queue)) {
-    edits.Default(Path{"metadata", "annotations"} / kDeadlineAnnotation, std::to_string(*seconds));
+    DefaultDeadlineAnnotation(*seconds, edits);
     return;
   }
   for (const Field& deadline : job.deadlines) DefaultNumber(deadline, seconds, edits);
@@ -49,8 +50,7 @@ void DefaultPullSecrets(const Workload& job, const Role& role, const std::vector
   if (role.spec["imagePullSecrets"].size() == 0) {
     std::string_view name = role.spec["serviceAccountName"].text();
     if (name.empty()) name = role.spec["serviceAccount"].text();
-    const Lookup account =
-        job.context->Find({kServiceAccountResource, job.namespace_name, name.empty() ? "default" : name});
+    const Lookup account = job.context->Find({kServiceAccounts, job.namespace_name, name.empty() ? "default" : name});
     if (account.object) {
       const Tree tree(*account.object);
       for (const Field secret : tree.root()["imagePullSecrets"].items()) {
@@ -141,6 +141,10 @@ void WritePodDefaults(const Workload& job, const Role& role, const PlatformDefau
   if (defaults.shared_memory) DefaultSharedMemory(role, defaults.shared_memory_limit, edits);
 }
 
+void DefaultDeadlineAnnotation(int64_t seconds, Edits& edits) {
+  edits.Default(Path{"metadata", "annotations"} / kDeadlineAnnotation, std::to_string(seconds));
+}
+
 PlatformDefaults KeepDeadlineFromOperator(const Workload& job, PlatformDefaults defaults, Edits& edits) {
   // Only a jobgate with cluster access keeps the annotation's deadline.
   if (!defaults.deadline_seconds || defaults.deadline_is_operators || !job.context->has_cluster() ||
@@ -148,7 +152,7 @@ PlatformDefaults KeepDeadlineFromOperator(const Workload& job, PlatformDefaults 
       !volcano::FindQueue(*job.context, volcano::kDefaultQueue).object) {
     return defaults;
   }
-  edits.Default(Path{"metadata", "annotations"} / kDeadlineAnnotation, std::to_string(*defaults.deadline_seconds));
+  DefaultDeadlineAnnotation(*defaults.deadline_seconds, edits);
   defaults.deadline_seconds.reset();
   return defaults;
 }

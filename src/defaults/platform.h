@@ -37,8 +37,6 @@ struct PlatformDefaults {
   bool MayMean(std::string_view system) const { return queue_system == nullptr || queue_system->info().name == system; }
 };
 
-inline constexpr std::string_view kServiceAccountResource = "serviceaccounts";
-
 // `defaults` less all that goes into a pod.
 PlatformDefaults WithoutPodDefaults(PlatformDefaults defaults);
 
@@ -47,6 +45,9 @@ void WriteJobDefaults(const Workload& job, const PlatformDefaults& defaults, Edi
 
 // The rest, for a role of `job` whose pod template is in the object that `edits` changes.
 void WritePodDefaults(const Workload& job, const Role& role, const PlatformDefaults& defaults, Edits& edits);
+
+// Writes the deadline as kDeadlineAnnotation, unless the job has that annotation.
+void DefaultDeadlineAnnotation(int64_t seconds, Edits& edits);
 
 // For a kind whose operator counts the time that pods wait in Volcano, and which nothing in a job need show to use it.
 // In a cluster that has Volcano, moves the default deadline into kDeadlineAnnotation. Returns the other defaults.

@@ -5,8 +5,8 @@
 
 namespace jobgate {
 
-Role::Role(std::string role_name, const Field& role_node, const Field& pod_template)
-    : PodSpec(pod_template["spec"]), name(std::move(role_name)), field(role_node), pod(pod_template) {}
+Role::Role(std::string role_name, const Field& role_field, const Field& pod_template)
+    : PodSpec(pod_template["spec"]), name(std::move(role_name)), field(role_field), pod(pod_template) {}
 
 Workload::Workload(const Field& object, std::string_view object_namespace, const Context& surroundings)
     : root(object), namespace_name(object_namespace), context(&surroundings) {

@@ -55,7 +55,7 @@ struct PodSources;
 // A set of identical pods.
 struct Role : PodSpec {
   // `pod_template` holds metadata and spec. If it is nowhere(), the pod is unknown and pod rules pass it by.
-  Role(std::string role_name, const Field& role_node, const Field& pod_template);
+  Role(std::string role_name, const Field& role_field, const Field& pod_template);
 
   std::string name;
   Field field;

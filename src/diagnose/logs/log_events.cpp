@@ -359,12 +359,12 @@ void RemoveWrappers(std::span<const LogLine> lines, LogEvents& events) {
   std::vector<LoggedError> kept;
   for (LoggedError& error : events.errors) {
     if (error.message.empty() || Mentions(error.message.front(), "ChildFailedError")) continue;
-    const bool is_launchers = error.form == Form::kLauncher;
-    if (is_launchers && Mentions(error.message.front(), "SignalException")) continue;
+    const bool is_from_launcher = error.form == Form::kLauncher;
+    if (is_from_launcher && Mentions(error.message.front(), "SignalException")) continue;
     const bool child_has_spoken =
         (!events.exits.empty() && events.exits.front().line < error.first_line) ||
         (!kept.empty() && lines[error.first_line].time - lines[kept.back().last_line].time < kTimeToExit);
-    if ((is_launchers || child_has_spoken) && Mentions(error.message.front(), "CalledProcessError")) continue;
+    if ((is_from_launcher || child_has_spoken) && Mentions(error.message.front(), "CalledProcessError")) continue;
     kept.push_back(std::move(error));
   }
   events.errors = std::move(kept);

@@ -20,20 +20,21 @@ PodContainer AddedInitContainer(std::string_view name, const StartPlan& plan) {
   return container;
 }
 
-Pod MakePod(const Role& role, PlannedJob& at) {
+Pod MakePod(const Role& role, PlannedJob& planned) {
   std::vector<PodContainer> added;
-  for (const std::string& name : role.added.init_containers) added.push_back(AddedInitContainer(name, at.plan));
+  for (const std::string& name : role.added.init_containers) added.push_back(AddedInitContainer(name, planned.plan));
   const std::string_view class_name = role.spec["runtimeClassName"].text();
-  const Found runtime_class = class_name.empty() ? Found() : at.cluster.ClusterWide(kRuntimeClasses, class_name);
+  const Found runtime_class = class_name.empty() ? Found() : planned.cluster.ClusterWide(kRuntimeClasses, class_name);
   const ResourceList overhead(runtime_class.object["overhead"]["podFixed"]);
-  Pod pod{PodResources(role, {.defaults = &at.defaults, .added = added, .overhead = &overhead}), &role};
+  Pod pod{PodResources(role, {.defaults = &planned.defaults, .added = added, .overhead = &overhead}), &role};
   pod.runtime_class = runtime_class;
   pod.priority_class = role.spec["priorityClassName"];
-  if (pod.priority_class.text().empty() && at.plan.priority_class) pod.priority_class = at.plan.priority_class;
+  if (pod.priority_class.text().empty() && planned.plan.priority_class)
+    pod.priority_class = planned.plan.priority_class;
   pod.requests = pod.Requests().Bounded();
   pod.limits = pod.Limits();
-  pod.size_varies = at.cluster.LeftSomeOut(kLimitRanges);
-  for (const auto& [resource, amount] : at.defaults.contested) {
+  pod.size_varies = planned.cluster.LeftSomeOut(kLimitRanges);
+  for (const auto& [resource, amount] : planned.defaults.contested) {
     for (const Container& container : role.containers) {
       pod.size_varies = pod.size_varies || !container.field["resources"]["limits"][resource];
     }

@@ -26,6 +26,11 @@ RuleTable JobSetClaimRules();
 RuleTable JobSetSchedulingRules();
 RuleTable JobSetUpdateRules();
 
+// Whether some job waits for another.
+bool StartsInStages(const JobSetView& view);
+// Serves as Kind::Plan for any kind that has a JobSetView.
+StartPlan PlanJobSetStart(const Workload& job);
+
 // Kubernetes' limit for one job.
 inline constexpr size_t kMostPodGroups = 8;
 // `scheduling` puts the set's pods in Kubernetes' pod groups. It is the set's own, or that of a runtime.

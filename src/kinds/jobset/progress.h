@@ -2,7 +2,6 @@
 
 #include <string_view>
 
-#include "job/start_plan.h"
 #include "job/state.h"
 #include "kinds/jobset/view.h"
 
@@ -20,10 +19,5 @@ JobState ReadProgress(const JobSetView& view, const Field& counts, bool starting
 // Whether `counts` show a Job that has started. An active Job's pods may all be pending, so for a set that may wait in
 // a scheduler's queue only a ready one counts.
 bool AnyJobRuns(const Field& counts, bool may_be_queued);
-
-// Whether some job waits for another.
-bool StartsInStages(const JobSetView& view);
-// Serves as Kind::Plan for any kind that has a JobSetView.
-StartPlan PlanJobSetStart(const Workload& job);
 
 }  // namespace jobgate

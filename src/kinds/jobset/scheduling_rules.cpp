@@ -3,7 +3,6 @@
 #include <set>
 
 #include "kinds/jobset/jobset.h"
-#include "kinds/jobset/progress.h"
 #include "validate/checks.h"
 
 namespace jobgate {

@@ -111,11 +111,11 @@ class KubeflowJob : public Kind {
     const Field roles = RoleMap(job);
     const Field elastic = root["spec"]["elasticPolicy"];
     job.roles.reserve(roles.size());
-    for (const auto [name, node] : roles.members()) {
+    for (const auto [name, field] : roles.members()) {
       // mpi-operator makes nothing for a role that it does not know.
-      if (!node.is_object() || (framework_.id == Id::kMpiV2 && KnownRole(framework_, name).empty())) continue;
-      Role& role = job.roles.emplace_back(std::string(name), node, node["template"]);
-      role.replicas_field = node["replicas"];
+      if (!field.is_object() || (framework_.id == Id::kMpiV2 && KnownRole(framework_, name).empty())) continue;
+      Role& role = job.roles.emplace_back(std::string(name), field, field["template"]);
+      role.replicas_field = field["replicas"];
       role.replicas = role.replicas_field.integer().value_or(framework_.is_mpi() && name == "Worker" ? 0 : 1);
       role.added = AdditionsTo(framework_, name, roles);
       if (name != "Worker") continue;

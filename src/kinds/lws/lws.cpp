@@ -35,28 +35,28 @@ class SetLifecycle : public Lifecycle {
 };
 
 // Both templates may mount a claim template without declaring it, and a volume of its name is replaced.
-std::vector<std::string> ClaimedVolumes(const GroupSizes& shape, const Role& role) {
+std::vector<std::string> ClaimedVolumes(const GroupSizes& sizes, const Role& role) {
   std::unordered_set<std::string_view> declared;
   for (const Field volume : role.spec["volumes"].items()) declared.insert(volume["name"].text());
   std::vector<std::string> names;
-  for (const Field claim : shape.group["volumeClaimTemplates"].items()) {
+  for (const Field claim : sizes.group["volumeClaimTemplates"].items()) {
     const std::string_view name = claim["metadata"]["name"].text();
     if (declared.insert(name).second) names.emplace_back(name);
   }
   return names;
 }
 
-void AddRole(const GroupSizes& shape, const char* name, const Field& pod, int64_t pods_in_group, Workload& job) {
+void AddRole(const GroupSizes& sizes, const char* name, const Field& pod, int64_t pods_in_group, Workload& job) {
   Role& role = job.roles.emplace_back(name, pod, pod);
-  role.replicas = std::max<int64_t>(shape.groups, 0) * pods_in_group;
-  role.replicas_field = shape.groups > 1 || pods_in_group == 1 ? shape.spec["replicas"] : shape.group["size"];
-  if (shape.peak_groups() > shape.groups) {
-    role.max_replicas = shape.peak_groups() * pods_in_group;
+  role.replicas = std::max<int64_t>(sizes.groups, 0) * pods_in_group;
+  role.replicas_field = sizes.groups > 1 || pods_in_group == 1 ? sizes.spec["replicas"] : sizes.group["size"];
+  if (sizes.peak_groups() > sizes.groups) {
+    role.max_replicas = sizes.peak_groups() * pods_in_group;
     role.max_replicas_field = role.replicas_field;
   }
-  role.added.volumes = ClaimedVolumes(shape, role);
+  role.added.volumes = ClaimedVolumes(sizes, role);
   role.added.sets_hostname = true;
-  role.wiring.groups = std::max<int64_t>(shape.groups, 1);
+  role.wiring.groups = std::max<int64_t>(sizes.groups, 1);
 }
 
 class LeaderWorkerSet : public Kind {
@@ -80,16 +80,16 @@ class LeaderWorkerSet : public Kind {
 
   Workload Read(const Field& root, std::string_view namespace_name, const Context& context) const override {
     Workload job(root, namespace_name, context);
-    const GroupSizes shape(root);
-    const Field leader = shape.group["leaderTemplate"];
-    const Field worker = shape.group["workerTemplate"];
+    const GroupSizes sizes(root);
+    const Field leader = sizes.group["leaderTemplate"];
+    const Field worker = sizes.group["workerTemplate"];
     if (!leader) {
-      AddRole(shape, "worker", worker, std::max<int64_t>(shape.size, 1), job);
+      AddRole(sizes, "worker", worker, std::max<int64_t>(sizes.size, 1), job);
       return job;
     }
-    AddRole(shape, "leader", leader, 1, job);
+    AddRole(sizes, "leader", leader, 1, job);
     // In a group of one the worker's template is never used.
-    if (shape.size > 1) AddRole(shape, "worker", worker, shape.size - 1, job);
+    if (sizes.size > 1) AddRole(sizes, "worker", worker, sizes.size - 1, job);
     return job;
   }
 

@@ -18,8 +18,8 @@ constexpr int64_t kShortestHash = 8;
 
 void CheckSetName(const Workload& job, Findings& out) {
   if (job.name.empty()) return;
-  const GroupSizes shape(job.root);
-  const size_t suffix = shape.size > 1 ? 1 + std::to_string(std::max<int64_t>(shape.groups - 1, 0)).size() : 0;
+  const GroupSizes sizes(job.root);
+  const size_t suffix = sizes.size > 1 ? 1 + std::to_string(std::max<int64_t>(sizes.groups - 1, 0)).size() : 0;
   const int64_t safe = static_cast<int64_t>(kMaxLabelLength - suffix) - 1 - kLongestHash;
   const int64_t excess = std::ssize(job.name) - safe;
   const std::string fix = fmt::format("shorten the name by {}", Count(excess, "character"));
@@ -42,19 +42,19 @@ void CheckSetName(const Workload& job, Findings& out) {
 }
 
 void CheckSetSize(const Workload& job, Findings& out) {
-  const GroupSizes shape(job.root);
-  if (!CheckAtLeast(shape.group["size"], 1, out) || shape.groups * shape.size <= std::numeric_limits<int32_t>::max())
+  const GroupSizes sizes(job.root);
+  if (!CheckAtLeast(sizes.group["size"], 1, out) || sizes.groups * sizes.size <= std::numeric_limits<int32_t>::max())
     return;
-  out.Error(shape.spec["replicas"],
-            fmt::format("{} groups of {} are more pods than can be counted", shape.groups, shape.size),
+  out.Error(sizes.spec["replicas"],
+            fmt::format("{} groups of {} are more pods than can be counted", sizes.groups, sizes.size),
             "use fewer or smaller groups");
 }
 
 void CheckRolloutNumbers(const Workload& job, Findings& out) {
-  const GroupSizes shape(job.root);
-  CheckAtLeast(shape.rollout["partition"], 0, out);
+  const GroupSizes sizes(job.root);
+  CheckAtLeast(sizes.rollout["partition"], 0, out);
   for (const char* key : {"maxUnavailable", "maxSurge"}) {
-    const Field field = shape.rollout[key];
+    const Field field = sizes.rollout[key];
     if (!field.is_string()) {
       CheckAtLeast(field, 0, out);
     } else if (Percentage(field).value_or(101) > 100) {
@@ -64,12 +64,12 @@ void CheckRolloutNumbers(const Workload& job, Findings& out) {
   }
 }
 
-void ReportStandstill(const GroupSizes& shape, Severity severity, Findings& out) {
-  if (shape.groups <= 0 || shape.unavailable != 0 || shape.surge != 0) return;
-  out.Add(severity, shape.rollout["maxUnavailable"].origin(),
+void ReportStandstill(const GroupSizes& sizes, Severity severity, Findings& out) {
+  if (sizes.groups <= 0 || sizes.unavailable != 0 || sizes.surge != 0) return;
+  out.Add(severity, sizes.rollout["maxUnavailable"].origin(),
           fmt::format(
               "with {}, both maxUnavailable and maxSurge come to 0, and the operator refuses any edit of such a set",
-              Count(shape.groups, "group")),
+              Count(sizes.groups, "group")),
           "set maxUnavailable or maxSurge to 1");
 }
 
@@ -79,14 +79,14 @@ void CheckRolloutMoves(const Workload& job, Findings& out) {
 
 // /scale goes around the operator's webhook, and a set must always be able to shrink.
 void CheckRolloutStillMoves(const Workload& job, const Workload& before, Findings& out) {
-  const GroupSizes shape(job.root);
-  const bool only_scaled = shape.rollout == GroupSizes(before.root).rollout;
-  ReportStandstill(shape, only_scaled ? Severity::kWarning : Severity::kError, out);
+  const GroupSizes sizes(job.root);
+  const bool only_scaled = sizes.rollout == GroupSizes(before.root).rollout;
+  ReportStandstill(sizes, only_scaled ? Severity::kWarning : Severity::kError, out);
 }
 
 void CheckSubgroups(const Workload& job, Findings& out) {
-  const GroupSizes shape(job.root);
-  const Field policy = shape.group["subGroupPolicy"];
+  const GroupSizes sizes(job.root);
+  const Field policy = sizes.group["subGroupPolicy"];
   if (!policy) {
     if (const Field topology = job.root["metadata"]["annotations"][kSubgroupTopology]) {
       out.Error(topology, "this annotation places subgroups, and the set has none",
@@ -95,20 +95,20 @@ void CheckSubgroups(const Workload& job, Findings& out) {
     return;
   }
   // Later releases can list the subgroups instead.
-  if (policy["subGroupPlacement"] || shape.size < 1 || out.Broken(shape.group["size"]) || out.Broken(policy)) return;
+  if (policy["subGroupPlacement"] || sizes.size < 1 || out.Broken(sizes.group["size"]) || out.Broken(policy)) return;
   const Field field = policy["subGroupSize"];
   const int64_t each = field.integer().value_or(0);
-  if (each < 1 || each > shape.size) {
-    out.Error(field, fmt::format("a group of {} cannot have subgroups of {}", Count(shape.size, "pod"), Show(field)),
-              fmt::format("set subGroupSize between 1 and {}", shape.size));
+  if (each < 1 || each > sizes.size) {
+    out.Error(field, fmt::format("a group of {} cannot have subgroups of {}", Count(sizes.size, "pod"), Show(field)),
+              fmt::format("set subGroupSize between 1 and {}", sizes.size));
     return;
   }
   const bool without_leader = policy["subGroupPolicyType"].text() == "LeaderExcluded";
-  if ((shape.size - 1) % each == 0 || (!without_leader && shape.size % each == 0)) return;
+  if ((sizes.size - 1) % each == 0 || (!without_leader && sizes.size % each == 0)) return;
   out.Error(field,
-            without_leader ? fmt::format("the {} workers do not divide into subgroups of {}", shape.size - 1, each)
-                           : fmt::format("neither {} pods nor {} workers divide into subgroups of {}", shape.size,
-                                         shape.size - 1, each),
+            without_leader ? fmt::format("the {} workers do not divide into subgroups of {}", sizes.size - 1, each)
+                           : fmt::format("neither {} pods nor {} workers divide into subgroups of {}", sizes.size,
+                                         sizes.size - 1, each),
             "change size or subGroupSize");
 }
 

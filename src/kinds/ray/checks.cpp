@@ -15,7 +15,7 @@ void RequireRayVersion(const View& view, int64_t minor_needed, std::string_view 
             "set rayVersion to the version in the image, as in \"2.56.0\"");
 }
 
-void Exclude(const Field& field, std::string_view other, Findings& out) {
+void RefuseBeside(const Field& field, std::string_view other, Findings& out) {
   if (!field) return;
   // A variable or a port is known by its name.
   const std::string name = field["name"].is_string() ? Show(field["name"]) : FieldName(field);

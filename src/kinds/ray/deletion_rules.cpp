@@ -86,9 +86,9 @@ void CheckDeletionStrategy(const Workload& job, Findings& out) {
   if (!strategy || out.Broken(strategy)) return;
   const Field rules = strategy["deletionRules"];
   if (!rules) return CheckOutcomePolicies(view, strategy, out);
-  for (const char* outcome : {"onSuccess", "onFailure"}) Exclude(strategy[outcome], "deletionRules", out);
+  for (const char* outcome : {"onSuccess", "onFailure"}) RefuseBeside(strategy[outcome], "deletionRules", out);
   if (const Field shutdown = view.spec["shutdownAfterJobFinishes"]; shutdown.is_true())
-    Exclude(shutdown, "deletionRules", out);
+    RefuseBeside(shutdown, "deletionRules", out);
   CheckDeletionRules(view, rules, out);
 }
 

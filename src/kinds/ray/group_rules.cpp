@@ -88,8 +88,8 @@ void WarnOfGroupSize(const View& view, const Group& group, Findings& out) {
 
 void WarnOfGroupSizes(const Workload& job, Findings& out) {
   const View& view = ViewOf(job);
-  for (const Group& group : view.groups) {
-    if (!group.is_head && !view.selects_cluster) WarnOfGroupSize(view, group, out);
+  for (const Group& group : view.BuiltGroups()) {
+    if (!group.is_head) WarnOfGroupSize(view, group, out);
   }
 }
 
@@ -109,7 +109,7 @@ void CheckStartParameters(const Workload& job, Findings& out) {
     CheckLabels(group.field["labels"], out);
     for (const char* key : {"num-cpus", "num-gpus", "memory", "resources"}) {
       if (group.field["resources"].size() > 0 && !group.params[key].text().empty()) {
-        Exclude(group.params[key], "the group's resources field", out);
+        RefuseBeside(group.params[key], "the group's resources field", out);
       }
     }
     const Field custom = group.params["resources"];
@@ -124,8 +124,7 @@ void CheckStartParameters(const Workload& job, Findings& out) {
 
 void CheckTakenContainerNames(const Workload& job, Findings& out) {
   const View& view = ViewOf(job);
-  if (view.BuiltHead() == nullptr) return;
-  for (const Group& group : view.groups) {
+  for (const Group& group : view.BuiltGroups()) {
     const std::vector<Sidecar> sidecars = SidecarsOf(view, group);
     for (const char* list : {"initContainers", "containers"}) {
       const Field containers = group.pod["spec"][list];

@@ -24,8 +24,8 @@ void CheckJobCluster(const Workload& job, Findings& out) {
   if (selector["ray.io/cluster"].text().empty()) {
     out.Error(selector, "clusterSelector does not name a cluster", "set ray.io/cluster there to a RayCluster's name");
   }
-  if (job.suspend.is_true()) Exclude(job.suspend, "clusterSelector", out);
-  if (Retries(view)) Exclude(view.spec["backoffLimit"], "clusterSelector", out);
+  if (job.suspend.is_true()) RefuseBeside(job.suspend, "clusterSelector", out);
+  if (Retries(view)) RefuseBeside(view.spec["backoffLimit"], "clusterSelector", out);
   if (view.mode == kSidecarMode) {
     out.Error(view.spec["submissionMode"], "SidecarMode cannot add its container to a cluster that already runs",
               "remove submissionMode, or describe the cluster in rayClusterSpec");
@@ -36,7 +36,7 @@ void CheckJobCluster(const Workload& job, Findings& out) {
 }
 
 void CheckSidecarMode(const View& view, Findings& out) {
-  for (const char* key : {"submitterPodTemplate", "submitterConfig"}) Exclude(view.spec[key], kSidecarMode, out);
+  for (const char* key : {"submitterPodTemplate", "submitterConfig"}) RefuseBeside(view.spec[key], kSidecarMode, out);
   const Field restart = view.cluster["headGroupSpec"]["template"]["spec"]["restartPolicy"];
   if (Contains({"", "Never"}, restart.text())) return;
   out.Error(restart, fmt::format("in SidecarMode the head cannot have the restart policy {}", Show(restart)),
@@ -69,7 +69,7 @@ void CheckSubmission(const Workload& job, Findings& out) {
   const Field mode = view.spec["submissionMode"];
   if (out.Broken(mode) || !CheckOneOf(mode, kModes, out)) return;
   if (view.mode == kInteractiveMode) {
-    if (Retries(view)) Exclude(view.spec["backoffLimit"], kInteractiveMode, out);
+    if (Retries(view)) RefuseBeside(view.spec["backoffLimit"], kInteractiveMode, out);
     return;
   }
   if (view.mode == kSidecarMode) CheckSidecarMode(view, out);

@@ -21,7 +21,7 @@ void CheckAutoscaledGroup(const View& view, const Group& group, bool second_vers
     out.Error(restart, fmt::format("autoscaler v2 replaces pods itself, and takes no restart policy {}", Show(restart)),
               "remove restartPolicy, or set it to Never");
   }
-  if (view.autoscales && group.field["suspend"].is_true()) Exclude(group.field["suspend"], "autoscaling", out);
+  if (view.autoscales && group.field["suspend"].is_true()) RefuseBeside(group.field["suspend"], "autoscaling", out);
   const Field timeout = group.field["idleTimeoutSeconds"];
   const Field priority = group.field["priority"];
   const bool has_priority = priority.integer().value_or(0) != 0;
@@ -40,7 +40,7 @@ void CheckAutoscaler(const Workload& job, Findings& out) {
   if (view.groups.empty()) return;
   const Field options = view.cluster["autoscalerOptions"];
   const Field variable = view.groups.front().Variable(kAutoscalerVariable);
-  if (view.autoscales && options["version"]) Exclude(variable, "autoscalerOptions.version", out);
+  if (view.autoscales && options["version"]) RefuseBeside(variable, "autoscalerOptions.version", out);
   if (!view.autoscales && IsSwitchedOn(variable) && !out.Broken(view.cluster["enableInTreeAutoscaling"])) {
     out.Error(variable, fmt::format("{} is on, but the cluster has no autoscaler", kAutoscalerVariable),
               "set enableInTreeAutoscaling: true, or remove the variable");
@@ -54,23 +54,23 @@ void CheckAutoscaler(const Workload& job, Findings& out) {
 }
 
 // To the operator an empty string is no value.
-Field IfFilled(const Field& field) { return field.is_string() && field.text().empty() ? Field() : field; }
+Field UnlessEmpty(const Field& field) { return field.is_string() && field.text().empty() ? Field() : field; }
 
 void CheckToleranceBackend(const Group& head, const Field& options, Findings& out) {
   const Field storage = options["storage"];
   if (options["backend"].text() != "rocksdb") {
-    if (!out.Broken(options["backend"])) Exclude(storage, "the redis backend", out);
+    if (!out.Broken(options["backend"])) RefuseBeside(storage, "the redis backend", out);
     return;
   }
   for (const Field& field :
        {options["redisAddress"], options["redisUsername"], options["redisPassword"],
         options["externalStorageNamespace"], head.Variable("RAY_gcs_storage"), head.Variable("RAY_gcs_storage_path"),
         head.pod["spec"]["volumes"].find("name", "gcs-storage")}) {
-    Exclude(IfFilled(field), "the rocksdb backend", out);
+    RefuseBeside(UnlessEmpty(field), "the rocksdb backend", out);
   }
   if (storage["claimName"].text().empty()) return;
-  for (const char* key : {"size", "storageClassName"}) Exclude(storage[key], "claimName", out);
-  if (storage["accessModes"].size() > 0) Exclude(storage["accessModes"], "claimName", out);
+  for (const char* key : {"size", "storageClassName"}) RefuseBeside(storage[key], "claimName", out);
+  if (storage["accessModes"].size() > 0) RefuseBeside(storage["accessModes"], "claimName", out);
 }
 
 void CheckFaultTolerance(const Workload& job, Findings& out) {
@@ -80,7 +80,7 @@ void CheckFaultTolerance(const Workload& job, Findings& out) {
   const Field options = view.cluster[kToleranceOptions];
   const Field annotation = view.annotations["ray.io/ft-enabled"];
   const Field address = head.Variable("RAY_REDIS_ADDRESS");
-  for (const Field& field : {IfFilled(head.params["redis-username"]), head.Variable("REDIS_USERNAME")}) {
+  for (const Field& field : {UnlessEmpty(head.params["redis-username"]), head.Variable("REDIS_USERNAME")}) {
     if (!field) continue;
     out.Error(field, "KubeRay takes Redis's user name only from gcsFaultToleranceOptions",
               "move it to redisUsername there");
@@ -88,7 +88,7 @@ void CheckFaultTolerance(const Workload& job, Findings& out) {
   if (options) {
     for (const Field& field : {annotation, view.annotations["ray.io/external-storage-namespace"], address,
                                head.Variable("REDIS_PASSWORD"), head.params["redis-password"]}) {
-      Exclude(IfFilled(field), kToleranceOptions, out);
+      RefuseBeside(UnlessEmpty(field), kToleranceOptions, out);
     }
     CheckToleranceBackend(head, options, out);
   } else if (address && Lower(annotation.text()) != "true" && !out.Broken(annotation)) {
@@ -108,14 +108,14 @@ void CheckTokens(const View& view, Findings& out) {
   } else if (!has_tokens) {
     out.Error(options["mode"], "enableK8sTokenAuth needs the mode token", "set mode: token");
   }
-  Exclude(IfFilled(options["secretName"]), "enableK8sTokenAuth", out);
+  RefuseBeside(UnlessEmpty(options["secretName"]), "enableK8sTokenAuth", out);
 }
 
 void CheckOwnTls(const Field& container, Findings& out) {
   for (const char* name : {"RAY_USE_TLS", "RAY_TLS_SERVER_CERT", "RAY_TLS_SERVER_KEY", "RAY_TLS_CA_CERT"}) {
-    Exclude(container["env"].find("name", name), "tlsOptions", out);
+    RefuseBeside(container["env"].find("name", name), "tlsOptions", out);
   }
-  Exclude(container["volumeMounts"].find("name", "ray-tls"), "tlsOptions", out);
+  RefuseBeside(container["volumeMounts"].find("name", "ray-tls"), "tlsOptions", out);
 }
 
 void CheckNetworkPolicy(const View& view, Findings& out) {
@@ -126,7 +126,7 @@ void CheckNetworkPolicy(const View& view, Findings& out) {
     const Field unused = mode == "DenyAllEgress"    ? rules["ingressRules"]
                          : mode == "DenyAllIngress" ? rules["egressRules"]
                                                     : Field();
-    if (unused.size() > 0) Exclude(unused, fmt::format("the mode {}", mode), out);
+    if (unused.size() > 0) RefuseBeside(unused, fmt::format("the mode {}", mode), out);
   };
   check_rules(policy["head"]);
   check_rules(policy["worker"]);

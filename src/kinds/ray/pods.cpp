@@ -143,8 +143,7 @@ bool GetsSharedMemory(const Group& group) {
 
 void ReadRoles(const View& view, Workload& job) {
   job.roles.reserve(view.groups.size() + 1);
-  for (const Group& group : view.groups) {
-    if (view.selects_cluster) break;
+  for (const Group& group : view.BuiltGroups()) {
     Role& role = job.roles.emplace_back(std::string(group.name), group.field, PodWithSidecars(view, group, job));
     role.added.volumes = AddedVolumes(view, group);
     role.wiring = {.adds_shared_memory = GetsSharedMemory(group), .wraps_command = true};

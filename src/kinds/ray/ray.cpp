@@ -83,8 +83,7 @@ class RayKind : public Kind {
     if (given.MayMean("Kueue") && KueueWouldRefuse(view)) defaults.queue.clear();
     WriteJobDefaults(job, defaults, edits);
     // The roles hold the operator's sidecars, so these are made from the templates as they are written.
-    for (const Group& group : view.groups) {
-      if (view.selects_cluster) break;
+    for (const Group& group : view.BuiltGroups()) {
       // A mount of ours would stop KubeRay from adding its own volume, which other containers may mount.
       defaults.shared_memory = given.shared_memory && !GetsSharedMemory(group);
       WritePodDefaults(job, Role("", group.field, group.pod), defaults, edits);

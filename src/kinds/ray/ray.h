@@ -32,7 +32,7 @@ bool KueueWouldRefuse(const View& view);
 // Reports `feature` unless the cluster's rayVersion is 2.`minor_needed` or later.
 void RequireRayVersion(const View& view, int64_t minor_needed, std::string_view feature, Findings& out);
 // Reports `field` if it is there. `other` is what rules it out, as in "SidecarMode".
-void Exclude(const Field& field, std::string_view other, Findings& out);
+void RefuseBeside(const Field& field, std::string_view other, Findings& out);
 // Reports a string that is not a YAML map.
 void CheckEmbeddedYaml(const Field& field, Findings& out);
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -50,6 +51,8 @@ struct View {
   bool selects_cluster = false;  // A RayJob that runs on an existing cluster. `cluster` is then checked, but not built.
   std::string_view mode;         // A RayJob's submissionMode.
 
+  // Returns the groups whose pods the operator makes.
+  std::span<const Group> BuiltGroups() const { return selects_cluster ? std::span<const Group>() : groups; }
   // Null unless there is a head, and the operator builds it.
   const Group* BuiltHead() const { return groups.empty() || selects_cluster ? nullptr : &groups.front(); }
 };

@@ -1,3 +1,4 @@
+#include "kinds/skypilot/file_rules.h"
 
 #include <re2/re2.h>
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/json.h"
 #include "job/workload.h"
 #include "kinds/skypilot/values.h"
 
@@ -18,19 +17,5 @@ std::string_view ContainerImage(std::string_view key, std::string_view value, bo
 
 // Whether SkyPilot takes an image with no "docker:" before it for a container's.
 bool RunsContainers(const Infra& infra);
-
-// Task files have no marker and no usual name. In doubt a document is not a task: a false refusal is the worse mistake.
-
-// Whether `document` is a task, going by itself alone.
-bool IsTask(const Cell& document);
-
-// For text that does not parse: whether its unindented keys are a task's.
-bool ResemblesTask(std::string_view text);
-
-// Whether it could be one, in a file where another document is.
-bool MayBeTask(const Cell& document);
-
-// Whether it is the header of a pipeline or a job group, if it comes first in a file of tasks.
-bool IsHeader(const Cell& document);
 
 }  // namespace jobgate::skypilot

@@ -9,17 +9,17 @@
 namespace jobgate::skypilot {
 namespace {
 
-// A field that is either a scalar or a map with a schema of its own.
-struct Either {
+// A field that is each a scalar or a map with a schema of its own.
+struct ScalarOrMap {
   Field field;
   std::string_view definition;
   std::string_view example;  // Of the string form. Empty if another rule checks what is not a map.
 };
 
-std::vector<Either> FieldsOfTwoShapes(const Task& task) {
-  std::vector<Either> fields = {{task.root["workdir"], "SkyGitWorkdir", "."},
-                                {task.root["service"]["readiness_probe"], "SkyProbe", "/health"},
-                                {task.root["service"]["pool"], "SkyPool"}};
+std::vector<ScalarOrMap> FieldsOfTwoShapes(const Task& task) {
+  std::vector<ScalarOrMap> fields = {{task.root["workdir"], "SkyGitWorkdir", "."},
+                                     {task.root["service"]["readiness_probe"], "SkyProbe", "/health"},
+                                     {task.root["service"]["pool"], "SkyPool"}};
   for (const Field& block : task.blocks) {
     fields.push_back({block["job_recovery"], "SkyJobRecovery", "FAILOVER"});
     fields.push_back({block["autostop"], "SkyAutostop"});
@@ -32,7 +32,7 @@ std::vector<Either> FieldsOfTwoShapes(const Task& task) {
 
 void CheckShapes(const Workload& job, Findings& out) {
   const Task& task = TaskOf(job);
-  const std::vector<Either> fields = FieldsOfTwoShapes(task);
+  const std::vector<ScalarOrMap> fields = FieldsOfTwoShapes(task);
   for (const auto& [field, definition, example] : fields) {
     if (!field || field.is_string() || field.is_object() || example.empty()) continue;
     out.Error(field, fmt::format("{} must be a string or a map, not {}", FieldName(field), Show(field)),
@@ -51,8 +51,8 @@ void CheckShapes(const Workload& job, Findings& out) {
   // These come last, since they report under the schema's own rules.
   const SchemaOptions options = {.unknown_fields =
                                      task.from_skypilot ? UnknownFields::kIgnore : UnknownFields::kRefuse};
-  for (const Either& either : fields) {
-    if (either.field.is_object()) Schema::BuiltIn(kSchemaFile, either.definition).Check(either.field, options, out);
+  for (const ScalarOrMap& each : fields) {
+    if (each.field.is_object()) Schema::BuiltIn(kSchemaFile, each.definition).Check(each.field, options, out);
   }
 }
 
@@ -106,20 +106,18 @@ void CheckTaskName(const Workload& job, Findings& out) {
 void CheckHooks(const Workload& job, Findings& out) {
   static constexpr std::string_view kEvents[] = {"stop", "preemption", "down"};
   const Task& task = TaskOf(job);
+  if (task.from_skypilot) return;
   for (const Field hook : task.root["config"]["hooks"].items()) {
-    for (const Field event : hook["events"].items()) {
-      if (!task.from_skypilot) CheckOneOf(event, kEvents, out);
-    }
+    for (const Field event : hook["events"].items()) CheckOneOf(event, kEvents, out);
   }
   for (const Field& block : task.blocks) {
-    if (!block["hooks"] || task.from_skypilot) continue;
-    out.Error(block["hooks"], "hooks does not belong under resources", "move it to config.hooks");
+    if (block["hooks"]) out.Error(block["hooks"], "hooks does not belong under resources", "move it to config.hooks");
   }
 }
 
 constexpr Rule kShapeRules[] = {
     {{.id = "skypilot/shape",
-      .why = "Some fields of a task are either a string or a map, and SkyPilot refuses anything else.",
+      .why = "Some fields of a task are each a string or a map, and SkyPilot refuses anything else.",
       .example = "workdir: [src, data]",
       .fix = "Write the field in one of its two forms."},
      {CheckShapes}},

@@ -1,6 +1,6 @@
 #include <algorithm>
-#include "kinds/skypilot/read.h"
-#include "kinds/skypilot/rules.h"
+#include "kinds/skypilot/file_rules.h"
+#include "kinds/skypilot/recognise.h"
 #include "kinds/skypilot/skypilot.h"
 
 namespace jobgate::skypilot {

@@ -7,7 +7,7 @@
 #include <cstdlib>
 
 #include "base/masking.h"
-#include "job/totals.h"
+#include "kube/devices.h"
 
 namespace jobgate::skypilot {
 namespace {

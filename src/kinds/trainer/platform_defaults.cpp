@@ -98,7 +98,7 @@ size_t PositionOfPatch(const Field& patches, std::string_view manager) {
 // The JobSet template in jobgate's entry of runtimePatches. It goes after the user's entries, which so keep their
 // indexes, and before Kueue's, whose placement must hold. It has no `time`: Trainer's mutator keeps the stored one for
 // an entry that is otherwise the same.
-std::optional<Path> ReachOwnPatch(const Field& spec, Edits& edits) {
+std::optional<Path> FindOrAddOwnPatch(const Field& spec, Edits& edits) {
   const Field patches = spec[kRuntimePatches];
   const Cell* so_far = edits.Find(patches.path());
   if (so_far == nullptr || !Tree(*so_far).root().find("manager", kDefaultsManager)) {
@@ -111,13 +111,13 @@ std::optional<Path> ReachOwnPatch(const Field& spec, Edits& edits) {
   return patches.path() / PositionOfPatch(Tree(*now).root(), kDefaultsManager) / "trainingRuntimeSpec" / "template";
 }
 
-// The replicatedJobs of jobgate's patch, which is made when the first of them is reached.
+// The replicatedJobs of jobgate's patch, which is made when the first of them is needed.
 class OwnPatchJobs {
  public:
   OwnPatchJobs(const Field& spec, Edits& edits) : spec_(spec), edits_(edits) {}
 
   // The path of the entry with this name, which is appended if there is none.
-  std::optional<Path> Reach(const std::string& name) {
+  std::optional<Path> FindOrAdd(const std::string& name) {
     if (!std::exchange(opened_, true)) Open();
     if (!list_) return std::nullopt;
     const auto [entry, is_new] = positions_.try_emplace(name, size_);
@@ -127,7 +127,7 @@ class OwnPatchJobs {
 
  private:
   void Open() {
-    const auto own = ReachOwnPatch(spec_, edits_);
+    const auto own = FindOrAddOwnPatch(spec_, edits_);
     if (!own) return;
     list_ = *own / "spec" / "replicatedJobs";
     const Cell* items = edits_.Find(*list_);
@@ -188,14 +188,14 @@ void WritePodPatch(const Workload& job, const std::string& target, Json patch, O
     edits.Insert(Path{"spec"} / field, std::numeric_limits<size_t>::max(), entry);
     return;
   }
-  const auto entry = own_jobs.Reach(target);
+  const auto entry = own_jobs.FindOrAdd(target);
   if (entry) AddToPatch(*entry / Path{"template", "spec", "template", "spec"}, Tree(patch).root().cell(), edits);
 }
 
 void WriteVolcanoQueue(const Workload& job, const std::string& queue, Edits& edits) {
   if (queue.empty() || job.gang_queue) return;
   const bool patched = OverrideFieldOf(job) == kRuntimePatches;
-  const auto own = patched ? ReachOwnPatch(job.root["spec"], edits) : Path{"spec"};
+  const auto own = patched ? FindOrAddOwnPatch(job.root["spec"], edits) : Path{"spec"};
   if (own) edits.Default((patched ? *own / "metadata" : *own) / "annotations" / volcano::kQueueAnnotation, queue);
 }
 
@@ -217,23 +217,24 @@ void KeepTolerationsUnderKueue(const Workload& job, const Workload& before, Edit
   if (!before.suspend.is_true() || own_jobs.size() > kRoomForItems || placed_jobs.size() > kRoomForItems) return;
   bool joined = false;
   for (const Field placed : placed_jobs.items()) {
-    const Field kueues = PatchedTolerations(placed);
+    const Field from_kueue = PatchedTolerations(placed);
     const Field own = PatchedTolerations(own_jobs.find("name", placed["name"].text()));
-    if (!kueues.is_array() || kueues.size() == 0 || !own.is_array() || own.size() + kueues.size() > kRoomForItems)
+    if (!from_kueue.is_array() || from_kueue.size() == 0 || !own.is_array() ||
+        own.size() + from_kueue.size() > kRoomForItems)
       continue;
     Json both = own.ToJson();
-    for (const Json& toleration : kueues.ToJson()) {
+    for (const Json& toleration : from_kueue.ToJson()) {
       if (std::find(both.begin(), both.end(), toleration) == both.end()) both.push_back(toleration);
     }
-    edits.Set(kueues.path(), both);
+    edits.Set(from_kueue.path(), both);
     joined = true;
   }
   // An earlier release, or a second apply, may have left jobgate's entry last.
   const size_t position = PositionOfPatch(patches, kKueueManager);
   if (!joined || position > PositionOfPatch(patches, kDefaultsManager)) return;
-  const Path kueues = patches.path() / position;
-  const Json entry = edits.Find(kueues)->ToJson();
-  edits.Remove(kueues);
+  const Path kueue_entry = patches.path() / position;
+  const Json entry = edits.Find(kueue_entry)->ToJson();
+  edits.Remove(kueue_entry);
   edits.Insert(patches.path(), SIZE_MAX, entry);
 }
 
@@ -249,7 +250,7 @@ void WriteTrainJobDefaults(const Workload& job, const PlatformDefaults& defaults
   if (view.release.before_2_2()) {
     shared.deadline_seconds.reset();
     if (defaults.deadline_seconds && !std::ranges::all_of(job.deadlines, &Field::exists)) {
-      edits.Default(Path{"metadata", "annotations"} / kDeadlineAnnotation, std::to_string(*defaults.deadline_seconds));
+      DefaultDeadlineAnnotation(*defaults.deadline_seconds, edits);
     }
   }
   WriteJobDefaults(job, shared, edits);

@@ -4,7 +4,6 @@
 
 #include "defaults/platform.h"
 #include "kinds/jobset/jobset.h"
-#include "kinds/jobset/progress.h"
 #include "kinds/trainer/merge.h"
 #include "kinds/trainer/patches.h"
 #include "kinds/trainer/runtime.h"

@@ -1,7 +1,7 @@
 #include "kinds/trainer/runtime.h"
 
 #include <algorithm>
-#include "job/totals.h"
+#include "kube/gpus.h"
 
 namespace jobgate {
 namespace {

@@ -101,8 +101,8 @@ void CheckDurations(const Workload& workload, Findings& out) {
 }
 
 // What the pods under a list of policies have in common.
-struct Governed {
-  explicit Governed(std::span<const Task> tasks)
+struct GovernedPods {
+  explicit GovernedPods(std::span<const Task> tasks)
       : never_fail(!tasks.empty() && std::ranges::all_of(tasks, RestartsInPlace)),
         several_containers(std::ranges::any_of(tasks, HasSeveralContainers)) {}
 
@@ -113,7 +113,7 @@ struct Governed {
   bool several_containers;
 };
 
-void WarnOfIdleExitCode(const Field& policy, const Governed& pods, Findings& out) {
+void WarnOfIdleExitCode(const Field& policy, const GovernedPods& pods, Findings& out) {
   const Field code = policy["exitCode"];
   const int64_t value = code.integer().value_or(0);
   if (value == 0) return;
@@ -133,7 +133,7 @@ void WarnOfIdleExitCode(const Field& policy, const Governed& pods, Findings& out
 
 void WarnOfIdlePolicies(const Field& policies, std::span<const Task> tasks, Findings& out) {
   if (policies.size() == 0) return;
-  const Governed pods(tasks);
+  const GovernedPods pods(tasks);
   for (const Field policy : policies.items()) {
     const std::vector<Field> events = EventsOf(policy);
     if (events.empty()) WarnOfIdleExitCode(policy, pods, out);

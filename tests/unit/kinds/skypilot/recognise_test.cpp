@@ -1,4 +1,4 @@
-#include "kinds/skypilot/read.h"
+#include "kinds/skypilot/recognise.h"
 
 #include <gtest/gtest.h>
 
