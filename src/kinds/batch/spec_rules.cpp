@@ -172,8 +172,7 @@ void CheckJobMetadata(const JobSpec& entry, Findings& out) {
 constexpr Rule kBatchRules[] = {
     {{.id = "batch/counts",
       .why = "The API server refuses a Job with a negative count, and an Indexed one with a parallelism but no "
-             "completions. "
-             "JobSet makes its Jobs Indexed, and then gets no status.",
+             "completions. JobSet makes its Jobs Indexed, and shows no status if one is refused.",
       .example = R"(kind: JobSet
 spec:
   replicatedJobs:

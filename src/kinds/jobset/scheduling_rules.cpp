@@ -85,7 +85,7 @@ void CheckListedGroups(const JobSetView& view, const Field& groups, Findings& ou
   }
   if (count > static_cast<int64_t>(kMostPodGroups)) {
     out.Error(groups, fmt::format("these entries make {} pod groups, and Kubernetes takes {}", count, kMostPodGroups),
-              "let jobs share an entry, and replicas a group: leave job out");
+              "name several jobs in one entry, or remove the field job so that replicas share a group");
   }
   for (const ReplicatedJob& entry : view.jobs) {
     if (misspelt || grouped.contains(entry.name)) continue;

@@ -101,8 +101,7 @@ constexpr Rule kWiringRules[] = {
     {{.id = "kubeflow/no-leader",
       .severity = Severity::kWarning,
       .why = "The operator gives a PyTorchJob's pods an address and a rank only if the job has a Master or an "
-             "elasticPolicy. "
-             "Without either, torchrun is still told how many nodes to wait for.",
+             "elasticPolicy. Without either, torchrun is still told how many nodes to wait for.",
       .example = "{kind: PyTorchJob, spec: {pytorchReplicaSpecs: {Worker: {replicas: 4, template: ...}}}}",
       .fix = "Make one of the pods a Master, or add an elasticPolicy."},
      {CheckLeader}},
@@ -118,8 +117,7 @@ constexpr Rule kWiringRules[] = {
     {{.id = "kubeflow/launcher-gang",
       .severity = Severity::kWarning,
       .why = "Under WaitForWorkersReady the launcher is created last. If the operator schedules gangs, the gang counts "
-             "the "
-             "launcher by default, so no worker is ever placed.",
+             "the launcher by default, so no worker is ever placed.",
       .example = R"(apiVersion: kubeflow.org/v2beta1
 kind: MPIJob
 spec:
@@ -133,8 +131,7 @@ spec:
     {{.id = "kubeflow/backoff-ignored",
       .severity = Severity::kWarning,
       .why = "backoffLimit counts the restarts of containers. Under ExitCode the operator replaces the whole pod, so a "
-             "job "
-             "that is killed by a signal each time, as for lack of memory, never reaches the limit.",
+             "job that is killed by a signal each time, as for lack of memory, never reaches the limit.",
       .example =
           "{kind: TFJob, spec: {runPolicy: {backoffLimit: 3}, tfReplicaSpecs: {Worker: {restartPolicy: ExitCode, "
           "template: ...}}}}",

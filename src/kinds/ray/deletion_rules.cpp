@@ -53,7 +53,8 @@ void CheckDeletionRules(const View& view, const Field& rules, Findings& out) {
   for (const Field rule : rules.items()) {
     const Field condition = rule["condition"];
     if (condition["jobStatus"].exists() == condition["jobDeploymentStatus"].exists()) {
-      out.Error(condition, "the condition needs exactly one of jobStatus and jobDeploymentStatus", "give it one");
+      out.Error(condition, "the condition needs exactly one of jobStatus and jobDeploymentStatus",
+                "write exactly one of the two");
       continue;
     }
     CheckDeletionPolicy(view, rule["policy"], out);

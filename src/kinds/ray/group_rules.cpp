@@ -59,7 +59,7 @@ void CheckGroupBounds(const Workload& job, Findings& out) {
       continue;
     out.Error(group.field["minReplicas"],
               fmt::format("minReplicas is {}, above the maxReplicas of {}", group.min_replicas, group.max_replicas),
-              "lower the one or raise the other");
+              "lower minReplicas or raise maxReplicas");
   }
 }
 

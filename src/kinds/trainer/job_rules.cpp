@@ -219,8 +219,9 @@ spec:
       .fix = "Leave managedBy out."},
      {CheckTrainJobManager}},
     {{.id = "trainjob/size",
-      .why = "Trainer takes any number. With a negative numNodes the job gets no pod, with 0 it completes at once, and "
-             "with no processes its launcher fails. Where 2.4 has several trainer replicas, each needs as many nodes.",
+      .why =
+          "Trainer takes any number. With a negative numNodes the job gets no pod, with 0 it completes at once, and "
+          "with no processes its launcher fails. Since 2.4, numNodes must divide evenly among the trainer's replicas.",
       .example = R"(kind: TrainJob
 spec:
   runtimeRef: {name: torch}

@@ -49,8 +49,7 @@ void CheckFrameworkReplicas(const Workload& job, Findings& out) {
 constexpr Rule kRuntimePolicyRules[] = {
     {{.id = "runtime/framework-replicas",
       .why = "Trainer 2.4 runs several replicas of the trainer only for JAX, or with no framework. It stores any other "
-             "such "
-             "runtime, and refuses each of its TrainJobs.",
+             "such runtime, and refuses each of its TrainJobs.",
       .example = R"(kind: TrainingRuntime
 spec:
   mlPolicy: {torch: {}}

@@ -133,8 +133,7 @@ void CheckNumaPolicy(const Role& role, const Container& container, Findings& out
 constexpr Rule kTaskRules[] = {
     {{.id = "volcano/tasks",
       .why = "Volcano refuses a job with no tasks, a task with no pod, or two of one name. A task with no name is "
-             "called default0, "
-             "default1 and so on, by its position.",
+             "called default0, default1 and so on, by its position.",
       .example = R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 spec:
