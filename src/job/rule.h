@@ -16,11 +16,11 @@ enum class Severity { kWarning, kError };
 // What every rule says of itself. `jobgate explain` and docs/rules.md are made from these fields.
 struct RuleInfo {
   std::string_view id;                   // "family/what": stable, since policies and programs name it.
-  Severity severity = Severity::kError;  // The gravest that it reports.
+  Severity severity = Severity::kError;  // This is the gravest severity that it reports.
   std::string_view why;
-  // YAML that breaks the rule, and a test checks that it does. For a pod/ rule, a pod template's spec. Otherwise an
-  // object with `kind` (and `apiVersion` for MPIJob and `Job`), in which `template: ...` stands for a valid pod and the
-  // name may be left out. Earlier documents are context, or for an update rule the old object.
+  // This YAML breaks the rule, and a test checks that it does. For a pod/ rule it is a pod template's spec. Otherwise
+  // it is an object with `kind` (and `apiVersion` for MPIJob and `Job`), in which `template: ...` stands for a valid
+  // pod and the name may be left out. Earlier documents are the context, or for an update rule the old object.
   std::string_view example;
   std::string_view fix;
   bool crashes_operator = false;  // Its errors are refused outright: holding such a job would not defuse it.
@@ -51,7 +51,7 @@ using RuleInfos = std::vector<const RuleInfo*>;
 
 RuleList JoinRuleTables(std::initializer_list<RuleTable> tables, RuleList onto = {});
 
-// These make a JobCheck of a check of one part. A role with no pod spec is for its kind to report.
+// These turn a check of one pod or container into a check of the job. A role with no pod spec is left to its kind.
 template <void (*kCheck)(const Role&, Findings&)>
 void EachPod(const Workload& job, Findings& out) {
   for (const Role& role : job.roles) {

@@ -12,7 +12,7 @@ namespace jobgate {
 
 // Pods that must exist at the same time, or the job gets nowhere.
 struct Stage {
-  std::vector<int64_t> counts;  // For each of the job's roles.
+  std::vector<int64_t> counts;  // It has a count for each of the job's roles.
   int64_t total = 0;            // If this is more than their sum, the job's other pods make up the rest.
 };
 
@@ -41,7 +41,7 @@ struct StartPlan {
     for (const Role& role : job.roles) stages[0].counts.push_back(std::max<int64_t>(role.replicas, 0));
   }
 
-  // For a job whose pods do not wait for each other, and so can run in waves.
+  // Suits a job whose pods do not wait for each other, and so can run in waves.
   static StartPlan OnePodAtATime(const Workload& job) {
     StartPlan plan(job);
     const std::vector<int64_t> all = std::move(plan.stages.front().counts);
@@ -53,13 +53,14 @@ struct StartPlan {
   std::vector<Stage> stages;  // Each may end before the next begins.
   std::vector<ExclusiveGroups> exclusive;
 
-  std::vector<AddedContainer> containers;  // The sizes of those that PodAdditions::init_containers names.
+  std::vector<AddedContainer> containers;  // These give the sizes of PodAdditions::init_containers.
   std::string_view role_label;             // Each pod has this label, with its role's name in lower case.
+  // The operator creates a ServiceAccount for this role's pods.
   const Role* makes_account_for = nullptr;
   bool scheduler_is_a_setting = false;   // The operator's flags decide whether a gang scheduler queues the job.
-  Field priority_class;                  // For pods that name none.
-  std::vector<Field> claims;             // Names of claims that every pod mounts.
-  std::vector<std::string> made_claims;  // Claims that the controller creates.
+  Field priority_class;                  // Pods that name no class get this one.
+  std::vector<Field> claims;             // These name the claims that every pod mounts.
+  std::vector<std::string> made_claims;  // The controller creates the claims of these names.
 };
 
 }  // namespace jobgate

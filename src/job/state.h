@@ -10,14 +10,14 @@ enum class State { kPending, kRunning, kSuspended, kSucceeded, kFailed };
 // A job's state in terms that every kind shares. The default is what is known of a job that has no status.
 struct JobState {
   State state = State::kPending;
-  std::string reason = "NoStatus";  // One word, never empty.
+  std::string reason = "NoStatus";  // It is one word, and is never empty.
   std::string message;
 };
 
 std::string_view StateName(State state);
 inline bool IsTerminal(State state) { return state == State::kSucceeded || state == State::kFailed; }
 
-// The state after seeing `observed`: a terminal state is never left.
+// Returns the state after seeing `observed`. A terminal state is never left.
 inline JobState Advance(const JobState& previous, const JobState& observed) {
   return IsTerminal(previous.state) ? previous : observed;
 }

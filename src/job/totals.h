@@ -16,9 +16,10 @@ class RoleSum {
   void Add(const Role& role, int64_t count, const Quantity& each, std::string shown = {});
 
   const Quantity& total() const { return total_; }
-  // Returns the likes of "Master 1 × 8 + Worker 9 × 8".
+  // Returns the sum in words, such as "Master 1 × 8 + Worker 9 × 8".
   std::string Terms(bool with_amounts = true) const;
-  // Returns the field to change in the role that takes most: its count, or else `of_only_pod`. The total must not be 0.
+  // Returns the field to change in the role that takes most. That is its count, or what `of_only_pod` returns if it has
+  // one pod. The total must not be 0.
   Field Culprit(const std::function<Field(const Role&)>& of_only_pod) const;
 
  private:

@@ -11,21 +11,21 @@ namespace jobgate {
 // What the operator does to make a role's pods one distributed run, which the launch/ rules allow for. The defaults
 // suit a kind whose operator does nothing, so that the author connects the pods by hand.
 struct Wiring {
-  // The operator joins this many pods, of this role and others, in one run. 0 if it joins none.
+  // The operator joins this many pods, of this role and others, in one run. It is 0 if it joins none.
   int64_t peers = 0;
   bool leads = false;  // The others connect to this role's first pod.
 
-  // The variables that it sets in place of the author's, and the one container that gets them (empty for all).
+  // The operator sets these variables over the author's, in `container`, or in all containers if that is empty.
   std::span<const std::string_view> variables;
   std::string_view container;
-  Field processes;  // The field that it hands to torchrun as the processes for each pod.
+  Field processes;  // The operator hands this field to torchrun as the processes for each pod.
 
-  // For an MPI launcher: the pods in the operator's hostfile, and the ranks that each takes (0 if any number).
+  // An MPI launcher's hostfile lists `hosts` pods. Each takes `slots` ranks, or any number if that is 0.
   int64_t hosts = 0;
   int64_t slots = 0;
   Field slots_field;
 
-  Field script;        // For a kind that has no container command: the shell script that each pod runs.
+  Field script;        // Each pod runs this shell script, if the kind has no container command.
   int64_t groups = 1;  // The role's pods may be this many separate runs, as in a LeaderWorkerSet.
 
   // A shell line that the operator runs once for the whole job, as a RayJob's entrypoint is. It runs in this role's

@@ -18,23 +18,24 @@ namespace jobgate {
 
 // This label hands a job of any kind to a queue that suspends it. It selects a job for review, and a mark withholds it.
 inline constexpr std::string_view kJobQueueLabel = kKueueQueueLabel;
-// Seconds that a job may run. jobgate keeps this deadline itself, where the kind's own would count time in a queue.
+// This holds the seconds that a job may run. jobgate keeps this deadline itself, where the kind's own would count time
+// in a queue.
 inline constexpr std::string_view kDeadlineAnnotation = "jobgate.dev/deadline-seconds";
 
 // The program that runs a kind, or queues jobs.
 struct ControllerInfo {
-  std::string_view name;                // As flags call it: "trainer".
-  std::vector<std::string_view> users;  // The accounts that its own manifests and charts run it as.
+  std::string_view name;                // Flags call it by this name, such as "trainer".
+  std::vector<std::string_view> users;  // Its own manifests and charts run it as these accounts.
 };
 
 // What the operator puts into a pod after the user's template, which pod rules must allow for.
 struct PodAdditions {
-  std::vector<std::string> volumes;          // May be mounted, but not declared.
-  std::vector<std::string> mount_paths;      // Mounted in every container but init containers.
+  std::vector<std::string> volumes;          // Containers may mount these, and the template may not declare them.
+  std::vector<std::string> mount_paths;      // Every container but the init containers gets mounts here.
   std::vector<std::string> init_containers;  // Their names are taken.
-  std::string image_for;                     // The container whose image may be left for later.
+  std::string image_for;                     // This container's image may be left for later.
   bool sets_restart_policy = false;          // The template's own is never used.
-  bool sets_hostname = false;                // Likewise its hostname and subdomain.
+  bool sets_hostname = false;                // The template's hostname and subdomain are never used.
 };
 
 // Holds what is worked out from a Workload on first use. It points into that Workload, so a copy starts empty.
@@ -61,17 +62,17 @@ struct Role : PodSpec {
   Field field;
   Field pod;
 
-  Field replicas_field;      // Where the count is, or would be, written.
-  int64_t replicas = 1;      // With the operator's default applied. May be negative, if the user wrote that.
-  int64_t max_replicas = 0;  // The most that an elastic role may grow to; 0 if it is not elastic.
+  Field replicas_field;      // The count is written here, or would be.
+  int64_t replicas = 1;      // It has the operator's default, and is negative if the author wrote that.
+  int64_t max_replicas = 0;  // An elastic role may grow to this. It is 0 for any other.
   Field max_replicas_field;
   bool has_alternatives = false;  // Its pod lists the accelerators of several ways to run, and gets only one of them.
   PodAdditions added;
   Wiring wiring;
   mutable Lazy<PodGpus> gpus;        // GpusOf fills this in.
-  mutable Lazy<PodSources> sources;  // SourcesOf does.
+  mutable Lazy<PodSources> sources;  // SourcesOf fills this in.
 
-  // What limits count.
+  // Limits count this many pods.
   int64_t peak_replicas() const { return std::max({replicas, max_replicas, int64_t{0}}); }
   // Returns the count, or the role itself if it has none.
   Field count_field() const { return replicas_field.nowhere() ? field : replicas_field; }
@@ -92,9 +93,9 @@ struct UnsizedMachine {
 // What a job names outside the usual fields, such as several ways to run. Each must be allowed.
 struct Choices {
   std::vector<AcceleratorChoice> accelerators;
-  std::vector<Field> queues;            // Besides Workload::queue.
-  std::vector<Field> priority_classes;  // Besides Workload::priority_class.
-  std::vector<Field> images;            // Besides those in the pod templates.
+  std::vector<Field> queues;            // These come on top of Workload::queue.
+  std::vector<Field> priority_classes;  // These come on top of Workload::priority_class.
+  std::vector<Field> images;            // These come on top of the pod templates' images.
   std::vector<UnsizedMachine> unsized;
 };
 
@@ -110,21 +111,21 @@ struct Workload {
   std::string_view namespace_name;
   const Context* context;
 
-  // With generateName and no name yet, the prefix and "xxxxx", so that it has the final length.
+  // An object that has only generateName gets the prefix and "xxxxx" here, so that the name has its final length.
   std::string name;
   Field name_field;
   Field labels;
 
   std::vector<Role> roles;
 
-  // Where the kind keeps each, written or not; nowhere() if it has no such field.
+  // These point to where the kind keeps each setting, written or not. Each is nowhere() if the kind has no such field.
   Field queue;       // It is kJobQueueLabel, unless the kind's own queue field is to be used.
   Field gang_queue;  // It names a queue of Volcano's scheduler.
   Field priority_class;
   Field ttl;
-  std::vector<Field> deadlines;  // Seconds. All of them are needed to bound the run time.
+  std::vector<Field> deadlines;  // They hold seconds, and the run time is bounded only if all are set.
   Field suspend;
-  std::string_view default_queue;  // Where a job that names none runs.
+  std::string_view default_queue;  // A job that names no queue runs in this one.
 
   bool waits_in_gang_queue = false;
   bool deadline_counts_queue_time = false;  // The operator's clock runs while the job waits in Volcano's queue.
@@ -132,7 +133,7 @@ struct Workload {
 
   Choices choices;
 
-  // Set if a part of the job, such as its runtime, is unknown: says which checks are left out.
+  // If a part of the job, such as its runtime, is unknown, this says which checks are left out.
   std::string unchecked;
 
   std::vector<std::shared_ptr<const Tree>> derived;
@@ -166,7 +167,8 @@ class DetailSlot {
 // Says whether a pod template asks for this scheduler.
 bool NamesScheduler(const Workload& job, std::string_view scheduler);
 
-// For the reader of a kind whose deadline counts time in a queue: lets kDeadlineAnnotation stand in for a missing one.
+// Lets kDeadlineAnnotation stand in for a missing deadline. A kind whose own deadline counts time in a queue calls
+// this.
 void ReadDeadlineAnnotation(Workload& job);
 
 }  // namespace jobgate

@@ -13,11 +13,11 @@ namespace jobgate::logs {
 
 // What the pod's status says of the container whose log it is.
 struct ContainerEnd {
-  std::optional<int64_t> exit_code;  // Nothing while it runs.
-  LogTime time;                      // No earlier than its end.
+  std::optional<int64_t> exit_code;  // It is empty while the container runs.
+  LogTime time;                      // The container ended at this time, or earlier.
 };
 
-// How well a log shows that its container failed by itself. The surer come first.
+// Says how well a log shows that its container failed by itself. The surest value comes first.
 enum class Certainty {
   kSure,      // An uncaught exception, a fatal signal, or an error and then an exit.
   kLikely,    // An error after which the program said nothing more, and which may yet have been caught.
@@ -26,38 +26,39 @@ enum class Certainty {
   kDoubtful,  // An error that the program seems to have survived.
 };
 
-// All text in these is masked and printable.
+// A failure that began in this container. All text in it, and in the types below, is masked and printable.
 struct OwnError {
   Certainty certainty = Certainty::kSure;
   LogTime time;
   std::string text;   // "KeyError: 'labels'", or "it exited with code 3".
-  std::string place;  // "train.py:41"; may be empty.
+  std::string place;  // It looks like "train.py:41", and may be empty.
   std::optional<int> rank;
-  std::string host;                             // Where the process ran, if that was not in this container.
-  const FailureClass* failure_class = nullptr;  // Null for any other error.
-  bool is_programs = false;                     // An exception that names no device and no network.
-  bool is_vague = false;                        // An error of a collective that names no reason, and no peer.
+  std::string host;                             // The process ran there, if not in this container.
+  const FailureClass* failure_class = nullptr;  // It is null if no class fits.
+  bool is_programs = false;                     // It is an exception that names no device and no network.
+  bool is_vague = false;                        // It is a collective's error that names no reason and no peer.
   bool is_signal = false;  // Its process died with no word, and someone else noticed that a little later.
   bool is_bare = false;    // The log adds nothing to the container's exit code.
-  uint64_t likeness = 0;   // The same for errors that differ only in their numbers.
+  uint64_t likeness = 0;   // Errors that differ only in their numbers have the same value.
 };
 
+// An error that only blames another process.
 struct PeerError {
   Symptom symptom = Symptom::kPeerClosed;
   LogTime time;
   std::string text;
-  std::string peer;                      // The address or the host name that it blames; may be empty.
-  std::optional<int64_t> last_enqueued;  // The number of its last collective, by NCCL's watchdog.
-  std::optional<int> alone_at_barrier;   // The one task of JAX that came to shut down while the others went on.
+  std::string peer;                      // It blames this address or host name, if it names one.
+  std::optional<int64_t> last_enqueued;  // NCCL's watchdog gives this number for its last collective.
+  std::optional<int> alone_at_barrier;   // This task of JAX came to shut down while the others went on.
 };
 
 // What one container's log says of how it ended. With neither error, it is silent.
 struct Ending {
   std::optional<OwnError> own;
   std::optional<PeerError> of_peer;
-  std::vector<uint64_t> survived;  // The likenesses of some errors after which the program went on.
-  std::string last_remark;         // The last line of the program's own, unless that is a warning.
-  // The lines that show it; for a silent log, the last few.
+  std::vector<uint64_t> survived;  // These are the likenesses of errors after which the program went on.
+  std::string last_remark;         // This is the program's last line, unless that is a warning.
+  // These bound the lines that show the ending. For a silent log they bound the last few.
   size_t first_line = 0;
   size_t last_line = 0;
 };

@@ -243,7 +243,7 @@ class TokenMatcher {
     if (!set_.Compile()) throw std::logic_error("too many tokens");
   }
 
-  // Null if none matches.
+  // Returns null if no row matches.
   const Row* FirstMatch(std::string_view line) const {
     std::vector<int> matches;
     if (!set_.Match({line.data(), line.size()}, &matches)) return nullptr;

@@ -6,7 +6,8 @@
 
 #include "job/rule.h"
 
-// All that is known of particular errors. An error that is in neither table can still be the root of a failure.
+// The tables of classes and of symptoms hold all that is known of particular errors. An error that is in neither can
+// still be the root of a failure.
 namespace jobgate::logs {
 
 inline constexpr char kNodeFault[] = "stuck/node-fault";
@@ -21,19 +22,20 @@ enum class Fault { kUnclear, kJob, kImage, kNode };
 struct FailureClass {
   RuleInfo rule;
   Fault fault = Fault::kJob;
-  std::string_view tokens;  // A pattern for one line, in any case. Empty if only the logs of several pods show it.
-  // The field to change, as a path with dots. At most one is set.
+  // This pattern matches one line, in any case. It is empty if only several pods' logs show the class.
+  std::string_view tokens;
+  // These name the field to change, as a path with dots. At most one is set.
   std::string_view in_container;
   std::string_view in_pod;
 };
 
-// The more particular come first.
+// Returns all classes, with the more particular ones first.
 std::span<const FailureClass> FailureClasses();
 // `id` is one of the constants above.
 const FailureClass& ClassCalled(std::string_view id);
-// Null if the line shows none, or only gives advice.
+// Returns null if the line shows no class, or only gives advice.
 const FailureClass* ClassOfLine(std::string_view line);
-// Whether it is a hint that a library adds to many errors.
+// Whether the line is a hint that a library adds to many errors.
 bool IsAdvice(std::string_view line);
 
 // What a process says when the trouble is another's.

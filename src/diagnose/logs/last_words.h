@@ -17,7 +17,8 @@ struct LastWords {
   bool is_warning = false;
 };
 
-// Of the `remarks` shortly before the line `end`: the first with a class, else the last error, else the last of all.
+// Looks at the `remarks` shortly before the line `end`. Returns the first with a class, else the last error, else the
+// last remark.
 LastWords FindLastWords(std::span<const LogLine> lines, std::span<const Remark> remarks, size_t end,
                         size_t most_lines = 50);
 

@@ -29,7 +29,7 @@ struct Frame {
   std::string_view function;
 };
 
-// `  File "/workspace/train.py", line 41, in main`. A syntax error's has no function.
+// Reads a line such as `  File "/workspace/train.py", line 41, in main`. A syntax error's frame has no function.
 std::optional<Frame> ReadFrame(std::string_view text) {
   const std::string_view file = TextAfter(text, "  File \"", "\", line ");
   const std::string_view rest = file.empty() ? "" : TextAfter(text, "\", line ", "\n");
@@ -49,7 +49,7 @@ bool IsOfLibrary(const Frame& frame) {
   return frame.file.starts_with('<') || MentionsAny(frame.file, {"-packages/", "/lib/python"}) || IsOfLauncher(frame);
 }
 
-// The exception that ends a traceback; empty if `text` is none. Other processes' output may lie in between.
+// Returns the exception in `text` that ends a traceback, or nothing. Other processes' output may come before it.
 std::string_view ExceptionIn(std::string_view text, bool follows_frame) {
   static const Pattern kUsual(R"(^[\w.<>]*(Error|Exception|Interrupt|Exit|Timeout|Failure)(\(\w+\))?(:|\s*$))");
   static const Pattern kAnyName(R"(^(?:(?:[\w<>]+\.)+\w+|[A-Z]\w*[a-z]\w*)(: |:?\s*$))");
@@ -94,7 +94,7 @@ bool StartsLikeALogRecord(std::string_view text) {
   return kRecord.In(text);
 }
 
-// What mpirun says in one box, with the lines joined.
+// Reads an exit from one message of mpirun's, whose lines have been joined.
 std::optional<LoggedExit> ExitInBox(std::string_view box) {
   static const Pattern kSignalled(R"(process rank (\d+) with PID \d+ on node (\S+) exited on signal (\d{1,2}))");
   static const Pattern kLeft(R"(has exited due to process rank (\d+) with PID \d+ on node (\S+))");
@@ -113,7 +113,7 @@ std::optional<LoggedExit> ExitInBox(std::string_view box) {
   return exit;
 }
 
-// "run.sh: line 2:     8 Killed    python train.py" from bash, or the description alone from other shells.
+// Reads bash's "run.sh: line 2:     8 Killed    python train.py". Other shells print the description alone.
 std::optional<int> SignalInShellsReport(std::string_view text) {
   static const Pattern kReport(R"(^\S+: line \d+: +\d+ +(.*))");
   re2::StringPiece rest;
@@ -139,7 +139,7 @@ class LauncherReader {
     return signal.has_value();
   }
 
-  // That of the entry of torchrun's summary that is being read.
+  // Returns the rank of the entry of torchrun's summary that is being read.
   std::optional<int> summary_rank() const { return summary_rank_; }
 
  private:
@@ -211,7 +211,7 @@ class LauncherReader {
 
   LogEvents* events_;
   std::optional<int> summary_rank_;
-  std::set<int> closed_;  // The processes that torchrun itself ended.
+  std::set<int> closed_;  // torchrun itself ended these processes.
   std::optional<Remark> box_;
   LogTime box_time_;
 };
@@ -348,9 +348,9 @@ class ErrorReader {
   std::vector<LoggedError>* errors_;
   size_t current_ = 0;
   State state_ = State::kIdle;
-  std::string_view margin_;  // What stands before each line of this traceback.
+  std::string_view margin_;  // This text stands before each line of the traceback.
   bool has_frame_ = false;
-  int strays_ = 0;  // Lines of other output since the last frame.
+  int strays_ = 0;  // It counts the lines of other output since the last frame.
 };
 
 // Removes the tracebacks that never ended, and those that only say that another process has failed.

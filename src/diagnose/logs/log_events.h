@@ -8,8 +8,8 @@
 
 #include "diagnose/logs/log_lines.h"
 
-// The grammar of a log: Python's tracebacks, native code's last words, and what launchers say of their processes.
-// Nothing here judges which of them mattered.
+// FindEvents reads the grammar of a log: Python's tracebacks, native code's last words, and what launchers say of their
+// processes. It does not judge which of them mattered.
 namespace jobgate::logs {
 
 struct LoggedError {
@@ -25,9 +25,9 @@ struct LoggedError {
   size_t first_line = 0;
   size_t last_line = 0;
   std::optional<int> rank;
-  std::vector<std::string_view> message;  // "KeyError: 'labels'", and the lines that continue it. Never empty.
-  std::vector<std::string_view> origin;   // The same for the first exception of a chain; empty if there is no chain.
-  std::string place;                      // "train.py:41": the innermost frame outside the libraries.
+  std::vector<std::string_view> message;  // It starts with a line such as "KeyError: 'labels'", and is never empty.
+  std::vector<std::string_view> origin;   // This is the message of a chain's first exception, if there is a chain.
+  std::string place;                      // This is the innermost frame outside the libraries, as in "train.py:41".
   bool wraps_another = false;             // Its message ends with a worker's own exception.
   bool is_in_summary = false;             // torchrun has copied it there from the file that @record writes.
   bool is_excused = false;                // The line before it is a warning, or speaks of trying again.
@@ -39,16 +39,16 @@ struct LoggedExit {
 
   Reporter reporter = Reporter::kShell;
   size_t line = 0;
-  int code = 0;  // Negative for a signal.
+  int code = 0;  // A signal has a negative code.
   std::optional<int> rank;
   std::string host;  // mpirun's processes run in other pods.
   int pid = 0;
 };
 
-// What the program itself printed outside any error, or a box of mpirun's as one line.
+// A line that the program printed outside any error, or a message that mpirun printed between two rows of dashes.
 struct Remark {
   size_t line = 0;
-  std::string box;  // Empty for a plain line.
+  std::string box;  // It holds mpirun's message as one line, and is empty for a plain line.
 };
 
 // Each list is in the order of the log. The views point into the lines.

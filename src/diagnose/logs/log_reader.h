@@ -15,7 +15,7 @@ struct WantedLog {
 };
 
 struct LogReading {
-  std::optional<Ending> ending;  // Nothing if the log was not read.
+  std::optional<Ending> ending;  // It is empty if the log was not read.
   bool has_more = false;         // It has earlier lines, which were not read.
 };
 
@@ -24,8 +24,8 @@ class LogReader {
  public:
   virtual ~LogReader() = default;
 
-  // Returns a reading for each of `wanted`, the most wanted of which come first. It may read none of them. With
-  // `further_back`, which is for a few logs, it reads much more of each.
+  // Returns a reading for each of `wanted`, which lists the most telling logs first. It may leave any of them unread.
+  // With `further_back` it reads much more of each, so pass only a few.
   virtual std::vector<LogReading> Read(std::span<const WantedLog> wanted, bool further_back) = 0;
 };
 

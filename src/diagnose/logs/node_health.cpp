@@ -13,15 +13,15 @@ constexpr std::chrono::minutes kTimeToReport{10};
 std::string Word(const Field& field) { return Relayed(field.text(), 100); }
 
 bool IsBadCondition(std::string_view type, std::string_view status) {
-  // NVSentinel, and node-problem-detector.
+  // NVSentinel and node-problem-detector write these.
   static const Pattern kBadIfTrue(
       R"(^(Gpu\w+Watch|SysLogs(S?XIDError|GPUFallenOff)|KernelDeadlock|ReadonlyFilesystem)$)");
-  // EKS's node monitoring agent.
+  // EKS's node monitoring agent writes these.
   static const Pattern kBadIfFalse(R"(^(AcceleratedHardware|Kernel|Networking|Storage)Ready$)");
   return status == "True" ? kBadIfTrue.In(type) : status == "False" && kBadIfFalse.In(type);
 }
 
-// A taint's or a label's.
+// Whether a taint or a label with this key and value says that the node is unhealthy.
 bool IsBadMark(std::string_view key, std::string_view value) {
   if (key == "sagemaker.amazonaws.com/node-health-status") return value != "Schedulable";
   if (key == "autopilot.ibm.com/gpuhealth") return value == "WARN" || value == "EVICT";

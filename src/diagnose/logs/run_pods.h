@@ -15,8 +15,8 @@ namespace jobgate::logs {
 struct FailedPod {
   std::string_view name;
   const JobPod* pod = nullptr;    // Null if it is gone.
-  std::string_view container;     // Empty if no one container failed.
-  std::optional<Time> disrupted;  // When it was killed for its memory, evicted or preempted, if it was.
+  std::string_view container;     // It is empty unless one container failed.
+  std::optional<Time> disrupted;  // It was killed for its memory, evicted or preempted at this time.
 };
 
 // One pod of a run that has failed, and how it ended.
@@ -28,7 +28,7 @@ struct RunPod {
   State state = State::kGone;
   std::optional<Time> disrupted;
   WantedLog log;                         // Its container is empty if it has none that has run.
-  std::optional<WantedLog> earlier_log;  // That of a failure before its latest restart.
+  std::optional<WantedLog> earlier_log;  // This is the log of a failure before its latest restart.
   std::string_view termination_message;
 
   Ending ending;
@@ -36,7 +36,7 @@ struct RunPod {
   bool log_has_more = false;
 };
 
-// The pods that `failed`, and their peers: those that are live, that have succeeded meanwhile, or that are missing.
+// Returns the pods that `failed` and their peers, which are live, have succeeded meanwhile, or are missing.
 std::vector<RunPod> PodsOfRun(const stuck::Evidence& evidence, std::span<const FailedPod> failed);
 
 // Fills in each ending, from the log or else from the termination message.

@@ -15,7 +15,7 @@ inline constexpr int kSigTerm = 15;
 struct Signal {
   int number;
   std::string_view name;
-  std::string_view description;  // As a shell reports it.
+  std::string_view description;  // A shell reports it in these words.
 };
 
 inline constexpr Signal kSignals[] = {
@@ -30,7 +30,7 @@ inline constexpr Signal kSignals[] = {
     {kSigTerm, "SIGTERM", "Terminated"},
 };
 
-// "signal 9 (SIGKILL: Killed)".
+// Returns a text such as "signal 9 (SIGKILL: Killed)".
 std::string DescribeSignal(int number);
 
 // A shell, and the container runtime, report a signal as 128 and its number. Returns 0 for any other code.

@@ -13,13 +13,13 @@ namespace jobgate {
 // One document of a file in a kind's own format.
 struct FileEntry {
   SourceDocument document;
-  std::string_view kind_name;     // As reports call it.
+  std::string_view kind_name;     // Reports call the document by this name.
   bool is_header = false;         // It describes the jobs that follow, and runs nothing.
-  std::string_view group_key;     // Of a header whose jobs all run at once: the key that says so.
-  std::vector<Finding> findings;  // What only the file shows.
+  std::string_view group_key;     // If a header's jobs all run at once, this key says so.
+  std::vector<Finding> findings;  // These faults show only in the file's text.
 };
 
-// For a kind that is no Kubernetes object: how the linter finds and reads its files.
+// Tells the linter how to find and read the files of a kind that is no Kubernetes object.
 class FileFormat {
  public:
   virtual ~FileFormat() = default;
@@ -27,13 +27,13 @@ class FileFormat {
   virtual Dialect dialect() const = 0;
   // Whether a document, as kubectl would read it, is surely of this kind. It may have a syntax error.
   virtual bool Recognises(const SourceDocument& document) const = 0;
-  // This kind's documents in a text of which one was recognised, in their order. They point into `text`.
+  // Returns this kind's documents, in order, from a text in which one was recognised. They point into `text`.
   virtual std::vector<FileEntry> Read(std::string_view text) const = 0;
-  // `job` as it would be launched on that accelerator.
+  // Returns `job` as it would be launched on the accelerator `candidate`.
   virtual Json WithCandidate(Json job, const std::string& candidate) const = 0;
   // Whether the format itself gives $`name` at this place of `job` a meaning, so that it is no placeholder.
   virtual bool OwnsVariable(const Cell& job, const Path& place, std::string_view name) const = 0;
-  // With those that the format declares as secrets.
+  // Returns the job's credentials, including the values that the format declares as secrets.
   virtual KnownCredentials CredentialsOf(const Cell& job) const = 0;
 };
 

@@ -25,10 +25,10 @@ class Kind {
   virtual ~Kind() = default;
 
   const KindInfo& info() const { return info_; }
-  // In the order that they run, PodRules() among them. Of two errors at one field the first is kept.
+  // Returns the rules in the order that they run, PodRules() among them. Of two errors at one field the first is kept.
   const RuleList& rules() const { return rules_; }
 
-  // Null if info().schema_file is empty. Compiled on first use.
+  // Compiles the schema on first use. Returns null if info().schema_file is empty.
   const Schema* schema() const;
 
   // Takes any object, however malformed. Throws nothing but OverBudget.
@@ -36,7 +36,7 @@ class Kind {
 
   // Writes out what the operator would assume anyway. When an update drops one of these it is put back.
   virtual void WriteDefaults(const Workload& /*job*/, Edits& /*edits*/) const {}
-  // Called for each policy, after WriteDefaults. The default writes to the job and to each role's template.
+  // It is called for each policy, after WriteDefaults. The default writes to the job and to each role's template.
   virtual void WritePlatformDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits) const;
 
   // On an update: keeps what the operator or jobgate wrote into `before`, where `job` only leaves it out.
@@ -45,18 +45,19 @@ class Kind {
   // Makes the change that `kubectl scale` stands for, or returns why it cannot be made.
   virtual std::optional<std::string> Scale(const Workload& job, int64_t replicas, Edits& edits) const;
 
-  // What the job needs in order to start. The default is every pod of every role at once, each as its template says.
+  // Says what the job needs in order to start. The default is every pod of every role at once, each as its template
+  // says.
   virtual StartPlan Plan(const Workload& job) const { return StartPlan(job); }
 
-  // Null for a kind that has no status.
+  // Returns null for a kind that has no status.
   virtual const Lifecycle* lifecycle() const { return nullptr; }
   // Each is null unless the lifecycle implements it.
   const Holding* holding() const { return dynamic_cast<const Holding*>(lifecycle()); }
   const StatusWriting* status_writing() const { return dynamic_cast<const StatusWriting*>(lifecycle()); }
   const Stopping* stopping() const { return dynamic_cast<const Stopping*>(lifecycle()); }
-  // Null unless jobgate's controller has to carry out /scale for it.
+  // Returns null unless jobgate's controller has to carry out /scale for the kind.
   virtual const ScaleMirror* scale_mirror() const { return nullptr; }
-  // Null for a Kubernetes object.
+  // Returns null for a Kubernetes object.
   virtual const FileFormat* file_format() const { return nullptr; }
 
  private:
@@ -65,17 +66,16 @@ class Kind {
   mutable std::atomic<const Schema*> schema_ = nullptr;
 };
 
-// For a kind whose schema and own rules let a role have no pod.
+// These rules refuse a role that has no pod. A kind adds them if neither its schema nor its own rules do that.
 RuleTable RequiredPodRules();
 
-// A kind's own tables, then PodRules().
+// Returns a kind's own tables, followed by PodRules() and LaunchRules().
 RuleList WithPodRules(std::initializer_list<RuleTable> own);
 
 // Reads a count that the schema holds to 32 bits. Clamping one beyond that keeps every sum and product in range.
 std::optional<int64_t> ReadCount(const Field& field);
 
-// Reads one of jobgate's annotations that hold JSON. Anyone can edit those, so one that is broken is null, as if
-// absent.
+// Reads one of jobgate's JSON annotations. Anyone can edit those, so a broken one reads as null, like an absent one.
 Document ReadJsonAnnotation(const Field& object, std::string_view key);
 
 // Even an empty role takes kilobytes to model, so kMaxValues alone would not bound a review's memory.

@@ -17,12 +17,13 @@ namespace jobgate {
 // is really held.
 inline constexpr std::string_view kMarkAnnotation = "jobgate.dev/failed";
 
-// The `reason` of a failed status that jobgate writes: for a job that never started, and for one that it stopped.
+// These are the reasons in a failed status that jobgate writes. The first is for a job that never started, and the
+// others are for one that jobgate stopped.
 inline constexpr std::string_view kMarkedFailedReason = "InvalidJob";
 inline constexpr std::string_view kDeadlineReason = "DeadlineExceeded";
 inline constexpr std::string_view kStuckReason = "Stuck";
 
-// How the message begins in the status of a job that jobgate stopped.
+// The message begins with this in the status of a job that jobgate stopped.
 inline constexpr std::string_view kStoppedPrefix = "jobgate stopped this job: ";
 
 // What a failed status says.
@@ -34,12 +35,13 @@ struct FailedStatus {
 // One start of a job whose operator forgets the one before.
 struct Attempt {
   Time start;
-  int64_t failures = 0;  // Before it. A later attempt with no more failures is a resumption, and not a retry.
+  // It counts earlier failures. A later attempt with the same count is a resumption, not a retry.
+  int64_t failures = 0;
 };
 
 // What a job's status tells of the time that counts against its deadline.
 struct Activity {
-  bool running = false;  // As opposed to waiting in a queue, or for nodes.
+  bool running = false;  // It is false while the job waits in a queue, or for nodes.
   std::optional<Time> since;
   bool spans_restarts = false;  // `since` is the start of the whole run, and stays once the job has ended.
   std::optional<Attempt> attempt;
@@ -47,7 +49,7 @@ struct Activity {
 
 // A policy's `status`.
 struct StatusOptions {
-  bool extra_conditions = false;  // status.trainJobConditions.
+  bool extra_conditions = false;  // A policy sets this with status.trainJobConditions.
 };
 
 // What a kind's status means. A kind's Lifecycle also implements those of the interfaces below that its operator allows
@@ -97,15 +99,16 @@ class Stopping : public StatusWriting {
   virtual Activity ReadActivity(const Workload& job) const;
   // Whether the operator has suspended the job and not yet started it again, or is about to suspend it.
   virtual bool IsSuspended(const Workload& job) const;
-  // A label selector for the job's pods, where KindInfo::pod_label cannot give it.
+  // Returns a label selector for the job's pods, where KindInfo::pod_label cannot give it.
   virtual std::string PodSelector(const Workload& /*job*/) const { return {}; }
-  // Seconds that the whole job may run; nothing if a part of it has no deadline.
+  // Returns the seconds that the whole job may run, or nothing if a part of it has no deadline.
   virtual std::optional<int64_t> ReadDeadline(const Workload& job) const;
   // Edits a job that has ended so that its operator removes the pods that still run. Most do that anyway.
   virtual void FreePods(const Workload& /*job*/, Edits& /*edits*/) const {}
 };
 
-// On an update. The operator would drop a job that has started, and nobody would end it or remove its pods.
+// Refuses an update that hands a started job to another manager. The operator would drop the job, and nobody would end
+// it or remove its pods.
 void CheckNotHandedOver(const Lifecycle& lifecycle, const Workload& job, const Workload& before, const Field& manager,
                         Findings& out);
 

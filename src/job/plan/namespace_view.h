@@ -57,7 +57,7 @@ class NamespaceView {
   std::string_view namespace_name_;
   std::list<Tree> kept_;
   std::set<std::string, std::less<>> cut_short_;
-  std::set<std::pair<std::string_view, std::string_view>> missing_;  // Kinds and names.
+  std::set<std::pair<std::string_view, std::string_view>> missing_;  // It has the kinds and names already reported.
   std::optional<Field> namespace_object_;
 };
 

@@ -44,7 +44,7 @@ struct NodePool {
   LabelRange RangeOf(std::string_view key) const;
   // Returns the most of a resource that one node may have, or nothing if that is not known.
   std::optional<Quantity> Largest(std::string_view resource) const;
-  // Returns how many nodes it may add to some that have `taken` of its limits, their count as "nodes" among that.
+  // Returns how many more nodes fit under `limits`. `taken` is what the pool's nodes use, with their count as "nodes".
   int64_t NodesLeft(const ResourceList& taken) const;
 
   std::string name;
@@ -55,9 +55,9 @@ struct NodePool {
   std::vector<Taint> taints;
   std::vector<Taint> startup_taints;
 
-  ResourceList largest;  // These four are of one node.
+  ResourceList largest;  // This and the next three describe one node.
   bool lists_all_devices = false;
-  std::optional<int64_t> most_gpus;  // Of any maker.
+  std::optional<int64_t> most_gpus;  // It counts the GPUs of any maker.
   ResourceList smallest;
 
   ResourceList limits;  // These cap the capacity of all its nodes together, and as "nodes" their count.

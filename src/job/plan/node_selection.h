@@ -11,7 +11,8 @@ class TermMatcher {
   // Borrows `index`.
   explicit TermMatcher(const NodeIndex& index) : index_(index) {}
 
-  // Narrows `nodes`. If none passes, they are those that were left before `last` ruled them out.
+  // Narrows `nodes` to those that pass `term`. If none does, it returns false: `last` is then the requirement that
+  // failed, and `nodes` are those that it ruled out.
   bool Passes(const Field& term, NodeSet& nodes, Field& last);
   // Returns those of `among` that pass any of the terms.
   NodeSet Select(const Field& terms, const NodeSet& among);

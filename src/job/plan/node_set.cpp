@@ -60,7 +60,7 @@ int64_t NodeSet::CountCommon(const NodeSet& other, int64_t enough) const {
   const auto [mine, theirs] = Overlap(other);
   int64_t count = 0;
   for (size_t i = 0; i < mine.size(); ++i) {
-    // Most pairs have nothing in common, and counting bits is a call where the processor is not known.
+    // Most pairs have nothing in common, and popcount is a library call in a build for any processor.
     if ((mine[i] & theirs[i]) == 0) continue;
     count += std::popcount(mine[i] & theirs[i]);
     if (count >= enough) break;

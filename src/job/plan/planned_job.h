@@ -21,7 +21,7 @@ struct Pod : PodResources {
   const Role* role = nullptr;
   size_t index = 0;  // This is the role's place in the job.
   Found runtime_class;
-  Field priority_class;   // This field names it.
+  Field priority_class;   // This field names the pod's PriorityClass.
   ResourceList requests;  // These two include the overhead.
   ResourceList limits;
 

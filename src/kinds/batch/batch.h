@@ -12,11 +12,11 @@ namespace jobgate {
 const Kind& BatchJobKind();
 const Kind& CronJobKind();
 
-// What the API server asks of a Job's spec, for any kind that has JobSpecs.
+// These hold what the API server asks of a Job's spec, and serve any kind that has JobSpecs.
 RuleTable BatchJobRules();
 RuleTable BatchPolicyRules();
 
-// For a Job and a CronJob themselves.
+// These apply only to a Job that is an object of its own, and to a CronJob.
 RuleTable JobObjectRules();
 RuleTable CronJobRules();
 
@@ -32,7 +32,7 @@ void CheckIndexedHostName(const Workload& job, std::string_view job_name, Findin
 
 // What Kubernetes makes of a CronJob's schedule.
 struct ScheduleReading {
-  std::string fault;  // Why it is refused, reading on from the schedule: "has 6 fields". Empty if it is accepted.
+  std::string fault;  // It follows the schedule in a message, as in "has 6 fields", and is empty if that is valid.
   std::string fix;
   bool never_comes = false;  // It is accepted, but no such date exists.
 };

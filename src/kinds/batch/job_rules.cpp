@@ -10,7 +10,7 @@ namespace {
 constexpr std::string_view kRecreateJob = "restore it, or delete the Job and create it again";
 
 void CheckJobName(const Workload& job, Findings& out) {
-  // A manual selector goes without the label.
+  // With a manual selector the pods get no job-name label.
   if (!job.root["spec"]["manualSelector"].is_true() && job.name.size() > kMaxLabelLength) {
     const auto excess = static_cast<int64_t>(job.name.size() - kMaxLabelLength);
     out.Error(job.name_field,
@@ -24,8 +24,8 @@ void CheckJobName(const Workload& job, Findings& out) {
 void CheckTemplateUpdate(const Workload& job, const Workload& before, Findings& out) {
   const Field now = job.root["spec"]["template"];
   const Field old = before.root["spec"]["template"];
-  // A new generation shows that the API server has passed the update. Later versions let more of a suspended Job
-  // change.
+  // A new generation shows that the API server has passed the update. Later versions of Kubernetes let more of a
+  // suspended Job change than this knows of.
   const bool was_passed =
       job.root["metadata"]["generation"].integer() > before.root["metadata"]["generation"].integer();
   if (before.suspend.is_true() && was_passed) return;

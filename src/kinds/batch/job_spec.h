@@ -15,9 +15,9 @@ struct JobSpec {
   enum class Maker {
     kAuthor,
     kCronJob,
-    kJobSet,   // Makes it Indexed, and restarts its pods on failure, unless it says otherwise.
-    kTrainer,  // Makes a JobSet, and sets completions to the parallelism.
-    kRuntime,  // Likewise, and raises the parallelism to 1.
+    kJobSet,   // JobSet makes it Indexed, and restarts its pods on failure, unless it says otherwise.
+    kTrainer,  // Trainer makes a JobSet, and sets completions to the parallelism.
+    kRuntime,  // It is in a runtime, where Trainer also raises the parallelism to 1.
   };
 
   // `job` holds metadata and spec.
@@ -26,18 +26,18 @@ struct JobSpec {
   Maker maker;
   Field metadata;
   Field spec;
-  Field pod;             // Its pod template.
-  int64_t replicas = 1;  // How many such Jobs are made.
+  Field pod;
+  int64_t replicas = 1;  // This many such Jobs are made.
   int64_t parallelism = 1;
-  std::optional<int64_t> completions;  // Nothing if it is not written.
+  std::optional<int64_t> completions;  // It is empty if it is not written.
   bool indexed = false;
   bool sized_later = false;  // Each TrainJob decides the two counts, so nothing can be held against them.
-  std::string_view name;     // The Job's own, or its part in the names that JobSet makes.
+  std::string_view name;     // This is the Job's name, or in a JobSet the name of its replicated job.
 
   bool in_job_set() const { return maker != Maker::kAuthor && maker != Maker::kCronJob; }
-  // Pods that run at once, over all replicas.
+  // Returns how many pods run at once, over all replicas.
   int64_t pods() const;
-  // Among containers and init containers; missing if there is none.
+  // Looks among containers and init containers. The result is missing if none has that name.
   Field FindContainer(std::string_view container) const;
 };
 

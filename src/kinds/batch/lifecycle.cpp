@@ -38,8 +38,8 @@ class JobLifecycle : public Stopping, public Holding {
     if (TrueCondition(job.root, "SuccessCriteriaMet") || IsTerminal(ReadState(job).state)) return;
     const Time now = job.context->Now();
     SetLastCondition({.type = "FailureTarget", .reason = failed.reason, .message = failed.message}, now, edits);
-    // The API server takes Failed only once no pod is left. If there were any, the Job controller removes them and adds
-    // it.
+    // The API server takes Failed only once no pod is left. If the Job has started, the Job controller removes its pods
+    // and then adds Failed itself.
     if (job.root["status"]["startTime"]) return;
     edits.Set({"status", "startTime"}, FormatTime(now));
     SetLastCondition({.type = "Failed", .reason = failed.reason, .message = failed.message}, now, edits);
@@ -76,7 +76,7 @@ class ScheduleLifecycle : public Lifecycle, public Holding {
   }
   bool IsHeld(const Workload& job) const override { return job.root["spec"]["suspend"].is_true(); }
   void Release(const Workload& /*job*/, Edits& edits) const override { edits.Set({"spec", "suspend"}, false); }
-  // A mark counts only on a job with no queue label, and withholds none but the object's own.
+  // A mark counts only on a job with no queue label, and it cannot withhold the label in the Job's template.
   bool HoldIsHarmless(const Workload& job, std::string_view /*rule*/) const override { return !job.queue; }
 };
 

@@ -76,7 +76,7 @@ std::optional<int64_t> ParseIndex(std::string_view text) {
   return ParseWholly<int32_t>(text);
 }
 
-// How many indexes "0,2-4" lists; nothing unless they rise and stay below `completions`.
+// Counts the indexes in a list such as "0,2-4". Returns nothing unless they rise and stay below `completions`.
 std::optional<int64_t> CountIndexes(std::string_view list, int64_t completions) {
   if (list.empty()) return 0;
   int64_t count = 0;

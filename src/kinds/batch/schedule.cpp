@@ -25,7 +25,7 @@ struct ScheduleField {
   std::string_view what;
   int64_t first;
   int64_t last;
-  Words names;  // From `first` on.
+  Words names;  // They stand for the numbers from `first` on.
 };
 
 constexpr std::array<ScheduleField, 5> kScheduleFields = {{{"minute", 0, 59, {}},
@@ -37,7 +37,7 @@ enum FieldIndex { kDayOfMonth = 2, kMonth = 3, kDayOfWeek = 4 };
 
 struct FieldValues {
   std::bitset<64> values;
-  bool is_any = false;  // Written as * or ?, with no step.
+  bool is_any = false;  // It is written as * or ?, with no step.
 };
 
 std::optional<int64_t> ParseCronNumber(std::string_view text) {
@@ -50,7 +50,7 @@ std::optional<int64_t> ParseFieldValue(std::string_view text, const ScheduleFiel
   return name == field.names.end() ? ParseCronNumber(text) : field.first + (name - field.names.begin());
 }
 
-// One item of a list: "*", "5", "1-5", each with an optional "/step".
+// Adds one item of a list, such as "*", "5" or "1-5", each with an optional "/step". Returns false if it is malformed.
 bool AddRange(std::string_view text, const ScheduleField& field, FieldValues& into) {
   const std::vector<std::string_view> parts = Split(text, '/');
   const std::vector<std::string_view> ends = Split(parts[0], '-');

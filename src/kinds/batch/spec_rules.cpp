@@ -1,5 +1,4 @@
-// What the API server asks of a batch Job's spec. JobSet checks none of it, and writes no status when its Job is
-// refused.
+// What the API server asks of a batch Job's spec. JobSet checks none of it, and reports nothing if its Job is refused.
 #include "kinds/batch/batch.h"
 #include "validate/checks.h"
 #include "validate/pod/pod_rules.h"

@@ -7,11 +7,11 @@
 
 namespace jobgate {
 
-// The kind that a JobKind document describes. With `name_is_taken`, policies and metrics call it KIND.GROUP. It has
-// the controller and the children of the built-in kind that it `replaced`, unless that is null.
+// Makes the kind that a JobKind document describes. With `name_is_taken`, policies and metrics call it KIND.GROUP. It
+// has the controller and the children of the built-in kind that it `replaced`, unless that is null.
 std::unique_ptr<const Kind> MakeDeclaredKind(KindDeclaration declaration, bool name_is_taken, const Kind* replaced);
 
-// What is checked of any such kind, besides its pods.
+// These rules apply to every such kind, besides those for its pods.
 RuleTable DeclaredRules();
 
 }  // namespace jobgate

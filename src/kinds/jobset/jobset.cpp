@@ -39,7 +39,7 @@ class JobSetLifecycle : public Stopping, public Holding {
       SetLastCondition({.type = "Failed", .reason = failed.reason, .message = failed.message}, job.context->Now(),
                        edits);
     }
-    // What `kubectl get` shows.
+    // `kubectl get` shows this field.
     if (job.root["status"]["terminalState"].text() != "Failed") edits.Set({"status", "terminalState"}, "Failed");
   }
 
@@ -103,7 +103,7 @@ class JobSet : public Kind {
       if (!entry.pod["spec"].is_object()) continue;
       if (!entry.spec["completionMode"]) edits.Default(entry.spec["completionMode"].path(), "Indexed");
       const Field restart = entry.pod["spec"]["restartPolicy"];
-      // Beside a podFailurePolicy the default is an error, and is best reported as the absence that the user sees.
+      // With a podFailurePolicy the default is an error, and the finding is clearer if it shows the field as absent.
       if (!restart && !entry.spec["podFailurePolicy"]) edits.Default(restart.path(), "OnFailure");
     }
     size_t index = 0;

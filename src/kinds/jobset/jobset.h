@@ -17,7 +17,7 @@ inline constexpr std::string_view kJobSetResource = "jobsets.jobset.x-k8s.io";
 // jobset.x-k8s.io/v1alpha2 JobSet.
 const Kind& JobSetKind();
 
-// `onto`, and then what a JobSet and its Jobs must meet. For any kind that calls AdoptView.
+// Returns `onto`, followed by the rules for a JobSet and its Jobs. They serve any kind that calls AdoptView.
 RuleList WithJobSetRules(RuleList onto);
 
 RuleTable JobSetLayoutRules();
@@ -31,24 +31,24 @@ bool StartsInStages(const JobSetView& view);
 // Serves as Kind::Plan for any kind that has a JobSetView.
 StartPlan PlanJobSetStart(const Workload& job);
 
-// Kubernetes' limit for one job.
+// Kubernetes allows one job this many pod groups.
 inline constexpr size_t kMostPodGroups = 8;
 // `scheduling` puts the set's pods in Kubernetes' pod groups. It is the set's own, or that of a runtime.
 void CheckPodGroups(const JobSetView& view, const Field& scheduling, Findings& out);
 // One group for all jobs never fills if some jobs wait for others.
 void CheckOneGroupCanStart(const JobSetView& view, const Field& scheduling, Findings& out);
 
-// The longest name that JobSet derives for `job`: a pod's, a host's or a Job's.
+// Returns the longest name that JobSet derives for `job`: a pod's, a host's or a Job's.
 std::string LongestChildName(std::string_view job_set, const ReplicatedJob& job);
-// What JobSet calls a failure rule that has no name.
+// Returns what JobSet calls a failure rule that has no name.
 std::string DefaultFailureRuleName(size_t index);
 
 // Reports `name` unless it is that of one of the jobs, and returns whether it is.
 bool CheckJobExists(const JobSetView& view, const Field& name, Findings& out);
 
-// As a CRD's `self == oldSelf`, which passes a field that either side lacks.
+// Works like a CRD's `self == oldSelf`, which passes a field that either side lacks.
 void CheckUnchangedIfBothSet(const Field& now, const Field& before, Findings& out);
-// The fields that JobSet's schema freezes, in a runtime too.
+// Reports changes to the fields that JobSet's schema freezes. A runtime inherits that schema.
 void CheckFrozenJobSetFields(const JobSetView& now, const JobSetView& before, Findings& out);
 
 }  // namespace jobgate

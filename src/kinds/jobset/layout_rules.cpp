@@ -35,7 +35,7 @@ void CheckJobCount(const Workload& job, Findings& out) {
   }
 }
 
-// The longest child of all jobs whose own name is sound.
+// Checks each job's name, and returns the longest name that JobSet derives from those that are valid.
 std::string CheckJobNames(const JobSetView& view, std::string_view job_set, Findings& out) {
   std::string longest;
   for (const ReplicatedJob& entry : view.jobs) {

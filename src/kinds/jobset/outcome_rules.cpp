@@ -71,7 +71,7 @@ void CheckFailureRules(const Workload& job, Findings& out) {
   }
 }
 
-// JobSet's webhook tells the author of a JobSet at once; a runtime's jobs would just hang.
+// JobSet's webhook tells the author of a JobSet at once, but a runtime's TrainJobs would just hang.
 void WarnOfFeatureGate(const JobSetView& view, const Field& field, std::string_view gate, Findings& out) {
   if (view.holder != JobSetView::Holder::kRuntime) return;
   out.Warn(field, fmt::format("{} is off in JobSet by default, and then no TrainJob here starts", Show(field)),

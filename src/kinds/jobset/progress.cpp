@@ -13,7 +13,7 @@ namespace {
 // These count Jobs, not pods.
 struct JobCounts {
   int64_t replicas = 1;
-  int64_t up = 0;  // Ready or succeeded.
+  int64_t up = 0;  // These are ready, or have succeeded.
   int64_t succeeded = 0;
   int64_t failed = 0;
   int64_t active = 0;
@@ -39,7 +39,7 @@ CountsByJob ReadJobCounts(const JobSetView& view, const Field& counts) {
   return jobs;
 }
 
-// Empty unless a job that has no pods yet is held back by dependsOn.
+// Returns an empty text unless dependsOn holds back a job that has no pods yet.
 std::string DescribeUnmetDependency(const JobSetView& view, const CountsByJob& jobs) {
   for (const ReplicatedJob& entry : view.jobs) {
     const auto own = jobs.find(entry.name);

@@ -20,16 +20,16 @@ struct ReplicatedJob : JobSpec {
   Field field;
 };
 
-// A JobSet's spec, wherever it stands. JobSet rules read this, so they serve all three.
+// A JobSet's spec, in a JobSet, a runtime or a TrainJob. The jobset/ rules read this, so they serve all three.
 struct JobSetView : JobSpecs {
   enum class Holder { kJobSet, kRuntime, kTrainJob };
 
   JobSetView(Holder held_by, const Field& job_set);
 
   std::vector<const JobSpec*> specs() const override;
-  // Null if there is none of that name.
+  // Returns null if no job has that name.
   const ReplicatedJob* Find(std::string_view name) const;
-  // The fix for a name that Find does not know.
+  // Returns the fix for a name that Find does not know.
   std::string SuggestJob(std::string_view name) const;
 
   Holder holder;
@@ -46,12 +46,13 @@ struct JobSetView : JobSpecs {
 void AdoptView(std::shared_ptr<const JobSetView> view, Workload& job);
 const JobSetView& ViewOf(const Workload& job);
 
-// The set's own deadline, if it has one and `knows_own` says that JobSet does (since 0.13); else each job's.
+// Returns the set's own deadline, if it has one and `knows_own` says that JobSet heeds it (since 0.13). Otherwise
+// returns each job's.
 std::vector<Field> DeadlinesOf(const JobSetView& view, bool knows_own);
 
-// The volumes that JobSet adds to a pod that mounts them. `spec` is the set's.
+// Returns the volumes that JobSet adds to a pod that mounts them. `spec` is the set's.
 std::unordered_set<std::string_view> ClaimTemplateNames(const Field& spec);
-// The names that the role's containers mount and its pod does not declare, each with its first mount.
+// Returns the volumes that the role's containers mount and its pod does not declare, each with its first mount.
 std::map<std::string_view, Field> UndeclaredMounts(const Role& role);
 
 }  // namespace jobgate

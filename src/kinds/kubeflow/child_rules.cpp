@@ -7,7 +7,7 @@
 namespace jobgate::kubeflow {
 namespace {
 
-// "-worker-9" for ten workers.
+// Returns how the name of the role's last pod ends, such as "-worker-9" for ten workers.
 std::string LastSuffix(const Role& role) {
   return fmt::format("-{}-{}", Lower(role.name), std::max<int64_t>(role.replicas, 1) - 1);
 }

@@ -46,7 +46,7 @@ PodAdditions AdditionsTo(const Framework& framework, std::string_view role, cons
   return added;
 }
 
-// The port that the operator would append, unless its own number is taken, which kubeflow/port reports.
+// Appends the port that the operator would, unless its number is taken, which kubeflow/port reports.
 void DefaultPort(const Framework& framework, const Role& role, Edits& edits) {
   const Field container = role.spec["containers"].find("name", framework.container);
   if (!container || container["ports"].find("name", framework.port_name)) return;
@@ -136,7 +136,7 @@ class KubeflowJob : public Kind {
 
   void WriteDefaults(const Workload& job, Edits& edits) const override {
     for (const Role& role : job.roles) {
-      // An MPI Worker's default of 0 is a mistake, and writing it out would put it in the user's mouth.
+      // An MPI Worker's default of 0 is a mistake, and written out it would look like the author's choice.
       if (!role.replicas_field && role.replicas == 1 && !NeedsWrittenCount(framework_, role.name)) {
         edits.Default(role.replicas_field.path(), 1);
       }

@@ -21,7 +21,7 @@ struct Framework {
   std::string_view plural;
   std::string_view roles_field;
   Words roles;                 // The first that a job has decides its success.
-  std::string_view container;  // Empty if any name will do.
+  std::string_view container;  // The main container must have this name, unless it is empty.
   std::string_view port_name;
   int port = 0;
   std::string_view restart_policy;
@@ -31,11 +31,11 @@ struct Framework {
 
 const Framework& FrameworkOf(const Workload& job);
 Field RoleMap(const Workload& job);
-// The framework's own spelling of a role; empty if the operator does not know it.
+// Returns the framework's own spelling of a role, or an empty text if the operator does not know it.
 std::string_view KnownRole(const Framework& framework, std::string_view name);
-// Null if the job does not have it.
+// Returns null if the job lacks that role.
 const Role* FindRole(const Workload& job, std::string_view known_role);
-// The role whose success is the job's; null if there is none.
+// Returns the role whose success is the job's, or null if there is none.
 const Role* DecidingRole(const Workload& job);
 std::string_view DefaultRestartPolicy(const Framework& framework, std::string_view role);
 // Whether the operator's own webhook insists that this role's count of 1 is written out.

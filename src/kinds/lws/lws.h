@@ -17,20 +17,19 @@ struct GroupSizes {
   explicit GroupSizes(const Field& root);
 
   Field spec;
-  Field group;    // leaderWorkerTemplate.
-  Field rollout;  // rollingUpdateConfiguration.
+  Field group;    // This is spec.leaderWorkerTemplate.
+  Field rollout;  // This is the strategy's rollingUpdateConfiguration.
   int64_t groups = 1;
-  int64_t size = 1;  // Pods in each group, the leader among them.
-  // How many groups a rollout may add, and how many it may stop. Each is empty if its field is neither a count nor a
-  // percentage.
+  int64_t size = 1;  // Each group has this many pods, the leader among them.
+  // A rollout may add `surge` groups, and stop `unavailable`. Each is empty if its field is no count or percentage.
   std::optional<int64_t> surge;
   std::optional<int64_t> unavailable;
 
-  // The most groups that run at once.
+  // Returns the most groups that run at once.
   int64_t peak_groups() const;
 };
 
-// The number in "25%"; nothing for any other value.
+// Returns the number in a value such as "25%", and nothing for any other value.
 std::optional<int64_t> Percentage(const Field& field);
 
 RuleTable Rules();

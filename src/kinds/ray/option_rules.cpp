@@ -161,7 +161,7 @@ void CheckInnerUpgradeStrategy(const Workload& job, Findings& out) {
             "remove it");
 }
 
-// For each list, the collector needs one of its variables.
+// Returns lists of variables. The collector needs one variable from each list.
 std::vector<std::vector<std::string_view>> VariablesOfBackend(const Field& env) {
   constexpr std::string_view kConnection = "AZURE_STORAGE_CONNECTION_STRING";
   constexpr std::string_view kAccount = "AZURE_STORAGE_ACCOUNT_URL";

@@ -95,7 +95,7 @@ void CountWorkers(const View& view, const Group& group, Role& role) {
   role.max_replicas_field = field[view.autoscales ? "maxReplicas" : "numOfHosts"];
 }
 
-// Kueue writes the stock template into the job. Faults keep their places across that, and so do not count as new.
+// Kueue writes the stock template into the job. A fault must have the same path before and after, or it counts as new.
 Field SubmitterPod(const View& view, Workload& job) {
   const Field written = view.spec["submitterPodTemplate"];
   const Group* head = view.BuiltHead();

@@ -11,7 +11,7 @@ namespace jobgate::ray {
 // A container that the operator appends to a group's pods.
 struct Sidecar {
   std::string_view name;
-  Field options;  // Where the author can set its image, resources and the like; else the field that asks for it.
+  Field options;  // The author sets its image and the like here. If they cannot, it is the field that asks for it.
 };
 
 std::vector<Sidecar> SidecarsOf(const View& view, const Group& group);

@@ -14,7 +14,7 @@ constexpr std::string_view kServiceTypes[] = {"ClusterIP", "NodePort", "LoadBala
 
 struct ServicePort {
   int64_t number = 0;
-  Field field;  // Nowhere for one that the operator adds.
+  Field field;  // It is nowhere for a port that the operator adds.
 };
 using ServicePorts = std::map<std::string, ServicePort, std::less<>>;
 

@@ -11,7 +11,7 @@
 
 namespace jobgate::ray {
 
-// What the CRD writes for a maxReplicas that is left out.
+// The CRD writes this for a maxReplicas that is left out.
 inline constexpr int64_t kNoMaximum = std::numeric_limits<int32_t>::max();
 
 inline constexpr std::string_view kJobMode = "K8sJobMode";
@@ -27,13 +27,13 @@ struct Group {
   Field field;
   bool is_head;
   std::string_view name;
-  Field pod;     // Its template, as written.
-  Field ray;     // The container that runs Ray: the first, whatever its name.
-  Field params;  // rayStartParams.
+  Field pod;     // This is the template as written, without the operator's sidecars.
+  Field ray;     // Ray runs in the first container, whatever its name.
+  Field params;  // This is rayStartParams.
   int64_t replicas = 1;
   int64_t min_replicas = 1;
   int64_t max_replicas = 1;
-  int64_t hosts = 1;  // Pods in each replica.
+  int64_t hosts = 1;  // Each replica has this many pods.
 
   Field Variable(std::string_view variable) const { return ray["env"].find("name", variable); }
 };
@@ -43,17 +43,17 @@ struct View {
   View(Holder held_by, const Field& root);
 
   Holder holder;
-  Field spec;     // Of the object itself.
-  Field cluster;  // Missing if a RayJob has none.
+  Field spec;     // This is the spec of the object that holds the cluster's.
+  Field cluster;  // It is missing if a RayJob describes no cluster.
   Field annotations;
-  std::vector<Group> groups;  // The head first. Empty if there is no head.
+  std::vector<Group> groups;  // The head comes first. Without a head the list is empty.
   bool autoscales = false;
-  bool selects_cluster = false;  // A RayJob that runs on an existing cluster. `cluster` is then checked, but not built.
-  std::string_view mode;         // A RayJob's submissionMode.
+  bool selects_cluster = false;  // A RayJob runs on an existing cluster, so `cluster` is checked but not built.
+  std::string_view mode;         // This is a RayJob's submissionMode.
 
   // Returns the groups whose pods the operator makes.
   std::span<const Group> BuiltGroups() const { return selects_cluster ? std::span<const Group>() : groups; }
-  // Null unless there is a head, and the operator builds it.
+  // Returns null unless there is a head, and the operator builds it.
   const Group* BuiltHead() const { return groups.empty() || selects_cluster ? nullptr : &groups.front(); }
 };
 
@@ -64,13 +64,13 @@ inline const View& ViewOf(const Workload& job) { return kViewSlot.Of(job); }
 struct Version {
   int64_t major_part = 0;
   int64_t minor_part = 0;
-  std::string_view suffix;  // What follows the numbers.
+  std::string_view suffix;  // This text follows the numbers.
 
   bool IsAtLeast(int64_t major_needed, int64_t minor_needed) const {
     return major_part > major_needed || (major_part == major_needed && minor_part >= minor_needed);
   }
 };
-// Nothing unless `text` starts with a number.
+// Returns nothing unless `text` starts with a number.
 std::optional<Version> ParseVersion(std::string_view text);
 
 }  // namespace jobgate::ray

@@ -15,7 +15,7 @@ bool IsPlaceholder(const Task& task, std::string_view value) {
   return value.empty() || (!task.from_skypilot && value.find('>', value.find('<')) != std::string_view::npos);
 }
 
-// `text` with $NAME and ${NAME} filled in from `envs`. Nothing if one has no value yet, or is a secret, which no
+// Fills in $NAME and ${NAME} from `envs`. Returns nothing if a variable has no value yet, or is a secret, which no
 // message may show.
 std::optional<std::string> Expand(const Task& task, std::string_view text) {
   static const RE2 kVariable(R"((?s)(.*?)\$\{?([a-zA-Z_]\w*)\}?)");

@@ -102,7 +102,7 @@ bool CheckImageForm(const Field& field, Findings& out) {
   return fine;
 }
 
-// The key under which SkyPilot sends an image that is for any region.
+// SkyPilot sends an image that is for any region under one of these keys.
 bool IsAnyRegion(std::string_view key) { return Contains({"", "null", "~"}, key); }
 
 void CheckImage(const Alternative& alternative, std::string_view key, const Field& value, Findings& out) {

@@ -39,7 +39,7 @@ constexpr std::string_view kForeignKeys[] = {
     "workflows",  "services", "replicaCount", "nameOverride", "fullnameOverride", "storage_mounts",
     "working_dir"};
 
-// Keys of `resources` that hardly any other tool has, and those that many have.
+// Hardly any other tool has the first keys under `resources`, and many have the second.
 constexpr std::string_view kTellingResources[] = {"accelerators", "infra",    "use_spot",    "any_of",
                                                   "ordered",      "image_id", "job_recovery"};
 constexpr std::string_view kPlainResources[] = {"cloud", "region", "zone",      "instance_type", "cpus",     "memory",
@@ -80,8 +80,7 @@ bool IsTask(const Cell& document) {
 
   const bool has_script = root["run"].is_string() || root["setup"].is_string();
   const bool has_own_key = root["num_nodes"] || root["file_mounts"];
-  // Helm and Kustomize have a `resources` too. With a script and a key of SkyPilot's own, the file is a task with a
-  // mistake.
+  // Helm and Kustomize have a `resources` too. A script and a key of SkyPilot's own show a task with a mistake.
   if (resources.is_array() || resources.contains("limits") || resources.contains("requests")) {
     return has_script && (has_own_key || HasAny(resources.cell(), kTellingResources));
   }

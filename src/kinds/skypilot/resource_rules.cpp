@@ -88,7 +88,7 @@ void CheckCpus(const Workload& job, Findings& out) {
   }
 }
 
-// "64G" and "64GiB" become "64GB".
+// Returns a fix that respells "64G" or "64GiB" as "64GB", or else `otherwise`.
 std::string FixSize(const std::string& text, std::string_view otherwise) {
   static const RE2 kNearMiss(R"((?i)(\d{1,12}(?:\.\d{1,6})?) *([kmgtp])(?:ib)?(\+?))");
   std::string number;

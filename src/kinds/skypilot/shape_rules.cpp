@@ -13,7 +13,7 @@ namespace {
 struct ScalarOrMap {
   Field field;
   std::string_view definition;
-  std::string_view example;  // Of the string form. Empty if another rule checks what is not a map.
+  std::string_view example;  // It shows the string form, and is empty if another rule checks that form.
 };
 
 std::vector<ScalarOrMap> FieldsOfTwoShapes(const Task& task) {

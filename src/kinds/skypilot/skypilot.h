@@ -14,17 +14,17 @@ const Kind& SkyTaskKind();
 
 namespace skypilot {
 
-// The credentials of a task or a request, with all that lies under a key such as `secrets`, `password` or `HF_TOKEN`.
-// SkyPilot fills those into paths before it sends a task.
+// Returns the credentials of a task or a request, with all that lies under a key such as `secrets`, `password` or
+// `HF_TOKEN`. SkyPilot fills those into paths before it sends a task.
 KnownCredentials CredentialsOf(const Cell& request);
 
-// Files of one task, or of a pipeline or a job group: a header and the tasks that follow it.
+// Reads files that hold one task, or a pipeline or a job group: a header and the tasks that follow it.
 const FileFormat& TaskFiles();
 
-// The items of "A100:8,T4", each once. Throws Failure that names every malformed one.
+// Returns the items of a list such as "A100:8,T4", each once. Throws a Failure that names every malformed one.
 std::vector<std::string> ParseCandidates(std::string_view list);
 
-// `task` as `sky launch --gpus CANDIDATE` would run it.
+// Returns `task` as `sky launch --gpus CANDIDATE` would run it.
 Json WithCandidate(Json task, const std::string& candidate);
 
 }  // namespace skypilot

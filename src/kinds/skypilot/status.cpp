@@ -101,7 +101,7 @@ Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(t
 
 JobState CandidateState(const StatusRecord& cluster, const StatusRecord& job) {
   JobState of_job = StateOfJob(job);
-  // Only success outlives its cluster: a queue's `end_at` is set for failed jobs too, and so proves nothing.
+  // Only success counts once the cluster is gone. A queue's `end_at` is set for failed jobs too, so it proves nothing.
   if (of_job.state == State::kSucceeded) return of_job;
   if (!cluster.listed) return {State::kFailed, "NoCluster", "the cluster failed to launch, or was taken down"};
   if (cluster.status == "UP") return of_job;

@@ -7,19 +7,20 @@
 #include "base/json.h"
 #include "job/state.h"
 
-// The state of candidates that were each launched as one cluster, from SkyPilot's saved output. All of it is pure.
+// These pure functions tell, from SkyPilot's saved output, the state of candidates that were each launched as a
+// cluster.
 namespace jobgate::skypilot {
 
 // What SkyPilot says of a cluster, or of a job.
 struct StatusRecord {
   bool listed = false;
-  std::string status;  // Empty for a null one.
+  std::string status;  // It is empty if SkyPilot gave null.
 };
 
 // Any two statuses, known or not, give a state and a reason.
 JobState CandidateState(const StatusRecord& cluster, const StatusRecord& job);
 
-// SkyPilot's benchmark word for a state: INIT, RUNNING, FINISHED or TERMINATED.
+// Returns SkyPilot's benchmark word for a state: INIT, RUNNING, FINISHED or TERMINATED.
 std::string_view ResultName(State state);
 
 struct BenchmarkRun {
@@ -31,20 +32,19 @@ struct BenchmarkRun {
 };
 
 struct StatusInputs {
-  Json clusters;  // Of `sky status -o json`.
-  Json queues;    // Of `sky queue -o json`; null if there is none.
-  Json previous;  // An earlier CandidatesToJson; null if there is none.
+  Json clusters;  // This is the output of `sky status -o json`.
+  Json queues;    // This is the output of `sky queue -o json`, or null.
+  Json previous;  // This is an earlier result of CandidatesToJson, or null.
   std::vector<std::string> expected;
 };
 
-// A row for each expected name, or with none, for each name in the inputs. Throws Failure if one of them is not the
-// output that it should be.
+// Returns a row for each expected name, or for each name in the inputs if none is expected. Throws Failure if an input
+// is not the output that it should be.
 std::vector<BenchmarkRun> ListCandidates(const StatusInputs& inputs);
 
 Json CandidatesToJson(const std::vector<BenchmarkRun>& candidates);
 
-// The JSON at the end of `text`, after any notices that SkyPilot printed. Throws Failure, with `name`, if there is
-// none.
+// Returns the JSON that follows any notices that SkyPilot printed. Throws a Failure that says `name` if there is none.
 Json ParseSkyOutput(std::string_view text, std::string_view name);
 
 }  // namespace jobgate::skypilot

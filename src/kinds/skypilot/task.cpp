@@ -7,7 +7,7 @@ namespace {
 
 constexpr size_t kMaxComparedAlternatives = 64;
 
-// `inherited`, with what `block` says of it.
+// Returns `inherited`, changed by what `block` says.
 Infra ReadInfra(const Field& block, Infra inherited) {
   if (block["infra"].is_string()) return ParseInfra(block["infra"].text());
   if (block["cloud"].is_string()) inherited.cloud = CanonicalCloud(block["cloud"].text());

@@ -13,12 +13,12 @@ namespace jobgate::skypilot {
 // One way to run a task: an entry of `any_of` or `ordered` laid over `resources`, or `resources` alone.
 struct Alternative {
   Field base;
-  Field entry;  // Nowhere if the task lists none.
+  Field entry;  // It is nowhere if the task lists no alternatives.
   Infra infra;
 
   Field operator[](const char* key) const { return entry[key] ? entry[key] : base[key]; }
   Field accelerators() const;
-  // The map to write a field of this alternative into.
+  // Returns the map to write a field of this alternative into.
   const Field& own() const { return entry.nowhere() ? base : entry; }
 };
 
@@ -26,25 +26,25 @@ struct Alternative {
 struct Task {
   explicit Task(const Field& task_root);
 
-  // The values of a field of `resources` that some alternative ends up with, each once.
+  // Returns each value of `resources.KEY` that some alternative ends up with, once.
   std::vector<Field> InUse(const char* key) const;
   std::vector<Field> AcceleratorsInUse() const;
-  // This serves rules that look at each alternative's every field, which would otherwise be quadratic.
+  // Returns only the first few, for rules whose cost would otherwise be quadratic.
   std::span<const Alternative> first_alternatives() const;
 
   Field root;
-  std::vector<Field> blocks;              // `resources`, then each entry below it.
-  std::vector<Alternative> alternatives;  // Never empty.
+  std::vector<Field> blocks;              // They are `resources`, and then each entry below it.
+  std::vector<Alternative> alternatives;  // There is always at least one.
 
-  // Set if SkyPilot itself sent the task. It has then accepted every name in it, whether or not we know that name.
+  // SkyPilot itself sent the task, so it has accepted every name in it, whether or not we know that name.
   bool from_skypilot = false;
-  bool starts_cluster = true;  // As `sky launch` does; a managed job or a service looks after its own clusters.
+  bool starts_cluster = true;  // `sky launch` does. A managed job or a service looks after its own clusters.
 };
 
 inline constexpr DetailSlot<Task> kTaskSlot;
 inline const Task& TaskOf(const Workload& job) { return kTaskSlot.Of(job); }
 
-// A block's `accelerators`, under either of its names.
+// Returns a block's `accelerators`, which may also be called `gpus`.
 Field AcceleratorsOf(const Field& block);
 
 // Tells a review what came with a task that SkyPilot sent.

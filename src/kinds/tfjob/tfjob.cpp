@@ -10,8 +10,8 @@ constexpr DetailSlot<bool> kWasFoldedSlot;
 constexpr int kDefaultPort = 2222;
 constexpr std::string_view kDefaultImage = "tensorflow/tensorflow:1.3.0";
 
-// The pod that the operator makes for a parameter server with no template, or for TensorBoard, so that rules and
-// policy see its image and its volumes. `block` is what asks for it.
+// Returns the pod that the operator makes for a parameter server with no template, or for TensorBoard, so that rules
+// and policy see its image and its volumes. `block` is the field that asks for it.
 Field StockPod(const Field& block, Workload& job) {
   const Field image = job.root["spec"]["tfImage"];
   // No image reference is this long, and each stock pod has a copy.

@@ -16,7 +16,7 @@ inline constexpr std::string_view kWorker = "WORKER";
 // Returns the type of an item of replicaSpecs, with the operator's default.
 std::string_view TypeOf(const Field& replica);
 
-// Such a job gets no defaults: one written beside `Replicas` would override it.
+// Whether a key is spelt as in `Replicas`. Such a job gets no defaults, since `replicas` beside it would override it.
 bool HasKeysInOtherCase(const Workload& job);
 
 RuleTable Rules();

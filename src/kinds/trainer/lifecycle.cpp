@@ -16,7 +16,7 @@ constexpr size_t kMaxConditions = 8;
 constexpr std::string_view kSuspended = "Suspended";
 constexpr std::string_view kFinished = "Finished";
 
-// The reason tells ours from those of a later Trainer that has conditions of the same names.
+// A later Trainer may have conditions of the same types, so only the reason shows that one is ours.
 bool IsOurCondition(const Field& condition) {
   return Contains({"Started", "Pending", "Running"}, condition["type"].text()) &&
          Contains({kComponentsNotCreated, kComponentsInitializing, kStartupPolicyInProgress, kComponentsReady,
@@ -45,7 +45,7 @@ class OwnedJobSet {
 
   const Field& root() const { return root_; }
   Field counts() const { return root_["status"]["replicatedJobsStatus"]; }
-  // False if the Context cannot say whether there is one.
+  // Returns false if the Context cannot say whether there is one.
   bool known() const { return lookup_.object || lookup_.absent; }
   bool finished() const { return TrueCondition(root_, "Completed") || TrueCondition(root_, "Failed"); }
 
@@ -175,16 +175,16 @@ class TrainJobStatus : public Stopping, public Holding {
     const Field end = TerminalCondition(job.root);
     WriteConditions(job, {}, end, edits);
     if (end) return;
-    // Before 2.4 Trainer removes this on every pass, and it is put back inside that write. A fixed time makes the write
-    // a no-op. The condition stays only if its reason is a deadline.
+    // Before 2.4, Trainer removes a Failed condition on every pass unless its reason is a deadline, and jobgate puts it
+    // back in the same write. A fixed time makes that write change nothing.
     const Time now = job.context->Now();
     const Time created = ParseTime(job.root["metadata"]["creationTimestamp"].text()).value_or(now);
     const Time since = failed.reason == kDeadlineReason ? now : created;
     SetLastCondition({.type = "Failed", .reason = failed.reason, .message = failed.message}, since, edits);
   }
 
-  // Trainer makes a suspended job's PodGroup, which reserves its queue's GPUs, and its JobSet, again and again if
-  // that is refused.
+  // Even for a suspended job, Trainer makes a PodGroup, which reserves its queue's GPUs. It also makes the JobSet, and
+  // tries without end if that is refused.
   bool HoldIsHarmless(const Workload& job, std::string_view rule) const override {
     const RuntimeView& view = RuntimeViewOf(job);
     return !view.gang_policy["volcano"] && (view.partial || !rule.starts_with("jobset/"));
@@ -228,7 +228,7 @@ class TrainJobStatus : public Stopping, public Holding {
     if (const Field end = TerminalCondition(job.root)) {
       WriteConditions(job, FinishedConditions(job), end, edits);
     } else if (job.suspend.is_true()) {
-      // Pending, until the operator confirms it.
+      // The job counts as pending until the operator confirms that it is suspended.
       const Field confirmed = TrueCondition(job.root, kSuspended);
       const JobState state{confirmed ? State::kSuspended : State::kPending, std::string(kSuspended),
                            "the job is suspended"};

@@ -13,7 +13,7 @@ namespace jobgate {
 struct RuntimeRef {
   explicit RuntimeRef(const Field& reference);
 
-  // Unknown unless the group and kind are Trainer's.
+  // The runtime is unknown unless the group and kind are Trainer's.
   Lookup Find(std::string_view namespace_name, const Context& context) const;
 
   std::string_view group;
@@ -21,8 +21,8 @@ struct RuntimeRef {
   std::string_view name;
 };
 
-// A TrainJob's settings are copied into each job that they are for, which multiplies them. This much may be copied on
-// top of twice their size: several times what the API server would store as a JobSet.
+// A TrainJob's settings are copied into each job that they are for, which multiplies them. The copies may take twice
+// the spec's size and this much more, which is several times what the API server would store as a JobSet.
 inline constexpr size_t kMaxRepeatedBytes = size_t{16} << 20;
 
 struct Merged {
@@ -31,8 +31,8 @@ struct Merged {
   bool too_large = false;  // The copying stopped at that limit.
 };
 
-// The runtime as Trainer fills it in for the TrainJob `spec`: its `spec.template` is then the JobSet. A finding points
-// at the TrainJob's own field, or else at its runtimeRef.
+// Returns the runtime as Trainer fills it in for the TrainJob `spec`. Its `spec.template` is then the JobSet. A finding
+// points at the TrainJob's own field, or else at its runtimeRef.
 //
 // With no `runtime`, a stand-in holds only what the TrainJob says, and nothing else in it has an origin.
 Merged MergeWithRuntime(const Field& spec, const Document& runtime, const Context& context);

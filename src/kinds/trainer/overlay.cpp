@@ -5,7 +5,7 @@
 namespace jobgate {
 namespace {
 
-// Empty for a list that is replaced whole.
+// Returns an empty key for a list that is replaced whole.
 std::string_view MergeKeyOf(const Path& list) {
   const auto* field = std::get_if<std::string>(&list.steps().back());
   if (field == nullptr) return {};

@@ -20,7 +20,8 @@ class Overlay {
 
   // These three do nothing if `from` is missing.
   void Replace(const Path& to, const Field& from);
-  // As a strategic merge patch of a pod: maps merge, lists merge by their key if they have one, and all else replaces.
+  // Works like a pod's strategic merge patch: maps merge, lists merge by their key if they have one, and the rest
+  // replace.
   void Merge(const Path& to, const Field& from);
   // Each item of `from` replaces the item of its name, or is appended.
   void Upsert(const Path& list, const Field& from);
@@ -30,7 +31,7 @@ class Overlay {
   // Findings at or under `to` point at `from`, which need not exist.
   void Attribute(const Path& to, const Field& from);
 
-  // The item of `list` whose `key` is `value`.
+  // Returns the item of `list` whose `key` is `value`.
   std::optional<Path> Find(const Path& list, std::string_view key, std::string_view value);
   Path Append(const Path& list, std::string_view key, const Edits::Value& item);
 
@@ -44,7 +45,7 @@ class Overlay {
 
   Edits document_;
   Derivation derivation_;
-  PathMap<std::optional<Index>> indexes_;  // Keeps many merges into one list linear.
+  PathMap<std::optional<Index>> indexes_;  // These keep many merges into one list linear.
 };
 
 }  // namespace jobgate

@@ -21,7 +21,7 @@ constexpr const char* kFrozenPatchFields[] = {"serviceAccountName",
                                               "resourceClaims",
                                               "schedulerName"};
 
-// The built-in schema has the fields of every release.
+// The built-in schema has the fields of every release, so it passes those that this cluster's CRD lacks.
 void WarnOfFieldsTheCrdLacks(const Workload& job, Findings& out) {
   const TrainerRelease release = RuntimeViewOf(job).release;
   if (!release.from_crd) return;
@@ -61,7 +61,7 @@ void CheckPatchForm(const Workload& job, Findings& out) {
   WarnOfFieldsTheCrdLacks(job, out);
 }
 
-// The names of one of the runtime's jobs' containers, each with the list that it is in.
+// Holds the name of each container of one job, with the list that it is in.
 using ContainerLists = std::set<std::pair<std::string_view, std::string_view>>;
 
 ContainerLists ListContainers(const ReplicatedJob& entry) {
@@ -189,7 +189,7 @@ void CheckPatchUpdate(const Workload& job, const Workload& before, Findings& out
   WarnOfFrozenPodChange(job, before, *changed, out);
   for (const Field status : before.root["status"]["jobsStatus"].items()) {
     if (status["active"].integer().value_or(0) <= 0) continue;
-    // Only a warning, since this status can lag behind the JobSet's, which is what Trainer looks at.
+    // This only warns, since the TrainJob's status can lag behind the JobSet's, which is what Trainer looks at.
     out.Warn(*changed, fmt::format("Trainer refuses a change to patches while job {} has pods", Show(status["name"])),
              "wait for its pods to go, and try again");
     return;

@@ -15,16 +15,16 @@ inline constexpr std::string_view kOverrideFields[] = {kSpecOverrides, kTemplate
 
 // A change to some of the runtime's jobs, in whichever of the three forms it was written.
 struct JobPatch {
-  std::vector<Field> targets;  // Their names, each once.
+  std::vector<Field> targets;  // These name the jobs, each once.
   Field job_metadata;
   Field pod_metadata;
   Field pod_spec;
 };
 
-// In the order that Trainer applies them. `spec` is a TrainJob's.
+// Returns the patches in the order that Trainer applies them. `spec` is a TrainJob's.
 std::vector<JobPatch> ReadJobPatches(const Field& spec);
 
-// The JobSet template of an entry of runtimePatches.
+// Returns the JobSet template of an entry of runtimePatches.
 inline Field PatchedJobSet(const Field& entry) { return entry["trainingRuntimeSpec"]["template"]; }
 
 }  // namespace jobgate

@@ -12,7 +12,7 @@ namespace jobgate {
 namespace {
 
 constexpr std::string_view kDefaultsManager = "jobgate.dev/defaults";
-// The CRD's limits, less one patch for Kueue.
+// These are the CRD's limits, with one patch left free for Kueue.
 constexpr size_t kRoomForPatches = 15;
 constexpr size_t kRoomForItems = 128;
 
@@ -42,14 +42,15 @@ void WriteTrainerEnv(const Workload& job, const PlatformDefaults::Strings& env, 
   }
 }
 
-// The items that defaults appended to a list; null if none.
+// Returns the items that defaults appended to a list, or null if there are none.
 Json AppendedItems(const Field& now, const Field& before) {
   Json items;
   for (size_t i = before.size(); i < now.size(); ++i) items.push_back(now.item(i).ToJson());
   return items;
 }
 
-// The patch that turns the pod spec `before` into `now`, to which defaults have only added; null if they are the same.
+// Returns the patch from the pod spec `before` to `now`, to which defaults have only added. It is null if they are
+// equal.
 Json PodPatchBetween(const Field& now, const Field& before) {
   Json patch;
   for (const auto [key, value] : now["nodeSelector"].members()) {
@@ -88,16 +89,16 @@ Json PodDefaultsPatch(const Workload& job, const Role& role, PlatformDefaults de
   return PodPatchBetween(after.root()["spec"], alone.spec);
 }
 
-// The position of a manager's entry in runtimePatches; their number if it has none.
+// Returns the position of a manager's entry in runtimePatches, or the list's size if it has none.
 size_t PositionOfPatch(const Field& patches, std::string_view manager) {
   size_t position = 0;
   while (position < patches.size() && patches.item(position)["manager"].text() != manager) ++position;
   return position;
 }
 
-// The JobSet template in jobgate's entry of runtimePatches. It goes after the user's entries, which so keep their
-// indexes, and before Kueue's, whose placement must hold. It has no `time`: Trainer's mutator keeps the stored one for
-// an entry that is otherwise the same.
+// Returns the path of the JobSet template in jobgate's entry of runtimePatches, and adds that entry if need be. It goes
+// after the user's entries, so that they keep their indexes, and before Kueue's, whose placement must hold. It has no
+// `time`, since Trainer's mutator keeps the stored one for an entry that is otherwise the same.
 std::optional<Path> FindOrAddOwnPatch(const Field& spec, Edits& edits) {
   const Field patches = spec[kRuntimePatches];
   const Cell* so_far = edits.Find(patches.path());
@@ -116,7 +117,7 @@ class OwnPatchJobs {
  public:
   OwnPatchJobs(const Field& spec, Edits& edits) : spec_(spec), edits_(edits) {}
 
-  // The path of the entry with this name, which is appended if there is none.
+  // Returns the path of the entry with this name, which is appended if there is none.
   std::optional<Path> FindOrAdd(const std::string& name) {
     if (!std::exchange(opened_, true)) Open();
     if (!list_) return std::nullopt;

@@ -14,13 +14,13 @@ inline constexpr std::string_view kNamespacedRuntimeKind = kRuntimeType.kind;
 // This label of a Job template says which part of a TrainJob fills that job in.
 inline constexpr std::string_view kStepLabel = "trainer.kubeflow.org/trainjob-ancestor-step";
 inline constexpr std::string_view kTrainerStep = "trainer";
-// The trainer's container, and the job that Trainer expects the workers in.
+// This names both the trainer's container and the job that Trainer expects the workers in.
 inline constexpr std::string_view kNode = "node";
 inline constexpr std::string_view kLauncher = "launcher";
 
 // An initializer's step, job and container all have the same name.
 struct InitializerStep {
-  std::string_view field;  // In a TrainJob's `initializer`.
+  std::string_view field;  // This is its key in a TrainJob's `initializer`.
   std::string_view name;
 };
 inline constexpr InitializerStep kInitializerSteps[] = {{"dataset", "dataset-initializer"},
@@ -29,7 +29,7 @@ inline constexpr InitializerStep kInitializerSteps[] = {{"dataset", "dataset-ini
 // A member of `mlPolicy`.
 struct Framework {
   std::string_view name;
-  Words managed_env;  // What Trainer sets for it.
+  Words managed_env;  // Trainer sets these variables.
   Words env_since_2_4;
   bool refuses_env = false;  // Trainer's webhook refuses a TrainJob that sets one of those.
   bool has_leader = false;   // Its pods look for NAME-node-0-0.NAME.
@@ -46,24 +46,24 @@ struct RuntimeView : JobSetView {
 
   bool Uses(std::string_view framework_name) const { return framework != nullptr && framework->name == framework_name; }
   bool launcher_is_node() const { return ml_policy["mpi"]["runLauncherAsNode"].is_true(); }
-  // The first job of that step; null if there is none.
+  // Returns the first job of that step, or null if there is none.
   const ReplicatedJob* FindStep(std::string_view step) const;
 
   Field ml_policy;
   Field gang_policy;
-  Field scheduling;  // Trainer's own, beside the JobSet's.
+  Field scheduling;  // This is the runtime's own field. The JobSet in it may have another.
   const Framework* framework = nullptr;
   TrainerRelease release;
   bool too_large = false;  // The merge stopped at kMaxRepeatedBytes.
 };
 
 std::string_view StepOf(const ReplicatedJob& job);
-// The container that a step fills in; empty for a step that Trainer does not know.
+// Returns the container that a step fills in, or an empty name for a step that Trainer does not know.
 std::string_view ContainerOfStep(std::string_view step);
 
-// As AdoptView, and tells the roles what Trainer adds to their pods.
+// Calls AdoptView, and tells the roles what Trainer adds to their pods.
 void AdoptRuntimeView(const std::shared_ptr<const RuntimeView>& view, Workload& job);
-// For a runtime or a TrainJob.
+// `job` must be a runtime or a TrainJob.
 const RuntimeView& RuntimeViewOf(const Workload& job);
 
 // Whether Trainer gives the pods of `job` a volume of that name.

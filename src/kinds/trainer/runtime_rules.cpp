@@ -112,7 +112,7 @@ void CheckGangPolicy(const Workload& job, Findings& out) {
           "keep the one for the scheduler that places these pods");
 }
 
-// Trainer's own form of JobSet's spec.scheduling, which allows less for a single Job.
+// Trainer's spec.scheduling is like JobSet's, but allows less in the group of a single Job.
 void CheckGroupOfOneJob(const RuntimeView& view, const Field& group, Findings& out) {
   const ReplicatedJob* entry = view.Find(group["targetReplicatedJobs"].item(0).text());
   if (!group["job"] || entry == nullptr) return;

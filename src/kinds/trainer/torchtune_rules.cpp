@@ -13,7 +13,7 @@ constexpr std::string_view kTunableModels[] = {"llama3.2-1b", "llama3.2-3b", kMu
 struct TuneArgs {
   bool lora = false;
   bool dora = false;
-  Field quantize;  // The argument that turns it on.
+  Field quantize;  // This argument turns quantisation on.
 
   bool qlora() const { return quantize && !dora; }
 };
@@ -31,14 +31,14 @@ TuneArgs ReadTuneArgs(const Field& args) {
   return result;
 }
 
-// "torchtune-llama3.2-1b" tunes "llama3.2-1b"; empty if Trainer knows no such model.
+// Returns "llama3.2-1b" for the runtime "torchtune-llama3.2-1b", and an empty name if Trainer knows no such model.
 std::string_view TunedModel(std::string_view runtime) {
   const size_t dash = runtime.find('-');
   const std::string_view model = dash == std::string_view::npos ? "" : runtime.substr(dash + 1);
   return Contains(kTunableModels, model) ? model : "";
 }
 
-// As Trainer counts them: any resource with "gpu" in its name, and the job's resources hide the runtime's.
+// Trainer counts any resource with "gpu" in its name, and the job's resources hide the runtime's.
 int64_t GpusSeenByTrainer(const RuntimeView& view, const Field& trainer) {
   Field resources = trainer["resourcesPerNode"];
   const ReplicatedJob* entry = view.FindStep(kTrainerStep);

@@ -64,7 +64,7 @@ class Runtime : public Kind {
   }
 };
 
-// The job's own deadline, unless it has none and the runtime bounds the JobSet or every one of its Jobs.
+// Uses the job's own deadline. If it has none, the runtime may bound the JobSet, or every one of its Jobs.
 void ReadTrainJobDeadlines(const RuntimeView& view, bool is_managed_elsewhere, Workload& job) {
   // Before 2.2 the API server would drop the field after admission, so only the annotation can be stored.
   const bool has_field = !view.release.before_2_2();
@@ -132,8 +132,7 @@ class TrainJob : public Kind {
     return job;
   }
 
-  // Trainer's mutator respells fractions such as `cpu: 0.5` when it has a patch to stamp. With none, the CRD refuses a
-  // fraction.
+  // Trainer's mutator respells `cpu: 0.5` when it has a patch to stamp. With no patch, the CRD refuses a fraction.
   void WriteDefaults(const Workload& job, Edits& edits) const override {
     if (job.root["spec"][kRuntimePatches].size() > 0) RespellFractions(job.root["spec"], edits);
   }

@@ -21,8 +21,8 @@ const Lifecycle& TrainJobLifecycle();
 // Pod defaults need the runtime, since a patch for a job that it lacks would stop the TrainJob.
 void WriteTrainJobDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits);
 
-// On the update with which Kueue admits a job. The tolerations in its patch would replace those in jobgate's, so they
-// are joined there; Kueue empties its patch again when it evicts the job.
+// Acts on the update with which Kueue admits a job. The tolerations in Kueue's patch would replace those in jobgate's,
+// so this adds jobgate's to them. Kueue empties its patch again when it evicts the job.
 void KeepTolerationsUnderKueue(const Workload& job, const Workload& before, Edits& edits);
 
 // These hold for a runtime alone.
@@ -36,10 +36,10 @@ RuleTable TrainJobFrameworkRules();
 RuleTable TorchTuneRules();
 RuleTable TrainJobPatchRules();
 
-// An error, unless the job is for a Trainer that is known to be too old to mind.
+// Returns kError, unless the job is for a Trainer before 2.2, which lets such faults pass.
 Severity SeveritySince22(const Workload& job);
 
-// A count of 1 or more, or one of the words that Trainer 2.0 and 2.1 take.
+// Accepts a count of 1 or more, or one of the words that Trainer 2.0 and 2.1 take.
 void CheckProcessesPerNode(const Field& field, Findings& out);
 
 }  // namespace jobgate

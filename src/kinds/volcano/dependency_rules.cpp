@@ -8,7 +8,7 @@
 namespace jobgate::volcano {
 namespace {
 
-// For each task, the indexes of the tasks that it waits for.
+// Holds, for each task, the indexes of the tasks that it waits for.
 using Dependencies = std::vector<std::vector<size_t>>;
 
 bool AnyTaskWaits(const Job& job) { return std::ranges::any_of(job.tasks, &Task::waits); }
@@ -23,7 +23,8 @@ Dependencies ReadDependencies(const Job& job) {
   return awaited;
 }
 
-// The tasks of one cycle, each waiting for the next; empty if there is none. A depth-first search on its own stack.
+// Returns the tasks of one cycle, each waiting for the next, or an empty list. The search is depth-first, and keeps its
+// own stack so that a long chain cannot overflow the thread's.
 std::vector<size_t> FindCycle(const Dependencies& awaited) {
   std::vector<size_t> followed(awaited.size());
   std::vector<bool> on_trail(awaited.size());

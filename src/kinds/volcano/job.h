@@ -25,7 +25,7 @@ struct Task {
 
   Field pod_spec() const { return field["template"]["spec"]; }
   bool waits() const { return field["dependsOn"]["name"].size() > 0; }
-  // The pod's own default, if the template has none.
+  // Returns Always, a pod's default, if the template has none.
   std::string_view restart_policy() const;
 };
 
@@ -33,27 +33,27 @@ struct Task {
 struct Gang {
   explicit Gang(const std::vector<Task>& tasks);
 
-  // The greatest spec.minAvailable that lets the first pods start, when some tasks wait for others.
+  // Returns the greatest spec.minAvailable that lets the first pods start, when some tasks wait for others.
   int64_t LargestThatStarts() const;
 
   int64_t replicas = 0;
   int64_t minimums = 0;
-  std::vector<bool> held_back;    // By task: its pods are made only once other pods run.
-  int64_t replicas_at_start = 0;  // These are of the tasks that are not held back.
+  std::vector<bool> held_back;    // It says for each task whether its pods are made only once other pods run.
+  int64_t replicas_at_start = 0;  // It counts the pods of the tasks that are not held back.
   int64_t waiting_minimums = 0;
 };
 
 // A path at which Volcano mounts something in every pod.
 struct Mount {
   std::string_view path;
-  std::string_view plugin;  // Empty for an item of spec.volumes, which init containers do not get.
+  std::string_view plugin;  // It is empty for an item of spec.volumes, which init containers do not get.
 };
 
 // What the reader works out from a Volcano job for its rules.
 struct Job {
-  // The first of that name; null if there is none.
+  // Returns the first task of that name, or null if there is none.
   const Task* FindTask(std::string_view name) const;
-  // Null unless it is on, whether the job asks for it or another plugin does.
+  // Returns null unless the plugin is on, whether the job asks for it or another plugin does.
   const Plugin* FindPlugin(std::string_view name) const;
 
   Field spec;
@@ -67,29 +67,29 @@ struct Job {
 
 Workload ReadJob(const Field& root, std::string_view namespace_name, const Context& context);
 
-// For a Workload that ReadJob made.
+// ReadJob fills this slot.
 inline constexpr DetailSlot<Job> kJobSlot;
 inline const Job& JobOf(const Workload& job) { return kJobSlot.Of(job); }
 
-// The scheduler of a task's pods.
+// Returns the scheduler of a task's pods.
 std::string_view SchedulerOf(const Job& job, const Task& task);
-// False if every pod goes to Kubernetes' own scheduler, which knows no gangs.
+// Returns false if every pod goes to Kubernetes' own scheduler, which knows no gangs.
 bool MayUseGangs(const Job& job);
 
 // Whether there are tasks and all have sound names, so that a name that is not found is really missing.
 bool TaskNamesAreKnown(const Job& job, const Findings& out);
 // Whether there are tasks and all have sound replicas, so that sums of them mean something.
 bool ReplicasAreKnown(const Job& job, const Findings& out);
-// A fix for a name that is no task's.
+// Returns the fix for a name that no task has.
 std::string SuggestTask(const Job& job, std::string_view name);
 
 // Tells the roles how the job's plugins join their pods.
 void ReadWiring(const Job& job, Workload& workload);
 
-// A policy's `event`, and the items of its `events`.
+// Returns a policy's `event`, and the items of its `events`.
 std::vector<Field> EventsOf(const Field& policy);
 
-// The first of a list of policies that reacts to `event`, by name or by "*"; a missing Field if none does.
+// Returns the first policy that reacts to `event`, by name or by "*". The result is missing if none does.
 Field PolicyFor(const Field& policies, std::string_view event);
 
 }  // namespace jobgate::volcano

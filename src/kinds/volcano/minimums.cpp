@@ -13,6 +13,7 @@ namespace {
 
 const Path kMinimumsPath = {"metadata", "annotations", std::string(kMinimumsAnnotation)};
 
+// Returns the author's minimum from an entry of kMinimumsAnnotation, if the entry's lowered value is still `current`.
 std::optional<int64_t> AuthoredValue(const Field& entry, int64_t current) {
   const std::optional<int64_t> authored = entry.item(0).integer();
   if (!authored || entry.item(1).integer() != current || *authored < current || *authored > INT32_MAX) return {};
@@ -42,7 +43,8 @@ class MinimumsChange {
   }
 
  private:
-  // An update that sets a minimum is the author's, unless it brings the entry along, as the controller's does.
+  // A minimum that an update sets is the author's, unless the update also has its entry in the annotation, as the
+  // controller's updates do.
   int64_t AuthoredTaskMinimum(const Task& task, const Task& old) {
     const bool set_by_update = task.field["minAvailable"] && task.minimum != old.minimum;
     const Tree record(set_by_update ? sent_record_ : old_record_);
@@ -74,8 +76,8 @@ class MinimumsChange {
     if (task.minimum < authored || task.replicas == 0) record_["tasks"][task.name] = {authored, task.minimum};
   }
 
-  // A gang that was made of the tasks' minimums still is, and one that could start before the tasks that wait still
-  // can.
+  // Keeps two things true if they were: that the job's minimum is no more than the sum of the tasks', and that the gang
+  // can start without the tasks that wait.
   void WriteJobMinimum() {
     const int64_t stored = WrittenJobMinimum(before_);
     const Gang old_gang(before_.tasks);

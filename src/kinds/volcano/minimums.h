@@ -17,7 +17,8 @@ inline constexpr std::string_view kMinimumsAnnotation = "jobgate.dev/min-availab
 // Sets the minimums that `job` should have once `task` has `replicas`.
 void ScaleMinimums(const Workload& job, const Task& task, int64_t replicas, Edits& edits);
 
-// On an update that changes replicas: does the same to each minimum that the update leaves as it was, or leaves out.
+// On an update that changes replicas, this does the same to each minimum that the update leaves as it was, or leaves
+// out.
 void KeepMinimumsInStep(const Workload& job, const Workload& before, Edits& edits);
 
 }  // namespace jobgate::volcano

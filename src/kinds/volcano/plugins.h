@@ -14,7 +14,7 @@ enum class FlagType { kText, kTask, kBoolean, kInteger };
 struct PluginFlag {
   std::string_view name;
   FlagType type = FlagType::kText;
-  std::string_view value;  // The default, unless `argument` exists.
+  std::string_view value;  // This is the default, unless `argument` exists.
   Field argument;
 };
 
@@ -32,17 +32,17 @@ struct Plugin {
   const PluginFlag& Flag(std::string_view flag_name) const;
 
   std::string_view name;
-  Field field;  // Missing if another plugin turned this one on.
+  Field field;  // It is missing if another plugin turned this one on.
   std::vector<PluginFlag> flags;
   std::optional<ArgumentFault> fault;
 };
 
 std::vector<std::string_view> PluginNames();
 
-// The known plugins of spec.plugins and those that they imply, with their arguments read as Volcano reads them.
+// Returns the known plugins of spec.plugins and those that they imply, with their arguments read as Volcano reads them.
 std::vector<Plugin> ReadPlugins(const Field& plugins);
 
-// As Go reads an integer flag: with a sign, a base prefix, or underscores between digits.
+// Reads an integer as Go reads a flag: with a sign, a base prefix, or underscores between digits.
 std::optional<int64_t> ParseGoInteger(std::string_view text);
 
 }  // namespace jobgate::volcano

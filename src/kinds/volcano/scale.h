@@ -15,16 +15,16 @@ namespace jobgate::volcano {
 inline constexpr std::string_view kScaleReplicasPath = ".spec.scale.replicas";
 inline constexpr std::string_view kScaleTaskAnnotation = "jobgate.dev/scale-task";
 
-// The task that the annotation names, else "worker", else the only one. Null if there is none.
+// Returns the task that the annotation names, else "worker", else the only task, else null.
 const Task* ScaledTask(const Workload& workload);
 
-// A count that was written to spec.scale, and that the controller has not yet carried to the task or turned down.
+// Returns a count in spec.scale that the controller has not yet carried to the task or turned down.
 std::optional<int64_t> RequestedReplicas(const Workload& job);
 
 // Serves as Kind::Scale. The minimums follow the count, as minimums.h describes.
 std::optional<std::string> ScaleJob(const Workload& workload, int64_t replicas, Edits& edits);
 
-// Makes spec.scale say what the scaled task does, which drops any request; removes it if there is no such task.
+// Copies the scaled task's count into spec.scale, which drops any request. Removes spec.scale if there is no such task.
 void MirrorScale(const Workload& job, Edits& edits);
 
 // On an update of a job that had spec.scale: puts it back if it was dropped, and mirrors an edit of the task.

@@ -35,7 +35,7 @@ void Canonicalize(Json& value) {
   }
 }
 
-// The spec as Volcano compares it, at its own path.
+// Returns the spec as Volcano compares it. It stays under "spec", so that findings have the right paths.
 Json ComparableSpec(const Job& job) {
   Json spec = job.spec.is_object() ? job.spec.ToJson() : Json::object();
   if (!job.spec["queue"]) spec["queue"] = kDefaultQueue;
