@@ -21,14 +21,20 @@ Finding& Findings::Warn(const Field& at, std::string message, std::string fix) {
 }
 
 Finding& Findings::Add(Severity severity, Origin at, std::string message, std::string fix) {
+  return Record(severity, /*is_doubtful=*/false, std::move(at), std::move(message), std::move(fix));
+}
+
+Finding& Findings::Record(Severity severity, bool is_doubtful, Origin at, std::string message, std::string fix) {
   // What a policy requires is reported whatever else is wrong, since the other fault may only draw a warning.
   const bool built_in = policy_.empty();
   // A runtime's warnings are for its own author. With no path, the value only stands in for a runtime that is unknown.
   const bool from_runtime = !at.note.empty();
-  if (from_runtime && (at.path.empty() || (built_in && severity == Severity::kWarning))) return discarded_;
+  if (from_runtime && (at.path.empty() || (built_in && severity == Severity::kWarning && !is_doubtful)))
+    return discarded_;
   // Many fields of a runtime share the one path that refers to it.
   const Path place = from_runtime ? at.path / at.note : at.path;
   if (built_in && (UnderBroken(at.path) || faulted_.contains(place))) return discarded_;
+  if (built_in && severity == Severity::kWarning && doubted_.contains(place)) return discarded_;
 
   const bool is_error = severity == Severity::kError && !IsSoftened();
   // Each rule's first finding is kept even past the limit, so that a flood which policy tolerates hides no other rule.
@@ -49,6 +55,7 @@ Finding& Findings::Add(Severity severity, Origin at, std::string message, std::s
     if (std::any_of(first, last, same)) return discarded_;
     by_path_.emplace(at.path, findings_.size());
     if (built_in && is_error) faulted_.insert(place);
+    if (built_in && is_doubtful && !IsSoftened()) doubted_.insert(place);
   }
   errors_ += is_error ? 1 : 0;
   Budget::Spend(sizeof(Finding) + at.path.steps().size() * sizeof(Path::Step) + message.size() + fix.size());
@@ -66,9 +73,8 @@ Finding& Findings::Add(Severity severity, Origin at, std::string message, std::s
 }
 
 Finding& Findings::Add(bool certain, const Field& at, std::string message, std::string fix) {
-  Finding& finding = Error(at, std::move(message), std::move(fix));
-  if (!certain) finding.severity = Severity::kWarning;
-  return finding;
+  return Record(certain ? Severity::kError : Severity::kWarning, /*is_doubtful=*/!certain, at.origin(),
+                std::move(message), std::move(fix));
 }
 
 void Findings::AddExcess(bool certain, const Field& at, std::string message, std::string fix, std::string subject,

@@ -106,6 +106,8 @@ class Findings {
   std::vector<Finding> Take() { return std::move(findings_); }
 
  private:
+  // `is_doubtful` marks a warning that would be an error if it were certain.
+  Finding& Record(Severity severity, bool is_doubtful, Origin at, std::string message, std::string fix);
   bool UnderBroken(const Path& path) const;
   bool IsSoftened() const { return options_.is_softened && options_.is_softened(rule_->id); }
 
@@ -113,8 +115,9 @@ class Findings {
   const RuleInfo* rule_ = nullptr;
   std::string_view policy_;
   std::vector<Finding> findings_;
-  std::set<Path> broken_;  // None is under another.
-  std::set<Path> faulted_;
+  std::set<Path> broken_;                // None is under another.
+  std::set<Path> faulted_;               // These have an error, and get no further finding.
+  std::set<Path> doubted_;               // These have a doubtful warning, and may still get an error.
   std::multimap<Path, size_t> by_path_;  // Indexes into `findings_`.
   std::set<std::pair<const RuleInfo*, Severity>> reported_;
   size_t errors_ = 0;

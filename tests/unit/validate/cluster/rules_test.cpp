@@ -190,6 +190,19 @@ TEST(ClusterRules, LimitRangesAndQuotas) {
   });
 }
 
+TEST(ClusterRules, ADoubtfulBreachHidesNoCertainOne) {
+  const auto at_most = [](std::string_view name, std::string_view cpu) {
+    return Object("LimitRange", name, fmt::format("spec: {{limits: [{{type: Pod, max: {{cpu: {}}}}}]}}", cpu));
+  };
+  // Only the operator's init container, which may have been replaced, takes the Worker past the first.
+  const std::string doubtful = at_most("a", "80m");
+  const Json job =
+      PyTorch(1, Torch(0, "", "resources: {limits: {cpu: 60m}}"), Torch(0, "", "resources: {limits: {cpu: 1m}}"));
+  EXPECT_THAT(FitLines(TestCluster(doubtful), job), ElementsAre(StartsWith("warning limit-range")));
+  EXPECT_THAT(FitLines(TestCluster(doubtful + at_most("b", "50m")), job),
+              ElementsAre(StartsWith("warning limit-range"), StartsWith("error limit-range")));
+}
+
 TEST(ClusterRules, References) {
   const auto claim = [](std::string_view mode) {
     return Object("PersistentVolumeClaim", "data", fmt::format("spec: {{accessModes: [{}]}}", mode));
