@@ -18,13 +18,14 @@ namespace jobgate {
 // Past this many errors, or as many warnings, only each rule's first is reported.
 inline constexpr size_t kMaxFindings = 200;
 
-// What becomes of a job with an error, mildest first.
+// Says what becomes of a job with an error. The mildest action comes first.
 enum class Action { kAudit, kWarn, kMarkFailed, kDeny };
 
 // How large a fault is, by each measure that it has.
 struct Sizes {
   std::vector<double> whole;
-  // The measures of each role, container or list of them, by a digest of its name and of all else that was read of it.
+  // These are the measures of each role, container or list of them. The key is a digest of its name, and of all else
+  // that was read of it.
   std::map<std::string, std::vector<double>> parts;
 
   auto operator<=>(const Sizes& other) const = default;
@@ -33,23 +34,23 @@ struct Sizes {
 // All that a custom rule read of a job that broke it. It is the same fault while the digest stays, no part is new and
 // no size grows.
 struct RuleInputs {
-  std::string digest;      // Of all but the sizes and the parts.
-  Sizes sizes;             // Counts of pods and amounts of resources, in the order in which they were read.
-  std::string last_value;  // A hash, by which GitLab's fingerprints and baselines of version 1 know the fault.
+  std::string digest;      // It covers all but the sizes and the parts.
+  Sizes sizes;             // They count pods and resources, in the order in which they were read.
+  std::string last_value;  // GitLab's fingerprints and baselines of version 1 know the fault by this hash.
 };
 
 struct Finding {
   std::string rule;
   Severity severity = Severity::kError;
   Path path;
-  std::string message;  // Lower case, no full stop, with the offending value. One printable line.
-  std::string fix;      // What to type next.
+  std::string message;  // It is one printable line with the offending value, in lower case and with no full stop.
+  std::string fix;      // It says what to type next.
 
-  std::optional<FieldEdit> edit;  // Set if there is only one right way to mend it.
+  std::optional<FieldEdit> edit;  // It is set if there is only one right way to mend the fault.
 
-  // For a fault that has a size, such as a length or a sum: an update is refused only if it makes that greater.
+  // This is the size of a fault that has one, such as a length. An update is refused only if it makes that greater.
   std::optional<double> magnitude;
-  std::string subject;  // What the magnitude measures, if `path` can move between updates.
+  std::string subject;  // It says what the magnitude measures, if `path` can move between updates.
   // Tells apart the faults that one rule can find at one field, where the field's own value does not. See IdentityOf.
   std::string detail;
   std::optional<RuleInputs> inputs;  // If set, it is compared in place of `magnitude`.
@@ -65,7 +66,7 @@ struct Finding {
 };
 
 struct FindingsOptions {
-  // Keeps every finding, with no limit and however many a field has. For comparing two versions of an object.
+  // It keeps every finding, however many a field has, so that two versions of an object can be compared.
   bool exhaustive = false;
   size_t limit = kMaxFindings;
   // Whether a rule's errors will not count as errors. Those must not silence another rule's.
@@ -79,7 +80,7 @@ class Findings {
   Findings() = default;
   explicit Findings(FindingsOptions options) : options_(std::move(options)) {}
 
-  // What is added from now on is of this rule, and of this policy.
+  // The findings that are added from now on belong to this rule and this policy.
   void Begin(const RuleInfo& rule, std::string_view policy = {});
 
   // The result is for setting `magnitude` or `edit`, and is valid until the next call.
@@ -99,9 +100,9 @@ class Findings {
   // container is named pytorch") asks first, since a mistyped value reads as empty.
   bool Broken(const Field& field) const;
 
-  // Findings past the limit, which were dropped.
+  // Returns how many findings were dropped for being past the limit.
   size_t omitted() const { return omitted_; }
-  // Nobody will read what is added now, so a costly fix is not worth working out.
+  // Whether nobody will read what is added now, so that a costly fix is not worth working out.
   bool is_flooded() const { return omitted_ > 0 || findings_.size() > 2 * options_.limit; }
   std::vector<Finding> Take() { return std::move(findings_); }
 

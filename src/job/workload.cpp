@@ -1,4 +1,5 @@
 #include "job/workload.h"
+#include "base/keyed_hash.h"
 #include "base/numbers.h"
 
 #include <algorithm>
@@ -20,6 +21,18 @@ Workload::Workload(const Field& object, std::string_view object_namespace, const
   }
   labels = metadata["labels"];
   queue = labels[kJobQueueLabel];
+}
+
+PodAdditions StatefulSetAdditions(const Field& claim_templates, const Role& role) {
+  PodAdditions added{.sets_hostname = true};
+  if (!claim_templates) return added;
+  TextSet<std::string_view> declared;
+  for (const Field volume : role.spec["volumes"].items()) declared.insert(volume["name"].text());
+  for (const Field claim : claim_templates.items()) {
+    const std::string_view name = claim["metadata"]["name"].text();
+    if (declared.insert(name).second) added.volumes.emplace_back(name);
+  }
+  return added;
 }
 
 bool NamesScheduler(const Workload& job, std::string_view scheduler) {

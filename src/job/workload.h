@@ -164,6 +164,10 @@ class DetailSlot {
   }
 };
 
+// Returns what a StatefulSet adds to the role's pods. They may mount a claim template without declaring it, and a
+// volume of its name is replaced.
+PodAdditions StatefulSetAdditions(const Field& claim_templates, const Role& role);
+
 // Says whether a pod template asks for this scheduler.
 bool NamesScheduler(const Workload& job, std::string_view scheduler);
 

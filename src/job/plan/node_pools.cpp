@@ -163,8 +163,9 @@ LabelRange NodePool::RangeOf(std::string_view key) const {
   const auto is_own = [this](const Provider& one) { return one.group == provider; };
   const auto has_key = [key](const Provider& one) { return key.starts_with(one.prefix); };
   const auto* own = std::ranges::find_if(kProviders, is_own);
-  const bool is_anothers = own != std::end(kProviders) && !has_key(*own) && std::ranges::any_of(kProviders, has_key);
-  return is_anothers ? LabelRange::Absent() : LabelRange();
+  const bool is_of_other_provider =
+      own != std::end(kProviders) && !has_key(*own) && std::ranges::any_of(kProviders, has_key);
+  return is_of_other_provider ? LabelRange::Absent() : LabelRange();
 }
 
 std::optional<Quantity> NodePool::Largest(std::string_view resource) const {

@@ -16,16 +16,16 @@ namespace jobgate::fit {
 
 // Says what a pod takes of its node, and how it bears on other pods. The pods of one controller share one.
 struct PodFootprint {
-  // Returns a text that is the same only for footprints that are.
+  // Returns a text that two footprints share only if they are equal.
   std::string Key() const;
 
   std::string namespace_name;
-  std::string owner;        // This is the likes of "Job/asr", or empty.
+  std::string owner;        // It looks like "Job/asr", or is empty.
   bool stays = false;       // It is a DaemonSet's or the kubelet's own, so it is there as long as its node is.
   bool is_leaving = false;  // It is being deleted.
   ResourceList requests;
   std::map<std::string, std::string, std::less<>> labels;  // Those that IsLabelOfOnePod names are left out.
-  std::vector<std::string> host_ports;                     // They are as HostPortKey words them.
+  std::vector<std::string> host_ports;                     // HostPortKey makes these.
   std::vector<std::string> claims;
   std::string avoids;  // This holds the terms of its required anti-affinity as JSON, or is empty.
 };

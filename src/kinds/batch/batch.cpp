@@ -68,7 +68,8 @@ class BatchJob : public Kind {
     return job;
   }
 
-  // In a cluster the labels are inherited before any webhook runs. In a file that must precede the first default.
+  // In a cluster, a Job has inherited its template's labels before any webhook runs. In a file they must be copied
+  // first, since a default label would stop that.
   void WritePlatformDefaults(const Workload& job, const PlatformDefaults& defaults, Edits& edits) const override {
     const Field inherited = InheritedLabels(job.root);
     if (!inherited) return Kind::WritePlatformDefaults(job, defaults, edits);

@@ -21,7 +21,7 @@ struct Gap {
 struct Reading {
   const KindDeclaration* declaration;
   std::vector<Gap> gaps;
-  Field first_place;  // Where the first role is looked for.
+  Field first_place;  // The first role is looked for here.
 };
 
 constexpr DetailSlot<Reading> kReadingSlot;

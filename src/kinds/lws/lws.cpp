@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <string>
-#include <unordered_set>
 
 #include "job/kind/conditions.h"
 
@@ -34,18 +33,6 @@ class SetLifecycle : public Lifecycle {
   }
 };
 
-// Both templates may mount a claim template without declaring it, and a volume of its name is replaced.
-std::vector<std::string> ClaimedVolumes(const GroupSizes& sizes, const Role& role) {
-  std::unordered_set<std::string_view> declared;
-  for (const Field volume : role.spec["volumes"].items()) declared.insert(volume["name"].text());
-  std::vector<std::string> names;
-  for (const Field claim : sizes.group["volumeClaimTemplates"].items()) {
-    const std::string_view name = claim["metadata"]["name"].text();
-    if (declared.insert(name).second) names.emplace_back(name);
-  }
-  return names;
-}
-
 void AddRole(const GroupSizes& sizes, const char* name, const Field& pod, int64_t pods_in_group, Workload& job) {
   Role& role = job.roles.emplace_back(name, pod, pod);
   role.replicas = std::max<int64_t>(sizes.groups, 0) * pods_in_group;
@@ -54,8 +41,7 @@ void AddRole(const GroupSizes& sizes, const char* name, const Field& pod, int64_
     role.max_replicas = sizes.peak_groups() * pods_in_group;
     role.max_replicas_field = role.replicas_field;
   }
-  role.added.volumes = ClaimedVolumes(sizes, role);
-  role.added.sets_hostname = true;
+  role.added = StatefulSetAdditions(sizes.group["volumeClaimTemplates"], role);
   role.wiring.groups = std::max<int64_t>(sizes.groups, 1);
 }
 

@@ -15,7 +15,7 @@ class NodePod {
  public:
   // Keeps the largest amount of each resource.
   void Need(std::string_view resource, const Quantity& amount, const Field& source);
-  // For an amount that cannot be read. It stays as it was written, so that a limit does not count it as 0.
+  // Keeps an amount that cannot be read as it was written, so that a limit does not count it as 0.
   void NeedUnknown(std::string_view resource, std::string written, const Field& source);
   void AddImage(std::string_view image, const Field& source);
   // Adds the containers and volumes of a `pod_config`. None replaces another's, so none can hide another's.
@@ -23,7 +23,7 @@ class NodePod {
   // Adds the privileged sidecar that this value of `enable_docker` asks for, if it does.
   void AddDocker(const Field& setting);
 
-  // A tree of {"labels": ..., "pod": {"spec": ...}}.
+  // Returns a tree of {"labels": ..., "pod": {"spec": ...}}.
   std::shared_ptr<const Tree> Build(Json labels) &&;
 
  private:

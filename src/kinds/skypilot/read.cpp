@@ -7,9 +7,9 @@
 #include <set>
 
 #include "base/budget.h"
-#include "job/totals.h"
 #include "kinds/skypilot/node_pod.h"
 #include "kinds/skypilot/task.h"
+#include "kube/devices.h"
 
 namespace jobgate::skypilot {
 namespace {
@@ -22,7 +22,7 @@ Quantity AmountOf(double number, std::string_view suffix = "") {
 void ReadAccelerator(std::string_view text, const Field& field, NodePod& pod, Workload& job) {
   Accelerator accelerator = ParseAccelerator(text);
   if (!accelerator.problem.empty()) {
-    return pod.NeedUnknown(accelerator.resource.empty() ? kNvidiaGpu : accelerator.resource, std::string(text), field);
+    return pod.NeedUnknown(kNvidiaGpu, std::string(text), field);
   }
   pod.Need(accelerator.resource, AmountOf(accelerator.count), field);
   if (accelerator.type.empty()) {
@@ -97,7 +97,7 @@ void ReadImages(const Task& task, NodePod& pod) {
   }
 }
 
-// The labels that every alternative has.
+// Returns the labels that every alternative has.
 Json CommonLabels(const Task& task) {
   Json common = Json::object();
   for (const auto [key, value] : task.alternatives.front().entry["labels"].members()) {
@@ -110,7 +110,7 @@ Json CommonLabels(const Task& task) {
 
 Field ActiveWorkspace(const Field& config) { return config["workspaces"][config["active_workspace"].text()]; }
 
-// The `kubernetes` and `ssh` sections that may shape the task's pods: its own, and those of SkyPilot's config.
+// Returns the `kubernetes` and `ssh` sections that may shape the task's pods, from the task and from SkyPilot's config.
 std::vector<Field> PodSections(const Task& task, const Field& config) {
   std::set<std::string_view> contexts;
   std::set<std::string_view> clouds;
@@ -182,7 +182,7 @@ void ReadPodSettings(const Task& task, const Field& config, NodePod& pod, Worklo
   job.priority_class = TakeLast(choices.priority_classes, task.root["resources"]["priority_class"]);
 }
 
-// How many copies of the task a service or a pool may run at once.
+// Returns how many copies of the task a service or a pool may run at once.
 int64_t MostCopies(const Field& root) {
   const Field service = root["service"];
   const Field policy = service["replica_policy"];
@@ -195,7 +195,8 @@ int64_t MostCopies(const Field& root) {
   return SaturatingAdd(most, std::max<int64_t>(policy["num_overprovision"].integer().value_or(0), 0));
 }
 
-// SkyPilot's config, if it sent the task, as a tree whose findings say where they are.
+// If SkyPilot sent the task, notes that in `task` and returns SkyPilot's config. Findings in it point at
+// skypilot_config.
 Field ReadLaunch(const Context& context, Task& task, Workload& job) {
   const auto launch = context.Find(LaunchContext::kKey).object;
   if (!launch) return {};

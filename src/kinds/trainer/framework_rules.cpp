@@ -196,8 +196,7 @@ spec:
     {{.id = "trainjob/trainer",
       .severity = Severity::kWarning,
       .why = "Before 2.4, Trainer tells nodes how to find each other only if the job has spec.trainer. It silently "
-             "drops those "
-             "settings if the runtime has no place for them.",
+             "drops those settings if the runtime has no place for them.",
       .example = R"(kind: ClusterTrainingRuntime
 metadata: {name: torch}
 spec:

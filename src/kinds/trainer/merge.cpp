@@ -26,7 +26,7 @@ Json StandInJob(std::string_view name, std::string_view step) {
   return job;
 }
 
-// The least that any runtime of this TrainJob must hold.
+// Returns the least that any runtime of this TrainJob must hold.
 Json StandInRuntime(const Field& spec) {
   Json runtime;
   runtime["spec"]["mlPolicy"] = Json::object();
@@ -158,17 +158,17 @@ class Merger {
   }
 
   // Which of spec.trainer's settings go to a job.
-  struct Gets {
+  struct TrainerSettings {
     bool command = false;
     bool env = false;
     bool image = false;
     bool resources = false;
   };
 
-  Gets SettingsFor(const ReplicatedJob& job) const {
+  TrainerSettings SettingsFor(const ReplicatedJob& job) const {
     const bool is_trainer = StepOf(job) == kTrainerStep;
     const bool runs_training = is_trainer || (runtime_.launcher_is_node() && job.name == kNode);
-    Gets gets{.command = is_trainer, .env = runs_training, .image = is_trainer, .resources = runs_training};
+    TrainerSettings gets{.command = is_trainer, .env = runs_training, .image = is_trainer, .resources = runs_training};
     if (!runtime_.release.since_2_4()) return gets;
     if (runtime_.Uses("mpi")) {
       gets.image = job.name == kNode || job.name == kLauncher;
@@ -180,7 +180,7 @@ class Merger {
   }
 
   void FillTrainer(const ReplicatedJob& job, const Path& path) {
-    const Gets gets = SettingsFor(job);
+    const TrainerSettings gets = SettingsFor(job);
     if (!gets.env && !gets.image && !gets.resources) return;
     const auto container = FindStepContainer(path, kNode);
     if (!container || !Afford({trainer_})) return;
@@ -258,7 +258,7 @@ class Merger {
 
   Field spec_;
   Field trainer_;
-  RuntimeView runtime_;  // As written.
+  RuntimeView runtime_;  // This is the runtime before the merge.
   bool stand_in_;
   Overlay overlay_;
   size_t budget_;

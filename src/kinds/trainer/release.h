@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "document/field.h"
-#include "kinds/jobset/jobset.h"
 #include "kinds/trainer/trainer.h"
 #include "kube/context.h"
 
@@ -13,8 +12,6 @@ inline constexpr ResourceType kTrainJobType{kTrainerGroup, "v1alpha1", "TrainJob
 inline constexpr ResourceType kRuntimeType{kTrainerGroup, "v1alpha1", "TrainingRuntime", "trainingruntimes"};
 inline constexpr ResourceType kClusterRuntimeType{kTrainerGroup, "v1alpha1", "ClusterTrainingRuntime",
                                                   "clustertrainingruntimes", false};
-// The types whose CRDs rules read.
-inline constexpr ResourceType kTypesWithReleases[] = {kTrainJobType, kRuntimeType, kClusterRuntimeType, kJobSetType};
 
 // Which Trainer an object is for. All share one apiVersion.
 struct TrainerRelease {
@@ -30,7 +27,7 @@ struct TrainerRelease {
 // may be missing.
 TrainerRelease ReadTrainerRelease(const Field& job_spec, const Field& runtime_spec, const Context& context);
 
-// The fields in a TrainJob's runtimePatches that 2.4 added.
+// Returns the fields in a TrainJob's runtimePatches that 2.4 added.
 std::vector<Field> PatchFieldsSince24(const Field& job_spec);
 
 }  // namespace jobgate

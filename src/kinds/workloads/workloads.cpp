@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <string>
-#include <unordered_set>
 #include <utility>
 
 #include "base/text.h"
@@ -75,19 +74,6 @@ class BarePod : public Kind {
   }
 };
 
-// A StatefulSet's pods may mount a claim template without declaring it, and a volume of its name is replaced.
-std::vector<std::string> ClaimedVolumes(const Field& spec, const Role& role) {
-  if (!spec["volumeClaimTemplates"]) return {};
-  std::unordered_set<std::string_view> declared;
-  for (const Field volume : role.spec["volumes"].items()) declared.insert(volume["name"].text());
-  std::vector<std::string> names;
-  for (const Field claim : spec["volumeClaimTemplates"].items()) {
-    const std::string_view name = claim["metadata"]["name"].text();
-    if (declared.insert(name).second) names.emplace_back(name);
-  }
-  return names;
-}
-
 // Keeps copies of one template running. A DaemonSet counts as one pod, since the nodes decide how many it has.
 class PodSet : public Kind {
  public:
@@ -102,10 +88,7 @@ class PodSet : public Kind {
       role.replicas_field = spec["replicas"];
       role.replicas = ReadCount(role.replicas_field).value_or(1);
     }
-    if (info().kind == kStatefulSetType.kind) {
-      role.added.volumes = ClaimedVolumes(spec, role);
-      role.added.sets_hostname = true;
-    }
+    if (info().kind == kStatefulSetType.kind) role.added = StatefulSetAdditions(spec["volumeClaimTemplates"], role);
     return job;
   }
 
