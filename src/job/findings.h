@@ -51,12 +51,12 @@ struct Finding {
   // This is the size of a fault that has one, such as a length. An update is refused only if it makes that greater.
   std::optional<double> magnitude;
   std::string subject;  // It says what the magnitude measures, if `path` can move between updates.
-  // Tells apart the faults that one rule can find at one field, where the field's own value does not. See IdentityOf.
+  // This tells apart the faults that one rule can find at one field, where its value does not. See IdentityOf.
   std::string detail;
   std::optional<RuleInputs> inputs;  // If set, it is compared in place of `magnitude`.
 
-  std::string policy;            // Whose requirement it is; empty for a built-in rule.
-  std::optional<Action> action;  // Set by the engine on what was found as an error, even if it is now a warning.
+  std::string policy;            // It names the policy that requires this, and is empty for a built-in rule.
+  std::optional<Action> action;  // The engine sets this on what was found as an error, even if it is now a warning.
   // An observing server audits every error. This is the action that its author is told of in place of that.
   std::optional<Action> observed;
   bool crashes_operator = false;

@@ -32,11 +32,12 @@ std::optional<int> TaskAloneAtBarrier(std::span<const std::string_view> message)
   return std::nullopt;
 }
 
-// One start of the program. torchrun may make several in one container.
-class Attempt {
+// Reads how one start of the program ended. torchrun may make several starts in one container.
+class AttemptReader {
  public:
   // It has the lines from `begin` up to `end`.
-  Attempt(std::span<const LogLine> lines, const LogEvents& events, size_t begin, size_t end, const ContainerEnd& status)
+  AttemptReader(std::span<const LogLine> lines, const LogEvents& events, size_t begin, size_t end,
+                const ContainerEnd& status)
       : lines_(lines), status_(status) {
     const auto within = [&](const auto& all, auto line) {
       return std::span(std::ranges::lower_bound(all, begin, {}, line), std::ranges::lower_bound(all, end, {}, line));
@@ -59,8 +60,8 @@ class Attempt {
     }
   }
 
-  Attempt(const Attempt&) = delete;
-  Attempt& operator=(const Attempt&) = delete;
+  AttemptReader(const AttemptReader&) = delete;
+  AttemptReader& operator=(const AttemptReader&) = delete;
 
   Ending Read() {
     const JudgedError* blaming = FirstSymptom();
@@ -151,7 +152,7 @@ class Attempt {
     });
   }
 
-  // Nothing for an error that was caught, or that came after its process had lost a peer.
+  // Returns nothing for an error that was caught, or that came after its process had lost a peer.
   std::optional<Certainty> CertaintyOf(const JudgedError& error, const JudgedError* blaming) const {
     const LoggedError& logged = *error.logged;
     const bool blames = blaming != nullptr && (!blaming->went_on || blaming->is_fatal());
@@ -260,7 +261,7 @@ class Attempt {
                  .failure_class = error.failure_class,
                  .is_vague = error.is_vague};
     own.likeness = LikenessOf(own.text);
-    own.is_programs = error.is_traceback() && !kSurroundings.In(own.text) && !IsOfCommunication(own.text);
+    own.is_program_bug = error.is_traceback() && !kSurroundings.In(own.text) && !IsOfCommunication(own.text);
     // After a crash, mpirun may name a peer that noticed it and aborted.
     const bool names_peer = is_relayed() && !error.is_traceback() && code_ >= 0;
     if (exit_ && !names_peer && MayBeOneProcess(own.rank, exit_->rank)) {
@@ -283,7 +284,7 @@ class Attempt {
 
   int signal() const { return static_cast<int>(-code_); }
 
-  // It ended with no traceback to say why.
+  // Words the exit of a process that left no traceback.
   void SetOwnExit() {
     OwnError own{.time = exit_time(), .is_bare = !exit_};
     const size_t line = exit_ ? exit_->line : lines_.size();
@@ -334,11 +335,11 @@ class Attempt {
   std::vector<JudgedError> errors_;
   const JudgedError* last_fatal_ = nullptr;
   std::optional<LoggedExit> exit_;
-  int64_t code_ = 0;  // By the log, or else by the status. Negative for a signal; 0 if it has not failed.
+  int64_t code_ = 0;  // The log gives it, or else the status. It is negative for a signal, and 0 with no failure.
   Ending ending_;
 };
 
-// The line at which torchrun's last attempt begins, and that of the attempt before. Both are 0 if it made only one.
+// Returns the lines at which torchrun's last attempt and the one before it begin. Both are 0 if it made only one.
 std::pair<size_t, size_t> StartsOfLastAttempts(const LogEvents& events) {
   std::pair<size_t, size_t> starts;
   std::vector<size_t> ends;
@@ -362,10 +363,10 @@ Ending ReadEnding(std::span<const LogLine> lines, const ContainerEnd& end) {
   constexpr size_t kLinesOfSilence = 15;
   const LogEvents events = FindEvents(lines);
   const auto [last, before] = StartsOfLastAttempts(events);
-  Ending ending = Attempt(lines, events, last, lines.size(), end).Read();
+  Ending ending = AttemptReader(lines, events, last, lines.size(), end).Read();
   // Workers that are started again may fail only because the first failure has left them out of step.
   if (last > 0 && (!ending.own || ending.own->certainty > Certainty::kLikely)) {
-    Ending earlier = Attempt(lines, events, before, last, end).Read();
+    Ending earlier = AttemptReader(lines, events, before, last, end).Read();
     if (earlier.own && earlier.own->certainty == Certainty::kSure) {
       earlier.own->certainty = Certainty::kLikely;
       earlier.of_peer = ending.of_peer;

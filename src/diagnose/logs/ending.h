@@ -35,7 +35,7 @@ struct OwnError {
   std::optional<int> rank;
   std::string host;                             // The process ran there, if not in this container.
   const FailureClass* failure_class = nullptr;  // It is null if no class fits.
-  bool is_programs = false;                     // It is an exception that names no device and no network.
+  bool is_program_bug = false;                  // It is an exception that names no device and no network.
   bool is_vague = false;                        // It is a collective's error that names no reason and no peer.
   bool is_signal = false;  // Its process died with no word, and someone else noticed that a little later.
   bool is_bare = false;    // The log adds nothing to the container's exit code.

@@ -57,7 +57,7 @@ std::string WithoutEscapes(std::string_view line) {
 }
 
 void ReadPrefix(LogLine& line) {
-  // torchrun's --tee, mpirun's --tag-output, and Ray.
+  // These are the prefixes of torchrun's --tee, mpirun's --tag-output, and Ray.
   static const RE2 kRelay(R"(\[[a-z]+\d+\]:|\[[\w.@-]+,(\d+)\]<std(?:out|err)>:|\([\w. ]*pid=\d+[^)]{0,80}\) )");
   constexpr std::string_view kRank = "[rank";
   const std::string_view text = line.text;
@@ -113,7 +113,7 @@ std::string MaskLines(std::span<const LogLine> lines) {
   return masked.append(text, copied);
 }
 
-// The lines from `begin` up to `end`.
+// Adds the lines from `begin` up to `end`. Masking starts earlier, since a key may have begun before them.
 void AddShownLines(std::span<const LogLine> lines, size_t begin, size_t end, std::vector<std::string>& shown) {
   constexpr size_t kLinesOfAKey = 60;
   constexpr size_t kLongestShown = 500;

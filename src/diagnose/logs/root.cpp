@@ -23,14 +23,14 @@ constexpr std::chrono::seconds kSkew{2};
 // A container that is killed from outside ends, and says so in its status, this long after its process at most.
 constexpr std::chrono::seconds kTimeToEnd{5};
 
-// Its place among its role's pods, which launchers use as its rank.
+// Returns the pod's place among its role's pods, which launchers use as its rank.
 std::optional<int> IndexOf(const RunPod& one) {
   const Field labels = one.pod == nullptr ? Field() : one.pod->root["metadata"]["labels"];
   const Field label = labels["batch.kubernetes.io/job-completion-index"];
   return ParseWholly<int>(label ? label.text() : std::string_view(one.name).substr(one.name.rfind('-') + 1));
 }
 
-// Only its exit code is known, which a follower would have too.
+// Whether only the pod's exit code is known, which a follower would have too.
 bool IsUnread(const RunPod& one) {
   const std::optional<OwnError>& own = one.ending.own;
   return !one.log_was_read && own && own->is_bare && own->certainty == Certainty::kWordless;
@@ -74,7 +74,8 @@ class RootFinder {
     return found;
   }
 
-  // The earliest first. An error that one pod survived was caught in the others too.
+  // Returns the pods with such an error, the earliest first. An error that one pod survived was caught in the others
+  // too.
   std::vector<Failed> WithError(Certainty certainty) const {
     std::vector<Failed> found;
     for (const RunPod& one : pods_) {
@@ -137,7 +138,7 @@ class RootFinder {
   std::optional<Root> DeathBehind(const Root& first) const {
     if (first.error == nullptr) return std::nullopt;
     const OwnError& error = *first.error;
-    if (error.is_programs || error.is_signal || error.failure_class != nullptr || !error.place.empty())
+    if (error.is_program_bug || error.is_signal || error.failure_class != nullptr || !error.place.empty())
       return std::nullopt;
     for (const auto [pod, death] : WithError(Certainty::kSure)) {
       if (death->is_signal && death->time <= error.time + kTimeToEnd) return Rooted(Proof::kOwnError, pod);
@@ -197,7 +198,7 @@ class RootFinder {
     return std::nullopt;
   }
 
-  // The only follower that passes `test`; null if there are none or several.
+  // Returns the only follower that passes `test`, or null if there are none or several.
   template <typename Test>
   const RunPod* OnlyFollower(Test test) const {
     const auto passes = [&](const Follower& one) { return test(*one.pod, *one.blame); };
@@ -236,7 +237,7 @@ class RootFinder {
   }
 
   std::span<const RunPod> pods_;
-  std::vector<Follower> followers_;  // The earliest first.
+  std::vector<Follower> followers_;  // These pods blame a peer. The earliest comes first.
   std::set<uint64_t> survived_;
 };
 

@@ -27,17 +27,17 @@ struct Root {
 
   Proof proof = Proof::kUnsettled;
   const RunPod* pod = nullptr;
-  std::vector<const RunPod*> suspects;  // For kUnsettled.
+  std::vector<const RunPod*> suspects;  // These are set for kUnsettled.
   const OwnError* error = nullptr;      // That of `pod`, for kOwnError and else null.
   Follower first_follower;              // Both are null if no pod blames a peer.
 
-  // Reading more of the logs could not change it.
+  // Whether reading more of the logs could not change the root.
   bool is_sure() const {
     return proof == Proof::kDisrupted || (error != nullptr && error->certainty == Certainty::kSure);
   }
 };
 
-// Nothing if the endings add nothing to the order in which the pods exited. The result points into `pods`.
+// Returns nothing if the endings add nothing to the order in which the pods exited. The result points into `pods`.
 std::optional<Root> FindRoot(std::span<const RunPod> pods);
 
 // Whether a log that names `host`, an address or a host name, means this pod.

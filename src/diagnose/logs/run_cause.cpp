@@ -75,13 +75,13 @@ class RunWording {
   }
 
  private:
-  void Name(const RunPod& one) {
+  void AddObject(const RunPod& one) {
     const std::string reference = "Pod/" + Printable(one.name);
     const bool is_named = std::ranges::find(cause_.objects, reference) != cause_.objects.end();
     if (!one.name.empty() && !is_named && cause_.objects.size() < kMostObjects) cause_.objects.push_back(reference);
   }
 
-  // " (rank 2, on gpu-17)".
+  // Returns a text such as " (rank 2, on gpu-17)".
   static std::string Whereabouts(const RunPod& one, std::optional<int> rank = std::nullopt,
                                  std::string_view host = {}) {
     std::vector<std::string> parts;
@@ -94,7 +94,7 @@ class RunWording {
     return parts.empty() ? "" : " (" + Join(parts, ", ") + ")";
   }
 
-  // "the other 63 pods", or "2 other pods".
+  // Returns a text such as "the other 63 pods", or "2 other pods".
   std::string Others(int64_t count) const {
     if (count + 1 < std::ssize(pods_)) return Count(count, "other pod");
     return count == 1 ? "the other pod" : fmt::format("the other {} pods", count);
@@ -119,14 +119,14 @@ class RunWording {
     return one.pod == nullptr ? std::nullopt : SignOfBadNode(*evidence_.job.context, *one.pod, at);
   }
 
-  // Null unless all the rest, which are `others`, have an error.
+  // Returns the one pod with no error, if the `others` that have one are all the rest. Otherwise returns null.
   const RunPod* OnlySilentPod(int64_t others) const {
     const auto silent =
         std::ranges::find_if(pods_, [](const RunPod& one) { return !one.ending.own && !one.ending.of_peer; });
     return silent != pods_.end() && others + 1 == std::ssize(pods_) ? &*silent : nullptr;
   }
 
-  // It may be what kept the others waiting, or only what their leaving led to.
+  // An error so late may be what kept the others waiting, or only what their leaving led to.
   bool CameAfterTheFollowers(const RunPod& reporter, const OwnError& error) const {
     constexpr std::chrono::seconds kLongAfter{30};
     return root_.first_follower.pod != nullptr && root_.first_follower.pod != &reporter &&
@@ -137,11 +137,11 @@ class RunWording {
     const auto host = std::ranges::find_if(pods_, [&](const RunPod& one) { return IsCalled(one, error.host); });
     const RunPod& culprit = host == pods_.end() ? reporter : *host;
     const std::string where = Whereabouts(culprit, error.rank, host == pods_.end() ? error.host : "");
-    Name(culprit);
-    Name(reporter);
+    AddObject(culprit);
+    AddObject(reporter);
     const int64_t same = std::ranges::count_if(pods_, [&](const RunPod& one) { return HasSameError(one, reporter); });
     const bool is_everywhere = same > 1 && same == std::ssize(pods_);
-    const bool may_follow = !error.is_programs && error.failure_class == nullptr;
+    const bool may_follow = !error.is_program_bug && error.failure_class == nullptr;
     const RunPod* spared = may_follow && same > 1 ? OnlySilentPod(same) : nullptr;
     const bool came_late = may_follow && CameAfterTheFollowers(reporter, error);
     const bool in_doubt = error.certainty == Certainty::kDoubtful || error.is_vague || spared != nullptr || came_late;
@@ -158,7 +158,7 @@ class RunWording {
       cause_.message += fmt::format("; {} {}", Others(followers),
                                     came_late ? "had blamed a peer before that" : "then lost contact with it");
     for (const RunPod& one : pods_) {
-      if (HasSameError(one, reporter)) Name(one);
+      if (HasSameError(one, reporter)) AddObject(one);
     }
     cause_.pods = same;
     if (spared != nullptr)
@@ -176,13 +176,13 @@ class RunWording {
     });
     if (rival == pods_.end()) return;
     cause_.message += fmt::format("; {} had another error within a second, and may have been first", NameOf(*rival));
-    Name(*rival);
+    AddObject(*rival);
   }
 
   void WordFault(const RunPod& culprit, const OwnError& error, bool is_everywhere) {
     const std::string command = fmt::format("`jobgate why {} -n {} --logs`", Printable(evidence_.job.name),
                                             Printable(evidence_.job.namespace_name));
-    cause_.fix = error.is_programs ? "the job is at fault: correct that error" : "find what led to that";
+    cause_.fix = error.is_program_bug ? "the job is at fault: correct that error" : "find what led to that";
     if (root_.pod->log_was_read) cause_.fix += fmt::format("; {} shows the lines around it", command);
     const FailureClass* kind = error.failure_class;
     if (kind != nullptr) ApplyClass(*kind, culprit.pod, culprit.log.source.container, cause_);
@@ -191,9 +191,9 @@ class RunWording {
       ApplyClass(*kind, nullptr, {}, cause_);
     const std::optional<std::string> sign = SignAgainst(culprit, FailedAt());
     if (!sign) return;
-    const bool is_jobs =
-        kind == nullptr ? error.is_programs : kind->fault == Fault::kJob || kind->fault == Fault::kImage;
-    if (!is_jobs && !is_everywhere) return BlameNode(*culprit.pod, *sign, cause_);
+    const bool blames_job =
+        kind == nullptr ? error.is_program_bug : kind->fault == Fault::kJob || kind->fault == Fault::kImage;
+    if (!blames_job && !is_everywhere) return BlameNode(*culprit.pod, *sign, cause_);
     cause_.message += fmt::format("; apart from that, its node {} {}", Printable(culprit.pod->node_name), *sign);
   }
 
@@ -227,7 +227,7 @@ class RunWording {
       cause_.message += ", and its last line is " + Quote(suspect.ending.last_remark);
     }
     cause_.message += fmt::format("; {} only blamed a peer: {}", Others(FollowersBeside(suspect)), first_blame().text);
-    Name(suspect);
+    AddObject(suspect);
     ApplyClass(ClassCalled(kSilentRank), suspect.pod, {}, cause_);
     if (suspect.state == RunPod::State::kGone)
       cause_.fix =
@@ -247,7 +247,7 @@ class RunWording {
       root_.pod = &one;
       cause_.message =
           fmt::format("{} is the likely root: the logs only blame a peer ({})", NameOf(one), first_blame().text);
-      Name(one);
+      AddObject(one);
       BlameNode(*one.pod, *sign, cause_);
       return true;
     }
@@ -256,7 +256,7 @@ class RunWording {
 
   void WordUnsettled() {
     const RunPod& first = *root_.pod;
-    Name(first);
+    AddObject(first);
     if (root_.proof == Root::Proof::kNeverMet && first.ending.of_peer) {
       cause_.message = fmt::format("the pods never all met, and none shows an error of its own; {}{} says: {}",
                                    NameOf(first), Whereabouts(first), first.ending.of_peer->text);
@@ -265,7 +265,7 @@ class RunWording {
     std::vector<std::string> names;
     for (const RunPod* suspect : root_.suspects) {
       if (!suspect->name.empty()) names.push_back(suspect->name);
-      Name(*suspect);
+      AddObject(*suspect);
     }
     const auto followers =
         std::ranges::count_if(pods_, [](const RunPod& one) { return one.ending.of_peer.has_value(); });

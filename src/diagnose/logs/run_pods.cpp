@@ -17,7 +17,7 @@ using PodState = RunPod::State;
 // A crash that long before the run's first failure was of another attempt.
 constexpr std::chrono::minutes kOneAttempt{10};
 
-// That with the GPUs, or else the template's first. A service mesh may put its own first in the pod.
+// Returns the container with the GPUs, or else the template's first. A service mesh may put its own first in the pod.
 const JobPod::ContainerStatus* MainContainer(const JobPod& pod) {
   const Field spec = pod.role != nullptr ? pod.role->spec : pod.root["spec"];
   const JobPod::ContainerStatus* main = nullptr;
