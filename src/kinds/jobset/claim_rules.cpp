@@ -1,7 +1,6 @@
 // The PersistentVolumeClaims that a set makes for itself.
-#include <unordered_map>
-#include <unordered_set>
 
+#include "base/keyed_hash.h"
 #include "kinds/jobset/jobset.h"
 #include "validate/checks.h"
 #include "validate/pod/pod_rules.h"
@@ -10,8 +9,8 @@ namespace jobgate {
 namespace {
 
 struct VolumeUse {
-  std::unordered_set<std::string_view> mounted;
-  std::unordered_map<std::string_view, Field> declared;
+  TextSet<std::string_view> mounted;
+  TextMap<std::string_view, Field> declared;
 };
 
 VolumeUse FindVolumeUse(const Workload& job) {
@@ -54,7 +53,7 @@ void CheckClaimTemplates(const Workload& job, Findings& out) {
   const JobSetView& view = ViewOf(job);
   if (view.spec["volumeClaimPolicies"].size() == 0) return;
   const VolumeUse use = FindVolumeUse(job);
-  std::unordered_set<std::string_view> seen;
+  TextSet<std::string_view> seen;
   for (const Field policy : view.spec["volumeClaimPolicies"].items()) {
     if (!policy["templates"])
       out.Error(policy["templates"], "the policy has no templates", "add one, or remove the policy");

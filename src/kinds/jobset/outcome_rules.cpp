@@ -2,9 +2,9 @@
 #include <re2/re2.h>
 
 #include <limits>
-#include <unordered_set>
 
 #include "base/budget.h"
+#include "base/keyed_hash.h"
 #include "cel/pattern.h"
 #include "kinds/jobset/jobset.h"
 #include "validate/checks.h"
@@ -29,7 +29,7 @@ void CheckSuccessTargets(const Workload& job, Findings& out) {
 
 void CheckFailureRuleNames(const JobSetView& view, const Field& rules, Findings& out) {
   static const RE2 kRuleName("[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?");
-  std::unordered_set<std::string> seen;
+  TextSet<std::string> seen;
   for (size_t i = 0; i < rules.size(); ++i) {
     const Field field = rules.item(i)["name"];
     const std::string name = field.text().empty() ? DefaultFailureRuleName(i) : std::string(field.text());

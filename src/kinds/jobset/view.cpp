@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "job/kind/kind.h"
 
+#include <set>
+
 namespace jobgate {
 namespace {
 
@@ -81,8 +83,8 @@ std::vector<Field> DeadlinesOf(const JobSetView& view, bool knows_own) {
   return deadlines;
 }
 
-std::unordered_set<std::string_view> ClaimTemplateNames(const Field& spec) {
-  std::unordered_set<std::string_view> names;
+std::set<std::string_view> ClaimTemplateNames(const Field& spec) {
+  std::set<std::string_view> names;
   for (const Field policy : spec["volumeClaimPolicies"].items()) {
     for (const Field claim : policy["templates"].items()) names.insert(claim["metadata"]["name"].text());
   }

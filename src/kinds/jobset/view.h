@@ -2,12 +2,12 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
-#include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
+#include "base/keyed_hash.h"
 #include "job/workload.h"
 #include "kinds/batch/job_spec.h"
 
@@ -39,7 +39,7 @@ struct JobSetView : JobSpecs {
   bool partial = false;  // Only what a TrainJob says is known: its runtime is not.
 
  private:
-  std::unordered_map<std::string_view, size_t> index_;
+  TextMap<std::string_view, size_t> index_;
 };
 
 // Gives `job` a role for each of `view->jobs`, in their order, and keeps the view for ViewOf.
@@ -51,7 +51,7 @@ const JobSetView& ViewOf(const Workload& job);
 std::vector<Field> DeadlinesOf(const JobSetView& view, bool knows_own);
 
 // Returns the volumes that JobSet adds to a pod that mounts them. `spec` is the set's.
-std::unordered_set<std::string_view> ClaimTemplateNames(const Field& spec);
+std::set<std::string_view> ClaimTemplateNames(const Field& spec);
 // Returns the volumes that the role's containers mount and its pod does not declare, each with its first mount.
 std::map<std::string_view, Field> UndeclaredMounts(const Role& role);
 

@@ -1,6 +1,6 @@
 // The head and the worker groups: their names, sizes, start parameters and containers.
-#include <unordered_set>
 
+#include "base/keyed_hash.h"
 #include "kinds/ray/pods.h"
 #include "kinds/ray/ray.h"
 #include "validate/checks.h"
@@ -41,7 +41,7 @@ void CheckGroupNames(const Workload& job, Findings& out) {
   if (view.BuiltHead() == nullptr) return;
   const size_t cluster_name_size =
       job.name.size() + (view.holder == Holder::kCluster ? 0 : std::string_view("-xxxxx").size());
-  std::unordered_set<std::string_view> names;
+  TextSet<std::string_view> names;
   for (const Group& group : view.groups) {
     if (group.is_head) continue;
     if (!names.insert(group.name).second) {

@@ -1,8 +1,8 @@
 // The options of a Ray cluster that depend on each other: autoscaling, fault tolerance, tokens, TLS, network policy
 // and the history server.
 #include <algorithm>
-#include <unordered_set>
 
+#include "base/keyed_hash.h"
 #include "kinds/ray/ray.h"
 #include "validate/checks.h"
 
@@ -130,7 +130,7 @@ void CheckNetworkPolicy(const View& view, Findings& out) {
   };
   check_rules(policy["head"]);
   check_rules(policy["worker"]);
-  std::unordered_set<std::string_view> names;
+  TextSet<std::string_view> names;
   for (const Group& group : view.groups) {
     if (group.is_head) continue;
     names.insert(group.name);

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 
+#include "base/keyed_hash.h"
 #include "document/edits.h"
 #include "document/field.h"
 
@@ -38,7 +38,7 @@ class Overlay {
   std::shared_ptr<const Tree> Finish() &&;
 
  private:
-  using Index = std::unordered_map<std::string, size_t>;
+  using Index = TextMap<std::string, size_t>;
 
   Index& IndexOf(const Path& list, std::string_view key);
   Path FindOrAppend(const Path& list, std::string_view key, const Field& item);

@@ -1,13 +1,12 @@
 #include "kinds/trainer/patches.h"
-
-#include <unordered_set>
+#include "base/keyed_hash.h"
 
 namespace jobgate {
 namespace {
 
 std::vector<Field> ReadOverrideTargets(const Field& entry) {
   std::vector<Field> targets;
-  std::unordered_set<std::string_view> seen;
+  TextSet<std::string_view> seen;
   for (const Field target : entry["targetJobs"].items()) {
     if (seen.insert(target["name"].text()).second) targets.push_back(target["name"]);
   }

@@ -1,8 +1,7 @@
 #include <algorithm>
-#include <unordered_map>
-#include <unordered_set>
 #include <utility>
 
+#include "base/keyed_hash.h"
 #include "kinds/trainer/patches.h"
 #include "kinds/trainer/runtime.h"
 #include "kinds/trainer/trainer.h"
@@ -141,12 +140,12 @@ class OwnPatchJobs {
   Edits& edits_;
   bool opened_ = false;
   std::optional<Path> list_;
-  std::unordered_map<std::string, size_t> positions_;
+  TextMap<std::string, size_t> positions_;
   size_t size_ = 0;
 };
 
 void AppendNewlyNamed(const Path& list, const Cell& items, Edits& edits) {
-  std::unordered_set<std::string> names;
+  TextSet<std::string> names;
   const auto is_new = [&](const Cell& item) { return names.emplace(Tree(item).root()["name"].text()).second; };
   if (const Cell* present = edits.Find(list)) std::ranges::for_each(present->children(), is_new);
   for (const Cell& item : items.children()) {

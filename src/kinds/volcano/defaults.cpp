@@ -1,8 +1,8 @@
 #include "kinds/volcano/volcano.h"
 
 #include <algorithm>
-#include <unordered_map>
 
+#include "base/keyed_hash.h"
 #include "defaults/platform.h"
 #include "kinds/volcano/job.h"
 
@@ -65,7 +65,7 @@ void RestoreTaskFields(const Task& task, const Task& before, Edits& edits) {
 }
 
 void RestoreClaimNames(const Job& job, const Job& before, Edits& edits) {
-  std::unordered_map<std::string_view, std::string_view> claims;
+  TextMap<std::string_view, std::string_view> claims;
   for (const Field volume : before.spec["volumes"].items()) {
     if (volume["volumeClaim"]) claims.emplace(volume["mountPath"].text(), volume["volumeClaimName"].text());
   }

@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <unordered_set>
 
+#include "base/keyed_hash.h"
 #include "base/text.h"
 #include "kinds/volcano/job.h"
 #include "kinds/volcano/volcano.h"
@@ -57,7 +57,7 @@ void ReportCycle(const Job& job, const std::vector<size_t>& cycle, Findings& out
 }
 
 void CheckAwaitedNames(const Job& job, const Task& task, Findings& out) {
-  std::unordered_set<std::string_view> seen;
+  TextSet<std::string_view> seen;
   for (const Field name : task.field["dependsOn"]["name"].items()) {
     if (job.FindTask(name.text()) == nullptr) {
       out.Error(name, fmt::format("there is no task {} to wait for", Show(name)), SuggestTask(job, name.text()));

@@ -1,8 +1,8 @@
 #include "kinds/volcano/job.h"
 
 #include <algorithm>
-#include <unordered_set>
 
+#include "base/keyed_hash.h"
 #include "base/text.h"
 #include "kube/quantity.h"
 
@@ -29,7 +29,7 @@ std::vector<Mount> ReadMounts(const Job& job) {
   std::vector<Mount> mounts;
   if (job.FindPlugin("svc") != nullptr) mounts.push_back({"/etc/volcano", "svc"});
   if (const Plugin* ssh = job.FindPlugin("ssh")) mounts.push_back({ssh->Flag("ssh-key-file-path").value, "ssh"});
-  std::unordered_set<std::string_view> claims;
+  TextSet<std::string_view> claims;
   for (const Field volume : job.spec["volumes"].items()) {
     // Volcano mounts a claim once, at its first path.
     const std::string_view claim = volume["volumeClaimName"].text();
@@ -77,7 +77,7 @@ void AddPluginImages(const Job& job, Workload& workload) {
 }
 
 // Volcano waits until the awaited task's minimum of pods is ready, so a minimum of 0 holds nothing back.
-bool IsHeldBack(const Task& task, const std::unordered_set<std::string_view>& ready_at_once) {
+bool IsHeldBack(const Task& task, const TextSet<std::string_view>& ready_at_once) {
   const Field depends_on = task.field["dependsOn"];
   size_t ready = 0;
   for (const Field name : depends_on["name"].items()) ready += ready_at_once.count(name.text());
@@ -92,7 +92,7 @@ std::string_view Task::restart_policy() const {
 }
 
 Gang::Gang(const std::vector<Task>& tasks) {
-  std::unordered_set<std::string_view> ready_at_once;
+  TextSet<std::string_view> ready_at_once;
   for (const Task& task : tasks) {
     if (task.minimum == 0) ready_at_once.insert(task.name);
   }

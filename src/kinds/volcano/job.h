@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
+#include "base/keyed_hash.h"
 #include "job/findings.h"
 #include "job/workload.h"
 #include "kinds/volcano/plugins.h"
@@ -58,7 +58,7 @@ struct Job {
 
   Field spec;
   std::vector<Task> tasks;
-  std::unordered_map<std::string, size_t> task_indexes;
+  TextMap<std::string, size_t> task_indexes;
   std::vector<Plugin> plugins;
   std::vector<Mount> mounts;
   int64_t minimum = 0;

@@ -1,6 +1,5 @@
-#include <unordered_map>
-#include <unordered_set>
 
+#include "base/keyed_hash.h"
 #include "base/text.h"
 #include "kinds/volcano/job.h"
 #include "kinds/volcano/volcano.h"
@@ -11,8 +10,8 @@ namespace jobgate::volcano {
 namespace {
 
 void CheckVolumes(const Workload& workload, Findings& out) {
-  std::unordered_set<std::string_view> paths;
-  std::unordered_set<std::string_view> claims;
+  TextSet<std::string_view> paths;
+  TextSet<std::string_view> claims;
   for (const Field volume : JobOf(workload).spec["volumes"].items()) {
     if (const Field path = volume["mountPath"]; path.is_string() && !paths.insert(path.text()).second) {
       out.Error(path, fmt::format("an earlier volume is mounted at {} too", Show(path)), "give each its own mountPath");
@@ -53,7 +52,7 @@ void ReportTakenPath(const Field& path, const Mount& mount, Findings& out) {
                                   : "use another path");
 }
 
-using MountsByPath = std::unordered_map<std::string_view, const Mount*>;
+using MountsByPath = TextMap<std::string_view, const Mount*>;
 
 void CheckOwnMounts(const Role& role, const MountsByPath& taken, Findings& out) {
   for (const Container& container : role.containers) {
