@@ -110,6 +110,7 @@ class CrowdingWriter {
 
   struct Share {
     void Add(const Share& more) { *this = {amount + more.amount, pods + more.pods}; }
+    Share Less(const Share& some) const { return {amount + some.amount * -1, pods - some.pods}; }
 
     Quantity amount;
     int64_t pods = 0;
@@ -184,6 +185,12 @@ class CrowdingWriter {
   };
   using OwnerKey = std::tuple<std::string_view, std::string_view, std::string_view, bool>;
 
+  struct Holdings {
+    std::map<OwnerKey, Holding> by_owner;
+    std::vector<Holding> largest_first;
+    Share total;
+  };
+
   static OwnerKey KeyOf(const PlacedPod& pod) {
     const fit::PodFootprint& footprint = *pod.footprint;
     return {footprint.owner, footprint.owner.empty() ? std::string_view(pod.name) : "", footprint.namespace_name,
@@ -199,52 +206,60 @@ class CrowdingWriter {
     return !node.empty() && left_.contains(node.first());
   }
 
-  // Returns all of them on the nodes that are left, the largest first. Most jobs that wait ask this of the same nodes.
-  std::shared_ptr<const std::vector<Holding>> HoldingsOf(std::string_view resource) const {
+  // Returns those on the nodes that are left. Most jobs that wait ask this of the same nodes.
+  std::shared_ptr<const Holdings> HoldingsOf(std::string_view resource) const {
     std::string nodes(index_.end_number(), '0');
     left_.ForEach([&nodes](uint32_t node) { nodes[node] = '1'; });
     const fit::PlacedPods& all = *now_.view.occupancy.pods;
     const bool is_busy = now_.view.is_busy();
     return all.Remember(fmt::format("holdings {} {} {} {}", index_.serial(), is_busy, resource, nodes), [&] {
-      std::map<OwnerKey, Holding> by_owner;
+      Holdings holdings;
       for (const auto& [name, pods] : all.by_node) {
         if (!IsLeft(name)) continue;
         for (const auto& pod : pods) {
           if (const Quantity amount = HeldBy(*pod, resource); amount > Quantity() && (is_busy || pod->footprint->stays))
-            by_owner.try_emplace(KeyOf(*pod), Holding{pod.get()}).first->second.share.Add({amount, 1});
+            holdings.by_owner.try_emplace(KeyOf(*pod), Holding{pod.get()}).first->second.share.Add({amount, 1});
         }
       }
-      std::vector<Holding> holdings;
-      for (const auto& [key, holding] : by_owner) holdings.push_back(holding);
-      std::ranges::stable_sort(holdings, std::greater(), [](const Holding& holding) { return holding.share.amount; });
+      for (const auto& [key, holding] : holdings.by_owner) {
+        holdings.largest_first.push_back(holding);
+        holdings.total.Add(holding.share);
+      }
+      std::ranges::stable_sort(holdings.largest_first, std::greater(),
+                               [](const Holding& holding) { return holding.share.amount; });
       return holdings;
     });
   }
 
   // Names the job's own pods and the largest of the others. Returns the sum of those that need no name.
   Share FindHolders(std::string_view resource, Holders& holders) const {
-    std::map<OwnerKey, Share> counted_twice;
+    std::map<OwnerKey, Share> own;
     for (const PlacedPod* pod : now_.view.occupancy.OwnPods()) {
       const Quantity amount = HeldBy(*pod, resource);
       if (amount <= Quantity() || !IsLeft(pod->node) || !now_.view.occupancy.Counts(*pod)) continue;
       Add(*pod, amount, holders);
-      counted_twice[KeyOf(*pod)].Add({amount * -1, -1});
+      own[KeyOf(*pod)].Add({amount, 1});
     }
-    Share rest;
+    const std::shared_ptr<const Holdings> holdings = HoldingsOf(resource);
+    // Another pod may name the same owner as the job's own do.
+    for (const auto& [key, share] : own) {
+      const auto found = holdings->by_owner.find(key);
+      if (found != holdings->by_owner.end() && found->second.share.pods > share.pods)
+        holders[NameOfHolder(*found->second.first)].Add(found->second.share.Less(share));
+    }
     size_t named = 0;
-    const std::shared_ptr<const std::vector<Holding>> holdings = HoldingsOf(resource);
-    for (const auto& [first, share] : *holdings) {
-      const bool is_near = first->footprint->namespace_name == evidence_.job.namespace_name;
-      if (const auto own = is_near ? counted_twice.find(KeyOf(*first)) : counted_twice.end();
-          own != counted_twice.end()) {
-        own->second.Add(share);
-        if (own->second.pods > 0) holders[NameOfHolder(*first)].Add(own->second);
-      } else if (!is_near && !evidence_.may_name_others) {
+    for (const auto& [first, share] : holdings->largest_first) {
+      if (named == kMostHolders && evidence_.may_name_others) break;
+      if (own.contains(KeyOf(*first))) continue;
+      if (!evidence_.may_name_others && first->footprint->namespace_name != evidence_.job.namespace_name) {
         holders[""].Add(share);
-      } else {
-        (named++ < kMostHolders ? holders[NameOfHolder(*first)] : rest).Add(share);
+      } else if (named < kMostHolders) {
+        ++named;
+        holders[NameOfHolder(*first)].Add(share);
       }
     }
+    Share rest = holdings->total;
+    for (const auto& [name, share] : holders) rest = rest.Less(share);
     return rest;
   }
 
