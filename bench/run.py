@@ -15,6 +15,7 @@ import serving
 import stuck
 import tenants
 import unscheduled
+import watch
 import whole_cluster
 from workloads import POLICY, applied_job
 
@@ -68,6 +69,7 @@ def main() -> None:
         stuck.measure()
         unscheduled.measure()
         whole_cluster.measure()
+        watch.measure()
     if "logs" in parts:
         failed_run.measure()
 

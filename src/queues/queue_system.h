@@ -8,6 +8,7 @@
 #include "document/edits.h"
 #include "job/rule.h"
 #include "kube/store/stored_type.h"
+#include "queues/standing.h"
 
 namespace jobgate {
 
@@ -80,6 +81,10 @@ class QueueSystem {
 
   // Returns why the system holds the job back, or nothing if it does not.
   virtual std::optional<Cause> FindCause(const stuck::Evidence& evidence) const = 0;
+  // Returns nothing for a job that is not the system's. Only commands call it, and `ask` is empty for a snapshot.
+  virtual std::optional<QueueStanding> StandingOf(const stuck::Evidence& /*evidence*/, const ApiReader& /*ask*/) const {
+    return std::nullopt;
+  }
 
  private:
   QueueSystemInfo info_;

@@ -126,7 +126,7 @@ LogReport JobLogs::Report(const Diagnosis& diagnosis, const Workload& job) const
   return report;
 }
 
-std::string LogReport::AsText() const {
+std::string LogReport::AsText(const Screen& screen) const {
   std::string text;
   if (source) {
     text += fmt::format("\nFrom the {}log of the container {} in {}:\n", source->previous ? "previous " : "",
@@ -134,7 +134,9 @@ std::string LogReport::AsText() const {
     for (const std::string& line : lines) text += fmt::format("   | {}\n", line);
     if (lines.empty()) text += "   (it is empty)\n";
   }
-  return left_out.empty() ? text : fmt::format("{}\n{}\n", text, Join(left_out, "\n"));
+  if (!left_out.empty()) text += "\n";
+  for (const std::string& sentence : left_out) text += Join(WrapToWidth(sentence, screen.columns), "\n") + "\n";
+  return text;
 }
 
 void LogReport::AddTo(Json& report) const {

@@ -7,6 +7,7 @@
 #include <tuple>
 #include <vector>
 
+#include "cli/cluster/screen.h"
 #include "diagnose/diagnosis.h"
 #include "diagnose/logs/log_reader.h"
 #include "kube/client/pod_logs.h"
@@ -19,7 +20,7 @@ struct LogReport {
   std::vector<std::string> lines;
   std::vector<std::string> left_out;  // Sentences on what was not read, and on what would tell more.
 
-  std::string AsText() const;
+  std::string AsText(const Screen& screen) const;
   void AddTo(Json& report) const;
 };
 

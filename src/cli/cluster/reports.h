@@ -5,9 +5,11 @@
 #include <vector>
 
 #include "cli/cluster/job_logs.h"
+#include "cli/cluster/screen.h"
 #include "cli/common/commands.h"
 #include "diagnose/diagnosis.h"
 #include "diagnose/inventory/status_rows.h"
+#include "diagnose/progress.h"
 
 namespace jobgate {
 
@@ -43,12 +45,16 @@ struct WhyReport {
   std::string name;
   JobState state;  // A stuck job's reason is "Stuck".
   Diagnosis diagnosis;
+  JobProgress progress;
   std::vector<std::string> not_read;  // Resources that the user may not read.
   LogReport logs;
 };
 
 // A tree of roles and pods, and then the causes.
-std::string WhyAsText(const WhyReport& report);
-std::string WhyAsJson(const WhyReport& report);
+std::string WhyAsText(const WhyReport& report, const Screen& screen);
+Json WhyAsJson(const WhyReport& report);
+
+// One change that --watch has seen, with the local time.
+std::string WatchLineAsText(Time time, std::string_view word, std::string_view message, const Screen& screen);
 
 }  // namespace jobgate

@@ -1,22 +1,19 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdio>
-#include <iterator>
 #include <memory>
-#include <set>
 
 #include "base/failure.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/cluster/cluster_source.h"
-#include "cli/cluster/reports.h"
 #include "cli/cluster/why_all.h"
+#include "cli/cluster/why_job.h"
 #include "cli/common/commands.h"
+#include "cli/common/flags.h"
 #include "diagnose/evidence_types.h"
 #include "diagnose/inventory/find_job.h"
-#include "diagnose/inventory/live_family.h"
 #include "engine/withheld.h"
-#include "kube/client/live_view.h"
 #include "kube/store/cluster_types.h"
 
 namespace jobgate {
@@ -32,75 +29,29 @@ struct WhyArguments {
   JobLogs::Use logs = JobLogs::Use::kDiagnose;
   bool all_namespaces = false;
   bool in_full = false;
+  bool watch = false;
+  std::chrono::seconds timeout{0};
 };
 
-WhyReport ReportOn(const Kind& kind, const Workload& job, const JobFamily& family, const PolicySet& policies,
-                   JobLogs& logs, bool from_snapshot = false) {
-  const Settings settings{.policies = &policies, .from_snapshot = from_snapshot};
-  WhyReport report{.api_version = kind.info().api_version(),
-                   .kind = std::string(kind.info().kind),
-                   .namespace_name = std::string(job.namespace_name),
-                   .name = job.name,
-                   .diagnosis = Diagnose(kind, job, family, &settings, Audience::kCaller, &logs)};
-  const Diagnosis& diagnosis = report.diagnosis;
-  report.state = diagnosis.state;
-  report.logs = logs.Report(diagnosis, job);
-  const bool must_change = diagnosis.in_trouble() && diagnosis.causes.front().outlook >= Outlook::kNeedsAction;
-  if (must_change || diagnosis.IsStuck(job.context->Now(), kDefaultStuckAfter)) report.state.reason = kStuckReason;
-  return report;
-}
-
 int PrintWhy(const WhyReport& report, const WhyArguments& arguments) {
-  fmt::print("{}", arguments.output == "json" ? WhyAsJson(report) : WhyAsText(report));
+  fmt::print("{}", arguments.output == "json" ? DumpJson(WhyAsJson(report), 2) + "\n"
+                                              : WhyAsText(report, Screen::OfStandardOutput()));
   const auto only_waits = [](const Cause& cause) { return cause.outlook == Outlook::kWaiting; };
   return std::ranges::all_of(report.diagnosis.causes, only_waits) ? kExitOk : kExitRefused;
 }
 
-FoundJob FindJobInCluster(const LiveView& cluster, const std::string& namespace_name, const std::string& reference) {
-  try {
-    return FindJob(cluster, BuiltInCatalog(), namespace_name, reference);
-  } catch (const Failure& failure) {
-    const std::set<std::string> forbidden = cluster.Forbidden();
-    if (cluster.Find({kNamespaces, {}, namespace_name}).absent)
-      throw Failure(fmt::format("the namespace {} does not exist", Quote(namespace_name)));
-    if (forbidden.empty()) throw;
-    throw Failure(fmt::format("{}\nyou are forbidden to read {}", failure.what(),
-                              Join({forbidden.begin(), forbidden.end()}, ", ")));
-  }
-}
-
 int RunWhyOnCluster(const WhyArguments& arguments) {
   Client client(LoadKubeconfig(arguments.kubeconfig, arguments.context));
-  std::vector<StoredType> types = DiagnosisTypesWithNames(BuiltInCatalog());
-  types.push_back(PolicyTypes().front());
-  const LiveView cluster(client, std::move(types));
   const std::string& namespace_name =
       arguments.namespace_name.empty() ? client.config().namespace_name : arguments.namespace_name;
-  const FoundJob found = FindJobInCluster(cluster, namespace_name, arguments.job);
-  const PolicySet policies = PoliciesAboutCluster(cluster, BuiltInCatalog().vocabulary());
-  const std::set<std::string> forbidden_kinds = cluster.Forbidden();
-
-  const Tree tree(*found.object);
-  const Workload job = found.kind->Read(tree.root(), found.namespace_name, cluster);
-  const LiveFamily live(client, BuiltInCatalog(), *found.kind, job);
-  if (const std::optional<Response>& failure = live.failure()) {
-    throw Failure("cannot read the job's pods, children or events: " + failure->Brief());
-  }
-  JobLogs logs(&client, found.namespace_name, arguments.logs);
-  WhyReport report = ReportOn(*found.kind, job, live.family(), policies, logs);
-  std::set<std::string> forbidden = live.forbidden();
-  std::ranges::set_difference(cluster.Forbidden(), forbidden_kinds, std::inserter(forbidden, forbidden.end()));
-  if (logs.was_forbidden()) forbidden.emplace("pods/log");
-  if (const std::string pods(kPodType.plural); !live.forbidden().contains(pods) && forbidden.erase(pods) > 0)
-    forbidden.insert("other namespaces' pods");
-  report.not_read.assign(forbidden.begin(), forbidden.end());
-
+  const JobQuestion question{namespace_name, arguments.job, arguments.logs};
+  if (arguments.watch) return WatchJob(client, question, {arguments.timeout, arguments.output == "json"});
+  const WhyReport report = ReportOnJobInCluster(client, question);
   const int exit_code = PrintWhy(report, arguments);
   const bool says_nothing = report.diagnosis.causes.empty() || report.diagnosis.causes.front().rule == stuck::kUnknown;
   if (says_nothing && report.state.state != State::kSucceeded &&
-      live.forbidden().contains(std::string(kPodType.plural))) {
+      std::ranges::count(report.not_read, kPodType.plural) > 0)
     throw Failure(fmt::format("cannot tell, since you are forbidden to list pods in {}", Quote(namespace_name)));
-  }
   return exit_code;
 }
 
@@ -116,7 +67,7 @@ int RunWhyOnSnapshot(const WhyArguments& arguments) {
   JobLogs logs(nullptr, found.namespace_name, arguments.logs);
   const JobFamily family(FamilyTypes(BuiltInCatalog(), *found.kind), QueueSystems(), job, index);
   const PolicySet policies = PoliciesAboutCluster(source.unrecorded(), BuiltInCatalog().vocabulary());
-  const WhyReport report = ReportOn(*found.kind, job, family, policies, logs, /*from_snapshot=*/true);
+  const WhyReport report = ReportOn(*found.kind, job, family, policies, logs, /*ask=*/{});
   const int exit_code = PrintWhy(report, arguments);
   std::fflush(stdout);
   // Of a job that is well, or has ended, the manifest is not judged.
@@ -165,6 +116,15 @@ void AddWhyCommand(CLI::App& app, int& exit_code) {
       command.add_flag_callback("--logs", use_logs(JobLogs::Use::kShow), "Show the lines around the first error");
   command.add_flag_callback("--no-logs", use_logs(JobLogs::Use::kNone), "Read no log of a job that has failed")
       ->excludes(logs);
+  CLI::Option* watch =
+      command
+          .add_flag("-w,--watch", arguments->watch, "Print each change, until the job runs or something must change")
+          ->excludes(snapshot)
+          ->needs(job);
+  AddDurationFlag(command, "--timeout", arguments->timeout, std::chrono::seconds(1),
+                  "Stop watching after this long, and exit 3 (default: never)")
+      ->default_str("")
+      ->needs(watch);
   command.add_option("-o,--output", arguments->output, "The output's format (default: text)")
       ->check(CLI::IsMember({"text", "json"}));
   command.add_flag("-A,--all-namespaces", arguments->all_namespaces, "With no name: read every namespace")
@@ -174,10 +134,12 @@ void AddWhyCommand(CLI::App& app, int& exit_code) {
   logs->needs(job);
   command.footer(
       "Exits 0 if the job is well or only waiting, 1 if something must change or jobgate cannot tell, and 2 if it "
-      "could not look.\n\n"
+      "could not look. With --watch it exits 0 once the job runs or has succeeded, goes on while it waits or jobgate "
+      "cannot tell, and exits 3 at the timeout.\n\n"
       "Examples:\n"
       "  jobgate why asr -n speech\n"
       "  jobgate why pytorchjob/asr --logs\n"
+      "  jobgate why asr --watch --timeout 30m\n"
       "  jobgate why -A\n"
       "  jobgate why asr --snapshot ticket.yaml");
   command.callback([arguments, job, snapshot, &exit_code] {

@@ -1,6 +1,7 @@
 #include "cli/cluster/reports.h"
 
 #include <algorithm>
+#include <ctime>
 
 #include "base/text.h"
 
@@ -9,6 +10,17 @@ namespace {
 
 constexpr size_t kMostLinesOfTree = 12;
 constexpr size_t kMostObjectsShown = 3;
+
+// Wraps `text` to the right of `label`, which may be painted and takes `indent` columns.
+std::string Labelled(std::string_view label, size_t indent, std::string_view text, const Screen& screen,
+                     Screen::Style style = Screen::Style::kPlain) {
+  constexpr size_t kNarrowest = 20;
+  std::string lines;
+  for (const std::string& line : WrapToWidth(text, std::max(screen.columns, indent + kNarrowest) - indent))
+    lines +=
+        fmt::format("{}{}\n", lines.empty() ? std::string(label) : std::string(indent, ' '), screen.Paint(style, line));
+  return lines;
+}
 
 std::string RoleBranch(const RoleTally& role, bool last) {
   int64_t made = 0;
@@ -33,41 +45,108 @@ std::string RoleTree(const std::vector<RoleTally>& roles) {
   return text;
 }
 
-std::string CauseParagraph(const Cause& cause, size_t number) {
-  std::string text = fmt::format("\n{}. {}\n   Fix:     {}\n", number, cause.message, cause.fix);
+Screen::Style StyleOf(Outlook outlook) {
+  if (outlook == Outlook::kWaiting) return Screen::Style::kGreen;
+  return outlook == Outlook::kUnknown ? Screen::Style::kYellow : Screen::Style::kRed;
+}
+
+std::string CauseParagraph(const Cause& cause, size_t number, const Screen& screen) {
+  const std::string numeral = fmt::format("{}. ", number);
+  std::string text = "\n" + Labelled(numeral, numeral.size(), cause.message, screen, Screen::Style::kBold);
+  const auto add = [&](std::string_view label, const std::string& value, Screen::Style style = Screen::Style::kPlain) {
+    text += Labelled(fmt::format("   {:<9}", label), 12, value, screen, style);
+  };
+  add("Fix:", cause.fix);
+  // A path stays on one line, so that it can be copied.
   if (!cause.field.empty()) text += fmt::format("   Field:   {}\n", cause.field);
   if (!cause.objects.empty()) {
     std::vector<std::string> shown = cause.objects;
     shown.resize(std::min(shown.size(), kMostObjectsShown));
     const int64_t more = std::max(cause.pods, std::ssize(cause.objects)) - std::ssize(shown);
-    text += fmt::format("   Seen in: {}{}\n", Join(shown, ", "), more > 0 ? fmt::format(" and {} more", more) : "");
+    add("Seen in:", Join(shown, ", ") + (more > 0 ? fmt::format(" and {} more", more) : ""));
   }
-  return text + fmt::format("   Outlook: {} [{}]\n", OutlookName(cause.outlook), cause.rule);
+  add("Outlook:", fmt::format("{} [{}]", OutlookName(cause.outlook), cause.rule), StyleOf(cause.outlook));
+  return text;
+}
+
+std::string ProgressParagraph(const JobProgress& progress, const Screen& screen) {
+  std::string text;
+  const auto add = [&](std::string_view label, const std::string& value) {
+    if (!value.empty()) text += Labelled(fmt::format("{:<11}", label), 11, value, screen);
+  };
+  add("Preempted:", WordPreemption(progress));
+  if (progress.waits_since) {
+    const bool from_admission = progress.queue.admitted && progress.waits_since == progress.queue.admitted;
+    add("Waiting:", fmt::format("for {}{}", WordTimeBetween(*progress.waits_since, progress.now),
+                                from_admission ? ", since it was admitted" : ""));
+  }
+  if (progress.queue.place)
+    add("Place:",
+        WordPlace(progress.queue) + (progress.queue.may_be_passed ? ", where a job that fits may pass others" : ""));
+  if (progress.deadline)
+    add("Deadline:", fmt::format("{}, at {}", WordDeadline(progress), FormatTime(*progress.deadline)));
+  return text.empty() ? text : "\n" + text;
+}
+
+// What does not apply, or is not known, is left out.
+void AddProgress(const JobProgress& progress, Json& report) {
+  if (const std::optional<Time>& since = progress.waits_since)
+    report["waiting"] = {{"since", FormatTime(*since)},
+                         {"seconds", std::max<int64_t>((progress.now - *since).count(), 0)}};
+  if (progress.queue.place) report["waiting"]["place"] = *progress.queue.place;
+  if (progress.preempted) {
+    report["preempted"] = {{"at", FormatTime(*progress.preempted)}};
+    if (!progress.preemptor.empty()) report["preempted"]["by"] = progress.preemptor;
+  }
+  if (const std::optional<Time>& deadline = progress.deadline)
+    report["deadline"] = {{"at", FormatTime(*deadline)}, {"secondsLeft", (*deadline - progress.now).count()}};
+}
+
+Screen::Style StyleOfChange(std::string_view word) {
+  if (Contains({"running", "succeeded"}, word)) return Screen::Style::kGreen;
+  if (Contains({"stuck", "failed", "deleted"}, word)) return Screen::Style::kRed;
+  return Contains({"blocked", "unknown", "preempted", "deleting", "timeout", "stopped"}, word) ? Screen::Style::kYellow
+                                                                                               : Screen::Style::kBold;
 }
 
 }  // namespace
 
-std::string WhyAsText(const WhyReport& report) {
+std::string WatchLineAsText(Time time, std::string_view word, std::string_view message, const Screen& screen) {
+  constexpr size_t kLongestWord = 10;
+  const std::time_t seconds = time.time_since_epoch().count();
+  std::tm local{};
+  localtime_r(&seconds, &local);
+  const std::string clock = fmt::format("{:02}:{:02}:{:02}", local.tm_hour, local.tm_min, local.tm_sec);
+  const std::string padding(kLongestWord - std::min(word.size(), kLongestWord), ' ');
+  const std::string label = fmt::format("{} {}{} ", screen.Paint(Screen::Style::kFaint, clock),
+                                        screen.Paint(StyleOfChange(word), word), padding);
+  return Labelled(label, clock.size() + kLongestWord + 2, message, screen);
+}
+
+std::string WhyAsText(const WhyReport& report, const Screen& screen) {
   const std::string_view state = StateName(report.state.state);
-  std::string text =
+  const std::string heading =
       Printable(fmt::format("{} {}/{} is {}{}", report.kind, report.namespace_name, report.name, state,
                             report.state.reason.ends_with(state) ? "" : " (" + report.state.reason + ")"));
-  text += "\n" + RoleTree(report.diagnosis.roles);
+  std::string text = Labelled("", 0, heading, screen, Screen::Style::kBold) + RoleTree(report.diagnosis.roles);
+  text += ProgressParagraph(report.progress, screen);
   if (report.diagnosis.causes.empty()) text += "\nNothing was found to be wrong.\n";
   size_t number = 0;
-  for (const Cause& cause : report.diagnosis.causes) text += CauseParagraph(cause, ++number);
+  for (const Cause& cause : report.diagnosis.causes) text += CauseParagraph(cause, ++number, screen);
   if (!report.diagnosis.warnings.empty()) text += "\nWarnings that still stand, and that no cause explains:\n";
   for (const Warning& warning : report.diagnosis.warnings) {
-    text += fmt::format("   {}{}: {}: {}\n", warning.objects.front(), warning.objects.size() > 1 ? ", ..." : "",
-                        warning.reason, warning.message);
+    const std::string said = fmt::format("{}{}: {}: {}", warning.objects.front(),
+                                         warning.objects.size() > 1 ? ", ..." : "", warning.reason, warning.message);
+    text += Labelled("   ", 3, said, screen);
   }
-  text += report.logs.AsText();
+  text += report.logs.AsText(screen);
   if (!report.not_read.empty())
-    text += fmt::format("\nNot read, for lack of rights: {}.\n", Join(report.not_read, ", "));
+    text +=
+        "\n" + Labelled("", 0, fmt::format("Not read, for lack of rights: {}.", Join(report.not_read, ", ")), screen);
   return text;
 }
 
-std::string WhyAsJson(const WhyReport& report) {
+Json WhyAsJson(const WhyReport& report) {
   Json result = {{"job",
                   {{"apiVersion", report.api_version},
                    {"kind", report.kind},
@@ -90,7 +169,8 @@ std::string WhyAsJson(const WhyReport& report) {
     result["roles"].push_back({{"name", role.name}, {"replicas", role.wanted}, {"pods", std::move(pods)}});
   }
   report.logs.AddTo(result);
-  return DumpJson(result, 2) + "\n";
+  AddProgress(report.progress, result);
+  return result;
 }
 
 }  // namespace jobgate

@@ -6,7 +6,7 @@ class App;
 
 namespace jobgate {
 
-enum ExitCode : int { kExitOk = 0, kExitRefused = 1, kExitTrouble = 2 };
+enum ExitCode : int { kExitOk = 0, kExitRefused = 1, kExitTrouble = 2, kExitTimeout = 3 };
 
 // Each adds one subcommand, whose callback does the work and sets `exit_code`.
 void AddLintCommand(CLI::App& app, int& exit_code);

@@ -67,6 +67,7 @@ constexpr Token kTokens[] = {
     {Sign::kAboveQueueCapacity, "maximum capacity", "Kueue", "0.19.2", Known::kFromRun},
     {Sign::kNoRoomInTopology, "allows to fit only", "Kueue", "0.19.2", Known::kFromRun},
     {Sign::kNoRoomInTopology, "doesn't allow to fit", "Kueue", "0.19.2", Known::kFromRun},
+    {Sign::kAwaitsPreemption, "Pending the preemption of ", "Kueue", "0.19.2", Known::kFromRun},
     {Sign::kPreemptorFollows, "accommodate a workload (UID: ", "Kueue", "0.19.2", Known::kFromRun},
 
     // Of a container or a pod that has ended.

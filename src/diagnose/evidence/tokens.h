@@ -34,6 +34,7 @@ enum class Sign {
   kQuotaIsUsed,
   kAboveQueueCapacity,  // A busy queue may say so of a job that it admits when idle.
   kNoRoomInTopology,    // It is the same for domains that are too small and for those that are busy.
+  kAwaitsPreemption,
   kPreemptorFollows,
 
   // Of a container or a pod that has ended.

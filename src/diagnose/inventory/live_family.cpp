@@ -9,6 +9,7 @@
 #include "diagnose/evidence_types.h"
 #include "diagnose/job_state.h"
 #include "kube/client/live_view.h"
+#include "kube/client/watched_view.h"
 #include "kube/names.h"
 
 namespace jobgate {
@@ -77,22 +78,23 @@ bool LiveFamily::Read(const std::string& resource, const Query& query) {
   if (failure_ || forbidden_.contains(resource)) return false;
   for (const StoredType& type : types_) {
     if (type.resource() != resource) continue;
-    const auto keep = [&](const Cell& object) {
-      const Tree tree(object);
-      const std::string uid(tree.root()["metadata"]["uid"].text());
-      std::shared_ptr<const StoredObject> packed = Pack(type, object);
+    const auto keep = [&](std::shared_ptr<const StoredObject> packed) {
       if (resource == kPodType.plural && !owners_.contains(packed->owner)) return;
-      if (resource != kPodType.plural && resource != kEvents) owners_.insert(uid);
+      if (resource != kPodType.plural && resource != kEvents)
+        owners_.emplace(Tree(packed->Read()).root()["metadata"]["uid"].text());
       store_.Put(resource, std::move(packed));
     };
     const Selection selection{.resource = ResourceOf(type),
                               .namespace_name = std::string(job_->namespace_name),
                               .field_selector = query.fields,
                               .label_selector = query.labels};
-    const Response response = List(*client_, selection, keep);
+    const Response response = search_.watched != nullptr
+                                  ? search_.watched->Select(type, selection, keep)
+                                  : List(*client_, selection, [&](const Cell& object) { keep(Pack(type, object)); });
     if (response.ok()) return true;
     // The API server checks rights before it looks for the resource, and most clusters lack most queue systems.
-    if (response.status == 404 || (response.status == 403 && !MayBeServed(*client_, type))) continue;
+    const bool may_be_unserved = response.status == 403 && search_.watched == nullptr;
+    if (response.status == 404 || (may_be_unserved && !MayBeServed(*client_, type))) continue;
     if (response.status == 403) {
       forbidden_.insert(resource);
     } else {

@@ -12,6 +12,8 @@
 
 namespace jobgate {
 
+class WatchedView;
+
 struct FamilySearch {
   // What a watch cache shows of the family, so that nothing is asked for in vain.
   const JobFamily* cached = nullptr;
@@ -19,6 +21,8 @@ struct FamilySearch {
   bool beyond_labels = true;
   // Of a job with many pods in trouble, reads the Normal events of each and not only of a few.
   bool all_events = false;
+  // Has its watches answer in place of the API server. The constructor may then throw Failure.
+  const WatchedView* watched = nullptr;
 };
 
 // One job's family, read from the API server in a few calls, however many pods it has.

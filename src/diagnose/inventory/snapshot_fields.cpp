@@ -268,6 +268,8 @@ Json TrimQueueing(const Json& object) {
                              "spec.parent",
                              "spec.topologyName",
                              "spec.queueingStrategy",
+                             "spec.admissionScope",
+                             "spec.concurrentAdmissionPolicy",
                              "spec.guarantee",
                              "spec.parentQueue",
                              "spec.resources",
@@ -403,6 +405,8 @@ Json ObjectForSnapshot(Json object, const KnownCredentials& credentials) {
         Filtered(object["metadata"], &Schema::BuiltIn("kubernetes.json", "ObjectMeta").root(), {}, ManifestText);
   }
   if (kind == "Pod") TrimContainerStates(object);
+  // It may name a pod of a namespace that the snapshot is not of.
+  if (kind == "Event") object.erase("related");
   if (Contains({"Pod", "Event", "Workload", "ClusterQueue", "PodGroup"}, kind))
     FilterMessages(object, {}, credentials, UnknownMarkMessage());
   return object;

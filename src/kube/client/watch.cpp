@@ -63,13 +63,14 @@ class Watcher {
       : client_(&client), selection_(std::move(selection)), mirror_(&mirror), stop_(std::move(stop)) {}
 
   void Run() {
-    Backoff backoff(200ms, 10s);
+    Backoff backoff(200ms, selection_.longest_backoff);
     while (!stop_.stop_requested()) {
       const auto started = std::chrono::steady_clock::now();
       const bool listing = version_.empty();
       const Response response = !listing ? Watch() : watch_forbidden_ ? TryWatch() : Relist();
       if (stop_.stop_requested() || client_->stopped()) return;
       if (!response.ok() && response.status != 410) mirror_->Interrupted(response);
+      if (response.status == 410) mirror_->Expired(response);
       if (listing && !version_.empty()) continue;
       if (listing && response.status == 404) TurnToNextVersion();
       // A list proves nothing: a server may allow it and end each watch at once.

@@ -20,6 +20,7 @@ struct Selection {
   std::vector<std::string> other_versions;
   std::chrono::seconds patience{65};  // For each page of a list. The API server gives up after 60.
   int retries = 10;
+  std::chrono::seconds longest_backoff{10};  // Between two tries of ListAndWatch.
 };
 
 // The object lasts only for the call.
@@ -41,6 +42,8 @@ class Mirror {
   virtual void Remove(const Json& object) = 0;
   // A call failed, and will be made again. Until then the mirror may be behind.
   virtual void Interrupted(const Response& response) = 0;
+  // The watch cannot go on from where it left off. The mirror is behind until the end of the next list.
+  virtual void Expired(const Response& /*response*/) {}
   // A watch works again, from where it left off.
   virtual void Resumed() = 0;
 };

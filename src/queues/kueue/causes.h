@@ -32,6 +32,8 @@ bool AreDomainsIdle(const Evidence& evidence, const Route& route);
 Cause CauseOfDeactivation(const Evidence& evidence, const Field& workload);
 // Returns why an eviction keeps the job from running, or nothing if it is just in the queue again.
 std::optional<Cause> FindCauseInEviction(const Evidence& evidence, std::string_view queue, const Field& workload);
+// Returns the likes of "Job/boss in vision" for the Evicted condition of a preempted Workload, or nothing.
+std::string NameOfPreemptor(const Evidence& evidence, const Field& evicted);
 // Returns the likes of "Kueue preempted the job for Job/boss", or nothing if it has not been evicted.
 std::string WordEviction(const Evidence& evidence, const Field& workload);
 

@@ -23,16 +23,6 @@ int64_t CountEvictions(const Field& workload, std::string_view reason) {
 
 std::string HowOften(int64_t count) { return count > 1 ? fmt::format(" {} times", count) : ""; }
 
-// Only the message says for whom, and it changes no more than the wording.
-std::string WordPreemptor(const Evidence& evidence, const Field& evicted) {
-  const std::string_view uid = SaidAfter(evicted["message"].text(), Sign::kPreemptorFollows, ",");
-  if (uid.empty() || !evidence.may_name_others) return {};
-  const auto workloads = WorkloadIndex::Of(*evidence.job.context, evidence.job.namespace_name);
-  const auto found = workloads->by_uid.find(uid);
-  if (found == workloads->by_uid.end()) return {};
-  return " for " + HolderAudience{evidence.job.namespace_name, evidence.may_name_others}.NameOf(found->second);
-}
-
 std::string_view WhyPreempted(const Field& workload) {
   const std::string_view reason = ConditionOf(workload, "Preempted")["reason"].text();
   if (reason == "InClusterQueue") return ", by priority";
@@ -107,14 +97,26 @@ Cause CauseOfTimeout(const Evidence& evidence, std::string_view queue, const Fie
 
 }  // namespace
 
+// Only the message says for whom, and it changes no more than the wording.
+std::string NameOfPreemptor(const Evidence& evidence, const Field& evicted) {
+  const std::string_view uid = SaidAfter(evicted["message"].text(), Sign::kPreemptorFollows, ",");
+  if (uid.empty() || !evidence.may_name_others) return {};
+  const auto workloads = WorkloadIndex::Of(*evidence.job.context, evidence.job.namespace_name);
+  const auto found = workloads->by_uid.find(uid);
+  if (found != workloads->by_uid.end())
+    return HolderAudience{evidence.job.namespace_name, evidence.may_name_others}.NameOf(found->second);
+  return workloads->complete ? "a job that is gone" : "a job that is in another namespace or gone";
+}
+
 std::string WordEviction(const Evidence& evidence, const Field& workload) {
   const Field evicted = TrueCondition(workload, "Evicted");
   const std::string_view reason = evicted["reason"].text();
   if (!evicted || reason.starts_with("Deactivated")) return {};
   const std::string often = HowOften(CountEvictions(workload, reason));
   if (reason == "Preempted") {
+    const std::string preemptor = NameOfPreemptor(evidence, evicted);
     return fmt::format("Kueue preempted the job{}{}{}{}", often, often.empty() ? "" : ", last",
-                       WordPreemptor(evidence, evicted), WhyPreempted(workload));
+                       preemptor.empty() ? "" : " for " + preemptor, WhyPreempted(workload));
   }
   if (reason == kReadyTimeout)
     return fmt::format("Kueue evicted the job{} since its pods were not ready in time ({})", often, reason);

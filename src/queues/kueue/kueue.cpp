@@ -7,6 +7,7 @@
 #include "kube/owner.h"
 #include "kube/store/cluster_types.h"
 #include "queues/kueue/pod_sets.h"
+#include "queues/kueue/workload_index.h"
 
 namespace jobgate::kueue {
 namespace {
@@ -41,6 +42,9 @@ Document TrimWorkload(const Cell& workload) {
                                  "spec.queueName",
                                  "spec.active",
                                  "spec.priority",
+                                 "spec.maximumExecutionTimeSeconds",
+                                 "status.accumulatedPastExecutionTimeSeconds",
+                                 "status.accumulatedPastExexcutionTimeSeconds",
                                  "status.conditions.type",
                                  "status.conditions.status",
                                  "status.conditions.reason",
@@ -55,7 +59,13 @@ Document TrimWorkload(const Cell& workload) {
                                  "status.admission.podSetAssignments.resourceUsage",
                                  "status.requeueState",
                                  "status.schedulingStats.evictions"};
-  return KeepFields(workload, kKept);
+  const Tree tree(workload);
+  const Field boost = tree.root()["metadata"]["annotations"][kBoostAnnotation];
+  if (!boost) return KeepFields(workload, kKept);
+  // It matters only that there is one.
+  Edits kept(KeepFields(workload, kKept));
+  kept.Impose(boost.path(), "");
+  return kept.result();
 }
 
 // What jobgate reads of these types is the same in the older version.

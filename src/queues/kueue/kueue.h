@@ -25,6 +25,7 @@ class System final : public QueueSystem {
   bool LacksGate(const ResourceType& type, const Workload& job) const override;
   fit::QueueFit Fit(fit::PlannedJob& at) const override;
   std::optional<Cause> FindCause(const stuck::Evidence& evidence) const override;
+  std::optional<QueueStanding> StandingOf(const stuck::Evidence& evidence, const ApiReader& ask) const override;
 
  private:
   static RuleInfos ClusterRules();
