@@ -103,13 +103,14 @@ LogReport JobLogs::Report(const Diagnosis& diagnosis, const Workload& job) const
   if (!diagnosis.causes.empty()) report.left_out = LeftOut(diagnosis.causes.front());
   if (use_ != Use::kShow) return report;
   const auto cause = std::ranges::find_if(diagnosis.causes, [](const Cause& one) { return one.log.has_value(); });
-  if (client_ == nullptr || cause == diagnosis.causes.end()) {
+  const std::optional<LogSource> named = cause == diagnosis.causes.end() ? std::nullopt : cause->log;
+  if (client_ == nullptr || !named) {
     fmt::print(
         stderr, "jobgate: {}\n",
         client_ == nullptr ? "a snapshot holds no logs" : "no failed container is left, so there is no log to show");
     return report;
   }
-  LogSource source = *cause->log;
+  LogSource source = *named;
   auto found = results_.find({source.pod, source.container, source.previous});
   // The order of exit may point at a crash that was not the pod's latest.
   if (found == results_.end()) {
