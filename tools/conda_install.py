@@ -2,6 +2,8 @@
 
 import argparse
 import asyncio
+import os
+import sys
 from pathlib import Path
 
 from rattler import Client, Gateway, Subdir, VirtualPackage, install, solve
@@ -24,7 +26,7 @@ async def install_packages(specs: list[str], prefix: Path, cache: Path, headers_
     await install(records, prefix, cache_dir=cache / "packages", client=client, show_progress=False)
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--prefix", type=Path, required=True, help="the folder to install into")
     parser.add_argument("--cache", type=Path, required=True, help="the folder that keeps the downloads")
@@ -34,8 +36,11 @@ def main() -> None:
     try:
         asyncio.run(install_packages(options.specs, options.prefix, options.cache, options.headers_only))
     except Exception as error:  # rattler's errors have no base of their own.
-        parser.exit(1, f"cannot install {' '.join(options.specs)} from conda-forge: {error}\n")
+        print(f"cannot install {' '.join(options.specs)} from conda-forge: {error}", file=sys.stderr, flush=True)
+        return 1
+    return 0
 
 
 if __name__ == "__main__":
-    main()
+    # rattler's threads cannot be stopped, and one that calls into Python while it shuts down crashes the process.
+    os._exit(main())
