@@ -6,7 +6,8 @@ import subprocess
 import time
 from pathlib import Path
 
-from whole_cluster import PODS_OF_A_JOB, fill
+from stuck import PODS_OF_A_JOB
+from whole_cluster import fill
 
 from rig import kinds
 from rig.control_plane import ControlPlane
@@ -25,8 +26,9 @@ def follow(cluster: ControlPlane, seconds: int) -> None:
     command = [str(jobgate_binary()), "why", "job-9", "-n", "team-0", "-w", "--kubeconfig", str(cluster.kubeconfig())]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
-            if process.stdout is None or " scheduling " not in process.stdout.readline():
-                raise RuntimeError("the job does not wait for a node")
+            line = process.stdout.readline() if process.stdout else ""
+            if " scheduling " not in line:
+                raise RuntimeError(f"the job does not wait for a node: {line}")
             first, began = _cpu_seconds(process.pid), time.monotonic()
             while (passed := time.monotonic() - began) < seconds:
                 change = {"metadata": {"labels": {"tick": str(int(passed * 1000))}}}
@@ -54,7 +56,7 @@ def measure(jobs: int = 5000, seconds: int = 60) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--jobs", type=int, default=5000, help="a multiple of 10, and at least 20")
+    parser.add_argument("--jobs", type=int, default=5000, help="a multiple of 40, so that every node is full")
     parser.add_argument("--seconds", type=int, default=60)
     arguments = parser.parse_args()
     measure(arguments.jobs, arguments.seconds)
