@@ -4,7 +4,6 @@
 
 #include <memory>
 #include <mutex>
-#include <thread>
 #include <vector>
 
 #include "base/failure.h"
@@ -16,7 +15,6 @@
 #include "job/kind/kind.h"
 #include "kube/claims.h"
 #include "policy/policy_objects.h"
-#include "webhook/recent_claims.h"
 
 namespace jobgate {
 namespace {
@@ -228,7 +226,6 @@ std::string_view ClaimKindOf(const Element& review) {
 void AnswerClaim(std::string_view kind, const Element& review, const Settings& settings, const Context& context,
                  Answer& answer) {
   const Operation operation = answer.operation == "CREATE" ? Operation::kCreate : Operation::kUpdate;
-  if (context.has_cluster()) std::this_thread::sleep_for(RecentClaims::kLifetime);
   Verdict verdict =
       ReviewClaim(ObjectOf(review, "object"), answer.namespace_name, UserOf(review), settings, context, operation);
   answer.kind = kind;

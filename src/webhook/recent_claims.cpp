@@ -6,8 +6,8 @@
 
 namespace jobgate {
 
-Lookup RecentClaims::Fetch(const ObjectKey& key) const {
-  if (key.resource != kClaimTemplates && key.resource != kDeviceClaims) return ForwardingContext::Fetch(key);
+Lookup RecentClaims::Fetch(const ObjectKey& key, const std::function<Lookup()>& call) {
+  if (key.resource != kClaimTemplates && key.resource != kDeviceClaims) return call();
   std::string name = fmt::format("{}/{}/{}", key.resource, key.namespace_name, key.name);
   std::unique_lock lock(mutex_);
   const Steady::time_point asked = Steady::now();
@@ -17,7 +17,7 @@ Lookup RecentClaims::Fetch(const ObjectKey& key) const {
   }
   if (const auto known = found_.find(name); known != found_.end()) return {.object = known->second};
   lock.unlock();
-  Lookup fetched = ForwardingContext::Fetch(key);
+  Lookup fetched = call();
   lock.lock();
   if (fetched.object && asked >= since_) found_.emplace(std::move(name), fetched.object);
   return fetched;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <string>
@@ -10,22 +11,21 @@
 namespace jobgate {
 
 // Lets a burst of reviews that name one template or claim share a call to the API server. Threads may share it.
-class RecentClaims : public ForwardingContext {
+class RecentClaims {
  public:
   // An answer is given again for this long after it was asked for. Every replica holds a new template or claim back for
   // as long, so that none still answers with the one that it replaces.
   static constexpr std::chrono::milliseconds kLifetime{25};
 
-  using ForwardingContext::ForwardingContext;
-
-  Lookup Fetch(const ObjectKey& key) const override;
+  // Returns a recent answer about a template or a claim, and else what `call` returns.
+  Lookup Fetch(const ObjectKey& key, const std::function<Lookup()>& call);
 
  private:
   using Steady = std::chrono::steady_clock;
 
-  mutable std::mutex mutex_;
-  mutable Steady::time_point since_;  // Each of `found_` was asked for after this.
-  mutable std::map<std::string, Document> found_;
+  std::mutex mutex_;
+  Steady::time_point since_;  // Each of `found_` was asked for after this.
+  std::map<std::string, Document> found_;
 };
 
 }  // namespace jobgate

@@ -1,8 +1,10 @@
 #include "webhook/service.h"
 
 #include "base/log.h"
+#include "base/text.h"
 #include "engine/catalog.h"
 #include "webhook/admission.h"
+#include "webhook/request_context.h"
 
 namespace jobgate {
 namespace {
@@ -10,6 +12,11 @@ namespace {
 // A new replica waits this long for its cache, so that it judges as the others do. It does not wait longer, since
 // "unknown" is a legal answer and being unready while the API server is away would only prolong an outage.
 constexpr std::chrono::seconds kCachePatience{3};
+
+bool AdmitsNewClaim(const Answer& answer) {
+  return Contains({"ResourceClaimTemplate", "ResourceClaim"}, answer.kind) && answer.operation == "CREATE" &&
+         answer.outcome == "allow" && !answer.dry_run;
+}
 
 }  // namespace
 
@@ -44,7 +51,7 @@ Service::~Service() {
 void Service::JoinCluster(const ClusterConfig& cluster) {
   options_.controller.settings = options_.settings;
   controller_ = std::make_unique<Controller>(cluster, policy_store_, options_.controller);
-  context_ = &cluster_.emplace(controller_->context());
+  context_ = &controller_->context();
   if (options_.keeper.secret.empty()) return;
   keeper_ = std::make_unique<CertificateKeeper>(cluster, options_.keeper,
                                                 [this](const KeyPair& pair) { ServeCertificate(identity_, pair); });
@@ -96,12 +103,14 @@ Route Service::ReviewRoute(std::string_view name, Reviewer reviewer, decltype(Ro
                  &latency = metrics_.Latency(name)](const HttpRequest& request) {
     const auto start = std::chrono::steady_clock::now();
     const std::shared_ptr<const InForce> in_force = in_force_.Get();
-    Answer answer = reviewer(request.body, in_force->settings, *context_);
+    Answer answer = reviewer(request.body, in_force->settings, RequestContext(*context_, recent_claims_, request));
     metrics_.CountAnswer(name, answer);
     metrics_.CountFindings(answer);
     LogDecision(name, answer, in_force->policies->hash);
     latency.Observe(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-    return Reply{answer.status, answer.content_type, std::move(answer.body)};
+    const bool is_held_back = context_->has_cluster() && AdmitsNewClaim(answer);
+    return Reply{answer.status, answer.content_type, std::move(answer.body),
+                 is_held_back ? start + RecentClaims::kLifetime : start};
   };
   return {Route::Method::kPost, "/" + std::string(name), std::move(handle), std::move(tenant_of)};
 }

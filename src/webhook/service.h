@@ -67,7 +67,7 @@ class Service {
   EmptyContext no_cluster_;
   const Context* context_ = &no_cluster_;
   std::unique_ptr<Controller> controller_;
-  std::optional<RecentClaims> cluster_;
+  RecentClaims recent_claims_;
   std::unique_ptr<CertificateKeeper> keeper_;
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   std::atomic<bool> warm_ = false;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <system_error>
+#include <thread>
 
 #include "base/budget.h"
 #include "base/failure.h"
@@ -28,6 +29,12 @@ using Lane = ConnectionSet::Lane;
 
 // Unwinds a handler that has turned heavy while another heavy one runs.
 struct HeavyRequestMustWait {};
+// Unwinds a handler that would start a long wait while too many others are in one.
+struct TooManyLongWaits {};
+
+// How many light handlers may wait for the network outside the pool. Each holds up to Budget::kHeavy.
+constexpr size_t kShortWaits = 32;
+constexpr size_t kLongWaits = 8;
 
 // One request and its reply.
 struct Exchange {
@@ -266,6 +273,10 @@ class HttpsServer::Implementation : private httplib::Server {
       reply.reset();
       exchange.rejection = &kTooManyHeavyRequests;
     }
+    if (reply && reply->not_before > std::chrono::steady_clock::now()) {
+      exchange.stream.Yield();
+      std::this_thread::sleep_until(reply->not_before);
+    }
     if (reply) {
       Send(std::move(*reply), response);
     } else {
@@ -281,19 +292,10 @@ class HttpsServer::Implementation : private httplib::Server {
     const auto tenant = [&] { return route.tenant_of ? route.tenant_of(body) : route.path; };
     Turns::Turn heavy(heavy_turns_);
     if (body.size() <= kLargeBodyBytes) {
-      Capacity::Share light(yielded_light_handlers_);
-      if (stream.yielded() && !light.Hold(1, stream.deadline())) {
-        exchange.rejection = &kTooManyRequests;
-        return std::nullopt;
-      }
-      const auto become_heavy = [&] {
-        stream.Yield();
-        if (!heavy.Take(tenant(), body.size())) throw HeavyRequestMustWait();
-        light.Release();
-      };
       try {
-        const Budget budget(std::ref(become_heavy));
-        return route.handle({body});
+        std::optional<Reply> reply = RunLightHandler(exchange, body, [&] { return heavy.Take(tenant(), body.size()); });
+        if (!reply) exchange.rejection = &kTooManyRequests;
+        return reply;
       } catch (const HeavyRequestMustWait&) {  // NOLINT(bugprone-empty-catch): it waits below.
       }
     }
@@ -307,6 +309,41 @@ class HttpsServer::Implementation : private httplib::Server {
       reply = route.handle({body});
     });
     return reply;
+  }
+
+  // Returns nothing if there is no room by the request's deadline. Throws HeavyRequestMustWait if the request turns
+  // heavy and `take_heavy_turn` returns false.
+  std::optional<Reply> RunLightHandler(Exchange& exchange, std::string_view body, const auto& take_heavy_turn) {
+    RequestStream& stream = exchange.stream;
+    Capacity::Share light(yielded_light_handlers_);
+    if (stream.yielded() && !light.Hold(1, stream.deadline())) return std::nullopt;
+    Capacity::Share short_wait(short_waits_);
+    Capacity::Share long_wait(long_waits_);
+    bool is_heavy = false;
+    const auto become_heavy = [&] {
+      stream.Yield();
+      is_heavy = take_heavy_turn();
+      if (!is_heavy) throw HeavyRequestMustWait();
+      light.Release();
+    };
+    const auto before_waiting = [&](Wait wait) {
+      // A short wait that finds no room keeps its place, so that a fail-closed review never waits behind long ones.
+      if (is_heavy || (wait == Wait::kShort && !short_wait.Hold(1))) return;
+      stream.Yield();
+      light.Release();
+      if (wait == Wait::kLong && !long_wait.Hold(1)) throw TooManyLongWaits();
+    };
+    const auto handle = [&] {
+      const Budget budget(std::ref(become_heavy));
+      return exchange.route->handle({body, std::ref(before_waiting)});
+    };
+    try {
+      return handle();
+    } catch (const TooManyLongWaits&) {
+      short_wait.Release();
+    }
+    if (!long_wait.Hold(1, stream.deadline())) return std::nullopt;
+    return handle();
   }
 
   static void Send(Reply reply, httplib::Response& response) {
@@ -355,6 +392,8 @@ class HttpsServer::Implementation : private httplib::Server {
   Turns heavy_turns_;  // One heavy handler can take a quarter of the Deployment's memory.
   HeavyThread heavy_thread_;
   Capacity yielded_light_handlers_{kYieldedLightHandlers};
+  Capacity short_waits_{kShortWaits};
+  Capacity long_waits_{kLongWaits};
   std::atomic<bool> retiring_ = false;
   std::jthread acceptor_;
   ConnectionSet connections_;  // Last, so that its workers finish before anything that they use is destroyed.

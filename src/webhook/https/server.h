@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <string>
@@ -19,14 +20,22 @@ struct ListenAddress {
 // Reads "HOST:PORT", "[IPv6]:PORT", or ":PORT" for every address. Throws Failure.
 ListenAddress ParseListenAddress(std::string_view text);
 
+// A short wait ends within a second or two, whatever the handler waits for.
+enum class Wait { kShort, kLong };
+
 struct HttpRequest {
   std::string_view body;
+  // A POST's handler calls it before it waits for the network, so that other requests get its thread. Few may be in a
+  // long wait at once, so for that it may throw as spending does; see Route::handle.
+  std::function<void(Wait wait)> before_waiting = [](Wait /*wait*/) {};
 };
 
 struct Reply {
   int status = 200;
   std::string_view content_type = "text/plain; charset=utf-8";
   std::string body;
+  // A POST's reply is not sent before this, and holds up no other request meanwhile.
+  std::chrono::steady_clock::time_point not_before;
 };
 
 struct Route {

@@ -22,6 +22,7 @@ using testing::HasSubstr;
 using testing::Not;
 
 constexpr size_t kTestBodyBytes = size_t{1} << 20;
+constexpr std::chrono::milliseconds kLateBy{50};
 
 std::string Deflated(const std::string& text) {
   std::string packed(compressBound(text.size()), '\0');
@@ -55,6 +56,15 @@ class HttpsServerTest : public testing::Test {
             {post, "/block", [this](const HttpRequest& request) { return Block(request); }},
             {post, "/turn", [this](const HttpRequest& request) { return TakeTurn(request); },
              [](std::string_view body) { return std::string(body.substr(0, 1)); }},
+            {post, "/wait",
+             [this](const HttpRequest& request) {
+               request.before_waiting(request.body == "long" ? Wait::kLong : Wait::kShort);
+               return Block(request);
+             }},
+            {post, "/late",
+             [](const HttpRequest& /*request*/) {
+               return Reply{.not_before = std::chrono::steady_clock::now() + kLateBy};
+             }},
             {post, "/inflate",
              [](const HttpRequest& request) {
                return Reply{.body = std::string(std::stoul(std::string(request.body)), 'x')};
@@ -276,6 +286,34 @@ TEST_F(HttpsServerTest, SmallRequestsThatTurnOutHeavyRunOneAtATimeAndHoldUpNoLig
   Unblock();
   for (RawClient& client : heavy) EXPECT_EQ(client.Receive().body, "heavy");
   EXPECT_EQ(most_running_, 1);
+}
+
+TEST_F(HttpsServerTest, RequestsThatWaitForTheNetworkHoldUpNoOther) {
+  const int port = Start();
+  RawClient light(port);
+  ASSERT_EQ(light.Exchange(PostRequest("/size", "a")).status, 200);
+  std::list<RawClient> waiting;
+  for (const char* wait : {"long", "short"}) {
+    for (int i = 0; i < 12; ++i) {
+      RawClient& client = waiting.emplace_back(port);
+      if (i % 2 == 0) ASSERT_EQ(client.Exchange(PostRequest("/size", "a")).status, 200);
+      client.Send(PostRequest("/wait", wait));
+    }
+  }
+  // Only 8 long waits may run, and the short ones do not wait behind the rest.
+  AwaitStarted(8 + 12);
+  EXPECT_EQ(light.Exchange(PostRequest("/size", "abc")).body, "3");
+  EXPECT_EQ(RawClient(port).Exchange(PostRequest("/size", "abc")).body, "3");
+  EXPECT_EQ(started_, 8 + 12);
+  Unblock();
+  for (RawClient& client : waiting) EXPECT_EQ(client.Receive().status, 200);
+}
+
+TEST_F(HttpsServerTest, SendsNoReplyBeforeItsTime) {
+  RawClient client(Start());
+  const auto sent = std::chrono::steady_clock::now();
+  EXPECT_EQ(client.Exchange(PostRequest("/late", "a")).status, 200);
+  EXPECT_GE(std::chrono::steady_clock::now() - sent, kLateBy);
 }
 
 TEST_F(HttpsServerTest, HeavyRequestsTakeTurnsByTenant) {
