@@ -1,6 +1,8 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "kube/owner.h"
+#include "kube/versions.h"
 #include "policy/requirements.h"
 
 namespace jobgate {
@@ -37,12 +39,11 @@ std::vector<Field> WithLabels(const Field& own, const Policy& policy, const Work
   return fields;
 }
 
-// Returns every field in which the job may name a queue of the policy's system.
-std::vector<Field> QueueFields(const Policy& policy, const Workload& job) {
-  const Field own = policy.queue_system != nullptr ? policy.queue_system->QueueField(job) : job.queue;
+// Returns every field in which the job may name a queue of `system`, or with null, of any system.
+std::vector<Field> QueueFields(const QueueSystem* system, const Policy& policy, const Workload& job) {
+  const Field own = system != nullptr ? system->QueueField(job) : job.queue;
   if (own.nowhere()) return {};
-  return policy.queue_system != nullptr ? std::vector{own}
-                                        : WithLabels(own, policy, job, &QueueSystemInfo::queue_label);
+  return system != nullptr ? std::vector{own} : WithLabels(own, policy, job, &QueueSystemInfo::queue_label);
 }
 
 void CheckNamedQueues(const Policy& policy, const Workload& job, Findings& out) {
@@ -57,16 +58,39 @@ void CheckNamedQueues(const Policy& policy, const Workload& job, Findings& out) 
       if (!info.queue_annotation.empty()) check(role.pod["metadata"]["annotations"][info.queue_annotation]);
     }
   }
-  const std::vector<Field> fields = QueueFields(policy, job);
+  const std::vector<Field> fields = QueueFields(meant, policy, job);
   if (fields.empty()) return;
   std::ranges::for_each(fields, check);
   if (meant == nullptr || (meant->info().suspends_jobs && job.suspend.nowhere()))
     std::ranges::for_each(job.choices.queues, check);
 }
 
+// A Kubeflow job has a field for Volcano's queue, which nothing reads in a cluster without Volcano. Returns the system
+// that queues such a job by a label, if the cluster surely has that one and no other; else null.
+const QueueSystem* OnlySystemOfCluster(const Policy& policy, const Workload& job) {
+  if (GroupOf(job.root["apiVersion"].text()) != "kubeflow.org" || job.suspend.nowhere() ||
+      !job.labels[kJobQueueLabel].text().empty() || !job.context->has_cluster())
+    return nullptr;
+  const QueueSystem* only = nullptr;
+  for (const QueueSystem* system : policy.known_queue_systems) {
+    const QueueSystemInfo& info = system->info();
+    if (info.must_be_stated) continue;
+    // Whoever asks may be forbidden to list a system's queues. One CRD that can be read shows that another is absent.
+    const bool has_crd = job.context->Find({kCrdResource, {}, info.queue_type.resource()}).object != nullptr;
+    const bool is_served = IsServed(info.queue_type, job, job.queue.text().empty() ? "default" : job.queue.text());
+    if (info.suspends_jobs && has_crd && is_served) {
+      only = system;
+    } else if (has_crd || is_served || (!info.scheduler_name.empty() && NamesScheduler(job, info.scheduler_name))) {
+      return nullptr;
+    }
+  }
+  return only;
+}
+
 void CheckQueues(const Policy& policy, const Workload& job, Findings& out) {
   CheckNamedQueues(policy, job, out);
-  const std::vector<Field> fields = QueueFields(policy, job);
+  const QueueSystem* meant = policy.queue_system != nullptr ? policy.queue_system : OnlySystemOfCluster(policy, job);
+  const std::vector<Field> fields = QueueFields(meant, policy, job);
   if (fields.empty()) return;
   const auto counts = [&](const Field& field) {
     const auto is_its_label = [&](const QueueSystem* system) {
@@ -76,7 +100,6 @@ void CheckQueues(const Policy& policy, const Workload& job, Findings& out) {
     return !field.text().empty() && std::ranges::none_of(policy.known_queue_systems, is_its_label);
   };
   const bool named = std::ranges::any_of(fields, counts);
-  const QueueSystem* meant = policy.queue_system;
   const bool means_label = meant != nullptr && meant->info().suspends_jobs && !job.suspend.nowhere();
   // Leaving the queue out must not be the way around the list.
   const bool falls_back = !means_label && !job.default_queue.empty() && fields.front().text().empty();

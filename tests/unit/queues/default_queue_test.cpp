@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "kube/versions.h"
 #include "policy/load.h"
 #include "support/judge.h"
 
@@ -52,6 +53,33 @@ TEST(PlainDefaultQueue, IsKueuesWhereNothingElseQueues) {
     EXPECT_EQ(other.value(field, ""), "q");
     EXPECT_FALSE(other.contains(label));
   }
+}
+
+class QueueingCluster : public FakeContext {
+ public:
+  bool has_cluster() const override { return true; }
+};
+
+TEST(AllowedQueues, VolcanosFieldIsNoQueueInAClusterWithOnlyKueue) {
+  const std::string kueue = "localqueues.kueue.x-k8s.io";
+  const std::string volcano = "queues.scheduling.volcano.sh";
+  const auto refusals = [&](const Json& job, const Strings& crds, const Json* before = nullptr) {
+    QueueingCluster cluster;
+    cluster.Add(kueue, Yaml("metadata: {name: q}"));
+    for (const std::string& crd : crds) cluster.Add(kCrdResource, {{"metadata", {{"name", crd}, {"namespace", ""}}}});
+    Gate gate("allowedQueues: [q]");
+    gate.from_file = false;
+    Strings lines = Summary(Validate(gate.RequestFor(job, before), gate.settings(), cluster));
+    std::erase_if(lines, [](const std::string& line) { return !line.starts_with("error"); });
+    return lines;
+  };
+  const Json job = Example("jaxjob", "spec: {runPolicy: {schedulingPolicy: {queue: q}}}");
+  EXPECT_THAT(refusals(job, {kueue}), ElementsAre(StartsWith("error policy/queue metadata.labels")));
+  EXPECT_THAT(refusals(With(job, kKueuesLabel, "q"), {kueue}), IsEmpty());
+  EXPECT_THAT(refusals(With(job, "/metadata/labels/a", "b"), {kueue}, &job), IsEmpty());
+  // Volcano is there though its queues cannot be listed, or no CRD can be read.
+  EXPECT_THAT(refusals(job, {kueue, volcano}), IsEmpty());
+  EXPECT_THAT(refusals(job, {}), IsEmpty());
 }
 
 TEST(DefaultKueueQueue, IsRefusedIfKueuesMutatorHasNotSeenIt) {
