@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/ratchet.h"
 #include "job/kind/selection.h"
 #include "validate/cluster/fit.h"
 

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "engine/judge.h"
+#include "engine/ratchet.h"
 
 namespace jobgate {
 namespace {
@@ -30,7 +31,7 @@ Document WithoutAdditions(const Cell& written) {
   return MakeDocument(object);
 }
 
-// Starting a job is a controller's doing too.
+// Returns the job, suspended if the stored one was, since starting a job is a controller's doing too.
 Document WithSuspendOf(const Draft& stored, const Draft& now) {
   Edits edits(now.object());
   if (const Field& suspend = stored.job().suspend; suspend.is_true()) edits.Set(suspend.path(), true);

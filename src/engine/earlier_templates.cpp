@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "document/edits.h"
 #include "engine/judge.h"
+#include "engine/ratchet.h"
 #include "job/kind/selection.h"
 #include "kinds/workloads/held_rollout.h"
 
@@ -14,13 +15,6 @@ namespace {
 
 bool LimitsWholeSize(const Policy* policy) {
   return policy->limits.gpus || policy->limits.replicas || !policy->limits.resources.empty();
-}
-
-bool HasExcessOf(const std::vector<Finding>& findings, const Finding& excess) {
-  return std::ranges::any_of(findings, [&excess](const Finding& other) {
-    return other.action && other.rule == excess.rule && other.policy == excess.policy &&
-           other.subject == excess.subject && other.magnitude >= excess.magnitude;
-  });
 }
 
 }  // namespace
@@ -55,12 +49,9 @@ void JudgeEarlierTemplates(const Scope& scope, const Workload& now, const Worklo
 
   const Scope selected(request, scope.settings(), *now.context);
   const Judge judge(request, scope.settings(), selected);
-  const std::vector<Finding> known = judge.SizeOnly(stored).findings;
   std::vector<Finding> found = judge.SizeOnly(grown).findings;
-  std::erase_if(found, [&](const Finding& finding) {
-    return !finding.action || !finding.magnitude || HasExcessOf(known, finding) ||
-           HasExcessOf(verdict.findings, finding);
-  });
+  KeepNewExcess(found, judge.SizeOnly(stored).findings);
+  KeepNewExcess(found, verdict.findings);
   KeepTightestCaps(selected, found);
   for (Finding& finding : found) {
     finding.path = {"spec", "replicas"};

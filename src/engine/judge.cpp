@@ -7,6 +7,7 @@
 #include "document/known_credentials.h"
 #include "engine/fixed_rules.h"
 #include "engine/observing.h"
+#include "engine/ratchet.h"
 #include "engine/selection.h"
 #include "engine/withheld.h"
 #include "job/kind/selection.h"
@@ -30,7 +31,7 @@ void CheckSchema(const Request& request, const Settings& settings, const Workloa
   if (const Schema* schema = request.kind->schema()) schema->Check(job.root, options, out);
 }
 
-// Findings go to CI logs, Events and a job's status.
+// Findings must hold no credential, since they go to CI logs, Events and a job's status.
 void MaskCredentialsOf(const Cell& object, std::vector<Finding>& findings) {
   if (findings.empty()) return;
   std::vector<std::string_view> texts;
@@ -74,7 +75,7 @@ void Judge::FindBuiltIn(const Workload& job, const Workload* before, bool exhaus
   if (kind.info().is_kubernetes_object) RunRules(kObjectRules, job, before, found);
   RunRules(kind.rules(), job, before, found);
   for (const QueueSystem* system : QueueSystems()) RunRules(system->info().job_rules, job, before, found);
-  // Last, since where a built-in rule finds the same fault it says more.
+  // The CRD's rules come last, since where a built-in rule finds the same fault it says more.
   if (const auto validations = settings_.validations.find(&kind); validations != settings_.validations.end()) {
     found.Begin(kCrdValidationRule);
     validations->second->Check(job.root, found);
@@ -112,7 +113,7 @@ void Judge::FindRequiredBy(const Policy& policy, JobModel& model, InputsReader* 
       (in_part ? requirement->check.part : requirement->check.whole)(policy, model.job(), found);
     });
   }
-  // A count alone is too little for a rule about a job.
+  // A search of one concern may be given only counts, and a custom rule needs the whole job.
   if (search.only || !request_.starts_pods || !scope_.HoldsWholly(policy)) return;
   PolicyBudget budget;
   for (const CustomRule& rule : policy.custom) {
@@ -199,7 +200,7 @@ void Judge::WarnOfUnknownPods(Verdict& verdict) const {
   }
 }
 
-// Only of an exception that this job needs.
+// Warns only of an exception that this job needs.
 void Judge::WarnOfExpiry(const Workload& job, Verdict& verdict) const {
   std::set<Time> ends;
   for (const Scope::Lifted& lifted : scope_.lifted()) {

@@ -28,11 +28,11 @@ class Judge {
   Judge(const Request& request, const Settings& settings, const Scope& scope)
       : request_(request), settings_(settings), scope_(scope) {}
 
-  // Built-in rules and policy. With `stored`, only errors that are new or worse count as errors.
+  // Runs the built-in rules and the policies. With `stored`, only errors that are new or worse count as errors.
   Verdict Full(const Draft& now, const Draft* stored, Writer writer = Writer::kAuthor) const;
-  // Policy's limits on size alone.
+  // Checks only the policies' limits on size.
   Verdict SizeOnly(const Workload& job) const;
-  // The warnings that an operator's mutator would hide from the validator.
+  // Gives the warnings that an operator's mutator would hide from the validator.
   Verdict Early(const Workload& job) const;
   // The policy, rule and place of each requirement of the cluster's own policies that the job breaks.
   std::set<std::tuple<std::string, std::string, Path>> BrokenClusterRequirements(const Workload& job) const;
@@ -70,7 +70,7 @@ void KeepTightestCaps(const Scope& scope, std::vector<Finding>& findings);
 // Adds the policy's own message to each finding's fix, and says if an exception that would have lifted it has expired.
 void AddPolicyRemarks(const Scope& scope, std::vector<Finding>& findings);
 
-// The strictest onUnrunnable that a policy states; Warn if none does.
+// Returns the strictest onUnrunnable that a policy states, or Warn if none does.
 Action OnUnrunnable(const Scope& scope);
 
 // Whether a policy says that no autoscaler will add other nodes.
@@ -82,19 +82,5 @@ std::vector<const fit::NodePool*> DeclaredPools(const std::vector<const Policy*>
 // `before` is null unless it is an update, which gets errors only for growing or for changing its queue.
 void AddClusterFindings(const Kind& kind, const Scope& scope, const Workload& job, const Workload* before,
                         Verdict& verdict);
-
-// An update may keep the faults that the object had, but add none and worsen none.
-
-// Turns into a warning each error of `now` that was in `earlier` too and has not grown. Each error of `earlier` excuses
-// at most one of `now`. Both lists must be exhaustive.
-void ForgiveOldErrors(const std::vector<Finding>& earlier, const Cell& old_object, std::vector<Finding>& now,
-                      const Cell& object, Writer writer = Writer::kAuthor);
-
-// Whether two judgements of one job, with and without what others add to it, have found the same thing.
-bool IsSameFault(const Finding& one, const Finding& other);
-
-// Cuts an exhaustive verdict down to what a person would read: one error for a field, and kMaxFindings of each
-// severity.
-void ThinFindings(Verdict& verdict);
 
 }  // namespace jobgate

@@ -6,6 +6,7 @@
 #include "engine/controller_writes.h"
 #include "engine/defaulting.h"
 #include "engine/judge.h"
+#include "engine/ratchet.h"
 
 namespace jobgate {
 

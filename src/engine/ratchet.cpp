@@ -1,8 +1,8 @@
-#include "engine/judge.h"
 
 #include <set>
 #include <tuple>
 
+#include "engine/ratchet.h"
 #include "job/identity.h"
 
 namespace jobgate {
@@ -39,6 +39,16 @@ bool IsSameFault(const Finding& one, const Finding& other) {
     return false;
   // An expression's finding points at what it read last, which an addition can change.
   return one.inputs || one.rule.starts_with("custom/") ? one.subject == other.subject : one.path == other.path;
+}
+
+void KeepNewExcess(std::vector<Finding>& found, const std::vector<Finding>& known) {
+  std::erase_if(found, [&known](const Finding& excess) {
+    const auto is_as_large = [&excess](const Finding& other) {
+      return other.action && other.rule == excess.rule && other.policy == excess.policy &&
+             other.subject == excess.subject && other.magnitude >= excess.magnitude;
+    };
+    return !excess.action || !excess.magnitude || std::ranges::any_of(known, is_as_large);
+  });
 }
 
 void ThinFindings(Verdict& verdict) {

@@ -13,6 +13,7 @@
 #include "engine/mark.h"
 #include "engine/observing.h"
 #include "engine/owners.h"
+#include "engine/parent_limits.h"
 #include "engine/scope.h"
 #include "engine/selection.h"
 #include "job/kind/selection.h"
@@ -82,7 +83,7 @@ Verdict ValidateMarked(const Request& request, const Settings& settings, const M
   return verdict;
 }
 
-// The note is trusted later, so only the mutator's own value may be stored.
+// A job's children inherit the exceptions that this annotation names, so only the mutator's own value may be stored.
 void CheckExceptionsNote(const Workload& job, const Workload* before, const Scope& scope, const Settings& settings,
                          Verdict& verdict) {
   const Field note = job.root["metadata"]["annotations"][kExceptionsAnnotation];
@@ -117,6 +118,7 @@ Verdict ValidateUpdate(const Request& request, const Settings& settings, const S
   // The controller marks a stuck job with an update.
   Unmark(kind, now);
   Verdict verdict = JudgeWrite(request, settings, scope, now, &before);
+  JudgeByParentLimits(scope, now.job(), before.job(), verdict);
   if (kind.info().passes_on_exceptions()) CheckExceptionsNote(now.job(), &before.job(), scope, settings, verdict);
   return verdict;
 }
@@ -138,7 +140,7 @@ Verdict ValidateEphemeral(const Request& request, const Settings& settings, cons
   return verdict;
 }
 
-// With no parent to add up, the scaled role alone can still be too large.
+// Judges a Scale whose job cannot be read. The scaled role alone can still be too large.
 Verdict ValidateLoneScale(const Request& request, const Settings& settings, const Scope& scope, const Field& scale,
                           const Context& context) {
   Workload job(scale, request.namespace_name, context);
@@ -260,7 +262,7 @@ Verdict RefuseAsTooLarge(const Request& request, const Settings& settings) {
 }
 
 // The API server sends some objects that it cannot tell from those that are selected.
-bool IsNoneOfOurBusiness(const Request& request, const Settings& settings, const Workload& job) {
+bool IsOutOfScope(const Request& request, const Settings& settings, const Workload& job) {
   const KindInfo& info = request.kind->info();
   if (info.is_training)
     return !request.from_file && IsPassedOver(info, job) && PolicyThatSelectsAll(settings.policies, info) == nullptr;
@@ -268,8 +270,9 @@ bool IsNoneOfOurBusiness(const Request& request, const Settings& settings, const
   return request.old_object == nullptr || !workloads::GrowsHeldRollout(job.root, Tree(*request.old_object).root());
 }
 
+// Gives `step` the scope, the context and the draft of one review, within one Budget.
 template <typename Step>
-Verdict WithinBudget(const Request& request, const Settings& settings, const Context& cluster, const Step& step) {
+Verdict RunReviewStep(const Request& request, const Settings& settings, const Context& cluster, const Step& step) {
   if (request.operation == Operation::kDelete || IsSettledChild(request, settings)) return {};
   const Budget budget;
   const StatedContext stated(cluster, settings.versions);
@@ -280,7 +283,7 @@ Verdict WithinBudget(const Request& request, const Settings& settings, const Con
     const KindInfo& info = request.kind->info();
     if (info.selector.empty() || request.subresource == "scale")
       return step(Scope(request, settings, context), context, draft);
-    if (IsNoneOfOurBusiness(request, settings, draft.job())) return {};
+    if (IsOutOfScope(request, settings, draft.job())) return {};
     Verdict verdict = step(Scope(request, settings, context), context, draft);
     // No owner has answered for an ephemeral container.
     if (!info.is_training && request.subresource != kEphemeralSubresource)
@@ -295,7 +298,7 @@ Verdict WithinBudget(const Request& request, const Settings& settings, const Con
 
 Verdict Mutate(const Request& request, const Settings& settings, const Context& cluster) {
   Verdict result =
-      WithinBudget(request, settings, cluster, [&](const Scope& scope, const Context& context, Draft& draft) {
+      RunReviewStep(request, settings, cluster, [&](const Scope& scope, const Context& context, Draft& draft) {
         Verdict verdict = MutateDraft(request, settings, scope, context, draft);
         if (verdict.decision != Decision::kDeny) verdict.patch = draft.patch();
         return verdict;
@@ -306,7 +309,7 @@ Verdict Mutate(const Request& request, const Settings& settings, const Context& 
 }
 
 Verdict Validate(const Request& request, const Settings& settings, const Context& cluster) {
-  return WithinBudget(request, settings, cluster, [&](const Scope& scope, const Context& context, Draft& draft) {
+  return RunReviewStep(request, settings, cluster, [&](const Scope& scope, const Context& context, Draft& draft) {
     Verdict verdict = ValidateDraft(request, settings, scope, context, draft);
     // An observing server gives no job a queue.
     if (!settings.observe) CheckQueueHolds(request, settings, scope, draft, verdict);
@@ -315,7 +318,7 @@ Verdict Validate(const Request& request, const Settings& settings, const Context
 }
 
 Verdict Review(const Request& request, const Settings& settings, const Context& cluster) {
-  return WithinBudget(request, settings, cluster, [&](const Scope& scope, const Context& context, Draft& draft) {
+  return RunReviewStep(request, settings, cluster, [&](const Scope& scope, const Context& context, Draft& draft) {
     MutateDraft(request, settings, scope, context, draft);
     Patch patch = draft.patch();
     Verdict verdict = ValidateDraft(request, settings, scope, context, draft);
@@ -326,8 +329,11 @@ Verdict Review(const Request& request, const Settings& settings, const Context& 
 
 void Verdict::Refuse(Finding finding, const Settings& settings) {
   finding.action = Action::kDeny;
-  if (settings.observe) Observe(finding);
-  if (!settings.observe) decision = Decision::kDeny;
+  if (settings.observe) {
+    Observe(finding);
+  } else {
+    decision = Decision::kDeny;
+  }
   findings.push_back(std::move(finding));
 }
 
