@@ -28,9 +28,9 @@ class Catalog {
   // The kind of the owner of `object`, which is of `kind`. Null unless that owner's controller makes such objects.
   const Kind* KindOfOwner(const Kind& kind, const Field& object) const;
 
-  // Every rule, sorted by id.
+  // Returns every rule, sorted by id.
   const RuleInfos& rules() const { return index().rules; }
-  // Null if unknown.
+  // Returns null if there is no such rule.
   const RuleInfo* FindRule(std::string_view id) const;
   // The rule ids and kinds that a policy may name.
   const PolicyVocabulary& vocabulary() const { return index().vocabulary; }
@@ -41,7 +41,7 @@ class Catalog {
     PolicyVocabulary vocabulary;
   };
 
-  // Made on first use, since linting a file with no policy needs none of it.
+  // The index is made on first use, since linting a file with no policy needs none of it.
   const Index& index() const;
 
   std::vector<const Kind*> kinds_;

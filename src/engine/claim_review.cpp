@@ -75,7 +75,8 @@ class ClaimReviewer {
  private:
   std::string_view reference() const { return is_template_ ? "resourceClaimTemplateName" : "resourceClaimName"; }
 
-  // Kubernetes' own controller may run as an account that the webhook's conditions do not know.
+  // Says whether the claim only copies its template, as Kubernetes' own controller does. That controller may run as an
+  // account that the webhook's conditions do not know.
   bool IsFaithfulCopy() const {
     const Document original = without_.Find(key_).object;
     return original && DevicesOf(Tree(original).root())["requests"] == DevicesOf(tree_.root())["requests"];
@@ -102,7 +103,8 @@ class ClaimReviewer {
     return kind.lifecycle() != nullptr && IsTerminal(kind.lifecycle()->ReadState(job).state);
   }
 
-  // The parent may have an exception. Naming a small job as its owner must not hide a large one.
+  // A child counts through its parent, which may have an exception. Naming a small job as its owner must not hide a
+  // large one.
   bool IsJudgedThroughParent(const Kind& kind, const Workload& job) const {
     if (!kind.info().is_training) return IsWithinLiveOwner(*settings_.catalog, job);
     if (!IsPartOfKnownJob(*settings_.catalog, kind, job)) return false;

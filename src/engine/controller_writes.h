@@ -12,7 +12,7 @@ namespace jobgate {
 // Returns the controller of each queue system and then of each kind, once.
 std::vector<const ControllerInfo*> KnownControllers(const Catalog& catalog);
 
-// The users of them all, each once.
+// Returns the users of all those controllers, each once.
 std::vector<std::string_view> ControllerUsers(const Settings& settings);
 
 // Judge::Full, for a request that may be a controller's. If it is, the job's author is not blamed for what controllers

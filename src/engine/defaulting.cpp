@@ -12,7 +12,7 @@ Field AnnotationOf(const Workload& job, std::string_view key) { return job.root[
 
 Path AnnotationPath(std::string_view key) { return {"metadata", "annotations", std::string(key)}; }
 
-// An empty map if there is no record.
+// Returns what the job's record says that policies added, or an empty map if it has no record.
 Document RecordedAdditions(const Field& root) {
   static constexpr Cell kNone(Cell::Type::kObject);
   const Document record = ReadJsonAnnotation(root, kDefaultsAnnotation);

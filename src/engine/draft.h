@@ -13,13 +13,13 @@ class Draft {
   Draft(const Cell& object, const Request& request, const Context& context);
 
   const Cell& object() const { return *object_; }  // Valid as long as the Draft is.
-  // Valid until the next change.
+  // The result is valid until the next change.
   const Workload& job() const;
 
   void Edit(const std::function<void(const Workload&, Edits&)>& edit);
   // For an edit that does not read the job, and so spares reading it again.
   void Edit(const std::function<void(Edits&)>& edit);
-  // From the object that it started as.
+  // Returns the difference from the object that it started as.
   Patch patch() const;
 
  private:

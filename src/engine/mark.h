@@ -15,9 +15,9 @@ struct Mark {
   std::string withheld_queue;        // The value of kJobQueueLabel.
   bool was_held = false;             // Its author had suspended it already.
 
-  // For a status or an Event.
+  // Words the reasons for a status or an Event.
   std::string Message() const;
-  // As kMarkAnnotation holds it.
+  // Returns the value of kMarkAnnotation.
   std::string Annotation() const;
 };
 

@@ -7,15 +7,16 @@
 // several steps away, as a LeaderWorkerSet is from the pods of its workers.
 namespace jobgate {
 
-// For a report on stored objects. Only accelerators are compared, since a cluster adds sidecars and defaults to pods.
+// This is for a report on stored objects. Only accelerators are compared, since a cluster adds sidecars and defaults to
+// pods.
 bool IsWithinKnownOwner(const Catalog& catalog, const Workload& child);
 
-// For a later template or claim, which is not judged against an owner that has ended.
+// This is for a later template or claim, which is not judged against an owner that has ended.
 bool IsWithinLiveOwner(const Catalog& catalog, const Workload& child);
 
-// For a review. Takes from `verdict` all that such an owner answers for. What is left is about a resource of which the
-// child takes more than the template. An owner that has ended or is marked failed makes no pods, and answers for
-// nothing.
+// This is for a review. Takes from `verdict` all that such an owner answers for. What is left is about a resource of
+// which the child takes more than the template. An owner that has ended or is marked failed makes no pods, and answers
+// for nothing.
 void ExcuseWhatOwnerAnswersFor(const Catalog& catalog, const Workload& child, Verdict& verdict);
 
 }  // namespace jobgate

@@ -41,9 +41,9 @@ struct Settings {
   const PolicySet* policies = nullptr;
   // Schemas that replace the built-in ones.
   std::map<const Kind*, Schema> schemas;
-  // They are a cluster's, whose webhook also checks the fields that the built-in ones know.
+  // `schemas` are a cluster's CRDs. Its webhook checks the built-in schemas too, so both apply.
   bool keeps_built_in_schemas = false;
-  // The CEL rules of the CRDs that those come from.
+  // The CEL rules of the CRDs that `schemas` come from.
   std::map<const Kind*, std::shared_ptr<const CrdValidations>> validations;
   // If not null, a map that stands in for the labels of each job's namespace.
   Json namespace_labels;
@@ -53,7 +53,7 @@ struct Settings {
   bool observe = false;
   // What is known comes from a snapshot, so kWithheld stands for a value that is unknown.
   bool from_snapshot = false;
-  // Of the built-in rules. Only `lint --fix` needs more than a person would read.
+  // This bounds the built-in rules' findings. Only `lint --fix` needs more than a person would read.
   size_t max_findings = kMaxFindings;
   // By ControllerInfo::name: the users that a controller runs as, in place of its usual ones.
   std::map<std::string, std::vector<std::string>, std::less<>> controller_users;
@@ -63,7 +63,7 @@ struct Settings {
   std::vector<std::string_view> UsersOf(const ControllerInfo& controller) const;
 };
 
-// What a NamingContext takes. Both may be null.
+// Returns the names that a NamingContext takes, or null if there are no policies.
 inline const AcceleratorNames* AcceleratorNamesOf(const PolicySet* policies) {
   return policies != nullptr ? &policies->accelerators : nullptr;
 }
@@ -91,7 +91,7 @@ Verdict Mutate(const Request& request, const Settings& settings, const Context& 
 // The validating step: judges the object as it is, and has no patch.
 Verdict Validate(const Request& request, const Settings& settings, const Context& cluster);
 
-// Both, as the API server runs them.
+// Runs both steps in order, as the API server does.
 Verdict Review(const Request& request, const Settings& settings, const Context& cluster);
 
 // "allow", "mark-failed" or "deny".

@@ -6,7 +6,7 @@
 namespace jobgate {
 namespace {
 
-// Far beyond any real job, and safe to add to a time.
+// This is far beyond any real job, and safe to add to a time.
 constexpr int64_t kMostClockSeconds = int64_t{1} << 32;
 // How far apart the clocks of two replicas may be.
 constexpr std::chrono::seconds kClockSkew{60};

@@ -14,17 +14,12 @@
 namespace jobgate {
 namespace {
 
-template <typename Strings>
-bool Has(const Strings& strings, std::string_view wanted) {
-  return std::ranges::find(strings, wanted) != strings.end();
-}
-
 // Anyone can write an owner reference, so a child is known by the account that writes it.
 const Kind* KindWhoseControllerWrites(const Request& request, const Settings& settings) {
   const KindInfo& info = request.kind->info();
   for (const Kind* parent : settings.catalog->kinds()) {
     if (parent->info().FindChild(info.group, info.kind) == nullptr) continue;
-    if (Has(settings.UsersOf(parent->info().controller), request.user.name)) return parent;
+    if (Contains(settings.UsersOf(parent->info().controller), request.user.name)) return parent;
   }
   return nullptr;
 }
@@ -136,7 +131,7 @@ void Scope::FindExceptions(const Policy*& policy, std::string_view job_name, boo
 
 bool Scope::Lifted::Covers(std::string_view owner, std::string_view rule) const {
   return (owner.empty() || owner == policy->name) &&
-         (Has(exception->rules, rule) || Has(exception->raised_rules, rule));
+         (std::ranges::count(exception->rules, rule) > 0 || std::ranges::count(exception->raised_rules, rule) > 0);
 }
 
 const Exception* Scope::FindExpired(std::string_view owner, std::string_view rule) const {
@@ -206,8 +201,9 @@ bool Scope::ParentLeavesDeadlineToChild() const {
 }
 
 bool Scope::Lifts(const Policy& policy, std::string_view rule) const {
-  return std::ranges::any_of(
-      lifted_, [&](const Lifted& lifted) { return lifted.policy == &policy && Has(lifted.exception->rules, rule); });
+  return std::ranges::any_of(lifted_, [&](const Lifted& lifted) {
+    return lifted.policy == &policy && std::ranges::count(lifted.exception->rules, rule) > 0;
+  });
 }
 
 std::optional<RuleLevel> Scope::LevelOf(std::string_view rule) const {

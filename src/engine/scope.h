@@ -25,7 +25,7 @@ class Scope {
   const Request& request() const { return request_; }
   const Settings& settings() const { return settings_; }
   const JobNamespace& job_namespace() const { return namespace_; }
-  // With their limits as exceptions have raised them.
+  // The policies that hold, with their limits as exceptions have raised them.
   const std::vector<const Policy*>& policies() const { return policies_; }
   // Set for a child, such as a TrainJob's JobSet, that is written by its parent's controller. It is judged as that
   // parent, which was admitted.
@@ -36,14 +36,15 @@ class Scope {
 
   bool starts_pods() const { return request_.starts_pods; }
 
-  // If not, only its limits on size hold, and it can only soften the built-in rules. See KindInfo::is_training.
+  // Says whether all of a policy holds. If not, only its limits on size do, and it can only soften the built-in rules.
+  // See KindInfo::is_training.
   bool HoldsWholly(const Policy& policy) const { return request_.kind->info().is_training || !policy.kinds.empty(); }
   // False for a Pod, a Deployment or the like whose kind no policy names.
   bool holds_more_than_size() const;
   bool Holds(Concern concern) const;
   // Whether an exception lifts a requirement of `policy`.
   bool Lifts(const Policy& policy, std::string_view rule) const;
-  // Where policies or exceptions change a built-in rule. Of several stated levels the strictest holds.
+  // Returns the level that policies or exceptions give a built-in rule, if any. Of several, the strictest holds.
   std::optional<RuleLevel> LevelOf(std::string_view rule) const;
   bool changes_rules() const { return changes_rules_; }
 
@@ -96,7 +97,7 @@ class Scope {
 // alone does not do: group, kind and uid must be that job's, and the child must be one that its controller would make.
 bool IsPartOfKnownJob(const Catalog& catalog, const Kind& kind, const Workload& child);
 
-// What any of the policies that match a job asks for.
+// Returns the additions to a job's status that any of its policies asks for.
 StatusOptions StatusOptionsOf(const std::vector<const Policy*>& policies);
 
 // The job that a review of /scale is about, whole and as it is now. `scale` is the Scale before the change. It asks the

@@ -10,7 +10,7 @@ namespace jobgate {
 
 // Whether `policy` names the kind, and so holds for its objects that are not selected, too.
 bool SelectsAll(const Policy& policy, const KindInfo& kind);
-// The first policy that does; null if there is none. The API server must then send every object of the kind.
+// Returns the first such policy, or null. If there is one, the API server must send every object of the kind.
 const Policy* PolicyThatSelectsAll(const PolicySet* policies, const KindInfo& kind);
 
 // Whether a report on a cluster's jobs has a row for a stored object: it is selected, and no part of another job.

@@ -6,7 +6,8 @@
 namespace jobgate {
 namespace {
 
-// In all of the process. Past this, an object is read anew each time, which is only slower.
+// This bounds the shared documents of the whole process. Past it, an object is read anew each time, which is only
+// slower.
 constexpr size_t kMostSharedBytes = size_t{24} << 20;
 constexpr size_t kLargestSharedText = size_t{64} << 10;
 

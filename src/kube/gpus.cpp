@@ -65,7 +65,8 @@ class GpuCounter {
 
   void AddResources(const ContainerDefaults* defaults) {
     PodResources sizes(spec_, {.defaults = defaults});
-    // Both lists are used anew, for devices and for sevenths of a GPU, so that Peak treats init containers as ever.
+    // Weigh puts devices in each container's requests, and sevenths of a GPU in its limits. Peak then sums both by
+    // Kubernetes' rule for init containers.
     for (PodContainer& container : sizes.containers) Weigh(container);
     const ResourceList sevenths = sizes.Peak(&PodContainer::limits);
     for (const auto& [resource, devices] : sizes.Peak(&PodContainer::requests)) {

@@ -7,7 +7,7 @@
 namespace jobgate {
 namespace {
 
-// Scanned by hand: compiling patterns for these would take a tenth of a one-file lint.
+// References are scanned by hand, since compiling patterns for them would take a tenth of a one-file lint.
 bool IsImageLetter(char c) { return (c >= 'a' && c <= 'z') || IsDigit(c); }
 
 bool IsMadeOf(std::string_view text, std::string_view characters) {

@@ -53,7 +53,7 @@ void CheckRuleFields(const Field& entry, Findings& faults) {
   }
 }
 
-// Each part of a tenant's schema can apply to each value of the tenant's job. Nothing for the cluster's own.
+// Each part of a tenant's schema can apply to each value of the tenant's job. A cluster's Policy is free.
 size_t WorstSchemaWork(const Policy& policy, const Field& target) {
   constexpr size_t kBytesPerValue = 64;
   if (policy.own_namespace.empty()) return 0;
@@ -93,7 +93,7 @@ class ExpressionCheck {
 
   Unknown unknown() const { return unknown_; }
 
-  // False if this target has failed for want of budget, as every other would.
+  // Returns false if the policy's budget is spent, so that no further target can be checked.
   bool Check(const RuleTarget& target, Findings& out) {
     const Evaluated evaluated = Evaluate(expression_, target);
     const cel::Value& result = evaluated.result;
@@ -108,7 +108,7 @@ class ExpressionCheck {
   }
 
  private:
-  // Both last until the next call of Evaluate.
+  // Both members last until the next call of Evaluate.
   struct Evaluated {
     cel::Value result;
     const cel::Evaluation& evaluation;

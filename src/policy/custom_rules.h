@@ -20,10 +20,10 @@ inline constexpr int64_t kMaxPolicyCost = 2 * cel::kMaxExpressionCost;
 // Why a rule could not be checked.
 enum class Unknown : uint8_t { kNothing, kUser, kNamespace };
 
-// What is left of that to one policy.
+// What one policy's expressions may still cost in this review.
 struct PolicyBudget {
   int64_t checks = kMaxPolicyCost;
-  int64_t inputs = kMaxPolicyCost / 10;  // Apart, so that working out a fault's inputs changes no verdict.
+  int64_t inputs = kMaxPolicyCost / 10;  // It is kept apart, so that finding inputs changes no verdict.
 };
 
 // Takes what its expressions cost off `budget`. With `inputs`, an expression's findings say what it read.

@@ -13,7 +13,7 @@
 #include "policy/requirements.h"
 
 namespace jobgate {
-// Named, since JobModel::Parts has members of these types.
+// This namespace has a name, since JobModel::Parts has members of these types.
 namespace job_model {
 
 using cel::Only;

@@ -24,7 +24,7 @@ enum ModelVariable : size_t {
   kVariableCount,
 };
 
-// Those that a rule with this target sees.
+// Returns the variables that a rule with this target sees.
 std::span<const cel::Variable> VariablesOf(CustomRule::Target target);
 
 // What an expression sees of a request, besides the job.
@@ -55,8 +55,8 @@ class JobModel {
   // What an expression has read of the model.
   struct Reads {
     bool pods = false;               // A pod's template, or what comes from it.
-    bool unknown_user = false;       // It saw an empty one.
-    bool unknown_namespace = false;  // It saw no labels.
+    bool unknown_user = false;       // It read the user, and nobody asks.
+    bool unknown_namespace = false;  // It read the namespace's labels, which are unknown.
     std::optional<double> size;      // The sum of the counts of GPUs and pods.
   };
 

@@ -66,7 +66,7 @@ class PolicyParser {
   PolicyParser(PolicyVocabulary vocabulary, std::string_view default_namespace)
       : vocabulary_(std::move(vocabulary)), default_namespace_(default_namespace) {}
 
-  // Comes first for every file, since a policy may name a kind that a later file declares.
+  // Call it for every file before Parse, since a policy may name a kind that a later file declares.
   void ParseKinds(const PolicyFile& file) {
     file_name_ = Printable(file.name);
     const std::string text = DecodeText(file.text);
@@ -95,7 +95,7 @@ class PolicyParser {
     }
   }
 
-  // A list may well be empty.
+  // An empty list counts, since a cluster may well have no policies.
   bool found_any() const { return has_empty_list_ || !policies_.empty() || !kinds_.empty(); }
 
   PolicySet Finish() {

@@ -30,7 +30,7 @@ std::vector<std::string> FindRefusedDefaults(const Policy& policy, const PolicyS
 Policy ReadPolicy(const Field& root, const PolicyVocabulary& vocabulary, Findings& faults,
                   std::string_view default_namespace = "default");
 
-// Its `defaults`, which are checked so that they cannot make a valid job invalid.
+// Reads a policy's `defaults`, and checks them so that they cannot make a valid job invalid.
 PlatformDefaults ReadPolicyDefaults(const Field& defaults, const Policy& policy, Findings& faults);
 
 // A warning for each cap on what only a ResourceQuota counts. Such a policy has always loaded, so it is no fault.

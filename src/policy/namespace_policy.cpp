@@ -80,7 +80,7 @@ bool CheckNamespacePolicySpec(const Field& spec, Findings& faults) {
               fmt::format("a schema may be at most {} KiB, with no $ref", kMaxNamespaceSchemaBytes >> 10),
               "write the rule as an expression");
   }
-  // Before any schema is compiled, since each of its patterns could take megabytes.
+  // This comes before any schema is compiled, since each of its patterns could take megabytes.
   constexpr size_t kMostPatterns = kMaxNamespacePolicyMemory / kBytesPerPattern;
   size_t memory = 0;
   for (size_t i = 0; fits && i < patterns.size(); ++i) {

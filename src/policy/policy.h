@@ -31,7 +31,7 @@ struct User {
   std::map<std::string, std::vector<std::string>> extra;
 };
 
-// What a policy may name; the engine knows it.
+// The rules, kinds and queue systems that a policy may name. The engine's Catalog supplies them.
 struct PolicyVocabulary {
   std::vector<std::string_view> rule_ids;
   std::vector<std::string> kinds;  // "PyTorchJob" and "PyTorchJob.kubeflow.org".
@@ -39,7 +39,7 @@ struct PolicyVocabulary {
       replaceable_kinds;  // Those of `kinds` that a JobKind may declare, such as "Deployment.apps".
   QueueSystemList queue_systems;
 
-  // Whether a JobKind may not declare it.
+  // Says whether the kind is known already, so that no JobKind may declare it.
   bool Knows(const KindDeclaration& declared) const;
   void Add(const KindDeclaration& declared);
 };
@@ -65,7 +65,7 @@ struct CustomRule {
   std::string id;  // "custom/NAME".
   Target target = Target::kObject;
   Severity severity = Severity::kError;
-  // One of these two.
+  // A rule has either a schema or an expression.
   std::shared_ptr<const JsonSchema> schema;
   std::shared_ptr<const cel::Expression> expression;
   std::shared_ptr<const cel::Expression> message_expression;
@@ -167,7 +167,7 @@ struct PolicySet {
   Places others_;
 };
 
-// Into the order in which their defaults are written: a namespace's own first, then by priority. Ties keep their order.
+// Sorts policies as their defaults are written: a namespace's own first, then by priority. Ties keep their order.
 void SortForDefaults(std::vector<const Policy*>& policies);
 
 // `*` matches any run of characters, `?` any one.

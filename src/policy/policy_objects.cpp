@@ -50,7 +50,7 @@ Json ObjectWithSpec(const PolicyKind& kind, const StoredObject& stored, const st
   return object;
 }
 
-// Adds it to `kinds` and `vocabulary`, or else returns its faults.
+// Adds a stored JobKind to `kinds` and `vocabulary`, or else returns its faults.
 std::string DeclareStoredKind(const StoredObject& stored, const std::string& spec, PolicyVocabulary& vocabulary,
                               std::vector<KindDeclaration>& kinds) {
   try {
@@ -72,7 +72,7 @@ std::string DeclareStoredKind(const StoredObject& stored, const std::string& spe
 ReadPolicyObjectResult ReadPolicyObject(const Json& object, const PolicyVocabulary& vocabulary) {
   const Tree tree(object);
   std::optional<Budget> budget;
-  if (tree.root()["kind"].text() == kPolicyKinds[1].kind) budget.emplace();
+  if (tree.root()["kind"].text() == kNamespacePolicyObjects.kind) budget.emplace();
   // Compiling a rule can take as long as judging a large job.
   if (tree.root()["spec"]["custom"]) Budget::Announce(Budget::kLimit);
   Findings faults;
@@ -143,12 +143,12 @@ void PolicyObjects::Refresh(State& state, const std::shared_ptr<const StoredObje
   state.status = root["status"].ToJson();
 }
 
-// Null, with `faults` set, if it is broken.
+// Returns null, and sets `faults`, if the spec is broken.
 std::shared_ptr<const Policy> PolicyObjects::CompileSpec(State& state, const std::string& spec,
                                                          const PolicyVocabulary& vocabulary, std::string& faults) {
   const StoredObject& stored = *state.stored;
   try {
-    const PolicyKind& kind = kPolicyKinds[stored.namespace_name.empty() ? 0 : 1];
+    const PolicyKind& kind = stored.namespace_name.empty() ? kPolicyObjects : kNamespacePolicyObjects;
     ReadPolicyObjectResult read = ReadPolicyObject(ObjectWithSpec(kind, stored, spec), vocabulary);
     state.work += read.work;
     faults = DescribeFaults(read.faults);
@@ -273,7 +273,8 @@ void PolicyObjects::AddStatusWrite(const PolicyKind& kind, const State& state, T
 std::vector<PolicyObjects::StatusWrite> PolicyObjects::StatusWrites(Time now) const {
   std::vector<StatusWrite> writes;
   for (const auto& [name, state] : kind_states_) AddStatusWrite(kJobKindObjects, state, now, writes);
-  for (const auto& [key, state] : states_) AddStatusWrite(kPolicyKinds[key.first.empty() ? 0 : 1], state, now, writes);
+  for (const auto& [key, state] : states_)
+    AddStatusWrite(key.first.empty() ? kPolicyObjects : kNamespacePolicyObjects, state, now, writes);
   return writes;
 }
 

@@ -22,9 +22,10 @@ struct PolicyKind {
   bool namespaced = false;
 };
 
+inline constexpr PolicyKind kPolicyObjects = {"Policy", "policies"};
+inline constexpr PolicyKind kNamespacePolicyObjects = {"NamespacePolicy", "namespacepolicies", true};
 inline constexpr PolicyKind kJobKindObjects = {"JobKind", "jobkinds"};
-inline constexpr PolicyKind kPolicyKinds[] = {
-    {"Policy", "policies"}, {"NamespacePolicy", "namespacepolicies", true}, kJobKindObjects};
+inline constexpr PolicyKind kPolicyKinds[] = {kPolicyObjects, kNamespacePolicyObjects, kJobKindObjects};
 
 struct ReadPolicyObjectResult {
   Policy policy;  // Must not be used if there are faults, or if the object is a JobKind.

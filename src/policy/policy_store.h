@@ -40,7 +40,7 @@ class PolicyStore {
   PolicyVocabulary vocabulary() const;
 
  private:
-  // Needs `change_mutex_`.
+  // The caller holds `change_mutex_`.
   void Publish();
 
   std::string path_;

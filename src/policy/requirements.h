@@ -41,7 +41,7 @@ inline constexpr std::string_view kUncountedGpusRuleId = "policy/uncounted-gpus"
 std::span<const Requirement> LimitRequirements();
 std::span<const Requirement> PodRequirements();
 std::span<const Requirement> ObjectRequirements();
-// All three.
+// Returns the requirements of all three tables.
 const std::vector<const Requirement*>& AllRequirements();
 
 // "a, b or c".
