@@ -106,6 +106,39 @@ def test_a_root_is_one_object(scene, ask):
     ]
 
 
+def test_causes_with_no_root_are_one_if_they_say_the_same(scene, ask):
+    for namespace, name, workers, pool in (("a", "one", 1, "gone"), ("b", "two", 3, "gone"), ("b", "odd", 1, "typo")):
+        scene.job(namespace, name, UNSCHEDULABLE, workers=workers, node="")
+        for pod in scene.items[-1 - workers :]:
+            pod["spec"]["nodeSelector"] = {"pool": pool}
+    for node in ("gpu-1", "gpu-2"):
+        scene.add("v1", "Node", gpu_node(node, 8))
+        for namespace in "ab":
+            scene.job(namespace, f"on-{node}", waiting("ContainerCreating"), node=node)
+    for namespace, name in (("a", "three"), ("a", "four"), ("b", "three")):
+        scene.job(namespace, name, waiting("Unheard", 'no widget "w"'))
+    report = ask()
+    assert by_cause(report) == [
+        ("stuck/container", ["a/four", "a/three"]),
+        ("stuck/container", ["b/three"]),
+        ("stuck/no-node-fits", ["a/one", "b/two"]),
+        ("stuck/no-node-fits", ["b/odd"]),
+        ("stuck/starting", ["a/on-gpu-1", "b/on-gpu-1"]),
+        ("stuck/starting", ["a/on-gpu-2", "b/on-gpu-2"]),
+    ]
+    (gone,) = (group for group in report["groups"] if "pool=gone" in group["message"])
+    assert gone["message"].startswith("pods can never be scheduled")
+
+
+def test_one_image_with_two_faults_gets_two_fixes(scene, ask):
+    scene.job("a", "denied", waiting("ErrImagePull", "401 Unauthorized"), hours=5)
+    for namespace in "bc":
+        scene.job(namespace, "full", waiting("ErrImagePull", "write /var/lib: no space left on device"))
+    denied, full = ask()["groups"]
+    assert (names_in(denied), names_in(full)) == (["a/denied"], ["b/full", "c/full"])
+    assert ("imagePullSecret" in denied["fix"], "more disk" in full["fix"]) == (True, True)
+
+
 def test_a_stopped_queue_is_one_root_behind_any_local_queue(scene, ask):
     scene.cluster_queue("held", stopPolicy="Hold")
     scene.cluster_queue("open")

@@ -1,10 +1,13 @@
 #include "diagnose/inventory/trouble_groups.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
 #include <tuple>
 
+#include "base/text.h"
 #include "kube/quantity.h"
 
 namespace jobgate {
@@ -21,6 +24,39 @@ double IdleGpuHours(int64_t gpus, std::optional<Time> since, Time now) {
   return static_cast<double>(gpus) * idle.count();
 }
 
+// Returns what follows "2 of 8 pods ", or all of a message that does not start so.
+std::string_view WithoutPodCount(std::string_view message) {
+  static const RE2 kPodCount(R"(\d+ of \d+ pods? )");
+  re2::StringPiece rest(message.data(), message.size());
+  RE2::Consume(&rest, kPodCount);
+  return {rest.data(), rest.size()};
+}
+
+// Jobs with the same key are in one group.
+struct TroubleKey {
+  std::string_view rule;
+  std::string_view root_kind;
+  std::string_view namespace_name;
+  std::string_view name;  // The root's name or, for a cause without a root, its words.
+  std::string_view fix;
+
+  auto operator<=>(const TroubleKey& other) const = default;
+};
+
+TroubleKey KeyOfTrouble(const StatusRow& row, const Cause& cause) {
+  if (const std::optional<CauseRoot>& root = cause.root) {
+    // One image may be refused to one team and be too large for another's nodes, and a group has only one fix.
+    const bool has_many_faults = Contains({"stuck/image", "stuck/registry", "stuck/no-operator"}, cause.rule);
+    return {cause.rule, root->kind, root->namespace_name, root->name,
+            has_many_faults ? std::string_view(cause.fix) : ""};
+  }
+  // The other rules may name an object, and the same name in two namespaces is two objects.
+  const bool spans_namespaces =
+      Contains({"stuck/no-node-fits", "stuck/starting", "stuck/unknown", "cluster/node", "cluster/gang"}, cause.rule);
+  return {cause.rule, "", spans_namespaces ? "" : std::string_view(row.namespace_name), WithoutPodCount(cause.message),
+          cause.fix};
+}
+
 TroubleGroup GroupOfJobs(std::vector<TroubledJob> jobs) {
   std::ranges::stable_sort(jobs, std::greater(),
                            [](const TroubledJob& job) { return std::pair(job.idle_gpu_hours, job.row->idle_gpus); });
@@ -29,6 +65,9 @@ TroubleGroup GroupOfJobs(std::vector<TroubledJob> jobs) {
   if (const std::optional<CauseRoot>& root = group.cause.root) {
     if (!root->message.empty()) group.cause.message = root->message;
     if (!root->fix.empty()) group.cause.fix = root->fix;
+  } else if (const std::string_view rest = WithoutPodCount(group.cause.message);
+             jobs.size() > 1 && rest != group.cause.message) {
+    group.cause.message = fmt::format("pods {}", rest);
   }
   for (const TroubledJob& job : jobs) {
     group.jobs.push_back(job.row);
@@ -51,19 +90,14 @@ std::vector<std::string> TroubleGroup::Namespaces() const {
 }
 
 std::vector<TroubleGroup> GroupByRootCause(std::span<const StatusRow> rows, Time now) {
-  using Key = std::tuple<std::string_view, std::string_view, std::string_view, std::string_view>;
-  std::map<Key, std::vector<TroubledJob>> by_root;
-  std::vector<TroubleGroup> groups;
+  std::map<TroubleKey, std::vector<TroubledJob>> by_root;
   for (const StatusRow& row : rows) {
     if (!row.needs_attention || !row.cause) continue;
     const Cause& cause = *row.cause;
-    const TroubledJob job{&row, &cause, IdleGpuHours(row.idle_gpus, cause.since, now)};
-    if (const std::optional<CauseRoot>& root = cause.root) {
-      by_root[{cause.rule, root->kind, root->namespace_name, root->name}].push_back(job);
-    } else {
-      groups.push_back(GroupOfJobs({job}));
-    }
+    by_root[KeyOfTrouble(row, cause)].push_back({&row, &cause, IdleGpuHours(row.idle_gpus, cause.since, now)});
   }
+  std::vector<TroubleGroup> groups;
+  groups.reserve(by_root.size());
   for (auto& [root, jobs] : by_root) groups.push_back(GroupOfJobs(std::move(jobs)));
   // Of those that idle nothing, what must change comes first, then what holds most jobs, and then the oldest.
   std::ranges::stable_sort(groups, std::greater(), [now](const TroubleGroup& group) {

@@ -8,12 +8,12 @@
 
 namespace jobgate {
 
-// The jobs that one root cause keeps from running.
+// The jobs that one root cause keeps from running. Causes without a root are one if they say the same.
 struct TroubleGroup {
-  // The teams, in the order of their first jobs.
+  // Returns the jobs' namespaces, in the order in which `jobs` first has them.
   std::vector<std::string> Namespaces() const;
 
-  // That of the job with the worst outlook. Where it has a root, its message and fix are the root's.
+  // This is the cause of the job with the worst outlook. Where it has a root, its message and fix are the root's.
   Cause cause;
   std::vector<const StatusRow*> jobs;  // The costliest comes first.
   int64_t idle_gpus = 0;
