@@ -46,6 +46,26 @@ UNSCHEDULABLE: Json = {
 # Of each ten jobs. The nodes are full, so the last waits for one.
 STATUSES = [*[RUNNING] * 8, missing_secret("hub"), UNSCHEDULABLE]
 
+# The reasons of the Events that each pod of those jobs has.
+REASONS = [
+    *[("Scheduled", "Pulling", "Pulled", "Created", "Started")] * 8,
+    ("Scheduled", "Pulling", "Pulled", "Failed"),
+    ("FailedScheduling",),
+]
+
+
+def _event(namespace: str, pod: str, uid: str, reason: str) -> tuple[str, str]:
+    name = f"{pod}.{uuid.uuid4().hex[:16]}"
+    event = {
+        **{"apiVersion": "v1", "kind": "Event"},
+        "metadata": {"name": name, "namespace": namespace, "uid": str(uuid.uuid4()), "creationTimestamp": AT},
+        "involvedObject": {"apiVersion": "v1", "kind": "Pod", "namespace": namespace, "name": pod, "uid": uid},
+        **{"type": "Warning" if reason.startswith("Failed") else "Normal", "reason": reason},
+        **{"message": f'{reason} image "{IMAGE}:2.5.1"', "source": {"component": "kubelet"}},
+        **{"firstTimestamp": AT, "lastTimestamp": AT, "count": 1},
+    }
+    return f"events/{namespace}/{name}", json.dumps(event)
+
 
 def _model(cluster: ControlPlane, status: Json) -> tuple[str, str, str]:
     """A job, its Master and one Worker, as the API server stores them, with words for what a copy changes."""
@@ -72,7 +92,7 @@ def _can_list(cluster: ControlPlane, path: str) -> bool:
     return cluster.api.get(f"{path}?limit=1").ok
 
 
-def fill(cluster: ControlPlane, jobs: int) -> None:
+def fill(cluster: ControlPlane, jobs: int, with_events: bool = False) -> None:
     models = [_model(cluster, status) for status in STATUSES]
     namespaces = [cluster.create_namespace(f"team-{n}") for n in range(NAMESPACES)]
 
@@ -89,8 +109,10 @@ def fill(cluster: ControlPlane, jobs: int) -> None:
                 pod = master if role == "master-0" else worker.replace("-worker-0", f"-{role}")
                 node = f"gpu-{placed // 8}"
                 placed += "own-node" in pod
-                pod = pod.replace("own-node", node).replace("OWN-UID", str(uuid.uuid4()))
-                yield f"pods/{namespace}/{name}-{role}", pod
+                pod_uid = str(uuid.uuid4())
+                yield f"pods/{namespace}/{name}-{role}", pod.replace("own-node", node).replace("OWN-UID", pod_uid)
+                for reason in REASONS[n % len(models)] if with_events else ():
+                    yield _event(namespace, f"{name}-{role}", pod_uid, reason)
         for n in range(-(-placed // 8)):
             yield f"minions/gpu-{n}", json.dumps({"apiVersion": "v1", "kind": "Node"} | gpu_node(f"gpu-{n}", 8))
 
@@ -115,10 +137,10 @@ def run(cluster: ControlPlane, command: str) -> Json:
     return answer
 
 
-def measure(jobs: int = 5000) -> None:
+def measure(jobs: int = 5000, with_events: bool = False) -> None:
     with ControlPlane() as cluster:
         install_crds(cluster, kinds.PYTORCHJOB)
-        fill(cluster, jobs)
+        fill(cluster, jobs, with_events)
         print(f"\n{jobs} jobs of {PODS_OF_A_JOB} pods in {NAMESPACES} namespaces")
         totals = run(cluster, "why")["totals"]
         if (totals["jobs"], totals["stuck"]) != (jobs, jobs // 5):
@@ -129,4 +151,6 @@ def measure(jobs: int = 5000) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, default=5000, help="a multiple of 10")
-    measure(parser.parse_args().jobs)
+    parser.add_argument("--events", action="store_true", help="as if every pod had been made within the hour")
+    options = parser.parse_args()
+    measure(options.jobs, options.events)

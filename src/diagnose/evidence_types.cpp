@@ -8,6 +8,7 @@
 #include "document/edits.h"
 #include "engine/catalog.h"
 #include "job/kind/selection.h"
+#include "kube/devices.h"
 #include "kube/owner.h"
 #include "kube/store/cluster_types.h"
 
@@ -128,7 +129,22 @@ Document TrimToLink(const Cell& child) {
   return KeepFields(child, kKept);
 }
 
+// This is false for most of a cluster's pods, and costs less than reading one as a job.
+bool PodMayAskForDevice(const Field& pod) {
+  for (const char* list : {"containers", "initContainers"}) {
+    for (const Field container : pod["spec"][list].items()) {
+      for (const char* side : {"limits", "requests"}) {
+        for (const auto [resource, amount] : container["resources"][side].members()) {
+          if (IsUnknownDevice(resource)) return true;
+        }
+      }
+    }
+  }
+  return AsksForAccelerator(pod);
+}
+
 bool IsSelectedWorkload(const Field& object) {
+  if (object["kind"].text() == kPodType.kind && !PodMayAskForDevice(object)) return false;
   const Kind* kind = BuiltInCatalog().Find(object["apiVersion"].text(), object["kind"].text());
   const EmptyContext nothing;
   return kind != nullptr && MayBeSelected(kind->info(), kind->Read(object, "", nothing));
@@ -180,14 +196,6 @@ bool HasRestarted(const Field& status) {
     }
   }
   return false;
-}
-
-bool NeedsNoDetail(const Cell& pod) {
-  const Tree tree(pod);
-  const Field status = tree.root()["status"];
-  if (status["phase"].text() == "Succeeded") return true;
-  return status["phase"].text() == "Running" && status["conditions"].find("type", "Ready")["status"].text() == "True" &&
-         !HasRestarted(status);
 }
 
 // Most of a cluster's pods are a Deployment's or a DaemonSet's, and no job owns those.
@@ -256,6 +264,14 @@ std::vector<StoredType> DiagnosisTypesWithNames(const Catalog& catalog) {
   return types;
 }
 
+bool IsWellPod(const Cell& pod) {
+  const Tree tree(pod);
+  const Field status = tree.root()["status"];
+  if (status["phase"].text() == "Succeeded") return true;
+  return status["phase"].text() == "Running" && status["conditions"].find("type", "Ready")["status"].text() == "True" &&
+         !HasRestarted(status);
+}
+
 Document PodAsEvidence(const Cell& pod) { return TrimPod(pod); }
 
 // The Store keeps a pod's owner beside it.
@@ -278,7 +294,7 @@ Document TrimPodForScreening(const Cell& pod) {
                                        "status.containerStatuses.lastState.terminated.startedAt",
                                        "status.containerStatuses.lastState.terminated.finishedAt",
                                        "status.initContainerStatuses.state.waiting.reason"};
-  if (NeedsNoDetail(pod)) return KeepFields(pod, kOfWellPod);
+  if (IsWellPod(pod)) return KeepFields(pod, kOfWellPod);
   Json kept = KeepFields(pod, kOfOtherPod)->ToJson();
   ThinConditions(kept);
   return MakeDocument(kept);

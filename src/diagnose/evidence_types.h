@@ -25,6 +25,9 @@ std::vector<StoredType> InventoryTypes(const Catalog& catalog);
 // With Secrets and ConfigMaps, for a command, which may ask for one by name.
 std::vector<StoredType> DiagnosisTypesWithNames(const Catalog& catalog);
 
+// Says whether a pod has succeeded, or runs and is ready with no restart.
+bool IsWellPod(const Cell& pod);
+
 // What is kept of a job's pod.
 Document PodAsEvidence(const Cell& pod);
 

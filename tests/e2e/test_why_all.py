@@ -2,7 +2,10 @@
 
 import copy
 import json
+import os
 import random
+import subprocess
+import sys
 from collections import Counter
 from urllib.parse import urlsplit
 
@@ -255,6 +258,44 @@ def test_each_resource_is_listed_once(troubled, audit_log, jobgate, command):
     assert lists["v1", "", "pods"] == lists["kubeflow.org", "v1", "pytorchjobs"] == 1
     assert max(lists.values()) == 1, lists
     assert sum("/nodes/" in call["requestURI"] for call in calls) <= 8
+
+
+def tell_of_pod(cluster, namespace, name, reason, message):
+    pod = cluster.api.get(f"/api/v1/namespaces/{namespace}/pods/{name}").check()
+    about = {"kind": "Pod", "namespace": namespace, "name": name, "uid": pod["metadata"]["uid"]}
+    event = {"metadata": {"generateName": f"{name}."}, "involvedObject": about, "type": "Normal"}
+    cluster.api.post(f"/api/v1/namespaces/{namespace}/events", event | {"reason": reason, "message": message}).check()
+
+
+def test_the_events_of_a_good_start_are_not_kept_and_those_of_a_slow_one_are(troubled, binary, jobgate):
+    flags = ("-n", "other-0", "-o", "json", "--kubeconfig", troubled.kubeconfig())
+
+    def megabytes():
+        # A child's peak starts at its parent's size, so a small parent measures it.
+        measure = (
+            "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True); "
+            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        )
+        # AddressSanitizer would hold on to what is freed.
+        env = os.environ | {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0"}
+        return int(subprocess.check_output([sys.executable, "-c", measure, binary, "status", *flags], env=env)) / 1024
+
+    def cause():
+        rows = json.loads(jobgate("status", *flags).stdout)["jobs"]
+        return next(row["cause"]["message"] for row in rows if row["name"] == "job-3")
+
+    assert "pulling" not in cause()
+    for pod in ("master-0", "worker-0", "worker-1", "worker-2"):
+        tell_of_pod(troubled, "other-0", f"job-3-{pod}", "Pulling", 'Pulling image "resnet"')
+    assert "pulling" in cause()
+
+    before = megabytes()
+    try:
+        for reason in ("Scheduled", "Pulling", "Pulled", "Created", "Started") * 40:
+            tell_of_pod(troubled, "other-0", "well-worker-0", reason, "x" * 200_000)
+        assert megabytes() < before + 20
+    finally:
+        troubled.api.delete("/api/v1/namespaces/other-0/events").check()
 
 
 def test_idle_gpus_are_the_metrics(troubled, jobgate, start_gate):

@@ -6,7 +6,9 @@
 
 #include "base/failure.h"
 #include "base/text.h"
+#include "diagnose/evidence/family.h"
 #include "diagnose/evidence_types.h"
+#include "diagnose/inventory/routine_events.h"
 #include "diagnose/job_state.h"
 #include "document/builder.h"
 #include "engine/catalog.h"
@@ -38,7 +40,7 @@ class WorkloadSieve {
   }
 
  private:
-  // Whether a pod would be shown as its owner whatever else is read. A StatefulSet's pod may own more.
+  // Says whether the pod is only a part of its owner's job, whatever is read later. A StatefulSet's pod may own others.
   bool IsPlainlyOfItsOwner(const Field& object) const {
     if (Contains({"", "StatefulSet", kPodType.kind}, OwnerOf(object).kind)) return false;
     const Workload pod = kind_.Read(object, object["metadata"]["namespace"].text(), inventory_);
@@ -146,11 +148,12 @@ void Inventory::Share(const StoredType& type, const Listing& listing, std::strin
   if (listing.complete) MarkComplete(resource, namespace_name);
 }
 
-std::vector<std::string> Inventory::AddCluster(const LiveView& cluster, const std::string& namespace_name,
+std::vector<std::string> Inventory::AddCluster(LiveView& cluster, const std::string& namespace_name,
                                                bool with_evidence) {
   std::vector<std::string> forbidden;
   bool saw_jobs = false;
   std::string refusal;
+  RoutineEvents routine;
   for (const StoredType& type : TypesToRead()) {
     const std::string_view scope = type.namespaced ? std::string_view(namespace_name) : "";
     Response response;
@@ -159,8 +162,12 @@ std::vector<std::string> Inventory::AddCluster(const LiveView& cluster, const st
       if (response.ok()) Share(type, cluster.List(type.resource(), scope), scope);
     } else {
       WorkloadSieve sieve(type, *this);
-      response = cluster.Load(
-          type.resource(), scope, [&sieve](const Cell& object) { sieve.Take(object); }, with_evidence);
+      const bool notes_pods = with_evidence && type.kind == kPodType.kind;
+      const auto take = [&](const Cell& object) {
+        sieve.Take(object);
+        if (notes_pods) routine.NotePod(object);
+      };
+      response = cluster.Load(type.resource(), scope, take, with_evidence);
     }
     const Kind* kind = catalog_->Find(type.api_version(), type.kind);
     if (kind == nullptr || !kind->info().is_job) continue;
@@ -170,6 +177,7 @@ std::vector<std::string> Inventory::AddCluster(const LiveView& cluster, const st
     forbidden.push_back(type.resource());
   }
   if (!saw_jobs && !forbidden.empty()) throw Failure("cannot list any kind of job: " + refusal);
+  cluster.LeaveOut(kEvents, [routine = std::move(routine)](const Cell& event) { return routine.IsRoutine(event); });
   return forbidden;
 }
 

@@ -19,7 +19,7 @@ class Inventory : public Store {
   // Borrows `catalog`.
   explicit Inventory(Time now, const Catalog& catalog = BuiltInCatalog());
 
-  // Before anything is added. Borrows `catalog`.
+  // Call it before anything is added. Borrows `catalog`.
   void SetCatalog(const Catalog& catalog);
 
   // Takes one object or a list of them, and ignores kinds that jobgate does not read. An object that names no namespace
@@ -28,16 +28,17 @@ class Inventory : public Store {
 
   // Reads the jobs of one namespace, or of all if `namespace_name` is empty, and what their kinds look up. Returns the
   // resources of jobs that the user may not list. Throws Failure if that is all of them, or on any other error.
-  // `cluster` then has what was read too, but for the Pods, Deployments and the like unless `with_evidence`.
-  std::vector<std::string> AddCluster(const LiveView& cluster, const std::string& namespace_name, bool with_evidence);
+  // `cluster` keeps what was read, though Pods, Deployments and the like only `with_evidence`. From then on it leaves
+  // out the Events that no diagnosis reads.
+  std::vector<std::string> AddCluster(LiveView& cluster, const std::string& namespace_name, bool with_evidence);
   // Takes all the jobs of a snapshot that has been read.
   void AddSnapshot(const Context& snapshot);
 
-  // Where the jobs' pods and events, and the rest of their cluster, are found. By default among what was added.
+  // Says where to find the jobs' pods and Events, and the rest of their cluster. The default is the inventory itself.
   void SetSurroundings(std::shared_ptr<const Context> cluster) { surroundings_ = std::move(cluster); }
   const Context& surroundings() const { return surroundings_ ? *surroundings_ : *this; }
 
-  // Jobs and runtimes, by kind, namespace and name. An empty `namespace_name` means all.
+  // Visits jobs and runtimes, by kind, namespace and name. An empty `namespace_name` means all.
   void ForEach(const std::string& namespace_name, const std::function<void(const Kind&, const Workload&)>& visit) const;
 
   // Some of the jobs come from a Snapshot.
@@ -46,7 +47,7 @@ class Inventory : public Store {
 
  private:
   void AddObject(const StoredType& type, const Json& object, const std::string& namespace_name);
-  // Of jobs and of what their kinds look up, each resource once.
+  // Returns the types of jobs and of what their kinds look up, with each resource once.
   std::vector<StoredType> TypesToRead() const;
   void Share(const StoredType& type, const Listing& listing, std::string_view namespace_name);
   const Kind* KindOf(const Field& object) const;

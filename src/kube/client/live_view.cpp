@@ -10,7 +10,7 @@
 namespace jobgate {
 namespace {
 
-// In place of a 404 that is about the object, and not about its resource.
+// This stands in for a 404 that is about the object, and not about its resource.
 constexpr int kObjectIsAbsent = 410;
 
 int StatusOrThrow(const Response& response, std::string_view resource) {
@@ -71,15 +71,21 @@ void LiveView::ExpectAllJobsOf(std::string namespace_name) {
   all_jobs_of_ = std::move(namespace_name);
 }
 
+void LiveView::LeaveOut(std::string_view resource, std::function<bool(const Cell&)> is_unwanted) {
+  const std::lock_guard lock(mutex_);
+  unwanted_[std::string(resource)] = std::move(is_unwanted);
+}
+
 Response LiveView::ListNow(std::string_view resource, std::string_view namespace_name, const EachObject& each,
                            bool keep) const {
   Response response;
   int status = 0;
+  const auto unwanted = unwanted_.find(resource);
   for (const StoredType& type : types_) {
     if (type.resource() != resource || IsNamedOnly(resource)) continue;
     response = ListType(*client_, type, namespace_name, [&](const Cell& object) {
       if (each) each(object);
-      if (keep) store_.Put(resource, Pack(type, object));
+      if (keep && (unwanted == unwanted_.end() || !unwanted->second(object))) store_.Put(resource, Pack(type, object));
     });
     status = StatusOrThrow(response, resource);
     if (response.ok() && keep) store_.MarkComplete(resource, type.namespaced ? namespace_name : "");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -15,7 +16,7 @@ namespace jobgate {
 
 Resource ResourceOf(const ResourceType& type);
 
-// False only if discovery, which every user may read, says so.
+// Returns false only if discovery, which every user may read, says that the cluster lacks the type.
 bool MayBeServed(Client& client, const StoredType& type);
 
 // Asks the API server for its version, and puts that in `store`. Returns whether it answered.
@@ -38,6 +39,8 @@ class LiveView : public Context {
   // does not hold them. Throws as List does.
   Response Load(std::string_view resource, std::string_view namespace_name, const EachObject& each,
                 bool keep = true) const;
+  // Has later lists of `resource` drop the objects of which `is_unwanted` holds. They still count as complete.
+  void LeaveOut(std::string_view resource, std::function<bool(const Cell&)> is_unwanted);
   // Says that the questions will be about all the jobs of a namespace, or of every one if `namespace_name` is empty. A
   // resource is then listed once for all of them, in place of a call for each namespace or for many objects.
   void ExpectAllJobsOf(std::string namespace_name);
@@ -45,16 +48,16 @@ class LiveView : public Context {
   bool has_cluster() const override { return true; }
   Time Now() const override { return CurrentTime(); }
 
-  // Of the resources that were asked for, those that could not be read.
+  // These return the resources that were asked for and could not be read.
   std::set<std::string> Forbidden() const;
   std::set<std::string> NotServed() const;
-  // Whether a list of just that namespace has been allowed.
+  // Says whether a list of just that namespace has been allowed.
   bool HasListed(const std::string& resource, const std::string& namespace_name) const;
-  // Whether a list or a get has been allowed.
+  // Says whether any list or get has been allowed.
   bool HasReadAny() const;
 
  private:
-  // These need the lock. They return the last answer's HTTP status.
+  // These need the lock. An int that they return is the last answer's HTTP status.
   int ListOnce(std::string_view resource, std::string_view namespace_name) const;
   Response ListNow(std::string_view resource, std::string_view namespace_name, const EachObject& each, bool keep) const;
   bool IsCheaperToList(std::string_view resource) const;
@@ -72,6 +75,7 @@ class LiveView : public Context {
   mutable std::map<Name, bool> asked_;                                // Whether it is absent.
   mutable std::map<std::string, int, std::less<>> gets_;              // By resource, how many names were asked for.
   std::optional<std::string> all_jobs_of_;
+  std::map<std::string, std::function<bool(const Cell&)>, std::less<>> unwanted_;  // The key is a resource.
   mutable std::set<std::string> forbidden_;
   mutable std::set<std::string> not_served_;
   mutable bool has_read_ = false;
