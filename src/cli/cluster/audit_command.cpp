@@ -312,7 +312,7 @@ int RunAudit(const AuditArguments& arguments) {
   const PolicySet given_old = arguments.old_policy.empty() ? PolicySet() : LoadPolicies(arguments.old_policy);
   const Catalog given_kinds(BuiltInCatalog(), given);
   Inventory inventory(CurrentTime(), given_kinds);
-  JobsRead read = ReadJobSource(arguments.source, inventory);
+  JobsRead read = ReadJobsAndWarn(arguments.source, inventory);
   const Catalog& catalog = inventory.catalog();
 
   Settings settings{.from_snapshot = inventory.has_snapshot(), .catalog = &catalog};

@@ -39,29 +39,29 @@ class ClusterSource {
   const Catalog& DeclareKinds(const Catalog& given);
 
   const Context& context() const { return *recorder_; }
-  // The same, for a search, whose misses are no gaps to report.
+  // This is context() for a search: what it does not find is not reported as a gap.
   const Context& unrecorded() const { return *view_; }
-  // Null for a snapshot.
+  // Returns null for a snapshot.
   LiveView* live_view() const { return live_.get(); }
   bool is_snapshot() const { return live_ == nullptr; }
-  // That of the kubeconfig's context; empty for a snapshot.
+  // Returns the namespace of the kubeconfig's context. It is empty for a snapshot.
   const std::string& namespace_name() const { return namespace_name_; }
 
-  // Whether a Snapshot says that it has all of a resource, in its namespaces.
+  // Says whether a Snapshot claims that it has all of a resource, in its namespaces.
   bool Declares(const std::string& resource) const { return notes_.complete.contains(resource); }
-  // False for one that is outside a snapshot.
+  // Returns false for a namespace that a snapshot was not taken of.
   bool Covers(const std::string& namespace_name) const;
-  // Throws Failure if it is known not to exist, or is not covered. An empty name, for all, passes.
+  // Throws Failure if the namespace is known not to exist, or is not covered. An empty name, for all, passes.
   void RequireNamespace(const std::string& namespace_name) const;
   // Throws Failure if the user was refused all that has been asked for.
   void RequireSomeRights() const;
 
-  // The Policies, and the NamespacePolicies of `namespaces`, where "" is all of them.
+  // Reads the Policies, and the NamespacePolicies of `namespaces`, where "" is all of them.
   ClusterPolicies ReadPolicies(const std::set<std::string>& namespaces, const Catalog& catalog);
-  // The whole CRD; null if there is none, or it is unknown.
+  // Returns the whole CRD, or null if there is none or it is unknown.
   Json ReadCrd(const ResourceType& type);
 
-  // The resources that the user, or whoever took the snapshot, has been refused.
+  // Returns the resources that the user, or whoever took the snapshot, has been refused.
   std::set<std::string> Forbidden() const;
   // The resources that were needed, and that the user may not read or the snapshot lacks. One that is known in
   // `namespace_name` is "other namespaces' pods".
@@ -73,7 +73,7 @@ class ClusterSource {
 
  private:
   void OpenLiveView(const Catalog& catalog);
-  // Those that were needed and unknown, and are worth a word.
+  // Returns the resources that were needed and unknown, less those whose lack is ordinary.
   std::set<std::string> Gaps() const;
 
   std::unique_ptr<Client> client_;
@@ -84,14 +84,14 @@ class ClusterSource {
   std::unique_ptr<GapRecorder> recorder_;
   std::string namespace_name_;
   bool crds_forbidden_ = false;
-  std::set<std::string> unapplied_;  // Resources, and policies by name.
+  std::set<std::string> unapplied_;  // The resources and policies that the verdicts lack.
 };
 
-// --cluster and --snapshot.
+// The flags --cluster and --snapshot.
 class ClusterFlags {
  public:
   void AddTo(CLI::App& command);
-  // Null if neither was given.
+  // Returns null if neither was given.
   std::shared_ptr<ClusterSource> Open(const Catalog& catalog) const;
 
  private:

@@ -36,7 +36,7 @@ class JobLogs : public logs::LogReader {
   std::vector<logs::LogReading> Read(std::span<const logs::WantedLog> wanted, bool further_back) override;
 
   bool was_forbidden() const { return forbidden_; }
-  // For --logs, says on standard error if there is nothing to show.
+  // With --logs, it says on standard error if there is nothing to show.
   LogReport Report(const Diagnosis& diagnosis, const Workload& job) const;
 
  private:

@@ -117,7 +117,7 @@ JobsRead ReadJobs(const JobSource& source, Inventory& inventory) {
   return read;
 }
 
-JobsRead ReadJobSource(const JobSource& source, Inventory& inventory) {
+JobsRead ReadJobsAndWarn(const JobSource& source, Inventory& inventory) {
   JobsRead read = ReadJobs(source, inventory);
   if (!read.unlisted.empty()) {
     fmt::print(stderr, "jobgate: left out, since {}: {}\n",

@@ -32,6 +32,6 @@ struct JobsRead {
 // Fills `inventory`. Throws Failure.
 JobsRead ReadJobs(const JobSource& source, Inventory& inventory);
 // The same, and says on standard error which kinds of job it lacks.
-JobsRead ReadJobSource(const JobSource& source, Inventory& inventory);
+JobsRead ReadJobsAndWarn(const JobSource& source, Inventory& inventory);
 
 }  // namespace jobgate

@@ -1,9 +1,10 @@
+#include "cli/cluster/sky_status.h"
 
 #include <CLI/CLI.hpp>
 
 #include "base/file.h"
 #include "base/masking.h"
-#include "cli/cluster/reports.h"
+#include "cli/cluster/status_report.h"
 #include "kinds/skypilot/status.h"
 
 namespace jobgate {

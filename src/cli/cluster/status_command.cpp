@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "cli/cluster/job_source.h"
-#include "cli/cluster/reports.h"
+#include "cli/cluster/sky_status.h"
 #include "cli/cluster/status_report.h"
 #include "cli/common/commands.h"
 #include "cli/common/flags.h"
@@ -35,7 +35,7 @@ int RunStatus(const StatusArguments& arguments) {
   }
   const Tree selector(ParseLabelQuery(arguments.labels));
   Inventory inventory(CurrentTime());
-  const std::string namespace_name = ReadJobSource(arguments.source, inventory).namespace_name;
+  const std::string namespace_name = ReadJobsAndWarn(arguments.source, inventory).namespace_name;
   std::vector<StatusRow> rows = StatusRows(inventory, namespace_name, arguments.stuck_after, selector.root());
   if (!arguments.states.empty())
     std::erase_if(rows, [&](const StatusRow& row) { return !IsInOneOf(arguments.states, row); });

@@ -1,9 +1,8 @@
-#include "cli/cluster/reports.h"
+#include "cli/cluster/status_report.h"
 
 #include <algorithm>
 
 #include "base/text.h"
-#include "cli/cluster/status_report.h"
 
 namespace jobgate {
 namespace {

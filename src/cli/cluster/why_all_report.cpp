@@ -12,7 +12,7 @@ using ScreenLines = std::vector<std::string>;
 // In a pipe, a list of names ends about here.
 constexpr size_t kWidestListOfNames = 120;
 constexpr size_t kNarrowestListOfNames = 24;
-// If they fit, these are whole however many others there are.
+// This many groups are shown in full if they fit, however many others there are.
 constexpr size_t kFewestWholeGroups = 3;
 
 std::string WordGpuHours(double hours) {
@@ -67,7 +67,7 @@ class TroubleWriter {
     return lines;
   }
 
-  // "a, b and 4 more".
+  // Returns a list such as "a, b and 4 more".
   std::string NamesWithin(const std::vector<std::string>& names, size_t width) {
     if (in_full_) return Join(names, ", ");
     width = std::min(width, kWidestListOfNames);
@@ -119,7 +119,8 @@ class TroubleWriter {
                                                    : fmt::format(": {} idle, {}", Count(group.idle_gpus, "GPU"),
                                                                  WordGpuHours(group.idle_gpu_hours)));
     const size_t taken = indent.size() + count.size() + cost.size();
-    const std::string teams = NamesWithin(group.Namespaces(), std::max(screen_.columns, taken + kNarrowestListOfNames) - taken);
+    const std::string teams =
+        NamesWithin(group.Namespaces(), std::max(screen_.columns, taken + kNarrowestListOfNames) - taken);
     std::vector<std::string> names;
     for (const StatusRow* job : group.jobs) names.push_back(NameOf(*job));
     const std::string jobs_label = indent + "Jobs: ";

@@ -22,8 +22,7 @@ namespace {
 struct WhyArguments {
   std::string job;
   std::string namespace_name;
-  std::string kubeconfig;
-  std::string context;
+  KubeconfigFlags kubeconfig;
   std::string snapshot;
   std::string output = "text";
   JobLogs::Use logs = JobLogs::Use::kDiagnose;
@@ -41,7 +40,7 @@ int PrintWhy(const WhyReport& report, const WhyArguments& arguments) {
 }
 
 int RunWhyOnCluster(const WhyArguments& arguments) {
-  Client client(LoadKubeconfig(arguments.kubeconfig, arguments.context));
+  Client client(LoadKubeconfig(arguments.kubeconfig.path, arguments.kubeconfig.context));
   const std::string& namespace_name =
       arguments.namespace_name.empty() ? client.config().namespace_name : arguments.namespace_name;
   const JobQuestion question{namespace_name, arguments.job, arguments.logs};
@@ -81,7 +80,7 @@ int RunWhyOnSnapshot(const WhyArguments& arguments) {
 
 int RunWhyWithNoName(const WhyArguments& arguments, bool has_snapshot) {
   return RunWhyOnAllJobs({.source = {.snapshot = has_snapshot ? std::optional(arguments.snapshot) : std::nullopt,
-                                     .kubeconfig = {arguments.kubeconfig, arguments.context},
+                                     .kubeconfig = arguments.kubeconfig,
                                      .namespace_name = arguments.namespace_name,
                                      .all_namespaces = arguments.all_namespaces},
                           .as_json = arguments.output == "json",
@@ -103,14 +102,8 @@ void AddWhyCommand(CLI::App& app, int& exit_code) {
   CLI::Option* snapshot =
       command.add_option("--snapshot", arguments->snapshot, "Read this in place of a cluster; - is standard input")
           ->type_name("PATH");
-  command
-      .add_option("--kubeconfig", arguments->kubeconfig,
-                  "The kubeconfig to use (default: $KUBECONFIG, or else ~/.kube/config)")
-      ->type_name("FILE")
-      ->excludes(snapshot);
-  command.add_option("--context", arguments->context, "The kubeconfig's context to use (default: its current one)")
-      ->type_name("NAME")
-      ->excludes(snapshot);
+  arguments->kubeconfig.AddTo(command);
+  for (const char* flag : {"--kubeconfig", "--context"}) command.get_option(flag)->excludes(snapshot);
   const auto use_logs = [arguments](JobLogs::Use use) { return [arguments, use] { arguments->logs = use; }; };
   CLI::Option* logs =
       command.add_flag_callback("--logs", use_logs(JobLogs::Use::kShow), "Show the lines around the first error");

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/cluster/reports.h"
+#include "cli/cluster/why_report.h"
 #include "diagnose/inventory/find_job.h"
 #include "kube/client/live_view.h"
 

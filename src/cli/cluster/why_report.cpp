@@ -1,4 +1,4 @@
-#include "cli/cluster/reports.h"
+#include "cli/cluster/why_report.h"
 
 #include <algorithm>
 #include <ctime>

@@ -19,7 +19,7 @@ void AddStatusCommand(CLI::App& app, int& exit_code);
 void AddWhyCommand(CLI::App& app, int& exit_code);
 void AddAuditCommand(CLI::App& app, int& exit_code);
 void AddSnapshotCommand(CLI::App& app);
-// `kinds` and `manifests`.
+// Adds the commands `kinds` and `manifests`.
 void AddCatalogCommands(CLI::App& app);
 
 // Adds `eval` to the `policy` command.

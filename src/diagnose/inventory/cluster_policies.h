@@ -12,12 +12,12 @@
 // A cluster's policy objects, as a command finds them.
 namespace jobgate {
 
-// Policy, then NamespacePolicy.
+// Returns the type of a Policy, and then that of a NamespacePolicy.
 std::span<const StoredType> PolicyTypes();
 
 const StoredType& JobKindType();
 
-// The object with the spec that its status says is in force, and no status. Null if none is.
+// Returns the object with the spec that its status says is in force, and no status. Returns null if no spec is.
 Json PolicyInForce(Json object);
 
 struct ClusterPolicies {
@@ -35,10 +35,10 @@ std::vector<KindDeclaration> ReadClusterKinds(std::span<const std::shared_ptr<co
 ClusterPolicies CompileClusterPolicies(std::span<const std::shared_ptr<const StoredObject>> objects,
                                        PolicyVocabulary vocabulary);
 
-// The cluster's Policy objects, which say what nodes may come. None if they may not be read.
+// Returns the cluster's Policy objects, which say what nodes may come. The set is empty if they may not be read.
 PolicySet PoliciesAboutCluster(const Context& cluster, PolicyVocabulary vocabulary);
 
-// `files`, and those of `objects` that have a name which neither `files` nor `replaced` has.
+// Adds to `files` each policy of `objects` whose name is in neither `files` nor `replaced`.
 PolicySet WithClusterPolicies(PolicySet files, const ClusterPolicies& objects, const PolicySet& replaced = {});
 
 }  // namespace jobgate

@@ -28,12 +28,12 @@ struct FamilySearch {
 // One job's family, read from the API server in a few calls, however many pods it has.
 class LiveFamily {
  public:
-  // Borrows all of them. What may not be read stays unknown.
+  // Borrows its arguments. What may not be read stays unknown.
   LiveFamily(Client& client, const Catalog& catalog, const Kind& kind, const Workload& job, FamilySearch search = {});
 
   const JobFamily& family() const { return *family_; }
   const std::set<std::string>& forbidden() const { return forbidden_; }
-  // The first call that failed for another reason. None was made after it.
+  // Returns the first call that failed for a reason other than rights. No call was made after it.
   const std::optional<Response>& failure() const { return failure_; }
 
  private:

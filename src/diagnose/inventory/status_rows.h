@@ -18,7 +18,7 @@ enum class Standing { kStuck, kFailed, kWaiting, kRunning, kSucceeded };
 
 // One line of `jobgate status`, whatever it was read from.
 struct StatusRow {
-  // It has been in trouble for longer than `stuck_after`.
+  // Says whether it has been in trouble for longer than `stuck_after`. Its standing may be kStuck sooner.
   bool is_stuck() const { return standing == Standing::kStuck && state.reason == kStuckReason; }
 
   std::string api_version;
@@ -35,8 +35,8 @@ struct StatusRow {
   int64_t idle_gpus = 0;  // Those that it holds while it is stuck.
 };
 
-// A row for each job in `namespace_name`, or in all if that is empty. A TrainJob's own JobSet gets none: it is the same
-// job. With `selector`, a LabelSelector, only jobs whose own labels pass it get one.
+// Returns a row for each job in `namespace_name`, or in all if that is empty. A TrainJob's own JobSet gets none: it is
+// the same job. With `selector`, a LabelSelector, only jobs whose own labels pass it get one.
 std::vector<StatusRow> StatusRows(const Inventory& inventory, const std::string& namespace_name,
                                   std::chrono::seconds stuck_after, const Field& selector = {});
 
