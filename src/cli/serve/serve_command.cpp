@@ -136,6 +136,7 @@ void RaiseOpenFileLimit() {
 
 // Left alone, glibc learns from one large body to keep such blocks, in each thread's arena. Those of a 1 MB job are
 // kept until the next reload, since fresh pages would be a third of its time.
+// mimalloc and jemalloc are little faster, and take 30 to 75% more memory for large jobs.
 void ReturnLargeBlocksToTheSystem() {
 #ifdef __GLIBC__
   // NOLINTBEGIN(concurrency-mt-unsafe): no thread has started.
