@@ -16,7 +16,8 @@ bool RoutineEvents::IsRoutine(const Cell& event) const {
   const Tree tree(event);
   if (tree.root()["type"].text() != "Normal") return false;
   const std::string_view reason = tree.root()["reason"].text();
-  if (reason.starts_with("SuccessfulCreate")) return true;
+  // SuccessfulCreateService stays, since only it shows that a refused Service was made after all.
+  if (Contains({"SuccessfulCreate", "SuccessfulCreatePod"}, reason)) return true;
   const auto pod = is_well_.find(KeyedHash()(tree.root()["involvedObject"]["uid"].text()));
   if (pod == is_well_.end()) return false;
   // A pod that still exists shows its node, and one that is well shows when it started.
