@@ -45,11 +45,24 @@ Document TrimServiceAccount(const Cell& object) {
   return KeepFields(object, kKept);
 }
 
+// Adds to `kept` those of these annotations that the object has.
+Document WithAnnotations(Document kept, const Cell& object, std::span<const std::string_view> keys) {
+  const Tree tree(object);
+  for (const std::string_view key : keys) {
+    const Field value = tree.root()["metadata"]["annotations"][key];
+    if (!value.is_string()) continue;
+    Json more = kept->ToJson();
+    more["metadata"]["annotations"][std::string(key)] = value.text();
+    kept = MakeDocument(more);
+  }
+  return kept;
+}
+
 Document TrimVolumeClaim(const Cell& object) {
   static const FieldSet kKept = {"metadata.deletionTimestamp", "spec.accessModes",   "spec.volumeName",
                                  "spec.storageClassName",      "spec.volumeMode",    "spec.selector",
                                  "spec.resources.requests",    "status.accessModes", "status.phase"};
-  return KeepFields(object, kKept);
+  return WithAnnotations(KeepFields(object, kKept), object, {&kOldClassAnnotation, 1});
 }
 
 // A volume's source and a class's parameters are for the driver alone, and may hold anything.
@@ -61,7 +74,8 @@ Document TrimVolume(const Cell& object) {
 }
 
 Document TrimStorageClass(const Cell& object) {
-  return KeepFields(object, {"provisioner", "volumeBindingMode", "allowedTopologies"});
+  return WithAnnotations(KeepFields(object, {"provisioner", "volumeBindingMode", "allowedTopologies"}), object,
+                         kDefaultClassAnnotations);
 }
 
 Document TrimPriorityClass(const Cell& object) {

@@ -23,6 +23,12 @@ inline constexpr std::string_view kRuntimeClasses = "runtimeclasses.node.k8s.io"
 inline constexpr std::string_view kSecrets = "secrets";
 inline constexpr std::string_view kConfigMaps = "configmaps";
 
+// Either makes a StorageClass the default.
+inline constexpr std::string_view kDefaultClassAnnotations[] = {"storageclass.kubernetes.io/is-default-class",
+                                                                "storageclass.beta.kubernetes.io/is-default-class"};
+// It names a claim's class in place of storageClassName.
+inline constexpr std::string_view kOldClassAnnotation = "volume.beta.kubernetes.io/storage-class";
+
 Document TrimToSpec(const Cell& object);
 
 // What says whether a job of any kind can run in a cluster. The server watches these, and a snapshot holds them.

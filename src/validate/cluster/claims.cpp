@@ -86,9 +86,12 @@ void CheckVolumeEach(const PlannedJob& at, const Pod& pod, const VolumeSupply& s
   for (const Stage& stage : at.plan.stages) pods = std::max(pods, stage.counts[pod.index]);
   if (supply.may_provision || !supply.knows_volumes || pods <= std::ssize(supply.volumes)) return;
   out.Add(false, supply.class_name,
-          fmt::format("{} pods each need an ephemeral volume at once, the StorageClass {} makes none, and only {} "
+          fmt::format("{} pods each need an ephemeral volume at once, {}, and only {} "
                       "would suit",
-                      pods, Show(supply.class_name), Count(std::ssize(supply.volumes), "free PersistentVolume")),
+                      pods,
+                      supply.class_name ? fmt::format("the StorageClass {} makes none", Show(supply.class_name))
+                                        : "there is no default StorageClass",
+                      Count(std::ssize(supply.volumes), "free PersistentVolume")),
           "have more such volumes created, or use another class");
 }
 
@@ -99,8 +102,8 @@ void CheckSupplies(PlannedJob& at, Findings& out) {
   for (const Pod& pod : at.pods) {
     for (const MountedClaim& claim : MountedClaims(at, pod)) {
       if (checked.size() == kMostChecked) return;
-      if (!claim.spec["storageClassName"]) continue;
-      const std::string_view class_name = claim.spec["storageClassName"].text();
+      if (!claim.spec) continue;
+      const std::string class_name = claim.spec["storageClassName"].Dump();
       // The role with the most pods is the one that may run out of volumes.
       const int64_t replicas = claim.name.empty() ? pod.role->replicas : 0;
       if (!checked.insert(fmt::format("{} {} {}", claim.name, class_name, replicas)).second) continue;

@@ -215,5 +215,6 @@ void FilterByPodAffinity(std::span<Candidate> candidates);
 void FilterByPodAntiAffinity(std::span<Candidate> candidates);
 void FilterByTopologySpread(std::span<Candidate> candidates);
 void FilterByPlacedPods(std::span<Candidate> candidates);
+void FilterByChildJobs(std::span<Candidate> candidates);
 
 }  // namespace jobgate::fit

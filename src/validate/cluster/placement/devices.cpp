@@ -6,6 +6,7 @@
 #include "kube/device_index.h"
 #include "validate/cluster/placement/candidate.h"
 #include "validate/cluster/placement/device_survey.h"
+#include "validate/cluster/placement/pod_terms.h"
 
 namespace jobgate::fit {
 namespace {
@@ -298,14 +299,18 @@ class DeviceFilter {
     return candidate_.view.nodes.to_come().empty() ? nodes : nodes - candidate_.view.nodes.to_come();
   }
 
-  std::shared_ptr<const DeviceSurvey> Apply(const PodDemand& asked) {
+  std::shared_ptr<const DeviceSurvey> Survey(const DeviceDemand& demand, std::string_view resource) const {
     const ClusterView& view = candidate_.view;
+    return DeviceSurvey::Of(demand, cluster_,
+                            {.at_its_best = view.at_its_best,
+                             .ignores_taints = view.ignores_taints,
+                             .with_claims = view.is_busy(),
+                             .resource = resource});
+  }
+
+  std::shared_ptr<const DeviceSurvey> Apply(const PodDemand& asked) {
     if (candidate_.misfit) return nullptr;
-    std::shared_ptr<const DeviceSurvey> survey = DeviceSurvey::Of(asked.demand, cluster_,
-                                                                  {.at_its_best = view.at_its_best,
-                                                                   .ignores_taints = view.ignores_taints,
-                                                                   .with_claims = view.is_busy(),
-                                                                   .resource = asked.resource});
+    std::shared_ptr<const DeviceSurvey> survey = Survey(asked.demand, asked.resource);
     // If no node takes the pod in any case, another filter has the plainer reason.
     if (!survey || candidate_.CountNodes(1) == 0) return nullptr;
     NodeSet lacking;
@@ -369,6 +374,52 @@ class DeviceFilter {
     }
   }
 
+  // Returns the classes that the job's roles claim, by their driver.
+  std::map<std::string_view, std::map<std::string_view, const DeviceClasses::Class*>> ClassesOfJob(
+      const DeviceClasses& known) const {
+    std::map<std::string_view, std::map<std::string_view, const DeviceClasses::Class*>> classes;
+    for (const Pod& pod : candidate_.at.pods) {
+      for (const PodClaim& claim : ReadPodClaims(pod.role->spec, candidate_.at.job.namespace_name, cluster_, Field())) {
+        for (const ClaimRequest& request : claim.requests) {
+          for (const DeviceRequest& wanted : request.alternatives) {
+            if (const auto* found = known.Find(wanted.device_class)) classes[found->driver][found->name] = found;
+          }
+        }
+      }
+    }
+    return classes;
+  }
+
+  // Two classes of one driver may have devices in common, so together they have only those that pass either.
+  void AddStocksOfDrivers(const DeviceDemand& demand, const DeviceSurvey& survey) {
+    if (candidate_.at.pods.size() > kMostComparedRoles) return;
+    const std::shared_ptr<const DeviceClasses> known = DeviceClasses::Of(cluster_);
+    for (const auto& [driver, classes] : ClassesOfJob(*known)) {
+      if (classes.size() < 2 || classes.size() > kMostTerms) continue;
+      Stock devices{.key = fmt::format("driver {}", driver), .need = 0};
+      for (size_t i = 0; i < demand.classes.size(); ++i) {
+        if (classes.contains(demand.classes[i]->name))
+          devices.need = SaturatingAdd(devices.need, LeastOfClass(demand, survey, i));
+      }
+      if (devices.need == 0) continue;
+      std::vector<std::string> tests;
+      for (const auto& [name, each] : classes)
+        tests.push_back(each->selectors.empty() ? "true" : fmt::format("({}\n)", Join(each->selectors, "\n) && (")));
+      const DeviceClasses::Class either{.selectors = {Join(tests, " || ")}};
+      DeviceDemand widened = demand;
+      widened.classes.push_back(&either);
+      widened.text += "\nbeside " + either.selectors.front();
+      const std::shared_ptr<const DeviceSurvey> all = Survey(widened, {});
+      if (!all) continue;
+      devices.words = fmt::format("{} that other roles claim too", Count(devices.need, "device"));
+      for (const DeviceSurvey::Group& group : all->groups) {
+        if (!group.outcome.free_of_class.empty())
+          devices.nodes_by_amount[group.outcome.free_of_class.back()] |= Present(group.nodes);
+      }
+      candidate_.stocks.push_back(std::move(devices));
+    }
+  }
+
   void AddStocks(const PodDemand& asked, const DeviceSurvey& survey) {
     const DeviceDemand& demand = asked.demand;
     if (asked.resource.empty()) {
@@ -379,6 +430,7 @@ class DeviceFilter {
       if (!pods.words.empty()) candidate_.stocks.push_back(std::move(pods));
       if (!HasRoleWithOtherClaims()) return;
       AddStocksOfSelectors(demand, survey);
+      AddStocksOfDrivers(demand, survey);
     }
     // Through these, roles with different claims compete for the same devices.
     for (size_t i = 0; i < demand.classes.size(); ++i) {

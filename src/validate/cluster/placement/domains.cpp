@@ -107,6 +107,25 @@ const DomainCounter::Domains& DomainCounter::DomainsOf(std::string_view topology
   return domains;
 }
 
+std::optional<std::vector<int32_t>> DomainCounter::DomainsOfPools(std::span<const Member> members,
+                                                                  std::string_view topology) {
+  LabelRange::Values values;
+  for (const NodeIndex::Growth& growth : index_.growths()) {
+    const auto may_use = [&](const Member& member) { return member.candidate->CountPods(growth.nodes) > 0; };
+    if (DomainsOf(topology)[growth.nodes.first()] != kUndecided || std::ranges::none_of(members, may_use)) continue;
+    const LabelRange range = growth.RangeOf(topology);
+    if (!range.only || range.may_be_absent) return std::nullopt;
+    values.insert(range.only->begin(), range.only->end());
+  }
+  steps_ += std::ssize(values);
+  std::vector<int32_t> open;
+  for (const std::string& value : values) {
+    const NodeSet& nodes = index_.label(topology).With(value);
+    open.push_back(nodes.empty() ? kUndecided : DomainsOf(topology)[nodes.first()]);
+  }
+  return open;
+}
+
 std::vector<DomainCounter::Seat> DomainCounter::SeatsOf(std::span<const Member> members) {
   std::vector<Seat> seats;
   NodeSet all;
@@ -159,8 +178,16 @@ int64_t DomainCounter::Room(std::span<Seat> seats, std::span<const Bound> bounds
     for (const Seat& seat : seats) pods = SaturatingAdd(pods, seat.pods);
     return pods;
   }
-  for (const auto& [domain, room] : RoomByDomain(seats, *bounds.front().domains, bounds.subspan(1)))
-    pods = SaturatingAdd(pods, domain < 0 ? room : std::min(room, bounds.front().most));
+  const Bound& bound = bounds.front();
+  const std::map<int32_t, int64_t> rooms = RoomByDomain(seats, *bound.domains, bounds.subspan(1));
+  const auto is_uncounted = [&](int32_t domain) {
+    return domain < 0 || !rooms.contains(domain) || rooms.at(domain) == 0;
+  };
+  for (const auto& [domain, room] : rooms) {
+    int64_t most = domain < 0 ? kAnyNumber : bound.most;
+    if (domain == kUndecided && bound.open) most = std::ranges::count_if(*bound.open, is_uncounted);
+    pods = SaturatingAdd(pods, std::min(room, most));
+  }
   return pods;
 }
 
@@ -212,8 +239,9 @@ std::vector<DomainCounter::Bound> DomainCounter::BoundsOf(std::span<const Member
   std::vector<Bound> bounds;
   for (const Spread& spread : members.front().candidate->spreads) {
     const auto has_it = [&](const Member& member) { return FindSpread(member, spread.key) != nullptr; };
-    if (bounds.size() < kMostBounds && std::ranges::all_of(members, has_it))
-      bounds.push_back({&spread, &DomainsOf(spread.topology), spread.max_skew == 0 ? 1 : kAnyNumber});
+    if (bounds.size() == kMostBounds || !std::ranges::all_of(members, has_it)) continue;
+    bounds.push_back({&spread, &DomainsOf(spread.topology), spread.max_skew == 0 ? 1 : kAnyNumber});
+    if (spread.max_skew == 0) bounds.back().open = DomainsOfPools(members, spread.topology);
   }
   // The widest domains come first, since the others lie within them.
   std::ranges::stable_sort(bounds, {}, [&](const Bound& bound) {

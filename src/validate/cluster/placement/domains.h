@@ -30,9 +30,12 @@ class DomainCounter {
     const Spread* spread;
     const Domains* domains;
     int64_t most;  // This many pods may be in each domain.
+    // The domains that the undecided nodes can be in, if that is known. One that no node is in yet is kUndecided.
+    std::optional<std::vector<int32_t>> open;
   };
 
   const Domains& DomainsOf(std::string_view topology);
+  std::optional<std::vector<int32_t>> DomainsOfPools(std::span<const Member> members, std::string_view topology);
   std::vector<Seat> SeatsOf(std::span<const Member> members);
   std::map<int32_t, int64_t> RoomByDomain(std::span<Seat> seats, const Domains& domains, std::span<const Bound> inner);
   int64_t Room(std::span<Seat> seats, std::span<const Bound> bounds);

@@ -93,8 +93,10 @@ Placement Place(PlannedJob& at, const QueueConstraints& queue, const ClusterView
     placement.gang_misfit = FindGangMisfit(candidates, members);
     if (!placement.gang_misfit && stage.total > pods && candidates.size() == at.pods.size())
       placement.gang_misfit = FindTooFewOfAny(candidates, stage.total);
-    if (placement.gang_misfit) break;
+    if (placement.gang_misfit) return placement;
   }
+  // It comes last, since too few nodes for the whole job is the plainer cause.
+  FilterByChildJobs(candidates);
   return placement;
 }
 

@@ -42,12 +42,15 @@ std::set<size_t> GroupKeptApart(const PlannedJob& at, const Aversions& aversions
   return group;
 }
 
+}  // namespace
+
 // A node without the label takes any number.
 void KeepApart(Candidate& candidate, std::string key, const Field& term) {
   const NodeIndex& index = candidate.view.nodes;
   const std::string_view topology = term["topologyKey"].text();
   const NodeIndex::Label& label = index.label(topology);
-  if (std::ssize(label.by_value) < label.nodes.size()) {
+  const bool pools_share_domains = topology != kHostnameLabel && !(index.MayHave(topology) - label.nodes).empty();
+  if (std::ssize(label.by_value) < label.nodes.size() || pools_share_domains) {
     candidate.spreads.push_back({.key = std::move(key), .field = term, .topology = topology});
     return;
   }
@@ -56,8 +59,6 @@ void KeepApart(Candidate& candidate, std::string key, const Field& term) {
        .nodes_by_amount = {{1, topology == kHostnameLabel ? index.MayHave(topology) : label.nodes}},
        .words = "a node to itself, for a pod anti-affinity"});
 }
-
-}  // namespace
 
 void FilterByPodAntiAffinity(std::span<Candidate> candidates) {
   PlannedJob& at = candidates.front().at;

@@ -11,6 +11,11 @@ namespace {
 
 constexpr std::string_view kBatchJobLabel = "batch.kubernetes.io/job-name";
 
+constexpr std::string_view kJobIndexLabel = "jobset.sigs.k8s.io/job-index";
+constexpr std::string_view kLabelsOfOneJob[] = {
+    kJobIndexLabel,  kBatchJobLabel, "job-name", "jobset.sigs.k8s.io/job-key", "batch.kubernetes.io/controller-uid",
+    "controller-uid"};
+
 std::vector<Field> RequiredTerms(const Pod& pod, const char* kind) {
   std::vector<Field> terms;
   for (const Field term : pod.role->spec["affinity"][kind]["requiredDuringSchedulingIgnoredDuringExecution"].items()) {
@@ -99,6 +104,28 @@ std::vector<Field> SpreadConstraints(const Pod& pod) {
   return constraints;
 }
 
+bool HasChildJobs(const PlannedJob& at) { return at.plan.role_label.starts_with("jobset."); }
+
+bool IsAboutEachJob(const Field& term) {
+  SpendOnSearch(term["matchLabelKeys"].size());
+  for (const Field key : term["matchLabelKeys"].items()) {
+    if (Contains(kLabelsOfOneJob, key.text())) return true;
+  }
+  return false;
+}
+
+bool IsAboutOneJob(const Field& term) {
+  const Field labels = term["labelSelector"]["matchLabels"];
+  return IsAboutEachJob(term) ||
+         std::ranges::any_of(kLabelsOfOneJob, [&](std::string_view key) { return labels[key].exists(); });
+}
+
+PodLabels PodLabels::OfFirstJob(const PlannedJob& at, const Pod& pod) {
+  PodLabels labels(at, pod);
+  labels.first_job_ = fmt::format("{}-{}-0", at.job.name, pod.role->name);
+  return labels;
+}
+
 PodLabels::PodLabels(const PlannedJob& at, const Pod& pod) : at_(&at), pod_(&pod), role_(Lower(pod.role->name)) {}
 
 LabelValue PodLabels::operator[](std::string_view key) const {
@@ -108,6 +135,9 @@ LabelValue PodLabels::operator[](std::string_view key) const {
   }
   const Field written = pod_->role->pod["metadata"]["labels"][key];
   if (written && pod_->is_made) return LabelValue::Of(written);
+  // A Job's name also stands for its key and its uid, since those differ just where it does.
+  if (!first_job_.empty() && Contains(kLabelsOfOneJob, key))
+    return {key == kJobIndexLabel ? std::string_view("0") : std::string_view(first_job_)};
   const std::string_view of_job = at_->kind.info().pod_label;
   if (!key.empty() && (key == of_job || (key == "job-name" && of_job == kBatchJobLabel))) return {at_->job.name};
   if (!key.empty() && key == at_->plan.role_label) return {role_};

@@ -16,6 +16,18 @@ std::vector<Field> SpreadConstraints(const Pod& pod);
 // Returns the nodes whose domains the scheduler compares, or nothing if they cannot be told. Size plays no part.
 std::optional<NodeSet> NodesCountedBySpread(const Candidate& candidate, const Field& constraint);
 
+// Returns nothing if the constraint's bound cannot be told. The caller gives it its key, and says whom it selects.
+std::optional<Spread> ReadSpread(const Candidate& candidate, const Field& constraint);
+// Allows one pod with this key in each domain of an anti-affinity's term.
+void KeepApart(Candidate& candidate, std::string key, const Field& term);
+
+// Says whether each role is some Jobs, as in a JobSet.
+bool HasChildJobs(const PlannedJob& at);
+// Says whether a term selects by the label of each pod's own Job.
+bool IsAboutEachJob(const Field& term);
+// The same, or it names one Job.
+bool IsAboutOneJob(const Field& term);
+
 struct HostPort {
   int64_t number;
   std::string key;
@@ -29,6 +41,9 @@ class PodLabels {
   PodLabels(const PlannedJob& at, const Pod& pod);
   explicit PodLabels(const PodFootprint& placed) : placed_(&placed) {}
 
+  // For a JobSet, this has the labels that tell a role's first Job from the others.
+  static PodLabels OfFirstJob(const PlannedJob& at, const Pod& pod);
+
   LabelValue operator[](std::string_view key) const;
   std::string_view namespace_name() const;
   bool is_of_job() const { return placed_ == nullptr; }
@@ -37,6 +52,7 @@ class PodLabels {
   const PlannedJob* at_ = nullptr;
   const Pod* pod_ = nullptr;
   std::string role_;
+  std::string first_job_;  // Its name, if the pod is of that Job.
   const PodFootprint* placed_ = nullptr;
 };
 

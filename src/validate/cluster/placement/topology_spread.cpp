@@ -15,14 +15,9 @@ bool GetsSelectorsLater(const Candidate& candidate) {
 void AddSpread(std::span<Candidate> candidates, size_t own, const Field& constraint) {
   Candidate& candidate = candidates[own];
   PlannedJob& at = candidate.at;
-  const std::optional<NodeSet> counted = NodesCountedBySpread(candidate, constraint);
-  const int64_t skew = constraint["maxSkew"].integer().value_or(0);
-  if (!counted || skew <= 0 || SelectsABystander(candidate, {&constraint, 1})) return;
-  Spread spread{.field = constraint,
-                .topology = constraint["topologyKey"].text(),
-                .max_skew = skew,
-                .min_domains = constraint["minDomains"].integer().value_or(1),
-                .counted = *counted};
+  std::optional<Spread> read = ReadSpread(candidate, constraint);
+  if (!read || SelectsABystander(candidate, {&constraint, 1})) return;
+  Spread& spread = *read;
   uint32_t surely = 0;
   const PodLabels labels(at, candidate.pod);
   for (size_t i = 0; i < candidates.size(); ++i) {
@@ -32,7 +27,8 @@ void AddSpread(std::span<Candidate> candidates, size_t own, const Field& constra
   }
   // Pods that it does not count add nothing to the skew.
   if ((surely >> own & 1U) == 0) return;
-  spread.key = fmt::format("spread {} {} {} {} {}", spread.topology, skew, spread.min_domains, surely, spread.selected);
+  spread.key = fmt::format("spread {} {} {} {} {}", spread.topology, spread.max_skew, spread.min_domains, surely,
+                           spread.selected);
   // Roles share a bound only if they count the same nodes.
   const auto differs = [&](const Spread& other) { return other.key == spread.key && other.counted != spread.counted; };
   const auto has_another = [&](const Candidate& other) { return std::ranges::any_of(other.spreads, differs); };
@@ -57,12 +53,23 @@ std::optional<NodeSet> NodesCountedBySpread(const Candidate& candidate, const Fi
   return counted & tolerated;
 }
 
+std::optional<Spread> ReadSpread(const Candidate& candidate, const Field& constraint) {
+  const int64_t skew = constraint["maxSkew"].integer().value_or(0);
+  if (skew <= 0 || GetsSelectorsLater(candidate)) return std::nullopt;
+  const std::optional<NodeSet> counted = NodesCountedBySpread(candidate, constraint);
+  if (!counted) return std::nullopt;
+  return Spread{.field = constraint,
+                .topology = constraint["topologyKey"].text(),
+                .max_skew = skew,
+                .min_domains = constraint["minDomains"].integer().value_or(1),
+                .counted = *counted};
+}
+
 void FilterByTopologySpread(std::span<Candidate> candidates) {
   if (candidates.front().at.pods.size() > kMostComparedRoles) return;
   for (size_t own = 0; own < candidates.size(); ++own) {
     for (const Field& constraint : SpreadConstraints(candidates[own].pod)) {
-      if (!candidates[own].is_scheduled_by_name() && !GetsSelectorsLater(candidates[own]))
-        AddSpread(candidates, own, constraint);
+      if (!candidates[own].is_scheduled_by_name()) AddSpread(candidates, own, constraint);
     }
   }
 }

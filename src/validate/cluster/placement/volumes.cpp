@@ -39,6 +39,28 @@ struct FreeVolumes : Digest {
   std::map<std::string, std::vector<std::string>, std::less<>> by_class;
 };
 
+struct DefaultClass : Digest {
+  static std::shared_ptr<const Digest> Make(const Listing& listing, const Digest* /*previous*/) {
+    const auto digest = std::make_shared<DefaultClass>();
+    digest->is_absent = listing.complete && std::ranges::none_of(listing.objects, [](const auto& stored) {
+                          const Tree tree(stored->Read());
+                          return std::ranges::any_of(kDefaultClassAnnotations, [&](std::string_view key) {
+                            return tree.root()["metadata"]["annotations"][key].text() == "true";
+                          });
+                        });
+    return digest;
+  }
+
+  bool is_absent = false;
+};
+
+// For a claim that states no class.
+bool GetsNoClass(const NamespaceView& cluster, const MountedClaim& claim) {
+  if (!claim.spec || claim.metadata["annotations"][kOldClassAnnotation]) return false;
+  return std::static_pointer_cast<const DefaultClass>(cluster.context().DigestOf(kStorageClasses, DefaultClass::Make))
+      ->is_absent;
+}
+
 bool Suits(const Field& volume, const MountedClaim& claim, std::string_view namespace_name) {
   const Field offer = volume["spec"];
   if (const Field reserved = offer["claimRef"])
@@ -161,13 +183,18 @@ void RequireFutureVolume(Candidate& candidate, const MountedClaim& claim) {
   const NodeIndex& index = candidate.view.nodes;
   const VolumeSupply supply(candidate.at.cluster, claim);
   // With no volume anywhere, the rule of claims has spoken.
-  if (!supply.waits_for_pod || !supply.knows_volumes || supply.is_empty()) return;
+  if (!supply.knows_volumes || supply.is_empty()) return;
+  // Once there are pods, such a claim has its volume, or waits for that.
+  if (!supply.waits_for_pod && (!supply.may_provision || candidate.pod.is_made)) return;
   std::vector<std::string> place;
   std::vector<NodeSet> choices;
   if (supply.may_provision) choices.push_back(AllowedByClass(supply.storage_class.object, index, place));
   for (const Field& volume : supply.volumes) choices.push_back(ReachOf(volume, index, place));
   NodeSet any;
   for (const NodeSet& choice : choices) any |= choice;
+  // A driver whose volumes every node can reach ignores allowedTopologies. Only the scheduler surely heeds them.
+  if (!supply.waits_for_pod && (candidate.CountNodes(1) == 0 || candidate.UsableNodes().CountCommon(any, 1) > 0))
+    return;
   if (!KeepUsable(candidate, any)) {
     return candidate.Reject(Obstacle{
         .field = claim.field,
@@ -175,7 +202,7 @@ void RequireFutureVolume(Candidate& candidate, const MountedClaim& claim) {
             fmt::format("the StorageClass {} can give {} a volume only on nodes with {}, and {} may use none of those",
                         Show(supply.class_name), claim.Subject(), Where(std::move(place)), candidate.pod.Subject()),
         .fix = "use another StorageClass, or let the pods run where its volumes are",
-        .is_certain = supply.may_provision,
+        .is_certain = supply.may_provision && supply.waits_for_pod,
         .is_own = false});
   }
   if (!supply.may_provision && !claim.name.empty()) {
@@ -198,13 +225,14 @@ std::vector<MountedClaim> MountedClaims(PlannedJob& at, const Pod& pod) {
     if (name.text().empty() || claims.size() >= kMostMountedClaims) return;
     if (!pod.is_made && std::ranges::count(at.plan.made_claims, name.text()) > 0) return;
     const Found found = at.cluster.Local(kVolumeClaims, name.text());
-    claims.push_back({name, name.text(), found, found.object["spec"]});
+    claims.push_back({name, name.text(), found, found.object["spec"], found.object["metadata"]});
   };
   for (const PodSources::Volume& each : SourcesOf(*pod.role).VolumesOf("persistentVolumeClaim"))
     add_named(each.source()["claimName"]);
   for (const PodSources::Volume& each : SourcesOf(*pod.role).VolumesOf("ephemeral")) {
     const Field spec = each.source()["volumeClaimTemplate"]["spec"];
-    if (spec && claims.size() < kMostMountedClaims) claims.push_back({.field = spec, .spec = spec});
+    if (spec && claims.size() < kMostMountedClaims)
+      claims.push_back({.field = spec, .spec = spec, .metadata = each.source()["volumeClaimTemplate"]["metadata"]});
   }
   if (!pod.is_made) std::ranges::for_each(at.plan.claims, add_named);
   return claims;
@@ -212,8 +240,9 @@ std::vector<MountedClaim> MountedClaims(PlannedJob& at, const Pod& pod) {
 
 VolumeSupply::VolumeSupply(NamespaceView& cluster, const MountedClaim& claim)
     : class_name(claim.spec["storageClassName"]) {
+  if (claim.spec["volumeName"] || claim.found.object["status"]["phase"].text() == "Bound") return;
   // The default class fills in one that is not stated, even later.
-  if (!class_name || claim.spec["volumeName"] || claim.found.object["status"]["phase"].text() == "Bound") return;
+  if (!class_name && !GetsNoClass(cluster, claim)) return;
   if (!class_name.text().empty()) storage_class = cluster.ClusterWide(kStorageClasses, class_name.text());
   waits_for_pod = storage_class.object["volumeBindingMode"].text() == "WaitForFirstConsumer";
   may_provision = !class_name.text().empty() && !storage_class.absent &&
@@ -243,6 +272,10 @@ Obstacle VolumeSupply::Describe(const NamespaceView& cluster, const MountedClaim
                   class_name.text().empty() ? "it has no StorageClass to make one"
                                             : fmt::format("its StorageClass {} makes none", Show(class_name)));
   obstacle.fix = "have such a volume created, or make the claim with another class";
+  if (!class_name) {
+    obstacle.message += ", since the cluster has no default";
+    obstacle.fix = "make the claim with a storageClassName from `kubectl get storageclasses`";
+  }
   return obstacle;
 }
 

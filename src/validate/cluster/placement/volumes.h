@@ -13,6 +13,7 @@ struct MountedClaim {
   std::string_view name;  // It is empty for an ephemeral volume.
   Found found;
   Field spec;
+  Field metadata;
 };
 std::vector<MountedClaim> MountedClaims(PlannedJob& at, const Pod& pod);
 

@@ -276,6 +276,55 @@ TEST(TopologySpread, IsBoundByTheEmptiestDomain) {
   });
 }
 
+TEST(ChildJobs, HaveTheTermsThatAreAboutEachOfThem) {
+  const auto job_set = [](int jobs, int pods, const std::string& spec, int gpus = 8, bool with_other = false) {
+    const auto role = [&](const char* name, const std::string& its_spec) {
+      return fmt::format(
+          "{{name: {0}, replicas: {1}, template: {{spec: {{parallelism: {2}, completions: {2}, template: {3}}}}}}}",
+          name, jobs, pods, TemplateYaml("c", gpus, its_spec));
+    };
+    return Yaml(
+        fmt::format("{{apiVersion: jobset.x-k8s.io/v1alpha2, kind: JobSet, metadata: {{name: j}}, spec: "
+                    "{{replicatedJobs: [{}, {}]}}}}",
+                    role("w", spec), with_other ? role("x", "") : ""));
+  };
+  const char* ours = "{matchLabels: {jobset.sigs.k8s.io/jobset-name: j}}";
+  const char* by_index = "matchLabelKeys: [jobset.sigs.k8s.io/job-index]";
+  const std::string together = Affinity(Term("podAffinity", "rack", ours, by_index));
+  const std::string by_name = Affinity(Term("podAffinity", "rack", ours, "matchLabelKeys: [job-name]"));
+  const std::string apart = Affinity(Term("podAntiAffinity", "rack", ours, by_index));
+  const std::string spread = fmt::format(
+      "topologySpreadConstraints: [{{topologyKey: rack, maxSkew: 1, whenUnsatisfiable: DoNotSchedule, labelSelector: "
+      "{}, {}}}]",
+      ours, by_index);
+  ExpectLines({
+      {"a rack for each", Racks({2, 2}), job_set(2, 2, together), ""},
+      {"two in one rack", Racks({4}), job_set(2, 2, together), ""},
+      {"no rack holds one", Racks({2, 2, 2}), job_set(2, 3, together), "error node: in one Job of \"w\""},
+      {"one would straddle two", Racks({3, 1}), job_set(2, 2, together), "would hold 1 of the 2 Jobs"},
+      {"Jobs of one pod", Racks({1, 1, 1}), job_set(3, 1, together), ""},
+      {"another role's pods have that index too", Racks({2, 2, 2}), job_set(1, 3, together, 8, true), ""},
+      {"but not that name", Racks({2, 2, 2}), job_set(1, 3, by_name, 8, true), "error node"},
+      {"apart within each", Racks({2, 2}), job_set(2, 2, apart), ""},
+      {"too few racks for one", Racks({4, 4}), job_set(2, 3, apart), "allows one pod for each rack"},
+      {"spread evenly", Racks({4, 4}), job_set(2, 4, spread), ""},
+      {"beside a rack that takes none", Racks({8}) + NodesYaml(1, "c", "cpu: 8", "rack: c"), job_set(2, 2, spread),
+       "the topology spread"},
+  });
+}
+
+TEST(PodAntiAffinity, CountsTheZonesOfAPool) {
+  const std::string apart = Affinity(Term("podAntiAffinity", "topology.kubernetes.io/zone"));
+  const std::string pool = KarpenterPool("{key: topology.kubernetes.io/zone, operator: In, values: [a, q]}");
+  ExpectLines({
+      {"a zone each", pool, Workers(2, 8, apart), ""},
+      {"one too many", pool, Workers(3, 8, apart), "error gang: the anti-affinity"},
+      {"nodes in another zone", Racks({2, 2}) + pool, Workers(3, 8, apart), ""},
+      {"and in one of its own", Racks({2, 2}) + pool, Workers(4, 8, apart), "they may use are in 3"},
+      {"a pool that names none", KarpenterPool(""), Workers(9, 8, apart), ""},
+  });
+}
+
 TEST(ExclusiveTopology, NeedsADomainForEachGroup) {
   const auto job_set = [](int jobs, int pods) {
     return Yaml(fmt::format(
@@ -325,6 +374,12 @@ TEST(Volumes, KeepPodsWhereTheyAre) {
         "provisioner: {}, {}}}\n---\n",
         provisioner, more);
   };
+  const auto immediate = [](std::string_view rack) {
+    return fmt::format(
+        "{{kind: StorageClass, metadata: {{name: c}}, provisioner: a.io, allowedTopologies: [{{matchLabelExpressions: "
+        "[{{key: rack, values: [{}]}}]}}]}}\n---\n",
+        rack);
+  };
   const char* ephemeral =
       "volumes: [{name: d, ephemeral: {volumeClaimTemplate: {spec: {storageClassName: c, accessModes: "
       "[ReadWriteMany], resources: {requests: {storage: 1Gi}}}}}}]";
@@ -361,6 +416,21 @@ TEST(Volumes, KeepPodsWhereTheyAre) {
       {"only elsewhere",
        unbound + storage("a.io", "allowedTopologies: [{matchLabelExpressions: [{key: rack, values: [q]}]}]"),
        Workers(1, 8, mounts), "error node: the StorageClass \"c\" can give"},
+      {"at once, and only elsewhere", unbound + immediate("q"), Workers(1, 8, mounts),
+       "warning node: the StorageClass \"c\" can give"},
+      {"at once, in one of its racks", unbound + immediate("a"), Workers(3, 8, mounts), ""},
+      {"no class, and no default", Racks({1}) + claim("") + storage("a.io"), Workers(1, 8, mounts),
+       "since the cluster has no default"},
+      {"a default",
+       Racks({1}) + claim("") +
+           "{kind: StorageClass, metadata: {name: d, annotations: {storageclass.kubernetes.io/is-default-class: "
+           "'true'}}, provisioner: a.io}",
+       Workers(1, 8, mounts), ""},
+      {"a volume with no class",
+       Racks({1}) + claim("") +
+           "{kind: PersistentVolume, metadata: {name: v}, spec: {accessModes: [ReadWriteMany], capacity: {storage: "
+           "2Gi}}}",
+       Workers(1, 8, mounts), ""},
       {"no local volume is large enough", local + volume("v", "a", "1Gi"), Workers(1, 8, mounts),
        "warning claim: no free"},
       {"one of two is bound", local + volume("v", "a") + volume("w", "b"), Workers(3, 8, mounts),

@@ -263,6 +263,28 @@ TEST(DeviceFilter, HasRolesCompeteForTheSameDevices) {
   EXPECT_THAT(says(1, "resourceClaimName: c"), testing::StartsWith("error gang"));
 }
 
+TEST(DeviceFilter, HasTwoClassesCompeteForTheDevicesThatBothHave) {
+  const auto says = [](int of_gpu, int on_bus) {
+    const TestCluster cluster(
+        TwoNodesWith(SliceYaml("n-0", 8)) + ClaimsYaml(Wanting(of_gpu)) +
+        "---\n{kind: DeviceClass, metadata: {name: near}, spec: {selectors: [{cel: {expression: \"device.driver == "
+        "'d.io'\"}}, {cel: {expression: \"device.attributes['k.io'].bus == 0\"}}]}}\n" +
+        fmt::format("---\n{{kind: ResourceClaimTemplate, metadata: {{name: u}}, spec: {{spec: {{devices: {{requests: "
+                    "[{{name: a, exactly: {{deviceClassName: near, count: {}}}}}]}}}}}}}}",
+                    on_bus));
+    return DevicesSay(
+        cluster,
+        Yaml(fmt::format(
+            "{{apiVersion: kubeflow.org/v1, kind: PyTorchJob, metadata: {{name: a}}, spec: {{pytorchReplicaSpecs: "
+            "{{Master: {{replicas: 1, template: {}}}, Worker: {{replicas: 1, template: {}}}}}}}}}",
+            TemplateYaml("pytorch", 0, "resourceClaims: [{name: g, resourceClaimTemplateName: u}]"),
+            TemplateYaml("pytorch", 0, kOwnClaim))));
+  };
+  EXPECT_EQ(says(4, 4), "");
+  EXPECT_EQ(says(7, 1), "");
+  EXPECT_THAT(says(7, 2), testing::StartsWith("error gang"));
+}
+
 TEST(DeviceFilter, LeavesOutClaimsThatAreTooLargeToCompare) {
   const std::string cluster = TwoNodesWith(SliceYaml("n-0", 4));
   const auto naming = [](int times) {
