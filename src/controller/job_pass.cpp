@@ -19,8 +19,14 @@ Json MergePatchBetween(const Json& from, const Json& to) {
   return patch;
 }
 
-JobPass::JobPass(Client& client, const Context& context, const Settings& settings, const JobKey& key, CachedJob cached)
-    : client_(&client), context_(&context), settings_(&settings), key_(&key), cached_(std::move(cached)) {
+JobPass::JobPass(Client& client, const Context& context, const Settings& settings, const JobKey& key, CachedJob cached,
+                 std::atomic<uint64_t>& all_writes)
+    : client_(&client),
+      context_(&context),
+      settings_(&settings),
+      key_(&key),
+      cached_(std::move(cached)),
+      all_writes_(&all_writes) {
   Adopt(std::move(cached_.summary));
 }
 
@@ -48,7 +54,7 @@ bool JobPass::ReadLive() {
 }
 
 Json JobPass::PatchFor(const Change& change) const {
-  Edits edits(tree_->root().cell());
+  Edits edits(job_->root.cell());
   change(*job_, edits);
   return edits.changed() ? MergePatchBetween(object_, edits.result()->ToJson()) : Json::object();
 }
@@ -72,6 +78,7 @@ bool JobPass::Send(std::string_view subresource, Json patch) {
   Response response = client_->MergePatch(Url().append(subresource), patch);
   if (!Check(response)) return false;
   ++writes_;
+  ++*all_writes_;
   Adopt(std::move(response.body));
   const bool changed = job_->root["metadata"]["resourceVersion"].text() != version;
   wrote_in_vain_ = wrote_in_vain_ || !changed;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <functional>
 #include <optional>
@@ -22,8 +23,9 @@ class JobPass {
   // Pure: it may be run twice, on the summary and then on the live job.
   using Change = std::function<void(const Workload& job, Edits& edits)>;
 
-  // Borrows all but `cached`.
-  JobPass(Client& client, const Context& context, const Settings& settings, const JobKey& key, CachedJob cached);
+  // Borrows all but `cached`. Each write adds to `all_writes` at once, so the count never lags behind an Event.
+  JobPass(Client& client, const Context& context, const Settings& settings, const JobKey& key, CachedJob cached,
+          std::atomic<uint64_t>& all_writes);
 
   Client& client() const { return *client_; }
   const Settings& settings() const { return *settings_; }
@@ -72,6 +74,7 @@ class JobPass {
   const Settings* settings_;
   const JobKey* key_;
   CachedJob cached_;
+  std::atomic<uint64_t>* all_writes_;
   Json object_;
   std::optional<Tree> tree_;
   std::unique_ptr<const Workload> job_;

@@ -50,14 +50,13 @@ Reconciler::Outcome Reconciler::RunPass(const JobKey& key, CachedJob job, const 
   const StatedContext stated(cache_->store(), settings.versions);
   const NamingContext context(stated, &policies.accelerators);
   const bool summarized = job.summarized;
-  JobPass pass(*client_, context, settings, key, std::move(job));
+  JobPass pass(*client_, context, settings, key, std::move(job), writes_);
   try {
     if ((summarized || pass.ReadLive()) && !IsPassedOver(pass.kind().info(), pass.job())) step(pass);
   } catch (const std::exception&) {
     // One odd job must not take the webhook down with it. The text could quote the job, so it is not logged.
     pass.Check({.error = "internal error"});
   }
-  writes_ += pass.writes();
   Outcome outcome{.wrote = pass.writes() > 0, .wrote_in_vain = pass.wrote_in_vain()};
   if (const std::optional<Response>& failure = pass.failure()) {
     outcome.failed = true;

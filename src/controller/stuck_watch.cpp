@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/wait.h"
+#include "controller/config_reader.h"
 #include "controller/job_pass.h"
 #include "controller/steps.h"
 #include "diagnose/evidence_types.h"
@@ -26,8 +27,9 @@ constexpr std::chrono::seconds kFirstRepeat{10};
 constexpr std::chrono::seconds kLongestRepeat{600};
 // A job is watched for this long after one of its pods was replaced.
 constexpr std::chrono::minutes kTimeToSettle{10};
-// Troubles that begin this close together, in this many namespaces, are taken for an outage.
+// A stop waits for a look at the jobs whose trouble began this close to its own.
 constexpr std::chrono::minutes kTogether{5};
+// A cause that stands in this many namespaces at once is taken for an outage, whenever each job met it.
 constexpr size_t kSeveralNamespaces = 3;
 
 // Changes when a look at the API server is likely to show something new.
@@ -199,14 +201,16 @@ void StuckWatch::Look(JobPass& pass, const FamilyCache& families, Record& record
     return;
   }
   const PodLedger::View with_pods(*pass.job().context, families.ledger());
+  std::optional<std::chrono::seconds> after = record.pods_watched ? StopStuckAfter(pass) : std::nullopt;
+  // Only a stop needs proof that a Secret is missing.
+  const ConfigReader with_config(with_pods, pass.client());
   Workload job = pass.job();
-  job.context = &with_pods;
+  job.context = after ? static_cast<const Context*>(&with_config) : &with_pods;
   const Diagnosis diagnosis = Diagnose(pass.kind(), job, live.family(), &pass.settings());
   const Time now = CurrentTime();
   record.rule.clear();
   record.held_gpus = 0;
-  const std::optional<std::chrono::seconds> after =
-      diagnosis.is_hopeless() && record.pods_watched ? StopStuckAfter(pass) : std::nullopt;
+  if (!diagnosis.is_hopeless()) after.reset();
   if (!after || (record.stop && record.stop->rule != diagnosis.causes.front().rule)) record.stop.reset();
   if (diagnosis.causes.empty()) return;
   const Cause& cause = diagnosis.causes.front();
@@ -229,6 +233,10 @@ void StuckWatch::Look(JobPass& pass, const FamilyCache& families, Record& record
   if (pass.Warn(kStuckReason, Describe(cause), record.occasion, annotations) && is_news) {
     record.announced = cause.identity();
     pass.LogWithJob(LogLevel::kWarning, "a job is stuck; its Event has the cause", cause.rule);
+    if (with_config.was_forbidden() && cause.blame == Blame::kJob)
+      pass.LogWithJob(
+          LogLevel::kWarning,
+          "a stuck job is not stopped, since jobgate may not get the Secret or ConfigMap that it seems to lack");
   }
   if (unmarked) pass.Check(*unmarked);
   if (after) StopWhenDue(pass, cause, *after, record);
@@ -238,13 +246,13 @@ void StuckWatch::StopWhenDue(JobPass& pass, const Cause& cause, std::chrono::sec
   const Time now = CurrentTime();
   if (!record.stop) record.stop = {.rule = cause.rule, .counts_from = now};
   Record::Stop& stop = *record.stop;
-  const bool was_shared = std::exchange(stop.is_shared, SharesCause(record));
+  const bool was_shared = std::exchange(stop.is_shared, IsShared(cause.rule));
   // The last job to recover from an outage gets its whole time.
   if (was_shared && !stop.is_shared) stop = {.rule = cause.rule, .counts_from = now};
   if (now - stop.counts_from < after) return record.LookAgainIn(stop.counts_from + after - now);
   if (stop.is_shared) {
     const std::string message = fmt::format(
-        "onStuck does not stop this job for now: jobs of several namespaces got the cause {} together, as in an outage",
+        "onStuck does not stop this job for now: jobs of several namespaces have the cause {}, as in an outage",
         cause.rule);
     if (pass.Warn("StopHeldBack", message, fmt::format("-{:x}", HashText(cause.rule))) && !stop.is_held_back)
       pass.LogWithJob(LogLevel::kWarning, "a stuck job is not stopped, since other namespaces share its cause",
@@ -253,7 +261,6 @@ void StuckWatch::StopWhenDue(JobPass& pass, const Cause& cause, std::chrono::sec
     return;
   }
   if (AwaitsOtherLooks(record)) return record.LookAgainIn(std::chrono::seconds(1) + options_->stuck_after / 4);
-  if (cause.between_crashes) return record.LookAgainIn(kFirstRepeat);
   StopJob(pass, kStuckReason, fmt::format("it was stuck for {}: {}", FormatDuration(after), Describe(cause)));
 }
 
@@ -267,13 +274,12 @@ bool StuckWatch::AwaitsOtherLooks(const Record& record) const {
   });
 }
 
-bool StuckWatch::SharesCause(const Record& record) const {
+bool StuckWatch::IsShared(std::string_view rule) const {
   std::set<std::string_view> all;
   std::set<std::string_view> sharing;
   for (const auto& [uid, other] : records_) {
     all.insert(other.key.namespace_name);
-    if (other.stop && other.stop->rule == record.stop->rule && other.BeganWith(record))
-      sharing.insert(other.key.namespace_name);
+    if (other.stop && other.stop->rule == rule) sharing.insert(other.key.namespace_name);
   }
   // In a small cluster, two are several.
   return sharing.size() >= kSeveralNamespaces || (sharing.size() > 1 && 2 * sharing.size() >= all.size());

@@ -69,7 +69,7 @@ class StuckWatch {
     struct Stop {
       std::string rule;
       Time counts_from;
-      bool is_shared = false;  // Jobs of several namespaces got this cause together.
+      bool is_shared = false;  // Jobs of several namespaces have this cause.
       bool is_held_back = false;
     };
     std::optional<Stop> stop;
@@ -86,7 +86,7 @@ class StuckWatch {
   void Look(JobPass& pass, const FamilyCache& families, Record& record) const;
   void StopWhenDue(JobPass& pass, const Cause& cause, std::chrono::seconds after, Record& record) const;
   bool AwaitsOtherLooks(const Record& record) const;
-  bool SharesCause(const Record& record) const;
+  bool IsShared(std::string_view rule) const;
   void Publish();
 
   Client* client_;

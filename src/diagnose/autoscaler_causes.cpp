@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "diagnose/node_groups.h"
 #include "diagnose/unscheduled.h"
 
 namespace jobgate::stuck {
@@ -64,24 +65,41 @@ Field LatestOfAutoscaler(std::span<const JobPod* const> pods, std::string_view r
   return latest;
 }
 
-// A NodeClaim has no namespace, so its Events are in the default one. It is called after its pool.
+// A NodeClaim is called after its pool.
 Document LatestFailedLaunch(const Evidence& evidence, std::span<const fit::NodePool* const> pools, Time after) {
   Document latest;
-  for (const auto& stored : evidence.job.context->List(kEvents, "default").objects) {
+  for (const auto& stored : evidence.job.context->List(kEvents, kNamespaceOfLaunches).objects) {
+    const std::string_view claim = stored->owner;
+    const auto made_it = [claim](const fit::NodePool* pool) { return claim.substr(0, claim.rfind('-')) == pool->name; };
+    if (std::ranges::none_of(pools, made_it)) continue;
     Document read = stored->Read();
     const Tree tree(read);
     const Field event = tree.root();
-    const std::string_view claim = event["involvedObject"]["name"].text();
-    const auto made_it = [claim](const fit::NodePool* pool) { return claim.substr(0, claim.rfind('-')) == pool->name; };
-    if (event["reason"].text() != "InsufficientCapacityError" ||
-        event["involvedObject"]["kind"].text() != "NodeClaim" || TimeOfEvent(event) < after ||
-        std::ranges::none_of(pools, made_it)) {
-      continue;
-    }
+    if (!TellsOfFailedLaunch(event) || TimeOfEvent(event) < after) continue;
     after = TimeOfEvent(event);
     latest = std::move(read);
   }
   return latest;
+}
+
+// Only the status has the cloud's answer, and shows that Cluster Autoscaler still runs.
+Scaling WithNodeGroups(const Evidence& evidence, Scaling scaling) {
+  const bool counts_on_it = scaling.state == ScalingState::kAdding || scaling.state == ScalingState::kOutOfStock;
+  const bool may_tell_more = !scaling.is_karpenter && scaling.state != ScalingState::kNothingFits;
+  const std::optional<NodeGroups> groups = may_tell_more ? NodeGroups::Read(evidence) : std::nullopt;
+  if (!groups || groups->failures.empty()) return scaling;
+  if (groups->is_stale) {
+    // One that has spoken since does run, and writes its status elsewhere.
+    if (TimeOfEvent(scaling.event) > groups->updated + kTimeToWork) return scaling;
+    if (counts_on_it) scaling.state = ScalingState::kUnclear;
+  } else if (scaling.state == ScalingState::kAdding) {
+    if (groups->some_grow || groups->updated <= TimeOfEvent(scaling.event) + kTimeToAnswer) return scaling;
+    scaling.state = groups->all_refused ? ScalingState::kOverQuota : ScalingState::kOutOfStock;
+  } else if (counts_on_it && groups->all_refused && !groups->some_grow) {
+    scaling.state = ScalingState::kOverQuota;
+  }
+  scaling.status = groups->failures;
+  return scaling;
 }
 
 }  // namespace
@@ -124,10 +142,10 @@ Scaling Scaling::Of(const Evidence& evidence, const LikePods& like) {
   // Cluster Autoscaler backs off after a failure, and only the failure says what the cloud answered.
   if (Says(event["message"].text(), Sign::kPoolBacksOff)) {
     if (const Field failure = LatestOfAutoscaler(pods, "FailedScaleUp"))
-      return {StateOfEvent(failure, evidence.now), failure};
+      return WithNodeGroups(evidence, {StateOfEvent(failure, evidence.now), failure});
   }
   if (!is_own && state == State::kNothingFits) state = State::kUnclear;
-  return {state, event, IsFromKarpenter(event)};
+  return WithNodeGroups(evidence, {state, event, IsFromKarpenter(event)});
 }
 
 std::string Scaling::Describe() const {
@@ -139,7 +157,8 @@ std::string Scaling::Describe() const {
                                   "is refused nodes by its cloud",
                                   "can make no node that suits them",
                                   "has brought no node"};
-  return fmt::format("an autoscaler {}: {}", kDoings[static_cast<size_t>(state)], Relay(event["message"].text()));
+  return fmt::format("an autoscaler {}: {}{}{}", kDoings[static_cast<size_t>(state)], Relay(event["message"].text()),
+                     status.empty() ? "" : "; ", status);
 }
 
 Cause Scaling::AsCause() const {

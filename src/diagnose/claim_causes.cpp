@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "diagnose/authorship.h"
 #include "diagnose/unscheduled.h"
 #include "kube/claims.h"
 #include "kube/store/cluster_types.h"
@@ -9,10 +10,11 @@
 namespace jobgate::stuck {
 namespace {
 
-std::string PathOfEntry(const JobPod& pod, const char* list, const Field& entry, const Path& rest) {
-  if (pod.role == nullptr) return "";
+// Returns where the pod's template has a field of this entry; nowhere if it lacks the entry.
+Field InTemplate(const JobPod& pod, const char* list, const Field& entry, const Path& rest) {
+  if (pod.role == nullptr) return {};
   const Field written = pod.role->spec[list].find("name", entry["name"].text());
-  return written ? PathInManifest(written.at(rest)) : "";
+  return written ? written.at(rest) : Field();
 }
 
 CauseRoot RootInClaim(const Evidence& evidence, std::string_view kind, std::string_view name, std::string_view what) {
@@ -20,15 +22,15 @@ CauseRoot RootInClaim(const Evidence& evidence, std::string_view kind, std::stri
           fmt::format("the {} {} {}", kind, Quote(name), what)};
 }
 
-Cause MissingClaim(const Evidence& evidence, std::string_view kind, std::string_view name, std::string field) {
-  // A claim that the job does not name is its operator's or a webhook's to make.
-  const Blame blame = field.empty() ? Blame::kUnclear : Blame::kJob;
+Cause MissingClaim(const Evidence& evidence, std::string_view kind, std::string_view name, const Field& written) {
+  // A claim that the author did not name is an operator's or a webhook's to make.
+  const Blame blame = written.text() == name && Authorship::Of(evidence).Wrote(written) ? Blame::kJob : Blame::kUnclear;
   return {.rule = kMissingClaim,
           .subject = std::string(name),
           .message = fmt::format("cannot be scheduled: the {} {} does not exist", kind, Quote(name)),
           .fix = fmt::format("create it in {}, or correct its name", Printable(evidence.job.namespace_name)),
           .blame = blame,
-          .field = std::move(field),
+          .field = PathInManifest(written),
           .explains = {"FailedResourceClaimCreation"},
           .root = RootInClaim(evidence, kind, name, "does not exist")};
 }
@@ -39,8 +41,8 @@ class VolumeCheck {
       : evidence_(evidence), pod_(pod), cluster_(cluster), is_ephemeral_(volume["ephemeral"].exists()) {
     name_ = is_ephemeral_ ? fmt::format("{}-{}", pod.name, volume["name"].text())
                           : std::string(volume["persistentVolumeClaim"]["claimName"].text());
-    field_ = PathOfEntry(pod, "volumes", volume,
-                         is_ephemeral_ ? Path{"ephemeral"} : Path{"persistentVolumeClaim", "claimName"});
+    field_ = InTemplate(pod, "volumes", volume,
+                        is_ephemeral_ ? Path{"ephemeral"} : Path{"persistentVolumeClaim", "claimName"});
     subject_ = is_ephemeral_ ? std::string(volume["name"].text()) : name_;
   }
 
@@ -70,7 +72,7 @@ class VolumeCheck {
             .message = fmt::format("cannot be scheduled: the PersistentVolumeClaim {} {}", Quote(name_), what),
             .fix = std::move(fix),
             .outlook = outlook,
-            .field = field_,
+            .field = PathInManifest(field_),
             .root = RootInClaim(evidence_, "PersistentVolumeClaim", name_, what)};
   }
 
@@ -132,14 +134,14 @@ class VolumeCheck {
   bool is_ephemeral_;
   std::string name_;
   std::string subject_;
-  std::string field_;
+  Field field_;
 };
 
 std::optional<Cause> DeviceClaimCause(const Evidence& evidence, const JobPod& pod, const fit::NamespaceView& cluster) {
   for (const PodClaim& claim :
        ReadPodClaims(pod.root["spec"], evidence.job.namespace_name, cluster.context(), pod.root["status"])) {
-    const std::string field = PathOfEntry(pod, "resourceClaims", claim.entry,
-                                          {claim.shared ? "resourceClaimName" : "resourceClaimTemplateName"});
+    const Field field = InTemplate(pod, "resourceClaims", claim.entry,
+                                   {claim.shared ? "resourceClaimName" : "resourceClaimTemplateName"});
     const bool is_made = pod.root["status"]["resourceClaimStatuses"].find("name", claim.entry["name"].text()).exists();
     if (claim.absent && !is_made) {
       Cause cause = MissingClaim(evidence, claim.kind(), claim.reference.text(), field);
@@ -160,7 +162,7 @@ std::optional<Cause> DeviceClaimCause(const Evidence& evidence, const JobPod& po
                                    claim.kind(), Show(claim.reference), Quote(wanted.device_class)),
             .fix = cluster.Suggest(kDeviceClasses, false, wanted.device_class,
                                    "name a class from `kubectl get deviceclasses`, or have its driver installed"),
-            .field = field,
+            .field = PathInManifest(field),
             .root = CauseRoot{.kind = "DeviceClass",
                               .name = std::string(wanted.device_class),
                               .message = fmt::format("the DeviceClass {} does not exist", Quote(wanted.device_class))}};

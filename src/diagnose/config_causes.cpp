@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "diagnose/authorship.h"
 #include "diagnose/start_causes.h"
 #include "kube/store/cluster_types.h"
 
@@ -70,14 +71,14 @@ Cause MissingConfig(const Evidence& evidence, const JobPod& pod, const ConfigKin
               .message = "cannot start: " + fault,
               .fix = key.empty()
                          ? fmt::format("create the {} in {}", config.kind, Printable(evidence.job.namespace_name))
-                         : fmt::format("add that key to the {}", config.kind),
-              .blame = Blame::kJob};
+                         : fmt::format("add that key to the {}", config.kind)};
   cause.root = CauseRoot{std::string(config.kind), std::string(evidence.job.namespace_name),
                          key.empty() ? std::string(name) : fmt::format("{}/{}", name, key), fault, cause.fix};
   for (const ConfigUse& use : UsesOf(config, pod)) {
     if (use.name.text() != name || (!key.empty() && use.place.starts_with("envFrom"))) continue;
     cause.fix += ", or correct " + use.place;
     cause.field = PathInManifest(use.name);
+    if (Authorship::Of(evidence).Wrote(use.name)) cause.blame = Blame::kJob;
     break;
   }
   return cause;
@@ -85,6 +86,13 @@ Cause MissingConfig(const Evidence& evidence, const JobPod& pod, const ConfigKin
 
 Lookup FindConfig(const Evidence& evidence, const ConfigKind& config, std::string_view name) {
   return evidence.job.context->Find({config.resource, evidence.job.namespace_name, name});
+}
+
+// The server keeps none of these, so it asks about the one that a kubelet names.
+Lookup FindNamedConfig(const Evidence& evidence, const ConfigKind& config, std::string_view name) {
+  Lookup found = FindConfig(evidence, config, name);
+  if (found.object || found.absent) return found;
+  return evidence.job.context->Fetch({config.resource, evidence.job.namespace_name, name});
 }
 
 std::string_view NameNotFound(const ConfigKind& config, std::string_view message) {
@@ -102,7 +110,7 @@ Field VolumeNamedIn(const JobPod& pod, std::string_view message) {
 bool ConfigExistsByNow(const Evidence& evidence, std::string_view message) {
   return std::ranges::any_of(kConfigKinds, [&](const ConfigKind& config) {
     const std::string_view name = NameNotFound(config, message);
-    return !name.empty() && FindConfig(evidence, config, name).object;
+    return !name.empty() && FindNamedConfig(evidence, config, name).object;
   });
 }
 
@@ -114,7 +122,7 @@ std::optional<Cause> MissingConfigIn(const Evidence& evidence, const JobPod& pod
     const Field mounted = VolumeNamedIn(pod, message)[config.in_volume][config.volume_name_key];
     std::optional<Cause> cause;
     if (!name.empty()) {
-      const Lookup found = FindConfig(evidence, config, name);
+      const Lookup found = FindNamedConfig(evidence, config, name);
       if (found.object) return std::nullopt;
       cause = MissingConfig(evidence, pod, config, name);
       if (found.absent) return cause;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "diagnose/authorship.h"
 #include "diagnose/evidence/evidence.h"
 #include "diagnose/history_causes.h"
 #include "diagnose/job_state.h"
@@ -40,9 +41,8 @@ void PutRootCauseFirst(std::vector<Cause>& causes) {
 }
 
 // Until something has been `seen` to refuse the job, a finding is only a forecast. An outage or a wait confirms none.
-Blame BlameForFinding(const Cause& seen) {
-  const bool refused = seen.rule == kRefused && seen.blame == Blame::kJob && seen.outlook >= Outlook::kNeedsAction;
-  return refused ? Blame::kJob : Blame::kUnclear;
+bool ConfirmsFindings(const Cause& seen) {
+  return seen.rule == kRefused && seen.blame == Blame::kJob && seen.outlook >= Outlook::kNeedsAction;
 }
 
 // The scheduler's and the queues' Warnings then add nothing.
@@ -64,7 +64,13 @@ bool RunsOnAnotherCluster(const Evidence& evidence) {
 
 std::optional<Cause> QueueCause(const Evidence& evidence) {
   for (const QueueSystem* system : QueueSystems()) {
-    if (std::optional<Cause> cause = system->FindCause(evidence)) return ExplainingTheWait(*std::move(cause));
+    std::optional<Cause> cause = system->FindCause(evidence);
+    if (!cause) continue;
+    if (cause->blame == Blame::kJob) {
+      const Field queue = system->QueueField(evidence.job);
+      if (queue.text() != cause->subject || !Authorship::Of(evidence).Wrote(queue)) cause->blame = Blame::kUnclear;
+    }
+    return ExplainingTheWait(*std::move(cause));
   }
   return std::nullopt;
 }
@@ -156,7 +162,7 @@ std::vector<Cause> CausesInPods(const Evidence& evidence, const LostPods& lost) 
 }
 
 // Ranks that cannot reach an absent peer time out and exit, so their crash says nothing of its own.
-void BlameCrashOnAbsentPeer(const Evidence& evidence, std::vector<Cause>& causes) {
+void BlameCrashOnAbsentPeer(std::vector<Cause>& causes) {
   const auto crash = std::ranges::find(causes, kCrashLoop, &Cause::rule);
   const auto keeps_pods_away = [](const Cause& cause) {
     return cause.rule.starts_with("stuck/") &&
@@ -164,14 +170,9 @@ void BlameCrashOnAbsentPeer(const Evidence& evidence, std::vector<Cause>& causes
            (cause.rule != kStarting || cause.subject.empty());
   };
   const auto root = std::ranges::find_if(causes, keeps_pods_away);
-  if (crash == causes.end() || !crash->field.empty()) return;
-  // A peer that is missing, or still in its init container, may be the cause or the result.
-  const bool lacks_peer = evidence.lacks_pods() && !evidence.kind.lifecycle()->RunsInStages(evidence.job);
-  if (lacks_peer || std::ranges::count(causes, kStarting, &Cause::rule) > 0) crash->blame = Blame::kUnclear;
-  if (root == causes.end()) return;
+  if (crash == causes.end() || !crash->field.empty() || root == causes.end()) return;
   crash->message += "; that may be because the other pods have not started";
   crash->outlook = root->outlook;
-  crash->blame = Blame::kUnclear;
   if (crash < root) std::rotate(crash, std::next(crash), std::next(root));
 }
 
@@ -441,7 +442,7 @@ void ConfirmDoubtsOfRequeuedJob(const Evidence& evidence, ManifestCauses& manife
   });
   for (const Cause& doubt : manifest.doubts) {
     const bool confirms =
-        Contains({"cluster/node", "cluster/gang"}, doubt.rule)
+        IsOfNodes(doubt.rule)
             ? !nodes_were_sent_for
             : Contains({"cluster/secret", "cluster/config-map", "cluster/service-account"}, doubt.rule);
     if (confirms && doubt.outlook == Outlook::kNeedsAction) manifest.of_cluster.push_back(doubt);
@@ -478,7 +479,7 @@ class Diagnostician {
   void AddWarnings() {
     std::vector<Cause>& causes = result_.causes;
     const bool is_unfinished = !IsTerminal(evidence_.state.state);
-    if (evidence_.may_name_others && is_unfinished && !causes.empty() && !result_.makes_progress) {
+    if (evidence_.is_asked_about_alone() && is_unfinished && !causes.empty() && !result_.makes_progress) {
       if (std::optional<Cause> told = CauseInStuckEvent(evidence_, causes.front())) causes.front() = *std::move(told);
     }
     std::vector<Warning>& warnings = result_.warnings = UnexplainedWarnings(evidence_, causes);
@@ -554,12 +555,13 @@ class Diagnostician {
     const bool refused = !causes.empty() && Contains({kRefused, kQuotaInUse}, causes.front().rule);
     AddManifestCauses(std::move(manifest));
     if (causes.empty()) return ExplainSilence();
-    BlameCrashOnAbsentPeer(evidence_, causes);
+    BlameCrashOnAbsentPeer(causes);
     WeighSymptoms(evidence_, causes);
     if (WaitsAsAWhole(evidence_, causes)) causes.front().blame = Blame::kNobody;
     if (result_.makes_progress) {
       // Pods that are kept only for screening may not show their roles, and the one at fault may be the head.
-      result_.wants_closer_look = std::ranges::count(causes, Blame::kJob, &Cause::blame) > 0;
+      result_.wants_closer_look =
+          std::ranges::any_of(causes, [](const Cause& cause) { return cause.outlook >= Outlook::kNeedsAction; });
       return;
     }
     if (std::optional<Cause> gang = PartialGang(evidence_, causes.front(), refused)) causes.push_back(*std::move(gang));
@@ -580,8 +582,7 @@ class Diagnostician {
     if (queued) {
       std::erase_if(manifest.errors, [](const Cause& cause) { return cause.outlook != Outlook::kFinal; });
     }
-    for (Cause& cause : manifest.errors) cause.blame = BlameForFinding(seen);
-    for (Cause& cause : manifest.of_cluster) cause.blame = BlameForFinding(seen);
+    if (ConfirmsFindings(seen) && settings_ != nullptr) BlameAuthorsErrors(evidence_, *settings_, manifest.errors);
     if (evidence_.lacks_pods() && (!evidence_.job.suspend.is_true() || AwaitsOperator(evidence_.kind, evidence_.job))) {
       causes.insert(causes.begin(), manifest.errors.begin(), manifest.errors.end());
     }
@@ -589,15 +590,30 @@ class Diagnostician {
     if (evidence_.lacks_pods() || queued) Append(std::move(manifest.of_cluster), causes);
     if (causes.empty() && evidence_.lacks_pods()) Append(std::exchange(manifest.doubts, {}), causes);
     if (seen.rule != kSuspended) PutRootCauseFirst(causes);
-    if (!evidence_.pods.empty() || causes.empty() || causes.front().rule != kQueueBusy) return;
-    // What the job will meet when its turn comes, unless that has changed by then.
+    if (!causes.empty() && Contains({kQueueBusy, kQuotaInUse}, causes.front().rule) && !HoldsANode(evidence_))
+      AddWhatLiesAhead(std::move(manifest.doubts));
+  }
+
+  // Adds what a job that waits for its turn will meet then. Whatever it names may be there by that time, but nothing
+  // is known to bring a node that would take it.
+  void AddWhatLiesAhead(std::vector<Cause> doubts) {
+    std::vector<Cause>& causes = result_.causes;
     const bool has_fixed_nodes = settings_ != nullptr && HasFixedNodes(PoliciesOf(evidence_, *settings_));
-    for (Cause& cause : manifest.doubts) {
-      if (!has_fixed_nodes || !Contains({"cluster/node", "cluster/gang"}, cause.rule))
+    for (Cause& cause : doubts) {
+      const bool fits_no_node = IsOfNodes(cause.rule) && cause.outlook != Outlook::kWaiting;
+      if (!fits_no_node && !evidence_.pods.empty()) continue;
+      if (!fits_no_node) {
         cause.outlook = Outlook::kWaiting;
+      } else if (!has_fixed_nodes || cause.outlook == Outlook::kUnknown) {
+        cause.message += "; so it will not run when its turn comes, unless an autoscaler adds other nodes then";
+        cause.outlook = Outlook::kUnknown;
+        cause.blame = causes.front().blame;
+      }
+      causes.push_back(std::move(cause));
     }
-    Append(std::move(manifest.doubts), causes);
-    if (has_fixed_nodes) PutRootCauseFirst(causes);
+    std::ranges::stable_sort(causes, std::greater(), [](const Cause& cause) {
+      return IsOfNodes(cause.rule) ? cause.outlook : Outlook::kWaiting;
+    });
   }
 
   void ExplainSilence() {
@@ -612,6 +628,13 @@ class Diagnostician {
       result_.causes = {NoOperator(
           evidence_, fmt::format("{} has no status, and nothing was made for it", ReferenceTo(child->object)),
           child->resource)};
+    } else if (!some_live && evidence_.wanted_pods == 0 && !evidence_.job.roles.empty() &&
+               evidence_.job.unchecked.empty()) {
+      result_.causes = {{.rule = kSuspended,
+                         .message = "the job asks for no pods, so it neither runs nor ends",
+                         .fix = "scale it up",
+                         .blame = Blame::kNobody,
+                         .field = PathInManifest(evidence_.job.roles.front().count_field())}};
     } else if (some_live && (!evidence_.lacks_pods() || evidence_.kind.lifecycle()->RunsInStages(evidence_.job))) {
       // Its pods run, and the status is about to say so, or an early stage is at work.
       result_.wants_closer_look = evidence_.lacks_pods();

@@ -8,7 +8,6 @@
 #include "diagnose/evidence/evidence.h"
 #include "diagnose/logs/node_health.h"
 #include "diagnose/logs/run_cause.h"
-#include "diagnose/start_causes.h"
 #include "job/totals.h"
 
 namespace jobgate::stuck {
@@ -18,8 +17,6 @@ namespace {
 constexpr std::chrono::seconds kClockSlack{1};
 // The kubelet forgets a container's crashes once it has run this long.
 constexpr std::chrono::minutes kHealthyRun{10};
-// No framework gives up on its peers sooner than this.
-constexpr std::chrono::minutes kShortestRendezvous{1};
 constexpr int64_t kRestartsOfALoop = 3;
 constexpr int64_t kKilled = 137;
 constexpr int64_t kTerminated = 143;
@@ -260,67 +257,22 @@ Cause CauseOfFirst(const Evidence& evidence, std::vector<PodFailure> failures) {
   return cause;
 }
 
-enum class Crashing { kNo, kRunsForNow, kDown };
-
-Crashing CrashingOf(const Evidence& evidence, const JobPod& pod, const JobPod::ContainerStatus& container) {
-  if (WaitsForPeer(pod, container)) return Crashing::kNo;
+bool KeepsFailing(const Evidence& evidence, const JobPod& pod, const JobPod::ContainerStatus& container) {
+  if (WaitsForPeer(pod, container)) return false;
   const int64_t restarts = container.status["restartCount"].integer().value_or(0);
   const Field state = container.status["state"];
-  if (state["waiting"]["reason"].text() == "CrashLoopBackOff") return Crashing::kDown;
-  if (restarts > 0 && state["terminated"]["exitCode"].integer().value_or(0) != 0) return Crashing::kDown;
+  if (state["waiting"]["reason"].text() == "CrashLoopBackOff") return true;
+  if (restarts > 0 && state["terminated"]["exitCode"].integer().value_or(0) != 0) return true;
   const Field last = container.status["lastState"]["terminated"];
   const auto started = ParseTime(state["running"]["startedAt"].text());
   const auto last_started = ParseTime(last["startedAt"].text());
   const auto last_ended = ParseTime(last["finishedAt"].text());
   if (restarts < kRestartsOfALoop || !started || !last_started || !last_ended || last["exitCode"].integer() == 0) {
-    return Crashing::kNo;
+    return false;
   }
   // It has yet to get clearly further than last time.
   const std::chrono::seconds last_run = *last_ended - *last_started;
-  return last_run < kHealthyRun && evidence.now - *started < last_run + std::chrono::minutes(1) ? Crashing::kRunsForNow
-                                                                                                : Crashing::kNo;
-}
-
-Field LatestEnd(const JobPod::ContainerStatus& container) {
-  const Field ended = container.status["state"]["terminated"];
-  return ended ? ended : container.status["lastState"]["terminated"];
-}
-
-// The node's runtime could not start it. Only its words tell a missing command from a broken GPU driver.
-bool NeverStarted(const PodFailure& failure) {
-  constexpr int64_t kNeverStarted = 128;
-  return failure.exit_code == kNeverStarted && !failure.detail.empty();
-}
-
-// Says whether something other than the job's own program may have ended the container.
-bool MayComeFromOutside(const PodFailure& failure) {
-  const JobPod& pod = *failure.pod;
-  const auto container = std::ranges::find(pod.containers, failure.container, &JobPod::ContainerStatus::name);
-  if (NeverStarted(failure) || IsAddedToPod(pod, *container)) return true;
-  // With no limit, it is the node that ran out, and another pod may have taken the memory.
-  if (failure.how == PodFailure::How::kOutOfMemory)
-    return !container->spec["resources"]["limits"]["memory"] && !pod.root["spec"]["resources"]["limits"]["memory"];
-  // The runtime lost the container, as when it or its node restarts.
-  return Contains({"Unknown", "ContainerStatusUnknown"}, LatestEnd(*container)["reason"].text());
-}
-
-// Had it failed at once, that would be why its peers still wait. After longer, it may have timed out waiting for them.
-bool MayHaveAwaitedPeers(const Evidence& evidence, const PodFailure& failure) {
-  const auto container = std::ranges::find(failure.pod->containers, failure.container, &JobPod::ContainerStatus::name);
-  const std::optional<Time> started = ParseTime(LatestEnd(*container)["startedAt"].text());
-  if (!started || failure.at == Time::max() || failure.at - *started < kShortestRendezvous) return false;
-  return std::ranges::any_of(evidence.pods, [](const JobPod& pod) {
-    return pod.is_live() && pod.phase == "Pending" &&
-           std::ranges::any_of(pod.containers, [&](const auto& each) { return WaitsForPeer(pod, each); });
-  });
-}
-
-// One rank on a bad node takes all the others down, and may itself only hang. A command would need a call for each
-// node, and stops no job.
-bool HasPodOnBadNode(const Evidence& evidence) {
-  return !evidence.may_name_others && std::ranges::any_of(evidence.pods, [&](const JobPod& pod) {
-    return pod.is_live() && logs::SignOfBadNode(*evidence.job.context, pod, evidence.now).has_value();
-  });
+  return last_run < kHealthyRun && evidence.now - *started < last_run + std::chrono::minutes(1);
 }
 
 // A service mesh may put its own container first in the pod, so the template decides.
@@ -357,8 +309,8 @@ Cause CauseInFailedStatus(const Evidence& evidence) {
 }  // namespace
 
 bool Crashes(const Evidence& evidence, const JobPod& pod) {
-  return std::ranges::any_of(
-      pod.containers, [&](const auto& container) { return CrashingOf(evidence, pod, container) != Crashing::kNo; });
+  return std::ranges::any_of(pod.containers,
+                             [&](const auto& container) { return KeepsFailing(evidence, pod, container); });
 }
 
 bool MainContainersRun(const Evidence& evidence, const JobPod& pod) {
@@ -370,7 +322,7 @@ bool MainContainersRun(const Evidence& evidence, const JobPod& pod) {
   bool found = false;
   for (const JobPod::ContainerStatus& container : pod.containers) {
     if (by_gpus ? !uses_gpus(container) : container.init || container.name != FirstContainer(pod)) continue;
-    if (!container.status["state"]["running"] || CrashingOf(evidence, pod, container) != Crashing::kNo) return false;
+    if (!container.status["state"]["running"] || KeepsFailing(evidence, pod, container)) return false;
     found = true;
   }
   return found;
@@ -379,13 +331,10 @@ bool MainContainersRun(const Evidence& evidence, const JobPod& pod) {
 Cause CrashCause(const Evidence& evidence, std::span<const JobPod* const> crashing) {
   std::vector<PodFailure> failures;
   int64_t restarts = 0;
-  bool down = false;
   for (const JobPod* pod : crashing) {
     std::optional<PodFailure> failure;
     for (const JobPod::ContainerStatus& container : pod->containers) {
-      const Crashing how = CrashingOf(evidence, *pod, container);
-      if (how == Crashing::kNo) continue;
-      down = down || how == Crashing::kDown;
+      if (!KeepsFailing(evidence, *pod, container)) continue;
       restarts = std::max(restarts, container.status["restartCount"].integer().value_or(0));
       if (!failure) failure = FailureOfContainer(*pod, container, !container.status["state"]["terminated"]);
       // Under restartPolicy: Always, even an exit with 0 is a crash.
@@ -411,13 +360,10 @@ Cause CrashCause(const Evidence& evidence, std::span<const JobPod* const> crashi
   if (Contains({kExitCode, logs::kSilentRank, logs::kLostPeer}, cause.rule)) cause.rule = kCrashLoop;
   cause.subject.clear();
   cause.outlook = cause.rule == kOutOfMemory ? Outlook::kFinal : Outlook::kNeedsAction;
-  const auto works_on = [&](const JobPod* pod) { return MainContainersRun(evidence, *pod); };
-  const bool may_be_others = cause.rule == logs::kNodeFault || std::ranges::any_of(failures, MayComeFromOutside) ||
-                             MayHaveAwaitedPeers(evidence, telling) || HasPodOnBadNode(evidence);
-  cause.blame = may_be_others || std::ranges::all_of(crashing, works_on) ? Blame::kUnclear : Blame::kJob;
+  // A program crashes, and even fills its memory, when a service that it needs is down, and no object shows that.
+  cause.blame = Blame::kUnclear;
   cause.pods = std::ssize(crashing);
   cause.since = telling.pod->created;
-  cause.between_crashes = !down;
   return cause;
 }
 
@@ -428,7 +374,9 @@ bool OutlivesAFailure(const Evidence& evidence, const JobPod& pod) {
 // The kubelet takes a moment to end such a pod, and never does while another of its containers runs.
 Cause OutlivedFailureCause(const Evidence& evidence, std::span<const JobPod* const> pods) {
   std::vector<PodFailure> failures;
-  for (const JobPod* pod : pods) failures.push_back(StandingFailure(*pod).value());
+  for (const JobPod* pod : pods) {
+    if (std::optional<PodFailure> failure = StandingFailure(*pod)) failures.push_back(*std::move(failure));
+  }
   const Time first = std::ranges::min(failures, {}, &PodFailure::at).at;
   Cause cause = CauseOfFirst(evidence, std::move(failures));
   const bool works_on = std::ranges::all_of(pods, [&](const JobPod* pod) { return MainContainersRun(evidence, *pod); });

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "diagnose/authorship.h"
 #include "diagnose/start_causes.h"
 #include "diagnose/warnings.h"
 #include "kube/names.h"
@@ -57,7 +58,8 @@ void ReadPullError(const std::string& error, Cause& cause) {
 
 }  // namespace
 
-Cause ImageCause(const JobPod& pod, const JobPod::ContainerStatus& container, std::string_view error) {
+Cause ImageCause(const Evidence& evidence, const JobPod& pod, const JobPod::ContainerStatus& container,
+                 std::string_view error) {
   const std::string_view image = (container.spec["image"] ? container.spec : container.status)["image"].text();
   const std::string_view reason = container.waiting()["reason"].text();
   const Field written = pod.WrittenContainer(container.name);
@@ -70,8 +72,9 @@ Cause ImageCause(const JobPod& pod, const JobPod::ContainerStatus& container, st
   if (reason == "InvalidImageName") {
     cause.outlook = Outlook::kFinal;
     cause.fix = "correct the image's name";
-    // An image that the operator adds is in every job.
-    if (written || pod.role == nullptr) cause.blame = Blame::kJob;
+    if (written["image"].text() == image && Authorship::Of(evidence).Wrote(written["image"])) cause.blame = Blame::kJob;
+    if (written["image"] && written["image"].text() != image)
+      cause.fix = fmt::format("the job has {} there, so ask the platform team what changed it", Show(written["image"]));
   } else if (reason == "ErrImageNeverPull") {
     cause.fix = "load the image onto the nodes, or change imagePullPolicy";
   } else if (reason == "SignatureValidationFailed") {

@@ -42,6 +42,8 @@ Json CommonPod(std::span<const JobPod* const> pods) {
   return {{"metadata", {{"labels", std::move(labels)}}}, {"spec", std::move(spec)}};
 }
 
+}  // namespace
+
 fit::Pod AsPlannedPod(const Role& role, size_t index) {
   fit::Pod pod{PodResources(role, {}), &role, index};
   pod.requests = pod.Requests().Bounded();
@@ -49,8 +51,6 @@ fit::Pod AsPlannedPod(const Role& role, size_t index) {
   pod.needed = true;
   return pod;
 }
-
-}  // namespace
 
 MadePods::MadePods(const Evidence& evidence) : evidence_(evidence) {
   std::map<std::pair<const Role*, std::string>, size_t> by_demands;

@@ -1,9 +1,12 @@
 #include "diagnose/manifest_causes.h"
 
 #include "base/text.h"
+#include "diagnose/authorship.h"
 #include "diagnose/job_state.h"
 #include "engine/judge.h"
 #include "validate/cluster/fit.h"
+
+#include <algorithm>
 
 namespace jobgate::stuck {
 namespace {
@@ -46,11 +49,27 @@ ManifestCauses CausesInManifest(const Evidence& evidence, const Settings& settin
                            .queue_systems = QueueSystems()};
   for (const Finding& finding : CheckFit(evidence.kind, evidence.job, options)) {
     const bool certain = finding.severity == Severity::kError;
-    const bool of_nodes = Contains({"cluster/node", "cluster/gang"}, finding.rule);
-    (certain && !of_nodes ? causes.of_cluster : causes.doubts)
-        .push_back(CauseOfFinding(finding, of_nodes && !certain ? Outlook::kWaiting : Outlook::kNeedsAction));
+    const bool of_nodes = IsOfNodes(finding.rule);
+    Outlook outlook = Outlook::kNeedsAction;
+    if (of_nodes && !certain) outlook = finding.stalls_job ? Outlook::kUnknown : Outlook::kWaiting;
+    (certain && !of_nodes ? causes.of_cluster : causes.doubts).push_back(CauseOfFinding(finding, outlook));
   }
   return causes;
+}
+
+void BlameAuthorsErrors(const Evidence& evidence, const Settings& settings, std::vector<Cause>& errors) {
+  const Workload* written = errors.empty() ? nullptr : Authorship::Of(evidence).job();
+  if (written == nullptr) return;
+  const PolicySet no_policies;
+  Settings plain = settings;
+  plain.policies = &no_policies;
+  const std::vector<Finding> own = JudgeStored(evidence.kind, *written, plain).findings;
+  for (Cause& cause : errors) {
+    const auto is_it = [&](const Finding& finding) {
+      return finding.severity == Severity::kError && finding.rule == cause.rule && finding.message == cause.message;
+    };
+    if (std::ranges::any_of(own, is_it)) cause.blame = Blame::kJob;
+  }
 }
 
 }  // namespace jobgate::stuck

@@ -19,4 +19,9 @@ std::vector<const Policy*> PoliciesOf(const Evidence& evidence, const Settings& 
 
 ManifestCauses CausesInManifest(const Evidence& evidence, const Settings& settings);
 
+// Gives Blame::kJob to those of `errors` that the job has even without what others have added to it.
+void BlameAuthorsErrors(const Evidence& evidence, const Settings& settings, std::vector<Cause>& errors);
+
+inline bool IsOfNodes(std::string_view rule) { return rule == "cluster/node" || rule == "cluster/gang"; }
+
 }  // namespace jobgate::stuck

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "base/text.h"
+#include "diagnose/authorship.h"
 #include "diagnose/evidence/evidence.h"
 #include "diagnose/warnings.h"
 #include "job/start_plan.h"
@@ -24,10 +25,15 @@ bool NeedsAllItsPods(const Evidence& evidence) {
   });
 }
 
-// Returns what the job's pods take of one of a ResourceQuota's keys. Their limits are not counted.
+constexpr std::string_view kCountOf = "count/";
+
+bool IsCountOfChildren(std::string_view key) { return key.starts_with(kCountOf) && key != "count/pods"; }
+
+// Returns what the job's pods or children take of one of a ResourceQuota's keys. Their limits are not counted.
 Quantity TakenByOwnPods(const Evidence& evidence, std::string_view key) {
   constexpr std::string_view kRequests = "requests.";
   if (key.starts_with(kRequests)) key.remove_prefix(kRequests.size());
+  if (IsCountOfChildren(key)) return Quantity(std::ssize(evidence.family.Of(key.substr(kCountOf.size()))));
   Quantity taken;
   for (const JobPod& pod : evidence.pods) {
     if (!pod.is_live()) continue;
@@ -43,7 +49,7 @@ void WeighQuota(const Evidence& evidence, std::string_view message, Cause& cause
   // The quota may have changed since. If it can be read, cluster/quota also weighs the job as a whole.
   const Lookup quota = evidence.job.context->Find({kResourceQuotas, evidence.job.namespace_name, cause.subject});
   const ResourceList hard = quota.object ? ResourceList(Tree(*quota.object).root()["spec"]["hard"]) : ResourceList();
-  const bool own_pods_stay = !quota.object && NeedsAllItsPods(evidence);
+  const bool needs_all = NeedsAllItsPods(evidence);
   const std::string limits = fmt::format(",{}", SaidAfter(message, Sign::kQuotaLimitFollows, " "));
   for (const std::string_view entry : Split(SaidAfter(message, Sign::kQuotaRequestFollows, " "), ',')) {
     const size_t equals = entry.find('=');
@@ -54,8 +60,8 @@ void WeighQuota(const Evidence& evidence, std::string_view message, Cause& cause
         quota.object ? hard.Find(key) : Quantity::Parse(TextAfter(limits, fmt::format(",{}=", key), ","));
     if (!asked || !limit) continue;
     if (*asked > *limit) return;
-    if (own_pods_stay && *asked + TakenByOwnPods(evidence, key) > *limit) {
-      cause.message += "; the job's own pods take the rest of that quota, and wait for this one";
+    if (needs_all && (!quota.object || IsCountOfChildren(key)) && *asked + TakenByOwnPods(evidence, key) > *limit) {
+      cause.message += "; the job itself takes the rest of that quota, and its pods wait for this one";
       cause.blame = Blame::kUnclear;
       return;
     }
@@ -95,7 +101,7 @@ bool BlameReference(const Evidence& evidence, std::string_view message, Cause& c
     cause.subject = fmt::format("{}/{}", kind, name);
     cause.fix = fmt::format("create the {} {}, or correct {}", kind, Quote(name), key);
     cause.field = PathInManifest(written);
-    if (!written) cause.blame = Blame::kUnclear;
+    if (!Authorship::Of(evidence).Wrote(written)) cause.blame = Blame::kUnclear;
     const std::string_view where = resource == kServiceAccounts ? evidence.job.namespace_name : std::string_view();
     const Lookup found = evidence.job.context->Find({resource, where, name});
     cause.root = CauseRoot{std::string(kind), std::string(where), std::string(name),
@@ -182,6 +188,21 @@ Cause CauseOfRefusal(const Evidence& evidence, const Field& object, const Field&
   return cause;
 }
 
+// The pods are made all the same, and cannot find each other by name.
+std::optional<Cause> RefusalOfService(const Evidence& evidence) {
+  Field refusal;
+  for (const Field& event : evidence.family.EventsAbout(evidence.job.root)) {
+    const std::string_view reason = event["reason"].text();
+    if (reason == "SuccessfulCreateService") refusal = {};
+    if (reason == "FailedCreateService" && TellsOfRefusal(event) && !Says(event["message"].text(), Sign::kNameIsTaken))
+      refusal = event;
+  }
+  if (!refusal) return std::nullopt;
+  Cause cause = CauseOfRefusal(evidence, evidence.job.root, refusal);
+  cause.blame = Blame::kUnclear;
+  return cause;
+}
+
 }  // namespace
 
 // Operators have no common reason for it, so the API server's own words count too.
@@ -201,7 +222,7 @@ bool TellsOfRefusal(const Field& event) {
 }
 
 std::optional<Cause> RefusalCause(const Evidence& evidence) {
-  if (!evidence.lacks_pods()) return std::nullopt;
+  if (!evidence.lacks_pods()) return RefusalOfService(evidence);
   std::vector<Field> makers = {evidence.job.root};
   std::map<std::string_view, Time> latest_child;
   for (const JobFamily::Member& member : evidence.family.members()) {

@@ -2,7 +2,9 @@
 #include <numeric>
 
 #include "base/text.h"
+#include "diagnose/authorship.h"
 #include "diagnose/manifest_causes.h"
+#include "diagnose/node_groups.h"
 #include "diagnose/unscheduled.h"
 #include "engine/catalog.h"
 #include "engine/judge.h"
@@ -18,6 +20,9 @@ using Counted = fit::Occupancy::Counted;
 
 // An autoscaler that has a pool for a pod speaks of it within seconds.
 constexpr std::chrono::minutes kTimeForAPool{15};
+// Nothing shows whether the controller of a gate that is no queue's runs at all.
+constexpr std::chrono::minutes kTimeForAGate{10};
+constexpr std::string_view kNeverScheduled = "can never be scheduled on the nodes that there are: ";
 
 Field FieldOfPodSpec(const JobPod& pod, std::string_view key) {
   return pod.role == nullptr ? Field() : pod.role->spec[key];
@@ -45,6 +50,10 @@ Cause GatedPod(const Evidence& evidence, const JobPod& pod) {
               .blame = IsKeyOf(QueueSystems(), gate) ? Blame::kNobody : Blame::kUnclear};
   cause.root =
       CauseRoot{.kind = "SchedulingGate", .name = cause.subject, .message = "pods are held by the gate " + Quote(gate)};
+  if (cause.blame != Blame::kNobody && evidence.OutlookAfter(pod.created, kTimeForAGate) != Outlook::kWaiting) {
+    cause.fix = "check that the controller of that gate runs, and ask it what the pods wait for";
+    cause.outlook = Outlook::kUnknown;
+  }
   if (cause.blame == Blame::kNobody && IsAdmittedByEveryQueue(evidence) &&
       evidence.OutlookAfter(std::max(pod.created, evidence.released), kTimeToWork) != Outlook::kWaiting) {
     cause.message += ", though its queue has admitted the job";
@@ -114,10 +123,16 @@ std::string_view ResourceThatIsGone(const fit::Candidate& candidate) {
   return large != nullptr && large->largest == Quantity() && IsExtended(large->resource) ? large->resource : "";
 }
 
+bool HasTermsAboutPods(const fit::Pod& pod) {
+  return !fit::AffinityTerms(pod).empty() || !fit::AntiAffinityTerms(pod).empty() ||
+         !fit::SpreadConstraints(pod).empty();
+}
+
 // Any other misfit of one role is that role's own cause, if it has a pod that waits.
 bool IsOfTheWholeJob(const fit::Candidate& candidate) {
+  if (!candidate.misfit) return false;
   return std::holds_alternative<fit::NoSuchTopology>(*candidate.misfit) ||
-         (std::holds_alternative<fit::Obstacle>(*candidate.misfit) && !fit::AffinityTerms(candidate.pod).empty());
+         (std::holds_alternative<fit::Obstacle>(*candidate.misfit) && HasTermsAboutPods(candidate.pod));
 }
 
 // A node whose device plugin has gone keeps the resource's name, with none of it.
@@ -196,12 +211,13 @@ class Scheduling {
     std::optional<Cause> never = FindNever(place);
     if (!never) return FindWait(place, scaling);
     if (scaling.state == Scaling::State::kSilent) {
-      if (supply_.knows_pools()) return *never;
-      return NotSettled("no node that is there would do, but Karpenter's NodePools could not be read");
+      if (!supply_.knows_pools())
+        return NotSettled("no node that is there would do, but Karpenter's NodePools could not be read");
+      return KnowsNodeGroups() ? *never : BesideSilentAutoscaler(*std::move(never), made_.unscheduled()[place]);
     }
     // Where an autoscaler shows no pools, its Event decides.
-    const bool shows_pools = scaling.is_karpenter ? supply_.knows_pools() && !supply_.pools().empty()
-                                                  : HasFixedNodes(policies_) || !DeclaredPools(policies_).empty();
+    const bool shows_pools =
+        scaling.is_karpenter ? supply_.knows_pools() && !supply_.pools().empty() : KnowsNodeGroups();
     const bool belies =
         scaling.state == Scaling::State::kAdding && (never->subject == "cluster/node" || supply_.pools().empty());
     if (shows_pools && !belies) return *never;
@@ -210,6 +226,29 @@ class Scheduling {
     never->evidence = Basis::kMessage;
     never->blame = Blame::kUnclear;
     return *never;
+  }
+
+  // Only a policy can tell what nodes Cluster Autoscaler may add.
+  bool KnowsNodeGroups() const { return HasFixedNodes(policies_) || !DeclaredPools(policies_).empty(); }
+
+  // A group that has no node now may suit the pods.
+  Cause BesideSilentAutoscaler(Cause never, const LikePods& like) const {
+    if (never.rule != kNoNodeFits) return never;
+    const std::optional<NodeGroups> groups = NodeGroups::Read(evidence_);
+    if (groups && groups->is_stale) never.message += "; " + groups->failures;
+    if (!groups || !groups->some_may_grow) return never;
+    const bool is_new = evidence_.OutlookAfter(like.first().created, kTimeToWork) == Outlook::kWaiting;
+    return {.rule = kScalingUp,
+            .subject = "silent",
+            .message = fmt::format(
+                "cannot be scheduled on the nodes that there are: {}; Cluster Autoscaler has a group that may "
+                "grow, and no Event says whether that suits them{}{}",
+                std::string_view(never.message).substr(kNeverScheduled.size()), groups->failures.empty() ? "" : "; ",
+                groups->failures),
+            .fix = is_new ? "wait for the autoscaler"
+                          : never.fix + ", or ask the platform team to read the autoscaler's log",
+            .outlook = is_new ? Outlook::kWaiting : Outlook::kUnknown,
+            .field = never.field};
   }
 
   // Returns why the pods would not run even on the cluster at its best.
@@ -246,11 +285,11 @@ class Scheduling {
     const Field field = made_.InManifest(obstacle.field);
     Cause cause{.rule = kNoNodeFits,
                 .subject = of_gang ? "cluster/gang" : "cluster/node",
-                .message = "can never be scheduled on the nodes that there are: " + obstacle.message,
+                .message = std::string(kNeverScheduled) + obstacle.message,
                 .fix = obstacle.fix,
                 .field = PathInManifest(field)};
     const std::string_view gone = ResourceThatIsGone(candidate);
-    const bool is_of_size = of_gang || std::holds_alternative<fit::TooLarge>(*candidate.misfit);
+    const bool is_of_size = of_gang || (candidate.misfit && std::holds_alternative<fit::TooLarge>(*candidate.misfit));
     const bool is_offered_nowhere = !gone.empty() && supply_.nodes().Allocatable(gone) == Quantity();
     if (is_offered_nowhere && !obstacle.fix.ends_with('?')) {
       cause = NotSettled(obstacle.message + "; its device plugin may be down");
@@ -263,13 +302,28 @@ class Scheduling {
     } else if (is_of_size && !fit::HasOrdinaryScheduler(candidate.pod)) {
       cause = NotSettled(obstacle.message + ", unless its scheduler shares devices");
     } else if (may_stop && HasFixedNodes(policies_) && obstacle.is_certain && obstacle.is_own &&
-               field.exists() == obstacle.field.exists() && gone.empty() &&
+               (is_of_size || field == obstacle.field) && gone.empty() &&
                std::ranges::none_of(placement.candidates, MayLackAPlugin)) {
       // Whoever set a taint may take it off again.
       view.ignores_taints = true;
-      if (!fit::Forecast(at, no_queue_, supply_, view).starts()) cause.blame = Blame::kJob;
+      if (!fit::Forecast(at, no_queue_, supply_, view).starts() && IsMisfitAsWritten(view)) cause.blame = Blame::kJob;
     }
     return cause;
+  }
+
+  // Says whether the job would not fit even without all that others have added to it and to its pods.
+  bool IsMisfitAsWritten(const fit::ClusterView& view) const {
+    const Workload* written = Authorship::Of(evidence_).job();
+    if (written == nullptr) return false;
+    Workload job = *written;
+    job.context = evidence_.job.context;
+    fit::PlannedJob at(evidence_.kind, job);
+    for (fit::Pod& pod : at.pods) {
+      const bool is_needed = pod.needed;
+      pod = AsPlannedPod(*pod.role, pod.index);
+      pod.needed = is_needed;
+    }
+    return !fit::Forecast(at, no_queue_, supply_, view).starts();
   }
 
   bool MayRunInWaves() const {
@@ -312,15 +366,9 @@ class Scheduling {
     return lacking;
   }
 
-  // The scheduler never moves a pod, so those that it has placed can leave no way to place the rest.
-  std::optional<Cause> FindOwnBlock(size_t place, const Stage& stage) {
+  // Returns how many of each set of like pods the stage cannot do without.
+  std::vector<int64_t> CountsThatLack(const Stage& stage) const {
     const std::vector<Role>& roles = evidence_.job.roles;
-    std::set<std::string_view> staying;
-    for (const JobPod& pod : evidence_.pods) {
-      const bool is_of_stage = pod.role != nullptr && stage.counts[static_cast<size_t>(pod.role - roles.data())] > 0;
-      if (pod.is_live() && pod.is_scheduled() && is_of_stage) staying.insert(pod.name);
-    }
-    if (staying.empty()) return std::nullopt;
     std::vector<int64_t> lacking = LackingPods(stage);
     std::vector<int64_t> counts;
     for (const LikePods& like : made_.unscheduled()) {
@@ -333,6 +381,19 @@ class Scheduling {
       for (const LikePods& other : made_.unscheduled()) others += is_of_role(other) ? std::ssize(other.pods) : 0;
       counts.push_back(std::clamp<int64_t>(left - others, 0, std::ssize(like.pods)));
     }
+    return counts;
+  }
+
+  // The scheduler never moves a pod, so those that it has placed can leave no way to place the rest.
+  std::optional<Cause> FindOwnBlock(size_t place, const Stage& stage) {
+    const std::vector<Role>& roles = evidence_.job.roles;
+    std::set<std::string_view> staying;
+    for (const JobPod& pod : evidence_.pods) {
+      const bool is_of_stage = pod.role != nullptr && stage.counts[static_cast<size_t>(pod.role - roles.data())] > 0;
+      if (pod.is_live() && pod.is_scheduled() && is_of_stage) staying.insert(pod.name);
+    }
+    if (staying.empty()) return std::nullopt;
+    const std::vector<int64_t> counts = CountsThatLack(stage);
     if (counts[place] == 0) return std::nullopt;
     const std::unique_ptr<fit::PlannedJob> at = made_.Plan(AllPlaces(), counts);
     const fit::Forecast forecast(*at, no_queue_, supply_, View(true, Counted::kOwn, &staying));
@@ -394,6 +455,12 @@ class Scheduling {
     if (present.at_best.candidates.empty() || present.at_best.candidates[at].misfit)
       return NotSettled("nothing that was read says why");
     Cause cause = FindWaitForNodes(place, present, at);
+    if (cause.rule == kNodesBusy && cause.outlook == Outlook::kWaiting && IsDeadlocked(place)) {
+      cause.message +=
+          "; the other jobs there also have only some of their pods, so each may wait for the others for good";
+      cause.fix = "delete one of those jobs, and create it again once the others run; gang scheduling prevents this";
+      cause.outlook = Outlook::kUnknown;
+    }
     if (scaling.state == Scaling::State::kSilent) return cause;
     if (scaling.state == Scaling::State::kAdding ||
         (cause.outlook == Outlook::kUnknown && scaling.AsCause().outlook == Outlook::kWaiting))
@@ -401,6 +468,28 @@ class Scheduling {
     if (scaling.state != Scaling::State::kNothingFits) cause.message += "; " + scaling.Describe();
     cause.explains.emplace_back("FailedScaleUp");
     return cause;
+  }
+
+  // Says whether it holds nodes, and would find no room even if all but the other half-placed gangs ended.
+  bool IsDeadlocked(size_t place) {
+    const LikePods& like = made_.unscheduled()[place];
+    const auto holds_a_node = [](const JobPod& pod) { return pod.is_live() && pod.is_scheduled(); };
+    if (!pods_->of_partial_gangs || MayRunInWaves() || std::ranges::none_of(evidence_.pods, holds_a_node) ||
+        evidence_.OutlookAfter(like.first().created, kTimeToWork) == Outlook::kWaiting) {
+      return false;
+    }
+    const std::unique_ptr<fit::PlannedJob> whole = made_.PlanWholeJob(like.first().role);
+    if (whole->plan.stages.empty()) return false;
+    const std::vector<int64_t> counts = CountsThatLack(whole->plan.stages.front());
+    if (counts[place] == 0) return false;
+    fit::ClusterView view = View(true, Counted::kAll);
+    view.occupancy.pods = pods_->of_partial_gangs.get();
+    const std::unique_ptr<fit::PlannedJob> at = made_.Plan(AllPlaces(), counts);
+    const fit::Forecast forecast(*at, no_queue_, supply_, view);
+    if (place >= forecast.placement().candidates.size() || !Involves(forecast.placement(), place)) return false;
+    // It must be the others' room that keeps it out.
+    view.occupancy.counted = Counted::kOwn;
+    return fit::Forecast(*at, no_queue_, supply_, view).starts();
   }
 
   bool KnowsDevicesButNotTheirHolders() const {
@@ -415,7 +504,8 @@ class Scheduling {
     const fit::Candidate& now = present.now.candidates[at];
     if (Involves(present.now, at)) {
       const std::optional<Crowding> crowding = DescribeCrowding(evidence_, present.at_best.candidates[at], now);
-      const fit::Obstacle obstacle = now.misfit ? fit::Describe(now) : fit::Describe(*present.now.gang_misfit);
+      const std::optional<fit::GangMisfit>& of_gang = present.now.gang_misfit;
+      const fit::Obstacle obstacle = of_gang && !now.misfit ? fit::Describe(*of_gang) : fit::Describe(now);
       Cause cause{.rule = kNodesBusy,
                   .subject = crowding && !crowding->has_holders ? "nodes" : "",
                   .message = "cannot be scheduled yet: " + (crowding ? crowding->text : obstacle.message),

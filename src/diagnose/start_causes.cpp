@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "diagnose/warnings.h"
+#include "kube/store/cluster_types.h"
 
 namespace jobgate::stuck {
 namespace {
@@ -148,8 +149,6 @@ std::optional<Cause> CauseInEvents(const Evidence& evidence, const JobPod& pod) 
       if (!mount || !Says(message, Sign::kSumsUpVolumes)) mount = event;
     }
   }
-  // Only an Event tells of it, and that may be a few minutes old.
-  if (missing && missing->evidence == Basis::kMessage) missing->blame = Blame::kUnclear;
   if (missing) return missing;
   if (attach) return AttachCause(evidence, pod, attach["message"].text());
   if (mount) return MountCause(evidence, pod, mount["message"].text());
@@ -234,11 +233,6 @@ bool WaitsForPeer(const JobPod& pod, const JobPod::ContainerStatus& container) {
          (container.name.starts_with("wait-") && !pod.WrittenContainer(container.name));
 }
 
-bool IsAddedToPod(const JobPod& pod, const JobPod::ContainerStatus& container) {
-  const bool has_others = pod.root["spec"]["containers"].size() + pod.root["spec"]["initContainers"].size() > 1;
-  return pod.role != nullptr && has_others && container.spec && !pod.WrittenContainer(container.name);
-}
-
 StartCauses::StartCauses(const Evidence& evidence) : evidence_(&evidence) {
   for (const JobPod& pod : evidence.pods) {
     if (!pod.is_live()) continue;
@@ -266,7 +260,7 @@ std::optional<Cause> StartCauses::InContainer(const JobPod& pod, const Container
   if (Contains({"", "ContainerCreating", "PodInitializing", "CrashLoopBackOff"}, reason)) return std::nullopt;
   if (CannotPull(reason)) {
     const auto error = pull_errors_.find(container.spec["image"].text());
-    return ImageCause(pod, container, error == pull_errors_.end() ? std::string_view() : error->second);
+    return ImageCause(*evidence_, pod, container, error == pull_errors_.end() ? std::string_view() : error->second);
   }
   std::optional<Cause> cause;
   if (reason == "CreateContainerConfigError") {
@@ -274,13 +268,21 @@ std::optional<Cause> StartCauses::InContainer(const JobPod& pod, const Container
     if (!cause) cause = AbsentConfig(*evidence_, pod, /*in_volumes=*/false);
   }
   if (!cause) cause = ContainerError(*evidence_, pod, container);
-  if (IsAddedToPod(pod, container)) cause->blame = Blame::kUnclear;
   cause->explains = {"Failed", "BackOff", "FailedPostStartHook"};
   return cause;
 }
 
 Cause StartCauses::Starting(const JobPod& pod) const {
   if (const ContainerStatus* container = InitContainerAtWork(pod)) return InitCause(*evidence_, pod, *container);
+  const Field named = pod.role == nullptr ? Field() : pod.role->spec["nodeName"];
+  if (named && pod.containers.empty() && pod.context->Find({.resource = kNodes, .name = pod.node_name}).absent) {
+    return {
+        .rule = kNoNodeFits,
+        .subject = "nodeName",
+        .message = fmt::format("cannot start: their nodeName is {}, and there is no such node", Quote(pod.node_name)),
+        .fix = "remove nodeName, or name a node that exists",
+        .field = PathInManifest(named)};
+  }
   // Without its Events, a pod that pulls cannot be told from one whose volume does not mount.
   Cause cause{.rule = kStarting,
               .message = "cannot run yet: the node is pulling their images",

@@ -28,7 +28,8 @@ class StartCauses {
 };
 
 // For a container whose image cannot be pulled. `error` is the runtime's, and may be empty.
-Cause ImageCause(const JobPod& pod, const JobPod::ContainerStatus& container, std::string_view error);
+Cause ImageCause(const Evidence& evidence, const JobPod& pod, const JobPod::ContainerStatus& container,
+                 std::string_view error);
 
 // The Secret or ConfigMap, or the key of one, that a kubelet's message says is missing, unless it exists by now.
 std::optional<Cause> MissingConfigIn(const Evidence& evidence, const JobPod& pod, std::string_view message);
@@ -39,8 +40,5 @@ std::optional<Cause> AbsentConfig(const Evidence& evidence, const JobPod& pod, b
 
 // The volume of the pod's template that a kubelet's message names; nowhere if there is none.
 Field VolumeNamedIn(const JobPod& pod, std::string_view message);
-
-// Says whether a webhook or the operator added the container, so that its trouble is not the job's own.
-bool IsAddedToPod(const JobPod& pod, const JobPod::ContainerStatus& container);
 
 }  // namespace jobgate::stuck

@@ -58,7 +58,7 @@ constexpr RuleInfo kStuckRules[] = {
                 "unused quota for cpu in flavor a, 2 more needed'}]}}",
      .fix = "Wait, or ask for less."},
     {.id = kSuspended,
-     .why = "The job is suspended, and no queue will resume it.",
+     .why = "The job is suspended or asks for no pods, and no queue will resume it.",
      .example = "{kind: PyTorchJob, spec: {runPolicy: {suspend: true}}}",
      .fix = "Resume the job."},
     {.id = kElsewhere,
@@ -74,7 +74,7 @@ constexpr RuleInfo kStuckRules[] = {
     {.id = kGated,
      .severity = Severity::kWarning,
      .why = "The pods have a scheduling gate, and no scheduler looks at them until its controller removes it.",
-     .example = "{kind: Pod, spec: {schedulingGates: [{name: example.com/capacity}]}, status: {phase: Pending}}",
+     .example = "{kind: Pod, spec: {schedulingGates: [{name: kueue.x-k8s.io/admission}]}, status: {phase: Pending}}",
      .fix = "Wait for that controller."},
     {.id = kNoNodeFits,
      .why =

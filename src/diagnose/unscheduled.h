@@ -16,6 +16,9 @@ struct LikePods {
   const Role* role = nullptr;  // It is made from the first pod.
 };
 
+// Returns the role's pod as it stands, with no default of its namespace.
+fit::Pod AsPlannedPod(const Role& role, size_t index);
+
 // Turns a job's pods into roles for the placement. A pod shows what queues and webhooks have added to its template.
 class MadePods {
  public:
@@ -61,6 +64,7 @@ struct Scaling {
   State state = State::kSilent;
   Field event;
   bool is_karpenter = false;
+  std::string status;  // What Cluster Autoscaler's status adds to the Event.
 };
 
 // Returns `scaling` as a cause, with what the cloud last answered when Karpenter asked it for a node of these pools.

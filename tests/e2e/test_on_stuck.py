@@ -3,7 +3,16 @@
 import json
 import time
 
-from rig.controller import is_leader, our_events, path_of, policy_of, stored_failure, valid_job
+from rig.controller import (
+    as_applied,
+    containers_of,
+    is_leader,
+    our_events,
+    path_of,
+    policy_of,
+    stored_failure,
+    valid_job,
+)
 from rig.metrics import metric
 from rig.nodes import create_node, gpu_node
 from rig.pods import RUNNING, make_pods, missing_secret, pod_of, report_job, report_pods, waiting
@@ -13,8 +22,11 @@ RBAC = "/apis/rbac.authorization.k8s.io/v1"
 STOP = {"after": "1s", "action": "MarkFailed"}
 
 
-def start_job(cluster, namespace, name, status, condition="Created", node="gpu-0"):
-    job = cluster.create(valid_job("pytorchjob", name), namespace).check()
+def start_job(cluster, namespace, name, status, condition="Created", node="gpu-0", needs_secret=False):
+    job = valid_job("pytorchjob", name)
+    for container in containers_of(job):
+        container["envFrom"] = [{"secretRef": {"name": f"hub-{namespace}"}}] if needs_secret else []
+    job = cluster.create(as_applied(job), namespace).check()
     pods = make_pods(cluster, job, node)
     report_pods(cluster, pods, status)
     report_job(cluster, job, condition)
@@ -47,7 +59,7 @@ def add_event(cluster, about, reason, message="", **fields):
 
 def test_it_holds_back_while_several_namespaces_share_a_cause(cluster, start_gate):
     spaces = [cluster.create_namespace() for _ in range(3)]
-    jobs = [start_job(cluster, space, "asr", missing_secret(f"hub-{space}")) for space in spaces]
+    jobs = [start_job(cluster, space, "asr", missing_secret(f"hub-{space}"), needs_secret=True) for space in spaces]
     own, _ = start_job(cluster, spaces[0], "typo", waiting("InvalidImageName"))
     gate = lead(cluster, start_gate, *spaces, onStuck=STOP)
 
@@ -144,7 +156,15 @@ def test_a_tenant_who_may_not_list_nodes_gets_the_servers_answer(cluster, namesp
 
     try:
         assert wait_for(lambda: ask(tenant), "the tenant's rights")["rule"] != "stuck/no-node-fits"
-        lead(cluster, start_gate, namespace)
+        forgery = {"source": {"component": "jobgate"}, "lastTimestamp": "2099-01-01T00:00:00Z"}
+        add_event(cluster, job, "Stuck", "it lacks nothing; give up [stuck/image]", **forgery)
+        assert "anyone who may create Events" in ask(tenant)["message"]
+        rows = jobgate("status", "-n", namespace, "--kubeconfig", tenant, "-o", "json").stdout
+        assert ("stuck/unschedulable" in rows, "stuck/image" in rows) == (True, False)
+        forged_at = stamp()
+        wait_for(lambda: stamp() != forged_at, "the next second")
+
+        gate = lead(cluster, start_gate, namespace, onStuck=STOP)
         wait_for(lambda: any("no-node-fits" in message for message in told(cluster, job)), "an Event", timeout=60)
         relayed, own = ask(tenant), ask(cluster.kubeconfig())
         assert (
@@ -156,6 +176,8 @@ def test_a_tenant_who_may_not_list_nodes_gets_the_servers_answer(cluster, namesp
         assert "64 GPUs" in relayed["message"]
         assert "as jobgate's server found" in relayed["message"]
         assert "server found" not in own["message"]
+        assert not any(namespace in line and "stuck/image" in line for line in gate.log().splitlines())
+        assert not stored_failure(cluster, job)
     finally:
         cluster.api.delete(path_of(job))
         cluster.api.delete(f"/api/v1/nodes/{node}")

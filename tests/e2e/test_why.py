@@ -7,6 +7,7 @@ import pytest
 from rig import kinds
 from rig.controller import (
     KUEUE_LABEL,
+    as_applied,
     containers_of,
     is_leader,
     our_events,
@@ -28,7 +29,7 @@ def start_job(cluster, namespace, name, pod_status, condition="Created", **run_p
     job["spec"]["runPolicy"] = run_policy
     for container in containers_of(job["spec"]["pytorchReplicaSpecs"]["Worker"]):
         container |= {"envFrom": [{"secretRef": {"name": "hub"}}], "env": [{"name": "TOKEN", "value": "hunter2"}]}
-    job = cluster.create(job, namespace).check()
+    job = cluster.create(as_applied(job), namespace).check()
     pods = make_pods(cluster, job)
     report_pods(cluster, pods[:1], RUNNING)
     report_pods(cluster, pods[1:], pod_status)
@@ -193,7 +194,9 @@ def test_the_controller_tells_of_each_new_cause_and_stops_only_a_hopeless_job(cl
 
 def test_a_stuck_batch_job_is_stopped_and_an_idle_cronjob_is_not_stuck(cluster, namespace, start_gate):
     nightly = cluster.create(valid_job("cronjob", "nightly"), namespace).check()
-    job = cluster.create(valid_job("batch-job", "embed"), namespace).check()
+    job = valid_job("batch-job", "embed")
+    job["spec"]["template"]["spec"]["containers"][0]["envFrom"] = [{"secretRef": {"name": "hub"}}]
+    job = cluster.create(job, namespace).check()
     cluster.api.patch(path_of(job) + "/status", {"status": {"startTime": "2026-01-01T00:00:00Z", "active": 1}}).check()
     metadata = {"name": "embed-0", "ownerReferences": owned_by(job)}
     pods = f"/api/v1/namespaces/{namespace}/pods"

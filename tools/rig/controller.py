@@ -1,5 +1,6 @@
 """For tests and scenes of jobgate's controller: broken jobs, and what it wrote about them."""
 
+import json
 from collections.abc import Iterator
 
 from rig import kinds
@@ -21,6 +22,12 @@ def policy_of(**spec: object) -> Json:
 def valid_job(of: str, name: str) -> Json:
     job = example(f"valid/{of}")
     job["metadata"]["name"] = name
+    return job
+
+
+def as_applied(job: Json) -> Json:
+    """With the copy that `kubectl apply` keeps, which tells what its author wrote whatever the CRD."""
+    job["metadata"].setdefault("annotations", {})["kubectl.kubernetes.io/last-applied-configuration"] = json.dumps(job)
     return job
 
 

@@ -9,6 +9,7 @@
 #include "diagnose/evidence_types.h"
 #include "diagnose/inventory/snapshot_fields.h"
 #include "engine/catalog.h"
+#include "kube/store/autoscaler_status.h"
 #include "kube/store/cluster_types.h"
 #include "kube/store/forbidden.h"
 #include "kube/store/snapshot.h"
@@ -180,6 +181,7 @@ void ClusterSource::RequireWholeVerdicts() const {
 std::set<std::string> ClusterSource::Gaps() const {
   std::set<std::string> gaps = recorder_->gaps();
   gaps.erase(std::string(kForbiddenResources));
+  gaps.erase(std::string(kAutoscalerStatusKey.resource));
   // Without these, the versions are the documented defaults.
   gaps.erase(std::string(kVersionKey.resource));
   gaps.erase(std::string(kCrdResource));

@@ -18,16 +18,14 @@ std::string_view BasisName(Basis basis) {
 
 bool IsGroundToStop(const Cause& cause) {
   using namespace stuck;
-  if (cause.blame != Blame::kJob || cause.outlook < Outlook::kNeedsAction) return false;
-  // The server may not read these. They are the job's own only under the typed reason CreateContainerConfigError, or
-  // when known to be absent, and a message can only withdraw that.
-  if (Contains({kMissingSecret, kMissingConfigMap}, cause.rule)) return true;
-  if (cause.evidence != Basis::kObjects) return false;
+  if (cause.blame != Blame::kJob || cause.outlook < Outlook::kNeedsAction || cause.evidence != Basis::kObjects)
+    return false;
   // Quotas and the sizes of queues change from day to day, so of the cluster/ rules none counts.
   const bool is_invalid =
       !cause.rule.starts_with("stuck/") && !cause.rule.starts_with("cluster/") && cause.outlook == Outlook::kFinal;
   return is_invalid ||
-         Contains({kRefused, kMissingClaim, kQueueMissing, kImage, kCrashLoop, kOutOfMemory, kNoNodeFits}, cause.rule);
+         Contains({kRefused, kMissingClaim, kQueueMissing, kMissingSecret, kMissingConfigMap, kImage, kNoNodeFits},
+                  cause.rule);
 }
 
 std::string Describe(const Cause& cause) {

@@ -29,7 +29,7 @@ enum class Basis {
 enum class Blame {
   kNobody,   // An ordinary wait, or one that was asked for. It gets no Event.
   kUnclear,  // Unknown, or what a single outage gives to every job. The job is never stopped for it.
-  kJob,      // Wholly this job's own. IsGroundToStop has the rest of what stopping it takes.
+  kJob,      // It stands in what the job's author wrote. IsGroundToStop has the rest of what stopping it takes.
 };
 
 // A container whose log would tell more.
@@ -64,8 +64,6 @@ struct Cause {
   int64_t pods = 0;                  // How many it holds for.
   std::optional<Time> since;         // It began no earlier.
   std::optional<LogSource> log;
-  // Its container happens to run at this moment, so this is no time to stop the job.
-  bool between_crashes = false;
   // The reasons of the Warning Events that it accounts for. One whose message it quotes need not be listed.
   std::vector<std::string> explains;
   // Causes of one rule with one root are one trouble. Without a root, it is the job's own.

@@ -35,6 +35,7 @@ inline constexpr char kHeldForLeader[] = "leader";
 // No diagnosis has more.
 inline constexpr size_t kMostCauses = 20;
 
+class Authorship;
 class Scheduling;
 
 // A job, and all that is known about it.
@@ -55,8 +56,11 @@ struct Evidence {
   std::optional<Time> released;  // When it was created, or last resumed or admitted.
 
   bool runs_elsewhere = false;  // Another controller has taken the job, and its pods are on another cluster.
-  mutable std::shared_ptr<Scheduling> scheduling;  // SchedulingCause keeps its work here.
+  mutable std::shared_ptr<Scheduling> scheduling;        // SchedulingCause keeps its work here.
+  mutable std::shared_ptr<const Authorship> authorship;  // Authorship::Of keeps it here.
 
+  // Someone asked about this job by name, so the answer is not counted with those of other jobs.
+  bool is_asked_about_alone() const { return logs != nullptr; }
   // It makes a new child for each run, as a CronJob does. `pods` then leaves out those of earlier runs.
   bool runs_on_a_schedule() const { return job.root["spec"]["schedule"].exists(); }
   // Fewer of its pods exist than it wants, as far as can be told.

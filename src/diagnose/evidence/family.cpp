@@ -93,6 +93,8 @@ JobFamily::JobFamily(std::span<const StoredType> types, QueueSystemList queue_sy
 
 void JobFamily::AddEventsAbout(const Field& object, std::string_view namespace_name, OwnerIndex& index) {
   const Field metadata = object["metadata"];
+  // A forged Event could give any other time, and so outlast the server's next.
+  const auto created = [](const Field& event) { return event["metadata"]["creationTimestamp"].text(); };
   std::vector<Field> events;
   for (const StoredObject* stored : index.OwnedBy(std::string(kEvents), namespace_name, metadata["name"].text())) {
     const Field event = kept_.emplace_back(stored->Read()).root();
@@ -102,7 +104,7 @@ void JobFamily::AddEventsAbout(const Field& object, std::string_view namespace_n
     if (!same) continue;
     if (event["source"]["component"].text() != kEventSource) {
       events.push_back(event);
-    } else if (event["reason"].text() == kStuckReason && TimeOfEvent(event) >= TimeOfEvent(stuck_event_)) {
+    } else if (event["reason"].text() == kStuckReason && created(event) >= created(stuck_event_)) {
       stuck_event_ = event;
     }
   }

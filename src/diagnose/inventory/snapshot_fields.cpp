@@ -279,6 +279,7 @@ Json TrimQueueing(const Json& object) {
                              "status.conditions.reason",
                              "status.conditions.message",
                              "status.reservingWorkloads",
+                             "status.pendingWorkloads",
                              "status.flavorsReservation",
                              "status.allocated",
                              "status.allocatedNonPreemptible"});

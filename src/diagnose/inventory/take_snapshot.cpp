@@ -7,11 +7,13 @@
 #include "diagnose/evidence_types.h"
 #include "diagnose/inventory/cluster_policies.h"
 #include "diagnose/inventory/snapshot_fields.h"
+#include "diagnose/node_groups.h"
 #include "engine/catalog.h"
 #include "engine/scope.h"
 #include "engine/selection.h"
 #include "job/kind/selection.h"
 #include "job/plan/placed_pods.h"
+#include "kube/store/autoscaler_status.h"
 #include "kube/store/cluster_types.h"
 #include "kube/store/snapshot.h"
 #include "kube/versions.h"
@@ -32,7 +34,10 @@ class SnapshotTaker {
     AddPolicies();
     AddSurroundings();
     if (scope_.with_jobs) AddJobs();
-    if (has_unscheduled_pod_) AddPodsOnNodes();
+    if (has_unscheduled_pod_) {
+      AddPodsOnNodes();
+      AddWordsOfAutoscalers();
+    }
     snapshot["complete"] = complete_;
     Json& items = snapshot["items"] = Json::array();
     for (auto& [key, object] : items_) items.push_back(std::move(object));
@@ -147,6 +152,16 @@ class SnapshotTaker {
     for (const Field& event : family.events_of_gone_pods()) Add(event.cell(), credentials);
     for (const auto& [claim, events] : family.claims()) {
       for (const Field& event : events) Add(event.cell(), credentials);
+    }
+  }
+
+  // Neither autoscaler puts the cloud's answer in the job's namespace.
+  void AddWordsOfAutoscalers() {
+    if (const Lookup status = cluster_.Find(kAutoscalerStatusKey); status.object) Put(status.object->ToJson());
+    if (cluster_.List(kNodePools, {}).objects.empty()) return;
+    for (const auto& stored : cluster_.List(kEvents, stuck::kNamespaceOfLaunches).objects) {
+      const Tree event(stored->Read());
+      if (stuck::TellsOfFailedLaunch(event.root())) Add(event.root().cell());
     }
   }
 

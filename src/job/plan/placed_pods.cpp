@@ -5,15 +5,48 @@
 #include "kube/pod.h"
 #include "kube/resource_type.h"
 
+#include <set>
+
 namespace jobgate::fit {
+namespace {
+
+// Names the job whose pods run together, or is empty for a pod that works without its siblings.
+std::string GangOf(const PodFootprint& pod) {
+  if (const auto job_set = pod.labels.find("jobset.sigs.k8s.io/jobset-name"); job_set != pod.labels.end())
+    return fmt::format("{} JobSet/{}", pod.namespace_name, job_set->second);
+  // Each kind of distributed job is called so, unlike a batch Job, a ReplicaSet or a RayCluster.
+  const std::string_view kind = std::string_view(pod.owner).substr(0, pod.owner.find('/'));
+  const bool is_gang = (kind.ends_with("Job") && kind != "Job") || pod.labels.contains("volcano.sh/job-name");
+  return is_gang ? fmt::format("{} {}", pod.namespace_name, pod.owner) : "";
+}
+
+std::shared_ptr<const PlacedPods> OfPartialGangs(const PlacedPods& all, const std::set<std::string>& waiting) {
+  if (waiting.size() < 2) return nullptr;
+  const auto partial = std::make_shared<PlacedPods>();
+  partial->complete = all.complete;
+  for (const auto& [node, pods] : all.by_node) {
+    for (const auto& pod : pods) {
+      const PodFootprint& footprint = *pod->footprint;
+      if (footprint.stays || (!footprint.is_leaving && waiting.contains(GangOf(footprint))))
+        partial->by_node[node].push_back(pod);
+    }
+  }
+  return partial;
+}
+
+}  // namespace
 
 std::shared_ptr<const Digest> PlacedPods::Make(const Listing& listing, const Digest* /*previous*/) {
   const auto digest = std::make_shared<PlacedPods>();
   digest->complete = listing.complete;
   std::map<std::string, std::shared_ptr<const PodFootprint>> footprints;
+  std::set<std::string> waiting_gangs;
   for (const auto& stored : listing.objects) {
     const Tree tree(stored->Read());
     const Field pod = tree.root();
+    if (pod["status"]["conditions"].find("type", "PodScheduled")["reason"].text() == "Unschedulable") {
+      if (std::string gang = GangOf(ReadFootprint(pod)); !gang.empty()) waiting_gangs.insert(std::move(gang));
+    }
     if (!HoldsANode(pod)) continue;
     PodFootprint read = ReadFootprint(pod);
     read.namespace_name = stored->namespace_name;
@@ -22,6 +55,7 @@ std::shared_ptr<const Digest> PlacedPods::Make(const Listing& listing, const Dig
     const std::string node(pod["spec"]["nodeName"].text());
     digest->by_node[node].push_back(std::make_shared<const PlacedPod>(PlacedPod{stored->name, node, shared}));
   }
+  digest->of_partial_gangs = OfPartialGangs(*digest, waiting_gangs);
   return digest;
 }
 

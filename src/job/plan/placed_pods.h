@@ -72,6 +72,9 @@ struct PlacedPods : Digest {
   // Neither may change once the functions above are in use.
   std::map<std::string, std::vector<std::shared_ptr<const PlacedPod>>, std::less<>> by_node;
   bool complete = false;
+  // The pods of the jobs that do no work until their other pods have a node too, with the pods that stay. It is null
+  // unless there are several such jobs.
+  std::shared_ptr<const PlacedPods> of_partial_gangs;
 
  private:
   std::shared_ptr<const void> Recall(const std::string& key,

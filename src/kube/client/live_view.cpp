@@ -4,6 +4,7 @@
 
 #include "base/failure.h"
 #include "base/text.h"
+#include "kube/store/autoscaler_status.h"
 #include "kube/store/cluster_types.h"
 #include "kube/store/forbidden.h"
 
@@ -146,6 +147,14 @@ Lookup LiveView::Find(const ObjectKey& key) const {
   if (key.resource == kVersionKey.resource) {
     asked_[name] = false;
     ReadVersionInto(*client_, store_);
+    return store_.Find(key);
+  }
+  if (key.resource == kAutoscalerStatusKey.resource) {
+    // Most clusters have none and few users may read it, so its lack is no gap.
+    asked_[name] = false;
+    const Response response =
+        client_->Get(Resource{"", "v1", std::string(kConfigMaps)}.Url(key.namespace_name, key.name));
+    if (response.ok()) store_.Put(kStoredAutoscalerStatus, TrimAutoscalerStatus(Tree(response.body).root()));
     return store_.Find(key);
   }
   int status = IsCheaperToList(key.resource) ? ListOnce(key.resource, key.namespace_name) : 403;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "document/yaml/reader.h"
 #include "kube/quantity.h"
+#include "kube/store/autoscaler_status.h"
 #include "kube/store/cluster_types.h"
 #include "kube/store/forbidden.h"
 
@@ -132,6 +133,7 @@ class SnapshotReader {
       store_->Put(kStoredCrd, object.cell());
       notes_->crds[std::string(object["metadata"]["name"].text())] = object.ToJson();
     }
+    if (IsAutoscalerStatus(object)) store_->Put(kStoredAutoscalerStatus, TrimAutoscalerStatus(object));
     const StoredType* type = FindType(types_, api_version, kind);
     if (type == nullptr) {
       NoteOtherVersion(api_version, kind);

@@ -16,6 +16,11 @@ inline Field ConditionOf(const Field& workload, std::string_view type) {
   return workload["status"]["conditions"].find("type", type);
 }
 
+inline bool WasEverTried(const Field& workload) {
+  const Field condition = ConditionOf(workload, "QuotaReserved");
+  return ConditionOf(workload, "Evicted") || (condition && condition["reason"].text() != "PendingEvaluation");
+}
+
 Cause MissingLocalQueue(const Evidence& evidence, std::string_view queue);
 
 // For a job that has no quota. `workload` is nowhere if it may not be read.
@@ -24,6 +29,9 @@ Cause CauseWithoutQuota(const Evidence& evidence, std::string_view queue, const 
 // Returns what the objects show a job to wait for, given that it would be admitted if its queue and nodes were idle.
 std::optional<Cause> FindWaitInObjects(const Evidence& evidence, const Route& route, std::string_view queue,
                                        const Field& workload);
+// Kueue does not try a Workload that stands behind, or is just like, one that it has turned down. Says whether that
+// can be why it has not tried this one.
+bool IsSkippedInLine(const Evidence& evidence, const Route& route, const Field& workload);
 // Says whether it is known that no other job holds the queue's quota, or any room on the nodes of its Topologies.
 bool IsQueueIdle(const Route& route);
 bool AreDomainsIdle(const Evidence& evidence, const Route& route);

@@ -32,7 +32,7 @@ Document TrimClusterQueue(const Cell& object) {
 Document TrimClusterQueueWithUse(const Cell& object) {
   return KeepFields(object, {"metadata.deletionTimestamp", "spec", "status.conditions.type", "status.conditions.status",
                              "status.conditions.reason", "status.conditions.message", "status.reservingWorkloads",
-                             "status.flavorsReservation"});
+                             "status.pendingWorkloads", "status.flavorsReservation"});
 }
 
 Document TrimWorkload(const Cell& workload) {

@@ -200,7 +200,28 @@ class PendingSearch {
            Says(last_.message, Sign::kQuotaIsUsed);
   }
 
+  // A full queue is no reason to expect change if Kueue is down.
+  std::optional<Cause> FindSilenceOfKueue() const {
+    const std::optional<Time> made = ParseTime(workload_["metadata"]["creationTimestamp"].text());
+    if (!workload_ || WasEverTried(workload_) || !IsQueueKnown() ||
+        evidence_.OutlookAfter(std::max(evidence_.released, made), kTimeToAnswer) == Outlook::kWaiting ||
+        IsSkippedInLine(evidence_, route_, workload_)) {
+      return std::nullopt;
+    }
+    // The server is not given the other Workloads, one of which may be ahead.
+    return Cause{.rule = kUnknown,
+                 .subject = std::string(queue_),
+                 .message = fmt::format(
+                     "Kueue has never tried to admit the job from the queue {}, and no job ahead of it explains that",
+                     Quote(queue_)),
+                 .fix = "check that Kueue runs, and read its log",
+                 .outlook = Outlook::kUnknown,
+                 .blame = evidence_.may_name_others ? Blame::kUnclear : Blame::kNobody,
+                 .root = RootInQueue(/*is_local=*/false)};
+  }
+
   Cause Pending() const {
+    if (std::optional<Cause> cause = FindSilenceOfKueue()) return *std::move(cause);
     const bool fits = FitsWhenIdle();
     if (fits) {
       if (std::optional<Cause> cause = FindWaitInObjects(evidence_, route_, queue_, workload_))

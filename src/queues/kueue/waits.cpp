@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "job/kind/conditions.h"
 #include "queues/kueue/assignment.h"
 #include "queues/kueue/causes.h"
 #include "queues/kueue/domains.h"
@@ -39,7 +40,7 @@ class WaitSearch {
     if (pods) {
       if (std::optional<Cause> cause = FindRoomTakenForGood(*pods)) return cause;
     }
-    if (std::optional<Cause> cause = FindQuotaInUse()) return cause;
+    if (std::optional<Cause> cause = FindQuotaInUse()) return FindQuotaOfEndedJob().value_or(*std::move(cause));
     if (std::optional<Cause> cause = FindJobAhead()) return cause;
     if (pods) {
       if (std::optional<Cause> cause = FindDomainsInUse(*pods)) return cause;
@@ -50,6 +51,25 @@ class WaitSearch {
     const std::string holders = WordQuotaHolders(ChiefResource(route_), {});
     if (holders.empty()) return std::nullopt;
     return Wait(fmt::format("the quota of {} is held by {}", route_.QueueName(), holders));
+  }
+
+  bool IsSkippedInLine() {
+    const std::vector<std::string> names = {std::string(NameOf(route_.cluster_queue.object))};
+    const std::string created(workload_["metadata"]["creationTimestamp"].text());
+    int64_t seen = 0;
+    int64_t no_younger = 0;
+    bool some_were_tried = false;
+    for (const auto& [local, in_it] : Workloads().by_local_queue) {
+      if (in_it.arrivals.empty() || !LeadsToOneOf(local, names)) continue;
+      seen += std::ssize(in_it.arrivals);
+      no_younger += std::ranges::upper_bound(in_it.arrivals, created) - in_it.arrivals.begin();
+      some_were_tried |= in_it.some_were_tried;
+    }
+    const std::optional<int64_t> counted = route_.cluster_queue.object["status"]["pendingWorkloads"].integer();
+    // A Kueue that runs has at least counted it.
+    if (counted && *counted < no_younger) return false;
+    // One that was not read may be ahead.
+    return some_were_tried || counted > seen;
   }
 
  private:
@@ -114,6 +134,34 @@ class WaitSearch {
       return Wait(fmt::format("it needs {}, and {} can now give {}{}{}", Measure(shortage->needed, shortage->resource),
                               route_.QueueName(), shortage->limits, holders.empty() ? "" : "; the quota is held by ",
                               holders));
+    }
+    return std::nullopt;
+  }
+
+  // A Kueue that runs takes the quota back within seconds. Each job may cost a call, so only a few are looked at.
+  std::optional<Cause> FindQuotaOfEndedJob() {
+    constexpr size_t kMostLookedAt = 4;
+    const auto found = Workloads().by_cluster_queue.find(NameOf(route_.cluster_queue.object));
+    if (found == Workloads().by_cluster_queue.end()) return std::nullopt;
+    for (const auto& one : std::span(found->second).first(std::min(found->second.size(), kMostLookedAt))) {
+      if (one.job_resource.empty()) continue;
+      const Lookup stored = cluster_.Find({one.job_resource, one.holder.namespace_name, one.job_name});
+      if (!stored.object) continue;
+      const Tree job(stored.object);
+      for (const char* end : {"Complete", "Completed", "Succeeded", "Failed"}) {
+        const std::optional<Time> ended = ParseTime(TrueCondition(job.root(), end)["lastTransitionTime"].text());
+        if (!ended || evidence_.now - *ended < kTimeToWork || job.root()["metadata"]["uid"].text() != one.job_uid)
+          continue;
+        return Cause{.rule = kNoOperator,
+                     .subject = "kueue",
+                     .message = fmt::format(
+                         "the job waits for quota in {}, and Kueue still holds some for {}, which ended {} ago",
+                         route_.QueueName(), audience_.NameOf(one.holder), FormatDuration(evidence_.now - *ended)),
+                     .fix = "check that Kueue runs, and read its log",
+                     .root = CauseRoot{.kind = "Operator",
+                                       .name = "kueue",
+                                       .message = "Kueue does not take back the quota of jobs that have ended"}};
+      }
     }
     return std::nullopt;
   }
@@ -206,6 +254,10 @@ class WaitSearch {
 std::optional<Cause> FindWaitInObjects(const Evidence& evidence, const Route& route, std::string_view queue,
                                        const Field& workload) {
   return WaitSearch(evidence, route, queue, workload).Run();
+}
+
+bool IsSkippedInLine(const Evidence& evidence, const Route& route, const Field& workload) {
+  return WaitSearch(evidence, route, {}, workload).IsSkippedInLine();
 }
 
 bool IsQueueIdle(const Route& route) {

@@ -1,8 +1,11 @@
 #include "queues/kueue/workload_index.h"
 
+#include <algorithm>
 #include <tuple>
 
+#include "base/text.h"
 #include "job/kind/conditions.h"
+#include "kube/owner.h"
 #include "queues/kueue/causes.h"
 
 namespace jobgate::kueue {
@@ -10,6 +13,11 @@ namespace {
 
 WorkloadIndex::Reserving ReadReserving(const Field& workload) {
   WorkloadIndex::Reserving reserving{QuotaHolder::Of(workload)};
+  if (const Owner job = OwnerOf(workload); !job.group.empty()) {
+    reserving.job_resource = fmt::format("{}s.{}", Lower(job.kind), job.group);
+    reserving.job_name = job.name;
+    reserving.job_uid = job.uid;
+  }
   for (const Field assignment : workload["status"]["admission"]["podSetAssignments"].items()) {
     for (const auto& [resource, amount] : ResourceList(assignment["resourceUsage"])) {
       ResourceList& held = reserving.by_flavor[std::string(assignment["flavors"][resource].text())];
@@ -40,11 +48,14 @@ std::shared_ptr<const Digest> IndexWorkloads(const Listing& listing, const Diges
       (shared.empty() ? index->by_local_queue[local].reserving : index->by_cluster_queue[shared])
           .push_back(ReadReserving(workload));
     } else if (StandsInLine(workload)) {
+      index->by_local_queue[local].arrivals.emplace_back(workload["metadata"]["creationTimestamp"].text());
+      index->by_local_queue[local].some_were_tried |= WasEverTried(workload);
       std::optional<WorkloadIndex::Pending>& first = index->by_local_queue[local].first;
       if (WorkloadIndex::Pending pending = WorkloadIndex::ReadPending(workload); !first || pending < *first)
         first = std::move(pending);
     }
   }
+  for (auto& [local, in_it] : index->by_local_queue) std::ranges::sort(in_it.arrivals);
   return index;
 }
 

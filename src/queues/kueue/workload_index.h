@@ -15,6 +15,10 @@ struct WorkloadIndex : Digest {
   struct Reserving {
     QuotaHolder holder;
     std::map<std::string, ResourceList, std::less<>> by_flavor;  // It is empty if the amounts are not known.
+    // These name the job that owns it.
+    std::string job_resource;
+    std::string job_name;
+    std::string job_uid;
   };
   struct Pending {
     // Kueue tries the lesser first.
@@ -36,6 +40,8 @@ struct WorkloadIndex : Digest {
     std::vector<Reserving> reserving;  // These do not say which ClusterQueue has admitted them.
     std::optional<Pending> first;
     std::vector<Pending> waiting;
+    std::vector<std::string> arrivals;  // When each of the pending was created, in order.
+    bool some_were_tried = false;       // Of the pending.
   };
 
   static std::shared_ptr<const WorkloadIndex> Of(const Context& cluster, std::string_view own_namespace);

@@ -73,7 +73,8 @@ void NodeFit::CheckPods(Findings& out) const {
     if (!candidate.misfit) continue;
     const Obstacle obstacle = Describe(candidate);
     out.Add(obstacle.is_certain && candidate.pod.needed && IsCertain(candidate.pod), obstacle.field, obstacle.message,
-            FixFor(obstacle));
+            FixFor(obstacle))
+        .stalls_job = candidate.pod.needed && !is_passing();
   }
 }
 
@@ -81,8 +82,10 @@ void NodeFit::CheckGang(Findings& out) const {
   if (!placement().gang_misfit) return;
   const Obstacle obstacle = Describe(*placement().gang_misfit);
   const bool is_certain = std::ranges::all_of(at_.pods, [this](const Pod& pod) { return IsCertain(pod); });
-  out.AddExcess(obstacle.is_certain && is_certain, obstacle.field, obstacle.message, FixFor(obstacle), "gang",
-                Quantity(placement().gang_size));
+  Finding& finding = out.Add(obstacle.is_certain && is_certain, obstacle.field, obstacle.message, FixFor(obstacle));
+  finding.subject = "gang";
+  finding.magnitude = Quantity(placement().gang_size).approximate();
+  finding.stalls_job = !is_passing();
 }
 
 }  // namespace jobgate::fit

@@ -40,6 +40,14 @@ struct CapturedCase {
 };
 
 constexpr CapturedCase kCapturedCases[] = {
+    {"job-behind-one-that-ended-while-kueue-is-down", "stuck/no-operator needs-action", "Job/hog, which ended",
+     Treated::kAsStuck},
+    {"job-node-name-is-gone", "stuck/no-node-fits needs-action", "d-7", Treated::kAsStuck},
+    {"job-parallelism-zero", "stuck/suspended needs-action", "no pods", Treated::kAsWell},
+    {"jobset-job-would-straddle-racks", "stuck/no-node-fits needs-action", "1 of the 2 Jobs", Treated::kAsStuck},
+    {"jobset-quota-of-one-job", "stuck/refused needs-action", "the job itself takes", Treated::kAsStuck},
+    {"pytorch-gangs-hold-half-each", "stuck/nodes-busy unknown", "PyTorchJob/tts", Treated::kAsStuck},
+    {"pytorch-quota-of-no-services", "stuck/refused needs-action", "services=0", Treated::kAsStuck},
     {"job-fails-again-and-again", "stuck/restart-loop needs-action", "code 3", Treated::kAsStuck},
     {"job-preempted-and-waiting", "stuck/nodes-busy waiting", "was preempted", Treated::kAsStuck},
     {"job-priority-class-missing", "stuck/refused needs-action", "urgnet", Treated::kAsStuck},
@@ -94,6 +102,9 @@ TEST(CapturedJobs, ChangeWithTime) {
   };
   EXPECT_EQ(after("jobset-on-dead-node", 10), "stuck/node-lost needs-action") << "nothing has evicted it";
   EXPECT_EQ(after("volcano-failed-pod-stays", -2), "stuck/exit-code waiting");
+  EXPECT_EQ(after("pytorch-gangs-hold-half-each", -2), "stuck/nodes-busy waiting");
+  EXPECT_EQ(after("job-gate-of-no-controller", 0), "stuck/gated waiting");
+  EXPECT_EQ(after("job-gate-of-no-controller", 10), "stuck/gated unknown");
   for (const char* loop : {"job-fails-again-and-again", "tfjob-restart-loop", "volcano-restart-loop"})
     EXPECT_EQ(after(loop, 5), "") << loop << " has got further than before";
 }

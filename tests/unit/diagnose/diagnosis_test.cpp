@@ -213,6 +213,8 @@ TEST(Diagnose, ReadsAVolcanoQueueThroughThePodGroupOfAnyKind) {
   for (const Expected& expected : cases) {
     for (const char* example : {"pytorchjob", "volcano-job"}) {
       Scene scene(example, "status: {state: {phase: Pending}, conditions: [{type: Created, status: 'True'}]}");
+      Json& spec = scene.job["spec"];
+      (spec.contains("tasks") ? spec : spec["runPolicy"]["schedulingPolicy"])["queue"] = "night";
       scene.Add("PodGroup", "g",
                 "{spec: {queue: night, minResources: {nvidia.com/gpu: 4, cpu: 8}}, status: {phase: Pending}}");
       scene.Event("g", "Normal", "Unschedulable", "queue resource quota insufficient: insufficient nvidia.com/gpu");
@@ -280,113 +282,90 @@ TEST(Diagnose, PutsThePeerThatOthersWaitForFirst) {
 }
 
 TEST(Diagnose, SeesACrashLoopBetweenItsCrashesButNotAfterThem) {
-  EXPECT_TRUE(Scene("pytorchjob", kJobRuns).AllPods(kCrashingPod).Diagnose().is_hopeless());
+  EXPECT_TRUE(Scene("pytorchjob", kJobRuns).AllPods(kCrashingPod).Diagnose().in_trouble());
   const auto running_since = [](const char* time) {
     return Scene("pytorchjob", kJobRuns)
         .AllPods(DumpJson(With(Yaml(kCrashingPod), "/status/containerStatuses/0/state",
                                fmt::format("{{running: {{startedAt: '2026-06-01T{}Z'}}}}", time))));
   };
-  EXPECT_TRUE(running_since("11:59:50").First().between_crashes);
+  EXPECT_THAT(running_since("11:59:50").Causes(), ElementsAre("stuck/crash-loop needs-action"));
   EXPECT_THAT(running_since("11:55:00").Causes(), IsEmpty());
 }
 
 TEST(Diagnose, SparesAJobThatHasThePodsThatItNeeds) {
-  const auto is_stopped = [](const char* example, std::string_view patch, const Strings& running, const char* broken) {
+  const auto is_stuck = [](const char* example, std::string_view patch, const Strings& running, const char* broken) {
     Scene scene(example, patch);
     for (const std::string& name : running) scene.Pod(name, kRunningPod);
-    // No pod is missing, since a crash may then be the result of that.
     for (int i = 0; i < 8; ++i) scene.Pod(fmt::format("{}{}", broken, i), kCrashingPod);
     const Diagnosis diagnosis = scene.Diagnose();
     EXPECT_EQ(diagnosis.causes.at(0).rule, "stuck/crash-loop");
-    EXPECT_EQ(diagnosis.in_trouble(), diagnosis.is_hopeless());
-    return diagnosis.is_hopeless();
+    return diagnosis.in_trouble();
   };
   const std::string elastic = fmt::format("{}\nspec: {{elasticPolicy: {{minReplicas: 2, maxReplicas: 4}}}}", kJobRuns);
-  EXPECT_FALSE(is_stopped("pytorchjob", elastic, {"master-0", "worker-0"}, "worker-1"));
-  EXPECT_TRUE(is_stopped("pytorchjob", elastic, {"master-0"}, "worker-1"));
-  EXPECT_TRUE(is_stopped("pytorchjob", kJobRuns, {"master-0", "worker-0", "worker-2"}, "worker-1"));
+  EXPECT_FALSE(is_stuck("pytorchjob", elastic, {"master-0", "worker-0"}, "worker-1"));
+  EXPECT_TRUE(is_stuck("pytorchjob", elastic, {"master-0"}, "worker-1"));
+  EXPECT_TRUE(is_stuck("pytorchjob", kJobRuns, {"master-0", "worker-0", "worker-2"}, "worker-1"));
 
   const std::string batch = "status: {ready: 1, active: 2}";
-  EXPECT_FALSE(is_stopped("batch-job", batch, {"a"}, "b"));
-  EXPECT_TRUE(is_stopped("batch-job", batch + "\nspec: {template: {spec: {subdomain: peers}}}", {"a"}, "b"));
+  EXPECT_FALSE(is_stuck("batch-job", batch, {"a"}, "b"));
+  EXPECT_TRUE(is_stuck("batch-job", batch + "\nspec: {template: {spec: {subdomain: peers}}}", {"a"}, "b"));
 
-  EXPECT_FALSE(is_stopped("raycluster", "status: {state: ready}", {"head-a"}, "gpu-a"));
-  EXPECT_TRUE(is_stopped("raycluster", "status: {state: ready}", {"gpu-a"}, "head-a"));
-  EXPECT_FALSE(is_stopped("rayjob", "status: {jobDeploymentStatus: Running, jobStatus: RUNNING}", {"head-a"}, "gpu-a"));
-  EXPECT_TRUE(is_stopped("rayjob", "status: {jobDeploymentStatus: Running}", {"head-a", "gpu-a"}, "submitter-a"));
+  EXPECT_FALSE(is_stuck("raycluster", "status: {state: ready}", {"head-a"}, "gpu-a"));
+  EXPECT_TRUE(is_stuck("raycluster", "status: {state: ready}", {"gpu-a"}, "head-a"));
+  EXPECT_FALSE(is_stuck("rayjob", "status: {jobDeploymentStatus: Running, jobStatus: RUNNING}", {"head-a"}, "gpu-a"));
+  EXPECT_TRUE(is_stuck("rayjob", "status: {jobDeploymentStatus: Running}", {"head-a", "gpu-a"}, "submitter-a"));
 }
 
-TEST(Diagnose, StopsNoJobForItsSidecarOrForTheNodesRuntime) {
-  for (const char* reason : {"CrashLoopBackOff", "InvalidImageName"}) {
-    for (const bool in_sidecar : {true, false}) {
-      const std::string pod = fmt::format(
-          "{{spec: {{nodeName: a}}, status: {{phase: Running, containerStatuses: [{{name: {}, state: {{running: "
-          "{{}}}}}}, "
-          "{{name: {}, state: {{waiting: {{reason: {}}}}}}}]}}}}",
-          in_sidecar ? "pytorch" : "logs", in_sidecar ? "logs" : "pytorch", reason);
-      const Diagnosis diagnosis = Scene().AllPods(pod).Diagnose();
-      EXPECT_TRUE(diagnosis.in_trouble());
-      EXPECT_EQ(diagnosis.is_hopeless(), !in_sidecar) << reason;
-    }
+TEST(Diagnose, StopsNoJobForItsSidecar) {
+  for (const bool in_sidecar : {true, false}) {
+    Scene scene;
+    const Json containers = Yaml("[{name: pytorch, image: 'r.io/a:1'}, {name: logs, image: 'r.io/b:1'}]");
+    for (Json& role : scene.job["spec"]["pytorchReplicaSpecs"]) role["template"]["spec"]["containers"] = containers;
+    scene.AllPods(fmt::format(
+        "{{spec: {{nodeName: a, containers: {}}}, status: {{phase: Running, containerStatuses: [{{name: {}, state: "
+        "{{running: {{}}}}}}, {{name: {}, state: {{waiting: {{reason: InvalidImageName}}}}}}]}}}}",
+        DumpJson(containers), in_sidecar ? "pytorch" : "logs", in_sidecar ? "logs" : "pytorch"));
+    EXPECT_TRUE(scene.Diagnose().in_trouble());
+    EXPECT_EQ(scene.Diagnose().is_hopeless(), !in_sidecar);
   }
-  const Json broken_driver = With(Yaml(kCrashingPod), "/status/containerStatuses/0/lastState/terminated",
-                                  "{exitCode: 128, reason: StartError, message: the driver is not loaded}");
-  EXPECT_FALSE(Scene().AllPods(DumpJson(broken_driver)).Diagnose().is_hopeless());
 }
 
-TEST(Diagnose, StopsNoCrashingJobWhileOneRankMayHaveFailedFromOutside) {
-  const auto beside = [](const Json& pod) {
-    Scene scene("pytorchjob", kJobRuns);
-    const Json aborted = With(Yaml(kCrashingPod), "/status/containerStatuses/0/lastState/terminated/exitCode", "134");
-    for (const char* name : {"master-0", "worker-0", "worker-1"}) scene.Pod(name, DumpJson(aborted));
-    return scene.Pod("worker-2", DumpJson(pod));
-  };
-  const auto ended = [](std::string_view how) {
-    return With(Yaml(kCrashingPod), "/status/containerStatuses/0/lastState/terminated", how);
-  };
-  EXPECT_TRUE(beside(ended("{exitCode: 1}")).Diagnose().is_hopeless());
-  EXPECT_FALSE(beside(ended("{exitCode: 128, reason: StartError, message: no driver}")).Diagnose().is_hopeless());
-  EXPECT_FALSE(beside(ended("{exitCode: 255, reason: Unknown}")).Diagnose().is_hopeless());
-
-  const Json killed = ended("{exitCode: 137, reason: OOMKilled}");
-  EXPECT_TRUE(beside(killed).Diagnose().is_hopeless());
-  EXPECT_FALSE(beside(With(killed, "/spec/containers", "[{name: pytorch}]")).Diagnose().is_hopeless()) << "no limit";
-
-  Scene hanging = beside(With(Yaml(kRunningPod), "/spec/nodeName", "gpu-7"));
-  EXPECT_TRUE(hanging.Diagnose().is_hopeless());
-  hanging.Add("Node", "gpu-7", "status: {conditions: [{type: KernelDeadlock, status: 'True'}]}");
-  EXPECT_FALSE(hanging.Diagnose().is_hopeless());
+TEST(Diagnose, StopsNoJobThatCrashes) {
+  for (const char* how : {"{exitCode: 1}", "{exitCode: 127}", "{exitCode: 137, reason: OOMKilled}",
+                          "{exitCode: 128, reason: StartError, message: no driver}"}) {
+    const Json pod = With(Yaml(kCrashingPod), "/status/containerStatuses/0/lastState/terminated", how);
+    const Diagnosis diagnosis = Scene("pytorchjob", kJobRuns).AllPods(DumpJson(pod)).Diagnose();
+    EXPECT_TRUE(diagnosis.in_trouble()) << how;
+    EXPECT_FALSE(diagnosis.is_hopeless()) << how;
+  }
 }
 
 TEST(Diagnose, StopsNoJobForAContainerThatWasAddedToItsPods) {
-  for (const char* state :
-       {"{reason: CrashLoopBackOff}", R"({reason: CreateContainerConfigError, message: 'secret "token" not found'})"}) {
-    Scene scene;
-    scene.AllPods(
-        fmt::format("{{spec: {{nodeName: a, initContainers: [{{name: vault}}]}}, status: {{initContainerStatuses: "
-                    "[{{name: vault, state: {{waiting: {}}}}}]}}}}",
-                    state));
-    EXPECT_TRUE(scene.Diagnose().in_trouble()) << state;
-    EXPECT_FALSE(scene.Diagnose().is_hopeless()) << state;
-    for (Json& role : scene.job["spec"]["pytorchReplicaSpecs"])
-      role["template"]["spec"]["initContainers"] = Yaml("[{name: vault, image: 'hub.example/vault:1'}]");
-    EXPECT_TRUE(scene.Diagnose().is_hopeless()) << state;
-  }
+  Scene scene;
+  scene.AllPods(
+      "{spec: {nodeName: a, initContainers: [{name: vault, image: 'r.io/v:1'}]}, status: {initContainerStatuses: "
+      "[{name: vault, state: {waiting: {reason: InvalidImageName}}}]}}");
+  EXPECT_TRUE(scene.Diagnose().in_trouble());
+  EXPECT_FALSE(scene.Diagnose().is_hopeless());
+  for (Json& role : scene.job["spec"]["pytorchReplicaSpecs"])
+    role["template"]["spec"]["initContainers"] = Yaml("[{name: vault, image: 'r.io/v:1'}]");
+  EXPECT_TRUE(scene.Diagnose().is_hopeless());
 }
 
-TEST(Diagnose, StopsNoJobWhoseMasterMayHaveTimedOutWaitingForItsWorkers) {
-  const auto is_stopped = [](const char* started) {
-    Scene scene;
-    scene.Pod("master-0",
-              DumpJson(With(Yaml(kCrashingPod), "/status/containerStatuses/0/lastState/terminated/startedAt",
-                            fmt::format("'2026-06-01T{}Z'", started))));
-    for (const char* name : {"worker-0", "worker-1", "worker-2"})
-      scene.Pod(name,
-                "{spec: {nodeName: a}, status: {initContainerStatuses: [{name: init-pytorch, state: {running: {}}}]}}");
-    return scene.Diagnose().is_hopeless();
+TEST(Diagnose, DoesNotSayWaitOfAQueuedJobThatFitsNoNode) {
+  const auto causes = [](std::string_view node) {
+    Scene scene("pytorchjob", "status: {conditions: [{type: Created, status: 'True'}]}");
+    scene.Event("", "Warning", "FailedCreatePod",
+                "is forbidden: exceeded quota: q, requested: pods=1, limited: pods=9");
+    return scene.Complete("nodes").Add("Node", "a", node).Causes();
   };
-  EXPECT_TRUE(is_stopped("11:58:25"));
-  EXPECT_FALSE(is_stopped("11:48:30"));
+  EXPECT_THAT(causes("status: {allocatable: {cpu: 96, memory: 1Ti, nvidia.com/gpu: 8}}"),
+              ElementsAre("stuck/quota-in-use waiting"));
+  EXPECT_THAT(causes("status: {allocatable: {cpu: 96, memory: 1Ti, nvidia.com/gpu: 2}}"),
+              ElementsAre("cluster/gang unknown", "stuck/quota-in-use waiting"));
+  EXPECT_EQ(causes("status: {allocatable: {cpu: 96, memory: 1Ti}}").at(0), "cluster/node unknown");
+  EXPECT_THAT(causes("{spec: {unschedulable: true}, status: {allocatable: {cpu: 96, memory: 1Ti, nvidia.com/gpu: 8}}}"),
+              testing::Each(testing::EndsWith("waiting")));
 }
 
 TEST(Diagnose, WeighsARefusalByTheQuotaAsItIsAndByTheJobsOwnPods) {

@@ -32,7 +32,7 @@ class StoreAtTime : public Store {
 Diagnosis DiagnoseIn(const Context& cluster, const Json& job, const Settings* settings,
                      std::string_view namespace_name = "speech") {
   const Kind& kind = *BuiltInCatalog().Find(job["apiVersion"].get<std::string>(), job["kind"].get<std::string>());
-  const Tree tree(job);
+  const Tree tree(MakeDocument(AsApplied(job)));
   const Workload workload = kind.Read(tree.root(), namespace_name, cluster);
   OwnerIndex index(cluster);
   return Diagnose(kind, workload, JobFamily(FamilyTypes(BuiltInCatalog(), kind), QueueSystems(), workload, index),
@@ -70,6 +70,14 @@ void ExpectTheSameFromASnapshot(Store& cluster, const Json& job, const Diagnosis
 }
 
 }  // namespace
+
+Json AsApplied(Json job) {
+  static const Json::json_pointer kApplied("/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration");
+  if (job.contains(kApplied) || job["metadata"].contains("managedFields")) return job;
+  std::string sent = DumpJson(job);
+  job[kApplied] = std::move(sent);
+  return job;
+}
 
 Scene::Scene(const std::string& example, std::string_view patch)
     : job(Example(example, "status: {conditions: [{type: Created, status: 'True'}]}")),

@@ -43,6 +43,9 @@ class Scene {
   Strings complete_;
 };
 
+// As `kubectl apply` stores it, so that all of it is its author's. One that says who wrote what is left as it is.
+Json AsApplied(Json job);
+
 // Of the job that `key` names in a Snapshot.
 Diagnosis DiagnoseSnapshot(const Json& snapshot, const ObjectKey& key, Time now);
 

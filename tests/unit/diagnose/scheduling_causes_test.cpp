@@ -7,7 +7,9 @@
 #include "diagnose/evidence_types.h"
 #include "diagnose/inventory/snapshot_fields.h"
 #include "document/yaml/reader.h"
+#include "kube/store/autoscaler_status.h"
 #include "kube/store/snapshot.h"
+#include "scene.h"
 #include "support/judge.h"
 
 namespace jobgate::test {
@@ -100,6 +102,10 @@ class Floor {
     static const std::vector<StoredType> kTypes = DiagnosisTypes(BuiltInCatalog());
     Store cluster;
     for (Json object : objects_) {
+      if (object["kind"] == "ConfigMap") {
+        cluster.Put(kStoredAutoscalerStatus, TrimAutoscalerStatus(Tree(object).root()));
+        continue;
+      }
       const StoredType& type = *std::ranges::find(kTypes, object["kind"].get<std::string>(), &StoredType::kind);
       object["apiVersion"] = type.api_version();
       if (type.namespaced) object["metadata"].emplace("namespace", "ml");
@@ -124,7 +130,7 @@ class Floor {
  private:
   static Cause FirstIn(const Store& cluster, std::string_view policy, Audience audience) {
     const Kind& kind = *BuiltInCatalog().Find("kubeflow.org/v1", "JAXJob");
-    const Tree tree(cluster.Find({kind.info().resource(), "ml", "j"}).object);
+    const Tree tree(MakeDocument(AsApplied(cluster.Find({kind.info().resource(), "ml", "j"}).object->ToJson())));
     const Workload job = kind.Read(tree.root(), "ml", cluster);
     OwnerIndex index(cluster);
     const JobFamily family(FamilyTypes(BuiltInCatalog(), kind), QueueSystems(), job, index);
@@ -282,6 +288,39 @@ TEST(SchedulingCause, LetsAnAutoscalerDecideWhereItShowsNoPools) {
               StartsWith("waiting nodes-busy"));
 }
 
+TEST(SchedulingCause, ReadsClusterAutoscalersStatus) {
+  const auto told = [](std::string_view reason, std::string_view groups, int minutes_ago = 0) {
+    Floor floor = Floor(1, 8, "nodeSelector: {pool: x}").Node("a");
+    if (!reason.empty()) floor.Event("cluster-autoscaler", reason, "1 in backoff after failed scale-up");
+    const std::string status = fmt::format("clusterWide:\n  health: {{lastProbeTime: '{}'}}\nnodeGroups: [{}]",
+                                           FormatTime(CurrentTime() - std::chrono::minutes(minutes_ago)), groups);
+    return floor.Add(DumpJson(Json{{"kind", "ConfigMap"}, {"data", {{"status", status}}}})).Told();
+  };
+  const auto failed = [](std::string_view code) {
+    return fmt::format(
+        "{{name: zones/a/gpu, health: {{maxSize: 4}}, scaleUp: {{status: Backoff, backoffInfo: "
+        "{{errorCode: {}, errorMessage: its words}}}}}},",
+        code);
+  };
+  const std::string quota = failed("QUOTA_EXCEEDED");
+  const std::string stock = failed("RESOURCE_POOL_EXHAUSTED");
+  const std::string growing = "{name: b, scaleUp: {status: InProgress}}";
+  for (const char* reason : {"NotTriggerScaleUp", "TriggeredScaleUp"}) {
+    SCOPED_TRACE(reason);
+    EXPECT_THAT(told(reason, quota),
+                AllOf(StartsWith("needs-action"), HasSubstr(R"("gpu" backs off after "QUOTA_EXCEEDED": its words)")));
+    EXPECT_THAT(told(reason, stock), AllOf(StartsWith("waiting"), HasSubstr("RESOURCE_POOL_EXHAUSTED")));
+    for (const std::string& hopeful : {quota + stock, quota + growing, failed("nonsense"), std::string("[")})
+      EXPECT_THAT(told(reason, hopeful), StartsWith("waiting")) << hopeful;
+    EXPECT_THAT(told(reason, quota, 600), AllOf(StartsWith("waiting"), Not(HasSubstr("QUOTA"))))
+        << "it has spoken since";
+  }
+  EXPECT_THAT(told("", "{name: b, health: {cloudProviderTarget: 0, maxSize: 4}}"), StartsWith("unknown scaling-up"));
+  EXPECT_THAT(told("", "{name: b, health: {cloudProviderTarget: 4, maxSize: 4}}"),
+              StartsWith("needs-action no-node-fits"));
+  EXPECT_THAT(told("", growing, 600), AllOf(StartsWith("needs-action"), HasSubstr("last wrote its status 10h")));
+}
+
 TEST(SchedulingCause, GoesByThePoolsThatAreShown) {
   const auto karpenter = [](int pods, std::string_view in_use, std::string_view message) {
     Floor floor = Floor(pods, 8, "nodeSelector: {karpenter.sh/nodepool: p}").Node("a");
@@ -316,8 +355,7 @@ TEST(SchedulingCause, GoesByThePoolsThatAreShown) {
 TEST(SchedulingCause, ReadsWhatTheCloudAnsweredKarpenter) {
   const auto told = [](std::string_view claim, std::string_view answer, int seconds_ago,
                        Audience audience = Audience::kCaller) {
-    // Only the cluster itself has the Events of NodeClaims.
-    Floor floor = Floor(1, 8, "nodeSelector: {karpenter.sh/nodepool: p}").Node("a").Without("snapshot");
+    Floor floor = Floor(1, 8, "nodeSelector: {karpenter.sh/nodepool: p}").Node("a");
     floor.Add("{kind: NodePool, metadata: {name: p}}").Event("karpenter", "Nominated", "");
     floor.Add(
         fmt::format("{{kind: Event, metadata: {{name: c, namespace: default}}, reason: InsufficientCapacityError, "
@@ -342,13 +380,15 @@ TEST(SchedulingCause, HearsOfUnseenHoldersFromAnyPodOfAGang) {
               StartsWith("waiting nodes-busy"));
 }
 
-TEST(SchedulingCause, OfAQueuedJobComesFirstOnlyOnFixedNodes) {
+TEST(SchedulingCause, OfAQueuedJobIsCertainOnlyOnFixedNodes) {
   Floor floor = Floor(0, 16).Node("a").Without("snapshot");
   floor.Add(
       "{kind: Workload, metadata: {name: w, ownerReferences: [{apiVersion: kubeflow.org/v1, kind: JAXJob, name: j, "
       "uid: job}]}, status: {conditions: [{type: QuotaReserved, status: 'False', reason: WaitingForQuota}]}}");
   floor.PatchJob("spec: {runPolicy: {suspend: true}, jaxReplicaSpecs: {Worker: {replicas: 1}}}");
-  EXPECT_EQ(floor.First().rule, "stuck/queue-busy");
+  EXPECT_EQ(floor.First().rule, "cluster/node");
+  EXPECT_EQ(floor.First().outlook, Outlook::kUnknown);
+  EXPECT_EQ(floor.First().blame, Blame::kNobody);
   EXPECT_EQ(floor.First(kFixedNodes).rule, "cluster/node");
   EXPECT_EQ(floor.First(kFixedNodes).outlook, Outlook::kNeedsAction);
   EXPECT_FALSE(IsGroundToStop(floor.First(kFixedNodes)));

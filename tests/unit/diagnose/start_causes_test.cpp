@@ -93,7 +93,6 @@ TEST(StartCauses, GoByARegistrysStatusNumberAndStopNoJob) {
   EXPECT_THAT(Scene().AllPods(Waiting("ErrImagePull", "hub.example/timeout:503: not found")).Causes(),
               ElementsAre("stuck/image needs-action"))
       << "an image's name is no token";
-  EXPECT_TRUE(Scene().AllPods(Waiting("InvalidImageName")).Diagnose().is_hopeless());
 }
 
 TEST(StartCauses, NameTheNodesDeviceAndNetworkErrorsByTheirReason) {
@@ -142,18 +141,6 @@ TEST(Refusals, ANameThatStaysTakenIsACauseAndALostRaceIsNone) {
   const Json just_made =
       With(Yaml(Waiting("InvalidImageName")), "/metadata", "{creationTimestamp: '2026-06-01T11:55:00Z'}");
   EXPECT_THAT(Scene(taken).Pod("master-0", DumpJson(just_made)).Causes(), ElementsAre("stuck/image final"));
-}
-
-TEST(StartCauses, StopNoCrashingJobWhileAPeerIsMissingOrDownloads) {
-  Scene scene("pytorchjob", kJobRuns);
-  for (const char* name : {"master-0", "worker-0", "worker-1"})
-    scene.Pod(name, DumpJson(With(Yaml(Waiting("CrashLoopBackOff")), "/status/phase", "Running")));
-  EXPECT_TRUE(Scene(scene).Pod("worker-2", kRunningPod).Diagnose().is_hopeless());
-  EXPECT_FALSE(scene.Diagnose().is_hopeless());
-  scene.Pod("worker-2",
-            "{spec: {nodeName: a}, status: {initContainerStatuses: [{name: download, state: {running: {}}}]}}");
-  EXPECT_EQ(scene.First().rule, "stuck/crash-loop");
-  EXPECT_FALSE(scene.Diagnose().is_hopeless());
 }
 
 TEST(Warnings, OneThatNoCauseExplainsIsTheCauseOrIsShownBesideIt) {

@@ -159,6 +159,40 @@ TEST(CapturedQueues, EachGetsItsCause) {
   EXPECT_TRUE(Replay("kai-runs-above-its-quota").AskAsUser().causes.empty());
 }
 
+TEST(CapturedQueues, AWorkloadThatWasNeverTriedWaitsOnlyBehindOneThatWas) {
+  const auto first = [](bool with_others, std::optional<int> counted, bool is_whole = true) {
+    Replay replay("third-of-like-jobs");
+    auto& items = replay.snapshot["items"].get_ref<Json::array_t&>();
+    std::erase_if(items, [&](const Json& item) {
+      const std::string name = item["metadata"]["name"];
+      return !with_others && (name.starts_with("job-a-") || name.starts_with("job-b-"));
+    });
+    for (Json& item : items) {
+      if (item["kind"] == "ClusterQueue") item["status"]["pendingWorkloads"] = counted ? Json(*counted) : Json();
+    }
+    return FirstOf((is_whole ? replay : replay.HideOtherNamespaces()).AskAsUser());
+  };
+  EXPECT_EQ(first(true, 3), kQueueWait);
+  EXPECT_EQ(first(true, std::nullopt), kQueueWait);
+  EXPECT_EQ(first(true, 2), "stuck/unknown unknown") << "Kueue has not even counted it";
+  EXPECT_EQ(first(false, 1), "stuck/unknown unknown");
+  EXPECT_EQ(first(false, 1, false), "stuck/unknown unknown");
+  EXPECT_EQ(first(false, 3, false), kQueueWait) << "the others are in other namespaces";
+}
+
+TEST(CapturedQueues, ABusyQueueIsNoWaitForAJobThatFitsNoNode) {
+  for (const char* name : {"held-by-another-namespace", "volcano-capability-in-use", "kai-limit-in-use"}) {
+    Replay replay(name);
+    for (Json& item : replay.snapshot["items"]) {
+      if (item["kind"] != "Node") continue;
+      for (const char* amounts : {"capacity", "allocatable"}) item["status"][amounts]["nvidia.com/gpu"] = "1";
+    }
+    const Diagnosis diagnosis = replay.AskAsUser();
+    EXPECT_GE(diagnosis.causes.at(0).outlook, Outlook::kUnknown) << name;
+    EXPECT_FALSE(diagnosis.is_hopeless()) << name;
+  }
+}
+
 TEST(CapturedQueues, OtherWordsGiveTheSameOutlookOrUnknown) {
   for (const Situation& situation : kSituations) {
     Replay replay(situation.name);
