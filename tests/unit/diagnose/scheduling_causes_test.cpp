@@ -413,7 +413,8 @@ TEST(SchedulingCause, ReadsThePodsClaims) {
             "spec.jaxReplicaSpecs.Worker.template.spec.volumes[0].persistentVolumeClaim.claimName");
   EXPECT_THAT(mounting("storageClassName: c").Told(),
               HasSubstr("the StorageClass \"c\" of the claim \"data\" does not exist"));
-  EXPECT_THAT(mounting("").Told(), AllOf(StartsWith("needs-action unbound-claim"), HasSubstr("and no StorageClass")));
+  EXPECT_THAT(mounting("").Told(),
+              AllOf(StartsWith("needs-action unbound-claim"), HasSubstr("the cluster has no default")));
   EXPECT_THAT(mounting("storageClassName: c").Add(late).Holder("h", "a", 8).Told(), StartsWith("waiting nodes-busy"));
   Floor chosen = mounting("storageClassName: c").Add(late).Patch("status: {conditions: null}");
   EXPECT_THAT(chosen.Told(), AllOf(StartsWith("needs-action unbound-claim"), HasSubstr("\"a.io\"")));

@@ -57,6 +57,8 @@ struct DefaultClass : Digest {
 // For a claim that states no class.
 bool GetsNoClass(const NamespaceView& cluster, const MountedClaim& claim) {
   if (!claim.spec || claim.metadata["annotations"][kOldClassAnnotation]) return false;
+  // A claim that is only among the linted files may be bound in the cluster.
+  if (!claim.name.empty() && claim.found.object["status"]["phase"].text() != "Pending") return false;
   return std::static_pointer_cast<const DefaultClass>(cluster.context().DigestOf(kStorageClasses, DefaultClass::Make))
       ->is_absent;
 }

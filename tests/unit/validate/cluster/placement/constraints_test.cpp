@@ -374,6 +374,9 @@ TEST(Volumes, KeepPodsWhereTheyAre) {
         "provisioner: {}, {}}}\n---\n",
         provisioner, more);
   };
+  const std::string classless =
+      "{kind: PersistentVolumeClaim, metadata: {name: data}, status: {phase: Pending}, spec: {accessModes: "
+      "[ReadWriteMany]}}\n---\n";
   const auto immediate = [](std::string_view rack) {
     return fmt::format(
         "{{kind: StorageClass, metadata: {{name: c}}, provisioner: a.io, allowedTopologies: [{{matchLabelExpressions: "
@@ -419,15 +422,15 @@ TEST(Volumes, KeepPodsWhereTheyAre) {
       {"at once, and only elsewhere", unbound + immediate("q"), Workers(1, 8, mounts),
        "warning node: the StorageClass \"c\" can give"},
       {"at once, in one of its racks", unbound + immediate("a"), Workers(3, 8, mounts), ""},
-      {"no class, and no default", Racks({1}) + claim("") + storage("a.io"), Workers(1, 8, mounts),
+      {"no class, and no default", Racks({1}) + classless + storage("a.io"), Workers(1, 8, mounts),
        "since the cluster has no default"},
       {"a default",
-       Racks({1}) + claim("") +
+       Racks({1}) + classless +
            "{kind: StorageClass, metadata: {name: d, annotations: {storageclass.kubernetes.io/is-default-class: "
            "'true'}}, provisioner: a.io}",
        Workers(1, 8, mounts), ""},
       {"a volume with no class",
-       Racks({1}) + claim("") +
+       Racks({1}) + classless +
            "{kind: PersistentVolume, metadata: {name: v}, spec: {accessModes: [ReadWriteMany], capacity: {storage: "
            "2Gi}}}",
        Workers(1, 8, mounts), ""},
