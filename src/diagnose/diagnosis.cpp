@@ -547,7 +547,9 @@ class Diagnostician {
     if (std::ranges::count(causes, kRestartLoop, &Cause::rule) > 0 && !CanSparePods(evidence_))
       result_.makes_progress = false;
     if (running && causes.empty()) {
-      if (evidence_.pods.empty() || !evidence_.lacks_pods() || result_.makes_progress) return;
+      // Whoever looks at many jobs may have kept none of the pods that are well.
+      const bool saw_all_pods = evidence_.is_asked_about_alone() && evidence_.family.Knows(kPodType.plural);
+      if ((evidence_.pods.empty() && !saw_all_pods) || !evidence_.lacks_pods() || result_.makes_progress) return;
       result_.wants_closer_look = true;
       if (evidence_.job.unchecked.empty() && !evidence_.runs_on_a_schedule()) ExplainSilence();
       return;
