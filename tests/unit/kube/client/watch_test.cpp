@@ -33,7 +33,8 @@ TEST(JsonStream, ReadsWhatAnApiServerCanStoreAByteAtATime) {
       R"({"a":"\\\"}","deep":)" + std::string(200, '[') + std::string(200, ']') + R"(,"huge":100000000000000000000})";
   Json objects = Json::array();
   JsonStream stream(JsonStream::Framing::kList, [&objects](const Cell& object) { objects.push_back(object.ToJson()); });
-  for (const char byte : R"({"items":[)" + text + "," + text + "]}") stream.Feed({&byte, 1});
+  const std::string list = R"({"items":[)" + text + "," + text + "]}";
+  for (const char byte : list) stream.Feed({&byte, 1});
   EXPECT_EQ(objects, Json::array({ParseAnswer(text), ParseAnswer(text)}));
   EXPECT_EQ(objects[1]["huge"], 1e20);
 }
