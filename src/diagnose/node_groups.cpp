@@ -18,9 +18,9 @@ std::optional<Time> ParseGoTime(std::string_view text) {
   std::string day;
   std::string clock;
   std::string hours;
-  std::string minutes;
-  if (!RE2::FullMatch(text, kGoTime, &day, &clock, &hours, &minutes)) return std::nullopt;
-  return ParseTime(fmt::format("{}T{}{}:{}", day, clock, hours, minutes));
+  std::string count;
+  if (!RE2::FullMatch(text, kGoTime, &day, &clock, &hours, &count)) return std::nullopt;
+  return ParseTime(fmt::format("{}T{}{}:{}", day, clock, hours, count));
 }
 
 // These are Google's codes. Amazon has one code for every failure.
