@@ -17,10 +17,10 @@ std::optional<Time> ParseGoTime(std::string_view text) {
   static const RE2 kGoTime(R"((\S+) ([\d:]+)\S* ([+-]\d\d)(\d\d) .*)");
   std::string day;
   std::string clock;
-  std::string hours;
-  std::string count;
-  if (!RE2::FullMatch(text, kGoTime, &day, &clock, &hours, &count)) return std::nullopt;
-  return ParseTime(fmt::format("{}T{}{}:{}", day, clock, hours, count));
+  std::string zone_hours;
+  std::string zone_minutes;
+  if (!RE2::FullMatch(text, kGoTime, &day, &clock, &zone_hours, &zone_minutes)) return std::nullopt;
+  return ParseTime(fmt::format("{}T{}{}:{}", day, clock, zone_hours, zone_minutes));
 }
 
 // These are Google's codes. Amazon has one code for every failure.
