@@ -2,7 +2,6 @@
 """Shows jobgate refusing broken training jobs and explaining a failed and a stuck one, on a throwaway control plane."""
 
 import sys
-import textwrap
 from collections.abc import Callable
 
 from rig import kinds
@@ -11,13 +10,11 @@ from rig.controller import policy_of, valid_job
 from rig.crds import install_crds
 from rig.gate import Gate
 from rig.kubelet import Kubelet, captured_run
-from rig.manifests import load
 from rig.metrics import metric
 from rig.nodes import create_node, gpu_node
 from rig.paths import ROOT, control_plane_assets, jobgate_binary
 from rig.pods import RUNNING, make_pods, missing_secret, report_job, report_pods, waiting
-from rig.reviews import patch_of
-from rig.stage import heading, run_jobgate, run_kubectl, show
+from rig.stage import heading, run_jobgate, run_kubectl
 from rig.wait import wait_for
 
 NO_LOG_DIR = "examples/invalid/tfjob-2017-no-log-dir.yaml"
@@ -183,36 +180,15 @@ def play_on_a_cluster() -> None:
         play_with_the_controller(cluster)
 
 
-def post_review(gate: Gate, file: str, refused: bool = False) -> None:
-    response = gate.validate(load(ROOT / file))
-    verdict = "allowed" if response["allowed"] else "refused:\n" + textwrap.indent(response["status"]["message"], "  ")
-    show(f"POST /validate  {file}", verdict, as_expected=response["allowed"] != refused)
-
-
-def play_without_a_cluster(gate: Gate) -> None:
-    print("There is no control plane here (see `tools/install.sh control-plane`), so this demo posts")
-    print("the reviews that an API server would send straight to `jobgate serve`.")
-    heading("Broken jobs are refused, with every reason.")
-    post_review(gate, NO_LOG_DIR, refused=True)
-    post_review(gate, THREE_FAULTS, refused=True)
-    heading("A good job is allowed, and gets the defaults that it left out.")
-    post_review(gate, GOOD_JOB)
-    patch = patch_of(gate.mutate(load(ROOT / GOOD_JOB)))
-    steps = (f"{step['op']} {step['path']}: {step.get('value')}" for step in patch)
-    show(f"POST /mutate  {GOOD_JOB}", "\n".join(steps), as_expected=bool(patch))
-
-
 def main() -> int:
     if not jobgate_binary().is_file():
         print(f"demo: {jobgate_binary()} is missing: run `make demo`, or set JOBGATE", file=sys.stderr)
         return 2
+    if not control_plane_assets():
+        print("demo: there is no control plane: run `make demo`, or correct KUBEBUILDER_ASSETS", file=sys.stderr)
+        return 2
     try:
-        if control_plane_assets():
-            play_on_a_cluster()
-        else:
-            with Gate() as gate:
-                play_without_a_cluster(gate)
-            lint_offline()
+        play_on_a_cluster()
     except KeyboardInterrupt:
         print("\nInterrupted. Everything that the demo started is stopped.", file=sys.stderr)
         return 130

@@ -56,12 +56,12 @@ def test_it_plays_on_a_control_plane(environment):
     assert 'the Secret "hub" does not exist' in played[-1][1]
 
 
-def test_without_a_control_plane_it_posts_the_reviews_and_says_so(environment, tmp_path):
+def test_without_a_control_plane_it_stops_and_says_so(environment, tmp_path):
     environment["KUBEBUILDER_ASSETS"] = str(tmp_path)
     result = subprocess.run(DEMO, env=environment, capture_output=True, text=True, timeout=60)
-    assert result.returncode == 0, result.stdout + result.stderr
-    assert "no control plane" in result.stdout
-    assert "spec.tensorboard.logDir" in result.stdout
+    assert result.returncode == 2, result.stdout + result.stderr
+    assert "no control plane" in result.stderr
+    assert result.stdout == ""
 
 
 @pytest.mark.usefixtures("cluster")
