@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Runs the programs of tests/runs under real launchers, makes them fail, and records each pod's log there.
 
-    python tools/conda_install.py --prefix ENV --cache CACHE python=3.12 pytorch-cpu jax openmpi mpi4py tqdm
+    VENV/bin/python tools/conda_install.py --prefix ENV --cache CACHE python=3.12 pytorch-cpu jax openmpi mpi4py tqdm
     tools/capture_runs.py ENV [RUN...]
 
+VENV is what `tools/install.sh python` makes.
 A run has a network namespace with nothing but loopback. Each of its pods has its own host name, /dev/shm and /mnt.
 """
 

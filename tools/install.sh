@@ -159,7 +159,7 @@ prometheus_unpack() {
   mkdir -p "$folder/apt/lists/partial"
   local apt=(-qq -o "Dir::State::Lists=$folder/apt/lists" -o "Dir::Cache=$folder/apt" -o "APT::Sandbox::User=$(id -un)")
   apt-get "${apt[@]}" update
-  # After Debian 12 it is a package of its own.
+  # After Debian 12, promtool is a package of its own.
   [[ -z $(apt-cache "${apt[@]}" show promtool 2>/dev/null) ]] || packages+=(promtool)
   (cd "$folder/apt" && apt-get "${apt[@]}" download "${packages[@]}")
   for package in "$folder"/apt/*.deb; do dpkg-deb --extract "$package" "$folder"; done
@@ -226,7 +226,7 @@ done
 
 mkdir -p "$tools"
 if have flock; then
-  # make -j may run several of us at once.
+  # make -j may run this script several times at once.
   exec 9>"$tools/install.lock"
   flock 9
 fi

@@ -30,7 +30,7 @@ git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
 "$venv/ruff" format --check --quiet
 "$venv/mypy"
 
-# From release 22 clang-tidy passes over the libraries' headers, which makes it several times as fast. It cannot read
+# From release 22 clang-tidy skips the libraries' headers, which makes it several times as fast. It cannot read
 # another release's precompiled headers, so it gets its own.
 tidy=$PWD/build-fuzz/tidy
 mkdir -p "$tidy"
