@@ -54,7 +54,7 @@ void AddServerFlags(CLI::App& serve, ServeFlags& flags) {
   AddDurationFlag(serve, "--shutdown-delay", flags.shutdown_delay, {}, "How long to go on answering after SIGTERM");
   serve
       .add_option("--metrics-namespaces", service.metrics_namespaces,
-                  "Label reviews and refusals by namespace, for this many namespaces at most")
+                  "Label metrics by namespace, for this many namespaces at most")
       ->check(CLI::Range(0, 1000).description(""))
       ->type_name("N")
       ->capture_default_str();
