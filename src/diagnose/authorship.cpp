@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "engine/defaulting.h"
 #include "kube/quantity.h"
+#include "policy/rule_inputs.h"
 
 namespace jobgate::stuck {
 namespace {
@@ -27,11 +28,33 @@ bool IsStoredAs(const Field& sent, const Field& stored) {
   return amount && amount == Quantity::Read(stored);
 }
 
+int64_t CountScalars(const Leaves& leaves) {
+  return std::ranges::count_if(leaves, [](const Cell* leaf) {
+    const Tree tree(*leaf);
+    return tree.root() && !tree.root().is_object() && !tree.root().is_array();
+  });
+}
+
+void AddCommonLeaves(const Field& stored, const Field& sent, Leaves& leaves);
+
+// What is left of a constraint may ask for more than the whole did: `In` with no values matches no node, and a limit
+// with no request is the request. So it is the author's only while all that was sent of it still stands.
+void AddLeavesOfConstraint(const Field& stored, const Field& sent, Leaves& leaves) {
+  Leaves common;
+  Leaves all_sent;
+  AddCommonLeaves(stored, sent, common);
+  if (sent) AddAllLeaves(sent, all_sent);
+  if (CountScalars(common) >= CountScalars(all_sent)) leaves.merge(common);
+}
+
 // Adds the leaves of `stored` that `sent` has too.
 void AddCommonLeaves(const Field& stored, const Field& sent, Leaves& leaves) {
   if (!sent) return;
   if (stored.size() == 0 && IsStoredAs(sent, stored)) leaves.insert(&stored.cell());
-  for (const auto [key, member] : stored.members()) AddCommonLeaves(member, sent[key], leaves);
+  for (const auto [key, member] : stored.members()) {
+    const bool is_constraint = Contains({"affinity", "topologySpreadConstraints", "resources"}, key);
+    (is_constraint ? AddLeavesOfConstraint : AddCommonLeaves)(member, sent[key], leaves);
+  }
   if (!stored.is_array()) return;
   // Once items have been added, one with no name can only be found by all its content.
   const auto identity = [&](const Field& item, size_t index) {
@@ -110,7 +133,7 @@ Field FieldsOfAuthor(const Field& job) {
 
 Leaves LeavesOfAuthor(const Workload& job) {
   Leaves sent;
-  const Tree applied(ReadJsonAnnotation(job.root, "kubectl.kubernetes.io/last-applied-configuration"));
+  const Tree applied(ReadJsonAnnotation(job.root, kLastAppliedAnnotation));
   if (applied.root()) {
     AddCommonLeaves(job.root, applied.root(), sent);
   } else {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "diagnose/authorship.h"
@@ -30,17 +31,18 @@ constexpr ConfigKind kConfigKinds[] = {
 
 struct ConfigUse {
   Field name;
-  std::string place;  // In a few words: "envFrom[0]".
-  bool in_volume = false;
+  std::string place;        // This is the likes of "envFrom[0]".
+  std::string_view volume;  // It is empty for a variable.
 };
 
-// Those that are not optional.
+// Returns the uses that are not optional.
 std::vector<ConfigUse> UsesOf(const ConfigKind& config, const JobPod& pod) {
   std::vector<ConfigUse> uses;
   if (pod.role == nullptr) return uses;
-  const auto add = [&](const Field& source, std::string_view key, std::string_view list, size_t index) {
+  const auto add = [&](const Field& source, std::string_view key, std::string_view list, size_t index,
+                       std::string_view volume = {}) {
     if (!source[key] || source["optional"].is_true()) return;
-    uses.push_back({source[key], fmt::format("{}[{}]", list, index), list == "volumes"});
+    uses.push_back({source[key], fmt::format("{}[{}]", list, index), volume});
   };
   for (const Container& container : pod.role->containers) {
     for (size_t i = 0; i < container.field["envFrom"].size(); ++i) {
@@ -52,13 +54,23 @@ std::vector<ConfigUse> UsesOf(const ConfigKind& config, const JobPod& pod) {
   }
   for (size_t i = 0; i < pod.role->spec["volumes"].size(); ++i) {
     const Field volume = pod.role->spec["volumes"].item(i);
+    const std::string_view name = volume["name"].text();
     // The API server adds this volume to a pod, so it is nothing that its author could correct.
-    if (volume["name"].text().starts_with("kube-api-access-")) continue;
-    add(volume[config.in_volume], config.volume_name_key, "volumes", i);
+    if (name.starts_with("kube-api-access-")) continue;
+    add(volume[config.in_volume], config.volume_name_key, "volumes", i, name);
     for (const Field source : volume["projected"]["sources"].items())
-      add(source[config.in_volume], "name", "volumes", i);
+      add(source[config.in_volume], "name", "volumes", i, name);
   }
   return uses;
+}
+
+std::set<std::string_view> MountedVolumes(const JobPod& pod) {
+  std::set<std::string_view> names;
+  if (pod.role == nullptr) return names;
+  for (const Container& container : pod.role->containers) {
+    for (const Field mount : container.field["volumeMounts"].items()) names.insert(mount["name"].text());
+  }
+  return names;
 }
 
 // With a `key`, the object exists and lacks that.
@@ -137,9 +149,12 @@ std::optional<Cause> MissingConfigIn(const Evidence& evidence, const JobPod& pod
 }
 
 std::optional<Cause> AbsentConfig(const Evidence& evidence, const JobPod& pod, bool in_volumes) {
+  // The kubelet passes over a volume that no container mounts.
+  const std::set<std::string_view> mounted = MountedVolumes(pod);
   for (const ConfigKind& config : kConfigKinds) {
     for (const ConfigUse& use : UsesOf(config, pod)) {
-      if (use.in_volume == in_volumes && FindConfig(evidence, config, use.name.text()).absent)
+      const bool is_needed = in_volumes ? mounted.contains(use.volume) : use.volume.empty();
+      if (is_needed && FindConfig(evidence, config, use.name.text()).absent)
         return MissingConfig(evidence, pod, config, use.name.text());
     }
   }

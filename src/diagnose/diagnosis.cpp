@@ -40,9 +40,10 @@ void PutRootCauseFirst(std::vector<Cause>& causes) {
   });
 }
 
-// Until something has been `seen` to refuse the job, a finding is only a forecast. An outage or a wait confirms none.
+// A finding is only a forecast until the API server is `seen` to call a pod invalid. A refusal for anything else, such
+// as a quota, confirms none.
 bool ConfirmsFindings(const Cause& seen) {
-  return seen.rule == kRefused && seen.blame == Blame::kJob && seen.outlook >= Outlook::kNeedsAction;
+  return seen.rule == kRefused && seen.blame == Blame::kJob && seen.outlook == Outlook::kFinal;
 }
 
 // The scheduler's and the queues' Warnings then add nothing.
@@ -51,7 +52,7 @@ Cause ExplainingTheWait(Cause cause) {
   return cause;
 }
 
-// The operator has left no trace of itself.
+// Says whether the operator has left no trace of itself.
 bool OperatorIsSilent(const Evidence& evidence) {
   return AwaitsOperator(evidence.kind, evidence.job) &&
          std::ranges::all_of(evidence.family.members(), &JobFamily::Member::is_made_by_queue);
@@ -101,7 +102,7 @@ Cause NoOperator(const Evidence& evidence, std::string message, std::string_view
                         .message = fmt::format("the operator for {} writes no status, and makes nothing", resource)}};
 }
 
-// A child that should have made something in its turn, while nothing of the job has made a pod.
+// Returns the child that should have made something in its turn, or null if the job has a pod or no child.
 const JobFamily::Member* ChildThatMadeNothing(const Evidence& evidence) {
   if (!evidence.pods.empty() || !evidence.family.Knows(kPodType.plural)) return nullptr;
   const JobFamily::Member* last = nullptr;
@@ -204,7 +205,7 @@ std::optional<Cause> PartialGang(const Evidence& evidence, const Cause& root, bo
   return cause;
 }
 
-// A job lacks a pod, and none that it has is at fault.
+// Returns why a job lacks a pod, where none that it has is at fault.
 std::optional<Cause> CauseOfMissingPod(const Evidence& evidence) {
   std::optional<Cause> lingering = LingeringPodCause(evidence);
   if (lingering && lingering->outlook != Outlook::kWaiting) return lingering;
@@ -215,7 +216,7 @@ std::optional<Cause> CauseOfMissingPod(const Evidence& evidence) {
   return rejection;
 }
 
-// What can be seen to keep a job that is neither queued nor suspended from running.
+// Returns what can be seen to keep a job that is neither queued nor suspended from running.
 std::vector<Cause> ObservedCauses(const Evidence& evidence, const LostPods& lost, bool makes_progress) {
   std::vector<Cause> causes;
   if (std::optional<Cause> refusal = RefusalCause(evidence)) causes.push_back(*std::move(refusal));
@@ -236,7 +237,7 @@ std::vector<Cause> ObservedCauses(const Evidence& evidence, const LostPods& lost
   return causes;
 }
 
-// What befell a failed job from outside, if that came before its pods' own ends.
+// Returns why a job failed. What befell it from outside counts first, if it came before its pods' own ends.
 Cause RootOfEnd(const Evidence& evidence, const LostPods& lost) {
   Cause told = CauseOfEnd(evidence);
   if (Contains({kDeadline, kMarkedFailed}, told.rule)) return told;
@@ -349,7 +350,7 @@ std::vector<RoleTally> TallyRoles(const Evidence& evidence) {
   return roles;
 }
 
-// The pods that are at work, or have done theirs.
+// Counts the pods that are at work, or have done theirs.
 struct WorkingPods {
   std::vector<int64_t> of_role;
   std::vector<bool> role_runs;
@@ -368,7 +369,7 @@ struct WorkingPods {
   }
 };
 
-// Whether it has the pods that it cannot do without: an elastic job its minimum, a Ray cluster its head.
+// Says whether the job has the pods that it cannot do without: an elastic job its minimum, a Ray cluster its head.
 bool MakesProgress(const Evidence& evidence, const LostPods& lost) {
   if (evidence.state.state != State::kRunning) return false;
   const std::vector<Role>& roles = evidence.job.roles;
@@ -404,6 +405,12 @@ bool CanSparePods(const Evidence& evidence) {
     return std::max(std::reduce(stage.counts.begin(), stage.counts.end(), int64_t{0}, SaturatingAdd), stage.total) <
            evidence.wanted_pods;
   });
+}
+
+// Says whether it is a fault that a running job shows no pod. Whoever looks at many jobs may have kept none of the pods
+// that are well, and a RayJob on a shared RayCluster has none of its own.
+bool HasLostAllPods(const Evidence& evidence) {
+  return evidence.is_asked_about_alone() && evidence.family.Knows(kPodType.plural) && evidence.wanted_pods > 0;
 }
 
 // Between two runs nothing is wrong, unless the next cannot be made.
@@ -547,9 +554,8 @@ class Diagnostician {
     if (std::ranges::count(causes, kRestartLoop, &Cause::rule) > 0 && !CanSparePods(evidence_))
       result_.makes_progress = false;
     if (running && causes.empty()) {
-      // Whoever looks at many jobs may have kept none of the pods that are well.
-      const bool saw_all_pods = evidence_.is_asked_about_alone() && evidence_.family.Knows(kPodType.plural);
-      if ((evidence_.pods.empty() && !saw_all_pods) || !evidence_.lacks_pods() || result_.makes_progress) return;
+      if ((evidence_.pods.empty() && !HasLostAllPods(evidence_)) || !evidence_.lacks_pods() || result_.makes_progress)
+        return;
       result_.wants_closer_look = true;
       if (evidence_.job.unchecked.empty() && !evidence_.runs_on_a_schedule()) ExplainSilence();
       return;

@@ -11,17 +11,7 @@
 namespace jobgate {
 namespace {
 
-// Who created a stored job is not known, so it may have been anyone for whom a rule was lifted.
-bool LiftedForSomeone(const std::vector<const Policy*>& policies, const Workload& job, std::string_view rule) {
-  const auto lifts = [&](const Exception& exception) {
-    return exception.is_personal() && std::ranges::find(exception.rules, rule) != exception.rules.end() &&
-           (exception.namespaces.empty() || MatchesAnyGlob(exception.namespaces, job.namespace_name));
-  };
-  return std::ranges::any_of(policies,
-                             [&](const Policy* policy) { return std::ranges::any_of(policy->exceptions, lifts); });
-}
-
-// Enough of a cluster to say which policies match.
+// Shows just enough of a cluster to say which policies match.
 class NamespacesOnly : public EmptyContext {
  public:
   explicit NamespacesOnly(const Context& cluster) : cluster_(&cluster) {}
@@ -75,6 +65,15 @@ Verdict JudgeStored(const Kind& kind, const Workload& job, const Settings& setti
   return Review(request, settings, *job.context);
 }
 
+bool LiftedForSomeone(const std::vector<const Policy*>& policies, const Workload& job, std::string_view rule) {
+  const auto lifts = [&](const Exception& exception) {
+    return exception.is_personal() && std::ranges::find(exception.rules, rule) != exception.rules.end() &&
+           (exception.namespaces.empty() || MatchesAnyGlob(exception.namespaces, job.namespace_name));
+  };
+  return std::ranges::any_of(policies,
+                             [&](const Policy* policy) { return std::ranges::any_of(policy->exceptions, lifts); });
+}
+
 std::vector<Finding> GroundsToMark(const Kind& kind, const Workload& job, const Settings& settings) {
   if (settings.observe || settings.policies == nullptr || !MayBeMarked(*settings.catalog, kind, job)) return {};
   std::vector<const Policy*> undecided;
@@ -84,7 +83,7 @@ std::vector<Finding> GroundsToMark(const Kind& kind, const Workload& job, const 
   if (std::ranges::none_of(policies, [](const Policy* policy) { return policy->on_invalid == Action::kMarkFailed; })) {
     return {};
   }
-  // What is an error with no policy and no context: not a warning that a policy made one, nor a stale cache's word.
+  // Only an error with no policy and no context is certain. A policy may raise a warning, and a cache may be stale.
   const PolicySet no_policies;
   Settings plain = settings;
   plain.policies = &no_policies;

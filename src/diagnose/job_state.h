@@ -17,6 +17,9 @@ bool AwaitsOperator(const Kind& kind, const Workload& job);
 // What would be said if the job were created today as its author wrote it.
 Verdict JudgeStored(const Kind& kind, const Workload& job, const Settings& settings);
 
+// Who created a stored job is not known, so it may have been anyone for whom a rule was lifted.
+bool LiftedForSomeone(const std::vector<const Policy*>& policies, const Workload& job, std::string_view rule);
+
 // The findings for which a stuck job may be marked failed, if it has no pod. Empty unless a policy asks for that.
 std::vector<Finding> GroundsToMark(const Kind& kind, const Workload& job, const Settings& settings);
 

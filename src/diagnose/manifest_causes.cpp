@@ -23,7 +23,7 @@ Cause CauseOfFinding(const Finding& finding, Outlook outlook) {
 bool KeepsJobFromRunning(const Finding& finding, const Workload& job) {
   if (finding.rule.starts_with("cluster/")) return false;
   const bool is_error = finding.policy.empty() && (finding.severity == Severity::kError || finding.action.has_value());
-  // Only warnings at admission, where they may be a moment away. Any other warning would hide the real cause.
+  // A missing runtime only warns at admission, since it may be a moment away. Other warnings would hide the cause.
   const bool lacks_runtime = finding.needs_context && !job.unchecked.empty();
   return is_error || lacks_runtime || finding.stalls_job;
 }
@@ -43,7 +43,7 @@ ManifestCauses CausesInManifest(const Evidence& evidence, const Settings& settin
     if (!KeepsJobFromRunning(finding, evidence.job)) continue;
     causes.errors.push_back(CauseOfFinding(finding, finding.needs_context ? Outlook::kNeedsAction : Outlook::kFinal));
   }
-  // As if the nodes were fixed: whether an autoscaler will add any shows in the pods' events.
+  // The nodes are taken to be fixed, since whether an autoscaler will add any shows in the pods' events.
   const FitOptions options{.fixed_nodes = true,
                            .node_pools = DeclaredPools(PoliciesOf(evidence, settings)),
                            .queue_systems = QueueSystems()};
@@ -64,7 +64,9 @@ void BlameAuthorsErrors(const Evidence& evidence, const Settings& settings, std:
   Settings plain = settings;
   plain.policies = &no_policies;
   const std::vector<Finding> own = JudgeStored(evidence.kind, *written, plain).findings;
+  const std::vector<const Policy*> policies = PoliciesOf(evidence, settings);
   for (Cause& cause : errors) {
+    if (LiftedForSomeone(policies, evidence.job, cause.rule)) continue;
     const auto is_it = [&](const Finding& finding) {
       return finding.severity == Severity::kError && finding.rule == cause.rule && finding.message == cause.message;
     };

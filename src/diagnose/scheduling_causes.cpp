@@ -148,6 +148,28 @@ bool MayLackAPlugin(const fit::Candidate& candidate) {
   });
 }
 
+// Returns the pod that keeps a placement from starting, or the first of the gang that does.
+const fit::Candidate& CandidateAtFault(const fit::Placement& placement) {
+  if (placement.gang_misfit) return *placement.gang_misfit->members.front().candidate;
+  return *std::ranges::find_if(placement.candidates, [](const auto& each) { return each.misfit && each.pod.needed; });
+}
+
+fit::Obstacle ObstacleOf(const fit::Placement& placement) {
+  return placement.gang_misfit ? fit::Describe(*placement.gang_misfit) : fit::Describe(CandidateAtFault(placement));
+}
+
+bool IsMisfitOfSize(const fit::Placement& placement) {
+  const std::optional<fit::Misfit>& misfit = CandidateAtFault(placement).misfit;
+  return placement.gang_misfit || (misfit && std::holds_alternative<fit::TooLarge>(*misfit));
+}
+
+// Says whether the misfit is certain, and owes nothing to another object or to a driver that may be down.
+bool IsOwnMisfit(const fit::Placement& placement, const fit::Obstacle& obstacle) {
+  return obstacle.is_certain && obstacle.is_own && !obstacle.may_be_outage &&
+         ResourceThatIsGone(CandidateAtFault(placement)).empty() &&
+         std::ranges::none_of(placement.candidates, MayLackAPlugin);
+}
+
 }  // namespace
 
 // Works out one cause for each set of like pods, and keeps it for the others of the set.
@@ -276,12 +298,9 @@ class Scheduling {
     if (forecast.starts()) return std::nullopt;
     const fit::Placement& placement = forecast.placement();
     const bool of_gang = placement.gang_misfit.has_value();
-    const fit::Candidate& candidate = of_gang ? *placement.gang_misfit->members.front().candidate
-                                              : *std::ranges::find_if(placement.candidates, [](const auto& each) {
-                                                  return each.misfit && each.pod.needed;
-                                                });
+    const fit::Candidate& candidate = CandidateAtFault(placement);
     if (!at.plan.stages.empty() && !of_gang && !IsOfTheWholeJob(candidate)) return std::nullopt;
-    const fit::Obstacle obstacle = of_gang ? fit::Describe(*placement.gang_misfit) : fit::Describe(candidate);
+    const fit::Obstacle obstacle = ObstacleOf(placement);
     const Field field = made_.InManifest(obstacle.field);
     Cause cause{.rule = kNoNodeFits,
                 .subject = of_gang ? "cluster/gang" : "cluster/node",
@@ -289,7 +308,7 @@ class Scheduling {
                 .fix = obstacle.fix,
                 .field = PathInManifest(field)};
     const std::string_view gone = ResourceThatIsGone(candidate);
-    const bool is_of_size = of_gang || (candidate.misfit && std::holds_alternative<fit::TooLarge>(*candidate.misfit));
+    const bool is_of_size = IsMisfitOfSize(placement);
     const bool is_offered_nowhere = !gone.empty() && supply_.nodes().Allocatable(gone) == Quantity();
     if (is_offered_nowhere && !obstacle.fix.ends_with('?')) {
       cause = NotSettled(obstacle.message + "; its device plugin may be down");
@@ -301,18 +320,19 @@ class Scheduling {
       cause.field = PathInManifest(field);
     } else if (is_of_size && !fit::HasOrdinaryScheduler(candidate.pod)) {
       cause = NotSettled(obstacle.message + ", unless its scheduler shares devices");
-    } else if (may_stop && HasFixedNodes(policies_) && obstacle.is_certain && obstacle.is_own &&
-               (is_of_size || field == obstacle.field) && gone.empty() &&
-               std::ranges::none_of(placement.candidates, MayLackAPlugin)) {
+    } else if (may_stop && HasFixedNodes(policies_) && IsOwnMisfit(placement, obstacle) &&
+               (is_of_size || field == obstacle.field)) {
       // Whoever set a taint may take it off again.
       view.ignores_taints = true;
-      if (!fit::Forecast(at, no_queue_, supply_, view).starts() && IsMisfitAsWritten(view)) cause.blame = Blame::kJob;
+      if (!fit::Forecast(at, no_queue_, supply_, view).starts() && IsMisfitAsWritten(view, candidate.pod))
+        cause.blame = Blame::kJob;
     }
     return cause;
   }
 
-  // Says whether the job would not fit even without all that others have added to it and to its pods.
-  bool IsMisfitAsWritten(const fit::ClusterView& view) const {
+  // Says whether the job would not fit even without all that others have added to it and to its pods. That may be
+  // another misfit than the one of the pod that was `made`, so it must be a ground by itself.
+  bool IsMisfitAsWritten(const fit::ClusterView& view, const fit::Pod& made) const {
     const Workload* written = Authorship::Of(evidence_).job();
     if (written == nullptr) return false;
     Workload job = *written;
@@ -323,7 +343,11 @@ class Scheduling {
       pod = AsPlannedPod(*pod.role, pod.index);
       pod.needed = is_needed;
     }
-    return !fit::Forecast(at, no_queue_, supply_, view).starts();
+    const fit::Forecast forecast(at, no_queue_, supply_, view);
+    const fit::Placement& placement = forecast.placement();
+    if (forecast.starts() || (placement.gang_misfit && MayRunInWaves())) return false;
+    return IsOwnMisfit(placement, ObstacleOf(placement)) &&
+           (!IsMisfitOfSize(placement) || fit::HasOrdinaryScheduler(made));
   }
 
   bool MayRunInWaves() const {

@@ -25,7 +25,10 @@ std::vector<Mistake> Mistakes() {
          scene.Complete("secrets").Pod("worker-0", Waiting("CreateContainerConfigError", R"(secret "hub" not found)"));
        }},
       {InWorker("volumes"), "[{name: a, configMap: {name: run}}]", "stuck/missing-configmap",
-       [](Scene& scene) { scene.Complete("configmaps").Pod("worker-0", Waiting("ContainerCreating")); }},
+       [](Scene& scene) {
+         scene.job = With(scene.job, InWorker("containers/0/volumeMounts"), "[{name: a, mountPath: /run/a}]");
+         scene.Complete("configmaps").Pod("worker-0", Waiting("ContainerCreating"));
+       }},
       {InWorker("containers/0/image"), "'hub.example/ASR:1'", "stuck/image",
        [](Scene& scene) {
          scene.AllPods(kRunningPod)

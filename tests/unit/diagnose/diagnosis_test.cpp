@@ -241,6 +241,9 @@ TEST(Diagnose, ReadsMountsInEventsUntilTheyHaveWorked) {
   scene.job = With(scene.job, "/spec/pytorchReplicaSpecs/Worker/template/spec/volumes",
                    "[{name: keys, secret: {secretName: hub}}]");
   scene.Pod("worker-0", Waiting("ContainerCreating"));
+  EXPECT_EQ(Scene(scene).Complete("secrets").First().rule, "stuck/starting") << "nothing mounts it";
+  scene.job = With(scene.job, "/spec/pytorchReplicaSpecs/Worker/template/spec/containers/0/volumeMounts",
+                   "[{name: keys, mountPath: /keys}]");
   EXPECT_EQ(Scene(scene).Complete("secrets").First().rule, "stuck/missing-secret") << "with no event left";
   scene.Event("asr-worker-0", "Warning", "FailedMount",
               R"(MountVolume.SetUp failed for volume "keys" : secret "hub" not found)");
@@ -409,7 +412,8 @@ TEST(Diagnose, StopsNoJobForARefusalThatMayBeOver) {
   EXPECT_FALSE(refused.Pod("master-0", DumpJson(next_try)).Diagnose().is_hopeless());
 
   for (const char* passing :
-       {"failed calling webhook", "exceeded quota: q, requested: cpu=2, used: cpu=7, limited: cpu=8"}) {
+       {"failed calling webhook", "exceeded quota: q, requested: cpu=2, used: cpu=7, limited: cpu=8",
+        "exceeded quota: q, requested: cpu=2, used: cpu=0, limited: cpu=0"}) {
     Scene flawed;
     flawed.job = With(flawed.job, "/spec/pytorchReplicaSpecs/Worker/template/spec/containers/0/resources",
                       "{requests: {cpu: 3}, limits: {cpu: 1}}");

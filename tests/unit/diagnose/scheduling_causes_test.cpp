@@ -93,6 +93,11 @@ class Floor {
     objects_.front().merge_patch(Yaml(patch));
     return *this;
   }
+  // The author sent the job of `other`, and a webhook made this one of it.
+  Floor& SentAs(const Floor& other) {
+    sent_ = DumpJson(other.objects_.front());
+    return *this;
+  }
   Floor& Without(std::string resource) {
     unknown_.push_back(std::move(resource));
     return *this;
@@ -128,9 +133,11 @@ class Floor {
   }
 
  private:
-  static Cause FirstIn(const Store& cluster, std::string_view policy, Audience audience) {
+  Cause FirstIn(const Store& cluster, std::string_view policy, Audience audience) const {
     const Kind& kind = *BuiltInCatalog().Find("kubeflow.org/v1", "JAXJob");
-    const Tree tree(MakeDocument(AsApplied(cluster.Find({kind.info().resource(), "ml", "j"}).object->ToJson())));
+    Json stored = cluster.Find({kind.info().resource(), "ml", "j"}).object->ToJson();
+    if (!sent_.empty()) stored["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"] = sent_;
+    const Tree tree(MakeDocument(AsApplied(std::move(stored))));
     const Workload job = kind.Read(tree.root(), "ml", cluster);
     OwnerIndex index(cluster);
     const JobFamily family(FamilyTypes(BuiltInCatalog(), kind), QueueSystems(), job, index);
@@ -141,6 +148,7 @@ class Floor {
 
   std::vector<Json> objects_;
   Strings unknown_;
+  std::string sent_;
 };
 
 constexpr const char* kCordoned = "spec: {unschedulable: true}";
@@ -261,6 +269,55 @@ TEST(SchedulingCause, IsAGroundToStopOnlyOnFixedNodesAndNeverForATaint) {
       Floor(2, 8).Node("a").Node("b", "", "status: {allocatable: {nvidia.com/gpu: 0}}").First(kFixedNodes)));
   EXPECT_FALSE(
       IsGroundToStop(Floor(1, 16).Node("a").Event("cluster-autoscaler", "TriggeredScaleUp", "").First(kFixedNodes)));
+}
+
+TEST(SchedulingCause, IsNoGroundToStopWhereAWebhookReplacedPartOfAConstraint) {
+  const auto in_pool = [](std::string_view pool) {
+    return Floor(1, 8,
+                 fmt::format(
+                     "affinity: {{nodeAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: "
+                     "{{nodeSelectorTerms: [{{matchExpressions: [{{key: pool, operator: In, values: [{}]}}]}}]}}}}}}",
+                     pool))
+        .Node("a", "pool: a");
+  };
+  EXPECT_TRUE(IsGroundToStop(in_pool("gone").SentAs(in_pool("gone")).First(kFixedNodes)));
+  EXPECT_FALSE(IsGroundToStop(in_pool("gone").SentAs(in_pool("a")).First(kFixedNodes)));
+
+  const auto requesting = [](int cpus) {
+    const std::string containers = fmt::format(
+        "{{spec: {{containers: [{{name: jax, image: 'r.io/a:1', resources: {{requests: {{cpu: {}}}, limits: {{cpu: "
+        "200}}}}}}]}}}}",
+        cpus);
+    return Floor(1, 0)
+        .Node("a")
+        .Patch(containers)
+        .PatchJob("spec: {jaxReplicaSpecs: {Worker: {template: " + containers + "}}}");
+  };
+  EXPECT_TRUE(IsGroundToStop(requesting(100).SentAs(requesting(100)).First(kFixedNodes)));
+  EXPECT_FALSE(IsGroundToStop(requesting(100).SentAs(requesting(4)).First(kFixedNodes)));
+}
+
+TEST(SchedulingCause, IsNoGroundToStopWhereAnAddedSelectorHidesAMisfitThatIsNone) {
+  const auto steered = [](int gpus, const std::string& spec = "") {
+    return Floor(1, gpus, "nodeSelector: {pool: gone}, " + spec).SentAs(Floor(1, gpus, spec));
+  };
+  EXPECT_TRUE(IsGroundToStop(steered(16).Node("a").First(kFixedNodes)));
+  EXPECT_FALSE(IsGroundToStop(steered(8).Node("a").First(kFixedNodes)));
+  EXPECT_FALSE(IsGroundToStop(steered(16, "schedulerName: shares").Node("a").First(kFixedNodes)));
+  EXPECT_FALSE(
+      IsGroundToStop(steered(8).Node("a", "", "status: {allocatable: {nvidia.com/gpu: 0}}").First(kFixedNodes)));
+}
+
+TEST(GroundsToStop, AnErrorThatWasLiftedForSomeoneIsNone) {
+  Floor floor(0, 1, "volumes: [{name: a, emptyDir: {}}, {name: a, emptyDir: {}}]");
+  floor.PatchJob("spec: {jaxReplicaSpecs: {Worker: {replicas: 1}}}")
+      .Add(
+          "{kind: Event, metadata: {name: e}, involvedObject: {name: j, uid: job}, type: Warning, reason: "
+          "FailedCreatePod, message: Pod is invalid}");
+  const Cause cause = floor.First();
+  EXPECT_TRUE(IsGroundToStop(cause)) << Describe(cause);
+  EXPECT_FALSE(IsGroundToStop(floor.First(fmt::format(
+      "exceptions: [{{reason: r, until: '2999-01-01T00:00:00Z', users: [bob], rules: [{}]}}]", cause.rule))));
 }
 
 // The messages follow the autoscalers' sources, since neither runs without a cloud.
