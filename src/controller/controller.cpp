@@ -16,7 +16,7 @@ constexpr int kSettlingThreads = 4;
 
 }  // namespace
 
-// The cache, and for the few reviews that it cannot answer, the API server.
+// Reads the cache, and asks the API server in the few reviews that the cache cannot answer.
 class AdmissionView : public ForwardingContext {
  public:
   AdmissionView(const Cache& cache, const CacheFeed& feed, const PolicyStore& policies)
@@ -76,7 +76,7 @@ class Controller::Parts {
     for (std::jthread& thread : working_) thread.request_stop();
     client_.Stop();
     working_.clear();
-    // Last, so that the next leader starts only once this one has stopped writing.
+    // This comes last, so that the next leader starts only once this one has stopped writing.
     electing_ = {};
   }
 

@@ -17,7 +17,7 @@ constexpr std::chrono::hours kLeftoverWindow{24};
 // Spares the API server, where many jobs with short deadlines wait for long.
 constexpr std::chrono::seconds kShortestPodLookGap{30};
 
-// Nothing if the job is not bound for a deadline now. Negative once it is past.
+// Returns nothing if no deadline is running out now, and a negative time once it is past.
 std::optional<std::chrono::seconds> TimeLeft(const JobPass& pass) {
   const std::optional<std::chrono::seconds> deadline = EnforcedDeadline(pass.kind(), pass.job(), pass.settings());
   const std::optional<RunClock> clock = deadline ? ReadRunClock(pass.kind(), pass.job()) : std::nullopt;
@@ -32,7 +32,7 @@ bool HasUnfinishedPods(JobPass& pass) {
   return pass.Check(sample.response) && !sample.pods.empty();
 }
 
-// Since when one of the job's pods has had a node. Nothing if none has, or the API server does not say.
+// Returns since when one of the job's pods has had a node, or nothing if none has, or the API server does not say.
 std::optional<Time> FirstPlacement(JobPass& pass) {
   const PodSample sample = SampleUnfinishedPods(pass, ",spec.nodeName!=");
   std::optional<Time> first;

@@ -7,7 +7,7 @@
 namespace jobgate {
 namespace {
 
-// Generous on purpose: operators tie grandchildren to a job only by a label, and each by another one.
+// This is generous on purpose, since operators tie grandchildren to a job only by a label, and each by another one.
 bool MayBelongTo(const Workload& job, const Cell& object) {
   const Tree tree(object);
   const Field metadata = tree.root()["metadata"];

@@ -27,7 +27,7 @@ void RefuseScale(JobPass& pass, int64_t replicas, std::string_view reason) {
   const Field root = pass.job().root;
   const std::string message = fmt::format("not scaled to {}: {}", replicas, Printable(reason));
   const std::string occasion = std::to_string(root["metadata"]["generation"].integer().value_or(0));
-  // Before the request is erased, so that a crash in between cannot lose the reason.
+  // This comes before the request is erased, so that a crash in between cannot lose the reason.
   const Response warned = WarnOnce(pass.client(), root.ToJson(), "ScaleRefused", message, occasion);
   const auto erase = [&](const Workload& job, Edits& edits) { pass.kind().scale_mirror()->Mirror(job, edits); };
   if (!IsFrozenByMark(pass) && pass.Write(erase)) {

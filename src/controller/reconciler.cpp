@@ -89,7 +89,7 @@ void Reconciler::Settle(const JobKey& key, const std::stop_token& stop) {
   const Outcome outcome = RunPass(key, std::move(*job), *policies_->Current(), stop, [&](JobPass& pass) {
     announced = SettleJob(pass);
     next_pod_look = pass.notes().next_pod_look;
-    // A day at most, so that the entry of a deleted job does not stay.
+    // The wait is a day at most, so that the entry of a deleted job does not stay.
     if (const auto delay = pass.look_again())
       queue_.Add(key, Steady::now() + std::min<std::chrono::seconds>(*delay, 24h));
   });

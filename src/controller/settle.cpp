@@ -6,7 +6,7 @@
 namespace jobgate {
 namespace {
 
-// The API server's default. An older job's Event has expired, and is not made again at each restart.
+// The API server keeps an Event this long by default. An older job's is not made again at each restart.
 constexpr std::chrono::hours kEventLifetime{1};
 
 bool SettleJobStatus(JobPass& pass) {

@@ -42,7 +42,7 @@ uint64_t HashOfTrouble(const Workload& job, const Diagnosis& screening, const Po
   return HashText(text) | 1;
 }
 
-// The shortest that a policy which surely matches asks for.
+// Returns the shortest onStuck.after of the policies that surely match.
 std::optional<std::chrono::seconds> StopStuckAfter(const JobPass& pass) {
   const PolicySet& policies = *pass.settings().policies;
   const KindInfo& info = pass.kind().info();

@@ -115,7 +115,7 @@ Document TrimEvent(const Cell& event) {
   return kept.result();
 }
 
-// Of an object between a job and its pods: the link, and how it has fared.
+// An object between a job and its pods keeps only its owner and how it has fared.
 Document TrimChild(const Cell& child) {
   static const FieldSet kKept = {
       "metadata.uid",           "metadata.creationTimestamp", "metadata.ownerReferences", "status.restarts",
@@ -123,7 +123,7 @@ Document TrimChild(const Cell& child) {
   return KeepFields(child, kKept);
 }
 
-// For screening, only the link matters.
+// For screening, only its owner matters.
 Document TrimToLink(const Cell& child) {
   static const FieldSet kKept = {"metadata.uid", "metadata.creationTimestamp", "metadata.ownerReferences"};
   return KeepFields(child, kKept);

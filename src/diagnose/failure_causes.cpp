@@ -21,9 +21,9 @@ constexpr int64_t kRestartsOfALoop = 3;
 constexpr int64_t kKilled = 137;
 constexpr int64_t kTerminated = 143;
 
-// One end of one pod or container.
+// Describes one end of one pod or container.
 struct PodFailure {
-  // The more telling first.
+  // The more telling come first.
   enum class How { kOutOfMemory, kPreempted, kEvicted, kDeadline, kExit, kSignal };
 
   std::string pod_name;
@@ -66,7 +66,7 @@ std::optional<PodFailure> FailureOfContainer(const JobPod& pod, const JobPod::Co
                     .previous = previous && !container.waiting()};
 }
 
-// What was done to the pod from outside, which is why its containers ended.
+// Returns what was done to the pod from outside, which is why its containers ended.
 std::optional<PodFailure> Disruption(const JobPod& pod) {
   using How = PodFailure::How;
   const Field condition = pod.condition("DisruptionTarget");
@@ -106,7 +106,7 @@ std::optional<PodFailure> FailureOfPod(const JobPod& pod) {
   return disruption;
 }
 
-// Of the containers that have failed and not been restarted, the first to end.
+// Returns the first to end of the containers that have failed and not been restarted.
 std::optional<PodFailure> StandingFailure(const JobPod& pod) {
   std::optional<PodFailure> first;
   for (const JobPod::ContainerStatus& container : pod.containers) {
@@ -205,7 +205,7 @@ Cause CauseOfFailure(const Evidence& evidence, const PodFailure& failure) {
   return cause;
 }
 
-// What the logs say of `failures`, if this diagnosis may read them. If they lead to a disruption, `root` becomes that.
+// Returns what the logs say of `failures`, if they may be read. If they lead to a disruption, `root` becomes that.
 std::optional<Cause> CauseInLogs(const Evidence& evidence, std::span<const PodFailure> failures,
                                  const PodFailure*& root) {
   if (evidence.logs == nullptr) return std::nullopt;
@@ -230,7 +230,7 @@ Cause CauseOfFirst(const Evidence& evidence, std::vector<PodFailure> failures) {
   const Time earliest = failures.front().at;
   const auto later =
       std::ranges::find_if(failures, [&](const PodFailure& failure) { return failure.at - kClockSlack > earliest; });
-  // Only memory or a disruption tells enough to outweigh a second.
+  // Only a lack of memory or a disruption tells enough to outweigh a failure that came a second sooner.
   const auto weight = [](const PodFailure& failure) {
     return std::tuple(std::min(failure.how, PodFailure::How::kExit), failure.at, failure.how);
   };

@@ -8,11 +8,11 @@
 namespace jobgate {
 namespace {
 
-// For the rest of a file to be applied, and for a controller to notice.
+// This leaves time for the rest of a file to be applied, and for a controller to notice.
 constexpr std::chrono::seconds kPatienceForObjects{10};
 // A node or a controller tries again by itself. A kubelet's first back-off is 10 s, and it looks as often.
 constexpr std::chrono::seconds kPatienceForRetry{30};
-// Counted from the start of the silence. A controller that restarts must first win its Lease again.
+// This counts from the start of the silence. A controller that restarts must first win its Lease again.
 constexpr std::chrono::seconds kPatienceForSilence{60};
 // A status that says Running may be behind the pods.
 constexpr std::chrono::seconds kTimeToBelieveStatus{5};

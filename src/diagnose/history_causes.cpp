@@ -22,7 +22,7 @@ constexpr seconds kShortestAttempt{5};
 // The Job controller waits for up to six minutes before it replaces a failed pod.
 constexpr minutes kLongestBackOff{7};
 
-// Some restarts of a job, and when the first of them and the latest came.
+// Holds some restarts of a job, and when the first of them and the latest came.
 struct Restarts {
   int64_t count = 0;
   Time first = Time::max();
@@ -40,7 +40,7 @@ Time FirstTimeOf(const Field& event) {
                   ParseTime(event["eventTime"].text()).value_or(last));
 }
 
-// The job, and the child that runs it under the same name.
+// Returns the job, and the child that runs it under the same name.
 std::vector<Field> JobAndNamesake(const Evidence& evidence) {
   const ChildInfo* namesake = evidence.kind.info().namesake();
   std::vector<Field> objects =
@@ -117,7 +117,7 @@ bool TellsOfDisruption(const Field& event) {
          (reason == "TaintManagerEviction" && !Says(event["message"].text(), Sign::kEvictionIsCancelled));
 }
 
-// When the first of the pods that are still there failed; Time::max() if none has.
+// Returns when the first of the pods that are still there failed, or Time::max() if none has.
 Time FirstFailureTime(const Evidence& evidence, Time after) {
   Time first = Time::max();
   for (const JobPod& pod : evidence.pods) {

@@ -17,7 +17,7 @@ constexpr size_t kMostLostPodsNamed = 10;
 
 std::optional<Time> DeletedAt(const JobPod& pod) { return ParseTime(pod.root["metadata"]["deletionTimestamp"].text()); }
 
-// What the node controller writes of a pod whose node is down, which a tenant may read.
+// The node controller writes this on a pod whose node is down, and a tenant may read it there.
 bool ShowsLostNode(const JobPod& pod) {
   if (pod.phase == "Unknown" || pod.root["status"]["reason"].text() == "NodeLost") return true;
   const Field ready = pod.condition("Ready");

@@ -163,7 +163,7 @@ bool VolumesAreMounted(const JobPod& pod) {
          });
 }
 
-// The init container that has begun and not yet succeeded; null if there is none.
+// Returns the init container that has begun and not yet succeeded, or null if there is none.
 const ContainerStatus* InitContainerAtWork(const JobPod& pod) {
   const auto found = std::ranges::find_if(pod.containers, [](const ContainerStatus& container) {
     const Field state = container.status["state"];

@@ -38,7 +38,7 @@ Evidence::Evidence(const Kind& job_kind, const Workload& workload, const JobFami
     if (member.resource == kPodType.plural) pods.emplace_back(member, family, job);
   }
   if (runs_on_a_schedule()) ForgetEarlierRuns(family, pods);
-  // So that worker-2 comes before worker-10.
+  // This puts worker-2 before worker-10.
   std::ranges::sort(pods, {}, [](const JobPod& pod) {
     const std::string_view stem = pod.name.substr(0, pod.name.find_first_of("0123456789", pod.name.rfind('-')));
     return std::tuple(stem, pod.name.size(), pod.name);

@@ -28,7 +28,7 @@ class Assignment {
   bool has_assumed() const { return has_assumed_; }
 
   Shortage Explain() {
-    // The flavor that comes nearest to holding the largest role, and then all that could share it.
+    // This finds the flavor that comes nearest to holding the largest role, and then all that could share it.
     const Asker* hardest = &askers_.front();
     for (const Asker& asker : askers_) {
       if (std::ranges::none_of(asker.flavors, [&](const Flavor* flavor) { return Holds(*flavor, {asker.set}); }))

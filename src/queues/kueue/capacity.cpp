@@ -13,7 +13,7 @@ using FlavorResource = std::pair<std::string, std::string>;
 
 Quantity Remainder(const Quantity& whole, const Quantity& part) { return std::max(whole + part * -1, Quantity()); }
 
-// What a queue or a cohort holds of one resource of one flavor, its members' loans included, and how much is in use.
+// Counts the quota and the use of one resource of one flavor in a queue or a cohort, with its members' loans.
 struct Holding {
   Quantity held;
   Quantity used;
@@ -40,7 +40,7 @@ struct QueueQuota {
   }
 };
 
-// The parent of a Cohort, or the cohort of a ClusterQueue in either version.
+// Returns the parent of a Cohort, or the cohort of a ClusterQueue in either version.
 std::string ParentOf(const Field& object) {
   const Field spec = object["spec"];
   return std::string(spec[spec["parentName"] ? "parentName" : spec["cohortName"] ? "cohortName" : "cohort"].text());
@@ -81,7 +81,7 @@ std::optional<int64_t> SumIfKnown(std::optional<int64_t> left, std::optional<int
   return left && right ? std::optional(SaturatingAdd(*left, *right)) : std::nullopt;
 }
 
-// What all ClusterQueues lend, added up by cohort.
+// Holds what all ClusterQueues lend, added up by cohort.
 struct QueueLoans : Digest {
   struct Members {
     std::map<FlavorResource, Holding> lent;
@@ -117,7 +117,7 @@ const typename Map::mapped_type& ValueOrEmpty(const Map& map, const typename Map
   return found == map.end() ? kEmpty : found->second;
 }
 
-// The Cohort objects. A cohort needs none, and then has no quota or parent of its own.
+// Holds the Cohort objects. A cohort needs none, and then has no quota or parent of its own.
 struct CohortTree : Digest {
   struct Cohort {
     std::string parent;
@@ -154,7 +154,7 @@ struct CohortTree : Digest {
   std::map<std::string, Cohort> cohorts;
 };
 
-// One resource of one flavor, through a tree of cohorts that has a root.
+// Follows one resource of one flavor through a tree of cohorts that has a root.
 struct CohortSums {
   const QueueLoans& loans;
   const CohortTree& tree;

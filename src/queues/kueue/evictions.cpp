@@ -37,7 +37,7 @@ std::string WordNextTry(const Evidence& evidence, const Field& workload) {
                            : "will try it again";
 }
 
-// What the Events of the pods that Kueue removed say of another try.
+// The Events of the pods that Kueue removed say one of these of another try.
 enum class Omen { kNone, kWaitedForNodes, kUnclear, kWillRecur };
 
 bool IsLasting(std::string_view reason) {

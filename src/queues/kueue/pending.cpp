@@ -11,7 +11,7 @@
 namespace jobgate::kueue {
 namespace {
 
-// What Kueue wrote when it last tried a Workload. Both parts are empty if it has not.
+// Holds what Kueue wrote when it last tried a Workload. Both parts are empty if it has not.
 struct LastTry {
   explicit LastTry(const Field& workload)
       : reason(ConditionOf(workload, "QuotaReserved")["reason"].text()),

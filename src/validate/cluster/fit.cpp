@@ -12,7 +12,7 @@ namespace jobgate {
 namespace fit {
 namespace {
 
-// In the order in which a job meets them. An example's earlier documents are all that its cluster has.
+// These are in the order in which a job meets them. An example's earlier documents are all that its cluster has.
 constexpr RuleOf<void (*)(PlannedJob& at, Findings& out)> kNamespaceRules[] = {
     {{.id = "cluster/pod-security",
       .why = "The namespace enforces a Pod Security level, and the API server refuses each pod that falls short of it.",

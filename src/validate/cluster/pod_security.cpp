@@ -42,7 +42,7 @@ struct Violation {
   bool certain = true;
 };
 
-// One pod against one level of the Pod Security Standards, as of Kubernetes 1.`minor`.
+// Checks one pod against one level of the Pod Security Standards, as of Kubernetes 1.`minor`.
 class SecurityAudit {
  public:
   SecurityAudit(const Pod& pod, bool restricted, int minor)
@@ -98,7 +98,7 @@ class SecurityAudit {
     }
   }
 
-  // Those that a pod and a container both have.
+  // Checks the settings that a pod and a container both have.
   void CheckSettings(const Field& context) {
     if (!context) return;
     if (const Field host = context["windowsOptions"]["hostProcess"]; host.is_true()) Add(host, "hostProcess");

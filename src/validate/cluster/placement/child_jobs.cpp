@@ -88,7 +88,7 @@ class ChildJob {
   PodLabels labels_;
   Candidate one_;
   int64_t jobs_;
-  int64_t pods_;  // Of each Job.
+  int64_t pods_;  // Each Job has this many.
 };
 
 bool HasTermAboutOneJob(const Pod& pod) {

@@ -64,7 +64,7 @@ class NodeAllocator {
     bool takes = true;  // Its devices are then lost to other requests.
     DeviceShortage shortage;
   };
-  // One alternative of each request of a claim, with the devices that its constraints leave it.
+  // Holds one alternative of each request of a claim, with the devices that its constraints leave it.
   using Draft = std::vector<std::pair<size_t, DeviceMask>>;
 
   DeviceMask Tainted(const DeviceRequest& request, const DeviceMask& among, std::string& example) const {

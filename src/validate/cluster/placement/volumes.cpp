@@ -54,7 +54,7 @@ struct DefaultClass : Digest {
   bool is_absent = false;
 };
 
-// For a claim that states no class.
+// Says whether a claim that states no class will get no default either.
 bool GetsNoClass(const NamespaceView& cluster, const MountedClaim& claim) {
   if (!claim.spec || claim.metadata["annotations"][kOldClassAnnotation]) return false;
   // A claim that is only among the linted files may be bound in the cluster.
