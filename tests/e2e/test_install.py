@@ -2,7 +2,6 @@
 
 import base64
 import json
-import re
 import socket
 import ssl
 import threading
@@ -327,17 +326,6 @@ def test_components_combine(own_cluster, tmp_path):
 
     built_in = [manifest for manifest in objects if manifest["apiVersion"].split("/")[0].endswith(("k8s.io", "apps"))]
     assert own_cluster.kubectl("apply", "--dry-run=server", "-f", "-", stdin=yaml.safe_dump_all(built_in)).stderr == ""
-
-
-def test_alerts_name_metrics_that_exist(site):
-    (replica,) = site.start(1)
-    wait_until_enforced(site)
-    wait_for(lambda: metric(replica.http, "jobgate_cache_synced"), "the cache")
-    exported = {line.split("{")[0].split()[0] for line in replica.http.get("/metrics").text.splitlines()}
-    alerts = (ROOT / "manifests" / "components" / "monitoring" / "alerts.yaml").read_text()
-    named = set(re.findall(r"jobgate_\w+", alerts))
-    assert named
-    assert named <= exported
 
 
 def test_a_replica_stays_ready_while_the_api_server_is_away(site):

@@ -63,6 +63,8 @@ class WatchAlarm {
 
   // A shell stops its script only if the program died of the signal.
   int DieOfSignal() const {
+    // A shell starts a job in the background with SIGINT ignored.
+    static_cast<void>(std::signal(signal(), SIG_DFL));
     pthread_sigmask(SIG_UNBLOCK, &signals_, nullptr);
     static_cast<void>(std::raise(signal()));
     return 128 + signal();
