@@ -246,7 +246,7 @@ void StuckWatch::StopWhenDue(JobPass& pass, const Cause& cause, std::chrono::sec
   const Time now = CurrentTime();
   if (!record.stop) record.stop = {.rule = cause.rule, .counts_from = now};
   Record::Stop& stop = *record.stop;
-  const bool was_shared = std::exchange(stop.is_shared, IsShared(cause.rule));
+  const bool was_shared = std::exchange(stop.is_shared, IsShared(record));
   // The last job to recover from an outage gets its whole time.
   if (was_shared && !stop.is_shared) stop = {.rule = cause.rule, .counts_from = now};
   if (now - stop.counts_from < after) return record.LookAgainIn(stop.counts_from + after - now);
@@ -274,12 +274,14 @@ bool StuckWatch::AwaitsOtherLooks(const Record& record) const {
   });
 }
 
-bool StuckWatch::IsShared(std::string_view rule) const {
+bool StuckWatch::IsShared(const Record& record) const {
   std::set<std::string_view> all;
   std::set<std::string_view> sharing;
   for (const auto& [uid, other] : records_) {
     all.insert(other.key.namespace_name);
-    if (other.stop && other.stop->rule == rule) sharing.insert(other.key.namespace_name);
+    // A job that no onStuck covers may be left stuck for good, so it counts only if its trouble began with this one's.
+    if (other.stop ? other.stop->rule == record.rule : other.rule == record.rule && other.BeganWith(record))
+      sharing.insert(other.key.namespace_name);
   }
   // In a small cluster, two are several.
   return sharing.size() >= kSeveralNamespaces || (sharing.size() > 1 && 2 * sharing.size() >= all.size());

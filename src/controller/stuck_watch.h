@@ -86,7 +86,7 @@ class StuckWatch {
   void Look(JobPass& pass, const FamilyCache& families, Record& record) const;
   void StopWhenDue(JobPass& pass, const Cause& cause, std::chrono::seconds after, Record& record) const;
   bool AwaitsOtherLooks(const Record& record) const;
-  bool IsShared(std::string_view rule) const;
+  bool IsShared(const Record& record) const;
   void Publish();
 
   Client* client_;

@@ -1,12 +1,14 @@
 """Fixtures of the end-to-end tests. tools/rig/README.md describes them."""
 
 import contextlib
+import json
 import os
 import subprocess
 
 import pytest
 
 from rig.control_plane import ControlPlane
+from rig.controller import path_of
 from rig.crds import install_crds
 from rig.gate import Gate
 from rig.paths import ROOT, control_plane_assets, jobgate_binary
@@ -29,6 +31,14 @@ def cluster():
 @pytest.fixture
 def namespace(cluster):
     return cluster.create_namespace()
+
+
+@pytest.fixture
+def no_earlier_jobs(cluster):
+    """To onStuck, the stuck jobs that earlier tests left in other namespaces would look like an outage."""
+    resources = "pytorchjobs,tfjobs.kubeflow.org,mpijobs,trainjobs,jobsets,rayjobs,jobs.batch,jobs.batch.volcano.sh"
+    for job in json.loads(cluster.kubectl("get", resources, "-A", "-o", "json").stdout)["items"]:
+        cluster.api.delete(path_of(job) + "?propagationPolicy=Background")
 
 
 @pytest.fixture(scope="session")

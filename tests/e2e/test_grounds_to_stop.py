@@ -19,6 +19,8 @@ MUTATORS = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
 TEMPLATE = "/spec/template/spec"
 HUB = [{"secretRef": {"name": "hub"}}]
 
+pytestmark = pytest.mark.usefixtures("no_earlier_jobs")
+
 
 @pytest.fixture
 def patches(cluster, namespace):

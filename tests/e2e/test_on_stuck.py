@@ -3,6 +3,8 @@
 import json
 import time
 
+import pytest
+
 from rig.controller import (
     as_applied,
     containers_of,
@@ -20,6 +22,8 @@ from rig.wait import wait_for
 
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
 STOP = {"after": "1s", "action": "MarkFailed"}
+
+pytestmark = pytest.mark.usefixtures("no_earlier_jobs")
 
 
 def start_job(cluster, namespace, name, status, condition="Created", node="gpu-0", needs_secret=False):
@@ -77,6 +81,14 @@ def test_it_holds_back_while_several_namespaces_share_a_cause(cluster, start_gat
         report_job(cluster, job, "Running")
     wait_for(lambda: stored_failure(cluster, jobs[0][0]), "the job that is left to be stopped", timeout=60)
     assert not any(stored_failure(cluster, job) for job, _ in jobs[1:])
+
+
+def test_an_outage_counts_in_namespaces_that_its_policy_does_not_cover(cluster, start_gate):
+    spaces = [cluster.create_namespace() for _ in range(3)]
+    job, *_ = (start_job(cluster, each, "asr", missing_secret(f"hub-{each}"), needs_secret=True)[0] for each in spaces)
+    lead(cluster, start_gate, spaces[0], onStuck=STOP)
+    wait_for(lambda: told(cluster, job, "StopHeldBack"), "onStuck to hold back", timeout=60)
+    assert not stored_failure(cluster, job)
 
 
 def test_a_start_gets_no_event_until_a_warning_stands(cluster, namespace, start_gate):

@@ -164,6 +164,7 @@ def messages(cluster, job):
     return [event["message"] for event in our_events(cluster, job) if event["reason"] == "Stuck"]
 
 
+@pytest.mark.usefixtures("no_earlier_jobs")
 def test_the_controller_tells_of_each_new_cause_and_stops_only_a_hopeless_job(cluster, namespace, start_gate):
     changing, workers = start_job(cluster, namespace, "changing", waiting("ErrImagePull", "dial tcp: i/o timeout"))
     well, _ = start_job(cluster, namespace, "well", RUNNING, "Running")
@@ -192,6 +193,7 @@ def test_the_controller_tells_of_each_new_cause_and_stops_only_a_hopeless_job(cl
     assert [len(our_events(cluster, job)) for job in spared] == [0, 0, 1, 1]
 
 
+@pytest.mark.usefixtures("no_earlier_jobs")
 def test_a_stuck_batch_job_is_stopped_and_an_idle_cronjob_is_not_stuck(cluster, namespace, start_gate):
     nightly = cluster.create(valid_job("cronjob", "nightly"), namespace).check()
     job = valid_job("batch-job", "embed")
