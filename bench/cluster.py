@@ -53,7 +53,10 @@ def _fill(cluster: ControlPlane, nodes: int, namespaces: int) -> None:
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda number: cluster.api.post("/api/v1/nodes", node_of(number)).check(), range(nodes)))
         list(pool.map(add_namespace, range(namespaces)))
-    spec = {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Ti"}}}
+    shared: Json = {"accessModes": ["ReadWriteMany"]}
+    volume = shared | {"capacity": {"storage": "1Ti"}, "nfs": {"server": "nfs.example.com", "path": "/corpus"}}
+    cluster.api.post("/api/v1/persistentvolumes", {"metadata": {"name": "corpus"}, "spec": volume}).check()
+    spec = shared | {"resources": {"requests": {"storage": "1Ti"}}, "volumeName": "corpus"}
     claim = {"metadata": {"name": "speech-corpus"}, "spec": spec}
     cluster.api.post(f"/api/v1/namespaces/{NAMESPACE}/persistentvolumeclaims", claim).check()
 
